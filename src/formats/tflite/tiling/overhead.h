@@ -1,0 +1,15 @@
+/* What TFLite Micro keeps in the arena beside the tensors, for what tiling adds. The figures are
+ * those of a 64-bit host, which are at least those of a 32-bit target. */
+#ifndef SNUG_FORMATS_TFLITE_TILING_OVERHEAD_H
+#define SNUG_FORMATS_TFLITE_TILING_OVERHEAD_H
+
+#include "formats/tflite/tflite.h"
+#include "tile/prices.h"
+
+/* Of one more operator, without its tensors. `type` is that of its first input. False if the
+ * operator is none whose cost is known. */
+bool snug_tflite_op_overhead(uint32_t code, uint32_t type, struct overhead *overhead);
+
+extern const struct tensor_overhead snug_tflite_tensor_overhead;
+
+#endif

@@ -1,0 +1,20 @@
+/* What a runtime keeps in its arena for each operator and tensor, in bytes. */
+#ifndef SNUG_TILE_PRICES_H
+#define SNUG_TILE_PRICES_H
+
+#include <stdint.h>
+
+struct overhead {
+    uint32_t fixed;
+    uint32_t per_channel; /* Of the output's last axis. */
+    uint32_t per_input;
+};
+
+struct tensor_overhead {
+    uint32_t kept; /* For each tensor, constants too. */
+    /* While it sets up, the runtime works where the tensors will lie. It needs this much room, and
+     * more for each tensor, and more again for each that has a place in the arena. */
+    uint32_t setup, setup_per_tensor, setup_per_buffer;
+};
+
+#endif
