@@ -1,0 +1,109 @@
+/* The sizes of the runtime's own structures, as its recording allocator reports them. */
+#include "formats/tflite/tiling/overhead.h"
+
+#include "base/arith.h"
+
+enum {
+    NODE_BYTES = 64,
+    SCRATCH_HANDLE_BYTES = 8,
+    SOFTMAX_TABLE_BYTES = 1040, /* 513 of int16, aligned. */
+    LOG_SOFTMAX_INT8_BYTES = 48,
+    ADD_N_INT8_BYTES = 48
+};
+
+struct kept {
+    bool is_known;
+    uint8_t options; /* Parsed from the file, and packed with those of other operators. */
+    uint16_t data;   /* The kernel's, rounded up to the arena's alignment. */
+};
+
+/* AVERAGE_POOL_2D, MAX_POOL_2D and SOFTMAX have the size in CMSIS-NN, 16 over the reference. */
+static const struct kept KEPT[] = {[OP_ABS] = {true, 0, 32},
+                                   [OP_ADD] = {true, 8, 64},
+                                   [OP_ADD_N] = {true, 0, 0},
+                                   [OP_AVERAGE_POOL_2D] = {true, 40, 48},
+                                   [OP_CAST] = {true, 8, 0},
+                                   [OP_CEIL] = {true, 0, 0},
+                                   [OP_CONCATENATION] = {true, 8, 80},
+                                   [OP_CONV_2D] = {true, 28, 80},
+                                   [OP_COS] = {true, 0, 0},
+                                   [OP_DEPTHWISE_CONV_2D] = {true, 28, 80},
+                                   [OP_DEQUANTIZE] = {true, 0, 32},
+                                   [OP_DIV] = {true, 4, 32},
+                                   [OP_ELU] = {true, 0, 256},
+                                   [OP_EXP] = {true, 0, 0},
+                                   [OP_FLOOR] = {true, 0, 0},
+                                   [OP_FLOOR_DIV] = {true, 0, 0},
+                                   [OP_FLOOR_MOD] = {true, 0, 0},
+                                   [OP_FULLY_CONNECTED] = {true, 32, 80},
+                                   [OP_HARD_SWISH] = {true, 0, 32},
+                                   [OP_L2_NORMALIZATION] = {true, 4, 16},
+                                   [OP_L2_POOL_2D] = {true, 40, 32},
+                                   [OP_LEAKY_RELU] = {true, 4, 32},
+                                   [OP_LOG] = {true, 0, 0},
+                                   [OP_LOGISTIC] = {true, 0, 16},
+                                   [OP_LOG_SOFTMAX] = {true, 0, 0},
+                                   [OP_MAXIMUM] = {true, 0, 0},
+                                   [OP_MAX_POOL_2D] = {true, 40, 48},
+                                   [OP_MINIMUM] = {true, 0, 0},
+                                   [OP_MUL] = {true, 4, 48},
+                                   [OP_NEG] = {true, 0, 0},
+                                   [OP_PAD] = {true, 0, 64},
+                                   [OP_PADV2] = {true, 0, 64},
+                                   [OP_PRELU] = {true, 0, 32},
+                                   [OP_QUANTIZE] = {true, 0, 32},
+                                   [OP_RELU] = {true, 0, 32},
+                                   [OP_RELU6] = {true, 0, 16},
+                                   [OP_RESIZE_NEAREST_NEIGHBOR] = {true, 4, 0},
+                                   [OP_ROUND] = {true, 0, 0},
+                                   [OP_RSQRT] = {true, 0, 32},
+                                   [OP_SIN] = {true, 0, 0},
+                                   [OP_SLICE] = {true, 0, 0},
+                                   [OP_SOFTMAX] = {true, 4, 96},
+                                   [OP_SQRT] = {true, 0, 0},
+                                   [OP_SQUARE] = {true, 0, 0},
+                                   [OP_SQUARED_DIFFERENCE] = {true, 0, 112},
+                                   [OP_SUB] = {true, 8, 64},
+                                   [OP_TANH] = {true, 0, 16},
+                                   [OP_TRANSPOSE] = {true, 0, 0}};
+
+/* The setup holds the requests for scratch, an AllocationInfo for each tensor, and the greedy
+ * planner's lists, which it fills for buffers that were planned offline too. */
+const struct tensor_overhead snug_tflite_tensor_overhead = {
+    .kept = 24, .setup = 144, .setup_per_tensor = 32, .setup_per_buffer = 40};
+
+static uint32_t allocated_in_prepare(uint32_t code, uint32_t type)
+{
+    switch (code) {
+    case OP_ADD_N:
+        return SCRATCH_HANDLE_BYTES + (type == TYPE_INT8 ? ADD_N_INT8_BYTES : 0);
+    case OP_LOG_SOFTMAX:
+        return type == TYPE_INT8 ? LOG_SOFTMAX_INT8_BYTES : 0;
+    case OP_SOFTMAX:
+        return type == TYPE_INT16 ? 2 * SOFTMAX_TABLE_BYTES : 0;
+    default:
+        return 0;
+    }
+}
+
+/* The convolutions keep them even for floats. FULLY_CONNECTED does only if its weights have a
+ * scale for each channel, which is assumed. */
+static bool keeps_channel_scales(uint32_t code, uint32_t type)
+{
+    return code == OP_CONV_2D || code == OP_DEPTHWISE_CONV_2D ||
+           (code == OP_FULLY_CONNECTED && type != TYPE_FLOAT32);
+}
+
+bool snug_tflite_op_overhead(uint32_t code, uint32_t type, struct overhead *overhead)
+{
+    if (code >= COUNT_OF(KEPT) || !KEPT[code].is_known)
+        return false;
+    uint32_t fixed = NODE_BYTES + allocated_in_prepare(code, type);
+    *overhead = (struct overhead){.fixed = fixed + KEPT[code].options + KEPT[code].data};
+    if (keeps_channel_scales(code, type)) {
+        /* Multipliers and shifts are two arrays, each aligned. */
+        overhead->per_channel = 2 * sizeof(int32_t);
+        overhead->fixed += 2 * (ARENA_ALIGNMENT - sizeof(int32_t));
+    }
+    return true;
+}
