@@ -31,8 +31,13 @@ if(SNUGFIT_WERROR)
   add_compile_options(-Werror)
 endif()
 if(SNUGFIT_SANITIZE)
-  add_compile_options(-fsanitize=${SNUGFIT_SANITIZE} -fno-sanitize-recover=all -g)
+  # -O2 -g takes twice as long to compile; reports need only line numbers.
+  add_compile_options(-fsanitize=${SNUGFIT_SANITIZE} -fno-sanitize-recover=all -O1 -g1)
   add_link_options(-fsanitize=${SNUGFIT_SANITIZE})
+  if(SNUGFIT_SANITIZE MATCHES address AND CMAKE_C_COMPILER_ID STREQUAL GNU)
+    # The tests start the command thousands of times, and this spares each start its relocations.
+    string(APPEND CMAKE_EXE_LINKER_FLAGS " -no-pie -static-libasan -static-libubsan")
+  endif()
 endif()
 
 function(snugfit_objects name)
@@ -55,6 +60,9 @@ endfunction()
 snugfit_objects(snugfit_solvers base graph plan target ops pack shard check heap share order tier recompute train planner
                 manager devices)
 snugfit_objects(snugfit_formats formats report api)
+if(SNUGFIT_SANITIZE) # The tests spend less time in these than the optimiser would.
+  target_compile_options(snugfit_formats PRIVATE -Og)
+endif()
 set(everything $<TARGET_OBJECTS:snugfit_solvers> $<TARGET_OBJECTS:snugfit_formats>)
 snugfit_library(core STATIC snugfit_core $<TARGET_OBJECTS:snugfit_solvers>)
 snugfit_library(static STATIC snugfit ${everything})

@@ -1,5 +1,7 @@
 # Shared by the other scripts: installs what is missing where apt can, and else says what to install.
 
+cores=$(getconf _NPROCESSORS_ONLN)
+
 # need PACKAGES PROBE...: the Debian packages, and a command that succeeds once they are there.
 need() {
     packages=$1
@@ -33,17 +35,36 @@ need_test_tools() {
     need pkg-config command -v pkg-config
     need libcmocka-dev pkg-config --exists cmocka
     need python3-venv python3 -c 'import ensurepip'
-    if ! cmp -s "$root/tests/requirements.txt" "$root/.venv/requirements.txt"; then
-        python3 -m venv "$root/.venv"
-        "$root/.venv/bin/pip" install --quiet -r "$root/tests/requirements.txt"
-        cp "$root/tests/requirements.txt" "$root/.venv/requirements.txt"
-    fi
 }
 
-# build FOLDER [CMAKE OPTIONS...]
-build() {
+need_python_packages() {
+    cmp -s "$root/tests/requirements.txt" "$root/.venv/requirements.txt" && return
+    python3 -m venv "$root/.venv"
+    "$root/.venv/bin/pip" install --quiet --no-compile -r "$root/tests/requirements.txt"
+    cp "$root/tests/requirements.txt" "$root/.venv/requirements.txt"
+}
+
+# configure FOLDER [CMAKE OPTIONS...]
+configure() {
     folder=$root/$1
     shift
-    cmake -S "$root" -B "$folder" "$@" >/dev/null
-    cmake --build "$folder" --parallel "$(getconf _NPROCESSORS_ONLN)" >/dev/null
+    cmake -S "$root" -B "$folder" --no-warn-unused-cli -DCMAKE_RULE_MESSAGES=OFF "$@" >/dev/null
 }
+
+# build FOLDER [TARGET]
+build() {
+    cmake --build "$root/$1" --target "${2:-all}" --parallel "$cores" >/dev/null
+}
+
+# unit_tests FOLDER
+unit_tests() (
+    cd "$root/$1"
+    ctest --output-on-failure --no-tests=error --parallel "$cores"
+)
+
+# The packages come without bytecode, so Python has to keep what it compiles.
+python_tests() (
+    cd "$root"
+    unset PYTHONDONTWRITEBYTECODE
+    .venv/bin/python -m pytest -q -n auto --dist worksteal "$@"
+)

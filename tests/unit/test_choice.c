@@ -226,5 +226,8 @@ int main(void)
         cmocka_unit_test(a_refused_call_leaves_the_problem_as_it_was),
         cmocka_unit_test(any_allocation_may_fail),
     };
+#ifdef __SANITIZE_THREAD__ /* The others start no thread, and would take a minute. */
+    cmocka_set_test_filter("threads_*");
+#endif
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -6,7 +6,11 @@
 #include "target/target.h"
 
 enum {
+#ifdef __SANITIZE_THREAD__ /* Each seed takes twenty times as long. */
+    SEEDS = 200
+#else
     SEEDS = 600
+#endif
 };
 
 struct trial {
@@ -148,7 +152,7 @@ static bool are_the_same(const snug_plan *a, const snug_plan *b)
 
 TEST(threads_do_not_change_the_plan)
 {
-    for (uint64_t seed = 0; seed < seed_count(SEEDS / 10); seed++) {
+    for (uint64_t seed = 0; seed < seed_count(60); seed++) {
         struct trial trial = open_trial(seed, UINT32_MAX);
         trial.options.effort = 1;
         snug_plan *alone = planned(&trial);
@@ -305,5 +309,8 @@ int main(void)
         cmocka_unit_test(late_waits_dropped_waits_and_a_copy_too_many_are_always_caught),
         cmocka_unit_test(harmful_offsets_and_starts_are_caught_and_harmless_ones_pass),
     };
+#ifdef __SANITIZE_THREAD__ /* These are about the checker, which starts no thread. */
+    cmocka_set_skip_filter("*_caught*");
+#endif
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
