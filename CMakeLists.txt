@@ -57,7 +57,7 @@ function(snugfit_library name type file_name)
   target_link_libraries(snugfit_${name} PRIVATE Threads::Threads)
 endfunction()
 
-snugfit_objects(snugfit_solvers base graph plan target ops pack shard check heap share order tier recompute train planner
+snugfit_objects(snugfit_solvers base graph plan target ops pack shard check heap share order tier recompute train tile planner
                 manager devices)
 snugfit_objects(snugfit_formats formats report api)
 if(SNUGFIT_SANITIZE) # The tests spend less time in these than the optimiser would.

@@ -75,7 +75,9 @@ static bool take_option(struct request *request, char ***next)
     const char *value = typed[length] ? typed + length + 1 : NULL;
     if (!option)
         return refuse_unknown(request, typed, length);
-    if (!(option->commands & request->command))
+    if (option->commands & WITH_TILE(request->command))
+        request->needs_tiles = option->name;
+    else if (!(option->commands & request->command))
         return refuse(request, "%stakes no %s", name_of(request->command), option->name);
     if (value && !option->value)
         return refuse(request, "%s takes no value", option->name);
@@ -130,12 +132,16 @@ static bool is_complete(const struct request *request)
          request->target_file))
         return refuse(request,
                       "--target, --oneflow, --device-graph and --device-plan go with --devices");
+    if (request->needs_tiles && !request->wants_tiles)
+        return refuse(request, "%stakes no %s without --tile", name_of(request->command),
+                      request->needs_tiles);
     if (request->command == CONVERT && !request->output_count)
         return refuse(request, "convert needs an output: -o graph.json");
     if (!request->wants_training &&
         (training->batch || training->optimizer || training->frozen_count))
         return refuse(request, "--batch, --optimizer and --freeze go with --train");
-    if (request->command == CONVERT && !request->wants_training && request->options.alignment > 1)
+    if (request->command == CONVERT && !request->wants_training && !request->wants_tiles &&
+        request->options.alignment > 1)
         return refuse(request, "convert takes --align only with --train, which places the weights");
     return true;
 }
@@ -145,6 +151,7 @@ bool parse_arguments(int count, char **arguments, struct request *request)
     *request = (struct request){.options = SNUG_OPTIONS_INIT,
                                 .load = SNUG_LOAD_OPTIONS_INIT,
                                 .tiering = SNUG_TIERING_INIT,
+                                .tiling = SNUG_TILING_INIT,
                                 .training = SNUG_TRAIN_OPTIONS_INIT};
     if (count < 2)
         return refuse(request, "name a command, as in: snugfit plan model.tflite");

@@ -12,6 +12,9 @@ enum command {
     SHARD = 8
 };
 
+/* Commands that take an option only with --tile, whose result it decides. */
+#define WITH_TILE(commands) ((unsigned)(commands) << 4)
+
 enum {
     EXIT_DONE = 0,
     EXIT_NO = 1,
@@ -35,7 +38,9 @@ struct request {
     snug_tiering tiering;
     snug_train_options training;
     const char *frozen[MAX_PATTERNS];
-    bool wants_training, wants_curve;
+    snug_tiling tiling;
+    bool wants_training, wants_curve, wants_tiles;
+    const char *needs_tiles; /* An option that means nothing here without --tile. */
     uint32_t mesh_sizes[2];
     size_t mesh_axes;
     bool as_oneflow;

@@ -105,7 +105,7 @@ void print_help(enum command command)
     if (command)
         fputs("\nOptions:\n", stdout);
     for (const struct option *option = OPTIONS; option->name; option++)
-        if (option->commands & command)
+        if (option->commands & (command | WITH_TILE(command & PLAN)))
             print_option(option);
     fputs(EXITS, stdout);
 }

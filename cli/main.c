@@ -120,6 +120,20 @@ static snug_status run_convert(const struct request *request, const snug_model *
     return status;
 }
 
+static snug_status replace_by_tiled(const struct request *request, snug_model **model,
+                                    snug_error *err)
+{
+    struct progress_line line;
+    snug_options options = request->options;
+    snug_model *whole = *model;
+    start_progress(&line, &options, request->quiet);
+    line.has_no_arena = true;
+    snug_status status = snug_model_tile(whole, &request->tiling, &options, model, err);
+    end_progress(&line);
+    snug_model_destroy(whole);
+    return status;
+}
+
 static int run(struct request *request)
 {
     snug_model *model;
@@ -137,6 +151,8 @@ static int run(struct request *request)
     request->options.tiering = &request->tiering;
     if (status == SNUG_OK)
         status = vet_outputs(request, model, &err);
+    if (status == SNUG_OK && request->wants_tiles)
+        status = replace_by_tiled(request, &model, &err);
     if (status == SNUG_OK)
         status = request->wants_curve        ? print_curve(model, request->options, &err)
                  : request->wants_statistics ? run_statistics(request, model, &plan, &err)

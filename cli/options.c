@@ -174,6 +174,31 @@ static const char *take_recompute(struct request *request, const char *value)
     return NULL;
 }
 
+static const char *take_tile(struct request *request, const char *value)
+{
+    (void)value;
+    request->wants_tiles = true;
+    return NULL;
+}
+
+static const char *read_percent(const char *text, double *percent)
+{
+    char *end;
+    *percent = strtod(text, &end);
+    return strspn(text, DIGITS) && *percent <= 1e6 && !end[*end == '%'] ? NULL
+                                                                        : "0 to 1000000 percent";
+}
+
+static const char *take_extra_work(struct request *request, const char *value)
+{
+    return read_percent(value, &request->tiling.extra_work);
+}
+
+static const char *take_extra_size(struct request *request, const char *value)
+{
+    return read_percent(value, &request->tiling.extra_size);
+}
+
 static const char *take_curve(struct request *request, const char *value)
 {
     (void)value;
@@ -275,33 +300,40 @@ static const char *take_from(struct request *request, const char *value)
 const struct option OPTIONS[] = {
     {"-o", "FILE", PLAN | CONVERT | SHARD, take_output,
      "Write FILE, as its ending says. May repeat."},
-    {"--capacity", "BYTES", PLAN | CHECK | SHARD, take_capacity,
+    {"--capacity", "BYTES", PLAN | CHECK | SHARD | WITH_TILE(CONVERT), take_capacity,
      "The memory there is, such as 256KiB, 1.5MiB or 2GB.\nplan stops at the first plan that fits. "
      "It replaces\na sharding instance's usage_limit."},
-    {"--reserve", "BYTES", PLAN | CHECK | SHARD, take_reserve,
+    {"--reserve", "BYTES", PLAN | CHECK | SHARD | WITH_TILE(CONVERT), take_reserve,
      "What else must fit in the capacity, such as the\ninterpreter's own data."},
-    {"--keep-inputs", NULL, PLAN | CHECK | SHARD, take_keep_inputs,
+    {"--keep-inputs", NULL, PLAN | CHECK | SHARD | WITH_TILE(CONVERT), take_keep_inputs,
      "The model's inputs are intact after a run."},
     {"--align", "BYTES", PLAN | CHECK | CONVERT | SHARD, take_align,
      "Offsets are multiples of it, and of what the input\nasks for (16 in a .tflite)."},
-    {"--effort", "N", PLAN | SHARD, take_effort,
+    {"--effort", "N", PLAN | SHARD | WITH_TILE(CHECK | CONVERT), take_effort,
      "0 (one greedy pass) to 9; default 5. It counts work,\nso the plan is the same on every "
      "machine."},
     {"--time", "SECONDS", PLAN | SHARD, take_time, "Search until optimal, or for this long."},
-    {"--threads", "N", PLAN | SHARD, take_threads,
+    {"--threads", "N", PLAN | SHARD | WITH_TILE(CHECK | CONVERT), take_threads,
      "Default: every core. Changes the time, not the plan."},
-    {"--keep-order", NULL, PLAN | CHECK | SHARD, take_keep_order,
+    {"--keep-order", NULL, PLAN | CHECK | SHARD | WITH_TILE(CONVERT), take_keep_order,
      "The operators stay in the order given."},
-    {"--share", "LEVEL", PLAN | CHECK | SHARD, take_share,
+    {"--share", "LEVEL", PLAN | CHECK | SHARD | WITH_TILE(CONVERT), take_share,
      "How far outputs may lie on inputs. none; inplace\n"
      "(default): views, and outputs exactly on a dead input;\n"
      "overlap: also outputs that trail their input, which is\n"
      "safe only for the kernels that --kernels names."},
-    {"--kernels", "FAMILY", PLAN | CHECK, take_kernels,
+    {"--kernels", "FAMILY", PLAN | CHECK | WITH_TILE(CONVERT), take_kernels,
      "The kernels that will run a .tflite: reference,\n"
      "cmsis-nn, or one build of it: cmsis-nn-plain,\n"
      "cmsis-nn-dsp or cmsis-nn-mve. Default: safe for all;\n"
      "with --share overlap, reference."},
+    {"--tile", NULL, PLAN | CHECK | CONVERT, take_tile,
+     "Rewrite a .tflite so that the operators round the peak\nrun piece by piece, with the same "
+     "results."},
+    {"--extra-work", "PERCENT", WITH_TILE(PLAN | CHECK | CONVERT), take_extra_work,
+     "With --tile: the most multiply-accumulates to add.\nDefault: 10."},
+    {"--extra-size", "PERCENT", WITH_TILE(PLAN | CHECK | CONVERT), take_extra_size,
+     "With --tile: the most that the file may grow.\nDefault: 10, or 4 KiB if that is more."},
     {"--recompute", NULL, PLAN | CHECK, take_recompute,
      "To fit --capacity, operators may run again, at the\nleast added flops."},
     {"--curve", NULL, PLAN, take_curve,
@@ -334,7 +366,7 @@ const struct option OPTIONS[] = {
     {"--picker", "KIND", PLAN, take_picker,
      "When XLA's algorithm prefetches: cost:0.8:10 (default;\n"
      "multiples of the copy's time) or count:2:10 (operators)."},
-    {"--without", "NAMES", PLAN | SHARD, take_without,
+    {"--without", "NAMES", PLAN | SHARD | WITH_TILE(CHECK | CONVERT), take_without,
      "For benchmarks: switch techniques off, such as\nlearning,windows."},
     {"--dim", "NAME=N", PLAN | CHECK | CONVERT | SHARD, take_dimension,
      "ONNX: bind a named dimension. May repeat."},

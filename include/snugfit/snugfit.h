@@ -27,6 +27,7 @@
 #include "pack.h"
 #include "plan.h"
 #include "target.h"
+#include "tile.h"
 #include "train.h"
 
 #endif

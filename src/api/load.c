@@ -183,16 +183,6 @@ static snug_status refuse_foreign_options(const snug_model *model, const snug_lo
     return options->train ? refuse_instance(model, err) : SNUG_OK;
 }
 
-static snug_status create_model(const snug_allocator *allocator, const char *name,
-                                snug_model **model)
-{
-    struct pool pool = snug_pool(allocator);
-    NEW(&pool, *model, 1);
-    (*model)->pool = pool;
-    NEED((*model)->name = snug_copy_text(&(*model)->pool, name, strlen(name)));
-    return SNUG_OK;
-}
-
 /* What the format knew of its runtime does not hold for the step, which is just a graph. */
 static snug_status make_training_step(snug_model *model, const snug_train_options *given,
                                       snug_error *err)
@@ -227,7 +217,7 @@ static snug_status load(struct origin origin, const snug_load_options *given, sn
     TRY(snug_take_struct(&options, given, "snug_load_options", err));
     if (!origin.name)
         return BAD_INPUT(err, "the path is NULL");
-    TRY(create_model(options.allocator, name_of_origin(origin), model));
+    TRY(snug_create_model(options.allocator, name_of_origin(origin), model));
     bool is_mapped = map_model(*model, origin, options.kind);
     struct pool scratch = snug_pool(options.allocator);
     (*model)->load_options = &options;
@@ -248,7 +238,7 @@ static snug_status wrap(const snug_graph *graph, const char *name, snug_model **
                         snug_error *err)
 {
     TRY(snug_require_finished(graph, err));
-    TRY(create_model(&graph->pool.allocator, name, model));
+    TRY(snug_create_model(&graph->pool.allocator, name, model));
     (*model)->format = &snug_graph_format;
     (*model)->graph = graph;
     return SNUG_OK;
@@ -260,7 +250,7 @@ static snug_status wrap_heap(const snug_heap *heap, const char *name, snug_model
     uint32_t culprit;
     if (!heap)
         return BAD_INPUT(err, "the heap is NULL");
-    TRY(create_model(&heap->pool.allocator, name, model));
+    TRY(snug_create_model(&heap->pool.allocator, name, model));
     (*model)->format = &snug_trace_format;
     (*model)->heap = heap;
     return snug_heap_buffers(&(*model)->pool, heap, &(*model)->buffers, &culprit, err);
@@ -313,13 +303,7 @@ snug_status snug_model_of_heap(const snug_heap *heap, const char *name, snug_mod
 
 void snug_model_destroy(snug_model *model)
 {
-    if (model) {
-        struct pool pool = model->pool; /* The model lies in its own pool. */
-        snug_graph_destroy(model->own_graph);
-        snug_graph_destroy(model->forward);
-        snug_heap_destroy(model->own_heap);
-        snug_choices_destroy(model->choices);
+    if (model)
         snug_unmap_file(model->mapped);
-        snug_pool_free(&pool);
-    }
+    snug_destroy_model(model);
 }

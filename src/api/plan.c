@@ -1,5 +1,5 @@
 #include "base/options.h"
-#include "formats/model.h"
+#include "formats/tiled/tiled.h"
 
 static snug_status plan_model(const snug_model *model, const snug_options *given, snug_plan **plan,
                               snug_error *err)
@@ -13,6 +13,10 @@ static snug_status plan_model(const snug_model *model, const snug_options *given
     if (options.kernels && !model->format->specialise)
         return BAD_INPUT(err, "%s: only a .tflite has families of kernels to choose from",
                          model->name);
+    if (model->tiled && model->tiled->info.added_overhead &&
+        (options.capacity != SNUG_UNSET || options.reserve != SNUG_UNSET))
+        options.reserve = (options.reserve == SNUG_UNSET ? 0 : options.reserve) +
+                          model->tiled->info.added_overhead;
     snug_status status = snug_plan_model(model, &options, plan, err);
     if (status != SNUG_OK)
         snug_error_prefix(err, "%s: ", model->name);

@@ -1,5 +1,28 @@
 #include "formats/model.h"
 
+#include <string.h>
+
+snug_status snug_create_model(const snug_allocator *allocator, const char *name, snug_model **model)
+{
+    struct pool pool = snug_pool(allocator);
+    NEW(&pool, *model, 1);
+    (*model)->pool = pool;
+    NEED((*model)->name = snug_copy_text(&(*model)->pool, name, strlen(name)));
+    return SNUG_OK;
+}
+
+void snug_destroy_model(snug_model *model)
+{
+    if (model) {
+        struct pool pool = model->pool; /* The model lies in its own pool. */
+        snug_graph_destroy(model->own_graph);
+        snug_graph_destroy(model->forward);
+        snug_heap_destroy(model->own_heap);
+        snug_choices_destroy(model->choices);
+        snug_pool_free(&pool);
+    }
+}
+
 snug_status snug_specialise(struct pool *pool, const snug_model *model, const char *kernels,
                             struct specialised *specialised, snug_error *err)
 {

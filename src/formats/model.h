@@ -19,7 +19,8 @@ struct snug_model {
     snug_graph *own_graph;
     snug_graph *forward; /* If the graph is a training step: what it was made from, and how. */
     snug_train_options training;
-    const snug_heap *heap; /* Where the bare buffers come from, if from events. */
+    const struct tiled *tiled; /* If it came from tiling. */
+    const snug_heap *heap;     /* Where the bare buffers come from, if from events. */
     snug_heap *own_heap;
     snug_buffers buffers;
     snug_choices *choices; /* Of a sharding instance, which has no graph and no buffers. */
@@ -48,6 +49,18 @@ struct specialised {
     const char *kernels; /* The family's name, which lasts for ever. */
 };
 
+struct tariff;
+struct draft;
+
+/* What a format provides if its models can be written back in tiles. */
+struct tiler {
+    snug_status (*find_tariff)(struct pool *pool, const snug_model *model, struct tariff *tariff);
+    /* The main region's operators are the draft's nodes, in order. It has no plan. */
+    snug_status (*write)(struct pool *pool, const snug_model *model, const struct tariff *tariff,
+                         const struct draft *draft, struct out *out, snug_error *err);
+    struct bytes (*bytes_of)(const snug_model *model);
+};
+
 /* A text format has `read_text` and a binary one `read_bytes`. */
 struct format {
     const char *kind, *ending;
@@ -65,6 +78,7 @@ struct format {
     /* Writes the model with the plan in it. May be NULL. */
     snug_status (*rewrite)(struct pool *scratch, const snug_model *model, const snug_plan *plan,
                            struct out *out, snug_error *err);
+    const struct tiler *tiler; /* May be NULL. */
     /* Another planner's plan for the model, which is read into an empty plan. May be NULL. */
     bool (*owns_foreign_plan)(const struct text *text);
     snug_status (*read_foreign_plan)(struct pool *scratch, const snug_model *model,
@@ -89,6 +103,11 @@ static inline snug_status refuse_instance(const snug_model *model, snug_error *e
                      model->name)
                : SNUG_OK;
 }
+
+snug_status snug_create_model(const snug_allocator *allocator, const char *name,
+                              snug_model **model);
+/* All but its mapping. */
+void snug_destroy_model(snug_model *model);
 
 /* For NULL, or a format that knows no families, gives the model as it is. */
 snug_status snug_specialise(struct pool *pool, const snug_model *model, const char *kernels,

@@ -3,8 +3,8 @@
 #define SNUG_PACK_SOLVER_H
 
 #include "base/race.h"
+#include "base/techniques.h"
 #include "pack/problem.h"
-#include "pack/techniques.h"
 
 struct solver {
     struct pool *pool;

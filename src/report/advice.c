@@ -88,5 +88,6 @@ snug_status snug_write_advice(const snug_model *model, const snug_plan *plan, st
     if (given->share != SNUG_SHARE_OVERLAP && (misses || given->share != SNUG_SHARE_NONE) &&
         has_trails(model))
         TRY(suggest(model, plan, options, "With --share overlap", out));
-    return SNUG_OK;
+    return misses && model->format->tiler && !model->tiled ? snug_suggest_tiling(model, plan, out)
+                                                           : SNUG_OK;
 }

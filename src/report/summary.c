@@ -5,6 +5,7 @@
 
 #include "base/arith.h"
 #include "base/options.h"
+#include "formats/tiled/tiled.h"
 #include "report/prose.h"
 
 static void put_verdict(struct out *out, const snug_model *model, const snug_plan *plan)
@@ -61,6 +62,16 @@ static uint64_t shown_bound(const snug_plan *plan)
                                          : MAX(plan->info.lower_bound, plan->account.order_floor);
 }
 
+static bool is_tiled(const snug_model *model)
+{
+    return model->tiled && model->tiled->info.tiled_ops;
+}
+
+static uint64_t own_need_of(const snug_model *model, const snug_plan *plan)
+{
+    return is_tiled(model) ? model->tiled->own_need : plan->account.own_need;
+}
+
 static struct phrase quality_of(const snug_model *model, const snug_plan *plan)
 {
     static const char *const LEVELS[] = {"inplace", "none", "inplace", "overlap"};
@@ -69,7 +80,7 @@ static struct phrase quality_of(const snug_model *model, const snug_plan *plan)
     uint64_t needed = plan->info.needed, bound = shown_bound(plan);
     bool in_any_order = needed == plan->info.lower_bound && !account->options.keep_order &&
                         account->options.algorithm == SNUG_ALGORITHM_AUTO;
-    if (account->kept_own_layout)
+    if (account->kept_own_layout && !is_tiled(model))
         snprintf(note.text, sizeof note.text, "the model's own layout, kept");
     else if (needed == bound && !model->graph)
         snprintf(note.text, sizeof note.text, "optimal");
@@ -87,9 +98,11 @@ static struct phrase quality_of(const snug_model *model, const snug_plan *plan)
 static struct phrase comparison_of(const snug_model *model, const snug_plan *plan)
 {
     struct phrase note;
-    uint64_t needed = plan->info.needed, own = plan->account.own_need;
+    uint64_t needed = plan->info.needed, own = own_need_of(model, plan);
     const char *whose = model->carries_plan ? "with the plan in the file" : "its own planner";
-    if (plan->account.own_is_unsound && model->recorded_kernels)
+    if (is_tiled(model))
+        snprintf(note.text, sizeof note.text, "untiled");
+    else if (plan->account.own_is_unsound && model->recorded_kernels)
         snprintf(note.text, sizeof note.text, "%s, which was made for the %.30s kernels", whose,
                  model->recorded_kernels);
     else if (plan->account.own_shares_more)
@@ -117,9 +130,9 @@ static void put_table(struct out *out, const snug_model *model, const snug_plan 
 {
     snug_algorithm algorithm = plan->account.options.algorithm;
     const struct account *account = &plan->account;
-    bool has_own = account->own_need != SNUG_UNSET;
-    uint64_t largest =
-        MAX(MAX(plan->info.needed, account->no_reuse), has_own ? account->own_need : 0);
+    uint64_t own = own_need_of(model, plan);
+    bool has_own = own != SNUG_UNSET;
+    uint64_t largest = MAX(MAX(plan->info.needed, account->no_reuse), has_own ? own : 0);
     int width = (int)strlen(snug_grouped(largest).text);
     snug_put(out, "\n");
     put_row(out, algorithm == SNUG_ALGORITHM_AUTO ? "Snugfit" : snug_algorithm_name(algorithm),
@@ -127,8 +140,7 @@ static void put_table(struct out *out, const snug_model *model, const snug_plan 
     put_row(out, "lower bound", width, shown_bound(plan),
             shown_bound(plan) > plan->info.lower_bound ? "for this order" : "");
     if (has_own)
-        put_row(out, model->format->runtime, width, account->own_need,
-                comparison_of(model, plan).text);
+        put_row(out, model->format->runtime, width, own, comparison_of(model, plan).text);
     put_row(out, "no reuse", width, account->no_reuse, "");
 }
 
@@ -184,6 +196,8 @@ snug_status snug_write_summary(struct pool *scratch, const snug_model *model, co
         snug_put_paragraph(
             out, "Tensors also use fixed memories, such as donated parameters, of %s.",
             snug_amount(model->graph->fixed_bytes - model->graph->counted_bytes).text);
+    if (model->tiled && !plan->account.only_checked)
+        snug_write_tiling(model, plan, out);
     if (plan->account.is_reordered)
         snug_put_paragraph(out, "The operators run in a new order.");
     if (plan->kernels)

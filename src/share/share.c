@@ -150,6 +150,15 @@ static snug_status try_tie(struct sharer *sharer, const snug_sharing *sharing, u
     return SNUG_OK;
 }
 
+static bool is_meant(const struct share_request *request, const struct op *op, uint32_t input)
+{
+    uint16_t tied = request->tied ? request->tied[op - request->graph->ops.at] : UINT16_MAX;
+    for (size_t i = 0; tied != UINT16_MAX && i < MIN(op->inputs.count, 16); i++)
+        if (op->inputs.at[i] == input && tied >> i & 1)
+            return true;
+    return tied == UINT16_MAX;
+}
+
 static snug_status tie_step(struct sharer *sharer, const struct op *op, uint32_t now)
 {
     const struct share_request *request = sharer->request;
@@ -163,7 +172,7 @@ static snug_status tie_step(struct sharer *sharer, const struct op *op, uint32_t
             const snug_sharing *sharing = &op->sharing[i];
             bool is_rigid = sharing->kind != SNUG_SHARING_TRAIL || !sharing->bytes;
             if ((sharing->kind == SNUG_SHARING_VIEW) == views && is_rigid &&
-                is_open(sharer, sharing))
+                is_open(sharer, sharing) && is_meant(request, op, sharing->input))
                 TRY(try_tie(sharer, sharing, now));
         }
     }

@@ -2,6 +2,7 @@
 #ifndef SNUG_TILE_PRICES_H
 #define SNUG_TILE_PRICES_H
 
+#include <stddef.h>
 #include <stdint.h>
 
 struct overhead {
@@ -9,6 +10,12 @@ struct overhead {
     uint32_t per_channel; /* Of the output's last axis. */
     uint32_t per_input;
 };
+
+static inline int64_t overhead_of(const struct overhead *overhead, int64_t channels, size_t inputs)
+{
+    return overhead->fixed + overhead->per_channel * channels +
+           overhead->per_input * (int64_t)inputs;
+}
 
 struct tensor_overhead {
     uint32_t kept; /* For each tensor, constants too. */

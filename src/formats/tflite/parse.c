@@ -66,13 +66,17 @@ static snug_status read_buffers(struct parser *parser)
     return snug_fb_status(parser->file, parser->err);
 }
 
-/* Also verifies the other lists of its quantisation. */
-static uint32_t count_scales(struct flatbuffer *file, struct table tensor)
+static void read_quantization(struct flatbuffer *file, struct table table,
+                              struct lite_tensor *tensor)
 {
-    struct table table = snug_fb_table(file, tensor, TENSOR_QUANTIZATION);
-    for (uint32_t field = QUANTIZATION_MIN; field <= QUANTIZATION_ZERO_POINT; field++)
-        snug_fb_span(file, table, field, field == QUANTIZATION_ZERO_POINT ? 8 : 4);
-    return snug_fb_span(file, table, QUANTIZATION_SCALE, 4).count;
+    struct vector zero_points = snug_fb_span(file, table, QUANTIZATION_ZERO_POINT, 8);
+    snug_fb_span(file, table, QUANTIZATION_MIN, 4);
+    snug_fb_span(file, table, QUANTIZATION_MAX, 4);
+    tensor->scale_count = snug_fb_span(file, table, QUANTIZATION_SCALE, 4).count;
+    tensor->has_zero_point = zero_points.count && load_little(file->bytes.at + zero_points.at, 8);
+    /* Some converters give a bias its filter's axis. */
+    if (tensor->rank > 1)
+        tensor->scaled_axis = (uint32_t)snug_fb_scalar(file, table, QUANTIZATION_AXIS, 4);
 }
 
 static snug_status read_tensor(const struct parser *parser, struct table table)
@@ -83,8 +87,8 @@ static snug_status read_tensor(const struct parser *parser, struct table table)
     uint64_t index = snug_fb_scalar(file, table, TENSOR_BUFFER, 4);
     struct lite_tensor tensor = {.rank = shape.count,
                                  .type = (uint32_t)snug_fb_scalar(file, table, TENSOR_TYPE, 1),
-                                 .is_variable = snug_fb_scalar(file, table, TENSOR_IS_VARIABLE, 1),
-                                 .scale_count = count_scales(file, table)};
+                                 .is_variable = snug_fb_scalar(file, table, TENSOR_IS_VARIABLE, 1)};
+    read_quantization(file, snug_fb_table(file, table, TENSOR_QUANTIZATION), &tensor);
     TRY(read_string(parser, table, TENSOR_NAME, &tensor.name));
     if (index >= lite->buffers.count)
         return CORRUPT(parser, "its buffer, %" PRIu64 ", does not exist", index);

@@ -1,5 +1,5 @@
 #include "base/arith.h"
-#include "formats/tflite/tflite.h"
+#include "formats/tflite/tiling/tiling.h"
 
 static bool owns_bytes(struct bytes bytes)
 {
@@ -82,7 +82,7 @@ static snug_status specialise(struct pool *pool, const snug_model *model, const 
     const struct family *family;
     struct consumer *consumer;
     TRY(snug_tflite_find_family(kernels, &family, err));
-    NEED(consumer = snug_copy(pool, &lite->consumer, sizeof *consumer));
+    NEED(consumer = snug_copy(pool, model->consumer, sizeof *consumer));
     TRY(snug_tflite_equip(pool, lite, family, consumer, err));
     TRY(snug_graph_create(&pool->allocator, &specialised->own_graph, err));
     TRY(snug_tflite_build_graph(pool, lite, family, specialised->own_graph, err));
@@ -99,6 +99,7 @@ const struct format snug_tflite_format = {
     .read_bytes = read_tflite,
     .specialise = specialise,
     .rewrite = snug_tflite_write,
+    .tiler = &snug_tflite_tiler,
     .runtime = "TFLite Micro",
     .not_counted = "the interpreter's own data and the scratch of optimised kernels, which share "
                    "the arena and vary by target",

@@ -12,10 +12,10 @@
 struct lite_tensor {
     const char *name;
     int64_t *shape;
-    uint32_t rank, type, scale_count;
+    uint32_t rank, type, scale_count, scaled_axis;
     uint64_t bytes;     /* Rounded up to the arena's alignment. */
     struct vector data; /* If it lies in the flatbuffer. */
-    bool has_data, is_variable;
+    bool has_data, is_variable, has_zero_point;
     bool is_written;       /* By an operator, or as a subgraph's input. */
     bool is_handle;        /* Its kernel gives it memory. */
     bool is_second_handle; /* Its subgraph has an earlier one for the same variable. */
@@ -116,6 +116,7 @@ snug_status snug_tflite_list_scratch(struct pool *pool, const struct lite *lite,
 /* The graph must have its tensors. */
 snug_status snug_tflite_list_sharing(struct sharer *sharer, const snug_graph *graph,
                                      const struct lite_op *op);
+bool snug_tflite_is_elementwise(uint32_t code);
 bool snug_tflite_knows_kernel(const struct lite_op *op);
 /* The spec must have its type, and no cost yet. */
 void snug_tflite_set_cost(const struct lite *lite, const struct lite_op *op, snug_op_spec *spec);

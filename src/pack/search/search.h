@@ -9,8 +9,8 @@
 #define SNUG_PACK_SEARCH_SEARCH_H
 
 #include "base/race.h"
+#include "base/techniques.h"
 #include "pack/search/board.h"
-#include "pack/techniques.h"
 
 struct search;
 

@@ -86,6 +86,12 @@ static const struct rule *rule_for(const struct lite *lite, const struct lite_op
                : NULL;
 }
 
+bool snug_tflite_is_elementwise(uint32_t code)
+{
+    return code < COUNT_OF(RULES) &&
+           (RULES[code].state == snug_tflite_unary || RULES[code].state == snug_tflite_elementwise);
+}
+
 static void demand_too(struct fact *fact, struct fact other)
 {
     fact->lead = MAX(fact->lead, other.lead);

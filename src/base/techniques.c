@@ -1,10 +1,11 @@
-#include "pack/techniques.h"
+#include "base/techniques.h"
 
 #include <string.h>
 
 /* In the order of their bits. */
 static const char NAMES[] = "search, learning, restarts, section-bound, tightest-first, parts, "
-                            "vectors, skyline, windows, flush";
+                            "vectors, skyline, windows, flush, bands, groups, tiles, kept-halos, "
+                            "recomputed-halos, padded-bands, spare-rows";
 
 static unsigned technique_named(const char *name, size_t length)
 {

@@ -1,7 +1,7 @@
 /* Each technique can be switched off, so that a benchmark can show what it earns and a test that it
  * loses nothing. */
-#ifndef SNUG_PACK_TECHNIQUES_H
-#define SNUG_PACK_TECHNIQUES_H
+#ifndef SNUG_BASE_TECHNIQUES_H
+#define SNUG_BASE_TECHNIQUES_H
 
 #include "base/error.h"
 
@@ -16,7 +16,15 @@ enum technique {
     SKYLINE_PASSES = 1 << 7,
     WINDOWS = 1 << 8,
     FLUSH = 1 << 9,
-    ALL_TECHNIQUES = (1 << 10) - 1
+    /* Of tiling. */
+    BANDS = 1 << 10,
+    GROUPS = 1 << 11,
+    TILES = 1 << 12,
+    KEPT_HALOS = 1 << 13,
+    RECOMPUTED_HALOS = 1 << 14,
+    PADDED_BANDS = 1 << 15,
+    SPARE_BANDS = 1 << 16,
+    ALL_TECHNIQUES = (1 << 17) - 1
 };
 
 /* All but those in `without`, a list of names with commas between, which may be NULL. */

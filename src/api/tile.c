@@ -1,0 +1,39 @@
+#include "base/options.h"
+#include "formats/tiled/tiled.h"
+
+static snug_status tile(const snug_model *model, const snug_tiling *given_tiling,
+                        const snug_options *given, snug_model **tiled, snug_error *err)
+{
+    snug_tiling tiling = SNUG_TILING_INIT;
+    snug_options options;
+    *tiled = NULL;
+    TRY(snug_take_struct(&tiling, given_tiling, "snug_tiling", err));
+    TRY(snug_take_options(&options, given, err));
+    if (!model)
+        return BAD_INPUT(err, "the model is NULL");
+    if (!(tiling.extra_work >= 0 && tiling.extra_size >= 0))
+        return BAD_INPUT(err, "the extra work and the extra size must be 0 or more");
+    if (!model->format->tiler)
+        return BAD_INPUT(
+            err, "%s: tiling rewrites the model, and only a .tflite can be written back so%s",
+            model->name, model->forward ? ", not a training step" : "");
+    if (options.recompute || options.target)
+        return BAD_INPUT(err, "tiling takes no recomputation and no target: tile first, and plan "
+                              "the tiled model with them");
+    snug_status status = snug_tile_model(model, &tiling, &options, tiled, err);
+    if (status != SNUG_OK)
+        snug_error_prefix(err, "%s: ", model->name);
+    return status;
+}
+
+snug_status snug_model_tile(const snug_model *model, const snug_tiling *tiling,
+                            const snug_options *options, snug_model **tiled, snug_error *err)
+{
+    snug_error own = {0};
+    return snug_conclude(tile(model, tiling, options, tiled, &own), &own, err);
+}
+
+const snug_tiling_info *snug_model_get_tiling_info(const snug_model *model)
+{
+    return model && model->tiled ? &model->tiled->info : NULL;
+}

@@ -1,0 +1,190 @@
+/* Pieces take the numbers of the tensors that they replace, so all others keep theirs, and
+ * signatures stay true. A piece shares its tensor's name and quantisation. */
+#include <stdio.h>
+
+#include "formats/tflite/kernels/kernels.h"
+#include "formats/tflite/tiling/tiling.h"
+
+enum {
+    TENSOR_OFFSETS = 1 << TENSOR_SHAPE | 1 << TENSOR_NAME | 1 << TENSOR_QUANTIZATION,
+    WEIGHT_ALIGNMENT = 16
+};
+
+static struct pool *pool_of(const struct new_tensors *tensors)
+{
+    return tensors->root->prefix.pool;
+}
+
+/* `*known` is the number that these values had, or SNUG_NONE if they now have `fresh`. */
+static snug_status look_up(struct new_tensors *tensors, char kind, const int32_t *values,
+                           size_t count, uint32_t fresh, uint32_t *known)
+{
+    char key[16 * (2 * BOX_AXES + 1)] = {kind}, *kept;
+    for (size_t i = 0, used = 1; i < count; i++)
+        used += (size_t)snprintf(key + used, sizeof key - used, " %" PRId32, values[i]);
+    NEED(kept = snug_copy_text(pool_of(tensors), key, strlen(key)));
+    return snug_names_add(pool_of(tensors), &tensors->known, kept, fresh, known);
+}
+
+static snug_status shape_for(struct new_tensors *tensors, const int32_t *extents, size_t rank,
+                             int64_t *shape)
+{
+    uint32_t known;
+    TRY(look_up(tensors, 's', extents, rank, (uint32_t)tensors->shapes.count, &known));
+    if (known == SNUG_NONE)
+        PUSH(pool_of(tensors), tensors->shapes,
+             snug_prefix_ints(&tensors->root->prefix, extents, rank));
+    *shape = tensors->shapes.at[known == SNUG_NONE ? tensors->shapes.count - 1 : known];
+    return SNUG_OK;
+}
+
+static uint32_t next_index(const struct new_tensors *tensors)
+{
+    return tensors->vacant.count ? tensors->vacant.at[tensors->vacant.count - 1]
+                                 : (uint32_t)tensors->tables.count;
+}
+
+static snug_status add_tensor(struct new_tensors *tensors, const int64_t *fields)
+{
+    int64_t table =
+        snug_prefix_table(&tensors->root->prefix, fields, TENSOR_QUANTIZATION + 1, TENSOR_OFFSETS);
+    if (tensors->vacant.count)
+        tensors->tables.at[tensors->vacant.at[--tensors->vacant.count]] = table;
+    else
+        PUSH(pool_of(tensors), tensors->tables, table);
+    return SNUG_OK;
+}
+
+snug_status snug_tflite_add_ints(struct new_tensors *tensors, const int32_t *values, size_t count,
+                                 bool is_paired, int32_t *index)
+{
+    int64_t fields[TENSOR_QUANTIZATION + 1] = {
+        [TENSOR_TYPE] = TYPE_INT32, [TENSOR_BUFFER] = (int64_t)tensors->root->buffers.count};
+    uint32_t known;
+    uint8_t *data;
+    TRY(look_up(tensors, is_paired ? 'p' : 'l', values, count, next_index(tensors), &known));
+    *index = (int32_t)(known == SNUG_NONE ? next_index(tensors) : known);
+    if (known != SNUG_NONE)
+        return SNUG_OK;
+    TRY(snug_tflite_add_buffer(tensors->root, 4 * count, 4, &data));
+    for (size_t i = 0; i < count; i++)
+        store_little(data + 4 * i, 4, (uint32_t)values[i]);
+    TRY(shape_for(tensors, (int32_t[]){(int32_t)count >> is_paired, 2}, 1 + (size_t)is_paired,
+                  &fields[TENSOR_SHAPE]));
+    return add_tensor(tensors, fields);
+}
+
+static snug_status copy_data(struct root *root, const struct lite_tensor *whole,
+                             const struct box *box)
+{
+    uint64_t count = box_elements(box);
+    size_t width = (size_t)width_of(whole);
+    uint8_t *data;
+    TRY(snug_tflite_add_buffer(root, (size_t)count * width, WEIGHT_ALIGNMENT, &data));
+    for (uint64_t i = 0; i < count; i++) {
+        int64_t rest = (int64_t)i, source = 0, step = 1;
+        for (int axis = BOX_AXES - 1; axis >= 0; axis--) {
+            source += (box->low[axis] + rest % box_extent(box, axis)) * step;
+            rest /= box_extent(box, axis);
+            step *= dimension_of(whole, axis);
+        }
+        memcpy(data + i * width, root->file.bytes.at + whole->data.at + (size_t)source * width,
+               width);
+    }
+    return SNUG_OK;
+}
+
+/* A list that is not one for each channel stays as it is. */
+static int64_t copy_scales(struct root *root, const struct lite_tensor *whole, struct table table,
+                           const struct box *box)
+{
+    int axis = (int)whole->scaled_axis;
+    int64_t fields[QUANTIZATION_AXIS + 1] = {[QUANTIZATION_AXIS] = axis};
+    for (uint32_t field = QUANTIZATION_SCALE; field <= QUANTIZATION_ZERO_POINT; field++) {
+        size_t width = field == QUANTIZATION_SCALE ? 4 : 8, count = (size_t)box_extent(box, axis);
+        struct vector list = snug_fb_span(&root->file, table, field, width);
+        uint8_t *data = NULL;
+        fields[field] = list.count == whole->scale_count
+                            ? snug_prefix_vector(&root->prefix, count, width, width, &data)
+                            : (int64_t)snug_fb_target(&root->file, table, field);
+        if (data)
+            memcpy(data, root->file.bytes.at + list.at + (size_t)box->low[axis] * width,
+                   count * width);
+    }
+    return snug_prefix_table(&root->prefix, fields, COUNT_OF(fields),
+                             1 << QUANTIZATION_SCALE | 1 << QUANTIZATION_ZERO_POINT);
+}
+
+static snug_status add_piece(struct new_tensors *tensors, struct table old,
+                             const struct piece *piece, uint32_t *index)
+{
+    struct root *root = tensors->root;
+    const struct lite_tensor *whole = &root->lite->tensors.at[piece->tensor];
+    struct table quantization = snug_fb_table(&root->file, old, TENSOR_QUANTIZATION);
+    int64_t fields[] = {0, whole->type, (int64_t)snug_fb_scalar(&root->file, old, TENSOR_BUFFER, 4),
+                        (int64_t)snug_fb_target(&root->file, old, TENSOR_NAME),
+                        (int64_t)quantization.at};
+    int32_t key[2 * BOX_AXES + 1] = {[2 * BOX_AXES] = (int32_t)piece->tensor};
+    for (int axis = 0; axis < BOX_AXES; axis++) {
+        key[axis] = box_extent(&piece->box, axis);
+        key[BOX_AXES + axis] = piece->box.low[axis];
+    }
+    if (whole->has_data) {
+        TRY(look_up(tensors, 'c', key, COUNT_OF(key), next_index(tensors), index));
+        if (*index != SNUG_NONE)
+            return SNUG_OK;
+        fields[TENSOR_BUFFER] = (int64_t)root->buffers.count;
+        TRY(copy_data(root, whole, &piece->box));
+        if (whole->scale_count > 1)
+            fields[TENSOR_QUANTIZATION] = copy_scales(root, whole, quantization, &piece->box);
+    }
+    *index = next_index(tensors);
+    TRY(shape_for(tensors, key, whole->rank, &fields[TENSOR_SHAPE]));
+    return add_tensor(tensors, fields);
+}
+
+static void mark(const struct draft *draft, struct ids operands, bool *marks)
+{
+    for (size_t i = 0; i < operands.count; i++)
+        if (operands.at[i] < draft->tensor_count)
+            marks[operands.at[i]] = true;
+}
+
+static snug_status find_vacancies(struct new_tensors *tensors)
+{
+    const struct lite *lite = tensors->root->lite;
+    const struct draft *draft = tensors->draft;
+    bool *is_used;
+    NEW(pool_of(tensors), is_used, draft->tensor_count);
+    mark(draft, lite->subgraphs.at[0].inputs, is_used);
+    mark(draft, lite->subgraphs.at[0].outputs, is_used);
+    mark(draft, (struct ids){draft->inputs.at, draft->inputs.count}, is_used);
+    for (const struct node *node = draft->nodes.at; node < draft->nodes.at + draft->nodes.count;
+         node++) {
+        const struct lite_op *op = &lite->ops.at[node->op];
+        mark(draft, node->kind == NODE_WHOLE ? op->inputs : (struct ids){0}, is_used);
+        mark(draft, node->kind == NODE_WHOLE ? op->outputs : (struct ids){&node->output, 1},
+             is_used);
+    }
+    for (size_t p = 0; p < draft->pieces.count; p++) {
+        uint32_t tensor = draft->pieces.at[p].tensor;
+        if (!is_used[tensor])
+            PUSH(pool_of(tensors), tensors->vacant, tensor);
+        is_used[tensor] = true;
+    }
+    return SNUG_OK;
+}
+
+snug_status snug_tflite_add_pieces(struct new_tensors *tensors, struct table subgraph)
+{
+    const struct draft *draft = tensors->draft;
+    struct flatbuffer *file = &tensors->root->file;
+    struct vector old = snug_fb_span(file, subgraph, SUBGRAPH_TENSORS, 4);
+    TRY(snug_tflite_list_tables(tensors->root, subgraph, SUBGRAPH_TENSORS, &tensors->tables));
+    TRY(find_vacancies(tensors));
+    NEW(pool_of(tensors), tensors->index_of, draft->pieces.count);
+    for (size_t p = 0; p < draft->pieces.count; p++)
+        TRY(add_piece(tensors, snug_fb_table_at(file, old, draft->pieces.at[p].tensor),
+                      &draft->pieces.at[p], &tensors->index_of[p]));
+    return SNUG_OK;
+}

@@ -1,0 +1,37 @@
+/* Tiling a .tflite with builtin operators alone. */
+#ifndef SNUG_FORMATS_TFLITE_TILING_TILING_H
+#define SNUG_FORMATS_TFLITE_TILING_TILING_H
+
+#include "formats/tflite/root.h"
+#include "tile/line.h"
+
+extern const struct tiler snug_tflite_tiler;
+
+/* For each field of the options of a convolution or a pool: 'b' for a byte, 'i' for an int. */
+const char *snug_tflite_window_fields(uint32_t code);
+
+snug_status snug_tflite_find_cuttings(struct pool *pool, const struct lite *lite,
+                                      const snug_graph *graph, struct cutting *cuttings);
+
+/* The tensors of the main subgraph, as a draft changes them. */
+struct new_tensors {
+    struct root *root;
+    const struct draft *draft;
+    place_vec tables;
+    uint32_t *index_of; /* For each piece. */
+    id_vec vacant;      /* The numbers of tensors that are gone. */
+    struct names known; /* Shapes and constants, by their content. */
+    place_vec shapes;
+};
+
+/* The first two fields must be filled in, and the rest zeroed. */
+snug_status snug_tflite_add_pieces(struct new_tensors *tensors, struct table subgraph);
+/* A constant of int32: a list, or with `is_paired` one of pairs. */
+snug_status snug_tflite_add_ints(struct new_tensors *tensors, const int32_t *values, size_t count,
+                                 bool is_paired, int32_t *index);
+
+snug_status snug_tflite_write_draft(struct pool *pool, const snug_model *model,
+                                    const struct tariff *tariff, const struct draft *draft,
+                                    struct out *out, snug_error *err);
+
+#endif

@@ -1,0 +1,64 @@
+/* A model's tiled version. */
+#ifndef SNUG_FORMATS_TILED_TILED_H
+#define SNUG_FORMATS_TILED_TILED_H
+
+#include "formats/model.h"
+#include "snugfit/tile.h"
+#include "tile/tile.h"
+
+struct tiled {
+    snug_tiling_info info;
+    uint64_t own_need;        /* Of the untiled model, with the runtime's own layout. */
+    uint64_t setup;           /* The room that the runtime needs to set this one up. */
+    uint64_t arena;           /* That or the tensors', and the added overhead. */
+    const char *new_types;    /* Of operators, with commas between. */
+    const char **why_whole;   /* For each operator of this one; NULL if it is or could be cut. */
+    struct consumer consumer; /* With the ties that tiling meant. */
+};
+
+/* A model that has been read back and planned. */
+struct attempt {
+    snug_model *model;
+    snug_plan *plan;
+    struct draft draft;
+    uint64_t overhead, setup, work;
+};
+
+static inline void drop_attempt(struct attempt *attempt)
+{
+    snug_plan_destroy(attempt->plan);
+    snug_destroy_model(attempt->model);
+    *attempt = (struct attempt){0};
+}
+
+/* And 16 bytes, by which alignment may shift the sum. */
+static inline uint64_t added_overhead(const struct attempt *untiled, const struct attempt *attempt)
+{
+    return attempt == untiled ? 0
+                              : attempt->overhead - MIN(attempt->overhead, untiled->overhead) + 16;
+}
+
+static inline uint64_t arena_of(const struct attempt *untiled, const struct attempt *attempt)
+{
+    return MAX(attempt->plan->info.needed, attempt->setup) + added_overhead(untiled, attempt);
+}
+
+/* Fills in the overhead, the setup and the work of its model. */
+snug_status snug_weigh_attempt(struct pool *pool, struct attempt *attempt);
+
+/* Writes a recipe, reads it back and plans it. Drop the attempt even after a failure. */
+snug_status snug_attempt_recipe(struct pool *pool, const snug_model *model, const struct line *line,
+                                const struct recipe *recipe, uint64_t flips,
+                                const snug_options *options, struct attempt *attempt,
+                                snug_error *err);
+
+/* The attempt's model with its plan in it, and what the summary tells. `tiled` is NULL for none. */
+snug_status snug_hand_out_tiled(struct pool *pool, const struct attempt *untiled,
+                                const struct attempt *tiled, const struct tariff *tariff,
+                                snug_model **model, snug_error *err);
+
+/* As snug_model_tile, with valid options. */
+snug_status snug_tile_model(const snug_model *model, const snug_tiling *limits,
+                            const snug_options *options, snug_model **tiled, snug_error *err);
+
+#endif

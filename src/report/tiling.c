@@ -1,0 +1,82 @@
+/* What the summary says of tiling. */
+#include "base/options.h"
+#include "formats/tiled/tiled.h"
+#include "report/prose.h"
+#include "report/summary.h"
+
+enum {
+    ADVICE_EFFORT = 2
+};
+
+static struct phrase growth_of(uint64_t before, uint64_t after)
+{
+    return after > before ? snug_percent(after - before, before, true) : (struct phrase){"0%"};
+}
+
+static void put_blocker(const snug_model *model, const snug_plan *plan, struct out *out)
+{
+    int64_t peak = plan->account.peak_time;
+    if (peak < 0 || peak >= (int64_t)plan->steps.count)
+        return;
+    uint32_t op = plan->steps.at[peak].op;
+    if (model->tiled->why_whole[op])
+        snug_put_paragraph(out, "%s holds the peak, and cannot be tiled: %s.",
+                           snug_shortened(model->graph->ops.at[op].name, 40).text,
+                           model->tiled->why_whole[op]);
+}
+
+void snug_write_tiling(const snug_model *model, const snug_plan *plan, struct out *out)
+{
+    const struct tiled *tiled = model->tiled;
+    const snug_tiling_info *info = &tiled->info;
+    uint64_t usable = snug_usable_capacity(&plan->account.options);
+    snug_put(out, "\n");
+    if (!info->tiled_ops && usable != SNUG_UNSET && plan->info.needed <= usable) {
+        snug_put_paragraph(out, "Tiling gains nothing, as the model fits without it.");
+        return;
+    }
+    if (!info->tiled_ops) {
+        snug_put_paragraph(out, "Tiling gains nothing, so the model stays as it is.");
+        put_blocker(model, plan, out);
+        return;
+    }
+    snug_put_paragraph(
+        out,
+        "Tiled %zu of %zu operators; there are now %zu. Tensors need %s bytes, down from %s, and "
+        "the interpreter's own data grows by at most %s. Added work: %s. The file grows by %s.",
+        info->tiled_ops, info->ops_before, info->ops_after, snug_grouped(plan->info.needed).text,
+        snug_grouped(info->needed_before).text, snug_grouped(info->added_overhead).text,
+        growth_of(info->work_before, info->work_after).text,
+        growth_of(info->file_bytes_before, info->file_bytes_after).text);
+    if (*tiled->new_types)
+        snug_put_paragraph(out, "The firmware must now register %s.", tiled->new_types);
+    if (tiled->setup > plan->info.needed)
+        snug_put_paragraph(out,
+                           "While it sets up, the interpreter needs up to %s bytes in their place.",
+                           snug_grouped(tiled->setup).text);
+    put_blocker(model, plan, out);
+}
+
+snug_status snug_suggest_tiling(const snug_model *model, const snug_plan *plan, struct out *out)
+{
+    snug_options options = plan->account.options;
+    uint64_t usable = snug_usable_capacity(&options), needed = plan->info.needed;
+    snug_model *tiled;
+    snug_error ignored;
+    options.capacity = options.reserve = SNUG_UNSET;
+    options.effort = MIN(options.effort, ADVICE_EFFORT);
+    options.allocator = &model->pool.allocator;
+    options.kernels = plan->kernels;
+    snug_status status =
+        snug_tile_model(model, &(snug_tiling)SNUG_TILING_INIT, &options, &tiled, &ignored);
+    if (status != SNUG_OK)
+        return status == SNUG_NO_MEMORY ? status : SNUG_OK;
+    uint64_t reached = tiled->tiled->arena;
+    if (tiled->tiled->info.tiled_ops && reached < needed)
+        snug_put_paragraph(out, "With --tile: %s bytes with the added operators' data, %s less%s.",
+                           snug_grouped(reached).text,
+                           snug_percent(needed - reached, needed, false).text,
+                           reached <= usable ? "; that fits" : "");
+    snug_destroy_model(tiled);
+    return SNUG_OK;
+}
