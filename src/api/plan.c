@@ -13,11 +13,8 @@ static snug_status plan_model(const snug_model *model, const snug_options *given
     if (options.kernels && !model->format->specialise)
         return BAD_INPUT(err, "%s: only a .tflite has families of kernels to choose from",
                          model->name);
-    if (model->tiled && model->tiled->info.added_overhead &&
-        (options.capacity != SNUG_UNSET || options.reserve != SNUG_UNSET))
-        options.reserve = (options.reserve == SNUG_UNSET ? 0 : options.reserve) +
-                          model->tiled->info.added_overhead;
-    snug_status status = snug_plan_model(model, &options, plan, err);
+    snug_status status = is_tiled(model) ? snug_plan_tiled(model, &options, plan, err)
+                                         : snug_plan_model(model, &options, plan, err);
     if (status != SNUG_OK)
         snug_error_prefix(err, "%s: ", model->name);
     return status;

@@ -17,9 +17,10 @@ struct account {
     uint64_t no_reuse;
     uint64_t own_need;       /* With the runtime's own layout; SNUG_UNSET if there is no runtime. */
     uint64_t without_reruns; /* What it would need; 0 unless they were tried. */
-    uint64_t packing_bound;  /* For this order and sharing. */
-    uint64_t order_floor;    /* For this order. */
-    bool has_order_bound;    /* The plan's bound comes from a search over all orders. */
+    uint64_t added_by_tiling; /* To the runtime's own data; the reserve is the untiled model's. */
+    uint64_t packing_bound;   /* For this order and sharing. */
+    uint64_t order_floor;     /* For this order. */
+    bool has_order_bound;     /* The plan's bound comes from a search over all orders. */
     bool is_reordered, chose_ties;
     bool kept_own_layout, own_is_unsound;
     bool own_shares_more; /* It is unsound only for the options given. */
@@ -39,6 +40,12 @@ struct snug_plan {
     uint64_t *capacities; /* For each memory. */
     snug_timing timing;
 };
+
+/* Beside the reserve. */
+static inline uint64_t bytes_to_fit(const snug_plan *plan)
+{
+    return plan->info.needed + plan->account.added_by_tiling;
+}
 
 typedef VEC(snug_tie) tie_vec;
 

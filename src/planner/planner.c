@@ -197,11 +197,30 @@ static snug_status spend_time(struct contest *contest, double seconds)
                                                                : enter(contest, job, true, &info);
 }
 
+/* The step at which the most is live, taking no account of what shares. */
+static snug_status find_own_peak(struct pool *pool, snug_plan *plan)
+{
+    uint64_t *change, load = 0, most = 0;
+    NEW(pool, change, plan->steps.count + 2);
+    for (size_t i = 0; i < plan->buffers.count; i++) {
+        change[plan->buffers.at[i].lower] += plan->buffers.at[i].size;
+        change[plan->buffers.at[i].upper] -= plan->buffers.at[i].size;
+    }
+    for (size_t step = 0; step < plan->steps.count; step++) {
+        if ((load += change[step]) > most)
+            plan->account.peak_time = (int64_t)step;
+        most = MAX(most, load);
+    }
+    plan->account.peak = MIN(most, plan->info.needed);
+    return SNUG_OK;
+}
+
 static snug_status check_own(struct contest *contest)
 {
     const struct job *job = &contest->job;
     snug_options any_sharing = contest->options;
     TRY(snug_own_plan(job->graph, job->consumer, &contest->options, &contest->own, job->err));
+    TRY(find_own_peak(&contest->pool, contest->own));
     if (job->consumer->frozen)
         any_sharing.share = SNUG_SHARE_DEFAULT;
     snug_status status = snug_verify_plan(job->graph, contest->own, &any_sharing, job->err);
@@ -234,6 +253,10 @@ static void keep_own(struct contest *contest)
     contest->own = ours;
     contest->best->account.kept_own_layout = true;
     contest->best->account.frozen = !ours;
+    if (ours && !ours->account.is_reordered) {
+        contest->best->account.peak = MIN(ours->account.peak, contest->best->info.needed);
+        contest->best->account.peak_time = ours->account.peak_time;
+    }
     contest->best_floor = ours ? contest->best_floor : contest->best->info.needed;
 }
 

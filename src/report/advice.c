@@ -43,7 +43,10 @@ static snug_status suggest(const snug_model *model, const snug_plan *plan, snug_
         snug_put_paragraph(out, "%s: %s bytes, %s less%s%s.", change,
                            snug_grouped(other->info.needed).text,
                            snug_percent(needed - other->info.needed, needed, false).text, family,
-                           needed > usable && other->info.needed <= usable ? "; that fits" : "");
+                           bytes_to_fit(plan) > usable &&
+                                   other->info.needed + plan->account.added_by_tiling <= usable
+                               ? "; that fits"
+                               : "");
     snug_plan_destroy(other);
     return SNUG_OK;
 }
@@ -66,7 +69,7 @@ snug_status snug_write_advice(const snug_model *model, const snug_plan *plan, st
 {
     const snug_options *given = &plan->account.options;
     snug_options options = *given;
-    bool misses = plan->info.needed > snug_usable_capacity(given);
+    bool misses = bytes_to_fit(plan) > snug_usable_capacity(given);
     put_non_reusable(model, plan, out);
     if (model->graph->ops.count > MAX_OPS || given->algorithm != SNUG_ALGORITHM_AUTO ||
         given->recompute || plan->account.interrupted)

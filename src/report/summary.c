@@ -11,10 +11,16 @@
 static void put_verdict(struct out *out, const snug_model *model, const snug_plan *plan)
 {
     const snug_options *options = &plan->account.options;
-    const char *things = model->graph ? "tensors" : "buffers",
-               *subject = model->graph ? "Tensors" : "Buffers";
-    uint64_t needed = plan->info.needed, usable = snug_usable_capacity(options);
+    uint64_t usable = snug_usable_capacity(options);
     bool has_reserve = options->reserve != SNUG_UNSET;
+    bool with_added = plan->account.added_by_tiling && (has_reserve || usable != SNUG_UNSET);
+    const char *things = with_added     ? "tensors and added operators"
+                         : model->graph ? "tensors"
+                                        : "buffers",
+               *subject = with_added     ? "Tensors and added operators"
+                          : model->graph ? "Tensors"
+                                         : "Buffers";
+    uint64_t needed = with_added ? bytes_to_fit(plan) : plan->info.needed;
     struct phrase amount = snug_amount(needed), reserve = {""};
     if (has_reserve)
         snprintf(reserve.text, sizeof reserve.text, " and the reserve %.40s",
@@ -26,7 +32,8 @@ static void put_verdict(struct out *out, const snug_model *model, const snug_pla
         snug_put_paragraph(out, "%s need %s.", subject, amount.text);
     else if (needed > usable)
         snug_put_paragraph(out, "%s: %s need %s%s, which is %s over the capacity of %s.",
-                           plan->info.lower_bound > usable ? "Does not fit" : "No fit found",
+                           plan->info.lower_bound > usable && !with_added ? "Does not fit"
+                                                                          : "No fit found",
                            things, amount.text, reserve.text, snug_grouped(needed - usable).text,
                            snug_grouped(options->capacity).text);
     else if (has_reserve)
@@ -60,11 +67,6 @@ static uint64_t shown_bound(const snug_plan *plan)
 {
     return plan->account.has_order_bound ? plan->info.lower_bound
                                          : MAX(plan->info.lower_bound, plan->account.order_floor);
-}
-
-static bool is_tiled(const snug_model *model)
-{
-    return model->tiled && model->tiled->info.tiled_ops;
 }
 
 static uint64_t own_need_of(const snug_model *model, const snug_plan *plan)

@@ -150,7 +150,7 @@ static snug_status add_part(struct sweep *sweep, uint32_t k, const struct box *w
 static snug_status walk_forward(struct sweep *sweep, const struct demand *now,
                                 const struct demand *later, uint32_t *result)
 {
-    uint32_t windows[MAX_STAGE_OPS], *held = sweep->headway.held;
+    uint32_t windows[MAX_STAGE_OPS] = {0}, *held = sweep->headway.held;
     for (uint32_t k = 0; k < op_count(sweep); k++) {
         windows[k] = held[k];
         if (box_is_empty(&now->fresh[k]))
@@ -167,8 +167,8 @@ static snug_status walk_forward(struct sweep *sweep, const struct demand *now,
         held[k] = box_is_empty(&halo) ? SNUG_NONE : windows[k];
         if (held[k] != SNUG_NONE)
             TRY(refit(sweep, NODE_SLICE, &halo, &held[k]));
-        *result = windows[k];
     }
+    *result = windows[op_count(sweep) - 1];
     for (uint32_t k = 0; k < op_count(sweep); k++)
         if (box_is_empty(&later->read[k]))
             held[k] = SNUG_NONE;
@@ -215,7 +215,7 @@ static struct box widened(const struct sweep *sweep, struct box box)
 static snug_status add_lanes(struct sweep *sweep, const struct box *band, const struct box *rest,
                              uint32_t *result)
 {
-    uint32_t tiles[MAX_LANES], count = 0;
+    uint32_t tiles[MAX_LANES] = {0}, count = 0;
     int axis = sweep->stage.axis + 1;
     int64_t extent = band->high[axis], lanes = sweep->stage.lanes;
     struct box tile = *band;
@@ -247,7 +247,7 @@ snug_status snug_add_band(struct sweep *sweep, int32_t rows)
 snug_status snug_join_bands(struct sweep *sweep)
 {
     uint32_t count = sweep->headway.band_count, most = sweep->line->tariff->most_joined;
-    uint32_t parts[MAX_BANDS], first = 0;
+    uint32_t parts[MAX_BANDS] = {0}, first = 0;
     for (uint32_t i = 0; i < count; i++)
         parts[i] = sweep->bands[sweep->stage.is_reversed ? count - 1 - i : i];
     for (; count - first > most; first += most - 1) {

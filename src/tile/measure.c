@@ -189,7 +189,7 @@ void snug_charge_nodes(struct sweep *sweep, const struct headway *before)
         size_t rank = sweep->line->graph->tensors.at[tensor_of(draft, node->output)].rank;
         bill->overhead +=
             overhead_of(node->kind == NODE_PART ? &cutting->overhead : &tariff->added[node->kind],
-                        box_extent(box, (int)rank - 1), node->input_count) +
+                        box_extent(box, (int)rank - 1)) +
             tariff->tensors.kept * TENSORS[node->kind] / 4;
         bill->work += node->kind == NODE_PART ? (int64_t)(cutting->work * box_elements(box)) : 0;
         bill->file_bytes += tariff->file_bytes_per_node * TENSORS[node->kind] / 4;

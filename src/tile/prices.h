@@ -2,19 +2,16 @@
 #ifndef SNUG_TILE_PRICES_H
 #define SNUG_TILE_PRICES_H
 
-#include <stddef.h>
 #include <stdint.h>
 
 struct overhead {
     uint32_t fixed;
-    uint32_t per_channel; /* Of the output's last axis. */
-    uint32_t per_input;
+    uint32_t per_channel; /* Of the output's last axis, counted in fours. */
 };
 
-static inline int64_t overhead_of(const struct overhead *overhead, int64_t channels, size_t inputs)
+static inline int64_t overhead_of(const struct overhead *overhead, int64_t channels)
 {
-    return overhead->fixed + overhead->per_channel * channels +
-           overhead->per_input * (int64_t)inputs;
+    return overhead->fixed + overhead->per_channel * ((channels + 3) / 4 * 4);
 }
 
 struct tensor_overhead {

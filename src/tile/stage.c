@@ -60,9 +60,8 @@ static void start_headway(struct sweep *sweep)
         sweep->keeps[place - stage->first] =
             stage->halos == HALOS_KEPT ||
             (stage->halos == HALOS_KEPT_IF_NARROW && 2 * row_bytes(sweep, place) <= widest);
-        bill->overhead -=
-            overhead_of(&cutting->overhead, output->shape[output->rank - 1], op->inputs.count) +
-            line->tariff->tensors.kept;
+        bill->overhead -= overhead_of(&cutting->overhead, output->shape[output->rank - 1]) +
+                          line->tariff->tensors.kept;
         bill->work -= (int64_t)(cutting->work * box_elements(&line->wholes[op->outputs.at[0]]));
         bill->nodes--;
     }

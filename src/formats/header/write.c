@@ -97,7 +97,7 @@ void snug_write_header(const snug_model *model, const snug_plan *plan, struct ou
     snug_put_format(out, "#define %s_TENSOR_BYTES %" PRIu64 "u\n", upper, plan->info.needed);
     if (reserve != SNUG_UNSET)
         snug_put_format(out, "/* With the reserve. */\n#define %s_ARENA_BYTES %" PRIu64 "u\n",
-                        upper, plan->info.needed + reserve);
+                        upper, bytes_to_fit(plan) + reserve);
     snug_put_format(out, "#define %s_ARENA_ALIGNMENT %" PRIu64 "u\n", upper,
                     plan->account.alignment);
     snug_put_format(out, "#define %s_BUFFER_COUNT %zuu\n", upper, plan->buffers.count);

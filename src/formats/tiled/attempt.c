@@ -58,8 +58,7 @@ snug_status snug_weigh_attempt(struct pool *pool, struct attempt *attempt)
         const struct tensor *output = &graph->tensors.at[op->outputs.at[0]];
         struct box box = snug_whole_box(output);
         attempt->overhead += (uint64_t)overhead_of(
-            &tariff.cuttings[id].overhead, output->rank ? output->shape[output->rank - 1] : 1,
-            op->inputs.count);
+            &tariff.cuttings[id].overhead, output->rank ? output->shape[output->rank - 1] : 1);
         attempt->work += tariff.cuttings[id].work * box_elements(&box);
     }
     return SNUG_OK;

@@ -16,6 +16,11 @@ struct tiled {
     struct consumer consumer; /* With the ties that tiling meant. */
 };
 
+static inline bool is_tiled(const snug_model *model)
+{
+    return model->tiled && model->tiled->info.tiled_ops;
+}
+
 /* A model that has been read back and planned. */
 struct attempt {
     snug_model *model;
@@ -60,5 +65,9 @@ snug_status snug_hand_out_tiled(struct pool *pool, const struct attempt *untiled
 /* As snug_model_tile, with valid options. */
 snug_status snug_tile_model(const snug_model *model, const snug_tiling *limits,
                             const snug_options *options, snug_model **tiled, snug_error *err);
+
+/* As snug_plan_model. */
+snug_status snug_plan_tiled(const snug_model *model, const snug_options *options, snug_plan **plan,
+                            snug_error *err);
 
 #endif

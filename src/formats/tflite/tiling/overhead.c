@@ -100,10 +100,7 @@ bool snug_tflite_op_overhead(uint32_t code, uint32_t type, struct overhead *over
         return false;
     uint32_t fixed = NODE_BYTES + allocated_in_prepare(code, type);
     *overhead = (struct overhead){.fixed = fixed + KEPT[code].options + KEPT[code].data};
-    if (keeps_channel_scales(code, type)) {
-        /* Multipliers and shifts are two arrays, each aligned. */
-        overhead->per_channel = 2 * sizeof(int32_t);
-        overhead->fixed += 2 * (ARENA_ALIGNMENT - sizeof(int32_t));
-    }
+    if (keeps_channel_scales(code, type))
+        overhead->per_channel = 2 * sizeof(int32_t); /* A multiplier and a shift. */
     return true;
 }
