@@ -3,7 +3,7 @@ from collections import Counter
 
 import pytest
 
-pytest.register_assert_rewrite("command", "proof")
+pytest.register_assert_rewrite("command", "proof", "tile_proof")
 
 
 @pytest.fixture(autouse=True)

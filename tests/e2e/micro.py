@@ -24,6 +24,11 @@ class CannotRun(Exception):
 class Run:
     outputs: list[list[bytes]]  # For each invocation.
     head: int  # The part of the arena that holds tensors and scratch.
+    tail: int  # The part that holds the interpreter's own data.
+
+    @property
+    def arena(self):
+        return self.head + self.tail
 
 
 def random_input(random, details):
@@ -37,12 +42,12 @@ def random_input(random, details):
     return random.integers(low, high, shape, endpoint=True).astype(dtype)
 
 
-def invoke_repeatedly(model):
+def invoke_repeatedly(model, arena_bytes, invocations):
     main = schema.Model.GetRootAs(model).Subgraphs(0)
-    interpreter = runtime.Interpreter.from_bytes(model, arena_size=ARENA_BYTES)
+    interpreter = runtime.Interpreter.from_bytes(model, arena_size=arena_bytes)
     random = np.random.default_rng(0)
     outputs = []
-    for _ in range(INVOCATIONS):
+    for _ in range(invocations):
         for i in range(main.InputsLength()):
             interpreter.set_input(random_input(random, interpreter.get_input_details(i)), i)
         interpreter.invoke()
@@ -51,20 +56,20 @@ def invoke_repeatedly(model):
     return outputs
 
 
-def serve(model, log, connection):
+def serve(job, log, connection):
     os.dup2(log.fileno(), 2)
     try:
-        connection.send(invoke_repeatedly(model))
+        connection.send(invoke_repeatedly(*job))
     except (RuntimeError, ValueError) as error:
         os.write(2, str(error).encode())
 
 
-def run(model: bytes) -> Run:
+def run(model: bytes, arena_bytes=ARENA_BYTES, invocations=INVOCATIONS) -> Run:
     """In a process of its own, because a bad plan can crash the runtime or make it loop."""
     context = multiprocessing.get_context("fork")
     receiver, sender = context.Pipe(duplex=False)
     with tempfile.TemporaryFile() as log, receiver:
-        child = context.Process(target=serve, args=(model, log, sender))
+        child = context.Process(target=serve, args=((model, arena_bytes, invocations), log, sender))
         child.start()
         sender.close()
         try:
@@ -77,4 +82,5 @@ def run(model: bytes) -> Run:
         printed = log.read().decode(errors="replace")
     if outputs is None:
         raise CannotRun(printed or "it crashed or hung")
-    return Run(outputs, head=int(re.search(r"Arena allocation head (\d+) bytes", printed)[1]))
+    sizes = dict(re.findall(r"Arena allocation (head|tail) (\d+) bytes", printed))
+    return Run(outputs, int(sizes["head"]), int(sizes["tail"]))

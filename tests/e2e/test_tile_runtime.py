@@ -1,0 +1,164 @@
+"""Tiled models on TFLite Micro and LiteRT: the same bits, in a smaller arena."""
+
+import copy
+import os
+from pathlib import Path
+
+import numpy as np
+import pytest
+from ai_edge_litert.interpreter import Interpreter, OpResolverType
+
+import micro
+from offline_plan import NAME, unpack
+from operators import ALL, FLOAT
+from random_cnns import ROWS, hourglass, random_cnn, round_any_operator
+from tflite_builder import fill, pack, schema
+from tile_proof import STYLES, in_style, operators_of, prove_tiled, tiled
+
+SEEDS = int(os.environ.get("SNUGFIT_SEEDS", 6))  # For each style.
+CORPUS = Path(os.environ.get("SNUGFIT_CORPUS", "")).resolve()
+CORPUS_MODELS = ["emza_ssd_slim_int8", "mlperf_resnet8_float", "person_detect_int8"]
+
+
+@pytest.mark.parametrize("style", STYLES)
+def test_random_networks(style):
+    first, really_tiled = list(STYLES).index(style) * SEEDS, 0
+    for seed in range(first, first + SEEDS):
+        print("seed", seed)
+        tiling, _, _ = prove_tiled(random_cnn(seed), *in_style(style))
+        really_tiled += bool(tiling.paragraph)
+    assert really_tiled > SEEDS / 2
+
+
+@pytest.mark.parametrize("seed", range(0, 7 * SEEDS, 7))
+def test_any_operator_at_the_peak(seed):
+    prove_tiled(round_any_operator(seed))
+
+
+@pytest.mark.parametrize("option", ["--share=none", "--share=overlap", "--keep-inputs"])
+@pytest.mark.parametrize("seed", range(max(1, SEEDS // 3)))
+def test_a_random_network_with_an_option(seed, option):
+    prove_tiled(random_cnn(seed + 1000), option)
+
+
+def add_numbers(root, values):
+    values = np.array(values, "<i4")
+    tensors, kind = root.subgraphs[0].tensors, schema.TensorType.INT32
+    tensors.append(fill(schema.TensorT(), shape=values.shape, type=kind, buffer=len(root.buffers)))
+    root.buffers.append(fill(schema.BufferT(), data=values.ravel().view("u1")))
+    return len(tensors) - 1
+
+
+def row_slices(root):
+    """Those with a row to lose."""
+    tensors = root.subgraphs[0].tensors
+    return [
+        op
+        for name, op in operators_of(root)
+        if name == "SLICE"
+        and 1 < tensors[op.outputs[0]].shape[ROWS] < tensors[op.inputs[0]].shape[ROWS]
+    ]
+
+
+def with_a_short_slice(model: bytes, which: int, above: int, below: int) -> bytes:
+    """One slice takes fewer rows, and padding stands in for them. The runtime plans the result."""
+    root = unpack(model)
+    main, cut = root.subgraphs[0], row_slices(root)[which]
+    root.metadata = [entry for entry in root.metadata if entry.name != NAME]
+    (whole,), (source, start, _) = cut.outputs, cut.inputs
+    short = copy.deepcopy(main.tensors[whole])
+    short.shape = short.shape - np.array([0, above + below, 0, 0], "i4")
+    starts = root.buffers[main.tensors[start].buffer].data.view("<i4") + np.array([0, above, 0, 0])
+    cut.inputs = [source, add_numbers(root, starts), add_numbers(root, short.shape)]
+    cut.outputs = [len(main.tensors)]
+    main.tensors.append(short)
+    margins = add_numbers(root, [[0, 0], [above, below], [0, 0], [0, 0]])
+    pad = fill(schema.OperatorT(), inputs=[*cut.outputs, margins], outputs=[whole])
+    pad.opcodeIndex, code = len(root.operatorCodes), schema.BuiltinOperator.PAD
+    root.operatorCodes.append(
+        fill(schema.OperatorCodeT(), builtinCode=code, deprecatedBuiltinCode=code)
+    )
+    main.operators.insert(main.operators.index(cut) + 1, pad)
+    return pack(root)
+
+
+@pytest.mark.parametrize("style", ["kept, padded", "recomputed, padded"])
+def test_a_halo_that_is_one_row_short_changes_the_output(style):
+    tiling, before, _ = prove_tiled(hourglass(), *in_style(style))
+    count = len(row_slices(unpack(tiling.model)))
+    assert count > 1
+    assert micro.run(with_a_short_slice(tiling.model, 1, 0, 0)).outputs == before.outputs
+    for which, above, below in [(0, 0, 1), (1, 0, 1), (count - 1, 1, 0)]:
+        broken = with_a_short_slice(tiling.model, which, above, below)
+        assert micro.run(broken).outputs != before.outputs
+
+
+def on_litert(model: bytes, kernels):
+    """The outputs by name, once it is seen that the signature gives those of a plain run."""
+    interpreter = Interpreter(model_content=model, experimental_op_resolver_type=kernels)
+    interpreter.allocate_tensors()
+    random, inputs = np.random.default_rng(0), {}
+    for details in interpreter.get_input_details():
+        value = inputs[details["name"].replace(":", "")] = micro.random_input(random, details)
+        interpreter.set_tensor(details["index"], value)
+    interpreter.invoke()
+    outputs = {
+        details["name"].replace(":", ""): interpreter.get_tensor(details["index"])
+        for details in interpreter.get_output_details()
+    }
+    np.testing.assert_equal(interpreter.get_signature_runner("serve")(**inputs), outputs)
+    return outputs
+
+
+@pytest.mark.parametrize("style", STYLES)
+def test_random_networks_give_the_same_bits_on_litert(style):
+    count, really_tiled = max(len(ALL), SEEDS // 2), 0
+    first = 2000 + list(STYLES).index(style) * count
+    for seed in range(first, first + count):
+        print("seed", seed)
+        model = random_cnn(seed)
+        tiling = tiled(model, *in_style(style))
+        really_tiled += bool(tiling.paragraph)
+        np.testing.assert_equal(
+            on_litert(tiling.model, OpResolverType.BUILTIN_REF),
+            on_litert(model, OpResolverType.BUILTIN_REF),
+        )
+    assert really_tiled
+
+
+def test_a_tiled_model_runs_on_the_default_kernels_of_litert():
+    """These may add in an order that depends on the shapes."""
+    model = hourglass(FLOAT)
+    tiling = tiled(model)
+    assert tiling.paragraph
+    (after,), (before,) = (
+        on_litert(m, OpResolverType.AUTO).values() for m in [tiling.model, model]
+    )
+    np.testing.assert_allclose(after, before, atol=1e-4)
+
+
+@pytest.mark.xfail(strict=True, reason="The slices fix the batch at the size in the file.")
+def test_a_batch_that_the_model_leaves_open_stays_open_on_litert():
+    root = unpack(hourglass())
+    for tensor in root.subgraphs[0].tensors:
+        if not tensor.buffer:
+            tensor.shapeSignature = [-1, *tensor.shape[1:]]
+    tiling = tiled(pack(root))
+    assert tiling.paragraph
+    batch = np.random.default_rng(0).integers(-128, 128, (3, 45, 39, 2), "int8")
+    after, before = (
+        Interpreter(
+            model_content=model, experimental_op_resolver_type=OpResolverType.BUILTIN_REF
+        ).get_signature_runner()(inputs0=batch)
+        for model in [tiling.model, pack(root)]
+    )
+    np.testing.assert_equal(after, before)
+
+
+@pytest.mark.skipif("SNUGFIT_CORPUS" not in os.environ, reason="SNUGFIT_CORPUS is not set")
+@pytest.mark.parametrize("name", CORPUS_MODELS)
+def test_a_corpus_model(name):
+    model = (CORPUS / "tflite" / f"{name}.tflite").read_bytes()
+    tiling, before, after = prove_tiled(model, "--extra-size=10")
+    assert after.arena < 0.9 * before.arena
+    assert len(tiling.model) <= 1.1 * len(model)
