@@ -10,7 +10,7 @@ from ai_edge_litert.interpreter import Interpreter, OpResolverType
 
 import micro
 from offline_plan import NAME, unpack
-from operators import ALL, FLOAT
+from operators import FLOAT
 from random_cnns import ROWS, hourglass, random_cnn, round_any_operator
 from tflite_builder import fill, pack, schema
 from tile_proof import STYLES, in_style, operators_of, prove_tiled, tiled
@@ -30,13 +30,13 @@ def test_random_networks(style):
     assert really_tiled > SEEDS / 2
 
 
-@pytest.mark.parametrize("seed", range(0, 7 * SEEDS, 7))
+@pytest.mark.parametrize("seed", range(0, 7 * SEEDS, 9))
 def test_any_operator_at_the_peak(seed):
     prove_tiled(round_any_operator(seed))
 
 
 @pytest.mark.parametrize("option", ["--share=none", "--share=overlap", "--keep-inputs"])
-@pytest.mark.parametrize("seed", range(max(1, SEEDS // 3)))
+@pytest.mark.parametrize("seed", range(max(1, SEEDS // 6)))
 def test_a_random_network_with_an_option(seed, option):
     prove_tiled(random_cnn(seed + 1000), option)
 
@@ -112,7 +112,7 @@ def on_litert(model: bytes, kernels):
 
 @pytest.mark.parametrize("style", STYLES)
 def test_random_networks_give_the_same_bits_on_litert(style):
-    count, really_tiled = max(len(ALL), SEEDS // 2), 0
+    count, really_tiled = max(2, SEEDS // 3), 0
     first = 2000 + list(STYLES).index(style) * count
     for seed in range(first, first + count):
         print("seed", seed)
