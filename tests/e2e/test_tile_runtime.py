@@ -137,7 +137,6 @@ def test_a_tiled_model_runs_on_the_default_kernels_of_litert():
     np.testing.assert_allclose(after, before, atol=1e-4)
 
 
-@pytest.mark.xfail(strict=True, reason="The slices fix the batch at the size in the file.")
 def test_a_batch_that_the_model_leaves_open_stays_open_on_litert():
     root = unpack(hourglass())
     for tensor in root.subgraphs[0].tensors:

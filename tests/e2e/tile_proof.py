@@ -87,7 +87,5 @@ def prove_tiled(model: bytes, *options) -> tuple[Tiling, micro.Run, micro.Run]:
     tight = micro.run(tiling.model, after.arena + ROOM_TO_SET_UP, invocations=1)
     assert tight.outputs[0] == before.outputs[0]
     modelled, measured = tiling.added_to_tail, after.tail - before.tail
-    # FULLY_CONNECTED is taken to have a scale for each channel, which not all have.
-    slack = 0.35 if "FULLY_CONNECTED" in names_in(model) else 0.1
-    assert measured <= modelled <= measured + max(slack * measured, 512)
+    assert measured <= modelled <= measured + max(0.1 * measured, 512)
     return tiling, before, after

@@ -281,7 +281,8 @@ snug_status snug_tflite_find_cuttings(struct pool *pool, const struct lite *lite
         struct flatbuffer file = lite->file;
         const struct call call = {lite, &file, &lite->ops.at[id], REFERENCE};
         struct cutting *cutting = &cuttings[id];
-        snug_tflite_op_overhead(call.op->code, input_of(&call, 0)->type, &cutting->overhead);
+        cutting->overhead = snug_tflite_op_overhead(call.op->code, input_of(&call, 0)->type,
+                                                    input_of(&call, 1)->scale_count);
         if ((cutting->why_whole = judge_op(&call, graph)))
             continue;
         NEW(pool, cutting->reaches, call.op->inputs.count);

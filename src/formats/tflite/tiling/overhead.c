@@ -35,7 +35,7 @@ static const struct kept KEPT[] = {[OP_ABS] = {true, 0, 32},
                                    [OP_FLOOR] = {true, 0, 0},
                                    [OP_FLOOR_DIV] = {true, 0, 0},
                                    [OP_FLOOR_MOD] = {true, 0, 0},
-                                   [OP_FULLY_CONNECTED] = {true, 32, 80},
+                                   [OP_FULLY_CONNECTED] = {true, 32 + 4, 80}, /* Aligned to 8. */
                                    [OP_HARD_SWISH] = {true, 0, 32},
                                    [OP_L2_NORMALIZATION] = {true, 4, 16},
                                    [OP_L2_POOL_2D] = {true, 40, 32},
@@ -86,21 +86,13 @@ static uint32_t allocated_in_prepare(uint32_t code, uint32_t type)
     }
 }
 
-/* The convolutions keep them even for floats. FULLY_CONNECTED does only if its weights have a
- * scale for each channel, which is assumed. */
-static bool keeps_channel_scales(uint32_t code, uint32_t type)
-{
-    return code == OP_CONV_2D || code == OP_DEPTHWISE_CONV_2D ||
-           (code == OP_FULLY_CONNECTED && type != TYPE_FLOAT32);
-}
-
-bool snug_tflite_op_overhead(uint32_t code, uint32_t type, struct overhead *overhead)
+struct overhead snug_tflite_op_overhead(uint32_t code, uint32_t type, uint32_t weight_scales)
 {
     if (code >= COUNT_OF(KEPT) || !KEPT[code].is_known)
-        return false;
-    uint32_t fixed = NODE_BYTES + allocated_in_prepare(code, type);
-    *overhead = (struct overhead){.fixed = fixed + KEPT[code].options + KEPT[code].data};
-    if (keeps_channel_scales(code, type))
-        overhead->per_channel = 2 * sizeof(int32_t); /* A multiplier and a shift. */
-    return true;
+        return (struct overhead){0};
+    bool has_scales = code == OP_CONV_2D || code == OP_DEPTHWISE_CONV_2D || /* Even for floats. */
+                      (code == OP_FULLY_CONNECTED && weight_scales > 1);
+    return (struct overhead){NODE_BYTES + allocated_in_prepare(code, type) + KEPT[code].options +
+                                 KEPT[code].data,
+                             has_scales ? 2 * sizeof(int32_t) : 0}; /* A multiplier and a shift. */
 }

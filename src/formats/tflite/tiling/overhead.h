@@ -6,9 +6,9 @@
 #include "formats/tflite/tflite.h"
 #include "tile/prices.h"
 
-/* Of one more operator, without its tensors. `type` is that of its first input. False if the
- * operator is none whose cost is known. */
-bool snug_tflite_op_overhead(uint32_t code, uint32_t type, struct overhead *overhead);
+/* Of one more operator, without its tensors. `type` is that of its first input. Zero if it
+ * is none that can be tiled. */
+struct overhead snug_tflite_op_overhead(uint32_t code, uint32_t type, uint32_t weight_scales);
 
 extern const struct tensor_overhead snug_tflite_tensor_overhead;
 

@@ -20,9 +20,9 @@ static snug_status find_tariff(struct pool *pool, const snug_model *model, struc
                               .tensors = snug_tflite_tensor_overhead,
                               .file_bytes_per_node = FILE_BYTES_PER_NODE,
                               .most_joined = MOST_JOINED};
-    snug_tflite_op_overhead(OP_SLICE, TYPE_INT8, &tariff->added[NODE_SLICE]);
-    snug_tflite_op_overhead(OP_PAD, TYPE_INT8, &tariff->added[NODE_PAD]);
-    snug_tflite_op_overhead(OP_CONCATENATION, TYPE_INT8, &tariff->added[NODE_JOIN]);
+    tariff->added[NODE_SLICE] = snug_tflite_op_overhead(OP_SLICE, TYPE_INT8, 0);
+    tariff->added[NODE_PAD] = snug_tflite_op_overhead(OP_PAD, TYPE_INT8, 0);
+    tariff->added[NODE_JOIN] = snug_tflite_op_overhead(OP_CONCATENATION, TYPE_INT8, 0);
     TRY(snug_tflite_find_cuttings(pool, lite, model->graph, cuttings));
     for (size_t id = 0; id < lite->ops.count; id++) {
         if (id >= lite->subgraphs.at[0].end_op)

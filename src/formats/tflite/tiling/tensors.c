@@ -6,7 +6,9 @@
 #include "formats/tflite/tiling/tiling.h"
 
 enum {
-    TENSOR_OFFSETS = 1 << TENSOR_SHAPE | 1 << TENSOR_NAME | 1 << TENSOR_QUANTIZATION,
+    TENSOR_OFFSETS = 1 << TENSOR_SHAPE | 1 << TENSOR_NAME | 1 << TENSOR_QUANTIZATION |
+                     1 << TENSOR_SHAPE_SIGNATURE,
+    TENSOR_FIELDS = TENSOR_SHAPE_SIGNATURE + 1,
     WEIGHT_ALIGNMENT = 16
 };
 
@@ -47,7 +49,7 @@ static uint32_t next_index(const struct new_tensors *tensors)
 static snug_status add_tensor(struct new_tensors *tensors, const int64_t *fields)
 {
     int64_t table =
-        snug_prefix_table(&tensors->root->prefix, fields, TENSOR_QUANTIZATION + 1, TENSOR_OFFSETS);
+        snug_prefix_table(&tensors->root->prefix, fields, TENSOR_FIELDS, TENSOR_OFFSETS);
     if (tensors->vacant.count)
         tensors->tables.at[tensors->vacant.at[--tensors->vacant.count]] = table;
     else
@@ -58,7 +60,7 @@ static snug_status add_tensor(struct new_tensors *tensors, const int64_t *fields
 snug_status snug_tflite_add_ints(struct new_tensors *tensors, const int32_t *values, size_t count,
                                  bool is_paired, int32_t *index)
 {
-    int64_t fields[TENSOR_QUANTIZATION + 1] = {
+    int64_t fields[TENSOR_FIELDS] = {
         [TENSOR_TYPE] = TYPE_INT32, [TENSOR_BUFFER] = (int64_t)tensors->root->buffers.count};
     uint32_t known;
     uint8_t *data;
@@ -121,9 +123,10 @@ static snug_status add_piece(struct new_tensors *tensors, struct table old,
     struct root *root = tensors->root;
     const struct lite_tensor *whole = &root->lite->tensors.at[piece->tensor];
     struct table quantization = snug_fb_table(&root->file, old, TENSOR_QUANTIZATION);
-    int64_t fields[] = {0, whole->type, (int64_t)snug_fb_scalar(&root->file, old, TENSOR_BUFFER, 4),
-                        (int64_t)snug_fb_target(&root->file, old, TENSOR_NAME),
-                        (int64_t)quantization.at};
+    struct vector signature = snug_fb_span(&root->file, old, TENSOR_SHAPE_SIGNATURE, 4);
+    int64_t fields[TENSOR_FIELDS] = {
+        0, whole->type, (int64_t)snug_fb_scalar(&root->file, old, TENSOR_BUFFER, 4),
+        (int64_t)snug_fb_target(&root->file, old, TENSOR_NAME), (int64_t)quantization.at};
     int32_t key[2 * BOX_AXES + 1] = {[2 * BOX_AXES] = (int32_t)piece->tensor};
     for (int axis = 0; axis < BOX_AXES; axis++) {
         key[axis] = box_extent(&piece->box, axis);
@@ -140,6 +143,10 @@ static snug_status add_piece(struct new_tensors *tensors, struct table old,
     }
     *index = next_index(tensors);
     TRY(shape_for(tensors, key, whole->rank, &fields[TENSOR_SHAPE]));
+    if (signature.count && snug_fb_int_at(&root->file, signature, 0) == -1) {
+        key[0] = -1; /* An open batch stays open. */
+        TRY(shape_for(tensors, key, whole->rank, &fields[TENSOR_SHAPE_SIGNATURE]));
+    }
     return add_tensor(tensors, fields);
 }
 

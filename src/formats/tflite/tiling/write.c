@@ -82,6 +82,8 @@ static snug_status add_settings(struct draft_writer *writer, const struct node *
         margins[2 * axis + 1] = to.high[axis] - from.high[axis] - shift;
     }
     if (node->kind == NODE_SLICE) {
+        /* LiteRT may be given a larger batch. */
+        extents[0] = extents[0] == box_extent(&from, 0) ? -1 : extents[0];
         TRY(snug_tflite_add_ints(&writer->tensors, starts, rank, false, &inputs[1]));
         return snug_tflite_add_ints(&writer->tensors, extents, rank, false, &inputs[2]);
     }
