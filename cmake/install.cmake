@@ -18,3 +18,11 @@ if(with_zlib)
 endif()
 configure_file(cmake/snugfit.pc.in snugfit.pc @ONLY)
 install(FILES ${PROJECT_BINARY_DIR}/snugfit.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+
+# What pip puts in a wheel. A wheel holds no links, so the library has its plain name.
+if(SKBUILD)
+  install(TARGETS snugfit DESTINATION ${SKBUILD_SCRIPTS_DIR} COMPONENT wheel)
+  set_property(TARGET snugfit_shared PROPERTY VERSION)
+  set_property(TARGET snugfit_shared PROPERTY SOVERSION)
+  install(TARGETS snugfit_shared LIBRARY DESTINATION snugfit COMPONENT wheel)
+endif()

@@ -1,0 +1,107 @@
+"""The keyword options that several functions share. docs/python.md describes each."""
+
+import ctypes
+import difflib
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, Literal, TypedDict
+
+from . import _structs as c
+from . import _values as values
+from ._calls import Progress, Watch
+from ._errors import InputError
+
+
+class SearchOptions(TypedDict, total=False):
+    capacity: values.Bytes | None
+    reserve: values.Bytes | None
+    effort: int | None
+    seconds: float | None
+    threads: int | None
+    progress: Callable[[Progress], object] | None
+    without: str | Iterable[str] | None
+
+
+class ModelOptions(SearchOptions, total=False):
+    alignment: values.Bytes | None
+    algorithm: str | None
+    keep_inputs: bool
+    keep_order: bool
+    share: Literal["none", "inplace", "overlap"] | None
+    kernels: str | None
+    recompute: bool
+    target: values.StrPath | bytes | Mapping[str, Any] | None
+    picker: Literal["cost", "count"] | tuple[Literal["cost", "count"], float, float] | None
+    tile: bool
+    extra_work: float | None
+    extra_size: float | None
+    train: bool
+    batch: int | None
+    optimizer: Literal["sgd", "momentum", "adam"] | None
+    freeze: str | Iterable[str] | None
+    kind: str | None
+    dims: Mapping[str, int] | None
+    shapes: Mapping[str, Sequence[int]] | None
+    computation: str | None
+    only: str | Iterable[str] | None
+    allocate_constants: bool
+    separate_outputs: bool
+
+
+def given(function: str, options: Mapping[str, Any], known: Any, **more: Any) -> dict[str, Any]:
+    """The options that are not None. Unknown names are refused as Python would refuse them."""
+    names = known.__annotations__
+    for name in options:
+        if name not in names:
+            close = difflib.get_close_matches(name, names, 1)
+            advice = f"; did you mean {close[0]!r}?" if close else ""
+            raise TypeError(f"{function}() got an unexpected keyword argument {name!r}{advice}")
+    return {name: value for name, value in {**options, **more}.items() if value is not None}
+
+
+def joined(options: Mapping[str, Any], name: str) -> bytes | None:
+    return b",".join(values.strings(options[name], name)) if name in options else None
+
+
+def alignment_of(options: Mapping[str, Any]) -> int:
+    return values.byte_count(options.get("alignment", 1), "alignment", 1)
+
+
+def _tiering(picker: Any) -> Any:
+    least = most = -1.0
+    if isinstance(picker, tuple | list) and len(picker) == 3:
+        least, most = (values.real(limit, "a picker's overlap", 1e9) for limit in picker[1:])
+        if least > most:
+            raise InputError(f"a picker's least overlap is above its most: {picker!r}")
+        picker = picker[0]
+    kind = values.member(picker, "picker", "picker")
+    return c.Tiering(picker=kind, min_overlap=least, max_overlap=most)
+
+
+def c_options(options: Mapping[str, Any]) -> tuple[Any, Watch]:
+    """A snug_options, and the watch under which to use it."""
+
+    def limit(name: str) -> int:
+        return values.byte_count(options[name], name) if name in options else c.UNSET
+
+    if options.get("seconds") == 0:
+        raise InputError("seconds must be above 0; for one greedy pass, use effort=0")
+    if not callable(options.get("progress", print)):
+        raise InputError(f"progress must be a function, not {options['progress']!r}")
+    watch = Watch(options.get("progress"))
+    return c.Options(
+        capacity=limit("capacity"),
+        reserve=limit("reserve"),
+        alignment=alignment_of(options),
+        seconds=values.real(options.get("seconds", 0), "seconds", 1e9),
+        effort=values.integer(options.get("effort", 5), "effort", 0, 9),
+        threads=values.integer(options.get("threads", 0), "threads", 0, 1024),
+        algorithm=values.member(options.get("algorithm"), "algorithm", "algorithm"),
+        keep_inputs=bool(options.get("keep_inputs")),
+        progress=watch.callback,
+        without=joined(options, "without"),
+        keep_order=bool(options.get("keep_order")),
+        share=values.member(options.get("share"), "share", "share"),
+        kernels=values.optional_text(options.get("kernels"), "kernels"),
+        tiering=ctypes.pointer(_tiering(options.get("picker"))),
+        recompute=bool(options.get("recompute")),
+    ), watch
