@@ -13,14 +13,15 @@ static const char *name_of(enum command command)
                                 : "";
 }
 
-__attribute__((format(printf, 2, 3))) static bool refuse(const struct request *request,
+__attribute__((format(printf, 2, 3))) static bool refuse(struct request *request,
                                                          const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    fputs("snugfit: ", stderr);
-    vfprintf(stderr, format, arguments);
-    fprintf(stderr, "\nSee: snugfit %s--help\n", name_of(request->command));
+    vsnprintf(request->refusal.message, sizeof request->refusal.message, format, arguments);
+    request->refusal.status = SNUG_BAD_INPUT;
+    fprintf(stderr, "snugfit: %s\nSee: snugfit %s--help\n", request->refusal.message,
+            name_of(request->command));
     va_end(arguments);
     return false;
 }
@@ -46,7 +47,7 @@ static size_t edit_distance(const char *typed, size_t length, const char *name)
     return row[width];
 }
 
-static bool refuse_unknown(const struct request *request, const char *typed, size_t length)
+static bool refuse_unknown(struct request *request, const char *typed, size_t length)
 {
     for (const struct option *option = OPTIONS; option->name; option++)
         if (length > 3 && (edit_distance(typed, length, option->name) <= 2 ||
@@ -86,7 +87,8 @@ static bool take_option(struct request *request, char ***next)
     if (option->value && !value)
         return refuse(request, "%s needs a value: %s %s", option->name, option->name,
                       option->value);
-    const char *wanted = option->take(request, value);
+    const char *wanted = option->take ? option->take(request, value)
+                                      : option->read((char *)request + option->field, value);
     return !wanted || refuse(request, "%s must be %s, not '%s'", option->name, wanted, value);
 }
 
@@ -116,13 +118,16 @@ static enum command command_named(const char *name)
                                           : NO_COMMAND;
 }
 
-static bool is_complete(const struct request *request)
+static bool is_complete(struct request *request)
 {
     const snug_train_options *training = &request->training;
     if (!request->input)
         return refuse(request, "%sneeds an input file", name_of(request->command));
     if ((request->wants_statistics || request->wants_curve) && request->output_count)
         return refuse(request, "%s gives no offsets, so it takes no -o",
+                      request->wants_curve ? "--curve" : "no-fragmentation");
+    if ((request->wants_statistics || request->wants_curve) && request->wants_json)
+        return refuse(request, "%s gives no plan, so it takes no --json",
                       request->wants_curve ? "--curve" : "no-fragmentation");
     if (request->wants_curve &&
         (request->wants_statistics || request->algorithms & ~(1U << SNUG_ALGORITHM_AUTO)))
@@ -146,7 +151,16 @@ static bool is_complete(const struct request *request)
     return true;
 }
 
-bool parse_arguments(int count, char **arguments, struct request *request)
+/* After a refusal, the arguments that were not reached still decide how it is told. */
+static bool mentions_json(char **next)
+{
+    for (; *next && strcmp(*next, "--") != 0; next++)
+        if (strcmp(*next, "--json") == 0)
+            return true;
+    return false;
+}
+
+static bool take_arguments(int count, char **arguments, struct request *request)
 {
     *request = (struct request){.options = SNUG_OPTIONS_INIT,
                                 .load = SNUG_LOAD_OPTIONS_INIT,
@@ -174,4 +188,12 @@ bool parse_arguments(int count, char **arguments, struct request *request)
             return false;
     }
     return request->wants_help || is_complete(request);
+}
+
+bool parse_arguments(int count, char **arguments, struct request *request)
+{
+    if (take_arguments(count, arguments, request))
+        return true;
+    request->wants_json = mentions_json(arguments);
+    return false;
 }

@@ -27,7 +27,9 @@ enum {
 struct request {
     enum command command;
     double started; /* By seconds_now. */
-    bool wants_help, wants_version, quiet;
+    bool wants_help, wants_version, wants_json, quiet;
+    bool is_answered;   /* A summary has told the outcome. */
+    snug_error refusal; /* Of the arguments. */
     const char *input, *plan_file, *target_file;
     const char *outputs[MAX_OUTPUTS];
     size_t output_count;
@@ -56,7 +58,9 @@ struct option {
     const char *name;
     const char *value; /* What --help calls it; NULL if it takes none. */
     unsigned commands;
-    /* Returns NULL, or what the value should have been. */
+    /* It has one of these two. Both return NULL, or what the value should have been. */
+    const char *(*read)(void *field, const char *value);
+    size_t field; /* Its offset in the request. */
     const char *(*take)(struct request *request, const char *value);
     const char *help;
 };
@@ -66,6 +70,11 @@ extern const struct option OPTIONS[];
 
 /* False, after a message, if the arguments make no sense. */
 bool parse_arguments(int count, char **arguments, struct request *request);
+
+static inline bool wants_text(const struct request *request)
+{
+    return !request->quiet && !request->wants_json;
+}
 
 void print_help(enum command command);
 

@@ -1,44 +1,8 @@
 #include "devices.h"
 
 #include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 
 #include "outputs.h"
-
-const char *take_devices(struct request *request, const char *value)
-{
-    static const char WANTED[] =
-        "a number of devices, such as 8, or a mesh of two axes, such as 2x4";
-    for (request->mesh_axes = 0; request->mesh_axes < 2 && strspn(value, "123456789");) {
-        char *end;
-        unsigned long long size = strtoull(value, &end, 10);
-        request->mesh_sizes[request->mesh_axes++] = size < UINT32_MAX ? (uint32_t)size : UINT32_MAX;
-        if (*end != 'x')
-            return *end ? WANTED : NULL;
-        value = end + 1;
-    }
-    return WANTED;
-}
-
-const char *take_oneflow(struct request *request, const char *value)
-{
-    (void)value;
-    request->as_oneflow = true;
-    return NULL;
-}
-
-const char *take_device_graph(struct request *request, const char *value)
-{
-    request->device_graph = value;
-    return NULL;
-}
-
-const char *take_device_plan(struct request *request, const char *value)
-{
-    request->device_plan = value;
-    return NULL;
-}
 
 static snug_status save_all(const struct request *request, const snug_model *model,
                             const snug_sharded *sharded, snug_error *err)
@@ -69,18 +33,19 @@ static void close_summary(const struct request *request)
         printf("Wrote %s\n", request->device_plan);
 }
 
-snug_status shard_model(const struct request *request, const snug_model *model,
-                        snug_options options, snug_error *err)
+snug_status shard_model(struct request *request, const snug_model *model, snug_options options,
+                        snug_error *err)
 {
     snug_mesh mesh = {sizeof mesh, request->mesh_sizes, request->mesh_axes, request->as_oneflow};
     snug_sharded *sharded;
+    snug_output output;
     snug_status status = snug_model_shard(model, &mesh, &options, &sharded, err);
     if (status == SNUG_OK)
         status = save_all(request, model, sharded, err);
-    if (!request->quiet &&
-        (status == SNUG_OK || status == SNUG_NO_FIT || status == SNUG_OUT_OF_BUDGET))
-        snug_sharded_write(model, sharded, SNUG_OUTPUT_SUMMARY, print, stdout, NULL);
-    if (status == SNUG_OK && !request->quiet)
+    if (sharded && (status == SNUG_OK || status == SNUG_NO_FIT || status == SNUG_OUT_OF_BUDGET) &&
+        start_summary(request, &output))
+        snug_sharded_write(model, sharded, output, print, stdout, NULL);
+    if (status == SNUG_OK && wants_text(request))
         close_summary(request);
     snug_sharded_destroy(sharded);
     return status;

@@ -4,12 +4,7 @@
 
 #include "arguments.h"
 
-const char *take_devices(struct request *request, const char *value);
-const char *take_oneflow(struct request *request, const char *value);
-const char *take_device_graph(struct request *request, const char *value);
-const char *take_device_plan(struct request *request, const char *value);
-
-snug_status shard_model(const struct request *request, const snug_model *model,
-                        snug_options options, snug_error *err);
+snug_status shard_model(struct request *request, const snug_model *model, snug_options options,
+                        snug_error *err);
 
 #endif

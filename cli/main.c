@@ -1,4 +1,3 @@
-#include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -8,16 +7,18 @@
 #include "progress.h"
 #include "shard.h"
 
-static snug_status summarise(const struct request *request, const snug_model *model,
+static snug_status summarise(struct request *request, const snug_model *model,
                              const snug_plan *plan, snug_error *err)
 {
-    return request->quiet ? SNUG_OK
-                          : snug_model_write(model, plan, SNUG_OUTPUT_SUMMARY, print, stdout, err);
+    snug_output output;
+    return start_summary(request, &output)
+               ? snug_model_write(model, plan, output, print, stdout, err)
+               : SNUG_OK;
 }
 
 static void close_summary(const struct request *request, const snug_model *model)
 {
-    if (request->quiet)
+    if (!wants_text(request))
         return;
     fputs("\nPlan checked.", stdout);
     if (!request->output_count)
@@ -65,6 +66,13 @@ static snug_status find_best_plan(const struct request *request, const snug_mode
     return outcome;
 }
 
+static void print_grouped(uint64_t number)
+{
+    if (number >= 1000)
+        print_grouped(number / 1000);
+    printf(number >= 1000 ? ",%03u" : "%u", (unsigned)(number % 1000));
+}
+
 static snug_status run_statistics(const struct request *request, const snug_model *model,
                                   snug_plan **plan, snug_error *err)
 {
@@ -72,9 +80,11 @@ static snug_status run_statistics(const struct request *request, const snug_mode
     options.effort = 0;
     options.seconds = 0;
     snug_status status = snug_model_plan(model, &options, plan, err);
-    if (*plan && !request->quiet)
-        printf("With no fragmentation: %" PRIu64 " bytes, the most that are live at once.\n",
-               snug_plan_get_info(*plan)->peak);
+    if (*plan && wants_text(request)) {
+        fputs("With no fragmentation: ", stdout);
+        print_grouped(snug_plan_get_info(*plan)->peak);
+        puts(" bytes, the most that are live at once.");
+    }
     return status == SNUG_OUT_OF_BUDGET ? SNUG_OK : status;
 }
 
@@ -99,15 +109,16 @@ static snug_status run_plan(struct request *request, const snug_model *model, sn
     return status;
 }
 
-static snug_status run_check(const struct request *request, const snug_model *model,
-                             snug_plan **plan, snug_error *err)
+static snug_status run_check(struct request *request, const snug_model *model, snug_plan **plan,
+                             snug_error *err)
 {
     if (snug_model_is_instance(model))
         return check_answer(request, model, err);
     snug_status status = snug_model_check(model, request->plan_file, &request->options, plan, err);
-    if (status != SNUG_OK || request->quiet)
+    if (status != SNUG_OK)
         return status;
-    fputs("The plan is sound.\n", stdout);
+    if (wants_text(request))
+        fputs("The plan is sound.\n", stdout);
     return summarise(request, model, *plan, err);
 }
 
@@ -132,6 +143,12 @@ static snug_status replace_by_tiled(const struct request *request, snug_model **
     end_progress(&line);
     snug_model_destroy(whole);
     return status;
+}
+
+static void answer_failure(const struct request *request, const snug_error *failure)
+{
+    if (request->wants_json && !request->is_answered)
+        snug_error_write_json(failure, print, stdout, NULL);
 }
 
 static int run(struct request *request)
@@ -165,6 +182,8 @@ static int run(struct request *request)
     snug_model_destroy(model);
     if (status == SNUG_OK)
         return EXIT_DONE;
+    err.status = status;
+    answer_failure(request, &err);
     fflush(stdout);
     fprintf(stderr, "snugfit: %s\n", err.message);
     if (*err.excerpt)
@@ -178,8 +197,10 @@ int main(int count, char **arguments)
 {
     struct request request;
     int status = EXIT_DONE;
-    if (!parse_arguments(count, arguments, &request))
+    if (!parse_arguments(count, arguments, &request)) {
+        answer_failure(&request, &request.refusal);
         return EXIT_BAD_INPUT;
+    }
     if (request.wants_version)
         printf("snugfit %s\n", snug_version());
     else if (request.wants_help)

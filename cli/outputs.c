@@ -111,8 +111,15 @@ snug_status save_outputs(const struct request *request, const snug_model *model,
 
 void list_outputs(const struct request *request)
 {
-    for (size_t i = 0; i < request->output_count && !request->quiet; i++)
+    for (size_t i = 0; i < request->output_count && wants_text(request); i++)
         printf("Wrote %s\n", request->outputs[i]);
+}
+
+bool start_summary(struct request *request, snug_output *output)
+{
+    *output = request->wants_json ? SNUG_OUTPUT_JSON : SNUG_OUTPUT_SUMMARY;
+    request->is_answered = true;
+    return request->wants_json || !request->quiet;
 }
 
 bool print(void *stream, const void *data, size_t size)

@@ -19,6 +19,9 @@ void release_signals(const sigset_t *before);
 
 void list_outputs(const struct request *request);
 
+/* Which summary to print now; false if none. */
+bool start_summary(struct request *request, snug_output *output);
+
 /* A sink whose context is a FILE. */
 bool print(void *stream, const void *data, size_t size);
 

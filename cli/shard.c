@@ -6,22 +6,22 @@
 #include "outputs.h"
 #include "progress.h"
 
-static snug_status summarise(const struct request *request, const snug_answer *answer,
-                             snug_error *err)
+static snug_status summarise(struct request *request, const snug_answer *answer, snug_error *err)
 {
-    return request->quiet ? SNUG_OK
-                          : snug_answer_write(answer, SNUG_OUTPUT_SUMMARY, print, stdout, err);
+    snug_output output;
+    return start_summary(request, &output) ? snug_answer_write(answer, output, print, stdout, err)
+                                           : SNUG_OK;
 }
 
-static snug_status deliver(const struct request *request, const snug_answer *answer,
-                           bool was_interrupted, snug_error *err)
+static snug_status deliver(struct request *request, const snug_answer *answer, bool was_interrupted,
+                           snug_error *err)
 {
     sigset_t before = hold_signals(request);
     snug_status status = snug_answer_save(answer, request->outputs, request->output_count, err);
     release_signals(&before);
     if (status == SNUG_OK)
         status = summarise(request, answer, err);
-    if (status != SNUG_OK || request->quiet)
+    if (status != SNUG_OK || !wants_text(request))
         return status;
     if (was_interrupted)
         puts("The search was interrupted.");
@@ -31,7 +31,7 @@ static snug_status deliver(const struct request *request, const snug_answer *ans
     return SNUG_OK;
 }
 
-static snug_status shard_instance(const struct request *request, const snug_model *model,
+static snug_status shard_instance(struct request *request, const snug_model *model,
                                   snug_options options, snug_error *err)
 {
     struct progress_line line;
@@ -57,7 +57,7 @@ static snug_options with_time_left(const struct request *request)
     return options;
 }
 
-snug_status run_shard(const struct request *request, const snug_model *model, snug_error *err)
+snug_status run_shard(struct request *request, const snug_model *model, snug_error *err)
 {
     snug_options options = with_time_left(request);
     bool is_instance = snug_model_is_instance(model);
@@ -72,14 +72,14 @@ snug_status run_shard(const struct request *request, const snug_model *model, sn
                        : shard_model(request, model, options, err);
 }
 
-snug_status check_answer(const struct request *request, const snug_model *model, snug_error *err)
+snug_status check_answer(struct request *request, const snug_model *model, snug_error *err)
 {
     snug_answer *answer;
     snug_status status =
         snug_instance_check(model, request->plan_file, &request->options, &answer, err);
     if (status == SNUG_OK)
         status = summarise(request, answer, err);
-    if (status == SNUG_OK && !request->quiet)
+    if (status == SNUG_OK && wants_text(request))
         puts("The answer is valid.");
     snug_answer_destroy(answer);
     return status;

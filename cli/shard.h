@@ -3,9 +3,9 @@
 
 #include "arguments.h"
 
-snug_status run_shard(const struct request *request, const snug_model *model, snug_error *err);
+snug_status run_shard(struct request *request, const snug_model *model, snug_error *err);
 
 /* `snugfit check`, when the input is an instance. */
-snug_status check_answer(const struct request *request, const snug_model *model, snug_error *err);
+snug_status check_answer(struct request *request, const snug_model *model, snug_error *err);
 
 #endif

@@ -40,7 +40,7 @@ SNUG_API snug_status snug_instance_check(const snug_model *model, const char *pa
 SNUG_API const uint32_t *snug_answer_get_strategies(const snug_answer *answer, size_t *count);
 SNUG_API const snug_choice *snug_answer_get_choice(const snug_answer *answer);
 
-/* `output` is SNUG_OUTPUT_PLAN, for the answer file, or SNUG_OUTPUT_SUMMARY. */
+/* `output` is SNUG_OUTPUT_PLAN, for the answer file, SNUG_OUTPUT_SUMMARY or SNUG_OUTPUT_JSON. */
 SNUG_API snug_status snug_answer_write(const snug_answer *answer, snug_output output,
                                        snug_sink_fn sink, void *context, snug_error *err);
 

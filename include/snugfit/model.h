@@ -104,7 +104,8 @@ typedef enum snug_output {
     SNUG_OUTPUT_MODEL,    /* Its own ending: the model with the plan, or the order, in it */
     SNUG_OUTPUT_GRAPH,    /* .json: the model as a graph file; takes no plan */
     SNUG_OUTPUT_SUMMARY,  /* One screen of text */
-    SNUG_OUTPUT_TRACE     /* .trace: a heap's events; takes no plan */
+    SNUG_OUTPUT_TRACE,    /* .trace: a heap's events; takes no plan */
+    SNUG_OUTPUT_JSON      /* The summary, with the outcome, as one JSON object */
 } snug_output;
 
 /* Takes the next bytes of an output. Returning false fails the call with SNUG_IO_ERROR. */
@@ -114,6 +115,10 @@ typedef bool (*snug_sink_fn)(void *context, const void *data, size_t size);
 SNUG_API snug_status snug_model_write(const snug_model *model, const snug_plan *plan,
                                       snug_output output, snug_sink_fn sink, void *context,
                                       snug_error *err);
+
+/* What stands in for SNUG_OUTPUT_JSON when a call has failed and left no result. */
+SNUG_API snug_status snug_error_write_json(const snug_error *failure, snug_sink_fn sink,
+                                           void *context, snug_error *err);
 
 /* Tells which output snug_model_save would write to `path`, or why it would refuse to. */
 SNUG_API snug_status snug_model_output_for(const snug_model *model, const char *path, bool has_plan,
@@ -130,7 +135,7 @@ SNUG_API snug_status snug_model_shard(const snug_model *model, const snug_mesh *
                                       snug_error *err);
 
 /* `sharded` must have come from this model. SNUG_OUTPUT_PLAN is the sharding file
- * (docs/devices.md), which is also what is saved; the other output is SNUG_OUTPUT_SUMMARY. */
+ * (docs/devices.md), which is also what is saved; the others are SNUG_OUTPUT_SUMMARY and _JSON. */
 SNUG_API snug_status snug_sharded_write(const snug_model *model, const snug_sharded *sharded,
                                         snug_output output, snug_sink_fn sink, void *context,
                                         snug_error *err);

@@ -3,6 +3,7 @@
 
 #include "api/files.h"
 #include "formats/sharded/sharded_file.h"
+#include "report/json.h"
 #include "report/summary.h"
 
 snug_status snug_model_shard(const snug_model *model, const snug_mesh *mesh,
@@ -15,6 +16,8 @@ snug_status snug_model_shard(const snug_model *model, const snug_mesh *mesh,
                              : BAD_INPUT(&own, "sharding needs a model with operators and shapes");
     if (status != SNUG_OK && model)
         snug_error_prefix(&own, "%s: ", model->name);
+    if (*sharded)
+        snug_conclude(status, &own, &(*sharded)->outcome);
     return snug_conclude(status, &own, err);
 }
 
@@ -35,6 +38,8 @@ static snug_status write_output(struct pool *scratch, struct subject subject, sn
         TRY(snug_write_sharded(scratch, subject.sharded, out));
     else if (output == SNUG_OUTPUT_SUMMARY)
         snug_summarise_sharded(subject.model, subject.sharded, out);
+    else if (output == SNUG_OUTPUT_JSON)
+        snug_write_json_sharded(subject.model, subject.sharded, out);
     else
         return BAD_INPUT(err, "a sharding can be written only as .json or as a summary");
     return snug_flush(out) ? SNUG_OK : FAIL(err, SNUG_IO_ERROR, "the output could not be written");

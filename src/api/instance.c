@@ -1,6 +1,7 @@
 #include "api/files.h"
 #include "base/options.h"
 #include "report/answer.h"
+#include "report/json.h"
 #include "shard/choices.h"
 
 bool snug_model_is_instance(const snug_model *model)
@@ -27,6 +28,8 @@ static snug_status begin_answer(const snug_model *model, const snug_options *giv
     **answer = (snug_answer){.pool = pool,
                              .model = model,
                              .choice = SNUG_CHOICE_INIT,
+                             .capacity = options->capacity,
+                             .reserve = options->reserve,
                              .limit = snug_usable_capacity(options)};
     NEW(&(*answer)->pool, (*answer)->strategies, model->choices->nodes.count);
     return SNUG_OK;
@@ -109,6 +112,8 @@ static snug_status write_output(const snug_answer *answer, snug_output output, s
         snug_write_answer(answer, out);
     else if (output == SNUG_OUTPUT_SUMMARY)
         snug_summarise_answer(answer, out);
+    else if (output == SNUG_OUTPUT_JSON)
+        snug_write_json_answer(answer, out);
     else
         return BAD_INPUT(err, "an answer can be written only as .json or as a summary");
     return snug_flush(out) ? SNUG_OK : FAIL(err, SNUG_IO_ERROR, "the output could not be written");

@@ -24,5 +24,8 @@ snug_status snug_model_plan(const snug_model *model, const snug_options *options
                             snug_error *err)
 {
     snug_error own = {0};
-    return snug_conclude(plan_model(model, options, plan, &own), &own, err);
+    snug_status status = plan_model(model, options, plan, &own);
+    if (*plan)
+        snug_conclude(status, &own, &(*plan)->outcome);
+    return snug_conclude(status, &own, err);
 }

@@ -5,6 +5,7 @@
 #include "formats/header/header.h"
 #include "formats/plan/plan_file.h"
 #include "formats/trace/trace.h"
+#include "report/json.h"
 #include "report/summary.h"
 
 static bool belongs_to(const snug_plan *plan, const snug_model *model)
@@ -65,6 +66,8 @@ static snug_status write_output(struct pool *scratch, const snug_model *model,
     case SNUG_OUTPUT_TRACE:
         snug_write_trace(model->heap, out);
         return SNUG_OK;
+    case SNUG_OUTPUT_JSON:
+        return snug_write_json(scratch, model, plan, out);
     case SNUG_OUTPUT_SUMMARY:
         return snug_write_summary(scratch, model, plan, out);
     }
@@ -82,6 +85,24 @@ snug_status snug_model_write(const snug_model *model, const snug_plan *plan, snu
         status = FAIL(&own, SNUG_IO_ERROR, "the output could not be written");
     snug_pool_free(&scratch);
     return snug_conclude(status, &own, err);
+}
+
+static snug_status write_failure(const snug_error *failure, struct out *out, snug_error *err)
+{
+    if (!failure || !out->sink)
+        return BAD_INPUT(err, "the failure or the sink is NULL");
+    if (failure->status == SNUG_OK || (unsigned)failure->status > SNUG_INTERNAL)
+        return BAD_INPUT(err, "the status %u is no failure", (unsigned)failure->status);
+    snug_write_json_failure(failure, out);
+    return snug_flush(out) ? SNUG_OK : FAIL(err, SNUG_IO_ERROR, "the output could not be written");
+}
+
+snug_status snug_error_write_json(const snug_error *failure, snug_sink_fn sink, void *context,
+                                  snug_error *err)
+{
+    snug_error own = {0};
+    struct out out = {.sink = sink, .context = context};
+    return snug_conclude(write_failure(failure, &out, &own), &own, err);
 }
 
 static snug_status output_for(const snug_model *model, const char *path, bool has_plan,

@@ -123,8 +123,10 @@ struct snug_sharded {
     layout_vec layouts;  /* For each tensor of `graph`. */
     size_t first_buffer; /* The tensors from here on serve conversions. */
     VEC(snug_conversion) conversions;
-    uint64_t capacity;
+    uint64_t capacity; /* Less the reserve. */
+    uint64_t whole_capacity, reserve;
     bool as_oneflow, has_target;
+    snug_error outcome; /* Of the call that handed it out. */
 };
 
 /* Fills in the graph, the layouts and the conversions. */

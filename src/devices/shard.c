@@ -264,6 +264,11 @@ snug_status snug_shard_graph(const snug_graph *graph, const snug_mesh *mesh,
         *sharded = search.best;
     else
         snug_sharded_destroy(search.best);
+    if (*sharded) {
+        (*sharded)->whole_capacity = taken.capacity;
+        (*sharded)->reserve = taken.reserve;
+        snug_conclude(status, &own, &(*sharded)->outcome);
+    }
     snug_plan_destroy(search.whole_plan);
     snug_target_destroy(search.default_target);
     snug_pool_free(&search.pool);

@@ -39,6 +39,7 @@ struct snug_plan {
     bool is_timed;        /* It is for a target, and has the next two. */
     uint64_t *capacities; /* For each memory. */
     snug_timing timing;
+    snug_error outcome; /* Of the call that handed it out. */
 };
 
 /* Beside the reserve. */

@@ -341,5 +341,8 @@ snug_status snug_plan_graph(const snug_graph *graph, const snug_options *options
                             snug_error *err)
 {
     snug_error own = {0};
-    return snug_conclude(plan_graph(graph, options, plan, &own), &own, err);
+    snug_status status = plan_graph(graph, options, plan, &own);
+    if (*plan)
+        snug_conclude(status, &own, &(*plan)->outcome);
+    return snug_conclude(status, &own, err);
 }

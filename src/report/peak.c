@@ -18,12 +18,6 @@ struct row {
     const char *name, *role;
 };
 
-struct live {
-    id_vec buffers;
-    VEC(uint64_t) bytes;
-    uint64_t total, weights; /* Weights are in the total, but not in the list. */
-};
-
 /* `gap` moves on through the gaps, which are sorted by buffer. */
 static uint64_t bytes_held(const snug_buffers *given, const snug_buffer *buffer, size_t index,
                            int64_t time, size_t *gap)
@@ -42,8 +36,8 @@ static bool is_donated(const snug_model *model, const snug_buffer *buffer)
     return memory && !model->graph->memories.at[memory - 1].is_counted;
 }
 
-static snug_status list_live(struct pool *pool, const snug_model *model, const snug_plan *plan,
-                             struct live *live)
+snug_status snug_list_live(struct pool *pool, const snug_model *model, const snug_plan *plan,
+                           struct live *live)
 {
     size_t gap = 0;
     for (uint32_t i = 0; i < plan->buffers.count; i++) {
@@ -68,6 +62,16 @@ static bool lists(snug_buffer_list list, uint32_t buffer)
         if (list.at[i] == buffer)
             return true;
     return false;
+}
+
+const char *snug_role_at_peak(const snug_plan *plan, uint32_t id)
+{
+    const snug_step *step = snug_plan_get_step(plan, (size_t)plan->account.peak_time);
+    return !step                      ? "held"
+           : lists(step->writes, id)  ? "output"
+           : lists(step->reads, id)   ? "input"
+           : lists(step->scratch, id) ? "scratch"
+                                      : "held";
 }
 
 static struct phrase type_of(const struct tensor *tensor)
@@ -110,7 +114,6 @@ static struct row describe(const snug_model *model, const snug_plan *plan, uint3
                            uint64_t bytes)
 {
     const snug_buffer *buffer = &plan->buffers.at[id];
-    const snug_step *step = snug_plan_get_step(plan, (size_t)plan->account.peak_time);
     struct row row = {.size = snug_grouped(bytes), .name = buffer->name, .role = ""};
     if (!model->graph)
         return row;
@@ -121,11 +124,7 @@ static struct row describe(const snug_model *model, const snug_plan *plan, uint3
     if (producer != SNUG_NONE && model->graph->ops.at[producer].source)
         row.index = place_of(model, model->graph->ops.at[producer].source, SOURCE_WIDTH);
     row.type = type_of(&model->graph->tensors.at[buffer->tensor]);
-    row.role = !step                      ? "held"
-               : lists(step->writes, id)  ? "output"
-               : lists(step->reads, id)   ? "input"
-               : lists(step->scratch, id) ? "scratch"
-                                          : "held";
+    row.role = snug_role_at_peak(plan, id);
     return row;
 }
 
@@ -183,7 +182,7 @@ snug_status snug_write_peak(struct pool *scratch, const snug_model *model, const
     struct live live = {0};
     struct row rows[SHOWN];
     uint32_t *rising;
-    TRY(list_live(scratch, model, plan, &live));
+    TRY(snug_list_live(scratch, model, plan, &live));
     if (!live.buffers.count)
         return SNUG_OK;
     size_t count = live.buffers.count, shown = MIN(count, SHOWN - (live.weights != 0U));

@@ -69,7 +69,7 @@ static uint64_t shown_bound(const snug_plan *plan)
                                          : MAX(plan->info.lower_bound, plan->account.order_floor);
 }
 
-static uint64_t own_need_of(const snug_model *model, const snug_plan *plan)
+uint64_t snug_own_need_of(const snug_model *model, const snug_plan *plan)
 {
     return is_tiled(model) ? model->tiled->own_need : plan->account.own_need;
 }
@@ -100,7 +100,7 @@ static struct phrase quality_of(const snug_model *model, const snug_plan *plan)
 static struct phrase comparison_of(const snug_model *model, const snug_plan *plan)
 {
     struct phrase note;
-    uint64_t needed = plan->info.needed, own = own_need_of(model, plan);
+    uint64_t needed = plan->info.needed, own = snug_own_need_of(model, plan);
     const char *whose = model->carries_plan ? "with the plan in the file" : "its own planner";
     if (is_tiled(model))
         snprintf(note.text, sizeof note.text, "untiled");
@@ -132,7 +132,7 @@ static void put_table(struct out *out, const snug_model *model, const snug_plan 
 {
     snug_algorithm algorithm = plan->account.options.algorithm;
     const struct account *account = &plan->account;
-    uint64_t own = own_need_of(model, plan);
+    uint64_t own = snug_own_need_of(model, plan);
     bool has_own = own != SNUG_UNSET;
     uint64_t largest = MAX(MAX(plan->info.needed, account->no_reuse), has_own ? own : 0);
     int width = (int)strlen(snug_grouped(largest).text);
@@ -146,10 +146,9 @@ static void put_table(struct out *out, const snug_model *model, const snug_plan 
     put_row(out, "no reuse", width, account->no_reuse, "");
 }
 
-static void put_omissions(struct out *out, const snug_model *model, const snug_plan *plan)
+struct omissions snug_omissions_of(const snug_model *model, const snug_plan *plan)
 {
     uint64_t constants = 0, external = 0;
-    struct phrase weights = {""}, variables = {""};
     for (size_t t = 0; t < model->graph->tensors.count; t++) {
         const struct tensor *tensor = &model->graph->tensors.at[t];
         if (tensor->storage == SNUG_STORAGE_CONSTANT)
@@ -157,14 +156,21 @@ static void put_omissions(struct out *out, const snug_model *model, const snug_p
         if (tensor->storage == SNUG_STORAGE_EXTERNAL)
             external = saturating_add(external, tensor->bytes);
     }
-    constants = model->constant_bytes ? model->constant_bytes : constants;
-    if (constants)
+    return (struct omissions){model->constant_bytes ? model->constant_bytes : constants,
+                              plan->account.frozen ? 0 : external};
+}
+
+static void put_omissions(struct out *out, const snug_model *model, const snug_plan *plan)
+{
+    struct omissions omitted = snug_omissions_of(model, plan);
+    struct phrase weights = {""}, variables = {""};
+    if (omitted.constants)
         snprintf(weights.text, sizeof weights.text, "; %.40s, %.60s",
                  model->format->constants_are ? model->format->constants_are : "constants",
-                 snug_amount(constants).text);
-    if (external && !plan->account.frozen)
+                 snug_amount(omitted.constants).text);
+    if (omitted.variables)
         snprintf(variables.text, sizeof variables.text, "; variables, %.60s",
-                 snug_amount(external).text);
+                 snug_amount(omitted.variables).text);
     snug_put(out, "\n");
     snug_put_paragraph(out, "Not counted%s: %s%s%s.",
                        plan->account.options.reserve == SNUG_UNSET ? "" : ", but for the reserve",

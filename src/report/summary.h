@@ -7,7 +7,28 @@
 snug_status snug_write_summary(struct pool *scratch, const snug_model *model, const snug_plan *plan,
                                struct out *out);
 
-/* The part of it that lists what is live at the peak. */
+struct live {
+    id_vec buffers;
+    VEC(uint64_t) bytes;
+    uint64_t total, weights; /* Weights are in the total, but not in the list. */
+};
+
+snug_status snug_list_live(struct pool *pool, const snug_model *model, const snug_plan *plan,
+                           struct live *live);
+/* What a buffer is to the step at the peak. */
+const char *snug_role_at_peak(const snug_plan *plan, uint32_t id);
+
+/* Bytes outside the arena. */
+struct omissions {
+    uint64_t constants, variables;
+};
+
+struct omissions snug_omissions_of(const snug_model *model, const snug_plan *plan);
+
+/* With the runtime's own layout, or SNUG_UNSET. */
+uint64_t snug_own_need_of(const snug_model *model, const snug_plan *plan);
+
+/* The part of the summary that lists what is live at the peak. */
 snug_status snug_write_peak(struct pool *scratch, const snug_model *model, const snug_plan *plan,
                             struct out *out);
 

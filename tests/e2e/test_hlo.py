@@ -421,7 +421,7 @@ def test_separate_outputs():
 def test_the_size_without_fragmentation():
     source = module(START + "b = f32[512] broadcast(a)\nc = f32[768] broadcast(b)")
     printed = snugfit("plan", source, "--algorithm=no-fragmentation").stdout
-    assert f" {(2 + 3) * ARRAY} bytes" in printed.replace(",", "")
+    assert f" {(2 + 3) * ARRAY:,} bytes" in printed
 
 
 def test_the_peak_names_source_lines():

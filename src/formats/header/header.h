@@ -11,6 +11,7 @@ struct prefix {
 };
 
 void snug_put_literal(struct out *out, const char *text);
+void snug_put_memories(struct out *out, const snug_plan *plan, const struct prefix *prefix);
 void snug_put_schedule(struct out *out, const snug_plan *plan, const struct prefix *prefix);
 
 #endif

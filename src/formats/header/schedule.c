@@ -1,7 +1,7 @@
-/* The part of a header that a runtime follows when there are several memories. */
+/* The part of a header that a runtime follows. */
 #include "formats/header/header.h"
 
-static void put_memories(struct out *out, const snug_plan *plan, const struct prefix *prefix)
+void snug_put_memories(struct out *out, const snug_plan *plan, const struct prefix *prefix)
 {
     snug_put_format(out, "\n#define %s_MEMORY_COUNT %zuu\n", prefix->upper, plan->memories.count);
     for (size_t m = 0; m < plan->memories.count; m++) {
@@ -26,30 +26,32 @@ static void put_steps(struct out *out, const snug_plan *plan, const struct prefi
     snug_put_format(
         out,
         "\n/* The schedule. A step's operands are buffers: those it reads, then those it\n"
-        " * writes; -1 is none. A copy and its wait read the source and write the\n"
-        " * destination. The steps before `end` are those of its regions. */\n"
-        "#ifdef %s_WITH_BUFFERS\n"
+        " * writes, then its scratch; -1 is none. A copy and its wait read the source and\n"
+        " * write the destination. The steps before `end` are those of its regions. */\n"
+        "#ifdef %s_WITH_BUFFERS\n#include <stddef.h>\n\n"
         "enum { %s_RUN, %s_COPY, %s_WAIT };\n\n",
         upper, upper, upper, upper);
     snug_put_format(out,
                     "static const struct %s_step {\n"
                     "    int kind;\n"
                     "    long op;\n"
-                    "    size_t first_operand, reads, writes, end;\n"
+                    "    size_t first_operand, reads, writes, end, scratch;\n"
                     "} %s_steps[%s_STEP_COUNT] = {\n",
                     lower, lower, upper);
     for (const snug_step *step = plan->steps.at; step < plan->steps.at + plan->steps.count;
          step++) {
-        snug_put_format(out, "    {%s_%s, %" PRId64 ", %zuu, %zuu, %zuu, %" PRIu32 "u},\n", upper,
-                        KINDS[step->kind], step->kind == SNUG_STEP_OP ? (int64_t)step->op : -1,
-                        first, step->reads.count, step->writes.count, step->end);
-        first += step->reads.count + step->writes.count;
+        snug_put_format(out, "    {%s_%s, %" PRId64 ", %zuu, %zuu, %zuu, %" PRIu32 "u, %zuu},\n",
+                        upper, KINDS[step->kind],
+                        step->kind == SNUG_STEP_OP ? (int64_t)step->op : -1, first,
+                        step->reads.count, step->writes.count, step->end, step->scratch.count);
+        first += step->reads.count + step->writes.count + step->scratch.count;
     }
     snug_put_format(out, "};\n\nstatic const long %s_operands[] = {\n", lower);
     for (size_t i = 0; i < plan->steps.count; i++) {
         snug_put(out, "   ");
         put_operands(out, plan->steps.at[i].reads);
         put_operands(out, plan->steps.at[i].writes);
+        put_operands(out, plan->steps.at[i].scratch);
         snug_put(out, "\n");
     }
     snug_put(out, "    -1};\n#endif\n");
@@ -57,8 +59,7 @@ static void put_steps(struct out *out, const snug_plan *plan, const struct prefi
 
 void snug_put_schedule(struct out *out, const snug_plan *plan, const struct prefix *prefix)
 {
-    put_memories(out, plan, prefix);
-    snug_put_format(out, "#define %s_STEP_COUNT %zuu\n", prefix->upper, plan->steps.count);
+    snug_put_format(out, "\n#define %s_STEP_COUNT %zuu\n", prefix->upper, plan->steps.count);
     if (plan->steps.count)
         put_steps(out, plan, prefix);
 }

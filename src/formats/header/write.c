@@ -65,7 +65,7 @@ static void put_ends(struct out *out, const snug_plan *plan, const char *prefix,
 static void put_buffers(struct out *out, const snug_plan *plan, const struct prefix *prefix)
 {
     snug_put_format(out,
-                    "\n/* Define %s_WITH_BUFFERS for a table of every buffer. */\n"
+                    "\n/* Define %s_WITH_BUFFERS for the tables. */\n"
                     "#ifdef %s_WITH_BUFFERS\n"
                     "#include <stddef.h>\n\n"
                     "static const struct %s_buffer {\n"
@@ -108,6 +108,8 @@ void snug_write_header(const snug_model *model, const snug_plan *plan, struct ou
     if (plan->buffers.count)
         put_buffers(out, plan, &prefix);
     if (plan->is_timed || plan->info.rerun_count || plan->memories.count > 1)
+        snug_put_memories(out, plan, &prefix);
+    if (plan->blocks.count)
         snug_put_schedule(out, plan, &prefix);
     snug_put(out, "\n#endif\n");
 }

@@ -11,7 +11,8 @@ struct snug_answer {
     const snug_model *model;
     uint32_t *strategies;
     snug_choice choice;
-    uint64_t limit; /* SNUG_UNSET: none. */
+    uint64_t capacity, reserve;
+    uint64_t limit; /* The one less the other. SNUG_UNSET: none. */
     bool only_checked;
 };
 

@@ -1,7 +1,64 @@
-#include "shapes.h"
+#include "lists.h"
 
 #include <stdlib.h>
 #include <string.h>
+
+const char *take_output(struct request *request, const char *value)
+{
+    if (request->output_count == MAX_OUTPUTS)
+        return "given at most 64 times";
+    request->outputs[request->output_count++] = value;
+    return NULL;
+}
+
+const char *take_freeze(struct request *request, const char *value)
+{
+    if (request->training.frozen_count == MAX_PATTERNS)
+        return "given at most 256 times";
+    request->frozen[request->training.frozen_count++] = value;
+    return NULL;
+}
+
+static bool add_algorithm(struct request *request, const char *name, size_t length)
+{
+    const char *known;
+    for (snug_algorithm algorithm = 0; (known = snug_algorithm_name(algorithm)); algorithm++) {
+        if (strlen(known) == length && strncmp(name, known, length) == 0) {
+            request->algorithms |= 1U << algorithm;
+            return true;
+        }
+    }
+    return false;
+}
+
+const char *take_algorithm(struct request *request, const char *value)
+{
+    request->algorithms = 0;
+    request->wants_statistics = strcmp(value, "no-fragmentation") == 0;
+    for (; !request->wants_statistics; value += strcspn(value, ",") + 1) {
+        if (!add_algorithm(request, value, strcspn(value, ",")))
+            return "auto, no-reuse, spatial, temporal, tflm, lazy-best-fit, size-runs, xla or "
+                   "xla-size; several of these with commas between; or no-fragmentation";
+        if (!strchr(value, ','))
+            break;
+    }
+    return NULL;
+}
+
+const char *take_devices(struct request *request, const char *value)
+{
+    static const char WANTED[] =
+        "a number of devices, such as 8, or a mesh of two axes, such as 2x4";
+    for (request->mesh_axes = 0; request->mesh_axes < 2 && strspn(value, "123456789");) {
+        char *end;
+        unsigned long long size = strtoull(value, &end, 10);
+        request->mesh_sizes[request->mesh_axes++] = size < UINT32_MAX ? (uint32_t)size : UINT32_MAX;
+        if (*end != 'x')
+            return *end ? WANTED : NULL;
+        value = end + 1;
+    }
+    return WANTED;
+}
 
 /* Keeps what stands before the last '=', and returns what follows; NULL if that cannot be. */
 static const char *split(struct request *request, const char *text, const char **name)
