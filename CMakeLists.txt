@@ -81,6 +81,7 @@ add_executable(snugfit ${command_sources})
 target_link_libraries(snugfit PRIVATE snugfit_static)
 
 include(cmake/install.cmake)
+include(cmake/snugfit-plan.cmake) # For a project that has Snugfit as a subdirectory.
 if(SNUGFIT_TESTS)
   enable_testing()
   add_subdirectory(tests/unit)

@@ -87,6 +87,10 @@ static void print_option(const struct option *option)
         INDENT = 22
     };
     int used = printf("  %s %s", option->name, option->value ? option->value : "");
+    if (used >= INDENT) {
+        putchar('\n');
+        used = 0;
+    }
     for (const char *line = option->help; *line; used = 0) {
         int length = (int)strcspn(line, "\n");
         printf("%*s%.*s\n", INDENT - used, "", length, line);

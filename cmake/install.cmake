@@ -6,9 +6,11 @@ install(DIRECTORY include/snugfit TYPE INCLUDE)
 install(FILES LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR})
 install(EXPORT snugfit NAMESPACE snugfit:: FILE snugfit-targets.cmake DESTINATION ${package_dir})
 
+file(RELATIVE_PATH package_to_bin ${CMAKE_INSTALL_FULL_LIBDIR}/cmake/snugfit ${CMAKE_INSTALL_FULL_BINDIR})
 configure_file(cmake/snugfit-config.cmake.in snugfit-config.cmake @ONLY)
-write_basic_package_version_file(snugfit-config-version.cmake COMPATIBILITY AnyNewerVersion)
-install(FILES ${PROJECT_BINARY_DIR}/snugfit-config.cmake
+write_basic_package_version_file(snugfit-config-version.cmake COMPATIBILITY AnyNewerVersion
+                                 ARCH_INDEPENDENT)
+install(FILES cmake/snugfit-plan.cmake ${PROJECT_BINARY_DIR}/snugfit-config.cmake
               ${PROJECT_BINARY_DIR}/snugfit-config-version.cmake DESTINATION ${package_dir})
 
 # Relative to the .pc file, so that the prefix can be chosen at install time.

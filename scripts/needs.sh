@@ -2,6 +2,14 @@
 
 cores=$(getconf _NPROCESSORS_ONLN)
 
+# apt_install ARGUMENTS...
+apt_install() {
+    as_root=$([ "$(id -u)" = 0 ] || echo sudo)
+    [ -n "${apt_updated:-}" ] || $as_root apt-get update -qq >&2
+    apt_updated=yes
+    $as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq "$@" >&2
+}
+
 # need PACKAGES PROBE...: the Debian packages, and a command that succeeds once they are there.
 need() {
     packages=$1
@@ -12,11 +20,8 @@ need() {
         exit 1
     fi
     echo "Installing $packages" >&2
-    as_root=$([ "$(id -u)" = 0 ] || echo sudo)
-    [ -n "${apt_updated:-}" ] || $as_root apt-get update -qq >&2
-    apt_updated=yes
     # shellcheck disable=SC2086
-    $as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq $packages >&2
+    apt_install $packages
 }
 
 has_header() {
@@ -35,6 +40,21 @@ need_test_tools() {
     need pkg-config command -v pkg-config
     need libcmocka-dev pkg-config --exists cmocka
     need python3-venv python3 -c 'import ensurepip'
+}
+
+# Large programs, without which their tests skip. One list, as two runs of apt cannot overlap.
+want_large_tools() {
+    missing=
+    command -v arm-none-eabi-gcc >/dev/null || missing="$missing gcc-arm-none-eabi"
+    command -v qemu-system-arm >/dev/null || missing="$missing qemu-system-arm"
+    [ -n "$missing" ] || return 0
+    if command -v apt-get >/dev/null; then
+        echo "Installing$missing" >&2
+        # shellcheck disable=SC2086
+        apt_install --no-install-recommends $missing
+    else
+        echo "Some tests will skip without:$missing (these are Debian's names)" >&2
+    fi
 }
 
 need_python_packages() {
