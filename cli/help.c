@@ -31,6 +31,8 @@ static const char ABOUT_PLAN[] =
     "    snugfit plan model.tflite --capacity 256KiB --reserve 30KiB\n"
     "  Make a model that stock TFLite Micro runs with this plan, and a header:\n"
     "    snugfit plan model.tflite -o planned.tflite -o arena.h\n"
+    "  See where every tensor lies, and what is live at the peak:\n"
+    "    snugfit plan model.tflite -o report.html\n"
     "  Go lower still, for a device that runs CMSIS-NN:\n"
     "    snugfit plan model.tflite --share overlap --kernels cmsis-nn\n"
     "  Decide what lives in a chip's fast memory, and when it is copied:\n"
@@ -41,7 +43,8 @@ static const char ABOUT_PLAN[] =
     "    snugfit plan buffers.csv -o offsets.csv\n"
     "\n"
     "Outputs: .tflite (the model with its plan), .onnx or .hlo (with its new order),\n"
-    ".json (the plan), .csv (buffers with offsets), .h (sizes and offsets for C).\n";
+    ".json (the plan), .csv (buffers with offsets), .h (sizes and offsets for C),\n"
+    ".html (a report to explore in a browser), .svg (a picture).\n";
 
 static const char ABOUT_CHECK[] =
     "Usage: snugfit check INPUT [PLAN] [options]\n"

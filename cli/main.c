@@ -22,7 +22,7 @@ static void close_summary(const struct request *request, const snug_model *model
         return;
     fputs("\nPlan checked.", stdout);
     if (!request->output_count)
-        printf(" To use it: -o %s",
+        printf(" To use it: -o %s\nTo see it: -o report.html",
                !request->target_file &&
                        snug_model_output_for(model, "planned.tflite", true, NULL, NULL) == SNUG_OK
                    ? "planned.tflite"

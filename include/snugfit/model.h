@@ -105,7 +105,9 @@ typedef enum snug_output {
     SNUG_OUTPUT_GRAPH,    /* .json: the model as a graph file; takes no plan */
     SNUG_OUTPUT_SUMMARY,  /* One screen of text */
     SNUG_OUTPUT_TRACE,    /* .trace: a heap's events; takes no plan */
-    SNUG_OUTPUT_JSON      /* The summary, with the outcome, as one JSON object */
+    SNUG_OUTPUT_JSON,     /* The summary, with the outcome, as one JSON object */
+    SNUG_OUTPUT_REPORT,   /* .html: a page to explore the plan in; needs no network */
+    SNUG_OUTPUT_PICTURE   /* .svg: a still picture of the plan */
 } snug_output;
 
 /* Takes the next bytes of an output. Returning false fails the call with SNUG_IO_ERROR. */

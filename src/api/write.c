@@ -6,6 +6,7 @@
 #include "formats/plan/plan_file.h"
 #include "formats/trace/trace.h"
 #include "report/json.h"
+#include "report/page/page.h"
 #include "report/summary.h"
 
 static bool belongs_to(const snug_plan *plan, const snug_model *model)
@@ -68,6 +69,9 @@ static snug_status write_output(struct pool *scratch, const snug_model *model,
         return SNUG_OK;
     case SNUG_OUTPUT_JSON:
         return snug_write_json(scratch, model, plan, out);
+    case SNUG_OUTPUT_REPORT:
+    case SNUG_OUTPUT_PICTURE:
+        return snug_write_view(scratch, model, plan, output, out, err);
     case SNUG_OUTPUT_SUMMARY:
         return snug_write_summary(scratch, model, plan, out);
     }
@@ -123,13 +127,18 @@ static snug_status output_for(const snug_model *model, const char *path, bool ha
         *output = SNUG_OUTPUT_CSV;
     else if (snug_has_ending(path, ".h"))
         *output = SNUG_OUTPUT_HEADER;
+    else if (snug_has_ending(path, ".html"))
+        *output = SNUG_OUTPUT_REPORT;
+    else if (snug_has_ending(path, ".svg"))
+        *output = SNUG_OUTPUT_PICTURE;
     else if (snug_has_ending(path, snug_trace_format.ending))
         *output = SNUG_OUTPUT_TRACE;
     else if (snug_has_ending(path, format->ending))
         *output = SNUG_OUTPUT_MODEL;
     else
         return BAD_INPUT(err, "%s: the ending picks what is written: use .json%s%s%s", path,
-                         has_plan ? ", .csv, .h" : "", has_plan && format->rewrite ? ", " : "",
+                         has_plan ? ", .csv, .h, .html, .svg" : "",
+                         has_plan && format->rewrite ? ", " : "",
                          has_plan && format->rewrite ? format->ending : "");
     snug_status status = require_writable(model, has_plan, *output, err);
     if (status != SNUG_OK)

@@ -32,6 +32,20 @@ snug_status snug_specialise(struct pool *pool, const snug_model *model, const ch
     return model->format->specialise(pool, model, kernels, specialised, err);
 }
 
+snug_status snug_runtime_plan(struct pool *pool, const snug_model *model, const snug_plan *ours,
+                              snug_plan **own, snug_error *err)
+{
+    snug_options options = ours->account.options;
+    struct specialised run;
+    options.allocator = &pool->allocator;
+    *own = NULL;
+    snug_status status = snug_specialise(pool, model, ours->kernels, &run, err);
+    if (status == SNUG_OK)
+        status = snug_own_plan(run.graph, run.consumer, &options, own, err);
+    snug_graph_destroy(run.own_graph);
+    return status;
+}
+
 snug_status snug_plan_model(const snug_model *model, const snug_options *options, snug_plan **plan,
                             snug_error *err)
 {

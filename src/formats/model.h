@@ -113,6 +113,11 @@ void snug_destroy_model(snug_model *model);
 snug_status snug_specialise(struct pool *pool, const snug_model *model, const char *kernels,
                             struct specialised *specialised, snug_error *err);
 
+/* What the model's runtime would do by itself, with the options and the kernels of `ours`. The
+ * model must have a consumer. */
+snug_status snug_runtime_plan(struct pool *pool, const snug_model *model, const snug_plan *ours,
+                              snug_plan **own, snug_error *err);
+
 /* As snug_model_plan, with valid options. */
 snug_status snug_plan_model(const snug_model *model, const snug_options *options, snug_plan **plan,
                             snug_error *err);

@@ -36,6 +36,9 @@ static snug_status use_model(const void *subject, const snug_allocator *allocato
                            : output != SNUG_OUTPUT_GRAPH || !strstr(path, ".csv");
         status = applies ? snug_model_write(model, plan, output, discard, NULL, NULL) : SNUG_OK;
     }
+    for (snug_output view = SNUG_OUTPUT_REPORT; view <= SNUG_OUTPUT_PICTURE && status == SNUG_OK;
+         view++)
+        status = snug_model_write(model, plan, view, discard, NULL, NULL);
     if (status == SNUG_OK)
         status = snug_model_save(model, plan, &saved, 1, NULL);
     if (status == SNUG_OK)

@@ -137,6 +137,28 @@ static void note_origins(const snug_graph *old, const struct draft *draft,
     }
 }
 
+static snug_status copy_buffers(struct pool *pool, const snug_plan *own, struct tiled *tiled)
+{
+    NEW(pool, tiled->own_buffers, own->buffers.count);
+    for (size_t i = 0; i < own->buffers.count; i++) {
+        const char *name = own->buffers.at[i].name;
+        tiled->own_buffers[i] = own->buffers.at[i];
+        NEED(tiled->own_buffers[i].name = snug_copy_text(pool, name, strlen(name)));
+    }
+    tiled->own_buffer_count = own->buffers.count;
+    return SNUG_OK;
+}
+
+static snug_status keep_own_layout(struct pool *pool, const struct attempt *untiled,
+                                   snug_model *model, struct tiled *tiled, snug_error *err)
+{
+    snug_plan *own;
+    TRY(snug_runtime_plan(pool, untiled->model, untiled->plan, &own, err));
+    snug_status status = copy_buffers(&model->pool, own, tiled);
+    snug_plan_destroy(own);
+    return status;
+}
+
 snug_status snug_hand_out_tiled(struct pool *pool, const struct attempt *untiled,
                                 const struct attempt *tiled, const struct tariff *tariff,
                                 snug_model **model, snug_error *err)
@@ -163,6 +185,8 @@ snug_status snug_hand_out_tiled(struct pool *pool, const struct attempt *untiled
                                        .file_bytes_before = bytes.size,
                                        .file_bytes_after = collector->bytes.count};
     account->own_need = untiled->plan->account.own_need;
+    if (tiled)
+        TRY(keep_own_layout(pool, untiled, *model, account, err));
     account->setup = last->setup;
     account->arena = arena_of(untiled, last);
     NEW(&(*model)->pool, account->why_whole, account->info.ops_after);

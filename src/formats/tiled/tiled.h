@@ -9,6 +9,8 @@
 struct tiled {
     snug_tiling_info info;
     uint64_t own_need;        /* Of the untiled model, with the runtime's own layout. */
+    snug_buffer *own_buffers; /* That layout, for the report. */
+    size_t own_buffer_count;
     uint64_t setup;           /* The room that the runtime needs to set this one up. */
     uint64_t arena;           /* That or the tensors', and the added overhead. */
     const char *new_types;    /* Of operators, with commas between. */

@@ -1,0 +1,28 @@
+# Joins the report's HTML, CSS and JavaScript, and adds them to `target` as an array of bytes: a
+# string literal that long is not portable. Editing one of them makes the build run this again.
+function(snugfit_embed_page target)
+  set(web ${PROJECT_SOURCE_DIR}/src/report/page/web)
+  set(styles page.css)
+  set(scripts data.js words.js view.js boxes.js chart.js panels.js search.js input.js)
+  file(READ ${web}/page.html page)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${web}/page.html)
+  foreach(slot styles scripts)
+    set(joined "")
+    foreach(name IN LISTS ${slot})
+      file(READ ${web}/${name} text)
+      string(APPEND joined "${text}")
+      set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${web}/${name})
+    endforeach()
+    string(REPLACE "{{${slot}}}" "${joined}" page "${page}")
+  endforeach()
+
+  set(stem ${PROJECT_BINARY_DIR}/page_template)
+  file(WRITE ${stem}.html "${page}")
+  file(READ ${stem}.html bytes HEX)
+  string(REPEAT "." 32 row)
+  string(REGEX REPLACE "(${row})" "\\1\n" bytes "${bytes}")
+  string(REGEX REPLACE "([0-9a-f][0-9a-f])" "0x\\1," bytes "${bytes}")
+  file(WRITE ${stem}.new "const unsigned char snug_page_template[] = {\n${bytes}0};\n")
+  configure_file(${stem}.new ${stem}.c COPYONLY) # Only a change is compiled again.
+  target_sources(${target} PRIVATE ${stem}.c)
+endfunction()

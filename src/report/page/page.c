@@ -1,0 +1,86 @@
+/* Fills in the page's template, so that nothing from the input can become markup. */
+#include "report/page/page.h"
+
+#include <string.h>
+
+#include "report/prose.h"
+#include "report/summary.h"
+
+static bool pass_as_text(void *out, const void *data, size_t size)
+{
+    for (const char *at = data; size--; at++) {
+        if (*at == '<' || *at == '>' || *at == '&')
+            snug_put(out, *at == '<' ? "&lt;" : *at == '>' ? "&gt;" : "&amp;");
+        else
+            snug_put_bytes(out, at, 1);
+    }
+    return true;
+}
+
+/* In JSON a '<' can only be within a string, where it could still end the script. */
+static bool pass_as_script(void *out, const void *data, size_t size)
+{
+    const char *at = data, *end = at + size;
+    for (const char *bracket; (bracket = memchr(at, '<', (size_t)(end - at))); at = bracket + 1) {
+        snug_put_bytes(out, at, (size_t)(bracket - at));
+        snug_put(out, "\\u003c");
+    }
+    snug_put_bytes(out, at, (size_t)(end - at));
+    return true;
+}
+
+void snug_put_name_as_text(struct out *out, const char *name, size_t width)
+{
+    struct phrase safe = snug_shortened(name, width);
+    /* XML allows neither U+FFFE nor U+FFFF: make them U+FFFD. */
+    for (char *at = safe.text; (at = strstr(at, "\xef\xbf")); at += 2)
+        if ((uint8_t)at[2] > 0xbd)
+            at[2] = '\xbd';
+    pass_as_text(out, safe.text, strlen(safe.text));
+}
+
+const char *snug_title_of(const snug_model *model)
+{
+    const char *slash = strrchr(model->name, '/');
+    return slash ? slash + 1 : model->name;
+}
+
+/* Returns what follows the slot. */
+static const char *put_up_to(struct out *out, const char *rest, const char *slot)
+{
+    const char *found = strstr(rest, slot);
+    snug_put_bytes(out, rest, (size_t)(found - rest));
+    return found + strlen(slot);
+}
+
+static snug_status write_page(struct pool *scratch, const snug_model *model,
+                              const struct scenes *scenes, struct out *out)
+{
+    struct out *filter;
+    NEW(scratch, filter, 1);
+    filter->context = out;
+    const char *rest = put_up_to(out, (const char *)snug_page_template, "{{title}}");
+    snug_put_name_as_text(out, snug_title_of(model), COLUMNS);
+    rest = put_up_to(out, rest, "{{summary}}");
+    filter->sink = pass_as_text;
+    TRY(snug_write_summary(scratch, model, scenes->after.plan, filter));
+    snug_flush(filter);
+    rest = put_up_to(out, rest, "{{data}}");
+    filter->sink = pass_as_script;
+    TRY(snug_write_page_data(scratch, model, scenes, filter));
+    snug_flush(filter);
+    snug_put(out, rest);
+    return SNUG_OK;
+}
+
+snug_status snug_write_view(struct pool *scratch, const snug_model *model, const snug_plan *plan,
+                            snug_output output, struct out *out, snug_error *err)
+{
+    struct scenes scenes;
+    snug_status status = snug_stage_scenes(scratch, model, plan, &scenes, err);
+    if (status == SNUG_OK)
+        status = output == SNUG_OUTPUT_REPORT ? write_page(scratch, model, &scenes, out)
+                                              : snug_write_picture(scratch, model, &scenes, out);
+    snug_plan_destroy(scenes.own);
+    return status;
+}

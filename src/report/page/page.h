@@ -1,0 +1,27 @@
+/* A plan to look at: the interactive page, and the still picture (docs/report.md). */
+#ifndef SNUG_REPORT_PAGE_PAGE_H
+#define SNUG_REPORT_PAGE_PAGE_H
+
+#include "report/page/scene.h"
+
+/* `output` is SNUG_OUTPUT_REPORT or SNUG_OUTPUT_PICTURE. */
+snug_status snug_write_view(struct pool *scratch, const snug_model *model, const snug_plan *plan,
+                            snug_output output, struct out *out, snug_error *err);
+
+snug_status snug_write_picture(struct pool *scratch, const snug_model *model,
+                               const struct scenes *scenes, struct out *out);
+
+/* The JSON that web/data.js reads. */
+snug_status snug_write_page_data(struct pool *scratch, const snug_model *model,
+                                 const struct scenes *scenes, struct out *out);
+
+/* A user's name as the text of an element, in HTML or XML, and no wider than `width`. */
+void snug_put_name_as_text(struct out *out, const char *name, size_t width);
+
+/* Without its folders, which are nobody else's business. */
+const char *snug_title_of(const snug_model *model);
+
+/* The files of web/ in one piece, which ends with a zero. cmake/embed.cmake defines it. */
+extern const unsigned char snug_page_template[];
+
+#endif
