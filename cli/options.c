@@ -102,7 +102,8 @@ const struct option OPTIONS[] = {
     {"--computation", "NAME", PLAN | CHECK | CONVERT | SHARD, TEXT(load.computation),
      "HLO: take this computation alone."},
     {"--only", "NAMES", PLAN | CHECK | CONVERT, TEXT(load.only),
-     "HLO: assign only these instructions' buffers."},
+     "HLO: assign only these instructions' buffers.\nPyTorch's profile: take this device, such as "
+     "cuda:0."},
     {"--alloc-constants", NULL, PLAN | CHECK | CONVERT, FLAG(load.allocate_constants),
      "HLO: constants take room in the arena too."},
     {"--separate-outputs", NULL, PLAN | CHECK | CONVERT, FLAG(load.separate_outputs),

@@ -43,7 +43,9 @@ typedef struct snug_load_options {
     const snug_allocator *allocator;
     /* For HLO (docs/xla.md). */
     const char *computation; /* Plan this one alone. NULL: the whole module. */
-    const char *only; /* Assign only these instructions' buffers; commas between. NULL: all. */
+    /* Assign only these instructions' buffers; commas between. NULL: all. For PyTorch's profile
+     * (docs/pytorch.md), the device. */
+    const char *only;
     bool allocate_constants;
     bool separate_outputs;           /* Each output is an allocation of its own, as in XLA. */
     const snug_train_options *train; /* Make the model a whole training step. NULL: leave it. */

@@ -11,12 +11,13 @@
 #include "formats/iopddl/iopddl.h"
 #include "formats/onnx/onnx.h"
 #include "formats/tflite/tflite.h"
+#include "formats/trace/profile.h"
 #include "formats/trace/trace.h"
 #include "heap/heap.h"
 
 static const struct format *const FORMATS[] = {
-    &snug_tflite_format, &snug_onnx_format, &snug_hlo_format,   &snug_iopddl_format,
-    &snug_graph_format,  &snug_ini_format,  &snug_trace_format, &snug_csv_format};
+    &snug_tflite_format, &snug_onnx_format,  &snug_hlo_format, &snug_iopddl_format,
+    &snug_trace_format,  &snug_graph_format, &snug_ini_format, &snug_csv_format};
 
 static snug_status format_named(struct pool *pool, const char *kind, const struct format **format,
                                 snug_error *err)
@@ -115,8 +116,8 @@ static snug_status read_model(struct pool *scratch, snug_model *model, struct by
     return SNUG_OK;
 }
 
-/* An instance may be too large to hold as text, so the start of the input decides how it is read.
- */
+/* An instance or a profile may be too large to hold as text, so the start of the input decides how
+ * it is read. */
 static snug_status read_input(struct pool *scratch, snug_model *model, struct input *input,
                               const char *kind, snug_error *err)
 {
@@ -128,13 +129,15 @@ static snug_status read_input(struct pool *scratch, snug_model *model, struct in
     struct json_stream stream = snug_json_stream(head, head + size, err);
     TRY(snug_stream_peek(&stream));
     bool is_named = kind && strcmp(kind, snug_iopddl_format.kind) == 0;
-    if ((is_named && *stream.at == '{' && stream.at[1]) ||
-        ((is_named || !kind) && snug_starts_instance(head, head + size))) {
+    bool is_instance = (is_named && *stream.at == '{' && stream.at[1]) ||
+                       ((is_named || !kind) && snug_starts_instance(head, head + size));
+    if (is_instance || ((!kind || strcmp(kind, snug_trace_format.kind) == 0) &&
+                        snug_starts_profile(head, head + size))) {
         stream.buffer = head;
         stream.pull = snug_pull_input;
         stream.context = input;
-        model->format = &snug_iopddl_format;
-        return snug_read_instance(scratch, model, &stream);
+        model->format = is_instance ? &snug_iopddl_format : &snug_trace_format;
+        return (is_instance ? snug_read_instance : snug_read_profile)(scratch, model, &stream);
     }
     TRY(snug_read_rest(&model->pool, input, (struct bytes){(uint8_t *)head, size}, &bytes, err));
     return read_model(scratch, model, bytes, kind, err);
@@ -171,8 +174,8 @@ static bool map_model(snug_model *model, struct origin origin, const char *kind)
 static snug_status refuse_foreign_options(const snug_model *model, const snug_load_options *options,
                                           snug_error *err)
 {
-    if ((options->computation || options->only || options->allocate_constants ||
-         options->separate_outputs) &&
+    if ((options->computation || (options->only && model->format != &snug_trace_format) ||
+         options->allocate_constants || options->separate_outputs) &&
         model->format != &snug_hlo_format)
         return BAD_INPUT(
             err,

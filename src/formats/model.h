@@ -11,6 +11,12 @@
 /* The name of a model that came through a pipe. */
 #define PIPED_NAME "standard input"
 
+/* What a runtime was seen to take, as a row of the summary. */
+struct observed {
+    const char *label, *note;
+    uint64_t bytes; /* 0: no row. */
+};
+
 struct snug_model {
     struct pool pool;
     const struct format *format;
@@ -30,7 +36,8 @@ struct snug_model {
     const char *recorded_kernels; /* The only family for which that plan holds, or NULL. */
     uint64_t constant_bytes;      /* If the graph's constants would overstate them; else 0. */
     const char *caveat;           /* A sentence for the summary, or NULL. */
-    snug_optimizer optimizer;     /* That the model asks for. */
+    struct observed observed[2];
+    snug_optimizer optimizer;              /* That the model asks for. */
     const snug_load_options *load_options; /* Only while it is read. */
     /* For files that it names. NULL if it came from memory or a pipe. */
     snug_status (*read_file)(struct pool *pool, const char *path, struct bytes *bytes,

@@ -135,6 +135,8 @@ static void put_table(struct out *out, const snug_model *model, const snug_plan 
     uint64_t own = snug_own_need_of(model, plan);
     bool has_own = own != SNUG_UNSET;
     uint64_t largest = MAX(MAX(plan->info.needed, account->no_reuse), has_own ? own : 0);
+    for (size_t i = 0; i < COUNT_OF(model->observed); i++)
+        largest = MAX(largest, model->observed[i].bytes);
     int width = (int)strlen(snug_grouped(largest).text);
     snug_put(out, "\n");
     put_row(out, algorithm == SNUG_ALGORITHM_AUTO ? "Snugfit" : snug_algorithm_name(algorithm),
@@ -143,6 +145,10 @@ static void put_table(struct out *out, const snug_model *model, const snug_plan 
             shown_bound(plan) > plan->info.lower_bound ? "for this order" : "");
     if (has_own)
         put_row(out, model->format->runtime, width, own, comparison_of(model, plan).text);
+    for (size_t i = 0; i < COUNT_OF(model->observed); i++)
+        if (model->observed[i].bytes)
+            put_row(out, model->observed[i].label, width, model->observed[i].bytes,
+                    model->observed[i].note);
     put_row(out, "no reuse", width, account->no_reuse, "");
 }
 

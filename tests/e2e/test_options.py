@@ -53,7 +53,7 @@ def test_a_number_of_bytes(text, value):
         ("--align 2GiB", "alignment"),
         ("--share all", "none, inplace or overlap"),
         ("--algorithm best", "no-reuse"),
-        ("--from xml", "hlo, iopddl, graph, ini, trace, csv"),
+        ("--from xml", "hlo, iopddl, trace, graph, ini, csv"),
         ("--quiet=yes", "takes no value"),
         ("plan.json", "needs -o"),
         ("-o plan.txt", "the ending"),

@@ -233,33 +233,14 @@ static snug_status read_instance(struct reader *reader)
 snug_status snug_read_instance(struct pool *scratch, snug_model *model, struct json_stream *stream)
 {
     struct reader reader = {.pool = scratch, .model = model, .stream = stream, .err = stream->err};
-    snug_status status = read_instance(&reader);
-    if (is_in_text(status, reader.err))
-        snug_error_prefix(reader.err, "%.400s:%" PRIu64 ":%" PRIu64 ": ", model->name,
-                          reader.err->line, reader.err->column);
-    return status;
-}
-
-static snug_status find_problem(struct json_stream *stream, bool *found)
-{
-    char key[MAX_KEY];
-    TRY(snug_stream_enter(stream, '{', found));
-    while (*found) {
-        TRY(snug_stream_key(stream, key));
-        if (strcmp(key, PARTS[PROBLEM].key) == 0)
-            break;
-        TRY(snug_stream_skip(stream));
-        TRY(snug_stream_next(stream, '}', found));
-    }
-    return SNUG_OK;
+    return snug_stream_locate(stream, model->name, read_instance(&reader));
 }
 
 bool snug_starts_instance(const char *begin, const char *end)
 {
     snug_error ignored;
     struct json_stream stream = snug_json_stream(begin, end, &ignored);
-    bool found = false;
-    return find_problem(&stream, &found) == SNUG_OK && found;
+    return snug_stream_finds_key(&stream, PARTS[PROBLEM].key);
 }
 
 /* The search for the word spares a large graph file a second pass. */

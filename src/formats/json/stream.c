@@ -100,8 +100,10 @@ static snug_status read_escape(struct json_stream *stream, char *c)
     stream->at++;
     if (!*stream->at || !strchr("\"\\/bfnrtu", *stream->at))
         return expected(stream, "an escape, such as \\\\ for a backslash,");
-    if (*stream->at != 'u')
+    if (*stream->at != 'u') {
+        *c = (char)(strchr("\"\\/", *stream->at) ? *stream->at : '?');
         return SNUG_OK;
+    }
     for (size_t i = 0; i < 4; i++) {
         digits[i] = *++stream->at;
         if (!digits[i] || !strchr("0123456789abcdefABCDEF", digits[i]))
@@ -112,7 +114,7 @@ static snug_status read_escape(struct json_stream *stream, char *c)
     return SNUG_OK;
 }
 
-static snug_status read_string(struct json_stream *stream, char start[MAX_KEY])
+static snug_status read_string(struct json_stream *stream, char *start, size_t room)
 {
     for (size_t length = 0;;) {
         stream->at++;
@@ -128,7 +130,7 @@ static snug_status read_string(struct json_stream *stream, char start[MAX_KEY])
         stream->line_offset += (c & 0xc0) == 0x80; /* Columns count characters. */
         if (c == '\\')
             TRY(read_escape(stream, &c));
-        if (length < MAX_KEY - 1)
+        if (length < room - 1)
             start[length++] = c;
     }
 }
@@ -137,7 +139,7 @@ snug_status snug_stream_key(struct json_stream *stream, char key[MAX_KEY])
 {
     if (*stream->at != '"')
         return expected(stream, "a key in double quotes");
-    TRY(read_string(stream, key));
+    TRY(read_string(stream, key, MAX_KEY));
     TRY(peek(stream));
     if (*stream->at != ':')
         return expected(stream, "':'");
@@ -167,6 +169,29 @@ snug_status snug_stream_whole(struct json_stream *stream, bool may_be_negative, 
         return BAD_PLACE(place_in(stream), stream->err, "%.*s %s", MIN(length, 40), stream->at,
                          trouble ? trouble : "is negative");
     stream->at += length;
+    return SNUG_OK;
+}
+
+snug_status snug_stream_decimal(struct json_stream *stream, struct decimal *decimal)
+{
+    int length;
+    TRY(read_decimal(stream, "a number", decimal, &length));
+    stream->at += length;
+    return SNUG_OK;
+}
+
+snug_status snug_stream_text(struct json_stream *stream, char *text, size_t room)
+{
+    if (*stream->at != '"') {
+        size_t length = MIN(strspn(stream->at, "-0123456789"), room - 1);
+        memcpy(text, stream->at, length);
+        text[length] = '\0';
+        return snug_stream_skip(stream);
+    }
+    TRY(read_string(stream, text, room));
+    for (char *at = text; *at; at += snug_utf8_length(at))
+        if (!snug_utf8_length(at))
+            *at = '?';
     return SNUG_OK;
 }
 
@@ -207,7 +232,7 @@ static snug_status skip_scalar(struct json_stream *stream)
     char start[MAX_KEY];
     int length;
     if (*stream->at == '"')
-        return read_string(stream, start);
+        return read_string(stream, start, sizeof start);
     for (size_t i = 0; i < COUNT_OF(WORDS); i++) {
         if (strncmp(stream->at, WORDS[i], strlen(WORDS[i])) == 0) {
             stream->at += strlen(WORDS[i]);
@@ -245,4 +270,33 @@ snug_status snug_stream_finish(struct json_stream *stream)
 {
     TRY(peek(stream));
     return stream->at == stream->end ? SNUG_OK : expected(stream, "the end of the file");
+}
+
+static snug_status find_key(struct json_stream *stream, const char *wanted, bool *found)
+{
+    char key[MAX_KEY];
+    TRY(snug_stream_enter(stream, '{', found));
+    while (*found) {
+        TRY(snug_stream_key(stream, key));
+        if (strcmp(key, wanted) == 0)
+            break;
+        TRY(snug_stream_skip(stream));
+        TRY(snug_stream_next(stream, '}', found));
+    }
+    return SNUG_OK;
+}
+
+bool snug_stream_finds_key(struct json_stream *stream, const char *key)
+{
+    bool found = false;
+    return find_key(stream, key, &found) == SNUG_OK && found;
+}
+
+snug_status snug_stream_locate(const struct json_stream *stream, const char *name,
+                               snug_status status)
+{
+    snug_error *err = stream->err;
+    if (status == SNUG_BAD_INPUT && err->line)
+        snug_error_prefix(err, "%.400s:%" PRIu64 ":%" PRIu64 ": ", name, err->line, err->column);
+    return status;
 }

@@ -5,7 +5,7 @@
 #ifndef SNUG_FORMATS_JSON_STREAM_H
 #define SNUG_FORMATS_JSON_STREAM_H
 
-#include "formats/text/text.h"
+#include "formats/text/number.h"
 
 enum {
     STREAM_BYTES = 1 << 16,
@@ -60,6 +60,13 @@ snug_status snug_stream_next(struct json_stream *stream, char closer, bool *more
 /* A member's key and its colon. Long keys are cut short, and only ASCII is kept as it was. */
 snug_status snug_stream_key(struct json_stream *stream, char key[MAX_KEY]);
 
+/* Whether the object that comes next has the key, before any fault. */
+bool snug_stream_finds_key(struct json_stream *stream, const char *key);
+
+/* A string or an integer as text, cut short as keys are; any other value gives "". */
+snug_status snug_stream_text(struct json_stream *stream, char *text, size_t room);
+
+snug_status snug_stream_decimal(struct json_stream *stream, struct decimal *decimal);
 snug_status snug_stream_whole(struct json_stream *stream, bool may_be_negative, int64_t *whole);
 
 /* Appends a list of them. After a failure the count tells which was to blame. */
@@ -68,5 +75,9 @@ snug_status snug_stream_wholes(struct json_stream *stream, bool may_be_negative,
 
 snug_status snug_stream_skip(struct json_stream *stream);
 snug_status snug_stream_finish(struct json_stream *stream);
+
+/* Puts "name:line:column: " before a fault in the text. */
+snug_status snug_stream_locate(const struct json_stream *stream, const char *name,
+                               snug_status status);
 
 #endif

@@ -1,6 +1,9 @@
 #include "formats/trace/trace.h"
 
+#include <string.h>
+
 #include "formats/csv/cells.h"
+#include "formats/trace/profile.h"
 #include "heap/heap.h"
 
 enum {
@@ -85,6 +88,12 @@ static snug_status read_trace(struct pool *scratch, snug_model *model, const str
 {
     struct reader reader = {.rows = {.pool = scratch, .text = text}, .err = err};
     uint32_t culprit = SNUG_NONE;
+    if (snug_starts_profile(text->begin, text->end)) {
+        struct json_stream stream = snug_json_stream(text->begin, text->end, err);
+        return snug_read_profile(scratch, model, &stream);
+    }
+    if (model->load_options->only)
+        return BAD_INPUT(err, "%s: this trace has no devices to choose from", model->name);
     TRY(read_header(&reader));
     TRY(snug_heap_create(&model->pool.allocator, &model->own_heap, err));
     model->heap = reader.heap = model->own_heap;
@@ -107,6 +116,9 @@ static snug_status read_trace(struct pool *scratch, snug_model *model, const str
 
 static bool owns_text(const struct text *text)
 {
+    /* The search for a word spares a large graph file a second pass. */
+    if (strstr(text->begin, "\"ph\"") && snug_starts_profile(text->begin, text->end))
+        return true;
     unsigned found = snug_find_header(&(struct rows){.text = text}, HEADINGS);
     return found & 1U << EVENT && !(found >> COLUMN_COUNT);
 }

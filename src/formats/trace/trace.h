@@ -1,4 +1,4 @@
-/* A heap's events as a table (docs/formats.md). */
+/* A heap's events as a table, or as PyTorch's profiler writes them (docs/formats.md). */
 #ifndef SNUG_FORMATS_TRACE_TRACE_H
 #define SNUG_FORMATS_TRACE_TRACE_H
 
