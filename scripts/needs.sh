@@ -37,6 +37,7 @@ need_build_tools() {
 need_test_tools() {
     need_build_tools
     need g++ command -v c++
+    need git command -v git
     need pkg-config command -v pkg-config
     need libcmocka-dev pkg-config --exists cmocka
     need python3-venv python3 -c 'import ensurepip'

@@ -68,7 +68,7 @@ typedef struct snug_sharded_info {
 } snug_sharded_info;
 
 /* The capacity is one device's. A target gives the rates, and only its home memory is used. The
- * options' progress function is not called. The result does not refer to the graph.
+ * options' progress function is told only the seconds. The result does not refer to the graph.
  *
  * On SNUG_NO_FIT and SNUG_OUT_OF_BUDGET, `*sharded` is the one that needs the least memory, and
  * must be destroyed too. It is NULL on any other failure. */

@@ -6,26 +6,50 @@
 
 from ._calls import Progress
 from ._errors import Error, FaultError, FileError, InputError, InternalError, NoFitError
+from ._graph import Graph, Sharing
+from ._heap import Heap, Simulation
 from ._library import lib as _lib
 from ._pack import Gap, Packing, Tie, check_packing, pack
+from ._plan import Plan, check, convert, plan
+from ._records import Block, Buffer, Conversion, Memory, Step, Tiling, Timing
+from ._shard import Answer, Sharding, check_answer, shard
 
 __version__: str = _lib.snug_version().decode()
 
 __all__ = [
+    "Answer",
+    "Block",
+    "Buffer",
+    "Conversion",
     "Error",
     "FaultError",
     "FileError",
     "Gap",
+    "Graph",
+    "Heap",
     "InputError",
     "InternalError",
+    "Memory",
     "NoFitError",
     "Packing",
+    "Plan",
     "Progress",
+    "Sharding",
+    "Sharing",
+    "Simulation",
+    "Step",
     "Tie",
+    "Tiling",
+    "Timing",
+    "check",
+    "check_answer",
     "check_packing",
+    "convert",
     "pack",
+    "plan",
+    "shard",
 ]
 
-# Tracebacks and pickles name the package, not the private modules.
-for _name in __all__:
-    globals()[_name].__module__ = __name__
+# Tracebacks name the package, not the private module.
+for _exception in (Error, *Error.__subclasses__()):
+    _exception.__module__ = __name__

@@ -135,7 +135,9 @@ def written(function: Any, *arguments: Any, output: str) -> bytes:
             return False
         return True
 
-    Watch().call(function, *arguments, c.ENUMS["output"].index(output), c.SinkFn(take), None)
+    Watch().call(
+        function, *arguments, values.member(output, "output", "output"), c.SinkFn(take), None
+    )
     return b"".join(pieces)
 
 

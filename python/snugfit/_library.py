@@ -21,7 +21,6 @@ enum graph_set_ends pointer u32 u32* size u32* size error*
 enum graph_finish pointer error*
 enum graph_for_training pointer train_options* pointer* error*
 void graph_destroy pointer
-enum check_plan pointer pointer options* error*
 plan_info* plan_get_info pointer
 timing* plan_get_timing pointer
 memory* plan_get_memory pointer size

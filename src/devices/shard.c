@@ -2,6 +2,7 @@
  * fits is kept, or else the smallest. */
 #include "base/arith.h"
 #include "base/options.h"
+#include "base/watch.h"
 #include "devices/devices.h"
 #include "planner/planner.h"
 
@@ -17,6 +18,7 @@ struct search {
     struct pool pool;
     struct survey survey;
     snug_options solving, packing; /* With no target. */
+    struct watch watch;
     snug_target *default_target;
     snug_plan *whole_plan;
     uint64_t capacity;
@@ -100,7 +102,7 @@ static snug_status raise_ratio(struct search *search)
 static snug_status move_limit(struct search *search, uint64_t high)
 {
     uint64_t low = 0, limit = search->capacity, needed;
-    for (uint32_t round = 0; round < MAX_LIMITS; round++) {
+    for (uint32_t round = 0; round < MAX_LIMITS && !snug_watch_expired(&search->watch); round++) {
         TRY(pick(search, (struct terms){limit, 0}));
         TRY(enter(search, &needed));
         uint64_t peak = search->answer.peak;
@@ -215,11 +217,22 @@ static snug_status take_target(struct search *search, const snug_options *option
     return SNUG_OK;
 }
 
+/* The many searches report as one, and a stop holds for all that follow. */
+static bool relay_progress(void *watch, const snug_progress *progress)
+{
+    (void)progress;
+    return !snug_watch_expired(watch);
+}
+
 static void divide_options(struct search *search, const snug_options *options)
 {
     search->capacity = snug_home_capacity(options);
     search->solving = *options;
-    search->solving.target = NULL, search->solving.progress = NULL;
+    search->solving.target = NULL;
+    snug_watch_start(&search->watch, options);
+    search->watch.deadline = 0;
+    search->solving.progress = options->progress ? relay_progress : NULL;
+    search->solving.progress_context = &search->watch;
     search->packing = search->solving;
     search->solving.seconds /= 2 * MAX_LIMITS;
     search->solving.effort -= MIN(options->effort, SHARED_EFFORT);

@@ -1,0 +1,118 @@
+"""From what a caller gives, to a model and the options to plan it with."""
+
+import ctypes
+import json
+import os
+from collections.abc import Mapping
+from typing import Any
+
+from . import _structs as c
+from . import _values as values
+from ._calls import Handle, Watch
+from ._errors import InputError
+from ._graph import Graph
+from ._library import lib
+from ._options import ModelOptions, alignment_of, c_options, given, joined
+
+# A file's path, its bytes, or its JSON as a dict.
+File = values.StrPath | bytes | bytearray | memoryview | Mapping[str, Any]
+
+_COMPANIONS = {"train": ("batch", "optimizer", "freeze"), "tile": ("extra_work", "extra_size")}
+_FOR_FILES = "kind dims shapes computation only allocate_constants separate_outputs"
+
+
+def is_path(file: object) -> bool:
+    return isinstance(file, str | os.PathLike)
+
+
+def _plain(value: Any) -> Any:
+    if not hasattr(value, "tolist"):
+        raise InputError(f"JSON cannot hold {value!r}")
+    return value.tolist()
+
+
+def bytes_of(file: Any, what: str) -> bytes:
+    if isinstance(file, Mapping):
+        return json.dumps(dict(file), default=_plain).encode()
+    if not isinstance(file, bytes | bytearray | memoryview):
+        raise TypeError(f"the {what} must be a path, bytes or a dict, not {type(file).__name__}")
+    return bytes(file)
+
+
+def _read(kind: str, file: Any, extra: Any) -> Handle:
+    handle = Handle(kind)
+    if is_path(file):
+        Watch().call(getattr(lib, f"snug_{kind}_load"), values.path(file), extra, handle.out)
+    else:
+        data, read = bytes_of(file, kind), getattr(lib, f"snug_{kind}_read")
+        Watch().call(read, data, len(data), kind.encode(), extra, handle.out)
+    return handle
+
+
+def _training(options: Mapping[str, Any]) -> Any:
+    if not options.get("train"):
+        return None
+    frozen = values.c_array(ctypes.c_char_p, values.strings(options.get("freeze", ()), "freeze"))
+    training = c.TrainOptions(
+        batch=values.integer(options["batch"], "batch", 1, 2**30) if "batch" in options else 0,
+        optimizer=values.member(options.get("optimizer"), "optimizer", "optimizer"),
+        frozen=frozen,
+        frozen_count=len(frozen),
+        alignment=alignment_of(options),
+    )
+    return ctypes.pointer(training)
+
+
+def _shape(tensor: str, shape: Any) -> Any:
+    dims = values.c_array(ctypes.c_int64, (values.integer(n, f"shapes[{tensor!r}]") for n in shape))
+    return c.Shape(tensor=values.text(tensor, "a name in shapes"), dims=dims, rank=len(dims))
+
+
+def _load_options(options: Mapping[str, Any]) -> Any:
+    dimensions = [
+        c.Dimension(name=values.text(name, "a name"), value=values.integer(n, f"dims[{name!r}]"))
+        for name, n in dict(options.get("dims", {})).items()
+    ]
+    shapes = [_shape(*entry) for entry in dict(options.get("shapes", {})).items()]
+    return c.LoadOptions(
+        kind=values.optional_text(options.get("kind"), "kind"),
+        computation=values.optional_text(options.get("computation"), "computation"),
+        only=joined(options, "only"),
+        allocate_constants=bool(options.get("allocate_constants")),
+        separate_outputs=bool(options.get("separate_outputs")),
+        train=_training(options),
+        dimensions=values.c_array(c.Dimension, dimensions),
+        dimension_count=len(dimensions),
+        shapes=values.c_array(c.Shape, shapes),
+        shape_count=len(shapes),
+    )
+
+
+def _load(model: File | Graph, options: Mapping[str, Any]) -> Handle:
+    if not isinstance(model, Graph):
+        return _read("model", model, _load_options(options))
+    for name in _FOR_FILES.split():
+        if options.get(name):
+            raise InputError(f"{name} is for reading a file, so a Graph takes none")
+    return model._model(_training(options))
+
+
+def prepare(
+    function: str, model: File | Graph, keywords: Mapping[str, Any], known: Any = ModelOptions
+) -> tuple[Handle, Any, Watch]:
+    """The model, tiled if that was asked for, with its snug_options and their watch."""
+    options = given(function, keywords, known)
+    for leader, companions in _COMPANIONS.items():
+        for name in companions:
+            if name in options and not options.get(leader):
+                raise InputError(f"{name} goes with {leader}=True")
+    settings, watch = c_options(options)
+    if "target" in options:
+        settings.target_handle = _read("target", options["target"], None)
+        settings.target = settings.target_handle.pointer
+    handle = _load(model, options)
+    if options.get("tile"):
+        limits = {n: values.real(options.get(n, 10), n, 1e6) for n in _COMPANIONS["tile"]}
+        whole, handle = handle, Handle("model")
+        watch.call(lib.snug_model_tile, whole, c.Tiling(**limits), settings, handle.out)
+    return handle, settings, watch

@@ -1,0 +1,136 @@
+"""Plans for models: making, reading, writing and checking them."""
+
+from __future__ import annotations
+
+import contextlib
+import html
+import tempfile
+from collections.abc import Iterator
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from . import _values as values
+from ._calls import Handle, save, written
+from ._errors import decode
+from ._graph import Graph
+from ._library import lib
+from ._models import File, bytes_of, is_path, prepare
+from ._options import ModelOptions
+from ._records import Block, Buffer, Memory, Step, Tiling, Timing, read_all, reader
+from ._values import StrPath
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+
+def summary_html(summary: str) -> str:
+    return f"<pre>{html.escape(summary)}</pre>"
+
+
+class Plan:
+    """A checked plan, from `plan` or `check`.
+
+    `size` is what the runtime needs for tensors, and what a capacity is compared with. No plan that
+    the options allow is below `lower_bound`. `peak` is the most bytes live at once.
+    """
+
+    def __init__(self, handle: Handle, model: Handle) -> None:
+        self._handle, self._model = handle, model
+        self._info = info = lib.snug_plan_get_info(handle).contents
+        self.size: int = info.needed
+        self.lower_bound: int = info.lower_bound
+        self.peak: int = info.peak
+        self.rerun_count: int = info.rerun_count
+        self.flops: float = info.flops
+        self.added_flops: float = info.added_flops
+        timing, tiling = lib.snug_plan_get_timing(handle), lib.snug_model_get_tiling_info(model)
+        self.timing: Timing | None = reader(Timing)(timing) if timing else None
+        self.tiling: Tiling | None = reader(Tiling)(tiling) if tiling else None
+
+    @property
+    def is_optimal(self) -> bool:
+        return self.size == self.lower_bound
+
+    @cached_property
+    def memories(self) -> tuple[Memory, ...]:
+        return read_all(Memory, lib.snug_plan_get_memory, self._handle, self._info.memory_count)
+
+    @cached_property
+    def buffers(self) -> tuple[Buffer, ...]:
+        return read_all(Buffer, lib.snug_plan_get_buffer, self._handle, self._info.buffer_count)
+
+    @cached_property
+    def steps(self) -> tuple[Step, ...]:
+        return read_all(Step, lib.snug_plan_get_step, self._handle, self._info.step_count)
+
+    @cached_property
+    def blocks(self) -> tuple[Block, ...]:
+        return read_all(Block, lib.snug_plan_get_block, self._handle, self._info.block_count)
+
+    @cached_property
+    def summary(self) -> str:
+        """The screen of text that the command prints."""
+        return decode(self.to_bytes("summary"))
+
+    def to_bytes(self, output: str = "model") -> bytes:
+        """The model with the plan in it, or another of the files that `save` writes."""
+        return written(lib.snug_model_write, self._model, self._handle, output=output)
+
+    def save(self, *paths: StrPath) -> None:
+        """Writes files, each as its ending says. If one fails, none is changed."""
+        save(lib.snug_model_save, self._model, self._handle, paths=paths)
+
+    def __repr__(self) -> str:
+        return f"<snugfit.Plan size={self.size} lower_bound={self.lower_bound} peak={self.peak}>"
+
+    def __str__(self) -> str:
+        return self.summary
+
+    def _repr_html_(self) -> str:
+        return summary_html(self.summary)
+
+
+def plan(model: File | Graph, **options: Unpack[ModelOptions]) -> Plan:
+    """Finds the order, sharing and offsets that give a model's tensors the smallest arena.
+
+    `model` is a path, a file's bytes, a graph file as a dict, or a Graph. With a `capacity` the
+    search stops at the first plan that fits, and raises NoFitError if there is none.
+    """
+    loaded, settings, watch = prepare("plan", model, options)
+    handle = Handle("plan", loaded)
+    if no_fit := watch.search(lib.snug_model_plan, loaded, settings, handle.out):
+        no_fit.best = Plan(handle, loaded) if handle else None
+        raise no_fit
+    return Plan(handle, loaded)
+
+
+@contextlib.contextmanager
+def on_disk(file: Any, what: str) -> Iterator[bytes | None]:
+    """The library checks only files."""
+    if file is None or is_path(file):
+        yield None if file is None else values.path(file)
+        return
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, what)
+        path.write_bytes(bytes_of(file, what))
+        yield values.path(path)
+
+
+def check(
+    model: File | Graph, plan: File | Plan | None = None, **options: Unpack[ModelOptions]
+) -> Plan:
+    """Replays anyone's plan, or else the one that the model carries, and returns it.
+
+    FaultError names the step, the tensor and the bytes of the first fault.
+    """
+    loaded, settings, watch = prepare("check", model, options)
+    handle = Handle("plan", loaded)
+    with on_disk(plan.to_bytes("plan") if isinstance(plan, Plan) else plan, "plan") as path:
+        watch.call(lib.snug_model_check, loaded, path, settings, handle.out)
+    return Plan(handle, loaded)
+
+
+def convert(model: File | Graph, *paths: StrPath, **options: Unpack[ModelOptions]) -> None:
+    """Writes a model's tensors and operators as a graph file (.json), without planning it."""
+    save(lib.snug_model_save, prepare("convert", model, options)[0], None, paths=paths)

@@ -1,0 +1,80 @@
+"""pip installs from a wheel, an sdist and a git URL, each into a clean environment.
+
+This is one test, since parallel workers would each compile what a fixture holds."""
+
+import os
+import shutil
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+ROOT = Path(__file__).parents[2]
+PIP = (sys.executable, "-m", "pip", "--disable-pip-version-check")
+# The backend is among the tests' requirements, so nothing is fetched.
+OFFLINE = ("--no-index", "--no-deps")
+QUICK_BUILD = ("--no-build-isolation", "-Ccmake.define.CMAKE_C_FLAGS_RELEASE=-O0 -pipe")
+USE = """
+import importlib.metadata, importlib.util, pathlib, sys
+import snugfit
+assert pathlib.Path(snugfit.__file__).is_relative_to(sys.prefix)
+assert importlib.util.find_spec("numpy") is None
+assert importlib.metadata.version("snugfit") == snugfit.__version__
+assert snugfit.pack([0, 3, 0], [3, 9, 9], [40, 40, 24]).size == 64
+print(snugfit.plan(sys.argv[1]), end="")
+"""
+
+
+def run(*command, cwd, **environment):
+    clean = {k: v for k, v in os.environ.items() if not k.startswith(("SNUGFIT", "PYTHON"))}
+    done = subprocess.run(
+        command, cwd=cwd, env=clean | environment, capture_output=True, text=True, check=False
+    )
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+def repository_of_the_working_tree(folder):
+    listed = run("git", "ls-files", "-z", "-co", "--exclude-standard", cwd=ROOT)
+    for name in listed.split("\0"):
+        if (ROOT / name).is_file():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(ROOT / name, folder / name)
+    run("git", "init", "-q", cwd=folder)
+    run("git", "add", ".", cwd=folder)
+    identity = ("-c", "user.name=test", "-c", "user.email=test@example.invalid")
+    run("git", *identity, "commit", "-q", "--no-gpg-sign", "-m", "Test", cwd=folder)
+    return folder
+
+
+def install_and_use(folder, source, *options):
+    """The environment is lent the build's tools for the install alone."""
+    run(sys.executable, "-m", "venv", "--without-pip", folder, cwd=folder.parent)
+    python, model = folder / "bin/python", ROOT / "examples/tiny_cnn.tflite"
+    tools = os.pathsep.join(path for path in sys.path if path.endswith("site-packages"))
+    install = (python, *PIP[1:], "install", *OFFLINE, *options, source)
+    run(*install, cwd=folder, PYTHONPATH=tools, CMAKE_BUILD_PARALLEL_LEVEL="2")
+    summary = run(python, "-c", USE, model, cwd=folder)
+    assert summary.startswith("Tensors need")
+    assert run(folder / "bin/snugfit", "plan", model, cwd=folder).startswith(summary)
+
+
+def test_pip_installs_the_command_and_the_package(tmp_path):
+    source = repository_of_the_working_tree(tmp_path / "source")
+    install_and_use(tmp_path / "from_git", f"git+{source.as_uri()}", *QUICK_BUILD)
+
+    make_sdist = "import sys, scikit_build_core.build as b; b.build_sdist(sys.argv[1])"
+    run(sys.executable, "-c", make_sdist, tmp_path, cwd=source)
+    shutil.rmtree(source)
+    (sdist,) = tmp_path.glob("snugfit-*.tar.gz")
+    # pip keeps the wheel that it builds from an sdist, which spares a third build.
+    cache = ("--cache-dir", tmp_path / "cache")
+    install_and_use(tmp_path / "from_sdist", sdist, *QUICK_BUILD, *cache)
+
+    (wheel,) = (tmp_path / "cache").rglob("snugfit-*-py3-none-*.whl")
+    assert not wheel.name.endswith("-any.whl")
+    with zipfile.ZipFile(wheel) as archive:
+        names = [name for name in archive.namelist() if not name.endswith((".py", "/"))]
+    files = sorted(Path(name).name for name in names if ".dist-info" not in name)
+    assert files == ["libsnugfit.so", "py.typed", "snugfit"]
+    install_and_use(tmp_path / "from_wheel", wheel)

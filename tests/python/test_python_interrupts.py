@@ -1,0 +1,94 @@
+"""Long searches: other threads run meanwhile, and Ctrl-C or a callback ends them."""
+
+import os
+import random
+import signal
+import threading
+import time
+from pathlib import Path
+
+import pytest
+
+import snugfit
+
+EXAMPLES = Path(__file__).parents[2] / "examples"
+LONG = 60
+
+
+def brimful_buffers(times=150):
+    """With no byte to spare at any time, no search of seconds reaches the bound or refutes it."""
+    chance, rows, freed = random.Random(times), [], {0: 10**7}
+    for now in range(times):
+        room = freed.pop(now, 0)
+        while room:
+            size, upper = min(room, chance.randint(1, 10**6)), now + chance.randint(1, 12)
+            rows.append((now, upper, size))
+            freed[upper] = freed.get(upper, 0) + size
+            room -= size
+    return rows
+
+
+def pack(**options):
+    return snugfit.pack(*zip(*brimful_buffers(), strict=True), seconds=LONG, **options)
+
+
+def plan(**options):
+    rows = (f"b{i},{a},{b},{size}\n" for i, (a, b, size) in enumerate(brimful_buffers()))
+    return snugfit.plan(f"id,lower,upper,size\n{''.join(rows)}".encode(), seconds=LONG, **options)
+
+
+def tile(**options):
+    return snugfit.plan(EXAMPLES / "tiny_cnn.tflite", tile=True, effort=9, **options)
+
+
+def shard(**options):
+    model, dims = EXAMPLES / "attention.onnx", {"batch": 8}
+    return snugfit.shard(model, devices=(2, 2), dims=dims, capacity=1, seconds=LONG, **options)
+
+
+@pytest.fixture
+def ctrl_c():
+    """A job in the background starts with the signal ignored."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield lambda: os.kill(os.getpid(), signal.SIGINT)
+    signal.signal(signal.SIGINT, before)
+
+
+@pytest.mark.parametrize("search", [pack, plan, tile, shard])
+def test_ctrl_c_ends_a_search(search, ctrl_c):
+    sent = []
+
+    def press_once(_progress):
+        if not sent:
+            sent.append(time.monotonic())
+            ctrl_c()
+
+    with pytest.raises(KeyboardInterrupt):
+        search(progress=press_once)
+    assert time.monotonic() - sent[0] < LONG / 10
+
+
+def test_other_threads_run_during_a_search_with_no_callback(ctrl_c):
+    def count_and_interrupt():
+        for _ in range(300):
+            time.sleep(0.001)
+        ctrl_c()
+
+    # Were the GIL held between the search's reports, each turn would wait 50 ms for it.
+    started = time.monotonic()
+    threading.Thread(target=count_and_interrupt).start()
+    with pytest.raises(KeyboardInterrupt):
+        pack()
+    assert time.monotonic() - started < LONG / 10
+
+
+def test_a_callback_that_returns_false_keeps_the_best_so_far():
+    seen = []
+    packing = pack(progress=lambda now: seen.append(now) or now.best is None)
+    assert seen[-1].lower_bound <= packing.size <= seen[-1].best
+    assert seen[-1].seconds < LONG / 10
+
+
+def test_what_a_callback_raises_reaches_the_caller():
+    with pytest.raises(ZeroDivisionError):
+        plan(progress=lambda now: 1 / 0)
