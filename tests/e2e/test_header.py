@@ -78,3 +78,33 @@ def test_the_macros_agree_with_the_plan():
 def test_without_a_reserve_no_macro_claims_to_be_the_whole_arena():
     snugfit("plan", EXAMPLE_MODEL, "-o", "arena.h")
     assert "ARENA_BYTES" not in Path("arena.h").read_text()
+
+
+PRINT_STEPS = """
+#define NET_WITH_BUFFERS
+#include "arena.h"
+#include <stdio.h>
+int main(void)
+{
+    for (const struct net_step *step = net_steps; step < net_steps + NET_STEP_COUNT; step++) {
+        printf("%ld:", step->op);
+        for (size_t i = 0; i < step->reads + step->writes + step->scratch; i++) {
+            long buffer = net_operands[step->first_operand + i];
+            printf("%s", buffer < 0 ? "-" : net_buffers[buffer].name);
+        }
+        printf(" ");
+    }
+}
+"""
+
+
+@pytest.mark.parametrize("compiler", [C, CXX], ids=["c", "c++"])
+def test_the_steps_give_the_order_and_every_operand(compiler):
+    kinds = {"x": "input", "w": "constant", "s": "plain", "h": "plain", "y": "output"}
+    tensors = [{"name": name, "bytes": 8, "kind": kind} for name, kind in kinds.items()]
+    ops = [
+        {"inputs": ["h"], "outputs": ["y"]},
+        {"inputs": ["x", "w"], "outputs": ["h"], "scratch": ["s"]},
+    ]
+    plan_of(write("net.json", {"format": 1, "tensors": tensors, "ops": ops}), "-o", "arena.h")
+    assert compile_and_run(compiler, PRINT_STEPS) == "1:x-hs 0:hy "

@@ -40,6 +40,8 @@ static snug_status use_model(const void *subject, const snug_allocator *allocato
          view++)
         status = snug_model_write(model, plan, view, discard, NULL, NULL);
     if (status == SNUG_OK)
+        status = snug_model_write(model, plan, SNUG_OUTPUT_JSON, discard, NULL, NULL);
+    if (status == SNUG_OK)
         status = snug_model_save(model, plan, &saved, 1, NULL);
     if (status == SNUG_OK)
         status = snug_model_check(model, saved, &options, NULL, NULL);
@@ -265,6 +267,19 @@ TEST(allocations_may_fail_in_the_heap)
                          "trace");
 }
 
+static void a_failure_can_be_told_with_no_allocator(void **state)
+{
+    (void)state;
+    snug_error failure = {.status = SNUG_NO_MEMORY};
+    assert_int_equal(snug_error_write_json(&failure, discard, NULL, NULL), SNUG_OK);
+    assert_int_equal(snug_error_write_json(&failure, NULL, NULL, NULL), SNUG_BAD_INPUT);
+    assert_int_equal(snug_error_write_json(NULL, discard, NULL, NULL), SNUG_BAD_INPUT);
+    failure.status = SNUG_OK;
+    assert_int_equal(snug_error_write_json(&failure, discard, NULL, NULL), SNUG_BAD_INPUT);
+    failure.status = (snug_status)(SNUG_INTERNAL + 1);
+    assert_int_equal(snug_error_write_json(&failure, discard, NULL, NULL), SNUG_BAD_INPUT);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -276,6 +291,7 @@ int main(void)
         cmocka_unit_test(allocations_may_fail_in_the_search),
         cmocka_unit_test(allocations_may_fail_in_windows),
         cmocka_unit_test(allocations_may_fail_in_the_heap),
+        cmocka_unit_test(a_failure_can_be_told_with_no_allocator),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
