@@ -11,6 +11,9 @@ from . import _values as values
 from ._errors import NoFitError, exception_for
 from ._library import lib
 
+# Seconds for which Ctrl-C waits for a search to stop. A greedy pass over a huge input takes longer.
+_PATIENCE = 0.5
+
 
 class Handle:
     """Owns a C object. There is no way to free it but to drop the last reference, and whatever
@@ -98,7 +101,7 @@ class Watch:
                 done.set()
 
         if threading.current_thread() is threading.main_thread():
-            self._wait_for(threading.Thread(target=work, name="snugfit", daemon=True), done)
+            self._wait_for(threading.Thread(target=work, name="snugfit"), done)
         else:
             work()
         if self.failures:
@@ -118,9 +121,9 @@ class Watch:
                 pass
         except BaseException:
             self.failures.append(KeyboardInterrupt())
-            # After a second Ctrl-C the worker ends alone; it holds all that it uses.
+            # A worker that is late ends alone; it holds all that it uses.
             if worker.is_alive():
-                done.wait()
+                done.wait(_PATIENCE)
             raise
 
 

@@ -145,7 +145,8 @@ def pack(
     no_fit = watch.search(lib.snug_pack, buffers, settings, offsets, found)
     # Signed, since NumPy turns a sum of int64 and uint64 into floats.
     numpy = values.numpy_for(size)
-    placed = numpy.frombuffer(offsets, numpy.int64) if numpy else offsets[:]
+    raw = memoryview(offsets).cast("B") if buffers.count else memoryview(bytearray())
+    placed = numpy.frombuffer(raw, numpy.int64) if numpy else raw.cast("q").tolist()
     packing = Packing(placed, found.size, found.lower_bound, found.peak, found.peak_time)
     if no_fit:
         no_fit.best = packing

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import base64
 import contextlib
 import html
 import tempfile
@@ -88,7 +89,10 @@ class Plan:
         return self.summary
 
     def _repr_html_(self) -> str:
-        return summary_html(self.summary)
+        # As an image, the picture's styles stay out of the notebook's.
+        source = "data:image/svg+xml;base64," + base64.b64encode(self.to_bytes("picture")).decode()
+        picture = f'<img src="{source}" alt="Buffers by time and address" style="max-width:100%">'
+        return picture + summary_html(self.summary)
 
 
 def plan(model: File | Graph, **options: Unpack[ModelOptions]) -> Plan:

@@ -152,4 +152,5 @@ def sparse_column(values: Any, what: str, count: int) -> tuple[Any, int]:
 def _listed(values: Any, what: str) -> list[Any]:
     if isinstance(values, str | bytes | Mapping | set) or not isinstance(values, Iterable):
         raise InputError(f"{what} must be a sequence of integers, not {type(values).__name__}")
-    return list(values.tolist() if hasattr(values, "tolist") else values)
+    listed = values.tolist() if hasattr(values, "tolist") else values
+    return listed if isinstance(listed, list) else list(listed)

@@ -3,7 +3,6 @@
 This is one test, since parallel workers would each compile what a fixture holds."""
 
 import os
-import shutil
 import subprocess
 import sys
 import zipfile
@@ -35,15 +34,11 @@ def run(*command, cwd, **environment):
 
 
 def repository_of_the_working_tree(folder):
-    listed = run("git", "ls-files", "-z", "-co", "--exclude-standard", cwd=ROOT)
-    for name in listed.split("\0"):
-        if (ROOT / name).is_file():
-            (folder / name).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy(ROOT / name, folder / name)
-    run("git", "init", "-q", cwd=folder)
-    run("git", "add", ".", cwd=folder)
+    run("git", "init", "-q", "--bare", folder, cwd=ROOT)
+    git = ("git", f"--git-dir={folder}", f"--work-tree={ROOT}")
+    run(*git, "add", "-A", cwd=ROOT)
     identity = ("-c", "user.name=test", "-c", "user.email=test@example.invalid")
-    run("git", *identity, "commit", "-q", "--no-gpg-sign", "-m", "Test", cwd=folder)
+    run(*git, *identity, "commit", "-q", "--no-gpg-sign", "-m", "Test", cwd=ROOT)
     return folder
 
 
@@ -64,8 +59,7 @@ def test_pip_installs_the_command_and_the_package(tmp_path):
     install_and_use(tmp_path / "from_git", f"git+{source.as_uri()}", *QUICK_BUILD)
 
     make_sdist = "import sys, scikit_build_core.build as b; b.build_sdist(sys.argv[1])"
-    run(sys.executable, "-c", make_sdist, tmp_path, cwd=source)
-    shutil.rmtree(source)
+    run(sys.executable, "-c", make_sdist, tmp_path, cwd=ROOT)
     (sdist,) = tmp_path.glob("snugfit-*.tar.gz")
     # pip keeps the wheel that it builds from an sdist, which spares a third build.
     cache = ("--cache-dir", tmp_path / "cache")

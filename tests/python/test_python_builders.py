@@ -1,7 +1,10 @@
 """The graph builder and the heap simulator."""
 
+import base64
 import itertools
+import re
 from concurrent.futures import ThreadPoolExecutor
+from xml.etree import ElementTree
 
 import pytest
 
@@ -83,10 +86,12 @@ def test_a_mistake_leaves_the_graph_as_it_was(mistake, message):
     assert snugfit.plan(graph).buffers == snugfit.plan(chain()).buffers
 
 
-def test_a_notebook_gets_escaped_names():
+def test_a_notebook_gets_the_picture_and_escaped_names():
     shown = snugfit.plan(chain("</pre><b>"), keep_inputs=True)._repr_html_()
     assert "&lt;/pre&gt;&lt;b&gt;" in shown
     assert "<b>" not in shown
+    picture = base64.b64decode(re.search(r'base64,([^"]+)', shown)[1])
+    assert ElementTree.fromstring(picture).tag.endswith("svg")
 
 
 @pytest.fixture

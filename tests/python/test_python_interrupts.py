@@ -46,6 +46,12 @@ def shard(**options):
     return snugfit.shard(model, devices=(2, 2), dims=dims, capacity=1, seconds=LONG, **options)
 
 
+def wait_for_workers():
+    for thread in threading.enumerate():
+        if thread.name == "snugfit":
+            thread.join()
+
+
 @pytest.fixture
 def ctrl_c():
     """A job in the background starts with the signal ignored."""
@@ -65,7 +71,27 @@ def test_ctrl_c_ends_a_search(search, ctrl_c):
 
     with pytest.raises(KeyboardInterrupt):
         search(progress=press_once)
+    wait_for_workers()
     assert time.monotonic() - sent[0] < LONG / 10
+
+
+def test_ctrl_c_does_not_wait_for_a_pass_that_cannot_stop(ctrl_c):
+    heap, release, ended = snugfit.Heap(), threading.Event(), threading.Event()
+    heap.alloc("a", 8)
+    heap.free("a")
+
+    def stubborn(events, sizes):
+        ctrl_c()
+        release.wait(LONG / 10)
+        ended.set()
+        return [0]
+
+    with pytest.raises(KeyboardInterrupt):
+        heap.simulate(stubborn)
+    assert not ended.is_set()
+    release.set()
+    wait_for_workers()
+    assert heap.simulate().size == 8
 
 
 def test_other_threads_run_during_a_search_with_no_callback(ctrl_c):
