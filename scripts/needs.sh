@@ -48,6 +48,7 @@ want_large_tools() {
     missing=
     command -v arm-none-eabi-gcc >/dev/null || missing="$missing gcc-arm-none-eabi"
     command -v qemu-system-arm >/dev/null || missing="$missing qemu-system-arm"
+    command -v chromium >/dev/null || missing="$missing chromium"
     [ -n "$missing" ] || return 0
     if command -v apt-get >/dev/null; then
         echo "Installing$missing" >&2

@@ -92,7 +92,7 @@ static const char *colon_of(const char *source)
     return colon && colon[1] && !colon[1 + strspn(colon + 1, "0123456789")] ? colon : NULL;
 }
 
-static const char *without_folders(const char *source)
+const char *snug_without_folders(const char *source)
 {
     const char *slash = colon_of(source) ? strrchr(source, '/') : NULL;
     return slash ? slash + 1 : source;
@@ -105,7 +105,7 @@ static struct phrase place_of(const snug_model *model, const char *source, size_
     struct phrase line;
     if (!colon || (size_t)(colon - source) != strlen(model->name) ||
         strncmp(source, model->name, strlen(model->name)) != 0)
-        return snug_shortened(without_folders(source), width);
+        return snug_shortened(snug_without_folders(source), width);
     snprintf(line.text, sizeof line.text, "line %.10s", colon + 1);
     return line;
 }

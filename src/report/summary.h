@@ -32,6 +32,9 @@ uint64_t snug_own_need_of(const snug_model *model, const snug_plan *plan);
 snug_status snug_write_peak(struct pool *scratch, const snug_model *model, const snug_plan *plan,
                             struct out *out);
 
+/* An operator's source, if that is "FILE:LINE", without the file's folders. */
+const char *snug_without_folders(const char *source);
+
 /* What stands in for the sizes in a plan for a target. */
 snug_status snug_write_timing(struct pool *scratch, const snug_model *model, const snug_plan *plan,
                               struct out *out);

@@ -3,6 +3,7 @@
 #include "base/arith.h"
 #include "formats/json/json.h"
 #include "report/page/page.h"
+#include "report/summary.h"
 
 /* As in web/data.js. */
 enum phase {
@@ -196,7 +197,7 @@ static snug_status put_ops(struct pool *pool, const snug_graph *graph, struct ou
         else
             snug_put_format(out, ",%" PRIu32, earlier);
         if (op->source)
-            put_text(out, ",", op->source);
+            put_text(out, ",", snug_without_folders(op->source));
         snug_put(out, "]");
     }
     snug_put(out, "]");

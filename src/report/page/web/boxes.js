@@ -1,6 +1,7 @@
 // Draws one lane's boxes. Those too small for a rectangle go straight into pixels, which is what
 // keeps 100,000 of them smooth.
 const SMALLEST = 1.5;
+const MOST_NAMES = 1000;
 const grain = document.createElement("canvas");
 
 function boundsOf(scene, i, lane = laneOf(scene, i)) {
@@ -30,7 +31,8 @@ function drawGrain(lane, small, matches) {
     const y = Math.min(Math.max(Math.floor(box.y - lane.top), 0), height - 1);
     const right = Math.min(x + Math.max(Math.round(box.width), least), width);
     const bottom = Math.min(y + Math.max(Math.round(box.height), least), height);
-    for (let row = y; row < bottom; row++) pixels.fill(ink, row * width + x, row * width + right);
+    for (let row = y; row < bottom; row++)
+      for (let column = x; column < right; column++) pixels[row * width + column] = ink;
   };
   for (const i of small) paint(i, inks[lane.scene.look.near[i]], 1);
   for (const i of matches ? small : []) if (matches[i]) paint(i, marked, 3);
@@ -42,11 +44,12 @@ function drawGrain(lane, small, matches) {
 // The end of a name tells most, as in the summary.
 function fitted(name, width) {
   const letters = [...legible(name.slice(-200))];
-  for (let kept = letters.length; kept > 2; kept = Math.min(kept - 1, Math.floor(kept * 0.9))) {
+  const least = Math.max(Math.min(letters.length, 7), 1);
+  for (let kept = letters.length; kept >= least; kept = Math.min(kept - 1, Math.floor(kept * 0.9))) {
     const text = (kept < letters.length ? "…" : "") + letters.slice(-kept).join("");
     if (pen.measureText(text).width <= width) return text;
   }
-  return letters.length <= 2 ? letters.join("") : "";
+  return "";
 }
 
 function drawBox(scene, i, { x, y, width, height }, strength) {
@@ -64,9 +67,24 @@ function drawBox(scene, i, { x, y, width, height }, strength) {
     pen.fillStyle = colours.well;
     pen.fillRect(x, y, Math.max(Math.min(xOf(scene, copy.end + 1) - x, width), 0), height);
   }
-  if (width < 40 || height < 15) return;
-  pen.globalAlpha = Math.max(strength, 0.45);
-  write(fitted(nameOf(scene, i), width - 12), x + 6, y + height / 2, colours.label);
+}
+
+// A name ends where a later box, which shares its bytes, covers it.
+function drawNames(lane, boxes) {
+  const matches = view.matches?.get(lane.scene);
+  const roomy = boxes
+    .map((i) => ({ i, ...boundsOf(lane.scene, i, lane) }))
+    .filter(({ width, height }) => width >= 24 && height >= 14)
+    .slice(-MOST_NAMES);
+  roomy.forEach(({ i, x, y, width, height }, place) => {
+    const middle = y + height / 2;
+    for (const over of roomy.slice(place + 1))
+      if (over.y < middle + 6 && over.y + over.height > middle - 6 && over.x + over.width > x + 6)
+        width = Math.min(width, over.x - x);
+    pen.globalAlpha = !matches || matches[i] ? 1 : 0.45;
+    write(fitted(nameOf(lane.scene, i), width - 9), x + 5, middle, colours.label);
+  });
+  pen.globalAlpha = 1;
 }
 
 function outline(scene, i, colour) {
@@ -76,16 +94,17 @@ function outline(scene, i, colour) {
   pen.strokeRect(x, y, Math.max(width, 1), Math.max(height, 1));
 }
 
+// Returns those that got a rectangle.
 function drawBoxes(lane, tally) {
   const { scene } = lane;
   const matches = view.matches?.get(scene);
   const small = [];
   const large = [];
-  for (const i of lane.boxes) {
-    if (!isInView({ scene, i })) continue;
-    const { width, height } = boundsOf(scene, i, lane);
-    (width < SMALLEST || height < SMALLEST ? small : large).push(i);
-  }
+  const [life, size] = [scene.life.near, scene.size.near];
+  const leastLife = (SMALLEST * lengthOf(view.time)) / (plot.right - plot.left) / scene.stretch;
+  const leastSize = (SMALLEST * lengthOf(lane.range)) / (lane.bottom - lane.top);
+  for (const i of lane.boxes)
+    if (isInView(scene, i, lane)) (life[i] < leastLife || size[i] < leastSize ? small : large).push(i);
   const found = matches ? large.filter((i) => matches[i]) : large;
   for (const i of matches ? large : [])
     if (!matches[i]) drawBox(scene, i, boundsOf(scene, i, lane), 0.25);
@@ -96,6 +115,7 @@ function drawBoxes(lane, tally) {
   tally.outside += lane.boxes.length - small.length - large.length;
   tally.inside += small.length + large.length;
   tally.small += small.length;
+  return large;
 }
 
 // Of boxes that share bytes the last is on top; a thin one is hit from nearby.

@@ -3,7 +3,7 @@ const canvas = $("chart");
 const pen = canvas.getContext("2d");
 const plot = { left: 0, right: 0 };
 const colours = {};
-const PHASE_COLOURS = ["rule", "plain", "gradient", "lasting", "recomputed", "copy", "copy"];
+const PHASE_COLOURS = ["rule", "plain", "gradient", "lasting", "recomputed", "copy", "lasting"];
 const [HEADING, AXIS, STRIP, MOST_ARROWS] = [46, 24, 18, 120];
 let isDrawPending = false;
 
@@ -83,6 +83,7 @@ function drawTimeAxis(scene, y) {
 }
 
 function drawPhases(scene, y) {
+  write("phase", 0, y + 7.5, colours.faint);
   const end = Math.min(Math.ceil(view.time.high / scene.stretch), scene.steps.length);
   for (let first = Math.floor(view.time.low / scene.stretch), next; first < end; first = next) {
     const [phase] = scene.steps[first];
@@ -91,7 +92,7 @@ function drawPhases(scene, y) {
     const width = Math.min(xOf(scene, next), plot.right) - x;
     pen.fillStyle = colours[PHASE_COLOURS[phase]];
     pen.fillRect(x, y, width - (width > 4 ? 1 : 0), STRIP - 4);
-    if (width > 20 && pen.measureText(PHASES[phase]).width + 6 < width)
+    if (width > 20 && pen.measureText(PHASES[phase]).width + 2 < width)
       write(PHASES[phase], x + width / 2, y + 7.5, colours.label, "center");
   }
 }
@@ -118,7 +119,7 @@ function drawCurve(lane) {
 function drawHeading(lane) {
   const { scene } = lane;
   const y = lane.top - 26;
-  const name = scene.lanes.length > 1 ? `${scene.label} · ${fitted(lane.name, 140)}` : scene.label;
+  const name = scene.lanes.length > 1 ? `${scene.label} · ${fitted(lane.name, 140) || "…"}` : scene.label;
   const x = plot.left + write(name, plot.left, y, colours.ink, "left", "600 13px") + 10;
   const limit = lane.capacity === null ? "" : ` of ${grouped(lane.capacity)}`;
   write(amount(lane.size) + limit, x, y, colours.faint, "left", "12px");
@@ -137,8 +138,9 @@ function drawLane(lane, tally) {
   const roof = Math.max(yOf(lane, Number(lane.size)), top);
   pen.fillStyle = colours.well;
   pen.fillRect(plot.left, roof, plot.right - plot.left, bottom - roof);
-  drawBoxes(lane, tally);
+  const large = drawBoxes(lane, tally);
   drawCurve(lane);
+  drawNames(lane, large);
   const limit = lane.capacity === null ? -1 : yOf(lane, Number(lane.capacity));
   if (limit >= top && limit <= bottom) {
     line(across(limit), colours.limit, 1.5, [6, 4]);
@@ -153,7 +155,7 @@ function drawLane(lane, tally) {
 function drawCopies(scene, tally) {
   const middle = (i) => boundsOf(scene, i).y + boundsOf(scene, i).height / 2;
   const copies = [...scene.copies.values()].filter(
-    ({ from, to }) => isInView({ scene, i: from }) && isInView({ scene, i: to }),
+    ({ from, to }) => isInView(scene, from) && isInView(scene, to),
   );
   if (copies.length > MOST_ARROWS) tally.arrows += copies.length;
   for (const { from, to, start } of copies.length > MOST_ARROWS ? [] : copies) {
@@ -168,7 +170,7 @@ function drawCopies(scene, tally) {
 function drawMoment(scene, time, colour, text) {
   const x = xOf(scene, Number(time) + 0.5);
   if (x < plot.left || x > plot.right) return;
-  for (const lane of scene.lanes) line([[x, lane.top], [x, lane.bottom]], colour, 1, [2, 3]);
+  for (const { top, bottom } of scene.lanes) line([[x, top], [x, bottom]], colour, 1, [2, 3]);
   const lane = scene.lanes[Math.max(scene.peakLane, 0)];
   if (text) tag(text, x - pen.measureText(text).width / 2 - 5, lane.top - 8, colour);
 }

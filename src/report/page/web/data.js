@@ -1,23 +1,44 @@
 // Reads what data.c wrote. Exact numbers are BigInts; drawing uses doubles beside them.
 const LOOKS = ["plain", "lasting", "gradient", "recomputed", "copy", "scratch"];
-const PHASES = ["", "forward", "backward", "update", "recomputation", "copy", "wait"];
+const PHASES = ["", "forward", "backward", "update", "rerun", "copy", "wait"];
 const data = JSON.parse(document.getElementById("data").textContent);
 const UNIT = data.ops ? "step" : "time";
 const THING = data.ops ? "tensor" : "buffer";
 
+function readHugeColumn(text) {
+  let value = 0n;
+  const add = (entry) => (value = BigInt.asUintN(64, value + BigInt(entry)));
+  const exact = BigUint64Array.from(text.split(",").slice(0, -1), add);
+  return { exact, near: Float64Array.from(exact, Number) };
+}
+
+// Doubles are many times faster, and exact while the numbers stay below 2^53.
 function readColumn(text) {
-  const entries = text.split(",");
-  const exact = new BigUint64Array(entries.length - 1);
-  const near = new Float64Array(exact.length);
-  for (let i = 0, value = 0n, rounded = 0; i < exact.length; i++) {
-    if (entries[i]) {
-      value = BigInt.asUintN(64, value + BigInt(entries[i]));
-      rounded = Number(value);
+  const [COMMA, MINUS, ZERO] = [44, 45, 48];
+  const room = new Float64Array(text.length);
+  let [count, value, entry, sign] = [0, 0, 0, 1];
+  for (let at = 0; at < text.length; at++) {
+    const code = text.charCodeAt(at);
+    if (code === MINUS) sign = -1;
+    else if (code !== COMMA) entry = 10 * entry + (code - ZERO);
+    else {
+      room[count++] = value += sign * entry;
+      if (value < 0 || Math.max(value, entry) > Number.MAX_SAFE_INTEGER) return readHugeColumn(text);
+      entry = 0;
+      sign = 1;
     }
-    exact[i] = value;
-    near[i] = rounded;
   }
-  return { exact, near };
+  const near = room.slice(0, count);
+  let exact;
+  return {
+    near,
+    get exact() {
+      if (exact) return exact;
+      exact = new BigUint64Array(count);
+      for (let i = 0; i < count; i++) exact[i] = BigInt(near[i]);
+      return exact;
+    },
+  };
 }
 
 function readLane(given, scene) {

@@ -78,10 +78,10 @@ function chooseNext(direction) {
   scene.byBirth ??= scene.lanes.flatMap((lane) => lane.boxes).sort((a, b) => lower[a] - lower[b]);
   const i = view.chosen
     ? scene.byBirth[scene.byBirth.indexOf(view.chosen.i) + direction]
-    : scene.byBirth.find((each) => isInView({ scene, i: each }));
+    : scene.byBirth.find((each) => isInView(scene, each));
   if (i === undefined) return;
   choose({ scene, i });
-  if (!isInView(view.chosen)) frame(scene, [i]);
+  if (!isInView(scene, i)) frame(scene, [i]);
 }
 
 const eachLane = (move, by) => () => shownLanes().forEach((lane) => move(lane.range, by));

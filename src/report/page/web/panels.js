@@ -28,7 +28,7 @@ function fillLegend() {
   for (const look of [...new Set(after.look.near)].sort()) add(LOOKS[look], "", LOOK_NAMES[look]);
   if (after.copies.size) add("arrow", "line", "copy starts; pale while in flight");
   add("curve", "line", "live bytes");
-  if (after.lanes.some((lane) => lane.capacity !== null)) add("limit", "line", "capacity");
+  if (after.lanes.some((lane) => (lane.capacity ?? Infinity) <= roomFor(lane))) add("limit", "line", "capacity");
 }
 
 function tellView({ inside, outside, small, arrows }) {

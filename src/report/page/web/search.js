@@ -14,7 +14,7 @@ function matcher(query) {
     has(nameOf(scene, i)) ||
     ops[tensorOf(scene, i)[0]] ||
     (indexOf(scene, i) === number && !isOp) ||
-    nameOf(scene, i).toLowerCase() === query;
+    (kind && nameOf(scene, i).toLowerCase() === query);
 }
 
 function runSearch() {
@@ -44,4 +44,6 @@ function nextHit(direction) {
 }
 
 $("search").oninput = runSearch;
-$("search").onkeydown = (event) => event.key === "Enter" && nextHit(event.shiftKey ? -1 : 1);
+$("search").onkeydown = (event) => {
+  if (event.key === "Enter") nextHit(event.shiftKey ? -1 : 1);
+};

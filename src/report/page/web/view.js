@@ -9,6 +9,8 @@ const view = {
 };
 
 const shownLanes = () => view.scenes.flatMap((scene) => scene.lanes);
+const lengthOf = (range) => range.high - range.low;
+const meets = (range, start, length) => start < range.high && start + length > range.low;
 
 function setRange(range, low, high) {
   // Doubles cannot tell neighbours apart far from zero.
@@ -19,14 +21,14 @@ function setRange(range, low, high) {
 }
 
 function zoom(range, factor, share = 0.5) {
-  const length = range.high - range.low;
+  const length = lengthOf(range);
   if (factor < 1 && length <= 1) return;
   const pivot = range.low + share * length;
   setRange(range, pivot - share * length * factor, pivot + (1 - share) * length * factor);
 }
 
 function pan(range, share) {
-  const distance = share * (range.high - range.low);
+  const distance = share * lengthOf(range);
   setRange(range, range.low + distance, range.high + distance);
 }
 
@@ -71,9 +73,7 @@ function frame(scene, boxes) {
   }
 }
 
-function isInView({ scene, i }) {
-  const { range } = laneOf(scene, i);
-  const meets = ({ low, high }, start, length) => start < high && start + length > low;
+function isInView(scene, i, { range } = laneOf(scene, i)) {
   return (
     meets(view.time, scene.lower.near[i] * scene.stretch, scene.life.near[i] * scene.stretch) &&
     meets(range, scene.address[i], scene.size.near[i])
