@@ -90,3 +90,19 @@ python_tests() (
     unset PYTHONDONTWRITEBYTECODE
     .venv/bin/python -m pytest -q -n auto --dist worksteal "$@"
 )
+
+# PyTorch gets an environment of its own, so that the other tests stay quick to install.
+executorch_tests() (
+    need_build_tools
+    need python3-venv python3 -c 'import ensurepip'
+    cd "$root"
+    unset PYTHONDONTWRITEBYTECODE
+    venv=${SNUGFIT_EXECUTORCH_VENV:-build/executorch-venv}
+    configure build
+    build build snugfit_shared
+    [ -d "$venv" ] || python3 -m venv "$venv"
+    "$venv/bin/python" -m pip install --quiet -r tests/executorch/requirements.txt
+    # A broken installation must fail here, since the tests would skip.
+    "$venv/bin/python" -c 'import executorch.exir'
+    "$venv/bin/python" -m pytest -q tests/executorch "$@"
+)

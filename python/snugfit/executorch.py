@@ -1,0 +1,134 @@
+"""Plans the memory of an ExecuTorch program.
+
+    from snugfit.executorch import planning_pass
+
+    program = edge.to_executorch(ExecutorchBackendConfig(memory_planning_pass=planning_pass()))
+
+ExecuTorch is imported only when these functions run.
+"""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Any
+
+from ._errors import InputError
+from ._pack import pack
+
+if TYPE_CHECKING:
+    from executorch.exir.memory_planning import MemoryAlgoResult
+    from executorch.exir.passes import MemoryPlanningPass
+    from executorch.exir.tensor import TensorSpec
+
+__all__ = ["algorithm", "planning_pass"]
+
+_DEFAULT_ARENA = 1
+
+
+def planning_pass(*, effort: int | None = None, **options: Any) -> MemoryPlanningPass:
+    """The value for ExecutorchBackendConfig's `memory_planning_pass`.
+
+    `effort` is as for snugfit.pack. The other options are MemoryPlanningPass's own.
+    """
+    from executorch.exir.memory_planning import MemoryPlanningAlgorithmSuite
+    from executorch.exir.passes import MemoryPlanningPass
+
+    suite = MemoryPlanningAlgorithmSuite([functools.partial(algorithm, effort=effort)])
+    return MemoryPlanningPass(memory_planning_algo=suite, **options)
+
+
+def algorithm(
+    alignment: int,
+    specs: Iterable[TensorSpec],
+    graph_module: Any,
+    graph_signature: Any,
+    extra_padding: int = 0,
+    *,
+    effort: int | None = None,
+) -> MemoryAlgoResult:
+    """An entry for MemoryPlanningAlgorithmSuite's `algo_list`."""
+    from executorch.exir.memory_planning import MemoryAlgoResult, SpecAllocResult, greedy
+
+    specs = list(specs)
+    # Bodies of cond, map and the like have the bottom of each arena. Their results stay there
+    # after they return, so that room is never free.
+    sizes = list(getattr(graph_module, "input_mem_buffer_sizes", None) or ())
+    arenas = _arenas_of(specs, alignment)
+    sizes += [0] * (max([_DEFAULT_ARENA, *arenas]) + 1 - len(sizes))
+    rival = functools.cache(
+        lambda: greedy(alignment, specs, graph_module, graph_signature, extra_padding)
+    )
+    places = {}
+    for arena, blocks in arenas.items():
+        packing = pack(
+            [block.first for block in blocks],
+            [block.last + 1 for block in blocks],
+            [block.size for block in blocks],
+            alignment=alignment,
+            effort=effort,
+        )
+        floor = -(-sizes[arena] // alignment) * alignment
+        offsets = [floor + offset for offset in packing.offsets]
+        size = floor + packing.size + extra_padding
+        # Greedy takes quadratic time, so it runs only where it could win.
+        if packing.size > packing.lower_bound and rival().bufsizes[arena] < size:
+            offsets = [rival().spec_dict[block.owner].mem_offset for block in blocks]
+            size = rival().bufsizes[arena]
+        sizes[arena] = size
+        for block, offset in zip(blocks, offsets, strict=True):
+            for spec, distance in block.tenants:
+                # ExecuTorch's verifier wants tensors that share bytes to be in one object.
+                places[spec] = SpecAllocResult(arena, 0, offset + distance)
+    return MemoryAlgoResult(places, sizes)
+
+
+class _Block:
+    """A tensor with storage of its own, and those that lie in it. It is live at `last` too."""
+
+    def __init__(self, owner: TensorSpec) -> None:
+        self.owner = owner
+        self.size: int = owner.allocated_memory
+        self.first, self.last = owner.lifetime
+        self.tenants: list[tuple[TensorSpec, int]] = []
+
+    def house(self, spec: TensorSpec, distance: int, alignment: int) -> None:
+        if distance % alignment or not 0 <= distance <= self.size - spec.allocated_memory:
+            raise InputError(
+                f"a tensor of {spec.allocated_memory} bytes cannot lie {distance} bytes into a "
+                f"base of {self.size}, with an alignment of {alignment}"
+            )
+        self.first = min(self.first, spec.lifetime[0])
+        self.last = max(self.last, spec.lifetime[1])
+        self.tenants.append((spec, distance))
+
+
+def _arenas_of(specs: Sequence[TensorSpec], alignment: int) -> dict[int, list[_Block]]:
+    for spec in specs:
+        spec.realign(alignment)
+    blocks = {spec: _Block(spec) for spec in specs if spec.storage_base is None}
+    for spec in specs:
+        owner, distance = _owner_of(spec)
+        if owner not in blocks:
+            raise InputError(
+                "a tensor lies in one that is not planned, such as an input under "
+                "alloc_graph_input=False"
+            )
+        blocks[owner].house(spec, distance, alignment)
+    arenas: dict[int, list[_Block]] = {}
+    for owner, block in blocks.items():
+        arenas.setdefault(_DEFAULT_ARENA if owner.mem_id is None else owner.mem_id, []).append(
+            block
+        )
+    return arenas
+
+
+def _owner_of(spec: TensorSpec) -> tuple[TensorSpec, int]:
+    distance, seen = 0, set()
+    while spec.storage_base is not None:
+        if spec in seen:
+            raise InputError("a tensor lies in its own storage: storage_base forms a cycle")
+        seen.add(spec)
+        distance += spec.storage_base_offset
+        spec = spec.storage_base
+    return spec, distance

@@ -1,0 +1,232 @@
+"""Exports PyTorch models with the plug-in, and runs them on ExecuTorch's runtime."""
+
+import pytest
+
+pytest.importorskip("executorch.exir", reason="run scripts/test --executorch")
+
+import torch
+from executorch.backends.xnnpack.partition.xnnpack_partitioner import XnnpackPartitioner
+from executorch.exir import ExecutorchBackendConfig, to_edge_transform_and_lower
+from executorch.exir.dialects._ops import ops
+from executorch.exir.error import InternalError
+from executorch.exir.memory_planning import MemoryPlanningAlgorithmSuite, Verifier, greedy, naive
+from executorch.exir.passes import MemoryPlanningPass
+from executorch.exir.passes.init_mutable_pass import InitializedMutableBufferPass
+from executorch.runtime import Runtime
+from torch import nn
+from torch._higher_order_ops.map import map as map_rows
+
+from snugfit.executorch import algorithm, planning_pass
+
+
+class Dense(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.layers = nn.ModuleList(nn.Conv2d(3 + 5 * i, 5, 3, padding=1) for i in range(4))
+
+    def forward(self, x):
+        for layer in self.layers:
+            x = torch.cat([x, layer(x.relu())], 1)
+        return x.mean((2, 3))
+
+
+class UNet(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.down = nn.ModuleList([nn.Conv2d(3, 6, 3, padding=1), nn.Conv2d(6, 20, 3, padding=1)])
+        self.up = nn.ModuleList([nn.Conv2d(40, 6, 3, padding=1), nn.Conv2d(12, 2, 3, padding=1)])
+
+    def forward(self, x):
+        skips = []
+        for layer in self.down:
+            skips.append(layer(x).relu())
+            x = nn.functional.max_pool2d(skips[-1], 2)
+        for layer in self.up:
+            x = layer(torch.cat([nn.functional.interpolate(x, scale_factor=2), skips.pop()], 1))
+        return x
+
+
+class Cached(nn.Module):
+    """Attends to the tokens of earlier calls."""
+
+    def __init__(self):
+        super().__init__()
+        self.project = nn.Linear(16, 48)
+        self.register_buffer("keys", torch.zeros(4, 16))
+        self.register_buffer("values", torch.zeros(4, 16))
+
+    def forward(self, token, position):
+        query, key, value = self.project(token).chunk(3, 1)
+        self.keys.index_put_((position,), key)
+        self.values.index_put_((position,), value)
+        return (query @ self.keys.T).softmax(1) @ self.values + token
+
+
+class Branching(nn.Module):
+    def forward(self, x, flag):
+        kept = x.sin()
+        y = torch.cond(flag, lambda x: (x @ x).tanh() + x, lambda x: x.cos() * x.exp(), [x * 2])
+        return (kept * 3).cos() @ kept + y
+
+
+class Mapped(nn.Module):
+    def forward(self, rows, y):
+        return map_rows(lambda row, y: (row * y).sin() + row, rows.cos(), y.exp()) * rows + y
+
+
+class PartlyDelegated(Dense):
+    def forward(self, x):
+        for layer in self.layers:
+            x = torch.cat([x.erf(), layer(x).cumsum(3)], 1)
+        return x
+
+
+def images(_):
+    return (torch.randn(1, 3, 16, 16),)
+
+
+def transformer():
+    return nn.Sequential(*(nn.TransformerEncoderLayer(32, 4, 80) for _ in range(2)))
+
+
+def tokens(call):
+    return torch.randn(1, 16), torch.tensor([call])
+
+
+MODELS = {
+    "dense": (Dense, images),
+    "unet": (UNet, images),
+    "transformer": (transformer, lambda _: (torch.randn(12, 1, 32),)),
+    "cache": (Cached, tokens),
+    "cond": (Branching, lambda call: (torch.randn(6, 6), torch.tensor(call % 2 == 0))),
+    "map": (Mapped, lambda _: (torch.randn(5, 8), torch.randn(8))),
+    "xnnpack": (PartlyDelegated, images),
+}
+
+
+class Case:
+    def __init__(self, name, dynamic_shapes=None):
+        torch.manual_seed(0)
+        make, inputs = MODELS[name]
+        self.model = make().eval().requires_grad_(False)
+        self.calls = [inputs(call) for call in range(4)]
+        self.partitioners = [XnnpackPartitioner()] if name == "xnnpack" else []
+        self.dynamic_shapes = dynamic_shapes
+
+    def export(self, planner, **config):
+        exported = torch.export.export(
+            self.model, self.calls[0], dynamic_shapes=self.dynamic_shapes
+        )
+        edge = to_edge_transform_and_lower(exported, partitioner=self.partitioners)
+        passes = [InitializedMutableBufferPass(["keys", "values"])]
+        return edge.to_executorch(
+            ExecutorchBackendConfig(passes, memory_planning_pass=planner, **config)
+        )
+
+    def run(self, program):
+        loaded = Runtime.get().load_program(program.buffer)
+        method = loaded.load_method("forward")
+        return [method.execute(inputs)[0].clone() for inputs in self.calls]
+
+    def bits(self, program):
+        return [output.numpy().tobytes() for output in self.run(program)]
+
+    def assert_sound(self, program):
+        verify(program)
+        assert self.bits(program) == self.bits(self.export(pass_of(naive)))
+
+
+def pass_of(*algorithms, **options):
+    return MemoryPlanningPass(MemoryPlanningAlgorithmSuite(list(algorithms)), **options)
+
+
+def arenas(program):
+    return program.executorch_program.execution_plan[0].non_const_buffer_sizes
+
+
+def verify(program):
+    exported = program.exported_program()
+    verifier = Verifier(exported.graph_module, True, True, True, exported.graph_signature)
+    assert verifier.verify_storage_reuse() > 0
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_a_model_gives_the_same_bits_in_no_more_memory(name):
+    case = Case(name)
+    program = case.export(planning_pass())
+    case.assert_sound(program)
+    assert arenas(program)[1] <= arenas(case.export(MemoryPlanningPass()))[1]
+    assert bool(program.executorch_program.execution_plan[0].delegates) == (name == "xnnpack")
+    expected = [case.model(*inputs) for inputs in case.calls]
+    torch.testing.assert_close(case.run(program), expected, atol=1e-3, rtol=1e-3)
+
+
+def test_it_wins_in_a_suite_with_greedy():
+    case = Case("dense")
+    both = arenas(case.export(pass_of(greedy, algorithm)))
+    assert both == arenas(case.export(planning_pass(effort=1)))
+    assert both[1] < arenas(case.export(pass_of(greedy)))[1]
+
+
+def test_an_overlapped_plan_fails_both_checks():
+    def overlapped(*arguments):
+        result = algorithm(*arguments)
+        for place in result.spec_dict.values():
+            place.mem_offset = place.mem_offset // 32 * 16
+        return result
+
+    case = Case("unet")
+    program = case.export(pass_of(overlapped))
+    with pytest.raises(InternalError, match="Unexpected storage overlap"):
+        verify(program)
+    assert case.bits(program) != case.bits(case.export(pass_of(naive)))
+
+
+def test_tensors_stay_in_the_arenas_that_they_were_given():
+    def spread(alignment, specs, *rest):
+        for number, spec in enumerate(specs):
+            spec.mem_id = 3 if number % 2 else None
+        return algorithm(alignment, specs, *rest)
+
+    case = Case("unet")
+    program = case.export(pass_of(spread, alignment=128))
+    assert [size > 0 for size in arenas(program)] == [False, True, False, True]
+    case.assert_sound(program)
+
+
+def test_a_cache_is_updated_in_place():
+    case = Case("cache")
+    case.assert_sound(case.export(planning_pass(), run_reinplace_pass=True))
+
+
+def test_results_in_place():
+    seen = []
+
+    def watched(alignment, specs, *rest):
+        seen.extend(spec for spec in specs if spec.storage_base is not None)
+        return algorithm(alignment, specs, *rest)
+
+    case = Case("cache")
+    # Only an operator with no in-place form gets a result that lies in its input.
+    in_place = frozenset({ops.edge.aten._softmax.default})
+    program = case.export(pass_of(watched), run_reinplace_pass=True, reinplace_extra_ops=in_place)
+    assert seen
+    assert all(spec.mem_offset == spec.storage_base.mem_offset for spec in seen)
+    case.assert_sound(program)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{"alloc_graph_input": False, "alloc_graph_output": False}, {"share_mutable_buffers": True}],
+)
+def test_the_options_of_executorchs_pass(options):
+    case = Case("cache")
+    program = case.export(planning_pass(**options))
+    assert arenas(program) != arenas(case.export(planning_pass()))
+    assert case.bits(program) == case.bits(case.export(pass_of(naive, **options)))
+
+
+def test_a_dynamic_shape_is_planned_at_its_largest():
+    case = Case("transformer", dynamic_shapes=[{0: torch.export.Dim("length", min=2, max=20)}])
+    case.calls += [(torch.randn(length, 1, 32),) for length in (20, 2)]
+    case.assert_sound(case.export(planning_pass()))
