@@ -1,4 +1,4 @@
-"""What the writers of the report and the picture put in their files. tests/browser runs the page."""
+"""What the report and the picture hold. tests/browser runs the page."""
 
 import itertools
 import json
@@ -8,6 +8,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
+
 from command import EXAMPLE_MODEL, ROOT, plan_of, row, snugfit, write
 from random_buffers import random_csv
 

@@ -30,12 +30,13 @@ static snug_status use_model(const void *subject, const snug_allocator *allocato
     snug_status status = snug_model_load(path, &load, &model, NULL);
     if (status == SNUG_OK)
         status = snug_model_plan(model, &options, &plan, NULL);
-    for (snug_output output = 0; output <= SNUG_OUTPUT_SUMMARY && status == SNUG_OK; output++) {
+    for (snug_output output = 0; output < SNUG_OUTPUT_SUMMARY && status == SNUG_OK; output++) {
         bool applies = output == SNUG_OUTPUT_MODEL
                            ? strstr(path, ".tflite") || strstr(path, ".onnx")
                            : output != SNUG_OUTPUT_GRAPH || !strstr(path, ".csv");
         status = applies ? snug_model_write(model, plan, output, discard, NULL, NULL) : SNUG_OK;
     }
+    /* The report includes the summary. */
     for (snug_output view = SNUG_OUTPUT_REPORT; view <= SNUG_OUTPUT_PICTURE && status == SNUG_OK;
          view++)
         status = snug_model_write(model, plan, view, discard, NULL, NULL);
@@ -78,7 +79,7 @@ static snug_status use_training(const void *subject, const snug_allocator *alloc
     if (status == SNUG_OK && strstr(path, ".json"))
         status = snug_model_plan(model, &options, &plan, NULL);
     if (status == SNUG_OK && plan)
-        status = snug_model_write(model, plan, SNUG_OUTPUT_SUMMARY, discard, NULL, NULL);
+        status = snug_model_write(model, plan, SNUG_OUTPUT_REPORT, discard, NULL, NULL);
     snug_plan_destroy(plan);
     snug_model_destroy(model);
     return status;
@@ -108,7 +109,7 @@ static snug_status use_target(const void *path, const snug_allocator *allocator)
     if (status == SNUG_OK)
         status = snug_model_plan(model, &options, &plan, NULL);
     if (status == SNUG_OK)
-        status = snug_model_write(model, plan, SNUG_OUTPUT_SUMMARY, discard, NULL, NULL);
+        status = snug_model_write(model, plan, SNUG_OUTPUT_REPORT, discard, NULL, NULL);
     if (status == SNUG_OK)
         status = snug_model_save(model, plan, saved, COUNT_OF(saved), NULL);
     if (status == SNUG_OK)
