@@ -9,6 +9,7 @@
  *   manager.h tensors for a framework that has its own layers
  *   heap.h    offsets for a stream of allocs and frees
  *   model.h   the same for files
+ *   tile.h    rewrite a model so that its peak runs piece by piece
  *   choice.h  a sharding strategy for each node, within a limit on memory
  *   instance.h the same for files
  *
