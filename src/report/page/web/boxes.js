@@ -45,7 +45,7 @@ function drawGrain(lane, small, matches) {
 function fitted(name, width) {
   const letters = [...legible(name.slice(-200))];
   const least = Math.max(Math.min(letters.length, 7), 1);
-  for (let kept = letters.length; kept >= least; kept = Math.min(kept - 1, Math.floor(kept * 0.9))) {
+  for (let kept = letters.length; kept >= least; kept = Math.floor(kept * 0.9)) {
     const text = (kept < letters.length ? "…" : "") + letters.slice(-kept).join("");
     if (pen.measureText(text).width <= width) return text;
   }
@@ -104,7 +104,8 @@ function drawBoxes(lane, tally) {
   const leastLife = (SMALLEST * lengthOf(view.time)) / (plot.right - plot.left) / scene.stretch;
   const leastSize = (SMALLEST * lengthOf(lane.range)) / (lane.bottom - lane.top);
   for (const i of lane.boxes)
-    if (isInView(scene, i, lane)) (life[i] < leastLife || size[i] < leastSize ? small : large).push(i);
+    if (isInView(scene, i, lane))
+      (life[i] < leastLife || size[i] < leastSize ? small : large).push(i);
   const found = matches ? large.filter((i) => matches[i]) : large;
   for (const i of matches ? large : [])
     if (!matches[i]) drawBox(scene, i, boundsOf(scene, i, lane), 0.25);

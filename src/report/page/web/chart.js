@@ -3,6 +3,7 @@ const canvas = $("chart");
 const pen = canvas.getContext("2d");
 const plot = { left: 0, right: 0 };
 const colours = {};
+const INKS = "card ink faint rule well accent curve limit label arrow".split(" ");
 const PHASE_COLOURS = ["rule", "plain", "gradient", "lasting", "recomputed", "copy", "lasting"];
 const [HEADING, AXIS, STRIP, MOST_ARROWS] = [46, 24, 18, 120];
 let isDrawPending = false;
@@ -60,7 +61,8 @@ function layOut() {
 
 function addressTicks(lane) {
   const { low, high } = lane.range;
-  const stride = 2 ** Math.max(Math.ceil(Math.log2(((high - low) * 36) / (lane.bottom - lane.top))), 0);
+  const least = ((high - low) * 36) / (lane.bottom - lane.top);
+  const stride = 2 ** Math.max(Math.ceil(Math.log2(least)), 0);
   const ticks = [];
   for (let at = Math.ceil(low / stride) * stride; at <= high; at += stride)
     ticks.push([at, high / stride > 64 ? grouped(BigInt(at)) : roughly(at, 2)]);
@@ -119,7 +121,7 @@ function drawCurve(lane) {
 function drawHeading(lane) {
   const { scene } = lane;
   const y = lane.top - 26;
-  const name = scene.lanes.length > 1 ? `${scene.label} · ${fitted(lane.name, 140) || "…"}` : scene.label;
+  const name = scene.label + (scene.lanes.length > 1 ? ` · ${fitted(lane.name, 140)}` : "");
   const x = plot.left + write(name, plot.left, y, colours.ink, "left", "600 13px") + 10;
   const limit = lane.capacity === null ? "" : ` of ${grouped(lane.capacity)}`;
   write(amount(lane.size) + limit, x, y, colours.faint, "left", "12px");
@@ -189,8 +191,7 @@ function drawScene(scene, tally) {
 
 function draw() {
   const style = getComputedStyle(canvas);
-  for (const name of [...LOOKS, ..."card ink faint rule well accent curve limit label arrow".split(" ")])
-    colours[name] = style.getPropertyValue(`--${name}`).trim();
+  for (const name of [...LOOKS, ...INKS]) colours[name] = style.getPropertyValue(`--${name}`).trim();
   const height = layOut();
   canvas.style.height = `${height}px`;
   canvas.width = Math.round(canvas.clientWidth * devicePixelRatio);

@@ -23,7 +23,8 @@ function readColumn(text) {
     else if (code !== COMMA) entry = 10 * entry + (code - ZERO);
     else {
       room[count++] = value += sign * entry;
-      if (value < 0 || Math.max(value, entry) > Number.MAX_SAFE_INTEGER) return readHugeColumn(text);
+      if (value < 0 || Math.max(value, entry) > Number.MAX_SAFE_INTEGER)
+        return readHugeColumn(text);
       entry = 0;
       sign = 1;
     }
@@ -86,7 +87,8 @@ function readScene(given, earlier) {
 const laneOf = (scene, i) => scene.lanes[scene.memories[scene.memory.near[i]].lane];
 const nameOf = (scene, i) => scene.names[scene.buffer.near[i]];
 const indexOf = (scene, i) => (data.ops ? scene.tensor.near[i] - 1 : scene.buffer.near[i]);
-const tensorOf = (scene, i) => (data.ops && !scene.foreign ? data.tensors[indexOf(scene, i)] : [-1]);
+const tensorOf = (scene, i) =>
+  data.ops && !scene.foreign ? data.tensors[indexOf(scene, i)] : [-1];
 
 function typeOfOp(op) {
   const type = data.ops[op][1];

@@ -22,7 +22,8 @@ function hover(event) {
     element("span", `${amount(levelAt(lane, time))} live`),
   ];
   tip.replaceChildren(...(box ? describe(box) : moment));
-  const beside = (at, length, room) => Math.max(at + 14 + length > room ? at - 14 - length : at + 14, 0);
+  const beside = (at, length, room) =>
+    Math.max(at + 14 + length > room ? at - 14 - length : at + 14, 0);
   tip.style.left = `${beside(event.offsetX, tip.offsetWidth, canvas.clientWidth)}px`;
   tip.style.top = `${beside(event.offsetY, tip.offsetHeight, canvas.clientHeight)}px`;
 }
@@ -64,7 +65,8 @@ function onWheel(event) {
   event.preventDefault();
   const turn = (event.deltaY || event.deltaX) * (event.deltaMode ? 30 : 1);
   const factor = 2 ** Math.max(-1, Math.min(turn / 240, 1));
-  if (event.shiftKey) zoom(lane.range, factor, (lane.bottom - event.offsetY) / (lane.bottom - lane.top));
+  const shareUp = (lane.bottom - event.offsetY) / (lane.bottom - lane.top);
+  if (event.shiftKey) zoom(lane.range, factor, shareUp);
   else if (Math.abs(event.deltaX) > Math.abs(event.deltaY)) pan(view.time, event.deltaX / 800);
   else zoom(view.time, factor, shareAcross(event));
   $("tip").hidden = true;
@@ -106,7 +108,8 @@ const KEYS = {
 
 document.onkeydown = (event) => {
   if (event.ctrlKey || event.metaKey || event.altKey || event.target.tagName === "INPUT") return;
-  const action = event.key === "/" ? () => $("search").focus() : event.target === canvas && KEYS[event.key];
+  const action =
+    event.key === "/" ? () => $("search").focus() : event.target === canvas && KEYS[event.key];
   if (!action) return;
   event.preventDefault();
   action();
@@ -121,7 +124,8 @@ function takeRange() {
     return isValid ? Number(BigInt(text) - scene.origin) : NaN;
   });
   if (Number.isNaN(from + to)) return;
-  const [low, high] = [Math.min(from, to) * scene.stretch, (Math.max(from, to) + 1) * scene.stretch];
+  const low = Math.min(from, to) * scene.stretch;
+  const high = (Math.max(from, to) + 1) * scene.stretch;
   setRange(view.time, Math.max(low, 0), Math.min(high, SPAN));
 }
 

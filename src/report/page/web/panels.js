@@ -28,7 +28,8 @@ function fillLegend() {
   for (const look of [...new Set(after.look.near)].sort()) add(LOOKS[look], "", LOOK_NAMES[look]);
   if (after.copies.size) add("arrow", "line", "copy starts; pale while in flight");
   add("curve", "line", "live bytes");
-  if (after.lanes.some((lane) => (lane.capacity ?? Infinity) <= roomFor(lane))) add("limit", "line", "capacity");
+  if (after.lanes.some((lane) => (lane.capacity ?? Infinity) <= roomFor(lane)))
+    add("limit", "line", "capacity");
 }
 
 function tellView({ inside, outside, small, arrows }) {
@@ -47,7 +48,8 @@ function tellView({ inside, outside, small, arrows }) {
     $(id).value = scene.origin + at;
   };
   show("from", time(Math.floor(view.time.low / scene.stretch + 1e-9)));
-  const end = view.time.high >= SPAN ? scene.span : Math.ceil(view.time.high / scene.stretch - 1e-9);
+  const end =
+    view.time.high >= SPAN ? scene.span : Math.ceil(view.time.high / scene.stretch - 1e-9);
   show("to", time(end) - 1n);
 }
 
@@ -82,12 +84,14 @@ function listLive(rows = ROWS) {
   const moment = `${UNIT} ${grouped(scene.origin + time)}`;
   const where = scene.lanes.length > 1 && scene.lanes[scene.peakLane];
   const peak = `the peak${where ? ` of ${legible(where.name)}` : ""}, ${moment}`;
-  $("moment").textContent = `${scene === after ? "Live" : "Before: live"} at ${isPeak ? peak : moment}`;
+  const opening = scene === after ? "Live" : "Before: live";
+  $("moment").textContent = `${opening} at ${isPeak ? peak : moment}`;
   $("peak").hidden = isPeak;
   const step = stepText(scene, time).replace(/^./, (letter) => letter.toUpperCase());
+  const everywhere = scene.lanes.length > 1 ? ", over all memories" : "";
   const shared = sum(live) > held ? ", as some share theirs" : "";
   $("during").textContent = legible(
-    `${step && step + ". "}${amount(held)} in ${counted(live.length, "buffer")}${shared}.`,
+    `${step && step + ". "}${amount(held)} in ${counted(live.length, "buffer")}${everywhere}${shared}.`,
   );
   $("live").replaceChildren(...live.slice(0, rows).map((i) => rowFor(scene, i)));
   const rest = live.slice(rows);

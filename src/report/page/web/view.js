@@ -39,7 +39,8 @@ function roomFor(lane) {
 }
 
 function resetView() {
-  for (const lane of shownLanes()) lane.range = { low: 0, high: roomFor(lane), most: roomFor(lane) };
+  for (const lane of shownLanes())
+    lane.range = { low: 0, high: roomFor(lane), most: roomFor(lane) };
   setRange(view.time, 0, SPAN);
 }
 

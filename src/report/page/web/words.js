@@ -44,8 +44,8 @@ function opText(op) {
 function stepText(scene, time) {
   const [phase, first, second] = scene.steps[Number(time)] ?? [];
   if (phase === undefined) return "";
-  if (second !== undefined)
-    return `${PHASES[phase] === "copy" ? "starts" : "waits for"} the copy of ${nameOf(scene, first)}`;
+  const verb = PHASES[phase] === "copy" ? "starts" : "waits for";
+  if (second !== undefined) return `${verb} the copy of ${nameOf(scene, first)}`;
   return opText(first) + (phase ? ` (${PHASES[phase]})` : "");
 }
 
@@ -57,10 +57,9 @@ function describe({ scene, i }) {
   const copy = scene.copies.get(i);
   const look = scene.look.near[i];
   const isPart = [i - 1, i + 1].some((other) => scene.buffer.near[other] === scene.buffer.near[i]);
+  const traits = [typeText(scene, i), look && LOOK_NAMES[look], isPart && "one part"];
   const lines = [
-    [`${THING} ${indexOf(scene, i)}`, typeText(scene, i), look && LOOK_NAMES[look], isPart && "one part"]
-      .filter(Boolean)
-      .join(", "),
+    [`${THING} ${indexOf(scene, i)}`, ...traits.filter(Boolean)].join(", "),
     amount(scene.size.exact[i]),
     `at offset ${grouped(scene.offset.exact[i])} in ${memoryOf(i)}`,
     `live from ${UNIT} ${grouped(first)} through ${grouped(last)}`,
