@@ -31,4 +31,8 @@ snug_status snug_pull_input(void *context, uint8_t *to, size_t room, size_t *cou
 snug_status snug_read_rest(struct pool *pool, struct input *input, struct bytes head,
                            struct bytes *bytes, snug_error *err);
 
+/* Fills an empty model. `kind` is NULL if the input is to tell. */
+snug_status snug_recognise_and_read(struct pool *scratch, snug_model *model, struct origin origin,
+                                    const char *kind, snug_error *err);
+
 #endif

@@ -1,5 +1,5 @@
 #include "base/options.h"
-#include "formats/tiled/tiled.h"
+#include "tiled/tiled.h"
 
 static snug_status plan_model(const snug_model *model, const snug_options *given, snug_plan **plan,
                               snug_error *err)

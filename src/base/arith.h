@@ -74,6 +74,11 @@ static inline uint64_t next_random(uint64_t *state)
     return z ^ (z >> 31);
 }
 
+static inline uint32_t random_below(uint64_t *state, uint64_t count)
+{
+    return (uint32_t)((next_random(state) >> 32) * count >> 32);
+}
+
 /* Nearly an exponential variate, with no library function that could round differently. */
 static inline double random_exponential(uint64_t *state)
 {

@@ -2,14 +2,10 @@
 #ifndef SNUG_GRAPH_GRAPH_H
 #define SNUG_GRAPH_GRAPH_H
 
+#include "base/links.h"
 #include "base/names.h"
 #include "graph/kinds.h"
 #include "snugfit/graph.h"
-
-struct ids {
-    const uint32_t *at;
-    size_t count;
-};
 
 /* In a training step. */
 enum role {
@@ -152,16 +148,5 @@ snug_status snug_require_finished(const snug_graph *graph, snug_error *err);
 snug_status snug_trace_values(struct pool *scratch, snug_graph *graph, snug_error *err);
 snug_status snug_validate_calls(struct pool *scratch, snug_graph *graph, snug_error *err);
 snug_status snug_order_by_dependencies(struct pool *scratch, snug_graph *graph, snug_error *err);
-
-/* Pairs that are gathered in any order and then read as one list for each key. */
-struct link {
-    uint32_t key, id;
-};
-
-typedef VEC(struct link) link_vec;
-
-/* `lists` has an entry for each key, and comes from `scratch`; the ids in it come from `pool`. */
-snug_status snug_group_links(struct pool *pool, struct pool *scratch, const link_vec *links,
-                             size_t key_count, struct ids **lists);
 
 #endif

@@ -23,7 +23,8 @@ static bool could_start_at(const struct sequence *sequence, uint32_t op, uint64_
     return sequence->recipes->may_reorder;
 }
 
-bool snug_is_dispensable(const struct sequence *sequence, uint32_t id)
+/* Whether its operator's next run could do without it. */
+static bool is_dispensable(const struct sequence *sequence, uint32_t id)
 {
     const struct run *run = &sequence->runs.at[id];
     return sequence->first_run[run->op] != id ||
@@ -61,7 +62,7 @@ static snug_status sweep_op(struct rerun_search *search, uint32_t op)
     for (uint32_t run = sequence->first_run[op], next; run != SNUG_NONE; run = next) {
         next = sequence->runs.at[run].sibling;
         sequence->ticks++;
-        if (is_unread(sequence, run) && snug_is_dispensable(sequence, run))
+        if (is_unread(sequence, run) && is_dispensable(sequence, run))
             TRY(snug_remove_run(sequence, run));
     }
     return SNUG_OK;
@@ -161,10 +162,11 @@ static void consider(struct trial trial, uint32_t run, uint32_t output, int64_t 
     drop->cost -= only_moves ? 0.999 * recipe->cost : 0;
     /* A drop that gains nothing yet may make its neighbours' free. */
     double useful = drop->gain > 0 ? (double)MIN(drop->gain, excess) + (double)drop->gain / 8
-                    : draw_below(search, 8) ? 0
-                                            : (double)sequence->recipes->tensors[tensor].bytes / 8;
+                    : random_below(&search->random, 8)
+                        ? 0
+                        : (double)sequence->recipes->tensors[tensor].bytes / 8;
     drop->worth = useful / drop->cost * relief_of(sequence, run, drop->before) *
-                  (256 + draw_below(search, 256));
+                  (256 + random_below(&search->random, 256));
     size_t length = drop->chain.count;
     forget_from(search, 0, 0);
     if (drop->worth > search->best.worth) {
@@ -182,9 +184,11 @@ static void choose_drop(struct rerun_search *search, struct repair repair, int64
     };
     struct sequence *sequence = &search->sequence;
     uint32_t count = (uint32_t)sequence->runs.count, left = repair.candidates;
-    struct trial trial = {search, key_of(sequence, snug_peak_run(sequence, draw_below(search, 2))),
-                          0, repair.is_desperate ? count : VISITS};
-    uint32_t run = draw_below(search, count), stride = 1 + draw_below(search, count - 1);
+    struct trial trial = {
+        search, key_of(sequence, snug_peak_run(sequence, random_below(&search->random, 2))), 0,
+        repair.is_desperate ? count : VISITS};
+    uint32_t run = random_below(&search->random, count),
+             stride = 1 + random_below(&search->random, count - 1);
     while (gcd(count, stride) != 1)
         stride++;
     search->best.worth = 0;
@@ -198,8 +202,8 @@ static void choose_drop(struct rerun_search *search, struct repair repair, int64
             if (key_of(sequence, death_of(sequence, run, i)) <= trial.peak_key ||
                 !recipe_of(sequence, run)->may_rerun)
                 continue;
-            trial.price =
-                search->price * (1U << draw_below(search, 7)) / 8 * (repair.is_desperate ? 1e4 : 1);
+            trial.price = search->price * (1U << random_below(&search->random, 7)) / 8 *
+                          (repair.is_desperate ? 1e4 : 1);
             consider(trial, run, i, excess);
             left -= left > 0;
         }

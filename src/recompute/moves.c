@@ -11,7 +11,7 @@ static uint32_t random_run(struct rerun_search *search, bool wants_rerun)
 {
     struct sequence *sequence = &search->sequence;
     for (int tries = 0; tries < 64; tries++, sequence->ticks++) {
-        uint32_t run = draw_below(search, sequence->runs.count);
+        uint32_t run = random_below(&search->random, sequence->runs.count);
         if (key_of(sequence, run) && sequence->runs.at[run].op < sequence->recipes->start &&
             (!wants_rerun || is_rerun(sequence, run)))
             return run;
@@ -76,10 +76,13 @@ static snug_status shift(struct rerun_search *search, uint32_t run)
     struct sequence *sequence = &search->sequence;
     const struct run *runs = sequence->runs.at;
     int64_t growth = recipe_of(sequence, run)->born - runs[run].freed;
-    bool sinks = growth && draw_below(search, 8) ? growth > 0 : draw_below(search, 2);
-    uint32_t steps = draw_below(search, 2) ? 0 : 1 + draw_below(search, 8), moved;
-    uint32_t bound = sinks ? next_bound(sequence, run)
-                           : runs[previous_bound(sequence, run, draw_below(search, 2))].next;
+    bool sinks =
+        growth && random_below(&search->random, 8) ? growth > 0 : random_below(&search->random, 2);
+    uint32_t steps = random_below(&search->random, 2) ? 0 : 1 + random_below(&search->random, 8),
+             moved;
+    uint32_t bound =
+        sinks ? next_bound(sequence, run)
+              : runs[previous_bound(sequence, run, random_below(&search->random, 2))].next;
     uint32_t before = !steps ? bound : sinks ? runs[run].next : run;
     for (; steps && before != bound; steps--)
         before = sinks ? runs[before].next : runs[before].previous;
@@ -100,7 +103,7 @@ static snug_status ruin(struct rerun_search *search, uint32_t run)
                               : SNUG_NONE;
         TRY(snug_remove_run(sequence, run));
         run = reader;
-    } while (run != SNUG_NONE && is_rerun(sequence, run) && draw_below(search, 2));
+    } while (run != SNUG_NONE && is_rerun(sequence, run) && random_below(&search->random, 2));
     return SNUG_OK;
 }
 
@@ -111,7 +114,8 @@ static snug_status repeat(struct rerun_search *search, uint32_t reader)
     struct ids inputs = recipe_of(sequence, reader)->inputs;
     if (!inputs.count)
         return SNUG_OK;
-    uint32_t op = sequence->recipes->tensors[inputs.at[draw_below(search, inputs.count)]].producer;
+    uint32_t op =
+        sequence->recipes->tensors[inputs.at[random_below(&search->random, inputs.count)]].producer;
     if (!snug_may_run_before(sequence, op, reader))
         return SNUG_OK;
     return snug_add_run(sequence, op, reader, &reader);
@@ -119,8 +123,8 @@ static snug_status repeat(struct rerun_search *search, uint32_t reader)
 
 snug_status snug_kick(struct rerun_search *search)
 {
-    for (uint32_t left = 1 + draw_below(search, 4); left; left--) {
-        uint32_t run = random_run(search, false), kind = draw_below(search, 3);
+    for (uint32_t left = 1 + random_below(&search->random, 4); left; left--) {
+        uint32_t run = random_run(search, false), kind = random_below(&search->random, 3);
         if (run == SNUG_NONE)
             continue;
         TRY(!kind || !may_move(&search->sequence, run)       ? repeat(search, run)
@@ -133,10 +137,10 @@ snug_status snug_kick(struct rerun_search *search)
 snug_status snug_try_move(struct rerun_search *search, double temperature)
 {
     struct sequence *sequence = &search->sequence;
-    uint32_t kind = rerun_count(sequence) ? draw_below(search, 8) : 7;
+    uint32_t kind = rerun_count(sequence) ? random_below(&search->random, 8) : 7;
     uint32_t run = random_run(search, kind < 6 || !sequence->recipes->may_reorder);
     double before = sequence->cost;
-    struct repair repair = {4U << draw_below(search, 4), 0,
+    struct repair repair = {4U << random_below(&search->random, 4), 0,
                             before + temperature * random_exponential(&search->random), false};
     bool is_repaired;
     sequence->ticks += 8;
@@ -145,7 +149,7 @@ snug_status snug_try_move(struct rerun_search *search, double temperature)
     TRY(kind < 5 ? ruin(search, run) : shift(search, run));
     if (kind == 0 && (run = random_run(search, true)) != SNUG_NONE)
         TRY(ruin(search, run));
-    TRY(kind == 1 && !draw_below(search, 4) ? snug_kick(search) : snug_sweep(search, 0));
+    TRY(kind == 1 && !random_below(&search->random, 4) ? snug_kick(search) : snug_sweep(search, 0));
     repair.patience = 3 + (uint32_t)sequence->edits.count;
     TRY(snug_repair(search, repair, &is_repaired));
     if (is_repaired && sequence->cost <= repair.max_cost * (1 + 1e-12))

@@ -24,19 +24,11 @@ struct rerun_search {
     bool *is_in_chain, *is_kept; /* For each operator, and for each tensor. */
 };
 
-static inline uint32_t draw_below(struct rerun_search *search, size_t count)
-{
-    return (uint32_t)((next_random(&search->random) >> 32) * count >> 32);
-}
-
 snug_status snug_rerun_search_create(struct pool *pool, const struct recipes *recipes,
                                      struct ids order, uint64_t seed, struct rerun_search *search);
 
 /* Whether a further run of the operator could come just before `run`. */
 bool snug_may_run_before(const struct sequence *sequence, uint32_t op, uint32_t run);
-
-/* Whether its operator's next run could do without it. */
-bool snug_is_dispensable(const struct sequence *sequence, uint32_t run);
 
 /* The first run after `key` that reads the tensor, or SNUG_NONE. */
 uint32_t snug_next_reader(struct sequence *sequence, uint32_t tensor, uint64_t key);

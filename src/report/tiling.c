@@ -1,8 +1,8 @@
 /* What the summary says of tiling. */
 #include "base/options.h"
-#include "formats/tiled/tiled.h"
 #include "report/prose.h"
 #include "report/summary.h"
+#include "tiled/tiled.h"
 
 enum {
     ADVICE_EFFORT = 2

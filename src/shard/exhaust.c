@@ -1,6 +1,6 @@
 /* Tries the nodes in their order. An edge is paid for at its last node, and what is still open is
  * taken at its cheapest. */
-#include "graph/graph.h"
+#include "base/links.h"
 #include "shard/solve.h"
 
 struct walk {

@@ -51,25 +51,6 @@ void snug_primal_start(struct primal *primal, const uint32_t *labels, const doub
         snug_raise_price(primal, s, prices[s]);
 }
 
-static uint32_t below(struct primal *primal, uint64_t count)
-{
-    return (uint32_t)((next_random(&primal->patch.random) >> 32) * count >> 32);
-}
-
-void snug_primal_kick(struct primal *primal)
-{
-    const struct network *network = primal->network;
-    uint32_t v = primal->held = below(primal, network->variables.count);
-    const struct variable *variable = &network->variables.at[v];
-    uint32_t label = below(primal, variable->count);
-    for (const struct claim *claim = variable->claims;
-         claim < variable->claims + variable->claim_count; claim++)
-        snug_excess_add(&primal->excess, claim->stretch,
-                        claim->bytes[label] - claim->bytes[primal->labels[v]]);
-    primal->labels[v] = label;
-    primal->scale *= (1 + below(primal, 16)) / 8.0;
-}
-
 static snug_status add_cell(struct patch *patch, uint32_t variable)
 {
     if (patch->cell_of[variable] != SNUG_NONE)
@@ -91,8 +72,11 @@ static snug_status grow(struct primal *primal, uint32_t seed, size_t size)
         const struct variable *variable = &network->variables.at[patch->cells.at[i].variable];
         bool takes_all = !i || variable->arc_count <= HUB;
         for (uint32_t k = 0; k < (takes_all ? variable->arc_count : HUB_STEPS); k++)
-            TRY(add_cell(patch,
-                         variable->arcs[takes_all ? k : below(primal, variable->arc_count)].other));
+            TRY(add_cell(
+                patch,
+                variable
+                    ->arcs[takes_all ? k : random_below(&primal->patch.random, variable->arc_count)]
+                    .other));
     }
     return SNUG_OK;
 }
@@ -163,17 +147,18 @@ static struct recipe draw_recipe(struct primal *primal)
     struct recipe recipe = {.thrift = 1};
     /* Each doubling of the size is half as frequent, and so gets the same time. */
     for (recipe.size = LEAST_SIZE;
-         recipe.size < primal->network->variables.count && below(primal, 2);)
+         recipe.size < primal->network->variables.count && random_below(&primal->patch.random, 2);)
         recipe.size *= 2;
     recipe.size = MIN(recipe.size, primal->network->variables.count - 1);
-    recipe.offers = OFFERS[below(primal, COUNT_OF(OFFERS))];
-    recipe.salt = below(primal, 4) ? 0 : next_random(&primal->patch.random);
-    if (below(primal, 2))
-        recipe.margin = (int64_t)(primal->network->sections->limit >> (3 + below(primal, 6)));
-    if (!below(primal, 3))
-        recipe.thrift = (1 + below(primal, 16)) / 4.0;
-    primal->patch.max_table = (uint64_t)LEAST_TABLE << below(primal, 5);
-    primal->patch.halves = below(primal, 4);
+    recipe.offers = OFFERS[random_below(&primal->patch.random, COUNT_OF(OFFERS))];
+    recipe.salt = random_below(&primal->patch.random, 4) ? 0 : next_random(&primal->patch.random);
+    if (random_below(&primal->patch.random, 2))
+        recipe.margin = (int64_t)(primal->network->sections->limit >>
+                                  (3 + random_below(&primal->patch.random, 6)));
+    if (!random_below(&primal->patch.random, 3))
+        recipe.thrift = (1 + random_below(&primal->patch.random, 16)) / 4.0;
+    primal->patch.max_table = (uint64_t)LEAST_TABLE << random_below(&primal->patch.random, 5);
+    primal->patch.halves = random_below(&primal->patch.random, 4);
     return recipe;
 }
 
@@ -186,7 +171,8 @@ snug_status snug_primal_step(struct primal *primal)
         return SNUG_OK;
     struct recipe recipe = draw_recipe(primal);
     patch->cells.count = patch->offers.count = 0;
-    TRY(grow(primal, 1 + below(primal, network->variables.count - 1), recipe.size));
+    TRY(grow(primal, 1 + random_below(&primal->patch.random, network->variables.count - 1),
+             recipe.size));
     for (size_t i = 0; i < patch->cells.count; i++)
         TRY(make_offers(primal, &recipe, &patch->cells.at[i]));
     TRY(snug_order_patch(patch));

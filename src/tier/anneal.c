@@ -56,8 +56,10 @@ static snug_status judge(struct search *search, double excess, double allowance)
 static snug_status try_move(struct search *search, const struct urn *urn, double temperature)
 {
     struct layout *layout = search->layout;
-    bool exchanges = !urn->values.count || (search->may_reorder && !random_below(search, 8));
-    uint32_t value = exchanges ? 0 : urn->values.at[random_below(search, urn->values.count)];
+    bool exchanges =
+        !urn->values.count || (search->may_reorder && !random_below(&search->random, 8));
+    uint32_t value =
+        exchanges ? 0 : urn->values.at[random_below(&search->random, urn->values.count)];
     double stake = exchanges ? urn->mean_stake : (urn->stakes[value] + urn->mean_stake) / 2;
     double excess = layout->excess,
            allowance = temperature * stake * random_exponential(&search->random);

@@ -45,7 +45,7 @@ static double random_overlap(struct search *search, const struct value *value)
 {
     double seconds =
         (double)value->bytes / search->layout->timeline->target->spec.copy_bytes_per_second;
-    uint32_t draw = random_below(search, (size_t)8 * 5);
+    uint32_t draw = random_below(&search->random, (size_t)8 * 5);
     return seconds * (double)((8 + draw % 8) << draw / 8) / 32;
 }
 

@@ -27,9 +27,10 @@ static uint32_t last_predecessor(struct layout *layout, uint32_t position, uint3
 static bool choose_runs(struct search *search)
 {
     struct layout *layout = search->layout;
-    uint32_t middle = 1 + random_below(search, layout->timeline->tasks.count - 1);
+    uint32_t middle = 1 + random_below(&search->random, layout->timeline->tasks.count - 1);
     uint32_t first = middle, end = middle, floor = 0;
-    uint32_t before = 1 + random_below(search, MAX_RUN), after = 1 + random_below(search, MAX_RUN);
+    uint32_t before = 1 + random_below(&search->random, MAX_RUN),
+             after = 1 + random_below(&search->random, MAX_RUN);
     for (; end < middle + after && is_movable(layout, end); end++) {
         uint32_t needed = last_predecessor(layout, end, middle);
         if (needed + 1 == middle || (end > middle && needed + before >= middle && needed > floor))

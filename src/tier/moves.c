@@ -4,7 +4,8 @@
 /* One that the value may lie in, other than `unwanted`; SNUG_NONE if there is none. */
 static uint32_t random_tier(struct search *search, const struct value *value, uint32_t unwanted)
 {
-    uint32_t count = search->layout->timeline->tier_count, first = random_below(search, count);
+    uint32_t count = search->layout->timeline->tier_count,
+             first = random_below(&search->random, count);
     for (uint32_t i = 0; i < count; i++)
         if ((first + i) % count != unwanted && is_allowed_in(value, (first + i) % count))
             return (first + i) % count;
@@ -13,7 +14,7 @@ static uint32_t random_tier(struct search *search, const struct value *value, ui
 
 static uint32_t random_use(struct search *search, const struct value *value)
 {
-    return value->first_use + random_below(search, value->end_use - value->first_use);
+    return value->first_use + random_below(&search->random, value->end_use - value->first_use);
 }
 
 /* The first stay serves the uses up to a random one. */
@@ -94,13 +95,13 @@ static void change_use(struct search *search, uint32_t id)
 
 static uint32_t nudged(struct search *search, uint32_t gap)
 {
-    uint32_t step = 1 + random_below(search, 1U << random_below(search, 4));
+    uint32_t step = 1 + random_below(&search->random, 1U << random_below(&search->random, 4));
     return chance(search, 2) ? gap + step : gap - MIN(step, gap);
 }
 
 static void retime_copy(struct search *search, struct stay *stay)
 {
-    uint32_t kind = random_below(search, 4);
+    uint32_t kind = random_below(&search->random, 4);
     if (kind < 2)
         stay->start = nudged(search, stay->start);
     else if (kind == 2)
@@ -120,9 +121,9 @@ snug_status snug_random_move(struct search *search, uint32_t id)
         search->is_valid = tier != SNUG_NONE;
         return snug_move_birth(search, id, tier);
     }
-    struct stay *stay = &stays[random_below(search, layout->values[id].stay_count)];
+    struct stay *stay = &stays[random_below(&search->random, layout->values[id].stay_count)];
     bool is_fixed = value->born_in != SNUG_NONE || value->bundle != SNUG_NONE;
-    uint32_t kind = random_below(search, 16);
+    uint32_t kind = random_below(&search->random, 16);
     TRY(snug_take_out(layout, id));
     if (!value->may_copy || value->first_use == value->end_use || (kind < 7 && !is_fixed))
         change_birth(search, id);

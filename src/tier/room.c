@@ -15,7 +15,8 @@ static struct stay *choose_victim(struct search *search, const struct stay *stay
     uint64_t most = 0;
     for (size_t i = 0; i < layout->found.count; i++) {
         struct stay *other = &layout->stays[layout->found.at[i]];
-        uint64_t worth = 1 + random_below(search, 1024) + (other->room >= wanted ? 768 : 0);
+        uint64_t worth =
+            1 + random_below(&search->random, 1024) + (other->room >= wanted ? 768 : 0);
         worth += other->value != stay->value && other->value != layout->touched.at[0] ? 1024 : 0;
         if (worth > most) {
             most = worth;
@@ -71,10 +72,10 @@ static uint64_t random_offset(struct search *search, const struct stay *stay)
     uint64_t unit = unit_in(layout->timeline, value, stay->tier);
     uint64_t top = layout->timeline->capacities[stay->tier] - value->bytes;
     const struct stay *other =
-        &layout->stays[layout->found.at[random_below(search, layout->found.count)]];
+        &layout->stays[layout->found.at[random_below(&search->random, layout->found.count)]];
     uint64_t choices[] = {0, top, other->offset, saturating_add(other->offset, other->room),
                           other->offset - MIN(value->bytes, other->offset)};
-    uint64_t chosen = choices[random_below(search, COUNT_OF(choices))];
+    uint64_t chosen = choices[random_below(&search->random, COUNT_OF(choices))];
     return MIN(chosen, top) / unit * unit;
 }
 
@@ -96,8 +97,9 @@ static snug_status find_collision(struct search *search, struct stay *stay, uint
             trouble->position = MAX(stay->lower, layout->stays[layout->found.at[0]].lower);
         return SNUG_OK;
     }
-    stay->offset =
-        before != SNUG_UNSET && random_below(search, 2) ? before : random_offset(search, stay);
+    stay->offset = before != SNUG_UNSET && random_below(&search->random, 2)
+                       ? before
+                       : random_offset(search, stay);
     TRY(snug_retime_value(layout, stay->value));
     TRY(snug_find_collisions(layout, stay));
     search->is_valid = layout->found.count <= *victims;
@@ -132,7 +134,7 @@ static snug_status unjam(struct search *search, struct trouble trouble)
 {
     struct stay *victim = trouble.victim;
     TRY(snug_take_out(search->layout, victim->value));
-    if (victim->start < trouble.position && random_below(search, 2))
+    if (victim->start < trouble.position && random_below(&search->random, 2))
         victim->ready = trouble.position;
     else
         victim->start = trouble.position + 1;

@@ -14,14 +14,9 @@ struct search {
     uint32_t first, middle, end; /* The exchange that it made; none if `end` is 0. */
 };
 
-static inline uint32_t random_below(struct search *search, size_t count)
-{
-    return (uint32_t)((next_random(&search->random) >> 32) * count >> 32);
-}
-
 static inline bool chance(struct search *search, uint32_t one_in)
 {
-    return random_below(search, one_in) == 0;
+    return random_below(&search->random, one_in) == 0;
 }
 
 /* edits.c. Settles a value that is out, and puts it in if that worked. */

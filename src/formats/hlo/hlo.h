@@ -49,9 +49,6 @@ snug_status snug_hlo_add_operators(struct program *program, struct hlo *hlo, snu
 
 uint32_t snug_hlo_leader(const struct program *program, uint32_t value);
 
-/* As XLA's dumps have it: "add.1", "tuple{}", "while{0,2}". */
-snug_status snug_hlo_value_name(struct pool *pool, const struct value *value, const char **name);
-
 snug_status snug_hlo_write(struct pool *scratch, const snug_model *model, const snug_plan *plan,
                            struct out *out, snug_error *err);
 

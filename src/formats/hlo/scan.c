@@ -35,7 +35,8 @@ static const char *skip_string(const char *at)
     return *at == '"' ? at + 1 : NULL;
 }
 
-const char *snug_hlo_skip_value(const char *at)
+/* Past the value that starts at `at`; NULL if a bracket or a string is never closed. */
+static const char *skip_value(const char *at)
 {
     for (size_t depth = 0; at;) {
         at += strcspn(at, depth ? "\"/([{}])" : "\"/([{}]), \t\r\n");
@@ -67,7 +68,7 @@ struct slice snug_hlo_attribute(struct slice attributes, const char *key)
         if (at >= attributes.end || *(at = snug_hlo_skip_space(name.end)) != '=')
             break;
         struct slice value = {snug_hlo_skip_space(at + 1), NULL};
-        at = value.end = snug_hlo_skip_value(value.begin);
+        at = value.end = skip_value(value.begin);
         if (at && spells(name, key))
             return value;
     }
@@ -123,7 +124,7 @@ snug_status snug_hlo_number(struct scanner *scanner, uint64_t *number)
 
 snug_status snug_hlo_value(struct scanner *scanner, struct slice *value)
 {
-    *value = (struct slice){scanner->at, snug_hlo_skip_value(scanner->at)};
+    *value = (struct slice){scanner->at, skip_value(scanner->at)};
     if (!value->end)
         return BAD_HLO(scanner, scanner->at,
                        "a bracket or a quote in this is never closed: is the file truncated?");

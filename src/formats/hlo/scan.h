@@ -19,9 +19,6 @@ struct scanner {
 
 const char *snug_hlo_skip_space(const char *at);
 
-/* Past the value that starts at `at`; NULL if a bracket or a string is never closed. */
-const char *snug_hlo_skip_value(const char *at);
-
 /* Past the name or word at `at`, which may be empty. */
 const char *snug_hlo_skip_word(const char *at);
 

@@ -2,7 +2,8 @@
 #include "base/arith.h"
 #include "formats/hlo/hlo.h"
 
-snug_status snug_hlo_value_name(struct pool *pool, const struct value *value, const char **name)
+/* As XLA's dumps have it: "add.1", "tuple{}", "while{0,2}". */
+static snug_status name_value(struct pool *pool, const struct value *value, const char **name)
 {
     const struct shape *shape = value->instruction->shape;
     const char *index = "";
@@ -86,7 +87,7 @@ static snug_status add_memories(struct program *program, snug_graph *graph)
         if ((!is_donated && !program->options->separate_outputs) || site->is_outside ||
             !site->is_chosen || site->memory || !shape_of(&entry->values.at[id])->bytes)
             continue;
-        TRY(snug_hlo_value_name(pool, &entry->values.at[id], &name));
+        TRY(name_value(pool, &entry->values.at[id], &name));
         NEED(name = snug_format(pool, "%s %" PRIu32 " (%s)", is_donated ? "donated" : "output",
                                 is_donated ? id : (uint32_t)node, name));
         snug_memory_spec spec = {sizeof spec, name, shape_of(&entry->values.at[id])->bytes,
@@ -102,7 +103,7 @@ static snug_status add_tensor(struct program *program, const struct value *value
     const struct shape *shape = shape_of(value);
     const struct site *site = site_of(program, id);
     snug_tensor_spec spec = SNUG_TENSOR_SPEC_INIT;
-    TRY(snug_hlo_value_name(program->analysis.pool, value, &spec.name));
+    TRY(name_value(program->analysis.pool, value, &spec.name));
     while (snug_names_find(&graph->names, spec.name) != SNUG_NONE)
         NEED(spec.name = snug_format(program->analysis.pool, "%s#%" PRIu32, spec.name, id));
     spec.bytes = shape->bytes;

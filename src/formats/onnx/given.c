@@ -51,8 +51,8 @@ static bool take_shape(const struct reader *reader, const struct declared *decla
     return declared->has_shape && fact->type && snug_onnx_bytes(fact) != UINT64_MAX;
 }
 
-bool snug_onnx_take_declared(const struct reader *reader, const struct body *body, const char *name,
-                             struct fact *fact)
+static bool take_declared(const struct reader *reader, const struct body *body, const char *name,
+                          struct fact *fact)
 {
     const struct listing *listing = body->listing;
     uint32_t id = snug_names_find(&listing->declarations, name);
@@ -78,7 +78,7 @@ snug_status snug_onnx_let_vary(struct reader *reader, struct value *value)
 
 snug_status snug_onnx_settle(struct reader *reader, struct value *value, const char *why)
 {
-    bool is_declared = snug_onnx_take_declared(reader, value->body, value->name, &value->fact);
+    bool is_declared = take_declared(reader, value->body, value->name, &value->fact);
     if (snug_onnx_take_given(reader, value->name, &value->fact)) {
         /* With no type to go by, the widest that is not complex. */
         value->fact.type = value->fact.type ? value->fact.type : ONNX_DOUBLE;

@@ -138,8 +138,6 @@ snug_status snug_onnx_bind_inputs(struct reader *reader, struct body *main);
 snug_status snug_onnx_require_shapes_used(const struct reader *reader);
 /* These return whether they set the value's shape, which has its type if that is known. */
 bool snug_onnx_take_given(struct reader *reader, const char *name, struct fact *fact);
-bool snug_onnx_take_declared(const struct reader *reader, const struct body *body, const char *name,
-                             struct fact *fact);
 /* For a shape that cannot be found: takes one of those, or else fails and says `why`. */
 snug_status snug_onnx_settle(struct reader *reader, struct value *value, const char *why);
 snug_status snug_onnx_let_vary(struct reader *reader, struct value *value);

@@ -2,7 +2,7 @@
 
 #include "base/arith.h"
 #include "base/options.h"
-#include "formats/tiled/tiled.h"
+#include "tiled/tiled.h"
 
 enum {
     MOST_FIXED_LANES = 2

@@ -64,6 +64,11 @@ struct onnx_op {
     int variant; /* The rule's own. */
 };
 
+static inline const struct attribute *given(const struct rule *rule, const char *name)
+{
+    return snug_onnx_attribute(rule->node, rule->frame, name);
+}
+
 #define MICROSOFT "com.microsoft:"
 
 /* Each table ends with a row of zeros. */

@@ -2,11 +2,6 @@
 #include "formats/onnx/operators/formulas.h"
 #include "formats/onnx/operators/rules.h"
 
-static const struct attribute *given(const struct rule *rule, const char *name)
-{
-    return snug_onnx_attribute(rule->node, rule->frame, name);
-}
-
 static void fill(struct rule *rule, struct fact *out, union number number)
 {
     union number *numbers = snug_room(rule, out);

@@ -43,11 +43,6 @@ static void filter_words(struct rule *rule)
     rule->is_bound = true;
 }
 
-static const struct attribute *given(const struct rule *rule, const char *name)
-{
-    return snug_onnx_attribute(rule->node, rule->frame, name);
-}
-
 static void encode_labels(struct rule *rule)
 {
     const struct attribute *values = given(rule, "values_tensor");

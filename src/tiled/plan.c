@@ -1,6 +1,6 @@
 /* The operators that tiling added take room too, so a tiled model fits only with their data. */
 #include "base/options.h"
-#include "formats/tiled/tiled.h"
+#include "tiled/tiled.h"
 
 snug_status snug_plan_tiled(const snug_model *model, const snug_options *options, snug_plan **plan,
                             snug_error *err)

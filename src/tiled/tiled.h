@@ -1,6 +1,6 @@
 /* A model's tiled version. */
-#ifndef SNUG_FORMATS_TILED_TILED_H
-#define SNUG_FORMATS_TILED_TILED_H
+#ifndef SNUG_TILED_TILED_H
+#define SNUG_TILED_TILED_H
 
 #include "formats/model.h"
 #include "snugfit/tile.h"

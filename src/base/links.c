@@ -1,4 +1,4 @@
-#include "graph/graph.h"
+#include "base/links.h"
 
 snug_status snug_group_links(struct pool *pool, struct pool *scratch, const link_vec *links,
                              size_t key_count, struct ids **lists)

@@ -1,5 +1,5 @@
 /* A draft counts only once it has been written, read back like any model, planned and checked. */
-#include "formats/tiled/tiled.h"
+#include "tiled/tiled.h"
 
 struct collector {
     struct pool *pool;

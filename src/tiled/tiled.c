@@ -1,6 +1,6 @@
 /* The search estimates, and only a plan can tell. So the most promising recipes are planned, with
  * their stages turned round where that packs better. */
-#include "formats/tiled/tiled.h"
+#include "tiled/tiled.h"
 
 #include "base/options.h"
 #include "base/race.h"
