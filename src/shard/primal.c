@@ -51,6 +51,20 @@ void snug_primal_start(struct primal *primal, const uint32_t *labels, const doub
         snug_raise_price(primal, s, prices[s]);
 }
 
+void snug_primal_kick(struct primal *primal)
+{
+    const struct network *network = primal->network;
+    uint32_t v = primal->held = random_below(&primal->patch.random, network->variables.count);
+    const struct variable *variable = &network->variables.at[v];
+    uint32_t label = random_below(&primal->patch.random, variable->count);
+    for (const struct claim *claim = variable->claims;
+         claim < variable->claims + variable->claim_count; claim++)
+        snug_excess_add(&primal->excess, claim->stretch,
+                        claim->bytes[label] - claim->bytes[primal->labels[v]]);
+    primal->labels[v] = label;
+    primal->scale *= (1 + random_below(&primal->patch.random, 16)) / 8.0;
+}
+
 static snug_status add_cell(struct patch *patch, uint32_t variable)
 {
     if (patch->cell_of[variable] != SNUG_NONE)

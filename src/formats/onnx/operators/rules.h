@@ -64,11 +64,6 @@ struct onnx_op {
     int variant; /* The rule's own. */
 };
 
-static inline const struct attribute *given(const struct rule *rule, const char *name)
-{
-    return snug_onnx_attribute(rule->node, rule->frame, name);
-}
-
 #define MICROSOFT "com.microsoft:"
 
 /* Each table ends with a row of zeros. */
@@ -159,5 +154,10 @@ void snug_take_strided(struct rule *rule, struct fact *output, const struct fact
 
 /* The element of `from` that is broadcast to an element of `output`. */
 int64_t snug_source_of(const struct fact *output, int64_t index, const struct fact *from);
+
+static inline const struct attribute *given(const struct rule *rule, const char *name)
+{
+    return snug_onnx_attribute(rule->node, rule->frame, name);
+}
 
 #endif
