@@ -5,9 +5,11 @@ import re
 import numpy as np
 import pytest
 from numpy import float32, int8, int16, int32, int64, uint8
+from onnx import TensorProto
+from onnx.helper import make_tensor_value_info
 from onnxruntime.capi import onnxruntime_pybind11_state as runtime
 
-from command import ROOT
+from command import ROOT, read_json
 from onnx_nodes import LARGEST, MICROSOFT, Fed, Sketch, fed, floats, inferred, ones
 
 Q = (float32(0.5), uint8(1))
@@ -61,6 +63,8 @@ CONTRIBUTED = [
          block_size=16),
     case("MatMulBnb4", fed(3, 32), ones(80, dtype=uint8), ones(10), K=32, N=5, block_size=16,
          quant_type=1),
+    case("MatMulBnb4", fed(3, 5), ones(80, dtype=uint8), ones(10), K=32, N=5, block_size=16,
+         quant_type=1, transB=0),
     *(case("GatherBlockQuantized", ones(5, 4 * bits, dtype=uint8), IDS, ones(5, 2), bits=bits,
            block_size=16) for bits in (4, 8)),
     case("GatherND", fed(2, 3, 4), fed(5, 2, dtype=int64)),
@@ -84,6 +88,9 @@ CONTRIBUTED = [
          **HEADS),
     case("GroupQueryAttention", *grouped(fed(1, 1, 64), None, fed(1, 2, 9, 8), 6), **HEADS),
     case("GroupQueryAttention", *grouped(fed(1, 3, 64), None, None, 3), **HEADS),
+    case("GroupQueryAttention", *grouped(fed(1, 1, 64), None, bytes_in(1, 2, 5, 4), 6), *[None] * 5,
+         floats(1), floats(1), kv_cache_bit_width=4, k_quant_type="PER_TENSOR",
+         v_quant_type="PER_TENSOR", **HEADS),
     case("RotaryEmbedding", fed(2, 3, 8), ones(2, 3, dtype=int64), ones(4, 2), ones(4, 2)),
     case("MoE", fed(3, 8), fed(3, 2), ones(2, 32, 8), None, ones(2, 8, 16), k=1,
          activation_type="swiglu", swiglu_fusion=1),
@@ -124,6 +131,13 @@ BY_OPSET = [
     (26, "BitCast", [X], {"to": 6}),
     (26, "CumProd", [X, 2], {}),
 ]
+KEEP_RATIO = {"keep_aspect_ratio_policy": "not_larger"}
+ROUNDED = [
+    ("Resize", [fed(6, 57), None, None, [13, 999]], KEEP_RATIO),
+    ("Resize", [fed(10, 55), None, None, [21, 999]], KEEP_RATIO),
+    ("Range", list(floats(0.4, 2.4, 0.2)), {}),
+    ("Range", list(floats(0.1, 2.8, 0.1)), {}),
+]
 # fmt: on
 
 
@@ -152,3 +166,30 @@ def test_the_form_of_another_opset(opset, operator, operands, settings):
     sketch = Sketch(opset)
     sketch.add(operator, *operands, **settings)
     assert_same_shapes(sketch)
+
+
+def test_lengths_that_depend_on_rounding():
+    sketch = Sketch()
+    for operator, operands, settings in ROUNDED:
+        sketch.add(operator, *operands, **settings)
+    assert_same_shapes(sketch)
+
+
+def test_scores_whose_type_is_open_are_not_taken_to_be_narrow():
+    sketch = Sketch()
+    halves = [fed(2, 3, 8, dtype=np.float16)] * 3
+    sketch.add("MultiHeadAttention", *halves, num_heads=2, outputs=4, domain=MICROSOFT)
+    model = sketch.model()
+    assert "leaves its type open" in inferred(model)
+    model.graph.output[3].CopyFrom(
+        make_tensor_value_info("out0_3", TensorProto.FLOAT, [2, 2, 3, 3])
+    )
+    assert inferred(model)["out0_3"] == ("float32", [2, 2, 3, 3])
+
+
+@pytest.mark.parametrize(("settings", "drops"), [({}, True), ({"is_test": 1}, False)])
+def test_an_old_dropout_drops_unless_it_is_a_test(settings, drops):
+    sketch = Sketch(6)
+    sketch.add("Dropout", X, **settings)
+    inferred(sketch.model())
+    assert read_json("graph.json")["ops"][0].get("random", False) == drops

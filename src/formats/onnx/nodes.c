@@ -169,7 +169,7 @@ static snug_status finish_output(const struct attempt *attempt, const struct rul
         value->fact.numbers = NULL;
         snprintf(why, sizeof why,
                  most->needs ? "it depends on the elements of '%.300s'"
-                             : "'%.300s' has no such output",
+                             : "'%.300s' has no such output, or leaves its type open",
                  most->needs ? action->node->inputs.at[most->needs - 1] : action->type);
         return snug_onnx_settle(reader, value, why);
     }

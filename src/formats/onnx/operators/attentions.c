@@ -72,6 +72,9 @@ static void multi_head(struct rule *rule)
                                      snug_in(rule, value)->rank == 3 ? heads.count : 1);
     SHAPE(rule, 0, query->type, heads.batch, heads.queries, times(heads.count, heads.value_size));
     attend(rule, heads, past_length(rule, 6) + (has(rule, 8) ? 0 : heads.keys));
+    /* Only the file tells whether the scores are wider than the query. */
+    if (query->type != ONNX_FLOAT)
+        rule->out[3] = (struct fact){0};
 }
 
 /* The cache may have room for the new keys already, or grow to the length that input 6 gives. */
@@ -89,6 +92,11 @@ static void grouped(struct rule *rule)
     int64_t total =
         snug_in(rule, 6)->numbers ? snug_scalar(rule, 6) : past + snug_bound(rule, heads.queries);
     attend(rule, heads, MAX(total, past));
+    /* A quantised cache has a type of its own, and may pack two numbers into an element. */
+    for (size_t k = 1; k <= 2 && past; k++) {
+        rule->out[k].type = snug_in(rule, k + 2)->type;
+        rule->out[k].dims[3] = snug_dim(rule, k + 2, -1);
+    }
 }
 
 static void same(struct rule *rule)

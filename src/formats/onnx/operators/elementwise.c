@@ -150,7 +150,8 @@ static void dropout(struct rule *rule)
     const struct fact *in = snug_in(rule, 0), *trains = has(rule, 2) ? snug_in(rule, 2) : NULL;
     snug_like(rule, 0, in);
     snug_like(rule, 1, in)->type = rule->frame->opset >= 10 ? ONNX_BOOL : in->type;
-    rule->is_random = trains && (!trains->numbers || !count_of(trains) || whole_at(trains, 0));
+    rule->is_random = trains ? !trains->numbers || !count_of(trains) || whole_at(trains, 0)
+                             : rule->frame->opset < 7 && !snug_int(rule, "is_test", 0);
     rule->layout = rule->is_random ? NEW_BYTES : SAME_BYTES;
 }
 

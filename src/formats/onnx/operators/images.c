@@ -8,26 +8,27 @@ static void require_one_each(struct rule *rule, size_t count, struct list axes)
         snug_rule_fail(rule, "it has %zu scales or sizes for %zu axes", count, wanted);
 }
 
+/* Both ways of resizing work in single precision, as runtimes do. */
 static void resize_to(struct rule *rule, struct list sizes, struct list axes)
 {
     require_one_each(rule, sizes.count, axes);
     const struct fact *in = snug_in(rule, 0);
     bool fits_inside = snug_says(rule, "keep_aspect_ratio_policy", "not_larger");
     bool keeps_ratio = fits_inside || snug_says(rule, "keep_aspect_ratio_policy", "not_smaller");
-    double ratio = 0;
+    float ratio = 0;
     for (size_t i = 0; i < sizes.count; i++) {
         int64_t length = snug_dim(rule, 0, nth(axes, i, (int64_t)i));
-        double own = (double)nth(sizes, i, 0) / (double)MAX(length, 1);
+        float own = (float)nth(sizes, i, 0) / (float)MAX(length, 1);
         ratio = !i || (fits_inside ? own < ratio : own > ratio) ? own : ratio;
     }
     for (size_t i = 0; i < sizes.count; i++) {
         uint32_t axis = snug_axis(rule, nth(axes, i, (int64_t)i), in->rank);
-        rule->out->dims[axis] = clamped(keeps_ratio ? floor_of(ratio * (double)in->dims[axis] + 0.5)
-                                                    : nth(sizes, i, 0));
+        float scaled = ratio * (float)in->dims[axis];
+        rule->out->dims[axis] =
+            clamped(keeps_ratio ? floor_of((double)scaled + 0.5) : nth(sizes, i, 0));
     }
 }
 
-/* In single precision, as runtimes multiply. */
 static void resize_by(struct rule *rule, const struct fact *scales, struct list axes)
 {
     require_one_each(rule, (size_t)count_of(scales), axes);

@@ -53,7 +53,9 @@ static void matmul_quantised(struct rule *rule)
 
 static void matmul_packed(struct rule *rule)
 {
-    struct fact weights = {.rank = 2, .dims = {snug_int(rule, "K", -1), snug_int(rule, "N", -1)}};
+    int64_t k = snug_int(rule, "K", -1), n = snug_int(rule, "N", -1);
+    bool goes_back = !snug_int(rule, "transB", 1);
+    struct fact weights = {.rank = 2, .dims = {goes_back ? n : k, goes_back ? k : n}};
     multiply(rule, *snug_in(rule, 0), weights);
 }
 

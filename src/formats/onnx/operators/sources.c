@@ -74,7 +74,8 @@ static void range(struct rule *rule)
             return;
         settings[i] = snug_onnx_cast(rule->in[i], 0, type);
     }
-    snug_onnx_apply(SUBTRACT, type, &settings[1], settings[0]);
+    /* ONNX Runtime counts in double precision, whatever the type. */
+    snug_onnx_apply(SUBTRACT, is_real(out) ? ONNX_DOUBLE : type, &settings[1], settings[0]);
     double span = is_real(out) ? settings[1].real : (double)settings[1].whole,
            step = is_real(out) ? settings[2].real : (double)settings[2].whole;
     if (step == 0)
