@@ -214,6 +214,8 @@ def test_a_callee_updates_only_what_is_dead_in_its_caller(last, copies):
 
 
 SLICE = "s = f32[4] dynamic-slice(x, j), dynamic_slice_sizes={4}\n"
+TURNED = "t = f32[2,2]{0,1} bitcast(s)\n"
+THROUGH_BYTES = "V bitcast-convert(u8[256,4] bitcast-convert(x))"
 
 
 @pytest.mark.parametrize(
@@ -222,6 +224,9 @@ SLICE = "s = f32[4] dynamic-slice(x, j), dynamic_slice_sizes={4}\n"
         ("n = f32[4] negate(v)", True),
         (SLICE + "n = f32[4] add(s, v)", True),
         (SLICE + "t = f32[2,2] bitcast(s)\nm = negate(t)\nn = f32[4] bitcast(m)", True),
+        (SLICE + TURNED + "m = negate(t)\nn = f32[4] bitcast(m)", True),
+        (SLICE + TURNED + "m = f32[2,2]{1,0} copy(t)\nn = f32[4] bitcast(m)", False),
+        (SLICE + TURNED + "n = f32[4] reshape(t)", False),
         (SLICE + "n = f32[4] reverse(s), dimensions={0}", False),
         (SLICE + "m = negate(s)\nn = f32[4] reverse(m), dimensions={0}", False),
         ("n = f32[4] slice(x), slice={[1:5]}", False),
@@ -270,6 +275,12 @@ def test_a_fused_scatter_of_an_array_into_itself_is_not_in_place():
         ("V fusion(a), kind=kCustom, calls={ x = V parameter(0) y = V tanh(x) }", False),
         ("V fusion(a), kind=kLoop, calls={ x = V parameter(0) y = V reverse(x) }", False),
         ("V fusion(a), kind=kLoop, calls={ x = V parameter(0) y = V tanh(V copy(x)) }", True),
+        (
+            f"V fusion(a), kind=kLoop, calls={{ x = V parameter(0) y = {THROUGH_BYTES} }}",
+            False,
+        ),
+        ("V atan(a)", True),
+        ("V mulhi(a, a)", True),
         ("V copy(a)", False),
         ("s32[256] convert(a)", False),
         ('V custom-call(a), custom_call_target="f"', False),
@@ -346,6 +357,7 @@ PERMUTE = "collective-permute-start(p, a, i, i)"
         (f"(V, V, u32[], u32[]) {PERMUTE}, slice_sizes={{{{4}}}}", "collective-permute-done", True),
         ("V all-reduce-start(a)", "all-reduce-done", True),
         ('V all-reduce-start(a), backend_config={"backend":"NVSHMEM"}', "all-reduce-done", False),
+        ('V all-reduce-start(a), backend_config={"backend":"nvshmem"}', "all-reduce-done", False),
     ],
 )
 def test_a_start_that_works_in_place_needs_no_copy(start, done, in_place):

@@ -3,6 +3,14 @@
 #include "formats/hlo/opcodes.h"
 #include "formats/hlo/scan.h"
 
+/* A bitcast-convert to another width adds or drops a dimension. */
+static bool is_elementwise(const struct module *module, const struct instruction *instruction)
+{
+    return snug_hlo_traits(instruction->opcode) & ELEMENTWISE &&
+           !(is_op(instruction, "bitcast-convert") && instruction->operands.count &&
+             instruction->shape->rank != operand_of(module, instruction, 0)->shape->rank);
+}
+
 snug_status snug_hlo_list_uses(struct pool *pool, const struct module *module, struct uses *uses)
 {
     size_t count = module->instructions.count;
@@ -15,9 +23,8 @@ snug_status snug_hlo_list_uses(struct pool *pool, const struct module *module, s
         bool is_plain_copy =
             is_op(user, "copy") && user->shape->type &&
             user->shape->signature == operand_of(module, user, 0)->shape->signature;
-        bool passes =
-            uses->is_used_elementwise[id] &&
-            (is_op(user, "tuple") || is_plain_copy || snug_hlo_traits(user->opcode) & ELEMENTWISE);
+        bool passes = uses->is_used_elementwise[id] &&
+                      (is_op(user, "tuple") || is_plain_copy || is_elementwise(module, user));
         for (size_t i = 0; i < user->operands.count; i++) {
             uses->is_used_elementwise[user->operands.at[i]] &= passes;
             PUSH(pool, links, (struct link){user->operands.at[i], id});
@@ -79,22 +86,55 @@ static bool has_one_element(const struct shape *shape)
     return shape->type;
 }
 
+static bool is_row_major(const struct shape *shape)
+{
+    if (!shape->type || shape->order == NO_ORDER)
+        return false;
+    for (uint32_t i = 0, least = 0; i < shape->rank; i++) {
+        uint32_t axis = shape->order >> 4 * i & 15;
+        if (shape->dimensions[axis] != 1 && axis < least)
+            return false;
+        least = shape->dimensions[axis] != 1 ? axis : least;
+    }
+    return true;
+}
+
+/* A path that keeps one of these throughout moves no element. One that mixes them may transpose. */
+enum {
+    KEEPS_INDICES = 1,
+    KEEPS_ADDRESSES = 2,
+    KEEPS_BOTH = KEEPS_INDICES | KEEPS_ADDRESSES
+};
+
+static unsigned kept_by(const struct module *module, const struct instruction *user,
+                        const struct shape *read)
+{
+    bool are_plain = is_row_major(read) && is_row_major(user->shape);
+    if (has_one_element(user->shape))
+        return KEEPS_BOTH;
+    if (is_op(user, "bitcast"))
+        return are_plain ? KEEPS_BOTH : KEEPS_ADDRESSES;
+    if (is_op(user, "reshape"))
+        return are_plain ? KEEPS_BOTH : KEEPS_INDICES;
+    if (is_op(user, "copy") || is_elementwise(module, user))
+        return are_plain || read->order == user->shape->order ? KEEPS_BOTH : KEEPS_INDICES;
+    return 0;
+}
+
 /* Whether each element goes only into the element of the update at its own index. */
-static bool stays_at_its_index(struct inquiry *inquiry, uint32_t id)
+static bool stays_at_its_index(struct inquiry *inquiry, uint32_t id, unsigned kept)
 {
     const struct module *module = inquiry->uses->module;
     struct ids users = inquiry->uses->users[id];
     for (size_t i = 0; i < users.count; i++) {
         const struct instruction *user = instruction_at(module, users.at[i]);
-        bool keeps_index = snug_hlo_traits(user->opcode) & ELEMENTWISE || is_op(user, "bitcast") ||
-                           is_op(user, "reshape") || is_op(user, "copy") ||
-                           has_one_element(user->shape);
+        unsigned still_kept = kept & kept_by(module, user, instruction_at(module, id)->shape);
         if (users.at[i] == inquiry->update)
             continue;
-        if (!keeps_index || !inquiry->patience)
+        if (!still_kept || !inquiry->patience)
             return false;
         inquiry->patience--;
-        if (!stays_at_its_index(inquiry, users.at[i]))
+        if (!stays_at_its_index(inquiry, users.at[i], still_kept))
             return false;
     }
     return true;
@@ -107,7 +147,8 @@ static bool is_safe_reader(struct inquiry *inquiry, uint32_t id, uint32_t array)
                              *update = instruction_at(module, inquiry->update);
     if (id != inquiry->update)
         return reads_only_its_update(module, reader, update) &&
-               reader->operands.at[0] == update->operands.at[0] && stays_at_its_index(inquiry, id);
+               reader->operands.at[0] == update->operands.at[0] &&
+               stays_at_its_index(inquiry, id, KEEPS_BOTH);
     size_t updated = update->shape->type ? 1 : update->shape->rank;
     for (size_t i = updated; is_op(update, "scatter") && i < update->operands.count; i++)
         if (update->operands.at[i] == array)
@@ -226,8 +267,15 @@ bool snug_hlo_reduces_aside(const struct instruction *instruction)
     if (!is_op(instruction, "all-reduce-start"))
         return false;
     struct slice config = snug_hlo_attribute(instruction->attributes, "backend_config");
-    return config.begin &&
-           memmem(config.begin, (size_t)(config.end - config.begin), "NVSHMEM", strlen("NVSHMEM"));
+    static const char MARK[] = "nvshmem";
+    for (const char *at = config.begin; at && (size_t)(config.end - at) >= strlen(MARK); at++) {
+        size_t same = 0;
+        while (MARK[same] && (at[same] | ('a' - 'A')) == MARK[same])
+            same++;
+        if (!MARK[same])
+            return true;
+    }
+    return false;
 }
 
 /* Recurses through fusions in fusions, a few deep. */
