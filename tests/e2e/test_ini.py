@@ -95,6 +95,11 @@ LAYERS = [
         {"weight_ih": 63, "weight_hh": 27, "bias_h": 9},
     ),
     ("1:5:7", "rnn unit=3 disable_bias=true", "1:1:3", {"weight_ih": 21, "weight_hh": 9}),
+    ("1:5:7", "lstm unit=3 return_sequences=true max_timestep=9", "1:9:3", None),
+    ("1:5:8,1:3:6,1:3:6", "multi_head_attention", "1:5:8", None),
+    ("[1:9:8]", "conv2d filters=1 kernel_size=[3,2] weight_dtype=FP32", "1:7:7", None),
+    ("5", "fully_connected unit=7 name=other", "1:1:7", {"weight": 35, "bias": 7}),
+    ("3:4:5", "reshape target_shape=-1:1:1", "1:1:60", {}),
     ("1:5:8,1:3:8", "attention", "1:5:8", {}),
     (
         "1:5:8,1:3:6,1:3:6",
@@ -204,6 +209,13 @@ def test_only_what_reaches_an_embedding_unchanged_is_whole_numbers():
     assert whole == {"ids:input0", "ids:out0", "ids:out1"}
 
 
+@pytest.mark.parametrize(("terms", "overwritten"), [("a,b,c", "ab"), ("a,b,a", "b")])
+def test_a_long_sum_overwrites_only_what_its_first_step_uses_up(terms, overwritten):
+    inputs = [f"{name} type=input input_shape=4" for name in "abc"]
+    _, ops = graph_of(ini(*inputs, f"sum type=addition input_layers={terms}"))
+    assert ops["sum"]["inplace"] == [["sum:out0", f"{name}:input0"] for name in overwritten]
+
+
 def test_shared_weights_exist_once():
     dense = "type=fully_connected unit=4"
     tensors, ops = graph_of(
@@ -228,6 +240,12 @@ def test_backbones_are_found_beside_the_file_that_names_them():
     assert "models/parts/inner.ini:1:2: [a]: input_shape is missing" in refusal(
         "plan", "models/top.ini"
     )
+
+
+def test_only_an_included_file_needs_no_name_for_its_section():
+    write("inner.ini", one_layer("5", "fully_connected unit=7"))
+    assert list(graph_of("[]\nbackbone = inner.ini\n")[1]) == ["l"]
+    assert "has no name" in refusal("plan", write("model.ini", "[]\ntype = input\n"))
 
 
 def test_a_tflite_backbone_is_one_operator():
@@ -291,6 +309,7 @@ def test_backbones_may_not_loop_or_nest_without_end():
         ("[drop]", "[drop]\nbackbone = gone.ini", "43:12: [drop]: gone.ini: cannot open it"),
         ("batch_size", "batch", "3:1: [Model]: it has no property 'batch'"),
         ("loss = cross", "model_tensor_type = FP16-FP16", "it may be: fp32-fp32"),
+        ("unit = 10", "unit = 10\nweight_dtype = QINT4", "it may be: fp32"),
         ("adam", "eve", "7:8: [Optimizer]: type cannot be 'eve'"),
         ("[Model]", "", "3:1: this property comes before any [section]"),
         (EXAMPLE, "[Model]", "1:1: no section describes a layer"),

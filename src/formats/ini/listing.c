@@ -79,8 +79,7 @@ static snug_status load_tflite(struct network *network, struct layer *layer)
 static snug_status list_section(struct network *network, const struct inclusion *file)
 {
     struct cursor *cursor = &network->cursor;
-    struct span backbone = snug_ini_value(cursor, "backbone"),
-                name = snug_ini_value(cursor, "name");
+    struct span backbone = snug_ini_value(cursor, "backbone");
     struct layer layer = {.section = cursor->section, .is_trainable = true};
     uint32_t earlier;
     TRY(snug_ini_flag(cursor, "trainable", &layer.is_trainable));
@@ -88,18 +87,22 @@ static snug_status list_section(struct network *network, const struct inclusion 
         layer.is_trainable = file->is_trainable;
     if (has_ending(backbone, ".ini"))
         return include_ini(network, file, layer.is_trainable);
+    if (!span_length(layer.section->name))
+        return REFUSE_AT(cursor, layer.section->name.begin, "this section has no name");
     if (backbone.begin && !has_ending(backbone, ".tflite"))
         return REFUSE(cursor, "backbone", "a backbone must be an .ini or a .tflite file");
     TRY(snug_ini_find_type(cursor, &layer.type));
     if (backbone.begin)
         TRY(load_tflite(network, &layer));
-    NEED(layer.name = snug_ini_name(cursor->pool, span_length(name) ? name : layer.section->name));
+    /* NNTrainer sets the section's name last, over any `name` key. */
+    NEED(layer.name = snug_ini_name(cursor->pool, layer.section->name));
     TRY(snug_names_add(cursor->pool, &network->names, layer.name, (uint32_t)network->layers.count,
                        &earlier));
     if (earlier != SNUG_NONE)
-        return REFUSE(cursor, "name", "the layer at %.200s:%zu has the same name",
-                      network->layers.at[earlier].section->text->name,
-                      network->layers.at[earlier].section->line);
+        return REFUSE_AT(cursor, layer.section->name.begin,
+                         "the layer at %.200s:%zu has the same name",
+                         network->layers.at[earlier].section->text->name,
+                         network->layers.at[earlier].section->line);
     PUSH(cursor->pool, network->layers, layer);
     return SNUG_OK;
 }

@@ -86,6 +86,10 @@ struct span snug_ini_next_item(struct span *list, char separator)
     const char *end = memchr(list->begin, separator, span_length(*list));
     struct span item = {list->begin, end ? end : list->end};
     list->begin = end ? end + 1 : NULL;
+    item = snug_ini_trim(item);
+    /* A list may stand in brackets. */
+    item.begin += separator == ',' && span_length(item) && *item.begin == '[';
+    item.end -= separator == ',' && span_length(item) && item.end[-1] == ']';
     return snug_ini_trim(item);
 }
 

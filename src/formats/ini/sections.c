@@ -111,8 +111,6 @@ static snug_status read_header(struct parser *parser, section_vec *sections)
     struct section section = {.text = parser->cursor->text, .line = parser->line};
     parser->cursor->section = NULL;
     TRY(read_enclosed(parser, ']', &section.name));
-    if (!span_length(section.name))
-        return REFUSE_AT(parser->cursor, section.name.begin, "this section has no name");
     PUSH(parser->cursor->pool, *sections, section);
     enter_section(parser->cursor, &sections->at[sections->count - 1]);
     return SNUG_OK;

@@ -91,6 +91,15 @@ struct operation snug_ini_operation(const struct site *site, enum reuse reuse)
                               .reuse = reuse};
 }
 
+/* A sum of many inputs is made two at a time, so the first two must not be needed again. */
+static bool is_read_late(const struct operation *operation, size_t index)
+{
+    for (size_t i = MAX(index, 2); i < operation->inputs.count; i++)
+        if (operation->inputs.at[i] == operation->inputs.at[index])
+            return true;
+    return false;
+}
+
 static snug_status list_sharing(struct site *site, const struct operation *operation,
                                 struct ids outputs, sharing_vec *list)
 {
@@ -103,6 +112,8 @@ static snug_status list_sharing(struct site *site, const struct operation *opera
             outputs.at[splits ? i : 0], operation->inputs.at[splits ? 0 : i], false, offset};
         uint64_t read = graph->tensors.at[sharing.input].bytes,
                  written = graph->tensors.at[sharing.output].bytes;
+        if (operation->reuse == ON_INPUT && is_read_late(operation, i))
+            continue;
         if (operation->reuse == AS_PARTS)
             offset += MIN(read, written);
         if (operation->reuse == AS_PARTS || (is_value(graph, sharing.input) && read == written))

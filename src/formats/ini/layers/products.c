@@ -136,10 +136,12 @@ static snug_status take_gates(struct site *site, struct operation *operation, co
 snug_status snug_ini_add_recurrent(struct site *site)
 {
     struct operation operation = snug_ini_operation(site, APART);
-    int64_t units, steps = operation.dims.at[HEIGHT];
+    int64_t units, steps = 1;
     bool returns_all = false, goes_back = false;
     TRY(require_one_channel(site));
     TRY(snug_ini_size(site->cursor, "unit", &units));
+    TRY(snug_ini_numbers(site->cursor, "max_timestep", POSITIVE, 1, &steps));
+    steps = MAX(steps, operation.dims.at[HEIGHT]);
     TRY(snug_ini_flag(site->cursor, "return_sequences", &returns_all));
     TRY(snug_ini_flag(site->cursor, "bidirectional", &goes_back));
     TRY(take_gates(site, &operation, NULL, units));
@@ -179,12 +181,12 @@ snug_status snug_ini_add_heads(struct site *site)
     static const char *const PREFIXES[] = {"query_fc_", "key_fc_", "value_fc_"};
     struct cursor *cursor = site->cursor;
     struct operation operation = snug_ini_operation(site, APART);
-    int64_t heads, width = operation.dims.at[WIDTH];
+    int64_t heads = 1, width = operation.dims.at[WIDTH];
     uint32_t operands[4], result, returned = 0;
     TRY(require_one_channel(site));
     TRY(require_equal(site, 1, HEIGHT, 2, HEIGHT));
     TRY(snug_ini_choice(cursor, "return_attention_weight", "none", &returned));
-    TRY(snug_ini_size(cursor, "num_heads", &heads));
+    TRY(snug_ini_numbers(cursor, "num_heads", POSITIVE, 1, &heads));
     int64_t key_width = width % heads ? 0 : width / heads;
     TRY(snug_ini_numbers(cursor, "projected_key_dim", POSITIVE, 1, &key_width));
     if (!key_width)

@@ -40,7 +40,7 @@ snug_status snug_ini_add_reshape(struct site *site)
     struct span target = snug_ini_value(site->cursor, "target_shape");
     struct dims input = operation.dims;
     TRY(snug_ini_require(site->cursor, "target_shape"));
-    if (snug_ini_find_word("-1 1:1:-1", target) != SNUG_NONE)
+    if (snug_ini_find_word("-1 1:-1 -1:1 1:1:-1 1:-1:1 -1:1:1", target) != SNUG_NONE)
         operation.dims = flattened(input, CHANNELS, WIDTH);
     else
         TRY(snug_ini_read_dims(site, "target_shape", target, &operation.dims));

@@ -11,7 +11,7 @@ static const char COMMON_KEYS[] =
     "type name input_layers input_shape activation flatten trainable shared_from distribute "
     "disable_bias weight_initializer bias_initializer weight_regularizer "
     "weight_regularizer_constant weight_decay bias_decay clip_grad_by_norm loss_scale packed "
-    "engine print";
+    "engine print weight_dtype";
 
 /* A recurrent type's variant is its number of gates. */
 static const struct layer_type TYPES[] = {
@@ -91,5 +91,6 @@ snug_status snug_ini_find_type(struct cursor *cursor, const struct layer_type **
             *type = &TYPES[i];
     if (!*type)
         return REFUSE(cursor, "type", "the layer type '%.*s' is unknown", SHOWN(name));
+    TRY(snug_ini_choice(cursor, "weight_dtype", "fp32", &(uint32_t){0}));
     return snug_ini_allow_keys(cursor, (*type)->keys, COMMON_KEYS);
 }
