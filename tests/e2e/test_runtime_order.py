@@ -98,6 +98,18 @@ def test_a_signal_operator_holds_nothing_up(name):
     assert not any(op.get("effects") for op in graph_of(model)["ops"])
 
 
+@pytest.mark.parametrize("share", ["inplace", "overlap"])
+@pytest.mark.parametrize("is_variable", [False, True])
+def test_a_circular_buffer_keeps_its_past(is_variable, share):
+    model = Model()
+    graph = model.main
+    x = graph.input(graph.tensor((1, 1, 1, 16), "int8", 0.5))
+    past = graph.like(x, (1, 5, 1, 16), isVariable=is_variable)
+    graph.op("CIRCULAR_BUFFER", [x], [past])
+    graph.output(graph.apply("RELU", [past], graph.like(past)))
+    prove_generated(model, "--share", share)
+
+
 def handle(graph, name):
     settings = options("VarHandle", container="", sharedName=name)
     return graph.apply("VAR_HANDLE", [], graph.tensor((), "resource"), settings)

@@ -5,7 +5,7 @@ struct builder {
     struct pool *scratch;
     const struct lite *lite;
     snug_graph *graph;
-    bool *read_by_npu; /* For each tensor. */
+    bool *read_by_npu, *remembers; /* For each tensor. */
     struct sharer sharer;
     id_vec after;
     snug_error *err;
@@ -38,6 +38,7 @@ static snug_status add_tensor(struct builder *builder, uint32_t id)
         NEED(spec.name = snug_format(builder->scratch, "%s#%" PRIu32, spec.name, id));
     spec.bytes = tensor->bytes;
     spec.storage = storage_of(builder, id);
+    spec.non_reusable = builder->remembers[id] && spec.storage == SNUG_STORAGE_VALUE;
     spec.alignment = ARENA_ALIGNMENT;
     spec.type = snug_tflite_type(tensor->type)->name;
     spec.shape = tensor->shape;
@@ -132,11 +133,16 @@ snug_status snug_tflite_build_graph(struct pool *scratch, const struct lite *lit
         .sharer = {.pool = scratch, .lite = lite, .file = &file, .family = family},
         .err = err};
     NEW(scratch, builder.read_by_npu, lite->tensors.count);
+    NEW(scratch, builder.remembers, lite->tensors.count);
     for (size_t id = 0; id < lite->ops.count; id++) {
         const struct lite_op *op = &lite->ops.at[id];
         for (size_t i = 0; is_custom(op, "ethos-u") && i < op->inputs.count; i++)
             if (op->inputs.at[i] != SNUG_NONE)
                 builder.read_by_npu[op->inputs.at[i]] = true;
+        /* It shifts what it wrote in the last run, even if the file does not call that a variable.
+         */
+        if (is_custom(op, "CIRCULAR_BUFFER") && op->outputs.count && op->outputs.at[0] != SNUG_NONE)
+            builder.remembers[op->outputs.at[0]] = true;
     }
     for (uint32_t t = 0; t < lite->tensors.count; t++)
         TRY(add_tensor(&builder, t));
