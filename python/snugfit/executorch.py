@@ -71,8 +71,10 @@ def algorithm(
         floor = -(-sizes[arena] // alignment) * alignment
         offsets = [floor + offset for offset in packing.offsets]
         size = floor + packing.size + extra_padding
-        # Greedy takes quadratic time, so it runs only where it could win.
-        if packing.size > packing.lower_bound and rival().bufsizes[arena] < size:
+        # Greedy takes quadratic time, so it runs only where it could win. It starts right above
+        # the bodies, even where their padding leaves that unaligned.
+        may_win = packing.size > packing.lower_bound and floor == sizes[arena]
+        if may_win and rival().bufsizes[arena] < size:
             offsets = [rival().spec_dict[block.owner].mem_offset for block in blocks]
             size = rival().bufsizes[arena]
         sizes[arena] = size

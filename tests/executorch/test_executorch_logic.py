@@ -92,6 +92,14 @@ def test_greedy_is_taken_where_it_is_smaller(planning, monkeypatch, rival, offse
     assert plan([spec]) == ({spec: (1, 0, offset)}, [0, size])
 
 
+def test_greedy_is_not_taken_where_it_would_be_unaligned(planning, monkeypatch):
+    spec = Spec(32, (0, 1))
+    planning.greedy = lambda *_: Result({spec: Place(1, 0, 8)}, [0, 40])
+    loose = SimpleNamespace(offsets=[32], size=64, lower_bound=32)
+    monkeypatch.setattr(plugin, "pack", lambda *_, **__: loose)
+    assert plan([spec], bodies=[0, 8]) == ({spec: (1, 0, 48)}, [0, 80])
+
+
 def test_impossible_storage_is_refused():
     base = Spec(32, (0, 1))
     inner = Spec(32, (1, 2), storage_base=base, storage_base_offset=16)

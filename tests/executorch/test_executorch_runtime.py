@@ -194,6 +194,28 @@ def test_tensors_stay_in_the_arenas_that_they_were_given():
     case.assert_sound(program)
 
 
+def test_an_arena_that_only_bodies_use_is_kept():
+    def apart(planner):
+        def planned(alignment, specs, module, *rest):
+            is_body = not any(
+                node.target is torch.ops.higher_order.cond for node in module.graph.nodes
+            )
+            for spec in specs:
+                spec.mem_id = 2 if is_body else 1
+            return planner(alignment, specs, module, *rest)
+
+        return planned
+
+    case = Case("cond")
+    program = case.export(pass_of(apart(algorithm)))
+    assert [size > 0 for size in arenas(program)] == [False, True, True]
+    case.assert_sound(program)
+    # Greedy loses that arena, so a suite of both is right to refuse.
+    assert len(arenas(case.export(pass_of(apart(greedy))))) == 2
+    with pytest.raises(Exception, match="same number of buffers"):
+        case.export(pass_of(apart(algorithm), greedy))
+
+
 def test_a_cache_is_updated_in_place():
     case = Case("cache")
     case.assert_sound(case.export(planning_pass(), run_reinplace_pass=True))
