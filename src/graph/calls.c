@@ -81,12 +81,14 @@ static snug_status measure(snug_graph *graph, struct extent *extents, uint32_t i
         const struct op *op = &graph->ops.at[o];
         region->has_effects |= op->has_effects || op->is_random || any_state(graph, op->inputs) ||
                                any_state(graph, op->outputs);
+        region->is_random |= op->is_random;
         extent->entries += 1 + op->inputs.count + op->outputs.count + op->scratch.count;
         for (size_t i = 0; i < op->regions.count; i++) {
             uint32_t callee = op->regions.at[i];
             graph->blame.op = o;
             TRY(measure(graph, extents, callee, depth + 1, err));
             region->has_effects |= graph->regions.at[callee].has_effects;
+            region->is_random |= graph->regions.at[callee].is_random;
             extent->entries += extents[callee].entries;
             extent->depth = MAX(extent->depth, extents[callee].depth + 1);
         }

@@ -76,6 +76,14 @@ static bool updates_in_loop(const snug_graph *graph, const struct op *op, size_t
     return body->inputs.at[index] != body->outputs.at[index];
 }
 
+static bool draws_numbers(const snug_graph *graph, const struct op *op)
+{
+    bool draws = op->is_random;
+    for (size_t i = 0; i < op->regions.count; i++)
+        draws |= graph->regions.at[op->regions.at[i]].is_random;
+    return draws;
+}
+
 static snug_status gather(struct gatherer *gatherer, uint32_t id, snug_error *err)
 {
     const snug_graph *graph = gatherer->graph;
@@ -98,7 +106,7 @@ static snug_status gather(struct gatherer *gatherer, uint32_t id, snug_error *er
     for (size_t i = 0; i < op->sharing_count; i++)
         if (op->sharing[i].required && op->sharing[i].kind != SNUG_SHARING_VIEW)
             TRY(wait_for_readers(gatherer, id, op->sharing[i].input));
-    if (op->is_random) {
+    if (draws_numbers(graph, op)) {
         TRY(wait_for(gatherer, id, gatherer->last_random));
         gatherer->last_random = id;
     }

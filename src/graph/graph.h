@@ -58,6 +58,7 @@ struct region {
     struct ids order;  /* Its operators that are not folded, as given. */
     struct ids values; /* In rising order. */
     bool has_effects;  /* It, or a region that it runs, has effects or touches state. */
+    bool is_random;    /* Likewise, has a random operator. */
 };
 
 /* What an error is about, for readers that can turn it into a place in their file. */

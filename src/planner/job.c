@@ -77,8 +77,9 @@ static snug_status pack_plan(struct pool *pool, struct job *job, const hole_vec 
     }
     for (size_t i = first_fence; i < count; i++) {
         upper[i] = START_OF(plan->steps.count + 1);
-        pinned[i] = space.bases[i - first_fence + 1] + graph->memories.at[i - first_fence].size;
-        size[i] = 1;
+        size_t memory = i - first_fence + 1;
+        pinned[i] = space.bases[memory] + graph->memories.at[memory - 1].size;
+        size[i] = space.bases[(memory + 1) % space.count] - pinned[i];
         names[i] = "the end of a memory";
     }
     snug_buffers buffers = {.struct_size = sizeof buffers,
@@ -104,8 +105,7 @@ static snug_status pack_plan(struct pool *pool, struct job *job, const hole_vec 
     TRY(snug_solve(&buffers, &shifted, job->watch, offsets, packing, job->err));
     packing->size = snug_needed_for(graph, &space, packing->size);
     packing->lower_bound = snug_needed_for(graph, &space, packing->lower_bound);
-    packing->peak -=
-        MIN(graph->memories.count + graph->fixed_bytes - graph->counted_bytes, packing->peak);
+    packing->peak -= MIN(space.bases[0] - graph->counted_bytes, packing->peak);
     packing->peak_time /= 2;
     for (size_t i = 0; i < plan->buffers.count; i++)
         if (!is_placed(graph, &plan->buffers.at[i]))

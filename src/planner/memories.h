@@ -1,5 +1,5 @@
 /* Several memories as one address space, so that the packer fills them all at once: the fixed ones
- * first, each closed by a fence, and above them the arena. */
+ * first, each closed by a fence that reaches to the next, and above them the arena. */
 #ifndef SNUG_PLANNER_MEMORIES_H
 #define SNUG_PLANNER_MEMORIES_H
 

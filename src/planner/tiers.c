@@ -252,6 +252,18 @@ static bool is_reordered(const snug_plan *plan, const snug_plan *plain)
     return false;
 }
 
+/* Those at home may lie in the graph's fixed memories too. */
+static void bound_by_constants(const snug_graph *graph, snug_plan *plan)
+{
+    snug_memory *memories = plan->memories.at;
+    memories[0].lower_bound = 0;
+    for (const snug_buffer *buffer = plan->buffers.at;
+         buffer < plan->buffers.at + plan->buffers.count; buffer++)
+        if (is_constant(graph, buffer->tensor) && !buffer->is_copy)
+            memories[memory_of(graph, tier_of(graph, buffer->memory))].lower_bound += buffer->size;
+    memories[0].lower_bound -= MIN(graph->fixed_bytes, memories[0].lower_bound);
+}
+
 static snug_status run(struct tiering *tiering, const snug_graph *graph,
                        const snug_options *options)
 {
@@ -274,11 +286,9 @@ static snug_status run(struct tiering *tiering, const snug_graph *graph,
     plan->timing.given_order = tiering->others.given_order;
     plan->account.is_reordered = is_reordered(plan, tiering->timelines[GIVEN].plain);
     plan->account.interrupted = tiering->watch.cancelled;
-    plan->memories.at[0].lower_bound = 0;
-    for (size_t i = 0; i < plan->buffers.count; i++)
-        if (is_constant(graph, plan->buffers.at[i].tensor) && !plan->buffers.at[i].is_copy)
-            plan->memories.at[plan->buffers.at[i].memory].lower_bound += plan->buffers.at[i].size;
-    snug_plan_seal(plan, options, plan->info.needed, plan->memories.at[0].lower_bound);
+    bound_by_constants(graph, plan);
+    snug_plan_seal(plan, options, plan->info.needed,
+                   plan->memories.at[0].lower_bound + graph->counted_bytes);
     TRY(snug_note_target(plan, graph, options));
     return snug_mark_support(&tiering->pool, graph, plan);
 }

@@ -118,10 +118,11 @@ static snug_status add_statistics(struct trainer *trainer, const struct op *op,
 /* Leads are facts about the kernels of inference, and offsets hold at one batch only. */
 static snug_status copy_sharing(struct trainer *trainer, const struct op *op)
 {
-    const struct tensor *tensors = trainer->step->tensors.at;
+    const struct tensor *tensors = trainer->step->tensors.at, *given = trainer->forward->tensors.at;
     for (size_t i = 0; i < op->sharing_count; i++) {
         snug_sharing sharing = op->sharing[i];
-        bool is_whole = tensors[sharing.output].bytes == tensors[sharing.input].bytes;
+        bool is_whole = tensors[sharing.output].bytes == tensors[sharing.input].bytes &&
+                        given[sharing.output].bytes == given[sharing.input].bytes;
         sharing.required = false;
         sharing.kind = op->kind == KIND_DROPOUT ? SNUG_SHARING_OVERWRITE : sharing.kind;
         if (op->sharing[i].kind != SNUG_SHARING_TRAIL &&

@@ -1,5 +1,6 @@
 /* Plans for random targets, run on real arenas beside a real copy thread. */
 #include "support/execute.h"
+#include "support/promises.h"
 #include "support/random_graph.h"
 #include "support/random_target.h"
 #include "support/seeds.h"
@@ -137,19 +138,6 @@ TEST(a_small_home_is_kept_to_or_the_plan_is_said_not_to_fit)
     assert_true(squeezed > SEEDS / 20);
 }
 
-static bool are_the_same(const snug_plan *a, const snug_plan *b)
-{
-    bool same = a->buffers.count == b->buffers.count && a->steps.count == b->steps.count;
-    for (size_t i = 0; same && i < a->buffers.count; i++)
-        same = a->buffers.at[i].memory == b->buffers.at[i].memory &&
-               a->buffers.at[i].offset == b->buffers.at[i].offset &&
-               a->buffers.at[i].lower == b->buffers.at[i].lower &&
-               a->buffers.at[i].upper == b->buffers.at[i].upper;
-    for (size_t i = 0; same && i < a->steps.count; i++)
-        same = a->steps.at[i].kind == b->steps.at[i].kind && a->steps.at[i].op == b->steps.at[i].op;
-    return same;
-}
-
 TEST(threads_do_not_change_the_plan)
 {
     for (uint64_t seed = 0; seed < seed_count(60); seed++) {
@@ -158,7 +146,7 @@ TEST(threads_do_not_change_the_plan)
         snug_plan *alone = planned(&trial);
         trial.options.threads = 2 + (uint32_t)(seed % 3);
         snug_plan *together = planned(&trial);
-        REQUIRE(alone ? together && are_the_same(alone, together) : !together, "seed %" PRIu64,
+        REQUIRE(alone ? together && are_same_plans(alone, together) : !together, "seed %" PRIu64,
                 seed);
         snug_plan_destroy(alone);
         snug_plan_destroy(together);

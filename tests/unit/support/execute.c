@@ -3,7 +3,6 @@
 #include "support/copier.h"
 
 enum {
-    SLOT = 1024,
     MAX_MEMORIES = 8,
     RUNS = 3
 };
@@ -13,7 +12,11 @@ struct machine {
     const snug_plan *plan;
     bool apart;
     uint32_t run;
-    uint64_t digest;
+    uint64_t digest, effects, draws;
+    uint64_t *slots;     /* For each tensor: its offset when apart. */
+    uint64_t *outside;   /* For each tensor: what it holds, if it is state outside the arena. */
+    uint64_t *finished;  /* For each operator: how often it has run, reruns aside. */
+    bool *spoils_inputs; /* May be NULL. */
     uint8_t *arenas[MAX_MEMORIES];
     struct copier copier;
 };
@@ -26,7 +29,7 @@ struct operand {
 
 static uint64_t offset_of(const struct machine *machine, const snug_buffer *buffer)
 {
-    return machine->apart ? (uint64_t)SLOT * buffer->tensor : buffer->offset;
+    return machine->apart ? machine->slots[buffer->tensor] : buffer->offset;
 }
 
 static struct operand operand(struct machine *machine, uint32_t id)
@@ -98,8 +101,9 @@ static void move(uint8_t *to, const uint8_t *from, size_t size)
         memmove(to, from, size);
 }
 
-static void produce(struct machine *machine, const struct op *op, const snug_step *step,
-                    struct operand to, uint64_t hash)
+/* False if the output is no view. */
+static bool copy_views(struct machine *machine, const struct op *op, const snug_step *step,
+                       struct operand to)
 {
     bool is_view = false;
     for (const snug_sharing *way = op->sharing; way && way < op->sharing + op->sharing_count;
@@ -113,25 +117,62 @@ static void produce(struct machine *machine, const struct op *op, const snug_ste
         else
             move(to.at + way->bytes, from.at, from.size);
     }
-    if (!is_view)
-        fill(to, hash);
+    return is_view;
+}
+
+static bool is_kept_as(const struct machine *machine, uint32_t tensor, snug_storage storage)
+{
+    return tensor != SNUG_NONE && machine->graph->tensors.at[tensor].storage == storage;
+}
+
+static uint64_t touch_state(struct machine *machine, struct ids tensors, uint64_t hash)
+{
+    for (size_t i = 0; i < tensors.count; i++) {
+        if (is_kept_as(machine, tensors.at[i], SNUG_STORAGE_STATE))
+            hash = next_random(&hash) + machine->effects;
+        if (is_kept_as(machine, tensors.at[i], SNUG_STORAGE_EXTERNAL))
+            hash =
+                next_random(&hash) + (machine->effects << 32) + machine->outside[tensors.at[i]]++;
+    }
+    return hash;
+}
+
+/* What an operator sees beside its operands, so that a wrong order or a wrong rerun shows. */
+static uint64_t surroundings(struct machine *machine, const struct op *op, const snug_step *step)
+{
+    uint64_t hash = step->op;
+    machine->finished[step->op] += !step->is_rerun;
+    for (size_t i = 0; i < op->after.count; i++)
+        hash =
+            next_random(&hash) + (machine->finished[op->after.at[i]] < machine->finished[step->op]);
+    if (op->has_effects)
+        hash = next_random(&hash) + machine->effects++;
+    if (op->is_random)
+        hash = next_random(&hash) + machine->draws++;
+    return touch_state(machine, op->outputs, touch_state(machine, op->inputs, hash));
 }
 
 static void run_kernel(struct machine *machine, const struct op *op, const snug_step *step)
 {
+    uint64_t views = 0;
+    REQUIRE(step->writes.count <= 64, "too many outputs to run");
     for (size_t i = 0; i < step->writes.count; i++)
-        scribble(machine, op, step, operand(machine, step->writes.at[i]));
+        if (is_value(machine->graph, op->outputs.at[i]))
+            scribble(machine, op, step, operand(machine, step->writes.at[i]));
     for (size_t i = 0; i < step->scratch.count; i++)
         scribble(machine, op, step, operand(machine, step->scratch.at[i]));
     /* A rerun shows in what others read of it. */
-    uint64_t hash = (step->is_rerun ? hash_of : absorb)(machine, step->reads, step->op);
+    uint64_t hash =
+        (step->is_rerun ? hash_of : absorb)(machine, step->reads, surroundings(machine, op, step));
     for (size_t i = 0; i < step->writes.count; i++)
-        produce(machine, op, step, operand(machine, step->writes.at[i]), hash);
+        views |= (uint64_t)copy_views(machine, op, step, operand(machine, step->writes.at[i])) << i;
+    for (size_t i = 0; i < step->writes.count; i++)
+        if (!(views >> i & 1))
+            fill(operand(machine, step->writes.at[i]), hash);
     for (size_t i = 0; i < step->scratch.count; i++)
         fill(operand(machine, step->scratch.at[i]), hash);
     for (size_t i = 0; i < step->reads.count; i++)
-        if (step->reads.at[i] != SNUG_NONE && !is_value(machine->graph, op->inputs.at[i]) &&
-            !is_constant(machine->graph, op->inputs.at[i]))
+        if (is_kept_as(machine, op->inputs.at[i], SNUG_STORAGE_STATE))
             fill(operand(machine, step->reads.at[i]), hash);
 }
 
@@ -140,9 +181,9 @@ static void hand_over(struct machine *machine, const struct op *op, const uint32
 {
     for (size_t i = 0; i < to.count && (machine->apart || op->binding == SNUG_BINDING_COPY); i++) {
         struct operand source = operand(machine, from[i]), target = operand(machine, to.at[i]);
-        if (source.at != target.at)
+        if (source.at != target.at || !source.size)
             memset(target.at, SCRIBBLE, target.size);
-        move(target.at, source.at, target.size);
+        move(target.at, source.at, MIN(source.size, target.size));
     }
 }
 
@@ -151,7 +192,7 @@ static void run_block(struct machine *machine, const snug_block *block);
 static void run_call(struct machine *machine, const struct op *op, const snug_step *step)
 {
     const snug_block *blocks = machine->plan->blocks.at + step->first_block;
-    absorb(machine, step->reads, step->op);
+    absorb(machine, step->reads, surroundings(machine, op, step));
     if (op->control != SNUG_CONTROL_LOOP) {
         const snug_block *taken = blocks + (machine->run + step->op) % step->block_count;
         hand_over(machine, op, step->reads.at + first_argument(op), taken->inputs);
@@ -199,7 +240,7 @@ static void open_arenas(struct machine *machine)
     uint64_t sizes[MAX_MEMORIES] = {0};
     for (const snug_buffer *buffer = plan->buffers.at;
          buffer < plan->buffers.at + plan->buffers.count; buffer++) {
-        REQUIRE(buffer->size <= SLOT && buffer->memory < MAX_MEMORIES, "too large to run");
+        REQUIRE(buffer->memory < MAX_MEMORIES, "too many memories to run");
         uint64_t *size = &sizes[machine->apart ? 0 : buffer->memory];
         *size = MAX(*size, offset_of(machine, buffer) + buffer->size);
     }
@@ -215,14 +256,25 @@ static void open_arenas(struct machine *machine)
 static uint64_t execute(struct machine machine)
 {
     const snug_block *entry = &machine.plan->blocks.at[0];
+    size_t tensors = machine.graph->tensors.count;
+    machine.slots = calloc(2 * tensors + machine.graph->ops.count + 1, sizeof *machine.slots);
+    REQUIRE(machine.slots, "out of memory");
+    machine.outside = machine.slots + tensors;
+    machine.finished = machine.outside + tensors;
+    for (size_t t = 1; t < tensors; t++)
+        machine.slots[t] = machine.slots[t - 1] + machine.graph->tensors.at[t - 1].bytes;
     open_arenas(&machine);
     for (machine.run = 0; machine.run < RUNS; machine.run++) {
         for (size_t i = 0; i < entry->inputs.count; i++)
             if (!is_constant(machine.graph, operand(&machine, entry->inputs.at[i]).tensor))
                 fill(operand(&machine, entry->inputs.at[i]), 1000 * (uint64_t)machine.run);
+        uint64_t inputs = hash_of(&machine, entry->inputs, 0);
         run_block(&machine, entry);
+        if (machine.spoils_inputs)
+            *machine.spoils_inputs |= hash_of(&machine, entry->inputs, 0) != inputs;
     }
     stop_copier(&machine.copier);
+    free(machine.slots);
     for (size_t m = 0; m < MAX_MEMORIES; m++)
         free(machine.arenas[m]);
     return machine.digest;
@@ -236,6 +288,14 @@ uint64_t execute_plan(const snug_graph *graph, const snug_plan *plan)
 uint64_t execute_with_late_copies(const snug_graph *graph, const snug_plan *plan)
 {
     return execute((struct machine){.graph = graph, .plan = plan, .copier.is_late = true});
+}
+
+bool leaves_inputs_intact(const snug_graph *graph, const snug_plan *plan)
+{
+    bool spoils = false;
+    execute((struct machine){
+        .graph = graph, .plan = plan, .spoils_inputs = &spoils, .copier.is_late = true});
+    return !spoils;
 }
 
 uint64_t execute_apart(const snug_graph *graph, const snug_plan *plan)

@@ -14,7 +14,10 @@ uint64_t execute_plan(const snug_graph *graph, const snug_plan *plan);
 /* The same with no thread, for plans that may race: each copy is made at its wait. */
 uint64_t execute_with_late_copies(const snug_graph *graph, const snug_plan *plan);
 
-/* The same, with bytes of its own for every tensor and nothing done in place. */
+/* Whether the inputs are still there after each run. */
+bool leaves_inputs_intact(const snug_graph *graph, const snug_plan *plan);
+
+/* As execute_plan, with bytes of its own for every tensor and nothing done in place. */
 uint64_t execute_apart(const snug_graph *graph, const snug_plan *plan);
 
 /* That, in the order given. */

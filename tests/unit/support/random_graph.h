@@ -16,7 +16,15 @@ enum graph_features {
     WITH_COSTS = 64,   /* Flops, the types "a" to "d", and several small constants. */
     WITH_PINNED = 128, /* Pins that are far apart, one of them in a fixed memory. */
     /* For recomputation: */
-    WITH_LONG_LIVES = 256 /* A longer main region, in which old values are read again. */
+    WITH_LONG_LIVES = 256, /* A longer main region, in which old values are read again. */
+    WITH_ALIGNED = 512,
+    WITH_WEIGHTS = 1024,    /* And state outside the arena. */
+    WITH_ORDERING = 2048,   /* Control edges, effects and random operators. */
+    WITH_KINDS = 4096,      /* So that it can be trained. */
+    WITH_CLOSE_PINS = 8192, /* Anywhere, also in a small memory. They may collide. */
+    /* Absent and folded operands, more ways to share, and calls on what is no value. */
+    WITH_ODDITIES = 16384,
+    EVERY_GRAPH_FEATURE = 32767
 };
 
 /* Finished, or NULL if what it requires forms a cycle. */

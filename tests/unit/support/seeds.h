@@ -11,4 +11,11 @@ static inline uint64_t seed_count(uint64_t usual)
     return usual * MAX(factor, 1);
 }
 
+/* Where a test that takes it starts: SNUGFIT_FIRST_SEED, or 0. */
+static inline uint64_t first_seed(void)
+{
+    const char *text = getenv("SNUGFIT_FIRST_SEED");
+    return text ? strtoull(text, NULL, 10) : 0;
+}
+
 #endif

@@ -1,0 +1,342 @@
+/* Random graphs with every feature at once, under every combination of options. Each is planned and
+ * runs right, or is refused for a reason that holds. */
+#include "base/options.h"
+#include "support/execute.h"
+#include "support/promises.h"
+#include "support/random_graph.h"
+#include "support/random_target.h"
+#include "support/round_trip.h"
+#include "support/seeds.h"
+#include "support/traits.h"
+#include "support/witness.h"
+#include "target/target.h"
+
+struct mode {
+    snug_algorithm algorithm;
+    bool has_target, recomputes;
+};
+
+/* Those that have the most to get wrong come more than once. */
+static const struct mode MODES[] = {{SNUG_ALGORITHM_AUTO, false, false},
+                                    {SNUG_ALGORITHM_AUTO, false, false},
+                                    {SNUG_ALGORITHM_AUTO, false, false},
+                                    {SNUG_ALGORITHM_AUTO, false, true},
+                                    {SNUG_ALGORITHM_AUTO, false, true},
+                                    {SNUG_ALGORITHM_AUTO, false, true},
+                                    {SNUG_ALGORITHM_AUTO, true, false},
+                                    {SNUG_ALGORITHM_AUTO, true, false},
+                                    {SNUG_ALGORITHM_XLA, true, false},
+                                    {SNUG_ALGORITHM_XLA_SIZE, true, false},
+                                    {SNUG_ALGORITHM_NO_REUSE, false, false},
+                                    {SNUG_ALGORITHM_SPATIAL, false, false},
+                                    {SNUG_ALGORITHM_TEMPORAL, false, false},
+                                    {SNUG_ALGORITHM_TFLM, false, false},
+                                    {SNUG_ALGORITHM_LAZY_BEST_FIT, false, false},
+                                    {SNUG_ALGORITHM_SIZE_RUNS, false, false}};
+
+enum {
+    /* Of mode, share, keep_order, keep_inputs, alignment and reserve. The seeds count through them.
+     */
+    COMBINATIONS = COUNT_OF(MODES) * 4 * 2 * 2 * 2 * 2,
+#ifdef __SANITIZE_ADDRESS__
+    SEEDS = COMBINATIONS,
+#else
+    SEEDS = 2500,
+#endif
+    /* From so many seeds on, every combination must also have run, and every two traits have met.
+     */
+    THOROUGH = 40 * COMBINATIONS
+};
+
+struct tally {
+    struct traits_seen traits;
+    bool ran[COMBINATIONS];
+    uint64_t plans, cycles, impossible, against_rules, too_small, bad_options;
+};
+
+struct trial {
+    uint64_t seed, random, values;
+    unsigned target_features;
+    struct mode mode;
+    bool has_reserve;
+    snug_graph *graph;
+    snug_target *target;
+    snug_options options;
+    struct tally tally;
+};
+
+static bool one_in(struct trial *trial, uint32_t count)
+{
+    return !pick(&trial->random, count);
+}
+
+static uint64_t next_digit(uint64_t *number, uint64_t base)
+{
+    uint64_t digit = *number % base;
+    *number /= base;
+    return digit;
+}
+
+static void pick_options(struct trial *trial)
+{
+    snug_options *options = &trial->options;
+    uint64_t digits = trial->seed;
+    *options = (snug_options)SNUG_OPTIONS_INIT;
+    trial->mode = MODES[next_digit(&digits, COUNT_OF(MODES))];
+    options->algorithm = trial->mode.algorithm;
+    options->share = (snug_share)next_digit(&digits, 4);
+    options->keep_order = next_digit(&digits, 2);
+    options->keep_inputs = next_digit(&digits, 2);
+    options->alignment = next_digit(&digits, 2) ? 2 + pick(&trial->random, 3) : 1;
+    trial->has_reserve = next_digit(&digits, 2);
+    trial->target_features = pick(&trial->random, ALL_TARGET_FEATURES + 1);
+    options->target = trial->target =
+        trial->mode.has_target ? random_target(trial->seed, trial->target_features) : NULL;
+}
+
+/* The generator gives every operator a kind, so little else can stand in the way. */
+static void make_training_step(struct trial *trial)
+{
+    snug_train_options options = SNUG_TRAIN_OPTIONS_INIT;
+    snug_graph *step;
+    snug_error err;
+    options.batch = pick(&trial->random, 3);
+    options.optimizer = (snug_optimizer)pick(&trial->random, SNUG_OPTIMIZER_ADAM + 1);
+    options.alignment =
+        lcm(trial->options.alignment, trial->target ? trial->target->tiers.at[HOME].alignment : 1);
+    snug_status status = snug_graph_for_training(trial->graph, &options, &step, &err);
+    if (status == SNUG_OK) {
+        snug_graph_destroy(trial->graph);
+        trial->graph = step;
+        return;
+    }
+    REQUIRE(status == SNUG_BAD_INPUT &&
+                (strstr(err.message, "nothing to train") ||
+                 (strstr(err.message, "runs regions") && trial->graph->regions.count > 1)),
+            "training: %s", err.message);
+}
+
+static void pick_graph(struct trial *trial)
+{
+    unsigned features = pick(&trial->random, EVERY_GRAPH_FEATURE + 1);
+    features |= pick(&trial->random, EVERY_GRAPH_FEATURE + 1);
+    /* These are often impossible, or slow. */
+    features &= pick(&trial->random, EVERY_GRAPH_FEATURE + 1) |
+                ~(unsigned)(WITH_CLOSE_PINS | WITH_PINNED | WITH_ALIASES | WITH_REQUIRED_SHARING |
+                            WITH_CALLS);
+    if (!trial->mode.recomputes && !one_in(trial, 8))
+        features &= ~(unsigned)WITH_LONG_LIVES;
+    trial->graph = random_graph(next_random(&trial->random), features);
+    if (trial->graph && features & WITH_KINDS && one_in(trial, 4))
+        make_training_step(trial);
+}
+
+static bool says_any(const snug_error *err, const char *const *phrases)
+{
+    while (*phrases && !strstr(err->message, *phrases))
+        phrases++;
+    return *phrases;
+}
+
+static void require_true_refusal(struct trial *trial, const snug_error *err)
+{
+    static const char *const OF_RULES[] = {"would have to be in both", "no copies that bring",
+                                           "a rule puts", "the target's rules put", NULL};
+    static const char *const OF_GRAPH[] = {"cannot all hold", "two different distances",
+                                           "cannot be aligned", "is pinned at", NULL};
+    snug_options options = trial->options;
+    if (says_any(err, OF_RULES)) {
+        REQUIRE(trial->target && trial->target_features & WITH_DEMANDS,
+                "no rule demands anything: %s", err->message);
+        trial->tally.against_rules++;
+        return;
+    }
+    if (options.share == SNUG_SHARE_DEFAULT)
+        options.share = SNUG_SHARE_INPLACE;
+    if (options.algorithm == SNUG_ALGORITHM_NO_REUSE)
+        options.share = SNUG_SHARE_NONE;
+    if (trial->target)
+        options.alignment = lcm(options.alignment, trial->target->tiers.at[HOME].alignment);
+    REQUIRE(err->status == SNUG_BAD_INPUT && says_any(err, OF_GRAPH), "status %d: %s", err->status,
+            err->message);
+    REQUIRE(!has_plain_plan(trial->graph, &options), "a plan exists: %s", err->message);
+    trial->tally.impossible++;
+}
+
+static void require_right_run(struct trial *trial, const snug_plan *plan)
+{
+    const snug_graph *graph = trial->graph;
+    snug_options options = trial->options;
+    snug_error err;
+    bool fits = plan->info.needed <= snug_usable_capacity(&options);
+    snug_status status = snug_check_plan(graph, plan, &options, &err);
+    REQUIRE(fits ? status == SNUG_OK
+                 : status == SNUG_FAULT && strstr(err.message, "the capacity leaves"),
+            "the check: %s", status == SNUG_OK ? "passed" : err.message);
+    require_promises_kept(graph, plan, &options);
+    REQUIRE((one_in(trial, 16) ? execute_plan : execute_with_late_copies)(graph, plan) ==
+                trial->values,
+            "it computes something else");
+    REQUIRE(!options.keep_inputs || leaves_inputs_intact(graph, plan), "an input is spoilt");
+    if (fits && one_in(trial, 6))
+        require_round_trip(graph, plan, &options);
+    if (one_in(trial, 16))
+        require_output(graph, plan,
+                       (const snug_output[]){SNUG_OUTPUT_CSV, SNUG_OUTPUT_HEADER,
+                                             SNUG_OUTPUT_SUMMARY, SNUG_OUTPUT_JSON,
+                                             SNUG_OUTPUT_REPORT,
+                                             SNUG_OUTPUT_PICTURE}[pick(&trial->random, 6)]);
+    note_traits(&trial->tally.traits, graph, &options, plan);
+    trial->tally.plans++;
+}
+
+static void require_same_with_one_thread(const struct trial *trial, const snug_plan *plan,
+                                         snug_status status)
+{
+    snug_options options = trial->options;
+    snug_plan *alone;
+    options.threads = 1;
+    assert_int_equal(snug_plan_graph(trial->graph, &options, &alone, NULL), status);
+    REQUIRE(plan ? alone && are_same_plans(plan, alone) : !alone, "threads change the plan");
+    snug_plan_destroy(alone);
+}
+
+/* NULL if there is no plan. Effort and threads take time, so they are mostly low. */
+static snug_plan *plan_and_run(struct trial *trial, snug_error *err)
+{
+    snug_options *options = &trial->options;
+    snug_plan *plan;
+    options->effort =
+        one_in(trial, 256) ? 2 + pick(&trial->random, 2) : one_in(trial, trial->target ? 16 : 3);
+    options->threads = one_in(trial, 32) ? 2 + pick(&trial->random, 3) : 1;
+    err->status = snug_plan_graph(trial->graph, options, &plan, err);
+    REQUIRE(err->status != SNUG_INTERNAL, "%s", err->message);
+    if (options->threads > 1)
+        require_same_with_one_thread(trial, plan, err->status);
+    if (plan) {
+        assert_in_range(err->status, SNUG_OK, SNUG_OUT_OF_BUDGET);
+        assert_int_equal(err->status == SNUG_OK,
+                         plan->info.needed <= snug_usable_capacity(options));
+        require_right_run(trial, plan);
+    }
+    return plan;
+}
+
+/* Each of the two plans tests the other's proofs. */
+static void plan_to_fit(struct trial *trial, const snug_plan *roomy)
+{
+    snug_options *options = &trial->options;
+    uint64_t needed = roomy->info.needed, cut = pick(&trial->random, 6),
+             usable = needed + 1 - MIN(cut, needed + 1);
+    snug_error err;
+    options->recompute = trial->mode.recomputes;
+    options->reserve = trial->has_reserve ? pick(&trial->random, 9) : SNUG_UNSET;
+    options->capacity = usable + (trial->has_reserve ? options->reserve : 0);
+    snug_plan *plan = plan_and_run(trial, &err);
+    REQUIRE(err.status != SNUG_NO_FIT || needed > usable,
+            "a false proof, as %" PRIu64 " bytes do: %s", needed, err.message);
+    REQUIRE(plan || (options->recompute && err.status == SNUG_NO_FIT) ||
+                (trial->target && err.status == SNUG_OUT_OF_BUDGET),
+            "refused only with a capacity: %s", err.message);
+    REQUIRE(!plan || (plan->info.lower_bound <= needed &&
+                      (plan->info.rerun_count || roomy->info.lower_bound <= plan->info.needed)),
+            "one plan's bound passes the other's size: %" PRIu64 " to %" PRIu64 ", and %" PRIu64
+            " to %" PRIu64,
+            roomy->info.lower_bound, needed, plan->info.lower_bound, plan->info.needed);
+    REQUIRE(!plan || roomy->timing.lower_bound <= plan->timing.seconds * (1 + 1e-9),
+            "one plan's bound passes the other's time");
+    trial->tally.ran[trial->seed % COMBINATIONS] |= plan != NULL;
+    trial->tally.too_small += err.status != SNUG_OK;
+    snug_plan_destroy(plan);
+}
+
+/* What is not among the modes. */
+static void try_bad_options(struct trial *trial)
+{
+    snug_options options = trial->options;
+    snug_plan *plan;
+    snug_error err;
+    options.algorithm = (snug_algorithm)pick(&trial->random, SNUG_ALGORITHM_XLA_SIZE + 1);
+    options.recompute = one_in(trial, 2);
+    bool is_classic = options.algorithm != SNUG_ALGORITHM_AUTO,
+         is_for_targets = options.algorithm >= SNUG_ALGORITHM_XLA;
+    const char *reason =
+        is_for_targets && !options.target                 ? "needs a target"
+        : is_classic && !is_for_targets && options.target ? "knows one memory"
+        : options.recompute && (is_classic || options.target || options.capacity == SNUG_UNSET)
+            ? "recomputation needs a capacity"
+            : NULL;
+    if (!reason)
+        return;
+    REFUSED(snug_plan_graph(trial->graph, &options, &plan, &err), SNUG_BAD_INPUT, reason);
+    assert_null(plan);
+    trial->tally.bad_options++;
+}
+
+static void try_seed(struct trial *trial, uint64_t seed)
+{
+    snug_error err;
+    trial->seed = trial->random = seed;
+    pick_options(trial);
+    pick_graph(trial);
+    trial->tally.cycles += !trial->graph;
+    if (trial->graph) {
+        trial->values = (trial->target ? execute_unplanned : execute_as_given)(trial->graph);
+        snug_plan *roomy = plan_and_run(trial, &err);
+        if (roomy)
+            plan_to_fit(trial, roomy);
+        else
+            require_true_refusal(trial, &err);
+        snug_plan_destroy(roomy);
+        try_bad_options(trial);
+    }
+    snug_graph_destroy(trial->graph);
+    snug_target_destroy(trial->target);
+    trial->graph = NULL;
+}
+
+static void every_graph_runs_right_or_is_refused_with_reason(void **state)
+{
+    struct trial *trial = *state;
+    const struct tally *tally = &trial->tally;
+    uint64_t count = seed_count(SEEDS);
+    for (uint64_t seed = first_seed(); seed < first_seed() + count; seed++)
+        try_seed(trial, seed);
+    print_message("%" PRIu64 " graphs: %" PRIu64 " plans ran, %" PRIu64
+                  " capacities were too small. Refused: %" PRIu64 " cycles, %" PRIu64
+                  " impossible, %" PRIu64 " against a target's rules, %" PRIu64 " bad options.\n",
+                  count, tally->plans, tally->too_small, tally->cycles, tally->impossible,
+                  tally->against_rules, tally->bad_options);
+    assert_true(tally->plans > count && tally->too_small && tally->cycles && tally->impossible &&
+                tally->against_rules && tally->bad_options);
+    require_every_trait(&tally->traits, count >= THOROUGH);
+    for (size_t i = 0; count >= THOROUGH && i < COMBINATIONS; i++)
+        REQUIRE(tally->ran[i], "combination %zu never ran", i);
+}
+
+static int describe_failure(void **state)
+{
+    const struct trial *trial = *state;
+    const snug_options *options = &trial->options;
+    if (!trial->graph)
+        return 0;
+    print_message(
+        "SNUGFIT_FIRST_SEED=%" PRIu64
+        ": %s, target %d, recompute %d, share %d, keep_order %d, keep_inputs %d, alignment %" PRIu64
+        ", capacity %" PRId64 ", reserve %" PRId64 ", effort %" PRIu32 "\n",
+        trial->seed, snug_algorithm_name(options->algorithm), options->target != NULL,
+        options->recompute, options->share, options->keep_order, options->keep_inputs,
+        options->alignment, (int64_t)options->capacity, (int64_t)options->reserve, options->effort);
+    print_graph(trial->graph);
+    return 0;
+}
+
+int main(void)
+{
+    static struct trial trial;
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test_prestate_setup_teardown(every_graph_runs_right_or_is_refused_with_reason,
+                                                 NULL, describe_failure, &trial),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
