@@ -106,7 +106,7 @@ def test_a_circular_buffer_keeps_its_past(is_variable, share):
     x = graph.input(graph.tensor((1, 1, 1, 16), "int8", 0.5))
     past = graph.like(x, (1, 5, 1, 16), isVariable=is_variable)
     graph.op("CIRCULAR_BUFFER", [x], [past])
-    graph.output(graph.apply("RELU", [past], graph.like(past)))
+    graph.output(graph.apply("ADD", [past, past], graph.like(past), options("Add")))
     prove_generated(model, "--share", share)
 
 
