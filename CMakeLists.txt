@@ -23,10 +23,15 @@ if(SNUGFIT_ZLIB)
   find_package(ZLIB)
 endif()
 
-add_compile_definitions(_GNU_SOURCE)
+add_compile_definitions(_GNU_SOURCE _FILE_OFFSET_BITS=64)
 # Fused multiply-adds would make results differ between machines.
 add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wstrict-prototypes
                     -Wmissing-prototypes -Wvla -ffp-contract=off)
+include(CheckSymbolExists)
+check_symbol_exists(__i386__ "" SNUGFIT_ON_I386)
+if(SNUGFIT_ON_I386) # So would the x87's wider numbers.
+  add_compile_options(-msse2 -mfpmath=sse)
+endif()
 if(SNUGFIT_WERROR)
   add_compile_options(-Werror)
 endif()

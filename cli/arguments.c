@@ -4,6 +4,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "terminal.h"
+
 static const char *name_of(enum command command)
 {
     return command == PLAN      ? "plan "
@@ -20,8 +22,8 @@ __attribute__((format(printf, 2, 3))) static bool refuse(struct request *request
     va_start(arguments, format);
     vsnprintf(request->refusal.message, sizeof request->refusal.message, format, arguments);
     request->refusal.status = SNUG_BAD_INPUT;
-    fprintf(stderr, "snugfit: %s\nSee: snugfit %s--help\n", request->refusal.message,
-            name_of(request->command));
+    print_line(stderr, "snugfit: ", request->refusal.message);
+    fprintf(stderr, "See: snugfit %s--help\n", name_of(request->command));
     va_end(arguments);
     return false;
 }

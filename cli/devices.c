@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "outputs.h"
+#include "terminal.h"
 
 static snug_status save_all(const struct request *request, const snug_model *model,
                             const snug_sharded *sharded, snug_error *err)
@@ -28,9 +29,9 @@ static void close_summary(const struct request *request)
            request->output_count ? "" : " For every tensor's layout: -o sharding.json");
     list_outputs(request);
     if (request->device_graph)
-        printf("Wrote %s\n", request->device_graph);
+        print_line(stdout, "Wrote ", request->device_graph);
     if (request->device_plan)
-        printf("Wrote %s\n", request->device_plan);
+        print_line(stdout, "Wrote ", request->device_plan);
 }
 
 snug_status shard_model(struct request *request, const snug_model *model, snug_options options,

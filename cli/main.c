@@ -6,6 +6,7 @@
 #include "outputs.h"
 #include "progress.h"
 #include "shard.h"
+#include "terminal.h"
 
 static snug_status summarise(struct request *request, const snug_model *model,
                              const snug_plan *plan, snug_error *err)
@@ -185,7 +186,7 @@ static int run(struct request *request)
     err.status = status;
     answer_failure(request, &err);
     fflush(stdout);
-    fprintf(stderr, "snugfit: %s\n", err.message);
+    print_line(stderr, "snugfit: ", err.message);
     if (*err.excerpt)
         fprintf(stderr, "  %s\n  %*s^\n", err.excerpt, (int)err.caret, "");
     return status == SNUG_NO_FIT || status == SNUG_OUT_OF_BUDGET || status == SNUG_FAULT

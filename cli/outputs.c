@@ -8,6 +8,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "terminal.h"
+
 static bool same_file(const char *a, const char *b)
 {
     struct stat first, second;
@@ -112,7 +114,7 @@ snug_status save_outputs(const struct request *request, const snug_model *model,
 void list_outputs(const struct request *request)
 {
     for (size_t i = 0; i < request->output_count && wants_text(request); i++)
-        printf("Wrote %s\n", request->outputs[i]);
+        print_line(stdout, "Wrote ", request->outputs[i]);
 }
 
 bool start_summary(struct request *request, snug_output *output)

@@ -3,14 +3,22 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/utf8.h"
+
 void snug_mask_controls(char *text)
 {
-    for (unsigned char *c = (unsigned char *)text; *c; c++) {
-        if (*c < 0x20 || *c == 0x7f)
-            *c = '?';
-        else if (c[0] == 0xc2 && c[1] >= 0x80 && c[1] < 0xa0)
-            c[0] = c[1] = '?';
+    char *to = text;
+    while (*text) {
+        struct character character = snug_character_at(text);
+        if (character.is_valid && !snug_is_control(character.point)) {
+            memmove(to, text, character.length);
+            to += character.length;
+        } else {
+            *to++ = '?';
+        }
+        text += character.length;
     }
+    *to = '\0';
 }
 
 void snug_error_vset(snug_error *err, const char *format, va_list arguments)

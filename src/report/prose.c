@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/arith.h"
-#include "formats/text/text.h"
+#include "base/utf8.h"
 
 struct phrase snug_grouped(uint64_t number)
 {
@@ -69,14 +69,11 @@ struct phrase snug_percent(uint64_t part, uint64_t whole, bool up)
 }
 
 /* East Asian scripts and emoji take two columns. Where a block is mixed, this errs to the wide. */
-static size_t width_of_character(const char *at, size_t length)
+static size_t width_of_character(uint32_t point)
 {
     static const uint32_t WIDE[][2] = {{0x1100, 0x115f}, {0x2600, 0x27bf}, {0x2e80, 0xa4cf},
                                        {0xac00, 0xd7a3}, {0xf900, 0xfaff}, {0xfe10, 0xfe6f},
                                        {0xff00, 0xff60}, {0xffe0, 0xffe6}, {0x1f000, 0x3ffff}};
-    uint32_t point = (uint8_t)*at & (0x7fU >> length);
-    for (size_t i = 1; i < length; i++)
-        point = point << 6 | ((uint8_t)at[i] & 0x3fU);
     for (size_t i = 0; i < COUNT_OF(WIDE); i++)
         if (WIDE[i][0] <= point && point <= WIDE[i][1])
             return 2;
@@ -86,9 +83,10 @@ static size_t width_of_character(const char *at, size_t length)
 static size_t width_within(const char *text, size_t length)
 {
     size_t width = 0;
-    for (size_t i = 0, step; i < length; i += step) {
-        step = MAX(snug_utf8_length(text + i), 1);
-        width += width_of_character(text + i, step);
+    for (size_t i = 0; i < length;) {
+        struct character character = snug_character_at(text + i);
+        width += width_of_character(character.point);
+        i += character.length;
     }
     return width;
 }
@@ -96,12 +94,6 @@ static size_t width_within(const char *text, size_t length)
 size_t snug_width_of(const char *text)
 {
     return width_within(text, strlen(text));
-}
-
-static bool is_control(const char *at)
-{
-    const uint8_t *byte = (const uint8_t *)at;
-    return byte[0] < 0x20 || byte[0] == 0x7f || (byte[0] == 0xc2 && byte[1] < 0xa0);
 }
 
 struct phrase snug_shortened(const char *name, size_t width)
@@ -114,13 +106,14 @@ struct phrase snug_shortened(const char *name, size_t width)
         width -= length;
     }
     for (size_t step; *name; name += step) {
-        bool printable = snug_utf8_length(name) && !is_control(name);
-        step = MAX(snug_utf8_length(name), 1);
+        struct character character = snug_character_at(name);
+        bool printable = character.is_valid && !snug_is_control(character.point);
+        step = character.length;
         if (left <= width) {
             memcpy(phrase.text + length, printable ? name : "?", printable ? step : 1);
             length += printable ? step : 1;
         }
-        left -= width_of_character(name, step);
+        left -= width_of_character(character.point);
     }
     return phrase;
 }

@@ -1,7 +1,7 @@
 /* Which constants are weights, and which tensors need a gradient. */
-#include <fnmatch.h>
 #include <stdlib.h>
 
+#include "base/utf8.h"
 #include "train/train.h"
 
 /* One of no type is taken to be real. */
@@ -77,7 +77,7 @@ static bool is_frozen(const struct trainer *trainer, const char *name, bool *is_
     bool found = false;
     for (size_t i = 0; i < trainer->options.frozen_count; i++) {
         const char *pattern = trainer->options.frozen[i];
-        if (strcmp(pattern, name) == 0 || fnmatch(pattern, name, 0) == 0)
+        if (strcmp(pattern, name) == 0 || snug_matches(pattern, name))
             found = is_matched[i] = true;
     }
     return found;

@@ -135,7 +135,7 @@ struct cell snug_cell_at(const struct rows *rows, size_t place)
 
 static bool looks_like_formula(const char *name)
 {
-    name += strspn(name, "'");
+    name += strspn(name, "' \n"); /* A spreadsheet may trim a cell first. */
     return *name && strchr("=+-@\t\r", *name);
 }
 

@@ -45,8 +45,9 @@ static struct position trace_back(const struct module *module, struct position a
         const struct instruction *instruction = instruction_at(module, at.instruction);
         size_t operand = 0;
         if (is_op(instruction, "tuple") && at.node) {
-            for (at.node--; operand + 1 < instruction->operands.count &&
-                            at.node >= operand_of(module, instruction, operand)->shape->nodes;
+            for (at.node--;
+                 operand + 1 < instruction->operands.count &&
+                 at.node >= operand_of(module, instruction, (size_t)operand)->shape->nodes;
                  operand++)
                 at.node -= operand_of(module, instruction, operand)->shape->nodes;
         } else if (is_op(instruction, "get-tuple-element")) {

@@ -172,8 +172,8 @@ static snug_status read_array(struct pool *pool, struct scanner *scanner, struct
     if (bits_of_type(type) < 0)
         return BAD_HLO(scanner, type.begin, "there is no element type '%.*s'",
                        (int)MIN(type.end - type.begin, 60), type.begin);
-    array.rank = array.layout_rank = array.tile_rank = array.tail_alignment = array.memory_space =
-        0;
+    array.rank = array.layout_rank = array.tile_rank = 0;
+    array.tail_alignment = array.memory_space = 0;
     array.is_dynamic = false;
     array.bits = (uint64_t)bits_of_type(type);
     TRY(read_dimensions(scanner, &array));
@@ -240,7 +240,7 @@ static snug_status tuple_of_operands(const struct module *module, struct instruc
         count += operand_of(module, instruction, i)->shape->nodes;
     if (count > MAX_COUNT / 64)
         return SNUG_OK;
-    NEW(module->pool, nodes, count);
+    NEW(module->pool, nodes, (size_t)count);
     nodes[0] = (struct shape){.bytes = POINTER_BYTES * (uint64_t)instruction->operands.count,
                               .rank = (uint32_t)instruction->operands.count,
                               .nodes = 1};

@@ -1,22 +1,27 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/utf8.h"
 #include "formats/json/json.h"
 
 void snug_put_json_string(struct out *out, const char *string)
 {
     snug_put(out, "\"");
-    while (*string) {
-        size_t run = 0, length;
-        while ((uint8_t)string[run] >= 0x20 && string[run] != '"' && string[run] != '\\' &&
-               (length = snug_utf8_length(string + run)))
-            run += length;
-        snug_put_bytes(out, string, run);
-        string += run;
+    for (;;) {
+        const char *run = string;
+        while (*string >= ' ' && *string <= '~' && *string != '"' && *string != '\\')
+            string++;
+        snug_put_bytes(out, run, (size_t)(string - run));
+        if (!*string)
+            break;
+        struct character character = snug_character_at(string);
         if (*string == '"' || *string == '\\')
-            snug_put_format(out, "\\%c", *string++);
-        else if (*string)
-            snug_put_format(out, "\\u%04x", (unsigned)(uint8_t)*string++);
+            snug_put_format(out, "\\%c", *string);
+        else if (!character.is_valid || snug_is_control(character.point))
+            snug_put_format(out, "\\u%04" PRIx32, character.point);
+        else
+            snug_put_bytes(out, string, character.length);
+        string += character.length;
     }
     snug_put(out, "\"");
 }

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/arith.h"
+#include "base/utf8.h"
 
 struct encoding {
     size_t unit, mark; /* In bytes. */
@@ -21,20 +22,10 @@ char *snug_put_utf8(char *to, uint32_t code_point)
 
 size_t snug_utf8_length(const char *at)
 {
-    static const uint32_t LEAST[] = {0, 0, 0x80, 0x800, 0x10000};
-    const uint8_t *byte = (const uint8_t *)at;
-    if (byte[0] < 0x80)
+    if ((uint8_t)*at < 0x80)
         return 1;
-    if (byte[0] < 0xc0 || byte[0] >= 0xf8)
-        return 0;
-    size_t length = byte[0] < 0xe0 ? 2 : byte[0] < 0xf0 ? 3 : 4;
-    uint32_t point = byte[0] & (0x7fU >> length);
-    for (size_t i = 1; i < length; i++) {
-        if ((byte[i] & 0xc0) != 0x80)
-            return 0;
-        point = point << 6 | (byte[i] & 0x3fU);
-    }
-    return point >= LEAST[length] && point <= 0x10ffff && point >> 11 != 0x1b ? length : 0;
+    struct character character = snug_character_at(at);
+    return character.is_valid ? character.length : 0;
 }
 
 bool snug_spells(const char *text, size_t length, const char *lower)
@@ -87,7 +78,7 @@ static snug_status transcode(struct pool *pool, struct bytes bytes, struct encod
                              struct text *text, snug_error *err)
 {
     char *to;
-    NEW(pool, to, saturating_add(saturating_mul(bytes.size, encoding.unit == 1 ? 3 : 2), 1));
+    NEED(to = snug_alloc(pool, bytes.size + 1, encoding.unit == 1 ? 3 : 2));
     text->begin = to;
     for (size_t i = encoding.mark; i < bytes.size; i += encoding.unit) {
         if (bytes.size - i < encoding.unit)

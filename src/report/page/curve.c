@@ -82,7 +82,8 @@ static snug_status sweep(struct pool *pool, struct pool *scratch, struct scene *
     for (size_t i = 0; i < count; i++) {
         size_t birth = events[i] & ~1U;
         if (addresses[birth] < addresses[birth + 1])
-            change(&cover, addresses[birth], addresses[birth + 1], events[i] == birth);
+            change(&cover, (size_t)addresses[birth], (size_t)addresses[birth + 1],
+                   events[i] == birth);
         if ((i + 1 < count && times[events[i + 1]] == times[events[i]]) ||
             cover.covered[1] == bytes)
             continue;

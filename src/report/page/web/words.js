@@ -8,7 +8,7 @@ const BYTE_UNITS = ["B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"];
 // Control characters would be invisible, and those for direction would reorder what follows.
 function legible(name) {
   const escape = (letter) => "\\u" + letter.charCodeAt(0).toString(16).padStart(4, "0");
-  return name.replace(/[\p{Cc}\u202a-\u202e\u2066-\u2069]/gu, escape);
+  return name.replace(/[\p{Cc}\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069]/gu, escape);
 }
 
 function element(tag, text = "", className = "") {
