@@ -7,6 +7,13 @@
 
 #include "base/arith.h"
 
+/* A sanitizer cannot see a read pass from one small allocation into the next. */
+#ifdef FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION
+#define SHARES_BLOCKS false
+#else
+#define SHARES_BLOCKS true
+#endif
+
 enum {
     SHARED_BLOCK_BYTES = 16384,
     SMALL_ALIGNMENT = 8
@@ -80,7 +87,7 @@ void snug_release(struct pool *pool, void *memory)
 
 void *snug_alloc_small(struct pool *pool, size_t size)
 {
-    if (size > SHARED_BLOCK_BYTES / 8)
+    if (!SHARES_BLOCKS || size > SHARED_BLOCK_BYTES / 8)
         return resize_block(pool, NULL, size, 1);
     size = (size_t)round_up(size, SMALL_ALIGNMENT);
     if (!pool->spare || size > pool->spare_size) {

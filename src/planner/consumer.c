@@ -143,6 +143,19 @@ static snug_status try_packings(struct contest *contest)
     return try_packing(contest, &merged, &counted, &packing);
 }
 
+/* The runtime places some tensors itself, and knows only its own alignment. */
+static snug_status require_alignment(const struct job *job)
+{
+    for (size_t i = 0; i < job->plan->buffers.count; i++) {
+        const snug_buffer *buffer = &job->plan->buffers.at[i];
+        if (buffer->offset % job->options->alignment)
+            return BAD_INPUT(
+                job->err, "the runtime places tensor '%s' itself, and cannot align it to %" PRIu64,
+                buffer->name, job->options->alignment);
+    }
+    return SNUG_OK;
+}
+
 snug_status snug_pack_for_consumer(struct job *job)
 {
     struct contest contest = {.job = job, .best = {.needed = SNUG_UNSET}};
@@ -150,6 +163,7 @@ snug_status snug_pack_for_consumer(struct job *job)
     NEW(&job->pool, contest.best.offsets, job->graph->tensors.count);
     TRY(try_packings(&contest));
     apply(job, &contest.best);
+    TRY(require_alignment(job));
     return snug_plan_size_arena(job->plan, contest.arena_bound);
 }
 
