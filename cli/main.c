@@ -1,3 +1,4 @@
+#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -198,6 +199,7 @@ int main(int count, char **arguments)
 {
     struct request request;
     int status = EXIT_DONE;
+    signal(SIGXFSZ, SIG_IGN); /* A limit on file sizes then fails the write, with a message. */
     if (!parse_arguments(count, arguments, &request)) {
         answer_failure(&request, &request.refusal);
         return EXIT_BAD_INPUT;

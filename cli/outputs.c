@@ -10,11 +10,37 @@
 
 #include "terminal.h"
 
-static bool same_file(const char *a, const char *b)
+static bool is_same(const struct stat *a, const struct stat *b)
+{
+    return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
+
+/* Whether writing to `output` would replace `file`, for which "-" is standard input. */
+static bool replaces(const char *output, const char *file)
 {
     struct stat first, second;
-    return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
-           first.st_ino == second.st_ino;
+    return stat(output, &first) == 0 && S_ISREG(first.st_mode) &&
+           (strcmp(file, "-") == 0 ? fstat(STDIN_FILENO, &second) : stat(file, &second)) == 0 &&
+           is_same(&first, &second);
+}
+
+/* Returns the rest of the path. */
+static const char *split_folder(const char *path, char folder[static PATH_MAX])
+{
+    const char *slash = strrchr(path, '/'), *leaf = slash ? slash + 1 : path;
+    snprintf(folder, PATH_MAX, "%.*s.", (int)(leaf - path), path);
+    return leaf;
+}
+
+static bool collide(const char *a, const char *b)
+{
+    struct stat first, second;
+    char folders[2][PATH_MAX];
+    if (stat(a, &first) == 0)
+        return replaces(a, b);
+    return strcmp(split_folder(a, folders[0]), split_folder(b, folders[1])) == 0 &&
+           stat(folders[0], &first) == 0 && stat(folders[1], &second) == 0 &&
+           is_same(&first, &second);
 }
 
 /* The errno that writing to `path` is sure to meet, or 0. */
@@ -22,12 +48,11 @@ static int obstacle_at(const char *path)
 {
     struct stat about;
     char folder[PATH_MAX];
-    const char *slash = strrchr(path, '/');
     if (stat(path, &about) == 0)
         return S_ISDIR(about.st_mode) ? EISDIR : access(path, W_OK) == 0 ? 0 : errno;
     if (errno != ENOENT)
         return errno;
-    snprintf(folder, sizeof folder, "%.*s.", slash ? (int)(slash + 1 - path) : 0, path);
+    split_folder(path, folder);
     return access(folder, W_OK) == 0 ? 0 : errno;
 }
 
@@ -43,10 +68,10 @@ static snug_status vet_output(const struct request *request, const snug_model *m
     snug_status status = snug_model_output_for(model, path, has_plan, output, err);
     if (status != SNUG_OK)
         return status;
-    /* Only a model loses nothing by being replaced. */
-    if (*output != SNUG_OUTPUT_MODEL && same_file(request->input, path))
+    /* Only a model loses nothing by being replaced, unless it is tiled. */
+    if ((*output != SNUG_OUTPUT_MODEL || request->wants_tiles) && replaces(path, request->input))
         return refuse(path, "this output would replace the input", err);
-    if (request->target_file && same_file(request->target_file, path))
+    if (request->target_file && replaces(path, request->target_file))
         return refuse(path, "this output would replace the target", err);
     if (request->mesh_axes && *output == SNUG_OUTPUT_MODEL)
         return refuse(path, "a model cannot hold a sharding: use .json", err);
@@ -54,6 +79,17 @@ static snug_status vet_output(const struct request *request, const snug_model *m
         return refuse(path, "a model cannot hold a plan for a target: use .json, .csv or .h", err);
     int obstacle = obstacle_at(path);
     return obstacle ? refuse(path, strerror(obstacle), err) : SNUG_OK;
+}
+
+static snug_status refuse_repeats(const struct request *request, snug_error *err)
+{
+    const char *paths[MAX_OUTPUTS + 2] = {request->device_graph, request->device_plan};
+    memcpy(paths + 2, request->outputs, request->output_count * sizeof *paths);
+    for (size_t i = 0; i < request->output_count + 2; i++)
+        for (size_t k = 0; k < i; k++)
+            if (paths[i] && paths[k] && collide(paths[i], paths[k]))
+                return refuse(paths[i], "another output is the same file", err);
+    return SNUG_OK;
 }
 
 snug_status vet_outputs(const struct request *request, const snug_model *model, snug_error *err)
@@ -70,29 +106,32 @@ snug_status vet_outputs(const struct request *request, const snug_model *model, 
         status = vet_output(request, model, request->device_graph, false, &output, err);
     if (status == SNUG_OK && request->device_plan)
         status = vet_output(request, model, request->device_plan, true, &output, err);
-    return status;
+    return status == SNUG_OK ? refuse_repeats(request, err) : status;
+}
+
+static bool is_stream(const char *path)
+{
+    struct stat about;
+    return path && stat(path, &about) == 0 && !S_ISREG(about.st_mode);
 }
 
 static bool may_wait_for_a_reader(const struct request *request)
 {
-    struct stat about;
     for (size_t i = 0; i < request->output_count; i++)
-        if (stat(request->outputs[i], &about) == 0 && !S_ISREG(about.st_mode))
+        if (is_stream(request->outputs[i]))
             return true;
-    return false;
+    return is_stream(request->device_graph) || is_stream(request->device_plan);
 }
 
 sigset_t hold_signals(const struct request *request)
 {
     sigset_t held, before;
     sigemptyset(&held);
-    sigaddset(&held, SIGPIPE);
     if (!may_wait_for_a_reader(request)) {
         sigaddset(&held, SIGHUP);
         sigaddset(&held, SIGINT);
         sigaddset(&held, SIGTERM);
     }
-    signal(SIGXFSZ, SIG_IGN); /* A limit on file sizes then fails the write, with a message. */
     sigprocmask(SIG_BLOCK, &held, &before);
     return before;
 }

@@ -48,7 +48,8 @@ typedef struct snug_error {
 } snug_error;
 
 /* `resize` acts as realloc, and as free when `size` is 0. It may fail by returning NULL. Unless
- * `threads` is 1 it is called from several threads at once. */
+ * `threads` is 1 it is called from several threads at once. If it is NULL, realloc and free serve.
+ */
 typedef struct snug_allocator {
     void *(*resize)(void *context, void *memory, size_t size);
     void *context;

@@ -9,6 +9,7 @@
 snug_status snug_model_shard(const snug_model *model, const snug_mesh *mesh,
                              const snug_options *options, snug_sharded **sharded, snug_error *err)
 {
+    REFUSE_NULL(sharded, err);
     snug_error own = {0};
     *sharded = NULL;
     snug_status status = model && model->graph

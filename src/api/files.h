@@ -42,7 +42,7 @@ bool snug_has_ending(const char *path, const char *ending);
 /* What snug_save_files saves. */
 struct writer {
     const void *subject;
-    const snug_allocator *allocator;
+    const snug_allocator *allocator; /* The subject's; NULL if there is no subject. */
     snug_status (*output_for)(const void *subject, const char *path, snug_output *output,
                               snug_error *err);
     snug_status (*write)(const void *subject, snug_output output, snug_sink_fn sink, void *context,

@@ -1,8 +1,10 @@
 #include "api/input.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "base/arith.h"
 
@@ -21,14 +23,21 @@ static size_t waiting(const struct input *input)
 static snug_status fetch(struct input *input, snug_error *err)
 {
     size_t kept = waiting(input);
-    if (!input->file || kept >= GZIP_MARK || feof(input->file))
+    if (!input->has_more || kept >= GZIP_MARK)
         return SNUG_OK;
-    memmove(input->buffer, input->at, kept);
-    size_t count = fread(input->buffer + kept, 1, BUFFER_BYTES - kept, input->file);
-    input->at = input->buffer;
-    input->end = input->buffer + kept + count;
-    input->fetched += count;
-    return ferror(input->file) ? snug_system_error(input->name, "read it", errno, err) : SNUG_OK;
+    input->at = memmove(input->buffer, input->at, kept);
+    input->end = input->at + kept;
+    while (input->has_more && (kept = waiting(input)) < GZIP_MARK) {
+        ssize_t count = read(input->descriptor, input->buffer + kept, BUFFER_BYTES - kept);
+        if (count < 0 && errno == EINTR)
+            continue;
+        if (count < 0)
+            return snug_system_error(input->name, "read it", errno, err);
+        input->has_more = count > 0;
+        input->end += count;
+        input->fetched += (uint64_t)count;
+    }
+    return SNUG_OK;
 }
 
 static bool is_at_gzip(const struct input *input)
@@ -126,10 +135,14 @@ static snug_status open_file(struct input *input, const char *path, snug_error *
     struct stat about;
     NEED(input->buffer = snug_alloc_small(&input->pool, BUFFER_BYTES));
     input->at = input->end = input->buffer;
-    input->file = strcmp(path, "-") == 0 ? stdin : fopen(path, "rb");
-    if (!input->file)
+    if (strcmp(path, "-") == 0)
+        input->descriptor = STDIN_FILENO;
+    else if ((input->descriptor = open(path, O_RDONLY | O_CLOEXEC)) >= 0)
+        input->is_opened = true;
+    else
         return snug_system_error(path, "open it", errno, err);
-    if (fstat(fileno(input->file), &about) == 0 && S_ISREG(about.st_mode))
+    input->has_more = true;
+    if (fstat(input->descriptor, &about) == 0 && S_ISREG(about.st_mode))
         input->expected = (uint64_t)about.st_size;
     return fetch(input, err);
 }
@@ -155,8 +168,8 @@ snug_status snug_open_input(const snug_allocator *allocator, struct origin origi
 
 void snug_close_input(struct input *input)
 {
-    if (input->file && input->file != stdin)
-        fclose(input->file);
+    if (input->is_opened)
+        close(input->descriptor);
     snug_pool_free(&input->pool);
 }
 

@@ -2,14 +2,14 @@
 #ifndef SNUG_API_INPUT_H
 #define SNUG_API_INPUT_H
 
-#include <stdio.h>
-
 #include "api/files.h"
 
 struct input {
     struct pool pool;
     const char *name;
-    FILE *file; /* NULL for memory. */
+    int descriptor;
+    bool is_opened; /* By us, unlike standard input. */
+    bool has_more;  /* The file has not ended. False for memory. */
     uint8_t *buffer;
     const uint8_t *at, *end; /* Read and not yet used, as stored. */
     uint64_t fetched;        /* How many bytes come before `end`. */

@@ -47,6 +47,7 @@ static snug_status hand_out(snug_status status, snug_answer *made, snug_answer *
 snug_status snug_instance_solve(const snug_model *model, const snug_options *options,
                                 snug_answer **answer, snug_error *err)
 {
+    REFUSE_NULL(answer, err);
     snug_error own = {0};
     snug_options taken;
     snug_answer *made = NULL;

@@ -107,6 +107,7 @@ static snug_status hand_out(snug_status status, snug_model *made, snug_model **m
 snug_status snug_model_load(const char *path, const snug_load_options *options, snug_model **model,
                             snug_error *err)
 {
+    REFUSE_NULL(model, err);
     snug_error own = {0};
     snug_model *made = NULL;
     snug_status status = load((struct origin){.name = path, .is_path = true}, options, &made, &own);
@@ -116,6 +117,7 @@ snug_status snug_model_load(const char *path, const snug_load_options *options, 
 snug_status snug_model_read(const void *data, size_t size, const char *name,
                             const snug_load_options *options, snug_model **model, snug_error *err)
 {
+    REFUSE_NULL(model, err);
     snug_error own = {0};
     snug_model *made = NULL;
     snug_status status =
@@ -126,6 +128,7 @@ snug_status snug_model_read(const void *data, size_t size, const char *name,
 snug_status snug_model_of_graph(const snug_graph *graph, const char *name, snug_model **model,
                                 snug_error *err)
 {
+    REFUSE_NULL(model, err);
     snug_error own = {0};
     snug_model *made = NULL;
     snug_status status = wrap(graph, name ? name : "model", &made, &own);
@@ -135,6 +138,7 @@ snug_status snug_model_of_graph(const snug_graph *graph, const char *name, snug_
 snug_status snug_model_of_heap(const snug_heap *heap, const char *name, snug_model **model,
                                snug_error *err)
 {
+    REFUSE_NULL(model, err);
     snug_error own = {0};
     snug_model *made = NULL;
     snug_status status = wrap_heap(heap, name ? name : "heap", &made, &own);

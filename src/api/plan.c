@@ -23,6 +23,7 @@ static snug_status plan_model(const snug_model *model, const snug_options *given
 snug_status snug_model_plan(const snug_model *model, const snug_options *options, snug_plan **plan,
                             snug_error *err)
 {
+    REFUSE_NULL(plan, err);
     snug_error own = {0};
     snug_status status = plan_model(model, options, plan, &own);
     if (*plan)

@@ -1,116 +1,117 @@
-/* Saves files so that each appears whole or not at all: first as a draft beside it, then renamed.
- */
-#include <errno.h>
-#include <fcntl.h>
-#include <limits.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
+/* Saves files so that all appear whole, or none does: each is drafted, and then all are renamed. */
+#include <pthread.h>
+#include <signal.h>
 
-#include "api/files.h"
+#include "api/draft.h"
+#include "base/arith.h"
 
-struct draft {
-    const char *path;
-    const char *destination; /* The path with its links followed. */
-    const char *temporary;   /* NULL unless it exists. */
-    int descriptor, error;
+enum {
+    MAX_OPEN_DRAFTS = 64
 };
 
-static bool write_all(void *context, const void *data, size_t size)
-{
-    struct draft *draft = context;
-    for (const char *at = data; size;) {
-        ssize_t written = write(draft->descriptor, at, size);
-        if (written < 0 && errno != EINTR) {
-            draft->error = errno;
-            return false;
-        }
-        at += written > 0 ? written : 0;
-        size -= written > 0 ? (size_t)written : 0;
-    }
-    return true;
-}
+struct saving {
+    struct pool pool;
+    const struct writer *writer;
+    VEC(struct draft) drafts;
+    snug_output *outputs;
+    snug_error err;
+};
 
-static snug_status create_beside(struct pool *pool, struct draft *draft)
+static snug_status locate(struct saving *saving, const char *const *paths, size_t count)
 {
-    char resolved[PATH_MAX];
-    const char *target = realpath(draft->path, resolved) ? resolved : draft->path;
-    const char *slash = strrchr(target, '/');
-    NEED(draft->destination = snug_copy_text(pool, target, strlen(target)));
-    for (unsigned attempt = 0;; attempt++) {
-        const char *name =
-            snug_format(pool, "%.*s.snugfit-%ld-%u", slash ? (int)(slash + 1 - target) : 0, target,
-                        (long)getpid(), attempt);
-        NEED(name);
-        draft->descriptor = open(name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-        if (draft->descriptor >= 0)
-            draft->temporary = name;
-        if (draft->descriptor >= 0 || errno != EEXIST)
-            return SNUG_OK;
+    const struct writer *writer = saving->writer;
+    if (!writer->allocator || (count && !paths))
+        return BAD_INPUT(&saving->err, "what is to be saved, or the list of paths, is NULL");
+    NEW(&saving->pool, saving->outputs, count);
+    for (size_t i = 0; i < count; i++) {
+        TRY(writer->output_for(writer->subject, paths[i], &saving->outputs[i], &saving->err));
+        PUSH(&saving->pool, saving->drafts, DRAFT_OF(paths[i]));
+        TRY(snug_locate_draft(&saving->pool, &saving->drafts.at[i], &saving->err));
+        for (size_t k = 0; k < i; k++)
+            if (snug_drafts_collide(&saving->drafts.at[k], &saving->drafts.at[i]))
+                return BAD_INPUT(&saving->err, "%s: cannot write it: %s is the same file", paths[i],
+                                 paths[k]);
     }
-}
-
-static snug_status open_draft(struct pool *pool, struct draft *draft, snug_error *err)
-{
-    struct stat old;
-    bool exists = stat(draft->path, &old) == 0;
-    draft->descriptor = -1;
-    if (exists && !S_ISREG(old.st_mode)) /* A pipe or a device cannot be replaced. */
-        draft->descriptor = open(draft->path, O_WRONLY | O_CLOEXEC);
-    else if (exists ? access(draft->path, W_OK) == 0 : errno == ENOENT)
-        TRY(create_beside(pool, draft));
-    if (draft->descriptor < 0)
-        return snug_system_error(draft->path, "write it", errno, err);
-    if (exists && draft->temporary)
-        fchmod(draft->descriptor, old.st_mode & 0777);
     return SNUG_OK;
 }
 
-static snug_status write_draft(struct pool *pool, const struct writer *writer, struct draft *draft,
-                               snug_error *err)
+static snug_status fill(struct saving *saving, size_t index)
 {
-    snug_output output;
-    TRY(writer->output_for(writer->subject, draft->path, &output, err));
-    TRY(open_draft(pool, draft, err));
-    snug_status status = writer->write(writer->subject, output, write_all, draft, err);
-    if (close(draft->descriptor) != 0 && !draft->error)
-        draft->error = errno;
-    if (draft->error)
-        return snug_system_error(draft->path, "write it", draft->error, err);
-    if (status != SNUG_OK)
+    const struct writer *writer = saving->writer;
+    struct draft *draft = &saving->drafts.at[index];
+    snug_error *err = &saving->err;
+    TRY(snug_open_draft(&saving->pool, draft, err));
+    snug_status status =
+        writer->write(writer->subject, saving->outputs[index], snug_write_draft, draft, err);
+    if (status != SNUG_OK && !draft->error) {
         snug_error_prefix(err, "%s: ", draft->path);
+        return status;
+    }
+    TRY(snug_flush_draft(draft, err));
+    if (draft->is_stream || index >= MAX_OPEN_DRAFTS)
+        TRY(snug_close_draft(&saving->pool, draft, err));
+    return SNUG_OK;
+}
+
+static snug_status publish(struct saving *saving)
+{
+    struct draft *drafts = saving->drafts.at;
+    size_t count = saving->drafts.count, done = 0;
+    snug_status status = SNUG_OK;
+    while (done < count &&
+           (status = snug_publish_draft(&drafts[done], done + 1 < count, &saving->err)) == SNUG_OK)
+        done++;
+    while (status != SNUG_OK && done--)
+        if (!snug_withdraw_draft(&drafts[done]))
+            snug_error_prefix(&saving->err, "%s was written, but ", drafts[done].path);
     return status;
 }
 
-static snug_status save(struct pool *pool, const struct writer *writer, struct draft *drafts,
-                        size_t count, snug_error *err)
+static snug_status save(struct saving *saving, const char *const *paths, size_t count)
 {
-    for (size_t i = 0; i < count; i++)
-        TRY(write_draft(pool, writer, &drafts[i], err));
-    for (size_t i = 0; i < count; i++) {
-        if (drafts[i].temporary && rename(drafts[i].temporary, drafts[i].destination) != 0)
-            return snug_system_error(drafts[i].path, "replace it", errno, err);
-        drafts[i].temporary = NULL;
+    TRY(locate(saving, paths, count));
+    /* What went into a pipe cannot be taken back, so pipes come last. */
+    for (int streams = 0; streams < 2; streams++)
+        for (size_t i = 0; i < saving->drafts.count; i++)
+            if (saving->drafts.at[i].is_stream == streams)
+                TRY(fill(saving, i));
+    for (size_t i = 0; i < saving->drafts.count; i++)
+        TRY(snug_close_draft(&saving->pool, &saving->drafts.at[i], &saving->err));
+    return publish(saving);
+}
+
+/* A closed pipe and a limit on file sizes raise signals that would end the caller's process. */
+static snug_status save_without_signals(struct saving *saving, const char *const *paths,
+                                        size_t count)
+{
+    static const int SIGNALS[] = {SIGPIPE, SIGXFSZ};
+    sigset_t set, before, pending;
+    sigemptyset(&set);
+    for (size_t i = 0; i < COUNT_OF(SIGNALS); i++)
+        sigaddset(&set, SIGNALS[i]);
+    pthread_sigmask(SIG_BLOCK, &set, &before);
+    snug_status status = save(saving, paths, count);
+    sigpending(&pending);
+    for (size_t i = 0; i < COUNT_OF(SIGNALS) && status == SNUG_IO_ERROR; i++) {
+        int taken;
+        sigemptyset(&set);
+        sigaddset(&set, SIGNALS[i]);
+        if (sigismember(&pending, SIGNALS[i]) && !sigismember(&before, SIGNALS[i]))
+            sigwait(&set, &taken);
     }
-    return SNUG_OK;
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return status;
 }
 
 snug_status snug_save_files(const struct writer *writer, const char *const *paths,
                             size_t path_count, snug_error *err)
 {
-    snug_error own = {0};
-    struct pool pool = snug_pool(writer->allocator);
-    struct draft *drafts = snug_alloc(&pool, path_count, sizeof *drafts);
-    for (size_t i = 0; drafts && paths && i < path_count; i++)
-        drafts[i].path = paths[i];
-    snug_status status = drafts ? save(&pool, writer, drafts, path_count, &own) : SNUG_NO_MEMORY;
-    for (size_t i = 0; drafts && i < path_count; i++)
-        if (drafts[i].temporary)
-            unlink(drafts[i].temporary);
-    snug_pool_free(&pool);
-    return snug_conclude(status, &own, err);
+    struct saving saving = {.pool = snug_pool(writer->allocator), .writer = writer};
+    snug_status status = save_without_signals(&saving, paths, path_count);
+    for (size_t i = 0; i < saving.drafts.count; i++)
+        snug_discard_draft(&saving.drafts.at[i]);
+    snug_pool_free(&saving.pool);
+    return snug_conclude(status, &saving.err, err);
 }
 
 struct planned {

@@ -25,11 +25,13 @@ static snug_status load(struct origin origin, const snug_allocator *allocator, s
 snug_status snug_target_load(const char *path, const snug_allocator *allocator,
                              snug_target **target, snug_error *err)
 {
+    REFUSE_NULL(target, err);
     return load((struct origin){.name = path, .is_path = true}, allocator, target, err);
 }
 
 snug_status snug_target_read(const void *data, size_t size, const char *name,
                              const snug_allocator *allocator, snug_target **target, snug_error *err)
 {
+    REFUSE_NULL(target, err);
     return load((struct origin){name ? name : "target", false, data, size}, allocator, target, err);
 }

@@ -29,6 +29,7 @@ static snug_status tile(const snug_model *model, const snug_tiling *given_tiling
 snug_status snug_model_tile(const snug_model *model, const snug_tiling *tiling,
                             const snug_options *options, snug_model **tiled, snug_error *err)
 {
+    REFUSE_NULL(tiled, err);
     snug_error own = {0};
     return snug_conclude(tile(model, tiling, options, tiled, &own), &own, err);
 }

@@ -61,3 +61,10 @@ snug_status snug_conclude(snug_status status, const snug_error *err, snug_error 
     snug_mask_controls(callers->excerpt);
     return status;
 }
+
+void snug_refuse_null(const char *argument, snug_error *callers)
+{
+    snug_error own;
+    snug_conclude(BAD_INPUT(&own, "'%s' is NULL, so the result has nowhere to go", argument), &own,
+                  callers);
+}

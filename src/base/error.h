@@ -33,6 +33,15 @@ void snug_error_prefix(snug_error *err, const char *format, ...) PRINTF_LIKE(2, 
 /* Ends a public call: hands the error to the caller, who may not want it. */
 snug_status snug_conclude(snug_status status, const snug_error *err, snug_error *callers);
 
+/* Starts a public call that hands out an object through `place`. */
+#define REFUSE_NULL(place, callers)                                                                \
+    do {                                                                                           \
+        if (!(place))                                                                              \
+            return snug_refuse_null(#place, callers), SNUG_BAD_INPUT;                              \
+    } while (0)
+
+void snug_refuse_null(const char *argument, snug_error *callers);
+
 /* Makes text safe to print: a name could hold a terminal's escape codes. */
 void snug_mask_controls(char *text);
 

@@ -40,6 +40,12 @@ snug_status snug_take_struct(void *ours, const void *given, const char *type, sn
     return SNUG_OK;
 }
 
+snug_status snug_need_struct(void *ours, const void *given, const char *type, snug_error *err)
+{
+    return given ? snug_take_struct(ours, given, type, err)
+                 : BAD_INPUT(err, "the %s is NULL", type);
+}
+
 void snug_give_struct(void *callers, const void *ours)
 {
     if (callers)

@@ -7,6 +7,8 @@
 /* Copies `given` (which may be NULL) over `ours`, which holds the defaults. Both start with their
  * size. */
 snug_status snug_take_struct(void *ours, const void *given, const char *type, snug_error *err);
+/* The same, where NULL is no way to ask for the defaults. */
+snug_status snug_need_struct(void *ours, const void *given, const char *type, snug_error *err);
 
 /* The reverse: copies as much of `ours` as the caller's struct, if any, has room for. */
 void snug_give_struct(void *callers, const void *ours);

@@ -35,8 +35,9 @@ static void *resize_with_libc(void *context, void *memory, size_t size)
 
 struct pool snug_pool(const snug_allocator *allocator)
 {
-    return (struct pool){.allocator =
-                             allocator ? *allocator : (snug_allocator){resize_with_libc, NULL}};
+    return (struct pool){.allocator = allocator && allocator->resize
+                                          ? *allocator
+                                          : (snug_allocator){resize_with_libc, NULL}};
 }
 
 void snug_pool_free(struct pool *pool)

@@ -1,8 +1,7 @@
 /* Replays one operator: its inputs must be intact, and its writes may touch them only as the
  * graph's sharing allows. */
-#include <stdlib.h>
-
 #include "base/arith.h"
+#include "base/sort.h"
 #include "check/replay.h"
 
 static bool overlap(struct byte_range a, struct byte_range b)
@@ -111,7 +110,7 @@ static snug_status produce(struct replay *replay, const struct op *op, uint32_t 
                  bytes_of(replay, replay->buffer_of[view->input]));
     }
     if (replay->in_place.count > 1)
-        qsort(replay->in_place.at, replay->in_place.count, sizeof *replay->in_place.at, by_low);
+        snug_sort(replay->in_place.at, replay->in_place.count, sizeof *replay->in_place.at, by_low);
     for (size_t i = 0; i < replay->in_place.count; i++) {
         TRY(snug_store(replay, buffer, (struct byte_range){rest.low, replay->in_place.at[i].low}));
         rest.low = MAX(rest.low, replay->in_place.at[i].high);

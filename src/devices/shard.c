@@ -266,6 +266,7 @@ static snug_status shard(struct search *search, const snug_mesh *given_mesh,
 snug_status snug_shard_graph(const snug_graph *graph, const snug_mesh *mesh,
                              const snug_options *options, snug_sharded **sharded, snug_error *err)
 {
+    REFUSE_NULL(sharded, err);
     snug_error own = {0};
     snug_options taken;
     *sharded = NULL;

@@ -83,7 +83,7 @@ static snug_status add_tensor(snug_graph *graph, const snug_tensor_spec *given, 
 {
     snug_tensor_spec spec = SNUG_TENSOR_SPEC_INIT;
     TRY(require_open(graph, graph ? graph->tensors.count : 0, err));
-    TRY(snug_take_struct(&spec, given, "snug_tensor_spec", err));
+    TRY(snug_need_struct(&spec, given, "snug_tensor_spec", err));
     struct tensor tensor = {.rank = spec.rank,
                             .bytes = spec.bytes,
                             .alignment = MAX(spec.alignment, 1),
@@ -168,7 +168,7 @@ static snug_status add_op(snug_graph *graph, const snug_op_spec *given, uint32_t
 {
     snug_op_spec spec = SNUG_OP_SPEC_INIT;
     TRY(require_open(graph, graph ? graph->ops.count : 0, err));
-    TRY(snug_take_struct(&spec, given, "snug_op_spec", err));
+    TRY(snug_need_struct(&spec, given, "snug_op_spec", err));
     struct op op = {.region = spec.region,
                     .sharing_count = spec.sharing_count,
                     .control = spec.control,
@@ -196,7 +196,7 @@ static snug_status add_memory(snug_graph *graph, const snug_memory_spec *given, 
 {
     snug_memory_spec spec = SNUG_MEMORY_SPEC_INIT;
     TRY(require_open(graph, graph ? graph->memories.count : 0, err));
-    TRY(snug_take_struct(&spec, given, "snug_memory_spec", err));
+    TRY(snug_need_struct(&spec, given, "snug_memory_spec", err));
     struct fixed_memory memory = {NULL, spec.size, spec.is_counted};
     uint32_t number = (uint32_t)graph->memories.count + 1, earlier;
     TRY(copy_name(graph, spec.name, "memory", number, &memory.name));
@@ -276,6 +276,7 @@ static snug_status finish(struct pool *scratch, snug_graph *graph, snug_error *e
 
 snug_status snug_graph_create(const snug_allocator *allocator, snug_graph **graph, snug_error *err)
 {
+    REFUSE_NULL(graph, err);
     snug_error own = {0};
     return snug_conclude(create(allocator, graph, &own), &own, err);
 }

@@ -5,6 +5,14 @@
 #include "heap/heap.h"
 #include "pack/solve.h"
 
+snug_status snug_require_job(const snug_heap_job *job, const uint64_t *offsets, snug_error *err)
+{
+    if (!job || !job->options || (job->event_count && !job->events) ||
+        (job->chunk_count && !(job->sizes && offsets)))
+        return BAD_INPUT(err, "the job, a part of it, or the room for its offsets is NULL");
+    return SNUG_OK;
+}
+
 snug_status snug_job_buffers(struct pool *pool, const snug_heap_job *job, snug_buffers *buffers)
 {
     int64_t *lower, *upper;
@@ -52,6 +60,7 @@ static snug_status pack_job(const snug_heap_job *job, const snug_options *option
 snug_status snug_heap_solver(void *context, const snug_heap_job *job, uint64_t *offsets,
                              snug_error *err)
 {
+    TRY(snug_require_job(job, offsets, err));
     (void)context;
     return pack_job(job, job->options, offsets, err);
 }
@@ -59,6 +68,7 @@ snug_status snug_heap_solver(void *context, const snug_heap_job *job, uint64_t *
 snug_status snug_heap_lazy_best_fit(void *context, const snug_heap_job *job, uint64_t *offsets,
                                     snug_error *err)
 {
+    TRY(snug_require_job(job, offsets, err));
     (void)context;
     snug_options options = *job->options;
     options.algorithm = SNUG_ALGORITHM_LAZY_BEST_FIT;
@@ -68,7 +78,8 @@ snug_status snug_heap_lazy_best_fit(void *context, const snug_heap_job *job, uin
 snug_status snug_heap_no_fragmentation(void *context, const snug_heap_job *job, uint64_t *offsets,
                                        snug_error *err)
 {
-    (void)context, (void)err;
+    TRY(snug_require_job(job, offsets, err));
+    (void)context;
     for (size_t i = 0; i < job->chunk_count; i++)
         offsets[i] = SNUG_UNSET;
     return SNUG_OK;
@@ -102,13 +113,15 @@ static snug_status sort_runs(struct pool *pool, snug_heap_job *job)
 snug_status snug_heap_size_runs(void *context, const snug_heap_job *job, uint64_t *offsets,
                                 snug_error *err)
 {
+    TRY(snug_require_job(job, offsets, err));
     const snug_heap_algorithm lazy = {snug_heap_lazy_best_fit, NULL},
                               *inner = context ? context : &lazy;
     struct pool pool = snug_pool(job->options->allocator);
     snug_heap_job sorted = *job;
     snug_status status = sort_runs(&pool, &sorted);
     if (status == SNUG_OK)
-        status = inner->run(inner->context, &sorted, offsets, err);
+        status = inner->run ? inner->run(inner->context, &sorted, offsets, err)
+                            : BAD_INPUT(err, "the algorithm's function is NULL");
     snug_pool_free(&pool);
     return status;
 }
@@ -140,6 +153,7 @@ static snug_status keep_best(struct pool *pool, const snug_heap_algorithm *entra
 snug_status snug_heap_best_of(void *context, const snug_heap_job *job, uint64_t *offsets,
                               snug_error *err)
 {
+    TRY(snug_require_job(job, offsets, err));
     struct pool pool = snug_pool(job->options->allocator);
     snug_status status = keep_best(&pool, context, job, offsets, err);
     snug_pool_free(&pool);

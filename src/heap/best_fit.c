@@ -52,6 +52,7 @@ static snug_status fit_by(struct pool *pool, const snug_heap_order *order, const
 snug_status snug_heap_best_fit_by(void *context, const snug_heap_job *job, uint64_t *offsets,
                                   snug_error *err)
 {
+    TRY(snug_require_job(job, offsets, err));
     struct pool pool = snug_pool(job->options->allocator);
     snug_status status = fit_by(&pool, context, job, offsets, err);
     snug_pool_free(&pool);

@@ -41,4 +41,6 @@ snug_status snug_heap_buffers(struct pool *pool, const snug_heap *heap, snug_buf
 /* A job's chunks as buffers, with idle times as gaps. */
 snug_status snug_job_buffers(struct pool *pool, const snug_heap_job *job, snug_buffers *buffers);
 
+snug_status snug_require_job(const snug_heap_job *job, const uint64_t *offsets, snug_error *err);
+
 #endif

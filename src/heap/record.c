@@ -117,6 +117,7 @@ snug_status snug_heap_buffers(struct pool *pool, const snug_heap *heap, snug_buf
 
 snug_status snug_heap_create(const snug_allocator *allocator, snug_heap **heap, snug_error *err)
 {
+    REFUSE_NULL(heap, err);
     struct pool pool = snug_pool(allocator);
     *heap = snug_alloc(&pool, 1, sizeof **heap);
     if (*heap)

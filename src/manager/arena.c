@@ -19,6 +19,7 @@ static snug_status create(const snug_allocator *allocator, uint64_t alignment,
 snug_status snug_manager_create(const snug_allocator *allocator, uint64_t alignment,
                                 snug_manager **manager, snug_error *err)
 {
+    REFUSE_NULL(manager, err);
     snug_error own = {0};
     return snug_conclude(create(allocator, alignment, manager, &own), &own, err);
 }

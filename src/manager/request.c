@@ -67,7 +67,7 @@ static snug_status add_layer(snug_manager *manager, const snug_layer_spec *given
 {
     snug_layer_spec spec = SNUG_LAYER_SPEC_INIT;
     TRY(require_room(manager, err));
-    TRY(snug_take_struct(&spec, given, "snug_layer_spec", err));
+    TRY(snug_need_struct(&spec, given, "snug_layer_spec", err));
     uint32_t number = (uint32_t)manager->layers.count, last = SNUG_NONE - 1 - 2 * number, earlier;
     struct layer layer = {.orders = {spec.forward == SNUG_NONE ? number : spec.forward,
                                      spec.gradient == SNUG_NONE ? last - 1 : spec.gradient,
@@ -240,7 +240,7 @@ static snug_status add_request(snug_manager *manager, uint32_t layer, const snug
 {
     snug_request request = SNUG_REQUEST_INIT;
     TRY(require_layer(manager, layer, err));
-    TRY(snug_take_struct(&request, given, "snug_request", err));
+    TRY(snug_need_struct(&request, given, "snug_request", err));
     if ((unsigned)request.kind >= COUNT_OF(KINDS))
         return BAD_INPUT(err, "layer '%s': there is no kind of request %u",
                          manager->layers.at[layer].name, (unsigned)request.kind);

@@ -1,6 +1,5 @@
 /* Decides which gradients exist, which phases run, and when each weight is updated. */
-#include <stdlib.h>
-
+#include "base/sort.h"
 #include "manager/manager.h"
 
 struct timed_phase {
@@ -38,7 +37,7 @@ static snug_status sort_phases(struct scheduler *scheduler, snug_error *err)
     struct timed_phase *at = scheduler->phases.at;
     if (!at)
         return BAD_INPUT(err, "there are no layers to plan");
-    qsort(at, scheduler->phases.count, sizeof *at, by_order);
+    snug_sort(at, scheduler->phases.count, sizeof *at, by_order);
     for (size_t i = 1; i < scheduler->phases.count; i++)
         if (at[i].order == at[i - 1].order && at[i].layer != at[i - 1].layer)
             return BAD_INPUT(

@@ -1,7 +1,6 @@
 /* Searches the sets of tasks that can have run, smallest sets first, keeping those of each size
  * with the fewest live bytes. If it never has to drop one, it is exact. */
-#include <stdlib.h>
-
+#include "base/sort.h"
 #include "order/steps.h"
 #include "order/stretch.h"
 
@@ -55,7 +54,7 @@ static snug_status trim(struct beam *beam, struct bucket *bucket)
     struct state *states = bucket->states.at;
     size_t kept = 0;
     if (bucket->states.count > 1)
-        qsort(states, bucket->states.count, sizeof *states, by_score);
+        snug_sort(states, bucket->states.count, sizeof *states, by_score);
     beam->stretch.ticks -= 100 * (int64_t)bucket->states.count;
     for (size_t i = 0; i < bucket->states.count; i++) {
         bool repeats = kept && states[i].progress.hash == states[kept - 1].progress.hash;

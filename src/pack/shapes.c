@@ -1,6 +1,4 @@
 /* Gives each item its pieces: its members' lives, less their gaps, merged so that none overlap. */
-#include <stdlib.h>
-
 #include "base/queue.h"
 #include "base/sort.h"
 #include "pack/problem.h"
@@ -61,7 +59,7 @@ static void join_equal_parts(rectangle_vec *parts)
     size_t last = 0;
     if (!parts->count)
         return;
-    qsort(parts->at, parts->count, sizeof *parts->at, by_bytes_then_time);
+    snug_sort(parts->at, parts->count, sizeof *parts->at, by_bytes_then_time);
     for (size_t i = 1; i < parts->count; i++) {
         struct rectangle *kept = &parts->at[last], next = parts->at[i];
         if (next.low == kept->low && next.high == kept->high && next.lower <= kept->upper)

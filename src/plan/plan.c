@@ -120,30 +120,30 @@ snug_status snug_plan_of_buffers(const snug_buffers *buffers, const uint64_t *of
 
 const snug_plan_info *snug_plan_get_info(const snug_plan *plan)
 {
-    return &plan->info;
+    return plan ? &plan->info : NULL;
 }
 
 const snug_timing *snug_plan_get_timing(const snug_plan *plan)
 {
-    return plan->is_timed ? &plan->timing : NULL;
+    return plan && plan->is_timed ? &plan->timing : NULL;
 }
 
 const snug_memory *snug_plan_get_memory(const snug_plan *plan, size_t index)
 {
-    return index < plan->memories.count ? &plan->memories.at[index] : NULL;
+    return plan && index < plan->memories.count ? &plan->memories.at[index] : NULL;
 }
 
 const snug_buffer *snug_plan_get_buffer(const snug_plan *plan, size_t index)
 {
-    return index < plan->buffers.count ? &plan->buffers.at[index] : NULL;
+    return plan && index < plan->buffers.count ? &plan->buffers.at[index] : NULL;
 }
 
 const snug_step *snug_plan_get_step(const snug_plan *plan, size_t index)
 {
-    return index < plan->steps.count ? &plan->steps.at[index] : NULL;
+    return plan && index < plan->steps.count ? &plan->steps.at[index] : NULL;
 }
 
 const snug_block *snug_plan_get_block(const snug_plan *plan, size_t index)
 {
-    return index < plan->blocks.count ? &plan->blocks.at[index] : NULL;
+    return plan && index < plan->blocks.count ? &plan->blocks.at[index] : NULL;
 }

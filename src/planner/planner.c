@@ -340,6 +340,7 @@ static snug_status plan_graph(const snug_graph *graph, const snug_options *given
 snug_status snug_plan_graph(const snug_graph *graph, const snug_options *options, snug_plan **plan,
                             snug_error *err)
 {
+    REFUSE_NULL(plan, err);
     snug_error own = {0};
     snug_status status = plan_graph(graph, options, plan, &own);
     if (*plan)

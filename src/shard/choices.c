@@ -133,6 +133,7 @@ static snug_status check(struct pool *pool, const snug_choices *choices,
 snug_status snug_choices_create(const snug_allocator *allocator, snug_choices **choices,
                                 snug_error *err)
 {
+    REFUSE_NULL(choices, err);
     snug_error own = {0};
     return snug_conclude(create(allocator, choices), &own, err);
 }

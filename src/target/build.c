@@ -134,6 +134,7 @@ static snug_status add_link(snug_target *target, const snug_link_spec *given, sn
 snug_status snug_target_create(const snug_target_spec *spec, const snug_allocator *allocator,
                                snug_target **target, snug_error *err)
 {
+    REFUSE_NULL(target, err);
     snug_error own = {0};
     return snug_conclude(create(spec, allocator, target, &own), &own, err);
 }

@@ -1,7 +1,6 @@
 /* The clock, for a change. Copies are served in order, so all that the past leaves to a gap is one
  * number: the work that the engine has left. Once that is as it was, the rest is as it was. */
-#include <stdlib.h>
-
+#include "base/sort.h"
 #include "tier/layout.h"
 
 /* The work that was started after a copy and before its wait, counted no further than `enough`. */
@@ -41,7 +40,7 @@ static void sort_spans(struct span *spans, size_t count)
         FEW = 32
     };
     if (count > FEW)
-        qsort(spans, count, sizeof *spans, by_first);
+        snug_sort(spans, count, sizeof *spans, by_first);
     for (size_t i = 1; i < count; i++) {
         struct span span = spans[i];
         size_t at = i;

@@ -38,6 +38,9 @@ static snug_status expand(struct trainer *trainer, const snug_train_options *giv
         options->batch > MAX_BATCH || (options->frozen_count && !options->frozen))
         return BAD_INPUT(trainer->err, "the optimiser is unknown, the patterns are NULL, or the "
                                        "alignment or the batch is above 2^30");
+    for (size_t i = 0; i < options->frozen_count; i++)
+        if (!options->frozen[i])
+            return BAD_INPUT(trainer->err, "pattern %zu of those to freeze is NULL", i);
     uint64_t own_batch = batch_of(trainer->forward);
     if (options->batch && !own_batch)
         return BAD_INPUT(trainer->err, "the batch cannot be set, as no input lies in the arena");
@@ -55,6 +58,7 @@ static snug_status expand(struct trainer *trainer, const snug_train_options *giv
 snug_status snug_graph_for_training(const snug_graph *forward, const snug_train_options *options,
                                     snug_graph **step, snug_error *err)
 {
+    REFUSE_NULL(step, err);
     snug_error own = {0};
     struct pool pool = snug_pool(forward ? &forward->pool.allocator : NULL);
     struct trainer trainer = {

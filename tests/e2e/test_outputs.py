@@ -2,8 +2,11 @@
 
 import os
 import resource
+import select
 import signal
 import subprocess
+import sys
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
@@ -14,7 +17,9 @@ from command import (
     EXAMPLE_GRAPH,
     EXAMPLE_MODEL,
     NO,
+    PATIENCE_SECONDS,
     PROGRAM,
+    STORED,
     plan_of,
     read_json,
     refusal,
@@ -24,10 +29,17 @@ from command import (
 from random_buffers import HARD_CSV
 
 KEPT = b"an earlier result"
+needs_full_device = pytest.mark.skipif(
+    not os.path.exists("/dev/full"), reason="needs a device that is always full"
+)
 
 
 def folder():
     return {path.name: path.read_bytes() for path in Path().iterdir() if path.is_file()}
+
+
+def many_buffers(prefix):
+    return "id,lower,upper,size\n" + "".join(f"{prefix}{i},{i},{i + 2},8\n" for i in range(5000))
 
 
 def limit_file_size():
@@ -63,9 +75,7 @@ def test_an_output_that_cannot_be_written_is_refused_before_the_search(output):
 
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGHUP])
 def test_a_signal_while_saving_leaves_no_draft(number):
-    source = write(
-        "many.csv", "id,lower,upper,size\n" + "".join(f"b{i},{i},{i + 2},8\n" for i in range(5000))
-    )
+    source = write("many.csv", many_buffers("b"))
     names = [f"{i}.json" for i in range(60)]
     command = [PROGRAM, "plan", source, "--quiet", *(f"--output={name}" for name in names)]
     with subprocess.Popen(command) as process:
@@ -105,9 +115,118 @@ def test_a_named_pipe_is_written_and_not_replaced():
         assert pipe.read() == Path("file.h").read_bytes()
 
 
-@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs a device that is always full")
+@needs_full_device
 def test_a_summary_that_cannot_be_printed_is_an_error():
     with open("/dev/full", "wb") as full:
         result = subprocess.run([PROGRAM, "plan", EXAMPLE_CSV], stdout=full, stderr=subprocess.PIPE)
     assert result.returncode == BAD_INPUT
     assert b"standard output" in result.stderr
+
+
+@needs_full_device
+def test_a_full_device_as_one_output_keeps_the_others_as_they_were():
+    write("old.json", KEPT)
+    os.symlink("/dev/full", "full.h")
+    message = refusal("plan", EXAMPLE_CSV, "-o", "old.json", "-o", "full.h", "-o", "new.csv")
+    assert "full.h: cannot write it: No space" in message
+    assert folder() == {"old.json": KEPT}
+
+
+def test_a_closed_standard_output_ends_the_command_after_its_outputs():
+    reader, writer = os.pipe()
+    os.close(reader)
+    result = subprocess.run([PROGRAM, "plan", EXAMPLE_CSV, "-o", "saved.json"], stdout=writer)
+    os.close(writer)
+    assert result.returncode == -signal.SIGPIPE
+    assert read_json("saved.json") == plan_of(EXAMPLE_CSV)
+
+
+@contextmanager
+def stalled_on_a_pipe():
+    """The command, in the middle of writing more than its named pipe holds."""
+    write("old.json", KEPT)
+    os.mkfifo("pipe.csv")
+    command = [PROGRAM, "plan", "-", "-o", "old.json", "-o", "pipe.csv", "-o", "new.h"]
+    reader = open(os.open("pipe.csv", os.O_RDONLY | os.O_NONBLOCK), "rb")  # noqa: SIM115
+    with (
+        subprocess.Popen(command, stdin=subprocess.PIPE, stderr=subprocess.PIPE) as process,
+        reader,
+    ):
+        process.stdin.write(many_buffers("b" * 200).encode())
+        process.stdin.close()
+        assert select.select([reader], [], [], PATIENCE_SECONDS)[0]
+        yield process, reader
+    assert folder() == {"old.json": KEPT}
+
+
+def test_a_named_pipe_that_closes_is_an_error():
+    with stalled_on_a_pipe() as (process, reader):
+        reader.close()
+        assert b"pipe.csv: cannot write it: Broken pipe" in process.stderr.read()
+    assert process.returncode == BAD_INPUT
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs files that have no name")
+@pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGTERM])
+def test_a_kill_in_the_middle_of_writing_changes_nothing(number):
+    with stalled_on_a_pipe() as (process, _):
+        process.send_signal(number)
+        assert process.wait(PATIENCE_SECONDS) == -number
+
+
+def test_a_pipe_gets_nothing_from_a_run_that_fails():
+    os.mkfifo("pipe.h")
+    with open(os.open("pipe.h", os.O_RDONLY | os.O_NONBLOCK), "rb") as pipe:
+        refusal("plan", EXAMPLE_MODEL, "-o", "pipe.h", "-o", "a.tflite", preexec_fn=limit_file_size)
+        assert not pipe.read()
+
+
+def test_a_link_to_a_file_that_is_yet_to_be_made_is_followed():
+    os.mkdir("real")
+    os.symlink("made.json", "real/link.json")
+    os.symlink("real/link.json", "plan.json")
+    assert plan_of(EXAMPLE_CSV) == read_json("real/made.json")
+
+
+@pytest.mark.parametrize("link", [os.symlink, os.link])
+def test_no_output_replaces_its_input_through_a_link(link):
+    write("in.csv", EXAMPLE_CSV.read_bytes())
+    link("in.csv", "link.csv")
+    assert "replace the input" in refusal("plan", "in.csv", "-o", "link.csv")
+    assert "replace the input" in refusal("plan", "link.csv", "-o", "in.csv")
+    assert set(folder().values()) == {EXAMPLE_CSV.read_bytes()}
+
+
+def test_no_output_replaces_the_file_on_standard_input():
+    with write("in.csv", EXAMPLE_CSV.read_bytes()).open() as source:
+        command = [PROGRAM, "plan", "-", "-o", "in.csv"]
+        result = subprocess.run(command, stdin=source, capture_output=True)
+    assert b"replace the input" in result.stderr
+    assert folder() == {"in.csv": EXAMPLE_CSV.read_bytes()}
+
+
+def test_a_tiled_model_does_not_replace_the_original():
+    write("in.tflite", EXAMPLE_MODEL.read_bytes())
+    assert "replace the input" in refusal("plan", "in.tflite", "--tile", "-o", "in.tflite")
+
+
+def test_a_check_cannot_write_on_its_plan():
+    plan = plan_of(EXAMPLE_GRAPH)
+    refusal("check", EXAMPLE_GRAPH, "plan.json", "-o", "plan.json")
+    assert read_json("plan.json") == plan
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        ["plan", "-o", "new.json", "-o", "./new.json"],
+        ["plan", "-o", "old.json", "-o", "link.h"],
+        ["shard", "--devices=2", "-o", "new.json", "--device-plan=new.json"],
+        ["shard", "--devices=2", "--device-graph=old.json", "--device-plan=link.h"],
+    ],
+)
+def test_two_outputs_cannot_be_one_file(options):
+    write("old.json", KEPT)
+    os.symlink("old.json", "link.h")
+    assert "the same file" in refusal(*options, STORED / "axes-graph-1.json")
+    assert folder() == {"old.json": KEPT, "link.h": KEPT}

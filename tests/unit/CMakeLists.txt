@@ -24,3 +24,17 @@ foreach(source ${test_sources})
     target_link_libraries(${name} PRIVATE test_support snugfit_static)
   endif()
 endforeach()
+
+if(SNUGFIT_ZLIB AND ZLIB_FOUND)
+  target_compile_definitions(test_support PRIVATE SNUG_WITH_ZLIB)
+endif()
+target_link_options(test_failures PRIVATE LINKER:--wrap=realloc,--wrap=pthread_create)
+target_link_options(test_saving PRIVATE LINKER:--wrap=rename,--wrap=fsync,--wrap=access)
+
+# test_failures watches realloc. These would allocate behind the caller's allocator too.
+set(allocating malloc calloc reallocarray aligned_alloc posix_memalign strn?dup v?asprintf qsort
+               qsort_r fd?open fopen64 getline getdelim realpath opendir glob newlocale regcomp)
+list(JOIN allocating | allocating)
+add_test(NAME no_hidden_allocation COMMAND ${CMAKE_NM} -u $<TARGET_FILE:snugfit_static>)
+set_tests_properties(no_hidden_allocation PROPERTIES PASS_REGULAR_EXPRESSION "U realloc"
+                     FAIL_REGULAR_EXPRESSION "U (__)?(${allocating})(_chk)?\n")

@@ -1,8 +1,8 @@
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/arith.h"
 #include "base/buffers.h"
+#include "base/sort.h"
 #include "formats/csv/cells.h"
 #include "formats/csv/csv.h"
 
@@ -154,7 +154,7 @@ static snug_status read_gaps(struct reader *reader)
         PUSH(reader->pool, reader->gaps, gap);
     }
     if (reader->gaps.count > first + 1)
-        qsort(reader->gaps.at + first, reader->gaps.count - first, sizeof(snug_gap), by_lower);
+        snug_sort(reader->gaps.at + first, reader->gaps.count - first, sizeof(snug_gap), by_lower);
     return SNUG_OK;
 }
 

@@ -1,8 +1,7 @@
 /* Order that the tensors do not show. The users of one variable tensor, or of one handle, need
  * nothing here: both are state to the graph. */
-#include <stdlib.h>
-
 #include "base/arith.h"
+#include "base/sort.h"
 #include "formats/tflite/tflite.h"
 
 /* Whatever these remember between runs, no other operator sees it. */
@@ -142,7 +141,7 @@ static snug_status find_fixed_lists(struct pool *scratch, struct lite *lite)
         if (end > subgraph->slots_at)
             lists[count++] = (struct slots){subgraph->slots_at, end, subgraph};
     }
-    qsort(lists, count, sizeof *lists, by_start);
+    snug_sort(lists, count, sizeof *lists, by_start);
     for (size_t i = 0; i < count; i++) {
         lists[i].subgraph->keeps_order |=
             lists[i].start < reached || (i + 1 < count && lists[i + 1].start < lists[i].end);

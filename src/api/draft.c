@@ -1,0 +1,182 @@
+#include "api/draft.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+enum {
+    MAX_LINKS = 40
+};
+
+#define OWN_DESCRIPTORS "/proc/self/fd"
+
+static snug_status cannot_write(const struct draft *draft, int number, snug_error *err)
+{
+    return snug_system_error(draft->path, "write it", number, err);
+}
+
+static int folder_length(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return slash ? (int)(slash + 1 - path) : 0;
+}
+
+/* Unlike realpath, this also follows a link to a file that is yet to be made. */
+static snug_status follow_links(struct pool *pool, const char **path)
+{
+    char target[PATH_MAX];
+    for (int i = 0; i < MAX_LINKS; i++) {
+        ssize_t length = readlink(*path, target, sizeof target);
+        if (length <= 0)
+            break;
+        NEED(*path = snug_format(pool, "%.*s%.*s", *target == '/' ? 0 : folder_length(*path), *path,
+                                 (int)length, target));
+    }
+    return SNUG_OK;
+}
+
+snug_status snug_locate_draft(struct pool *pool, struct draft *draft, snug_error *err)
+{
+    draft->exists = stat(draft->path, &draft->old) == 0;
+    if (draft->exists ? access(draft->path, W_OK) != 0 : errno != ENOENT)
+        return cannot_write(draft, errno, err);
+    draft->is_stream = draft->exists && (!S_ISREG(draft->old.st_mode) || !draft->old.st_nlink);
+    if (draft->is_stream)
+        return SNUG_OK;
+    draft->destination = draft->path;
+    TRY(follow_links(pool, &draft->destination));
+    int length = folder_length(draft->destination);
+    draft->leaf = draft->destination + length;
+    NEED(draft->folder = snug_format(pool, "%.*s.", length, draft->destination));
+    return stat(draft->folder, &draft->parent) == 0 ? SNUG_OK : cannot_write(draft, errno, err);
+}
+
+bool snug_drafts_collide(const struct draft *a, const struct draft *b)
+{
+    return !a->is_stream && !b->is_stream && a->parent.st_dev == b->parent.st_dev &&
+           a->parent.st_ino == b->parent.st_ino && strcmp(a->leaf, b->leaf) == 0;
+}
+
+static mode_t mode_of(const struct draft *draft)
+{
+    return draft->exists ? draft->old.st_mode & 0777 : 0666;
+}
+
+/* Makes a new file of that name, or gives the name to the open one. */
+static bool claim(struct draft *draft, const char *name)
+{
+    char open_file[sizeof OWN_DESCRIPTORS "/-2147483648"];
+    if (draft->descriptor < 0) {
+        draft->descriptor = open(name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode_of(draft));
+        return draft->descriptor >= 0;
+    }
+    snprintf(open_file, sizeof open_file, OWN_DESCRIPTORS "/%d", draft->descriptor);
+    return linkat(AT_FDCWD, open_file, AT_FDCWD, name, AT_SYMLINK_FOLLOW) == 0;
+}
+
+static snug_status name_draft(struct pool *pool, struct draft *draft, snug_error *err)
+{
+    for (unsigned attempt = 0;; attempt++) {
+        const char *name =
+            snug_format(pool, "%ssnugfit-%ld-%u", draft->folder, (long)getpid(), attempt);
+        NEED(name);
+        if (claim(draft, name)) {
+            draft->temporary = name;
+            return SNUG_OK;
+        }
+        if (errno != EEXIST)
+            return cannot_write(draft, errno, err);
+    }
+}
+
+snug_status snug_open_draft(struct pool *pool, struct draft *draft, snug_error *err)
+{
+    if (draft->is_stream) {
+        draft->descriptor = open(draft->path, O_WRONLY | O_CLOEXEC);
+        return draft->descriptor >= 0 ? SNUG_OK : cannot_write(draft, errno, err);
+    }
+#ifdef O_TMPFILE
+    if (access(OWN_DESCRIPTORS, X_OK) == 0)
+        draft->descriptor = open(draft->folder, O_TMPFILE | O_WRONLY | O_CLOEXEC, mode_of(draft));
+#endif
+    if (draft->descriptor < 0)
+        TRY(name_draft(pool, draft, err));
+    if (draft->exists)
+        fchmod(draft->descriptor, mode_of(draft));
+    return SNUG_OK;
+}
+
+bool snug_write_draft(void *context, const void *data, size_t size)
+{
+    struct draft *draft = context;
+    for (const char *at = data; size;) {
+        ssize_t written = write(draft->descriptor, at, size);
+        if (written < 0 && errno != EINTR) {
+            draft->error = errno;
+            return false;
+        }
+        at += written > 0 ? written : 0;
+        size -= written > 0 ? (size_t)written : 0;
+    }
+    return true;
+}
+
+/* Without the sync, a power cut could take both the old file and the new. */
+snug_status snug_flush_draft(struct draft *draft, snug_error *err)
+{
+    if (!draft->error && draft->exists && !draft->is_stream && fsync(draft->descriptor) != 0 &&
+        errno != EINVAL && errno != ENOTSUP)
+        draft->error = errno;
+    return draft->error ? cannot_write(draft, draft->error, err) : SNUG_OK;
+}
+
+snug_status snug_close_draft(struct pool *pool, struct draft *draft, snug_error *err)
+{
+    if (draft->descriptor < 0)
+        return SNUG_OK;
+    if (!draft->is_stream && !draft->temporary)
+        TRY(name_draft(pool, draft, err));
+    int result = close(draft->descriptor);
+    draft->descriptor = -1;
+    return result == 0 ? SNUG_OK : cannot_write(draft, errno, err);
+}
+
+static bool exchange(const struct draft *draft)
+{
+#ifdef RENAME_EXCHANGE
+    return !renameat2(AT_FDCWD, draft->temporary, AT_FDCWD, draft->destination, RENAME_EXCHANGE);
+#else
+    (void)draft;
+    return false;
+#endif
+}
+
+snug_status snug_publish_draft(struct draft *draft, bool may_be_withdrawn, snug_error *err)
+{
+    draft->was_exchanged =
+        !draft->is_stream && may_be_withdrawn && draft->exists && exchange(draft);
+    if (draft->is_stream || draft->was_exchanged)
+        return SNUG_OK;
+    if (rename(draft->temporary, draft->destination) != 0)
+        return snug_system_error(draft->path, "replace it", errno, err);
+    draft->temporary = NULL;
+    return SNUG_OK;
+}
+
+bool snug_withdraw_draft(struct draft *draft)
+{
+    if (draft->exists)
+        return draft->is_stream || (draft->was_exchanged && exchange(draft));
+    return unlink(draft->destination) == 0;
+}
+
+void snug_discard_draft(struct draft *draft)
+{
+    if (draft->descriptor >= 0)
+        close(draft->descriptor);
+    if (draft->temporary)
+        unlink(draft->temporary);
+}
