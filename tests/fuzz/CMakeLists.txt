@@ -1,4 +1,5 @@
-add_library(fuzz_targets STATIC fuzz.c settings.c)
+add_library(fuzz_targets STATIC damage.c fuzz.c protobuf.c settings.c)
+target_include_directories(fuzz_targets PUBLIC ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(fuzz_targets PUBLIC snugfit_static)
 
 if(SNUGFIT_FUZZ)

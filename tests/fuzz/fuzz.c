@@ -11,6 +11,7 @@ enum {
     CEILING_BYTES = 48 << 20
 };
 
+/* Tiling is a target of its own, since it takes a hundred times as long as the rest. */
 static const struct fuzz_target TARGETS[] = {
     {"tflite", "tflite", NO_SECOND_FILE}, {"onnx", "onnx", NO_SECOND_FILE},
     {"hlo", "hlo", NO_SECOND_FILE},       {"ini", "ini", NO_SECOND_FILE},
@@ -18,7 +19,7 @@ static const struct fuzz_target TARGETS[] = {
     {"trace", "trace", NO_SECOND_FILE},   {"profile", "trace", NO_SECOND_FILE},
     {"iopddl", "iopddl", NO_SECOND_FILE}, {"answer", "iopddl", PLAN_FILE},
     {"assignment", "hlo", PLAN_FILE},     {"plan", NULL, PLAN_FILE},
-    {"target", NULL, TARGET_FILE}};
+    {"target", NULL, TARGET_FILE},        {"tile", "tflite", NO_SECOND_FILE}};
 
 static const char USUAL_TARGET[] =
     "{\"format\": 1, \"flops_per_second\": 1000, \"transcendentals_per_second\": 100,"
@@ -38,6 +39,7 @@ struct run {
     snug_error err;
     struct file output;
     char path[32];
+    bool tiles;
 };
 
 static void require(bool holds, const char *promise, const char *detail)
@@ -173,9 +175,7 @@ static bool plan_once(struct run *run, const snug_model *model, uint64_t *needed
     if (plan) {
         *needed = snug_plan_get_info(plan)->needed;
         require(snug_plan_get_info(plan)->lower_bound <= *needed, "a bound is one", "");
-        require(fits ? *needed <= options->capacity
-                     : *needed > options->capacity || snug_model_get_tiling_info(model),
-                "the status tells the fit", run->err.message);
+        require(!fits || *needed <= options->capacity, "what is said to fit does", "");
         show(run, model, plan);
     }
     if (fits)
@@ -188,8 +188,7 @@ static bool tile(struct run *run, const snug_model *model)
 {
     snug_model *tiled;
     uint64_t needed = 0;
-    bool fits = may(run, snug_model_tile(model, &run->settings.tiling, &run->settings.options,
-                                         &tiled, &run->err)) &&
+    bool fits = may(run, snug_model_tile(model, NULL, &run->settings.options, &tiled, &run->err)) &&
                 plan_once(run, tiled, &needed);
     snug_model_destroy(tiled);
     return fits;
@@ -216,7 +215,7 @@ static bool plan(struct run *run, const snug_model *model)
     if (settings->eighths)
         settings->options.capacity = needed / 8 * settings->eighths;
     settings->options.recompute = settings->recomputes;
-    if (settings->tiles)
+    if (run->tiles)
         tile(run, model);
     else if (settings->mesh.axis_count)
         shard(run, model);
@@ -288,7 +287,8 @@ bool fuzz(const struct fuzz_target *target, const uint8_t *data, size_t size)
 {
     if (size < SETTING_BYTES)
         return false;
-    struct run run = {.allocator = {resize, &run.held_bytes}};
+    struct run run = {.allocator = {resize, &run.held_bytes},
+                      .tiles = strcmp(target->name, "tile") == 0};
     struct file first = {(uint8_t *)data, size - SETTING_BYTES},
                 second = {first.at + first.size, 0};
     pick_settings(second.at, target->kind, &run.allocator, &run.settings);

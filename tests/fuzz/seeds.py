@@ -29,9 +29,10 @@ from tflite_builder import Model
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parents[1]
 SEPARATOR, SETTING_BYTES = b"\n====\n", 8
-TILES, TARGET = 1, 2  # The first byte of the settings.
+WITH_A_TARGET = b"\2".ljust(SETTING_BYTES, b"\0")
 READERS = {
     "tflite": "formats/tflite",
+    "tile": "formats/tflite",
     "onnx": "formats/onnx",
     "hlo": "formats/hlo",
     "ini": "formats/ini",
@@ -104,6 +105,7 @@ def generated():
         chance = random.Random(seed)
         yield "tflite", random_models.random_model(seed, with_calls=True).to_bytes()
         yield "tflite", random_cnns.random_cnn(seed)
+        yield "tile", random_cnns.random_cnn(seed)
         yield "onnx", onnx_networks.Network(seed, 4, seed % 3).model.SerializeToString()
         yield "hlo", test_hlo_random.Module(chance).text
         yield "graph", json.dumps(forward_graphs.random_forward(chance)[0].file())
@@ -150,8 +152,7 @@ def main(command, folder):
         (folder / target / "words").write_text(words(target))
     for number, (target, content) in enumerate(seeds):
         others = random.Random(number).randbytes(SETTING_BYTES)
-        extra = bytes([TILES if target == "tflite" else TARGET]).ljust(SETTING_BYTES, b"\0")
-        for variant, settings in enumerate([bytes(SETTING_BYTES), others, extra]):
+        for variant, settings in enumerate([bytes(SETTING_BYTES), others, WITH_A_TARGET]):
             (folder / target / "seeds" / f"{number}-{variant}").write_bytes(content + settings)
 
 

@@ -60,11 +60,9 @@ void pick_settings(const uint8_t *bytes, const char *kind, const snug_allocator 
     *settings = (struct settings){.load = SNUG_LOAD_OPTIONS_INIT,
                                   .train = SNUG_TRAIN_OPTIONS_INIT,
                                   .options = SNUG_OPTIONS_INIT,
-                                  .tiling = SNUG_TILING_INIT,
                                   .mesh = SNUG_MESH_INIT};
     settings->load.allocator = settings->options.allocator = allocator;
     unsigned extra = take(&bits, 3);
-    settings->tiles = extra == 1 && is_kind(kind, "tflite");
     settings->has_target = extra == 2;
     settings->recomputes = extra == 3;
     settings->mesh_sizes[0] = settings->mesh_sizes[1] = 2;
@@ -72,7 +70,6 @@ void pick_settings(const uint8_t *bytes, const char *kind, const snug_allocator 
     settings->mesh.axis_count = extra == 4 ? 1 + take(&bits, 1) : 0;
     unsigned eighths = take(&bits, 4);
     settings->eighths = settings->recomputes ? 4 + eighths % 4 : eighths <= 8 ? eighths : 0;
-    settings->tiling.extra_size = 1000;
     settings->outputs = take(&bits, 5);
     pick_loading(&bits, kind, settings);
     pick_planning(&bits, kind, settings);

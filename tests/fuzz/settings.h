@@ -7,10 +7,9 @@ struct settings {
     snug_load_options load;
     snug_train_options train;
     snug_options options;
-    snug_tiling tiling;
     snug_mesh mesh;
     uint32_t mesh_sizes[2];
-    bool tiles, has_target, recomputes;
+    bool has_target, recomputes;
     unsigned eighths; /* The capacity, as a part of what a first plan needs. 0: none. */
     unsigned outputs; /* A bit for each of the outputs that nothing reads back. */
 };

@@ -26,7 +26,7 @@ struct builder {
 static snug_status add_tensor(struct builder *builder, const struct value *value, uint32_t *id)
 {
     snug_tensor_spec spec = SNUG_TENSOR_SPEC_INIT;
-    spec.name = value->name;
+    NEED(spec.name = snug_copy_name(builder->pool, value->name, strlen(value->name)));
     while (!*spec.name || snug_names_find(&builder->graph->names, spec.name) != SNUG_NONE)
         NEED(spec.name =
                  snug_format(builder->pool, "%s#%zu", spec.name, builder->graph->tensors.count));

@@ -21,17 +21,12 @@ struct parser {
     ((parser)->file->trouble ? snug_fb_status((parser)->file, (parser)->err)                       \
                              : BAD_INPUT((parser)->err, __VA_ARGS__))
 
-/* Bytes that are not UTF-8 become '?': a plan file could not name the tensor otherwise. */
 static snug_status read_string(const struct parser *parser, struct table table, uint32_t field,
                                const char **string)
 {
     struct vector text = snug_fb_vector(parser->file, table, field, 1);
-    char *at = snug_copy_text(parser->lite->pool, (const char *)parser->file->bytes.at + text.at,
-                              text.count);
-    NEED(*string = at);
-    for (; *at; at += snug_utf8_length(at))
-        if (!snug_utf8_length(at))
-            *at = '?';
+    NEED(*string = snug_copy_name(parser->lite->pool,
+                                  (const char *)parser->file->bytes.at + text.at, text.count));
     return SNUG_OK;
 }
 
