@@ -184,6 +184,20 @@ static snug_status link_region(struct builder *builder, struct ids order)
     return snug_link_tasks(builder->pool, &edges, builder->agenda);
 }
 
+/* State counts too, as it could lie in the padding of values. */
+static uint64_t common_alignment(const snug_graph *graph, uint32_t region)
+{
+    struct ids values = graph->regions.at[region].values;
+    uint64_t common = 0;
+    for (size_t i = 0; i < values.count; i++)
+        if (in_arena(graph, values.at[i]))
+            common = gcd(graph->tensors.at[values.at[i]].alignment, common);
+    for (uint32_t t = 0; region == SNUG_MAIN_REGION && t < graph->tensors.count; t++)
+        if (in_arena(graph, t) && !is_value(graph, t))
+            common = gcd(graph->tensors.at[t].alignment, common);
+    return common;
+}
+
 snug_status snug_agenda_of(struct pool *pool, const struct agenda_source *source, uint32_t id,
                            struct agenda *agenda)
 {
@@ -191,11 +205,7 @@ snug_status snug_agenda_of(struct pool *pool, const struct agenda_source *source
     struct builder builder = {
         .pool = pool, .source = source, .graph = source->graph, .agenda = agenda};
     *agenda = (struct agenda){.task_count = (uint32_t)region->order.count, .is_exact = true};
-    for (size_t i = 0; i < region->values.count; i++)
-        if (in_arena(source->graph, region->values.at[i]))
-            builder.unit =
-                gcd(source->graph->tensors.at[region->values.at[i]].alignment, builder.unit);
-    builder.unit = lcm(builder.unit, source->options->alignment);
+    builder.unit = lcm(common_alignment(source->graph, id), source->options->alignment);
     NEW(pool, agenda->tasks, agenda->task_count);
     RESERVE(pool, agenda->stocks, 1);
     RESERVE(pool, agenda->readings, 1);
@@ -208,6 +218,9 @@ snug_status snug_agenda_of(struct pool *pool, const struct agenda_source *source
     keep(&builder, region->outputs);
     if (id == SNUG_MAIN_REGION && source->options->keep_inputs)
         keep(&builder, region->inputs);
+    for (size_t i = 0; id == SNUG_MAIN_REGION && i < source->graph->memories.count; i++)
+        agenda->padding += padded(&builder, source->graph->memories.at[i].size) -
+                           source->graph->memories.at[i].size;
     TRY(settle_stocks(&builder));
     return link_region(&builder, region->order);
 }

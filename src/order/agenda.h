@@ -34,7 +34,7 @@ struct agenda {
     VEC(struct stock) stocks;
     VEC(struct reading) readings;
     uint64_t initial; /* Bytes live at the start. */
-    uint64_t padding; /* The most in one stock. On top of the arena it costs nothing. */
+    uint64_t padding; /* What costs nothing, as it can lie on top of a memory. */
     bool is_exact;    /* No plan can go below its heights by more than that. */
 };
 

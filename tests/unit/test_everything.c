@@ -222,6 +222,17 @@ static snug_plan *plan_and_run(struct trial *trial, snug_error *err)
     return plan;
 }
 
+/* A plan's own bound is cut off at its size, so only another plan can show it to be false. */
+static void require_bounds_hold(const snug_plan *claim, const snug_plan *other)
+{
+    REQUIRE(claim->info.lower_bound <= other->info.needed,
+            "a bound of %" PRIu64 " bytes, and a plan in %" PRIu64, claim->info.lower_bound,
+            other->info.needed);
+    REQUIRE(claim->timing.lower_bound <= other->timing.seconds * (1 + 1e-9),
+            "a bound of %g seconds, and a plan in %g", claim->timing.lower_bound,
+            other->timing.seconds);
+}
+
 /* Each of the two plans tests the other's proofs. */
 static void plan_to_fit(struct trial *trial, const snug_plan *roomy)
 {
@@ -238,15 +249,32 @@ static void plan_to_fit(struct trial *trial, const snug_plan *roomy)
     REQUIRE(plan || (options->recompute && err.status == SNUG_NO_FIT) ||
                 (trial->target && err.status == SNUG_OUT_OF_BUDGET),
             "refused only with a capacity: %s", err.message);
-    REQUIRE(!plan || (plan->info.lower_bound <= needed &&
-                      (plan->info.rerun_count || roomy->info.lower_bound <= plan->info.needed)),
-            "one plan's bound passes the other's size: %" PRIu64 " to %" PRIu64 ", and %" PRIu64
-            " to %" PRIu64,
-            roomy->info.lower_bound, needed, plan->info.lower_bound, plan->info.needed);
-    REQUIRE(!plan || roomy->timing.lower_bound <= plan->timing.seconds * (1 + 1e-9),
-            "one plan's bound passes the other's time");
+    if (plan)
+        require_bounds_hold(plan, roomy);
+    if (plan && !plan->info.rerun_count)
+        require_bounds_hold(roomy, plan);
     trial->tally.ran[trial->seed % COMBINATIONS] |= plan != NULL;
     trial->tally.too_small += err.status != SNUG_OK;
+    snug_plan_destroy(plan);
+}
+
+/* A plan that is allowed less is a plan too, so it cannot be below the bound. */
+static void plan_more_strictly(struct trial *trial, const snug_plan *roomy)
+{
+    snug_options *options = &trial->options;
+    snug_error err;
+    options->capacity = options->reserve = SNUG_UNSET;
+    options->recompute = false;
+    options->keep_order |= one_in(trial, 2);
+    if (options->share != SNUG_SHARE_NONE)
+        options->share = options->share == SNUG_SHARE_OVERLAP && one_in(trial, 2)
+                             ? SNUG_SHARE_INPLACE
+                             : SNUG_SHARE_NONE;
+    snug_plan *plan = plan_and_run(trial, &err);
+    if (plan)
+        require_bounds_hold(roomy, plan);
+    else
+        require_true_refusal(trial, &err);
     snug_plan_destroy(plan);
 }
 
@@ -287,6 +315,8 @@ static void try_seed(struct trial *trial, uint64_t seed)
             plan_to_fit(trial, roomy);
         else
             require_true_refusal(trial, &err);
+        if (roomy && one_in(trial, 6))
+            plan_more_strictly(trial, roomy);
         snug_plan_destroy(roomy);
         try_bad_options(trial);
     }

@@ -1,4 +1,6 @@
 /* Features that are each simple, and go wrong together. */
+#include <stdio.h>
+
 #include "formats/model.h"
 #include "support/random_target.h"
 
@@ -82,9 +84,31 @@ TEST(a_slice_that_the_batch_makes_as_large_as_its_source_is_no_view)
     snug_model_destroy(model);
 }
 
+static void require_no_false_proof(const char *memories, const char *third, uint64_t least)
+{
+    char text[1024];
+    snprintf(text, sizeof text,
+             "{%s 'tensors': [{'name': 'a', 'bytes': 1, 'align': 8, 'kind': 'output'}, {'name': "
+             "'b', 'bytes': 1, 'align': 8, 'kind': 'output'}, {'name': 'c', %s}],"
+             "'ops': [{'inputs': [], 'outputs': ['a']}, {'inputs': [], 'outputs': ['b']}]}",
+             memories, third);
+    snug_plan *plan = plan_of(text, (snug_options)SNUG_OPTIONS_INIT);
+    assert_int_equal(plan->info.needed, least);
+    assert_in_range(plan->info.lower_bound, 0, least);
+    snug_plan_destroy(plan);
+}
+
+TEST(the_bound_on_orders_counts_no_padding_that_a_plan_can_save)
+{
+    require_no_false_proof("", "'bytes': 7, 'kind': 'state'", 9);
+    require_no_false_proof("'memories': [{'name': 'small', 'size': 1}],",
+                           "'bytes': 0, 'kind': 'state'", 1);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(the_bound_on_orders_counts_no_padding_that_a_plan_can_save),
         cmocka_unit_test(the_padding_after_a_fixed_memory_is_no_room),
         cmocka_unit_test(constants_in_a_fixed_memory_do_not_raise_its_bound),
         cmocka_unit_test(a_random_operator_does_not_cross_a_call_that_draws_too),

@@ -92,6 +92,8 @@ void require_promises_kept(const snug_graph *graph, const snug_plan *plan,
     assert_int_equal(info->needed, plan->memories.at[0].size + graph->counted_bytes);
     REQUIRE(info->lower_bound <= info->needed, "the bound, %" PRIu64 ", passes %" PRIu64,
             info->lower_bound, info->needed);
+    REQUIRE(info->peak <= info->needed, "the peak, %" PRIu64 ", passes %" PRIu64, info->peak,
+            info->needed);
     REQUIRE(options->recompute || !info->rerun_count, "it has reruns");
     if (options->target)
         require_rules_kept(graph, plan, options->target);
