@@ -132,9 +132,7 @@ static snug_status check_graph(struct audit *audit, const char *path)
         needed += snug_most_scratch(consumer);
     }
     for (size_t i = 0; i < audit->plan->buffers.count; i++)
-        audit->plan->account.alignment =
-            MAX(audit->plan->account.alignment,
-                graph->tensors.at[audit->plan->buffers.at[i].tensor].alignment);
+        note_alignment(audit->plan, graph->tensors.at[audit->plan->buffers.at[i].tensor].alignment);
     snug_plan_seal(audit->plan, &audit->options, needed, 0);
     return SNUG_OK;
 }

@@ -42,7 +42,7 @@ static snug_status add_buffer(struct expander *expander, uint32_t id)
     NEED(name);
     if (earlier == SNUG_NONE)
         plan->account.no_reuse = saturating_add(plan->account.no_reuse, tensor->bytes);
-    plan->account.alignment = MAX(plan->account.alignment, tensor->alignment);
+    note_alignment(plan, tensor->alignment);
     expander->buffer_of[id] = (uint32_t)plan->buffers.count;
     PUSH(&plan->pool, plan->buffers,
          (snug_buffer){.name = name, .tensor = id, .size = tensor->bytes});

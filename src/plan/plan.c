@@ -113,7 +113,7 @@ snug_status snug_plan_of_buffers(const snug_buffers *buffers, const uint64_t *of
             name,  SNUG_NONE, 0, offsets[i], buffers->size[i], buffers->lower[i], buffers->upper[i],
             false, false};
         plan->account.no_reuse += buffers->size[i];
-        plan->account.alignment = MAX(plan->account.alignment, alignment_of(buffers, i));
+        note_alignment(plan, alignment_of(buffers, i));
     }
     return SNUG_OK;
 }

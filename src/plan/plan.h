@@ -2,6 +2,7 @@
 #ifndef SNUG_PLAN_PLAN_H
 #define SNUG_PLAN_PLAN_H
 
+#include "base/arith.h"
 #include "graph/graph.h"
 #include "snugfit/pack.h"
 #include "snugfit/plan.h"
@@ -46,6 +47,14 @@ struct snug_plan {
 static inline uint64_t bytes_to_fit(const snug_plan *plan)
 {
     return plan->info.needed + plan->account.added_by_tiling;
+}
+
+/* The arena's address must suit every alignment, as far as one address can. */
+static inline void note_alignment(snug_plan *plan, uint64_t alignment)
+{
+    uint64_t both = lcm(plan->account.alignment, alignment);
+    plan->account.alignment =
+        both <= MAX_ALIGNMENT ? both : MAX(plan->account.alignment, alignment);
 }
 
 typedef VEC(snug_tie) tie_vec;

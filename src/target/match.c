@@ -76,8 +76,7 @@ snug_status snug_note_target(snug_plan *plan, const snug_graph *graph, const snu
         plan->capacities[m] =
             m ? options->target->tiers.at[tier_of(graph, m)].capacity : snug_home_capacity(options);
     for (size_t i = 0; i < options->target->tiers.count; i++)
-        plan->account.alignment =
-            MAX(plan->account.alignment, options->target->tiers.at[i].alignment);
+        note_alignment(plan, options->target->tiers.at[i].alignment);
     plan->is_timed = true;
     return SNUG_OK;
 }

@@ -105,10 +105,21 @@ TEST(the_bound_on_orders_counts_no_padding_that_a_plan_can_save)
                            "'bytes': 0, 'kind': 'state'", 1);
 }
 
+TEST(the_arena_is_aligned_for_every_tensor)
+{
+    snug_plan *plan =
+        plan_of("{'ops': [], 'tensors': [{'name': 'a', 'bytes': 1, 'align': 8, 'kind': 'input'}, "
+                "{'name': 'b', 'bytes': 1, 'align': 12, 'kind': 'input'}]}",
+                (snug_options)SNUG_OPTIONS_INIT);
+    assert_int_equal(plan->account.alignment, 24);
+    snug_plan_destroy(plan);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_bound_on_orders_counts_no_padding_that_a_plan_can_save),
+        cmocka_unit_test(the_arena_is_aligned_for_every_tensor),
         cmocka_unit_test(the_padding_after_a_fixed_memory_is_no_room),
         cmocka_unit_test(constants_in_a_fixed_memory_do_not_raise_its_bound),
         cmocka_unit_test(a_random_operator_does_not_cross_a_call_that_draws_too),

@@ -25,7 +25,8 @@ static void require_well_placed(const snug_graph *graph, const snug_plan *plan,
     }
     REQUIRE(buffer->size == tensor->bytes && end <= plan->memories.at[buffer->memory].size,
             "'%s' does not fit", buffer->name);
-    REQUIRE(buffer->offset % alignment == 0, "'%s' is misaligned", buffer->name);
+    REQUIRE(buffer->offset % alignment == 0 && plan->account.alignment % alignment == 0,
+            "'%s' is misaligned", buffer->name);
     REQUIRE(tensor->pinned == SNUG_UNSET || buffer->is_copy || is_constant(graph, buffer->tensor) ||
                 (buffer->offset == tensor->pinned && buffer->memory == tensor->memory),
             "'%s' has left its pin", buffer->name);

@@ -158,6 +158,8 @@ static size_t add_shared_output(struct maker *maker, const uint32_t *inputs, uin
                                 *output, inputs[0], required, way == 1 || way == 2 ? part : 0};
     sharing[1] = (snug_sharing){SNUG_SHARING_VIEW, *output, inputs[1], false, first};
     sharing[0].required &= can_be_required(maker, &sharing[0]);
+    sharing[1].required =
+        required && uses(maker, WITH_ODDITIES, 2) && can_be_required(maker, &sharing[1]);
     if (way == 3 || !uses(maker, WITH_ODDITIES, 3))
         return way == 3 ? 2 : 1;
     sharing[1] =
@@ -231,11 +233,15 @@ static void add_plain_op(struct maker *maker)
 
 static void add_region(struct maker *maker)
 {
-    uint32_t outputs[CARRIED];
+    uint32_t inputs[CARRIED], outputs[CARRIED];
     maker->count = 0;
     maker->first_op = (uint32_t)maker->graph->ops.count;
     for (size_t i = 0; i < CARRIED; i++)
-        add_value(maker, ARGUMENT_BYTES);
+        inputs[i] = add_value(maker, ARGUMENT_BYTES);
+    if (uses(maker, WITH_ODDITIES, 8)) {
+        inputs[0] = SNUG_NONE;
+        maker->values[0] = maker->values[1];
+    }
     uint32_t more = !maker->region && maker->features & WITH_LONG_LIVES ? 10 : 0;
     for (uint32_t ops = more + pick(&maker->random, maker->region ? 4 : 10); ops > 0; ops--) {
         if (maker->region + 1 < REGIONS && uses(maker, WITH_CALLS, 4))
@@ -247,10 +253,9 @@ static void add_region(struct maker *maker)
     }
     for (size_t i = 0; i < CARRIED; i++)
         outputs[i] = maker->region ? argument(maker) : recent_value(maker);
-    if (uses(maker, WITH_ODDITIES, 8) && !maker->region)
+    if (uses(maker, WITH_ODDITIES, 8) && !(maker->region && maker->features & WITH_ALIASES))
         outputs[0] = no_value(maker);
-    OK(snug_graph_set_ends(maker->graph, maker->region, maker->values, CARRIED, outputs, CARRIED,
-                           NULL));
+    OK(snug_graph_set_ends(maker->graph, maker->region, inputs, CARRIED, outputs, CARRIED, NULL));
 }
 
 static uint32_t add_memory(struct maker *maker, const char *name, uint64_t size, bool is_counted)
