@@ -2,6 +2,7 @@
  * only the next above or below it. */
 #include "pack/pins.h"
 
+#include "base/buffers.h"
 #include "base/rank_set.h"
 #include "base/sort.h"
 
@@ -65,4 +66,27 @@ snug_status snug_pins_collide(const snug_allocator *allocator, const struct prob
     snug_status status = problem->pinned_count > 1 ? sweep(&pool, problem, collide) : SNUG_OK;
     snug_pool_free(&pool);
     return status;
+}
+
+snug_status snug_tie_pins(struct pool *pool, snug_buffers *buffers)
+{
+    VEC(snug_tie) ties = {0};
+    snug_buffers tied = *buffers;
+    snug_error ignored;
+    uint32_t first = SNUG_NONE, culprit;
+    for (size_t i = 0; i < buffers->tie_count; i++)
+        PUSH(pool, ties, buffers->ties[i]);
+    for (uint32_t i = 0; i < buffers->count; i++) {
+        if (pin_of(buffers, i) == SNUG_UNSET)
+            continue;
+        first = MIN(first, i);
+        if (first < i)
+            PUSH(pool, ties,
+                 (snug_tie){i, first, (int64_t)(pin_of(buffers, i) - pin_of(buffers, first))});
+    }
+    tied.ties = ties.at;
+    tied.tie_count = ties.count;
+    if (snug_validate_buffers(&tied, &culprit, &ignored) == SNUG_OK)
+        *buffers = tied;
+    return SNUG_OK;
 }

@@ -36,11 +36,9 @@ static void report_conflict(const struct solver *solver, size_t count, bool *in_
             solver->lower_bound > solver->capacity && solver->culprits[item_of ? item_of[i] : i];
 }
 
-static snug_status run_stages(struct solver *solver)
+static snug_status run_stages(struct solver *solver, bool is_hopeless)
 {
     const snug_options *options = solver->options;
-    bool is_hopeless;
-    TRY(snug_pins_collide(options->allocator, solver->problem, &is_hopeless));
     snug_algorithm algorithm = is_hopeless && options->algorithm == SNUG_ALGORITHM_AUTO
                                    ? SNUG_ALGORITHM_NO_REUSE
                                    : options->algorithm;
@@ -56,12 +54,26 @@ static snug_status run_stages(struct solver *solver)
     return SNUG_OK;
 }
 
-static snug_status solve(struct pool *pool, const snug_buffers *buffers,
+static snug_status pose(struct pool *pool, snug_buffers buffers, const snug_options *options,
+                        bool ties_pins, struct problem *problem, bool *pins_collide,
+                        snug_error *err)
+{
+    TRY(snug_build_problem(pool, &buffers, options->alignment, problem, err));
+    TRY(snug_pins_collide(options->allocator, problem, pins_collide));
+    if (!ties_pins || !*pins_collide)
+        return SNUG_OK;
+    TRY(snug_tie_pins(pool, &buffers));
+    TRY(snug_build_problem(pool, &buffers, options->alignment, problem, err));
+    return snug_pins_collide(options->allocator, problem, pins_collide);
+}
+
+static snug_status solve(struct pool *pool, const snug_buffers *buffers, bool ties_pins,
                          const snug_options *options, struct watch *watch, uint64_t *offsets,
                          snug_packing *packing, snug_error *err)
 {
     struct problem problem;
-    TRY(snug_build_problem(pool, buffers, options->alignment, &problem, err));
+    bool pins_collide;
+    TRY(pose(pool, *buffers, options, ties_pins, &problem, &pins_collide, err));
     struct solver solver = {.pool = pool,
                             .problem = &problem,
                             .options = options,
@@ -73,7 +85,7 @@ static snug_status solve(struct pool *pool, const snug_buffers *buffers,
     NEW(pool, solver.offsets, problem.item_count);
     NEW(pool, solver.culprits, problem.item_count);
     TRY(snug_choose_techniques(options->without, &solver.techniques, err));
-    TRY(run_stages(&solver));
+    TRY(run_stages(&solver, pins_collide));
     if (packing->in_conflict)
         report_conflict(&solver, buffers->count, packing->in_conflict);
     for (size_t i = 0; i < buffers->count; i++)
@@ -84,12 +96,26 @@ static snug_status solve(struct pool *pool, const snug_buffers *buffers,
     return SNUG_OK;
 }
 
+static snug_status solve_in_pool(bool ties_pins, const snug_buffers *buffers,
+                                 const snug_options *options, struct watch *watch,
+                                 uint64_t *offsets, snug_packing *packing, snug_error *err)
+{
+    struct pool pool = snug_pool(options->allocator);
+    snug_status status = solve(&pool, buffers, ties_pins, options, watch, offsets, packing, err);
+    snug_pool_free(&pool);
+    return status;
+}
+
 snug_status snug_solve(const snug_buffers *buffers, const snug_options *options,
                        struct watch *watch, uint64_t *offsets, snug_packing *packing,
                        snug_error *err)
 {
-    struct pool pool = snug_pool(options->allocator);
-    snug_status status = solve(&pool, buffers, options, watch, offsets, packing, err);
-    snug_pool_free(&pool);
-    return status;
+    return solve_in_pool(false, buffers, options, watch, offsets, packing, err);
+}
+
+snug_status snug_solve_round_pins(const snug_buffers *buffers, const snug_options *options,
+                                  struct watch *watch, uint64_t *offsets, snug_packing *packing,
+                                  snug_error *err)
+{
+    return solve_in_pool(true, buffers, options, watch, offsets, packing, err);
 }

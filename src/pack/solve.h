@@ -13,4 +13,10 @@ snug_status snug_solve(const snug_buffers *buffers, const snug_options *options,
                        struct watch *watch, uint64_t *offsets, snug_packing *packing,
                        snug_error *err);
 
+/* The same for a graph's buffers, whose pins may collide without harm, as when an output is pinned
+ * on the input that it overwrites. The rest is then packed round them. */
+snug_status snug_solve_round_pins(const snug_buffers *buffers, const snug_options *options,
+                                  struct watch *watch, uint64_t *offsets, snug_packing *packing,
+                                  snug_error *err);
+
 #endif

@@ -102,7 +102,7 @@ static snug_status pack_plan(struct pool *pool, struct job *job, const hole_vec 
         shifted.alignment = 1;
     for (size_t i = 0; graph->memories.count && i < first_fence; i++)
         alignment[i] = lcm(alignment[i], options->alignment);
-    TRY(snug_solve(&buffers, &shifted, job->watch, offsets, packing, job->err));
+    TRY(snug_solve_round_pins(&buffers, &shifted, job->watch, offsets, packing, job->err));
     packing->size = snug_needed_for(graph, &space, packing->size);
     packing->lower_bound = snug_needed_for(graph, &space, packing->lower_bound);
     packing->peak -= MIN(space.bases[0] - graph->counted_bytes, packing->peak);

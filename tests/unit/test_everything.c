@@ -3,41 +3,15 @@
 #include "base/options.h"
 #include "support/execute.h"
 #include "support/promises.h"
-#include "support/random_graph.h"
 #include "support/random_target.h"
+#include "support/random_trial.h"
 #include "support/round_trip.h"
 #include "support/seeds.h"
 #include "support/traits.h"
 #include "support/witness.h"
 #include "target/target.h"
 
-struct mode {
-    snug_algorithm algorithm;
-    bool has_target, recomputes;
-};
-
-/* Those that have the most to get wrong come more than once. */
-static const struct mode MODES[] = {{SNUG_ALGORITHM_AUTO, false, false},
-                                    {SNUG_ALGORITHM_AUTO, false, false},
-                                    {SNUG_ALGORITHM_AUTO, false, false},
-                                    {SNUG_ALGORITHM_AUTO, false, true},
-                                    {SNUG_ALGORITHM_AUTO, false, true},
-                                    {SNUG_ALGORITHM_AUTO, false, true},
-                                    {SNUG_ALGORITHM_AUTO, true, false},
-                                    {SNUG_ALGORITHM_AUTO, true, false},
-                                    {SNUG_ALGORITHM_XLA, true, false},
-                                    {SNUG_ALGORITHM_XLA_SIZE, true, false},
-                                    {SNUG_ALGORITHM_NO_REUSE, false, false},
-                                    {SNUG_ALGORITHM_SPATIAL, false, false},
-                                    {SNUG_ALGORITHM_TEMPORAL, false, false},
-                                    {SNUG_ALGORITHM_TFLM, false, false},
-                                    {SNUG_ALGORITHM_LAZY_BEST_FIT, false, false},
-                                    {SNUG_ALGORITHM_SIZE_RUNS, false, false}};
-
 enum {
-    /* Of mode, share, keep_order, keep_inputs, alignment and reserve. The seeds count through them.
-     */
-    COMBINATIONS = COUNT_OF(MODES) * 4 * 2 * 2 * 2 * 2,
 #ifdef __SANITIZE_ADDRESS__
     SEEDS = COMBINATIONS,
 #else
@@ -48,88 +22,11 @@ enum {
     THOROUGH = 40 * COMBINATIONS
 };
 
-struct tally {
+static struct {
     struct traits_seen traits;
     bool ran[COMBINATIONS];
     uint64_t plans, cycles, impossible, against_rules, too_small, bad_options;
-};
-
-struct trial {
-    uint64_t seed, random, values;
-    unsigned target_features;
-    struct mode mode;
-    bool has_reserve;
-    snug_graph *graph;
-    snug_target *target;
-    snug_options options;
-    struct tally tally;
-};
-
-static bool one_in(struct trial *trial, uint32_t count)
-{
-    return !pick(&trial->random, count);
-}
-
-static uint64_t next_digit(uint64_t *number, uint64_t base)
-{
-    uint64_t digit = *number % base;
-    *number /= base;
-    return digit;
-}
-
-static void pick_options(struct trial *trial)
-{
-    snug_options *options = &trial->options;
-    uint64_t digits = trial->seed;
-    *options = (snug_options)SNUG_OPTIONS_INIT;
-    trial->mode = MODES[next_digit(&digits, COUNT_OF(MODES))];
-    options->algorithm = trial->mode.algorithm;
-    options->share = (snug_share)next_digit(&digits, 4);
-    options->keep_order = next_digit(&digits, 2);
-    options->keep_inputs = next_digit(&digits, 2);
-    options->alignment = next_digit(&digits, 2) ? 2 + pick(&trial->random, 3) : 1;
-    trial->has_reserve = next_digit(&digits, 2);
-    trial->target_features = pick(&trial->random, ALL_TARGET_FEATURES + 1);
-    options->target = trial->target =
-        trial->mode.has_target ? random_target(trial->seed, trial->target_features) : NULL;
-}
-
-/* The generator gives every operator a kind, so little else can stand in the way. */
-static void make_training_step(struct trial *trial)
-{
-    snug_train_options options = SNUG_TRAIN_OPTIONS_INIT;
-    snug_graph *step;
-    snug_error err;
-    options.batch = pick(&trial->random, 3);
-    options.optimizer = (snug_optimizer)pick(&trial->random, SNUG_OPTIMIZER_ADAM + 1);
-    options.alignment =
-        lcm(trial->options.alignment, trial->target ? trial->target->tiers.at[HOME].alignment : 1);
-    snug_status status = snug_graph_for_training(trial->graph, &options, &step, &err);
-    if (status == SNUG_OK) {
-        snug_graph_destroy(trial->graph);
-        trial->graph = step;
-        return;
-    }
-    REQUIRE(status == SNUG_BAD_INPUT &&
-                (strstr(err.message, "nothing to train") ||
-                 (strstr(err.message, "runs regions") && trial->graph->regions.count > 1)),
-            "training: %s", err.message);
-}
-
-static void pick_graph(struct trial *trial)
-{
-    unsigned features = pick(&trial->random, EVERY_GRAPH_FEATURE + 1);
-    features |= pick(&trial->random, EVERY_GRAPH_FEATURE + 1);
-    /* These are often impossible, or slow. */
-    features &= pick(&trial->random, EVERY_GRAPH_FEATURE + 1) |
-                ~(unsigned)(WITH_CLOSE_PINS | WITH_PINNED | WITH_ALIASES | WITH_REQUIRED_SHARING |
-                            WITH_CALLS);
-    if (!trial->mode.recomputes && !one_in(trial, 8))
-        features &= ~(unsigned)WITH_LONG_LIVES;
-    trial->graph = random_graph(next_random(&trial->random), features);
-    if (trial->graph && features & WITH_KINDS && one_in(trial, 4))
-        make_training_step(trial);
-}
+} tally;
 
 static bool says_any(const snug_error *err, const char *const *phrases)
 {
@@ -148,7 +45,7 @@ static void require_true_refusal(struct trial *trial, const snug_error *err)
     if (says_any(err, OF_RULES)) {
         REQUIRE(trial->target && trial->target_features & WITH_DEMANDS,
                 "no rule demands anything: %s", err->message);
-        trial->tally.against_rules++;
+        tally.against_rules++;
         return;
     }
     if (options.share == SNUG_SHARE_DEFAULT)
@@ -160,7 +57,7 @@ static void require_true_refusal(struct trial *trial, const snug_error *err)
     REQUIRE(err->status == SNUG_BAD_INPUT && says_any(err, OF_GRAPH), "status %d: %s", err->status,
             err->message);
     REQUIRE(!has_plain_plan(trial->graph, &options), "a plan exists: %s", err->message);
-    trial->tally.impossible++;
+    tally.impossible++;
 }
 
 static void require_right_run(struct trial *trial, const snug_plan *plan)
@@ -186,8 +83,8 @@ static void require_right_run(struct trial *trial, const snug_plan *plan)
                                              SNUG_OUTPUT_SUMMARY, SNUG_OUTPUT_JSON,
                                              SNUG_OUTPUT_REPORT,
                                              SNUG_OUTPUT_PICTURE}[pick(&trial->random, 6)]);
-    note_traits(&trial->tally.traits, graph, &options, plan);
-    trial->tally.plans++;
+    note_traits(&tally.traits, graph, &options, plan);
+    tally.plans++;
 }
 
 static void require_same_with_one_thread(const struct trial *trial, const snug_plan *plan,
@@ -253,8 +150,8 @@ static void plan_to_fit(struct trial *trial, const snug_plan *roomy)
         require_bounds_hold(plan, roomy);
     if (plan && !plan->info.rerun_count)
         require_bounds_hold(roomy, plan);
-    trial->tally.ran[trial->seed % COMBINATIONS] |= plan != NULL;
-    trial->tally.too_small += err.status != SNUG_OK;
+    tally.ran[trial->seed % COMBINATIONS] |= plan != NULL;
+    tally.too_small += err.status != SNUG_OK;
     snug_plan_destroy(plan);
 }
 
@@ -298,16 +195,14 @@ static void try_bad_options(struct trial *trial)
         return;
     REFUSED(snug_plan_graph(trial->graph, &options, &plan, &err), SNUG_BAD_INPUT, reason);
     assert_null(plan);
-    trial->tally.bad_options++;
+    tally.bad_options++;
 }
 
 static void try_seed(struct trial *trial, uint64_t seed)
 {
     snug_error err;
-    trial->seed = trial->random = seed;
-    pick_options(trial);
-    pick_graph(trial);
-    trial->tally.cycles += !trial->graph;
+    open_random_trial(trial, seed);
+    tally.cycles += !trial->graph;
     if (trial->graph) {
         trial->values = (trial->target ? execute_unplanned : execute_as_given)(trial->graph);
         snug_plan *roomy = plan_and_run(trial, &err);
@@ -320,44 +215,30 @@ static void try_seed(struct trial *trial, uint64_t seed)
         snug_plan_destroy(roomy);
         try_bad_options(trial);
     }
-    snug_graph_destroy(trial->graph);
-    snug_target_destroy(trial->target);
-    trial->graph = NULL;
+    close_random_trial(trial);
 }
 
 static void every_graph_runs_right_or_is_refused_with_reason(void **state)
 {
     struct trial *trial = *state;
-    const struct tally *tally = &trial->tally;
     uint64_t count = seed_count(SEEDS);
     for (uint64_t seed = first_seed(); seed < first_seed() + count; seed++)
         try_seed(trial, seed);
     print_message("%" PRIu64 " graphs: %" PRIu64 " plans ran, %" PRIu64
                   " capacities were too small. Refused: %" PRIu64 " cycles, %" PRIu64
                   " impossible, %" PRIu64 " against a target's rules, %" PRIu64 " bad options.\n",
-                  count, tally->plans, tally->too_small, tally->cycles, tally->impossible,
-                  tally->against_rules, tally->bad_options);
-    assert_true(tally->plans > count && tally->too_small && tally->cycles && tally->impossible &&
-                tally->against_rules && tally->bad_options);
-    require_every_trait(&tally->traits, count >= THOROUGH);
+                  count, tally.plans, tally.too_small, tally.cycles, tally.impossible,
+                  tally.against_rules, tally.bad_options);
+    assert_true(tally.plans > count && tally.too_small && tally.cycles && tally.impossible &&
+                tally.against_rules && tally.bad_options);
+    require_every_trait(&tally.traits, count >= THOROUGH);
     for (size_t i = 0; count >= THOROUGH && i < COMBINATIONS; i++)
-        REQUIRE(tally->ran[i], "combination %zu never ran", i);
+        REQUIRE(tally.ran[i], "combination %zu never ran", i);
 }
 
 static int describe_failure(void **state)
 {
-    const struct trial *trial = *state;
-    const snug_options *options = &trial->options;
-    if (!trial->graph)
-        return 0;
-    print_message(
-        "SNUGFIT_FIRST_SEED=%" PRIu64
-        ": %s, target %d, recompute %d, share %d, keep_order %d, keep_inputs %d, alignment %" PRIu64
-        ", capacity %" PRId64 ", reserve %" PRId64 ", effort %" PRIu32 "\n",
-        trial->seed, snug_algorithm_name(options->algorithm), options->target != NULL,
-        options->recompute, options->share, options->keep_order, options->keep_inputs,
-        options->alignment, (int64_t)options->capacity, (int64_t)options->reserve, options->effort);
-    print_graph(trial->graph);
+    describe_trial(*state);
     return 0;
 }
 

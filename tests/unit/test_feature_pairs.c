@@ -115,11 +115,26 @@ TEST(the_arena_is_aligned_for_every_tensor)
     snug_plan_destroy(plan);
 }
 
+TEST(an_output_pinned_on_the_input_that_it_overwrites_does_not_end_all_reuse)
+{
+    snug_plan *plan =
+        plan_of("{'tensors': [{'name': 'a', 'bytes': 8, 'offset': 0, 'kind': 'input'}, {'name': "
+                "'b', 'bytes': 8, 'offset': 0},"
+                "{'name': 'c', 'bytes': 4}, {'name': 'd', 'bytes': 4, 'kind': 'output'}], 'ops': "
+                "[{'inputs': ['a'], 'outputs': ['b'], 'inplace': [['b', 'a']]},"
+                "{'inputs': ['b'], 'outputs': ['c']}, {'inputs': ['c'], 'outputs': ['d']}]}",
+                (snug_options)SNUG_OPTIONS_INIT);
+    assert_int_equal(plan->info.needed, 12);
+    assert_int_equal(plan->info.peak, 12);
+    snug_plan_destroy(plan);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_bound_on_orders_counts_no_padding_that_a_plan_can_save),
         cmocka_unit_test(the_arena_is_aligned_for_every_tensor),
+        cmocka_unit_test(an_output_pinned_on_the_input_that_it_overwrites_does_not_end_all_reuse),
         cmocka_unit_test(the_padding_after_a_fixed_memory_is_no_room),
         cmocka_unit_test(constants_in_a_fixed_memory_do_not_raise_its_bound),
         cmocka_unit_test(a_random_operator_does_not_cross_a_call_that_draws_too),
