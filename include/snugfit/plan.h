@@ -79,7 +79,7 @@ typedef struct snug_timing {
     /* To compare with; 0 in a plan that was only checked. */
     double lower_bound; /* On every plan. */
     double at_home;     /* With nothing elsewhere but what a rule demands. */
-    double xla;         /* The better of XLA's two orders of buffers. */
+    double xla;         /* The better of XLA's two orders of buffers; 0 if too slow to find. */
     double given_order; /* The best found without reordering operators. */
 } snug_timing;
 

@@ -173,17 +173,27 @@ void snug_close_input(struct input *input)
     snug_pool_free(&input->pool);
 }
 
+static snug_status require_bearable(const struct input *input, uint64_t held, snug_error *err)
+{
+    if (MAX(input->expected, held) > MAX_FILE_BYTES)
+        return BAD_INPUT(err, "%s: %sthe file is too large: the most is %" PRIu64 " GiB",
+                         input->name, input->inflater ? "unpacked, " : "", MAX_FILE_BYTES >> 30);
+    if (held > ALWAYS_UNPACKED_BYTES && held / MAX_GZIP_RATIO > input->fetched - waiting(input))
+        return BAD_INPUT(err,
+                         "%s: it unpacks to over %d times its size, and over %" PRIu64 " MiB: "
+                         "if that is meant, gunzip it first",
+                         input->name, MAX_GZIP_RATIO, ALWAYS_UNPACKED_BYTES >> 20);
+    return SNUG_OK;
+}
+
 snug_status snug_read_rest(struct pool *pool, struct input *input, struct bytes head,
                            struct bytes *bytes, snug_error *err)
 {
     VEC(uint8_t) data = {.count = head.size};
     for (size_t room = 0, more = 0; more == room; data.count += more) {
-        if (MAX(input->expected, data.count) > MAX_FILE_BYTES)
-            return BAD_INPUT(err, "%s: %sthe file is too large: the most is %" PRIu64 " GiB",
-                             input->name, input->inflater ? "unpacked, " : "",
-                             MAX_FILE_BYTES >> 30);
+        TRY(require_bearable(input, data.count, err));
         RESERVE(pool, data, MAX((size_t)input->expected, data.count) + 4096);
-        room = data.room - data.count - 1;
+        room = MIN(data.room - data.count - 1, CHUNK);
         TRY(snug_pull_input(input, data.at + data.count, room, &more, err));
     }
     NEED(data.at);

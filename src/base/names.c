@@ -9,6 +9,14 @@ struct name_slot {
     uint32_t hash, id;
 };
 
+snug_status snug_validate_name(const char *name, snug_error *err)
+{
+    return name && strnlen(name, MAX_NAME_BYTES + 1) > MAX_NAME_BYTES
+               ? BAD_INPUT(err, "the name '%.40s...' is too long: the most is %zu bytes", name,
+                           MAX_NAME_BYTES)
+               : SNUG_OK;
+}
+
 static uint32_t hash_of(const char *name)
 {
     uint64_t hash = 0xcbf29ce484222325U;

@@ -9,6 +9,9 @@ struct names {
     size_t count, room;
 };
 
+/* Refuses a name past the stated length. It may be NULL. */
+snug_status snug_validate_name(const char *name, snug_error *err);
+
 /* SNUG_NONE if the name is unknown. */
 uint32_t snug_names_find(const struct names *names, const char *name);
 

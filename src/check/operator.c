@@ -4,11 +4,6 @@
 #include "base/sort.h"
 #include "check/replay.h"
 
-static bool overlap(struct byte_range a, struct byte_range b)
-{
-    return a.low < b.high && b.low < a.high;
-}
-
 static snug_status clobbered(const struct replay *replay, uint32_t buffer,
                              const struct write *write)
 {
@@ -101,11 +96,11 @@ static snug_status produce(struct replay *replay, const struct op *op, uint32_t 
                      buffer_at(replay, buffer)->name);
     TRY(snug_require_untouched(replay, buffer, step_start));
     replay->in_place.count = 0;
-    for (size_t i = 0; i < op->sharing_count; i++) {
+    for (uint32_t i = replay->ways[buffer_at(replay, buffer)->tensor].of_output; i != SNUG_NONE;
+         i = replay->later_ways.at[i].of_output) {
         const snug_sharing *view = &op->sharing[i];
-        if (view->kind == SNUG_SHARING_VIEW && view->output == buffer_at(replay, buffer)->tensor &&
-            is_between_values(replay->graph, view) && is_allowed(replay, view) &&
-            is_taken(replay, view, replay->buffer_of[view->input]))
+        if (view->kind == SNUG_SHARING_VIEW && is_between_values(replay->graph, view) &&
+            is_allowed(replay, view) && is_taken(replay, view, replay->buffer_of[view->input]))
             PUSH(replay->memory.pool, replay->in_place,
                  bytes_of(replay, replay->buffer_of[view->input]));
     }
@@ -123,29 +118,49 @@ static snug_status produce(struct replay *replay, const struct op *op, uint32_t 
 static bool may_destroy(const struct replay *replay, const struct op *op, uint32_t output,
                         uint32_t input)
 {
-    for (size_t i = 0; i < op->sharing_count; i++) {
+    for (uint32_t i = replay->ways[buffer_at(replay, input)->tensor].of_input; i != SNUG_NONE;
+         i = replay->later_ways.at[i].of_input) {
         const snug_sharing *sharing = &op->sharing[i];
         if (sharing->kind != SNUG_SHARING_VIEW && is_allowed(replay, sharing) &&
             sharing->output == buffer_at(replay, output)->tensor &&
-            sharing->input == buffer_at(replay, input)->tensor && is_taken(replay, sharing, input))
+            is_taken(replay, sharing, input))
             return true;
     }
     return op->overlaps_freely;
 }
 
-static snug_status check_destruction(const struct replay *replay, const struct op *op,
-                                     uint32_t input, uint32_t step_start)
+static int by_address(const void *a, const void *b)
 {
-    const struct memory *memory = &replay->memory;
-    if (input == SNUG_NONE ||
-        !snug_memory_written_since(memory, bytes_of(replay, input), step_start))
-        return SNUG_OK;
-    for (uint32_t stamp = step_start + 1; stamp <= last_stamp(memory); stamp++) {
-        const struct write *write = &memory->writes.at[stamp];
-        if (overlap(write->bytes, bytes_of(replay, input)) &&
-            !may_destroy(replay, op, write->buffer, input))
-            return clobbered(replay, input, write);
+    return by_low(&((const struct write *)a)->bytes, &((const struct write *)b)->bytes);
+}
+
+static snug_status sort_step_writes(struct replay *replay, uint32_t step_start)
+{
+    replay->step_writes.count = 0;
+    for (uint32_t stamp = step_start + 1; stamp <= last_stamp(&replay->memory); stamp++)
+        PUSH(replay->memory.pool, replay->step_writes, replay->memory.writes.at[stamp]);
+    if (replay->step_writes.count > 1)
+        qsort(replay->step_writes.at, replay->step_writes.count, sizeof(struct write), by_address);
+    return SNUG_OK;
+}
+
+/* A step's writes do not overlap, so their ends rise too. */
+static snug_status check_destruction(const struct replay *replay, const struct op *op,
+                                     uint32_t input)
+{
+    const struct write *writes = replay->step_writes.at;
+    struct byte_range bytes = bytes_of(replay, input);
+    size_t first = 0;
+    for (size_t end = replay->step_writes.count; first < end;) {
+        size_t middle = first + (end - first) / 2;
+        if (writes[middle].bytes.high <= bytes.low)
+            first = middle + 1;
+        else
+            end = middle;
     }
+    for (size_t i = first; i < replay->step_writes.count && writes[i].bytes.low < bytes.high; i++)
+        if (!may_destroy(replay, op, writes[i].buffer, input))
+            return clobbered(replay, input, &writes[i]);
     return SNUG_OK;
 }
 
@@ -164,9 +179,25 @@ static snug_status check_required_sharing(const struct replay *replay, const str
 
 static void note_operands(struct replay *replay, snug_buffer_list list)
 {
-    for (size_t i = 0; i < list.count; i++)
-        if (list.at[i] != SNUG_NONE)
-            replay->buffer_of[buffer_at(replay, list.at[i])->tensor] = list.at[i];
+    for (size_t i = 0; i < list.count; i++) {
+        if (list.at[i] == SNUG_NONE)
+            continue;
+        uint32_t tensor = buffer_at(replay, list.at[i])->tensor;
+        replay->buffer_of[tensor] = list.at[i];
+        replay->ways[tensor] = (struct ways){SNUG_NONE, SNUG_NONE};
+    }
+}
+
+static snug_status link_ways(struct replay *replay, const struct op *op)
+{
+    RESERVE(replay->memory.pool, replay->later_ways, op->sharing_count);
+    for (uint32_t i = 0; i < op->sharing_count; i++) {
+        struct ways *output = &replay->ways[op->sharing[i].output],
+                    *input = &replay->ways[op->sharing[i].input];
+        replay->later_ways.at[i] = (struct ways){output->of_output, input->of_input};
+        output->of_output = input->of_input = i;
+    }
+    return SNUG_OK;
 }
 
 snug_status snug_replay_operator(struct replay *replay)
@@ -176,6 +207,8 @@ snug_status snug_replay_operator(struct replay *replay)
     uint32_t start = last_stamp(&replay->memory);
     note_operands(replay, step->reads);
     note_operands(replay, step->writes);
+    note_operands(replay, step->scratch);
+    TRY(link_ways(replay, op));
     TRY(snug_require_intact(replay, step->reads));
     TRY(check_required_sharing(replay, op));
     for (size_t i = 0; i < step->writes.count; i++)
@@ -184,7 +217,9 @@ snug_status snug_replay_operator(struct replay *replay)
     for (size_t i = 0; i < step->scratch.count; i++)
         if (step->scratch.at[i] != SNUG_NONE)
             TRY(produce(replay, op, step->scratch.at[i], start));
+    TRY(sort_step_writes(replay, start));
     for (size_t i = 0; i < step->reads.count; i++)
-        TRY(check_destruction(replay, op, step->reads.at[i], start));
+        if (step->reads.at[i] != SNUG_NONE)
+            TRY(check_destruction(replay, op, step->reads.at[i]));
     return snug_require_intact(replay, step->writes);
 }

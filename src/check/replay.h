@@ -11,6 +11,12 @@ struct holding {
     uint32_t source; /* One more than the buffer that is being copied to it; else 0. */
 };
 
+/* Links in two lists of an operator's sharing, so that a wide one is not searched for each operand.
+ * SNUG_NONE ends them. */
+struct ways {
+    uint32_t of_output, of_input;
+};
+
 struct replay {
     const snug_graph *graph;
     const snug_plan *plan;
@@ -18,11 +24,14 @@ struct replay {
     const snug_target *target;
     uint32_t in_flight;
     struct memory memory;
-    uint64_t *bases;          /* For each memory: where it lies in the simulated one. */
-    bool *is_open;            /* For each block: whether the present step is within it. */
-    bool *has_looped;         /* For each step. */
-    struct holding *holdings; /* For each buffer. */
-    uint32_t *buffer_of;      /* For each operand of the present step: its buffer. */
+    uint64_t *bases;               /* For each memory: where it lies in the simulated one. */
+    bool *is_open;                 /* For each block: whether the present step is within it. */
+    bool *has_looped;              /* For each step. */
+    struct holding *holdings;      /* For each buffer. */
+    uint32_t *buffer_of;           /* For each operand of the present step: its buffer. */
+    struct ways *ways;             /* For each operand of the present step: its first sharing. */
+    VEC(struct ways) later_ways;   /* For each sharing of the present step: the next. */
+    VEC(struct write) step_writes; /* By address. */
     VEC(struct byte_range) in_place;
     uint32_t step, block;
     snug_error *err;

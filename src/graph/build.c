@@ -9,8 +9,9 @@ static snug_status require_open(const snug_graph *graph, size_t count, snug_erro
 {
     if (!graph || graph->finished)
         return BAD_INPUT(err, "the graph is %s", graph ? "finished and cannot change" : "NULL");
-    return count < MAX_COUNT ? SNUG_OK
-                             : BAD_INPUT(err, "more than 2^26 tensors, operators or regions");
+    return count < MAX_COUNT
+               ? SNUG_OK
+               : BAD_INPUT(err, "more than 2^26 tensors, operators, regions or memories");
 }
 
 snug_status snug_require_finished(const snug_graph *graph, snug_error *err)
@@ -21,8 +22,9 @@ snug_status snug_require_finished(const snug_graph *graph, snug_error *err)
 }
 
 static snug_status copy_name(snug_graph *graph, const char *given, const char *stem, size_t number,
-                             const char **name)
+                             const char **name, snug_error *err)
 {
+    TRY(snug_validate_name(given, err));
     NEED(*name = given ? snug_copy_text(&graph->pool, given, strlen(given))
                        : snug_format(&graph->pool, "%s%zu", stem, number));
     return SNUG_OK;
@@ -93,11 +95,12 @@ static snug_status add_tensor(snug_graph *graph, const snug_tensor_spec *given, 
                             .is_frozen = spec.is_frozen,
                             .memory = spec.memory};
     uint32_t number = (uint32_t)graph->tensors.count, earlier;
-    TRY(copy_name(graph, spec.name, "t", number, &tensor.name));
+    TRY(copy_name(graph, spec.name, "t", number, &tensor.name, err));
     if (validate_tensor(graph, &spec, err) != SNUG_OK) {
         snug_error_prefix(err, "tensor '%s': ", tensor.name);
         return SNUG_BAD_INPUT;
     }
+    TRY(snug_validate_name(spec.type, err));
     TRY(copy_type(graph, spec.type, &tensor.type));
     if (spec.shape)
         NEED(tensor.shape = snug_copy(&graph->pool, spec.shape, spec.rank * sizeof *spec.shape));
@@ -144,6 +147,8 @@ static snug_status fill_op(snug_graph *graph, const snug_op_spec *spec, struct o
         return BAD_INPUT(err, "there is no kind '%.200s'",
                          op->kind == KIND_COUNT ? spec->kind : spec->activation);
     TRY(validate_control(spec, err));
+    TRY(snug_validate_name(spec->type, err));
+    TRY(snug_validate_name(spec->source, err));
     TRY(copy_type(graph, spec->type, &op->type));
     TRY(copy_type(graph, spec->source, &op->source));
     TRY(copy_ids(graph, spec->inputs, spec->input_count, (struct id_rule){"input", tensors, true},
@@ -179,7 +184,7 @@ static snug_status add_op(snug_graph *graph, const snug_op_spec *given, uint32_t
                     .activation = snug_kind_named(spec.activation),
                     .has_effects = spec.has_effects,
                     .is_random = spec.is_random};
-    TRY(copy_name(graph, spec.name, "op", graph->ops.count, &op.name));
+    TRY(copy_name(graph, spec.name, "op", graph->ops.count, &op.name, err));
     snug_status status = fill_op(graph, &spec, &op, err);
     if (status != SNUG_OK) {
         snug_error_prefix(err, "operator '%s': ", op.name);
@@ -199,7 +204,7 @@ static snug_status add_memory(snug_graph *graph, const snug_memory_spec *given, 
     TRY(snug_need_struct(&spec, given, "snug_memory_spec", err));
     struct fixed_memory memory = {NULL, spec.size, spec.is_counted};
     uint32_t number = (uint32_t)graph->memories.count + 1, earlier;
-    TRY(copy_name(graph, spec.name, "memory", number, &memory.name));
+    TRY(copy_name(graph, spec.name, "memory", number, &memory.name, err));
     if (saturating_add(graph->fixed_bytes, spec.size) > MAX_BYTES / 4)
         return BAD_INPUT(err, "memory '%s' is too large: with it, the fixed memories pass 2^60",
                          memory.name);
@@ -220,7 +225,7 @@ static snug_status add_region(snug_graph *graph, const char *name, uint32_t *id,
 {
     struct region region = {0};
     TRY(require_open(graph, graph ? graph->regions.count : 0, err));
-    TRY(copy_name(graph, name, "region", graph->regions.count, &region.name));
+    TRY(copy_name(graph, name, "region", graph->regions.count, &region.name, err));
     PUSH(&graph->pool, graph->regions, region);
     if (id)
         *id = (uint32_t)graph->regions.count - 1;

@@ -4,6 +4,7 @@
 
 struct extent {
     uint64_t entries; /* Steps, buffers and operands, with every call expanded. */
+    uint64_t name_bytes;
     uint32_t depth;
     enum {
         UNSEEN,
@@ -63,6 +64,16 @@ static bool any_state(const snug_graph *graph, struct ids tensors)
     return false;
 }
 
+static uint64_t name_bytes_of(const snug_graph *graph, const struct region *region)
+{
+    uint64_t bytes = 0;
+    for (size_t i = 0; i < region->values.count; i++)
+        bytes += strlen(graph->tensors.at[region->values.at[i]].name);
+    for (uint32_t o = region->first_op; o < region->end_op; o++)
+        bytes += strlen(graph->ops.at[o].name);
+    return bytes;
+}
+
 /* Recurses at most MAX_REGION_DEPTH deep. */
 static snug_status measure(snug_graph *graph, struct extent *extents, uint32_t id, uint32_t depth,
                            snug_error *err)
@@ -75,7 +86,8 @@ static snug_status measure(snug_graph *graph, struct extent *extents, uint32_t i
         return BAD_INPUT(err, "regions are nested more than %d deep", MAX_REGION_DEPTH);
     if (extent->state == DONE)
         return SNUG_OK;
-    *extent = (struct extent){1 + region->inputs.count + region->outputs.count, 0, OPEN};
+    *extent = (struct extent){1 + region->inputs.count + region->outputs.count,
+                              name_bytes_of(graph, region), 0, OPEN};
     region->has_effects = any_state(graph, region->inputs) || any_state(graph, region->outputs);
     for (uint32_t o = region->first_op; o < region->end_op; o++) {
         const struct op *op = &graph->ops.at[o];
@@ -90,6 +102,7 @@ static snug_status measure(snug_graph *graph, struct extent *extents, uint32_t i
             region->has_effects |= graph->regions.at[callee].has_effects;
             region->is_random |= graph->regions.at[callee].is_random;
             extent->entries += extents[callee].entries;
+            extent->name_bytes = saturating_add(extent->name_bytes, extents[callee].name_bytes);
             extent->depth = MAX(extent->depth, extents[callee].depth + 1);
         }
     }
@@ -98,6 +111,9 @@ static snug_status measure(snug_graph *graph, struct extent *extents, uint32_t i
         return BAD_INPUT(
             err, "with its calls expanded, region '%s' has more than 2^26 steps and operands",
             region->name);
+    if (extent->name_bytes > MAX_ALL_NAME_BYTES)
+        return BAD_INPUT(err, "with its calls expanded, region '%s' has more than 4 GiB of names",
+                         region->name);
     return SNUG_OK;
 }
 

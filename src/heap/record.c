@@ -28,6 +28,7 @@ static snug_status start(snug_heap *heap, const char *name, uint64_t size, uint3
                          snug_error *err)
 {
     TRY(require_name(heap, name, err));
+    TRY(snug_validate_name(name, err));
     uint32_t id = (uint32_t)heap->buffers.count, earlier;
     uint64_t total = saturating_add(heap->total_size + 1, size);
     if (snug_names_find(&heap->names, name) != SNUG_NONE)

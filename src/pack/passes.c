@@ -1,5 +1,6 @@
 #include "pack/passes.h"
 
+#include "base/sort.h"
 #include "pack/occupancy.h"
 
 enum {
@@ -55,22 +56,42 @@ static uint64_t smallest_hole(struct occupancy *occupancy, const struct item *it
     return best;
 }
 
+static uint64_t top_of_pins(const struct problem *problem)
+{
+    uint64_t top = 0;
+    for (uint32_t i = 0; problem->pinned_count && i < problem->item_count; i++)
+        if (problem->items[i].pin != SNUG_UNSET)
+            top = MAX(top, problem->items[i].pin + problem->items[i].size);
+    return top;
+}
+
+/* From the lowest up, so that the index appends them and has nothing to move. */
+static snug_status place_pins(struct pool *pool, const struct problem *problem,
+                              struct occupancy *occupancy, uint64_t *offsets)
+{
+    id_vec pinned = {0};
+    for (uint32_t i = 0; i < problem->item_count; i++) {
+        if (problem->items[i].pin != SNUG_UNSET) {
+            offsets[i] = problem->items[i].pin;
+            PUSH(pool, pinned, i);
+        }
+    }
+    TRY(snug_sort_ids(pool, pinned.at, pinned.count, offsets));
+    for (size_t i = 0; i < pinned.count; i++)
+        TRY(snug_occupancy_add(occupancy, &problem->items[pinned.at[i]], offsets[pinned.at[i]]));
+    return SNUG_OK;
+}
+
 /* Takes items in `order`, pinned ones first, each into the lowest or the smallest hole. */
 static snug_status fit_in_order(struct pool *pool, const struct problem *problem,
                                 const uint32_t *order, struct pass pass, const struct lane *lane,
                                 uint64_t *offsets)
 {
     struct occupancy *occupancy;
-    uint64_t height = 0;
     TRY(snug_occupancy_create(pool, problem, &occupancy));
-    for (uint32_t i = 0; problem->pinned_count && i < problem->item_count; i++) {
-        const struct item *item = &problem->items[i];
-        if (item->pin != SNUG_UNSET) {
-            offsets[i] = item->pin;
-            height = MAX(height, item->pin + item->size);
-            TRY(snug_occupancy_add(occupancy, item, item->pin));
-        }
-    }
+    if (problem->pinned_count)
+        TRY(place_pins(pool, problem, occupancy, offsets));
+    uint64_t height = top_of_pins(problem);
     for (uint32_t i = 0; i < problem->item_count; i++) {
         const struct item *item = &problem->items[order[i]];
         if (should_give_up(i, height, pass.to_beat, lane) ||
@@ -89,15 +110,6 @@ static snug_status fit_in_order(struct pool *pool, const struct problem *problem
         TRY(snug_occupancy_add(occupancy, item, offset));
     }
     return should_give_up(1, height, pass.to_beat, lane) ? SNUG_OUT_OF_BUDGET : SNUG_OK;
-}
-
-static uint64_t top_of_pins(const struct problem *problem)
-{
-    uint64_t top = 0;
-    for (uint32_t i = 0; i < problem->item_count; i++)
-        if (problem->items[i].pin != SNUG_UNSET)
-            top = MAX(top, problem->items[i].pin + problem->items[i].size);
-    return top;
 }
 
 static snug_status skyline_above_pins(struct pool *pool, const struct problem *problem,

@@ -2,6 +2,7 @@
 #include "base/queue.h"
 #include "base/sort.h"
 #include "pack/problem.h"
+#include "pack/range_union.h"
 
 struct rectangle {
     uint64_t lower, upper, low, high;
@@ -13,7 +14,8 @@ struct shaper {
     struct pool *pool;
     const snug_buffers *buffers;
     uint32_t *first_gap; /* For each buffer, and one more. NULL without gaps. */
-    rectangle_vec parts, live, merged;
+    rectangle_vec parts, merged;
+    struct range_union live;
     id_vec open, still_open; /* Those of `merged` that reach the sweep, from the lowest up. */
     priority_queue edges;
 };
@@ -70,18 +72,6 @@ static void join_equal_parts(rectangle_vec *parts)
     parts->count = last + 1;
 }
 
-/* Keeps the live parts sorted by their low ends. */
-static snug_status add_live(struct shaper *shaper, struct rectangle part)
-{
-    rectangle_vec *live = &shaper->live;
-    RESERVE(shaper->pool, *live, live->count + 1);
-    size_t at = live->count++;
-    for (; at > 0 && live->at[at - 1].low > part.low; at--)
-        live->at[at] = live->at[at - 1];
-    live->at[at] = part;
-    return SNUG_OK;
-}
-
 /* Lengthens the open piece with the same bytes, if there is one from `next_open` on. */
 static snug_status add_run(struct shaper *shaper, struct rectangle run, size_t *next_open)
 {
@@ -104,17 +94,11 @@ static snug_status add_run(struct shaper *shaper, struct rectangle run, size_t *
 /* Adds the union of the live parts over [lower, upper). */
 static snug_status merge_slice(struct shaper *shaper, uint64_t lower, uint64_t upper)
 {
-    rectangle_vec *live = &shaper->live;
-    size_t kept = 0, next_open = 0;
-    for (size_t i = 0; i < live->count; i++)
-        if (live->at[i].upper > lower)
-            live->at[kept++] = live->at[i];
-    live->count = kept;
-    for (size_t i = 0; i < kept;) {
-        struct rectangle run = {lower, upper, live->at[i].low, live->at[i].high};
-        for (; i < kept && live->at[i].low <= run.high; i++)
-            run.high = MAX(run.high, live->at[i].high);
-        TRY(add_run(shaper, run, &next_open));
+    size_t next_open = 0;
+    TRY(snug_union_list(shaper->pool, &shaper->live));
+    for (size_t i = 0; i < shaper->live.runs.count; i++) {
+        struct byte_run run = shaper->live.runs.at[i];
+        TRY(add_run(shaper, (struct rectangle){lower, upper, run.low, run.high}, &next_open));
     }
     id_vec spare = shaper->open;
     shaper->open = shaper->still_open;
@@ -124,16 +108,20 @@ static snug_status merge_slice(struct shaper *shaper, uint64_t lower, uint64_t u
 
 static snug_status merge_parts(struct shaper *shaper)
 {
-    shaper->merged.count = shaper->live.count = shaper->open.count = 0;
+    shaper->merged.count = shaper->live.edges.count = shaper->open.count = 0;
     join_equal_parts(&shaper->parts);
     for (uint32_t i = 0; i < shaper->parts.count; i++) {
-        TRY(snug_queue_push(shaper->pool, &shaper->edges, shaper->parts.at[i].lower, i));
-        TRY(snug_queue_push(shaper->pool, &shaper->edges, shaper->parts.at[i].upper, SNUG_NONE));
+        TRY(snug_queue_push(shaper->pool, &shaper->edges, shaper->parts.at[i].lower, 2 * i));
+        TRY(snug_queue_push(shaper->pool, &shaper->edges, shaper->parts.at[i].upper, 2 * i + 1));
+        PUSH(shaper->pool, shaper->live.edges, shaper->parts.at[i].low);
+        PUSH(shaper->pool, shaper->live.edges, shaper->parts.at[i].high);
     }
+    TRY(snug_union_open(shaper->pool, &shaper->live));
     while (shaper->edges.count) {
         struct queued edge = snug_queue_pop(&shaper->edges);
-        if (edge.id != SNUG_NONE)
-            TRY(add_live(shaper, shaper->parts.at[edge.id]));
+        const struct rectangle *part = &shaper->parts.at[edge.id / 2];
+        snug_union_change(&shaper->live, (struct byte_run){part->low, part->high},
+                          edge.id % 2 ? -1 : 1);
         if (shaper->edges.count && shaper->edges.at[0].key > edge.key)
             TRY(merge_slice(shaper, edge.key, shaper->edges.at[0].key));
     }

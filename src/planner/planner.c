@@ -12,8 +12,10 @@ struct contest {
     snug_options options; /* With counted work, and nothing left to a default. */
     struct job job, best_job;
     snug_plan *best, *own;
-    uint64_t best_floor;  /* The peak of the best plan's order, with all sharing taken. */
-    uint64_t order_bound; /* On every order. */
+    uint64_t best_floor;         /* The peak of the best plan's order, with all sharing taken. */
+    uint64_t order_bound;        /* On every order. */
+    uint64_t latest_ties;        /* The hash of the last candidate's. */
+    VEC(uint64_t) searched_ties; /* Those of the variants of the best order. */
     bool own_is_unsound, own_shares_more;
 };
 
@@ -57,6 +59,7 @@ static snug_status enter(struct contest *contest, struct job job, bool wins_ties
     }
     TRY(status);
     *info = plan->info;
+    contest->latest_ties = plan->account.ties_hash;
     if (contest->best &&
         (wins_ties ? is_smaller(contest->best, plan) : !is_smaller(plan, contest->best))) {
         snug_plan_destroy(plan);
@@ -79,8 +82,22 @@ static snug_status try_candidate(struct contest *contest, struct job job, uint32
     if (!contest->best || options.effort == effort || info->needed == info->lower_bound ||
         info->lower_bound >= contest->best->info.needed + wins_ties || fits(contest))
         return SNUG_OK;
+    if (job.ties_at) { /* Many variants come to the same ties, and later ones get no more effort. */
+        for (size_t i = 0; i < contest->searched_ties.count; i++)
+            if (contest->searched_ties.at[i] == contest->latest_ties)
+                return SNUG_OK;
+        PUSH(&contest->pool, contest->searched_ties, contest->latest_ties);
+    }
     options.effort = effort;
     return enter(contest, job, wins_ties, info);
+}
+
+static uint64_t largest_buffer(const snug_plan *plan)
+{
+    uint64_t largest = 0;
+    for (size_t i = 0; i < plan->buffers.count; i++)
+        largest = MAX(largest, plan->memories.count > 1 ? 0 : plan->buffers.at[i].size);
+    return largest;
 }
 
 static snug_status try_order(struct contest *contest, const struct ids *orders, bool wins_ties)
@@ -89,8 +106,12 @@ static snug_status try_order(struct contest *contest, const struct ids *orders, 
     snug_plan_info info;
     job.orders = orders;
     TRY(try_candidate(contest, job, contest->options.effort, wins_ties, &info));
-    if (contest->best && contest->best_job.orders == orders)
-        contest->best_floor = contest->best->account.chose_ties ? info.peak : info.lower_bound;
+    if (!contest->best || contest->best_job.orders != orders)
+        return SNUG_OK;
+    const struct account *account = &contest->best->account;
+    contest->best_floor = account->skipped_ties ? largest_buffer(contest->best)
+                          : account->chose_ties ? info.peak
+                                                : info.lower_bound;
     return SNUG_OK;
 }
 
@@ -101,7 +122,8 @@ static snug_status try_fewer_ties(struct contest *contest)
     uint32_t effort = contest->options.effort;
     uint64_t variants = MIN((uint64_t)2 * effort * effort,
                             ((uint64_t)64 << 2 * effort) / (job.graph->ops.count + 1) + 1);
-    if (contest->options.algorithm != SNUG_ALGORITHM_AUTO || !contest->best->account.chose_ties)
+    if (contest->options.algorithm != SNUG_ALGORITHM_AUTO || !contest->best->account.chose_ties ||
+        contest->best->account.skipped_ties)
         return SNUG_OK;
     for (uint32_t i = 0;
          i < variants && contest->best->info.needed > contest->best_floor && !is_over(contest);
@@ -236,14 +258,6 @@ static snug_status check_own(struct contest *contest)
     contest->own_is_unsound = true;
     contest->own_shares_more = status == SNUG_OK;
     return status == SNUG_FAULT ? SNUG_OK : status;
-}
-
-static uint64_t largest_buffer(const snug_plan *plan)
-{
-    uint64_t largest = 0;
-    for (size_t i = 0; i < plan->buffers.count; i++)
-        largest = MAX(largest, plan->memories.count > 1 ? 0 : plan->buffers.at[i].size);
-    return largest;
 }
 
 static void keep_own(struct contest *contest)

@@ -119,8 +119,10 @@ static snug_status try_classic(struct pool *pool, struct tiering *tiering, snug_
         return FAIL(tiering->err, SNUG_OUT_OF_BUDGET,
                     "no offsets were found for all that the target's rules put in fast memory");
     if (algorithm != SNUG_ALGORITHM_AUTO)
-        TRY(snug_assign_as_xla(layout, algorithm));
-    return finish(tiering, layout, wanted == SNUG_ALGORITHM_AUTO || wanted == algorithm, seconds);
+        TRY(snug_assign_as_xla(layout, algorithm, &is_done));
+    TRY(finish(tiering, layout, wanted == SNUG_ALGORITHM_AUTO || wanted == algorithm, seconds));
+    *seconds = is_done ? *seconds : 0;
+    return SNUG_OK;
 }
 
 static snug_status try_classics(struct tiering *tiering)

@@ -119,8 +119,12 @@ static void emit_timing(struct json_writer *json, const snug_plan *plan)
         snug_emit_real(json, "lower_bound", timing->lower_bound);
         snug_emit_real(json, "at_home", timing->at_home);
     }
-    if (!plan->account.only_checked && plan->account.options.algorithm == SNUG_ALGORITHM_AUTO)
-        snug_emit_real(json, "xla", timing->xla);
+    if (!plan->account.only_checked && plan->account.options.algorithm == SNUG_ALGORITHM_AUTO) {
+        if (has_xla_time(timing))
+            snug_emit_real(json, "xla", timing->xla);
+        else
+            snug_emit_null(json, "xla");
+    }
     snug_emit_close(json, "}");
 }
 

@@ -65,8 +65,10 @@ static const char *advice_on_gap(const struct account *account, uint64_t needed)
 /* The bound over all orders, unless that is too weak to tell anything of the search. */
 static uint64_t shown_bound(const snug_plan *plan)
 {
-    return plan->account.has_order_bound ? plan->info.lower_bound
-                                         : MAX(plan->info.lower_bound, plan->account.order_floor);
+    uint64_t any_order = plan->info.lower_bound, this_order = plan->account.order_floor;
+    return plan->account.has_order_bound && any_order >= this_order / 2
+               ? any_order
+               : MAX(any_order, this_order);
 }
 
 uint64_t snug_own_need_of(const snug_model *model, const snug_plan *plan)
@@ -91,6 +93,9 @@ static struct phrase quality_of(const snug_model *model, const snug_plan *plan)
                  in_any_order ? "in any order" : "for this order", LEVELS[account->options.share]);
     else if (needed == account->packing_bound && bound == account->order_floor)
         snprintf(note.text, sizeof note.text, "optimal for this order and the sharing chosen");
+    else if (needed / 10 > bound && account->options.algorithm == SNUG_ALGORITHM_AUTO)
+        snprintf(note.text, sizeof note.text, "no close bound is known%s",
+                 advice_on_gap(account, needed));
     else
         snprintf(note.text, sizeof note.text, "at most %.30s above optimal%s",
                  snug_percent(needed - bound, bound, true).text, advice_on_gap(account, needed));

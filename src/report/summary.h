@@ -51,4 +51,9 @@ void snug_summarise_sharded(const snug_model *model, const snug_sharded *sharded
 /* The part that says what would make it smaller. */
 snug_status snug_write_advice(const snug_model *model, const snug_plan *plan, struct out *out);
 
+static inline bool has_xla_time(const snug_timing *timing)
+{
+    return timing->xla > 0 || timing->at_home == 0;
+}
+
 #endif

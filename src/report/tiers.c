@@ -38,7 +38,7 @@ static void put_comparisons(struct out *out, const snug_plan *plan)
     put_row(out, timing, "lower bound", timing->lower_bound);
     if (plan->account.is_reordered)
         put_row(out, timing, "in the order given", timing->given_order);
-    if (algorithm == SNUG_ALGORITHM_AUTO)
+    if (algorithm == SNUG_ALGORITHM_AUTO && has_xla_time(timing))
         put_row(out, timing, "XLA's algorithm", timing->xla);
     put_row(out, timing, "all at home", timing->at_home);
 }

@@ -2,8 +2,12 @@
 
 #include "base/arith.h"
 
+/* A tie is compared with the live members on its bytes. Where those are thousands, that would take
+ * quadratic time, so each tie earns some comparisons and is dropped if it cannot pay. */
 enum {
-    MAX_COMPARISONS = 1 << 16
+    MAX_COMPARISONS = 1 << 16,
+    FIRST_CREDIT = 1 << 25,
+    CREDIT_PER_TIE = 256
 };
 
 static uint64_t unit_of(const struct groups *groups, uint32_t buffer)
@@ -15,7 +19,8 @@ static uint64_t unit_of(const struct groups *groups, uint32_t buffer)
 snug_status snug_groups_create(struct pool *pool, const snug_graph *graph, const snug_plan *plan,
                                uint64_t alignment, struct groups *groups)
 {
-    *groups = (struct groups){graph, plan, alignment, 0, NULL, NULL};
+    *groups = (struct groups){
+        .graph = graph, .plan = plan, .alignment = alignment, .credit = FIRST_CREDIT};
     NEW(pool, groups->members, plan->buffers.count);
     for (uint32_t i = 0; i < plan->buffers.count; i++) {
         const snug_buffer *buffer = &plan->buffers.at[i];
@@ -23,6 +28,9 @@ snug_status snug_groups_create(struct pool *pool, const snug_graph *graph, const
             (struct member){.group = i,
                             .next = SNUG_NONE,
                             .reach = buffer->upper,
+                            .run_length = 1,
+                            .past_run = SNUG_NONE,
+                            .run_high = (int64_t)buffer->size,
                             .first = i,
                             .count = 1,
                             .high = (int64_t)buffer->size,
@@ -84,30 +92,54 @@ static bool suits_pins(const struct groups *groups, struct merger merger)
                             : large->low <= low && high <= large->high);
 }
 
-bool snug_groups_allow(const struct groups *groups, snug_tie tie, may_overlap_fn *may_overlap,
-                       const void *context)
+bool snug_groups_allow(struct groups *groups, snug_tie tie, may_overlap_fn *may_overlap,
+                       void *context)
 {
     const struct member *members = groups->members;
     const snug_buffer *buffers = groups->plan->buffers.at;
     struct merger merger = merger_for(groups, tie);
-    size_t comparisons = 0;
+    groups->credit += CREDIT_PER_TIE;
+    uint64_t least_credit = groups->credit - MIN(groups->credit, MAX_COMPARISONS);
     if (merger.small == merger.large || !suits_pins(groups, merger) ||
         !stays_aligned(groups, merger) || !stays_short(groups, merger))
         return false;
     for (uint32_t a = members[merger.small].first; a != SNUG_NONE; a = members[a].next) {
         int64_t place = members[a].place + merger.shift;
-        for (uint32_t b = members[merger.large].first;
-             b != SNUG_NONE && members[b].reach > buffers[a].lower; b = members[b].next) {
-            bool meet = buffers[a].lower < buffers[b].upper &&
-                        buffers[b].lower < buffers[a].upper &&
-                        place < members[b].place + (int64_t)buffers[b].size &&
-                        members[b].place < place + (int64_t)buffers[a].size;
-            if ((meet && !may_overlap(context, a, b, place == members[b].place)) ||
-                ++comparisons > MAX_COMPARISONS)
+        int64_t top = place + (int64_t)buffers[a].size;
+        for (uint32_t b = members[merger.large].first, next;
+             b != SNUG_NONE && members[b].reach > buffers[a].lower; b = next) {
+            bool is_near = place < members[b].run_high && members[b].run_low < top;
+            bool meet =
+                buffers[a].lower < buffers[b].upper && buffers[b].lower < buffers[a].upper &&
+                place < members[b].place + (int64_t)buffers[b].size && members[b].place < top;
+            if (meet && !may_overlap(context, a, b, place == members[b].place))
                 return false;
+            if (groups->credit <= least_credit) {
+                groups->ran_out = true;
+                return false;
+            }
+            groups->credit--;
+            next = is_near ? members[b].next : members[b].past_run;
         }
     }
     return true;
+}
+
+/* Two runs of one length that follow the member become part of its own. */
+static void start_run(const struct member *members, struct member *member, uint64_t size)
+{
+    const struct member *first = &members[member->next],
+                        *second = first->past_run == SNUG_NONE ? NULL : &members[first->past_run];
+    member->run_length = 1;
+    member->past_run = member->next;
+    member->run_low = member->place;
+    member->run_high = member->place + (int64_t)size;
+    if (!second || second->run_length != first->run_length)
+        return;
+    member->run_length += 2 * first->run_length;
+    member->past_run = second->past_run;
+    member->run_low = MIN(member->run_low, MIN(first->run_low, second->run_low));
+    member->run_high = MAX(member->run_high, MAX(first->run_high, second->run_high));
 }
 
 void snug_groups_join(struct groups *groups, snug_tie tie)
@@ -130,6 +162,7 @@ void snug_groups_join(struct groups *groups, snug_tie tie)
         members[id].place += merger.shift;
         members[id].reach = MAX(groups->plan->buffers.at[id].upper, members[large->first].reach);
         members[id].next = large->first;
+        start_run(members, &members[id], groups->plan->buffers.at[id].size);
         large->first = id;
     }
 }

@@ -9,6 +9,10 @@ struct member {
     uint32_t next;
     int64_t place; /* In the group. */
     int64_t reach; /* The latest end of its life and those after it in the list. */
+    /* A run of the list from here, whose lengths form a skew binary number. A search jumps over the
+     * runs that lie elsewhere. */
+    uint32_t run_length, past_run;
+    int64_t run_low, run_high;
     /* Of a group. */
     uint32_t first, count;
     int64_t low, high; /* The places that its members span. */
@@ -29,19 +33,21 @@ struct groups {
     uint64_t alignment;
     uint64_t max_extent;    /* That a chosen tie may give a group, or 0. No arena is smaller than a
                                group. */
+    bool ran_out;           /* A tie was dropped for want of credit. */
+    uint64_t credit;        /* The comparisons that are left. */
     struct member *members; /* For each buffer. */
     struct pins *pins;      /* For each memory. */
 };
 
 /* Tells whether two buffers of different groups may hold the same bytes at the same time. */
-typedef bool may_overlap_fn(const void *context, uint32_t a, uint32_t b, bool start_together);
+typedef bool may_overlap_fn(void *context, uint32_t a, uint32_t b, bool start_together);
 
 snug_status snug_groups_create(struct pool *pool, const snug_graph *graph, const snug_plan *plan,
                                uint64_t alignment, struct groups *groups);
 
 /* Whether it can be added with no harm to an alignment, a pin or a value. */
-bool snug_groups_allow(const struct groups *groups, snug_tie tie, may_overlap_fn *may_overlap,
-                       const void *context);
+bool snug_groups_allow(struct groups *groups, snug_tie tie, may_overlap_fn *may_overlap,
+                       void *context);
 
 void snug_groups_join(struct groups *groups, snug_tie tie);
 

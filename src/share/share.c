@@ -35,22 +35,23 @@ bool snug_may_share(const snug_graph *graph, const snug_sharing *sharing, snug_s
            (sharing->required || level >= needed);
 }
 
-static bool lies_in(const struct content *contents, uint32_t part, uint32_t whole)
+static bool lies_in(struct sharer *sharer, uint32_t part, uint32_t whole)
 {
     enum {
         MAX_NESTING = 1024
     };
-    for (int depth = 0; part != SNUG_NONE && depth < MAX_NESTING;
-         depth++, part = contents[part].whole)
-        if (part == whole)
-            return true;
-    return false;
+    uint32_t depth = 0;
+    for (; part != SNUG_NONE && part != whole && depth < MAX_NESTING; depth++)
+        part = sharer->contents[part].whole;
+    sharer->groups.credit -= MIN(depth, sharer->groups.credit);
+    return part == whole;
 }
 
-static bool is_part_of(const struct content *contents, uint32_t a, uint32_t b)
+static bool is_part_of(struct sharer *sharer, uint32_t a, uint32_t b)
 {
-    return lies_in(contents, contents[a].origin, contents[b].origin) ||
-           lies_in(contents, contents[a].twin, contents[b].origin);
+    const struct content *contents = sharer->contents;
+    return lies_in(sharer, contents[a].origin, contents[b].origin) ||
+           lies_in(sharer, contents[a].twin, contents[b].origin);
 }
 
 /* A pinned output has its place already, so a tie may count on an overwrite that is yet to come. */
@@ -70,13 +71,13 @@ static bool will_overwrite(const struct sharer *sharer, uint32_t output, uint32_
     return false;
 }
 
-static bool may_overlap(const void *context, uint32_t first, uint32_t second, bool start_together)
+static bool may_overlap(void *context, uint32_t first, uint32_t second, bool start_together)
 {
-    const struct sharer *sharer = context;
+    struct sharer *sharer = context;
     const struct content *contents = sharer->contents;
     uint32_t a = sharer->value_of[first], b = sharer->value_of[second];
-    return contents[a].overwriter == b || contents[b].overwriter == a ||
-           is_part_of(contents, a, b) || is_part_of(contents, b, a) ||
+    return contents[a].overwriter == b || contents[b].overwriter == a || is_part_of(sharer, a, b) ||
+           is_part_of(sharer, b, a) ||
            (start_together &&
             (will_overwrite(sharer, first, second) || will_overwrite(sharer, second, first)));
 }
@@ -273,5 +274,6 @@ snug_status snug_choose_shares(struct pool *pool, const struct share_request *re
             seen[step->op] = op->region != SNUG_MAIN_REGION;
         }
     }
+    shares->are_incomplete = sharer.groups.ran_out;
     return snug_groups_tie_pins(pool, &sharer.groups, &shares->ties);
 }

@@ -29,6 +29,7 @@ struct share_request {
 struct shares {
     tie_vec ties;
     VEC(struct trail) trails; /* By step. */
+    bool are_incomplete;      /* Some ties were too costly to examine. */
 };
 
 snug_status snug_choose_shares(struct pool *pool, const struct share_request *request,

@@ -1,4 +1,5 @@
 #include "base/arith.h"
+#include "base/names.h"
 #include "base/options.h"
 #include "target/target.h"
 
@@ -47,6 +48,7 @@ static snug_status add_memory(snug_target *target, const snug_tier_spec *given, 
     TRY(snug_take_struct(&spec, given, "snug_tier_spec", err));
     if (!target || !spec.name || !*spec.name)
         return BAD_INPUT(err, "a memory needs a target and a \"name\"");
+    TRY(snug_validate_name(spec.name, err));
     if (target->tiers.count == MAX_TIERS)
         return BAD_INPUT(err, "a target has at most %d memories", MAX_TIERS);
     for (size_t i = 0; i < target->tiers.count; i++)

@@ -5,8 +5,9 @@
 #include "tier/search.h"
 
 /* These go on from the plainest layout: XLA's from one with offsets, ours from one without. Ours
- * fails in `is_done` as snug_give_offsets does. */
-snug_status snug_assign_as_xla(struct layout *layout, snug_algorithm algorithm);
+ * fails in `is_done` as snug_give_offsets does; XLA's if it was not asked for and takes too long.
+ */
+snug_status snug_assign_as_xla(struct layout *layout, snug_algorithm algorithm, bool *is_done);
 snug_status snug_search_layout(struct search *search, uint32_t effort, const struct lane *lane,
                                bool *is_done);
 

@@ -106,6 +106,29 @@ static bool needs_input(const struct trainer *trainer, uint32_t id, size_t wante
            (needs & NEEDS_RECORD && trainer->record[id] == SNUG_NONE);
 }
 
+/* Once for all of an operator's gradients, as a concatenation may have thousands. */
+static snug_status survey_inputs(struct trainer *trainer, uint32_t id)
+{
+    const struct op *op = &trainer->forward->ops.at[id],
+                    *copy = &trainer->step->ops.at[trainer->op_of[id]];
+    trainer->needed.count = 0;
+    for (uint32_t i = 0; i < op->inputs.count; i++) {
+        if (op->inputs.at[i] == SNUG_NONE)
+            continue;
+        trainer->variables[op->inputs.at[i]].uses = 0;
+        trainer->variables[op->inputs.at[i]].view = NULL;
+        if (needs_input(trainer, id, op->inputs.count, i))
+            PUSH(trainer->pool, trainer->needed, i);
+    }
+    for (size_t i = 0; i < op->inputs.count; i++)
+        if (op->inputs.at[i] != SNUG_NONE)
+            trainer->variables[op->inputs.at[i]].uses++;
+    for (size_t i = copy->sharing_count; copy->outputs.count == 1 && i-- > 0;)
+        if (copy->sharing[i].kind == SNUG_SHARING_VIEW)
+            trainer->variables[copy->sharing[i].input].view = &copy->sharing[i];
+    return SNUG_OK;
+}
+
 static snug_status gather_needs(struct trainer *trainer, uint32_t id, size_t wanted)
 {
     const struct op *op = &trainer->forward->ops.at[id];
@@ -117,37 +140,29 @@ static snug_status gather_needs(struct trainer *trainer, uint32_t id, size_t wan
         if (output != SNUG_NONE && needs & NEEDS_OUTPUT)
             PUSH(trainer->pool, trainer->inputs, output);
     }
-    for (size_t i = 0; i < op->inputs.count; i++)
-        if (needs_input(trainer, id, wanted, i))
-            PUSH(trainer->pool, trainer->inputs, op->inputs.at[i]);
+    for (size_t i = 0; i < trainer->needed.count; i++)
+        if (needs_input(trainer, id, wanted, trainer->needed.at[i]))
+            PUSH(trainer->pool, trainer->inputs, op->inputs.at[trainer->needed.at[i]]);
     if (trainer->record[id] != SNUG_NONE)
         PUSH(trainer->pool, trainer->inputs, trainer->record[id]);
     return SNUG_OK;
 }
 
 /* Where an input could lie in the only output, and in one place, so can their gradients. */
-static snug_status mirror_view(struct trainer *trainer, uint32_t id, uint32_t input,
-                               uint32_t gradient)
+static snug_status mirror_view(struct trainer *trainer, uint32_t input, uint32_t gradient)
 {
-    const struct op *copy = &trainer->step->ops.at[trainer->op_of[id]];
     const struct tensor *tensors = trainer->step->tensors.at;
-    size_t uses = 0;
-    for (size_t i = 0; copy->sharing_count && i < copy->inputs.count; i++)
-        uses += copy->inputs.at[i] == input;
-    for (size_t i = 0; uses == 1 && copy->outputs.count == 1 && i < copy->sharing_count; i++) {
-        snug_sharing view = copy->sharing[i];
-        uint32_t whole = trainer->variables[view.output].gradient;
-        if (view.kind == SNUG_SHARING_VIEW && view.input == input && whole != SNUG_NONE &&
-            (tensors[view.output].bytes == tensors[input].bytes
-                 ? tensors[whole].bytes == tensors[gradient].bytes
-                 : tensors[view.output].bytes > tensors[input].bytes &&
-                       tensors[whole].bytes == tensors[view.output].bytes &&
-                       tensors[gradient].bytes == tensors[input].bytes)) {
-            PUSH(trainer->pool, trainer->sharing,
-                 (snug_sharing){SNUG_SHARING_VIEW, gradient, whole, false, view.bytes});
-            break;
-        }
-    }
+    const snug_sharing *view = trainer->variables[input].view;
+    if (!view || trainer->variables[input].uses != 1)
+        return SNUG_OK;
+    uint32_t whole = trainer->variables[view->output].gradient;
+    if (whole != SNUG_NONE && (tensors[view->output].bytes == tensors[input].bytes
+                                   ? tensors[whole].bytes == tensors[gradient].bytes
+                                   : tensors[view->output].bytes > tensors[input].bytes &&
+                                         tensors[whole].bytes == tensors[view->output].bytes &&
+                                         tensors[gradient].bytes == tensors[input].bytes))
+        PUSH(trainer->pool, trainer->sharing,
+             (snug_sharing){SNUG_SHARING_VIEW, gradient, whole, false, view->bytes});
     return SNUG_OK;
 }
 
@@ -170,7 +185,7 @@ static snug_status add_gradients(struct trainer *trainer, uint32_t id, size_t fi
             elements_of(trainer, parts[i - first]) == elements_of(trainer, trainer->inputs.at[0]))
             TRY(snug_allow_in_place(trainer, parts[i - first], trainer->record[id]));
         else if (!shares)
-            TRY(mirror_view(trainer, id, op->inputs.at[i], parts[i - first]));
+            TRY(mirror_view(trainer, op->inputs.at[i], parts[i - first]));
     }
     if (snug_is_bias(trainer->forward, op, first) || flops == 0)
         flops = kind->traits & RESHAPES ? 0 : elements_of(trainer, trainer->inputs.at[0]);
@@ -218,6 +233,7 @@ static snug_status differentiate(struct trainer *trainer, uint32_t id)
                          "known; freeze it and all that comes before it",
                          op->name, op->type ? " (" : "", op->type ? op->type : "",
                          op->type ? ")" : "");
+    TRY(survey_inputs(trainer, id));
     if (snug_kinds[op->kind].traits & JOINT)
         return add_gradients(trainer, id, 0, op->inputs.count);
     for (size_t i = op->inputs.count; i-- > 0;)

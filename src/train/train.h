@@ -17,6 +17,9 @@ struct variable {
     bool is_unbatched;   /* Its size is the same at any batch. */
     uint32_t gradient;   /* So far, or SNUG_NONE. */
     uint32_t readers;    /* Of a weight: those whose backward pass is still to come. */
+    /* As an input of the operator that is being differentiated. */
+    uint32_t uses;
+    const snug_sharing *view;
 };
 
 struct trainer {
@@ -29,6 +32,7 @@ struct trainer {
     uint32_t *op_of;        /* For each forward operator: its number in the step. */
     uint32_t *record;       /* Likewise: what it notes down for its backward pass, or SNUG_NONE. */
     id_vec inputs, outputs; /* Of the operator that is being made. */
+    id_vec needed;          /* The inputs that any gradient of the present operator may read. */
     VEC(snug_sharing) sharing;
     snug_error *err;
 };

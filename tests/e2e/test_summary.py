@@ -1,5 +1,6 @@
 """What `snugfit plan` tells its user."""
 
+import json
 import re
 import unicodedata
 
@@ -124,3 +125,17 @@ def test_help_is_at_most_80_columns(command):
 
 def test_quiet_prints_nothing():
     assert summary_of(EXAMPLE_CSV, "--quiet", "-o", "plan.json") == ""
+
+
+def test_a_bound_on_all_orders_that_says_nothing_gives_way_to_that_on_this_order():
+    inputs = [{"name": f"x{i}", "bytes": 1000 + i, "kind": "input"} for i in range(2)]
+    stages = [{"name": f"{kind}{i}", "bytes": 9000} for kind in "ab" for i in range(200)]
+    ops = [{"inputs": [f"x{i % 2}"], "outputs": [f"a{i}"]} for i in range(200)]
+    ops += [
+        {"inputs": [f"a{i}", f"a{i * 7 % 200}", f"a{199 - i}"], "outputs": [f"b{i}"]}
+        for i in range(200)
+    ]
+    graph = write("graph.json", {"format": 1, "tensors": inputs + stages, "ops": ops})
+    bounds = json.loads(snugfit("plan", graph, "--effort=0", "--json").stdout)["bounds"]
+    assert bounds["any_order"] < bounds["this_order"] / 2
+    assert row(snugfit("plan", graph, "--effort=0").stdout, "lower bound") == bounds["this_order"]

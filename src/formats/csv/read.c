@@ -167,6 +167,9 @@ static snug_status read_name(struct reader *reader)
     if (!length_of(cell))
         return BAD_CELL(reader, cell.begin, "this row has no id");
     TRY(snug_cell_name(reader->pool, cell, &name));
+    if (strlen(name) > MAX_NAME_BYTES)
+        return BAD_CELL(reader, cell.begin, "this id is too long: the most is %zu bytes",
+                        MAX_NAME_BYTES);
     PUSH(reader->pool, reader->names, name);
     return SNUG_OK;
 }

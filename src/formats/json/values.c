@@ -7,9 +7,13 @@
 
 static const char *past_string(const char *at)
 {
-    for (at++; *at != '"'; at++)
-        at += *at == '\\';
-    return at + 1;
+    const char *end = at, *escapes;
+    do {
+        escapes = end = strchr(end + 1, '"');
+        while (escapes[-1] == '\\')
+            escapes--;
+    } while ((end - escapes) % 2);
+    return end + 1;
 }
 
 static const char *past_value(json_value at)

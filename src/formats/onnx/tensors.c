@@ -1,10 +1,6 @@
 /* Parses stored tensors and declared types. Only small tensors' elements are read. */
 #include "formats/onnx/file.h"
 
-enum {
-    MAX_NAME_BYTES = 1 << 16
-};
-
 snug_status snug_onnx_text(struct onnx_file *file, struct pb_span bytes, const char **text)
 {
     size_t length = (size_t)(bytes.end - bytes.at);

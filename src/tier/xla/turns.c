@@ -53,13 +53,28 @@ static snug_status sort_values(struct pool *pool, const struct assigner *assigne
                                       : SNUG_OK;
 }
 
-snug_status snug_assign_as_xla(struct layout *layout, snug_algorithm algorithm)
+/* Long lives and wide operators make the algorithm quadratic, which a mere comparison is not worth.
+ */
+static uint64_t last_tick_for(const struct layout *layout)
+{
+    enum {
+        FIRST_TICKS = 1 << 25,
+        TICKS_PER_USE = 1024
+    };
+    const struct timeline *timeline = layout->timeline;
+    return timeline->options->algorithm == SNUG_ALGORITHM_AUTO
+               ? layout->ticks + FIRST_TICKS + (uint64_t)TICKS_PER_USE * timeline->uses.count
+               : UINT64_MAX;
+}
+
+snug_status snug_assign_as_xla(struct layout *layout, snug_algorithm algorithm, bool *is_done)
 {
     const struct timeline *timeline = layout->timeline;
     struct assigner assigner = {
         .layout = layout, .timeline = timeline, .tiering = *timeline->tiering};
     snug_tiering *tiering = &assigner.tiering;
     id_vec order = {0};
+    *is_done = true;
     for (uint32_t tier = 1; tier < timeline->tier_count; tier++)
         if (tier != timeline->target->constants_tier &&
             rate_of(timeline, tier) > rate_of(timeline, assigner.fast))
@@ -74,7 +89,8 @@ snug_status snug_assign_as_xla(struct layout *layout, snug_algorithm algorithm)
         tiering->precedes = is_more_memory_bound;
     TRY(snug_xla_survey(layout->pool, &assigner));
     TRY(sort_values(layout->pool, &assigner, &order));
-    for (size_t i = 0; i < order.count; i++)
+    uint64_t last_tick = last_tick_for(layout);
+    for (size_t i = 0; i < order.count && (*is_done = layout->ticks < last_tick); i++)
         TRY(snug_xla_assign(&assigner, order.at[i]));
     return SNUG_OK;
 }

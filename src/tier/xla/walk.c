@@ -70,6 +70,7 @@ static snug_status try_staying(struct assigner *assigner, struct walk *walk, uin
 static bool engine_is_free(const struct assigner *assigner, struct span gaps)
 {
     const struct layout *layout = assigner->layout;
+    assigner->layout->ticks += (gaps.last - gaps.first) / 4;
     uint32_t overlapping = layout->gaps[gaps.first].in_flight;
     for (uint32_t g = gaps.first + 1; g < gaps.last; g++)
         overlapping = MAX(overlapping, layout->gaps[g].in_flight + !!layout->gaps[g].prompt_copies);
