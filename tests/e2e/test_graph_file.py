@@ -182,3 +182,9 @@ def test_json_is_what_python_says_it_is():
         assert result.returncode == (0 if python_accepts(text) else 2), text
         verdicts.add(result.returncode)
     assert verdicts == {0, 2}
+
+
+@pytest.mark.parametrize("kind", ["outputs", " output", "Output ", "output."])
+def test_a_slip_in_a_kind_does_not_make_an_output_a_plain_value(kind):
+    text = EXAMPLE_GRAPH.read_text().replace('"kind": "output"', f'"kind": "{kind}"')
+    assert f"no kind '{kind}': write 'output'" in refusal("plan", write("graph.json", text))

@@ -3,11 +3,29 @@
 #include "base/arith.h"
 #include "formats/graph/reader.h"
 
+/* Such as "outputs". Taken for a plain value, the tensor would be overwritten without a word. */
+static const char *kind_nearly_spelt(const char *word)
+{
+    static const char *const KINDS[] = {"input", "output",   "constant",
+                                        "state", "external", "weight"};
+    const char *begin = word + strspn(word, " \t");
+    size_t length = strlen(begin);
+    while (length && strchr(" \t.sS", begin[length - 1]))
+        length--;
+    for (size_t i = 0; i < COUNT_OF(KINDS) && length < strlen(word); i++)
+        if (snug_spells(begin, length, KINDS[i]))
+            return KINDS[i];
+    return NULL;
+}
+
 static snug_status read_kind(struct reader *reader, json_value value, snug_storage *storage)
 {
     const char *kind = "";
     uint32_t id = (uint32_t)reader->graph->tensors.count;
     TRY(snug_json_string(&reader->json, value, "\"kind\"", &kind));
+    const char *meant = kind_nearly_spelt(kind);
+    if (meant)
+        return BAD_JSON(&reader->json, value, "there is no kind '%.60s': write '%s'", kind, meant);
     size_t length = strlen(kind);
     if (snug_spells(kind, length, "input"))
         PUSH(reader->json.pool, reader->marked_inputs, id);
