@@ -116,6 +116,11 @@ static snug_status emit(struct run *run, const snug_model *model, const snug_pla
     return snug_model_write(model, plan, output, append, emptied(run), &run->err);
 }
 
+static bool is_tflite(const snug_model *model)
+{
+    return snug_model_output_for(model, "a.tflite", true, NULL, NULL) == SNUG_OK;
+}
+
 static void read_back(struct run *run, snug_load_options load, bool carries_plan)
 {
     snug_model *model;
@@ -163,8 +168,7 @@ static void write_and_check(struct run *run, const snug_model *model, const snug
     if (may(run, emit(run, model, plan, SNUG_OUTPUT_CSV)) && !snug_plan_get_info(plan)->block_count)
         check_output(run, model);
     if (may(run, emit(run, model, plan, SNUG_OUTPUT_MODEL)))
-        read_back(run, run->settings.load,
-                  snug_model_output_for(model, "a.tflite", true, NULL, NULL) == SNUG_OK);
+        read_back(run, run->settings.load, is_tflite(model));
 }
 
 static bool plan_once(struct run *run, const snug_model *model, uint64_t *needed)
@@ -176,7 +180,9 @@ static bool plan_once(struct run *run, const snug_model *model, uint64_t *needed
         *needed = snug_plan_get_info(plan)->needed;
         require(snug_plan_get_info(plan)->lower_bound <= *needed, "a bound is one", "");
         require(!fits || *needed <= options->capacity, "what is said to fit does", "");
-        show(run, model, plan);
+        /* The summary of a .tflite that does not fit tries tiling. */
+        if (fits || run->tiles || !is_tflite(model))
+            show(run, model, plan);
     }
     if (fits)
         write_and_check(run, model, plan);
