@@ -1,5 +1,7 @@
 /* Replays one operator: its inputs must be intact, and its writes may touch them only as the
  * graph's sharing allows. */
+#include <stdlib.h>
+
 #include "base/arith.h"
 #include "base/sort.h"
 #include "check/replay.h"
