@@ -1,7 +1,5 @@
 /* Replays one operator: its inputs must be intact, and its writes may touch them only as the
  * graph's sharing allows. */
-#include <stdlib.h>
-
 #include "base/arith.h"
 #include "base/sort.h"
 #include "check/replay.h"
@@ -142,7 +140,8 @@ static snug_status sort_step_writes(struct replay *replay, uint32_t step_start)
     for (uint32_t stamp = step_start + 1; stamp <= last_stamp(&replay->memory); stamp++)
         PUSH(replay->memory.pool, replay->step_writes, replay->memory.writes.at[stamp]);
     if (replay->step_writes.count > 1)
-        qsort(replay->step_writes.at, replay->step_writes.count, sizeof(struct write), by_address);
+        snug_sort(replay->step_writes.at, replay->step_writes.count, sizeof(struct write),
+                  by_address);
     return SNUG_OK;
 }
 

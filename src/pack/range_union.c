@@ -1,8 +1,9 @@
 /* The recursions here go as deep as the tree, which is under 32. */
 #include "pack/range_union.h"
 
-#include <stdlib.h>
 #include <string.h>
+
+#include "base/sort.h"
 
 /* A node, and its first and last edges. Its left subtree follows it, and then its right. */
 struct branch {
@@ -37,7 +38,7 @@ snug_status snug_union_open(struct pool *pool, struct range_union *set)
     size_t count = 1;
     if (!set->edges.count)
         return SNUG_OK;
-    qsort(edges, set->edges.count, sizeof *edges, by_value);
+    snug_sort(edges, set->edges.count, sizeof *edges, by_value);
     for (size_t i = 1; i < set->edges.count; i++)
         if (edges[i] != edges[count - 1])
             edges[count++] = edges[i];

@@ -48,14 +48,15 @@ static void emit_operator(struct json_writer *json, const snug_graph *graph, uin
 }
 
 static void emit_live_tensor(struct json_writer *json, const snug_graph *graph,
-                             const snug_plan *plan, uint32_t id, uint64_t bytes)
+                             const snug_plan *plan, const struct live *live, uint32_t id,
+                             uint64_t bytes)
 {
     const snug_buffer *buffer = &plan->buffers.at[id];
     snug_emit_open(json, NULL, "{");
     snug_emit_count(json, "index", graph ? buffer->tensor : id);
     snug_emit_text(json, "name", buffer->name);
     snug_emit_count(json, "bytes", bytes);
-    snug_emit_text(json, "role", snug_role_at_peak(plan, id));
+    snug_emit_text(json, "role", live->roles[id]);
     snug_emit_close(json, "}");
 }
 
@@ -75,7 +76,7 @@ static snug_status emit_peak(struct pool *scratch, struct json_writer *json,
     snug_emit_count(json, "weight_bytes", live.weights);
     snug_emit_open(json, "tensors", "[");
     for (size_t i = live.buffers.count; i--;)
-        emit_live_tensor(json, model->graph, plan, live.buffers.at[rising[i]],
+        emit_live_tensor(json, model->graph, plan, &live, live.buffers.at[rising[i]],
                          live.bytes.at[rising[i]]);
     snug_emit_close(json, "]");
     snug_emit_close(json, "}");

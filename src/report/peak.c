@@ -36,10 +36,32 @@ static bool is_donated(const snug_model *model, const snug_buffer *buffer)
     return memory && !model->graph->memories.at[memory - 1].is_counted;
 }
 
+static void give_role(struct live *live, snug_buffer_list list, const char *role)
+{
+    for (size_t i = 0; i < list.count; i++)
+        if (list.at[i] != SNUG_NONE)
+            live->roles[list.at[i]] = role;
+}
+
+static snug_status give_roles(struct pool *pool, const snug_plan *plan, struct live *live)
+{
+    const snug_step *step = snug_plan_get_step(plan, (size_t)plan->account.peak_time);
+    NEW(pool, live->roles, plan->buffers.count);
+    for (size_t i = 0; i < plan->buffers.count; i++)
+        live->roles[i] = "held";
+    if (step) {
+        give_role(live, step->scratch, "scratch");
+        give_role(live, step->reads, "input");
+        give_role(live, step->writes, "output");
+    }
+    return SNUG_OK;
+}
+
 snug_status snug_list_live(struct pool *pool, const snug_model *model, const snug_plan *plan,
                            struct live *live)
 {
     size_t gap = 0;
+    TRY(give_roles(pool, plan, live));
     for (uint32_t i = 0; i < plan->buffers.count; i++) {
         uint64_t bytes =
             bytes_held(&model->buffers, &plan->buffers.at[i], i, plan->account.peak_time, &gap);
@@ -54,24 +76,6 @@ snug_status snug_list_live(struct pool *pool, const snug_model *model, const snu
         }
     }
     return SNUG_OK;
-}
-
-static bool lists(snug_buffer_list list, uint32_t buffer)
-{
-    for (size_t i = 0; i < list.count; i++)
-        if (list.at[i] == buffer)
-            return true;
-    return false;
-}
-
-const char *snug_role_at_peak(const snug_plan *plan, uint32_t id)
-{
-    const snug_step *step = snug_plan_get_step(plan, (size_t)plan->account.peak_time);
-    return !step                      ? "held"
-           : lists(step->writes, id)  ? "output"
-           : lists(step->reads, id)   ? "input"
-           : lists(step->scratch, id) ? "scratch"
-                                      : "held";
 }
 
 static struct phrase type_of(const struct tensor *tensor)
@@ -110,8 +114,8 @@ static struct phrase place_of(const snug_model *model, const char *source, size_
     return line;
 }
 
-static struct row describe(const snug_model *model, const snug_plan *plan, uint32_t id,
-                           uint64_t bytes)
+static struct row describe(const snug_model *model, const snug_plan *plan, const struct live *live,
+                           uint32_t id, uint64_t bytes)
 {
     const snug_buffer *buffer = &plan->buffers.at[id];
     struct row row = {.size = snug_grouped(bytes), .name = buffer->name, .role = ""};
@@ -124,7 +128,7 @@ static struct row describe(const snug_model *model, const snug_plan *plan, uint3
     if (producer != SNUG_NONE && model->graph->ops.at[producer].source)
         row.index = place_of(model, model->graph->ops.at[producer].source, SOURCE_WIDTH);
     row.type = type_of(&model->graph->tensors.at[buffer->tensor]);
-    row.role = snug_role_at_peak(plan, id);
+    row.role = live->roles[id];
     return row;
 }
 
@@ -191,7 +195,7 @@ snug_status snug_write_peak(struct pool *scratch, const snug_model *model, const
     uint64_t kernel = model->consumer && peak > live.total ? peak - live.total : 0;
     for (size_t i = 0; i < shown; i++) {
         uint32_t index = rising[count - 1 - i];
-        rows[i] = describe(model, plan, live.buffers.at[index], live.bytes.at[index]);
+        rows[i] = describe(model, plan, &live, live.buffers.at[index], live.bytes.at[index]);
         rest -= live.bytes.at[index];
     }
     uint64_t largest = MAX(live.bytes.at[rising[count - 1]], live.weights);

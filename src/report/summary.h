@@ -10,13 +10,12 @@ snug_status snug_write_summary(struct pool *scratch, const snug_model *model, co
 struct live {
     id_vec buffers;
     VEC(uint64_t) bytes;
+    const char **roles; /* For each of the plan's buffers: what it is to the step at the peak. */
     uint64_t total, weights; /* Weights are in the total, but not in the list. */
 };
 
 snug_status snug_list_live(struct pool *pool, const snug_model *model, const snug_plan *plan,
                            struct live *live);
-/* What a buffer is to the step at the peak. */
-const char *snug_role_at_peak(const snug_plan *plan, uint32_t id);
 
 /* Bytes outside the arena. */
 struct omissions {
