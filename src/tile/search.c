@@ -110,14 +110,7 @@ snug_status snug_find_recipes(struct pool *pool, const struct line *line,
                             .goal = goal,
                             .best = {.peak = goal->untiled},
                             .least_arena = goal->untiled};
-    struct tile_goal smallest = *goal;
     TRY(descend(&search));
-    if (!fits(&search, &search.best) && goal->capacity != SNUG_UNSET) {
-        smallest.capacity = SNUG_UNSET; /* The capacity may lie far below what can be reached. */
-        search.goal = &smallest;
-        TRY(descend(&search));
-        search.goal = goal;
-    }
     for (unsigned round = 0; round < (goal->effort + 3) / 2; round++) {
         uint64_t peak = search.best.peak, stride = peak / 12 >> round;
         TRY(run_round(&search, peak + stride, peak - stride - 1));

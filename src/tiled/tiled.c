@@ -138,18 +138,20 @@ static snug_status try_flips(struct tiling *tiling)
     return SNUG_OK;
 }
 
-static snug_status try_recipes(struct tiling *tiling, const recipe_vec *recipes)
+static snug_status try_recipes(struct tiling *tiling, const struct tile_goal *goal)
 {
+    recipe_vec recipes = {0};
     uint32_t attempts = 3 + tiling->goal.effort * tiling->goal.effort / 5;
     bool *is_tried;
-    NEW(&tiling->pool, is_tried, recipes->count);
+    TRY(snug_find_recipes(&tiling->pool, &tiling->line, goal, &recipes));
+    NEW(&tiling->pool, is_tried, recipes.count);
     tiling->attempts_left = attempts;
-    TRY(try_fitting(tiling, recipes));
+    TRY(try_fitting(tiling, &recipes));
     tiling->attempts_left = attempts;
-    TRY(try_smallest(tiling, recipes, is_tried, ALIKE));
+    TRY(try_smallest(tiling, &recipes, is_tried, ALIKE));
     tiling->attempts_left += attempts / 2;
     TRY(try_flips(tiling));
-    return try_smallest(tiling, recipes, is_tried, UINT64_MAX);
+    return try_smallest(tiling, &recipes, is_tried, UINT64_MAX);
 }
 
 static snug_status list_main_steps(struct tiling *tiling)
@@ -196,7 +198,7 @@ static snug_status survey(struct tiling *tiling, const snug_tiling *limits,
 
 static snug_status search(struct tiling *tiling, struct specialised *run)
 {
-    recipe_vec recipes = {0};
+    struct tile_goal smallest = tiling->goal;
     if (tiling->goal.capacity != SNUG_UNSET &&
         tiling->untiled.plan->info.needed <= tiling->goal.capacity)
         return SNUG_OK;
@@ -204,10 +206,14 @@ static snug_status search(struct tiling *tiling, struct specialised *run)
                         tiling->err));
     tiling->line.graph = run->graph;
     TRY(snug_survey_line(&tiling->pool, &tiling->line, tiling->options.keep_inputs));
-    TRY(snug_find_recipes(&tiling->pool, &tiling->line, &tiling->goal, &recipes));
     tiling->options.keep_order = true;
     tiling->options.effort -= tiling->options.effort > 2;
-    return try_recipes(tiling, &recipes);
+    TRY(try_recipes(tiling, &tiling->goal));
+    /* What was meant to fit did not, or nothing was found near the capacity. */
+    smallest.capacity = SNUG_UNSET;
+    return tiling->goal.capacity == SNUG_UNSET || fits(tiling, &tiling->best)
+               ? SNUG_OK
+               : try_recipes(tiling, &smallest);
 }
 
 snug_status snug_tile_model(const snug_model *model, const snug_tiling *limits,

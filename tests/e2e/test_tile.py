@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import layers
-from command import (
+from command import EXAMPLE_MODEL, (
     EXAMPLE_CSV,
     EXAMPLE_GRAPH,
     NO,
@@ -140,6 +140,12 @@ def test_a_capacity_is_met_with_less_work_than_the_smallest_arena():
     assert tensor_bytes() <= capacity
     assert work_of(fitting.model) < work_of(smallest.model)
     assert work_of(tiled(MODEL, "--capacity", capacity).model) == work_of(MODEL)
+
+
+@pytest.mark.parametrize("capacity", [50000, 56000, 62000, 70000])
+def test_a_looser_capacity_is_met_too_where_packing_is_hasty(capacity):
+    summary = snugfit("plan", EXAMPLE_MODEL, "--tile", "--effort=0", "--capacity", capacity).stdout
+    assert " fit: they need" in summary
 
 
 def test_a_model_that_fits_is_not_tiled():
