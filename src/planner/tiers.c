@@ -50,6 +50,19 @@ static snug_status list_orders(struct pool *pool, const struct layout *layout, s
     return snug_group_links(pool, pool, &links, timeline->graph->regions.count, orders);
 }
 
+/* Such pins hold only while no copy comes between their tensors. */
+static bool has_pins_that_meet(const snug_graph *graph, const snug_plan *plan)
+{
+    for (const snug_buffer *a = plan->buffers.at; a < plan->buffers.at + plan->buffers.count; a++)
+        for (const snug_buffer *b = plan->buffers.at;
+             graph->tensors.at[a->tensor].pinned != SNUG_UNSET && b < a; b++)
+            if (graph->tensors.at[b->tensor].pinned != SNUG_UNSET && a->memory == b->memory &&
+                a->lower < b->upper && b->lower < a->upper && a->offset < b->offset + b->size &&
+                b->offset < a->offset + a->size)
+                return true;
+    return false;
+}
+
 /* A layout has failed its check. If its order fails with no target and no reuse too, the graph asks
  * for the impossible. */
 static snug_status assign_blame(struct tiering *tiering, const struct layout *layout,
@@ -70,7 +83,12 @@ static snug_status assign_blame(struct tiering *tiering, const struct layout *la
                                   .orders = orders,
                                   .err = tiering->err},
                      &plan));
+    bool pins_meet = has_pins_that_meet(&graph, plan);
     snug_plan_destroy(plan);
+    if (pins_meet)
+        return BAD_INPUT(
+            tiering->err,
+            "fixed offsets that lie on each other cannot all hold with the target's copies");
     *tiering->err = first;
     return SNUG_INTERNAL;
 }
@@ -108,9 +126,8 @@ static snug_status finish(struct tiering *tiering, const struct layout *layout, 
 
 /* With SNUG_ALGORITHM_AUTO, the plainest layout as it is. */
 static snug_status try_classic(struct pool *pool, struct tiering *tiering, snug_algorithm algorithm,
-                               double *seconds)
+                               bool competes, double *seconds)
 {
-    snug_algorithm wanted = tiering->options.algorithm;
     struct layout *layout;
     bool is_done;
     TRY(snug_plainest_layout(pool, &tiering->timelines[GIVEN], &layout, tiering->err));
@@ -120,7 +137,7 @@ static snug_status try_classic(struct pool *pool, struct tiering *tiering, snug_
                     "no offsets were found for all that the target's rules put in fast memory");
     if (algorithm != SNUG_ALGORITHM_AUTO)
         TRY(snug_assign_as_xla(layout, algorithm, &is_done));
-    TRY(finish(tiering, layout, wanted == SNUG_ALGORITHM_AUTO || wanted == algorithm, seconds));
+    TRY(finish(tiering, layout, competes, seconds));
     *seconds = is_done ? *seconds : 0;
     return SNUG_OK;
 }
@@ -132,12 +149,13 @@ static snug_status try_classics(struct tiering *tiering)
     double seconds[COUNT_OF(CLASSICS)];
     for (size_t i = 0; i < COUNT_OF(CLASSICS); i++) {
         struct pool pool = snug_pool(tiering->options.allocator);
-        snug_status status = try_classic(&pool, tiering, CLASSICS[i], &seconds[i]);
+        bool competes = tiering->options.algorithm == SNUG_ALGORITHM_AUTO ||
+                        tiering->options.algorithm == CLASSICS[i];
+        snug_status status = try_classic(&pool, tiering, CLASSICS[i], competes, &seconds[i]);
+        if (status == SNUG_BAD_INPUT && i) /* What the graph requires holds only at home. */
+            status = try_classic(&pool, tiering, SNUG_ALGORITHM_AUTO, competes, &seconds[i]);
         snug_pool_free(&pool);
-        if (status == SNUG_BAD_INPUT && i && tiering->options.algorithm != CLASSICS[i])
-            seconds[i] = seconds[0]; /* What the graph requires holds only at home. */
-        else
-            TRY(status);
+        TRY(status);
     }
     tiering->others.at_home = seconds[0];
     tiering->others.xla = MIN(seconds[1], seconds[2]);

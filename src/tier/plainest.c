@@ -4,6 +4,11 @@
 static bool settles_in(struct layout *layout, uint32_t id, uint32_t tier)
 {
     struct ids members = layout->timeline->values.at[id].members;
+    for (size_t i = 0; tier != HOME && i < members.count; i++) {
+        const struct value *member = &layout->timeline->values.at[members.at[i]];
+        if (member->place % unit_in(layout->timeline, member, tier))
+            return false;
+    }
     for (size_t i = 0; i <= members.count; i++) {
         snug_reset_route(layout, i ? members.at[i - 1] : id, tier);
         if (!snug_settle(layout, i ? members.at[i - 1] : id))

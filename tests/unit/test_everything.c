@@ -141,6 +141,11 @@ static void plan_to_fit(struct trial *trial, const snug_plan *roomy)
     options->reserve = trial->has_reserve ? pick(&trial->random, 9) : SNUG_UNSET;
     options->capacity = usable + (trial->has_reserve ? options->reserve : 0);
     snug_plan *plan = plan_and_run(trial, &err);
+    /* An order in which the graph's demands hold is found by luck, if it is not the given one. */
+    if (err.status == SNUG_BAD_INPUT && roomy->account.is_reordered) {
+        require_true_refusal(trial, &err);
+        return;
+    }
     REQUIRE(err.status != SNUG_NO_FIT || needed > usable,
             "a false proof, as %" PRIu64 " bytes do: %s", needed, err.message);
     REQUIRE(plan || (options->recompute && err.status == SNUG_NO_FIT) ||
@@ -236,6 +241,13 @@ static void every_graph_runs_right_or_is_refused_with_reason(void **state)
         REQUIRE(tally.ran[i], "combination %zu never ran", i);
 }
 
+static void graphs_that_once_went_wrong_do_not(void **state)
+{
+    static const uint64_t ONCE_WRONG[] = {59049, 106044, 158679, 199236, 244392, 321701, 356357};
+    for (size_t i = 0; i < COUNT_OF(ONCE_WRONG); i++)
+        try_seed(*state, ONCE_WRONG[i]);
+}
+
 static int describe_failure(void **state)
 {
     describe_trial(*state);
@@ -248,6 +260,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_prestate_setup_teardown(every_graph_runs_right_or_is_refused_with_reason,
                                                  NULL, describe_failure, &trial),
+        cmocka_unit_test_prestate_setup_teardown(graphs_that_once_went_wrong_do_not, NULL,
+                                                 describe_failure, &trial),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
