@@ -22,14 +22,20 @@ static uint64_t bytes_of(const struct builder *builder, uint32_t id)
     return padded(builder, builder->graph->tensors.at[id].bytes);
 }
 
+/* Its padded bytes, for a tensor that may come to lie on top. */
+static uint64_t note_padding(struct builder *builder, uint32_t tensor)
+{
+    uint64_t bytes = bytes_of(builder, tensor);
+    builder->agenda->padding =
+        MAX(builder->agenda->padding, bytes - builder->graph->tensors.at[tensor].bytes);
+    return bytes;
+}
+
 static snug_status add_stock(struct builder *builder, uint32_t tensor, uint32_t producer)
 {
-    builder->agenda->padding =
-        MAX(builder->agenda->padding,
-            bytes_of(builder, tensor) - builder->graph->tensors.at[tensor].bytes);
+    uint64_t bytes = note_padding(builder, tensor);
     builder->source->stock_of[tensor] = (uint32_t)builder->agenda->stocks.count;
-    PUSH(builder->pool, builder->agenda->stocks,
-         (struct stock){bytes_of(builder, tensor), producer, false, {0}});
+    PUSH(builder->pool, builder->agenda->stocks, (struct stock){bytes, producer, false, {0}});
     PUSH(builder->pool, builder->latest_reading, 0);
     return SNUG_OK;
 }
@@ -120,7 +126,7 @@ static snug_status add_task(struct builder *builder, uint32_t op_id, uint32_t id
         discount_aliases(builder, task);
     for (size_t i = 0; i < op->scratch.count; i++)
         task->transient += is_reusable(builder->graph, op->scratch.at[i])
-                               ? bytes_of(builder, op->scratch.at[i])
+                               ? note_padding(builder, op->scratch.at[i])
                                : 0;
     task->allocated += task->transient;
     task->glued = SNUG_NONE;
