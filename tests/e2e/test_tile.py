@@ -7,9 +7,10 @@ from pathlib import Path
 import pytest
 
 import layers
-from command import EXAMPLE_MODEL, (
+from command import (
     EXAMPLE_CSV,
     EXAMPLE_GRAPH,
+    EXAMPLE_MODEL,
     NO,
     ROOT,
     arena_of,
