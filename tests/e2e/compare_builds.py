@@ -80,7 +80,7 @@ def kind_of(name: str, content: bytes):
     if ending in (".csv", ".trace") or b'"traceEvents"' in content:
         return "buffers"
     if ending == ".json":
-        keys = {b'"problem"': "instance", b'"tensors"': "graph"}
+        keys = {b'"status"': None, b'"mesh"': None, b'"problem"': "instance", b'"tensors"': "graph"}
         return next((kind for key, kind in keys.items() if key in content), None)
     return ending if ending in JOBS else None
 

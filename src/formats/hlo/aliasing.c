@@ -49,7 +49,7 @@ static struct position trace_back(const struct module *module, struct position a
                  operand + 1 < instruction->operands.count &&
                  at.node >= operand_of(module, instruction, (size_t)operand)->shape->nodes;
                  operand++)
-                at.node -= operand_of(module, instruction, operand)->shape->nodes;
+                at.node -= operand_of(module, instruction, (size_t)operand)->shape->nodes;
         } else if (is_op(instruction, "get-tuple-element")) {
             at.node += element_node(operand_of(module, instruction, 0)->shape, instruction->number);
         } else if (!is_op(instruction, "bitcast")) {
@@ -224,7 +224,8 @@ static snug_status read_declared_pairs(struct pool *pool, const struct module *m
             return BAD_HLO(&scanner, scanner.last_end - 1, "'%s' has no operand %" PRIu64,
                            instruction->name, operand);
         TRY(snug_hlo_expect(&scanner, ','));
-        TRY(snug_hlo_index(&scanner, operand_of(module, instruction, operand)->shape, &pair.input));
+        TRY(snug_hlo_index(&scanner, operand_of(module, instruction, (size_t)operand)->shape,
+                           &pair.input));
         TRY(snug_hlo_expect(&scanner, ')'));
         pair.operand = (uint32_t)operand;
         PUSH(pool, *pairs, pair);
