@@ -20,7 +20,6 @@ struct account {
     uint64_t without_reruns; /* What it would need; 0 unless they were tried. */
     uint64_t added_by_tiling; /* To the runtime's own data; the reserve is the untiled model's. */
     uint64_t packing_bound;   /* For this order and sharing. */
-    uint64_t ties_hash;       /* Tells apart the sharing of two plans with one order. */
     uint64_t order_floor;     /* For this order. */
     bool skipped_ties;        /* So its peak bounds nothing. */
     bool has_order_bound;     /* The plan's bound comes from a search over all orders. */

@@ -189,27 +189,6 @@ static bool is_reordered(const struct job *job)
     return false;
 }
 
-static uint64_t mixed(uint64_t hash, uint32_t a, uint32_t b, uint64_t distance)
-{
-    hash ^= (uint64_t)a << 32 | b;
-    hash = next_random(&hash) ^ distance;
-    return next_random(&hash);
-}
-
-static uint64_t hash_of_ties(const struct shares *shares)
-{
-    uint64_t hash = 0;
-    for (size_t i = 0; i < shares->ties.count; i++) {
-        snug_tie tie = shares->ties.at[i];
-        hash = mixed(hash, tie.buffer, tie.anchor, (uint64_t)tie.distance);
-    }
-    for (size_t i = 0; i < shares->trails.count; i++) {
-        struct trail trail = shares->trails.at[i];
-        hash = mixed(hash, trail.output, trail.input, ~trail.lead);
-    }
-    return hash;
-}
-
 static snug_status run_passes(struct job *job)
 {
     TRY(snug_plan_create(job->options->allocator, &job->plan));
@@ -226,7 +205,6 @@ static snug_status run_passes(struct job *job)
     TRY(vouch_for_job(job, required_ties));
     TRY(snug_count_reruns(&job->pool, job->graph, job->plan));
     job->plan->account.chose_ties = job->shares.ties.count > required_ties;
-    job->plan->account.ties_hash = hash_of_ties(&job->shares);
     job->plan->account.skipped_ties = job->shares.are_incomplete;
     job->plan->account.is_reordered = job->orders && is_reordered(job);
     snug_plan_seal(job->plan, job->options, job->needed, job->lower_bound);

@@ -12,10 +12,8 @@ struct contest {
     snug_options options; /* With counted work, and nothing left to a default. */
     struct job job, best_job;
     snug_plan *best, *own;
-    uint64_t best_floor;         /* The peak of the best plan's order, with all sharing taken. */
-    uint64_t order_bound;        /* On every order. */
-    uint64_t latest_ties;        /* The hash of the last candidate's. */
-    VEC(uint64_t) searched_ties; /* Those of the variants of the best order. */
+    uint64_t best_floor;  /* The peak of the best plan's order, with all sharing taken. */
+    uint64_t order_bound; /* On every order. */
     bool own_is_unsound, own_shares_more;
 };
 
@@ -59,7 +57,6 @@ static snug_status enter(struct contest *contest, struct job job, bool wins_ties
     }
     TRY(status);
     *info = plan->info;
-    contest->latest_ties = plan->account.ties_hash;
     if (contest->best &&
         (wins_ties ? is_smaller(contest->best, plan) : !is_smaller(plan, contest->best))) {
         snug_plan_destroy(plan);
@@ -82,12 +79,6 @@ static snug_status try_candidate(struct contest *contest, struct job job, uint32
     if (!contest->best || options.effort == effort || info->needed == info->lower_bound ||
         info->lower_bound >= contest->best->info.needed + wins_ties || fits(contest))
         return SNUG_OK;
-    if (job.ties_at) { /* Many variants come to the same ties, and later ones get no more effort. */
-        for (size_t i = 0; i < contest->searched_ties.count; i++)
-            if (contest->searched_ties.at[i] == contest->latest_ties)
-                return SNUG_OK;
-        PUSH(&contest->pool, contest->searched_ties, contest->latest_ties);
-    }
     options.effort = effort;
     return enter(contest, job, wins_ties, info);
 }
