@@ -189,7 +189,9 @@ snug_status snug_write_peak(struct pool *scratch, const snug_model *model, const
     TRY(snug_list_live(scratch, model, plan, &live));
     if (!live.buffers.count)
         return SNUG_OK;
-    size_t count = live.buffers.count, shown = MIN(count, SHOWN - (live.weights != 0U));
+    /* A training step has more to say, and must still fit a screen. */
+    size_t other_lines = live.weights ? 1U + plan->account.is_reordered : 0;
+    size_t count = live.buffers.count, shown = MIN(count, SHOWN - other_lines);
     TRY(snug_sorted_ids(scratch, count, live.bytes.at, &rising));
     uint64_t rest = live.total - live.weights, peak = plan->account.peak;
     uint64_t kernel = model->consumer && peak > live.total ? peak - live.total : 0;

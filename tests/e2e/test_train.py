@@ -204,7 +204,7 @@ def test_the_summary_fits_a_screen_whatever_the_path():
     assert max(map(len, summary.splitlines())) <= 80
     assert len(summary.splitlines()) <= 24
     assert "folder" not in summary
-    assert re.search(r"line \d+  stem:out0", peak)
+    assert re.search(r"line \d+  norm/activation:out0", peak)
     assert "momentum" not in peak
     assert "406,520  in weights and their state" in peak
 
