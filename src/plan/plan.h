@@ -21,6 +21,7 @@ struct account {
     uint64_t added_by_tiling; /* To the runtime's own data; the reserve is the untiled model's. */
     uint64_t packing_bound;   /* For this order and sharing. */
     uint64_t order_floor;     /* For this order. */
+    bool contested_ties;      /* So its peak bounds only plans with no other ties. */
     bool skipped_ties;        /* So its peak bounds nothing. */
     bool has_order_bound;     /* The plan's bound comes from a search over all orders. */
     bool is_reordered, chose_ties;

@@ -205,6 +205,7 @@ static snug_status run_passes(struct job *job)
     TRY(vouch_for_job(job, required_ties));
     TRY(snug_count_reruns(&job->pool, job->graph, job->plan));
     job->plan->account.chose_ties = job->shares.ties.count > required_ties;
+    job->plan->account.contested_ties = job->shares.are_contested;
     job->plan->account.skipped_ties = job->shares.are_incomplete;
     job->plan->account.is_reordered = job->orders && is_reordered(job);
     snug_plan_seal(job->plan, job->options, job->needed, job->lower_bound);

@@ -14,6 +14,7 @@ struct contest {
     snug_plan *best, *own;
     uint64_t best_floor;  /* The peak of the best plan's order, with all sharing taken. */
     uint64_t order_bound; /* On every order. */
+    bool floor_is_unproved;
     bool own_is_unsound, own_shares_more;
 };
 
@@ -100,6 +101,7 @@ static snug_status try_order(struct contest *contest, const struct ids *orders, 
     if (!contest->best || contest->best_job.orders != orders)
         return SNUG_OK;
     const struct account *account = &contest->best->account;
+    contest->floor_is_unproved = account->contested_ties;
     contest->best_floor = account->skipped_ties ? largest_buffer(contest->best)
                           : account->chose_ties ? info.peak
                                                 : info.lower_bound;
@@ -281,7 +283,9 @@ static void conclude(struct contest *contest, const snug_options *options)
     account->packing_bound = plan->info.lower_bound;
     account->order_floor = MIN(contest->best_floor, plan->info.needed);
     account->has_order_bound = contest->order_bound > 0;
-    bool is_only_order = contest->options.keep_order || account->frozen;
+    account->contested_ties = contest->floor_is_unproved;
+    bool is_only_order =
+        (contest->options.keep_order && !account->contested_ties) || account->frozen;
     snug_plan_seal(plan, options, plan->info.needed,
                    is_only_order ? contest->best_floor
                                  : MAX(contest->order_bound, largest_buffer(plan)));

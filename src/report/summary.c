@@ -88,10 +88,10 @@ static struct phrase quality_of(const snug_model *model, const snug_plan *plan)
         snprintf(note.text, sizeof note.text, "the model's own layout, kept");
     else if (needed == bound && !model->graph)
         snprintf(note.text, sizeof note.text, "optimal");
-    else if (needed == bound)
+    else if (needed == bound && (!account->contested_ties || needed == plan->info.lower_bound))
         snprintf(note.text, sizeof note.text, "optimal %s, with --share %s",
                  in_any_order ? "in any order" : "for this order", LEVELS[account->options.share]);
-    else if (needed == account->packing_bound && bound == account->order_floor)
+    else if (needed == bound || (needed == account->packing_bound && bound == account->order_floor))
         snprintf(note.text, sizeof note.text, "optimal for this order and the sharing chosen");
     else if (needed / 10 > bound && account->options.algorithm == SNUG_ALGORITHM_AUTO)
         snprintf(note.text, sizeof note.text, "no close bound is known%s",
@@ -147,7 +147,9 @@ static void put_table(struct out *out, const snug_model *model, const snug_plan 
     put_row(out, algorithm == SNUG_ALGORITHM_AUTO ? "Snugfit" : snug_algorithm_name(algorithm),
             width, plan->info.needed, quality_of(model, plan).text);
     put_row(out, "lower bound", width, shown_bound(plan),
-            shown_bound(plan) > plan->info.lower_bound ? "for this order" : "");
+            shown_bound(plan) == plan->info.lower_bound ? ""
+            : plan->account.contested_ties              ? "for this order and the sharing chosen"
+                                                        : "for this order");
     if (has_own)
         put_row(out, model->format->runtime, width, own, comparison_of(model, plan).text);
     for (size_t i = 0; i < COUNT_OF(model->observed); i++)

@@ -23,8 +23,9 @@ struct sharer {
     struct shares *shares;
     struct groups groups;
     struct content *contents; /* For each value. */
-    uint32_t *value_of;       /* For each buffer. */
-    uint32_t *buffer_of;      /* For each operand of the present step. */
+    bool has_parts, has_refusals;
+    uint32_t *value_of;  /* For each buffer. */
+    uint32_t *buffer_of; /* For each operand of the present step. */
 };
 
 bool snug_may_share(const snug_graph *graph, const snug_sharing *sharing, snug_share level)
@@ -140,10 +141,14 @@ static snug_status try_tie(struct sharer *sharer, const snug_sharing *sharing, u
     uint32_t touched[] = {value_now(sharer, sharing->output), input, contents[input].twin};
     struct content before[] = {contents[touched[0]], contents[touched[1]], contents[touched[2]]};
     snug_tie tie = tie_for(sharer, sharing);
+    const struct tensor *tensors = sharer->graph->tensors.at;
+    bool is_view = sharing->kind == SNUG_SHARING_VIEW;
+    sharer->has_parts |= is_view && tensors[sharing->output].bytes != tensors[sharing->input].bytes;
     if (!note(sharer, sharing, now) ||
         !snug_groups_allow(&sharer->groups, tie, may_overlap, sharer)) {
         for (size_t i = 0; i < COUNT_OF(touched); i++)
             contents[touched[i]] = before[i];
+        sharer->has_refusals |= is_view || dies_at(sharer, sharing->input, now);
         return SNUG_OK;
     }
     snug_groups_join(&sharer->groups, tie);
@@ -275,5 +280,6 @@ snug_status snug_choose_shares(struct pool *pool, const struct share_request *re
         }
     }
     shares->are_incomplete = sharer.groups.ran_out;
+    shares->are_contested = sharer.has_parts && sharer.has_refusals;
     return snug_groups_tie_pins(pool, &sharer.groups, &shares->ties);
 }

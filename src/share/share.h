@@ -29,6 +29,7 @@ struct share_request {
 struct shares {
     tie_vec ties;
     VEC(struct trail) trails; /* By step. */
+    bool are_contested;       /* A tie was refused among slices or joins: others might do better. */
     bool are_incomplete;      /* Some ties were too costly to examine. */
 };
 
