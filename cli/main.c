@@ -24,11 +24,11 @@ static void close_summary(const struct request *request, const snug_model *model
         return;
     fputs("\nPlan checked.", stdout);
     if (!request->output_count)
-        printf(" To use it: -o %s\nTo see it: -o report.html",
+        printf(" To use it: -o %s   To see it: -o report.html",
                !request->target_file &&
                        snug_model_output_for(model, "planned.tflite", true, NULL, NULL) == SNUG_OK
                    ? "planned.tflite"
-                   : "plan.json, -o plan.csv or -o plan.h");
+                   : "plan.json or -o plan.h");
     bool on_one_line = request->output_count == 1 &&
                        strlen("Plan checked. Wrote ") + strlen(request->outputs[0]) <= 80;
     fputs(on_one_line ? " " : "\n", stdout);
