@@ -182,7 +182,7 @@ enum {
     NODES = 3
 };
 
-void build_choices(struct trial *trial)
+void build_small_choices(struct trial *trial)
 {
     const uint64_t costs[] = {1, 5, 0, 2}, usages[] = {9, 1};
     CALL(snug_choices_create, &trial->allocator, NEEDED(&trial->own.choices));

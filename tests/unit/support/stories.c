@@ -186,7 +186,7 @@ const struct story STORIES[] = {
     {"built step", {build_mesh, train_graph}, .share = 0},
     {"heap", {record_heap, plan, run_heap_algorithms}, .share = 0},
     {"manager", {manage_tensors}, .share = 0},
-    {"choices", {build_choices, choose_strategies}, .share = 0},
+    {"choices", {build_small_choices, choose_strategies}, .share = 0},
     {"CSV in memory", {read_buffers, plan, write_all}, .share = 0},
     {"trace", {load, plan, write_all}, .path = EXAMPLES "/heap.trace"},
 #ifdef SNUG_WITH_ZLIB

@@ -8,6 +8,6 @@
 extern const struct story STORIES[];
 
 stage_fn pack_buffers, build_graph, plan_graph, build_mesh, shard_graph, train_graph, record_heap,
-    run_heap_algorithms, manage_tensors, build_choices, choose_strategies;
+    run_heap_algorithms, manage_tensors, build_small_choices, choose_strategies;
 
 #endif
