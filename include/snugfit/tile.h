@@ -30,8 +30,7 @@ typedef struct snug_tiling_info {
     size_t ops_before, ops_after;
     size_t tiled_ops;       /* Of those before; 0 if the model stayed as it was. */
     uint64_t needed_before; /* By the tensors, with the same options. */
-    /* What the runtime's own data grows by, at most. It counts towards a capacity.
-     */
+    /* The most that the runtime's own data grows by. It counts towards a capacity. */
     uint64_t added_overhead;
     uint64_t work_before, work_after; /* Multiply-accumulates. */
     uint64_t file_bytes_before, file_bytes_after;

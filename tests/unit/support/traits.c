@@ -8,11 +8,31 @@
     X(BRANCH)                                                                                      \
     X(BY_COPY)                                                                                     \
     X(BY_ALIAS)                                                                                    \
-    X(VIEW) X(OVERWRITE) X(TRAIL) X(REQUIRED) X(PIN) X(ALIGNED) X(STATE) X(EXTERNAL) X(WEIGHT)     \
-        X(SCRATCH) X(CONTROL_EDGE) X(EFFECT) X(RANDOM) X(NON_REUSABLE) X(FIXED_MEMORY) X(TRAINING) \
-            X(SHARE_NONE) X(SHARE_INPLACE) X(SHARE_OVERLAP) X(KEEP_ORDER) X(KEEP_INPUTS)           \
-                X(ALIGNMENT) X(CAPACITY) X(RESERVE) X(EFFORT) X(THREADS) X(CLASSIC) X(RECOMPUTE)   \
-                    X(TARGET) X(REORDERED) X(RERUNS) X(COPIES)
+    X(VIEW)                                                                                        \
+    X(OVERWRITE)                                                                                   \
+    X(TRAIL)                                                                                       \
+    X(REQUIRED)                                                                                    \
+    X(PIN)                                                                                         \
+    X(ALIGNED)                                                                                     \
+    X(STATE)                                                                                       \
+    X(EXTERNAL)                                                                                    \
+    X(WEIGHT)                                                                                      \
+    X(SCRATCH)                                                                                     \
+    X(CONTROL_EDGE)                                                                                \
+    X(EFFECT)                                                                                      \
+    X(RANDOM)                                                                                      \
+    X(NON_REUSABLE)                                                                                \
+    X(FIXED_MEMORY)                                                                                \
+    X(TRAINING)                                                                                    \
+    X(SHARE_NONE)                                                                                  \
+    X(SHARE_INPLACE)                                                                               \
+    X(SHARE_OVERLAP)                                                                               \
+    X(KEEP_ORDER)                                                                                  \
+    X(KEEP_INPUTS)                                                                                 \
+    X(ALIGNMENT)                                                                                   \
+    X(CAPACITY)                                                                                    \
+    X(RESERVE)                                                                                     \
+    X(EFFORT) X(THREADS) X(CLASSIC) X(RECOMPUTE) X(TARGET) X(REORDERED) X(RERUNS) X(COPIES)
 #define ENUMERATOR(name) TRAIT_##name,
 #define NAME(name) #name,
 #define BIT(name) ((uint64_t)1 << TRAIT_##name)
