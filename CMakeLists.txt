@@ -65,7 +65,7 @@ endfunction()
 
 snugfit_objects(snugfit_solvers base graph plan target ops pack shard check heap share order tier recompute train tile planner
                 manager devices)
-snugfit_objects(snugfit_formats formats tiled report api)
+snugfit_objects(snugfit_formats formats tiled report advice api)
 include(cmake/embed.cmake)
 snugfit_embed_page(snugfit_formats)
 if(SNUGFIT_SANITIZE) # The tests spend less time in these than the optimiser would.

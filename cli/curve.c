@@ -3,12 +3,23 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "progress.h"
+
 static void print_point(const snug_plan_info *info, uint64_t whole)
 {
     printf("%" PRIu64 ",%.1f,%zu,%.0f,%.3f\n", info->needed,
            whole ? 100 * (double)info->needed / (double)whole : 100, info->rerun_count,
            info->added_flops, info->flops > 0 ? 100 * info->added_flops / info->flops : 0);
     fflush(stdout);
+}
+
+/* The rows show the progress. --time is for the whole curve, so each point counts its work. */
+static bool goes_on(void *context, const snug_progress *progress)
+{
+    const struct request *request = context;
+    double limit = request->options.seconds;
+    (void)progress;
+    return !is_interrupted() && (limit <= 0 || seconds_now() - request->started < limit);
 }
 
 /* Options that rule out recomputation are refused before anything is printed. */
@@ -18,7 +29,6 @@ static snug_status vet_options(const snug_model *model, snug_options options, sn
     options.recompute = true;
     options.capacity = UINT64_C(1) << 62;
     options.effort = 0;
-    options.seconds = 0;
     snug_status status = snug_model_plan(model, &options, &plan, err);
     snug_plan_destroy(plan);
     return status;
@@ -26,14 +36,15 @@ static snug_status vet_options(const snug_model *model, snug_options options, sn
 
 /* Each point asks for a tenth of the first arena less than the last, or a quarter of what is left.
  * A capacity that one operator rules out costs nothing to try, so the step then halves. */
-static snug_status descend(const snug_model *model, snug_options options, uint64_t lowest,
+static snug_status descend(const struct request *request, const snug_model *model, snug_options options, uint64_t lowest,
                            const snug_plan *first, snug_error *err)
 {
     uint64_t whole = snug_plan_get_info(first)->needed, needed = whole;
     uint64_t arena = snug_plan_get_memory(first, 0)->size, step = arena / 10;
     snug_status status = SNUG_OK;
     options.recompute = true;
-    while (status != SNUG_OUT_OF_BUDGET && needed > lowest && step >= arena / 100) {
+    while (status != SNUG_OUT_OF_BUDGET && needed > lowest && step >= arena / 100 &&
+           goes_on((void *)request, NULL)) {
         snug_plan *plan;
         uint64_t left = needed > whole - arena ? needed - (whole - arena) : 0;
         step = step < left / 4 ? step : left / 4;
@@ -53,8 +64,9 @@ static snug_status descend(const snug_model *model, snug_options options, uint64
     return SNUG_OK;
 }
 
-snug_status print_curve(const snug_model *model, snug_options options, snug_error *err)
+snug_status print_curve(const struct request *request, const snug_model *model, snug_error *err)
 {
+    snug_options options = request->options;
     snug_plan *plan;
     uint64_t reserve = options.reserve == SNUG_UNSET ? 0 : options.reserve;
     uint64_t lowest = options.capacity == SNUG_UNSET || options.capacity < reserve
@@ -62,6 +74,10 @@ snug_status print_curve(const snug_model *model, snug_options options, snug_erro
                           : options.capacity - reserve;
     options.capacity = options.reserve = SNUG_UNSET;
     options.recompute = false;
+    options.seconds = 0;
+    options.progress = goes_on;
+    options.progress_context = (void *)request;
+    catch_interrupt();
     snug_status status = vet_options(model, options, err);
     if (status == SNUG_OK)
         status = snug_model_plan(model, &options, &plan, err);
@@ -69,7 +85,9 @@ snug_status print_curve(const snug_model *model, snug_options options, snug_erro
         return status;
     puts("bytes,percent_of_bytes,reruns,added_flops,percent_of_flops");
     print_point(snug_plan_get_info(plan), snug_plan_get_info(plan)->needed);
-    status = descend(model, options, lowest, plan, err);
+    status = descend(request, model, options, lowest, plan, err);
+    if (status == SNUG_OK && !goes_on((void *)request, NULL) && !request->quiet)
+        fputs("snugfit: the curve was stopped, and may go lower\n", stderr);
     snug_plan_destroy(plan);
     return status;
 }

@@ -4,6 +4,6 @@
 #include "arguments.h"
 
 /* Prints, as CSV, the added work at ever smaller capacities, until one does not fit. */
-snug_status print_curve(const snug_model *model, snug_options options, snug_error *err);
+snug_status print_curve(const struct request *request, const snug_model *model, snug_error *err);
 
 #endif

@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "outputs.h"
+#include "progress.h"
 #include "terminal.h"
 
 static snug_status save_all(const struct request *request, const snug_model *model,
@@ -32,12 +33,18 @@ snug_status shard_model(struct request *request, const snug_model *model, snug_o
     snug_mesh mesh = {sizeof mesh, request->mesh_sizes, request->mesh_axes, request->as_oneflow};
     snug_sharded *sharded;
     snug_output output;
+    struct progress_line line;
+    start_progress(&line, &options, request->quiet);
+    line.has_no_arena = true;
     snug_status status = snug_model_shard(model, &mesh, &options, &sharded, err);
+    end_progress(&line);
     if (status == SNUG_OK)
         status = save_all(request, model, sharded, err);
     if (sharded && (status == SNUG_OK || status == SNUG_NO_FIT || status == SNUG_OUT_OF_BUDGET) &&
         start_summary(request, &output))
         snug_sharded_write(model, sharded, output, print, stdout, NULL);
+    if (sharded && line.was_interrupted && wants_text(request))
+        puts("The search was interrupted.");
     if (status == SNUG_OK && wants_text(request))
         close_summary(request);
     snug_sharded_destroy(sharded);

@@ -1,6 +1,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
+#include <strings.h>
 
 #include "arguments.h"
 #include "curve.h"
@@ -114,13 +115,31 @@ static snug_status explain_miss(struct request *request, const snug_model *model
     return SNUG_OK;
 }
 
+/* On the screen, or in a report. */
+static bool shows_summary(const struct request *request)
+{
+    for (size_t i = 0; i < request->output_count; i++) {
+        const char *ending = strrchr(request->outputs[i], '.');
+        if (ending && strcasecmp(ending, ".html") == 0)
+            return true;
+    }
+    return wants_text(request);
+}
+
 static snug_status run_plan(struct request *request, const snug_model *model, snug_plan **plan,
                             snug_error *err)
 {
     struct progress_line line;
     snug_options options = request->options;
     start_progress(&line, &options, request->quiet);
-    snug_status status = find_best_plan(request, model, options, plan, err);
+    snug_status status =
+        find_best_plan(request, model, with_time_left(options, request->started), plan, err);
+    line.has_no_arena = true;
+    /* The plan stands without advice, so a failure there is passed over. */
+    if (*plan && shows_summary(request)) {
+        options = with_time_left(options, request->started);
+        snug_model_advise(model, *plan, &options, NULL);
+    }
     end_progress(&line);
     if (status != SNUG_OK) {
         snug_status explained = *plan ? explain_miss(request, model, *plan, err) : SNUG_OK;
@@ -140,11 +159,7 @@ static snug_status run_check(struct request *request, const snug_model *model, s
     if (snug_model_is_instance(model))
         return check_answer(request, model, err);
     snug_status status = snug_model_check(model, request->plan_file, &request->options, plan, err);
-    if (status != SNUG_OK)
-        return status;
-    if (wants_text(request))
-        fputs("The plan is sound.\n", stdout);
-    return summarise(request, model, *plan, err);
+    return status == SNUG_OK ? summarise(request, model, *plan, err) : status;
 }
 
 static snug_status run_convert(const struct request *request, const snug_model *model,
@@ -160,8 +175,9 @@ static snug_status replace_by_tiled(const struct request *request, snug_model **
                                     snug_error *err)
 {
     struct progress_line line;
-    snug_options options = request->options;
+    snug_options options = with_time_left(request->options, request->started);
     snug_model *whole = *model;
+    options.seconds *= 0.75; /* The rest is for the plan. */
     start_progress(&line, &options, request->quiet);
     line.has_no_arena = true;
     snug_status status = snug_model_tile(whole, &request->tiling, &options, model, err);
@@ -186,6 +202,7 @@ static int run(struct request *request)
     request->training.frozen = request->frozen;
     request->training.alignment = request->options.alignment;
     request->load.train = request->wants_training ? &request->training : NULL;
+    request->load.kernels = request->command == CONVERT ? request->options.kernels : NULL;
     snug_status status = snug_model_load(request->input, &request->load, &model, &err);
     if (status == SNUG_OK && request->target_file)
         status = snug_target_load(request->target_file, NULL, &target, &err);
@@ -196,7 +213,7 @@ static int run(struct request *request)
     if (status == SNUG_OK && request->wants_tiles)
         status = replace_by_tiled(request, &model, &err);
     if (status == SNUG_OK)
-        status = request->wants_curve        ? print_curve(model, request->options, &err)
+        status = request->wants_curve        ? print_curve(request, model, &err)
                  : request->wants_statistics ? run_statistics(request, model, &plan, &err)
                  : request->command == PLAN  ? run_plan(request, model, &plan, &err)
                  : request->command == SHARD ? run_shard(request, model, &err)

@@ -26,6 +26,8 @@ const struct option OPTIONS[] = {
      "What else must fit in the capacity, such as the\ninterpreter's own data."},
     {"--keep-inputs", NULL, PLAN | CHECK | SHARD | WITH_TILE(CONVERT), FLAG(options.keep_inputs),
      "The model's inputs are intact after a run."},
+    {"--overwrite-inputs", NULL, PLAN | CHECK | WITH_TILE(CONVERT), FLAG(options.overwrite_inputs),
+     "A .tflite's inputs and outputs may share any bytes,\neven where TFLite Micro's own layout keeps them."},
     {"--align", "BYTES", PLAN | CHECK | CONVERT | SHARD,
      READ(read_alignment, uint64_t, options.alignment),
      "Offsets are multiples of it, and of what the input\nasks for (16 in a .tflite)."},
@@ -44,14 +46,14 @@ const struct option OPTIONS[] = {
      READ(read_share, snug_share, options.share),
      "How far outputs may lie on inputs. none; inplace\n"
      "(default): views, and outputs exactly on a dead input;\n"
-     "overlap: also outputs that trail their input, which is\n"
-     "safe only for the kernels that --kernels names.\n"
+     "overlap: also outputs that trail their input, as far\n"
+     "as the kernels allow; name them with --kernels.\n"
      "Without it, check accepts any level that is safe."},
-    {"--kernels", "FAMILY", PLAN | CHECK | WITH_TILE(CONVERT), TEXT(options.kernels),
-     "The kernels that will run a .tflite: reference,\n"
-     "cmsis-nn, or one build of it: cmsis-nn-plain,\n"
-     "cmsis-nn-dsp or cmsis-nn-mve. Default: safe for all;\n"
-     "with --share overlap, reference."},
+    {"--kernels", "FAMILY", PLAN | CHECK | CONVERT, TEXT(options.kernels),
+     "The kernels that will run a .tflite: reference;\n"
+     "cmsis-nn, or its build cmsis-nn-plain, -dsp or -mve;\n"
+     "esp-nn, or its build esp-nn-generic, -s3 or -p4.\n"
+     "Default: safe for all of these and for other vendors'."},
     {"--tile", NULL, PLAN | CHECK | CONVERT, FLAG(wants_tiles),
      "Rewrite a .tflite so that the operators round the peak\nrun piece by piece, with the same "
      "results."},

@@ -34,12 +34,23 @@ static bool report(void *context, const snug_progress *progress)
     return !line->was_interrupted;
 }
 
-void start_progress(struct progress_line *line, snug_options *options, bool quiet)
+void catch_interrupt(void)
 {
     /* A second Ctrl-C ends the program as usual. */
     struct sigaction action = {.sa_handler = on_interrupt,
                                .sa_flags = (int)(SA_RESETHAND | SA_RESTART)};
-    sigaction(SIGINT, &action, NULL);
+    if (!interrupted)
+        sigaction(SIGINT, &action, NULL);
+}
+
+bool is_interrupted(void)
+{
+    return interrupted;
+}
+
+void start_progress(struct progress_line *line, snug_options *options, bool quiet)
+{
+    catch_interrupt();
     *line = (struct progress_line){.wanted = !quiet && isatty(STDERR_FILENO),
                                    .has_no_arena = options->target};
     options->progress = report;
@@ -57,4 +68,13 @@ double seconds_now(void)
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
     return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
+}
+
+snug_options with_time_left(snug_options options, double started)
+{
+    static const double AN_INSTANT = 1e-6;
+    double left = options.seconds - (seconds_now() - started);
+    if (options.seconds > 0)
+        options.seconds = left > AN_INSTANT ? left : AN_INSTANT;
+    return options;
 }

@@ -14,4 +14,11 @@ void end_progress(const struct progress_line *line);
 /* On a clock that never goes back. */
 double seconds_now(void);
 
+/* For searches with a progress function of their own. */
+void catch_interrupt(void);
+bool is_interrupted(void);
+
+/* --time is for the whole command. Once it is used up, a search gives its first answer. */
+snug_options with_time_left(snug_options options, double started);
+
 #endif

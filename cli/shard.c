@@ -46,20 +46,9 @@ static snug_status shard_instance(struct request *request, const snug_model *mod
     return status;
 }
 
-/* Reading took part of --time. If it took all, the search gives its first answer. */
-static snug_options with_time_left(const struct request *request)
-{
-    static const double AN_INSTANT = 1e-6;
-    snug_options options = request->options;
-    double left = options.seconds - (seconds_now() - request->started);
-    if (options.seconds > 0)
-        options.seconds = left > AN_INSTANT ? left : AN_INSTANT;
-    return options;
-}
-
 snug_status run_shard(struct request *request, const snug_model *model, snug_error *err)
 {
-    snug_options options = with_time_left(request);
+    snug_options options = with_time_left(request->options, request->started);
     bool is_instance = snug_model_is_instance(model);
     if (is_instance == (request->mesh_axes > 0)) {
         snprintf(err->message, sizeof err->message, "%s: %s", request->input,

@@ -119,20 +119,23 @@ typedef struct snug_options {
     bool keep_order; /* Leave the operators in the order given. The classics always do. */
     snug_share share;
     /* For a model: the family of kernels that will run it, such as "cmsis-nn" (docs/tflite.md).
-     * NULL: every known family; but "reference" under SNUG_SHARE_OVERLAP, and in a check the family
-     * that the plan records. */
+     * NULL: every known family; but in a check the family that the plan records. */
     const char *kernels;
     /* Plan a graph for these memories, and for the least time. The capacity is then home's. */
     const snug_target *target;
     const snug_tiering *tiering;
     /* To fit the capacity, operators may run again, at the least added flops. */
     bool recompute;
+    char unused[7]; /* Older programs leave these bytes unset. */
+    /* For a .tflite: a run may destroy any input, and outputs may lie on inputs and on each other,
+     * even where the runtime's own layout avoids it. */
+    bool overwrite_inputs;
 } snug_options;
 
 #define SNUG_OPTIONS_INIT                                                                          \
     {                                                                                              \
         sizeof(snug_options), SNUG_UNSET, SNUG_UNSET, 1, 0.0, 5, 0, SNUG_ALGORITHM_AUTO, false,    \
-            NULL, NULL, NULL, NULL, false, SNUG_SHARE_DEFAULT, NULL, NULL, NULL, false             \
+            NULL, NULL, NULL, NULL, false, SNUG_SHARE_DEFAULT, NULL, NULL, NULL, false, {0}, false             \
     }
 
 /* The version of the library that is linked, which may be later than SNUG_VERSION. */

@@ -54,11 +54,14 @@ typedef struct snug_load_options {
     size_t dimension_count;
     const snug_shape *shapes;
     size_t shape_count;
+    /* For a .tflite: the family of kernels that its graph describes, and that its plans are for
+     * unless they name another. NULL: what holds for every family. */
+    const char *kernels;
 } snug_load_options;
 
 #define SNUG_LOAD_OPTIONS_INIT                                                                     \
     {                                                                                              \
-        sizeof(snug_load_options), NULL, NULL, NULL, NULL, false, false, NULL, NULL, 0, NULL, 0    \
+        sizeof(snug_load_options), NULL, NULL, NULL, NULL, false, false, NULL, NULL, 0, NULL, 0, NULL \
     }
 
 /* Reads a file, which may be gzipped; "-" is standard input. `options` may be NULL. An ONNX
@@ -88,12 +91,18 @@ SNUG_API snug_status snug_target_read(const void *data, size_t size, const char 
                                       const snug_allocator *allocator, snug_target **target,
                                       snug_error *err);
 
-/* As snug_plan_graph, and for the model's runtime: a .tflite gets holes for its kernels' scratch,
- * and keeps its layout if no better one is found. */
+/* As snug_plan_graph, and for the model's runtime. A .tflite gets holes for its kernels' scratch,
+ * and keeps what an application could rely on without a plan (docs/tflite.md). */
 SNUG_API snug_status snug_model_plan(const snug_model *model, const snug_options *options,
                                      snug_plan **plan, snug_error *err);
 
-/* Checks the plan file at `plan_path`; if that is NULL, the offsets that the model itself carries.
+/* Tries the changes that could make the plan smaller, and adds what they give to its summary. Of
+ * `options` it takes the threads, the progress function, and `seconds` as a limit. */
+SNUG_API snug_status snug_model_advise(const snug_model *model, snug_plan *plan,
+                                       const snug_options *options, snug_error *err);
+
+/* Checks the plan file at `plan_path`; if that is NULL, the offsets that the model itself carries,
+ * or for a .tflite that has none, those that its runtime chooses.
  * If `plan` is not NULL it receives the plan on SNUG_OK, and NULL otherwise. */
 SNUG_API snug_status snug_model_check(const snug_model *model, const char *plan_path,
                                       const snug_options *options, snug_plan **plan,

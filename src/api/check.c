@@ -8,6 +8,7 @@
 #include "formats/csv/csv.h"
 #include "formats/json/json.h"
 #include "formats/plan/plan_file.h"
+#include "planner/baseline.h"
 #include "target/target.h"
 
 struct audit {
@@ -97,6 +98,19 @@ static snug_status check_buffers(struct audit *audit, const char *path)
     return SNUG_OK;
 }
 
+static snug_status check_scratch(struct audit *audit, const snug_graph *graph)
+{
+    struct trial_runs trial;
+    TRY(snug_try_on_builds(graph, audit->run.consumer, audit->plan, &audit->options, &trial,
+                            audit->err));
+    audit->plan->account.runs = trial;
+    if (trial.breaks_on)
+        return FAULT(audit->err,
+                     "the runtime puts the scratch of the %s kernels on a tensor that must be kept",
+                     trial.breaks_on);
+    return SNUG_OK;
+}
+
 static snug_status check_graph(struct audit *audit, const char *path)
 {
     const snug_model *model = audit->model;
@@ -116,6 +130,8 @@ static snug_status check_graph(struct audit *audit, const char *path)
     TRY(snug_verify_plan(graph, audit->plan, &audit->options, audit->err));
     TRY(snug_count_reruns(&audit->pool, graph, audit->plan));
     TRY(snug_mark_support(&audit->pool, graph, audit->plan));
+    if (consumer && !audit->plan->info.rerun_count)
+        TRY(check_scratch(audit, graph));
     if (!path)
         return SNUG_OK;
     if (target) {
@@ -126,7 +142,7 @@ static snug_status check_graph(struct audit *audit, const char *path)
     if (consumer && !audit->plan->info.rerun_count) {
         NEW(&audit->pool, offsets, graph->tensors.count);
         snug_gather_offsets(graph, consumer, audit->plan, offsets);
-        TRY(consumer->realise(consumer->context, audit->options.allocator, audit->plan, offsets,
+        TRY(snug_realise(graph, consumer, audit->options.allocator, audit->plan, offsets,
                               &needed, audit->err));
     } else {
         needed += snug_most_scratch(consumer);
@@ -145,9 +161,14 @@ static snug_status run_audit(struct audit *audit, const char *path, const snug_o
     if (!model)
         return BAD_INPUT(audit->err, "the model is NULL");
     TRY(refuse_instance(model, audit->err));
+    TRY(refuse_unrunnable(model, &audit->options, audit->err));
     if (!model->graph)
         TRY(snug_refuse_target(&audit->options, audit->err));
-    if (!path && (!model->carries_plan || audit->options.target))
+    if (!path)
+        heed_record(model, &audit->options);
+    if (!path && model->broken_plan)
+        return FAULT(audit->err, "%s", model->broken_plan);
+    if (!path && ((!model->carries_plan && !model->consumer) || audit->options.target))
         return BAD_INPUT(audit->err, "%s: it carries no plan%s, so name a plan file too",
                          model->name, audit->options.target ? " for a target" : "");
     TRY(model->graph ? check_graph(audit, path) : check_buffers(audit, path));

@@ -22,6 +22,9 @@ static snug_status refuse_foreign_options(const snug_model *model, const snug_lo
             model->name);
     if ((options->dimension_count || options->shape_count) && model->format != &snug_onnx_format)
         return BAD_INPUT(err, "%s: dimensions and shapes can be given only for ONNX", model->name);
+    if (options->kernels && !model->format->specialise)
+        return BAD_INPUT(err, "%s: only a .tflite has families of kernels to choose from",
+                         model->name);
     return options->train ? refuse_instance(model, err) : SNUG_OK;
 }
 
@@ -47,7 +50,8 @@ static snug_status make_training_step(snug_model *model, const snug_train_option
     model->format = &snug_graph_format;
     model->consumer = NULL;
     model->carries_plan = false;
-    model->recorded_kernels = NULL;
+    model->recorded_kernels = model->kernels = model->obstacle = model->broken_plan = NULL;
+    model->records_keep_inputs = false;
     model->constant_bytes = 0;
     return SNUG_OK;
 }
@@ -62,6 +66,7 @@ static snug_status load(struct origin origin, const snug_load_options *given, sn
     TRY(snug_create_model(options.allocator, name_of_origin(origin), model));
     struct pool scratch = snug_pool(options.allocator);
     (*model)->load_options = &options;
+    (*model)->kernels = options.kernels; /* The reader puts the family's own name in its place. */
     (*model)->read_file = origin.is_path && strcmp(origin.name, "-") != 0 ? snug_read_file : NULL;
     snug_status status = snug_recognise_and_read(&scratch, *model, origin, options.kind, err);
     (*model)->load_options = NULL;

@@ -1,3 +1,4 @@
+#include "advice/advice.h"
 #include "base/options.h"
 #include "tiled/tiled.h"
 
@@ -13,8 +14,20 @@ static snug_status plan_model(const snug_model *model, const snug_options *given
     if (options.kernels && !model->format->specialise)
         return BAD_INPUT(err, "%s: only a .tflite has families of kernels to choose from",
                          model->name);
-    snug_status status = is_tiled(model) ? snug_plan_tiled(model, &options, plan, err)
+    TRY(refuse_unrunnable(model, &options, err));
+    heed_record(model, &options);
+    snug_status status = model->tiled ? snug_plan_tiled(model, &options, plan, err)
                                          : snug_plan_model(model, &options, plan, err);
+    if (*plan && (*plan)->account.runs.breaks_on)
+        status = snug_hand_out(
+            BAD_INPUT(err,
+                      "with %s kernels, the runtime puts scratch or a tensor of its own choice on "
+                      "bytes that must be kept, in every layout that was tried",
+                      (*plan)->account.runs.breaks_on),
+            plan);
+    if (status == SNUG_NO_FIT && model->format->tiler && !model->tiled && *plan &&
+        !(*plan)->account.frozen)
+        snug_error_prefix(err, "without tiling, ");
     if (status != SNUG_OK)
         snug_error_prefix(err, "%s: ", model->name);
     return status;
@@ -29,4 +42,21 @@ snug_status snug_model_plan(const snug_model *model, const snug_options *options
     if (*plan)
         snug_conclude(status, &own, &(*plan)->outcome);
     return snug_conclude(status, &own, err);
+}
+
+static snug_status advise(const snug_model *model, snug_plan *plan, const snug_options *given,
+                          snug_error *err)
+{
+    snug_options options;
+    TRY(snug_take_options(&options, given, err));
+    if (!model || !plan)
+        return BAD_INPUT(err, "the model or the plan is NULL");
+    return snug_advise(model, plan, &options);
+}
+
+snug_status snug_model_advise(const snug_model *model, snug_plan *plan, const snug_options *options,
+                              snug_error *err)
+{
+    snug_error own = {0};
+    return snug_conclude(advise(model, plan, options, &own), &own, err);
 }

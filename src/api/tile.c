@@ -20,6 +20,8 @@ static snug_status tile(const snug_model *model, const snug_tiling *given_tiling
     if (options.recompute || options.target)
         return BAD_INPUT(err, "tiling takes no recomputation and no target: tile first, and plan "
                               "the tiled model with them");
+    TRY(refuse_unrunnable(model, &options, err));
+    heed_record(model, &options);
     snug_status status = snug_tile_model(model, &tiling, &options, tiled, err);
     if (status != SNUG_OK)
         snug_error_prefix(err, "%s: ", model->name);

@@ -58,8 +58,7 @@ static snug_status write_output(struct pool *scratch, const snug_model *model,
     case SNUG_OUTPUT_CSV:
         return snug_write_csv(scratch, model, plan, out);
     case SNUG_OUTPUT_HEADER:
-        snug_write_header(model, plan, out);
-        return SNUG_OK;
+        return snug_write_header(scratch, model, plan, out, err);
     case SNUG_OUTPUT_MODEL:
         return model->format->rewrite(scratch, model, plan, out, err);
     case SNUG_OUTPUT_GRAPH:

@@ -73,6 +73,8 @@ snug_status snug_take_options(snug_options *ours, const snug_options *given, snu
                              : "knows one memory; for a target, take auto, xla or xla-size");
     if ((unsigned)ours->share > SNUG_SHARE_OVERLAP)
         return BAD_INPUT(err, "there is no level of sharing %u", (unsigned)ours->share);
+    if (ours->keep_inputs && ours->overwrite_inputs)
+        return BAD_INPUT(err, "inputs cannot be both kept and overwritten");
     if (ours->reserve != SNUG_UNSET && ours->reserve > MIN(ours->capacity, MAX_BYTES))
         return BAD_INPUT(err, "the reserve (%" PRIu64 " bytes) is larger than the capacity",
                          ours->reserve);

@@ -45,3 +45,16 @@ bool snug_watch_expired(struct watch *watch)
     }
     return watch->deadline > 0 && elapsed >= watch->deadline;
 }
+
+static bool relay(void *watch, const snug_progress *progress)
+{
+    (void)progress;
+    return !snug_watch_expired(watch);
+}
+
+void snug_watch_nest(struct watch *watch, snug_options *inner)
+{
+    inner->seconds = 0;
+    inner->progress = watch->report || watch->deadline > 0 ? relay : NULL;
+    inner->progress_context = watch;
+}

@@ -23,4 +23,7 @@ double snug_watch_elapsed(const struct watch *watch);
 /* True once the search should stop. Any thread may ask, every millisecond or so. */
 bool snug_watch_expired(struct watch *watch);
 
+/* Makes the options of a search within this one: it counts its work, and ends when this one does. */
+void snug_watch_nest(struct watch *watch, snug_options *inner);
+
 #endif

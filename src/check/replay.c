@@ -249,8 +249,10 @@ snug_status snug_replay(struct pool *pool, const snug_graph *graph, const snug_p
         if (holds_value(&replay, inputs.at[i]))
             TRY(fill_at_start(&replay, inputs.at[i]));
     TRY(run_block(&replay, 0));
-    if (options->keep_inputs)
-        TRY(at_end(&replay, 0, snug_require_intact(&replay, inputs)));
+    for (size_t i = 0; i < inputs.count; i++)
+        if (is_kept_input(graph, options->keep_inputs, i))
+            TRY(at_end(&replay, 0,
+                       snug_require_intact(&replay, (snug_buffer_list){&inputs.at[i], 1})));
     return at_end(&replay, 0,
                   snug_require_intact(&replay, (snug_buffer_list){state.at, state.count}));
 }

@@ -217,26 +217,16 @@ static snug_status take_target(struct search *search, const snug_options *option
     return SNUG_OK;
 }
 
-/* The many searches report as one, and a stop holds for all that follow. */
-static bool relay_progress(void *watch, const snug_progress *progress)
-{
-    (void)progress;
-    return !snug_watch_expired(watch);
-}
-
 static void divide_options(struct search *search, const snug_options *options)
 {
     search->capacity = snug_home_capacity(options);
     search->solving = *options;
     search->solving.target = NULL;
     snug_watch_start(&search->watch, options);
-    search->watch.deadline = 0;
-    search->solving.progress = options->progress ? relay_progress : NULL;
-    search->solving.progress_context = &search->watch;
+    snug_watch_nest(&search->watch, &search->solving);
     search->packing = search->solving;
-    search->solving.seconds /= 2 * MAX_LIMITS;
+    search->solving.seconds = options->seconds / (2 * MAX_LIMITS);
     search->solving.effort -= MIN(options->effort, SHARED_EFFORT);
-    search->packing.seconds = 0;
     search->packing.effort = MIN(options->effort, PACKING_EFFORT);
     search->packing.alignment =
         lcm(options->alignment, search->survey.target->tiers.at[HOME].alignment);

@@ -26,6 +26,9 @@ struct snug_model {
     snug_graph *forward; /* If the graph is a training step: what it was made from, and how. */
     snug_train_options training;
     const struct tiled *tiled; /* If it came from tiling. */
+    const snug_model *original; /* Then what it was made from, which applications have run. */
+    snug_model *own_original;
+    uint64_t added_overhead; /* To the runtime's own data, over the original's. */
     const snug_heap *heap;     /* Where the bare buffers come from, if from events. */
     snug_heap *own_heap;
     snug_buffers buffers;
@@ -33,6 +36,12 @@ struct snug_model {
     uint64_t usage_limit;  /* Its limit, or SNUG_UNSET. */
     const struct consumer *consumer; /* NULL unless its runtime adds to a plan. */
     bool carries_plan;
+    bool records_keep_inputs;
+    bool has_open_sizes; /* Its file lets an application resize an input. */
+    const char *broken_plan; /* Why the plan in its file cannot be used, or NULL. */
+    const char *obstacle;    /* Why its runtime cannot run it, or NULL. */
+    bool is_partly_unknown;  /* Something that takes memory has no known size. */
+    const char *kernels;     /* The family that its graph is for; NULL: every family. */
     const char *recorded_kernels; /* The only family for which that plan holds, or NULL. */
     uint64_t constant_bytes;      /* If the graph's constants would overstate them; else 0. */
     const char *caveat;           /* A sentence for the summary, or NULL. */
@@ -61,7 +70,8 @@ struct draft;
 
 /* What a format provides if its models can be written back in tiles. */
 struct tiler {
-    snug_status (*find_tariff)(struct pool *pool, const snug_model *model, struct tariff *tariff);
+    snug_status (*find_tariff)(struct pool *pool, const snug_model *model, const char *kernels,
+ struct tariff *tariff, snug_error *err);
     /* The main region's operators are the draft's nodes, in order. It has no plan. */
     snug_status (*write)(struct pool *pool, const snug_model *model, const struct tariff *tariff,
                          const struct draft *draft, struct out *out, snug_error *err);
@@ -111,6 +121,17 @@ static inline snug_status refuse_instance(const snug_model *model, snug_error *e
                : SNUG_OK;
 }
 
+/* No arena holds a model that its runtime cannot run. Reruns and targets are for other runtimes. */
+static inline snug_status refuse_unrunnable(const snug_model *model, const snug_options *options,
+                                            snug_error *err)
+{
+    return model->obstacle && options->capacity != SNUG_UNSET && !options->target &&
+                   !options->recompute
+               ? BAD_INPUT(err, "%s: %s. To plan its tensors all the same, give no capacity",
+                           model->name, model->obstacle)
+               : SNUG_OK;
+}
+
 snug_status snug_create_model(const snug_allocator *allocator, const char *name,
                               snug_model **model);
 /* All but its mapping. */
@@ -119,6 +140,17 @@ void snug_destroy_model(snug_model *model);
 /* For NULL, or a format that knows no families, gives the model as it is. */
 snug_status snug_specialise(struct pool *pool, const snug_model *model, const char *kernels,
                             struct specialised *specialised, snug_error *err);
+
+/* The same, with a consumer that knows what a plan must live up to. */
+snug_status snug_specialise_for_plan(struct pool *pool, const snug_model *model,
+                                     const snug_options *options, struct specialised *specialised,
+                                     snug_error *err);
+
+/* Adds what the model's file asks of every plan. */
+static inline void heed_record(const snug_model *model, snug_options *options)
+{
+    options->keep_inputs |= model->records_keep_inputs && !options->overwrite_inputs;
+}
 
 /* What the model's runtime would do by itself, with the options and the kernels of `ours`. The
  * model must have a consumer. */

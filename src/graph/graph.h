@@ -72,6 +72,12 @@ struct fixed_memory {
     bool is_counted;
 };
 
+/* What an application may rely on, of one of the main region's inputs. */
+struct input_promise {
+    bool is_kept;        /* It is intact after a run. */
+    struct ids may_meet; /* The outputs that may share bytes with it. */
+};
+
 struct snug_graph {
     struct pool pool;
     VEC(struct tensor) tensors;
@@ -82,6 +88,8 @@ struct snug_graph {
     struct names names, memory_names;
     struct blame blame;
     uint64_t batch; /* Of a training step; else 0. */
+    /* For each input; and then no two outputs share bytes either. NULL if nothing is promised. */
+    const struct input_promise *promises;
     bool finished;
     bool places_constants; /* Those that are read get buffers, as a target needs. */
 };
@@ -118,6 +126,11 @@ static inline bool is_reusable(const snug_graph *graph, uint32_t tensor)
 {
     return in_arena(graph, tensor) && is_value(graph, tensor) &&
            !graph->tensors.at[tensor].non_reusable;
+}
+
+static inline bool is_kept_input(const snug_graph *graph, bool keeps_all, size_t index)
+{
+    return keeps_all || (graph->promises && graph->promises[index].is_kept);
 }
 
 /* How many of a calling operator's first inputs are not arguments. */

@@ -80,6 +80,7 @@ void snug_find_lives(const snug_graph *graph, snug_plan *plan, bool keep_inputs)
         buffer->upper = lasts ? end : 0;
     }
     hold_block(&keeper, &plan->blocks.at[0], 0);
-    if (keep_inputs)
-        hold(plan, plan->blocks.at[0].inputs, 0, end);
+    for (size_t i = 0; i < plan->blocks.at[0].inputs.count; i++)
+        if (is_kept_input(graph, keep_inputs, i))
+            hold(plan, (snug_buffer_list){&plan->blocks.at[0].inputs.at[i], 1}, 0, end);
 }

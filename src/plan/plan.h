@@ -7,6 +7,25 @@
 #include "snugfit/pack.h"
 #include "snugfit/plan.h"
 
+/* Who placed a plan's tensors. */
+enum layout_source {
+    LAYOUT_NEW,
+    LAYOUT_OWN,  /* The plan that the model came with. */
+    LAYOUT_STOCK /* The runtime's planner, so the model gets no offsets. */
+};
+
+enum {
+    MAX_BUILDS = 8
+};
+
+/* A plan on each build of its runtime's kernels. Builds go by their names, which last for ever. */
+struct trial_runs {
+    const char *breaks_on;  /* It loses something that an application may rely on. NULL for none. */
+    const char *exceeds_on; /* It needs more than no plan. Likewise. */
+    const char *names[MAX_BUILDS]; /* NULL after the last. */
+    uint64_t needs[MAX_BUILDS];
+};
+
 /* How a plan came about: what the summary tells, beyond the plan itself. */
 struct account {
     snug_options options; /* Without their pointers. */
@@ -15,6 +34,7 @@ struct account {
     uint64_t alignment; /* That the arena's own address needs. */
     uint64_t peak;      /* Of live bytes, with the runtime's scratch. */
     int64_t peak_time;
+    bool peak_is_of_ends; /* It is that of the inputs and outputs, which must lie apart. */
     uint64_t no_reuse;
     uint64_t own_need;       /* With the runtime's own layout; SNUG_UNSET if there is no runtime. */
     uint64_t without_reruns; /* What it would need; 0 unless they were tried. */
@@ -25,7 +45,13 @@ struct account {
     bool skipped_ties;        /* So its peak bounds nothing. */
     bool has_order_bound;     /* The plan's bound comes from a search over all orders. */
     bool is_reordered, chose_ties;
-    bool kept_own_layout, own_is_unsound;
+    enum layout_source layout;
+    bool withholds_offsets; /* From the model, whose runtime needs no more without them. */
+    struct trial_runs runs;
+    uint64_t set_aside; /* What a smaller plan that did harm on a build needs; 0 if there was none. */
+    const char *set_aside_on;
+    bool set_aside_breaks;
+    bool own_is_unsound;
     bool own_shares_more; /* It is unsound only for the options given. */
     bool frozen;          /* The layout is another compiler's, and could not be changed. */
 };
@@ -42,6 +68,8 @@ struct snug_plan {
     bool is_timed;        /* It is for a target, and has the next two. */
     uint64_t *capacities; /* For each memory. */
     snug_timing timing;
+    VEC(const char *) advice; /* Sentences for the summary. */
+    bool is_advised;
     snug_error outcome; /* Of the call that handed it out. */
 };
 
@@ -49,6 +77,12 @@ struct snug_plan {
 static inline uint64_t bytes_to_fit(const snug_plan *plan)
 {
     return plan->info.needed + plan->account.added_by_tiling;
+}
+
+/* Whether a model that is written with the plan gets its offsets. */
+static inline bool has_offsets(const snug_plan *plan)
+{
+    return plan->account.layout != LAYOUT_STOCK && !plan->account.withholds_offsets;
 }
 
 /* The arena's address must suit every alignment, as far as one address can. */

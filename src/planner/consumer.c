@@ -1,182 +1,72 @@
-/* Packing for a runtime that adds scratch of its own. The tightest packing of the tensors can push
- * the scratch to the top, so several layouts are tried on a model of the runtime. */
+/* What the runtime makes of a set of offsets, on each build of its kernels. */
+#include "planner/consumer.h"
+
 #include <string.h>
 
-#include "base/arith.h"
-#include "base/options.h"
-#include "planner/job.h"
+#include "planner/planner.h"
 
-struct arrangement {
-    uint64_t *offsets; /* For each tensor. */
-    uint64_t needed, arena;
-};
-
-struct contest {
-    struct job *job;
-    struct arrangement trial, best;
-    uint64_t arena_bound;
-};
-
-void snug_gather_offsets(const snug_graph *graph, const struct consumer *consumer,
-                         const snug_plan *plan, uint64_t *offsets)
+static bool lay_out_alike(const struct kernel_build *a, const struct kernel_build *b)
 {
-    memcpy(offsets, consumer->idle_offsets, graph->tensors.count * sizeof *offsets);
-    for (size_t i = 0; i < plan->buffers.count; i++)
-        offsets[plan->buffers.at[i].tensor] = plan->buffers.at[i].offset;
+    if (a->decodes_elsewhere != b->decodes_elsewhere || a->scratch_count != b->scratch_count)
+        return false;
+    for (size_t i = 0; i < a->scratch_count; i++)
+        if (a->scratch[i].op != b->scratch[i].op || a->scratch[i].bytes != b->scratch[i].bytes ||
+            a->scratch[i].written != b->scratch[i].written)
+            return false;
+    return true;
 }
 
-static snug_status realise(struct job *job, struct arrangement *layout)
+snug_status snug_set_builds(struct pool *pool, struct kernel_build *builds, size_t count,
+                            struct consumer *consumer)
 {
-    const struct consumer *consumer = job->consumer;
-    TRY(consumer->realise(consumer->context, job->options->allocator, job->plan, layout->offsets,
-                          &layout->needed, job->err));
-    layout->arena = 0;
-    for (size_t i = 0; i < job->plan->buffers.count; i++) {
-        const snug_buffer *buffer = &job->plan->buffers.at[i];
-        layout->arena = MAX(layout->arena, layout->offsets[buffer->tensor] + buffer->size);
+    request_vec counted = {0};
+    for (size_t b = 0; b < count; b++)
+        for (builds[b].twin = 0; !lay_out_alike(&builds[builds[b].twin], &builds[b]);)
+            builds[b].twin++;
+    consumer->builds = builds;
+    consumer->build_count = count;
+    TRY(snug_largest_scratch(pool, consumer, NULL, &counted));
+    consumer->scratch = counted.at;
+    consumer->scratch_count = counted.count;
+    return SNUG_OK;
+}
+
+snug_status snug_largest_scratch(struct pool *pool, const struct consumer *consumer,
+                                 const bool *among, request_vec *largest)
+{
+    const struct kernel_build *builds = consumer->builds;
+    size_t *next; /* For each build, its first request that is still to come. */
+    NEW(pool, next, consumer->build_count);
+    for (;;) {
+        uint32_t op = SNUG_NONE;
+        uint64_t most = 0;
+        size_t first = largest->count;
+        for (size_t b = 0; b < consumer->build_count; b++)
+            if (next[b] < builds[b].scratch_count)
+                op = MIN(op, builds[b].scratch[next[b]].op);
+        if (op == SNUG_NONE)
+            return SNUG_OK;
+        for (size_t b = 0; b < consumer->build_count; b++) {
+            size_t start = next[b];
+            uint64_t sum = 0;
+            while (next[b] < builds[b].scratch_count && builds[b].scratch[next[b]].op == op)
+                sum += builds[b].scratch[next[b]++].bytes;
+            if (sum <= most || !(among ? among[b] : builds[b].is_counted))
+                continue;
+            most = sum;
+            largest->count = first;
+            for (size_t i = start; i < next[b]; i++)
+                PUSH(pool, *largest, builds[b].scratch[i]);
+        }
     }
-    return SNUG_OK;
 }
 
-static void apply(struct job *job, const struct arrangement *layout)
+bool snug_counts_one_layout(const struct consumer *consumer)
 {
-    for (size_t i = 0; i < job->plan->buffers.count; i++)
-        job->plan->buffers.at[i].offset = layout->offsets[job->plan->buffers.at[i].tensor];
-    job->needed = layout->needed;
-}
-
-static bool beats(const struct arrangement *a, const struct arrangement *b)
-{
-    return a->needed != b->needed ? a->needed < b->needed : a->arena < b->arena;
-}
-
-static snug_status adopt_own_layout(struct job *job)
-{
-    struct arrangement own;
-    size_t count = job->graph->tensors.count;
-    TRY(snug_plan_create(job->options->allocator, &job->plan));
-    TRY(snug_expand(&job->pool, job->graph, NULL, job->options->keep_inputs, job->plan,
-                    &job->shares.ties));
-    NEED(own.offsets =
-             snug_copy(&job->pool, job->consumer->own_offsets, count * sizeof *own.offsets));
-    TRY(realise(job, &own));
-    apply(job, &own);
-    TRY(snug_plan_size_arena(job->plan, 0));
-    snug_plan_seal(job->plan, job->options, own.needed, 0);
-    return SNUG_OK;
-}
-
-snug_status snug_own_plan(const snug_graph *graph, const struct consumer *consumer,
-                          const snug_options *options, snug_plan **plan, snug_error *err)
-{
-    struct job job = {.graph = graph,
-                      .consumer = consumer,
-                      .options = options,
-                      .err = err,
-                      .pool = snug_pool(options->allocator)};
-    snug_status status = adopt_own_layout(&job);
-    snug_pool_free(&job.pool);
-    *plan = job.plan;
-    return snug_hand_out(status, plan);
-}
-
-/* An operator's scratch stays where it is from its first step to its last. `merged` asks for one
- * hole for each operator, which the runtime fills whatever its order. */
-static snug_status list_holes(struct job *job, bool merged, hole_vec *holes)
-{
-    const struct scratch_request *requests = job->consumer->scratch;
-    size_t count = job->consumer->scratch_count;
-    struct hole *of_op;
-    NEW(&job->pool, of_op, job->graph->ops.count);
-    for (uint32_t now = 0; now < job->plan->steps.count; now++) {
-        struct hole *hole = &of_op[job->plan->steps.at[now].op];
-        *hole = (struct hole){hole->upper ? hole->lower : now, now + 1, 0, SNUG_UNSET};
-    }
-    for (size_t i = 0; i < count; i++) {
-        struct hole *hole = &of_op[requests[i].op];
-        hole->bytes = requests[i].bytes + (merged ? hole->bytes : 0);
-        if (hole->upper && !(merged && i + 1 < count && requests[i + 1].op == requests[i].op))
-            PUSH(&job->pool, *holes, *hole);
-    }
-    return SNUG_OK;
-}
-
-static snug_status try_packing(struct contest *contest, const hole_vec *holes,
-                               const snug_options *options, snug_packing *packing)
-{
-    struct job *job = contest->job;
-    TRY(snug_pack_plan(job, holes, options, packing));
-    snug_gather_offsets(job->graph, job->consumer, job->plan, contest->trial.offsets);
-    TRY(realise(job, &contest->trial));
-    if (beats(&contest->trial, &contest->best)) {
-        struct arrangement loser = contest->best;
-        contest->best = contest->trial;
-        contest->trial = loser;
-    }
-    return SNUG_OK;
-}
-
-static snug_status try_packings(struct contest *contest)
-{
-    struct job *job = contest->job;
-    hole_vec none = {0}, separate = {0}, merged = {0};
-    snug_packing packing = SNUG_PACKING_INIT;
-    snug_options counted = *job->options; /* Time goes to the packing that proves the bound. */
-    TRY(list_holes(job, false, &separate));
-    TRY(list_holes(job, true, &merged));
-    counted.seconds = 0;
-    counted.effort -= counted.effort > 1;
-    TRY(try_packing(contest, &none, separate.count ? &counted : job->options, &packing));
-    contest->arena_bound = packing.lower_bound;
-    if (merged.count < separate.count)
-        TRY(try_packing(contest, &merged, &counted, &packing));
-    if (separate.count)
-        TRY(try_packing(contest, &separate, job->options, &packing));
-    job->lower_bound = packing.lower_bound;
-    job->plan->account.peak = packing.peak;
-    job->plan->account.peak_time = packing.peak_time;
-    if (!merged.count || contest->best.arena <= contest->arena_bound)
-        return SNUG_OK;
-    /* With the scratch on top, the tensors stay compact for kernels that need none. */
-    for (size_t i = 0; i < merged.count; i++)
-        merged.at[i].pinned = contest->best.needed - MIN(merged.at[i].bytes, contest->best.needed);
-    return try_packing(contest, &merged, &counted, &packing);
-}
-
-/* The runtime places some tensors itself, and knows only its own alignment. */
-static snug_status require_alignment(const struct job *job)
-{
-    for (size_t i = 0; i < job->plan->buffers.count; i++) {
-        const snug_buffer *buffer = &job->plan->buffers.at[i];
-        if (buffer->offset % job->options->alignment)
-            return BAD_INPUT(
-                job->err, "the runtime places tensor '%s' itself, and cannot align it to %" PRIu64,
-                buffer->name, job->options->alignment);
-    }
-    return SNUG_OK;
-}
-
-/* It gives their bytes away after the last reader, as it does any tensor's. */
-static snug_status require_kept_inputs(const struct job *job)
-{
-    struct ids inputs = job->graph->regions.at[SNUG_MAIN_REGION].inputs;
-    for (size_t i = 0; job->options->keep_inputs && i < inputs.count; i++)
-        if (inputs.at[i] != SNUG_NONE && job->consumer->takes_no_offset[inputs.at[i]])
-            return BAD_INPUT(job->err, "the runtime places input '%s' itself, and cannot keep it",
-                             job->graph->tensors.at[inputs.at[i]].name);
-    return SNUG_OK;
-}
-
-snug_status snug_pack_for_consumer(struct job *job)
-{
-    struct contest contest = {.job = job, .best = {.needed = SNUG_UNSET}};
-    NEW(&job->pool, contest.trial.offsets, job->graph->tensors.count);
-    NEW(&job->pool, contest.best.offsets, job->graph->tensors.count);
-    TRY(require_kept_inputs(job));
-    TRY(try_packings(&contest));
-    apply(job, &contest.best);
-    TRY(require_alignment(job));
-    return snug_plan_size_arena(job->plan, contest.arena_bound);
+    FOR_EACH_OF (const struct kernel_build, build, consumer->builds, consumer->build_count)
+        if (build->is_counted && build->twin)
+            return false;
+    return true;
 }
 
 uint64_t snug_most_scratch(const struct consumer *consumer)
@@ -188,4 +78,96 @@ uint64_t snug_most_scratch(const struct consumer *consumer)
         most = MAX(most, sum);
     }
     return most;
+}
+
+void snug_gather_offsets(const snug_graph *graph, const struct consumer *consumer,
+                         const snug_plan *plan, uint64_t *offsets)
+{
+    if (plan->account.layout != LAYOUT_NEW) {
+        for (size_t t = 0; t < graph->tensors.count; t++)
+            offsets[t] = plan->account.layout == LAYOUT_OWN ? consumer->own_offsets[t] : SNUG_UNSET;
+        return;
+    }
+    memcpy(offsets, consumer->idle_offsets, graph->tensors.count * sizeof *offsets);
+    for (size_t i = 0; i < plan->buffers.count; i++)
+        offsets[plan->buffers.at[i].tensor] = plan->buffers.at[i].offset;
+}
+
+static snug_status realise(struct pool *pool, size_t bytes, const struct consumer *consumer,
+                           const snug_plan *plan, uint64_t *offsets, uint64_t *needed,
+                           snug_error *err)
+{
+    struct placement placement = {0};
+    const uint64_t *given = snug_copy(pool, offsets, bytes);
+    NEED(given);
+    NEED(placement.tensors = snug_copy(pool, offsets, bytes));
+    *needed = 0;
+    for (size_t b = 0; b < consumer->build_count; b++) {
+        const struct kernel_build *build = &consumer->builds[b];
+        if (!build->is_counted || build->twin != b)
+            continue;
+        memcpy(placement.tensors, given, bytes);
+        TRY(consumer->place(consumer->context, build, &pool->allocator, plan, &placement, err));
+        if (placement.needed >= *needed)
+            memcpy(offsets, placement.tensors, bytes);
+        *needed = MAX(*needed, placement.needed);
+    }
+    return SNUG_OK;
+}
+
+snug_status snug_realise(const snug_graph *graph, const struct consumer *consumer,
+                         const snug_allocator *allocator, const snug_plan *plan, uint64_t *offsets,
+                         uint64_t *needed, snug_error *err)
+{
+    struct pool pool = snug_pool(allocator);
+    snug_status status =
+        realise(&pool, graph->tensors.count * sizeof *offsets, consumer, plan, offsets, needed, err);
+    snug_pool_free(&pool);
+    return status;
+}
+
+static snug_status adopt_layout(struct pool *pool, const snug_graph *graph,
+                                const struct consumer *consumer, const struct ids *orders,
+                                const snug_options *options, snug_plan *plan, snug_error *err)
+{
+    tie_vec ties = {0};
+    uint64_t *offsets, needed;
+    NEW(pool, offsets, graph->tensors.count);
+    TRY(snug_expand(pool, graph, orders, options->keep_inputs, plan, &ties));
+    snug_gather_offsets(graph, consumer, plan, offsets);
+    TRY(snug_realise(graph, consumer, options->allocator, plan, offsets, &needed, err));
+    FOR_EACH (snug_buffer, buffer, plan->buffers)
+        buffer->offset = offsets[buffer->tensor];
+    TRY(snug_plan_size_arena(plan, 0));
+    snug_plan_seal(plan, options, needed, 0);
+    return SNUG_OK;
+}
+
+static snug_status plan_of_layout(const snug_graph *graph, const struct consumer *consumer,
+                                  enum layout_source layout, const struct ids *orders,
+                                  const snug_options *options, snug_plan **plan, snug_error *err)
+{
+    struct pool pool = snug_pool(options->allocator);
+    *plan = NULL;
+    TRY(snug_plan_create(options->allocator, plan));
+    (*plan)->account.layout = layout;
+    snug_status status = adopt_layout(&pool, graph, consumer, orders, options, *plan, err);
+    snug_pool_free(&pool);
+    return snug_hand_out(status, plan);
+}
+
+snug_status snug_own_plan(const snug_graph *graph, const struct consumer *consumer,
+                          const snug_options *options, snug_plan **plan, snug_error *err)
+{
+    enum layout_source layout = LAYOUT_STOCK;
+    for (size_t t = 0; t < graph->tensors.count; t++)
+        layout = consumer->own_offsets[t] == SNUG_UNSET ? layout : LAYOUT_OWN;
+    return plan_of_layout(graph, consumer, layout, NULL, options, plan, err);
+}
+
+snug_status snug_stock_plan(const snug_graph *graph, const struct consumer *consumer,
+                            const struct ids *orders, const snug_options *options, snug_plan **plan,
+                            snug_error *err)
+{
+    return plan_of_layout(graph, consumer, LAYOUT_STOCK, orders, options, plan, err);
 }

@@ -3,30 +3,70 @@
 #include "base/arith.h"
 #include "base/buffers.h"
 #include "base/options.h"
+#include "base/sort.h"
 #include "check/check.h"
 #include "pack/solve.h"
 #include "planner/memories.h"
 
+typedef VEC(snug_gap) gap_vec;
+
 /* Cuts each trailed input's life short, and gives the output a gap in which it holds only its lead.
  */
-static snug_status apply_trails(struct pool *pool, const struct job *job, int64_t *upper,
-                                snug_buffers *buffers)
+static snug_status apply_trails(struct pool *pool, const struct job *job, const int64_t *lower,
+                                int64_t *upper, gap_vec *gaps)
 {
     uint64_t *lead;
-    snug_gap *gaps;
-    NEW(pool, lead, buffers->count);
-    NEW(pool, gaps, job->shares.trails.count);
-    for (size_t i = 0; i < job->shares.trails.count; i++) {
-        struct trail trail = job->shares.trails.at[i];
-        lead[trail.output] = MAX(lead[trail.output], trail.lead);
-        upper[trail.input] = buffers->lower[trail.output] + 1;
+    NEW(pool, lead, job->plan->buffers.count);
+    FOR_EACH (const struct trail, trail, job->shares.trails) {
+        lead[trail->output] = MAX(lead[trail->output], trail->lead);
+        upper[trail->input] = lower[trail->output] + 1;
     }
-    for (uint32_t i = 0; i < buffers->count; i++)
+    for (uint32_t i = 0; i < job->plan->buffers.count; i++)
         if (lead[i])
-            gaps[buffers->gap_count++] =
-                (snug_gap){i, buffers->lower[i], buffers->lower[i] + 1, 0, lead[i]};
-    buffers->gaps = gaps;
+            PUSH(pool, *gaps, (snug_gap){i, lower[i], lower[i] + 1, 0, lead[i]});
     return SNUG_OK;
+}
+
+/* To stay apart from the outputs, an input comes back for a moment after the last step. One that may
+ * meet some outputs gets a moment of its own, from which those are absent.
+ *
+ *     input   ####........#
+ *     output  ........#####
+ */
+static snug_status keep_ends_apart(struct pool *pool, const struct job *job, int64_t *upper,
+                                   gap_vec *gaps)
+{
+    const snug_plan *plan = job->plan;
+    const snug_block *main = &plan->blocks.at[0];
+    int64_t end = START_OF(plan->steps.count), next = end + 1;
+    uint32_t *output_of; /* For each tensor. */
+    NEW(pool, output_of, job->graph->tensors.count);
+    FOR_EACH (const uint32_t, output, main->outputs)
+        if (*output != SNUG_NONE)
+            output_of[plan->buffers.at[*output].tensor] = *output;
+    for (size_t i = 0; i < main->inputs.count; i++) {
+        uint32_t input = main->inputs.at[i];
+        struct ids may_meet = job->graph->promises[i].may_meet;
+        if (input == SNUG_NONE || upper[input] >= end || may_meet.count >= main->outputs.count)
+            continue;
+        int64_t moment = may_meet.count ? next++ : end;
+        if (upper[input] < moment)
+            PUSH(pool, *gaps, (snug_gap){input, upper[input], moment, 0, 0});
+        upper[input] = moment + 1;
+        FOR_EACH (const uint32_t, tensor, may_meet)
+            PUSH(pool, *gaps, (snug_gap){output_of[*tensor], moment, moment + 1, 0, 0});
+    }
+    FOR_EACH (const uint32_t, output, main->outputs)
+        if (*output != SNUG_NONE)
+            upper[*output] = next;
+    return SNUG_OK;
+}
+
+static int by_buffer_and_time(const void *a, const void *b)
+{
+    const snug_gap *x = a, *y = b;
+    return x->buffer != y->buffer ? (x->buffer > y->buffer) - (x->buffer < y->buffer)
+                                  : (x->lower > y->lower) - (x->lower < y->lower);
 }
 
 /* In one of a target's other memories. */
@@ -58,7 +98,8 @@ static snug_status pack_plan(struct pool *pool, struct job *job, const hole_vec 
         const snug_buffer *buffer = &plan->buffers.at[i];
         lower[i] = START_OF(buffer->lower);
         upper[i] = START_OF(buffer->upper);
-        size[i] = is_placed(graph, buffer) ? 0 : buffer->size;
+        bool is_left_out = job->left_out && job->left_out[buffer->tensor];
+        size[i] = is_placed(graph, buffer) || is_left_out ? 0 : buffer->size;
         names[i] = buffer->name;
         const struct tensor *tensor = &graph->tensors.at[buffer->tensor];
         alignment[i] = tensor->alignment;
@@ -93,7 +134,13 @@ static snug_status pack_plan(struct pool *pool, struct job *job, const hole_vec 
                             .ties = job->shares.ties.at,
                             .tie_count = job->shares.ties.count};
     uint32_t culprit;
-    TRY(apply_trails(pool, job, upper, &buffers));
+    gap_vec gaps = {0};
+    TRY(apply_trails(pool, job, lower, upper, &gaps));
+    if (graph->promises)
+        TRY(keep_ends_apart(pool, job, upper, &gaps));
+    snug_sort(gaps.at, gaps.count, sizeof *gaps.at, by_buffer_and_time);
+    buffers.gaps = gaps.at;
+    buffers.gap_count = gaps.count;
     TRY(snug_validate_buffers(&buffers, &culprit, job->err));
     snug_options shifted = *options;
     shifted.capacity = snug_height_for(graph, &space, snug_usable_capacity(options));
@@ -122,11 +169,34 @@ snug_status snug_pack_plan(struct job *job, const hole_vec *holes, const snug_op
     return status;
 }
 
+void snug_note_peak(snug_plan *plan, const snug_packing *packing)
+{
+    int64_t last = MAX((int64_t)plan->steps.count, 1) - 1;
+    plan->account.peak = packing->peak;
+    plan->account.peak_time = MIN(packing->peak_time, last);
+    plan->account.peak_is_of_ends = packing->peak_time > last;
+}
+
+static bool runtime_places_any(const struct job *job)
+{
+    FOR_EACH (const snug_buffer, buffer, job->plan->buffers)
+        if (job->consumer && job->consumer->takes_no_offset[buffer->tensor])
+            return true;
+    return false;
+}
+
 static snug_status check_job(struct job *job)
 {
+    snug_options demands = job->demands ? *job->demands : *job->options;
+    snug_graph graph = *job->graph;
+    /* A tensor that the runtime places may land on an input, as scratch may. That is no bug, and is
+     * found when the plan is tried on each build. */
+    if (runtime_places_any(job)) {
+        demands.keep_inputs = false;
+        graph.promises = NULL;
+    }
     TRY(snug_plan_size_arena(job->plan, job->plan->memories.at[0].lower_bound));
-    return snug_verify_plan(job->graph, job->plan, job->demands ? job->demands : job->options,
-                            job->err);
+    return snug_verify_plan(&graph, job->plan, &demands, job->err);
 }
 
 snug_status snug_assign_blame(snug_status plainest, const snug_error *first, snug_error *err)
@@ -165,8 +235,7 @@ static snug_status pack_alone(struct job *job)
 {
     snug_packing packing = SNUG_PACKING_INIT;
     TRY(snug_pack_plan(job, &(hole_vec){0}, job->options, &packing));
-    job->plan->account.peak = packing.peak;
-    job->plan->account.peak_time = packing.peak_time;
+    snug_note_peak(job->plan, &packing);
     job->needed = packing.size;
     job->lower_bound = packing.lower_bound;
     return snug_plan_size_arena(job->plan, packing.lower_bound - job->graph->counted_bytes);
@@ -195,11 +264,20 @@ static snug_status run_passes(struct job *job)
                     : snug_expand(&job->pool, job->graph, job->orders, job->options->keep_inputs,
                                   job->plan, &job->shares.ties));
     size_t required_ties = job->shares.ties.count;
-    TRY(snug_choose_shares(
-        &job->pool,
-        &(struct share_request){job->graph, job->plan, job->options, job->ties_at,
-                                job->consumer ? job->consumer->tied : NULL, job->max_extent},
-        &job->shares));
+    struct share_request request = {.graph = job->graph,
+                                    .plan = job->plan,
+                                    .options = job->options,
+                                    .ties_at = job->ties_at,
+                                    .max_extent = job->max_extent};
+    if (job->consumer) {
+        bool *unshared;
+        NEW(&job->pool, unshared, job->graph->tensors.count);
+        for (size_t t = 0; t < job->graph->tensors.count; t++)
+            unshared[t] = job->consumer->takes_no_offset[t] || (job->left_out && job->left_out[t]);
+        request.tied = job->consumer->tied;
+        request.unshared = unshared;
+    }
+    TRY(snug_choose_shares(&job->pool, &request, &job->shares));
     TRY(job->consumer ? snug_pack_for_consumer(job) : pack_alone(job));
     TRY(vouch_for_job(job, required_ties));
     TRY(snug_count_reruns(&job->pool, job->graph, job->plan));

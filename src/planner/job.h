@@ -16,6 +16,10 @@ struct job {
     const struct layout *layout; /* With a target; it has an order of its own. */
     const bool *ties_at;         /* As in a share_request. */
     uint64_t max_extent;
+    /* To mend a consumer's plan, one of the next two is set. */
+    const uint64_t *headroom; /* For each operator: how high its step's tensors may reach. */
+    const bool *guarded_on;   /* For each build: its scratch must stay off what is left out. */
+    const bool *left_out;     /* For each tensor: it is neither shared nor packed. May be NULL. */
     snug_error *err;
 
     struct pool pool;
@@ -43,7 +47,20 @@ snug_status snug_pack_plan(struct job *job, const hole_vec *holes, const snug_op
  * result that reuses nothing: if that fails too, the input asks for the impossible. */
 snug_status snug_assign_blame(snug_status plainest, const snug_error *first, snug_error *err);
 
+void snug_note_peak(snug_plan *plan, const snug_packing *packing);
+
 snug_status snug_pack_for_consumer(struct job *job);
+
+/* The choice takes both plans over. */
+struct finalists {
+    const snug_graph *graph; /* The job's, without its promises. */
+    struct job job;          /* That made the smallest. */
+    snug_plan *smallest;
+    snug_plan *own; /* NULL unless the model has a plan that the options allow. */
+};
+
+/* Picks the plan that a consumer is given. Its account tells if even that does harm. */
+snug_status snug_choose_drop_in(struct finalists *finalists, snug_plan **plan);
 
 enum {
     SET_CHOICES = 6

@@ -5,11 +5,13 @@
 #include "check/check.h"
 #include "order/order.h"
 #include "planner/job.h"
+#include "planner/baseline.h"
 
 struct contest {
     struct pool pool;
     struct watch watch;
     snug_options options; /* With counted work, and nothing left to a default. */
+    const snug_graph *graph; /* The job's, without its promises. */
     struct job job, best_job;
     snug_plan *best, *own;
     uint64_t best_floor;  /* The peak of the best plan's order, with all sharing taken. */
@@ -216,10 +218,10 @@ static snug_status check_own(struct contest *contest)
 {
     const struct job *job = &contest->job;
     snug_options any_sharing = contest->options;
-    TRY(snug_own_plan(job->graph, job->consumer, &contest->options, &contest->own, job->err));
+    TRY(snug_own_plan(contest->graph, job->consumer, &contest->options, &contest->own, job->err));
     if (job->consumer->frozen)
         any_sharing.share = SNUG_SHARE_DEFAULT;
-    snug_status status = snug_verify_plan(job->graph, contest->own, &any_sharing, job->err);
+    snug_status status = snug_verify_plan(contest->graph, contest->own, &any_sharing, job->err);
     if (status != SNUG_FAULT)
         return status;
     if (job->consumer->frozen) {
@@ -228,36 +230,71 @@ static snug_status check_own(struct contest *contest)
     }
     any_sharing.share = SNUG_SHARE_DEFAULT;
     any_sharing.alignment = 1;
-    status = snug_verify_plan(job->graph, contest->own, &any_sharing, job->err);
+    any_sharing.keep_inputs = false;
+    status = snug_verify_plan(contest->graph, contest->own, &any_sharing, job->err);
     contest->own_is_unsound = true;
     contest->own_shares_more = status == SNUG_OK;
     return status == SNUG_FAULT ? SNUG_OK : status;
 }
 
-static snug_status keep_own(struct contest *contest)
+/* Of live tensors and scratch, for a layout that the packer did not make freely. */
+static snug_status find_peak(struct contest *contest, snug_plan *plan)
 {
-    snug_plan *ours = contest->best, *own = contest->own;
+    const struct consumer *consumer = contest->job.consumer;
     struct load load;
-    TRY(snug_find_load(&contest->pool, own, NULL, &load));
-    bool has_our_steps = ours && !ours->account.is_reordered;
-    own->account.kept_own_layout = true;
-    own->account.frozen = !ours;
-    own->account.peak =
-        MIN(has_our_steps ? ours->account.peak : load.bytes[load.first_peak], own->info.needed);
-    own->account.peak_time = has_our_steps ? ours->account.peak_time : load.first_peak;
-    contest->best_floor = ours ? contest->best_floor : own->info.needed;
-    contest->best = own;
-    contest->own = ours;
+    uint64_t *scratch;
+    snug_packing packing = SNUG_PACKING_INIT;
+    NEW(&contest->pool, scratch, contest->graph->ops.count);
+    for (size_t i = 0; i < consumer->scratch_count; i++)
+        scratch[consumer->scratch[i].op] += consumer->scratch[i].bytes;
+    TRY(snug_find_load(&contest->pool, plan, NULL, &load));
+    packing.peak = load.bytes[0];
+    for (uint32_t now = 0; now < plan->steps.count; now++) {
+        uint64_t bytes = load.bytes[now] + scratch[plan->steps.at[now].op];
+        packing.peak_time = bytes > packing.peak ? now : packing.peak_time;
+        packing.peak = MAX(packing.peak, bytes);
+    }
+    packing.peak = MIN(packing.peak, plan->info.needed);
+    snug_note_peak(plan, &packing);
+    return SNUG_OK;
+}
+
+static snug_status keep_frozen(struct contest *contest)
+{
+    contest->best = contest->own;
+    contest->own = NULL;
+    contest->best->account.frozen = true;
+    contest->best_floor = contest->best->info.needed;
+    return find_peak(contest, contest->best);
+}
+
+static snug_status choose_drop_in(struct contest *contest)
+{
+    const struct account first = contest->best->account;
+    struct finalists finalists = {contest->graph, contest->best_job, contest->best, NULL};
+    finalists.job.options = &contest->options;
+    if (!contest->own_is_unsound && contest->own->account.layout == LAYOUT_OWN) {
+        finalists.own = contest->own;
+        contest->own = NULL;
+    }
+    TRY(snug_choose_drop_in(&finalists, &contest->best));
+    struct account *account = &contest->best->account;
+    if (account->is_reordered != first.is_reordered)
+        contest->best_floor = MAX(contest->order_bound, largest_buffer(contest->best));
+    if (account->is_reordered != first.is_reordered || account->layout == LAYOUT_STOCK ||
+        (account->layout == LAYOUT_NEW && account->chose_ties != first.chose_ties))
+        return find_peak(contest, contest->best);
+    account->peak = MIN(first.peak, contest->best->info.needed);
+    account->peak_time = first.peak_time;
+    account->peak_is_of_ends = first.peak_is_of_ends;
     return SNUG_OK;
 }
 
 static snug_status conclude(struct contest *contest, const snug_options *options)
 {
     uint64_t own_need = contest->own ? contest->own->info.needed : SNUG_UNSET;
-    if (contest->own && !contest->own_is_unsound &&
-        (!contest->best ||
-         (options->algorithm == SNUG_ALGORITHM_AUTO && is_smaller(contest->own, contest->best))))
-        TRY(keep_own(contest));
+    if (contest->own)
+        TRY(contest->best ? choose_drop_in(contest) : keep_frozen(contest));
     snug_plan *plan = contest->best;
     struct account *account = &plan->account;
     account->own_need = own_need;
@@ -279,6 +316,7 @@ static snug_status conclude(struct contest *contest, const snug_options *options
 static snug_status run_contest(struct contest *contest, const snug_options *options)
 {
     const struct consumer *consumer = contest->job.consumer;
+    TRY(snug_promised_graph(&contest->pool, contest->graph, consumer, &contest->job.graph));
     if (consumer)
         TRY(check_own(contest));
     if (!consumer || !consumer->frozen) {
@@ -303,9 +341,9 @@ snug_status snug_plan_for(const snug_graph *graph, const struct consumer *consum
         return snug_plan_reruns(graph, consumer, options, plan, err);
     if (options->target)
         return snug_plan_tiers(graph, options, plan, err);
-    struct contest contest = {.pool = snug_pool(options->allocator), .options = *options};
+    struct contest contest = {.pool = snug_pool(options->allocator), .options = *options, .graph = graph};
     contest.job =
-        (struct job){.graph = graph, .consumer = consumer, .watch = &contest.watch, .err = err};
+        (struct job){.consumer = consumer, .watch = &contest.watch, .err = err};
     contest.options.seconds = 0;
     contest.options.effort = MAX(options->effort, options->seconds > 0);
     contest.options.keep_order |= options->algorithm != SNUG_ALGORITHM_AUTO || has_one_order(graph);

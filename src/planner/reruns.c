@@ -2,6 +2,7 @@
  * the search's ceiling is moved until the two agree. */
 #include "base/options.h"
 #include "planner/job.h"
+#include "planner/baseline.h"
 #include "recompute/search.h"
 
 enum {
@@ -89,6 +90,13 @@ static snug_status pack_lane(struct refit *refit, const struct lane_state *state
     if (status == SNUG_BAD_INPUT)
         return SNUG_OK;
     TRY(status);
+    struct trial_runs trial = {0};
+    if (consumer)
+        status = snug_try_on_builds(refit->graph, consumer, plan, &options, &trial, refit->err);
+    if (status != SNUG_OK || trial.breaks_on || trial.exceeds_on) {
+        snug_plan_destroy(plan);
+        return status;
+    }
     plan->info.needed -= MIN(scratch, plan->info.needed);
     *info = plan->info;
     if (is_better(refit, plan, refit->best)) {
@@ -185,12 +193,13 @@ static snug_status refit_plan(struct refit *refit, double seconds)
 
 /* With full effort only if a quick look finds it close. */
 static snug_status plan_once(const snug_graph *graph, const struct consumer *consumer,
-                             snug_options options, snug_plan **plan, snug_error *err)
+                             snug_options options, struct watch *watch, snug_plan **plan,
+                             snug_error *err)
 {
     uint32_t effort = options.effort;
     uint64_t usable = snug_usable_capacity(&options);
     options.recompute = false;
-    options.seconds = 0;
+    snug_watch_nest(watch, &options);
     options.effort = MIN(effort, 2);
     snug_status status = snug_plan_for(graph, consumer, &options, plan, err);
     if (status != SNUG_OUT_OF_BUDGET || options.effort == effort ||
@@ -224,7 +233,7 @@ snug_status snug_plan_reruns(const snug_graph *graph, const struct consumer *con
                                                    .share = refit.options.share,
                                                    .allocator = options->allocator},
                                    err));
-    snug_status status = plan_once(graph, consumer, *options, plan, err);
+    snug_status status = plan_once(graph, consumer, *options, &refit.watch, plan, err);
     if (status == SNUG_OK) { /* The summary plans other batches with these. */
         (*plan)->account.options.recompute = true;
         (*plan)->account.options.effort = options->effort;

@@ -32,25 +32,39 @@ static void put_verdict(struct out *out, const snug_model *model, const snug_pla
         snug_put_paragraph(out, "%s need %s.", subject, amount.text);
     else if (needed > usable)
         snug_put_paragraph(out, "%s: %s need %s%s, which is %s over the capacity of %s.",
-                           plan->info.lower_bound > usable && !with_added ? "Does not fit"
-                                                                          : "No fit found",
+                           plan->outcome.status == SNUG_NO_FIT ? "Does not fit" : "No fit found",
                            things, amount.text, reserve.text, snug_grouped(needed - usable).text,
                            snug_grouped(options->capacity).text);
-    else if (has_reserve)
+    else if (has_reserve && !model->is_partly_unknown)
         snug_put_paragraph(out, "Fits: %s need %s%s of %s, leaving %s.", things, amount.text,
                            reserve.text, snug_grouped(options->capacity).text,
                            snug_grouped(usable - needed).text);
     else
-        snug_put_paragraph(out, "%s fit: they need %s of %s, leaving %s.", subject, amount.text,
+        snug_put_paragraph(out, "%s fit: they need %s%s of %s, leaving %s.", subject, amount.text, reserve.text,
                            snug_grouped(options->capacity).text,
                            snug_grouped(usable - needed).text);
+}
+
+/* With no family named the figure is the reference kernels', and others ask for more scratch. */
+static void put_other_builds(struct out *out, const snug_plan *plan)
+{
+    const struct trial_runs *runs = &plan->account.runs;
+    uint64_t usable = snug_usable_capacity(&plan->account.options);
+    char list[MAX_BUILDS * COLUMNS] = "";
+    for (size_t b = 0; b < MAX_BUILDS && runs->names[b] && bytes_to_fit(plan) <= usable; b++)
+        if (runs->needs[b] + plan->account.added_by_tiling > usable)
+            snprintf(list + strlen(list), sizeof list - strlen(list), "%s%.30s (%.30s)",
+                     *list ? ", " : "", runs->names[b],
+                     snug_grouped(runs->needs[b] + plan->account.added_by_tiling).text);
+    if (*list)
+        snug_put_paragraph(out, "They do not fit with the scratch of these kernels: %s.", list);
 }
 
 static const char *advice_on_gap(const struct account *account, uint64_t needed)
 {
     const snug_options *options = &account->options;
     if (account->interrupted)
-        return "; interrupted";
+        return "";
     if (options->algorithm != SNUG_ALGORITHM_AUTO)
         return "";
     if (options->capacity != SNUG_UNSET && needed <= snug_usable_capacity(options))
@@ -84,8 +98,10 @@ static struct phrase quality_of(const snug_model *model, const snug_plan *plan)
     uint64_t needed = plan->info.needed, bound = shown_bound(plan);
     bool in_any_order = needed == plan->info.lower_bound && !account->options.keep_order &&
                         account->options.algorithm == SNUG_ALGORITHM_AUTO;
-    if (account->kept_own_layout && !is_tiled(model))
+    if (account->layout == LAYOUT_OWN && !is_tiled(model))
         snprintf(note.text, sizeof note.text, "the model's own layout, kept");
+    else if (account->set_aside)
+        snprintf(note.text, sizeof note.text, "the least found that harms no build");
     else if (needed == bound && !model->graph)
         snprintf(note.text, sizeof note.text, "optimal");
     else if (needed == bound && (!account->contested_ties || needed == plan->info.lower_bound))
@@ -115,7 +131,7 @@ static struct phrase comparison_of(const snug_model *model, const snug_plan *pla
     else if (plan->account.own_shares_more)
         snprintf(note.text, sizeof note.text, "%s, which these options do not allow", whose);
     else if (plan->account.own_is_unsound)
-        snprintf(note.text, sizeof note.text, "%s, which fails the check", whose);
+        snprintf(note.text, sizeof note.text, "%s, which fails the check and is replaced", whose);
     else if (own > needed)
         snprintf(note.text, sizeof note.text, "%s; Snugfit saves %.30s", whose,
                  snug_percent(own - needed, own, false).text);
@@ -194,6 +210,7 @@ static snug_status put_sizes(struct pool *scratch, const snug_model *model, cons
                              struct out *out)
 {
     put_verdict(out, model, plan);
+    put_other_builds(out, plan);
     if (!plan->account.only_checked && !plan->account.frozen) {
         if (!plan->account.without_reruns)
             put_table(out, model, plan);
@@ -208,9 +225,50 @@ static snug_status put_sizes(struct pool *scratch, const snug_model *model, cons
     return SNUG_OK;
 }
 
+static void put_non_reusable(const snug_model *model, const snug_plan *plan, struct out *out)
+{
+    const snug_buffer *largest = NULL;
+    FOR_EACH (const snug_buffer, buffer, plan->buffers)
+        if (model->graph->tensors.at[buffer->tensor].non_reusable &&
+            (!largest || buffer->size > largest->size))
+            largest = buffer;
+    if (largest)
+        snug_put_paragraph(
+            out, "Non-reusable tensors count at every step; the largest is %s, of %s bytes.",
+            snug_shortened(largest->name, 40).text, snug_grouped(largest->size).text);
+}
+
+static void put_checked(struct out *out, const snug_model *model, const snug_plan *plan)
+{
+    if (plan->account.layout == LAYOUT_STOCK)
+        snug_put_paragraph(out, "The model has no plan, so %s lays it out.", model->format->runtime);
+    else
+        snug_put_paragraph(out, "The plan is sound.");
+}
+
+static void put_drop_in(struct out *out, const snug_model *model, const snug_plan *plan)
+{
+    const struct account *account = &plan->account;
+    if (model->broken_plan)
+        snug_put_paragraph(out, "The plan in the file is dropped: %s.", model->broken_plan);
+    if (account->set_aside)
+        snug_put_paragraph(out, "A plan of %s bytes was set aside: with %s kernels it would %s.",
+                           snug_grouped(account->set_aside).text, account->set_aside_on,
+                           account->set_aside_breaks ? "let scratch destroy a tensor"
+                                                     : "need more than no plan");
+    if (!has_offsets(plan))
+        snug_put_paragraph(out, "The model gets no offsets: %s's own layout is as small.",
+                           model->format->runtime);
+    if (account->runs.exceeds_on)
+        snug_put_paragraph(out, "With %s kernels this plan needs more than no plan.",
+                           account->runs.exceeds_on);
+}
+
 snug_status snug_write_summary(struct pool *scratch, const snug_model *model, const snug_plan *plan,
                                struct out *out)
 {
+    if (plan->account.only_checked)
+        put_checked(out, model, plan);
     TRY(plan->is_timed ? snug_write_timing(scratch, model, plan, out)
                        : put_sizes(scratch, model, plan, out));
     if (model->graph && model->graph->fixed_bytes > model->graph->counted_bytes)
@@ -221,11 +279,19 @@ snug_status snug_write_summary(struct pool *scratch, const snug_model *model, co
         snug_write_tiling(model, plan, out);
     if (plan->account.is_reordered)
         snug_put_paragraph(out, "The operators run in a new order.");
-    if (plan->kernels)
+    if (!plan->account.only_checked && !plan->account.frozen)
+        put_drop_in(out, model, plan);
+    if (plan->kernels && (plan->account.layout != LAYOUT_STOCK || is_tiled(model)))
         snug_put_paragraph(out, "This plan is safe only with the %s kernels.", plan->kernels);
     if (model->graph && !plan->is_timed && !plan->account.only_checked && !plan->account.frozen)
-        TRY(snug_write_advice(model, plan, out));
+        put_non_reusable(model, plan, out);
+    if (plan->account.interrupted)
+        snug_put_paragraph(out, "The search was interrupted.");
+    FOR_EACH (const char *const, sentence, plan->advice)
+        snug_put_paragraph(out, "%s", *sentence);
     if (model->caveat)
         snug_put_paragraph(out, "%s", model->caveat);
+    if (model->obstacle)
+        snug_put_paragraph(out, "%s.", model->obstacle);
     return SNUG_OK;
 }

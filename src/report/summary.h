@@ -43,12 +43,8 @@ snug_status snug_write_training(struct pool *scratch, const snug_model *model,
 void snug_write_reruns(const snug_plan *plan, struct out *out);
 
 void snug_write_tiling(const snug_model *model, const snug_plan *plan, struct out *out);
-snug_status snug_suggest_tiling(const snug_model *model, const snug_plan *plan, struct out *out);
 
 void snug_summarise_sharded(const snug_model *model, const snug_sharded *sharded, struct out *out);
-
-/* The part that says what would make it smaller. */
-snug_status snug_write_advice(const snug_model *model, const snug_plan *plan, struct out *out);
 
 static inline bool has_xla_time(const snug_timing *timing)
 {

@@ -4,10 +4,6 @@
 #include "report/summary.h"
 #include "tiled/tiled.h"
 
-enum {
-    ADVICE_EFFORT = 2
-};
-
 static struct phrase growth_of(uint64_t before, uint64_t after)
 {
     return after > before ? snug_percent(after - before, before, true) : (struct phrase){"0%"};
@@ -32,11 +28,13 @@ void snug_write_tiling(const snug_model *model, const snug_plan *plan, struct ou
     uint64_t usable = snug_usable_capacity(&plan->account.options);
     snug_put(out, "\n");
     if (!info->tiled_ops && usable != SNUG_UNSET && plan->info.needed <= usable) {
-        snug_put_paragraph(out, "Tiling gains nothing, as the model fits without it.");
+        snug_put_paragraph(out, "Tiling is not needed, as the model fits without it.");
         return;
     }
+    if (tiled->was_stopped)
+        snug_put_paragraph(out, "The search for a tiling was stopped before it was done.");
     if (!info->tiled_ops) {
-        snug_put_paragraph(out, "Tiling gains nothing, so the model stays as it is.");
+        snug_put_paragraph(out, "No tiling was found that saves more than it adds, so the model stays as it is.");
         put_blocker(model, plan, out);
         return;
     }
@@ -50,33 +48,11 @@ void snug_write_tiling(const snug_model *model, const snug_plan *plan, struct ou
         growth_of(info->file_bytes_before, info->file_bytes_after).text);
     if (*tiled->new_types)
         snug_put_paragraph(out, "The firmware must now register %s.", tiled->new_types);
+    if (model->original->has_open_sizes && !model->has_open_sizes)
+        snug_put_paragraph(out, "Its inputs can no longer be resized, and the file says so.");
     if (tiled->setup > plan->info.needed)
         snug_put_paragraph(out,
                            "While it sets up, the interpreter needs up to %s bytes in their place.",
                            snug_grouped(tiled->setup).text);
     put_blocker(model, plan, out);
-}
-
-snug_status snug_suggest_tiling(const snug_model *model, const snug_plan *plan, struct out *out)
-{
-    snug_options options = plan->account.options;
-    uint64_t usable = snug_usable_capacity(&options), needed = plan->info.needed;
-    snug_model *tiled;
-    snug_error ignored;
-    options.capacity = options.reserve = SNUG_UNSET;
-    options.effort = MIN(options.effort, ADVICE_EFFORT);
-    options.allocator = &model->pool.allocator;
-    options.kernels = plan->kernels;
-    snug_status status =
-        snug_tile_model(model, &(snug_tiling)SNUG_TILING_INIT, &options, &tiled, &ignored);
-    if (status != SNUG_OK)
-        return status == SNUG_NO_MEMORY ? status : SNUG_OK;
-    uint64_t reached = tiled->tiled->arena;
-    if (tiled->tiled->info.tiled_ops && reached < needed)
-        snug_put_paragraph(out, "With --tile: %s bytes with the added operators' data, %s less%s.",
-                           snug_grouped(reached).text,
-                           snug_percent(needed - reached, needed, false).text,
-                           reached <= usable ? "; that fits" : "");
-    snug_destroy_model(tiled);
-    return SNUG_OK;
 }

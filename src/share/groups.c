@@ -16,6 +16,20 @@ static uint64_t unit_of(const struct groups *groups, uint32_t buffer)
                groups->alignment);
 }
 
+static void mark_ends(struct groups *groups)
+{
+    const snug_block *main = &groups->plan->blocks.at[0];
+    for (size_t i = 0; i < main->inputs.count + main->outputs.count; i++) {
+        bool is_input = i < main->inputs.count;
+        uint32_t id = is_input ? main->inputs.at[i] : main->outputs.at[i - main->inputs.count];
+        if (id == SNUG_NONE)
+            continue;
+        groups->members[id].promise = is_input ? &groups->graph->promises[i] : NULL;
+        groups->members[id].first_end = id;
+        groups->members[id].next_end = SNUG_NONE;
+    }
+}
+
 snug_status snug_groups_create(struct pool *pool, const snug_graph *graph, const snug_plan *plan,
                                uint64_t alignment, struct groups *groups)
 {
@@ -31,12 +45,15 @@ snug_status snug_groups_create(struct pool *pool, const snug_graph *graph, const
                             .run_length = 1,
                             .past_run = SNUG_NONE,
                             .run_high = (int64_t)buffer->size,
+                            .first_end = SNUG_NONE,
                             .first = i,
                             .count = 1,
                             .high = (int64_t)buffer->size,
                             .anchor = i,
                             .is_fixed = graph->tensors.at[buffer->tensor].pinned != SNUG_UNSET};
     }
+    if (graph->promises)
+        mark_ends(groups);
     return SNUG_OK;
 }
 
@@ -92,6 +109,32 @@ static bool suits_pins(const struct groups *groups, struct merger merger)
                             : large->low <= low && high <= large->high);
 }
 
+static bool may_meet(const struct groups *groups, uint32_t input, uint32_t output)
+{
+    const struct input_promise *promise = groups->members[input].promise;
+    for (size_t i = 0; promise && i < promise->may_meet.count; i++)
+        if (promise->may_meet.at[i] == groups->plan->buffers.at[output].tensor)
+            return true;
+    return false;
+}
+
+static bool keeps_ends_apart(struct groups *groups, struct merger merger)
+{
+    const struct member *members = groups->members;
+    const snug_buffer *buffers = groups->plan->buffers.at;
+    for (uint32_t a = members[merger.small].first_end; a != SNUG_NONE; a = members[a].next_end) {
+        int64_t place = members[a].place + merger.shift;
+        for (uint32_t b = members[merger.large].first_end; b != SNUG_NONE; b = members[b].next_end)
+            if (place < members[b].place + (int64_t)buffers[b].size &&
+                members[b].place < place + (int64_t)buffers[a].size && !may_meet(groups, a, b) &&
+                !may_meet(groups, b, a)) {
+                groups->parted_ends = true;
+                return false;
+            }
+    }
+    return true;
+}
+
 bool snug_groups_allow(struct groups *groups, snug_tie tie, may_overlap_fn *may_overlap,
                        void *context)
 {
@@ -101,7 +144,8 @@ bool snug_groups_allow(struct groups *groups, snug_tie tie, may_overlap_fn *may_
     groups->credit += CREDIT_PER_TIE;
     uint64_t least_credit = groups->credit - MIN(groups->credit, MAX_COMPARISONS);
     if (merger.small == merger.large || !suits_pins(groups, merger) ||
-        !stays_aligned(groups, merger) || !stays_short(groups, merger))
+        !stays_aligned(groups, merger) || !stays_short(groups, merger) ||
+        !keeps_ends_apart(groups, merger))
         return false;
     for (uint32_t a = members[merger.small].first; a != SNUG_NONE; a = members[a].next) {
         int64_t place = members[a].place + merger.shift;
@@ -156,6 +200,11 @@ void snug_groups_join(struct groups *groups, snug_tie tie)
     large->high = MAX(large->high, small->high + merger.shift);
     if (unit_of(groups, small->anchor) > unit_of(groups, large->anchor))
         large->anchor = small->anchor;
+    for (uint32_t id = small->first_end, next; id != SNUG_NONE; id = next) {
+        next = members[id].next_end;
+        members[id].next_end = large->first_end;
+        large->first_end = id;
+    }
     for (uint32_t id = small->first, next; id != SNUG_NONE; id = next) {
         next = members[id].next;
         members[id].group = merger.large;

@@ -13,7 +13,11 @@ struct member {
      * runs that lie elsewhere. */
     uint32_t run_length, past_run;
     int64_t run_low, run_high;
+    /* Of the graph's inputs and outputs, if it promises to keep those apart. */
+    const struct input_promise *promise; /* NULL for an output. */
+    uint32_t next_end;
     /* Of a group. */
+    uint32_t first_end;
     uint32_t first, count;
     int64_t low, high; /* The places that its members span. */
     uint32_t anchor;   /* The member with the strictest alignment. */
@@ -33,6 +37,7 @@ struct groups {
     uint64_t alignment;
     uint64_t max_extent;    /* That a chosen tie may give a group, or 0. No arena is smaller than a
                                group. */
+    bool parted_ends;       /* A tie was refused to keep an input or an output apart. */
     bool ran_out;           /* A tie was dropped for want of credit. */
     uint64_t credit;        /* The comparisons that are left. */
     struct member *members; /* For each buffer. */

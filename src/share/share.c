@@ -128,7 +128,9 @@ static snug_tie tie_for(const struct sharer *sharer, const snug_sharing *sharing
 
 static bool is_open(const struct sharer *sharer, const snug_sharing *sharing)
 {
+    const bool *unshared = sharer->request->unshared;
     return !sharing->required &&
+           !(unshared && (unshared[sharing->output] || unshared[sharing->input])) &&
            snug_may_share(sharer->graph, sharing, sharer->request->options->share) &&
            !sharer->buffers[sharer->buffer_of[sharing->output]].memory &&
            !sharer->buffers[sharer->buffer_of[sharing->input]].memory;
@@ -242,8 +244,9 @@ static snug_status prepare(struct sharer *sharer)
     }
     for (size_t i = 0; i < plan->blocks.count; i++)
         must_last(sharer, plan->blocks.at[i].outputs);
-    if (sharer->request->options->keep_inputs)
-        must_last(sharer, plan->blocks.at[0].inputs);
+    for (size_t i = 0; i < plan->blocks.at[0].inputs.count; i++)
+        if (is_kept_input(graph, sharer->request->options->keep_inputs, i))
+            must_last(sharer, (snug_buffer_list){&plan->blocks.at[0].inputs.at[i], 1});
     TRY(snug_groups_create(sharer->pool, graph, sharer->request->plan,
                            sharer->request->options->alignment, &sharer->groups));
     sharer->groups.max_extent = sharer->request->max_extent;
@@ -280,6 +283,6 @@ snug_status snug_choose_shares(struct pool *pool, const struct share_request *re
         }
     }
     shares->are_incomplete = sharer.groups.ran_out;
-    shares->are_contested = sharer.has_parts && sharer.has_refusals;
+    shares->are_contested = (sharer.has_parts && sharer.has_refusals) || sharer.groups.parted_ends;
     return snug_groups_tie_pins(pool, &sharer.groups, &shares->ties);
 }

@@ -23,13 +23,14 @@ struct share_request {
     /* For each operator, which of its first 16 inputs they may be tied to, as bits. NULL: all. */
     const uint16_t *tied;
     uint64_t max_extent; /* Of a group of tied buffers; 0: any. */
+    const bool *unshared; /* For each tensor: it shares with none. May be NULL. */
 };
 
 /* `ties` comes in with those that the graph demands. */
 struct shares {
     tie_vec ties;
     VEC(struct trail) trails; /* By step. */
-    bool are_contested;       /* A tie was refused among slices or joins: others might do better. */
+    bool are_contested;       /* A tie was refused among slices, joins or ends: others might do better. */
     bool are_incomplete;      /* Some ties were too costly to examine. */
 };
 

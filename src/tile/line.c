@@ -88,8 +88,9 @@ static void find_places(struct line *line, bool keep_inputs)
         note_places(line->last_read_at, graph->ops.at[line->ops.at[place]].inputs, place);
     }
     note_places(line->last_read_at, graph->regions.at[0].outputs, end);
-    if (keep_inputs)
-        note_places(line->last_read_at, graph->regions.at[0].inputs, end);
+    for (size_t i = 0; i < graph->regions.at[0].inputs.count; i++)
+        if (is_kept_input(graph, keep_inputs, i))
+            note_places(line->last_read_at, (struct ids){&graph->regions.at[0].inputs.at[i], 1}, end);
 }
 
 snug_status snug_survey_line(struct pool *pool, struct line *line, bool keep_inputs)

@@ -24,6 +24,7 @@ static snug_status start_model(struct pool *scratch, const snug_model *old, snug
 {
     TRY(snug_create_model(&scratch->allocator, old->name, model));
     (*model)->format = old->format;
+    (*model)->kernels = old->kernels;
     NEW(scratch, *collector, 1);
     (*collector)->pool = &(*model)->pool;
     (*collector)->out.sink = collect;
@@ -81,12 +82,12 @@ static snug_status write_and_read(struct pool *scratch, const snug_model *model,
     TRY(model->format->tiler->write(scratch, model, line->tariff, &attempt->draft, &collector->out,
                                     err));
     TRY(read_back(scratch, attempt->model, collector, err));
-    TRY(model->format->tiler->find_tariff(scratch, attempt->model, &tariff));
+    TRY(model->format->tiler->find_tariff(scratch, attempt->model, NULL, &tariff, err));
     snug_weigh_attempt(&tariff, attempt);
     return SNUG_OK;
 }
 
-snug_status snug_attempt_recipe(struct pool *pool, const snug_model *model, const struct line *line,
+snug_status snug_attempt_recipe(struct pool *pool, const struct attempt *untiled, const struct line *line,
                                 const struct recipe *recipe, uint64_t flips,
                                 const snug_options *options, struct attempt *attempt,
                                 snug_error *err)
@@ -94,13 +95,15 @@ snug_status snug_attempt_recipe(struct pool *pool, const snug_model *model, cons
     struct pool scratch = snug_pool(&pool->allocator);
     uint16_t *tied;
     TRY(snug_make_draft(pool, line, recipe, flips, &attempt->draft));
-    snug_status status = write_and_read(&scratch, model, line, attempt, err);
+    snug_status status = write_and_read(&scratch, untiled->model, line, attempt, err);
     snug_pool_free(&scratch);
     TRY(status);
     NEW(&attempt->model->pool, tied, attempt->model->graph->ops.count);
     for (size_t id = 0; id < attempt->model->graph->ops.count; id++)
         tied[id] = id < attempt->draft.nodes.count ? attempt->draft.nodes.at[id].tied : UINT16_MAX;
     TRY(mean_ties(attempt->model, tied));
+    attempt->model->original = untiled->model;
+    attempt->model->added_overhead = added_overhead(untiled, attempt);
     return snug_plan_model(attempt->model, options, &attempt->plan, err);
 }
 
@@ -160,8 +163,20 @@ static snug_status keep_own_layout(struct pool *pool, const struct attempt *unti
     return status;
 }
 
+/* A copy, since the caller may destroy the one that it gave. */
+static snug_status keep_original(struct pool *pool, const snug_model *old, snug_model *model,
+                                 snug_error *err)
+{
+    struct bytes bytes = old->format->tiler->bytes_of(old);
+    struct collector *collector;
+    TRY(start_model(pool, old, &model->own_original, &collector));
+    snug_put_bytes(&collector->out, bytes.at, bytes.size);
+    model->original = model->own_original;
+    return read_back(pool, model->own_original, collector, err);
+}
+
 snug_status snug_hand_out_tiled(struct pool *pool, const struct attempt *untiled,
-                                const struct attempt *tiled, const struct tariff *tariff,
+                                const struct attempt *tiled, const struct tariff *tariff, bool was_stopped,
                                 snug_model **model, snug_error *err)
 {
     const snug_model *old = untiled->model;
@@ -186,8 +201,12 @@ snug_status snug_hand_out_tiled(struct pool *pool, const struct attempt *untiled
                                        .file_bytes_before = bytes.size,
                                        .file_bytes_after = collector->bytes.count};
     account->own_need = untiled->plan->account.own_need;
-    if (tiled)
+    if (tiled) {
         TRY(keep_own_layout(pool, untiled, *model, account, err));
+        TRY(keep_original(pool, old, *model, err));
+        (*model)->added_overhead = account->info.added_overhead;
+    }
+    account->was_stopped = was_stopped;
     account->setup = last->setup;
     account->arena = arena_of(untiled, last);
     NEW(&(*model)->pool, account->why_whole, account->info.ops_after);

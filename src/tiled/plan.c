@@ -2,6 +2,14 @@
 #include "base/options.h"
 #include "tiled/tiled.h"
 
+uint64_t snug_input_bytes(const snug_graph *graph)
+{
+    uint64_t bytes = 0;
+    FOR_EACH (const uint32_t, input, graph->regions.at[SNUG_MAIN_REGION].inputs)
+        bytes += in_arena(graph, *input) ? graph->tensors.at[*input].bytes : 0;
+    return bytes;
+}
+
 snug_status snug_plan_tiled(const snug_model *model, const snug_options *options, snug_plan **plan,
                             snug_error *err)
 {
@@ -16,11 +24,19 @@ snug_status snug_plan_tiled(const snug_model *model, const snug_options *options
     struct account *account = &(*plan)->account;
     account->options.capacity = options->capacity;
     account->options.reserve = options->reserve;
-    account->added_by_tiling = overhead + tiled->setup - MIN(tiled->setup, (*plan)->info.needed);
+    if (is_tiled(model))
+        account->added_by_tiling = overhead + tiled->setup - MIN(tiled->setup, (*plan)->info.needed);
     if (bytes_to_fit(*plan) <= usable)
         return SNUG_OK;
+    if (account->frozen)
+        return status;
+    /* The plan's bound holds for this tiling only. */
+    if (snug_input_bytes(model->graph) > usable)
+        return FAIL(err, SNUG_NO_FIT,
+                    "no tiling fits in %" PRIu64 " bytes (proved): the inputs alone take %" PRIu64,
+                    usable, snug_input_bytes(model->graph));
     return FAIL(err, SNUG_OUT_OF_BUDGET,
-                "no tiling was found that fits in %" PRIu64 " bytes; the best found needs %" PRIu64
-                " with the added operators' data",
-                usable, bytes_to_fit(*plan));
+                "no tiling was found that fits in %" PRIu64
+                " bytes, though one may exist; the best found needs %" PRIu64 "%s",
+                usable, bytes_to_fit(*plan), is_tiled(model) ? " with the added operators' data" : "");
 }

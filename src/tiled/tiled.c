@@ -5,6 +5,7 @@
 #include "base/options.h"
 #include "base/race.h"
 #include "base/techniques.h"
+#include "planner/baseline.h"
 
 enum {
     FREE_FILE_BYTES = 4096,
@@ -47,6 +48,10 @@ static bool keeps_limits(const struct tiling *tiling, const struct attempt *atte
     int64_t growth = (int64_t)tiler->bytes_of(attempt->model).size +
                      plan_file_bytes(attempt->model) -
                      (int64_t)tiler->bytes_of(tiling->model).size - plan_file_bytes(tiling->model);
+    const struct account *account = &attempt->plan->account;
+    /* Kept inputs can make even the untiled model need more than it does with no plan. */
+    if (account->runs.breaks_on || (account->runs.exceeds_on && !tiling->untiled.plan->account.runs.exceeds_on))
+        return false;
     return growth <= goal->most_file_bytes &&
            attempt->work <= tiling->untiled.work + (uint64_t)goal->most_work;
 }
@@ -64,7 +69,7 @@ static snug_status try_recipe(struct tiling *tiling, const struct recipe *recipe
 {
     struct attempt *next = &tiling->next;
     tiling->attempts_left--;
-    TRY(snug_attempt_recipe(&tiling->pool, tiling->model, &tiling->line, recipe, flips,
+    TRY(snug_attempt_recipe(&tiling->pool, &tiling->untiled, &tiling->line, recipe, flips,
                             &tiling->options, next, tiling->err));
     uint64_t arena = arena_of(&tiling->untiled, next);
     tiling->broke_limit = !keeps_limits(tiling, next);
@@ -176,7 +181,7 @@ static snug_status survey(struct tiling *tiling, const snug_tiling *limits,
     const struct tiler *tiler = model->format->tiler;
     struct attempt *untiled = &tiling->untiled;
     TRY(snug_plan_model(model, &tiling->options, &untiled->plan, tiling->err));
-    TRY(tiler->find_tariff(&tiling->pool, model, &tiling->tariff));
+    TRY(tiler->find_tariff(&tiling->pool, model, untiled->plan->kernels, &tiling->tariff, tiling->err));
     snug_weigh_attempt(&tiling->tariff, untiled);
     tiling->line = (struct line){.graph = model->graph,
                                  .tariff = &tiling->tariff,
@@ -202,9 +207,8 @@ static snug_status search(struct tiling *tiling, struct specialised *run)
     if (tiling->goal.capacity != SNUG_UNSET &&
         tiling->untiled.plan->info.needed <= tiling->goal.capacity)
         return SNUG_OK;
-    TRY(snug_specialise(&tiling->pool, tiling->model, tiling->untiled.plan->kernels, run,
-                        tiling->err));
-    tiling->line.graph = run->graph;
+    TRY(snug_specialise_for_plan(&tiling->pool, tiling->model, &tiling->options, run, tiling->err));
+    TRY(snug_promised_graph(&tiling->pool, run->graph, run->consumer, &tiling->line.graph));
     TRY(snug_survey_line(&tiling->pool, &tiling->line, tiling->options.keep_inputs));
     tiling->options.keep_order = true;
     tiling->options.effort -= tiling->options.effort > 2;
@@ -227,11 +231,9 @@ snug_status snug_tile_model(const snug_model *model, const snug_tiling *limits,
                             .err = err};
     struct specialised run = {0};
     tiling.options.capacity = tiling.options.reserve = SNUG_UNSET;
-    tiling.options.seconds = 0;
-    tiling.options.progress = NULL;
     tiling.options.algorithm = SNUG_ALGORITHM_AUTO;
     snug_watch_start(&tiling.watch, options);
-    tiling.watch.deadline = 0;
+    snug_watch_nest(&tiling.watch, &tiling.options);
     *tiled = NULL;
     snug_status status = survey(&tiling, limits, options);
     if (status == SNUG_OK)
@@ -239,7 +241,7 @@ snug_status snug_tile_model(const snug_model *model, const snug_tiling *limits,
     if (status == SNUG_OK)
         status =
             snug_hand_out_tiled(&tiling.pool, &tiling.untiled,
-                                tiling.best.plan ? &tiling.best : NULL, &tiling.tariff, tiled, err);
+                                tiling.best.plan ? &tiling.best : NULL, &tiling.tariff, snug_watch_expired(&tiling.watch), tiled, err);
     if (status != SNUG_OK) {
         snug_destroy_model(*tiled);
         *tiled = NULL;

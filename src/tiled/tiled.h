@@ -15,6 +15,7 @@ struct tiled {
     uint64_t arena;         /* That or the tensors', and the added overhead. */
     const char *new_types;  /* Of operators, with commas between. */
     const char **why_whole; /* For each operator of this one; NULL if it is or could be cut. */
+    bool was_stopped;       /* By the clock or the caller, before the search was done. */
 };
 
 static inline bool is_tiled(const snug_model *model)
@@ -53,21 +54,24 @@ static inline uint64_t arena_of(const struct attempt *untiled, const struct atte
 void snug_weigh_attempt(const struct tariff *tariff, struct attempt *attempt);
 
 /* Writes a recipe, reads it back and plans it. Drop the attempt even after a failure. */
-snug_status snug_attempt_recipe(struct pool *pool, const snug_model *model, const struct line *line,
+snug_status snug_attempt_recipe(struct pool *pool, const struct attempt *untiled, const struct line *line,
                                 const struct recipe *recipe, uint64_t flips,
                                 const snug_options *options, struct attempt *attempt,
                                 snug_error *err);
 
 /* The attempt's model with its plan in it, and what the summary tells. `tiled` is NULL for none. */
 snug_status snug_hand_out_tiled(struct pool *pool, const struct attempt *untiled,
-                                const struct attempt *tiled, const struct tariff *tariff,
+                                const struct attempt *tiled, const struct tariff *tariff, bool was_stopped,
                                 snug_model **model, snug_error *err);
 
 /* As snug_model_tile, with valid options. */
 snug_status snug_tile_model(const snug_model *model, const snug_tiling *limits,
                             const snug_options *options, snug_model **tiled, snug_error *err);
 
-/* As snug_plan_model. */
+/* They are live together before the first step, so no plan or tiling needs less. */
+uint64_t snug_input_bytes(const snug_graph *graph);
+
+/* As snug_plan_model, for whatever snug_tile_model gave. */
 snug_status snug_plan_tiled(const snug_model *model, const snug_options *options, snug_plan **plan,
                             snug_error *err);
 

@@ -83,8 +83,12 @@ static void put_buffers(struct out *out, const snug_plan *plan, const struct pre
     snug_put(out, "};\n#endif\n");
 }
 
-void snug_write_header(const snug_model *model, const snug_plan *plan, struct out *out)
+static snug_status write_header(struct pool *pool, const snug_model *model,
+                                const struct specialised *run, const snug_plan *plan,
+                                struct out *out, snug_error *err)
 {
+    struct scratch_layout scratch;
+    TRY(snug_lay_out_scratch(pool, run->graph, run->consumer, plan, &scratch, err));
     struct prefix prefix = prefix_of(model->name);
     const char *upper = prefix.upper;
     uint64_t reserve = plan->account.options.reserve;
@@ -92,15 +96,21 @@ void snug_write_header(const snug_model *model, const snug_plan *plan, struct ou
                     "/* A memory plan, made by Snugfit. */\n"
                     "#ifndef SNUGFIT_%s_PLAN_H\n#define SNUGFIT_%s_PLAN_H\n\n",
                     upper, upper);
+    snug_put_kernel_guard(out, run->consumer, plan->kernels, &prefix);
     if (not_counted_in(model, plan))
         snug_put_format(out, "/* Not counted: %s. */\n", not_counted_in(model, plan));
-    snug_put_format(out, "#define %s_TENSOR_BYTES %" PRIu64 "u\n", upper, plan->info.needed);
+    snug_put_format(out, "#define %s_TENSOR_BYTES %" PRIu64 "u\n", upper, scratch.needed);
     if (reserve != SNUG_UNSET)
         snug_put_format(out, "/* With the reserve. */\n#define %s_ARENA_BYTES %" PRIu64 "u\n",
-                        upper, bytes_to_fit(plan) + reserve);
+                        upper, scratch.needed + plan->account.added_by_tiling + reserve);
     snug_put_format(out, "#define %s_ARENA_ALIGNMENT %" PRIu64 "u\n", upper,
                     plan->account.alignment);
     snug_put_format(out, "#define %s_BUFFER_COUNT %zuu\n", upper, plan->buffers.count);
+    if (!has_offsets(plan))
+        snug_put_format(out,
+                        "/* The offsets below are for a runtime that follows this header. %s\n"
+                        " * lays this model out itself. */\n",
+                        model->format->runtime);
     if (plan->blocks.count) {
         put_ends(out, plan, upper, "INPUT", plan->blocks.at[0].inputs);
         put_ends(out, plan, upper, "OUTPUT", plan->blocks.at[0].outputs);
@@ -111,5 +121,18 @@ void snug_write_header(const snug_model *model, const snug_plan *plan, struct ou
         snug_put_memories(out, plan, &prefix);
     if (plan->blocks.count)
         snug_put_schedule(out, plan, &prefix);
+    snug_put_scratch(out, &scratch, &prefix);
     snug_put(out, "\n#endif\n");
+    return SNUG_OK;
+}
+
+snug_status snug_write_header(struct pool *pool, const snug_model *model, const snug_plan *plan,
+                              struct out *out, snug_error *err)
+{
+    struct specialised run;
+    snug_status status = snug_specialise(pool, model, plan->kernels, &run, err);
+    if (status == SNUG_OK)
+        status = write_header(pool, model, &run, plan, out, err);
+    snug_graph_destroy(run.own_graph);
+    return status;
 }

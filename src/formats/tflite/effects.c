@@ -32,7 +32,8 @@ bool snug_tflite_knows_kernel(const struct lite_op *op)
 {
     if (op->code != OP_CUSTOM)
         return snug_tflite_op_name(op->code) != NULL;
-    return is_self_contained(op) || is_custom(op, "CIRCULAR_BUFFER");
+    return is_self_contained(op) || is_custom(op, "CIRCULAR_BUFFER") ||
+           is_custom(op, "TFLM_DECODE") || is_custom(op, "ethos-u");
 }
 
 static bool touches_hidden_state(const struct lite *lite, const struct lite_op *op)

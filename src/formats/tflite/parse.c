@@ -3,12 +3,6 @@
 #include "base/names.h"
 #include "formats/tflite/tflite.h"
 
-struct stored_buffer {
-    struct vector data;
-    uint64_t size; /* Also of data that lies after the flatbuffer. */
-    bool used;
-};
-
 struct parser {
     struct lite *lite;
     struct flatbuffer *file;
@@ -95,11 +89,15 @@ static snug_status read_tensor(const struct parser *parser, struct table table)
     struct stored_buffer *buffer = &parser->buffers[index];
     tensor.data = buffer->data;
     tensor.has_data = buffer->size || snug_fb_scalar(file, table, TENSOR_EXTERNAL_BUFFER, 4);
+    tensor.is_outside = tensor.has_data && !tensor.data.count;
     lite->constant_bytes += buffer->used ? 0 : buffer->size;
     buffer->used = true;
     NEED(tensor.shape = snug_alloc_small(lite->pool, shape.count * sizeof *tensor.shape));
     for (uint32_t i = 0; i < shape.count; i++)
         tensor.shape[i] = snug_fb_int_at(file, shape, i);
+    struct vector signature = snug_fb_span(file, table, TENSOR_SHAPE_SIGNATURE, 4);
+    for (uint32_t i = 0; i < MIN(signature.count, 32); i++)
+        tensor.open_axes |= (uint32_t)(snug_fb_int_at(file, signature, i) < 0) << i;
     PUSH(lite->pool, lite->tensors, tensor);
     return snug_fb_status(file, parser->err);
 }
@@ -207,64 +205,6 @@ static snug_status read_subgraph(const struct parser *parser, struct table table
     return snug_fb_status(file, parser->err);
 }
 
-bool snug_tflite_is_named(struct flatbuffer *file, struct table metadata, const char *name)
-{
-    struct vector text = snug_fb_span(file, metadata, METADATA_NAME, 1);
-    return text.count == strlen(name) && memcmp(file->bytes.at + text.at, name, text.count) == 0;
-}
-
-static snug_status read_own_plan(const struct parser *parser, struct vector data)
-{
-    struct lite *lite = parser->lite;
-    if (data.count / 4 < PLAN_HEADER_WORDS + lite->tensors.count ||
-        (uint32_t)snug_fb_int_at(parser->file, data, 2) != lite->tensors.count)
-        return CORRUPT(parser, "the offline plan at byte %zu is not for the model's %zu tensors",
-                       data.at, lite->tensors.count);
-    lite->own_plan =
-        (struct vector){data.at + 4 * (size_t)PLAN_HEADER_WORDS, (uint32_t)lite->tensors.count};
-    for (uint32_t t = 0; t < lite->tensors.count; t++)
-        if (snug_fb_int_at(parser->file, lite->own_plan, t) < -1)
-            return CORRUPT(parser, "the offline plan gives tensor %" PRIu32 " a negative offset",
-                           t);
-    return SNUG_OK;
-}
-
-static bool is_patchable(const struct parser *parser, const struct lite_entry *entry)
-{
-    const struct lite *lite = parser->lite;
-    for (uint32_t i = 0; i < lite->buffers.count; i++)
-        if (parser->buffers[i].used && parser->buffers[i].data.at == entry->data.at)
-            return false;
-    return entry->count == 1 && lite->plan_entry.data.at != lite->kernels_entry.data.at;
-}
-
-static snug_status read_metadata(const struct parser *parser)
-{
-    struct lite *lite = parser->lite;
-    struct lite_entry *plan = &lite->plan_entry, *kernels = &lite->kernels_entry;
-    lite->metadata = snug_fb_vector(parser->file, lite->root, MODEL_METADATA, 4);
-    for (uint32_t i = 0; i < lite->metadata.count; i++) {
-        struct table table = snug_fb_table_at(parser->file, lite->metadata, i);
-        uint64_t index = snug_fb_scalar(parser->file, table, METADATA_BUFFER, 4);
-        if (index >= lite->buffers.count)
-            return CORRUPT(parser, "metadata %" PRIu32 ": its buffer does not exist", i);
-        struct lite_entry *ours = snug_tflite_is_named(parser->file, table, PLAN_METADATA) ? plan
-                                  : snug_tflite_is_named(parser->file, table, KERNELS_METADATA)
-                                      ? kernels
-                                      : NULL;
-        if (ours)
-            *ours = (struct lite_entry){parser->buffers[index].data, ours->count + 1, false};
-        else
-            parser->buffers[index].used = true;
-        lite->numbers_its_operators |=
-            snug_tflite_is_named(parser->file, table, CONTROL_EDGES_METADATA);
-    }
-    plan->is_patchable = is_patchable(parser, plan);
-    kernels->is_patchable =
-        is_patchable(parser, kernels) && kernels->data.count == KERNELS_RECORD_BYTES;
-    return plan->count ? read_own_plan(parser, plan->data) : SNUG_OK;
-}
-
 snug_status snug_tflite_parse(struct lite *lite, snug_error *err)
 {
     struct flatbuffer *file = &lite->file;
@@ -280,6 +220,6 @@ snug_status snug_tflite_parse(struct lite *lite, snug_error *err)
     for (uint32_t i = 0; i < parser.subgraphs.count; i++)
         TRY(within(&parser, "subgraph", i,
                    read_subgraph(&parser, snug_fb_table_at(file, parser.subgraphs, i))));
-    TRY(read_metadata(&parser));
+    TRY(snug_tflite_read_metadata(lite, parser.buffers, err));
     return snug_fb_status(file, err);
 }

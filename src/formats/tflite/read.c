@@ -1,9 +1,26 @@
 #include "base/arith.h"
+#include "check/check.h"
 #include "formats/tflite/tiling/tiling.h"
 
 static bool owns_bytes(struct bytes bytes)
 {
     return bytes.size >= 8 && memcmp(bytes.at + 4, "TFL3", 4) == 0;
+}
+
+static bool is_for_npu(const struct lite *lite)
+{
+    FOR_EACH (const struct lite_op, op, lite->ops)
+        if (is_custom(op, "ethos-u"))
+            return true;
+    return false;
+}
+
+static bool places_variables(const struct lite *lite)
+{
+    for (uint32_t t = 0; t < lite->tensors.count; t++)
+        if (lite->tensors.at[t].is_variable && own_offset_of(lite, t) != SNUG_UNSET)
+            return true;
+    return false;
 }
 
 /* Finds what limits the plan, and the one thing about it that the user most needs to hear. */
@@ -15,25 +32,17 @@ static snug_status find_limits(snug_model *model, struct lite *lite)
                      lite->pool,
                      "The operator %.60s is unknown, and so is any scratch that it asks for.",
                      model->graph->ops.at[i].type));
-    for (uint32_t t = 0; t < lite->tensors.count; t++) {
-        const struct lite_tensor *tensor = &lite->tensors.at[t];
+    FOR_EACH (const struct lite_tensor, tensor, lite->tensors)
         if (!width_of(tensor) && !tensor->has_data)
             model->caveat = "Strings and variants have no fixed size, and are not counted.";
-    }
-    for (uint32_t t = 0; t < lite->tensors.count; t++) {
-        if (model->graph->tensors.at[t].storage == SNUG_STORAGE_STATE) {
-            model->caveat = "The model's plan places variables, so it stays as it is.";
-            lite->consumer.frozen = true;
-        }
-    }
-    for (size_t i = 0; i < lite->ops.count; i++) {
-        if (is_custom(&lite->ops.at[i], "ethos-u")) {
-            model->caveat = "Vela compiled this model: its offsets are in the NPU's commands, so "
-                            "its plan stays as it is.";
-            lite->consumer.frozen = true;
-        }
-    }
-    return SNUG_OK;
+    model->is_partly_unknown = model->caveat;
+    if (places_variables(lite))
+        model->caveat = "The model's plan places variables, so it stays as it is.";
+    if (is_for_npu(lite))
+        model->caveat = "Vela compiled this model: its offsets are in the NPU's commands, so its "
+                        "plan stays as it is.";
+    lite->consumer.frozen = places_variables(lite) || is_for_npu(lite);
+    return snug_tflite_find_obstacle(lite, model->graph, &model->obstacle);
 }
 
 static snug_status read_recorded_kernels(snug_model *model, const struct lite *lite)
@@ -47,32 +56,6 @@ static snug_status read_recorded_kernels(snug_model *model, const struct lite *l
             *at = '?';
     model->recorded_kernels = *name && lite->own_plan.at ? name : NULL;
     return SNUG_OK;
-}
-
-static snug_status read_tflite(struct pool *scratch, snug_model *model, struct bytes bytes,
-                               snug_error *err)
-{
-    struct lite *lite;
-    if (!owns_bytes(bytes))
-        return BAD_INPUT(err, "this is no TFLite model: bytes 4 to 7 are not \"TFL3\"");
-    NEW(&model->pool, lite, 1);
-    lite->pool = &model->pool;
-    lite->file = snug_fb_open(bytes);
-    TRY(snug_tflite_parse(lite, err));
-    TRY(snug_tflite_size_tensors(lite, err));
-    TRY(snug_tflite_find_effects(scratch, lite));
-    TRY(snug_fb_status(&lite->file, err));
-    TRY(snug_graph_create(&model->pool.allocator, &model->own_graph, err));
-    TRY(snug_tflite_build_graph(scratch, lite, &snug_tflite_every_family, model->own_graph, err));
-    TRY(snug_tflite_model_runtime(lite));
-    TRY(snug_tflite_equip(lite->pool, lite, &snug_tflite_every_family, &lite->consumer, err));
-    TRY(read_recorded_kernels(model, lite));
-    model->graph = model->own_graph;
-    model->consumer = &lite->consumer;
-    model->carries_plan = lite->own_plan.at != 0;
-    model->constant_bytes = lite->constant_bytes;
-    model->details = lite;
-    return find_limits(model, lite);
 }
 
 static snug_status specialise(struct pool *pool, const snug_model *model, const char *kernels,
@@ -90,6 +73,95 @@ static snug_status specialise(struct pool *pool, const snug_model *model, const 
     specialised->consumer = consumer;
     specialised->kernels = family->name;
     return SNUG_OK;
+}
+
+static snug_status build_model(struct pool *scratch, snug_model *model, struct lite *lite,
+                               snug_error *err)
+{
+    const struct family *family;
+    TRY(snug_tflite_find_family(model->kernels, &family, err));
+    snug_graph_destroy(model->own_graph);
+    model->own_graph = NULL;
+    TRY(snug_graph_create(&model->pool.allocator, &model->own_graph, err));
+    TRY(snug_tflite_build_graph(scratch, lite, family, model->own_graph, err));
+    TRY(snug_tflite_model_runtime(lite));
+    TRY(snug_tflite_equip(lite->pool, lite, family, &lite->consumer, err));
+    model->kernels = family->name;
+    model->graph = model->own_graph;
+    model->consumer = &lite->consumer;
+    model->details = lite;
+    return read_recorded_kernels(model, lite);
+}
+
+/* SNUG_FAULT if the model's plan is wrong even for the kernels that it was made for. */
+static snug_status verify_own_plan(struct pool *scratch, const snug_model *model, snug_error *err)
+{
+    snug_options options = SNUG_OPTIONS_INIT;
+    const struct family *family;
+    struct specialised run = {0};
+    snug_plan *own = NULL;
+    bool is_known = model->recorded_kernels &&
+                    snug_tflite_find_family(model->recorded_kernels, &family, err) == SNUG_OK;
+    options.allocator = &scratch->allocator;
+    snug_status status =
+        specialise(scratch, model, is_known ? model->recorded_kernels : "reference", &run, err);
+    if (status == SNUG_OK)
+        status = snug_own_plan(run.graph, run.consumer, &options, &own, err);
+    if (status == SNUG_OK)
+        status = snug_verify_plan(run.graph, own, &options, err);
+    snug_plan_destroy(own);
+    snug_graph_destroy(run.own_graph);
+    return status;
+}
+
+/* Tools that renumber tensors keep the old plan. If that now places variables, it is set aside. */
+static snug_status vet_own_plan(struct pool *scratch, snug_model *model, struct lite *lite,
+                                snug_error *err)
+{
+    snug_error fault = {0};
+    if (lite->broken_plan && is_for_npu(lite))
+        return BAD_INPUT(err,
+                         "%s. Vela keeps a plan that it finds: give it the model without one",
+                         lite->broken_plan);
+    if (!lite->own_plan.at || is_for_npu(lite))
+        return SNUG_OK;
+    snug_status status = verify_own_plan(scratch, model, &fault);
+    lite->consumer.own_is_stale = status == SNUG_FAULT;
+    if (status != SNUG_OK && status != SNUG_FAULT) {
+        *err = fault;
+        return status;
+    }
+    if (status == SNUG_OK || !places_variables(lite))
+        return SNUG_OK;
+    NEED(lite->broken_plan = snug_format(lite->pool, "%s", fault.message));
+    lite->own_plan = (struct vector){0};
+    lite->plan_entry.is_patchable = false;
+    return build_model(scratch, model, lite, err);
+}
+
+static snug_status read_tflite(struct pool *scratch, snug_model *model, struct bytes bytes,
+                               snug_error *err)
+{
+    struct lite *lite;
+    if (!owns_bytes(bytes))
+        return BAD_INPUT(err, "this is no TFLite model: bytes 4 to 7 are not \"TFL3\"");
+    NEW(&model->pool, lite, 1);
+    lite->pool = &model->pool;
+    lite->file = snug_fb_open(bytes);
+    TRY(snug_tflite_parse(lite, err));
+    TRY(snug_tflite_size_tensors(lite, err));
+    TRY(snug_tflite_find_effects(scratch, lite));
+    TRY(snug_fb_status(&lite->file, err));
+    TRY(build_model(scratch, model, lite, err));
+    TRY(vet_own_plan(scratch, model, lite, err));
+    model->carries_plan = lite->own_plan.at != 0;
+    model->broken_plan = lite->broken_plan;
+    model->records_keep_inputs = lite->keep_entry.count > 0;
+    for (size_t i = 0; i < lite->subgraphs.at[0].inputs.count; i++)
+        model->has_open_sizes |=
+            snug_tflite_operand(lite, lite->subgraphs.at[0].inputs, i)->open_axes != 0;
+    model->constant_bytes = lite->constant_bytes;
+    return find_limits(model, lite);
 }
 
 const struct format snug_tflite_format = {

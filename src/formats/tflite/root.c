@@ -3,7 +3,8 @@
 static bool is_ours(struct flatbuffer *file, struct table metadata)
 {
     return snug_tflite_is_named(file, metadata, PLAN_METADATA) ||
-           snug_tflite_is_named(file, metadata, KERNELS_METADATA);
+           snug_tflite_is_named(file, metadata, KERNELS_METADATA) ||
+           snug_tflite_is_named(file, metadata, KEEP_INPUTS_METADATA);
 }
 
 snug_status snug_tflite_list_tables(struct root *root, struct table table, uint32_t field,

@@ -8,11 +8,6 @@ struct life {
     int64_t first, last;
 };
 
-struct runtime {
-    const struct lite *lite;
-    request_vec scratch;
-};
-
 struct walker {
     const struct lite *lite;
     const uint32_t *order;
@@ -72,19 +67,19 @@ static snug_status find_lives(struct pool *pool, const struct lite *lite, const 
 }
 
 /* Kernels ask in the order in which the file lists them, and that order breaks ties. */
-static snug_status queue_requests(struct pool *pool, const struct runtime *runtime,
-                                  const uint32_t *order, struct scratch_request **queue)
+static snug_status queue_requests(struct pool *pool, const struct lite *lite,
+                                  const struct kernel_build *build, const uint32_t *order,
+                                  size_t **queue)
 {
-    const request_vec *scratch = &runtime->scratch;
     size_t *first, queued = 0;
-    NEW(pool, *queue, scratch->count);
-    NEW(pool, first, runtime->lite->ops.count);
-    for (size_t i = scratch->count; i-- > 0;)
-        first[scratch->at[i].op] = i;
-    for (size_t place = 0; place < runtime->lite->ops.count; place++)
+    NEW(pool, *queue, build->scratch_count);
+    NEW(pool, first, lite->ops.count);
+    for (size_t i = build->scratch_count; i-- > 0;)
+        first[build->scratch[i].op] = i;
+    for (size_t place = 0; place < lite->ops.count; place++)
         for (size_t i = first[order[place]];
-             i < scratch->count && scratch->at[i].op == order[place]; i++)
-            (*queue)[queued++] = scratch->at[i];
+             i < build->scratch_count && build->scratch[i].op == order[place]; i++)
+            (*queue)[queued++] = i;
     return SNUG_OK;
 }
 
@@ -112,15 +107,28 @@ static snug_status group_pinned(struct pool *pool, size_t count, uint64_t *pinne
     return SNUG_OK;
 }
 
-static snug_status lay_out(struct pool *pool, const struct runtime *runtime, const snug_plan *plan,
-                           uint64_t *offsets, uint64_t *needed, snug_error *err)
+/* Whether any other buffer is in the `bytes` past the end of this one, while that is live. */
+static bool is_followed(const snug_buffers *buffers, const uint64_t *placed, size_t id,
+                        uint64_t bytes)
 {
-    const struct lite *lite = runtime->lite;
-    size_t tensors = lite->tensors.count, count = tensors + runtime->scratch.count;
+    uint64_t end = placed[id] + buffers->size[id];
+    for (size_t i = 0; bytes && i < buffers->count; i++)
+        if (buffers->size[i] && buffers->lower[i] < buffers->upper[id] &&
+            buffers->lower[id] < buffers->upper[i] && placed[i] < end + bytes &&
+            end < placed[i] + buffers->size[i])
+            return true;
+    return false;
+}
+
+static snug_status lay_out(struct pool *pool, const struct lite *lite,
+                           const struct kernel_build *build, const snug_plan *plan,
+                           struct placement *placement, snug_error *err)
+{
+    size_t tensors = lite->tensors.count, count = tensors + build->scratch_count, *queue;
+    uint64_t *offsets = placement->tensors;
     struct walker lives;
-    struct scratch_request *requests;
     TRY(find_lives(pool, lite, plan, &lives));
-    TRY(queue_requests(pool, runtime, lives.order, &requests));
+    TRY(queue_requests(pool, lite, build, lives.order, &queue));
     int64_t *lower, *upper;
     uint64_t *size, *pinned, *placed;
     NEW(pool, lower, count);
@@ -132,11 +140,13 @@ static snug_status lay_out(struct pool *pool, const struct runtime *runtime, con
         const struct lite_tensor *tensor = &lite->tensors.at[t];
         lower[t] = lives.tensors[t].first;
         upper[t] = lives.tensors[t].last + 1;
-        size[t] = is_planned(tensor, offsets[t]) ? tensor->bytes : 0;
-        pinned[t] = size[t] && !lite->consumer.takes_no_offset[t] ? offsets[t] : SNUG_UNSET;
+        bool is_elsewhere = tensor->is_decoded && build->decodes_elsewhere;
+        size[t] = is_planned(tensor, offsets[t]) && !is_elsewhere ? tensor->bytes : 0;
+        bool is_obeyed = placement->fixes_all || !lite->consumer.takes_no_offset[t];
+        pinned[t] = size[t] && is_obeyed ? offsets[t] : SNUG_UNSET;
     }
     for (size_t i = tensors; i < count; i++) {
-        const struct scratch_request *request = &requests[i - tensors];
+        const struct scratch_request *request = &build->scratch[queue[i - tensors]];
         lower[i] = lives.ops[request->op].first;
         upper[i] = lives.ops[request->op].last + 1;
         size[i] = request->bytes;
@@ -160,16 +170,24 @@ static snug_status lay_out(struct pool *pool, const struct runtime *runtime, con
     TRY(snug_solve(&buffers, &options, &watch, placed, &packing, err));
     for (size_t t = 0; t < tensors; t++)
         offsets[t] = size[t] ? placed[t] : SNUG_UNSET;
-    *needed = packing.size;
+    placement->needed = packing.size;
+    placement->is_overrun = false;
+    for (size_t i = tensors; i < count; i++) {
+        uint64_t written = build->scratch[queue[i - tensors]].written;
+        if (placement->scratch)
+            placement->scratch[queue[i - tensors]] = placed[i];
+        placement->needed = MAX(placement->needed, placed[i] + written);
+        placement->is_overrun |= is_followed(&buffers, placed, i, written - size[i]);
+    }
     return SNUG_OK;
 }
 
-static snug_status realise(const void *context, const snug_allocator *allocator,
-                           const snug_plan *plan, uint64_t *offsets, uint64_t *needed,
-                           snug_error *err)
+static snug_status place(const void *context, const struct kernel_build *build,
+                         const snug_allocator *allocator, const snug_plan *plan,
+                         struct placement *placement, snug_error *err)
 {
     struct pool pool = snug_pool(allocator);
-    snug_status status = lay_out(&pool, context, plan, offsets, needed, err);
+    snug_status status = lay_out(&pool, context, build, plan, placement, err);
     snug_pool_free(&pool);
     return status;
 }
@@ -203,7 +221,8 @@ static size_t reach(const struct lite *lite, uint32_t id, bool *reached)
 snug_status snug_tflite_model_runtime(struct lite *lite)
 {
     uint64_t *own, *idle;
-    bool *reached, *takes_no_offset;
+    bool *reached, *takes_no_offset, *is_decoded;
+    NEW(lite->pool, is_decoded, lite->tensors.count);
     NEW(lite->pool, takes_no_offset, lite->tensors.count);
     NEW(lite->pool, own, lite->tensors.count);
     NEW(lite->pool, idle, lite->tensors.count);
@@ -214,26 +233,51 @@ snug_status snug_tflite_model_runtime(struct lite *lite)
     for (uint32_t t = 0; t < lite->tensors.count; t++) {
         const struct lite_tensor *tensor = &lite->tensors.at[t];
         own[t] = own_offset_of(lite, t);
+        is_decoded[t] = tensor->is_decoded;
         idle[t] = all_reached && is_planned(tensor, SNUG_UNSET) ? 0 : SNUG_UNSET;
     }
     spare_variables(lite, takes_no_offset);
     lite->consumer = (struct consumer){.own_offsets = own,
                                        .idle_offsets = idle,
                                        .takes_no_offset = takes_no_offset,
-                                       .realise = realise};
+                                       .is_decoded = is_decoded,
+                                       .place = place,
+                                       .context = lite};
     return SNUG_OK;
+}
+
+static bool decodes(const struct lite *lite)
+{
+    FOR_EACH (const struct lite_tensor, tensor, lite->tensors)
+        if (tensor->is_decoded || tensor->is_compressed)
+            return true;
+    return false;
 }
 
 snug_status snug_tflite_equip(struct pool *pool, const struct lite *lite,
                               const struct family *family, struct consumer *consumer,
                               snug_error *err)
 {
-    struct runtime *runtime;
-    NEW(pool, runtime, 1);
-    runtime->lite = lite;
-    TRY(snug_tflite_list_scratch(pool, lite, family, &runtime->scratch, err));
-    consumer->scratch = runtime->scratch.at;
-    consumer->scratch_count = runtime->scratch.count;
-    consumer->context = runtime;
-    return SNUG_OK;
+    VEC(struct kernel_build) builds = {0};
+    const struct family *member;
+    /* An application may give the runtime other memory for what it decompresses. */
+    for (int elsewhere = 0; elsewhere <= decodes(lite); elsewhere++) {
+        for (size_t i = 0; (member = snug_tflite_family_at(i)); i++) {
+            unsigned variant = member->safe_for;
+            request_vec scratch = {0};
+            if (variant & (variant - 1) || !(variant & family->safe_for))
+                continue;
+            TRY(snug_tflite_list_scratch(pool, lite, (enum variant)variant, elsewhere, &scratch,
+                                         err));
+            PUSH(pool, builds,
+                 (struct kernel_build){.name = member->name,
+                                       .picked_if = member->picked_if,
+                                       .scratch = scratch.at,
+                                       .scratch_count = scratch.count,
+                                       .is_counted = !elsewhere && variant & family->scratch_of,
+                                       .decodes_elsewhere = elsewhere});
+        }
+    }
+    consumer->wrong_if = family->wrong_if;
+    return snug_set_builds(pool, builds.at, builds.count, consumer);
 }

@@ -6,12 +6,15 @@
 
 #define PLAN_METADATA "OfflineMemoryAllocation"
 #define KERNELS_METADATA "SnugfitKernels"
+#define KEEP_INPUTS_METADATA "SnugfitKeepInputs"
+#define COMPRESSION_METADATA "COMPRESSION_METADATA"
 #define CONTROL_EDGES_METADATA "model_control_dependencies"
 
 enum {
     PLAN_HEADER_WORDS = 3,     /* Version, subgraphs, tensors. */
     KERNELS_RECORD_BYTES = 32, /* A name and then zeros, so that any other can take its place. */
-    ARENA_ALIGNMENT = 16
+    ARENA_ALIGNMENT = 16,
+    MOST_JOINED = 10 /* By one CONCATENATION in TFLite Micro. */
 };
 
 enum {
@@ -83,6 +86,7 @@ enum {
 
 enum {
     TYPE_FLOAT32 = 0,
+    TYPE_FLOAT16 = 1,
     TYPE_INT32 = 2,
     TYPE_UINT8 = 3,
     TYPE_INT64 = 4,
@@ -153,6 +157,7 @@ enum {
     OP_REDUCE_MIN = 89,
     OP_FLOOR_DIV = 90,
     OP_SQUARE = 92,
+    OP_FILL = 94,
     OP_FLOOR_MOD = 95,
     OP_RESIZE_NEAREST_NEIGHBOR = 97,
     OP_LEAKY_RELU = 98,
@@ -172,6 +177,7 @@ enum {
     OP_WHILE = 119,
     OP_BATCH_MATMUL = 126,
     OP_CALL_ONCE = 129,
+    OP_BROADCAST_TO = 130,
     OP_HASHTABLE = 136,
     OP_HASHTABLE_FIND = 137,
     OP_HASHTABLE_IMPORT = 138,

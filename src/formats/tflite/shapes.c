@@ -160,6 +160,9 @@ static snug_status prepare(struct lite *lite, const struct lite_op *op)
         return SNUG_OK;
     struct lite_tensor *output = &lite->tensors.at[op->outputs.at[0]];
     output->is_handle |= op->code == OP_VAR_HANDLE;
+    for (size_t i = 0; is_custom(op, "TFLM_DECODE") && i < op->outputs.count; i++)
+        if (op->outputs.at[i] != SNUG_NONE)
+            lite->tensors.at[op->outputs.at[i]].is_decoded = true;
     if (op->code == OP_RESHAPE)
         resolve_reshape(op, snug_tflite_operand(lite, op->inputs, 0), output);
     /* Other builds of a kernel may trust the file, so a tensor is never made smaller. */

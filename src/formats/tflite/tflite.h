@@ -13,9 +13,13 @@ struct lite_tensor {
     const char *name;
     int64_t *shape;
     uint32_t rank, type, scale_count, scaled_axis;
+    uint32_t open_axes; /* As bits: LiteRT lets an application resize these. */
     uint64_t bytes;     /* Rounded up to the arena's alignment. */
     struct vector data; /* If it lies in the flatbuffer. */
     bool has_data, is_variable, has_zero_point;
+    bool is_compressed;    /* Its data are indices into a table, which kernels look up. */
+    bool is_decoded;       /* By TFLM_DECODE, which may put it outside the arena. */
+    bool is_outside;       /* Its data lie after the flatbuffer, or in another file. */
     bool is_written;       /* By an operator, or as a subgraph's input. */
     bool is_handle;        /* Its kernel gives it memory. */
     bool is_second_handle; /* Its subgraph has an earlier one for the same variable. */
@@ -49,6 +53,12 @@ struct lite_entry {
     bool is_patchable; /* It is the only one, and nothing else uses its bytes. */
 };
 
+struct stored_buffer {
+    struct vector data;
+    uint64_t size; /* Also of data that lies after the flatbuffer. */
+    bool used;
+};
+
 struct lite {
     struct pool *pool;
     struct flatbuffer file;
@@ -58,8 +68,9 @@ struct lite {
     VEC(struct lite_op) ops;
     VEC(struct lite_subgraph) subgraphs;
     VEC(size_t) absolute_fields; /* Where the file holds positions in itself. */
-    struct lite_entry plan_entry, kernels_entry;
+    struct lite_entry plan_entry, kernels_entry, keep_entry;
     struct vector own_plan;     /* The offsets of the plan that the runtime would use, if any. */
+    const char *broken_plan;    /* Why the plan entry was set aside, or NULL. */
     bool numbers_its_operators; /* In metadata that a new order would falsify. */
     uint64_t constant_bytes;
     struct consumer consumer;
@@ -70,15 +81,24 @@ enum variant {
     REFERENCE = 1,
     CMSIS_NN_PLAIN = 2,
     CMSIS_NN_DSP = 4,
-    CMSIS_NN_MVE = 8
+    CMSIS_NN_MVE = 8,
+    ESP_NN_GENERIC = 16,
+    ESP_NN_S3 = 32,
+    ESP_NN_P4 = 64,
+    OTHER_VENDORS = 128
+};
+
+enum {
+    ANY_CMSIS_NN = CMSIS_NN_PLAIN | CMSIS_NN_DSP | CMSIS_NN_MVE,
+    ANY_ESP_NN = ESP_NN_GENERIC | ESP_NN_S3 | ESP_NN_P4
 };
 
 struct family {
     const char *name;
     unsigned safe_for, scratch_of; /* Sets of variants. */
+    /* Conditions for the preprocessor: that pick it among its kind, and that rule it out. */
+    const char *picked_if, *wrong_if;
 };
-
-typedef VEC(struct scratch_request) request_vec;
 
 /* Lists what one operator after another may share. Starts with the last two fields zeroed. */
 struct sharer {
@@ -91,27 +111,34 @@ struct sharer {
 };
 
 extern const struct format snug_tflite_format;
-extern const struct family snug_tflite_every_family;
 
+/* NULL past the last. */
+const struct family *snug_tflite_family_at(size_t index);
+/* NULL names every family. */
 snug_status snug_tflite_find_family(const char *name, const struct family **family,
                                     snug_error *err);
 
 /* The stages of reading, in order. */
 snug_status snug_tflite_parse(struct lite *lite, snug_error *err);
+snug_status snug_tflite_read_metadata(struct lite *lite, struct stored_buffer *buffers,
+                                      snug_error *err);
 snug_status snug_tflite_size_tensors(struct lite *lite, snug_error *err);
 snug_status snug_tflite_find_effects(struct pool *scratch, struct lite *lite);
 snug_status snug_tflite_build_graph(struct pool *scratch, const struct lite *lite,
                                     const struct family *family, snug_graph *graph,
                                     snug_error *err);
 snug_status snug_tflite_model_runtime(struct lite *lite);
-/* Gives a copy of the model's consumer the scratch of a family. */
+/* Gives a copy of the model's consumer the builds of a family. */
 snug_status snug_tflite_equip(struct pool *pool, const struct lite *lite,
                               const struct family *family, struct consumer *consumer,
                               snug_error *err);
 
 snug_status snug_tflite_list_scratch(struct pool *pool, const struct lite *lite,
-                                     const struct family *family, request_vec *scratch,
-                                     snug_error *err);
+                                     enum variant variant, bool decodes_elsewhere,
+                                     request_vec *scratch, snug_error *err);
+/* Why TFLite Micro refuses the model or gets it wrong whatever the plan; NULL if nothing is known. */
+snug_status snug_tflite_find_obstacle(const struct lite *lite, const snug_graph *graph,
+                                      const char **obstacle);
 /* The graph must have its tensors. */
 snug_status snug_tflite_list_sharing(struct sharer *sharer, const snug_graph *graph,
                                      const struct lite_op *op);

@@ -18,33 +18,41 @@ static void store_kernels(const snug_plan *plan, uint8_t *record)
         memcpy(record, plan->kernels, MIN(strlen(plan->kernels), KERNELS_RECORD_BYTES));
 }
 
-static void store_offsets(const struct lite *lite, const snug_plan *plan, uint8_t *words)
+static snug_status store_offsets(struct pool *scratch, const snug_model *model,
+                                 const snug_plan *plan, uint8_t *words)
 {
+    const struct lite *lite = model->details;
+    uint64_t *offsets;
+    NEW(scratch, offsets, lite->tensors.count);
+    snug_gather_offsets(model->graph, &lite->consumer, plan, offsets);
     for (size_t t = 0; t < lite->tensors.count; t++)
-        store_little(words + 4 * t, 4, lite->consumer.idle_offsets[t]);
-    for (size_t i = 0; i < plan->buffers.count; i++)
-        store_little(words + 4 * (size_t)plan->buffers.at[i].tensor, 4, plan->buffers.at[i].offset);
-    for (size_t t = 0; t < lite->tensors.count; t++)
-        if (lite->consumer.takes_no_offset[t])
-            store_little(words + 4 * t, 4, SNUG_UNSET);
+        store_little(words + 4 * t, 4, lite->consumer.takes_no_offset[t] ? SNUG_UNSET : offsets[t]);
+    return SNUG_OK;
 }
 
-static snug_status prepend_plan(struct pool *scratch, const struct lite *lite,
+static snug_status prepend_plan(struct pool *scratch, const snug_model *model,
                                 const snug_plan *plan, uint8_t *old, struct out *out,
                                 snug_error *err)
 {
+    const struct lite *lite = model->details;
     struct root *root;
     struct bytes prefix;
     uint8_t *data;
     TRY(snug_tflite_start_root(scratch, lite, &root, err));
-    if (plan->kernels) {
+    if (plan->account.options.keep_inputs) {
+        TRY(add_entry(root, KEEP_INPUTS_METADATA, 1, &data));
+        *data = 1;
+    }
+    if (has_offsets(plan) && plan->kernels) {
         TRY(add_entry(root, KERNELS_METADATA, KERNELS_RECORD_BYTES, &data));
         store_kernels(plan, data);
     }
-    TRY(add_entry(root, PLAN_METADATA, 4 * (PLAN_HEADER_WORDS + lite->tensors.count), &data));
-    store_little(data + 4, 4, lite->subgraphs.count);
-    store_little(data + 8, 4, lite->tensors.count);
-    store_offsets(lite, plan, data + 4 * (size_t)PLAN_HEADER_WORDS);
+    if (has_offsets(plan)) {
+        TRY(add_entry(root, PLAN_METADATA, 4 * (PLAN_HEADER_WORDS + lite->tensors.count), &data));
+        store_little(data + 4, 4, lite->subgraphs.count);
+        store_little(data + 8, 4, lite->tensors.count);
+        TRY(store_offsets(scratch, model, plan, data + 4 * (size_t)PLAN_HEADER_WORDS));
+    }
     TRY(snug_tflite_finish_root(root, old, &prefix, err));
     snug_put_bytes(out, prefix.at, prefix.size);
     return SNUG_OK;
@@ -74,22 +82,20 @@ static bool can_patch(const struct lite *lite, const snug_plan *plan)
            (kernels->is_patchable || (!kernels->count && !plan->kernels));
 }
 
-static void patch(const struct lite *lite, const snug_plan *plan, uint8_t *old)
-{
-    store_offsets(lite, plan, old + lite->own_plan.at);
-    if (lite->kernels_entry.count)
-        store_kernels(plan, old + lite->kernels_entry.data.at);
-}
-
-static snug_status store_plan(struct pool *scratch, const struct lite *lite, const snug_plan *plan,
+static snug_status store_plan(struct pool *scratch, const snug_model *model, const snug_plan *plan,
                               uint8_t *old, struct out *out, snug_error *err)
 {
+    const struct lite *lite = model->details;
+    bool keeps_record = plan->account.options.keep_inputs == (lite->keep_entry.count > 0);
     if (plan->info.needed > INT32_MAX)
         return BAD_INPUT(err, "the arena passes 2 GiB, the most that a .tflite can describe");
-    if (!can_patch(lite, plan))
-        return prepend_plan(scratch, lite, plan, old, out, err);
-    patch(lite, plan, old);
-    return SNUG_OK;
+    if (keeps_record && !has_offsets(plan) && !lite->plan_entry.count)
+        return SNUG_OK;
+    if (!keeps_record || !has_offsets(plan) || !can_patch(lite, plan))
+        return prepend_plan(scratch, model, plan, old, out, err);
+    if (lite->kernels_entry.count)
+        store_kernels(plan, old + lite->kernels_entry.data.at);
+    return store_offsets(scratch, model, plan, old + lite->own_plan.at);
 }
 
 snug_status snug_tflite_write(struct pool *scratch, const snug_model *model, const snug_plan *plan,
@@ -101,7 +107,7 @@ snug_status snug_tflite_write(struct pool *scratch, const snug_model *model, con
     NEED(old);
     TRY(store_order(scratch, lite, plan, old, err));
     if (!lite->consumer.frozen)
-        TRY(store_plan(scratch, lite, plan, old, out, err));
+        TRY(store_plan(scratch, model, plan, old, out, err));
     snug_put_bytes(out, old, bytes.size);
     return SNUG_OK;
 }

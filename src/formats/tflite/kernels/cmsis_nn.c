@@ -24,7 +24,7 @@ enum routine {
 bool snug_cmsis_nn_runs(const struct call *call)
 {
     uint32_t type = output_of(call, 0)->type;
-    if (call->variant == REFERENCE)
+    if (!(call->variant & ANY_CMSIS_NN))
         return false;
     switch (call->op->code) {
     case OP_AVERAGE_POOL_2D:
@@ -240,12 +240,12 @@ static struct requests of_transpose_conv(const struct call *call)
     int64_t across = int_option(call, TRANSPOSE_CONV_STRIDE_W, 0),
             down = int_option(call, TRANSPOSE_CONV_STRIDE_H, 0);
     if (!is_plain(filter) || !is_plain(input))
-        return (struct requests){{0}};
+        return (struct requests){.bytes = {0}};
     if (MAX(across, down) <= 2 && dimension_of(input, 3) > REVERSED_ABOVE_CHANNELS)
-        return (struct requests){{gathered_bytes(call, (uint64_t)snug_tflite_extent(filter, 1, 4)),
+        return (struct requests){.bytes = {gathered_bytes(call, (uint64_t)snug_tflite_extent(filter, 1, 4)),
                                   snug_tflite_elements(filter)}};
     int64_t width = (dimension_of(input, 2) - 1) * across + MAX(dimension_of(filter, 2), down);
-    return (struct requests){{times(times(WORD, width, dimension_of(filter, 0)),
+    return (struct requests){.bytes = {times(times(WORD, width, dimension_of(filter, 0)),
                                     MAX(dimension_of(filter, 1), down), 1)}};
 }
 
@@ -257,7 +257,7 @@ void snug_cmsis_nn_scratch(const struct call *call, struct requests *requests)
     case OP_CONV_2D:
     case OP_DEPTHWISE_CONV_2D:
     case OP_FULLY_CONNECTED:
-        *requests = (struct requests){{layer_bytes(call)}};
+        *requests = (struct requests){.bytes = {layer_bytes(call)}};
         break;
     case OP_BATCH_MATMUL:
         if (call->variant == CMSIS_NN_MVE)

@@ -30,6 +30,7 @@ struct fact {
 /* Scratch, in the order asked for. */
 struct requests {
     uint64_t bytes[MAX_REQUESTS];
+    uint64_t written; /* From the start of the first, if a kernel may write more than it asks for. */
 };
 
 /* A rule fills in the facts that it knows: one for each input, or if the kernel splits its input,
@@ -59,6 +60,11 @@ bool snug_cmsis_nn_swaps_last_axes(const struct call *call, const int64_t *permu
 bool snug_cmsis_nn_spoils_one_row(struct call call, struct layer layer);
 /* Turns the reference kernel's requests into those of CMSIS-NN. */
 void snug_cmsis_nn_scratch(const struct call *call, struct requests *requests);
+
+/* Likewise for ESP-NN, and for the kernels of other vendors, whose scratch is unknown. */
+bool snug_esp_nn_runs(const struct call *call);
+void snug_esp_nn_scratch(const struct call *call, struct requests *requests);
+bool snug_vendor_runs(const struct call *call);
 
 /* False unless the input is a constant of exactly `count` whole numbers. */
 bool snug_tflite_constants(const struct call *call, size_t input, size_t count, int64_t *values);

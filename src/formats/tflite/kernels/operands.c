@@ -6,6 +6,7 @@ bool snug_tflite_constants(const struct call *call, size_t input, size_t count, 
     const struct lite_tensor *tensor = input_of(call, input);
     size_t width = tensor->type == TYPE_INT32 ? 4 : tensor->type == TYPE_INT64 ? 8 : 0;
     if (!width || !tensor->data.count || tensor->is_variable || tensor->is_written ||
+        tensor->is_compressed ||
         snug_tflite_elements(tensor) != count || tensor->data.count != count * width)
         return false;
     for (size_t i = 0; i < count; i++) {

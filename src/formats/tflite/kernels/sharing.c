@@ -98,6 +98,19 @@ static void demand_too(struct fact *fact, struct fact other)
     fact->overwrites &= other.overwrites;
 }
 
+static void state_facts(const struct call *call, const struct rule *rule, size_t count,
+                        struct fact *facts)
+{
+    for (size_t i = 0; i < count; i++)
+        facts[i] = NO_FACT;
+    if (snug_vendor_runs(call))
+        return;
+    rule->state(call, facts);
+    /* ESP-NN's vector loops read and write whole blocks, so only equal addresses are safe. */
+    for (size_t i = 0; snug_esp_nn_runs(call) && i < count; i++)
+        facts[i].lead = NO_LEAD;
+}
+
 static void find_common_facts(struct sharer *sharer, const struct rule *rule,
                               const struct lite_op *op, size_t count, struct fact *facts)
 {
@@ -106,9 +119,8 @@ static void find_common_facts(struct sharer *sharer, const struct rule *rule,
     for (unsigned variant = 1; variant <= sharer->family->safe_for; variant *= 2) {
         if (!(sharer->family->safe_for & variant))
             continue;
-        for (size_t i = 0; i < count; i++)
-            stated[i] = NO_FACT;
-        rule->state(&(struct call){sharer->lite, sharer->file, op, (enum variant)variant}, stated);
+        state_facts(&(struct call){sharer->lite, sharer->file, op, (enum variant)variant}, rule,
+                    count, stated);
         for (size_t i = 0; i < count; i++) {
             facts[i] = is_first ? stated[i] : facts[i];
             facts[i].view = facts[i].view == stated[i].view ? stated[i].view : SNUG_UNSET;

@@ -97,6 +97,21 @@ static bool cut_channels(const struct call *call, const struct layer *layer,
     return true;
 }
 
+/* The kernel skips the taps in its border. Zeros in their place add nothing, but to an infinity. */
+static bool has_finite_weights(const struct call *call)
+{
+    enum {
+        EXPONENT = 0x7f800000
+    };
+    const struct lite_tensor *filter = input_of(call, 1);
+    if (filter->type != TYPE_FLOAT32)
+        return true;
+    for (size_t at = 0; at + 4 <= filter->data.count; at += 4)
+        if ((load_little(call->file->bytes.at + filter->data.at + at, 4) & EXPONENT) == EXPONENT)
+            return false;
+    return !filter->is_compressed && filter->data.count == exact_bytes(filter);
+}
+
 static const char *cut_window(const struct call *call, struct cutting *cutting)
 {
     uint32_t code = call->op->code;
@@ -118,7 +133,7 @@ static const char *cut_window(const struct call *call, struct cutting *cutting)
     if (snug_cmsis_nn_spoils_one_row(*call, layer))
         cutting->axes &= ~(1U << ROWS);
     if (byte_option(call, 0) == PADDING_SAME)
-        cutting->border = is_pool ? BORDER_IGNORED : BORDER_ZEROS;
+        cutting->border = is_pool || !has_finite_weights(call) ? BORDER_IGNORED : BORDER_ZEROS;
     if (!is_pool)
         cutting->work =
             snug_tflite_elements(input_of(call, 1)) / (uint64_t)layer.sliding.output_channels;
@@ -267,7 +282,7 @@ static void spare_constants(const struct call *call, const snug_graph *graph,
     for (size_t i = 0; i < call->op->inputs.count; i++) {
         const struct lite_tensor *input = input_of(call, i);
         if (!is_constant(graph, call->op->inputs.at[i]) ||
-            (is_plain(input) && input->data.count == exact_bytes(input) && i &&
+            (is_plain(input) && !input->is_compressed && input->data.count == exact_bytes(input) && i &&
              (input->scale_count <= 1 ||
               input->scale_count == dimension_of(input, input->scaled_axis))))
             continue;
@@ -278,7 +293,8 @@ static void spare_constants(const struct call *call, const snug_graph *graph,
 }
 
 snug_status snug_tflite_find_cuttings(struct pool *pool, const struct lite *lite,
-                                      const snug_graph *graph, struct cutting *cuttings)
+                                      const snug_graph *graph, const struct family *family,
+ struct cutting *cuttings)
 {
     for (size_t id = 0; id < lite->ops.count; id++) {
         struct flatbuffer file = lite->file;
@@ -293,6 +309,10 @@ snug_status snug_tflite_find_cuttings(struct pool *pool, const struct lite *lite
             cutting->reaches[i / BOX_AXES][i % BOX_AXES] = NO_REACH;
         cutting->why_whole = cut_for(call.op)(&call, cutting);
         spare_constants(&call, graph, cutting);
+        /* ESP-NN sizes a softmax's scratch by its rows, so a band would get too little. */
+        if (call.op->code == OP_SOFTMAX &&
+            snug_esp_nn_runs(&(struct call){lite, &file, call.op, family->safe_for & ANY_ESP_NN}))
+            cutting->axes &= ~(1U << ROWS);
         if (file.trouble)
             cutting->why_whole = UNUSUAL;
     }

@@ -2,15 +2,17 @@
 #include "formats/tflite/tiling/tiling.h"
 
 enum {
-    MOST_JOINED = 10,
     FILE_BYTES_PER_NODE = 88 /* An operator, its output and that one's offset. */
 };
 
-static snug_status find_tariff(struct pool *pool, const snug_model *model, struct tariff *tariff)
+static snug_status find_tariff(struct pool *pool, const snug_model *model, const char *kernels,
+ struct tariff *tariff, snug_error *err)
 {
     const struct lite *lite = model->details;
     struct cutting *cuttings;
+    const struct family *family;
     uint8_t *widths;
+    TRY(snug_tflite_find_family(kernels, &family, err));
     NEW(pool, cuttings, lite->ops.count);
     NEW(pool, widths, lite->tensors.count);
     for (size_t t = 0; t < lite->tensors.count; t++)
@@ -23,7 +25,7 @@ static snug_status find_tariff(struct pool *pool, const snug_model *model, struc
     tariff->added[NODE_SLICE] = snug_tflite_op_overhead(OP_SLICE, TYPE_INT8, 0);
     tariff->added[NODE_PAD] = snug_tflite_op_overhead(OP_PAD, TYPE_INT8, 0);
     tariff->added[NODE_JOIN] = snug_tflite_op_overhead(OP_CONCATENATION, TYPE_INT8, 0);
-    TRY(snug_tflite_find_cuttings(pool, lite, model->graph, cuttings));
+    TRY(snug_tflite_find_cuttings(pool, lite, model->graph, family, cuttings));
     for (size_t id = 0; id < lite->ops.count; id++) {
         if (id >= lite->subgraphs.at[0].end_op)
             cuttings[id].why_whole = "only the main subgraph is tiled";

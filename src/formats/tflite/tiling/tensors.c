@@ -123,7 +123,6 @@ static snug_status add_piece(struct new_tensors *tensors, struct table old,
     struct root *root = tensors->root;
     const struct lite_tensor *whole = &root->lite->tensors.at[piece->tensor];
     struct table quantization = snug_fb_table(&root->file, old, TENSOR_QUANTIZATION);
-    struct vector signature = snug_fb_span(&root->file, old, TENSOR_SHAPE_SIGNATURE, 4);
     int64_t fields[TENSOR_FIELDS] = {
         0, whole->type, (int64_t)snug_fb_scalar(&root->file, old, TENSOR_BUFFER, 4),
         (int64_t)snug_fb_target(&root->file, old, TENSOR_NAME), (int64_t)quantization.at};
@@ -143,8 +142,8 @@ static snug_status add_piece(struct new_tensors *tensors, struct table old,
     }
     *index = next_index(tensors);
     TRY(shape_for(tensors, key, whole->rank, &fields[TENSOR_SHAPE]));
-    if (signature.count && snug_fb_int_at(&root->file, signature, 0) == -1) {
-        key[0] = -1; /* An open batch stays open. */
+    if (tensors->keeps_batch_open && whole->open_axes & 1) {
+        key[0] = -1;
         TRY(shape_for(tensors, key, whole->rank, &fields[TENSOR_SHAPE_SIGNATURE]));
     }
     return add_tensor(tensors, fields);

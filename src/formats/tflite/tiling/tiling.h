@@ -11,12 +11,19 @@ extern const struct tiler snug_tflite_tiler;
 const char *snug_tflite_window_fields(uint32_t code);
 
 snug_status snug_tflite_find_cuttings(struct pool *pool, const struct lite *lite,
-                                      const snug_graph *graph, struct cutting *cuttings);
+                                      const snug_graph *graph, const struct family *family,
+                                      struct cutting *cuttings);
+
+bool snug_tflite_keeps_batch_open(const struct lite *lite, const snug_graph *graph,
+                                  const struct tariff *tariff, const struct draft *draft);
+/* Makes `old`, a copy of the model, declare no dimension of the subgraph open. */
+void snug_tflite_close_sizes(struct root *root, struct table subgraph, uint8_t *old);
 
 /* The tensors of the main subgraph, as a draft changes them. */
 struct new_tensors {
     struct root *root;
     const struct draft *draft;
+    bool keeps_batch_open;
     place_vec tables;
     uint32_t *index_of; /* For each piece. */
     id_vec vacant;      /* The numbers of tensors that are gone. */
@@ -24,7 +31,7 @@ struct new_tensors {
     place_vec shapes;
 };
 
-/* The first two fields must be filled in, and the rest zeroed. */
+/* The first three fields must be filled in, and the rest zeroed. */
 snug_status snug_tflite_add_pieces(struct new_tensors *tensors, struct table subgraph);
 /* A constant of int32: a list, or with `is_paired` one of pairs. */
 snug_status snug_tflite_add_ints(struct new_tensors *tensors, const int32_t *values, size_t count,

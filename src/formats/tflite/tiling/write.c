@@ -161,13 +161,16 @@ snug_status snug_tflite_write_draft(struct pool *pool, const snug_model *model,
     uint8_t *old;
     TRY(snug_tflite_start_root(pool, lite, &writer.root, err));
     struct root *root = writer.root;
-    writer.tensors = (struct new_tensors){.root = root, .draft = draft};
+    writer.tensors = (struct new_tensors){
+.root = root, .draft = draft, .keeps_batch_open = snug_tflite_keeps_batch_open(lite, model->graph, tariff, draft)};
     TRY(snug_tflite_list_tables(root, lite->root, MODEL_OPCODES, &root->opcodes));
     TRY(snug_tflite_list_tables(root, lite->root, MODEL_SUBGRAPHS, &root->subgraphs));
-    TRY(replace_main(
-        &writer, snug_fb_table_at(&root->file,
-                                  snug_fb_span(&root->file, lite->root, MODEL_SUBGRAPHS, 4), 0)));
+    struct table main =
+        snug_fb_table_at(&root->file, snug_fb_span(&root->file, lite->root, MODEL_SUBGRAPHS, 4), 0);
+    TRY(replace_main(&writer, main));
     NEED(old = snug_copy(pool, bytes.at, bytes.size));
+    if (!writer.tensors.keeps_batch_open)
+        snug_tflite_close_sizes(root, main, old);
     TRY(snug_tflite_finish_root(root, old, &prefix, err));
     snug_put_bytes(out, prefix.at, prefix.size);
     snug_put_bytes(out, old, bytes.size);

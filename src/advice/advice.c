@@ -1,0 +1,164 @@
+#include "advice/advice.h"
+
+#include "base/options.h"
+#include "report/prose.h"
+#include "tiled/tiled.h"
+
+enum {
+    MAX_OPS = 20000, /* Past this, another plan takes too long for a remark. */
+    EFFORT = 2
+};
+
+static bool misses(const snug_plan *plan)
+{
+    return bytes_to_fit(plan) > snug_usable_capacity(&plan->account.options);
+}
+
+static snug_options quick(const struct adviser *adviser)
+{
+    snug_options options = adviser->options;
+    options.capacity = options.reserve = SNUG_UNSET;
+    options.effort = MIN(options.effort, EFFORT);
+    return options;
+}
+
+/* SNUG_UNSET if the options give no plan that can be used, or time ran out. */
+static snug_status need_with(struct adviser *adviser, snug_options options, uint64_t *needed)
+{
+    snug_plan *other;
+    snug_error ignored;
+    *needed = SNUG_UNSET;
+    if (snug_watch_expired(&adviser->watch))
+        return SNUG_OK;
+    options.threads = 1;
+    snug_status status = snug_plan_model(adviser->model, &options, &other, &ignored);
+    if (status == SNUG_OK && !other->account.runs.breaks_on)
+        *needed = other->info.needed;
+    snug_plan_destroy(other);
+    return status == SNUG_NO_MEMORY ? status : SNUG_OK;
+}
+
+static snug_status suggest(struct adviser *adviser, snug_options options, const char *change)
+{
+    const snug_plan *plan = adviser->plan;
+    uint64_t usable = snug_usable_capacity(&plan->account.options), now = plan->info.needed, other;
+    TRY(need_with(adviser, options, &other));
+    if (other < now)
+        ADVISE(adviser, "%s: %s bytes, %s less%s.", change, snug_grouped(other).text,
+               snug_percent(now - other, now, false).text,
+               misses(plan) && other + plan->account.added_by_tiling <= usable ? "; that fits" : "");
+    return SNUG_OK;
+}
+
+static snug_status suggest_fewer_demands(struct adviser *adviser)
+{
+    const snug_options *given = &adviser->options;
+    snug_options any_order = quick(adviser), any_inputs = any_order, sharing = any_order;
+    any_order.keep_order = any_inputs.keep_inputs = false;
+    sharing.share = SNUG_SHARE_INPLACE;
+    if (given->keep_order)
+        TRY(suggest(adviser, any_order, "Without --keep-order"));
+    if (given->keep_inputs && !adviser->model->records_keep_inputs)
+        TRY(suggest(adviser, any_inputs, "Without --keep-inputs"));
+    if (given->share == SNUG_SHARE_NONE)
+        TRY(suggest(adviser, sharing, "With --share inplace"));
+    any_inputs.overwrite_inputs = true;
+    if (adviser->model->consumer && !given->overwrite_inputs && !given->keep_inputs)
+        TRY(suggest(adviser, any_inputs,
+                    "If the application sets every input afresh, after it has read every output, "
+                    "--overwrite-inputs"));
+    return SNUG_OK;
+}
+
+static bool has_trails(const snug_graph *graph)
+{
+    FOR_EACH (const struct op, op, graph->ops)
+        FOR_EACH_OF (const snug_sharing, way, op->sharing, op->sharing_count)
+            if (way->kind == SNUG_SHARING_TRAIL)
+                return true;
+    return false;
+}
+
+/* A plan for the wrong family computes wrong results, so the advice never picks one for the user. */
+static snug_status suggest_naming_kernels(struct adviser *adviser)
+{
+    snug_options options = quick(adviser);
+    uint64_t now = adviser->plan->info.needed, other;
+    options.kernels = "reference";
+    options.share = SNUG_SHARE_OVERLAP;
+    TRY(need_with(adviser, options, &other));
+    if (other < now)
+        ADVISE(adviser, "Name your firmware's --kernels, and overlap can save up to %s.",
+               snug_percent(now - other, now, false).text);
+    return SNUG_OK;
+}
+
+static snug_status suggest_overlap(struct adviser *adviser)
+{
+    const snug_model *model = adviser->model;
+    snug_options options = quick(adviser);
+    bool may_name = model->format->specialise && !options.kernels;
+    if (options.share == SNUG_SHARE_NONE && !misses(adviser->plan))
+        return SNUG_OK;
+    options.share = SNUG_SHARE_OVERLAP;
+    if (adviser->options.share != SNUG_SHARE_OVERLAP && (!may_name || misses(adviser->plan)) &&
+        (options.kernels || has_trails(model->graph)))
+        TRY(suggest(adviser, options, "With --share overlap"));
+    return may_name ? suggest_naming_kernels(adviser) : SNUG_OK;
+}
+
+static snug_status suggest_tiling(struct adviser *adviser)
+{
+    snug_options options = quick(adviser);
+    uint64_t usable = snug_usable_capacity(&adviser->options), now = adviser->plan->info.needed;
+    snug_model *tiled;
+    snug_error ignored;
+    snug_status status =
+        snug_tile_model(adviser->model, &(snug_tiling)SNUG_TILING_INIT, &options, &tiled, &ignored);
+    if (status != SNUG_OK)
+        return status == SNUG_NO_MEMORY ? status : SNUG_OK;
+    uint64_t reached = is_tiled(tiled) ? tiled->tiled->arena : now;
+    snug_destroy_model(tiled);
+    if (reached < now)
+        ADVISE(adviser, "With --tile: %s bytes with the added operators' data, %s less%s.",
+               snug_grouped(reached).text, snug_percent(now - reached, now, false).text,
+               reached <= usable ? "; that fits" : "");
+    return SNUG_OK;
+}
+
+static snug_status advise(struct adviser *adviser)
+{
+    const snug_model *model = adviser->model;
+    const snug_plan *plan = adviser->plan;
+    if (model->forward)
+        TRY(snug_advise_on_batch(adviser));
+    if (adviser->options.algorithm != SNUG_ALGORITHM_AUTO || adviser->options.recompute)
+        return SNUG_OK;
+    if (misses(plan) && model->forward)
+        ADVISE(adviser, "With --recompute, operators may run again to make it fit.");
+    if (misses(plan))
+        TRY(suggest_fewer_demands(adviser));
+    TRY(suggest_overlap(adviser));
+    if (misses(plan) && model->format->tiler && !model->tiled &&
+        !snug_watch_expired(&adviser->watch))
+        TRY(suggest_tiling(adviser));
+    return model->format->tiler ? snug_advise_on_inputs(adviser) : SNUG_OK;
+}
+
+snug_status snug_advise(const snug_model *model, snug_plan *plan, const snug_options *options)
+{
+    const struct account *account = &plan->account;
+    struct adviser adviser = {.model = model, .plan = plan, .options = account->options};
+    if (plan->is_advised || !model->graph || model->graph->ops.count > MAX_OPS || plan->is_timed ||
+        account->only_checked || account->frozen || account->interrupted)
+        return SNUG_OK;
+    adviser.options.allocator = &model->pool.allocator;
+    adviser.options.kernels = plan->kernels;
+    adviser.options.threads = options->threads;
+    snug_watch_start(&adviser.watch, options);
+    snug_watch_nest(&adviser.watch, &adviser.options);
+    snug_status status = advise(&adviser);
+    plan->is_advised = status == SNUG_OK;
+    plan->advice.count = plan->is_advised ? plan->advice.count : 0;
+    return status;
+}

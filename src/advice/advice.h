@@ -1,0 +1,27 @@
+/* What would make a plan smaller. Each change is tried, so that its figure is one that it gives. */
+#ifndef SNUG_ADVICE_ADVICE_H
+#define SNUG_ADVICE_ADVICE_H
+
+#include "formats/model.h"
+
+struct adviser {
+    const snug_model *model;
+    snug_plan *plan;      /* It receives the sentences. */
+    snug_options options; /* The plan's, for searches that end with the watch. */
+    struct watch watch;
+};
+
+#define ADVISE(adviser, ...)                                                                       \
+    do {                                                                                           \
+        const char *sentence = snug_format(&(adviser)->plan->pool, __VA_ARGS__);                   \
+        NEED(sentence);                                                                            \
+        PUSH(&(adviser)->plan->pool, (adviser)->plan->advice, sentence);                           \
+    } while (0)
+
+/* As snug_model_advise, with valid options. */
+snug_status snug_advise(const snug_model *model, snug_plan *plan, const snug_options *options);
+
+snug_status snug_advise_on_batch(struct adviser *adviser);
+snug_status snug_advise_on_inputs(struct adviser *adviser);
+
+#endif

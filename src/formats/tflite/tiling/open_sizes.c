@@ -1,0 +1,62 @@
+/* LiteRT lets an application resize the dimensions that a model declares open. Tiles have fixed
+ * bounds, so a tiled model keeps an open batch only if every piece spans it, and else declares
+ * nothing open. */
+#include "formats/tflite/tiling/tiling.h"
+
+enum {
+    BATCH = 1 /* As a set of axes. */
+};
+
+static bool passes_batch(const struct cutting *cutting, const struct lite_op *op,
+                         const snug_graph *graph)
+{
+    for (size_t i = 0; !cutting->why_whole && i < op->inputs.count; i++)
+        if (is_value(graph, op->inputs.at[i]) && cutting->reaches[i][0].axis != 0)
+            return false;
+    return !cutting->why_whole;
+}
+
+static bool declares_only_batch(const struct lite *lite, struct ids tensors)
+{
+    for (size_t i = 0; i < tensors.count; i++)
+        if (snug_tflite_operand(lite, tensors, i)->open_axes != BATCH)
+            return false;
+    return true;
+}
+
+bool snug_tflite_keeps_batch_open(const struct lite *lite, const snug_graph *graph,
+                                  const struct tariff *tariff, const struct draft *draft)
+{
+    size_t end = draft->nodes.count;
+    if (!declares_only_batch(lite, lite->subgraphs.at[0].inputs))
+        return false;
+    FOR_EACH (const struct piece, piece, draft->pieces)
+        if (is_value(graph, piece->tensor) &&
+            box_extent(&piece->box, 0) != dimension_of(&lite->tensors.at[piece->tensor], 0))
+            return false;
+    while (end && draft->nodes.at[end - 1].kind == NODE_WHOLE)
+        end--;
+    for (size_t n = 0; n < end; n++) {
+        const struct node *node = &draft->nodes.at[n];
+        const struct lite_op *op = &lite->ops.at[node->op];
+        if ((node->kind == NODE_PART || node->kind == NODE_WHOLE) &&
+            !passes_batch(&tariff->cuttings[node->op], op, graph) &&
+            !(node->kind == NODE_WHOLE && declares_only_batch(lite, op->outputs)))
+            return false;
+    }
+    return true;
+}
+
+/* Each signature is pointed at its tensor's shape, since tensors may share one vector. */
+void snug_tflite_close_sizes(struct root *root, struct table subgraph, uint8_t *old)
+{
+    struct flatbuffer *file = &root->file;
+    struct vector tensors = snug_fb_span(file, subgraph, SUBGRAPH_TENSORS, 4);
+    for (uint32_t t = 0; t < tensors.count; t++) {
+        struct table table = snug_fb_table_at(file, tensors, t);
+        size_t field = snug_fb_field(file, table, TENSOR_SHAPE_SIGNATURE, 4),
+               shape = snug_fb_target(file, table, TENSOR_SHAPE);
+        if (root->lite->tensors.at[t].open_axes && shape > field)
+            store_little(old + field, 4, shape - field);
+    }
+}
