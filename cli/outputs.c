@@ -5,10 +5,21 @@
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
+#include <strings.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "terminal.h"
+
+bool writes_onnx(const struct request *request)
+{
+    for (size_t i = 0; i < request->output_count; i++) {
+        const char *ending = strrchr(request->outputs[i], '.');
+        if (ending && strcasecmp(ending, ".onnx") == 0)
+            return true;
+    }
+    return false;
+}
 
 static bool is_same(const struct stat *a, const struct stat *b)
 {

@@ -6,6 +6,8 @@
 
 #include "arguments.h"
 
+bool writes_onnx(const struct request *request);
+
 /* Refuses outputs that cannot be written. Call it before any search, so a slip costs no time. */
 snug_status vet_outputs(const struct request *request, const snug_model *model, snug_error *err);
 

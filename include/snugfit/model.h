@@ -54,15 +54,17 @@ typedef struct snug_load_options {
     size_t dimension_count;
     const snug_shape *shapes;
     size_t shape_count;
+    bool skip_weights; /* Faster for a large model, which then cannot be written back. */
 } snug_load_options;
 
 #define SNUG_LOAD_OPTIONS_INIT                                                                     \
     {                                                                                              \
-        sizeof(snug_load_options), NULL, NULL, NULL, NULL, false, false, NULL, NULL, 0, NULL, 0    \
+        sizeof(snug_load_options), NULL, NULL, NULL, NULL, false, false, NULL, NULL, 0, NULL, 0,   \
+            false                                                                                  \
     }
 
-/* Reads a file, which may be gzipped; "-" is standard input. `options` may be NULL. An ONNX
- * file is mapped, and must not be cut short while the model lasts. */
+/* Reads a file, which may be gzipped; "-" is standard input. `options` may be NULL. The file may
+ * change or go once this returns (for ONNX's external data, see docs/onnx.md). */
 SNUG_API snug_status snug_model_load(const char *path, const snug_load_options *options,
                                      snug_model **model, snug_error *err);
 

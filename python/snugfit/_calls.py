@@ -1,6 +1,8 @@
 """Calls into the library: who owns a handle, how a failure is raised, and how Ctrl-C gets in."""
 
+import contextlib
 import ctypes
+import os
 import threading
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -8,7 +10,7 @@ from typing import Any, NoReturn
 
 from . import _structs as c
 from . import _values as values
-from ._errors import NoFitError, exception_for
+from ._errors import InputError, NoFitError, exception_for
 from ._library import lib
 
 # Seconds for which Ctrl-C waits for a search to stop. A greedy pass over a huge input takes longer.
@@ -24,6 +26,7 @@ class Handle:
         self._as_parameter_ = self.pointer = ctypes.c_void_p(address)
         self._destroy = getattr(lib, f"snug_{kind}_destroy") if kind else None
         self.owner = owner
+        self.sources: dict[str, str] = {}  # Files that it came from, which no output may replace.
 
     def __bool__(self) -> bool:
         return bool(self.pointer)
@@ -144,6 +147,16 @@ def written(function: Any, *arguments: Any, output: str) -> bytes:
     return b"".join(pieces)
 
 
+def _protect_sources(handle: object, path: bytes) -> None:
+    while isinstance(handle, Handle):
+        for what, source in handle.sources.items():
+            with contextlib.suppress(OSError):
+                if os.path.samefile(path, source):
+                    reason = f"this output would replace the {what}"
+                    raise InputError(f"{os.fsdecode(path)}: cannot write it: {reason}")
+        handle = handle.owner
+
+
 def save(
     function: Any,
     *arguments: Any,
@@ -154,4 +167,6 @@ def save(
     encoded = values.c_array(ctypes.c_char_p, map(values.path, paths))
     if not encoded and not any(extra):
         raise TypeError("save() needs at least one path")
+    for path in filter(None, [*encoded, *extra]):
+        _protect_sources(arguments[0], path)
     call(function, *arguments, encoded, len(encoded), *extra)

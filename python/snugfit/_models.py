@@ -85,6 +85,7 @@ def _load_options(options: Mapping[str, Any]) -> Any:
         dimension_count=len(dimensions),
         shapes=values.c_array(c.Shape, shapes),
         shape_count=len(shapes),
+        skip_weights=bool(options.get("skip_weights")),
     )
 
 
@@ -117,4 +118,9 @@ def prepare(
         limits = {n: values.real(options.get(n, 10), n, 1e6) for n in _COMPANIONS["tile"]}
         whole, handle = handle, Handle("model")
         watch.call(lib.snug_model_tile, whole, c.Tiling(**limits), settings, handle.out)
+    # The library guards a model's own file, but not a target's, and a device's model has none.
+    others = {"target": options.get("target"), "input": model if function == "shard" else None}
+    for what, file in others.items():
+        if isinstance(file, str | os.PathLike):
+            handle.sources[what] = os.path.realpath(file)
     return handle, settings, watch

@@ -45,6 +45,7 @@ class ModelOptions(SearchOptions, total=False):
     only: str | Iterable[str] | None
     allocate_constants: bool
     separate_outputs: bool
+    skip_weights: bool
 
 
 def given(function: str, options: Mapping[str, Any], known: Any, **more: Any) -> dict[str, Any]:

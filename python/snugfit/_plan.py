@@ -137,4 +137,5 @@ def check(
 
 def convert(model: File | Graph, *paths: StrPath, **options: Unpack[ModelOptions]) -> None:
     """Writes a model's tensors and operators as a graph file (.json), without planning it."""
-    save(lib.snug_model_save, prepare("convert", model, options)[0], None, paths=paths)
+    loaded = prepare("convert", model, {**options, "skip_weights": True})[0]
+    save(lib.snug_model_save, loaded, None, paths=paths)

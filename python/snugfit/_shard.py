@@ -140,7 +140,7 @@ def shard(
 
     `capacity` is one device's, or replaces the instance's limit.
     """
-    loaded, settings, watch = prepare("shard", model, options)
+    loaded, settings, watch = prepare("shard", model, {**options, "skip_weights": True})
     if devices is None:
         if oneflow or options.get("target") or not lib.snug_model_is_instance(loaded):
             raise InputError("to split a model, say over how many devices: devices=8")

@@ -150,7 +150,7 @@ LoadOptions = _struct(
     "load_options",
     """size struct_size; text kind; pointer allocator; text computation only;
     bool allocate_constants separate_outputs; train_options* train; dimension* dimensions;
-    size dimension_count; shape* shapes; size shape_count""",
+    size dimension_count; shape* shapes; size shape_count; bool skip_weights""",
 )
 Tiling = _struct("tiling", "size struct_size; double extra_work extra_size")
 _struct(

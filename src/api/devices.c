@@ -63,10 +63,9 @@ snug_status snug_sharded_write(const snug_model *model, const snug_sharded *shar
 static snug_status output_for(const void *subject, const char *path, snug_output *output,
                               snug_error *err)
 {
-    (void)subject;
     *output = SNUG_OUTPUT_PLAN;
     return path && snug_has_ending(path, ".json")
-               ? SNUG_OK
+               ? snug_protect_source(((const struct subject *)subject)->model, path, *output, err)
                : BAD_INPUT(err, "a sharding is written as .json");
 }
 
@@ -86,6 +85,7 @@ snug_status snug_sharded_save(const snug_model *model, const snug_sharded *shard
     if (!model || !sharded)
         return snug_conclude(BAD_INPUT(&own, "the model or the sharding is NULL"), &own, err);
     TRY(snug_model_of_graph(sharded->graph, "device", &device, err));
+    device->source = model->source;
     struct subject subject = {model, sharded};
     struct planned graph = {device, NULL}, plan = {device, sharded->plan};
     struct writer writers[] = {{&subject, output_for, write_file, paths, path_count},

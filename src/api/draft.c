@@ -18,12 +18,6 @@ static snug_status cannot_write(const struct draft *draft, int number, snug_erro
     return snug_system_error(draft->path, "write it", number, err);
 }
 
-static int folder_length(const char *path)
-{
-    const char *slash = strrchr(path, '/');
-    return slash ? (int)(slash + 1 - path) : 0;
-}
-
 /* Unlike realpath, this also follows a link to a file that is yet to be made. */
 static snug_status follow_links(struct pool *pool, const char **path)
 {
@@ -32,8 +26,8 @@ static snug_status follow_links(struct pool *pool, const char **path)
         ssize_t length = readlink(*path, target, sizeof target);
         if (length <= 0)
             break;
-        NEED(*path = snug_format(pool, "%.*s%.*s", *target == '/' ? 0 : folder_length(*path), *path,
-                                 (int)length, target));
+        NEED(*path = snug_format(pool, "%.*s%.*s", *target == '/' ? 0 : snug_folder_length(*path),
+                                 *path, (int)length, target));
     }
     return SNUG_OK;
 }
@@ -48,7 +42,7 @@ snug_status snug_locate_draft(struct pool *pool, struct draft *draft, snug_error
         return SNUG_OK;
     draft->destination = draft->path;
     TRY(follow_links(pool, &draft->destination));
-    int length = folder_length(draft->destination);
+    int length = snug_folder_length(draft->destination);
     draft->leaf = draft->destination + length;
     NEED(draft->folder = snug_format(pool, "%.*s.", length, draft->destination));
     return stat(draft->folder, &draft->parent) == 0 ? SNUG_OK : cannot_write(draft, errno, err);

@@ -2,14 +2,26 @@
 #ifndef SNUG_API_FILES_H
 #define SNUG_API_FILES_H
 
+#include <string.h>
+
 #include "formats/model.h"
 
 /* "-" is standard input. The bytes, unpacked if they were gzipped, are one allocation of `pool`. */
 snug_status snug_read_file(struct pool *pool, const char *path, struct bytes *bytes,
                            snug_error *err);
 
-/* No zero follows these bytes. They are NULL if the file cannot be mapped. */
+/* Gives a file's bytes, as they are stored, to a sink. False if either fails; errno tells why. */
+bool snug_copy_file(const char *path, snug_sink_fn sink, void *context);
+
+enum {
+    MIN_MAPPED_BYTES = 16 << 20 /* A smaller file is simply read. */
+};
+
+/* No zero follows these bytes. They are NULL if the file is small, or cannot be mapped. They change
+ * with the file, and touching them after it is cut short ends the process. */
 struct bytes snug_map_file(const char *path);
+/* The same for a temporary copy, which has no name and so cannot change. */
+struct bytes snug_map_copy(const char *path);
 void snug_turn_pages(struct bytes mapped, struct bytes next);
 void snug_unmap_file(struct bytes bytes);
 
@@ -36,8 +48,22 @@ static inline const char *name_of_origin(struct origin origin)
     return origin.is_path ? snug_name_of_path(origin.name) : origin.name;
 }
 
+static inline bool is_named_file(struct origin origin)
+{
+    return origin.is_path && strcmp(origin.name, "-") != 0;
+}
+
 /* In any letter case. `ending` is in lower case. */
 bool snug_has_ending(const char *path, const char *ending);
+
+/* Up to and with the last slash. */
+int snug_folder_length(const char *path);
+
+/* An absolute path with no links in it; NULL if there is no such file. */
+snug_status snug_real_path(struct pool *pool, const char *path, const char **real);
+
+/* False if either is NULL, or is no regular file. */
+bool snug_is_same_file(const char *a, const char *b);
 
 /* Some files, and what goes into them. */
 struct writer {
@@ -49,6 +75,11 @@ struct writer {
     const char *const *paths;
     size_t path_count;
 };
+
+/* Refuses to replace the model's file, but by the model itself, which loses nothing unless tiled.
+ */
+snug_status snug_protect_source(const snug_model *model, const char *path, snug_output output,
+                                snug_error *err);
 
 struct planned {
     const snug_model *model;

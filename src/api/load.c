@@ -60,14 +60,17 @@ static snug_status load(struct origin origin, const snug_load_options *given, sn
     if (!origin.name)
         return BAD_INPUT(err, "the path is NULL");
     TRY(snug_create_model(options.allocator, name_of_origin(origin), model));
+    if (is_named_file(origin))
+        TRY(snug_real_path(&(*model)->pool, origin.name, &(*model)->source));
     struct pool scratch = snug_pool(options.allocator);
     (*model)->load_options = &options;
-    (*model)->read_file = origin.is_path && strcmp(origin.name, "-") != 0 ? snug_read_file : NULL;
+    (*model)->read_file = is_named_file(origin) ? snug_read_file : NULL;
     snug_status status = snug_recognise_and_read(&scratch, *model, origin, options.kind, err);
     (*model)->load_options = NULL;
     if (status == SNUG_OK)
         status = refuse_foreign_options(*model, &options, err);
     snug_pool_free(&scratch);
+    (*model)->lacks_weights = options.skip_weights && (*model)->format == &snug_onnx_format;
     if (status == SNUG_OK && options.train &&
         (status = make_training_step(*model, options.train, err)) != SNUG_OK)
         snug_error_prefix(err, "%s: ", (*model)->name);

@@ -153,15 +153,20 @@ static snug_status read_origin(struct pool *scratch, snug_model *model, struct o
 }
 
 /* Whether the model is now mapped, and has its format. */
-static bool map_model(snug_model *model, struct origin origin, const char *kind)
+static bool map_model(snug_model *model, const char *path, const char *kind)
 {
-    struct bytes bytes = origin.is_path && strcmp(origin.name, "-") != 0
-                             ? snug_map_file(origin.name)
-                             : (struct bytes){NULL, 0};
+    struct bytes bytes = snug_map_file(path);
     const struct format *format = bytes.at ? format_owning(bytes, NULL) : NULL;
     if (!format || !format->is_mapped || (kind && strcmp(kind, format->kind) != 0)) {
         snug_unmap_file(bytes);
         return false;
+    }
+    /* Weights that may be written later must not change with the file. */
+    if (!model->load_options->skip_weights) {
+        snug_unmap_file(bytes);
+        bytes = snug_map_copy(path);
+        if (!bytes.at)
+            return false;
     }
     model->format = format;
     model->mapped = bytes;
@@ -172,6 +177,7 @@ static bool map_model(snug_model *model, struct origin origin, const char *kind)
 snug_status snug_recognise_and_read(struct pool *scratch, snug_model *model, struct origin origin,
                                     const char *kind, snug_error *err)
 {
-    return map_model(model, origin, kind) ? read_binary(scratch, model, model->mapped, err)
-                                          : read_origin(scratch, model, origin, kind, err);
+    return is_named_file(origin) && map_model(model, origin.name, kind)
+               ? read_binary(scratch, model, model->mapped, err)
+               : read_origin(scratch, model, origin, kind, err);
 }

@@ -1,3 +1,5 @@
+#include <string.h>
+
 #include "base/options.h"
 #include "tiled/tiled.h"
 
@@ -23,6 +25,13 @@ static snug_status tile(const snug_model *model, const snug_tiling *given_tiling
     snug_status status = snug_tile_model(model, &tiling, &options, tiled, err);
     if (status != SNUG_OK)
         snug_error_prefix(err, "%s: ", model->name);
+    if (*tiled && model->source &&
+        !((*tiled)->source =
+              snug_copy_text(&(*tiled)->pool, model->source, strlen(model->source)))) {
+        snug_model_destroy(*tiled);
+        *tiled = NULL;
+        return SNUG_NO_MEMORY;
+    }
     return status;
 }
 

@@ -34,6 +34,9 @@ static snug_status require_writable(const snug_model *model, bool has_plan, snug
         return BAD_INPUT(err, "without a plan, only a graph file (.json) can be written");
     if (output == SNUG_OUTPUT_MODEL && !model->format->rewrite)
         return BAD_INPUT(err, "%s is no model that can hold a plan", model->name);
+    if (output == SNUG_OUTPUT_MODEL && model->lacks_weights)
+        return BAD_INPUT(err, "%s was loaded with skip_weights, so it cannot be written back",
+                         model->name);
     return SNUG_OK;
 }
 
@@ -143,7 +146,7 @@ static snug_status output_for(const snug_model *model, const char *path, bool ha
     snug_status status = require_writable(model, has_plan, *output, err);
     if (status != SNUG_OK)
         snug_error_prefix(err, "%s: ", path);
-    return status;
+    return status == SNUG_OK ? snug_protect_source(model, path, *output, err) : status;
 }
 
 snug_status snug_model_output_for(const snug_model *model, const char *path, bool has_plan,

@@ -21,6 +21,7 @@ struct snug_model {
     struct pool pool;
     const struct format *format;
     const char *name;
+    const char *source;      /* The real path of the file that it came from, or NULL. */
     const snug_graph *graph; /* NULL for bare buffers. */
     snug_graph *own_graph;
     snug_graph *forward; /* If the graph is a training step: what it was made from, and how. */
@@ -42,7 +43,8 @@ struct snug_model {
     /* For files that it names. NULL if it came from memory or a pipe. */
     snug_status (*read_file)(struct pool *pool, const char *path, struct bytes *bytes,
                              snug_error *err);
-    struct bytes mapped; /* Its file, if that is mapped. */
+    bool lacks_weights;  /* Its bytes may change with the file, so they are not read again. */
+    struct bytes mapped; /* Its file or a copy, if that is mapped. */
     /* Then this lets go of the pages that were read, and starts to fetch those of `next`. */
     void (*turn_pages)(struct bytes mapped, struct bytes next);
     void *details; /* The format's own. */
