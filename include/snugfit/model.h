@@ -132,7 +132,8 @@ SNUG_API snug_status snug_model_output_for(const snug_model *model, const char *
 
 /* Writes files, each as its ending says; with no plan, .json is the graph. All are written in full
  * beside their destinations before any is renamed into place, and a failure leaves them all as they
- * were (docs/formats.md). Two paths of one file are refused. */
+ * were (docs/formats.md). Two paths of one file are refused, and so is the model's own file, but
+ * for the planned model. An ONNX model's external data is written with it (docs/onnx.md). */
 SNUG_API snug_status snug_model_save(const snug_model *model, const snug_plan *plan,
                                      const char *const *paths, size_t path_count, snug_error *err);
 

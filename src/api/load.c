@@ -1,6 +1,7 @@
 /* The calls that make a model. */
 #include <string.h>
 
+#include "api/external_data.h"
 #include "api/input.h"
 #include "base/options.h"
 #include "formats/graph/graph_file.h"
@@ -57,6 +58,7 @@ static snug_status load(struct origin origin, const snug_load_options *given, sn
 {
     snug_load_options options = SNUG_LOAD_OPTIONS_INIT;
     TRY(snug_take_struct(&options, given, "snug_load_options", err));
+    options.skip_weights |= options.train != NULL; /* A training step is only a graph. */
     if (!origin.name)
         return BAD_INPUT(err, "the path is NULL");
     TRY(snug_create_model(options.allocator, name_of_origin(origin), model));
@@ -69,8 +71,12 @@ static snug_status load(struct origin origin, const snug_load_options *given, sn
     (*model)->load_options = NULL;
     if (status == SNUG_OK)
         status = refuse_foreign_options(*model, &options, err);
+    bool is_onnx = (*model)->format == &snug_onnx_format;
+    (*model)->lacks_weights = is_onnx && options.skip_weights;
+    if (status == SNUG_OK && is_onnx && !options.skip_weights)
+        status = snug_keep_external_data(&scratch, *model,
+                                         is_named_file(origin) ? origin.name : NULL, err);
     snug_pool_free(&scratch);
-    (*model)->lacks_weights = options.skip_weights && (*model)->format == &snug_onnx_format;
     if (status == SNUG_OK && options.train &&
         (status = make_training_step(*model, options.train, err)) != SNUG_OK)
         snug_error_prefix(err, "%s: ", (*model)->name);
@@ -150,7 +156,9 @@ snug_status snug_model_of_heap(const snug_heap *heap, const char *name, snug_mod
 
 void snug_model_destroy(snug_model *model)
 {
-    if (model)
+    if (model) {
         snug_unmap_file(model->mapped);
+        snug_unmap_external_data(model);
+    }
     snug_destroy_model(model);
 }

@@ -3,6 +3,7 @@
 #include <signal.h>
 
 #include "api/draft.h"
+#include "api/external_data.h"
 #include "base/arith.h"
 
 enum {
@@ -151,10 +152,34 @@ struct writer snug_writer_of(const struct planned *planned, const char *const *p
     return (struct writer){planned, output_for, write_planned, paths, path_count};
 }
 
+/* A model with external data is two files. */
+static snug_status save_with_data(struct pool *pool, const struct planned *planned,
+                                  const char *const *paths, size_t path_count, snug_error *err)
+{
+    struct writer *writers;
+    NEED(writers = snug_alloc(pool, path_count, 2 * sizeof *writers));
+    for (size_t i = 0; i < path_count; i++) {
+        snug_output output;
+        TRY(output_for(planned, paths[i], &output, err));
+        if (output == SNUG_OUTPUT_MODEL)
+            TRY(snug_writers_with_data(pool, *planned, &paths[i], &writers[2 * i], err));
+        else
+            writers[2 * i] = snug_writer_of(planned, &paths[i], 1);
+    }
+    return snug_save_files(&pool->allocator, writers, 2 * path_count, err);
+}
+
 snug_status snug_model_save(const snug_model *model, const snug_plan *plan,
                             const char *const *paths, size_t path_count, snug_error *err)
 {
     struct planned planned = {model, plan};
-    struct writer writer = snug_writer_of(&planned, paths, path_count);
-    return snug_save_files(model ? &model->pool.allocator : NULL, &writer, 1, err);
+    if (!model || !model->external_data || !paths) {
+        struct writer writer = snug_writer_of(&planned, paths, path_count);
+        return snug_save_files(model ? &model->pool.allocator : NULL, &writer, 1, err);
+    }
+    snug_error own = {0};
+    struct pool pool = snug_pool(&model->pool.allocator);
+    snug_status status = save_with_data(&pool, &planned, paths, path_count, &own);
+    snug_pool_free(&pool);
+    return snug_conclude(status, &own, err);
 }

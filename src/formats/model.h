@@ -47,7 +47,9 @@ struct snug_model {
     struct bytes mapped; /* Its file or a copy, if that is mapped. */
     /* Then this lets go of the pages that were read, and starts to fetch those of `next`. */
     void (*turn_pages)(struct bytes mapped, struct bytes next);
-    void *details; /* The format's own. */
+    struct external_data *external_data; /* The files that hold an ONNX model's weights, or NULL. */
+    const struct splices *splices;       /* While it is saved: how its references to them change. */
+    void *details;                       /* The format's own. */
 };
 
 /* A model as one family of kernels runs it. Tensors and operators keep their numbers. */

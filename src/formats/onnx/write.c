@@ -1,5 +1,6 @@
 /* Writes the file's own bytes, with the records of each graph's nodes exchanged among their places.
- * No length changes. */
+ * Only the model's splices change a length. */
+#include "formats/onnx/external.h"
 #include "formats/onnx/program.h"
 
 enum {
@@ -63,7 +64,7 @@ static snug_status order_as_block(struct pool *pool, const struct onnx *onnx, co
     return snug_onnx_sort(pool, listing, is_reordered ? keys : NULL, orders[listing->number], err);
 }
 
-static void put_span(const struct writer *writer, const uint8_t *at, const uint8_t *end)
+static void put_unchanged(const struct writer *writer, const uint8_t *at, const uint8_t *end)
 {
     while (at < end && !writer->out->failed) {
         size_t size = MIN((size_t)(end - at), ONNX_RESIDENT_BYTES);
@@ -72,6 +73,26 @@ static void put_span(const struct writer *writer, const uint8_t *at, const uint8
         snug_put_bytes(writer->out, at, size);
         at += size;
     }
+}
+
+static void put_span(const struct writer *writer, const uint8_t *at, const uint8_t *end)
+{
+    const struct splices *splices = writer->model->splices;
+    size_t next = 0, count = splices ? splices->list.count : 0;
+    for (size_t high = count; next < high;) {
+        size_t middle = next + (high - next) / 2;
+        if (splices->list.at[middle].at < at)
+            next = middle + 1;
+        else
+            high = middle;
+    }
+    for (; next < count && splices->list.at[next].at < end; next++) {
+        const struct splice *splice = &splices->list.at[next];
+        put_unchanged(writer, at, splice->at);
+        snug_put_bytes(writer->out, splice->with.at, splice->with.size);
+        at = splice->end;
+    }
+    put_unchanged(writer, at, end);
 }
 
 /* Recurses as deep as graphs nest. */

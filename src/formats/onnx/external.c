@@ -1,0 +1,193 @@
+/* Walks the file's own messages, since the parser skips some that may hold tensors. The numbers are
+ * those of onnx.proto. */
+#include "formats/onnx/external.h"
+
+#include "formats/onnx/program.h"
+
+enum message {
+    MODEL_PROTO,
+    TRAINING_PROTO,
+    FUNCTION_PROTO,
+    GRAPH_PROTO,
+    NODE_PROTO,
+    ATTRIBUTE_PROTO,
+    SPARSE_PROTO,
+    TENSOR_PROTO,
+    OTHER_PROTO
+};
+
+enum {
+    MAX_DEPTH = 100, /* Protocol Buffers' own limit. */
+    MAX_VARINT_BYTES = 10,
+    EXTERNAL_DATA = 13,
+    DATA_LOCATION = 14
+};
+
+static enum message message_in(enum message parent, uint64_t tag)
+{
+    static const struct {
+        enum message parent;
+        uint32_t number;
+        enum message child;
+    } FIELDS[] = {{MODEL_PROTO, 7, GRAPH_PROTO},         {MODEL_PROTO, 20, TRAINING_PROTO},
+                  {MODEL_PROTO, 25, FUNCTION_PROTO},     {TRAINING_PROTO, 1, GRAPH_PROTO},
+                  {TRAINING_PROTO, 2, GRAPH_PROTO},      {FUNCTION_PROTO, 7, NODE_PROTO},
+                  {FUNCTION_PROTO, 11, ATTRIBUTE_PROTO}, {GRAPH_PROTO, 1, NODE_PROTO},
+                  {GRAPH_PROTO, 5, TENSOR_PROTO},        {GRAPH_PROTO, 15, SPARSE_PROTO},
+                  {NODE_PROTO, 5, ATTRIBUTE_PROTO},      {ATTRIBUTE_PROTO, 5, TENSOR_PROTO},
+                  {ATTRIBUTE_PROTO, 10, TENSOR_PROTO},   {ATTRIBUTE_PROTO, 6, GRAPH_PROTO},
+                  {ATTRIBUTE_PROTO, 11, GRAPH_PROTO},    {ATTRIBUTE_PROTO, 22, SPARSE_PROTO},
+                  {ATTRIBUTE_PROTO, 23, SPARSE_PROTO},   {SPARSE_PROTO, 1, TENSOR_PROTO},
+                  {SPARSE_PROTO, 2, TENSOR_PROTO}};
+    for (size_t i = 0; i < COUNT_OF(FIELDS); i++)
+        if (FIELDS[i].parent == parent && PB_TAG(FIELDS[i].number, PB_BYTES) == tag)
+            return FIELDS[i].child;
+    return OTHER_PROTO;
+}
+
+struct walk {
+    struct pool *pool;
+    const snug_model *model;
+    struct pb_file wire;
+    const uint8_t *first_resident;
+    reference_fn visit;
+    void *context;
+    struct splices *splices;
+    int64_t growth; /* Of the file, by the splices so far. */
+    snug_error *err;
+};
+
+static uint8_t *put_varint(uint8_t *to, uint64_t value)
+{
+    for (; value >= 0x80; value >>= 7)
+        *to++ = (uint8_t)(value | 0x80);
+    *to++ = (uint8_t)value;
+    return to;
+}
+
+static uint8_t *put_field(uint8_t *to, uint32_t number, const void *data, size_t size)
+{
+    to = put_varint(put_varint(to, PB_TAG(number, PB_BYTES)), size);
+    memcpy(to, data, size);
+    return to + size;
+}
+
+static snug_status encode(struct pool *pool, struct data_reference reference, struct bytes *bytes)
+{
+    const char *entries[][2] = {{"location", reference.location},
+                                {"offset", reference.offset},
+                                {"length", reference.length}};
+    /* Ample for the keys, two numbers, and all tags and lengths. */
+    size_t room = strlen(reference.location) + 128;
+    uint8_t *entry = snug_alloc_small(pool, room), *to = snug_alloc_small(pool, room);
+    NEED(entry && to);
+    bytes->at = to;
+    for (size_t i = 0; i < COUNT_OF(entries); i++) {
+        uint8_t *end = put_field(entry, 1, entries[i][0], strlen(entries[i][0]));
+        end = put_field(end, 2, entries[i][1], strlen(entries[i][1]));
+        to = put_field(to, EXTERNAL_DATA, entry, (size_t)(end - entry));
+    }
+    bytes->size = (size_t)(to - bytes->at);
+    return SNUG_OK;
+}
+
+static snug_status read_entry(struct walk *walk, struct pb_span bytes,
+                              struct data_reference *reference)
+{
+    const char *texts[] = {"", ""}; /* The key and the value. */
+    for (struct pb_field field; snug_pb_field(&walk->wire, &bytes, &field);)
+        if (field.tag == PB_TAG(1, PB_BYTES) || field.tag == PB_TAG(2, PB_BYTES))
+            NEED(texts[field.tag == PB_TAG(2, PB_BYTES)] =
+                     snug_copy_text(walk->pool, (const char *)field.bytes.at, (size_t)field.value));
+    if (strcmp(texts[0], "location") == 0)
+        reference->location = texts[1];
+    else if (strcmp(texts[0], "offset") == 0)
+        reference->offset = texts[1];
+    else if (strcmp(texts[0], "length") == 0)
+        reference->length = texts[1];
+    return SNUG_OK;
+}
+
+/* The new entries take the place of the first, and the others go: a checksum is of the old file. */
+static snug_status replace_entries(struct walk *walk, struct pb_span tensor, struct bytes with)
+{
+    for (struct pb_field field; snug_pb_field(&walk->wire, &tensor, &field);) {
+        if (field.tag != PB_TAG(EXTERNAL_DATA, PB_BYTES))
+            continue;
+        PUSH(walk->pool, walk->splices->list, (struct splice){field.start, field.bytes.end, with});
+        walk->growth += (int64_t)with.size - (field.bytes.end - field.start);
+        with.size = 0;
+    }
+    return SNUG_OK;
+}
+
+static snug_status visit_tensor(struct walk *walk, struct pb_span tensor)
+{
+    struct data_reference reference = {0};
+    struct pb_span rest = tensor;
+    struct bytes entries;
+    bool is_external = false;
+    if (walk->model->turn_pages && tensor.at - walk->first_resident > ONNX_RESIDENT_BYTES) {
+        walk->model->turn_pages(walk->model->mapped, (struct bytes){NULL, 0});
+        walk->first_resident = tensor.at;
+    }
+    for (struct pb_field field; snug_pb_field(&walk->wire, &rest, &field);) {
+        if (field.tag == PB_TAG(EXTERNAL_DATA, PB_BYTES))
+            TRY(read_entry(walk, field.bytes, &reference));
+        else if (field.tag == PB_TAG(DATA_LOCATION, PB_VARINT))
+            is_external = field.value == 1;
+    }
+    const char *before = reference.location;
+    if (is_external && before)
+        TRY(walk->visit(walk->context, &reference));
+    if (reference.location == before)
+        return SNUG_OK;
+    TRY(encode(walk->pool, reference, &entries));
+    return replace_entries(walk, tensor, entries);
+}
+
+/* Gives the field its new length, by the splice that was set aside for that. */
+static snug_status resize(struct walk *walk, struct pb_field field, int64_t growth, size_t slot)
+{
+    uint8_t *head = snug_alloc_small(walk->pool, (size_t)2 * MAX_VARINT_BYTES);
+    NEED(head);
+    const uint8_t *end = put_varint(put_varint(head, field.tag), field.value + (uint64_t)growth);
+    walk->splices->list.at[slot] =
+        (struct splice){field.start, field.bytes.at, {head, (size_t)(end - head)}};
+    walk->growth += (end - head) - (field.bytes.at - field.start);
+    return SNUG_OK;
+}
+
+static snug_status visit_message(struct walk *walk, enum message message, struct pb_span bytes,
+                                 unsigned depth)
+{
+    if (message == TENSOR_PROTO)
+        return visit_tensor(walk, bytes);
+    if (depth > MAX_DEPTH)
+        return BAD_INPUT(walk->err, "byte %td: messages are nested more than %d deep",
+                         bytes.at - walk->wire.all.at, MAX_DEPTH);
+    for (struct pb_field field; snug_pb_field(&walk->wire, &bytes, &field);) {
+        enum message child = message_in(message, field.tag);
+        if (child == OTHER_PROTO)
+            continue;
+        size_t slot = walk->splices->list.count;
+        int64_t growth = walk->growth;
+        PUSH(walk->pool, walk->splices->list, (struct splice){0});
+        TRY(visit_message(walk, child, field.bytes, depth + 1));
+        if (walk->splices->list.count == slot + 1)
+            walk->splices->list.count = slot;
+        else
+            TRY(resize(walk, field, walk->growth - growth, slot));
+    }
+    return SNUG_OK;
+}
+
+snug_status snug_onnx_visit_references(struct pool *pool, const snug_model *model,
+                                       reference_fn visit, void *context, struct splices *splices,
+                                       snug_error *err)
+{
+    struct pb_span all = ((const struct onnx *)model->details)->file.wire.all;
+    struct walk walk = {pool, model, {.all = all}, all.at, visit, context, splices, 0, err};
+    TRY(visit_message(&walk, MODEL_PROTO, all, 0));
+    return snug_pb_status(&walk.wire, err);
+}

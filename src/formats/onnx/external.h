@@ -1,0 +1,31 @@
+/* Tensors whose elements lie in other files, and how the model's bytes change when those move. */
+#ifndef SNUG_FORMATS_ONNX_EXTERNAL_H
+#define SNUG_FORMATS_ONNX_EXTERNAL_H
+
+#include "formats/model.h"
+
+/* A tensor's `external_data`. A key that is absent is NULL. */
+struct data_reference {
+    const char *location, *offset, *length;
+};
+
+/* The bytes [at, end) of the model are written as `with`. */
+struct splice {
+    const uint8_t *at, *end;
+    struct bytes with;
+};
+
+/* In rising order, and none is empty. */
+struct splices {
+    VEC(struct splice) list;
+};
+
+/* To move the tensor, it gives the reference a new location, offset and length. */
+typedef snug_status (*reference_fn)(void *context, struct data_reference *reference);
+
+/* Visits the references in all graphs, attributes and functions. */
+snug_status snug_onnx_visit_references(struct pool *pool, const snug_model *model,
+                                       reference_fn visit, void *context, struct splices *splices,
+                                       snug_error *err);
+
+#endif
