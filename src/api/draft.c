@@ -54,9 +54,21 @@ bool snug_drafts_collide(const struct draft *a, const struct draft *b)
            a->parent.st_ino == b->parent.st_ino && strcmp(a->leaf, b->leaf) == 0;
 }
 
+/* Until it has the old file's owner and mode, a draft is private. */
 static mode_t mode_of(const struct draft *draft)
 {
-    return draft->exists ? draft->old.st_mode & 0777 : 0666;
+    return draft->exists ? 0600 : 0666;
+}
+
+static bool take_owner_and_mode(const struct draft *draft)
+{
+    struct stat own;
+    if (fstat(draft->descriptor, &own) != 0 ||
+        ((own.st_uid != draft->old.st_uid || own.st_gid != draft->old.st_gid) &&
+         fchown(draft->descriptor, draft->old.st_uid, draft->old.st_gid) != 0))
+        return false;
+    fchmod(draft->descriptor, draft->old.st_mode & 0777);
+    return true;
 }
 
 /* Makes a new file of that name, or gives the name to the open one. */
@@ -98,8 +110,7 @@ snug_status snug_open_draft(struct pool *pool, struct draft *draft, snug_error *
 #endif
     if (draft->descriptor < 0)
         TRY(name_draft(pool, draft, err));
-    if (draft->exists)
-        fchmod(draft->descriptor, mode_of(draft));
+    draft->is_copied = draft->exists && !take_owner_and_mode(draft);
     return SNUG_OK;
 }
 
@@ -148,8 +159,29 @@ static bool exchange(const struct draft *draft)
 #endif
 }
 
+/* Room is claimed first, so that a full disk leaves the old content. */
+static snug_status copy_into_place(struct draft *draft, snug_error *err)
+{
+    struct stat whole;
+    if (stat(draft->temporary, &whole) != 0 ||
+        (draft->descriptor = open(draft->destination, O_WRONLY | O_CLOEXEC)) < 0)
+        return cannot_write(draft, errno, err);
+#if _POSIX_ADVISORY_INFO > 0
+    int number = posix_fallocate(draft->descriptor, 0, whole.st_size);
+    if ((number == ENOSPC || number == EDQUOT) &&
+        ftruncate(draft->descriptor, draft->old.st_size) == 0)
+        return cannot_write(draft, number, err);
+#endif
+    if (!snug_copy_file(draft->temporary, snug_write_draft, draft) ||
+        ftruncate(draft->descriptor, whole.st_size) != 0)
+        draft->error = errno;
+    return snug_flush_draft(draft, err);
+}
+
 snug_status snug_publish_draft(struct draft *draft, bool may_be_withdrawn, snug_error *err)
 {
+    if (draft->is_copied)
+        return copy_into_place(draft, err);
     draft->was_exchanged =
         !draft->is_stream && may_be_withdrawn && draft->exists && exchange(draft);
     if (draft->is_stream || draft->was_exchanged)

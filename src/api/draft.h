@@ -16,6 +16,7 @@ struct draft {
     struct stat old, parent;
     bool exists;
     bool is_stream;     /* A pipe, a device or a file with no name: it cannot be replaced. */
+    bool is_copied;     /* Into the old file, whose owner or group a new one may not take. */
     bool was_exchanged; /* The old file is now the temporary one. */
     int descriptor, error;
 };

@@ -3,6 +3,7 @@
 import os
 import resource
 import select
+import shutil
 import signal
 import subprocess
 import sys
@@ -105,6 +106,38 @@ def test_a_replaced_file_keeps_its_mode_and_its_link():
     assert plan_of(EXAMPLE_CSV) == read_json("real.json")
     assert Path("plan.json").is_symlink()
     assert Path("real.json").stat().st_mode & 0o777 == 0o640
+
+
+needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="needs files of other users")
+
+
+def owner_and_mode(path):
+    about = os.stat(path)
+    return about.st_uid, about.st_gid, about.st_mode & 0o777
+
+
+@needs_root
+def test_a_replaced_file_keeps_its_owner_and_its_group():
+    write("plan.json", KEPT).chmod(0o640)
+    os.chown("plan.json", 1234, 5678)
+    assert plan_of(EXAMPLE_CSV)["buffers"]
+    assert owner_and_mode("plan.json") == (1234, 5678, 0o640)
+
+
+@needs_root
+@pytest.mark.parametrize("old", [KEPT, KEPT * 1000], ids=["shorter", "longer"])
+@pytest.mark.parametrize("owner", [(1234, 5678), (4321, 999)], ids=["a colleague", "another group"])
+def test_a_user_who_may_not_give_a_file_away_keeps_its_owner_too(owner, old):
+    wanted = plan_of(EXAMPLE_CSV)
+    write("plan.json", old).chmod(0o660)
+    os.chown("plan.json", *owner)
+    os.chmod(".", 0o777)
+    shutil.copy(PROGRAM, "snugfit")
+    command = ["./snugfit", "plan", "-", "-o", "plan.json"]
+    subprocess.run(command, input=EXAMPLE_CSV.read_bytes(), user=4321, group=5678, check=True)
+    assert read_json("plan.json") == wanted
+    assert owner_and_mode("plan.json") == (*owner, 0o660)
+    assert sorted(os.listdir()) == ["plan.json", "snugfit"]
 
 
 def test_a_named_pipe_is_written_and_not_replaced():
