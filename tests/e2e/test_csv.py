@@ -125,7 +125,6 @@ SAVED = {
     "further columns": each_line(lambda line: f"note,{line},,"),
     "decimals": CLEAN.replace("3072", "3072.0"),
     "thousands": CLEAN.replace("3072", '"3,072"'),
-    "german thousands": CLEAN.replace(",", ";").replace("3072", "3.072"),
 }
 
 

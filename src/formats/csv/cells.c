@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "formats/text/spelling.h"
+
 static const char NO_BREAK_SPACE[] = "\xc2\xa0";
 
 static size_t blank_at(const char *at, char delimiter)
@@ -82,6 +84,18 @@ size_t snug_heading_of(struct cell cell, const char *const *headings)
     while (headings[i] && !snug_spells(cell.begin, length_of(cell), headings[i]))
         i++;
     return i;
+}
+
+snug_status snug_refuse_misspelt_column(const struct rows *rows, const char *const *headings,
+                                        const char *absent, bool is_required, snug_error *err)
+{
+    FOR_EACH (const struct cell, cell, rows->cells)
+        if (!headings[snug_heading_of(*cell, headings)] &&
+            snug_misspells(cell->begin, length_of(*cell), absent, is_required))
+            return BAD_TEXT(rows->text, cell->begin, err,
+                            "the column %s is missing, but there is '%.*s': %s", absent,
+                            SHOWN_CELL(*cell), advice_on_slip(is_required));
+    return SNUG_OK;
 }
 
 /* As snug_find_header, for the row at which `rows` stands. */

@@ -28,6 +28,10 @@ unsigned snug_find_header(struct rows *rows, const char *const *headings);
 /* The index of the cell in `headings`; that of their NULL if it is not there. */
 size_t snug_heading_of(struct cell cell, const char *const *headings);
 
+/* In the header row: refuses a cell that is no heading, but looks like `absent`. */
+snug_status snug_refuse_misspelt_column(const struct rows *rows, const char *const *headings,
+                                        const char *absent, bool is_required, snug_error *err);
+
 /* Up to the last that is not empty; 0 in a blank row or a comment. */
 size_t snug_filled_cells(const struct rows *rows);
 
@@ -48,5 +52,8 @@ static inline size_t length_of(struct cell cell)
 {
     return (size_t)(cell.end - cell.begin);
 }
+
+/* The arguments for "%.*s". */
+#define SHOWN_CELL(cell) (int)(length_of(cell) < 60 ? length_of(cell) : 60), (cell).begin
 
 #endif

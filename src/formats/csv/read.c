@@ -45,6 +45,11 @@ struct reader {
 
 #define BAD_CELL(reader, at, ...) BAD_TEXT((reader)->rows.text, at, (reader)->err, __VA_ARGS__)
 
+static enum column column_of(size_t heading)
+{
+    return heading < COLUMN_COUNT ? (enum column)heading : ALIASED[heading - COLUMN_COUNT];
+}
+
 static snug_status read_header(struct reader *reader)
 {
     if (!snug_find_header(&reader->rows, HEADINGS))
@@ -59,13 +64,17 @@ static snug_status read_header(struct reader *reader)
             reader->width = i + 1;
         if (!HEADINGS[heading])
             continue;
-        enum column column =
-            heading < COLUMN_COUNT ? (enum column)heading : ALIASED[heading - COLUMN_COUNT];
+        enum column column = column_of(heading);
         if (reader->place[column])
             return BAD_CELL(reader, cell.begin, "two columns give %s", HEADINGS[column]);
         reader->place[column] = i + 1;
         reader->heading[column] = heading;
     }
+    for (size_t heading = 0; HEADINGS[heading]; heading++)
+        if (!reader->place[column_of(heading)])
+            TRY(snug_refuse_misspelt_column(&reader->rows, HEADINGS, HEADINGS[heading],
+                                            (size_t)column_of(heading) < REQUIRED_COLUMNS,
+                                            reader->err));
     for (size_t column = 0; column < REQUIRED_COLUMNS; column++)
         if (!reader->place[column])
             return BAD_CELL(reader, header, "the column %s is missing", HEADINGS[column]);
@@ -81,9 +90,9 @@ static struct cell cell_in(const struct reader *reader, enum column column)
 static snug_status bad_number(const struct reader *reader, enum column column, struct cell cell,
                               const char *trouble)
 {
-    return BAD_CELL(reader, cell.begin, "buffer '%.200s': its %s %s",
+    return BAD_CELL(reader, cell.begin, "buffer '%.200s': its %s %s%s%.*s",
                     reader->names.at[reader->names.count - 1], HEADINGS[reader->heading[column]],
-                    trouble);
+                    trouble, length_of(cell) ? ": " : "", SHOWN_CELL(cell));
 }
 
 static snug_status read_whole(const struct reader *reader, enum column column, struct cell cell,

@@ -2,18 +2,16 @@
 
 #include "base/arith.h"
 #include "formats/graph/reader.h"
+#include "formats/text/spelling.h"
 
 /* Such as "outputs". Taken for a plain value, the tensor would be overwritten without a word. */
 static const char *kind_nearly_spelt(const char *word)
 {
     static const char *const KINDS[] = {"input", "output",   "constant",
                                         "state", "external", "weight"};
-    const char *begin = word + strspn(word, " \t");
-    size_t length = strlen(begin);
-    while (length && strchr(" \t.sS", begin[length - 1]))
-        length--;
-    for (size_t i = 0; i < COUNT_OF(KINDS) && length < strlen(word); i++)
-        if (snug_spells(begin, length, KINDS[i]))
+    size_t length = strlen(word);
+    for (size_t i = 0; i < COUNT_OF(KINDS); i++)
+        if (!snug_spells(word, length, KINDS[i]) && snug_misspells(word, length, KINDS[i], false))
             return KINDS[i];
     return NULL;
 }
@@ -189,6 +187,10 @@ static snug_status read_graph(struct pool *scratch, snug_model *model, const str
     TRY(snug_json_open(&reader.json, &root));
     TRY(snug_json_format(&reader.json, root, 1));
     TRY(snug_json_members(&reader.json, root, "the graph", KEYS, 0, at));
+    /* An instance whose first key is misspelt ends up here. */
+    if (!at[TENSORS])
+        TRY(snug_json_members(&reader.json, root, "the file", (const char *[]){"problem", NULL}, 0,
+                              &item));
     if (!at[TENSORS])
         return BAD_JSON(&reader.json, root, "this is no graph file: it has no \"tensors\"%s",
                         at[MEMORIES]

@@ -82,6 +82,9 @@ static snug_status list_section(struct network *network, const struct inclusion 
     struct span backbone = snug_ini_value(cursor, "backbone");
     struct layer layer = {.section = cursor->section, .is_trainable = true};
     uint32_t earlier;
+    TRY(snug_ini_refuse_slips(cursor, "backbone", true));
+    if (backbone.begin)
+        TRY(snug_ini_refuse_slips(cursor, "trainable", false));
     TRY(snug_ini_flag(cursor, "trainable", &layer.is_trainable));
     if (file->outer)
         layer.is_trainable = file->is_trainable;

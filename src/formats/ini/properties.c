@@ -3,6 +3,7 @@
 
 #include "formats/ini/sections.h"
 #include "formats/text/number.h"
+#include "formats/text/spelling.h"
 
 static char lower_case(char c)
 {
@@ -33,8 +34,20 @@ const char *snug_ini_place(const struct cursor *cursor, const char *key)
     return value ? value : cursor->section->name.begin;
 }
 
+snug_status snug_ini_refuse_slips(struct cursor *cursor, const char *key, bool is_required)
+{
+    if (snug_ini_value(cursor, key).begin)
+        return SNUG_OK;
+    FOR_EACH (const struct property, other, cursor->section->properties)
+        if (snug_misspells(other->key.begin, span_length(other->key), key, false))
+            return REFUSE_AT(cursor, other->key.begin, "%s is missing, but there is '%.*s': %s",
+                             key, SHOWN(other->key), advice_on_slip(is_required));
+    return SNUG_OK;
+}
+
 snug_status snug_ini_require(struct cursor *cursor, const char *key)
 {
+    TRY(snug_ini_refuse_slips(cursor, key, true));
     return snug_ini_value(cursor, key).begin ? SNUG_OK : REFUSE(cursor, key, "%s is missing", key);
 }
 
@@ -97,8 +110,11 @@ snug_status snug_ini_whole(struct cursor *cursor, const char *key, struct span i
                            struct range range, int64_t *number)
 {
     struct decimal decimal;
-    if (!snug_read_decimal(item.begin, item.end, &decimal) ||
-        snug_decimal_to_whole(&decimal, number) || *number < range.least || *number > range.most)
+    bool is_number = snug_read_decimal(item.begin, item.end, &decimal);
+    if (is_number && decimal.is_ambiguous)
+        return REFUSE_AT(cursor, item.begin, "%s: '%.*s' " AMBIGUOUS, key, SHOWN(item));
+    if (!is_number || snug_decimal_to_whole(&decimal, number) || *number < range.least ||
+        *number > range.most)
         return REFUSE_AT(cursor, item.begin,
                          "%s: '%.*s' is not a whole number from %" PRId64 " to %" PRId64, key,
                          SHOWN(item), range.least, range.most);

@@ -63,6 +63,8 @@ struct span snug_ini_trim(struct span span);
 /* `begin` is NULL if the key is absent. */
 struct span snug_ini_value(const struct cursor *cursor, const char *key);
 const char *snug_ini_place(const struct cursor *cursor, const char *key);
+/* Where other keys are ignored: refuses one that looks like `key`, if that is absent. */
+snug_status snug_ini_refuse_slips(struct cursor *cursor, const char *key, bool is_required);
 snug_status snug_ini_require(struct cursor *cursor, const char *key);
 
 /* Lists of words have single spaces between them. Gives a position in one, or SNUG_NONE. */

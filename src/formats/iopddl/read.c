@@ -4,6 +4,7 @@
 
 #include "base/arith.h"
 #include "formats/iopddl/iopddl.h"
+#include "formats/text/spelling.h"
 
 /* The first five are the tables. */
 enum part {
@@ -45,6 +46,10 @@ struct reader {
     struct json_stream *stream;
     snug_error *err;
     struct place places[ROOT]; /* Line 0 for a part that has not come. */
+    struct slip {
+        struct place place;
+        char key[MAX_KEY];
+    } slips[ROOT]; /* For each part, an unknown key that looks like its own. */
     VEC(struct row *) tables[LIMIT];
     whole_vec numbers;
 };
@@ -111,16 +116,40 @@ static snug_status read_limit(struct reader *reader)
 
 static snug_status read_object(struct reader *reader, enum part object);
 
+static void note_slip(struct reader *reader, enum part object, const struct slip *slip)
+{
+    for (enum part part = 0; part < ROOT; part++)
+        if (PARTS[part].parent == object &&
+            snug_misspells(slip->key, strlen(slip->key), PARTS[part].key, part != LIMIT))
+            reader->slips[part] = *slip;
+}
+
+static snug_status require_part(const struct reader *reader, enum part part, struct place place)
+{
+    const char *object = PARTS[PARTS[part].parent].name;
+    const struct slip *slip = &reader->slips[part];
+    if (reader->places[part].line)
+        return SNUG_OK;
+    if (slip->place.line)
+        return BAD_PLACE(slip->place, reader->err, "%s has no \"%s\", but has \"%s\": %s", object,
+                         PARTS[part].key, slip->key, advice_on_slip(part != LIMIT));
+    return part == LIMIT
+               ? SNUG_OK
+               : BAD_PLACE(place, reader->err, "%s needs the key \"%s\"", object, PARTS[part].key);
+}
+
 static snug_status read_member(struct reader *reader, enum part object)
 {
-    char key[MAX_KEY];
-    enum part part = 0;
     struct place place = place_in(reader->stream);
-    TRY(within(reader, object, snug_stream_key(reader->stream, key)));
-    while (part < ROOT && (PARTS[part].parent != object || strcmp(PARTS[part].key, key) != 0))
+    struct slip read = {.place = place};
+    enum part part = 0;
+    TRY(within(reader, object, snug_stream_key(reader->stream, read.key)));
+    while (part < ROOT && (PARTS[part].parent != object || strcmp(PARTS[part].key, read.key) != 0))
         part++;
-    if (part == ROOT)
+    if (part == ROOT) {
+        note_slip(reader, object, &read);
         return within(reader, object, snug_stream_skip(reader->stream));
+    }
     if (reader->places[part].line)
         return BAD_PLACE(place, reader->err, "%s comes twice", PARTS[part].name);
     reader->places[part] = place;
@@ -139,9 +168,8 @@ static snug_status read_object(struct reader *reader, enum part object)
         TRY(within(reader, object, snug_stream_next(reader->stream, '}', &more)));
     }
     for (enum part part = 0; part < ROOT; part++)
-        if (PARTS[part].parent == object && part != LIMIT && !reader->places[part].line)
-            return BAD_PLACE(place, reader->err, "%s needs the key \"%s\"", PARTS[object].name,
-                             PARTS[part].key);
+        if (PARTS[part].parent == object)
+            TRY(require_part(reader, part, place));
     return SNUG_OK;
 }
 

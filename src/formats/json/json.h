@@ -20,7 +20,8 @@ struct json {
 
 snug_status snug_json_open(const struct json *json, json_value *root);
 
-/* Finds the values of `keys`, which ends with NULL. The first `required` must be there. */
+/* Finds the values of `keys`, which ends with NULL. The first `required` must be there.
+ * Other keys are ignored, but for a slip. */
 snug_status snug_json_members(const struct json *json, json_value object, const char *what,
                               const char *const *keys, size_t required, json_value *values);
 

@@ -4,6 +4,7 @@
 #include "base/arith.h"
 #include "formats/json/json.h"
 #include "formats/text/number.h"
+#include "formats/text/spelling.h"
 
 static const char *past_string(const char *at)
 {
@@ -124,11 +125,16 @@ static const char *list_words(struct pool *pool, const char *const *words)
     return listed;
 }
 
+static json_value value_of(json_value key)
+{
+    return skip_json_space(skip_json_space(past_string(key)) + 1);
+}
+
 snug_status snug_json_refuse_others(const struct json *json, json_value object, const char *what,
                                     const char *const *keys)
 {
     for (json_value key = *object == '{' ? first_inside(object) : NULL; key;
-         key = snug_json_next(skip_json_space(skip_json_space(past_string(key)) + 1))) {
+         key = snug_json_next(value_of(key))) {
         if (keys[find_word(key, keys)])
             continue;
         const char *listed = list_words(json->pool, keys);
@@ -139,22 +145,42 @@ snug_status snug_json_refuse_others(const struct json *json, json_value object, 
     return SNUG_OK;
 }
 
+/* An unknown key is ignored, unless it looks like one that is absent. */
+static snug_status refuse_slips(const struct json *json, json_value key, const char *what,
+                                const char *const *keys, size_t required, const json_value *values)
+{
+    for (; key; key = snug_json_next(value_of(key))) {
+        size_t length = (size_t)(past_string(key) - key);
+        if (keys[find_word(key, keys)])
+            continue;
+        for (size_t i = 0; keys[i]; i++)
+            if (!values[i] && snug_misspells(key + 1, length - 2, keys[i], i < required))
+                return BAD_JSON(json, key, "%s has no \"%s\", but has %.*s: %s", what, keys[i],
+                                (int)MIN(length, 200), key, advice_on_slip(i < required));
+    }
+    return SNUG_OK;
+}
+
 snug_status snug_json_members(const struct json *json, json_value object, const char *what,
                               const char *const *keys, size_t required, json_value *values)
 {
+    json_value first_unknown = NULL;
     for (size_t i = 0; keys[i]; i++)
         values[i] = NULL;
     if (*object != '{')
         return BAD_JSON(json, object, "%s must be an object", what);
     for (json_value key = first_inside(object); key;) {
-        json_value value = skip_json_space(skip_json_space(past_string(key)) + 1);
+        json_value value = value_of(key);
         size_t index = find_word(key, keys);
         if (keys[index] && values[index])
             return BAD_JSON(json, key, "%s has \"%s\" twice", what, keys[index]);
         if (keys[index] && !is_json_null(value))
             values[index] = value;
+        if (!keys[index] && !first_unknown)
+            first_unknown = key;
         key = snug_json_next(value);
     }
+    TRY(refuse_slips(json, first_unknown, what, keys, required, values));
     for (size_t i = 0; i < required; i++)
         if (!values[i])
             return BAD_JSON(json, object, "%s has no \"%s\"", what, keys[i]);
@@ -191,7 +217,9 @@ snug_status snug_json_signed(const struct json *json, json_value value, const ch
         return SNUG_OK;
     TRY(read_decimal(json, value, what, &decimal));
     const char *trouble = snug_decimal_to_whole(&decimal, whole);
-    return trouble ? BAD_JSON(json, value, "%s %s", what, trouble) : SNUG_OK;
+    return trouble ? BAD_JSON(json, value, "%s %s: %.*s", what, trouble,
+                              (int)MIN(past_value(value) - value, 40), value)
+                   : SNUG_OK;
 }
 
 snug_status snug_json_unsigned(const struct json *json, json_value value, const char *what,

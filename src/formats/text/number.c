@@ -37,6 +37,8 @@ bool snug_read_decimal(const char *begin, const char *end, struct decimal *decim
     const char *at = read_digits(begin, end, false, decimal);
     if (at == begin)
         return false;
+    decimal->is_ambiguous = at - begin <= 3 && *begin != '0' && end - at == 4 && *at == '.' &&
+                            is_digit(at[1]) && is_digit(at[2]) && is_digit(at[3]);
     if (at < end && *at == '.')
         at = read_digits(at + 1, end, true, decimal);
     if (at == end || (*at != 'e' && *at != 'E'))
@@ -54,6 +56,8 @@ const char *snug_decimal_to_whole(const struct decimal *decimal, int64_t *whole)
 {
     int places = decimal->count ? decimal->count + decimal->exponent : 0;
     uint64_t value = 0;
+    if (decimal->is_ambiguous)
+        return AMBIGUOUS;
     if (places > 19)
         return "is too large";
     for (int i = MAX(places, 0); i < decimal->count; i++)

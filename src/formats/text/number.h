@@ -9,8 +9,11 @@ struct decimal {
     int count;
     int exponent; /* The number is digits x 10^exponent. */
     bool negative;
-    bool inexact; /* A digit other than 0 found no room. */
+    bool inexact;      /* A digit other than 0 found no room. */
+    bool is_ambiguous; /* As a whole number: in 2.000 the point may separate thousands. */
 };
+
+#define AMBIGUOUS "could mean ones or thousands, so write it in digits alone"
 
 /* Reads all of [begin, end): a sign, digits, a point, an exponent. */
 bool snug_read_decimal(const char *begin, const char *end, struct decimal *decimal);

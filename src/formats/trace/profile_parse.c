@@ -70,7 +70,7 @@ static snug_status read_field(struct json_stream *stream, enum field field, stru
         int dropped = MIN(MAX(-decimal.exponent, 0), decimal.count);
         decimal.count -= dropped;
         decimal.exponent = MAX(decimal.exponent, 0);
-        decimal.inexact = false;
+        decimal.inexact = decimal.is_ambiguous = false;
     }
     event->has[field] = !snug_decimal_to_whole(&decimal, &event->values[field]);
     return SNUG_OK;

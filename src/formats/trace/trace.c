@@ -18,6 +18,8 @@ enum {
 static const char *const HEADINGS[] = {"event", "id",    "size",  "with",
                                        "lower", "begin", "start", NULL};
 
+#define NO_HEADER "no header names the columns event, id and size"
+
 struct reader {
     struct rows rows;
     snug_heap *heap;
@@ -29,11 +31,9 @@ struct reader {
 static snug_status read_header(struct reader *reader)
 {
     struct rows *rows = &reader->rows;
-    unsigned required = 1U << EVENT | 1U << ID | 1U << SIZE,
-             found = snug_find_header(rows, HEADINGS);
-    if ((found & required) != required)
-        return BAD_TEXT(rows->text, found ? rows->at : rows->text->begin, reader->err,
-                        "no header names the columns event, id and size");
+    if (!snug_find_header(rows, HEADINGS))
+        return BAD_TEXT(rows->text, rows->text->begin, reader->err, NO_HEADER);
+    const char *header = rows->at;
     TRY(snug_next_row(rows, reader->err));
     for (size_t i = 0; i < rows->cells.count; i++) {
         size_t heading = snug_heading_of(rows->cells.at[i], HEADINGS);
@@ -42,6 +42,14 @@ static snug_status read_header(struct reader *reader)
                             HEADINGS[heading]);
         if (heading < COLUMN_COUNT)
             reader->place[heading] = i + 1;
+    }
+    for (size_t column = 0; column < COLUMN_COUNT; column++) {
+        if (reader->place[column])
+            continue;
+        TRY(snug_refuse_misspelt_column(rows, HEADINGS, HEADINGS[column], column != WITH,
+                                        reader->err));
+        if (column != WITH)
+            return BAD_TEXT(rows->text, header, reader->err, NO_HEADER);
     }
     return SNUG_OK;
 }
@@ -54,8 +62,9 @@ static snug_status read_alloc(const struct reader *reader, const char *name, con
     if (!trouble && size >= 0)
         return snug_heap_alloc(reader->heap, name, (uint64_t)size, reader->err);
     *place = cell.begin;
-    return BAD_INPUT(reader->err, "buffer '%.200s': its size %s", name,
-                     trouble ? trouble : "is negative");
+    return BAD_INPUT(reader->err, "buffer '%.200s': its size %s%s%.*s", name,
+                     trouble ? trouble : "is negative", length_of(cell) ? ": " : "",
+                     SHOWN_CELL(cell));
 }
 
 static snug_status read_event(const struct reader *reader, const char **place)
@@ -120,7 +129,7 @@ static bool owns_text(const struct text *text)
     if (strstr(text->begin, "\"ph\"") && snug_starts_profile(text->begin, text->end))
         return true;
     unsigned found = snug_find_header(&(struct rows){.text = text}, HEADINGS);
-    return found & 1U << EVENT && !(found >> COLUMN_COUNT);
+    return found & (1U << EVENT | 1U << WITH) && !(found >> COLUMN_COUNT);
 }
 
 void snug_write_trace(const snug_heap *heap, struct out *out)
