@@ -6,8 +6,22 @@ import pytest
 
 sys.path.append(str(Path(__file__).resolve().parents[1] / "e2e"))
 
-if not os.environ.get("SNUGFIT_CMSIS_NN"):
-    collect_ignore_glob = ["*"]
+
+class Skipped(pytest.Item):
+    def runtest(self):
+        pytest.skip("needs SNUGFIT_CMSIS_NN, a build of CMSIS-NN (docs/tflite.md)")
+
+
+class WithoutLibrary(pytest.File):
+    """A module that cannot be imported without the library counts as one skipped test."""
+
+    def collect(self):
+        yield Skipped.from_parent(self, name="all")
+
+
+def pytest_pycollect_makemodule(module_path, parent):
+    if not os.environ.get("SNUGFIT_CMSIS_NN"):
+        return WithoutLibrary.from_parent(parent, path=module_path)
 
 
 @pytest.fixture(autouse=True)

@@ -2,6 +2,7 @@
 
 import os
 import random
+import shutil
 import subprocess
 from collections import defaultdict
 from dataclasses import dataclass
@@ -81,6 +82,9 @@ class Library:
 @pytest.fixture(scope="module", params=VARIANTS)
 def library(request, tmp_path_factory):
     compiler, emulator = TOOLS[request.param]
+    for tool in compiler[:1] + emulator[:1]:
+        if not shutil.which(tool):
+            pytest.skip(f"needs {tool}")
     program = tmp_path_factory.mktemp(request.param) / "harness"
     sources = [HERE / "harness.c", LIBRARIES / request.param / "libcmsis-nn.a"]
     output_of(*compiler, "-O1", f"-I{LIBRARIES}/Include", *sources, "-lm", "-o", program)
