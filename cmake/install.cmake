@@ -7,6 +7,9 @@ install(FILES LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR})
 install(EXPORT snugfit NAMESPACE snugfit:: FILE snugfit-targets.cmake DESTINATION ${package_dir})
 
 file(RELATIVE_PATH package_to_bin ${CMAKE_INSTALL_FULL_LIBDIR}/cmake/snugfit ${CMAKE_INSTALL_FULL_BINDIR})
+if(SKBUILD)
+  set(package_to_bin ../../../bin)
+endif()
 configure_file(cmake/snugfit-config.cmake.in snugfit-config.cmake @ONLY)
 write_basic_package_version_file(snugfit-config-version.cmake COMPATIBILITY AnyNewerVersion
                                  ARCH_INDEPENDENT)
@@ -27,4 +30,8 @@ if(SKBUILD)
   set_property(TARGET snugfit_shared PROPERTY VERSION)
   set_property(TARGET snugfit_shared PROPERTY SOVERSION)
   install(TARGETS snugfit_shared LIBRARY DESTINATION snugfit COMPONENT wheel)
+  # find_package looks beside each bin/ on PATH, so an active environment is enough.
+  install(FILES cmake/snugfit-plan.cmake ${PROJECT_BINARY_DIR}/snugfit-config.cmake
+                ${PROJECT_BINARY_DIR}/snugfit-config-version.cmake
+          DESTINATION ${SKBUILD_DATA_DIR}/share/cmake/snugfit COMPONENT wheel)
 endif()

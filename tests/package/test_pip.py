@@ -54,6 +54,17 @@ def install_and_use(folder, source, *options):
     assert run(folder / "bin/snugfit", "plan", model, cwd=folder).startswith(summary)
 
 
+def plan_in_a_cmake_build(folder, environment):
+    folder.mkdir()
+    (folder / "CMakeLists.txt").write_text(f"""cmake_minimum_required(VERSION 3.16)
+        project(firmware C)
+        find_package(snugfit REQUIRED)
+        snugfit_plan(planned MODEL "{ROOT}/examples/tiny_cnn.tflite" HEADER arena.h)""")
+    run("cmake", "-B", "build", cwd=folder, PATH=f"{environment}/bin:{os.environ['PATH']}")
+    run("cmake", "--build", "build", cwd=folder)
+    assert "TINY_CNN_TENSOR_BYTES" in (folder / "build/arena.h").read_text()
+
+
 def test_pip_installs_the_command_and_the_package(tmp_path):
     source = repository_of_the_working_tree(tmp_path / "source")
     install_and_use(tmp_path / "from_git", f"git+{source.as_uri()}", *QUICK_BUILD)
@@ -70,5 +81,7 @@ def test_pip_installs_the_command_and_the_package(tmp_path):
     with zipfile.ZipFile(wheel) as archive:
         names = [name for name in archive.namelist() if not name.endswith((".py", "/"))]
     files = sorted(Path(name).name for name in names if ".dist-info" not in name)
-    assert files == ["libsnugfit.so", "py.typed", "snugfit"]
+    package = [f"snugfit-{name}.cmake" for name in ("config-version", "config", "plan")]
+    assert files == ["libsnugfit.so", "py.typed", "snugfit", *package]
     install_and_use(tmp_path / "from_wheel", wheel)
+    plan_in_a_cmake_build(tmp_path / "firmware", tmp_path / "from_wheel")
