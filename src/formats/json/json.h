@@ -1,4 +1,4 @@
-/* JSON without a tree: the text is validated once, and a value is then a pointer into it.
+/* JSON without a tree: stream.h parses the text once, and a value is then a pointer into it.
  *
  * In the readers below, `what` names the value in messages. An absent value (NULL, as is a JSON
  * null) leaves the result as it was. */

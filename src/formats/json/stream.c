@@ -93,46 +93,73 @@ snug_status snug_stream_next(struct json_stream *stream, char closer, bool *more
     return next(stream, closer, more);
 }
 
-/* Moves from the backslash to the escape's last byte. Only \u can spell a letter. */
-static snug_status read_escape(struct json_stream *stream, char *c)
+/* Moves past the four digits of a \u escape, or to the first that is wrong. */
+static bool read_hex(const char **at, uint32_t *unit)
 {
     char digits[5] = "";
-    stream->at++;
-    if (!*stream->at || !strchr("\"\\/bfnrtu", *stream->at))
-        return expected(stream, "an escape, such as \\\\ for a backslash,");
-    if (*stream->at != 'u') {
-        *c = (char)(strchr("\"\\/", *stream->at) ? *stream->at : '?');
-        return SNUG_OK;
+    for (size_t i = 0; i < 4; i++, ++*at) {
+        if (!**at || !strchr("0123456789abcdefABCDEF", **at))
+            return false;
+        digits[i] = **at;
     }
-    for (size_t i = 0; i < 4; i++) {
-        digits[i] = *++stream->at;
-        if (!digits[i] || !strchr("0123456789abcdefABCDEF", digits[i]))
-            return expected(stream, "a hexadecimal digit");
-    }
-    unsigned long point = strtoul(digits, NULL, 16);
-    *c = (char)(point && point < 0x80 ? point : '?');
-    return SNUG_OK;
+    *unit = (uint32_t)strtoul(digits, NULL, 16);
+    return true;
 }
 
+bool snug_json_unescape(const char **at, char **to)
+{
+    static const char LETTERS[] = "\"\\/bfnrtu", MEANINGS[] = "\"\\/\b\f\n\r\t";
+    const char *letter = *++*at ? strchr(LETTERS, **at) : NULL;
+    uint32_t point, low;
+    if (!letter)
+        return false;
+    ++*at;
+    if (*letter != 'u') {
+        *(*to)++ = MEANINGS[letter - LETTERS];
+        return true;
+    }
+    if (!read_hex(at, &point))
+        return false;
+    if (point >> 10 == 0x36 && strncmp(*at, "\\u", 2) == 0) { /* A surrogate pair. */
+        const char *second = *at + 2;
+        if (read_hex(&second, &low) && low >> 10 == 0x37) {
+            point = 0x10000 + ((point & 0x3ff) << 10 | (low & 0x3ff));
+            *at = second;
+        }
+    }
+    *to = snug_put_utf8(*to, !point || point >> 11 == 0x1b ? 0xfffd : point);
+    return true;
+}
+
+/* Keeps as many of the string's bytes as there is room for. */
 static snug_status read_string(struct json_stream *stream, char *start, size_t room)
 {
-    for (size_t length = 0;;) {
-        stream->at++;
+    size_t length = 0;
+    for (stream->at++;;) {
         TRY(look_ahead(stream));
         char c = *stream->at;
-        if (c == '"') {
-            start[length] = '\0';
-            stream->at++;
-            return SNUG_OK;
-        }
+        if (c == '"')
+            break;
         if ((uint8_t)c < 0x20)
             return expected(stream, "the quote that closes the string");
+        if (c == '\\') {
+            char bytes[4], *end = bytes;
+            if (!snug_json_unescape(&stream->at, &end))
+                return expected(stream, stream->at[-1] == '\\'
+                                            ? "an escape, such as \\\\ for a backslash,"
+                                            : "a hexadecimal digit");
+            for (const char *byte = bytes; byte < end && length < room - 1; byte++)
+                start[length++] = *byte;
+            continue;
+        }
         stream->line_offset += (c & 0xc0) == 0x80; /* Columns count characters. */
-        if (c == '\\')
-            TRY(read_escape(stream, &c));
         if (length < room - 1)
             start[length++] = c;
+        stream->at++;
     }
+    start[length] = '\0';
+    stream->at++;
+    return SNUG_OK;
 }
 
 snug_status snug_stream_key(struct json_stream *stream, char key[MAX_KEY])
@@ -225,6 +252,14 @@ snug_status snug_stream_wholes(struct json_stream *stream, bool may_be_negative,
     return SNUG_OK;
 }
 
+/* A decimal may also have a zero in front, or no digit after its point. */
+static bool is_json_number(const char *at)
+{
+    at += *at == '-';
+    size_t digits = strspn(at, "0123456789");
+    return (*at != '0' || digits == 1) && (at[digits] != '.' || is_digit(at[digits + 1]));
+}
+
 static snug_status skip_scalar(struct json_stream *stream)
 {
     static const char *const WORDS[] = {"null", "true", "false"};
@@ -233,13 +268,15 @@ static snug_status skip_scalar(struct json_stream *stream)
     int length;
     if (*stream->at == '"')
         return read_string(stream, start, sizeof start);
-    for (size_t i = 0; i < COUNT_OF(WORDS); i++) {
+    for (size_t i = 0; i < COUNT_OF(WORDS) && !is_digit(*stream->at); i++) {
         if (strncmp(stream->at, WORDS[i], strlen(WORDS[i])) == 0) {
             stream->at += strlen(WORDS[i]);
             return SNUG_OK;
         }
     }
     TRY(read_decimal(stream, "a value", &decimal, &length));
+    if (!is_json_number(stream->at))
+        return expected(stream, "a number such as 7 or 0.5");
     stream->at += length;
     return SNUG_OK;
 }

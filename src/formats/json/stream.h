@@ -1,4 +1,5 @@
-/* JSON in one pass, for files too large to hold. Each call reads one value.
+/* The JSON parser. It makes one pass, so a file may be too large to hold. Each call reads one
+ * value.
  *
  * A fault in the text comes back with `line` and `column` set and only its cause in the message, so
  * that callers can say in front of it what they were reading. */
@@ -57,7 +58,7 @@ static inline snug_status placed(snug_status status, struct place place, snug_er
 snug_status snug_stream_enter(struct json_stream *stream, char opener, bool *more);
 snug_status snug_stream_next(struct json_stream *stream, char closer, bool *more);
 
-/* A member's key and its colon. Long keys are cut short, and only ASCII is kept as it was. */
+/* A member's key and its colon. Long keys are cut short. */
 snug_status snug_stream_key(struct json_stream *stream, char key[MAX_KEY]);
 
 /* Whether the object that comes next has the key, before any fault. */
@@ -65,6 +66,10 @@ bool snug_stream_finds_key(struct json_stream *stream, const char *key);
 
 /* A string or an integer as text, cut short as keys are; any other value gives "". */
 snug_status snug_stream_text(struct json_stream *stream, char *text, size_t room);
+
+/* Moves `at` past the escape that starts there, and `to` past its UTF-8, of up to 4 bytes. If the
+ * escape is wrong, `at` is left on the fault. */
+bool snug_json_unescape(const char **at, char **to);
 
 snug_status snug_stream_decimal(struct json_stream *stream, struct decimal *decimal);
 snug_status snug_stream_whole(struct json_stream *stream, bool may_be_negative, int64_t *whole);

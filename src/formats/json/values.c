@@ -1,10 +1,21 @@
-/* Reads values out of text that snug_json_open has passed. */
+/* Reads values out of text that the stream's parser has passed. */
 #include <string.h>
 
 #include "base/arith.h"
 #include "formats/json/json.h"
-#include "formats/text/number.h"
+#include "formats/json/stream.h"
 #include "formats/text/spelling.h"
+
+snug_status snug_json_open(const struct json *json, json_value *root)
+{
+    struct json_stream stream = snug_json_stream(json->text->begin, json->text->end, json->err);
+    TRY(snug_stream_peek(&stream));
+    *root = stream.at;
+    snug_status status = snug_stream_skip(&stream);
+    if (status == SNUG_OK)
+        status = snug_stream_finish(&stream);
+    return snug_locate(status, json->text, stream.at, json->err);
+}
 
 static const char *past_string(const char *at)
 {
@@ -54,39 +65,14 @@ snug_status snug_json_list(const struct json *json, json_value list, const char 
     return SNUG_OK;
 }
 
-static uint32_t hex_at(const char *at)
-{
-    uint32_t value = 0;
-    for (int i = 0; i < 4; i++)
-        value = value << 4 | (uint32_t)(is_digit(at[i]) ? at[i] - '0' : (at[i] | 0x20) - 'a' + 10);
-    return value;
-}
-
-/* `*at` is just past a backslash. */
-static uint32_t unescape(const char **at)
-{
-    static const char LETTERS[] = "\"\\/bfnrt", MEANINGS[] = "\"\\/\b\f\n\r\t";
-    char letter = *(*at)++;
-    if (letter != 'u')
-        return (uint32_t)MEANINGS[strchr(LETTERS, letter) - LETTERS];
-    uint32_t point = hex_at(*at);
-    *at += 4;
-    if (point >> 10 == 0x36 && (*at)[0] == '\\' && (*at)[1] == 'u' &&
-        hex_at(*at + 2) >> 10 == 0x37) {
-        point = 0x10000 + ((point & 0x3ff) << 10 | (hex_at(*at + 2) & 0x3ff));
-        *at += 6;
-    }
-    return !point || point >> 11 == 0x1b ? 0xfffd : point;
-}
-
 /* `to` has room for the quoted text. */
 static void decode_string(json_value value, char *to)
 {
     for (const char *at = value + 1; *at != '"';) {
-        if (*at++ == '\\')
-            to = snug_put_utf8(to, unescape(&at));
+        if (*at == '\\')
+            snug_json_unescape(&at, &to);
         else
-            *to++ = at[-1];
+            *to++ = *at++;
     }
     *to = '\0';
 }
