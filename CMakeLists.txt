@@ -84,6 +84,11 @@ if(SNUGFIT_ZLIB AND ZLIB_FOUND)
   endforeach()
 endif()
 
+if(APPLE) # Elsewhere iconv is part of libc.
+  target_link_libraries(snugfit_static PRIVATE iconv)
+  target_link_libraries(snugfit_shared PRIVATE iconv)
+endif()
+
 file(GLOB command_sources CONFIGURE_DEPENDS cli/*.c)
 add_executable(snugfit ${command_sources})
 target_link_libraries(snugfit PRIVATE snugfit_static)

@@ -21,6 +21,9 @@ file(RELATIVE_PATH lib_to_include ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_F
 if(with_zlib)
   set(zlib_flag -lz)
 endif()
+if(APPLE)
+  set(iconv_flag -liconv)
+endif()
 configure_file(cmake/snugfit.pc.in snugfit.pc @ONLY)
 install(FILES ${PROJECT_BINARY_DIR}/snugfit.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 

@@ -1,14 +1,11 @@
 #include "formats/text/text.h"
 
+#include <errno.h>
+#include <iconv.h>
 #include <string.h>
 
 #include "base/arith.h"
 #include "base/utf8.h"
-
-struct encoding {
-    size_t unit, mark; /* In bytes. */
-    bool big_endian;
-};
 
 char *snug_put_utf8(char *to, uint32_t code_point)
 {
@@ -37,66 +34,51 @@ bool snug_spells(const char *text, size_t length, const char *lower)
     return i == length && !lower[i];
 }
 
+struct encoding {
+    const char *name; /* NULL for UTF-8. */
+    const char *mark;
+    size_t mark_size;
+};
+
 static struct encoding encoding_of(struct bytes bytes)
 {
-    static const struct {
-        const char *mark;
-        struct encoding encoding;
-    } MARKS[] = {{"\xff\xfe\0\0", {4, 4, false}},
-                 {"\0\0\xfe\xff", {4, 4, true}},
-                 {"\xff\xfe", {2, 2, false}},
-                 {"\xfe\xff", {2, 2, true}},
-                 {"\xef\xbb\xbf", {1, 3, false}}};
-    for (size_t i = 0; i < COUNT_OF(MARKS); i++)
-        if (bytes.size >= MARKS[i].encoding.mark &&
-            memcmp(bytes.at, MARKS[i].mark, MARKS[i].encoding.mark) == 0)
-            return MARKS[i].encoding;
+    static const struct encoding MARKED[] = {{"UTF-32LE", "\xff\xfe\0\0", 4},
+                                             {"UTF-32BE", "\0\0\xfe\xff", 4},
+                                             {"UTF-16LE", "\xff\xfe", 2},
+                                             {"UTF-16BE", "\xfe\xff", 2},
+                                             {NULL, "\xef\xbb\xbf", 3}};
+    for (size_t i = 0; i < COUNT_OF(MARKED); i++)
+        if (bytes.size >= MARKED[i].mark_size &&
+            memcmp(bytes.at, MARKED[i].mark, MARKED[i].mark_size) == 0)
+            return MARKED[i];
     const uint8_t *at = bytes.at;
     if (bytes.size >= 4 && !at[0] != !at[1] && !at[0] == !at[2] && !at[1] == !at[3])
-        return (struct encoding){2, 0, !at[0]};
-    return (struct encoding){1, 0, false};
+        return (struct encoding){.name = at[0] ? "UTF-16LE" : "UTF-16BE"};
+    return (struct encoding){0};
 }
 
-static uint32_t unit_at(const uint8_t *at, struct encoding encoding)
-{
-    uint32_t unit = 0;
-    for (size_t i = 0; i < encoding.unit; i++)
-        unit = unit << 8 | at[encoding.big_endian ? i : encoding.unit - 1 - i];
-    return unit;
-}
-
-static uint32_t from_windows_1252(uint32_t byte)
-{
-    static const uint16_t HIGH[] = {0x20ac, 0x81,   0x201a, 0x192,  0x201e, 0x2026, 0x2020, 0x2021,
-                                    0x2c6,  0x2030, 0x160,  0x2039, 0x152,  0x8d,   0x17d,  0x8f,
-                                    0x90,   0x2018, 0x2019, 0x201c, 0x201d, 0x2022, 0x2013, 0x2014,
-                                    0x2dc,  0x2122, 0x161,  0x203a, 0x153,  0x9d,   0x17e,  0x178};
-    return byte >= 0x80 && byte < 0xa0 ? HIGH[byte - 0x80] : byte;
-}
-
-static snug_status transcode(struct pool *pool, struct bytes bytes, struct encoding encoding,
+static snug_status transcode(struct pool *pool, struct bytes bytes, const char *encoding,
                              struct text *text, snug_error *err)
 {
-    char *to;
-    NEED(to = snug_alloc(pool, bytes.size + 1, encoding.unit == 1 ? 3 : 2));
+    enum {
+        MOST_GROWTH = 3
+    };
+    char *from = (char *)text->begin, *to;
+    size_t left = (size_t)(text->end - text->begin), room = MOST_GROWTH * left;
+    NEED(to = snug_alloc(pool, left + 1, MOST_GROWTH));
+    iconv_t converter = iconv_open("UTF-8", encoding);
+    if ((intptr_t)converter == -1)
+        return BAD_INPUT(err, "%s: this system cannot read %s: save the file as UTF-8", text->name,
+                         encoding);
     text->begin = to;
-    for (size_t i = encoding.mark; i < bytes.size; i += encoding.unit) {
-        if (bytes.size - i < encoding.unit)
-            return BAD_INPUT(err, "%s: the text ends within a character: is it truncated?",
-                             text->name);
-        uint32_t point = unit_at(bytes.at + i, encoding);
-        if (encoding.unit == 1)
-            point = from_windows_1252(point);
-        if (encoding.unit == 2 && point >> 10 == 0x36 && bytes.size - i >= 4 &&
-            unit_at(bytes.at + i + 2, encoding) >> 10 == 0x37) {
-            i += 2;
-            point = 0x10000 + ((point & 0x3ff) << 10 | (unit_at(bytes.at + i, encoding) & 0x3ff));
-        }
-        if (!point || point > 0x10ffff || point >> 11 == 0x1b)
-            return BAD_INPUT(err, "%s: byte %zu is not text", text->name, i);
-        to = snug_put_utf8(to, point);
-    }
+    int trouble = iconv(converter, &from, &left, &to, &room) == (size_t)-1 ? errno : 0;
+    iconv_close(converter);
     text->end = to;
+    if (trouble == EINVAL)
+        return BAD_INPUT(err, "%s: the text ends within a character: is it truncated?", text->name);
+    if (trouble)
+        return BAD_INPUT(err, "%s: byte %zu is not text in %s: save the file as UTF-8", text->name,
+                         bytes.size - left, encoding);
     return SNUG_OK;
 }
 
@@ -104,11 +86,14 @@ snug_status snug_decode_text(struct pool *pool, const char *name, struct bytes b
                              struct text *text, snug_error *err)
 {
     struct encoding encoding = encoding_of(bytes);
-    const char *at = (const char *)bytes.at + encoding.mark;
+    const char *at = (const char *)bytes.at + encoding.mark_size;
     *text = (struct text){name, at, (const char *)bytes.at + bytes.size};
-    for (size_t length = 1; encoding.unit == 1 && *at && length; at += length)
+    for (size_t length = 1; !encoding.name && *at && length; at += length)
         length = snug_utf8_length(at);
-    return at == text->end ? SNUG_OK : transcode(pool, bytes, encoding, text, err);
+    if (encoding.name || *at)
+        TRY(transcode(pool, bytes, encoding.name ? encoding.name : "WINDOWS-1252", text, err));
+    const char *nul = memchr(text->begin, 0, (size_t)(text->end - text->begin));
+    return nul ? BAD_TEXT(text, nul, err, "a NUL is not text") : SNUG_OK;
 }
 
 static bool continues_character(char c)
