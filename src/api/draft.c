@@ -11,8 +11,6 @@ enum {
     MAX_LINKS = 40
 };
 
-#define OWN_DESCRIPTORS "/proc/self/fd"
-
 static snug_status cannot_write(const struct draft *draft, int number, snug_error *err)
 {
     return snug_system_error(draft->path, "write it", number, err);
@@ -54,12 +52,6 @@ bool snug_drafts_collide(const struct draft *a, const struct draft *b)
            a->parent.st_ino == b->parent.st_ino && strcmp(a->leaf, b->leaf) == 0;
 }
 
-/* Until it has the old file's owner and mode, a draft is private. */
-static mode_t mode_of(const struct draft *draft)
-{
-    return draft->exists ? 0600 : 0666;
-}
-
 static bool take_owner_and_mode(const struct draft *draft)
 {
     struct stat own;
@@ -71,45 +63,25 @@ static bool take_owner_and_mode(const struct draft *draft)
     return true;
 }
 
-/* Makes a new file of that name, or gives the name to the open one. */
-static bool claim(struct draft *draft, const char *name)
-{
-    char open_file[sizeof OWN_DESCRIPTORS "/-2147483648"];
-    if (draft->descriptor < 0) {
-        draft->descriptor = open(name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode_of(draft));
-        return draft->descriptor >= 0;
-    }
-    snprintf(open_file, sizeof open_file, OWN_DESCRIPTORS "/%d", draft->descriptor);
-    return linkat(AT_FDCWD, open_file, AT_FDCWD, name, AT_SYMLINK_FOLLOW) == 0;
-}
-
-static snug_status name_draft(struct pool *pool, struct draft *draft, snug_error *err)
-{
-    for (unsigned attempt = 0;; attempt++) {
-        const char *name =
-            snug_format(pool, "%ssnugfit-%ld-%u", draft->folder, (long)getpid(), attempt);
-        NEED(name);
-        if (claim(draft, name)) {
-            draft->temporary = name;
-            return SNUG_OK;
-        }
-        if (errno != EEXIST)
-            return cannot_write(draft, errno, err);
-    }
-}
-
 snug_status snug_open_draft(struct pool *pool, struct draft *draft, snug_error *err)
 {
     if (draft->is_stream) {
         draft->descriptor = open(draft->path, O_WRONLY | O_CLOEXEC);
         return draft->descriptor >= 0 ? SNUG_OK : cannot_write(draft, errno, err);
     }
-#ifdef O_TMPFILE
-    if (access(OWN_DESCRIPTORS, X_OK) == 0)
-        draft->descriptor = open(draft->folder, O_TMPFILE | O_WRONLY | O_CLOEXEC, mode_of(draft));
-#endif
+    /* mkstemp would not do, since a new file must get its mode from the umask. One that replaces
+     * another is private until it has that one's owner and mode. */
+    const char *name;
+    unsigned attempt = 0;
+    do {
+        NEED(name =
+                 snug_format(pool, "%ssnugfit-%ld-%u", draft->folder, (long)getpid(), attempt++));
+        draft->descriptor =
+            open(name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, draft->exists ? 0600 : 0666);
+    } while (draft->descriptor < 0 && errno == EEXIST);
     if (draft->descriptor < 0)
-        TRY(name_draft(pool, draft, err));
+        return cannot_write(draft, errno, err);
+    draft->temporary = name;
     draft->is_copied = draft->exists && !take_owner_and_mode(draft);
     return SNUG_OK;
 }
@@ -129,34 +101,16 @@ bool snug_write_draft(void *context, const void *data, size_t size)
     return true;
 }
 
-/* Without the sync, a power cut could take both the old file and the new. */
-snug_status snug_flush_draft(struct draft *draft, snug_error *err)
+snug_status snug_close_draft(struct draft *draft, snug_error *err)
 {
+    /* Without the sync, a power cut could take both the old file and the new. */
     if (!draft->error && draft->exists && !draft->is_stream && fsync(draft->descriptor) != 0 &&
         errno != EINVAL && errno != ENOTSUP)
         draft->error = errno;
-    return draft->error ? cannot_write(draft, draft->error, err) : SNUG_OK;
-}
-
-snug_status snug_close_draft(struct pool *pool, struct draft *draft, snug_error *err)
-{
-    if (draft->descriptor < 0)
-        return SNUG_OK;
-    if (!draft->is_stream && !draft->temporary)
-        TRY(name_draft(pool, draft, err));
-    int result = close(draft->descriptor);
+    if (close(draft->descriptor) != 0 && !draft->error)
+        draft->error = errno;
     draft->descriptor = -1;
-    return result == 0 ? SNUG_OK : cannot_write(draft, errno, err);
-}
-
-static bool exchange(const struct draft *draft)
-{
-#ifdef RENAME_EXCHANGE
-    return !renameat2(AT_FDCWD, draft->temporary, AT_FDCWD, draft->destination, RENAME_EXCHANGE);
-#else
-    (void)draft;
-    return false;
-#endif
+    return draft->error ? cannot_write(draft, draft->error, err) : SNUG_OK;
 }
 
 /* Room is claimed first, so that a full disk leaves the old content. */
@@ -175,28 +129,22 @@ static snug_status copy_into_place(struct draft *draft, snug_error *err)
     if (!snug_copy_file(draft->temporary, snug_write_draft, draft) ||
         ftruncate(draft->descriptor, whole.st_size) != 0)
         draft->error = errno;
-    return snug_flush_draft(draft, err);
+    return snug_close_draft(draft, err);
 }
 
-snug_status snug_publish_draft(struct draft *draft, bool may_be_withdrawn, snug_error *err)
+snug_status snug_publish_draft(struct draft *draft, snug_error *err)
 {
+    if (draft->is_stream)
+        return SNUG_OK;
     if (draft->is_copied)
         return copy_into_place(draft, err);
-    draft->was_exchanged =
-        !draft->is_stream && may_be_withdrawn && draft->exists && exchange(draft);
-    if (draft->is_stream || draft->was_exchanged)
+    if (rename(draft->temporary, draft->destination) == 0) {
+        draft->temporary = NULL;
         return SNUG_OK;
-    if (rename(draft->temporary, draft->destination) != 0)
-        return snug_system_error(draft->path, "replace it", errno, err);
-    draft->temporary = NULL;
-    return SNUG_OK;
-}
-
-bool snug_withdraw_draft(struct draft *draft)
-{
-    if (draft->exists)
-        return draft->is_stream || (draft->was_exchanged && exchange(draft));
-    return unlink(draft->destination) == 0;
+    }
+    return errno == EBUSY /* The file is a mount point, as one given to a container is. */
+               ? copy_into_place(draft, err)
+               : snug_system_error(draft->path, "replace it", errno, err);
 }
 
 void snug_discard_draft(struct draft *draft)

@@ -15,9 +15,8 @@ struct draft {
     const char *temporary;   /* A name of ours to remove, or NULL. */
     struct stat old, parent;
     bool exists;
-    bool is_stream;     /* A pipe, a device or a file with no name: it cannot be replaced. */
-    bool is_copied;     /* Into the old file, whose owner or group a new one may not take. */
-    bool was_exchanged; /* The old file is now the temporary one. */
+    bool is_stream; /* A pipe, a device or a file with no name: it cannot be replaced. */
+    bool is_copied; /* Into the old file, whose owner or group a new one may not take. */
     int descriptor, error;
 };
 
@@ -27,17 +26,12 @@ struct draft {
 snug_status snug_locate_draft(struct pool *pool, struct draft *draft, snug_error *err);
 bool snug_drafts_collide(const struct draft *a, const struct draft *b);
 
-/* Where the system allows, the draft has no name until it is closed, so a kill leaves nothing. */
 snug_status snug_open_draft(struct pool *pool, struct draft *draft, snug_error *err);
 /* A sink, whose context is the draft. It sets `error`. */
 bool snug_write_draft(void *context, const void *data, size_t size);
-snug_status snug_flush_draft(struct draft *draft, snug_error *err);
-snug_status snug_close_draft(struct pool *pool, struct draft *draft, snug_error *err);
+snug_status snug_close_draft(struct draft *draft, snug_error *err);
 
-snug_status snug_publish_draft(struct draft *draft, bool may_be_withdrawn, snug_error *err);
-/* Whether the destination is as it was before. */
-bool snug_withdraw_draft(struct draft *draft);
-
+snug_status snug_publish_draft(struct draft *draft, snug_error *err);
 void snug_discard_draft(struct draft *draft);
 
 #endif

@@ -6,10 +6,6 @@
 #include "api/external_data.h"
 #include "base/arith.h"
 
-enum {
-    MAX_OPEN_DRAFTS = 64
-};
-
 struct content {
     const struct writer *writer;
     snug_output output;
@@ -64,24 +60,20 @@ static snug_status fill(struct saving *saving, size_t index)
         snug_error_prefix(err, "%s: ", draft->path);
         return status;
     }
-    TRY(snug_flush_draft(draft, err));
-    if (draft->is_stream || index >= MAX_OPEN_DRAFTS)
-        TRY(snug_close_draft(&saving->pool, draft, err));
-    return SNUG_OK;
+    return snug_close_draft(draft, err);
 }
 
 static snug_status publish(struct saving *saving)
 {
-    struct draft *drafts = saving->drafts.at;
-    size_t count = saving->drafts.count, done = 0;
-    snug_status status = SNUG_OK;
-    while (done < count &&
-           (status = snug_publish_draft(&drafts[done], done + 1 < count, &saving->err)) == SNUG_OK)
-        done++;
-    while (status != SNUG_OK && done--)
-        if (!snug_withdraw_draft(&drafts[done]))
-            snug_error_prefix(&saving->err, "%s was written, but ", drafts[done].path);
-    return status;
+    for (size_t i = 0; i < saving->drafts.count; i++) {
+        snug_status status = snug_publish_draft(&saving->drafts.at[i], &saving->err);
+        if (status == SNUG_OK)
+            continue;
+        while (i--)
+            snug_error_prefix(&saving->err, "%s was written, but ", saving->drafts.at[i].path);
+        return status;
+    }
+    return SNUG_OK;
 }
 
 static snug_status save(struct saving *saving)
@@ -92,8 +84,6 @@ static snug_status save(struct saving *saving)
         for (size_t i = 0; i < saving->drafts.count; i++)
             if (saving->drafts.at[i].is_stream == streams)
                 TRY(fill(saving, i));
-    for (size_t i = 0; i < saving->drafts.count; i++)
-        TRY(snug_close_draft(&saving->pool, &saving->drafts.at[i], &saving->err));
     return publish(saving);
 }
 

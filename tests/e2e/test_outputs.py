@@ -6,7 +6,6 @@ import select
 import shutil
 import signal
 import subprocess
-import sys
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -189,7 +188,6 @@ def stalled_on_a_pipe():
         process.stdin.close()
         assert select.select([reader], [], [], PATIENCE_SECONDS)[0]
         yield process, reader
-    assert folder() == {"old.json": KEPT}
 
 
 def test_a_named_pipe_that_closes_is_an_error():
@@ -197,14 +195,16 @@ def test_a_named_pipe_that_closes_is_an_error():
         reader.close()
         assert b"pipe.csv: cannot write it: Broken pipe" in process.stderr.read()
     assert process.returncode == BAD_INPUT
+    assert folder() == {"old.json": KEPT}
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="needs files that have no name")
 @pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGTERM])
-def test_a_kill_in_the_middle_of_writing_changes_nothing(number):
+def test_a_kill_in_the_middle_of_writing_changes_no_output(number):
     with stalled_on_a_pipe() as (process, _):
         process.send_signal(number)
         assert process.wait(PATIENCE_SECONDS) == -number
+    assert Path("old.json").read_bytes() == KEPT
+    assert not Path("new.h").exists()
 
 
 def test_a_pipe_gets_nothing_from_a_run_that_fails():

@@ -29,7 +29,7 @@ if(SNUGFIT_ZLIB AND ZLIB_FOUND)
   target_compile_definitions(test_support PRIVATE SNUG_WITH_ZLIB)
 endif()
 target_link_options(test_failures PRIVATE LINKER:--wrap=realloc,--wrap=pthread_create)
-target_link_options(test_saving PRIVATE LINKER:--wrap=rename,--wrap=fsync,--wrap=access)
+target_link_options(test_saving PRIVATE LINKER:--wrap=rename,--wrap=fsync)
 
 # test_failures watches realloc. These would allocate behind the caller's allocator too.
 set(allocating malloc calloc reallocarray aligned_alloc posix_memalign strn?dup v?asprintf qsort

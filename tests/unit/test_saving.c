@@ -1,7 +1,6 @@
 /* Saving when the system fails at the worst moment. */
 #include <dirent.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/resource.h>
@@ -20,26 +19,20 @@ static snug_error err;
 static char folder[] = "saving-XXXXXX";
 
 static struct {
-    bool rename, sync, by_kill, proc;
+    int rename; /* Its errno. */
+    bool sync, by_kill;
 } fails;
 
 /* The linker sends the library's calls here. */
 /* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
 int __real_rename(const char *from, const char *to),
     __wrap_rename(const char *from, const char *to);
-int __real_access(const char *path, int mode), __wrap_access(const char *path, int mode);
 int __wrap_fsync(int descriptor);
 
 int __wrap_rename(const char *from, const char *to)
 {
-    errno = EPERM;
+    errno = fails.rename;
     return fails.rename && strcmp(to, "last.csv") == 0 ? -1 : __real_rename(from, to);
-}
-
-int __wrap_access(const char *path, int mode)
-{
-    return fails.proc && strncmp(path, "/proc", strlen("/proc")) == 0 ? -1
-                                                                      : __real_access(path, mode);
 }
 
 int __wrap_fsync(int descriptor)
@@ -92,33 +85,34 @@ static void require_no_change(void)
     assert_int_equal(count_files(false), 2);
 }
 
-static void skip_without_linux_calls(void)
+TEST(a_failed_rename_names_the_files_before_it)
 {
-    int nameless = open(".", O_TMPFILE | O_WRONLY, 0600);
-    if (nameless < 0 || close(nameless) ||
-        renameat2(AT_FDCWD, "old.json", AT_FDCWD, "last.csv", RENAME_EXCHANGE))
-        skip();
+    fails.rename = EPERM;
+    REFUSED(save(), SNUG_IO_ERROR,
+            "old.json was written, but new.h was written, but last.csv: cannot replace it");
+    assert_true(is_kept("last.csv"));
+    assert_int_equal(count_files(false), 3);
 }
 
-TEST(a_failed_rename_takes_back_those_before_it)
+TEST(a_mount_point_is_written_in_place)
 {
-    skip_without_linux_calls();
-    fails.rename = true;
-    REFUSED(save(), SNUG_IO_ERROR, "last.csv: cannot replace it");
-    require_no_change();
+    fails.rename = EBUSY;
+    OK(save());
+    assert_false(is_kept("old.json") || is_kept("last.csv"));
+    assert_int_equal(count_files(false), 3);
 }
 
 TEST(a_sharding_and_its_device_files_are_saved_together)
 {
     snug_mesh mesh = {sizeof mesh, (uint32_t[]){2}, 1, false};
     snug_sharded *sharded;
-    skip_without_linux_calls();
     OK(snug_model_shard(model, &mesh, NULL, &sharded, NULL));
-    fails.rename = true;
-    REFUSED(snug_sharded_save(model, sharded, PATHS, 1, "graph.json", "last.csv", &err),
-            SNUG_IO_ERROR, "last.csv: cannot replace it");
+    fails.sync = true;
+    REFUSED(snug_sharded_save(model, sharded, (const char *[]){"new.json"}, 1, "graph.json",
+                              "last.csv", &err),
+            SNUG_IO_ERROR, "last.csv: cannot write it");
     require_no_change();
-    fails.rename = false;
+    fails.sync = false;
     REFUSED(snug_sharded_save(model, sharded, PATHS, 1, "old.json", NULL, &err), SNUG_BAD_INPUT,
             "old.json is the same file");
     OK(snug_sharded_save(model, sharded, PATHS, 1, "graph.json", "last.csv", NULL));
@@ -134,28 +128,17 @@ TEST(a_full_disk_may_show_only_at_the_sync)
     require_no_change();
 }
 
-TEST(drafts_have_names_where_they_must)
-{
-    fails.proc = fails.sync = true;
-    REFUSED(save(), SNUG_IO_ERROR, "old.json: cannot write it");
-    require_no_change();
-    fails.sync = false;
-    OK(save());
-    assert_false(is_kept("old.json") || is_kept("last.csv"));
-    assert_int_equal(count_files(false), 3);
-}
-
-TEST(a_kill_while_writing_leaves_nothing)
+TEST(a_kill_while_writing_changes_no_output)
 {
     int status;
-    skip_without_linux_calls();
     pid_t child = fork();
     fails.by_kill = true;
     if (child == 0)
         _exit((int)snug_model_save(model, plan, PATHS + 1, 2, NULL));
     assert_int_equal(waitpid(child, &status, 0), child);
     assert_true(WIFSIGNALED(status));
-    require_no_change();
+    assert_true(is_kept("last.csv"));
+    assert_int_not_equal(access("new.h", F_OK), 0);
 }
 
 TEST(a_limit_on_file_sizes_is_an_error_and_no_signal)
@@ -198,11 +181,11 @@ TEST(there_may_be_more_outputs_than_descriptors)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test_setup(a_failed_rename_takes_back_those_before_it, lay_out),
+        cmocka_unit_test_setup(a_failed_rename_names_the_files_before_it, lay_out),
         cmocka_unit_test_setup(a_sharding_and_its_device_files_are_saved_together, lay_out),
         cmocka_unit_test_setup(a_full_disk_may_show_only_at_the_sync, lay_out),
-        cmocka_unit_test_setup(drafts_have_names_where_they_must, lay_out),
-        cmocka_unit_test_setup(a_kill_while_writing_leaves_nothing, lay_out),
+        cmocka_unit_test_setup(a_mount_point_is_written_in_place, lay_out),
+        cmocka_unit_test_setup(a_kill_while_writing_changes_no_output, lay_out),
         cmocka_unit_test_setup(a_limit_on_file_sizes_is_an_error_and_no_signal, lay_out),
         cmocka_unit_test_setup(one_file_takes_one_output, lay_out),
         cmocka_unit_test_setup(there_may_be_more_outputs_than_descriptors, lay_out),
