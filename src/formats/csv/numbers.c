@@ -38,9 +38,8 @@ const char *snug_cell_whole(struct cell cell, char delimiter, int64_t *whole)
         if (!remove_commas(cell, plain) ||
             !snug_read_decimal(plain, plain + strlen(plain), &decimal))
             return "is not a number in plain digits";
-        /* Unless commas separate the cells, this one may be a decimal comma. */
-        if (delimiter != ',' && length_of(cell) == strlen(plain) + 1 &&
-            memcmp(cell.end - 4, ",000", 4) == 0)
+        /* Unless commas separate the cells, a single one may be a decimal comma. */
+        if (delimiter != ',' && length_of(cell) == strlen(plain) + 1 && !strchr(plain, '.'))
             return AMBIGUOUS;
     }
     if (decimal.exponent > 0 && decimal.count > 2 && decimal.count + decimal.exponent <= 19)

@@ -52,6 +52,10 @@ bool snug_misspells(const char *typed, size_t length, const char *known, bool is
     static const char *const OTHERS[] = {
         "axis",  "cell",  "calls", "hit",   "names", "ready",   "share",    "sharding", "sources",
         "stage", "stats", "stale", "types", "trans", "overlap", "overlaps", "count",    NULL};
+    /* Spares a large file with keys of its own nearly all the work. */
+    char first = (char)(length ? *typed | 0x20 : 0);
+    if (!is_required && first >= 'a' && first <= 'z' && first != known[0] && first != known[1])
+        return false;
     struct word a = letters_of(typed, length), b = letters_of(known, strlen(known));
     if (is_required)
         return is_within(a.at, b.at, b.length < 4 ? 1 : 2) || strncmp(a.at, b.at, b.length) == 0;
