@@ -41,7 +41,10 @@ def misspelt(source, right, wrong):
             ("inputs", wrong)
             for wrong in ["input", "Inputs", "inptus", "imputs", "nputs", "inputs "]
         ),
+        ("inputs", "onputs"),
         ("outputs", "ouputs"),
+        ("effects", "affects"),
+        ("kind", "lind"),
         ("inplace", "in_place"),
         ("effects", "effect"),
         ("align", "alignment"),
@@ -62,6 +65,11 @@ def test_a_key_of_a_graph(right, wrong):
 def test_a_kind_of_tensor(right, wrong):
     message = refusal("plan", misspelt(write("graph.json", GRAPH), right, wrong))
     assert f"no kind '{wrong}': write '{right}'" in message
+
+
+def test_a_call_is_not_lost():
+    message = refusal("plan", misspelt(STORED / "graph-1.json", "call", "calls"))
+    assert 'has no "call", but has "calls"' in message
 
 
 def test_keys_of_ones_own_are_ignored():
@@ -105,6 +113,7 @@ def test_a_key_of_an_instance(right, wrong):
     [
         *((CSV, "alignment", wrong) for wrong in ["align", "allignement", "Alignment_bytes"]),
         (CSV, "offset", "ofset"),
+        (CSV, "offset", "iffset"),
         (CSV, "gaps", "gap"),
         (CSV, "upper", "uper"),
         (CSV, "size", "size (bytes)"),

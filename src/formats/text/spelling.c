@@ -50,19 +50,23 @@ bool snug_misspells(const char *typed, size_t length, const char *known, bool is
                                              "alignbytes", "alignmentbytes", NULL};
     /* Words of the field that lie close to a key by chance. */
     static const char *const OTHERS[] = {
-        "axis",  "cell",  "calls", "hit",   "names", "ready",   "share",    "sharding", "sources",
-        "stage", "stats", "stale", "types", "trans", "overlap", "overlaps", "count",    NULL};
+        "axis",  "bind",  "caps",    "cell",     "count", "heads", "hit",      "host",
+        "maps",  "names", "overlap", "overlaps", "ready", "share", "sharding", "sources",
+        "stage", "stale", "stats",   "trans",    "types", NULL};
     /* Spares a large file with keys of its own nearly all the work. */
-    char first = (char)(length ? *typed | 0x20 : 0);
-    if (!is_required && first >= 'a' && first <= 'z' && first != known[0] && first != known[1])
+    char first = (char)(length > 1 ? *typed | 0x20 : 0);
+    if (!is_required && first >= 'a' && first <= 'z' && first != known[0] && first != known[1] &&
+        (typed[1] | 0x20) != known[1])
         return false;
     struct word a = letters_of(typed, length), b = letters_of(known, strlen(known));
     if (is_required)
         return is_within(a.at, b.at, b.length < 4 ? 1 : 2) || strncmp(a.at, b.at, b.length) == 0;
     if (strcmp(a.at, b.at) == 0 || (is_among(a.at, ALIGNMENTS) && is_among(b.at, ALIGNMENTS)))
         return true;
-    /* A new first letter makes another word, as in "dtype"; a lost or late one does not. */
+    /* One more letter in front makes another word, as in "dtype"; a wrong, lost or late one does
+     * not. */
     bool starts_alike = a.at[0] == b.at[0] || strcmp(a.at, b.at + 1) == 0 ||
+                        (a.length && strcmp(a.at + 1, b.at + 1) == 0) ||
                         (a.at[0] == b.at[1] && a.at[1] == b.at[0]);
     bool is_cut_short = a.length >= 5 && strncmp(a.at, b.at, a.length) == 0;
     return b.length >= 4 && starts_alike &&
