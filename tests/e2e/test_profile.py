@@ -112,6 +112,13 @@ def test_names_tell_the_innermost_scope_and_the_outermost_operator():
     ]
 
 
+def test_a_name_keeps_its_escaped_characters():
+    name = "é层😀"
+    text = json.dumps([{"ph": "X", **span(0, 9, name, "user_annotation")}, memory(1, 16, 1)])
+    assert text.isascii()
+    assert lives(write("escaped.json", text))[0][0] == f"{name}#0"
+
+
 def test_events_without_their_other_half():
     source = profile(
         memory(1, 16, 100),

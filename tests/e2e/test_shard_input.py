@@ -75,7 +75,7 @@ def test_an_instance_may_be_empty():
         ("[80, 45, 40]", "[80, ^-45, 40]", "nodes.costs[2][1]: -45 is negative"),
         ("[100, 50]", "[100, ^0.5]", "nodes.usages[1][1]: 0.5 is not a whole number"),
         ("[100, 50]", '[^"100", 50]', "nodes.usages[1][0]: a whole number should come"),
-        ("[100, 50]", "[100, ^]", "nodes.usages[1][1]: a whole number should come"),
+        ("[100, 50]", "[100, ^]", "nodes.usages[1][1]: JSON allows no comma"),
         ("[100, 50]", "^100", "nodes.usages[1]: a list should come"),
         ("[100, 50]", "^[100]", "nodes.usages[1]: its length is 1, but nodes.costs[1] has"),
         ("1000000000000000000", f"^{2**63}", f"edges.costs[2][4]: {2**63} is"),

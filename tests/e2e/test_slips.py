@@ -174,3 +174,18 @@ def test_a_point_that_may_separate_thousands(text, number):
 def test_no_other_separator_is_guessed_at(number):
     message = refusal("plan", write("bad.csv", f"id;lower;upper;size\na;0;1;{number}\n"))
     assert message.splitlines()[0].endswith(f": {number}")
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        ("]", ",]", "no comma before ']'"),
+        ("}", ",\n}", "no comma before '}'"),
+        ("[", "[ // a note\n", "no comments"),
+    ],
+)
+@pytest.mark.parametrize("command", ["plan", "shard"])
+def test_what_json_forbids_is_named(command, old, new, cause):
+    text = INSTANCE if command == "shard" else EXAMPLE_GRAPH.read_text()
+    before, _, after = text.rpartition(old)
+    assert cause in refusal(command, write("bad.json", before + new + after))

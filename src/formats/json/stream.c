@@ -63,7 +63,9 @@ static snug_status expected(const struct json_stream *stream, const char *what)
     if (stream->at == stream->end)
         return BAD_PLACE(place_in(stream), stream->err,
                          "the file ends where %s should come: is it truncated?", what);
-    return BAD_PLACE(place_in(stream), stream->err, "%s should come here", what);
+    bool is_comment = *stream->at == '/' && (stream->at[1] == '/' || stream->at[1] == '*');
+    return BAD_PLACE(place_in(stream), stream->err, "%s should come here%s", what,
+                     is_comment ? ": JSON has no comments" : "");
 }
 
 snug_status snug_stream_enter(struct json_stream *stream, char opener, bool *more)
@@ -85,7 +87,12 @@ static inline snug_status next(struct json_stream *stream, char closer, bool *mo
     if (!*more && *stream->at != closer)
         return expected(stream, closer == ']' ? "',' or ']'" : "',' or '}'");
     stream->at++;
-    return *more ? peek(stream) : SNUG_OK;
+    if (!*more)
+        return SNUG_OK;
+    TRY(peek(stream));
+    if (*stream->at == closer)
+        return BAD_PLACE(place_in(stream), stream->err, "JSON allows no comma before '%c'", closer);
+    return SNUG_OK;
 }
 
 snug_status snug_stream_next(struct json_stream *stream, char closer, bool *more)
