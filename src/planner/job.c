@@ -198,7 +198,8 @@ static snug_status run_passes(struct job *job)
     TRY(snug_choose_shares(
         &job->pool,
         &(struct share_request){job->graph, job->plan, job->options, job->ties_at,
-                                job->consumer ? job->consumer->tied : NULL, job->max_extent},
+                                job->consumer ? job->consumer->tied : NULL, job->max_extent,
+                                job->consumer ? job->consumer->takes_no_offset : NULL},
         &job->shares));
     TRY(job->consumer ? snug_pack_for_consumer(job) : pack_alone(job));
     TRY(vouch_for_job(job, required_ties));

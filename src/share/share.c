@@ -128,7 +128,9 @@ static snug_tie tie_for(const struct sharer *sharer, const snug_sharing *sharing
 
 static bool is_open(const struct sharer *sharer, const snug_sharing *sharing)
 {
+    const bool *unplaced = sharer->request->takes_no_offset;
     return !sharing->required &&
+           !(unplaced && (unplaced[sharing->output] || unplaced[sharing->input])) &&
            snug_may_share(sharer->graph, sharing, sharer->request->options->share) &&
            !sharer->buffers[sharer->buffer_of[sharing->output]].memory &&
            !sharer->buffers[sharer->buffer_of[sharing->input]].memory;

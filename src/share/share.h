@@ -23,6 +23,8 @@ struct share_request {
     /* For each operator, which of its first 16 inputs they may be tied to, as bits. NULL: all. */
     const uint16_t *tied;
     uint64_t max_extent; /* Of a group of tied buffers; 0: any. */
+    /* For each tensor: the runtime places it, so it shares with none. NULL: there is none such. */
+    const bool *takes_no_offset;
 };
 
 /* `ties` comes in with those that the graph demands. */

@@ -191,6 +191,20 @@ def test_an_input_that_the_runtime_must_place_cannot_be_kept():
     prove_generated(model)
 
 
+@pytest.mark.parametrize("share", SHARING)
+def test_a_tensor_that_the_runtime_must_place_shares_with_none(share):
+    model = Model()
+    graph = model.main
+    x, flat = vector_input(graph, 16), graph.tensor((16,))
+    # The callee's variable is its tensor 1, as `flat` is here.
+    callee = function(model, 16, with_a_variable_tensor)
+    graph.op("RESHAPE", [x, graph.constant([16], "int32")], [flat])
+    half = [graph.constant([8], "int32") for _ in ("begin", "size")]
+    graph.output(graph.apply("SLICE", [flat, *half], graph.tensor((8,))))
+    graph.output(branch(graph, x, callee, callee), x)
+    prove_generated(model, *share)
+
+
 def test_a_model_without_operators():
     model = Model()
     model.main.output(vector_input(model.main, 10))
