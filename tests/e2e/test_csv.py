@@ -208,3 +208,8 @@ def test_a_row_of_totals_is_not_taken_for_a_buffer():
     message = refusal("plan", write("sums.csv", "\n".join([*rows, "Total,1,5,30"])))
     assert "sums.csv:4:1: this row adds up the others" in message
     assert "total" in by_name(plan_of_text(*rows, "total,2,4,20"))
+
+
+def test_text_in_an_encoding_that_is_not_read_is_named():
+    text = "id,lower,upper,size\n層、一,0,1,4\n".encode("shift_jis")
+    assert "save the file as UTF-8" in refusal("plan", write("other.csv", text))

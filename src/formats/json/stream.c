@@ -143,6 +143,11 @@ static snug_status read_string(struct json_stream *stream, char *start, size_t r
 {
     size_t length = 0;
     for (stream->at++;;) {
+        const char *at = stream->at; /* Plain ASCII, which is nearly all, needs no more care. */
+        for (; (int8_t)*at >= ' ' && *at != '"' && *at != '\\'; at++)
+            if (length < room - 1)
+                start[length++] = *at;
+        stream->at = at;
         TRY(look_ahead(stream));
         char c = *stream->at;
         if (c == '"')

@@ -19,24 +19,28 @@ snug_status snug_json_open(const struct json *json, json_value *root)
 
 static const char *past_string(const char *at)
 {
-    const char *end = at, *escapes;
-    do {
-        escapes = end = strchr(end + 1, '"');
-        while (escapes[-1] == '\\')
-            escapes--;
-    } while ((end - escapes) % 2);
-    return end + 1;
+    while (*++at != '"')
+        if (*at == '\\')
+            at++;
+    return at + 1;
 }
 
 static const char *past_value(json_value at)
 {
-    if (*at != '"' && *at != '[' && *at != '{')
+    static const bool MATTERS[256] = {
+        ['"'] = true, ['['] = true, [']'] = true, ['{'] = true, ['}'] = true};
+    if (!MATTERS[(uint8_t)*at])
         return at + strcspn(at, ",]} \t\r\n");
     size_t depth = 0;
     do {
-        depth += *at == '[' || *at == '{';
-        depth -= *at == ']' || *at == '}';
-        at = *at == '"' ? past_string(at) : at + 1;
+        while (!MATTERS[(uint8_t)*at])
+            at++;
+        if (*at == '"') {
+            at = past_string(at);
+        } else {
+            depth = *at == '[' || *at == '{' ? depth + 1 : depth - 1;
+            at++;
+        }
     } while (depth);
     return at;
 }
@@ -98,7 +102,7 @@ static size_t find_word(json_value string, const char *const *words)
     size_t index = 0;
     if ((size_t)(past_string(string) - string) <= sizeof decoded)
         decode_string(string, decoded);
-    while (words[index] && strcmp(words[index], decoded) != 0)
+    while (words[index] && (*words[index] != *decoded || strcmp(words[index], decoded) != 0))
         index++;
     return index;
 }
@@ -131,18 +135,26 @@ snug_status snug_json_refuse_others(const struct json *json, json_value object, 
     return SNUG_OK;
 }
 
+/* The index of an absent key that `key` looks like; that of the closing NULL if there is none. */
+static size_t find_meant(json_value key, const char *const *keys, size_t required,
+                         const json_value *values)
+{
+    size_t length = (size_t)(past_string(key) - key) - 2, i = 0;
+    while (keys[i] && (values[i] || !snug_misspells(key + 1, length, keys[i], i < required)))
+        i++;
+    return i;
+}
+
 /* An unknown key is ignored, unless it looks like one that is absent. */
 static snug_status refuse_slips(const struct json *json, json_value key, const char *what,
                                 const char *const *keys, size_t required, const json_value *values)
 {
     for (; key; key = snug_json_next(value_of(key))) {
-        size_t length = (size_t)(past_string(key) - key);
-        if (keys[find_word(key, keys)])
-            continue;
-        for (size_t i = 0; keys[i]; i++)
-            if (!values[i] && snug_misspells(key + 1, length - 2, keys[i], i < required))
-                return BAD_JSON(json, key, "%s has no \"%s\", but has %.*s: %s", what, keys[i],
-                                (int)MIN(length, 200), key, advice_on_slip(i < required));
+        size_t meant = find_meant(key, keys, required, values);
+        if (keys[meant] && !keys[find_word(key, keys)])
+            return BAD_JSON(json, key, "%s has no \"%s\", but has %.*s: %s", what, keys[meant],
+                            (int)MIN(past_string(key) - key, 200), key,
+                            advice_on_slip(meant < required));
     }
     return SNUG_OK;
 }
@@ -150,7 +162,7 @@ static snug_status refuse_slips(const struct json *json, json_value key, const c
 snug_status snug_json_members(const struct json *json, json_value object, const char *what,
                               const char *const *keys, size_t required, json_value *values)
 {
-    json_value first_unknown = NULL;
+    json_value suspect = NULL; /* A slip, unless the key that it looks like comes later. */
     for (size_t i = 0; keys[i]; i++)
         values[i] = NULL;
     if (*object != '{')
@@ -162,11 +174,11 @@ snug_status snug_json_members(const struct json *json, json_value object, const 
             return BAD_JSON(json, key, "%s has \"%s\" twice", what, keys[index]);
         if (keys[index] && !is_json_null(value))
             values[index] = value;
-        if (!keys[index] && !first_unknown)
-            first_unknown = key;
+        if (!keys[index] && !suspect && keys[find_meant(key, keys, required, values)])
+            suspect = key;
         key = snug_json_next(value);
     }
-    TRY(refuse_slips(json, first_unknown, what, keys, required, values));
+    TRY(refuse_slips(json, suspect, what, keys, required, values));
     for (size_t i = 0; i < required; i++)
         if (!values[i])
             return BAD_JSON(json, object, "%s has no \"%s\"", what, keys[i]);

@@ -128,6 +128,8 @@ static bool owns_text(const struct text *text)
     /* The search for a word spares a large graph file a second pass. */
     if (strstr(text->begin, "\"ph\"") && snug_starts_profile(text->begin, text->end))
         return true;
+    if (*text->begin == '{') /* JSON may be one line, all of which would be tried as a header. */
+        return false;
     unsigned found = snug_find_header(&(struct rows){.text = text}, HEADINGS);
     return found & (1U << EVENT | 1U << WITH) && !(found >> COLUMN_COUNT);
 }
