@@ -5,6 +5,7 @@ from __future__ import annotations
 import base64
 import contextlib
 import html
+import os
 import tempfile
 from collections.abc import Iterator
 from functools import cached_property
@@ -110,8 +111,10 @@ def plan(model: File | Graph, **options: Unpack[ModelOptions]) -> Plan:
 
 
 @contextlib.contextmanager
-def on_disk(file: Any, what: str) -> Iterator[bytes | None]:
-    """The library checks only files."""
+def on_disk(file: Any, what: str, model: Handle) -> Iterator[bytes | None]:
+    """The library checks only files. One that the caller names may not be replaced by an output."""
+    if is_path(file):
+        model.sources[what] = os.path.realpath(file)
     if file is None or is_path(file):
         yield None if file is None else values.path(file)
         return
@@ -130,7 +133,7 @@ def check(
     """
     loaded, settings, watch = prepare("check", model, options)
     handle = Handle("plan", loaded)
-    with on_disk(plan.to_bytes("plan") if isinstance(plan, Plan) else plan, "plan") as path:
+    with on_disk(plan.to_bytes("plan") if isinstance(plan, Plan) else plan, "plan", loaded) as path:
         watch.call(lib.snug_model_check, loaded, path, settings, handle.out)
     return Plan(handle, loaded)
 

@@ -170,6 +170,7 @@ def check_answer(
     limits = {"capacity": capacity, "reserve": reserve}
     loaded, settings, watch = prepare("check_answer", instance, limits, SearchOptions)
     handle = Handle("answer", loaded)
-    with on_disk(answer.to_bytes() if isinstance(answer, Answer) else answer, "answer") as path:
+    file = answer.to_bytes() if isinstance(answer, Answer) else answer
+    with on_disk(file, "answer", loaded) as path:
         watch.call(lib.snug_instance_check, loaded, path, settings, handle.out)
     return Answer(handle)

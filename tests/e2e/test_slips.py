@@ -170,7 +170,9 @@ def test_a_point_that_may_separate_thousands(text, number):
     assert number in reason
 
 
-@pytest.mark.parametrize("number", ["2,000", "1,024", "1.048.576", "1'024", "1 024", "40,5", "10,24"])
+@pytest.mark.parametrize(
+    "number", ["2,000", "1,024", "1.048.576", "1'024", "1 024", "40,5", "10,24"]
+)
 def test_no_other_separator_is_guessed_at(number):
     message = refusal("plan", write("bad.csv", f"id;lower;upper;size\na;0;1;{number}\n"))
     assert message.splitlines()[0].endswith(f": {number}")

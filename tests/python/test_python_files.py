@@ -106,3 +106,20 @@ def test_nothing_else_replaces_what_it_was_read_from():
         with pytest.raises(snugfit.InputError, match="would replace the"):
             attempt()
     assert all(Path(name).read_bytes() == path.read_bytes() for name, path in originals.items())
+
+
+@pytest.mark.parametrize(
+    ("make", "check", "source"),
+    [
+        (snugfit.plan, snugfit.check, "graph.json"),
+        (snugfit.shard, snugfit.check_answer, "instance.json"),
+    ],
+)
+def test_what_was_checked_is_not_replaced(make, check, source):
+    make(EXAMPLES / source).save("theirs.json")
+    checked = check(EXAMPLES / source, "theirs.json")
+    os.mkdir("elsewhere")
+    os.chdir("elsewhere")
+    checked.save("theirs.json")
+    with pytest.raises(snugfit.InputError, match="would replace the"):
+        checked.save("../theirs.json")
