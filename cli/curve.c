@@ -36,8 +36,9 @@ static snug_status vet_options(const snug_model *model, snug_options options, sn
 
 /* Each point asks for a tenth of the first arena less than the last, or a quarter of what is left.
  * A capacity that one operator rules out costs nothing to try, so the step then halves. */
-static snug_status descend(const struct request *request, const snug_model *model, snug_options options, uint64_t lowest,
-                           const snug_plan *first, snug_error *err)
+static snug_status descend(const struct request *request, const snug_model *model,
+                           snug_options options, uint64_t lowest, const snug_plan *first,
+                           snug_error *err)
 {
     uint64_t whole = snug_plan_get_info(first)->needed, needed = whole;
     uint64_t arena = snug_plan_get_memory(first, 0)->size, step = arena / 10;

@@ -27,7 +27,8 @@ const struct option OPTIONS[] = {
     {"--keep-inputs", NULL, PLAN | CHECK | SHARD | WITH_TILE(CONVERT), FLAG(options.keep_inputs),
      "The model's inputs are intact after a run."},
     {"--overwrite-inputs", NULL, PLAN | CHECK | WITH_TILE(CONVERT), FLAG(options.overwrite_inputs),
-     "A .tflite's inputs and outputs may share any bytes,\neven where TFLite Micro's own layout keeps them."},
+     "A .tflite's inputs and outputs may share any bytes,\neven where TFLite Micro's own layout "
+     "keeps them."},
     {"--align", "BYTES", PLAN | CHECK | CONVERT | SHARD,
      READ(read_alignment, uint64_t, options.alignment),
      "Offsets are multiples of it, and of what the input\nasks for (16 in a .tflite)."},

@@ -135,7 +135,7 @@ typedef struct snug_options {
 #define SNUG_OPTIONS_INIT                                                                          \
     {                                                                                              \
         sizeof(snug_options), SNUG_UNSET, SNUG_UNSET, 1, 0.0, 5, 0, SNUG_ALGORITHM_AUTO, false,    \
-            NULL, NULL, NULL, NULL, false, SNUG_SHARE_DEFAULT, NULL, NULL, NULL, false, {0}, false             \
+            NULL, NULL, NULL, NULL, false, SNUG_SHARE_DEFAULT, NULL, NULL, NULL, false, {0}, false \
     }
 
 /* The version of the library that is linked, which may be later than SNUG_VERSION. */

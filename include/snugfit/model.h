@@ -54,6 +54,7 @@ typedef struct snug_load_options {
     size_t dimension_count;
     const snug_shape *shapes;
     size_t shape_count;
+    bool skip_weights; /* Faster for a large model, which then cannot be written back. */
     /* For a .tflite: the family of kernels that its graph describes, and that its plans are for
      * unless they name another. NULL: what holds for every family. */
     const char *kernels;
@@ -61,11 +62,12 @@ typedef struct snug_load_options {
 
 #define SNUG_LOAD_OPTIONS_INIT                                                                     \
     {                                                                                              \
-        sizeof(snug_load_options), NULL, NULL, NULL, NULL, false, false, NULL, NULL, 0, NULL, 0, NULL \
+        sizeof(snug_load_options), NULL, NULL, NULL, NULL, false, false, NULL, NULL, 0, NULL, 0,   \
+            false, NULL                                                                            \
     }
 
-/* Reads a file, which may be gzipped; "-" is standard input. `options` may be NULL. An ONNX
- * file is mapped, and must not be cut short while the model lasts. */
+/* Reads a file, which may be gzipped; "-" is standard input. `options` may be NULL. The file may
+ * change or go once this returns (for ONNX's external data, see docs/onnx.md). */
 SNUG_API snug_status snug_model_load(const char *path, const snug_load_options *options,
                                      snug_model **model, snug_error *err);
 
@@ -139,7 +141,8 @@ SNUG_API snug_status snug_model_output_for(const snug_model *model, const char *
 
 /* Writes files, each as its ending says; with no plan, .json is the graph. All are written in full
  * beside their destinations before any is renamed into place, and a failure leaves them all as they
- * were (docs/formats.md). Two paths of one file are refused. */
+ * were (docs/formats.md). Two paths of one file are refused, and so is the model's own file, but
+ * for the planned model. An ONNX model's external data is written with it (docs/onnx.md). */
 SNUG_API snug_status snug_model_save(const snug_model *model, const snug_plan *plan,
                                      const char *const *paths, size_t path_count, snug_error *err);
 

@@ -33,6 +33,7 @@ enum model_read pointer size text load_options* pointer* error*
 enum model_of_graph pointer text pointer* error*
 enum model_of_heap pointer text pointer* error*
 enum model_plan pointer options* pointer* error*
+enum model_advise pointer pointer options* error*
 enum model_check pointer text options* pointer* error*
 enum model_write pointer pointer enum sink_fn pointer error*
 enum model_save pointer pointer text* size error*

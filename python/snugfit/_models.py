@@ -3,6 +3,7 @@
 import ctypes
 import json
 import os
+import time
 from collections.abc import Mapping
 from typing import Any
 
@@ -18,6 +19,7 @@ from ._options import ModelOptions, alignment_of, c_options, given, joined
 File = values.StrPath | bytes | bytearray | memoryview | Mapping[str, Any]
 
 _COMPANIONS = {"train": ("batch", "optimizer", "freeze"), "tile": ("extra_work", "extra_size")}
+_TILING_SHARE = 0.75  # Of `seconds`; the rest is for the plan.
 _FOR_FILES = "kind dims shapes computation only allocate_constants separate_outputs"
 
 
@@ -85,6 +87,8 @@ def _load_options(options: Mapping[str, Any]) -> Any:
         dimension_count=len(dimensions),
         shapes=values.c_array(c.Shape, shapes),
         shape_count=len(shapes),
+        skip_weights=bool(options.get("skip_weights")),
+        kernels=values.optional_text(options.get("kernels"), "kernels"),
     )
 
 
@@ -116,5 +120,13 @@ def prepare(
     if options.get("tile"):
         limits = {n: values.real(options.get(n, 10), n, 1e6) for n in _COMPANIONS["tile"]}
         whole, handle = handle, Handle("model")
+        seconds, started = settings.seconds, time.monotonic()
+        settings.seconds *= _TILING_SHARE
         watch.call(lib.snug_model_tile, whole, c.Tiling(**limits), settings, handle.out)
+        settings.seconds = max(seconds - (time.monotonic() - started), seconds / 1e6)
+    # The library guards a model's own file, but not a target's, and a device's model has none.
+    others = {"target": options.get("target"), "input": model if function == "shard" else None}
+    for what, file in others.items():
+        if isinstance(file, str | os.PathLike):
+            handle.sources[what] = os.path.realpath(file)
     return handle, settings, watch

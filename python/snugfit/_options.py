@@ -25,6 +25,7 @@ class ModelOptions(SearchOptions, total=False):
     alignment: values.Bytes | None
     algorithm: str | None
     keep_inputs: bool
+    overwrite_inputs: bool
     keep_order: bool
     share: Literal["none", "inplace", "overlap"] | None
     kernels: str | None
@@ -45,6 +46,7 @@ class ModelOptions(SearchOptions, total=False):
     only: str | Iterable[str] | None
     allocate_constants: bool
     separate_outputs: bool
+    skip_weights: bool
 
 
 def given(function: str, options: Mapping[str, Any], known: Any, **more: Any) -> dict[str, Any]:
@@ -97,6 +99,7 @@ def c_options(options: Mapping[str, Any]) -> tuple[Any, Watch]:
         threads=values.integer(options.get("threads", 0), "threads", 0, 1024),
         algorithm=values.member(options.get("algorithm"), "algorithm", "algorithm"),
         keep_inputs=bool(options.get("keep_inputs")),
+        overwrite_inputs=bool(options.get("overwrite_inputs")),
         progress=watch.callback,
         without=joined(options, "without"),
         keep_order=bool(options.get("keep_order")),

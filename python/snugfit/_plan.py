@@ -5,7 +5,9 @@ from __future__ import annotations
 import base64
 import contextlib
 import html
+import os
 import tempfile
+import threading
 from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
@@ -17,7 +19,7 @@ from ._errors import decode
 from ._graph import Graph
 from ._library import lib
 from ._models import File, bytes_of, is_path, prepare
-from ._options import ModelOptions
+from ._options import ModelOptions, c_options
 from ._records import Block, Buffer, Memory, Step, Tiling, Timing, read_all, reader
 from ._values import StrPath
 
@@ -36,8 +38,9 @@ class Plan:
     the options allow is below `lower_bound`. `peak` is the most bytes live at once.
     """
 
-    def __init__(self, handle: Handle, model: Handle) -> None:
+    def __init__(self, handle: Handle, model: Handle, seconds: float | None = None) -> None:
         self._handle, self._model = handle, model
+        self._seconds, self._advising = seconds, threading.Lock()
         self._info = info = lib.snug_plan_get_info(handle).contents
         self.size: int = info.needed
         self.lower_bound: int = info.lower_bound
@@ -76,11 +79,21 @@ class Plan:
 
     def to_bytes(self, output: str = "model") -> bytes:
         """The model with the plan in it, or another of the files that `save` writes."""
+        if output in ("summary", "report"):
+            self._advise()
         return written(lib.snug_model_write, self._model, self._handle, output=output)
 
     def save(self, *paths: StrPath) -> None:
         """Writes files, each as its ending says. If one fails, none is changed."""
+        if any(values.path(path).lower().endswith(b".html") for path in paths):
+            self._advise()
         save(lib.snug_model_save, self._model, self._handle, paths=paths)
+
+    def _advise(self) -> None:
+        """The summary's advice takes more searches, so it waits until someone reads it."""
+        settings, watch = c_options({"seconds": self._seconds} if self._seconds else {})
+        with self._advising:
+            watch.call(lib.snug_model_advise, self._model, self._handle, settings)
 
     def __repr__(self) -> str:
         return f"<snugfit.Plan size={self.size} lower_bound={self.lower_bound} peak={self.peak}>"
@@ -104,14 +117,16 @@ def plan(model: File | Graph, **options: Unpack[ModelOptions]) -> Plan:
     loaded, settings, watch = prepare("plan", model, options)
     handle = Handle("plan", loaded)
     if no_fit := watch.search(lib.snug_model_plan, loaded, settings, handle.out):
-        no_fit.best = Plan(handle, loaded) if handle else None
+        no_fit.best = Plan(handle, loaded, options.get("seconds")) if handle else None
         raise no_fit
-    return Plan(handle, loaded)
+    return Plan(handle, loaded, options.get("seconds"))
 
 
 @contextlib.contextmanager
-def on_disk(file: Any, what: str) -> Iterator[bytes | None]:
-    """The library checks only files."""
+def on_disk(file: Any, what: str, model: Handle) -> Iterator[bytes | None]:
+    """The library checks only files. One that the caller names may not be replaced by an output."""
+    if is_path(file):
+        model.sources[what] = os.path.realpath(file)
     if file is None or is_path(file):
         yield None if file is None else values.path(file)
         return
@@ -130,11 +145,12 @@ def check(
     """
     loaded, settings, watch = prepare("check", model, options)
     handle = Handle("plan", loaded)
-    with on_disk(plan.to_bytes("plan") if isinstance(plan, Plan) else plan, "plan") as path:
+    with on_disk(plan.to_bytes("plan") if isinstance(plan, Plan) else plan, "plan", loaded) as path:
         watch.call(lib.snug_model_check, loaded, path, settings, handle.out)
     return Plan(handle, loaded)
 
 
 def convert(model: File | Graph, *paths: StrPath, **options: Unpack[ModelOptions]) -> None:
     """Writes a model's tensors and operators as a graph file (.json), without planning it."""
-    save(lib.snug_model_save, prepare("convert", model, options)[0], None, paths=paths)
+    loaded = prepare("convert", model, {**options, "skip_weights": True})[0]
+    save(lib.snug_model_save, loaded, None, paths=paths)

@@ -140,7 +140,7 @@ def shard(
 
     `capacity` is one device's, or replaces the instance's limit.
     """
-    loaded, settings, watch = prepare("shard", model, options)
+    loaded, settings, watch = prepare("shard", model, {**options, "skip_weights": True})
     if devices is None:
         if oneflow or options.get("target") or not lib.snug_model_is_instance(loaded):
             raise InputError("to split a model, say over how many devices: devices=8")
@@ -170,6 +170,7 @@ def check_answer(
     limits = {"capacity": capacity, "reserve": reserve}
     loaded, settings, watch = prepare("check_answer", instance, limits, SearchOptions)
     handle = Handle("answer", loaded)
-    with on_disk(answer.to_bytes() if isinstance(answer, Answer) else answer, "answer") as path:
+    file = answer.to_bytes() if isinstance(answer, Answer) else answer
+    with on_disk(file, "answer", loaded) as path:
         watch.call(lib.snug_instance_check, loaded, path, settings, handle.out)
     return Answer(handle)

@@ -46,7 +46,8 @@ static snug_status suggest(struct adviser *adviser, snug_options options, const 
     if (other < now)
         ADVISE(adviser, "%s: %s bytes, %s less%s.", change, snug_grouped(other).text,
                snug_percent(now - other, now, false).text,
-               misses(plan) && other + plan->account.added_by_tiling <= usable ? "; that fits" : "");
+               misses(plan) && other + plan->account.added_by_tiling <= usable ? "; that fits"
+                                                                               : "");
     return SNUG_OK;
 }
 
@@ -79,7 +80,8 @@ static bool has_trails(const snug_graph *graph)
     return false;
 }
 
-/* A plan for the wrong family computes wrong results, so the advice never picks one for the user. */
+/* A plan for the wrong family computes wrong results, so the advice never picks one for the user.
+ */
 static snug_status suggest_naming_kernels(struct adviser *adviser)
 {
     snug_options options = quick(adviser);

@@ -62,8 +62,8 @@ snug_status snug_advise_on_inputs(struct adviser *adviser)
     const snug_graph *graph = adviser->model->graph;
     uint64_t floor = snug_input_bytes(graph), now = adviser->plan->info.needed;
     uint64_t usable = snug_usable_capacity(&adviser->options), with_int8 = SNUG_UNSET;
-    bool is_wanted = usable == SNUG_UNSET ? adviser->model->tiled != NULL
-                                          : bytes_to_fit(adviser->plan) > usable;
+    bool is_wanted =
+        usable == SNUG_UNSET ? adviser->model->tiled != NULL : bytes_to_fit(adviser->plan) > usable;
     if (!is_wanted)
         return SNUG_OK;
     if (floor > usable || floor * 100 >= now * FLOOR_PERCENT)

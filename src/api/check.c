@@ -102,7 +102,7 @@ static snug_status check_scratch(struct audit *audit, const snug_graph *graph)
 {
     struct trial_runs trial;
     TRY(snug_try_on_builds(graph, audit->run.consumer, audit->plan, &audit->options, &trial,
-                            audit->err));
+                           audit->err));
     audit->plan->account.runs = trial;
     if (trial.breaks_on)
         return FAULT(audit->err,
@@ -142,8 +142,8 @@ static snug_status check_graph(struct audit *audit, const char *path)
     if (consumer && !audit->plan->info.rerun_count) {
         NEW(&audit->pool, offsets, graph->tensors.count);
         snug_gather_offsets(graph, consumer, audit->plan, offsets);
-        TRY(snug_realise(graph, consumer, audit->options.allocator, audit->plan, offsets,
-                              &needed, audit->err));
+        TRY(snug_realise(graph, consumer, audit->options.allocator, audit->plan, offsets, &needed,
+                         audit->err));
     } else {
         needed += snug_most_scratch(consumer);
     }

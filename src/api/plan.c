@@ -17,7 +17,7 @@ static snug_status plan_model(const snug_model *model, const snug_options *given
     TRY(refuse_unrunnable(model, &options, err));
     heed_record(model, &options);
     snug_status status = model->tiled ? snug_plan_tiled(model, &options, plan, err)
-                                         : snug_plan_model(model, &options, plan, err);
+                                      : snug_plan_model(model, &options, plan, err);
     if (*plan && (*plan)->account.runs.breaks_on)
         status = snug_hand_out(
             BAD_INPUT(err,

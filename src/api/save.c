@@ -3,11 +3,8 @@
 #include <signal.h>
 
 #include "api/draft.h"
+#include "api/external_data.h"
 #include "base/arith.h"
-
-enum {
-    MAX_OPEN_DRAFTS = 64
-};
 
 struct content {
     const struct writer *writer;
@@ -63,24 +60,20 @@ static snug_status fill(struct saving *saving, size_t index)
         snug_error_prefix(err, "%s: ", draft->path);
         return status;
     }
-    TRY(snug_flush_draft(draft, err));
-    if (draft->is_stream || index >= MAX_OPEN_DRAFTS)
-        TRY(snug_close_draft(&saving->pool, draft, err));
-    return SNUG_OK;
+    return snug_close_draft(draft, err);
 }
 
 static snug_status publish(struct saving *saving)
 {
-    struct draft *drafts = saving->drafts.at;
-    size_t count = saving->drafts.count, done = 0;
-    snug_status status = SNUG_OK;
-    while (done < count &&
-           (status = snug_publish_draft(&drafts[done], done + 1 < count, &saving->err)) == SNUG_OK)
-        done++;
-    while (status != SNUG_OK && done--)
-        if (!snug_withdraw_draft(&drafts[done]))
-            snug_error_prefix(&saving->err, "%s was written, but ", drafts[done].path);
-    return status;
+    for (size_t i = 0; i < saving->drafts.count; i++) {
+        snug_status status = snug_publish_draft(&saving->drafts.at[i], &saving->err);
+        if (status == SNUG_OK)
+            continue;
+        while (i--)
+            snug_error_prefix(&saving->err, "%s was written, but ", saving->drafts.at[i].path);
+        return status;
+    }
+    return SNUG_OK;
 }
 
 static snug_status save(struct saving *saving)
@@ -91,8 +84,6 @@ static snug_status save(struct saving *saving)
         for (size_t i = 0; i < saving->drafts.count; i++)
             if (saving->drafts.at[i].is_stream == streams)
                 TRY(fill(saving, i));
-    for (size_t i = 0; i < saving->drafts.count; i++)
-        TRY(snug_close_draft(&saving->pool, &saving->drafts.at[i], &saving->err));
     return publish(saving);
 }
 
@@ -151,10 +142,34 @@ struct writer snug_writer_of(const struct planned *planned, const char *const *p
     return (struct writer){planned, output_for, write_planned, paths, path_count};
 }
 
+/* A model with external data is two files. */
+static snug_status save_with_data(struct pool *pool, const struct planned *planned,
+                                  const char *const *paths, size_t path_count, snug_error *err)
+{
+    struct writer *writers;
+    NEED(writers = snug_alloc(pool, path_count, 2 * sizeof *writers));
+    for (size_t i = 0; i < path_count; i++) {
+        snug_output output;
+        TRY(output_for(planned, paths[i], &output, err));
+        if (output == SNUG_OUTPUT_MODEL)
+            TRY(snug_writers_with_data(pool, *planned, &paths[i], &writers[2 * i], err));
+        else
+            writers[2 * i] = snug_writer_of(planned, &paths[i], 1);
+    }
+    return snug_save_files(&pool->allocator, writers, 2 * path_count, err);
+}
+
 snug_status snug_model_save(const snug_model *model, const snug_plan *plan,
                             const char *const *paths, size_t path_count, snug_error *err)
 {
     struct planned planned = {model, plan};
-    struct writer writer = snug_writer_of(&planned, paths, path_count);
-    return snug_save_files(model ? &model->pool.allocator : NULL, &writer, 1, err);
+    if (!model || !model->external_data || !paths) {
+        struct writer writer = snug_writer_of(&planned, paths, path_count);
+        return snug_save_files(model ? &model->pool.allocator : NULL, &writer, 1, err);
+    }
+    snug_error own = {0};
+    struct pool pool = snug_pool(&model->pool.allocator);
+    snug_status status = save_with_data(&pool, &planned, paths, path_count, &own);
+    snug_pool_free(&pool);
+    return snug_conclude(status, &own, err);
 }

@@ -30,7 +30,7 @@ snug_status snug_specialise(struct pool *pool, const snug_model *model, const ch
                             struct specialised *specialised, snug_error *err)
 {
     *specialised = (struct specialised){
-.graph = model->graph, .consumer = model->consumer, .kernels = model->kernels};
+        .graph = model->graph, .consumer = model->consumer, .kernels = model->kernels};
     if (!kernels || !model->format->specialise)
         return SNUG_OK;
     return model->format->specialise(pool, model, kernels, specialised, err);
@@ -63,8 +63,9 @@ snug_status snug_specialise_for_plan(struct pool *pool, const snug_model *model,
         return SNUG_OK;
     NEW(pool, baseline, 1);
     NEED(consumer = snug_copy(pool, specialised->consumer, sizeof *consumer));
-    TRY(model->original ? survey_original(pool, model, options, baseline, err)
-                        : snug_survey_baseline(pool, specialised->graph, consumer, options, baseline, err));
+    TRY(model->original
+            ? survey_original(pool, model, options, baseline, err)
+            : snug_survey_baseline(pool, specialised->graph, consumer, options, baseline, err));
     consumer->baseline = baseline;
     specialised->consumer = consumer;
     return SNUG_OK;

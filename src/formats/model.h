@@ -21,15 +21,16 @@ struct snug_model {
     struct pool pool;
     const struct format *format;
     const char *name;
+    const char *source;      /* The real path of the file that it came from, or NULL. */
     const snug_graph *graph; /* NULL for bare buffers. */
     snug_graph *own_graph;
     snug_graph *forward; /* If the graph is a training step: what it was made from, and how. */
     snug_train_options training;
-    const struct tiled *tiled; /* If it came from tiling. */
+    const struct tiled *tiled;  /* If it came from tiling. */
     const snug_model *original; /* Then what it was made from, which applications have run. */
     snug_model *own_original;
     uint64_t added_overhead; /* To the runtime's own data, over the original's. */
-    const snug_heap *heap;     /* Where the bare buffers come from, if from events. */
+    const snug_heap *heap;   /* Where the bare buffers come from, if from events. */
     snug_heap *own_heap;
     snug_buffers buffers;
     snug_choices *choices; /* Of a sharding instance, which has no graph and no buffers. */
@@ -37,11 +38,11 @@ struct snug_model {
     const struct consumer *consumer; /* NULL unless its runtime adds to a plan. */
     bool carries_plan;
     bool records_keep_inputs;
-    bool has_open_sizes; /* Its file lets an application resize an input. */
-    const char *broken_plan; /* Why the plan in its file cannot be used, or NULL. */
-    const char *obstacle;    /* Why its runtime cannot run it, or NULL. */
-    bool is_partly_unknown;  /* Something that takes memory has no known size. */
-    const char *kernels;     /* The family that its graph is for; NULL: every family. */
+    bool has_open_sizes;          /* Its file lets an application resize an input. */
+    const char *broken_plan;      /* Why the plan in its file cannot be used, or NULL. */
+    const char *obstacle;         /* Why its runtime cannot run it, or NULL. */
+    bool is_partly_unknown;       /* Something that takes memory has no known size. */
+    const char *kernels;          /* The family that its graph is for; NULL: every family. */
     const char *recorded_kernels; /* The only family for which that plan holds, or NULL. */
     uint64_t constant_bytes;      /* If the graph's constants would overstate them; else 0. */
     const char *caveat;           /* A sentence for the summary, or NULL. */
@@ -51,10 +52,13 @@ struct snug_model {
     /* For files that it names. NULL if it came from memory or a pipe. */
     snug_status (*read_file)(struct pool *pool, const char *path, struct bytes *bytes,
                              snug_error *err);
-    struct bytes mapped; /* Its file, if that is mapped. */
+    bool lacks_weights;  /* Its bytes may change with the file, so they are not read again. */
+    struct bytes mapped; /* Its file or a copy, if that is mapped. */
     /* Then this lets go of the pages that were read, and starts to fetch those of `next`. */
     void (*turn_pages)(struct bytes mapped, struct bytes next);
-    void *details; /* The format's own. */
+    struct external_data *external_data; /* The files that hold an ONNX model's weights, or NULL. */
+    const struct splices *splices;       /* While it is saved: how its references to them change. */
+    void *details;                       /* The format's own. */
 };
 
 /* A model as one family of kernels runs it. Tensors and operators keep their numbers. */
@@ -71,7 +75,7 @@ struct draft;
 /* What a format provides if its models can be written back in tiles. */
 struct tiler {
     snug_status (*find_tariff)(struct pool *pool, const snug_model *model, const char *kernels,
- struct tariff *tariff, snug_error *err);
+                               struct tariff *tariff, snug_error *err);
     /* The main region's operators are the draft's nodes, in order. It has no plan. */
     snug_status (*write)(struct pool *pool, const snug_model *model, const struct tariff *tariff,
                          const struct draft *draft, struct out *out, snug_error *err);

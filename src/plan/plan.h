@@ -48,7 +48,8 @@ struct account {
     enum layout_source layout;
     bool withholds_offsets; /* From the model, whose runtime needs no more without them. */
     struct trial_runs runs;
-    uint64_t set_aside; /* What a smaller plan that did harm on a build needs; 0 if there was none. */
+    uint64_t
+        set_aside; /* What a smaller plan that did harm on a build needs; 0 if there was none. */
     const char *set_aside_on;
     bool set_aside_breaks;
     bool own_is_unsound;

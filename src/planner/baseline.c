@@ -143,8 +143,8 @@ static snug_status observe(struct pool *pool, const snug_graph *graph,
 }
 
 snug_status snug_survey_baseline(struct pool *pool, const snug_graph *graph,
-                              const struct consumer *consumer, const snug_options *options,
-                              struct baseline *baseline, snug_error *err)
+                                 const struct consumer *consumer, const snug_options *options,
+                                 struct baseline *baseline, snug_error *err)
 {
     snug_plan *plan;
     *baseline = (struct baseline){.layout = LAYOUT_STOCK};
@@ -167,7 +167,8 @@ uint64_t snug_ceiling_of(const struct consumer *consumer, size_t build)
     const struct baseline *baseline = consumer->baseline;
     if (!baseline)
         return MAX_BYTES;
-    return baseline->unplanned[build].needed - MIN(baseline->added, baseline->unplanned[build].needed);
+    return baseline->unplanned[build].needed -
+           MIN(baseline->added, baseline->unplanned[build].needed);
 }
 
 bool snug_must_survive(const struct consumer *consumer, const snug_options *options, size_t build,
@@ -207,7 +208,8 @@ static snug_status list_meetings(struct pool *pool, const snug_graph *graph,
 snug_status snug_promised_graph(struct pool *pool, const snug_graph *graph,
                                 const struct consumer *consumer, const snug_graph **promised)
 {
-    const struct run_outcome *runs = consumer && consumer->baseline ? consumer->baseline->runs : NULL;
+    const struct run_outcome *runs =
+        consumer && consumer->baseline ? consumer->baseline->runs : NULL;
     size_t inputs = graph->regions.at[SNUG_MAIN_REGION].inputs.count;
     struct input_promise *promises;
     snug_graph *copy;
@@ -238,9 +240,9 @@ snug_status snug_promised_graph(struct pool *pool, const snug_graph *graph,
 }
 
 static snug_status try_on_builds(struct pool *pool, const snug_graph *graph,
-                                  const struct consumer *consumer, const snug_plan *plan,
-                                  const snug_options *options, struct trial_runs *trial,
-                                  snug_error *err)
+                                 const struct consumer *consumer, const snug_plan *plan,
+                                 const snug_options *options, struct trial_runs *trial,
+                                 snug_error *err)
 {
     const struct baseline *baseline = consumer->baseline;
     const struct run_outcome *runs;
@@ -252,9 +254,9 @@ static snug_status try_on_builds(struct pool *pool, const snug_graph *graph,
         bool breaks = runs[b].loses_state || (runs[b].is_overrun && baseline && !is_as_given &&
                                               !baseline->unplanned[b].is_overrun);
         for (size_t i = 0; i < graph->regions.at[SNUG_MAIN_REGION].inputs.count; i++)
-            breaks |= runs[b].fates[i] != FATE_INTACT &&
-                      (is_as_given ? options->keep_inputs
-                                   : snug_must_survive(consumer, options, b, i));
+            breaks |=
+                runs[b].fates[i] != FATE_INTACT &&
+                (is_as_given ? options->keep_inputs : snug_must_survive(consumer, options, b, i));
         if (baseline && baseline->runs)
             TRY(list_meetings(pool, graph, &runs[b], &pairs));
         FOR_EACH (const struct end_pair, pair, pairs)
@@ -272,8 +274,8 @@ static snug_status try_on_builds(struct pool *pool, const snug_graph *graph,
 }
 
 snug_status snug_try_on_builds(const snug_graph *graph, const struct consumer *consumer,
-                                const snug_plan *plan, const snug_options *options,
-                                struct trial_runs *trial, snug_error *err)
+                               const snug_plan *plan, const snug_options *options,
+                               struct trial_runs *trial, snug_error *err)
 {
     struct pool pool = snug_pool(options->allocator);
     *trial = (struct trial_runs){0};

@@ -30,8 +30,8 @@ struct baseline {
 };
 
 snug_status snug_survey_baseline(struct pool *pool, const snug_graph *graph,
-                              const struct consumer *consumer, const snug_options *options,
-                              struct baseline *baseline, snug_error *err);
+                                 const struct consumer *consumer, const snug_options *options,
+                                 struct baseline *baseline, snug_error *err);
 
 /* The most that a plan may need on a build. */
 uint64_t snug_ceiling_of(const struct consumer *consumer, size_t build);
@@ -46,7 +46,7 @@ snug_status snug_promised_graph(struct pool *pool, const snug_graph *graph,
 
 /* Runs the plan on a model of each build. Without a baseline only the options bind it. */
 snug_status snug_try_on_builds(const snug_graph *graph, const struct consumer *consumer,
-                                const snug_plan *plan, const snug_options *options,
-                                struct trial_runs *trial, snug_error *err);
+                               const snug_plan *plan, const snug_options *options,
+                               struct trial_runs *trial, snug_error *err);
 
 #endif

@@ -120,8 +120,8 @@ snug_status snug_realise(const snug_graph *graph, const struct consumer *consume
                          uint64_t *needed, snug_error *err)
 {
     struct pool pool = snug_pool(allocator);
-    snug_status status =
-        realise(&pool, graph->tensors.count * sizeof *offsets, consumer, plan, offsets, needed, err);
+    snug_status status = realise(&pool, graph->tensors.count * sizeof *offsets, consumer, plan,
+                                 offsets, needed, err);
     snug_pool_free(&pool);
     return status;
 }

@@ -43,9 +43,9 @@ struct consumer {
     const bool *takes_no_offset;  /* For each tensor: the runtime places it, whatever it is told. */
     const bool *is_decoded;       /* For each tensor: some builds put it outside the arena. */
     const uint16_t *tied;         /* As in a share_request. */
-    const struct baseline *baseline;    /* What a plan must live up to, or NULL. */
-    bool frozen;                  /* The own offsets must not change. */
-    bool own_is_stale;            /* They are wrong even for the kernels that they were made for. */
+    const struct baseline *baseline; /* What a plan must live up to, or NULL. */
+    bool frozen;                     /* The own offsets must not change. */
+    bool own_is_stale; /* They are wrong even for the kernels that they were made for. */
     /* Fills in the placement as the runtime would, to run the plan's steps in their order. */
     snug_status (*place)(const void *context, const struct kernel_build *build,
                          const snug_allocator *allocator, const snug_plan *plan,
@@ -57,8 +57,8 @@ struct consumer {
 snug_status snug_set_builds(struct pool *pool, struct kernel_build *builds, size_t count,
                             struct consumer *consumer);
 
-/* For each operator, the requests of the build that asks for most there. `among` has a flag for each
- * build; NULL stands for the counted ones. */
+/* For each operator, the requests of the build that asks for most there. `among` has a flag for
+ * each build; NULL stands for the counted ones. */
 snug_status snug_largest_scratch(struct pool *pool, const struct consumer *consumer,
                                  const bool *among, request_vec *largest);
 

@@ -1,10 +1,10 @@
-/* The smallest plan may harm a build of the kernels that its figure does not count: scratch finds no
- * gap and goes on top, or lands on an input that should survive. So it is tried on every build,
+/* The smallest plan may harm a build of the kernels that its figure does not count: scratch finds
+ * no gap and goes on top, or lands on an input that should survive. So it is tried on every build,
  * mended if need be, and must beat both the model's own plan and no offsets at all. */
 #include "base/options.h"
 #include "check/check.h"
-#include "planner/job.h"
 #include "planner/baseline.h"
+#include "planner/job.h"
 
 enum {
     MENDING_EFFORT = 3,
@@ -15,7 +15,8 @@ struct chooser {
     struct pool pool;
     const struct finalists *finalists;
     const struct consumer *consumer;
-    const snug_graph *graph; /* Without promises, which the stock layout holds for some builds only. */
+    const snug_graph
+        *graph; /* Without promises, which the stock layout holds for some builds only. */
     const snug_options *options;
     snug_plan *best; /* Its account has its trial runs. */
     snug_error *err;
@@ -55,7 +56,7 @@ static snug_status enter(struct chooser *chooser, snug_plan *plan, struct trial_
 {
     struct trial_runs trial;
     snug_status status = snug_try_on_builds(chooser->graph, chooser->consumer, plan,
-                                             chooser->options, &trial, chooser->err);
+                                            chooser->options, &trial, chooser->err);
     plan->account.runs = trial;
     if (found)
         *found = trial;
@@ -118,7 +119,8 @@ static snug_status find_headroom(struct chooser *chooser, uint64_t target, uint6
         (*headroom)[op] = lowest;
     for (size_t b = 0; b < consumer->build_count; b++) {
         const struct kernel_build *build = &consumer->builds[b];
-        uint64_t ceiling = MIN(snug_ceiling_of(consumer, b), build->is_counted ? target : MAX_BYTES),
+        uint64_t ceiling =
+                     MIN(snug_ceiling_of(consumer, b), build->is_counted ? target : MAX_BYTES),
                  sum = 0;
         for (size_t i = 0; i < build->scratch_count; i++) {
             uint32_t op = build->scratch[i].op;
@@ -129,7 +131,8 @@ static snug_status find_headroom(struct chooser *chooser, uint64_t target, uint6
     return SNUG_OK;
 }
 
-static snug_status try_target(struct chooser *chooser, struct job job, uint64_t target, bool *is_met)
+static snug_status try_target(struct chooser *chooser, struct job job, uint64_t target,
+                              bool *is_met)
 {
     uint64_t *headroom, needed;
     TRY(find_headroom(chooser, target, &headroom));
@@ -154,8 +157,9 @@ static snug_status make_headroom(struct chooser *chooser, struct job job, uint64
     bool is_met;
     TRY(try_target(chooser, job, least, &is_met));
     for (int round = 0; round <= HALVINGS && !is_enough(chooser, least); round++) {
-        uint64_t reached = is_harmless(chooser->best) ? chooser->best->info.needed
-                                                      : snug_ceiling_of(chooser->consumer, 0) + unit;
+        uint64_t reached = is_harmless(chooser->best)
+                               ? chooser->best->info.needed
+                               : snug_ceiling_of(chooser->consumer, 0) + unit;
         uint64_t target = round ? (missed + reached) / 2 / unit * unit : reached - unit;
         if (reached <= missed + unit || target <= missed || snug_watch_expired(job.watch))
             break;
@@ -203,10 +207,12 @@ static snug_status mend(struct chooser *chooser, uint64_t least, bool was_reorde
         return SNUG_OK;
     /* Decoded tensors fill the gaps, like scratch, since some builds have no room for them. */
     for (size_t t = 0; !is_guarding && t < chooser->graph->tensors.count; t++)
-        job.left_out = chooser->consumer->is_decoded[t] ? chooser->consumer->is_decoded : job.left_out;
+        job.left_out =
+            chooser->consumer->is_decoded[t] ? chooser->consumer->is_decoded : job.left_out;
     if (!is_enough(chooser, least))
         TRY(make_headroom(chooser, job, least));
-    /* The stock layout shows that the tensors of the given order fit under every ceiling, unshared. */
+    /* The stock layout shows that the tensors of the given order fit under every ceiling, unshared.
+     */
     job.orders = NULL;
     if (was_reordered && !is_enough(chooser, least))
         TRY(make_headroom(chooser, job, least));

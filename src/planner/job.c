@@ -27,8 +27,8 @@ static snug_status apply_trails(struct pool *pool, const struct job *job, const 
     return SNUG_OK;
 }
 
-/* To stay apart from the outputs, an input comes back for a moment after the last step. One that may
- * meet some outputs gets a moment of its own, from which those are absent.
+/* To stay apart from the outputs, an input comes back for a moment after the last step. One that
+ * may meet some outputs gets a moment of its own, from which those are absent.
  *
  *     input   ####........#
  *     output  ........#####

@@ -4,13 +4,13 @@
 #include "base/options.h"
 #include "check/check.h"
 #include "order/order.h"
-#include "planner/job.h"
 #include "planner/baseline.h"
+#include "planner/job.h"
 
 struct contest {
     struct pool pool;
     struct watch watch;
-    snug_options options; /* With counted work, and nothing left to a default. */
+    snug_options options;    /* With counted work, and nothing left to a default. */
     const snug_graph *graph; /* The job's, without its promises. */
     struct job job, best_job;
     snug_plan *best, *own;
@@ -341,9 +341,9 @@ snug_status snug_plan_for(const snug_graph *graph, const struct consumer *consum
         return snug_plan_reruns(graph, consumer, options, plan, err);
     if (options->target)
         return snug_plan_tiers(graph, options, plan, err);
-    struct contest contest = {.pool = snug_pool(options->allocator), .options = *options, .graph = graph};
-    contest.job =
-        (struct job){.consumer = consumer, .watch = &contest.watch, .err = err};
+    struct contest contest = {
+        .pool = snug_pool(options->allocator), .options = *options, .graph = graph};
+    contest.job = (struct job){.consumer = consumer, .watch = &contest.watch, .err = err};
     contest.options.seconds = 0;
     contest.options.effort = MAX(options->effort, options->seconds > 0);
     contest.options.keep_order |= options->algorithm != SNUG_ALGORITHM_AUTO || has_one_order(graph);

@@ -1,8 +1,8 @@
 /* Planning with recomputation. The search counts live bytes and the packer has the last word, so
  * the search's ceiling is moved until the two agree. */
 #include "base/options.h"
-#include "planner/job.h"
 #include "planner/baseline.h"
+#include "planner/job.h"
 #include "recompute/search.h"
 
 enum {

@@ -40,8 +40,8 @@ static void put_verdict(struct out *out, const snug_model *model, const snug_pla
                            reserve.text, snug_grouped(options->capacity).text,
                            snug_grouped(usable - needed).text);
     else
-        snug_put_paragraph(out, "%s fit: they need %s%s of %s, leaving %s.", subject, amount.text, reserve.text,
-                           snug_grouped(options->capacity).text,
+        snug_put_paragraph(out, "%s fit: they need %s%s of %s, leaving %s.", subject, amount.text,
+                           reserve.text, snug_grouped(options->capacity).text,
                            snug_grouped(usable - needed).text);
 }
 
@@ -241,7 +241,8 @@ static void put_non_reusable(const snug_model *model, const snug_plan *plan, str
 static void put_checked(struct out *out, const snug_model *model, const snug_plan *plan)
 {
     if (plan->account.layout == LAYOUT_STOCK)
-        snug_put_paragraph(out, "The model has no plan, so %s lays it out.", model->format->runtime);
+        snug_put_paragraph(out, "The model has no plan, so %s lays it out.",
+                           model->format->runtime);
     else
         snug_put_paragraph(out, "The plan is sound.");
 }

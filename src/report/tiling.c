@@ -34,7 +34,8 @@ void snug_write_tiling(const snug_model *model, const snug_plan *plan, struct ou
     if (tiled->was_stopped)
         snug_put_paragraph(out, "The search for a tiling was stopped before it was done.");
     if (!info->tiled_ops) {
-        snug_put_paragraph(out, "No tiling was found that saves more than it adds, so the model stays as it is.");
+        snug_put_paragraph(
+            out, "No tiling was found that saves more than it adds, so the model stays as it is.");
         put_blocker(model, plan, out);
         return;
     }

@@ -22,7 +22,7 @@ struct share_request {
         *ties_at; /* For each operator, whether its outputs may be tied to inputs. NULL: all. */
     /* For each operator, which of its first 16 inputs they may be tied to, as bits. NULL: all. */
     const uint16_t *tied;
-    uint64_t max_extent; /* Of a group of tied buffers; 0: any. */
+    uint64_t max_extent;  /* Of a group of tied buffers; 0: any. */
     const bool *unshared; /* For each tensor: it shares with none. May be NULL. */
 };
 
@@ -30,8 +30,8 @@ struct share_request {
 struct shares {
     tie_vec ties;
     VEC(struct trail) trails; /* By step. */
-    bool are_contested;       /* A tie was refused among slices, joins or ends: others might do better. */
-    bool are_incomplete;      /* Some ties were too costly to examine. */
+    bool are_contested; /* A tie was refused among slices, joins or ends: others might do better. */
+    bool are_incomplete; /* Some ties were too costly to examine. */
 };
 
 snug_status snug_choose_shares(struct pool *pool, const struct share_request *request,

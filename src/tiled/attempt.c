@@ -87,10 +87,10 @@ static snug_status write_and_read(struct pool *scratch, const snug_model *model,
     return SNUG_OK;
 }
 
-snug_status snug_attempt_recipe(struct pool *pool, const struct attempt *untiled, const struct line *line,
-                                const struct recipe *recipe, uint64_t flips,
-                                const snug_options *options, struct attempt *attempt,
-                                snug_error *err)
+snug_status snug_attempt_recipe(struct pool *pool, const struct attempt *untiled,
+                                const struct line *line, const struct recipe *recipe,
+                                uint64_t flips, const snug_options *options,
+                                struct attempt *attempt, snug_error *err)
 {
     struct pool scratch = snug_pool(&pool->allocator);
     uint16_t *tied;
@@ -176,8 +176,8 @@ static snug_status keep_original(struct pool *pool, const snug_model *old, snug_
 }
 
 snug_status snug_hand_out_tiled(struct pool *pool, const struct attempt *untiled,
-                                const struct attempt *tiled, const struct tariff *tariff, bool was_stopped,
-                                snug_model **model, snug_error *err)
+                                const struct attempt *tiled, const struct tariff *tariff,
+                                bool was_stopped, snug_model **model, snug_error *err)
 {
     const snug_model *old = untiled->model;
     const struct attempt *last = tiled ? tiled : untiled;

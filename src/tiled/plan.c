@@ -25,7 +25,8 @@ snug_status snug_plan_tiled(const snug_model *model, const snug_options *options
     account->options.capacity = options->capacity;
     account->options.reserve = options->reserve;
     if (is_tiled(model))
-        account->added_by_tiling = overhead + tiled->setup - MIN(tiled->setup, (*plan)->info.needed);
+        account->added_by_tiling =
+            overhead + tiled->setup - MIN(tiled->setup, (*plan)->info.needed);
     if (bytes_to_fit(*plan) <= usable)
         return SNUG_OK;
     if (account->frozen)
@@ -38,5 +39,6 @@ snug_status snug_plan_tiled(const snug_model *model, const snug_options *options
     return FAIL(err, SNUG_OUT_OF_BUDGET,
                 "no tiling was found that fits in %" PRIu64
                 " bytes, though one may exist; the best found needs %" PRIu64 "%s",
-                usable, bytes_to_fit(*plan), is_tiled(model) ? " with the added operators' data" : "");
+                usable, bytes_to_fit(*plan),
+                is_tiled(model) ? " with the added operators' data" : "");
 }

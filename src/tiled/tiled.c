@@ -50,7 +50,8 @@ static bool keeps_limits(const struct tiling *tiling, const struct attempt *atte
                      (int64_t)tiler->bytes_of(tiling->model).size - plan_file_bytes(tiling->model);
     const struct account *account = &attempt->plan->account;
     /* Kept inputs can make even the untiled model need more than it does with no plan. */
-    if (account->runs.breaks_on || (account->runs.exceeds_on && !tiling->untiled.plan->account.runs.exceeds_on))
+    if (account->runs.breaks_on ||
+        (account->runs.exceeds_on && !tiling->untiled.plan->account.runs.exceeds_on))
         return false;
     return growth <= goal->most_file_bytes &&
            attempt->work <= tiling->untiled.work + (uint64_t)goal->most_work;
@@ -181,7 +182,8 @@ static snug_status survey(struct tiling *tiling, const snug_tiling *limits,
     const struct tiler *tiler = model->format->tiler;
     struct attempt *untiled = &tiling->untiled;
     TRY(snug_plan_model(model, &tiling->options, &untiled->plan, tiling->err));
-    TRY(tiler->find_tariff(&tiling->pool, model, untiled->plan->kernels, &tiling->tariff, tiling->err));
+    TRY(tiler->find_tariff(&tiling->pool, model, untiled->plan->kernels, &tiling->tariff,
+                           tiling->err));
     snug_weigh_attempt(&tiling->tariff, untiled);
     tiling->line = (struct line){.graph = model->graph,
                                  .tariff = &tiling->tariff,
@@ -239,9 +241,9 @@ snug_status snug_tile_model(const snug_model *model, const snug_tiling *limits,
     if (status == SNUG_OK)
         status = search(&tiling, &run);
     if (status == SNUG_OK)
-        status =
-            snug_hand_out_tiled(&tiling.pool, &tiling.untiled,
-                                tiling.best.plan ? &tiling.best : NULL, &tiling.tariff, snug_watch_expired(&tiling.watch), tiled, err);
+        status = snug_hand_out_tiled(&tiling.pool, &tiling.untiled,
+                                     tiling.best.plan ? &tiling.best : NULL, &tiling.tariff,
+                                     snug_watch_expired(&tiling.watch), tiled, err);
     if (status != SNUG_OK) {
         snug_destroy_model(*tiled);
         *tiled = NULL;

@@ -54,15 +54,15 @@ static inline uint64_t arena_of(const struct attempt *untiled, const struct atte
 void snug_weigh_attempt(const struct tariff *tariff, struct attempt *attempt);
 
 /* Writes a recipe, reads it back and plans it. Drop the attempt even after a failure. */
-snug_status snug_attempt_recipe(struct pool *pool, const struct attempt *untiled, const struct line *line,
-                                const struct recipe *recipe, uint64_t flips,
-                                const snug_options *options, struct attempt *attempt,
-                                snug_error *err);
+snug_status snug_attempt_recipe(struct pool *pool, const struct attempt *untiled,
+                                const struct line *line, const struct recipe *recipe,
+                                uint64_t flips, const snug_options *options,
+                                struct attempt *attempt, snug_error *err);
 
 /* The attempt's model with its plan in it, and what the summary tells. `tiled` is NULL for none. */
 snug_status snug_hand_out_tiled(struct pool *pool, const struct attempt *untiled,
-                                const struct attempt *tiled, const struct tariff *tariff, bool was_stopped,
-                                snug_model **model, snug_error *err);
+                                const struct attempt *tiled, const struct tariff *tariff,
+                                bool was_stopped, snug_model **model, snug_error *err);
 
 /* As snug_model_tile, with valid options. */
 snug_status snug_tile_model(const snug_model *model, const snug_tiling *limits,

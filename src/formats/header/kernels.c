@@ -70,8 +70,8 @@ static void put_table(struct out *out, const struct kernel_build *build, const u
                     prefix->upper, build->scratch_count, build->name, prefix->upper, prefix->lower,
                     prefix->lower);
     for (size_t i = 0; i < build->scratch_count; i++)
-        snug_put_format(out, "    {%" PRIu32 ", %" PRIu64 "u, %" PRIu64 "u},\n", build->scratch[i].op,
-                        offsets[i], build->scratch[i].bytes);
+        snug_put_format(out, "    {%" PRIu32 ", %" PRIu64 "u, %" PRIu64 "u},\n",
+                        build->scratch[i].op, offsets[i], build->scratch[i].bytes);
     snug_put(out, "    {-1, 0u, 0u}};\n#endif\n");
 }
 
@@ -81,7 +81,8 @@ void snug_put_scratch(struct out *out, const struct scratch_layout *layout,
     const struct consumer *consumer = layout->consumer;
     if (!consumer)
         return;
-    snug_put(out, "\n/* The kernels' scratch, in the order in which each operator asks for it. */\n");
+    snug_put(out,
+             "\n/* The kernels' scratch, in the order in which each operator asks for it. */\n");
     if (snug_counts_one_layout(consumer)) {
         put_table(out, consumer->builds, layout->offsets[0], prefix);
         return;

@@ -1,30 +1,46 @@
-/* Reads values out of text that snug_json_open has passed. */
+/* Reads values out of text that the stream's parser has passed. */
 #include <string.h>
 
 #include "base/arith.h"
 #include "formats/json/json.h"
-#include "formats/text/number.h"
+#include "formats/json/stream.h"
+#include "formats/text/spelling.h"
+
+snug_status snug_json_open(const struct json *json, json_value *root)
+{
+    struct json_stream stream = snug_json_stream(json->text->begin, json->text->end, json->err);
+    TRY(snug_stream_peek(&stream));
+    *root = stream.at;
+    snug_status status = snug_stream_skip(&stream);
+    if (status == SNUG_OK)
+        status = snug_stream_finish(&stream);
+    return snug_locate(status, json->text, stream.at, json->err);
+}
 
 static const char *past_string(const char *at)
 {
-    const char *end = at, *escapes;
-    do {
-        escapes = end = strchr(end + 1, '"');
-        while (escapes[-1] == '\\')
-            escapes--;
-    } while ((end - escapes) % 2);
-    return end + 1;
+    while (*++at != '"')
+        if (*at == '\\')
+            at++;
+    return at + 1;
 }
 
 static const char *past_value(json_value at)
 {
-    if (*at != '"' && *at != '[' && *at != '{')
+    static const bool MATTERS[256] = {
+        ['"'] = true, ['['] = true, [']'] = true, ['{'] = true, ['}'] = true};
+    if (!MATTERS[(uint8_t)*at])
         return at + strcspn(at, ",]} \t\r\n");
     size_t depth = 0;
     do {
-        depth += *at == '[' || *at == '{';
-        depth -= *at == ']' || *at == '}';
-        at = *at == '"' ? past_string(at) : at + 1;
+        while (!MATTERS[(uint8_t)*at])
+            at++;
+        if (*at == '"') {
+            at = past_string(at);
+        } else {
+            depth = *at == '[' || *at == '{' ? depth + 1 : depth - 1;
+            at++;
+        }
     } while (depth);
     return at;
 }
@@ -53,39 +69,14 @@ snug_status snug_json_list(const struct json *json, json_value list, const char 
     return SNUG_OK;
 }
 
-static uint32_t hex_at(const char *at)
-{
-    uint32_t value = 0;
-    for (int i = 0; i < 4; i++)
-        value = value << 4 | (uint32_t)(is_digit(at[i]) ? at[i] - '0' : (at[i] | 0x20) - 'a' + 10);
-    return value;
-}
-
-/* `*at` is just past a backslash. */
-static uint32_t unescape(const char **at)
-{
-    static const char LETTERS[] = "\"\\/bfnrt", MEANINGS[] = "\"\\/\b\f\n\r\t";
-    char letter = *(*at)++;
-    if (letter != 'u')
-        return (uint32_t)MEANINGS[strchr(LETTERS, letter) - LETTERS];
-    uint32_t point = hex_at(*at);
-    *at += 4;
-    if (point >> 10 == 0x36 && (*at)[0] == '\\' && (*at)[1] == 'u' &&
-        hex_at(*at + 2) >> 10 == 0x37) {
-        point = 0x10000 + ((point & 0x3ff) << 10 | (hex_at(*at + 2) & 0x3ff));
-        *at += 6;
-    }
-    return !point || point >> 11 == 0x1b ? 0xfffd : point;
-}
-
 /* `to` has room for the quoted text. */
 static void decode_string(json_value value, char *to)
 {
     for (const char *at = value + 1; *at != '"';) {
-        if (*at++ == '\\')
-            to = snug_put_utf8(to, unescape(&at));
+        if (*at == '\\')
+            snug_json_unescape(&at, &to);
         else
-            *to++ = at[-1];
+            *to++ = *at++;
     }
     *to = '\0';
 }
@@ -111,7 +102,7 @@ static size_t find_word(json_value string, const char *const *words)
     size_t index = 0;
     if ((size_t)(past_string(string) - string) <= sizeof decoded)
         decode_string(string, decoded);
-    while (words[index] && strcmp(words[index], decoded) != 0)
+    while (words[index] && (*words[index] != *decoded || strcmp(words[index], decoded) != 0))
         index++;
     return index;
 }
@@ -124,11 +115,16 @@ static const char *list_words(struct pool *pool, const char *const *words)
     return listed;
 }
 
+static json_value value_of(json_value key)
+{
+    return skip_json_space(skip_json_space(past_string(key)) + 1);
+}
+
 snug_status snug_json_refuse_others(const struct json *json, json_value object, const char *what,
                                     const char *const *keys)
 {
     for (json_value key = *object == '{' ? first_inside(object) : NULL; key;
-         key = snug_json_next(skip_json_space(skip_json_space(past_string(key)) + 1))) {
+         key = snug_json_next(value_of(key))) {
         if (keys[find_word(key, keys)])
             continue;
         const char *listed = list_words(json->pool, keys);
@@ -139,22 +135,50 @@ snug_status snug_json_refuse_others(const struct json *json, json_value object, 
     return SNUG_OK;
 }
 
+/* The index of an absent key that `key` looks like; that of the closing NULL if there is none. */
+static size_t find_meant(json_value key, const char *const *keys, size_t required,
+                         const json_value *values)
+{
+    size_t length = (size_t)(past_string(key) - key) - 2, i = 0;
+    while (keys[i] && (values[i] || !snug_misspells(key + 1, length, keys[i], i < required)))
+        i++;
+    return i;
+}
+
+/* An unknown key is ignored, unless it looks like one that is absent. */
+static snug_status refuse_slips(const struct json *json, json_value key, const char *what,
+                                const char *const *keys, size_t required, const json_value *values)
+{
+    for (; key; key = snug_json_next(value_of(key))) {
+        size_t meant = find_meant(key, keys, required, values);
+        if (keys[meant] && !keys[find_word(key, keys)])
+            return BAD_JSON(json, key, "%s has no \"%s\", but has %.*s: %s", what, keys[meant],
+                            (int)MIN(past_string(key) - key, 200), key,
+                            advice_on_slip(meant < required));
+    }
+    return SNUG_OK;
+}
+
 snug_status snug_json_members(const struct json *json, json_value object, const char *what,
                               const char *const *keys, size_t required, json_value *values)
 {
+    json_value suspect = NULL; /* A slip, unless the key that it looks like comes later. */
     for (size_t i = 0; keys[i]; i++)
         values[i] = NULL;
     if (*object != '{')
         return BAD_JSON(json, object, "%s must be an object", what);
     for (json_value key = first_inside(object); key;) {
-        json_value value = skip_json_space(skip_json_space(past_string(key)) + 1);
+        json_value value = value_of(key);
         size_t index = find_word(key, keys);
         if (keys[index] && values[index])
             return BAD_JSON(json, key, "%s has \"%s\" twice", what, keys[index]);
         if (keys[index] && !is_json_null(value))
             values[index] = value;
+        if (!keys[index] && !suspect && keys[find_meant(key, keys, required, values)])
+            suspect = key;
         key = snug_json_next(value);
     }
+    TRY(refuse_slips(json, suspect, what, keys, required, values));
     for (size_t i = 0; i < required; i++)
         if (!values[i])
             return BAD_JSON(json, object, "%s has no \"%s\"", what, keys[i]);
@@ -191,7 +215,9 @@ snug_status snug_json_signed(const struct json *json, json_value value, const ch
         return SNUG_OK;
     TRY(read_decimal(json, value, what, &decimal));
     const char *trouble = snug_decimal_to_whole(&decimal, whole);
-    return trouble ? BAD_JSON(json, value, "%s %s", what, trouble) : SNUG_OK;
+    return trouble ? BAD_JSON(json, value, "%s %s: %.*s", what, trouble,
+                              (int)MIN(past_value(value) - value, 40), value)
+                   : SNUG_OK;
 }
 
 snug_status snug_json_unsigned(const struct json *json, json_value value, const char *what,

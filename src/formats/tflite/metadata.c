@@ -17,7 +17,8 @@ bool snug_tflite_is_named(struct flatbuffer *file, struct table metadata, const 
 /* Tools that renumber tensors keep the old entry, so a plan that does not suit is no error. */
 static snug_status read_own_plan(struct lite *lite, struct vector data)
 {
-    struct vector offsets = {data.at + 4 * (size_t)PLAN_HEADER_WORDS, (uint32_t)lite->tensors.count};
+    struct vector offsets = {data.at + 4 * (size_t)PLAN_HEADER_WORDS,
+                             (uint32_t)lite->tensors.count};
     if (data.count / 4 < PLAN_HEADER_WORDS + lite->tensors.count ||
         (uint32_t)snug_fb_int_at(&lite->file, data, 2) != lite->tensors.count) {
         NEED(lite->broken_plan = snug_format(
@@ -38,7 +39,8 @@ static snug_status read_own_plan(struct lite *lite, struct vector data)
 
 static snug_status read_compression(struct lite *lite, struct vector data, snug_error *err)
 {
-    struct flatbuffer file = snug_fb_open((struct bytes){lite->file.bytes.at + data.at, data.count});
+    struct flatbuffer file =
+        snug_fb_open((struct bytes){lite->file.bytes.at + data.at, data.count});
     struct vector subgraphs = snug_fb_vector(&file, snug_fb_root(&file), COMPRESSION_SUBGRAPHS, 4);
     for (uint32_t s = 0; s < subgraphs.count && s < lite->subgraphs.count; s++) {
         const struct lite_subgraph *subgraph = &lite->subgraphs.at[s];
@@ -50,7 +52,8 @@ static snug_status read_compression(struct lite *lite, struct vector data, snug_
             if (index >= subgraph->end_tensor - subgraph->first_tensor)
                 return BAD_INPUT(err,
                                  COMPRESSION_METADATA " names tensor %" PRIu64
-                                                      " of subgraph %" PRIu32 ", which does not exist",
+                                                      " of subgraph %" PRIu32
+                                                      ", which does not exist",
                                  index, s);
             lite->tensors.at[subgraph->first_tensor + index].is_compressed = true;
         }

@@ -120,8 +120,7 @@ static snug_status vet_own_plan(struct pool *scratch, snug_model *model, struct 
 {
     snug_error fault = {0};
     if (lite->broken_plan && is_for_npu(lite))
-        return BAD_INPUT(err,
-                         "%s. Vela keeps a plan that it finds: give it the model without one",
+        return BAD_INPUT(err, "%s. Vela keeps a plan that it finds: give it the model without one",
                          lite->broken_plan);
     if (!lite->own_plan.at || is_for_npu(lite))
         return SNUG_OK;

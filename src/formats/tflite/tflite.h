@@ -136,7 +136,8 @@ snug_status snug_tflite_equip(struct pool *pool, const struct lite *lite,
 snug_status snug_tflite_list_scratch(struct pool *pool, const struct lite *lite,
                                      enum variant variant, bool decodes_elsewhere,
                                      request_vec *scratch, snug_error *err);
-/* Why TFLite Micro refuses the model or gets it wrong whatever the plan; NULL if nothing is known. */
+/* Why TFLite Micro refuses the model or gets it wrong whatever the plan; NULL if nothing is known.
+ */
 snug_status snug_tflite_find_obstacle(const struct lite *lite, const snug_graph *graph,
                                       const char **obstacle);
 /* The graph must have its tensors. */

@@ -242,11 +242,12 @@ static struct requests of_transpose_conv(const struct call *call)
     if (!is_plain(filter) || !is_plain(input))
         return (struct requests){.bytes = {0}};
     if (MAX(across, down) <= 2 && dimension_of(input, 3) > REVERSED_ABOVE_CHANNELS)
-        return (struct requests){.bytes = {gathered_bytes(call, (uint64_t)snug_tflite_extent(filter, 1, 4)),
-                                  snug_tflite_elements(filter)}};
+        return (struct requests){
+            .bytes = {gathered_bytes(call, (uint64_t)snug_tflite_extent(filter, 1, 4)),
+                      snug_tflite_elements(filter)}};
     int64_t width = (dimension_of(input, 2) - 1) * across + MAX(dimension_of(filter, 2), down);
     return (struct requests){.bytes = {times(times(WORD, width, dimension_of(filter, 0)),
-                                    MAX(dimension_of(filter, 1), down), 1)}};
+                                             MAX(dimension_of(filter, 1), down), 1)}};
 }
 
 void snug_cmsis_nn_scratch(const struct call *call, struct requests *requests)

@@ -30,7 +30,8 @@ struct fact {
 /* Scratch, in the order asked for. */
 struct requests {
     uint64_t bytes[MAX_REQUESTS];
-    uint64_t written; /* From the start of the first, if a kernel may write more than it asks for. */
+    uint64_t
+        written; /* From the start of the first, if a kernel may write more than it asks for. */
 };
 
 /* A rule fills in the facts that it knows: one for each input, or if the kernel splits its input,

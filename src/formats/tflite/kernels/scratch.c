@@ -17,11 +17,12 @@ static struct requests of_detection(const struct call *call)
             detections = snug_tflite_custom_option(call, "max_detections"),
             classes = snug_tflite_custom_option(call, "num_classes");
     uint64_t per_box = times(WORD, boxes, 1), per_detection = times(WORD, boxes, detections);
-    return (struct requests){.bytes = {times(1, boxes, 1), times(WORD, boxes, 4),
-                              times(WORD, dimension_of(scores, 1), dimension_of(scores, 2)),
-                              per_box, per_box, per_detection, per_detection, per_box,
-                              per_detection, times(WORD, boxes, MAX(classes, detections)),
-                              times(WORD, boxes, MIN(boxes, detections))}};
+    return (struct requests){
+        .bytes = {times(1, boxes, 1), times(WORD, boxes, 4),
+                  times(WORD, dimension_of(scores, 1), dimension_of(scores, 2)), per_box, per_box,
+                  per_detection, per_detection, per_box, per_detection,
+                  times(WORD, boxes, MAX(classes, detections)),
+                  times(WORD, boxes, MIN(boxes, detections))}};
 }
 
 static struct requests of_lstm(const struct call *call)
@@ -38,9 +39,9 @@ static struct requests of_svdf(const struct call *call)
     const struct lite_tensor *input = input_of(call, 0);
     int64_t batch = dimension_of(input, 0), filters = dimension_of(input_of(call, 1), 0),
             rank = int_option(call, SVDF_RANK, 0);
-    return (struct requests){.bytes = {times(WORD, batch, filters), input->type == TYPE_INT8 && rank > 0
-                                                               ? times(WORD, batch, filters / rank)
-                                                               : 0}};
+    return (struct requests){
+        .bytes = {times(WORD, batch, filters),
+                  input->type == TYPE_INT8 && rank > 0 ? times(WORD, batch, filters / rank) : 0}};
 }
 
 static struct requests of_transpose_conv(const struct call *call)
@@ -48,7 +49,8 @@ static struct requests of_transpose_conv(const struct call *call)
     const struct lite_tensor *output = output_of(call, 0), *bias = input_of(call, 3);
     uint32_t type = input_of(call, 2)->type;
     if (type == TYPE_INT16)
-        return (struct requests){.bytes = {bias->type == TYPE_INT16 ? per_element(8, bias) : 0, per_element(8, output)}};
+        return (struct requests){
+            .bytes = {bias->type == TYPE_INT16 ? per_element(8, bias) : 0, per_element(8, output)}};
     return (struct requests){.bytes = {type == TYPE_INT8 ? per_element(WORD, output) : 0}};
 }
 
@@ -69,7 +71,8 @@ static struct requests of_reference(const struct call *call)
         return (struct requests){.bytes = {index, index}};
     case OP_MEAN:
     case OP_SUM:
-        return (struct requests){.bytes = {quantized ? per_element(WORD, output) : 0, index, per_element(WORD, second)}};
+        return (struct requests){
+            .bytes = {quantized ? per_element(WORD, output) : 0, index, per_element(WORD, second)}};
     case OP_REDUCE_MAX:
     case OP_REDUCE_MIN:
     case OP_REDUCE_ALL:
@@ -86,9 +89,12 @@ static struct requests of_reference(const struct call *call)
             return (struct requests){.bytes = {8 * operands, WORD * operands}};
         }
         if (is_custom(call->op, "SignalRfft"))
-            return (struct requests){.bytes = {times(width_of(first), snug_tflite_custom_option(call, "fft_length"), 1)}};
-        return is_custom(call->op, "TFLite_Detection_PostProcess") ? of_detection(call)
-                                                                   : (struct requests){.bytes = {0}};
+            return (struct requests){
+                .bytes = {
+                    times(width_of(first), snug_tflite_custom_option(call, "fft_length"), 1)}};
+        return is_custom(call->op, "TFLite_Detection_PostProcess")
+                   ? of_detection(call)
+                   : (struct requests){.bytes = {0}};
     }
 }
 

@@ -282,7 +282,8 @@ static void spare_constants(const struct call *call, const snug_graph *graph,
     for (size_t i = 0; i < call->op->inputs.count; i++) {
         const struct lite_tensor *input = input_of(call, i);
         if (!is_constant(graph, call->op->inputs.at[i]) ||
-            (is_plain(input) && !input->is_compressed && input->data.count == exact_bytes(input) && i &&
+            (is_plain(input) && !input->is_compressed && input->data.count == exact_bytes(input) &&
+             i &&
              (input->scale_count <= 1 ||
               input->scale_count == dimension_of(input, input->scaled_axis))))
             continue;
@@ -294,7 +295,7 @@ static void spare_constants(const struct call *call, const snug_graph *graph,
 
 snug_status snug_tflite_find_cuttings(struct pool *pool, const struct lite *lite,
                                       const snug_graph *graph, const struct family *family,
- struct cutting *cuttings)
+                                      struct cutting *cuttings)
 {
     for (size_t id = 0; id < lite->ops.count; id++) {
         struct flatbuffer file = lite->file;

@@ -6,7 +6,7 @@ enum {
 };
 
 static snug_status find_tariff(struct pool *pool, const snug_model *model, const char *kernels,
- struct tariff *tariff, snug_error *err)
+                               struct tariff *tariff, snug_error *err)
 {
     const struct lite *lite = model->details;
     struct cutting *cuttings;

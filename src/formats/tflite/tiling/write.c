@@ -162,7 +162,9 @@ snug_status snug_tflite_write_draft(struct pool *pool, const snug_model *model,
     TRY(snug_tflite_start_root(pool, lite, &writer.root, err));
     struct root *root = writer.root;
     writer.tensors = (struct new_tensors){
-.root = root, .draft = draft, .keeps_batch_open = snug_tflite_keeps_batch_open(lite, model->graph, tariff, draft)};
+        .root = root,
+        .draft = draft,
+        .keeps_batch_open = snug_tflite_keeps_batch_open(lite, model->graph, tariff, draft)};
     TRY(snug_tflite_list_tables(root, lite->root, MODEL_OPCODES, &root->opcodes));
     TRY(snug_tflite_list_tables(root, lite->root, MODEL_SUBGRAPHS, &root->subgraphs));
     struct table main =
