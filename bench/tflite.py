@@ -9,8 +9,9 @@ from pathlib import Path
 SETTINGS = [
     "--keep-order --share none",
     "--share inplace",
+    "--kernels reference",
     "--share overlap --kernels cmsis-nn",
-    "--share overlap",
+    "--share overlap --kernels reference",
 ]
 
 

@@ -13,8 +13,10 @@ class Fact:
     distance: int  # How far above the input the output lies, at the tightest.
 
 
-def graph_of(model: bytes):
-    snugfit("convert", write("model.tflite", model), "-o", "graph.json")
+def graph_of(model: bytes, family="reference"):
+    """With no family, the facts are those that hold for all."""
+    named = ["--kernels", family] if family else []
+    snugfit("convert", write("model.tflite", model), "-o", "graph.json", *named)
     return read_json("graph.json")
 
 

@@ -56,20 +56,23 @@ def invoke_repeatedly(model, arena_bytes, invocations):
     return outputs
 
 
-def serve(job, log, connection):
+def serve(application, job, log, connection):
     os.dup2(log.fileno(), 2)
     try:
-        connection.send(invoke_repeatedly(*job))
+        connection.send(application(*job))
     except (RuntimeError, ValueError) as error:
         os.write(2, str(error).encode())
 
 
-def run(model: bytes, arena_bytes=ARENA_BYTES, invocations=INVOCATIONS) -> Run:
+def run(
+    model: bytes, arena_bytes=ARENA_BYTES, invocations=INVOCATIONS, application=invoke_repeatedly
+) -> Run:
     """In a process of its own, because a bad plan can crash the runtime or make it loop."""
     context = multiprocessing.get_context("fork")
     receiver, sender = context.Pipe(duplex=False)
     with tempfile.TemporaryFile() as log, receiver:
-        child = context.Process(target=serve, args=((model, arena_bytes, invocations), log, sender))
+        job = (model, arena_bytes, invocations)
+        child = context.Process(target=serve, args=(application, job, log, sender))
         child.start()
         sender.close()
         try:

@@ -6,7 +6,7 @@ import micro
 from command import macro, row, snugfit, write
 
 MAY_COST_MEMORY = ("--align", "--algorithm", "--keep-inputs")
-SHARING = [(), ("--share=overlap",)]
+SHARING = [(), ("--share=overlap", "--kernels=reference")]
 
 
 def planned(model: bytes, *options) -> bytes:

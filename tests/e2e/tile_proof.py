@@ -81,7 +81,7 @@ def prove_tiled(model: bytes, *options) -> tuple[Tiling, micro.Run, micro.Run]:
     assert after.arena <= before.arena
     assert f"Tensors need {after.head:,} bytes" in snugfit("check", "tiled.tflite").stdout
     if not tiling.paragraph:
-        assert "Tiling gains nothing" in tiling.summary
+        assert re.search("No tiling was found|Tiling is not needed", tiling.summary)
         assert sorted(names_in(tiling.model)) == sorted(names_in(model))
         return tiling, before, after
     tight = micro.run(tiling.model, after.arena + ROOM_TO_SET_UP, invocations=1)

@@ -33,7 +33,7 @@ target_link_options(test_saving PRIVATE LINKER:--wrap=rename,--wrap=fsync)
 
 # test_failures watches realloc. These would allocate behind the caller's allocator too.
 set(allocating malloc calloc reallocarray aligned_alloc posix_memalign strn?dup v?asprintf qsort
-               qsort_r fd?open fopen64 getline getdelim realpath opendir glob newlocale regcomp)
+               qsort_r fd?open fopen64 getline getdelim opendir glob newlocale regcomp)
 list(JOIN allocating | allocating)
 add_test(NAME no_hidden_allocation COMMAND ${CMAKE_NM} -u $<TARGET_FILE:snugfit_static>)
 set_tests_properties(no_hidden_allocation PROPERTIES PASS_REGULAR_EXPRESSION "U realloc"

@@ -95,6 +95,7 @@ static void check_foreign_plan(struct trial *trial)
 
 static void summarise(struct trial *trial)
 {
+    CALL(snug_model_advise, NEEDED(model_of(trial)), NEEDED(trial->own.plan), &trial->options);
     for (int i = 0; i < 2; i++)
         CALL(snug_model_write, NEEDED(model_of(trial)), NEEDED(trial->own.plan),
              i ? SNUG_OUTPUT_JSON : SNUG_OUTPUT_SUMMARY, NEEDED(digest), trial);
