@@ -15,6 +15,7 @@ snug_status snug_onnx_new_value(struct reader *reader, const struct body *body, 
     NEED(*made = snug_alloc_small(reader->pool, sizeof **made));
     **made = (struct value){.name = name,
                             .fact = *fact,
+                            .serial = ++reader->serial,
                             .bytes = snug_onnx_bytes(fact),
                             .body = body,
                             .producer = SNUG_NONE,
@@ -72,7 +73,7 @@ snug_status snug_onnx_open_body(struct reader *reader, const struct listing *lis
         if (snug_names_find(&body->names, stored->name) != SNUG_NONE)
             continue;
         TRY(snug_onnx_new_value(reader, body, stored->name, &stored->fact, &value));
-        value->is_constant = value->is_learnt = true;
+        value->is_constant = value->is_stored = value->is_learnt = true;
         TRY(snug_onnx_bind(reader, body, stored->name, value));
         reader->work += caller != NULL && i % 4 == 0;
     }
@@ -93,7 +94,7 @@ snug_status snug_onnx_add_output(struct reader *reader, struct body *body, struc
 {
     struct value *value;
     TRY(snug_onnx_new_value(reader, body, model->name, &model->fact, &value));
-    value->lesser = model->lesser;
+    value->least = model->least;
     value->bytes = model->bytes;
     value->producer = (uint32_t)(action - body->actions.at);
     PUSH(reader->pool, action->outputs, value);
@@ -139,7 +140,8 @@ static snug_status dispatch(struct reader *reader, struct body *body, struct act
     }
     if (!*node->domain && strcmp(node->type, "If") == 0)
         return snug_onnx_branch(reader, body, action);
-    if (!*node->domain && (strcmp(node->type, "Loop") == 0 || strcmp(node->type, "Scan") == 0))
+    if (!*node->domain && (strcmp(node->type, "Loop") == 0 || strcmp(node->type, "Scan") == 0 ||
+                           strcmp(node->type, "SequenceMap") == 0))
         return snug_onnx_loop(reader, body, action);
     return snug_onnx_apply_rule(reader, body, action);
 }
@@ -166,6 +168,14 @@ static snug_status list_operands(struct reader *reader, struct body *body, struc
     return SNUG_OK;
 }
 
+static snug_status refuse_shape(struct reader *reader, const struct value *value)
+{
+    for (uint32_t i = 0; i < value->fact.rank; i++)
+        reader->cannot_run |= value->fact.dims[i] < 0;
+    return BAD_INPUT(reader->err, "its output '%.300s' would have the impossible shape %s",
+                     value->name, snug_onnx_spell(&value->fact).text);
+}
+
 static snug_status run_node(struct reader *reader, struct body *body, struct action *action)
 {
     size_t constants = 0, values = 0;
@@ -180,8 +190,7 @@ static snug_status run_node(struct reader *reader, struct body *body, struct act
         if (!value)
             continue;
         if (snug_onnx_bytes(&value->fact) > MAX_BYTES)
-            return BAD_INPUT(reader->err, "its output '%.300s' would have the impossible shape %s",
-                             value->name, snug_onnx_spell(&value->fact).text);
+            return refuse_shape(reader, value);
         value->bytes = MAX(value->bytes, snug_onnx_bytes(&value->fact));
         reader->work += value->fact.item_count / 4 +
                         (value->fact.numbers ? (uint64_t)count_of(&value->fact) / 128 : 0);

@@ -72,37 +72,32 @@ static snug_status hand_back(struct reader *reader, const struct action *action,
 static snug_status join_results(struct reader *reader, struct value *output,
                                 const struct value *other)
 {
-    bool is_same = snug_onnx_same_shape(&output->fact, &other->fact);
-    struct fact first = *least_of(output);
-    output->is_constant = output->is_learnt = false;
+    bool is_same = snug_onnx_same_shape(&output->fact, &other->fact), is_joined;
+    output->is_constant = output->is_stored = output->is_learnt = false;
     output->bytes = MAX(output->bytes, other->bytes);
-    if (!snug_onnx_widen(&output->fact, &other->fact))
-        return snug_onnx_settle(reader, output, "the branches give different ranks or types");
+    TRY(snug_onnx_join(reader->pool, output, other, &is_joined));
+    if (!is_joined)
+        return snug_onnx_settle(reader, output, true, "the branches give different ranks or types");
     output->starts_bound = !is_same;
-    if (is_same && !output->lesser && !other->lesser)
-        return SNUG_OK;
-    struct fact least = output->fact;
-    narrow(&least, &first);
-    narrow(&least, least_of(other));
-    NEED(output->lesser = snug_copy(reader->pool, &least, sizeof least));
-    return SNUG_OK;
+    return snug_onnx_tighten(reader, output);
 }
 
+/* Its bodies have run. */
 static snug_status finish_call(struct reader *reader, struct action *action)
 {
-    for (size_t b = 0; b < action->body_count; b++) {
-        TRY(snug_onnx_run_body(reader, action->bodies[b]));
+    for (size_t b = 0; b < action->body_count; b++)
         if (action->bodies[b]->outputs.count < action->outputs.count)
             return BAD_INPUT(reader->err, "it has %zu outputs, and its body gives %zu",
                              action->outputs.count, action->bodies[b]->outputs.count);
-    }
     for (size_t k = 0; k < action->outputs.count; k++) {
         struct value *output = action->outputs.at[k];
         const struct value *result = action->bodies[0]->outputs.at[k];
         if (!output)
             continue;
-        output->fact = result->fact, output->lesser = result->lesser, output->bytes = result->bytes;
-        output->is_constant = result->is_constant, output->is_learnt = result->is_learnt;
+        output->fact = result->fact, output->least = result->least, output->bytes = result->bytes;
+        output->symbols = result->symbols;
+        output->is_constant = is_invariant(result), output->is_learnt = result->is_learnt;
+        output->is_stored = output->is_constant && result->is_stored;
         if (action->body_count > 1)
             TRY(join_results(reader, output, action->bodies[1]->outputs.at[k]));
         output->bytes = MAX(output->bytes, snug_onnx_bytes(&output->fact));
@@ -126,23 +121,46 @@ snug_status snug_onnx_call(struct reader *reader, struct body *body, struct acti
     for (size_t i = 0; i < function->inputs.count; i++)
         TRY(snug_onnx_bind(reader, callee, function->inputs.at[i].name,
                            i < action->inputs.count ? action->inputs.at[i] : NULL));
+    TRY(snug_onnx_run_body(reader, callee));
     return finish_call(reader, action);
 }
 
-/* A branch that cannot be taken is left out: its shapes need not even be valid. */
+static snug_status run_branch(struct reader *reader, struct body *body, struct action *action,
+                              const char *name)
+{
+    const struct listing *graph;
+    struct body *branch;
+    TRY(snug_onnx_graph_of(reader, body, action, name, &graph));
+    TRY(snug_onnx_open_body(reader, graph, body, &branch));
+    TRY(snug_onnx_run_body(reader, branch));
+    action->bodies[action->body_count++] = branch;
+    return SNUG_OK;
+}
+
+/* A branch is left out if the condition rules it out, or if a run of it would fail on its shapes.
+ */
 snug_status snug_onnx_branch(struct reader *reader, struct body *body, struct action *action)
 {
-    const struct value *condition = action->inputs.count ? action->inputs.at[0] : NULL;
+    struct value *condition = action->inputs.count ? action->inputs.at[0] : NULL;
     if (!condition)
         return BAD_INPUT(reader->err, "it has no condition");
-    bool is_decided = condition->fact.numbers && count_of(&condition->fact) && !condition->lesser;
+    bool is_decided = condition->fact.numbers && count_of(&condition->fact) && !condition->least;
     for (int is_else = 0; is_else < 2; is_else++) {
-        const struct listing *graph;
+        const char *name = is_else ? "else_branch" : "then_branch";
         if (is_decided && is_else == (real_at(&condition->fact, 0) != 0))
             continue;
-        TRY(snug_onnx_graph_of(reader, body, action, is_else ? "else_branch" : "then_branch",
-                               &graph));
-        TRY(snug_onnx_open_body(reader, graph, body, &action->bodies[action->body_count++]));
+        snug_status status = run_branch(reader, body, action, name);
+        if (status != SNUG_BAD_INPUT || !reader->cannot_run || is_decided || action->dead_branch) {
+            TRY(status);
+            continue;
+        }
+        action->dead_branch = name;
+        reader->cannot_run = false;
+        *reader->err->message = '\0';
     }
-    return finish_call(reader, action);
+    TRY(finish_call(reader, action));
+    /* A runtime that still tests the condition must find it. */
+    return action->body_count > 1
+               ? SNUG_OK
+               : capture_from(reader, action, action->bodies[0], (value_vec){&condition, 1, 1});
 }

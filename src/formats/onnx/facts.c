@@ -12,7 +12,8 @@ const struct type_facts snug_onnx_types[ONNX_TYPE_COUNT] = {
     {"complex128", 128, OPAQUE},   {"bfloat16", 16, OPAQUE},  {"float8e4m3fn", 8, OPAQUE},
     {"float8e4m3fnuz", 8, OPAQUE}, {"float8e5m2", 8, OPAQUE}, {"float8e5m2fnuz", 8, OPAQUE},
     {"uint4", 4, OPAQUE},          {"int4", 4, OPAQUE},       {"float4e2m1", 4, OPAQUE},
-    {"float8e8m0", 8, OPAQUE},     {"uint2", 2, OPAQUE},      {"int2", 2, OPAQUE}};
+    {"float8e8m0", 8, OPAQUE},     {"uint2", 2, OPAQUE},      {"int2", 2, OPAQUE},
+    {"float6e2m3", 6, OPAQUE},     {"float6e3m2", 6, OPAQUE}};
 
 bool snug_onnx_is_small(const struct fact *fact)
 {
@@ -72,30 +73,48 @@ bool snug_onnx_same_shape(const struct fact *a, const struct fact *b)
     return memcmp(a->dims, b->dims, a->rank * sizeof *a->dims) == 0;
 }
 
-static bool holds_items(const struct fact *longer, const struct fact *shorter)
+bool snug_onnx_same_elements(const struct fact *a, const struct fact *b)
 {
-    for (uint32_t i = 0; i < shorter->item_count; i++) {
-        struct fact item = longer->items[i];
-        if (!snug_onnx_widen(&item, &shorter->items[i]) ||
-            !snug_onnx_same_shape(&item, &longer->items[i]))
-            return false;
-    }
-    return true;
+    return a->numbers == b->numbers ||
+           memcmp(a->numbers, b->numbers, (size_t)count_of(a) * sizeof *a->numbers) == 0;
 }
 
 bool snug_onnx_widen(struct fact *widest, const struct fact *other)
 {
-    struct fact first = *widest;
-    if (first.form == NOTHING || (other->form == SEQUENCE && other->item_count > first.item_count))
-        *widest = *other, other = &first;
     widest->numbers = NULL;
-    if (other->form == NOTHING)
-        return true;
     if (widest->form != other->form || widest->rank != other->rank)
         return false;
     for (uint32_t i = 0; i < widest->rank; i++)
         widest->dims[i] = MAX(widest->dims[i], other->dims[i]);
-    return widest->form == SEQUENCE ? holds_items(widest, other) : widest->type == other->type;
+    return widest->type == other->type;
+}
+
+void snug_onnx_narrow(struct fact *least, const struct fact *other)
+{
+    least->numbers = NULL;
+    if (least->rank != other->rank ||
+        (least->form != TENSOR && !snug_onnx_same_shape(least, other)))
+        *least = snug_onnx_emptied(least);
+    for (uint32_t i = 0; i < least->rank; i++)
+        least->dims[i] = MIN(least->dims[i], MAX(other->dims[i], 0));
+}
+
+struct fact snug_onnx_emptied(const struct fact *fact)
+{
+    return (struct fact){.form = fact->form, .type = fact->type, .rank = fact->rank};
+}
+
+bool snug_onnx_any_item(const struct fact *least, const struct fact *most, struct fact *least_item,
+                        struct fact *most_item)
+{
+    *most_item = most->item_count ? most->items[0] : (struct fact){.type = most->type};
+    *least_item = least->item_count ? least->items[0] : snug_onnx_emptied(most_item);
+    for (uint32_t i = 1; i < least->item_count; i++)
+        snug_onnx_narrow(least_item, &least->items[i]);
+    for (uint32_t i = 1; i < most->item_count; i++)
+        if (!snug_onnx_widen(most_item, &most->items[i]))
+            return false;
+    return most->form == SEQUENCE;
 }
 
 struct shape_text snug_onnx_spell(const struct fact *fact)

@@ -17,7 +17,7 @@ enum onnx_type {
     ONNX_BOOL = 9,
     ONNX_HALF = 10,
     ONNX_DOUBLE = 11,
-    ONNX_TYPE_COUNT = 27
+    ONNX_TYPE_COUNT = 29
 };
 
 struct type_facts {
@@ -47,12 +47,15 @@ union number {
     double real;
 };
 
+enum form {
+    TENSOR,
+    SEQUENCE,
+    MAP,    /* Or a sequence of them. Its type is that of its values. */
+    NOTHING /* An optional that is empty. */
+};
+
 struct fact {
-    enum {
-        TENSOR,
-        SEQUENCE,
-        NOTHING /* An optional that is empty. */
-    } form;
+    enum form form;
     enum onnx_type type;
     uint32_t rank, item_count;
     int64_t dims[ONNX_MAX_RANK];
@@ -127,8 +130,22 @@ uint64_t snug_onnx_bytes(const struct fact *fact);
 
 bool snug_onnx_same_shape(const struct fact *a, const struct fact *b);
 
-/* Makes `widest` hold `other` too, and forgets its elements. False if no shape holds both. */
+/* Of two facts of one shape, whose elements are both known or both not. */
+bool snug_onnx_same_elements(const struct fact *a, const struct fact *b);
+
+/* Makes the tensor `widest` hold `other` too, and forgets its elements. False if no shape holds
+ * both. */
 bool snug_onnx_widen(struct fact *widest, const struct fact *other);
+
+/* Makes `least` no longer than `other` along any axis, and forgets its elements. */
+void snug_onnx_narrow(struct fact *least, const struct fact *other);
+
+/* The lower bound that always holds: no length along any axis, and no items. */
+struct fact snug_onnx_emptied(const struct fact *fact);
+
+/* From a sequence's bounds, those of whichever item. False if no shape holds them all. */
+bool snug_onnx_any_item(const struct fact *least, const struct fact *most, struct fact *least_item,
+                        struct fact *most_item);
 
 struct shape_text {
     char text[ONNX_MAX_RANK * 22];

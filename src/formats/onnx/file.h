@@ -17,7 +17,8 @@ struct declared_dim {
 /* What the file says of a tensor. */
 struct declared {
     const char *name;
-    enum onnx_type type; /* Undefined unless it is a tensor. */
+    enum form form;
+    enum onnx_type type; /* This and the shape are a sequence's items'. May be undefined. */
     bool has_shape;
     VEC(struct declared_dim) dims;
 };
@@ -84,7 +85,7 @@ struct onnx_file {
     VEC(struct listing *) listings; /* Each after those inside it. */
     VEC(struct listing *) tops;     /* The main graph and the functions, as they lie in the file. */
     size_t node_count;
-    uint64_t weight_bytes;
+    uint64_t ir_version, weight_bytes;
     snug_error *err;
 };
 

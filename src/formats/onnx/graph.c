@@ -18,6 +18,8 @@ struct builder {
     id_vec inputs, outputs, after, callees;
     VEC(snug_sharing) sharing;
     const char *first_bound, *first_declared;
+    const struct action *first_pruned;
+    uint32_t stamp; /* Of the constants that are counted. */
     bool has_strings;
     snug_error *err;
 };
@@ -42,7 +44,7 @@ static snug_status add_tensor(struct builder *builder, const struct value *value
         builder->first_bound = value->name;
     if (value->is_declared && !builder->first_declared)
         builder->first_declared = value->name;
-    builder->has_strings |= value->fact.type == ONNX_STRING;
+    builder->has_strings |= value->fact.type == ONNX_STRING || value->fact.form == MAP;
     return snug_graph_add_tensor(builder->graph, &spec, id, builder->err);
 }
 
@@ -55,6 +57,19 @@ static snug_status list_tensors(struct builder *builder, value_vec values, id_ve
         PUSH(builder->pool, *ids, value ? value->tensor : SNUG_NONE);
     }
     return SNUG_OK;
+}
+
+/* A constant that the file does not hold must be kept once a step or the caller reads it. */
+static void count_computed(struct builder *builder, value_vec values)
+{
+    for (size_t i = 0; i < values.count; i++) {
+        struct value *value = values.at[i];
+        if (!value || !value->is_constant || value->is_stored || value->stamp == builder->stamp)
+            continue;
+        value->stamp = builder->stamp;
+        builder->model->constant_bytes =
+            saturating_add(builder->model->constant_bytes, value->bytes);
+    }
 }
 
 static snug_status copy_optional_name(struct builder *builder, const char *given, const char **name)
@@ -93,8 +108,11 @@ static snug_status fill_lists(struct builder *builder, const struct body *body,
         builder->sharing.count = 0;
     TRY(list_tensors(builder, action->inputs, &builder->inputs));
     TRY(list_tensors(builder, action->outputs, &builder->outputs));
+    if (action->dead_branch && !builder->first_pruned)
+        builder->first_pruned = action;
     if (action->is_folded)
         return SNUG_OK;
+    count_computed(builder, action->inputs);
     for (size_t i = 0; i < action->after.count; i++)
         PUSH(builder->pool, builder->after, first_op + action->after.at[i]);
     for (uint32_t i = 0; action->is_last && &body->actions.at[i] != action; i++)
@@ -172,12 +190,18 @@ static snug_status write_caveat(const struct builder *builder)
 {
     snug_model *model = builder->model;
     const char *text =
-        builder->has_strings ? " Strings have no fixed size, and are not counted." : "";
+        builder->has_strings ? " Strings and maps have no fixed size, and are not counted." : "";
     if (builder->first_declared)
         NEED(text = snug_format(builder->pool,
                                 " Shapes that cannot be inferred are taken as the file declares "
                                 "them, first that of '%.100s'.%s",
                                 builder->first_declared, text));
+    if (builder->first_pruned)
+        NEED(text = snug_format(builder->pool,
+                                " Branches that cannot run with these shapes are left out, first "
+                                "the %s of '%.100s'.%s",
+                                builder->first_pruned->dead_branch, builder->first_pruned->name,
+                                text));
     if (builder->first_bound)
         NEED(text = snug_format(
                  builder->pool,
@@ -191,11 +215,15 @@ static snug_status write_caveat(const struct builder *builder)
 snug_status snug_onnx_build_graph(struct reader *reader, const struct body *main, snug_model *model)
 {
     TRY(snug_graph_create(&model->pool.allocator, &model->own_graph, reader->err));
-    struct builder builder = {
-        .pool = reader->pool, .model = model, .graph = model->own_graph, .err = reader->err};
+    struct builder builder = {.pool = reader->pool,
+                              .model = model,
+                              .graph = model->own_graph,
+                              .stamp = ++reader->stamp,
+                              .err = reader->err};
     PUSH(builder.pool, builder.regions, (struct pending){main, NULL});
     for (uint32_t region = 0; region < builder.regions.count; region++)
         TRY(add_region(&builder, region));
+    count_computed(&builder, main->outputs);
     TRY(snug_graph_finish(builder.graph, reader->err));
     model->graph = model->own_graph;
     return write_caveat(&builder);

@@ -1,7 +1,7 @@
-/* Loop and Scan. The node calls a body of two actions: `start` fills the loop's state, and `loop`
- * runs the graph on it. There `turn` comes first, and gives the graph its count or its slices;
- * `next` comes last, and stores the results in the state. The state is a counter, what is carried,
- * and the outputs that each turn adds to. */
+/* Loop, Scan and SequenceMap, which scans sequences. The node calls a body of two actions: `start`
+ * fills the loop's state, and `loop` runs the graph on it. There `turn` comes first, and gives the
+ * graph its count or its slices; `next` comes last, and stores the results in the state. The state
+ * is a counter, what is carried, and the outputs that each turn adds to. */
 #ifndef SNUG_FORMATS_ONNX_LOOP_H
 #define SNUG_FORMATS_ONNX_LOOP_H
 
@@ -9,8 +9,7 @@
 
 struct carried {
     struct value *initial;
-    struct value now, widest, last; /* If they vary, their `lesser` is `least`. */
-    struct fact least;
+    struct value now, widest, last; /* In this turn, in any turn, and after the loop. */
     bool is_given;
 };
 
@@ -19,11 +18,11 @@ struct loop {
     struct body *caller, *wrapper;
     struct action *action;
     const struct listing *graph;
-    bool is_scan, has_batch;
+    bool is_scan, is_map, has_batch;
     size_t first_input, carried_count, scanned_count;
     struct carried *carried;
     int64_t turns; /* The most; negative if unknown. */
-    bool is_exact;
+    bool is_exact, has_first_turn;
 };
 
 static inline struct value *operand(const struct loop *loop, size_t input)
@@ -38,7 +37,7 @@ static inline const char *name_of_carried(const struct loop *loop, size_t index)
 
 static inline bool is_true(const struct value *value)
 {
-    return value->fact.numbers && !value->lesser && count_of(&value->fact) &&
+    return value->fact.numbers && !value->least && count_of(&value->fact) &&
            real_at(&value->fact, 0) != 0;
 }
 
@@ -59,8 +58,6 @@ static inline void drop_axis(struct fact *fact, uint32_t axis)
 /* turns.c */
 snug_status snug_loop_axis(const struct loop *loop, const char *name, size_t index, uint32_t rank,
                            uint32_t *axis);
-/* Lets the value vary down to `least`, unless that is NULL. */
-snug_status snug_loop_vary(const struct loop *loop, struct value *value, const struct fact *least);
 snug_status snug_loop_add_state(struct loop *loop, struct body *body, const struct value *model,
                                 const char *name, struct value **made);
 snug_status snug_loop_run_turn(struct loop *loop, bool is_widest, struct body **made);

@@ -18,10 +18,11 @@ static snug_status count_operands(struct loop *loop)
         snug_onnx_attribute(loop->action->node, loop->caller->frame, "num_scan_inputs");
     const struct value *most = operand(loop, 0);
     size_t given = loop->action->inputs.count;
-    loop->has_batch = loop->is_scan && loop->caller->frame->opset < 9;
+    loop->has_batch = loop->is_scan && !loop->is_map && loop->caller->frame->opset < 9;
     loop->first_input = loop->is_scan ? loop->has_batch : 2;
     given -= MIN(given, loop->first_input);
-    loop->scanned_count = loop->is_scan && scanned && scanned->whole > 0
+    loop->scanned_count = loop->is_map ? given
+                          : loop->is_scan && scanned && scanned->whole > 0
                               ? (size_t)MIN((uint64_t)scanned->whole, given)
                               : 0;
     loop->carried_count = given - loop->scanned_count;
@@ -38,46 +39,63 @@ static snug_status count_operands(struct loop *loop)
     bool is_counted = !loop->is_scan && most && most->fact.numbers && count_of(&most->fact) &&
                       whole_at(&most->fact, 0) < INT32_MAX;
     loop->turns = is_counted ? MAX(whole_at(&most->fact, 0), 0) : -1;
-    loop->is_exact = loop->is_scan || (is_counted && !most->lesser &&
-                                       (!operand(loop, 1) || is_true(operand(loop, 1))));
+    bool starts = !operand(loop, 1) || is_true(operand(loop, 1));
+    loop->is_exact = loop->is_scan || (is_counted && !most->least && starts);
+    loop->has_first_turn = starts && (!most || (is_counted && whole_at(least_of(most), 0) > 0));
     return SNUG_OK;
 }
 
 static snug_status list_carried(struct loop *loop)
 {
-    NEW(loop->reader->pool, loop->carried, loop->carried_count);
+    struct pool *pool = loop->reader->pool;
+    NEW(pool, loop->carried, loop->carried_count);
     for (size_t i = 0; i < loop->carried_count; i++) {
         struct carried *carried = &loop->carried[i];
         carried->initial = operand(loop, loop->first_input + i);
-        carried->now = *carried->initial;
-        carried->least = *least_of(carried->initial);
+        struct fact *most = &carried->now.fact, least = *least_of(carried->initial);
+        *most = carried->initial->fact;
+        most->numbers = NULL;
         if (loop->has_batch) {
-            drop_axis(&carried->now.fact, 0);
-            drop_axis(&carried->least, 0);
+            drop_axis(most, 0);
+            drop_axis(&least, 0);
         }
-        carried->is_given =
-            snug_onnx_take_given(loop->reader, name_of_carried(loop, i), &carried->now.fact);
-        carried->now.lesser = carried->is_given || carried->now.lesser ? &carried->least : NULL;
+        TRY(snug_onnx_take_given(loop->reader, name_of_carried(loop, i), most, &carried->is_given));
+        if (carried->is_given && snug_onnx_bytes(most) < snug_onnx_bytes(&least))
+            return BAD_INPUT(loop->reader->err, "'%.300s' starts larger than the shape given",
+                             name_of_carried(loop, i));
+        TRY(snug_onnx_set_least(pool, &carried->now, &least));
         carried->widest = carried->now;
     }
     return SNUG_OK;
 }
 
-static snug_status size_carried(struct loop *loop, const struct body *body, size_t k,
-                                struct value *output)
+static void size_carried(struct loop *loop, const struct body *body, size_t k, struct value *output)
 {
     const struct value *last = &loop->carried[k].last;
     output->fact = last->fact;
-    output->fact.numbers = NULL;
+    output->least = last->least;
     output->bytes = body->inputs.at[1 + k]->bytes;
-    output->starts_bound = last->lesser && !loop->carried[k].initial->lesser;
-    return snug_loop_vary(loop, output, last->lesser);
+    output->starts_bound = last->least && !loop->carried[k].initial->least;
+}
+
+static snug_status repeat(const struct loop *loop, struct fact *fact, int64_t count)
+{
+    struct fact item = *fact, *items;
+    if (item.form != TENSOR)
+        return BAD_INPUT(loop->reader->err, "what it gathers is no tensor");
+    NEW(loop->reader->pool, items, (size_t)count);
+    *fact = (struct fact){.form = SEQUENCE, .type = item.type, .items = items};
+    while (fact->item_count < count)
+        items[fact->item_count++] = item;
+    return SNUG_OK;
 }
 
 static snug_status stack(const struct loop *loop, size_t k, struct fact *fact, int64_t turns)
 {
     uint32_t axis;
     fact->numbers = NULL;
+    if (loop->is_map)
+        return repeat(loop, fact, turns);
     if (loop->has_batch)
         TRY(add_axis(loop, fact, 0,
                      operand(loop, loop->first_input + loop->carried_count)->fact.dims[0]));
@@ -92,13 +110,16 @@ static snug_status size_gathered(struct loop *loop, const struct body *body, siz
     struct fact least = *least_of(part);
     output->fact = part->fact;
     TRY(stack(loop, k, &output->fact, loop->turns));
-    TRY(stack(loop, k, &least, loop->is_exact ? loop->turns : (loop->turns + 1) / 2));
+    TRY(stack(loop, k, &least, loop->is_exact ? loop->turns : 1));
+    /* After no turn at all, a runtime may not know the other dimensions either. */
+    if (!loop->is_exact && !loop->has_first_turn)
+        least = snug_onnx_emptied(&least);
     if (loop->turns < 0) {
-        TRY(snug_onnx_settle(loop->reader, output, "the number of turns depends on data"));
-    } else if (!loop->is_exact || part->lesser) {
-        snug_onnx_take_given(loop->reader, output->name, &output->fact);
+        TRY(snug_onnx_settle(loop->reader, output, true, "the number of turns depends on data"));
+    } else {
+        TRY(snug_onnx_set_least(loop->reader->pool, output, &least));
         output->starts_bound = !loop->is_exact;
-        TRY(snug_loop_vary(loop, output, &least));
+        TRY(snug_onnx_tighten(loop->reader, output));
     }
     output->bytes = snug_onnx_bytes(&output->fact);
     if (output->bytes > MAX_BYTES)
@@ -181,7 +202,8 @@ snug_status snug_onnx_loop(struct reader *reader, struct body *body, struct acti
     struct loop loop = {.reader = reader,
                         .caller = body,
                         .action = action,
-                        .is_scan = strcmp(action->type, "Scan") == 0};
+                        .is_scan = strcmp(action->type, "Loop") != 0,
+                        .is_map = strcmp(action->type, "SequenceMap") == 0};
     struct body *turn;
     TRY(snug_onnx_graph_of(reader, body, action, "body", &loop.graph));
     TRY(count_operands(&loop));
@@ -191,7 +213,7 @@ snug_status snug_onnx_loop(struct reader *reader, struct body *body, struct acti
     for (size_t k = 0; k < action->outputs.count; k++) {
         struct value *output = action->outputs.at[k], *state;
         if (output && k < loop.carried_count) {
-            TRY(size_carried(&loop, turn, k, output));
+            size_carried(&loop, turn, k, output);
         } else if (output) {
             TRY(size_gathered(&loop, turn, k, output));
             TRY(snug_loop_add_state(&loop, turn, output, output->name, &state));

@@ -224,7 +224,9 @@ snug_status snug_onnx_parse(struct onnx_file *file)
     for (struct pb_field field; snug_pb_field(&file->wire, &rest, &field);) {
         bool is_function = field.tag == PB_TAG(25, PB_BYTES);
         struct listing *function = NULL;
-        if (field.tag == PB_TAG(8, PB_BYTES)) {
+        if (field.tag == PB_TAG(1, PB_VARINT)) {
+            file->ir_version = field.value;
+        } else if (field.tag == PB_TAG(8, PB_BYTES)) {
             TRY(take_opset(file, field.bytes, &opset));
             has_opsets = true;
         } else if (is_function || field.tag == PB_TAG(7, PB_BYTES)) {

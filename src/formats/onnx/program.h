@@ -9,14 +9,18 @@
 struct value {
     const char *name;
     struct fact fact;
-    /* If data decides its shape or its known elements, `fact` is for the most data, and this for
-     * less. That shows whether the most data gives an upper bound. Else NULL. */
-    const struct fact *lesser;
+    /* If data decides its shape or its known elements, `fact` is their upper bound, and this the
+     * lower. Else NULL. A sequence's has no items unless their number is fixed. */
+    const struct fact *least;
+    const struct symbol *symbols; /* As in struct bounds. */
+    uint64_t serial;
     uint64_t bytes;
     const struct body *body;
     uint32_t producer; /* An action of the body, or SNUG_NONE. */
     bool is_constant;
-    bool is_learnt;    /* A constant that comes from an initializer. */
+    bool is_default; /* An initializer that a run may override, so that nothing constant follows. */
+    bool is_stored;  /* A constant whose bytes are in the file. */
+    bool is_learnt;  /* A constant that comes from an initializer. */
     bool starts_bound; /* It is the first that is only bounded. */
     bool is_declared;  /* Its shape is the file's word. */
     uint32_t stamp;
@@ -27,15 +31,23 @@ typedef VEC(struct value *) value_vec;
 
 static inline const struct fact *least_of(const struct value *value)
 {
-    return value->lesser ? value->lesser : &value->fact;
+    return value->least ? value->least : &value->fact;
 }
 
-/* Makes `least` no longer than `other` along any axis, and forgets its elements. */
-static inline void narrow(struct fact *least, const struct fact *other)
+static inline struct bounds bounds_of(const struct value *value)
 {
-    least->numbers = NULL;
-    for (uint32_t i = 0; least->rank == other->rank && i < least->rank; i++)
-        least->dims[i] = MIN(least->dims[i], other->dims[i]);
+    return (struct bounds){least_of(value), &value->fact, value->symbols, value->serial};
+}
+
+static inline bool shape_varies(const struct value *value)
+{
+    return value->least && !snug_onnx_same_shape(value->least, &value->fact);
+}
+
+/* Whether it is the same in every run. */
+static inline bool is_invariant(const struct value *value)
+{
+    return value->is_constant && !value->is_default;
 }
 
 struct action {
@@ -54,7 +66,8 @@ struct action {
     snug_control control;
     struct body *bodies[2]; /* A loop's condition is NULL. */
     size_t body_count;
-    value_vec captures; /* What they read from outside. */
+    const char *dead_branch; /* One that cannot run with these shapes, or NULL. */
+    value_vec captures;      /* What they read from outside. */
 };
 
 struct body {
@@ -75,9 +88,11 @@ struct reader {
     struct names op_names, function_names;
     VEC(const struct onnx_op *) ops;
     VEC(snug_dimension) dimensions;
+    struct names input_dimensions;
     bool *is_shape_used; /* For each of the options' shapes. */
-    uint64_t work;
+    uint64_t work, serial;
     uint32_t stamp;
+    bool cannot_run; /* The failure is one of shapes, which every runtime would meet too. */
     snug_error *err;
 };
 
@@ -108,6 +123,14 @@ snug_status snug_onnx_add_action(struct reader *reader, struct body *body, const
 snug_status snug_onnx_add_output(struct reader *reader, struct body *body, struct action *action,
                                  const struct value *model, struct value **made);
 
+/* values.c */
+snug_status snug_onnx_set_least(struct pool *pool, struct value *value, const struct fact *least);
+/* Takes the other's bounds, without elements. Nothing of the other is pointed to. */
+snug_status snug_onnx_copy_shape(struct pool *pool, struct value *value, const struct value *from);
+/* Makes the value's bounds hold the other's too, if any can, and forgets its elements. */
+snug_status snug_onnx_join(struct pool *pool, struct value *value, const struct value *other,
+                           bool *is_joined);
+
 /* These make the outputs of an action that has its node and its inputs. */
 snug_status snug_onnx_apply_rule(struct reader *reader, struct body *body, struct action *action);
 snug_status snug_onnx_call(struct reader *reader, struct body *body, struct action *action,
@@ -133,14 +156,27 @@ snug_status snug_onnx_copy(struct reader *reader, struct body *body, struct valu
                            uint64_t bytes);
 snug_status snug_onnx_capture(struct reader *reader, struct action *action);
 
-/* given.c: shapes from the options and from the file's declarations. */
+/* inputs.c */
 snug_status snug_onnx_bind_inputs(struct reader *reader, struct body *main);
+
+/* given.c: shapes from the options and from the file's declarations. */
+/* Negative if it is open. */
+int64_t snug_onnx_extent(const struct reader *reader, struct declared_dim dim);
+/* Returns whether the shape is whole. Keeps the fact's type if none is declared. */
+bool snug_onnx_take_declared(const struct reader *reader, const struct declared *declared,
+                             struct fact *fact);
+/* Sets the shape, if the options give one. A sequence's first dimension counts its items. */
+snug_status snug_onnx_take_given(struct reader *reader, const char *name, struct fact *fact,
+                                 bool *is_given);
+/* Lets a given shape replace the upper bound that was inferred. */
+snug_status snug_onnx_tighten(struct reader *reader, struct value *value);
+/* For a shape that cannot be found: takes a given or a declared one, or else fails and says `why`.
+ * If data decides it, what the file declares may be a sample, and is not taken. */
+snug_status snug_onnx_settle(struct reader *reader, struct value *value, bool is_by_data,
+                             const char *why);
+/* What a shell needs round the name. */
+const char *snug_onnx_quote(const char *name);
 snug_status snug_onnx_require_shapes_used(const struct reader *reader);
-/* These return whether they set the value's shape, which has its type if that is known. */
-bool snug_onnx_take_given(struct reader *reader, const char *name, struct fact *fact);
-/* For a shape that cannot be found: takes one of those, or else fails and says `why`. */
-snug_status snug_onnx_settle(struct reader *reader, struct value *value, const char *why);
-snug_status snug_onnx_let_vary(struct reader *reader, struct value *value);
 
 /* graph.c */
 snug_status snug_onnx_build_graph(struct reader *reader, const struct body *main,

@@ -37,12 +37,11 @@ static snug_status read_onnx(struct pool *scratch, snug_model *model, struct byt
     return snug_onnx_build_graph(&reader, main, model);
 }
 
-const struct format snug_onnx_format = {
-    .kind = "onnx",
-    .ending = ".onnx",
-    .owns_bytes = owns_bytes,
-    .is_mapped = true,
-    .read_bytes = read_onnx,
-    .rewrite = snug_onnx_write,
-    .constants_are = "weights",
-    .not_counted = "the kernels' scratch, and what follows from weights and shapes alone"};
+const struct format snug_onnx_format = {.kind = "onnx",
+                                        .ending = ".onnx",
+                                        .owns_bytes = owns_bytes,
+                                        .is_mapped = true,
+                                        .read_bytes = read_onnx,
+                                        .rewrite = snug_onnx_write,
+                                        .constants_are = "weights and computed constants",
+                                        .not_counted = "the kernels' scratch"};

@@ -21,7 +21,7 @@ static snug_status allow(struct pool *pool, struct action *action, snug_sharing_
 static bool any_varies(value_vec values)
 {
     for (size_t i = 0; i < values.count; i++)
-        if (values.at[i] && values.at[i]->lesser)
+        if (values.at[i] && values.at[i]->least)
             return true;
     return false;
 }
@@ -44,13 +44,20 @@ static snug_status find_partial_views(struct pool *pool, const struct rule *rule
     return SNUG_OK;
 }
 
-/* An input whose shape varies may turn out smaller than the others, and be broadcast. */
+/* An input may turn out to have a length of 1 where another has more, and be broadcast. */
 static bool may_be_broadcast(const struct action *action, const struct value *input)
 {
-    for (size_t i = 0; input->lesser && i < action->inputs.count; i++) {
-        const struct value *other = action->inputs.at[i];
-        if (other && other != input && count_of(&other->fact) > 1)
-            return true;
+    struct bounds own = bounds_of(input);
+    for (size_t i = 0; input->least && i < action->inputs.count; i++) {
+        if (!action->inputs.at[i])
+            continue;
+        struct bounds other = bounds_of(action->inputs.at[i]);
+        for (uint32_t back = 1; back <= MIN(own.most->rank, other.most->rank); back++) {
+            struct range a = snug_range_at(&own, own.most->rank - back),
+                         b = snug_range_at(&other, other.most->rank - back);
+            if (a.least.whole <= 1 && b.most.whole > 1 && !are_equal(a, b))
+                return true;
+        }
     }
     return false;
 }

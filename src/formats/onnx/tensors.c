@@ -172,13 +172,26 @@ static struct pb_span member_of(struct onnx_file *file, struct pb_span bytes, ui
     return found;
 }
 
+/* Passes into the type of what an optional, a sequence or a map holds, if it is one. */
+static bool unwrap(struct onnx_file *file, struct pb_span *type, uint32_t kind, uint32_t content)
+{
+    struct pb_span wrapper = member_of(file, *type, kind);
+    if (wrapper.at)
+        *type = member_of(file, wrapper, content);
+    return wrapper.at != NULL;
+}
+
 snug_status snug_onnx_parse_declared(struct onnx_file *file, struct pb_span bytes,
                                      struct declared *declared)
 {
-    struct pb_span name = member_of(file, bytes, 1), type = member_of(file, bytes, 2),
-                   optional = member_of(file, type, 9);
-    struct pb_span tensor = member_of(file, optional.at ? member_of(file, optional, 1) : type, 1);
+    struct pb_span name = member_of(file, bytes, 1), type = member_of(file, bytes, 2);
     *declared = (struct declared){.name = ""};
+    unwrap(file, &type, 9, 1);
+    if (unwrap(file, &type, 4, 1))
+        declared->form = SEQUENCE;
+    if (unwrap(file, &type, 5, 2))
+        declared->form = MAP;
+    struct pb_span tensor = member_of(file, type, 1);
     if (name.at)
         TRY(snug_onnx_text(file, name, &declared->name));
     for (struct pb_field field; snug_pb_field(&file->wire, &tensor, &field);) {

@@ -2,7 +2,7 @@
 #include "formats/onnx/loop.h"
 
 enum {
-    SETTLING_TURNS = 4
+    SETTLING_TURNS = 8
 };
 
 /* The number of this turn, and of the one before which the loop ends. */
@@ -24,48 +24,74 @@ snug_status snug_loop_axis(const struct loop *loop, const char *name, size_t ind
     return SNUG_OK;
 }
 
-snug_status snug_loop_vary(const struct loop *loop, struct value *value, const struct fact *least)
-{
-    struct fact lesser = value->fact;
-    value->lesser = NULL;
-    if (least) {
-        narrow(&lesser, least);
-        NEED(value->lesser = snug_copy(loop->reader->pool, &lesser, sizeof lesser));
-    }
-    return SNUG_OK;
-}
-
 snug_status snug_loop_add_state(struct loop *loop, struct body *body, const struct value *model,
                                 const char *name, struct value **made)
 {
     TRY(snug_onnx_new_value(loop->reader, body, name, &model->fact, made));
-    (*made)->fact.numbers = NULL;
-    TRY(snug_loop_vary(loop, *made, model->lesser));
+    (*made)->least = model->least;
     PUSH(loop->reader->pool, body->inputs, *made);
     return SNUG_OK;
+}
+
+/* Gives the slice the bounds of any one along the scanned axis, and `length` their number. */
+static snug_status size_slice(struct loop *loop, size_t index, const struct value *whole,
+                              struct value *slice, struct range *length)
+{
+    struct fact least = *least_of(whole);
+    uint32_t axis;
+    TRY(snug_loop_axis(loop, "scan_input_axes", index, whole->fact.rank, &axis));
+    *length = between(least.dims[axis], whole->fact.dims[axis]);
+    for (int k = 0; k <= loop->has_batch; k++, axis = 0) {
+        drop_axis(&slice->fact, axis);
+        drop_axis(&least, axis);
+    }
+    return snug_onnx_set_least(loop->reader->pool, slice, &least);
+}
+
+static snug_status size_item(struct loop *loop, const struct value *whole, struct value *item,
+                             struct range *length)
+{
+    struct fact least;
+    *length = between(least_of(whole)->item_count, whole->fact.item_count);
+    if (!snug_onnx_any_item(least_of(whole), &whole->fact, &least, &item->fact))
+        return BAD_INPUT(loop->reader->err, "'%.300s' is no sequence of tensors of one rank",
+                         whole->name);
+    return snug_onnx_set_least(loop->reader->pool, item, &least);
 }
 
 static snug_status bind_slices(struct loop *loop, struct body *body, struct action *turn)
 {
     for (size_t i = 0; i < loop->scanned_count; i++) {
         struct value *whole = operand(loop, loop->first_input + loop->carried_count + i), *slice;
-        uint32_t axis;
-        TRY(snug_loop_axis(loop, "scan_input_axes", i, whole->fact.rank, &axis));
-        loop->turns = i ? MAX(loop->turns, whole->fact.dims[axis]) : whole->fact.dims[axis];
-        loop->is_exact &= !whole->lesser;
+        const char *name = loop->graph->inputs.at[loop->carried_count + i].name;
+        struct range length = between(0, 0);
+        if (loop->is_map && i && whole->fact.form == TENSOR) {
+            TRY(snug_onnx_bind(loop->reader, body, name, whole));
+            continue;
+        }
         PUSH(loop->reader->pool, turn->inputs, whole);
         TRY(snug_onnx_add_output(loop->reader, body, turn, whole, &slice));
-        struct fact least = *least_of(whole);
-        for (int k = 0; k <= loop->has_batch; k++, axis = 0) {
-            drop_axis(&slice->fact, axis);
-            drop_axis(&least, axis);
-        }
+        TRY(loop->is_map ? size_item(loop, whole, slice, &length)
+                         : size_slice(loop, i, whole, slice, &length));
+        loop->turns = i ? MAX(loop->turns, length.most.whole) : length.most.whole;
+        loop->is_exact &= is_point(length);
+        loop->has_first_turn = length.least.whole > 0;
         slice->bytes = snug_onnx_bytes(&slice->fact);
-        TRY(snug_loop_vary(loop, slice, whole->lesser ? &least : NULL));
-        slice->name = loop->graph->inputs.at[loop->carried_count + i].name;
-        TRY(snug_onnx_bind(loop->reader, body, slice->name, slice));
+        slice->name = name;
+        TRY(snug_onnx_bind(loop->reader, body, name, slice));
     }
     return SNUG_OK;
+}
+
+static snug_status bound_count(struct loop *loop, struct value *count)
+{
+    union number *ends;
+    NEW(loop->reader->pool, ends, 2);
+    struct fact least = count->fact;
+    ends[1].whole = MAX(loop->turns - 1, 0);
+    least.numbers = &ends[0];
+    count->fact.numbers = &ends[1];
+    return snug_onnx_set_least(loop->reader->pool, count, &least);
 }
 
 /* While the graph runs, its condition holds. */
@@ -86,6 +112,8 @@ static snug_status bind_count(struct loop *loop, struct body *body, struct actio
         condition->fact.rank = 1, condition->fact.dims[0] = 1;
     if (names[0].dims.count == 1)
         count->fact.rank = 1, count->fact.dims[0] = 1;
+    if (loop->turns >= 0)
+        TRY(bound_count(loop, count));
     TRY(snug_onnx_bind(loop->reader, body, count->name, count));
     return snug_onnx_bind(loop->reader, body, condition->name, condition);
 }
@@ -111,27 +139,60 @@ snug_status snug_loop_run_turn(struct loop *loop, bool is_widest, struct body **
     return snug_onnx_run_body(loop->reader, body);
 }
 
+static snug_status refuse_growth(const struct loop *loop, const struct carried *carried)
+{
+    const char *name = name_of_carried(loop, (size_t)(carried - loop->carried));
+    return BAD_INPUT(loop->reader->err,
+                     "the shape of '%.200s' keeps changing from turn to turn. Give the largest: "
+                     "--shape '%.200s=%s'",
+                     name, name, carried->now.fact.form == SEQUENCE ? "ITEMSxAxB" : "AxBxC");
+}
+
+static bool same_bounds(const struct value *a, const struct value *b)
+{
+    return snug_onnx_same_shape(&a->fact, &b->fact) &&
+           snug_onnx_same_shape(least_of(a), least_of(b));
+}
+
+static snug_status join(const struct loop *loop, const struct carried *carried, struct value *value,
+                        const struct value *other)
+{
+    bool is_joined = true;
+    if (!same_bounds(value, other))
+        TRY(snug_onnx_join(loop->reader->pool, value, other, &is_joined));
+    return is_joined ? SNUG_OK : refuse_growth(loop, carried);
+}
+
+/* If the loop may stop at any turn, the state holds the earlier ones too. A lower bound that falls
+ * then goes straight to 0, so that the turns settle. */
+static snug_status advance(const struct loop *loop, struct carried *carried,
+                           const struct value *result)
+{
+    struct value *now = &carried->now;
+    if (loop->is_exact && !carried->is_given)
+        return snug_onnx_copy_shape(loop->reader->pool, now, result);
+    struct fact before = *least_of(now), least = before;
+    if (!carried->is_given)
+        TRY(join(loop, carried, now, result));
+    if (before.form == NOTHING)
+        return SNUG_OK;
+    snug_onnx_narrow(&least, least_of(result));
+    for (uint32_t i = 0; i < least.rank; i++)
+        least.dims[i] = least.dims[i] < before.dims[i] ? 0 : least.dims[i];
+    return snug_onnx_set_least(loop->reader->pool, now, &least);
+}
+
 /* Takes a turn's results as the next one's state. `changed` receives one that differs, if any. */
-static snug_status carry_on(struct loop *loop, struct pool *lasting, const struct body *body,
-                            struct carried **changed)
+static snug_status carry_on(struct loop *loop, const struct body *body, struct carried **changed)
 {
     /* ONNX Runtime heeds the body's condition even if the node is given none. */
     loop->is_exact &= loop->is_scan || is_true(body->outputs.at[0]);
     for (size_t i = 0; i < loop->carried_count; i++) {
         struct carried *carried = &loop->carried[i];
-        const struct value *result = result_of(loop, body, i);
-        bool starts_to_vary = result->lesser && !carried->now.lesser;
-        narrow(&carried->least, least_of(result));
-        if (carried->is_given ||
-            (snug_onnx_same_shape(&result->fact, &carried->now.fact) && !starts_to_vary))
-            continue;
-        *changed = carried;
-        carried->now.fact = result->fact;
-        carried->now.fact.numbers = NULL;
-        carried->now.lesser = carried->widest.lesser = &carried->least;
-        NEED(carried->now.fact.items =
-                 snug_copy(lasting, result->fact.items,
-                           result->fact.item_count * sizeof *result->fact.items));
+        struct value before = carried->now;
+        TRY(advance(loop, carried, result_of(loop, body, i)));
+        if (!same_bounds(&before, &carried->now))
+            *changed = carried;
     }
     return SNUG_OK;
 }
@@ -143,20 +204,11 @@ static snug_status try_turn(struct loop *loop, struct carried **changed)
     loop->reader->pool = &trial;
     loop->reader->work++;
     snug_status status = snug_loop_run_turn(loop, false, &body);
-    if (status == SNUG_OK)
-        status = carry_on(loop, lasting, body, changed);
     loop->reader->pool = lasting;
+    if (status == SNUG_OK)
+        status = carry_on(loop, body, changed);
     snug_pool_free(&trial);
     return status;
-}
-
-static snug_status refuse_growth(const struct loop *loop, const struct carried *carried)
-{
-    const char *name = name_of_carried(loop, (size_t)(carried - loop->carried));
-    return BAD_INPUT(loop->reader->err,
-                     "the shape of '%.200s' keeps changing from turn to turn. Give the largest: "
-                     "--shape '%.200s=AxBxC'",
-                     name, name);
 }
 
 snug_status snug_loop_find_widest(struct loop *loop)
@@ -164,9 +216,11 @@ snug_status snug_loop_find_widest(struct loop *loop)
     for (int64_t turn = 1;; turn++) {
         struct carried *changed = NULL;
         FOR_EACH_OF (struct carried, carried, loop->carried, loop->carried_count)
-            if (!snug_onnx_widen(&carried->widest.fact, &carried->now.fact))
-                return refuse_growth(loop, carried);
-        TRY(try_turn(loop, &changed));
+            TRY(join(loop, carried, &carried->widest, &carried->now));
+        snug_status status = try_turn(loop, &changed);
+        /* A run may never reach the turn that fails. */
+        loop->reader->cannot_run &= turn == 1 && loop->has_first_turn;
+        TRY(status);
         if (!changed || (loop->turns >= 0 && turn >= loop->turns))
             break;
         if (turn >= (loop->turns < 0 ? SETTLING_TURNS : ONNX_MAX_ITEMS))
@@ -174,13 +228,13 @@ snug_status snug_loop_find_widest(struct loop *loop)
     }
     FOR_EACH_OF (struct carried, carried, loop->carried, loop->carried_count) {
         carried->last = carried->now;
-        if ((!loop->is_exact || !loop->turns) &&
-            !snug_onnx_widen(&carried->last.fact, &carried->widest.fact))
-            return refuse_growth(loop, carried);
+        if (!loop->turns)
+            carried->last = carried->widest;
         if (loop->has_batch)
-            carried->last.fact = carried->initial->fact;
+            TRY(snug_onnx_copy_shape(loop->reader->pool, &carried->last, carried->initial));
         carried->last.bytes =
-            MAX(snug_onnx_bytes(&carried->last.fact), snug_onnx_bytes(&carried->widest.fact));
+            MAX(snug_onnx_bytes(&carried->now.fact), snug_onnx_bytes(&carried->widest.fact));
+        carried->last.bytes = MAX(carried->last.bytes, snug_onnx_bytes(&carried->last.fact));
     }
     return SNUG_OK;
 }

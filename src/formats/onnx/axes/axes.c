@@ -79,13 +79,12 @@ static struct axes_rule rule_of(const struct onnx_op *op)
     return (struct axes_rule){0};
 }
 
-/* False if one is no tensor, or data decides its shape. */
+/* False if one is no tensor, or data decides its shape or a setting in it. */
 static bool take_operands(value_vec values, struct labelled *operands)
 {
     for (size_t i = 0; i < values.count; i++) {
         const struct value *value = values.at[i];
-        if (value && (value->fact.form != TENSOR ||
-                      (value->lesser && !snug_onnx_same_shape(value->lesser, &value->fact))))
+        if (value && (value->fact.form != TENSOR || value->least))
             return false;
         if (value)
             operands[i] = (struct labelled){value->fact.dims, value->fact.rank, .is_present = true};

@@ -90,13 +90,36 @@ static void grouped(struct rule *rule)
     SHAPE(rule, 0, snug_in(rule, 0)->type, heads.batch, heads.queries,
           times(heads.count, heads.key_size));
     int64_t total =
-        snug_in(rule, 6)->numbers ? snug_scalar(rule, 6) : past + snug_bound(rule, heads.queries);
+        snug_in(rule, 6)->numbers ? snug_length(rule, 6) : past + snug_bound(rule, heads.queries);
     attend(rule, heads, MAX(total, past));
+    rule->is_nonlinear = true;
     /* A quantised cache has a type of its own, and may pack two numbers into an element. */
     for (size_t k = 1; k <= 2 && past; k++) {
         rule->out[k].type = snug_in(rule, k + 2)->type;
         rule->out[k].dims[3] = snug_dim(rule, k + 2, -1);
     }
+}
+
+static void flexible(struct rule *rule)
+{
+    struct fact *out = snug_like(rule, 0, snug_in(rule, 0));
+    out->dims[snug_axis(rule, 3, out->rank)] = snug_dim(rule, 2, 3);
+    rule->flops = 2 * ((double)count_of(out) + (double)count_of(snug_in(rule, 0))) *
+                  (double)snug_dim(rule, 1, 2);
+}
+
+static void linear(struct rule *rule)
+{
+    enum onnx_type type = snug_in(rule, 0)->type, state = snug_in(rule, has(rule, 3) ? 3 : 0)->type;
+    int64_t batch = snug_dim(rule, 0, 0), length = snug_dim(rule, 0, 1),
+            queries = snug_int(rule, "q_num_heads", 0), own = snug_int(rule, "v_num_heads", 0),
+            values = own ? own : snug_int(rule, "kv_num_heads", 0);
+    int64_t key_size = snug_quotient(rule, snug_dim(rule, 0, 2), queries),
+            value_size = snug_quotient(rule, snug_dim(rule, 2, 2), values);
+    SHAPE(rule, 0, type, batch, length, times(own ? own : queries, value_size));
+    SHAPE(rule, 1, state, batch, values, key_size, value_size);
+    SHAPE(rule, 2, state, batch, length, values, key_size, value_size);
+    rule->flops = 6 * (double)count_of(&rule->out[2]);
 }
 
 static void same(struct rule *rule)
@@ -124,6 +147,8 @@ static void skip_and_normalise(struct rule *rule)
 
 const struct onnx_op snug_onnx_attentions[] = {
     {"Attention", standard, KIND_ATTENTION, 0, 0},
+    {"ai.onnx.preview:FlexAttention", flexible, KIND_UNKNOWN, HAS_GRAPHS, 0},
+    {"LinearAttention", linear, KIND_UNKNOWN, 0, 0},
     {MICROSOFT "Attention", projecting, KIND_UNKNOWN, 0, 4},
     {MICROSOFT "QAttention", projecting, KIND_DISCRETE, 0, 8},
     {MICROSOFT "MultiHeadAttention", multi_head, KIND_ATTENTION, 0, 0},

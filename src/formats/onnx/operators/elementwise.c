@@ -1,5 +1,4 @@
 /* Operators that make each element from the same element of their inputs. */
-#include "formats/onnx/operators/formulas.h"
 #include "formats/onnx/operators/rules.h"
 
 static bool are_known(const struct rule *rule)
@@ -10,10 +9,20 @@ static bool are_known(const struct rule *rule)
     return true;
 }
 
-static union number element(const struct rule *rule, size_t input, int64_t index,
-                            enum onnx_type type)
+static struct range element(const struct rule *rule, size_t input, int64_t index)
 {
-    return snug_onnx_cast(rule->in[input], snug_source_of(rule->out, index, rule->in[input]), type);
+    return snug_element(rule, input, snug_source_of(rule->out, index, rule->in[input]));
+}
+
+/* Applies the formula to the result so far and an element of the input, both in that type. */
+static bool fold(struct rule *rule, enum formula formula, enum onnx_type type, struct range *result,
+                 size_t input, int64_t index)
+{
+    if (!has(rule, input))
+        return false;
+    struct range operand = element(rule, input, index);
+    return snug_range_cast(rule->in[input]->type, type, &operand) &&
+           snug_combine(rule, formula, type, result, operand);
 }
 
 static void evaluate(struct rule *rule, enum formula formula)
@@ -21,20 +30,17 @@ static void evaluate(struct rule *rule, enum formula formula)
     /* An integer may be raised to a real power. */
     bool is_mixed = formula == POWER && !is_real(snug_in(rule, 0)) && is_real(snug_in(rule, 1));
     enum onnx_type type = is_mixed ? ONNX_DOUBLE : snug_in(rule, 0)->type;
+    size_t operands = formula >= EQUAL ? MIN(rule->in_count, 2) : rule->in_count;
     union number *numbers = formula && are_known(rule) ? snug_room(rule, rule->out) : NULL;
     for (int64_t i = 0; numbers && i < count_of(rule->out); i++) {
-        numbers[i] = element(rule, 0, i, type);
-        bool is_found = formula >= ADD || snug_onnx_apply(formula, type, &numbers[i], numbers[i]);
-        for (size_t k = 1;
-             formula >= ADD && k < (formula >= EQUAL ? MIN(rule->in_count, 2) : rule->in_count);
-             k++)
-            is_found = is_found && has(rule, k) &&
-                       snug_onnx_apply(formula, type, &numbers[i], element(rule, k, i, type));
-        if (is_mixed)
-            numbers[i] = snug_onnx_narrowed(rule->out->type,
-                                            (union number){.whole = truncated(numbers[i].real)});
-        if (!is_found)
+        struct range result = element(rule, 0, i);
+        bool is_found = snug_range_cast(rule->in[0]->type, type, &result) &&
+                        (formula >= ADD || snug_combine(rule, formula, type, &result, result));
+        for (size_t k = 1; formula >= ADD && k < operands; k++)
+            is_found = is_found && fold(rule, formula, type, &result, k, i);
+        if (!is_found || (is_mixed && !snug_range_cast(type, rule->out->type, &result)))
             rule->out->numbers = NULL;
+        numbers[i] = end_of(rule, result);
     }
 }
 
@@ -72,40 +78,65 @@ static void where(struct rule *rule)
 {
     struct fact *out = broadcast_all(rule);
     out->type = snug_in(rule, 1)->type;
-    union number *numbers =
-        snug_in(rule, 2)->numbers && are_known(rule) ? snug_room(rule, out) : NULL;
-    for (int64_t i = 0; numbers && i < count_of(out); i++)
-        numbers[i] = element(rule, element(rule, 0, i, ONNX_BOOL).whole ? 1 : 2, i, out->type);
+    bool is_valid = snug_in(rule, 0)->type == ONNX_BOOL && snug_in(rule, 2)->type == out->type;
+    union number *numbers = is_valid && are_known(rule) ? snug_room(rule, out) : NULL;
+    for (int64_t i = 0; numbers && i < count_of(out); i++) {
+        struct range condition = element(rule, 0, i),
+                     chosen = element(rule, condition.most.whole ? 1 : 2, i);
+        if (!is_point(condition)) {
+            chosen = snug_range_hull(out->type, chosen, element(rule, 2, i));
+            rule->is_nonlinear = true;
+        }
+        numbers[i] = end_of(rule, chosen);
+    }
 }
 
 static void clip(struct rule *rule)
 {
     struct fact *out = snug_like(rule, 0, snug_in(rule, 0));
-    const struct attribute *ends[] = {snug_onnx_attribute(rule->node, rule->frame, "min"),
-                                      snug_onnx_attribute(rule->node, rule->frame, "max")};
+    const struct attribute *ends[] = {given(rule, "min"), given(rule, "max")};
     union number *numbers = are_known(rule) ? snug_room(rule, out) : NULL;
     for (int64_t i = 0; numbers && i < count_of(out); i++) {
-        numbers[i] = element(rule, 0, i, out->type);
+        struct range result = element(rule, 0, i);
         for (size_t end = 0; end < 2; end++) {
-            if (has(rule, end + 1))
-                snug_onnx_apply(end ? LEAST : GREATEST, out->type, &numbers[i],
-                                snug_onnx_cast(rule->in[end + 1], 0, out->type));
-            else if (ends[end] && is_real(out))
-                snug_onnx_apply(end ? LEAST : GREATEST, out->type, &numbers[i],
-                                (union number){.real = ends[end]->real});
+            enum formula formula = end ? LEAST : GREATEST;
+            union number limit = {.real = ends[end] ? ends[end]->real : 0};
+            bool is_found = has(rule, end + 1)
+                                ? fold(rule, formula, out->type, &result, end + 1, i)
+                                : !ends[end] || !is_real(out) ||
+                                      snug_combine(rule, formula, out->type, &result,
+                                                   (struct range){limit, limit, {0}});
+            out->numbers = is_found ? out->numbers : NULL;
         }
+        numbers[i] = end_of(rule, result);
     }
+}
+
+/* Opset 1 names the type. */
+static enum onnx_type type_to_cast_to(struct rule *rule)
+{
+    static const char *const NAMES[] = {"FLOAT",  "UINT8",  "INT8",   "UINT16", "INT16",
+                                        "INT32",  "INT64",  "STRING", "BOOL",   "FLOAT16",
+                                        "DOUBLE", "UINT32", "UINT64"};
+    for (size_t i = 0; rule->frame->opset < 6 && i < COUNT_OF(NAMES); i++)
+        if (snug_says(rule, "to", NAMES[i]))
+            return (enum onnx_type)(ONNX_FLOAT + i);
+    return snug_type(rule, "to", ONNX_UNDEFINED);
 }
 
 static void cast(struct rule *rule)
 {
     const struct fact *in = snug_in(rule, 0);
     struct fact *out = snug_like(rule, 0, in);
-    out->type = rule->op->variant ? snug_in(rule, 1)->type : snug_type(rule, "to", ONNX_UNDEFINED);
+    out->type = rule->op->variant ? snug_in(rule, 1)->type : type_to_cast_to(rule);
     rule->layout = out->type == in->type ? SAME_BYTES : NEW_BYTES;
     union number *numbers = in->numbers ? snug_room(rule, out) : NULL;
-    for (int64_t i = 0; numbers && i < count_of(out); i++)
-        numbers[i] = snug_onnx_cast(in, i, out->type);
+    for (int64_t i = 0; numbers && i < count_of(out); i++) {
+        struct range range = snug_element(rule, 0, i);
+        if (!snug_range_cast(in->type, out->type, &range))
+            out->numbers = NULL;
+        numbers[i] = end_of(rule, range);
+    }
 }
 
 static void quantise(struct rule *rule)
@@ -182,6 +213,8 @@ const struct onnx_op snug_onnx_elementwise[] = {
     {"Celu", same, KIND_ACTIVATION, ON_FIRST | TRANSCENDS, 0},
     {"Softplus", same, KIND_ACTIVATION, ON_FIRST | TRANSCENDS, 0},
     {"Tan", same, KIND_ACTIVATION, ON_FIRST | TRANSCENDS, 0},
+    {"Expm1", same, KIND_ACTIVATION, ON_FIRST | TRANSCENDS, 0},
+    {"Log1p", same, KIND_ELEMENTWISE, ON_FIRST | TRANSCENDS, 0},
     {"Log", same, KIND_ELEMENTWISE, ON_FIRST | TRANSCENDS, 0},
     {"Sin", same, KIND_ELEMENTWISE, ON_FIRST | TRANSCENDS, 0},
     {"Cos", same, KIND_ELEMENTWISE, ON_FIRST | TRANSCENDS, 0},
@@ -208,17 +241,20 @@ const struct onnx_op snug_onnx_elementwise[] = {
     {"Not", same, KIND_DISCRETE, ON_FIRST, NOT},
     {"BitwiseNot", same, KIND_DISCRETE, ON_FIRST, 0},
     {"ai.onnx.ml:Binarizer", same, KIND_DISCRETE, ON_FIRST, 0},
+    {"ai.onnx.ml:Imputer", same, KIND_DISCRETE, ON_FIRST, 0},
     {MICROSOFT "QLinearSigmoid", same, KIND_DISCRETE, ON_FIRST, 0},
     {MICROSOFT "QLinearLeakyRelu", same, KIND_DISCRETE, ON_FIRST, 0},
     {"Clip", clip, KIND_ACTIVATION, ON_FIRST, 0},
     {"Add", broadcast, KIND_ADD, ON_ANY, ADD},
     {"Sum", broadcast, KIND_ADD, ON_ANY, ADD},
     {MICROSOFT "BiasAdd", broadcast, KIND_ADD, ON_ANY, 0},
-    {"Sub", broadcast, KIND_LINEAR, ON_ANY | OPPOSES, SUBTRACT},
+    {"Sub", broadcast, KIND_LINEAR, ON_ANY, SUBTRACT},
     {"Mean", broadcast, KIND_LINEAR, ON_ANY, 0},
     {"Mul", broadcast, KIND_MULTIPLY, ON_ANY, MULTIPLY},
-    {"Div", broadcast, KIND_ELEMENTWISE, ON_ANY | OPPOSES, DIVIDE},
-    {"Mod", broadcast, KIND_ELEMENTWISE, ON_ANY | CYCLES, MODULO},
+    {"SwiGLU", broadcast, KIND_ELEMENTWISE, ON_ANY | TRANSCENDS, 0},
+    {"GeGLU", broadcast, KIND_ELEMENTWISE, ON_ANY | TRANSCENDS, 0},
+    {"Div", broadcast, KIND_ELEMENTWISE, ON_ANY, DIVIDE},
+    {"Mod", broadcast, KIND_ELEMENTWISE, ON_ANY, MODULO},
     {"Min", broadcast, KIND_ELEMENTWISE, ON_ANY, LEAST},
     {"Max", broadcast, KIND_ELEMENTWISE, ON_ANY, GREATEST},
     {"Pow", broadcast, KIND_ELEMENTWISE, ON_ANY | TRANSCENDS, POWER},

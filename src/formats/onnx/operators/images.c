@@ -16,16 +16,19 @@ static void resize_to(struct rule *rule, struct list sizes, struct list axes)
     bool fits_inside = snug_says(rule, "keep_aspect_ratio_policy", "not_larger");
     bool keeps_ratio = fits_inside || snug_says(rule, "keep_aspect_ratio_policy", "not_smaller");
     float ratio = 0;
+    rule->is_nonlinear = keeps_ratio;
     for (size_t i = 0; i < sizes.count; i++) {
-        int64_t length = snug_dim(rule, 0, nth(axes, i, (int64_t)i));
+        int64_t length = (keeps_ratio ? snug_opposite(rule, 0) : in)
+                             ->dims[snug_axis(rule, nth(axes, i, (int64_t)i), in->rank)];
         float own = (float)nth(sizes, i, 0) / (float)MAX(length, 1);
         ratio = !i || (fits_inside ? own < ratio : own > ratio) ? own : ratio;
     }
     for (size_t i = 0; i < sizes.count; i++) {
         uint32_t axis = snug_axis(rule, nth(axes, i, (int64_t)i), in->rank);
         float scaled = ratio * (float)in->dims[axis];
+        int64_t size = keeps_ratio ? floor_of((double)scaled + 0.5) : nth(sizes, i, 0);
         rule->out->dims[axis] =
-            clamped(keeps_ratio ? floor_of((double)scaled + 0.5) : nth(sizes, i, 0));
+            clamped(fits_inside && rule->has_bounds ? MIN(size, nth(sizes, i, 0)) : size);
     }
 }
 
@@ -40,11 +43,18 @@ static void resize_by(struct rule *rule, const struct fact *scales, struct list 
 
 static void resize(struct rule *rule)
 {
-    const struct attribute *fixed = snug_onnx_attribute(rule->node, rule->frame, "scales");
+    const struct attribute *fixed = given(rule, "scales"), *height = given(rule, "height_scale"),
+                           *width = given(rule, "width_scale");
     struct list axes = snug_list(rule, "axes", SIZE_MAX);
     snug_like(rule, 0, snug_in(rule, 0));
-    if (has(rule, 3) && count_of(rule->in[3])) {
-        resize_to(rule, snug_list(rule, NULL, 3), axes);
+    if (has(rule, 3) && count_of(rule->bounds[3].most)) {
+        resize_to(rule, snug_lengths(rule, NULL, 3), axes);
+    } else if (height && width) {
+        union number scales[] = {
+            {.real = 1}, {.real = 1}, {.real = height->real}, {.real = width->real}};
+        resize_by(rule,
+                  &(struct fact){.type = ONNX_FLOAT, .rank = 1, .dims = {4}, .numbers = scales},
+                  axes);
     } else if (fixed) {
         resize_by(rule,
                   &(struct fact){.type = ONNX_FLOAT,
@@ -53,7 +63,7 @@ static void resize(struct rule *rule)
                                  .numbers = fixed->reals.at},
                   axes);
     } else {
-        const struct fact *scales = snug_known(rule, rule->in_count > 2 ? 2 : 1);
+        const struct fact *scales = snug_bounded(rule, rule->in_count > 2 ? 2 : 1);
         if (scales)
             resize_by(rule, scales, axes);
     }
@@ -69,7 +79,7 @@ static void sample_grid(struct rule *rule)
 
 static void affine_grid(struct rule *rule)
 {
-    struct list size = snug_list(rule, NULL, 1);
+    struct list size = snug_lengths(rule, NULL, 1);
     struct fact *out = SHAPE(rule, 0, snug_in(rule, 0)->type, nth(size, 0, 0));
     for (size_t i = 2; i < size.count; i++)
         snug_add_dim(rule, out, nth(size, i, 0));

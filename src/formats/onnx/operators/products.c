@@ -59,6 +59,13 @@ static void matmul_packed(struct rule *rule)
     multiply(rule, *snug_in(rule, 0), weights);
 }
 
+static void matmul_grouped(struct rule *rule)
+{
+    SHAPE(rule, 0, snug_in(rule, 0)->type, snug_dim(rule, 2, 0), snug_dim(rule, 2, 1),
+          snug_dim(rule, 1, snug_int(rule, "transB", 0) ? 1 : 2));
+    rule->flops = 2 * (double)count_of(rule->out) * (double)snug_dim(rule, 0, 1);
+}
+
 enum {
     LABELS = 128
 };
@@ -85,9 +92,7 @@ static const char *read_term(struct rule *rule, const char *at, const struct fac
     for (bool has_ellipsis = false; at < end && named <= in->rank; at++) {
         if (is_label(*at)) {
             int64_t *extent = &labels->extents[(int)*at], dim = in->dims[axis++];
-            *extent = !labels->uses[(int)*at]++ || *extent == 1 ? dim
-                      : dim == 1                                ? *extent
-                                                                : snug_agree(rule, *extent, dim);
+            *extent = labels->uses[(int)*at]++ ? snug_broadcast_dim(rule, *extent, dim) : dim;
         } else if (*at == '.' && !has_ellipsis) {
             struct fact covered = {0};
             snug_append(rule, &covered, in, axis, axis + in->rank - named);
@@ -164,6 +169,7 @@ const struct onnx_op snug_onnx_products[] = {
     {MICROSOFT "QGemm", matmul_quantised, KIND_DISCRETE, 0, 8},
     {MICROSOFT "MatMulNBits", matmul_packed, KIND_UNKNOWN, 0, 0},
     {MICROSOFT "MatMulBnb4", matmul_packed, KIND_UNKNOWN, 0, 0},
+    {"GroupedMatMul", matmul_grouped, KIND_UNKNOWN, 0, 0},
     {"Einsum", einsum, KIND_MATMUL, 0, 0},
     {"RNN", recur, KIND_RECURRENT, 0, 1},
     {"GRU", recur, KIND_RECURRENT, 0, 3},

@@ -1,5 +1,4 @@
 /* Reductions, normalisations and losses. */
-#include "formats/onnx/operators/formulas.h"
 #include "formats/onnx/operators/rules.h"
 
 static struct fact *reduced(struct rule *rule, uint32_t mask)
@@ -25,10 +24,14 @@ static void reduce(struct rule *rule)
     bool is_known = rule->op->variant && in->numbers && count_of(out) == 1 &&
                     (count_of(in) || (rule->op->variant == MULTIPLY && !is_real(in)));
     union number *number = is_known ? snug_room(rule, out) : NULL;
-    if (number)
-        *number = count_of(in) ? in->numbers[0] : (union number){.whole = 1};
-    for (int64_t i = 1; number && i < count_of(in); i++)
-        snug_onnx_apply((enum formula)rule->op->variant, in->type, number, in->numbers[i]);
+    if (!number)
+        return;
+    struct range result = count_of(in) ? snug_element(rule, 0, 0) : between(1, 1);
+    for (int64_t i = 1; i < count_of(in); i++)
+        if (!snug_combine(rule, (enum formula)rule->op->variant, in->type, &result,
+                          snug_element(rule, 0, i)))
+            out->numbers = NULL;
+    *number = end_of(rule, result);
 }
 
 static void find_extreme(struct rule *rule)
@@ -46,13 +49,17 @@ static void accumulate(struct rule *rule)
 {
     const struct fact *in = snug_in(rule, 0);
     struct fact *out = snug_like(rule, 0, in);
-    bool is_plain = in->numbers && in->rank == 1 && !snug_int(rule, "exclusive", 0) &&
-                    !snug_int(rule, "reverse", 0);
+    bool is_plain = rule->op->variant && in->numbers && in->rank == 1 &&
+                    !snug_int(rule, "exclusive", 0) && !snug_int(rule, "reverse", 0);
     union number *numbers = is_plain ? snug_room(rule, out) : NULL;
+    struct range result = between(0, 0);
     for (int64_t i = 0; numbers && i < count_of(out); i++) {
-        numbers[i] = in->numbers[i];
-        if (i)
-            snug_onnx_apply((enum formula)rule->op->variant, in->type, &numbers[i], numbers[i - 1]);
+        if (!i)
+            result = snug_element(rule, 0, 0);
+        else if (!snug_combine(rule, (enum formula)rule->op->variant, in->type, &result,
+                               snug_element(rule, 0, i)))
+            out->numbers = NULL;
+        numbers[i] = end_of(rule, result);
     }
 }
 
@@ -116,6 +123,7 @@ const struct onnx_op snug_onnx_reductions[] = {
     {"ArgMin", find_extreme, KIND_DISCRETE, 0, 0},
     {"CumSum", accumulate, KIND_SUM, 0, ADD},
     {"CumProd", accumulate, KIND_REDUCE, 0, MULTIPLY},
+    {"LogCumSumExp", accumulate, KIND_REDUCE, TRANSCENDS, 0},
     {"Softmax", same, KIND_SOFTMAX, ON_FIRST | TRANSCENDS, 0},
     {"LogSoftmax", same, KIND_SOFTMAX, ON_FIRST | TRANSCENDS, 0},
     {MICROSOFT "BiasSoftmax", same, KIND_UNKNOWN, ON_FIRST | TRANSCENDS, 0},

@@ -7,8 +7,8 @@ static void keep_elements(struct rule *rule)
     if (count_of(in) == count_of(rule->out))
         rule->out->numbers = in->numbers;
     else if (!rule->has_bounds)
-        snug_rule_fail(rule, "%s cannot become %s", snug_onnx_spell(in).text,
-                       snug_onnx_spell(rule->out).text);
+        snug_rule_reject(rule, "%s cannot become %s", snug_onnx_spell(in).text,
+                         snug_onnx_spell(rule->out).text);
     rule->layout = SAME_BYTES;
 }
 
@@ -18,22 +18,102 @@ static void identity(struct rule *rule)
     rule->layout = SAME_BYTES;
 }
 
+static bool are_proportional(struct range a, struct range b)
+{
+    int64_t product = times(a.least.whole, b.most.whole);
+    return move_together(a, b) && product == times(b.least.whole, a.most.whole) &&
+           product == clamped(product);
+}
+
+struct target {
+    struct range dims[ONNX_MAX_RANK];
+    uint32_t rank, open; /* Which is -1, or SNUG_NONE. */
+    uint32_t loose;      /* A bit for each that varies, and may turn out to be 0 or -1. */
+};
+
+/* How long the axis can be, for the others to hold the input's elements. A length that is a fixed
+ * multiple of one of the input's cancels against it. */
+static struct range rest_for(struct rule *rule, const struct target *target, uint32_t axis)
+{
+    int64_t top[] = {1, 1}, bottom[] = {1, 1};
+    uint32_t rank = snug_in(rule, 0)->rank, cancelled = 0;
+    for (uint32_t i = 0; i < target->rank; i++) {
+        struct range dim = i == axis ? between(1, 1) : target->dims[i];
+        uint32_t match = 0;
+        while (match < rank &&
+               (cancelled >> match & 1 || !are_proportional(dim, snug_extent(rule, 0, match))))
+            match++;
+        cancelled |= (uint32_t)(match < rank) << match;
+        rule->is_nonlinear |= match == rank && !is_point(dim) && axis == target->open;
+        bottom[0] = times(bottom[0], MAX(dim.most.whole, 1));
+        bottom[1] = times(bottom[1], MAX(match < rank ? dim.most.whole : dim.least.whole, 1));
+    }
+    for (uint32_t i = 0; i < rank; i++) {
+        struct range dim = snug_extent(rule, 0, i);
+        top[0] = times(top[0], cancelled >> i & 1 ? dim.most.whole : dim.least.whole);
+        top[1] = times(top[1], dim.most.whole);
+    }
+    return between(target->loose ? 0 : clamped(top[0] / bottom[0]), clamped(top[1] / bottom[1]));
+}
+
+/* Whether the axis, if it copies the input's for a 0, can give the output the input's elements. */
+static bool can_copy(struct rule *rule, const struct target *target, uint32_t axis)
+{
+    uint32_t rank = snug_in(rule, 0)->rank;
+    bool is_input_empty = false, may_be_empty = false;
+    if (axis >= rank || are_equal(target->dims[axis], snug_extent(rule, 0, axis)))
+        return false;
+    for (uint32_t i = 0; i < rank; i++)
+        is_input_empty |= are_proportional(target->dims[axis], snug_extent(rule, 0, i));
+    for (uint32_t i = 0; i < target->rank; i++)
+        may_be_empty |=
+            i == axis ? !snug_extent(rule, 0, i).least.whole : target->dims[i].least.whole <= 0;
+    return !is_input_empty || may_be_empty;
+}
+
+/* A length that data decides may turn out to be 0, which copies the input's, or -1. */
+static void allow_for_codes(struct rule *rule, struct target *target, int64_t *dims)
+{
+    struct range wide[ONNX_MAX_RANK];
+    for (uint32_t i = 0; i < target->rank; i++) {
+        struct range dim = wide[i] = target->dims[i];
+        if (is_point(dim) || dim.least.whole > 0)
+            continue;
+        bool may_be_open = dim.least.whole < 0 && target->open == SNUG_NONE,
+             may_copy = !snug_int(rule, "allowzero", 0) && can_copy(rule, target, i);
+        if (may_copy)
+            wide[i] = snug_range_hull(ONNX_INT64, wide[i], snug_extent(rule, 0, i));
+        if (may_be_open)
+            wide[i] = snug_range_hull(ONNX_INT64, wide[i], rest_for(rule, target, i));
+        target->loose |= (uint32_t)(may_copy || may_be_open) << i;
+    }
+    for (uint32_t i = 0; i < target->rank; i++)
+        dims[i] = rule->aim == BEYOND && target->loose >> i & 1
+                      ? -1
+                      : clamped(end_of(rule, wide[i]).whole);
+}
+
 static void reshape(struct rule *rule)
 {
     const struct fact *in = snug_in(rule, 0);
-    struct fact *out = snug_listed(rule, 0, in->type, snug_list(rule, "shape", 1));
-    uint32_t open = SNUG_NONE;
+    struct fact *out = snug_listed(rule, 0, in->type, snug_lengths(rule, "shape", 1));
+    struct target target = {.rank = out->rank, .open = SNUG_NONE};
     if (rule->in_count < 2 && !out->rank)
         snug_in(rule, 1);
+    if (is_stuck(rule))
+        return;
     for (uint32_t i = 0; i < out->rank; i++) {
-        if (out->dims[i] == 0 && !snug_int(rule, "allowzero", 0))
-            out->dims[i] = snug_dim(rule, 0, i);
-        if (out->dims[i] == -1 && open == SNUG_NONE)
-            open = i, out->dims[i] = 1;
+        struct range *dim = &target.dims[i];
+        *dim =
+            given(rule, "shape") ? between(out->dims[i], out->dims[i]) : snug_element(rule, 1, i);
+        if (is_point(*dim) && dim->most.whole == -1 && target.open == SNUG_NONE)
+            target.open = i;
+        if (is_point(*dim) && !dim->most.whole && !snug_int(rule, "allowzero", 0))
+            *dim = snug_extent(rule, 0, snug_axis(rule, i, in->rank));
     }
-    int64_t rest = MAX(count_of(out), 1);
-    if (open != SNUG_NONE)
-        out->dims[open] = clamped((count_of(in) + (rule->has_bounds ? rest - 1 : 0)) / rest);
+    allow_for_codes(rule, &target, out->dims);
+    if (target.open != SNUG_NONE)
+        out->dims[target.open] = end_of(rule, rest_for(rule, &target, target.open)).whole;
     keep_elements(rule);
 }
 
@@ -60,9 +140,13 @@ static void squeeze(struct rule *rule)
     struct list axes = snug_list(rule, "axes", 1);
     struct fact *out = scalar_out(rule, 0, in->type);
     uint32_t mask = mask_of(rule, axes, in->rank);
-    for (uint32_t i = 0; i < in->rank; i++)
+    for (uint32_t i = 0; i < in->rank; i++) {
+        struct range dim = snug_extent(rule, 0, i);
+        if (!axes.count && !is_point(dim) && dim.least.whole <= 1)
+            snug_leave_rank_open(rule);
         if (axes.count ? !(mask >> i & 1) : in->dims[i] != 1)
             snug_add_dim(rule, out, in->dims[i]);
+    }
     keep_elements(rule);
 }
 
@@ -115,14 +199,19 @@ static void repeat_elements(struct rule *rule)
 static void expand(struct rule *rule)
 {
     const struct fact *in = snug_in(rule, 0);
-    snug_broadcast(rule, snug_listed(rule, 0, in->type, snug_list(rule, NULL, 1)), in);
+    snug_broadcast(rule, snug_listed(rule, 0, in->type, snug_lengths(rule, NULL, 1)), in);
     repeat_elements(rule);
 }
 
 static void tile(struct rule *rule)
 {
     struct fact *out = snug_like(rule, 0, snug_in(rule, 0));
-    struct list repeats = snug_list(rule, NULL, 1);
+    if (rule->frame->opset < 6 && has(rule, 2)) {
+        int64_t *dim = &out->dims[snug_axis(rule, snug_scalar(rule, 2), out->rank)];
+        *dim = clamped(times(*dim, snug_length(rule, 1)));
+        return;
+    }
+    struct list repeats = snug_lengths(rule, NULL, 1);
     if (repeats.count != out->rank)
         snug_rule_fail(rule, "it has %zu repeats for %" PRIu32 " dimensions", repeats.count,
                        out->rank);

@@ -1,14 +1,39 @@
 #include "formats/onnx/operators/rules.h"
 
+static void fail(struct rule *rule, bool cannot_run, const char *format, va_list arguments)
+    PRINTF_LIKE(3, 0);
+
+static void fail(struct rule *rule, bool cannot_run, const char *format, va_list arguments)
+{
+    if (is_stuck(rule))
+        return;
+    snug_error_vset(rule->err, format, arguments);
+    rule->status = SNUG_BAD_INPUT;
+    rule->cannot_run = cannot_run;
+}
+
 void snug_rule_fail(struct rule *rule, const char *format, ...)
 {
     va_list arguments;
+    va_start(arguments, format);
+    fail(rule, false, format, arguments);
+    va_end(arguments);
+}
+
+void snug_rule_reject(struct rule *rule, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    fail(rule, true, format, arguments);
+    va_end(arguments);
+}
+
+void snug_leave_rank_open(struct rule *rule)
+{
     if (is_stuck(rule))
         return;
-    va_start(arguments, format);
-    snug_error_vset(rule->err, format, arguments);
-    va_end(arguments);
-    rule->status = SNUG_BAD_INPUT;
+    rule->needs = 1;
+    rule->is_rank_open = true;
 }
 
 const struct fact *snug_in(struct rule *rule, size_t input)
@@ -20,17 +45,71 @@ const struct fact *snug_in(struct rule *rule, size_t input)
     return &STAND_IN;
 }
 
-const struct fact *snug_known(struct rule *rule, size_t input)
+bool snug_is_fixed(const struct rule *rule, size_t input)
+{
+    return has(rule, input) && rule->in[input]->numbers &&
+           (!rule->has_bounds || rule->bounds[input].least == rule->bounds[input].most);
+}
+
+const struct fact *snug_opposite(struct rule *rule, size_t input)
+{
+    const struct fact *own = snug_in(rule, input);
+    if (is_stuck(rule) || !rule->has_bounds)
+        return own;
+    const struct bounds *bounds = &rule->bounds[input];
+    rule->is_nonlinear |= bounds->least != bounds->most;
+    return rule->aim == AT_LEAST ? bounds->most : bounds->least;
+}
+
+struct range snug_extent(const struct rule *rule, size_t input, uint32_t axis)
+{
+    if (!has(rule, input) || axis >= rule->in[input]->rank)
+        return between(1, 1);
+    return snug_range_at(&rule->bounds[input], axis);
+}
+
+struct range snug_element(const struct rule *rule, size_t input, int64_t index)
+{
+    return snug_range_at(&rule->bounds[input], rule->in[input]->rank + index);
+}
+
+bool snug_combine(struct rule *rule, enum formula formula, enum onnx_type type, struct range *a,
+                  struct range b)
+{
+    int varying = !is_point(*a) + !is_point(b);
+    rule->is_nonlinear |=
+        varying > (formula == ADD || formula == SUBTRACT ? 2 : formula == MULTIPLY);
+    return snug_range_apply(formula, type, a, b);
+}
+
+static const struct fact *elements_of(struct rule *rule, size_t input, bool may_vary)
 {
     const struct fact *fact = snug_in(rule, input);
-    if (!fact->numbers && !is_stuck(rule))
+    bool is_known = fact->numbers && (may_vary || snug_is_fixed(rule, input));
+    if (!is_known && !is_stuck(rule))
         rule->needs = input + 1;
-    return fact->numbers ? fact : NULL;
+    return is_known ? fact : NULL;
+}
+
+const struct fact *snug_known(struct rule *rule, size_t input)
+{
+    return elements_of(rule, input, false);
+}
+
+const struct fact *snug_bounded(struct rule *rule, size_t input)
+{
+    return elements_of(rule, input, true);
 }
 
 int64_t snug_scalar(struct rule *rule, size_t input)
 {
-    const struct fact *fact = snug_known(rule, input);
+    snug_known(rule, input);
+    return snug_length(rule, input);
+}
+
+int64_t snug_length(struct rule *rule, size_t input)
+{
+    const struct fact *fact = snug_bounded(rule, input);
     if (fact && count_of(fact))
         return clamped(whole_at(fact, 0));
     snug_rule_fail(rule, "its input %zu is empty", input);
@@ -41,7 +120,7 @@ uint32_t snug_axis(struct rule *rule, int64_t axis, uint32_t rank)
 {
     if (axis >= -(int64_t)rank && axis < (int64_t)rank)
         return (uint32_t)(axis < 0 ? axis + rank : axis);
-    snug_rule_fail(rule, "a tensor of %" PRIu32 " dimensions has no axis %" PRId64, rank, axis);
+    snug_rule_reject(rule, "a tensor of %" PRIu32 " dimensions has no axis %" PRId64, rank, axis);
     return 0;
 }
 
@@ -93,7 +172,7 @@ enum onnx_type snug_type(struct rule *rule, const char *name, enum onnx_type oth
     return type ? (enum onnx_type)type : otherwise;
 }
 
-struct list snug_list(struct rule *rule, const char *name, size_t input)
+static struct list list_of(struct rule *rule, const char *name, size_t input, bool may_vary)
 {
     const struct attribute *attribute =
         name ? snug_onnx_attribute(rule->node, rule->frame, name) : NULL;
@@ -101,11 +180,21 @@ struct list snug_list(struct rule *rule, const char *name, size_t input)
         return (struct list){attribute->wholes.at, attribute->wholes.count, true};
     if (has(rule, input) && !count_of(snug_in(rule, input)))
         return (struct list){NULL, 0, true};
-    const struct fact *fact = has(rule, input) || !name ? snug_known(rule, input) : NULL;
+    const struct fact *fact = has(rule, input) || !name ? elements_of(rule, input, may_vary) : NULL;
     if (fact && is_real(fact))
         snug_rule_fail(rule, "its input %zu must hold integers", input);
     return fact && !is_real(fact) ? (struct list){fact->numbers, (size_t)count_of(fact), true}
                                   : (struct list){NULL, 0, false};
+}
+
+struct list snug_list(struct rule *rule, const char *name, size_t input)
+{
+    return list_of(rule, name, input, false);
+}
+
+struct list snug_lengths(struct rule *rule, const char *name, size_t input)
+{
+    return list_of(rule, name, input, true);
 }
 
 struct fact *snug_like(struct rule *rule, size_t output, const struct fact *model)
@@ -150,8 +239,16 @@ void snug_append(struct rule *rule, struct fact *fact, const struct fact *from, 
 int64_t snug_agree(struct rule *rule, int64_t a, int64_t b)
 {
     if (a != b && !rule->has_bounds)
-        snug_rule_fail(rule, "the dimensions %" PRId64 " and %" PRId64 " do not agree", a, b);
+        snug_rule_reject(rule, "the dimensions %" PRId64 " and %" PRId64 " do not agree", a, b);
     return MAX(a, b);
+}
+
+int64_t snug_broadcast_dim(struct rule *rule, int64_t a, int64_t b)
+{
+    if (a == 1 || b == 1)
+        return a == 1 ? b : a;
+    /* Either of two lengths that differ may turn out to be 1, so the result follows neither. */
+    return rule->aim == BEYOND && a != b ? -1 : snug_agree(rule, a, b);
 }
 
 void snug_broadcast(struct rule *rule, struct fact *fact, const struct fact *with)
@@ -161,7 +258,7 @@ void snug_broadcast(struct rule *rule, struct fact *fact, const struct fact *wit
     for (uint32_t back = 1; back <= fact->rank; back++) {
         int64_t a = back <= own.rank ? own.dims[own.rank - back] : 1,
                 b = back <= with->rank ? with->dims[with->rank - back] : 1;
-        fact->dims[fact->rank - back] = a == 1 ? b : b == 1 ? a : snug_agree(rule, a, b);
+        fact->dims[fact->rank - back] = snug_broadcast_dim(rule, a, b);
     }
 }
 
@@ -177,7 +274,7 @@ int64_t snug_quotient(struct rule *rule, int64_t dividend, int64_t divisor)
 int64_t snug_bound(struct rule *rule, int64_t most)
 {
     rule->is_bound = true;
-    return rule->is_lesser ? (most + 1) / 2 : most;
+    return rule->aim == AT_MOST ? most : 0;
 }
 
 union number *snug_room(struct rule *rule, struct fact *output)

@@ -1,11 +1,17 @@
 /* One row for each operator: the rule that gives its outputs, and what kind of operator it is.
  *
  * A rule's first failure is remembered, and every helper then returns something harmless. So a rule
- * reads as the operator's definition does. */
+ * reads as the operator's definition does.
+ *
+ * Where data decides a size, a rule runs once on its inputs' upper bounds and once on the lower.
+ * That gives bounds as long as its outputs never shrink when an input grows. Any other rule must
+ * work on ranges, or on snug_opposite. Elements that vary count as unknown unless a rule asks for
+ * lengths. */
 #ifndef SNUG_FORMATS_ONNX_OPERATORS_RULES_H
 #define SNUG_FORMATS_ONNX_OPERATORS_RULES_H
 
 #include "formats/onnx/file.h"
+#include "formats/onnx/operators/ranges.h"
 #include "graph/kinds.h"
 
 /* The call of a function, whose attributes the nodes inside may refer to. */
@@ -20,20 +26,30 @@ enum {
     MIN_OUTPUTS = 8
 };
 
+enum aim {
+    AT_MOST,
+    AT_LEAST,
+    BEYOND /* As AT_MOST, with one symbol's range stretched, to see which numbers follow it. */
+};
+
 struct rule {
     struct pool *pool;
     const struct onnx_op *op;
     const struct node *node;
     const struct frame *frame;
-    const struct fact **in; /* NULL where absent. */
+    const struct fact **in;      /* NULL where absent. */
+    const struct bounds *bounds; /* Of which `in` is one end. May be NULL without has_bounds. */
+    enum aim aim;
     size_t in_count;
     struct fact *out; /* At least MIN_OUTPUTS. Those that stay undefined are unknown. */
     size_t out_count;
-    bool has_bounds; /* Some inputs' shapes are upper bounds, so they need not agree. */
-    bool is_lesser;  /* Take less than the most wherever data decides. */
-    bool is_bound;   /* Data decides, and the outputs are upper bounds. */
-    bool is_random;
-    size_t needs; /* One more than an input whose elements are needed and not known. */
+    bool has_bounds;   /* Some inputs' shapes are upper bounds, so they need not agree. */
+    bool is_bound;     /* Data decides, and the outputs are upper bounds. */
+    bool is_nonlinear; /* The outputs follow no symbol. */
+    bool is_random, is_rank_open;
+    bool cannot_run;     /* It failed on shapes that no runtime takes. */
+    size_t needs;        /* One more than an input whose elements are needed and not known. */
+    size_t bounded_from; /* If not 0, the first output that is known all the same. */
     enum {
         NEW_BYTES,
         SAME_BYTES, /* The first output is the first input, */
@@ -54,8 +70,7 @@ enum onnx_traits {
     RANDOM = 8,
     READS_SHAPE = 16, /* And no elements. */
     FREE = 32,        /* Of flops. */
-    CYCLES = 64,      /* The result rises and falls as either input grows, */
-    OPPOSES = 128     /* or as both do. */
+    HAS_GRAPHS = 64   /* Which are its kernel's own business. */
 };
 
 struct onnx_op {
@@ -70,11 +85,14 @@ struct onnx_op {
 
 /* Each table ends with a row of zeros. */
 extern const struct onnx_op snug_onnx_elementwise[], snug_onnx_sources[], snug_onnx_reshapes[],
-    snug_onnx_pieces[], snug_onnx_selections[], snug_onnx_windows[], snug_onnx_images[],
-    snug_onnx_products[], snug_onnx_attentions[], snug_onnx_reductions[], snug_onnx_sequences[],
-    snug_onnx_specialties[];
+    snug_onnx_pieces[], snug_onnx_slices[], snug_onnx_selections[], snug_onnx_windows[],
+    snug_onnx_images[], snug_onnx_products[], snug_onnx_attentions[], snug_onnx_reductions[],
+    snug_onnx_sequences[], snug_onnx_specialties[], snug_onnx_estimators[], snug_onnx_packings[];
 
 void snug_rule_fail(struct rule *rule, const char *format, ...) PRINTF_LIKE(2, 3);
+/* For shapes that the operator cannot take. */
+void snug_rule_reject(struct rule *rule, const char *format, ...) PRINTF_LIKE(2, 3);
+void snug_leave_rank_open(struct rule *rule);
 
 static inline bool is_stuck(const struct rule *rule)
 {
@@ -88,10 +106,29 @@ static inline bool has(const struct rule *rule, size_t input)
 
 /* An input that must be there, and be a tensor. */
 const struct fact *snug_in(struct rule *rule, size_t input);
-/* One whose elements must be known too; NULL if they are not. */
+/* One whose elements must be known and fixed too; NULL if they are not. */
 const struct fact *snug_known(struct rule *rule, size_t input);
 /* The first element of such an input. */
 int64_t snug_scalar(struct rule *rule, size_t input);
+/* As those two, for elements that may vary because the outputs grow with them. */
+const struct fact *snug_bounded(struct rule *rule, size_t input);
+int64_t snug_length(struct rule *rule, size_t input);
+
+/* Whether its elements are known, and the same in every run. */
+bool snug_is_fixed(const struct rule *rule, size_t input);
+/* The input's other bound, for outputs that shrink as it grows. */
+const struct fact *snug_opposite(struct rule *rule, size_t input);
+/* An axis that the input has, and an element of one whose elements are known. */
+struct range snug_extent(const struct rule *rule, size_t input, uint32_t axis);
+struct range snug_element(const struct rule *rule, size_t input, int64_t index);
+/* As snug_range_apply. */
+bool snug_combine(struct rule *rule, enum formula formula, enum onnx_type type, struct range *a,
+                  struct range b);
+
+static inline union number end_of(const struct rule *rule, struct range range)
+{
+    return rule->aim == AT_LEAST ? range.least : range.most;
+}
 
 /* These count from the end if the axis is negative. */
 uint32_t snug_axis(struct rule *rule, int64_t axis, uint32_t rank);
@@ -113,6 +150,9 @@ struct list {
 /* An attribute, or else the input that took its place in a later opset. Either may be NULL or
  * SIZE_MAX. */
 struct list snug_list(struct rule *rule, const char *name, size_t input);
+
+/* The same, of lengths. */
+struct list snug_lengths(struct rule *rule, const char *name, size_t input);
 
 static inline int64_t nth(struct list list, size_t index, int64_t otherwise)
 {
@@ -142,6 +182,8 @@ void snug_broadcast(struct rule *rule, struct fact *fact, const struct fact *wit
 
 /* The larger of two extents that must be equal. */
 int64_t snug_agree(struct rule *rule, int64_t a, int64_t b);
+/* What two extents are broadcast to. */
+int64_t snug_broadcast_dim(struct rule *rule, int64_t a, int64_t b);
 /* Rounded down; the divisor must be above 0. */
 int64_t snug_quotient(struct rule *rule, int64_t dividend, int64_t divisor);
 /* An extent that data decides, and that is at most `most`. */

@@ -25,7 +25,7 @@ static void gather(struct rule *rule)
     int64_t inner = product_of(in, axis + 1, in->rank), picks = count_of(indices),
             length = in->dims[axis];
     for (int64_t i = 0; i < picks; i++)
-        if (!indices->numbers || index_at(indices, i, length) < 0)
+        if (!snug_is_fixed(rule, 1) || index_at(indices, i, length) < 0)
             return;
     if (picks == 1 && product_of(in, 0, axis) == 1) {
         rule->layout = SLICE;
@@ -73,7 +73,7 @@ static void one_hot(struct rule *rule)
     const struct fact *in = snug_in(rule, 0);
     uint32_t axis = snug_axis(rule, snug_int(rule, "axis", -1), in->rank + 1);
     struct fact *out = snug_shaped(rule, 0, snug_in(rule, 2)->type, in->dims, axis);
-    snug_add_dim(rule, out, snug_scalar(rule, 1));
+    snug_add_dim(rule, out, snug_length(rule, 1));
     snug_append(rule, out, in, axis, in->rank);
 }
 
@@ -82,25 +82,27 @@ static void top_k(struct rule *rule)
     struct fact *out = snug_like(rule, 0, snug_in(rule, 0));
     int64_t *dim = &out->dims[snug_axis(rule, snug_int(rule, "axis", -1), out->rank)];
     *dim = !has(rule, 1)          ? snug_int(rule, "k", -1)
-           : rule->in[1]->numbers ? snug_scalar(rule, 1)
+           : rule->in[1]->numbers ? snug_length(rule, 1)
                                   : snug_bound(rule, *dim);
     snug_like(rule, 1, out)->type = ONNX_INT64;
 }
 
-/* Of the first `count` elements: exact if they are known. */
-static int64_t count_true(struct rule *rule, const struct fact *fact, int64_t count)
+/* Of the input's first `count` elements: exact if they are known. */
+static int64_t count_true(struct rule *rule, size_t input, int64_t count)
 {
     int64_t found = 0;
-    for (int64_t i = 0; fact->numbers && i < count; i++)
-        found += real_at(fact, i) != 0;
-    return fact->numbers && !rule->has_bounds ? found : snug_bound(rule, count);
+    if (!snug_is_fixed(rule, input))
+        return snug_bound(rule, count);
+    for (int64_t i = 0; i < count; i++)
+        found += real_at(rule->in[input], i) != 0;
+    return found;
 }
 
 static void non_zero(struct rule *rule)
 {
     const struct fact *in = snug_in(rule, 0);
     struct fact *out =
-        SHAPE(rule, 0, ONNX_INT64, MAX(in->rank, 1), count_true(rule, in, count_of(in)));
+        SHAPE(rule, 0, ONNX_INT64, MAX(in->rank, 1), count_true(rule, 0, count_of(in)));
     union number *numbers = !rule->is_bound && in->rank == 1 ? snug_room(rule, out) : NULL;
     for (int64_t i = 0; numbers && i < count_of(in); i++)
         if (real_at(in, i) != 0)
@@ -120,7 +122,7 @@ static void compress(struct rule *rule)
 {
     const struct fact *condition = snug_in(rule, 1);
     int64_t *dim = chosen_dim(rule);
-    *dim = count_true(rule, condition, MIN(*dim, count_of(condition)));
+    *dim = count_true(rule, 1, MIN(*dim, count_of(condition)));
 }
 
 static void unique(struct rule *rule)
@@ -135,7 +137,7 @@ static void unique(struct rule *rule)
 static void suppress(struct rule *rule)
 {
     int64_t boxes = snug_dim(rule, 1, 2), most = !has(rule, 2)          ? 0
-                                                 : rule->in[2]->numbers ? snug_scalar(rule, 2)
+                                                 : rule->in[2]->numbers ? snug_length(rule, 2)
                                                                         : boxes;
     SHAPE(rule, 0, ONNX_INT64,
           snug_bound(rule, times(product_of(snug_in(rule, 1), 0, 2), MAX(MIN(most, boxes), 0))), 3);

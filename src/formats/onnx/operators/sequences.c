@@ -10,6 +10,23 @@ static const struct fact *sequence_in(struct rule *rule)
     return &EMPTY;
 }
 
+/* If not, the upper bound has room for each item, but not at that item's position. */
+static bool is_length_fixed(const struct rule *rule)
+{
+    return !has(rule, 0) || rule->bounds[0].least->item_count == rule->bounds[0].most->item_count;
+}
+
+/* This end of the bounds of whichever item. */
+static struct fact any_item(struct rule *rule, size_t position)
+{
+    struct fact least, most;
+    if (!snug_onnx_any_item(rule->bounds[0].least, rule->bounds[0].most, &least, &most) &&
+        !is_stuck(rule))
+        rule->needs = has(rule, position) ? position + 1 : 1;
+    rule->is_bound = true;
+    return rule->aim == AT_LEAST ? least : most;
+}
+
 /* Returns the items to fill in; NULL on failure. */
 static struct fact *sequence_out(struct rule *rule, enum onnx_type type, int64_t count)
 {
@@ -39,8 +56,8 @@ static uint32_t position_of(struct rule *rule, size_t input, uint32_t count, uin
     int64_t position = has(rule, input) ? snug_scalar(rule, input) : last;
     position += position < 0 ? count : 0;
     if (position < 0 || position > last || last > count)
-        snug_rule_fail(rule, "a sequence of %" PRIu32 " items has no position %" PRId64, count,
-                       position);
+        snug_rule_reject(rule, "a sequence of %" PRIu32 " items has no position %" PRId64, count,
+                         position);
     return (uint32_t)position;
 }
 
@@ -60,20 +77,16 @@ static void erase(struct rule *rule)
     const struct fact *in = sequence_in(rule);
     uint32_t position = position_of(rule, 1, in->item_count, in->item_count - 1);
     struct fact *items = sequence_out(rule, in->type, (int64_t)in->item_count - 1);
+    struct fact any = items && !is_length_fixed(rule) ? any_item(rule, 1) : (struct fact){0};
     for (uint32_t i = 0; items && i + 1 < in->item_count; i++)
-        items[i] = in->items[i + (i >= position)];
+        items[i] = any.type ? any : in->items[i + (i >= position)];
 }
 
 static void item_at(struct rule *rule)
 {
     const struct fact *in = sequence_in(rule);
-    if (in->item_count && (!snug_in(rule, 1)->numbers || rule->has_bounds)) {
-        struct fact *out = snug_like(rule, 0, in->items);
-        for (uint32_t i = 1; i < in->item_count; i++) {
-            rule->is_bound |= !snug_onnx_same_shape(out, &in->items[i]);
-            if (!snug_onnx_widen(out, &in->items[i]))
-                rule->needs = 2;
-        }
+    if (in->item_count && !(snug_is_fixed(rule, 1) && is_length_fixed(rule))) {
+        *rule->out = any_item(rule, 1);
         return;
     }
     uint32_t position = position_of(rule, 1, in->item_count, in->item_count - 1);
@@ -92,8 +105,9 @@ static void split(struct rule *rule)
 {
     const struct fact *in = snug_in(rule, 0);
     uint32_t axis = snug_axis(rule, snug_int(rule, "axis", 0), in->rank);
-    struct list sizes = snug_list(rule, "split", 1);
-    bool is_even = !sizes.is_given || !snug_in(rule, 1)->rank,
+    bool is_one_size = has(rule, 1) && !snug_in(rule, 1)->rank;
+    struct list sizes = (is_one_size ? snug_list : snug_lengths)(rule, "split", 1);
+    bool is_even = !sizes.is_given || is_one_size,
          keeps_axis = sizes.is_given || snug_int(rule, "keepdims", 1);
     int64_t total = in->dims[axis], even = nth(sizes, 0, 1),
             count = is_even ? snug_quotient(rule, total + even - 1, even) : (int64_t)sizes.count;
@@ -103,7 +117,8 @@ static void split(struct rule *rule)
         snug_append(rule, &items[i], in, 0, axis);
         if (keeps_axis)
             snug_add_dim(rule, &items[i],
-                         is_even ? MIN(even, total - i * even) : nth(sizes, (size_t)i, 0));
+                         is_even ? MIN(even, total - i * even)
+                                 : MAX(nth(sizes, (size_t)i, 0), -(rule->aim != AT_LEAST)));
         snug_append(rule, &items[i], in, axis + 1, in->rank);
     }
 }
@@ -137,7 +152,11 @@ static void optional(struct rule *rule)
 
 static void has_element(struct rule *rule)
 {
-    scalar_out(rule, 0, ONNX_BOOL);
+    struct fact *out = scalar_out(rule, 0, ONNX_BOOL);
+    union number *number =
+        !has(rule, 0) || rule->in[0]->form == NOTHING ? snug_room(rule, out) : NULL;
+    if (number)
+        number->whole = 0;
 }
 
 const struct onnx_op snug_onnx_sequences[] = {

@@ -1,5 +1,4 @@
 /* Operators that make a tensor from settings, or from a shape. */
-#include "formats/onnx/operators/formulas.h"
 #include "formats/onnx/operators/rules.h"
 
 static void fill(struct rule *rule, struct fact *out, union number number)
@@ -36,7 +35,8 @@ static void constant_of_shape(struct rule *rule)
 {
     const struct attribute *value = given(rule, "value");
     const struct fact *one = value && value->tensor ? &value->tensor->fact : NULL;
-    struct fact *out = snug_listed(rule, 0, one ? one->type : ONNX_FLOAT, snug_list(rule, NULL, 0));
+    struct fact *out =
+        snug_listed(rule, 0, one ? one->type : ONNX_FLOAT, snug_lengths(rule, NULL, 0));
     if (!one || (one->numbers && count_of(one)))
         fill(rule, out, one ? one->numbers[0] : (union number){.real = 0});
 }
@@ -66,26 +66,33 @@ static void range(struct rule *rule)
 {
     enum onnx_type type = snug_in(rule, 0)->type;
     struct fact *out = SHAPE(rule, 0, type, 0);
-    union number settings[3] = {[2] = is_real(out) ? (union number){.real = 1}
-                                                   : (union number){.whole = 1}};
-    for (size_t i = 0; i < 2 || (i == 2 && has(rule, 2)); i++) {
-        snug_scalar(rule, i);
-        if (is_stuck(rule))
-            return;
-        settings[i] = snug_onnx_cast(rule->in[i], 0, type);
-    }
+    union number step = is_real(out) ? (union number){.real = 1} : (union number){.whole = 1};
+    snug_length(rule, 0);
+    snug_length(rule, 1);
+    if (has(rule, 2))
+        snug_scalar(rule, 2);
+    if (is_stuck(rule))
+        return;
+    step = has(rule, 2) ? snug_onnx_cast(rule->in[2], 0, type) : step;
+    struct range start = snug_element(rule, 0, 0), span = snug_element(rule, 1, 0);
+    rule->is_nonlinear = !is_point(start) && !move_together(start, span);
     /* ONNX Runtime counts in double precision, whatever the type. */
-    snug_onnx_apply(SUBTRACT, is_real(out) ? ONNX_DOUBLE : type, &settings[1], settings[0]);
-    double span = is_real(out) ? settings[1].real : (double)settings[1].whole,
-           step = is_real(out) ? settings[2].real : (double)settings[2].whole;
-    if (step == 0)
+    if (!snug_range_cast(rule->in[1]->type, type, &span) ||
+        !snug_range_apply(SUBTRACT, is_real(out) ? ONNX_DOUBLE : ONNX_INT64, &span, start))
+        rule->needs = 2;
+    double stride = is_real(out) ? step.real : (double)step.whole;
+    union number distance = (rule->aim == AT_LEAST) == (stride > 0) ? span.least : span.most;
+    if (stride == 0)
         snug_rule_fail(rule, "its step is 0");
     else
-        out->dims[0] = clamped(MAX(-floor_of(-span / step), 0));
-    union number *numbers = snug_room(rule, out);
+        out->dims[0] = clamped(
+            MAX(-floor_of(-(is_real(out) ? distance.real : (double)distance.whole) / stride), 0));
+    /* Half precision is added up in a type that an attribute chooses. */
+    union number *numbers = type != ONNX_HALF ? snug_room(rule, out) : NULL;
     for (int64_t i = 0; numbers && i < out->dims[0]; i++) {
-        numbers[i] = settings[0];
-        snug_onnx_apply(ADD, type, &settings[0], settings[2]);
+        numbers[i] = end_of(rule, start);
+        if (!snug_range_apply(ADD, type, &start, (struct range){step, step, {0}}))
+            out->numbers = NULL;
     }
 }
 
@@ -107,12 +114,12 @@ static void multinomial(struct rule *rule)
 
 static void window(struct rule *rule)
 {
-    SHAPE(rule, 0, snug_type(rule, "output_datatype", ONNX_FLOAT), snug_scalar(rule, 0));
+    SHAPE(rule, 0, snug_type(rule, "output_datatype", ONNX_FLOAT), snug_length(rule, 0));
 }
 
 static void mel_weights(struct rule *rule)
 {
-    int64_t bins = snug_scalar(rule, 0), length = snug_scalar(rule, 1);
+    int64_t bins = snug_length(rule, 0), length = snug_length(rule, 1);
     SHAPE(rule, 0, snug_type(rule, "output_datatype", ONNX_FLOAT), length / 2 + 1, bins);
 }
 

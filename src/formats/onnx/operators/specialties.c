@@ -1,4 +1,4 @@
-/* Signals, text, classical learning and optimisers. */
+/* Signals, text and optimisers. */
 #include "formats/onnx/operators/rules.h"
 
 static void transform(struct rule *rule)
@@ -9,7 +9,7 @@ static void transform(struct rule *rule)
     int64_t *dim = &out->dims[snug_axis(rule, axis, out->rank)];
     bool is_one_sided = snug_int(rule, "onesided", 0),
          gives_reals = is_one_sided && snug_int(rule, "inverse", 0);
-    int64_t length = has(rule, 1) ? snug_scalar(rule, 1) : gives_reals ? 2 * (*dim - 1) : *dim;
+    int64_t length = has(rule, 1) ? snug_length(rule, 1) : gives_reals ? 2 * (*dim - 1) : *dim;
     *dim = is_one_sided && !gives_reals ? length / 2 + 1 : length;
     out->dims[snug_axis(rule, -1, out->rank)] = gives_reals ? 1 : 2;
     rule->flops = 20 * (double)count_of(out);
@@ -20,9 +20,10 @@ static void transform_frames(struct rule *rule)
     int64_t length = has(rule, 3)   ? snug_scalar(rule, 3)
                      : has(rule, 2) ? snug_dim(rule, 2, 0)
                                     : snug_dim(rule, 0, 1),
-            step = snug_scalar(rule, 1);
+            step = snug_scalar(rule, 1),
+            reach = has(rule, 3) || !has(rule, 2) ? length : snug_opposite(rule, 2)->dims[0];
     SHAPE(rule, 0, snug_in(rule, 0)->type, snug_dim(rule, 0, 0),
-          snug_quotient(rule, snug_dim(rule, 0, 1) - length, step) + 1,
+          snug_quotient(rule, snug_dim(rule, 0, 1) - reach, step) + 1,
           snug_int(rule, "onesided", 1) ? length / 2 + 1 : length, 2);
     rule->flops = 20 * (double)count_of(rule->out);
 }
@@ -39,38 +40,25 @@ static void count_grams(struct rule *rule)
 
 static void filter_words(struct rule *rule)
 {
-    snug_like(rule, 0, snug_in(rule, 0));
-    rule->is_bound = true;
+    struct fact *out = snug_like(rule, 0, snug_in(rule, 0));
+    int64_t *dim = &out->dims[snug_axis(rule, -1, out->rank)];
+    *dim = snug_bound(rule, MAX(*dim, 1));
 }
 
-static void encode_labels(struct rule *rule)
-{
-    const struct attribute *values = given(rule, "values_tensor");
-    snug_like(rule, 0, snug_in(rule, 0))->type = values && values->tensor
-                                                     ? values->tensor->fact.type
-                                                 : given(rule, "values_floats")  ? ONNX_FLOAT
-                                                 : given(rule, "values_strings") ? ONNX_STRING
-                                                                                 : ONNX_INT64;
-}
-
-static void extract_features(struct rule *rule)
+static void split_words(struct rule *rule)
 {
     const struct fact *in = snug_in(rule, 0);
-    struct fact *out = in->rank > 1 ? snug_shaped(rule, 0, in->type, in->dims, in->rank - 1)
-                                    : SHAPE(rule, 0, in->type, 1);
-    snug_add_dim(rule, out, count_of(snug_in(rule, 1)));
+    int64_t most = snug_int(rule, "maxsplit", -1);
+    snug_add_dim(rule, snug_like(rule, 0, in), snug_bound(rule, most + 1));
+    if (most < 0 && !is_stuck(rule))
+        rule->needs = 1, rule->bounded_from = 1;
+    snug_like(rule, 1, in)->type = ONNX_INT64;
 }
 
-static void to_floats(struct rule *rule)
+static void differentiate(struct rule *rule)
 {
-    snug_like(rule, 0, snug_in(rule, 0))->type = ONNX_FLOAT;
-}
-
-/* The variant is the output's type, if it is not the input's. */
-static void regress(struct rule *rule)
-{
-    SHAPE(rule, 0, rule->op->variant ? (enum onnx_type)rule->op->variant : snug_in(rule, 0)->type,
-          snug_dim(rule, 0, 0), snug_int(rule, "n_targets", snug_int(rule, "targets", 1)));
+    for (size_t i = 0; i < rule->out_count; i++)
+        snug_like(rule, i, snug_in(rule, i));
 }
 
 /* The inputs are a rate, a count, weights, their gradients, and as many more lists as the variant
@@ -87,13 +75,8 @@ const struct onnx_op snug_onnx_specialties[] = {
     {"STFT", transform_frames, KIND_MOVE, 0, 0},
     {"TfIdfVectorizer", count_grams, KIND_DISCRETE, 0, 0},
     {"StringNormalizer", filter_words, KIND_DISCRETE, FREE, 0},
-    {"ai.onnx.ml:LabelEncoder", encode_labels, KIND_DISCRETE, 0, 0},
-    {"ai.onnx.ml:ArrayFeatureExtractor", extract_features, KIND_GATHER, FREE, 0},
-    {"ai.onnx.ml:Scaler", to_floats, KIND_UNKNOWN, 0, 0},
-    {"ai.onnx.ml:Normalizer", to_floats, KIND_UNKNOWN, 0, 0},
-    {"ai.onnx.ml:TreeEnsemble", regress, KIND_DISCRETE, 0, 0},
-    {"ai.onnx.ml:TreeEnsembleRegressor", regress, KIND_DISCRETE, 0, ONNX_FLOAT},
-    {"ai.onnx.ml:LinearRegressor", regress, KIND_DISCRETE, 0, ONNX_FLOAT},
+    {"StringSplit", split_words, KIND_DISCRETE, FREE, 0},
+    {"ai.onnx.preview.training:Gradient", differentiate, KIND_DISCRETE, 0, 0},
     {"ai.onnx.preview.training:Adagrad", optimise, KIND_DISCRETE, 0, 1},
     {"ai.onnx.preview.training:Momentum", optimise, KIND_DISCRETE, 0, 1},
     {"ai.onnx.preview.training:Adam", optimise, KIND_DISCRETE, 0, 2},

@@ -24,6 +24,8 @@ static int64_t reach_of(struct rule *rule, const struct window *window, uint32_t
     int64_t size = window->weights
                        ? window->weights->dims[snug_axis(rule, axis + 2, window->weights->rank)]
                        : nth(window->kernel, axis, 0);
+    if (size < 1 && window->weights && rule->has_bounds)
+        size = 1;
     if (size < 1)
         snug_rule_fail(rule, "its window has no size along axis %" PRIu32, axis + 2);
     return times(size - 1, nth(window->dilations, axis, 1)) + 1;
@@ -72,9 +74,10 @@ static uint32_t first_spatial_axis(const struct rule *rule)
 
 static void convolve(struct rule *rule)
 {
-    const struct fact *weights = snug_in(rule, rule->op->variant == QUANTISED ? 3 : 1);
+    size_t input = rule->op->variant == QUANTISED ? 3 : 1;
+    const struct fact *weights = snug_in(rule, input);
     struct fact *out = snug_like(rule, 0, snug_in(rule, 0));
-    struct window window = window_of(rule, weights);
+    struct window window = window_of(rule, snug_opposite(rule, input));
     uint32_t first = first_spatial_axis(rule), count = spatial_rank(rule);
     int64_t *channels = &out->dims[first == 1 ? count + 1 : 1];
     slide(rule, &window, out->dims + first, count);
@@ -115,7 +118,7 @@ static void unpool(struct rule *rule)
 {
     struct window window = window_of(rule, NULL);
     if (has(rule, 2))
-        snug_listed(rule, 0, snug_in(rule, 0)->type, snug_list(rule, NULL, 2));
+        snug_listed(rule, 0, snug_in(rule, 0)->type, snug_lengths(rule, NULL, 2));
     else
         spread(rule, &window);
 }
@@ -141,7 +144,7 @@ static void pool_all(struct rule *rule)
 
 static void columns_to_image(struct rule *rule)
 {
-    struct list image = snug_list(rule, NULL, 1), block = snug_list(rule, NULL, 2);
+    struct list image = snug_lengths(rule, NULL, 1), block = snug_list(rule, NULL, 2);
     int64_t area = 1;
     for (size_t i = 0; i < block.count; i++)
         area = times(area, nth(block, i, 1));
@@ -149,6 +152,15 @@ static void columns_to_image(struct rule *rule)
                              snug_quotient(rule, snug_dim(rule, 0, 1), area));
     for (size_t i = 0; i < image.count; i++)
         snug_add_dim(rule, out, nth(image, i, 0));
+}
+
+static void convolve_with_state(struct rule *rule)
+{
+    const struct fact *in = snug_like(rule, 0, snug_in(rule, 0));
+    int64_t taps = snug_dim(rule, 1, 2);
+    SHAPE(rule, 1, in->type, snug_dim(rule, 0, 0), snug_dim(rule, 0, 1),
+          times(taps - 1, snug_int(rule, "dilation", 1)));
+    rule->flops = 2 * (double)count_of(in) * (double)taps;
 }
 
 const struct onnx_op snug_onnx_windows[] = {
@@ -159,6 +171,7 @@ const struct onnx_op snug_onnx_windows[] = {
     {"QLinearConv", convolve, KIND_DISCRETE, 0, QUANTISED},
     {MICROSOFT "QLinearConv", convolve, KIND_DISCRETE, 0, QUANTISED},
     {"ConvTranspose", convolve_transposed, KIND_CONVOLUTION, 0, 0},
+    {"CausalConvWithState", convolve_with_state, KIND_UNKNOWN, 0, 0},
     {"MaxPool", pool, KIND_MAX_POOL, 0, 0},
     {MICROSOFT "NhwcMaxPool", pool, KIND_DISCRETE, 0, CHANNELS_LAST},
     {"AveragePool", pool, KIND_AVERAGE_POOL, 0, 0},
