@@ -15,10 +15,10 @@ from onnx import helper, numpy_helper
 POISON = 0xFF  # NaN as a float.
 
 # The operators whose kernels can finish an element or a row before they go on to the next.
-ON_ANY_INPUT = re.compile("Add|Sub|Mul|Div|Pow|Max|Min|Sum|Mean|Where|And|Or|Equal|Less|Greater")
+ON_ANY_INPUT = re.compile("Add|Sub|Mul|Div|Pow|Max|Min|Sum|Mean|Where|And|Or|Equal|Less|Greater|Mod")
 ON_FIRST_INPUT = re.compile(
     "Abs|Neg|Not|Relu|PRelu|LeakyRelu|Tanh|Sigmoid|Sqrt|Exp|Log|Erf|Clip|Cast|Softmax|ScatterND"
-    "|Gelu|Sin|Cos|Reciprocal|Trilu"
+    "|Gelu|Sin|Cos|Reciprocal|Trilu|Floor|Ceil|Round|Sign"
     "|(Batch|Layer|Instance)Normalization"
 )
 
@@ -252,11 +252,10 @@ class Run:
         if node.op_type in ("Loop", "Scan"):
             return self.enter(step, 0, Loop(self, scope, node).run)
         if node.op_type == "If":
-            is_branch = call["kind"] == "branch"
-            condition = node.input[0]
-            holds = self.operand(step, 0, scope, condition) if is_branch else scope.find(condition)
-            body = setting(node, "then_branch" if holds else "else_branch")
-            which = int(is_branch and not holds)
+            if call["kind"] == "branch":
+                which = int(not self.operand(step, 0, scope, node.input[0]))
+            name = self.regions[call["regions"][which] + 1]["name"]
+            (body,) = (a.g for a in node.attribute if a.g.name == name)
         else:
             body = self.functions[node.domain, node.op_type]
         self.enter(step, which, lambda r, s: self.run_steps(s, Scope(self, r, body, scope, node)))

@@ -9,6 +9,7 @@ from onnx import TensorProto
 from onnxruntime.capi import onnxruntime_pybind11_state as runtime
 
 from onnx_arena import session_of
+from onnx_networks import typed
 from onnx_nodes import LARGEST, Sketch, fed, floats, ones
 
 ROWS = (7, 4)
@@ -121,20 +122,53 @@ class Program:
                 counted,
                 listed,
                 kept_ratio,
+                *[lambda: self.branch(x), lambda: self.loop(x)] * 3,
             ]
         )()
 
+    def condition(self):
+        is_less = self.add("Less", self.number(), self.random.choice(self.numbers))
+        return self.add("Squeeze", is_less, [0])
+
+    def branch(self, x):
+        then, other = (self.sketch.graph(lambda: [self.operator(x)]) for _ in range(2))
+        return self.add("If", self.condition(), then_branch=then, else_branch=other)
+
+    def loop(self, x):
+        add, pick, outside = self.add, self.random.choice, self.numbers
+        turn, goes, state = (f"{name}{self.sketch.count}" for name in ("turn", "goes", "state"))
+
+        def body():
+            self.numbers = [*outside, add("Unsqueeze", turn, [0]), add("Shape", state, end=1)]
+            return self.condition() if pick([0, 1]) else goes, self.operator(state)
+
+        inputs = typed(turn, TensorProto.INT64, []), typed(goes, TensorProto.BOOL, []), typed(state)
+        graph, self.numbers = self.sketch.graph(body, *inputs), outside
+        turns = pick([0, 1, 2, 3, add("Squeeze", add("Min", self.length(), [3]), [0])])
+        return add("Loop", turns, True, x, body=graph)
+
+    def model_with_last_outputs(self):
+        """The other tensors die, so that their bytes are shared."""
+        model = self.sketch.model()
+        read = {name for node in model.graph.node for name in node.input}
+        for output in [output for output in model.graph.output if output.name in read]:
+            model.graph.output.remove(output)
+        return model
+
     def runs(self):
-        """The results of each run that ends well, for every pair of counts."""
+        """The feeds and results of each run that ends well, for every pair of counts."""
         try:
             session = session_of(self.sketch.model().SerializeToString())
         except REFUSALS:
             return
         names = [output.name for output in session.get_outputs()]
         masks = [name for name, fed in self.sketch.feeds.items() if fed.dtype != float32]
+        numbers = np.random.default_rng(0)
+        feeds = {n: numbers.normal(size=a.shape).astype(float32) for n, a in self.sketch.feeds.items()}
         for counts in itertools.product(*(range(n + 1) for n in ROWS)):
             kept = {m: np.arange(n) < k for m, n, k in zip(masks, ROWS, counts, strict=True)}
+            feeds |= kept
             try:
-                yield dict(zip(names, session.run(None, self.sketch.feeds | kept), strict=True))
+                yield dict(feeds), dict(zip(names, session.run(None, feeds), strict=True))
             except REFUSALS:
                 continue

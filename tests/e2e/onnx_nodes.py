@@ -44,6 +44,7 @@ class Sketch:
 
     def __init__(self, opset=21):
         self.opset, self.nodes, self.stored, self.feeds = opset, [], [], {}
+        self.count = 0
 
     def name_of(self, operand):
         if operand is None or isinstance(operand, str):
@@ -57,10 +58,18 @@ class Sketch:
         return name
 
     def add(self, operator, *operands, outputs=1, **attributes):
-        names = [f"out{len(self.nodes)}_{k}" for k in range(outputs)]
+        names = [f"out{self.count}_{k}" for k in range(outputs)]
+        self.count += 1
         inputs = [self.name_of(operand) for operand in operands]
         self.nodes.append(helper.make_node(operator, inputs, names, **attributes))
         return names[0]
+
+    def graph(self, make, *inputs):
+        """A graph for an attribute, of the nodes that `make` adds and the names that it returns."""
+        outer, self.nodes = self.nodes, []
+        outputs = [onnx.ValueInfoProto(name=self.add("Identity", name)) for name in make()]
+        inner, self.nodes = self.nodes, outer
+        return helper.make_graph(inner, f"graph{self.count}", inputs, outputs)
 
     def model(self):
         inputs = [
@@ -114,8 +123,9 @@ def recorded(folder, role, index):
 
 
 def store_inputs(folder, model, most_elements):
-    for index, value in enumerate(model.graph.input):
+    for index, value in enumerate(list(model.graph.input)):
         tensor = recorded(folder, "input", index)
         tensor.name = value.name
         if np.prod(tensor.dims) <= most_elements:
             model.graph.initializer.append(tensor)
+            model.graph.input.remove(value)

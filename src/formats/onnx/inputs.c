@@ -166,7 +166,20 @@ static snug_status mention_flags(struct reader *reader, const struct declared *i
     return SNUG_OK;
 }
 
-/* An initializer of its name is its default. Either lies outside the arena. */
+/* A run takes the initializer, or feeds a tensor of that shape. Either lies outside the arena. */
+static snug_status allow_override(struct reader *reader, struct value *value,
+                                  const struct fact *fed)
+{
+    bool is_joined;
+    TRY(snug_onnx_join(reader->pool, value, &(struct value){.fact = *fed}, &is_joined));
+    if (!is_joined)
+        return BAD_INPUT(reader->err, "input '%.300s' and its initializer differ in rank or type",
+                         value->name);
+    value->bytes = snug_onnx_bytes(&value->fact);
+    value->overridable = value->name;
+    return SNUG_OK;
+}
+
 static snug_status bind_input(struct reader *reader, struct body *main,
                               const struct declared *input, struct mentions *flags)
 {
@@ -185,12 +198,8 @@ static snug_status bind_input(struct reader *reader, struct body *main,
     if (snug_onnx_bytes(&fact) > MAX_BYTES)
         return BAD_INPUT(reader->err, "input '%.300s' is too large: %s", input->name,
                          snug_onnx_spell(&fact).text);
-    if (value) {
-        value->fact = fact;
-        value->bytes = snug_onnx_bytes(&fact);
-        value->is_default = true;
-        return SNUG_OK;
-    }
+    if (value)
+        return allow_override(reader, value, &fact);
     TRY(snug_onnx_new_value(reader, main, input->name, &fact, &value));
     if (fact.form == SEQUENCE)
         TRY(snug_onnx_set_least(reader->pool, value, &(struct fact){0}));

@@ -40,15 +40,20 @@ snug_status snug_onnx_list_operators(struct reader *reader)
 static void note_constants(const struct rule *rule, const struct action *action,
                            struct value *output)
 {
-    output->is_constant = !action->is_random;
+    bool reads_shape = rule->op->traits & READS_SHAPE, reads_data = action->is_random;
+    const char *overridable = NULL;
     for (size_t i = 0; i < action->inputs.count; i++) {
         const struct value *input = action->inputs.at[i];
-        if (input) {
-            output->is_constant &=
-                rule->op->traits & READS_SHAPE ? !shape_varies(input) : is_invariant(input);
-            output->is_learnt |= input->is_learnt && !(rule->op->traits & READS_SHAPE);
+        if (!input)
+            continue;
+        if (reads_shape ? shape_varies(input) : !is_invariant(input)) {
+            reads_data |= !input->overridable;
+            overridable = input->overridable;
         }
+        output->is_learnt |= input->is_learnt && !reads_shape;
     }
+    output->is_constant = !reads_data && !overridable;
+    output->overridable = reads_data ? NULL : overridable;
     output->is_learnt |= !action->inputs.count && output->fact.rank;
     output->is_stored =
         output->is_constant &&
@@ -62,10 +67,13 @@ static snug_status settle(const struct site *site, const struct rule *rule, stru
     char why[400];
     if (rule->is_rank_open)
         snprintf(why, sizeof why, "data decides how many dimensions it has");
+    else if (needed && needed->overridable)
+        snprintf(why, sizeof why,
+                 "a run may override the initializer '%.200s' while it is among the graph's inputs",
+                 needed->overridable);
     else if (needed)
-        snprintf(why, sizeof why, "it depends on the elements of '%.300s'%s",
-                 rule->node->inputs.at[rule->needs - 1],
-                 needed->is_default ? ", an initializer that a run may override" : "");
+        snprintf(why, sizeof why, "it depends on the elements of '%.300s'",
+                 rule->node->inputs.at[rule->needs - 1]);
     else
         snprintf(why, sizeof why, "'%.300s' has no such output, or leaves its type open",
                  rule->node->type);

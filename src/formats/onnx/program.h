@@ -17,8 +17,9 @@ struct value {
     uint64_t bytes;
     const struct body *body;
     uint32_t producer; /* An action of the body, or SNUG_NONE. */
+    /* The initializer that a run may override, if it is one or is constant but for one. */
+    const char *overridable;
     bool is_constant;
-    bool is_default; /* An initializer that a run may override, so that nothing constant follows. */
     bool is_stored;  /* A constant whose bytes are in the file. */
     bool is_learnt;  /* A constant that comes from an initializer. */
     bool starts_bound; /* It is the first that is only bounded. */
@@ -47,7 +48,7 @@ static inline bool shape_varies(const struct value *value)
 /* Whether it is the same in every run. */
 static inline bool is_invariant(const struct value *value)
 {
-    return value->is_constant && !value->is_default;
+    return value->is_constant && !value->overridable;
 }
 
 struct action {

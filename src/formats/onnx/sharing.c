@@ -18,10 +18,12 @@ static snug_status allow(struct pool *pool, struct action *action, snug_sharing_
     return SNUG_OK;
 }
 
+/* A loop's result may have a fixed shape, and yet the room of a larger one that it had before. */
 static bool any_varies(value_vec values)
 {
     for (size_t i = 0; i < values.count; i++)
-        if (values.at[i] && values.at[i]->least)
+        if (values.at[i] &&
+            (values.at[i]->least || values.at[i]->bytes != snug_onnx_bytes(&values.at[i]->fact)))
             return true;
     return false;
 }

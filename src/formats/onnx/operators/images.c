@@ -5,7 +5,7 @@ static void require_one_each(struct rule *rule, size_t count, struct list axes)
 {
     size_t wanted = axes.count ? axes.count : rule->out->rank;
     if (count != wanted)
-        snug_rule_fail(rule, "it has %zu scales or sizes for %zu axes", count, wanted);
+        snug_rule_reject(rule, "it has %zu scales or sizes for %zu axes", count, wanted);
 }
 
 /* Both ways of resizing work in single precision, as runtimes do. */

@@ -20,7 +20,7 @@ static void concat(struct rule *rule)
     for (size_t k = first; k < rule->in_count; k += stride) {
         const struct fact *part = snug_in(rule, k);
         if (part->rank != out->rank || part->type != out->type)
-            snug_rule_fail(rule, "its inputs differ in rank or type");
+            snug_rule_reject(rule, "its inputs differ in rank or type");
         is_known = is_known && part->numbers;
         has_empty |= !count_of(part); /* ONNX Runtime lets such a part have any shape. */
         for (uint32_t i = 0; i < out->rank; i++) {
@@ -80,7 +80,7 @@ static void pad(struct rule *rule)
     size_t count = axes.is_given ? axes.count : in->rank;
     rule->layout = rule->has_bounds ? NEW_BYTES : SAME_BYTES;
     if (pads.count != 2 * count)
-        snug_rule_fail(rule, "it has %zu pads for %zu axes", pads.count, count);
+        snug_rule_reject(rule, "it has %zu pads for %zu axes", pads.count, count);
     for (size_t i = 0; i < count; i++) {
         int64_t *dim = &out->dims[snug_axis(rule, nth(axes, i, (int64_t)i), in->rank)];
         *dim = clamped(*dim + nth(pads, i, 0) + nth(pads, count + i, 0));

@@ -177,7 +177,7 @@ static void transpose(struct rule *rule)
         out->dims[i] = in->dims[axis];
         strides[i] = product_of(in, axis + 1, in->rank);
         if (seen >> axis & 1 || (order.count && order.count != in->rank))
-            snug_rule_fail(rule, "its 'perm' is no order of %" PRIu32 " axes", in->rank);
+            snug_rule_reject(rule, "its 'perm' is no order of %" PRIu32 " axes", in->rank);
         seen |= 1U << axis;
         if (out->dims[i] != 1 && axis < last)
             rule->layout = NEW_BYTES;
@@ -213,7 +213,7 @@ static void tile(struct rule *rule)
     }
     struct list repeats = snug_lengths(rule, NULL, 1);
     if (repeats.count != out->rank)
-        snug_rule_fail(rule, "it has %zu repeats for %" PRIu32 " dimensions", repeats.count,
+        snug_rule_reject(rule, "it has %zu repeats for %" PRIu32 " dimensions", repeats.count,
                        out->rank);
     for (uint32_t i = 0; i < out->rank; i++)
         out->dims[i] = clamped(times(out->dims[i], nth(repeats, i, 1)));

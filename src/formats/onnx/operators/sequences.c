@@ -127,7 +127,7 @@ static void join(struct rule *rule)
 {
     const struct fact *in = sequence_in(rule);
     if (!in->item_count) {
-        snug_rule_fail(rule, "its sequence is empty");
+        snug_rule_reject(rule, "its sequence is empty");
         return;
     }
     struct fact widest = in->items[0];
