@@ -12,10 +12,14 @@ import onnx
 import onnxruntime as ort
 from onnx import helper, numpy_helper
 
+from command import plan_of, read_json, snugfit, write
+
 POISON = 0xFF  # NaN as a float.
 
 # The operators whose kernels can finish an element or a row before they go on to the next.
-ON_ANY_INPUT = re.compile("Add|Sub|Mul|Div|Pow|Max|Min|Sum|Mean|Where|And|Or|Equal|Less|Greater|Mod")
+ON_ANY_INPUT = re.compile(
+    "Add|Sub|Mul|Div|Pow|Max|Min|Sum|Mean|Where|And|Or|Equal|Less|Greater|Mod"
+)
 ON_FIRST_INPUT = re.compile(
     "Abs|Neg|Not|Relu|PRelu|LeakyRelu|Tanh|Sigmoid|Sqrt|Exp|Log|Erf|Clip|Cast|Softmax|ScatterND"
     "|Gelu|Sin|Cos|Reciprocal|Trilu|Floor|Ceil|Round|Sign"
@@ -357,3 +361,17 @@ class Loop:
             run.give(step, index, np.concatenate(parts, axis))
         goes_on = self.is_scan or run.operand(step, rest, scope, condition)
         run.give(step, 0, np.array([now + 1, end if goes_on else 0], np.int64))
+
+
+def planned(model, *bindings):
+    source = write("model.onnx", model.SerializeToString())
+    snugfit("convert", source, "-o", "graph.json", *bindings)
+    return read_json("graph.json"), plan_of(source, "--effort=2", *bindings)
+
+
+def prove(model, runs, *bindings):
+    graph, plan = planned(model, *bindings)
+    for feeds in runs:
+        run = Run(model, graph, plan)
+        assert_same(run.outputs(feeds), plain_run(model, feeds))
+    return run

@@ -60,7 +60,9 @@ class Program:
                 lambda: add(pick(["Div", "Mod"]), a, add("Max", b, [1])),
                 lambda: add("Mod", a, self.small(1), fmod=1),
                 lambda: add(pick(["Neg", "Abs", "Sign"]), a),
-                lambda: add("Where", add(pick(["Less", "Equal", "Greater"]), a, b), self.number(), a),
+                lambda: add(
+                    "Where", add(pick(["Less", "Equal", "Greater"]), a, b), self.number(), a
+                ),
                 lambda: add("Cast", add("Not", add("Cast", a, to=TensorProto.BOOL)), to=7),
                 lambda: add("Cast", add("Cast", add("Mul", a, [40]), to=TensorProto.INT8), to=7),
                 lambda: add("Clip", a, 1, 5),
@@ -93,7 +95,10 @@ class Program:
             return add("ConcatFromSequence", items, axis=axis)
 
         def kept_ratio():
-            sizes, policy = add("Add", self.pair(self.length(), [2]), 1), pick(["larger", "smaller"])
+            sizes, policy = (
+                add("Add", self.pair(self.length(), [2]), 1),
+                pick(["larger", "smaller"]),
+            )
             return add("Resize", x, None, None, sizes, keep_aspect_ratio_policy=f"not_{policy}")
 
         window = {"kernel_shape": [3, 1], "strides": [pick([1, 2]), 1], "pads": [1, 0, 1, 0]}
@@ -164,7 +169,9 @@ class Program:
         names = [output.name for output in session.get_outputs()]
         masks = [name for name, fed in self.sketch.feeds.items() if fed.dtype != float32]
         numbers = np.random.default_rng(0)
-        feeds = {n: numbers.normal(size=a.shape).astype(float32) for n, a in self.sketch.feeds.items()}
+        feeds = {
+            n: numbers.normal(size=a.shape).astype(float32) for n, a in self.sketch.feeds.items()
+        }
         for counts in itertools.product(*(range(n + 1) for n in ROWS)):
             kept = {m: np.arange(n) < k for m, n, k in zip(masks, ROWS, counts, strict=True)}
             feeds |= kept

@@ -10,7 +10,7 @@ from onnx import helper, numpy_helper
 from command import DONE, attempt, read_json
 
 NODE_TESTS = Path(onnx.__file__).parent / "backend" / "test" / "data" / "node"
-MICROSOFT = "com.microsoft"
+MICROSOFT, ML = "com.microsoft", "ai.onnx.ml"
 LARGEST = 2**63 - 1
 TYPE_NAMES = {number: name.lower() for name, number in onnx.TensorProto.DataType.items()} | {
     onnx.TensorProto.FLOAT: "float32",
@@ -78,7 +78,8 @@ class Sketch:
         ]
         outputs = [onnx.ValueInfoProto(name=name) for node in self.nodes for name in node.output]
         graph = helper.make_graph(self.nodes, "sketch", inputs, outputs, self.stored)
-        opsets = [helper.make_opsetid("", self.opset), helper.make_opsetid(MICROSOFT, 1)]
+        versions = {"": self.opset, MICROSOFT: 1, ML: 3}
+        opsets = [helper.make_opsetid(*entry) for entry in versions.items()]
         return helper.make_model(graph, opset_imports=opsets, ir_version=10)
 
     def run(self):

@@ -56,11 +56,39 @@ X_AND_Y = field(11, value("x", [2, 3]).SerializeToString()) + field(12, field(1,
 
 
 def test_open_dimensions_are_listed_with_the_flags_to_type():
-    assert "Bind them: --dim batch=N --dim 'past + 1=N'\n" in why_not(OPEN)
-    assert "Bind them: --dim 'past + 1=N'\n" in why_not(OPEN, "--dim", "batch=1")
+    assert "Bind them: --dim batch=N --dim past=N\n" in why_not(OPEN)
+    assert "Bind them: --dim past=N\n" in why_not(OPEN, "--dim", "batch=1")
     assert "--shape x=Nx3" in why_not(model_of(RELU, value("x", [None, 3])))
     assert "--shape x=Nx3" in why_not(model_of(RELU, value("x", [-1, 3])))
     assert "--shape x=AxBxC" in why_not(model_of(RELU, value("x")))
+    assert "--dim batch-size=N\n" in why_not(model_of(RELU, value("x", ["batch-size"])))
+    assert "--dim 'two words=N'\n" in why_not(model_of(RELU, value("x", ["two words"])))
+
+
+@pytest.mark.parametrize(
+    ("text", "length"),
+    [
+        ("P + S", 37),
+        ("P - S - 1", 22),
+        ("2*P+S*S", 109),
+        ("-S + 2**2*(P - 1)", 109),
+        ("P//S + P % S", 6),
+        ("floor(P/4 - 1/4) + ceiling(S/2)", 11),
+        ("floor(S/3 + 2/3)", 3),
+        ("Max(1, S, P - 25) * Min(P, 2)", 14),
+        ("CeilToInt(IntTrueDiv(P, S)) + Mod(-P, S) + FloorDiv(P, S)", 14),
+    ],
+)
+def test_a_declared_dimension_may_be_an_expression(text, length):
+    data = model_of(RELU, value("x", [text]), value("w", ["P", "S"]))
+    assert inferred(data, "--dim=P=30", "--dim=S=7")["y"][1] == [length]
+    assert inferred(data, "--shape=w=30x7")["y"][1] == [length]
+
+
+@pytest.mark.parametrize("text", ["S - P", "P / S", "P // (S - 7)", "P**P", "P +", "(" * 999 + "P"])
+def test_an_expression_that_gives_no_length_is_asked_for(text):
+    data = model_of(RELU, value("x", [text]), value("w", ["P", "S"]))
+    assert f"--dim '{text[:50]}" in why_not(data, "--dim=P=30", "--dim=S=7")
 
 
 def test_dimensions_and_shapes_bind_every_input_that_names_them():
@@ -99,6 +127,26 @@ def test_a_shape_that_data_decides_is_bounded_or_asked_for():
     assert inferred(unbounded, "--shape", "y=8x9")["y"] == ("float32", [8, 9])
 
 
+def test_a_declared_name_does_not_bound_a_size_that_data_decides():
+    nodes = [node("ConstantOfShape", ["w"], ["t"]), node("Relu", ["t"], ["y"])]
+
+    def declaring(length):
+        return model_of(
+            nodes, value("x", ["T"]), value("w", [1], INT64), value_info=[value("t", [length])]
+        )
+
+    for length in ("T", 4, "count"):
+        assert "--shape t=LENGTH" in why_not(declaring(length), "--dim=T=4")
+    assert inferred(declaring("count"), "--dim=T=4", "--dim=count=9")["y"][1] == [9]
+
+
+def test_an_input_may_be_a_sequence():
+    nodes = [node("ConcatFromSequence", ["x"], ["y"], axis=0)]
+    data = model_of(nodes, helper.make_tensor_sequence_value_info("x", FLOAT, [None, 3]))
+    assert "--shape x=ITEMSxNx3" in why_not(data)
+    assert inferred(data, "--shape", "x=5x2x3")["y"] == ("float32", [10, 3])
+
+
 def test_an_unknown_operator_is_declared_or_named_with_its_domain():
     nodes = [node("Warp", ["x"], ["t"], domain="org.example"), node("Relu", ["t"], ["y"])]
     assert "(org.example.Warp)" in why_not(model_of(nodes))
@@ -127,7 +175,6 @@ def test_every_truncation_is_called_one():
         (model_of([]), "nothing makes the output 'y'"),
         (model_of(RELU, value("x", [1] * 17)), "more than 16 dimensions"),
         (model_of(RELU, value("x", [1], 99)), "the element type 99 is unknown"),
-        (model_of(RELU, helper.make_tensor_sequence_value_info("x", FLOAT, [1])), "a sequence"),
         (model_of(ADD, initializer=[TensorProto(name="w", data_type=1, dims=[-1])]), "impossible"),
         (encoded(X_AND_Y + b"\x0f\x00"), "the file is damaged"),
         (encoded(field(2, b"a\0b")), "holds a NUL"),
@@ -194,6 +241,25 @@ def test_every_element_type_has_its_size():
         assert size == len(numpy_helper.from_array(array).raw_data), TYPE_NAMES[element]
 
 
+@pytest.mark.parametrize("element", [27, 28], ids=["float6e2m3", "float6e3m2"])
+def test_elements_of_six_bits_are_packed(element):
+    data = model_of([node("Transpose", ["x"], ["y"])], value("x", [3, 7], element))
+    assert by_name(plan_of("-", stdin=data))["y"]["size"] == 16
+
+
+def test_the_summary_counts_the_computed_constants_that_a_step_reads():
+    nodes = [
+        node("Shape", ["x"], ["shape"]),
+        node("ConstantOfShape", ["shape"], ["zeros"]),
+        node("Trilu", ["zeros"], ["mask"]),
+        node("Identity", ["w"], ["view"]),
+        node("Sum", ["x", "mask", "mask", "view"], ["y"]),
+    ]
+    stored = [numpy_helper.from_array(floats(1), "w")]
+    data = model_of(nodes, value("x", [500, 500]), initializer=stored)
+    assert "computed constants, 1,000,004" in snugfit("plan", "-", stdin=data).stdout
+
+
 def test_the_summary_says_that_strings_are_not_counted():
     data = model_of([node("Identity", ["x"], ["y"])], value("x", [2], TensorProto.STRING))
     assert "Strings" in snugfit("plan", "-", stdin=data).stdout
@@ -232,10 +298,27 @@ def test_a_sparse_initializer_has_its_dense_shape():
     assert inferred(model_of(ADD, sparse_initializer=[sparse]))["y"] == ("float32", [5, 2, 3])
 
 
-def test_an_initializer_that_is_also_an_input_is_a_constant():
-    stored = [numpy_helper.from_array(np.array([6]), "w")]
-    data = model_of(RESHAPE, value("x", [2, 3]), value("w", ["n"], INT64), initializer=stored)
-    assert set(by_name(plan_of("-", stdin=data))) == {"x", "y"}
+@pytest.mark.parametrize(
+    "nodes", [RESHAPE, [node("Abs", ["w"], ["v"]), node("Expand", ["x", "v"], ["y"])]]
+)
+def test_an_initializer_that_a_run_may_override_decides_no_shape(nodes):
+    stored = [numpy_helper.from_array(np.array([2, 3]), "w")]
+    data = model_of(nodes, value("x", [2, 3]), value("w", [2], INT64), initializer=stored)
+    assert "a run may override the initializer 'w'" in why_not(data)
+    assert inferred(data, "--shape", "y=6x6")["y"][1] == [6, 6]
+    # Until IR version 4, every initializer was listed as an input.
+    assert inferred(field(1, 3) + data[2:])["y"][1] == [2, 3]
+
+
+def test_what_follows_from_such_an_initializer_is_no_constant():
+    nodes = [node("Neg", ["w"], ["t"]), node("Add", ["x", "t"], ["y"])]
+    stored = [numpy_helper.from_array(np.ones((4, 1), np.float32), "w")]
+    data = model_of(nodes, value("x", [3]), value("w", ["n", 1]), initializer=stored)
+    assert "--dim n=N" in why_not(data)
+    for fed_rows, most_rows in [(9, 9), (2, 4)]:
+        buffers = by_name(plan_of("-", f"--dim=n={fed_rows}", stdin=data))
+        sizes = {name: buffer["size"] for name, buffer in buffers.items()}
+        assert sizes == {"x": 12, "t": 4 * most_rows, "y": 12 * most_rows}
 
 
 def test_a_damaged_model_is_planned_or_refused():

@@ -5,7 +5,6 @@ from onnx_nodes import TYPE_NAMES, holds, inferred, node_tests, recorded, store_
 SETTINGS_HAVE_AT_MOST = 16
 # Data decides these shapes, so they are upper bounds.
 BOUNDED = {
-    "loop11",
     "nonmaxsuppression_identical_boxes",
     "nonmaxsuppression_suppress_by_IOU_and_scores",
     "unique_not_sorted_without_axis",
@@ -47,4 +46,4 @@ def test_shapes_are_those_of_the_recorded_outputs():
                 break
         else:
             (refused if isinstance(found, str) else bounded).add(name)
-    assert (len(matched), bounded, refused) == (1581, BOUNDED, REFUSED)
+    assert (len(matched), bounded, refused) == (1582, BOUNDED, REFUSED)

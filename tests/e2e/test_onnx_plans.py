@@ -9,26 +9,13 @@ import onnx
 import pytest
 from onnx import parser
 
-from command import ROOT, arena_of, by_name, plan_of, read_json, refusal, row, snugfit, write
-from onnx_arena import Run, assert_same, plain_run
+from command import ROOT, arena_of, by_name, plan_of, row, snugfit, write
+from onnx_arena import Run, assert_same, plain_run, planned, prove
 from onnx_networks import Network
+from onnx_nodes import inferred
 
 EXAMPLE = ROOT / "examples" / "attention.onnx"
 SEEDS = int(os.environ.get("SNUGFIT_SEEDS", 20))
-
-
-def planned(model, *bindings):
-    source = write("model.onnx", model.SerializeToString())
-    snugfit("convert", source, "-o", "graph.json", *bindings)
-    return read_json("graph.json"), plan_of(source, "--effort=2", *bindings)
-
-
-def prove(model, runs, *bindings):
-    graph, plan = planned(model, *bindings)
-    for feeds in runs:
-        run = Run(model, graph, plan)
-        assert_same(run.outputs(feeds), plain_run(model, feeds))
-    return run
 
 
 def example_feeds(normalise):
@@ -163,30 +150,53 @@ def test_regions_and_sizes_that_depend_on_data(name):
     prove(model_of(CASES[name]), [{"x": value} for value in (x, -x, abs(x), -abs(x))])
 
 
-PAD_TO_99 = " rows = Shape<end = 1>({}) rest = Sub(far, rows) pad = ConstantOfShape(rest)"
-LARGEST_WITH_LEAST = [
-    CASES["branches of different sizes"] + PAD_TO_99.format("r"),
-    CASES["state that grows until data stops it"] + PAD_TO_99.format("y"),
-    CASES["outputs gathered until data stops them"] + PAD_TO_99.format("s"),
-    CASES["rows chosen by data"] + PAD_TO_99.format("c"),
-    CASES["growing state"].replace(GO_ON, f"{GO_ON} {PAD_TO_99.format('p')}"),
+def padding_to(length, name):
+    return f" rows = Shape<end = 1>({name}) rest = Sub({length}, rows) pad = ConstantOfShape(rest)"
+
+
+COUNT = CASES["rows chosen by data"] + " n = Shape<end = 1>(c) two = Add(ones1, ones1) "
+PAD = " pad = ConstantOfShape(rest)"
+# With the most elements that `pad` can have.
+LARGEST_WITH_LESS = [
+    (CASES["branches of different sizes"] + padding_to("far", "r"), 95),
+    (CASES["state that grows until data stops it"] + padding_to("far", "y"), 95),
+    (CASES["outputs gathered until data stops them"] + padding_to("far", "s"), 98),
+    (CASES["rows chosen by data"] + padding_to("far", "c"), 99),
+    (CASES["growing state"].replace(GO_ON, GO_ON + padding_to("far", "p")), 95),
+    (COUNT + "rest = Mod(n, two)" + PAD, 1),
+    (COUNT + "short = Sub(two, n) rest = Relu(short)" + PAD, 2),
+    (COUNT + "is_one = Equal(n, ones1) rest = Where(is_one, far, n)" + PAD, 99),
 ]
 
 
-@pytest.mark.parametrize("nodes", LARGEST_WITH_LEAST, ids=range(len(LARGEST_WITH_LEAST)))
-def test_a_size_that_grows_as_data_shrinks_must_be_given(nodes):
-    source = write("model.onnx", model_of(nodes).SerializeToString())
-    assert "--shape" in refusal("plan", source)
+@pytest.mark.parametrize(("nodes", "most"), LARGEST_WITH_LESS, ids=range(len(LARGEST_WITH_LESS)))
+def test_a_size_that_is_largest_with_less_data_has_its_bound(nodes, most):
+    assert inferred(model_of(nodes))["pad"] == ("float32", [most])
 
 
-@pytest.mark.parametrize(
-    "odd", ["odd = Mod(n, two)", "half = Div(n, two) even = Mul(half, two) odd = Sub(n, even)"]
-)
-def test_a_size_that_peaks_between_the_most_data_and_half_must_be_given(odd):
-    count = " n = Shape<end = 1>(c) two = Add(ones1, ones1) "
-    nodes = CASES["rows chosen by data"] + count + odd + " pad = ConstantOfShape(odd)"
-    source = write("model.onnx", model_of(nodes).SerializeToString())
-    assert "--shape pad=" in refusal("plan", source)
+def branching(then, other):
+    return model_of(f"""{POSITIVE}
+        y = If(up) <then_branch = a () => (float[] p) {{ p = {then} }},
+                    else_branch = b () => (float[] q) {{ q = {other} }}>""")
+
+
+IMPOSSIBLE = ["MatMul(x, x)", "Reshape(x, far)", "Tile(x, far)", "Concat<axis = 0>(x, zero)"]
+
+
+@pytest.mark.parametrize("impossible", IMPOSSIBLE)
+@pytest.mark.parametrize("is_else", [False, True])
+def test_a_branch_that_cannot_run_with_these_shapes_is_left_out(impossible, is_else):
+    model = branching(*["Tanh(x)", impossible][:: 1 if is_else else -1])
+    assert inferred(model)["y"] == ("float32", [4, 16])
+    summary = " ".join(snugfit("plan", "-", stdin=model.SerializeToString()).stdout.split())
+    assert f"left out, first the {'else' if is_else else 'then'}_branch of 'y'" in summary
+
+
+def test_a_branch_is_not_left_out_for_any_other_fault():
+    assert "do not agree" in inferred(branching("MatMul(x, x)", "MatMul(x, x)"))
+    assert "the operator is unknown" in inferred(branching("local.Warp(x)", "Tanh(x)"))
+    by_data = "ArgMax<axis = 0>(x) s = Squeeze(p) t = Expand(x, s)"
+    assert "--shape t=" in inferred(branching(by_data, "Tanh(x)"))
 
 
 def test_the_proof_fails_when_a_buffer_is_moved_shortened_or_freed_early():

@@ -3,6 +3,7 @@
 import re
 
 import numpy as np
+import onnx
 import pytest
 from numpy import float32, int8, int16, int32, int64, uint8
 from onnx import TensorProto
@@ -10,7 +11,7 @@ from onnx.helper import make_tensor_value_info
 from onnxruntime.capi import onnxruntime_pybind11_state as runtime
 
 from command import ROOT, read_json
-from onnx_nodes import LARGEST, MICROSOFT, Fed, Sketch, fed, floats, inferred, ones
+from onnx_nodes import LARGEST, MICROSOFT, ML, Fed, Sketch, fed, floats, inferred, ones
 
 Q = (float32(0.5), uint8(1))
 
@@ -131,6 +132,48 @@ BY_OPSET = [
     (26, "BitCast", [X], {"to": 6}),
     (26, "CumProd", [X, 2], {}),
 ]
+LABELS = {"classlabels_ints": [0, 1, 2]}
+VECTORS = {"vectors_per_class": [1] * 4, "support_vectors": [1.0] * 8, "coefficients": [1.0] * 12,
+           "rho": [0.0] * 6, "kernel_params": [1.0, 0.0, 1.0], "classlabels_ints": [0, 1, 2, 3]}
+LEAF = {f"{kind}_{name}": [0] for kind, names in [
+    ("nodes", ["treeids", "nodeids", "featureids", "truenodeids", "falsenodeids"]),
+    ("class", ["treeids", "nodeids", "ids"])] for name in names}
+ESTIMATORS = [
+    case("LinearClassifier", fed(5, 2), coefficients=[1.0] * 6, intercepts=[0.0] * 3, outputs=2,
+         **LABELS),
+    case("LinearClassifier", fed(2), coefficients=[1.0] * 2, intercepts=[0.0], outputs=2,
+         classlabels_ints=[0, 1]),
+    case("SVMClassifier", fed(5, 2), outputs=2, **VECTORS),
+    case("SVMClassifier", fed(5, 2), outputs=2, prob_a=[1.0] * 6, prob_b=[1.0] * 6, **VECTORS),
+    case("SVMRegressor", fed(5, 2), coefficients=[1.0] * 2, rho=[0.0], kernel_params=[1.0] * 3),
+    case("TreeEnsembleClassifier", fed(5, 2), outputs=2, classlabels_int64s=[0, 1, 2],
+         nodes_modes=["LEAF"], nodes_values=[0.0], class_weights=[1.0], **LEAF),
+    case("OneHotEncoder", fed(5, 2, dtype=int64), cats_int64s=[1, 4, 9]),
+    case("FeatureVectorizer", fed(5, 2), fed(5, 3), inputdimensions=[2, 4]),
+]
+# The runtime runs none of these, so the results are worked out from the standard's definitions.
+BY_DEFINITION = [
+    *((29, name, [fed(2, 3)], {}, ("float32", [2, 3]))
+      for name in ("Expm1", "Log1p", "LogCumSumExp")),
+    *((29, name, [fed(2, 3)] * 2, {}, ("float32", [2, 3])) for name in ("SwiGLU", "GeGLU")),
+    (29, "Pack", [bytes_in(2, 11)], {"bits": 3}, ("uint8", [2, 5])),
+    (29, "Pack", [bytes_in(11, 2)], {"bits": 3, "axis": 0, "output_type": 12}, ("uint32", [2, 2])),
+    (29, "Pack", [bytes_in(11)], {"radix": 3, "group_size": 5}, ("uint8", [3])),
+    (29, "Unpack", [bytes_in(2, 5), 11], {"bits": 3}, ("uint8", [2, 11])),
+    (29, "DequantizePacked", [bytes_in(36)], {"format": "gguf:q4_0", "shape": [2, 32]},
+     ("float32", [2, 32])),
+    (29, "GroupedMatMul", [fed(5, 3), ones(4, 7, 3), fed(5, 2, dtype=int64)], {"transB": 1},
+     ("float32", [5, 2, 7])),
+    (29, "CausalConvWithState", [fed(2, 3, 9), ones(3, 1, 4)], {"dilation": 2, "outputs": 2},
+     ("float32", [2, 3, 9]), ("float32", [2, 3, 6])),
+    (29, "LinearAttention", [fed(2, 5, 12), fed(2, 5, 6), fed(2, 5, 14)],
+     {"q_num_heads": 4, "kv_num_heads": 2, "update_rule": "linear", "outputs": 2},
+     ("float32", [2, 5, 28]), ("float32", [2, 2, 3, 7])),
+    (1, "Cast", [X], {"to": "INT32"}, ("int32", [2, 1, 5, 6])),
+    (1, "Pad", [fed(2, 3)], {"paddings": [1, 0, 2, 4]}, ("float32", [5, 7])),
+    (1, "Tile", [fed(2, 3), float32(4), float32(1)], {}, ("float32", [2, 12])),
+    (1, "Upsample", [X], {"height_scale": 2.0, "width_scale": 1.5}, ("float32", [2, 1, 10, 9])),
+]
 KEEP_RATIO = {"keep_aspect_ratio_policy": "not_larger"}
 ROUNDED = [
     ("Resize", [fed(6, 57), None, None, [13, 999]], KEEP_RATIO),
@@ -166,6 +209,29 @@ def test_the_form_of_another_opset(opset, operator, operands, settings):
     sketch = Sketch(opset)
     sketch.add(operator, *operands, **settings)
     assert_same_shapes(sketch)
+
+
+@pytest.mark.parametrize(("operator", "operands", "settings"), ESTIMATORS)
+def test_an_operator_of_classical_machine_learning(operator, operands, settings):
+    sketch = Sketch()
+    sketch.add(operator, *operands, domain=ML, **settings)
+    assert_same_shapes(sketch)
+
+
+@pytest.mark.parametrize("row", BY_DEFINITION, ids=lambda row: row[1])
+def test_an_operator_that_is_too_new_or_too_old_to_run(row):
+    opset, operator, operands, settings, *results = row
+    sketch = Sketch(opset)
+    sketch.add(operator, *operands, **settings)
+    found = inferred(sketch.model())
+    assert [found[name] for name in sketch.nodes[0].output] == results
+
+
+def test_every_operator_of_the_standard_is_known():
+    for schema in onnx.defs.get_all_schemas_with_history():
+        sketch = Sketch()
+        sketch.add(schema.name, X, domain=schema.domain)
+        assert "the operator is unknown" not in str(inferred(sketch.model())), schema.name
 
 
 def test_lengths_that_depend_on_rounding():
