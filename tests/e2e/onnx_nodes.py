@@ -123,8 +123,8 @@ def recorded(folder, role, index):
     return onnx.load_tensor(folder / "test_data_set_0" / f"{role}_{index}.pb")
 
 
-def store_inputs(folder, model, most_elements):
-    for index, value in enumerate(list(model.graph.input)):
+def store_inputs(folder, model, most_elements, first=0):
+    for index, value in enumerate(model.graph.input[first:], first):
         tensor = recorded(folder, "input", index)
         tensor.name = value.name
         if np.prod(tensor.dims) <= most_elements:

@@ -150,6 +150,26 @@ def test_regions_and_sizes_that_depend_on_data(name):
     prove(model_of(CASES[name]), [{"x": value} for value in (x, -x, abs(x), -abs(x))])
 
 
+NOTHING = "Slice(x, far, far)"
+# Valid, though no exporter would write them.
+UNUSUAL = {
+    "an empty output": f"e = {NOTHING} y = Concat<axis = 0>(e, e)",
+    "an empty part": f"e = {NOTHING} t = Tanh(x) y = Concat<axis = 0>(e, t, e, t)",
+    "a constant output": "y = Neg(limit)",
+    "an unread result": "t = Tanh(x) a, b = Split(t) y = Identity(x)",
+    "one tensor carried twice": "t = Tanh(x) a, b = "
+    + loop_of(("t, t", "float[] p, float[] q"), "float[] s, float[] q", f"{GO_ON} s = Add(p, t)")
+    + " y = Sum(a, b, t)",
+    "an empty state": f"e = {NOTHING} y = "
+    + loop_of(("e", "float[] p"), "float[] q", f"{GO_ON} q = Concat<axis = 0>(p, x)"),
+}
+
+
+@pytest.mark.parametrize("name", UNUSUAL)
+def test_an_unusual_model_runs_in_its_arena(name):
+    prove(model_of(UNUSUAL[name]), [{"x": np.arange(64, dtype=np.float32).reshape(4, 16) / 64}])
+
+
 def padding_to(length, name):
     return f" rows = Shape<end = 1>({name}) rest = Sub({length}, rows) pad = ConstantOfShape(rest)"
 

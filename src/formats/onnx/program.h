@@ -20,8 +20,8 @@ struct value {
     /* The initializer that a run may override, if it is one or is constant but for one. */
     const char *overridable;
     bool is_constant;
-    bool is_stored;  /* A constant whose bytes are in the file. */
-    bool is_learnt;  /* A constant that comes from an initializer. */
+    bool is_stored;    /* A constant whose bytes are in the file. */
+    bool is_learnt;    /* A constant that comes from an initializer. */
     bool starts_bound; /* It is the first that is only bounded. */
     bool is_declared;  /* Its shape is the file's word. */
     uint32_t stamp;

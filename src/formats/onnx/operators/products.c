@@ -103,7 +103,7 @@ static const char *read_term(struct rule *rule, const char *at, const struct fac
     }
     if (axis != in->rank || named > in->rank)
         snug_rule_reject(rule, "its equation does not match an input of shape %s",
-                       snug_onnx_spell(in).text);
+                         snug_onnx_spell(in).text);
     return end;
 }
 

@@ -214,7 +214,7 @@ static void tile(struct rule *rule)
     struct list repeats = snug_lengths(rule, NULL, 1);
     if (repeats.count != out->rank)
         snug_rule_reject(rule, "it has %zu repeats for %" PRIu32 " dimensions", repeats.count,
-                       out->rank);
+                         out->rank);
     for (uint32_t i = 0; i < out->rank; i++)
         out->dims[i] = clamped(times(out->dims[i], nth(repeats, i, 1)));
     repeat_elements(rule);
