@@ -29,8 +29,7 @@ static snug_status run_rule(const struct site *site, enum aim aim, const struct 
     return rule->status;
 }
 
-/* Where the least gives no valid shapes, such as a length below a window's, nothing is the bound.
- */
+/* If the rule fails on the lower bounds, as on a length below a window's, the outputs' are 0. */
 static snug_status find_least(const struct site *site, const struct bounds *bounds,
                               struct inference *found)
 {

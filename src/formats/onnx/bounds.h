@@ -20,8 +20,7 @@ struct inference {
 
 snug_status snug_onnx_infer(const struct site *site, struct inference *found);
 
-/* Gives the action's outputs, which have their bounds, the symbols of the inputs that they follow.
- */
+/* Gives the outputs, which have their bounds, the symbols of the inputs that they follow. */
 snug_status snug_onnx_pass_symbols(const struct site *site, const struct inference *inference);
 
 #endif

@@ -137,8 +137,7 @@ static snug_status run_branch(struct reader *reader, struct body *body, struct a
     return SNUG_OK;
 }
 
-/* A branch is left out if the condition rules it out, or if a run of it would fail on its shapes.
- */
+/* A branch is left out if the condition rules it out, or if it would fail on its shapes. */
 snug_status snug_onnx_branch(struct reader *reader, struct body *body, struct action *action)
 {
     struct value *condition = action->inputs.count ? action->inputs.at[0] : NULL;

@@ -43,7 +43,7 @@ static struct fraction ratio(struct parser *parser, int64_t top, int64_t bottom)
         return (struct fraction){1, 1};
     }
     int64_t common = (int64_t)gcd((uint64_t)MAX(top, -top), (uint64_t)MAX(bottom, -bottom));
-    common = bottom < 0 ? -common : common;
+    common = bottom < 0 ? -MAX(common, 1) : MAX(common, 1);
     return (struct fraction){top / common, bottom / common};
 }
 

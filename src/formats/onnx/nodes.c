@@ -55,10 +55,10 @@ static void note_constants(const struct rule *rule, const struct action *action,
     output->is_constant = !reads_data && !overridable;
     output->overridable = reads_data ? NULL : overridable;
     output->is_learnt |= !action->inputs.count && output->fact.rank;
+    const struct value *first = action->inputs.count ? action->inputs.at[0] : NULL;
     output->is_stored =
-        output->is_constant &&
-        (has(rule, 0) ? rule->layout == SAME_BYTES && action->inputs.at[0]->is_stored
-                      : given(rule, "value") || given(rule, "sparse_value"));
+        output->is_constant && (first ? rule->layout == SAME_BYTES && first->is_stored
+                                      : given(rule, "value") || given(rule, "sparse_value"));
 }
 
 static snug_status settle(const struct site *site, const struct rule *rule, struct value *value)
