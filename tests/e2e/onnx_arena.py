@@ -12,13 +12,17 @@ import onnx
 import onnxruntime as ort
 from onnx import helper, numpy_helper
 
+from command import plan_of, read_json, snugfit, write
+
 POISON = 0xFF  # NaN as a float.
 
 # The operators whose kernels can finish an element or a row before they go on to the next.
-ON_ANY_INPUT = re.compile("Add|Sub|Mul|Div|Pow|Max|Min|Sum|Mean|Where|And|Or|Equal|Less|Greater")
+ON_ANY_INPUT = re.compile(
+    "Add|Sub|Mul|Div|Pow|Max|Min|Sum|Mean|Where|And|Or|Equal|Less|Greater|Mod"
+)
 ON_FIRST_INPUT = re.compile(
     "Abs|Neg|Not|Relu|PRelu|LeakyRelu|Tanh|Sigmoid|Sqrt|Exp|Log|Erf|Clip|Cast|Softmax|ScatterND"
-    "|Gelu|Sin|Cos|Reciprocal|Trilu"
+    "|Gelu|Sin|Cos|Reciprocal|Trilu|Floor|Ceil|Round|Sign"
     "|(Batch|Layer|Instance)Normalization"
 )
 
@@ -252,11 +256,10 @@ class Run:
         if node.op_type in ("Loop", "Scan"):
             return self.enter(step, 0, Loop(self, scope, node).run)
         if node.op_type == "If":
-            is_branch = call["kind"] == "branch"
-            condition = node.input[0]
-            holds = self.operand(step, 0, scope, condition) if is_branch else scope.find(condition)
-            body = setting(node, "then_branch" if holds else "else_branch")
-            which = int(is_branch and not holds)
+            if call["kind"] == "branch":
+                which = int(not self.operand(step, 0, scope, node.input[0]))
+            name = self.regions[call["regions"][which] + 1]["name"]
+            (body,) = (a.g for a in node.attribute if a.g.name == name)
         else:
             body = self.functions[node.domain, node.op_type]
         self.enter(step, which, lambda r, s: self.run_steps(s, Scope(self, r, body, scope, node)))
@@ -358,3 +361,17 @@ class Loop:
             run.give(step, index, np.concatenate(parts, axis))
         goes_on = self.is_scan or run.operand(step, rest, scope, condition)
         run.give(step, 0, np.array([now + 1, end if goes_on else 0], np.int64))
+
+
+def planned(model, *bindings):
+    source = write("model.onnx", model.SerializeToString())
+    snugfit("convert", source, "-o", "graph.json", *bindings)
+    return read_json("graph.json"), plan_of(source, "--effort=2", *bindings)
+
+
+def prove(model, runs, *bindings):
+    graph, plan = planned(model, *bindings)
+    for feeds in runs:
+        run = Run(model, graph, plan)
+        assert_same(run.outputs(feeds), plain_run(model, feeds))
+    return run

@@ -10,7 +10,7 @@ from onnx import helper, numpy_helper
 from command import DONE, attempt, read_json
 
 NODE_TESTS = Path(onnx.__file__).parent / "backend" / "test" / "data" / "node"
-MICROSOFT = "com.microsoft"
+MICROSOFT, ML = "com.microsoft", "ai.onnx.ml"
 LARGEST = 2**63 - 1
 TYPE_NAMES = {number: name.lower() for name, number in onnx.TensorProto.DataType.items()} | {
     onnx.TensorProto.FLOAT: "float32",
@@ -44,6 +44,7 @@ class Sketch:
 
     def __init__(self, opset=21):
         self.opset, self.nodes, self.stored, self.feeds = opset, [], [], {}
+        self.count = 0
 
     def name_of(self, operand):
         if operand is None or isinstance(operand, str):
@@ -57,10 +58,18 @@ class Sketch:
         return name
 
     def add(self, operator, *operands, outputs=1, **attributes):
-        names = [f"out{len(self.nodes)}_{k}" for k in range(outputs)]
+        names = [f"out{self.count}_{k}" for k in range(outputs)]
+        self.count += 1
         inputs = [self.name_of(operand) for operand in operands]
         self.nodes.append(helper.make_node(operator, inputs, names, **attributes))
         return names[0]
+
+    def graph(self, make, *inputs):
+        """A graph for an attribute, of the nodes that `make` adds and the names that it returns."""
+        outer, self.nodes = self.nodes, []
+        outputs = [onnx.ValueInfoProto(name=self.add("Identity", name)) for name in make()]
+        inner, self.nodes = self.nodes, outer
+        return helper.make_graph(inner, f"graph{self.count}", inputs, outputs)
 
     def model(self):
         inputs = [
@@ -69,7 +78,8 @@ class Sketch:
         ]
         outputs = [onnx.ValueInfoProto(name=name) for node in self.nodes for name in node.output]
         graph = helper.make_graph(self.nodes, "sketch", inputs, outputs, self.stored)
-        opsets = [helper.make_opsetid("", self.opset), helper.make_opsetid(MICROSOFT, 1)]
+        versions = {"": self.opset, MICROSOFT: 1, ML: 3}
+        opsets = [helper.make_opsetid(*entry) for entry in versions.items()]
         return helper.make_model(graph, opset_imports=opsets, ir_version=10)
 
     def run(self):
@@ -113,9 +123,10 @@ def recorded(folder, role, index):
     return onnx.load_tensor(folder / "test_data_set_0" / f"{role}_{index}.pb")
 
 
-def store_inputs(folder, model, most_elements):
-    for index, value in enumerate(model.graph.input):
+def store_inputs(folder, model, most_elements, first=0):
+    for index, value in enumerate(model.graph.input[first:], first):
         tensor = recorded(folder, "input", index)
         tensor.name = value.name
         if np.prod(tensor.dims) <= most_elements:
             model.graph.initializer.append(tensor)
+            model.graph.input.remove(value)
