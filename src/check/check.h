@@ -27,4 +27,10 @@ snug_status snug_replay(struct pool *pool, const snug_graph *graph, const snug_p
 snug_status snug_at_step(snug_status status, const snug_graph *graph, const snug_plan *plan,
                          uint32_t step, snug_error *err);
 
+static inline uint64_t bytes_held(const snug_graph *graph, const snug_plan *plan,
+                                  const snug_buffer *buffer)
+{
+    return plan->states_sizes ? buffer->size : graph->tensors.at[buffer->tensor].bytes;
+}
+
 #endif

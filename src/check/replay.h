@@ -51,7 +51,7 @@ static inline struct byte_range bytes_of(const struct replay *replay, uint32_t i
 {
     const snug_buffer *buffer = buffer_at(replay, id);
     uint64_t address = replay->bases[buffer->memory] + buffer->offset;
-    return (struct byte_range){address, address + replay->graph->tensors.at[buffer->tensor].bytes};
+    return (struct byte_range){address, address + bytes_held(replay->graph, replay->plan, buffer)};
 }
 
 /* From now on, the buffer's bytes as they are count as its tensor. */

@@ -21,7 +21,7 @@ static snug_status check_buffer(const snug_graph *graph, const snug_plan *plan,
         return FAULT(err, "buffer '%s' is no tensor that lives in the arena", buffer->name);
     const struct tensor *tensor = &graph->tensors.at[buffer->tensor];
     uint64_t unit = lcm(alignment, tensor->alignment);
-    if (buffer->size < tensor->bytes)
+    if (buffer->size < bytes_held(graph, plan, buffer))
         return FAULT(err, "buffer '%s' has %" PRIu64 " bytes, and its tensor needs %" PRIu64,
                      buffer->name, buffer->size, tensor->bytes);
     if (buffer->memory >= plan->memories.count ||

@@ -114,17 +114,18 @@ static snug_status list_operands(struct builder *builder, uint32_t op)
 {
     const struct survey *survey = builder->survey;
     const struct task *task = &survey->tasks[op];
+    const struct op *whole = &builder->whole->ops.at[op];
     /* As in list_ends. */
-    bool carries_by_alias = builder->whole->ops.at[op].control == SNUG_CONTROL_LOOP &&
-                            builder->whole->ops.at[op].binding == SNUG_BINDING_ALIAS;
+    bool carries_by_alias =
+        whole->control == SNUG_CONTROL_LOOP && whole->binding == SNUG_BINDING_ALIAS;
     builder->operands.count = 0;
     RESERVE(&builder->pool, builder->operands, 1);
-    for (size_t p = 0; p < task->port_count; p++) {
-        const struct port *port = &task->ports[p];
-        uint32_t operand = carries_by_alias && is_constant(builder->whole, port->tensor)
-                               ? SNUG_NONE
-                               : port->tensor;
-        if (operand != SNUG_NONE) {
+    for (size_t p = 0; p < whole->inputs.count + whole->outputs.count; p++) {
+        uint32_t operand = operand_at(whole, p);
+        if (carries_by_alias && is_constant(builder->whole, operand))
+            operand = SNUG_NONE;
+        if (operand != SNUG_NONE && p < task->port_count) {
+            const struct port *port = &task->ports[p];
             struct layout way = port->ways.at[way_picked(survey, builder->picked, op, port)];
             if (!same_layout(way, builder->sharded->layouts.at[operand]))
                 TRY(add_buffer(builder, port->tensor, way, &operand));

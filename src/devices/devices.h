@@ -4,12 +4,22 @@
 
 #include "devices/layouts.h"
 
-/* A tensor as it is kept between operators; or all that are pinned in one fixed memory. */
+/* Tensors that have one layout: those that calls bind, and those of one fixed memory. */
+struct bindings {
+    uint32_t *leaders; /* For each tensor: the first of its group. */
+    bool *stays_whole; /* For each tensor. */
+};
+
+snug_status snug_find_bindings(struct pool *pool, const snug_graph *graph,
+                               struct bindings *bindings);
+
+/* A tensor as it is kept between operators, with all that are bound to it. */
 struct holder {
     uint32_t tensor;    /* One of them. */
     layout_vec layouts; /* The first is whole. */
     uint64_t bytes;     /* 0 if it takes none of a device's memory. */
     int64_t lower, upper;
+    double seconds; /* That calls spend copying it, if it is whole. */
     bool is_permanent, in_support;
     bool stays_whole, may_be_partial;
 };
@@ -31,7 +41,8 @@ struct candidate {
 };
 
 struct task {
-    struct port *ports; /* The inputs, then the outputs. None if the operator is folded. */
+    struct port *ports; /* The inputs, then the outputs. None if the operator is folded, or runs
+                           regions: those take its operands as they are held. */
     size_t port_count;
     VEC(struct candidate) candidates; /* The first is the whole operator on every device. */
     int64_t step;                     /* Its first. */
@@ -57,7 +68,19 @@ snug_status snug_survey_operators(struct pool *pool, struct survey *survey);
 static inline bool is_loaded(const snug_graph *graph, uint32_t tensor)
 {
     return is_constant(graph, tensor) && graph->tensors.at[tensor].readers.count &&
-           !graph->tensors.at[tensor].is_passed_in;
+           !graph->tensors.at[tensor].passed_from;
+}
+
+/* Counts the inputs, then the outputs. */
+static inline uint32_t operand_at(const struct op *op, size_t port)
+{
+    return port < op->inputs.count ? op->inputs.at[port] : op->outputs.at[port - op->inputs.count];
+}
+
+static inline double copying_seconds(const struct survey *survey, const struct holder *holder,
+                                     size_t layout)
+{
+    return holder->seconds / (double)parts_of(&survey->mesh, holder->layouts.at[layout]);
 }
 
 /* The first that has the tensor, or SIZE_MAX. */

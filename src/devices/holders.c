@@ -17,72 +17,59 @@ static bool same_shape(const struct tensor *a, const struct tensor *b)
            memcmp(a->shape, b->shape, a->rank * sizeof *a->shape) == 0;
 }
 
-/* A fixed memory shrinks with its tensors if each of them fills it, as donated ones do. */
-static void join_memory(struct survey *survey, const struct tensor *tensor, struct holder *holder)
+static bool same_type(const struct tensor *a, const struct tensor *b)
 {
-    holder->bytes = survey->graph->memories.at[tensor->memory - 1].size;
-    holder->stays_whole |= tensor->bytes != holder->bytes ||
-                           !same_shape(tensor, &survey->graph->tensors.at[holder->tensor]);
+    return a->type == b->type || (a->type && b->type && strcmp(a->type, b->type) == 0);
+}
+
+static void add_member(const snug_graph *graph, uint32_t id, bool *has_memory,
+                       struct holder *holder)
+{
+    const struct tensor *tensor = &graph->tensors.at[id],
+                        *first = &graph->tensors.at[holder->tensor];
+    bool is_read = is_loaded(graph, id);
+    uint64_t room = tensor->memory ? graph->memories.at[tensor->memory - 1].size : tensor->bytes;
+    if (tensor->memory ? !has_memory[tensor->memory]
+                       : is_read || (in_arena(graph, id) && !is_value(graph, id))) {
+        holder->bytes = saturating_add(holder->bytes, room);
+        holder->is_permanent = holder->in_support = has_memory[tensor->memory] = true;
+        holder->lower = 0;
+    }
+    holder->may_be_partial &= is_value(graph, id) && !tensor->memory && same_type(tensor, first) &&
+                              (tensor->producer != SNUG_NONE || tensor->region != SNUG_MAIN_REGION);
+    /* A fixed memory shrinks with its tensors if each of them fills it, as donated ones do. */
+    holder->stays_whole |= tensor->is_scratch || tensor->storage == SNUG_STORAGE_EXTERNAL ||
+                           (tensor->pinned != SNUG_UNSET && !tensor->memory) ||
+                           (is_constant(graph, id) && !is_read && !tensor->passed_from) ||
+                           tensor->bytes != room;
+    if (tensor != first)
+        holder->stays_whole |= tensor->bytes != first->bytes || !same_shape(tensor, first) ||
+                               (!tensor->memory && !same_type(tensor, first));
 }
 
 static snug_status list_holders(struct pool *pool, struct survey *survey)
 {
     const snug_graph *graph = survey->graph;
-    uint32_t *in_memory; /* One more than the holder. */
-    NEW(pool, in_memory, graph->memories.count + 1);
+    struct ids outputs = graph->regions.at[SNUG_MAIN_REGION].outputs;
+    struct bindings bindings;
+    bool *has_memory; /* For each fixed memory: a holder counts it. */
+    TRY(snug_find_bindings(pool, graph, &bindings));
+    NEW(pool, has_memory, graph->memories.count + 1);
     NEW(pool, survey->holder_of, graph->tensors.count);
     for (uint32_t t = 0; t < graph->tensors.count; t++) {
-        const struct tensor *tensor = &graph->tensors.at[t];
-        bool is_read = is_loaded(graph, t);
-        bool is_permanent =
-            tensor->memory || is_read || (in_arena(graph, t) && !is_value(graph, t));
-        if (!tensor->memory || !in_memory[tensor->memory]) {
+        uint32_t leader = bindings.leaders[t];
+        if (leader == t)
             PUSH(pool, survey->holders,
-                 (struct holder){.tensor = t,
-                                 .bytes = is_permanent ? tensor->bytes : 0,
-                                 .lower = is_permanent ? 0 : INT64_MAX,
-                                 .is_permanent = is_permanent,
-                                 .in_support = is_permanent,
-                                 .may_be_partial = is_value(graph, t) && !tensor->memory &&
-                                                   tensor->producer != SNUG_NONE});
-            in_memory[tensor->memory] = (uint32_t)survey->holders.count;
-        }
-        survey->holder_of[t] = in_memory[tensor->memory] - 1;
-        struct holder *holder = holder_for(survey, t);
-        holder->stays_whole |= tensor->is_scratch || tensor->storage == SNUG_STORAGE_EXTERNAL ||
-                               (tensor->pinned != SNUG_UNSET && !tensor->memory) ||
-                               (is_constant(graph, t) && !is_read);
-        if (tensor->memory)
-            join_memory(survey, tensor, holder);
+                 (struct holder){.tensor = t, .lower = INT64_MAX, .may_be_partial = true});
+        survey->holder_of[t] =
+            leader == t ? (uint32_t)survey->holders.count - 1 : survey->holder_of[leader];
+        holder_for(survey, t)->stays_whole |= bindings.stays_whole[t];
+        add_member(graph, t, has_memory, holder_for(survey, t));
     }
-    return SNUG_OK;
-}
-
-static void keep_whole(struct survey *survey, struct ids tensors)
-{
-    for (size_t i = 0; i < tensors.count; i++)
-        if (tensors.at[i] != SNUG_NONE)
-            holder_for(survey, tensors.at[i])->stays_whole = true;
-}
-
-static void mark_ends(struct survey *survey)
-{
-    const snug_graph *graph = survey->graph;
-    struct ids outputs = graph->regions.at[SNUG_MAIN_REGION].outputs;
     for (size_t i = 0; i < outputs.count; i++)
         if (outputs.at[i] != SNUG_NONE)
             holder_for(survey, outputs.at[i])->may_be_partial = false;
-    for (size_t r = 1; r < graph->regions.count; r++) {
-        keep_whole(survey, graph->regions.at[r].inputs);
-        keep_whole(survey, graph->regions.at[r].outputs);
-    }
-    for (size_t o = 0; o < graph->ops.count; o++) {
-        const struct op *op = &graph->ops.at[o];
-        if (op->control != SNUG_CONTROL_NONE) {
-            keep_whole(survey, op->inputs);
-            keep_whole(survey, op->outputs);
-        }
-    }
+    return SNUG_OK;
 }
 
 /* A tensor of a region that several steps run counts from the first to the last. */
@@ -165,7 +152,6 @@ static snug_status list_layouts(struct pool *pool, const struct survey *survey,
 snug_status snug_survey_tensors(struct pool *pool, const snug_plan *plan, struct survey *survey)
 {
     TRY(list_holders(pool, survey));
-    mark_ends(survey);
     take_lives(survey, plan);
     for (size_t h = 0; h < survey->holders.count; h++)
         TRY(list_layouts(pool, survey, &survey->holders.at[h]));

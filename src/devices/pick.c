@@ -40,7 +40,8 @@ static double find_scale(const struct survey *survey, struct terms terms)
 {
     double total = 0;
     for (size_t h = 0; h < survey->holders.count; h++)
-        total += terms.seconds_per_byte * (double)survey->holders.at[h].bytes;
+        total += survey->holders.at[h].seconds +
+                 terms.seconds_per_byte * (double)survey->holders.at[h].bytes;
     for (size_t o = 0; o < survey->graph->ops.count; o++) {
         const struct task *task = &survey->tasks[o];
         total += task->candidates.at[0].seconds;
@@ -94,7 +95,10 @@ static snug_status add_nodes(struct poser *poser)
         const struct holder *holder = &survey->holders.at[h];
         for (size_t i = 0; i < holder->layouts.count; i++) {
             uint64_t bytes = shard_bytes(&survey->mesh, holder->bytes, holder->layouts.at[i]);
-            TRY(add_strategy(poser, cost_of(poser, 0, holder->in_support ? bytes : 0), bytes));
+            TRY(add_strategy(
+                poser,
+                cost_of(poser, copying_seconds(survey, holder, i), holder->in_support ? bytes : 0),
+                bytes));
         }
         TRY(close_node(poser, holder->lower, holder->upper));
     }
@@ -203,6 +207,7 @@ struct estimate snug_estimate_picks(const struct survey *survey, const uint32_t 
     struct estimate sum = {.is_possible = true};
     for (size_t h = 0; h < survey->holders.count; h++) {
         const struct holder *holder = &survey->holders.at[h];
+        sum.seconds += copying_seconds(survey, holder, picked[h]);
         if (holder->in_support)
             sum.support_bytes =
                 saturating_add(sum.support_bytes, shard_bytes(&survey->mesh, holder->bytes,

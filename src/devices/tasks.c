@@ -112,7 +112,7 @@ static snug_status list_ports(struct pool *pool, const snug_graph *graph, const 
     for (size_t p = 0; p < task->port_count; p++) {
         struct port *port = &task->ports[p];
         port->is_output = p >= op->inputs.count;
-        port->tensor = port->is_output ? op->outputs.at[p - op->inputs.count] : op->inputs.at[p];
+        port->tensor = operand_at(op, p);
         port->is_direct = port->tensor != SNUG_NONE && is_updated(graph, op, port->tensor);
     }
     /* A conversion's buffer would be tied to the pinned bytes that the conversion fills. */
@@ -161,12 +161,30 @@ static snug_status survey_operator(struct pool *pool, const struct survey *surve
     return SNUG_OK;
 }
 
+/* What a call copies takes less time if it is split, so that time goes to the holders. */
+static snug_status survey_call(struct pool *pool, struct survey *survey, const struct op *op,
+                               struct task *task)
+{
+    struct op_cost cost = snug_op_cost(survey->target, survey->graph, op);
+    for (size_t i = 0; i < op->inputs.count + op->outputs.count; i++) {
+        uint32_t tensor = operand_at(op, i);
+        if (tensor != SNUG_NONE)
+            survey->holders.at[survey->holder_of[tensor]].seconds +=
+                task->runs * cost.scale * (double)survey->graph->tensors.at[tensor].bytes /
+                survey->mesh.memory_rate;
+    }
+    PUSH(pool, task->candidates, (struct candidate){MIN(cost.compute, 1e60) * task->runs, 1});
+    return SNUG_OK;
+}
+
 snug_status snug_survey_operators(struct pool *pool, struct survey *survey)
 {
     for (size_t o = 0; o < survey->graph->ops.count; o++) {
         const struct op *op = &survey->graph->ops.at[o];
         if (op->folded)
             PUSH(pool, survey->tasks[o].candidates, (struct candidate){0, 1});
+        else if (op->control != SNUG_CONTROL_NONE)
+            TRY(survey_call(pool, survey, op, &survey->tasks[o]));
         else
             TRY(survey_operator(pool, survey, op, &survey->tasks[o]));
     }

@@ -67,8 +67,7 @@ static snug_status wait_for_effects(struct gatherer *gatherer, uint32_t id)
     return SNUG_OK;
 }
 
-/* A loop leaves alone what its body gives back as it came. */
-static bool updates_in_loop(const snug_graph *graph, const struct op *op, size_t index)
+bool snug_updates_in_loop(const snug_graph *graph, const struct op *op, size_t index)
 {
     if (op->control != SNUG_CONTROL_LOOP || op->binding != SNUG_BINDING_ALIAS)
         return false;
@@ -91,7 +90,7 @@ static snug_status gather(struct gatherer *gatherer, uint32_t id, snug_error *er
     for (size_t i = 0; i < op->inputs.count; i++) {
         if (is_value(graph, op->inputs.at[i]))
             TRY(wait_for(gatherer, id, graph->tensors.at[op->inputs.at[i]].producer));
-        if (updates_in_loop(graph, op, i))
+        if (snug_updates_in_loop(graph, op, i))
             TRY(wait_for_readers(gatherer, id, op->inputs.at[i]));
     }
     for (size_t i = 0; i < op->after.count; i++) {

@@ -22,7 +22,9 @@ struct tensor {
     uint64_t bytes, alignment, pinned;
     snug_storage storage;
     bool non_reusable, is_frozen;
-    bool is_passed_in; /* A constant that is its region's argument, and has no bytes of its own. */
+    /* Of a constant that is its region's argument, and has no bytes of its own: one more than the
+     * tensor that has them. */
+    uint32_t passed_from;
     uint32_t memory;
     enum role role;
     /* Derived, for values. */
@@ -139,6 +141,10 @@ int64_t snug_sharing_distance(const snug_graph *graph, const snug_sharing *shari
 bool snug_only_views(const snug_graph *graph, const struct op *op,
                      bool (*is_taken)(const void *context, const snug_sharing *view),
                      const void *context);
+
+/* Whether it is a loop that overwrites this input. It leaves alone what its body gives back as it
+ * came. */
+bool snug_updates_in_loop(const snug_graph *graph, const struct op *op, size_t index);
 
 /* Why the operator can never run twice; NULL if it can. */
 const char *snug_why_once(const snug_graph *graph, const struct op *op);

@@ -43,6 +43,7 @@ struct snug_plan {
     uint64_t *capacities; /* For each memory. */
     snug_timing timing;
     snug_error outcome; /* Of the call that handed it out. */
+    bool states_sizes; /* It is a compiler's own, and its reader has verified each buffer's size. */
 };
 
 /* Beside the reserve. */

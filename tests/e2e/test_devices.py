@@ -277,16 +277,27 @@ def test_a_donated_parameter_and_its_result_are_split_alike():
     assert sharding["plan"]["memories"][1]["size"] == 64 * 64
 
 
+def assert_calls_keep_layouts(sharding):
+    """Nothing converts a tensor as it enters or leaves a region."""
+    graph, layouts = sharding["graph"], sharding["layouts"]
+    regions, pairs = graph.get("regions", []), []
+    for op in (op for body in [graph, *regions] for op in body["ops"] if "call" in op):
+        for position, number in enumerate(op["call"]["regions"]):
+            arguments = op["inputs"][op["call"]["kind"] == "branch" :]
+            pairs += zip(arguments, regions[number]["inputs"], strict=True)
+            if op["call"]["kind"] != "loop" or position:
+                pairs += zip(op["outputs"], regions[number]["outputs"], strict=True)
+    assert bool(pairs) == bool(regions)
+    assert all(layouts[outer] == layouts[inner] for outer, inner in pairs if outer and inner)
+
+
 @pytest.mark.parametrize(
     "model",
     [STORED / "graph-1.json", STORED / "training-graph-1.json", ROOT / "examples" / "step.hlo"],
 )
 def test_regions_pins_and_state(model):
     sharding = shard(model, "2x2", None)
-    for region in sharding["graph"].get("regions", []):
-        assert all(
-            sharding["layouts"][n] == "B,B" for n in region["inputs"] + region["outputs"] if n
-        )
+    assert_calls_keep_layouts(sharding)
 
 
 def test_a_parameter_that_a_loop_reads_counts_once():

@@ -25,6 +25,10 @@ EXAMPLE = ROOT / "examples" / "step.hlo"
 ARRAY = 1024  # The bytes of f32[256], which the modules below write as V.
 PAIR = "(V, V)"
 SUM = "sum { a = f32[] parameter(0) b = f32[] parameter(1) c = f32[] add(a, b) }\n"
+IN_LIBRARY = (
+    'V fusion(a), kind=kCustom, backend_config={"fusion_config":{"kind":"__LIBRARY_fusion"}}, '
+    "calls={ x = V parameter(0) y = V tanh(x) }"
+)
 START = "p = V parameter(0)\ni = s32[] parameter(1)\nu = f32[4] parameter(2)\na = V negate(p)\n"
 
 
@@ -156,7 +160,7 @@ def test_an_update_of_a_dead_value_is_in_place():
         "b = V dynamic-update-slice(p, u, i)",
         "k = V constant({...})\nb = V dynamic-update-slice(k, u, i)",
         "b = V dynamic-update-slice(a, u, i)\nc = V add(a, b)",
-        "v = f32[16,16] bitcast(a)\nb = V dynamic-update-slice(a, u, i)\nc = V dot(v, b)",
+        "v = f32[16,16] bitcast(a)\nb = V dynamic-update-slice(a, u, i)\nc = V custom-call(v, b)",
         f"b = V dynamic-update-slice(a, u, i)\nt = {PAIR} tuple(a, b)",
         f"t = {PAIR} tuple(a, a)",
         f"t = {PAIR} tuple(a, p)",
@@ -167,8 +171,8 @@ def test_a_copy_is_added_and_reported(rest):
 
 
 def test_readers_run_before_an_update():
-    rest = "big = f32[999] broadcast(a)\nb = V dynamic-update-slice(a, u, i)\n"
-    rest += "c = f32[999] broadcast(b)\nd = f32[] dot(c, c)\ne = f32[] dot(big, d)"
+    rest = "big = f32[999] custom-call(a)\nb = V dynamic-update-slice(a, u, i)\n"
+    rest += "c = f32[999] custom-call(b)\nd = f32[] custom-call(c)\ne = f32[] custom-call(big, d)"
     planned = Planned(module(START + rest))
     assert planned.copies == 0
     assert planned.birth("big") < planned.birth("b")
@@ -242,7 +246,7 @@ THROUGH_BYTES = "V bitcast-convert(u8[256,4] bitcast-convert(x))"
         (SLICE + "m = negate(s)\nn = f32[4] reverse(m), dimensions={0}", False),
         ("n = f32[4] slice(x), slice={[1:5]}", False),
         ("k = negate(j)\nn = f32[4] dynamic-slice(x, k), dynamic_slice_sizes={4}", False),
-        ("t = f32[16,16] bitcast(x)\nn = f32[4] reduce(t)", False),
+        ("t = f32[16,16] bitcast(x)\nn = f32[4] custom-call(t)", False),
     ],
 )
 def test_a_fused_update_is_in_place_only_if_no_other_element_is_read(update, in_place):
@@ -258,7 +262,7 @@ def test_a_fused_update_is_in_place_only_if_no_other_element_is_read(update, in_
         ("y = V get-tuple-element(t), index=1\no = V reverse(y)", True),
         ("y = V get-tuple-element(t), index=0\no = V reverse(y)", False),
         ("o = V reverse(r)", False),
-        (SLICE + "o = V pad(s)", False),
+        (SLICE + "o = V pad(s, f32[] constant(0)), padding=0_252", False),
     ],
 )
 def test_a_fused_update_heeds_the_readers_of_another_output(other, in_place):
@@ -283,7 +287,10 @@ def test_a_fused_scatter_of_an_array_into_itself_is_not_in_place():
         ("V add(a, a)", True),
         ("V sort(a), dimensions={0}", True),
         ("V fusion(a), kind=kLoop, calls={ x = V parameter(0) y = V tanh(x) }", True),
-        ("V fusion(a), kind=kCustom, calls={ x = V parameter(0) y = V tanh(x) }", False),
+        ("V fusion(a), kind=kCustom, calls={ x = V parameter(0) y = V tanh(x) }", True),
+        ("V fusion(a), kind=kCustom, calls={ x = V parameter(0) y = V reverse(x) }", False),
+        (IN_LIBRARY.replace("LIBRARY", "ynn"), True),
+        (IN_LIBRARY.replace("LIBRARY", "onednn"), False),
         ("V fusion(a), kind=kLoop, calls={ x = V parameter(0) y = V reverse(x) }", False),
         ("V fusion(a), kind=kLoop, calls={ x = V parameter(0) y = V tanh(V copy(x)) }", True),
         (
@@ -413,7 +420,8 @@ def test_a_start_that_is_not_in_place_holds_its_operand_though_its_shape_does_no
 
 def two_chains(first, second, before=""):
     """Is smallest if `second` runs before `first`."""
-    rest = f"x = f32[999] {first}\ny = f32[999] {second}\nz = f32[] dot(y, y)\nr = f32[] dot(x, z)"
+    rest = f"x = f32[999] {first}\ny = f32[999] {second}\n"
+    rest += "z = f32[] custom-call(y)\nr = f32[] custom-call(x, z)"
     return Planned(module("p = f32[999] parameter(0)\n" + rest, SUM + before))
 
 
@@ -470,7 +478,9 @@ def test_separate_outputs():
 
 
 def test_the_size_without_fragmentation():
-    source = module(START + "b = f32[512] broadcast(a)\nc = f32[768] broadcast(b)")
+    source = module(
+        START + "b = f32[512] concatenate(a, a), dimensions={0}\nc = f32[768] custom-call(b)"
+    )
     printed = snugfit("plan", source, "--algorithm=no-fragmentation").stdout
     assert f" {(2 + 3) * ARRAY:,} bytes" in printed
 

@@ -75,6 +75,8 @@ class Module:
         if opcode in plain:
             arguments = chance.choices(values, k=0 if opcode == "constant" else 2)
             lines.append(f"{name} = {ARRAY} {opcode}({', '.join(arguments) or '{...}'})")
+            if opcode == "dot":
+                lines[-1] += ", lhs_batch_dims={0}, rhs_batch_dims={0}"
             return Statement(name, opcode, arguments, [name])
         self.calls.add(name)
         count = chance.randint(2, 3) if opcode == "conditional" else 1

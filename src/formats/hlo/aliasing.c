@@ -1,5 +1,7 @@
 #include "formats/hlo/aliasing.h"
 
+#include "formats/hlo/flow.h"
+#include "formats/hlo/gpu.h"
 #include "formats/hlo/opcodes.h"
 #include "formats/hlo/scan.h"
 
@@ -14,6 +16,7 @@ static snug_status read_declared_pairs(struct pool *pool, const struct module *m
         return SNUG_OK;
     TRY(snug_hlo_expect(&scanner, '{'));
     for (; !take(&scanner, '}'); take(&scanner, ',')) {
+        const char *place = scanner.at;
         struct alias pair;
         uint64_t operand;
         TRY(snug_hlo_index(&scanner, instruction->shape, &pair.output));
@@ -28,6 +31,13 @@ static snug_status read_declared_pairs(struct pool *pool, const struct module *m
                            &pair.input));
         TRY(snug_hlo_expect(&scanner, ')'));
         pair.operand = (uint32_t)operand;
+        const struct shape *output = instruction->shape + pair.output,
+                           *input =
+                               operand_of(module, instruction, pair.operand)->shape + pair.input;
+        if (!snug_hlo_same_buffers(output, input) && !snug_hlo_alike(output, input))
+            return BAD_HLO(&scanner, place,
+                           "'%s' aliases an output with an operand of another size",
+                           instruction->name);
         PUSH(pool, *pairs, pair);
     }
     return SNUG_OK;
@@ -67,18 +77,8 @@ static snug_status list_fused_pairs(struct pool *pool, const struct uses *uses,
 
 bool snug_hlo_reduces_aside(const struct instruction *instruction)
 {
-    if (!is_op(instruction, "all-reduce-start"))
-        return false;
-    struct slice config = snug_hlo_attribute(instruction->attributes, "backend_config");
-    static const char MARK[] = "nvshmem";
-    for (const char *at = config.begin; at && (size_t)(config.end - at) >= strlen(MARK); at++) {
-        size_t same = 0;
-        while (MARK[same] && (at[same] | ('a' - 'A')) == MARK[same])
-            same++;
-        if (!MARK[same])
-            return true;
-    }
-    return false;
+    return is_op(instruction, "all-reduce-start") &&
+           snug_hlo_config_mentions(instruction, "nvshmem");
 }
 
 /* The instruction that a start runs, if that may work in place. A computation is as a fusion's. */
@@ -179,7 +179,10 @@ static bool fusion_may_reuse(const struct uses *uses, const struct instruction *
     const struct instruction *root = instruction_at(module, fused->root);
     struct slice kind = snug_hlo_attribute(fusion->attributes, "kind");
     uint32_t parameter = fused->parameters.at[operand];
-    if (spells(kind, "kLoop") || spells(kind, "kInput"))
+    /* Of the CPU's libraries, only YNNPACK may write on an operand. */
+    bool is_library = snug_hlo_config_mentions(fusion, "\"fusion_config") &&
+                      !snug_hlo_config_mentions(fusion, "ynn_");
+    if (spells(kind, "kLoop") || spells(kind, "kInput") || (spells(kind, "kCustom") && !is_library))
         return uses->is_used_elementwise[parameter];
     if (!spells(kind, "kOutput") || !is_op(root, "add") || root->operands.count != 2 ||
         uses->users[parameter].count != 1 || uses->users[parameter].at[0] != fused->root)
@@ -193,13 +196,21 @@ bool snug_hlo_may_reuse(const struct uses *uses, const struct instruction *instr
 {
     const struct shape *ours = instruction->shape + output,
                        *theirs = operand_of(uses->module, instruction, operand)->shape;
-    if (!ours->type || !theirs->type || ours->signature != theirs->signature)
+    if (!ours->type || !theirs->type)
         return false;
+    if (uses->is_for_gpu && is_op(instruction, "fusion") &&
+        snug_hlo_gpu_fusion_may_reuse(uses, instruction, output, operand))
+        return true;
+    if (ours->signature != theirs->signature)
+        return false;
+    bool is_own =
+        output == (instruction->shape->type ? 0 : element_node(instruction->shape, operand));
+    if (is_op(instruction, "all-reduce"))
+        return uses->is_for_gpu && is_own && !snug_hlo_config_mentions(instruction, "nvshmem");
     if (is_op(instruction, "fusion"))
         return fusion_may_reuse(uses, instruction, operand);
     if (is_op(instruction, "sort"))
-        return uses->users[instruction->operands.at[operand]].count == 1 &&
-               output == (instruction->shape->type ? 0 : element_node(instruction->shape, operand));
+        return uses->users[instruction->operands.at[operand]].count == 1 && is_own;
     if (is_op(instruction, "triangular-solve"))
         return operand == 1;
     return snug_hlo_traits(instruction->opcode) & ELEMENTWISE;

@@ -7,7 +7,8 @@
 #include "formats/hlo/hlo.h"
 
 struct spot {
-    uint64_t offset;     /* In its allocation. */
+    uint64_t offset; /* In its allocation. */
+    uint64_t size;
     uint32_t allocation; /* One more than its index; 0 if the dump has no such value. */
 };
 
@@ -23,7 +24,8 @@ struct reader {
     const struct text *text;
     snug_error *err;
     VEC(struct allocation) allocations;
-    struct spot *spots; /* For each tensor. */
+    struct spot *spots;       /* For each tensor. */
+    struct names other_names; /* Of tensors. */
 };
 
 bool snug_hlo_owns_assignment(const struct text *text)
@@ -44,6 +46,54 @@ static snug_status number_after(const struct reader *reader, struct slice line, 
     return SNUG_OK;
 }
 
+/* Back through what only forwards, and into calls. */
+static struct position definition_of(const struct module *module, struct position at)
+{
+    for (;;) {
+        at = snug_hlo_trace_back(module, at);
+        const struct instruction *call = instruction_at(module, at.instruction);
+        if (!is_op(call, "call"))
+            return at;
+        at.instruction = module->computations.at[call->callees.at[0]].root;
+    }
+}
+
+/* The dump names the result of an async-start after the instruction that is wrapped. */
+static snug_status name_wrapped_results(struct reader *reader, const struct module *module,
+                                        const struct instruction *start)
+{
+    uint32_t root = module->computations.at[start->callees.at[0]].root, earlier;
+    uint32_t first = element_node(start->shape, 1);
+    if (first == SNUG_NONE ||
+        !snug_hlo_alike(start->shape + first, instruction_at(module, root)->shape))
+        return SNUG_OK;
+    for (uint32_t node = 0; node < start->shape[first].nodes; node++) {
+        struct position inner = definition_of(module, (struct position){root, node});
+        const char *ours, *theirs;
+        TRY(snug_hlo_name_value(
+            reader->pool, &(struct value){.instruction = start, .node = first + node}, &ours));
+        TRY(snug_hlo_name_value(
+            reader->pool,
+            &(struct value){.instruction = instruction_at(module, inner.instruction),
+                            .node = inner.node},
+            &theirs));
+        TRY(snug_names_add(reader->pool, &reader->other_names, theirs,
+                           snug_names_find(&reader->graph->names, ours), &earlier));
+    }
+    return SNUG_OK;
+}
+
+/* A tuple's table is as its backend lays it out. A TPU pads it, and may have shorter pointers. */
+static bool may_have_size(const struct tensor *tensor, uint64_t size)
+{
+    enum {
+        TPU_TABLE_UNIT = 32
+    };
+    if (size == tensor->bytes || strcmp(tensor->type, "tuple") != 0)
+        return size == tensor->bytes;
+    return size % TPU_TABLE_UNIT == 0 && size >= tensor->bytes / 2;
+}
+
 /* The line is like: value: <12 add.3{0} (phi) @0> (size=4,offset=64): f32[] */
 static snug_status read_value(struct reader *reader, struct slice line)
 {
@@ -54,17 +104,19 @@ static snug_status read_value(struct reader *reader, struct slice line)
     TRY(number_after(reader, line, ",offset=", &offset));
     NEED(name = snug_copy_text(reader->pool, name, strcspn(name, " >\r\n")));
     uint32_t tensor = snug_names_find(&reader->graph->names, name);
+    if (tensor == SNUG_NONE)
+        tensor = snug_names_find(&reader->other_names, name);
     if (!in_arena(reader->graph, tensor))
         return SNUG_OK;
     struct allocation *allocation = &reader->allocations.at[reader->allocations.count - 1];
     snug_status status = SNUG_OK;
-    if (size != reader->graph->tensors.at[tensor].bytes)
+    if (!may_have_size(&reader->graph->tensors.at[tensor], size))
         status =
             FAULT(reader->err, "'%s' has %" PRIu64 " bytes here, and %" PRIu64 " in the module",
                   name, size, reader->graph->tensors.at[tensor].bytes);
     else if (offset + size > allocation->size)
         status = FAULT(reader->err, "'%s' ends outside its allocation", name);
-    reader->spots[tensor] = (struct spot){offset, (uint32_t)reader->allocations.count};
+    reader->spots[tensor] = (struct spot){offset, size, (uint32_t)reader->allocations.count};
     allocation->is_used = true;
     allocation->memory = MAX(allocation->memory, reader->graph->tensors.at[tensor].memory);
     return status;
@@ -109,10 +161,15 @@ snug_status snug_hlo_read_assignment(struct pool *scratch, const snug_model *mod
                                      const struct text *text, snug_plan *plan, snug_error *err)
 {
     struct reader reader = {.pool = scratch, .graph = model->graph, .text = text, .err = err};
+    const struct module *module = &((const struct hlo *)model->details)->module;
     tie_vec ties = {0};
     uint64_t top = 0;
     NEW(scratch, reader.spots, model->graph->tensors.count);
     RESERVE(scratch, reader.allocations, 1);
+    for (uint32_t id = 0; id < module->instructions.count; id++)
+        if (is_op(instruction_at(module, id), "async-start") &&
+            instruction_at(module, id)->callees.count)
+            TRY(name_wrapped_results(&reader, module, instruction_at(module, id)));
     TRY(read_lines(&reader));
     TRY(snug_expand(scratch, model->graph, NULL, false, plan, &ties));
     spread_spots(&reader, plan, &ties);
@@ -130,6 +187,8 @@ snug_status snug_hlo_read_assignment(struct pool *scratch, const snug_model *mod
             return FAULT(err, "'%s' has no place in the assignment", buffer->name);
         buffer->memory = reader.allocations.at[spot.allocation - 1].memory;
         buffer->offset = reader.allocations.at[spot.allocation - 1].base + spot.offset;
+        buffer->size = spot.size;
     }
+    plan->states_sizes = true;
     return snug_plan_size_arena(plan, 0);
 }

@@ -16,8 +16,9 @@ struct value {
     uint32_t heir;      /* The value that it is updated to in place, or SNUG_NONE. */
     uint32_t last_read; /* In `reads_of_values`. */
     bool is_copy, is_read_only;
-    bool is_destroyed; /* By some action. */
-    bool is_claimed;   /* Of a base: by a node of the result. */
+    bool is_destroyed;          /* By some action. */
+    bool is_claimed;            /* Of a base: by a node of the result. */
+    const struct shape *stored; /* If the graph describes it by another shape than its own. */
 };
 
 struct action {
@@ -73,7 +74,7 @@ struct demands {
     const bool *is_read_only; /* For each parameter node. May be NULL. */
 };
 
-snug_status snug_hlo_validate(const struct module *module, snug_error *err);
+snug_status snug_hlo_validate(struct pool *scratch, const struct module *module, snug_error *err);
 bool snug_hlo_same_buffers(const struct shape *a, const struct shape *b);
 
 /* Fills in the synopses of all that `entry` runs. */
@@ -132,6 +133,11 @@ static inline size_t first_giver(const struct instruction *call)
 static inline const struct shape *shape_of(const struct value *value)
 {
     return value->instruction->shape + value->node;
+}
+
+static inline const struct shape *stored_shape_of(const struct value *value)
+{
+    return value->stored ? value->stored : shape_of(value);
 }
 
 #endif

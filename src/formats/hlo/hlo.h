@@ -47,6 +47,9 @@ snug_status snug_hlo_add_tensors(struct program *program,
                                  snug_graph *graph); /* One for each value. */
 snug_status snug_hlo_add_operators(struct program *program, struct hlo *hlo, snug_graph *graph);
 
+/* As XLA's dumps have it: "add.1", "tuple{}", "while{0,2}". */
+snug_status snug_hlo_name_value(struct pool *pool, const struct value *value, const char **name);
+
 uint32_t snug_hlo_leader(const struct program *program, uint32_t value);
 
 snug_status snug_hlo_write(struct pool *scratch, const snug_model *model, const snug_plan *plan,

@@ -1,10 +1,11 @@
-/* Reads the lists in attributes. */
+/* Reads the values of attributes. */
 #include <stdlib.h>
+#include <strings.h>
 
 #include "base/arith.h"
 #include "formats/hlo/module.h"
 
-int64_t snug_hlo_next_number(struct slice *list, int64_t fallback)
+int64_t snug_hlo_next_size(struct slice *list, int64_t fallback)
 {
     while (list->begin && list->begin < list->end && !is_digit(*list->begin) && *list->begin != '-')
         list->begin++;
@@ -13,6 +14,12 @@ int64_t snug_hlo_next_number(struct slice *list, int64_t fallback)
     char *end;
     long long number = strtoll(list->begin, &end, 10);
     list->begin = MAX(end, list->begin + 1);
+    return number;
+}
+
+int64_t snug_hlo_next_number(struct slice *list, int64_t fallback)
+{
+    int64_t number = snug_hlo_next_size(list, fallback);
     return MAX(MIN(number, INT32_MAX), -INT32_MAX);
 }
 
@@ -26,4 +33,13 @@ int64_t snug_hlo_axis_of(struct slice labels, int part, char label)
             return at - start;
     }
     return -1;
+}
+
+bool snug_hlo_config_mentions(const struct instruction *instruction, const char *word)
+{
+    struct slice config = snug_hlo_attribute(instruction->attributes, "backend_config");
+    for (const char *at = config.begin; at && (size_t)(config.end - at) >= strlen(word); at++)
+        if (strncasecmp(at, word, strlen(word)) == 0)
+            return true;
+    return false;
 }

@@ -38,6 +38,7 @@ struct instruction {
     const char *place; /* For messages. */
     uint32_t number;   /* Of a parameter, or of the element that it gets. */
     uint32_t position; /* In its computation. */
+    bool is_shorthand; /* A get-tuple-element that is written as an operand, such as %p#0. */
 };
 
 struct computation {
@@ -66,8 +67,31 @@ bool snug_hlo_is_valid(const struct module *module, const struct instruction *in
 /* The value of `key` among attributes, or among the fields inside a pair of braces. */
 struct slice snug_hlo_attribute(struct slice attributes, const char *key);
 
-/* Takes the next number off the front; `fallback` if there is none. */
+/* Whether they are the same but for their layouts. A TPU may mix bf16 and f32. */
+bool snug_hlo_alike(const struct shape *a, const struct shape *b);
+bool snug_hlo_same_type(const char *a, const char *b);
+bool snug_hlo_same_dimensions(const struct shape *a, const struct shape *b);
+
+/* 0 for a tuple. */
+uint64_t snug_hlo_element_count(const struct shape *shape);
+
+/* Of an element, whether or not a layout packs it. */
+int snug_hlo_bits_of(const char *type);
+
+/* For messages: such as "f32[2,3]", or "a tuple". */
+struct shape_text {
+    char text[120];
+};
+
+struct shape_text snug_hlo_shape_text(const struct shape *shape);
+
+/* Take the next number off the front; `fallback` if there is none. The second keeps to 32 bits, so
+ * that products are safe. */
+int64_t snug_hlo_next_size(struct slice *list, int64_t fallback);
 int64_t snug_hlo_next_number(struct slice *list, int64_t fallback);
+
+/* Whether the word is in its backend_config, in any case. */
+bool snug_hlo_config_mentions(const struct instruction *instruction, const char *word);
 
 /* Where the label lies in one part of "b01f_01io->b01f"; -1 if nowhere. */
 int64_t snug_hlo_axis_of(struct slice labels, int part, char label);

@@ -38,6 +38,7 @@ static snug_status add_stand_in(struct builder *builder, uint32_t like, uint32_t
     spec.bytes = tensor->bytes;
     spec.alignment = tensor->alignment;
     spec.type = tensor->type;
+    spec.shape = tensor->shape, spec.rank = tensor->rank;
     return snug_graph_add_tensor(builder->graph, &spec, id, builder->program->analysis.err);
 }
 

@@ -85,14 +85,68 @@ static snug_status descend(struct parser *parser)
     return SNUG_OK;
 }
 
+/* Numbers the instruction, and gives it its place in the computation. */
+static snug_status add_instruction(struct parser *parser, struct scope *scope,
+                                   struct instruction instruction)
+{
+    struct module *module = parser->module;
+    if (module->instructions.count == MAX_COUNT)
+        return BAD_HLO(&parser->scanner, instruction.place, "more than 2^26 instructions");
+    instruction.position = (uint32_t)scope->instructions.count;
+    PUSH(&scope->pool, scope->instructions, (uint32_t)module->instructions.count);
+    PUSH(module->pool, module->instructions, instruction);
+    return SNUG_OK;
+}
+
+/* After a '#', puts an element in the place of the tuple on top of the stack. As in XLA, all
+ * mentions of one element are one instruction. */
+static snug_status take_element(struct parser *parser, struct scope *scope)
+{
+    struct module *module = parser->module;
+    struct instruction element = {
+        .opcode = "get-tuple-element", .place = parser->scanner.at, .is_shorthand = true};
+    const struct instruction *tuple = instruction_at(module, parser->ids.at[parser->ids.count - 1]);
+    uint64_t index;
+    uint32_t id;
+    TRY(snug_hlo_number(&parser->scanner, &index));
+    if (element_node(tuple->shape, index) == SNUG_NONE)
+        return BAD_HLO(&parser->scanner, element.place, "'%.200s' has no element %" PRIu64,
+                       tuple->name, index);
+    element.number = (uint32_t)index;
+    element.shape = tuple->shape + element_node(tuple->shape, index);
+    NEED(element.name = snug_format(module->pool, "%s#%" PRIu64, tuple->name, index));
+    TRY(keep_ids(parser, parser->ids.count - 1, &element.operands));
+    TRY(snug_names_add(&scope->pool, &scope->names, element.name,
+                       (uint32_t)module->instructions.count, &id));
+    PUSH(parser->scratch, parser->ids, id == SNUG_NONE ? (uint32_t)module->instructions.count : id);
+    return id == SNUG_NONE ? add_instruction(parser, scope, element) : SNUG_OK;
+}
+
+/* `written` is the shape before its name, or NULL. */
+static snug_status push_named_operand(struct parser *parser, struct scope *scope,
+                                      const struct shape *written)
+{
+    const char *place = parser->scanner.at;
+    TRY(push_named(parser, &scope->names, "the operand"));
+    while (take(&parser->scanner, '#'))
+        TRY(take_element(parser, scope));
+    const struct instruction *operand =
+        instruction_at(parser->module, parser->ids.at[parser->ids.count - 1]);
+    if (written && !snug_hlo_alike(written, operand->shape))
+        return BAD_HLO(&parser->scanner, place, "'%.200s' is defined with another shape: %s",
+                       operand->name, snug_hlo_shape_text(operand->shape).text);
+    return SNUG_OK;
+}
+
 static snug_status push_operand(struct parser *parser, struct scope *scope)
 {
     struct scanner *scanner = &parser->scanner;
     const char *start = scanner->at;
-    if (snug_hlo_at_shape(scanner))
+    bool has_shape = snug_hlo_at_shape(scanner);
+    if (has_shape)
         TRY(read_shape(parser, NULL));
     if (*scanner->at == '%' || *snug_hlo_skip_space(snug_hlo_skip_word(scanner->at)) != '(')
-        return push_named(parser, &scope->names, "the operand");
+        return push_named_operand(parser, scope, has_shape ? parser->nodes.at : NULL);
     scanner->at = start;
     TRY(descend(parser));
     TRY(read_right_side(parser, scope, (struct instruction){.place = start}));
@@ -197,6 +251,22 @@ static snug_status read_attributes(struct parser *parser, struct scope *scope,
     return parser->ids.count > first ? keep_ids(parser, first, &instruction->callees) : SNUG_OK;
 }
 
+/* These two opcodes also stand for an all-reduce that is wrapped like any asynchronous operation,
+ * whose start gives ((operands), result). That form takes the rules of all such starts. */
+static void rename_wrapped_all_reduce(const struct module *module, struct instruction *instruction)
+{
+    const struct shape *shape = instruction->shape;
+    if (!instruction->operands.count)
+        return;
+    const struct instruction *first = operand_of(module, instruction, 0);
+    if (is_op(instruction, "all-reduce-start") && !shape->type && shape->rank > 1 &&
+        !shape[1].type && first->shape->type)
+        instruction->opcode = "all-reduce-async-start";
+    if (is_op(instruction, "all-reduce-done") && !snug_hlo_alike(shape, first->shape) &&
+        element_node(first->shape, 1) != SNUG_NONE)
+        instruction->opcode = "all-reduce-async-done";
+}
+
 static snug_status read_right_side(struct parser *parser, struct scope *scope,
                                    struct instruction instruction)
 {
@@ -213,12 +283,8 @@ static snug_status read_right_side(struct parser *parser, struct scope *scope,
                                             module->instructions.count));
     if (!instruction.shape)
         TRY(snug_hlo_infer_shape(module, &parser->scanner, &instruction));
-    if (module->instructions.count == MAX_COUNT)
-        return BAD_HLO(&parser->scanner, instruction.place, "more than 2^26 instructions");
-    instruction.position = (uint32_t)scope->instructions.count;
-    PUSH(&scope->pool, scope->instructions, (uint32_t)module->instructions.count);
-    PUSH(module->pool, module->instructions, instruction);
-    return SNUG_OK;
+    rename_wrapped_all_reduce(module, &instruction);
+    return add_instruction(parser, scope, instruction);
 }
 
 static snug_status read_statement(struct parser *parser, struct scope *scope,

@@ -72,11 +72,17 @@ static snug_status warn_of_hidden_buffers(snug_model *model, const struct hlo *h
     return SNUG_OK;
 }
 
+/* A token has none, and needs no copy in XLA. */
+static bool copies_bytes(const snug_graph *graph, size_t copy)
+{
+    return graph->tensors.at[graph->ops.at[copy].inputs.at[0]].bytes;
+}
+
 static snug_status tell_of_copies(snug_model *model, const struct hlo *hlo)
 {
     size_t copies = 0, first = 0;
     for (size_t op = hlo->instruction_of.count; op-- > 0;) {
-        if (hlo->instruction_of.at[op] == SNUG_NONE) {
+        if (hlo->instruction_of.at[op] == SNUG_NONE && copies_bytes(model->graph, op)) {
             copies++;
             first = op;
         }
@@ -114,7 +120,7 @@ static snug_status read_hlo(struct pool *scratch, snug_model *model, const struc
     hlo->module = (struct module){.pool = &model->pool, .text = {text->name, kept, kept + length}};
     model->details = hlo;
     TRY(snug_hlo_parse(scratch, &hlo->module, err));
-    TRY(snug_hlo_validate(&hlo->module, err));
+    TRY(snug_hlo_validate(scratch, &hlo->module, err));
     struct program program = {.analysis = {.pool = scratch, .module = &hlo->module, .err = err},
                               .options = model->load_options};
     snug_status status = lower(&program, model, hlo, err);

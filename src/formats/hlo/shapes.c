@@ -1,4 +1,6 @@
 /* Shapes and their sizes. */
+#include <stdio.h>
+
 #include "base/arith.h"
 #include "formats/hlo/opcodes.h"
 #include "formats/hlo/scan.h"
@@ -16,7 +18,7 @@ struct array {
     bool is_dynamic;
 };
 
-/* The bits that an element takes unless the layout packs it; -1 if the word is no type. */
+/* -1 if the word is no type. */
 static int bits_of_type(struct slice type)
 {
     const char *at = type.begin + (type.begin[0] == 'b' && type.begin[1] == 'f');
@@ -28,8 +30,66 @@ static int bits_of_type(struct slice type)
                                         : -1;
     for (at++; is_digit(*at) && bits < 1000; at++)
         bits = bits * 10 + (*at - '0');
-    return bits && bits <= 128 && (at == type.end || *at == 'e') ? (int)round_up((uint64_t)bits, 8)
-                                                                 : -1;
+    return bits && bits <= 128 && (at == type.end || *at == 'e') ? bits : -1;
+}
+
+int snug_hlo_bits_of(const char *type)
+{
+    return bits_of_type((struct slice){type, type + strlen(type)});
+}
+
+uint64_t snug_hlo_element_count(const struct shape *shape)
+{
+    uint64_t count = shape->type != NULL;
+    for (uint32_t i = 0; shape->type && i < shape->rank; i++)
+        count = saturating_mul(count, (uint64_t)shape->dimensions[i]);
+    return count;
+}
+
+static bool has_either_precision(const char *type)
+{
+    return strcmp(type, "bf16") == 0 || strcmp(type, "f32") == 0;
+}
+
+bool snug_hlo_same_type(const char *a, const char *b)
+{
+    return strcmp(a, b) == 0 || (has_either_precision(a) && has_either_precision(b));
+}
+
+bool snug_hlo_same_dimensions(const struct shape *a, const struct shape *b)
+{
+    return a->rank == b->rank &&
+           memcmp(a->dimensions, b->dimensions, a->rank * sizeof *a->dimensions) == 0;
+}
+
+bool snug_hlo_alike(const struct shape *a, const struct shape *b)
+{
+    for (uint32_t i = 0; a != b && i < a->nodes; i++) {
+        if (a[i].nodes != b[i].nodes || !a[i].type != !b[i].type)
+            return false;
+        if (a[i].type &&
+            !(snug_hlo_same_type(a[i].type, b[i].type) && snug_hlo_same_dimensions(a + i, b + i)))
+            return false;
+    }
+    return true;
+}
+
+struct shape_text snug_hlo_shape_text(const struct shape *shape)
+{
+    enum {
+        ROOM_FOR_ONE = 32
+    };
+    struct shape_text words = {"a tuple"};
+    size_t length, size = sizeof words.text;
+    uint32_t shown = 0;
+    if (!shape->type)
+        return words;
+    length = (size_t)snprintf(words.text, size, "%.20s[", shape->type);
+    for (; shown < shape->rank && length + ROOM_FOR_ONE < size; shown++)
+        length += (size_t)snprintf(words.text + length, size - length, "%s%" PRId64,
+                                   shown ? "," : "", shape->dimensions[shown]);
+    snprintf(words.text + length, size - length, "%s]", shown < shape->rank ? ",..." : "");
+    return words;
 }
 
 bool snug_hlo_at_shape(const struct scanner *scanner)
@@ -179,7 +239,7 @@ static snug_status read_array(struct pool *pool, struct scanner *scanner, struct
     array.is_dynamic = false;
     TRY(read_dimensions(scanner, &array));
     TRY(read_layout(scanner, &array));
-    array.bits = array.bits ? array.bits : (uint64_t)bits_of_type(type);
+    array.bits = array.bits ? array.bits : round_up((uint64_t)bits_of_type(type), 8);
     *shape = (struct shape){.bytes = bytes_of_array(&array),
                             .rank = (uint32_t)array.rank,
                             .nodes = 1,

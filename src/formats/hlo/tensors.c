@@ -2,8 +2,7 @@
 #include "base/arith.h"
 #include "formats/hlo/hlo.h"
 
-/* As XLA's dumps have it: "add.1", "tuple{}", "while{0,2}". */
-static snug_status name_value(struct pool *pool, const struct value *value, const char **name)
+snug_status snug_hlo_name_value(struct pool *pool, const struct value *value, const char **name)
 {
     const struct shape *shape = value->instruction->shape;
     const char *index = "";
@@ -75,6 +74,34 @@ static snug_status locate_values(struct program *program)
     return SNUG_OK;
 }
 
+/* A call may be given a bitcast, or return one. So that its two sides agree on what each dimension
+ * means, all values of a buffer that reaches into a call take the shape of the first. */
+static snug_status unify_shapes(struct program *program)
+{
+    const struct shape **firsts;
+    bool *is_passed; /* For each leader. */
+    NEED(firsts = snug_alloc(program->analysis.pool, program->sites.count,
+                             sizeof(const struct shape *)));
+    NEW(program->analysis.pool, is_passed, program->sites.count);
+    FOR_EACH (struct instance, instance, program->instances) {
+        for (uint32_t v = 0; v < instance->flow.values.count; v++) {
+            uint32_t leader = snug_hlo_leader(program, instance->first_value + v);
+            firsts[instance->first_value + v] = shape_of(&instance->flow.values.at[v]);
+            is_passed[leader] |= leader < instance->first_value;
+        }
+    }
+    FOR_EACH (struct instance, instance, program->instances) {
+        for (uint32_t v = 0; v < instance->flow.values.count; v++) {
+            uint32_t leader = snug_hlo_leader(program, instance->first_value + v);
+            const struct shape *own = firsts[instance->first_value + v], *first = firsts[leader];
+            if (is_passed[leader] && own->type && first->type && own->bytes == first->bytes &&
+                own->signature != first->signature && strcmp(own->type, first->type) == 0)
+                instance->flow.values.at[v].stored = first;
+        }
+    }
+    return SNUG_OK;
+}
+
 static snug_status add_memories(struct program *program, snug_graph *graph)
 {
     const struct flow *entry = &program->instances.at[0].flow;
@@ -87,7 +114,7 @@ static snug_status add_memories(struct program *program, snug_graph *graph)
         if ((!is_donated && !program->options->separate_outputs) || site->is_outside ||
             !site->is_chosen || site->memory || !shape_of(&entry->values.at[id])->bytes)
             continue;
-        TRY(name_value(pool, &entry->values.at[id], &name));
+        TRY(snug_hlo_name_value(pool, &entry->values.at[id], &name));
         NEED(name = snug_format(pool, "%s %" PRIu32 " (%s)", is_donated ? "donated" : "output",
                                 is_donated ? id : (uint32_t)node, name));
         snug_memory_spec spec = {sizeof spec, name, shape_of(&entry->values.at[id])->bytes,
@@ -103,7 +130,7 @@ static snug_status add_tensor(struct program *program, const struct value *value
     const struct shape *shape = shape_of(value);
     const struct site *site = site_of(program, id);
     snug_tensor_spec spec = SNUG_TENSOR_SPEC_INIT;
-    TRY(name_value(program->analysis.pool, value, &spec.name));
+    TRY(snug_hlo_name_value(program->analysis.pool, value, &spec.name));
     while (snug_names_find(&graph->names, spec.name) != SNUG_NONE)
         NEED(spec.name = snug_format(program->analysis.pool, "%s#%" PRIu32, spec.name, id));
     spec.bytes = shape->bytes;
@@ -113,8 +140,8 @@ static snug_status add_tensor(struct program *program, const struct value *value
     spec.memory = site->memory;
     spec.pinned = site->memory ? 0 : SNUG_UNSET;
     spec.type = shape->type ? shape->type : "tuple";
-    spec.shape = shape->dimensions;
-    spec.rank = shape->type ? shape->rank : 0;
+    spec.shape = stored_shape_of(value)->dimensions;
+    spec.rank = shape->type ? stored_shape_of(value)->rank : 0;
     if (spec.storage == SNUG_STORAGE_CONSTANT && site->leader == id) {
         uint64_t *total =
             shape->memory_space ? &program->other_space_bytes : &program->outside_bytes;
@@ -126,14 +153,15 @@ static snug_status add_tensor(struct program *program, const struct value *value
 snug_status snug_hlo_add_tensors(struct program *program, snug_graph *graph)
 {
     TRY(locate_values(program));
+    TRY(unify_shapes(program));
     TRY(add_memories(program, graph));
     for (size_t i = 0; i < program->instances.count; i++) {
         const struct instance *instance = &program->instances.at[i];
         for (uint32_t v = 0; v < instance->flow.values.count; v++) {
             uint32_t id = instance->first_value + v;
             TRY(add_tensor(program, &instance->flow.values.at[v], id, graph));
-            graph->tensors.at[id].is_passed_in =
-                i && v < instance->flow.parameter_nodes && is_constant(graph, id);
+            if (i && v < instance->flow.parameter_nodes && is_constant(graph, id))
+                graph->tensors.at[id].passed_from = snug_hlo_leader(program, id) + 1;
         }
     }
     return SNUG_OK;

@@ -1,5 +1,6 @@
 #include "formats/hlo/uses.h"
 
+#include "formats/hlo/gpu.h"
 #include "formats/hlo/opcodes.h"
 #include "formats/hlo/scan.h"
 
@@ -16,6 +17,9 @@ snug_status snug_hlo_list_uses(struct pool *pool, const struct module *module, s
     size_t count = module->instructions.count;
     link_vec links = {0};
     uses->module = module;
+    uses->is_for_gpu = snug_hlo_is_for_gpu(module);
+    NEW(pool, uses->reached, count);
+    NEW(pool, uses->is_reached, count);
     NEW(pool, uses->is_used_elementwise, count);
     memset(uses->is_used_elementwise, true, count);
     for (uint32_t id = (uint32_t)count; id-- > 0;) {
@@ -73,14 +77,6 @@ struct inquiry {
     unsigned patience; /* Bounds the work and the recursion; when it runs out, the answer is no. */
 };
 
-static bool has_one_element(const struct shape *shape)
-{
-    for (uint32_t i = 0; shape->type && i < shape->rank; i++)
-        if (shape->dimensions[i] != 1)
-            return false;
-    return shape->type;
-}
-
 static bool is_row_major(const struct shape *shape)
 {
     if (!shape->type || shape->order == NO_ORDER)
@@ -105,7 +101,7 @@ static unsigned kept_by(const struct module *module, const struct instruction *u
                         const struct shape *read)
 {
     bool are_plain = is_row_major(read) && is_row_major(user->shape);
-    if (has_one_element(user->shape))
+    if (snug_hlo_element_count(user->shape) == 1)
         return KEEPS_BOTH;
     if (is_op(user, "bitcast"))
         return are_plain ? KEEPS_BOTH : KEEPS_ADDRESSES;

@@ -14,6 +14,9 @@ struct uses {
     struct ids *users;
     bool *is_used_elementwise; /* All that follows from it in its computation is elementwise or a
                                   tuple. */
+    bool is_for_gpu;
+    uint32_t *reached; /* Scratch for a walk, with room for all instructions. */
+    bool *is_reached;  /* Likewise; all false between walks. */
 };
 
 snug_status snug_hlo_list_uses(struct pool *pool, const struct module *module, struct uses *uses);

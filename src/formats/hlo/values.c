@@ -8,8 +8,12 @@ snug_status snug_hlo_add_value(struct flow *flow, const struct instruction *inst
 {
     *id = (uint32_t)flow->values.count;
     PUSH(flow->pool, flow->values,
-         (struct value){instruction, node, 0, SNUG_NONE, *id, SNUG_NONE, SNUG_NONE, false, false,
-                        false, false});
+         (struct value){.instruction = instruction,
+                        .node = node,
+                        .writer = SNUG_NONE,
+                        .base = *id,
+                        .heir = SNUG_NONE,
+                        .last_read = SNUG_NONE});
     return SNUG_OK;
 }
 
@@ -125,7 +129,9 @@ static void forward_nodes(const struct analysis *analysis, const struct flow *fl
 size_t snug_hlo_nodes_read(const struct instruction *instruction, size_t all)
 {
     unsigned traits = snug_hlo_traits(instruction->opcode);
-    if (is_op(instruction, "tuple") || (traits & FORWARDS && !(traits & EFFECTS)))
+    /* The text does not say when a shorthand runs, so it runs with its tuple and holds no table. */
+    if (instruction->is_shorthand || is_op(instruction, "tuple") ||
+        (traits & FORWARDS && !(traits & EFFECTS)))
         return 0;
     return is_op(instruction, "get-tuple-element") || is_op(instruction, "copy") ? 1 : all;
 }
@@ -160,7 +166,8 @@ static snug_status trace_instruction(struct analysis *analysis, struct flow *flo
         const struct instruction *tuple = operand_of(module, instruction, 0);
         flow->sources[instruction->position] =
             flow->sources[tuple->position] + element_node(tuple->shape, instruction->number);
-        flow->values.at[flow->sources[tuple->position][0]].last_use = instruction->position;
+        if (!instruction->is_shorthand)
+            flow->values.at[flow->sources[tuple->position][0]].last_use = instruction->position;
         return SNUG_OK;
     }
     uint32_t *sources = flow->sources[instruction->position] =

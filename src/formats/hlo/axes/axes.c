@@ -115,12 +115,18 @@ snug_status snug_hlo_axes(struct labeller *labeller, const struct flow *flow,
         TRY(snug_hlo_label(labeller, instruction, &labels));
         if (labels.in_count != action->reads.count)
             return SNUG_OK;
-        for (size_t i = 0; i < labels.in_count; i++) {
-            const struct shape *seen = operand_of(labeller->module, instruction, i)->shape,
-                               *stored = shape_of(&flow->values.at[action->reads.at[i]]);
-            if (seen != stored)
-                carry_back(&labels, &labels.in[i], seen, stored);
-        }
+    }
+    for (size_t i = 0; i < labels.in_count; i++) {
+        const struct value *read = &flow->values.at[action->reads.at[i]];
+        const struct shape *seen =
+            action->is_copy ? shape_of(read) : operand_of(labeller->module, instruction, i)->shape;
+        if (seen != stored_shape_of(read))
+            carry_back(&labels, &labels.in[i], seen, stored_shape_of(read));
+    }
+    for (size_t k = 0; k < labels.out_count; k++) {
+        const struct value *written = &flow->values.at[action->writes.at[k]];
+        if (written->stored)
+            carry_back(&labels, &labels.out[k], shape_of(written), written->stored);
     }
     for (size_t k = 0; k < labels.out_count; k++)
         labels.out[k].is_present = outputs[k] != SNUG_NONE;
