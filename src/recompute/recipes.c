@@ -10,7 +10,7 @@ struct lister {
     link_vec inputs, outputs, readers;
     uint32_t *read_by; /* For each tensor: one more than the last operator listed as its reader. */
     uint32_t *opened_by; /* Likewise, for one that may overwrite it. */
-    bool *is_bound;      /* The graph ties it to another. */
+    bool *is_bound;      /* It shares its bytes with another that is live beside it. */
 };
 
 static snug_status add_operands(struct lister *lister, uint32_t op, struct ids inputs,
@@ -65,34 +65,57 @@ static void find_saving(struct lister *lister, uint32_t id)
     }
 }
 
-static void mark_bound(struct lister *lister, struct ids tensors)
+static void mark_bound(struct lister *lister, uint32_t tensor)
 {
-    for (size_t i = 0; i < tensors.count; i++)
-        if (tensors.at[i] != SNUG_NONE)
-            lister->is_bound[tensors.at[i]] = true;
+    if (tensor != SNUG_NONE)
+        lister->is_bound[tensor] = true;
+}
+
+static bool is_aliased_call(const struct op *op)
+{
+    return op->control != SNUG_CONTROL_NONE && op->binding == SNUG_BINDING_ALIAS;
+}
+
+/* An argument that comes back as a result has two names, and may be overwritten under either. */
+static void mark_passed_through(struct lister *lister, const struct op *call, size_t index)
+{
+    const snug_graph *graph = lister->graph;
+    const struct region *region = &graph->regions.at[call->regions.at[index]];
+    for (size_t k = 0; k < region->outputs.count; k++) {
+        uint32_t inner = region->outputs.at[k], outer = call->outputs.at[k];
+        if (!is_value(graph, inner) || graph->tensors.at[inner].producer != SNUG_NONE ||
+            !is_value(graph, outer) || !graph->tensors.at[outer].readers.count)
+            continue;
+        for (size_t i = 0; i < region->inputs.count; i++)
+            if (region->inputs.at[i] == inner)
+                mark_bound(lister, call->inputs.at[first_argument(call) + i]);
+    }
 }
 
 static void find_bound(struct lister *lister)
 {
     for (uint32_t id = 0; id < lister->graph->ops.count; id++) {
         const struct op *op = &lister->graph->ops.at[id];
-        for (size_t i = 0; i < op->sharing_count; i++)
-            if (op->sharing[i].required)
-                mark_bound(
-                    lister,
-                    (struct ids){(uint32_t[]){op->sharing[i].input, op->sharing[i].output}, 2});
-        if (op->control != SNUG_CONTROL_NONE && op->binding == SNUG_BINDING_ALIAS) {
-            mark_bound(lister, op->inputs);
-            mark_bound(lister, op->outputs);
+        for (size_t i = 0; i < op->sharing_count; i++) {
+            if (op->sharing[i].required && op->sharing[i].kind == SNUG_SHARING_VIEW) {
+                mark_bound(lister, op->sharing[i].input);
+                mark_bound(lister, op->sharing[i].output);
+            }
         }
+        for (size_t i = 0; is_aliased_call(op) && i < op->regions.count; i++)
+            if (gives_results(op, i))
+                mark_passed_through(lister, op, i);
         for (size_t i = 0; op->region != SNUG_MAIN_REGION && i < op->outputs.count; i++)
             if (is_weight(lister->graph, op->outputs.at[i]))
-                lister->is_bound[op->outputs.at[i]] = true;
+                mark_bound(lister, op->outputs.at[i]);
     }
 }
 
 static bool may_rerun(const struct lister *lister, const struct op *op)
 {
+    for (size_t i = 0; i < op->sharing_count; i++)
+        if (op->sharing[i].required)
+            return false;
     for (size_t i = 0; i < op->inputs.count + op->outputs.count; i++) {
         uint32_t tensor =
             i < op->inputs.count ? op->inputs.at[i] : op->outputs.at[i - op->inputs.count];
@@ -102,6 +125,59 @@ static bool may_rerun(const struct lister *lister, const struct op *op)
             return false;
     }
     return !snug_why_once(lister->graph, op);
+}
+
+static bool writes_on_pinned(const snug_graph *graph, const struct op *op, uint32_t id)
+{
+    const struct tensor *read = &graph->tensors.at[id];
+    for (size_t i = 0; read->pinned != SNUG_UNSET && i < op->outputs.count; i++) {
+        if (!is_value(graph, op->outputs.at[i]))
+            continue;
+        const struct tensor *written = &graph->tensors.at[op->outputs.at[i]];
+        if (written->pinned != SNUG_UNSET && written->memory == read->memory &&
+            written->pinned < read->pinned + read->bytes &&
+            read->pinned < written->pinned + written->bytes)
+            return true;
+    }
+    return false;
+}
+
+/* Sets `doomed_by` to one more than the operator, for the inputs that it may have to overwrite. */
+static void mark_doomed(const snug_graph *graph, uint32_t id, uint32_t *doomed_by)
+{
+    const struct op *op = &graph->ops.at[id];
+    for (size_t i = 0; i < op->sharing_count; i++)
+        if (op->sharing[i].required)
+            doomed_by[op->sharing[i].input] = id + 1;
+    for (size_t i = 0; is_aliased_call(op) && i < op->inputs.count; i++)
+        if (op->inputs.at[i] != SNUG_NONE &&
+            (op->control != SNUG_CONTROL_LOOP || snug_updates_in_loop(graph, op, i)))
+            doomed_by[op->inputs.at[i]] = id + 1;
+}
+
+/* What overwrites a value, such as a donated parameter, waits for that value's readers. So those
+ * are among its predecessors, and their reruns must come before it too. */
+static snug_status link_overwriters(struct lister *lister, link_vec *links)
+{
+    const snug_graph *graph = lister->graph;
+    uint32_t *doomed_by;
+    NEW(lister->pool, doomed_by, graph->tensors.count);
+    for (uint32_t id = 0; id < lister->recipes->start; id++) {
+        const struct op *op = &graph->ops.at[id];
+        mark_doomed(graph, id, doomed_by);
+        for (size_t p = 0; p < op->predecessors.count; p++) {
+            uint32_t reader = op->predecessors.at[p];
+            struct ids inputs = graph->ops.at[reader].inputs;
+            bool is_guarded = false;
+            for (size_t i = 0; lister->recipes->ops[reader].may_rerun && i < inputs.count; i++)
+                is_guarded |=
+                    is_value(graph, inputs.at[i]) && (doomed_by[inputs.at[i]] == id + 1 ||
+                                                      writes_on_pinned(graph, op, inputs.at[i]));
+            if (is_guarded)
+                PUSH(lister->pool, *links, (struct link){reader, id});
+        }
+    }
+    return SNUG_OK;
 }
 
 /* Users of a weight keep their order, so the next updater is the next in the order given. */
@@ -146,6 +222,7 @@ static snug_status link_recipes(struct lister *lister)
         for (size_t i = 0; i < graph->ops.at[op].predecessors.count; i++)
             PUSH(lister->pool, edges, (struct link){op, graph->ops.at[op].predecessors.at[i]});
     TRY(link_updaters(lister, &updaters));
+    TRY(link_overwriters(lister, &updaters));
     TRY(group(lister, &lister->inputs, false, offsetof(struct recipe, inputs)));
     TRY(group(lister, &lister->outputs, false, offsetof(struct recipe, outputs)));
     TRY(group(lister, &edges, false, offsetof(struct recipe, predecessors)));

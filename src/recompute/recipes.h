@@ -9,7 +9,7 @@
 struct recipe {
     struct ids inputs, outputs; /* Reusable tensors, each once. */
     struct ids predecessors, successors;
-    struct ids updaters; /* Of the weights that it reads: no run of it may follow these. */
+    struct ids updaters; /* They overwrite what it reads: no run of it may follow these. */
     struct ids guarded;  /* The reverse. */
     int64_t born, transient;
     int64_t saving; /* If an input that it may overwrite dies with it. */
