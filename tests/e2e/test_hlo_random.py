@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import pytest
 
-from command import plan_of, read_json, snugfit, write
+from command import DONE, NO, arena_of, attempt, plan_of, read_json, snugfit, write
 
 MODULES = int(os.environ.get("SNUGFIT_MODULES", "150"))
 ARRAY = "f32[16]"  # As large as the alignment, so that every buffer is one cell.
@@ -37,8 +37,8 @@ class Computation:
 
 
 class Module:
-    def __init__(self, chance):
-        self.chance, self.text, self.names = chance, "", 0
+    def __init__(self, chance, length=4):
+        self.chance, self.length, self.text, self.names = chance, length, "", 0
         self.calls = set()
         parameters, results = chance.randint(1, 3), chance.randint(1, 4)
         self.entry = self.computation(parameters, results, depth=0)
@@ -55,7 +55,7 @@ class Module:
         lines.append(f"{name}.in = {tuple_of(parameters)} parameter(0)")
         given = self.elements(f"{name}.in", parameters, lines)
         values, statements = list(given), []
-        for _ in range(self.chance.randint(0 if depth else 2, 4)):
+        for _ in range(self.chance.randint(0, 4) if depth else self.chance.randint(2, self.length)):
             statements.append(self.statement(values, depth, lines))
             values += statements[-1].results
         returned = self.chance.choices(values, k=results)
@@ -144,12 +144,28 @@ class Machine:
         self.cells[place] = read[0] if op["type"] == "copy" else hash((op["name"], *read))
 
 
-def module_with_all_parameters_donated(chance):
+def module_with_all_parameters_donated(chance, length=4):
     """What is not donated has no cell."""
     while True:
-        module = Module(chance)
+        module = Module(chance, length)
         if set(range(len(module.entry.parameters))) <= set(module.donors):
             return module
+
+
+def assert_computes(module, source, plan):
+    snugfit("convert", source, "--alloc-constants", "-o", "graph.json")
+    arguments = list(range(len(module.entry.parameters)))
+    for seed in range(4):
+        machine = Machine(read_json("graph.json"), plan, seed)
+        given = [machine.places[buffer] for buffer in plan["inputs"][-len(arguments) :]]
+        machine.cells.update(zip(given, arguments, strict=True))
+        machine.run(plan["steps"])
+        results = [machine.places[buffer] for buffer in plan["outputs"][1:]]
+        expected = meaning(module.entry, arguments, seed)
+        assert [machine.cells[place] for place in results] == expected, module.text
+        assert len(set(results)) == len(results), module.text
+        for place, donor in zip(results, module.donors, strict=True):
+            assert donor >= len(given) or place == given[donor], module.text
 
 
 @pytest.mark.parametrize("options", [(), ("--keep-order",), ("--share=none",)])
@@ -158,19 +174,25 @@ def test_a_plan_computes_what_the_text_says(options):
         module = module_with_all_parameters_donated(random.Random(f"{number} {options}"))
         source = write("m.hlo", module.text)
         plan = plan_of(source, "--alloc-constants", "--effort=1", *options)
-        snugfit("convert", source, "--alloc-constants", "-o", "graph.json")
-        arguments = list(range(len(module.entry.parameters)))
-        for seed in range(4):
-            machine = Machine(read_json("graph.json"), plan, seed)
-            given = [machine.places[buffer] for buffer in plan["inputs"][-len(arguments) :]]
-            machine.cells.update(zip(given, arguments, strict=True))
-            machine.run(plan["steps"])
-            results = [machine.places[buffer] for buffer in plan["outputs"][1:]]
-            expected = meaning(module.entry, arguments, seed)
-            assert [machine.cells[place] for place in results] == expected, module.text
-            assert len(set(results)) == len(results), module.text
-            for place, donor in zip(results, module.donors, strict=True):
-                assert donor >= len(given) or place == given[donor], module.text
+        assert_computes(module, source, plan)
+
+
+def test_a_plan_with_reruns_computes_what_the_text_says():
+    with_reruns = 0
+    for number in range(MODULES):
+        module = module_with_all_parameters_donated(random.Random(number), length=24)
+        source = write("m.hlo", module.text)
+        options = ["--alloc-constants", "--effort=1", *["--keep-order"] * (number % 2)]
+        capacity = max(arena_of(plan_of(source, *options)) - 64, 1)
+        options += ["--recompute", "--capacity", capacity, "-o", "plan.json"]
+        result = attempt("plan", source, *options)
+        assert result.returncode in (DONE, NO), result.stderr
+        assert "a bug" not in result.stderr
+        if result.returncode == DONE:
+            plan = read_json("plan.json")
+            with_reruns += len({step["op"] for step in plan["steps"]}) < len(plan["steps"])
+            assert_computes(module, source, plan)
+    assert with_reruns > MODULES // 20
 
 
 def test_every_option_gives_a_plan_that_passes():

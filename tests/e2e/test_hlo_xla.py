@@ -9,9 +9,13 @@ import jax
 import jax.numpy as jnp
 import pytest
 from jax import lax
-from jaxlib import xla_client
 
 from command import fault, plan_of, snugfit, write
+
+try:
+    from jaxlib._hlo import hlo_module_from_text
+except ImportError:  # The last jaxlib for Python 3.11 has it here.
+    from jaxlib._jax import hlo_module_from_text
 
 jax.config.update("jax_num_cpu_devices", 2)
 
@@ -106,7 +110,7 @@ def dump(request, tmp_path_factory):
 
 
 def printed_by_xla(path):
-    return xla_client._xla.hlo_module_from_text(Path(path).read_text()).to_string()
+    return hlo_module_from_text(Path(path).read_text()).to_string()
 
 
 def total(plan):

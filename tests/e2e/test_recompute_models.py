@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 import micro
-from command import macro, read_json, refusal, snugfit, write
+from command import NO, macro, read_json, refusal, snugfit, write
 from layers import dense, join, svdf, vector_input
 from random_networks import random_network
 from tflite_builder import Model
@@ -46,6 +46,38 @@ def test_reruns_go_in_a_plan_file_and_not_in_the_model(name):
     assert len(ops) == len(set(ops)) + 1
     needed = macro("arena.h", "TENSOR_BYTES")
     assert f"need {needed:,} bytes" in snugfit("check", source, "plan.json").stdout
+
+
+DONATING = """HloModule step, input_output_alias={ {}: (0, {}) }
+ENTRY main {
+  w = f32[16] parameter(0)
+  early = f32[64,16] broadcast(w), dimensions={1}
+  first = f32[] custom-call(early)
+  wide = f32[1024] broadcast(first), dimensions={}
+  second = f32[] custom-call(wide)
+  g = f32[16] custom-call(early, second)
+  ROOT next = f32[16] subtract(w, g)
+}
+"""
+
+
+def test_a_reader_of_a_donated_parameter_runs_again():
+    source = write("step.hlo", DONATING)
+    snugfit("plan", source, "--recompute", "--capacity", 5000, "-o", "plan.json")
+    assert [step["op"] for step in read_json("plan.json")["steps"]].count(1) == 2
+    snugfit("check", source, "plan.json")
+
+
+def test_it_does_not_run_again_after_the_update():
+    text = DONATING.replace(
+        "  wide =",
+        "  ROOT next = f32[16] custom-call(w, first), "
+        "output_to_operand_aliasing={ {}: (0, {}) }\n  wide =",
+    )
+    text = text.replace("broadcast(first), dimensions={}", "custom-call(next)")
+    source = write("step.hlo", text.replace("  ROOT next = f32[16] subtract(w, g)\n", ""))
+    complaint = snugfit("plan", source, "--recompute", "--capacity", 5000, expect=NO).stderr
+    assert "no plan was found" in complaint
 
 
 @pytest.mark.parametrize("seed", [114, 138, 144])

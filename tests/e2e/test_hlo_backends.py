@@ -1,0 +1,89 @@
+"""What the printer and the backends of XLA do, in modules and assignments written by hand."""
+
+import pytest
+
+from command import fault, snugfit, write
+from test_hlo import ARRAY, PAIR, SUM, Planned, module
+
+FOR_GPU = ', frontend_attributes={fingerprint_before_lhs="0"}'
+LOOP = """body {
+  s = ((V, V), V) parameter(0)
+  n = V add(%s#0#1, V %s#1)
+  inner = (V, V) tuple(n, %s#0#0)
+  ROOT out = ((V, V), V) tuple(inner, %s#1)
+}
+condition { s = ((V, V), V) parameter(0) go = pred[] custom-call(%s#1) }
+"""
+
+
+def assignment(*allocations):
+    """Each is a list of (name, size), all at its start."""
+    lines = ["BufferAssignment:"]
+    for number, values in enumerate(allocations):
+        lines.append(f"allocation {number}: size {max(s for _, s in values)}, maybe-live-out:")
+        lines += [f" value: <0 {name} @0> (size={size},offset=0): f32[]" for name, size in values]
+    return write("assignment.txt", "\n".join(lines) + "\n")
+
+
+def test_an_element_may_be_written_as_an_operand():
+    entry = """p = V parameter(0) a = V negate(p) b = V abs(p) c = V tanh(p)
+        w = ((V, V), V) while(tuple(tuple(a, b), c)), condition=condition, body=body
+        r = V add(%w#0#0, %w#1)"""
+
+    short = Planned(module(entry, LOOP))
+    snugfit("plan", "m.hlo", "-o", "out.hlo")
+    assert short.place("a") == short.place("w{0,0}")
+    assert short.place("c") not in (short.place("a"), short.place("b"))
+    assert Planned("out.hlo", "--keep-order").size == short.size
+
+
+def test_a_tuple_s_table_may_be_padded_as_on_a_tpu():
+    source = module(f"p = V parameter(0) a = V negate(p) b = V abs(p) t = {PAIR} tuple(a, b)")
+    arrays = [("a", ARRAY)], [("b", ARRAY)]
+    snugfit("check", source, assignment(*arrays, [("t{}", 32)]))
+    assert "24 bytes here" in fault(source, assignment(*arrays, [("t{}", 24)]))
+    assert "'a'" in fault(source, assignment([("a", ARRAY), ("t{}", 32)], arrays[1]))
+
+
+def fusion(kind, shape, body):
+    return f"{shape} fusion(a), kind={kind}, calls={{ x = V parameter(0) {body} }}"
+
+
+REDUCED = "m = f32[] reduce(x, f32[] constant(0)), dimensions={0}, to_apply=sum"
+
+
+@pytest.mark.parametrize(
+    ("user", "on_cpu", "on_gpu"),
+    [
+        (fusion("kCustom", "V", "y = V tanh(x)"), True, True),
+        (fusion("kLoop", "s32[256]", "y = s32[256] convert(x)"), False, True),
+        (fusion("kLoop", "f32[16,16]", "y = f32[16,16] tanh(f32[16,16] bitcast(x))"), False, True),
+        (fusion("kInput", "(V, f32[])", f"y = V tanh(x) {REDUCED} t = tuple(y, m)"), False, True),
+        ("V all-reduce(a), to_apply=sum", False, True),
+        (fusion("kLoop", "V", "y = V reverse(x), dimensions={0}"), False, False),
+        (fusion("kLoop", "V", f"{REDUCED} y = V add(x, V broadcast(m))"), False, False),
+        (fusion("kLoop", "f16[256]", "y = f16[256] convert(x)"), False, False),
+    ],
+)
+def test_what_a_backend_lets_an_output_reuse(user, on_cpu, on_gpu):
+    size = ARRAY // 2 if user.startswith("f16") else ARRAY
+    allocations = [[("a", ARRAY), ("r", size)]]
+    if user.startswith("("):
+        allocations = [[("a", ARRAY), ("r{0}", size)], [("r{1}", 4)], [("r{}", 16)]]
+    for header, is_allowed in (("", on_cpu), (FOR_GPU, on_gpu)):
+        source = module(f"p = V parameter(0) a = V negate(p) r = {user}", SUM, header)
+        if is_allowed:
+            snugfit("check", source, assignment(*allocations))
+        else:
+            assert "'a'" in fault(source, assignment(*allocations))
+
+
+def test_the_result_of_an_asynchronous_start_has_the_name_of_what_it_wraps():
+    source = module(
+        """p = V parameter(0) a = V negate(p)
+        s = ((V), V) async-start(a), calls={ x = V parameter(0) wrapped = V reverse(x) }
+        d = V async-done(s)"""
+    )
+    tables = [("s{}", 16)], [("s{0}", 8)]
+    snugfit("check", source, assignment([("a", ARRAY)], [("wrapped", ARRAY)], *tables))
+    assert "'a'" in fault(source, assignment([("a", ARRAY), ("wrapped", ARRAY)], *tables))
