@@ -15,9 +15,10 @@ snug_status snug_find_bindings(struct pool *pool, const snug_graph *graph,
 
 /* A tensor as it is kept between operators, with all that are bound to it. */
 struct holder {
-    uint32_t tensor;    /* One of them. */
-    layout_vec layouts; /* The first is whole. */
-    uint64_t bytes;     /* 0 if it takes none of a device's memory. */
+    uint32_t tensor;      /* One of them. */
+    layout_vec layouts;   /* The first is whole. */
+    uint64_t bytes;       /* 0 if it takes none of a device's memory. */
+    uint64_t least_bytes; /* That it takes all along, also in layouts that are not tried. */
     int64_t lower, upper;
     double seconds; /* That calls spend copying it, if it is whole. */
     bool is_permanent, in_support;

@@ -22,9 +22,27 @@ static bool same_type(const struct tensor *a, const struct tensor *b)
     return a->type == b->type || (a->type && b->type && strcmp(a->type, b->type) == 0);
 }
 
-static void add_member(const snug_graph *graph, uint32_t id, bool *has_memory,
+/* Into which its `room` could be split if nothing tied it to other tensors. */
+static uint64_t most_parts(const struct mesh *mesh, const struct tensor *tensor, uint64_t room)
+{
+    uint64_t first = mesh->sizes[0], second = mesh->sizes[1], most = 1;
+    if (room != tensor->bytes)
+        return first * second;
+    for (int i = -1; i < (int)tensor->rank; i++) {
+        for (int k = -1; k < (int)tensor->rank; k++) {
+            struct layout layout = {
+                {i < 0 ? SBP_BROADCAST : (sbp)i, k < 0 ? SBP_BROADCAST : (sbp)k}};
+            if (snug_splits_evenly(mesh, tensor, layout))
+                most = MAX(most, parts_of(mesh, layout));
+        }
+    }
+    return most;
+}
+
+static void add_member(const struct survey *survey, uint32_t id, bool *has_memory,
                        struct holder *holder)
 {
+    const snug_graph *graph = survey->graph;
     const struct tensor *tensor = &graph->tensors.at[id],
                         *first = &graph->tensors.at[holder->tensor];
     bool is_read = is_loaded(graph, id);
@@ -32,6 +50,8 @@ static void add_member(const snug_graph *graph, uint32_t id, bool *has_memory,
     if (tensor->memory ? !has_memory[tensor->memory]
                        : is_read || (in_arena(graph, id) && !is_value(graph, id))) {
         holder->bytes = saturating_add(holder->bytes, room);
+        holder->least_bytes =
+            saturating_add(holder->least_bytes, room / most_parts(&survey->mesh, tensor, room));
         holder->is_permanent = holder->in_support = has_memory[tensor->memory] = true;
         holder->lower = 0;
     }
@@ -64,7 +84,7 @@ static snug_status list_holders(struct pool *pool, struct survey *survey)
         survey->holder_of[t] =
             leader == t ? (uint32_t)survey->holders.count - 1 : survey->holder_of[leader];
         holder_for(survey, t)->stays_whole |= bindings.stays_whole[t];
-        add_member(graph, t, has_memory, holder_for(survey, t));
+        add_member(survey, t, has_memory, holder_for(survey, t));
     }
     for (size_t i = 0; i < outputs.count; i++)
         if (outputs.at[i] != SNUG_NONE)

@@ -166,13 +166,8 @@ static snug_status judge(const struct search *search)
     uint64_t permanent = 0;
     if (has_fit(search))
         return SNUG_OK;
-    for (size_t h = 0; h < survey->holders.count; h++) {
-        const struct holder *holder = &survey->holders.at[h];
-        uint64_t least = holder->is_permanent ? holder->bytes : 0;
-        for (size_t i = 0; i < holder->layouts.count; i++)
-            least = MIN(least, shard_bytes(&survey->mesh, holder->bytes, holder->layouts.at[i]));
-        permanent = saturating_add(permanent, least);
-    }
+    for (size_t h = 0; h < survey->holders.count; h++)
+        permanent = saturating_add(permanent, survey->holders.at[h].least_bytes);
     bool is_proved = permanent > search->capacity;
     return FAIL(search->err, is_proved ? SNUG_NO_FIT : SNUG_OUT_OF_BUDGET,
                 "no sharding %s in %" PRIu64 " bytes on each device%s; the smallest found needs "

@@ -247,5 +247,8 @@ snug_status snug_plan_reruns(const snug_graph *graph, const struct consumer *con
     refit.best->account.without_reruns = without;
     refit.best->account.interrupted = refit.watch.cancelled;
     snug_plan_seal(refit.best, options, refit.best->info.needed + MIN(scratch, without), 0);
-    return snug_judge_fit(options, refit.best->info.needed, 0, err);
+    status = snug_judge_fit(options, refit.best->info.needed, 0, err);
+    if (status != SNUG_OK && graph->regions.count > 1)
+        snug_error_prefix(err, "with no reruns of or in calls, loops and branches, ");
+    return status;
 }

@@ -41,7 +41,7 @@ static uint64_t need_of(const snug_graph *graph, uint32_t id, snug_share level, 
 {
     const struct op *op = &graph->ops.at[id];
     uint64_t inputs = inputs_of(graph, id, read_by), outputs = sum_of(graph, op->outputs);
-    bool shares = op->control != SNUG_CONTROL_NONE || op->overlaps_freely;
+    bool shares = op->overlaps_freely;
     for (size_t s = 0; s < op->sharing_count; s++)
         shares |= snug_may_share(graph, &op->sharing[s], level);
     if (shares && op->outputs.count > 1) /* They may be views of the same bytes. */
@@ -61,6 +61,9 @@ static snug_status find_floor(struct pool *pool, const snug_graph *graph,
         if (in_arena(graph, t) && !is_value(graph, t))
             lasting = saturating_add(lasting, graph->tensors.at[t].bytes);
     for (size_t i = 0; i < order.count; i++) {
+        /* A call's operands need not all be there at once, were it inlined. */
+        if (graph->ops.at[order.at[i]].control != SNUG_CONTROL_NONE)
+            continue;
         uint64_t need = need_of(graph, order.at[i], options->share, read_by);
         largest = need > most ? order.at[i] : largest;
         most = MAX(most, need);

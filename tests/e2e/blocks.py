@@ -102,6 +102,40 @@ def block_graph(batch, length, width, heads, layers=1):
     return {"format": 1, "tensors": tensors, "ops": ops, "inputs": ["x"], "outputs": [x]}
 
 
+def outlined(graph, first, end, kind="call", binding="copy"):
+    """The graph with those operators in a region. A loop's must turn one tensor into its like."""
+    tensors = {tensor["name"]: tensor for tensor in graph["tensors"]}
+    moved, later = graph["ops"][first:end], graph["ops"][end:]
+    made = [op["outputs"][0] for op in moved]
+    read = dict.fromkeys(name for op in moved for name in op["inputs"])
+    inputs = [name for name in read if name not in made and tensors[name]["kind"] != "constant"]
+    wanted = {name for op in later for name in op["inputs"]} | set(graph["outputs"])
+    outputs = [name for name in made if name in wanted]
+
+    def inner(names):
+        return [name if tensors[name]["kind"] == "constant" else f"{name}.in" for name in names]
+
+    ops = [
+        op
+        | {key: inner(op[key]) for key in ("inputs", "outputs")}
+        | {"inplace": [inner(pair) for pair in op.get("inplace", [])]}
+        for op in moved
+    ]
+    regions = [{"name": "body", "inputs": inner(inputs), "outputs": inner(outputs), "ops": ops}]
+    if kind == "loop":
+        regions.insert(0, {"name": "condition", "inputs": [None], "outputs": [], "ops": []})
+    call = {"kind": kind, "regions": list(range(len(regions))), "binding": binding}
+    caller = {"name": kind, "inputs": inputs, "outputs": outputs, "call": call}
+    return graph | {
+        "tensors": [
+            tensor for name, tensor in tensors.items() if name not in made or name in wanted
+        ]
+        + [tensors[name] | {"name": f"{name}.in", "kind": "value"} for name in inputs + made],
+        "ops": [*graph["ops"][:first], caller, *later],
+        "regions": regions,
+    }
+
+
 def block_model(batch, length, width, heads) -> bytes:
     nodes, constants = [], []
 

@@ -4,6 +4,8 @@ import numpy as np
 
 from blocks import compute
 
+TURNS = 2  # Of every loop.
+
 
 def ways_of(layout):
     """For each mesh axis "B", "P", or the dimension that is split."""
@@ -50,13 +52,14 @@ def run_sharded(sharding, given):
     shapes = {tensor["name"]: tensor["shape"] for tensor in graph["tensors"]}
     buffers = {buffer["name"]: buffer for buffer in plan["buffers"]}
     conversions = {conversion["op"]: conversion for conversion in sharding["conversions"]}
+    ops = graph["ops"] + [op for region in graph.get("regions", []) for op in region["ops"]]
 
     def at(place, name):
         start, size = buffers[name]["offset"], buffers[name]["size"]
         return arenas[place][start : start + size].view(np.float64).reshape(shapes[name])
 
     def result_at(place, number):
-        op = graph["ops"][number]
+        op = ops[number]
         if number in conversions:
             axis = conversions[number]["mesh_axis"]
             peers = [(*place[:axis], i, *place[axis + 1 :]) for i in range(mesh[axis])]
@@ -66,13 +69,33 @@ def run_sharded(sharding, given):
         is_first = not any(index for way, index in zip(ways, place, strict=True) if way == "P")
         return compute(op, [at(place, name) for name in op["inputs"]], adds_bias=is_first)
 
+    def bind(sources, targets):
+        for place in places:
+            for source, target in zip(sources, targets, strict=True):
+                at(place, target)[...] = at(place, source).copy()
+
+    def call(op, steps):
+        region, arguments = graph["regions"][op["call"]["regions"][-1]], op["inputs"]
+        for _ in range(TURNS if op["call"]["kind"] == "loop" else 1):
+            bind(arguments, region["inputs"])
+            run(steps)
+            bind(region["outputs"], op["outputs"])
+            arguments = op["outputs"]
+
+    def run(steps):
+        for step in steps:
+            op = ops[step["op"]]
+            if "call" in op:
+                call(op, step["regions"][-1])
+                continue
+            results = {place: result_at(place, step["op"]) for place in places}
+            for place, result in results.items():
+                output = at(place, op["outputs"][0])
+                assert output.shape == result.shape
+                output[...] = result
+
     for place in places:
         for name, array in given.items():
             at(place, name)[...] = shard_of(array, layouts[name], mesh, place)
-    for step in plan["steps"]:
-        results = {place: result_at(place, step["op"]) for place in places}
-        for place, result in results.items():
-            output = at(place, graph["ops"][step["op"]]["outputs"][0])
-            assert output.shape == result.shape
-            output[...] = result
+    run(plan["steps"])
     return {place: {name: at(place, name) for name in graph["outputs"]} for place in places}

@@ -6,9 +6,10 @@ import re
 from pathlib import Path
 
 import numpy as np
+import onnx.inliner
 import pytest
 
-from blocks import block_graph, block_model
+from blocks import block_graph, block_model, outlined
 from command import (
     DONE,
     EXAMPLE_CSV,
@@ -22,7 +23,9 @@ from command import (
     snugfit,
     write,
 )
-from mesh_run import run_sharded, run_whole, shard_of, ways_of
+from mesh_run import TURNS, run_sharded, run_whole, shard_of, ways_of
+from onnx_networks import Network
+from test_hlo_random import Module
 
 FLOPS, MEMORY_RATE, LINK_RATE, LATENCY = 1e12, 1e12, 1e10, 1e-7
 QUICK = ("--effort", 3, "--threads", 1)
@@ -166,10 +169,23 @@ def test_the_time_and_the_bytes_follow_from_the_device_graph():
     assert sharding["simulated_seconds"] == pytest.approx(seconds)
 
 
+def random_inputs(graph, seed):
+    numbers = np.random.default_rng(seed)
+    given = [tensor for tensor in graph["tensors"] if tensor["kind"] != "value"]
+    return {tensor["name"]: numbers.normal(0, 0.3, tensor["shape"]) for tensor in given}
+
+
+def assert_computes(sharding, given, wanted):
+    for place, outputs in run_sharded(sharding, given).items():
+        for name, got in outputs.items():
+            part = shard_of(wanted[name], sharding["layouts"][name], sharding["mesh"], place)
+            np.testing.assert_allclose(got, part, atol=1e-9, equal_nan=False)
+
+
 def test_devices_compute_the_values_of_the_whole():
     kinds, runs = set(), 0
     for seed in range(16):
-        chance, numbers = random.Random(seed), np.random.default_rng(seed)
+        chance = random.Random(seed)
         graph = block_graph(
             chance.choice([1, 2, 8]), chance.choice([3, 8, 16]), 16, chance.choice([1, 4])
         )
@@ -185,18 +201,8 @@ def test_devices_compute_the_values_of_the_whole():
                 )
                 or sharding
             )
-        given = {
-            t["name"]: numbers.normal(0, 0.3, t["shape"])
-            for t in graph["tensors"]
-            if t["kind"] != "value"
-        }
-        wanted = run_whole(graph, given)
-        for place, outputs in run_sharded(sharding, given).items():
-            for name, got in outputs.items():
-                part = shard_of(wanted[name], sharding["layouts"][name], sharding["mesh"], place)
-                np.testing.assert_allclose(
-                    got, part, atol=1e-9, equal_nan=False, err_msg=f"seed {seed}"
-                )
+        given = random_inputs(graph, seed)
+        assert_computes(sharding, given, run_whole(graph, given))
         kinds |= {each["kind"] for each in sharding["conversions"]}
         runs += bool(sharding["conversions"])
     assert runs > 8
@@ -298,6 +304,91 @@ def assert_calls_keep_layouts(sharding):
 def test_regions_pins_and_state(model):
     sharding = shard(model, "2x2", None)
     assert_calls_keep_layouts(sharding)
+
+
+@pytest.mark.parametrize("binding", ["copy", "alias"])
+@pytest.mark.parametrize("seed", range(12))
+def test_devices_compute_the_values_of_calls_and_loops(seed, binding):
+    chance, is_loop = random.Random(seed), seed % 3 == 0
+    flat = block_graph(chance.choice([1, 8]), chance.choice([3, 8]), 16, 4)
+    count = len(flat["ops"])
+    first, end = (0, count) if is_loop else sorted(chance.sample(range(count + 1), 2))
+    graph = outlined(flat, first, end, "loop" if is_loop else "call", binding)
+    model, devices = write("block.json", graph), chance.choice(["4", "2x2"])
+    options = "--target", target((10 ** chance.uniform(10, 13), 0))
+    sharding = shard(model, devices, shard(model, 1, None)["needed"] // 2, *options)
+    given = random_inputs(flat, seed)
+    wanted = run_whole(flat, given)
+    for _ in range(TURNS - 1 if is_loop else 0):
+        wanted = run_whole(flat, given | {"x": wanted["end0"]})
+    assert_calls_keep_layouts(sharding)
+    assert_computes(sharding, given, wanted)
+
+
+SQUARE = "f32[1024,1024]"
+BODY = f"f {{ p = {SQUARE} parameter(0) r = {SQUARE} tanh(p) }}"
+CALLS = {
+    "call": f"y = {SQUARE} call(x), to_apply=f",
+    "nested": f"y = {SQUARE} call(x), to_apply={{ q = {SQUARE} parameter(0) "
+    f"s = {SQUARE} call(q), to_apply=f }}",
+    "bitcast": f"v = f32[1048576] bitcast(x) y = {SQUARE} call(v), to_apply="
+    f"{{ q = f32[1048576] parameter(0) s = {SQUARE} bitcast(q) t = {SQUARE} tanh(s) }}",
+    "branch": f"c = pred[] parameter(1) y = {SQUARE} conditional(c, x, x), "
+    "true_computation=f, false_computation=f",
+    "loop": f"y = {SQUARE} while(x), body=f, "
+    f"condition={{ q = {SQUARE} parameter(0) go = pred[] constant(true) }}",
+}
+
+
+@pytest.mark.parametrize("call", CALLS)
+def test_a_layout_passes_through_a_call(call):
+    text = f"HloModule m\n{BODY}\nENTRY main {{ x = {SQUARE} parameter(0) {CALLS[call]} }}"
+    sharding = shard(write("m.hlo", text), 8, 2**20 + 256)
+    assert not sharding["conversions"]
+
+
+def test_onnx_functions_shard_as_if_inlined():
+    source = ROOT / "examples" / "attention.onnx"
+    inlined = write(
+        "inlined.onnx", onnx.inliner.inline_local_functions(onnx.load(source)).SerializeToString()
+    )
+    options = "--dim=batch=64", "--target", target()
+    flat, called = (shard(model, 8, None, *options) for model in (inlined, source))
+    assert called["graph"]["regions"]
+    assert called["needed"] <= flat["needed"]
+    assert called["simulated_seconds"] <= flat["simulated_seconds"] * (1 + 1e-9)
+
+
+@pytest.mark.parametrize("kind", ["hlo", "onnx"])
+def test_random_calls_loops_and_branches_shard(kind):
+    split = 0
+    for seed in range(int(os.environ.get("SNUGFIT_MODULES", "25"))):
+        if kind == "hlo":
+            model = write("m.hlo", Module(random.Random(seed)).text)
+        else:
+            model = write("m.onnx", Network(seed, 6, depth=2).model.SerializeToString())
+        whole = shard(model, 1, None)["needed"]
+        sharding = try_shard(model, "2x2", whole * 3 // 4) or shard(model, "2x2", None)
+        assert_calls_keep_layouts(sharding)
+        ends = [n for r in sharding["graph"].get("regions", []) for n in r["inputs"] if n]
+        split += any("S" in sharding["layouts"][name] for name in ends)
+    assert split > 5
+
+
+def test_a_weight_that_a_call_keeps_whole_proves_nothing():
+    """The region sees it in another shape."""
+    graph = {
+        "format": 1,
+        "tensors": [
+            {"name": "w", "bytes": 4096, "shape": [64, 64], "kind": "weight"},
+            {"name": "flat", "bytes": 4096, "shape": [4096]},
+        ],
+        "ops": [{"inputs": ["w"], "outputs": [], "call": {"kind": "call", "regions": [0]}}],
+        "regions": [{"name": "f", "inputs": ["flat"], "outputs": [], "ops": []}],
+    }
+    for capacity, words in ((511, "proved"), (4000, "may exist")):
+        options = "--devices", 8, "--capacity", capacity
+        assert words in snugfit("shard", write("g.json", graph), *options, expect=NO).stderr
 
 
 def test_a_parameter_that_a_loop_reads_counts_once():

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from blocks import outlined
 from command import (
     DONE,
     EXAMPLE_CSV,
@@ -193,6 +194,29 @@ def test_a_capacity_below_one_operator_is_refused_at_once():
     options = ["--recompute", "--capacity", 2047, "--time", 1000]
     complaint = snugfit("plan", SKIP, *options, expect=NO).stderr
     assert "(proved): operator 'widen' alone needs 2048" in complaint
+
+
+def test_a_call_proves_nothing():
+    """Inlined, it fits: each of the call's operands can be made just before it is read."""
+    sizes = {"x": 16, "a": 1024, "b": 1024, "c": 16, "d": 16}
+    tensors = [{"name": name, "bytes": size} for name, size in sizes.items()]
+    before = [{"inputs": ["x"], "outputs": [name]} for name in "ab"]
+    body = [{"inputs": ["a"], "outputs": ["c"]}, {"inputs": ["b", "c"], "outputs": ["d"]}]
+    flat = {
+        "format": 1,
+        "tensors": tensors,
+        "inputs": ["x"],
+        "outputs": ["d"],
+        "ops": before + body,
+    }
+    options = "--recompute", "--capacity", 1500
+    snugfit("plan", write("flat.json", flat), *options)
+    for tensor in tensors:
+        tensor["kind"] = "value"
+    called = write("called.json", outlined(flat, 2, 4, binding="alias"))
+    complaint = snugfit("plan", called, *options, expect=NO).stderr
+    assert "proved" not in complaint
+    assert "no reruns of or in calls" in complaint
 
 
 @pytest.mark.parametrize(
