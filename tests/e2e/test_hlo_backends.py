@@ -3,7 +3,7 @@
 import pytest
 
 from command import fault, snugfit, write
-from test_hlo import ARRAY, PAIR, SUM, Planned, module
+from test_hlo import ARRAY, DONATED, PAIR, SUM, Planned, module
 
 FOR_GPU = ', frontend_attributes={fingerprint_before_lhs="0"}'
 LOOP = """body {
@@ -87,3 +87,44 @@ def test_the_result_of_an_asynchronous_start_has_the_name_of_what_it_wraps():
     tables = [("s{}", 16)], [("s{0}", 8)]
     snugfit("check", source, assignment([("a", ARRAY)], [("wrapped", ARRAY)], *tables))
     assert "'a'" in fault(source, assignment([("a", ARRAY), ("wrapped", ARRAY)], *tables))
+
+
+def test_a_fusion_with_one_output_is_in_place_through_other_layouts():
+    body = "x = M{0,1} parameter(0) c = M{1,0} copy(x) y = M{1,0} tanh(c) z = M{0,1} copy(y)"
+    entry = "p = M parameter(0) a = M{0,1} copy(p) "
+    entry += f"r = M{{0,1}} fusion(a), kind=kLoop, calls={{ {body} }}"
+    source = module(entry.replace("M", "f32[16,16]"))
+    snugfit("check", source, assignment([("a", ARRAY), ("r", ARRAY)]))
+
+
+def test_branches_write_on_a_donated_parameter_that_they_have_read():
+    branch = "{ x = V parameter(0) y = V reverse(x) z = V reverse(y) }"
+    entry = "p = V parameter(0) i = s32[] parameter(1) r = V conditional(i, p, p), "
+    entry += f"branch_computations={{{branch}, {branch}}}"
+    planned = Planned(module(entry, header=DONATED))
+    assert planned.place("r") == planned.place("p")
+    assert (planned.size, planned.copies) == (ARRAY, 0)
+
+
+SWAP = """body { s = (V, V, V) parameter(0) t = tuple(%s#1, %s#0, %s#0) }
+condition { s = (V, V, V) parameter(0) go = pred[] custom-call(%s#2) }
+loop { s = (V, V, V) parameter(0) w = (V, V, V) while(s), condition=condition, body=body }
+"""
+
+
+@pytest.mark.parametrize(("state", "copies"), [("a, a, a", False), ("a, b, a", True)])
+def test_a_loop_that_swaps_equal_values_needs_no_copy(state, copies):
+    entry = "p = V parameter(0) a = V negate(p) b = V abs(p) "
+    entry += f"c = (V, V, V) call(tuple({state})), to_apply=loop r = V add(%c#1, %c#2)"
+    assert bool(Planned(module(entry, SWAP)).copies) == copies
+
+
+def test_a_callee_may_update_a_value_that_it_gets_twice():
+    callee = """f { x = V parameter(0) y = V parameter(1) i = s32[] parameter(2)
+        u = f32[4] slice(y), slice={[0:4]} z = V dynamic-update-slice(x, u, i) }"""
+    entry = (
+        "p = V parameter(0) i = s32[] parameter(1) a = V negate(p) r = V call(a, a, i), to_apply=f"
+    )
+    planned = Planned(module(entry, callee))
+    assert planned.copies == 0
+    assert planned.birth("u") < planned.birth("z")

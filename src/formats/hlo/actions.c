@@ -12,6 +12,8 @@ struct maker {
     uint32_t
         *copy_of; /* Likewise: one more than a copy that a branch of this instruction uses up. */
     uint32_t first_copy; /* The values from this one on were made for the present callee. */
+    uint32_t *home_of;   /* For each value that the text has: one more than the parameter node whose
+                            place it must take. */
     id_vec given;        /* The reads before any copies. */
 };
 
@@ -211,7 +213,34 @@ static snug_status fill_plain(struct maker *maker)
     return SNUG_OK;
 }
 
-/* The operand value whose place each node of the result takes, if some callee wants that. */
+static void count_arguments(struct maker *maker, const struct synopsis *synopsis,
+                            struct arguments range)
+{
+    for (uint32_t i = 0; i < range.count; i++)
+        maker->count[maker->given.at[range.first + i]] += !is_twin(synopsis, i);
+}
+
+/* Whether the value dies here, and no callee gets it as two parameters. */
+static bool may_host(const struct maker *maker, uint32_t id)
+{
+    const struct instruction *call = maker->action.instruction;
+    const struct value *value = &maker->flow->values.at[id];
+    if (value->last_use != call->position || value->is_read_only)
+        return false;
+    for (size_t i = 0; i < call->callees.count; i++) {
+        const struct synopsis *synopsis = &maker->analysis->synopses[call->callees.at[i]];
+        struct arguments range = snug_hlo_arguments(maker->analysis->module, call, i);
+        uint32_t times = 0;
+        for (uint32_t k = 0; k < range.count; k++)
+            times += maker->given.at[range.first + k] == id && !is_twin(synopsis, k);
+        if (times > 1)
+            return false;
+    }
+    return true;
+}
+
+/* The operand value whose place each node of the result takes, if some callee wants that, or the
+ * node must end up there. */
 static snug_status choose_hosts(struct maker *maker, uint32_t **hosts)
 {
     const struct instruction *call = maker->action.instruction;
@@ -225,6 +254,14 @@ static snug_status choose_hosts(struct maker *maker, uint32_t **hosts)
             if ((*hosts)[node] == SNUG_NONE && base[node] != SNUG_NONE &&
                 !maker->count[arguments[base[node]]]++)
                 (*hosts)[node] = arguments[base[node]];
+    }
+    for (uint32_t node = 0; !is_op(call, "while") && node < call->shape->nodes; node++) {
+        uint32_t output = maker->action.writes.at[node];
+        if ((*hosts)[node] != SNUG_NONE || output == SNUG_NONE || !maker->home_of[output])
+            continue;
+        uint32_t tenant = last_of_line(maker->flow, maker->home_of[output] - 1);
+        if (may_host(maker, tenant) && !maker->count[tenant]++)
+            (*hosts)[node] = tenant;
     }
     count_reads(maker, (struct arguments){0, (uint32_t)maker->given.count}, true);
     return SNUG_OK;
@@ -244,15 +281,15 @@ static uint32_t home_in(const struct maker *maker, struct arguments range, uint3
 }
 
 /* All branches leave a node of the result in one place, so a later one must find its host there. */
-static snug_status follow_earlier_branch(struct maker *maker, struct arguments range, uint32_t slot,
-                                         uint32_t place)
+static snug_status follow_earlier_branch(struct maker *maker, const struct synopsis *synopsis,
+                                         struct arguments range, uint32_t slot, uint32_t place)
 {
     uint32_t host = maker->given.at[slot];
     maker->action.reads.at[slot] = place;
     maker->count[host] -= place != host;
     for (uint32_t i = range.first;
          place == host && maker->count[host] > 1 && i < range.first + range.count; i++)
-        if (i != slot && maker->action.reads.at[i] == host)
+        if (i != slot && maker->action.reads.at[i] == host && !is_twin(synopsis, i - range.first))
             TRY(read_a_copy(maker, i));
     return SNUG_OK;
 }
@@ -267,7 +304,7 @@ static snug_status prepare_callee(struct maker *maker, size_t callee, const uint
     struct arguments range = snug_hlo_arguments(maker->analysis->module, call, callee);
     uint32_t *homes = action->homes + callee * call->shape->nodes;
     maker->first_copy = (uint32_t)maker->flow->values.count;
-    count_reads(maker, range, false);
+    count_arguments(maker, synopsis, range);
     for (uint32_t node = 0; node < call->shape->nodes; node++)
         homes[node] = is_op(call, "while") ? node
                       : action->writes.at[node] == SNUG_NONE
@@ -277,7 +314,7 @@ static snug_status prepare_callee(struct maker *maker, size_t callee, const uint
         if (homes[node] == SNUG_NONE || action->writes.at[node] == SNUG_NONE)
             continue;
         uint32_t slot = range.first + homes[node];
-        TRY(places[node] ? follow_earlier_branch(maker, range, slot, places[node] - 1)
+        TRY(places[node] ? follow_earlier_branch(maker, synopsis, range, slot, places[node] - 1)
                          : secure(maker, slot));
         places[node] = action->reads.at[slot] + 1;
         update_in_place(maker->flow, action->writes.at[node], action->reads.at[slot]);
@@ -336,7 +373,7 @@ static snug_status add_instruction(struct maker *maker, const struct instruction
 }
 
 snug_status snug_hlo_list_actions(struct analysis *analysis, struct flow *flow,
-                                  const bool *is_read_only)
+                                  struct demands demands)
 {
     struct ids instructions = flow->computation->instructions;
     struct maker maker = {.analysis = analysis, .flow = flow};
@@ -344,8 +381,12 @@ snug_status snug_hlo_list_actions(struct analysis *analysis, struct flow *flow,
     NEW(flow->pool, maker.count, flow->values.count);
     NEW(flow->pool, maker.copy_of, flow->values.count);
     RESERVE(flow->pool, flow->actions, instructions.count);
-    for (uint32_t i = 0; is_read_only && i < flow->parameter_nodes; i++)
-        flow->values.at[i].is_read_only = is_read_only[i];
+    NEW(flow->pool, maker.home_of, flow->values.count);
+    for (uint32_t i = 0; demands.is_read_only && i < flow->parameter_nodes; i++)
+        flow->values.at[i].is_read_only = demands.is_read_only[i];
+    for (size_t node = flow->results.count; demands.homes && node-- > 0;)
+        if (demands.homes[node] != SNUG_NONE)
+            maker.home_of[flow->results.at[node]] = demands.homes[node] + 1;
     for (size_t i = 0; i < instructions.count; i++)
         TRY(add_instruction(&maker, instruction_at(analysis->module, instructions.at[i])));
     return SNUG_OK;

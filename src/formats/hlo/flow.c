@@ -7,7 +7,7 @@ snug_status snug_hlo_flow(struct analysis *analysis, struct pool *pool, uint32_t
     *flow =
         (struct flow){.pool = pool, .computation = &analysis->module->computations.at[computation]};
     TRY(snug_hlo_trace_values(analysis, flow));
-    TRY(snug_hlo_list_actions(analysis, flow, demands.is_read_only));
+    TRY(snug_hlo_list_actions(analysis, flow, demands));
     return demands.homes
                ? snug_hlo_place_results(
                      flow, instruction_at(analysis->module, flow->computation->root), demands)
@@ -65,6 +65,8 @@ snug_status snug_hlo_analyse(struct analysis *analysis, uint32_t entry)
 {
     const struct module *module = analysis->module;
     uint32_t *depth; /* For each computation: 0 if it is never run. */
+    uint32_t *call_counts;
+    NEW(analysis->pool, call_counts, module->computations.count);
     NEW(analysis->pool, depth, module->computations.count);
     NEW(analysis->pool, analysis->synopses, module->computations.count);
     TRY(snug_hlo_list_uses(analysis->pool, module, &analysis->uses));
@@ -78,10 +80,18 @@ snug_status snug_hlo_analyse(struct analysis *analysis, uint32_t entry)
                     return BAD_TEXT(&module->text, call->place, analysis->err,
                                     "calls nest more than %d deep", MAX_REGION_DEPTH);
                 depth[call->callees.at[c]] = MAX(depth[call->callees.at[c]], depth[id] + 1);
+                call_counts[call->callees.at[c]]++;
             }
         }
     }
     TRY(bound_expansion(analysis, entry));
+    for (uint32_t id = entry + 1; id-- > 0;) {
+        struct pool scratch = snug_pool(&analysis->pool->allocator);
+        snug_status status =
+            depth[id] ? snug_hlo_find_twins(analysis, &scratch, id, call_counts) : SNUG_OK;
+        snug_pool_free(&scratch);
+        TRY(status);
+    }
     for (uint32_t id = 0; id < entry; id++) {
         struct pool scratch = snug_pool(&analysis->pool->allocator);
         snug_status status = depth[id] ? sum_up(analysis, &scratch, id) : SNUG_OK;

@@ -53,9 +53,16 @@ struct flow {
 struct synopsis {
     uint32_t *base; /* For each node of the result: the parameter node in whose place it lies, or
                        SNUG_NONE. */
-    bool *is_unchanged; /* Likewise: whether it is that very value. */
-    bool *destroys;     /* For each parameter node. */
+    bool *is_unchanged;    /* Likewise: whether it is that very value. */
+    bool *destroys;        /* For each parameter node. */
+    const uint32_t *twins; /* Likewise: the first that is given the same value. May be NULL. */
 };
+
+/* Whether an earlier parameter node stands for this one. */
+static inline bool is_twin(const struct synopsis *synopsis, uint32_t node)
+{
+    return synopsis->twins && synopsis->twins[node] != node;
+}
 
 struct analysis {
     struct pool *pool;
@@ -80,13 +87,18 @@ bool snug_hlo_same_buffers(const struct shape *a, const struct shape *b);
 /* Fills in the synopses of all that `entry` runs. */
 snug_status snug_hlo_analyse(struct analysis *analysis, uint32_t entry);
 
+/* Fills in the twins of the computation's callees, once its own are known. `call_counts` tells how
+ * many instructions run each computation. */
+snug_status snug_hlo_find_twins(struct analysis *analysis, struct pool *scratch,
+                                uint32_t computation, const uint32_t *call_counts);
+
 snug_status snug_hlo_check_expansion(const struct analysis *analysis,
                                      const struct computation *computation, uint64_t size);
 
 /* The stages of making a flow, in order. The second and third add the copies that are needed. */
 snug_status snug_hlo_trace_values(struct analysis *analysis, struct flow *flow);
 snug_status snug_hlo_list_actions(struct analysis *analysis, struct flow *flow,
-                                  const bool *is_read_only);
+                                  struct demands demands);
 snug_status snug_hlo_place_results(struct flow *flow, const struct instruction *root,
                                    struct demands demands);
 
@@ -128,6 +140,14 @@ static inline bool runs_computations(const struct instruction *instruction)
 static inline size_t first_giver(const struct instruction *call)
 {
     return is_op(call, "while");
+}
+
+/* The value that now lies in this one's place, after all updates. */
+static inline uint32_t last_of_line(const struct flow *flow, uint32_t value)
+{
+    while (flow->values.at[value].heir != SNUG_NONE)
+        value = flow->values.at[value].heir;
+    return value;
 }
 
 static inline const struct shape *shape_of(const struct value *value)

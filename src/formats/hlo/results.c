@@ -2,13 +2,6 @@
  * loop's state, a donated input. Where the value cannot be born there, it is copied at the end. */
 #include "formats/hlo/flow.h"
 
-static uint32_t last_of_line(const struct flow *flow, uint32_t value)
-{
-    while (flow->values.at[value].heir != SNUG_NONE)
-        value = flow->values.at[value].heir;
-    return value;
-}
-
 static snug_sharing *reuse_of(const struct action *action, uint32_t output, uint32_t input)
 {
     for (size_t i = 0; i < action->sharing.count; i++)
@@ -58,8 +51,11 @@ snug_status snug_hlo_place_results(struct flow *flow, const struct instruction *
     id_vec moved = {0};
     for (uint32_t node = 0; node < flow->results.count; node++) {
         uint32_t base = flow->values.at[results[node]].base;
-        if (demands.is_forwarded && demands.is_forwarded[node])
+        if (demands.is_forwarded && demands.is_forwarded[node]) {
+            /* In a loop, the value that is already in its place is the same. */
+            results[node] = demands.homes[node] != SNUG_NONE ? demands.homes[node] : results[node];
             continue;
+        }
         if (!can_stay(flow, results[node], demands.homes[node])) {
             PUSH(flow->pool, moved, node);
             continue;

@@ -22,11 +22,19 @@ snug_status snug_hlo_list_uses(struct pool *pool, const struct module *module, s
     NEW(pool, uses->is_reached, count);
     NEW(pool, uses->is_used_elementwise, count);
     memset(uses->is_used_elementwise, true, count);
+    /* A single output is written an element at a time, whatever the layouts on the way. */
+    bool *has_one_output; /* For each instruction, of its computation. */
+    NEW(pool, has_one_output, count);
+    FOR_EACH (const struct computation, computation, module->computations)
+        for (size_t i = 0; i < computation->instructions.count; i++)
+            has_one_output[computation->instructions.at[i]] =
+                instruction_at(module, computation->root)->shape->type;
     for (uint32_t id = (uint32_t)count; id-- > 0;) {
         const struct instruction *user = instruction_at(module, id);
         bool is_plain_copy =
             is_op(user, "copy") && user->shape->type &&
-            user->shape->signature == operand_of(module, user, 0)->shape->signature;
+            (has_one_output[id] ||
+             user->shape->signature == operand_of(module, user, 0)->shape->signature);
         bool passes = uses->is_used_elementwise[id] &&
                       (is_op(user, "tuple") || is_plain_copy || is_elementwise(module, user));
         for (size_t i = 0; i < user->operands.count; i++) {

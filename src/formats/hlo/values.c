@@ -50,21 +50,46 @@ snug_status snug_hlo_operand_values(const struct module *module, const struct fl
     return SNUG_OK;
 }
 
-/* A node is forwarded if every callee returns the same operand untouched; a loop, in the same
- * place. */
+/* A node is forwarded if every callee returns the same operand untouched. */
 static void forward_through_call(const struct analysis *analysis, const struct instruction *call,
                                  const uint32_t *operands, uint32_t *sources)
 {
-    for (size_t i = first_giver(call); i < call->callees.count; i++) {
+    for (size_t i = 0; i < call->callees.count; i++) {
         const struct synopsis *synopsis = &analysis->synopses[call->callees.at[i]];
         const uint32_t *arguments = operands + snug_hlo_arguments(analysis->module, call, i).first;
         for (uint32_t node = 0; node < call->shape->nodes; node++) {
-            bool passes = synopsis->is_unchanged[node] &&
-                          (!is_op(call, "while") || synopsis->base[node] == node);
-            uint32_t value = passes ? arguments[synopsis->base[node]] : SNUG_NONE;
-            sources[node] = i == first_giver(call) || sources[node] == value ? value : SNUG_NONE;
+            uint32_t value =
+                synopsis->is_unchanged[node] ? arguments[synopsis->base[node]] : SNUG_NONE;
+            sources[node] = i == 0 || sources[node] == value ? value : SNUG_NONE;
         }
     }
+}
+
+/* Whether the node holds its first value in every turn: it comes back untouched, or only changes
+ * places with equal values. The trail of places is followed until it runs in a circle. */
+static bool is_invariant(const struct synopsis *body, const uint32_t *operands, uint32_t node)
+{
+    enum {
+        LONGEST_CIRCLE = 8
+    };
+    uint32_t at = node, mark = SNUG_NONE;
+    for (int hop = 0; hop < 2 * LONGEST_CIRCLE; hop++) {
+        if (!body->is_unchanged[at] || body->destroys[at] || operands[at] != operands[node])
+            return false;
+        mark = hop == LONGEST_CIRCLE ? at : mark;
+        at = body->base[at];
+        if (at == mark)
+            return true;
+    }
+    return false;
+}
+
+static void forward_through_loop(const struct analysis *analysis, const struct instruction *loop,
+                                 const uint32_t *operands, uint32_t *sources)
+{
+    for (uint32_t node = 0; node < loop->shape->nodes; node++)
+        if (is_invariant(&analysis->synopses[loop->callees.at[1]], operands, node))
+            sources[node] = operands[node];
 }
 
 /* Copies the sources of a subtree, if it is there and alike. */
@@ -109,7 +134,9 @@ static void forward_nodes(const struct analysis *analysis, const struct flow *fl
     const struct module *module = analysis->module;
     const struct shape *shape = instruction->shape;
     unsigned traits = snug_hlo_traits(instruction->opcode);
-    if (runs_computations(instruction))
+    if (is_op(instruction, "while"))
+        forward_through_loop(analysis, instruction, operands->at, sources);
+    else if (runs_computations(instruction))
         forward_through_call(analysis, instruction, operands->at, sources);
     else if (is_op(instruction, "tuple"))
         memcpy(sources + 1, operands->at, operands->count * sizeof *sources);
@@ -186,6 +213,15 @@ static snug_status trace_instruction(struct analysis *analysis, struct flow *flo
                : SNUG_OK;
 }
 
+static void merge_twins(const struct analysis *analysis, struct flow *flow)
+{
+    const uint32_t *twins =
+        analysis->synopses[flow->computation - analysis->module->computations.at].twins;
+    for (uint32_t id = 0; twins && id < flow->parameter_nodes; id++)
+        flow->sources[flow->values.at[id].instruction->position][flow->values.at[id].node] =
+            twins[id];
+}
+
 snug_status snug_hlo_trace_values(struct analysis *analysis, struct flow *flow)
 {
     const struct computation *computation = flow->computation;
@@ -198,6 +234,7 @@ snug_status snug_hlo_trace_values(struct analysis *analysis, struct flow *flow)
                               instruction_at(analysis->module, computation->parameters.at[i]),
                               &operands));
     flow->parameter_nodes = (uint32_t)flow->values.count;
+    merge_twins(analysis, flow);
     for (size_t i = 0; i < computation->instructions.count; i++)
         if (!flow->sources[i])
             TRY(trace_instruction(analysis, flow,

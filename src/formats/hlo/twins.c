@@ -1,0 +1,74 @@
+/* Finds the parameters that are given one and the same value. XLA knows of that, and leaves out the
+ * copies that two different values would need. */
+#include "formats/hlo/flow.h"
+
+/* The place of a parameter's first node among those of all. */
+static snug_status count_nodes(struct pool *pool, const struct module *module,
+                               const struct computation *computation, uint32_t **first_node)
+{
+    NEW(pool, *first_node, computation->parameters.count + 1);
+    for (size_t i = 0; i < computation->parameters.count; i++)
+        (*first_node)[i + 1] =
+            (*first_node)[i] + instruction_at(module, computation->parameters.at[i])->shape->nodes;
+    return SNUG_OK;
+}
+
+struct caller {
+    const uint32_t *first_node, *twins;
+};
+
+/* Two arguments are one value if their keys are equal. */
+static snug_status key_of(struct pool *pool, const struct module *module, struct caller caller,
+                          struct position argument, const char **key)
+{
+    uint64_t bytes = instruction_at(module, argument.instruction)->shape[argument.node].bytes;
+    struct position source = snug_hlo_trace_back(module, argument);
+    const struct instruction *definer = instruction_at(module, source.instruction);
+    if (is_op(definer, "parameter") && caller.twins)
+        source = (struct position){SNUG_NONE,
+                                   caller.twins[caller.first_node[definer->number] + source.node]};
+    NEED(*key = snug_format(pool, "%" PRIu32 " %" PRIu32 " %" PRIu64, source.instruction,
+                            source.node, bytes));
+    return SNUG_OK;
+}
+
+static snug_status match_arguments(struct analysis *analysis, struct pool *scratch,
+                                   struct caller caller, const struct instruction *call,
+                                   size_t callee)
+{
+    const struct module *module = analysis->module;
+    struct ids operands =
+        is_op(call, "call") ? call->operands : (struct ids){call->operands.at + callee + 1, 1};
+    struct names seen = {0};
+    uint32_t *twins, slot = 0, earlier;
+    NEW(analysis->pool, twins, snug_hlo_arguments(module, call, callee).count);
+    for (size_t i = 0; i < operands.count; i++) {
+        const struct shape *shape = instruction_at(module, operands.at[i])->shape;
+        for (uint32_t node = 0; node < shape->nodes; node++, slot++) {
+            const char *key;
+            TRY(key_of(scratch, module, caller, (struct position){operands.at[i], node}, &key));
+            TRY(snug_names_add(scratch, &seen, key, slot, &earlier));
+            twins[slot] = earlier != SNUG_NONE && shape[node].type ? earlier : slot;
+        }
+    }
+    analysis->synopses[call->callees.at[callee]].twins = twins;
+    return SNUG_OK;
+}
+
+snug_status snug_hlo_find_twins(struct analysis *analysis, struct pool *scratch,
+                                uint32_t computation, const uint32_t *call_counts)
+{
+    const struct module *module = analysis->module;
+    struct ids instructions = module->computations.at[computation].instructions;
+    uint32_t *first_node;
+    TRY(count_nodes(scratch, module, &module->computations.at[computation], &first_node));
+    struct caller caller = {first_node, analysis->synopses[computation].twins};
+    for (size_t i = 0; i < instructions.count; i++) {
+        const struct instruction *call = instruction_at(module, instructions.at[i]);
+        bool binds_once = runs_computations(call) && !is_op(call, "while");
+        for (size_t c = 0; binds_once && c < call->callees.count; c++)
+            if (call_counts[call->callees.at[c]] == 1)
+                TRY(match_arguments(analysis, scratch, caller, call, c));
+    }
+    return SNUG_OK;
+}
