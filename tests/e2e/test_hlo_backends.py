@@ -2,7 +2,7 @@
 
 import pytest
 
-from command import fault, snugfit, write
+from command import fault, refusal, snugfit, write
 from test_hlo import ARRAY, DONATED, PAIR, SUM, Planned, module
 
 FOR_GPU = ', frontend_attributes={fingerprint_before_lhs="0"}'
@@ -35,6 +35,13 @@ def test_an_element_may_be_written_as_an_operand():
     assert short.place("a") == short.place("w{0,0}")
     assert short.place("c") not in (short.place("a"), short.place("b"))
     assert Planned("out.hlo", "--keep-order").size == short.size
+
+
+def test_a_control_edge_may_name_an_element_that_is_not_printed():
+    entry = f"p = {PAIR} parameter(0) a = V iota(), control-predecessors={{%gone, p}} "
+    snugfit("plan", module(entry + "b = V add(a, %p#0)"))
+    for rest in ("b = V negate(a)", "gone = V add(a, %p#0)"):
+        assert "'gone' is undefined" in refusal("plan", module(entry + rest))
 
 
 def test_a_tuple_s_table_may_be_padded_as_on_a_tpu():
@@ -97,10 +104,13 @@ def test_a_fusion_with_one_output_is_in_place_through_other_layouts():
     snugfit("check", source, assignment([("a", ARRAY), ("r", ARRAY)]))
 
 
-def test_branches_write_on_a_donated_parameter_that_they_have_read():
+@pytest.mark.parametrize(
+    "then", ["", "u = f32[4] parameter(2) s = V dynamic-update-slice(r, u, i)"]
+)
+def test_branches_write_on_a_donated_parameter_that_they_have_read(then):
     branch = "{ x = V parameter(0) y = V reverse(x) z = V reverse(y) }"
     entry = "p = V parameter(0) i = s32[] parameter(1) r = V conditional(i, p, p), "
-    entry += f"branch_computations={{{branch}, {branch}}}"
+    entry += f"branch_computations={{{branch}, {branch}}} {then}"
     planned = Planned(module(entry, header=DONATED))
     assert planned.place("r") == planned.place("p")
     assert (planned.size, planned.copies) == (ARRAY, 0)

@@ -112,21 +112,6 @@ static void update_in_place(struct flow *flow, uint32_t output, uint32_t input)
     flow->values.at[output].base = flow->values.at[input].base;
 }
 
-static uint32_t slot_of(const struct module *module, const struct instruction *instruction,
-                        size_t operand)
-{
-    uint32_t slot = 0;
-    for (size_t i = 0; i < operand; i++)
-        slot += operand_of(module, instruction, i)->shape->nodes;
-    return slot;
-}
-
-static bool defines(const struct flow *flow, const struct instruction *instruction, uint32_t node)
-{
-    const struct value *value = &flow->values.at[flow->sources[instruction->position][node]];
-    return value->instruction == instruction && value->node == node;
-}
-
 static snug_status add_in_place_pairs(struct maker *maker)
 {
     struct analysis *analysis = maker->analysis;
@@ -220,11 +205,12 @@ static void count_arguments(struct maker *maker, const struct synopsis *synopsis
         maker->count[maker->given.at[range.first + i]] += !is_twin(synopsis, i);
 }
 
-/* Whether the value dies here, and no callee gets it as two parameters. */
+/* Whether the value is an argument that dies here, and no callee gets it as two parameters. */
 static bool may_host(const struct maker *maker, uint32_t id)
 {
     const struct instruction *call = maker->action.instruction;
     const struct value *value = &maker->flow->values.at[id];
+    uint32_t most = 0;
     if (value->last_use != call->position || value->is_read_only)
         return false;
     for (size_t i = 0; i < call->callees.count; i++) {
@@ -233,10 +219,9 @@ static bool may_host(const struct maker *maker, uint32_t id)
         uint32_t times = 0;
         for (uint32_t k = 0; k < range.count; k++)
             times += maker->given.at[range.first + k] == id && !is_twin(synopsis, k);
-        if (times > 1)
-            return false;
+        most = MAX(most, times);
     }
-    return true;
+    return most == 1;
 }
 
 /* The operand value whose place each node of the result takes, if some callee wants that, or the
@@ -260,7 +245,8 @@ static snug_status choose_hosts(struct maker *maker, uint32_t **hosts)
         if ((*hosts)[node] != SNUG_NONE || output == SNUG_NONE || !maker->home_of[output])
             continue;
         uint32_t tenant = last_of_line(maker->flow, maker->home_of[output] - 1);
-        if (may_host(maker, tenant) && !maker->count[tenant]++)
+        if (shape_of(&maker->flow->values.at[tenant])->bytes == call->shape[node].bytes &&
+            may_host(maker, tenant) && !maker->count[tenant]++)
             (*hosts)[node] = tenant;
     }
     count_reads(maker, (struct arguments){0, (uint32_t)maker->given.count}, true);
@@ -384,9 +370,8 @@ snug_status snug_hlo_list_actions(struct analysis *analysis, struct flow *flow,
     NEW(flow->pool, maker.home_of, flow->values.count);
     for (uint32_t i = 0; demands.is_read_only && i < flow->parameter_nodes; i++)
         flow->values.at[i].is_read_only = demands.is_read_only[i];
-    for (size_t node = flow->results.count; demands.homes && node-- > 0;)
-        if (demands.homes[node] != SNUG_NONE)
-            maker.home_of[flow->results.at[node]] = demands.homes[node] + 1;
+    if (demands.homes)
+        TRY(snug_hlo_find_homes(analysis, flow, demands.homes, maker.home_of));
     for (size_t i = 0; i < instructions.count; i++)
         TRY(add_instruction(&maker, instruction_at(analysis->module, instructions.at[i])));
     return SNUG_OK;

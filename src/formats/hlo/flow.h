@@ -102,6 +102,11 @@ snug_status snug_hlo_list_actions(struct analysis *analysis, struct flow *flow,
 snug_status snug_hlo_place_results(struct flow *flow, const struct instruction *root,
                                    struct demands demands);
 
+/* Gives each result, and each value that will be updated in place to make it, one more than its
+ * home. */
+snug_status snug_hlo_find_homes(struct analysis *analysis, const struct flow *flow,
+                                const uint32_t *homes, uint32_t *home_of);
+
 snug_status snug_hlo_flow(struct analysis *analysis, struct pool *pool, uint32_t computation,
                           struct demands demands, struct flow *flow);
 
@@ -140,6 +145,23 @@ static inline bool runs_computations(const struct instruction *instruction)
 static inline size_t first_giver(const struct instruction *call)
 {
     return is_op(call, "while");
+}
+
+/* Where the operand's nodes start among those of all. */
+static inline uint32_t slot_of(const struct module *module, const struct instruction *instruction,
+                               size_t operand)
+{
+    uint32_t slot = 0;
+    for (size_t i = 0; i < operand; i++)
+        slot += operand_of(module, instruction, i)->shape->nodes;
+    return slot;
+}
+
+static inline bool defines(const struct flow *flow, const struct instruction *instruction,
+                           uint32_t node)
+{
+    const struct value *value = &flow->values.at[flow->sources[instruction->position][node]];
+    return value->instruction == instruction && value->node == node;
 }
 
 /* The value that now lies in this one's place, after all updates. */

@@ -18,6 +18,8 @@ struct scope {
     struct pool pool;
     struct names names;
     id_vec instructions;
+    VEC(struct slice) unseen; /* Control predecessors that were not defined where they are named. */
+    bool has_shorthand;
 };
 
 static snug_status read_body(struct parser *parser, const char *name, bool is_inline);
@@ -43,26 +45,40 @@ static snug_status keep_name(struct parser *parser, const char *what, const char
     return SNUG_OK;
 }
 
+/* Leaves the name in `word`. */
+static snug_status look_up(struct parser *parser, const struct names *names, struct slice name,
+                           uint32_t *id)
+{
+    size_t length = (size_t)(name.end - name.begin);
+    RESERVE(parser->scratch, parser->word, length + 1);
+    memcpy(parser->word.at, name.begin, length);
+    parser->word.at[length] = '\0';
+    *id = snug_names_find(names, parser->word.at);
+    return SNUG_OK;
+}
+
+static snug_status undefined(struct parser *parser, const char *place, const char *what)
+{
+    return BAD_HLO(&parser->scanner, place,
+                   "%s '%.200s' is undefined here: it must come before its use", what,
+                   parser->word.at);
+}
+
 /* Reads a name, and adds what it stands for to the stack. */
 static snug_status push_named(struct parser *parser, const struct names *names, const char *what)
 {
     const char *place = parser->scanner.at;
     struct slice name;
     TRY(snug_hlo_name(&parser->scanner, "a name", &name));
-    size_t length = (size_t)(name.end - name.begin);
-    RESERVE(parser->scratch, parser->word, length + 1);
-    memcpy(parser->word.at, name.begin, length);
-    parser->word.at[length] = '\0';
-    uint32_t id = snug_names_find(names, parser->word.at);
+    uint32_t id;
+    TRY(look_up(parser, names, name, &id));
     if (id == SNUG_NONE && names == &parser->computations &&
         strcmp(parser->word.at, parser->outermost) == 0)
         return BAD_HLO(&parser->scanner, place,
                        "computation '%.200s' calls itself: recursion cannot be planned",
                        parser->word.at);
     if (id == SNUG_NONE)
-        return BAD_HLO(&parser->scanner, place,
-                       "%s '%.200s' is undefined here: it must come before its use", what,
-                       parser->word.at);
+        return undefined(parser, place, what);
     PUSH(parser->scratch, parser->ids, id);
     return SNUG_OK;
 }
@@ -112,6 +128,7 @@ static snug_status take_element(struct parser *parser, struct scope *scope)
     if (element_node(tuple->shape, index) == SNUG_NONE)
         return BAD_HLO(&parser->scanner, element.place, "'%.200s' has no element %" PRIu64,
                        tuple->name, index);
+    scope->has_shorthand = true;
     element.number = (uint32_t)index;
     element.shape = tuple->shape + element_node(tuple->shape, index);
     NEED(element.name = snug_format(module->pool, "%s#%" PRIu64, tuple->name, index));
@@ -189,15 +206,43 @@ static snug_status push_callee(struct parser *parser)
     return SNUG_OK;
 }
 
+static snug_status push_predecessor(struct parser *parser, struct scope *scope)
+{
+    struct slice name;
+    uint32_t id;
+    TRY(snug_hlo_name(&parser->scanner, "a name", &name));
+    TRY(look_up(parser, &scope->names, name, &id));
+    if (id == SNUG_NONE)
+        PUSH(&scope->pool, scope->unseen, name);
+    else
+        PUSH(parser->scratch, parser->ids, id);
+    while (id != SNUG_NONE && take(&parser->scanner, '#'))
+        TRY(take_element(parser, scope));
+    return SNUG_OK;
+}
+
+/* Where XLA prints elements as operands, a control edge still has the name of a get-tuple-element
+ * that is no longer there. That does no work, so the edge can go. */
+static snug_status excuse_unseen(struct parser *parser, const struct scope *scope)
+{
+    for (size_t i = 0; i < scope->unseen.count; i++) {
+        uint32_t id;
+        TRY(look_up(parser, &scope->names, scope->unseen.at[i], &id));
+        if (id != SNUG_NONE || !scope->has_shorthand)
+            return undefined(parser, scope->unseen.at[i].begin, "the instruction");
+    }
+    return SNUG_OK;
+}
+
 /* Of instructions, or with no scope of computations. */
-static snug_status read_list(struct parser *parser, const struct scope *scope, struct ids *ids)
+static snug_status read_list(struct parser *parser, struct scope *scope, struct ids *ids)
 {
     size_t first = parser->ids.count;
     TRY(snug_hlo_expect(&parser->scanner, '{'));
-    while (!take(&parser->scanner, '}')) {
-        if (parser->ids.count > first && !take(&parser->scanner, ','))
+    for (size_t count = 0; !take(&parser->scanner, '}'); count++) {
+        if (count && !take(&parser->scanner, ','))
             return snug_hlo_expected(&parser->scanner, "',' or '}'");
-        TRY(scope ? push_named(parser, &scope->names, "the instruction") : push_callee(parser));
+        TRY(scope ? push_predecessor(parser, scope) : push_callee(parser));
     }
     return keep_ids(parser, first, ids);
 }
@@ -345,6 +390,7 @@ static snug_status fill_scope(struct parser *parser, struct scope *scope,
     do
         TRY(read_statement(parser, scope, computation));
     while (*scanner->at != closer);
+    TRY(excuse_unseen(parser, scope));
     computation->body.end = scanner->at;
     if (closer)
         take(scanner, closer);

@@ -2,6 +2,56 @@
  * loop's state, a donated input. Where the value cannot be born there, it is copied at the end. */
 #include "formats/hlo/flow.h"
 
+static void pass_home_back(const struct flow *flow, const struct instruction *instruction,
+                           uint32_t node, uint32_t operand, uint32_t *home_of)
+{
+    if (defines(flow, instruction, node) && !home_of[operand] &&
+        flow->values.at[operand].last_use == instruction->position)
+        home_of[operand] = home_of[flow->sources[instruction->position][node]];
+}
+
+static snug_status pass_homes_back(struct analysis *analysis, const struct flow *flow,
+                                   const struct instruction *instruction, id_vec *operands,
+                                   uint32_t *home_of)
+{
+    const struct module *module = analysis->module;
+    analysis->pairs.count = 0;
+    TRY(snug_hlo_in_place_pairs(analysis->pool, &analysis->uses, instruction, &analysis->pairs,
+                                analysis->err));
+    if (!analysis->pairs.count && !runs_computations(instruction))
+        return SNUG_OK;
+    TRY(snug_hlo_operand_values(module, flow, instruction, operands));
+    FOR_EACH (const struct alias, pair, analysis->pairs)
+        pass_home_back(flow, instruction, pair->output,
+                       operands->at[slot_of(module, instruction, pair->operand) + pair->input],
+                       home_of);
+    for (size_t i = first_giver(instruction);
+         runs_computations(instruction) && i < instruction->callees.count; i++) {
+        const uint32_t *base = analysis->synopses[instruction->callees.at[i]].base;
+        uint32_t first = snug_hlo_arguments(module, instruction, i).first;
+        for (uint32_t node = 0; node < instruction->shape->nodes; node++) {
+            uint32_t from = is_op(instruction, "while") ? node : base[node];
+            if (from != SNUG_NONE)
+                pass_home_back(flow, instruction, node, operands->at[first + from], home_of);
+        }
+    }
+    return SNUG_OK;
+}
+
+snug_status snug_hlo_find_homes(struct analysis *analysis, const struct flow *flow,
+                                const uint32_t *homes, uint32_t *home_of)
+{
+    struct ids instructions = flow->computation->instructions;
+    id_vec operands = {0};
+    for (size_t node = flow->results.count; node-- > 0;)
+        if (homes[node] != SNUG_NONE)
+            home_of[flow->results.at[node]] = homes[node] + 1;
+    for (size_t i = instructions.count; i-- > 0;)
+        TRY(pass_homes_back(analysis, flow, instruction_at(analysis->module, instructions.at[i]),
+                            &operands, home_of));
+    return SNUG_OK;
+}
+
 static snug_sharing *reuse_of(const struct action *action, uint32_t output, uint32_t input)
 {
     for (size_t i = 0; i < action->sharing.count; i++)
