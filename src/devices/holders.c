@@ -28,10 +28,9 @@ static uint64_t most_parts(const struct mesh *mesh, const struct tensor *tensor,
     uint64_t first = mesh->sizes[0], second = mesh->sizes[1], most = 1;
     if (room != tensor->bytes)
         return first * second;
-    for (int i = -1; i < (int)tensor->rank; i++) {
-        for (int k = -1; k < (int)tensor->rank; k++) {
-            struct layout layout = {
-                {i < 0 ? SBP_BROADCAST : (sbp)i, k < 0 ? SBP_BROADCAST : (sbp)k}};
+    for (int i = SBP_BROADCAST; i < (int)tensor->rank; i++) {
+        for (int k = SBP_BROADCAST; k < (int)tensor->rank; k++) {
+            struct layout layout = {{(sbp)i, (sbp)k}};
             if (snug_splits_evenly(mesh, tensor, layout))
                 most = MAX(most, parts_of(mesh, layout));
         }

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import onnx.inliner
+import onnx.parser
 import pytest
 
 from blocks import block_graph, block_model, outlined
@@ -357,6 +358,18 @@ def test_onnx_functions_shard_as_if_inlined():
     assert called["graph"]["regions"]
     assert called["needed"] <= flat["needed"]
     assert called["simulated_seconds"] <= flat["simulated_seconds"] * (1 + 1e-9)
+
+
+def test_an_onnx_branch_that_hands_back_a_weight_is_split():
+    model = onnx.parser.parse_model(
+        """<ir_version: 8, opset_import: ["" : 17]>
+        main (bool c, float[64,64] x) => (float[64,64] y) {
+            y = If(c) <then_branch = a () => (float[64,64] t) { t = Tanh(x) },
+                       else_branch = b () => (float[64,64] w) <float[64,64] w = {ZEROS}> {}>
+        }""".replace("ZEROS", ",".join("0" * 64 * 64))
+    )
+    sharding = shard(write("m.onnx", model.SerializeToString()), 8, 3 * 64 * 64 * 4 // 8 + 256)
+    assert not sharding["conversions"]
 
 
 @pytest.mark.parametrize("kind", ["hlo", "onnx"])

@@ -116,6 +116,14 @@ def test_branches_write_on_a_donated_parameter_that_they_have_read(then):
     assert (planned.size, planned.copies) == (ARRAY, 0)
 
 
+def test_a_copy_lies_on_its_operand_only_where_it_must():
+    entry = "p = V parameter(0) a = V copy(p)"
+    planned = Planned(module(entry, header=DONATED))
+    assert (planned.size, planned.copies) == (0, 0)
+    turned = "p = f32[16,16]{0,1} parameter(0) a = f32[16,16]{1,0} copy(p)"
+    assert Planned(module(turned, header=DONATED)).size == ARRAY
+
+
 SWAP = """body { s = (V, V, V) parameter(0) t = tuple(%s#1, %s#0, %s#0) }
 condition { s = (V, V, V) parameter(0) go = pred[] custom-call(%s#2) }
 loop { s = (V, V, V) parameter(0) w = (V, V, V) while(s), condition=condition, body=body }

@@ -174,6 +174,19 @@ static snug_status add_reuses(struct maker *maker, uint32_t node)
     return SNUG_OK;
 }
 
+/* XLA lets a copy lie on its operand only if it must end up there, and then moves nothing. */
+static snug_status add_copy_onto_itself(struct maker *maker, uint32_t output)
+{
+    const struct instruction *copy = maker->action.instruction;
+    uint32_t input = maker->action.reads.at[0], home = maker->home_of[output];
+    if (copy->shape->type && home && last_of_line(maker->flow, home - 1) == input &&
+        maker->flow->values.at[input].last_use == copy->position &&
+        copy->shape->signature == operand_of(maker->analysis->module, copy, 0)->shape->signature)
+        PUSH(maker->flow->pool, maker->action.sharing,
+             (snug_sharing){SNUG_SHARING_OVERWRITE, output, input, false, 0});
+    return SNUG_OK;
+}
+
 static snug_status fill_plain(struct maker *maker)
 {
     struct flow *flow = maker->flow;
@@ -193,6 +206,8 @@ static snug_status fill_plain(struct maker *maker)
         flow->values.at[output].is_read_only = is_op(instruction, "constant");
         if (reads_data && flow->values.at[output].base == output)
             TRY(add_reuses(maker, node));
+        if (is_op(instruction, "copy"))
+            TRY(add_copy_onto_itself(maker, output));
     }
     count_reads(maker, all, true);
     return SNUG_OK;

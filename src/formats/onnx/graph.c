@@ -122,7 +122,7 @@ static snug_status add_operator(struct builder *builder, uint32_t region, const 
     TRY(copy_optional_name(builder, action->name, &spec.name));
     spec.type = action->type;
     spec.kind = snug_kinds[action->kind].name;
-    if (action->op && !action->is_folded)
+    if ((action->op || strcmp(action->type, "copy") == 0) && !action->is_folded)
         TRY(snug_onnx_axes(builder->pool, body, action, &spec.axes));
     spec.region = region;
     spec.flops = action->flops, spec.transcendentals = action->transcendentals;

@@ -118,13 +118,25 @@ static snug_status apply(struct pool *pool, const struct body *body, const struc
     return SNUG_OK;
 }
 
+/* An implied copy, of a result that cannot be made where it must lie. */
+static void label_copy(const struct action *action, struct labels *labels)
+{
+    const struct value *from = action->inputs.at[0], *to = action->outputs.at[0];
+    if (take_operands(action->inputs, labels->in) && take_operands(action->outputs, labels->out) &&
+        from->bytes == to->bytes)
+        snug_tie_others(labels, 1, 0);
+}
+
 /* Even a node with no labels gets axes, so that none are derived from its kind. */
 snug_status snug_onnx_axes(struct pool *pool, const struct body *body, const struct action *action,
                            const char **axes)
 {
     struct labels labels;
     TRY(snug_open_labels(pool, action->inputs.count, action->outputs.count, &labels));
-    TRY(apply(pool, body, action, &labels));
+    if (action->op)
+        TRY(apply(pool, body, action, &labels));
+    else
+        label_copy(action, &labels);
     TRY(snug_spell_labels(pool, &labels, axes));
     snug_release(pool, labels.in);
     return SNUG_OK;
