@@ -72,6 +72,7 @@ struct snug_plan {
     VEC(const char *) advice; /* Sentences for the summary. */
     bool is_advised;
     snug_error outcome; /* Of the call that handed it out. */
+    bool states_sizes; /* It is a compiler's own, and its reader has verified each buffer's size. */
 };
 
 /* Beside the reserve. */

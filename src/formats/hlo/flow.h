@@ -16,8 +16,9 @@ struct value {
     uint32_t heir;      /* The value that it is updated to in place, or SNUG_NONE. */
     uint32_t last_read; /* In `reads_of_values`. */
     bool is_copy, is_read_only;
-    bool is_destroyed; /* By some action. */
-    bool is_claimed;   /* Of a base: by a node of the result. */
+    bool is_destroyed;          /* By some action. */
+    bool is_claimed;            /* Of a base: by a node of the result. */
+    const struct shape *stored; /* If the graph describes it by another shape than its own. */
 };
 
 struct action {
@@ -52,9 +53,16 @@ struct flow {
 struct synopsis {
     uint32_t *base; /* For each node of the result: the parameter node in whose place it lies, or
                        SNUG_NONE. */
-    bool *is_unchanged; /* Likewise: whether it is that very value. */
-    bool *destroys;     /* For each parameter node. */
+    bool *is_unchanged;    /* Likewise: whether it is that very value. */
+    bool *destroys;        /* For each parameter node. */
+    const uint32_t *twins; /* Likewise: the first that is given the same value. May be NULL. */
 };
+
+/* Whether an earlier parameter node stands for this one. */
+static inline bool is_twin(const struct synopsis *synopsis, uint32_t node)
+{
+    return synopsis->twins && synopsis->twins[node] != node;
+}
 
 struct analysis {
     struct pool *pool;
@@ -73,11 +81,16 @@ struct demands {
     const bool *is_read_only; /* For each parameter node. May be NULL. */
 };
 
-snug_status snug_hlo_validate(const struct module *module, snug_error *err);
+snug_status snug_hlo_validate(struct pool *scratch, const struct module *module, snug_error *err);
 bool snug_hlo_same_buffers(const struct shape *a, const struct shape *b);
 
 /* Fills in the synopses of all that `entry` runs. */
 snug_status snug_hlo_analyse(struct analysis *analysis, uint32_t entry);
+
+/* Fills in the twins of the computation's callees, once its own are known. `call_counts` tells how
+ * many instructions run each computation. */
+snug_status snug_hlo_find_twins(struct analysis *analysis, struct pool *scratch,
+                                uint32_t computation, const uint32_t *call_counts);
 
 snug_status snug_hlo_check_expansion(const struct analysis *analysis,
                                      const struct computation *computation, uint64_t size);
@@ -85,9 +98,14 @@ snug_status snug_hlo_check_expansion(const struct analysis *analysis,
 /* The stages of making a flow, in order. The second and third add the copies that are needed. */
 snug_status snug_hlo_trace_values(struct analysis *analysis, struct flow *flow);
 snug_status snug_hlo_list_actions(struct analysis *analysis, struct flow *flow,
-                                  const bool *is_read_only);
+                                  struct demands demands);
 snug_status snug_hlo_place_results(struct flow *flow, const struct instruction *root,
                                    struct demands demands);
+
+/* Gives each result, and each value that will be updated in place to make it, one more than its
+ * home. */
+snug_status snug_hlo_find_homes(struct analysis *analysis, const struct flow *flow,
+                                const uint32_t *homes, uint32_t *home_of);
 
 snug_status snug_hlo_flow(struct analysis *analysis, struct pool *pool, uint32_t computation,
                           struct demands demands, struct flow *flow);
@@ -129,9 +147,39 @@ static inline size_t first_giver(const struct instruction *call)
     return is_op(call, "while");
 }
 
+/* Where the operand's nodes start among those of all. */
+static inline uint32_t slot_of(const struct module *module, const struct instruction *instruction,
+                               size_t operand)
+{
+    uint32_t slot = 0;
+    for (size_t i = 0; i < operand; i++)
+        slot += operand_of(module, instruction, i)->shape->nodes;
+    return slot;
+}
+
+static inline bool defines(const struct flow *flow, const struct instruction *instruction,
+                           uint32_t node)
+{
+    const struct value *value = &flow->values.at[flow->sources[instruction->position][node]];
+    return value->instruction == instruction && value->node == node;
+}
+
+/* The value that now lies in this one's place, after all updates. */
+static inline uint32_t last_of_line(const struct flow *flow, uint32_t value)
+{
+    while (flow->values.at[value].heir != SNUG_NONE)
+        value = flow->values.at[value].heir;
+    return value;
+}
+
 static inline const struct shape *shape_of(const struct value *value)
 {
     return value->instruction->shape + value->node;
+}
+
+static inline const struct shape *stored_shape_of(const struct value *value)
+{
+    return value->stored ? value->stored : shape_of(value);
 }
 
 #endif

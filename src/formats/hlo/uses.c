@@ -1,5 +1,6 @@
 #include "formats/hlo/uses.h"
 
+#include "formats/hlo/gpu.h"
 #include "formats/hlo/opcodes.h"
 #include "formats/hlo/scan.h"
 
@@ -16,13 +17,24 @@ snug_status snug_hlo_list_uses(struct pool *pool, const struct module *module, s
     size_t count = module->instructions.count;
     link_vec links = {0};
     uses->module = module;
+    uses->is_for_gpu = snug_hlo_is_for_gpu(module);
+    NEW(pool, uses->reached, count);
+    NEW(pool, uses->is_reached, count);
     NEW(pool, uses->is_used_elementwise, count);
     memset(uses->is_used_elementwise, true, count);
+    /* A single output is written an element at a time, whatever the layouts on the way. */
+    bool *has_one_output; /* For each instruction, of its computation. */
+    NEW(pool, has_one_output, count);
+    FOR_EACH (const struct computation, computation, module->computations)
+        for (size_t i = 0; i < computation->instructions.count; i++)
+            has_one_output[computation->instructions.at[i]] =
+                instruction_at(module, computation->root)->shape->type;
     for (uint32_t id = (uint32_t)count; id-- > 0;) {
         const struct instruction *user = instruction_at(module, id);
         bool is_plain_copy =
             is_op(user, "copy") && user->shape->type &&
-            user->shape->signature == operand_of(module, user, 0)->shape->signature;
+            (has_one_output[id] ||
+             user->shape->signature == operand_of(module, user, 0)->shape->signature);
         bool passes = uses->is_used_elementwise[id] &&
                       (is_op(user, "tuple") || is_plain_copy || is_elementwise(module, user));
         for (size_t i = 0; i < user->operands.count; i++) {
@@ -73,14 +85,6 @@ struct inquiry {
     unsigned patience; /* Bounds the work and the recursion; when it runs out, the answer is no. */
 };
 
-static bool has_one_element(const struct shape *shape)
-{
-    for (uint32_t i = 0; shape->type && i < shape->rank; i++)
-        if (shape->dimensions[i] != 1)
-            return false;
-    return shape->type;
-}
-
 static bool is_row_major(const struct shape *shape)
 {
     if (!shape->type || shape->order == NO_ORDER)
@@ -105,7 +109,7 @@ static unsigned kept_by(const struct module *module, const struct instruction *u
                         const struct shape *read)
 {
     bool are_plain = is_row_major(read) && is_row_major(user->shape);
-    if (has_one_element(user->shape))
+    if (snug_hlo_element_count(user->shape) == 1)
         return KEEPS_BOTH;
     if (is_op(user, "bitcast"))
         return are_plain ? KEEPS_BOTH : KEEPS_ADDRESSES;
