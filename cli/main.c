@@ -199,6 +199,7 @@ static int run(struct request *request)
     snug_target *target = NULL;
     snug_error err = {0};
     request->started = seconds_now();
+    request->options.overwrite_inputs = request->overwrites_inputs;
     request->training.frozen = request->frozen;
     request->training.alignment = request->options.alignment;
     request->load.train = request->wants_training ? &request->training : NULL;

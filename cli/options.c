@@ -26,7 +26,7 @@ const struct option OPTIONS[] = {
      "What else must fit in the capacity, such as the\ninterpreter's own data."},
     {"--keep-inputs", NULL, PLAN | CHECK | SHARD | WITH_TILE(CONVERT), FLAG(options.keep_inputs),
      "The model's inputs are intact after a run."},
-    {"--overwrite-inputs", NULL, PLAN | CHECK | WITH_TILE(CONVERT), FLAG(options.overwrite_inputs),
+    {"--overwrite-inputs", NULL, PLAN | CHECK | WITH_TILE(CONVERT), FLAG(overwrites_inputs),
      "A .tflite's inputs and outputs may share any bytes,\neven where TFLite Micro's own layout "
      "keeps them."},
     {"--align", "BYTES", PLAN | CHECK | CONVERT | SHARD,

@@ -126,16 +126,15 @@ typedef struct snug_options {
     const snug_tiering *tiering;
     /* To fit the capacity, operators may run again, at the least added flops. */
     bool recompute;
-    char unused[7]; /* Older programs leave these bytes unset. */
-    /* For a .tflite: a run may destroy any input, and outputs may lie on inputs and on each other,
-     * even where the runtime's own layout avoids it. */
-    bool overwrite_inputs;
+    /* Not 0: for a .tflite, a run may destroy any input, and outputs may lie on inputs and on each
+     * other, even where the runtime's own layout avoids it. */
+    uint64_t overwrite_inputs;
 } snug_options;
 
 #define SNUG_OPTIONS_INIT                                                                          \
     {                                                                                              \
         sizeof(snug_options), SNUG_UNSET, SNUG_UNSET, 1, 0.0, 5, 0, SNUG_ALGORITHM_AUTO, false,    \
-            NULL, NULL, NULL, NULL, false, SNUG_SHARE_DEFAULT, NULL, NULL, NULL, false, {0}, false \
+            NULL, NULL, NULL, NULL, false, SNUG_SHARE_DEFAULT, NULL, NULL, NULL, false, 0          \
     }
 
 /* The version of the library that is linked, which may be later than SNUG_VERSION. */

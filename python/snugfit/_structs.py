@@ -40,7 +40,6 @@ TYPES: dict[str, Any] = {
     "double": ctypes.c_double,
     "text": ctypes.c_char_p,
     "pointer": ctypes.c_void_p,
-    "char[7]": ctypes.c_char * 7,
     "char[128]": ctypes.c_char * 128,
     "char[1024]": ctypes.c_char * 1024,
     "u64[8]": ctypes.c_uint64 * 8,
@@ -88,7 +87,7 @@ Options = _struct(
     """size struct_size; u64 capacity reserve alignment; double seconds; u32 effort threads;
     enum algorithm; bool keep_inputs; pointer allocator; progress_fn progress;
     pointer progress_context; text without; bool keep_order; enum share; text kernels;
-    pointer target; tiering* tiering; bool recompute; char[7] unused; bool overwrite_inputs""",
+    pointer target; tiering* tiering; bool recompute; u64 overwrite_inputs""",
 )
 
 Gap = _struct("gap", "u32 buffer; i64 lower upper; u64 begin end")

@@ -22,6 +22,7 @@ enum {
 struct trial_runs {
     const char *breaks_on;  /* It loses something that an application may rely on. NULL for none. */
     const char *exceeds_on; /* It needs more than no plan. Likewise. */
+    const char *gains_nothing_on;  /* Its tiling adds more than it saves. Likewise. */
     const char *names[MAX_BUILDS]; /* NULL after the last. */
     uint64_t needs[MAX_BUILDS];
 };

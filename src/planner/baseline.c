@@ -167,8 +167,11 @@ uint64_t snug_ceiling_of(const struct consumer *consumer, size_t build)
     const struct baseline *baseline = consumer->baseline;
     if (!baseline)
         return MAX_BYTES;
-    return baseline->unplanned[build].needed -
-           MIN(baseline->added, baseline->unplanned[build].needed);
+    /* Were tiling's overhead charged to every build, one that it cannot help would rule it out for
+     * all. The summary names such a build. */
+    const struct kernel_build *kernels = &consumer->builds[build];
+    uint64_t added = kernels->copies_filters && !kernels->is_counted ? 0 : baseline->added;
+    return baseline->unplanned[build].needed - MIN(added, baseline->unplanned[build].needed);
 }
 
 bool snug_must_survive(const struct consumer *consumer, const snug_options *options, size_t build,
@@ -269,6 +272,8 @@ static snug_status try_on_builds(struct pool *pool, const snug_graph *graph,
             trial->breaks_on = consumer->builds[b].name;
         if (runs[b].needed > snug_ceiling_of(consumer, b))
             trial->exceeds_on = consumer->builds[b].name;
+        else if (baseline && runs[b].needed + baseline->added > baseline->unplanned[b].needed)
+            trial->gains_nothing_on = consumer->builds[b].name;
     }
     return SNUG_OK;
 }

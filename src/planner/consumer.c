@@ -171,3 +171,25 @@ snug_status snug_stock_plan(const snug_graph *graph, const struct consumer *cons
 {
     return plan_of_layout(graph, consumer, LAYOUT_STOCK, orders, options, plan, err);
 }
+
+snug_status snug_find_layout_peak(struct pool *pool, const snug_graph *graph,
+                                  const struct consumer *consumer, snug_plan *plan)
+{
+    struct account *account = &plan->account;
+    struct load load;
+    uint64_t *scratch;
+    NEW(pool, scratch, graph->ops.count);
+    for (size_t i = 0; i < consumer->scratch_count; i++)
+        scratch[consumer->scratch[i].op] += consumer->scratch[i].bytes;
+    TRY(snug_find_load(pool, plan, NULL, &load));
+    account->peak = load.bytes[0];
+    account->peak_time = 0;
+    account->peak_is_of_ends = false;
+    for (uint32_t now = 0; now < plan->steps.count; now++) {
+        uint64_t bytes = load.bytes[now] + scratch[plan->steps.at[now].op];
+        account->peak_time = bytes > account->peak ? now : account->peak_time;
+        account->peak = MAX(account->peak, bytes);
+    }
+    plan->info.peak = account->peak = MIN(account->peak, plan->info.needed);
+    return SNUG_OK;
+}

@@ -20,6 +20,7 @@ struct kernel_build {
     size_t scratch_count;
     bool is_counted;        /* A plan's figure is the most that any counted build needs. */
     bool decodes_elsewhere; /* What is decompressed lies outside the arena. */
+    bool copies_filters;    /* Its scratch is then much the same however the model is tiled. */
     size_t twin;            /* The first build that lays out alike, which may be this one. */
 };
 
@@ -85,5 +86,9 @@ snug_status snug_own_plan(const snug_graph *graph, const struct consumer *consum
 snug_status snug_stock_plan(const snug_graph *graph, const struct consumer *consumer,
                             const struct ids *orders, const snug_options *options, snug_plan **plan,
                             snug_error *err);
+
+/* Sets the peak of live tensors and scratch, for a plan whose packing did not tell it. */
+snug_status snug_find_layout_peak(struct pool *pool, const snug_graph *graph,
+                                  const struct consumer *consumer, snug_plan *plan);
 
 #endif

@@ -38,7 +38,7 @@ static bool is_better(const snug_plan *a, const snug_plan *b)
         return a->info.needed < b->info.needed;
     if (!has_offsets(a) || !has_offsets(b))
         return has_offsets(b);
-    return a->memories.at[0].size < b->memories.at[0].size;
+    return a->memories.at[0].size < b->memories.at[0].size + (a->account.layout == LAYOUT_OWN);
 }
 
 /* The model gains nothing from its offsets, but a runtime of one's own gains from its tensors lying
@@ -60,13 +60,17 @@ static snug_status enter(struct chooser *chooser, snug_plan *plan, struct trial_
     plan->account.runs = trial;
     if (found)
         *found = trial;
-    if (status == SNUG_OK && chooser->best && is_only_more_compact(chooser->best, plan)) {
-        chooser->best->account.withholds_offsets = true;
-        chooser->best->account.runs = trial;
-    } else if (status == SNUG_OK && (!chooser->best || is_better(plan, chooser->best))) {
+    if (status == SNUG_OK && (!chooser->best || is_better(plan, chooser->best))) {
         snug_plan *beaten = chooser->best;
         chooser->best = plan;
         plan = beaten;
+    }
+    if (status == SNUG_OK && plan && is_only_more_compact(plan, chooser->best)) {
+        snug_plan *stock = chooser->best;
+        plan->account.withholds_offsets = true;
+        plan->account.runs = stock->account.runs;
+        chooser->best = plan;
+        plan = stock;
     }
     snug_plan_destroy(plan);
     return status;
@@ -193,7 +197,7 @@ static snug_status find_guarded(struct chooser *chooser, bool **guarded, bool **
     return SNUG_OK;
 }
 
-static snug_status mend(struct chooser *chooser, uint64_t least, bool was_reordered)
+static snug_status mend(struct chooser *chooser, uint64_t least, const struct account *first)
 {
     struct job job = chooser->finalists->job, guarding = job;
     bool *guarded, *on, *no_ties, is_guarding;
@@ -201,7 +205,7 @@ static snug_status mend(struct chooser *chooser, uint64_t least, bool was_reorde
     TRY(find_guarded(chooser, &guarded, &on, &is_guarding));
     guarding.left_out = guarded;
     guarding.guarded_on = on;
-    if (is_guarding)
+    if (is_guarding || first->runs.breaks_on)
         TRY(try_job(chooser, guarding, SNUG_UNSET, &needed));
     if (!chooser->consumer->baseline)
         return SNUG_OK;
@@ -214,7 +218,7 @@ static snug_status mend(struct chooser *chooser, uint64_t least, bool was_reorde
     /* The stock layout shows that the tensors of the given order fit under every ceiling, unshared.
      */
     job.orders = NULL;
-    if (was_reordered && !is_enough(chooser, least))
+    if (first->is_reordered && !is_enough(chooser, least))
         TRY(make_headroom(chooser, job, least));
     NEW(&chooser->pool, no_ties, chooser->graph->ops.count);
     job.ties_at = no_ties;
@@ -224,13 +228,15 @@ static snug_status mend(struct chooser *chooser, uint64_t least, bool was_reorde
 /* The plans are NULL once they have been entered. */
 static snug_status choose(struct chooser *chooser, snug_plan **smallest, snug_plan **own)
 {
-    const struct account first = (*smallest)->account;
+    struct account first = (*smallest)->account;
     const snug_plan_info info = (*smallest)->info;
-    bool is_classic = chooser->options->algorithm != SNUG_ALGORITHM_AUTO;
+    uint64_t extent = (*smallest)->memories.at[0].size;
+    bool is_classic = chooser->options->algorithm != SNUG_ALGORITHM_AUTO, is_met;
     struct trial_runs trial;
     snug_plan *plan = *smallest;
     *smallest = NULL;
     TRY(enter(chooser, plan, &trial));
+    first.runs = trial;
     if (!is_classic) {
         TRY(try_no_offsets(chooser, NULL));
         if (first.is_reordered)
@@ -242,16 +248,27 @@ static snug_status choose(struct chooser *chooser, snug_plan **smallest, snug_pl
         TRY(enter(chooser, plan, NULL));
     }
     if (!is_enough(chooser, info.needed))
-        TRY(mend(chooser, info.needed, first.is_reordered));
+        TRY(mend(chooser, info.needed, &first));
+    else if (trial.exceeds_on && extent < chooser->best->memories.at[0].size)
+        TRY(try_target(chooser, chooser->finalists->job, info.needed, &is_met));
     struct account *account = &chooser->best->account;
     if (chooser->best->info.needed > info.needed) {
         account->set_aside = info.needed;
         account->set_aside_on = trial.breaks_on ? trial.breaks_on : trial.exceeds_on;
         account->set_aside_breaks = trial.breaks_on;
     }
-    /* The bounds hold for every layout of the same steps. */
-    if (account->is_reordered == first.is_reordered)
-        chooser->best->info.lower_bound = MIN(info.lower_bound, chooser->best->info.needed);
+    if (account->is_reordered != first.is_reordered)
+        return snug_find_layout_peak(&chooser->pool, chooser->graph, chooser->consumer,
+                                     chooser->best);
+    /* The bound holds for every layout of the same steps, and the peak if they share as much. */
+    chooser->best->info.lower_bound = MIN(info.lower_bound, chooser->best->info.needed);
+    if (account->layout == LAYOUT_STOCK ||
+        (account->layout == LAYOUT_NEW && account->chose_ties != first.chose_ties))
+        return snug_find_layout_peak(&chooser->pool, chooser->graph, chooser->consumer,
+                                     chooser->best);
+    chooser->best->info.peak = account->peak = MIN(first.peak, chooser->best->info.needed);
+    account->peak_time = first.peak_time;
+    account->peak_is_of_ends = first.peak_is_of_ends;
     return SNUG_OK;
 }
 

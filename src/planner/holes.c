@@ -4,6 +4,8 @@
 #include "base/options.h"
 #include "planner/job.h"
 
+static const uint64_t FAR_AWAY = UINT64_C(1) << 46;
+
 struct arrangement {
     uint64_t *offsets; /* For each tensor. */
     uint64_t needed, arena;
@@ -123,18 +125,25 @@ static snug_status pack_under_headroom(struct arranger *arranger)
     return enter_trial(arranger);
 }
 
-/* The runtime gives scratch the lowest gap that holds it, so a tensor that lies above a hole for
- * every request is never its choice. */
-static snug_status pack_with_guarded_on_top(struct arranger *arranger)
+/* A kernel that writes past its scratch gets the bottom of the arena, with room for all of it. */
+static snug_status list_overruns(struct job *job, hole_vec *holes)
 {
-    struct job *job = arranger->job;
-    request_vec requests = {0};
-    hole_vec holes = {0};
-    snug_packing packing = SNUG_PACKING_INIT;
-    TRY(snug_largest_scratch(&job->pool, job->consumer, job->guarded_on, &requests));
-    TRY(list_holes(job, requests.at, requests.count, true, &holes));
-    TRY(snug_pack_plan(job, &holes, job->options, &packing));
-    uint64_t top = packing.size, *offsets = arranger->trial.offsets;
+    uint64_t *written;
+    NEW(&job->pool, written, job->graph->ops.count);
+    FOR_EACH_OF (const struct kernel_build, build, job->consumer->builds,
+                 job->consumer->build_count)
+        FOR_EACH_OF (const struct scratch_request, request, build->scratch, build->scratch_count)
+            if (request->written > request->bytes)
+                written[request->op] = MAX(written[request->op], request->written);
+    for (uint32_t now = 0; now < job->plan->steps.count; now++)
+        if (written[job->plan->steps.at[now].op])
+            PUSH(&job->pool, *holes,
+                 (struct hole){now, now + 1, written[job->plan->steps.at[now].op], 0});
+    return SNUG_OK;
+}
+
+static void stack_left_out(const struct job *job, uint64_t top, uint64_t *offsets)
+{
     snug_gather_offsets(job->graph, job->consumer, job->plan, offsets);
     for (size_t t = 0; t < job->graph->tensors.count; t++) {
         if (job->left_out[t]) {
@@ -142,6 +151,43 @@ static snug_status pack_with_guarded_on_top(struct arranger *arranger)
             top = offsets[t] + job->graph->tensors.at[t].bytes;
         }
     }
+}
+
+/* Raises `top` to the end of all that a build places, while what is left out is far away. */
+static snug_status find_top(struct arranger *arranger, const struct kernel_build *build,
+                            uint64_t *top)
+{
+    struct job *job = arranger->job;
+    struct placement placement = {.tensors = arranger->trial.offsets};
+    NEW(&job->pool, placement.scratch, build->scratch_count);
+    stack_left_out(job, FAR_AWAY, placement.tensors);
+    TRY(job->consumer->place(job->consumer->context, build, job->options->allocator, job->plan,
+                             &placement, job->err));
+    for (size_t i = 0; i < build->scratch_count; i++)
+        *top = MAX(*top, placement.scratch[i] + build->scratch[i].written);
+    FOR_EACH (const snug_buffer, buffer, job->plan->buffers)
+        if (placement.tensors[buffer->tensor] < FAR_AWAY)
+            *top = MAX(*top, placement.tensors[buffer->tensor] + buffer->size);
+    return SNUG_OK;
+}
+
+/* The runtime gives everything the lowest gap that holds it. So it never chooses the bytes of a
+ * tensor that lies above all that it would place without that tensor. */
+static snug_status pack_with_guarded_on_top(struct arranger *arranger)
+{
+    struct job *job = arranger->job;
+    request_vec requests = {0};
+    hole_vec holes = {0};
+    snug_packing packing = SNUG_PACKING_INIT;
+    uint64_t top = 0;
+    TRY(snug_largest_scratch(&job->pool, job->consumer, job->guarded_on, &requests));
+    TRY(list_holes(job, requests.at, requests.count, true, &holes));
+    TRY(list_overruns(job, &holes));
+    TRY(snug_pack_plan(job, &holes, job->options, &packing));
+    for (size_t b = 0; b < job->consumer->build_count; b++)
+        if (job->guarded_on[b])
+            TRY(find_top(arranger, &job->consumer->builds[b], &top));
+    stack_left_out(job, top, arranger->trial.offsets);
     return enter_trial(arranger);
 }
 

@@ -125,6 +125,11 @@ static snug_status try_fewer_ties(struct contest *contest)
          i++) {
         snug_plan_info info;
         bool *ties_at;
+        /* The last unit of alignment is seldom there to be had, and is not worth the random
+         * choices. */
+        if (i >= SET_CHOICES &&
+            contest->best->info.needed - contest->best_floor <= contest->best->account.alignment)
+            break;
         NEW(&contest->pool, ties_at, job.graph->ops.count);
         TRY(snug_vary_ties(&contest->pool, job.graph, contest->best, contest->best_floor, i,
                            contest->best_job.ties_at, ties_at));
@@ -237,40 +242,19 @@ static snug_status check_own(struct contest *contest)
     return status == SNUG_FAULT ? SNUG_OK : status;
 }
 
-/* Of live tensors and scratch, for a layout that the packer did not make freely. */
-static snug_status find_peak(struct contest *contest, snug_plan *plan)
-{
-    const struct consumer *consumer = contest->job.consumer;
-    struct load load;
-    uint64_t *scratch;
-    snug_packing packing = SNUG_PACKING_INIT;
-    NEW(&contest->pool, scratch, contest->graph->ops.count);
-    for (size_t i = 0; i < consumer->scratch_count; i++)
-        scratch[consumer->scratch[i].op] += consumer->scratch[i].bytes;
-    TRY(snug_find_load(&contest->pool, plan, NULL, &load));
-    packing.peak = load.bytes[0];
-    for (uint32_t now = 0; now < plan->steps.count; now++) {
-        uint64_t bytes = load.bytes[now] + scratch[plan->steps.at[now].op];
-        packing.peak_time = bytes > packing.peak ? now : packing.peak_time;
-        packing.peak = MAX(packing.peak, bytes);
-    }
-    packing.peak = MIN(packing.peak, plan->info.needed);
-    snug_note_peak(plan, &packing);
-    return SNUG_OK;
-}
-
 static snug_status keep_frozen(struct contest *contest)
 {
     contest->best = contest->own;
     contest->own = NULL;
     contest->best->account.frozen = true;
     contest->best_floor = contest->best->info.needed;
-    return find_peak(contest, contest->best);
+    return snug_find_layout_peak(&contest->pool, contest->graph, contest->job.consumer,
+                                 contest->best);
 }
 
 static snug_status choose_drop_in(struct contest *contest)
 {
-    const struct account first = contest->best->account;
+    bool was_reordered = contest->best->account.is_reordered;
     struct finalists finalists = {contest->graph, contest->best_job, contest->best, NULL};
     finalists.job.options = &contest->options;
     if (!contest->own_is_unsound && contest->own->account.layout == LAYOUT_OWN) {
@@ -278,15 +262,8 @@ static snug_status choose_drop_in(struct contest *contest)
         contest->own = NULL;
     }
     TRY(snug_choose_drop_in(&finalists, &contest->best));
-    struct account *account = &contest->best->account;
-    if (account->is_reordered != first.is_reordered)
+    if (contest->best->account.is_reordered != was_reordered)
         contest->best_floor = MAX(contest->order_bound, largest_buffer(contest->best));
-    if (account->is_reordered != first.is_reordered || account->layout == LAYOUT_STOCK ||
-        (account->layout == LAYOUT_NEW && account->chose_ties != first.chose_ties))
-        return find_peak(contest, contest->best);
-    account->peak = MIN(first.peak, contest->best->info.needed);
-    account->peak_time = first.peak_time;
-    account->peak_is_of_ends = first.peak_is_of_ends;
     return SNUG_OK;
 }
 

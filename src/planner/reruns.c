@@ -80,26 +80,23 @@ static snug_status pack_lane(struct refit *refit, const struct lane_state *state
     options.capacity += scratch;
     options.effort = MIN(options.effort, MAX(options.effort, 5) - 1);
     refit->orders[SNUG_MAIN_REGION] = (struct ids){state->found.order.at, state->found.order.count};
-    snug_status status = snug_run_job((struct job){.graph = refit->graph,
-                                                   .consumer = consumer,
-                                                   .options = &options,
-                                                   .watch = &refit->watch,
-                                                   .orders = refit->orders,
-                                                   .err = refit->err},
-                                      &plan);
+    struct finalists finalists = {.graph = refit->graph,
+                                  .job = {.consumer = consumer,
+                                          .options = &options,
+                                          .watch = &refit->watch,
+                                          .orders = refit->orders,
+                                          .err = refit->err}};
+    TRY(snug_promised_graph(&refit->pool, refit->graph, consumer, &finalists.job.graph));
+    snug_status status = snug_run_job(finalists.job, &plan);
     if (status == SNUG_BAD_INPUT)
         return SNUG_OK;
     TRY(status);
-    struct trial_runs trial = {0};
+    finalists.smallest = plan;
     if (consumer)
-        status = snug_try_on_builds(refit->graph, consumer, plan, &options, &trial, refit->err);
-    if (status != SNUG_OK || trial.breaks_on || trial.exceeds_on) {
-        snug_plan_destroy(plan);
-        return status;
-    }
+        TRY(snug_choose_drop_in(&finalists, &plan));
     plan->info.needed -= MIN(scratch, plan->info.needed);
     *info = plan->info;
-    if (is_better(refit, plan, refit->best)) {
+    if (!plan->account.runs.breaks_on && is_better(refit, plan, refit->best)) {
         snug_plan *beaten = refit->best;
         refit->best = plan;
         plan = beaten;

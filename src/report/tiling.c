@@ -49,6 +49,10 @@ void snug_write_tiling(const snug_model *model, const snug_plan *plan, struct ou
         growth_of(info->file_bytes_before, info->file_bytes_after).text);
     if (*tiled->new_types)
         snug_put_paragraph(out, "The firmware must now register %s.", tiled->new_types);
+    if (plan->account.runs.gains_nothing_on)
+        snug_put_paragraph(
+            out, "With %s kernels this tiling adds more than it saves: name those with --kernels.",
+            plan->account.runs.gains_nothing_on);
     if (model->original->has_open_sizes && !model->has_open_sizes)
         snug_put_paragraph(out, "Its inputs can no longer be resized, and the file says so.");
     if (tiled->setup > plan->info.needed)

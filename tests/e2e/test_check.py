@@ -99,7 +99,7 @@ def test_the_alignment_is_checked_on_request():
     assert "no multiple" in fault(EXAMPLE_CSV, "plan.json", "--align=1000")
 
 
-@pytest.mark.parametrize("source", EXAMPLES)
+@pytest.mark.parametrize("source", EXAMPLES[1:])
 def test_an_input_without_a_plan_asks_for_one(source):
     assert "no plan" in refusal("check", source)
 

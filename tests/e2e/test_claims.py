@@ -125,7 +125,7 @@ def test_advice_never_picks_the_kernels_for_the_user(capacity):
     summary = said("plan", EXAMPLE_MODEL, *capacity)
     assert "Name your firmware's --kernels" in summary
     assert "With --share overlap" not in summary
-    assert "With --share overlap" in said("plan", EXAMPLE_MODEL, "--kernels=cmsis-nn", *capacity)
+    assert "With --share overlap" in said("plan", EXAMPLE_MODEL, "--kernels=reference", *capacity)
 
 
 def deep_cnn():

@@ -17,6 +17,7 @@ from tflite_builder import Model, fill, options, pack, schema
 
 EXAMPLE = EXAMPLE_MODEL.read_bytes()
 RECORD = b"SnugfitKernels"
+TRAILING = ["--share=overlap", "--kernels=reference", "--overwrite-inputs"]
 VARIANTS = ["cmsis-nn-plain", "cmsis-nn-dsp", "cmsis-nn-mve"]
 FAMILIES = ["reference", "cmsis-nn", *VARIANTS]
 
@@ -52,9 +53,7 @@ def test_an_unknown_family_is_refused_with_the_known_ones():
 def test_a_pointwise_convolution_trails_only_where_channels_are_the_inner_loop():
     model = convolution(1)
     apart = need(model)
-    trails = {
-        name: need(model, "--share=overlap", f"--kernels={name}") < apart for name in FAMILIES
-    }
+    trails = {name: need(model, *TRAILING[::2], f"--kernels={name}") < apart for name in FAMILIES}
     assert [name for name in FAMILIES if trails[name]] == ["reference", "cmsis-nn-mve"]
 
 
@@ -66,12 +65,10 @@ def test_a_family_has_room_for_the_scratch_of_all_its_variants():
 
 
 def test_check_enforces_the_family():
-    write("overlapped.tflite", planned(convolution(1), "--share=overlap"))
+    write("overlapped.tflite", planned(convolution(1), *TRAILING))
     assert "reference" in snugfit("check", "overlapped.tflite").stdout
     assert "cmsis-nn" in fault("overlapped.tflite", "--kernels=cmsis-nn")
-    unrecorded = with_offsets(
-        convolution(1), offsets_in(planned(convolution(1), "--share=overlap"))
-    )
+    unrecorded = with_offsets(convolution(1), offsets_in(planned(convolution(1), *TRAILING)))
     assert "both need bytes" in fault(write("unrecorded.tflite", unrecorded))
 
 
@@ -109,7 +106,7 @@ def with_record(model: bytes, text: bytes) -> bytes:
 
 def test_a_record_that_cannot_be_patched_is_dropped():
     short = with_record(planned(EXAMPLE), b"cmsis-nn")
-    twice = with_record(planned(EXAMPLE, "--share=overlap"), b"cmsis-nn".ljust(32, b"\0"))
+    twice = with_record(planned(EXAMPLE, *TRAILING), b"cmsis-nn".ljust(32, b"\0"))
     for model in [short, twice]:
         assert recorded(planned(model)) == []
         assert recorded(planned(model, "--kernels=cmsis-nn-plain")) == ["cmsis-nn-plain"]

@@ -27,7 +27,8 @@ PRINT_SCRATCH = """
 int main(void)
 {
     for (size_t i = 0; i < MODEL_SCRATCH_COUNT; i++)
-        printf("%ld %zu %zu\\n", model_scratch[i].op, model_scratch[i].offset, model_scratch[i].size);
+        printf("%ld %zu %zu\\n", model_scratch[i].op, model_scratch[i].offset,
+               model_scratch[i].size);
     return 0;
 }
 """

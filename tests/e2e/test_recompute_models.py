@@ -85,6 +85,7 @@ def test_if_another_order_is_enough_the_runtime_needs_what_was_said(seed):
     """At no effort, it is the search for reruns that finds these networks' better order."""
     model = random_network(seed).to_bytes()
     command = ["plan", write("model.tflite", model), "--effort=0", "-o", "arena.h"]
+    command += ["--kernels=reference", "--overwrite-inputs"]
     snugfit(*command)
     capacity = macro("arena.h", "TENSOR_BYTES") - 1
     snugfit(*command, "--recompute", "--capacity", capacity, "-o", "planned.tflite")

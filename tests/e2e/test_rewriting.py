@@ -78,7 +78,8 @@ def model_with_outside_data(weights: bytes, settings: bytes) -> bytes:
 
 def test_data_outside_the_flatbuffer_is_still_found():
     weights, settings = bytes(range(200)), b"custom settings"
-    result = planned(planned(model_with_outside_data(weights, settings)))
+    once = planned(model_with_outside_data(weights, settings), "--algorithm=no-reuse")
+    result = planned(once, "--algorithm=no-reuse", "--keep-inputs")
     root = unpack(result)
     buffer, op = root.buffers[1], root.subgraphs[0].operators[0]
     assert result[buffer.offset :][: buffer.size] == weights
@@ -103,7 +104,7 @@ def test_replanning_changes_nothing_and_never_grows_the_file():
     loose = planned(once, "--algorithm=no-reuse")
     assert len(loose) == len(once)
     assert loose != once
-    assert planned(loose) == once
+    assert planned(loose, "--overwrite-inputs") == planned(EXAMPLE, "--overwrite-inputs")
 
 
 def test_a_model_may_be_planned_onto_itself():
@@ -115,9 +116,9 @@ def test_a_plan_whose_bytes_other_metadata_shares_is_not_patched():
     root = unpack(planned(EXAMPLE, "--algorithm=no-reuse"))
     shared = root.metadata[0].buffer
     root.metadata.append(fill(schema.MetadataT(), name="backup", buffer=shared))
-    result = planned(pack(root))
+    result = planned(pack(root), "--overwrite-inputs")
     assert plain(unpack(result).buffers[shared]) == plain(root.buffers[shared])
-    assert offsets_in(result) == offsets_in(planned(EXAMPLE))
+    assert offsets_in(result) == offsets_in(planned(EXAMPLE, "--overwrite-inputs"))
 
 
 def test_a_model_compiled_by_vela_stays_byte_for_byte():
@@ -131,7 +132,7 @@ def test_a_model_compiled_by_vela_stays_byte_for_byte():
     assert planned(compiled) == compiled
     summary = snugfit("plan", "model.tflite").stdout
     assert "Vela" in summary
-    assert "2,048 bytes" in summary
+    assert "2,128 bytes" in summary  # With an address and a size for each operand.
     snugfit("check", "model.tflite")
     assert "cannot be changed" in refusal("plan", "model.tflite", "--keep-inputs")
 

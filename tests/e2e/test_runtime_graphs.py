@@ -187,7 +187,7 @@ def test_an_input_that_the_runtime_must_place_cannot_be_kept():
     callee = function(model, 4, with_a_variable_tensor)
     model.main.output(branch(model.main, layers.add(model.main, first, second), callee, callee))
     source = write("model.tflite", model.to_bytes())
-    assert "cannot keep it" in refusal("plan", source, "--keep-inputs")
+    assert "must be kept" in refusal("plan", source, "--keep-inputs")
     prove_generated(model)
 
 

@@ -9,7 +9,7 @@ import pytest
 
 import layers
 import micro
-from command import EXAMPLE_MODEL, ROOT, fault, refusal, snugfit, write
+from command import EXAMPLE_MODEL, ROOT, fault, snugfit, write
 from offline_plan import (
     HEADER_WORDS,
     NAME,
@@ -61,7 +61,8 @@ def test_planning_mends_a_colliding_plan():
 
 
 def test_a_plan_for_one_family_of_kernels_is_not_called_broken():
-    summary = snugfit("plan", write("trailing.tflite", planned(EXAMPLE, "--share=overlap"))).stdout
+    trailing = planned(EXAMPLE, "--share=overlap", "--kernels=reference")
+    summary = snugfit("plan", write("trailing.tflite", trailing)).stdout
     assert "made for the reference kernels" in " ".join(summary.split())
 
 
@@ -91,9 +92,10 @@ def test_a_plan_that_places_a_variable_stays():
 
 
 @pytest.mark.parametrize(("edit", "cause"), [([-7], "negative"), ([], "not for the model")])
-def test_a_malformed_plan_is_refused(edit, cause):
+def test_a_malformed_plan_is_named(edit, cause):
     broken = with_offsets(EXAMPLE, edit + offsets_in(planned(EXAMPLE))[1:])
-    assert cause in refusal("plan", write("broken.tflite", broken))
+    assert cause in fault(write("broken.tflite", broken))
+    assert cause in " ".join(snugfit("plan", "broken.tflite").stdout.split())
 
 
 def showing_inputs(model: bytes) -> bytes:

@@ -183,7 +183,7 @@ def test_a_plain_run_that_does_not_fit_says_what_tiling_would_reach():
 def test_a_model_that_gains_nothing_is_only_planned():
     model = layers.around(layers.widen).to_bytes()
     tiling = tiled(model)
-    assert "Tiling gains nothing" in tiling.summary
+    assert "No tiling was found" in tiling.summary
     assert tiling.model == planned(model, "--effort=1")
 
 

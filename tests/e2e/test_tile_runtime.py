@@ -11,9 +11,9 @@ from ai_edge_litert.interpreter import Interpreter, OpResolverType
 import micro
 from offline_plan import NAME, unpack
 from operators import FLOAT
-from random_cnns import ROWS, hourglass, random_cnn, round_any_operator
+from random_cnns import ROWS, Cnn, hourglass, random_cnn, round_any_operator
 from tflite_builder import fill, pack, schema
-from tile_proof import STYLES, in_style, operators_of, prove_tiled, tiled
+from tile_proof import STYLES, in_style, names_in, operators_of, prove_tiled, tiled
 
 SEEDS = int(os.environ.get("SNUGFIT_SEEDS", 6))  # For each style.
 CORPUS = Path(os.environ.get("SNUGFIT_CORPUS", "")).resolve()
@@ -25,7 +25,8 @@ def test_random_networks(style):
     first, really_tiled = list(STYLES).index(style) * SEEDS, 0
     for seed in range(first, first + SEEDS):
         print("seed", seed)
-        tiling, _, _ = prove_tiled(random_cnn(seed), *in_style(style))
+        named = [] if seed % 2 else ["--kernels=reference"]
+        tiling, _, _ = prove_tiled(random_cnn(seed), *in_style(style), *named)
         really_tiled += bool(tiling.paragraph)
     assert really_tiled > SEEDS / 2
 
@@ -35,10 +36,12 @@ def test_any_operator_at_the_peak(seed):
     prove_tiled(round_any_operator(seed))
 
 
-@pytest.mark.parametrize("option", ["--share=none", "--share=overlap", "--keep-inputs"])
+@pytest.mark.parametrize(
+    "option", ["--share=none", "--share=overlap --kernels=reference", "--keep-inputs"]
+)
 @pytest.mark.parametrize("seed", range(max(1, SEEDS // 6)))
 def test_a_random_network_with_an_option(seed, option):
-    prove_tiled(random_cnn(seed + 1000), option)
+    prove_tiled(random_cnn(seed + 1000), *option.split())
 
 
 def add_numbers(root, values):
@@ -152,6 +155,41 @@ def test_a_batch_that_the_model_leaves_open_stays_open_on_litert():
         for model in [tiling.model, pack(root)]
     )
     np.testing.assert_equal(after, before)
+
+
+def open_in(model: bytes):
+    return Interpreter(model_content=model).get_input_details()[0]["shape_signature"].tolist()
+
+
+def test_an_open_height_is_closed():
+    root = unpack(hourglass())
+    for tensor in root.subgraphs[0].tensors:
+        if not tensor.buffer:
+            tensor.shapeSignature = [-1, -1, *tensor.shape[2:]]
+    tiling = tiled(pack(root))
+    assert open_in(tiling.model) == [1, 45, 39, 2]
+    assert "can no longer be resized" in tiling.summary
+
+
+def test_an_open_batch_that_is_cut_is_closed():
+    cnn = Cnn(0)
+    x = cnn.conv_2d(cnn.conv_2d(cnn.source((64, 1, 1, 2), FLOAT), 256), 2)
+    root = unpack(cnn.finish(x))
+    root.subgraphs[0].tensors[0].shapeSignature = [-1, 1, 1, 2]
+    tiling = tiled(pack(root), "--without=groups")
+    assert tiling.paragraph
+    assert open_in(tiling.model) == [64, 1, 1, 2]
+
+
+def test_a_pad_never_stands_for_the_border_of_infinite_weights():
+    root = unpack(hourglass(FLOAT))
+    style = in_style("kept, padded")
+    assert "PAD" in names_in(tiled(pack(root), *style).model)
+    for _, op in operators_of(root):
+        buffer = root.buffers[root.subgraphs[0].tensors[op.inputs[1]].buffer]
+        buffer.data = buffer.data.copy()
+        buffer.data.view("<f4")[0] = np.inf
+    assert "PAD" not in names_in(tiled(pack(root), *style).model)
 
 
 @pytest.mark.skipif("SNUGFIT_CORPUS" not in os.environ, reason="SNUGFIT_CORPUS is not set")

@@ -54,7 +54,7 @@ static snug_status read_recorded_kernels(snug_model *model, const struct lite *l
     for (char *at = name; *at; at++)
         if (*at < ' ' || *at > '~')
             *at = '?';
-    model->recorded_kernels = *name && lite->own_plan.at ? name : NULL;
+    model->recorded_kernels = *name && !lite->broken_plan ? name : NULL;
     return SNUG_OK;
 }
 

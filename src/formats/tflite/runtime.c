@@ -275,7 +275,8 @@ snug_status snug_tflite_equip(struct pool *pool, const struct lite *lite,
                                        .scratch = scratch.at,
                                        .scratch_count = scratch.count,
                                        .is_counted = !elsewhere && variant & family->scratch_of,
-                                       .decodes_elsewhere = elsewhere});
+                                       .decodes_elsewhere = elsewhere,
+                                       .copies_filters = variant & (ESP_NN_S3 | ESP_NN_P4)});
         }
     }
     consumer->wrong_if = family->wrong_if;

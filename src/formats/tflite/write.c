@@ -30,6 +30,13 @@ static snug_status store_offsets(struct pool *scratch, const snug_model *model,
     return SNUG_OK;
 }
 
+/* Even without offsets, a tiling or a kept input may hold for those kernels only. */
+static bool names_kernels(const snug_model *model, const snug_plan *plan)
+{
+    return plan->kernels &&
+           (has_offsets(plan) || model->original || plan->account.options.keep_inputs);
+}
+
 static snug_status prepend_plan(struct pool *scratch, const snug_model *model,
                                 const snug_plan *plan, uint8_t *old, struct out *out,
                                 snug_error *err)
@@ -43,7 +50,7 @@ static snug_status prepend_plan(struct pool *scratch, const snug_model *model,
         TRY(add_entry(root, KEEP_INPUTS_METADATA, 1, &data));
         *data = 1;
     }
-    if (has_offsets(plan) && plan->kernels) {
+    if (names_kernels(model, plan)) {
         TRY(add_entry(root, KERNELS_METADATA, KERNELS_RECORD_BYTES, &data));
         store_kernels(plan, data);
     }
@@ -89,7 +96,8 @@ static snug_status store_plan(struct pool *scratch, const snug_model *model, con
     bool keeps_record = plan->account.options.keep_inputs == (lite->keep_entry.count > 0);
     if (plan->info.needed > INT32_MAX)
         return BAD_INPUT(err, "the arena passes 2 GiB, the most that a .tflite can describe");
-    if (keeps_record && !has_offsets(plan) && !lite->plan_entry.count)
+    if (keeps_record && !has_offsets(plan) && !lite->plan_entry.count &&
+        !names_kernels(model, plan))
         return SNUG_OK;
     if (!keeps_record || !has_offsets(plan) || !can_patch(lite, plan))
         return prepend_plan(scratch, model, plan, old, out, err);
