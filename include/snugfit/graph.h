@@ -43,6 +43,21 @@ typedef enum snug_storage {
     SNUG_STORAGE_WEIGHT
 } snug_storage;
 
+/* An element stands for scale * (element - zero point). */
+typedef struct snug_quantisation {
+    const float *scales;
+    const int64_t *zero_points;
+    size_t count; /* Of each: 1, or one for each index along `axis`. 0 if it is not quantised. */
+    uint32_t axis;
+} snug_quantisation;
+
+/* Where a constant's elements are. They are not copied, so they must outlive the graph. */
+typedef struct snug_data {
+    const void *at;  /* NULL if they are not in memory. */
+    uint64_t bytes;  /* 0 if nothing is known. */
+    uint64_t offset; /* In the model's file. */
+} snug_data;
+
 typedef struct snug_tensor_spec {
     size_t struct_size;
     const char *name; /* Unique in the graph. NULL: "t" and its number. */
@@ -56,12 +71,17 @@ typedef struct snug_tensor_spec {
     bool non_reusable; /* A value whose bytes no other tensor may use, even while it is dead. */
     uint32_t memory;   /* With `pinned`: the memory that the offset is in. 0 is the arena. */
     bool is_frozen;    /* A constant that training leaves as it is. */
+    snug_quantisation quantisation;
+    snug_data data;
 } snug_tensor_spec;
 
 #define SNUG_TENSOR_SPEC_INIT                                                                      \
     {                                                                                              \
         sizeof(snug_tensor_spec), NULL, 0, SNUG_STORAGE_VALUE, 1, SNUG_UNSET, NULL, NULL, 0,       \
-            false, 0, false                                                                        \
+            false, 0, false, {NULL, NULL, 0, 0},                                                   \
+        {                                                                                          \
+            NULL, 0, 0                                                                             \
+        }                                                                                          \
     }
 
 typedef enum snug_sharing_kind {
@@ -98,6 +118,33 @@ typedef enum snug_binding {
     SNUG_BINDING_ALIAS     /* They are the same bytes on both sides. */
 } snug_binding;
 
+/* Along one axis, output i reads `size` elements, `dilation` apart, from i * stride - before on. */
+typedef struct snug_window {
+    int64_t size, stride, dilation;
+    int64_t before, after; /* The padding. A slice has less than none. */
+} snug_window;
+
+/* What an operator of some kind does. To give these is to vouch that it does no more than its kind
+ * says (docs/formats.md), so that it may be tiled. */
+typedef struct snug_attributes {
+    size_t struct_size;
+    /* One for each axis of the first input, or NULL. */
+    const snug_window *windows;  /* Of a convolution, a pool, a pad or a slice. */
+    const uint32_t *permutation; /* Of a transpose: the input's axis for each of the output's. */
+    /* The layout: where a convolution, a pool or a batch normalisation has its channels. For a
+     * join, a softmax or a norm, the axis that it works along. */
+    uint32_t axis;
+    uint32_t filter_axis; /* Where a convolution's weights have the output's channels. */
+    uint64_t groups;      /* Of a convolution's channels. */
+    const char *function; /* The name of its fused activation, such as "relu6", or NULL. */
+    bool pads_itself;     /* By the rule called SAME, so it can take no other padding but none. */
+} snug_attributes;
+
+#define SNUG_ATTRIBUTES_INIT                                                                       \
+    {                                                                                              \
+        sizeof(snug_attributes), NULL, NULL, 0, 0, 1, NULL, false                                  \
+    }
+
 typedef struct snug_op_spec {
     size_t struct_size;
     const char *name;       /* NULL: "op" and its number. */
@@ -124,13 +171,14 @@ typedef struct snug_op_spec {
     const char *activation; /* Optional: the kind of a function that it applies to its output. */
     bool is_random;         /* Such operators never run twice, and keep their order. */
     const char *axes; /* Optional: how it can be split, such as "mk,kn->mn" (docs/formats.md). */
+    const snug_attributes *attributes; /* Optional. */
 } snug_op_spec;
 
 #define SNUG_OP_SPEC_INIT                                                                          \
     {                                                                                              \
         sizeof(snug_op_spec), NULL, NULL, SNUG_MAIN_REGION, NULL, 0, NULL, 0, NULL, 0, NULL, 0,    \
             NULL, 0, false, SNUG_CONTROL_NONE, SNUG_BINDING_COPY, NULL, 0, 0.0, 0.0, NULL, NULL,   \
-            NULL, false, NULL                                                                      \
+            NULL, false, NULL, NULL                                                                \
     }
 
 /* A memory of fixed size beside the arena, such as a donated parameter's. Any value may lie in it
@@ -176,6 +224,42 @@ SNUG_API snug_status snug_graph_set_ends(snug_graph *graph, uint32_t region, con
  * depends on a later one waits for it. SNUG_BAD_INPUT names a cycle, a tensor that is written
  * twice or never, or a call that does not match its regions. */
 SNUG_API snug_status snug_graph_finish(snug_graph *graph, snug_error *err);
+
+typedef struct snug_graph_info {
+    size_t struct_size;
+    size_t tensor_count, op_count, region_count;
+    size_t memory_count; /* Without the arena. */
+} snug_graph_info;
+
+#define SNUG_GRAPH_INFO_INIT                                                                       \
+    {                                                                                              \
+        sizeof(snug_graph_info), 0, 0, 0, 0                                                        \
+    }
+
+typedef struct snug_region_info {
+    size_t struct_size;
+    const char *name;
+    const uint32_t *inputs, *outputs;
+    size_t input_count, output_count;
+} snug_region_info;
+
+#define SNUG_REGION_INFO_INIT                                                                      \
+    {                                                                                              \
+        sizeof(snug_region_info), NULL, NULL, NULL, 0, 0                                           \
+    }
+
+/* These read a graph back, as it could be given again. Each fills in a struct that starts from its
+ * INIT value, with pointers that last as long as the graph. */
+SNUG_API snug_status snug_graph_get_info(const snug_graph *graph, snug_graph_info *info,
+                                         snug_error *err);
+SNUG_API snug_status snug_graph_get_tensor(const snug_graph *graph, uint32_t id,
+                                           snug_tensor_spec *tensor, snug_error *err);
+SNUG_API snug_status snug_graph_get_op(const snug_graph *graph, uint32_t id, snug_op_spec *op,
+                                       snug_error *err);
+SNUG_API snug_status snug_graph_get_region(const snug_graph *graph, uint32_t id,
+                                           snug_region_info *region, snug_error *err);
+SNUG_API snug_status snug_graph_get_memory(const snug_graph *graph, uint32_t id,
+                                           snug_memory_spec *memory, snug_error *err);
 
 SNUG_API void snug_graph_destroy(snug_graph *graph);
 

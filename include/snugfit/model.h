@@ -84,6 +84,9 @@ SNUG_API snug_status snug_model_of_graph(const snug_graph *graph, const char *na
 SNUG_API snug_status snug_model_of_heap(const snug_heap *heap, const char *name, snug_model **model,
                                         snug_error *err);
 
+/* It lasts as long as the model. NULL for bare buffers and for a sharding instance. */
+SNUG_API const snug_graph *snug_model_get_graph(const snug_model *model);
+
 SNUG_API void snug_model_destroy(snug_model *model);
 
 /* Reads a target file (docs/tiers.md), from a path or from memory. `allocator` may be NULL. */

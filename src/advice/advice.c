@@ -142,10 +142,9 @@ static snug_status advise(struct adviser *adviser)
     if (misses(plan))
         TRY(suggest_fewer_demands(adviser));
     TRY(suggest_overlap(adviser));
-    if (misses(plan) && model->format->tiler && !model->tiled &&
-        !snug_watch_expired(&adviser->watch))
+    if (misses(plan) && model->consumer && !model->tiled && !snug_watch_expired(&adviser->watch))
         TRY(suggest_tiling(adviser));
-    return model->format->tiler ? snug_advise_on_inputs(adviser) : SNUG_OK;
+    return model->consumer ? snug_advise_on_inputs(adviser) : SNUG_OK;
 }
 
 snug_status snug_advise(const snug_model *model, snug_plan *plan, const snug_options *options)

@@ -16,6 +16,7 @@ struct audit {
     const snug_model *model;
     snug_options options;
     struct specialised run;
+    struct text text;       /* Of the plan file. */
     snug_plan *plan, *read; /* The result; and for bare buffers, the plan as the file has it. */
     snug_error *err;
 };
@@ -33,25 +34,29 @@ static snug_status read_offsets_csv(struct audit *audit, const struct text *text
     return status;
 }
 
-static snug_status read_plan_file(struct audit *audit, const char *path, snug_plan **plan)
+static snug_status load_plan_file(struct audit *audit, const char *path)
 {
     const char *name = snug_name_of_path(path);
-    const snug_model *model = audit->model;
     struct bytes bytes;
-    struct text text;
     TRY(snug_read_file(&audit->pool, path, &bytes, audit->err));
     if (snug_is_binary_model(bytes))
         return BAD_INPUT(audit->err, "%s: this is a model; to check its plan, name it alone", name);
-    TRY(snug_decode_text(&audit->pool, name, bytes, &text, audit->err));
+    return snug_decode_text(&audit->pool, name, bytes, &audit->text, audit->err);
+}
+
+static snug_status read_plan_file(struct audit *audit, snug_plan **plan)
+{
+    const snug_model *model = audit->model;
+    const struct text text = audit->text;
     TRY(snug_plan_create(audit->options.allocator, plan));
     if (model->format->owns_foreign_plan && model->format->owns_foreign_plan(&text))
         return model->format->read_foreign_plan(&audit->pool, model, &text, *plan, audit->err);
     if (*skip_json_space(text.begin) == '{' || !snug_csv_format.owns_text(&text))
-        return snug_read_plan(&audit->pool, &text, model->graph, audit->options.target, *plan,
+        return snug_read_plan(&audit->pool, &text, audit->run.graph, audit->options.target, *plan,
                               audit->err);
     if (model->graph)
         return BAD_INPUT(audit->err, "%s: a CSV has no steps; check a graph with its .json plan",
-                         name);
+                         text.name);
     return read_offsets_csv(audit, &text, *plan);
 }
 
@@ -87,7 +92,7 @@ static snug_status check_buffers(struct audit *audit, const char *path)
     for (size_t i = 0; i < buffers->count; i++)
         offsets[i] = pin_of(buffers, i);
     if (path) {
-        TRY(read_plan_file(audit, path, &audit->read));
+        TRY(read_plan_file(audit, &audit->read));
         TRY(match_offsets(audit, offsets));
     }
     TRY(snug_verify_packing(buffers, offsets, &audit->options, audit->err));
@@ -114,19 +119,22 @@ static snug_status check_scratch(struct audit *audit, const snug_graph *graph)
 static snug_status check_graph(struct audit *audit, const char *path)
 {
     const snug_model *model = audit->model;
-    if (path)
-        TRY(read_plan_file(audit, path, &audit->plan));
-    const char *recorded = path ? audit->plan->kernels : model->recorded_kernels;
+    const snug_target *target = audit->options.target;
+    const char *recorded = path ? NULL : model->recorded_kernels;
+    if (path && model->format->specialise && *skip_json_space(audit->text.begin) == '{')
+        TRY(snug_read_plan_kernels(&audit->pool, &audit->text, &recorded, audit->err));
     TRY(snug_specialise(&audit->pool, model,
                         audit->options.kernels ? audit->options.kernels : recorded, &audit->run,
                         audit->err));
-    const snug_target *target = audit->options.target;
-    const struct consumer *consumer = target ? NULL : audit->run.consumer;
+    if (target)
+        TRY(snug_leave_runtime(&audit->pool, &audit->run, audit->err));
+    if (path)
+        TRY(read_plan_file(audit, &audit->plan));
+    const struct consumer *consumer = audit->run.consumer;
     snug_graph placed, *graph = &placed;
     TRY(snug_graph_for_target(audit->run.graph, target, graph, audit->err));
     if (!path)
         TRY(snug_own_plan(graph, consumer, &audit->options, &audit->plan, audit->err));
-    audit->plan->kernels = audit->run.kernels;
     TRY(snug_verify_plan(graph, audit->plan, &audit->options, audit->err));
     TRY(snug_count_reruns(&audit->pool, graph, audit->plan));
     TRY(snug_mark_support(&audit->pool, graph, audit->plan));
@@ -171,6 +179,8 @@ static snug_status run_audit(struct audit *audit, const char *path, const snug_o
     if (!path && ((!model->carries_plan && !model->consumer) || audit->options.target))
         return BAD_INPUT(audit->err, "%s: it carries no plan%s, so name a plan file too",
                          model->name, audit->options.target ? " for a target" : "");
+    if (path)
+        TRY(load_plan_file(audit, path));
     TRY(model->graph ? check_graph(audit, path) : check_buffers(audit, path));
     audit->plan->account.only_checked = true;
     return snug_check_capacity(audit->plan->info.needed, &audit->options, audit->err);
@@ -186,12 +196,12 @@ snug_status snug_model_check(const snug_model *model, const char *plan_path,
         snug_error_prefix(&own, "with %s kernels, ", audit.run.kernels);
     if (status == SNUG_FAULT)
         snug_error_prefix(&own, "%s: ", plan_path ? snug_name_of_path(plan_path) : model->name);
+    snug_finish_with(&audit.run, audit.plan);
     if (plan)
         *plan = status == SNUG_OK ? audit.plan : NULL;
     if (!plan || status != SNUG_OK)
         snug_plan_destroy(audit.plan);
     snug_plan_destroy(audit.read);
-    snug_graph_destroy(audit.run.own_graph);
     snug_pool_free(&audit.pool);
     return snug_conclude(status, &own, err);
 }

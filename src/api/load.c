@@ -40,7 +40,7 @@ static snug_status make_training_step(snug_model *model, const snug_train_option
     if (!model->graph)
         return BAD_INPUT(err, "training needs operators, and these are bare buffers");
     options->optimizer = options->optimizer ? options->optimizer : model->optimizer;
-    model->forward = model->own_graph;
+    model->forward = model->own_forward = model->own_graph;
     TRY(snug_graph_for_training(model->forward, options, &model->own_graph, err));
     NEW(&model->pool, frozen, options->frozen_count);
     for (size_t i = 0; i < options->frozen_count; i++)
@@ -57,6 +57,12 @@ static snug_status make_training_step(snug_model *model, const snug_train_option
     return SNUG_OK;
 }
 
+static void close_files(snug_model *model)
+{
+    snug_unmap_file(model->mapped);
+    snug_unmap_external_data(model);
+}
+
 static snug_status load(struct origin origin, const snug_load_options *given, snug_model **model,
                         snug_error *err)
 {
@@ -66,6 +72,7 @@ static snug_status load(struct origin origin, const snug_load_options *given, sn
     if (!origin.name)
         return BAD_INPUT(err, "the path is NULL");
     TRY(snug_create_model(options.allocator, name_of_origin(origin), model));
+    (*model)->close_files = close_files;
     if (is_named_file(origin))
         TRY(snug_real_path(&(*model)->pool, origin.name, &(*model)->source));
     struct pool scratch = snug_pool(options.allocator);
@@ -73,7 +80,8 @@ static snug_status load(struct origin origin, const snug_load_options *given, sn
     (*model)->kernels = options.kernels; /* The reader puts the family's own name in its place. */
     (*model)->read_file = is_named_file(origin) ? snug_read_file : NULL;
     snug_status status = snug_recognise_and_read(&scratch, *model, origin, options.kind, err);
-    (*model)->load_options = NULL;
+    if ((*model)->load_options == &options)
+        (*model)->load_options = NULL;
     if (status == SNUG_OK)
         status = refuse_foreign_options(*model, &options, err);
     bool is_onnx = (*model)->format == &snug_onnx_format;
@@ -161,9 +169,10 @@ snug_status snug_model_of_heap(const snug_heap *heap, const char *name, snug_mod
 
 void snug_model_destroy(snug_model *model)
 {
-    if (model) {
-        snug_unmap_file(model->mapped);
-        snug_unmap_external_data(model);
-    }
     snug_destroy_model(model);
+}
+
+const snug_graph *snug_model_get_graph(const snug_model *model)
+{
+    return model ? model->graph : NULL;
 }

@@ -25,7 +25,7 @@ static snug_status plan_model(const snug_model *model, const snug_options *given
                       "bytes that must be kept, in every layout that was tried",
                       (*plan)->account.runs.breaks_on),
             plan);
-    if (status == SNUG_NO_FIT && model->format->tiler && !model->tiled && *plan &&
+    if (status == SNUG_NO_FIT && snug_can_tile(model) && !model->tiled && *plan &&
         !(*plan)->account.frozen)
         snug_error_prefix(err, "without tiling, ");
     if (status != SNUG_OK)

@@ -1,5 +1,7 @@
 /* Decides where a saved ONNX model's external data lies, and writes what has to move. */
+#include <fcntl.h>
 #include <stdio.h>
+#include <unistd.h>
 
 #include "api/external_data.h"
 #include "base/arith.h"
@@ -47,14 +49,14 @@ static snug_status write_one_file(const void *file, snug_output output, snug_sin
     return snug_write_data_file(file, sink, context, err);
 }
 
-static bool comes_next(void *file, const void *data, size_t size)
+static bool comes_next(void *descriptor, const void *data, size_t size)
 {
     char piece[4096];
-    for (size_t done = 0, count; done < size; done += count) {
-        count = MIN(size - done, sizeof piece);
-        if (fread(piece, 1, count, file) != count ||
-            memcmp(piece, (const char *)data + done, count) != 0)
+    for (size_t done = 0; done < size;) {
+        ssize_t count = read(*(int *)descriptor, piece, MIN(size - done, sizeof piece));
+        if (count <= 0 || memcmp(piece, (const char *)data + done, (size_t)count) != 0)
             return false;
+        done += (size_t)count;
     }
     return true;
 }
@@ -69,13 +71,14 @@ static bool is_file(const char *path)
 static bool has_content(const char *path, struct writer writer)
 {
     snug_error ignored;
-    FILE *file = is_file(path) ? fopen(path, "rbe") : NULL;
-    if (!file)
+    char beyond;
+    int file = is_file(path) ? open(path, O_RDONLY | O_CLOEXEC) : -1;
+    if (file < 0)
         return false;
     bool is_equal =
-        writer.write(writer.subject, SNUG_OUTPUT_MODEL, comes_next, file, &ignored) == SNUG_OK &&
-        fgetc(file) == EOF;
-    (void)fclose(file);
+        writer.write(writer.subject, SNUG_OUTPUT_MODEL, comes_next, &file, &ignored) == SNUG_OK &&
+        read(file, &beyond, 1) == 0;
+    close(file);
     return is_equal;
 }
 

@@ -1,5 +1,3 @@
-#include <string.h>
-
 #include "base/options.h"
 #include "tiled/tiled.h"
 
@@ -15,25 +13,19 @@ static snug_status tile(const snug_model *model, const snug_tiling *given_tiling
         return BAD_INPUT(err, "the model is NULL");
     if (!(tiling.extra_work >= 0 && tiling.extra_size >= 0))
         return BAD_INPUT(err, "the extra work and the extra size must be 0 or more");
-    if (!model->format->tiler)
-        return BAD_INPUT(
-            err, "%s: tiling rewrites the model, and only a .tflite can be written back so%s",
-            model->name, model->forward ? ", not a training step" : "");
-    if (options.recompute || options.target)
-        return BAD_INPUT(err, "tiling takes no recomputation and no target: tile first, and plan "
-                              "the tiled model with them");
+    if (!snug_can_tile(model))
+        return BAD_INPUT(err,
+                         "%s: tiling needs to know what the operators do, as in a .tflite, an "
+                         ".onnx or a graph with attributes%s",
+                         model->name, model->forward ? "; a training step has none" : "");
+    if (model->lacks_weights)
+        return BAD_INPUT(err, "%s: tiling writes the model anew, so its weights cannot be skipped",
+                         model->name);
     TRY(refuse_unrunnable(model, &options, err));
     heed_record(model, &options);
     snug_status status = snug_tile_model(model, &tiling, &options, tiled, err);
     if (status != SNUG_OK)
         snug_error_prefix(err, "%s: ", model->name);
-    if (*tiled && model->source &&
-        !((*tiled)->source =
-              snug_copy_text(&(*tiled)->pool, model->source, strlen(model->source)))) {
-        snug_model_destroy(*tiled);
-        *tiled = NULL;
-        return SNUG_NO_MEMORY;
-    }
     return status;
 }
 

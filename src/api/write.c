@@ -40,6 +40,18 @@ static snug_status require_writable(const snug_model *model, bool has_plan, snug
     return SNUG_OK;
 }
 
+static snug_status write_graph(struct pool *scratch, const snug_model *model, struct out *out,
+                               snug_error *err)
+{
+    struct specialised run;
+    TRY(snug_specialise(scratch, model, NULL, &run, err));
+    snug_status status = snug_leave_runtime(scratch, &run, err);
+    if (status == SNUG_OK)
+        status = snug_write_graph(scratch, run.graph, out);
+    snug_finish_with(&run, NULL);
+    return status;
+}
+
 static snug_status write_output(struct pool *scratch, const snug_model *model,
                                 const snug_plan *plan, snug_output output, struct out *out,
                                 snug_error *err)
@@ -48,6 +60,16 @@ static snug_status write_output(struct pool *scratch, const snug_model *model,
         return BAD_INPUT(err, "the model or the sink is NULL");
     TRY(refuse_instance(model, err));
     TRY(require_writable(model, plan, output, err));
+    if (plan && plan->own_graph && model->consumer &&
+        plan->own_graph->ops.count == model->graph->ops.count) {
+        snug_model *as_planned;
+        NEW(scratch, as_planned, 1);
+        as_planned->pool = snug_pool(&model->pool.allocator);
+        snug_borrow_model(as_planned, model);
+        as_planned->graph = plan->own_graph;
+        as_planned->consumer = output == SNUG_OUTPUT_GRAPH ? NULL : model->consumer;
+        model = as_planned;
+    }
     if (plan && !belongs_to(plan, model))
         return BAD_INPUT(err, "the plan is not one of %s", model->name);
     if (plan && (plan->is_timed || plan->info.rerun_count) && output == SNUG_OUTPUT_MODEL)
@@ -65,7 +87,7 @@ static snug_status write_output(struct pool *scratch, const snug_model *model,
     case SNUG_OUTPUT_MODEL:
         return model->format->rewrite(scratch, model, plan, out, err);
     case SNUG_OUTPUT_GRAPH:
-        return snug_write_graph(scratch, model->graph, out);
+        return write_graph(scratch, model, out, err);
     case SNUG_OUTPUT_TRACE:
         snug_write_trace(model->heap, out);
         return SNUG_OK;

@@ -137,6 +137,8 @@ char *snug_format(struct pool *pool, const char *format, ...)
 snug_status snug_grow(struct pool *pool, void *array, size_t *room, size_t wanted, size_t size)
 {
     void *memory;
+    if (wanted <= *room)
+        return SNUG_OK;
     memcpy(&memory, array, sizeof memory);
     size_t larger = MAX(wanted, *room + *room / 2 + 8);
     NEED(memory = resize_block(pool, memory, larger, size));

@@ -13,15 +13,31 @@ snug_status snug_create_model(const snug_allocator *allocator, const char *name,
     return SNUG_OK;
 }
 
+void snug_borrow_model(snug_model *view, const snug_model *model)
+{
+    struct pool pool = view->pool;
+    memcpy(view, model, offsetof(snug_model, parent));
+    view->pool = pool;
+}
+
+void snug_adopt_parent(snug_model *model, const snug_model *parent)
+{
+    model->parent = (snug_model *)parent;
+    atomic_fetch_add(&model->parent->child_count, 1);
+}
+
+/* Recurses once for each time that a model was tiled. */
 void snug_destroy_model(snug_model *model)
 {
-    if (model) {
+    if (model && atomic_fetch_sub(&model->child_count, 1) == 0) {
         struct pool pool = model->pool; /* The model lies in its own pool. */
-        snug_destroy_model(model->own_original);
+        if (model->close_files)
+            model->close_files(model);
+        snug_destroy_model(model->parent);
         snug_graph_destroy(model->own_graph);
-        snug_graph_destroy(model->forward);
+        snug_graph_destroy(model->own_forward);
         snug_heap_destroy(model->own_heap);
-        snug_choices_destroy(model->choices);
+        snug_choices_destroy(model->choices); /* No view is made of an instance. */
         snug_pool_free(&pool);
     }
 }
@@ -33,7 +49,33 @@ snug_status snug_specialise(struct pool *pool, const snug_model *model, const ch
         .graph = model->graph, .consumer = model->consumer, .kernels = model->kernels};
     if (!kernels || !model->format->specialise)
         return SNUG_OK;
-    return model->format->specialise(pool, model, kernels, specialised, err);
+    TRY(model->format->specialise(pool, model, kernels, specialised, err));
+    specialised->own_graph->tied = model->graph->tied;
+    return SNUG_OK;
+}
+
+snug_status snug_leave_runtime(struct pool *pool, struct specialised *specialised, snug_error *err)
+{
+    snug_graph *with_scratch;
+    snug_status status = snug_graph_with_scratch(pool, specialised->graph, specialised->consumer,
+                                                 &with_scratch, err);
+    specialised->consumer = NULL;
+    specialised->has_added_tensors = with_scratch;
+    if (with_scratch) {
+        snug_graph_destroy(specialised->own_graph);
+        specialised->graph = specialised->own_graph = with_scratch;
+    }
+    return status;
+}
+
+void snug_finish_with(struct specialised *specialised, snug_plan *plan)
+{
+    if (plan)
+        plan->kernels = specialised->kernels;
+    if (plan && specialised->has_added_tensors)
+        plan->own_graph = specialised->own_graph;
+    else
+        snug_graph_destroy(specialised->own_graph);
 }
 
 static snug_status survey_original(struct pool *pool, const snug_model *model,
@@ -57,9 +99,10 @@ snug_status snug_specialise_for_plan(struct pool *pool, const snug_model *model,
     struct consumer *consumer;
     struct baseline *baseline;
     TRY(snug_specialise(pool, model, options->kernels, specialised, err));
+    if (options->target)
+        return snug_leave_runtime(pool, specialised, err);
     /* A classic algorithm is there to be compared with, so it is left to do what it does. */
-    if (!model->consumer || model->consumer->frozen || options->target ||
-        options->algorithm != SNUG_ALGORITHM_AUTO)
+    if (!model->consumer || model->consumer->frozen || options->algorithm != SNUG_ALGORITHM_AUTO)
         return SNUG_OK;
     NEW(pool, baseline, 1);
     NEED(consumer = snug_copy(pool, specialised->consumer, sizeof *consumer));
@@ -96,9 +139,7 @@ snug_status snug_plan_model(const snug_model *model, const snug_options *options
     *plan = NULL;
     if (status == SNUG_OK)
         status = snug_plan_for(run.graph, run.consumer, options, plan, err);
-    if (*plan)
-        (*plan)->kernels = run.kernels;
-    snug_graph_destroy(run.own_graph);
+    snug_finish_with(&run, *plan);
     snug_pool_free(&pool);
     return status;
 }

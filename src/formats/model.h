@@ -23,15 +23,13 @@ struct snug_model {
     const char *name;
     const char *source;      /* The real path of the file that it came from, or NULL. */
     const snug_graph *graph; /* NULL for bare buffers. */
-    snug_graph *own_graph;
-    snug_graph *forward; /* If the graph is a training step: what it was made from, and how. */
+    const snug_graph
+        *forward; /* If the graph is a training step: what it was made from, and how. */
     snug_train_options training;
     const struct tiled *tiled;  /* If it came from tiling. */
     const snug_model *original; /* Then what it was made from, which applications have run. */
-    snug_model *own_original;
-    uint64_t added_overhead; /* To the runtime's own data, over the original's. */
-    const snug_heap *heap;   /* Where the bare buffers come from, if from events. */
-    snug_heap *own_heap;
+    uint64_t added_overhead;    /* To the runtime's own data, over the original's. */
+    const snug_heap *heap;      /* Where the bare buffers come from, if from events. */
     snug_buffers buffers;
     snug_choices *choices; /* Of a sharding instance, which has no graph and no buffers. */
     uint64_t usage_limit;  /* Its limit, or SNUG_UNSET. */
@@ -48,7 +46,7 @@ struct snug_model {
     const char *caveat;           /* A sentence for the summary, or NULL. */
     struct observed observed[2];
     snug_optimizer optimizer;              /* That the model asks for. */
-    const snug_load_options *load_options; /* Only while it is read. */
+    const snug_load_options *load_options; /* While it is read; an ONNX model keeps a copy. */
     /* For files that it names. NULL if it came from memory or a pipe. */
     snug_status (*read_file)(struct pool *pool, const char *path, struct bytes *bytes,
                              snug_error *err);
@@ -59,6 +57,12 @@ struct snug_model {
     struct external_data *external_data; /* The files that hold an ONNX model's weights, or NULL. */
     const struct splices *splices;       /* While it is saved: how its references to them change. */
     void *details;                       /* The format's own. */
+    /* What it owns comes last. */
+    snug_model *parent; /* That it borrows from, which lasts until its children are destroyed. */
+    atomic_uint child_count;
+    void (*close_files)(snug_model *model); /* May be NULL. */
+    snug_graph *own_graph, *own_forward;
+    snug_heap *own_heap;
 };
 
 /* A model as one family of kernels runs it. Tensors and operators keep their numbers. */
@@ -67,6 +71,7 @@ struct specialised {
     snug_graph *own_graph; /* For the caller to destroy, even after a failure. May be NULL. */
     const struct consumer *consumer;
     const char *kernels; /* The family's name, which lasts for ever. */
+    bool has_added_tensors;
 };
 
 struct tariff;
@@ -74,9 +79,11 @@ struct draft;
 
 /* What a format provides if its models can be written back in tiles. */
 struct tiler {
-    snug_status (*find_tariff)(struct pool *pool, const snug_model *model, const char *kernels,
-                               struct tariff *tariff, snug_error *err);
-    /* The main region's operators are the draft's nodes, in order. It has no plan. */
+    /* Adds what its runtime charges and forbids to the access maps. May be NULL. */
+    snug_status (*add_tariff)(const snug_model *model, const char *kernels, struct tariff *tariff,
+                              snug_error *err);
+    /* It has no plan. With a consumer, the main region's operators are the draft's nodes, in order.
+     * Without, `snug_name_of_node` tells which is which. */
     snug_status (*write)(struct pool *pool, const snug_model *model, const struct tariff *tariff,
                          const struct draft *draft, struct out *out, snug_error *err);
     struct bytes (*bytes_of)(const snug_model *model);
@@ -138,14 +145,22 @@ static inline snug_status refuse_unrunnable(const snug_model *model, const snug_
 
 snug_status snug_create_model(const snug_allocator *allocator, const char *name,
                               snug_model **model);
-/* All but its mapping. */
+/* Makes an empty model the same as another, of which it owns nothing. */
+void snug_borrow_model(snug_model *view, const snug_model *model);
+void snug_adopt_parent(snug_model *model, const snug_model *parent);
 void snug_destroy_model(snug_model *model);
 
 /* For NULL, or a format that knows no families, gives the model as it is. */
 snug_status snug_specialise(struct pool *pool, const snug_model *model, const char *kernels,
                             struct specialised *specialised, snug_error *err);
 
-/* The same, with a consumer that knows what a plan must live up to. */
+/* For a plan that another runtime follows: the kernels' scratch becomes tensors of the graph. */
+snug_status snug_leave_runtime(struct pool *pool, struct specialised *specialised, snug_error *err);
+
+/* Gives the plan, which may be NULL, what it needs of this, and frees the rest. */
+void snug_finish_with(struct specialised *specialised, snug_plan *plan);
+
+/* As snug_specialise, with a consumer that knows what a plan must live up to. */
 snug_status snug_specialise_for_plan(struct pool *pool, const snug_model *model,
                                      const snug_options *options, struct specialised *specialised,
                                      snug_error *err);

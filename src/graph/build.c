@@ -96,7 +96,8 @@ static snug_status add_tensor(snug_graph *graph, const snug_tensor_spec *given, 
                             .storage = spec.storage,
                             .non_reusable = spec.non_reusable,
                             .is_frozen = spec.is_frozen,
-                            .memory = spec.memory};
+                            .memory = spec.memory,
+                            .data = spec.data};
     uint32_t number = (uint32_t)graph->tensors.count, earlier;
     TRY(copy_name(graph, spec.name, "t", number, &tensor.name, err));
     if (validate_tensor(graph, &spec, err) != SNUG_OK) {
@@ -106,6 +107,11 @@ static snug_status add_tensor(snug_graph *graph, const snug_tensor_spec *given, 
     TRY(copy_label(graph, spec.type, &tensor.type, err));
     if (spec.shape)
         NEED(tensor.shape = snug_copy(&graph->pool, spec.shape, spec.rank * sizeof *spec.shape));
+    snug_status status = snug_take_quantisation(graph, spec.quantisation, &tensor, err);
+    if (status != SNUG_OK) {
+        snug_error_prefix(err, "tensor '%s': ", tensor.name);
+        return status;
+    }
     RESERVE(&graph->pool, graph->tensors, (size_t)number + 1);
     TRY(snug_names_add(&graph->pool, &graph->names, tensor.name, number, &earlier));
     if (earlier != SNUG_NONE)
@@ -166,6 +172,7 @@ static snug_status fill_op(snug_graph *graph, const snug_op_spec *spec, struct o
                                      spec->sharing_count * sizeof *spec->sharing));
     if (spec->axes)
         NEED(op->axes = snug_copy_text(&graph->pool, spec->axes, strlen(spec->axes)));
+    TRY(snug_take_attributes(graph, spec->attributes, op, err));
     return op->axes ? snug_validate_axes(graph, op, err) : SNUG_OK;
 }
 

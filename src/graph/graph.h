@@ -27,6 +27,8 @@ struct tensor {
     uint32_t passed_from;
     uint32_t memory;
     enum role role;
+    snug_quantisation quantisation;
+    snug_data data;
     /* Derived, for values. */
     uint32_t region;   /* SNUG_NONE if nothing uses it. */
     uint32_t producer; /* SNUG_NONE for a region's input. */
@@ -45,6 +47,7 @@ struct op {
     snug_binding binding;
     double flops, transcendentals;
     enum kind kind, activation;
+    const snug_attributes *attributes; /* NULL unless its reader vouches for what it does. */
     bool has_effects, is_random;
     bool overlaps_freely; /* A compiled subgraph, whose operands another planner has placed. */
     /* Derived. */
@@ -92,6 +95,9 @@ struct snug_graph {
     uint64_t batch; /* Of a training step; else 0. */
     /* For each input; and then no two outputs share bytes either. NULL if nothing is promised. */
     const struct input_promise *promises;
+    /* For each operator, which of its first 16 inputs its outputs are meant to share with, as bits.
+     * Tiling knows that better than a search does. NULL: any. */
+    const uint16_t *tied;
     bool finished;
     bool places_constants; /* Those that are read get buffers, as a target needs. */
 };
@@ -146,6 +152,28 @@ static inline bool gives_results(const struct op *op, size_t index)
 {
     return op->control != SNUG_CONTROL_LOOP || index == 1;
 }
+
+/* The specs that would add it again. */
+snug_tensor_spec snug_spec_of_tensor(const struct tensor *tensor);
+snug_op_spec snug_spec_of_op(const struct op *op);
+
+/* `to` is new. It gets the memories, the tensors and the regions, with their numbers. */
+snug_status snug_copy_all_but_ops(const snug_graph *from, snug_graph *to, snug_error *err);
+/* Adds `spec`, which is the operator's own with any changes. */
+snug_status snug_copy_op(const struct op *op, const snug_op_spec *spec, snug_graph *to,
+                         snug_error *err);
+/* Adds a number to its name if that is taken. */
+snug_status snug_add_named_tensor(struct pool *pool, snug_graph *graph, snug_tensor_spec spec,
+                                  uint32_t *id, snug_error *err);
+
+/* From its type's name. 0 if that is unknown, or no whole number. */
+uint64_t snug_element_bytes(const struct tensor *tensor);
+
+/* These check what is given, and copy it into the graph. */
+snug_status snug_take_quantisation(snug_graph *graph, snug_quantisation given,
+                                   struct tensor *tensor, snug_error *err);
+snug_status snug_take_attributes(snug_graph *graph, const snug_attributes *given, struct op *op,
+                                 snug_error *err);
 
 /* How far above the input the output lies when the two share as tightly as they may. */
 int64_t snug_sharing_distance(const snug_graph *graph, const snug_sharing *sharing);

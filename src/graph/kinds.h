@@ -46,6 +46,11 @@ enum kind_traits {
     X(REDUCE, "reduce", NEEDS_INPUTS | NEEDS_OUTPUT, FIRST_ONLY)                                   \
     X(RESHAPE, "reshape", NEEDS_NOTHING, FIRST_ONLY | RESHAPES)                                    \
     X(MOVE, "move", NEEDS_NOTHING, FIRST_ONLY)                                                     \
+    X(SLICE, "slice", NEEDS_NOTHING, FIRST_ONLY)                                                   \
+    X(PAD, "pad", NEEDS_NOTHING, FIRST_ONLY)                                                       \
+    X(TRANSPOSE, "transpose", NEEDS_NOTHING, FIRST_ONLY)                                           \
+    X(RESIZE, "resize", NEEDS_NOTHING, FIRST_ONLY)                                                 \
+    X(ROUNDING, "rounding", NO_GRADIENT, 0)                                                        \
     X(JOIN, "join", NEEDS_NOTHING, JOINT)                                                          \
     X(DISCRETE, "discrete", NO_GRADIENT, 0)
 

@@ -18,6 +18,7 @@ snug_status snug_plan_create(const snug_allocator *allocator, snug_plan **plan)
 void snug_plan_destroy(snug_plan *plan)
 {
     if (plan) {
+        snug_graph_destroy(plan->own_graph);
         struct pool pool = plan->pool; /* The plan lies in its own pool. */
         snug_pool_free(&pool);
     }

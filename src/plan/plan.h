@@ -66,6 +66,7 @@ struct snug_plan {
     VEC(snug_step) steps;
     VEC(snug_block) blocks; /* None in a plan for bare buffers. */
     const char *kernels;    /* The only family of kernels for which it holds, or NULL. */
+    snug_graph *own_graph;  /* What it is a plan of, if that has more tensors than its model. */
     struct account account;
     bool is_timed;        /* It is for a target, and has the next two. */
     uint64_t *capacities; /* For each memory. */

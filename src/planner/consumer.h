@@ -43,7 +43,6 @@ struct consumer {
     const uint64_t *idle_offsets; /* Likewise, for the tensors that have no buffer in a plan. */
     const bool *takes_no_offset;  /* For each tensor: the runtime places it, whatever it is told. */
     const bool *is_decoded;       /* For each tensor: some builds put it outside the arena. */
-    const uint16_t *tied;         /* As in a share_request. */
     const struct baseline *baseline; /* What a plan must live up to, or NULL. */
     bool frozen;                     /* The own offsets must not change. */
     bool own_is_stale; /* They are wrong even for the kernels that they were made for. */
@@ -62,6 +61,13 @@ snug_status snug_set_builds(struct pool *pool, struct kernel_build *builds, size
  * each build; NULL stands for the counted ones. */
 snug_status snug_largest_scratch(struct pool *pool, const struct consumer *consumer,
                                  const bool *among, request_vec *largest);
+
+/* A copy of the graph whose operators have the counted scratch as tensors, for whatever does not
+ * leave it to the runtime. `*made` is for the caller to destroy, even after a failure. It is NULL
+ * if there is no such scratch, or no consumer. */
+snug_status snug_graph_with_scratch(struct pool *pool, const snug_graph *graph,
+                                    const struct consumer *consumer, snug_graph **made,
+                                    snug_error *err);
 
 /* Whether the counted builds all ask for the same. */
 bool snug_counts_one_layout(const struct consumer *consumer);

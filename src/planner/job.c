@@ -274,7 +274,6 @@ static snug_status run_passes(struct job *job)
         NEW(&job->pool, unshared, job->graph->tensors.count);
         for (size_t t = 0; t < job->graph->tensors.count; t++)
             unshared[t] = job->consumer->takes_no_offset[t] || (job->left_out && job->left_out[t]);
-        request.tied = job->consumer->tied;
         request.unshared = unshared;
     }
     TRY(snug_choose_shares(&job->pool, &request, &job->shares));

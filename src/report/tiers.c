@@ -96,9 +96,7 @@ snug_status snug_write_timing(struct pool *scratch, const snug_model *model, con
     else
         snug_put_paragraph(out, "Nothing is copied.");
     if (model->consumer)
-        snug_put_paragraph(out,
-                           "Not counted: the kernels' scratch. The plan is for a runtime that "
-                           "follows it, which %s does not.",
+        snug_put_paragraph(out, "The plan is for a runtime that follows it, which %s does not.",
                            model->format->runtime);
     return SNUG_OK;
 }

@@ -1,4 +1,6 @@
 /* What the summary says of tiling. */
+#include <stdio.h>
+
 #include "base/options.h"
 #include "report/prose.h"
 #include "report/summary.h"
@@ -12,7 +14,7 @@ static struct phrase growth_of(uint64_t before, uint64_t after)
 static void put_blocker(const snug_model *model, const snug_plan *plan, struct out *out)
 {
     int64_t peak = plan->account.peak_time;
-    if (peak < 0 || peak >= (int64_t)plan->steps.count)
+    if (plan->is_timed || peak < 0 || peak >= (int64_t)plan->steps.count)
         return;
     uint32_t op = plan->steps.at[peak].op;
     if (model->tiled->why_whole[op])
@@ -39,14 +41,21 @@ void snug_write_tiling(const snug_model *model, const snug_plan *plan, struct ou
         put_blocker(model, plan, out);
         return;
     }
-    snug_put_paragraph(
-        out,
-        "Tiled %zu of %zu operators; there are now %zu. Tensors need %s bytes, down from %s, and "
-        "the interpreter's own data grows by at most %s. Added work: %s. The file grows by %s.",
-        info->tiled_ops, info->ops_before, info->ops_after, snug_grouped(plan->info.needed).text,
-        snug_grouped(info->needed_before).text, snug_grouped(info->added_overhead).text,
-        growth_of(info->work_before, info->work_after).text,
-        growth_of(info->file_bytes_before, info->file_bytes_after).text);
+    struct phrase overhead = {""}, file = {""};
+    if (model->consumer && !plan->is_timed)
+        snprintf(overhead.text, sizeof overhead.text,
+                 ", and the interpreter's own data grows by at most %.30s",
+                 snug_grouped(info->added_overhead).text);
+    if (info->file_bytes_before)
+        snprintf(file.text, sizeof file.text, " The file grows by %.30s.",
+                 growth_of(info->file_bytes_before, info->file_bytes_after).text);
+    snug_put_paragraph(out,
+                       "Tiled %zu of %zu operators; there are now %zu. Tensors need %s bytes, down "
+                       "from %s%s. Added work: %s.%s",
+                       info->tiled_ops, info->ops_before, info->ops_after,
+                       snug_grouped(plan->is_timed ? tiled->needed : plan->info.needed).text,
+                       snug_grouped(info->needed_before).text, overhead.text,
+                       growth_of(info->work_before, info->work_after).text, file.text);
     if (*tiled->new_types)
         snug_put_paragraph(out, "The firmware must now register %s.", tiled->new_types);
     if (plan->account.runs.gains_nothing_on)
@@ -55,7 +64,7 @@ void snug_write_tiling(const snug_model *model, const snug_plan *plan, struct ou
             plan->account.runs.gains_nothing_on);
     if (model->original->has_open_sizes && !model->has_open_sizes)
         snug_put_paragraph(out, "Its inputs can no longer be resized, and the file says so.");
-    if (tiled->setup > plan->info.needed)
+    if (tiled->setup > plan->info.needed && !plan->is_timed)
         snug_put_paragraph(out,
                            "While it sets up, the interpreter needs up to %s bytes in their place.",
                            snug_grouped(tiled->setup).text);

@@ -160,7 +160,8 @@ static snug_status try_tie(struct sharer *sharer, const snug_sharing *sharing, u
 
 static bool is_meant(const struct share_request *request, const struct op *op, uint32_t input)
 {
-    uint16_t tied = request->tied ? request->tied[op - request->graph->ops.at] : UINT16_MAX;
+    uint16_t tied =
+        request->graph->tied ? request->graph->tied[op - request->graph->ops.at] : UINT16_MAX;
     for (size_t i = 0; tied != UINT16_MAX && i < MIN(op->inputs.count, 16); i++)
         if (op->inputs.at[i] == input && tied >> i & 1)
             return true;

@@ -20,8 +20,6 @@ struct share_request {
     const snug_options *options;
     const bool
         *ties_at; /* For each operator, whether its outputs may be tied to inputs. NULL: all. */
-    /* For each operator, which of its first 16 inputs they may be tied to, as bits. NULL: all. */
-    const uint16_t *tied;
     uint64_t max_extent;  /* Of a group of tied buffers; 0: any. */
     const bool *unshared; /* For each tensor: it shares with none. May be NULL. */
 };

@@ -54,7 +54,7 @@ static void walk_back(struct sweep *sweep, const struct box *wanted, bool is_lat
             continue;
         snug_widen(line->graph, op, cutting, &demand->fresh[k]);
         snug_lay_out_run(line->wholes, op, cutting, &demand->fresh[k],
-                         sweep->stage.style | (is_later ? AT_MOST : 0), &run);
+                         sweep->stage.style | (is_later ? UPPER_BOUND : 0), &run);
         for (size_t i = 0; i < op->inputs.count; i++) {
             if (!is_value(line->graph, op->inputs.at[i]))
                 continue;

@@ -108,13 +108,14 @@ static snug_status try_axes(struct cover *cover, uint32_t first, uint32_t end)
 {
     const struct line *line = cover->line;
     int last_axis = (int)line->graph->tensors.at[op_at(line, end - 1)->outputs.at[0]].rank - 1;
+    int channels = line->channel_axes[op_at(line, end - 1)->outputs.at[0]];
     unsigned allowed = cover->goal->techniques;
     size_t first_rival = cover->options.count;
     for (int axis = 0, banded = 0; axis <= last_axis; axis++) {
         struct stage stage = {.first = first, .end = end, .axis = axis, .lanes = 1};
         if (!can_cut(line, end - 1, axis))
             continue;
-        if (axis == last_axis) {
+        if (axis == channels) {
             if (allowed & GROUPS && passes_groups(line, &stage))
                 TRY(try_styles(cover, stage, first_rival));
             continue;
@@ -126,7 +127,7 @@ static snug_status try_axes(struct cover *cover, uint32_t first, uint32_t end)
         if (allowed & BANDS)
             TRY(try_styles(cover, stage, first_rival));
         bool has_lanes =
-            allowed & TILES && axis + 1 < last_axis && can_cut(line, end - 1, axis + 1);
+            allowed & TILES && axis + 1 != channels && can_cut(line, end - 1, axis + 1);
         for (stage.lanes = 2; has_lanes && stage.lanes <= MAX_LANES; stage.lanes++)
             TRY(try_styles(cover, stage, first_rival));
     }

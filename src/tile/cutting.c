@@ -103,9 +103,9 @@ void snug_lay_out_run(const struct box *wholes, const struct op *op, const struc
     if (cutting->border >= BORDER_ZEROS) {
         bool may_pad = cutting->border == BORDER_ZEROS && !(style & SPARE_ROWS);
         run->padded = reached(cutting->reaches[0], first, output, wanted, true);
-        if (!(style & AT_MOST) && own_padding_suits(cutting->reaches[0], wanted, run))
+        if (!(style & UPPER_BOUND) && own_padding_suits(cutting->reaches[0], wanted, run))
             run->padded = run->reads[0];
-        else if (may_pad || (!(style & AT_MOST) && boxes_equal(&run->padded, &run->reads[0])))
+        else if (may_pad || (!(style & UPPER_BOUND) && boxes_equal(&run->padded, &run->reads[0])))
             run->drops_padding = true;
         else
             add_spare_rows(cutting->reaches[0], first, run);

@@ -1,40 +1,8 @@
-/* How a part of an operator's one output follows from parts of its inputs, whatever the format. */
+/* What one operator reads and writes to make a part of its output. */
 #ifndef SNUG_TILE_CUTTING_H
 #define SNUG_TILE_CUTTING_H
 
-#include "graph/graph.h"
-#include "tile/box.h"
-#include "tile/prices.h"
-
-enum {
-    MAX_CUT_OPERANDS = 10
-};
-
-/* Along one axis, output i reads `span` elements from i / repeats * stride - padding on. */
-struct reach {
-    int axis; /* Of the input. Those that no reach names are read whole. */
-    int32_t stride, span, padding, repeats;
-};
-
-#define NO_REACH ((struct reach){NO_AXIS, 1, 1, 0, 1})
-#define ALONG(axis) ((struct reach){axis, 1, 1, 0, 1})
-
-/* What lies beyond the edges of the first input. */
-enum border {
-    BORDER_NONE = 0,
-    BORDER_ADDED,  /* The operator is a pad, and takes any margins. */
-    BORDER_ZEROS,  /* It pads with zeros by the SAME rule, or can be told not to pad. */
-    BORDER_IGNORED /* Likewise, but no value can stand for the padding. */
-};
-
-struct cutting {
-    const char *why_whole; /* NULL if it can be cut. */
-    unsigned axes;         /* Those of the output that can, as bits. */
-    enum border border;
-    struct reach (*reaches)[BOX_AXES]; /* For each input, and each axis of the output. */
-    struct overhead overhead;
-    uint64_t work; /* Multiply-accumulates for each element of the output. */
-};
+#include "ops/access.h"
 
 /* One run of an operator, for one part of its output. */
 struct run {
@@ -45,9 +13,9 @@ struct run {
 };
 
 enum run_style {
-    PAD_BANDS,  /* Zeros go round the input, where they can stand for the padding. */
-    SPARE_ROWS, /* The operator pads for itself, and what that spoils is cut off. */
-    AT_MOST = 2 /* A flag: what any run for a part of the box may read. */
+    PAD_BANDS,      /* Zeros go round the input, where they can stand for the padding. */
+    SPARE_ROWS,     /* The operator pads for itself, and what that spoils is cut off. */
+    UPPER_BOUND = 2 /* A flag: what any run for a part of the box may read. */
 };
 
 struct box snug_whole_box(const struct tensor *tensor);

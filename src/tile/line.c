@@ -10,7 +10,7 @@ struct ledger {
 
 static uint64_t element_bytes(const struct line *line, uint32_t tensor)
 {
-    return line->tariff->element_bytes[tensor];
+    return line->element_bytes[tensor];
 }
 
 uint64_t snug_box_bytes(const struct line *line, uint32_t tensor, const struct box *box)
@@ -82,6 +82,8 @@ static void find_places(struct line *line, bool keep_inputs)
     for (uint32_t t = 0; t < graph->tensors.count; t++) {
         line->wholes[t] = snug_whole_box(&graph->tensors.at[t]);
         line->written_at[t] = line->last_read_at[t] = SNUG_NONE;
+        line->element_bytes[t] = (uint8_t)snug_element_bytes(&graph->tensors.at[t]);
+        line->channel_axes[t] = (uint8_t)(MAX(graph->tensors.at[t].rank, 1) - 1);
     }
     for (uint32_t place = 0; place < end; place++) {
         note_places(line->written_at, graph->ops.at[line->ops.at[place]].outputs, place);
@@ -94,11 +96,35 @@ static void find_places(struct line *line, bool keep_inputs)
                         end);
 }
 
+/* An operator that states no layout keeps that of its first input. */
+static void find_channels(struct line *line, const struct op *op)
+{
+    const snug_graph *graph = line->graph;
+    int axis = snug_channel_axis(op);
+    if (!op->attributes || op->outputs.count != 1 || !is_value(graph, op->outputs.at[0]))
+        return;
+    uint32_t input = op->inputs.at[0], output = op->outputs.at[0];
+    if (graph->tensors.at[input].rank == graph->tensors.at[output].rank)
+        line->channel_axes[output] = axis == NO_AXIS ? line->channel_axes[input] : (uint8_t)axis;
+}
+
+/* A folded operator that reads a value reads its shape, so the value must still exist. */
+static void find_whole_tensors(struct line *line)
+{
+    FOR_EACH (const struct op, op, line->graph->ops)
+        for (size_t i = 0; op->folded && i < op->inputs.count; i++)
+            if (op->inputs.at[i] != SNUG_NONE)
+                line->stays_whole[op->inputs.at[i]] = true;
+}
+
 snug_status snug_survey_line(struct pool *pool, struct line *line, bool keep_inputs)
 {
     const snug_graph *graph = line->graph;
     struct ledger ledger = {.line = line};
     NEW(pool, line->wholes, graph->tensors.count);
+    NEW(pool, line->element_bytes, graph->tensors.count);
+    NEW(pool, line->channel_axes, graph->tensors.count);
+    NEW(pool, line->stays_whole, graph->tensors.count);
     NEW(pool, line->written_at, graph->tensors.count);
     NEW(pool, line->last_read_at, graph->tensors.count);
     NEW(pool, line->before, line->ops.count + 1);
@@ -107,6 +133,7 @@ snug_status snug_survey_line(struct pool *pool, struct line *line, bool keep_inp
     NEW(pool, ledger.stocks, graph->tensors.count);
     NEW(pool, ledger.is_live, graph->tensors.count);
     find_places(line, keep_inputs);
+    find_whole_tensors(line);
     for (uint32_t t = 0; t < graph->tensors.count; t++) {
         ledger.stock_of[t] = t;
         ledger.stocks[t].bytes = graph->tensors.at[t].bytes;
@@ -115,6 +142,7 @@ snug_status snug_survey_line(struct pool *pool, struct line *line, bool keep_inp
     set_live(&ledger, graph->regions.at[0].inputs, false, SNUG_NONE);
     for (uint32_t place = 0; place < line->ops.count; place++) {
         const struct op *op = &graph->ops.at[line->ops.at[place]];
+        find_channels(line, op);
         line->before[place] = ledger.live;
         uint64_t saved = share(&ledger, op, place);
         set_live(&ledger, op->outputs, true, place);

@@ -3,14 +3,16 @@
 #define SNUG_TILE_LINE_H
 
 #include "tile/draft.h"
+#include "tile/prices.h"
 
 /* What the format and its runtime make of a draft. */
 struct tariff {
-    const struct cutting *cuttings;    /* For each operator. */
-    const uint8_t *element_bytes;      /* For each tensor. */
+    struct cutting *cuttings;          /* For each operator. */
+    struct overhead *overheads;        /* Likewise. */
     struct overhead added[NODE_KINDS]; /* For slices, pads and joins. */
     struct tensor_overhead tensors;
     uint32_t file_bytes_per_node, most_joined;
+    bool is_notional; /* The overheads only keep the search from adding operators for nothing. */
 };
 
 struct line {
@@ -20,6 +22,8 @@ struct line {
     struct ids ops;
     /* For each tensor. Places are SNUG_NONE where there is none. */
     struct box *wholes;
+    uint8_t *element_bytes, *channel_axes;
+    bool *stays_whole;                   /* Something that has no place needs it. */
     uint32_t *written_at, *last_read_at; /* What outlasts the run is read after its end. */
     /* For each place. */
     uint64_t *before, *during;
@@ -36,6 +40,9 @@ static inline void hold(struct stock *stock, int64_t change, uint64_t *live)
     stock->sum += (uint64_t)change;
     *live += MIN(stock->bytes, stock->sum);
 }
+
+/* The access maps, with notional prices and no limits of a runtime's. */
+snug_status snug_plain_tariff(struct pool *pool, const snug_graph *graph, struct tariff *tariff);
 
 /* The first four fields must be filled in. */
 snug_status snug_survey_line(struct pool *pool, struct line *line, bool keep_inputs);

@@ -187,10 +187,10 @@ void snug_charge_nodes(struct sweep *sweep, const struct headway *before)
         const struct cutting *cutting = &tariff->cuttings[node->op];
         const struct box *box = box_of(sweep, node->output);
         size_t rank = sweep->line->graph->tensors.at[tensor_of(draft, node->output)].rank;
-        bill->overhead +=
-            overhead_of(node->kind == NODE_PART ? &cutting->overhead : &tariff->added[node->kind],
-                        box_extent(box, (int)rank - 1)) +
-            tariff->tensors.kept * TENSORS[node->kind] / 4;
+        bill->overhead += overhead_of(node->kind == NODE_PART ? &tariff->overheads[node->op]
+                                                              : &tariff->added[node->kind],
+                                      box_extent(box, (int)rank - 1)) +
+                          tariff->tensors.kept * TENSORS[node->kind] / 4;
         bill->work += node->kind == NODE_PART ? (int64_t)(cutting->work * box_elements(box)) : 0;
         bill->file_bytes += tariff->file_bytes_per_node * TENSORS[node->kind] / 4;
         bill->nodes++;

@@ -4,10 +4,13 @@
 
 bool snug_is_stage(const struct line *line, uint32_t first, uint32_t end)
 {
-    for (uint32_t place = first; place < end; place++)
-        if (cutting_at(line, place)->why_whole ||
-            (place + 1 < end && line->last_read_at[op_at(line, place)->outputs.at[0]] >= end))
+    for (uint32_t place = first; place < end; place++) {
+        if (cutting_at(line, place)->why_whole)
             return false;
+        uint32_t output = op_at(line, place)->outputs.at[0];
+        if (place + 1 < end && (line->last_read_at[output] >= end || line->stays_whole[output]))
+            return false;
+    }
     return end - first <= MAX_STAGE_OPS;
 }
 
@@ -60,7 +63,8 @@ static void start_headway(struct sweep *sweep)
         sweep->keeps[place - stage->first] =
             stage->halos == HALOS_KEPT ||
             (stage->halos == HALOS_KEPT_IF_NARROW && 2 * row_bytes(sweep, place) <= widest);
-        bill->overhead -= overhead_of(&cutting->overhead, output->shape[output->rank - 1]) +
+        bill->overhead -= overhead_of(&line->tariff->overheads[line->ops.at[place]],
+                                      output->shape[output->rank - 1]) +
                           line->tariff->tensors.kept;
         bill->work -= (int64_t)(cutting->work * box_elements(&line->wholes[op->outputs.at[0]]));
         bill->nodes--;

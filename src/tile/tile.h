@@ -55,4 +55,17 @@ snug_status snug_cover_line(struct pool *pool, const struct line *line,
 snug_status snug_make_draft(struct pool *pool, const struct line *line, const struct recipe *recipe,
                             uint64_t flips, struct draft *draft);
 
+/* `*graph` is for the caller to destroy, even after a failure. Its first operators are the nodes.
+ */
+snug_status snug_graph_of_draft(struct pool *pool, const snug_graph *old, const struct draft *draft,
+                                snug_graph **graph, snug_error *err);
+
+/* For a part that has windows, a slice or a pad: one for each axis, with the padding that it needs.
+ */
+void snug_windows_of_node(const snug_graph *graph, const struct draft *draft,
+                          const struct node *node, snug_window *windows);
+
+/* Of any but a whole. NULL without memory. */
+const char *snug_name_of_node(struct pool *pool, size_t node);
+
 #endif

@@ -1,44 +1,14 @@
-/* A draft counts only once it has been written, read back like any model, planned and checked. */
+/* A draft counts only once it has been planned and checked. It becomes a graph for that. If a
+ * runtime adds to the plan it becomes a file instead, since the kernels' facts are read from one.
+ */
 #include "tiled/tiled.h"
 
-struct collector {
-    struct pool *pool;
-    VEC(uint8_t) bytes;
-    struct out out;
-};
-
-static bool collect(void *context, const void *data, size_t size)
+snug_status snug_find_tariff(struct pool *pool, const snug_model *model, const char *kernels,
+                             struct tariff *tariff, snug_error *err)
 {
-    struct collector *collector = context;
-    if (snug_grow(collector->pool, &collector->bytes.at, &collector->bytes.room,
-                  collector->bytes.count + size + 1, 1) != SNUG_OK)
-        return false;
-    memcpy(collector->bytes.at + collector->bytes.count, data, size);
-    collector->bytes.count += size;
-    return true;
-}
-
-/* Makes an empty model like the old, and a collector for its bytes. */
-static snug_status start_model(struct pool *scratch, const snug_model *old, snug_model **model,
-                               struct collector **collector)
-{
-    TRY(snug_create_model(&scratch->allocator, old->name, model));
-    (*model)->format = old->format;
-    (*model)->kernels = old->kernels;
-    NEW(scratch, *collector, 1);
-    (*collector)->pool = &(*model)->pool;
-    (*collector)->out.sink = collect;
-    (*collector)->out.context = *collector;
-    return SNUG_OK;
-}
-
-static snug_status read_back(struct pool *scratch, snug_model *model, struct collector *collector,
-                             snug_error *err)
-{
-    if (!snug_flush(&collector->out))
-        return SNUG_NO_MEMORY;
-    return model->format->read_bytes(
-        scratch, model, (struct bytes){collector->bytes.at, collector->bytes.count}, err);
+    const struct tiler *tiler = model->format->tiler;
+    TRY(snug_plain_tariff(pool, model->graph, tariff));
+    return tiler && tiler->add_tariff ? tiler->add_tariff(model, kernels, tariff, err) : SNUG_OK;
 }
 
 void snug_weigh_attempt(const struct tariff *tariff, struct attempt *attempt)
@@ -52,38 +22,54 @@ void snug_weigh_attempt(const struct tariff *tariff, struct attempt *attempt)
         attempt->setup += in_arena(graph, t) ? price->setup_per_buffer : 0;
     for (size_t id = 0; id < graph->ops.count; id++) {
         const struct op *op = &graph->ops.at[id];
-        if (!op->outputs.count || op->outputs.at[0] == SNUG_NONE)
+        if (op->folded || !op->outputs.count || op->outputs.at[0] == SNUG_NONE)
             continue;
         const struct tensor *output = &graph->tensors.at[op->outputs.at[0]];
-        struct box box = snug_whole_box(output);
-        attempt->overhead += (uint64_t)overhead_of(
-            &tariff->cuttings[id].overhead, output->rank ? output->shape[output->rank - 1] : 1);
+        struct box box = output->shape ? snug_whole_box(output) : NO_BOX;
+        int64_t channels = output->shape && output->rank ? output->shape[output->rank - 1] : 1;
+        attempt->overhead +=
+            (uint64_t)overhead_of(&tariff->overheads[id], MIN(MAX(channels, 0), INT32_MAX));
         attempt->work += tariff->cuttings[id].work * box_elements(&box);
     }
 }
 
-/* `tied` must lie in the model's pool. */
-static snug_status mean_ties(snug_model *model, const uint16_t *tied)
+static bool count(void *total, const void *data, size_t size)
 {
-    struct consumer *consumer;
-    NEED(tied);
-    NEED(consumer = snug_copy(&model->pool, model->consumer, sizeof *consumer));
-    consumer->tied = tied;
-    model->consumer = consumer;
+    (void)data;
+    *(uint64_t *)total += size;
+    return true;
+}
+
+static snug_status measure_file(struct pool *scratch, const snug_model *model,
+                                const struct tariff *tariff, struct attempt *attempt,
+                                snug_error *err)
+{
+    struct out *out;
+    NEW(scratch, out, 1);
+    out->sink = count;
+    out->context = &attempt->file_bytes;
+    TRY(model->format->tiler->write(scratch, model, tariff, &attempt->draft, out, err));
+    snug_flush(out);
     return SNUG_OK;
 }
 
-static snug_status write_and_read(struct pool *scratch, const snug_model *model,
-                                  const struct line *line, struct attempt *attempt, snug_error *err)
+static snug_status make_model(struct pool *scratch, const snug_model *model,
+                              const struct tariff *tariff, struct attempt *attempt, snug_error *err)
 {
-    struct collector *collector;
-    struct tariff tariff;
-    TRY(start_model(scratch, model, &attempt->model, &collector));
-    TRY(model->format->tiler->write(scratch, model, line->tariff, &attempt->draft, &collector->out,
-                                    err));
-    TRY(read_back(scratch, attempt->model, collector, err));
-    TRY(model->format->tiler->find_tariff(scratch, attempt->model, NULL, &tariff, err));
-    snug_weigh_attempt(&tariff, attempt);
+    struct tariff own;
+    if (model->consumer) {
+        TRY(snug_reread_draft(scratch, model, tariff, &attempt->draft, &attempt->model, err));
+        attempt->file_bytes = model->format->tiler->bytes_of(attempt->model).size;
+    } else {
+        TRY(snug_wrap_draft(scratch, model, &attempt->draft, &attempt->model, err));
+        if (model->format->tiler)
+            TRY(measure_file(scratch, model, tariff, attempt, err));
+    }
+    TRY(snug_find_tariff(scratch, attempt->model, NULL, &own, err));
+    /* A notional price follows the largest tensor, which is now smaller. */
+    for (size_t id = 0; tariff->is_notional && id < attempt->model->graph->ops.count; id++)
+        own.overheads[id] = tariff->added[NODE_PART];
+    snug_weigh_attempt(&own, attempt);
     return SNUG_OK;
 }
 
@@ -93,126 +79,10 @@ snug_status snug_attempt_recipe(struct pool *pool, const struct attempt *untiled
                                 struct attempt *attempt, snug_error *err)
 {
     struct pool scratch = snug_pool(&pool->allocator);
-    uint16_t *tied;
     TRY(snug_make_draft(pool, line, recipe, flips, &attempt->draft));
-    snug_status status = write_and_read(&scratch, untiled->model, line, attempt, err);
+    snug_status status = make_model(&scratch, untiled->model, line->tariff, attempt, err);
     snug_pool_free(&scratch);
     TRY(status);
-    NEW(&attempt->model->pool, tied, attempt->model->graph->ops.count);
-    for (size_t id = 0; id < attempt->model->graph->ops.count; id++)
-        tied[id] = id < attempt->draft.nodes.count ? attempt->draft.nodes.at[id].tied : UINT16_MAX;
-    TRY(mean_ties(attempt->model, tied));
-    attempt->model->original = untiled->model;
     attempt->model->added_overhead = added_overhead(untiled, attempt);
     return snug_plan_model(attempt->model, options, &attempt->plan, err);
-}
-
-static snug_status list_new_types(snug_model *model, const snug_graph *old, struct tiled *tiled)
-{
-    struct names known = {0};
-    uint32_t earlier;
-    tiled->new_types = "";
-    for (size_t id = 0; id < old->ops.count; id++)
-        TRY(snug_names_add(&model->pool, &known, old->ops.at[id].type, 0, &earlier));
-    for (size_t id = 0; id < model->graph->ops.count; id++) {
-        const char *type = model->graph->ops.at[id].type;
-        TRY(snug_names_add(&model->pool, &known, type, 0, &earlier));
-        if (earlier == SNUG_NONE)
-            NEED(tiled->new_types = snug_format(&model->pool, "%s%s%s", tiled->new_types,
-                                                *tiled->new_types ? ", " : "", type));
-    }
-    return SNUG_OK;
-}
-
-/* Operators of other regions follow those of the draft. */
-static void note_origins(const snug_graph *old, const struct draft *draft,
-                         const struct tariff *tariff, struct tiled *tiled)
-{
-    size_t others = draft ? old->ops.count - old->regions.at[0].end_op : old->ops.count;
-    for (size_t i = 1; i <= others; i++)
-        tiled->why_whole[tiled->info.ops_after - i] =
-            tariff->cuttings[old->ops.count - i].why_whole;
-    tiled->info.tiled_ops = old->ops.count - others;
-    for (size_t n = 0; draft && n < draft->nodes.count; n++) {
-        if (draft->nodes.at[n].kind == NODE_WHOLE) {
-            tiled->why_whole[n] = tariff->cuttings[draft->nodes.at[n].op].why_whole;
-            tiled->info.tiled_ops--;
-        }
-    }
-}
-
-static snug_status copy_buffers(struct pool *pool, const snug_plan *own, struct tiled *tiled)
-{
-    NEW(pool, tiled->own_buffers, own->buffers.count);
-    for (size_t i = 0; i < own->buffers.count; i++) {
-        const char *name = own->buffers.at[i].name;
-        tiled->own_buffers[i] = own->buffers.at[i];
-        NEED(tiled->own_buffers[i].name = snug_copy_text(pool, name, strlen(name)));
-    }
-    tiled->own_buffer_count = own->buffers.count;
-    return SNUG_OK;
-}
-
-static snug_status keep_own_layout(struct pool *pool, const struct attempt *untiled,
-                                   snug_model *model, struct tiled *tiled, snug_error *err)
-{
-    snug_plan *own;
-    TRY(snug_runtime_plan(pool, untiled->model, untiled->plan, &own, err));
-    snug_status status = copy_buffers(&model->pool, own, tiled);
-    snug_plan_destroy(own);
-    return status;
-}
-
-/* A copy, since the caller may destroy the one that it gave. */
-static snug_status keep_original(struct pool *pool, const snug_model *old, snug_model *model,
-                                 snug_error *err)
-{
-    struct bytes bytes = old->format->tiler->bytes_of(old);
-    struct collector *collector;
-    TRY(start_model(pool, old, &model->own_original, &collector));
-    snug_put_bytes(&collector->out, bytes.at, bytes.size);
-    model->original = model->own_original;
-    return read_back(pool, model->own_original, collector, err);
-}
-
-snug_status snug_hand_out_tiled(struct pool *pool, const struct attempt *untiled,
-                                const struct attempt *tiled, const struct tariff *tariff,
-                                bool was_stopped, snug_model **model, snug_error *err)
-{
-    const snug_model *old = untiled->model;
-    const struct attempt *last = tiled ? tiled : untiled;
-    struct bytes bytes = old->format->tiler->bytes_of(old);
-    struct collector *collector;
-    struct tiled *account;
-    TRY(start_model(pool, old, model, &collector));
-    if (tiled)
-        TRY(old->format->rewrite(pool, tiled->model, tiled->plan, &collector->out, err));
-    else
-        snug_put_bytes(&collector->out, bytes.at, bytes.size);
-    TRY(read_back(pool, *model, collector, err));
-    NEW(&(*model)->pool, account, 1);
-    (*model)->tiled = account;
-    account->info = (snug_tiling_info){.ops_before = old->graph->ops.count,
-                                       .ops_after = (*model)->graph->ops.count,
-                                       .needed_before = untiled->plan->info.needed,
-                                       .added_overhead = added_overhead(untiled, last),
-                                       .work_before = untiled->work,
-                                       .work_after = last->work,
-                                       .file_bytes_before = bytes.size,
-                                       .file_bytes_after = collector->bytes.count};
-    account->own_need = untiled->plan->account.own_need;
-    if (tiled) {
-        TRY(keep_own_layout(pool, untiled, *model, account, err));
-        TRY(keep_original(pool, old, *model, err));
-        (*model)->added_overhead = account->info.added_overhead;
-    }
-    account->was_stopped = was_stopped;
-    account->setup = last->setup;
-    account->arena = arena_of(untiled, last);
-    NEW(&(*model)->pool, account->why_whole, account->info.ops_after);
-    note_origins(old->graph, tiled ? &tiled->draft : NULL, tariff, account);
-    if (tiled)
-        TRY(mean_ties(*model, snug_copy(&(*model)->pool, tiled->model->consumer->tied,
-                                        account->info.ops_after * sizeof(uint16_t))));
-    return list_new_types(*model, old->graph, account);
 }

@@ -14,11 +14,17 @@ snug_status snug_plan_tiled(const snug_model *model, const snug_options *options
                             snug_error *err)
 {
     const struct tiled *tiled = model->tiled;
+    if (options->target) /* Its plan is for another runtime, which has no such data. */
+        return snug_plan_model(model, options, plan, err);
     uint64_t usable = snug_usable_capacity(options), overhead = tiled->info.added_overhead;
     snug_options for_tensors = *options;
     for_tensors.capacity = usable == SNUG_UNSET ? usable : usable - MIN(usable, overhead);
     for_tensors.reserve = SNUG_UNSET;
     snug_status status = snug_plan_model(model, &for_tensors, plan, err);
+    if (!*plan && status == SNUG_NO_FIT && snug_input_bytes(model->graph) <= usable) {
+        snug_error_prefix(err, "with the tiling that was found, ");
+        return SNUG_OUT_OF_BUDGET;
+    }
     if (!*plan)
         return status;
     struct account *account = &(*plan)->account;
@@ -39,6 +45,5 @@ snug_status snug_plan_tiled(const snug_model *model, const snug_options *options
     return FAIL(err, SNUG_OUT_OF_BUDGET,
                 "no tiling was found that fits in %" PRIu64
                 " bytes, though one may exist; the best found needs %" PRIu64 "%s",
-                usable, bytes_to_fit(*plan),
-                is_tiled(model) ? " with the added operators' data" : "");
+                usable, bytes_to_fit(*plan), overhead ? " with the added operators' data" : "");
 }

@@ -38,16 +38,14 @@ static bool fits(const struct tiling *tiling, const struct attempt *attempt)
 
 static int64_t plan_file_bytes(const snug_model *model)
 {
-    return PLAN_FILE_BYTES + 8 * (int64_t)model->graph->tensors.count;
+    return model->consumer ? PLAN_FILE_BYTES + 8 * (int64_t)model->graph->tensors.count : 0;
 }
 
 static bool keeps_limits(const struct tiling *tiling, const struct attempt *attempt)
 {
-    const struct tiler *tiler = tiling->model->format->tiler;
     const struct tile_goal *goal = &tiling->goal;
-    int64_t growth = (int64_t)tiler->bytes_of(attempt->model).size +
-                     plan_file_bytes(attempt->model) -
-                     (int64_t)tiler->bytes_of(tiling->model).size - plan_file_bytes(tiling->model);
+    int64_t growth = (int64_t)attempt->file_bytes + plan_file_bytes(attempt->model) -
+                     (int64_t)tiling->untiled.file_bytes - plan_file_bytes(tiling->model);
     const struct account *account = &attempt->plan->account;
     /* Kept inputs can make even the untiled model need more than it does with no plan. */
     if (account->runs.breaks_on ||
@@ -182,19 +180,21 @@ static snug_status survey(struct tiling *tiling, const snug_tiling *limits,
     const struct tiler *tiler = model->format->tiler;
     struct attempt *untiled = &tiling->untiled;
     TRY(snug_plan_model(model, &tiling->options, &untiled->plan, tiling->err));
-    TRY(tiler->find_tariff(&tiling->pool, model, untiled->plan->kernels, &tiling->tariff,
-                           tiling->err));
+    untiled->file_bytes = tiler ? tiler->bytes_of(model).size : 0;
+    TRY(snug_find_tariff(&tiling->pool, model, untiled->plan->kernels, &tiling->tariff,
+                         tiling->err));
     snug_weigh_attempt(&tiling->tariff, untiled);
     tiling->line = (struct line){.graph = model->graph,
                                  .tariff = &tiling->tariff,
                                  .share = options->share ? options->share : SNUG_SHARE_INPLACE};
     tiling->goal = (struct tile_goal){
         .untiled = MAX(untiled->plan->info.needed, untiled->setup),
-        .capacity = snug_usable_capacity(options),
+        .capacity = options->target ? SNUG_UNSET : snug_usable_capacity(options),
         .most_work = percent_of(limits->extra_work, untiled->work),
         .most_file_bytes =
-            MAX(percent_of(limits->extra_size, tiler->bytes_of(model).size), FREE_FILE_BYTES) -
-            plan_file_bytes(model),
+            tiler ? MAX(percent_of(limits->extra_size, untiled->file_bytes), FREE_FILE_BYTES) -
+                        plan_file_bytes(model)
+                  : INT64_MAX / 2,
         .setup = untiled->setup,
         .effort = options->effort,
         .threads = snug_thread_count(options->threads),
@@ -222,6 +222,14 @@ static snug_status search(struct tiling *tiling, struct specialised *run)
                : try_recipes(tiling, &smallest);
 }
 
+bool snug_can_tile(const snug_model *model)
+{
+    bool can = model->format->tiler;
+    for (size_t id = 0; model->graph && !can && id < model->graph->ops.count; id++)
+        can = model->graph->ops.at[id].attributes;
+    return can;
+}
+
 snug_status snug_tile_model(const snug_model *model, const snug_tiling *limits,
                             const snug_options *options, snug_model **tiled, snug_error *err)
 {
@@ -234,6 +242,8 @@ snug_status snug_tile_model(const snug_model *model, const snug_tiling *limits,
     struct specialised run = {0};
     tiling.options.capacity = tiling.options.reserve = SNUG_UNSET;
     tiling.options.algorithm = SNUG_ALGORITHM_AUTO;
+    tiling.options.recompute = false; /* Later stages work on the tiled graph. */
+    tiling.options.target = NULL;
     snug_watch_start(&tiling.watch, options);
     snug_watch_nest(&tiling.watch, &tiling.options);
     *tiled = NULL;

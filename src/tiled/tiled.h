@@ -12,6 +12,7 @@ struct tiled {
     snug_buffer *own_buffers; /* That layout, for the report. */
     size_t own_buffer_count;
     uint64_t setup;         /* The room that the runtime needs to set this one up. */
+    uint64_t needed;        /* By its tensors, in one arena. */
     uint64_t arena;         /* That or the tensors', and the added overhead. */
     const char *new_types;  /* Of operators, with commas between. */
     const char **why_whole; /* For each operator of this one; NULL if it is or could be cut. */
@@ -23,12 +24,13 @@ static inline bool is_tiled(const snug_model *model)
     return model->tiled && model->tiled->info.tiled_ops;
 }
 
-/* A model that has been read back and planned. */
+/* A candidate, planned. */
 struct attempt {
     snug_model *model;
     snug_plan *plan;
     struct draft draft;
     uint64_t overhead, setup, work;
+    uint64_t file_bytes; /* 0 if its format has no writer. */
 };
 
 static inline void drop_attempt(struct attempt *attempt)
@@ -50,10 +52,27 @@ static inline uint64_t arena_of(const struct attempt *untiled, const struct atte
     return MAX(attempt->plan->info.needed, attempt->setup) + added_overhead(untiled, attempt);
 }
 
+/* Whether any of its operators is described. */
+bool snug_can_tile(const snug_model *model);
+
+snug_status snug_find_tariff(struct pool *pool, const snug_model *model, const char *kernels,
+                             struct tariff *tariff, snug_error *err);
+
+/* These make a child of `old`, which is for the caller to destroy even after a failure: the draft
+ * as a bare graph, as a file that is read back, and as such a file with the attempt's plan in it.
+ */
+snug_status snug_wrap_draft(struct pool *scratch, const snug_model *old, const struct draft *draft,
+                            snug_model **model, snug_error *err);
+snug_status snug_reread_draft(struct pool *scratch, const snug_model *old,
+                              const struct tariff *tariff, const struct draft *draft,
+                              snug_model **model, snug_error *err);
+snug_status snug_reread_attempt(struct pool *scratch, const snug_model *old,
+                                const struct attempt *attempt, snug_model **model, snug_error *err);
+
 /* Fills in the overhead, the setup and the work from its model's tariff. */
 void snug_weigh_attempt(const struct tariff *tariff, struct attempt *attempt);
 
-/* Writes a recipe, reads it back and plans it. Drop the attempt even after a failure. */
+/* Makes a model of a recipe, and plans it. Drop the attempt even after a failure. */
 snug_status snug_attempt_recipe(struct pool *pool, const struct attempt *untiled,
                                 const struct line *line, const struct recipe *recipe,
                                 uint64_t flips, const snug_options *options,

@@ -11,10 +11,12 @@ static uint64_t scaled(const struct trainer *trainer, uint64_t amount)
 static snug_status copy_tensor(struct trainer *trainer, uint32_t id)
 {
     const struct tensor *tensor = &trainer->forward->tensors.at[id];
-    snug_tensor_spec spec = {
-        sizeof spec, tensor->name, tensor->bytes, tensor->storage, tensor->alignment,
-        SNUG_UNSET,  tensor->type, tensor->shape, tensor->rank,    tensor->non_reusable,
-        0,           false};
+    snug_tensor_spec spec = snug_spec_of_tensor(tensor);
+    spec.pinned = SNUG_UNSET;
+    spec.memory = 0;
+    spec.is_frozen = false;
+    spec.quantisation = (snug_quantisation){0}; /* A step's shapes and weights change. */
+    spec.data = (snug_data){0};
     int64_t shape[MAX_RANK];
     if (trainer->variables[id].is_weight) {
         spec.storage = SNUG_STORAGE_WEIGHT;

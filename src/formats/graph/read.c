@@ -50,6 +50,17 @@ static snug_status read_shape(const struct json *json, json_value list, int64_t 
     return SNUG_OK;
 }
 
+static snug_status read_elements(const struct reader *reader, json_value object,
+                                 snug_tensor_spec *spec)
+{
+    static const char *const KEYS[] = {"quantisation", "data", NULL};
+    json_value at[COUNT_OF(KEYS)];
+    TRY(snug_json_members(&reader->json, object, "the tensor", KEYS, 0, at));
+    if (at[0])
+        TRY(snug_read_quantisation(reader, at[0], &spec->quantisation));
+    return at[1] ? snug_read_data(reader, at[1], &spec->data) : SNUG_OK;
+}
+
 static snug_status read_tensor(struct reader *reader, json_value object)
 {
     enum {
@@ -90,6 +101,8 @@ static snug_status read_tensor(struct reader *reader, json_value object)
     spec.non_reusable = !reusable;
     TRY(snug_json_bool(json, at[FROZEN], "\"frozen\"", &spec.is_frozen));
     spec.shape = at[SHAPE] ? shape : NULL;
+    if (reader->has_descriptions)
+        TRY(read_elements(reader, object, &spec));
     PUSH(json->pool, reader->tensor_places, object);
     return located(reader, object, snug_graph_add_tensor(reader->graph, &spec, NULL, json->err));
 }
@@ -184,8 +197,13 @@ static snug_status read_graph(struct pool *scratch, snug_model *model, const str
     static const char *const KEYS[] = {"tensors", "regions", "memories", NULL};
     struct reader reader = {.json = {scratch, text, err}};
     json_value root, at[KEY_COUNT], item;
+    uint64_t format = 1;
     TRY(snug_json_open(&reader.json, &root));
-    TRY(snug_json_format(&reader.json, root, 1));
+    TRY(snug_json_format(&reader.json, root, GRAPH_FORMAT));
+    TRY(snug_json_members(&reader.json, root, "the graph", (const char *[]){"format", NULL}, 0,
+                          &item));
+    TRY(snug_json_unsigned(&reader.json, item, "\"format\"", GRAPH_FORMAT, &format));
+    reader.has_descriptions = format >= 2;
     TRY(snug_json_members(&reader.json, root, "the graph", KEYS, 0, at));
     /* An instance whose first key is misspelt ends up here. */
     if (!at[TENSORS])

@@ -199,6 +199,17 @@ snug_status snug_read_op(struct reader *reader, json_value object, uint32_t regi
     if (at[CALL])
         TRY(read_call(reader, at[CALL], &spec));
     point_at_lists(reader, &spec);
+    struct stated_attributes stated;
+    json_value attributes = NULL;
+    if (reader->has_descriptions)
+        TRY(snug_json_members(json, object, "the operator", (const char *[]){"attributes", NULL}, 0,
+                              &attributes));
+    if (attributes) {
+        bool has_input = spec.input_count && spec.inputs[0] != SNUG_NONE;
+        size_t rank = has_input ? reader->graph->tensors.at[spec.inputs[0]].rank : 0;
+        TRY(snug_read_attributes(reader, attributes, rank, &stated));
+        spec.attributes = &stated.attributes;
+    }
     PUSH(json->pool, reader->op_places, object);
     TRY(located(reader, object, snug_graph_add_op(reader->graph, &spec, &id, json->err)));
     return snug_json_bool(json, at[FREELY], "\"overlaps_freely\"",

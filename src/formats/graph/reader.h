@@ -2,12 +2,14 @@
 #ifndef SNUG_FORMATS_GRAPH_READER_H
 #define SNUG_FORMATS_GRAPH_READER_H
 
+#include "base/bounds.h"
 #include "formats/graph/graph_file.h"
 #include "formats/json/json.h"
 
 struct reader {
     struct json json;
     snug_graph *graph;
+    bool has_descriptions; /* In format 1 their keys may be the user's own. */
     VEC(json_value) tensor_places, op_places;
     id_vec marked_inputs, marked_outputs; /* By their "kind". */
     id_vec inputs, outputs, scratch, after, regions;
@@ -22,5 +24,18 @@ static inline snug_status located(const struct reader *reader, json_value at, sn
 snug_status snug_read_operands(struct reader *reader, json_value list, const char *what,
                                id_vec *tensors);
 snug_status snug_read_op(struct reader *reader, json_value object, uint32_t region);
+
+struct stated_attributes {
+    snug_attributes attributes;
+    snug_window windows[MAX_RANK];
+    uint32_t permutation[MAX_RANK];
+};
+
+/* `rank` is that of the operator's first input. */
+snug_status snug_read_attributes(const struct reader *reader, json_value object, size_t rank,
+                                 struct stated_attributes *stated);
+snug_status snug_read_quantisation(const struct reader *reader, json_value object,
+                                   snug_quantisation *quantisation);
+snug_status snug_read_data(const struct reader *reader, json_value object, snug_data *data);
 
 #endif

@@ -67,6 +67,7 @@ static void put_tensor(struct out *out, const snug_graph *graph, const struct te
         }
         snug_put(out, "]");
     }
+    snug_put_elements(out, tensor);
     snug_put(out, "}");
 }
 
@@ -122,6 +123,8 @@ static void put_op(struct out *out, const snug_graph *graph, const struct op *op
     put_names(out, graph, op->inputs);
     put_key(out, "outputs");
     put_names(out, graph, op->outputs);
+    if (op->attributes)
+        snug_put_attributes(out, op->attributes, graph->tensors.at[op->inputs.at[0]].rank);
     put_text(out, "axes", op->axes);
     if (op->scratch.count) {
         put_key(out, "scratch");
@@ -166,6 +169,17 @@ static void mark(const char **ends, struct ids tensors, const char *kind)
             ends[tensors.at[i]] = kind;
 }
 
+static bool needs_format_2(const snug_graph *graph)
+{
+    FOR_EACH (const struct op, op, graph->ops)
+        if (op->attributes || (op->kind >= KIND_SLICE && op->kind <= KIND_ROUNDING))
+            return true;
+    FOR_EACH (const struct tensor, tensor, graph->tensors)
+        if (tensor->quantisation.count || tensor->data.bytes)
+            return true;
+    return false;
+}
+
 snug_status snug_write_graph(struct pool *scratch, const snug_graph *graph, struct out *out)
 {
     const struct region *regions = graph->regions.at;
@@ -173,7 +187,7 @@ snug_status snug_write_graph(struct pool *scratch, const snug_graph *graph, stru
     NEW(scratch, ends, graph->tensors.count);
     mark(ends, regions[SNUG_MAIN_REGION].outputs, "output");
     mark(ends, regions[SNUG_MAIN_REGION].inputs, "input");
-    snug_put(out, "{\"format\": 1");
+    snug_put_format(out, "{\"format\": %d", needs_format_2(graph) ? 2 : 1);
     for (size_t i = 0; i < graph->memories.count; i++) {
         const struct fixed_memory *memory = &graph->memories.at[i];
         snug_put(out, i ? ",\n  {\"name\": " : ",\n \"memories\": [\n  {\"name\": ");

@@ -74,6 +74,7 @@ snug_status snug_onnx_open_body(struct reader *reader, const struct listing *lis
             continue;
         TRY(snug_onnx_new_value(reader, body, stored->name, &stored->fact, &value));
         value->is_constant = value->is_stored = value->is_learnt = true;
+        value->raw = stored->raw;
         TRY(snug_onnx_bind(reader, body, stored->name, value));
         reader->work += caller != NULL && i % 4 == 0;
     }
@@ -130,7 +131,7 @@ static snug_status find_waits(struct pool *pool, const struct body *body, struct
 
 static snug_status dispatch(struct reader *reader, struct body *body, struct action *action)
 {
-    const struct node *node = action->node;
+    const struct onnx_node *node = action->node;
     if (reader->function_names.count) {
         const char *key = snug_onnx_key(reader->pool, node->domain, node->type, node->overload);
         NEED(key);
@@ -148,7 +149,7 @@ static snug_status dispatch(struct reader *reader, struct body *body, struct act
 
 static snug_status list_operands(struct reader *reader, struct body *body, struct action *action)
 {
-    const struct node *node = action->node;
+    const struct onnx_node *node = action->node;
     for (size_t i = 0; i < node->inputs.count; i++) {
         const char *name = node->inputs.at[i];
         PUSH(reader->pool, action->inputs, snug_onnx_find(body, name));
@@ -202,8 +203,8 @@ static snug_status run_node(struct reader *reader, struct body *body, struct act
 }
 
 /* Of nested calls, only the innermost and the outermost are named, so that the cause has room. */
-static snug_status blame(struct reader *reader, const struct body *body, const struct node *node,
-                         snug_status status)
+static snug_status blame(struct reader *reader, const struct body *body,
+                         const struct onnx_node *node, snug_status status)
 {
     bool is_innermost = strncmp(reader->err->message, "node '", strlen("node '")) != 0;
     if (status == SNUG_BAD_INPUT && (is_innermost || !body->depth))
@@ -216,7 +217,7 @@ snug_status snug_onnx_run_body(struct reader *reader, struct body *body)
 {
     const struct listing *listing = body->listing;
     size_t first = body->actions.count;
-    FOR_EACH (const struct node, node, listing->nodes)
+    FOR_EACH (const struct onnx_node, node, listing->nodes)
         PUSH(reader->pool, body->actions,
              (struct action){.node = node, .name = label_of(node), .type = node->type});
     for (size_t i = 0; i < listing->nodes.count; i++) {

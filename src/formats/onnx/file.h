@@ -28,6 +28,7 @@ typedef VEC(struct declared) declared_vec;
 struct initializer {
     const char *name;
     struct fact fact;
+    struct pb_span raw; /* Its elements, if the file has them as plain bytes. */
 };
 
 struct attribute {
@@ -44,7 +45,7 @@ struct attribute {
 
 typedef VEC(struct attribute) attribute_vec;
 
-struct node {
+struct onnx_node {
     const char *name, *type, *overload;
     const char *domain; /* "" is the standard one. */
     name_vec inputs, outputs;
@@ -57,7 +58,7 @@ struct node {
 struct listing {
     const char *name;
     uint32_t number;
-    VEC(struct node) nodes;
+    VEC(struct onnx_node) nodes;
     VEC(struct initializer) initializers;
     declared_vec inputs, outputs, others;
     struct pb_span bytes;
@@ -99,6 +100,8 @@ snug_status snug_onnx_parse_sparse(struct onnx_file *file, struct pb_span bytes,
                                    struct initializer *tensor);
 snug_status snug_onnx_parse_declared(struct onnx_file *file, struct pb_span bytes,
                                      struct declared *declared);
+/* Whether it is a tensor whose shape the file does not fix. */
+bool snug_onnx_is_open(const struct declared *declared);
 
 /* link.c. Finds what each node needs, and an order; those inside it have been linked. */
 snug_status snug_onnx_link(struct onnx_file *file, struct listing *listing);
@@ -108,7 +111,7 @@ snug_status snug_onnx_sort(struct pool *pool, const struct listing *listing, con
                            uint32_t *order, snug_error *err);
 
 /* Its own name, or else its first output's. */
-static inline const char *label_of(const struct node *node)
+static inline const char *label_of(const struct onnx_node *node)
 {
     return *node->name || !node->outputs.count ? node->name : node->outputs.at[0];
 }

@@ -161,7 +161,7 @@ snug_status snug_onnx_settle(struct reader *reader, struct value *value, bool is
 snug_status snug_onnx_require_shapes_used(const struct reader *reader)
 {
     for (size_t i = 0; i < reader->options->shape_count; i++)
-        if (!reader->is_shape_used[i])
+        if (!reader->is_shape_used[i] && !reader->is_tiled)
             return BAD_INPUT(reader->err,
                              "a shape is given for '%.300s', which is no input or node's output",
                              reader->options->shapes[i].tensor);

@@ -1,5 +1,6 @@
 /* Gives each body a region, each action an operator and each value a tensor. */
 #include "formats/onnx/axes/axes.h"
+#include "ops/access.h"
 
 enum {
     ALIGNMENT = 64
@@ -40,6 +41,12 @@ static snug_status add_tensor(struct builder *builder, const struct value *value
     spec.type = snug_onnx_types[value->fact.type].name;
     spec.shape = value->fact.form == TENSOR ? value->fact.dims : NULL;
     spec.rank = value->fact.rank;
+    if (value->raw.at) {
+        const struct onnx *onnx = builder->model->details;
+        spec.data = (snug_data){builder->model->load_options->skip_weights ? NULL : value->raw.at,
+                                (uint64_t)(value->raw.end - value->raw.at),
+                                (uint64_t)(value->raw.at - onnx->file.wire.all.at)};
+    }
     if (value->starts_bound && !value->is_constant && !builder->first_bound)
         builder->first_bound = value->name;
     if (value->is_declared && !builder->first_declared)
@@ -142,6 +149,7 @@ static snug_status add_operator(struct builder *builder, uint32_t region, const 
     spec.kind = snug_kinds[action->kind].name;
     if ((action->op || strcmp(action->type, "copy") == 0) && !action->is_folded)
         TRY(snug_onnx_axes(builder->pool, body, action, &spec.axes));
+    spec.attributes = action->is_folded ? NULL : action->attributes;
     spec.region = region;
     spec.flops = action->flops, spec.transcendentals = action->transcendentals;
     spec.is_random = action->is_random;
@@ -156,7 +164,11 @@ static snug_status add_operator(struct builder *builder, uint32_t region, const 
          action->node ? (struct origin_of_op){body->listing->number,
                                               (uint32_t)(action->node - body->listing->nodes.at)}
                       : (struct origin_of_op){SNUG_NONE, SNUG_NONE});
-    return snug_graph_add_op(builder->graph, &spec, NULL, builder->err);
+    TRY(snug_graph_add_op(builder->graph, &spec, NULL, builder->err));
+    struct op *added = &builder->graph->ops.at[builder->graph->ops.count - 1];
+    double flops = snug_window_flops(builder->graph, added);
+    added->flops = flops < 0 ? added->flops : flops;
+    return SNUG_OK;
 }
 
 /* Its callers are built already, so the captured values can take new tensors. */

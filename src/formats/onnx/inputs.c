@@ -84,7 +84,7 @@ static snug_status take_dimensions(struct reader *reader)
     }
     for (size_t i = 0; i < reader->options->dimension_count; i++) {
         snug_dimension dim = reader->options->dimensions[i];
-        if (snug_names_find(&names.seen, dim.name) == SNUG_NONE &&
+        if (!reader->is_tiled && snug_names_find(&names.seen, dim.name) == SNUG_NONE &&
             snug_names_find(&of_inputs.seen, dim.name) == SNUG_NONE)
             return BAD_INPUT(reader->err,
                              "the model has no dimension '%.200s'; its inputs have%s%s", dim.name,

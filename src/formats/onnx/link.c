@@ -70,7 +70,7 @@ static snug_status add_names(struct pool *pool, name_vec names, name_vec *all)
 
 static snug_status link_node(struct onnx_file *file, struct listing *listing, uint32_t id)
 {
-    struct node *node = &listing->nodes.at[id];
+    struct onnx_node *node = &listing->nodes.at[id];
     TRY(add_names(file->pool, node->inputs, &node->needs));
     for (size_t i = 0; i < node->attributes.count; i++)
         if (node->attributes.at[i].graph)

@@ -119,6 +119,7 @@ static snug_status apply(const struct site *site)
                     : site->op->traits & FREE || rule->layout ? 0
                                                               : elements;
     action->transcendentals = site->op->traits & TRANSCENDS ? elements : 0;
+    TRY(snug_onnx_describe(site->reader->pool, &found.rule, action));
     return snug_onnx_find_sharing(site->reader->pool, rule, action);
 }
 

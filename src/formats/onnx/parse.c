@@ -82,7 +82,7 @@ static snug_status take_domain(struct onnx_file *file, struct pb_span bytes, con
 }
 
 static snug_status take_node_field(struct onnx_file *file, struct pb_field field, unsigned depth,
-                                   struct node *node)
+                                   struct onnx_node *node)
 {
     switch (field.tag) {
     case PB_TAG(1, PB_BYTES):
@@ -107,11 +107,11 @@ static snug_status take_node_field(struct onnx_file *file, struct pb_field field
 static snug_status add_node(struct onnx_file *file, struct pb_field record, unsigned depth,
                             struct listing *listing)
 {
-    struct node node = {.name = "",
-                        .type = "",
-                        .overload = "",
-                        .domain = "",
-                        .record = {record.start, record.bytes.end}};
+    struct onnx_node node = {.name = "",
+                             .type = "",
+                             .overload = "",
+                             .domain = "",
+                             .record = {record.start, record.bytes.end}};
     if (++file->node_count > MAX_COUNT / 16)
         return BAD_INPUT(file->err, "the model has more than 2^22 nodes");
     for (struct pb_field field; snug_pb_field(&file->wire, &record.bytes, &field);)

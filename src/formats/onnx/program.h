@@ -15,6 +15,7 @@ struct value {
     const struct symbol *symbols; /* As in struct bounds. */
     uint64_t serial;
     uint64_t bytes;
+    struct pb_span raw; /* As in an initializer. */
     const struct body *body;
     uint32_t producer; /* An action of the body, or SNUG_NONE. */
     /* The initializer that a run may override, if it is one or is constant but for one. */
@@ -52,7 +53,7 @@ static inline bool is_invariant(const struct value *value)
 }
 
 struct action {
-    const struct node *node; /* NULL for what a call or a loop implies. */
+    const struct onnx_node *node; /* NULL for what a call or a loop implies. */
     const char *name, *type;
     value_vec inputs, outputs; /* NULL where absent. */
     VEC(snug_sharing) sharing; /* By positions in those. */
@@ -61,6 +62,7 @@ struct action {
     id_vec after;
     const struct onnx_op *op; /* NULL if no rule was applied. */
     enum kind kind;
+    const snug_attributes *attributes; /* Or NULL. */
     double flops, transcendentals;
     bool is_random, is_folded;
     bool is_last; /* It follows every other. */
@@ -93,6 +95,7 @@ struct reader {
     bool *is_shape_used; /* For each of the options' shapes. */
     uint64_t work, serial;
     uint32_t stamp;
+    bool is_tiled;   /* The options were meant for the original, and may name what is gone. */
     bool cannot_run; /* The failure is one of shapes, which every runtime would meet too. */
     snug_error *err;
 };
@@ -143,6 +146,13 @@ snug_status snug_onnx_loop(struct reader *reader, struct body *body, struct acti
 snug_status snug_onnx_list_operators(struct reader *reader);
 const char *snug_onnx_key(struct pool *pool, const char *domain, const char *type,
                           const char *overload);
+
+/* describe.c. Sets the attributes, if the action is plainly of its kind and all its shapes are
+ * fixed. */
+snug_status snug_onnx_describe(struct pool *pool, struct rule *rule, struct action *action);
+
+/* tiling.c */
+extern const struct tiler snug_onnx_tiler;
 
 /* sharing.c */
 snug_status snug_onnx_find_sharing(struct pool *pool, const struct rule *rule,

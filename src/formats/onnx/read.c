@@ -10,6 +10,36 @@ static bool owns_bytes(struct bytes bytes)
            ((bytes.at[2] & 7) == PB_BYTES || bytes.at[2] == PB_TAG(5, PB_VARINT));
 }
 
+/* A tiled model is read with the same sizes. */
+static snug_status keep_options(snug_model *model)
+{
+    const snug_load_options *given = model->load_options;
+    struct pool *pool = &model->pool;
+    snug_load_options *kept;
+    snug_dimension *dimensions;
+    snug_shape *shapes;
+    NEW(pool, kept, 1);
+    NEW(pool, dimensions, given->dimension_count);
+    NEW(pool, shapes, given->shape_count);
+    for (size_t i = 0; i < given->dimension_count; i++) {
+        dimensions[i] = given->dimensions[i];
+        NEED(dimensions[i].name = snug_format(pool, "%s", dimensions[i].name));
+    }
+    for (size_t i = 0; i < given->shape_count; i++) {
+        shapes[i] = given->shapes[i];
+        NEED(shapes[i].tensor = snug_format(pool, "%s", shapes[i].tensor));
+        if (shapes[i].rank)
+            NEED(shapes[i].dims =
+                     snug_copy(pool, shapes[i].dims, shapes[i].rank * sizeof(int64_t)));
+    }
+    *kept = (snug_load_options){.dimensions = dimensions,
+                                .dimension_count = given->dimension_count,
+                                .shapes = shapes,
+                                .shape_count = given->shape_count};
+    model->load_options = kept;
+    return SNUG_OK;
+}
+
 static snug_status read_onnx(struct pool *scratch, snug_model *model, struct bytes bytes,
                              snug_error *err)
 {
@@ -23,8 +53,11 @@ static snug_status read_onnx(struct pool *scratch, snug_model *model, struct byt
                                     .wire = {.all = {bytes.at, bytes.at + bytes.size}},
                                     .err = err};
     TRY(snug_onnx_parse(&onnx->file));
-    struct reader reader = {
-        .pool = scratch, .file = &onnx->file, .options = model->load_options, .err = err};
+    struct reader reader = {.pool = scratch,
+                            .file = &onnx->file,
+                            .options = model->load_options,
+                            .is_tiled = model->original,
+                            .err = err};
     struct frame frame = {.opset = onnx->file.main->opset};
     *err->message = '\0';
     TRY(snug_onnx_list_operators(&reader));
@@ -34,7 +67,10 @@ static snug_status read_onnx(struct pool *scratch, snug_model *model, struct byt
     TRY(snug_onnx_run_body(&reader, main));
     TRY(snug_onnx_require_shapes_used(&reader));
     model->constant_bytes = onnx->file.weight_bytes;
-    return snug_onnx_build_graph(&reader, main, model);
+    FOR_EACH (const struct declared, input, onnx->file.main->inputs)
+        model->has_open_sizes |= snug_onnx_is_open(input);
+    TRY(snug_onnx_build_graph(&reader, main, model));
+    return keep_options(model);
 }
 
 const struct format snug_onnx_format = {.kind = "onnx",
@@ -43,5 +79,6 @@ const struct format snug_onnx_format = {.kind = "onnx",
                                         .is_mapped = true,
                                         .read_bytes = read_onnx,
                                         .rewrite = snug_onnx_write,
+                                        .tiler = &snug_onnx_tiler,
                                         .constants_are = "weights and computed constants",
                                         .not_counted = "the kernels' scratch"};

@@ -110,6 +110,8 @@ static snug_status parse_head(struct onnx_file *file, struct pb_span bytes,
             TRY(take_type(file, &field, &tensor->fact.type));
         else if (field.tag == PB_TAG(8, PB_BYTES))
             TRY(snug_onnx_text(file, field.bytes, &tensor->name));
+        else if (field.tag == PB_TAG(9, PB_BYTES))
+            tensor->raw = field.bytes;
     }
     return SNUG_OK;
 }
@@ -201,4 +203,12 @@ snug_status snug_onnx_parse_declared(struct onnx_file *file, struct pb_span byte
             TRY(parse_shape(file, field.bytes, declared));
     }
     return SNUG_OK;
+}
+
+bool snug_onnx_is_open(const struct declared *declared)
+{
+    bool is_open = !declared->has_shape;
+    FOR_EACH (const struct declared_dim, dim, declared->dims)
+        is_open |= dim->value < 0;
+    return is_open && declared->form == TENSOR;
 }

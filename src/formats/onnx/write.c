@@ -13,7 +13,7 @@ struct writer {
     struct out *out;
 };
 
-static bool reads_a_shape(const struct node *node)
+static bool reads_a_shape(const struct onnx_node *node)
 {
     return strcmp(node->type, "Shape") == 0 || strcmp(node->type, "Size") == 0;
 }
@@ -24,7 +24,7 @@ static void place_folded(const struct listing *listing, uint64_t *keys, bool *ha
 {
     for (size_t i = listing->nodes.count; i-- > 0;) {
         uint32_t n = listing->order[i];
-        const struct node *node = &listing->nodes.at[n];
+        const struct onnx_node *node = &listing->nodes.at[n];
         for (size_t k = 0; k < node->needs.count; k++) {
             uint32_t producer = snug_names_find(&listing->producers, node->needs.at[k]);
             if (producer != SNUG_NONE && !has_step[producer])
@@ -102,7 +102,7 @@ static void put_listing(const struct writer *writer, const struct listing *listi
         writer->orders[listing->number] ? writer->orders[listing->number] : listing->order;
     const uint8_t *at = listing->bytes.at;
     for (size_t i = 0; i < listing->nodes.count; at = listing->nodes.at[i++].record.end) {
-        const struct node *node = &listing->nodes.at[order[i]];
+        const struct onnx_node *node = &listing->nodes.at[order[i]];
         const uint8_t *inside = node->record.at;
         put_span(writer, at, listing->nodes.at[i].record.at);
         for (size_t a = 0; a < node->attributes.count; a++) {

@@ -250,6 +250,16 @@ static snug_status read_steps(struct reader *reader, json_value list, snug_block
     return SNUG_OK;
 }
 
+snug_status snug_read_plan_kernels(struct pool *pool, const struct text *text, const char **kernels,
+                                   snug_error *err)
+{
+    const struct json json = {pool, text, err};
+    json_value root, name;
+    TRY(snug_json_open(&json, &root));
+    TRY(snug_json_members(&json, root, "the plan", (const char *[]){"kernels", NULL}, 0, &name));
+    return snug_json_string(&json, name, "\"kernels\"", kernels);
+}
+
 snug_status snug_read_plan(struct pool *scratch, const struct text *text, const snug_graph *graph,
                            const snug_target *target, snug_plan *plan, snug_error *err)
 {
@@ -259,20 +269,15 @@ snug_status snug_read_plan(struct pool *scratch, const struct text *text, const 
         STEPS,
         INPUTS,
         OUTPUTS,
-        KERNELS,
         KEY_COUNT
     };
-    static const char *const KEYS[] = {"memories", "buffers", "steps", "inputs",
-                                       "outputs",  "kernels", NULL};
+    static const char *const KEYS[] = {"memories", "buffers", "steps", "inputs", "outputs", NULL};
     struct reader reader = {
         .json = {scratch, text, err}, .graph = graph, .target = target, .plan = plan};
     json_value root, item, at[KEY_COUNT];
     TRY(snug_json_open(&reader.json, &root));
     TRY(snug_json_format(&reader.json, root, 1));
     TRY(snug_json_members(&reader.json, root, "the plan", KEYS, graph ? 3 : 2, at));
-    TRY(snug_json_string(&reader.json, at[KERNELS], "\"kernels\"", &plan->kernels));
-    if (plan->kernels)
-        TRY(keep_text(plan, &plan->kernels));
     TRY(read_memories(&reader, at[MEMORIES]));
     TRY(snug_json_list(&reader.json, at[BUFFERS], "\"buffers\"", &item));
     for (; item; item = snug_json_next(item))

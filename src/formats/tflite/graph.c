@@ -1,5 +1,6 @@
 /* From the parsed file to a graph: where each tensor lives, and what each kernel allows. */
 #include "formats/tflite/tflite.h"
+#include "ops/access.h"
 
 struct builder {
     struct pool *scratch;
@@ -43,6 +44,7 @@ static snug_status add_tensor(struct builder *builder, uint32_t id)
     spec.type = snug_tflite_type(tensor->type)->name;
     spec.shape = tensor->shape;
     spec.rank = tensor->rank;
+    TRY(snug_tflite_describe_tensor(builder->scratch, builder->lite, tensor, &spec));
     return snug_graph_add_tensor(builder->graph, &spec, NULL, builder->err);
 }
 
@@ -72,7 +74,10 @@ static snug_status add_op(struct builder *builder, uint32_t region, uint32_t id)
         NEED(spec.type = snug_format(builder->scratch, "BUILTIN_%" PRIu32, op->code));
     NEED(spec.name = snug_format(builder->scratch, "%s#%" PRIu32, spec.type, id));
     snug_tflite_set_cost(builder->lite, op, &spec);
-    snug_tflite_set_kind(builder->lite, op, &spec);
+    struct description description;
+    bool is_described = snug_tflite_describe(builder->lite, op, &description);
+    snug_tflite_set_kind(builder->lite, op, &spec, &description.attributes.function);
+    spec.attributes = is_described ? &description.attributes : NULL;
     spec.region = region;
     spec.inputs = op->inputs.at;
     spec.input_count = op->inputs.count;
@@ -90,7 +95,10 @@ static snug_status add_op(struct builder *builder, uint32_t region, uint32_t id)
     spec.regions = op->callees.at;
     spec.region_count = op->callees.count;
     TRY(snug_graph_add_op(builder->graph, &spec, NULL, builder->err));
-    builder->graph->ops.at[id].overlaps_freely = is_custom(op, "ethos-u");
+    struct op *added = &builder->graph->ops.at[id];
+    double flops = snug_window_flops(builder->graph, added);
+    added->flops = flops < 0 ? added->flops : flops;
+    added->overlaps_freely = is_custom(op, "ethos-u");
     return SNUG_OK;
 }
 

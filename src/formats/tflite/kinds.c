@@ -1,12 +1,8 @@
-/* What each operator is to training. One that is not listed has no known gradient. */
+/* Each operator's kind. One that is not listed has no known gradient, and is never tiled. */
 #include "formats/tflite/kernels/kernels.h"
 
 enum {
     UNFUSED = -1
-};
-enum {
-    FUSED_RELU = 1,
-    FUSED_TANH = 4 /* The clipped ReLUs lie between. */
 };
 
 static const struct {
@@ -46,21 +42,27 @@ static const struct {
     {"SUM MEAN CUMSUM", KIND_SUM, UNFUSED},
     {"REDUCE_MAX REDUCE_MIN REDUCE_PROD", KIND_REDUCE, UNFUSED},
     {"RESHAPE SQUEEZE EXPAND_DIMS", KIND_RESHAPE, UNFUSED},
-    {"BATCH_TO_SPACE_ND BROADCAST_TO DEPTH_TO_SPACE MIRROR_PAD PAD PADV2 RESIZE_BILINEAR "
-     "RESIZE_NEAREST_NEIGHBOR REVERSE_SEQUENCE REVERSE_V2 SLICE SPACE_TO_BATCH_ND SPACE_TO_DEPTH "
-     "SPLIT_V STRIDED_SLICE TILE TRANSPOSE UNPACK",
+    {"BATCH_TO_SPACE_ND BROADCAST_TO DEPTH_TO_SPACE MIRROR_PAD RESIZE_BILINEAR REVERSE_SEQUENCE "
+     "REVERSE_V2 SPACE_TO_BATCH_ND SPACE_TO_DEPTH SPLIT_V STRIDED_SLICE TILE UNPACK",
      KIND_MOVE, UNFUSED},
+    {"SLICE", KIND_SLICE, UNFUSED},
+    {"PAD PADV2", KIND_PAD, UNFUSED},
+    {"TRANSPOSE", KIND_TRANSPOSE, UNFUSED},
+    {"RESIZE_NEAREST_NEIGHBOR", KIND_RESIZE, UNFUSED},
+    {"CEIL FLOOR FLOOR_DIV ROUND", KIND_ROUNDING, UNFUSED},
     {"CONCATENATION", KIND_JOIN, 1},
     /* SPLIT has its axis first, and a move would pass the gradient to that alone. */
     {"PACK SPLIT DYNAMIC_UPDATE_SLICE", KIND_JOIN, UNFUSED},
-    {"ARG_MAX ARG_MIN BITWISE_XOR BROADCAST_ARGS BUCKETIZE CEIL EQUAL FLOOR FLOOR_DIV GREATER "
+    {"ARG_MAX ARG_MIN BITWISE_XOR BROADCAST_ARGS BUCKETIZE EQUAL GREATER "
      "GREATER_EQUAL LESS LESS_EQUAL LOGICAL_AND LOGICAL_NOT LOGICAL_OR MULTINOMIAL NOT_EQUAL "
      "ONE_HOT RANDOM_STANDARD_NORMAL RANDOM_UNIFORM RANGE RANK REDUCE_ALL REDUCE_ANY RIGHT_SHIFT "
-     "ROUND SHAPE SIGN WHERE ZEROS_LIKE",
+     "SHAPE SIGN WHERE ZEROS_LIKE",
      KIND_DISCRETE, UNFUSED}};
 
-void snug_tflite_set_kind(const struct lite *lite, const struct lite_op *op, snug_op_spec *spec)
+void snug_tflite_set_kind(const struct lite *lite, const struct lite_op *op, snug_op_spec *spec,
+                          const char **function)
 {
+    static const char *const FUNCTIONS[] = {NULL, "relu", "relu_n1_to_1", "relu6", "tanh"};
     struct flatbuffer file = lite->file; /* A copy: bad options here must not refuse the model. */
     struct call call = {lite, &file, op, REFERENCE};
     for (size_t i = 0; op->code != OP_CUSTOM && !spec->kind && i < COUNT_OF(KINDS); i++) {
@@ -69,7 +71,7 @@ void snug_tflite_set_kind(const struct lite *lite, const struct lite_op *op, snu
         int field = KINDS[i].activation_field;
         uint64_t fused = field == UNFUSED ? 0 : byte_option(&call, (uint32_t)field);
         spec->kind = snug_kinds[KINDS[i].kind].name;
-        if (fused >= FUSED_RELU && fused <= FUSED_TANH)
-            spec->activation = snug_kinds[KIND_ACTIVATION].name;
+        *function = fused < COUNT_OF(FUNCTIONS) ? FUNCTIONS[fused] : NULL;
+        spec->activation = *function ? snug_kinds[KIND_ACTIVATION].name : NULL;
     }
 }

@@ -60,9 +60,10 @@ static void read_quantization(struct flatbuffer *file, struct table table,
                               struct lite_tensor *tensor)
 {
     struct vector zero_points = snug_fb_span(file, table, QUANTIZATION_ZERO_POINT, 8);
+    tensor->quantization = table;
     snug_fb_span(file, table, QUANTIZATION_MIN, 4);
     snug_fb_span(file, table, QUANTIZATION_MAX, 4);
-    tensor->scale_count = snug_fb_span(file, table, QUANTIZATION_SCALE, 4).count;
+    tensor->scale_count = snug_fb_vector(file, table, QUANTIZATION_SCALE, 4).count;
     tensor->has_zero_point = zero_points.count && load_little(file->bytes.at + zero_points.at, 8);
     /* Some converters give a bias its filter's axis. */
     if (tensor->rank > 1)

@@ -5,6 +5,7 @@
 
 #include <string.h>
 
+#include "base/bounds.h"
 #include "formats/flatbuffer/flatbuffer.h"
 #include "formats/model.h"
 #include "formats/tflite/schema.h"
@@ -16,6 +17,7 @@ struct lite_tensor {
     uint32_t open_axes; /* As bits: LiteRT lets an application resize these. */
     uint64_t bytes;     /* Rounded up to the arena's alignment. */
     struct vector data; /* If it lies in the flatbuffer. */
+    struct table quantization;
     bool has_data, is_variable, has_zero_point;
     bool is_compressed;    /* Its data are indices into a table, which kernels look up. */
     bool is_decoded;       /* By TFLM_DECODE, which may put it outside the arena. */
@@ -148,7 +150,22 @@ bool snug_tflite_knows_kernel(const struct lite_op *op);
 /* The spec must have its type, and no cost yet. */
 void snug_tflite_set_cost(const struct lite *lite, const struct lite_op *op, snug_op_spec *spec);
 /* Likewise, with no kind yet. */
-void snug_tflite_set_kind(const struct lite *lite, const struct lite_op *op, snug_op_spec *spec);
+void snug_tflite_set_kind(const struct lite *lite, const struct lite_op *op, snug_op_spec *spec,
+                          const char **function);
+
+/* Room for one operator's attributes. */
+struct description {
+    snug_attributes attributes;
+    snug_window windows[MAX_RANK];
+    uint32_t permutation[MAX_RANK];
+};
+
+/* False if the operator is none that attributes describe, or its options make no sense. */
+bool snug_tflite_describe(const struct lite *lite, const struct lite_op *op,
+                          struct description *description);
+/* The lists come from `pool`. */
+snug_status snug_tflite_describe_tensor(struct pool *pool, const struct lite *lite,
+                                        const struct lite_tensor *tensor, snug_tensor_spec *spec);
 /* Whether it is one of the words, which have spaces between them. */
 bool snug_tflite_lists(const char *words, const char *word);
 

@@ -76,6 +76,8 @@ static void plan(struct trial *trial)
 {
     EXPECT(trial->planned, snug_model_plan, NEEDED(model_of(trial)), &trial->options,
            NEEDED(&trial->own.plan));
+    if (trial->own.plan)
+        CALL(snug_model_advise, NEEDED(model_of(trial)), NEEDED(trial->own.plan), &trial->options);
 }
 
 static void tile(struct trial *trial)
@@ -95,7 +97,6 @@ static void check_foreign_plan(struct trial *trial)
 
 static void summarise(struct trial *trial)
 {
-    CALL(snug_model_advise, NEEDED(model_of(trial)), NEEDED(trial->own.plan), &trial->options);
     for (int i = 0; i < 2; i++)
         CALL(snug_model_write, NEEDED(model_of(trial)), NEEDED(trial->own.plan),
              i ? SNUG_OUTPUT_JSON : SNUG_OUTPUT_SUMMARY, NEEDED(digest), trial);

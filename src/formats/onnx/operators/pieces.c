@@ -109,7 +109,7 @@ static void crop_or_pad(struct rule *rule)
 const struct onnx_op snug_onnx_pieces[] = {{"Concat", concat, KIND_JOIN, FREE, 0},
                                            {MICROSOFT "QLinearConcat", concat, KIND_DISCRETE, 0, 1},
                                            {"Split", split, KIND_MOVE, FREE, 0},
-                                           {"Pad", pad, KIND_MOVE, FREE, 0},
-                                           {MICROSOFT "Pad", pad, KIND_MOVE, FREE, 0},
+                                           {"Pad", pad, KIND_PAD, FREE, 0},
+                                           {MICROSOFT "Pad", pad, KIND_PAD, FREE, 0},
                                            {"CenterCropPad", crop_or_pad, KIND_MOVE, FREE, 0},
                                            {0}};

@@ -248,7 +248,7 @@ const struct onnx_op snug_onnx_reshapes[] = {
     {"Flatten", flatten, KIND_RESHAPE, FREE, 0},
     {"Squeeze", squeeze, KIND_RESHAPE, FREE, 0},
     {"Unsqueeze", unsqueeze, KIND_RESHAPE, FREE, 0},
-    {"Transpose", transpose, KIND_MOVE, FREE, 0},
+    {"Transpose", transpose, KIND_TRANSPOSE, FREE, 0},
     {"Expand", expand, KIND_MOVE, FREE, 0},
     {"Tile", tile, KIND_MOVE, FREE, 0},
     {"DepthToSpace", depth_to_space, KIND_MOVE, FREE, 0},

@@ -138,7 +138,7 @@ static const struct attribute *find_attribute(attribute_vec attributes, const ch
     return NULL;
 }
 
-const struct attribute *snug_onnx_attribute(const struct node *node, const struct frame *frame,
+const struct attribute *snug_onnx_attribute(const struct onnx_node *node, const struct frame *frame,
                                             const char *name)
 {
     const struct attribute *own = find_attribute(node->attributes, name);

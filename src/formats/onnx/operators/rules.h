@@ -16,7 +16,7 @@
 
 /* The call of a function, whose attributes the nodes inside may refer to. */
 struct frame {
-    const struct node *call; /* NULL outside functions. */
+    const struct onnx_node *call; /* NULL outside functions. */
     const struct listing *function;
     const struct frame *caller;
     int64_t opset;
@@ -35,7 +35,7 @@ enum aim {
 struct rule {
     struct pool *pool;
     const struct onnx_op *op;
-    const struct node *node;
+    const struct onnx_node *node;
     const struct frame *frame;
     const struct fact **in;      /* NULL where absent. */
     const struct bounds *bounds; /* Of which `in` is one end. May be NULL without has_bounds. */
@@ -135,7 +135,7 @@ uint32_t snug_axis(struct rule *rule, int64_t axis, uint32_t rank);
 int64_t snug_dim(struct rule *rule, size_t input, int64_t axis);
 
 /* NULL if it is not given. */
-const struct attribute *snug_onnx_attribute(const struct node *node, const struct frame *frame,
+const struct attribute *snug_onnx_attribute(const struct onnx_node *node, const struct frame *frame,
                                             const char *name);
 int64_t snug_int(const struct rule *rule, const char *name, int64_t otherwise);
 bool snug_says(const struct rule *rule, const char *name, const char *text);

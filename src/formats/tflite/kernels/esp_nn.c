@@ -3,6 +3,7 @@
 
 enum {
     VECTOR = 16,
+    TWO_VECTORS = 2 * VECTOR,
     HALF_VECTOR = 8,
     S3_SLACK = 64, /* Bytes that a convolution adds, to align its parts. */
     P4_SLACK = 32,
@@ -69,7 +70,7 @@ static int64_t s3_convolution(const struct sizes *s)
     if (s->is_pointwise)
         return pointwise_bytes(s);
     if (row < VECTOR && window >= VECTOR) /* One window at a time is gathered. */
-        return WORD * s->out + 2 * VECTOR + (s->out + 1) * padded_to(window, VECTOR);
+        return WORD * s->out + TWO_VECTORS + (s->out + 1) * padded_to(window, VECTOR);
     int64_t right = MAX(overhang(&s->x), 0), below = MAX(overhang(&s->y), 0);
     int64_t copied_pixels = (s->is_padded ? with_padding(&s->x) * with_padding(&s->y) : 0) +
                             (right || below ? (s->x.inputs + right) * (s->y.inputs + below) : 0);
@@ -108,7 +109,7 @@ static int64_t s3_depthwise_3x3(const struct sizes *s)
     if (channels != s->in) {
         int64_t width = with_padding(&s->x) + MAX(overhang(&s->x), 0),
                 height = with_padding(&s->y) + MAX(overhang(&s->y), 0);
-        return channels * (s->taps + width * height + s->x.outputs * s->y.outputs) + 4 * VECTOR;
+        return channels * (s->taps + width * height + s->x.outputs * s->y.outputs) + S3_SLACK;
     }
     int64_t width = s->is_padded ? with_padding(&s->x) : s->x.inputs + overhang(&s->x),
             height = s->is_padded ? with_padding(&s->y) : s->y.inputs + overhang(&s->y);
@@ -125,7 +126,7 @@ static int64_t s3_depthwise(const struct sizes *s)
     int64_t channels = padded_to(s->in, HALF_VECTOR);
     bool is_3x3 = s->x.taps == 3 && s->y.taps == 3;
     if (s->in != s->out || s->in <= 3)
-        return 2 * VECTOR + (s->out / s->in % 4 ? 0 : widened);
+        return TWO_VECTORS + (s->out / s->in % 4 ? 0 : widened);
     if (channels != s->in) /* Then the output, bias, shifts and multipliers are copied too. */
         return padded_to(channels * (2 * (s->taps + s->pixels) + s->x.outputs * s->y.outputs),
                          VECTOR) +
@@ -134,7 +135,7 @@ static int64_t s3_depthwise(const struct sizes *s)
         return s3_depthwise_3x3(s);
     if (!is_3x3 && widened > S3_MOST_WIDENED)
         widened = 2 * channels * (s->taps + s->x.inputs * s->y.taps);
-    return widened + 2 * VECTOR;
+    return widened + TWO_VECTORS;
 }
 
 static uint64_t layer_bytes(const struct call *call)

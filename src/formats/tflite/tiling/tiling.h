@@ -10,9 +10,8 @@ extern const struct tiler snug_tflite_tiler;
 /* For each field of the options of a convolution or a pool: 'b' for a byte, 'i' for an int. */
 const char *snug_tflite_window_fields(uint32_t code);
 
-snug_status snug_tflite_find_cuttings(struct pool *pool, const struct lite *lite,
-                                      const snug_graph *graph, const struct family *family,
-                                      struct cutting *cuttings);
+void snug_tflite_limit_tiling(const struct lite *lite, const snug_graph *graph, uint32_t id,
+                              const struct family *family, struct cutting *cutting);
 
 bool snug_tflite_keeps_batch_open(const struct lite *lite, const snug_graph *graph,
                                   const struct tariff *tariff, const struct draft *draft);

@@ -1,6 +1,6 @@
 /* A part of a tensor: one range along each axis. Axes past the tensor's rank are [0, 1). */
-#ifndef SNUG_TILE_BOX_H
-#define SNUG_TILE_BOX_H
+#ifndef SNUG_OPS_BOX_H
+#define SNUG_OPS_BOX_H
 
 #include "base/arith.h"
 

@@ -1,0 +1,386 @@
+#include "ops/access.h"
+
+const char snug_unusual_operator[] = "its shapes or settings are unusual";
+
+struct site {
+    const snug_graph *graph;
+    const struct op *op;
+    const snug_attributes *attributes;
+    const struct tensor *input, *output; /* The first of each. */
+};
+
+/* These return NULL, or why the operator must stay whole. */
+typedef const char *map_fn(const struct site *site, struct cutting *map);
+
+static const struct tensor *input_at(const struct site *site, size_t index)
+{
+    struct ids inputs = site->op->inputs;
+    return index < inputs.count && inputs.at[index] != SNUG_NONE
+               ? &site->graph->tensors.at[inputs.at[index]]
+               : NULL;
+}
+
+static uint64_t elements_of(const struct tensor *tensor)
+{
+    uint64_t count = 1;
+    for (size_t axis = 0; axis < tensor->rank; axis++)
+        count = saturating_mul(count, (uint64_t)MAX(tensor->shape[axis], 0));
+    return count;
+}
+
+static bool has_output_shape(const struct site *site, const struct tensor *input, int but)
+{
+    if (!input || input->rank != site->output->rank)
+        return false;
+    for (int axis = 0; axis < (int)input->rank; axis++)
+        if (axis != but && input->shape[axis] != site->output->shape[axis])
+            return false;
+    return true;
+}
+
+static unsigned all_axes(const struct site *site)
+{
+    return (1U << site->output->rank) - 1;
+}
+
+static void pass_along(struct cutting *map, size_t input, unsigned axes)
+{
+    for (int axis = 0; axis < BOX_AXES; axis++)
+        if (axes >> axis & 1)
+            map->reaches[input][axis] = ALONG(axis);
+    map->axes = axes;
+}
+
+/* With NumPy's broadcasting. */
+static const char *map_elementwise(const struct site *site, struct cutting *map)
+{
+    int rank = (int)site->output->rank;
+    for (size_t i = 0; i < site->op->inputs.count; i++) {
+        const struct tensor *input = input_at(site, i);
+        int skipped = rank - (input ? (int)input->rank : 0);
+        if (skipped < 0)
+            return snug_unusual_operator;
+        for (int axis = skipped; input && axis < rank; axis++) {
+            if (input->shape[axis - skipped] == site->output->shape[axis])
+                map->reaches[i][axis] = ALONG(axis - skipped);
+            else if (input->shape[axis - skipped] != 1)
+                return snug_unusual_operator;
+        }
+    }
+    map->axes = all_axes(site);
+    return NULL;
+}
+
+/* Each row along the axis is worked out alone. */
+static const char *map_rows(const struct site *site, struct cutting *map)
+{
+    if (!has_output_shape(site, site->input, NO_AXIS) || site->op->inputs.count > 1)
+        return snug_unusual_operator;
+    pass_along(map, 0, all_axes(site) & ~(1U << site->attributes->axis));
+    return NULL;
+}
+
+/* Each row along the last axis meets a whole matrix. */
+static const char *map_product(const struct site *site, struct cutting *map)
+{
+    int last = (int)site->output->rank - 1;
+    const struct tensor *matrix = input_at(site, 1), *bias = input_at(site, 2);
+    if (!has_output_shape(site, site->input, last) || !matrix || matrix->rank != 2 ||
+        elements_of(matrix) != (uint64_t)(site->input->shape[last] * site->output->shape[last]) ||
+        (bias && elements_of(bias) != (uint64_t)site->output->shape[last]))
+        return snug_unusual_operator;
+    pass_along(map, 0, all_axes(site) >> 1);
+    map->work = (uint64_t)site->input->shape[last];
+    return NULL;
+}
+
+/* The other inputs have one number for each channel. */
+static const char *map_channelwise(const struct site *site, struct cutting *map)
+{
+    uint32_t channels = site->attributes->axis;
+    if (!has_output_shape(site, site->input, NO_AXIS))
+        return snug_unusual_operator;
+    pass_along(map, 0, all_axes(site));
+    for (size_t i = 1; i < site->op->inputs.count; i++) {
+        const struct tensor *list = input_at(site, i);
+        if (!list || list->rank != 1 || list->shape[0] != site->output->shape[channels])
+            return snug_unusual_operator;
+        map->reaches[i][channels] = ALONG(0);
+    }
+    return NULL;
+}
+
+static int64_t span_of(const snug_window *window)
+{
+    return (window->size - 1) * window->dilation + 1;
+}
+
+/* Whether the output has one element for each place of the window, and each meets the input. */
+static bool slides(const snug_window *window, int64_t inputs, int64_t outputs)
+{
+    int64_t span = span_of(window), room = inputs + window->before + window->after - span;
+    return MAX(span, window->stride) <= LONGEST_AXIS && MIN(window->before, window->after) >= 0 &&
+           MAX(window->before, window->after) < span && room >= 0 &&
+           outputs == room / window->stride + 1;
+}
+
+/* Every axis but that of the channels. */
+static bool map_windows(const struct site *site, struct cutting *map)
+{
+    const snug_attributes *attributes = site->attributes;
+    if (!attributes->windows || site->input->rank != site->output->rank)
+        return false;
+    for (int axis = 0; axis < (int)site->output->rank; axis++) {
+        const snug_window *window = &attributes->windows[axis];
+        if (axis == (int)attributes->axis)
+            continue;
+        if (!slides(window, site->input->shape[axis], site->output->shape[axis]))
+            return false;
+        map->reaches[0][axis] = (struct reach){
+            axis, (int32_t)window->stride, (int32_t)span_of(window), (int32_t)window->before, 1};
+    }
+    map->axes = all_axes(site) & ~(1U << attributes->axis);
+    return true;
+}
+
+static const char *map_pool(const struct site *site, struct cutting *map)
+{
+    int channels = (int)site->attributes->axis;
+    if (!map_windows(site, map) || site->op->inputs.count > 1 ||
+        site->input->shape[channels] != site->output->shape[channels])
+        return snug_unusual_operator;
+    map->reaches[0][channels] = ALONG(channels);
+    map->axes = all_axes(site);
+    map->border = site->attributes->pads_itself ? BORDER_IGNORED : BORDER_NONE;
+    return NULL;
+}
+
+/* A group of the output's channels reads a part of the filter and the bias. It reads all of the
+ * input's channels, or in a depthwise convolution only its own. */
+static const char *map_convolution(const struct site *site, struct cutting *map)
+{
+    const snug_attributes *attributes = site->attributes;
+    const struct tensor *filter = input_at(site, 1), *bias = input_at(site, 2);
+    int channels = (int)attributes->axis;
+    if (!map_windows(site, map) || !filter || site->op->inputs.count > 3 ||
+        attributes->filter_axis >= filter->rank ||
+        filter->shape[attributes->filter_axis] != site->output->shape[channels])
+        return snug_unusual_operator;
+    int64_t outputs = site->output->shape[channels];
+    bool is_depthwise = attributes->groups == (uint64_t)outputs &&
+                        site->input->shape[channels] == outputs &&
+                        (outputs > 1 || attributes->filter_axis);
+    map->border = attributes->pads_itself ? BORDER_ZEROS : BORDER_NONE;
+    map->work = elements_of(filter) / (uint64_t)outputs;
+    /* A filter with the output's channels last is a depthwise one, even for one input channel. */
+    if ((!is_depthwise && (attributes->groups > 1 || attributes->filter_axis)) ||
+        (bias && (bias->rank != 1 || bias->shape[0] != outputs)))
+        return NULL;
+    map->axes = all_axes(site);
+    map->reaches[0][channels] = is_depthwise ? ALONG(channels) : NO_REACH;
+    map->reaches[1][channels] = ALONG((int)attributes->filter_axis);
+    if (site->op->inputs.count > 2)
+        map->reaches[2][channels] = ALONG(0);
+    return NULL;
+}
+
+static const char *map_pad(const struct site *site, struct cutting *map)
+{
+    if (!site->attributes->windows || site->input->rank != site->output->rank)
+        return snug_unusual_operator;
+    for (int axis = 0; axis < (int)site->input->rank; axis++) {
+        const snug_window *margins = &site->attributes->windows[axis];
+        if (MIN(margins->before, margins->after) < 0 ||
+            margins->before + site->input->shape[axis] + margins->after !=
+                site->output->shape[axis])
+            return snug_unusual_operator;
+        map->reaches[0][axis] = (struct reach){axis, 1, 1, (int32_t)margins->before, 1};
+    }
+    map->axes = all_axes(site);
+    map->border = BORDER_ADDED;
+    return NULL;
+}
+
+static const char *map_transpose(const struct site *site, struct cutting *map)
+{
+    const uint32_t *sources = site->attributes->permutation;
+    if (!sources || site->input->rank != site->output->rank)
+        return snug_unusual_operator;
+    for (size_t axis = 0; axis < site->input->rank; axis++) {
+        if (site->input->shape[sources[axis]] != site->output->shape[axis])
+            return snug_unusual_operator;
+        map->reaches[0][axis] = ALONG((int)sources[axis]);
+    }
+    map->axes = all_axes(site);
+    return NULL;
+}
+
+static const char *map_join(const struct site *site, struct cutting *map)
+{
+    for (size_t i = 0; i < site->op->inputs.count; i++) {
+        if (!has_output_shape(site, input_at(site, i), (int)site->attributes->axis))
+            return snug_unusual_operator;
+        pass_along(map, i, all_axes(site) & ~(1U << site->attributes->axis));
+    }
+    return NULL;
+}
+
+/* To the nearest neighbour. Kernels find that in floating point, which is exact for powers of two.
+ */
+static const char *map_resize(const struct site *site, struct cutting *map)
+{
+    if (site->input->rank != site->output->rank)
+        return snug_unusual_operator;
+    for (int axis = 0; axis < (int)site->input->rank; axis++) {
+        int64_t factor = site->output->shape[axis] / site->input->shape[axis];
+        if (factor * site->input->shape[axis] != site->output->shape[axis] || factor & (factor - 1))
+            return "it does not enlarge by a power of two";
+        map->reaches[0][axis] = (struct reach){axis, 1, 1, 0, (int32_t)factor};
+    }
+    map->axes = all_axes(site);
+    return NULL;
+}
+
+/* The pairs of an output and a tap that meet a real input, not padding. */
+static double count_taps(const snug_window *window, int64_t inputs, int64_t outputs)
+{
+    enum {
+        MAX_COUNTED_TAPS = 1024 /* Padding is counted too in longer windows, to bound the time. */
+    };
+    int64_t count = 0;
+    if (window->size > MAX_COUNTED_TAPS)
+        return (double)outputs * (double)window->size;
+    for (int64_t tap = 0; tap < window->size; tap++) {
+        int64_t start = tap * window->dilation - window->before;
+        int64_t first = (MAX(-start, 0) + window->stride - 1) / window->stride;
+        int64_t end = (MAX(inputs - start, 0) + window->stride - 1) / window->stride;
+        count += MAX(MIN(end, outputs) - first, 0);
+    }
+    return (double)count;
+}
+
+/* Each tap uses its weights once, however the channels are grouped. */
+static double convolution_flops(const struct site *site)
+{
+    double weights_per_tap = input_at(site, 1) ? (double)elements_of(input_at(site, 1)) : 0,
+           pairs = 1;
+    for (size_t axis = 0; axis < site->input->rank; axis++) {
+        const snug_window *window = &site->attributes->windows[axis];
+        if (axis == site->attributes->axis)
+            continue;
+        weights_per_tap /= (double)window->size;
+        pairs *= count_taps(window, MIN(site->input->shape[axis], INT32_MAX),
+                            MIN(site->output->shape[axis], INT32_MAX));
+    }
+    return 2 * pairs * weights_per_tap;
+}
+
+/* Folding n numbers takes n - 1 steps, and a mean one more. */
+static double pool_flops(const struct site *site)
+{
+    double taps = 1;
+    for (size_t axis = 0; axis < site->input->rank; axis++)
+        taps *= (double)site->attributes->windows[axis].size;
+    return (double)elements_of(site->output) * (taps - (site->op->kind == KIND_MAX_POOL));
+}
+
+static const struct {
+    map_fn *map;
+    double (*flops)(const struct site *site); /* If it has windows. */
+    bool has_layout;
+} KINDS[KIND_COUNT] = {[KIND_CONVOLUTION] = {map_convolution, convolution_flops, true},
+                       [KIND_MAX_POOL] = {map_pool, pool_flops, true},
+                       [KIND_AVERAGE_POOL] = {map_pool, pool_flops, true},
+                       [KIND_REDUCE] = {map_pool, NULL, true},
+                       [KIND_BATCH_NORM] = {map_channelwise, NULL, true},
+                       [KIND_DENSE] = {.map = map_product},
+                       [KIND_MATMUL] = {.map = map_product},
+                       [KIND_NORM] = {.map = map_rows},
+                       [KIND_SOFTMAX] = {.map = map_rows},
+                       [KIND_ADD] = {.map = map_elementwise},
+                       [KIND_LINEAR] = {.map = map_elementwise},
+                       [KIND_MULTIPLY] = {.map = map_elementwise},
+                       [KIND_ELEMENTWISE] = {.map = map_elementwise},
+                       [KIND_ACTIVATION] = {.map = map_elementwise},
+                       [KIND_CAST] = {.map = map_elementwise},
+                       [KIND_ROUNDING] = {.map = map_elementwise},
+                       [KIND_PAD] = {.map = map_pad},
+                       [KIND_TRANSPOSE] = {.map = map_transpose},
+                       [KIND_RESIZE] = {.map = map_resize},
+                       [KIND_JOIN] = {.map = map_join}};
+
+static bool has_one_output(const struct op *op)
+{
+    return op->attributes && op->outputs.count == 1 && op->outputs.at[0] != SNUG_NONE;
+}
+
+static struct site site_of(const snug_graph *graph, const struct op *op)
+{
+    return (struct site){graph, op, op->attributes, &graph->tensors.at[op->inputs.at[0]],
+                         &graph->tensors.at[op->outputs.at[0]]};
+}
+
+static const char *judge_operand(const snug_graph *graph, uint32_t id)
+{
+    if (id == SNUG_NONE)
+        return NULL;
+    const struct tensor *tensor = &graph->tensors.at[id];
+    if (!is_constant(graph, id) && !is_value(graph, id))
+        return "it uses a variable";
+    if (!tensor->shape || tensor->rank > BOX_AXES || tensor->bytes > INT32_MAX)
+        return snug_unusual_operator;
+    for (size_t axis = 0; axis < tensor->rank; axis++)
+        if (tensor->shape[axis] > LONGEST_AXIS || tensor->shape[axis] < is_value(graph, id))
+            return snug_unusual_operator;
+    if (is_constant(graph, id))
+        return NULL;
+    uint64_t bytes = saturating_mul(elements_of(tensor), snug_element_bytes(tensor));
+    return !bytes || bytes > tensor->bytes || tensor->non_reusable || tensor->pinned != SNUG_UNSET
+               ? snug_unusual_operator
+               : NULL;
+}
+
+static const char *judge_op(const snug_graph *graph, const struct op *op)
+{
+    if (!KINDS[op->kind].map || !op->attributes)
+        return "Snugfit knows no way to cut it";
+    if (!has_one_output(op) || op->inputs.count > MAX_CUT_OPERANDS || op->has_effects ||
+        op->is_random || op->control || !is_value(graph, op->outputs.at[0]) ||
+        !graph->tensors.at[op->outputs.at[0]].rank ||
+        !elements_of(&graph->tensors.at[op->inputs.at[0]]))
+        return snug_unusual_operator;
+    FOR_EACH_OF (const snug_sharing, way, op->sharing, op->sharing_count)
+        if (way->required)
+            return "its output must lie on its input";
+    const char *why = judge_operand(graph, op->outputs.at[0]);
+    for (size_t i = 0; !why && i < op->inputs.count; i++)
+        why = judge_operand(graph, op->inputs.at[i]);
+    return why;
+}
+
+snug_status snug_map_access(struct pool *pool, const snug_graph *graph, const struct op *op,
+                            struct cutting *map)
+{
+    *map = (struct cutting){.why_whole = judge_op(graph, op)};
+    if (map->why_whole)
+        return SNUG_OK;
+    NEW(pool, map->reaches, op->inputs.count);
+    for (size_t i = 0; i < op->inputs.count * BOX_AXES; i++)
+        map->reaches[i / BOX_AXES][i % BOX_AXES] = NO_REACH;
+    struct site site = site_of(graph, op);
+    map->why_whole = KINDS[op->kind].map(&site, map);
+    return SNUG_OK;
+}
+
+double snug_window_flops(const snug_graph *graph, const struct op *op)
+{
+    if (!has_one_output(op) || !KINDS[op->kind].flops || !op->attributes->windows)
+        return -1;
+    struct site site = site_of(graph, op);
+    return site.input->rank == site.output->rank ? KINDS[op->kind].flops(&site) : -1;
+}
+
+int snug_channel_axis(const struct op *op)
+{
+    return op->attributes && KINDS[op->kind].has_layout ? (int)op->attributes->axis : NO_AXIS;
+}

@@ -1,0 +1,57 @@
+/* An operator's access map: which part of each input a part of its one output reads. It follows
+ * from the operator's kind and attributes, whatever the format.
+ *
+ * Rows 2 and 3 of a convolution with 3 taps, stride 2 and 1 of padding read rows 3 to 7:
+ *
+ *     input    (p) 0  1  2 [3  4  5  6  7] 8
+ *     output       0     1    [2     3]    4
+ */
+#ifndef SNUG_OPS_ACCESS_H
+#define SNUG_OPS_ACCESS_H
+
+#include "graph/graph.h"
+#include "ops/box.h"
+
+enum {
+    MAX_CUT_OPERANDS = 10,
+    LONGEST_AXIS = 1 << 24 /* Sums of indices and strides then fit in 32 bits. */
+};
+
+/* Along one axis, output i reads `span` elements from i / repeats * stride - padding on. */
+struct reach {
+    int axis; /* Of the input. Those that no map names are read whole. */
+    int32_t stride, span, padding, repeats;
+};
+
+#define NO_REACH ((struct reach){NO_AXIS, 1, 1, 0, 1})
+#define ALONG(axis) ((struct reach){axis, 1, 1, 0, 1})
+
+/* What lies beyond the edges of the first input. */
+enum border {
+    BORDER_NONE = 0, /* Nothing, or padding that each part can be given for itself. */
+    BORDER_ADDED,    /* The operator is a pad, and takes any margins. */
+    BORDER_ZEROS,    /* It pads with zeros by the SAME rule, or can be told not to pad. */
+    BORDER_IGNORED   /* Likewise, but no value can stand for the padding. */
+};
+
+struct cutting {
+    const char *why_whole; /* NULL if the rest holds, and the operator can be tiled. */
+    unsigned axes;         /* Those of the output along which it can, as bits. */
+    enum border border;
+    struct reach (*reaches)[BOX_AXES]; /* For each input, and each axis of the output. */
+    uint64_t work;                     /* Multiply-accumulates for each element of the output. */
+};
+
+extern const char snug_unusual_operator[];
+
+snug_status snug_map_access(struct pool *pool, const snug_graph *graph, const struct op *op,
+                            struct cutting *map);
+
+/* For a convolution or a pool with windows, as XLA counts: a convolution's taps in the padding are
+ * free. Negative for any other operator. */
+double snug_window_flops(const snug_graph *graph, const struct op *op);
+
+/* Where the output has its channels, or NO_AXIS if the operator does not say. */
+int snug_channel_axis(const struct op *op);
+
+#endif
