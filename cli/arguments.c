@@ -135,6 +135,8 @@ static bool is_complete(struct request *request)
     if (request->wants_curve &&
         (request->wants_statistics || request->algorithms & ~(1U << SNUG_ALGORITHM_AUTO)))
         return refuse(request, "--curve is of recomputation, which takes no --algorithm");
+    if (request->wants_curve && request->target_file)
+        return refuse(request, "--curve is of bytes in one memory, so it takes no --target");
     if (request->command == SHARD && !request->mesh_axes &&
         (request->as_oneflow || request->device_graph || request->device_plan ||
          request->target_file))

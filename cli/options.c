@@ -65,7 +65,8 @@ const struct option OPTIONS[] = {
      READ(read_percent, double, tiling.extra_size),
      "With --tile: the most that the file may grow.\nDefault: 10, or 4 KiB if that is more."},
     {"--recompute", NULL, PLAN | CHECK, FLAG(options.recompute),
-     "To fit --capacity, operators may run again, at the\nleast added flops."},
+     "To fit --capacity, operators may run again, at the\nleast added flops; with --target, the "
+     "least time."},
     {"--curve", NULL, PLAN, FLAG(wants_curve),
      "Print, as CSV, the flops that recomputation adds at\never smaller sizes, down to --capacity "
      "if given."},

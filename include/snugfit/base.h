@@ -124,7 +124,8 @@ typedef struct snug_options {
     /* Plan a graph for these memories, and for the least time. The capacity is then home's. */
     const snug_target *target;
     const snug_tiering *tiering;
-    /* To fit the capacity, operators may run again, at the least added flops. */
+    /* To fit the capacity, operators may run again, at the least added flops; with a
+     * target, at the least time, and home's own capacity will do. */
     bool recompute;
     /* Not 0: for a .tflite, a run may destroy any input, and outputs may lie on inputs and on each
      * other, even where the runtime's own layout avoids it. */

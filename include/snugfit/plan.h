@@ -76,7 +76,8 @@ typedef struct snug_timing {
     double seconds, stalled_seconds;
     size_t copy_count;
     uint64_t copied_bytes;
-    /* To compare with; 0 in a plan that was only checked. */
+    /* To compare with; 0 in a plan that was only checked. `at_home` and `xla` have this plan's
+     * reruns. `given_order` may be 0 if reruns were tried and the order was not kept. */
     double lower_bound; /* On every plan. */
     double at_home;     /* With nothing elsewhere but what a rule demands. */
     double xla;         /* The better of XLA's two orders of buffers; 0 if too slow to find. */

@@ -308,16 +308,16 @@ snug_status snug_plan_for(const snug_graph *graph, const struct consumer *consum
                           const snug_options *options, snug_plan **plan, snug_error *err)
 {
     *plan = NULL;
-    if (options->recompute && options->target)
-        return BAD_INPUT(err, "recomputation takes no target");
     if (options->recompute && options->algorithm != SNUG_ALGORITHM_AUTO)
         return BAD_INPUT(err, "recomputation takes no classic algorithm");
+    if (options->recompute && options->target)
+        return snug_plan_tiered_reruns(graph, options, plan, err);
     if (options->recompute && options->capacity == SNUG_UNSET)
         return BAD_INPUT(err, "recomputation needs a capacity to fit");
     if (options->recompute)
         return snug_plan_reruns(graph, consumer, options, plan, err);
     if (options->target)
-        return snug_plan_tiers(graph, options, plan, err);
+        return snug_plan_tiers(graph, (struct tier_request){0}, options, plan, err);
     struct contest contest = {
         .pool = snug_pool(options->allocator), .options = *options, .graph = graph};
     contest.job = (struct job){.consumer = consumer, .watch = &contest.watch, .err = err};

@@ -3,18 +3,11 @@
 #include "base/options.h"
 #include "planner/baseline.h"
 #include "planner/job.h"
-#include "recompute/search.h"
+#include "planner/rerun_stage.h"
 
 enum {
-    LANES = 2, /* From the order given, and from that of the plan with no reruns. */
     TRIAL_ROUNDS = 3,
     ROUNDS = 10
-};
-
-struct lane_state {
-    struct pool pool;
-    struct rerun_search search;
-    struct rerun_record found;
 };
 
 struct refit {
@@ -23,41 +16,13 @@ struct refit {
     const struct consumer *consumer;
     snug_options options;
     struct watch watch;
-    struct recipes recipes;
-    struct ids *orders;
-    struct lane_state lanes[LANES];
-    struct rerun_goal goal;
+    struct rerun_stage stage;
     uint64_t scratch; /* The consumer's. Both `usable` and the plans' needs leave it out. */
     uint64_t usable;
     int64_t unseen; /* Room that views made in the last plan, and that the search does not see. */
     snug_plan *best;
     snug_error *err;
 };
-
-static snug_status take_orders(struct refit *refit, const snug_plan *plan)
-{
-    const snug_graph *graph = refit->graph;
-    NEW(&refit->pool, refit->orders, graph->regions.count);
-    FOR_EACH (const snug_block, block, plan->blocks) {
-        if (block->first_step == block->end_step)
-            continue;
-        uint32_t region = graph->ops.at[plan->steps.at[block->first_step].op].region, *order;
-        if (refit->orders[region].count)
-            continue;
-        NEW(&refit->pool, order, graph->regions.at[region].order.count);
-        refit->orders[region].at = order;
-        for (uint32_t now = block->first_step; now < block->end_step; now = plan->steps.at[now].end)
-            order[refit->orders[region].count++] = plan->steps.at[now].op;
-    }
-    return SNUG_OK;
-}
-
-static snug_status run_lane(void *context, const struct lane *lane)
-{
-    struct refit *refit = context;
-    struct lane_state *state = &refit->lanes[lane->task];
-    return snug_search_reruns(&state->search, refit->goal, lane, &state->found);
-}
 
 static bool is_better(const struct refit *refit, const snug_plan *a, const snug_plan *b)
 {
@@ -66,7 +31,7 @@ static bool is_better(const struct refit *refit, const snug_plan *a, const snug_
 }
 
 /* `info` receives the plan's; it is left alone if pins or required sharing rule the order out. */
-static snug_status pack_lane(struct refit *refit, const struct lane_state *state,
+static snug_status pack_lane(struct refit *refit, const struct rerun_worker *state,
                              snug_plan_info *info)
 {
     snug_options options = refit->options;
@@ -79,12 +44,11 @@ static snug_status pack_lane(struct refit *refit, const struct lane_state *state
     uint64_t scratch = consumer ? refit->scratch : 0;
     options.capacity += scratch;
     options.effort = MIN(options.effort, MAX(options.effort, 5) - 1);
-    refit->orders[SNUG_MAIN_REGION] = (struct ids){state->found.order.at, state->found.order.count};
     struct finalists finalists = {.graph = refit->graph,
                                   .job = {.consumer = consumer,
                                           .options = &options,
                                           .watch = &refit->watch,
-                                          .orders = refit->orders,
+                                          .orders = snug_rerun_orders(&refit->stage, state),
                                           .err = refit->err}};
     TRY(snug_promised_graph(&refit->pool, refit->graph, consumer, &finalists.job.graph));
     snug_status status = snug_run_job(finalists.job, &plan);
@@ -105,12 +69,6 @@ static snug_status pack_lane(struct refit *refit, const struct lane_state *state
     return SNUG_OK;
 }
 
-static bool leads(const struct lane_state *a, const struct lane_state *b)
-{
-    return a->search.ceiling != b->search.ceiling ? a->search.ceiling < b->search.ceiling
-                                                  : a->found.cost <= b->found.cost;
-}
-
 static bool fits(const struct refit *refit)
 {
     return refit->best->info.needed <= refit->usable;
@@ -121,23 +79,22 @@ static bool fits(const struct refit *refit)
 static snug_status run_round(struct refit *refit, int round, int64_t *over)
 {
     snug_plan_info info = {.needed = SNUG_UNSET, .peak = refit->usable}, other = info;
-    TRY(snug_race(run_lane, refit, LANES, snug_thread_count(refit->options.threads),
-                  &refit->watch));
-    bool first = !leads(&refit->lanes[0], &refit->lanes[1]);
-    const struct lane_state *leader = &refit->lanes[first];
+    struct rerun_stage *stage = &refit->stage;
+    TRY(snug_rerun_stage_search(stage, refit->options.threads, &refit->watch));
+    const struct rerun_worker *leader = stage->ranking[0];
     TRY(pack_lane(refit, leader, &info));
     if (info.needed > refit->usable)
-        TRY(pack_lane(refit, &refit->lanes[!first], &other));
+        TRY(pack_lane(refit, stage->ranking[1], &other));
     int64_t usable = (int64_t)MIN(refit->usable, MAX_BYTES), step = usable >> (ROUNDS - 1 - round);
-    int64_t unseen = leader->found.peak + (int64_t)(refit->recipes.fixed - refit->recipes.spare) -
+    int64_t unseen = leader->found.peak + (int64_t)(stage->recipes.fixed - stage->recipes.spare) -
                      (int64_t)info.peak;
     bool is_beaten = fits(refit) && refit->best->info.added_flops <= info.added_flops;
     *over =
-        info.needed <= refit->usable || is_beaten || leader->search.ceiling > refit->goal.ceiling
+        info.needed <= refit->usable || is_beaten || leader->search.ceiling > stage->goal.ceiling
             ? 0
             : (int64_t)MIN(info.needed, MAX_BYTES) - usable;
     if (*over) /* The next packing may be luckier, so the ceiling gives only some of the way. */
-        refit->goal.ceiling -= MAX(MAX(MIN(*over, step), MIN(*over / 2, usable / 16)),
+        stage->goal.ceiling -= MAX(MAX(MIN(*over, step), MIN(*over / 2, usable / 16)),
                                    MAX((int64_t)info.peak - usable, 1));
     refit->unseen = info.needed <= refit->usable && unseen > usable / 128 ? unseen : 0;
     return SNUG_OK;
@@ -153,11 +110,11 @@ static snug_status settle(struct refit *refit, uint64_t ticks, uint64_t later_ti
                           uint64_t slack)
 {
     int64_t over;
-    refit->goal.ticks = ticks;
-    refit->goal.heat = 0.5;
+    refit->stage.goal.ticks = ticks;
+    refit->stage.goal.heat = 0.5;
     TRY(run_round(refit, 0, &over));
-    refit->goal.ticks = later_ticks;
-    refit->goal.heat = 0.1;
+    refit->stage.goal.ticks = later_ticks;
+    refit->stage.goal.heat = 0.1;
     for (int round = 1; round < rounds && (uint64_t)over > slack && may_gain(refit); round++)
         TRY(run_round(refit, round, &over));
     return SNUG_OK;
@@ -166,21 +123,12 @@ static snug_status settle(struct refit *refit, uint64_t ticks, uint64_t later_ti
 /* Short searches first find about the ceiling that packs, so that the long one is spent there. */
 static snug_status refit_plan(struct refit *refit, double seconds)
 {
-    const struct recipes *recipes = &refit->recipes;
-    uint64_t size = refit->graph->regions.at[SNUG_MAIN_REGION].order.count;
-    uint64_t ticks = MIN(size * size + size * 128, (uint64_t)3 << 15) << 2 * refit->options.effort;
-    TRY(take_orders(refit, refit->best));
-    TRY(snug_list_recipes(&refit->pool, refit->graph, refit->best, &refit->options,
-                          &refit->recipes));
-    for (uint32_t i = 0; i < LANES; i++)
-        TRY(snug_rerun_search_create(&refit->lanes[i].pool, recipes,
-                                     i ? refit->orders[SNUG_MAIN_REGION]
-                                       : refit->graph->regions.at[SNUG_MAIN_REGION].order,
-                                     i, &refit->lanes[i].search));
-    refit->goal.ceiling =
-        (int64_t)MIN(refit->usable + recipes->spare, MAX_BYTES) - (int64_t)recipes->fixed;
+    uint64_t ticks = snug_rerun_ticks(refit->graph, refit->options.effort);
+    TRY(snug_rerun_stage_open(&refit->pool, refit->graph, refit->best, &refit->options,
+                              &refit->stage));
+    refit->stage.goal.ceiling = snug_ceiling_for(&refit->stage, refit->usable);
     TRY(settle(refit, ticks / 8, ticks / 32, TRIAL_ROUNDS, refit->usable / 128));
-    refit->goal.ceiling += refit->unseen;
+    refit->stage.goal.ceiling += refit->unseen;
     for (bool goes_on = may_gain(refit); goes_on; goes_on = seconds > 0 && may_gain(refit)) {
         TRY(settle(refit, ticks, ticks / 16, ROUNDS, 0));
         ticks += ticks < MAX_BYTES / 2 ? ticks : 0;
@@ -240,13 +188,10 @@ snug_status snug_plan_reruns(const snug_graph *graph, const struct consumer *con
     uint64_t without = (*plan)->info.needed;
     refit.best = *plan;
     refit.best->info.needed -= MIN(scratch, without);
-    for (int i = 0; i < LANES; i++)
-        refit.lanes[i].pool = snug_pool(options->allocator);
     status = refit_plan(&refit, options->seconds);
     if (status == SNUG_OK)
         status = snug_mark_support(&refit.pool, graph, refit.best);
-    for (int i = 0; i < LANES; i++)
-        snug_pool_free(&refit.lanes[i].pool);
+    snug_rerun_stage_free(&refit.stage);
     snug_pool_free(&refit.pool);
     *plan = refit.best;
     TRY(snug_hand_out(status, plan));

@@ -5,8 +5,8 @@
 #include "planner/job.h"
 
 enum {
-    GIVEN,  /* The order as given, which this lane keeps. */
-    LOWEST, /* The order with the lowest peak, which this lane goes on from. */
+    GIVEN,  /* The order as given, or the request's, which this lane keeps. */
+    LOWEST, /* The order with the lowest peak, or the request's, which this lane goes on from. */
     LANES
 };
 
@@ -19,6 +19,7 @@ struct tiering {
     struct pool pool;
     snug_graph graph;
     snug_options options;
+    struct tier_request request;
     snug_tiering wishes;
     struct watch watch;
     struct timeline timelines[LANES];
@@ -29,10 +30,9 @@ struct tiering {
     snug_error *err;
 };
 
-static bool is_better(const struct tiering *tiering, const snug_plan *a, const snug_plan *b)
+bool snug_is_better_timed(const snug_plan *a, const snug_plan *b, uint64_t capacity)
 {
-    uint64_t ours = MAX(a->info.needed, snug_home_capacity(&tiering->options)),
-             theirs = MAX(b->info.needed, snug_home_capacity(&tiering->options));
+    uint64_t ours = MAX(a->info.needed, capacity), theirs = MAX(b->info.needed, capacity);
     return ours != theirs ? ours < theirs : a->timing.seconds < b->timing.seconds;
 }
 
@@ -44,7 +44,8 @@ static snug_status list_orders(struct pool *pool, const struct layout *layout, s
     for (size_t p = 0; p < timeline->tasks.count; p++) {
         uint32_t task = layout->task_at[p], step = timeline->tasks.at[task].step;
         uint32_t op = step == SNUG_NONE ? SNUG_NONE : timeline->plain->steps.at[step].op;
-        if (op != SNUG_NONE && timeline->task_of[op] == task)
+        if (op != SNUG_NONE &&
+            (timeline->task_of[op] == task || timeline->plain->steps.at[step].is_rerun))
             PUSH(pool, links, (struct link){timeline->graph->ops.at[op].region, op});
     }
     return snug_group_links(pool, pool, &links, timeline->graph->regions.count, orders);
@@ -65,18 +66,16 @@ static bool has_pins_that_meet(const snug_graph *graph, const snug_plan *plan)
 
 /* A layout has failed its check. If its order fails with no target and no reuse too, the graph asks
  * for the impossible. */
-static snug_status assign_blame(struct tiering *tiering, const struct layout *layout,
+static snug_status assign_blame(struct tiering *tiering, const struct ids *orders,
                                 snug_options options)
 {
     snug_graph graph = tiering->graph;
     snug_error first = *tiering->err;
-    struct ids *orders;
     snug_plan *plan;
     graph.places_constants = false;
     options.target = NULL;
     options.algorithm = SNUG_ALGORITHM_NO_REUSE;
     options.share = SNUG_SHARE_NONE;
-    TRY(list_orders(&tiering->pool, layout, &orders));
     TRY(snug_run_job((struct job){.graph = &graph,
                                   .options = &options,
                                   .watch = &tiering->watch,
@@ -98,7 +97,9 @@ static snug_status finish(struct tiering *tiering, const struct layout *layout, 
                           double *seconds)
 {
     snug_options at_home = tiering->options;
+    struct ids *orders;
     snug_plan *plan;
+    TRY(list_orders(layout->pool, layout, &orders));
     at_home.alignment = layout->timeline->alignments[HOME];
     at_home.capacity = snug_home_capacity(&tiering->options);
     at_home.reserve = SNUG_UNSET;
@@ -108,14 +109,15 @@ static snug_status finish(struct tiering *tiering, const struct layout *layout, 
                                                    .options = &at_home,
                                                    .demands = &tiering->options,
                                                    .watch = &tiering->watch,
+                                                   .orders = orders,
                                                    .layout = layout,
                                                    .err = tiering->err},
                                       &plan);
-    TRY(status == SNUG_INTERNAL ? assign_blame(tiering, layout, at_home) : status);
+    TRY(status == SNUG_INTERNAL ? assign_blame(tiering, orders, at_home) : status);
     status = snug_time_plan(&tiering->pool, &tiering->graph, at_home.target, plan, &plan->timing);
     *seconds = plan->timing.seconds;
     if (status == SNUG_OK && competes &&
-        (!tiering->best || is_better(tiering, plan, tiering->best))) {
+        (!tiering->best || snug_is_better_timed(plan, tiering->best, at_home.capacity))) {
         snug_plan *beaten = tiering->best;
         tiering->best = plan;
         plan = beaten;
@@ -203,7 +205,10 @@ static snug_status build_timeline(struct tiering *tiering, int lane, const struc
                                                  .options = &tiering->options,
                                                  .target = tiering->options.target,
                                                  .tiering = &tiering->wishes};
-    return snug_build_timeline(&tiering->pool, orders, &tiering->timelines[lane], tiering->err);
+    TRY(snug_build_timeline(&tiering->pool, orders, &tiering->timelines[lane], tiering->err));
+    uint64_t *room = &tiering->timelines[lane].capacities[HOME];
+    *room -= MIN(tiering->request.headroom, *room);
+    return SNUG_OK;
 }
 
 static bool are_close(double a, double b)
@@ -223,7 +228,9 @@ static snug_status search(struct tiering *tiering, const snug_graph *plain, doub
     snug_options options = tiering->options;
     struct ordering ordering;
     options.effort = MIN(options.effort, 3);
-    if (!options.keep_order) {
+    if (!options.keep_order && tiering->request.orders) {
+        TRY(build_timeline(tiering, LOWEST, tiering->request.orders));
+    } else if (!options.keep_order) {
         TRY(snug_order(&tiering->pool,
                        &(struct order_request){plain, &options, NULL, &tiering->watch}, &ordering));
         TRY(build_timeline(tiering, LOWEST, ordering.best));
@@ -263,15 +270,6 @@ static snug_status require_room_for_constants(const struct tiering *tiering)
                 timeline->constant_bytes, tier->name, tier->capacity);
 }
 
-static bool is_reordered(const snug_plan *plan, const snug_plan *plain)
-{
-    for (size_t i = 0, given = 0; i < plan->steps.count; i++)
-        if (plan->steps.at[i].kind == SNUG_STEP_OP &&
-            plan->steps.at[i].op != plain->steps.at[given++].op)
-            return true;
-    return false;
-}
-
 static uint64_t largest_at_home(const struct timeline *timeline)
 {
     uint64_t largest = 0;
@@ -301,7 +299,7 @@ static snug_status run(struct tiering *tiering, const snug_graph *graph,
 {
     TRY(take_wishes(&tiering->wishes, options->tiering, tiering->err));
     TRY(snug_graph_for_target(graph, options->target, &tiering->graph, tiering->err));
-    TRY(build_timeline(tiering, GIVEN, NULL));
+    TRY(build_timeline(tiering, GIVEN, tiering->request.orders));
     TRY(require_room_for_constants(tiering));
     TRY(try_classics(tiering));
     tiering->others.lower_bound = snug_least_seconds(&tiering->timelines[GIVEN]);
@@ -315,8 +313,9 @@ static snug_status run(struct tiering *tiering, const snug_graph *graph,
                                    : tiering->others.lower_bound;
     plan->timing.at_home = tiering->others.at_home;
     plan->timing.xla = tiering->others.xla;
-    plan->timing.given_order = tiering->others.given_order;
-    plan->account.is_reordered = is_reordered(plan, tiering->timelines[GIVEN].plain);
+    /* An earlier stage may have left the order given, which is then never timed. */
+    plan->timing.given_order =
+        tiering->request.orders && !options->keep_order ? 0 : tiering->others.given_order;
     plan->account.interrupted = tiering->watch.cancelled;
     bound_memories(graph, &tiering->timelines[GIVEN], plan);
     snug_plan_seal(plan, options, plan->info.needed,
@@ -325,11 +324,20 @@ static snug_status run(struct tiering *tiering, const snug_graph *graph,
     return snug_mark_support(&tiering->pool, graph, plan);
 }
 
-snug_status snug_plan_tiers(const snug_graph *graph, const snug_options *options, snug_plan **plan,
-                            snug_error *err)
+snug_status snug_judge_home(const snug_plan *plan, snug_error *err)
+{
+    snug_options home = {.capacity = plan->capacities[0], .reserve = SNUG_UNSET};
+    snug_status status = snug_judge_fit(&home, plan->info.needed, plan->info.lower_bound, err);
+    if (status != SNUG_OK)
+        snug_error_prefix(err, "in '%.200s', ", plan->memories.at[0].name);
+    return status;
+}
+
+snug_status snug_plan_tiers(const snug_graph *graph, struct tier_request request,
+                            const snug_options *options, snug_plan **plan, snug_error *err)
 {
     struct tiering tiering = {
-        .pool = snug_pool(options->allocator), .options = *options, .err = err};
+        .pool = snug_pool(options->allocator), .options = *options, .request = request, .err = err};
     tiering.options.seconds = 0;
     tiering.options.keep_order |= options->algorithm != SNUG_ALGORITHM_AUTO;
     if (options->share == SNUG_SHARE_DEFAULT)
@@ -348,9 +356,5 @@ snug_status snug_plan_tiers(const snug_graph *graph, const snug_options *options
         snug_plan_destroy(tiering.best);
         return status;
     }
-    snug_options home = {.capacity = snug_home_capacity(options), .reserve = SNUG_UNSET};
-    status = snug_judge_fit(&home, (*plan)->info.needed, (*plan)->info.lower_bound, err);
-    if (status != SNUG_OK)
-        snug_error_prefix(err, "in '%.200s', ", (*plan)->memories.at[0].name);
-    return status;
+    return snug_judge_home(*plan, err);
 }

@@ -36,7 +36,7 @@ static void put_comparisons(struct out *out, const snug_plan *plan)
             algorithm == SNUG_ALGORITHM_AUTO ? "Snugfit" : snug_algorithm_name(algorithm),
             timing->seconds);
     put_row(out, timing, "lower bound", timing->lower_bound);
-    if (plan->account.is_reordered)
+    if (plan->account.is_reordered && timing->given_order > 0)
         put_row(out, timing, "in the order given", timing->given_order);
     if (algorithm == SNUG_ALGORITHM_AUTO && has_xla_time(timing))
         put_row(out, timing, "XLA's algorithm", timing->xla);
@@ -95,6 +95,8 @@ snug_status snug_write_timing(struct pool *scratch, const snug_model *model, con
                            timing->copy_count == 1 ? "it" : "them");
     else
         snug_put_paragraph(out, "Nothing is copied.");
+    if (plan->info.rerun_count)
+        snug_write_reruns(plan, out);
     if (model->consumer)
         snug_put_paragraph(out,
                            "Not counted: the kernels' scratch. The plan is for a runtime that "

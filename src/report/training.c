@@ -78,7 +78,11 @@ void snug_write_reruns(const snug_plan *plan, struct out *out)
     snug_put(out, "\n");
     snug_put_paragraph(out, "%s %s an operator again%s.", snug_grouped(info->rerun_count).text,
                        info->rerun_count == 1 ? "step runs" : "steps run", work.text);
-    if (plan->account.without_reruns)
+    if (plan->account.without_reruns && plan->is_timed)
+        snug_put_paragraph(out, "Without that, %s needs %s.",
+                           snug_shortened(plan->memories.at[0].name, 40).text,
+                           snug_amount(plan->account.without_reruns).text);
+    else if (plan->account.without_reruns)
         snug_put_paragraph(out, "Without that, the tensors need %s.",
                            snug_amount(plan->account.without_reruns).text);
 }

@@ -111,3 +111,11 @@ struct op_cost snug_op_cost(const snug_target *target, const snug_graph *graph, 
     }
     return cost;
 }
+
+double snug_seconds_at_home(const snug_target *target, const snug_graph *graph, const struct op *op)
+{
+    struct op_cost cost = snug_op_cost(target, graph, op);
+    double traffic =
+        traffic_at_home(target, graph, op->inputs) + traffic_at_home(target, graph, op->outputs);
+    return MAX(cost.compute, cost.scale * traffic);
+}

@@ -65,6 +65,10 @@ struct op_cost {
 struct op_cost snug_op_cost(const snug_target *target, const snug_graph *graph,
                             const struct op *op);
 
+/* With no operand in fast memory, and no view in place. */
+double snug_seconds_at_home(const snug_target *target, const snug_graph *graph,
+                            const struct op *op);
+
 /* Fills in the seconds and the copies of a sound plan. */
 snug_status snug_time_plan(struct pool *pool, const snug_graph *graph, const snug_target *target,
                            const snug_plan *plan, snug_timing *timing);

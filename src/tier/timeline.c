@@ -130,11 +130,14 @@ static snug_status add_step(struct builder *builder, uint32_t now, uint32_t bloc
     const snug_step *step = &builder->plan->steps.at[now];
     const struct op *op = &builder->graph->ops.at[step->op];
     const snug_op_rule *rule = snug_rule_for(timeline->target, op);
-    uint32_t id = timeline->task_of[step->op] = add_task(timeline, now, block, weight);
+    uint32_t id = add_task(timeline, now, block, weight);
     struct task *task = &timeline->tasks.at[id];
     bool is_shared = builder->calls[op->region] > 1; /* Every call must do the same. */
     task->cost = snug_op_cost(timeline->target, builder->graph, op);
-    task->is_movable = !is_shared && !step->block_count;
+    /* The graph's edges do not say what a rerun must precede or follow, so nothing crosses one. */
+    task->is_movable = !is_shared && !step->block_count && !step->is_rerun;
+    if (!step->is_rerun)
+        timeline->task_of[step->op] = id;
     TRY(add_operands(builder, step->reads,
                      (struct demands){rule->input_memories, rule->input_count, SNUG_NONE}, false,
                      is_shared || (step->block_count && op->binding == SNUG_BINDING_ALIAS)));
@@ -184,6 +187,7 @@ snug_status snug_build_timeline(struct pool *pool, const struct ids *orders,
     const snug_options *options = timeline->options;
     TRY(snug_plan_create(options->allocator, &timeline->plain));
     TRY(snug_expand(pool, graph, orders, options->keep_inputs, timeline->plain, &timeline->ties));
+    TRY(snug_count_reruns(pool, graph, timeline->plain));
     const snug_plan *plan = timeline->plain;
     struct builder builder = {pool, timeline, graph, plan, NULL, NULL, NULL, err};
     size_t positions = plan->steps.count + 2 * plan->blocks.count;

@@ -72,13 +72,14 @@ struct timeline {
     VEC(struct value) values;
     VEC(struct use) uses; /* By value, then by position. */
     VEC(struct handover) handovers;
-    uint32_t *task_of; /* For each operator: its last task. */
+    uint32_t *task_of; /* For each operator: its last task that is no rerun. */
     uint32_t stay_count, tier_count;
     uint64_t constant_bytes;
     uint64_t capacities[MAX_TIERS], alignments[MAX_TIERS]; /* Without what constants take. */
 };
 
-/* The caller fills in the first four fields, and destroys `plain` whatever the outcome. */
+/* The main region's order may repeat operators. Each run is then a task, with values of its own.
+ * The caller fills in the first four fields, and destroys `plain` whatever the outcome. */
 snug_status snug_build_timeline(struct pool *pool, const struct ids *orders,
                                 struct timeline *timeline, snug_error *err);
 

@@ -26,6 +26,7 @@ static struct {
     struct traits_seen traits;
     bool ran[COMBINATIONS];
     uint64_t plans, cycles, impossible, against_rules, too_small, bad_options;
+    uint64_t reruns_with_copies, rerun_scratch; /* Plans for a target. */
 } tally;
 
 static bool says_any(const snug_error *err, const char *const *phrases)
@@ -60,6 +61,15 @@ static void require_true_refusal(struct trial *trial, const snug_error *err)
     tally.impossible++;
 }
 
+static void note_reruns_for_target(const snug_plan *plan)
+{
+    bool has_scratch = false;
+    FOR_EACH (const snug_step, step, plan->steps)
+        has_scratch |= step->is_rerun && step->scratch.count;
+    tally.reruns_with_copies += plan->info.rerun_count && plan->timing.copy_count;
+    tally.rerun_scratch += has_scratch;
+}
+
 static void require_right_run(struct trial *trial, const snug_plan *plan)
 {
     const snug_graph *graph = trial->graph;
@@ -84,6 +94,8 @@ static void require_right_run(struct trial *trial, const snug_plan *plan)
                                              SNUG_OUTPUT_REPORT,
                                              SNUG_OUTPUT_PICTURE}[pick(&trial->random, 6)]);
     note_traits(&tally.traits, graph, &options, plan);
+    if (options.target)
+        note_reruns_for_target(plan);
     tally.plans++;
 }
 
@@ -134,7 +146,10 @@ static void require_bounds_hold(const snug_plan *claim, const snug_plan *other)
 static void plan_to_fit(struct trial *trial, const snug_plan *roomy)
 {
     snug_options *options = &trial->options;
-    uint64_t needed = roomy->info.needed, cut = pick(&trial->random, 6),
+    /* A target's other memories absorb a small cut, so one that calls for reruns must be deep. */
+    bool cuts_deep = trial->target && trial->mode.recomputes;
+    uint64_t needed = roomy->info.needed,
+             cut = pick(&trial->random, 6 + (cuts_deep ? (uint32_t)needed / 2 : 0)),
              usable = needed + 1 - MIN(cut, needed + 1);
     snug_error err;
     options->recompute = trial->mode.recomputes;
@@ -192,7 +207,6 @@ static void try_bad_options(struct trial *trial)
          is_for_targets = options.algorithm >= SNUG_ALGORITHM_XLA;
     const char *reason = is_for_targets && !options.target                 ? "needs a target"
                          : is_classic && !is_for_targets && options.target ? "knows one memory"
-                         : options.recompute && options.target             ? "takes no target"
                          : options.recompute && is_classic ? "takes no classic algorithm"
                          : options.recompute && options.capacity == SNUG_UNSET ? "needs a capacity"
                                                                                : NULL;
@@ -234,6 +248,10 @@ static void every_graph_runs_right_or_is_refused_with_reason(void **state)
                   " impossible, %" PRIu64 " against a target's rules, %" PRIu64 " bad options.\n",
                   count, tally.plans, tally.too_small, tally.cycles, tally.impossible,
                   tally.against_rules, tally.bad_options);
+    print_message("For a target, %" PRIu64 " plans had reruns and copies, and %" PRIu64
+                  " a rerun with scratch.\n",
+                  tally.reruns_with_copies, tally.rerun_scratch);
+    assert_true(count < 2 * COMBINATIONS || (tally.reruns_with_copies && tally.rerun_scratch));
     assert_true(tally.plans > count && tally.too_small && tally.cycles && tally.impossible &&
                 tally.against_rules && tally.bad_options);
     require_every_trait(&tally.traits, count >= THOROUGH);

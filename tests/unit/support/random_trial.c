@@ -6,13 +6,13 @@
 #include "target/target.h"
 
 /* Those that have the most to get wrong come more than once. */
-static const struct mode MODES[MODE_COUNT] = {{SNUG_ALGORITHM_AUTO, false, false},
+static const struct mode MODES[MODE_COUNT] = {{SNUG_ALGORITHM_AUTO, true, true},
                                               {SNUG_ALGORITHM_AUTO, false, false},
                                               {SNUG_ALGORITHM_AUTO, false, false},
                                               {SNUG_ALGORITHM_AUTO, false, true},
                                               {SNUG_ALGORITHM_AUTO, false, true},
                                               {SNUG_ALGORITHM_AUTO, false, true},
-                                              {SNUG_ALGORITHM_AUTO, true, false},
+                                              {SNUG_ALGORITHM_AUTO, true, true},
                                               {SNUG_ALGORITHM_AUTO, true, false},
                                               {SNUG_ALGORITHM_XLA, true, false},
                                               {SNUG_ALGORITHM_XLA_SIZE, true, false},
@@ -43,6 +43,8 @@ static void pick_options(struct trial *trial)
     options->alignment = next_digit(&digits, 2) ? 2 + pick(&trial->random, 3) : 1;
     trial->has_reserve = next_digit(&digits, 2);
     trial->target_features = pick(&trial->random, ALL_TARGET_FEATURES + 1);
+    if (trial->mode.recomputes) /* With room to spare elsewhere, nothing need run twice. */
+        trial->target_features |= WITH_TIGHT_ROOM;
     options->target = trial->target =
         trial->mode.has_target ? random_target(trial->seed, trial->target_features) : NULL;
 }

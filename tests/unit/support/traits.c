@@ -90,13 +90,13 @@ void note_traits(struct traits_seen *seen, const snug_graph *graph, const snug_o
 
 static bool exclude_each_other(uint64_t pair)
 {
-    static const uint64_t APART[][2] = {
-        {BIT(TRAINING), BIT(CALL) | BIT(LOOP) | BIT(BRANCH) | BIT(BY_COPY) | BIT(BY_ALIAS) |
-                            BIT(REQUIRED) | BIT(TRAIL)},
-        {BIT(SHARE_NONE), BIT(SHARE_INPLACE) | BIT(SHARE_OVERLAP)},
-        {BIT(SHARE_INPLACE), BIT(SHARE_OVERLAP)},
-        {BIT(RECOMPUTE) | BIT(RERUNS), BIT(CLASSIC) | BIT(TARGET) | BIT(COPIES)},
-        {BIT(REORDERED), BIT(CLASSIC) | BIT(KEEP_ORDER)}};
+    static const uint64_t APART[][2] = {{BIT(TRAINING), BIT(CALL) | BIT(LOOP) | BIT(BRANCH) |
+                                                            BIT(BY_COPY) | BIT(BY_ALIAS) |
+                                                            BIT(REQUIRED) | BIT(TRAIL)},
+                                        {BIT(SHARE_NONE), BIT(SHARE_INPLACE) | BIT(SHARE_OVERLAP)},
+                                        {BIT(SHARE_INPLACE), BIT(SHARE_OVERLAP)},
+                                        {BIT(RECOMPUTE) | BIT(RERUNS), BIT(CLASSIC)},
+                                        {BIT(REORDERED), BIT(CLASSIC) | BIT(KEEP_ORDER)}};
     for (size_t i = 0; i < COUNT_OF(APART); i++)
         if (pair & APART[i][0] && pair & APART[i][1])
             return true;
