@@ -21,6 +21,14 @@ CNN, ONNX, HLO, INI, GRAPH, RERUN, CSV, INSTANCE = (
     )
 )
 CHIP = ROOT / "targets/ethos-u55.json"
+TIGHT_CHIP = json.loads(CHIP.read_text()) | {
+    "memories": [
+        {"name": "slow", "bytes_per_second": 1e6, "capacity": 2400},
+        {"name": "fast", "bytes_per_second": 1e7, "capacity": 128},
+    ],
+    "copies": [],
+    "ops": [],
+}
 
 
 @pytest.fixture(autouse=True)
@@ -58,10 +66,16 @@ def command(*arguments):
             "--train --batch 4 --optimizer momentum --freeze st* --effort 1",
         ),
         (RERUN, {"recompute": True, "capacity": 2400}, "--recompute --capacity 2400"),
+        (
+            RERUN,
+            {"recompute": True, "target": TIGHT_CHIP},
+            "--recompute --target tight.json",
+        ),
         (CSV, {"kind": "csv", "without": ["windows"]}, "--from csv --without windows"),
     ],
 )
 def test_a_plan_is_the_commands(model, options, flags):
+    Path("tight.json").write_text(json.dumps(TIGHT_CHIP))
     done = command("plan", model, *flags.split(), "-o", "theirs.json")
     assert done.returncode == 0, done.stderr
     plan = snugfit.plan(model, **options)

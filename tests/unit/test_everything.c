@@ -251,7 +251,7 @@ static void every_graph_runs_right_or_is_refused_with_reason(void **state)
     print_message("For a target, %" PRIu64 " plans had reruns and copies, and %" PRIu64
                   " a rerun with scratch.\n",
                   tally.reruns_with_copies, tally.rerun_scratch);
-    assert_true(count < 2 * COMBINATIONS || (tally.reruns_with_copies && tally.rerun_scratch));
+    assert_true(count / 2 < COMBINATIONS || (tally.reruns_with_copies && tally.rerun_scratch));
     assert_true(tally.plans > count && tally.too_small && tally.cycles && tally.impossible &&
                 tally.against_rules && tally.bad_options);
     require_every_trait(&tally.traits, count >= THOROUGH);

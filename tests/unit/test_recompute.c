@@ -3,6 +3,7 @@
 #include "support/execute.h"
 #include "support/failing.h"
 #include "support/random_graph.h"
+#include "support/random_target.h"
 #include "support/seeds.h"
 
 static snug_options recomputing(uint32_t effort)
@@ -19,7 +20,7 @@ static uint64_t need_without_reruns(const snug_graph *graph, snug_options option
 {
     snug_plan *plan;
     options.recompute = false;
-    options.effort = 2;
+    options.effort = options.target ? 0 : 2;
     uint64_t needed =
         snug_plan_graph(graph, &options, &plan, NULL) == SNUG_OK ? plan->info.needed : SNUG_UNSET;
     snug_plan_destroy(plan);
@@ -72,7 +73,7 @@ static void require_given_order(const snug_graph *graph, const snug_plan *plan)
 {
     const uint32_t *next = graph->regions.at[SNUG_MAIN_REGION].order.at;
     for (uint32_t now = 0; now < plan->steps.count; now = plan->steps.at[now].end)
-        if (!plan->steps.at[now].is_rerun)
+        if (plan->steps.at[now].kind == SNUG_STEP_OP && !plan->steps.at[now].is_rerun)
             assert_int_equal(plan->steps.at[now].op, *next++);
 }
 
@@ -91,7 +92,9 @@ static unsigned squeeze_and_run(const snug_graph *graph, snug_options options, u
             break;
         needed = plan->info.needed;
         assert_int_equal(status == SNUG_OK, needed <= options.capacity);
-        REQUIRE(execute_plan(graph, plan) == execute_as_given(graph), "seed %" PRIu64, seed);
+        REQUIRE(execute_plan(graph, plan) ==
+                    (options.target ? execute_unplanned : execute_as_given)(graph),
+                "seed %" PRIu64, seed);
         if (options.keep_order)
             require_given_order(graph, plan);
         with_reruns += plan->info.rerun_count > 0;
@@ -100,11 +103,12 @@ static unsigned squeeze_and_run(const snug_graph *graph, snug_options options, u
     return with_reruns;
 }
 
-static unsigned try_seed(uint64_t seed)
+static unsigned try_seed(uint64_t seed, const snug_target *target)
 {
     uint64_t random = seed;
     snug_graph *graph = random_graph(seed, pick(&random, 256) | WITH_LONG_LIVES);
-    snug_options options = recomputing(1);
+    snug_options options = recomputing(!target);
+    options.target = target;
     options.share = (snug_share)pick(&random, 4);
     options.alignment = pick(&random, 4) ? 1 : 4;
     options.keep_inputs = !pick(&random, 4);
@@ -116,16 +120,28 @@ static unsigned try_seed(uint64_t seed)
 
 TEST(a_capacity_does_not_refuse_a_graph_whose_given_order_is_impossible)
 {
-    try_seed(2542);
+    try_seed(2542, NULL);
 }
 
 TEST(plans_with_reruns_compute_what_the_graph_does)
 {
     unsigned with_reruns = 0;
     for (uint64_t seed = 0; seed < seed_count(1000); seed++)
-        with_reruns += try_seed(seed);
+        with_reruns += try_seed(seed, NULL);
     print_message("%u plans had reruns.\n", with_reruns);
     assert_true(with_reruns > 300);
+}
+
+TEST(plans_with_reruns_for_a_target_compute_it_too)
+{
+    unsigned with_reruns = 0;
+    for (uint64_t seed = 0; seed < seed_count(80); seed++) {
+        snug_target *target = two_memories(4 + seed % 12, 2, 1 + (uint32_t)seed % 3);
+        with_reruns += try_seed(seed, target);
+        snug_target_destroy(target);
+    }
+    print_message("%u plans had reruns.\n", with_reruns);
+    assert_true(with_reruns > 15);
 }
 
 TEST(what_one_operator_needs_is_never_overstated)
@@ -190,15 +206,46 @@ TEST(allocations_may_fail_in_recomputation)
     snug_graph_destroy(graph);
 }
 
+struct timed_case {
+    snug_graph *graph;
+    snug_options options;
+};
+
+static snug_status use_reruns_for_target(const void *subject, const snug_allocator *allocator)
+{
+    const struct timed_case *timed = subject;
+    snug_options options = timed->options;
+    snug_plan *plan;
+    options.allocator = allocator;
+    snug_status status = snug_plan_graph(timed->graph, &options, &plan, NULL);
+    assert_true(status != SNUG_OK || plan->info.rerun_count);
+    snug_plan_destroy(plan);
+    return status;
+}
+
+TEST(allocations_may_fail_in_recomputation_for_a_target)
+{
+    snug_target *target = two_memories(0, 2, 2);
+    struct timed_case timed = {random_round_trip(1, 16), recomputing(0)};
+    timed.options.capacity = need_without_reruns(timed.graph, timed.options) * 7 / 8;
+    timed.options.keep_order = true;
+    timed.options.target = target;
+    fail_each_allocation(use_reruns_for_target, &timed, "reruns for a target");
+    snug_graph_destroy(timed.graph);
+    snug_target_destroy(target);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(small_graphs_mostly_get_the_optimum_and_never_less),
         cmocka_unit_test(plans_with_reruns_compute_what_the_graph_does),
         cmocka_unit_test(a_capacity_does_not_refuse_a_graph_whose_given_order_is_impossible),
+        cmocka_unit_test(plans_with_reruns_for_a_target_compute_it_too),
         cmocka_unit_test(what_one_operator_needs_is_never_overstated),
         cmocka_unit_test(threads_do_not_change_the_plan),
         cmocka_unit_test(allocations_may_fail_in_recomputation),
+        cmocka_unit_test(allocations_may_fail_in_recomputation_for_a_target),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
