@@ -137,9 +137,9 @@ static bool is_complete(struct request *request)
         return refuse(request, "--curve is of recomputation, which takes no --algorithm");
     if (request->command == SHARD && !request->mesh_axes &&
         (request->as_oneflow || request->device_graph || request->device_plan ||
-         request->target_file))
-        return refuse(request,
-                      "--target, --oneflow, --device-graph and --device-plan go with --devices");
+         request->target_file || request->wants_training || request->options.recompute))
+        return refuse(request, "--train, --recompute, --target, --oneflow, --device-graph and "
+                               "--device-plan go with --devices");
     if (request->has_picker && !request->target_file)
         return refuse(request, "--picker goes with --target");
     if (request->needs_tiles && !request->wants_tiles)

@@ -52,23 +52,26 @@ typedef struct snug_conversion {
     uint32_t mesh_axis;
     uint64_t bytes; /* That each device sends, each time. */
     double seconds; /* Likewise. */
-    double runs;
+    double runs;    /* With reruns. */
 } snug_conversion;
 
 typedef struct snug_sharded_info {
     /* One device's program, with its checked plan. Tensors keep their numbers and have the shapes
-     * of their shards, and the conversions' buffers follow them. Constants are weights in the
-     * arena. */
+     * of their shards, and the conversions' buffers follow them. Constants, and a training step's
+     * weights, are weights in the arena. */
     const snug_graph *graph;
     const snug_plan *plan;
     size_t conversion_count;
     /* Simulated. */
     double seconds, conversion_seconds;
     double with_any_memory, on_one_device;
+    double rerun_seconds; /* The part of `seconds` that recomputation adds. */
 } snug_sharded_info;
 
 /* The capacity is one device's. A target gives the rates, and only its home memory is used. The
  * options' progress function is told only the seconds. The result does not refer to the graph.
+ * With `recompute`, operators and conversions may run again to fit. To shard a training step, pass
+ * the graph from snug_graph_for_training.
  *
  * On SNUG_NO_FIT and SNUG_OUT_OF_BUDGET, `*sharded` is the one that needs the least memory, and
  * must be destroyed too. It is NULL on any other failure. */

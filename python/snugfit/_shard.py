@@ -86,6 +86,7 @@ class Sharding(_Result):
         self.plan = Plan(Handle(None, handle, info.plan), device)
         self.seconds: float = info.seconds
         self.conversion_seconds: float = info.conversion_seconds
+        self.rerun_seconds: float = info.rerun_seconds
         self.with_any_memory: float = info.with_any_memory
         self.on_one_device: float = info.on_one_device
         self.conversions: tuple[Conversion, ...] = read_all(

@@ -177,5 +177,5 @@ _struct("conversion", "enum kind; u32 op tensor mesh_axis; u64 bytes; double sec
 _struct(
     "sharded_info",
     """pointer graph plan; size conversion_count;
-    double seconds conversion_seconds with_any_memory on_one_device""",
+    double seconds conversion_seconds with_any_memory on_one_device rerun_seconds""",
 )

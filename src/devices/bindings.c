@@ -67,6 +67,28 @@ static void bind_call(struct bindings *bindings, const snug_graph *graph, const 
     }
 }
 
+snug_status snug_unpin_weights(struct pool *pool, const snug_graph *graph, snug_graph *unpinned)
+{
+    *unpinned = *graph;
+    if (graph->memories.count != 1 || !graph->memories.at->is_counted ||
+        strcmp(graph->memories.at->name, PERSISTENT_MEMORY) != 0)
+        return SNUG_OK;
+    for (uint32_t t = 0; t < graph->tensors.count; t++)
+        if (graph->tensors.at[t].memory && !is_weight(graph, t))
+            return SNUG_OK;
+    NEW(pool, unpinned->tensors.at, graph->tensors.count);
+    for (size_t t = 0; t < graph->tensors.count; t++) {
+        struct tensor *tensor = &unpinned->tensors.at[t];
+        *tensor = graph->tensors.at[t];
+        if (tensor->memory)
+            tensor->memory = 0, tensor->pinned = SNUG_UNSET;
+    }
+    unpinned->memories.count = 0;
+    unpinned->memory_names = (struct names){0};
+    unpinned->fixed_bytes = unpinned->counted_bytes = 0;
+    return SNUG_OK;
+}
+
 snug_status snug_find_bindings(struct pool *pool, const snug_graph *graph,
                                struct bindings *bindings)
 {

@@ -102,6 +102,7 @@ static snug_status convert(struct builder *builder, uint32_t op, uint32_t tensor
         spec.sharing = &in_place;
         spec.sharing_count = hop->kind == SNUG_ALL_REDUCE || hop->kind == SNUG_KEEP_ON_FIRST;
         TRY(snug_graph_add_op(sharded->graph, &spec, &id, builder->err));
+        PUSH(&sharded->pool, sharded->op_seconds, hop->seconds);
         PUSH(&sharded->pool, sharded->conversions,
              (snug_conversion){hop->kind, id, tensor, hop->axis, hop->sent, hop->seconds,
                                builder->survey->tasks[op].runs});
@@ -164,6 +165,14 @@ static snug_status list_relations(struct builder *builder, const struct op *op)
                                   layouts[sharing.input]))
             PUSH(&builder->pool, builder->sharing, sharing);
     }
+    /* A converted weight is updated in place in its buffer. */
+    for (size_t i = 0; i < op->outputs.count; i++) {
+        uint32_t weight = op->outputs.at[i], buffer = builder->operands.at[op->inputs.count + i];
+        if (is_weight(builder->whole, weight) && buffer != weight)
+            PUSH(&builder->pool, builder->sharing,
+                 (snug_sharing){SNUG_SHARING_OVERWRITE, buffer,
+                                builder->operands.at[snug_port_of(op, weight, false)], true, 0});
+    }
     return SNUG_OK;
 }
 
@@ -171,8 +180,9 @@ static snug_status add_operator(struct builder *builder, uint32_t id)
 {
     const struct survey *survey = builder->survey;
     const struct op *op = &builder->whole->ops.at[id];
-    double parts =
-        (double)survey->tasks[id].candidates.at[builder->picked[survey->holders.count + id]].parts;
+    const struct task *task = &survey->tasks[id];
+    struct candidate candidate = task->candidates.at[builder->picked[survey->holders.count + id]];
+    double parts = (double)candidate.parts;
     snug_graph *graph = builder->sharded->graph;
     TRY(list_operands(builder, id));
     TRY(convert_operands(builder, id, false));
@@ -202,6 +212,8 @@ static snug_status add_operator(struct builder *builder, uint32_t id)
                          .transcendentals = op->transcendentals / parts};
     TRY(snug_graph_add_op(graph, &spec, NULL, builder->err));
     graph->ops.at[graph->ops.count - 1].overlaps_freely = op->overlaps_freely;
+    PUSH(&builder->sharded->pool, builder->sharded->op_seconds,
+         candidate.seconds / MAX(task->runs, 1));
     builder->renumbered[id] = (uint32_t)graph->ops.count;
     return convert_operands(builder, id, true);
 }

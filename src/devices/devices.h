@@ -65,17 +65,15 @@ struct survey {
 snug_status snug_survey_tensors(struct pool *pool, const snug_plan *plan, struct survey *survey);
 snug_status snug_survey_operators(struct pool *pool, struct survey *survey);
 
+/* A training step pins its weights side by side, at offsets that shards cannot keep. `unpinned` is
+ * the graph with those weights in the arena. It refers to `graph` and to `pool`. */
+snug_status snug_unpin_weights(struct pool *pool, const snug_graph *graph, snug_graph *unpinned);
+
 /* Such a constant takes room on each device. */
 static inline bool is_loaded(const snug_graph *graph, uint32_t tensor)
 {
     return is_constant(graph, tensor) && graph->tensors.at[tensor].readers.count &&
            !graph->tensors.at[tensor].passed_from;
-}
-
-/* Counts the inputs, then the outputs. */
-static inline uint32_t operand_at(const struct op *op, size_t port)
-{
-    return port < op->inputs.count ? op->inputs.at[port] : op->outputs.at[port - op->inputs.count];
 }
 
 static inline double copying_seconds(const struct survey *survey, const struct holder *holder,
@@ -147,7 +145,8 @@ struct snug_sharded {
     layout_vec layouts;  /* For each tensor of `graph`. */
     size_t first_buffer; /* The tensors from here on serve conversions. */
     VEC(snug_conversion) conversions;
-    uint64_t capacity; /* Less the reserve. */
+    VEC(double) op_seconds; /* For each operator of `graph`: of one run. */
+    uint64_t capacity;      /* Less the reserve. */
     uint64_t whole_capacity, reserve;
     bool as_oneflow, has_target;
     snug_error outcome; /* Of the call that handed it out. */
@@ -156,6 +155,11 @@ struct snug_sharded {
 /* Fills in the graph, the layouts and the conversions. */
 snug_status snug_build_device_graph(const struct survey *survey, const uint32_t *picked,
                                     snug_sharded *sharded, snug_error *err);
+
+/* Plans the device's graph within the options' capacity, with the reruns that add the least time,
+ * and adds them to the times and the conversions' runs. Fails as snug_plan_graph does. */
+snug_status snug_plan_device_reruns(snug_sharded *sharded, const snug_options *options,
+                                    snug_error *err);
 
 /* The operator at which the plan has most bytes live; NULL if there is none. */
 const struct op *snug_fullest_op(const snug_sharded *sharded);

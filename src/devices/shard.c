@@ -9,6 +9,7 @@
 enum {
     MAX_DEVICES = 1 << 20,
     MAX_LIMITS = 8,
+    RERUN_LIMITS = 4,  /* Above the capacity, each half as far as the one before. */
     SHARED_EFFORT = 3, /* By how much each of the many solves has less. */
     PACKING_EFFORT = 3,
     CLOSE_ENOUGH = 128 /* A limit is not moved by less than this part of it. */
@@ -24,6 +25,9 @@ struct search {
     uint64_t capacity;
     struct answer answer;
     snug_sharded *best;
+    uint32_t *best_picks;
+    snug_graph unpinned;
+    bool may_rerun;
     snug_error *err;
 };
 
@@ -37,15 +41,37 @@ static bool has_fit(const struct search *search)
     return search->best && need_of(search->best) <= search->capacity;
 }
 
-static snug_status realise(struct search *search, snug_sharded **sharded)
+/* SNUG_BAD_INPUT if it has no plan: pins may not hold in every layout, and recomputation gives none
+ * where one operator alone is too large. */
+static snug_status realise(struct search *search, struct estimate estimate, snug_sharded **made)
 {
     struct pool pool = snug_pool(search->packing.allocator);
-    NEW(&pool, *sharded, 1);
-    **sharded = (snug_sharded){.pool = pool, .mesh = search->survey.mesh};
-    TRY(snug_build_device_graph(&search->survey, search->answer.picked, *sharded, search->err));
+    NEW(&pool, *made, 1);
+    snug_sharded *sharded = *made;
+    *sharded = (snug_sharded){.pool = pool, .mesh = search->survey.mesh};
+    sharded->info.seconds = estimate.seconds;
+    sharded->info.conversion_seconds = estimate.conversion_seconds;
+    TRY(snug_build_device_graph(&search->survey, search->answer.picked, sharded, search->err));
     snug_status status =
-        snug_plan_graph((*sharded)->graph, &search->packing, &(*sharded)->plan, search->err);
-    return (*sharded)->plan ? SNUG_OK : status;
+        search->packing.recompute
+            ? snug_plan_device_reruns(sharded, &search->packing, search->err)
+            : snug_plan_graph(sharded->graph, &search->packing, &sharded->plan, search->err);
+    if (status == SNUG_NO_FIT || status == SNUG_OUT_OF_BUDGET)
+        return sharded->plan ? SNUG_OK : SNUG_BAD_INPUT;
+    return status;
+}
+
+static bool is_best(const struct search *search, const snug_sharded *sharded)
+{
+    if (!has_fit(search))
+        return !search->best || need_of(sharded) < need_of(search->best);
+    return need_of(sharded) <= search->capacity &&
+           sharded->info.seconds < search->best->info.seconds;
+}
+
+static size_t bytes_of_picks(const struct search *search)
+{
+    return pick_count(&search->survey) * sizeof *search->answer.picked;
 }
 
 /* Enters the answer. `needed` is SNUG_UNSET if it has no plan. */
@@ -53,19 +79,17 @@ static snug_status enter(struct search *search, uint64_t *needed)
 {
     struct estimate estimate = snug_estimate_picks(&search->survey, search->answer.picked);
     snug_sharded *sharded = NULL;
-    snug_status status = estimate.is_possible ? realise(search, &sharded) : SNUG_BAD_INPUT;
+    snug_status status =
+        estimate.is_possible ? realise(search, estimate, &sharded) : SNUG_BAD_INPUT;
     *needed = status == SNUG_OK ? need_of(sharded) : SNUG_UNSET;
-    if (status == SNUG_OK && (has_fit(search) ? *needed <= search->capacity &&
-                                                    estimate.seconds < search->best->info.seconds
-                                              : !search->best || *needed < need_of(search->best))) {
+    if (status == SNUG_OK && is_best(search, sharded)) {
         snug_sharded *former = search->best;
-        sharded->info.seconds = estimate.seconds;
-        sharded->info.conversion_seconds = estimate.conversion_seconds;
         search->best = sharded;
         sharded = former;
+        memcpy(search->best_picks, search->answer.picked, bytes_of_picks(search));
     }
     snug_sharded_destroy(sharded);
-    return status == SNUG_BAD_INPUT ? SNUG_OK : status; /* Pins may not hold in every layout. */
+    return status == SNUG_BAD_INPUT ? SNUG_OK : status;
 }
 
 static snug_status pick(struct search *search, struct terms terms)
@@ -126,11 +150,37 @@ static snug_status move_limit(struct search *search, uint64_t high)
     return SNUG_OK;
 }
 
+/* Reruns let a faster sharding fit, or a small one where none did. They are tried after the search
+ * without them, so they never make the result slower. */
+static snug_status try_reruns(struct search *search, uint64_t fastest_need, bool as_oneflow)
+{
+    uint64_t needed;
+    search->packing.recompute = true;
+    search->packing.seconds = search->solving.seconds;
+    if (!has_fit(search)) {
+        memcpy(search->answer.picked, search->best_picks, bytes_of_picks(search));
+        TRY(enter(search, &needed));
+    }
+    if (as_oneflow || MIN(fastest_need, MAX_BYTES) <= search->capacity)
+        return SNUG_OK;
+    uint64_t excess = MIN(fastest_need, MAX_BYTES) - search->capacity;
+    for (int round = 0; round < RERUN_LIMITS && !snug_watch_expired(&search->watch); round++) {
+        TRY(pick(search,
+                 (struct terms){round ? search->capacity + (excess >> round) : SNUG_UNSET, 0}));
+        if (!has_fit(search) ||
+            snug_estimate_picks(&search->survey, search->answer.picked).seconds <
+                search->best->info.seconds)
+            TRY(enter(search, &needed));
+    }
+    return SNUG_OK;
+}
+
 static snug_status run_search(struct search *search, bool as_oneflow)
 {
     const struct survey *survey = &search->survey;
     uint64_t fastest_need = SNUG_UNSET, needed;
     NEW(&search->pool, search->answer.picked, pick_count(survey));
+    NEW(&search->pool, search->best_picks, pick_count(survey));
     double on_one_device = snug_estimate_picks(survey, search->answer.picked).seconds;
     TRY(pick(search, (struct terms){SNUG_UNSET, 0}));
     double with_any_memory = snug_estimate_picks(survey, search->answer.picked).seconds;
@@ -143,12 +193,14 @@ static snug_status run_search(struct search *search, bool as_oneflow)
             TRY(move_limit(search, 2 * MIN(fastest_need, MAX_BYTES)));
     }
     if (!search->best) {
-        memset(search->answer.picked, 0, pick_count(survey) * sizeof *search->answer.picked);
+        memset(search->answer.picked, 0, bytes_of_picks(search));
         TRY(enter(search, &needed));
     }
-    snug_sharded *best = search->best;
-    if (!best)
+    if (!search->best)
         return SNUG_BAD_INPUT; /* The planner has said why. */
+    if (search->may_rerun)
+        TRY(try_reruns(search, fastest_need, as_oneflow));
+    snug_sharded *best = search->best;
     best->info.graph = best->graph, best->info.plan = best->plan;
     best->info.conversion_count = best->conversions.count;
     best->info.on_one_device = on_one_device;
@@ -217,6 +269,8 @@ static void divide_options(struct search *search, const snug_options *options)
     search->capacity = snug_home_capacity(options);
     search->solving = *options;
     search->solving.target = NULL;
+    search->solving.recompute = false;
+    search->may_rerun = options->recompute;
     snug_watch_start(&search->watch, options);
     snug_watch_nest(&search->watch, &search->solving);
     search->packing = search->solving;
@@ -236,8 +290,12 @@ static snug_status shard(struct search *search, const snug_mesh *given_mesh,
     TRY(snug_require_finished(survey->graph, search->err));
     TRY(snug_take_struct(&mesh, given_mesh, "snug_mesh", search->err));
     TRY(take_mesh(&mesh, &survey->mesh, search->err));
-    if (options->recompute || options->algorithm != SNUG_ALGORITHM_AUTO)
-        return BAD_INPUT(search->err, "sharding takes no recomputation or classic algorithm");
+    if (options->algorithm != SNUG_ALGORITHM_AUTO)
+        return BAD_INPUT(search->err, "sharding takes no classic algorithm");
+    if (options->recompute && snug_home_capacity(options) == SNUG_UNSET)
+        return BAD_INPUT(search->err, "recomputation needs a capacity to fit");
+    TRY(snug_unpin_weights(&search->pool, survey->graph, &search->unpinned));
+    survey->graph = &search->unpinned;
     TRY(take_target(search, options));
     divide_options(search, options);
     TRY(snug_plan_graph(survey->graph, &search->packing, &search->whole_plan, search->err));

@@ -126,6 +126,28 @@ static snug_status list_ports(struct pool *pool, const snug_graph *graph, const 
     return SNUG_OK;
 }
 
+static bool have_same_ways(const struct port *a, const struct port *b)
+{
+    for (size_t c = 0; c < a->way_of.count; c++)
+        if (!same_layout(a->ways.at[a->way_of.at[c]], b->ways.at[b->way_of.at[c]]))
+            return false;
+    return true;
+}
+
+/* A weight that is read and written in one layout can be converted, updated in the buffer, and
+ * converted back. So it can stay whole while its optimiser's state is split, as in the first stage
+ * of Rajbhandari et al., "ZeRO" (2020). */
+static void allow_buffered_updates(const snug_graph *graph, const struct op *op, struct task *task)
+{
+    for (size_t p = op->inputs.count; p < task->port_count; p++) {
+        uint32_t tensor = task->ports[p].tensor;
+        size_t read = is_weight(graph, tensor) ? snug_port_of(op, tensor, false) : SIZE_MAX;
+        if (read != SIZE_MAX && snug_port_of(op, tensor, true) == p &&
+            have_same_ways(&task->ports[read], &task->ports[p]))
+            task->ports[read].is_direct = task->ports[p].is_direct = false;
+    }
+}
+
 static snug_status time_conversions(struct pool *pool, const struct survey *survey, double runs,
                                     struct port *port)
 {
@@ -155,6 +177,7 @@ static snug_status survey_operator(struct pool *pool, const struct survey *surve
         if (!i || is_candidate(survey, op, task, pair))
             TRY(add_candidate(pool, survey, op, task, pair));
     }
+    allow_buffered_updates(survey->graph, op, task);
     for (size_t p = 0; p < task->port_count; p++)
         if (task->ports[p].tensor != SNUG_NONE)
             TRY(time_conversions(pool, survey, task->runs, &task->ports[p]));

@@ -68,6 +68,9 @@ struct blame {
     uint32_t tensor, op;
 };
 
+/* The fixed memory that holds a training step's weights and optimiser state. */
+#define PERSISTENT_MEMORY "persistent"
+
 struct fixed_memory {
     const char *name;
     uint64_t size;
@@ -133,6 +136,13 @@ static inline bool is_reusable(const snug_graph *graph, uint32_t tensor)
 static inline bool is_kept_input(const snug_graph *graph, bool keeps_all, size_t index)
 {
     return keeps_all || (graph->promises && graph->promises[index].is_kept);
+}
+
+/* Counts the inputs, then the outputs. */
+static inline uint32_t operand_at(const struct op *op, size_t index)
+{
+    return index < op->inputs.count ? op->inputs.at[index]
+                                    : op->outputs.at[index - op->inputs.count];
 }
 
 /* How many of a calling operator's first inputs are not arguments. */

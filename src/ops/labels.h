@@ -83,6 +83,9 @@ static inline uint64_t axis_bit(int64_t axis)
 
 snug_status snug_spell_labels(struct pool *pool, const struct labels *labels, const char **axes);
 
+/* The reverse. `labels` is open, and has the operands for which `axes` are valid. */
+void snug_parse_labels(const char *axes, struct labels *labels);
+
 /* What the operator's kind and shapes make certain, or NULL. */
 snug_status snug_axes_of_kind(struct pool *pool, const snug_graph *graph, const struct op *op,
                               const char **axes);

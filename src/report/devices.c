@@ -31,6 +31,12 @@ static void put_heading(struct out *out, const snug_model *model, const snug_sha
     snug_put_format(out, "  %-20s %.60s\n", "weights and state", snug_amount(weights).text);
     if (sharded->capacity != SNUG_UNSET)
         snug_put_format(out, "  %-20s %.60s\n", "capacity", snug_amount(sharded->capacity).text);
+    if (model->graph->batch)
+        snug_put_format(out, "  %-20s %.60s\n", "training at batch",
+                        snug_grouped(model->graph->batch).text);
+    if (sharded->plan->info.rerun_count)
+        snug_put_format(out, "  %-20s %.60s\n", "steps that run again",
+                        snug_grouped(sharded->plan->info.rerun_count).text);
     if (fullest)
         snug_put_format(out, "  %-20s %s\n", "fullest at", snug_shortened(fullest->name, 56).text);
 }
@@ -41,18 +47,21 @@ static void put_times(struct out *out, const snug_sharded *sharded)
     const struct {
         const char *label;
         double seconds;
-    } rows[] = {{"this sharding", info->seconds},
-                {"its conversions", info->conversion_seconds},
-                {"with any memory", info->with_any_memory},
-                {"on one device", info->on_one_device}};
+        bool is_hidden;
+    } rows[] = {{"this sharding", info->seconds, false},
+                {"its conversions", info->conversion_seconds, false},
+                {"its reruns", info->rerun_seconds, !sharded->plan->info.rerun_count},
+                {"with any memory", info->with_any_memory, false},
+                {"on one device", info->on_one_device, false}};
     int width =
         (int)strlen(snug_duration(MAX(info->seconds, info->on_one_device), info->seconds).text);
     snug_put(out, sharded->has_target
                       ? "\nSimulated time\n"
                       : "\nSimulated time, at default rates (--target sets them)\n");
     for (size_t i = 0; i < COUNT_OF(rows); i++)
-        snug_put_format(out, "  %-20s %*.60s\n", rows[i].label, width,
-                        snug_duration(rows[i].seconds, info->seconds).text);
+        if (!rows[i].is_hidden)
+            snug_put_format(out, "  %-20s %*.60s\n", rows[i].label, width,
+                            snug_duration(rows[i].seconds, info->seconds).text);
 }
 
 static void put_conversions(struct out *out, const snug_sharded *sharded)

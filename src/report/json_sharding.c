@@ -43,6 +43,8 @@ void snug_write_json_sharded(const snug_model *model, const snug_sharded *sharde
     snug_emit_real(&json, "seconds", info->seconds);
     snug_emit_count(&json, "conversion_count", info->conversion_count);
     snug_emit_real(&json, "conversion_seconds", info->conversion_seconds);
+    snug_emit_count(&json, "rerun_count", sharded->plan->info.rerun_count);
+    snug_emit_real(&json, "rerun_seconds", info->rerun_seconds);
     snug_emit_real(&json, "with_any_memory", info->with_any_memory);
     snug_emit_real(&json, "on_one_device", info->on_one_device);
     snug_emit_close(&json, "}");

@@ -21,12 +21,12 @@ static snug_op_spec spec_of(const char *type, const struct op *op, double flops)
     return spec;
 }
 
-static snug_status gather_gradient(struct trainer *trainer, uint32_t tensor, uint32_t *gradient)
+static snug_status gather_gradient(struct trainer *trainer, uint32_t tensor, uint32_t origin,
+                                   uint32_t *gradient)
 {
     TRY(snug_add_piece(trainer, snug_gradient_spec(trainer, tensor), name_of(trainer, tensor),
                        ":grad", ROLE_GRADIENT, gradient));
-    PUSH(trainer->pool, trainer->outputs, *gradient);
-    return SNUG_OK;
+    return snug_gather_output(trainer, *gradient, origin);
 }
 
 static snug_status accumulate(struct trainer *trainer, uint32_t tensor, uint32_t part)
@@ -36,49 +36,53 @@ static snug_status accumulate(struct trainer *trainer, uint32_t tensor, uint32_t
         *gradient = part;
         return SNUG_OK;
     }
-    PUSH(trainer->pool, trainer->inputs, *gradient);
-    PUSH(trainer->pool, trainer->inputs, part);
-    TRY(gather_gradient(trainer, tensor, gradient));
+    snug_op_spec spec = spec_of("accumulate", NULL, elements_of(trainer, tensor));
+    TRY(snug_gather_input(trainer, *gradient, 0));
+    TRY(snug_gather_input(trainer, part, 0));
+    TRY(gather_gradient(trainer, tensor, 0, gradient));
     TRY(snug_allow_in_place(trainer, *gradient, SNUG_NONE));
-    return snug_add_gathered(trainer, spec_of("accumulate", NULL, elements_of(trainer, tensor)),
-                             name_of(trainer, tensor), ":accumulate");
+    TRY(snug_elementwise_axes(trainer, tensor, true, &spec.axes));
+    return snug_add_gathered(trainer, spec, name_of(trainer, tensor), ":accumulate");
 }
 
+/* The loss is a sum of one term for each element. */
 static snug_status add_loss(struct trainer *trainer, uint32_t output, id_vec *inputs,
                             id_vec *losses)
 {
     snug_tensor_spec scalar = SNUG_TENSOR_SPEC_INIT, like = snug_gradient_spec(trainer, output);
+    snug_op_spec spec = spec_of("loss", NULL, 3 * elements_of(trainer, output));
     uint32_t label, loss, gradient;
     scalar.bytes = 4, scalar.type = "float32", scalar.alignment = like.alignment;
     TRY(snug_add_piece(trainer, like, name_of(trainer, output), ":label", ROLE_ACTIVATION, &label));
     TRY(snug_add_piece(trainer, scalar, name_of(trainer, output), ":loss", ROLE_ACTIVATION, &loss));
     PUSH(trainer->pool, *inputs, label);
     PUSH(trainer->pool, *losses, loss);
-    PUSH(trainer->pool, trainer->inputs, output);
-    PUSH(trainer->pool, trainer->inputs, label);
-    PUSH(trainer->pool, trainer->outputs, loss);
-    TRY(gather_gradient(trainer, output, &gradient));
+    TRY(snug_gather_input(trainer, output, 0));
+    TRY(snug_gather_input(trainer, label, 0));
+    TRY(snug_gather_output(trainer, loss, SNUG_NONE));
+    TRY(gather_gradient(trainer, output, 0, &gradient));
     TRY(snug_allow_in_place(trainer, gradient, SNUG_NONE));
-    TRY(snug_add_gathered(trainer, spec_of("loss", NULL, 3 * elements_of(trainer, output)),
-                          name_of(trainer, output), ":loss"));
+    TRY(snug_elementwise_axes(trainer, output, false, &spec.axes));
+    TRY(snug_add_gathered(trainer, spec, name_of(trainer, output), ":loss"));
     return accumulate(trainer, output, gradient);
 }
 
-static snug_status undo_activation(struct trainer *trainer, const struct op *op, uint32_t output)
+static snug_status undo_activation(struct trainer *trainer, const struct op *op, size_t index)
 {
+    uint32_t output = op->outputs.at[index], origin = output_origin(op, index);
     uint32_t *gradient = &trainer->variables[output].gradient;
+    snug_op_spec spec = spec_of("activation backward", op, elements_of(trainer, output));
     if (!(snug_kinds[op->activation].needs & NEEDS_OUTPUT))
         return BAD_INPUT(trainer->err,
                          "operator '%.300s' has no backward rule: its activation needs an input "
                          "that is not kept",
                          op->name);
-    PUSH(trainer->pool, trainer->inputs, *gradient);
-    PUSH(trainer->pool, trainer->inputs, output);
-    TRY(gather_gradient(trainer, output, gradient));
+    TRY(snug_gather_input(trainer, *gradient, origin));
+    TRY(snug_gather_input(trainer, output, origin));
+    TRY(gather_gradient(trainer, output, origin, gradient));
     TRY(snug_allow_in_place(trainer, *gradient, SNUG_NONE));
-    return snug_add_gathered(trainer,
-                             spec_of("activation backward", op, elements_of(trainer, output)),
-                             op->name, ":activation:backward");
+    TRY(snug_backward_axes(trainer, &spec.axes));
+    return snug_add_gathered(trainer, spec, op->name, ":activation:backward");
 }
 
 static bool takes_gradient(const struct trainer *trainer, const struct op *op, size_t input)
@@ -136,16 +140,20 @@ static snug_status gather_needs(struct trainer *trainer, uint32_t id, size_t wan
     for (size_t i = 0; i < op->outputs.count; i++) {
         uint32_t output = op->outputs.at[i];
         if (output != SNUG_NONE && trainer->variables[output].gradient != SNUG_NONE)
-            PUSH(trainer->pool, trainer->inputs, trainer->variables[output].gradient);
+            TRY(snug_gather_input(trainer, trainer->variables[output].gradient,
+                                  output_origin(op, i)));
         if (output != SNUG_NONE && needs & NEEDS_OUTPUT)
-            PUSH(trainer->pool, trainer->inputs, output);
+            TRY(snug_gather_input(trainer, output, output_origin(op, i)));
     }
     for (size_t i = 0; i < trainer->needed.count; i++)
         if (needs_input(trainer, id, wanted, trainer->needed.at[i]))
-            PUSH(trainer->pool, trainer->inputs, op->inputs.at[trainer->needed.at[i]]);
-    if (trainer->record[id] != SNUG_NONE)
-        PUSH(trainer->pool, trainer->inputs, trainer->record[id]);
-    return SNUG_OK;
+            TRY(snug_gather_input(trainer, op->inputs.at[trainer->needed.at[i]],
+                                  trainer->needed.at[i]));
+    if (trainer->record[id] == SNUG_NONE)
+        return SNUG_OK;
+    /* Through the statistics, each sample's gradient depends on all the others. */
+    snug_split_only_with(trainer, record_origin(op));
+    return snug_gather_input(trainer, trainer->record[id], record_origin(op));
 }
 
 /* Where an input could lie in the only output, and in one place, so can their gradients. */
@@ -179,7 +187,7 @@ static snug_status add_gradients(struct trainer *trainer, uint32_t id, size_t fi
     for (size_t i = first; i < end; i++) {
         if (!takes_gradient(trainer, op, i))
             continue;
-        TRY(gather_gradient(trainer, op->inputs.at[i], &parts[i - first]));
+        TRY(gather_gradient(trainer, op->inputs.at[i], (uint32_t)i, &parts[i - first]));
         /* The gradient of what was broadcast is a sum, which cannot be made in place. */
         if (shares && (i == 0 || !(kind->traits & JOINT)) &&
             elements_of(trainer, parts[i - first]) == elements_of(trainer, trainer->inputs.at[0]))
@@ -194,7 +202,9 @@ static snug_status add_gradients(struct trainer *trainer, uint32_t id, size_t fi
     const char *pass = is_for_weight ? "gradient" : "backward", *type, *suffix;
     NEED(type = snug_format(trainer->pool, "%s %s", op->type ? op->type : kind->name, pass));
     NEED(suffix = snug_format(trainer->pool, first ? ":%s.%zu" : ":%s", pass, first));
-    TRY(snug_add_gathered(trainer, spec_of(type, op, flops), op->name, suffix));
+    snug_op_spec spec = spec_of(type, op, flops);
+    TRY(snug_backward_axes(trainer, &spec.axes));
+    TRY(snug_add_gathered(trainer, spec, op->name, suffix));
     for (size_t i = first; i < end; i++)
         if (takes_gradient(trainer, op, i))
             TRY(accumulate(trainer, op->inputs.at[i], parts[i - first]));
@@ -221,9 +231,11 @@ static snug_status differentiate(struct trainer *trainer, uint32_t id)
         if (op->outputs.at[i] == SNUG_NONE || !is_value(trainer->forward, op->outputs.at[i]) ||
             trainer->variables[op->outputs.at[i]].gradient == SNUG_NONE)
             continue;
+        if (!is_reached)
+            TRY(snug_derive_from_op(trainer, op));
         is_reached = true;
         if (op->activation != KIND_UNKNOWN)
-            TRY(undo_activation(trainer, op, op->outputs.at[i]));
+            TRY(undo_activation(trainer, op, i));
     }
     if (!is_reached)
         return SNUG_OK;
@@ -246,7 +258,8 @@ static snug_status update(struct trainer *trainer, const struct op *op, uint32_t
 {
     static const char *const SUFFIXES[] = {":momentum", ":variance"};
     unsigned copies = state_copies(trainer);
-    PUSH(trainer->pool, trainer->inputs, trainer->variables[weight].gradient);
+    snug_op_spec updating = spec_of("update", op, (2 + 4 * copies) * elements_of(trainer, weight));
+    TRY(snug_gather_input(trainer, trainer->variables[weight].gradient, 0));
     for (unsigned i = 0; i <= copies; i++) {
         snug_tensor_spec spec = snug_gradient_spec(trainer, weight);
         uint32_t id = weight;
@@ -254,12 +267,11 @@ static snug_status update(struct trainer *trainer, const struct op *op, uint32_t
         if (i)
             TRY(snug_add_piece(trainer, spec, name_of(trainer, weight), SUFFIXES[i - 1],
                                ROLE_OPTIMISER, &id));
-        PUSH(trainer->pool, trainer->inputs, id);
-        PUSH(trainer->pool, trainer->outputs, id);
+        TRY(snug_gather_input(trainer, id, 0));
+        TRY(snug_gather_output(trainer, id, 0));
     }
-    return snug_add_gathered(trainer,
-                             spec_of("update", op, (2 + 4 * copies) * elements_of(trainer, weight)),
-                             name_of(trainer, weight), ":update");
+    TRY(snug_elementwise_axes(trainer, weight, false, &updating.axes));
+    return snug_add_gathered(trainer, updating, name_of(trainer, weight), ":update");
 }
 
 static snug_status refuse_untrainable(const struct trainer *trainer)

@@ -69,10 +69,12 @@ static snug_status add_record(struct trainer *trainer, const struct op *op, uint
                            : saturating_mul(saturating_mul(steps, last_dimension(output)), 6),
                        4);
     spec.alignment = lcm(output->alignment, 4);
+    if (op->kind == KIND_MAX_POOL)
+        spec.shape = output->shape, spec.rank = output->rank;
     TRY(snug_add_piece(trainer, spec, output->name,
                        op->kind == KIND_MAX_POOL ? ":indices" : ":gates", ROLE_ACTIVATION, record));
-    PUSH(trainer->pool, trainer->outputs, *record);
-    return SNUG_OK;
+    snug_split_only_with(trainer, record_origin(op));
+    return snug_gather_output(trainer, *record, record_origin(op));
 }
 
 /* The mask is drawn by an operator of its own, so that applying it can be done again. */
@@ -83,35 +85,46 @@ static snug_status add_mask(struct trainer *trainer, const struct op *op, uint32
     snug_op_spec drawing = SNUG_OP_SPEC_INIT;
     spec.bytes = snug_elements_of(output);
     spec.type = "bool";
+    spec.shape = output->shape, spec.rank = output->rank;
     spec.alignment = output->alignment;
     drawing.type = "dropout mask";
     drawing.source = op->source;
     drawing.flops = (double)spec.bytes;
     drawing.is_random = true;
     TRY(snug_add_piece(trainer, spec, output->name, ":mask", ROLE_ACTIVATION, mask));
-    PUSH(trainer->pool, trainer->outputs, *mask);
+    TRY(snug_gather_output(trainer, *mask, record_origin(op)));
     return snug_add_gathered(trainer, drawing, op->name, ":mask");
 }
 
-/* Likewise the batch's statistics, as the running averages must be updated only once. */
+/* Likewise the batch's statistics, as the running averages must be updated only once. They
+ * mix the samples, so only the channels can be split. */
 static snug_status add_statistics(struct trainer *trainer, const struct op *op,
                                   uint32_t *statistics)
 {
-    snug_tensor_spec spec = snug_gradient_spec(trainer, op->inputs.at[1]);
+    snug_tensor_spec spec = snug_gradient_spec(trainer, op->inputs.at[SCALE]);
     snug_op_spec measuring = SNUG_OP_SPEC_INIT;
+    int64_t shape[MAX_RANK] = {2}; /* The means, then the variances. */
+    bool has_shape = spec.shape && spec.rank < MAX_RANK;
+    if (has_shape)
+        memcpy(shape + 1, spec.shape, spec.rank * sizeof *shape);
     spec.bytes *= 2;
-    spec.shape = NULL, spec.rank = 0;
+    spec.shape = has_shape ? shape : NULL, spec.rank = has_shape ? spec.rank + 1 : 0;
     measuring.type = "batch statistics";
     measuring.source = op->source;
     measuring.flops = 3 * (double)snug_elements_of(&trainer->step->tensors.at[op->inputs.at[0]]);
     TRY(snug_add_piece(trainer, spec, op->name, ":statistics", ROLE_ACTIVATION, statistics));
-    PUSH(trainer->pool, trainer->inputs, op->inputs.at[0]);
-    PUSH(trainer->pool, trainer->outputs, *statistics);
-    for (size_t i = FIRST_STATISTIC; i < op->inputs.count; i++) {
-        PUSH(trainer->pool, trainer->inputs, op->inputs.at[i]);
-        if (is_weight(trainer->step, op->inputs.at[i]))
-            PUSH(trainer->pool, trainer->outputs, op->inputs.at[i]);
+    TRY(snug_gather_input(trainer, op->inputs.at[0], 0));
+    TRY(snug_gather_output(trainer, *statistics, SCALE));
+    snug_split_only_with(trainer, 0);
+    snug_split_only_with(trainer, SCALE);
+    for (uint32_t i = FIRST_STATISTIC; i < op->inputs.count; i++) {
+        TRY(snug_gather_input(trainer, op->inputs.at[i], i));
+        if (is_weight(trainer->step, op->inputs.at[i])) {
+            TRY(snug_gather_output(trainer, op->inputs.at[i], i));
+            snug_split_only_with(trainer, i);
+        }
     }
+    TRY(snug_forward_axes(trainer, false, &measuring.axes));
     return snug_add_gathered(trainer, measuring, op->name, ":statistics");
 }
 
@@ -139,24 +152,25 @@ static snug_status copy_op(struct trainer *trainer, uint32_t id)
     uint32_t *record = &trainer->record[id], *after;
     bool is_plain = !op->inputs.count || !op->outputs.count || op->inputs.at[0] == SNUG_NONE ||
                     op->outputs.at[0] == SNUG_NONE;
-    bool measures = op->kind == KIND_BATCH_NORM && !is_plain && op->inputs.count > 1 &&
-                    op->inputs.at[1] != SNUG_NONE &&
-                    trainer->variables[op->inputs.at[1]].is_trained;
+    bool measures = op->kind == KIND_BATCH_NORM && !is_plain && op->inputs.count > SCALE &&
+                    op->inputs.at[SCALE] != SNUG_NONE &&
+                    trainer->variables[op->inputs.at[SCALE]].is_trained;
     *record = SNUG_NONE;
     if (op->control != SNUG_CONTROL_NONE)
         return BAD_INPUT(trainer->err, "operator '%.300s' runs regions, and has no backward rule",
                          op->name);
+    TRY(snug_derive_from_op(trainer, op));
     if (op->kind == KIND_DROPOUT && !is_plain)
         TRY(add_mask(trainer, op, record));
     if (measures)
         TRY(add_statistics(trainer, op, record));
-    for (size_t i = 0; i < (measures ? MIN(op->inputs.count, FIRST_STATISTIC) : op->inputs.count);
+    for (uint32_t i = 0; i < (measures ? MIN(op->inputs.count, FIRST_STATISTIC) : op->inputs.count);
          i++)
-        PUSH(trainer->pool, trainer->inputs, op->inputs.at[i]);
+        TRY(snug_gather_input(trainer, op->inputs.at[i], i));
     if (*record != SNUG_NONE)
-        PUSH(trainer->pool, trainer->inputs, *record);
+        TRY(snug_gather_input(trainer, *record, record_origin(op)));
     for (size_t i = 0; i < op->outputs.count; i++)
-        PUSH(trainer->pool, trainer->outputs, op->outputs.at[i]);
+        TRY(snug_gather_output(trainer, op->outputs.at[i], output_origin(op, i)));
     if (snug_kinds[op->kind].needs & NEEDS_RECORD && !is_plain && wants_gradient(trainer, op))
         TRY(add_record(trainer, op, record));
     TRY(copy_sharing(trainer, op));
@@ -171,6 +185,7 @@ static snug_status copy_op(struct trainer *trainer, uint32_t id)
     spec.has_effects = op->has_effects, spec.is_random = op->is_random && op->kind != KIND_DROPOUT;
     spec.flops = op->flops * batch_scale(trainer, op);
     spec.transcendentals = op->transcendentals * batch_scale(trainer, op);
+    TRY(snug_forward_axes(trainer, *record == SNUG_NONE, &spec.axes));
     trainer->op_of[id] = (uint32_t)trainer->step->ops.count;
     return snug_add_gathered(trainer, spec, op->name, "");
 }

@@ -12,6 +12,20 @@ snug_status snug_add_piece(struct trainer *trainer, snug_tensor_spec spec, const
     return SNUG_OK;
 }
 
+snug_status snug_gather_input(struct trainer *trainer, uint32_t tensor, uint32_t origin)
+{
+    PUSH(trainer->pool, trainer->inputs, tensor);
+    PUSH(trainer->pool, trainer->input_origins, origin);
+    return SNUG_OK;
+}
+
+snug_status snug_gather_output(struct trainer *trainer, uint32_t tensor, uint32_t origin)
+{
+    PUSH(trainer->pool, trainer->outputs, tensor);
+    PUSH(trainer->pool, trainer->output_origins, origin);
+    return SNUG_OK;
+}
+
 snug_status snug_add_gathered(struct trainer *trainer, snug_op_spec spec, const char *stem,
                               const char *suffix)
 {
@@ -20,6 +34,8 @@ snug_status snug_add_gathered(struct trainer *trainer, snug_op_spec spec, const 
     spec.outputs = trainer->outputs.at, spec.output_count = trainer->outputs.count;
     spec.sharing = trainer->sharing.at, spec.sharing_count = trainer->sharing.count;
     trainer->inputs.count = trainer->outputs.count = trainer->sharing.count = 0;
+    trainer->input_origins.count = trainer->output_origins.count = 0;
+    trainer->unsplit = 0;
     return snug_graph_add_op(trainer->step, &spec, NULL, trainer->err);
 }
 

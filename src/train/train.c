@@ -17,7 +17,7 @@ static uint64_t batch_of(const snug_graph *graph)
 static snug_status lay_out_weights(struct trainer *trainer)
 {
     snug_graph *step = trainer->step;
-    snug_memory_spec memory = {sizeof memory, "persistent", 0, true};
+    snug_memory_spec memory = {sizeof memory, PERSISTENT_MEMORY, 0, true};
     FOR_EACH (struct tensor, tensor, step->tensors) {
         if (tensor->storage != SNUG_STORAGE_WEIGHT || memory.size > MAX_BYTES)
             continue;
