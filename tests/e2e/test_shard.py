@@ -194,7 +194,7 @@ def test_an_unreadable_answer(answer):
         (["shard", "instance.json", "-o", "answer.csv"], "written as .json"),
         (["shard", "instance.json", "-o", "instance.json"], "would replace the input"),
         (["shard", "instance.json", "-o", "absent/answer.json"], "cannot write"),
-        (["shard", "instance.json", "--recompute"], "shard takes no --recompute"),
+        (["shard", "instance.json", "--recompute"], "go with --devices"),
         (["shard", EXAMPLE_GRAPH, "--from", "iopddl"], 'needs the key "problem"'),
     ],
 )

@@ -193,6 +193,17 @@ def test_costs_add_up_past_64_bits():
     assert (answer.cost, answer.peak, answer.strategies) == (5 * 2**62, 5, [0] * 5)
 
 
+def test_a_training_step_is_split_with_reruns_as_by_the_command():
+    options = {"devices": 2, "train": True, "batch": 64, "optimizer": "adam", "effort": 1}
+    capacity = snugfit.shard(CNN, **options).plan.size * 9 // 10
+    split = snugfit.shard(CNN, **options, recompute=True, capacity=capacity)
+    assert split.plan.size <= capacity
+    assert 0 < split.rerun_seconds < split.seconds
+    words = "--devices=2 --train --batch=64 --optimizer=adam --effort=1 --recompute -o theirs.json"
+    command("shard", CNN, *words.split(), f"--capacity={capacity}")
+    assert split.to_bytes() == Path("theirs.json").read_bytes()
+
+
 def test_a_model_is_split_as_by_the_command():
     options = {"devices": (2, 2), "dims": {"batch": 4}, "effort": 0}
     whole = snugfit.shard(ONNX, **options)

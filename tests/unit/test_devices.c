@@ -42,20 +42,22 @@ static void require_sound(const snug_graph *graph, const snug_sharded *sharded, 
                 "seed %" PRIu64, seed);
     for (size_t i = 0; i < info->conversion_count; i++) {
         const struct op *op = &info->graph->ops.at[snug_sharded_get_conversion(sharded, i)->op];
-        REQUIRE(is_value(info->graph, op->outputs.at[0]), "seed %" PRIu64, seed);
+        REQUIRE(is_value(info->graph, op->outputs.at[0]) ||
+                    is_weight(graph, snug_sharded_get_conversion(sharded, i)->tensor),
+                "seed %" PRIu64, seed);
     }
 }
 
 TEST(whatever_can_be_planned_can_be_sharded)
 {
-    unsigned converted = 0, shrunk = 0;
+    unsigned converted = 0, shrunk = 0, reran = 0;
     for (uint64_t seed = 0; seed < seed_count(256); seed++) {
         unsigned features = (unsigned)seed % WITH_LONG_LIVES;
         snug_graph *graph = random_graph(seed, features);
         snug_mesh mesh = {sizeof mesh, (uint32_t[]){2, 2}, 1 + seed % 3 / 2, false};
         snug_options options = SNUG_OPTIONS_INIT;
         snug_plan *plan = NULL;
-        snug_sharded *ample, *tight;
+        snug_sharded *ample, *tight, *again;
         snug_error err;
         options.effort = options.threads = 1;
         if (graph && snug_plan_graph(graph, &options, &plan, NULL) == SNUG_OK) {
@@ -71,6 +73,17 @@ TEST(whatever_can_be_planned_can_be_sharded)
             REQUIRE(tight && (status == SNUG_OK) == (tight->plan->info.needed <= options.capacity),
                     "seed %" PRIu64 ": %s", seed, err.message);
             require_sound(graph, tight, seed);
+            options.recompute = true;
+            snug_status with_reruns = snug_shard_graph(graph, &mesh, &options, &again, &err);
+            REQUIRE(again &&
+                        (with_reruns == SNUG_OK) == (again->plan->info.needed <= options.capacity),
+                    "seed %" PRIu64 ": %s", seed, err.message);
+            REQUIRE(status != SNUG_OK ||
+                        (with_reruns == SNUG_OK && again->info.seconds <= tight->info.seconds),
+                    "seed %" PRIu64, seed);
+            require_sound(graph, again, seed);
+            reran += again->plan->info.rerun_count > 0;
+            snug_sharded_destroy(again);
             converted += ample->info.conversion_count > 0;
             shrunk += status == SNUG_OK;
             snug_sharded_destroy(ample);
@@ -79,7 +92,8 @@ TEST(whatever_can_be_planned_can_be_sharded)
         snug_plan_destroy(plan);
         snug_graph_destroy(graph);
     }
-    REQUIRE(converted > 50 && shrunk > 10, "%u converted, %u shrunk", converted, shrunk);
+    REQUIRE(converted > 50 && shrunk > 10 && reran > 0, "%u converted, %u shrunk, %u with reruns",
+            converted, shrunk, reran);
 }
 
 TEST(a_mesh_is_validated)
