@@ -64,20 +64,20 @@ const struct option OPTIONS[] = {
     {"--extra-size", "PERCENT", WITH_TILE(PLAN | CHECK | CONVERT),
      READ(read_percent, double, tiling.extra_size),
      "With --tile: the most that the file may grow.\nDefault: 10, or 4 KiB if that is more."},
-    {"--recompute", NULL, PLAN | CHECK, FLAG(options.recompute),
-     "To fit --capacity, operators may run again, at the\nleast added flops; with --target, the "
-     "least time."},
+    {"--recompute", NULL, PLAN | CHECK | SHARD, FLAG(options.recompute),
+     "To fit --capacity, operators may run again, at the\nleast added flops; with --target or in "
+     "shard, the\nleast time."},
     {"--curve", NULL, PLAN, FLAG(wants_curve),
      "Print, as CSV, the flops that recomputation adds at\never smaller sizes, down to --capacity "
      "if given."},
-    {"--train", NULL, PLAN | CHECK | CONVERT, FLAG(wants_training),
+    {"--train", NULL, PLAN | CHECK | CONVERT | SHARD, FLAG(wants_training),
      "Take a whole training step of the model: forward,\nloss, backward and update."},
-    {"--batch", "N", PLAN | CHECK | CONVERT, READ(read_batch, uint64_t, training.batch),
+    {"--batch", "N", PLAN | CHECK | CONVERT | SHARD, READ(read_batch, uint64_t, training.batch),
      "With --train. Default: the model's own."},
-    {"--optimizer", "NAME", PLAN | CHECK | CONVERT,
+    {"--optimizer", "NAME", PLAN | CHECK | CONVERT | SHARD,
      READ(read_optimizer, snug_optimizer, training.optimizer),
      "With --train: sgd, momentum or adam. Default: the\nmodel's own, or sgd."},
-    {"--freeze", "PATTERN", PLAN | CHECK | CONVERT, TAKE(take_freeze),
+    {"--freeze", "PATTERN", PLAN | CHECK | CONVERT | SHARD, TAKE(take_freeze),
      "With --train: operators or weights that are not\ntrained, such as 'conv*'. May repeat."},
     {"--target", "FILE", PLAN | CHECK | SHARD, TEXT(target_file),
      "Plan for the fast and slow memories that FILE\ndescribes, and for the least simulated "
