@@ -43,7 +43,7 @@ struct request {
     snug_train_options training;
     const char *frozen[MAX_PATTERNS];
     snug_tiling tiling;
-    bool wants_training, wants_curve, wants_tiles, overwrites_inputs;
+    bool wants_training, wants_curve, wants_tiles, overwrites_inputs, counts_live_bytes;
     const char *needs_tiles; /* An option that means nothing here without --tile. */
     uint32_t mesh_sizes[2];
     size_t mesh_axes;

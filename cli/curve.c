@@ -41,7 +41,9 @@ static snug_status descend(const struct request *request, const snug_model *mode
                            snug_error *err)
 {
     uint64_t whole = snug_plan_get_info(first)->needed, needed = whole;
-    uint64_t arena = snug_plan_get_memory(first, 0)->size, step = arena / 10;
+    const snug_memory *memory = snug_plan_get_memory(first, 0);
+    /* Where nothing is packed, the arena's bound is its peak of live bytes. */
+    uint64_t arena = options.live_bytes ? memory->lower_bound : memory->size, step = arena / 10;
     snug_status status = SNUG_OK;
     options.recompute = true;
     while (status != SNUG_OUT_OF_BUDGET && needed > lowest && step >= arena / 100 &&

@@ -25,7 +25,9 @@ static void close_summary(const struct request *request, const snug_model *model
     if (!wants_text(request))
         return;
     fputs("\nPlan checked.", stdout);
-    if (!request->output_count)
+    if (!request->output_count && request->counts_live_bytes)
+        fputs(" To use it: -o plan.json", stdout);
+    else if (!request->output_count)
         printf(" To use it: -o %s   To see it: -o report.html",
                !request->target_file && !snug_plan_get_info(plan)->rerun_count &&
                        snug_model_output_for(model, "planned.tflite", true, NULL, NULL) == SNUG_OK
@@ -109,7 +111,9 @@ static snug_status explain_miss(struct request *request, const snug_model *model
                asked == request->output_count ? ""
                : request->output_count        ? "No -o file was written.\n"
                                               : "No -o file was written. ",
-               request->output_count ? "" : "To see the best plan found: --report report.html\n");
+               request->output_count || request->counts_live_bytes
+                   ? ""
+                   : "To see the best plan found: --report report.html\n");
         list_outputs(request);
     }
     return SNUG_OK;
@@ -200,6 +204,7 @@ static int run(struct request *request)
     snug_error err = {0};
     request->started = seconds_now();
     request->options.overwrite_inputs = request->overwrites_inputs;
+    request->options.live_bytes = request->counts_live_bytes;
     request->training.frozen = request->frozen;
     request->training.alignment = request->options.alignment;
     request->load.train = request->wants_training ? &request->training : NULL;

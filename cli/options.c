@@ -69,6 +69,8 @@ const struct option OPTIONS[] = {
     {"--curve", NULL, PLAN, FLAG(wants_curve),
      "Print, as CSV, the flops that recomputation adds at\never smaller sizes, down to --capacity "
      "if given."},
+    {"--live-bytes", NULL, PLAN | CHECK, FLAG(counts_live_bytes),
+     "The runtime places its own buffers: pack nothing, and\ncount the peak of live bytes."},
     {"--train", NULL, PLAN | CHECK | CONVERT, FLAG(wants_training),
      "Take a whole training step of the model: forward,\nloss, backward and update."},
     {"--batch", "N", PLAN | CHECK | CONVERT, READ(read_batch, uint64_t, training.batch),

@@ -129,12 +129,15 @@ typedef struct snug_options {
     /* Not 0: for a .tflite, a run may destroy any input, and outputs may lie on inputs and on each
      * other, even where the runtime's own layout avoids it. */
     uint64_t overwrite_inputs;
+    /* Not 0: the runtime places its own buffers. Nothing is packed, and what a plan needs is its
+     * peak of live bytes (docs/lowering.md). */
+    uint64_t live_bytes;
 } snug_options;
 
 #define SNUG_OPTIONS_INIT                                                                          \
     {                                                                                              \
         sizeof(snug_options), SNUG_UNSET, SNUG_UNSET, 1, 0.0, 5, 0, SNUG_ALGORITHM_AUTO, false,    \
-            NULL, NULL, NULL, NULL, false, SNUG_SHARE_DEFAULT, NULL, NULL, NULL, false, 0          \
+            NULL, NULL, NULL, NULL, false, SNUG_SHARE_DEFAULT, NULL, NULL, NULL, false, 0, 0       \
     }
 
 /* The version of the library that is linked, which may be later than SNUG_VERSION. */

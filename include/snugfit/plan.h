@@ -63,7 +63,8 @@ typedef struct snug_block {
 typedef struct snug_plan_info {
     size_t memory_count, buffer_count, step_count, block_count;
     /* What the runtime needs for tensors: the arena's size, and for a .tflite also the scratch that
-     * its kernels add around it, and any fixed memories that count. Compared with the capacity. */
+     * its kernels add around it, and any fixed memories that count. With `live_bytes` it is
+     * their peak. Compared with the capacity. */
     uint64_t needed;
     uint64_t lower_bound; /* On `needed`, in every order that the options allow. */
     uint64_t peak;        /* The most bytes live at once; 0 in a plan that was only checked. */
@@ -93,7 +94,7 @@ SNUG_API snug_status snug_plan_graph(const snug_graph *graph, const snug_options
 
 /* Replays a plan in a simulated memory. SNUG_FAULT names the step, the tensor and the bytes of the
  * first fault. It must also keep to the options' capacity, reserve, alignment, keep_inputs,
- * keep_order, share and target. */
+ * keep_order, share and target. With `live_bytes` the capacity bounds their peak. */
 SNUG_API snug_status snug_check_plan(const snug_graph *graph, const snug_plan *plan,
                                      const snug_options *options, snug_error *err);
 

@@ -30,6 +30,7 @@ class ModelOptions(SearchOptions, total=False):
     share: Literal["none", "inplace", "overlap"] | None
     kernels: str | None
     recompute: bool
+    live_bytes: bool
     target: values.StrPath | bytes | Mapping[str, Any] | None
     picker: Literal["cost", "count"] | tuple[Literal["cost", "count"], float, float] | None
     tile: bool
@@ -107,4 +108,5 @@ def c_options(options: Mapping[str, Any]) -> tuple[Any, Watch]:
         kernels=values.optional_text(options.get("kernels"), "kernels"),
         tiering=ctypes.pointer(_tiering(options.get("picker"))),
         recompute=bool(options.get("recompute")),
+        live_bytes=bool(options.get("live_bytes")),
     ), watch

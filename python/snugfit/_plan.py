@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Any
 
 from . import _values as values
 from ._calls import Handle, save, written
-from ._errors import decode
+from ._errors import InputError, decode
 from ._graph import Graph
 from ._library import lib
 from ._models import File, bytes_of, is_path, prepare
@@ -102,8 +102,12 @@ class Plan:
         return self.summary
 
     def _repr_html_(self) -> str:
+        try:
+            drawn = self.to_bytes("picture")
+        except InputError:  # A plan for live bytes has no addresses to draw.
+            return summary_html(self.summary)
         # As an image, the picture's styles stay out of the notebook's.
-        source = "data:image/svg+xml;base64," + base64.b64encode(self.to_bytes("picture")).decode()
+        source = "data:image/svg+xml;base64," + base64.b64encode(drawn).decode()
         picture = f'<img src="{source}" alt="Buffers by time and address" style="max-width:100%">'
         return picture + summary_html(self.summary)
 

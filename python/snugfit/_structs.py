@@ -87,7 +87,7 @@ Options = _struct(
     """size struct_size; u64 capacity reserve alignment; double seconds; u32 effort threads;
     enum algorithm; bool keep_inputs; pointer allocator; progress_fn progress;
     pointer progress_context; text without; bool keep_order; enum share; text kernels;
-    pointer target; tiering* tiering; bool recompute; u64 overwrite_inputs""",
+    pointer target; tiering* tiering; bool recompute; u64 overwrite_inputs live_bytes""",
 )
 
 Gap = _struct("gap", "u32 buffer; i64 lower upper; u64 begin end")

@@ -142,10 +142,11 @@ static snug_status advise(struct adviser *adviser)
     if (misses(plan))
         TRY(suggest_fewer_demands(adviser));
     TRY(suggest_overlap(adviser));
-    if (misses(plan) && model->format->tiler && !model->tiled &&
+    if (misses(plan) && model->format->tiler && !model->tiled && !adviser->options.live_bytes &&
         !snug_watch_expired(&adviser->watch))
         TRY(suggest_tiling(adviser));
-    return model->format->tiler ? snug_advise_on_inputs(adviser) : SNUG_OK;
+    return model->format->tiler && !adviser->options.live_bytes ? snug_advise_on_inputs(adviser)
+                                                                : SNUG_OK;
 }
 
 snug_status snug_advise(const snug_model *model, snug_plan *plan, const snug_options *options)

@@ -130,22 +130,29 @@ static snug_status check_graph(struct audit *audit, const char *path)
     TRY(snug_verify_plan(graph, audit->plan, &audit->options, audit->err));
     TRY(snug_count_reruns(&audit->pool, graph, audit->plan));
     TRY(snug_mark_support(&audit->pool, graph, audit->plan));
-    if (consumer && !audit->plan->info.rerun_count)
+    bool is_run_by_consumer =
+        consumer && !audit->plan->info.rerun_count && !audit->options.live_bytes;
+    if (is_run_by_consumer)
         TRY(check_scratch(audit, graph));
-    if (!path)
+    if (!path && !audit->options.live_bytes)
         return SNUG_OK;
     if (target) {
         TRY(snug_time_plan(&audit->pool, graph, target, audit->plan, &audit->plan->timing));
         TRY(snug_note_target(audit->plan, graph, &audit->options));
     }
     uint64_t needed = audit->plan->memories.at[0].size + graph->counted_bytes, *offsets;
-    if (consumer && !audit->plan->info.rerun_count) {
+    if (audit->options.live_bytes) {
+        struct live_peak peak;
+        TRY(snug_measure_live_bytes(&audit->pool, graph, audit->plan, &audit->options, &peak));
+        needed = peak.bytes;
+    }
+    if (is_run_by_consumer) {
         NEW(&audit->pool, offsets, graph->tensors.count);
         snug_gather_offsets(graph, consumer, audit->plan, offsets);
         TRY(snug_realise(graph, consumer, audit->options.allocator, audit->plan, offsets, &needed,
                          audit->err));
     } else {
-        needed += snug_most_scratch(consumer);
+        needed = saturating_add(needed, snug_most_scratch(consumer));
     }
     for (size_t i = 0; i < audit->plan->buffers.count; i++)
         note_alignment(audit->plan, graph->tensors.at[audit->plan->buffers.at[i].tensor].alignment);

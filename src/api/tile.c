@@ -15,6 +15,8 @@ static snug_status tile(const snug_model *model, const snug_tiling *given_tiling
         return BAD_INPUT(err, "the model is NULL");
     if (!(tiling.extra_work >= 0 && tiling.extra_size >= 0))
         return BAD_INPUT(err, "the extra work and the extra size must be 0 or more");
+    if (options.live_bytes)
+        return BAD_INPUT(err, "a tiled model needs offsets, and a plan for live bytes has none");
     if (!model->format->tiler)
         return BAD_INPUT(
             err, "%s: tiling rewrites the model, and only a .tflite can be written back so%s",

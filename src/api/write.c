@@ -40,6 +40,13 @@ static snug_status require_writable(const snug_model *model, bool has_plan, snug
     return SNUG_OK;
 }
 
+/* A model with no consumer holds only an order. */
+static bool needs_offsets(const snug_model *model, snug_output output)
+{
+    return output == SNUG_OUTPUT_HEADER || output == SNUG_OUTPUT_REPORT ||
+           output == SNUG_OUTPUT_PICTURE || (output == SNUG_OUTPUT_MODEL && model->consumer);
+}
+
 static snug_status write_output(struct pool *scratch, const snug_model *model,
                                 const snug_plan *plan, snug_output output, struct out *out,
                                 snug_error *err)
@@ -54,6 +61,12 @@ static snug_status write_output(struct pool *scratch, const snug_model *model,
         return BAD_INPUT(err, "a %s cannot hold a plan %s: write .json, .csv or .h",
                          model->format->ending,
                          plan->is_timed ? "for a target" : "that recomputes");
+    if (plan && is_unpacked(plan) && needs_offsets(model, output))
+        return BAD_INPUT(
+            err, "%s needs offsets, and a plan for live bytes has none: write .json or .csv",
+            output == SNUG_OUTPUT_MODEL    ? "a planned .tflite"
+            : output == SNUG_OUTPUT_HEADER ? "a header"
+                                           : "a report or a picture");
     switch (output) {
     case SNUG_OUTPUT_PLAN:
         snug_write_plan(model->graph, plan, out);

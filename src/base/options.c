@@ -75,6 +75,9 @@ snug_status snug_take_options(snug_options *ours, const snug_options *given, snu
         return BAD_INPUT(err, "there is no level of sharing %u", (unsigned)ours->share);
     if (ours->keep_inputs && ours->overwrite_inputs)
         return BAD_INPUT(err, "inputs cannot be both kept and overwritten");
+    if (ours->live_bytes && (ours->target || ours->algorithm != SNUG_ALGORITHM_AUTO))
+        return BAD_INPUT(err, "a plan for live bytes places no buffers, so it takes no %s",
+                         ours->target ? "target" : "classic algorithm");
     if (ours->reserve != SNUG_UNSET && ours->reserve > MIN(ours->capacity, MAX_BYTES))
         return BAD_INPUT(err, "the reserve (%" PRIu64 " bytes) is larger than the capacity",
                          ours->reserve);
@@ -83,10 +86,12 @@ snug_status snug_take_options(snug_options *ours, const snug_options *given, snu
 
 snug_status snug_refuse_target(const snug_options *options, snug_error *err)
 {
-    if (!options->target && !options->recompute)
+    if (!options->target && !options->recompute && !options->live_bytes)
         return SNUG_OK;
     return BAD_INPUT(err, "%s needs operators, and these are bare buffers",
-                     options->target ? "a target" : "recomputation");
+                     options->target      ? "a target"
+                     : options->recompute ? "recomputation"
+                                          : "a plan for live bytes");
 }
 
 uint64_t snug_usable_capacity(const snug_options *options)

@@ -51,7 +51,16 @@ static snug_status check_plan(const snug_graph *graph, const snug_plan *plan,
     snug_graph placed;
     TRY(snug_graph_for_target(graph, options.target, &placed, err));
     TRY(snug_verify_plan(&placed, plan, &options, err));
-    return snug_check_capacity(plan->info.needed, &options, err);
+    struct live_peak need = {plan->info.needed, 0};
+    if (options.live_bytes) {
+        struct pool pool = snug_pool(options.allocator);
+        snug_status status = snug_measure_live_bytes(&pool, graph, plan, &options, &need);
+        snug_pool_free(&pool);
+        TRY(status);
+    } else if (is_unpacked(plan)) {
+        need.bytes = plan->memories.at[0].size + graph->counted_bytes;
+    }
+    return snug_check_capacity(need.bytes, &options, err);
 }
 
 static snug_status check_packing(const snug_buffers *given, const uint64_t *offsets,

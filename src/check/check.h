@@ -13,6 +13,16 @@ snug_status snug_verify_plan(const snug_graph *graph, const snug_plan *plan,
 
 snug_status snug_check_capacity(uint64_t needed, const snug_options *options, snug_error *err);
 
+struct live_peak {
+    uint64_t bytes; /* Less the fixed memories that do not count. */
+    int64_t step;
+};
+
+/* The plan's structure must be right, and it must have no copies. */
+snug_status snug_measure_live_bytes(struct pool *pool, const snug_graph *graph,
+                                    const snug_plan *plan, const snug_options *options,
+                                    struct live_peak *peak);
+
 /* The stages of snug_verify_plan. The replay relies on the structure being right. */
 snug_status snug_check_structure(struct pool *pool, const snug_graph *graph, const snug_plan *plan,
                                  const snug_options *options, snug_error *err);

@@ -164,6 +164,10 @@ const char *snug_why_once(const snug_graph *graph, const struct op *op);
 
 snug_status snug_require_finished(const snug_graph *graph, snug_error *err);
 
+/* A copy whose tensors, operators and regions may be changed. They lie in `pool`, and all that they
+ * point to stays the graph's. Its own pool starts empty. */
+snug_status snug_clone_graph(struct pool *pool, const snug_graph *graph, snug_graph *clone);
+
 /* The stages of snug_graph_finish, in order. */
 snug_status snug_trace_values(struct pool *scratch, snug_graph *graph, snug_error *err);
 snug_status snug_validate_calls(struct pool *scratch, snug_graph *graph, snug_error *err);

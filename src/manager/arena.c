@@ -90,6 +90,8 @@ static snug_status replan(snug_manager *manager, snug_mode mode, uint64_t batch,
     TRY(snug_take_options(&options, given, err));
     if (options.target)
         return BAD_INPUT(err, "a manager has one arena, and takes no target");
+    if (options.live_bytes)
+        return BAD_INPUT(err, "a manager needs offsets, and a plan for live bytes has none");
     if (manager->alignment % options.alignment)
         return BAD_INPUT(err,
                          "the options ask for an alignment of %" PRIu64

@@ -222,6 +222,8 @@ snug_status snug_agenda_of(struct pool *pool, const struct agenda_source *source
     for (uint32_t t = 0; t < agenda->task_count; t++)
         TRY(add_task(&builder, region->order.at[t], t));
     keep(&builder, region->outputs);
+    if (source->options->live_bytes) /* Every allocation is rounded up. */
+        agenda->padding = 0;
     for (size_t i = 0; id == SNUG_MAIN_REGION && i < region->inputs.count; i++)
         if (is_kept_input(source->graph, source->options->keep_inputs, i))
             keep(&builder, (struct ids){&region->inputs.at[i], 1});

@@ -88,6 +88,12 @@ static inline bool has_offsets(const snug_plan *plan)
     return plan->account.layout != LAYOUT_STOCK && !plan->account.withholds_offsets;
 }
 
+/* Whether it is a plan for live bytes, whose offsets only tell which buffers share. */
+static inline bool is_unpacked(const snug_plan *plan)
+{
+    return plan->account.options.live_bytes;
+}
+
 /* The arena's address must suit every alignment, as far as one address can. */
 static inline void note_alignment(snug_plan *plan, uint64_t alignment)
 {

@@ -241,6 +241,20 @@ static snug_status pack_alone(struct job *job)
     return snug_plan_size_arena(job->plan, packing.lower_bound - job->graph->counted_bytes);
 }
 
+/* Each alias class gets bytes of its own, so that the checker can replay the plan all the same. */
+static snug_status count_live_bytes(struct job *job)
+{
+    snug_options apart = *job->options;
+    snug_packing packing = SNUG_PACKING_INIT;
+    struct live_peak peak;
+    apart.algorithm = SNUG_ALGORITHM_NO_REUSE;
+    TRY(snug_pack_plan(job, &(hole_vec){0}, &apart, &packing));
+    TRY(snug_measure_live_bytes(&job->pool, job->graph, job->plan, job->options, &peak));
+    job->needed = job->lower_bound = job->plan->account.peak = peak.bytes;
+    job->plan->account.peak_time = peak.step;
+    return snug_plan_size_arena(job->plan, peak.bytes - job->graph->counted_bytes);
+}
+
 static bool is_reordered(const struct job *job)
 {
     const snug_plan *plan = job->plan;
@@ -278,7 +292,9 @@ static snug_status run_passes(struct job *job)
         request.unshared = unshared;
     }
     TRY(snug_choose_shares(&job->pool, &request, &job->shares));
-    TRY(job->consumer ? snug_pack_for_consumer(job) : pack_alone(job));
+    TRY(job->consumer              ? snug_pack_for_consumer(job)
+        : job->options->live_bytes ? count_live_bytes(job)
+                                   : pack_alone(job));
     TRY(vouch_for_job(job, required_ties));
     TRY(snug_count_reruns(&job->pool, job->graph, job->plan));
     job->plan->account.chose_ties = job->shares.ties.count > required_ties;

@@ -31,7 +31,7 @@ snug_status snug_hand_out(snug_status status, snug_plan **plan)
 
 static bool is_smaller(const snug_plan *a, const snug_plan *b)
 {
-    if (a->info.needed != b->info.needed)
+    if (a->info.needed != b->info.needed || is_unpacked(a))
         return a->info.needed < b->info.needed;
     return a->memories.at[0].size < b->memories.at[0].size;
 }
@@ -304,8 +304,8 @@ static snug_status run_contest(struct contest *contest, const snug_options *opti
     return conclude(contest, options);
 }
 
-snug_status snug_plan_for(const snug_graph *graph, const struct consumer *consumer,
-                          const snug_options *options, snug_plan **plan, snug_error *err)
+snug_status snug_plan_as_stated(const snug_graph *graph, const struct consumer *consumer,
+                                const snug_options *options, snug_plan **plan, snug_error *err)
 {
     *plan = NULL;
     if (options->recompute && options->target)
@@ -335,6 +335,15 @@ snug_status snug_plan_for(const snug_graph *graph, const struct consumer *consum
     *plan = contest.best;
     TRY(snug_hand_out(status, plan));
     return snug_judge_fit(options, (*plan)->info.needed, (*plan)->info.lower_bound, err);
+}
+
+snug_status snug_plan_for(const snug_graph *graph, const struct consumer *consumer,
+                          const snug_options *options, snug_plan **plan, snug_error *err)
+{
+    *plan = NULL;
+    if (options->live_bytes)
+        return snug_plan_live_bytes(graph, consumer, options, plan, err);
+    return snug_plan_as_stated(graph, consumer, options, plan, err);
 }
 
 static snug_status plan_graph(const snug_graph *graph, const snug_options *given, snug_plan **plan,

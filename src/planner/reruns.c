@@ -198,13 +198,13 @@ static snug_status plan_once(const snug_graph *graph, const struct consumer *con
     options.recompute = false;
     snug_watch_nest(watch, &options);
     options.effort = MIN(effort, 2);
-    snug_status status = snug_plan_for(graph, consumer, &options, plan, err);
+    snug_status status = snug_plan_as_stated(graph, consumer, &options, plan, err);
     if (status != SNUG_OUT_OF_BUDGET || options.effort == effort ||
         (*plan)->info.needed - usable > usable / 16)
         return status;
     snug_plan_destroy(*plan);
     options.effort = effort;
-    return snug_plan_for(graph, consumer, &options, plan, err);
+    return snug_plan_as_stated(graph, consumer, &options, plan, err);
 }
 
 snug_status snug_plan_reruns(const snug_graph *graph, const struct consumer *consumer,

@@ -153,8 +153,8 @@ snug_status snug_write_json(struct pool *scratch, const snug_model *model, const
     snug_emit_count(&json, "alignment", MAX(account->alignment, 1));
     snug_emit_text(&json, "kernels", plan->kernels);
     snug_emit_text(&json, "caveat", model->obstacle ? model->obstacle : model->caveat);
-    if (model->consumer && !plan->is_timed)
-        snug_emit_flag(&json, "has_offsets", has_offsets(plan));
+    if ((model->consumer && !plan->is_timed) || is_unpacked(plan))
+        snug_emit_flag(&json, "has_offsets", has_offsets(plan) && !is_unpacked(plan));
     if (!account->only_checked) {
         snug_emit_flag(&json, "reordered", account->is_reordered);
         snug_emit_flag(&json, "interrupted", account->interrupted);

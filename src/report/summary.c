@@ -276,6 +276,8 @@ snug_status snug_write_summary(struct pool *scratch, const snug_model *model, co
         snug_put_paragraph(
             out, "Tensors also use fixed memories, such as donated parameters, of %s.",
             snug_amount(model->graph->fixed_bytes - model->graph->counted_bytes).text);
+    if (is_unpacked(plan))
+        snug_put_paragraph(out, "These are live bytes: the runtime places the buffers itself.");
     if (model->tiled && !plan->account.only_checked)
         snug_write_tiling(model, plan, out);
     if (plan->account.is_reordered)

@@ -116,6 +116,8 @@ void snug_write_plan(const snug_graph *graph, const snug_plan *plan, struct out 
         snug_put(out, ", \"kernels\": ");
         snug_put_json_string(out, plan->kernels);
     }
+    if (is_unpacked(plan))
+        snug_put_format(out, ", \"live_bytes\": %" PRIu64, plan->info.needed);
     if (plan->is_timed) {
         snug_put(out, ", \"simulated_seconds\": ");
         snug_put_json_real(out, plan->timing.seconds);

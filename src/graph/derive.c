@@ -1,0 +1,19 @@
+/* Graphs that are made from others, and whose tensors and operators keep their numbers. */
+#include "graph/graph.h"
+
+#define CLONE(pool, vec)                                                                           \
+    do {                                                                                           \
+        (vec).room = (vec).count;                                                                  \
+        if ((vec).count)                                                                           \
+            NEED((vec).at = snug_copy(pool, (vec).at, (vec).count * sizeof *(vec).at));            \
+    } while (0)
+
+snug_status snug_clone_graph(struct pool *pool, const snug_graph *graph, snug_graph *clone)
+{
+    *clone = *graph;
+    clone->pool = snug_pool(&pool->allocator);
+    CLONE(pool, clone->tensors);
+    CLONE(pool, clone->ops);
+    CLONE(pool, clone->regions);
+    return SNUG_OK;
+}
