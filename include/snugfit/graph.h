@@ -71,7 +71,11 @@ typedef enum snug_sharing_kind {
     /* The output may start at the input's offset, which destroys the input. */
     SNUG_SHARING_OVERWRITE,
     /* The output may start `bytes` or more below the input, which destroys the input. */
-    SNUG_SHARING_TRAIL
+    SNUG_SHARING_TRAIL,
+    /* The output is another name for the input, whatever its size: a strided or broadcast view, or
+     * a view of a constant or a weight. It is always required. It has no buffer and its operator no
+     * step: its readers are given the buffer of its base, which they keep alive. */
+    SNUG_SHARING_ALIAS
 } snug_sharing_kind;
 
 /* A way in which an operator's output may, or must, overlap one of its inputs. */

@@ -19,7 +19,7 @@ Ref = int | str
 class Sharing(NamedTuple):
     """A way in which an operator's output may, or must, overlap one of its inputs."""
 
-    kind: Literal["view", "overwrite", "trail"]
+    kind: Literal["view", "overwrite", "trail", "alias"]
     output: Ref
     input: Ref
     bytes: int = 0

@@ -15,7 +15,7 @@ ENUMS = {
         "algorithm": "auto no-reuse spatial temporal tflm lazy-best-fit size-runs xla xla-size",
         "share": "default none inplace overlap",
         "storage": "value constant state external weight",
-        "sharing_kind": "view overwrite trail",
+        "sharing_kind": "view overwrite trail alias",
         "control": "none call loop branch",
         "binding": "copy alias",
         "step_kind": "op copy wait",

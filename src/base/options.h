@@ -18,6 +18,13 @@ snug_status snug_take_options(snug_options *ours, const snug_options *given, snu
 /* For the calls that take bare buffers. */
 snug_status snug_refuse_target(const snug_options *options, snug_error *err);
 
+/* Of offsets. For live bytes the alignment rounds up allocations instead, and a view may start
+ * anywhere in one. */
+static inline uint64_t offset_alignment(const snug_options *options)
+{
+    return options->live_bytes ? 1 : options->alignment;
+}
+
 /* The capacity less the reserve, or SNUG_UNSET. */
 uint64_t snug_usable_capacity(const snug_options *options);
 

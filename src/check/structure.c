@@ -1,5 +1,6 @@
 /* What can be checked without running a plan: that it is a plan for this graph at all. */
 #include "base/arith.h"
+#include "base/options.h"
 #include "check/check.h"
 #include "target/target.h"
 
@@ -194,6 +195,16 @@ static snug_status check_ends(const struct inspector *inspector, const struct re
     return status;
 }
 
+/* `nth` moves along the given order. A required view does no work, so it may come anywhere. */
+static bool is_in_order(const snug_graph *graph, struct ids order, uint32_t op, uint32_t *nth)
+{
+    if (snug_is_view_op(graph, &graph->ops.at[op]))
+        return true;
+    while (snug_is_view_op(graph, &graph->ops.at[order.at[*nth]]))
+        ++*nth;
+    return op == order.at[(*nth)++];
+}
+
 /* Recurses as deep as the graph's regions nest. */
 static snug_status check_block(const struct inspector *inspector, uint32_t region_id, uint32_t id,
                                uint32_t caller)
@@ -216,7 +227,7 @@ static snug_status check_block(const struct inspector *inspector, uint32_t regio
                          region->name, step->op);
         TRY(snug_at_step(check_step(inspector, id, now), graph, plan, now, inspector->err));
         if (inspector->keep_order && inspector->first_run[step->op] == now &&
-            step->op != region->order.at[nth++])
+            !is_in_order(graph, region->order, step->op, &nth))
             return snug_at_step(FAULT(inspector->err, "it is out of the order given"), graph, plan,
                                 now, inspector->err);
         for (uint32_t i = 0; i < step->block_count; i++)
@@ -251,6 +262,6 @@ snug_status snug_check_structure(struct pool *pool, const snug_graph *graph, con
     NEW(pool, inspector.first_run, graph->ops.count);
     NEW(pool, inspector.last_update, graph->tensors.count);
     NEW(pool, inspector.first_block, graph->regions.count);
-    TRY(check_buffers(pool, graph, plan, options->alignment, err));
+    TRY(check_buffers(pool, graph, plan, offset_alignment(options), err));
     return check_block(&inspector, SNUG_MAIN_REGION, 0, 0);
 }

@@ -4,6 +4,7 @@
 #include "base/arith.h"
 #include "base/options.h"
 #include "graph/axes.h"
+#include "graph/views.h"
 
 static snug_status require_open(const snug_graph *graph, size_t count, snug_error *err)
 {
@@ -273,11 +274,13 @@ static snug_status finish(struct pool *scratch, snug_graph *graph, snug_error *e
 {
     TRY(require_open(graph, 0, err));
     graph->blame = (struct blame){SNUG_NONE, SNUG_NONE};
-    TRY(snug_trace_values(scratch, graph, err));
-    TRY(snug_validate_calls(scratch, graph, err));
-    TRY(snug_order_by_dependencies(scratch, graph, err));
-    graph->finished = true;
-    return SNUG_OK;
+    snug_status status = snug_remove_aliases(scratch, graph, err);
+    if (status == SNUG_OK)
+        status = snug_derive_graph(scratch, graph, err);
+    if (status != SNUG_OK)
+        snug_restore_aliases(graph);
+    graph->finished = status == SNUG_OK;
+    return status;
 }
 
 snug_status snug_graph_create(const snug_allocator *allocator, snug_graph **graph, snug_error *err)

@@ -17,3 +17,10 @@ snug_status snug_clone_graph(struct pool *pool, const snug_graph *graph, snug_gr
     CLONE(pool, clone->regions);
     return SNUG_OK;
 }
+
+snug_status snug_derive_graph(struct pool *scratch, snug_graph *graph, snug_error *err)
+{
+    TRY(snug_trace_values(scratch, graph, err));
+    TRY(snug_validate_calls(scratch, graph, err));
+    return snug_order_by_dependencies(scratch, graph, err);
+}

@@ -49,6 +49,7 @@ struct op {
     bool overlaps_freely; /* A compiled subgraph, whose operands another planner has placed. */
     /* Derived. */
     bool folded;
+    bool reads_view;         /* A base stands for one of its inputs, so its axes do not hold. */
     struct ids predecessors; /* Every operator that must run first, for whatever reason. */
 };
 
@@ -92,6 +93,10 @@ struct snug_graph {
     uint64_t batch; /* Of a training step; else 0. */
     /* For each input; and then no two outputs share bytes either. NULL if nothing is promised. */
     const struct input_promise *promises;
+    /* If it has aliases: the graph as it was built, with no derived fields but each region's range
+     * of operators. Here their readers read their bases (graph/views.h). */
+    const snug_graph *stated;
+    size_t removed_ops; /* Of views. They are folded. */
     bool finished;
     bool places_constants; /* Those that are read get buffers, as a target needs. */
 };
@@ -135,6 +140,12 @@ static inline bool is_kept_input(const snug_graph *graph, bool keeps_all, size_t
     return keeps_all || (graph->promises && graph->promises[index].is_kept);
 }
 
+/* For budgets, so that views do not change a search. */
+static inline size_t ops_without_views(const snug_graph *graph)
+{
+    return graph->ops.count - graph->removed_ops;
+}
+
 /* How many of a calling operator's first inputs are not arguments. */
 static inline size_t first_argument(const struct op *op)
 {
@@ -155,6 +166,9 @@ bool snug_only_views(const snug_graph *graph, const struct op *op,
                      bool (*is_taken)(const void *context, const snug_sharing *view),
                      const void *context);
 
+/* Whether all that it does is to make required views, or aliases, of one input. */
+bool snug_is_view_op(const snug_graph *graph, const struct op *op);
+
 /* Whether it is a loop that overwrites this input. It leaves alone what its body gives back as it
  * came. */
 bool snug_updates_in_loop(const snug_graph *graph, const struct op *op, size_t index);
@@ -168,7 +182,8 @@ snug_status snug_require_finished(const snug_graph *graph, snug_error *err);
  * point to stays the graph's. Its own pool starts empty. */
 snug_status snug_clone_graph(struct pool *pool, const snug_graph *graph, snug_graph *clone);
 
-/* The stages of snug_graph_finish, in order. */
+/* Validates the graph and fills in its derived fields, by the next three stages. */
+snug_status snug_derive_graph(struct pool *scratch, snug_graph *graph, snug_error *err);
 snug_status snug_trace_values(struct pool *scratch, snug_graph *graph, snug_error *err);
 snug_status snug_validate_calls(struct pool *scratch, snug_graph *graph, snug_error *err);
 snug_status snug_order_by_dependencies(struct pool *scratch, snug_graph *graph, snug_error *err);

@@ -113,7 +113,7 @@ snug_status snug_signatures(struct pool *pool, const snug_graph *graph, const st
     sbp *ways;
     NEW(pool, lister.is_whole, lister.operand_count);
     TRY(add_signature(&lister, (struct signature){0}, SBP_BROADCAST, &ways));
-    if (!op->has_effects && !op->is_random && op->control == SNUG_CONTROL_NONE) {
+    if (!op->has_effects && !op->is_random && !op->reads_view && op->control == SNUG_CONTROL_NONE) {
         lister.axes = op->axes;
         if (!op->axes)
             TRY(snug_axes_of_kind(pool, graph, op, &lister.axes));

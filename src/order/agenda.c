@@ -87,6 +87,11 @@ static void note_sharing(const struct builder *builder, const struct op *op, str
             continue;
         }
         builder->agenda->is_exact &= sharing->kind != SNUG_SHARING_VIEW;
+        if (sharing->kind == SNUG_SHARING_VIEW && output <= input &&
+            builder->source->options->live_bytes) { /* A slice keeps its whole allocation. */
+            stock_of[sharing->output] = stock_of[sharing->input];
+            continue;
+        }
         struct reading *reading = reading_of(builder, sharing->input);
         reading->saving = MAX(reading->saving, MIN(input, output - MIN(lead, output)));
         least_lead = MIN(least_lead, lead);

@@ -14,7 +14,7 @@ struct orderer {
 static int64_t budget_for(const struct orderer *orderer, uint64_t tasks)
 {
     const snug_options *options = orderer->request->options;
-    uint64_t all = orderer->request->graph->ops.count,
+    uint64_t all = ops_without_views(orderer->request->graph),
              share = MIN(MAX(all * all, 1U << 14), (1U << 21) + 64 * all);
     if (options->seconds > 0 && tasks == all)
         return INT64_MAX / 2;

@@ -71,8 +71,9 @@ snug_status snug_count_reruns(struct pool *pool, const snug_graph *graph, snug_p
         step->is_rerun = has_run[step->op] && op->region == SNUG_MAIN_REGION;
         has_run[step->op] = true;
         plan->info.rerun_count += step->is_rerun;
-        *(step->is_rerun ? &plan->info.added_flops : &plan->info.flops) +=
-            op->flops + op->transcendentals;
+        if (!step->is_rerun || !snug_is_view_op(graph, op))
+            *(step->is_rerun ? &plan->info.added_flops : &plan->info.flops) +=
+                op->flops + op->transcendentals;
     }
     snug_release(pool, has_run);
     return SNUG_OK;

@@ -220,6 +220,7 @@ static snug_status vouch_for_job(struct job *job, size_t required_ties)
     snug_options plainest = *job->options;
     snug_packing packing = SNUG_PACKING_INIT;
     plainest.algorithm = SNUG_ALGORITHM_NO_REUSE;
+    plainest.alignment = offset_alignment(job->options);
     job->shares.ties.count = required_ties;
     job->shares.trails.count = 0;
     TRY(snug_pack_plan(job, &(hole_vec){0}, &plainest, &packing));
@@ -248,6 +249,7 @@ static snug_status count_live_bytes(struct job *job)
     snug_packing packing = SNUG_PACKING_INIT;
     struct live_peak peak;
     apart.algorithm = SNUG_ALGORITHM_NO_REUSE;
+    apart.alignment = offset_alignment(job->options);
     TRY(snug_pack_plan(job, &(hole_vec){0}, &apart, &packing));
     TRY(snug_measure_live_bytes(&job->pool, job->graph, job->plan, job->options, &peak));
     job->needed = job->lower_bound = job->plan->account.peak = peak.bytes;

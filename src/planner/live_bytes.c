@@ -33,7 +33,7 @@ static snug_status plan_live_bytes(struct pool *pool, const snug_graph *graph, u
         for_tensors.capacity = usable - MIN(scratch, usable);
         for_tensors.reserve = SNUG_UNSET;
     }
-    snug_status status = snug_plan_as_stated(&whole, NULL, &for_tensors, plan, err);
+    snug_status status = snug_plan_views(&whole, &for_tensors, plan, err);
     if (!*plan)
         return status;
     struct account *account = &(*plan)->account;

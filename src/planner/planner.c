@@ -116,7 +116,7 @@ static snug_status try_fewer_ties(struct contest *contest)
     struct job job = contest->best_job;
     uint32_t effort = contest->options.effort;
     uint64_t variants = MIN((uint64_t)2 * effort * effort,
-                            ((uint64_t)64 << 2 * effort) / (job.graph->ops.count + 1) + 1);
+                            ((uint64_t)64 << 2 * effort) / (ops_without_views(job.graph) + 1) + 1);
     if (contest->options.algorithm != SNUG_ALGORITHM_AUTO || !contest->best->account.chose_ties ||
         contest->best->account.skipped_ties)
         return SNUG_OK;
@@ -343,7 +343,8 @@ snug_status snug_plan_for(const snug_graph *graph, const struct consumer *consum
     *plan = NULL;
     if (options->live_bytes)
         return snug_plan_live_bytes(graph, consumer, options, plan, err);
-    return snug_plan_as_stated(graph, consumer, options, plan, err);
+    return consumer || options->target ? snug_plan_as_stated(graph, consumer, options, plan, err)
+                                       : snug_plan_views(graph, options, plan, err);
 }
 
 static snug_status plan_graph(const snug_graph *graph, const snug_options *given, snug_plan **plan,

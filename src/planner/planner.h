@@ -11,6 +11,8 @@ snug_status snug_plan_for(const snug_graph *graph, const struct consumer *consum
 /* The parts of snug_plan_for. The first takes the graph as it is, without simplifying it. */
 snug_status snug_plan_as_stated(const snug_graph *graph, const struct consumer *consumer,
                                 const snug_options *options, snug_plan **plan, snug_error *err);
+snug_status snug_plan_views(const snug_graph *graph, const snug_options *options, snug_plan **plan,
+                            snug_error *err);
 snug_status snug_plan_live_bytes(const snug_graph *graph, const struct consumer *consumer,
                                  const snug_options *options, snug_plan **plan, snug_error *err);
 snug_status snug_plan_reruns(const snug_graph *graph, const struct consumer *consumer,

@@ -107,7 +107,9 @@ static snug_status descend(struct rerun_search *search, struct rerun_goal goal,
         TICKS_PER_OP = 1 << 15
     };
     struct sequence *sequence = &search->sequence;
-    uint64_t end = sequence->ticks + goal.ticks + (uint64_t)sequence->recipes->end * TICKS_PER_OP;
+    uint64_t ops = sequence->recipes->end -
+                   MIN(sequence->recipes->graph->removed_ops, sequence->recipes->start);
+    uint64_t end = sequence->ticks + goal.ticks + ops * TICKS_PER_OP;
     uint64_t last_gain = sequence->ticks;
     int64_t peak = snug_peak_bytes(sequence), stride = peak / LEVEL, searched_at = peak;
     for (uint32_t failures = 0;

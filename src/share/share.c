@@ -3,6 +3,7 @@
 #include "share/share.h"
 
 #include "base/arith.h"
+#include "base/options.h"
 #include "share/groups.h"
 
 /* What the ties so far say about a value's bytes. A value is a buffer; but all those of a region's
@@ -248,7 +249,7 @@ static snug_status prepare(struct sharer *sharer)
         if (is_kept_input(graph, sharer->request->options->keep_inputs, i))
             must_last(sharer, (snug_buffer_list){&plan->blocks.at[0].inputs.at[i], 1});
     TRY(snug_groups_create(sharer->pool, graph, sharer->request->plan,
-                           sharer->request->options->alignment, &sharer->groups));
+                           offset_alignment(sharer->request->options), &sharer->groups));
     sharer->groups.max_extent = sharer->request->max_extent;
     for (size_t i = 0; i < sharer->shares->ties.count; i++)
         snug_groups_join(&sharer->groups, sharer->shares->ties.at[i]);

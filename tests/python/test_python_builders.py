@@ -141,3 +141,15 @@ def test_your_own_algorithm_is_run_and_checked(heap):
         heap.simulate(lambda events, sizes: [0])
     with pytest.raises(RuntimeError, match="in use"):
         heap.simulate(lambda events, sizes: heap.alloc("inside", 1))
+
+
+def test_an_alias_and_live_bytes():
+    graph = snugfit.Graph()
+    for name, size in ("x", 8), ("wide", 8000), ("y", 16):
+        graph.add_tensor(name, size)
+    graph.add_op("expand", ["x"], ["wide"], sharing=[snugfit.Sharing("alias", "wide", "x")])
+    graph.add_op("sum", ["wide"], ["y"])
+    graph.set_ends(["x"], ["y"])
+    plan = snugfit.plan(graph, live_bytes=True, alignment=32)
+    assert plan.size == snugfit.check(graph, plan, live_bytes=True, alignment=32).size == 64
+    assert "live bytes" in plan._repr_html_()

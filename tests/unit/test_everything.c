@@ -25,7 +25,7 @@ enum {
 static struct {
     struct traits_seen traits;
     bool ran[COMBINATIONS];
-    uint64_t plans, cycles, impossible, against_rules, too_small, bad_options;
+    uint64_t plans, cycles, impossible, against_rules, too_small, bad_options, unpacked;
 } tally;
 
 static bool says_any(const snug_error *err, const char *const *phrases)
@@ -77,7 +77,7 @@ static void require_right_run(struct trial *trial, const snug_plan *plan)
     REQUIRE(!options.keep_inputs || leaves_inputs_intact(graph, plan), "an input is spoilt");
     if (fits && one_in(trial, 6))
         require_round_trip(graph, plan, &options);
-    if (one_in(trial, 16))
+    if (one_in(trial, 16) && !options.live_bytes)
         require_output(graph, plan,
                        (const snug_output[]){SNUG_OUTPUT_CSV, SNUG_OUTPUT_HEADER,
                                              SNUG_OUTPUT_SUMMARY, SNUG_OUTPUT_JSON,
@@ -180,6 +180,21 @@ static void plan_more_strictly(struct trial *trial, const snug_plan *roomy)
     snug_plan_destroy(plan);
 }
 
+static void plan_for_live_bytes(struct trial *trial)
+{
+    snug_error err;
+    trial->options.capacity = trial->options.reserve = SNUG_UNSET;
+    trial->options.recompute = false;
+    trial->options.live_bytes = true;
+    snug_plan *roomy = plan_and_run(trial, &err);
+    if (roomy)
+        plan_to_fit(trial, roomy);
+    else
+        require_true_refusal(trial, &err);
+    tally.unpacked += roomy != NULL;
+    snug_plan_destroy(roomy);
+}
+
 /* What is not among the modes. */
 static void try_bad_options(struct trial *trial)
 {
@@ -219,6 +234,8 @@ static void try_seed(struct trial *trial, uint64_t seed)
             plan_more_strictly(trial, roomy);
         snug_plan_destroy(roomy);
         try_bad_options(trial);
+        if (!trial->target && trial->options.algorithm == SNUG_ALGORITHM_AUTO)
+            plan_for_live_bytes(trial);
     }
     close_random_trial(trial);
 }
@@ -235,7 +252,7 @@ static void every_graph_runs_right_or_is_refused_with_reason(void **state)
                   count, tally.plans, tally.too_small, tally.cycles, tally.impossible,
                   tally.against_rules, tally.bad_options);
     assert_true(tally.plans > count && tally.too_small && tally.cycles && tally.impossible &&
-                tally.against_rules && tally.bad_options);
+                tally.against_rules && tally.bad_options && tally.unpacked);
     require_every_trait(&tally.traits, count >= THOROUGH);
     for (size_t i = 0; count >= THOROUGH && i < COMBINATIONS; i++)
         REQUIRE(tally.ran[i], "combination %zu never ran", i);

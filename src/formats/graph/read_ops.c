@@ -1,7 +1,7 @@
 #include "base/bounds.h"
 #include "formats/graph/reader.h"
 
-const char *const snug_sharing_words[] = {"view", "overwrite", "trail", NULL};
+const char *const snug_sharing_words[] = {"view", "overwrite", "trail", "alias", NULL};
 const char *const snug_control_words[] = {"none", "call", "loop", "branch", NULL};
 const char *const snug_binding_words[] = {"copy", "alias", NULL};
 

@@ -72,7 +72,7 @@ static void put_tensor(struct out *out, const snug_graph *graph, const struct te
 
 static const char *key_of(const snug_graph *graph, const snug_sharing *sharing)
 {
-    if (sharing->required || sharing->bytes || sharing->kind == SNUG_SHARING_TRAIL ||
+    if (sharing->required || sharing->bytes || sharing->kind >= SNUG_SHARING_TRAIL ||
         graph->tensors.at[sharing->output].bytes != graph->tensors.at[sharing->input].bytes)
         return "sharing";
     return sharing->kind == SNUG_SHARING_VIEW ? "views" : "inplace";
@@ -168,6 +168,7 @@ static void mark(const char **ends, struct ids tensors, const char *kind)
 
 snug_status snug_write_graph(struct pool *scratch, const snug_graph *graph, struct out *out)
 {
+    graph = graph->stated ? graph->stated : graph;
     const struct region *regions = graph->regions.at;
     const char **ends;
     NEW(scratch, ends, graph->tensors.count);

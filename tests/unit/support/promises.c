@@ -16,7 +16,7 @@ static void require_well_placed(const snug_graph *graph, const snug_plan *plan,
                                 const snug_options *options, const snug_buffer *buffer)
 {
     const struct tensor *tensor = &graph->tensors.at[buffer->tensor];
-    uint64_t alignment = lcm(tensor->alignment, options->alignment),
+    uint64_t alignment = lcm(tensor->alignment, options->live_bytes ? 1 : options->alignment),
              end = buffer->offset + buffer->size;
     if (options->target) {
         const struct tier *tier = &options->target->tiers.at[tier_of(graph, buffer->memory)];
@@ -40,9 +40,13 @@ static void require_given_order(const snug_graph *graph, const snug_plan *plan,
     for (uint32_t now = block->first_step, nth = 0; now < block->end_step;
          now = plan->steps.at[now].end) {
         const snug_step *step = &plan->steps.at[now];
-        REQUIRE(step->kind != SNUG_STEP_OP || step->is_rerun ||
-                    step->op == graph->regions.at[graph->ops.at[step->op].region].order.at[nth++],
-                "step %" PRIu32 " is out of order", now);
+        if (step->kind != SNUG_STEP_OP || step->is_rerun ||
+            snug_is_view_op(graph, &graph->ops.at[step->op]))
+            continue;
+        const uint32_t *order = graph->regions.at[graph->ops.at[step->op].region].order.at;
+        while (snug_is_view_op(graph, &graph->ops.at[order[nth]]))
+            nth++;
+        REQUIRE(step->op == order[nth++], "step %" PRIu32 " is out of order", now);
     }
 }
 
@@ -90,7 +94,8 @@ void require_promises_kept(const snug_graph *graph, const snug_plan *plan,
                 "the bound of memory %zu passes its size", i);
     for (size_t i = 0; i < graph->memories.count; i++)
         assert_int_equal(plan->memories.at[i + 1].size, graph->memories.at[i].size);
-    assert_int_equal(info->needed, plan->memories.at[0].size + graph->counted_bytes);
+    if (!options->live_bytes)
+        assert_int_equal(info->needed, plan->memories.at[0].size + graph->counted_bytes);
     REQUIRE(info->lower_bound <= info->needed, "the bound, %" PRIu64 ", passes %" PRIu64,
             info->lower_bound, info->needed);
     REQUIRE(info->peak <= info->needed, "the peak, %" PRIu64 ", passes %" PRIu64, info->peak,
