@@ -98,7 +98,8 @@ struct snug_graph {
     const snug_graph *stated;
     size_t removed_ops; /* Of views. They are folded. */
     bool finished;
-    bool places_constants; /* Those that are read get buffers, as a target needs. */
+    bool shares_allocations; /* Its runtime hands on only whole ones: see snug_may_share. */
+    bool places_constants;   /* Those that are read get buffers, as a target needs. */
 };
 
 /* Whether a plan gives the tensor a buffer. `tensor` may be SNUG_NONE. */

@@ -88,7 +88,7 @@ static void note_sharing(const struct builder *builder, const struct op *op, str
         }
         builder->agenda->is_exact &= sharing->kind != SNUG_SHARING_VIEW;
         if (sharing->kind == SNUG_SHARING_VIEW && output <= input &&
-            builder->source->options->live_bytes) { /* A slice keeps its whole allocation. */
+            builder->graph->shares_allocations) { /* A slice keeps its whole allocation. */
             stock_of[sharing->output] = stock_of[sharing->input];
             continue;
         }

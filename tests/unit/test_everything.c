@@ -260,8 +260,8 @@ static void every_graph_runs_right_or_is_refused_with_reason(void **state)
 
 static void graphs_that_once_went_wrong_do_not(void **state)
 {
-    static const uint64_t ONCE_WRONG[] = {59049,  106044, 158679, 199236, 244392,
-                                          321701, 356357, 420610, 521313};
+    static const uint64_t ONCE_WRONG[] = {4082,   59049,  106044, 158679, 199236,
+                                          244392, 321701, 356357, 420610, 521313};
     for (size_t i = 0; i < COUNT_OF(ONCE_WRONG); i++)
         try_seed(*state, ONCE_WRONG[i]);
 }
