@@ -142,9 +142,11 @@ static snug_status advise(struct adviser *adviser)
     if (misses(plan))
         TRY(suggest_fewer_demands(adviser));
     TRY(suggest_overlap(adviser));
-    if (misses(plan) && model->consumer && !model->tiled && !snug_watch_expired(&adviser->watch))
+    if (!model->consumer || adviser->options.live_bytes)
+        return SNUG_OK;
+    if (misses(plan) && !model->tiled && !snug_watch_expired(&adviser->watch))
         TRY(suggest_tiling(adviser));
-    return model->consumer ? snug_advise_on_inputs(adviser) : SNUG_OK;
+    return snug_advise_on_inputs(adviser);
 }
 
 snug_status snug_advise(const snug_model *model, snug_plan *plan, const snug_options *options)

@@ -52,6 +52,7 @@ struct op {
     bool overlaps_freely; /* A compiled subgraph, whose operands another planner has placed. */
     /* Derived. */
     bool folded;
+    bool reads_view;         /* A base stands for one of its inputs, so its axes do not hold. */
     struct ids predecessors; /* Every operator that must run first, for whatever reason. */
 };
 
@@ -101,8 +102,13 @@ struct snug_graph {
     /* For each operator, which of its first 16 inputs its outputs are meant to share with, as bits.
      * Tiling knows that better than a search does. NULL: any. */
     const uint16_t *tied;
+    /* If it has aliases: the graph as it was built, with no derived fields but each region's range
+     * of operators. Here their readers read their bases (graph/views.h). */
+    const snug_graph *stated;
+    size_t removed_ops; /* Of views. They are folded. */
     bool finished;
-    bool places_constants; /* Those that are read get buffers, as a target needs. */
+    bool shares_allocations; /* Its runtime hands on only whole ones: see snug_may_share. */
+    bool places_constants;   /* Those that are read get buffers, as a target needs. */
 };
 
 /* Whether a plan gives the tensor a buffer. `tensor` may be SNUG_NONE. */
@@ -151,6 +157,12 @@ static inline uint32_t operand_at(const struct op *op, size_t index)
                                     : op->outputs.at[index - op->inputs.count];
 }
 
+/* For budgets, so that views do not change a search. */
+static inline size_t ops_without_views(const snug_graph *graph)
+{
+    return graph->ops.count - graph->removed_ops;
+}
+
 /* How many of a calling operator's first inputs are not arguments. */
 static inline size_t first_argument(const struct op *op)
 {
@@ -193,6 +205,9 @@ bool snug_only_views(const snug_graph *graph, const struct op *op,
                      bool (*is_taken)(const void *context, const snug_sharing *view),
                      const void *context);
 
+/* Whether all that it does is to make required views, or aliases, of one input. */
+bool snug_is_view_op(const snug_graph *graph, const struct op *op);
+
 /* Whether it is a loop that overwrites this input. It leaves alone what its body gives back as it
  * came. */
 bool snug_updates_in_loop(const snug_graph *graph, const struct op *op, size_t index);
@@ -202,7 +217,12 @@ const char *snug_why_once(const snug_graph *graph, const struct op *op);
 
 snug_status snug_require_finished(const snug_graph *graph, snug_error *err);
 
-/* The stages of snug_graph_finish, in order. */
+/* A copy whose tensors, operators and regions may be changed. They lie in `pool`, and all that they
+ * point to stays the graph's. Its own pool starts empty. */
+snug_status snug_clone_graph(struct pool *pool, const snug_graph *graph, snug_graph *clone);
+
+/* Validates the graph and fills in its derived fields, by the next three stages. */
+snug_status snug_derive_graph(struct pool *scratch, snug_graph *graph, snug_error *err);
 snug_status snug_trace_values(struct pool *scratch, snug_graph *graph, snug_error *err);
 snug_status snug_validate_calls(struct pool *scratch, snug_graph *graph, snug_error *err);
 snug_status snug_order_by_dependencies(struct pool *scratch, snug_graph *graph, snug_error *err);

@@ -220,6 +220,7 @@ static snug_status vouch_for_job(struct job *job, size_t required_ties)
     snug_options plainest = *job->options;
     snug_packing packing = SNUG_PACKING_INIT;
     plainest.algorithm = SNUG_ALGORITHM_NO_REUSE;
+    plainest.alignment = offset_alignment(job->options);
     job->shares.ties.count = required_ties;
     job->shares.trails.count = 0;
     TRY(snug_pack_plan(job, &(hole_vec){0}, &plainest, &packing));
@@ -239,6 +240,21 @@ static snug_status pack_alone(struct job *job)
     job->needed = packing.size;
     job->lower_bound = packing.lower_bound;
     return snug_plan_size_arena(job->plan, packing.lower_bound - job->graph->counted_bytes);
+}
+
+/* Each alias class gets bytes of its own, so that the checker can replay the plan all the same. */
+static snug_status count_live_bytes(struct job *job)
+{
+    snug_options apart = *job->options;
+    snug_packing packing = SNUG_PACKING_INIT;
+    struct live_peak peak;
+    apart.algorithm = SNUG_ALGORITHM_NO_REUSE;
+    apart.alignment = offset_alignment(job->options);
+    TRY(snug_pack_plan(job, &(hole_vec){0}, &apart, &packing));
+    TRY(snug_measure_live_bytes(&job->pool, job->graph, job->plan, job->options, &peak));
+    job->needed = job->lower_bound = job->plan->account.peak = peak.bytes;
+    job->plan->account.peak_time = peak.step;
+    return snug_plan_size_arena(job->plan, peak.bytes - job->graph->counted_bytes);
 }
 
 static bool is_reordered(const struct job *job)
@@ -277,7 +293,9 @@ static snug_status run_passes(struct job *job)
         request.unshared = unshared;
     }
     TRY(snug_choose_shares(&job->pool, &request, &job->shares));
-    TRY(job->consumer ? snug_pack_for_consumer(job) : pack_alone(job));
+    TRY(job->consumer              ? snug_pack_for_consumer(job)
+        : job->options->live_bytes ? count_live_bytes(job)
+                                   : pack_alone(job));
     TRY(vouch_for_job(job, required_ties));
     TRY(snug_count_reruns(&job->pool, job->graph, job->plan));
     job->plan->account.chose_ties = job->shares.ties.count > required_ties;

@@ -244,6 +244,7 @@ snug_status snug_tile_model(const snug_model *model, const snug_tiling *limits,
     tiling.options.algorithm = SNUG_ALGORITHM_AUTO;
     tiling.options.recompute = false; /* Later stages work on the tiled graph. */
     tiling.options.target = NULL;
+    tiling.options.live_bytes = false;
     snug_watch_start(&tiling.watch, options);
     snug_watch_nest(&tiling.watch, &tiling.options);
     *tiled = NULL;

@@ -25,7 +25,7 @@ enum {
 static struct {
     struct traits_seen traits;
     bool ran[COMBINATIONS];
-    uint64_t plans, cycles, impossible, against_rules, too_small, bad_options;
+    uint64_t plans, cycles, impossible, against_rules, too_small, bad_options, unpacked;
     uint64_t reruns_with_copies, rerun_scratch; /* Plans for a target. */
 } tally;
 
@@ -87,7 +87,7 @@ static void require_right_run(struct trial *trial, const snug_plan *plan)
     REQUIRE(!options.keep_inputs || leaves_inputs_intact(graph, plan), "an input is spoilt");
     if (fits && one_in(trial, 6))
         require_round_trip(graph, plan, &options);
-    if (one_in(trial, 16))
+    if (one_in(trial, 16) && !options.live_bytes)
         require_output(graph, plan,
                        (const snug_output[]){SNUG_OUTPUT_CSV, SNUG_OUTPUT_HEADER,
                                              SNUG_OUTPUT_SUMMARY, SNUG_OUTPUT_JSON,
@@ -195,6 +195,21 @@ static void plan_more_strictly(struct trial *trial, const snug_plan *roomy)
     snug_plan_destroy(plan);
 }
 
+static void plan_for_live_bytes(struct trial *trial)
+{
+    snug_error err;
+    trial->options.capacity = trial->options.reserve = SNUG_UNSET;
+    trial->options.recompute = false;
+    trial->options.live_bytes = true;
+    snug_plan *roomy = plan_and_run(trial, &err);
+    if (roomy)
+        plan_to_fit(trial, roomy);
+    else
+        require_true_refusal(trial, &err);
+    tally.unpacked += roomy != NULL;
+    snug_plan_destroy(roomy);
+}
+
 /* What is not among the modes. */
 static void try_bad_options(struct trial *trial)
 {
@@ -233,6 +248,8 @@ static void try_seed(struct trial *trial, uint64_t seed)
             plan_more_strictly(trial, roomy);
         snug_plan_destroy(roomy);
         try_bad_options(trial);
+        if (!trial->target && trial->options.algorithm == SNUG_ALGORITHM_AUTO)
+            plan_for_live_bytes(trial);
     }
     close_random_trial(trial);
 }
@@ -253,7 +270,7 @@ static void every_graph_runs_right_or_is_refused_with_reason(void **state)
                   tally.reruns_with_copies, tally.rerun_scratch);
     assert_true(count / 2 < COMBINATIONS || (tally.reruns_with_copies && tally.rerun_scratch));
     assert_true(tally.plans > count && tally.too_small && tally.cycles && tally.impossible &&
-                tally.against_rules && tally.bad_options);
+                tally.against_rules && tally.bad_options && tally.unpacked);
     require_every_trait(&tally.traits, count >= THOROUGH);
     for (size_t i = 0; count >= THOROUGH && i < COMBINATIONS; i++)
         REQUIRE(tally.ran[i], "combination %zu never ran", i);
@@ -261,8 +278,8 @@ static void every_graph_runs_right_or_is_refused_with_reason(void **state)
 
 static void graphs_that_once_went_wrong_do_not(void **state)
 {
-    static const uint64_t ONCE_WRONG[] = {59049,  106044, 158679, 199236, 244392,
-                                          321701, 356357, 420610, 521313};
+    static const uint64_t ONCE_WRONG[] = {4082,   59049,  106044, 158679, 199236,
+                                          244392, 321701, 356357, 420610, 521313};
     for (size_t i = 0; i < COUNT_OF(ONCE_WRONG); i++)
         try_seed(*state, ONCE_WRONG[i]);
 }
