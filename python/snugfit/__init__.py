@@ -6,11 +6,12 @@
 
 from ._calls import Progress
 from ._errors import Error, FaultError, FileError, InputError, InternalError, NoFitError
-from ._graph import Graph, Sharing
+from ._graph import Graph
 from ._heap import Heap, Simulation
 from ._library import lib as _lib
 from ._pack import Gap, Packing, Tie, check_packing, pack
-from ._plan import Plan, check, convert, plan
+from ._parts import Attributes, Op, Quantisation, Region, Sharing, Tensor, Window
+from ._plan import Plan, check, convert, plan, read_graph
 from ._records import Block, Buffer, Conversion, Memory, Step, Tiling, Timing
 from ._shard import Answer, Sharding, check_answer, shard
 
@@ -18,6 +19,7 @@ __version__: str = _lib.snug_version().decode()
 
 __all__ = [
     "Answer",
+    "Attributes",
     "Block",
     "Buffer",
     "Conversion",
@@ -31,22 +33,28 @@ __all__ = [
     "InternalError",
     "Memory",
     "NoFitError",
+    "Op",
     "Packing",
     "Plan",
     "Progress",
+    "Quantisation",
+    "Region",
     "Sharding",
     "Sharing",
     "Simulation",
     "Step",
+    "Tensor",
     "Tie",
     "Tiling",
     "Timing",
+    "Window",
     "check",
     "check_answer",
     "check_packing",
     "convert",
     "pack",
     "plan",
+    "read_graph",
     "shard",
 ]
 

@@ -1,29 +1,18 @@
-"""The graph builder."""
+"""A graph, to build or to read."""
 
 import ctypes
 import threading
 from collections.abc import Iterable, Sequence
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
+from . import _parts as parts
 from . import _structs as c
 from . import _values as values
 from ._calls import Handle, call, save
 from ._errors import InputError
 from ._library import lib
+from ._parts import Attributes, Op, Quantisation, Ref, Region, Sharing, Tensor
 from ._values import Bytes, StrPath, byte_count, member, optional_text
-
-# A tensor, operator, region or memory: its number or its name.
-Ref = int | str
-
-
-class Sharing(NamedTuple):
-    """A way in which an operator's output may, or must, overlap one of its inputs."""
-
-    kind: Literal["view", "overwrite", "trail", "alias"]
-    output: Ref
-    input: Ref
-    bytes: int = 0
-    required: bool = False
 
 
 class Graph:
@@ -39,6 +28,25 @@ class Graph:
         self._lock = threading.Lock()
         self._is_finished = False
         self._numbers: dict[tuple[str, str], int] = {("memory", "arena"): 0}
+        self._handle.owner = self._data = list[Any]()  # The library does not copy it.
+
+    @property
+    def tensors(self) -> tuple[Tensor, ...]:
+        with self._lock:
+            specs = (self._get("tensor", i) for i in range(self._info().tensor_count))
+            return tuple(parts.read_tensor(spec, self._handle) for spec in specs)
+
+    @property
+    def ops(self) -> tuple[Op, ...]:
+        with self._lock:
+            specs = (self._get("op", i) for i in range(self._info().op_count))
+            return tuple(parts.read_op(spec, self._first_rank(spec)) for spec in specs)
+
+    @property
+    def regions(self) -> tuple[Region, ...]:
+        with self._lock:
+            count = self._info().region_count
+            return tuple(parts.read_region(self._get("region", i)) for i in range(count))
 
     def add_tensor(
         self,
@@ -53,6 +61,8 @@ class Graph:
         shape: Sequence[int] | None = None,
         reusable: bool = True,
         frozen: bool = False,
+        quantisation: Quantisation | None = None,
+        data: bytes | None = None,
     ) -> int:
         """Adds a tensor of `size` bytes, and returns its number."""
         dims, rank = (None, 0) if shape is None else values.column(shape, "shape", signed=True)
@@ -69,6 +79,12 @@ class Graph:
             memory=self._number("memory", memory),
             is_frozen=bool(frozen),
         )
+        if quantisation is not None:
+            spec.quantisation = parts.c_quantisation(quantisation)
+        if data is not None:
+            elements = ctypes.create_string_buffer(bytes(memoryview(data)))
+            self._data.append(elements)
+            spec.data = c.Data(at=ctypes.addressof(elements), bytes=len(elements) - 1)
         return self._add("tensor", name, lib.snug_graph_add_tensor, spec)
 
     def add_op(
@@ -93,6 +109,7 @@ class Graph:
         activation: str | None = None,
         axes: str | None = None,
         source: str | None = None,
+        attributes: Attributes | None = None,
     ) -> int:
         """Adds an operator, and returns its number. An operand of None is absent."""
         spec = c.OpSpec(
@@ -117,6 +134,9 @@ class Graph:
         spec.regions, spec.region_count = self._list("region", regions)
         ways = values.c_array(c.Sharing, (self._sharing(Sharing(*way)) for way in sharing))
         spec.sharing, spec.sharing_count = ways, len(ways)
+        if attributes is not None:
+            with self._lock:
+                spec.attributes = parts.c_attributes(attributes, self._first_rank(spec))
         return self._add("operator", name, lib.snug_graph_add_op, spec)
 
     def add_region(self, name: str) -> int:
@@ -155,6 +175,28 @@ class Graph:
             call(lib.snug_graph_for_training, self._handle, training, graph.out)
         call(lib.snug_model_of_graph, graph, self._name, model.out)
         return model
+
+    def _borrow(self, model: Handle) -> None:
+        """Becomes the model's graph."""
+        address = lib.snug_model_get_graph(model)
+        if not address:
+            raise InputError(f"{self._name.decode()} has no operators, so it is no graph")
+        self._handle = Handle(None, model, address)
+        self._is_finished = True
+
+    def _info(self) -> Any:
+        info = c.GraphInfo()
+        call(lib.snug_graph_get_info, self._handle, info)
+        return info
+
+    def _get(self, what: str, number: int) -> Any:
+        part = {"tensor": c.TensorSpec, "op": c.OpSpec, "region": c.RegionInfo}[what]()
+        call(getattr(lib, f"snug_graph_get_{what}"), self._handle, number, part)
+        return part
+
+    def _first_rank(self, op: Any) -> int:
+        has_input = op.input_count and op.inputs[0] != c.NONE
+        return int(self._get("tensor", op.inputs[0]).rank) if has_input else 0
 
     def _add(self, what: str, name: str | None, function: Any, spec: Any) -> int:
         number = ctypes.c_uint32()

@@ -20,7 +20,12 @@ enum graph_add_region pointer text u32* error*
 enum graph_set_ends pointer u32 u32* size u32* size error*
 enum graph_finish pointer error*
 enum graph_for_training pointer train_options* pointer* error*
+enum graph_get_info pointer graph_info* error*
+enum graph_get_tensor pointer u32 tensor_spec* error*
+enum graph_get_op pointer u32 op_spec* error*
+enum graph_get_region pointer u32 region_info* error*
 void graph_destroy pointer
+pointer model_get_graph pointer
 plan_info* plan_get_info pointer
 timing* plan_get_timing pointer
 memory* plan_get_memory pointer size

@@ -154,7 +154,14 @@ def check(
     return Plan(handle, loaded)
 
 
+def read_graph(model: File, **options: Unpack[ModelOptions]) -> Graph:
+    """A model's tensors and operators, to look at. The graph is frozen."""
+    graph = Graph(os.fsdecode(model) if isinstance(model, str | os.PathLike) else "graph")
+    graph._borrow(prepare("read_graph", model, options)[0])
+    return graph
+
+
 def convert(model: File | Graph, *paths: StrPath, **options: Unpack[ModelOptions]) -> None:
     """Writes a model's tensors and operators as a graph file (.json), without planning it."""
-    loaded = prepare("convert", model, {**options, "skip_weights": True})[0]
+    loaded = prepare("convert", model, {**options, "skip_weights": not options.get("tile")})[0]
     save(lib.snug_model_save, loaded, None, paths=paths)

@@ -37,6 +37,7 @@ TYPES: dict[str, Any] = {
     "u64": ctypes.c_uint64,
     "i64": ctypes.c_int64,
     "size": ctypes.c_size_t,
+    "float": ctypes.c_float,
     "double": ctypes.c_double,
     "text": ctypes.c_char_p,
     "pointer": ctypes.c_void_p,
@@ -101,10 +102,19 @@ Packing = _struct(
     "packing", "size struct_size; u64 size lower_bound peak; i64 peak_time; bool* in_conflict"
 )
 
+Quantisation = _struct("quantisation", "float* scales; i64* zero_points; size count; u32 axis")
+Data = _struct("data", "pointer at; u64 bytes offset")
+Window = _struct("window", "i64 size stride dilation before after")
+Attributes = _struct(
+    "attributes",
+    """size struct_size; window* windows; u32* permutation; u32 axis filter_axis; u64 groups;
+    text function; bool pads_itself""",
+)
 TensorSpec = _struct(
     "tensor_spec",
     """size struct_size; text name; u64 bytes; enum storage; u64 alignment pinned; text type;
-    i64* shape; size rank; bool non_reusable; u32 memory; bool is_frozen""",
+    i64* shape; size rank; bool non_reusable; u32 memory; bool is_frozen;
+    quantisation quantisation; data data""",
 )
 Sharing = _struct("sharing", "enum kind; u32 output input; bool required; u64 bytes")
 OpSpec = _struct(
@@ -113,9 +123,15 @@ OpSpec = _struct(
     size output_count; u32* scratch; size scratch_count; u32* after; size after_count;
     sharing* sharing; size sharing_count; bool has_effects; enum control binding; u32* regions;
     size region_count; double flops transcendentals; text source kind activation; bool is_random;
-    text axes""",
+    text axes; attributes* attributes""",
 )
 MemorySpec = _struct("memory_spec", "size struct_size; text name; u64 size; bool is_counted")
+GraphInfo = _struct(
+    "graph_info", "size struct_size tensor_count op_count region_count memory_count"
+)
+RegionInfo = _struct(
+    "region_info", "size struct_size; text name; u32* inputs outputs; size input_count output_count"
+)
 
 _struct("memory", "text name; u64 size lower_bound")
 _struct(

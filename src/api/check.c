@@ -120,13 +120,13 @@ static snug_status check_graph(struct audit *audit, const char *path)
 {
     const snug_model *model = audit->model;
     const snug_target *target = audit->options.target;
-    const char *recorded = path ? NULL : model->recorded_kernels;
+    struct plan_heading recorded = {1, path ? NULL : model->recorded_kernels};
     if (path && model->format->specialise && *skip_json_space(audit->text.begin) == '{')
-        TRY(snug_read_plan_kernels(&audit->pool, &audit->text, &recorded, audit->err));
+        TRY(snug_read_plan_heading(&audit->pool, &audit->text, &recorded, audit->err));
     TRY(snug_specialise(&audit->pool, model,
-                        audit->options.kernels ? audit->options.kernels : recorded, &audit->run,
-                        audit->err));
-    if (target)
+                        audit->options.kernels ? audit->options.kernels : recorded.kernels,
+                        &audit->run, audit->err));
+    if (target && recorded.format >= PLAN_WITH_SCRATCH)
         TRY(snug_leave_runtime(&audit->pool, &audit->run, audit->err));
     if (path)
         TRY(read_plan_file(audit, &audit->plan));
@@ -139,7 +139,7 @@ static snug_status check_graph(struct audit *audit, const char *path)
     TRY(snug_count_reruns(&audit->pool, graph, audit->plan));
     TRY(snug_mark_support(&audit->pool, graph, audit->plan));
     bool is_run_by_consumer =
-        consumer && !audit->plan->info.rerun_count && !audit->options.live_bytes;
+        consumer && !target && !audit->plan->info.rerun_count && !audit->options.live_bytes;
     if (is_run_by_consumer)
         TRY(check_scratch(audit, graph));
     if (!path && !audit->options.live_bytes)

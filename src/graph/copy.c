@@ -30,6 +30,7 @@ snug_status snug_copy_op(const struct op *op, const snug_op_spec *spec, snug_gra
     uint32_t id;
     TRY(snug_graph_add_op(to, spec, &id, err));
     to->ops.at[id].overlaps_freely = op->overlaps_freely;
+    to->ops.at[id].reads_view = op->reads_view;
     return SNUG_OK;
 }
 

@@ -157,6 +157,11 @@ static inline uint32_t operand_at(const struct op *op, size_t index)
                                     : op->outputs.at[index - op->inputs.count];
 }
 
+static inline const snug_graph *as_built(const snug_graph *graph)
+{
+    return graph->stated ? graph->stated : graph;
+}
+
 /* For budgets, so that views do not change a search. */
 static inline size_t ops_without_views(const snug_graph *graph)
 {

@@ -59,10 +59,12 @@ static snug_status give(void *callers, const void *ours, const char *what, uint3
     snug_status status = SNUG_OK;
     if (!ours)
         status = BAD_INPUT(&own, "the graph is NULL, or has no %s %" PRIu32, what, id);
-    else if (!callers || *(size_t *)callers < sizeof(size_t) ||
-             *(size_t *)callers > *(const size_t *)ours)
+    else if (!callers || *(size_t *)callers < sizeof(size_t))
         status = BAD_INPUT(
             &own, "the struct for the %s is NULL, or did not start from its INIT value", what);
+    else if (*(size_t *)callers > *(const size_t *)ours)
+        status =
+            BAD_INPUT(&own, "the struct for the %s is from a later Snugfit than this one", what);
     else
         snug_give_struct(callers, ours);
     return snug_conclude(status, &own, err);
@@ -81,7 +83,7 @@ snug_status snug_graph_get_tensor(const snug_graph *graph, uint32_t id, snug_ten
 {
     if (!graph || id >= graph->tensors.count)
         return give(tensor, NULL, "tensor", id, err);
-    snug_tensor_spec ours = snug_spec_of_tensor(&graph->tensors.at[id]);
+    snug_tensor_spec ours = snug_spec_of_tensor(&as_built(graph)->tensors.at[id]);
     return give(tensor, &ours, "tensor", id, err);
 }
 
@@ -90,7 +92,7 @@ snug_status snug_graph_get_op(const snug_graph *graph, uint32_t id, snug_op_spec
 {
     if (!graph || id >= graph->ops.count)
         return give(op, NULL, "operator", id, err);
-    snug_op_spec ours = snug_spec_of_op(&graph->ops.at[id]);
+    snug_op_spec ours = snug_spec_of_op(&as_built(graph)->ops.at[id]);
     return give(op, &ours, "operator", id, err);
 }
 
@@ -99,7 +101,7 @@ snug_status snug_graph_get_region(const snug_graph *graph, uint32_t id, snug_reg
 {
     if (!graph || id >= graph->regions.count)
         return give(region, NULL, "region", id, err);
-    const struct region *own = &graph->regions.at[id];
+    const struct region *own = &as_built(graph)->regions.at[id];
     snug_region_info ours = {sizeof ours,     own->name,         own->inputs.at,
                              own->outputs.at, own->inputs.count, own->outputs.count};
     return give(region, &ours, "region", id, err);

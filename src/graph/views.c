@@ -126,11 +126,13 @@ snug_status snug_remove_views(struct pool *scratch, snug_graph *graph, const str
         graph->blame = (struct blame){SNUG_NONE, (uint32_t)(op - graph->ops.at)};
         if (has_view(views, op->outputs)) {
             op->sharing_count = 0;
+            op->attributes = NULL;
             graph->removed_ops++;
         } else if (has_view(views, op->inputs)) {
             TRY(share_with_bases(graph, views, names, op, drops_sharing, err));
             TRY(name_bases(graph, views, &op->inputs));
             op->reads_view = true;
+            op->attributes = NULL; /* They speak of the view's axes. */
         }
     }
     FOR_EACH (struct region, region, graph->regions)

@@ -52,7 +52,7 @@ def test_other_tflite_operators_have_a_kind_unless_their_gradient_is_unknown():
         "LOGISTIC": "activation",
         "GELU": "elementwise",
         "SQUEEZE": "reshape",
-        "PAD": "move",
+        "PAD": "pad",
         "ARG_MAX": "discrete",
         "RFFT2D": None,
         "Mine": None,

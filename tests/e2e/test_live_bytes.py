@@ -3,6 +3,7 @@
 import json
 
 import pytest
+
 from command import (
     EXAMPLE_CSV,
     EXAMPLE_MODEL,
@@ -97,7 +98,6 @@ def test_outputs_that_need_offsets_are_refused(ending, tmp_path):
     "arguments",
     [
         [EXAMPLE_CSV],
-        [EXAMPLE_MODEL, "--tile"],
         [EXAMPLE_MODEL, "--algorithm=tflm"],
         [EXAMPLE_MODEL, "--target", ROOT / "targets" / "stm32h743.json"],
     ],

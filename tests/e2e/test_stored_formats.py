@@ -1,4 +1,4 @@
-"""Files of format 1, which every later release must still open. Never regenerate them."""
+"""Files of each format, which every later release must still open. Never regenerate them."""
 
 import json
 from pathlib import Path
@@ -7,6 +7,7 @@ import pytest
 
 from command import (
     EXAMPLE_MODEL,
+    ROOT,
     STORED,
     arena_of,
     fault,
@@ -41,6 +42,17 @@ def test_the_stored_graph_is_planned_no_worse_than_it_was():
 def test_nothing_in_the_stored_graph_is_lost_in_reading():
     snugfit("convert", GRAPH, "-o", "graph.json")
     assert says_at_least(read_json("graph.json"), read_json(GRAPH))
+
+
+def test_a_graph_of_format_2_keeps_its_descriptions():
+    snugfit("convert", STORED / "graph-2.json", "-o", "graph.json")
+    assert says_at_least(read_json("graph.json"), read_json(STORED / "graph-2.json"))
+
+
+def test_format_1_passes_over_the_keys_that_format_2_took():
+    graph = read_json(GRAPH)
+    graph["ops"][0]["attributes"] = graph["tensors"][0]["data"] = "the user's own"
+    assert arena_of(plan_of(write("graph.json", graph))) <= arena_of(read_json(PLAN))
 
 
 def test_a_later_format_is_refused():
@@ -121,3 +133,11 @@ def test_the_summary_has_every_stored_key():
     options = ["--tile", "--capacity=64KiB", "--reserve=8KiB", "--json"]
     today = json.loads(snugfit("plan", EXAMPLE_MODEL, *options).stdout)
     assert keys_of(read_json(STORED / "summary-1.json")) - keys_of(today) == set()
+
+
+def test_a_plan_of_format_1_for_a_target_leaves_scratch_out_and_format_2_places_it():
+    target = ["--target", ROOT / "targets/stm32h743.json"]
+    assert checked(STORED / "scratch-1.tflite", STORED / "scratch-plan-1.json", *target)["needed"]
+    assert checked(STORED / "scratch-1.tflite", STORED / "scratch-plan-2.json", *target)["needed"]
+    without = write("plan.json", read_json(STORED / "scratch-plan-1.json") | {"format": 2})
+    assert "scratch" in fault(STORED / "scratch-1.tflite", without, *target)

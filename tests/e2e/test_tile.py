@@ -222,12 +222,9 @@ def test_threads_do_not_change_the_file(seed):
     assert one.model == many.model
 
 
-@pytest.mark.parametrize(
-    ("source", "options"),
-    [(ROOT / "examples/attention.onnx", ["--dim=batch=1"]), (EXAMPLE_CSV, []), (EXAMPLE_GRAPH, [])],
-)
-def test_a_format_that_cannot_be_written_back_is_refused(source, options):
-    message = refusal("plan", source, "--tile", *options)
+@pytest.mark.parametrize("source", [EXAMPLE_CSV, EXAMPLE_GRAPH])
+def test_an_input_that_does_not_describe_its_operators_is_refused(source):
+    message = refusal("plan", source, "--tile")
     assert source.name in message
     assert "tflite" in message.lower()
 

@@ -3,6 +3,7 @@
 import json
 
 import pytest
+
 from command import ROOT, by_name, fault, plan_of, read_json, refusal, snugfit, write
 
 

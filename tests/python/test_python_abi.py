@@ -21,6 +21,7 @@ SCALARS = {
     "u64": "uint64_t",
     "i64": "int64_t",
     "size": "size_t",
+    "float": "float",
     "double": "double",
     "void": "void",
 }

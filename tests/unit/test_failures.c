@@ -148,6 +148,7 @@ static void give_null_to_those_that_cannot_fail(void)
     assert_null(NOTED(snug_answer_get_strategies, NULL, NULL));
     assert_null(NOTED(snug_answer_get_choice, NULL));
     assert_false(NOTED(snug_model_is_instance, NULL));
+    assert_null(NOTED(snug_model_get_graph, NULL));
     NOTED(snug_graph_destroy, NULL);
     NOTED(snug_plan_destroy, NULL);
     NOTED(snug_heap_destroy, NULL);

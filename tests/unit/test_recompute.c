@@ -69,12 +69,19 @@ TEST(small_graphs_mostly_get_the_optimum_and_never_less)
     assert_true(score.optimal >= score.possible * 93 / 100);
 }
 
+/* A view does no work, and may be made before its turn. */
 static void require_given_order(const snug_graph *graph, const snug_plan *plan)
 {
     const uint32_t *next = graph->regions.at[SNUG_MAIN_REGION].order.at;
-    for (uint32_t now = 0; now < plan->steps.count; now = plan->steps.at[now].end)
-        if (plan->steps.at[now].kind == SNUG_STEP_OP && !plan->steps.at[now].is_rerun)
-            assert_int_equal(plan->steps.at[now].op, *next++);
+    for (uint32_t now = 0; now < plan->steps.count; now = plan->steps.at[now].end) {
+        const snug_step *step = &plan->steps.at[now];
+        if (step->kind != SNUG_STEP_OP || step->is_rerun ||
+            snug_is_view_op(graph, &graph->ops.at[step->op]))
+            continue;
+        while (snug_is_view_op(graph, &graph->ops.at[*next]))
+            next++;
+        assert_int_equal(step->op, *next++);
+    }
 }
 
 /* Asks for a byte less each time, and returns how many of the plans had reruns. */

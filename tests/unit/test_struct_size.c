@@ -55,6 +55,9 @@ typedef snug_status use_fn(struct scene *scene, void *given);
 
 USE(add_tensor, snug_graph_add_tensor(scene->graph, given, NULL, err))
 USE(add_op, snug_graph_add_op(scene->graph, given, NULL, err))
+USE(get_info, snug_graph_get_info(scene->graph, given, err))
+USE(get_region, snug_graph_get_region(scene->graph, 0, given, err))
+USE(get_tensor, snug_graph_get_tensor(scene->graph, 0, given, err))
 USE(add_memory, snug_graph_add_memory(scene->graph, given, NULL, err))
 USE(add_tier, snug_target_add_memory(scene->target, given, NULL, err))
 USE(add_rule, snug_target_add_rule(scene->target, given, err))
@@ -64,6 +67,13 @@ USE(add_layer, snug_manager_add_layer(scene->manager, given, NULL, err))
 USE(add_request, snug_manager_request(scene->manager, 0, given, NULL, err))
 USE(pack_buffers, snug_pack(given, NULL, (uint64_t[2]){0}, NULL, err))
 USE(pack_into, snug_pack(&BUFFERS, NULL, (uint64_t[2]){0}, given, err))
+
+static snug_status add_described(struct scene *scene, void *given)
+{
+    snug_op_spec op = SNUG_OP_SPEC_INIT;
+    op.inputs = FIRST, op.input_count = 1, op.kind = "linear", op.attributes = given;
+    return add_op(scene, &op);
+}
 
 static snug_status create_target(struct scene *scene, void *given)
 {
@@ -171,6 +181,10 @@ TEST(those_of_graphs)
 {
     TRY_SIZES(add_tensor, snug_tensor_spec, SNUG_TENSOR_SPEC_INIT, it.name = "y", it.bytes = 4);
     TRY_SIZES(add_op, snug_op_spec, SNUG_OP_SPEC_INIT, it.outputs = FIRST, it.output_count = 1);
+    TRY_SIZES(add_described, snug_attributes, SNUG_ATTRIBUTES_INIT, it.function = "relu");
+    TRY_SIZES(get_info, snug_graph_info, SNUG_GRAPH_INFO_INIT, it.op_count = 1);
+    TRY_SIZES(get_region, snug_region_info, SNUG_REGION_INFO_INIT, it.input_count = 1);
+    TRY_SIZES(get_tensor, snug_tensor_spec, SNUG_TENSOR_SPEC_INIT, it.bytes = 1);
     TRY_SIZES(add_memory, snug_memory_spec, SNUG_MEMORY_SPEC_INIT, it.name = "m", it.size = 8);
     TRY_SIZES(add_layer, snug_layer_spec, SNUG_LAYER_SPEC_INIT, it.name = "second");
     TRY_SIZES(add_request, snug_request, SNUG_REQUEST_INIT, it.name = "w", it.shape = SHAPE,

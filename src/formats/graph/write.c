@@ -182,7 +182,7 @@ static bool needs_format_2(const snug_graph *graph)
 
 snug_status snug_write_graph(struct pool *scratch, const snug_graph *graph, struct out *out)
 {
-    graph = graph->stated ? graph->stated : graph;
+    graph = as_built(graph);
     const struct region *regions = graph->regions.at;
     const char **ends;
     NEW(scratch, ends, graph->tensors.count);

@@ -250,14 +250,16 @@ static snug_status read_steps(struct reader *reader, json_value list, snug_block
     return SNUG_OK;
 }
 
-snug_status snug_read_plan_kernels(struct pool *pool, const struct text *text, const char **kernels,
-                                   snug_error *err)
+snug_status snug_read_plan_heading(struct pool *pool, const struct text *text,
+                                   struct plan_heading *heading, snug_error *err)
 {
     const struct json json = {pool, text, err};
-    json_value root, name;
+    json_value root, at[2];
     TRY(snug_json_open(&json, &root));
-    TRY(snug_json_members(&json, root, "the plan", (const char *[]){"kernels", NULL}, 0, &name));
-    return snug_json_string(&json, name, "\"kernels\"", kernels);
+    TRY(snug_json_members(&json, root, "the plan", (const char *[]){"format", "kernels", NULL}, 0,
+                          at));
+    TRY(snug_json_unsigned(&json, at[0], "\"format\"", INT64_MAX, &heading->format));
+    return snug_json_string(&json, at[1], "\"kernels\"", &heading->kernels);
 }
 
 snug_status snug_read_plan(struct pool *scratch, const struct text *text, const snug_graph *graph,
@@ -276,7 +278,7 @@ snug_status snug_read_plan(struct pool *scratch, const struct text *text, const 
         .json = {scratch, text, err}, .graph = graph, .target = target, .plan = plan};
     json_value root, item, at[KEY_COUNT];
     TRY(snug_json_open(&reader.json, &root));
-    TRY(snug_json_format(&reader.json, root, 1));
+    TRY(snug_json_format(&reader.json, root, PLAN_WITH_SCRATCH));
     TRY(snug_json_members(&reader.json, root, "the plan", KEYS, graph ? 3 : 2, at));
     TRY(read_memories(&reader, at[MEMORIES]));
     TRY(snug_json_list(&reader.json, at[BUFFERS], "\"buffers\"", &item));

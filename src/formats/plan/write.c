@@ -111,7 +111,7 @@ static void put_inputs(struct out *out, const snug_graph *graph, const snug_plan
 
 void snug_write_plan(const snug_graph *graph, const snug_plan *plan, struct out *out)
 {
-    snug_put(out, "{\"format\": 1");
+    snug_put_format(out, "{\"format\": %d", plan->own_graph ? PLAN_WITH_SCRATCH : 1);
     if (plan->kernels) {
         snug_put(out, ", \"kernels\": ");
         snug_put_json_string(out, plan->kernels);

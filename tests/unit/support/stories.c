@@ -90,6 +90,21 @@ static void tile(struct trial *trial)
         plan(trial);
 }
 
+static void read_graph(struct trial *trial)
+{
+    const snug_graph *graph = snug_model_get_graph(trial->own.model);
+    snug_graph_info info = SNUG_GRAPH_INFO_INIT;
+    snug_tensor_spec tensor = SNUG_TENSOR_SPEC_INIT;
+    snug_op_spec op = SNUG_OP_SPEC_INIT;
+    snug_region_info region = SNUG_REGION_INFO_INIT;
+    snug_memory_spec memory = SNUG_MEMORY_SPEC_INIT;
+    CALL(snug_graph_get_info, NEEDED(graph), NEEDED(&info));
+    CALL(snug_graph_get_tensor, NEEDED(graph), 0, NEEDED(&tensor));
+    CALL(snug_graph_get_op, NEEDED(graph), 0, NEEDED(&op));
+    CALL(snug_graph_get_region, NEEDED(graph), 0, NEEDED(&region));
+    CALL(snug_graph_get_memory, NEEDED(graph), 1, NEEDED(&memory));
+}
+
 static void check_foreign_plan(struct trial *trial)
 {
     CALL(snug_model_check, trial->own.model, trial->story->plan, &trial->options, &trial->own.plan);
@@ -231,6 +246,8 @@ const struct story STORIES[] = {
     {"graph file", {load, plan, write_all}, .path = STORED "graph-1.json", .share = 5},
     {"TFLite", {load, plan, write_all}, CNN, .choose_options = with_overlap, .share = 9},
     {"tiles", {load, tile, write_all}, .path = INPUTS "bulge.tflite", .share = 40},
+    {"graph tiles", {load, tile, write_all}, .path = STORED "graph-2.json", .share = 40},
+    {"ONNX tiles", {load, tile, write_all}, .path = INPUTS "bulge.onnx", .share = 40},
     {"ONNX", {load_onnx, plan, write_all}, .path = ATTENTION, .share = 21},
     {"ONNX on devices", {load_onnx, shard, write_sharded}, .path = ATTENTION, .share = 150},
     {"HLO", {load, plan, write_all}, .path = EXAMPLES "/step.hlo", .share = 9},
@@ -239,6 +256,7 @@ const struct story STORIES[] = {
      {load, check_foreign_plan, summarise},
      INPUTS "square.hlo",
      .plan = INPUTS "square-assignment.txt"},
+    {"graph, read back", {load_step, read_graph}, .path = DIGITS, .share = 29},
     {"training", {load_step, plan, write_all}, .path = DIGITS, .share = 13},
     {"sharded step", {load_step, shard, write_sharded}, .path = DIGITS, .share = 29},
     {"sharded reruns",
