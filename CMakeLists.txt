@@ -63,9 +63,8 @@ function(snugfit_library name type file_name)
   target_link_libraries(snugfit_${name} PRIVATE Threads::Threads)
 endfunction()
 
-snugfit_objects(snugfit_solvers base graph plan target ops pack shard check heap share order tier recompute train tile planner
-                manager devices)
-snugfit_objects(snugfit_formats formats tiled report advice api)
+snugfit_objects(snugfit_solvers base ir ops analysis solve check schedule transform pipeline adapters)
+snugfit_objects(snugfit_formats formats driver report advice api)
 include(cmake/embed.cmake)
 snugfit_embed_page(snugfit_formats)
 if(SNUGFIT_SANITIZE) # The tests spend less time in these than the optimiser would.

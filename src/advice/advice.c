@@ -1,8 +1,8 @@
 #include "advice/advice.h"
 
 #include "base/options.h"
+#include "driver/tiling/tiling.h"
 #include "report/prose.h"
-#include "tiled/tiled.h"
 
 enum {
     MAX_OPS = 20000, /* Past this, another plan takes too long for a remark. */

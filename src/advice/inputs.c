@@ -1,8 +1,8 @@
 /* The application fills whole inputs, so no plan and no tiling gets below them. */
 #include "advice/advice.h"
 #include "base/options.h"
+#include "driver/tiling/tiling.h"
 #include "report/prose.h"
-#include "tiled/tiled.h"
 
 enum {
     FLOOR_PERCENT = 75, /* Of the plan. With less, something else is worth working on. */

@@ -1,15 +1,16 @@
 /* Finds the plan to check, in the model or in a file, and matches it with the model. */
 #include "check/check.h"
 
+#include "analysis/liveness.h"
 #include "api/files.h"
 #include "base/arith.h"
 #include "base/buffers.h"
 #include "base/options.h"
-#include "formats/csv/csv.h"
-#include "formats/json/json.h"
-#include "formats/plan/plan_file.h"
-#include "planner/baseline.h"
-#include "target/target.h"
+#include "formats/codec/json/json.h"
+#include "formats/native/csv/csv.h"
+#include "formats/native/plan/plan_file.h"
+#include "ir/target/target.h"
+#include "pipeline/runtime/baseline.h"
 
 struct audit {
     struct pool pool;

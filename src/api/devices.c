@@ -1,9 +1,9 @@
 /* Shards a model, and writes the result. */
-#include "devices/devices.h"
+#include "transform/shard/shard.h"
 
 #include "api/files.h"
 #include "base/arith.h"
-#include "formats/sharded/sharded_file.h"
+#include "formats/native/sharded/sharded_file.h"
 #include "report/json.h"
 #include "report/summary.h"
 

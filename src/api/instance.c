@@ -2,7 +2,7 @@
 #include "base/options.h"
 #include "report/answer.h"
 #include "report/json.h"
-#include "shard/choices.h"
+#include "solve/strategy/choices.h"
 
 bool snug_model_is_instance(const snug_model *model)
 {

@@ -1,15 +1,15 @@
 /* The calls that make a model. */
 #include <string.h>
 
+#include "adapters/heap/heap.h"
 #include "api/external_data.h"
 #include "api/input.h"
 #include "base/options.h"
-#include "formats/graph/graph_file.h"
 #include "formats/hlo/hlo.h"
+#include "formats/native/graph/graph_file.h"
+#include "formats/native/trace/profile.h"
+#include "formats/native/trace/trace.h"
 #include "formats/onnx/onnx.h"
-#include "formats/trace/profile.h"
-#include "formats/trace/trace.h"
-#include "heap/heap.h"
 
 static snug_status refuse_foreign_options(const snug_model *model, const snug_load_options *options,
                                           snug_error *err)

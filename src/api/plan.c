@@ -1,6 +1,6 @@
 #include "advice/advice.h"
 #include "base/options.h"
-#include "tiled/tiled.h"
+#include "driver/tiling/tiling.h"
 
 static snug_status plan_model(const snug_model *model, const snug_options *given, snug_plan **plan,
                               snug_error *err)

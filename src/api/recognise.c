@@ -3,15 +3,15 @@
 
 #include "api/input.h"
 #include "base/arith.h"
-#include "formats/csv/csv.h"
-#include "formats/graph/graph_file.h"
 #include "formats/hlo/hlo.h"
-#include "formats/ini/ini.h"
 #include "formats/iopddl/iopddl.h"
+#include "formats/native/csv/csv.h"
+#include "formats/native/graph/graph_file.h"
+#include "formats/native/trace/profile.h"
+#include "formats/native/trace/trace.h"
+#include "formats/nntrainer/ini.h"
 #include "formats/onnx/onnx.h"
 #include "formats/tflite/tflite.h"
-#include "formats/trace/profile.h"
-#include "formats/trace/trace.h"
 
 static const struct format *const FORMATS[] = {
     &snug_tflite_format, &snug_onnx_format,  &snug_hlo_format, &snug_iopddl_format,

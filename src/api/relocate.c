@@ -5,8 +5,8 @@
 
 #include "api/external_data.h"
 #include "base/arith.h"
+#include "formats/codec/text/number.h"
 #include "formats/onnx/external.h"
-#include "formats/text/number.h"
 
 enum {
     FILE_ALIGNMENT = 1 << 14 /* So that a tensor which a runtime could map still can be. */

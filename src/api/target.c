@@ -1,5 +1,5 @@
 #include "api/files.h"
-#include "formats/target/target_file.h"
+#include "formats/native/target/target_file.h"
 
 static snug_status load(struct origin origin, const snug_allocator *allocator, snug_target **target,
                         snug_error *callers)

@@ -1,5 +1,5 @@
 #include "base/options.h"
-#include "tiled/tiled.h"
+#include "driver/tiling/tiling.h"
 
 static snug_status tile(const snug_model *model, const snug_tiling *given_tiling,
                         const snug_options *given, snug_model **tiled, snug_error *err)

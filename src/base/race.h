@@ -3,7 +3,7 @@
 #ifndef SNUG_BASE_RACE_H
 #define SNUG_BASE_RACE_H
 
-#include "base/watch.h"
+#include "base/deadline.h"
 
 struct race;
 

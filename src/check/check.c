@@ -3,7 +3,7 @@
 #include "base/arith.h"
 #include "base/buffers.h"
 #include "base/options.h"
-#include "target/target.h"
+#include "ir/target/target.h"
 
 snug_status snug_at_step(snug_status status, const snug_graph *graph, const snug_plan *plan,
                          uint32_t step, snug_error *err)

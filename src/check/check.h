@@ -2,7 +2,7 @@
 #ifndef SNUG_CHECK_CHECK_H
 #define SNUG_CHECK_CHECK_H
 
-#include "plan/plan.h"
+#include "ir/plan/plan.h"
 
 /* Both take valid inputs and options, and leave the capacity, which with a target is home's, to
  * snug_check_capacity. With a target the graph is one from snug_graph_for_target. */

@@ -1,7 +1,7 @@
 /* Replays copies. The destination is spoilt from the start of one, and good from its wait if
  * nothing has touched either end in between. */
 #include "check/replay.h"
-#include "target/target.h"
+#include "ir/target/target.h"
 
 snug_status snug_replay_copy(struct replay *replay)
 {

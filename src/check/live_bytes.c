@@ -8,6 +8,7 @@
  */
 #include "check/check.h"
 
+#include "analysis/liveness.h"
 #include "base/arith.h"
 
 struct allocation {

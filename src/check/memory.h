@@ -3,7 +3,7 @@
 #ifndef SNUG_CHECK_MEMORY_H
 #define SNUG_CHECK_MEMORY_H
 
-#include "plan/plan.h"
+#include "ir/plan/plan.h"
 
 struct byte_range {
     uint64_t low, high;

@@ -2,7 +2,7 @@
 #include "base/arith.h"
 #include "base/options.h"
 #include "check/check.h"
-#include "target/target.h"
+#include "ir/target/target.h"
 
 struct inspector {
     const snug_graph *graph;

@@ -1,7 +1,7 @@
 /* What a target demands of a plan, short of running it. */
 #include "base/arith.h"
 #include "check/check.h"
-#include "target/target.h"
+#include "ir/target/target.h"
 
 struct inspector {
     const snug_graph *graph;

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "planner/baseline.h"
+#include "pipeline/runtime/baseline.h"
 
 snug_status snug_create_model(const snug_allocator *allocator, const char *name, snug_model **model)
 {

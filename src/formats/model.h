@@ -2,9 +2,9 @@
 #ifndef SNUG_FORMATS_MODEL_H
 #define SNUG_FORMATS_MODEL_H
 
-#include "formats/text/out.h"
-#include "formats/text/text.h"
-#include "planner/planner.h"
+#include "formats/codec/text/out.h"
+#include "formats/codec/text/text.h"
+#include "pipeline/pipeline.h"
 #include "snugfit/choice.h"
 #include "snugfit/model.h"
 

@@ -9,7 +9,7 @@
 #ifndef SNUG_OPS_ACCESS_H
 #define SNUG_OPS_ACCESS_H
 
-#include "graph/graph.h"
+#include "ir/graph/graph.h"
 #include "ops/box.h"
 
 enum {

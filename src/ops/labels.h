@@ -3,7 +3,7 @@
 #define SNUG_OPS_LABELS_H
 
 #include "base/bounds.h"
-#include "graph/axes.h"
+#include "ir/graph/axes.h"
 
 enum {
     MAX_PASSAGES = 8

@@ -1,7 +1,7 @@
 #include "ops/signatures.h"
 
 #include "base/arith.h"
-#include "graph/axes.h"
+#include "ir/graph/axes.h"
 #include "ops/labels.h"
 
 struct lister {

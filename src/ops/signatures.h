@@ -2,7 +2,7 @@
 #ifndef SNUG_OPS_SIGNATURES_H
 #define SNUG_OPS_SIGNATURES_H
 
-#include "graph/graph.h"
+#include "ir/graph/graph.h"
 
 /* How a tensor lies on the devices: one of these, or else split evenly along that axis. */
 typedef int8_t sbp;

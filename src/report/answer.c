@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "report/prose.h"
-#include "shard/choices.h"
+#include "solve/strategy/choices.h"
 
 static size_t grouped_width(snug_total total)
 {

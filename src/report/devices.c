@@ -2,9 +2,9 @@
 #include <stdio.h>
 
 #include "base/arith.h"
-#include "devices/devices.h"
 #include "report/prose.h"
 #include "report/summary.h"
+#include "transform/shard/shard.h"
 
 enum {
     SHOWN_TENSORS = 6,

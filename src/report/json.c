@@ -3,8 +3,8 @@
 
 #include "base/arith.h"
 #include "base/sort.h"
+#include "driver/tiling/tiling.h"
 #include "report/summary.h"
-#include "tiled/tiled.h"
 
 void snug_emit_memories(struct json_writer *json, const snug_plan *plan)
 {

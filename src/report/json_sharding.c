@@ -1,7 +1,7 @@
 /* The JSON summaries of a sharded model, and of an answer to an instance. */
-#include "devices/devices.h"
 #include "formats/iopddl/iopddl.h"
 #include "report/json.h"
+#include "transform/shard/shard.h"
 
 static void emit_total(struct json_writer *json, const char *key, snug_total total)
 {

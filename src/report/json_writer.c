@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "formats/json/json.h"
+#include "formats/codec/json/json.h"
 
 static void break_line(struct json_writer *json)
 {

@@ -2,7 +2,7 @@
 #ifndef SNUG_REPORT_JSON_WRITER_H
 #define SNUG_REPORT_JSON_WRITER_H
 
-#include "formats/text/out.h"
+#include "formats/codec/text/out.h"
 
 struct json_writer {
     struct out *out;

@@ -2,7 +2,7 @@
 #ifndef SNUG_REPORT_PROSE_H
 #define SNUG_REPORT_PROSE_H
 
-#include "formats/text/out.h"
+#include "formats/codec/text/out.h"
 
 enum {
     COLUMNS = 80

@@ -5,8 +5,8 @@
 
 #include "base/arith.h"
 #include "base/options.h"
+#include "driver/tiling/tiling.h"
 #include "report/prose.h"
-#include "tiled/tiled.h"
 
 static void put_verdict(struct out *out, const snug_model *model, const snug_plan *plan)
 {

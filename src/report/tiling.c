@@ -2,9 +2,9 @@
 #include <stdio.h>
 
 #include "base/options.h"
+#include "driver/tiling/tiling.h"
 #include "report/prose.h"
 #include "report/summary.h"
-#include "tiled/tiled.h"
 
 static struct phrase growth_of(uint64_t before, uint64_t after)
 {

@@ -12,7 +12,6 @@ from command import (
     EXAMPLE_GRAPH,
     EXAMPLE_MODEL,
     NO,
-    ROOT,
     arena_of,
     macro,
     plan_of,

@@ -1,8 +1,8 @@
 /* Sharding random programs, with regions, state, pins and required sharing. */
-#include "devices/devices.h"
 #include "support/execute.h"
 #include "support/random_graph.h"
 #include "support/seeds.h"
+#include "transform/shard/shard.h"
 
 static const char *labels_for(snug_graph *graph, struct ids operands)
 {

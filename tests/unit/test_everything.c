@@ -1,6 +1,7 @@
 /* Random graphs with every feature at once, under every combination of options. Each is planned and
  * runs right, or is refused for a reason that holds. */
 #include "base/options.h"
+#include "ir/target/target.h"
 #include "support/execute.h"
 #include "support/promises.h"
 #include "support/random_target.h"
@@ -9,7 +10,6 @@
 #include "support/seeds.h"
 #include "support/traits.h"
 #include "support/witness.h"
-#include "target/target.h"
 
 enum {
 #ifdef __SANITIZE_ADDRESS__

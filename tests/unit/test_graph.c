@@ -1,4 +1,4 @@
-#include "plan/plan.h"
+#include "ir/plan/plan.h"
 #include "support/sketch.h"
 
 struct planned {

@@ -1,5 +1,5 @@
 /* The formulas for leads, against a trace of every read and write. */
-#include "ops/lead.h"
+#include "ops/overlap.h"
 #include "support/testing.h"
 
 enum {

@@ -1,5 +1,5 @@
-#include "order/steps.h"
-#include "plan/plan.h"
+#include "ir/plan/plan.h"
+#include "schedule/order/steps.h"
 #include "support/random_dag.h"
 #include "support/sketch.h"
 

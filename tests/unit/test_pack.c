@@ -1,4 +1,4 @@
-#include "pack/solve.h"
+#include "solve/pack/solve.h"
 #include "support/failing.h"
 #include "support/random_buffers.h"
 

@@ -2,7 +2,7 @@
  * can, and the clock has a wide margin where it cannot. */
 #include <time.h>
 
-#include "pack/problem.h"
+#include "solve/pack/problem.h"
 #include "support/testing.h"
 
 enum {

@@ -1,5 +1,5 @@
 /* The complete search and the windows, against brute force and against each other. */
-#include "pack/search/scans.h"
+#include "solve/pack/search/scans.h"
 #include "support/random_buffers.h"
 #include "support/seeds.h"
 

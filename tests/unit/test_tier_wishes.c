@@ -1,5 +1,5 @@
 /* The caller's say in what goes to fast memory, and when. */
-#include "plan/plan.h"
+#include "ir/plan/plan.h"
 #include "support/random_target.h"
 
 enum {

@@ -1,10 +1,10 @@
 /* Plans for random targets, run on real arenas beside a real copy thread. */
+#include "ir/target/target.h"
 #include "support/execute.h"
 #include "support/promises.h"
 #include "support/random_graph.h"
 #include "support/random_target.h"
 #include "support/seeds.h"
-#include "target/target.h"
 
 enum {
 #ifdef __SANITIZE_THREAD__ /* Each seed takes twenty times as long. */

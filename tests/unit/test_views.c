@@ -1,5 +1,5 @@
 /* Views cost nothing: a graph with views put in plans as the graph without them. */
-#include "plan/plan.h"
+#include "ir/plan/plan.h"
 #include "support/execute.h"
 #include "support/promises.h"
 #include "support/random_graph.h"

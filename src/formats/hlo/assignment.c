@@ -5,6 +5,7 @@
 #include "base/arith.h"
 #include "check/check.h"
 #include "formats/hlo/hlo.h"
+#include "schedule/expand/expand.h"
 
 struct spot {
     uint64_t offset; /* In its allocation. */

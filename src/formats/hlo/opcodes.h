@@ -2,7 +2,7 @@
 #ifndef SNUG_FORMATS_HLO_OPCODES_H
 #define SNUG_FORMATS_HLO_OPCODES_H
 
-#include "graph/kinds.h"
+#include "ir/graph/kinds.h"
 
 enum {
     ELEMENTWISE = 1, /* Not copy, which may change the layout. */

@@ -1,8 +1,8 @@
 #include <string.h>
 
+#include "formats/codec/json/json.h"
 #include "formats/iopddl/iopddl.h"
-#include "formats/json/json.h"
-#include "shard/choices.h"
+#include "solve/strategy/choices.h"
 
 struct digits snug_digits_of(snug_total total)
 {

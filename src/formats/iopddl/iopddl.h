@@ -2,7 +2,7 @@
 #ifndef SNUG_FORMATS_IOPDDL_IOPDDL_H
 #define SNUG_FORMATS_IOPDDL_IOPDDL_H
 
-#include "formats/json/stream.h"
+#include "formats/codec/json/stream.h"
 #include "formats/model.h"
 #include "snugfit/instance.h"
 

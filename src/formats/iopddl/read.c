@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "base/arith.h"
+#include "formats/codec/text/spelling.h"
 #include "formats/iopddl/iopddl.h"
-#include "formats/text/spelling.h"
 
 /* The first five are the tables. */
 enum part {

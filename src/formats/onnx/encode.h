@@ -2,7 +2,7 @@
 #ifndef SNUG_FORMATS_ONNX_ENCODE_H
 #define SNUG_FORMATS_ONNX_ENCODE_H
 
-#include "formats/protobuf/encode.h"
+#include "formats/codec/protobuf/encode.h"
 
 enum {
     MODEL_GRAPH = 7,

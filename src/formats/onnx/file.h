@@ -3,9 +3,9 @@
 #define SNUG_FORMATS_ONNX_FILE_H
 
 #include "base/names.h"
+#include "formats/codec/protobuf/protobuf.h"
 #include "formats/model.h"
 #include "formats/onnx/facts.h"
-#include "formats/protobuf/protobuf.h"
 
 typedef VEC(const char *) name_vec;
 

@@ -1,7 +1,7 @@
 /* Finds which node makes each name, and sorts the nodes by what they need. */
 #include "base/queue.h"
 #include "formats/onnx/file.h"
-#include "graph/graph.h"
+#include "ir/graph/graph.h"
 
 static snug_status name_cycle(const struct listing *listing, const uint32_t *waiting,
                               snug_error *err)

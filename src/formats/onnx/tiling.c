@@ -3,7 +3,7 @@
  * get fixed shapes. */
 #include "formats/onnx/encode.h"
 #include "formats/onnx/program.h"
-#include "tile/tile.h"
+#include "transform/tile/tile.h"
 
 enum {
     SLICE_TAKES_INPUTS = 10, /* From these opsets on, the settings are no attributes. */

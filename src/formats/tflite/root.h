@@ -2,7 +2,7 @@
 #ifndef SNUG_FORMATS_TFLITE_ROOT_H
 #define SNUG_FORMATS_TFLITE_ROOT_H
 
-#include "formats/flatbuffer/prefix.h"
+#include "formats/codec/flatbuffer/prefix.h"
 #include "formats/tflite/tflite.h"
 
 /* The buffers and metadata start as the model's, but for an earlier plan. The other two lists

@@ -1,7 +1,7 @@
 /* A model of how TFLite Micro lays out its arena: its own lifetimes, then its greedy planner. */
 #include "base/arith.h"
 #include "formats/tflite/tflite.h"
-#include "pack/solve.h"
+#include "solve/pack/solve.h"
 
 /* Inclusive, as the runtime counts; -1 if never. */
 struct life {

@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "base/bounds.h"
-#include "formats/flatbuffer/flatbuffer.h"
+#include "formats/codec/flatbuffer/flatbuffer.h"
 #include "formats/model.h"
 #include "formats/tflite/schema.h"
 

@@ -1,7 +1,7 @@
 /* The page's data. JavaScript's numbers lose 64-bit integers, so these are strings; a column of
  * them is one string of differences, which are shorter. */
 #include "base/arith.h"
-#include "formats/json/json.h"
+#include "formats/codec/json/json.h"
 #include "report/page/page.h"
 #include "report/summary.h"
 

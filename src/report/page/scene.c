@@ -2,7 +2,7 @@
 
 #include "base/arith.h"
 #include "base/options.h"
-#include "tiled/tiled.h"
+#include "driver/tiling/tiling.h"
 
 enum {
     MOST_FIXED_LANES = 2

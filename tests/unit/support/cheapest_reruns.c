@@ -1,6 +1,6 @@
 #include "support/cheapest_reruns.h"
 
-#include "graph/graph.h"
+#include "ir/graph/graph.h"
 
 enum {
     TENSORS = MAX_EXHAUSTIVE_OPS + 1,

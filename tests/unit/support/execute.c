@@ -1,5 +1,6 @@
 #include "support/execute.h"
 
+#include "schedule/expand/expand.h"
 #include "support/copier.h"
 
 enum {

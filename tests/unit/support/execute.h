@@ -4,7 +4,7 @@
 #ifndef TESTS_SUPPORT_EXECUTE_H
 #define TESTS_SUPPORT_EXECUTE_H
 
-#include "plan/plan.h"
+#include "ir/plan/plan.h"
 
 /* A hash of all that the operators read and the program gives, over several runs in a row that
  * take different branches and numbers of turns. It does not depend on the order of independent

@@ -1,6 +1,6 @@
 #include "support/promises.h"
 
-#include "target/target.h"
+#include "ir/target/target.h"
 
 static void require_alone(const snug_plan *plan, const snug_buffer *ours)
 {

@@ -1,6 +1,6 @@
 #include "support/random_dag.h"
 
-#include "graph/graph.h"
+#include "ir/graph/graph.h"
 
 enum {
     MAX_OPERANDS = 3

@@ -1,6 +1,6 @@
 #include "support/random_graph.h"
 
-#include "graph/graph.h"
+#include "ir/graph/graph.h"
 
 enum {
     REGIONS = 4,

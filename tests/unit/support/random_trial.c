@@ -1,9 +1,9 @@
 #include "support/random_trial.h"
 
+#include "ir/target/target.h"
 #include "support/random_graph.h"
 #include "support/random_target.h"
 #include "support/round_trip.h"
-#include "target/target.h"
 
 /* Those that have the most to get wrong come more than once. */
 static const struct mode MODES[MODE_COUNT] = {{SNUG_ALGORITHM_AUTO, true, true},

@@ -1,6 +1,6 @@
 #include "support/traits.h"
 
-#include "plan/plan.h"
+#include "ir/plan/plan.h"
 
 #define TRAITS(X)                                                                                  \
     X(CALL)                                                                                        \

@@ -1,6 +1,7 @@
 #include "support/witness.h"
 
-#include "plan/plan.h"
+#include "ir/plan/plan.h"
+#include "schedule/expand/expand.h"
 
 enum {
     ABOVE_PINS = 1 << 20,

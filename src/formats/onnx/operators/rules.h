@@ -12,7 +12,7 @@
 
 #include "formats/onnx/file.h"
 #include "formats/onnx/operators/ranges.h"
-#include "graph/kinds.h"
+#include "ir/graph/kinds.h"
 
 /* The call of a function, whose attributes the nodes inside may refer to. */
 struct frame {

@@ -4,7 +4,7 @@
 
 #include "base/arith.h"
 #include "formats/tflite/tflite.h"
-#include "ops/lead.h"
+#include "ops/overlap.h"
 
 #define NO_LEAD SNUG_UNSET
 

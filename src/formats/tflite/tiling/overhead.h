@@ -4,7 +4,7 @@
 #define SNUG_FORMATS_TFLITE_TILING_OVERHEAD_H
 
 #include "formats/tflite/tflite.h"
-#include "tile/prices.h"
+#include "transform/tile/overhead.h"
 
 /* Of one more operator, without its tensors. `type` is that of its first input. Zero if it
  * is none that can be tiled. */

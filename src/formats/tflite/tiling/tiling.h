@@ -3,7 +3,7 @@
 #define SNUG_FORMATS_TFLITE_TILING_TILING_H
 
 #include "formats/tflite/root.h"
-#include "tile/line.h"
+#include "transform/tile/chain.h"
 
 extern const struct tiler snug_tflite_tiler;
 

@@ -1,0 +1,187 @@
+/* A schedule as a graph. The first task to use a tensor writes it, and the others read it. That
+ * also covers a gradient that they add to: its writer never runs again, so it has one place. */
+#include "adapters/manager/manager.h"
+
+struct lowering {
+    struct pool *pool;
+    const snug_manager *manager;
+    const struct schedule *schedule;
+    uint64_t batch;
+    snug_graph *graph;
+    struct arrangement *arrangement;
+    uint32_t *listed_by; /* For each slot: one more than the last operator that listed it. */
+    id_vec inputs, outputs;
+    snug_error *err;
+};
+
+static uint64_t bytes_of(const struct variable *variable, snug_part part, uint64_t batch)
+{
+    uint64_t bytes = variable->element_bytes;
+    for (size_t i = 0; i < variable->rank; i++)
+        bytes = saturating_mul(
+            bytes, variable->shape[i] == SNUG_BATCH ? batch : (uint64_t)variable->shape[i]);
+    return saturating_mul(bytes, part == SNUG_PART_STATE ? variable->state_count : 1);
+}
+
+static struct slot *slot_of(const struct lowering *lowering, uint32_t variable, snug_part part)
+{
+    return &lowering->arrangement->slots[variable * PARTS + part];
+}
+
+static snug_status add_tensor(struct lowering *lowering, uint32_t id, snug_part part)
+{
+    static const char *const SUFFIXES[] = {"", ":gradient", ":state"};
+    const snug_manager *manager = lowering->manager;
+    const struct variable *variable = &manager->variables.at[id];
+    uint64_t *top = &lowering->arrangement->forever_bytes;
+    struct slot *slot = slot_of(lowering, id, part);
+    snug_tensor_spec spec = SNUG_TENSOR_SPEC_INIT;
+    /* The number keeps a caller's names apart from those made here. */
+    NEED(spec.name =
+             snug_format(lowering->pool, "%s%s#%" PRIu32,
+                         variable->name ? variable->name : manager->layers.at[variable->layer].name,
+                         SUFFIXES[part], id));
+    spec.bytes = bytes_of(variable, part, lowering->batch);
+    slot->lasts = span_includes(variable->spans[part], SNUG_SPAN_EPOCH);
+    slot->is_forever = span_includes(variable->spans[part], SNUG_SPAN_FOREVER);
+    if (slot->lasts)
+        spec.storage = variable->kind == SNUG_REQUEST_WEIGHT && part == SNUG_PART_VALUE
+                           ? SNUG_STORAGE_WEIGHT
+                           : SNUG_STORAGE_STATE;
+    spec.pinned = variable->homes[part];
+    if (slot->is_forever && spec.pinned == SNUG_UNSET) {
+        spec.pinned = round_up(*top, manager->alignment);
+        *top = saturating_add(spec.pinned, spec.bytes);
+    }
+    return snug_graph_add_tensor(lowering->graph, &spec, &slot->tensor, lowering->err);
+}
+
+static bool exists(const struct lowering *lowering, uint32_t id, snug_part part)
+{
+    return part == SNUG_PART_VALUE ||
+           (lowering->schedule->has_gradient[id] &&
+            (part == SNUG_PART_GRADIENT || lowering->manager->variables.at[id].state_count));
+}
+
+/* What is there before the first task: the model's inputs, and all that lasts. */
+static snug_status add_first_tensors(struct lowering *lowering, id_vec *model_inputs)
+{
+    for (uint32_t id = 0; id < lowering->manager->variables.count; id++) {
+        const struct variable *variable = &lowering->manager->variables.at[id];
+        for (snug_part part = SNUG_PART_VALUE; part <= SNUG_PART_STATE; part++) {
+            struct slot *slot = slot_of(lowering, id, part);
+            slot->tensor = SNUG_NONE;
+            if (variable->homes[part] != SNUG_UNSET ||
+                (exists(lowering, id, part) &&
+                 span_includes(variable->spans[part], SNUG_SPAN_EPOCH))) {
+                TRY(add_tensor(lowering, id, part));
+            } else if (variable->kind == SNUG_REQUEST_INPUT && part == SNUG_PART_VALUE) {
+                TRY(add_tensor(lowering, id, part));
+                PUSH(lowering->pool, *model_inputs, slot->tensor);
+            }
+        }
+    }
+    return SNUG_OK;
+}
+
+static snug_status add_operand(struct lowering *lowering, uint32_t op, uint32_t id, snug_part part)
+{
+    const snug_manager *manager = lowering->manager;
+    const struct variable *variable = &manager->variables.at[id];
+    const snug_task *task = &lowering->schedule->tasks.at[op];
+    struct slot *slot = slot_of(lowering, id, part);
+    if (lowering->listed_by[id * PARTS + part] == op + 1)
+        return SNUG_OK;
+    lowering->listed_by[id * PARTS + part] = op + 1;
+    if (slot->tensor != SNUG_NONE) {
+        PUSH(lowering->pool, lowering->inputs, slot->tensor);
+        return SNUG_OK;
+    }
+    if (variable->kind == SNUG_REQUEST_OUTPUT && part == SNUG_PART_VALUE &&
+        task->layer != variable->layer)
+        return BAD_INPUT(lowering->err,
+                         "the %s of layer '%.300s' uses an output before layer '%.300s' writes it",
+                         phase_name(task->phase), manager->layers.at[task->layer].name,
+                         manager->layers.at[variable->layer].name);
+    TRY(add_tensor(lowering, id, part));
+    PUSH(lowering->pool, lowering->outputs, slot->tensor);
+    return SNUG_OK;
+}
+
+static snug_status list_update(struct lowering *lowering, uint32_t op, uint32_t weight)
+{
+    for (snug_part part = SNUG_PART_VALUE; part <= SNUG_PART_STATE; part++)
+        if (exists(lowering, weight, part))
+            TRY(add_operand(lowering, op, weight, part));
+    PUSH(lowering->pool, lowering->outputs, slot_of(lowering, weight, SNUG_PART_VALUE)->tensor);
+    return SNUG_OK;
+}
+
+static snug_status list_phase(struct lowering *lowering, uint32_t op, bool *uses_gradient)
+{
+    const snug_task *task = &lowering->schedule->tasks.at[op];
+    struct ids uses = lowering->schedule->uses[task->layer];
+    for (size_t i = 0; i < uses.count; i++) {
+        const struct use *use = &lowering->manager->uses.at[uses.at[i]];
+        for (snug_part part = SNUG_PART_VALUE; part <= SNUG_PART_GRADIENT; part++) {
+            if (!span_has_phase(use->spans[part], task->phase) ||
+                !exists(lowering, use->variable, part))
+                continue;
+            *uses_gradient |= part == SNUG_PART_GRADIENT;
+            TRY(add_operand(lowering, op, use->variable, part));
+        }
+    }
+    return SNUG_OK;
+}
+
+static snug_status add_task(struct lowering *lowering, uint32_t op)
+{
+    const snug_task *task = &lowering->schedule->tasks.at[op];
+    const struct layer *layer = &lowering->manager->layers.at[task->layer];
+    bool is_forward = task->phase == SNUG_PHASE_FORWARD, uses_gradient = false;
+    uint32_t previous = op - 1;
+    snug_op_spec spec = SNUG_OP_SPEC_INIT;
+    lowering->inputs.count = lowering->outputs.count = 0;
+    TRY(task->phase == SNUG_PHASE_UPDATE ? list_update(lowering, op, task->variable)
+                                         : list_phase(lowering, op, &uses_gradient));
+    NEED(spec.name = snug_format(lowering->pool, "%s:%s", layer->name, phase_name(task->phase)));
+    spec.inputs = lowering->inputs.at;
+    spec.input_count = lowering->inputs.count;
+    spec.outputs = lowering->outputs.at;
+    spec.output_count = lowering->outputs.count;
+    spec.after = &previous; /* So that the checker holds the plan to the execution orders. */
+    spec.after_count = op > 0;
+    spec.flops = is_forward ? layer->flops * (double)lowering->batch : 0;
+    spec.is_random = !is_forward || uses_gradient || layer->runs_once;
+    return snug_graph_add_op(lowering->graph, &spec, NULL, lowering->err);
+}
+
+snug_status snug_graph_of_tasks(struct pool *pool, const snug_manager *manager,
+                                const struct schedule *schedule, uint64_t batch, snug_graph *graph,
+                                struct arrangement *arrangement, snug_error *err)
+{
+    struct lowering lowering = {.pool = pool,
+                                .manager = manager,
+                                .schedule = schedule,
+                                .batch = batch,
+                                .graph = graph,
+                                .arrangement = arrangement,
+                                .err = err};
+    id_vec inputs = {0}, results = {0};
+    arrangement->variable_count = manager->variables.count;
+    arrangement->forever_bytes = manager->forever_bytes;
+    NEW(&arrangement->pool, arrangement->slots, manager->variables.count * PARTS);
+    NEW(pool, lowering.listed_by, manager->variables.count * PARTS);
+    TRY(add_first_tensors(&lowering, &inputs));
+    for (uint32_t op = 0; op < schedule->tasks.count; op++)
+        TRY(add_task(&lowering, op));
+    for (uint32_t id = 0; id < manager->variables.count; id++) {
+        const struct variable *variable = &manager->variables.at[id];
+        const struct slot *value = slot_of(&lowering, id, SNUG_PART_VALUE);
+        if (variable->kind == SNUG_REQUEST_OUTPUT && !variable->is_source && !value->lasts)
+            PUSH(pool, results, value->tensor);
+    }
+    TRY(snug_graph_set_ends(graph, SNUG_MAIN_REGION, inputs.at, inputs.count, results.at,
+                            results.count, err));
+    return snug_graph_finish(graph, err);
+}

@@ -1,0 +1,102 @@
+/* Requests become a schedule of tasks, the schedule a graph, and the graph's plan pointers. */
+#ifndef SNUG_ADAPTERS_MANAGER_MANAGER_H
+#define SNUG_ADAPTERS_MANAGER_MANAGER_H
+
+#include "base/arith.h"
+#include "ir/graph/graph.h"
+#include "snugfit/manager.h"
+
+enum {
+    LAYER_PHASES = SNUG_PHASE_UPDATE,
+    PARTS = SNUG_PART_STATE + 1
+};
+
+struct layer {
+    const char *name;
+    uint32_t orders[LAYER_PHASES];
+    bool is_frozen, runs_once;
+    double flops;
+};
+
+struct variable {
+    const char *name;
+    snug_request_kind kind;
+    uint32_t layer;
+    const int64_t *shape;
+    size_t rank;
+    uint32_t element_bytes, state_count;
+    bool has_gradient, is_source;
+    uint32_t spans[PARTS]; /* Of all its uses together. */
+    uint64_t homes[PARTS]; /* Where what lives for ever has been allocated, or SNUG_UNSET. */
+};
+
+/* A request or an extension. */
+struct use {
+    uint32_t layer, variable;
+    uint32_t spans[PARTS];
+    bool makes_gradient; /* The layer computes the gradient of this weight or input. */
+};
+
+/* What a plan knows of one part of a variable. */
+struct slot {
+    uint32_t tensor; /* In the graph; SNUG_NONE if there is none. */
+    bool lasts, is_forever;
+    uint64_t offset; /* If it lasts. */
+};
+
+struct arrangement {
+    struct pool pool;
+    snug_plan *plan;
+    snug_task *tasks;   /* For each step. */
+    struct slot *slots; /* PARTS for each variable. */
+    size_t variable_count;
+    uint64_t forever_bytes;
+    bool is_allocated;
+};
+
+struct snug_manager {
+    struct pool pool;
+    uint64_t alignment;
+    VEC(struct layer) layers;
+    VEC(struct variable) variables;
+    VEC(struct use) uses;
+    struct names layer_names, variable_names;
+    struct arrangement current;
+    /* What lives for ever lies at the bottom of the arena, so a resize keeps it. */
+    char *block;
+    size_t padding; /* From the block to the arena. */
+    uint64_t forever_bytes;
+};
+
+struct schedule {
+    VEC(snug_task) tasks;
+    struct ids *uses;   /* For each layer. */
+    bool *has_gradient; /* For each variable. */
+};
+
+static inline bool span_includes(uint32_t span, uint32_t wanted)
+{
+    return (span & wanted) == wanted;
+}
+
+static inline bool span_has_phase(uint32_t span, snug_phase phase)
+{
+    return span >> phase & 1;
+}
+
+static inline const char *phase_name(snug_phase phase)
+{
+    static const char *const NAMES[] = {"forward", "gradient", "derivative", "update"};
+    return NAMES[phase];
+}
+
+snug_status snug_schedule_tasks(struct pool *pool, const snug_manager *manager, snug_mode mode,
+                                struct schedule *schedule, snug_error *err);
+
+/* Fills an empty graph with an operator for each task, and finishes it. Of `arrangement` it fills
+ * in the slots and the bytes that live for ever. */
+snug_status snug_graph_of_tasks(struct pool *pool, const snug_manager *manager,
+                                const struct schedule *schedule, uint64_t batch, snug_graph *graph,
+                                struct arrangement *arrangement, snug_error *err);
+
+#endif

@@ -1,0 +1,22 @@
+/* When each tensor is live, and how many bytes that makes. */
+#ifndef SNUG_ANALYSIS_LIVENESS_H
+#define SNUG_ANALYSIS_LIVENESS_H
+
+#include "ir/plan/plan.h"
+
+/* Gives each buffer the steps over which it is needed. */
+void snug_find_lives(const snug_graph *graph, snug_plan *plan, bool keep_inputs);
+
+struct load {
+    uint64_t *bytes; /* For each step, and then a 0. */
+    int64_t first_peak;
+};
+
+/* With `reusable_in`, only the buffers count whose tensors that graph lets be reused. */
+snug_status snug_find_load(struct pool *pool, const snug_plan *plan, const snug_graph *reusable_in,
+                           struct load *load);
+
+/* Sets `in_support` for each buffer. */
+snug_status snug_mark_support(struct pool *pool, const snug_graph *graph, snug_plan *plan);
+
+#endif

@@ -1,0 +1,122 @@
+/* The model that tiling hands out, and what the summary tells of it. */
+#include "driver/tiling/tiling.h"
+
+static snug_status list_new_types(snug_model *model, const snug_graph *old, struct tiled *tiled)
+{
+    struct names known = {0};
+    uint32_t earlier;
+    for (size_t id = 0; id < old->ops.count; id++)
+        TRY(snug_names_add(&model->pool, &known, old->ops.at[id].type, 0, &earlier));
+    for (size_t id = 0; id < model->graph->ops.count; id++) {
+        const char *type = model->graph->ops.at[id].type;
+        TRY(snug_names_add(&model->pool, &known, type, 0, &earlier));
+        if (earlier == SNUG_NONE)
+            NEED(tiled->new_types = snug_format(&model->pool, "%s%s%s", tiled->new_types,
+                                                *tiled->new_types ? ", " : "", type));
+    }
+    return SNUG_OK;
+}
+
+static snug_status copy_buffers(struct pool *pool, const snug_plan *own, struct tiled *tiled)
+{
+    NEW(pool, tiled->own_buffers, own->buffers.count);
+    for (size_t i = 0; i < own->buffers.count; i++) {
+        const char *name = own->buffers.at[i].name;
+        tiled->own_buffers[i] = own->buffers.at[i];
+        NEED(tiled->own_buffers[i].name = snug_copy_text(pool, name, strlen(name)));
+    }
+    tiled->own_buffer_count = own->buffers.count;
+    return SNUG_OK;
+}
+
+static snug_status keep_own_layout(struct pool *pool, const struct attempt *untiled,
+                                   snug_model *model, struct tiled *tiled, snug_error *err)
+{
+    snug_plan *own;
+    TRY(snug_runtime_plan(pool, untiled->model, untiled->plan, &own, err));
+    snug_status status = copy_buffers(&model->pool, own, tiled);
+    snug_plan_destroy(own);
+    return status;
+}
+
+static snug_status make_model(struct pool *pool, const snug_model *old, const struct attempt *tiled,
+                              const struct tariff *tariff, snug_model **model, snug_error *err)
+{
+    if (tiled && old->consumer)
+        return snug_reread_attempt(pool, old, tiled, model, err);
+    if (tiled && old->format->tiler)
+        return snug_reread_draft(pool, old, tariff, &tiled->draft, model, err);
+    if (tiled)
+        return snug_wrap_draft(pool, old, &tiled->draft, model, err);
+    TRY(snug_create_model(&pool->allocator, old->name, model));
+    snug_borrow_model(*model, old);
+    snug_adopt_parent(*model, old);
+    return SNUG_OK;
+}
+
+static size_t count_steps(const snug_graph *graph)
+{
+    size_t count = 0;
+    FOR_EACH (const struct op, op, graph->ops)
+        count += !op->folded;
+    return count;
+}
+
+static size_t count_tiled(const snug_graph *old, const struct attempt *tiled)
+{
+    size_t count = old->regions.at[SNUG_MAIN_REGION].order.count;
+    FOR_EACH (const struct node, node, tiled->draft.nodes)
+        count -= node->kind == NODE_WHOLE;
+    return count;
+}
+
+static uint64_t file_bytes_of(const snug_model *model)
+{
+    return model->format->tiler ? model->format->tiler->bytes_of(model).size : 0;
+}
+
+static snug_status note_blockers(struct pool *pool, snug_model *model, const char *kernels,
+                                 struct tiled *account, snug_error *err)
+{
+    struct tariff tariff;
+    TRY(snug_find_tariff(pool, model, kernels, &tariff, err));
+    NEW(&model->pool, account->why_whole, model->graph->ops.count);
+    for (size_t id = 0; id < model->graph->ops.count; id++)
+        if (model->graph->ops.at[id].kind != KIND_SLICE || !account->info.tiled_ops)
+            account->why_whole[id] = tariff.cuttings[id].why_whole;
+    return SNUG_OK;
+}
+
+snug_status snug_hand_out_tiled(struct pool *pool, const struct attempt *untiled,
+                                const struct attempt *tiled, const struct tariff *tariff,
+                                bool was_stopped, snug_model **model, snug_error *err)
+{
+    const snug_model *old = untiled->model;
+    const struct attempt *last = tiled ? tiled : untiled;
+    uint64_t overhead = tariff->is_notional ? 0 : added_overhead(untiled, last);
+    struct tiled *account;
+    TRY(make_model(pool, old, tiled, tariff, model, err));
+    NEW(&(*model)->pool, account, 1);
+    (*model)->tiled = account;
+    *account = (struct tiled){.info = {.ops_before = count_steps(old->graph),
+                                       .ops_after = count_steps((*model)->graph),
+                                       .tiled_ops = tiled ? count_tiled(old->graph, tiled) : 0,
+                                       .needed_before = untiled->plan->info.needed,
+                                       .added_overhead = overhead,
+                                       .work_before = untiled->work,
+                                       .work_after = last->work,
+                                       .file_bytes_before = file_bytes_of(old),
+                                       .file_bytes_after = file_bytes_of(*model)},
+                              .own_need = untiled->plan->account.own_need,
+                              .setup = last->setup,
+                              .needed = last->plan->info.needed,
+                              .arena = MAX(last->plan->info.needed, last->setup) + overhead,
+                              .new_types = "",
+                              .was_stopped = was_stopped};
+    TRY(note_blockers(pool, *model, untiled->plan->kernels, account, err));
+    if (!tiled || !old->consumer)
+        return SNUG_OK;
+    (*model)->added_overhead = overhead;
+    TRY(keep_own_layout(pool, untiled, *model, account, err));
+    return list_new_types(*model, old->graph, account);
+}

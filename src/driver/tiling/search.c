@@ -1,0 +1,268 @@
+/* The search estimates, and only a plan can tell. So the most promising recipes are planned, with
+ * their stages turned round where that packs better. */
+#include "driver/tiling/tiling.h"
+
+#include "base/options.h"
+#include "base/race.h"
+#include "base/techniques.h"
+#include "pipeline/runtime/baseline.h"
+
+enum {
+    FREE_FILE_BYTES = 4096,
+    PLAN_FILE_BYTES = 384, /* Beside four for each tensor and buffer. */
+    ALIKE = 64,            /* Sizes that differ by less than this part. */
+    LEAST_GAIN = 100       /* As a part of the arena. */
+};
+
+struct tiling {
+    struct pool pool;
+    const snug_model *model;
+    snug_options options; /* For attempts. */
+    struct watch watch;
+    struct tariff tariff;
+    struct line line;
+    struct tile_goal goal;
+    struct attempt untiled, best, next;
+    const struct recipe *leader; /* With these flips it gave the least arena, gain or not. */
+    uint64_t flips, least;
+    uint32_t attempts_left;
+    bool broke_limit; /* The last attempt did. */
+    snug_error *err;
+};
+
+static bool fits(const struct tiling *tiling, const struct attempt *attempt)
+{
+    return attempt->plan && tiling->goal.capacity != SNUG_UNSET &&
+           arena_of(&tiling->untiled, attempt) <= tiling->goal.capacity;
+}
+
+static int64_t plan_file_bytes(const snug_model *model)
+{
+    return model->consumer ? PLAN_FILE_BYTES + 8 * (int64_t)model->graph->tensors.count : 0;
+}
+
+static bool keeps_limits(const struct tiling *tiling, const struct attempt *attempt)
+{
+    const struct tile_goal *goal = &tiling->goal;
+    int64_t growth = (int64_t)attempt->file_bytes + plan_file_bytes(attempt->model) -
+                     (int64_t)tiling->untiled.file_bytes - plan_file_bytes(tiling->model);
+    const struct account *account = &attempt->plan->account;
+    /* Kept inputs can make even the untiled model need more than it does with no plan. */
+    if (account->runs.breaks_on ||
+        (account->runs.exceeds_on && !tiling->untiled.plan->account.runs.exceeds_on))
+        return false;
+    return growth <= goal->most_file_bytes &&
+           attempt->work <= tiling->untiled.work + (uint64_t)goal->most_work;
+}
+
+static bool gains(const struct tiling *tiling, const struct attempt *attempt)
+{
+    const struct tile_goal *goal = &tiling->goal;
+    return attempt->plan->info.needed + added_overhead(&tiling->untiled, attempt) <
+               tiling->untiled.plan->info.needed &&
+           (fits(tiling, attempt) ||
+            arena_of(&tiling->untiled, attempt) < goal->untiled - goal->untiled / LEAST_GAIN);
+}
+
+static snug_status try_recipe(struct tiling *tiling, const struct recipe *recipe, uint64_t flips)
+{
+    struct attempt *next = &tiling->next;
+    tiling->attempts_left--;
+    TRY(snug_attempt_recipe(&tiling->pool, &tiling->untiled, &tiling->line, recipe, flips,
+                            &tiling->options, next, tiling->err));
+    uint64_t arena = arena_of(&tiling->untiled, next);
+    tiling->broke_limit = !keeps_limits(tiling, next);
+    if (!tiling->broke_limit && arena < tiling->least) {
+        tiling->least = arena;
+        tiling->leader = recipe;
+        tiling->flips = flips;
+    }
+    if (!tiling->broke_limit && arena == tiling->least && gains(tiling, next)) {
+        drop_attempt(&tiling->best);
+        tiling->best = *next;
+        *next = (struct attempt){0};
+    }
+    drop_attempt(next);
+    return SNUG_OK;
+}
+
+static bool is_over(struct tiling *tiling)
+{
+    return !tiling->attempts_left || fits(tiling, &tiling->best) ||
+           snug_watch_expired(&tiling->watch);
+}
+
+static uint64_t estimate_of(const struct tiling *tiling, const struct recipe *recipe)
+{
+    return snug_arena_of(&tiling->line, &tiling->goal, &recipe->bill);
+}
+
+/* Those that should fit, the cheapest first. A miss rules out those that are hardly smaller. */
+static snug_status try_fitting(struct tiling *tiling, const recipe_vec *recipes)
+{
+    for (uint64_t most = tiling->goal.capacity; most != SNUG_UNSET && !is_over(tiling);) {
+        const struct recipe *cheapest = NULL;
+        for (size_t i = 0; i < recipes->count && estimate_of(tiling, &recipes->at[i]) <= most; i++)
+            if (!cheapest || is_cheaper(&recipes->at[i].bill, &cheapest->bill))
+                cheapest = &recipes->at[i];
+        if (!cheapest)
+            break;
+        TRY(try_recipe(tiling, cheapest, 0));
+        most = estimate_of(tiling, cheapest) - estimate_of(tiling, cheapest) / ALIKE - 1;
+    }
+    return SNUG_OK;
+}
+
+/* Recipes with much the same peak pack much alike, so the first pass takes one of each. */
+static snug_status try_smallest(struct tiling *tiling, const recipe_vec *recipes, bool *is_tried,
+                                uint64_t alike)
+{
+    for (size_t i = 0; i < recipes->count && !is_over(tiling); i++) {
+        uint64_t peak = recipes->at[i].bill.peak;
+        bool is_new = !is_tried[i] && estimate_of(tiling, &recipes->at[i]) < tiling->least;
+        for (size_t j = 0; j < recipes->count && is_new; j++) {
+            uint64_t other = recipes->at[j].bill.peak;
+            is_new = !is_tried[j] || MAX(peak, other) - MIN(peak, other) >= peak / alike;
+        }
+        if (is_new)
+            TRY(try_recipe(tiling, &recipes->at[i], 0));
+        is_tried[i] |= is_new && !tiling->broke_limit;
+    }
+    return SNUG_OK;
+}
+
+static snug_status try_flips(struct tiling *tiling)
+{
+    const struct recipe *recipe = tiling->leader;
+    uint64_t enough = recipe ? estimate_of(tiling, recipe) : 0;
+    for (size_t stage = 1; recipe && stage < MIN(recipe->count, 64) && !is_over(tiling) &&
+                           tiling->least > enough + enough / ALIKE;
+         stage++)
+        TRY(try_recipe(tiling, recipe, tiling->flips ^ (uint64_t)1 << stage));
+    return SNUG_OK;
+}
+
+static snug_status try_recipes(struct tiling *tiling, const struct tile_goal *goal)
+{
+    recipe_vec recipes = {0};
+    uint32_t attempts = 3 + tiling->goal.effort * tiling->goal.effort / 5;
+    bool *is_tried;
+    TRY(snug_find_recipes(&tiling->pool, &tiling->line, goal, &recipes));
+    NEW(&tiling->pool, is_tried, recipes.count);
+    tiling->attempts_left = attempts;
+    TRY(try_fitting(tiling, &recipes));
+    tiling->attempts_left = attempts;
+    TRY(try_smallest(tiling, &recipes, is_tried, ALIKE));
+    tiling->attempts_left += attempts / 2;
+    TRY(try_flips(tiling));
+    return try_smallest(tiling, &recipes, is_tried, UINT64_MAX);
+}
+
+static snug_status list_main_steps(struct tiling *tiling)
+{
+    const snug_plan *plan = tiling->untiled.plan;
+    id_vec ops = {0};
+    for (uint32_t step = 0; step < plan->steps.count; step = plan->steps.at[step].end)
+        PUSH(&tiling->pool, ops, plan->steps.at[step].op);
+    tiling->line.ops = (struct ids){ops.at, ops.count};
+    return SNUG_OK;
+}
+
+static int64_t percent_of(double percent, uint64_t whole)
+{
+    return (int64_t)MIN(percent / 100 * (double)whole, 1e18);
+}
+
+static snug_status survey(struct tiling *tiling, const snug_tiling *limits,
+                          const snug_options *options)
+{
+    const snug_model *model = tiling->model;
+    const struct tiler *tiler = model->format->tiler;
+    struct attempt *untiled = &tiling->untiled;
+    TRY(snug_plan_model(model, &tiling->options, &untiled->plan, tiling->err));
+    untiled->file_bytes = tiler ? tiler->bytes_of(model).size : 0;
+    TRY(snug_find_tariff(&tiling->pool, model, untiled->plan->kernels, &tiling->tariff,
+                         tiling->err));
+    snug_weigh_attempt(&tiling->tariff, untiled);
+    tiling->line = (struct line){.graph = model->graph,
+                                 .tariff = &tiling->tariff,
+                                 .share = options->share ? options->share : SNUG_SHARE_INPLACE};
+    tiling->goal = (struct tile_goal){
+        .untiled = MAX(untiled->plan->info.needed, untiled->setup),
+        .capacity = options->target ? SNUG_UNSET : snug_usable_capacity(options),
+        .most_work = percent_of(limits->extra_work, untiled->work),
+        .most_file_bytes =
+            tiler ? MAX(percent_of(limits->extra_size, untiled->file_bytes), FREE_FILE_BYTES) -
+                        plan_file_bytes(model)
+                  : INT64_MAX / 2,
+        .setup = untiled->setup,
+        .effort = options->effort,
+        .threads = snug_thread_count(options->threads),
+        .watch = &tiling->watch};
+    TRY(snug_choose_techniques(options->without, &tiling->goal.techniques, tiling->err));
+    return list_main_steps(tiling);
+}
+
+static snug_status search(struct tiling *tiling, struct specialised *run)
+{
+    struct tile_goal smallest = tiling->goal;
+    if (tiling->goal.capacity != SNUG_UNSET &&
+        tiling->untiled.plan->info.needed <= tiling->goal.capacity)
+        return SNUG_OK;
+    TRY(snug_specialise_for_plan(&tiling->pool, tiling->model, &tiling->options, run, tiling->err));
+    TRY(snug_promised_graph(&tiling->pool, run->graph, run->consumer, &tiling->line.graph));
+    TRY(snug_survey_line(&tiling->pool, &tiling->line, tiling->options.keep_inputs));
+    tiling->options.keep_order = true;
+    tiling->options.effort -= tiling->options.effort > 2;
+    TRY(try_recipes(tiling, &tiling->goal));
+    /* What was meant to fit did not, or nothing was found near the capacity. */
+    smallest.capacity = SNUG_UNSET;
+    return tiling->goal.capacity == SNUG_UNSET || fits(tiling, &tiling->best)
+               ? SNUG_OK
+               : try_recipes(tiling, &smallest);
+}
+
+bool snug_can_tile(const snug_model *model)
+{
+    bool can = model->format->tiler;
+    for (size_t id = 0; model->graph && !can && id < model->graph->ops.count; id++)
+        can = model->graph->ops.at[id].attributes;
+    return can;
+}
+
+snug_status snug_tile_model(const snug_model *model, const snug_tiling *limits,
+                            const snug_options *options, snug_model **tiled, snug_error *err)
+{
+    struct tiling tiling = {.pool = snug_pool(options->allocator),
+                            .model = model,
+                            .options = *options,
+                            .untiled = {.model = (snug_model *)model},
+                            .least = SNUG_UNSET,
+                            .err = err};
+    struct specialised run = {0};
+    tiling.options.capacity = tiling.options.reserve = SNUG_UNSET;
+    tiling.options.algorithm = SNUG_ALGORITHM_AUTO;
+    tiling.options.recompute = false; /* Later stages work on the tiled graph. */
+    tiling.options.target = NULL;
+    tiling.options.live_bytes = false;
+    snug_watch_start(&tiling.watch, options);
+    snug_watch_nest(&tiling.watch, &tiling.options);
+    *tiled = NULL;
+    snug_status status = survey(&tiling, limits, options);
+    if (status == SNUG_OK)
+        status = search(&tiling, &run);
+    if (status == SNUG_OK)
+        status = snug_hand_out_tiled(&tiling.pool, &tiling.untiled,
+                                     tiling.best.plan ? &tiling.best : NULL, &tiling.tariff,
+                                     snug_watch_expired(&tiling.watch), tiled, err);
+    if (status != SNUG_OK) {
+        snug_destroy_model(*tiled);
+        *tiled = NULL;
+    }
+    drop_attempt(&tiling.next);
+    drop_attempt(&tiling.best);
+    snug_plan_destroy(tiling.untiled.plan);
+    snug_graph_destroy(run.own_graph);
+    snug_pool_free(&tiling.pool);
+    return status;
+}

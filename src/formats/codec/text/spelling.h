@@ -1,0 +1,18 @@
+/* Tells a misspelt key from one that a file's author added for a purpose of their own. */
+#ifndef SNUG_FORMATS_CODEC_TEXT_SPELLING_H
+#define SNUG_FORMATS_CODEC_TEXT_SPELLING_H
+
+#include "formats/codec/text/text.h"
+
+/* Whether `typed` was very likely meant as `known`. If `is_required`, the file is refused in any
+ * case, so a faint likeness will do. */
+bool snug_misspells(const char *typed, size_t length, const char *known, bool is_required);
+
+/* Ends the message, as files may have keys of their own. */
+static inline const char *advice_on_slip(bool is_required)
+{
+    return is_required ? "correct it"
+                       : "correct it, or if it means something else, put x_ before it";
+}
+
+#endif

@@ -1,0 +1,59 @@
+/* Rows and cells of delimited text, as spreadsheets and scripts write them. */
+#ifndef SNUG_FORMATS_NATIVE_CSV_CELLS_H
+#define SNUG_FORMATS_NATIVE_CSV_CELLS_H
+
+#include "formats/codec/text/out.h"
+#include "formats/codec/text/text.h"
+
+/* Without its quotes and the spaces around it. */
+struct cell {
+    const char *begin, *end;
+    bool quoted; /* Then each quote inside is doubled. */
+};
+
+struct rows {
+    struct pool *pool;
+    const struct text *text;
+    const char *at; /* The start of the next row. */
+    char delimiter;
+    VEC(struct cell) cells;
+};
+
+snug_status snug_next_row(struct rows *rows, snug_error *err);
+
+/* Finds the delimiter, and moves to the first row with two of `headings`, which end with NULL.
+ * Returns a bit for each heading that it has; 0 if there is no such row. */
+unsigned snug_find_header(struct rows *rows, const char *const *headings);
+
+/* The index of the cell in `headings`; that of their NULL if it is not there. */
+size_t snug_heading_of(struct cell cell, const char *const *headings);
+
+/* In the header row: refuses a cell that is no heading, but looks like `absent`. */
+snug_status snug_refuse_misspelt_column(const struct rows *rows, const char *const *headings,
+                                        const char *absent, bool is_required, snug_error *err);
+
+/* Up to the last that is not empty; 0 in a blank row or a comment. */
+size_t snug_filled_cells(const struct rows *rows);
+
+/* `place` counts from 1. The cell is empty if that is 0, or past the row's end. */
+struct cell snug_cell_at(const struct rows *rows, size_t place);
+
+/* A name that a spreadsheet would take for a formula is written with an apostrophe in front, and
+ * read without it. `suffix` needs no quotes. */
+snug_status snug_cell_name(struct pool *pool, struct cell cell, const char **name);
+void snug_put_cell(struct out *out, const char *name, const char *suffix);
+
+struct cell snug_trimmed(struct cell cell, char delimiter);
+
+/* NULL, or what is wrong with the cell as a whole number. */
+const char *snug_cell_whole(struct cell cell, char delimiter, int64_t *whole);
+
+static inline size_t length_of(struct cell cell)
+{
+    return (size_t)(cell.end - cell.begin);
+}
+
+/* The arguments for "%.*s". */
+#define SHOWN_CELL(cell) (int)(length_of(cell) < 60 ? length_of(cell) : 60), (cell).begin
+
+#endif

@@ -1,0 +1,41 @@
+/* What reading a graph file's operators shares with reading the rest. */
+#ifndef SNUG_FORMATS_NATIVE_GRAPH_READER_H
+#define SNUG_FORMATS_NATIVE_GRAPH_READER_H
+
+#include "base/bounds.h"
+#include "formats/codec/json/json.h"
+#include "formats/native/graph/graph_file.h"
+
+struct reader {
+    struct json json;
+    snug_graph *graph;
+    bool has_descriptions; /* In format 1 their keys may be the user's own. */
+    VEC(json_value) tensor_places, op_places;
+    id_vec marked_inputs, marked_outputs; /* By their "kind". */
+    id_vec inputs, outputs, scratch, after, regions;
+    VEC(snug_sharing) sharing;
+};
+
+static inline snug_status located(const struct reader *reader, json_value at, snug_status status)
+{
+    return snug_locate(status, reader->json.text, at, reader->json.err);
+}
+
+snug_status snug_read_operands(struct reader *reader, json_value list, const char *what,
+                               id_vec *tensors);
+snug_status snug_read_op(struct reader *reader, json_value object, uint32_t region);
+
+struct stated_attributes {
+    snug_attributes attributes;
+    snug_window windows[MAX_RANK];
+    uint32_t permutation[MAX_RANK];
+};
+
+/* `rank` is that of the operator's first input. */
+snug_status snug_read_attributes(const struct reader *reader, json_value object, size_t rank,
+                                 struct stated_attributes *stated);
+snug_status snug_read_quantisation(const struct reader *reader, json_value object,
+                                   snug_quantisation *quantisation);
+snug_status snug_read_data(const struct reader *reader, json_value object, snug_data *data);
+
+#endif

@@ -1,0 +1,9 @@
+/* The sharding file (docs/devices.md). */
+#ifndef SNUG_FORMATS_NATIVE_SHARDED_SHARDED_FILE_H
+#define SNUG_FORMATS_NATIVE_SHARDED_SHARDED_FILE_H
+
+#include "formats/model.h"
+
+snug_status snug_write_sharded(struct pool *scratch, const snug_sharded *sharded, struct out *out);
+
+#endif

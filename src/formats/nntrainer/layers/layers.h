@@ -1,0 +1,171 @@
+/* The types of layer, and what they use to add their weights and operators to the graph. */
+#ifndef SNUG_FORMATS_NNTRAINER_LAYERS_LAYERS_H
+#define SNUG_FORMATS_NNTRAINER_LAYERS_LAYERS_H
+
+#include "base/arith.h"
+#include "formats/nntrainer/network.h"
+
+enum {
+    BATCH,
+    CHANNELS,
+    HEIGHT,
+    WIDTH,
+    RANK
+};
+
+enum {
+    ELEMENT_BYTES = 4
+};
+
+struct dims {
+    int64_t at[RANK];
+};
+
+/* One sample's dimensions in a message. */
+#define DIMS_FORMAT "%" PRId64 ":%" PRId64 ":%" PRId64
+#define DIMS_SHOWN(dims) (dims).at[CHANNELS], (dims).at[HEIGHT], (dims).at[WIDTH]
+
+/* The layer that is being added. */
+struct site {
+    struct network *network;
+    struct cursor *cursor;
+    struct layer *layer;
+    const char *type, *source;
+    size_t output; /* The one that is being activated or flattened. */
+};
+
+enum layer_traits {
+    FANS_OUT = 1, /* Every output is the first. */
+    IS_LOSS = 2,
+    BY_ROWS = 4 /* The same whether or not it is distributed over time. */
+};
+
+struct layer_type {
+    const char *names, *keys;
+    snug_status (*add)(struct site *site); /* Gives the layer at least one output. */
+    size_t least_inputs, most_inputs;
+    unsigned traits;
+    /* For functions that serve several types. */
+    enum kind kind;
+    int variant;
+};
+
+enum variant_of_layer {
+    PLAIN,
+    ONE_AXIS,
+    DEPTHWISE,
+    TRANSPOSED,
+    TRANSCENDENTAL
+};
+
+/* Also refuses properties that the type does not have. */
+snug_status snug_ini_find_type(struct cursor *cursor, const struct layer_type **type);
+
+enum reuse {
+    APART,
+    ON_INPUT, /* On any value of its size that it reads. */
+    AS_VIEW,
+    AS_PARTS /* The outputs, or else the inputs, lie end to end in the other side. */
+};
+
+struct operation {
+    const char *part; /* Added to the layer's name, if it has several operators. */
+    const char *type; /* NULL: the layer's. */
+    enum kind kind;
+    id_vec inputs;
+    struct dims dims;              /* Of each output. */
+    double flops, transcendentals; /* For each element of one. */
+    enum reuse reuse;
+    bool is_random;
+};
+
+static inline struct dims dims_of(const struct site *site, uint32_t tensor)
+{
+    struct dims dims;
+    memcpy(dims.at, site->network->graph->tensors.at[tensor].shape, sizeof dims.at);
+    return dims;
+}
+
+static inline struct dims input_dims(const struct site *site, size_t index)
+{
+    return dims_of(site, site->layer->inputs.at[index]);
+}
+
+/* Of the axes [first, end). Never overflows for a tensor that exists. */
+static inline int64_t extent_of(struct dims dims, int64_t first, int64_t end)
+{
+    int64_t extent = 1;
+    for (int64_t axis = first; axis < end; axis++)
+        extent *= dims.at[axis];
+    return extent;
+}
+
+/* Reads "C:H:W", or its end, and gives it the model's batch. */
+snug_status snug_ini_read_dims(struct site *site, const char *key, struct span text,
+                               struct dims *dims);
+
+/* A NULL name stands for a failed allocation. */
+snug_status snug_ini_add_value(struct site *site, const char *name, struct dims dims, uint32_t *id);
+
+struct weight {
+    const char *prefix, *name; /* The prefix may be NULL. */
+    int64_t shape[RANK];       /* Ends at the first 0. */
+    bool is_frozen;
+};
+
+/* These append to the operation's inputs. A bias is left out if the layer disables it. */
+snug_status snug_ini_take_weight(struct site *site, struct operation *operation,
+                                 struct weight weight);
+snug_status snug_ini_take_bias(struct site *site, struct operation *operation, struct weight bias);
+
+/* Adds an operator with `count` new outputs, or with these. */
+snug_status snug_ini_operate(struct site *site, const struct operation *operation, size_t count,
+                             uint32_t *outputs);
+snug_status snug_ini_operate_into(struct site *site, const struct operation *operation,
+                                  struct ids outputs);
+/* Adds the operator that makes the layer's one output. */
+snug_status snug_ini_conclude(struct site *site, const struct operation *operation);
+
+/* An operation on the layer's inputs, with the first one's dimensions and the type's kind. */
+struct operation snug_ini_operation(const struct site *site, enum reuse reuse);
+
+/* These replace the tensor by their result. */
+snug_status snug_ini_activate(struct site *site, const char *part, struct span function,
+                              uint32_t *tensor);
+snug_status snug_ini_flatten(struct site *site, uint32_t *tensor);
+
+/* pointwise.c */
+snug_status snug_ini_add_nothing(struct site *site);
+snug_status snug_ini_add_activation(struct site *site);
+snug_status snug_ini_add_loss(struct site *site);
+snug_status snug_ini_add_arithmetic(struct site *site);
+snug_status snug_ini_add_dropout(struct site *site);
+snug_status snug_ini_add_augmentation(struct site *site);
+snug_status snug_ini_add_batch_norm(struct site *site);
+snug_status snug_ini_add_layer_norm(struct site *site);
+snug_status snug_ini_add_positions(struct site *site);
+/* windows.c */
+snug_status snug_ini_add_convolution(struct site *site);
+snug_status snug_ini_add_pooling(struct site *site);
+snug_status snug_ini_add_upsampling(struct site *site);
+/* products.c */
+snug_status snug_ini_add_dense(struct site *site);
+snug_status snug_ini_add_matmul(struct site *site);
+snug_status snug_ini_add_embedding(struct site *site);
+snug_status snug_ini_add_centroids(struct site *site);
+snug_status snug_ini_add_recurrent(struct site *site);
+snug_status snug_ini_add_attention(struct site *site);
+snug_status snug_ini_add_heads(struct site *site);
+/* shapes.c */
+snug_status snug_ini_add_flatten(struct site *site);
+snug_status snug_ini_add_reshape(struct site *site);
+snug_status snug_ini_add_permute(struct site *site);
+snug_status snug_ini_add_shuffle(struct site *site);
+snug_status snug_ini_add_concat(struct site *site);
+snug_status snug_ini_add_split(struct site *site);
+snug_status snug_ini_add_slice(struct site *site);
+snug_status snug_ini_add_reduction(struct site *site);
+/* backbone.c */
+snug_status snug_ini_add_backbone(struct site *site);
+
+#endif

@@ -1,0 +1,130 @@
+/* Layers that slide a window over height and width. */
+#include "formats/nntrainer/layers/layers.h"
+
+/* Each field is for the height and then the width. */
+struct sliding {
+    int64_t taps[2], stride[2], dilation[2];
+    int64_t padding[2]; /* Of both sides together. */
+};
+
+static int64_t reach_of(const struct sliding *window, size_t axis)
+{
+    return (window->taps[axis] - 1) * window->dilation[axis] + 1;
+}
+
+static snug_status read_padding(struct site *site, size_t first, struct sliding *window)
+{
+    struct span word = snug_ini_value(site->cursor, "padding");
+    bool is_same = span_spells(word, "same") || (first && span_spells(word, "causal"));
+    int64_t sides[4] = {0};
+    size_t count = 0;
+    if (!is_same && !span_spells(word, "valid"))
+        TRY(snug_ini_list(site->cursor, "padding", NATURAL, first ? 2 : 4, sides, &count));
+    if (count == 3)
+        return REFUSE(site->cursor, "padding", "padding must be valid, same, or 1, 2 or 4 numbers");
+    for (size_t axis = first; axis < 2; axis++) {
+        int64_t length = input_dims(site, 0).at[HEIGHT + axis], stride = window->stride[axis];
+        size_t given = axis - first;
+        if (is_same)
+            window->padding[axis] =
+                MAX((length - 1) / stride * stride + reach_of(window, axis) - length, 0);
+        else if (count == 2 * (2 - first))
+            window->padding[axis] = sides[2 * given] + sides[2 * given + 1];
+        else
+            window->padding[axis] = 2 * sides[count == 1 ? 0 : given];
+    }
+    return SNUG_OK;
+}
+
+/* Reads the window, whose size has the key `taps`, and turns the input's dims into the output's. */
+static snug_status slide(struct site *site, const char *taps, struct sliding *window,
+                         struct dims *dims)
+{
+    int variant = site->layer->type->variant;
+    size_t first = variant == ONE_AXIS, count = 2 - first;
+    *window = (struct sliding){{1, 1}, {1, 1}, {1, 1}, {0, 0}};
+    TRY(snug_ini_require(site->cursor, taps));
+    TRY(snug_ini_numbers(site->cursor, taps, POSITIVE, count, window->taps + first));
+    TRY(snug_ini_numbers(site->cursor, "stride", POSITIVE, count, window->stride + first));
+    TRY(snug_ini_numbers(site->cursor, "dilation", POSITIVE, count, window->dilation + first));
+    TRY(read_padding(site, first, window));
+    for (size_t axis = first; axis < 2; axis++) {
+        int64_t *length = &dims->at[HEIGHT + axis];
+        int64_t overhang = reach_of(window, axis) - window->padding[axis];
+        if (variant == TRANSPOSED)
+            *length = (*length - 1) * window->stride[axis] + overhang;
+        else
+            *length = *length < overhang ? 0 : (*length - overhang) / window->stride[axis] + 1;
+        if (*length < 1)
+            return REFUSE(site->cursor, taps,
+                          "with this %s and padding, nothing is left of the input, " DIMS_FORMAT,
+                          taps, DIMS_SHOWN(input_dims(site, 0)));
+    }
+    return SNUG_OK;
+}
+
+snug_status snug_ini_add_convolution(struct site *site)
+{
+    struct operation operation = snug_ini_operation(site, APART);
+    struct dims input = operation.dims;
+    int variant = site->layer->type->variant;
+    int64_t filters, depth = variant == DEPTHWISE ? 1 : input.at[CHANNELS];
+    struct sliding window;
+    TRY(snug_ini_size(site->cursor, "filters", &filters));
+    if (variant == ONE_AXIS && input.at[HEIGHT] != 1)
+        return REFUSE(site->cursor, "type",
+                      "conv1d needs a height of 1, but its input is " DIMS_FORMAT,
+                      DIMS_SHOWN(input));
+    if (variant == DEPTHWISE && filters % input.at[CHANNELS])
+        return REFUSE(site->cursor, "filters",
+                      "filters must be a multiple of the input's %" PRId64 " channels",
+                      input.at[CHANNELS]);
+    TRY(slide(site, "kernel_size", &window, &operation.dims));
+    operation.dims.at[CHANNELS] = filters;
+    operation.flops = 2 * (double)depth * (double)(window.taps[0] * window.taps[1]);
+    if (variant == TRANSPOSED) /* Each tap is used once for each input, not for each output. */
+        operation.flops *= (double)extent_of(input, HEIGHT, RANK) /
+                           ((double)operation.dims.at[HEIGHT] * (double)operation.dims.at[WIDTH]);
+    TRY(snug_ini_take_weight(
+        site, &operation,
+        (struct weight){.name = "filter",
+                        .shape = {filters, depth, window.taps[0], window.taps[1]}}));
+    TRY(snug_ini_take_bias(site, &operation, (struct weight){.name = "bias", .shape = {filters}}));
+    return snug_ini_conclude(site, &operation);
+}
+
+snug_status snug_ini_add_pooling(struct site *site)
+{
+    enum {
+        AVERAGES = 1,
+        IS_GLOBAL = 2
+    };
+    struct operation operation = snug_ini_operation(site, APART);
+    struct sliding window = {.taps = {operation.dims.at[HEIGHT], operation.dims.at[WIDTH]}};
+    uint32_t pooling = 0;
+    TRY(snug_ini_require(site->cursor, "pooling"));
+    TRY(snug_ini_choice(site->cursor, "pooling", "max average global_max global_average",
+                        &pooling));
+    if (pooling & IS_GLOBAL)
+        operation.dims.at[HEIGHT] = operation.dims.at[WIDTH] = 1;
+    else
+        TRY(slide(site, "pool_size", &window, &operation.dims));
+    if (pooling & AVERAGES)
+        operation.kind = KIND_AVERAGE_POOL;
+    operation.flops = (double)(window.taps[0] * window.taps[1] - !(pooling & AVERAGES));
+    return snug_ini_conclude(site, &operation);
+}
+
+snug_status snug_ini_add_upsampling(struct site *site)
+{
+    struct operation operation = snug_ini_operation(site, APART);
+    int64_t factors[2] = {1, 1};
+    uint32_t is_bilinear = 0;
+    TRY(snug_ini_require(site->cursor, "kernel_size"));
+    TRY(snug_ini_numbers(site->cursor, "kernel_size", POSITIVE, 2, factors));
+    TRY(snug_ini_choice(site->cursor, "upsample", "nearest bilinear", &is_bilinear));
+    operation.dims.at[HEIGHT] *= factors[0];
+    operation.dims.at[WIDTH] *= factors[1];
+    operation.flops = is_bilinear ? 8 : 0;
+    return snug_ini_conclude(site, &operation);
+}

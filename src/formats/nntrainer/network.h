@@ -1,0 +1,56 @@
+/* A model's layers, and the stages that make a forward graph of them. */
+#ifndef SNUG_FORMATS_NNTRAINER_NETWORK_H
+#define SNUG_FORMATS_NNTRAINER_NETWORK_H
+
+#include "formats/model.h"
+#include "formats/nntrainer/sections.h"
+
+/* An entry of input_layers. */
+struct connection {
+    uint32_t layer;
+    int64_t output;
+    const char *at;
+};
+
+struct layer {
+    const struct section *section;
+    const char *name;
+    const struct layer_type *type;
+    const struct layer *owner; /* Of its weights: itself, unless it shares another's. */
+    VEC(struct connection) connections;
+    const snug_graph *backbone;
+    id_vec inputs, outputs; /* Tensors. */
+    bool is_trainable, is_read;
+};
+
+enum loss {
+    LOSS_NONE,
+    LOSS_CROSS,
+    LOSS_CROSS_SOFTMAX,
+    LOSS_CROSS_SIGMOID
+};
+
+struct network {
+    struct cursor cursor;
+    snug_model *model;
+    snug_graph *graph;
+    int64_t batch;
+    uint32_t loss; /* An enum loss, or above them for one that changes nothing here. */
+    bool is_training;
+    VEC(struct layer) layers;
+    struct names names;
+    VEC(snug_graph *) backbones; /* To destroy. */
+    id_vec inputs, outputs;
+};
+
+/* The stages, in order. */
+snug_status snug_ini_read_settings(struct network *network, const section_vec *sections);
+snug_status snug_ini_list_layers(struct network *network, const section_vec *sections);
+/* `order` receives every layer, each after those that it reads. */
+snug_status snug_ini_connect(struct network *network, id_vec *order);
+snug_status snug_ini_add_layer(struct network *network, struct layer *layer);
+
+/* Whether the section describes something other than a layer. */
+bool snug_ini_is_setting(const struct section *section);
+
+#endif

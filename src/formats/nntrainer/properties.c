@@ -1,0 +1,151 @@
+/* Values as numbers, lists, flags and choices. */
+#include <string.h>
+
+#include "formats/codec/text/number.h"
+#include "formats/codec/text/spelling.h"
+#include "formats/nntrainer/sections.h"
+
+static char lower_case(char c)
+{
+    return (char)(c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c);
+}
+
+const char *snug_ini_name(struct pool *pool, struct span span)
+{
+    char *name = snug_copy_text(pool, span.begin, span_length(span));
+    for (char *at = name; at && *at; at++)
+        *at = lower_case(*at);
+    return name;
+}
+
+/* Of a key that repeats, the last counts. */
+struct span snug_ini_value(const struct cursor *cursor, const char *key)
+{
+    const struct section *section = cursor->section;
+    for (size_t i = section->properties.count; i-- > 0;)
+        if (span_spells(section->properties.at[i].key, key))
+            return section->properties.at[i].value;
+    return (struct span){NULL, NULL};
+}
+
+const char *snug_ini_place(const struct cursor *cursor, const char *key)
+{
+    const char *value = snug_ini_value(cursor, key).begin;
+    return value ? value : cursor->section->name.begin;
+}
+
+snug_status snug_ini_refuse_slips(struct cursor *cursor, const char *key, bool is_required)
+{
+    if (snug_ini_value(cursor, key).begin)
+        return SNUG_OK;
+    FOR_EACH (const struct property, other, cursor->section->properties)
+        if (snug_misspells(other->key.begin, span_length(other->key), key, false))
+            return REFUSE_AT(cursor, other->key.begin, "%s is missing, but there is '%.*s': %s",
+                             key, SHOWN(other->key), advice_on_slip(is_required));
+    return SNUG_OK;
+}
+
+snug_status snug_ini_require(struct cursor *cursor, const char *key)
+{
+    TRY(snug_ini_refuse_slips(cursor, key, true));
+    return snug_ini_value(cursor, key).begin ? SNUG_OK : REFUSE(cursor, key, "%s is missing", key);
+}
+
+uint32_t snug_ini_find_word(const char *words, struct span word)
+{
+    for (uint32_t position = 0; *words; position++) {
+        size_t length = strcspn(words, " "), same = 0;
+        while (same < length && same < span_length(word) &&
+               lower_case(word.begin[same]) == words[same])
+            same++;
+        if (same == length && same == span_length(word))
+            return position;
+        words += length + (words[length] == ' ');
+    }
+    return SNUG_NONE;
+}
+
+snug_status snug_ini_allow_keys(struct cursor *cursor, const char *keys, const char *more_keys)
+{
+    for (size_t i = 0; i < cursor->section->properties.count; i++) {
+        struct span key = cursor->section->properties.at[i].key;
+        if (snug_ini_find_word(keys, key) == SNUG_NONE &&
+            snug_ini_find_word(more_keys, key) == SNUG_NONE)
+            return REFUSE_AT(cursor, key.begin, "it has no property '%.*s'%s%s", SHOWN(key),
+                             *keys ? "; its own are: " : "", keys);
+    }
+    return SNUG_OK;
+}
+
+snug_status snug_ini_choice(struct cursor *cursor, const char *key, const char *words,
+                            uint32_t *choice)
+{
+    struct span value = snug_ini_value(cursor, key);
+    if (value.begin && (*choice = snug_ini_find_word(words, value)) == SNUG_NONE)
+        return REFUSE(cursor, key, "%s cannot be '%.*s'; it may be: %s", key, SHOWN(value), words);
+    return SNUG_OK;
+}
+
+snug_status snug_ini_flag(struct cursor *cursor, const char *key, bool *flag)
+{
+    uint32_t choice = *flag;
+    TRY(snug_ini_choice(cursor, key, "false true", &choice));
+    *flag = choice;
+    return SNUG_OK;
+}
+
+struct span snug_ini_next_item(struct span *list, char separator)
+{
+    const char *end = memchr(list->begin, separator, span_length(*list));
+    struct span item = {list->begin, end ? end : list->end};
+    list->begin = end ? end + 1 : NULL;
+    item = snug_ini_trim(item);
+    /* A list may stand in brackets. */
+    item.begin += separator == ',' && span_length(item) && *item.begin == '[';
+    item.end -= separator == ',' && span_length(item) && item.end[-1] == ']';
+    return snug_ini_trim(item);
+}
+
+snug_status snug_ini_whole(struct cursor *cursor, const char *key, struct span item,
+                           struct range range, int64_t *number)
+{
+    struct decimal decimal;
+    bool is_number = snug_read_decimal(item.begin, item.end, &decimal);
+    if (is_number && decimal.is_ambiguous)
+        return REFUSE_AT(cursor, item.begin, "%s: '%.*s' " AMBIGUOUS, key, SHOWN(item));
+    if (!is_number || snug_decimal_to_whole(&decimal, number) || *number < range.least ||
+        *number > range.most)
+        return REFUSE_AT(cursor, item.begin,
+                         "%s: '%.*s' is not a whole number from %" PRId64 " to %" PRId64, key,
+                         SHOWN(item), range.least, range.most);
+    return SNUG_OK;
+}
+
+snug_status snug_ini_list(struct cursor *cursor, const char *key, struct range range, size_t room,
+                          int64_t *numbers, size_t *count)
+{
+    struct span list = snug_ini_value(cursor, key);
+    for (*count = 0; list.begin; ++*count) {
+        if (*count == room)
+            return REFUSE(cursor, key, "%s has too many numbers: the most is %zu", key, room);
+        TRY(snug_ini_whole(cursor, key, snug_ini_next_item(&list, ','), range, &numbers[*count]));
+    }
+    return SNUG_OK;
+}
+
+snug_status snug_ini_numbers(struct cursor *cursor, const char *key, struct range range,
+                             size_t count, int64_t *numbers)
+{
+    size_t found;
+    TRY(snug_ini_list(cursor, key, range, count, numbers, &found));
+    if (found && found < count)
+        return REFUSE(cursor, key, "%s needs %zu numbers with commas between", key, count);
+    return SNUG_OK;
+}
+
+snug_status snug_ini_size(struct cursor *cursor, const char *key, int64_t *size)
+{
+    *size = 1;
+    TRY(snug_ini_require(cursor, key));
+    return snug_ini_numbers(cursor, key, POSITIVE, 1, size);
+}

@@ -1,0 +1,103 @@
+/* An INI file as sections of properties, and the values that properties may have. */
+#ifndef SNUG_FORMATS_NNTRAINER_SECTIONS_H
+#define SNUG_FORMATS_NNTRAINER_SECTIONS_H
+
+#include "formats/codec/text/text.h"
+
+struct span {
+    const char *begin, *end;
+};
+
+struct property {
+    struct span key, value;
+};
+
+struct section {
+    const struct text *text;
+    struct span name;
+    size_t line;
+    VEC(struct property) properties;
+};
+
+typedef VEC(struct section) section_vec;
+
+/* Where reading stands. Errors are raised bare, and get this place once, on their way out. */
+struct cursor {
+    struct pool *pool;
+    snug_error *err;
+    const struct section *section; /* NULL outside any. */
+    const struct text *text;
+    const char *at;
+};
+
+#define REFUSE_AT(cursor, place, ...)                                                              \
+    ((cursor)->at = (place), BAD_INPUT((cursor)->err, __VA_ARGS__))
+/* Points at the value of `key`, or else at the section's name. */
+#define REFUSE(cursor, key, ...) REFUSE_AT(cursor, snug_ini_place(cursor, key), __VA_ARGS__)
+/* The arguments for "%.*s". */
+#define SHOWN(span) (int)(span_length(span) < 100 ? span_length(span) : 100), (span).begin
+
+static inline size_t span_length(struct span span)
+{
+    return (size_t)(span.end - span.begin);
+}
+
+static inline bool span_spells(struct span span, const char *lower)
+{
+    return snug_spells(span.begin, span_length(span), lower);
+}
+
+static inline void enter_section(struct cursor *cursor, const struct section *section)
+{
+    cursor->section = section;
+    cursor->text = section->text;
+    cursor->at = section->name.begin;
+}
+
+bool snug_ini_starts_with_section(const struct text *text);
+snug_status snug_ini_parse(struct cursor *cursor, const struct text *text, section_vec *sections);
+struct span snug_ini_trim(struct span span);
+
+/* All below read the cursor's section. Where its key is absent, a result keeps its value. */
+
+/* `begin` is NULL if the key is absent. */
+struct span snug_ini_value(const struct cursor *cursor, const char *key);
+const char *snug_ini_place(const struct cursor *cursor, const char *key);
+/* Where other keys are ignored: refuses one that looks like `key`, if that is absent. */
+snug_status snug_ini_refuse_slips(struct cursor *cursor, const char *key, bool is_required);
+snug_status snug_ini_require(struct cursor *cursor, const char *key);
+
+/* Lists of words have single spaces between them. Gives a position in one, or SNUG_NONE. */
+uint32_t snug_ini_find_word(const char *words, struct span word);
+snug_status snug_ini_allow_keys(struct cursor *cursor, const char *keys, const char *more_keys);
+snug_status snug_ini_choice(struct cursor *cursor, const char *key, const char *words,
+                            uint32_t *choice);
+snug_status snug_ini_flag(struct cursor *cursor, const char *key, bool *flag);
+
+/* Takes an item off the front. After the last, the list's `begin` is NULL. */
+struct span snug_ini_next_item(struct span *list, char separator);
+
+struct range {
+    int64_t least, most;
+};
+
+/* So that the product of two dimensions, and the sum of a few such, fits 63 bits. */
+#define MAX_DIMENSION ((int64_t)1 << 30)
+#define POSITIVE ((struct range){1, MAX_DIMENSION})
+#define NATURAL ((struct range){0, MAX_DIMENSION})
+#define AXES ((struct range){1, 3})
+
+snug_status snug_ini_whole(struct cursor *cursor, const char *key, struct span item,
+                           struct range range, int64_t *number);
+/* Reads up to `room` numbers. `count` is 0 if the key is absent. */
+snug_status snug_ini_list(struct cursor *cursor, const char *key, struct range range, size_t room,
+                          int64_t *numbers, size_t *count);
+snug_status snug_ini_numbers(struct cursor *cursor, const char *key, struct range range,
+                             size_t count, int64_t *numbers);
+/* A positive number that must be there. */
+snug_status snug_ini_size(struct cursor *cursor, const char *key, int64_t *size);
+
+/* A copy in lower case, or NULL. */
+const char *snug_ini_name(struct pool *pool, struct span span);
+
+#endif

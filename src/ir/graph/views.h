@@ -1,0 +1,52 @@
+/* Views that cost nothing. A view is removed from a graph by folding its operator and letting its
+ * readers read its base, which they then keep alive:
+ *
+ *     h = f(x)             h = f(x)
+ *     v = view(h)    ->
+ *     y = g(v)             y = g(h)
+ *
+ * Aliases are removed for good when a graph is finished. Required views have buffers and steps in
+ * a plan, so the planner removes them only while it searches (pipeline/views.c). */
+#ifndef SNUG_IR_GRAPH_VIEWS_H
+#define SNUG_IR_GRAPH_VIEWS_H
+
+#include "ir/graph/graph.h"
+
+/* Where a tensor's bytes are. A tensor that is no view is its own base. */
+struct view {
+    uint64_t offset;
+    uint32_t base;
+    bool is_whole; /* It has the size of its base, and starts with it. */
+};
+
+/* Each tensor as its own base. */
+snug_status snug_no_views(struct pool *pool, const snug_graph *graph, struct view **views);
+
+/* The view that `sharing` makes, given those of its input. */
+struct view snug_view_through(const snug_graph *graph, const struct view *views,
+                              const snug_sharing *sharing);
+
+/* Counts the names under which an operator reads each base: `names[base]` becomes SNUG_NONE if
+ * there are several, else the one name. */
+void snug_note_names(const struct op *op, const struct view *views, uint32_t *names);
+
+/* Whether sharing with `input` means the same as sharing with its base. Another name for those
+ * bytes would be read while they are overwritten. */
+static inline bool shares_as_base(const struct view *views, const uint32_t *names, uint32_t input)
+{
+    return views[input].is_whole && names[views[input].base] == input;
+}
+
+/* Removes the views from a clone, which must then be derived again. Optional sharing is dropped
+ * unless it holds for the base; `*drops_sharing` tells if any was. Required sharing that does not
+ * hold for it is SNUG_BAD_INPUT. */
+snug_status snug_remove_views(struct pool *scratch, snug_graph *graph, const struct view *views,
+                              bool *drops_sharing, snug_error *err);
+
+/* Removes the aliases of a graph that is being finished, if it has any, and sets `stated`. */
+snug_status snug_remove_aliases(struct pool *scratch, snug_graph *graph, snug_error *err);
+
+/* Undoes that, after a failure. */
+void snug_restore_aliases(snug_graph *graph);
+
+#endif

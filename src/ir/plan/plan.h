@@ -1,0 +1,131 @@
+/* The plan as passes see it. */
+#ifndef SNUG_IR_PLAN_PLAN_H
+#define SNUG_IR_PLAN_PLAN_H
+
+#include "base/arith.h"
+#include "ir/graph/graph.h"
+#include "snugfit/pack.h"
+#include "snugfit/plan.h"
+
+/* Who placed a plan's tensors. */
+enum layout_source {
+    LAYOUT_NEW,
+    LAYOUT_OWN,  /* The plan that the model came with. */
+    LAYOUT_STOCK /* The runtime's planner, so the model gets no offsets. */
+};
+
+enum {
+    MAX_BUILDS = 8
+};
+
+/* A plan on each build of its runtime's kernels. Builds go by their names, which last for ever. */
+struct trial_runs {
+    const char *breaks_on;  /* It loses something that an application may rely on. NULL for none. */
+    const char *exceeds_on; /* It needs more than no plan. Likewise. */
+    const char *gains_nothing_on;  /* Its tiling adds more than it saves. Likewise. */
+    const char *names[MAX_BUILDS]; /* NULL after the last. */
+    uint64_t needs[MAX_BUILDS];
+};
+
+/* How a plan came about: what the summary tells, beyond the plan itself. */
+struct account {
+    snug_options options; /* Without their pointers. */
+    bool only_checked;    /* Someone else made the plan, so the rest is unknown. */
+    bool interrupted;
+    uint64_t alignment; /* That the arena's own address needs. */
+    uint64_t peak;      /* Of live bytes, with the runtime's scratch. */
+    int64_t peak_time;
+    bool peak_is_of_ends; /* It is that of the inputs and outputs, which must lie apart. */
+    uint64_t no_reuse;
+    uint64_t own_need;       /* With the runtime's own layout; SNUG_UNSET if there is no runtime. */
+    uint64_t without_reruns; /* What it would need; 0 unless they were tried. */
+    uint64_t added_by_tiling; /* To the runtime's own data; the reserve is the untiled model's. */
+    uint64_t packing_bound;   /* For this order and sharing. */
+    uint64_t order_floor;     /* For this order. */
+    bool contested_ties;      /* So its peak bounds only plans with no other ties. */
+    bool skipped_ties;        /* So its peak bounds nothing. */
+    bool has_order_bound;     /* The plan's bound comes from a search over all orders. */
+    bool is_reordered, chose_ties;
+    enum layout_source layout;
+    bool withholds_offsets; /* From the model, whose runtime needs no more without them. */
+    struct trial_runs runs;
+    uint64_t
+        set_aside; /* What a smaller plan that did harm on a build needs; 0 if there was none. */
+    const char *set_aside_on;
+    bool set_aside_breaks;
+    bool own_is_unsound;
+    bool own_shares_more; /* It is unsound only for the options given. */
+    bool frozen;          /* The layout is another compiler's, and could not be changed. */
+};
+
+struct snug_plan {
+    struct pool pool;
+    snug_plan_info info;
+    VEC(snug_memory) memories;
+    VEC(snug_buffer) buffers;
+    VEC(snug_step) steps;
+    VEC(snug_block) blocks; /* None in a plan for bare buffers. */
+    const char *kernels;    /* The only family of kernels for which it holds, or NULL. */
+    snug_graph *own_graph;  /* What it is a plan of, if that has more tensors than its model. */
+    struct account account;
+    bool is_timed;        /* It is for a target, and has the next two. */
+    uint64_t *capacities; /* For each memory. */
+    snug_timing timing;
+    VEC(const char *) advice; /* Sentences for the summary. */
+    bool is_advised;
+    snug_error outcome; /* Of the call that handed it out. */
+    bool states_sizes; /* It is a compiler's own, and its reader has verified each buffer's size. */
+};
+
+/* Beside the reserve. */
+static inline uint64_t bytes_to_fit(const snug_plan *plan)
+{
+    return plan->info.needed + plan->account.added_by_tiling;
+}
+
+/* Whether a model that is written with the plan gets its offsets. */
+static inline bool has_offsets(const snug_plan *plan)
+{
+    return plan->account.layout != LAYOUT_STOCK && !plan->account.withholds_offsets;
+}
+
+/* Whether it is a plan for live bytes, whose offsets only tell which buffers share. */
+static inline bool is_unpacked(const snug_plan *plan)
+{
+    return plan->account.options.live_bytes;
+}
+
+/* The arena's address must suit every alignment, as far as one address can. */
+static inline void note_alignment(snug_plan *plan, uint64_t alignment)
+{
+    uint64_t both = lcm(plan->account.alignment, alignment);
+    plan->account.alignment =
+        both <= MAX_ALIGNMENT ? both : MAX(plan->account.alignment, alignment);
+}
+
+typedef VEC(snug_tie) tie_vec;
+
+/* An empty plan with no memory. */
+snug_status snug_plan_create(const snug_allocator *allocator, snug_plan **plan);
+
+/* Gives an empty plan an arena, and the graph's fixed memories. `graph` may be NULL. */
+snug_status snug_plan_list_memories(snug_plan *plan, const snug_graph *graph);
+
+/* Makes the arena, which is memory 0, just large enough for its buffers. */
+snug_status snug_plan_size_arena(snug_plan *plan, uint64_t lower_bound);
+
+/* Fills in the counts and the account's options, before the plan is handed out. */
+void snug_plan_seal(snug_plan *plan, const snug_options *options, uint64_t needed,
+                    uint64_t lower_bound);
+
+/* Appends a copy or a wait. `ends` is the source and the destination, and lies in the plan. */
+snug_status snug_plan_add_copy(snug_plan *plan, snug_step_kind kind, const uint32_t *ends);
+
+/* Marks the steps whose operator has run before, and counts the flops. The steps must be valid. */
+snug_status snug_count_reruns(struct pool *pool, const snug_graph *graph, snug_plan *plan);
+
+/* Fills an empty plan with bare buffers at `offsets`. */
+snug_status snug_plan_of_buffers(const snug_buffers *buffers, const uint64_t *offsets,
+                                 snug_plan *plan);
+
+#endif

@@ -1,0 +1,75 @@
+/* One candidate plan: an order and a choice of sharing, packed and checked. */
+#ifndef SNUG_PIPELINE_PASSES_H
+#define SNUG_PIPELINE_PASSES_H
+
+#include "pipeline/pipeline.h"
+#include "schedule/alias/alias.h"
+#include "schedule/tier/tier.h"
+
+struct job {
+    const snug_graph *graph;
+    const struct consumer *consumer;
+    const snug_options *options;
+    const snug_options *demands; /* What the plan is checked against; NULL: the options. */
+    struct watch *watch;
+    const struct ids *orders;    /* For each region; NULL: as given. */
+    const struct layout *layout; /* With a target; it has an order of its own. */
+    const bool *ties_at;         /* As in a share_request. */
+    uint64_t max_extent;
+    /* To mend a consumer's plan, one of the next two is set. */
+    const uint64_t *headroom; /* For each operator: how high its step's tensors may reach. */
+    const bool *guarded_on;   /* For each build: its scratch must stay off what is left out. */
+    const bool *left_out;     /* For each tensor: it is neither shared nor packed. May be NULL. */
+    snug_error *err;
+
+    struct pool pool;
+    snug_plan *plan;
+    struct shares shares;
+    uint64_t needed, lower_bound;
+};
+
+/* Bytes that are kept free during the steps [lower, upper). */
+struct hole {
+    int64_t lower, upper;
+    uint64_t bytes, pinned;
+};
+
+typedef VEC(struct hole) hole_vec;
+
+/* Makes a sealed plan, whose info gives the bound for this order and sharing. NULL on failure. */
+snug_status snug_run_job(struct job job, snug_plan **plan);
+
+/* Packs the plan's buffers with `holes` among them, and sets their offsets. */
+snug_status snug_pack_plan(struct job *job, const hole_vec *holes, const snug_options *options,
+                           snug_packing *packing);
+
+/* Says whose fault it is that our result failed its check. `plainest` is the outcome of checking a
+ * result that reuses nothing: if that fails too, the input asks for the impossible. */
+snug_status snug_assign_blame(snug_status plainest, const snug_error *first, snug_error *err);
+
+void snug_note_peak(snug_plan *plan, const snug_packing *packing);
+
+snug_status snug_pack_for_consumer(struct job *job);
+
+/* The choice takes both plans over. */
+struct finalists {
+    const snug_graph *graph; /* The job's, without its promises. */
+    struct job job;          /* That made the smallest. */
+    snug_plan *smallest;
+    snug_plan *own; /* NULL unless the model has a plan that the options allow. */
+};
+
+/* Picks the plan that a consumer is given. Its account tells if even that does harm. */
+snug_status snug_choose_drop_in(struct finalists *finalists, snug_plan **plan);
+
+enum {
+    SET_CHOICES = 6
+};
+
+/* Other choices of ties, for when taking all of them packs badly. Number 0 keeps those that bear on
+ * the steps above `floor`, the next few drop whole kinds, and those from SET_CHOICES on are random,
+ * or change a few of `best`, which is NULL for all. */
+snug_status snug_vary_ties(struct pool *pool, const snug_graph *graph, const snug_plan *plan,
+                           uint64_t floor, uint32_t number, const bool *best, bool *ties_at);
+
+#endif

@@ -1,0 +1,290 @@
+#include "pipeline/runtime/baseline.h"
+
+#include <string.h>
+
+#include "base/sort.h"
+
+struct observer {
+    struct pool *pool;
+    const snug_graph *graph;
+    const snug_plan *plan;
+    const struct kernel_build *build;
+    struct placement placement;
+    bool *is_run;    /* For each operator. */
+    uint32_t *holds; /* For each tensor: the last input that it was found to be a view of. */
+};
+
+static bool meet(uint64_t a, uint64_t a_bytes, uint64_t b, uint64_t b_bytes)
+{
+    return a != SNUG_UNSET && b != SNUG_UNSET && a < b + b_bytes && b < a + a_bytes;
+}
+
+static bool lies_on(const struct observer *observer, uint32_t tensor, uint32_t other)
+{
+    const struct tensor *tensors = observer->graph->tensors.at;
+    const uint64_t *offsets = observer->placement.tensors;
+    return meet(offsets[tensor], tensors[tensor].bytes, offsets[other], tensors[other].bytes);
+}
+
+static enum fate fate_under(const struct observer *observer, uint32_t op)
+{
+    return observer->graph->ops.at[op].region == SNUG_MAIN_REGION ? FATE_LOST : FATE_AT_RISK;
+}
+
+static enum fate fate_under_scratch(const struct observer *observer, uint32_t tensor)
+{
+    enum fate fate = FATE_INTACT;
+    for (size_t i = 0; i < observer->build->scratch_count; i++) {
+        const struct scratch_request *request = &observer->build->scratch[i];
+        if (observer->is_run[request->op] &&
+            meet(observer->placement.scratch[i], request->written,
+                 observer->placement.tensors[tensor], observer->graph->tensors.at[tensor].bytes))
+            fate = MAX(fate, fate_under(observer, request->op));
+    }
+    return fate;
+}
+
+/* A view that lies in its place writes the bytes that are there already. */
+static bool is_view_of(const struct observer *observer, const struct op *op, uint32_t output,
+                       uint32_t input)
+{
+    const uint64_t *offsets = observer->placement.tensors;
+    FOR_EACH_OF (const snug_sharing, way, op->sharing, op->sharing_count)
+        if (way->kind == SNUG_SHARING_VIEW && way->output == output &&
+            observer->holds[way->input] == input &&
+            offsets[output] - offsets[way->input] ==
+                (uint64_t)snug_sharing_distance(observer->graph, way))
+            return true;
+    return false;
+}
+
+static enum fate fate_of(struct observer *observer, uint32_t input)
+{
+    const snug_plan *plan = observer->plan;
+    enum fate fate = fate_under_scratch(observer, input);
+    observer->holds[input] = input;
+    for (size_t now = 0; now < plan->steps.count && fate != FATE_LOST; now++) {
+        const struct op *op = &observer->graph->ops.at[plan->steps.at[now].op];
+        FOR_EACH (const uint32_t, output, op->outputs) {
+            if (!in_arena(observer->graph, *output) || !lies_on(observer, *output, input))
+                continue;
+            if (is_view_of(observer, op, *output, input))
+                observer->holds[*output] = input;
+            else
+                fate = MAX(fate, fate_under(observer, plan->steps.at[now].op));
+        }
+    }
+    for (size_t b = 1; b < plan->blocks.count && fate == FATE_INTACT; b++)
+        FOR_EACH (const uint32_t, argument, plan->blocks.at[b].inputs)
+            if (*argument != SNUG_NONE &&
+                lies_on(observer, plan->buffers.at[*argument].tensor, input))
+                fate = FATE_AT_RISK;
+    return fate;
+}
+
+static size_t count_ends(const snug_graph *graph)
+{
+    return graph->regions.at[0].inputs.count + graph->regions.at[0].outputs.count;
+}
+
+static uint32_t end_at(const snug_graph *graph, size_t index)
+{
+    const struct region *main = &graph->regions.at[SNUG_MAIN_REGION];
+    return index < main->inputs.count ? main->inputs.at[index]
+                                      : main->outputs.at[index - main->inputs.count];
+}
+
+static snug_status read_outcome(struct observer *observer, struct run_outcome *run)
+{
+    const snug_graph *graph = observer->graph;
+    size_t inputs = graph->regions.at[SNUG_MAIN_REGION].inputs.count;
+    *run = (struct run_outcome){.needed = observer->placement.needed,
+                                .is_overrun = observer->placement.is_overrun};
+    NEW(observer->pool, run->fates, inputs);
+    NEW(observer->pool, run->ends, count_ends(graph));
+    memset(observer->holds, 0xff, graph->tensors.count * sizeof *observer->holds);
+    for (size_t i = 0; i < count_ends(graph); i++) {
+        uint32_t end = end_at(graph, i);
+        run->ends[i] = in_arena(graph, end) ? observer->placement.tensors[end] : SNUG_UNSET;
+        if (i < inputs && is_reusable(graph, end))
+            run->fates[i] = fate_of(observer, end);
+    }
+    FOR_EACH (const snug_buffer, buffer, observer->plan->buffers)
+        run->loses_state |= graph->tensors.at[buffer->tensor].non_reusable &&
+                            fate_under_scratch(observer, buffer->tensor) != FATE_INTACT;
+    return SNUG_OK;
+}
+
+static snug_status observe(struct pool *pool, const snug_graph *graph,
+                           const struct consumer *consumer, const snug_plan *plan,
+                           const struct run_outcome **outcomes, snug_error *err)
+{
+    struct observer observer = {.pool = pool, .graph = graph, .plan = plan};
+    struct run_outcome *runs;
+    NEW(pool, runs, consumer->build_count);
+    NEW(pool, observer.is_run, graph->ops.count);
+    NEW(pool, observer.holds, graph->tensors.count);
+    NEW(pool, observer.placement.tensors, graph->tensors.count);
+    FOR_EACH (const snug_step, step, plan->steps)
+        observer.is_run[step->op] = true;
+    for (size_t b = 0; b < consumer->build_count; b++) {
+        observer.build = &consumer->builds[b];
+        runs[b] = runs[observer.build->twin];
+        if (observer.build->twin != b)
+            continue;
+        NEW(pool, observer.placement.scratch, observer.build->scratch_count);
+        snug_gather_offsets(graph, consumer, plan, observer.placement.tensors);
+        TRY(consumer->place(consumer->context, observer.build, &pool->allocator, plan,
+                            &observer.placement, err));
+        TRY(read_outcome(&observer, &runs[b]));
+    }
+    *outcomes = runs;
+    return SNUG_OK;
+}
+
+snug_status snug_survey_baseline(struct pool *pool, const snug_graph *graph,
+                                 const struct consumer *consumer, const snug_options *options,
+                                 struct baseline *baseline, snug_error *err)
+{
+    snug_plan *plan;
+    *baseline = (struct baseline){.layout = LAYOUT_STOCK};
+    TRY(snug_stock_plan(graph, consumer, NULL, options, &plan, err));
+    snug_status status = observe(pool, graph, consumer, plan, &baseline->unplanned, err);
+    for (size_t t = 0; t < graph->tensors.count && !consumer->own_is_stale; t++)
+        if (consumer->own_offsets[t] != SNUG_UNSET)
+            baseline->layout = plan->account.layout = LAYOUT_OWN;
+    baseline->runs = baseline->unplanned;
+    if (status == SNUG_OK && baseline->layout == LAYOUT_OWN)
+        status = observe(pool, graph, consumer, plan, &baseline->runs, err);
+    if (options->overwrite_inputs)
+        baseline->runs = NULL;
+    snug_plan_destroy(plan);
+    return status;
+}
+
+uint64_t snug_ceiling_of(const struct consumer *consumer, size_t build)
+{
+    const struct baseline *baseline = consumer->baseline;
+    if (!baseline)
+        return MAX_BYTES;
+    /* Were tiling's overhead charged to every build, one that it cannot help would rule it out for
+     * all. The summary names such a build. */
+    const struct kernel_build *kernels = &consumer->builds[build];
+    uint64_t added = kernels->copies_filters && !kernels->is_counted ? 0 : baseline->added;
+    return baseline->unplanned[build].needed - MIN(added, baseline->unplanned[build].needed);
+}
+
+bool snug_must_survive(const struct consumer *consumer, const snug_options *options, size_t build,
+                       size_t input)
+{
+    const struct baseline *baseline = consumer->baseline;
+    return options->keep_inputs ||
+           (baseline && baseline->runs && baseline->runs[build].fates[input] != FATE_LOST);
+}
+
+static bool ends_meet(const snug_graph *graph, const struct run_outcome *run, size_t a, size_t b)
+{
+    return run->ends[a] != SNUG_UNSET && run->ends[b] != SNUG_UNSET &&
+           meet(run->ends[a], graph->tensors.at[end_at(graph, a)].bytes, run->ends[b],
+                graph->tensors.at[end_at(graph, b)].bytes);
+}
+
+struct end_pair {
+    uint32_t first, second;
+};
+
+typedef VEC(struct end_pair) pair_vec;
+
+static snug_status list_meetings(struct pool *pool, const snug_graph *graph,
+                                 const struct run_outcome *run, pair_vec *pairs)
+{
+    uint32_t *rising;
+    size_t count = count_ends(graph);
+    TRY(snug_sorted_ids(pool, count, run->ends, &rising));
+    for (size_t i = 0; i < count; i++)
+        for (size_t j = i + 1; j < count && ends_meet(graph, run, rising[i], rising[j]); j++)
+            PUSH(pool, *pairs,
+                 (struct end_pair){MIN(rising[i], rising[j]), MAX(rising[i], rising[j])});
+    return SNUG_OK;
+}
+
+snug_status snug_promised_graph(struct pool *pool, const snug_graph *graph,
+                                const struct consumer *consumer, const snug_graph **promised)
+{
+    const struct run_outcome *runs =
+        consumer && consumer->baseline ? consumer->baseline->runs : NULL;
+    size_t inputs = graph->regions.at[SNUG_MAIN_REGION].inputs.count;
+    struct input_promise *promises;
+    snug_graph *copy;
+    pair_vec pairs = {0};
+    id_vec *lists;
+    *promised = graph;
+    if (!runs)
+        return SNUG_OK;
+    NEW(pool, promises, inputs);
+    NEW(pool, lists, inputs);
+    TRY(list_meetings(pool, graph, runs, &pairs));
+    FOR_EACH (const struct end_pair, pair, pairs) {
+        bool always = pair->first < inputs;
+        for (size_t b = 1; b < consumer->build_count; b++)
+            always &= ends_meet(graph, &runs[b], pair->first, pair->second);
+        if (always)
+            PUSH(pool, lists[pair->first], end_at(graph, pair->second));
+    }
+    for (size_t i = 0; i < inputs; i++) {
+        promises[i].may_meet = (struct ids){lists[i].at, lists[i].count};
+        for (size_t b = 0; b < consumer->build_count; b++)
+            promises[i].is_kept |= runs[b].fates[i] != FATE_LOST;
+    }
+    NEED(copy = snug_copy(pool, graph, sizeof *graph));
+    copy->promises = promises;
+    *promised = copy;
+    return SNUG_OK;
+}
+
+static snug_status try_on_builds(struct pool *pool, const snug_graph *graph,
+                                 const struct consumer *consumer, const snug_plan *plan,
+                                 const snug_options *options, struct trial_runs *trial,
+                                 snug_error *err)
+{
+    const struct baseline *baseline = consumer->baseline;
+    const struct run_outcome *runs;
+    bool is_as_given = baseline && baseline->layout != LAYOUT_NEW &&
+                       baseline->layout == plan->account.layout && !plan->account.is_reordered;
+    TRY(observe(pool, graph, consumer, plan, &runs, err));
+    for (size_t b = consumer->build_count; b-- > 0;) {
+        pair_vec pairs = {0};
+        bool breaks = runs[b].loses_state || (runs[b].is_overrun && baseline && !is_as_given &&
+                                              !baseline->unplanned[b].is_overrun);
+        for (size_t i = 0; i < graph->regions.at[SNUG_MAIN_REGION].inputs.count; i++)
+            breaks |=
+                runs[b].fates[i] != FATE_INTACT &&
+                (is_as_given ? options->keep_inputs : snug_must_survive(consumer, options, b, i));
+        if (baseline && baseline->runs)
+            TRY(list_meetings(pool, graph, &runs[b], &pairs));
+        FOR_EACH (const struct end_pair, pair, pairs)
+            breaks |= !ends_meet(graph, &baseline->runs[b], pair->first, pair->second);
+        if (b < MAX_BUILDS && !consumer->builds[b].decodes_elsewhere) {
+            trial->names[b] = consumer->builds[b].name;
+            trial->needs[b] = runs[b].needed;
+        }
+        if (breaks)
+            trial->breaks_on = consumer->builds[b].name;
+        if (runs[b].needed > snug_ceiling_of(consumer, b))
+            trial->exceeds_on = consumer->builds[b].name;
+        else if (baseline && runs[b].needed + baseline->added > baseline->unplanned[b].needed)
+            trial->gains_nothing_on = consumer->builds[b].name;
+    }
+    return SNUG_OK;
+}
+
+snug_status snug_try_on_builds(const snug_graph *graph, const struct consumer *consumer,
+                               const snug_plan *plan, const snug_options *options,
+                               struct trial_runs *trial, snug_error *err)
+{
+    struct pool pool = snug_pool(options->allocator);
+    *trial = (struct trial_runs){0};
+    snug_status status = try_on_builds(&pool, graph, consumer, plan, options, trial, err);
+    snug_pool_free(&pool);
+    return status;
+}

@@ -1,0 +1,52 @@
+/* What an application has before Snugfit changes its model, and may rely on afterwards: the size of
+ * the arena, inputs that survive a run, and inputs and outputs that lie apart. All of it differs
+ * between builds of the kernels, since their scratch moves the tensors. */
+#ifndef SNUG_PIPELINE_RUNTIME_BASELINE_H
+#define SNUG_PIPELINE_RUNTIME_BASELINE_H
+
+#include "pipeline/runtime/runtime.h"
+
+enum fate {
+    FATE_INTACT,
+    FATE_AT_RISK, /* Only a called region writes there, so some runs may leave it. */
+    FATE_LOST
+};
+
+/* A run on one build. */
+struct run_outcome {
+    uint64_t needed;
+    enum fate *fates; /* For each input. */
+    uint64_t *ends;   /* The offsets of the inputs and then the outputs; SNUG_UNSET for none. */
+    bool is_overrun;
+    bool loses_state; /* Scratch lies on a tensor that must last from run to run. */
+};
+
+/* Each array has an entry for each build. */
+struct baseline {
+    const struct run_outcome *runs; /* Of the model as given. NULL: nothing of them is promised. */
+    const struct run_outcome *unplanned;
+    uint64_t added;            /* By changes to the model, which a plan must win back. */
+    enum layout_source layout; /* That gives `runs` again; LAYOUT_NEW if the model has changed. */
+};
+
+snug_status snug_survey_baseline(struct pool *pool, const snug_graph *graph,
+                                 const struct consumer *consumer, const snug_options *options,
+                                 struct baseline *baseline, snug_error *err);
+
+/* The most that a plan may need on a build. */
+uint64_t snug_ceiling_of(const struct consumer *consumer, size_t build);
+
+/* Whether the input must be intact after a run on a build. */
+bool snug_must_survive(const struct consumer *consumer, const snug_options *options, size_t build,
+                       size_t input);
+
+/* A shallow copy of the graph, with what any build's stock layout promises. */
+snug_status snug_promised_graph(struct pool *pool, const snug_graph *graph,
+                                const struct consumer *consumer, const snug_graph **promised);
+
+/* Runs the plan on a model of each build. Without a baseline only the options bind it. */
+snug_status snug_try_on_builds(const snug_graph *graph, const struct consumer *consumer,
+                               const snug_plan *plan, const snug_options *options,
+                               struct trial_runs *trial, snug_error *err);
+
+#endif

@@ -1,0 +1,289 @@
+/* The smallest plan may harm a build of the kernels that its figure does not count: scratch finds
+ * no gap and goes on top, or lands on an input that should survive. So it is tried on every build,
+ * mended if need be, and must beat both the model's own plan and no offsets at all. */
+#include "base/options.h"
+#include "check/check.h"
+#include "pipeline/passes.h"
+#include "pipeline/runtime/baseline.h"
+
+enum {
+    MENDING_EFFORT = 3,
+    HALVINGS = 5
+};
+
+struct chooser {
+    struct pool pool;
+    const struct finalists *finalists;
+    const struct consumer *consumer;
+    const snug_graph
+        *graph; /* Without promises, which the stock layout holds for some builds only. */
+    const snug_options *options;
+    snug_plan *best; /* Its account has its trial runs. */
+    snug_error *err;
+};
+
+static bool is_harmless(const snug_plan *plan)
+{
+    return plan && !plan->account.runs.breaks_on && !plan->account.runs.exceeds_on;
+}
+
+/* Where nothing is gained the model stays as it came, or gets no offsets. */
+static bool is_better(const snug_plan *a, const snug_plan *b)
+{
+    if (!a->account.runs.breaks_on != !b->account.runs.breaks_on)
+        return b->account.runs.breaks_on;
+    if (!a->account.runs.exceeds_on != !b->account.runs.exceeds_on)
+        return b->account.runs.exceeds_on;
+    if (a->info.needed != b->info.needed)
+        return a->info.needed < b->info.needed;
+    if (!has_offsets(a) || !has_offsets(b))
+        return has_offsets(b);
+    return a->memories.at[0].size < b->memories.at[0].size + (a->account.layout == LAYOUT_OWN);
+}
+
+/* The model gains nothing from its offsets, but a runtime of one's own gains from its tensors lying
+ * closer together. */
+static bool is_only_more_compact(const snug_plan *plan, const snug_plan *stock)
+{
+    return plan->account.layout == LAYOUT_NEW && stock->account.layout == LAYOUT_STOCK &&
+           is_harmless(plan) && is_harmless(stock) && plan->info.needed == stock->info.needed &&
+           !plan->account.is_reordered && !stock->account.is_reordered &&
+           plan->memories.at[0].size < stock->memories.at[0].size;
+}
+
+/* Takes the plan over, even on failure. `found` may be NULL. */
+static snug_status enter(struct chooser *chooser, snug_plan *plan, struct trial_runs *found)
+{
+    struct trial_runs trial;
+    snug_status status = snug_try_on_builds(chooser->graph, chooser->consumer, plan,
+                                            chooser->options, &trial, chooser->err);
+    plan->account.runs = trial;
+    if (found)
+        *found = trial;
+    if (status == SNUG_OK && (!chooser->best || is_better(plan, chooser->best))) {
+        snug_plan *beaten = chooser->best;
+        chooser->best = plan;
+        plan = beaten;
+    }
+    if (status == SNUG_OK && plan && is_only_more_compact(plan, chooser->best)) {
+        snug_plan *stock = chooser->best;
+        plan->account.withholds_offsets = true;
+        plan->account.runs = stock->account.runs;
+        chooser->best = plan;
+        plan = stock;
+    }
+    snug_plan_destroy(plan);
+    return status;
+}
+
+static snug_status try_no_offsets(struct chooser *chooser, const struct ids *orders)
+{
+    snug_plan *plan;
+    TRY(snug_stock_plan(chooser->graph, chooser->consumer, orders, chooser->options, &plan,
+                        chooser->err));
+    plan->account.is_reordered = orders;
+    snug_status status = snug_verify_plan(chooser->graph, plan, chooser->options, chooser->err);
+    if (status == SNUG_OK)
+        return enter(chooser, plan, NULL);
+    snug_plan_destroy(plan);
+    return status == SNUG_FAULT ? SNUG_OK : status;
+}
+
+/* `needed` receives the plan's need if it is harmless, and else SNUG_UNSET. */
+static snug_status try_job(struct chooser *chooser, struct job job, uint64_t capacity,
+                           uint64_t *needed)
+{
+    snug_options options = *chooser->options;
+    struct trial_runs trial;
+    snug_plan *plan;
+    options.capacity = capacity;
+    options.reserve = SNUG_UNSET;
+    options.effort = MIN(options.effort, MENDING_EFFORT);
+    job.options = &options;
+    *needed = SNUG_UNSET;
+    snug_status status = snug_run_job(job, &plan);
+    if (status != SNUG_OK)
+        return status == SNUG_BAD_INPUT ? SNUG_OK : status;
+    uint64_t reached = plan->info.needed;
+    TRY(enter(chooser, plan, &trial));
+    *needed = trial.breaks_on || trial.exceeds_on ? SNUG_UNSET : reached;
+    return SNUG_OK;
+}
+
+/* How high tensors may reach during each operator, so that every build's scratch fits above them:
+ * under its ceiling, and for a counted build under `target`. */
+static snug_status find_headroom(struct chooser *chooser, uint64_t target, uint64_t **headroom)
+{
+    const struct consumer *consumer = chooser->consumer;
+    uint64_t lowest = target;
+    NEW(&chooser->pool, *headroom, chooser->graph->ops.count);
+    for (size_t b = 0; b < consumer->build_count; b++)
+        lowest = MIN(lowest, snug_ceiling_of(consumer, b));
+    for (size_t op = 0; op < chooser->graph->ops.count; op++)
+        (*headroom)[op] = lowest;
+    for (size_t b = 0; b < consumer->build_count; b++) {
+        const struct kernel_build *build = &consumer->builds[b];
+        uint64_t ceiling =
+                     MIN(snug_ceiling_of(consumer, b), build->is_counted ? target : MAX_BYTES),
+                 sum = 0;
+        for (size_t i = 0; i < build->scratch_count; i++) {
+            uint32_t op = build->scratch[i].op;
+            sum = build->scratch[i].written + (i && op == build->scratch[i - 1].op ? sum : 0);
+            (*headroom)[op] = MIN((*headroom)[op], ceiling - MIN(sum, ceiling));
+        }
+    }
+    return SNUG_OK;
+}
+
+static snug_status try_target(struct chooser *chooser, struct job job, uint64_t target,
+                              bool *is_met)
+{
+    uint64_t *headroom, needed;
+    TRY(find_headroom(chooser, target, &headroom));
+    job.headroom = headroom;
+    TRY(try_job(chooser, job, target, &needed));
+    snug_release(&chooser->pool, headroom);
+    *is_met = needed <= target;
+    return SNUG_OK;
+}
+
+static bool is_enough(const struct chooser *chooser, uint64_t least)
+{
+    uint64_t usable = snug_usable_capacity(chooser->options);
+    return is_harmless(chooser->best) &&
+           chooser->best->info.needed <= (usable == SNUG_UNSET ? least : MAX(least, usable));
+}
+
+/* Aims first at `least`, then just under the best so far, and then halves the distance. */
+static snug_status make_headroom(struct chooser *chooser, struct job job, uint64_t least)
+{
+    uint64_t missed = least, unit = chooser->best->account.alignment;
+    bool is_met;
+    TRY(try_target(chooser, job, least, &is_met));
+    for (int round = 0; round <= HALVINGS && !is_enough(chooser, least); round++) {
+        uint64_t reached = is_harmless(chooser->best)
+                               ? chooser->best->info.needed
+                               : snug_ceiling_of(chooser->consumer, 0) + unit;
+        uint64_t target = round ? (missed + reached) / 2 / unit * unit : reached - unit;
+        if (reached <= missed + unit || target <= missed || snug_watch_expired(job.watch))
+            break;
+        TRY(try_target(chooser, job, target, &is_met));
+        if (!is_met && !round)
+            break;
+        missed = is_met ? missed : target;
+    }
+    return SNUG_OK;
+}
+
+/* `guarded` receives, for each tensor, whether it must outlast the life that the runtime gives it.
+ * `on` receives, for each build, whether any must. */
+static snug_status find_guarded(struct chooser *chooser, bool **guarded, bool **on, bool *is_any)
+{
+    const snug_graph *graph = chooser->graph;
+    struct ids inputs = graph->regions.at[SNUG_MAIN_REGION].inputs;
+    bool has_state = false;
+    NEW(&chooser->pool, *guarded, graph->tensors.count);
+    NEW(&chooser->pool, *on, chooser->consumer->build_count);
+    for (uint32_t t = 0; t < graph->tensors.count; t++)
+        has_state |= (*guarded)[t] = in_arena(graph, t) && graph->tensors.at[t].non_reusable;
+    *is_any = has_state;
+    for (size_t b = 0; b < chooser->consumer->build_count; b++) {
+        (*on)[b] = has_state;
+        for (size_t i = 0; i < inputs.count; i++)
+            if (is_reusable(graph, inputs.at[i]) &&
+                snug_must_survive(chooser->consumer, chooser->options, b, i))
+                *is_any = (*on)[b] = (*guarded)[inputs.at[i]] = true;
+    }
+    return SNUG_OK;
+}
+
+static snug_status mend(struct chooser *chooser, uint64_t least, const struct account *first)
+{
+    struct job job = chooser->finalists->job, guarding = job;
+    bool *guarded, *on, *no_ties, is_guarding;
+    uint64_t needed;
+    TRY(find_guarded(chooser, &guarded, &on, &is_guarding));
+    guarding.left_out = guarded;
+    guarding.guarded_on = on;
+    if (is_guarding || first->runs.breaks_on)
+        TRY(try_job(chooser, guarding, SNUG_UNSET, &needed));
+    if (!chooser->consumer->baseline)
+        return SNUG_OK;
+    /* Decoded tensors fill the gaps, like scratch, since some builds have no room for them. */
+    for (size_t t = 0; !is_guarding && t < chooser->graph->tensors.count; t++)
+        job.left_out =
+            chooser->consumer->is_decoded[t] ? chooser->consumer->is_decoded : job.left_out;
+    if (!is_enough(chooser, least))
+        TRY(make_headroom(chooser, job, least));
+    /* The stock layout shows that the tensors of the given order fit under every ceiling, unshared.
+     */
+    job.orders = NULL;
+    if (first->is_reordered && !is_enough(chooser, least))
+        TRY(make_headroom(chooser, job, least));
+    NEW(&chooser->pool, no_ties, chooser->graph->ops.count);
+    job.ties_at = no_ties;
+    return is_enough(chooser, least) ? SNUG_OK : make_headroom(chooser, job, least);
+}
+
+/* The plans are NULL once they have been entered. */
+static snug_status choose(struct chooser *chooser, snug_plan **smallest, snug_plan **own)
+{
+    struct account first = (*smallest)->account;
+    const snug_plan_info info = (*smallest)->info;
+    uint64_t extent = (*smallest)->memories.at[0].size;
+    bool is_classic = chooser->options->algorithm != SNUG_ALGORITHM_AUTO, is_met;
+    struct trial_runs trial;
+    snug_plan *plan = *smallest;
+    *smallest = NULL;
+    TRY(enter(chooser, plan, &trial));
+    first.runs = trial;
+    if (!is_classic) {
+        TRY(try_no_offsets(chooser, NULL));
+        if (first.is_reordered)
+            TRY(try_no_offsets(chooser, chooser->finalists->job.orders));
+    }
+    if (!is_classic && *own) {
+        plan = *own;
+        *own = NULL;
+        TRY(enter(chooser, plan, NULL));
+    }
+    if (!is_enough(chooser, info.needed))
+        TRY(mend(chooser, info.needed, &first));
+    else if (trial.exceeds_on && extent < chooser->best->memories.at[0].size)
+        TRY(try_target(chooser, chooser->finalists->job, info.needed, &is_met));
+    struct account *account = &chooser->best->account;
+    if (chooser->best->info.needed > info.needed) {
+        account->set_aside = info.needed;
+        account->set_aside_on = trial.breaks_on ? trial.breaks_on : trial.exceeds_on;
+        account->set_aside_breaks = trial.breaks_on;
+    }
+    if (account->is_reordered != first.is_reordered)
+        return snug_find_layout_peak(&chooser->pool, chooser->graph, chooser->consumer,
+                                     chooser->best);
+    /* The bound holds for every layout of the same steps, and the peak if they share as much. */
+    chooser->best->info.lower_bound = MIN(info.lower_bound, chooser->best->info.needed);
+    if (account->layout == LAYOUT_STOCK ||
+        (account->layout == LAYOUT_NEW && account->chose_ties != first.chose_ties))
+        return snug_find_layout_peak(&chooser->pool, chooser->graph, chooser->consumer,
+                                     chooser->best);
+    chooser->best->info.peak = account->peak = MIN(first.peak, chooser->best->info.needed);
+    account->peak_time = first.peak_time;
+    account->peak_is_of_ends = first.peak_is_of_ends;
+    return SNUG_OK;
+}
+
+snug_status snug_choose_drop_in(struct finalists *finalists, snug_plan **plan)
+{
+    const struct job *job = &finalists->job;
+    struct chooser chooser = {.pool = snug_pool(job->options->allocator),
+                              .finalists = finalists,
+                              .consumer = job->consumer,
+                              .graph = finalists->graph,
+                              .options = job->options,
+                              .err = job->err};
+    snug_status status = choose(&chooser, &finalists->smallest, &finalists->own);
+    snug_plan_destroy(finalists->own);
+    snug_pool_free(&chooser.pool);
+    *plan = chooser.best;
+    return snug_hand_out(status, plan);
+}

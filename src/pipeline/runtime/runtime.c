@@ -1,0 +1,197 @@
+/* What the runtime makes of a set of offsets, on each build of its kernels. */
+#include "pipeline/runtime/runtime.h"
+
+#include <string.h>
+
+#include "analysis/liveness.h"
+#include "pipeline/pipeline.h"
+#include "schedule/expand/expand.h"
+
+static bool lay_out_alike(const struct kernel_build *a, const struct kernel_build *b)
+{
+    if (a->decodes_elsewhere != b->decodes_elsewhere || a->scratch_count != b->scratch_count)
+        return false;
+    for (size_t i = 0; i < a->scratch_count; i++)
+        if (a->scratch[i].op != b->scratch[i].op || a->scratch[i].bytes != b->scratch[i].bytes ||
+            a->scratch[i].written != b->scratch[i].written)
+            return false;
+    return true;
+}
+
+snug_status snug_set_builds(struct pool *pool, struct kernel_build *builds, size_t count,
+                            struct consumer *consumer)
+{
+    request_vec counted = {0};
+    for (size_t b = 0; b < count; b++)
+        for (builds[b].twin = 0; !lay_out_alike(&builds[builds[b].twin], &builds[b]);)
+            builds[b].twin++;
+    consumer->builds = builds;
+    consumer->build_count = count;
+    TRY(snug_largest_scratch(pool, consumer, NULL, &counted));
+    consumer->scratch = counted.at;
+    consumer->scratch_count = counted.count;
+    return SNUG_OK;
+}
+
+snug_status snug_largest_scratch(struct pool *pool, const struct consumer *consumer,
+                                 const bool *among, request_vec *largest)
+{
+    const struct kernel_build *builds = consumer->builds;
+    size_t *next; /* For each build, its first request that is still to come. */
+    NEW(pool, next, consumer->build_count);
+    for (;;) {
+        uint32_t op = SNUG_NONE;
+        uint64_t most = 0;
+        size_t first = largest->count;
+        for (size_t b = 0; b < consumer->build_count; b++)
+            if (next[b] < builds[b].scratch_count)
+                op = MIN(op, builds[b].scratch[next[b]].op);
+        if (op == SNUG_NONE)
+            return SNUG_OK;
+        for (size_t b = 0; b < consumer->build_count; b++) {
+            size_t start = next[b];
+            uint64_t sum = 0;
+            while (next[b] < builds[b].scratch_count && builds[b].scratch[next[b]].op == op)
+                sum += builds[b].scratch[next[b]++].bytes;
+            if (sum <= most || !(among ? among[b] : builds[b].is_counted))
+                continue;
+            most = sum;
+            largest->count = first;
+            for (size_t i = start; i < next[b]; i++)
+                PUSH(pool, *largest, builds[b].scratch[i]);
+        }
+    }
+}
+
+bool snug_counts_one_layout(const struct consumer *consumer)
+{
+    FOR_EACH_OF (const struct kernel_build, build, consumer->builds, consumer->build_count)
+        if (build->is_counted && build->twin)
+            return false;
+    return true;
+}
+
+uint64_t snug_most_scratch(const struct consumer *consumer)
+{
+    uint64_t most = 0, sum = 0;
+    for (size_t i = 0; consumer && i < consumer->scratch_count; i++) {
+        sum = consumer->scratch[i].bytes +
+              (i && consumer->scratch[i].op == consumer->scratch[i - 1].op ? sum : 0);
+        most = MAX(most, sum);
+    }
+    return most;
+}
+
+void snug_gather_offsets(const snug_graph *graph, const struct consumer *consumer,
+                         const snug_plan *plan, uint64_t *offsets)
+{
+    if (plan->account.layout != LAYOUT_NEW) {
+        for (size_t t = 0; t < graph->tensors.count; t++)
+            offsets[t] = plan->account.layout == LAYOUT_OWN ? consumer->own_offsets[t] : SNUG_UNSET;
+        return;
+    }
+    memcpy(offsets, consumer->idle_offsets, graph->tensors.count * sizeof *offsets);
+    for (size_t i = 0; i < plan->buffers.count; i++)
+        offsets[plan->buffers.at[i].tensor] = plan->buffers.at[i].offset;
+}
+
+static snug_status realise(struct pool *pool, size_t bytes, const struct consumer *consumer,
+                           const snug_plan *plan, uint64_t *offsets, uint64_t *needed,
+                           snug_error *err)
+{
+    struct placement placement = {0};
+    const uint64_t *given = snug_copy(pool, offsets, bytes);
+    NEED(given);
+    NEED(placement.tensors = snug_copy(pool, offsets, bytes));
+    *needed = 0;
+    for (size_t b = 0; b < consumer->build_count; b++) {
+        const struct kernel_build *build = &consumer->builds[b];
+        if (!build->is_counted || build->twin != b)
+            continue;
+        memcpy(placement.tensors, given, bytes);
+        TRY(consumer->place(consumer->context, build, &pool->allocator, plan, &placement, err));
+        if (placement.needed >= *needed)
+            memcpy(offsets, placement.tensors, bytes);
+        *needed = MAX(*needed, placement.needed);
+    }
+    return SNUG_OK;
+}
+
+snug_status snug_realise(const snug_graph *graph, const struct consumer *consumer,
+                         const snug_allocator *allocator, const snug_plan *plan, uint64_t *offsets,
+                         uint64_t *needed, snug_error *err)
+{
+    struct pool pool = snug_pool(allocator);
+    snug_status status = realise(&pool, graph->tensors.count * sizeof *offsets, consumer, plan,
+                                 offsets, needed, err);
+    snug_pool_free(&pool);
+    return status;
+}
+
+static snug_status adopt_layout(struct pool *pool, const snug_graph *graph,
+                                const struct consumer *consumer, const struct ids *orders,
+                                const snug_options *options, snug_plan *plan, snug_error *err)
+{
+    tie_vec ties = {0};
+    uint64_t *offsets, needed;
+    NEW(pool, offsets, graph->tensors.count);
+    TRY(snug_expand(pool, graph, orders, options->keep_inputs, plan, &ties));
+    snug_gather_offsets(graph, consumer, plan, offsets);
+    TRY(snug_realise(graph, consumer, options->allocator, plan, offsets, &needed, err));
+    FOR_EACH (snug_buffer, buffer, plan->buffers)
+        buffer->offset = offsets[buffer->tensor];
+    TRY(snug_plan_size_arena(plan, 0));
+    snug_plan_seal(plan, options, needed, 0);
+    return SNUG_OK;
+}
+
+static snug_status plan_of_layout(const snug_graph *graph, const struct consumer *consumer,
+                                  enum layout_source layout, const struct ids *orders,
+                                  const snug_options *options, snug_plan **plan, snug_error *err)
+{
+    struct pool pool = snug_pool(options->allocator);
+    *plan = NULL;
+    TRY(snug_plan_create(options->allocator, plan));
+    (*plan)->account.layout = layout;
+    snug_status status = adopt_layout(&pool, graph, consumer, orders, options, *plan, err);
+    snug_pool_free(&pool);
+    return snug_hand_out(status, plan);
+}
+
+snug_status snug_own_plan(const snug_graph *graph, const struct consumer *consumer,
+                          const snug_options *options, snug_plan **plan, snug_error *err)
+{
+    enum layout_source layout = LAYOUT_STOCK;
+    for (size_t t = 0; t < graph->tensors.count; t++)
+        layout = consumer->own_offsets[t] == SNUG_UNSET ? layout : LAYOUT_OWN;
+    return plan_of_layout(graph, consumer, layout, NULL, options, plan, err);
+}
+
+snug_status snug_stock_plan(const snug_graph *graph, const struct consumer *consumer,
+                            const struct ids *orders, const snug_options *options, snug_plan **plan,
+                            snug_error *err)
+{
+    return plan_of_layout(graph, consumer, LAYOUT_STOCK, orders, options, plan, err);
+}
+
+snug_status snug_find_layout_peak(struct pool *pool, const snug_graph *graph,
+                                  const struct consumer *consumer, snug_plan *plan)
+{
+    struct account *account = &plan->account;
+    struct load load;
+    uint64_t *scratch;
+    NEW(pool, scratch, graph->ops.count);
+    for (size_t i = 0; i < consumer->scratch_count; i++)
+        scratch[consumer->scratch[i].op] += consumer->scratch[i].bytes;
+    TRY(snug_find_load(pool, plan, NULL, &load));
+    account->peak = load.bytes[0];
+    account->peak_time = 0;
+    account->peak_is_of_ends = false;
+    for (uint32_t now = 0; now < plan->steps.count; now++) {
+        uint64_t bytes = load.bytes[now] + scratch[plan->steps.at[now].op];
+        account->peak_time = bytes > account->peak ? now : account->peak_time;
+        account->peak = MAX(account->peak, bytes);
+    }
+    plan->info.peak = account->peak = MIN(account->peak, plan->info.needed);
+    return SNUG_OK;
+}

@@ -1,0 +1,100 @@
+/* A runtime that takes one offset for each tensor, and places its kernels' scratch around them. */
+#ifndef SNUG_PIPELINE_RUNTIME_RUNTIME_H
+#define SNUG_PIPELINE_RUNTIME_RUNTIME_H
+
+#include "ir/plan/plan.h"
+
+struct scratch_request {
+    uint32_t op;
+    uint64_t bytes;
+    uint64_t written; /* More than `bytes` if the kernel overruns what it asks for. */
+};
+
+typedef VEC(struct scratch_request) request_vec;
+
+/* One way in which the runtime may be built. Each asks for its own scratch. */
+struct kernel_build {
+    const char *name;      /* Lasts for ever. */
+    const char *picked_if; /* A preprocessor condition; NULL if it is what is left. */
+    const struct scratch_request *scratch; /* In the order of their operators. */
+    size_t scratch_count;
+    bool is_counted;        /* A plan's figure is the most that any counted build needs. */
+    bool decodes_elsewhere; /* What is decompressed lies outside the arena. */
+    bool copies_filters;    /* Its scratch is then much the same however the model is tiled. */
+    size_t twin;            /* The first build that lays out alike, which may be this one. */
+};
+
+/* Where one build puts everything. */
+struct placement {
+    uint64_t *tensors; /* Comes in with a plan's offsets, and SNUG_UNSET where it gives none. */
+    uint64_t *scratch; /* For each of the build's requests. May be NULL. */
+    bool fixes_all;    /* Even the tensors that take no offset stay where they are. */
+    uint64_t needed;
+    bool is_overrun; /* A kernel writes past its scratch, onto something that is live. */
+};
+
+struct consumer {
+    const struct kernel_build *builds; /* All that the plan may meet. */
+    size_t build_count;
+    const char *wrong_if; /* A preprocessor condition that holds for none of them, or NULL. */
+    const struct scratch_request *scratch; /* For each operator, the largest counted build's. */
+    size_t scratch_count;
+    const uint64_t *own_offsets;  /* For each tensor; SNUG_UNSET where the runtime chooses. */
+    const uint64_t *idle_offsets; /* Likewise, for the tensors that have no buffer in a plan. */
+    const bool *takes_no_offset;  /* For each tensor: the runtime places it, whatever it is told. */
+    const bool *is_decoded;       /* For each tensor: some builds put it outside the arena. */
+    const struct baseline *baseline; /* What a plan must live up to, or NULL. */
+    bool frozen;                     /* The own offsets must not change. */
+    bool own_is_stale; /* They are wrong even for the kernels that they were made for. */
+    /* Fills in the placement as the runtime would, to run the plan's steps in their order. */
+    snug_status (*place)(const void *context, const struct kernel_build *build,
+                         const snug_allocator *allocator, const snug_plan *plan,
+                         struct placement *placement, snug_error *err);
+    const void *context;
+};
+
+/* Also finds the twins and the counted scratch. `builds` must last as long as the consumer. */
+snug_status snug_set_builds(struct pool *pool, struct kernel_build *builds, size_t count,
+                            struct consumer *consumer);
+
+/* For each operator, the requests of the build that asks for most there. `among` has a flag for
+ * each build; NULL stands for the counted ones. */
+snug_status snug_largest_scratch(struct pool *pool, const struct consumer *consumer,
+                                 const bool *among, request_vec *largest);
+
+/* A copy of the graph whose operators have the counted scratch as tensors, for whatever does not
+ * leave it to the runtime. `*made` is for the caller to destroy, even after a failure. It is NULL
+ * if there is no such scratch, or no consumer. */
+snug_status snug_graph_with_scratch(struct pool *pool, const snug_graph *graph,
+                                    const struct consumer *consumer, snug_graph **made,
+                                    snug_error *err);
+
+/* Whether the counted builds all ask for the same. */
+bool snug_counts_one_layout(const struct consumer *consumer);
+
+/* Of any one operator: a runtime that follows reruns keeps that beside the tensors. 0 for NULL. */
+uint64_t snug_most_scratch(const struct consumer *consumer);
+
+/* Fills in, for each tensor, the offset that the consumer would be given. */
+void snug_gather_offsets(const snug_graph *graph, const struct consumer *consumer,
+                         const snug_plan *plan, uint64_t *offsets);
+
+/* Fills in the unset offsets, and the need, as on the counted build that needs most. */
+snug_status snug_realise(const snug_graph *graph, const struct consumer *consumer,
+                         const snug_allocator *allocator, const snug_plan *plan, uint64_t *offsets,
+                         uint64_t *needed, snug_error *err);
+
+/* The plan that the consumer's own offsets amount to, not yet checked. */
+snug_status snug_own_plan(const snug_graph *graph, const struct consumer *consumer,
+                          const snug_options *options, snug_plan **plan, snug_error *err);
+
+/* Likewise with no offsets at all, and `orders` as in snug_expand. */
+snug_status snug_stock_plan(const snug_graph *graph, const struct consumer *consumer,
+                            const struct ids *orders, const snug_options *options, snug_plan **plan,
+                            snug_error *err);
+
+/* Sets the peak of live tensors and scratch, for a plan whose packing did not tell it. */
+snug_status snug_find_layout_peak(struct pool *pool, const snug_graph *graph,
+                                  const struct consumer *consumer, snug_plan *plan);
+
+#endif

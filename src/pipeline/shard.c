@@ -1,0 +1,333 @@
+/* The solver only estimates memory, so each of its answers is made a real plan. The fastest that
+ * fits is kept, or else the smallest. */
+#include "transform/shard/shard.h"
+#include "base/arith.h"
+#include "base/deadline.h"
+#include "base/options.h"
+#include "pipeline/pipeline.h"
+
+enum {
+    MAX_DEVICES = 1 << 20,
+    MAX_LIMITS = 8,
+    RERUN_LIMITS = 4,  /* Above the capacity, each half as far as the one before. */
+    SHARED_EFFORT = 3, /* By how much each of the many solves has less. */
+    PACKING_EFFORT = 3,
+    CLOSE_ENOUGH = 128 /* A limit is not moved by less than this part of it. */
+};
+
+struct search {
+    struct pool pool;
+    struct survey survey;
+    snug_options solving, packing; /* With no target. */
+    struct watch watch;
+    snug_target *default_target;
+    snug_plan *whole_plan;
+    uint64_t capacity;
+    struct answer answer;
+    snug_sharded *best;
+    uint32_t *best_picks;
+    snug_graph unpinned;
+    bool may_rerun;
+    snug_error *err;
+};
+
+static uint64_t need_of(const snug_sharded *sharded)
+{
+    return sharded->plan->info.needed;
+}
+
+static bool has_fit(const struct search *search)
+{
+    return search->best && need_of(search->best) <= search->capacity;
+}
+
+/* SNUG_BAD_INPUT if it has no plan: pins may not hold in every layout, and recomputation gives none
+ * where one operator alone is too large. */
+static snug_status realise(struct search *search, struct estimate estimate, snug_sharded **made)
+{
+    struct pool pool = snug_pool(search->packing.allocator);
+    NEW(&pool, *made, 1);
+    snug_sharded *sharded = *made;
+    *sharded = (snug_sharded){.pool = pool, .mesh = search->survey.mesh};
+    sharded->info.seconds = estimate.seconds;
+    sharded->info.conversion_seconds = estimate.conversion_seconds;
+    TRY(snug_build_device_graph(&search->survey, search->answer.picked, sharded, search->err));
+    snug_status status =
+        search->packing.recompute
+            ? snug_plan_device_reruns(sharded, &search->packing, search->err)
+            : snug_plan_graph(sharded->graph, &search->packing, &sharded->plan, search->err);
+    if (status == SNUG_NO_FIT || status == SNUG_OUT_OF_BUDGET)
+        return sharded->plan ? SNUG_OK : SNUG_BAD_INPUT;
+    return status;
+}
+
+static bool is_best(const struct search *search, const snug_sharded *sharded)
+{
+    if (!has_fit(search))
+        return !search->best || need_of(sharded) < need_of(search->best);
+    return need_of(sharded) <= search->capacity &&
+           sharded->info.seconds < search->best->info.seconds;
+}
+
+static size_t bytes_of_picks(const struct search *search)
+{
+    return pick_count(&search->survey) * sizeof *search->answer.picked;
+}
+
+/* Enters the answer. `needed` is SNUG_UNSET if it has no plan. */
+static snug_status enter(struct search *search, uint64_t *needed)
+{
+    struct estimate estimate = snug_estimate_picks(&search->survey, search->answer.picked);
+    snug_sharded *sharded = NULL;
+    snug_status status =
+        estimate.is_possible ? realise(search, estimate, &sharded) : SNUG_BAD_INPUT;
+    *needed = status == SNUG_OK ? need_of(sharded) : SNUG_UNSET;
+    if (status == SNUG_OK && is_best(search, sharded)) {
+        snug_sharded *former = search->best;
+        search->best = sharded;
+        sharded = former;
+        memcpy(search->best_picks, search->answer.picked, bytes_of_picks(search));
+    }
+    snug_sharded_destroy(sharded);
+    return status == SNUG_BAD_INPUT ? SNUG_OK : status;
+}
+
+static snug_status pick(struct search *search, struct terms terms)
+{
+    return snug_pick_layouts(&search->survey, terms, &search->solving, &search->answer,
+                             search->err);
+}
+
+/* OneFlow's adaptive memory ratio, from the answer for a ratio of 0. Its unit of cost is a byte
+ * that any device sends. */
+static snug_status raise_ratio(struct search *search)
+{
+    static const double FIRST = 0.1, LAST = 22, FAR_OFF = 1.4;
+    const struct mesh *mesh = &search->survey.mesh;
+    double margin = (search->survey.target->spec.collectives_share_stream ? 1.01 : 1.04) * 1.06,
+           room = (double)search->capacity / margin, rate = mesh->links[0].bytes_per_second;
+    if (mesh->axis_count > 1)
+        rate = MIN(rate, mesh->links[1].bytes_per_second);
+    rate *= (double)mesh->sizes[0] * mesh->sizes[1];
+    double ratio = 0;
+    while (ratio < LAST) {
+        double bytes =
+            (double)snug_estimate_picks(&search->survey, search->answer.picked).support_bytes;
+        if (bytes < room)
+            break;
+        ratio = bytes > FAR_OFF * room ? LAST : MIN(MAX(2 * ratio, FIRST), LAST);
+        TRY(pick(search, (struct terms){SNUG_UNSET, ratio / rate}));
+    }
+    return SNUG_OK;
+}
+
+/* Packing can overshoot the solver's peak, and sharing can undercut it. So the limit moves by each
+ * plan's miss, between one that is too low to gain from and one that is too high to fit. */
+static snug_status move_limit(struct search *search, uint64_t high)
+{
+    uint64_t low = 0, limit = search->capacity, needed;
+    for (uint32_t round = 0; round < MAX_LIMITS && !snug_watch_expired(&search->watch); round++) {
+        TRY(pick(search, (struct terms){limit, 0}));
+        TRY(enter(search, &needed));
+        uint64_t peak = search->answer.peak;
+        if (!search->answer.is_within) {
+            low = MAX(limit, peak - (peak > 0));
+            limit = low + low / 8;
+        } else if (needed > search->capacity) {
+            high = peak;
+            limit = peak - MIN(needed - search->capacity, peak);
+        } else {
+            low = limit;
+            limit += search->capacity - needed;
+            if (limit - low <= low / CLOSE_ENOUGH)
+                break;
+        }
+        if (high <= low + low / CLOSE_ENOUGH + 1)
+            break;
+        if (limit <= low || limit >= high)
+            limit = low + (high - low) / 2;
+    }
+    return SNUG_OK;
+}
+
+/* Reruns let a faster sharding fit, or a small one where none did. They are tried after the search
+ * without them, so they never make the result slower. */
+static snug_status try_reruns(struct search *search, uint64_t fastest_need, bool as_oneflow)
+{
+    uint64_t needed;
+    search->packing.recompute = true;
+    search->packing.seconds = search->solving.seconds;
+    if (!has_fit(search)) {
+        memcpy(search->answer.picked, search->best_picks, bytes_of_picks(search));
+        TRY(enter(search, &needed));
+    }
+    if (as_oneflow || MIN(fastest_need, MAX_BYTES) <= search->capacity)
+        return SNUG_OK;
+    uint64_t excess = MIN(fastest_need, MAX_BYTES) - search->capacity;
+    for (int round = 0; round < RERUN_LIMITS && !snug_watch_expired(&search->watch); round++) {
+        TRY(pick(search,
+                 (struct terms){round ? search->capacity + (excess >> round) : SNUG_UNSET, 0}));
+        if (!has_fit(search) ||
+            snug_estimate_picks(&search->survey, search->answer.picked).seconds <
+                search->best->info.seconds)
+            TRY(enter(search, &needed));
+    }
+    return SNUG_OK;
+}
+
+static snug_status run_search(struct search *search, bool as_oneflow)
+{
+    const struct survey *survey = &search->survey;
+    uint64_t fastest_need = SNUG_UNSET, needed;
+    NEW(&search->pool, search->answer.picked, pick_count(survey));
+    NEW(&search->pool, search->best_picks, pick_count(survey));
+    double on_one_device = snug_estimate_picks(survey, search->answer.picked).seconds;
+    TRY(pick(search, (struct terms){SNUG_UNSET, 0}));
+    double with_any_memory = snug_estimate_picks(survey, search->answer.picked).seconds;
+    if (!as_oneflow)
+        TRY(enter(search, &fastest_need));
+    if (!has_fit(search)) {
+        TRY(raise_ratio(search));
+        TRY(enter(search, &needed));
+        if (!as_oneflow && search->capacity != SNUG_UNSET)
+            TRY(move_limit(search, 2 * MIN(fastest_need, MAX_BYTES)));
+    }
+    if (!search->best) {
+        memset(search->answer.picked, 0, bytes_of_picks(search));
+        TRY(enter(search, &needed));
+    }
+    if (!search->best)
+        return SNUG_BAD_INPUT; /* The planner has said why. */
+    if (search->may_rerun)
+        TRY(try_reruns(search, fastest_need, as_oneflow));
+    snug_sharded *best = search->best;
+    best->info.graph = best->graph, best->info.plan = best->plan;
+    best->info.conversion_count = best->conversions.count;
+    best->info.on_one_device = on_one_device;
+    best->info.with_any_memory = MIN(with_any_memory, best->info.seconds);
+    best->capacity = search->capacity;
+    best->as_oneflow = as_oneflow;
+    best->has_target = !search->default_target;
+    return SNUG_OK;
+}
+
+static snug_status judge(const struct search *search)
+{
+    const struct survey *survey = &search->survey;
+    const struct op *fullest = snug_fullest_op(search->best);
+    uint64_t permanent = 0;
+    if (has_fit(search))
+        return SNUG_OK;
+    for (size_t h = 0; h < survey->holders.count; h++)
+        permanent = saturating_add(permanent, survey->holders.at[h].least_bytes);
+    bool is_proved = permanent > search->capacity;
+    return FAIL(search->err, is_proved ? SNUG_NO_FIT : SNUG_OUT_OF_BUDGET,
+                "no sharding %s in %" PRIu64 " bytes on each device%s; the smallest found needs "
+                "%" PRIu64 ", at %s%.300s%s",
+                is_proved ? "fits" : "was found that fits", search->capacity,
+                is_proved ? " (proved: the weights alone take more)" : ", though one may exist",
+                need_of(search->best), fullest ? "operator '" : "the start",
+                fullest ? fullest->name : "", fullest ? "'" : "");
+}
+
+static snug_status take_mesh(const snug_mesh *given, struct mesh *mesh, snug_error *err)
+{
+    if (!given->sizes || given->axis_count < 1 || given->axis_count > MAX_MESH_AXES)
+        return BAD_INPUT(err, "a mesh has one or two axes");
+    mesh->axis_count = given->axis_count;
+    for (size_t axis = 0; axis < MAX_MESH_AXES; axis++)
+        mesh->sizes[axis] = axis < given->axis_count ? given->sizes[axis] : 1;
+    uint64_t devices = (uint64_t)mesh->sizes[0] * mesh->sizes[1];
+    return devices && devices <= MAX_DEVICES ? SNUG_OK
+                                             : BAD_INPUT(err, "a mesh has 1 to 2^20 devices");
+}
+
+/* The defaults are round figures for an accelerator in a server (docs/devices.md). */
+static snug_status take_target(struct search *search, const snug_options *options)
+{
+    const snug_target_spec chip = {sizeof chip, 1e14, 1e12, 1e12, SNUG_NONE, false};
+    const snug_tier_spec home = {sizeof home, "home", 1e12, SNUG_UNSET, 1, false};
+    const snug_link_spec link = {sizeof link, 1e11, 5e-6};
+    struct survey *survey = &search->survey;
+    snug_graph placed;
+    if (!options->target) {
+        TRY(snug_target_create(&chip, options->allocator, &search->default_target, search->err));
+        TRY(snug_target_add_memory(search->default_target, &home, NULL, search->err));
+    }
+    const snug_target *target = options->target ? options->target : search->default_target;
+    TRY(snug_graph_for_target(survey->graph, options->target, &placed, search->err));
+    survey->target = target;
+    survey->mesh.memory_rate = target->tiers.at[HOME].rate;
+    for (size_t axis = 0; axis < MAX_MESH_AXES; axis++)
+        survey->mesh.links[axis] =
+            target->link_count ? target->links[MIN(axis, target->link_count - 1)] : link;
+    return SNUG_OK;
+}
+
+static void divide_options(struct search *search, const snug_options *options)
+{
+    search->capacity = snug_home_capacity(options);
+    search->solving = *options;
+    search->solving.target = NULL;
+    search->solving.recompute = false;
+    search->may_rerun = options->recompute;
+    snug_watch_start(&search->watch, options);
+    snug_watch_nest(&search->watch, &search->solving);
+    search->packing = search->solving;
+    search->solving.seconds = options->seconds / (2 * MAX_LIMITS);
+    search->solving.effort -= MIN(options->effort, SHARED_EFFORT);
+    search->packing.effort = MIN(options->effort, PACKING_EFFORT);
+    search->packing.alignment =
+        lcm(options->alignment, search->survey.target->tiers.at[HOME].alignment);
+    search->packing.capacity = search->packing.reserve = SNUG_UNSET;
+}
+
+static snug_status shard(struct search *search, const snug_mesh *given_mesh,
+                         const snug_options *options)
+{
+    snug_mesh mesh = SNUG_MESH_INIT;
+    struct survey *survey = &search->survey;
+    TRY(snug_require_finished(survey->graph, search->err));
+    TRY(snug_take_struct(&mesh, given_mesh, "snug_mesh", search->err));
+    TRY(take_mesh(&mesh, &survey->mesh, search->err));
+    if (options->algorithm != SNUG_ALGORITHM_AUTO)
+        return BAD_INPUT(search->err, "sharding takes no classic algorithm");
+    if (options->recompute && snug_home_capacity(options) == SNUG_UNSET)
+        return BAD_INPUT(search->err, "recomputation needs a capacity to fit");
+    TRY(snug_unpin_weights(&search->pool, survey->graph, &search->unpinned));
+    survey->graph = &search->unpinned;
+    TRY(take_target(search, options));
+    divide_options(search, options);
+    TRY(snug_plan_graph(survey->graph, &search->packing, &search->whole_plan, search->err));
+    search->packing.capacity = search->capacity;
+    TRY(snug_survey_tensors(&search->pool, search->whole_plan, survey));
+    TRY(snug_survey_operators(&search->pool, survey));
+    TRY(run_search(search, mesh.as_oneflow));
+    return judge(search);
+}
+
+snug_status snug_shard_graph(const snug_graph *graph, const snug_mesh *mesh,
+                             const snug_options *options, snug_sharded **sharded, snug_error *err)
+{
+    REFUSE_NULL(sharded, err);
+    snug_error own = {0};
+    snug_options taken;
+    *sharded = NULL;
+    TRY(snug_conclude(snug_take_options(&taken, options, &own), &own, err));
+    struct search search = {
+        .pool = snug_pool(taken.allocator), .survey = {.graph = graph}, .err = &own};
+    snug_status status = shard(&search, mesh, &taken);
+    if (status == SNUG_OK || status == SNUG_NO_FIT || status == SNUG_OUT_OF_BUDGET)
+        *sharded = search.best;
+    else
+        snug_sharded_destroy(search.best);
+    if (*sharded) {
+        (*sharded)->whole_capacity = taken.capacity;
+        (*sharded)->reserve = taken.reserve;
+        snug_conclude(status, &own, &(*sharded)->outcome);
+    }
+    snug_plan_destroy(search.whole_plan);
+    snug_target_destroy(search.default_target);
+    snug_pool_free(&search.pool);
+    return snug_conclude(status, &own, err);
+}

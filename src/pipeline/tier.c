@@ -1,0 +1,361 @@
+/* Planning for a target. Several layouts are made, each is finished and timed as a real plan, and
+ * the fastest that fits is kept. */
+#include "analysis/liveness.h"
+#include "base/options.h"
+#include "pipeline/passes.h"
+#include "schedule/order/order.h"
+
+enum {
+    GIVEN,  /* The order as given, or the request's, which this lane keeps. */
+    LOWEST, /* The order with the lowest peak, or the request's, which this lane goes on from. */
+    LANES
+};
+
+struct lane_result {
+    struct pool pool;
+    struct layout *layout; /* NULL if it came to nothing. */
+};
+
+struct tiering {
+    struct pool pool;
+    snug_graph graph;
+    snug_options options;
+    struct tier_request request;
+    snug_tiering wishes;
+    struct watch watch;
+    struct timeline timelines[LANES];
+    struct lane_result lanes[LANES];
+    uint32_t effort, round;
+    snug_plan *best;
+    snug_timing others;
+    snug_error *err;
+};
+
+bool snug_is_better_timed(const snug_plan *a, const snug_plan *b, uint64_t capacity)
+{
+    uint64_t ours = MAX(a->info.needed, capacity), theirs = MAX(b->info.needed, capacity);
+    return ours != theirs ? ours < theirs : a->timing.seconds < b->timing.seconds;
+}
+
+/* The order of each region in the layout. */
+static snug_status list_orders(struct pool *pool, const struct layout *layout, struct ids **orders)
+{
+    const struct timeline *timeline = layout->timeline;
+    link_vec links = {0};
+    for (size_t p = 0; p < timeline->tasks.count; p++) {
+        uint32_t task = layout->task_at[p], step = timeline->tasks.at[task].step;
+        uint32_t op = step == SNUG_NONE ? SNUG_NONE : timeline->plain->steps.at[step].op;
+        if (op != SNUG_NONE &&
+            (timeline->task_of[op] == task || timeline->plain->steps.at[step].is_rerun))
+            PUSH(pool, links, (struct link){timeline->graph->ops.at[op].region, op});
+    }
+    return snug_group_links(pool, pool, &links, timeline->graph->regions.count, orders);
+}
+
+/* Such pins hold only while no copy comes between their tensors. */
+static bool has_pins_that_meet(const snug_graph *graph, const snug_plan *plan)
+{
+    FOR_EACH (const snug_buffer, a, plan->buffers)
+        for (const snug_buffer *b = plan->buffers.at;
+             graph->tensors.at[a->tensor].pinned != SNUG_UNSET && b < a; b++)
+            if (graph->tensors.at[b->tensor].pinned != SNUG_UNSET && a->memory == b->memory &&
+                a->lower < b->upper && b->lower < a->upper && a->offset < b->offset + b->size &&
+                b->offset < a->offset + a->size)
+                return true;
+    return false;
+}
+
+/* A layout has failed its check. If its order fails with no target and no reuse too, the graph asks
+ * for the impossible. */
+static snug_status assign_blame(struct tiering *tiering, const struct ids *orders,
+                                snug_options options)
+{
+    snug_graph graph = tiering->graph;
+    snug_error first = *tiering->err;
+    snug_plan *plan;
+    graph.places_constants = false;
+    options.target = NULL;
+    options.algorithm = SNUG_ALGORITHM_NO_REUSE;
+    options.share = SNUG_SHARE_NONE;
+    TRY(snug_run_job((struct job){.graph = &graph,
+                                  .options = &options,
+                                  .watch = &tiering->watch,
+                                  .orders = orders,
+                                  .err = tiering->err},
+                     &plan));
+    bool pins_meet = has_pins_that_meet(&graph, plan);
+    snug_plan_destroy(plan);
+    if (pins_meet)
+        return BAD_INPUT(
+            tiering->err,
+            "fixed offsets that lie on each other cannot all hold with the target's copies");
+    *tiering->err = first;
+    return SNUG_INTERNAL;
+}
+
+/* `seconds` receives its time. It competes unless it is only there to be compared with. */
+static snug_status finish(struct tiering *tiering, const struct layout *layout, bool competes,
+                          double *seconds)
+{
+    snug_options at_home = tiering->options;
+    struct ids *orders;
+    snug_plan *plan;
+    TRY(list_orders(layout->pool, layout, &orders));
+    at_home.alignment = layout->timeline->alignments[HOME];
+    at_home.capacity = snug_home_capacity(&tiering->options);
+    at_home.reserve = SNUG_UNSET;
+    at_home.algorithm = SNUG_ALGORITHM_AUTO;
+    at_home.effort = competes ? MIN(at_home.effort, at_home.capacity == SNUG_UNSET ? 1 : 3) : 0;
+    snug_status status = snug_run_job((struct job){.graph = &tiering->graph,
+                                                   .options = &at_home,
+                                                   .demands = &tiering->options,
+                                                   .watch = &tiering->watch,
+                                                   .orders = orders,
+                                                   .layout = layout,
+                                                   .err = tiering->err},
+                                      &plan);
+    TRY(status == SNUG_INTERNAL ? assign_blame(tiering, orders, at_home) : status);
+    status = snug_time_plan(&tiering->pool, &tiering->graph, at_home.target, plan, &plan->timing);
+    *seconds = plan->timing.seconds;
+    if (status == SNUG_OK && competes &&
+        (!tiering->best || snug_is_better_timed(plan, tiering->best, at_home.capacity))) {
+        snug_plan *beaten = tiering->best;
+        tiering->best = plan;
+        plan = beaten;
+    }
+    snug_plan_destroy(plan);
+    return status;
+}
+
+/* With SNUG_ALGORITHM_AUTO, the plainest layout as it is. */
+static snug_status try_classic(struct pool *pool, struct tiering *tiering, snug_algorithm algorithm,
+                               bool competes, double *seconds)
+{
+    struct layout *layout;
+    bool is_done;
+    TRY(snug_plainest_layout(pool, &tiering->timelines[GIVEN], &layout, tiering->err));
+    TRY(snug_give_offsets(layout, MIN(tiering->options.effort, 3), &tiering->watch, &is_done));
+    if (!is_done)
+        return FAIL(tiering->err, SNUG_OUT_OF_BUDGET,
+                    "no offsets were found for all that the target's rules put in fast memory");
+    if (algorithm != SNUG_ALGORITHM_AUTO)
+        TRY(snug_assign_as_xla(layout, algorithm, &is_done));
+    TRY(finish(tiering, layout, competes, seconds));
+    *seconds = is_done ? *seconds : 0;
+    return SNUG_OK;
+}
+
+static snug_status try_classics(struct tiering *tiering)
+{
+    static const snug_algorithm CLASSICS[] = {SNUG_ALGORITHM_AUTO, SNUG_ALGORITHM_XLA,
+                                              SNUG_ALGORITHM_XLA_SIZE};
+    double seconds[COUNT_OF(CLASSICS)];
+    for (size_t i = 0; i < COUNT_OF(CLASSICS); i++) {
+        struct pool pool = snug_pool(tiering->options.allocator);
+        bool competes = tiering->options.algorithm == SNUG_ALGORITHM_AUTO ||
+                        tiering->options.algorithm == CLASSICS[i];
+        snug_status status = try_classic(&pool, tiering, CLASSICS[i], competes, &seconds[i]);
+        if (status == SNUG_BAD_INPUT && i) /* What the graph requires holds only at home. */
+            status = try_classic(&pool, tiering, SNUG_ALGORITHM_AUTO, competes, &seconds[i]);
+        snug_pool_free(&pool);
+        TRY(status);
+    }
+    tiering->others.at_home = seconds[0];
+    tiering->others.xla = MIN(seconds[1], seconds[2]);
+    return SNUG_OK;
+}
+
+static snug_status run_lane(void *context, const struct lane *lane)
+{
+    struct tiering *tiering = context;
+    struct lane_result *result = &tiering->lanes[lane->task];
+    struct search search = {.random = tiering->round * LANES + lane->task,
+                            .may_reorder = lane->task != GIVEN && !tiering->options.keep_order};
+    const struct timeline *timeline = &tiering->timelines[search.may_reorder ? lane->task : GIVEN];
+    snug_error ignored;
+    bool is_done = false;
+    snug_status status = snug_plainest_layout(&result->pool, timeline, &search.layout, &ignored);
+    if (status == SNUG_OK)
+        status = snug_search_layout(&search, tiering->effort, lane, &is_done);
+    result->layout = is_done ? search.layout : NULL;
+    return status == SNUG_NO_MEMORY ? status : SNUG_OK;
+}
+
+static snug_status run_round(struct tiering *tiering)
+{
+    TRY(snug_race(run_lane, tiering, LANES, snug_thread_count(tiering->options.threads),
+                  &tiering->watch));
+    for (int i = 0; i < LANES; i++) {
+        struct lane_result *result = &tiering->lanes[i];
+        double seconds = tiering->others.given_order;
+        snug_status status =
+            result->layout ? finish(tiering, result->layout, true, &seconds) : SNUG_OK;
+        /* Pins and required sharing may hold in some orders or places only. */
+        TRY(status == SNUG_BAD_INPUT ? SNUG_OK : status);
+        if (i == GIVEN || tiering->options.keep_order)
+            tiering->others.given_order = MIN(tiering->others.given_order, seconds);
+        snug_pool_free(&result->pool);
+        result->pool = snug_pool(tiering->options.allocator);
+    }
+    return SNUG_OK;
+}
+
+static snug_status build_timeline(struct tiering *tiering, int lane, const struct ids *orders)
+{
+    tiering->timelines[lane] = (struct timeline){.graph = &tiering->graph,
+                                                 .options = &tiering->options,
+                                                 .target = tiering->options.target,
+                                                 .tiering = &tiering->wishes};
+    TRY(snug_build_timeline(&tiering->pool, orders, &tiering->timelines[lane], tiering->err));
+    uint64_t *room = &tiering->timelines[lane].capacities[HOME];
+    *room -= MIN(tiering->request.headroom, *room);
+    return SNUG_OK;
+}
+
+static bool are_close(double a, double b)
+{
+    return MAX(a, b) <= MIN(a, b) * (1 + 1e-9);
+}
+
+static bool is_optimal(const struct tiering *tiering)
+{
+    return are_close(tiering->best->timing.seconds, tiering->others.lower_bound) &&
+           tiering->best->info.needed <= snug_home_capacity(&tiering->options);
+}
+
+/* Against the clock, each round is four times the last, while there is time for it. */
+static snug_status search(struct tiering *tiering, const snug_graph *plain, double seconds)
+{
+    snug_options options = tiering->options;
+    struct ordering ordering;
+    options.effort = MIN(options.effort, 3);
+    if (!options.keep_order && tiering->request.orders) {
+        TRY(build_timeline(tiering, LOWEST, tiering->request.orders));
+    } else if (!options.keep_order) {
+        TRY(snug_order(&tiering->pool,
+                       &(struct order_request){plain, &options, NULL, &tiering->watch}, &ordering));
+        TRY(build_timeline(tiering, LOWEST, ordering.best));
+    }
+    uint32_t quarterings =
+        seconds > 0 ? 0 : snug_quarterings(&tiering->timelines[GIVEN], tiering->options.effort);
+    tiering->effort = seconds > 0 ? 1 : tiering->options.effort - quarterings;
+    do {
+        double before = snug_watch_elapsed(&tiering->watch);
+        TRY(run_round(tiering));
+        double now = snug_watch_elapsed(&tiering->watch);
+        tiering->effort += now + 5 * (now - before) < seconds && tiering->effort < 12;
+        tiering->round++;
+    } while ((seconds > 0 || tiering->round < 1U << 2 * quarterings) && !is_optimal(tiering) &&
+             !snug_watch_expired(&tiering->watch));
+    return SNUG_OK;
+}
+
+static snug_status take_wishes(snug_tiering *wishes, const snug_tiering *given, snug_error *err)
+{
+    *wishes = (snug_tiering)SNUG_TIERING_INIT;
+    TRY(snug_take_struct(wishes, given, "snug_tiering", err));
+    if ((unsigned)wishes->picker > SNUG_PICKER_COUNT || !(wishes->min_overlap < 1e18) ||
+        !(wishes->max_overlap < 1e18))
+        return BAD_INPUT(err, "there is no such picker, or its overlaps are not finite");
+    return SNUG_OK;
+}
+
+static snug_status require_room_for_constants(const struct tiering *tiering)
+{
+    const struct timeline *timeline = &tiering->timelines[GIVEN];
+    const struct tier *tier = &timeline->target->tiers.at[timeline->target->constants_tier];
+    if (timeline->target->constants_tier == HOME || timeline->constant_bytes <= tier->capacity)
+        return SNUG_OK;
+    return FAIL(tiering->err, SNUG_NO_FIT,
+                "the constants need %" PRIu64 " bytes, and '%.200s' has %" PRIu64,
+                timeline->constant_bytes, tier->name, tier->capacity);
+}
+
+static uint64_t largest_at_home(const struct timeline *timeline)
+{
+    uint64_t largest = 0;
+    for (size_t i = 0; i < timeline->plain->buffers.count; i++) {
+        const struct value *value = &timeline->values.at[i];
+        if (!value->is_constant && (value->born_in == HOME || value->allowed == 1U << HOME))
+            largest = MAX(largest, value->bytes);
+    }
+    return largest;
+}
+
+/* By the constants, and by one tensor that must be at home. There they may lie in the graph's fixed
+ * memories too. */
+static void bound_memories(const snug_graph *graph, const struct timeline *timeline,
+                           snug_plan *plan)
+{
+    snug_memory *memories = plan->memories.at;
+    memories[0].lower_bound = largest_at_home(timeline);
+    FOR_EACH (const snug_buffer, buffer, plan->buffers)
+        if (is_constant(graph, buffer->tensor) && !buffer->is_copy)
+            memories[memory_of(graph, tier_of(graph, buffer->memory))].lower_bound += buffer->size;
+    memories[0].lower_bound -= MIN(graph->fixed_bytes, memories[0].lower_bound);
+}
+
+static snug_status run(struct tiering *tiering, const snug_graph *graph,
+                       const snug_options *options)
+{
+    TRY(take_wishes(&tiering->wishes, options->tiering, tiering->err));
+    TRY(snug_graph_for_target(graph, options->target, &tiering->graph, tiering->err));
+    TRY(build_timeline(tiering, GIVEN, tiering->request.orders));
+    TRY(require_room_for_constants(tiering));
+    TRY(try_classics(tiering));
+    tiering->others.lower_bound = snug_least_seconds(&tiering->timelines[GIVEN]);
+    tiering->others.given_order = tiering->best->timing.seconds;
+    if (options->algorithm == SNUG_ALGORITHM_AUTO && !is_optimal(tiering))
+        TRY(search(tiering, graph, options->seconds));
+    snug_plan *plan = tiering->best;
+    /* The two add up in different orders, so a bound that is met may differ in its last bits. */
+    plan->timing.lower_bound = are_close(tiering->others.lower_bound, plan->timing.seconds)
+                                   ? plan->timing.seconds
+                                   : tiering->others.lower_bound;
+    plan->timing.at_home = tiering->others.at_home;
+    plan->timing.xla = tiering->others.xla;
+    /* An earlier stage may have left the order given, which is then never timed. */
+    plan->timing.given_order =
+        tiering->request.orders && !options->keep_order ? 0 : tiering->others.given_order;
+    plan->account.interrupted = tiering->watch.cancelled;
+    bound_memories(graph, &tiering->timelines[GIVEN], plan);
+    snug_plan_seal(plan, options, plan->info.needed,
+                   plan->memories.at[0].lower_bound + graph->counted_bytes);
+    TRY(snug_note_target(plan, graph, options));
+    return snug_mark_support(&tiering->pool, graph, plan);
+}
+
+snug_status snug_judge_home(const snug_plan *plan, snug_error *err)
+{
+    snug_options home = {.capacity = plan->capacities[0], .reserve = SNUG_UNSET};
+    snug_status status = snug_judge_fit(&home, plan->info.needed, plan->info.lower_bound, err);
+    if (status != SNUG_OK)
+        snug_error_prefix(err, "in '%.200s', ", plan->memories.at[0].name);
+    return status;
+}
+
+snug_status snug_plan_tiers(const snug_graph *graph, struct tier_request request,
+                            const snug_options *options, snug_plan **plan, snug_error *err)
+{
+    struct tiering tiering = {
+        .pool = snug_pool(options->allocator), .options = *options, .request = request, .err = err};
+    tiering.options.seconds = 0;
+    tiering.options.keep_order |= options->algorithm != SNUG_ALGORITHM_AUTO;
+    if (options->share == SNUG_SHARE_DEFAULT)
+        tiering.options.share = SNUG_SHARE_INPLACE;
+    for (int i = 0; i < LANES; i++)
+        tiering.lanes[i].pool = snug_pool(options->allocator);
+    snug_watch_start(&tiering.watch, options);
+    snug_status status = run(&tiering, graph, options);
+    for (int i = 0; i < LANES; i++) {
+        snug_plan_destroy(tiering.timelines[i].plain);
+        snug_pool_free(&tiering.lanes[i].pool);
+    }
+    snug_pool_free(&tiering.pool);
+    *plan = status == SNUG_OK ? tiering.best : NULL;
+    if (status != SNUG_OK) {
+        snug_plan_destroy(tiering.best);
+        return status;
+    }
+    return snug_judge_home(*plan, err);
+}

@@ -1,0 +1,301 @@
+/* Goes through the steps, and takes each tie that harms no value. Tied buffers may overlap as they
+ * like in the packer, so this is where that is made safe. */
+#include "schedule/alias/alias.h"
+
+#include "base/arith.h"
+#include "base/options.h"
+#include "schedule/alias/groups.h"
+
+/* What the ties so far say about a value's bytes. A value is a buffer; but all those of a region's
+ * tensor are one, the first. */
+struct content {
+    uint32_t origin;     /* The value that it is a view of; itself if none. */
+    uint32_t twin;       /* The same, through views that are no slices. */
+    uint32_t whole;      /* Of a twin: the concatenation that it lies in, or SNUG_NONE. */
+    uint32_t overwriter; /* The output that takes its place, or SNUG_NONE. */
+    bool must_last;      /* To its region's end, which its life does not tell. */
+};
+
+struct sharer {
+    struct pool *pool;
+    const struct share_request *request;
+    const snug_graph *graph;
+    const snug_buffer *buffers;
+    struct shares *shares;
+    struct groups groups;
+    struct content *contents; /* For each value. */
+    bool has_parts, has_refusals;
+    uint32_t *value_of;  /* For each buffer. */
+    uint32_t *buffer_of; /* For each operand of the present step. */
+};
+
+/* Where allocations are freed whole, a part would keep the rest alive. Pins may demand it anyway.
+ */
+static bool suits_runtime(const snug_graph *graph, const snug_sharing *sharing)
+{
+    const struct tensor *output = &graph->tensors.at[sharing->output],
+                        *input = &graph->tensors.at[sharing->input];
+    return !graph->shares_allocations ||
+           (sharing->kind != SNUG_SHARING_TRAIL && output->bytes == input->bytes) ||
+           (output->pinned != SNUG_UNSET && input->pinned != SNUG_UNSET);
+}
+
+bool snug_may_share(const snug_graph *graph, const snug_sharing *sharing, snug_share level)
+{
+    snug_share needed =
+        sharing->kind == SNUG_SHARING_TRAIL ? SNUG_SHARE_OVERLAP : SNUG_SHARE_INPLACE;
+    return is_reusable(graph, sharing->output) && is_reusable(graph, sharing->input) &&
+           (sharing->required || (level >= needed && suits_runtime(graph, sharing)));
+}
+
+static bool lies_in(struct sharer *sharer, uint32_t part, uint32_t whole)
+{
+    enum {
+        MAX_NESTING = 1024
+    };
+    uint32_t depth = 0;
+    for (; part != SNUG_NONE && part != whole && depth < MAX_NESTING; depth++)
+        part = sharer->contents[part].whole;
+    sharer->groups.credit -= MIN(depth, sharer->groups.credit);
+    return part == whole;
+}
+
+static bool is_part_of(struct sharer *sharer, uint32_t a, uint32_t b)
+{
+    const struct content *contents = sharer->contents;
+    return lies_in(sharer, contents[a].origin, contents[b].origin) ||
+           lies_in(sharer, contents[a].twin, contents[b].origin);
+}
+
+/* A pinned output has its place already, so a tie may count on an overwrite that is yet to come. */
+static bool will_overwrite(const struct sharer *sharer, uint32_t output, uint32_t input)
+{
+    const snug_buffer *made = &sharer->buffers[output], *taken = &sharer->buffers[input];
+    const struct tensor *tensor = &sharer->graph->tensors.at[made->tensor];
+    if (!sharer->groups.members[sharer->groups.members[output].group].owns_span ||
+        tensor->producer == SNUG_NONE || tensor->region != SNUG_MAIN_REGION || made->is_copy ||
+        taken->upper != made->lower + 1 || sharer->contents[sharer->value_of[input]].must_last)
+        return false;
+    const struct op *op = &sharer->graph->ops.at[tensor->producer];
+    FOR_EACH_OF (const snug_sharing, way, op->sharing, op->sharing_count)
+        if (way->kind == SNUG_SHARING_OVERWRITE && way->output == made->tensor &&
+            way->input == taken->tensor)
+            return snug_may_share(sharer->graph, way, sharer->request->options->share);
+    return false;
+}
+
+static bool may_overlap(void *context, uint32_t first, uint32_t second, bool start_together)
+{
+    struct sharer *sharer = context;
+    const struct content *contents = sharer->contents;
+    uint32_t a = sharer->value_of[first], b = sharer->value_of[second];
+    return contents[a].overwriter == b || contents[b].overwriter == a || is_part_of(sharer, a, b) ||
+           is_part_of(sharer, b, a) ||
+           (start_together &&
+            (will_overwrite(sharer, first, second) || will_overwrite(sharer, second, first)));
+}
+
+static uint32_t value_now(const struct sharer *sharer, uint32_t tensor)
+{
+    return sharer->value_of[sharer->buffer_of[tensor]];
+}
+
+static bool dies_at(const struct sharer *sharer, uint32_t tensor, uint32_t now)
+{
+    return sharer->buffers[sharer->buffer_of[tensor]].upper == (int64_t)now + 1 &&
+           !sharer->contents[value_now(sharer, tensor)].must_last;
+}
+
+/* Writes down what the sharing would mean. False if that cannot be. */
+static bool note(struct sharer *sharer, const snug_sharing *sharing, uint32_t now)
+{
+    const struct tensor *tensors = sharer->graph->tensors.at;
+    uint32_t made = value_now(sharer, sharing->output);
+    struct content *output = &sharer->contents[made],
+                   *input = &sharer->contents[value_now(sharer, sharing->input)];
+    if (sharing->kind != SNUG_SHARING_VIEW) {
+        bool is_free = input->overwriter == SNUG_NONE;
+        input->overwriter = made;
+        return is_free && dies_at(sharer, sharing->input, now);
+    }
+    if (tensors[sharing->output].bytes <= tensors[sharing->input].bytes) {
+        bool is_own = output->origin == made;
+        output->origin = input->origin;
+        if (tensors[sharing->output].bytes == tensors[sharing->input].bytes)
+            output->twin = input->twin;
+        return is_own;
+    }
+    struct content *part = &sharer->contents[input->twin];
+    if (part->whole != SNUG_NONE)
+        return false;
+    part->whole = made;
+    return true;
+}
+
+static snug_tie tie_for(const struct sharer *sharer, const snug_sharing *sharing)
+{
+    return (snug_tie){sharer->buffer_of[sharing->output], sharer->buffer_of[sharing->input],
+                      snug_sharing_distance(sharer->graph, sharing)};
+}
+
+static bool is_open(const struct sharer *sharer, const snug_sharing *sharing)
+{
+    const bool *unshared = sharer->request->unshared;
+    return !sharing->required &&
+           !(unshared && (unshared[sharing->output] || unshared[sharing->input])) &&
+           snug_may_share(sharer->graph, sharing, sharer->request->options->share) &&
+           !sharer->buffers[sharer->buffer_of[sharing->output]].memory &&
+           !sharer->buffers[sharer->buffer_of[sharing->input]].memory;
+}
+
+static snug_status try_tie(struct sharer *sharer, const snug_sharing *sharing, uint32_t now)
+{
+    struct content *contents = sharer->contents;
+    uint32_t input = value_now(sharer, sharing->input);
+    uint32_t touched[] = {value_now(sharer, sharing->output), input, contents[input].twin};
+    struct content before[] = {contents[touched[0]], contents[touched[1]], contents[touched[2]]};
+    snug_tie tie = tie_for(sharer, sharing);
+    const struct tensor *tensors = sharer->graph->tensors.at;
+    bool is_view = sharing->kind == SNUG_SHARING_VIEW;
+    sharer->has_parts |= is_view && tensors[sharing->output].bytes != tensors[sharing->input].bytes;
+    if (!note(sharer, sharing, now) ||
+        !snug_groups_allow(&sharer->groups, tie, may_overlap, sharer)) {
+        for (size_t i = 0; i < COUNT_OF(touched); i++)
+            contents[touched[i]] = before[i];
+        sharer->has_refusals |= is_view || dies_at(sharer, sharing->input, now);
+        return SNUG_OK;
+    }
+    snug_groups_join(&sharer->groups, tie);
+    PUSH(sharer->pool, sharer->shares->ties, tie);
+    return SNUG_OK;
+}
+
+static bool is_meant(const struct share_request *request, const struct op *op, uint32_t input)
+{
+    uint16_t tied =
+        request->graph->tied ? request->graph->tied[op - request->graph->ops.at] : UINT16_MAX;
+    for (size_t i = 0; tied != UINT16_MAX && i < MIN(op->inputs.count, 16); i++)
+        if (op->inputs.at[i] == input && tied >> i & 1)
+            return true;
+    return tied == UINT16_MAX;
+}
+
+static snug_status tie_step(struct sharer *sharer, const struct op *op, uint32_t now)
+{
+    const struct share_request *request = sharer->request;
+    bool may_choose = !request->ties_at || request->ties_at[request->plan->steps.at[now].op];
+    for (size_t i = 0; i < op->sharing_count; i++)
+        if (op->sharing[i].required &&
+            snug_may_share(sharer->graph, &op->sharing[i], SNUG_SHARE_NONE))
+            note(sharer, &op->sharing[i], now);
+    for (int views = 1; may_choose && views >= 0; views--) {
+        for (size_t i = 0; i < op->sharing_count; i++) {
+            const snug_sharing *sharing = &op->sharing[i];
+            bool is_rigid = sharing->kind != SNUG_SHARING_TRAIL || !sharing->bytes;
+            if ((sharing->kind == SNUG_SHARING_VIEW) == views && is_rigid &&
+                is_open(sharer, sharing) && is_meant(request, op, sharing->input))
+                TRY(try_tie(sharer, sharing, now));
+        }
+    }
+    return SNUG_OK;
+}
+
+/* An input that is gone by the step's end is open to every output, so only one may trail. */
+static snug_status trail_step(struct sharer *sharer, const struct op *op, uint32_t now)
+{
+    const struct member *members = sharer->groups.members;
+    struct shares *shares = sharer->shares;
+    size_t first = shares->trails.count;
+    for (size_t i = 0; i < op->sharing_count; i++) {
+        const snug_sharing *sharing = &op->sharing[i];
+        if (sharing->kind != SNUG_SHARING_TRAIL || !is_open(sharer, sharing))
+            continue;
+        uint64_t common = gcd(sharer->graph->tensors.at[sharing->output].alignment,
+                              sharer->graph->tensors.at[sharing->input].alignment);
+        struct trail trail = {
+            sharer->buffer_of[sharing->output], sharer->buffer_of[sharing->input],
+            round_up(MAX(sharing->bytes, 1), lcm(common, sharer->request->options->alignment))};
+        bool is_untied = members[trail.output].group != members[trail.input].group &&
+                         sharer->contents[value_now(sharer, sharing->output)].origin ==
+                             value_now(sharer, sharing->output);
+        if (is_untied && dies_at(sharer, sharing->input, now) &&
+            trail.lead < sharer->buffers[trail.output].size &&
+            (shares->trails.count == first || shares->trails.at[first].output == trail.output))
+            PUSH(sharer->pool, shares->trails, trail);
+    }
+    return SNUG_OK;
+}
+
+static void note_operands(struct sharer *sharer, snug_buffer_list list)
+{
+    for (size_t i = 0; i < list.count; i++)
+        if (list.at[i] != SNUG_NONE)
+            sharer->buffer_of[sharer->buffers[list.at[i]].tensor] = list.at[i];
+}
+
+static void must_last(struct sharer *sharer, snug_buffer_list buffers)
+{
+    for (size_t i = 0; i < buffers.count; i++)
+        if (buffers.at[i] != SNUG_NONE)
+            sharer->contents[sharer->value_of[buffers.at[i]]].must_last = true;
+}
+
+static snug_status prepare(struct sharer *sharer)
+{
+    const snug_graph *graph = sharer->graph;
+    const snug_plan *plan = sharer->request->plan;
+    NEW(sharer->pool, sharer->contents, plan->buffers.count);
+    NEW(sharer->pool, sharer->value_of, plan->buffers.count);
+    NEW(sharer->pool, sharer->buffer_of, graph->tensors.count);
+    for (uint32_t i = (uint32_t)plan->buffers.count; i-- > 0;)
+        sharer->buffer_of[sharer->buffers[i].tensor] = i;
+    for (uint32_t i = 0; i < plan->buffers.count; i++) {
+        uint32_t tensor = sharer->buffers[i].tensor;
+        sharer->value_of[i] =
+            graph->tensors.at[tensor].region == SNUG_MAIN_REGION ? i : sharer->buffer_of[tensor];
+        sharer->contents[i] = (struct content){i, i, SNUG_NONE, SNUG_NONE, false};
+    }
+    for (size_t i = 0; i < plan->blocks.count; i++)
+        must_last(sharer, plan->blocks.at[i].outputs);
+    for (size_t i = 0; i < plan->blocks.at[0].inputs.count; i++)
+        if (is_kept_input(graph, sharer->request->options->keep_inputs, i))
+            must_last(sharer, (snug_buffer_list){&plan->blocks.at[0].inputs.at[i], 1});
+    TRY(snug_groups_create(sharer->pool, graph, sharer->request->plan,
+                           offset_alignment(sharer->request->options), &sharer->groups));
+    sharer->groups.max_extent = sharer->request->max_extent;
+    for (size_t i = 0; i < sharer->shares->ties.count; i++)
+        snug_groups_join(&sharer->groups, sharer->shares->ties.at[i]);
+    return snug_groups_join_pins(sharer->pool, &sharer->groups);
+}
+
+snug_status snug_choose_shares(struct pool *pool, const struct share_request *request,
+                               struct shares *shares)
+{
+    const snug_plan *plan = request->plan;
+    struct sharer sharer = {.pool = pool,
+                            .request = request,
+                            .graph = request->graph,
+                            .buffers = plan->buffers.at,
+                            .shares = shares};
+    bool *seen; /* A region's later calls are tied to its first, and follow suit. */
+    NEW(pool, seen, request->graph->ops.count);
+    TRY(prepare(&sharer));
+    for (int trails = 0; trails < 2; trails++) {
+        for (uint32_t now = 0; now < plan->steps.count; now++) {
+            const snug_step *step = &plan->steps.at[now];
+            if (step->kind != SNUG_STEP_OP)
+                continue;
+            const struct op *op = &request->graph->ops.at[step->op];
+            note_operands(&sharer, step->reads);
+            note_operands(&sharer, step->writes);
+            if (trails)
+                TRY(trail_step(&sharer, op, now));
+            else if (!seen[step->op])
+                TRY(tie_step(&sharer, op, now));
+            seen[step->op] = op->region != SNUG_MAIN_REGION;
+        }
+    }
+    shares->are_incomplete = sharer.groups.ran_out;
+    shares->are_contested = (sharer.has_parts && sharer.has_refusals) || sharer.groups.parted_ends;
+    return snug_groups_tie_pins(pool, &sharer.groups, &shares->ties);
+}

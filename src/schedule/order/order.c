@@ -1,0 +1,126 @@
+/* Orders each region, those that it runs first. To its caller a region is so much scratch. */
+#include "schedule/order/steps.h"
+
+struct orderer {
+    struct pool *pool;
+    const struct order_request *request;
+    struct ordering *ordering;
+    struct agenda_source source;
+    uint64_t *extra; /* For each operator. */
+    uint64_t *peaks; /* For each region; SNUG_UNSET until it is ordered. */
+};
+
+/* Small graphs get less, since a search that is to prove anything about them ends early. */
+static int64_t budget_for(const struct orderer *orderer, uint64_t tasks)
+{
+    const snug_options *options = orderer->request->options;
+    uint64_t all = ops_without_views(orderer->request->graph),
+             share = MIN(MAX(all * all, 1U << 14), (1U << 21) + 64 * all);
+    if (options->seconds > 0 && tasks == all)
+        return INT64_MAX / 2;
+    return options->effort ? (int64_t)((share * tasks / MAX(all, 1)) << 2 * options->effort) : 0;
+}
+
+/* Wherever both have run the same tasks, the stretch before can be taken from either. */
+static void restore_given(const struct schedule *given, const struct schedule *best, uint32_t count,
+                          uint32_t *order)
+{
+    uint64_t height = 0;
+    for (uint32_t i = 0, first = 0, latest = 0; i < count; i++) {
+        height = MAX(height, given->height[i]);
+        latest = MAX(latest, best->tasks[i]);
+        if (latest > i)
+            continue;
+        for (; first <= i; first++)
+            order[first] = height <= best->peak ? first : best->tasks[first];
+        height = 0;
+    }
+}
+
+static snug_status publish(struct orderer *orderer, uint32_t region, const struct schedule *given,
+                           const struct schedule *best)
+{
+    struct ids ops = orderer->request->graph->regions.at[region].order;
+    uint32_t *lowest, *familiar;
+    NEW(orderer->pool, lowest, ops.count);
+    NEW(orderer->pool, familiar, ops.count);
+    restore_given(given, best, (uint32_t)ops.count, familiar);
+    for (size_t i = 0; i < ops.count; i++) {
+        lowest[i] = ops.at[best->peak < given->peak ? best->tasks[i] : i];
+        familiar[i] = ops.at[familiar[i]];
+    }
+    orderer->ordering->best[region] = (struct ids){lowest, ops.count};
+    orderer->ordering->familiar[region] = (struct ids){familiar, ops.count};
+    orderer->peaks[region] = orderer->ordering->peak = best->peak;
+    return SNUG_OK;
+}
+
+static snug_status order_region(struct pool *pool, struct orderer *orderer, uint32_t region)
+{
+    struct agenda agenda;
+    struct schedule given, best;
+    uint64_t bound;
+    TRY(snug_agenda_of(pool, &orderer->source, region, &agenda));
+    TRY(snug_schedule_create(pool, &agenda, &given));
+    TRY(snug_schedule_create(pool, &agenda, &best));
+    for (uint32_t t = 0; t < agenda.task_count; t++)
+        given.tasks[t] = best.tasks[t] = t;
+    snug_measure(&agenda, &given);
+    snug_measure(&agenda, &best);
+    TRY(snug_lower_peak(pool, &agenda, budget_for(orderer, agenda.task_count),
+                        orderer->request->watch, &best, &bound));
+    orderer->ordering->lower_bound = agenda.is_exact ? bound - MIN(agenda.padding, bound) : 0;
+    return publish(orderer, region, &given, &best);
+}
+
+/* Recurses as deep as regions nest. */
+static snug_status order_with_callees(struct orderer *orderer, uint32_t id)
+{
+    const snug_graph *graph = orderer->request->graph;
+    const struct region *region = &graph->regions.at[id];
+    for (uint32_t op = region->first_op; op < region->end_op; op++) {
+        struct ids callees = graph->ops.at[op].regions;
+        orderer->extra[op] = orderer->request->scratch ? orderer->request->scratch[op] : 0;
+        for (size_t i = 0; i < callees.count; i++) {
+            if (orderer->peaks[callees.at[i]] == SNUG_UNSET)
+                TRY(order_with_callees(orderer, callees.at[i]));
+            orderer->extra[op] = MAX(orderer->extra[op], orderer->peaks[callees.at[i]]);
+        }
+    }
+    struct pool pool = snug_pool(&orderer->pool->allocator);
+    snug_status status = order_region(&pool, orderer, id);
+    snug_pool_free(&pool);
+    return status;
+}
+
+snug_status snug_order(struct pool *pool, const struct order_request *request,
+                       struct ordering *ordering)
+{
+    const snug_graph *graph = request->graph;
+    struct orderer orderer = {.pool = pool,
+                              .request = request,
+                              .ordering = ordering,
+                              .source = {.graph = graph, .options = request->options}};
+    uint64_t permanent = 0;
+    NEW(pool, ordering->best, graph->regions.count);
+    NEW(pool, ordering->familiar, graph->regions.count);
+    NEW(pool, orderer.peaks, graph->regions.count);
+    NEW(pool, orderer.extra, graph->ops.count);
+    NEW(pool, orderer.source.stock_of, graph->tensors.count);
+    NEW(pool, orderer.source.task_of, graph->ops.count);
+    orderer.source.extra = orderer.extra;
+    for (size_t r = 0; r < graph->regions.count; r++) {
+        ordering->best[r] = ordering->familiar[r] = graph->regions.at[r].order;
+        orderer.peaks[r] = SNUG_UNSET;
+    }
+    TRY(order_with_callees(&orderer, SNUG_MAIN_REGION));
+    for (uint32_t t = 0; t < graph->tensors.count; t++)
+        if (in_arena(graph, t) && !is_reusable(graph, t) &&
+            (!is_value(graph, t) || graph->tensors.at[t].region == SNUG_MAIN_REGION))
+            permanent += graph->tensors.at[t].bytes;
+    ordering->peak += permanent;
+    ordering->lower_bound += ordering->lower_bound ? permanent : 0;
+    ordering->peak -= MIN(graph->fixed_bytes - graph->counted_bytes, ordering->peak);
+    ordering->lower_bound -= MIN(graph->fixed_bytes - graph->counted_bytes, ordering->lower_bound);
+    return SNUG_OK;
+}

@@ -1,0 +1,26 @@
+/* Finds an order of the operators with a low peak of live bytes, counting what they can share. */
+#ifndef SNUG_SCHEDULE_ORDER_ORDER_H
+#define SNUG_SCHEDULE_ORDER_ORDER_H
+
+#include "base/deadline.h"
+#include "ir/graph/graph.h"
+
+struct order_request {
+    const snug_graph *graph;
+    const snug_options *options; /* With a definite level of sharing. */
+    const uint64_t *scratch;     /* For each operator, what a runtime adds; may be NULL. */
+    struct watch *watch;
+};
+
+/* Orders have an entry for each region. */
+struct ordering {
+    struct ids *best;
+    struct ids *familiar; /* As low, with the given order wherever that is low enough. */
+    uint64_t peak;
+    uint64_t lower_bound; /* On every order's peak; 0 if the graph's sharing allows no proof. */
+};
+
+snug_status snug_order(struct pool *pool, const struct order_request *request,
+                       struct ordering *ordering);
+
+#endif

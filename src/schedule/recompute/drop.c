@@ -1,0 +1,234 @@
+/* Frees bytes at the peak by dropping a tensor, and running again what it takes to make it. */
+#include "schedule/recompute/search.h"
+
+enum {
+    MAX_DEPTH = 200
+};
+
+bool snug_may_run_before(const struct sequence *sequence, uint32_t op, uint32_t run)
+{
+    const struct recipe *recipe = &sequence->recipes->ops[op];
+    for (size_t i = 0; i < recipe->updaters.count; i++)
+        if (key_of(sequence, sequence->first_run[recipe->updaters.at[i]]) < key_of(sequence, run))
+            return false;
+    return recipe->may_rerun;
+}
+
+static bool could_start_at(const struct sequence *sequence, uint32_t op, uint64_t key)
+{
+    struct ids successors = sequence->recipes->ops[op].successors;
+    for (size_t i = 0; i < successors.count; i++)
+        if (key_of(sequence, sequence->first_run[successors.at[i]]) < key)
+            return false;
+    return sequence->recipes->may_reorder;
+}
+
+/* Whether its operator's next run could do without it. */
+static bool is_dispensable(const struct sequence *sequence, uint32_t id)
+{
+    const struct run *run = &sequence->runs.at[id];
+    return sequence->first_run[run->op] != id ||
+           (run->sibling != SNUG_NONE &&
+            could_start_at(sequence, run->op, key_of(sequence, run->sibling)));
+}
+
+uint32_t snug_next_reader(struct sequence *sequence, uint32_t tensor, uint64_t key)
+{
+    struct ids readers = sequence->recipes->tensors[tensor].readers;
+    uint32_t next = SNUG_NONE;
+    sequence->ticks += readers.count;
+    for (size_t i = 0; i < readers.count; i++) {
+        uint32_t run = sequence->first_run[readers.at[i] / 2];
+        while (run != SNUG_NONE && key_of(sequence, run) <= key)
+            run = sequence->runs.at[run].sibling;
+        if (run != SNUG_NONE &&
+            (next == SNUG_NONE || key_of(sequence, run) < key_of(sequence, next)))
+            next = run;
+    }
+    return next;
+}
+
+static bool is_unread(const struct sequence *sequence, uint32_t run)
+{
+    for (uint32_t i = 0; i < recipe_of(sequence, run)->outputs.count; i++)
+        if (death_of(sequence, run, i) != run)
+            return false;
+    return true;
+}
+
+static snug_status sweep_op(struct rerun_search *search, uint32_t op)
+{
+    struct sequence *sequence = &search->sequence;
+    for (uint32_t run = sequence->first_run[op], next; run != SNUG_NONE; run = next) {
+        next = sequence->runs.at[run].sibling;
+        sequence->ticks++;
+        if (is_unread(sequence, run) && is_dispensable(sequence, run))
+            TRY(snug_remove_run(sequence, run));
+    }
+    return SNUG_OK;
+}
+
+snug_status snug_sweep(struct rerun_search *search, size_t first)
+{
+    struct sequence *sequence = &search->sequence;
+    for (size_t e = first; e < sequence->edits.count; e++) {
+        struct edit edit = sequence->edits.at[e];
+        struct ids inputs = recipe_of(sequence, edit.run)->inputs;
+        if (edit.was_added)
+            TRY(sweep_op(search, sequence->runs.at[edit.run].op));
+        for (size_t i = 0; !edit.was_added && i < inputs.count; i++)
+            TRY(sweep_op(search, sequence->recipes->tensors[inputs.at[i]].producer));
+    }
+    return SNUG_OK;
+}
+
+struct trial {
+    struct rerun_search *search;
+    uint64_t peak_key;
+    double price;
+    uint32_t visits; /* That are left. */
+};
+
+static void forget_from(struct rerun_search *search, size_t chained, size_t kept)
+{
+    while (search->tried.chain.count > chained)
+        search->is_in_chain[search->tried.chain.at[--search->tried.chain.count]] = false;
+    while (search->kept.count > kept)
+        search->is_kept[search->kept.at[--search->kept.count]] = false;
+}
+
+/* Chains the operator, after each input that is not there at the peak has been either kept or
+ * chained itself, whichever is cheaper. Gives up, returning more, above `budget`. */
+static double chain(struct trial *trial, uint32_t op, double budget, int depth)
+{
+    struct rerun_search *search = trial->search;
+    struct sequence *sequence = &search->sequence;
+    const struct recipe *recipe = &sequence->recipes->ops[op];
+    double cost = recipe->cost;
+    sequence->ticks += 2 + recipe->inputs.count;
+    for (size_t i = 0; i < recipe->inputs.count && cost <= budget; i++) {
+        const struct ingredient *input = &sequence->recipes->tensors[recipe->inputs.at[i]];
+        uint32_t made =
+            run_before(sequence, input->producer, key_of(sequence, search->tried.before));
+        if (search->is_in_chain[input->producer] || search->is_kept[recipe->inputs.at[i]] ||
+            key_of(sequence, death_of(sequence, made, input->index)) >= trial->peak_key)
+            continue;
+        size_t chained = search->tried.chain.count, kept = search->kept.count;
+        double keeping = trial->price * (double)input->bytes, making = 2 * keeping;
+        if (depth < MAX_DEPTH && trial->visits &&
+            snug_may_run_before(sequence, input->producer, search->tried.before)) {
+            trial->visits--;
+            making = chain(trial, input->producer, keeping, depth + 1);
+        }
+        if (making > keeping) {
+            forget_from(search, chained, kept);
+            search->is_kept[search->kept.at[search->kept.count++] = recipe->inputs.at[i]] = true;
+        }
+        cost += MIN(making, keeping);
+    }
+    search->is_in_chain[search->tried.chain.at[search->tried.chain.count++] = op] = true;
+    return cost;
+}
+
+/* How many buckets it is dropped for: a longer gap also relieves the peak's neighbours. */
+static double relief_of(const struct sequence *sequence, uint32_t run, uint32_t reader)
+{
+    uint64_t buckets = (key_of(sequence, reader) >> 32) - (key_of(sequence, run) >> 32);
+    return 1 + 4 * (double)buckets / sequence->leaves;
+}
+
+static void consider(struct trial trial, uint32_t run, uint32_t output, int64_t excess)
+{
+    struct rerun_search *search = trial.search;
+    struct sequence *sequence = &search->sequence;
+    const struct recipe *recipe = recipe_of(sequence, run);
+    uint32_t op = sequence->runs.at[run].op, tensor = recipe->outputs.at[output];
+    struct drop *drop = &search->tried;
+    drop->before = snug_next_reader(sequence, tensor, trial.peak_key - 1);
+    if (key_of(sequence, drop->before) == trial.peak_key ||
+        !snug_may_run_before(sequence, op, drop->before))
+        return;
+    chain(&trial, op, 1e300, 0);
+    drop->gain = sequence->recipes->tensors[tensor].bytes;
+    drop->cost = 0;
+    for (size_t i = 0; i < search->kept.count; i++)
+        drop->gain -= sequence->recipes->tensors[search->kept.at[i]].bytes;
+    for (size_t i = 0; i < drop->chain.count; i++)
+        drop->cost += sequence->recipes->ops[drop->chain.at[i]].cost;
+    bool only_moves = recipe->outputs.count == 1 &&
+                      snug_next_reader(sequence, tensor, key_of(sequence, run)) == drop->before &&
+                      (sequence->first_run[op] != run ||
+                       could_start_at(sequence, op, key_of(sequence, drop->before)));
+    drop->cost -= only_moves ? 0.999 * recipe->cost : 0;
+    /* A drop that gains nothing yet may make its neighbours' free. */
+    double useful = drop->gain > 0 ? (double)MIN(drop->gain, excess) + (double)drop->gain / 8
+                    : random_below(&search->random, 8)
+                        ? 0
+                        : (double)sequence->recipes->tensors[tensor].bytes / 8;
+    drop->worth = useful / drop->cost * relief_of(sequence, run, drop->before) *
+                  (256 + random_below(&search->random, 256));
+    size_t length = drop->chain.count;
+    forget_from(search, 0, 0);
+    if (drop->worth > search->best.worth) {
+        struct drop beaten = search->best;
+        search->best = *drop;
+        search->best.chain.count = length;
+        *drop = (struct drop){.chain = {beaten.chain.at, 0, beaten.chain.room}};
+    }
+}
+
+static void choose_drop(struct rerun_search *search, struct repair repair, int64_t excess)
+{
+    enum {
+        VISITS = 48
+    };
+    struct sequence *sequence = &search->sequence;
+    uint32_t count = (uint32_t)sequence->runs.count, left = repair.candidates;
+    struct trial trial = {
+        search, key_of(sequence, snug_peak_run(sequence, random_below(&search->random, 2))), 0,
+        repair.is_desperate ? count : VISITS};
+    uint32_t run = random_below(&search->random, count),
+             stride = 1 + random_below(&search->random, count - 1);
+    while (gcd(count, stride) != 1)
+        stride++;
+    search->best.worth = 0;
+    for (uint32_t seen = 0; seen < count && left; seen++) {
+        run += stride;
+        run -= run >= count ? count : 0;
+        uint64_t key = key_of(sequence, run);
+        sequence->ticks++;
+        for (uint32_t i = 0;
+             key && key < trial.peak_key && i < recipe_of(sequence, run)->outputs.count; i++) {
+            if (key_of(sequence, death_of(sequence, run, i)) <= trial.peak_key ||
+                !recipe_of(sequence, run)->may_rerun)
+                continue;
+            trial.price = search->price * (1U << random_below(&search->random, 7)) / 8 *
+                          (repair.is_desperate ? 1e4 : 1);
+            consider(trial, run, i, excess);
+            left -= left > 0;
+        }
+    }
+}
+
+snug_status snug_repair(struct rerun_search *search, struct repair repair, bool *is_repaired)
+{
+    struct sequence *sequence = &search->sequence;
+    const struct drop *drop = &search->best;
+    int64_t excess, least = INT64_MAX;
+    for (uint32_t left = 0; (excess = snug_peak_bytes(sequence) - search->ceiling) > 0; left--) {
+        size_t first = sequence->edits.count;
+        uint32_t run;
+        left = excess < least ? repair.patience : left;
+        least = MIN(least, excess);
+        if (!left)
+            break;
+        choose_drop(search, repair, excess);
+        if (drop->worth <= 0 || sequence->cost + drop->cost > repair.max_cost)
+            break;
+        for (size_t i = 0; i < drop->chain.count; i++)
+            TRY(snug_add_run(sequence, drop->chain.at[i], drop->before, &run));
+        TRY(snug_sweep(search, first));
+    }
+    *is_repaired = excess <= 0;
+    return SNUG_OK;
+}

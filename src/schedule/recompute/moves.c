@@ -1,0 +1,160 @@
+/* The random changes that the search tries. */
+#include "schedule/recompute/search.h"
+
+static bool may_move(const struct sequence *sequence, uint32_t run)
+{
+    return sequence->recipes->may_reorder || is_rerun(sequence, run);
+}
+
+/* A few tries; SNUG_NONE if they all miss. */
+static uint32_t random_run(struct rerun_search *search, bool wants_rerun)
+{
+    struct sequence *sequence = &search->sequence;
+    for (int tries = 0; tries < 64; tries++, sequence->ticks++) {
+        uint32_t run = random_below(&search->random, sequence->runs.count);
+        if (key_of(sequence, run) && sequence->runs.at[run].op < sequence->recipes->start &&
+            (!wants_rerun || is_rerun(sequence, run)))
+            return run;
+    }
+    return SNUG_NONE;
+}
+
+static uint32_t earlier(const struct sequence *sequence, uint32_t a, uint32_t b)
+{
+    return b != SNUG_NONE && key_of(sequence, b) < key_of(sequence, a) ? b : a;
+}
+
+static uint32_t later(const struct sequence *sequence, uint32_t a, uint32_t b)
+{
+    return key_of(sequence, b) > key_of(sequence, a) ? b : a;
+}
+
+/* The first run that must stay after it. */
+static uint32_t next_bound(struct sequence *sequence, uint32_t run)
+{
+    const struct recipe *recipe = recipe_of(sequence, run);
+    uint32_t bound = earlier(sequence, sequence->first_run[sequence->recipes->end],
+                             sequence->runs.at[run].sibling);
+    bool is_first = !is_rerun(sequence, run);
+    for (size_t i = 0; i < recipe->outputs.count; i++)
+        bound = earlier(sequence, bound,
+                        snug_next_reader(sequence, recipe->outputs.at[i], key_of(sequence, run)));
+    for (size_t i = 0; i < recipe->updaters.count; i++)
+        bound = earlier(sequence, bound, sequence->first_run[recipe->updaters.at[i]]);
+    for (size_t i = 0; is_first && i < recipe->successors.count; i++)
+        bound = earlier(sequence, bound, sequence->first_run[recipe->successors.at[i]]);
+    return bound;
+}
+
+/* The last run that must stay before it. With `frees`, it also stays after its inputs' other
+ * readers, so that they still die with it. */
+static uint32_t previous_bound(struct sequence *sequence, uint32_t run, bool frees)
+{
+    const struct recipe *recipe = recipe_of(sequence, run);
+    uint64_t key = key_of(sequence, run);
+    uint32_t bound = run_before(sequence, sequence->runs.at[run].op, key);
+    bound = bound == run ? 0 : bound;
+    for (size_t i = 0; i < recipe->predecessors.count; i++)
+        bound = later(sequence, bound, run_before(sequence, recipe->predecessors.at[i], key));
+    for (size_t i = 0; i < recipe->guarded.count; i++)
+        bound = later(sequence, bound, run_before(sequence, recipe->guarded.at[i], key));
+    for (size_t i = 0; frees && i < recipe->inputs.count; i++) {
+        struct ids readers = sequence->recipes->tensors[recipe->inputs.at[i]].readers;
+        sequence->ticks += readers.count;
+        for (size_t r = 0; r < readers.count; r++) {
+            uint32_t reader = run_before(sequence, readers.at[r] / 2, key);
+            bound = key_of(sequence, reader) < key ? later(sequence, bound, reader) : bound;
+        }
+    }
+    sequence->ticks += recipe->predecessors.count;
+    return bound;
+}
+
+/* Mostly the way in which fewer bytes are live meanwhile. */
+static snug_status shift(struct rerun_search *search, uint32_t run)
+{
+    struct sequence *sequence = &search->sequence;
+    const struct run *runs = sequence->runs.at;
+    int64_t growth = recipe_of(sequence, run)->born - runs[run].freed;
+    bool sinks =
+        growth && random_below(&search->random, 8) ? growth > 0 : random_below(&search->random, 2);
+    uint32_t steps = random_below(&search->random, 2) ? 0 : 1 + random_below(&search->random, 8),
+             moved;
+    uint32_t bound =
+        sinks ? next_bound(sequence, run)
+              : runs[previous_bound(sequence, run, random_below(&search->random, 2))].next;
+    uint32_t before = !steps ? bound : sinks ? runs[run].next : run;
+    for (; steps && before != bound; steps--)
+        before = sinks ? runs[before].next : runs[before].previous;
+    if (before == run || before == runs[run].next)
+        return SNUG_OK;
+    TRY(snug_add_run(sequence, runs[run].op, before, &moved));
+    return snug_remove_run(sequence, run);
+}
+
+/* Takes a rerun away, and now and then the one that reads it, and so on. */
+static snug_status ruin(struct rerun_search *search, uint32_t run)
+{
+    struct sequence *sequence = &search->sequence;
+    do {
+        struct ids outputs = recipe_of(sequence, run)->outputs;
+        uint32_t reader = outputs.count
+                              ? snug_next_reader(sequence, outputs.at[0], key_of(sequence, run))
+                              : SNUG_NONE;
+        TRY(snug_remove_run(sequence, run));
+        run = reader;
+    } while (run != SNUG_NONE && is_rerun(sequence, run) && random_below(&search->random, 2));
+    return SNUG_OK;
+}
+
+/* Runs the operator again before a reader, wherever the peak is. */
+static snug_status repeat(struct rerun_search *search, uint32_t reader)
+{
+    struct sequence *sequence = &search->sequence;
+    struct ids inputs = recipe_of(sequence, reader)->inputs;
+    if (!inputs.count)
+        return SNUG_OK;
+    uint32_t op =
+        sequence->recipes->tensors[inputs.at[random_below(&search->random, inputs.count)]].producer;
+    if (!snug_may_run_before(sequence, op, reader))
+        return SNUG_OK;
+    return snug_add_run(sequence, op, reader, &reader);
+}
+
+snug_status snug_kick(struct rerun_search *search)
+{
+    for (uint32_t left = 1 + random_below(&search->random, 4); left; left--) {
+        uint32_t run = random_run(search, false), kind = random_below(&search->random, 3);
+        if (run == SNUG_NONE)
+            continue;
+        TRY(!kind || !may_move(&search->sequence, run)       ? repeat(search, run)
+            : kind == 1 || !is_rerun(&search->sequence, run) ? shift(search, run)
+                                                             : ruin(search, run));
+    }
+    return snug_sweep(search, 0);
+}
+
+snug_status snug_try_move(struct rerun_search *search, double temperature)
+{
+    struct sequence *sequence = &search->sequence;
+    uint32_t kind = rerun_count(sequence) ? random_below(&search->random, 8) : 7;
+    uint32_t run = random_run(search, kind < 6 || !sequence->recipes->may_reorder);
+    double before = sequence->cost;
+    struct repair repair = {4U << random_below(&search->random, 4), 0,
+                            before + temperature * random_exponential(&search->random), false};
+    bool is_repaired;
+    sequence->ticks += 8;
+    if (run == SNUG_NONE)
+        return SNUG_OK;
+    TRY(kind < 5 ? ruin(search, run) : shift(search, run));
+    if (kind == 0 && (run = random_run(search, true)) != SNUG_NONE)
+        TRY(ruin(search, run));
+    TRY(kind == 1 && !random_below(&search->random, 4) ? snug_kick(search) : snug_sweep(search, 0));
+    repair.patience = 3 + (uint32_t)sequence->edits.count;
+    TRY(snug_repair(search, repair, &is_repaired));
+    if (is_repaired && sequence->cost <= repair.max_cost * (1 + 1e-12))
+        return snug_commit_edits(sequence);
+    snug_undo_edits(sequence);
+    sequence->cost = before;
+    return SNUG_OK;
+}

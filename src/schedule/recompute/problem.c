@@ -1,0 +1,318 @@
+#include "schedule/recompute/problem.h"
+
+#include "schedule/alias/alias.h"
+
+struct lister {
+    struct pool *pool;
+    const snug_graph *graph;
+    const snug_options *options;
+    struct recipes *recipes;
+    link_vec inputs, outputs, readers;
+    uint32_t *read_by; /* For each tensor: one more than the last operator listed as its reader. */
+    uint32_t *opened_by; /* Likewise, for one that may overwrite it. */
+    bool *is_bound;      /* It shares its bytes with another that is live beside it. */
+};
+
+static snug_status add_operands(struct lister *lister, uint32_t op, struct ids inputs,
+                                struct ids outputs)
+{
+    struct recipe *recipe = &lister->recipes->ops[op];
+    for (size_t i = 0; i < inputs.count; i++) {
+        uint32_t tensor = inputs.at[i];
+        if (!is_reusable(lister->graph, tensor) || lister->read_by[tensor] == op + 1)
+            continue;
+        lister->read_by[tensor] = op + 1;
+        PUSH(lister->pool, lister->inputs, (struct link){op, tensor});
+        PUSH(lister->pool, lister->readers,
+             (struct link){tensor, 2 * op + (lister->opened_by[tensor] == op + 1)});
+    }
+    for (size_t i = 0; i < outputs.count; i++) {
+        if (!is_reusable(lister->graph, outputs.at[i]))
+            continue;
+        struct ingredient *output = &lister->recipes->tensors[outputs.at[i]];
+        output->producer = op;
+        output->index = (uint32_t)recipe->outputs.count++;
+        recipe->born += output->bytes;
+        PUSH(lister->pool, lister->outputs, (struct link){op, outputs.at[i]});
+    }
+    return SNUG_OK;
+}
+
+static int64_t bytes_of(const struct lister *lister, struct ids tensors)
+{
+    int64_t bytes = 0;
+    for (size_t i = 0; i < tensors.count; i++)
+        bytes += is_reusable(lister->graph, tensors.at[i])
+                     ? lister->recipes->tensors[tensors.at[i]].bytes
+                     : 0;
+    return bytes;
+}
+
+static void find_saving(struct lister *lister, uint32_t id)
+{
+    const struct op *op = &lister->graph->ops.at[id];
+    const struct ingredient *tensors = lister->recipes->tensors;
+    int64_t *saving = &lister->recipes->ops[id].saving;
+    for (size_t i = 0; i < op->sharing_count; i++) {
+        const snug_sharing *sharing = &op->sharing[i];
+        int64_t output = tensors[sharing->output].bytes, input = tensors[sharing->input].bytes;
+        if (sharing->kind == SNUG_SHARING_TRAIL)
+            output -= (int64_t)MIN(sharing->bytes, (uint64_t)output);
+        if (!output || !snug_may_share(lister->graph, sharing, lister->options->share))
+            continue;
+        *saving = *saving ? MIN(*saving, MIN(output, input)) : MIN(output, input);
+        lister->opened_by[sharing->input] = id + 1;
+    }
+}
+
+static void mark_bound(struct lister *lister, uint32_t tensor)
+{
+    if (tensor != SNUG_NONE)
+        lister->is_bound[tensor] = true;
+}
+
+static bool is_aliased_call(const struct op *op)
+{
+    return op->control != SNUG_CONTROL_NONE && op->binding == SNUG_BINDING_ALIAS;
+}
+
+/* An argument that comes back as a result has two names, and may be overwritten under either. */
+static void mark_passed_through(struct lister *lister, const struct op *call, size_t index)
+{
+    const snug_graph *graph = lister->graph;
+    const struct region *region = &graph->regions.at[call->regions.at[index]];
+    for (size_t k = 0; k < region->outputs.count; k++) {
+        uint32_t inner = region->outputs.at[k], outer = call->outputs.at[k];
+        if (!is_value(graph, inner) || graph->tensors.at[inner].producer != SNUG_NONE ||
+            !is_value(graph, outer) || !graph->tensors.at[outer].readers.count)
+            continue;
+        for (size_t i = 0; i < region->inputs.count; i++)
+            if (region->inputs.at[i] == inner)
+                mark_bound(lister, call->inputs.at[first_argument(call) + i]);
+    }
+}
+
+static void find_bound(struct lister *lister)
+{
+    for (uint32_t id = 0; id < lister->graph->ops.count; id++) {
+        const struct op *op = &lister->graph->ops.at[id];
+        for (size_t i = 0; i < op->sharing_count; i++) {
+            if (op->sharing[i].required && op->sharing[i].kind == SNUG_SHARING_VIEW) {
+                mark_bound(lister, op->sharing[i].input);
+                mark_bound(lister, op->sharing[i].output);
+            }
+        }
+        for (size_t i = 0; is_aliased_call(op) && i < op->regions.count; i++)
+            if (gives_results(op, i))
+                mark_passed_through(lister, op, i);
+        for (size_t i = 0; op->region != SNUG_MAIN_REGION && i < op->outputs.count; i++)
+            if (is_weight(lister->graph, op->outputs.at[i]))
+                mark_bound(lister, op->outputs.at[i]);
+    }
+}
+
+static bool may_rerun(const struct lister *lister, const struct op *op)
+{
+    for (size_t i = 0; i < op->sharing_count; i++)
+        if (op->sharing[i].required)
+            return false;
+    for (size_t i = 0; i < op->inputs.count + op->outputs.count; i++) {
+        uint32_t tensor =
+            i < op->inputs.count ? op->inputs.at[i] : op->outputs.at[i - op->inputs.count];
+        if (tensor != SNUG_NONE &&
+            (lister->is_bound[tensor] ||
+             (i >= op->inputs.count && lister->graph->tensors.at[tensor].pinned != SNUG_UNSET)))
+            return false;
+    }
+    return !snug_why_once(lister->graph, op);
+}
+
+static bool writes_on_pinned(const snug_graph *graph, const struct op *op, uint32_t id)
+{
+    const struct tensor *read = &graph->tensors.at[id];
+    for (size_t i = 0; read->pinned != SNUG_UNSET && i < op->outputs.count; i++) {
+        if (!is_value(graph, op->outputs.at[i]))
+            continue;
+        const struct tensor *written = &graph->tensors.at[op->outputs.at[i]];
+        if (written->pinned != SNUG_UNSET && written->memory == read->memory &&
+            written->pinned < read->pinned + read->bytes &&
+            read->pinned < written->pinned + written->bytes)
+            return true;
+    }
+    return false;
+}
+
+/* Sets `doomed_by` to one more than the operator, for the inputs that it may have to overwrite. */
+static void mark_doomed(const snug_graph *graph, uint32_t id, uint32_t *doomed_by)
+{
+    const struct op *op = &graph->ops.at[id];
+    for (size_t i = 0; i < op->sharing_count; i++)
+        if (op->sharing[i].required)
+            doomed_by[op->sharing[i].input] = id + 1;
+    for (size_t i = 0; is_aliased_call(op) && i < op->inputs.count; i++)
+        if (op->inputs.at[i] != SNUG_NONE &&
+            (op->control != SNUG_CONTROL_LOOP || snug_updates_in_loop(graph, op, i)))
+            doomed_by[op->inputs.at[i]] = id + 1;
+}
+
+/* What overwrites a value, such as a donated parameter, waits for that value's readers. So those
+ * are among its predecessors, and their reruns must come before it too. */
+static snug_status link_overwriters(struct lister *lister, link_vec *links)
+{
+    const snug_graph *graph = lister->graph;
+    uint32_t *doomed_by;
+    NEW(lister->pool, doomed_by, graph->tensors.count);
+    for (uint32_t id = 0; id < lister->recipes->start; id++) {
+        const struct op *op = &graph->ops.at[id];
+        mark_doomed(graph, id, doomed_by);
+        for (size_t p = 0; p < op->predecessors.count; p++) {
+            uint32_t reader = op->predecessors.at[p];
+            struct ids inputs = graph->ops.at[reader].inputs;
+            bool is_guarded = false;
+            for (size_t i = 0; lister->recipes->ops[reader].may_rerun && i < inputs.count; i++)
+                is_guarded |=
+                    is_value(graph, inputs.at[i]) && (doomed_by[inputs.at[i]] == id + 1 ||
+                                                      writes_on_pinned(graph, op, inputs.at[i]));
+            if (is_guarded)
+                PUSH(lister->pool, *links, (struct link){reader, id});
+        }
+    }
+    return SNUG_OK;
+}
+
+/* Users of a weight keep their order, so the next updater is the next in the order given. */
+static snug_status link_updaters(struct lister *lister, link_vec *links)
+{
+    const snug_graph *graph = lister->graph;
+    struct ids order = graph->regions.at[SNUG_MAIN_REGION].order;
+    uint32_t *next_updater; /* For each weight: one more than the operator. */
+    NEW(lister->pool, next_updater, graph->tensors.count);
+    for (size_t at = order.count; at-- > 0;) {
+        const struct op *op = &graph->ops.at[order.at[at]];
+        for (size_t i = 0; lister->recipes->ops[order.at[at]].may_rerun && i < op->inputs.count;
+             i++)
+            if (is_weight(graph, op->inputs.at[i]) && next_updater[op->inputs.at[i]])
+                PUSH(lister->pool, *links,
+                     (struct link){order.at[at], next_updater[op->inputs.at[i]] - 1});
+        for (size_t i = 0; i < op->outputs.count; i++)
+            if (is_weight(graph, op->outputs.at[i]))
+                next_updater[op->outputs.at[i]] = order.at[at] + 1;
+    }
+    return SNUG_OK;
+}
+
+static snug_status group(struct lister *lister, link_vec *links, bool reversed, size_t field)
+{
+    struct ids *lists;
+    size_t count = lister->recipes->end + 1;
+    for (size_t i = 0; reversed && i < links->count; i++)
+        links->at[i] = (struct link){links->at[i].id, links->at[i].key};
+    TRY(snug_group_links(lister->pool, lister->pool, links, count, &lists));
+    for (size_t op = 0; op < count; op++)
+        memcpy((char *)&lister->recipes->ops[op] + field, &lists[op], sizeof *lists);
+    return SNUG_OK;
+}
+
+static snug_status link_recipes(struct lister *lister)
+{
+    const snug_graph *graph = lister->graph;
+    link_vec edges = {0}, updaters = {0};
+    struct ids *readers;
+    for (uint32_t op = 0; op < lister->recipes->start; op++)
+        for (size_t i = 0; i < graph->ops.at[op].predecessors.count; i++)
+            PUSH(lister->pool, edges, (struct link){op, graph->ops.at[op].predecessors.at[i]});
+    TRY(link_updaters(lister, &updaters));
+    TRY(link_overwriters(lister, &updaters));
+    TRY(group(lister, &lister->inputs, false, offsetof(struct recipe, inputs)));
+    TRY(group(lister, &lister->outputs, false, offsetof(struct recipe, outputs)));
+    TRY(group(lister, &edges, false, offsetof(struct recipe, predecessors)));
+    TRY(group(lister, &edges, true, offsetof(struct recipe, successors)));
+    TRY(group(lister, &updaters, false, offsetof(struct recipe, updaters)));
+    TRY(group(lister, &updaters, true, offsetof(struct recipe, guarded)));
+    TRY(snug_group_links(lister->pool, lister->pool, &lister->readers, graph->tensors.count,
+                         &readers));
+    for (size_t t = 0; t < graph->tensors.count; t++)
+        lister->recipes->tensors[t].readers = readers[t];
+    return SNUG_OK;
+}
+
+/* A call needs the peak of its regions' buffers. By alias, those hold its operands too. */
+static snug_status measure_calls(struct lister *lister, const snug_plan *plan)
+{
+    const snug_graph *graph = lister->graph;
+    int64_t *change, live = 0;
+    NEW(lister->pool, change, plan->steps.count + 2);
+    for (size_t i = 0; i < plan->buffers.count; i++) {
+        const snug_buffer *buffer = &plan->buffers.at[i];
+        if (is_reusable(graph, buffer->tensor) && graph->tensors.at[buffer->tensor].region) {
+            change[buffer->lower] += lister->recipes->tensors[buffer->tensor].bytes;
+            change[buffer->upper] -= lister->recipes->tensors[buffer->tensor].bytes;
+        }
+    }
+    for (uint32_t now = 0; now < plan->steps.count;) {
+        const snug_step *step = &plan->steps.at[now];
+        struct recipe *recipe = &lister->recipes->ops[step->op];
+        const struct op *op = &graph->ops.at[step->op];
+        for (; now < step->end; now++) {
+            live += change[now];
+            recipe->transient = MAX(recipe->transient, live);
+        }
+        if (step->block_count && op->binding == SNUG_BINDING_ALIAS)
+            recipe->transient -=
+                MIN(recipe->transient, recipe->born + bytes_of(lister, op->inputs));
+    }
+    return SNUG_OK;
+}
+
+static void measure_tensors(struct lister *lister)
+{
+    const snug_graph *graph = lister->graph;
+    struct recipes *recipes = lister->recipes;
+    uint64_t lasting = 0, room = graph->fixed_bytes - graph->counted_bytes;
+    for (uint32_t t = 0; t < graph->tensors.count; t++) {
+        const struct tensor *tensor = &graph->tensors.at[t];
+        uint64_t bytes =
+            round_up(tensor->bytes, lcm(tensor->alignment, lister->options->alignment));
+        recipes->tensors[t].bytes = (int64_t)bytes;
+        lasting += in_arena(graph, t) && !is_reusable(graph, t) ? bytes : 0;
+    }
+    recipes->fixed = lasting - MIN(room, lasting);
+    recipes->spare = room - MIN(room, lasting);
+}
+
+snug_status snug_list_recipes(struct pool *pool, const snug_graph *graph, const snug_plan *plan,
+                              const snug_options *options, struct recipes *recipes)
+{
+    const struct region *region = &graph->regions.at[SNUG_MAIN_REGION];
+    struct lister lister = {.pool = pool, .graph = graph, .options = options, .recipes = recipes};
+    double total = 0;
+    *recipes = (struct recipes){.graph = graph,
+                                .start = region->end_op,
+                                .end = region->end_op + 1,
+                                .may_reorder = !options->keep_order};
+    NEW(pool, recipes->ops, recipes->end + 1);
+    NEW(pool, recipes->tensors, graph->tensors.count);
+    NEW(pool, lister.read_by, graph->tensors.count);
+    NEW(pool, lister.opened_by, graph->tensors.count);
+    NEW(pool, lister.is_bound, graph->tensors.count);
+    measure_tensors(&lister);
+    find_bound(&lister);
+    for (size_t i = 0; i < region->order.count; i++) {
+        const struct op *op = &graph->ops.at[region->order.at[i]];
+        struct recipe *recipe = &recipes->ops[region->order.at[i]];
+        find_saving(&lister, region->order.at[i]);
+        TRY(add_operands(&lister, region->order.at[i], op->inputs, op->outputs));
+        recipe->transient = bytes_of(&lister, op->scratch);
+        recipe->may_rerun = may_rerun(&lister, op);
+        total += recipe->cost = op->flops + op->transcendentals;
+    }
+    for (size_t i = 0; i < region->order.count; i++) /* No run is quite free. */
+        recipes->ops[region->order.at[i]].cost +=
+            total > 0 ? total * 1e-6 / (double)region->order.count : 1;
+    TRY(add_operands(&lister, recipes->start, (struct ids){0}, region->inputs));
+    TRY(add_operands(&lister, recipes->end, region->outputs, (struct ids){0}));
+    if (options->keep_inputs)
+        TRY(add_operands(&lister, recipes->end, region->inputs, (struct ids){0}));
+    TRY(measure_calls(&lister, plan));
+    return link_recipes(&lister);
+}

@@ -1,0 +1,44 @@
+/* The main region's operators, with only what matters to recomputation. Two more stand for its
+ * start, which makes the inputs, and its end, which reads the outputs. */
+#ifndef SNUG_SCHEDULE_RECOMPUTE_PROBLEM_H
+#define SNUG_SCHEDULE_RECOMPUTE_PROBLEM_H
+
+#include "base/arith.h"
+#include "ir/plan/plan.h"
+
+struct recipe {
+    struct ids inputs, outputs; /* Reusable tensors, each once. */
+    struct ids predecessors, successors;
+    struct ids updaters; /* They overwrite what it reads: no run of it may follow these. */
+    struct ids guarded;  /* The reverse. */
+    int64_t born, transient;
+    int64_t saving; /* If an input that it may overwrite dies with it. */
+    double cost;
+    bool may_rerun;
+};
+
+struct ingredient {
+    int64_t bytes;
+    uint32_t producer, index; /* Among its outputs. */
+    struct ids readers;       /* Twice the operator, plus one if it may overwrite the tensor. */
+};
+
+struct recipes {
+    const snug_graph *graph;
+    struct recipe *ops;
+    struct ingredient *tensors;
+    uint32_t start, end; /* The two extra operators; those of the region are below them. */
+    uint64_t fixed;      /* Bytes that are there all along, less the room in fixed memories. */
+    uint64_t spare;      /* The reverse, if that room is more. */
+    bool may_reorder;
+};
+
+/* `plan` tells what the regions need. The options have a definite level of sharing. */
+snug_status snug_list_recipes(struct pool *pool, const snug_graph *graph, const snug_plan *plan,
+                              const snug_options *options, struct recipes *recipes);
+
+/* SNUG_NO_FIT, naming the operator, if one alone needs more than the capacity. */
+snug_status snug_require_room_for_each(const snug_graph *graph, const snug_options *options,
+                                       snug_error *err);
+
+#endif

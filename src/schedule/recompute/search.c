@@ -1,0 +1,143 @@
+#include "schedule/recompute/search.h"
+
+snug_status snug_rerun_search_create(struct pool *pool, const struct recipes *recipes,
+                                     struct ids order, uint64_t seed, struct rerun_search *search)
+{
+    size_t ops = recipes->end + 1, tensors = recipes->graph->tensors.count;
+    double cost = 0, bytes = 1;
+    *search = (struct rerun_search){.random = seed};
+    TRY(snug_sequence_create(pool, recipes, order, &search->sequence));
+    RESERVE(pool, search->best.chain, ops);
+    RESERVE(pool, search->tried.chain, ops);
+    RESERVE(pool, search->kept, tensors);
+    NEW(pool, search->is_in_chain, ops);
+    NEW(pool, search->is_kept, tensors);
+    for (size_t op = 0; op < ops; op++) {
+        cost += recipes->ops[op].cost;
+        bytes += (double)recipes->ops[op].born;
+    }
+    search->price = cost / bytes;
+    search->ceiling = snug_peak_bytes(&search->sequence);
+    return SNUG_OK;
+}
+
+/* The price of a byte follows that of the dearer reruns, which are the ones that set it. */
+static void update_price(struct rerun_search *search)
+{
+    const struct sequence *sequence = &search->sequence;
+    double cost = 0, weighted = 0;
+    for (uint32_t run = 0; run != SNUG_NONE; run = sequence->runs.at[run].next) {
+        const struct recipe *recipe = recipe_of(sequence, run);
+        if (is_rerun(sequence, run) && recipe->born) {
+            cost += recipe->cost;
+            weighted += recipe->cost * (recipe->cost / (double)recipe->born);
+        }
+    }
+    search->price = cost > 0 && weighted < 1e250 ? weighted / cost : search->price;
+}
+
+/* `record` may be NULL. */
+static snug_status note(struct sequence *sequence, struct rerun_record *record)
+{
+    if (!record || sequence->cost >= record->cost * (1 - 1e-9))
+        return SNUG_OK;
+    record->cost = sequence->cost;
+    record->peak = snug_peak_bytes(sequence);
+    return snug_sequence_list(sequence, &record->order);
+}
+
+/* The temperature falls by a quarter at each stage. */
+static snug_status anneal(struct rerun_search *search, double heat, uint64_t ticks,
+                          const struct lane *lane, struct rerun_record *record)
+{
+    enum {
+        STAGES = 16,
+        MOVES_BETWEEN_LOOKS = 64
+    };
+    struct sequence *sequence = &search->sequence;
+    double temperature = heat * sequence->cost / MAX(rerun_count(sequence), 1);
+    TRY(note(sequence, record));
+    for (int stage = 0; stage < STAGES; stage++) {
+        uint64_t end = sequence->ticks + ticks / STAGES;
+        update_price(search);
+        for (uint32_t moves = 1; sequence->ticks < end && rerun_count(sequence); moves++) {
+            TRY(snug_try_move(search, temperature));
+            if (moves % MOVES_BETWEEN_LOOKS == 0 && snug_lane_should_stop(lane))
+                return note(sequence, record);
+            if (moves % MOVES_BETWEEN_LOOKS == 0 || sequence->length < MOVES_BETWEEN_LOOKS)
+                TRY(note(sequence, record));
+        }
+        temperature *= 0.75;
+    }
+    return note(sequence, record);
+}
+
+/* One short repair. A shuffle follows a failure, as some peaks yield only to another order. */
+static snug_status tighten(struct rerun_search *search, int64_t ceiling, uint32_t failures,
+                           bool *is_reached)
+{
+    struct sequence *sequence = &search->sequence;
+    struct repair repair = {failures % 4 < 2 ? 48 : 8, 16U << MIN(failures / 4, 3), 1e300,
+                            failures > 1 && failures % 3};
+    int64_t before = search->ceiling;
+    double cost = sequence->cost;
+    search->ceiling = ceiling;
+    TRY(failures > 4 ? snug_kick(search) : SNUG_OK);
+    TRY(snug_repair(search, repair, is_reached));
+    if (*is_reached)
+        return snug_commit_edits(sequence);
+    snug_undo_edits(sequence);
+    sequence->cost = cost;
+    search->ceiling = before;
+    for (uint32_t move = 0; failures > 1 && move < MIN(8 * failures, sequence->length / 2); move++)
+        TRY(snug_try_move(search, sequence->cost / MAX(rerun_count(sequence), 1)));
+    return SNUG_OK;
+}
+
+/* The ceiling comes down in strides, with short searches between them, as a greedy descent in one
+ * go can make a tangle that no search undoes. Even the least effort is allowed the work to get
+ * there.
+ */
+static snug_status descend(struct rerun_search *search, struct rerun_goal goal,
+                           const struct lane *lane)
+{
+    enum {
+        LEVEL = 12, /* The longest stride is this part of the peak. */
+        FAILURES = 16,
+        TICKS_PER_OP = 1 << 15
+    };
+    struct sequence *sequence = &search->sequence;
+    uint64_t ops = sequence->recipes->end -
+                   MIN(sequence->recipes->graph->removed_ops, sequence->recipes->start);
+    uint64_t end = sequence->ticks + goal.ticks + ops * TICKS_PER_OP;
+    uint64_t last_gain = sequence->ticks;
+    int64_t peak = snug_peak_bytes(sequence), stride = peak / LEVEL, searched_at = peak;
+    for (uint32_t failures = 0;
+         peak > goal.ceiling && sequence->ticks < end && !snug_lane_should_stop(lane) &&
+         (failures < FAILURES || sequence->ticks - last_gain < goal.ticks / 2);
+         peak = snug_peak_bytes(sequence)) {
+        bool is_reached;
+        search->ceiling = peak;
+        stride = MIN(stride, peak - goal.ceiling - 1);
+        TRY(tighten(search, peak - stride - 1, failures, &is_reached));
+        stride = is_reached ? MIN(stride + stride / 2 + peak / 512, peak / LEVEL) : stride / 2;
+        failures = is_reached ? 0 : failures + 1;
+        last_gain = is_reached ? sequence->ticks : last_gain;
+        if (search->ceiling > goal.ceiling && searched_at - search->ceiling > searched_at / 24) {
+            searched_at = search->ceiling;
+            TRY(anneal(search, 0.3, goal.ticks / 16, lane, NULL));
+        }
+    }
+    return SNUG_OK;
+}
+
+snug_status snug_search_reruns(struct rerun_search *search, struct rerun_goal goal,
+                               const struct lane *lane, struct rerun_record *best)
+{
+    best->cost = 1e300;
+    TRY(descend(search, goal, lane));
+    search->ceiling = MAX(goal.ceiling, snug_peak_bytes(&search->sequence));
+    /* A sequence that does not fit is not worth much polish. */
+    return anneal(search, goal.heat, goal.ticks / (search->ceiling > goal.ceiling ? 8 : 1), lane,
+                  best);
+}

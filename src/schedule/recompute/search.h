@@ -1,0 +1,73 @@
+/* Ruin and repair. A move takes a rerun away or shifts a run; tensors that are then live across a
+ * moment above the ceiling are dropped, and made again just before their next reader. */
+#ifndef SNUG_SCHEDULE_RECOMPUTE_SEARCH_H
+#define SNUG_SCHEDULE_RECOMPUTE_SEARCH_H
+
+#include "base/race.h"
+#include "schedule/recompute/sequence.h"
+
+/* A way to free bytes at the peak. */
+struct drop {
+    id_vec chain;    /* Operators to run again, in order. */
+    uint32_t before; /* This run. */
+    double cost, worth;
+    int64_t gain;
+};
+
+struct rerun_search {
+    struct sequence sequence;
+    uint64_t random;
+    int64_t ceiling;
+    double price; /* What a byte at the peak has lately cost. */
+    struct drop best, tried;
+    id_vec kept;
+    bool *is_in_chain, *is_kept; /* For each operator, and for each tensor. */
+};
+
+snug_status snug_rerun_search_create(struct pool *pool, const struct recipes *recipes,
+                                     struct ids order, uint64_t seed, struct rerun_search *search);
+
+/* Whether a further run of the operator could come just before `run`. */
+bool snug_may_run_before(const struct sequence *sequence, uint32_t op, uint32_t run);
+
+/* The first run after `key` that reads the tensor, or SNUG_NONE. */
+uint32_t snug_next_reader(struct sequence *sequence, uint32_t tensor, uint64_t key);
+
+/* Removes the reruns that the edits from `first` on have left with no reader. */
+snug_status snug_sweep(struct rerun_search *search, size_t first);
+
+struct repair {
+    uint32_t candidates; /* For each drop. */
+    uint32_t patience;   /* Drops in a row that may leave the peak no lower. */
+    double max_cost;
+    bool is_desperate; /* Bytes are worth any number of flops. */
+};
+
+/* `is_repaired` tells whether the peak came down to the ceiling. The edits are left open. */
+snug_status snug_repair(struct rerun_search *search, struct repair repair, bool *is_repaired);
+
+/* One change and its repair, kept if the ceiling holds and the temperature allows the cost. */
+snug_status snug_try_move(struct rerun_search *search, double temperature);
+
+/* A few changes that heed no ceiling, to leave a sequence that no one move betters. The edits are
+ * left open. */
+snug_status snug_kick(struct rerun_search *search);
+
+struct rerun_goal {
+    int64_t ceiling;
+    uint64_t ticks;
+    double heat; /* The first temperature, in mean costs of a rerun. */
+};
+
+struct rerun_record {
+    id_vec order;
+    double cost;
+    int64_t peak;
+};
+
+/* Lowers the ceiling as near to the goal's as it can, or raises it, and then lowers the cost. The
+ * cheapest sequence under the ceiling that was reached is left in `best`. */
+snug_status snug_search_reruns(struct rerun_search *search, struct rerun_goal goal,
+                               const struct lane *lane, struct rerun_record *best);
+
+#endif

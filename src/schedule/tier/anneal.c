@@ -1,0 +1,119 @@
+#include "schedule/tier/search.h"
+
+enum {
+    VICTIMS = 4,
+    STAGES = 64
+};
+
+/* Values that can move, each as often as its weight, so that one draw picks by weight. */
+struct urn {
+    id_vec values;
+    double *stakes; /* For each value: the scale of what a move gains or loses. */
+    double mean_stake;
+};
+
+static snug_status fill_urn(struct layout *layout, struct urn *urn)
+{
+    const struct timeline *timeline = layout->timeline;
+    double total = 0;
+    NEW(layout->pool, urn->stakes, timeline->values.count);
+    for (uint32_t v = 0; v < timeline->values.count; v++) {
+        const struct value *value = &timeline->values.at[v];
+        uint32_t slowest = value->is_constant ? timeline->target->constants_tier : HOME;
+        bool is_born_freely = value->born_in == SNUG_NONE && value->bundle == SNUG_NONE;
+        bool has_choice = value->allowed & ~((uint64_t)1 << slowest);
+        bool has_demands = layout->values[v].stay_count > FIRST_FETCH ||
+                           stays_of(layout, v)[BACKING].tier != SNUG_NONE;
+        if (has_demands || (has_choice && (is_born_freely ||
+                                           (value->may_copy && value->first_use < value->end_use))))
+            total += urn->stakes[v] = (double)value->bytes / rate_of(timeline, slowest);
+    }
+    urn->mean_stake = total / (double)MAX(timeline->values.count, 1);
+    for (uint32_t v = 0; v < timeline->values.count; v++) {
+        double share = urn->stakes[v] > 0 ? 64 * urn->stakes[v] / urn->mean_stake : -1;
+        for (uint32_t root = 0; root < 32 && root * root <= share; root++)
+            PUSH(layout->pool, urn->values, v);
+    }
+    return SNUG_OK;
+}
+
+/* A byte too many at home, for one step, outweighs moving it a few times. */
+static double price_of_excess(const struct timeline *timeline)
+{
+    return 8 / MIN(rate_of(timeline, HOME), timeline->target->spec.copy_bytes_per_second);
+}
+
+static snug_status judge(struct search *search, double excess, double allowance)
+{
+    double added = 0;
+    if (search->is_valid)
+        TRY(snug_time_change(search->layout, &added));
+    added += (search->layout->excess - excess) * price_of_excess(search->layout->timeline);
+    search->is_valid = search->is_valid && added <= allowance;
+    return SNUG_OK;
+}
+
+static snug_status try_move(struct search *search, const struct urn *urn, double temperature)
+{
+    struct layout *layout = search->layout;
+    bool exchanges =
+        !urn->values.count || (search->may_reorder && !random_below(&search->random, 8));
+    uint32_t value =
+        exchanges ? 0 : urn->values.at[random_below(&search->random, urn->values.count)];
+    double stake = exchanges ? urn->mean_stake : (urn->stakes[value] + urn->mean_stake) / 2;
+    double excess = layout->excess,
+           allowance = temperature * stake * random_exponential(&search->random);
+    search->is_valid = true;
+    search->end = 0;
+    layout->ticks += 16;
+    TRY(exchanges ? snug_random_exchange(search) : snug_random_move(search, value));
+    TRY(judge(search, excess, allowance)); /* Making room seldom makes it better. */
+    size_t changes = layout->changed.count;
+    TRY(snug_make_room(search, VICTIMS));
+    if (layout->changed.count > changes || layout->excess != excess)
+        TRY(judge(search, excess, allowance));
+    if (search->is_valid) {
+        snug_keep_change(layout);
+        return SNUG_OK;
+    }
+    if (search->end)
+        TRY(snug_exchange(layout, search->first, search->first + search->end - search->middle,
+                          search->end));
+    TRY(snug_undo_change(layout));
+    layout->excess = excess;
+    return SNUG_OK;
+}
+
+/* The factor that takes `hot` to `cold` in STAGES steps, by bisection. */
+static double cooling_factor(struct cooling cooling)
+{
+    double low = 0, high = 1;
+    for (int i = 0; i < 40; i++) {
+        double middle = (low + high) / 2, reached = cooling.hot;
+        for (int stage = 0; stage < STAGES; stage++)
+            reached *= middle;
+        *(reached < cooling.cold ? &low : &high) = middle;
+    }
+    return low;
+}
+
+snug_status snug_anneal(struct search *search, struct cooling cooling, const struct lane *lane)
+{
+    enum {
+        MOVES_BETWEEN_LOOKS = 256
+    };
+    struct layout *layout = search->layout;
+    struct urn urn = {0};
+    double temperature = cooling.hot, factor = cooling_factor(cooling);
+    TRY(fill_urn(layout, &urn));
+    for (int stage = 0; stage < STAGES && (urn.values.count || search->may_reorder); stage++) {
+        uint64_t end = layout->ticks + cooling.ticks / STAGES;
+        for (uint32_t moves = 1; layout->ticks < end; moves++) {
+            if (moves % MOVES_BETWEEN_LOOKS == 0 && snug_lane_should_stop(lane))
+                return SNUG_OK;
+            TRY(try_move(search, &urn, stage + 1 < STAGES ? temperature : 0));
+        }
+        temperature *= factor;
+    }
+    return SNUG_OK;
+}

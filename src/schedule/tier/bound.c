@@ -1,0 +1,125 @@
+/* A lower bound on the time, in any order. The tasks run one after another, and so do the copies,
+ * so any weighted mean of the two sums is a bound. Each task then chooses for itself which operands
+ * it has in fast memory, within the capacity, and pays its share of the copies that this needs. */
+#include "schedule/tier/tier.h"
+
+enum {
+    MAX_CHOICES =
+        6, /* Operands of a task; the others are taken to be in fast memory for nothing. */
+    WEIGHTS = 16
+};
+
+struct choice {
+    double slow, fast, copy;
+    uint64_t bytes;
+};
+
+struct operands {
+    struct choice choices[MAX_CHOICES];
+    size_t count;
+    double traffic;
+    uint64_t room;
+};
+
+static double fastest_copy(const struct timeline *timeline)
+{
+    double rate = timeline->target->spec.copy_bytes_per_second;
+    for (uint32_t from = 0; from < timeline->tier_count; from++)
+        for (uint32_t to = 0; to < timeline->tier_count; to++)
+            rate = MAX(rate, copy_rate(timeline, from, to));
+    return rate;
+}
+
+static bool ends_at_home(const struct timeline *timeline, const struct value *value)
+{
+    return value->first_use < value->end_use && timeline->uses.at[value->end_use - 1].tier == HOME;
+}
+
+static void add_operand(const struct timeline *timeline, uint32_t id, uint32_t count, double copy,
+                        struct operands *operands)
+{
+    const struct value *value = &timeline->values.at[id];
+    uint32_t home = value->is_constant ? value->born_in : HOME;
+    double bytes = (double)count * (double)value->bytes, best = rate_of(timeline, home);
+    for (uint32_t tier = 0; tier < timeline->tier_count; tier++)
+        if (value->bytes <= timeline->capacities[tier] || tier == HOME)
+            best = MAX(best, rate_of(timeline, tier));
+    bool takes_room = home == HOME && value->bundle == SNUG_NONE;
+    struct choice choice = {bytes / rate_of(timeline, home), bytes / best, copy,
+                            takes_room ? value->bytes : 0};
+    if (operands->count < MAX_CHOICES && choice.fast < choice.slow)
+        operands->choices[operands->count++] = choice;
+    else
+        operands->traffic += choice.fast;
+}
+
+static struct operands operands_of(const struct timeline *timeline, const struct task *task,
+                                   double copy_rate)
+{
+    struct operands operands = {0};
+    for (uint32_t tier = 1; tier < timeline->tier_count; tier++)
+        operands.room = saturating_add(operands.room, timeline->capacities[tier]);
+    for (size_t i = 0; i < task->uses.count; i++) {
+        const struct use *use = &timeline->uses.at[task->uses.at[i]];
+        const struct value *value = &timeline->values.at[use->value];
+        bool is_given = value->is_constant || (!value->producer && value->born_in == HOME);
+        double share = (double)value->bytes / copy_rate / (value->end_use - value->first_use);
+        add_operand(timeline, use->value, use->count, is_given ? share : 0, &operands);
+    }
+    for (size_t i = 0; i < task->writes.count; i++) {
+        const struct value *value = &timeline->values.at[task->writes.at[i]];
+        add_operand(timeline, task->writes.at[i], 1,
+                    ends_at_home(timeline, value) ? (double)value->bytes / copy_rate : 0,
+                    &operands);
+        if (timeline->graph->ops.at[timeline->plain->steps.at[task->step].op].sharing_count)
+            operands.room = saturating_add(operands.room, value->bytes);
+    }
+    return operands;
+}
+
+static void add_task(const struct task *task, const struct operands *operands, double runs,
+                     double *sums)
+{
+    double least[WEIGHTS];
+    for (unsigned set = 0; set < 1U << operands->count; set++) {
+        double traffic = operands->traffic, copies = 0;
+        uint64_t bytes = 0;
+        for (size_t i = 0; i < operands->count; i++) {
+            const struct choice *choice = &operands->choices[i];
+            traffic += set >> i & 1 ? choice->fast : choice->slow;
+            copies += set >> i & 1 ? choice->copy : 0;
+            bytes += set >> i & 1 ? choice->bytes : 0;
+        }
+        for (int w = 0; w < WEIGHTS && bytes <= operands->room; w++) {
+            double mean =
+                ((WEIGHTS - w) * runs * seconds_with(task, traffic) + w * copies) / WEIGHTS;
+            least[w] = set ? MIN(least[w], mean) : mean;
+        }
+    }
+    for (int w = 0; w < WEIGHTS; w++)
+        sums[w] += least[w];
+}
+
+static bool is_any(const void *context, const snug_sharing *view)
+{
+    (void)context, (void)view;
+    return true;
+}
+
+double snug_least_seconds(const struct timeline *timeline)
+{
+    double sums[WEIGHTS] = {0}, bound = 0, copy_rate = fastest_copy(timeline);
+    for (size_t t = 0; t < timeline->tasks.count; t++) {
+        const struct task *task = &timeline->tasks.at[t];
+        if (task->step == SNUG_NONE ||
+            snug_only_views(timeline->graph,
+                            &timeline->graph->ops.at[timeline->plain->steps.at[task->step].op],
+                            is_any, NULL))
+            continue;
+        struct operands operands = operands_of(timeline, task, copy_rate);
+        add_task(task, &operands, timeline->stations[t].weight, sums);
+    }
+    for (int w = 0; w < WEIGHTS; w++)
+        bound = MAX(bound, sums[w]);
+    return bound;
+}

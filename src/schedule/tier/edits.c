@@ -1,0 +1,133 @@
+/* The edits of one value that moves are made of. */
+#include "schedule/tier/search.h"
+
+snug_status snug_finish_edit(struct search *search, uint32_t value)
+{
+    search->is_valid = search->is_valid && snug_settle(search->layout, value);
+    return search->is_valid ? snug_put_in(search->layout, value) : SNUG_OK;
+}
+
+snug_status snug_end_change(struct search *search)
+{
+    double added;
+    if (!search->is_valid)
+        return snug_undo_change(search->layout);
+    TRY(snug_time_change(search->layout, &added));
+    snug_keep_change(search->layout);
+    return SNUG_OK;
+}
+
+snug_status snug_move_birth(struct search *search, uint32_t id, uint32_t tier)
+{
+    struct ids members = search->layout->timeline->values.at[id].members;
+    for (size_t i = 0; i <= members.count && search->is_valid; i++) {
+        uint32_t value = i ? members.at[i - 1] : id;
+        TRY(snug_take_out(search->layout, value));
+        snug_reset_route(search->layout, value, tier);
+        TRY(snug_finish_edit(search, value));
+    }
+    return SNUG_OK;
+}
+
+void snug_redirect(struct layout *layout, const struct value *value, struct span positions,
+                   uint32_t from, uint32_t to)
+{
+    for (uint32_t u = value->first_use; u < value->end_use; u++) {
+        uint32_t now = position_of_use(layout, u);
+        if (now >= positions.first && now <= positions.last &&
+            (from == SNUG_NONE || layout->slot_of[u] == from))
+            layout->slot_of[u] = to;
+    }
+}
+
+/* About as long as its copy takes, and now and then far less or more. */
+static double random_overlap(struct search *search, const struct value *value)
+{
+    double seconds =
+        (double)value->bytes / search->layout->timeline->target->spec.copy_bytes_per_second;
+    uint32_t draw = random_below(&search->random, (size_t)8 * 5);
+    return seconds * (double)((8 + draw % 8) << draw / 8) / 32;
+}
+
+static bool has_room(const struct layout *layout, uint32_t tier, uint32_t position, uint64_t bytes)
+{
+    return layout->gaps[position].in_flight < layout->timeline->target->spec.max_copies &&
+           (!layout->loads[tier] ||
+            layout->loads[tier][position] + bytes <= layout->timeline->capacities[tier]);
+}
+
+uint32_t snug_random_start(struct search *search, uint32_t id, uint32_t tier, uint32_t ready)
+{
+    struct layout *layout = search->layout;
+    const struct value *value = &layout->timeline->values.at[id];
+    uint32_t start = ready, first = layout->timeline->stations[ready].first_gap;
+    bool is_polite = chance(search, 2);
+    first = MAX(first, snug_first_gap(layout, id));
+    for (double overlap = random_overlap(search, value); overlap > 0 && start > first; start--) {
+        if (is_polite && start < ready && !has_room(layout, tier, start - 1, value->bytes))
+            break;
+        overlap -= layout->tasks[layout->task_at[start - 1]].seconds;
+    }
+    layout->ticks += ready - start;
+    return start;
+}
+
+uint32_t snug_random_wait(struct search *search, uint32_t id, uint32_t start)
+{
+    struct layout *layout = search->layout;
+    uint32_t ready = start, last = (uint32_t)layout->timeline->tasks.count - 1;
+    last = layout->timeline->stations[MIN(start, last)].last_gap;
+    for (double overlap = random_overlap(search, &layout->timeline->values.at[id]);
+         overlap > 0 && ready < last; ready++)
+        overlap -= layout->tasks[layout->task_at[ready]].seconds;
+    layout->ticks += ready - start;
+    return ready;
+}
+
+/* As snug_home_slot, but a new eviction runs beside the tasks, and ends by `latest`. */
+static uint32_t evict(struct search *search, uint32_t id, uint32_t latest)
+{
+    struct stay *backing = &stays_of(search->layout, id)[BACKING];
+    bool is_new = backing->tier != HOME;
+    uint32_t slot = snug_home_slot(search->layout, id);
+    if (slot == BACKING && is_new)
+        backing->ready = snug_random_wait(search, id, backing->start);
+    backing->ready = MIN(backing->ready, latest);
+    backing->start = MIN(backing->start, backing->ready);
+    return slot;
+}
+
+uint32_t snug_fallback_slot(struct search *search, uint32_t id, uint32_t latest)
+{
+    const struct stay *stays = stays_of(search->layout, id);
+    return search->layout->timeline->values.at[id].is_constant ? source_slot(stays, FIRST_FETCH)
+                                                               : evict(search, id, latest);
+}
+
+void snug_be_born_at_home(struct layout *layout, uint32_t id)
+{
+    struct stay *stays = stays_of(layout, id);
+    snug_redirect(layout, &layout->timeline->values.at[id], (struct span){0, SNUG_NONE}, BACKING,
+                  BIRTH);
+    stays[BIRTH].tier = HOME;
+    stays[BIRTH].offset = SNUG_UNSET;
+    stays[BACKING].tier = SNUG_NONE;
+}
+
+void snug_fetch_for(struct search *search, uint32_t id, uint32_t tier, struct span positions,
+                    uint32_t from, uint32_t earliest)
+{
+    struct layout *layout = search->layout;
+    const struct timeline *timeline = layout->timeline;
+    const struct value *value = &timeline->values.at[id];
+    uint32_t ready = positions.first;
+    while (value->is_constant && timeline->stations[ready].block && chance(search, 2))
+        ready = timeline->scopes[timeline->stations[ready].block].caller;
+    uint32_t start = snug_random_start(search, id, tier, ready);
+    start = MAX(start, earliest);
+    struct stay *stays = stays_of(layout, id);
+    if (copy_rate(timeline, stays[source_slot(stays, FIRST_FETCH)].tier, tier) == 0)
+        evict(search, id, start);
+    snug_redirect(layout, value, positions, from,
+                  snug_add_fetch(layout, id, tier, (struct span){start, ready}));
+}

@@ -1,0 +1,159 @@
+/* A layout as a plan. Each value's first stay keeps the number of its buffer in the plain plan. */
+#include "analysis/liveness.h"
+#include "schedule/tier/tier.h"
+
+struct emitter {
+    const struct layout *layout;
+    const struct timeline *timeline;
+    snug_plan *plan;
+    uint32_t *buffer_of;      /* For each stay. */
+    const uint32_t **ends_of; /* For each stay that is copied. */
+    uint32_t *serving;        /* For each value: its buffer at the present task. */
+};
+
+static snug_status add_buffer(struct emitter *emitter, const struct stay *stay, uint64_t offset)
+{
+    snug_plan *plan = emitter->plan;
+    snug_buffer buffer = emitter->timeline->plain->buffers.at[stay->value];
+    buffer.is_copy = is_copied(emitter->layout, stay);
+    NEED(buffer.name = buffer.is_copy
+                           ? plan->buffers.at[stay->value].name
+                           : snug_copy_text(&plan->pool, buffer.name, strlen(buffer.name)));
+    buffer.memory = memory_of(emitter->timeline->graph, stay->tier);
+    buffer.offset = stay->tier == HOME ? 0 : offset;
+    snug_memory *memory = &plan->memories.at[buffer.memory];
+    memory->size = MAX(memory->size, buffer.offset + buffer.size);
+    emitter->buffer_of[stay - emitter->layout->stays] = (uint32_t)plan->buffers.count;
+    PUSH(&plan->pool, plan->buffers, buffer);
+    return SNUG_OK;
+}
+
+static snug_status add_buffers(struct emitter *emitter)
+{
+    const struct timeline *timeline = emitter->timeline;
+    const struct layout *layout = emitter->layout;
+    size_t count = timeline->plain->buffers.count;
+    uint64_t constants = 0;
+    for (uint32_t v = 0; v < count; v++) {
+        const struct value *value = &timeline->values.at[v];
+        uint64_t offset = value->bundle == SNUG_NONE
+                              ? stays_of(layout, v)->offset
+                              : stays_of(layout, value->bundle)->offset + value->place;
+        if (value->is_constant) {
+            offset = round_up(constants, unit_in(timeline, value, value->born_in));
+            constants = offset + value->bytes;
+        }
+        TRY(add_buffer(emitter, stays_of(layout, v), offset));
+    }
+    for (uint32_t v = 0; v < count; v++) {
+        uint32_t first = timeline->values.at[v].first_stay;
+        const struct stay *stays = stays_of(layout, v);
+        for (uint32_t slot = BACKING; slot < layout->values[v].stay_count; slot++) {
+            if (stays[slot].tier == SNUG_NONE)
+                continue;
+            TRY(add_buffer(emitter, &stays[slot], stays[slot].offset));
+            uint32_t ends[] = {emitter->buffer_of[first + source_slot(stays, slot)],
+                               emitter->buffer_of[first + slot]};
+            NEED(emitter->ends_of[first + slot] =
+                     snug_copy(&emitter->plan->pool, ends, sizeof ends));
+        }
+    }
+    return SNUG_OK;
+}
+
+static snug_status add_gap(struct emitter *emitter, uint32_t position)
+{
+    enum {
+        PROMPT_HOME,
+        PROMPT,
+        STARTED,
+        PHASES
+    };
+    const struct stay *stays = emitter->layout->stays;
+    const struct gap *gap = &emitter->layout->gaps[position];
+    for (uint32_t id = gap->first_wait; id != SNUG_NONE; id = stays[id].next_wait)
+        TRY(snug_plan_add_copy(emitter->plan, SNUG_STEP_WAIT, emitter->ends_of[id]));
+    for (int phase = 0; phase < PHASES; phase++) {
+        for (uint32_t id = gap->first_start; id != SNUG_NONE; id = stays[id].next_start) {
+            if (phase != (stays[id].ready > position ? STARTED
+                          : stays[id].tier == HOME   ? PROMPT_HOME
+                                                     : PROMPT))
+                continue;
+            TRY(snug_plan_add_copy(emitter->plan, SNUG_STEP_COPY, emitter->ends_of[id]));
+            if (phase != STARTED)
+                TRY(snug_plan_add_copy(emitter->plan, SNUG_STEP_WAIT, emitter->ends_of[id]));
+        }
+    }
+    return SNUG_OK;
+}
+
+/* Copies a list of the plain plan. What the task at `position` reads gets the stay that serves it.
+ */
+static snug_status translate(struct emitter *emitter, uint32_t position, bool is_read,
+                             snug_buffer_list *list)
+{
+    const struct layout *layout = emitter->layout;
+    struct ids uses = emitter->timeline->tasks.at[layout->task_at[position]].uses;
+    uint32_t *buffers = snug_alloc_small(&emitter->plan->pool, list->count * sizeof *buffers);
+    NEED(buffers);
+    for (size_t i = 0; is_read && i < uses.count; i++)
+        emitter->serving[emitter->timeline->uses.at[uses.at[i]].value] =
+            emitter->buffer_of[stay_of_use(layout, uses.at[i]) - layout->stays];
+    for (size_t i = 0; i < list->count; i++)
+        buffers[i] =
+            is_read && list->at[i] != SNUG_NONE ? emitter->serving[list->at[i]] : list->at[i];
+    list->at = buffers;
+    return SNUG_OK;
+}
+
+/* Recurses as deep as regions nest. */
+static snug_status add_block(struct emitter *emitter, uint32_t id)
+{
+    const struct timeline *timeline = emitter->timeline;
+    snug_plan *plan = emitter->plan;
+    struct scope scope = timeline->scopes[id];
+    snug_block block = timeline->plain->blocks.at[id];
+    block.first_step = (uint32_t)plan->steps.count;
+    for (uint32_t p = scope.first + 1; p < scope.last;) {
+        const struct task *task = &timeline->tasks.at[emitter->layout->task_at[p]];
+        snug_step step = timeline->plain->steps.at[task->step];
+        TRY(add_gap(emitter, p));
+        TRY(translate(emitter, p, true, &step.reads));
+        TRY(translate(emitter, p, false, &step.writes));
+        TRY(translate(emitter, p, false, &step.scratch));
+        size_t now = plan->steps.count;
+        PUSH(&plan->pool, plan->steps, step);
+        for (uint32_t i = 0; i < step.block_count; i++)
+            TRY(add_block(emitter, step.first_block + i));
+        plan->steps.at[now].end = (uint32_t)plan->steps.count;
+        p += task->span;
+    }
+    TRY(add_gap(emitter, scope.last));
+    TRY(translate(emitter, scope.first, false, &block.inputs));
+    TRY(translate(emitter, scope.last, true, &block.outputs));
+    block.end_step = (uint32_t)plan->steps.count;
+    plan->blocks.at[id] = block;
+    return SNUG_OK;
+}
+
+snug_status snug_emit_layout(struct pool *pool, const struct layout *layout, snug_plan *plan,
+                             tie_vec *ties)
+{
+    const struct timeline *timeline = layout->timeline;
+    struct emitter emitter = {layout, timeline, plan, NULL, NULL, NULL};
+    NEW(pool, emitter.buffer_of, timeline->stay_count);
+    NEW(pool, emitter.ends_of, timeline->stay_count);
+    NEW(pool, emitter.serving, timeline->values.count);
+    TRY(snug_plan_list_memories(plan, timeline->graph));
+    TRY(snug_list_tiers(plan, timeline->target));
+    TRY(add_buffers(&emitter));
+    RESERVE(&plan->pool, plan->blocks, timeline->plain->blocks.count);
+    plan->blocks.count = timeline->plain->blocks.count;
+    TRY(add_block(&emitter, 0));
+    snug_find_lives(timeline->graph, plan, timeline->options->keep_inputs);
+    plan->account = timeline->plain->account;
+    for (size_t i = 0; i < timeline->ties.count; i++)
+        if (!plan->buffers.at[timeline->ties.at[i].buffer].memory)
+            PUSH(pool, *ties, timeline->ties.at[i]);
+    return SNUG_OK;
+}

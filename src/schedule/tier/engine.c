@@ -1,0 +1,75 @@
+/* The clock, for a change. Copies are served in order, so all that the past leaves to a gap is one
+ * number: the work that the engine has left. Once that is as it was, the rest is as it was. */
+#include "base/sort.h"
+#include "schedule/tier/layout.h"
+
+/* The work that was started after a copy and before its wait, counted no further than `enough`. */
+static double work_after(struct layout *layout, const struct stay *stay, double enough)
+{
+    double work = 0;
+    for (uint32_t g = stay->ready - 1; g > stay->start && work < enough; g--, layout->ticks++)
+        work += layout->gaps[g].started;
+    for (uint32_t id = stay->next_start; id != SNUG_NONE && work < enough;
+         id = layout->stays[id].next_start)
+        work += layout->stays[id].seconds;
+    return MIN(work, enough);
+}
+
+static struct reading pass_gap(struct layout *layout, uint32_t g, double backlog)
+{
+    const struct gap *gap = &layout->gaps[g];
+    double left = gap->prompt_copies ? 0 : backlog;
+    for (uint32_t id = gap->first_wait; id != SNUG_NONE && left > 0;
+         id = layout->stays[id].next_wait)
+        left = work_after(layout, &layout->stays[id], left);
+    double stall = backlog - left + gap->prompt_seconds;
+    double running = layout->tasks[layout->task_at[g]].seconds;
+    return (struct reading){g, MAX(left + gap->started - running, 0),
+                            layout->timeline->stations[g].weight * (stall + running)};
+}
+
+static int by_first(const void *a, const void *b)
+{
+    uint32_t x = ((const struct span *)a)->first, y = ((const struct span *)b)->first;
+    return (x > y) - (x < y);
+}
+
+static void sort_spans(struct span *spans, size_t count)
+{
+    enum {
+        FEW = 32
+    };
+    if (count > FEW)
+        snug_sort(spans, count, sizeof *spans, by_first);
+    for (size_t i = 1; i < count; i++) {
+        struct span span = spans[i];
+        size_t at = i;
+        for (; at && spans[at - 1].first > span.first; at--)
+            spans[at] = spans[at - 1];
+        spans[at] = span;
+    }
+}
+
+snug_status snug_time_change(struct layout *layout, double *added)
+{
+    const struct span *spans = layout->changed.at;
+    size_t count = layout->changed.count, next = 0;
+    uint32_t end = (uint32_t)layout->timeline->tasks.count;
+    sort_spans(layout->changed.at, count);
+    layout->readings.count = 0;
+    *added = 0;
+    while (next < count) {
+        uint32_t g = spans[next].first, last = g;
+        double backlog = layout->gaps[g].backlog;
+        for (; g < end && (g <= last || backlog != layout->gaps[g].backlog); g++) {
+            for (; next < count && spans[next].first <= g; next++)
+                last = MAX(last, spans[next].last);
+            struct reading reading = pass_gap(layout, g, backlog);
+            PUSH(layout->pool, layout->readings, reading);
+            *added += reading.spent - layout->gaps[g].spent;
+            backlog = reading.backlog;
+        }
+    }
+    layout->ticks += count + 2 * layout->readings.count;
+    return SNUG_OK;
+}

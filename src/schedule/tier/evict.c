@@ -1,0 +1,40 @@
+/* How a stay that is in another's way is cut short, put off or dropped. */
+#include "schedule/tier/search.h"
+
+static uint32_t next_use_after(const struct layout *layout, const struct value *value,
+                               uint32_t slot, uint32_t position)
+{
+    uint32_t next = SNUG_NONE;
+    for (uint32_t u = value->first_use; u < value->end_use; u++)
+        if (layout->slot_of[u] == slot && position_of_use(layout, u) > position)
+            next = MIN(next, position_of_use(layout, u));
+    return next;
+}
+
+snug_status snug_give_way(struct search *search, const struct stay *stay, uint32_t position)
+{
+    struct layout *layout = search->layout;
+    uint32_t id = stay->value, tier = stay->tier;
+    const struct value *value = &layout->timeline->values.at[id];
+    struct stay *stays = stays_of(layout, id);
+    uint32_t slot = (uint32_t)(stay - stays), next = next_use_after(layout, value, slot, position);
+    if (value->members.count)
+        return snug_move_birth(search, id, HOME);
+    TRY(snug_take_out(layout, id));
+    if (slot != BIRTH && position < stay->ready && !chance(search, 4)) {
+        stays[slot].start = position + 1;
+    } else if (slot == BACKING) {
+        snug_redirect(layout, value, (struct span){0, SNUG_NONE}, BACKING, BIRTH);
+        stays[BACKING].tier = SNUG_NONE;
+    } else if (slot == BIRTH && value->born_in == SNUG_NONE &&
+               (position == stay->lower || !value->may_copy || chance(search, 3))) {
+        snug_be_born_at_home(layout, id);
+    } else if (value->may_copy) {
+        uint32_t fallback = snug_fallback_slot(search, id, slot == BIRTH ? position : SNUG_NONE);
+        snug_redirect(layout, value, (struct span){position, SNUG_NONE}, slot, fallback);
+        if (next != SNUG_NONE && chance(search, 2))
+            snug_fetch_for(search, id, tier, (struct span){next, stay->upper}, fallback,
+                           position + 1);
+    }
+    return snug_finish_edit(search, id);
+}

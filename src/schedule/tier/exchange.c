@@ -1,0 +1,94 @@
+/* The move that changes the order: two neighbouring runs of tasks swap places. */
+#include "schedule/tier/search.h"
+
+enum {
+    MAX_RUN = 12
+};
+
+static bool is_movable(const struct layout *layout, uint32_t position)
+{
+    return layout->timeline->tasks.at[layout->task_at[position]].is_movable;
+}
+
+/* The latest position before `limit` that the task at `position` must come after, or 0. */
+static uint32_t last_predecessor(struct layout *layout, uint32_t position, uint32_t limit)
+{
+    const struct timeline *timeline = layout->timeline;
+    uint32_t step = timeline->tasks.at[layout->task_at[position]].step, last = 0;
+    struct ids before = timeline->graph->ops.at[timeline->plain->steps.at[step].op].predecessors;
+    layout->ticks += before.count;
+    for (size_t i = 0; i < before.count; i++) {
+        uint32_t theirs = layout->position[timeline->task_of[before.at[i]]];
+        last = theirs < limit ? MAX(last, theirs) : last;
+    }
+    return last;
+}
+
+static bool choose_runs(struct search *search)
+{
+    struct layout *layout = search->layout;
+    uint32_t middle = 1 + random_below(&search->random, layout->timeline->tasks.count - 1);
+    uint32_t first = middle, end = middle, floor = 0;
+    uint32_t before = 1 + random_below(&search->random, MAX_RUN),
+             after = 1 + random_below(&search->random, MAX_RUN);
+    for (; end < middle + after && is_movable(layout, end); end++) {
+        uint32_t needed = last_predecessor(layout, end, middle);
+        if (needed + 1 == middle || (end > middle && needed + before >= middle && needed > floor))
+            break;
+        floor = MAX(floor, needed);
+    }
+    while (end > middle && first + before > middle && first > floor + 1 &&
+           is_movable(layout, first - 1))
+        first--;
+    search->first = first;
+    search->middle = middle;
+    search->end = first < middle ? end : 0;
+    return search->end;
+}
+
+static uint32_t displaced(const struct search *search, uint32_t position)
+{
+    if (position < search->first || position >= search->end)
+        return position;
+    return position < search->middle ? position + (search->end - search->middle)
+                                     : position - (search->middle - search->first);
+}
+
+/* An eviction moves with the task before it, and a fetch with the task after it. */
+static void move_copies(const struct search *search, uint32_t value)
+{
+    struct stay *stays = stays_of(search->layout, value);
+    for (uint32_t slot = BACKING; slot < search->layout->values[value].stay_count; slot++) {
+        struct stay *stay = &stays[slot];
+        uint32_t length = stay->ready - stay->start;
+        if (stay->tier == SNUG_NONE)
+            continue;
+        stay->ready = slot == BACKING ? displaced(search, stay->start - 1) + 1 + length
+                                      : displaced(search, stay->ready);
+        stay->start = stay->ready - MIN(length, stay->ready);
+    }
+}
+
+snug_status snug_random_exchange(struct search *search)
+{
+    struct layout *layout = search->layout;
+    const struct timeline *timeline = layout->timeline;
+    search->is_valid = choose_runs(search);
+    if (!search->is_valid)
+        return SNUG_OK;
+    for (uint32_t p = search->first; p < search->end; p++) {
+        const struct task *task = &timeline->tasks.at[layout->task_at[p]];
+        for (size_t i = 0; i < task->uses.count; i++)
+            TRY(snug_take_out(layout, timeline->uses.at[task->uses.at[i]].value));
+        for (size_t i = 0; i < task->writes.count; i++)
+            TRY(snug_take_out(layout, task->writes.at[i]));
+        for (size_t i = 0; i < task->scratch.count; i++)
+            TRY(snug_take_out(layout, task->scratch.at[i]));
+    }
+    TRY(snug_exchange(layout, search->first, search->middle, search->end));
+    for (size_t i = 0; i < layout->touched.count && search->is_valid; i++) {
+        move_copies(search, layout->touched.at[i]);
+        TRY(snug_finish_edit(search, layout->touched.at[i]));
+    }
+    return SNUG_OK;
+}

@@ -1,0 +1,289 @@
+#include "schedule/tier/layout.h"
+
+snug_status snug_layout_create(struct pool *pool, const struct timeline *timeline,
+                               struct layout **made)
+{
+    struct layout *layout;
+    size_t positions = timeline->tasks.count;
+    uint32_t most_slots = 0;
+    NEW(pool, layout, 1);
+    *made = layout;
+    layout->pool = pool;
+    layout->timeline = timeline;
+    NEW(pool, layout->position, positions);
+    NEW(pool, layout->task_at, positions);
+    NEW(pool, layout->gaps, positions + 1);
+    NEW(pool, layout->tasks, positions);
+    NEW(pool, layout->stays, timeline->stay_count);
+    NEW(pool, layout->values, timeline->values.count);
+    NEW(pool, layout->slot_of, timeline->uses.count);
+    for (uint32_t p = 0; p < positions; p++) {
+        layout->position[p] = layout->task_at[p] = p;
+        layout->gaps[p].first_start = layout->gaps[p].first_wait = SNUG_NONE;
+        layout->tasks[p].handover = SNUG_NONE;
+    }
+    for (uint32_t tier = 0; tier < timeline->tier_count; tier++) {
+        if (timeline->capacities[tier] != SNUG_UNSET)
+            NEW(pool, layout->loads[tier], positions);
+        if (tier != HOME)
+            NEW(pool, layout->buckets[tier], positions / BUCKET + 1);
+    }
+    for (uint32_t v = 0; v < timeline->values.count; v++) {
+        const struct value *value = &timeline->values.at[v];
+        most_slots = MAX(most_slots, 3 + value->end_use - value->first_use);
+        snug_reset_route(layout, v, HOME);
+    }
+    NEW(pool, layout->needs, most_slots);
+    return SNUG_OK;
+}
+
+static snug_status note_change(struct layout *layout, uint32_t first, uint32_t last)
+{
+    PUSH(layout->pool, layout->changed, (struct span){first, last});
+    return SNUG_OK;
+}
+
+/* Sums are made afresh, so that rounding leaves no trace of past changes. */
+static void add_up_copies(struct layout *layout, struct gap *gap)
+{
+    gap->starts = gap->prompt_copies = 0;
+    gap->started = gap->prompt_seconds = 0;
+    for (uint32_t id = gap->first_start; id != SNUG_NONE; id = layout->stays[id].next_start) {
+        const struct stay *stay = &layout->stays[id];
+        *(stay->start == stay->ready ? &gap->prompt_copies : &gap->starts) += 1;
+        *(stay->start == stay->ready ? &gap->prompt_seconds : &gap->started) += stay->seconds;
+        layout->ticks++;
+    }
+}
+
+/* In one gap, the copy that is needed soonest starts first. */
+static snug_status link_copy(struct layout *layout, uint32_t id)
+{
+    struct stay *stays = layout->stays, *stay = &stays[id];
+    uint32_t *link = &layout->gaps[stay->start].first_start;
+    while (*link != SNUG_NONE &&
+           (stays[*link].ready < stay->ready || (stays[*link].ready == stay->ready && *link < id)))
+        link = &stays[*link].next_start;
+    stay->next_start = *link;
+    *link = id;
+    add_up_copies(layout, &layout->gaps[stay->start]);
+    if (stay->start < stay->ready) {
+        stay->next_wait = layout->gaps[stay->ready].first_wait;
+        layout->gaps[stay->ready].first_wait = id;
+    }
+    for (uint32_t g = stay->start; g < stay->ready; g++)
+        layout->gaps[g].in_flight++;
+    layout->ticks += (stay->ready - stay->start) / 4;
+    return note_change(layout, stay->start, stay->ready);
+}
+
+static snug_status unlink_copy(struct layout *layout, uint32_t id)
+{
+    struct stay *stays = layout->stays, *stay = &stays[id];
+    uint32_t *link = &layout->gaps[stay->start].first_start;
+    while (*link != id)
+        link = &stays[*link].next_start;
+    *link = stay->next_start;
+    add_up_copies(layout, &layout->gaps[stay->start]);
+    if (stay->start < stay->ready) {
+        for (link = &layout->gaps[stay->ready].first_wait; *link != id;)
+            link = &stays[*link].next_wait;
+        *link = stay->next_wait;
+    }
+    for (uint32_t g = stay->start; g < stay->ready; g++)
+        layout->gaps[g].in_flight--;
+    return note_change(layout, stay->start, stay->ready);
+}
+
+static snug_status unlink_value(struct layout *layout, uint32_t value)
+{
+    uint32_t first = layout->timeline->values.at[value].first_stay;
+    struct value_state *state = &layout->values[value];
+    for (uint32_t id = first; state->is_linked && id < first + state->stay_count; id++) {
+        if (is_copied(layout, &layout->stays[id]))
+            TRY(unlink_copy(layout, id));
+        if (layout->stays[id].tier != SNUG_NONE)
+            snug_vacate(layout, id);
+    }
+    state->is_linked = false;
+    return SNUG_OK;
+}
+
+snug_status snug_link_value(struct layout *layout, uint32_t value)
+{
+    uint32_t first = layout->timeline->values.at[value].first_stay;
+    for (uint32_t id = first; id < first + layout->values[value].stay_count; id++) {
+        if (is_copied(layout, &layout->stays[id]))
+            TRY(link_copy(layout, id));
+        if (layout->stays[id].tier != SNUG_NONE)
+            TRY(snug_occupy(layout, id));
+    }
+    layout->values[value].is_linked = true;
+    return SNUG_OK;
+}
+
+bool snug_can_hand_over(const struct layout *layout, const struct handover *handover)
+{
+    const struct stay *input = stay_of_use(layout, handover->use),
+                      *output = stays_of(layout, handover->value);
+    uint32_t now = position_of_use(layout, handover->use);
+    bool lasts =
+        layout->slot_of[handover->use] == BIRTH && layout->timeline->values.at[input->value].upper;
+    return input->tier == output->tier && input->upper == now + 1 && input->read_until <= now &&
+           input->room && output->room && !lasts;
+}
+
+static void set_saving(struct layout *layout, struct task_state *state, uint32_t tier,
+                       uint32_t position, uint64_t saving)
+{
+    if (state->saving)
+        snug_add_load(layout, state->tier, (struct span){state->position, state->position},
+                      state->saving);
+    if (saving)
+        snug_add_load(layout, tier, (struct span){position, position}, -saving);
+    state->tier = tier;
+    state->position = position;
+    state->saving = saving;
+}
+
+static void choose_handover(struct layout *layout, uint32_t id)
+{
+    const struct task *task = &layout->timeline->tasks.at[id];
+    struct task_state *state = &layout->tasks[id];
+    for (state->handover = task->first_handover; state->handover < task->end_handover;
+         state->handover++) {
+        const struct handover *handover = &layout->timeline->handovers.at[state->handover];
+        const struct stay *input = stay_of_use(layout, handover->use),
+                          *output = stays_of(layout, handover->value);
+        if (snug_can_hand_over(layout, handover) &&
+            (!layout->has_offsets || input->offset == output->offset)) {
+            set_saving(layout, state, input->tier, layout->position[id],
+                       MIN(input->room, output->room));
+            return;
+        }
+    }
+    state->handover = SNUG_NONE;
+    set_saving(layout, state, HOME, 0, 0);
+}
+
+snug_status snug_retime_task(struct layout *layout, uint32_t id)
+{
+    const struct timeline *timeline = layout->timeline;
+    const struct task *task = &timeline->tasks.at[id];
+    struct task_state *state = &layout->tasks[id];
+    double traffic = 0;
+    uint32_t away = 0;
+    for (size_t i = 0; i < task->uses.count; i++) {
+        const struct use *use = &timeline->uses.at[task->uses.at[i]];
+        const struct value *value = &timeline->values.at[use->value];
+        uint32_t tier = stay_of_use(layout, task->uses.at[i])->tier;
+        traffic += (double)use->count * (double)value->bytes / rate_of(timeline, tier);
+        away |= value->is_constant ? HOME : tier;
+    }
+    for (size_t i = 0; i < task->writes.count; i++) {
+        uint32_t tier = stays_of(layout, task->writes.at[i])->tier;
+        traffic += (double)timeline->values.at[task->writes.at[i]].bytes / rate_of(timeline, tier);
+        away |= tier;
+    }
+    layout->ticks += 2 + task->uses.count + task->writes.count;
+    if (task->first_handover < task->end_handover)
+        choose_handover(layout, id);
+    bool is_free =
+        task->is_free || (task->is_free_at_home && !away) ||
+        (state->handover != SNUG_NONE && timeline->handovers.at[state->handover].is_free);
+    double seconds = is_free ? 0 : seconds_with(task, traffic);
+    if (seconds == state->seconds)
+        return SNUG_OK;
+    state->seconds = seconds;
+    return note_change(layout, layout->position[id], layout->position[id]);
+}
+
+snug_status snug_retime_value(struct layout *layout, uint32_t id)
+{
+    const struct value *value = &layout->timeline->values.at[id];
+    for (uint32_t u = value->first_use; u < value->end_use; u++)
+        TRY(snug_retime_task(layout, layout->timeline->uses.at[u].task));
+    return value->producer ? snug_retime_task(layout, value->producer) : SNUG_OK;
+}
+
+snug_status snug_take_out(struct layout *layout, uint32_t id)
+{
+    const struct value *value = &layout->timeline->values.at[id];
+    struct value_state *state = &layout->values[id];
+    layout->ticks += 8;
+    if (!state->is_touched) {
+        PUSH(layout->pool, layout->touched, id);
+        PUSH(layout->pool, layout->saved_slots, state->stay_count);
+        for (uint32_t u = value->first_use; u < value->end_use; u++)
+            PUSH(layout->pool, layout->saved_slots, layout->slot_of[u]);
+        for (uint32_t slot = 0; slot < state->stay_count; slot++)
+            PUSH(layout->pool, layout->saved_stays, stays_of(layout, id)[slot]);
+    }
+    state->is_touched = true;
+    return unlink_value(layout, id);
+}
+
+snug_status snug_put_in(struct layout *layout, uint32_t value)
+{
+    TRY(snug_link_value(layout, value));
+    return snug_retime_value(layout, value);
+}
+
+static void forget_change(struct layout *layout)
+{
+    for (size_t i = 0; i < layout->touched.count; i++)
+        layout->values[layout->touched.at[i]].is_touched = false;
+    layout->touched.count = layout->saved_slots.count = layout->saved_stays.count = 0;
+    layout->changed.count = layout->readings.count = 0;
+}
+
+void snug_keep_change(struct layout *layout)
+{
+    for (size_t i = 0; i < layout->readings.count; i++) {
+        struct reading reading = layout->readings.at[i];
+        layout->seconds += reading.spent - layout->gaps[reading.gap].spent;
+        layout->gaps[reading.gap].spent = reading.spent;
+        layout->gaps[reading.gap + 1].backlog = reading.backlog;
+    }
+    forget_change(layout);
+}
+
+snug_status snug_undo_change(struct layout *layout)
+{
+    const uint32_t *slots = layout->saved_slots.at;
+    const struct stay *stays = layout->saved_stays.at;
+    for (size_t i = 0; i < layout->touched.count; i++) {
+        uint32_t id = layout->touched.at[i];
+        const struct value *value = &layout->timeline->values.at[id];
+        TRY(unlink_value(layout, id));
+        layout->values[id].stay_count = *slots++;
+        for (uint32_t u = value->first_use; u < value->end_use; u++)
+            layout->slot_of[u] = *slots++;
+        for (uint32_t slot = 0; slot < layout->values[id].stay_count; slot++)
+            stays_of(layout, id)[slot] = *stays++;
+        TRY(snug_link_value(layout, id));
+    }
+    for (size_t i = 0; i < layout->touched.count; i++)
+        TRY(snug_retime_value(layout, layout->touched.at[i]));
+    forget_change(layout);
+    return SNUG_OK;
+}
+
+static void reverse(uint32_t *tasks, uint32_t first, uint32_t end)
+{
+    for (; first + 1 < end; first++, end--) {
+        uint32_t task = tasks[first];
+        tasks[first] = tasks[end - 1];
+        tasks[end - 1] = task;
+    }
+}
+
+snug_status snug_exchange(struct layout *layout, uint32_t first, uint32_t middle, uint32_t end)
+{
+    reverse(layout->task_at, first, middle);
+    reverse(layout->task_at, middle, end);
+    reverse(layout->task_at, first, end);
+    for (uint32_t p = first; p < end; p++)
+        layout->position[layout->task_at[p]] = p;
+    return note_change(layout, first, end - 1);
+}

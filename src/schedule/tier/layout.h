@@ -1,0 +1,175 @@
+/* Where every value stays and when it is copied, with the indexes that make a change cheap to try.
+ *
+ * A value is born in its first stay. It may be copied from there to a backing stay, and from that,
+ * or else from the first, to any number of further ones. */
+#ifndef SNUG_SCHEDULE_TIER_LAYOUT_H
+#define SNUG_SCHEDULE_TIER_LAYOUT_H
+
+#include "schedule/tier/timeline.h"
+
+enum {
+    BIRTH,
+    BACKING,
+    FIRST_FETCH,
+    BUCKET = 16 /* Positions. */
+};
+
+struct stay {
+    uint32_t value;
+    uint32_t tier;         /* SNUG_NONE if there is no such stay. */
+    uint32_t start, ready; /* The gaps of its copy and its wait. */
+    uint64_t offset;       /* SNUG_UNSET at home, and until it is placed. */
+    /* Derived by snug_settle. */
+    uint32_t lower, upper; /* Positions. */
+    uint32_t read_until;   /* The last gap in which a copy from it ends. */
+    uint64_t room;         /* 0 if it is not counted. */
+    double seconds;        /* Of its copy. */
+    uint32_t next_start, next_wait;
+};
+
+struct gap {
+    uint32_t first_start, first_wait; /* Lists of stays. */
+    uint32_t in_flight;               /* During the task after it. */
+    uint32_t starts, prompt_copies;
+    double started, prompt_seconds;
+    double backlog; /* The engine's work that is left on reaching it. */
+    double spent;   /* In it and the task after it, weighted. */
+};
+
+struct task_state {
+    double seconds;
+    uint32_t handover; /* That it takes, or SNUG_NONE. */
+    uint32_t tier, position;
+    uint64_t saving;
+};
+
+struct span {
+    uint32_t first, last;
+};
+
+struct reading {
+    uint32_t gap;
+    double backlog, spent;
+};
+
+struct value_state {
+    uint32_t stay_count;
+    bool is_touched, is_linked;
+};
+
+struct layout {
+    struct pool *pool;
+    const struct timeline *timeline;
+    bool has_offsets; /* Otherwise only the sum of bytes in each memory is kept to its capacity. */
+    uint32_t *position, *task_at;
+    struct stay *stays;
+    struct value_state *values;
+    uint32_t *slot_of; /* For each use: which of its value's stays serves it. */
+    struct gap *gaps;
+    struct task_state *tasks;
+    uint64_t *loads[MAX_TIERS]; /* For each position; NULL where there is no limit. */
+    id_vec *buckets[MAX_TIERS]; /* The stays that meet each few positions; NULL for home. */
+    double seconds;
+    double excess; /* Bytes above home's capacity, summed over positions. */
+    uint64_t ticks;
+
+    /* The change that is being tried. */
+    id_vec touched, saved_slots, found;
+    VEC(struct stay) saved_stays;
+    VEC(struct span) changed;
+    VEC(struct reading) readings;
+    uint32_t *needs; /* Scratch, for each slot. */
+};
+
+static inline struct stay *stays_of(const struct layout *layout, uint32_t value)
+{
+    return &layout->stays[layout->timeline->values.at[value].first_stay];
+}
+
+static inline struct stay *stay_of_use(const struct layout *layout, uint32_t use)
+{
+    return stays_of(layout, layout->timeline->uses.at[use].value) + layout->slot_of[use];
+}
+
+static inline uint32_t position_of_use(const struct layout *layout, uint32_t use)
+{
+    return layout->position[layout->timeline->uses.at[use].task];
+}
+
+static inline uint32_t source_slot(const struct stay *stays, uint32_t slot)
+{
+    return slot > BACKING && stays[BACKING].tier != SNUG_NONE ? BACKING : BIRTH;
+}
+
+static inline bool is_copied(const struct layout *layout, const struct stay *stay)
+{
+    return stay->tier != SNUG_NONE && stay != stays_of(layout, stay->value);
+}
+
+/* layout.c: every value is still to be given a tier, and put in. */
+snug_status snug_layout_create(struct pool *pool, const struct timeline *timeline,
+                               struct layout **made);
+
+/* A change: take values out, edit their stays, settle them, put them in; then keep or undo it. */
+snug_status snug_take_out(struct layout *layout, uint32_t id);
+snug_status snug_link_value(struct layout *layout, uint32_t value);
+snug_status snug_retime_task(struct layout *layout, uint32_t id);
+snug_status snug_put_in(struct layout *layout, uint32_t value);
+snug_status snug_retime_value(struct layout *layout, uint32_t id);
+void snug_keep_change(struct layout *layout);
+snug_status snug_undo_change(struct layout *layout);
+
+/* Exchanges the tasks at [first, middle) with those at [middle, end), while their values are out.
+ */
+snug_status snug_exchange(struct layout *layout, uint32_t first, uint32_t middle, uint32_t end);
+
+/* Whether the output could take the input's place, if offsets allow. */
+bool snug_can_hand_over(const struct layout *layout, const struct handover *handover);
+
+/* routes.c: edits of a value that is out. */
+void snug_reset_route(struct layout *layout, uint32_t id, uint32_t tier);
+
+/* Adds a stay that no use has yet, and returns its slot. */
+uint32_t snug_add_fetch(struct layout *layout, uint32_t id, uint32_t tier, struct span gaps);
+
+/* The slot of its stay at home, which is added if need be. */
+uint32_t snug_home_slot(struct layout *layout, uint32_t value);
+
+/* Drops idle stays, adds those that rules demand, and brings each copy between its source and its
+ * first use. False if that cannot be done. */
+bool snug_settle(struct layout *layout, uint32_t value);
+
+/* The first gap in which the value can be copied. */
+uint32_t snug_first_gap(const struct layout *layout, uint32_t value);
+
+/* engine.c: how many seconds the change adds. Can be asked again as it grows. */
+snug_status snug_time_change(struct layout *layout, double *added);
+
+/* space.c */
+snug_status snug_occupy(struct layout *layout, uint32_t id);
+void snug_vacate(struct layout *layout, uint32_t id);
+void snug_add_load(struct layout *layout, uint32_t tier, struct span positions, uint64_t bytes);
+
+/* Fills `found` with the stays in the tier that meet the positions [lower, upper). */
+snug_status snug_find_stays(struct layout *layout, uint32_t tier, uint32_t lower, uint32_t upper);
+
+/* Fills `found` with the stays that this one collides with. */
+snug_status snug_find_collisions(struct layout *layout, const struct stay *stay);
+
+/* The smallest hole for the stay; SNUG_UNSET if there is none. `preferred`
+ * is taken if it is free. */
+snug_status snug_best_fit(struct layout *layout, const struct stay *stay, uint64_t preferred,
+                          uint64_t *offset);
+
+/* Gives the stay a free offset if there is one, on a neighbour by choice; else SNUG_UNSET. */
+snug_status snug_place_stay(struct layout *layout, struct stay *stay);
+
+/* Whether a gap has more copies than the engine takes. */
+static inline bool is_jammed(const struct layout *layout, uint32_t position)
+{
+    const struct gap *gap = &layout->gaps[position];
+    uint32_t most = layout->timeline->target->spec.max_copies;
+    return gap->in_flight > most || (gap->prompt_copies && gap->in_flight - gap->starts >= most);
+}
+
+#endif

@@ -1,0 +1,139 @@
+/* The moves that change where one value stays. */
+#include "schedule/tier/search.h"
+
+/* One that the value may lie in, other than `unwanted`; SNUG_NONE if there is none. */
+static uint32_t random_tier(struct search *search, const struct value *value, uint32_t unwanted)
+{
+    uint32_t count = search->layout->timeline->tier_count,
+             first = random_below(&search->random, count);
+    for (uint32_t i = 0; i < count; i++)
+        if ((first + i) % count != unwanted && is_allowed_in(value, (first + i) % count))
+            return (first + i) % count;
+    return SNUG_NONE;
+}
+
+static uint32_t random_use(struct search *search, const struct value *value)
+{
+    return value->first_use + random_below(&search->random, value->end_use - value->first_use);
+}
+
+/* The first stay serves the uses up to a random one. */
+static void change_birth(struct search *search, uint32_t id)
+{
+    struct layout *layout = search->layout;
+    const struct value *value = &layout->timeline->values.at[id];
+    struct stay *birth = stays_of(layout, id);
+    bool is_free = value->born_in == SNUG_NONE && value->bundle == SNUG_NONE;
+    uint32_t tier = !is_free || (birth->tier != HOME && chance(search, 2))
+                        ? birth->tier
+                        : random_tier(search, value, birth->tier);
+    search->is_valid = tier != SNUG_NONE;
+    if (tier == SNUG_NONE)
+        return;
+    if (tier == HOME && birth->tier != HOME) {
+        snug_be_born_at_home(layout, id);
+        return;
+    }
+    if (tier != birth->tier)
+        birth->offset = SNUG_UNSET;
+    birth->tier = tier;
+    uint32_t cut = !value->may_copy || value->first_use == value->end_use || chance(search, 2)
+                       ? SNUG_NONE
+                       : position_of_use(layout, random_use(search, value));
+    cut -= cut != SNUG_NONE && chance(search, 2);
+    snug_redirect(layout, value, (struct span){0, cut}, SNUG_NONE, BIRTH);
+    if (value->may_copy) /* It is dropped again if nothing needs it. */
+        snug_redirect(layout, value, (struct span){cut + (cut != SNUG_NONE), SNUG_NONE}, BIRTH,
+                      snug_fallback_slot(search, id, SNUG_NONE));
+}
+
+static void add_fetch(struct search *search, uint32_t id)
+{
+    struct layout *layout = search->layout;
+    const struct value *value = &layout->timeline->values.at[id];
+    uint32_t use = random_use(search, value), now = position_of_use(layout, use);
+    uint32_t other = chance(search, 2) ? now : position_of_use(layout, random_use(search, value));
+    uint32_t tier = random_tier(search, value, value->is_constant ? value->born_in : HOME);
+    struct span positions = {MIN(now, other), MAX(now, other)};
+    if (chance(search, 8))
+        positions = (struct span){position_of_use(layout, value->first_use), SNUG_NONE};
+    search->is_valid = tier != SNUG_NONE;
+    if (tier != SNUG_NONE)
+        snug_fetch_for(search, id, tier, positions, SNUG_NONE, 0);
+}
+
+/* A stay in a middle memory, from which faster ones are then filled. */
+static void add_backing(struct search *search, uint32_t id)
+{
+    struct layout *layout = search->layout;
+    const struct value *value = &layout->timeline->values.at[id];
+    struct stay *stays = stays_of(layout, id);
+    uint32_t tier = random_tier(search, value, stays[BIRTH].tier);
+    uint32_t ready = position_of_use(layout, random_use(search, value));
+    search->is_valid = tier != SNUG_NONE;
+    if (tier == SNUG_NONE || tier == stays[BACKING].tier) {
+        snug_redirect(layout, value, (struct span){0, SNUG_NONE}, BACKING, BIRTH);
+        stays[BACKING].tier = SNUG_NONE;
+        return;
+    }
+    stays[BACKING] = (struct stay){id, tier, snug_random_start(search, id, tier, ready), ready,
+                                   .offset = SNUG_UNSET};
+    snug_redirect(layout, value, (struct span){ready, SNUG_NONE}, BIRTH, BACKING);
+}
+
+static void change_use(struct search *search, uint32_t id)
+{
+    struct layout *layout = search->layout;
+    uint32_t use = random_use(search, &layout->timeline->values.at[id]);
+    uint32_t slot = layout->slot_of[random_use(search, &layout->timeline->values.at[id])];
+    if (slot == layout->slot_of[use])
+        slot =
+            slot != BIRTH && chance(search, 3) ? BIRTH : snug_fallback_slot(search, id, SNUG_NONE);
+    search->is_valid = slot != layout->slot_of[use];
+    layout->slot_of[use] = slot;
+}
+
+static uint32_t nudged(struct search *search, uint32_t gap)
+{
+    uint32_t step = 1 + random_below(&search->random, 1U << random_below(&search->random, 4));
+    return chance(search, 2) ? gap + step : gap - MIN(step, gap);
+}
+
+static void retime_copy(struct search *search, struct stay *stay)
+{
+    uint32_t kind = random_below(&search->random, 4);
+    if (kind < 2)
+        stay->start = nudged(search, stay->start);
+    else if (kind == 2)
+        stay->ready = nudged(search, stay->ready);
+    else
+        stay->ready = snug_random_wait(search, stay->value, stay->start);
+    stay->start = kind == 2 ? MIN(stay->start, stay->ready) : stay->start;
+}
+
+snug_status snug_random_move(struct search *search, uint32_t id)
+{
+    struct layout *layout = search->layout;
+    const struct value *value = &layout->timeline->values.at[id];
+    struct stay *stays = stays_of(layout, id);
+    if (value->members.count) {
+        uint32_t tier = random_tier(search, value, stays->tier);
+        search->is_valid = tier != SNUG_NONE;
+        return snug_move_birth(search, id, tier);
+    }
+    struct stay *stay = &stays[random_below(&search->random, layout->values[id].stay_count)];
+    bool is_fixed = value->born_in != SNUG_NONE || value->bundle != SNUG_NONE;
+    uint32_t kind = random_below(&search->random, 16);
+    TRY(snug_take_out(layout, id));
+    if (!value->may_copy || value->first_use == value->end_use || (kind < 7 && !is_fixed))
+        change_birth(search, id);
+    else if (kind % 4 && is_copied(layout, stay))
+        retime_copy(search, stay);
+    else if (kind == 15 && layout->timeline->tier_count > 2)
+        add_backing(search, id);
+    else if (kind >= 11 && (stays->tier != HOME || layout->values[id].stay_count > FIRST_FETCH))
+        change_use(search, id);
+    else
+        add_fetch(search, id);
+    return snug_finish_edit(search, id);
+}

@@ -1,0 +1,135 @@
+/* From sums of bytes to real offsets, by the packer. */
+#include "schedule/tier/search.h"
+#include "solve/pack/solve.h"
+
+struct packing_job {
+    id_vec stays;
+    uint32_t *index_of; /* For each stay in the tier. */
+    tie_vec ties;
+};
+
+static snug_status list_stays(struct pool *pool, const struct layout *layout, uint32_t tier,
+                              struct packing_job *job)
+{
+    const struct timeline *timeline = layout->timeline;
+    NEW(pool, job->index_of, timeline->stay_count);
+    for (uint32_t v = 0; v < timeline->values.count; v++) {
+        uint32_t first = timeline->values.at[v].first_stay;
+        for (uint32_t id = first; id < first + layout->values[v].stay_count; id++) {
+            job->index_of[id] = (uint32_t)job->stays.count;
+            if (layout->stays[id].tier == tier && layout->stays[id].room)
+                PUSH(pool, job->stays, id);
+        }
+    }
+    for (size_t t = 0; t < timeline->tasks.count; t++) {
+        if (layout->tasks[t].handover == SNUG_NONE || layout->tasks[t].tier != tier)
+            continue;
+        const struct handover *handover = &timeline->handovers.at[layout->tasks[t].handover];
+        PUSH(pool, job->ties,
+             (snug_tie){job->index_of[timeline->values.at[handover->value].first_stay],
+                        job->index_of[stay_of_use(layout, handover->use) - layout->stays], 0});
+    }
+    return SNUG_OK;
+}
+
+static snug_status pack_tier(struct pool *pool, struct layout *layout, uint32_t tier,
+                             snug_options options, struct watch *watch)
+{
+    const struct timeline *timeline = layout->timeline;
+    struct packing_job job = {0};
+    int64_t *lower, *upper;
+    uint64_t *size, *alignment, *offsets;
+    TRY(list_stays(pool, layout, tier, &job));
+    size_t count = job.stays.count;
+    NEW(pool, lower, count);
+    NEW(pool, upper, count);
+    NEW(pool, size, count);
+    NEW(pool, alignment, count);
+    NEW(pool, offsets, count);
+    for (size_t i = 0; i < count; i++) {
+        const struct stay *stay = &layout->stays[job.stays.at[i]];
+        lower[i] = stay->lower;
+        upper[i] = stay->upper;
+        size[i] = timeline->values.at[stay->value].bytes;
+        alignment[i] = unit_in(timeline, &timeline->values.at[stay->value], tier);
+    }
+    snug_buffers buffers = {sizeof buffers,
+                            count,
+                            lower,
+                            upper,
+                            size,
+                            alignment,
+                            .ties = job.ties.at,
+                            .tie_count = job.ties.count};
+    snug_packing packing = SNUG_PACKING_INIT;
+    snug_error ignored;
+    options.capacity = timeline->capacities[tier];
+    snug_status status = snug_solve(&buffers, &options, watch, offsets, &packing, &ignored);
+    for (size_t i = 0; i < count; i++) {
+        bool fits = status == SNUG_OK && offsets[i] + size[i] <= options.capacity;
+        layout->stays[job.stays.at[i]].offset = fits ? offsets[i] : SNUG_UNSET;
+    }
+    return status == SNUG_NO_MEMORY ? status : SNUG_OK;
+}
+
+static bool is_placed(const struct layout *layout, uint32_t value)
+{
+    const struct stay *stays = stays_of(layout, value);
+    for (uint32_t slot = 0; slot < layout->values[value].stay_count; slot++)
+        if (stays[slot].tier != SNUG_NONE && stays[slot].tier != HOME && stays[slot].room &&
+            stays[slot].offset == SNUG_UNSET)
+            return false;
+    return true;
+}
+
+/* First as it is; then with the plainest route; then with that, and others pushed aside. */
+static snug_status rehouse(struct search *search, uint32_t id)
+{
+    enum {
+        ATTEMPTS = 64,
+        VICTIMS = 16
+    };
+    struct layout *layout = search->layout;
+    const struct value *value = &layout->timeline->values.at[id];
+    search->is_valid = false;
+    for (int attempt = 0; attempt < ATTEMPTS && !search->is_valid; attempt++) {
+        search->is_valid = true;
+        TRY(snug_take_out(layout, id));
+        if (attempt == 0 || attempt % 4 == 3)
+            TRY(snug_finish_edit(search, id));
+        else
+            TRY(snug_move_birth(search, id,
+                                value->bundle != SNUG_NONE    ? stays_of(layout, id)->tier
+                                : value->born_in != SNUG_NONE ? value->born_in
+                                                              : HOME));
+        TRY(snug_make_room(search, attempt < 2 ? 0 : VICTIMS));
+        TRY(snug_end_change(search));
+    }
+    return SNUG_OK;
+}
+
+snug_status snug_give_offsets(struct layout *layout, uint32_t effort, struct watch *watch,
+                              bool *is_done)
+{
+    const struct timeline *timeline = layout->timeline;
+    struct search search = {.layout = layout, .is_valid = true};
+    snug_options options = SNUG_OPTIONS_INIT;
+    options.allocator = timeline->options->allocator;
+    options.effort = effort;
+    options.threads = 1;
+    for (uint32_t tier = 1; tier < timeline->tier_count; tier++) {
+        struct pool pool = snug_pool(options.allocator);
+        snug_status status = pack_tier(&pool, layout, tier, options, watch);
+        snug_pool_free(&pool);
+        TRY(status);
+    }
+    layout->has_offsets = true;
+    for (uint32_t t = 0; t < timeline->tasks.count; t++)
+        TRY(snug_retime_task(layout, t));
+    TRY(snug_end_change(&search));
+    for (uint32_t v = 0; v < timeline->values.count && search.is_valid; v++)
+        if (!is_placed(layout, v))
+            TRY(rehouse(&search, v));
+    *is_done = search.is_valid;
+    return SNUG_OK;
+}

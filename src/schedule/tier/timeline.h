@@ -1,0 +1,128 @@
+/* A graph in one order, as the search for placements sees it.
+ *
+ * Tasks are the steps, depth first, with a marker at each end of each block. Gap g comes just
+ * before position g. In a gap, waits come first, then the copies that are waited for at once, then
+ * the starts of the others. */
+#ifndef SNUG_SCHEDULE_TIER_TIMELINE_H
+#define SNUG_SCHEDULE_TIER_TIMELINE_H
+
+#include "base/arith.h"
+#include "ir/target/target.h"
+
+struct use {
+    uint32_t value, task;
+    uint32_t tier;  /* That a rule demands, or SNUG_NONE. */
+    uint32_t count; /* How often the task lists the value. */
+    bool is_bound;  /* To the stay in which the value was born. */
+};
+
+/* A buffer of the plain plan; or, after those, a bundle, which holds the room for buffers that the
+ * graph ties together, and moves them as one. */
+struct value {
+    uint32_t tensor, producer;
+    uint64_t bytes, alignment;
+    uint64_t allowed; /* A bit for each tier. */
+    uint32_t first_use, end_use, first_stay;
+    uint32_t born_in;      /* The tier that is demanded, or SNUG_NONE. */
+    uint32_t lower, upper; /* Positions that its first stay must span; none if equal. */
+    uint32_t bundle;       /* That it is a member of, or SNUG_NONE. */
+    uint64_t place;        /* In the bundle. */
+    struct ids members;
+    bool may_copy, is_constant;
+};
+
+/* An output that may take the place of an input that is not needed there again. */
+struct handover {
+    uint32_t use, value;
+    bool is_view, is_free; /* Free: the task then takes no time. */
+};
+
+struct task {
+    uint32_t step; /* SNUG_NONE for a marker. */
+    uint32_t span; /* Positions, with those of its regions. */
+    struct ids uses, writes, scratch;
+    uint32_t first_handover, end_handover;
+    struct op_cost cost;
+    bool is_free, is_free_at_home, is_movable;
+};
+
+/* What holds at a position, whichever task is moved there. */
+struct station {
+    uint32_t block;
+    uint32_t first_gap, last_gap; /* That a copy through this gap may span. */
+    bool has_gap;
+    double weight; /* How often it is run. */
+};
+
+struct scope {
+    uint32_t first, last; /* Its markers. */
+    uint32_t caller;      /* The position; SNUG_NONE for the main block. */
+};
+
+struct timeline {
+    const snug_graph *graph;
+    const snug_options *options;
+    const snug_target *target;
+    const snug_tiering *tiering;
+    snug_plan *plain; /* With no copies and no offsets. */
+    tie_vec ties;     /* That the graph demands. */
+    VEC(struct task) tasks;
+    struct station *stations;
+    struct scope *scopes; /* For each block. */
+    VEC(struct value) values;
+    VEC(struct use) uses; /* By value, then by position. */
+    VEC(struct handover) handovers;
+    uint32_t *task_of; /* For each operator: its last task that is no rerun. */
+    uint32_t stay_count, tier_count;
+    uint64_t constant_bytes;
+    uint64_t capacities[MAX_TIERS], alignments[MAX_TIERS]; /* Without what constants take. */
+};
+
+/* The main region's order may repeat operators. Each run is then a task, with values of its own.
+ * The caller fills in the first four fields, and destroys `plain` whatever the outcome. */
+snug_status snug_build_timeline(struct pool *pool, const struct ids *orders,
+                                struct timeline *timeline, snug_error *err);
+
+/* Its stages, around the making of tasks. `calls` counts them for each region. */
+snug_status snug_add_values(struct pool *pool, struct timeline *timeline, const uint32_t *calls,
+                            uint32_t positions, snug_error *err);
+snug_status snug_sort_uses(struct pool *pool, struct timeline *timeline, snug_error *err);
+snug_status snug_list_writes(struct pool *pool, struct timeline *timeline);
+snug_status snug_bundle_values(struct pool *pool, struct timeline *timeline, snug_error *err);
+
+snug_status snug_refuse_two_tiers(const struct timeline *timeline, const struct value *value,
+                                  uint32_t a, uint32_t b, snug_error *err);
+
+/* Makes `tier`, which may be SNUG_NONE, the one that the value is born in. */
+snug_status snug_demand_birth(const struct timeline *timeline, struct value *value, uint32_t tier,
+                              snug_error *err);
+
+static inline bool is_allowed_in(const struct value *value, uint32_t tier)
+{
+    return value->allowed >> tier & 1;
+}
+
+static inline double rate_of(const struct timeline *timeline, uint32_t tier)
+{
+    return timeline->target->tiers.at[tier].rate;
+}
+
+static inline double copy_rate(const struct timeline *timeline, uint32_t from, uint32_t to)
+{
+    return from == to || !timeline->target->spec.max_copies
+               ? 0
+               : timeline->target->tiers.at[from].copy_rates[to];
+}
+
+static inline uint64_t unit_in(const struct timeline *timeline, const struct value *value,
+                               uint32_t tier)
+{
+    return lcm(value->alignment, timeline->alignments[tier]);
+}
+
+static inline double seconds_with(const struct task *task, double traffic)
+{
+    return MAX(task->cost.compute, task->cost.scale * traffic);
+}
+
+#endif

@@ -1,0 +1,50 @@
+/* Our version of XLA's memory space assignment, as of late 2019. Buffers take their turn; each
+ * stays in fast memory from use to use where it can, and else is evicted, and prefetched again. As
+ * there, an output never takes its operand's place, and a view is the buffer that it views. Unlike
+ * there, a value that still has a good copy at home is not evicted a second time. */
+#ifndef SNUG_SCHEDULE_TIER_XLA_ASSIGNER_H
+#define SNUG_SCHEDULE_TIER_XLA_ASSIGNER_H
+
+#include "schedule/tier/search.h"
+
+struct assigner {
+    struct layout *layout;
+    const struct timeline *timeline;
+    snug_tiering tiering;
+    uint32_t fast;
+    double *elapsed;
+    double *traffic;   /* For each task, at home. */
+    uint32_t *view_of; /* For each value: the view that its last use makes, or SNUG_NONE. */
+    bool *is_view;
+    snug_interval *intervals;
+};
+
+static inline uint32_t slow_tier(const struct value *value)
+{
+    return value->is_constant ? value->born_in : HOME;
+}
+
+static inline double traffic_saved(const struct assigner *assigner, const struct value *value)
+{
+    return (double)value->bytes / rate_of(assigner->timeline, slow_tier(value)) -
+           (double)value->bytes / rate_of(assigner->timeline, assigner->fast);
+}
+
+static inline bool takes_no_time(const struct assigner *assigner, uint32_t task)
+{
+    const struct task *about = &assigner->timeline->tasks.at[task];
+    return about->step == SNUG_NONE || about->is_free_at_home;
+}
+
+/* survey.c: fills in the arrays. */
+snug_status snug_xla_survey(struct pool *pool, struct assigner *assigner);
+
+/* pickers.c: the caller's picker, or else one of XLA's two. */
+bool snug_xla_may_stay(const snug_tiering *tiering, const snug_stretch *stretch);
+uint32_t snug_xla_pick_start(const snug_tiering *tiering, const snug_stretch *stretch,
+                             uint32_t attempt);
+
+/* walk.c: one buffer's turn, with its views or its bundle's members. */
+snug_status snug_xla_assign(struct assigner *assigner, uint32_t value);
+
+#endif

@@ -1,0 +1,76 @@
+/* What XLA knows before it assigns anything: times at home, lives and benefits. */
+#include "schedule/tier/xla/assigner.h"
+
+/* Positive if the task is memory-bound. */
+static double benefit_at(const struct assigner *assigner, uint32_t task, const struct value *value)
+{
+    struct op_cost cost = assigner->timeline->tasks.at[task].cost;
+    double memory = cost.scale * assigner->traffic[task];
+    return memory > cost.compute ? cost.scale * traffic_saved(assigner, value)
+                                 : memory - cost.compute;
+}
+
+static snug_interval interval_of(const struct assigner *assigner, uint32_t id)
+{
+    const struct timeline *timeline = assigner->timeline;
+    const struct value *value = &timeline->values.at[id];
+    snug_interval interval = {value->tensor, value->bytes, value->producer,
+                              MAX(value->producer, value->members.count ? value->upper - 1 : 0),
+                              benefit_at(assigner, value->producer, value)};
+    struct ids parts = value->members;
+    for (size_t i = 0; id != SNUG_NONE;) {
+        const struct value *part = &timeline->values.at[id];
+        for (uint32_t u = part->first_use; u < part->end_use; u++) {
+            uint32_t task = timeline->uses.at[u].task;
+            double benefit = benefit_at(assigner, task, part);
+            interval.last = MAX(interval.last, task);
+            if (!takes_no_time(assigner, task))
+                interval.benefit = interval.benefit > 0 && benefit > 0
+                                       ? interval.benefit + benefit
+                                       : MAX(interval.benefit, benefit);
+        }
+        id = i < parts.count ? parts.at[i++] : parts.count ? SNUG_NONE : assigner->view_of[id];
+    }
+    return interval;
+}
+
+snug_status snug_xla_survey(struct pool *pool, struct assigner *assigner)
+{
+    const struct timeline *timeline = assigner->timeline;
+    NEW(pool, assigner->elapsed, timeline->tasks.count + 1);
+    NEW(pool, assigner->traffic, timeline->tasks.count);
+    NEW(pool, assigner->view_of, timeline->values.count);
+    NEW(pool, assigner->is_view, timeline->values.count);
+    NEW(pool, assigner->intervals, timeline->values.count);
+    for (uint32_t v = 0; v < timeline->values.count; v++) {
+        const struct value *value = &timeline->values.at[v];
+        double seconds = (double)value->bytes / rate_of(timeline, slow_tier(value));
+        assigner->view_of[v] = SNUG_NONE;
+        assigner->traffic[value->producer] += value->members.count ? 0 : seconds;
+        for (uint32_t u = value->first_use; u < value->end_use; u++)
+            assigner->traffic[timeline->uses.at[u].task] += timeline->uses.at[u].count * seconds;
+    }
+    for (uint32_t t = 0; t < timeline->tasks.count; t++) {
+        const struct task *task = &timeline->tasks.at[t];
+        assigner->elapsed[t + 1] =
+            assigner->elapsed[t] +
+            (takes_no_time(assigner, t) ? 0 : seconds_with(task, assigner->traffic[t]));
+        const struct handover *view = task->first_handover < task->end_handover
+                                          ? &timeline->handovers.at[task->first_handover]
+                                          : NULL;
+        if (!view || !view->is_free)
+            continue;
+        uint32_t viewed = timeline->uses.at[view->use].value;
+        const struct value *input = &timeline->values.at[viewed],
+                           *output = &timeline->values.at[view->value];
+        if (view->use + 1 == input->end_use && input->bundle == SNUG_NONE &&
+            output->bundle == SNUG_NONE && input->bytes == output->bytes && !input->upper) {
+            assigner->view_of[viewed] = view->value;
+            assigner->is_view[view->value] = true;
+        }
+    }
+    for (uint32_t v = 0; v < timeline->values.count; v++)
+        if (!assigner->is_view[v] && timeline->values.at[v].bundle == SNUG_NONE)
+            assigner->intervals[v] = interval_of(assigner, v);
+    return SNUG_OK;
+}

@@ -1,0 +1,96 @@
+/* The order in which buffers get fast memory. */
+#include "base/sort.h"
+#include "schedule/tier/tier.h"
+#include "schedule/tier/xla/assigner.h"
+
+static bool is_more_memory_bound(void *context, const snug_interval *a, const snug_interval *b)
+{
+    (void)context;
+    return a->benefit > b->benefit;
+}
+
+/* Stable, and safe with any comparison. */
+static snug_status merge_sort(struct pool *pool, const struct assigner *assigner, uint32_t **ids,
+                              size_t count)
+{
+    const snug_tiering *tiering = &assigner->tiering;
+    uint32_t *from = *ids, *to;
+    NEW(pool, to, count);
+    for (size_t width = 1; width < count; width *= 2) {
+        for (size_t first = 0; first < count; first += 2 * width) {
+            size_t middle = MIN(first + width, count), end = MIN(middle + width, count);
+            for (size_t a = first, b = middle, at = first; at < end; at++)
+                to[at] =
+                    a == middle || (b < end && tiering->precedes(tiering->context,
+                                                                 &assigner->intervals[from[b]],
+                                                                 &assigner->intervals[from[a]]))
+                        ? from[b++]
+                        : from[a++];
+        }
+        *ids = to;
+        to = from;
+        from = *ids;
+    }
+    return SNUG_OK;
+}
+
+/* Spatial order is by size, then by length of life. */
+static snug_status sort_values(struct pool *pool, const struct assigner *assigner, id_vec *order)
+{
+    const struct timeline *timeline = assigner->timeline;
+    uint64_t *sizes, *lives;
+    NEW(pool, sizes, timeline->values.count);
+    NEW(pool, lives, timeline->values.count);
+    for (uint32_t v = 0; v < timeline->values.count; v++) {
+        sizes[v] = ~assigner->intervals[v].bytes;
+        lives[v] = ~(uint64_t)(assigner->intervals[v].last - assigner->intervals[v].first);
+        if (assigner->intervals[v].bytes)
+            PUSH(pool, *order, v);
+    }
+    TRY(snug_sort_ids(pool, order->at, order->count, lives));
+    TRY(snug_sort_ids(pool, order->at, order->count, sizes));
+    return assigner->tiering.precedes ? merge_sort(pool, assigner, &order->at, order->count)
+                                      : SNUG_OK;
+}
+
+/* Long lives and wide operators make the algorithm quadratic, which a mere comparison is not worth.
+ */
+static uint64_t last_tick_for(const struct layout *layout)
+{
+    enum {
+        FIRST_TICKS = 1 << 25,
+        TICKS_PER_USE = 1024
+    };
+    const struct timeline *timeline = layout->timeline;
+    return timeline->options->algorithm == SNUG_ALGORITHM_AUTO
+               ? layout->ticks + FIRST_TICKS + (uint64_t)TICKS_PER_USE * timeline->uses.count
+               : UINT64_MAX;
+}
+
+snug_status snug_assign_as_xla(struct layout *layout, snug_algorithm algorithm, bool *is_done)
+{
+    const struct timeline *timeline = layout->timeline;
+    struct assigner assigner = {
+        .layout = layout, .timeline = timeline, .tiering = *timeline->tiering};
+    snug_tiering *tiering = &assigner.tiering;
+    id_vec order = {0};
+    *is_done = true;
+    for (uint32_t tier = 1; tier < timeline->tier_count; tier++)
+        if (tier != timeline->target->constants_tier &&
+            rate_of(timeline, tier) > rate_of(timeline, assigner.fast))
+            assigner.fast = tier;
+    if (assigner.fast == HOME)
+        return SNUG_OK;
+    if (tiering->min_overlap < 0)
+        tiering->min_overlap = tiering->picker == SNUG_PICKER_COUNT ? 2 : 0.8;
+    if (tiering->max_overlap < 0)
+        tiering->max_overlap = 10;
+    if (!tiering->precedes && algorithm == SNUG_ALGORITHM_XLA)
+        tiering->precedes = is_more_memory_bound;
+    TRY(snug_xla_survey(layout->pool, &assigner));
+    TRY(sort_values(layout->pool, &assigner, &order));
+    uint64_t last_tick = last_tick_for(layout);
+    for (size_t i = 0; i < order.count && (*is_done = layout->ticks < last_tick); i++)
+        TRY(snug_xla_assign(&assigner, order.at[i]));
+    return SNUG_OK;
+}

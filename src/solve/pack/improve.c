@@ -1,0 +1,189 @@
+/* Closes the gap between the best packing and the lower bound, in rounds. In each, a few lanes try
+ * for different heights, either by searching the whole problem or through windows. */
+#include "base/sort.h"
+#include "solve/pack/exact.h"
+#include "solve/pack/windows.h"
+
+enum {
+    LANES = 4,
+    MAX_ENTRIES = 1 << 22,
+    FEW_ITEMS = 1000, /* Up to here the whole search gets most of the work; past it, windows do. */
+    FAVOUR = 4,
+    FIRST_TICKS = 1 << 19,
+    TICKS_WORTH_A_THREAD = 1 << 22,
+    MAX_TICKS = 1 << 25
+};
+
+enum {
+    WHOLE,
+    BY_WINDOWS
+};
+
+struct improver {
+    struct solver *solver;
+    struct puzzle puzzle;
+    struct attempt attempts[LANES];
+    struct outcome outcomes[LANES];
+    uint32_t *by_load;
+    bool can_search, in_windows;
+    int64_t budget, spent[2];
+    int64_t quantum[2];
+    uint64_t window_rounds;
+};
+
+static snug_status search_whole(struct attempt *attempt, const struct lane *lane,
+                                struct outcome *outcome)
+{
+    const struct problem *problem = attempt->puzzle->problem;
+    snug_status status = snug_attempt_run(attempt, outcome->aim, &outcome->ticks, lane);
+    if (status == SNUG_NO_FIT)
+        snug_attempt_blame(attempt, NULL, outcome->culprits);
+    TRY(status);
+    memcpy(outcome->offsets, attempt->offsets, problem->item_count * sizeof *attempt->offsets);
+    outcome->height = height_of(problem, outcome->offsets);
+    return SNUG_OK;
+}
+
+static snug_status run_lane(void *context, const struct lane *lane)
+{
+    struct improver *improver = context;
+    const struct solver *solver = improver->solver;
+    struct outcome *outcome = &improver->outcomes[lane->task];
+    uint64_t seed = improver->window_rounds * (LANES + 1) + lane->task;
+    outcome->status = improver->in_windows
+                          ? snug_try_windows(solver, improver->by_load, seed,
+                                             improver->quantum[BY_WINDOWS], lane, outcome)
+                          : search_whole(&improver->attempts[lane->task], lane, outcome);
+    /* Lanes that are cut short stop at no fixed point, so only the end of all search may do it. */
+    if (outcome->height <= goal_of(solver))
+        snug_lane_wins(lane);
+    return outcome->status == SNUG_NO_MEMORY ? SNUG_NO_MEMORY : SNUG_OK;
+}
+
+/* The first lane aims at the goal, and the others at ever smaller gains. With a capacity only the
+ * last does, to have something to tell if the capacity is missed. */
+static uint64_t aim_of(const struct improver *improver, uint32_t lane)
+{
+    static const uint64_t SIXTEENTHS[2][LANES] = {{16, 8, 2, 0}, {16, 14, 10, 4}};
+    const struct solver *solver = improver->solver;
+    uint64_t step = solver->problem->step, goal = goal_of(solver) / step,
+             last = (solver->height - 1) / step;
+    uint64_t gap = last - MIN(goal, last), share = SIXTEENTHS[improver->in_windows][lane];
+    if (goal_of(solver) > solver->lower_bound && lane + 1 < LANES)
+        return goal * step;
+    return (last - gap / 16 * share - gap % 16 * share / 16) * step;
+}
+
+static void take_outcomes(struct improver *improver)
+{
+    struct solver *solver = improver->solver;
+    for (uint32_t i = 0; i < LANES && solver->height > goal_of(solver); i++) {
+        const struct outcome *outcome = &improver->outcomes[i];
+        if (outcome->height < solver->height)
+            snug_solver_offer(solver, outcome->offsets);
+        if (outcome->status == SNUG_NO_FIT)
+            snug_solver_refute(solver, outcome->aim, outcome->culprits);
+    }
+}
+
+static snug_status run_round(struct improver *improver)
+{
+    struct solver *solver = improver->solver;
+    bool windows = improver->in_windows;
+    int64_t left = improver->budget - improver->spent[WHOLE] - improver->spent[BY_WINDOWS];
+    int64_t ticks = windows ? left / 2 : MIN(improver->quantum[WHOLE], left / LANES + 1);
+    uint64_t height = solver->height;
+    for (uint32_t i = 0; i < LANES; i++) {
+        struct outcome *outcome = &improver->outcomes[i];
+        if (outcome->status == SNUG_NO_FIT)
+            memset(outcome->culprits, 0, solver->problem->item_count * sizeof *outcome->culprits);
+        *outcome = (struct outcome){aim_of(improver, i), ticks,
+                                    SNUG_OUT_OF_BUDGET,  height,
+                                    outcome->offsets,    outcome->culprits};
+    }
+    bool worth_threads = improver->quantum[windows] >= TICKS_WORTH_A_THREAD ||
+                         solver->problem->item_count > FEW_ITEMS;
+    TRY(snug_race(run_lane, improver, LANES, worth_threads ? solver->threads : 1, solver->watch));
+    take_outcomes(improver);
+    for (uint32_t i = 0; i < LANES; i++)
+        improver->spent[windows] +=
+            ticks - improver->outcomes[i].ticks + solver->problem->item_count;
+    improver->window_rounds += windows;
+    if (solver->height == height)
+        improver->quantum[windows] =
+            MIN(2 * improver->quantum[windows],
+                windows || !solver->problem->stackable ? INT64_MAX / 8 : MAX_TICKS);
+    return SNUG_OK;
+}
+
+static snug_status prepare_search(struct improver *improver)
+{
+    struct solver *solver = improver->solver;
+    snug_status status = solver->problem->item_count > MAX_ENTRIES / 16
+                             ? SNUG_OUT_OF_BUDGET
+                             : snug_puzzle_create(solver->pool, solver->problem, solver->techniques,
+                                                  MAX_ENTRIES, &improver->puzzle);
+    improver->can_search = status == SNUG_OK;
+    improver->spent[WHOLE] += improver->puzzle.ticks;
+    for (uint32_t i = 0; i < LANES && status == SNUG_OK; i++)
+        status = snug_attempt_begin(solver->pool, &improver->puzzle, i, &improver->attempts[i]);
+    return status == SNUG_OUT_OF_BUDGET ? SNUG_OK : status;
+}
+
+static snug_status prepare_windows(struct improver *improver)
+{
+    const struct problem *problem = improver->solver->problem;
+    uint64_t *room;
+    NEW(improver->solver->pool, room, problem->section_count);
+    for (uint32_t s = 0; s < problem->section_count; s++)
+        room[s] = ~problem->load[s];
+    return snug_sorted_ids(improver->solver->pool, problem->section_count, room,
+                           &improver->by_load);
+}
+
+static bool is_turn_of_windows(const struct improver *improver)
+{
+    const int64_t *spent = improver->spent;
+    if (!(improver->solver->techniques & WINDOWS) || !improver->can_search)
+        return improver->solver->techniques & WINDOWS;
+    if (improver->solver->problem->item_count > FEW_ITEMS)
+        return spent[BY_WINDOWS] / FAVOUR <= spent[WHOLE];
+    return spent[BY_WINDOWS] + 2 * (int64_t)TICKS_WORTH_A_THREAD < spent[WHOLE] / FAVOUR;
+}
+
+static snug_status improve(struct improver *improver)
+{
+    struct solver *solver = improver->solver;
+    for (uint32_t i = 0; i < LANES; i++) {
+        NEW(solver->pool, improver->outcomes[i].offsets, solver->problem->item_count);
+        NEW(solver->pool, improver->outcomes[i].culprits, solver->problem->item_count);
+    }
+    while (solver->height > goal_of(solver) &&
+           improver->spent[WHOLE] + improver->spent[BY_WINDOWS] < improver->budget &&
+           (improver->can_search || solver->techniques & WINDOWS) &&
+           !snug_watch_expired(solver->watch)) {
+        improver->in_windows = is_turn_of_windows(improver);
+        if (improver->in_windows && !improver->by_load)
+            TRY(prepare_windows(improver));
+        if (!improver->in_windows && !improver->attempts[0].puzzle)
+            TRY(prepare_search(improver));
+        if (improver->in_windows || improver->can_search)
+            TRY(run_round(improver));
+    }
+    return SNUG_OK;
+}
+
+snug_status snug_improve(struct solver *solver)
+{
+    const snug_options *options = solver->options;
+    int64_t budget = ((int64_t)solver->problem->item_count * 8 + 65536) << 2 * options->effort;
+    struct improver improver = {.solver = solver,
+                                .can_search = solver->techniques & SEARCH,
+                                .budget = options->seconds > 0 ? INT64_MAX / 2 : budget,
+                                .quantum = {FIRST_TICKS, 8 * (int64_t)FIRST_TICKS}};
+    snug_status status = improve(&improver);
+    for (uint32_t i = 0; i < LANES; i++)
+        if (improver.attempts[i].puzzle)
+            snug_attempt_end(&improver.attempts[i]);
+    return status;
+}

@@ -1,0 +1,62 @@
+/* Greedy passes: each places every item once and never goes back. */
+#ifndef SNUG_SOLVE_PACK_PASSES_H
+#define SNUG_SOLVE_PACK_PASSES_H
+
+#include "base/race.h"
+#include "solve/pack/ranking.h"
+
+enum placement {
+    LOWEST_HOLE,
+    SMALLEST_HOLE,
+    SKYLINE,
+    SKYLINE_ABOVE_PINS, /* Wasteful with pins and shapes, but quick on any problem. */
+    LAZY,
+    LAZY_IN_SIZE_RUNS,
+    STACK
+};
+
+struct pass {
+    enum placement placement;
+    struct ranking ranking;
+    uint64_t to_beat; /* It gives up on reaching this height, unless that is 0. */
+    /* With very many holes at once, looking for one takes quadratic time. It gives up when it is
+     * this many steps behind a linear pace, unless that is 0. */
+    uint64_t patience;
+};
+
+static inline struct pass pass_by(enum placement placement, struct ranking ranking)
+{
+    return (struct pass){.placement = placement, .ranking = ranking};
+}
+
+/* The pass that a classic algorithm is. */
+struct pass snug_classic_pass(snug_algorithm algorithm);
+
+/* Fills `offsets`, one for each item. Returns SNUG_OUT_OF_BUDGET if it gives up, or `lane` is told
+ * to stop. */
+snug_status snug_run_pass(const snug_allocator *allocator, const struct problem *problem,
+                          struct pass pass, const struct lane *lane, uint64_t *offsets);
+
+uint64_t snug_patience(const snug_options *options);
+
+snug_status snug_lazy_best_fit(struct pool *pool, const struct problem *problem, struct pass pass,
+                               const struct lane *lane, uint64_t *offsets);
+
+/* Builds from `base` up, taking each item as a box and ignoring pins. `order` comes in as the
+ * preference and goes out as the order of placement. */
+snug_status snug_skyline(struct pool *pool, const struct problem *problem, uint32_t *order,
+                         uint64_t base, uint64_t to_beat, const struct lane *lane,
+                         uint64_t *offsets);
+
+static inline bool has_only_free_boxes(const struct problem *problem)
+{
+    return !problem->pinned_count && problem->piece_count <= problem->item_count;
+}
+
+static inline bool should_give_up(uint32_t placed, uint64_t height, uint64_t to_beat,
+                                  const struct lane *lane)
+{
+    return (to_beat && height >= to_beat) || (placed % 1024 == 0 && snug_lane_should_stop(lane));
+}
+
+#endif

@@ -1,0 +1,98 @@
+/* Races greedy passes. No one order wins everywhere, and the classics are among them, so that the
+ * result is never worse than theirs, unless they take quadratic time. */
+#include "solve/pack/passes.h"
+#include "solve/pack/solver.h"
+
+enum {
+    MAX_PASSES = 12,
+    ITEMS_WORTH_A_THREAD = 2000,
+    ITEMS_IN_FLIGHT = 4000000 /* Bounds the memory of the passes that run at once. */
+};
+
+struct portfolio {
+    struct solver *solver;
+    struct pass passes[MAX_PASSES];
+    uint32_t count, first; /* Those from `first` on are in the present race. */
+    uint64_t *offsets[MAX_PASSES];
+    bool finished[MAX_PASSES];
+};
+
+static void add_pass(struct portfolio *portfolio, struct pass pass)
+{
+    if (pass.placement != SKYLINE || portfolio->solver->techniques & SKYLINE_PASSES)
+        portfolio->passes[portfolio->count++] = pass;
+}
+
+/* There must be a result however soon the search stops, so this pass heeds no stop while it keeps
+ * its pace. The skyline stands in for it, but only as a last resort where that would waste much. */
+static snug_status run_first_pass(const struct solver *solver, struct pass pass,
+                                  const struct lane *lane, uint64_t *offsets)
+{
+    const snug_allocator *allocator = solver->options->allocator;
+    const struct problem *problem = solver->problem;
+    snug_status status = snug_run_pass(allocator, problem, pass, NULL, offsets);
+    pass.patience = 0;
+    if (status == SNUG_OUT_OF_BUDGET && (problem->hints || !has_only_free_boxes(problem)))
+        status = snug_run_pass(allocator, problem, pass, lane, offsets);
+    if (status != SNUG_OUT_OF_BUDGET)
+        return status;
+    pass = pass_by(SKYLINE_ABOVE_PINS, (struct ranking){{BY_DURATION, BY_SIZE}});
+    return snug_run_pass(allocator, problem, pass, NULL, offsets);
+}
+
+static snug_status run_lane(void *context, const struct lane *lane)
+{
+    struct portfolio *portfolio = context;
+    const struct solver *solver = portfolio->solver;
+    uint32_t index = portfolio->first + lane->task;
+    struct pass pass = portfolio->passes[index];
+    pass.to_beat = portfolio->first ? solver->height : 0;
+    pass.patience = snug_patience(solver->options);
+    snug_status status = index ? snug_run_pass(solver->options->allocator, solver->problem, pass,
+                                               lane, portfolio->offsets[index])
+                               : run_first_pass(solver, pass, lane, portfolio->offsets[index]);
+    if (status != SNUG_OK)
+        return status == SNUG_OUT_OF_BUDGET ? SNUG_OK : status;
+    portfolio->finished[index] = true;
+    if (height_of(solver->problem, portfolio->offsets[index]) <= goal_of(solver))
+        snug_lane_wins(lane);
+    return SNUG_OK;
+}
+
+static snug_status race_added(struct portfolio *portfolio)
+{
+    struct solver *solver = portfolio->solver;
+    uint32_t items = solver->problem->item_count;
+    uint32_t threads =
+        items < ITEMS_WORTH_A_THREAD ? 1 : MIN(solver->threads, MAX(ITEMS_IN_FLIGHT / items, 2));
+    for (uint32_t i = portfolio->first; i < portfolio->count; i++)
+        NEW(solver->pool, portfolio->offsets[i], items);
+    TRY(snug_race(run_lane, portfolio, portfolio->count - portfolio->first, threads,
+                  solver->watch));
+    for (; portfolio->first < portfolio->count; portfolio->first++) {
+        if (portfolio->finished[portfolio->first] && solver->height > goal_of(solver))
+            snug_solver_offer(solver, portfolio->offsets[portfolio->first]);
+        snug_release(solver->pool, portfolio->offsets[portfolio->first]);
+    }
+    return SNUG_OK;
+}
+
+snug_status snug_race_passes(struct solver *solver)
+{
+    struct portfolio portfolio = {.solver = solver};
+    bool one_pass = solver->options->effort == 0 && solver->options->seconds <= 0;
+    if (solver->problem->hints)
+        add_pass(&portfolio, pass_by(LOWEST_HOLE, (struct ranking){{BY_HINT, BY_SIZE}}));
+    if (!one_pass || !portfolio.count)
+        add_pass(&portfolio, pass_by(LOWEST_HOLE, (struct ranking){{BY_SIZE_CLASS, BY_START}}));
+    if (!one_pass)
+        add_pass(&portfolio, pass_by(SKYLINE, (struct ranking){{BY_DURATION, BY_SIZE}}));
+    TRY(race_added(&portfolio));
+    if (one_pass || solver->height <= goal_of(solver))
+        return SNUG_OK;
+    /* These give up as soon as they cannot beat the first. */
+    add_pass(&portfolio, pass_by(SKYLINE, (struct ranking){{BY_AREA}}));
+    for (snug_algorithm classic = SNUG_ALGORITHM_SPATIAL; snug_algorithm_name(classic); classic++)
+        add_pass(&portfolio, snug_classic_pass(classic));
+    return race_added(&portfolio);
+}

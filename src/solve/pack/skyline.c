@@ -1,0 +1,87 @@
+/* On a flat stretch that is lower than both its neighbours, put the best-ranked item that lies
+ * within it; if there is none, raise the stretch to its lower neighbour. Taking any such valley
+ * gives what taking the lowest would, so one sweep that steps back as needed does without a queue.
+ */
+#include <string.h>
+
+#include "solve/pack/passes.h"
+#include "solve/pack/unplaced.h"
+
+struct stretch {
+    uint32_t first, end;
+    uint64_t height;
+};
+
+/* The skyline as two stacks that meet at the sweep: falling steps behind it, anything ahead. */
+struct skyline {
+    struct stretch *behind, *ahead;
+    size_t behind_count, ahead_count;
+};
+
+static void push_ahead(struct skyline *line, uint32_t first, uint32_t end, uint64_t height)
+{
+    if (first == end)
+        return;
+    if (line->ahead_count && line->ahead[line->ahead_count - 1].height == height)
+        line->ahead[line->ahead_count - 1].first = first;
+    else
+        line->ahead[line->ahead_count++] = (struct stretch){first, end, height};
+}
+
+/* Removes and returns the leftmost valley. */
+static struct stretch take_valley(struct skyline *line)
+{
+    while (line->behind_count && line->behind[line->behind_count - 1].height <=
+                                     line->ahead[line->ahead_count - 1].height) {
+        struct stretch back = line->behind[--line->behind_count];
+        push_ahead(line, back.first, back.end, back.height);
+    }
+    struct stretch here = line->ahead[--line->ahead_count];
+    while (line->ahead_count && line->ahead[line->ahead_count - 1].height < here.height) {
+        line->behind[line->behind_count++] = here;
+        here = line->ahead[--line->ahead_count];
+    }
+    return here;
+}
+
+snug_status snug_skyline(struct pool *pool, const struct problem *problem, uint32_t *order,
+                         uint64_t base, uint64_t to_beat, const struct lane *lane,
+                         uint64_t *offsets)
+{
+    struct unplaced unplaced;
+    struct skyline line = {0};
+    uint32_t *sequence, placed = 0;
+    TRY(snug_unplaced_create(pool, problem, order, &unplaced));
+    NEW(pool, line.behind, problem->section_count);
+    NEW(pool, line.ahead, problem->section_count);
+    NEW(pool, sequence, problem->item_count);
+    for (uint32_t i = 0; i < problem->item_count; i++) {
+        if (problem->items[i].first == problem->items[i].end) {
+            offsets[i] = aligned_for(&problem->items[i], 0);
+            sequence[placed++] = i;
+        }
+    }
+    push_ahead(&line, 0, problem->section_count, base);
+    while (placed < problem->item_count) {
+        struct stretch valley = take_valley(&line);
+        uint32_t rank = snug_unplaced_take(&unplaced, valley.first, valley.end);
+        if (rank == SNUG_NONE) {
+            uint64_t left =
+                line.behind_count ? line.behind[line.behind_count - 1].height : SNUG_UNSET;
+            uint64_t right =
+                line.ahead_count ? line.ahead[line.ahead_count - 1].height : SNUG_UNSET;
+            push_ahead(&line, valley.first, valley.end, MIN(left, right));
+            continue;
+        }
+        const struct item *item = &problem->items[order[rank]];
+        uint64_t offset = offsets[order[rank]] = aligned_for(item, valley.height);
+        push_ahead(&line, item->end, valley.end, valley.height);
+        push_ahead(&line, item->first, item->end, offset + round_up(item->size, problem->rounding));
+        push_ahead(&line, valley.first, item->first, valley.height);
+        sequence[placed++] = order[rank];
+        if (should_give_up(placed, offset + item->size, to_beat, lane))
+            return SNUG_OUT_OF_BUDGET;
+    }
+    memcpy(order, sequence, problem->item_count * sizeof *order);
+    return SNUG_OK;
+}

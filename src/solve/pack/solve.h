@@ -1,0 +1,22 @@
+/* The packer's entry point. It does not check its result: callers do, with src/check. */
+#ifndef SNUG_SOLVE_PACK_SOLVE_H
+#define SNUG_SOLVE_PACK_SOLVE_H
+
+#include "base/deadline.h"
+#include "base/error.h"
+#include "snugfit/pack.h"
+
+/* Packs valid buffers as tightly as the options allow; a result above the capacity is SNUG_OK too.
+ * `packing` starts from SNUG_PACKING_INIT. Pinned buffers are left where they are, even if they
+ * collide. */
+snug_status snug_solve(const snug_buffers *buffers, const snug_options *options,
+                       struct watch *watch, uint64_t *offsets, snug_packing *packing,
+                       snug_error *err);
+
+/* The same for a graph's buffers, whose pins may collide without harm, as when an output is pinned
+ * on the input that it overwrites. The rest is then packed round them. */
+snug_status snug_solve_round_pins(const snug_buffers *buffers, const snug_options *options,
+                                  struct watch *watch, uint64_t *offsets, snug_packing *packing,
+                                  snug_error *err);
+
+#endif

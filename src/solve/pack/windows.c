@@ -1,0 +1,241 @@
+#include "solve/pack/windows.h"
+
+#include "solve/pack/exact.h"
+#include "solve/pack/passes.h"
+#include "solve/pack/subproblem.h"
+
+enum {
+    GROWTH = 3,
+    FEW_MISFITS = 8,
+    MAX_MISFITS = 64,
+    DIVES = 16, /* Work for a core, as a multiple of what setting it up took. */
+    MAX_ENTRIES = 1 << 24,
+    TICKS_PER_FITTED_ITEM = 600,
+    TICKS_PER_SCANNED_ITEM = 4
+};
+
+/* Rings of items round the crowded sections, each those that meet the ring before. */
+enum ring {
+    AWAY,
+    CORE,     /* Packed exactly. */
+    REFITTED, /* Also all that lie too high. */
+    FIXED     /* They keep their offsets, and so shield the rest. */
+};
+
+struct window {
+    const struct solver *solver;
+    const struct lane *lane;
+    struct outcome *outcome;
+    struct pool *pool; /* Lasts for all tries. */
+    uint8_t *ring;     /* For each item. */
+    int32_t *cover;    /* For each section: its change in the number of spans that cover it. */
+    uint32_t *covered; /* For each section: how many before it are covered. */
+    id_vec members;    /* Ring by ring. */
+    id_vec crowded;    /* Sections. */
+    id_vec misfits;    /* For each item that the last try left too high, its fullest section. */
+};
+
+static void cover(struct window *window, uint32_t first, uint32_t end)
+{
+    window->cover[first]++;
+    window->cover[end]--;
+}
+
+static void count_covered(struct window *window)
+{
+    int32_t depth = 0;
+    for (uint32_t s = 0; s < window->solver->problem->section_count; s++) {
+        depth += window->cover[s];
+        window->covered[s + 1] = window->covered[s] + (depth > 0);
+    }
+}
+
+static void clear_rings(struct window *window)
+{
+    const struct problem *problem = window->solver->problem;
+    memset(window->ring, AWAY, problem->item_count);
+    memset(window->cover, 0, (problem->section_count + 1) * sizeof *window->cover);
+    window->members.count = 0;
+}
+
+static snug_status add_ring(struct window *window, enum ring ring)
+{
+    const struct problem *problem = window->solver->problem;
+    count_covered(window);
+    for (uint32_t i = 0; i < problem->item_count; i++) {
+        const struct item *item = &problem->items[i];
+        if (window->ring[i] != AWAY)
+            continue;
+        bool meets = window->covered[item->end] > window->covered[item->first];
+        if (meets ||
+            (ring == REFITTED && window->solver->offsets[i] + item->size > window->outcome->aim)) {
+            window->ring[i] = (uint8_t)ring;
+            cover(window, item->first, item->end);
+            PUSH(window->pool, window->members, i);
+        }
+    }
+    window->outcome->ticks -= TICKS_PER_SCANNED_ITEM * (int64_t)problem->item_count;
+    return SNUG_OK;
+}
+
+/* The core must keep clear of the pinned items that it meets. */
+static snug_status add_pins_to_core(struct window *window)
+{
+    const struct problem *problem = window->solver->problem;
+    count_covered(window);
+    for (uint32_t i = 0; i < problem->item_count; i++) {
+        const struct item *item = &problem->items[i];
+        if (item->pin != SNUG_UNSET && window->ring[i] == AWAY &&
+            window->covered[item->end] > window->covered[item->first]) {
+            window->ring[i] = CORE;
+            PUSH(window->pool, window->members, i);
+        }
+    }
+    return SNUG_OK;
+}
+
+static snug_status pack_core(struct pool *pool, struct window *window, uint64_t seed, int64_t ticks,
+                             const uint64_t **offsets)
+{
+    const struct solver *solver = window->solver;
+    struct outcome *outcome = window->outcome;
+    struct problem core;
+    struct puzzle puzzle;
+    struct attempt attempt;
+    TRY(snug_subproblem(pool, solver->problem, window->members.at, (uint32_t)window->members.count,
+                        &core));
+    snug_status status = snug_puzzle_create(pool, &core, solver->techniques, MAX_ENTRIES, &puzzle);
+    outcome->ticks -= puzzle.ticks;
+    TRY(status);
+    int64_t left = ticks = MIN(ticks + DIVES * puzzle.ticks, outcome->ticks);
+    status = snug_attempt_begin(pool, &puzzle, seed, &attempt);
+    if (status == SNUG_OK)
+        status = snug_attempt_run(&attempt, outcome->aim, &left, window->lane);
+    if (status == SNUG_NO_FIT)
+        snug_attempt_blame(&attempt, window->members.at, outcome->culprits);
+    snug_attempt_end(&attempt);
+    outcome->ticks -= ticks - left;
+    *offsets = attempt.offsets;
+    return status;
+}
+
+static snug_status note_misfit(struct window *window, uint32_t id)
+{
+    const struct problem *problem = window->solver->problem;
+    uint32_t fullest = problem->items[id].first;
+    for (uint32_t s = fullest; s < problem->items[id].end; s++)
+        if (problem->load[s] > problem->load[fullest])
+            fullest = s;
+    PUSH(window->pool, window->misfits, fullest);
+    return SNUG_OK;
+}
+
+static snug_status take_result(struct window *window, const struct problem *region,
+                               const uint64_t *offsets)
+{
+    const struct solver *solver = window->solver;
+    struct outcome *outcome = window->outcome;
+    window->misfits.count = 0;
+    for (uint32_t i = 0; i < region->item_count && window->misfits.count < MAX_MISFITS; i++)
+        if (offsets[i] + region->items[i].size > outcome->aim)
+            TRY(note_misfit(window, window->members.at[i]));
+    if (height_of(region, offsets) >= outcome->height)
+        return SNUG_OK;
+    memcpy(outcome->offsets, solver->offsets, solver->problem->item_count * sizeof *offsets);
+    for (uint32_t i = 0; i < region->item_count; i++)
+        outcome->offsets[window->members.at[i]] = offsets[i];
+    outcome->height = height_of(solver->problem, outcome->offsets);
+    return SNUG_OK;
+}
+
+static snug_status fit_the_rest(struct pool *pool, struct window *window,
+                                const uint64_t *core_offsets)
+{
+    const struct solver *solver = window->solver;
+    struct problem region;
+    uint64_t *offsets;
+    TRY(add_ring(window, REFITTED));
+    TRY(add_ring(window, FIXED));
+    const uint32_t *members = window->members.at;
+    TRY(snug_subproblem(pool, solver->problem, members, (uint32_t)window->members.count, &region));
+    for (uint32_t i = 0; i < region.item_count; i++) {
+        if (window->ring[members[i]] != REFITTED) {
+            region.pinned_count += region.items[i].pin == SNUG_UNSET;
+            region.items[i].pin =
+                window->ring[members[i]] == CORE ? core_offsets[i] : solver->offsets[members[i]];
+        }
+    }
+    NEW(pool, offsets, region.item_count);
+    window->outcome->ticks -= TICKS_PER_FITTED_ITEM * (int64_t)region.item_count;
+    struct pass pass = pass_by(LOWEST_HOLE, (struct ranking){{BY_SIZE_CLASS, BY_START}});
+    pass.patience = snug_patience(solver->options);
+    snug_status status = snug_run_pass(&pool->allocator, &region, pass, window->lane, offsets);
+    if (status == SNUG_OUT_OF_BUDGET)
+        window->outcome->ticks -= (int64_t)pass.patience;
+    TRY(status);
+    return take_result(window, &region, offsets);
+}
+
+static snug_status try_window(struct pool *pool, struct window *window, uint64_t seed,
+                              int64_t search_ticks)
+{
+    const uint64_t *core_offsets = NULL;
+    clear_rings(window);
+    for (size_t i = 0; i < window->crowded.count; i++)
+        cover(window, window->crowded.at[i], window->crowded.at[i] + 1);
+    TRY(add_ring(window, CORE));
+    if (window->solver->problem->pinned_count)
+        TRY(add_pins_to_core(window));
+    TRY(pack_core(pool, window, seed, search_ticks, &core_offsets));
+    return fit_the_rest(pool, window, core_offsets);
+}
+
+/* The sections near items that lie too high, the fullest first. Far from those, all is well. */
+static snug_status list_troubled(struct window *window, const uint32_t *by_load, id_vec *troubled)
+{
+    clear_rings(window);
+    TRY(add_ring(window, REFITTED));
+    TRY(add_ring(window, FIXED));
+    count_covered(window);
+    for (uint32_t i = 0; i < window->solver->problem->section_count; i++)
+        if (window->covered[by_load[i] + 1] > window->covered[by_load[i]])
+            PUSH(window->pool, *troubled, by_load[i]);
+    return SNUG_OK;
+}
+
+static snug_status widen(struct window *window, const uint32_t *by_load, uint64_t seed,
+                         int64_t search_ticks)
+{
+    const struct solver *solver = window->solver;
+    struct outcome *outcome = window->outcome;
+    id_vec troubled = {0};
+    RESERVE(window->pool, window->members, 1);
+    NEW(window->pool, window->ring, solver->problem->item_count);
+    NEW(window->pool, window->cover, solver->problem->section_count + 1);
+    NEW(window->pool, window->covered, solver->problem->section_count + 1);
+    TRY(list_troubled(window, by_load, &troubled));
+    for (size_t taken = 0, wanted = 2 + seed % 4; outcome->height > outcome->aim; seed++) {
+        if (outcome->ticks <= 0 || snug_lane_should_stop(window->lane))
+            return SNUG_OUT_OF_BUDGET;
+        for (; taken < MIN(wanted, troubled.count); taken++)
+            PUSH(window->pool, window->crowded, troubled.at[taken]);
+        for (size_t i = 0; i < window->misfits.count; i++)
+            PUSH(window->pool, window->crowded, window->misfits.at[i]);
+        struct pool pool = snug_pool(&window->pool->allocator);
+        snug_status status = try_window(&pool, window, seed, search_ticks);
+        snug_pool_free(&pool);
+        TRY(status);
+        wanted = window->misfits.count > FEW_MISFITS ? taken * GROWTH : taken + taken / 4 + 1;
+    }
+    return SNUG_OK;
+}
+
+snug_status snug_try_windows(const struct solver *solver, const uint32_t *by_load, uint64_t seed,
+                             int64_t search_ticks, const struct lane *lane, struct outcome *outcome)
+{
+    struct pool pool = snug_pool(solver->options->allocator);
+    struct window window = {.solver = solver, .lane = lane, .outcome = outcome, .pool = &pool};
+    snug_status status = widen(&window, by_load, seed, search_ticks);
+    snug_pool_free(&pool);
+    return status;
+}

@@ -1,0 +1,182 @@
+#include "solve/strategy/dual.h"
+
+/* Far too low to matter, even at every section. */
+static double least_price_of(const struct network *network)
+{
+    double spread = 1;
+    for (size_t i = 0; i < network->label_count; i++)
+        spread += network->costs[i] < (double)SNUG_FORBIDDEN
+                      ? network->costs[i] * (double)network->variables.count /
+                            (double)network->label_count
+                      : 0;
+    return 1e-5 * spread / ((double)network->sections->limit + 1) /
+           (network->sections->count + 1.0);
+}
+
+snug_status snug_dual_create(struct pool *pool, const struct network *network, bool is_reversed,
+                             struct dual *dual)
+{
+    size_t sections = network->sections->count, length = 0;
+    *dual = (struct dual){
+        .network = network, .is_reversed = is_reversed, .least_price = least_price_of(network)};
+    NEW(pool, dual->prices, sections);
+    NEW(pool, dual->rates, sections);
+    NEW(pool, dual->sums, sections + 1);
+    NEW(pool, dual->loads, sections + 1);
+    NEW(pool, dual->beliefs, network->label_count);
+    NEW(pool, dual->own_costs, network->label_count);
+    NEW(pool, dual->labels, network->variables.count);
+    NEW(pool, dual->row, network->widest);
+    NEW(pool, dual->message_at, network->pairs.count);
+    for (size_t p = 0; p < network->pairs.count; p++) {
+        dual->message_at[p] = length;
+        length += MAX(network->variables.at[network->pairs.at[p].a].count,
+                      network->variables.at[network->pairs.at[p].b].count);
+    }
+    NEW(pool, dual->messages, length);
+    return SNUG_OK;
+}
+
+/* Returns what the room is worth. */
+static double apply_prices(struct dual *dual)
+{
+    const struct network *network = dual->network;
+    double worth = 0;
+    for (uint32_t s = 0; s < network->sections->count; s++) {
+        dual->sums[s + 1] = dual->sums[s] + dual->prices[s];
+        worth += dual->prices[s] * (double)network->sections->room[s];
+    }
+    memcpy(dual->own_costs, network->costs, network->label_count * sizeof *network->costs);
+    FOR_EACH (const struct variable, variable, network->variables) {
+        FOR_EACH_OF (const struct claim, claim, variable->claims, variable->claim_count) {
+            double price = dual->sums[claim->stretch.end] - dual->sums[claim->stretch.first];
+            for (uint32_t label = 0; label < variable->count; label++)
+                dual->own_costs[variable->first + label] += price * (double)claim->bytes[label];
+        }
+    }
+    return worth;
+}
+
+static double take_out_least(double *costs, uint32_t count)
+{
+    double least = costs[0];
+    for (uint32_t i = 1; i < count; i++)
+        least = MIN(least, costs[i]);
+    for (uint32_t i = 0; i < count; i++)
+        costs[i] -= least;
+    return least;
+}
+
+static void find_least_sums(const struct arc *arc, const double *restrict row, uint32_t count,
+                            double *restrict message, uint32_t width)
+{
+    const double *costs = arc->costs;
+    if (arc->other_stride != 1) {
+        for (uint32_t j = 0; j < width; j++, costs += count) {
+            double least = row[0] + costs[0];
+            for (uint32_t i = 1; i < count; i++)
+                least = MIN(least, row[i] + costs[i]);
+            message[j] = least;
+        }
+        return;
+    }
+    for (uint32_t j = 0; j < width; j++)
+        message[j] = row[0] + costs[j];
+    for (uint32_t i = 1; i < count; i++) {
+        costs += width;
+        for (uint32_t j = 0; j < width; j++)
+            message[j] = MIN(message[j], row[i] + costs[j]);
+    }
+}
+
+/* Given the labels of the variables that this pass has been through. */
+static void pick_label(struct dual *dual, uint32_t v, bool rises)
+{
+    const struct variable *variable = &dual->network->variables.at[v];
+    double *row =
+        memcpy(dual->row, dual->own_costs + variable->first, variable->count * sizeof *row);
+    FOR_EACH_OF (const struct arc, arc, variable->arcs, variable->arc_count) {
+        const double *message = dual->messages + dual->message_at[arc->pair];
+        bool is_ahead = (arc->other > v) == rises;
+        for (uint32_t label = 0; label < variable->count; label++)
+            row[label] +=
+                is_ahead ? message[label] : arc_cost(arc, label, dual->labels[arc->other]);
+    }
+    dual->labels[v] = 0;
+    for (uint32_t label = 1; label < variable->count; label++)
+        dual->labels[v] = row[label] < row[dual->labels[v]] ? label : dual->labels[v];
+}
+
+/* A pair holds one message, for the end that is visited next. Returns the variable's share of the
+ * bound. */
+static double visit(struct dual *dual, uint32_t v, bool rises)
+{
+    const struct variable *variables = dual->network->variables.at, *variable = &variables[v];
+    double *belief = memcpy(dual->beliefs + variable->first, dual->own_costs + variable->first,
+                            variable->count * sizeof *belief);
+    uint32_t ahead = 0;
+    FOR_EACH_OF (const struct arc, arc, variable->arcs, variable->arc_count) {
+        const double *message = dual->messages + dual->message_at[arc->pair];
+        for (uint32_t label = 0; label < variable->count; label++)
+            belief[label] += message[label];
+        ahead += (arc->other > v) == rises;
+    }
+    double bound = take_out_least(belief, variable->count),
+           weight = 1.0 / MAX(MAX(ahead, variable->arc_count - ahead), 1);
+    FOR_EACH_OF (const struct arc, arc, variable->arcs, variable->arc_count) {
+        double *message = dual->messages + dual->message_at[arc->pair];
+        if ((arc->other > v) != rises)
+            continue;
+        for (uint32_t label = 0; label < variable->count; label++)
+            dual->row[label] = weight * belief[label] - message[label];
+        find_least_sums(arc, dual->row, variable->count, message, variables[arc->other].count);
+        bound += take_out_least(message, variables[arc->other].count);
+    }
+    return bound;
+}
+
+/* Each price has its own rate, which grows while it moves one way and halves when it turns. */
+static void change_prices(struct dual *dual, double least_rate)
+{
+    const struct network *network = dual->network;
+    int64_t load = 0;
+    memset(dual->loads, 0, (network->sections->count + 1) * sizeof *dual->loads);
+    for (size_t v = 0; v < network->variables.count; v++) {
+        const struct variable *variable = &network->variables.at[v];
+        FOR_EACH_OF (const struct claim, claim, variable->claims, variable->claim_count) {
+            dual->loads[claim->stretch.first] += claim->bytes[dual->labels[v]];
+            dual->loads[claim->stretch.end] -= claim->bytes[dual->labels[v]];
+        }
+    }
+    for (uint32_t s = 0; s < network->sections->count; s++) {
+        bool overflows = (load += dual->loads[s]) > network->sections->room[s];
+        double last = overflows ? dual->rates[s] : -dual->rates[s];
+        double rate = last == 0 ? 1 : MAX(last > 0 ? MIN(last * 1.25, 1) : last / -2, least_rate);
+        dual->rates[s] = overflows ? rate : -rate;
+        dual->prices[s] =
+            MIN(MAX(overflows ? dual->prices[s] * (1 + rate) : dual->prices[s] / (1 + rate),
+                    dual->least_price),
+                (double)SNUG_FORBIDDEN);
+    }
+}
+
+uint64_t snug_dual_step(struct dual *dual, double least_rate)
+{
+    const struct network *network = dual->network;
+    uint32_t count = (uint32_t)network->variables.count;
+    change_prices(dual, least_rate);
+    double worth = apply_prices(dual);
+    for (int pass = 0; pass < 2; pass++) {
+        bool rises = (pass == 1) == dual->is_reversed;
+        double sum = 0;
+        for (uint32_t i = 0; i < count; i++) {
+            if (pass)
+                pick_label(dual, rises ? i : count - 1 - i, rises);
+            sum += visit(dual, rises ? i : count - 1 - i, rises);
+        }
+        /* Less what rounding may have added. */
+        dual->bound = MAX(dual->bound, sum * (1 - 1e-9) - worth * (1 + 1e-9));
+    }
+    return 2 * network->entry_count + 12 * network->label_count + 100 * network->pairs.count +
+           8 * (uint64_t)network->sections->count + 100;
+}

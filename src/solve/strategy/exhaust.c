@@ -1,0 +1,107 @@
+/* Tries the nodes in their order. An edge is paid for at its last node, and what is still open is
+ * taken at its cheapest. */
+#include "base/links.h"
+#include "solve/strategy/solve.h"
+
+struct walk {
+    struct choosing *choosing;
+    struct excess excess;
+    struct ids *edges_of;
+    uint64_t *edge_floors, *node_floors;
+    snug_total *bounds; /* Before each node is chosen. */
+    uint32_t *strategies;
+    uint64_t ticks;
+};
+
+static uint64_t least_of(const uint64_t *costs, size_t count)
+{
+    uint64_t least = UINT64_MAX;
+    for (size_t i = 0; i < count; i++)
+        least = MIN(least, costs[i]);
+    return least;
+}
+
+static snug_status prepare(struct pool *pool, struct walk *walk)
+{
+    const snug_choices *choices = walk->choosing->choices;
+    link_vec links = {0};
+    NEW(pool, walk->edge_floors, choices->edges.count);
+    NEW(pool, walk->node_floors, choices->nodes.count);
+    NEW(pool, walk->bounds, choices->nodes.count + 1);
+    NEW(pool, walk->strategies, choices->nodes.count + 1);
+    for (uint32_t e = 0; e < choices->edges.count; e++) {
+        const struct choice_edge *edge = &choices->edges.at[e];
+        uint32_t last = 0;
+        for (size_t i = 0; i < edge->node_count; i++)
+            last = MAX(last, edge->nodes[i]);
+        PUSH(pool, links, (struct link){last, e});
+        walk->edge_floors[e] = least_of(edge->costs, edge->cost_count);
+        walk->bounds[0] = total_plus(walk->bounds[0], walk->edge_floors[e]);
+    }
+    for (size_t n = 0; n < choices->nodes.count; n++) {
+        walk->node_floors[n] = least_of(choices->nodes.at[n].costs, choices->nodes.at[n].count);
+        walk->bounds[0] = total_plus(walk->bounds[0], walk->node_floors[n]);
+    }
+    TRY(snug_group_links(pool, pool, &links, choices->nodes.count, &walk->edges_of));
+    return snug_excess_create(pool, &walk->choosing->sections, &walk->excess);
+}
+
+static void occupy(struct walk *walk, uint32_t node, int64_t sign)
+{
+    const struct sections *sections = &walk->choosing->sections;
+    snug_excess_add(&walk->excess, sections->stretches[node],
+                    sign *
+                        extra_of(sections, walk->choosing->choices, node, walk->strategies[node]));
+}
+
+static bool try_strategy(struct walk *walk, uint32_t node)
+{
+    const snug_choices *choices = walk->choosing->choices;
+    struct ids edges = walk->edges_of[node];
+    snug_total bound =
+        total_plus(walk->bounds[node],
+                   choices->nodes.at[node].costs[walk->strategies[node]] - walk->node_floors[node]);
+    for (size_t i = 0; i < edges.count; i++) {
+        const struct choice_edge *edge = &choices->edges.at[edges.at[i]];
+        bound = total_plus(bound, edge->costs[entry_of(choices, edge, walk->strategies)] -
+                                      walk->edge_floors[edges.at[i]]);
+    }
+    walk->ticks += 4 + edges.count;
+    walk->bounds[node + 1] = bound;
+    if (!total_below(bound, walk->choosing->cost))
+        return false;
+    occupy(walk, node, 1);
+    if (most_excess(&walk->excess) <= 0)
+        return true;
+    occupy(walk, node, -1);
+    return false;
+}
+
+snug_status snug_exhaust_choices(struct pool *pool, struct choosing *choosing, uint64_t ticks)
+{
+    struct walk walk = {.choosing = choosing};
+    size_t count = choosing->choices->nodes.count;
+    TRY(prepare(pool, &walk));
+    if (total_below(choosing->lower_bound, walk.bounds[0]))
+        choosing->lower_bound = walk.bounds[0];
+    for (uint32_t node = 0, steps = 1; walk.ticks < ticks && !is_settled(choosing); steps++) {
+        if (steps % 65536 == 0 && snug_watch_expired(&choosing->watch))
+            break;
+        if (node == count) {
+            memcpy(choosing->strategies, walk.strategies, count * sizeof *walk.strategies);
+            choosing->cost = walk.bounds[count];
+        }
+        if (node < count && walk.strategies[node] < choosing->choices->nodes.at[node].count) {
+            if (try_strategy(&walk, node))
+                walk.strategies[++node] = 0;
+            else
+                walk.strategies[node]++;
+        } else if (node) {
+            occupy(&walk, --node, -1);
+            walk.strategies[node]++;
+        } else {
+            choosing->lower_bound = choosing->cost;
+        }
+    }
+    return SNUG_OK;
+}

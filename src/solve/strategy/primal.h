@@ -1,0 +1,41 @@
+/* Large-neighbourhood search. A patch of variables is solved exactly, with memory at a price, and
+ * each connected part of the change is kept if it gains and fits. */
+#ifndef SNUG_SOLVE_STRATEGY_PRIMAL_H
+#define SNUG_SOLVE_STRATEGY_PRIMAL_H
+
+#include "solve/strategy/neighbourhood.h"
+
+struct primal {
+    const struct network *network;
+    struct patch patch;
+    uint32_t *labels;
+    struct excess excess;
+    double *price_tree; /* Fenwick's, over the sections. */
+    double scale;       /* Of all prices. */
+    double bidding; /* How far a change that does not fit raises the price where it overflows. */
+    const double *beliefs;
+    const uint32_t *proposal; /* Labels that are always offered. */
+    uint32_t held;            /* A variable that keeps its label, or 0. */
+    id_vec part;
+    double *ranks;
+};
+
+snug_status snug_primal_create(struct pool *pool, const struct network *network, uint64_t seed,
+                               struct primal *primal);
+
+/* The labels need not fit: prices then rise until they do. */
+void snug_primal_start(struct primal *primal, const uint32_t *labels, const double *prices);
+
+/* Shakes the prices, and holds one variable at a label drawn by chance. */
+void snug_primal_kick(struct primal *primal);
+
+snug_status snug_primal_step(struct primal *primal);
+
+/* adopt.c */
+double snug_price_of(const struct primal *primal, struct stretch stretch);
+void snug_raise_price(struct primal *primal, uint32_t section, double amount);
+
+/* Tries the changes that the solved patch asks for. */
+snug_status snug_adopt_patch(struct primal *primal);
+
+#endif

@@ -1,0 +1,53 @@
+/* The moments at which memory may run out, and the load at each. Loads count only the bytes above
+ * each node's least usage. */
+#ifndef SNUG_SOLVE_STRATEGY_SECTIONS_H
+#define SNUG_SOLVE_STRATEGY_SECTIONS_H
+
+#include "solve/strategy/choices.h"
+
+struct stretch {
+    uint32_t first, end; /* Sections. */
+};
+
+struct sections {
+    uint32_t count;
+    uint64_t limit;
+    int64_t *room;             /* For each section: what the least usages leave. */
+    struct stretch *stretches; /* For each node, */
+    uint64_t *least;           /* and its least usage. */
+};
+
+/* The least usages fit the limit. */
+snug_status snug_find_sections(struct pool *pool, const snug_choices *choices, uint64_t limit,
+                               struct sections *sections, snug_error *err);
+
+static inline int64_t extra_of(const struct sections *sections, const snug_choices *choices,
+                               uint32_t node, uint32_t strategy)
+{
+    if (sections->stretches[node].first == sections->stretches[node].end)
+        return 0;
+    return (int64_t)(MIN(choices->nodes.at[node].usages[strategy], sections->limit + 1) -
+                     sections->least[node]);
+}
+
+/* For each section, the bytes over the limit: negative where there is room. */
+struct excess {
+    uint32_t leaves;
+    struct excess_node {
+        int64_t most, added; /* Of its sections, without what its ancestors add. */
+    } * nodes;
+};
+
+snug_status snug_excess_create(struct pool *pool, const struct sections *sections,
+                               struct excess *excess);
+void snug_excess_reset(struct excess *excess, const struct sections *sections);
+void snug_excess_add(struct excess *excess, struct stretch stretch, int64_t bytes);
+int64_t snug_excess_within(const struct excess *excess, struct stretch stretch);
+uint32_t snug_fullest_section(const struct excess *excess);
+
+static inline int64_t most_excess(const struct excess *excess)
+{
+    return excess->nodes[1].most;
+}
+
+#endif

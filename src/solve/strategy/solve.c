@@ -1,0 +1,81 @@
+#include "solve/strategy/solve.h"
+
+#include "base/options.h"
+
+static void take_least_memory(const snug_choices *choices, uint32_t *strategies)
+{
+    for (size_t n = 0; n < choices->nodes.count; n++) {
+        const struct choice_node *node = &choices->nodes.at[n];
+        uint32_t best = 0;
+        for (uint32_t s = 1; s < node->count; s++)
+            if (node->usages && node->usages[s] != node->usages[best]
+                    ? node->usages[s] < node->usages[best]
+                    : node->costs[s] < node->costs[best])
+                best = s;
+        strategies[n] = best;
+    }
+}
+
+static snug_status search(struct pool *pool, struct choosing *choosing, snug_error *err)
+{
+    enum {
+        SMALL = 128
+    };
+    const snug_options *options = choosing->options;
+    bool is_plain = !options->without || !*options->without;
+    if (!is_plain && strcmp(options->without, "exhaustive") != 0)
+        return BAD_INPUT(err, "there is no technique '%.100s'; there is: exhaustive",
+                         options->without);
+    if (is_plain && choosing->choices->nodes.count <= SMALL) {
+        TRY(snug_search_choices(pool, choosing, MIN(options->effort, 2), 0));
+        TRY(snug_exhaust_choices(pool, choosing, (uint64_t)1 << (12 + 2 * options->effort)));
+    }
+    TRY(snug_search_choices(pool, choosing, options->effort, options->seconds));
+    return snug_exhaust_choices(pool, choosing, 0); /* For its bound, which may pass 2^64. */
+}
+
+static snug_status choose(struct pool *pool, struct choosing *choosing, uint32_t *strategies,
+                          snug_choice *callers, snug_error *err)
+{
+    const snug_choices *choices = choosing->choices;
+    uint64_t limit = snug_usable_capacity(choosing->options);
+    snug_choice result;
+    if (!choices || (!strategies && choices->nodes.count))
+        return BAD_INPUT(err, "the problem or the strategies are NULL");
+    NEW(pool, choosing->strategies, choices->nodes.count);
+    take_least_memory(choices, choosing->strategies);
+    TRY(snug_weigh_choice(pool, choices, choosing->strategies, &result));
+    bool fits = result.peak <= limit;
+    if (fits) {
+        choosing->cost = result.cost;
+        TRY(snug_find_sections(pool, choices, limit, &choosing->sections, err));
+        TRY(search(pool, choosing, err));
+        TRY(snug_weigh_choice(pool, choices, choosing->strategies, &result));
+        result.lower_bound = is_settled(choosing) ? result.cost : choosing->lower_bound;
+    }
+    if (fits && result.peak > limit)
+        return FAIL(err, SNUG_INTERNAL,
+                    "a bug in Snugfit, please report it: its choice passes the limit");
+    for (size_t n = 0; n < choices->nodes.count; n++)
+        strategies[n] = choosing->strategies[n];
+    snug_give_struct(callers, &result);
+    return fits ? SNUG_OK
+                : FAIL(err, SNUG_NO_FIT,
+                       "nothing fits (proved): at time %" PRId64 " the least usage is %" PRIu64
+                       ", and the limit is %" PRIu64,
+                       result.peak_time, result.peak, limit);
+}
+
+snug_status snug_choose(const snug_choices *choices, const snug_options *options,
+                        uint32_t *strategies, snug_choice *result, snug_error *err)
+{
+    snug_error own = {0};
+    snug_options taken;
+    struct choosing choosing = {.choices = choices, .options = &taken};
+    TRY(snug_conclude(snug_take_options(&taken, options, &own), &own, err));
+    struct pool pool = snug_pool(taken.allocator);
+    snug_watch_start(&choosing.watch, &taken);
+    snug_status status = choose(&pool, &choosing, strategies, result, &own);
+    snug_pool_free(&pool);
+    return snug_conclude(status, &own, err);
+}

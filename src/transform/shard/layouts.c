@@ -1,0 +1,121 @@
+#include "transform/shard/layouts.h"
+
+#include <stdio.h>
+
+#include "base/arith.h"
+
+const char *const snug_conversion_words[CONVERSION_KINDS] = {
+    "all-gather", "reduce-scatter", "all-reduce", "all-to-all", "local-slice", "keep-on-first"};
+
+struct layout_name snug_layout_name(const struct mesh *mesh, struct layout layout)
+{
+    struct layout_name name = {""};
+    for (size_t axis = 0; axis < mesh->axis_count; axis++) {
+        size_t used = strlen(name.text);
+        sbp way = layout.on[axis];
+        if (way >= 0)
+            snprintf(name.text + used, sizeof name.text - used, "%sS(%d)", axis ? "," : "", way);
+        else
+            snprintf(name.text + used, sizeof name.text - used, "%s%s", axis ? "," : "",
+                     way == SBP_PARTIAL ? "P" : "B");
+    }
+    return name;
+}
+
+bool snug_splits_evenly(const struct mesh *mesh, const struct tensor *tensor, struct layout layout)
+{
+    uint64_t parts = parts_of(mesh, layout);
+    for (size_t axis = 0; axis < MAX_MESH_AXES; axis++) {
+        sbp way = layout.on[axis];
+        uint64_t divisor = layout.on[0] == layout.on[1] ? parts : mesh->sizes[axis];
+        if (way >= 0 && ((size_t)way >= tensor->rank || tensor->shape[way] < 1 ||
+                         (uint64_t)tensor->shape[way] % divisor))
+            return false;
+    }
+    return tensor->bytes % parts == 0;
+}
+
+/* False if no one conversion along `axis` does it. */
+static bool find_hop(const struct mesh *mesh, uint64_t bytes, struct layout from, struct layout to,
+                     uint32_t axis, struct hop *hop)
+{
+    sbp before = from.on[axis], after = to.on[axis], other = from.on[1 - axis];
+    /* The first axis cannot move a dimension whose parts the second has split further. */
+    bool is_nested = axis == 0 && other >= 0 && (before == other || after == other);
+    if (before == after || other != to.on[1 - axis] || is_nested ||
+        (after == SBP_PARTIAL && before >= 0))
+        return false;
+    uint64_t had = shard_bytes(mesh, bytes, from), has = shard_bytes(mesh, bytes, to),
+             devices = mesh->sizes[axis];
+    *hop = (struct hop){.axis = axis, .to = to};
+    if (before == SBP_BROADCAST) {
+        hop->kind = after >= 0 ? SNUG_LOCAL_SLICE : SNUG_KEEP_ON_FIRST;
+        hop->seconds = 2 * (double)has / mesh->memory_rate;
+        return true;
+    }
+    hop->kind = before == SBP_PARTIAL ? after >= 0 ? SNUG_REDUCE_SCATTER : SNUG_ALL_REDUCE
+                : after >= 0          ? SNUG_ALL_TO_ALL
+                                      : SNUG_ALL_GATHER;
+    /* As round a ring, where an all-reduce is a reduce-scatter and an all-gather. */
+    uint64_t passes = hop->kind == SNUG_ALL_REDUCE ? 2 : 1, larger = MAX(had, has);
+    hop->sent = passes * (larger - larger / devices);
+    hop->seconds =
+        mesh->links[axis].latency_seconds + (double)hop->sent / mesh->links[axis].bytes_per_second;
+    return true;
+}
+
+struct stop {
+    struct hop hop;  /* That reaches it, */
+    size_t previous; /* from there. */
+    double seconds;
+    struct layout layout;
+    bool is_reached, is_settled;
+};
+
+/* The start comes first. */
+static size_t list_stops(const struct mesh *mesh, const struct tensor *tensor, struct layout from,
+                         struct layout to, struct stop *stops)
+{
+    const struct layout sources[] = {from, to, WHOLE};
+    size_t count = 0;
+    for (size_t i = 0; i < MAX_STOPS; i++) {
+        struct layout layout = {{sources[i / 3].on[0], sources[i % 3].on[1]}};
+        size_t same = 0;
+        while (same < count && !same_layout(stops[same].layout, layout))
+            same++;
+        if (same == count && (!i || snug_splits_evenly(mesh, tensor, layout)))
+            stops[count++] = (struct stop){.layout = layout, .is_reached = !i};
+    }
+    return count;
+}
+
+void snug_find_route(const struct mesh *mesh, const struct tensor *tensor, struct layout from,
+                     struct layout to, struct route *route)
+{
+    struct stop stops[MAX_STOPS];
+    size_t count = list_stops(mesh, tensor, from, to, stops), at = 0;
+    for (size_t round = 0; round < count && !same_layout(stops[at].layout, to); round++) {
+        size_t nearest = at;
+        stops[at].is_settled = true;
+        for (size_t s = 0; s < count; s++) {
+            struct stop *stop = &stops[s];
+            struct hop hop;
+            if (stop->is_settled)
+                continue;
+            uint32_t axis = stop->layout.on[0] == stops[at].layout.on[0];
+            if (find_hop(mesh, tensor->bytes, stops[at].layout, stop->layout, axis, &hop) &&
+                (!stop->is_reached || stops[at].seconds + hop.seconds < stop->seconds))
+                *stop =
+                    (struct stop){hop, at, stops[at].seconds + hop.seconds, hop.to, true, false};
+            if (stop->is_reached && (nearest == at || stop->seconds < stops[nearest].seconds))
+                nearest = s;
+        }
+        at = nearest;
+    }
+    route->seconds = stops[at].seconds;
+    route->count = 0;
+    for (size_t s = at; s; s = stops[s].previous)
+        route->count++;
+    for (size_t i = route->count; i--; at = stops[at].previous)
+        route->hops[i] = stops[at].hop;
+}

@@ -1,0 +1,215 @@
+/* An operator's candidates are the products of its signatures over the mesh's axes. */
+#include "base/arith.h"
+#include "transform/shard/shard.h"
+
+enum {
+    MAX_CANDIDATES = 256
+};
+
+static struct layout layout_in(const struct op *op, const struct signature *const *pair,
+                               size_t port)
+{
+    struct layout layout;
+    for (size_t axis = 0; axis < MAX_MESH_AXES; axis++)
+        layout.on[axis] =
+            (sbp)(port < op->inputs.count ? pair[axis]->inputs[port]
+                                          : pair[axis]->outputs[port - op->inputs.count]);
+    return layout;
+}
+
+size_t snug_port_of(const struct op *op, uint32_t tensor, bool is_output)
+{
+    struct ids operands = is_output ? op->outputs : op->inputs;
+    size_t i = 0;
+    while (i < operands.count && operands.at[i] != tensor)
+        i++;
+    return i == operands.count ? SIZE_MAX : is_output ? op->inputs.count + i : i;
+}
+
+bool snug_sharing_survives(const struct survey *survey, const snug_sharing *sharing,
+                           struct layout output, struct layout input)
+{
+    const struct tensor *tensors = survey->graph->tensors.at;
+    uint64_t parts = parts_of(&survey->mesh, output);
+    return parts == parts_of(&survey->mesh, input) &&
+           (parts == 1 ||
+            (!sharing->bytes && tensors[sharing->output].bytes == tensors[sharing->input].bytes));
+}
+
+static bool is_candidate(const struct survey *survey, const struct op *op, const struct task *task,
+                         const struct signature *const *pair)
+{
+    const uint32_t *sizes = survey->mesh.sizes;
+    if (pair[0]->extent % sizes[0] || pair[1]->extent % sizes[1] ||
+        (pair[0]->label == pair[1]->label && pair[0]->extent / sizes[0] % sizes[1]))
+        return false;
+    for (size_t p = 0; p < task->port_count; p++)
+        if (task->ports[p].tensor != SNUG_NONE &&
+            !snug_splits_evenly(&survey->mesh, &survey->graph->tensors.at[task->ports[p].tensor],
+                                layout_in(op, pair, p)))
+            return false;
+    for (size_t i = 0; i < op->sharing_count; i++) {
+        const snug_sharing *sharing = &op->sharing[i];
+        if (sharing->required &&
+            !snug_sharing_survives(survey, sharing,
+                                   layout_in(op, pair, snug_port_of(op, sharing->output, true)),
+                                   layout_in(op, pair, snug_port_of(op, sharing->input, false))))
+            return false;
+    }
+    return true;
+}
+
+static bool is_any_view(const void *context, const snug_sharing *view)
+{
+    (void)context, (void)view;
+    return true;
+}
+
+/* As by the target's clock, with everything at home. */
+static snug_status add_candidate(struct pool *pool, const struct survey *survey,
+                                 const struct op *op, struct task *task,
+                                 const struct signature *const *pair)
+{
+    struct op_cost cost = snug_op_cost(survey->target, survey->graph, op);
+    uint64_t parts = 1;
+    double traffic = 0;
+    for (size_t axis = 0; axis < MAX_MESH_AXES; axis++)
+        parts *= pair[axis]->divides_flops ? survey->mesh.sizes[axis] : 1;
+    for (size_t p = 0; p < task->port_count; p++) {
+        struct port *port = &task->ports[p];
+        struct layout layout = layout_in(op, pair, p);
+        uint32_t way = 0;
+        if (port->tensor == SNUG_NONE)
+            continue;
+        while (way < port->ways.count && !same_layout(port->ways.at[way], layout))
+            way++;
+        if (way == port->ways.count)
+            PUSH(pool, port->ways, layout);
+        PUSH(pool, port->way_of, way);
+        traffic += (double)shard_bytes(&survey->mesh, survey->graph->tensors.at[port->tensor].bytes,
+                                       layout);
+    }
+    double seconds =
+        snug_only_views(survey->graph, op, is_any_view, NULL)
+            ? 0
+            : MAX(cost.compute / (double)parts, cost.scale * traffic / survey->mesh.memory_rate);
+    PUSH(pool, task->candidates, (struct candidate){MIN(seconds, 1e60) * task->runs, parts});
+    return SNUG_OK;
+}
+
+static bool is_updated(const snug_graph *graph, const struct op *op, uint32_t tensor)
+{
+    if (is_weight(graph, tensor) || is_constant(graph, tensor))
+        return snug_port_of(op, tensor, true) != SIZE_MAX;
+    return !is_value(graph, tensor);
+}
+
+static snug_status list_ports(struct pool *pool, const snug_graph *graph, const struct op *op,
+                              struct task *task)
+{
+    task->port_count = op->inputs.count + op->outputs.count;
+    NEW(pool, task->ports, task->port_count);
+    for (size_t p = 0; p < task->port_count; p++) {
+        struct port *port = &task->ports[p];
+        port->is_output = p >= op->inputs.count;
+        port->tensor = operand_at(op, p);
+        port->is_direct = port->tensor != SNUG_NONE && is_updated(graph, op, port->tensor);
+    }
+    /* A conversion's buffer would be tied to the pinned bytes that the conversion fills. */
+    for (size_t i = 0; i < op->sharing_count; i++) {
+        const snug_sharing *sharing = &op->sharing[i];
+        if (sharing->required && (graph->tensors.at[sharing->output].pinned != SNUG_UNSET ||
+                                  graph->tensors.at[sharing->input].pinned != SNUG_UNSET))
+            task->ports[snug_port_of(op, sharing->output, true)].is_direct =
+                task->ports[snug_port_of(op, sharing->input, false)].is_direct = true;
+    }
+    return SNUG_OK;
+}
+
+static bool have_same_ways(const struct port *a, const struct port *b)
+{
+    for (size_t c = 0; c < a->way_of.count; c++)
+        if (!same_layout(a->ways.at[a->way_of.at[c]], b->ways.at[b->way_of.at[c]]))
+            return false;
+    return true;
+}
+
+/* A weight that is read and written in one layout can be converted, updated in the buffer, and
+ * converted back. So it can stay whole while its optimiser's state is split, as in the first stage
+ * of Rajbhandari et al., "ZeRO" (2020). */
+static void allow_buffered_updates(const snug_graph *graph, const struct op *op, struct task *task)
+{
+    for (size_t p = op->inputs.count; p < task->port_count; p++) {
+        uint32_t tensor = task->ports[p].tensor;
+        size_t read = is_weight(graph, tensor) ? snug_port_of(op, tensor, false) : SIZE_MAX;
+        if (read != SIZE_MAX && snug_port_of(op, tensor, true) == p &&
+            have_same_ways(&task->ports[read], &task->ports[p]))
+            task->ports[read].is_direct = task->ports[p].is_direct = false;
+    }
+}
+
+static snug_status time_conversions(struct pool *pool, const struct survey *survey, double runs,
+                                    struct port *port)
+{
+    layout_vec layouts = holder_at(survey, port->tensor)->layouts;
+    NEW(pool, port->seconds, layouts.count * port->ways.count);
+    for (size_t i = 0; i < layouts.count * port->ways.count; i++) {
+        struct layout held = layouts.at[i / port->ways.count],
+                      way = port->ways.at[i % port->ways.count];
+        struct route route;
+        snug_find_route(&survey->mesh, &survey->graph->tensors.at[port->tensor],
+                        port->is_output ? way : held, port->is_output ? held : way, &route);
+        port->seconds[i] = runs * route.seconds;
+    }
+    return SNUG_OK;
+}
+
+static snug_status survey_operator(struct pool *pool, const struct survey *survey,
+                                   const struct op *op, struct task *task)
+{
+    struct signatures all;
+    TRY(snug_signatures(pool, survey->graph, op, &all));
+    TRY(list_ports(pool, survey->graph, op, task));
+    size_t rows = survey->mesh.sizes[0] > 1 ? all.count : 1,
+           columns = survey->mesh.sizes[1] > 1 ? all.count : 1;
+    for (size_t i = 0; i < rows * columns && task->candidates.count < MAX_CANDIDATES; i++) {
+        const struct signature *pair[] = {&all.at[i / columns], &all.at[i % columns]};
+        if (!i || is_candidate(survey, op, task, pair))
+            TRY(add_candidate(pool, survey, op, task, pair));
+    }
+    allow_buffered_updates(survey->graph, op, task);
+    for (size_t p = 0; p < task->port_count; p++)
+        if (task->ports[p].tensor != SNUG_NONE)
+            TRY(time_conversions(pool, survey, task->runs, &task->ports[p]));
+    return SNUG_OK;
+}
+
+/* What a call copies takes less time if it is split, so that time goes to the holders. */
+static snug_status survey_call(struct pool *pool, struct survey *survey, const struct op *op,
+                               struct task *task)
+{
+    struct op_cost cost = snug_op_cost(survey->target, survey->graph, op);
+    for (size_t i = 0; i < op->inputs.count + op->outputs.count; i++) {
+        uint32_t tensor = operand_at(op, i);
+        if (tensor != SNUG_NONE)
+            survey->holders.at[survey->holder_of[tensor]].seconds +=
+                task->runs * cost.scale * (double)survey->graph->tensors.at[tensor].bytes /
+                survey->mesh.memory_rate;
+    }
+    PUSH(pool, task->candidates, (struct candidate){MIN(cost.compute, 1e60) * task->runs, 1});
+    return SNUG_OK;
+}
+
+snug_status snug_survey_operators(struct pool *pool, struct survey *survey)
+{
+    for (size_t o = 0; o < survey->graph->ops.count; o++) {
+        const struct op *op = &survey->graph->ops.at[o];
+        if (op->folded)
+            PUSH(pool, survey->tasks[o].candidates, (struct candidate){0, 1});
+        else if (op->control != SNUG_CONTROL_NONE)
+            TRY(survey_call(pool, survey, op, &survey->tasks[o]));
+        else
+            TRY(survey_operator(pool, survey, op, &survey->tasks[o]));
+    }
+    return SNUG_OK;
+}

@@ -1,0 +1,234 @@
+/* Poses the layouts as a problem of choices (choice.h), with a node for each holder and operator.
+ * Only nodes have memory there, so under a limit each port is a node too: it takes one of its ways,
+ * either straight from the holder or through a buffer. */
+#include "base/arith.h"
+#include "snugfit/choice.h"
+#include "transform/shard/shard.h"
+
+/* What the dearest picks cost in all, far below what is forbidden. */
+static const double FULL_SCALE = 1e15;
+
+struct poser {
+    struct pool pool;
+    const struct survey *survey;
+    struct terms terms;
+    snug_choices *choices;
+    double scale;
+    uint32_t node_count;
+    VEC(uint64_t) costs, usages;
+    snug_error *err;
+};
+
+static uint64_t bytes_in(const struct survey *survey, const struct port *port, struct layout layout)
+{
+    return shard_bytes(&survey->mesh, survey->graph->tensors.at[port->tensor].bytes, layout);
+}
+
+/* What OneFlow counts of a conversion. */
+static uint64_t growth_of(const struct survey *survey, const struct port *port, struct layout held,
+                          struct layout way)
+{
+    uint64_t before = bytes_in(survey, port, port->is_output ? way : held),
+             after = bytes_in(survey, port, port->is_output ? held : way);
+    return survey->target->spec.collectives_share_stream &&
+                   holder_at(survey, port->tensor)->in_support
+               ? after - MIN(before, after)
+               : 0;
+}
+
+static double find_scale(const struct survey *survey, struct terms terms)
+{
+    double total = 0;
+    for (size_t h = 0; h < survey->holders.count; h++)
+        total += survey->holders.at[h].seconds +
+                 terms.seconds_per_byte * (double)survey->holders.at[h].bytes;
+    for (size_t o = 0; o < survey->graph->ops.count; o++) {
+        const struct task *task = &survey->tasks[o];
+        total += task->candidates.at[0].seconds;
+        for (size_t p = 0; p < task->port_count; p++) {
+            const struct port *port = &task->ports[p];
+            double dearest = 0;
+            if (port->tensor == SNUG_NONE)
+                continue;
+            for (size_t i = holder_at(survey, port->tensor)->layouts.count * port->ways.count; i--;)
+                dearest = MAX(dearest, port->seconds[i]);
+            total += dearest + terms.seconds_per_byte * (double)bytes_in(survey, port, WHOLE);
+        }
+    }
+    return total > 0 ? FULL_SCALE / total : 1;
+}
+
+static uint64_t cost_of(const struct poser *poser, double seconds, uint64_t priced_bytes)
+{
+    return (uint64_t)((seconds + poser->terms.seconds_per_byte * (double)priced_bytes) *
+                      poser->scale);
+}
+
+static snug_status add_strategy(struct poser *poser, uint64_t cost, uint64_t usage)
+{
+    PUSH(&poser->pool, poser->costs, cost);
+    PUSH(&poser->pool, poser->usages, usage);
+    return SNUG_OK;
+}
+
+static snug_status close_node(struct poser *poser, int64_t lower, int64_t upper)
+{
+    snug_node_spec node = {
+        sizeof node, poser->costs.count, poser->costs.at, poser->usages.at, lower, upper};
+    poser->costs.count = poser->usages.count = 0;
+    poser->node_count++;
+    return snug_choices_add_node(poser->choices, &node, NULL, poser->err);
+}
+
+static snug_status close_edge(struct poser *poser, uint32_t first, uint32_t second)
+{
+    size_t count = poser->costs.count;
+    poser->costs.count = 0;
+    return snug_choices_add_edge(poser->choices, (uint32_t[]){first, second}, 2, poser->costs.at,
+                                 count, poser->err);
+}
+
+static snug_status add_nodes(struct poser *poser)
+{
+    const struct survey *survey = poser->survey;
+    for (size_t h = 0; h < survey->holders.count; h++) {
+        const struct holder *holder = &survey->holders.at[h];
+        for (size_t i = 0; i < holder->layouts.count; i++) {
+            uint64_t bytes = shard_bytes(&survey->mesh, holder->bytes, holder->layouts.at[i]);
+            TRY(add_strategy(
+                poser,
+                cost_of(poser, copying_seconds(survey, holder, i), holder->in_support ? bytes : 0),
+                bytes));
+        }
+        TRY(close_node(poser, holder->lower, holder->upper));
+    }
+    for (size_t o = 0; o < survey->graph->ops.count; o++) {
+        const struct task *task = &survey->tasks[o];
+        for (size_t c = 0; c < task->candidates.count; c++)
+            TRY(add_strategy(poser, cost_of(poser, task->candidates.at[c].seconds, 0), 0));
+        TRY(close_node(poser, 0, 0));
+    }
+    return SNUG_OK;
+}
+
+static uint64_t conversion_cost(const struct poser *poser, const struct port *port, size_t layout,
+                                size_t way, bool is_direct)
+{
+    struct layout held = holder_at(poser->survey, port->tensor)->layouts.at[layout];
+    if (is_direct && !same_layout(held, port->ways.at[way]))
+        return SNUG_FORBIDDEN;
+    return cost_of(poser, port->seconds[layout * port->ways.count + way],
+                   growth_of(poser->survey, port, held, port->ways.at[way]));
+}
+
+static snug_status add_plain_edge(struct poser *poser, uint32_t op_node, const struct port *port)
+{
+    for (size_t i = 0; i < holder_at(poser->survey, port->tensor)->layouts.count; i++)
+        for (size_t c = 0; c < port->way_of.count; c++)
+            PUSH(&poser->pool, poser->costs,
+                 conversion_cost(poser, port, i, port->way_of.at[c], port->is_direct));
+    return close_edge(poser, poser->survey->holder_of[port->tensor], op_node);
+}
+
+/* Strategy 2w is way w with no buffer, and 2w + 1 with one. */
+static snug_status add_port_node(struct poser *poser, uint32_t op_node, int64_t step,
+                                 const struct port *port)
+{
+    const struct survey *survey = poser->survey;
+    uint32_t node = poser->node_count;
+    size_t count = 2 * port->ways.count;
+    for (size_t s = 0; s < count; s++)
+        TRY(add_strategy(poser, 0, s % 2 ? bytes_in(survey, port, port->ways.at[s / 2]) : 0));
+    TRY(close_node(poser, step, step + 1));
+    for (size_t i = 0; i < holder_at(survey, port->tensor)->layouts.count; i++)
+        for (size_t s = 0; s < count; s++)
+            PUSH(&poser->pool, poser->costs, conversion_cost(poser, port, i, s / 2, s % 2 == 0));
+    TRY(close_edge(poser, survey->holder_of[port->tensor], node));
+    for (size_t c = 0; c < port->way_of.count; c++)
+        for (size_t s = 0; s < count; s++)
+            PUSH(&poser->pool, poser->costs, port->way_of.at[c] == s / 2 ? 0 : SNUG_FORBIDDEN);
+    return close_edge(poser, op_node, node);
+}
+
+static snug_status add_ports(struct poser *poser)
+{
+    const struct survey *survey = poser->survey;
+    for (uint32_t o = 0; o < survey->graph->ops.count; o++) {
+        const struct task *task = &survey->tasks[o];
+        uint32_t node = (uint32_t)survey->holders.count + o;
+        for (size_t p = 0; p < task->port_count; p++) {
+            const struct port *port = &task->ports[p];
+            if (port->tensor == SNUG_NONE ||
+                (port->ways.count == 1 && holder_at(survey, port->tensor)->layouts.count == 1))
+                continue;
+            TRY(poser->terms.limit == SNUG_UNSET || port->is_direct || task->runs == 0
+                    ? add_plain_edge(poser, node, port)
+                    : add_port_node(poser, node, task->step, port));
+        }
+    }
+    return SNUG_OK;
+}
+
+static snug_status solve(struct poser *poser, snug_options options, struct answer *answer)
+{
+    snug_choice choice = SNUG_CHOICE_INIT;
+    uint32_t *strategies;
+    TRY(snug_choices_create(options.allocator, &poser->choices, poser->err));
+    TRY(add_nodes(poser));
+    TRY(add_ports(poser));
+    NEW(&poser->pool, strategies, poser->node_count);
+    options.capacity = poser->terms.limit;
+    options.reserve = SNUG_UNSET;
+    snug_status status = snug_choose(poser->choices, &options, strategies, &choice, poser->err);
+    if (status != SNUG_NO_FIT)
+        TRY(status);
+    memcpy(answer->picked, strategies, pick_count(poser->survey) * sizeof *strategies);
+    answer->is_within = status == SNUG_OK && !choice.cost.high && choice.cost.low < SNUG_FORBIDDEN;
+    answer->peak = choice.peak;
+    return SNUG_OK;
+}
+
+snug_status snug_pick_layouts(const struct survey *survey, struct terms terms,
+                              const snug_options *options, struct answer *answer, snug_error *err)
+{
+    struct poser poser = {.pool = snug_pool(options->allocator),
+                          .survey = survey,
+                          .terms = terms,
+                          .scale = find_scale(survey, terms),
+                          .err = err};
+    snug_status status = solve(&poser, *options, answer);
+    snug_choices_destroy(poser.choices);
+    snug_pool_free(&poser.pool);
+    return status;
+}
+
+struct estimate snug_estimate_picks(const struct survey *survey, const uint32_t *picked)
+{
+    struct estimate sum = {.is_possible = true};
+    for (size_t h = 0; h < survey->holders.count; h++) {
+        const struct holder *holder = &survey->holders.at[h];
+        sum.seconds += copying_seconds(survey, holder, picked[h]);
+        if (holder->in_support)
+            sum.support_bytes =
+                saturating_add(sum.support_bytes, shard_bytes(&survey->mesh, holder->bytes,
+                                                              holder->layouts.at[picked[h]]));
+    }
+    for (uint32_t o = 0; o < survey->graph->ops.count; o++) {
+        const struct task *task = &survey->tasks[o];
+        sum.seconds += task->candidates.at[picked[survey->holders.count + o]].seconds;
+        for (size_t p = 0; p < task->port_count; p++) {
+            const struct port *port = &task->ports[p];
+            if (port->tensor == SNUG_NONE)
+                continue;
+            uint32_t way = way_picked(survey, picked, o, port);
+            struct layout held = held_as(survey, picked, port->tensor);
+            sum.is_possible &= !port->is_direct || same_layout(held, port->ways.at[way]);
+            sum.conversion_seconds +=
+                port->seconds[picked[survey->holder_of[port->tensor]] * port->ways.count + way];
+            sum.support_bytes = saturating_add(sum.support_bytes,
+                                               growth_of(survey, port, held, port->ways.at[way]));
+        }
+    }
+    sum.seconds += sum.conversion_seconds;
+    return sum;
+}

@@ -1,0 +1,56 @@
+/* The main region's operators in one order, and the bytes that they need while all are whole. */
+#ifndef SNUG_TRANSFORM_TILE_CHAIN_H
+#define SNUG_TRANSFORM_TILE_CHAIN_H
+
+#include "transform/tile/overhead.h"
+#include "transform/tile/program.h"
+
+/* What the format and its runtime make of a draft. */
+struct tariff {
+    struct cutting *cuttings;          /* For each operator. */
+    struct overhead *overheads;        /* Likewise. */
+    struct overhead added[NODE_KINDS]; /* For slices, pads and joins. */
+    struct tensor_overhead tensors;
+    uint32_t file_bytes_per_node, most_joined;
+    bool is_notional; /* The overheads only keep the search from adding operators for nothing. */
+};
+
+struct line {
+    const snug_graph *graph;
+    const struct tariff *tariff;
+    snug_share share;
+    struct ids ops;
+    /* For each tensor. Places are SNUG_NONE where there is none. */
+    struct box *wholes;
+    uint8_t *element_bytes, *channel_axes;
+    bool *stays_whole;                   /* Something that has no place needs it. */
+    uint32_t *written_at, *last_read_at; /* What outlasts the run is read after its end. */
+    /* For each place. */
+    uint64_t *before, *during;
+};
+
+/* A buffer and its views take their sum, or the buffer's size if that is less. */
+struct stock {
+    uint64_t bytes, sum;
+};
+
+static inline void hold(struct stock *stock, int64_t change, uint64_t *live)
+{
+    *live -= MIN(stock->bytes, stock->sum);
+    stock->sum += (uint64_t)change;
+    *live += MIN(stock->bytes, stock->sum);
+}
+
+/* The access maps, with notional prices and no limits of a runtime's. */
+snug_status snug_plain_tariff(struct pool *pool, const snug_graph *graph, struct tariff *tariff);
+
+/* The first four fields must be filled in. */
+snug_status snug_survey_line(struct pool *pool, struct line *line, bool keep_inputs);
+
+uint64_t snug_box_bytes(const struct line *line, uint32_t tensor, const struct box *box);
+
+/* Whether the one can lie inside the other. */
+bool snug_is_contiguous(const struct line *line, uint32_t tensor, const struct box *part,
+                        const struct box *whole);
+
+#endif

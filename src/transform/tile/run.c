@@ -1,0 +1,115 @@
+#include "transform/tile/run.h"
+
+struct box snug_whole_box(const struct tensor *tensor)
+{
+    struct box box = {{0}, {1, 1, 1, 1}};
+    for (size_t axis = 0; axis < MIN(tensor->rank, BOX_AXES); axis++)
+        box.high[axis] = (int32_t)MIN(tensor->shape[axis], INT32_MAX);
+    return box;
+}
+
+/* A pad cannot write its margin alone, so the margin goes with the elements beside it. */
+static void take_margins(int32_t first, int32_t end, int32_t extent, int32_t *low, int32_t *high)
+{
+    *low = MIN(*low, end - 1);
+    *high = MAX(*high, first + 1);
+    *low = *low <= first ? 0 : *low;
+    *high = *high >= end ? extent : *high;
+}
+
+void snug_widen(const snug_graph *graph, const struct op *op, const struct cutting *cutting,
+                struct box *box)
+{
+    const struct tensor *output = &graph->tensors.at[op->outputs.at[0]];
+    for (int axis = 0; axis < (int)output->rank; axis++) {
+        const struct reach *reach = &cutting->reaches[0][axis];
+        int32_t extent = (int32_t)output->shape[axis], *low = &box->low[axis],
+                *high = &box->high[axis];
+        if (!(cutting->axes >> axis & 1)) {
+            *low = 0;
+            *high = extent;
+        } else if (cutting->border == BORDER_ADDED) {
+            int32_t inside = (int32_t)graph->tensors.at[op->inputs.at[0]].shape[axis];
+            take_margins(reach->padding, reach->padding + inside, extent, low, high);
+        } else if (reach->repeats > 1) {
+            *low -= *low % reach->repeats;
+            *high = (int32_t)round_up((uint64_t)*high, (uint64_t)reach->repeats);
+        }
+    }
+}
+
+static struct box reached(const struct reach *reaches, const struct box *input,
+                          const struct box *output, const struct box *wanted, bool with_padding)
+{
+    struct box box = *input;
+    for (int axis = 0; axis < BOX_AXES; axis++) {
+        const struct reach *reach = &reaches[axis];
+        bool is_cut = box_extent(wanted, axis) < box_extent(output, axis);
+        if (reach->axis == NO_AXIS || !(is_cut || with_padding))
+            continue;
+        int32_t end = input->high[reach->axis];
+        int32_t low = wanted->low[axis] / reach->repeats * reach->stride - reach->padding;
+        int32_t high = (wanted->high[axis] - 1) / reach->repeats * reach->stride - reach->padding +
+                       reach->span;
+        box.low[reach->axis] = with_padding ? low : MAX(low, 0);
+        box.high[reach->axis] = !is_cut ? MAX(high, end) : with_padding ? high : MIN(high, end);
+    }
+    return box;
+}
+
+static bool own_padding_suits(const struct reach *reaches, const struct box *wanted,
+                              const struct run *run)
+{
+    for (int axis = 0; axis < BOX_AXES; axis++) {
+        const struct reach *reach = &reaches[axis];
+        if (reach->axis == NO_AXIS)
+            continue;
+        int32_t inputs = box_extent(&run->reads[0], reach->axis);
+        int32_t outputs = (inputs + reach->stride - 1) / reach->stride;
+        int32_t before = MAX((outputs - 1) * reach->stride + reach->span - inputs, 0) / 2;
+        if (outputs != box_extent(wanted, axis) ||
+            before != run->reads[0].low[reach->axis] - run->padded.low[reach->axis])
+            return false;
+    }
+    return true;
+}
+
+/* Whole strides are left out at both ends, so the operator pads the part as it does the whole. */
+static void add_spare_rows(const struct reach *reaches, const struct box *input, struct run *run)
+{
+    for (int axis = 0; axis < BOX_AXES; axis++) {
+        const struct reach *reach = &reaches[axis];
+        if (reach->axis == NO_AXIS)
+            continue;
+        int32_t *low = &run->reads[0].low[reach->axis], *high = &run->reads[0].high[reach->axis];
+        *low -= *low % reach->stride;
+        *high += (input->high[reach->axis] - *high) % reach->stride;
+        run->written.low[axis] = *low / reach->stride;
+        run->written.high[axis] = (*high + reach->stride - 1) / reach->stride;
+    }
+}
+
+void snug_lay_out_run(const struct box *wholes, const struct op *op, const struct cutting *cutting,
+                      const struct box *wanted, unsigned style, struct run *run)
+{
+    const struct box *output = &wholes[op->outputs.at[0]], *first = &wholes[op->inputs.at[0]];
+    for (size_t i = 0; i < op->inputs.count; i++)
+        run->reads[i] =
+            op->inputs.at[i] == SNUG_NONE
+                ? NO_BOX
+                : reached(cutting->reaches[i], &wholes[op->inputs.at[i]], output, wanted, false);
+    run->written = *wanted;
+    run->drops_padding = false;
+    if (cutting->border >= BORDER_ZEROS) {
+        bool may_pad = cutting->border == BORDER_ZEROS && !(style & SPARE_ROWS);
+        run->padded = reached(cutting->reaches[0], first, output, wanted, true);
+        if (!(style & UPPER_BOUND) && own_padding_suits(cutting->reaches[0], wanted, run))
+            run->padded = run->reads[0];
+        else if (may_pad || (!(style & UPPER_BOUND) && boxes_equal(&run->padded, &run->reads[0])))
+            run->drops_padding = true;
+        else
+            add_spare_rows(cutting->reaches[0], first, run);
+    }
+    if (!run->drops_padding)
+        run->padded = run->reads[0];
+}

@@ -1,0 +1,71 @@
+/* Finds ways to run the operators round the peak piece by piece, with the same results. */
+#ifndef SNUG_TRANSFORM_TILE_TILE_H
+#define SNUG_TRANSFORM_TILE_TILE_H
+
+#include "base/deadline.h"
+#include "transform/tile/sweep.h"
+
+struct step_of_recipe {
+    struct stage stage;
+    uint64_t ceiling;
+    uint32_t band_count;
+    struct bill bill;
+};
+
+/* Stages in rising order. The bill is an estimate: only a plan can tell. */
+struct recipe {
+    const struct step_of_recipe *steps;
+    size_t count;
+    struct bill bill;
+};
+
+typedef VEC(struct recipe) recipe_vec;
+
+struct tile_goal {
+    uint64_t untiled;  /* The arena to beat. */
+    uint64_t capacity; /* For tensors and added overhead, or SNUG_UNSET. */
+    int64_t most_work, most_file_bytes;
+    uint64_t setup; /* What the untiled program needs while the runtime sets up. */
+    unsigned techniques;
+    uint32_t effort, threads;
+    struct watch *watch;
+};
+
+/* Those that promise a gain, the smallest first. */
+snug_status snug_find_recipes(struct pool *pool, const struct line *line,
+                              const struct tile_goal *goal, recipe_vec *recipes);
+
+/* All that a recipe would need of the arena, beside the untiled program's overhead. */
+uint64_t snug_arena_of(const struct line *line, const struct tile_goal *goal,
+                       const struct bill *bill);
+
+/* Whether `a` is the better way to fit a capacity. */
+static inline bool is_cheaper(const struct bill *a, const struct bill *b)
+{
+    int64_t work_a = MAX(a->work, 0), work_b = MAX(b->work, 0);
+    return work_a != work_b ? work_a < work_b : a->overhead < b->overhead;
+}
+
+/* Adds the recipes that stay under one ceiling, at several prices for work and file bytes. */
+snug_status snug_cover_line(struct pool *pool, const struct line *line,
+                            const struct tile_goal *goal, uint64_t ceiling, int64_t most_overhead,
+                            recipe_vec *recipes);
+
+/* `flips` has a bit for each stage that is to run the other way than would seem to pack best. */
+snug_status snug_make_draft(struct pool *pool, const struct line *line, const struct recipe *recipe,
+                            uint64_t flips, struct draft *draft);
+
+/* `*graph` is for the caller to destroy, even after a failure. Its first operators are the nodes.
+ */
+snug_status snug_graph_of_draft(struct pool *pool, const snug_graph *old, const struct draft *draft,
+                                snug_graph **graph, snug_error *err);
+
+/* For a part that has windows, a slice or a pad: one for each axis, with the padding that it needs.
+ */
+void snug_windows_of_node(const snug_graph *graph, const struct draft *draft,
+                          const struct node *node, snug_window *windows);
+
+/* Of any but a whole. NULL without memory. */
+const char *snug_name_of_node(struct pool *pool, size_t node);
+
+#endif
