@@ -123,8 +123,8 @@ static snug_status explain_miss(struct request *request, const snug_model *model
 static bool shows_summary(const struct request *request)
 {
     for (size_t i = 0; i < request->output_count; i++) {
-        const char *ending = strrchr(request->outputs[i], '.');
-        if (ending && strcasecmp(ending, ".html") == 0)
+        const char *extension = strrchr(request->outputs[i], '.');
+        if (extension && strcasecmp(extension, ".html") == 0)
             return true;
     }
     return wants_text(request);

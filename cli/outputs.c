@@ -14,8 +14,8 @@
 bool writes_onnx(const struct request *request)
 {
     for (size_t i = 0; i < request->output_count; i++) {
-        const char *ending = strrchr(request->outputs[i], '.');
-        if (ending && strcasecmp(ending, ".onnx") == 0)
+        const char *extension = strrchr(request->outputs[i], '.');
+        if (extension && strcasecmp(extension, ".onnx") == 0)
             return true;
     }
     return false;

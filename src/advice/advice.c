@@ -29,7 +29,7 @@ static snug_status need_with(struct adviser *adviser, snug_options options, uint
     snug_plan *other;
     snug_error ignored;
     *needed = SNUG_UNSET;
-    if (snug_watch_expired(&adviser->watch))
+    if (snug_deadline_passed(&adviser->deadline))
         return SNUG_OK;
     options.threads = 1;
     snug_status status = snug_plan_model(adviser->model, &options, &other, &ignored);
@@ -65,7 +65,7 @@ static snug_status suggest_fewer_demands(struct adviser *adviser)
     if (given->share == SNUG_SHARE_NONE)
         TRY(suggest(adviser, sharing, "With --share inplace"));
     any_inputs.overwrite_inputs = true;
-    if (adviser->model->consumer && !given->overwrite_inputs && !given->keep_inputs)
+    if (adviser->model->runtime && !given->overwrite_inputs && !given->keep_inputs)
         TRY(suggest(adviser, any_inputs,
                     "If the application sets every input afresh, after it has read every output, "
                     "--overwrite-inputs"));
@@ -142,9 +142,9 @@ static snug_status advise(struct adviser *adviser)
     if (misses(plan))
         TRY(suggest_fewer_demands(adviser));
     TRY(suggest_overlap(adviser));
-    if (!model->consumer || adviser->options.live_bytes)
+    if (!model->runtime || adviser->options.live_bytes)
         return SNUG_OK;
-    if (misses(plan) && !model->tiled && !snug_watch_expired(&adviser->watch))
+    if (misses(plan) && !model->tiled && !snug_deadline_passed(&adviser->deadline))
         TRY(suggest_tiling(adviser));
     return snug_advise_on_inputs(adviser);
 }
@@ -159,8 +159,8 @@ snug_status snug_advise(const snug_model *model, snug_plan *plan, const snug_opt
     adviser.options.allocator = &model->pool.allocator;
     adviser.options.kernels = plan->kernels;
     adviser.options.threads = options->threads;
-    snug_watch_start(&adviser.watch, options);
-    snug_watch_nest(&adviser.watch, &adviser.options);
+    snug_deadline_start(&adviser.deadline, options);
+    snug_deadline_nest(&adviser.deadline, &adviser.options);
     snug_status status = advise(&adviser);
     plan->is_advised = status == SNUG_OK;
     plan->advice.count = plan->is_advised ? plan->advice.count : 0;

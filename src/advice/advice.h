@@ -7,8 +7,8 @@
 struct adviser {
     const snug_model *model;
     snug_plan *plan;      /* It receives the sentences. */
-    snug_options options; /* The plan's, for searches that end with the watch. */
-    struct watch watch;
+    snug_options options; /* The plan's, for searches that end with the deadline. */
+    struct deadline deadline;
 };
 
 #define ADVISE(adviser, ...)                                                                       \

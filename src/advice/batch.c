@@ -45,7 +45,7 @@ static snug_status find_largest_batch(struct adviser *adviser, uint64_t *largest
     double room = (double)(usable - MIN(model->graph->counted_bytes, usable)) /
                   (double)MAX(plan->memories.at[0].size, 1);
     uint64_t guess = (uint64_t)MIN((double)own * room, (double)MAX_BATCH);
-    while (low + 1 < high && !snug_watch_expired(&adviser->watch)) {
+    while (low + 1 < high && !snug_deadline_passed(&adviser->deadline)) {
         guess = guess > low && guess < high ? guess : low + (high - low) / 2;
         TRY(try_batch(adviser, guess, &fits));
         *(fits ? &low : &high) = guess;
@@ -66,7 +66,7 @@ snug_status snug_advise_on_batch(struct adviser *adviser)
     const char *how = adviser->options.recompute && !tries_reruns(model, adviser->plan)
                           ? " without --recompute"
                           : "";
-    if (snug_watch_expired(&adviser->watch))
+    if (snug_deadline_passed(&adviser->deadline))
         return SNUG_OK;
     if (largest)
         ADVISE(adviser, "The largest batch found to fit%s is %s.", how, snug_grouped(largest).text);

@@ -52,7 +52,7 @@ static snug_status need_with_int8_inputs(struct pool *pool, struct adviser *advi
     options.effort = MIN(options.effort, EFFORT);
     snug_status status = snug_plan_for(&graph, NULL, &options, &plan, &ignored);
     if (status == SNUG_OK)
-        *needed = plan->info.needed + snug_most_scratch(run->consumer);
+        *needed = plan->info.needed + snug_most_scratch(run->runtime);
     snug_plan_destroy(plan);
     return status == SNUG_NO_MEMORY ? status : SNUG_OK;
 }

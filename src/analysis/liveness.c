@@ -70,7 +70,7 @@ static void hold_block(struct keeper *keeper, const snug_block *block, size_t de
     hold(plan, block->outputs, last, last + 1);
 }
 
-void snug_find_lives(const snug_graph *graph, snug_plan *plan, bool keep_inputs)
+void snug_find_live_ranges(const snug_graph *graph, snug_plan *plan, bool keep_inputs)
 {
     struct keeper keeper = {.graph = graph, .plan = plan};
     int64_t end = (int64_t)MAX(plan->steps.count, 1);

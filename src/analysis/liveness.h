@@ -5,7 +5,7 @@
 #include "ir/plan/plan.h"
 
 /* Gives each buffer the steps over which it is needed. */
-void snug_find_lives(const snug_graph *graph, snug_plan *plan, bool keep_inputs);
+void snug_find_live_ranges(const snug_graph *graph, snug_plan *plan, bool keep_inputs);
 
 struct load {
     uint64_t *bytes; /* For each step, and then a 0. */

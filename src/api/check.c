@@ -107,7 +107,7 @@ static snug_status check_buffers(struct audit *audit, const char *path)
 static snug_status check_scratch(struct audit *audit, const snug_graph *graph)
 {
     struct trial_runs trial;
-    TRY(snug_try_on_builds(graph, audit->run.consumer, audit->plan, &audit->options, &trial,
+    TRY(snug_try_on_builds(graph, audit->run.runtime, audit->plan, &audit->options, &trial,
                            audit->err));
     audit->plan->account.runs = trial;
     if (trial.breaks_on)
@@ -131,17 +131,17 @@ static snug_status check_graph(struct audit *audit, const char *path)
         TRY(snug_leave_runtime(&audit->pool, &audit->run, audit->err));
     if (path)
         TRY(read_plan_file(audit, &audit->plan));
-    const struct consumer *consumer = audit->run.consumer;
+    const struct runtime_model *runtime = audit->run.runtime;
     snug_graph placed, *graph = &placed;
     TRY(snug_graph_for_target(audit->run.graph, target, graph, audit->err));
     if (!path)
-        TRY(snug_own_plan(graph, consumer, &audit->options, &audit->plan, audit->err));
+        TRY(snug_own_plan(graph, runtime, &audit->options, &audit->plan, audit->err));
     TRY(snug_verify_plan(graph, audit->plan, &audit->options, audit->err));
     TRY(snug_count_reruns(&audit->pool, graph, audit->plan));
     TRY(snug_mark_support(&audit->pool, graph, audit->plan));
-    bool is_run_by_consumer =
-        consumer && !target && !audit->plan->info.rerun_count && !audit->options.live_bytes;
-    if (is_run_by_consumer)
+    bool is_run_by_runtime =
+        runtime && !target && !audit->plan->info.rerun_count && !audit->options.live_bytes;
+    if (is_run_by_runtime)
         TRY(check_scratch(audit, graph));
     if (!path && !audit->options.live_bytes)
         return SNUG_OK;
@@ -155,13 +155,13 @@ static snug_status check_graph(struct audit *audit, const char *path)
         TRY(snug_measure_live_bytes(&audit->pool, graph, audit->plan, &audit->options, &peak));
         needed = peak.bytes;
     }
-    if (is_run_by_consumer) {
+    if (is_run_by_runtime) {
         NEW(&audit->pool, offsets, graph->tensors.count);
-        snug_gather_offsets(graph, consumer, audit->plan, offsets);
-        TRY(snug_realise(graph, consumer, audit->options.allocator, audit->plan, offsets, &needed,
-                         audit->err));
+        snug_gather_offsets(graph, runtime, audit->plan, offsets);
+        TRY(snug_simulate_runtime(graph, runtime, audit->options.allocator, audit->plan, offsets,
+                                  &needed, audit->err));
     } else {
-        needed = saturating_add(needed, snug_most_scratch(consumer));
+        needed = saturating_add(needed, snug_most_scratch(runtime));
     }
     for (size_t i = 0; i < audit->plan->buffers.count; i++)
         note_alignment(audit->plan, graph->tensors.at[audit->plan->buffers.at[i].tensor].alignment);
@@ -184,7 +184,7 @@ static snug_status run_audit(struct audit *audit, const char *path, const snug_o
         heed_record(model, &audit->options);
     if (!path && model->broken_plan)
         return FAULT(audit->err, "%s", model->broken_plan);
-    if (!path && ((!model->carries_plan && !model->consumer) || audit->options.target))
+    if (!path && ((!model->carries_plan && !model->runtime) || audit->options.target))
         return BAD_INPUT(audit->err, "%s: it carries no plan%s, so name a plan file too",
                          model->name, audit->options.target ? " for a target" : "");
     if (path)

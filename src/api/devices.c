@@ -64,7 +64,7 @@ static snug_status output_for(const void *subject, const char *path, snug_output
                               snug_error *err)
 {
     *output = SNUG_OUTPUT_PLAN;
-    return path && snug_has_ending(path, ".json")
+    return path && snug_has_extension(path, ".json")
                ? snug_protect_source(((const struct subject *)subject)->model, path, *output, err)
                : BAD_INPUT(err, "a sharding is written as .json");
 }

@@ -13,10 +13,10 @@ const char *snug_name_of_path(const char *path)
     return strcmp(path, "-") == 0 ? PIPED_NAME : path;
 }
 
-bool snug_has_ending(const char *path, const char *ending)
+bool snug_has_extension(const char *path, const char *extension)
 {
-    size_t length = strlen(path), wanted = strlen(ending);
-    return length >= wanted && snug_spells(path + length - wanted, wanted, ending);
+    size_t length = strlen(path), wanted = strlen(extension);
+    return length >= wanted && snug_spells(path + length - wanted, wanted, extension);
 }
 
 snug_status snug_system_error(const char *path, const char *action, int number, snug_error *err)

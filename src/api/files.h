@@ -53,8 +53,8 @@ static inline bool is_named_file(struct origin origin)
     return origin.is_path && strcmp(origin.name, "-") != 0;
 }
 
-/* In any letter case. `ending` is in lower case. */
-bool snug_has_ending(const char *path, const char *ending);
+/* In any letter case. `extension` is in lower case. */
+bool snug_has_extension(const char *path, const char *extension);
 
 /* Up to and with the last slash. */
 int snug_folder_length(const char *path);

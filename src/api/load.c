@@ -49,7 +49,7 @@ static snug_status make_training_step(snug_model *model, const snug_train_option
     options->frozen = frozen;
     model->graph = model->own_graph;
     model->format = &snug_graph_format;
-    model->consumer = NULL;
+    model->runtime = NULL;
     model->carries_plan = false;
     model->recorded_kernels = model->kernels = model->obstacle = model->broken_plan = NULL;
     model->records_keep_inputs = false;

@@ -47,10 +47,10 @@ bool snug_is_binary_model(struct bytes bytes)
 
 static const struct format *format_of_name(const char *name)
 {
-    size_t length = strlen(name) - (snug_has_ending(name, ".gz") ? strlen(".gz") : 0);
+    size_t length = strlen(name) - (snug_has_extension(name, ".gz") ? strlen(".gz") : 0);
     for (size_t i = 0; i < COUNT_OF(FORMATS); i++) {
-        size_t wanted = strlen(FORMATS[i]->ending);
-        if (length >= wanted && snug_spells(name + length - wanted, wanted, FORMATS[i]->ending))
+        size_t wanted = strlen(FORMATS[i]->extension);
+        if (length >= wanted && snug_spells(name + length - wanted, wanted, FORMATS[i]->extension))
             return FORMATS[i];
     }
     return NULL;

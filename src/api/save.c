@@ -2,11 +2,11 @@
 #include <pthread.h>
 #include <signal.h>
 
-#include "api/draft.h"
 #include "api/external_data.h"
+#include "api/staged.h"
 #include "base/arith.h"
 
-struct content {
+struct file_content {
     const struct writer *writer;
     snug_output output;
 };
@@ -15,21 +15,21 @@ struct saving {
     struct pool pool;
     const struct writer *writers;
     size_t writer_count;
-    VEC(struct draft) drafts;
-    VEC(struct content) contents; /* Of each draft. */
+    VEC(struct staged_file) files;
+    VEC(struct file_content) contents; /* Of each staged. */
     snug_error err;
 };
 
 static snug_status locate(struct saving *saving, const struct writer *writer, const char *path)
 {
-    struct content content = {.writer = writer};
+    struct file_content content = {.writer = writer};
     TRY(writer->output_for(writer->subject, path, &content.output, &saving->err));
     PUSH(&saving->pool, saving->contents, content);
-    PUSH(&saving->pool, saving->drafts, DRAFT_OF(path));
-    struct draft *draft = &saving->drafts.at[saving->drafts.count - 1];
-    TRY(snug_locate_draft(&saving->pool, draft, &saving->err));
-    for (const struct draft *other = saving->drafts.at; other < draft; other++)
-        if (snug_drafts_collide(other, draft))
+    PUSH(&saving->pool, saving->files, STAGED_OF(path));
+    struct staged_file *staged = &saving->files.at[saving->files.count - 1];
+    TRY(snug_locate_staged(&saving->pool, staged, &saving->err));
+    for (const struct staged_file *other = saving->files.at; other < staged; other++)
+        if (snug_staged_collide(other, staged))
             return BAD_INPUT(&saving->err, "%s: cannot write it: %s is the same file", path,
                              other->path);
     return SNUG_OK;
@@ -49,28 +49,28 @@ static snug_status locate_all(struct saving *saving)
 
 static snug_status fill(struct saving *saving, size_t index)
 {
-    const struct content *content = &saving->contents.at[index];
+    const struct file_content *content = &saving->contents.at[index];
     const struct writer *writer = content->writer;
-    struct draft *draft = &saving->drafts.at[index];
+    struct staged_file *staged = &saving->files.at[index];
     snug_error *err = &saving->err;
-    TRY(snug_open_draft(&saving->pool, draft, err));
+    TRY(snug_open_staged(&saving->pool, staged, err));
     snug_status status =
-        writer->write(writer->subject, content->output, snug_write_draft, draft, err);
-    if (status != SNUG_OK && !draft->error) {
-        snug_error_prefix(err, "%s: ", draft->path);
+        writer->write(writer->subject, content->output, snug_write_staged, staged, err);
+    if (status != SNUG_OK && !staged->error) {
+        snug_error_prefix(err, "%s: ", staged->path);
         return status;
     }
-    return snug_close_draft(draft, err);
+    return snug_close_staged(staged, err);
 }
 
 static snug_status publish(struct saving *saving)
 {
-    for (size_t i = 0; i < saving->drafts.count; i++) {
-        snug_status status = snug_publish_draft(&saving->drafts.at[i], &saving->err);
+    for (size_t i = 0; i < saving->files.count; i++) {
+        snug_status status = snug_publish_staged(&saving->files.at[i], &saving->err);
         if (status == SNUG_OK)
             continue;
         while (i--)
-            snug_error_prefix(&saving->err, "%s was written, but ", saving->drafts.at[i].path);
+            snug_error_prefix(&saving->err, "%s was written, but ", saving->files.at[i].path);
         return status;
     }
     return SNUG_OK;
@@ -81,8 +81,8 @@ static snug_status save(struct saving *saving)
     TRY(locate_all(saving));
     /* What went into a pipe cannot be taken back, so pipes come last. */
     for (int streams = 0; streams < 2; streams++)
-        for (size_t i = 0; i < saving->drafts.count; i++)
-            if (saving->drafts.at[i].is_stream == streams)
+        for (size_t i = 0; i < saving->files.count; i++)
+            if (saving->files.at[i].is_stream == streams)
                 TRY(fill(saving, i));
     return publish(saving);
 }
@@ -116,8 +116,8 @@ snug_status snug_save_files(const snug_allocator *allocator, const struct writer
         .pool = snug_pool(allocator), .writers = writers, .writer_count = writer_count};
     snug_status status = allocator ? save_without_signals(&saving)
                                    : BAD_INPUT(&saving.err, "what is to be saved is NULL");
-    for (size_t i = 0; i < saving.drafts.count; i++)
-        snug_discard_draft(&saving.drafts.at[i]);
+    for (size_t i = 0; i < saving.files.count; i++)
+        snug_discard_staged(&saving.files.at[i]);
     snug_pool_free(&saving.pool);
     return snug_conclude(status, &saving.err, err);
 }

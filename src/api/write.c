@@ -52,11 +52,11 @@ static snug_status write_graph(struct pool *scratch, const snug_model *model, st
     return status;
 }
 
-/* A model with no consumer holds only an order. */
+/* A model with no runtime holds only an order. */
 static bool needs_offsets(const snug_model *model, snug_output output)
 {
     return output == SNUG_OUTPUT_HEADER || output == SNUG_OUTPUT_REPORT ||
-           output == SNUG_OUTPUT_PICTURE || (output == SNUG_OUTPUT_MODEL && model->consumer);
+           output == SNUG_OUTPUT_PICTURE || (output == SNUG_OUTPUT_MODEL && model->runtime);
 }
 
 static snug_status write_output(struct pool *scratch, const snug_model *model,
@@ -67,21 +67,21 @@ static snug_status write_output(struct pool *scratch, const snug_model *model,
         return BAD_INPUT(err, "the model or the sink is NULL");
     TRY(refuse_instance(model, err));
     TRY(require_writable(model, plan, output, err));
-    if (plan && plan->own_graph && model->consumer &&
+    if (plan && plan->own_graph && model->runtime &&
         plan->own_graph->ops.count == model->graph->ops.count) {
         snug_model *as_planned;
         NEW(scratch, as_planned, 1);
         as_planned->pool = snug_pool(&model->pool.allocator);
         snug_borrow_model(as_planned, model);
         as_planned->graph = plan->own_graph;
-        as_planned->consumer = output == SNUG_OUTPUT_GRAPH ? NULL : model->consumer;
+        as_planned->runtime = output == SNUG_OUTPUT_GRAPH ? NULL : model->runtime;
         model = as_planned;
     }
     if (plan && !belongs_to(plan, model))
         return BAD_INPUT(err, "the plan is not one of %s", model->name);
     if (plan && (plan->is_timed || plan->info.rerun_count) && output == SNUG_OUTPUT_MODEL)
         return BAD_INPUT(err, "a %s cannot hold a plan %s: write .json, .csv or .h",
-                         model->format->ending,
+                         model->format->extension,
                          plan->is_timed ? "for a target" : "that recomputes");
     if (plan && is_unpacked(plan) && needs_offsets(model, output))
         return BAD_INPUT(
@@ -154,29 +154,29 @@ static snug_status output_for(const snug_model *model, const char *path, bool ha
     const struct format *format = model->format;
     if (!has_plan)
         TRY(refuse_instance(model, err));
-    if (model->choices && !snug_has_ending(path, ".json"))
+    if (model->choices && !snug_has_extension(path, ".json"))
         return BAD_INPUT(
             err, "%s: for a sharding instance use snugfit shard, whose answer is written as .json",
             path);
-    if (snug_has_ending(path, ".json"))
+    if (snug_has_extension(path, ".json"))
         *output = has_plan ? SNUG_OUTPUT_PLAN : SNUG_OUTPUT_GRAPH;
-    else if (snug_has_ending(path, ".csv"))
+    else if (snug_has_extension(path, ".csv"))
         *output = SNUG_OUTPUT_CSV;
-    else if (snug_has_ending(path, ".h"))
+    else if (snug_has_extension(path, ".h"))
         *output = SNUG_OUTPUT_HEADER;
-    else if (snug_has_ending(path, ".html"))
+    else if (snug_has_extension(path, ".html"))
         *output = SNUG_OUTPUT_REPORT;
-    else if (snug_has_ending(path, ".svg"))
+    else if (snug_has_extension(path, ".svg"))
         *output = SNUG_OUTPUT_PICTURE;
-    else if (snug_has_ending(path, snug_trace_format.ending))
+    else if (snug_has_extension(path, snug_trace_format.extension))
         *output = SNUG_OUTPUT_TRACE;
-    else if (snug_has_ending(path, format->ending))
+    else if (snug_has_extension(path, format->extension))
         *output = SNUG_OUTPUT_MODEL;
     else
         return BAD_INPUT(err, "%s: the ending picks what is written: use .json%s%s%s", path,
                          has_plan ? ", .csv, .h, .html, .svg" : "",
                          has_plan && format->rewrite ? ", " : "",
-                         has_plan && format->rewrite ? format->ending : "");
+                         has_plan && format->rewrite ? format->extension : "");
     snug_status status = require_writable(model, has_plan, *output, err);
     if (status != SNUG_OK)
         snug_error_prefix(err, "%s: ", path);

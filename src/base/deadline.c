@@ -11,50 +11,50 @@ static double seconds_now(void)
     return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
 }
 
-void snug_watch_start(struct watch *watch, const snug_options *options)
+void snug_deadline_start(struct deadline *deadline, const snug_options *options)
 {
-    watch->started = seconds_now();
-    watch->last_report = -REPORT_INTERVAL;
-    watch->deadline = options->seconds;
-    watch->report = options->progress;
-    watch->context = options->progress_context;
-    watch->progress = (snug_progress){.best = SNUG_UNSET};
-    watch->owner = pthread_self();
-    atomic_init(&watch->cancelled, false);
+    deadline->started = seconds_now();
+    deadline->last_report = -REPORT_INTERVAL;
+    deadline->limit = options->seconds;
+    deadline->report = options->progress;
+    deadline->context = options->progress_context;
+    deadline->progress = (snug_progress){.best = SNUG_UNSET};
+    deadline->owner = pthread_self();
+    atomic_init(&deadline->cancelled, false);
 }
 
-double snug_watch_elapsed(const struct watch *watch)
+double snug_deadline_elapsed(const struct deadline *deadline)
 {
-    return seconds_now() - watch->started;
+    return seconds_now() - deadline->started;
 }
 
-bool snug_watch_expired(struct watch *watch)
+bool snug_deadline_passed(struct deadline *deadline)
 {
-    if (atomic_load(&watch->cancelled))
+    if (atomic_load(&deadline->cancelled))
         return true;
-    if (!watch->report && watch->deadline <= 0)
+    if (!deadline->report && deadline->limit <= 0)
         return false;
-    double elapsed = snug_watch_elapsed(watch);
-    if (watch->report && pthread_equal(pthread_self(), watch->owner) &&
-        elapsed - watch->last_report >= REPORT_INTERVAL) {
-        watch->last_report = watch->progress.seconds = elapsed;
-        if (!watch->report(watch->context, &watch->progress)) {
-            atomic_store(&watch->cancelled, true);
+    double elapsed = snug_deadline_elapsed(deadline);
+    if (deadline->report && pthread_equal(pthread_self(), deadline->owner) &&
+        elapsed - deadline->last_report >= REPORT_INTERVAL) {
+        deadline->last_report = deadline->progress.seconds = elapsed;
+        if (!deadline->report(deadline->context, &deadline->progress)) {
+            atomic_store(&deadline->cancelled, true);
             return true;
         }
     }
-    return watch->deadline > 0 && elapsed >= watch->deadline;
+    return deadline->limit > 0 && elapsed >= deadline->limit;
 }
 
-static bool relay(void *watch, const snug_progress *progress)
+static bool relay(void *deadline, const snug_progress *progress)
 {
     (void)progress;
-    return !snug_watch_expired(watch);
+    return !snug_deadline_passed(deadline);
 }
 
-void snug_watch_nest(struct watch *watch, snug_options *inner)
+void snug_deadline_nest(struct deadline *deadline, snug_options *inner)
 {
     inner->seconds = 0;
-    inner->progress = watch->report || watch->deadline > 0 ? relay : NULL;
-    inner->progress_context = watch;
+    inner->progress = deadline->report || deadline->limit > 0 ? relay : NULL;
+    inner->progress_context = deadline;
 }

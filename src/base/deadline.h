@@ -7,9 +7,9 @@
 
 #include "snugfit/base.h"
 
-struct watch {
+struct deadline {
     double started, last_report;
-    double deadline; /* In seconds from the start; 0: none. */
+    double limit; /* In seconds from the start; 0: none. */
     snug_progress_fn report;
     void *context;
     snug_progress progress; /* Only the owner touches it. */
@@ -17,14 +17,14 @@ struct watch {
     atomic_bool cancelled;
 };
 
-void snug_watch_start(struct watch *watch, const snug_options *options);
-double snug_watch_elapsed(const struct watch *watch);
+void snug_deadline_start(struct deadline *deadline, const snug_options *options);
+double snug_deadline_elapsed(const struct deadline *deadline);
 
 /* True once the search should stop. Any thread may ask, every millisecond or so. */
-bool snug_watch_expired(struct watch *watch);
+bool snug_deadline_passed(struct deadline *deadline);
 
 /* Makes the options of a search within this one: it counts its work, and ends when this one does.
  */
-void snug_watch_nest(struct watch *watch, snug_options *inner);
+void snug_deadline_nest(struct deadline *deadline, snug_options *inner);
 
 #endif

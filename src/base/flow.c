@@ -2,9 +2,10 @@
 
 #include "base/arith.h"
 
-snug_status snug_network_create(struct pool *pool, uint32_t node_count, struct network *network)
+snug_status snug_network_create(struct pool *pool, uint32_t node_count,
+                                struct flow_network *network)
 {
-    *network = (struct network){.pool = pool, .node_count = node_count};
+    *network = (struct flow_network){.pool = pool, .node_count = node_count};
     NEW(pool, network->first_arc, node_count);
     NEW(pool, network->level, node_count);
     RESERVE(pool, network->arcs, 2);
@@ -12,25 +13,25 @@ snug_status snug_network_create(struct pool *pool, uint32_t node_count, struct n
     return SNUG_OK;
 }
 
-snug_status snug_add_arc(struct network *network, uint32_t from, uint32_t to, uint64_t room)
+snug_status snug_add_arc(struct flow_network *network, uint32_t from, uint32_t to, uint64_t room)
 {
     if (from == to || from == SINK || to == SOURCE)
         return SNUG_OK;
-    PUSH(network->pool, network->arcs, (struct arc){room, to, network->first_arc[from]});
-    PUSH(network->pool, network->arcs, (struct arc){0, from, network->first_arc[to]});
+    PUSH(network->pool, network->arcs, (struct flow_arc){room, to, network->first_arc[from]});
+    PUSH(network->pool, network->arcs, (struct flow_arc){0, from, network->first_arc[to]});
     network->first_arc[from] = (uint32_t)network->arcs.count - 2;
     network->first_arc[to] = (uint32_t)network->arcs.count - 1;
     return SNUG_OK;
 }
 
-static bool reaches_sink(struct network *network, uint32_t *queue)
+static bool reaches_sink(struct flow_network *network, uint32_t *queue)
 {
     memset(network->level, 0, network->node_count * sizeof *network->level);
     network->level[queue[0] = SOURCE] = 1;
     for (uint32_t next = 0, end = 1; next < end && !network->level[SINK]; next++) {
         for (uint32_t a = network->first_arc[queue[next]]; a != SNUG_NONE;
              a = network->arcs.at[a].next) {
-            struct arc arc = network->arcs.at[a];
+            struct flow_arc arc = network->arcs.at[a];
             if (arc.room && !network->level[arc.to])
                 network->level[queue[end++] = arc.to] = network->level[queue[next]] + 1;
         }
@@ -39,7 +40,8 @@ static bool reaches_sink(struct network *network, uint32_t *queue)
 }
 
 /* Fills the path, and returns how much of it still has room. */
-static uint32_t augment(struct arc *arcs, const uint32_t *path, uint32_t length, uint64_t *flow)
+static uint32_t augment(struct flow_arc *arcs, const uint32_t *path, uint32_t length,
+                        uint64_t *flow)
 {
     uint32_t narrowest = 0;
     for (uint32_t i = 1; i < length; i++)
@@ -54,10 +56,10 @@ static uint32_t augment(struct arc *arcs, const uint32_t *path, uint32_t length,
     return narrowest;
 }
 
-static void block_paths(struct network *network, uint32_t *path, uint32_t *next_arc, int64_t *ticks,
-                        uint64_t *flow)
+static void block_paths(struct flow_network *network, uint32_t *path, uint32_t *next_arc,
+                        int64_t *ticks, uint64_t *flow)
 {
-    struct arc *arcs = network->arcs.at;
+    struct flow_arc *arcs = network->arcs.at;
     for (uint32_t length = 0; *ticks > 0;) {
         uint32_t at = length ? arcs[path[length - 1]].to : SOURCE, *arc = &next_arc[at];
         if (at == SINK) {
@@ -78,7 +80,7 @@ static void block_paths(struct network *network, uint32_t *path, uint32_t *next_
     }
 }
 
-snug_status snug_min_cut(struct network *network, int64_t *ticks, uint64_t *flow)
+snug_status snug_min_cut(struct flow_network *network, int64_t *ticks, uint64_t *flow)
 {
     uint32_t *path, *next_arc;
     NEW(network->pool, path, network->node_count);

@@ -15,7 +15,7 @@ enum {
 struct race {
     race_task task;
     void *context;
-    struct watch *watch;
+    struct deadline *deadline;
     atomic_uint next, end;
     pthread_mutex_t lock; /* Guards the rest. */
     pthread_cond_t finished;
@@ -30,30 +30,30 @@ static void stop_from(struct race *race, uint32_t task)
         continue;
 }
 
-void snug_lane_wins(const struct lane *lane)
+void snug_worker_wins(const struct worker *worker)
 {
-    stop_from(lane->race, lane->task + 1);
+    stop_from(worker->race, worker->task + 1);
 }
 
-bool snug_lane_should_stop(const struct lane *lane)
+bool snug_worker_should_stop(const struct worker *worker)
 {
-    return lane &&
-           (lane->task >= atomic_load(&lane->race->end) || snug_watch_expired(lane->race->watch));
+    return worker && (worker->task >= atomic_load(&worker->race->end) ||
+                      snug_deadline_passed(worker->race->deadline));
 }
 
 static void run_tasks(struct race *race)
 {
     for (;;) {
-        struct lane lane = {race, atomic_fetch_add(&race->next, 1)};
-        if (lane.task >= atomic_load(&race->end))
+        struct worker worker = {race, atomic_fetch_add(&race->next, 1)};
+        if (worker.task >= atomic_load(&race->end))
             return;
-        snug_status status = race->task(race->context, &lane);
+        snug_status status = race->task(race->context, &worker);
         if (status == SNUG_OK)
             continue;
-        stop_from(race, lane.task);
+        stop_from(race, worker.task);
         pthread_mutex_lock(&race->lock);
-        if (lane.task < race->failed_task) {
-            race->failed_task = lane.task;
+        if (worker.task < race->failed_task) {
+            race->failed_task = worker.task;
             race->status = status;
         }
         pthread_mutex_unlock(&race->lock);
@@ -74,7 +74,7 @@ static void *run_helper(void *context)
 /* Only the owner may report progress and hear a cancellation, so it cannot just join. */
 static void wait_for_helpers(struct race *race, uint32_t helpers)
 {
-    for (bool done = false; !done; snug_watch_expired(race->watch)) {
+    for (bool done = false; !done; snug_deadline_passed(race->deadline)) {
         struct timespec until;
         clock_gettime(CLOCK_REALTIME, &until);
         until.tv_nsec += OWNER_WAKES_AFTER_NS;
@@ -89,11 +89,11 @@ static void wait_for_helpers(struct race *race, uint32_t helpers)
 }
 
 snug_status snug_race(race_task task, void *context, uint32_t task_count, uint32_t threads,
-                      struct watch *watch)
+                      struct deadline *deadline)
 {
     struct race race = {.task = task,
                         .context = context,
-                        .watch = watch,
+                        .deadline = deadline,
                         .lock = PTHREAD_MUTEX_INITIALIZER,
                         .finished = PTHREAD_COND_INITIALIZER,
                         .failed_task = SNUG_NONE};

@@ -7,21 +7,21 @@
 
 struct race;
 
-struct lane {
+struct worker {
     struct race *race;
     uint32_t task;
 };
 
-typedef snug_status (*race_task)(void *context, const struct lane *lane);
+typedef snug_status (*race_task)(void *context, const struct worker *worker);
 
 /* Returns the status of the first task that failed. Threads that cannot start are done without. */
 snug_status snug_race(race_task task, void *context, uint32_t task_count, uint32_t threads,
-                      struct watch *watch);
+                      struct deadline *deadline);
 
-void snug_lane_wins(const struct lane *lane);
+void snug_worker_wins(const struct worker *worker);
 
-/* True if an earlier task has won or the watch has expired. Never for a NULL lane. */
-bool snug_lane_should_stop(const struct lane *lane);
+/* True if an earlier task has won or the deadline has expired. Never for a NULL worker. */
+bool snug_worker_should_stop(const struct worker *worker);
 
 /* `wanted`, or for 0 the cores that this process may use. */
 uint32_t snug_thread_count(uint32_t wanted);

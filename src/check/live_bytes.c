@@ -11,27 +11,27 @@
 #include "analysis/liveness.h"
 #include "base/arith.h"
 
-struct allocation {
+struct alias_span {
     uint32_t parent; /* In a union-find over buffers. The rest is of a root. */
     uint64_t low, high, unit;
     int64_t lower, upper;
 };
 
-struct meter {
+struct live_meter {
     const snug_graph *graph;
     const snug_plan *plan;
-    struct allocation *allocations; /* For each buffer. */
+    struct alias_span *allocations; /* For each buffer. */
     uint32_t *buffer_of;            /* For each operand of the present step. */
 };
 
-static uint32_t root_of(struct allocation *allocations, uint32_t id)
+static uint32_t root_of(struct alias_span *allocations, uint32_t id)
 {
     while (allocations[id].parent != id)
         id = allocations[id].parent = allocations[allocations[id].parent].parent;
     return id;
 }
 
-static void join_if_overlapping(const struct meter *meter, uint32_t first, uint32_t second)
+static void join_if_overlapping(const struct live_meter *meter, uint32_t first, uint32_t second)
 {
     const snug_buffer *a = snug_plan_get_buffer(meter->plan, first),
                       *b = snug_plan_get_buffer(meter->plan, second);
@@ -39,10 +39,10 @@ static void join_if_overlapping(const struct meter *meter, uint32_t first, uint3
         b->offset >= a->offset + a->size)
         return;
     uint32_t root = root_of(meter->allocations, first);
-    struct allocation *whole = &meter->allocations[root],
+    struct alias_span *whole = &meter->allocations[root],
                       *part = &meter->allocations[root_of(meter->allocations, second)];
     part->parent = root;
-    *whole = (struct allocation){root,
+    *whole = (struct alias_span){root,
                                  MIN(whole->low, part->low),
                                  MAX(whole->high, part->high),
                                  MAX(whole->unit, part->unit),
@@ -50,21 +50,22 @@ static void join_if_overlapping(const struct meter *meter, uint32_t first, uint3
                                  MAX(whole->upper, part->upper)};
 }
 
-static void join_lists(const struct meter *meter, snug_buffer_list inner, snug_buffer_list outer,
-                       size_t skipped)
+static void join_lists(const struct live_meter *meter, snug_buffer_list inner,
+                       snug_buffer_list outer, size_t skipped)
 {
     for (size_t i = 0; i < inner.count; i++)
         join_if_overlapping(meter, inner.at[i], outer.at[skipped + i]);
 }
 
-static void note_operands(const struct meter *meter, struct ids tensors, snug_buffer_list buffers)
+static void note_operands(const struct live_meter *meter, struct ids tensors,
+                          snug_buffer_list buffers)
 {
     for (size_t i = 0; i < tensors.count; i++)
         if (tensors.at[i] != SNUG_NONE)
             meter->buffer_of[tensors.at[i]] = buffers.at[i];
 }
 
-static void join_operands(const struct meter *meter, const snug_step *step)
+static void join_operands(const struct live_meter *meter, const snug_step *step)
 {
     const struct op *op = &meter->graph->ops.at[step->op];
     note_operands(meter, op->inputs, step->reads);
@@ -83,7 +84,7 @@ static void join_operands(const struct meter *meter, const snug_step *step)
 }
 
 /* A buffer lives as long as the plan says, and at least as long as its steps need it. */
-static snug_status open_allocations(struct pool *pool, struct meter *meter,
+static snug_status open_allocations(struct pool *pool, struct live_meter *meter,
                                     const snug_options *options, int64_t steps)
 {
     snug_plan least = *meter->plan;
@@ -91,10 +92,10 @@ static snug_status open_allocations(struct pool *pool, struct meter *meter,
     NEW(pool, least.buffers.at, least.buffers.count);
     for (size_t i = 0; i < least.buffers.count; i++)
         least.buffers.at[i] = meter->plan->buffers.at[i];
-    snug_find_lives(meter->graph, &least, options->keep_inputs);
+    snug_find_live_ranges(meter->graph, &least, options->keep_inputs);
     for (uint32_t i = 0; i < least.buffers.count; i++) {
         const snug_buffer *stated = &meter->plan->buffers.at[i], *needed = &least.buffers.at[i];
-        meter->allocations[i] = (struct allocation){
+        meter->allocations[i] = (struct alias_span){
             i,
             stated->offset,
             stated->offset + stated->size,
@@ -109,7 +110,7 @@ snug_status snug_measure_live_bytes(struct pool *pool, const snug_graph *graph,
                                     const snug_plan *plan, const snug_options *options,
                                     struct live_peak *peak)
 {
-    struct meter meter = {.graph = graph, .plan = plan};
+    struct live_meter meter = {.graph = graph, .plan = plan};
     size_t steps = MAX(plan->steps.count, 1);
     uint64_t *born, *freed, live = 0;
     NEW(pool, meter.buffer_of, graph->tensors.count);
@@ -119,7 +120,7 @@ snug_status snug_measure_live_bytes(struct pool *pool, const snug_graph *graph,
     FOR_EACH (const snug_step, step, plan->steps)
         join_operands(&meter, step);
     for (uint32_t i = 0; i < plan->buffers.count; i++) {
-        const struct allocation *one = &meter.allocations[i];
+        const struct alias_span *one = &meter.allocations[i];
         if (one->parent != i || one->lower >= one->upper)
             continue;
         uint64_t bytes = round_up(one->high - one->low, one->unit);

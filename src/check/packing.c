@@ -6,23 +6,23 @@
 #include "base/sort.h"
 #include "check/check.h"
 
-struct stay {
+struct occupied_box {
     int64_t lower, upper;
     uint64_t low, high;
     uint32_t buffer, rank;
 };
 
-struct sweep {
+struct packing_sweep {
     struct pool *pool;
     const snug_buffers *buffers;
     const uint64_t *offsets;
     uint32_t *leader; /* A forest of tied buffers; NULL without ties. */
-    VEC(struct stay) stays;
+    VEC(struct occupied_box) stays;
     uint32_t *by_address;
     struct rank_set live;
 };
 
-static uint32_t group_of(struct sweep *sweep, uint32_t buffer)
+static uint32_t group_of(struct packing_sweep *sweep, uint32_t buffer)
 {
     uint32_t *leader = sweep->leader;
     while (leader && leader[buffer] != buffer)
@@ -47,7 +47,7 @@ static snug_status check_offsets(const snug_buffers *buffers, const uint64_t *of
     return SNUG_OK;
 }
 
-static snug_status join_ties(struct sweep *sweep, snug_error *err)
+static snug_status join_ties(struct packing_sweep *sweep, snug_error *err)
 {
     const snug_buffers *buffers = sweep->buffers;
     TRY(snug_sorted_ids(sweep->pool, buffers->count, NULL, &sweep->leader));
@@ -62,15 +62,15 @@ static snug_status join_ties(struct sweep *sweep, snug_error *err)
     return SNUG_OK;
 }
 
-static void add_stay(struct sweep *sweep, snug_gap part)
+static void add_stay(struct packing_sweep *sweep, snug_gap part)
 {
     uint64_t offset = sweep->offsets[part.buffer];
     if (part.lower < part.upper && part.begin < part.end)
-        sweep->stays.at[sweep->stays.count++] = (struct stay){
+        sweep->stays.at[sweep->stays.count++] = (struct occupied_box){
             part.lower, part.upper, offset + part.begin, offset + part.end, part.buffer, 0};
 }
 
-static snug_status list_stays(struct sweep *sweep)
+static snug_status list_stays(struct packing_sweep *sweep)
 {
     const snug_buffers *buffers = sweep->buffers;
     size_t gap = 0;
@@ -87,13 +87,13 @@ static snug_status list_stays(struct sweep *sweep)
     return SNUG_OK;
 }
 
-static const struct stay *stay_at(const struct sweep *sweep, uint32_t rank)
+static const struct occupied_box *stay_at(const struct packing_sweep *sweep, uint32_t rank)
 {
     return rank == SNUG_NONE ? NULL : &sweep->stays.at[sweep->by_address[rank]];
 }
 
-static snug_status collision(const struct sweep *sweep, const struct stay *new,
-                             const struct stay *old, snug_error *err)
+static snug_status collision(const struct packing_sweep *sweep, const struct occupied_box *new,
+                             const struct occupied_box *old, snug_error *err)
 {
     return FAULT(err, "at time %" PRId64 ", %s and %s both hold bytes [%" PRIu64 ", %" PRIu64 ")",
                  new->lower, snug_buffer_label(sweep->buffers, old->buffer).text,
@@ -101,10 +101,11 @@ static snug_status collision(const struct sweep *sweep, const struct stay *new,
                  MIN(new->high, old->high));
 }
 
-static snug_status admit(struct sweep *sweep, const struct stay *new, snug_error *err)
+static snug_status admit(struct packing_sweep *sweep, const struct occupied_box *new,
+                         snug_error *err)
 {
     uint32_t group = group_of(sweep, new->buffer);
-    const struct stay *old = new;
+    const struct occupied_box *old = new;
     while ((old = stay_at(sweep, snug_rank_set_above(&sweep->live, old->rank))) &&
            old->low < new->high) {
         if (group_of(sweep, old->buffer) != group)
@@ -124,9 +125,9 @@ static snug_status admit(struct sweep *sweep, const struct stay *new, snug_error
     return SNUG_OK;
 }
 
-static snug_status run_sweep(struct sweep *sweep, snug_error *err)
+static snug_status run_sweep(struct packing_sweep *sweep, snug_error *err)
 {
-    struct stay *stays = sweep->stays.at;
+    struct occupied_box *stays = sweep->stays.at;
     size_t count = sweep->stays.count;
     uint32_t *births, *deaths;
     uint64_t *key;
@@ -151,7 +152,7 @@ static snug_status run_sweep(struct sweep *sweep, snug_error *err)
     return SNUG_OK;
 }
 
-static snug_status verify(struct sweep *sweep, uint64_t alignment, snug_error *err)
+static snug_status verify(struct packing_sweep *sweep, uint64_t alignment, snug_error *err)
 {
     TRY(check_offsets(sweep->buffers, sweep->offsets, alignment, err));
     if (sweep->buffers->tie_count)
@@ -164,7 +165,7 @@ snug_status snug_verify_packing(const snug_buffers *buffers, const uint64_t *off
                                 const snug_options *options, snug_error *err)
 {
     struct pool pool = snug_pool(options->allocator);
-    struct sweep sweep = {.pool = &pool, .buffers = buffers, .offsets = offsets};
+    struct packing_sweep sweep = {.pool = &pool, .buffers = buffers, .offsets = offsets};
     snug_status status = verify(&sweep, options->alignment, err);
     snug_pool_free(&pool);
     return status;

@@ -42,19 +42,19 @@ static snug_status bind(struct replay *replay, snug_binding binding, snug_buffer
     return snug_require_intact(replay, to);
 }
 
-struct call {
+struct replayed_call {
     const struct op *op;
     const snug_step *step;
     uint32_t now, block; /* Of the caller. */
 };
 
-static snug_status located(struct replay *replay, struct call call, snug_status status)
+static snug_status located(struct replay *replay, struct replayed_call call, snug_status status)
 {
     return snug_at_step(status, replay->graph, replay->plan, call.now, replay->err);
 }
 
-static snug_status enter(struct replay *replay, struct call call, snug_buffer_list arguments,
-                         uint32_t index)
+static snug_status enter(struct replay *replay, struct replayed_call call,
+                         snug_buffer_list arguments, uint32_t index)
 {
     uint32_t block = call.step->first_block + index;
     replay->step = call.now;
@@ -63,21 +63,22 @@ static snug_status enter(struct replay *replay, struct call call, snug_buffer_li
         bind(replay, call.op->binding, arguments, replay->plan->blocks.at[block].inputs, block));
 }
 
-static snug_status leave(struct replay *replay, struct call call, snug_buffer_list results)
+static snug_status leave(struct replay *replay, struct replayed_call call, snug_buffer_list results)
 {
     replay->step = call.now;
     return located(replay, call,
                    bind(replay, call.op->binding, results, call.step->writes, call.block));
 }
 
-static snug_status still_intact(struct replay *replay, struct call call, snug_buffer_list buffers)
+static snug_status still_intact(struct replay *replay, struct replayed_call call,
+                                snug_buffer_list buffers)
 {
     replay->block = call.block;
     replay->step = call.now;
     return located(replay, call, snug_require_intact(replay, buffers));
 }
 
-static snug_status run_loop(struct replay *replay, struct call call)
+static snug_status run_loop(struct replay *replay, struct replayed_call call)
 {
     const snug_step *step = call.step;
     uint32_t condition = step->first_block, body = condition + 1;
@@ -108,7 +109,7 @@ static snug_status run_plain_step(struct replay *replay, const snug_step *step)
                                           : snug_replay_operator(replay);
 }
 
-static snug_status run_call(struct replay *replay, struct call call)
+static snug_status run_call(struct replay *replay, struct replayed_call call)
 {
     TRY(located(replay, call, require_no_copies(replay)));
     TRY(still_intact(replay, call, call.step->reads));
@@ -140,8 +141,8 @@ static snug_status run_block(struct replay *replay, uint32_t id)
     replay->is_open[id] = true;
     for (uint32_t now = block->first_step; now < block->end_step; now = plan->steps.at[now].end) {
         const snug_step *step = &plan->steps.at[now];
-        struct call call = {step->block_count ? &replay->graph->ops.at[step->op] : NULL, step, now,
-                            id};
+        struct replayed_call call = {step->block_count ? &replay->graph->ops.at[step->op] : NULL,
+                                     step, now, id};
         replay->block = id;
         replay->step = now;
         TRY(call.op ? run_call(replay, call) : located(replay, call, run_plain_step(replay, step)));

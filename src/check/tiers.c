@@ -3,19 +3,20 @@
 #include "check/check.h"
 #include "ir/target/target.h"
 
-struct inspector {
+struct tier_inspector {
     const snug_graph *graph;
     const snug_plan *plan;
     const snug_target *target;
     snug_error *err;
 };
 
-static uint32_t tier_at(const struct inspector *inspector, uint32_t buffer)
+static uint32_t tier_at(const struct tier_inspector *inspector, uint32_t buffer)
 {
     return tier_of(inspector->graph, inspector->plan->buffers.at[buffer].memory);
 }
 
-static snug_status require_in(const struct inspector *inspector, uint32_t buffer, uint32_t tier)
+static snug_status require_in(const struct tier_inspector *inspector, uint32_t buffer,
+                              uint32_t tier)
 {
     if (buffer == SNUG_NONE || tier == SNUG_NONE || tier_at(inspector, buffer) == tier)
         return SNUG_OK;
@@ -25,7 +26,7 @@ static snug_status require_in(const struct inspector *inspector, uint32_t buffer
                  tiers[tier].name);
 }
 
-static snug_status check_buffer(const struct inspector *inspector, uint32_t id)
+static snug_status check_buffer(const struct tier_inspector *inspector, uint32_t id)
 {
     const snug_buffer *buffer = &inspector->plan->buffers.at[id];
     const struct tier *tier = &inspector->target->tiers.at[tier_at(inspector, id)];
@@ -42,7 +43,7 @@ static snug_status check_buffer(const struct inspector *inspector, uint32_t id)
     return SNUG_OK;
 }
 
-static snug_status check_step(const struct inspector *inspector, const snug_step *step)
+static snug_status check_step(const struct tier_inspector *inspector, const snug_step *step)
 {
     if (step->kind != SNUG_STEP_OP) {
         uint32_t from = tier_at(inspector, step->reads.at[0]),
@@ -62,7 +63,7 @@ static snug_status check_step(const struct inspector *inspector, const snug_step
     return SNUG_OK;
 }
 
-static snug_status check_ends(const struct inspector *inspector, snug_buffer_list ends)
+static snug_status check_ends(const struct tier_inspector *inspector, snug_buffer_list ends)
 {
     for (size_t i = 0; i < ends.count; i++)
         if (ends.at[i] != SNUG_NONE &&
@@ -74,7 +75,7 @@ static snug_status check_ends(const struct inspector *inspector, snug_buffer_lis
 snug_status snug_check_tiers(const snug_graph *graph, const snug_plan *plan,
                              const snug_target *target, snug_error *err)
 {
-    struct inspector inspector = {graph, plan, target, err};
+    struct tier_inspector inspector = {graph, plan, target, err};
     for (uint32_t i = 1; i < target->tiers.count; i++) {
         const snug_memory *memory = &plan->memories.at[memory_of(graph, i)];
         if (memory->size > target->tiers.at[i].capacity)

@@ -46,7 +46,7 @@ snug_status snug_specialise(struct pool *pool, const snug_model *model, const ch
                             struct specialised *specialised, snug_error *err)
 {
     *specialised = (struct specialised){
-        .graph = model->graph, .consumer = model->consumer, .kernels = model->kernels};
+        .graph = model->graph, .runtime = model->runtime, .kernels = model->kernels};
     if (!kernels || !model->format->specialise)
         return SNUG_OK;
     TRY(model->format->specialise(pool, model, kernels, specialised, err));
@@ -57,9 +57,9 @@ snug_status snug_specialise(struct pool *pool, const snug_model *model, const ch
 snug_status snug_leave_runtime(struct pool *pool, struct specialised *specialised, snug_error *err)
 {
     snug_graph *with_scratch;
-    snug_status status = snug_graph_with_scratch(pool, specialised->graph, specialised->consumer,
-                                                 &with_scratch, err);
-    specialised->consumer = NULL;
+    snug_status status =
+        snug_graph_with_scratch(pool, specialised->graph, specialised->runtime, &with_scratch, err);
+    specialised->runtime = NULL;
     specialised->has_added_tensors = with_scratch;
     if (with_scratch) {
         snug_graph_destroy(specialised->own_graph);
@@ -85,7 +85,7 @@ static snug_status survey_original(struct pool *pool, const snug_model *model,
     struct specialised run;
     snug_status status = snug_specialise(pool, model->original, options->kernels, &run, err);
     if (status == SNUG_OK)
-        status = snug_survey_baseline(pool, run.graph, run.consumer, options, baseline, err);
+        status = snug_survey_baseline(pool, run.graph, run.runtime, options, baseline, err);
     snug_graph_destroy(run.own_graph);
     baseline->added = model->added_overhead;
     baseline->layout = LAYOUT_NEW;
@@ -96,21 +96,21 @@ snug_status snug_specialise_for_plan(struct pool *pool, const snug_model *model,
                                      const snug_options *options, struct specialised *specialised,
                                      snug_error *err)
 {
-    struct consumer *consumer;
+    struct runtime_model *runtime;
     struct baseline *baseline;
     TRY(snug_specialise(pool, model, options->kernels, specialised, err));
     if (options->target)
         return snug_leave_runtime(pool, specialised, err);
     /* A classic algorithm is there to be compared with, so it is left to do what it does. */
-    if (!model->consumer || model->consumer->frozen || options->algorithm != SNUG_ALGORITHM_AUTO)
+    if (!model->runtime || model->runtime->frozen || options->algorithm != SNUG_ALGORITHM_AUTO)
         return SNUG_OK;
     NEW(pool, baseline, 1);
-    NEED(consumer = snug_copy(pool, specialised->consumer, sizeof *consumer));
+    NEED(runtime = snug_copy(pool, specialised->runtime, sizeof *runtime));
     TRY(model->original
             ? survey_original(pool, model, options, baseline, err)
-            : snug_survey_baseline(pool, specialised->graph, consumer, options, baseline, err));
-    consumer->baseline = baseline;
-    specialised->consumer = consumer;
+            : snug_survey_baseline(pool, specialised->graph, runtime, options, baseline, err));
+    runtime->baseline = baseline;
+    specialised->runtime = runtime;
     return SNUG_OK;
 }
 
@@ -123,7 +123,7 @@ snug_status snug_runtime_plan(struct pool *pool, const snug_model *model, const 
     *own = NULL;
     snug_status status = snug_specialise(pool, model, ours->kernels, &run, err);
     if (status == SNUG_OK)
-        status = snug_own_plan(run.graph, run.consumer, &options, own, err);
+        status = snug_own_plan(run.graph, run.runtime, &options, own, err);
     snug_graph_destroy(run.own_graph);
     return status;
 }
@@ -138,7 +138,7 @@ snug_status snug_plan_model(const snug_model *model, const snug_options *options
     snug_status status = snug_specialise_for_plan(&pool, model, options, &run, err);
     *plan = NULL;
     if (status == SNUG_OK)
-        status = snug_plan_for(run.graph, run.consumer, options, plan, err);
+        status = snug_plan_for(run.graph, run.runtime, options, plan, err);
     snug_finish_with(&run, *plan);
     snug_pool_free(&pool);
     return status;

@@ -33,7 +33,7 @@ struct snug_model {
     snug_buffers buffers;
     snug_choices *choices; /* Of a sharding instance, which has no graph and no buffers. */
     uint64_t usage_limit;  /* Its limit, or SNUG_UNSET. */
-    const struct consumer *consumer; /* NULL unless its runtime adds to a plan. */
+    const struct runtime_model *runtime; /* NULL unless its runtime adds to a plan. */
     bool carries_plan;
     bool records_keep_inputs;
     bool has_open_sizes;          /* Its file lets an application resize an input. */
@@ -69,29 +69,30 @@ struct snug_model {
 struct specialised {
     const snug_graph *graph;
     snug_graph *own_graph; /* For the caller to destroy, even after a failure. May be NULL. */
-    const struct consumer *consumer;
+    const struct runtime_model *runtime;
     const char *kernels; /* The family's name, which lasts for ever. */
     bool has_added_tensors;
 };
 
-struct tariff;
-struct draft;
+struct cost_model;
+struct tiled_program;
 
 /* What a format provides if its models can be written back in tiles. */
 struct tiler {
     /* Adds what its runtime charges and forbids to the access maps. May be NULL. */
-    snug_status (*add_tariff)(const snug_model *model, const char *kernels, struct tariff *tariff,
-                              snug_error *err);
-    /* It has no plan. With a consumer, the main region's operators are the draft's nodes, in order.
-     * Without, `snug_name_of_node` tells which is which. */
-    snug_status (*write)(struct pool *pool, const snug_model *model, const struct tariff *tariff,
-                         const struct draft *draft, struct out *out, snug_error *err);
+    snug_status (*add_cost_model)(const snug_model *model, const char *kernels,
+                                  struct cost_model *cost_model, snug_error *err);
+    /* It has no plan. With a runtime, the main region's operators are the program's nodes, in
+     * order. Without, `snug_name_of_node` tells which is which. */
+    snug_status (*write)(struct pool *pool, const snug_model *model,
+                         const struct cost_model *cost_model, const struct tiled_program *program,
+                         struct out *out, snug_error *err);
     struct bytes (*bytes_of)(const snug_model *model);
 };
 
 /* A text format has `read_text` and a binary one `read_bytes`. */
 struct format {
-    const char *kind, *ending;
+    const char *kind, *extension;
     bool (*owns_bytes)(struct bytes bytes);
     bool (*owns_text)(const struct text *text);
     bool is_mapped; /* It reads little of a large file, and needs no zero after the bytes. */
@@ -112,7 +113,7 @@ struct format {
     snug_status (*read_foreign_plan)(struct pool *scratch, const snug_model *model,
                                      const struct text *text, snug_plan *plan, snug_error *err);
     const char *constants_are;           /* What to call them; NULL is "constants". */
-    const char *runtime;                 /* Whose own planner to compare with, or NULL. */
+    const char *runtime_name;            /* Whose own planner to compare with, or NULL. */
     const char *not_counted;             /* What else takes memory when the model runs. */
     const char *not_counted_for_kernels; /* The same, once a family of kernels is known. */
 };
@@ -160,7 +161,7 @@ snug_status snug_leave_runtime(struct pool *pool, struct specialised *specialise
 /* Gives the plan, which may be NULL, what it needs of this, and frees the rest. */
 void snug_finish_with(struct specialised *specialised, snug_plan *plan);
 
-/* As snug_specialise, with a consumer that knows what a plan must live up to. */
+/* As snug_specialise, with a runtime that knows what a plan must live up to. */
 snug_status snug_specialise_for_plan(struct pool *pool, const snug_model *model,
                                      const snug_options *options, struct specialised *specialised,
                                      snug_error *err);
@@ -172,7 +173,7 @@ static inline void heed_record(const snug_model *model, snug_options *options)
 }
 
 /* What the model's runtime would do by itself, with the options and the kernels of `ours`. The
- * model must have a consumer. */
+ * model must have a runtime. */
 snug_status snug_runtime_plan(struct pool *pool, const snug_model *model, const snug_plan *ours,
                               snug_plan **own, snug_error *err);
 

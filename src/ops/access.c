@@ -2,7 +2,7 @@
 
 const char snug_unusual_operator[] = "its shapes or settings are unusual";
 
-struct site {
+struct access_site {
     const snug_graph *graph;
     const struct op *op;
     const snug_attributes *attributes;
@@ -10,9 +10,9 @@ struct site {
 };
 
 /* These return NULL, or why the operator must stay whole. */
-typedef const char *map_fn(const struct site *site, struct cutting *map);
+typedef const char *map_fn(const struct access_site *site, struct access_map *map);
 
-static const struct tensor *input_at(const struct site *site, size_t index)
+static const struct tensor *input_at(const struct access_site *site, size_t index)
 {
     struct ids inputs = site->op->inputs;
     return index < inputs.count && inputs.at[index] != SNUG_NONE
@@ -28,7 +28,7 @@ static uint64_t elements_of(const struct tensor *tensor)
     return count;
 }
 
-static bool has_output_shape(const struct site *site, const struct tensor *input, int but)
+static bool has_output_shape(const struct access_site *site, const struct tensor *input, int but)
 {
     if (!input || input->rank != site->output->rank)
         return false;
@@ -38,21 +38,21 @@ static bool has_output_shape(const struct site *site, const struct tensor *input
     return true;
 }
 
-static unsigned all_axes(const struct site *site)
+static unsigned all_axes(const struct access_site *site)
 {
     return (1U << site->output->rank) - 1;
 }
 
-static void pass_along(struct cutting *map, size_t input, unsigned axes)
+static void pass_along(struct access_map *map, size_t input, unsigned axes)
 {
     for (int axis = 0; axis < BOX_AXES; axis++)
         if (axes >> axis & 1)
-            map->reaches[input][axis] = ALONG(axis);
+            map->axis_maps[input][axis] = ALONG(axis);
     map->axes = axes;
 }
 
 /* With NumPy's broadcasting. */
-static const char *map_elementwise(const struct site *site, struct cutting *map)
+static const char *map_elementwise(const struct access_site *site, struct access_map *map)
 {
     int rank = (int)site->output->rank;
     for (size_t i = 0; i < site->op->inputs.count; i++) {
@@ -62,7 +62,7 @@ static const char *map_elementwise(const struct site *site, struct cutting *map)
             return snug_unusual_operator;
         for (int axis = skipped; input && axis < rank; axis++) {
             if (input->shape[axis - skipped] == site->output->shape[axis])
-                map->reaches[i][axis] = ALONG(axis - skipped);
+                map->axis_maps[i][axis] = ALONG(axis - skipped);
             else if (input->shape[axis - skipped] != 1)
                 return snug_unusual_operator;
         }
@@ -72,7 +72,7 @@ static const char *map_elementwise(const struct site *site, struct cutting *map)
 }
 
 /* Each row along the axis is worked out alone. */
-static const char *map_rows(const struct site *site, struct cutting *map)
+static const char *map_rows(const struct access_site *site, struct access_map *map)
 {
     if (!has_output_shape(site, site->input, NO_AXIS) || site->op->inputs.count > 1)
         return snug_unusual_operator;
@@ -81,7 +81,7 @@ static const char *map_rows(const struct site *site, struct cutting *map)
 }
 
 /* Each row along the last axis meets a whole matrix. */
-static const char *map_product(const struct site *site, struct cutting *map)
+static const char *map_product(const struct access_site *site, struct access_map *map)
 {
     int last = (int)site->output->rank - 1;
     const struct tensor *matrix = input_at(site, 1), *bias = input_at(site, 2);
@@ -95,7 +95,7 @@ static const char *map_product(const struct site *site, struct cutting *map)
 }
 
 /* The other inputs have one number for each channel. */
-static const char *map_channelwise(const struct site *site, struct cutting *map)
+static const char *map_channelwise(const struct access_site *site, struct access_map *map)
 {
     uint32_t channels = site->attributes->axis;
     if (!has_output_shape(site, site->input, NO_AXIS))
@@ -105,7 +105,7 @@ static const char *map_channelwise(const struct site *site, struct cutting *map)
         const struct tensor *list = input_at(site, i);
         if (!list || list->rank != 1 || list->shape[0] != site->output->shape[channels])
             return snug_unusual_operator;
-        map->reaches[i][channels] = ALONG(0);
+        map->axis_maps[i][channels] = ALONG(0);
     }
     return NULL;
 }
@@ -125,7 +125,7 @@ static bool slides(const snug_window *window, int64_t inputs, int64_t outputs)
 }
 
 /* Every axis but that of the channels. */
-static bool map_windows(const struct site *site, struct cutting *map)
+static bool map_windows(const struct access_site *site, struct access_map *map)
 {
     const snug_attributes *attributes = site->attributes;
     if (!attributes->windows || site->input->rank != site->output->rank)
@@ -136,20 +136,20 @@ static bool map_windows(const struct site *site, struct cutting *map)
             continue;
         if (!slides(window, site->input->shape[axis], site->output->shape[axis]))
             return false;
-        map->reaches[0][axis] = (struct reach){
+        map->axis_maps[0][axis] = (struct axis_map){
             axis, (int32_t)window->stride, (int32_t)span_of(window), (int32_t)window->before, 1};
     }
     map->axes = all_axes(site) & ~(1U << attributes->axis);
     return true;
 }
 
-static const char *map_pool(const struct site *site, struct cutting *map)
+static const char *map_pool(const struct access_site *site, struct access_map *map)
 {
     int channels = (int)site->attributes->axis;
     if (!map_windows(site, map) || site->op->inputs.count > 1 ||
         site->input->shape[channels] != site->output->shape[channels])
         return snug_unusual_operator;
-    map->reaches[0][channels] = ALONG(channels);
+    map->axis_maps[0][channels] = ALONG(channels);
     map->axes = all_axes(site);
     map->border = site->attributes->pads_itself ? BORDER_IGNORED : BORDER_NONE;
     return NULL;
@@ -157,7 +157,7 @@ static const char *map_pool(const struct site *site, struct cutting *map)
 
 /* A group of the output's channels reads a part of the filter and the bias. It reads all of the
  * input's channels, or in a depthwise convolution only its own. */
-static const char *map_convolution(const struct site *site, struct cutting *map)
+static const char *map_convolution(const struct access_site *site, struct access_map *map)
 {
     const snug_attributes *attributes = site->attributes;
     const struct tensor *filter = input_at(site, 1), *bias = input_at(site, 2);
@@ -177,14 +177,14 @@ static const char *map_convolution(const struct site *site, struct cutting *map)
         (bias && (bias->rank != 1 || bias->shape[0] != outputs)))
         return NULL;
     map->axes = all_axes(site);
-    map->reaches[0][channels] = is_depthwise ? ALONG(channels) : NO_REACH;
-    map->reaches[1][channels] = ALONG((int)attributes->filter_axis);
+    map->axis_maps[0][channels] = is_depthwise ? ALONG(channels) : NO_AXIS_MAP;
+    map->axis_maps[1][channels] = ALONG((int)attributes->filter_axis);
     if (site->op->inputs.count > 2)
-        map->reaches[2][channels] = ALONG(0);
+        map->axis_maps[2][channels] = ALONG(0);
     return NULL;
 }
 
-static const char *map_pad(const struct site *site, struct cutting *map)
+static const char *map_pad(const struct access_site *site, struct access_map *map)
 {
     if (!site->attributes->windows || site->input->rank != site->output->rank)
         return snug_unusual_operator;
@@ -194,14 +194,14 @@ static const char *map_pad(const struct site *site, struct cutting *map)
             margins->before + site->input->shape[axis] + margins->after !=
                 site->output->shape[axis])
             return snug_unusual_operator;
-        map->reaches[0][axis] = (struct reach){axis, 1, 1, (int32_t)margins->before, 1};
+        map->axis_maps[0][axis] = (struct axis_map){axis, 1, 1, (int32_t)margins->before, 1};
     }
     map->axes = all_axes(site);
     map->border = BORDER_ADDED;
     return NULL;
 }
 
-static const char *map_transpose(const struct site *site, struct cutting *map)
+static const char *map_transpose(const struct access_site *site, struct access_map *map)
 {
     const uint32_t *sources = site->attributes->permutation;
     if (!sources || site->input->rank != site->output->rank)
@@ -209,13 +209,13 @@ static const char *map_transpose(const struct site *site, struct cutting *map)
     for (size_t axis = 0; axis < site->input->rank; axis++) {
         if (site->input->shape[sources[axis]] != site->output->shape[axis])
             return snug_unusual_operator;
-        map->reaches[0][axis] = ALONG((int)sources[axis]);
+        map->axis_maps[0][axis] = ALONG((int)sources[axis]);
     }
     map->axes = all_axes(site);
     return NULL;
 }
 
-static const char *map_join(const struct site *site, struct cutting *map)
+static const char *map_join(const struct access_site *site, struct access_map *map)
 {
     for (size_t i = 0; i < site->op->inputs.count; i++) {
         if (!has_output_shape(site, input_at(site, i), (int)site->attributes->axis))
@@ -227,7 +227,7 @@ static const char *map_join(const struct site *site, struct cutting *map)
 
 /* To the nearest neighbour. Kernels find that in floating point, which is exact for powers of two.
  */
-static const char *map_resize(const struct site *site, struct cutting *map)
+static const char *map_resize(const struct access_site *site, struct access_map *map)
 {
     if (site->input->rank != site->output->rank)
         return snug_unusual_operator;
@@ -235,7 +235,7 @@ static const char *map_resize(const struct site *site, struct cutting *map)
         int64_t factor = site->output->shape[axis] / site->input->shape[axis];
         if (factor * site->input->shape[axis] != site->output->shape[axis] || factor & (factor - 1))
             return "it does not enlarge by a power of two";
-        map->reaches[0][axis] = (struct reach){axis, 1, 1, 0, (int32_t)factor};
+        map->axis_maps[0][axis] = (struct axis_map){axis, 1, 1, 0, (int32_t)factor};
     }
     map->axes = all_axes(site);
     return NULL;
@@ -260,7 +260,7 @@ static double count_taps(const snug_window *window, int64_t inputs, int64_t outp
 }
 
 /* Each tap uses its weights once, however the channels are grouped. */
-static double convolution_flops(const struct site *site)
+static double convolution_flops(const struct access_site *site)
 {
     double weights_per_tap = input_at(site, 1) ? (double)elements_of(input_at(site, 1)) : 0,
            pairs = 1;
@@ -276,7 +276,7 @@ static double convolution_flops(const struct site *site)
 }
 
 /* Folding n numbers takes n - 1 steps, and a mean one more. */
-static double pool_flops(const struct site *site)
+static double pool_flops(const struct access_site *site)
 {
     double taps = 1;
     for (size_t axis = 0; axis < site->input->rank; axis++)
@@ -286,7 +286,7 @@ static double pool_flops(const struct site *site)
 
 static const struct {
     map_fn *map;
-    double (*flops)(const struct site *site); /* If it has windows. */
+    double (*flops)(const struct access_site *site); /* If it has windows. */
     bool has_layout;
 } KINDS[KIND_COUNT] = {[KIND_CONVOLUTION] = {map_convolution, convolution_flops, true},
                        [KIND_MAX_POOL] = {map_pool, pool_flops, true},
@@ -314,10 +314,10 @@ static bool has_one_output(const struct op *op)
     return op->attributes && op->outputs.count == 1 && op->outputs.at[0] != SNUG_NONE;
 }
 
-static struct site site_of(const snug_graph *graph, const struct op *op)
+static struct access_site site_of(const snug_graph *graph, const struct op *op)
 {
-    return (struct site){graph, op, op->attributes, &graph->tensors.at[op->inputs.at[0]],
-                         &graph->tensors.at[op->outputs.at[0]]};
+    return (struct access_site){graph, op, op->attributes, &graph->tensors.at[op->inputs.at[0]],
+                                &graph->tensors.at[op->outputs.at[0]]};
 }
 
 static const char *judge_operand(const snug_graph *graph, uint32_t id)
@@ -359,15 +359,15 @@ static const char *judge_op(const snug_graph *graph, const struct op *op)
 }
 
 snug_status snug_map_access(struct pool *pool, const snug_graph *graph, const struct op *op,
-                            struct cutting *map)
+                            struct access_map *map)
 {
-    *map = (struct cutting){.why_whole = judge_op(graph, op)};
+    *map = (struct access_map){.why_whole = judge_op(graph, op)};
     if (map->why_whole)
         return SNUG_OK;
-    NEW(pool, map->reaches, op->inputs.count);
+    NEW(pool, map->axis_maps, op->inputs.count);
     for (size_t i = 0; i < op->inputs.count * BOX_AXES; i++)
-        map->reaches[i / BOX_AXES][i % BOX_AXES] = NO_REACH;
-    struct site site = site_of(graph, op);
+        map->axis_maps[i / BOX_AXES][i % BOX_AXES] = NO_AXIS_MAP;
+    struct access_site site = site_of(graph, op);
     map->why_whole = KINDS[op->kind].map(&site, map);
     return SNUG_OK;
 }
@@ -376,7 +376,7 @@ double snug_window_flops(const snug_graph *graph, const struct op *op)
 {
     if (!has_one_output(op) || !KINDS[op->kind].flops || !op->attributes->windows)
         return -1;
-    struct site site = site_of(graph, op);
+    struct access_site site = site_of(graph, op);
     return site.input->rank == site.output->rank ? KINDS[op->kind].flops(&site) : -1;
 }
 

@@ -18,13 +18,13 @@ enum {
 };
 
 /* Along one axis, output i reads `span` elements from i / repeats * stride - padding on. */
-struct reach {
+struct axis_map {
     int axis; /* Of the input. Those that no map names are read whole. */
     int32_t stride, span, padding, repeats;
 };
 
-#define NO_REACH ((struct reach){NO_AXIS, 1, 1, 0, 1})
-#define ALONG(axis) ((struct reach){axis, 1, 1, 0, 1})
+#define NO_AXIS_MAP ((struct axis_map){NO_AXIS, 1, 1, 0, 1})
+#define ALONG(axis) ((struct axis_map){axis, 1, 1, 0, 1})
 
 /* What lies beyond the edges of the first input. */
 enum border {
@@ -34,18 +34,18 @@ enum border {
     BORDER_IGNORED   /* Likewise, but no value can stand for the padding. */
 };
 
-struct cutting {
+struct access_map {
     const char *why_whole; /* NULL if the rest holds, and the operator can be tiled. */
     unsigned axes;         /* Those of the output along which it can, as bits. */
     enum border border;
-    struct reach (*reaches)[BOX_AXES]; /* For each input, and each axis of the output. */
-    uint64_t work;                     /* Multiply-accumulates for each element of the output. */
+    struct axis_map (*axis_maps)[BOX_AXES]; /* For each input, and each axis of the output. */
+    uint64_t work; /* Multiply-accumulates for each element of the output. */
 };
 
 extern const char snug_unusual_operator[];
 
 snug_status snug_map_access(struct pool *pool, const snug_graph *graph, const struct op *op,
-                            struct cutting *map);
+                            struct access_map *map);
 
 /* For a convolution or a pool with windows, as XLA counts: a convolution's taps in the padding are
  * free. Negative for any other operator. */

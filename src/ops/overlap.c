@@ -9,12 +9,12 @@ int64_t snug_loop_gain(struct loop loop)
     return MAX(0, (loop.turns - 1) * (loop.output_step - loop.input_step));
 }
 
-uint64_t snug_nest_lead(struct loop_nest nest)
+uint64_t snug_nest_distance(struct loop_nest nest)
 {
-    int64_t lead = nest.written - nest.first_read;
+    int64_t distance = nest.written - nest.first_read;
     for (size_t i = 0; i < nest.depth; i++)
-        lead += snug_loop_gain(nest.loops[i]);
-    return (uint64_t)MAX(lead, 0);
+        distance += snug_loop_gain(nest.loops[i]);
+    return (uint64_t)MAX(distance, 0);
 }
 
 int64_t snug_channel_gain(const struct sliding *sliding, int64_t groups)
@@ -24,7 +24,7 @@ int64_t snug_channel_gain(const struct sliding *sliding, int64_t groups)
 }
 
 /* The first tap that lies in the input. Dilation can make all of them miss it. */
-static int64_t first_read(const struct window *window, int64_t output)
+static int64_t first_read(const struct window_axis *window, int64_t output)
 {
     int64_t origin = output * window->stride - window->padding;
     int64_t skipped = origin < 0 ? (window->dilation - 1 - origin) / window->dilation : 0;
@@ -32,7 +32,7 @@ static int64_t first_read(const struct window *window, int64_t output)
     return skipped < window->taps && input < window->inputs ? input : NOTHING_READ;
 }
 
-static int64_t gain_at(const struct window *window, int64_t output, int64_t output_step,
+static int64_t gain_at(const struct window_axis *window, int64_t output, int64_t output_step,
                        int64_t input_step)
 {
     int64_t input = first_read(window, output);
@@ -40,7 +40,8 @@ static int64_t gain_at(const struct window *window, int64_t output, int64_t outp
 }
 
 /* Between the two paddings the gain is linear, so only the ends of that stretch count. */
-static int64_t window_gain(const struct window *window, int64_t output_step, int64_t input_step)
+static int64_t window_gain(const struct window_axis *window, int64_t output_step,
+                           int64_t input_step)
 {
     int64_t last =
         MIN(window->outputs - 1, (window->inputs - 1 + window->padding) / window->stride);
@@ -53,7 +54,7 @@ static int64_t window_gain(const struct window *window, int64_t output_step, int
     return most;
 }
 
-uint64_t snug_sliding_lead(const struct sliding *sliding, int64_t channel_gain)
+uint64_t snug_sliding_distance(const struct sliding *sliding, int64_t channel_gain)
 {
     int64_t output_row = sliding->columns.outputs * sliding->output_channels,
             input_row = sliding->columns.inputs * sliding->input_channels;

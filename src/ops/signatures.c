@@ -4,7 +4,7 @@
 #include "ir/graph/axes.h"
 #include "ops/labels.h"
 
-struct lister {
+struct signature_lister {
     struct pool *pool;
     const snug_graph *graph;
     const struct op *op;
@@ -29,14 +29,14 @@ static size_t enter_operand(const struct op *op, size_t index, const char **text
     return count_labels(*text);
 }
 
-static void note_extent(struct lister *lister, char label, uint64_t extent)
+static void note_extent(struct signature_lister *lister, char label, uint64_t extent)
 {
     unsigned number = label_number(label);
     if (number < LABEL_COUNT)
         lister->extents[number] = gcd(extent, lister->extents[number]);
 }
 
-static void measure_labels(struct lister *lister)
+static void measure_labels(struct signature_lister *lister)
 {
     const char *text = lister->axes;
     for (size_t i = 0; i < lister->operand_count; i++) {
@@ -55,8 +55,8 @@ static void measure_labels(struct lister *lister)
 }
 
 /* With every input broadcast, and every output as given. */
-static snug_status add_signature(struct lister *lister, struct signature signature, sbp outputs,
-                                 sbp **ways)
+static snug_status add_signature(struct signature_lister *lister, struct signature signature,
+                                 sbp outputs, sbp **ways)
 {
     const struct op *op = lister->op;
     NEED(*ways = snug_alloc_small(lister->pool, lister->operand_count + 1));
@@ -70,7 +70,7 @@ static snug_status add_signature(struct lister *lister, struct signature signatu
     return SNUG_OK;
 }
 
-static snug_status add_split(struct lister *lister, unsigned number)
+static snug_status add_split(struct signature_lister *lister, unsigned number)
 {
     struct signature signature = {
         .extent = lister->extents[number], .label = label_letter(number), .divides_flops = true};
@@ -87,7 +87,7 @@ static snug_status add_split(struct lister *lister, unsigned number)
     return SNUG_OK;
 }
 
-static snug_status add_passages(struct lister *lister)
+static snug_status add_passages(struct signature_lister *lister)
 {
     for (const char *text = lister->clauses; (text = strchr(text, ';'));) {
         sbp *ways;
@@ -106,10 +106,10 @@ static snug_status add_passages(struct lister *lister)
 snug_status snug_signatures(struct pool *pool, const snug_graph *graph, const struct op *op,
                             struct signatures *signatures)
 {
-    struct lister lister = {.pool = pool,
-                            .graph = graph,
-                            .op = op,
-                            .operand_count = op->inputs.count + op->outputs.count};
+    struct signature_lister lister = {.pool = pool,
+                                      .graph = graph,
+                                      .op = op,
+                                      .operand_count = op->inputs.count + op->outputs.count};
     sbp *ways;
     NEW(pool, lister.is_whole, lister.operand_count);
     TRY(add_signature(&lister, (struct signature){0}, SBP_BROADCAST, &ways));

@@ -9,36 +9,36 @@
 #include "solve/pack/solve.h"
 
 static snug_status pack_and_check(const snug_buffers *buffers, const snug_options *options,
-                                  struct watch *watch, uint64_t *offsets, snug_packing *packing,
-                                  snug_error *err)
+                                  struct deadline *deadline, uint64_t *offsets,
+                                  snug_packing *packing, snug_error *err)
 {
     TRY(snug_refuse_target(options, err));
-    snug_watch_start(watch, options);
-    TRY(snug_solve(buffers, options, watch, offsets, packing, err));
+    snug_deadline_start(deadline, options);
+    TRY(snug_solve(buffers, options, deadline, offsets, packing, err));
     snug_status status = snug_verify_packing(buffers, offsets, options, err);
     if (status != SNUG_FAULT)
         return status;
     snug_error first = *err;
     snug_options plainest = *options;
     plainest.algorithm = SNUG_ALGORITHM_NO_REUSE;
-    TRY(snug_solve(buffers, &plainest, watch, offsets, packing, err));
+    TRY(snug_solve(buffers, &plainest, deadline, offsets, packing, err));
     return snug_assign_blame(snug_verify_packing(buffers, offsets, options, err), &first, err);
 }
 
 static snug_status plan_buffers(struct pool *pool, const snug_buffers *buffers,
                                 const snug_options *options, snug_plan **plan, snug_error *err)
 {
-    struct watch watch;
+    struct deadline deadline;
     snug_packing packing = SNUG_PACKING_INIT;
     uint64_t *offsets;
     NEW(pool, offsets, buffers->count);
-    TRY(pack_and_check(buffers, options, &watch, offsets, &packing, err));
+    TRY(pack_and_check(buffers, options, &deadline, offsets, &packing, err));
     TRY(snug_plan_create(options->allocator, plan));
     TRY(snug_plan_of_buffers(buffers, offsets, *plan));
     TRY(snug_plan_size_arena(*plan, packing.lower_bound));
     (*plan)->account.peak = packing.peak;
     (*plan)->account.peak_time = packing.peak_time;
-    (*plan)->account.interrupted = watch.cancelled;
+    (*plan)->account.interrupted = deadline.cancelled;
     snug_plan_seal(*plan, options, packing.size, packing.lower_bound);
     return snug_judge_fit(options, packing.size, packing.lower_bound, err);
 }
@@ -57,7 +57,7 @@ static snug_status pack(struct pool *pool, const snug_buffers *given,
                         const snug_options *given_options, uint64_t *offsets, snug_packing *result,
                         snug_error *err)
 {
-    struct watch watch;
+    struct deadline deadline;
     snug_options options;
     snug_buffers buffers;
     snug_packing packing = SNUG_PACKING_INIT;
@@ -67,7 +67,7 @@ static snug_status pack(struct pool *pool, const snug_buffers *given,
     TRY(snug_take_struct(&packing, result, "snug_packing", err));
     *pool = snug_pool(options.allocator);
     NEW(pool, checked, buffers.count);
-    TRY(pack_and_check(&buffers, &options, &watch, checked, &packing, err));
+    TRY(pack_and_check(&buffers, &options, &deadline, checked, &packing, err));
     if (buffers.count)
         memcpy(offsets, checked, buffers.count * sizeof *offsets);
     snug_give_struct(result, &packing);

@@ -3,10 +3,10 @@
 #include "base/options.h"
 #include "pipeline/pipeline.h"
 
-snug_status snug_plan_live_bytes(const snug_graph *graph, const struct consumer *consumer,
+snug_status snug_plan_live_bytes(const snug_graph *graph, const struct runtime_model *runtime,
                                  const snug_options *options, snug_plan **plan, snug_error *err)
 {
-    uint64_t scratch = snug_most_scratch(consumer);
+    uint64_t scratch = snug_most_scratch(runtime);
     snug_options for_tensors = *options;
     snug_graph whole = *graph;
     whole.shares_allocations = true;

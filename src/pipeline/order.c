@@ -8,9 +8,9 @@
 #include "pipeline/passes.h"
 #include "pipeline/runtime/baseline.h"
 
-struct contest {
+struct portfolio {
     struct pool pool;
-    struct watch watch;
+    struct deadline deadline;
     snug_options options;    /* With counted work, and nothing left to a default. */
     const snug_graph *graph; /* The job's, without its promises. */
     struct job job, best_job;
@@ -37,54 +37,54 @@ static bool is_smaller(const snug_plan *a, const snug_plan *b)
     return a->memories.at[0].size < b->memories.at[0].size;
 }
 
-static bool fits(const struct contest *contest)
+static bool fits(const struct portfolio *portfolio)
 {
-    return contest->best && contest->options.capacity != SNUG_UNSET &&
-           contest->best->info.needed <= snug_usable_capacity(&contest->options);
+    return portfolio->best && portfolio->options.capacity != SNUG_UNSET &&
+           portfolio->best->info.needed <= snug_usable_capacity(&portfolio->options);
 }
 
-static bool is_over(struct contest *contest)
+static bool is_over(struct portfolio *portfolio)
 {
-    return contest->best && (fits(contest) || snug_watch_expired(&contest->watch));
+    return portfolio->best && (fits(portfolio) || snug_deadline_passed(&portfolio->deadline));
 }
 
 /* `info` receives the candidate's. */
-static snug_status enter(struct contest *contest, struct job job, bool wins_ties,
+static snug_status enter(struct portfolio *portfolio, struct job job, bool wins_ties,
                          snug_plan_info *info)
 {
     snug_plan *plan;
     snug_status status = snug_run_job(job, &plan);
     /* Pins and required sharing may hold in some orders only. */
-    if (status == SNUG_BAD_INPUT && (job.orders || contest->best)) {
+    if (status == SNUG_BAD_INPUT && (job.orders || portfolio->best)) {
         *info = (snug_plan_info){.needed = SNUG_UNSET, .lower_bound = SNUG_UNSET};
         return SNUG_OK;
     }
     TRY(status);
     *info = plan->info;
-    if (contest->best &&
-        (wins_ties ? is_smaller(contest->best, plan) : !is_smaller(plan, contest->best))) {
+    if (portfolio->best &&
+        (wins_ties ? is_smaller(portfolio->best, plan) : !is_smaller(plan, portfolio->best))) {
         snug_plan_destroy(plan);
         return SNUG_OK;
     }
-    snug_plan_destroy(contest->best);
-    contest->best = plan;
-    contest->best_job = job;
+    snug_plan_destroy(portfolio->best);
+    portfolio->best = plan;
+    portfolio->best_job = job;
     return SNUG_OK;
 }
 
 /* A greedy pass first tells whether the candidate can win at all. */
-static snug_status try_candidate(struct contest *contest, struct job job, uint32_t effort,
+static snug_status try_candidate(struct portfolio *portfolio, struct job job, uint32_t effort,
                                  bool wins_ties, snug_plan_info *info)
 {
-    snug_options options = contest->options;
+    snug_options options = portfolio->options;
     job.options = &options;
-    options.effort = contest->best ? 0 : effort;
-    TRY(enter(contest, job, wins_ties, info));
-    if (!contest->best || options.effort == effort || info->needed == info->lower_bound ||
-        info->lower_bound >= contest->best->info.needed + wins_ties || fits(contest))
+    options.effort = portfolio->best ? 0 : effort;
+    TRY(enter(portfolio, job, wins_ties, info));
+    if (!portfolio->best || options.effort == effort || info->needed == info->lower_bound ||
+        info->lower_bound >= portfolio->best->info.needed + wins_ties || fits(portfolio))
         return SNUG_OK;
     options.effort = effort;
-    return enter(contest, job, wins_ties, info);
+    return enter(portfolio, job, wins_ties, info);
 }
 
 static uint64_t largest_buffer(const snug_plan *plan)
@@ -95,48 +95,48 @@ static uint64_t largest_buffer(const snug_plan *plan)
     return largest;
 }
 
-static snug_status try_order(struct contest *contest, const struct ids *orders, bool wins_ties)
+static snug_status try_order(struct portfolio *portfolio, const struct ids *orders, bool wins_ties)
 {
-    struct job job = contest->job;
+    struct job job = portfolio->job;
     snug_plan_info info;
     job.orders = orders;
-    TRY(try_candidate(contest, job, contest->options.effort, wins_ties, &info));
-    if (!contest->best || contest->best_job.orders != orders)
+    TRY(try_candidate(portfolio, job, portfolio->options.effort, wins_ties, &info));
+    if (!portfolio->best || portfolio->best_job.orders != orders)
         return SNUG_OK;
-    const struct account *account = &contest->best->account;
-    contest->contested_ties = account->contested_ties;
-    contest->best_floor = account->skipped_ties ? largest_buffer(contest->best)
-                          : account->chose_ties ? info.peak
-                                                : info.lower_bound;
+    const struct account *account = &portfolio->best->account;
+    portfolio->contested_ties = account->contested_ties;
+    portfolio->best_floor = account->skipped_ties ? largest_buffer(portfolio->best)
+                            : account->chose_ties ? info.peak
+                                                  : info.lower_bound;
     return SNUG_OK;
 }
 
 /* Taking every tie gives the lowest peak, but can make shapes that pack badly. */
-static snug_status try_fewer_ties(struct contest *contest)
+static snug_status try_fewer_ties(struct portfolio *portfolio)
 {
-    struct job job = contest->best_job;
-    uint32_t effort = contest->options.effort;
+    struct job job = portfolio->best_job;
+    uint32_t effort = portfolio->options.effort;
     uint64_t variants = MIN((uint64_t)2 * effort * effort,
                             ((uint64_t)64 << 2 * effort) / (ops_without_views(job.graph) + 1) + 1);
-    if (contest->options.algorithm != SNUG_ALGORITHM_AUTO || !contest->best->account.chose_ties ||
-        contest->best->account.skipped_ties)
+    if (portfolio->options.algorithm != SNUG_ALGORITHM_AUTO ||
+        !portfolio->best->account.chose_ties || portfolio->best->account.skipped_ties)
         return SNUG_OK;
-    for (uint32_t i = 0;
-         i < variants && contest->best->info.needed > contest->best_floor && !is_over(contest);
+    for (uint32_t i = 0; i < variants && portfolio->best->info.needed > portfolio->best_floor &&
+                         !is_over(portfolio);
          i++) {
         snug_plan_info info;
         bool *ties_at;
         /* The last unit of alignment is seldom there to be had, and is not worth the random
          * choices. */
-        if (i >= SET_CHOICES &&
-            contest->best->info.needed - contest->best_floor <= contest->best->account.alignment)
+        if (i >= SET_CHOICES && portfolio->best->info.needed - portfolio->best_floor <=
+                                    portfolio->best->account.alignment)
             break;
-        NEW(&contest->pool, ties_at, job.graph->ops.count);
-        TRY(snug_vary_ties(&contest->pool, job.graph, contest->best, contest->best_floor, i,
-                           contest->best_job.ties_at, ties_at));
+        NEW(&portfolio->pool, ties_at, job.graph->ops.count);
+        TRY(snug_vary_ties(&portfolio->pool, job.graph, portfolio->best, portfolio->best_floor, i,
+                           portfolio->best_job.ties_at, ties_at));
         job.ties_at = ties_at;
-        job.max_extent = contest->best_floor + job.graph->fixed_bytes;
-        TRY(try_candidate(contest, job, effort - MIN(effort - 1, i < SET_CHOICES ? 2 : 3), false,
+        job.max_extent = portfolio->best_floor + job.graph->fixed_bytes;
+        TRY(try_candidate(portfolio, job, effort - MIN(effort - 1, i < SET_CHOICES ? 2 : 3), false,
                           &info));
     }
     return SNUG_OK;
@@ -166,146 +166,150 @@ static bool same_orders(const snug_graph *graph, const struct ids *a, const stru
     return true;
 }
 
-static snug_status find_orders(struct contest *contest, double seconds, struct ordering *ordering)
+static snug_status find_orders(struct portfolio *portfolio, double seconds,
+                               struct ordering *ordering)
 {
-    const struct consumer *consumer = contest->job.consumer;
-    snug_options options = contest->options;
+    const struct runtime_model *runtime = portfolio->job.runtime;
+    snug_options options = portfolio->options;
     uint64_t *scratch;
-    NEW(&contest->pool, scratch, contest->job.graph->ops.count);
-    for (size_t i = 0; consumer && i < consumer->scratch_count; i++)
-        scratch[consumer->scratch[i].op] += consumer->scratch[i].bytes;
-    contest->watch.deadline = options.seconds = seconds / 2; /* The rest is for packing. */
-    TRY(snug_order(&contest->pool,
-                   &(struct order_request){contest->job.graph, &options, scratch, &contest->watch},
-                   ordering));
-    contest->watch.deadline = seconds;
-    contest->order_bound = ordering->lower_bound;
+    NEW(&portfolio->pool, scratch, portfolio->job.graph->ops.count);
+    for (size_t i = 0; runtime && i < runtime->scratch_count; i++)
+        scratch[runtime->scratch[i].op] += runtime->scratch[i].bytes;
+    portfolio->deadline.limit = options.seconds = seconds / 2; /* The rest is for packing. */
+    TRY(snug_order(
+        &portfolio->pool,
+        &(struct order_request){portfolio->job.graph, &options, scratch, &portfolio->deadline},
+        ordering));
+    portfolio->deadline.limit = seconds;
+    portfolio->order_bound = ordering->lower_bound;
     return SNUG_OK;
 }
 
 /* The given order stays unless another gains something. */
-static snug_status try_orders(struct contest *contest, double seconds)
+static snug_status try_orders(struct portfolio *portfolio, double seconds)
 {
-    const snug_graph *graph = contest->job.graph;
-    bool given_first = contest->options.keep_order || contest->options.capacity != SNUG_UNSET;
+    const snug_graph *graph = portfolio->job.graph;
+    bool given_first = portfolio->options.keep_order || portfolio->options.capacity != SNUG_UNSET;
     struct ordering ordering;
-    snug_status status = given_first ? try_order(contest, NULL, true) : SNUG_OK;
-    if (status == SNUG_BAD_INPUT && !contest->options.keep_order)
+    snug_status status = given_first ? try_order(portfolio, NULL, true) : SNUG_OK;
+    if (status == SNUG_BAD_INPUT && !portfolio->options.keep_order)
         given_first = false; /* Pins and required sharing may hold in another order. */
     else
         TRY(status);
-    if (given_first && contest->options.keep_order)
-        return try_fewer_ties(contest);
-    if (is_over(contest))
+    if (given_first && portfolio->options.keep_order)
+        return try_fewer_ties(portfolio);
+    if (is_over(portfolio))
         return SNUG_OK;
-    TRY(find_orders(contest, seconds, &ordering));
+    TRY(find_orders(portfolio, seconds, &ordering));
     if (!same_orders(graph, ordering.familiar, NULL))
-        TRY(try_order(contest, ordering.familiar, false));
-    if (!same_orders(graph, ordering.best, ordering.familiar) && !is_over(contest) &&
-        (!contest->best || contest->best->info.needed > ordering.peak))
-        TRY(try_order(contest, ordering.best, false));
+        TRY(try_order(portfolio, ordering.familiar, false));
+    if (!same_orders(graph, ordering.best, ordering.familiar) && !is_over(portfolio) &&
+        (!portfolio->best || portfolio->best->info.needed > ordering.peak))
+        TRY(try_order(portfolio, ordering.best, false));
     if (!given_first)
-        TRY(try_order(contest, NULL, true));
-    return try_fewer_ties(contest);
+        TRY(try_order(portfolio, NULL, true));
+    return try_fewer_ties(portfolio);
 }
 
-static snug_status spend_time(struct contest *contest, double seconds)
+static snug_status spend_time(struct portfolio *portfolio, double seconds)
 {
-    snug_options options = contest->options;
-    struct job job = contest->best_job;
-    snug_plan_info info = contest->best->info;
+    snug_options options = portfolio->options;
+    struct job job = portfolio->best_job;
+    snug_plan_info info = portfolio->best->info;
     options.seconds = seconds;
     job.options = &options;
-    return info.needed == info.lower_bound || is_over(contest) ? SNUG_OK
-                                                               : enter(contest, job, true, &info);
+    return info.needed == info.lower_bound || is_over(portfolio)
+               ? SNUG_OK
+               : enter(portfolio, job, true, &info);
 }
 
-static snug_status check_own(struct contest *contest)
+static snug_status check_own(struct portfolio *portfolio)
 {
-    const struct job *job = &contest->job;
-    snug_options any_sharing = contest->options;
-    TRY(snug_own_plan(contest->graph, job->consumer, &contest->options, &contest->own, job->err));
-    if (job->consumer->frozen)
+    const struct job *job = &portfolio->job;
+    snug_options any_sharing = portfolio->options;
+    TRY(snug_own_plan(portfolio->graph, job->runtime, &portfolio->options, &portfolio->own,
+                      job->err));
+    if (job->runtime->frozen)
         any_sharing.share = SNUG_SHARE_DEFAULT;
-    snug_status status = snug_verify_plan(contest->graph, contest->own, &any_sharing, job->err);
+    snug_status status = snug_verify_plan(portfolio->graph, portfolio->own, &any_sharing, job->err);
     if (status != SNUG_FAULT)
         return status;
-    if (job->consumer->frozen) {
+    if (job->runtime->frozen) {
         snug_error_prefix(job->err, "the model's own plan cannot be changed, and fails here: ");
         return SNUG_BAD_INPUT;
     }
     any_sharing.share = SNUG_SHARE_DEFAULT;
     any_sharing.alignment = 1;
     any_sharing.keep_inputs = false;
-    status = snug_verify_plan(contest->graph, contest->own, &any_sharing, job->err);
-    contest->own_is_unsound = true;
-    contest->own_shares_more = status == SNUG_OK;
+    status = snug_verify_plan(portfolio->graph, portfolio->own, &any_sharing, job->err);
+    portfolio->own_is_unsound = true;
+    portfolio->own_shares_more = status == SNUG_OK;
     return status == SNUG_FAULT ? SNUG_OK : status;
 }
 
-static snug_status keep_frozen(struct contest *contest)
+static snug_status keep_frozen(struct portfolio *portfolio)
 {
-    contest->best = contest->own;
-    contest->own = NULL;
-    contest->best->account.frozen = true;
-    contest->best_floor = contest->best->info.needed;
-    return snug_find_layout_peak(&contest->pool, contest->graph, contest->job.consumer,
-                                 contest->best);
+    portfolio->best = portfolio->own;
+    portfolio->own = NULL;
+    portfolio->best->account.frozen = true;
+    portfolio->best_floor = portfolio->best->info.needed;
+    return snug_find_layout_peak(&portfolio->pool, portfolio->graph, portfolio->job.runtime,
+                                 portfolio->best);
 }
 
-static snug_status choose_drop_in(struct contest *contest)
+static snug_status choose_drop_in(struct portfolio *portfolio)
 {
-    bool was_reordered = contest->best->account.is_reordered;
-    struct finalists finalists = {contest->graph, contest->best_job, contest->best, NULL};
-    finalists.job.options = &contest->options;
-    if (!contest->own_is_unsound && contest->own->account.layout == LAYOUT_OWN) {
-        finalists.own = contest->own;
-        contest->own = NULL;
+    bool was_reordered = portfolio->best->account.is_reordered;
+    struct finalists finalists = {portfolio->graph, portfolio->best_job, portfolio->best, NULL};
+    finalists.job.options = &portfolio->options;
+    if (!portfolio->own_is_unsound && portfolio->own->account.layout == LAYOUT_OWN) {
+        finalists.own = portfolio->own;
+        portfolio->own = NULL;
     }
-    TRY(snug_choose_drop_in(&finalists, &contest->best));
-    if (contest->best->account.is_reordered != was_reordered)
-        contest->best_floor = MAX(contest->order_bound, largest_buffer(contest->best));
+    TRY(snug_choose_drop_in(&finalists, &portfolio->best));
+    if (portfolio->best->account.is_reordered != was_reordered)
+        portfolio->best_floor = MAX(portfolio->order_bound, largest_buffer(portfolio->best));
     return SNUG_OK;
 }
 
-static snug_status conclude(struct contest *contest, const snug_options *options)
+static snug_status conclude(struct portfolio *portfolio, const snug_options *options)
 {
-    uint64_t own_need = contest->own ? contest->own->info.needed : SNUG_UNSET;
-    if (contest->own)
-        TRY(contest->best ? choose_drop_in(contest) : keep_frozen(contest));
-    snug_plan *plan = contest->best;
+    uint64_t own_need = portfolio->own ? portfolio->own->info.needed : SNUG_UNSET;
+    if (portfolio->own)
+        TRY(portfolio->best ? choose_drop_in(portfolio) : keep_frozen(portfolio));
+    snug_plan *plan = portfolio->best;
     struct account *account = &plan->account;
     account->own_need = own_need;
-    account->own_is_unsound = contest->own_is_unsound;
-    account->own_shares_more = contest->own_shares_more;
-    account->interrupted = contest->watch.cancelled;
+    account->own_is_unsound = portfolio->own_is_unsound;
+    account->own_shares_more = portfolio->own_shares_more;
+    account->interrupted = portfolio->deadline.cancelled;
     account->packing_bound = plan->info.lower_bound;
-    account->order_floor = MIN(contest->best_floor, plan->info.needed);
-    account->has_order_bound = contest->order_bound > 0;
-    account->contested_ties = contest->contested_ties;
+    account->order_floor = MIN(portfolio->best_floor, plan->info.needed);
+    account->has_order_bound = portfolio->order_bound > 0;
+    account->contested_ties = portfolio->contested_ties;
     bool is_only_order =
-        (contest->options.keep_order && !account->contested_ties) || account->frozen;
+        (portfolio->options.keep_order && !account->contested_ties) || account->frozen;
     snug_plan_seal(plan, options, plan->info.needed,
-                   is_only_order ? contest->best_floor
-                                 : MAX(contest->order_bound, largest_buffer(plan)));
-    return snug_mark_support(&contest->pool, contest->job.graph, plan);
+                   is_only_order ? portfolio->best_floor
+                                 : MAX(portfolio->order_bound, largest_buffer(plan)));
+    return snug_mark_support(&portfolio->pool, portfolio->job.graph, plan);
 }
 
-static snug_status run_contest(struct contest *contest, const snug_options *options)
+static snug_status run_portfolio(struct portfolio *portfolio, const snug_options *options)
 {
-    const struct consumer *consumer = contest->job.consumer;
-    TRY(snug_promised_graph(&contest->pool, contest->graph, consumer, &contest->job.graph));
-    if (consumer)
-        TRY(check_own(contest));
-    if (!consumer || !consumer->frozen) {
-        TRY(try_orders(contest, options->seconds));
+    const struct runtime_model *runtime = portfolio->job.runtime;
+    TRY(snug_promised_graph(&portfolio->pool, portfolio->graph, runtime, &portfolio->job.graph));
+    if (runtime)
+        TRY(check_own(portfolio));
+    if (!runtime || !runtime->frozen) {
+        TRY(try_orders(portfolio, options->seconds));
         if (options->seconds > 0)
-            TRY(spend_time(contest, options->seconds));
+            TRY(spend_time(portfolio, options->seconds));
     }
-    return conclude(contest, options);
+    return conclude(portfolio, options);
 }
 
-snug_status snug_plan_as_stated(const snug_graph *graph, const struct consumer *consumer,
+snug_status snug_plan_as_stated(const snug_graph *graph, const struct runtime_model *runtime,
                                 const snug_options *options, snug_plan **plan, snug_error *err)
 {
     *plan = NULL;
@@ -316,36 +320,37 @@ snug_status snug_plan_as_stated(const snug_graph *graph, const struct consumer *
     if (options->recompute && options->capacity == SNUG_UNSET)
         return BAD_INPUT(err, "recomputation needs a capacity to fit");
     if (options->recompute)
-        return snug_plan_reruns(graph, consumer, options, plan, err);
+        return snug_plan_reruns(graph, runtime, options, plan, err);
     if (options->target)
         return snug_plan_tiers(graph, (struct tier_request){0}, options, plan, err);
-    struct contest contest = {
+    struct portfolio portfolio = {
         .pool = snug_pool(options->allocator), .options = *options, .graph = graph};
-    contest.job = (struct job){.consumer = consumer, .watch = &contest.watch, .err = err};
-    contest.options.seconds = 0;
-    contest.options.effort = MAX(options->effort, options->seconds > 0);
-    contest.options.keep_order |= options->algorithm != SNUG_ALGORITHM_AUTO || has_one_order(graph);
+    portfolio.job = (struct job){.runtime = runtime, .deadline = &portfolio.deadline, .err = err};
+    portfolio.options.seconds = 0;
+    portfolio.options.effort = MAX(options->effort, options->seconds > 0);
+    portfolio.options.keep_order |=
+        options->algorithm != SNUG_ALGORITHM_AUTO || has_one_order(graph);
     if (options->share == SNUG_SHARE_DEFAULT)
-        contest.options.share = SNUG_SHARE_INPLACE;
+        portfolio.options.share = SNUG_SHARE_INPLACE;
     if (options->algorithm == SNUG_ALGORITHM_NO_REUSE)
-        contest.options.share = SNUG_SHARE_NONE;
-    snug_watch_start(&contest.watch, options);
-    snug_status status = run_contest(&contest, options);
-    snug_plan_destroy(contest.own);
-    snug_pool_free(&contest.pool);
-    *plan = contest.best;
+        portfolio.options.share = SNUG_SHARE_NONE;
+    snug_deadline_start(&portfolio.deadline, options);
+    snug_status status = run_portfolio(&portfolio, options);
+    snug_plan_destroy(portfolio.own);
+    snug_pool_free(&portfolio.pool);
+    *plan = portfolio.best;
     TRY(snug_hand_out(status, plan));
     return snug_judge_fit(options, (*plan)->info.needed, (*plan)->info.lower_bound, err);
 }
 
-snug_status snug_plan_for(const snug_graph *graph, const struct consumer *consumer,
+snug_status snug_plan_for(const snug_graph *graph, const struct runtime_model *runtime,
                           const snug_options *options, snug_plan **plan, snug_error *err)
 {
     *plan = NULL;
     if (options->live_bytes)
-        return snug_plan_live_bytes(graph, consumer, options, plan, err);
-    return consumer || options->target ? snug_plan_as_stated(graph, consumer, options, plan, err)
-                                       : snug_plan_views(graph, options, plan, err);
+        return snug_plan_live_bytes(graph, runtime, options, plan, err);
+    return runtime || options->target ? snug_plan_as_stated(graph, runtime, options, plan, err)
+                                      : snug_plan_views(graph, options, plan, err);
 }
 
 static snug_status plan_graph(const snug_graph *graph, const snug_options *given, snug_plan **plan,

@@ -11,20 +11,21 @@
 
 typedef VEC(snug_gap) gap_vec;
 
-/* Cuts each trailed input's life short, and gives the output a gap in which it holds only its lead.
+/* Cuts each trailed input's life short, and gives the output a gap in which it holds only its
+ * distance.
  */
 static snug_status apply_trails(struct pool *pool, const struct job *job, const int64_t *lower,
                                 int64_t *upper, gap_vec *gaps)
 {
-    uint64_t *lead;
-    NEW(pool, lead, job->plan->buffers.count);
+    uint64_t *distance;
+    NEW(pool, distance, job->plan->buffers.count);
     FOR_EACH (const struct trail, trail, job->shares.trails) {
-        lead[trail->output] = MAX(lead[trail->output], trail->lead);
+        distance[trail->output] = MAX(distance[trail->output], trail->distance);
         upper[trail->input] = lower[trail->output] + 1;
     }
     for (uint32_t i = 0; i < job->plan->buffers.count; i++)
-        if (lead[i])
-            PUSH(pool, *gaps, (snug_gap){i, lower[i], lower[i] + 1, 0, lead[i]});
+        if (distance[i])
+            PUSH(pool, *gaps, (snug_gap){i, lower[i], lower[i] + 1, 0, distance[i]});
     return SNUG_OK;
 }
 
@@ -150,7 +151,7 @@ static snug_status pack_plan(struct pool *pool, struct job *job, const hole_vec 
         shifted.alignment = 1;
     for (size_t i = 0; graph->memories.count && i < first_fence; i++)
         alignment[i] = lcm(alignment[i], options->alignment);
-    TRY(snug_solve_round_pins(&buffers, &shifted, job->watch, offsets, packing, job->err));
+    TRY(snug_solve_round_pins(&buffers, &shifted, job->deadline, offsets, packing, job->err));
     packing->size = snug_needed_for(graph, &space, packing->size);
     packing->lower_bound = snug_needed_for(graph, &space, packing->lower_bound);
     packing->peak -= MIN(space.bases[0] - graph->counted_bytes, packing->peak);
@@ -181,7 +182,7 @@ void snug_note_peak(snug_plan *plan, const snug_packing *packing)
 static bool runtime_places_any(const struct job *job)
 {
     FOR_EACH (const snug_buffer, buffer, job->plan->buffers)
-        if (job->consumer && job->consumer->takes_no_offset[buffer->tensor])
+        if (job->runtime && job->runtime->takes_no_offset[buffer->tensor])
             return true;
     return false;
 }
@@ -286,15 +287,15 @@ static snug_status run_passes(struct job *job)
                                     .options = job->options,
                                     .ties_at = job->ties_at,
                                     .max_extent = job->max_extent};
-    if (job->consumer) {
+    if (job->runtime) {
         bool *unshared;
         NEW(&job->pool, unshared, job->graph->tensors.count);
         for (size_t t = 0; t < job->graph->tensors.count; t++)
-            unshared[t] = job->consumer->takes_no_offset[t] || (job->left_out && job->left_out[t]);
+            unshared[t] = job->runtime->takes_no_offset[t] || (job->left_out && job->left_out[t]);
         request.unshared = unshared;
     }
     TRY(snug_choose_shares(&job->pool, &request, &job->shares));
-    TRY(job->consumer              ? snug_pack_for_consumer(job)
+    TRY(job->runtime               ? snug_pack_for_runtime(job)
         : job->options->live_bytes ? count_live_bytes(job)
                                    : pack_alone(job));
     TRY(vouch_for_job(job, required_ties));

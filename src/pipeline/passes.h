@@ -8,15 +8,15 @@
 
 struct job {
     const snug_graph *graph;
-    const struct consumer *consumer;
+    const struct runtime_model *runtime;
     const snug_options *options;
     const snug_options *demands; /* What the plan is checked against; NULL: the options. */
-    struct watch *watch;
+    struct deadline *deadline;
     const struct ids *orders;    /* For each region; NULL: as given. */
     const struct layout *layout; /* With a target; it has an order of its own. */
     const bool *ties_at;         /* As in a share_request. */
     uint64_t max_extent;
-    /* To mend a consumer's plan, one of the next two is set. */
+    /* To mend a runtime's plan, one of the next two is set. */
     const uint64_t *headroom; /* For each operator: how high its step's tensors may reach. */
     const bool *guarded_on;   /* For each build: its scratch must stay off what is left out. */
     const bool *left_out;     /* For each tensor: it is neither shared nor packed. May be NULL. */
@@ -49,7 +49,7 @@ snug_status snug_assign_blame(snug_status plainest, const snug_error *first, snu
 
 void snug_note_peak(snug_plan *plan, const snug_packing *packing);
 
-snug_status snug_pack_for_consumer(struct job *job);
+snug_status snug_pack_for_runtime(struct job *job);
 
 /* The choice takes both plans over. */
 struct finalists {
@@ -59,7 +59,7 @@ struct finalists {
     snug_plan *own; /* NULL unless the model has a plan that the options allow. */
 };
 
-/* Picks the plan that a consumer is given. Its account tells if even that does harm. */
+/* Picks the plan that a runtime is given. Its account tells if even that does harm. */
 snug_status snug_choose_drop_in(struct finalists *finalists, snug_plan **plan);
 
 enum {

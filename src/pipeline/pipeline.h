@@ -11,17 +11,17 @@ struct tier_request {
     uint64_t headroom;        /* Bytes of home to keep free of live tensors, for gaps in packing. */
 };
 
-/* These take valid options and return as snug_plan_graph does. `consumer` may be NULL. */
-snug_status snug_plan_for(const snug_graph *graph, const struct consumer *consumer,
+/* These take valid options and return as snug_plan_graph does. `runtime` may be NULL. */
+snug_status snug_plan_for(const snug_graph *graph, const struct runtime_model *runtime,
                           const snug_options *options, snug_plan **plan, snug_error *err);
 /* The parts of snug_plan_for. The first takes the graph as it is, without simplifying it. */
-snug_status snug_plan_as_stated(const snug_graph *graph, const struct consumer *consumer,
+snug_status snug_plan_as_stated(const snug_graph *graph, const struct runtime_model *runtime,
                                 const snug_options *options, snug_plan **plan, snug_error *err);
 snug_status snug_plan_views(const snug_graph *graph, const snug_options *options, snug_plan **plan,
                             snug_error *err);
-snug_status snug_plan_live_bytes(const snug_graph *graph, const struct consumer *consumer,
+snug_status snug_plan_live_bytes(const snug_graph *graph, const struct runtime_model *runtime,
                                  const snug_options *options, snug_plan **plan, snug_error *err);
-snug_status snug_plan_reruns(const snug_graph *graph, const struct consumer *consumer,
+snug_status snug_plan_reruns(const snug_graph *graph, const struct runtime_model *runtime,
                              const snug_options *options, snug_plan **plan, snug_error *err);
 snug_status snug_plan_tiers(const snug_graph *graph, struct tier_request request,
                             const snug_options *options, snug_plan **plan, snug_error *err);

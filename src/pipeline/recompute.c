@@ -14,11 +14,11 @@ enum {
 struct refit {
     struct pool pool;
     const snug_graph *graph;
-    const struct consumer *consumer;
+    const struct runtime_model *runtime;
     snug_options options;
-    struct watch watch;
-    struct rerun_stage stage;
-    uint64_t scratch; /* The consumer's. Both `usable` and the plans' needs leave it out. */
+    struct deadline deadline;
+    struct rerun_portfolio portfolio;
+    uint64_t scratch; /* The runtime's. Both `usable` and the plans' needs leave it out. */
     uint64_t usable;
     int64_t unseen; /* Room that views made in the last plan, and that the search does not see. */
     snug_plan *best;
@@ -32,32 +32,32 @@ static bool is_better(const struct refit *refit, const snug_plan *a, const snug_
 }
 
 /* `info` receives the plan's; it is left alone if pins or required sharing rule the order out. */
-static snug_status pack_lane(struct refit *refit, const struct rerun_worker *state,
-                             snug_plan_info *info)
+static snug_status pack_order(struct refit *refit, const struct rerun_searcher *state,
+                              snug_plan_info *info)
 {
     snug_options options = refit->options;
     snug_plan *plan;
     /* With no reruns, the model's own runtime can follow the plan, and tells what it needs. */
-    const struct consumer *consumer =
+    const struct runtime_model *runtime =
         state->found.order.count > refit->graph->regions.at[SNUG_MAIN_REGION].order.count
             ? NULL
-            : refit->consumer;
-    uint64_t scratch = consumer ? refit->scratch : 0;
+            : refit->runtime;
+    uint64_t scratch = runtime ? refit->scratch : 0;
     options.capacity += scratch;
     options.effort = MIN(options.effort, MAX(options.effort, 5) - 1);
     struct finalists finalists = {.graph = refit->graph,
-                                  .job = {.consumer = consumer,
+                                  .job = {.runtime = runtime,
                                           .options = &options,
-                                          .watch = &refit->watch,
-                                          .orders = snug_rerun_orders(&refit->stage, state),
+                                          .deadline = &refit->deadline,
+                                          .orders = snug_rerun_orders(&refit->portfolio, state),
                                           .err = refit->err}};
-    TRY(snug_promised_graph(&refit->pool, refit->graph, consumer, &finalists.job.graph));
+    TRY(snug_promised_graph(&refit->pool, refit->graph, runtime, &finalists.job.graph));
     snug_status status = snug_run_job(finalists.job, &plan);
     if (status == SNUG_BAD_INPUT)
         return SNUG_OK;
     TRY(status);
     finalists.smallest = plan;
-    if (consumer)
+    if (runtime)
         TRY(snug_choose_drop_in(&finalists, &plan));
     plan->info.needed -= MIN(scratch, plan->info.needed);
     *info = plan->info;
@@ -80,30 +80,32 @@ static bool fits(const struct refit *refit)
 static snug_status run_round(struct refit *refit, int round, int64_t *over)
 {
     snug_plan_info info = {.needed = SNUG_UNSET, .peak = refit->usable}, other = info;
-    struct rerun_stage *stage = &refit->stage;
-    TRY(snug_rerun_stage_search(stage, refit->options.threads, &refit->watch));
-    const struct rerun_worker *leader = stage->ranking[0];
-    TRY(pack_lane(refit, leader, &info));
+    struct rerun_portfolio *portfolio = &refit->portfolio;
+    TRY(snug_rerun_portfolio_search(portfolio, refit->options.threads, &refit->deadline));
+    const struct rerun_searcher *leader = portfolio->ranking[0];
+    TRY(pack_order(refit, leader, &info));
     if (info.needed > refit->usable)
-        TRY(pack_lane(refit, stage->ranking[1], &other));
+        TRY(pack_order(refit, portfolio->ranking[1], &other));
     int64_t usable = (int64_t)MIN(refit->usable, MAX_BYTES), step = usable >> (ROUNDS - 1 - round);
-    int64_t unseen = leader->found.peak + (int64_t)(stage->recipes.fixed - stage->recipes.spare) -
+    int64_t unseen = leader->found.peak +
+                     (int64_t)(portfolio->problem.fixed - portfolio->problem.spare) -
                      (int64_t)info.peak;
     bool is_beaten = fits(refit) && refit->best->info.added_flops <= info.added_flops;
-    *over =
-        info.needed <= refit->usable || is_beaten || leader->search.ceiling > stage->goal.ceiling
-            ? 0
-            : (int64_t)MIN(info.needed, MAX_BYTES) - usable;
+    *over = info.needed <= refit->usable || is_beaten ||
+                    leader->search.ceiling > portfolio->goal.ceiling
+                ? 0
+                : (int64_t)MIN(info.needed, MAX_BYTES) - usable;
     if (*over) /* The next packing may be luckier, so the ceiling gives only some of the way. */
-        stage->goal.ceiling -= MAX(MAX(MIN(*over, step), MIN(*over / 2, usable / 16)),
-                                   MAX((int64_t)info.peak - usable, 1));
+        portfolio->goal.ceiling -= MAX(MAX(MIN(*over, step), MIN(*over / 2, usable / 16)),
+                                       MAX((int64_t)info.peak - usable, 1));
     refit->unseen = info.needed <= refit->usable && unseen > usable / 128 ? unseen : 0;
     return SNUG_OK;
 }
 
 static bool may_gain(struct refit *refit)
 {
-    return (!fits(refit) || refit->best->info.rerun_count) && !snug_watch_expired(&refit->watch);
+    return (!fits(refit) || refit->best->info.rerun_count) &&
+           !snug_deadline_passed(&refit->deadline);
 }
 
 /* Rounds until the packing misses by no more than `slack`. Those after the first only mend. */
@@ -111,11 +113,11 @@ static snug_status settle(struct refit *refit, uint64_t ticks, uint64_t later_ti
                           uint64_t slack)
 {
     int64_t over;
-    refit->stage.goal.ticks = ticks;
-    refit->stage.goal.heat = 0.5;
+    refit->portfolio.goal.ticks = ticks;
+    refit->portfolio.goal.heat = 0.5;
     TRY(run_round(refit, 0, &over));
-    refit->stage.goal.ticks = later_ticks;
-    refit->stage.goal.heat = 0.1;
+    refit->portfolio.goal.ticks = later_ticks;
+    refit->portfolio.goal.heat = 0.1;
     for (int round = 1; round < rounds && (uint64_t)over > slack && may_gain(refit); round++)
         TRY(run_round(refit, round, &over));
     return SNUG_OK;
@@ -125,11 +127,11 @@ static snug_status settle(struct refit *refit, uint64_t ticks, uint64_t later_ti
 static snug_status refit_plan(struct refit *refit, double seconds)
 {
     uint64_t ticks = snug_rerun_ticks(refit->graph, refit->options.effort);
-    TRY(snug_rerun_stage_open(&refit->pool, refit->graph, refit->best, &refit->options,
-                              &refit->stage));
-    refit->stage.goal.ceiling = snug_ceiling_for(&refit->stage, refit->usable);
+    TRY(snug_rerun_portfolio_open(&refit->pool, refit->graph, refit->best, &refit->options,
+                                  &refit->portfolio));
+    refit->portfolio.goal.ceiling = snug_ceiling_for(&refit->portfolio, refit->usable);
     TRY(settle(refit, ticks / 8, ticks / 32, TRIAL_ROUNDS, refit->usable / 128));
-    refit->stage.goal.ceiling += refit->unseen;
+    refit->portfolio.goal.ceiling += refit->unseen;
     for (bool goes_on = may_gain(refit); goes_on; goes_on = seconds > 0 && may_gain(refit)) {
         TRY(settle(refit, ticks, ticks / 16, ROUNDS, 0));
         ticks += ticks < MAX_BYTES / 2 ? ticks : 0;
@@ -138,33 +140,33 @@ static snug_status refit_plan(struct refit *refit, double seconds)
 }
 
 /* With full effort only if a quick look finds it close. */
-static snug_status plan_once(const snug_graph *graph, const struct consumer *consumer,
-                             snug_options options, struct watch *watch, snug_plan **plan,
+static snug_status plan_once(const snug_graph *graph, const struct runtime_model *runtime,
+                             snug_options options, struct deadline *deadline, snug_plan **plan,
                              snug_error *err)
 {
     uint32_t effort = options.effort;
     uint64_t usable = snug_usable_capacity(&options);
     options.recompute = false;
-    snug_watch_nest(watch, &options);
+    snug_deadline_nest(deadline, &options);
     options.effort = MIN(effort, 2);
-    snug_status status = snug_plan_as_stated(graph, consumer, &options, plan, err);
+    snug_status status = snug_plan_as_stated(graph, runtime, &options, plan, err);
     if (status != SNUG_OUT_OF_BUDGET || options.effort == effort ||
         (*plan)->info.needed - usable > usable / 16)
         return status;
     snug_plan_destroy(*plan);
     options.effort = effort;
-    return snug_plan_as_stated(graph, consumer, &options, plan, err);
+    return snug_plan_as_stated(graph, runtime, &options, plan, err);
 }
 
-snug_status snug_plan_reruns(const snug_graph *graph, const struct consumer *consumer,
+snug_status snug_plan_reruns(const snug_graph *graph, const struct runtime_model *runtime,
                              const snug_options *options, snug_plan **plan, snug_error *err)
 {
     struct refit refit = {.pool = snug_pool(options->allocator),
                           .graph = graph,
-                          .consumer = consumer,
+                          .runtime = runtime,
                           .options = *options,
                           .err = err};
-    uint64_t scratch = refit.scratch = snug_most_scratch(consumer);
+    uint64_t scratch = refit.scratch = snug_most_scratch(runtime);
     *plan = NULL;
     refit.usable = snug_usable_capacity(options) - MIN(scratch, snug_usable_capacity(options));
     refit.options.capacity = refit.usable;
@@ -172,14 +174,14 @@ snug_status snug_plan_reruns(const snug_graph *graph, const struct consumer *con
     refit.options.seconds = 0;
     if (options->share == SNUG_SHARE_DEFAULT)
         refit.options.share = SNUG_SHARE_INPLACE;
-    snug_watch_start(&refit.watch, options);
+    snug_deadline_start(&refit.deadline, options);
     TRY(snug_require_room_for_each(graph,
                                    &(snug_options){.capacity = snug_usable_capacity(options),
                                                    .reserve = SNUG_UNSET,
                                                    .share = refit.options.share,
                                                    .allocator = options->allocator},
                                    err));
-    snug_status status = plan_once(graph, consumer, *options, &refit.watch, plan, err);
+    snug_status status = plan_once(graph, runtime, *options, &refit.deadline, plan, err);
     if (status == SNUG_OK) { /* The summary plans other batches with these. */
         (*plan)->account.options.recompute = true;
         (*plan)->account.options.effort = options->effort;
@@ -192,12 +194,12 @@ snug_status snug_plan_reruns(const snug_graph *graph, const struct consumer *con
     status = refit_plan(&refit, options->seconds);
     if (status == SNUG_OK)
         status = snug_mark_support(&refit.pool, graph, refit.best);
-    snug_rerun_stage_free(&refit.stage);
+    snug_rerun_portfolio_free(&refit.portfolio);
     snug_pool_free(&refit.pool);
     *plan = refit.best;
     TRY(snug_hand_out(status, plan));
     refit.best->account.without_reruns = without;
-    refit.best->account.interrupted = refit.watch.cancelled;
+    refit.best->account.interrupted = refit.deadline.cancelled;
     snug_plan_seal(refit.best, options, refit.best->info.needed + MIN(scratch, without), 0);
     status = snug_judge_fit(options, refit.best->info.needed, 0, err);
     if (status != SNUG_OK && graph->regions.count > 1)

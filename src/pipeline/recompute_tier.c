@@ -30,9 +30,9 @@ struct limits {
 struct pipeline {
     struct pool pool;
     const snug_graph *graph;
-    snug_options options; /* With counted work; they stop when the watch expires. */
-    struct watch watch;
-    struct rerun_stage reruns;
+    snug_options options; /* With counted work; they stop when the deadline expires. */
+    struct deadline deadline;
+    struct rerun_portfolio reruns;
     uint64_t home, total; /* Capacities. */
     struct limits limits, best_limits;
     snug_plan *best;
@@ -71,11 +71,11 @@ static void keep_best(struct pipeline *pipeline, snug_plan *plan)
 }
 
 /* `plan` is NULL if pins, required sharing or the target's rules rule the order out. */
-static snug_status assign_tiers(struct pipeline *pipeline, const struct rerun_worker *worker,
+static snug_status assign_tiers(struct pipeline *pipeline, const struct rerun_searcher *searcher,
                                 uint32_t effort, snug_plan **plan)
 {
     snug_options options = pipeline->options;
-    struct tier_request request = {snug_rerun_orders(&pipeline->reruns, worker),
+    struct tier_request request = {snug_rerun_orders(&pipeline->reruns, searcher),
                                    pipeline->limits.headroom};
     options.effort = effort;
     snug_status status = snug_plan_tiers(pipeline->graph, request, &options, plan, pipeline->err);
@@ -88,11 +88,11 @@ static snug_status assign_tiers(struct pipeline *pipeline, const struct rerun_wo
 static snug_status run_stages(struct pipeline *pipeline, uint64_t ticks, double heat,
                               uint32_t effort, struct outcome *outcome)
 {
-    struct rerun_stage *reruns = &pipeline->reruns;
+    struct rerun_portfolio *reruns = &pipeline->reruns;
     snug_plan *plan = NULL;
     reruns->goal = (struct rerun_goal){pipeline->limits.ceiling, ticks, heat};
-    TRY(snug_rerun_stage_search(reruns, pipeline->options.threads, &pipeline->watch));
-    for (int i = 0; i < RERUN_WORKERS && !plan; i++)
+    TRY(snug_rerun_portfolio_search(reruns, pipeline->options.threads, &pipeline->deadline));
+    for (int i = 0; i < RERUN_SEARCHERS && !plan; i++)
         TRY(assign_tiers(pipeline, reruns->ranking[i], effort, &plan));
     *outcome = (struct outcome){
         .over = 1, .is_stuck = reruns->ranking[0]->search.ceiling > reruns->goal.ceiling};
@@ -128,12 +128,13 @@ static snug_status scan_ceilings(struct pipeline *pipeline)
 {
     uint64_t ticks = snug_rerun_ticks(pipeline->graph, pipeline->options.effort) / 16;
     uint32_t effort = MIN(pipeline->options.effort, SCAN_EFFORT);
-    int64_t peak = pipeline->reruns.workers[RERUN_WORKERS - 1].search.ceiling;
+    int64_t peak = pipeline->reruns.searchers[RERUN_SEARCHERS - 1].search.ceiling;
     int64_t top = MIN(ceiling_for(pipeline, pipeline->total), peak),
             bottom = ceiling_for(pipeline, pipeline->home);
     pipeline->limits.ceiling = top;
     pipeline->best_limits = pipeline->limits;
-    for (int round = 0; round < SCAN_ROUNDS && !snug_watch_expired(&pipeline->watch); round++) {
+    for (int round = 0; round < SCAN_ROUNDS && !snug_deadline_passed(&pipeline->deadline);
+         round++) {
         struct outcome outcome;
         bool is_low = pipeline->limits.ceiling <= bottom;
         TRY(run_stages(pipeline, ticks, round ? 0.3 : 0.5, effort, &outcome));
@@ -153,7 +154,7 @@ static snug_status search_best_ceiling(struct pipeline *pipeline, uint32_t effor
     struct outcome outcome = {.over = 1};
     pipeline->limits = pipeline->best_limits;
     for (int round = 0; round < FINAL_ROUNDS && outcome.over && !outcome.is_stuck &&
-                        !snug_watch_expired(&pipeline->watch);
+                        !snug_deadline_passed(&pipeline->deadline);
          round++) {
         TRY(run_stages(pipeline, round ? ticks / 16 : ticks, round ? 0.1 : 0.5, effort, &outcome));
         tighten(pipeline, outcome.over, (int64_t)(pipeline->home >> (8 - round)) + 1);
@@ -167,13 +168,13 @@ static snug_status add_reruns(struct pipeline *pipeline)
     snug_options options = pipeline->options;
     uint32_t effort = options.effort;
     options.alignment = lcm(options.alignment, options.target->tiers.at[HOME].alignment);
-    TRY(snug_rerun_stage_open(&pipeline->pool, pipeline->graph, pipeline->best, &options,
-                              &pipeline->reruns));
+    TRY(snug_rerun_portfolio_open(&pipeline->pool, pipeline->graph, pipeline->best, &options,
+                                  &pipeline->reruns));
     TRY(scan_ceilings(pipeline));
     do {
         TRY(search_best_ceiling(pipeline, effort));
         effort += effort < MAX_EFFORT;
-    } while (pipeline->watch.deadline > 0 && !snug_watch_expired(&pipeline->watch));
+    } while (pipeline->deadline.limit > 0 && !snug_deadline_passed(&pipeline->deadline));
     return SNUG_OK;
 }
 
@@ -181,14 +182,14 @@ static snug_status add_reruns(struct pipeline *pipeline)
 static snug_status spend_time(struct pipeline *pipeline, snug_options options)
 {
     snug_plan *plan;
-    options.seconds -= snug_watch_elapsed(&pipeline->watch);
-    if (options.seconds <= 0 || pipeline->watch.cancelled)
+    options.seconds -= snug_deadline_elapsed(&pipeline->deadline);
+    if (options.seconds <= 0 || pipeline->deadline.cancelled)
         return SNUG_OK;
     snug_status status =
         snug_plan_tiers(pipeline->graph, (struct tier_request){0}, &options, &plan, pipeline->err);
     if (!plan)
         return status;
-    pipeline->watch.cancelled = plan->account.interrupted;
+    pipeline->deadline.cancelled = plan->account.interrupted;
     keep_best(pipeline, plan);
     return SNUG_OK;
 }
@@ -250,17 +251,17 @@ snug_status snug_plan_tiered_reruns(const snug_graph *graph, const snug_options 
         .pool = snug_pool(options->allocator), .graph = graph, .options = *options, .err = err};
     if (options->share == SNUG_SHARE_DEFAULT)
         pipeline.options.share = SNUG_SHARE_INPLACE;
-    snug_watch_start(&pipeline.watch, options);
-    snug_watch_nest(&pipeline.watch, &pipeline.options);
+    snug_deadline_start(&pipeline.deadline, options);
+    snug_deadline_nest(&pipeline.deadline, &pipeline.options);
     snug_status status = run_pipeline(&pipeline, options);
-    snug_rerun_stage_free(&pipeline.reruns);
+    snug_rerun_portfolio_free(&pipeline.reruns);
     snug_pool_free(&pipeline.pool);
     *plan = status == SNUG_OK ? pipeline.best : NULL;
     if (status != SNUG_OK) {
         snug_plan_destroy(pipeline.best);
         return status;
     }
-    (*plan)->account.interrupted = pipeline.watch.cancelled;
+    (*plan)->account.interrupted = pipeline.deadline.cancelled;
     snug_plan_seal(*plan, options, (*plan)->info.needed, (*plan)->info.lower_bound);
     return snug_judge_home(*plan, err);
 }

@@ -15,11 +15,11 @@ enum {
     CLOSE_ENOUGH = 128 /* A limit is not moved by less than this part of it. */
 };
 
-struct search {
+struct shard_search {
     struct pool pool;
     struct survey survey;
     snug_options solving, packing; /* With no target. */
-    struct watch watch;
+    struct deadline deadline;
     snug_target *default_target;
     snug_plan *whole_plan;
     uint64_t capacity;
@@ -36,14 +36,15 @@ static uint64_t need_of(const snug_sharded *sharded)
     return sharded->plan->info.needed;
 }
 
-static bool has_fit(const struct search *search)
+static bool has_fit(const struct shard_search *search)
 {
     return search->best && need_of(search->best) <= search->capacity;
 }
 
 /* SNUG_BAD_INPUT if it has no plan: pins may not hold in every layout, and recomputation gives none
  * where one operator alone is too large. */
-static snug_status realise(struct search *search, struct estimate estimate, snug_sharded **made)
+static snug_status plan_device(struct shard_search *search, struct estimate estimate,
+                               snug_sharded **made)
 {
     struct pool pool = snug_pool(search->packing.allocator);
     NEW(&pool, *made, 1);
@@ -61,7 +62,7 @@ static snug_status realise(struct search *search, struct estimate estimate, snug
     return status;
 }
 
-static bool is_best(const struct search *search, const snug_sharded *sharded)
+static bool is_best(const struct shard_search *search, const snug_sharded *sharded)
 {
     if (!has_fit(search))
         return !search->best || need_of(sharded) < need_of(search->best);
@@ -69,18 +70,18 @@ static bool is_best(const struct search *search, const snug_sharded *sharded)
            sharded->info.seconds < search->best->info.seconds;
 }
 
-static size_t bytes_of_picks(const struct search *search)
+static size_t bytes_of_picks(const struct shard_search *search)
 {
     return pick_count(&search->survey) * sizeof *search->answer.picked;
 }
 
 /* Enters the answer. `needed` is SNUG_UNSET if it has no plan. */
-static snug_status enter(struct search *search, uint64_t *needed)
+static snug_status enter(struct shard_search *search, uint64_t *needed)
 {
     struct estimate estimate = snug_estimate_picks(&search->survey, search->answer.picked);
     snug_sharded *sharded = NULL;
     snug_status status =
-        estimate.is_possible ? realise(search, estimate, &sharded) : SNUG_BAD_INPUT;
+        estimate.is_possible ? plan_device(search, estimate, &sharded) : SNUG_BAD_INPUT;
     *needed = status == SNUG_OK ? need_of(sharded) : SNUG_UNSET;
     if (status == SNUG_OK && is_best(search, sharded)) {
         snug_sharded *former = search->best;
@@ -92,7 +93,7 @@ static snug_status enter(struct search *search, uint64_t *needed)
     return status == SNUG_BAD_INPUT ? SNUG_OK : status;
 }
 
-static snug_status pick(struct search *search, struct terms terms)
+static snug_status pick(struct shard_search *search, struct terms terms)
 {
     return snug_pick_layouts(&search->survey, terms, &search->solving, &search->answer,
                              search->err);
@@ -100,7 +101,7 @@ static snug_status pick(struct search *search, struct terms terms)
 
 /* OneFlow's adaptive memory ratio, from the answer for a ratio of 0. Its unit of cost is a byte
  * that any device sends. */
-static snug_status raise_ratio(struct search *search)
+static snug_status raise_ratio(struct shard_search *search)
 {
     static const double FIRST = 0.1, LAST = 22, FAR_OFF = 1.4;
     const struct mesh *mesh = &search->survey.mesh;
@@ -123,10 +124,11 @@ static snug_status raise_ratio(struct search *search)
 
 /* Packing can overshoot the solver's peak, and sharing can undercut it. So the limit moves by each
  * plan's miss, between one that is too low to gain from and one that is too high to fit. */
-static snug_status move_limit(struct search *search, uint64_t high)
+static snug_status move_limit(struct shard_search *search, uint64_t high)
 {
     uint64_t low = 0, limit = search->capacity, needed;
-    for (uint32_t round = 0; round < MAX_LIMITS && !snug_watch_expired(&search->watch); round++) {
+    for (uint32_t round = 0; round < MAX_LIMITS && !snug_deadline_passed(&search->deadline);
+         round++) {
         TRY(pick(search, (struct terms){limit, 0}));
         TRY(enter(search, &needed));
         uint64_t peak = search->answer.peak;
@@ -152,7 +154,7 @@ static snug_status move_limit(struct search *search, uint64_t high)
 
 /* Reruns let a faster sharding fit, or a small one where none did. They are tried after the search
  * without them, so they never make the result slower. */
-static snug_status try_reruns(struct search *search, uint64_t fastest_need, bool as_oneflow)
+static snug_status try_reruns(struct shard_search *search, uint64_t fastest_need, bool as_oneflow)
 {
     uint64_t needed;
     search->packing.recompute = true;
@@ -164,7 +166,7 @@ static snug_status try_reruns(struct search *search, uint64_t fastest_need, bool
     if (as_oneflow || MIN(fastest_need, MAX_BYTES) <= search->capacity)
         return SNUG_OK;
     uint64_t excess = MIN(fastest_need, MAX_BYTES) - search->capacity;
-    for (int round = 0; round < RERUN_LIMITS && !snug_watch_expired(&search->watch); round++) {
+    for (int round = 0; round < RERUN_LIMITS && !snug_deadline_passed(&search->deadline); round++) {
         TRY(pick(search,
                  (struct terms){round ? search->capacity + (excess >> round) : SNUG_UNSET, 0}));
         if (!has_fit(search) ||
@@ -175,7 +177,7 @@ static snug_status try_reruns(struct search *search, uint64_t fastest_need, bool
     return SNUG_OK;
 }
 
-static snug_status run_search(struct search *search, bool as_oneflow)
+static snug_status run_search(struct shard_search *search, bool as_oneflow)
 {
     const struct survey *survey = &search->survey;
     uint64_t fastest_need = SNUG_UNSET, needed;
@@ -211,15 +213,15 @@ static snug_status run_search(struct search *search, bool as_oneflow)
     return SNUG_OK;
 }
 
-static snug_status judge(const struct search *search)
+static snug_status judge(const struct shard_search *search)
 {
     const struct survey *survey = &search->survey;
     const struct op *fullest = snug_fullest_op(search->best);
     uint64_t permanent = 0;
     if (has_fit(search))
         return SNUG_OK;
-    for (size_t h = 0; h < survey->holders.count; h++)
-        permanent = saturating_add(permanent, survey->holders.at[h].least_bytes);
+    for (size_t h = 0; h < survey->shardings.count; h++)
+        permanent = saturating_add(permanent, survey->shardings.at[h].least_bytes);
     bool is_proved = permanent > search->capacity;
     return FAIL(search->err, is_proved ? SNUG_NO_FIT : SNUG_OUT_OF_BUDGET,
                 "no sharding %s in %" PRIu64 " bytes on each device%s; the smallest found needs "
@@ -243,7 +245,7 @@ static snug_status take_mesh(const snug_mesh *given, struct mesh *mesh, snug_err
 }
 
 /* The defaults are round figures for an accelerator in a server (docs/devices.md). */
-static snug_status take_target(struct search *search, const snug_options *options)
+static snug_status take_target(struct shard_search *search, const snug_options *options)
 {
     const snug_target_spec chip = {sizeof chip, 1e14, 1e12, 1e12, SNUG_NONE, false};
     const snug_tier_spec home = {sizeof home, "home", 1e12, SNUG_UNSET, 1, false};
@@ -264,15 +266,15 @@ static snug_status take_target(struct search *search, const snug_options *option
     return SNUG_OK;
 }
 
-static void divide_options(struct search *search, const snug_options *options)
+static void divide_options(struct shard_search *search, const snug_options *options)
 {
     search->capacity = snug_home_capacity(options);
     search->solving = *options;
     search->solving.target = NULL;
     search->solving.recompute = false;
     search->may_rerun = options->recompute;
-    snug_watch_start(&search->watch, options);
-    snug_watch_nest(&search->watch, &search->solving);
+    snug_deadline_start(&search->deadline, options);
+    snug_deadline_nest(&search->deadline, &search->solving);
     search->packing = search->solving;
     search->solving.seconds = options->seconds / (2 * MAX_LIMITS);
     search->solving.effort -= MIN(options->effort, SHARED_EFFORT);
@@ -282,7 +284,7 @@ static void divide_options(struct search *search, const snug_options *options)
     search->packing.capacity = search->packing.reserve = SNUG_UNSET;
 }
 
-static snug_status shard(struct search *search, const snug_mesh *given_mesh,
+static snug_status shard(struct shard_search *search, const snug_mesh *given_mesh,
                          const snug_options *options)
 {
     snug_mesh mesh = SNUG_MESH_INIT;
@@ -314,7 +316,7 @@ snug_status snug_shard_graph(const snug_graph *graph, const snug_mesh *mesh,
     snug_options taken;
     *sharded = NULL;
     TRY(snug_conclude(snug_take_options(&taken, options, &own), &own, err));
-    struct search search = {
+    struct shard_search search = {
         .pool = snug_pool(taken.allocator), .survey = {.graph = graph}, .err = &own};
     snug_status status = shard(&search, mesh, &taken);
     if (status == SNUG_OK || status == SNUG_NO_FIT || status == SNUG_OUT_OF_BUDGET)

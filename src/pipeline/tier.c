@@ -6,12 +6,12 @@
 #include "schedule/order/order.h"
 
 enum {
-    GIVEN,  /* The order as given, or the request's, which this lane keeps. */
-    LOWEST, /* The order with the lowest peak, or the request's, which this lane goes on from. */
-    LANES
+    GIVEN,  /* The order as given, or the request's, which this worker keeps. */
+    LOWEST, /* The order with the lowest peak, or the request's, which this worker goes on from. */
+    WORKERS
 };
 
-struct lane_result {
+struct worker_result {
     struct pool pool;
     struct layout *layout; /* NULL if it came to nothing. */
 };
@@ -22,9 +22,9 @@ struct tiering {
     snug_options options;
     struct tier_request request;
     snug_tiering wishes;
-    struct watch watch;
-    struct timeline timelines[LANES];
-    struct lane_result lanes[LANES];
+    struct deadline deadline;
+    struct timeline timelines[WORKERS];
+    struct worker_result workers[WORKERS];
     uint32_t effort, round;
     snug_plan *best;
     snug_timing others;
@@ -79,7 +79,7 @@ static snug_status assign_blame(struct tiering *tiering, const struct ids *order
     options.share = SNUG_SHARE_NONE;
     TRY(snug_run_job((struct job){.graph = &graph,
                                   .options = &options,
-                                  .watch = &tiering->watch,
+                                  .deadline = &tiering->deadline,
                                   .orders = orders,
                                   .err = tiering->err},
                      &plan));
@@ -109,7 +109,7 @@ static snug_status finish(struct tiering *tiering, const struct layout *layout, 
     snug_status status = snug_run_job((struct job){.graph = &tiering->graph,
                                                    .options = &at_home,
                                                    .demands = &tiering->options,
-                                                   .watch = &tiering->watch,
+                                                   .deadline = &tiering->deadline,
                                                    .orders = orders,
                                                    .layout = layout,
                                                    .err = tiering->err},
@@ -134,7 +134,7 @@ static snug_status try_classic(struct pool *pool, struct tiering *tiering, snug_
     struct layout *layout;
     bool is_done;
     TRY(snug_plainest_layout(pool, &tiering->timelines[GIVEN], &layout, tiering->err));
-    TRY(snug_give_offsets(layout, MIN(tiering->options.effort, 3), &tiering->watch, &is_done));
+    TRY(snug_give_offsets(layout, MIN(tiering->options.effort, 3), &tiering->deadline, &is_done));
     if (!is_done)
         return FAIL(tiering->err, SNUG_OUT_OF_BUDGET,
                     "no offsets were found for all that the target's rules put in fast memory");
@@ -165,28 +165,30 @@ static snug_status try_classics(struct tiering *tiering)
     return SNUG_OK;
 }
 
-static snug_status run_lane(void *context, const struct lane *lane)
+static snug_status run_worker(void *context, const struct worker *worker)
 {
     struct tiering *tiering = context;
-    struct lane_result *result = &tiering->lanes[lane->task];
-    struct search search = {.random = tiering->round * LANES + lane->task,
-                            .may_reorder = lane->task != GIVEN && !tiering->options.keep_order};
-    const struct timeline *timeline = &tiering->timelines[search.may_reorder ? lane->task : GIVEN];
+    struct worker_result *result = &tiering->workers[worker->task];
+    struct tier_search search = {.random = tiering->round * WORKERS + worker->task,
+                                 .may_reorder =
+                                     worker->task != GIVEN && !tiering->options.keep_order};
+    const struct timeline *timeline =
+        &tiering->timelines[search.may_reorder ? worker->task : GIVEN];
     snug_error ignored;
     bool is_done = false;
     snug_status status = snug_plainest_layout(&result->pool, timeline, &search.layout, &ignored);
     if (status == SNUG_OK)
-        status = snug_search_layout(&search, tiering->effort, lane, &is_done);
+        status = snug_search_layout(&search, tiering->effort, worker, &is_done);
     result->layout = is_done ? search.layout : NULL;
     return status == SNUG_NO_MEMORY ? status : SNUG_OK;
 }
 
 static snug_status run_round(struct tiering *tiering)
 {
-    TRY(snug_race(run_lane, tiering, LANES, snug_thread_count(tiering->options.threads),
-                  &tiering->watch));
-    for (int i = 0; i < LANES; i++) {
-        struct lane_result *result = &tiering->lanes[i];
+    TRY(snug_race(run_worker, tiering, WORKERS, snug_thread_count(tiering->options.threads),
+                  &tiering->deadline));
+    for (int i = 0; i < WORKERS; i++) {
+        struct worker_result *result = &tiering->workers[i];
         double seconds = tiering->others.given_order;
         snug_status status =
             result->layout ? finish(tiering, result->layout, true, &seconds) : SNUG_OK;
@@ -200,14 +202,14 @@ static snug_status run_round(struct tiering *tiering)
     return SNUG_OK;
 }
 
-static snug_status build_timeline(struct tiering *tiering, int lane, const struct ids *orders)
+static snug_status build_timeline(struct tiering *tiering, int worker, const struct ids *orders)
 {
-    tiering->timelines[lane] = (struct timeline){.graph = &tiering->graph,
-                                                 .options = &tiering->options,
-                                                 .target = tiering->options.target,
-                                                 .tiering = &tiering->wishes};
-    TRY(snug_build_timeline(&tiering->pool, orders, &tiering->timelines[lane], tiering->err));
-    uint64_t *room = &tiering->timelines[lane].capacities[HOME];
+    tiering->timelines[worker] = (struct timeline){.graph = &tiering->graph,
+                                                   .options = &tiering->options,
+                                                   .target = tiering->options.target,
+                                                   .tiering = &tiering->wishes};
+    TRY(snug_build_timeline(&tiering->pool, orders, &tiering->timelines[worker], tiering->err));
+    uint64_t *room = &tiering->timelines[worker].capacities[HOME];
     *room -= MIN(tiering->request.headroom, *room);
     return SNUG_OK;
 }
@@ -233,20 +235,21 @@ static snug_status search(struct tiering *tiering, const snug_graph *plain, doub
         TRY(build_timeline(tiering, LOWEST, tiering->request.orders));
     } else if (!options.keep_order) {
         TRY(snug_order(&tiering->pool,
-                       &(struct order_request){plain, &options, NULL, &tiering->watch}, &ordering));
+                       &(struct order_request){plain, &options, NULL, &tiering->deadline},
+                       &ordering));
         TRY(build_timeline(tiering, LOWEST, ordering.best));
     }
     uint32_t quarterings =
         seconds > 0 ? 0 : snug_quarterings(&tiering->timelines[GIVEN], tiering->options.effort);
     tiering->effort = seconds > 0 ? 1 : tiering->options.effort - quarterings;
     do {
-        double before = snug_watch_elapsed(&tiering->watch);
+        double before = snug_deadline_elapsed(&tiering->deadline);
         TRY(run_round(tiering));
-        double now = snug_watch_elapsed(&tiering->watch);
+        double now = snug_deadline_elapsed(&tiering->deadline);
         tiering->effort += now + 5 * (now - before) < seconds && tiering->effort < 12;
         tiering->round++;
     } while ((seconds > 0 || tiering->round < 1U << 2 * quarterings) && !is_optimal(tiering) &&
-             !snug_watch_expired(&tiering->watch));
+             !snug_deadline_passed(&tiering->deadline));
     return SNUG_OK;
 }
 
@@ -317,7 +320,7 @@ static snug_status run(struct tiering *tiering, const snug_graph *graph,
     /* An earlier stage may have left the order given, which is then never timed. */
     plan->timing.given_order =
         tiering->request.orders && !options->keep_order ? 0 : tiering->others.given_order;
-    plan->account.interrupted = tiering->watch.cancelled;
+    plan->account.interrupted = tiering->deadline.cancelled;
     bound_memories(graph, &tiering->timelines[GIVEN], plan);
     snug_plan_seal(plan, options, plan->info.needed,
                    plan->memories.at[0].lower_bound + graph->counted_bytes);
@@ -343,13 +346,13 @@ snug_status snug_plan_tiers(const snug_graph *graph, struct tier_request request
     tiering.options.keep_order |= options->algorithm != SNUG_ALGORITHM_AUTO;
     if (options->share == SNUG_SHARE_DEFAULT)
         tiering.options.share = SNUG_SHARE_INPLACE;
-    for (int i = 0; i < LANES; i++)
-        tiering.lanes[i].pool = snug_pool(options->allocator);
-    snug_watch_start(&tiering.watch, options);
+    for (int i = 0; i < WORKERS; i++)
+        tiering.workers[i].pool = snug_pool(options->allocator);
+    snug_deadline_start(&tiering.deadline, options);
     snug_status status = run(&tiering, graph, options);
-    for (int i = 0; i < LANES; i++) {
+    for (int i = 0; i < WORKERS; i++) {
         snug_plan_destroy(tiering.timelines[i].plain);
-        snug_pool_free(&tiering.lanes[i].pool);
+        snug_pool_free(&tiering.workers[i].pool);
     }
     snug_pool_free(&tiering.pool);
     *plan = status == SNUG_OK ? tiering.best : NULL;

@@ -31,7 +31,7 @@ static void emit_comparisons(struct json_writer *json, const snug_model *model,
     if (snug_own_need_of(model, plan) == SNUG_UNSET)
         return;
     snug_emit_open(json, "runtime", "{");
-    snug_emit_text(json, "name", model->format->runtime);
+    snug_emit_text(json, "name", model->format->runtime_name);
     snug_emit_count(json, "needed", snug_own_need_of(model, plan));
     snug_emit_close(json, "}");
 }
@@ -153,7 +153,7 @@ snug_status snug_write_json(struct pool *scratch, const snug_model *model, const
     snug_emit_count(&json, "alignment", MAX(account->alignment, 1));
     snug_emit_text(&json, "kernels", plan->kernels);
     snug_emit_text(&json, "caveat", model->obstacle ? model->obstacle : model->caveat);
-    if ((model->consumer && !plan->is_timed) || is_unpacked(plan))
+    if ((model->runtime && !plan->is_timed) || is_unpacked(plan))
         snug_emit_flag(&json, "has_offsets", has_offsets(plan) && !is_unpacked(plan));
     if (!account->only_checked) {
         snug_emit_flag(&json, "reordered", account->is_reordered);

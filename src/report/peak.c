@@ -13,7 +13,7 @@ enum {
     LEAST_NAME_WIDTH = 12
 };
 
-struct row {
+struct peak_row {
     struct phrase size, index, type;
     const char *name, *role;
 };
@@ -114,11 +114,11 @@ static struct phrase place_of(const snug_model *model, const char *source, size_
     return line;
 }
 
-static struct row describe(const snug_model *model, const snug_plan *plan, const struct live *live,
-                           uint32_t id, uint64_t bytes)
+static struct peak_row describe(const snug_model *model, const snug_plan *plan,
+                                const struct live *live, uint32_t id, uint64_t bytes)
 {
     const snug_buffer *buffer = &plan->buffers.at[id];
-    struct row row = {.size = snug_grouped(bytes), .name = buffer->name, .role = ""};
+    struct peak_row row = {.size = snug_grouped(bytes), .name = buffer->name, .role = ""};
     if (!model->graph)
         return row;
     snprintf(row.index.text, sizeof row.index.text, "tensor %" PRIu32, buffer->tensor);
@@ -138,7 +138,7 @@ static void put_cell(struct out *out, const char *text, size_t width)
         snug_put_format(out, "  %s%*s", text, (int)(width - snug_width_of(text)), "");
 }
 
-static void put_rows(struct out *out, const struct row *rows, size_t count, size_t size_width)
+static void put_rows(struct out *out, const struct peak_row *rows, size_t count, size_t size_width)
 {
     size_t index = 0, type = 0, role = 0, name = 0;
     for (size_t i = 0; i < count; i++) {
@@ -184,7 +184,7 @@ snug_status snug_write_peak(struct pool *scratch, const snug_model *model, const
                             struct out *out)
 {
     struct live live = {0};
-    struct row rows[SHOWN];
+    struct peak_row rows[SHOWN];
     uint32_t *rising;
     TRY(snug_list_live(scratch, model, plan, &live));
     if (!live.buffers.count)
@@ -194,7 +194,7 @@ snug_status snug_write_peak(struct pool *scratch, const snug_model *model, const
     size_t count = live.buffers.count, shown = MIN(count, SHOWN - other_lines);
     TRY(snug_sorted_ids(scratch, count, live.bytes.at, &rising));
     uint64_t rest = live.total - live.weights, peak = plan->account.peak;
-    uint64_t kernel = model->consumer && peak > live.total ? peak - live.total : 0;
+    uint64_t kernel = model->runtime && peak > live.total ? peak - live.total : 0;
     for (size_t i = 0; i < shown; i++) {
         uint32_t index = rising[count - 1 - i];
         rows[i] = describe(model, plan, &live, live.buffers.at[index], live.bytes.at[index]);

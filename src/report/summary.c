@@ -167,7 +167,7 @@ static void put_table(struct out *out, const snug_model *model, const snug_plan 
             : plan->account.contested_ties              ? "for this order and the sharing chosen"
                                                         : "for this order");
     if (has_own)
-        put_row(out, model->format->runtime, width, own, comparison_of(model, plan).text);
+        put_row(out, model->format->runtime_name, width, own, comparison_of(model, plan).text);
     for (size_t i = 0; i < COUNT_OF(model->observed); i++)
         if (model->observed[i].bytes)
             put_row(out, model->observed[i].label, width, model->observed[i].bytes,
@@ -242,7 +242,7 @@ static void put_checked(struct out *out, const snug_model *model, const snug_pla
 {
     if (plan->account.layout == LAYOUT_STOCK)
         snug_put_paragraph(out, "The model has no plan, so %s lays it out.",
-                           model->format->runtime);
+                           model->format->runtime_name);
     else
         snug_put_paragraph(out, "The plan is sound.");
 }
@@ -259,7 +259,7 @@ static void put_drop_in(struct out *out, const snug_model *model, const snug_pla
                                                      : "need more than no plan");
     if (!has_offsets(plan))
         snug_put_paragraph(out, "The model gets no offsets: %s's own layout is as small.",
-                           model->format->runtime);
+                           model->format->runtime_name);
     if (account->runs.exceeds_on)
         snug_put_paragraph(out, "With %s kernels this plan needs more than no plan.",
                            account->runs.exceeds_on);

@@ -97,8 +97,8 @@ snug_status snug_write_timing(struct pool *scratch, const snug_model *model, con
         snug_put_paragraph(out, "Nothing is copied.");
     if (plan->info.rerun_count)
         snug_write_reruns(plan, out);
-    if (model->consumer)
+    if (model->runtime)
         snug_put_paragraph(out, "The plan is for a runtime that follows it, which %s does not.",
-                           model->format->runtime);
+                           model->format->runtime_name);
     return SNUG_OK;
 }

@@ -42,7 +42,7 @@ void snug_write_tiling(const snug_model *model, const snug_plan *plan, struct ou
         return;
     }
     struct phrase overhead = {""}, file = {""};
-    if (model->consumer && !plan->is_timed)
+    if (model->runtime && !plan->is_timed)
         snprintf(overhead.text, sizeof overhead.text,
                  ", and the interpreter's own data grows by at most %.30s",
                  snug_grouped(info->added_overhead).text);

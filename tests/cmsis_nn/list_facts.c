@@ -13,9 +13,9 @@ static void print(const struct specialised *run)
             printf("%zu %s %" PRId64 " %" PRIu32 "\n", id, KINDS[op->sharing[i].kind],
                    snug_sharing_distance(run->graph, &op->sharing[i]), op->sharing[i].input);
     }
-    for (size_t i = 0; i < run->consumer->scratch_count; i++)
-        printf("%" PRIu32 " scratch %" PRIu64 " 0\n", run->consumer->scratch[i].op,
-               run->consumer->scratch[i].bytes);
+    for (size_t i = 0; i < run->runtime->scratch_count; i++)
+        printf("%" PRIu32 " scratch %" PRIu64 " 0\n", run->runtime->scratch[i].op,
+               run->runtime->scratch[i].bytes);
 }
 
 int main(int count, char **arguments)

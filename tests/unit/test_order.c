@@ -7,11 +7,11 @@ static struct ordering ordered(struct pool *pool, const snug_graph *graph, uint3
 {
     snug_options options = SNUG_OPTIONS_INIT;
     struct ordering ordering;
-    struct watch watch;
+    struct deadline deadline;
     options.share = SNUG_SHARE_INPLACE;
     options.effort = effort;
-    snug_watch_start(&watch, &options);
-    OK(snug_order(pool, &(struct order_request){graph, &options, NULL, &watch}, &ordering));
+    snug_deadline_start(&deadline, &options);
+    OK(snug_order(pool, &(struct order_request){graph, &options, NULL, &deadline}, &ordering));
     return ordering;
 }
 

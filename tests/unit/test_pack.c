@@ -121,11 +121,11 @@ TEST(a_classic_places_round_pins_that_overlap)
     snug_buffers buffers = {sizeof buffers, 4, lower, upper, size, .pinned = pinned};
     snug_options options = SNUG_OPTIONS_INIT;
     snug_packing packing = SNUG_PACKING_INIT;
-    struct watch watch;
+    struct deadline deadline;
     snug_error err;
     options.algorithm = SNUG_ALGORITHM_TFLM;
-    snug_watch_start(&watch, &options);
-    OK(snug_solve(&buffers, &options, &watch, offsets, &packing, &err));
+    snug_deadline_start(&deadline, &options);
+    OK(snug_solve(&buffers, &options, &deadline, offsets, &packing, &err));
     assert_int_equal(packing.size, 20);
 }
 

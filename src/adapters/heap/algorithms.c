@@ -45,13 +45,13 @@ static snug_status pack_job(const snug_heap_job *job, const snug_options *option
                             uint64_t *offsets, snug_error *err)
 {
     struct pool pool = snug_pool(options->allocator);
-    struct watch watch;
+    struct deadline deadline;
     snug_buffers buffers;
     snug_packing packing = SNUG_PACKING_INIT;
-    snug_watch_start(&watch, options);
+    snug_deadline_start(&deadline, options);
     snug_status status = snug_job_buffers(&pool, job, &buffers);
     if (status == SNUG_OK)
-        status = snug_solve(&buffers, options, &watch, offsets, &packing, err);
+        status = snug_solve(&buffers, options, &deadline, offsets, &packing, err);
     snug_pool_free(&pool);
     TRY(status);
     return snug_judge_fit(options, packing.size, packing.lower_bound, err);

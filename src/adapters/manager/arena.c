@@ -40,7 +40,7 @@ void snug_manager_destroy(snug_manager *manager)
     snug_pool_free(&manager->pool);
 }
 
-static snug_status read_plan(struct pool *scratch, const struct schedule *schedule,
+static snug_status read_plan(struct pool *scratch, const struct managed_schedule *schedule,
                              struct arrangement *arrangement)
 {
     const snug_plan *plan = arrangement->plan;
@@ -64,7 +64,7 @@ static snug_status arrange(struct pool *scratch, const snug_manager *manager, sn
                            uint64_t batch, const snug_options *options,
                            struct arrangement *arrangement, snug_error *err)
 {
-    struct schedule schedule;
+    struct managed_schedule schedule;
     snug_graph *graph;
     TRY(snug_schedule_tasks(scratch, manager, mode, &schedule, err));
     TRY(snug_graph_create(&manager->pool.allocator, &graph, err));

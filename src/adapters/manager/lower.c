@@ -5,7 +5,7 @@
 struct lowering {
     struct pool *pool;
     const snug_manager *manager;
-    const struct schedule *schedule;
+    const struct managed_schedule *schedule;
     uint64_t batch;
     snug_graph *graph;
     struct arrangement *arrangement;
@@ -14,7 +14,7 @@ struct lowering {
     snug_error *err;
 };
 
-static uint64_t bytes_of(const struct variable *variable, snug_part part, uint64_t batch)
+static uint64_t bytes_of(const struct managed_variable *variable, snug_part part, uint64_t batch)
 {
     uint64_t bytes = variable->element_bytes;
     for (size_t i = 0; i < variable->rank; i++)
@@ -32,7 +32,7 @@ static snug_status add_tensor(struct lowering *lowering, uint32_t id, snug_part 
 {
     static const char *const SUFFIXES[] = {"", ":gradient", ":state"};
     const snug_manager *manager = lowering->manager;
-    const struct variable *variable = &manager->variables.at[id];
+    const struct managed_variable *variable = &manager->variables.at[id];
     uint64_t *top = &lowering->arrangement->forever_bytes;
     struct slot *slot = slot_of(lowering, id, part);
     snug_tensor_spec spec = SNUG_TENSOR_SPEC_INIT;
@@ -67,7 +67,7 @@ static bool exists(const struct lowering *lowering, uint32_t id, snug_part part)
 static snug_status add_first_tensors(struct lowering *lowering, id_vec *model_inputs)
 {
     for (uint32_t id = 0; id < lowering->manager->variables.count; id++) {
-        const struct variable *variable = &lowering->manager->variables.at[id];
+        const struct managed_variable *variable = &lowering->manager->variables.at[id];
         for (snug_part part = SNUG_PART_VALUE; part <= SNUG_PART_STATE; part++) {
             struct slot *slot = slot_of(lowering, id, part);
             slot->tensor = SNUG_NONE;
@@ -87,7 +87,7 @@ static snug_status add_first_tensors(struct lowering *lowering, id_vec *model_in
 static snug_status add_operand(struct lowering *lowering, uint32_t op, uint32_t id, snug_part part)
 {
     const snug_manager *manager = lowering->manager;
-    const struct variable *variable = &manager->variables.at[id];
+    const struct managed_variable *variable = &manager->variables.at[id];
     const snug_task *task = &lowering->schedule->tasks.at[op];
     struct slot *slot = slot_of(lowering, id, part);
     if (lowering->listed_by[id * PARTS + part] == op + 1)
@@ -122,7 +122,7 @@ static snug_status list_phase(struct lowering *lowering, uint32_t op, bool *uses
     const snug_task *task = &lowering->schedule->tasks.at[op];
     struct ids uses = lowering->schedule->uses[task->layer];
     for (size_t i = 0; i < uses.count; i++) {
-        const struct use *use = &lowering->manager->uses.at[uses.at[i]];
+        const struct managed_use *use = &lowering->manager->uses.at[uses.at[i]];
         for (snug_part part = SNUG_PART_VALUE; part <= SNUG_PART_GRADIENT; part++) {
             if (!span_has_phase(use->spans[part], task->phase) ||
                 !exists(lowering, use->variable, part))
@@ -137,7 +137,7 @@ static snug_status list_phase(struct lowering *lowering, uint32_t op, bool *uses
 static snug_status add_task(struct lowering *lowering, uint32_t op)
 {
     const snug_task *task = &lowering->schedule->tasks.at[op];
-    const struct layer *layer = &lowering->manager->layers.at[task->layer];
+    const struct managed_layer *layer = &lowering->manager->layers.at[task->layer];
     bool is_forward = task->phase == SNUG_PHASE_FORWARD, uses_gradient = false;
     uint32_t previous = op - 1;
     snug_op_spec spec = SNUG_OP_SPEC_INIT;
@@ -157,8 +157,8 @@ static snug_status add_task(struct lowering *lowering, uint32_t op)
 }
 
 snug_status snug_graph_of_tasks(struct pool *pool, const snug_manager *manager,
-                                const struct schedule *schedule, uint64_t batch, snug_graph *graph,
-                                struct arrangement *arrangement, snug_error *err)
+                                const struct managed_schedule *schedule, uint64_t batch,
+                                snug_graph *graph, struct arrangement *arrangement, snug_error *err)
 {
     struct lowering lowering = {.pool = pool,
                                 .manager = manager,
@@ -176,7 +176,7 @@ snug_status snug_graph_of_tasks(struct pool *pool, const snug_manager *manager,
     for (uint32_t op = 0; op < schedule->tasks.count; op++)
         TRY(add_task(&lowering, op));
     for (uint32_t id = 0; id < manager->variables.count; id++) {
-        const struct variable *variable = &manager->variables.at[id];
+        const struct managed_variable *variable = &manager->variables.at[id];
         const struct slot *value = slot_of(&lowering, id, SNUG_PART_VALUE);
         if (variable->kind == SNUG_REQUEST_OUTPUT && !variable->is_source && !value->lasts)
             PUSH(pool, results, value->tensor);

@@ -11,14 +11,14 @@ enum {
     PARTS = SNUG_PART_STATE + 1
 };
 
-struct layer {
+struct managed_layer {
     const char *name;
     uint32_t orders[LAYER_PHASES];
     bool is_frozen, runs_once;
     double flops;
 };
 
-struct variable {
+struct managed_variable {
     const char *name;
     snug_request_kind kind;
     uint32_t layer;
@@ -31,7 +31,7 @@ struct variable {
 };
 
 /* A request or an extension. */
-struct use {
+struct managed_use {
     uint32_t layer, variable;
     uint32_t spans[PARTS];
     bool makes_gradient; /* The layer computes the gradient of this weight or input. */
@@ -57,9 +57,9 @@ struct arrangement {
 struct snug_manager {
     struct pool pool;
     uint64_t alignment;
-    VEC(struct layer) layers;
-    VEC(struct variable) variables;
-    VEC(struct use) uses;
+    VEC(struct managed_layer) layers;
+    VEC(struct managed_variable) variables;
+    VEC(struct managed_use) uses;
     struct names layer_names, variable_names;
     struct arrangement current;
     /* What lives for ever lies at the bottom of the arena, so a resize keeps it. */
@@ -68,7 +68,7 @@ struct snug_manager {
     uint64_t forever_bytes;
 };
 
-struct schedule {
+struct managed_schedule {
     VEC(snug_task) tasks;
     struct ids *uses;   /* For each layer. */
     bool *has_gradient; /* For each variable. */
@@ -91,12 +91,13 @@ static inline const char *phase_name(snug_phase phase)
 }
 
 snug_status snug_schedule_tasks(struct pool *pool, const snug_manager *manager, snug_mode mode,
-                                struct schedule *schedule, snug_error *err);
+                                struct managed_schedule *schedule, snug_error *err);
 
 /* Fills an empty graph with an operator for each task, and finishes it. Of `arrangement` it fills
  * in the slots and the bytes that live for ever. */
 snug_status snug_graph_of_tasks(struct pool *pool, const snug_manager *manager,
-                                const struct schedule *schedule, uint64_t batch, snug_graph *graph,
-                                struct arrangement *arrangement, snug_error *err);
+                                const struct managed_schedule *schedule, uint64_t batch,
+                                snug_graph *graph, struct arrangement *arrangement,
+                                snug_error *err);
 
 #endif

@@ -13,14 +13,14 @@ static const struct {
              {"output", SNUG_SPAN_FORWARD, SNUG_SPAN_BACKWARD},
              {"scratch", SNUG_SPAN_ITERATION, SNUG_SPAN_BACKWARD}};
 
-struct phrase {
+struct request_phrase {
     char text[320];
 };
 
-static struct phrase describe(const snug_manager *manager, snug_request_kind kind, const char *name,
-                              uint32_t layer)
+static struct request_phrase describe(const snug_manager *manager, snug_request_kind kind,
+                                      const char *name, uint32_t layer)
 {
-    struct phrase phrase;
+    struct request_phrase phrase;
     const char *owner = manager->layers.at[layer].name;
     if (name)
         snprintf(phrase.text, sizeof phrase.text, "%s '%.140s' of layer '%.140s'", KINDS[kind].name,
@@ -30,14 +30,16 @@ static struct phrase describe(const snug_manager *manager, snug_request_kind kin
     return phrase;
 }
 
-static struct phrase describe_variable(const snug_manager *manager, const struct variable *variable)
+static struct request_phrase describe_variable(const snug_manager *manager,
+                                               const struct managed_variable *variable)
 {
     return describe(manager, variable->kind, variable->name, variable->layer);
 }
 
-static struct phrase describe_shape(const int64_t *shape, size_t rank, uint32_t element_bytes)
+static struct request_phrase describe_shape(const int64_t *shape, size_t rank,
+                                            uint32_t element_bytes)
 {
-    struct phrase phrase;
+    struct request_phrase phrase;
     char *end = phrase.text;
     for (size_t i = 0; i < rank && end - phrase.text < 100; i++)
         end += shape[i] == SNUG_BATCH ? snprintf(end, 32, "batch x ")
@@ -69,12 +71,12 @@ static snug_status add_layer(snug_manager *manager, const snug_layer_spec *given
     TRY(require_room(manager, err));
     TRY(snug_need_struct(&spec, given, "snug_layer_spec", err));
     uint32_t number = (uint32_t)manager->layers.count, last = SNUG_NONE - 1 - 2 * number, earlier;
-    struct layer layer = {.orders = {spec.forward == SNUG_NONE ? number : spec.forward,
-                                     spec.gradient == SNUG_NONE ? last - 1 : spec.gradient,
-                                     spec.derivative == SNUG_NONE ? last : spec.derivative},
-                          .is_frozen = spec.is_frozen,
-                          .runs_once = spec.runs_once,
-                          .flops = spec.flops};
+    struct managed_layer layer = {.orders = {spec.forward == SNUG_NONE ? number : spec.forward,
+                                             spec.gradient == SNUG_NONE ? last - 1 : spec.gradient,
+                                             spec.derivative == SNUG_NONE ? last : spec.derivative},
+                                  .is_frozen = spec.is_frozen,
+                                  .runs_once = spec.runs_once,
+                                  .flops = spec.flops};
     if (!spec.name || !*spec.name)
         return BAD_INPUT(err, "layer %" PRIu32 " has no name", number);
     TRY(snug_validate_name(spec.name, err));
@@ -98,8 +100,8 @@ static snug_status add_layer(snug_manager *manager, const snug_layer_spec *given
     return SNUG_OK;
 }
 
-static snug_status validate_spans(const struct variable *variable, const struct use *use,
-                                  snug_error *err)
+static snug_status validate_spans(const struct managed_variable *variable,
+                                  const struct managed_use *use, snug_error *err)
 {
     for (int part = SNUG_PART_VALUE; part <= SNUG_PART_GRADIENT; part++) {
         uint32_t span = use->spans[part];
@@ -117,7 +119,7 @@ static snug_status validate_spans(const struct variable *variable, const struct 
 }
 
 /* There must be room for it. */
-static void record_use(snug_manager *manager, const struct use *use)
+static void record_use(snug_manager *manager, const struct managed_use *use)
 {
     for (int part = 0; part < PARTS; part++)
         manager->variables.at[use->variable].spans[part] |= use->spans[part];
@@ -145,11 +147,12 @@ static snug_status validate_request(const snug_request *request, snug_error *err
     return SNUG_OK;
 }
 
-static struct use use_of(const snug_manager *manager, uint32_t layer, const snug_request *request)
+static struct managed_use use_of(const snug_manager *manager, uint32_t layer,
+                                 const snug_request *request)
 {
     snug_request_kind kind = request->kind;
     bool is_weight = kind == SNUG_REQUEST_WEIGHT;
-    struct use use = {.layer = layer, .variable = (uint32_t)manager->variables.count};
+    struct managed_use use = {.layer = layer, .variable = (uint32_t)manager->variables.count};
     use.spans[SNUG_PART_VALUE] = (request->lifespan ? request->lifespan : KINDS[kind].value) |
                                  (kind == SNUG_REQUEST_OUTPUT ? SNUG_SPAN_FORWARD : 0);
     if (!request->has_gradient || (is_weight && manager->layers.at[layer].is_frozen))
@@ -161,8 +164,9 @@ static struct use use_of(const snug_manager *manager, uint32_t layer, const snug
     return use;
 }
 
-static snug_status validate_orders(const snug_manager *manager, const struct variable *output,
-                                   const struct use *use, snug_error *err)
+static snug_status validate_orders(const snug_manager *manager,
+                                   const struct managed_variable *output,
+                                   const struct managed_use *use, snug_error *err)
 {
     const uint32_t *reader = manager->layers.at[use->layer].orders,
                    *producer = manager->layers.at[output->layer].orders;
@@ -178,19 +182,19 @@ static snug_status validate_orders(const snug_manager *manager, const struct var
     return SNUG_OK;
 }
 
-static bool has_shape(const struct variable *variable, const snug_request *request)
+static bool has_shape(const struct managed_variable *variable, const snug_request *request)
 {
     return request->rank == variable->rank && request->element_bytes == variable->element_bytes &&
            !memcmp(request->shape, variable->shape, request->rank * sizeof *request->shape);
 }
 
 static snug_status share_variable(snug_manager *manager, const snug_request *request,
-                                  struct use *use, snug_error *err)
+                                  struct managed_use *use, snug_error *err)
 {
     use->variable = snug_names_find(&manager->variable_names, request->source);
     if (use->variable == SNUG_NONE)
         return BAD_INPUT(err, "no layer has requested its source, '%s'", request->source);
-    struct variable *source = &manager->variables.at[use->variable];
+    struct managed_variable *source = &manager->variables.at[use->variable];
     if (source->kind == SNUG_REQUEST_SCRATCH ||
         (source->kind == SNUG_REQUEST_WEIGHT) != (request->kind == SNUG_REQUEST_WEIGHT))
         return BAD_INPUT(err, "it cannot share %s", describe_variable(manager, source).text);
@@ -211,17 +215,17 @@ static snug_status share_variable(snug_manager *manager, const snug_request *req
 }
 
 static snug_status add_variable(snug_manager *manager, const snug_request *request,
-                                const struct use *use, snug_error *err)
+                                const struct managed_use *use, snug_error *err)
 {
     struct pool *pool = &manager->pool;
-    struct variable variable = {.kind = request->kind,
-                                .layer = use->layer,
-                                .rank = request->rank,
-                                .element_bytes = request->element_bytes,
-                                .state_count = request->state_count,
-                                .has_gradient = request->has_gradient,
-                                .spans[SNUG_PART_STATE] = SNUG_SPAN_FOREVER,
-                                .homes = {SNUG_UNSET, SNUG_UNSET, SNUG_UNSET}};
+    struct managed_variable variable = {.kind = request->kind,
+                                        .layer = use->layer,
+                                        .rank = request->rank,
+                                        .element_bytes = request->element_bytes,
+                                        .state_count = request->state_count,
+                                        .has_gradient = request->has_gradient,
+                                        .spans[SNUG_PART_STATE] = SNUG_SPAN_FOREVER,
+                                        .homes = {SNUG_UNSET, SNUG_UNSET, SNUG_UNSET}};
     uint32_t earlier = SNUG_NONE;
     NEED(variable.shape = snug_copy(pool, request->shape, request->rank * sizeof *request->shape));
     TRY(validate_spans(&variable, use, err));
@@ -247,7 +251,7 @@ static snug_status add_request(snug_manager *manager, uint32_t layer, const snug
         return BAD_INPUT(err, "layer '%s': there is no kind of request %u",
                          manager->layers.at[layer].name, (unsigned)request.kind);
     RESERVE(&manager->pool, manager->uses, manager->uses.count + 1);
-    struct use use = use_of(manager, layer, &request);
+    struct managed_use use = use_of(manager, layer, &request);
     snug_status status = validate_request(&request, err);
     if (status == SNUG_OK)
         status = request.source ? share_variable(manager, &request, &use, err)
@@ -262,13 +266,13 @@ static snug_status add_request(snug_manager *manager, uint32_t layer, const snug
     return SNUG_OK;
 }
 
-static snug_status extend(snug_manager *manager, const struct use *use, snug_error *err)
+static snug_status extend(snug_manager *manager, const struct managed_use *use, snug_error *err)
 {
     TRY(require_layer(manager, use->layer, err));
     if (use->variable >= manager->variables.count)
         return BAD_INPUT(err, "layer '%s': there is no variable %" PRIu32,
                          manager->layers.at[use->layer].name, use->variable);
-    const struct variable *variable = &manager->variables.at[use->variable];
+    const struct managed_variable *variable = &manager->variables.at[use->variable];
     if (validate_spans(variable, use, err) != SNUG_OK) {
         snug_error_prefix(err, "%s: ", describe_variable(manager, variable).text);
         return SNUG_BAD_INPUT;
@@ -296,6 +300,6 @@ snug_status snug_manager_extend(snug_manager *manager, uint32_t layer, uint32_t 
                                 uint32_t lifespan, uint32_t gradient_lifespan, snug_error *err)
 {
     snug_error own = {0};
-    struct use use = {layer, variable, {lifespan, gradient_lifespan}, false};
+    struct managed_use use = {layer, variable, {lifespan, gradient_lifespan}, false};
     return snug_conclude(extend(manager, &use, &own), &own, err);
 }

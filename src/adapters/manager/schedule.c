@@ -10,7 +10,7 @@ struct timed_phase {
 struct scheduler {
     struct pool *pool;
     const snug_manager *manager;
-    struct schedule *schedule;
+    struct managed_schedule *schedule;
     VEC(struct timed_phase) phases;
 };
 
@@ -33,7 +33,7 @@ static snug_status add_phase(struct scheduler *scheduler, uint32_t layer, snug_p
 
 static snug_status sort_phases(struct scheduler *scheduler, snug_error *err)
 {
-    const struct layer *layers = scheduler->manager->layers.at;
+    const struct managed_layer *layers = scheduler->manager->layers.at;
     struct timed_phase *at = scheduler->phases.at;
     if (!at)
         return BAD_INPUT(err, "there are no layers to plan");
@@ -54,7 +54,7 @@ static snug_status add_backward(struct scheduler *scheduler, uint32_t layer)
     struct ids uses = scheduler->schedule->uses[layer];
     bool *has_gradient = scheduler->schedule->has_gradient, trains = false, derives = false;
     for (size_t i = 0; i < uses.count; i++) {
-        const struct use *use = &manager->uses.at[uses.at[i]];
+        const struct managed_use *use = &manager->uses.at[uses.at[i]];
         if (use->makes_gradient && manager->variables.at[use->variable].kind == SNUG_REQUEST_WEIGHT)
             trains = has_gradient[use->variable] = true;
         else if (use->makes_gradient)
@@ -62,7 +62,7 @@ static snug_status add_backward(struct scheduler *scheduler, uint32_t layer)
     }
     for (size_t i = 0; i < uses.count; i++) {
         uint32_t id = manager->uses.at[uses.at[i]].variable;
-        const struct variable *variable = &manager->variables.at[id];
+        const struct managed_variable *variable = &manager->variables.at[id];
         if (variable->layer == layer && variable->kind >= SNUG_REQUEST_OUTPUT)
             has_gradient[id] = variable->has_gradient && (trains || derives);
     }
@@ -98,7 +98,7 @@ static snug_status place_updates(struct scheduler *scheduler, struct ids **updat
         struct timed_phase phase = scheduler->phases.at[now];
         struct ids uses = scheduler->schedule->uses[phase.layer];
         for (size_t i = 0; i < uses.count; i++) {
-            const struct use *use = &manager->uses.at[uses.at[i]];
+            const struct managed_use *use = &manager->uses.at[uses.at[i]];
             if (span_has_phase(use->spans[SNUG_PART_VALUE] | use->spans[SNUG_PART_GRADIENT],
                                phase.phase))
                 last_use[use->variable] = now;
@@ -113,12 +113,12 @@ static snug_status place_updates(struct scheduler *scheduler, struct ids **updat
 }
 
 snug_status snug_schedule_tasks(struct pool *pool, const snug_manager *manager, snug_mode mode,
-                                struct schedule *schedule, snug_error *err)
+                                struct managed_schedule *schedule, snug_error *err)
 {
     struct scheduler scheduler = {.pool = pool, .manager = manager, .schedule = schedule};
     link_vec uses = {0};
     struct ids *updates;
-    *schedule = (struct schedule){0};
+    *schedule = (struct managed_schedule){0};
     NEW(pool, schedule->has_gradient, manager->variables.count);
     for (uint32_t i = 0; i < manager->uses.count; i++)
         PUSH(pool, uses, (struct link){manager->uses.at[i].layer, i});

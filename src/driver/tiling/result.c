@@ -29,7 +29,7 @@ static snug_status copy_buffers(struct pool *pool, const snug_plan *own, struct 
     return SNUG_OK;
 }
 
-static snug_status keep_own_layout(struct pool *pool, const struct attempt *untiled,
+static snug_status keep_own_layout(struct pool *pool, const struct candidate *untiled,
                                    snug_model *model, struct tiled *tiled, snug_error *err)
 {
     snug_plan *own;
@@ -39,15 +39,16 @@ static snug_status keep_own_layout(struct pool *pool, const struct attempt *unti
     return status;
 }
 
-static snug_status make_model(struct pool *pool, const snug_model *old, const struct attempt *tiled,
-                              const struct tariff *tariff, snug_model **model, snug_error *err)
+static snug_status make_model(struct pool *pool, const snug_model *old,
+                              const struct candidate *tiled, const struct cost_model *cost_model,
+                              snug_model **model, snug_error *err)
 {
-    if (tiled && old->consumer)
-        return snug_reread_attempt(pool, old, tiled, model, err);
+    if (tiled && old->runtime)
+        return snug_reread_candidate(pool, old, tiled, model, err);
     if (tiled && old->format->tiler)
-        return snug_reread_draft(pool, old, tariff, &tiled->draft, model, err);
+        return snug_reread_program(pool, old, cost_model, &tiled->program, model, err);
     if (tiled)
-        return snug_wrap_draft(pool, old, &tiled->draft, model, err);
+        return snug_wrap_program(pool, old, &tiled->program, model, err);
     TRY(snug_create_model(&pool->allocator, old->name, model));
     snug_borrow_model(*model, old);
     snug_adopt_parent(*model, old);
@@ -62,10 +63,10 @@ static size_t count_steps(const snug_graph *graph)
     return count;
 }
 
-static size_t count_tiled(const snug_graph *old, const struct attempt *tiled)
+static size_t count_tiled(const snug_graph *old, const struct candidate *tiled)
 {
     size_t count = old->regions.at[SNUG_MAIN_REGION].order.count;
-    FOR_EACH (const struct node, node, tiled->draft.nodes)
+    FOR_EACH (const struct tile_node, node, tiled->program.nodes)
         count -= node->kind == NODE_WHOLE;
     return count;
 }
@@ -78,24 +79,24 @@ static uint64_t file_bytes_of(const snug_model *model)
 static snug_status note_blockers(struct pool *pool, snug_model *model, const char *kernels,
                                  struct tiled *account, snug_error *err)
 {
-    struct tariff tariff;
-    TRY(snug_find_tariff(pool, model, kernels, &tariff, err));
+    struct cost_model cost_model;
+    TRY(snug_find_cost_model(pool, model, kernels, &cost_model, err));
     NEW(&model->pool, account->why_whole, model->graph->ops.count);
     for (size_t id = 0; id < model->graph->ops.count; id++)
         if (model->graph->ops.at[id].kind != KIND_SLICE || !account->info.tiled_ops)
-            account->why_whole[id] = tariff.cuttings[id].why_whole;
+            account->why_whole[id] = cost_model.access_maps[id].why_whole;
     return SNUG_OK;
 }
 
-snug_status snug_hand_out_tiled(struct pool *pool, const struct attempt *untiled,
-                                const struct attempt *tiled, const struct tariff *tariff,
+snug_status snug_hand_out_tiled(struct pool *pool, const struct candidate *untiled,
+                                const struct candidate *tiled, const struct cost_model *cost_model,
                                 bool was_stopped, snug_model **model, snug_error *err)
 {
     const snug_model *old = untiled->model;
-    const struct attempt *last = tiled ? tiled : untiled;
-    uint64_t overhead = tariff->is_notional ? 0 : added_overhead(untiled, last);
+    const struct candidate *last = tiled ? tiled : untiled;
+    uint64_t overhead = cost_model->is_notional ? 0 : added_overhead(untiled, last);
     struct tiled *account;
-    TRY(make_model(pool, old, tiled, tariff, model, err));
+    TRY(make_model(pool, old, tiled, cost_model, model, err));
     NEW(&(*model)->pool, account, 1);
     (*model)->tiled = account;
     *account = (struct tiled){.info = {.ops_before = count_steps(old->graph),
@@ -114,7 +115,7 @@ snug_status snug_hand_out_tiled(struct pool *pool, const struct attempt *untiled
                               .new_types = "",
                               .was_stopped = was_stopped};
     TRY(note_blockers(pool, *model, untiled->plan->kernels, account, err));
-    if (!tiled || !old->consumer)
+    if (!tiled || !old->runtime)
         return SNUG_OK;
     (*model)->added_overhead = overhead;
     TRY(keep_own_layout(pool, untiled, *model, account, err));

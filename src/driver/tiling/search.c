@@ -1,5 +1,5 @@
-/* The search estimates, and only a plan can tell. So the most promising recipes are planned, with
- * their stages turned round where that packs better. */
+/* The search estimates, and only a plan can tell. So the most promising schemes are planned, with
+ * their groups turned round where that packs better. */
 #include "driver/tiling/tiling.h"
 
 #include "base/options.h"
@@ -17,115 +17,115 @@ enum {
 struct tiling {
     struct pool pool;
     const snug_model *model;
-    snug_options options; /* For attempts. */
-    struct watch watch;
-    struct tariff tariff;
-    struct line line;
+    snug_options options; /* For candidates. */
+    struct deadline deadline;
+    struct cost_model cost_model;
+    struct chain chain;
     struct tile_goal goal;
-    struct attempt untiled, best, next;
-    const struct recipe *leader; /* With these flips it gave the least arena, gain or not. */
+    struct candidate untiled, best, next;
+    const struct scheme *leader; /* With these flips it gave the least arena, gain or not. */
     uint64_t flips, least;
-    uint32_t attempts_left;
-    bool broke_limit; /* The last attempt did. */
+    uint32_t candidates_left;
+    bool broke_limit; /* The last candidate did. */
     snug_error *err;
 };
 
-static bool fits(const struct tiling *tiling, const struct attempt *attempt)
+static bool fits(const struct tiling *tiling, const struct candidate *candidate)
 {
-    return attempt->plan && tiling->goal.capacity != SNUG_UNSET &&
-           arena_of(&tiling->untiled, attempt) <= tiling->goal.capacity;
+    return candidate->plan && tiling->goal.capacity != SNUG_UNSET &&
+           arena_of(&tiling->untiled, candidate) <= tiling->goal.capacity;
 }
 
 static int64_t plan_file_bytes(const snug_model *model)
 {
-    return model->consumer ? PLAN_FILE_BYTES + 8 * (int64_t)model->graph->tensors.count : 0;
+    return model->runtime ? PLAN_FILE_BYTES + 8 * (int64_t)model->graph->tensors.count : 0;
 }
 
-static bool keeps_limits(const struct tiling *tiling, const struct attempt *attempt)
+static bool keeps_limits(const struct tiling *tiling, const struct candidate *candidate)
 {
     const struct tile_goal *goal = &tiling->goal;
-    int64_t growth = (int64_t)attempt->file_bytes + plan_file_bytes(attempt->model) -
+    int64_t growth = (int64_t)candidate->file_bytes + plan_file_bytes(candidate->model) -
                      (int64_t)tiling->untiled.file_bytes - plan_file_bytes(tiling->model);
-    const struct account *account = &attempt->plan->account;
+    const struct account *account = &candidate->plan->account;
     /* Kept inputs can make even the untiled model need more than it does with no plan. */
     if (account->runs.breaks_on ||
         (account->runs.exceeds_on && !tiling->untiled.plan->account.runs.exceeds_on))
         return false;
     return growth <= goal->most_file_bytes &&
-           attempt->work <= tiling->untiled.work + (uint64_t)goal->most_work;
+           candidate->work <= tiling->untiled.work + (uint64_t)goal->most_work;
 }
 
-static bool gains(const struct tiling *tiling, const struct attempt *attempt)
+static bool gains(const struct tiling *tiling, const struct candidate *candidate)
 {
     const struct tile_goal *goal = &tiling->goal;
-    return attempt->plan->info.needed + added_overhead(&tiling->untiled, attempt) <
+    return candidate->plan->info.needed + added_overhead(&tiling->untiled, candidate) <
                tiling->untiled.plan->info.needed &&
-           (fits(tiling, attempt) ||
-            arena_of(&tiling->untiled, attempt) < goal->untiled - goal->untiled / LEAST_GAIN);
+           (fits(tiling, candidate) ||
+            arena_of(&tiling->untiled, candidate) < goal->untiled - goal->untiled / LEAST_GAIN);
 }
 
-static snug_status try_recipe(struct tiling *tiling, const struct recipe *recipe, uint64_t flips)
+static snug_status try_scheme(struct tiling *tiling, const struct scheme *scheme, uint64_t flips)
 {
-    struct attempt *next = &tiling->next;
-    tiling->attempts_left--;
-    TRY(snug_attempt_recipe(&tiling->pool, &tiling->untiled, &tiling->line, recipe, flips,
-                            &tiling->options, next, tiling->err));
+    struct candidate *next = &tiling->next;
+    tiling->candidates_left--;
+    TRY(snug_plan_scheme(&tiling->pool, &tiling->untiled, &tiling->chain, scheme, flips,
+                         &tiling->options, next, tiling->err));
     uint64_t arena = arena_of(&tiling->untiled, next);
     tiling->broke_limit = !keeps_limits(tiling, next);
     if (!tiling->broke_limit && arena < tiling->least) {
         tiling->least = arena;
-        tiling->leader = recipe;
+        tiling->leader = scheme;
         tiling->flips = flips;
     }
     if (!tiling->broke_limit && arena == tiling->least && gains(tiling, next)) {
-        drop_attempt(&tiling->best);
+        drop_candidate(&tiling->best);
         tiling->best = *next;
-        *next = (struct attempt){0};
+        *next = (struct candidate){0};
     }
-    drop_attempt(next);
+    drop_candidate(next);
     return SNUG_OK;
 }
 
 static bool is_over(struct tiling *tiling)
 {
-    return !tiling->attempts_left || fits(tiling, &tiling->best) ||
-           snug_watch_expired(&tiling->watch);
+    return !tiling->candidates_left || fits(tiling, &tiling->best) ||
+           snug_deadline_passed(&tiling->deadline);
 }
 
-static uint64_t estimate_of(const struct tiling *tiling, const struct recipe *recipe)
+static uint64_t estimate_of(const struct tiling *tiling, const struct scheme *scheme)
 {
-    return snug_arena_of(&tiling->line, &tiling->goal, &recipe->bill);
+    return snug_arena_of(&tiling->chain, &tiling->goal, &scheme->cost);
 }
 
 /* Those that should fit, the cheapest first. A miss rules out those that are hardly smaller. */
-static snug_status try_fitting(struct tiling *tiling, const recipe_vec *recipes)
+static snug_status try_fitting(struct tiling *tiling, const scheme_vec *schemes)
 {
     for (uint64_t most = tiling->goal.capacity; most != SNUG_UNSET && !is_over(tiling);) {
-        const struct recipe *cheapest = NULL;
-        for (size_t i = 0; i < recipes->count && estimate_of(tiling, &recipes->at[i]) <= most; i++)
-            if (!cheapest || is_cheaper(&recipes->at[i].bill, &cheapest->bill))
-                cheapest = &recipes->at[i];
+        const struct scheme *cheapest = NULL;
+        for (size_t i = 0; i < schemes->count && estimate_of(tiling, &schemes->at[i]) <= most; i++)
+            if (!cheapest || is_cheaper(&schemes->at[i].cost, &cheapest->cost))
+                cheapest = &schemes->at[i];
         if (!cheapest)
             break;
-        TRY(try_recipe(tiling, cheapest, 0));
+        TRY(try_scheme(tiling, cheapest, 0));
         most = estimate_of(tiling, cheapest) - estimate_of(tiling, cheapest) / ALIKE - 1;
     }
     return SNUG_OK;
 }
 
-/* Recipes with much the same peak pack much alike, so the first pass takes one of each. */
-static snug_status try_smallest(struct tiling *tiling, const recipe_vec *recipes, bool *is_tried,
+/* Schemes with much the same peak pack much alike, so the first pass takes one of each. */
+static snug_status try_smallest(struct tiling *tiling, const scheme_vec *schemes, bool *is_tried,
                                 uint64_t alike)
 {
-    for (size_t i = 0; i < recipes->count && !is_over(tiling); i++) {
-        uint64_t peak = recipes->at[i].bill.peak;
-        bool is_new = !is_tried[i] && estimate_of(tiling, &recipes->at[i]) < tiling->least;
-        for (size_t j = 0; j < recipes->count && is_new; j++) {
-            uint64_t other = recipes->at[j].bill.peak;
+    for (size_t i = 0; i < schemes->count && !is_over(tiling); i++) {
+        uint64_t peak = schemes->at[i].cost.peak;
+        bool is_new = !is_tried[i] && estimate_of(tiling, &schemes->at[i]) < tiling->least;
+        for (size_t j = 0; j < schemes->count && is_new; j++) {
+            uint64_t other = schemes->at[j].cost.peak;
             is_new = !is_tried[j] || MAX(peak, other) - MIN(peak, other) >= peak / alike;
         }
         if (is_new)
-            TRY(try_recipe(tiling, &recipes->at[i], 0));
+            TRY(try_scheme(tiling, &schemes->at[i], 0));
         is_tried[i] |= is_new && !tiling->broke_limit;
     }
     return SNUG_OK;
@@ -133,29 +133,29 @@ static snug_status try_smallest(struct tiling *tiling, const recipe_vec *recipes
 
 static snug_status try_flips(struct tiling *tiling)
 {
-    const struct recipe *recipe = tiling->leader;
-    uint64_t enough = recipe ? estimate_of(tiling, recipe) : 0;
-    for (size_t stage = 1; recipe && stage < MIN(recipe->count, 64) && !is_over(tiling) &&
+    const struct scheme *scheme = tiling->leader;
+    uint64_t enough = scheme ? estimate_of(tiling, scheme) : 0;
+    for (size_t group = 1; scheme && group < MIN(scheme->count, 64) && !is_over(tiling) &&
                            tiling->least > enough + enough / ALIKE;
-         stage++)
-        TRY(try_recipe(tiling, recipe, tiling->flips ^ (uint64_t)1 << stage));
+         group++)
+        TRY(try_scheme(tiling, scheme, tiling->flips ^ (uint64_t)1 << group));
     return SNUG_OK;
 }
 
-static snug_status try_recipes(struct tiling *tiling, const struct tile_goal *goal)
+static snug_status try_schemes(struct tiling *tiling, const struct tile_goal *goal)
 {
-    recipe_vec recipes = {0};
-    uint32_t attempts = 3 + tiling->goal.effort * tiling->goal.effort / 5;
+    scheme_vec schemes = {0};
+    uint32_t candidates = 3 + tiling->goal.effort * tiling->goal.effort / 5;
     bool *is_tried;
-    TRY(snug_find_recipes(&tiling->pool, &tiling->line, goal, &recipes));
-    NEW(&tiling->pool, is_tried, recipes.count);
-    tiling->attempts_left = attempts;
-    TRY(try_fitting(tiling, &recipes));
-    tiling->attempts_left = attempts;
-    TRY(try_smallest(tiling, &recipes, is_tried, ALIKE));
-    tiling->attempts_left += attempts / 2;
+    TRY(snug_find_schemes(&tiling->pool, &tiling->chain, goal, &schemes));
+    NEW(&tiling->pool, is_tried, schemes.count);
+    tiling->candidates_left = candidates;
+    TRY(try_fitting(tiling, &schemes));
+    tiling->candidates_left = candidates;
+    TRY(try_smallest(tiling, &schemes, is_tried, ALIKE));
+    tiling->candidates_left += candidates / 2;
     TRY(try_flips(tiling));
-    return try_smallest(tiling, &recipes, is_tried, UINT64_MAX);
+    return try_smallest(tiling, &schemes, is_tried, UINT64_MAX);
 }
 
 static snug_status list_main_steps(struct tiling *tiling)
@@ -164,7 +164,7 @@ static snug_status list_main_steps(struct tiling *tiling)
     id_vec ops = {0};
     for (uint32_t step = 0; step < plan->steps.count; step = plan->steps.at[step].end)
         PUSH(&tiling->pool, ops, plan->steps.at[step].op);
-    tiling->line.ops = (struct ids){ops.at, ops.count};
+    tiling->chain.ops = (struct ids){ops.at, ops.count};
     return SNUG_OK;
 }
 
@@ -178,15 +178,15 @@ static snug_status survey(struct tiling *tiling, const snug_tiling *limits,
 {
     const snug_model *model = tiling->model;
     const struct tiler *tiler = model->format->tiler;
-    struct attempt *untiled = &tiling->untiled;
+    struct candidate *untiled = &tiling->untiled;
     TRY(snug_plan_model(model, &tiling->options, &untiled->plan, tiling->err));
     untiled->file_bytes = tiler ? tiler->bytes_of(model).size : 0;
-    TRY(snug_find_tariff(&tiling->pool, model, untiled->plan->kernels, &tiling->tariff,
-                         tiling->err));
-    snug_weigh_attempt(&tiling->tariff, untiled);
-    tiling->line = (struct line){.graph = model->graph,
-                                 .tariff = &tiling->tariff,
-                                 .share = options->share ? options->share : SNUG_SHARE_INPLACE};
+    TRY(snug_find_cost_model(&tiling->pool, model, untiled->plan->kernels, &tiling->cost_model,
+                             tiling->err));
+    snug_weigh_candidate(&tiling->cost_model, untiled);
+    tiling->chain = (struct chain){.graph = model->graph,
+                                   .cost_model = &tiling->cost_model,
+                                   .share = options->share ? options->share : SNUG_SHARE_INPLACE};
     tiling->goal = (struct tile_goal){
         .untiled = MAX(untiled->plan->info.needed, untiled->setup),
         .capacity = options->target ? SNUG_UNSET : snug_usable_capacity(options),
@@ -198,7 +198,7 @@ static snug_status survey(struct tiling *tiling, const snug_tiling *limits,
         .setup = untiled->setup,
         .effort = options->effort,
         .threads = snug_thread_count(options->threads),
-        .watch = &tiling->watch};
+        .deadline = &tiling->deadline};
     TRY(snug_choose_techniques(options->without, &tiling->goal.techniques, tiling->err));
     return list_main_steps(tiling);
 }
@@ -210,16 +210,16 @@ static snug_status search(struct tiling *tiling, struct specialised *run)
         tiling->untiled.plan->info.needed <= tiling->goal.capacity)
         return SNUG_OK;
     TRY(snug_specialise_for_plan(&tiling->pool, tiling->model, &tiling->options, run, tiling->err));
-    TRY(snug_promised_graph(&tiling->pool, run->graph, run->consumer, &tiling->line.graph));
-    TRY(snug_survey_line(&tiling->pool, &tiling->line, tiling->options.keep_inputs));
+    TRY(snug_promised_graph(&tiling->pool, run->graph, run->runtime, &tiling->chain.graph));
+    TRY(snug_survey_chain(&tiling->pool, &tiling->chain, tiling->options.keep_inputs));
     tiling->options.keep_order = true;
     tiling->options.effort -= tiling->options.effort > 2;
-    TRY(try_recipes(tiling, &tiling->goal));
+    TRY(try_schemes(tiling, &tiling->goal));
     /* What was meant to fit did not, or nothing was found near the capacity. */
     smallest.capacity = SNUG_UNSET;
     return tiling->goal.capacity == SNUG_UNSET || fits(tiling, &tiling->best)
                ? SNUG_OK
-               : try_recipes(tiling, &smallest);
+               : try_schemes(tiling, &smallest);
 }
 
 bool snug_can_tile(const snug_model *model)
@@ -242,25 +242,25 @@ snug_status snug_tile_model(const snug_model *model, const snug_tiling *limits,
     struct specialised run = {0};
     tiling.options.capacity = tiling.options.reserve = SNUG_UNSET;
     tiling.options.algorithm = SNUG_ALGORITHM_AUTO;
-    tiling.options.recompute = false; /* Later stages work on the tiled graph. */
+    tiling.options.recompute = false; /* Later groups work on the tiled graph. */
     tiling.options.target = NULL;
     tiling.options.live_bytes = false;
-    snug_watch_start(&tiling.watch, options);
-    snug_watch_nest(&tiling.watch, &tiling.options);
+    snug_deadline_start(&tiling.deadline, options);
+    snug_deadline_nest(&tiling.deadline, &tiling.options);
     *tiled = NULL;
     snug_status status = survey(&tiling, limits, options);
     if (status == SNUG_OK)
         status = search(&tiling, &run);
     if (status == SNUG_OK)
         status = snug_hand_out_tiled(&tiling.pool, &tiling.untiled,
-                                     tiling.best.plan ? &tiling.best : NULL, &tiling.tariff,
-                                     snug_watch_expired(&tiling.watch), tiled, err);
+                                     tiling.best.plan ? &tiling.best : NULL, &tiling.cost_model,
+                                     snug_deadline_passed(&tiling.deadline), tiled, err);
     if (status != SNUG_OK) {
         snug_destroy_model(*tiled);
         *tiled = NULL;
     }
-    drop_attempt(&tiling.next);
-    drop_attempt(&tiling.best);
+    drop_candidate(&tiling.next);
+    drop_candidate(&tiling.best);
     snug_plan_destroy(tiling.untiled.plan);
     snug_graph_destroy(run.own_graph);
     snug_pool_free(&tiling.pool);

@@ -25,62 +25,68 @@ static inline bool is_tiled(const snug_model *model)
 }
 
 /* A candidate, planned. */
-struct attempt {
+struct candidate {
     snug_model *model;
     snug_plan *plan;
-    struct draft draft;
+    struct tiled_program program;
     uint64_t overhead, setup, work;
     uint64_t file_bytes; /* 0 if its format has no writer. */
 };
 
-static inline void drop_attempt(struct attempt *attempt)
+static inline void drop_candidate(struct candidate *candidate)
 {
-    snug_plan_destroy(attempt->plan);
-    snug_destroy_model(attempt->model);
-    *attempt = (struct attempt){0};
+    snug_plan_destroy(candidate->plan);
+    snug_destroy_model(candidate->model);
+    *candidate = (struct candidate){0};
 }
 
 /* And 16 bytes, by which alignment may shift the sum. */
-static inline uint64_t added_overhead(const struct attempt *untiled, const struct attempt *attempt)
+static inline uint64_t added_overhead(const struct candidate *untiled,
+                                      const struct candidate *candidate)
 {
-    return attempt == untiled ? 0
-                              : attempt->overhead - MIN(attempt->overhead, untiled->overhead) + 16;
+    return candidate == untiled
+               ? 0
+               : candidate->overhead - MIN(candidate->overhead, untiled->overhead) + 16;
 }
 
-static inline uint64_t arena_of(const struct attempt *untiled, const struct attempt *attempt)
+static inline uint64_t arena_of(const struct candidate *untiled, const struct candidate *candidate)
 {
-    return MAX(attempt->plan->info.needed, attempt->setup) + added_overhead(untiled, attempt);
+    return MAX(candidate->plan->info.needed, candidate->setup) + added_overhead(untiled, candidate);
 }
 
 /* Whether any of its operators is described. */
 bool snug_can_tile(const snug_model *model);
 
-snug_status snug_find_tariff(struct pool *pool, const snug_model *model, const char *kernels,
-                             struct tariff *tariff, snug_error *err);
+snug_status snug_find_cost_model(struct pool *pool, const snug_model *model, const char *kernels,
+                                 struct cost_model *cost_model, snug_error *err);
 
-/* These make a child of `old`, which is for the caller to destroy even after a failure: the draft
- * as a bare graph, as a file that is read back, and as such a file with the attempt's plan in it.
+/* These make a child of `old`, which is for the caller to destroy even after a failure: the program
+ * as a bare graph, as a file that is read back, and as such a file with the candidate's plan in it.
  */
-snug_status snug_wrap_draft(struct pool *scratch, const snug_model *old, const struct draft *draft,
-                            snug_model **model, snug_error *err);
-snug_status snug_reread_draft(struct pool *scratch, const snug_model *old,
-                              const struct tariff *tariff, const struct draft *draft,
-                              snug_model **model, snug_error *err);
-snug_status snug_reread_attempt(struct pool *scratch, const snug_model *old,
-                                const struct attempt *attempt, snug_model **model, snug_error *err);
+snug_status snug_wrap_program(struct pool *scratch, const snug_model *old,
+                              const struct tiled_program *program, snug_model **model,
+                              snug_error *err);
+snug_status snug_reread_program(struct pool *scratch, const snug_model *old,
+                                const struct cost_model *cost_model,
+                                const struct tiled_program *program, snug_model **model,
+                                snug_error *err);
+snug_status snug_reread_candidate(struct pool *scratch, const snug_model *old,
+                                  const struct candidate *candidate, snug_model **model,
+                                  snug_error *err);
 
-/* Fills in the overhead, the setup and the work from its model's tariff. */
-void snug_weigh_attempt(const struct tariff *tariff, struct attempt *attempt);
+/* Fills in the overhead, the setup and the work from its model's cost model. */
+void snug_weigh_candidate(const struct cost_model *cost_model, struct candidate *candidate);
 
-/* Makes a model of a recipe, and plans it. Drop the attempt even after a failure. */
-snug_status snug_attempt_recipe(struct pool *pool, const struct attempt *untiled,
-                                const struct line *line, const struct recipe *recipe,
-                                uint64_t flips, const snug_options *options,
-                                struct attempt *attempt, snug_error *err);
+/* Makes a model of a scheme, and plans it. Drop the candidate even after a failure. */
+snug_status snug_plan_scheme(struct pool *pool, const struct candidate *untiled,
+                             const struct chain *chain, const struct scheme *scheme, uint64_t flips,
+                             const snug_options *options, struct candidate *candidate,
+                             snug_error *err);
 
-/* The attempt's model with its plan in it, and what the summary tells. `tiled` is NULL for none. */
-snug_status snug_hand_out_tiled(struct pool *pool, const struct attempt *untiled,
-                                const struct attempt *tiled, const struct tariff *tariff,
+/* The candidate's model with its plan in it, and what the summary tells. `tiled` is NULL for none.
+ */
+snug_status snug_hand_out_tiled(struct pool *pool, const struct candidate *untiled,
+                                const struct candidate *tiled, const struct cost_model *cost_model,
                                 bool was_stopped, snug_model **model, snug_error *err);
 
 /* As snug_model_tile, with valid options. */

@@ -6,7 +6,7 @@
 struct maker {
     struct analysis *analysis;
     struct flow *flow;
-    struct action action;
+    struct hlo_action action;
     uint32_t *count; /* For each value that the text has: how often one callee, or the instruction,
                         reads it. */
     uint32_t
@@ -17,11 +17,11 @@ struct maker {
     id_vec given;        /* The reads before any copies. */
 };
 
-static snug_status add_action(struct flow *flow, const struct action *action)
+static snug_status add_action(struct flow *flow, const struct hlo_action *action)
 {
     uint32_t id = (uint32_t)flow->actions.count;
     for (size_t i = 0; i < action->reads.count; i++) {
-        struct value *value = &flow->values.at[action->reads.at[i]];
+        struct hlo_value *value = &flow->values.at[action->reads.at[i]];
         PUSH(flow->pool, flow->reads_of_values, (struct value_read){id, value->last_read});
         value->last_read = (uint32_t)flow->reads_of_values.count - 1;
     }
@@ -34,8 +34,8 @@ static snug_status add_action(struct flow *flow, const struct action *action)
 
 snug_status snug_hlo_add_copy(struct flow *flow, const struct instruction *needer, uint32_t *value)
 {
-    struct action copy = {.instruction = needer, .is_copy = true};
-    struct value original = flow->values.at[*value];
+    struct hlo_action copy = {.instruction = needer, .is_copy = true};
+    struct hlo_value original = flow->values.at[*value];
     PUSH(flow->pool, copy.reads, *value);
     if (original.writer != SNUG_NONE)
         PUSH(flow->pool, copy.after, original.writer);
@@ -45,10 +45,10 @@ snug_status snug_hlo_add_copy(struct flow *flow, const struct instruction *neede
     return add_action(flow, &copy);
 }
 
-snug_status snug_hlo_wait_for_readers(struct flow *flow, struct action *action, uint32_t own_id,
+snug_status snug_hlo_wait_for_readers(struct flow *flow, struct hlo_action *action, uint32_t own_id,
                                       uint32_t id)
 {
-    struct value *value = &flow->values.at[id];
+    struct hlo_value *value = &flow->values.at[id];
     value->is_destroyed = true;
     if (value->writer != SNUG_NONE && value->writer != own_id)
         PUSH(flow->pool, action->after, value->writer);
@@ -74,7 +74,7 @@ static snug_status read_a_copy(struct maker *maker, uint32_t slot)
 static bool must_be_copied(const struct maker *maker, uint32_t slot)
 {
     uint32_t id = maker->given.at[slot];
-    const struct value *value = &maker->flow->values.at[id];
+    const struct hlo_value *value = &maker->flow->values.at[id];
     return maker->action.reads.at[slot] == id &&
            (maker->count[id] > 1 || value->is_read_only ||
             value->last_use > maker->action.instruction->position);
@@ -116,7 +116,7 @@ static snug_status add_in_place_pairs(struct maker *maker)
 {
     struct analysis *analysis = maker->analysis;
     struct flow *flow = maker->flow;
-    struct action *action = &maker->action;
+    struct hlo_action *action = &maker->action;
     const struct instruction *instruction = action->instruction;
     analysis->pairs.count = 0;
     TRY(snug_hlo_in_place_pairs(analysis->pool, &analysis->uses, instruction, &analysis->pairs,
@@ -150,7 +150,7 @@ static snug_status add_reuses(struct maker *maker, uint32_t node)
         MAX_REUSES = 8
     };
     const struct module *module = maker->analysis->module;
-    struct action *action = &maker->action;
+    struct hlo_action *action = &maker->action;
     const struct instruction *instruction = action->instruction;
     uint32_t output = maker->flow->sources[instruction->position][node], values[MAX_REUSES],
              times[MAX_REUSES];
@@ -224,7 +224,7 @@ static void count_arguments(struct maker *maker, const struct synopsis *synopsis
 static bool may_host(const struct maker *maker, uint32_t id)
 {
     const struct instruction *call = maker->action.instruction;
-    const struct value *value = &maker->flow->values.at[id];
+    const struct hlo_value *value = &maker->flow->values.at[id];
     uint32_t most = 0;
     if (value->last_use != call->position || value->is_read_only)
         return false;
@@ -299,7 +299,7 @@ static snug_status follow_earlier_branch(struct maker *maker, const struct synop
 static snug_status prepare_callee(struct maker *maker, size_t callee, const uint32_t *hosts,
                                   uint32_t *places)
 {
-    struct action *action = &maker->action;
+    struct hlo_action *action = &maker->action;
     const struct instruction *call = action->instruction;
     const struct synopsis *synopsis = &maker->analysis->synopses[call->callees.at[callee]];
     struct arguments range = snug_hlo_arguments(maker->analysis->module, call, callee);
@@ -348,8 +348,8 @@ static snug_status add_instruction(struct maker *maker, const struct instruction
 {
     const struct module *module = maker->analysis->module;
     struct flow *flow = maker->flow;
-    struct action *action = &maker->action;
-    *action = (struct action){.instruction = instruction};
+    struct hlo_action *action = &maker->action;
+    *action = (struct hlo_action){.instruction = instruction};
     if (is_op(instruction, "get-tuple-element")) {
         maker->given.count = 0;
         PUSH(flow->pool, maker->given,

@@ -13,18 +13,18 @@ struct spot {
     uint32_t allocation; /* One more than its index; 0 if the dump has no such value. */
 };
 
-struct allocation {
+struct xla_allocation {
     uint64_t size, base;
     uint32_t memory;
     bool is_used;
 };
 
-struct reader {
+struct assignment_reader {
     struct pool *pool;
     const snug_graph *graph;
     const struct text *text;
     snug_error *err;
-    VEC(struct allocation) allocations;
+    VEC(struct xla_allocation) allocations;
     struct spot *spots;       /* For each tensor. */
     struct names other_names; /* Of tensors. */
 };
@@ -36,8 +36,8 @@ bool snug_hlo_owns_assignment(const struct text *text)
            strncmp(start, "allocation 0:", strlen("allocation 0:")) == 0;
 }
 
-static snug_status number_after(const struct reader *reader, struct slice line, const char *lead,
-                                uint64_t *number)
+static snug_status number_after(const struct assignment_reader *reader, struct slice line,
+                                const char *lead, uint64_t *number)
 {
     const char *at = memmem(line.begin, (size_t)(line.end - line.begin), lead, strlen(lead));
     if (!at || !is_digit(at[strlen(lead)]) ||
@@ -60,7 +60,8 @@ static struct position definition_of(const struct module *module, struct positio
 }
 
 /* The dump names the result of an async-start after the instruction that is wrapped. */
-static snug_status name_wrapped_results(struct reader *reader, const struct module *module,
+static snug_status name_wrapped_results(struct assignment_reader *reader,
+                                        const struct module *module,
                                         const struct instruction *start)
 {
     uint32_t root = module->computations.at[start->callees.at[0]].root, earlier;
@@ -72,11 +73,11 @@ static snug_status name_wrapped_results(struct reader *reader, const struct modu
         struct position inner = definition_of(module, (struct position){root, node});
         const char *ours, *theirs;
         TRY(snug_hlo_name_value(
-            reader->pool, &(struct value){.instruction = start, .node = first + node}, &ours));
+            reader->pool, &(struct hlo_value){.instruction = start, .node = first + node}, &ours));
         TRY(snug_hlo_name_value(
             reader->pool,
-            &(struct value){.instruction = instruction_at(module, inner.instruction),
-                            .node = inner.node},
+            &(struct hlo_value){.instruction = instruction_at(module, inner.instruction),
+                                .node = inner.node},
             &theirs));
         TRY(snug_names_add(reader->pool, &reader->other_names, theirs,
                            snug_names_find(&reader->graph->names, ours), &earlier));
@@ -96,7 +97,7 @@ static bool may_have_size(const struct tensor *tensor, uint64_t size)
 }
 
 /* The line is like: value: <12 add.3{0} (phi) @0> (size=4,offset=64): f32[] */
-static snug_status read_value(struct reader *reader, struct slice line)
+static snug_status read_value(struct assignment_reader *reader, struct slice line)
 {
     const char *name = line.begin + strlen("value: <");
     uint64_t size, offset;
@@ -109,7 +110,7 @@ static snug_status read_value(struct reader *reader, struct slice line)
         tensor = snug_names_find(&reader->other_names, name);
     if (!in_arena(reader->graph, tensor))
         return SNUG_OK;
-    struct allocation *allocation = &reader->allocations.at[reader->allocations.count - 1];
+    struct xla_allocation *allocation = &reader->allocations.at[reader->allocations.count - 1];
     snug_status status = SNUG_OK;
     if (!may_have_size(&reader->graph->tensors.at[tensor], size))
         status =
@@ -123,14 +124,14 @@ static snug_status read_value(struct reader *reader, struct slice line)
     return status;
 }
 
-static snug_status read_lines(struct reader *reader)
+static snug_status read_lines(struct assignment_reader *reader)
 {
     for (const char *at = reader->text->begin; *(at += strspn(at, " \t\r\n"));) {
         struct slice line = {at, at + strcspn(at, "\r\n")};
         uint64_t size;
         if (strncmp(at, "allocation ", strlen("allocation ")) == 0) {
             TRY(number_after(reader, line, "size ", &size));
-            PUSH(reader->pool, reader->allocations, (struct allocation){.size = size});
+            PUSH(reader->pool, reader->allocations, (struct xla_allocation){.size = size});
         } else if (strncmp(at, "value: <", strlen("value: <")) == 0 && reader->allocations.count) {
             TRY(read_value(reader, line));
         } else if (strncmp(at, "Total bytes used", strlen("Total bytes used")) == 0) {
@@ -143,7 +144,8 @@ static snug_status read_lines(struct reader *reader)
 
 /* The dump has no entry for what is only passed on, such as a parameter that a loop leaves alone.
  */
-static void spread_spots(const struct reader *reader, const snug_plan *plan, const tie_vec *ties)
+static void spread_spots(const struct assignment_reader *reader, const snug_plan *plan,
+                         const tie_vec *ties)
 {
     for (bool spread = true; spread;) {
         spread = false;
@@ -161,7 +163,8 @@ static void spread_spots(const struct reader *reader, const snug_plan *plan, con
 snug_status snug_hlo_read_assignment(struct pool *scratch, const snug_model *model,
                                      const struct text *text, snug_plan *plan, snug_error *err)
 {
-    struct reader reader = {.pool = scratch, .graph = model->graph, .text = text, .err = err};
+    struct assignment_reader reader = {
+        .pool = scratch, .graph = model->graph, .text = text, .err = err};
     const struct module *module = &((const struct hlo *)model->details)->module;
     tie_vec ties = {0};
     uint64_t top = 0;
@@ -175,7 +178,7 @@ snug_status snug_hlo_read_assignment(struct pool *scratch, const snug_model *mod
     TRY(snug_expand(scratch, model->graph, NULL, false, plan, &ties));
     spread_spots(&reader, plan, &ties);
     for (size_t i = 0; i < reader.allocations.count; i++) {
-        struct allocation *allocation = &reader.allocations.at[i];
+        struct xla_allocation *allocation = &reader.allocations.at[i];
         if (allocation->is_used && !allocation->memory) {
             allocation->base = top;
             top = MIN(round_up(top + allocation->size, HLO_ALIGNMENT), MAX_BYTES);

@@ -6,7 +6,7 @@
 #include "formats/hlo/opcodes.h"
 
 /* One array of a result. It starts as the text declares it, and a rule sets what it can tell. */
-struct inference {
+struct shape_inference {
     const struct module *module;
     const struct instruction *instruction;
     size_t index; /* Of the array, in a tuple. */
@@ -16,7 +16,7 @@ struct inference {
 };
 
 /* False if the operands and the attributes contradict each other. */
-typedef bool rule(struct inference *result);
+typedef bool rule(struct shape_inference *result);
 
 /* Sums and products stick at this, so that nothing overflows. */
 static const int64_t HUGE_SIZE = (int64_t)1 << 61;
@@ -36,17 +36,17 @@ static int64_t dilated(int64_t size, int64_t dilation)
     return size ? times(size - 1, dilation) + 1 : 0;
 }
 
-static const struct shape *operand(const struct inference *result, size_t index)
+static const struct shape *operand(const struct shape_inference *result, size_t index)
 {
     return operand_of(result->module, result->instruction, index)->shape;
 }
 
-static size_t operand_count(const struct inference *result)
+static size_t operand_count(const struct shape_inference *result)
 {
     return result->instruction->operands.count;
 }
 
-static struct slice attribute(const struct inference *result, const char *key)
+static struct slice attribute(const struct shape_inference *result, const char *key)
 {
     return snug_hlo_attribute(result->instruction->attributes, key);
 }
@@ -56,14 +56,14 @@ static int64_t next(struct slice *list, int64_t fallback)
     return bounded(snug_hlo_next_size(list, fallback));
 }
 
-static int64_t number_of(const struct inference *result, const char *key, int64_t fallback)
+static int64_t number_of(const struct shape_inference *result, const char *key, int64_t fallback)
 {
     struct slice value = attribute(result, key);
     return next(&value, fallback);
 }
 
 /* A bit for each dimension in the list. */
-static uint64_t set_of(const struct inference *result, const char *key)
+static uint64_t set_of(const struct shape_inference *result, const char *key)
 {
     struct slice list = attribute(result, key);
     uint64_t set = 0;
@@ -77,27 +77,28 @@ static bool has_axis(const struct shape *shape, int64_t axis)
     return axis >= 0 && axis < shape->rank;
 }
 
-static void append_all_but(struct inference *result, const struct shape *shape, uint64_t left_out)
+static void append_all_but(struct shape_inference *result, const struct shape *shape,
+                           uint64_t left_out)
 {
     for (size_t i = 0; i < shape->rank; i++)
         if (!(left_out >> i & 1))
             result->at[result->rank++] = shape->dimensions[i];
 }
 
-static bool take_dimensions(struct inference *result, const struct shape *shape)
+static bool take_dimensions(struct shape_inference *result, const struct shape *shape)
 {
     result->rank = 0;
     append_all_but(result, shape, 0);
     return true;
 }
 
-static bool take_shape(struct inference *result, const struct shape *shape)
+static bool take_shape(struct shape_inference *result, const struct shape *shape)
 {
     result->type = shape->type;
     return take_dimensions(result, shape);
 }
 
-static bool agree(const struct inference *result, size_t first, size_t count)
+static bool agree(const struct shape_inference *result, size_t first, size_t count)
 {
     for (size_t i = first + 1; i < first + count; i++)
         if (!snug_hlo_same_dimensions(operand(result, first), operand(result, i)))
@@ -106,7 +107,7 @@ static bool agree(const struct inference *result, size_t first, size_t count)
 }
 
 /* The computation that is applied gives the type. */
-static void take_applied_type(struct inference *result)
+static void take_applied_type(struct shape_inference *result)
 {
     if (!result->instruction->callees.count)
         return;
@@ -127,17 +128,17 @@ static const char *counterpart(const char *type, bool is_complex)
     return type[0] != 'c' ? type : is_double ? "f64" : "f32";
 }
 
-static bool like_own_operand(struct inference *result)
+static bool like_own_operand(struct shape_inference *result)
 {
     return take_shape(result, operand(result, result->index));
 }
 
-static bool like_second_operand(struct inference *result)
+static bool like_second_operand(struct shape_inference *result)
 {
     return take_shape(result, operand(result, 1));
 }
 
-static bool elementwise(struct inference *result)
+static bool elementwise(struct shape_inference *result)
 {
     const struct instruction *instruction = result->instruction;
     bool is_select = is_op(instruction, "select"), is_clamp = is_op(instruction, "clamp");
@@ -165,7 +166,7 @@ static bool elementwise(struct inference *result)
 }
 
 /* A narrower type gains a last dimension, and a wider one uses it up. */
-static bool bitcast_convert(struct inference *result)
+static bool bitcast_convert(struct shape_inference *result)
 {
     const struct shape *input = operand(result, 0);
     int64_t from = snug_hlo_bits_of(input->type), to = snug_hlo_bits_of(result->type);
@@ -177,14 +178,14 @@ static bool bitcast_convert(struct inference *result)
     return from >= to || (result->rank && result->at[--result->rank] == to / from);
 }
 
-static bool reshape(struct inference *result)
+static bool reshape(struct shape_inference *result)
 {
     const struct shape *input = operand(result, 0);
     result->type = input->type;
     return snug_hlo_element_count(input) == snug_hlo_element_count(result->instruction->shape);
 }
 
-static bool broadcast(struct inference *result)
+static bool broadcast(struct shape_inference *result)
 {
     const struct shape *input = operand(result, 0);
     struct slice list = attribute(result, "dimensions");
@@ -207,7 +208,7 @@ static size_t count_of_size(const int64_t *dimensions, size_t rank, int64_t size
 }
 
 /* Which permutation it is changes no size, and a transpose shares nothing. */
-static bool transpose(struct inference *result)
+static bool transpose(struct shape_inference *result)
 {
     const struct shape *input = operand(result, 0);
     result->type = input->type;
@@ -225,7 +226,7 @@ static int64_t next_after(struct slice *list, char mark, int64_t fallback)
                                                                           : fallback;
 }
 
-static bool slice(struct inference *result)
+static bool slice(struct shape_inference *result)
 {
     struct slice list = attribute(result, "slice");
     take_shape(result, operand(result, 0));
@@ -239,7 +240,7 @@ static bool slice(struct inference *result)
     return true;
 }
 
-static bool dynamic_slice(struct inference *result)
+static bool dynamic_slice(struct shape_inference *result)
 {
     struct slice list = attribute(result, "dynamic_slice_sizes");
     take_shape(result, operand(result, 0));
@@ -252,7 +253,7 @@ static bool dynamic_slice(struct inference *result)
     return true;
 }
 
-static bool dynamic_update_slice(struct inference *result)
+static bool dynamic_update_slice(struct shape_inference *result)
 {
     const struct shape *update = operand(result, 1);
     take_shape(result, operand(result, 0));
@@ -262,7 +263,7 @@ static bool dynamic_update_slice(struct inference *result)
     return update->rank == result->rank && snug_hlo_same_type(update->type, result->type);
 }
 
-static bool concatenate(struct inference *result)
+static bool concatenate(struct shape_inference *result)
 {
     int64_t axis = number_of(result, "dimensions", -1);
     take_shape(result, operand(result, 0));
@@ -279,7 +280,7 @@ static bool concatenate(struct inference *result)
     return true;
 }
 
-static bool pad(struct inference *result)
+static bool pad(struct shape_inference *result)
 {
     struct slice list = attribute(result, "padding");
     take_shape(result, operand(result, 0));
@@ -292,7 +293,7 @@ static bool pad(struct inference *result)
     return true;
 }
 
-static bool reduce(struct inference *result)
+static bool reduce(struct shape_inference *result)
 {
     take_applied_type(result);
     result->rank = 0;
@@ -300,21 +301,21 @@ static bool reduce(struct inference *result)
     return agree(result, 0, operand_count(result) / 2);
 }
 
-struct window {
+struct hlo_window {
     struct slice sizes, strides, paddings, base_dilations, dilations;
 };
 
-static struct window window_of(const struct inference *result)
+static struct hlo_window window_of(const struct shape_inference *result)
 {
     struct slice fields = attribute(result, "window");
-    return (struct window){snug_hlo_attribute(fields, "size"), snug_hlo_attribute(fields, "stride"),
-                           snug_hlo_attribute(fields, "pad"),
-                           snug_hlo_attribute(fields, "lhs_dilate"),
-                           snug_hlo_attribute(fields, "rhs_dilate")};
+    return (struct hlo_window){
+        snug_hlo_attribute(fields, "size"), snug_hlo_attribute(fields, "stride"),
+        snug_hlo_attribute(fields, "pad"), snug_hlo_attribute(fields, "lhs_dilate"),
+        snug_hlo_attribute(fields, "rhs_dilate")};
 }
 
 /* The window's positions along its next dimension; -1 if it makes no sense. */
-static int64_t slide(struct window *window, int64_t inputs)
+static int64_t slide(struct hlo_window *window, int64_t inputs)
 {
     int64_t size = next(&window->sizes, -1), stride = next(&window->strides, 1);
     int64_t low = next(&window->paddings, 0), high = next(&window->paddings, 0);
@@ -326,9 +327,9 @@ static int64_t slide(struct window *window, int64_t inputs)
     return room < 0 ? 0 : room / stride + 1;
 }
 
-static bool reduce_window(struct inference *result)
+static bool reduce_window(struct shape_inference *result)
 {
-    struct window window = window_of(result);
+    struct hlo_window window = window_of(result);
     take_applied_type(result);
     take_dimensions(result, operand(result, 0));
     for (size_t i = 0; i < result->rank; i++)
@@ -336,11 +337,11 @@ static bool reduce_window(struct inference *result)
     return agree(result, 0, operand_count(result) / 2);
 }
 
-static bool convolution(struct inference *result)
+static bool convolution(struct shape_inference *result)
 {
     const struct shape *input = operand(result, 0), *kernel = operand(result, 1);
     struct slice labels = attribute(result, "dim_labels");
-    struct window window = window_of(result);
+    struct hlo_window window = window_of(result);
     int64_t groups = number_of(result, "batch_group_count", 1);
     result->rank = input->rank;
     for (size_t i = 0; i < input->rank; i++) {
@@ -358,7 +359,8 @@ static bool convolution(struct inference *result)
 }
 
 /* Adds the sizes of the dimensions that two lists pair off, which must be equal. */
-static bool append_pairs(struct inference *result, const char *left_key, const char *right_key)
+static bool append_pairs(struct shape_inference *result, const char *left_key,
+                         const char *right_key)
 {
     const struct shape *left = operand(result, 0), *right = operand(result, 1);
     struct slice lefts = attribute(result, left_key), rights = attribute(result, right_key);
@@ -373,7 +375,7 @@ static bool append_pairs(struct inference *result, const char *left_key, const c
     return next(&rights, -1) < 0;
 }
 
-static bool dot(struct inference *result)
+static bool dot(struct shape_inference *result)
 {
     if (operand_count(result) > 2) /* A sparse one. */
         return true;
@@ -390,7 +392,7 @@ static bool dot(struct inference *result)
 }
 
 /* The slices' dimensions go where `offset_dims` says, and those of the indices between them. */
-static bool gather(struct inference *result)
+static bool gather(struct shape_inference *result)
 {
     const struct shape *input = operand(result, 0), *indices = operand(result, 1);
     struct slice sizes = attribute(result, "slice_sizes");
@@ -418,18 +420,18 @@ static bool gather(struct inference *result)
     return true;
 }
 
-static bool scatter(struct inference *result)
+static bool scatter(struct shape_inference *result)
 {
     size_t count = operand_count(result) / 2;
     return like_own_operand(result) && agree(result, 0, count) && agree(result, count + 1, count);
 }
 
-static bool sort(struct inference *result)
+static bool sort(struct shape_inference *result)
 {
     return like_own_operand(result) && agree(result, 0, operand_count(result));
 }
 
-static bool topk(struct inference *result)
+static bool topk(struct shape_inference *result)
 {
     const char *type = result->type;
     take_shape(result, operand(result, 0));
@@ -439,7 +441,7 @@ static bool topk(struct inference *result)
     return result->rank;
 }
 
-static bool fft(struct inference *result)
+static bool fft(struct shape_inference *result)
 {
     struct slice kind = attribute(result, "fft_type"), lengths = attribute(result, "fft_length");
     take_shape(result, operand(result, 0));
@@ -455,7 +457,7 @@ static bool fft(struct inference *result)
 }
 
 /* One dimension grows or shrinks by the number of devices. */
-static bool gather_or_scatter_over_devices(struct inference *result)
+static bool gather_or_scatter_over_devices(struct shape_inference *result)
 {
     const struct shape *input = operand(result, result->index);
     int64_t axis = number_of(result, "dimensions", -1);
@@ -469,17 +471,17 @@ static bool gather_or_scatter_over_devices(struct inference *result)
     return is_op(result->instruction, "all-gather") ? ours % theirs == 0 : theirs % ours == 0;
 }
 
-static bool batch_norm(struct inference *result)
+static bool batch_norm(struct shape_inference *result)
 {
     return take_shape(result, operand(result, result->index > 0));
 }
 
-static bool rng_bit_generator(struct inference *result)
+static bool rng_bit_generator(struct shape_inference *result)
 {
     return result->index || like_own_operand(result);
 }
 
-static bool scalar(struct inference *result)
+static bool scalar(struct shape_inference *result)
 {
     result->rank = 0;
     return true;
@@ -558,8 +560,8 @@ static const struct opcode_rule *rule_for(const struct module *module,
     return found ? found : traits & ELEMENTWISE ? &ELEMENTWISE_RULE : NULL;
 }
 
-static snug_status verify_array(struct inference *result, rule *infer, const struct shape *declared,
-                                snug_error *err)
+static snug_status verify_array(struct shape_inference *result, rule *infer,
+                                const struct shape *declared, snug_error *err)
 {
     take_shape(result, declared);
     bool is_possible = infer(result);
@@ -599,7 +601,7 @@ snug_status snug_hlo_verify_result(const struct module *module,
     if (shape->type ? arrays != 1 : !is_flat_tuple)
         return BAD_INPUT(err, "its operands give %zu array%s", arrays, arrays == 1 ? "" : "s");
     for (size_t i = 0; i < arrays; i++) {
-        struct inference result = {.module = module, .instruction = instruction, .index = i};
+        struct shape_inference result = {.module = module, .instruction = instruction, .index = i};
         TRY(verify_array(&result, found->infer, shape->type ? shape : shape + 1 + i, err));
     }
     return SNUG_OK;

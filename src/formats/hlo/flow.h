@@ -7,7 +7,7 @@
 
 #define LIVE_OUT (UINT32_MAX - 1)
 
-struct value {
+struct hlo_value {
     const struct instruction *instruction; /* That defines it, or the value that it is a copy of. */
     uint32_t node;
     uint32_t last_use;  /* A position in the computation, or LIVE_OUT. */
@@ -21,7 +21,7 @@ struct value {
     const struct shape *stored; /* If the graph describes it by another shape than its own. */
 };
 
-struct action {
+struct hlo_action {
     const struct instruction *instruction; /* For a copy, the one that needs it. */
     id_vec reads, writes; /* Of a call, one for each node of its operands and its result; a write is
                              SNUG_NONE where that forwards. */
@@ -39,11 +39,11 @@ struct value_read {
 struct flow {
     struct pool *pool;
     const struct computation *computation;
-    VEC(struct value) values;
+    VEC(struct hlo_value) values;
     uint32_t **sources;       /* For each position and each node of its shape: a value. */
     uint32_t parameter_nodes; /* Their values come first, in order. */
     id_vec results;
-    VEC(struct action) actions;
+    VEC(struct hlo_action) actions;
     uint32_t *action_at; /* For each position. */
     VEC(struct value_read) reads_of_values;
 };
@@ -124,7 +124,7 @@ size_t snug_hlo_nodes_read(const struct instruction *instruction, size_t all);
 snug_status snug_hlo_add_copy(struct flow *flow, const struct instruction *needer, uint32_t *value);
 
 /* Makes the action wait for those that have read the value. */
-snug_status snug_hlo_wait_for_readers(struct flow *flow, struct action *action, uint32_t own_id,
+snug_status snug_hlo_wait_for_readers(struct flow *flow, struct hlo_action *action, uint32_t own_id,
                                       uint32_t id);
 
 /* The nodes of a call's operands that go to one of its callees. */
@@ -160,7 +160,7 @@ static inline uint32_t slot_of(const struct module *module, const struct instruc
 static inline bool defines(const struct flow *flow, const struct instruction *instruction,
                            uint32_t node)
 {
-    const struct value *value = &flow->values.at[flow->sources[instruction->position][node]];
+    const struct hlo_value *value = &flow->values.at[flow->sources[instruction->position][node]];
     return value->instruction == instruction && value->node == node;
 }
 
@@ -172,12 +172,12 @@ static inline uint32_t last_of_line(const struct flow *flow, uint32_t value)
     return value;
 }
 
-static inline const struct shape *shape_of(const struct value *value)
+static inline const struct shape *shape_of(const struct hlo_value *value)
 {
     return value->instruction->shape + value->node;
 }
 
-static inline const struct shape *stored_shape_of(const struct value *value)
+static inline const struct shape *stored_shape_of(const struct hlo_value *value)
 {
     return value->stored ? value->stored : shape_of(value);
 }

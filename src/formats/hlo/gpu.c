@@ -14,7 +14,7 @@ bool snug_hlo_is_for_gpu(const struct module *module)
 }
 
 /* A walk from a fusion's parameter through all that follows from it. */
-struct walk {
+struct gpu_walk {
     const struct uses *uses;
     struct position output; /* Behind tuples and bitcasts. */
     uint32_t reduction;     /* That it has met, or SNUG_NONE. */
@@ -32,7 +32,7 @@ static bool keeps_addresses(const struct instruction *user, const struct shape *
 }
 
 /* The operand may be sorted in place, if it comes once and its own result is the output. */
-static bool sorts_into_output(const struct walk *walk, uint32_t id, uint32_t read)
+static bool sorts_into_output(const struct gpu_walk *walk, uint32_t id, uint32_t read)
 {
     const struct instruction *sort = instruction_at(walk->uses->module, id);
     for (uint32_t i = 0; i < sort->operands.count; i++)
@@ -42,7 +42,7 @@ static bool sorts_into_output(const struct walk *walk, uint32_t id, uint32_t rea
 }
 
 /* Whether the user is safe. `goes_on` tells if its own users must be looked at. */
-static bool visit(struct walk *walk, uint32_t id, uint32_t read, bool *goes_on)
+static bool visit(struct gpu_walk *walk, uint32_t id, uint32_t read, bool *goes_on)
 {
     const struct module *module = walk->uses->module;
     const struct instruction *user = instruction_at(module, id);
@@ -86,7 +86,7 @@ bool snug_hlo_gpu_fusion_may_reuse(const struct uses *uses, const struct instruc
         snug_hlo_element_count(ours) != snug_hlo_element_count(theirs))
         return false;
     bool is_loop = spells(snug_hlo_attribute(fusion->attributes, "kind"), "kLoop");
-    struct walk walk = {
+    struct gpu_walk walk = {
         .uses = uses,
         .output = snug_hlo_trace_back(module, (struct position){fused->root, output}),
         .reduction = SNUG_NONE,

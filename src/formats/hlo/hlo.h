@@ -22,7 +22,7 @@ struct instance {
 };
 
 /* The buffer that a value needs, with all that must be the same buffer. */
-struct site {
+struct hlo_site {
     uint32_t leader;
     uint32_t memory; /* Of a leader: the graph's fixed memory that it fills, or 0. */
     bool is_outside; /* Of a leader. */
@@ -33,7 +33,7 @@ struct program {
     struct analysis analysis;
     const snug_load_options *options;
     VEC(struct instance) instances;
-    VEC(struct site) sites; /* For each value. */
+    VEC(struct hlo_site) sites; /* For each value. */
     uint32_t *donors; /* For each node of the entry's result: a parameter node, or SNUG_NONE. */
     uint64_t size;    /* In values and actions. */
     uint64_t outside_bytes, other_space_bytes;
@@ -48,7 +48,8 @@ snug_status snug_hlo_add_tensors(struct program *program,
 snug_status snug_hlo_add_operators(struct program *program, struct hlo *hlo, snug_graph *graph);
 
 /* As XLA's dumps have it: "add.1", "tuple{}", "while{0,2}". */
-snug_status snug_hlo_name_value(struct pool *pool, const struct value *value, const char **name);
+snug_status snug_hlo_name_value(struct pool *pool, const struct hlo_value *value,
+                                const char **name);
 
 uint32_t snug_hlo_leader(const struct program *program, uint32_t value);
 

@@ -170,10 +170,10 @@ enum kind snug_hlo_kind(const char *opcode)
     return found ? found->kind : KIND_UNKNOWN;
 }
 
-static bool ends_with(const char *text, const char *ending)
+static bool ends_with(const char *text, const char *extension)
 {
-    return strlen(text) > strlen(ending) &&
-           strcmp(text + strlen(text) - strlen(ending), ending) == 0;
+    return strlen(text) > strlen(extension) &&
+           strcmp(text + strlen(text) - strlen(extension), extension) == 0;
 }
 
 unsigned snug_hlo_traits(const char *opcode)
@@ -182,7 +182,7 @@ unsigned snug_hlo_traits(const char *opcode)
     unsigned traits = found ? found->traits : EFFECTS;
     if (found && traits & FORWARDS)
         return traits;
-    /* Any opcode can be made asynchronous by these endings. */
+    /* Any opcode can be made asynchronous by these extensions. */
     if (ends_with(opcode, "-start"))
         return traits | STARTS;
     if (ends_with(opcode, "-done"))

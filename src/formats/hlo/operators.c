@@ -4,7 +4,7 @@
 #include "formats/hlo/hlo.h"
 #include "formats/hlo/opcodes.h"
 
-struct builder {
+struct hlo_builder {
     struct program *program;
     struct pool *pool;
     struct hlo *hlo;
@@ -20,7 +20,7 @@ struct builder {
 };
 
 /* What lies outside the arena is a constant to the graph, which nothing may write. */
-static uint32_t written(const struct builder *builder, const struct instance *instance,
+static uint32_t written(const struct hlo_builder *builder, const struct instance *instance,
                         uint32_t value)
 {
     return value != SNUG_NONE && is_value(builder->graph, instance->first_value + value)
@@ -29,7 +29,7 @@ static uint32_t written(const struct builder *builder, const struct instance *in
 }
 
 /* A loop gives back all its state, so what it only forwards needs a tensor that nothing reads. */
-static snug_status add_stand_in(struct builder *builder, uint32_t like, uint32_t *id)
+static snug_status add_stand_in(struct hlo_builder *builder, uint32_t like, uint32_t *id)
 {
     const struct tensor *tensor = &builder->graph->tensors.at[like];
     snug_tensor_spec spec = SNUG_TENSOR_SPEC_INIT;
@@ -42,8 +42,8 @@ static snug_status add_stand_in(struct builder *builder, uint32_t like, uint32_t
     return snug_graph_add_tensor(builder->graph, &spec, id, builder->program->analysis.err);
 }
 
-static snug_status fill_ends(struct builder *builder, const struct action *action, size_t index,
-                             uint32_t region)
+static snug_status fill_ends(struct hlo_builder *builder, const struct hlo_action *action,
+                             size_t index, uint32_t region)
 {
     const struct instruction *call = action->instruction;
     const struct instance *callee = &builder->program->instances.at[region];
@@ -61,7 +61,7 @@ static snug_status fill_ends(struct builder *builder, const struct action *actio
     return SNUG_OK;
 }
 
-static snug_status fill_call(struct builder *builder, const struct action *action,
+static snug_status fill_call(struct hlo_builder *builder, const struct hlo_action *action,
                              uint32_t first_callee, snug_op_spec *spec)
 {
     const struct instruction *call = action->instruction;
@@ -79,8 +79,8 @@ static snug_status fill_call(struct builder *builder, const struct action *actio
     return SNUG_OK;
 }
 
-static snug_status fill_lists(struct builder *builder, const struct instance *instance,
-                              const struct action *action, uint32_t first_op)
+static snug_status fill_lists(struct hlo_builder *builder, const struct instance *instance,
+                              const struct hlo_action *action, uint32_t first_op)
 {
     builder->inputs.count = builder->outputs.count = builder->after.count = builder->regions.count =
         builder->sharing.count = 0;
@@ -102,7 +102,7 @@ static snug_status fill_lists(struct builder *builder, const struct instance *in
     return SNUG_OK;
 }
 
-static bool has_effects(const struct builder *builder, const struct instruction *instruction)
+static bool has_effects(const struct hlo_builder *builder, const struct instruction *instruction)
 {
     for (size_t i = 0; i < instruction->callees.count; i++)
         if (builder->hides_effects[instruction->callees.at[i]])
@@ -113,7 +113,7 @@ static bool has_effects(const struct builder *builder, const struct instruction 
                    "true"));
 }
 
-static snug_status find_effects(struct builder *builder, const struct module *module)
+static snug_status find_effects(struct hlo_builder *builder, const struct module *module)
 {
     NEW(builder->pool, builder->hides_effects, module->computations.count);
     for (size_t c = 0; c < module->computations.count; c++) {
@@ -124,12 +124,12 @@ static snug_status find_effects(struct builder *builder, const struct module *mo
     return SNUG_OK;
 }
 
-static snug_status add_operator(struct builder *builder, uint32_t region, size_t index,
+static snug_status add_operator(struct hlo_builder *builder, uint32_t region, size_t index,
                                 uint32_t first_op)
 {
     const struct module *module = &builder->hlo->module;
     const struct instance *instance = &builder->program->instances.at[region];
-    const struct action *action = &instance->flow.actions.at[index];
+    const struct hlo_action *action = &instance->flow.actions.at[index];
     snug_op_spec spec = SNUG_OP_SPEC_INIT;
     uint32_t id;
     TRY(fill_lists(builder, instance, action, first_op));
@@ -162,7 +162,7 @@ static snug_status add_operator(struct builder *builder, uint32_t region, size_t
 
 snug_status snug_hlo_add_operators(struct program *program, struct hlo *hlo, snug_graph *graph)
 {
-    struct builder builder = {
+    struct hlo_builder builder = {
         .program = program, .pool = program->analysis.pool, .hlo = hlo, .graph = graph};
     const struct instance *entry = program->instances.at;
     TRY(snug_hlo_costs(builder.pool, &hlo->module, &builder.costs));

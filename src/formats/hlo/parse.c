@@ -1,7 +1,7 @@
 #include "base/arith.h"
 #include "formats/hlo/scan.h"
 
-struct parser {
+struct hlo_parser {
     struct scanner scanner;
     struct pool *scratch;
     struct module *module;
@@ -14,7 +14,7 @@ struct parser {
 };
 
 /* A computation that is being read. */
-struct scope {
+struct name_scope {
     struct pool pool;
     struct names names;
     id_vec instructions;
@@ -22,11 +22,11 @@ struct scope {
     bool has_shorthand;
 };
 
-static snug_status read_body(struct parser *parser, const char *name, bool is_inline);
-static snug_status read_right_side(struct parser *parser, struct scope *scope,
+static snug_status read_body(struct hlo_parser *parser, const char *name, bool is_inline);
+static snug_status read_right_side(struct hlo_parser *parser, struct name_scope *scope,
                                    struct instruction instruction);
 
-static snug_status keep_ids(struct parser *parser, size_t first, struct ids *ids)
+static snug_status keep_ids(struct hlo_parser *parser, size_t first, struct ids *ids)
 {
     *ids = (struct ids){NULL, parser->ids.count - first};
     if (ids->count)
@@ -36,7 +36,7 @@ static snug_status keep_ids(struct parser *parser, size_t first, struct ids *ids
     return SNUG_OK;
 }
 
-static snug_status keep_name(struct parser *parser, const char *what, const char **name)
+static snug_status keep_name(struct hlo_parser *parser, const char *what, const char **name)
 {
     struct slice slice;
     TRY(snug_hlo_name(&parser->scanner, what, &slice));
@@ -46,7 +46,7 @@ static snug_status keep_name(struct parser *parser, const char *what, const char
 }
 
 /* Leaves the name in `word`. */
-static snug_status look_up(struct parser *parser, const struct names *names, struct slice name,
+static snug_status look_up(struct hlo_parser *parser, const struct names *names, struct slice name,
                            uint32_t *id)
 {
     size_t length = (size_t)(name.end - name.begin);
@@ -57,7 +57,7 @@ static snug_status look_up(struct parser *parser, const struct names *names, str
     return SNUG_OK;
 }
 
-static snug_status undefined(struct parser *parser, const char *place, const char *what)
+static snug_status undefined(struct hlo_parser *parser, const char *place, const char *what)
 {
     return BAD_HLO(&parser->scanner, place,
                    "%s '%.200s' is undefined here: it must come before its use", what,
@@ -65,7 +65,8 @@ static snug_status undefined(struct parser *parser, const char *place, const cha
 }
 
 /* Reads a name, and adds what it stands for to the stack. */
-static snug_status push_named(struct parser *parser, const struct names *names, const char *what)
+static snug_status push_named(struct hlo_parser *parser, const struct names *names,
+                              const char *what)
 {
     const char *place = parser->scanner.at;
     struct slice name;
@@ -83,7 +84,7 @@ static snug_status push_named(struct parser *parser, const struct names *names, 
     return SNUG_OK;
 }
 
-static snug_status read_shape(struct parser *parser, const struct shape **kept)
+static snug_status read_shape(struct hlo_parser *parser, const struct shape **kept)
 {
     parser->nodes.count = 0;
     TRY(snug_hlo_shape(parser->module->pool, &parser->scanner, &parser->nodes));
@@ -93,7 +94,7 @@ static snug_status read_shape(struct parser *parser, const struct shape **kept)
     return SNUG_OK;
 }
 
-static snug_status descend(struct parser *parser)
+static snug_status descend(struct hlo_parser *parser)
 {
     if (++parser->depth > MAX_HLO_NESTING)
         return BAD_HLO(&parser->scanner, parser->scanner.at, "instructions nest more than %d deep",
@@ -102,7 +103,7 @@ static snug_status descend(struct parser *parser)
 }
 
 /* Numbers the instruction, and gives it its place in the computation. */
-static snug_status add_instruction(struct parser *parser, struct scope *scope,
+static snug_status add_instruction(struct hlo_parser *parser, struct name_scope *scope,
                                    struct instruction instruction)
 {
     struct module *module = parser->module;
@@ -116,7 +117,7 @@ static snug_status add_instruction(struct parser *parser, struct scope *scope,
 
 /* After a '#', puts an element in the place of the tuple on top of the stack. As in XLA, all
  * mentions of one element are one instruction. */
-static snug_status take_element(struct parser *parser, struct scope *scope)
+static snug_status take_element(struct hlo_parser *parser, struct name_scope *scope)
 {
     struct module *module = parser->module;
     struct instruction element = {
@@ -140,7 +141,7 @@ static snug_status take_element(struct parser *parser, struct scope *scope)
 }
 
 /* `written` is the shape before its name, or NULL. */
-static snug_status push_named_operand(struct parser *parser, struct scope *scope,
+static snug_status push_named_operand(struct hlo_parser *parser, struct name_scope *scope,
                                       const struct shape *written)
 {
     const char *place = parser->scanner.at;
@@ -155,7 +156,7 @@ static snug_status push_named_operand(struct parser *parser, struct scope *scope
     return SNUG_OK;
 }
 
-static snug_status push_operand(struct parser *parser, struct scope *scope)
+static snug_status push_operand(struct hlo_parser *parser, struct name_scope *scope)
 {
     struct scanner *scanner = &parser->scanner;
     const char *start = scanner->at;
@@ -172,7 +173,7 @@ static snug_status push_operand(struct parser *parser, struct scope *scope)
     return SNUG_OK;
 }
 
-static snug_status read_operands(struct parser *parser, struct scope *scope,
+static snug_status read_operands(struct hlo_parser *parser, struct name_scope *scope,
                                  struct instruction *instruction)
 {
     struct scanner *scanner = &parser->scanner;
@@ -195,7 +196,7 @@ static snug_status read_operands(struct parser *parser, struct scope *scope,
     return keep_ids(parser, first, &instruction->operands);
 }
 
-static snug_status push_callee(struct parser *parser)
+static snug_status push_callee(struct hlo_parser *parser)
 {
     if (*parser->scanner.at != '{')
         return push_named(parser, &parser->computations, "the computation");
@@ -206,7 +207,7 @@ static snug_status push_callee(struct parser *parser)
     return SNUG_OK;
 }
 
-static snug_status push_predecessor(struct parser *parser, struct scope *scope)
+static snug_status push_predecessor(struct hlo_parser *parser, struct name_scope *scope)
 {
     struct slice name;
     uint32_t id;
@@ -223,7 +224,7 @@ static snug_status push_predecessor(struct parser *parser, struct scope *scope)
 
 /* Where XLA prints elements as operands, a control edge still has the name of a get-tuple-element
  * that is no longer there. That does no work, so the edge can go. */
-static snug_status excuse_unseen(struct parser *parser, const struct scope *scope)
+static snug_status excuse_unseen(struct hlo_parser *parser, const struct name_scope *scope)
 {
     for (size_t i = 0; i < scope->unseen.count; i++) {
         uint32_t id;
@@ -235,7 +236,7 @@ static snug_status excuse_unseen(struct parser *parser, const struct scope *scop
 }
 
 /* Of instructions, or with no scope of computations. */
-static snug_status read_list(struct parser *parser, struct scope *scope, struct ids *ids)
+static snug_status read_list(struct hlo_parser *parser, struct name_scope *scope, struct ids *ids)
 {
     size_t first = parser->ids.count;
     TRY(snug_hlo_expect(&parser->scanner, '{'));
@@ -259,7 +260,7 @@ static int callee_slot(struct slice key)
     return -1;
 }
 
-static snug_status read_attributes(struct parser *parser, struct scope *scope,
+static snug_status read_attributes(struct hlo_parser *parser, struct name_scope *scope,
                                    struct instruction *instruction)
 {
     struct scanner *scanner = &parser->scanner;
@@ -312,7 +313,7 @@ static void rename_wrapped_all_reduce(const struct module *module, struct instru
         instruction->opcode = "all-reduce-async-done";
 }
 
-static snug_status read_right_side(struct parser *parser, struct scope *scope,
+static snug_status read_right_side(struct hlo_parser *parser, struct name_scope *scope,
                                    struct instruction instruction)
 {
     struct module *module = parser->module;
@@ -332,7 +333,7 @@ static snug_status read_right_side(struct parser *parser, struct scope *scope,
     return add_instruction(parser, scope, instruction);
 }
 
-static snug_status read_statement(struct parser *parser, struct scope *scope,
+static snug_status read_statement(struct hlo_parser *parser, struct name_scope *scope,
                                   struct computation *computation)
 {
     struct scanner *scanner = &parser->scanner;
@@ -356,7 +357,7 @@ static snug_status read_statement(struct parser *parser, struct scope *scope,
     return SNUG_OK;
 }
 
-static snug_status list_parameters(struct parser *parser, struct computation *computation)
+static snug_status list_parameters(struct hlo_parser *parser, struct computation *computation)
 {
     const struct module *module = parser->module;
     size_t count = 0;
@@ -381,7 +382,7 @@ static snug_status list_parameters(struct parser *parser, struct computation *co
 }
 
 /* A module may also be bare instructions, with no braces round them. */
-static snug_status fill_scope(struct parser *parser, struct scope *scope,
+static snug_status fill_scope(struct hlo_parser *parser, struct name_scope *scope,
                               struct computation *computation)
 {
     struct scanner *scanner = &parser->scanner;
@@ -400,10 +401,10 @@ static snug_status fill_scope(struct parser *parser, struct scope *scope,
     return list_parameters(parser, computation);
 }
 
-static snug_status read_body(struct parser *parser, const char *name, bool is_inline)
+static snug_status read_body(struct hlo_parser *parser, const char *name, bool is_inline)
 {
     struct computation computation = {.name = name, .is_inline = is_inline};
-    struct scope scope = {.pool = snug_pool(&parser->scratch->allocator)};
+    struct name_scope scope = {.pool = snug_pool(&parser->scratch->allocator)};
     snug_status status = fill_scope(parser, &scope, &computation);
     snug_pool_free(&scope.pool);
     TRY(status);
@@ -421,7 +422,7 @@ static snug_status skip_attributes(struct scanner *scanner)
     return SNUG_OK;
 }
 
-static snug_status skip_signature(struct parser *parser)
+static snug_status skip_signature(struct hlo_parser *parser)
 {
     struct scanner *scanner = &parser->scanner;
     struct slice name;
@@ -437,7 +438,7 @@ static snug_status skip_signature(struct parser *parser)
     return read_shape(parser, NULL);
 }
 
-static snug_status read_computation(struct parser *parser)
+static snug_status read_computation(struct hlo_parser *parser)
 {
     struct scanner *scanner = &parser->scanner;
     struct module *module = parser->module;
@@ -464,7 +465,7 @@ static snug_status read_computation(struct parser *parser)
     return skip_attributes(scanner);
 }
 
-static snug_status read_tables(struct parser *parser)
+static snug_status read_tables(struct hlo_parser *parser)
 {
     static const char *const TITLES[] = {"FileNames", "FunctionNames", "FileLocations",
                                          "StackFrames"};
@@ -487,7 +488,7 @@ static snug_status read_tables(struct parser *parser)
 
 snug_status snug_hlo_parse(struct pool *scratch, struct module *module, snug_error *err)
 {
-    struct parser parser = {
+    struct hlo_parser parser = {
         .scanner = {.text = &module->text, .err = err}, .scratch = scratch, .module = module};
     struct scanner *scanner = &parser.scanner;
     struct slice name;

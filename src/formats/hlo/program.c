@@ -5,7 +5,7 @@
 
 uint32_t snug_hlo_leader(const struct program *program, uint32_t value)
 {
-    struct site *sites = program->sites.at;
+    struct hlo_site *sites = program->sites.at;
     while (sites[value].leader != value)
         value = sites[value].leader = sites[sites[value].leader].leader;
     return value;
@@ -29,7 +29,7 @@ static snug_status add_instance(struct program *program, uint32_t computation,
     TRY(snug_hlo_check_expansion(analysis, flow->computation, program->size));
     NEW(analysis->pool, instance.first_callee, flow->actions.count);
     for (uint32_t i = 0; i < flow->values.count; i++)
-        PUSH(analysis->pool, program->sites, (struct site){.leader = instance.first_value + i});
+        PUSH(analysis->pool, program->sites, (struct hlo_site){.leader = instance.first_value + i});
     for (uint32_t i = 0; i < flow->values.count; i++)
         join(program, instance.first_value + i, instance.first_value + flow->values.at[i].base);
     for (uint32_t node = 0; demands.homes && node < flow->results.count; node++)
@@ -40,7 +40,7 @@ static snug_status add_instance(struct program *program, uint32_t computation,
     return SNUG_OK;
 }
 
-static snug_status add_callee(struct program *program, const struct action *action,
+static snug_status add_callee(struct program *program, const struct hlo_action *action,
                               uint32_t first_value, size_t index)
 {
     const struct instruction *call = action->instruction;
@@ -130,7 +130,7 @@ snug_status snug_hlo_instantiate(struct program *program, uint32_t entry)
     for (size_t i = 0; i < program->instances.count; i++) {
         struct instance caller = program->instances.at[i];
         for (size_t a = 0; a < caller.flow.actions.count; a++) {
-            const struct action *action = &caller.flow.actions.at[a];
+            const struct hlo_action *action = &caller.flow.actions.at[a];
             caller.first_callee[a] = (uint32_t)program->instances.count;
             for (size_t c = 0; action->homes && c < action->instruction->callees.count; c++)
                 TRY(add_callee(program, action, caller.first_value, c));

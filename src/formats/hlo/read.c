@@ -146,7 +146,7 @@ static bool owns_text(const struct text *text)
 }
 
 const struct format snug_hlo_format = {.kind = "hlo",
-                                       .ending = ".hlo",
+                                       .extension = ".hlo",
                                        .owns_text = owns_text,
                                        .read_text = read_hlo,
                                        .rewrite = snug_hlo_write,

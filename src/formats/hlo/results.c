@@ -52,7 +52,7 @@ snug_status snug_hlo_find_homes(struct analysis *analysis, const struct flow *fl
     return SNUG_OK;
 }
 
-static snug_sharing *reuse_of(const struct action *action, uint32_t output, uint32_t input)
+static snug_sharing *reuse_of(const struct hlo_action *action, uint32_t output, uint32_t input)
 {
     for (size_t i = 0; i < action->sharing.count; i++)
         if (action->sharing.at[i].output == output && action->sharing.at[i].input == input)
@@ -63,7 +63,7 @@ static snug_sharing *reuse_of(const struct action *action, uint32_t output, uint
 /* Whether `tenant` is gone, or may be overwritten, by the time that `base` is written. */
 static bool makes_way(const struct flow *flow, uint32_t tenant, uint32_t base)
 {
-    const struct value *value = &flow->values.at[tenant];
+    const struct hlo_value *value = &flow->values.at[tenant];
     uint32_t birth = flow->values.at[base].writer;
     uint32_t last = value->last_read != SNUG_NONE
                         ? flow->reads_of_values.at[value->last_read].action
@@ -77,7 +77,7 @@ static bool makes_way(const struct flow *flow, uint32_t tenant, uint32_t base)
 static bool can_stay(const struct flow *flow, uint32_t id, uint32_t home)
 {
     uint32_t base = flow->values.at[id].base;
-    const struct value *first = &flow->values.at[base];
+    const struct hlo_value *first = &flow->values.at[base];
     if (first->is_claimed || first->is_read_only)
         return false;
     if (base < flow->parameter_nodes)
@@ -117,7 +117,7 @@ snug_status snug_hlo_place_results(struct flow *flow, const struct instruction *
     /* What lies in a parameter's place is first copied aside, since another copy may need that
      * place. */
     for (size_t i = 0; i < moved.count; i++) {
-        const struct value *base = &flow->values.at[flow->values.at[results[moved.at[i]]].base];
+        const struct hlo_value *base = &flow->values.at[flow->values.at[results[moved.at[i]]].base];
         bool is_in_the_way =
             base->base < flow->parameter_nodes && !base->is_read_only && !base->is_claimed;
         if (is_in_the_way)

@@ -2,7 +2,7 @@
 #include "base/arith.h"
 #include "formats/hlo/hlo.h"
 
-snug_status snug_hlo_name_value(struct pool *pool, const struct value *value, const char **name)
+snug_status snug_hlo_name_value(struct pool *pool, const struct hlo_value *value, const char **name)
 {
     const struct shape *shape = value->instruction->shape;
     const char *index = "";
@@ -24,18 +24,18 @@ snug_status snug_hlo_name_value(struct pool *pool, const struct value *value, co
     return SNUG_OK;
 }
 
-static struct site *site_of(const struct program *program, uint32_t value)
+static struct hlo_site *site_of(const struct program *program, uint32_t value)
 {
     return &program->sites.at[snug_hlo_leader(program, value)];
 }
 
-struct choice {
+struct tensor_choice {
     struct names names;
     id_vec found;
     VEC(const char *) listed;
 };
 
-static snug_status read_choice(struct pool *pool, const char *list, struct choice *choice)
+static snug_status read_choice(struct pool *pool, const char *list, struct tensor_choice *choice)
 {
     for (uint32_t earlier; *(list += strspn(list, ", %")); list += strcspn(list, ", ")) {
         const char *name = snug_copy_text(pool, list, strcspn(list, ", "));
@@ -50,13 +50,13 @@ static snug_status read_choice(struct pool *pool, const char *list, struct choic
 static snug_status locate_values(struct program *program)
 {
     const snug_load_options *options = program->options;
-    struct choice choice = {0};
+    struct tensor_choice choice = {0};
     TRY(read_choice(program->analysis.pool, options->only ? options->only : "", &choice));
     for (size_t i = 0; i < program->instances.count; i++) {
         const struct instance *instance = &program->instances.at[i];
         for (uint32_t v = 0; v < instance->flow.values.count; v++) {
-            const struct value *value = &instance->flow.values.at[v];
-            struct site *site = site_of(program, instance->first_value + v);
+            const struct hlo_value *value = &instance->flow.values.at[v];
+            struct hlo_site *site = site_of(program, instance->first_value + v);
             uint32_t chosen = snug_names_find(&choice.names, value->instruction->name);
             bool is_given =
                 value->is_read_only &&
@@ -109,7 +109,7 @@ static snug_status add_memories(struct program *program, snug_graph *graph)
     for (size_t node = 0; node < entry->results.count; node++) {
         bool is_donated = program->donors[node] != SNUG_NONE;
         uint32_t id = is_donated ? program->donors[node] : entry->results.at[node];
-        struct site *site = site_of(program, id);
+        struct hlo_site *site = site_of(program, id);
         const char *name;
         if ((!is_donated && !program->options->separate_outputs) || site->is_outside ||
             !site->is_chosen || site->memory || !shape_of(&entry->values.at[id])->bytes)
@@ -124,11 +124,11 @@ static snug_status add_memories(struct program *program, snug_graph *graph)
     return SNUG_OK;
 }
 
-static snug_status add_tensor(struct program *program, const struct value *value, uint32_t id,
+static snug_status add_tensor(struct program *program, const struct hlo_value *value, uint32_t id,
                               snug_graph *graph)
 {
     const struct shape *shape = shape_of(value);
-    const struct site *site = site_of(program, id);
+    const struct hlo_site *site = site_of(program, id);
     snug_tensor_spec spec = SNUG_TENSOR_SPEC_INIT;
     TRY(snug_hlo_name_value(program->analysis.pool, value, &spec.name));
     while (snug_names_find(&graph->names, spec.name) != SNUG_NONE)

@@ -8,12 +8,12 @@ snug_status snug_hlo_add_value(struct flow *flow, const struct instruction *inst
 {
     *id = (uint32_t)flow->values.count;
     PUSH(flow->pool, flow->values,
-         (struct value){.instruction = instruction,
-                        .node = node,
-                        .writer = SNUG_NONE,
-                        .base = *id,
-                        .heir = SNUG_NONE,
-                        .last_read = SNUG_NONE});
+         (struct hlo_value){.instruction = instruction,
+                            .node = node,
+                            .writer = SNUG_NONE,
+                            .base = *id,
+                            .heir = SNUG_NONE,
+                            .last_read = SNUG_NONE});
     return SNUG_OK;
 }
 

@@ -40,7 +40,7 @@ struct row {
     int64_t at[];
 };
 
-struct reader {
+struct instance_reader {
     struct pool *pool;
     snug_model *model;
     struct json_stream *stream;
@@ -60,7 +60,7 @@ static bool is_in_text(snug_status status, const snug_error *err)
     return status == SNUG_BAD_INPUT && err->line;
 }
 
-static snug_status read_row(struct reader *reader, enum part table)
+static snug_status read_row(struct instance_reader *reader, enum part table)
 {
     struct place place = place_in(reader->stream);
     size_t index = reader->tables[table].count;
@@ -86,14 +86,14 @@ static snug_status read_row(struct reader *reader, enum part table)
     return SNUG_OK;
 }
 
-static snug_status within(const struct reader *reader, enum part part, snug_status status)
+static snug_status within(const struct instance_reader *reader, enum part part, snug_status status)
 {
     if (part != ROOT && is_in_text(status, reader->err))
         snug_error_prefix(reader->err, "%s: ", PARTS[part].name);
     return status;
 }
 
-static snug_status read_table(struct reader *reader, enum part table)
+static snug_status read_table(struct instance_reader *reader, enum part table)
 {
     bool more;
     TRY(within(reader, table, snug_stream_enter(reader->stream, '[', &more)));
@@ -104,7 +104,7 @@ static snug_status read_table(struct reader *reader, enum part table)
     return SNUG_OK;
 }
 
-static snug_status read_limit(struct reader *reader)
+static snug_status read_limit(struct instance_reader *reader)
 {
     int64_t limit;
     if (*reader->stream->at == 'n')
@@ -114,9 +114,9 @@ static snug_status read_limit(struct reader *reader)
     return SNUG_OK;
 }
 
-static snug_status read_object(struct reader *reader, enum part object);
+static snug_status read_object(struct instance_reader *reader, enum part object);
 
-static void note_slip(struct reader *reader, enum part object, const struct slip *slip)
+static void note_slip(struct instance_reader *reader, enum part object, const struct slip *slip)
 {
     for (enum part part = 0; part < ROOT; part++)
         if (PARTS[part].parent == object &&
@@ -124,7 +124,8 @@ static void note_slip(struct reader *reader, enum part object, const struct slip
             reader->slips[part] = *slip;
 }
 
-static snug_status require_part(const struct reader *reader, enum part part, struct place place)
+static snug_status require_part(const struct instance_reader *reader, enum part part,
+                                struct place place)
 {
     const char *object = PARTS[PARTS[part].parent].name;
     const struct slip *slip = &reader->slips[part];
@@ -138,7 +139,7 @@ static snug_status require_part(const struct reader *reader, enum part part, str
                : BAD_PLACE(place, reader->err, "%s needs the key \"%s\"", object, PARTS[part].key);
 }
 
-static snug_status read_member(struct reader *reader, enum part object)
+static snug_status read_member(struct instance_reader *reader, enum part object)
 {
     struct place place = place_in(reader->stream);
     struct slip read = {.place = place};
@@ -158,7 +159,7 @@ static snug_status read_member(struct reader *reader, enum part object)
                            : read_object(reader, part);
 }
 
-static snug_status read_object(struct reader *reader, enum part object)
+static snug_status read_object(struct instance_reader *reader, enum part object)
 {
     struct place place = place_in(reader->stream);
     bool more;
@@ -173,7 +174,7 @@ static snug_status read_object(struct reader *reader, enum part object)
     return SNUG_OK;
 }
 
-static snug_status require_same_length(const struct reader *reader, enum part table,
+static snug_status require_same_length(const struct instance_reader *reader, enum part table,
                                        enum part other)
 {
     size_t count = reader->tables[table].count, wanted = reader->tables[other].count;
@@ -183,7 +184,7 @@ static snug_status require_same_length(const struct reader *reader, enum part ta
                      PARTS[table].name, count, PARTS[other].name, wanted);
 }
 
-static snug_status blame(const struct reader *reader, enum part table, size_t index,
+static snug_status blame(const struct instance_reader *reader, enum part table, size_t index,
                          snug_status status)
 {
     if (status == SNUG_BAD_INPUT)
@@ -194,7 +195,7 @@ static snug_status blame(const struct reader *reader, enum part table, size_t in
 #define BAD_ROW(reader, table, index, ...)                                                         \
     blame(reader, table, index, BAD_INPUT((reader)->err, __VA_ARGS__))
 
-static snug_status add_node(const struct reader *reader, size_t n)
+static snug_status add_node(const struct instance_reader *reader, size_t n)
 {
     const struct row *interval = reader->tables[INTERVALS].at[n];
     const struct row *costs = reader->tables[NODE_COSTS].at[n];
@@ -214,7 +215,7 @@ static snug_status add_node(const struct reader *reader, size_t n)
                  snug_choices_add_node(reader->model->choices, &node, NULL, reader->err));
 }
 
-static snug_status add_edge(const struct reader *reader, size_t e)
+static snug_status add_edge(const struct instance_reader *reader, size_t e)
 {
     const struct row *ends = reader->tables[ENDS].at[e], *costs = reader->tables[EDGE_COSTS].at[e];
     size_t node_count = reader->tables[NODE_COSTS].count;
@@ -234,8 +235,8 @@ static snug_status add_edge(const struct reader *reader, size_t e)
 }
 
 /* Hands over one node or edge at a time, whose rows are in the tables `first` to `last`. */
-static snug_status add_all(const struct reader *reader, enum part first, enum part last,
-                           snug_status (*add)(const struct reader *, size_t))
+static snug_status add_all(const struct instance_reader *reader, enum part first, enum part last,
+                           snug_status (*add)(const struct instance_reader *, size_t))
 {
     for (enum part table = first + 1; table <= last; table++)
         TRY(require_same_length(reader, table, first));
@@ -247,7 +248,7 @@ static snug_status add_all(const struct reader *reader, enum part first, enum pa
     return SNUG_OK;
 }
 
-static snug_status read_instance(struct reader *reader)
+static snug_status read_instance(struct instance_reader *reader)
 {
     reader->model->usage_limit = SNUG_UNSET;
     TRY(snug_stream_peek(reader->stream));
@@ -260,7 +261,8 @@ static snug_status read_instance(struct reader *reader)
 
 snug_status snug_read_instance(struct pool *scratch, snug_model *model, struct json_stream *stream)
 {
-    struct reader reader = {.pool = scratch, .model = model, .stream = stream, .err = stream->err};
+    struct instance_reader reader = {
+        .pool = scratch, .model = model, .stream = stream, .err = stream->err};
     return snug_stream_locate(stream, model->name, read_instance(&reader));
 }
 
@@ -285,4 +287,4 @@ static snug_status read_text(struct pool *scratch, snug_model *model, const stru
 }
 
 const struct format snug_iopddl_format = {
-    .kind = "iopddl", .ending = ".iopddl", .owns_text = owns_text, .read_text = read_text};
+    .kind = "iopddl", .extension = ".iopddl", .owns_text = owns_text, .read_text = read_text};

@@ -3,7 +3,7 @@
 
 #include "formats/nntrainer/network.h"
 
-static snug_status find_layer(struct network *network, const char *key, struct span span,
+static snug_status find_layer(struct ini_network *network, const char *key, struct ini_span span,
                               uint32_t *layer)
 {
     const char *name = snug_ini_name(network->cursor.pool, span);
@@ -16,10 +16,10 @@ static snug_status find_layer(struct network *network, const char *key, struct s
 }
 
 /* "name" or "name(output)". */
-static snug_status read_connection(struct network *network, struct span item,
+static snug_status read_connection(struct ini_network *network, struct ini_span item,
                                    struct connection *connection)
 {
-    struct span name = item;
+    struct ini_span name = item;
     *connection = (struct connection){.at = item.begin};
     if (span_length(item) && item.end[-1] == ')' && memchr(item.begin, '(', span_length(item))) {
         name = snug_ini_next_item(&item, '(');
@@ -30,12 +30,12 @@ static snug_status read_connection(struct network *network, struct span item,
     return find_layer(network, "input_layers", name, &connection->layer);
 }
 
-static snug_status read_connections(struct network *network, uint32_t id)
+static snug_status read_connections(struct ini_network *network, uint32_t id)
 {
-    struct cursor *cursor = &network->cursor;
-    struct layer *layer = &network->layers.at[id];
+    struct ini_cursor *cursor = &network->cursor;
+    struct ini_layer *layer = &network->layers.at[id];
     struct connection connection = {id - 1, 0, layer->section->name.begin};
-    struct span list = snug_ini_value(cursor, "input_layers");
+    struct ini_span list = snug_ini_value(cursor, "input_layers");
     if (!list.begin && !snug_ini_value(cursor, "input_shape").begin) {
         if (id == 0)
             return REFUSE(cursor, "input_shape", "input_shape is missing");
@@ -50,15 +50,15 @@ static snug_status read_connections(struct network *network, uint32_t id)
     return SNUG_OK;
 }
 
-static snug_status find_owner(struct network *network, struct layer *layer)
+static snug_status find_owner(struct ini_network *network, struct ini_layer *layer)
 {
-    struct span name = snug_ini_value(&network->cursor, "shared_from");
+    struct ini_span name = snug_ini_value(&network->cursor, "shared_from");
     uint32_t id;
     layer->owner = layer;
     if (!name.begin)
         return SNUG_OK;
     TRY(find_layer(network, "shared_from", name, &id));
-    const struct layer *source = &network->layers.at[id];
+    const struct ini_layer *source = &network->layers.at[id];
     if (source->type != layer->type)
         return REFUSE(&network->cursor, "shared_from", "layer '%.100s' is of another type",
                       source->name);
@@ -67,7 +67,7 @@ static snug_status find_owner(struct network *network, struct layer *layer)
 }
 
 /* Depth first, so that a file which is already in order keeps it. */
-static snug_status sort_layers(struct network *network, id_vec *order)
+static snug_status sort_layers(struct ini_network *network, id_vec *order)
 {
     struct pool *pool = network->cursor.pool;
     struct visit {
@@ -81,7 +81,7 @@ static snug_status sort_layers(struct network *network, id_vec *order)
             PUSH(pool, path, root);
         while (path.count) {
             uint32_t id = path.at[path.count - 1];
-            const struct layer *layer = &network->layers.at[id];
+            const struct ini_layer *layer = &network->layers.at[id];
             visits[id].is_entered = true;
             if (visits[id].followed == layer->connections.count) {
                 visits[id].is_done = true;
@@ -103,7 +103,7 @@ static snug_status sort_layers(struct network *network, id_vec *order)
     return SNUG_OK;
 }
 
-snug_status snug_ini_connect(struct network *network, id_vec *order)
+snug_status snug_ini_connect(struct ini_network *network, id_vec *order)
 {
     for (uint32_t id = 0; id < network->layers.count; id++) {
         enter_section(&network->cursor, network->layers.at[id].section);

@@ -1,9 +1,9 @@
 /* What every layer does around its own operators: inputs, activation, flattening and the loss. */
 #include "formats/nntrainer/layers/layers.h"
 
-static snug_status add_model_inputs(struct site *site)
+static snug_status add_model_inputs(struct layer_site *site)
 {
-    struct span list = snug_ini_value(site->cursor, "input_shape");
+    struct ini_span list = snug_ini_value(site->cursor, "input_shape");
     while (list.begin) {
         struct dims dims;
         uint32_t id;
@@ -17,14 +17,14 @@ static snug_status add_model_inputs(struct site *site)
     return SNUG_OK;
 }
 
-static snug_status gather_inputs(struct site *site)
+static snug_status gather_inputs(struct layer_site *site)
 {
-    struct layer *layer = site->layer;
+    struct ini_layer *layer = site->layer;
     if (!layer->connections.count)
         TRY(add_model_inputs(site));
     for (size_t i = 0; i < layer->connections.count; i++) {
         struct connection connection = layer->connections.at[i];
-        const struct layer *source = &site->network->layers.at[connection.layer];
+        const struct ini_layer *source = &site->network->layers.at[connection.layer];
         size_t output = source->type->traits & FANS_OUT ? 0 : (size_t)connection.output;
         if (output >= source->outputs.count)
             return REFUSE_AT(site->cursor, connection.at,
@@ -42,9 +42,9 @@ static snug_status gather_inputs(struct site *site)
 }
 
 /* Cross entropy takes over the last softmax or sigmoid, whose gradient it has in closed form. */
-static snug_status apply_loss(struct site *site, bool flattens, struct span *activation)
+static snug_status apply_loss(struct layer_site *site, bool flattens, struct ini_span *activation)
 {
-    const struct network *network = site->network;
+    const struct ini_network *network = site->network;
     if (!network->is_training || site->layer->is_read || site->layer->type->traits & IS_LOSS)
         return SNUG_OK;
     if (network->loss == LOSS_NONE)
@@ -56,24 +56,24 @@ static snug_status apply_loss(struct site *site, bool flattens, struct span *act
     if (flattens || snug_ini_find_word("softmax sigmoid", *activation) == SNUG_NONE)
         return REFUSE(site->cursor, flattens ? "flatten" : "activation",
                       "with loss = cross, the model must end in a softmax or a sigmoid");
-    *activation = (struct span){NULL, NULL};
+    *activation = (struct ini_span){NULL, NULL};
     return SNUG_OK;
 }
 
 /* NNTrainer ends each output in the model's loss, and these two give probabilities. */
-static snug_status apply_fused_loss(struct site *site, uint32_t *output)
+static snug_status apply_fused_loss(struct layer_site *site, uint32_t *output)
 {
     uint32_t loss = site->network->loss;
     if (site->network->is_training || site->layer->type->traits & IS_LOSS ||
         (loss != LOSS_CROSS_SOFTMAX && loss != LOSS_CROSS_SIGMOID))
         return SNUG_OK;
     const char *function = loss == LOSS_CROSS_SOFTMAX ? "softmax" : "sigmoid";
-    return snug_ini_activate(site, "loss", (struct span){function, function + strlen(function)},
+    return snug_ini_activate(site, "loss", (struct ini_span){function, function + strlen(function)},
                              output);
 }
 
 /* NNTrainer does not flatten a layer that it distributes. */
-static snug_status read_flattening(struct site *site, bool *flattens)
+static snug_status read_flattening(struct layer_site *site, bool *flattens)
 {
     bool distributes = false;
     TRY(snug_ini_flag(site->cursor, "flatten", flattens));
@@ -84,13 +84,13 @@ static snug_status read_flattening(struct site *site, bool *flattens)
     return SNUG_OK;
 }
 
-snug_status snug_ini_add_layer(struct network *network, struct layer *layer)
+snug_status snug_ini_add_layer(struct ini_network *network, struct ini_layer *layer)
 {
-    struct cursor *cursor = &network->cursor;
-    struct site site = {network, cursor, layer, .type = "backbone"};
+    struct ini_cursor *cursor = &network->cursor;
+    struct layer_site site = {network, cursor, layer, .type = "backbone"};
     bool flattens = false;
     enter_section(cursor, layer->section);
-    struct span activation = snug_ini_value(cursor, "activation");
+    struct ini_span activation = snug_ini_value(cursor, "activation");
     if (!layer->backbone)
         NEED(site.type = snug_ini_name(cursor->pool, snug_ini_value(cursor, "type")));
     NEED(site.source =

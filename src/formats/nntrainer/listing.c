@@ -14,19 +14,20 @@ struct inclusion {
     bool is_trainable; /* The outermost backbone's section decides for all within. */
 };
 
-static snug_status list_file(struct network *network, const section_vec *sections,
+static snug_status list_file(struct ini_network *network, const section_vec *sections,
                              const struct inclusion *file);
 
-static bool has_ending(struct span path, const char *ending)
+static bool has_extension(struct ini_span path, const char *extension)
 {
-    return span_length(path) >= strlen(ending) &&
-           span_spells((struct span){path.end - strlen(ending), path.end}, ending);
+    return span_length(path) >= strlen(extension) &&
+           span_spells((struct ini_span){path.end - strlen(extension), path.end}, extension);
 }
 
-static snug_status fetch_backbone(struct network *network, const char **path, struct bytes *bytes)
+static snug_status fetch_backbone(struct ini_network *network, const char **path,
+                                  struct bytes *bytes)
 {
-    struct cursor *cursor = &network->cursor;
-    struct span given = snug_ini_value(cursor, "backbone");
+    struct ini_cursor *cursor = &network->cursor;
+    struct ini_span given = snug_ini_value(cursor, "backbone");
     const char *beside = cursor->text->name, *slash = strrchr(beside, '/');
     cursor->at = given.begin;
     if (!network->model->read_file)
@@ -39,10 +40,10 @@ static snug_status fetch_backbone(struct network *network, const char **path, st
     return status == SNUG_IO_ERROR ? SNUG_BAD_INPUT : status;
 }
 
-static snug_status include_ini(struct network *network, const struct inclusion *outer,
+static snug_status include_ini(struct ini_network *network, const struct inclusion *outer,
                                bool is_trainable)
 {
-    struct cursor *cursor = &network->cursor;
+    struct ini_cursor *cursor = &network->cursor;
     section_vec sections = {0};
     struct bytes bytes;
     struct text *text;
@@ -61,9 +62,9 @@ static snug_status include_ini(struct network *network, const struct inclusion *
                      &(struct inclusion){text, outer, outer->depth + 1, is_trainable});
 }
 
-static snug_status load_tflite(struct network *network, struct layer *layer)
+static snug_status load_tflite(struct ini_network *network, struct ini_layer *layer)
 {
-    struct cursor *cursor = &network->cursor;
+    struct ini_cursor *cursor = &network->cursor;
     snug_model inner = {.pool = snug_pool(&cursor->pool->allocator)};
     struct bytes bytes;
     TRY(fetch_backbone(network, &inner.name, &bytes));
@@ -76,11 +77,11 @@ static snug_status load_tflite(struct network *network, struct layer *layer)
     return status;
 }
 
-static snug_status list_section(struct network *network, const struct inclusion *file)
+static snug_status list_section(struct ini_network *network, const struct inclusion *file)
 {
-    struct cursor *cursor = &network->cursor;
-    struct span backbone = snug_ini_value(cursor, "backbone");
-    struct layer layer = {.section = cursor->section, .is_trainable = true};
+    struct ini_cursor *cursor = &network->cursor;
+    struct ini_span backbone = snug_ini_value(cursor, "backbone");
+    struct ini_layer layer = {.section = cursor->section, .is_trainable = true};
     uint32_t earlier;
     TRY(snug_ini_refuse_slips(cursor, "backbone", true));
     if (backbone.begin)
@@ -88,11 +89,11 @@ static snug_status list_section(struct network *network, const struct inclusion 
     TRY(snug_ini_flag(cursor, "trainable", &layer.is_trainable));
     if (file->outer)
         layer.is_trainable = file->is_trainable;
-    if (has_ending(backbone, ".ini"))
+    if (has_extension(backbone, ".ini"))
         return include_ini(network, file, layer.is_trainable);
     if (!span_length(layer.section->name))
         return REFUSE_AT(cursor, layer.section->name.begin, "this section has no name");
-    if (backbone.begin && !has_ending(backbone, ".tflite"))
+    if (backbone.begin && !has_extension(backbone, ".tflite"))
         return REFUSE(cursor, "backbone", "a backbone must be an .ini or a .tflite file");
     TRY(snug_ini_find_type(cursor, &layer.type));
     if (backbone.begin)
@@ -111,7 +112,7 @@ static snug_status list_section(struct network *network, const struct inclusion 
 }
 
 /* As each file must add a layer and no name may repeat, backbones cannot multiply the work. */
-static snug_status list_file(struct network *network, const section_vec *sections,
+static snug_status list_file(struct ini_network *network, const section_vec *sections,
                              const struct inclusion *file)
 {
     size_t before = network->layers.count;
@@ -126,7 +127,7 @@ static snug_status list_file(struct network *network, const section_vec *section
                : REFUSE_AT(&network->cursor, file->text->begin, "no section describes a layer");
 }
 
-snug_status snug_ini_list_layers(struct network *network, const section_vec *sections)
+snug_status snug_ini_list_layers(struct ini_network *network, const section_vec *sections)
 {
     return list_file(network, sections, &(struct inclusion){.text = network->cursor.text});
 }

@@ -12,11 +12,11 @@ struct connection {
     const char *at;
 };
 
-struct layer {
+struct ini_layer {
     const struct section *section;
     const char *name;
     const struct layer_type *type;
-    const struct layer *owner; /* Of its weights: itself, unless it shares another's. */
+    const struct ini_layer *owner; /* Of its weights: itself, unless it shares another's. */
     VEC(struct connection) connections;
     const snug_graph *backbone;
     id_vec inputs, outputs; /* Tensors. */
@@ -30,25 +30,25 @@ enum loss {
     LOSS_CROSS_SIGMOID
 };
 
-struct network {
-    struct cursor cursor;
+struct ini_network {
+    struct ini_cursor cursor;
     snug_model *model;
     snug_graph *graph;
     int64_t batch;
     uint32_t loss; /* An enum loss, or above them for one that changes nothing here. */
     bool is_training;
-    VEC(struct layer) layers;
+    VEC(struct ini_layer) layers;
     struct names names;
     VEC(snug_graph *) backbones; /* To destroy. */
     id_vec inputs, outputs;
 };
 
 /* The stages, in order. */
-snug_status snug_ini_read_settings(struct network *network, const section_vec *sections);
-snug_status snug_ini_list_layers(struct network *network, const section_vec *sections);
+snug_status snug_ini_read_settings(struct ini_network *network, const section_vec *sections);
+snug_status snug_ini_list_layers(struct ini_network *network, const section_vec *sections);
 /* `order` receives every layer, each after those that it reads. */
-snug_status snug_ini_connect(struct network *network, id_vec *order);
-snug_status snug_ini_add_layer(struct network *network, struct layer *layer);
+snug_status snug_ini_connect(struct ini_network *network, id_vec *order);
+snug_status snug_ini_add_layer(struct ini_network *network, struct ini_layer *layer);
 
 /* Whether the section describes something other than a layer. */
 bool snug_ini_is_setting(const struct section *section);

@@ -10,7 +10,7 @@ static char lower_case(char c)
     return (char)(c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c);
 }
 
-const char *snug_ini_name(struct pool *pool, struct span span)
+const char *snug_ini_name(struct pool *pool, struct ini_span span)
 {
     char *name = snug_copy_text(pool, span.begin, span_length(span));
     for (char *at = name; at && *at; at++)
@@ -19,22 +19,22 @@ const char *snug_ini_name(struct pool *pool, struct span span)
 }
 
 /* Of a key that repeats, the last counts. */
-struct span snug_ini_value(const struct cursor *cursor, const char *key)
+struct ini_span snug_ini_value(const struct ini_cursor *cursor, const char *key)
 {
     const struct section *section = cursor->section;
     for (size_t i = section->properties.count; i-- > 0;)
         if (span_spells(section->properties.at[i].key, key))
             return section->properties.at[i].value;
-    return (struct span){NULL, NULL};
+    return (struct ini_span){NULL, NULL};
 }
 
-const char *snug_ini_place(const struct cursor *cursor, const char *key)
+const char *snug_ini_place(const struct ini_cursor *cursor, const char *key)
 {
     const char *value = snug_ini_value(cursor, key).begin;
     return value ? value : cursor->section->name.begin;
 }
 
-snug_status snug_ini_refuse_slips(struct cursor *cursor, const char *key, bool is_required)
+snug_status snug_ini_refuse_slips(struct ini_cursor *cursor, const char *key, bool is_required)
 {
     if (snug_ini_value(cursor, key).begin)
         return SNUG_OK;
@@ -45,13 +45,13 @@ snug_status snug_ini_refuse_slips(struct cursor *cursor, const char *key, bool i
     return SNUG_OK;
 }
 
-snug_status snug_ini_require(struct cursor *cursor, const char *key)
+snug_status snug_ini_require(struct ini_cursor *cursor, const char *key)
 {
     TRY(snug_ini_refuse_slips(cursor, key, true));
     return snug_ini_value(cursor, key).begin ? SNUG_OK : REFUSE(cursor, key, "%s is missing", key);
 }
 
-uint32_t snug_ini_find_word(const char *words, struct span word)
+uint32_t snug_ini_find_word(const char *words, struct ini_span word)
 {
     for (uint32_t position = 0; *words; position++) {
         size_t length = strcspn(words, " "), same = 0;
@@ -65,10 +65,10 @@ uint32_t snug_ini_find_word(const char *words, struct span word)
     return SNUG_NONE;
 }
 
-snug_status snug_ini_allow_keys(struct cursor *cursor, const char *keys, const char *more_keys)
+snug_status snug_ini_allow_keys(struct ini_cursor *cursor, const char *keys, const char *more_keys)
 {
     for (size_t i = 0; i < cursor->section->properties.count; i++) {
-        struct span key = cursor->section->properties.at[i].key;
+        struct ini_span key = cursor->section->properties.at[i].key;
         if (snug_ini_find_word(keys, key) == SNUG_NONE &&
             snug_ini_find_word(more_keys, key) == SNUG_NONE)
             return REFUSE_AT(cursor, key.begin, "it has no property '%.*s'%s%s", SHOWN(key),
@@ -77,16 +77,16 @@ snug_status snug_ini_allow_keys(struct cursor *cursor, const char *keys, const c
     return SNUG_OK;
 }
 
-snug_status snug_ini_choice(struct cursor *cursor, const char *key, const char *words,
+snug_status snug_ini_choice(struct ini_cursor *cursor, const char *key, const char *words,
                             uint32_t *choice)
 {
-    struct span value = snug_ini_value(cursor, key);
+    struct ini_span value = snug_ini_value(cursor, key);
     if (value.begin && (*choice = snug_ini_find_word(words, value)) == SNUG_NONE)
         return REFUSE(cursor, key, "%s cannot be '%.*s'; it may be: %s", key, SHOWN(value), words);
     return SNUG_OK;
 }
 
-snug_status snug_ini_flag(struct cursor *cursor, const char *key, bool *flag)
+snug_status snug_ini_flag(struct ini_cursor *cursor, const char *key, bool *flag)
 {
     uint32_t choice = *flag;
     TRY(snug_ini_choice(cursor, key, "false true", &choice));
@@ -94,10 +94,10 @@ snug_status snug_ini_flag(struct cursor *cursor, const char *key, bool *flag)
     return SNUG_OK;
 }
 
-struct span snug_ini_next_item(struct span *list, char separator)
+struct ini_span snug_ini_next_item(struct ini_span *list, char separator)
 {
     const char *end = memchr(list->begin, separator, span_length(*list));
-    struct span item = {list->begin, end ? end : list->end};
+    struct ini_span item = {list->begin, end ? end : list->end};
     list->begin = end ? end + 1 : NULL;
     item = snug_ini_trim(item);
     /* A list may stand in brackets. */
@@ -106,8 +106,8 @@ struct span snug_ini_next_item(struct span *list, char separator)
     return snug_ini_trim(item);
 }
 
-snug_status snug_ini_whole(struct cursor *cursor, const char *key, struct span item,
-                           struct range range, int64_t *number)
+snug_status snug_ini_whole(struct ini_cursor *cursor, const char *key, struct ini_span item,
+                           struct ini_range range, int64_t *number)
 {
     struct decimal decimal;
     bool is_number = snug_read_decimal(item.begin, item.end, &decimal);
@@ -121,10 +121,10 @@ snug_status snug_ini_whole(struct cursor *cursor, const char *key, struct span i
     return SNUG_OK;
 }
 
-snug_status snug_ini_list(struct cursor *cursor, const char *key, struct range range, size_t room,
-                          int64_t *numbers, size_t *count)
+snug_status snug_ini_list(struct ini_cursor *cursor, const char *key, struct ini_range range,
+                          size_t room, int64_t *numbers, size_t *count)
 {
-    struct span list = snug_ini_value(cursor, key);
+    struct ini_span list = snug_ini_value(cursor, key);
     for (*count = 0; list.begin; ++*count) {
         if (*count == room)
             return REFUSE(cursor, key, "%s has too many numbers: the most is %zu", key, room);
@@ -133,7 +133,7 @@ snug_status snug_ini_list(struct cursor *cursor, const char *key, struct range r
     return SNUG_OK;
 }
 
-snug_status snug_ini_numbers(struct cursor *cursor, const char *key, struct range range,
+snug_status snug_ini_numbers(struct ini_cursor *cursor, const char *key, struct ini_range range,
                              size_t count, int64_t *numbers)
 {
     size_t found;
@@ -143,7 +143,7 @@ snug_status snug_ini_numbers(struct cursor *cursor, const char *key, struct rang
     return SNUG_OK;
 }
 
-snug_status snug_ini_size(struct cursor *cursor, const char *key, int64_t *size)
+snug_status snug_ini_size(struct ini_cursor *cursor, const char *key, int64_t *size)
 {
     *size = 1;
     TRY(snug_ini_require(cursor, key));

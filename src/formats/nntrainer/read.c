@@ -33,9 +33,9 @@ static snug_status mark_indices(struct pool *scratch, snug_graph *graph)
     return SNUG_OK;
 }
 
-static snug_status build(struct network *network, const struct text *text)
+static snug_status build(struct ini_network *network, const struct text *text)
 {
-    struct cursor *cursor = &network->cursor;
+    struct ini_cursor *cursor = &network->cursor;
     section_vec sections = {0};
     id_vec order = {0};
     TRY(snug_ini_parse(cursor, text, &sections));
@@ -56,11 +56,11 @@ static snug_status read_ini(struct pool *scratch, snug_model *model, const struc
 {
     TRY(snug_graph_create(&model->pool.allocator, &model->own_graph, err));
     model->graph = model->own_graph;
-    struct network network = {.cursor = {.pool = scratch, .err = err},
-                              .model = model,
-                              .graph = model->own_graph,
-                              .batch = 1,
-                              .is_training = model->load_options->train != NULL};
+    struct ini_network network = {.cursor = {.pool = scratch, .err = err},
+                                  .model = model,
+                                  .graph = model->own_graph,
+                                  .batch = 1,
+                                  .is_training = model->load_options->train != NULL};
     snug_status status = build(&network, text);
     for (size_t i = 0; i < network.backbones.count; i++)
         snug_graph_destroy(network.backbones.at[i]);
@@ -71,7 +71,7 @@ static snug_status read_ini(struct pool *scratch, snug_model *model, const struc
 
 const struct format snug_ini_format = {
     .kind = "ini",
-    .ending = ".ini",
+    .extension = ".ini",
     .owns_text = snug_ini_starts_with_section,
     .read_text = read_ini,
     .constants_are = "weights",

@@ -27,7 +27,7 @@ static const char *next_line(const char *at)
 }
 
 /* Within a value, a backslash can only be the one that continues a line. */
-struct span snug_ini_trim(struct span span)
+struct ini_span snug_ini_trim(struct ini_span span)
 {
     static const char BLANKS[] = " \t\\" LINE_ENDS;
     while (span.begin < span.end) {
@@ -56,14 +56,14 @@ bool snug_ini_starts_with_section(const struct text *text)
     return *at == ']' && ends_content(*skip_blanks(at + 1));
 }
 
-struct parser {
-    struct cursor *cursor;
+struct ini_parser {
+    struct ini_cursor *cursor;
     const char *at;
     size_t line;
 };
 
 /* Reads up to the closing character, which must end the line's content. */
-static snug_status read_enclosed(struct parser *parser, char closer, struct span *inside)
+static snug_status read_enclosed(struct ini_parser *parser, char closer, struct ini_span *inside)
 {
     const char stops[] = {closer, '\r', '\n', '\0'};
     const char *begin = parser->at + 1, *end = begin + strcspn(begin, stops);
@@ -73,11 +73,11 @@ static snug_status read_enclosed(struct parser *parser, char closer, struct span
     if (!ends_content(*parser->at))
         return REFUSE_AT(parser->cursor, parser->at, "only a comment may follow the closing %c",
                          closer);
-    *inside = snug_ini_trim((struct span){begin, end});
+    *inside = snug_ini_trim((struct ini_span){begin, end});
     return SNUG_OK;
 }
 
-static snug_status read_value(struct parser *parser, struct span *value)
+static snug_status read_value(struct ini_parser *parser, struct ini_span *value)
 {
     const char *begin = parser->at;
     if (*begin == '"' || *begin == '\'')
@@ -88,14 +88,14 @@ static snug_status read_value(struct parser *parser, struct span *value)
         parser->at = continues ? next_line(after) : parser->at + 1;
         parser->line += continues;
     }
-    *value = snug_ini_trim((struct span){begin, parser->at});
+    *value = snug_ini_trim((struct ini_span){begin, parser->at});
     return SNUG_OK;
 }
 
-static snug_status read_property(struct parser *parser, struct section *section)
+static snug_status read_property(struct ini_parser *parser, struct section *section)
 {
     const char *equals = parser->at + strcspn(parser->at, "=" COMMENTS LINE_ENDS);
-    struct property property = {.key = snug_ini_trim((struct span){parser->at, equals})};
+    struct property property = {.key = snug_ini_trim((struct ini_span){parser->at, equals})};
     if (*equals != '=' || !span_length(property.key))
         return REFUSE_AT(parser->cursor, parser->at, "expected [section] or key = value");
     if (!section)
@@ -106,7 +106,7 @@ static snug_status read_property(struct parser *parser, struct section *section)
     return SNUG_OK;
 }
 
-static snug_status read_header(struct parser *parser, section_vec *sections)
+static snug_status read_header(struct ini_parser *parser, section_vec *sections)
 {
     struct section section = {.text = parser->cursor->text, .line = parser->line};
     parser->cursor->section = NULL;
@@ -116,10 +116,11 @@ static snug_status read_header(struct parser *parser, section_vec *sections)
     return SNUG_OK;
 }
 
-snug_status snug_ini_parse(struct cursor *cursor, const struct text *text, section_vec *sections)
+snug_status snug_ini_parse(struct ini_cursor *cursor, const struct text *text,
+                           section_vec *sections)
 {
-    struct parser parser = {cursor, text->begin, 1};
-    *cursor = (struct cursor){cursor->pool, cursor->err, NULL, text, text->begin};
+    struct ini_parser parser = {cursor, text->begin, 1};
+    *cursor = (struct ini_cursor){cursor->pool, cursor->err, NULL, text, text->begin};
     for (; *parser.at; parser.at = next_line(parser.at), parser.line++) {
         parser.at = skip_blanks(parser.at);
         if (*parser.at == '[')
@@ -128,6 +129,6 @@ snug_status snug_ini_parse(struct cursor *cursor, const struct text *text, secti
             TRY(read_property(&parser,
                               sections->count ? &sections->at[sections->count - 1] : NULL));
     }
-    *cursor = (struct cursor){cursor->pool, cursor->err, NULL, text, text->begin};
+    *cursor = (struct ini_cursor){cursor->pool, cursor->err, NULL, text, text->begin};
     return SNUG_OK;
 }

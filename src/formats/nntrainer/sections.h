@@ -4,17 +4,17 @@
 
 #include "formats/codec/text/text.h"
 
-struct span {
+struct ini_span {
     const char *begin, *end;
 };
 
 struct property {
-    struct span key, value;
+    struct ini_span key, value;
 };
 
 struct section {
     const struct text *text;
-    struct span name;
+    struct ini_span name;
     size_t line;
     VEC(struct property) properties;
 };
@@ -22,7 +22,7 @@ struct section {
 typedef VEC(struct section) section_vec;
 
 /* Where reading stands. Errors are raised bare, and get this place once, on their way out. */
-struct cursor {
+struct ini_cursor {
     struct pool *pool;
     snug_error *err;
     const struct section *section; /* NULL outside any. */
@@ -37,17 +37,17 @@ struct cursor {
 /* The arguments for "%.*s". */
 #define SHOWN(span) (int)(span_length(span) < 100 ? span_length(span) : 100), (span).begin
 
-static inline size_t span_length(struct span span)
+static inline size_t span_length(struct ini_span span)
 {
     return (size_t)(span.end - span.begin);
 }
 
-static inline bool span_spells(struct span span, const char *lower)
+static inline bool span_spells(struct ini_span span, const char *lower)
 {
     return snug_spells(span.begin, span_length(span), lower);
 }
 
-static inline void enter_section(struct cursor *cursor, const struct section *section)
+static inline void enter_section(struct ini_cursor *cursor, const struct section *section)
 {
     cursor->section = section;
     cursor->text = section->text;
@@ -55,49 +55,50 @@ static inline void enter_section(struct cursor *cursor, const struct section *se
 }
 
 bool snug_ini_starts_with_section(const struct text *text);
-snug_status snug_ini_parse(struct cursor *cursor, const struct text *text, section_vec *sections);
-struct span snug_ini_trim(struct span span);
+snug_status snug_ini_parse(struct ini_cursor *cursor, const struct text *text,
+                           section_vec *sections);
+struct ini_span snug_ini_trim(struct ini_span span);
 
 /* All below read the cursor's section. Where its key is absent, a result keeps its value. */
 
 /* `begin` is NULL if the key is absent. */
-struct span snug_ini_value(const struct cursor *cursor, const char *key);
-const char *snug_ini_place(const struct cursor *cursor, const char *key);
+struct ini_span snug_ini_value(const struct ini_cursor *cursor, const char *key);
+const char *snug_ini_place(const struct ini_cursor *cursor, const char *key);
 /* Where other keys are ignored: refuses one that looks like `key`, if that is absent. */
-snug_status snug_ini_refuse_slips(struct cursor *cursor, const char *key, bool is_required);
-snug_status snug_ini_require(struct cursor *cursor, const char *key);
+snug_status snug_ini_refuse_slips(struct ini_cursor *cursor, const char *key, bool is_required);
+snug_status snug_ini_require(struct ini_cursor *cursor, const char *key);
 
 /* Lists of words have single spaces between them. Gives a position in one, or SNUG_NONE. */
-uint32_t snug_ini_find_word(const char *words, struct span word);
-snug_status snug_ini_allow_keys(struct cursor *cursor, const char *keys, const char *more_keys);
-snug_status snug_ini_choice(struct cursor *cursor, const char *key, const char *words,
+uint32_t snug_ini_find_word(const char *words, struct ini_span word);
+snug_status snug_ini_allow_keys(struct ini_cursor *cursor, const char *keys, const char *more_keys);
+snug_status snug_ini_choice(struct ini_cursor *cursor, const char *key, const char *words,
                             uint32_t *choice);
-snug_status snug_ini_flag(struct cursor *cursor, const char *key, bool *flag);
+snug_status snug_ini_flag(struct ini_cursor *cursor, const char *key, bool *flag);
 
 /* Takes an item off the front. After the last, the list's `begin` is NULL. */
-struct span snug_ini_next_item(struct span *list, char separator);
+struct ini_span snug_ini_next_item(struct ini_span *list, char separator);
 
-struct range {
+struct ini_range {
     int64_t least, most;
 };
 
 /* So that the product of two dimensions, and the sum of a few such, fits 63 bits. */
 #define MAX_DIMENSION ((int64_t)1 << 30)
-#define POSITIVE ((struct range){1, MAX_DIMENSION})
-#define NATURAL ((struct range){0, MAX_DIMENSION})
-#define AXES ((struct range){1, 3})
+#define POSITIVE ((struct ini_range){1, MAX_DIMENSION})
+#define NATURAL ((struct ini_range){0, MAX_DIMENSION})
+#define AXES ((struct ini_range){1, 3})
 
-snug_status snug_ini_whole(struct cursor *cursor, const char *key, struct span item,
-                           struct range range, int64_t *number);
+snug_status snug_ini_whole(struct ini_cursor *cursor, const char *key, struct ini_span item,
+                           struct ini_range range, int64_t *number);
 /* Reads up to `room` numbers. `count` is 0 if the key is absent. */
-snug_status snug_ini_list(struct cursor *cursor, const char *key, struct range range, size_t room,
-                          int64_t *numbers, size_t *count);
-snug_status snug_ini_numbers(struct cursor *cursor, const char *key, struct range range,
+snug_status snug_ini_list(struct ini_cursor *cursor, const char *key, struct ini_range range,
+                          size_t room, int64_t *numbers, size_t *count);
+snug_status snug_ini_numbers(struct ini_cursor *cursor, const char *key, struct ini_range range,
                              size_t count, int64_t *numbers);
 /* A positive number that must be there. */
-snug_status snug_ini_size(struct cursor *cursor, const char *key, int64_t *size);
+snug_status snug_ini_size(struct ini_cursor *cursor, const char *key, int64_t *size);
 
 /* A copy in lower case, or NULL. */
-const char *snug_ini_name(struct pool *pool, struct span span);
+const char *snug_ini_name(struct pool *pool, struct ini_span span);
 
 #endif

@@ -8,7 +8,7 @@ bool snug_ini_is_setting(const struct section *section)
                               section->name) != SNUG_NONE;
 }
 
-static snug_status read_optimizer(struct network *network, const char *key)
+static snug_status read_optimizer(struct ini_network *network, const char *key)
 {
     uint32_t choice = 1;
     TRY(snug_ini_refuse_slips(&network->cursor, key, false));
@@ -17,9 +17,9 @@ static snug_status read_optimizer(struct network *network, const char *key)
     return SNUG_OK;
 }
 
-static snug_status read_model(struct network *network)
+static snug_status read_model(struct ini_network *network)
 {
-    struct cursor *cursor = &network->cursor;
+    struct ini_cursor *cursor = &network->cursor;
     uint32_t types = 0;
     TRY(snug_ini_allow_keys(cursor, "batch_size loss epochs save_path model_tensor_type",
                             "type save_best_path continue_train memory_optimization memory_swap "
@@ -37,9 +37,9 @@ static snug_status read_model(struct network *network)
                                                      : SNUG_OK;
 }
 
-snug_status snug_ini_read_settings(struct network *network, const section_vec *sections)
+snug_status snug_ini_read_settings(struct ini_network *network, const section_vec *sections)
 {
-    struct cursor *cursor = &network->cursor;
+    struct ini_cursor *cursor = &network->cursor;
     bool seen[2] = {false, false};
     for (size_t i = 0; i < sections->count; i++) {
         enter_section(cursor, &sections->at[i]);

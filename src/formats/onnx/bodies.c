@@ -9,22 +9,22 @@ enum {
 /* Beyond one visit to each node, for functions and for loops whose shapes change. */
 static const uint64_t SPARE_WORK = (uint64_t)1 << 20;
 
-snug_status snug_onnx_new_value(struct reader *reader, const struct body *body, const char *name,
-                                const struct fact *fact, struct value **made)
+snug_status snug_onnx_new_value(struct onnx_reader *reader, const struct body *body,
+                                const char *name, const struct fact *fact, struct onnx_value **made)
 {
     NEED(*made = snug_alloc_small(reader->pool, sizeof **made));
-    **made = (struct value){.name = name,
-                            .fact = *fact,
-                            .serial = ++reader->serial,
-                            .bytes = snug_onnx_bytes(fact),
-                            .body = body,
-                            .producer = SNUG_NONE,
-                            .tensor = SNUG_NONE};
+    **made = (struct onnx_value){.name = name,
+                                 .fact = *fact,
+                                 .serial = ++reader->serial,
+                                 .bytes = snug_onnx_bytes(fact),
+                                 .body = body,
+                                 .producer = SNUG_NONE,
+                                 .tensor = SNUG_NONE};
     return SNUG_OK;
 }
 
-snug_status snug_onnx_bind(struct reader *reader, struct body *body, const char *name,
-                           struct value *value)
+snug_status snug_onnx_bind(struct onnx_reader *reader, struct body *body, const char *name,
+                           struct onnx_value *value)
 {
     uint32_t earlier;
     TRY(snug_names_add(reader->pool, &body->names, name, (uint32_t)body->named.count, &earlier));
@@ -34,7 +34,7 @@ snug_status snug_onnx_bind(struct reader *reader, struct body *body, const char 
     return SNUG_OK;
 }
 
-struct value *snug_onnx_find(const struct body *body, const char *name)
+struct onnx_value *snug_onnx_find(const struct body *body, const char *name)
 {
     for (; body && *name; body = body->outer) {
         uint32_t id = snug_names_find(&body->names, name);
@@ -52,7 +52,7 @@ static bool is_bound(const struct body *body, const char *name)
     return body != NULL;
 }
 
-snug_status snug_onnx_open_body(struct reader *reader, const struct listing *listing,
+snug_status snug_onnx_open_body(struct onnx_reader *reader, const struct listing *listing,
                                 const struct body *caller, struct body **made)
 {
     struct body *body;
@@ -69,7 +69,7 @@ snug_status snug_onnx_open_body(struct reader *reader, const struct listing *lis
     *made = body;
     for (size_t i = 0; listing && i < listing->initializers.count; i++) {
         const struct initializer *stored = &listing->initializers.at[i];
-        struct value *value;
+        struct onnx_value *value;
         if (snug_names_find(&body->names, stored->name) != SNUG_NONE)
             continue;
         TRY(snug_onnx_new_value(reader, body, stored->name, &stored->fact, &value));
@@ -81,19 +81,20 @@ snug_status snug_onnx_open_body(struct reader *reader, const struct listing *lis
     return SNUG_OK;
 }
 
-snug_status snug_onnx_add_action(struct reader *reader, struct body *body, const char *type,
-                                 struct action **made)
+snug_status snug_onnx_add_action(struct onnx_reader *reader, struct body *body, const char *type,
+                                 struct onnx_action **made)
 {
-    PUSH(reader->pool, body->actions, (struct action){.type = type});
+    PUSH(reader->pool, body->actions, (struct onnx_action){.type = type});
     *made = &body->actions.at[body->actions.count - 1];
     NEED((*made)->name = snug_format(reader->pool, "%s/%s", body->name, type));
     return SNUG_OK;
 }
 
-snug_status snug_onnx_add_output(struct reader *reader, struct body *body, struct action *action,
-                                 const struct value *model, struct value **made)
+snug_status snug_onnx_add_output(struct onnx_reader *reader, struct body *body,
+                                 struct onnx_action *action, const struct onnx_value *model,
+                                 struct onnx_value **made)
 {
-    struct value *value;
+    struct onnx_value *value;
     TRY(snug_onnx_new_value(reader, body, model->name, &model->fact, &value));
     value->least = model->least;
     value->bytes = model->bytes;
@@ -104,7 +105,7 @@ snug_status snug_onnx_add_output(struct reader *reader, struct body *body, struc
 }
 
 /* Past the limit, the writer sorts the nodes again. */
-static snug_status wait_for(struct pool *pool, struct action *action, uint32_t other)
+static snug_status wait_for(struct pool *pool, struct onnx_action *action, uint32_t other)
 {
     for (size_t i = 0; i < action->after.count; i++)
         if (action->after.at[i] == other)
@@ -114,13 +115,14 @@ static snug_status wait_for(struct pool *pool, struct action *action, uint32_t o
     return SNUG_OK;
 }
 
-static snug_status find_waits(struct pool *pool, const struct body *body, struct action *action)
+static snug_status find_waits(struct pool *pool, const struct body *body,
+                              struct onnx_action *action)
 {
     for (size_t i = 0; i < action->node->needs.count; i++) {
-        const struct value *value = snug_onnx_find(body, action->node->needs.at[i]);
+        const struct onnx_value *value = snug_onnx_find(body, action->node->needs.at[i]);
         if (!value || value->body != body || value->producer == SNUG_NONE)
             continue;
-        const struct action *producer = &body->actions.at[value->producer];
+        const struct onnx_action *producer = &body->actions.at[value->producer];
         for (size_t k = 0; producer->is_folded && k < producer->after.count; k++)
             TRY(wait_for(pool, action, producer->after.at[k]));
         if (!producer->is_folded && (value->is_constant || action->is_folded || action->control))
@@ -129,7 +131,8 @@ static snug_status find_waits(struct pool *pool, const struct body *body, struct
     return SNUG_OK;
 }
 
-static snug_status dispatch(struct reader *reader, struct body *body, struct action *action)
+static snug_status dispatch(struct onnx_reader *reader, struct body *body,
+                            struct onnx_action *action)
 {
     const struct onnx_node *node = action->node;
     if (reader->function_names.count) {
@@ -147,7 +150,8 @@ static snug_status dispatch(struct reader *reader, struct body *body, struct act
     return snug_onnx_apply_rule(reader, body, action);
 }
 
-static snug_status list_operands(struct reader *reader, struct body *body, struct action *action)
+static snug_status list_operands(struct onnx_reader *reader, struct body *body,
+                                 struct onnx_action *action)
 {
     const struct onnx_node *node = action->node;
     for (size_t i = 0; i < node->inputs.count; i++) {
@@ -159,17 +163,17 @@ static snug_status list_operands(struct reader *reader, struct body *body, struc
                              name);
     }
     for (size_t i = 0; i < node->outputs.count; i++) {
-        struct value *value;
+        struct onnx_value *value;
         if (*node->outputs.at[i])
             TRY(snug_onnx_add_output(reader, body, action,
-                                     &(struct value){.name = node->outputs.at[i]}, &value));
+                                     &(struct onnx_value){.name = node->outputs.at[i]}, &value));
         else
             PUSH(reader->pool, action->outputs, NULL);
     }
     return SNUG_OK;
 }
 
-static snug_status refuse_shape(struct reader *reader, const struct value *value)
+static snug_status refuse_shape(struct onnx_reader *reader, const struct onnx_value *value)
 {
     for (uint32_t i = 0; i < value->fact.rank; i++)
         reader->cannot_run |= value->fact.dims[i] < 0;
@@ -177,7 +181,8 @@ static snug_status refuse_shape(struct reader *reader, const struct value *value
                      value->name, snug_onnx_spell(&value->fact).text);
 }
 
-static snug_status run_node(struct reader *reader, struct body *body, struct action *action)
+static snug_status run_node(struct onnx_reader *reader, struct body *body,
+                            struct onnx_action *action)
 {
     size_t constants = 0, values = 0;
     reader->work += 1 + (action->node->needs.count + action->node->outputs.count) / 8;
@@ -187,7 +192,7 @@ static snug_status run_node(struct reader *reader, struct body *body, struct act
     TRY(list_operands(reader, body, action));
     TRY(dispatch(reader, body, action));
     for (size_t i = 0; i < action->outputs.count; i++) {
-        struct value *value = action->outputs.at[i];
+        struct onnx_value *value = action->outputs.at[i];
         if (!value)
             continue;
         if (snug_onnx_bytes(&value->fact) > MAX_BYTES)
@@ -203,7 +208,7 @@ static snug_status run_node(struct reader *reader, struct body *body, struct act
 }
 
 /* Of nested calls, only the innermost and the outermost are named, so that the cause has room. */
-static snug_status blame(struct reader *reader, const struct body *body,
+static snug_status blame(struct onnx_reader *reader, const struct body *body,
                          const struct onnx_node *node, snug_status status)
 {
     bool is_innermost = strncmp(reader->err->message, "node '", strlen("node '")) != 0;
@@ -213,15 +218,15 @@ static snug_status blame(struct reader *reader, const struct body *body,
     return status;
 }
 
-snug_status snug_onnx_run_body(struct reader *reader, struct body *body)
+snug_status snug_onnx_run_body(struct onnx_reader *reader, struct body *body)
 {
     const struct listing *listing = body->listing;
     size_t first = body->actions.count;
     FOR_EACH (const struct onnx_node, node, listing->nodes)
         PUSH(reader->pool, body->actions,
-             (struct action){.node = node, .name = label_of(node), .type = node->type});
+             (struct onnx_action){.node = node, .name = label_of(node), .type = node->type});
     for (size_t i = 0; i < listing->nodes.count; i++) {
-        struct action *action = &body->actions.at[first + listing->order[i]];
+        struct onnx_action *action = &body->actions.at[first + listing->order[i]];
         TRY(blame(reader, body, action->node, run_node(reader, body, action)));
     }
     for (size_t i = 0; i < listing->outputs.count; i++) {

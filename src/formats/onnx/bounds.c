@@ -8,7 +8,7 @@ enum {
 static snug_status run_rule(const struct site *site, enum aim aim, const struct bounds *bounds,
                             struct rule *rule, snug_error *err)
 {
-    const struct action *action = site->action;
+    const struct onnx_action *action = site->action;
     *rule = (struct rule){.pool = aim == BEYOND ? site->scratch : site->reader->pool,
                           .op = site->op,
                           .node = action->node,
@@ -127,8 +127,8 @@ static snug_status stretch(struct pool *pool, struct bounds *bounds, struct symb
 
 /* A number follows a symbol if its span doubles with that one's, by a whole factor, and no other
  * symbol moves it. A span of -1 marks one that has moved in any other way. */
-static void follow(const struct value *output, const struct fact *stretched, struct symbol symbol,
-                   struct symbol *symbols)
+static void follow(const struct onnx_value *output, const struct fact *stretched,
+                   struct symbol symbol, struct symbol *symbols)
 {
     struct bounds bounds = {output->least, &output->fact, NULL, output->serial};
     bool has_elements = stretched->numbers && snug_onnx_same_shape(stretched, &output->fact);
@@ -174,7 +174,7 @@ snug_status snug_onnx_pass_symbols(const struct site *site, const struct inferen
         return SNUG_OK;
     NEW(site->scratch, found, outputs.count);
     for (size_t k = 0; k < outputs.count; k++) {
-        const struct value *output = outputs.at[k];
+        const struct onnx_value *output = outputs.at[k];
         if (output && output->least && output->fact.form == TENSOR &&
             snug_onnx_same_shape(&output->fact, &rule->out[k]))
             NEW(site->reader->pool, found[k], (size_t)number_count(&output->fact));

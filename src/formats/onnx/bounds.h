@@ -6,9 +6,9 @@
 
 /* A node with its rule. */
 struct site {
-    struct reader *reader;
+    struct onnx_reader *reader;
     struct body *body;
-    struct action *action;
+    struct onnx_action *action;
     const struct onnx_op *op;
     struct pool *scratch;
 };

@@ -1,8 +1,8 @@
 /* Functions and If. Their bodies work on the caller's own bytes. */
 #include "formats/onnx/program.h"
 
-snug_status snug_onnx_graph_of(struct reader *reader, const struct body *body,
-                               const struct action *action, const char *name,
+snug_status snug_onnx_graph_of(struct onnx_reader *reader, const struct body *body,
+                               const struct onnx_action *action, const char *name,
                                const struct listing **graph)
 {
     const struct attribute *attribute = snug_onnx_attribute(action->node, body->frame, name);
@@ -10,10 +10,10 @@ snug_status snug_onnx_graph_of(struct reader *reader, const struct body *body,
     return *graph ? SNUG_OK : BAD_INPUT(reader->err, "it has no graph '%s'", name);
 }
 
-snug_status snug_onnx_copy(struct reader *reader, struct body *body, struct value **value,
+snug_status snug_onnx_copy(struct onnx_reader *reader, struct body *body, struct onnx_value **value,
                            uint64_t bytes)
 {
-    struct action *copy;
+    struct onnx_action *copy;
     TRY(snug_onnx_add_action(reader, body, "copy", &copy));
     PUSH(reader->pool, copy->inputs, *value);
     TRY(snug_onnx_add_output(reader, body, copy, *value, value));
@@ -21,11 +21,11 @@ snug_status snug_onnx_copy(struct reader *reader, struct body *body, struct valu
     return SNUG_OK;
 }
 
-static snug_status capture_from(struct reader *reader, struct action *action,
+static snug_status capture_from(struct onnx_reader *reader, struct onnx_action *action,
                                 const struct body *body, value_vec values)
 {
     for (size_t i = 0; i < values.count; i++) {
-        struct value *value = values.at[i];
+        struct onnx_value *value = values.at[i];
         if (value && !value->is_constant && value->body != body && value->stamp != reader->stamp) {
             value->stamp = reader->stamp;
             PUSH(reader->pool, action->captures, value);
@@ -34,7 +34,7 @@ static snug_status capture_from(struct reader *reader, struct action *action,
     return SNUG_OK;
 }
 
-snug_status snug_onnx_capture(struct reader *reader, struct action *action)
+snug_status snug_onnx_capture(struct onnx_reader *reader, struct onnx_action *action)
 {
     reader->stamp++;
     for (size_t b = 0; b < action->body_count; b++) {
@@ -50,13 +50,14 @@ snug_status snug_onnx_capture(struct reader *reader, struct action *action)
 }
 
 /* A result lies in the caller's output, so it must be the body's own, and of that size. */
-static snug_status hand_back(struct reader *reader, const struct action *action, struct body *body)
+static snug_status hand_back(struct onnx_reader *reader, const struct onnx_action *action,
+                             struct body *body)
 {
     uint32_t stamp = ++reader->stamp;
     body->outputs.count = action->outputs.count;
     for (size_t k = 0; k < action->outputs.count; k++) {
-        const struct value *output = action->outputs.at[k];
-        struct value **result = &body->outputs.at[k];
+        const struct onnx_value *output = action->outputs.at[k];
+        struct onnx_value **result = &body->outputs.at[k];
         if (!output || output->is_constant) {
             *result = NULL;
             continue;
@@ -69,8 +70,8 @@ static snug_status hand_back(struct reader *reader, const struct action *action,
     return SNUG_OK;
 }
 
-static snug_status join_results(struct reader *reader, struct value *output,
-                                const struct value *other)
+static snug_status join_results(struct onnx_reader *reader, struct onnx_value *output,
+                                const struct onnx_value *other)
 {
     bool is_same = snug_onnx_same_shape(&output->fact, &other->fact), is_joined;
     output->is_constant = output->is_stored = output->is_learnt = false;
@@ -83,15 +84,15 @@ static snug_status join_results(struct reader *reader, struct value *output,
 }
 
 /* Its bodies have run. */
-static snug_status finish_call(struct reader *reader, struct action *action)
+static snug_status finish_call(struct onnx_reader *reader, struct onnx_action *action)
 {
     for (size_t b = 0; b < action->body_count; b++)
         if (action->bodies[b]->outputs.count < action->outputs.count)
             return BAD_INPUT(reader->err, "it has %zu outputs, and its body gives %zu",
                              action->outputs.count, action->bodies[b]->outputs.count);
     for (size_t k = 0; k < action->outputs.count; k++) {
-        struct value *output = action->outputs.at[k];
-        const struct value *result = action->bodies[0]->outputs.at[k];
+        struct onnx_value *output = action->outputs.at[k];
+        const struct onnx_value *result = action->bodies[0]->outputs.at[k];
         if (!output)
             continue;
         output->fact = result->fact, output->least = result->least, output->bytes = result->bytes;
@@ -109,8 +110,8 @@ static snug_status finish_call(struct reader *reader, struct action *action)
     return snug_onnx_capture(reader, action);
 }
 
-snug_status snug_onnx_call(struct reader *reader, struct body *body, struct action *action,
-                           const struct listing *function)
+snug_status snug_onnx_call(struct onnx_reader *reader, struct body *body,
+                           struct onnx_action *action, const struct listing *function)
 {
     struct frame frame = {action->node, function, body->frame,
                           function->opset ? function->opset : body->frame->opset};
@@ -125,8 +126,8 @@ snug_status snug_onnx_call(struct reader *reader, struct body *body, struct acti
     return finish_call(reader, action);
 }
 
-static snug_status run_branch(struct reader *reader, struct body *body, struct action *action,
-                              const char *name)
+static snug_status run_branch(struct onnx_reader *reader, struct body *body,
+                              struct onnx_action *action, const char *name)
 {
     const struct listing *graph;
     struct body *branch;
@@ -138,9 +139,10 @@ static snug_status run_branch(struct reader *reader, struct body *body, struct a
 }
 
 /* A branch is left out if the condition rules it out, or if it would fail on its shapes. */
-snug_status snug_onnx_branch(struct reader *reader, struct body *body, struct action *action)
+snug_status snug_onnx_branch(struct onnx_reader *reader, struct body *body,
+                             struct onnx_action *action)
 {
-    struct value *condition = action->inputs.count ? action->inputs.at[0] : NULL;
+    struct onnx_value *condition = action->inputs.count ? action->inputs.at[0] : NULL;
     if (!condition)
         return BAD_INPUT(reader->err, "it has no condition");
     bool is_decided = condition->fact.numbers && count_of(&condition->fact) && !condition->least;

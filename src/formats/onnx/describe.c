@@ -7,7 +7,7 @@ enum {
     MAX_SETTING = 1 << 24
 };
 
-struct description {
+struct node_description {
     snug_attributes attributes;
     snug_window windows[ONNX_MAX_RANK];
     uint32_t permutation[ONNX_MAX_RANK];
@@ -32,7 +32,8 @@ static bool is_small(const snug_window *window)
            MAX(window->before, window->after) <= MAX_SETTING;
 }
 
-static bool describe_windows(struct rule *rule, const struct fact *weights, struct description *it)
+static bool describe_windows(struct rule *rule, const struct fact *weights,
+                             struct node_description *it)
 {
     const struct fact *in = rule->in[0];
     struct list sizes = snug_list(rule, "kernel_shape", SIZE_MAX),
@@ -75,7 +76,7 @@ static bool describe_windows(struct rule *rule, const struct fact *weights, stru
     return true;
 }
 
-static bool describe_pad(struct rule *rule, struct description *it)
+static bool describe_pad(struct rule *rule, struct node_description *it)
 {
     uint32_t rank = rule->in[0]->rank;
     if (!is_default(rule, "mode", "constant") || has(rule, 3) ||
@@ -91,7 +92,7 @@ static bool describe_pad(struct rule *rule, struct description *it)
     return true;
 }
 
-static bool describe_transpose(struct rule *rule, struct description *it)
+static bool describe_transpose(struct rule *rule, struct node_description *it)
 {
     uint32_t rank = rule->in[0]->rank, seen = 0;
     struct list order = snug_list(rule, "perm", SIZE_MAX);
@@ -107,7 +108,7 @@ static bool describe_transpose(struct rule *rule, struct description *it)
 }
 
 /* By whole factors, and only where each element is repeated. Sizes would not suit a part. */
-static bool describe_resize(struct rule *rule, struct description *it)
+static bool describe_resize(struct rule *rule, struct node_description *it)
 {
     size_t scales = rule->in_count > 2 ? 2 : 1;
     bool floors = snug_says(rule, "coordinate_transformation_mode", "asymmetric") &&
@@ -126,7 +127,7 @@ static bool describe_resize(struct rule *rule, struct description *it)
     return true;
 }
 
-static bool take_axis(struct rule *rule, int64_t otherwise, struct description *it)
+static bool take_axis(struct rule *rule, int64_t otherwise, struct node_description *it)
 {
     int64_t rank = rule->in[0]->rank, axis = snug_int(rule, "axis", otherwise);
     it->attributes.axis = (uint32_t)(axis < 0 ? axis + rank : axis);
@@ -142,7 +143,7 @@ static bool has_single_settings(const struct rule *rule)
     return true;
 }
 
-static bool describe(struct rule *rule, struct description *it)
+static bool describe(struct rule *rule, struct node_description *it)
 {
     const struct fact *in = rule->in[0];
     switch (it->kind) {
@@ -192,9 +193,9 @@ static bool are_fixed_tensors(value_vec values)
     return values.count && values.at[0];
 }
 
-snug_status snug_onnx_describe(struct pool *pool, struct rule *rule, struct action *action)
+snug_status snug_onnx_describe(struct pool *pool, struct rule *rule, struct onnx_action *action)
 {
-    struct description it = {.attributes = SNUG_ATTRIBUTES_INIT, .kind = action->kind};
+    struct node_description it = {.attributes = SNUG_ATTRIBUTES_INIT, .kind = action->kind};
     snug_attributes *kept;
     if (*rule->node->domain || rule->frame->opset < FIRST_BROADCASTING_OPSET || is_stuck(rule) ||
         action->outputs.count != 1 || !are_fixed_tensors(action->inputs) ||

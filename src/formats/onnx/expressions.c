@@ -12,7 +12,7 @@ struct fraction {
     int64_t top, bottom;
 };
 
-struct parser {
+struct expression_parser {
     const snug_dimension *bound;
     size_t bound_count;
     const char *at;
@@ -21,7 +21,7 @@ struct parser {
     struct expression found;
 };
 
-static struct fraction parse_sum(struct parser *parser);
+static struct fraction parse_sum(struct expression_parser *parser);
 
 static bool is_spelt(struct spelling name, const char *text)
 {
@@ -36,7 +36,7 @@ int64_t snug_onnx_look_up(const snug_dimension *bound, size_t count, struct spel
     return -1;
 }
 
-static struct fraction ratio(struct parser *parser, int64_t top, int64_t bottom)
+static struct fraction ratio(struct expression_parser *parser, int64_t top, int64_t bottom)
 {
     if (!bottom || top != clamped(top) || bottom != clamped(bottom)) {
         parser->has_no_value = true;
@@ -47,19 +47,22 @@ static struct fraction ratio(struct parser *parser, int64_t top, int64_t bottom)
     return (struct fraction){top / common, bottom / common};
 }
 
-static struct fraction add(struct parser *parser, struct fraction a, struct fraction b, int sign)
+static struct fraction add(struct expression_parser *parser, struct fraction a, struct fraction b,
+                           int sign)
 {
     int64_t left = times(a.top, b.bottom), right = times(b.top, a.bottom);
     parser->has_no_value |= left != clamped(left) || right != clamped(right);
     return ratio(parser, left + sign * right, times(a.bottom, b.bottom));
 }
 
-static struct fraction multiply(struct parser *parser, struct fraction a, struct fraction b)
+static struct fraction multiply(struct expression_parser *parser, struct fraction a,
+                                struct fraction b)
 {
     return ratio(parser, times(a.top, b.top), times(a.bottom, b.bottom));
 }
 
-static struct fraction divide(struct parser *parser, struct fraction a, struct fraction b)
+static struct fraction divide(struct expression_parser *parser, struct fraction a,
+                              struct fraction b)
 {
     return multiply(parser, a, (struct fraction){b.bottom, b.top});
 }
@@ -74,12 +77,13 @@ static struct fraction rounded_up(struct fraction a)
     return (struct fraction){a.top / a.bottom + (a.top % a.bottom > 0), 1};
 }
 
-static struct fraction modulo(struct parser *parser, struct fraction a, struct fraction b)
+static struct fraction modulo(struct expression_parser *parser, struct fraction a,
+                              struct fraction b)
 {
     return add(parser, a, multiply(parser, b, rounded_down(divide(parser, a, b))), -1);
 }
 
-static bool take(struct parser *parser, const char *token)
+static bool take(struct expression_parser *parser, const char *token)
 {
     parser->at += strspn(parser->at, " ");
     bool is_next = !parser->is_malformed && strncmp(parser->at, token, strlen(token)) == 0;
@@ -87,7 +91,7 @@ static bool take(struct parser *parser, const char *token)
     return is_next;
 }
 
-static struct fraction parse_call(struct parser *parser, struct spelling name)
+static struct fraction parse_call(struct expression_parser *parser, struct spelling name)
 {
     struct fraction a = parse_sum(parser);
     bool is_max = is_spelt(name, "Max") || is_spelt(name, "max");
@@ -114,7 +118,7 @@ static struct fraction parse_call(struct parser *parser, struct spelling name)
     return divide(parser, a, b);
 }
 
-static struct fraction parse_atom(struct parser *parser)
+static struct fraction parse_atom(struct expression_parser *parser)
 {
     struct fraction value = {0, 1};
     if (take(parser, "(")) {
@@ -141,7 +145,7 @@ static struct fraction parse_atom(struct parser *parser)
     return value;
 }
 
-static struct fraction parse_factor(struct parser *parser)
+static struct fraction parse_factor(struct expression_parser *parser)
 {
     struct fraction value = {1, 1};
     if (++parser->depth > MAX_DEPTH) {
@@ -159,7 +163,7 @@ static struct fraction parse_factor(struct parser *parser)
     return value;
 }
 
-static struct fraction parse_product(struct parser *parser)
+static struct fraction parse_product(struct expression_parser *parser)
 {
     for (struct fraction value = parse_factor(parser);;) {
         if (take(parser, "*"))
@@ -175,7 +179,7 @@ static struct fraction parse_product(struct parser *parser)
     }
 }
 
-static struct fraction parse_sum(struct parser *parser)
+static struct fraction parse_sum(struct expression_parser *parser)
 {
     struct fraction value = parse_product(parser);
     for (int sign; (sign = take(parser, "+") ? 1 : -take(parser, "-"));)
@@ -185,7 +189,7 @@ static struct fraction parse_sum(struct parser *parser)
 
 struct expression snug_onnx_evaluate(const snug_dimension *bound, size_t count, const char *text)
 {
-    struct parser parser = {.bound = bound, .bound_count = count, .at = text};
+    struct expression_parser parser = {.bound = bound, .bound_count = count, .at = text};
     struct fraction value = parse_sum(&parser);
     if (parser.is_malformed || *parser.at)
         return (struct expression){.value = -1};

@@ -45,7 +45,7 @@ static enum message message_in(enum message parent, uint64_t tag)
     return OTHER_PROTO;
 }
 
-struct walk {
+struct external_walk {
     struct pool *pool;
     const snug_model *model;
     struct pb_file wire;
@@ -91,7 +91,7 @@ static snug_status encode(struct pool *pool, struct data_reference reference, st
     return SNUG_OK;
 }
 
-static snug_status read_entry(struct walk *walk, struct pb_span bytes,
+static snug_status read_entry(struct external_walk *walk, struct pb_span bytes,
                               struct data_reference *reference)
 {
     const char *texts[] = {"", ""}; /* The key and the value. */
@@ -109,7 +109,8 @@ static snug_status read_entry(struct walk *walk, struct pb_span bytes,
 }
 
 /* The new entries take the place of the first, and the others go: a checksum is of the old file. */
-static snug_status replace_entries(struct walk *walk, struct pb_span tensor, struct bytes with)
+static snug_status replace_entries(struct external_walk *walk, struct pb_span tensor,
+                                   struct bytes with)
 {
     for (struct pb_field field; snug_pb_field(&walk->wire, &tensor, &field);) {
         if (field.tag != PB_TAG(EXTERNAL_DATA, PB_BYTES))
@@ -121,7 +122,7 @@ static snug_status replace_entries(struct walk *walk, struct pb_span tensor, str
     return SNUG_OK;
 }
 
-static snug_status visit_tensor(struct walk *walk, struct pb_span tensor)
+static snug_status visit_tensor(struct external_walk *walk, struct pb_span tensor)
 {
     struct data_reference reference = {0};
     struct pb_span rest = tensor;
@@ -147,7 +148,8 @@ static snug_status visit_tensor(struct walk *walk, struct pb_span tensor)
 }
 
 /* Gives the field its new length, by the splice that was set aside for that. */
-static snug_status resize(struct walk *walk, struct pb_field field, int64_t growth, size_t slot)
+static snug_status resize(struct external_walk *walk, struct pb_field field, int64_t growth,
+                          size_t slot)
 {
     uint8_t *head = snug_alloc_small(walk->pool, (size_t)2 * MAX_VARINT_BYTES);
     NEED(head);
@@ -158,8 +160,8 @@ static snug_status resize(struct walk *walk, struct pb_field field, int64_t grow
     return SNUG_OK;
 }
 
-static snug_status visit_message(struct walk *walk, enum message message, struct pb_span bytes,
-                                 unsigned depth)
+static snug_status visit_message(struct external_walk *walk, enum message message,
+                                 struct pb_span bytes, unsigned depth)
 {
     if (message == TENSOR_PROTO)
         return visit_tensor(walk, bytes);
@@ -187,7 +189,8 @@ snug_status snug_onnx_visit_references(struct pool *pool, const snug_model *mode
                                        snug_error *err)
 {
     struct pb_span all = ((const struct onnx *)model->details)->file.wire.all;
-    struct walk walk = {pool, model, {.all = all}, all.at, visit, context, splices, 0, err};
+    struct external_walk walk = {pool,    model, {.all = all}, all.at, visit, context,
+                                 splices, 0,     err};
     TRY(visit_message(&walk, MODEL_PROTO, all, 0));
     return snug_pb_status(&walk.wire, err);
 }

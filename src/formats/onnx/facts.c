@@ -117,9 +117,9 @@ bool snug_onnx_any_item(const struct fact *least, const struct fact *most, struc
     return most->form == SEQUENCE;
 }
 
-struct shape_text snug_onnx_spell(const struct fact *fact)
+struct fact_text snug_onnx_spell(const struct fact *fact)
 {
-    struct shape_text spelt = {"a scalar"};
+    struct fact_text spelt = {"a scalar"};
     size_t used = 0;
     for (uint32_t i = 0; i < fact->rank; i++)
         used += (size_t)snprintf(spelt.text + used, sizeof spelt.text - used, "%s%" PRId64,

@@ -147,11 +147,11 @@ struct fact snug_onnx_emptied(const struct fact *fact);
 bool snug_onnx_any_item(const struct fact *least, const struct fact *most, struct fact *least_item,
                         struct fact *most_item);
 
-struct shape_text {
+struct fact_text {
     char text[ONNX_MAX_RANK * 22];
 };
 
 /* Such as "1x3x224x224". */
-struct shape_text snug_onnx_spell(const struct fact *fact);
+struct fact_text snug_onnx_spell(const struct fact *fact);
 
 #endif

@@ -9,13 +9,13 @@ const char *snug_onnx_quote(const char *name)
                : "";
 }
 
-static int64_t bound_to(const struct reader *reader, const char *name)
+static int64_t bound_to(const struct onnx_reader *reader, const char *name)
 {
     return snug_onnx_look_up(reader->dimensions.at, reader->dimensions.count,
                              (struct spelling){name, strlen(name)});
 }
 
-int64_t snug_onnx_extent(const struct reader *reader, struct declared_dim dim)
+int64_t snug_onnx_extent(const struct onnx_reader *reader, struct declared_dim dim)
 {
     if (dim.value >= 0 || !dim.name)
         return dim.value;
@@ -26,7 +26,7 @@ int64_t snug_onnx_extent(const struct reader *reader, struct declared_dim dim)
                      .value;
 }
 
-bool snug_onnx_take_declared(const struct reader *reader, const struct declared *declared,
+bool snug_onnx_take_declared(const struct onnx_reader *reader, const struct declared *declared,
                              struct fact *fact)
 {
     *fact = (struct fact){.form = declared->type ? declared->form : fact->form,
@@ -39,7 +39,8 @@ bool snug_onnx_take_declared(const struct reader *reader, const struct declared 
            snug_onnx_bytes(fact) != UINT64_MAX;
 }
 
-static snug_status take_shape(struct reader *reader, const snug_shape *shape, struct fact *fact)
+static snug_status take_shape(struct onnx_reader *reader, const snug_shape *shape,
+                              struct fact *fact)
 {
     bool is_sequence = fact->form == SEQUENCE;
     /* With no type to go by, the widest that is not complex. */
@@ -61,7 +62,7 @@ static snug_status take_shape(struct reader *reader, const snug_shape *shape, st
     return SNUG_OK;
 }
 
-snug_status snug_onnx_take_given(struct reader *reader, const char *name, struct fact *fact,
+snug_status snug_onnx_take_given(struct onnx_reader *reader, const char *name, struct fact *fact,
                                  bool *is_given)
 {
     *is_given = false;
@@ -75,7 +76,7 @@ snug_status snug_onnx_take_given(struct reader *reader, const char *name, struct
     return SNUG_OK;
 }
 
-snug_status snug_onnx_tighten(struct reader *reader, struct value *value)
+snug_status snug_onnx_tighten(struct onnx_reader *reader, struct onnx_value *value)
 {
     struct fact given = value->fact, least = *least_of(value);
     bool is_given;
@@ -96,7 +97,7 @@ snug_status snug_onnx_tighten(struct reader *reader, struct value *value)
                                given.form == TENSOR ? &least : &(struct fact){0});
 }
 
-static const struct declared *declaration_of(const struct value *value)
+static const struct declared *declaration_of(const struct onnx_value *value)
 {
     const struct listing *listing = value->body->listing;
     uint32_t id = snug_names_find(&listing->declarations, value->name);
@@ -106,13 +107,13 @@ static const struct declared *declaration_of(const struct value *value)
 }
 
 /* Whether --dim has bound a name that no input has, which is as good as --shape. */
-static bool is_users_bound(const struct reader *reader, struct declared_dim dim)
+static bool is_users_bound(const struct onnx_reader *reader, struct declared_dim dim)
 {
     return dim.value < 0 && dim.name && bound_to(reader, dim.name) >= 0 &&
            snug_names_find(&reader->input_dimensions, dim.name) == SNUG_NONE;
 }
 
-static bool is_bounded_by_user(const struct reader *reader, const struct declared *declared)
+static bool is_bounded_by_user(const struct onnx_reader *reader, const struct declared *declared)
 {
     size_t open = 0, bounded = 0;
     FOR_EACH (const struct declared_dim, dim, declared->dims) {
@@ -122,7 +123,7 @@ static bool is_bounded_by_user(const struct reader *reader, const struct declare
     return open && open == bounded;
 }
 
-static snug_status ask_for_shape(const struct reader *reader, const struct value *value,
+static snug_status ask_for_shape(const struct onnx_reader *reader, const struct onnx_value *value,
                                  bool is_declared, const char *why)
 {
     const char *quote = snug_onnx_quote(value->name);
@@ -139,7 +140,7 @@ static snug_status ask_for_shape(const struct reader *reader, const struct value
                      quote);
 }
 
-snug_status snug_onnx_settle(struct reader *reader, struct value *value, bool is_by_data,
+snug_status snug_onnx_settle(struct onnx_reader *reader, struct onnx_value *value, bool is_by_data,
                              const char *why)
 {
     const struct declared *declared = declaration_of(value);
@@ -158,7 +159,7 @@ snug_status snug_onnx_settle(struct reader *reader, struct value *value, bool is
     return SNUG_OK;
 }
 
-snug_status snug_onnx_require_shapes_used(const struct reader *reader)
+snug_status snug_onnx_require_shapes_used(const struct onnx_reader *reader)
 {
     for (size_t i = 0; i < reader->options->shape_count; i++)
         if (!reader->is_shape_used[i] && !reader->is_tiled)

@@ -8,10 +8,10 @@ enum {
 
 struct pending {
     const struct body *body; /* NULL for a loop's condition, which has nothing to do. */
-    const struct action *caller;
+    const struct onnx_action *caller;
 };
 
-struct builder {
+struct onnx_builder {
     struct pool *pool;
     snug_model *model;
     snug_graph *graph;
@@ -19,14 +19,15 @@ struct builder {
     id_vec inputs, outputs, after, callees;
     VEC(snug_sharing) sharing;
     const char *first_bound, *first_declared;
-    const struct action *first_pruned;
+    const struct onnx_action *first_pruned;
     uint32_t stamp; /* Of the constants that are counted. */
     bool has_strings;
     snug_error *err;
 };
 
 /* Bodies repeat names, and a capture is a tensor on each side. */
-static snug_status add_tensor(struct builder *builder, const struct value *value, uint32_t *id)
+static snug_status add_tensor(struct onnx_builder *builder, const struct onnx_value *value,
+                              uint32_t *id)
 {
     snug_tensor_spec spec = SNUG_TENSOR_SPEC_INIT;
     NEED(spec.name = snug_copy_name(builder->pool, value->name, strlen(value->name)));
@@ -55,10 +56,10 @@ static snug_status add_tensor(struct builder *builder, const struct value *value
     return snug_graph_add_tensor(builder->graph, &spec, id, builder->err);
 }
 
-static snug_status list_tensors(struct builder *builder, value_vec values, id_vec *ids)
+static snug_status list_tensors(struct onnx_builder *builder, value_vec values, id_vec *ids)
 {
     for (size_t i = 0; i < values.count; i++) {
-        struct value *value = values.at[i];
+        struct onnx_value *value = values.at[i];
         if (value && value->tensor == SNUG_NONE)
             TRY(add_tensor(builder, value, &value->tensor));
         PUSH(builder->pool, *ids, value ? value->tensor : SNUG_NONE);
@@ -67,10 +68,10 @@ static snug_status list_tensors(struct builder *builder, value_vec values, id_ve
 }
 
 /* A constant that the file does not hold must be kept once a step or the caller reads it. */
-static void count_computed(struct builder *builder, value_vec values)
+static void count_computed(struct onnx_builder *builder, value_vec values)
 {
     for (size_t i = 0; i < values.count; i++) {
-        struct value *value = values.at[i];
+        struct onnx_value *value = values.at[i];
         if (!value || !value->is_constant || value->is_stored || value->stamp == builder->stamp)
             continue;
         value->stamp = builder->stamp;
@@ -79,7 +80,8 @@ static void count_computed(struct builder *builder, value_vec values)
     }
 }
 
-static snug_status copy_optional_name(struct builder *builder, const char *given, const char **name)
+static snug_status copy_optional_name(struct onnx_builder *builder, const char *given,
+                                      const char **name)
 {
     *name = NULL;
     if (*given)
@@ -87,7 +89,7 @@ static snug_status copy_optional_name(struct builder *builder, const char *given
     return SNUG_OK;
 }
 
-static snug_status list_regions(struct builder *builder, const struct action *action)
+static snug_status list_regions(struct onnx_builder *builder, const struct onnx_action *action)
 {
     TRY(list_tensors(builder, action->captures, &builder->inputs));
     /* A loop gives back all that it takes. */
@@ -108,8 +110,8 @@ static snug_status list_regions(struct builder *builder, const struct action *ac
     return SNUG_OK;
 }
 
-static snug_status fill_lists(struct builder *builder, const struct body *body,
-                              const struct action *action, uint32_t first_op)
+static snug_status fill_lists(struct onnx_builder *builder, const struct body *body,
+                              const struct onnx_action *action, uint32_t first_op)
 {
     builder->inputs.count = builder->outputs.count = builder->after.count = builder->callees.count =
         builder->sharing.count = 0;
@@ -138,8 +140,9 @@ static snug_status fill_lists(struct builder *builder, const struct body *body,
     return list_regions(builder, action);
 }
 
-static snug_status add_operator(struct builder *builder, uint32_t region, const struct body *body,
-                                const struct action *action, uint32_t first_op)
+static snug_status add_operator(struct onnx_builder *builder, uint32_t region,
+                                const struct body *body, const struct onnx_action *action,
+                                uint32_t first_op)
 {
     struct onnx *onnx = builder->model->details;
     snug_op_spec spec = SNUG_OP_SPEC_INIT;
@@ -172,7 +175,7 @@ static snug_status add_operator(struct builder *builder, uint32_t region, const 
 }
 
 /* Its callers are built already, so the captured values can take new tensors. */
-static snug_status add_region(struct builder *builder, uint32_t region)
+static snug_status add_region(struct onnx_builder *builder, uint32_t region)
 {
     struct pending pending = builder->regions.at[region];
     value_vec captures = pending.caller ? pending.caller->captures : (value_vec){0};
@@ -198,7 +201,7 @@ static snug_status add_region(struct builder *builder, uint32_t region)
                                outputs.count, builder->err);
 }
 
-static snug_status write_caveat(const struct builder *builder)
+static snug_status write_caveat(const struct onnx_builder *builder)
 {
     snug_model *model = builder->model;
     const char *text =
@@ -224,14 +227,15 @@ static snug_status write_caveat(const struct builder *builder)
     return SNUG_OK;
 }
 
-snug_status snug_onnx_build_graph(struct reader *reader, const struct body *main, snug_model *model)
+snug_status snug_onnx_build_graph(struct onnx_reader *reader, const struct body *main,
+                                  snug_model *model)
 {
     TRY(snug_graph_create(&model->pool.allocator, &model->own_graph, reader->err));
-    struct builder builder = {.pool = reader->pool,
-                              .model = model,
-                              .graph = model->own_graph,
-                              .stamp = ++reader->stamp,
-                              .err = reader->err};
+    struct onnx_builder builder = {.pool = reader->pool,
+                                   .model = model,
+                                   .graph = model->own_graph,
+                                   .stamp = ++reader->stamp,
+                                   .err = reader->err};
     PUSH(builder.pool, builder.regions, (struct pending){main, NULL});
     for (uint32_t region = 0; region < builder.regions.count; region++)
         TRY(add_region(&builder, region));

@@ -9,7 +9,7 @@ enum {
     FIRST_IR_WITH_DEFAULTS = 4 /* Until then, every initializer had to be listed as an input. */
 };
 
-static snug_status check_options(const struct reader *reader)
+static snug_status check_options(const struct onnx_reader *reader)
 {
     const snug_load_options *options = reader->options;
     if ((options->dimension_count && !options->dimensions) ||
@@ -50,13 +50,14 @@ static snug_status mention(struct pool *pool, struct mentions *mentions, const c
     return SNUG_OK;
 }
 
-static struct expression expression_of(const struct reader *reader, const char *text)
+static struct expression expression_of(const struct onnx_reader *reader, const char *text)
 {
     return snug_onnx_evaluate(reader->dimensions.at, reader->dimensions.count, text);
 }
 
 /* Each as it is written, and the names in it if it is an expression. */
-static snug_status mention_dims(struct reader *reader, declared_vec list, struct mentions *names)
+static snug_status mention_dims(struct onnx_reader *reader, declared_vec list,
+                                struct mentions *names)
 {
     FOR_EACH (const struct declared, declared, list) {
         FOR_EACH (const struct declared_dim, dim, declared->dims) {
@@ -72,7 +73,7 @@ static snug_status mention_dims(struct reader *reader, declared_vec list, struct
     return SNUG_OK;
 }
 
-static snug_status take_dimensions(struct reader *reader)
+static snug_status take_dimensions(struct onnx_reader *reader)
 {
     const struct onnx_file *file = reader->file;
     struct mentions of_inputs = {.text = ""}, names = {.text = ""};
@@ -95,7 +96,7 @@ static snug_status take_dimensions(struct reader *reader)
 }
 
 /* A shape that is given for one input binds the names in it for the others. */
-static snug_status learn_from_given(struct reader *reader, const struct declared *input)
+static snug_status learn_from_given(struct onnx_reader *reader, const struct declared *input)
 {
     struct fact fact = {0};
     bool is_given;
@@ -127,7 +128,7 @@ static snug_status mention_dim(struct pool *pool, struct mentions *flags, const 
 }
 
 /* Asks for an expression's open names, unless it looks like one name, as "batch-size" does. */
-static snug_status ask_for_dim(struct reader *reader, const char *text, struct mentions *flags)
+static snug_status ask_for_dim(struct onnx_reader *reader, const char *text, struct mentions *flags)
 {
     struct expression expression = expression_of(reader, text);
     size_t open = 0;
@@ -142,7 +143,7 @@ static snug_status ask_for_dim(struct reader *reader, const char *text, struct m
     return SNUG_OK;
 }
 
-static snug_status mention_flags(struct reader *reader, const struct declared *input,
+static snug_status mention_flags(struct onnx_reader *reader, const struct declared *input,
                                  const struct fact *fact, struct mentions *flags)
 {
     char pattern[ONNX_MAX_RANK * 22] = "AxBxC";
@@ -167,11 +168,11 @@ static snug_status mention_flags(struct reader *reader, const struct declared *i
 }
 
 /* A run takes the initializer, or feeds a tensor of that shape. Either lies outside the arena. */
-static snug_status allow_override(struct reader *reader, struct value *value,
+static snug_status allow_override(struct onnx_reader *reader, struct onnx_value *value,
                                   const struct fact *fed)
 {
     bool is_joined;
-    TRY(snug_onnx_join(reader->pool, value, &(struct value){.fact = *fed}, &is_joined));
+    TRY(snug_onnx_join(reader->pool, value, &(struct onnx_value){.fact = *fed}, &is_joined));
     if (!is_joined)
         return BAD_INPUT(reader->err, "input '%.300s' and its initializer differ in rank or type",
                          value->name);
@@ -180,10 +181,10 @@ static snug_status allow_override(struct reader *reader, struct value *value,
     return SNUG_OK;
 }
 
-static snug_status bind_input(struct reader *reader, struct body *main,
+static snug_status bind_input(struct onnx_reader *reader, struct body *main,
                               const struct declared *input, struct mentions *flags)
 {
-    struct value *value = snug_onnx_find(main, input->name);
+    struct onnx_value *value = snug_onnx_find(main, input->name);
     struct fact fact = {.type = value ? value->fact.type : ONNX_UNDEFINED};
     bool is_known = snug_onnx_take_declared(reader, input, &fact), is_given;
     if (!fact.type)
@@ -207,13 +208,13 @@ static snug_status bind_input(struct reader *reader, struct body *main,
     return snug_onnx_bind(reader, main, input->name, value);
 }
 
-static bool can_be_fed(const struct reader *reader, const struct body *main, const char *name)
+static bool can_be_fed(const struct onnx_reader *reader, const struct body *main, const char *name)
 {
-    const struct value *value = snug_onnx_find(main, name);
+    const struct onnx_value *value = snug_onnx_find(main, name);
     return !value || (value->is_constant && reader->file->ir_version >= FIRST_IR_WITH_DEFAULTS);
 }
 
-snug_status snug_onnx_bind_inputs(struct reader *reader, struct body *main)
+snug_status snug_onnx_bind_inputs(struct onnx_reader *reader, struct body *main)
 {
     declared_vec inputs = main->listing->inputs;
     struct mentions flags = {.text = ""};

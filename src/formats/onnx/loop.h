@@ -8,15 +8,15 @@
 #include "formats/onnx/program.h"
 
 struct carried {
-    struct value *initial;
-    struct value now, widest, last; /* In this turn, in any turn, and after the loop. */
+    struct onnx_value *initial;
+    struct onnx_value now, widest, last; /* In this turn, in any turn, and after the loop. */
     bool is_given;
 };
 
-struct loop {
-    struct reader *reader;
+struct onnx_loop {
+    struct onnx_reader *reader;
     struct body *caller, *wrapper;
-    struct action *action;
+    struct onnx_action *action;
     const struct listing *graph;
     bool is_scan, is_map, has_batch;
     size_t first_input, carried_count, scanned_count;
@@ -25,24 +25,24 @@ struct loop {
     bool is_exact, has_first_turn;
 };
 
-static inline struct value *operand(const struct loop *loop, size_t input)
+static inline struct onnx_value *operand(const struct onnx_loop *loop, size_t input)
 {
     return input < loop->action->inputs.count ? loop->action->inputs.at[input] : NULL;
 }
 
-static inline const char *name_of_carried(const struct loop *loop, size_t index)
+static inline const char *name_of_carried(const struct onnx_loop *loop, size_t index)
 {
     return loop->graph->inputs.at[(loop->is_scan ? 0 : 2) + index].name;
 }
 
-static inline bool is_true(const struct value *value)
+static inline bool is_true(const struct onnx_value *value)
 {
     return value->fact.numbers && !value->least && count_of(&value->fact) &&
            real_at(&value->fact, 0) != 0;
 }
 
-static inline struct value *result_of(const struct loop *loop, const struct body *body,
-                                      size_t index)
+static inline struct onnx_value *result_of(const struct onnx_loop *loop, const struct body *body,
+                                           size_t index)
 {
     return body->outputs.at[index + !loop->is_scan];
 }
@@ -56,12 +56,13 @@ static inline void drop_axis(struct fact *fact, uint32_t axis)
 }
 
 /* turns.c */
-snug_status snug_loop_axis(const struct loop *loop, const char *name, size_t index, uint32_t rank,
-                           uint32_t *axis);
-snug_status snug_loop_add_state(struct loop *loop, struct body *body, const struct value *model,
-                                const char *name, struct value **made);
-snug_status snug_loop_run_turn(struct loop *loop, bool is_widest, struct body **made);
+snug_status snug_loop_axis(const struct onnx_loop *loop, const char *name, size_t index,
+                           uint32_t rank, uint32_t *axis);
+snug_status snug_loop_add_state(struct onnx_loop *loop, struct body *body,
+                                const struct onnx_value *model, const char *name,
+                                struct onnx_value **made);
+snug_status snug_loop_run_turn(struct onnx_loop *loop, bool is_widest, struct body **made);
 /* Runs turns until the shapes repeat, or the loop ends. */
-snug_status snug_loop_find_widest(struct loop *loop);
+snug_status snug_loop_find_widest(struct onnx_loop *loop);
 
 #endif

@@ -1,7 +1,7 @@
 /* Sizes a loop's outputs, and adds the actions that it implies. */
 #include "formats/onnx/loop.h"
 
-static snug_status add_axis(const struct loop *loop, struct fact *fact, uint32_t axis,
+static snug_status add_axis(const struct onnx_loop *loop, struct fact *fact, uint32_t axis,
                             int64_t extent)
 {
     if (fact->rank == ONNX_MAX_RANK || fact->form != TENSOR)
@@ -12,11 +12,11 @@ static snug_status add_axis(const struct loop *loop, struct fact *fact, uint32_t
     return SNUG_OK;
 }
 
-static snug_status count_operands(struct loop *loop)
+static snug_status count_operands(struct onnx_loop *loop)
 {
     const struct attribute *scanned =
         snug_onnx_attribute(loop->action->node, loop->caller->frame, "num_scan_inputs");
-    const struct value *most = operand(loop, 0);
+    const struct onnx_value *most = operand(loop, 0);
     size_t given = loop->action->inputs.count;
     loop->has_batch = loop->is_scan && !loop->is_map && loop->caller->frame->opset < 9;
     loop->first_input = loop->is_scan ? loop->has_batch : 2;
@@ -45,7 +45,7 @@ static snug_status count_operands(struct loop *loop)
     return SNUG_OK;
 }
 
-static snug_status list_carried(struct loop *loop)
+static snug_status list_carried(struct onnx_loop *loop)
 {
     struct pool *pool = loop->reader->pool;
     NEW(pool, loop->carried, loop->carried_count);
@@ -69,16 +69,17 @@ static snug_status list_carried(struct loop *loop)
     return SNUG_OK;
 }
 
-static void size_carried(struct loop *loop, const struct body *body, size_t k, struct value *output)
+static void size_carried(struct onnx_loop *loop, const struct body *body, size_t k,
+                         struct onnx_value *output)
 {
-    const struct value *last = &loop->carried[k].last;
+    const struct onnx_value *last = &loop->carried[k].last;
     output->fact = last->fact;
     output->least = last->least;
     output->bytes = body->inputs.at[1 + k]->bytes;
     output->starts_bound = last->least && !loop->carried[k].initial->least;
 }
 
-static snug_status repeat(const struct loop *loop, struct fact *fact, int64_t count)
+static snug_status repeat(const struct onnx_loop *loop, struct fact *fact, int64_t count)
 {
     struct fact item = *fact, *items;
     if (item.form != TENSOR)
@@ -90,7 +91,7 @@ static snug_status repeat(const struct loop *loop, struct fact *fact, int64_t co
     return SNUG_OK;
 }
 
-static snug_status stack(const struct loop *loop, size_t k, struct fact *fact, int64_t turns)
+static snug_status stack(const struct onnx_loop *loop, size_t k, struct fact *fact, int64_t turns)
 {
     uint32_t axis;
     fact->numbers = NULL;
@@ -103,10 +104,10 @@ static snug_status stack(const struct loop *loop, size_t k, struct fact *fact, i
     return add_axis(loop, fact, axis, turns);
 }
 
-static snug_status size_gathered(struct loop *loop, const struct body *body, size_t k,
-                                 struct value *output)
+static snug_status size_gathered(struct onnx_loop *loop, const struct body *body, size_t k,
+                                 struct onnx_value *output)
 {
-    const struct value *part = result_of(loop, body, k);
+    const struct onnx_value *part = result_of(loop, body, k);
     struct fact least = *least_of(part);
     output->fact = part->fact;
     TRY(stack(loop, k, &output->fact, loop->turns));
@@ -127,11 +128,11 @@ static snug_status size_gathered(struct loop *loop, const struct body *body, siz
     return SNUG_OK;
 }
 
-static snug_status may_overwrite(struct pool *pool, struct action *action, bool is_required)
+static snug_status may_overwrite(struct pool *pool, struct onnx_action *action, bool is_required)
 {
     uint32_t output = (uint32_t)action->outputs.count - 1,
              input = (uint32_t)action->inputs.count - 1;
-    const struct value *read = action->inputs.at[input];
+    const struct onnx_value *read = action->inputs.at[input];
     if (!read->is_constant && read->bytes == action->outputs.at[output]->bytes)
         PUSH(pool, action->sharing,
              (snug_sharing){SNUG_SHARING_OVERWRITE, output, input, is_required, 0});
@@ -139,12 +140,12 @@ static snug_status may_overwrite(struct pool *pool, struct action *action, bool 
 }
 
 /* `next` writes the state, so it cannot take a result straight from there. */
-static snug_status close_body(struct loop *loop, struct body *body)
+static snug_status close_body(struct onnx_loop *loop, struct body *body)
 {
-    struct reader *reader = loop->reader;
+    struct onnx_reader *reader = loop->reader;
     value_vec results = body->outputs;
-    struct action *next;
-    struct value *made;
+    struct onnx_action *next;
+    struct onnx_value *made;
     for (size_t k = 0; k < results.count; k++)
         if (results.at[k]->body == body && results.at[k]->producer == SNUG_NONE &&
             !results.at[k]->is_constant)
@@ -165,12 +166,12 @@ static snug_status close_body(struct loop *loop, struct body *body)
     return SNUG_OK;
 }
 
-static snug_status wrap(struct loop *loop, struct body *body)
+static snug_status wrap(struct onnx_loop *loop, struct body *body)
 {
-    struct reader *reader = loop->reader;
+    struct onnx_reader *reader = loop->reader;
     struct body *wrapper = loop->wrapper;
-    struct action *start, *run;
-    struct value *made;
+    struct onnx_action *start, *run;
+    struct onnx_value *made;
     TRY(snug_onnx_add_action(reader, wrapper, "start", &start));
     for (size_t i = 0; i < loop->first_input; i++)
         PUSH(reader->pool, start->inputs, operand(loop, i));
@@ -197,13 +198,14 @@ static snug_status wrap(struct loop *loop, struct body *body)
     return snug_onnx_capture(reader, run);
 }
 
-snug_status snug_onnx_loop(struct reader *reader, struct body *body, struct action *action)
+snug_status snug_onnx_loop(struct onnx_reader *reader, struct body *body,
+                           struct onnx_action *action)
 {
-    struct loop loop = {.reader = reader,
-                        .caller = body,
-                        .action = action,
-                        .is_scan = strcmp(action->type, "Loop") != 0,
-                        .is_map = strcmp(action->type, "SequenceMap") == 0};
+    struct onnx_loop loop = {.reader = reader,
+                             .caller = body,
+                             .action = action,
+                             .is_scan = strcmp(action->type, "Loop") != 0,
+                             .is_map = strcmp(action->type, "SequenceMap") == 0};
     struct body *turn;
     TRY(snug_onnx_graph_of(reader, body, action, "body", &loop.graph));
     TRY(count_operands(&loop));
@@ -211,7 +213,7 @@ snug_status snug_onnx_loop(struct reader *reader, struct body *body, struct acti
     TRY(snug_loop_find_widest(&loop));
     TRY(snug_loop_run_turn(&loop, true, &turn));
     for (size_t k = 0; k < action->outputs.count; k++) {
-        struct value *output = action->outputs.at[k], *state;
+        struct onnx_value *output = action->outputs.at[k], *state;
         if (output && k < loop.carried_count) {
             size_carried(&loop, turn, k, output);
         } else if (output) {

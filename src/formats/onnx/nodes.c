@@ -17,7 +17,7 @@ const char *snug_onnx_key(struct pool *pool, const char *domain, const char *typ
                : type;
 }
 
-snug_status snug_onnx_list_operators(struct reader *reader)
+snug_status snug_onnx_list_operators(struct onnx_reader *reader)
 {
     uint32_t earlier;
     for (size_t t = 0; t < COUNT_OF(TABLES); t++) {
@@ -37,13 +37,13 @@ snug_status snug_onnx_list_operators(struct reader *reader)
     return SNUG_OK;
 }
 
-static void note_constants(const struct rule *rule, const struct action *action,
-                           struct value *output)
+static void note_constants(const struct rule *rule, const struct onnx_action *action,
+                           struct onnx_value *output)
 {
     bool reads_shape = rule->op->traits & READS_SHAPE, reads_data = action->is_random;
     const char *overridable = NULL;
     for (size_t i = 0; i < action->inputs.count; i++) {
-        const struct value *input = action->inputs.at[i];
+        const struct onnx_value *input = action->inputs.at[i];
         if (!input)
             continue;
         if (reads_shape ? shape_varies(input) : !is_invariant(input)) {
@@ -55,15 +55,16 @@ static void note_constants(const struct rule *rule, const struct action *action,
     output->is_constant = !reads_data && !overridable;
     output->overridable = reads_data ? NULL : overridable;
     output->is_learnt |= !action->inputs.count && output->fact.rank;
-    const struct value *first = action->inputs.count ? action->inputs.at[0] : NULL;
+    const struct onnx_value *first = action->inputs.count ? action->inputs.at[0] : NULL;
     output->is_stored =
         output->is_constant && (first ? rule->layout == SAME_BYTES && first->is_stored
                                       : given(rule, "value") || given(rule, "sparse_value"));
 }
 
-static snug_status settle(const struct site *site, const struct rule *rule, struct value *value)
+static snug_status settle(const struct site *site, const struct rule *rule,
+                          struct onnx_value *value)
 {
-    const struct value *needed = rule->needs ? site->action->inputs.at[rule->needs - 1] : NULL;
+    const struct onnx_value *needed = rule->needs ? site->action->inputs.at[rule->needs - 1] : NULL;
     char why[400];
     if (rule->is_rank_open)
         snprintf(why, sizeof why, "data decides how many dimensions it has");
@@ -86,7 +87,7 @@ static snug_status settle(const struct site *site, const struct rule *rule, stru
 static snug_status finish_output(const struct site *site, const struct inference *found, size_t k)
 {
     const struct rule *rule = &found->rule;
-    struct value *value = site->action->outputs.at[k];
+    struct onnx_value *value = site->action->outputs.at[k];
     value->fact = rule->out[k];
     note_constants(rule, site->action, value);
     bool is_spared = rule->bounded_from && k >= rule->bounded_from && !rule->has_bounds;
@@ -100,7 +101,7 @@ static snug_status finish_output(const struct site *site, const struct inference
 
 static snug_status apply(const struct site *site)
 {
-    struct action *action = site->action;
+    struct onnx_action *action = site->action;
     struct inference found;
     const struct rule *rule = &found.rule;
     TRY(snug_onnx_infer(site, &found));
@@ -124,8 +125,8 @@ static snug_status apply(const struct site *site)
 }
 
 /* What its graphs read from outside counts among its inputs. */
-static snug_status add_captures(struct reader *reader, const struct body *body,
-                                struct action *action)
+static snug_status add_captures(struct onnx_reader *reader, const struct body *body,
+                                struct onnx_action *action)
 {
     name_vec needs = action->node->needs;
     size_t own = 0;
@@ -136,7 +137,8 @@ static snug_status add_captures(struct reader *reader, const struct body *body,
     return SNUG_OK;
 }
 
-snug_status snug_onnx_apply_rule(struct reader *reader, struct body *body, struct action *action)
+snug_status snug_onnx_apply_rule(struct onnx_reader *reader, struct body *body,
+                                 struct onnx_action *action)
 {
     const char *key = snug_onnx_key(reader->pool, action->node->domain, action->type, "");
     NEED(key);

@@ -6,7 +6,7 @@
 #include "formats/model.h"
 #include "formats/onnx/operators/rules.h"
 
-struct value {
+struct onnx_value {
     const char *name;
     struct fact fact;
     /* If data decides its shape or its known elements, `fact` is their upper bound, and this the
@@ -29,30 +29,30 @@ struct value {
     uint32_t tensor; /* In the region that is being built. */
 };
 
-typedef VEC(struct value *) value_vec;
+typedef VEC(struct onnx_value *) value_vec;
 
-static inline const struct fact *least_of(const struct value *value)
+static inline const struct fact *least_of(const struct onnx_value *value)
 {
     return value->least ? value->least : &value->fact;
 }
 
-static inline struct bounds bounds_of(const struct value *value)
+static inline struct bounds bounds_of(const struct onnx_value *value)
 {
     return (struct bounds){least_of(value), &value->fact, value->symbols, value->serial};
 }
 
-static inline bool shape_varies(const struct value *value)
+static inline bool shape_varies(const struct onnx_value *value)
 {
     return value->least && !snug_onnx_same_shape(value->least, &value->fact);
 }
 
 /* Whether it is the same in every run. */
-static inline bool is_invariant(const struct value *value)
+static inline bool is_invariant(const struct onnx_value *value)
 {
     return value->is_constant && !value->overridable;
 }
 
-struct action {
+struct onnx_action {
     const struct onnx_node *node; /* NULL for what a call or a loop implies. */
     const char *name, *type;
     value_vec inputs, outputs; /* NULL where absent. */
@@ -81,10 +81,10 @@ struct body {
     unsigned depth;
     struct names names;
     value_vec named, inputs, outputs;
-    VEC(struct action) actions;
+    VEC(struct onnx_action) actions;
 };
 
-struct reader {
+struct onnx_reader {
     struct pool *pool;
     const struct onnx_file *file;
     const snug_load_options *options;
@@ -111,86 +111,93 @@ struct onnx {
 };
 
 /* bodies.c */
-snug_status snug_onnx_open_body(struct reader *reader, const struct listing *listing,
+snug_status snug_onnx_open_body(struct onnx_reader *reader, const struct listing *listing,
                                 const struct body *caller, struct body **made);
-snug_status snug_onnx_new_value(struct reader *reader, const struct body *body, const char *name,
-                                const struct fact *fact, struct value **made);
-snug_status snug_onnx_bind(struct reader *reader, struct body *body, const char *name,
-                           struct value *value);
-struct value *snug_onnx_find(const struct body *body, const char *name);
+snug_status snug_onnx_new_value(struct onnx_reader *reader, const struct body *body,
+                                const char *name, const struct fact *fact,
+                                struct onnx_value **made);
+snug_status snug_onnx_bind(struct onnx_reader *reader, struct body *body, const char *name,
+                           struct onnx_value *value);
+struct onnx_value *snug_onnx_find(const struct body *body, const char *name);
 /* Infers every node, and finds the outputs. The inputs have been bound. */
-snug_status snug_onnx_run_body(struct reader *reader, struct body *body);
+snug_status snug_onnx_run_body(struct onnx_reader *reader, struct body *body);
 /* Adds an action that is no node; it lasts until the next is added. */
-snug_status snug_onnx_add_action(struct reader *reader, struct body *body, const char *type,
-                                 struct action **made);
+snug_status snug_onnx_add_action(struct onnx_reader *reader, struct body *body, const char *type,
+                                 struct onnx_action **made);
 /* Gives it an output like `model`. */
-snug_status snug_onnx_add_output(struct reader *reader, struct body *body, struct action *action,
-                                 const struct value *model, struct value **made);
+snug_status snug_onnx_add_output(struct onnx_reader *reader, struct body *body,
+                                 struct onnx_action *action, const struct onnx_value *model,
+                                 struct onnx_value **made);
 
 /* values.c */
-snug_status snug_onnx_set_least(struct pool *pool, struct value *value, const struct fact *least);
+snug_status snug_onnx_set_least(struct pool *pool, struct onnx_value *value,
+                                const struct fact *least);
 /* Takes the other's bounds, without elements. Nothing of the other is pointed to. */
-snug_status snug_onnx_copy_shape(struct pool *pool, struct value *value, const struct value *from);
+snug_status snug_onnx_copy_shape(struct pool *pool, struct onnx_value *value,
+                                 const struct onnx_value *from);
 /* Makes the value's bounds hold the other's too, if any can, and forgets its elements. */
-snug_status snug_onnx_join(struct pool *pool, struct value *value, const struct value *other,
-                           bool *is_joined);
+snug_status snug_onnx_join(struct pool *pool, struct onnx_value *value,
+                           const struct onnx_value *other, bool *is_joined);
 
 /* These make the outputs of an action that has its node and its inputs. */
-snug_status snug_onnx_apply_rule(struct reader *reader, struct body *body, struct action *action);
-snug_status snug_onnx_call(struct reader *reader, struct body *body, struct action *action,
-                           const struct listing *function);
-snug_status snug_onnx_branch(struct reader *reader, struct body *body, struct action *action);
-snug_status snug_onnx_loop(struct reader *reader, struct body *body, struct action *action);
+snug_status snug_onnx_apply_rule(struct onnx_reader *reader, struct body *body,
+                                 struct onnx_action *action);
+snug_status snug_onnx_call(struct onnx_reader *reader, struct body *body,
+                           struct onnx_action *action, const struct listing *function);
+snug_status snug_onnx_branch(struct onnx_reader *reader, struct body *body,
+                             struct onnx_action *action);
+snug_status snug_onnx_loop(struct onnx_reader *reader, struct body *body,
+                           struct onnx_action *action);
 
 /* nodes.c */
-snug_status snug_onnx_list_operators(struct reader *reader);
+snug_status snug_onnx_list_operators(struct onnx_reader *reader);
 const char *snug_onnx_key(struct pool *pool, const char *domain, const char *type,
                           const char *overload);
 
 /* describe.c. Sets the attributes, if the action is plainly of its kind and all its shapes are
  * fixed. */
-snug_status snug_onnx_describe(struct pool *pool, struct rule *rule, struct action *action);
+snug_status snug_onnx_describe(struct pool *pool, struct rule *rule, struct onnx_action *action);
 
 /* tiling.c */
 extern const struct tiler snug_onnx_tiler;
 
 /* sharing.c */
 snug_status snug_onnx_find_sharing(struct pool *pool, const struct rule *rule,
-                                   struct action *action);
+                                   struct onnx_action *action);
 
 /* calls.c */
-snug_status snug_onnx_graph_of(struct reader *reader, const struct body *body,
-                               const struct action *action, const char *name,
+snug_status snug_onnx_graph_of(struct onnx_reader *reader, const struct body *body,
+                               const struct onnx_action *action, const char *name,
                                const struct listing **graph);
 /* Replaces `*value` by a copy of that many bytes. */
-snug_status snug_onnx_copy(struct reader *reader, struct body *body, struct value **value,
+snug_status snug_onnx_copy(struct onnx_reader *reader, struct body *body, struct onnx_value **value,
                            uint64_t bytes);
-snug_status snug_onnx_capture(struct reader *reader, struct action *action);
+snug_status snug_onnx_capture(struct onnx_reader *reader, struct onnx_action *action);
 
 /* inputs.c */
-snug_status snug_onnx_bind_inputs(struct reader *reader, struct body *main);
+snug_status snug_onnx_bind_inputs(struct onnx_reader *reader, struct body *main);
 
 /* given.c: shapes from the options and from the file's declarations. */
 /* Negative if it is open. */
-int64_t snug_onnx_extent(const struct reader *reader, struct declared_dim dim);
+int64_t snug_onnx_extent(const struct onnx_reader *reader, struct declared_dim dim);
 /* Returns whether the shape is whole. Keeps the fact's type if none is declared. */
-bool snug_onnx_take_declared(const struct reader *reader, const struct declared *declared,
+bool snug_onnx_take_declared(const struct onnx_reader *reader, const struct declared *declared,
                              struct fact *fact);
 /* Sets the shape, if the options give one. A sequence's first dimension counts its items. */
-snug_status snug_onnx_take_given(struct reader *reader, const char *name, struct fact *fact,
+snug_status snug_onnx_take_given(struct onnx_reader *reader, const char *name, struct fact *fact,
                                  bool *is_given);
 /* Lets a given shape replace the upper bound that was inferred. */
-snug_status snug_onnx_tighten(struct reader *reader, struct value *value);
+snug_status snug_onnx_tighten(struct onnx_reader *reader, struct onnx_value *value);
 /* For a shape that cannot be found: takes a given or a declared one, or else fails and says `why`.
  * If data decides it, what the file declares may be a sample, and is not taken. */
-snug_status snug_onnx_settle(struct reader *reader, struct value *value, bool is_by_data,
+snug_status snug_onnx_settle(struct onnx_reader *reader, struct onnx_value *value, bool is_by_data,
                              const char *why);
 /* What a shell needs round the name. */
 const char *snug_onnx_quote(const char *name);
-snug_status snug_onnx_require_shapes_used(const struct reader *reader);
+snug_status snug_onnx_require_shapes_used(const struct onnx_reader *reader);
 
 /* graph.c */
-snug_status snug_onnx_build_graph(struct reader *reader, const struct body *main,
+snug_status snug_onnx_build_graph(struct onnx_reader *reader, const struct body *main,
                                   snug_model *model);
 
 /* write.c */

@@ -53,11 +53,11 @@ static snug_status read_onnx(struct pool *scratch, snug_model *model, struct byt
                                     .wire = {.all = {bytes.at, bytes.at + bytes.size}},
                                     .err = err};
     TRY(snug_onnx_parse(&onnx->file));
-    struct reader reader = {.pool = scratch,
-                            .file = &onnx->file,
-                            .options = model->load_options,
-                            .is_tiled = model->original,
-                            .err = err};
+    struct onnx_reader reader = {.pool = scratch,
+                                 .file = &onnx->file,
+                                 .options = model->load_options,
+                                 .is_tiled = model->original,
+                                 .err = err};
     struct frame frame = {.opset = onnx->file.main->opset};
     *err->message = '\0';
     TRY(snug_onnx_list_operators(&reader));
@@ -74,7 +74,7 @@ static snug_status read_onnx(struct pool *scratch, snug_model *model, struct byt
 }
 
 const struct format snug_onnx_format = {.kind = "onnx",
-                                        .ending = ".onnx",
+                                        .extension = ".onnx",
                                         .owns_bytes = owns_bytes,
                                         .is_mapped = true,
                                         .read_bytes = read_onnx,

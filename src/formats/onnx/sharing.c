@@ -2,15 +2,15 @@
  * mathematics allows a kernel that works element by element, or row by row. */
 #include "formats/onnx/program.h"
 
-static bool has_bytes(const struct value *value)
+static bool has_bytes(const struct onnx_value *value)
 {
     return value && !value->is_constant && value->bytes;
 }
 
-static snug_status allow(struct pool *pool, struct action *action, snug_sharing_kind kind,
+static snug_status allow(struct pool *pool, struct onnx_action *action, snug_sharing_kind kind,
                          size_t output, size_t input, uint64_t offset)
 {
-    const struct value *made = action->outputs.at[output], *read = action->inputs.at[input];
+    const struct onnx_value *made = action->outputs.at[output], *read = action->inputs.at[input];
     if (has_bytes(made) && has_bytes(read) &&
         offset + MIN(made->bytes, read->bytes) <= MAX(made->bytes, read->bytes))
         PUSH(pool, action->sharing,
@@ -29,7 +29,7 @@ static bool any_varies(value_vec values)
 }
 
 static snug_status find_partial_views(struct pool *pool, const struct rule *rule,
-                                      struct action *action)
+                                      struct onnx_action *action)
 {
     unsigned bits = snug_onnx_types[rule->out->type].bits;
     uint64_t offset = 0;
@@ -47,7 +47,7 @@ static snug_status find_partial_views(struct pool *pool, const struct rule *rule
 }
 
 /* An input may turn out to have a length of 1 where another has more, and be broadcast. */
-static bool may_be_broadcast(const struct action *action, const struct value *input)
+static bool may_be_broadcast(const struct onnx_action *action, const struct onnx_value *input)
 {
     struct bounds own = bounds_of(input);
     for (size_t i = 0; input->least && i < action->inputs.count; i++) {
@@ -65,9 +65,9 @@ static bool may_be_broadcast(const struct action *action, const struct value *in
 }
 
 /* A kernel for many inputs may take them two at a time. */
-static bool can_overwrite(const struct rule *rule, const struct action *action, size_t i)
+static bool can_overwrite(const struct rule *rule, const struct onnx_action *action, size_t i)
 {
-    const struct value *input = action->inputs.at[i], *output = action->outputs.at[0];
+    const struct onnx_value *input = action->inputs.at[i], *output = action->outputs.at[0];
     bool is_any = rule->op->traits & ON_ANY, chooses = strcmp(action->type, "Where") == 0;
     if (!input || (i && !is_any) ||
         (i > 1 && !chooses && action->inputs.count > 2 && !*action->node->domain))
@@ -81,7 +81,7 @@ static bool can_overwrite(const struct rule *rule, const struct action *action, 
 }
 
 snug_status snug_onnx_find_sharing(struct pool *pool, const struct rule *rule,
-                                   struct action *action)
+                                   struct onnx_action *action)
 {
     if (!action->outputs.count || !action->inputs.count || !action->inputs.at[0])
         return SNUG_OK;

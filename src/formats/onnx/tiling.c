@@ -1,6 +1,6 @@
-/* Writes a draft as the main graph's nodes. Whole operators keep their records, and weights stay as
- * they are: a part of one is a Slice, which a runtime folds. Tiles have fixed bounds, so the inputs
- * get fixed shapes. */
+/* Writes a program as the main graph's nodes. Whole operators keep their records, and weights stay
+ * as they are: a part of one is a Slice, which a runtime folds. Tiles have fixed bounds, so the
+ * inputs get fixed shapes. */
 #include "formats/onnx/encode.h"
 #include "formats/onnx/program.h"
 #include "transform/tile/tile.h"
@@ -15,11 +15,11 @@ struct tile_writer {
     const struct onnx *onnx;
     const struct listing *main;
     const snug_graph *graph;
-    const struct draft *draft;
+    const struct tiled_program *program;
     struct pb_file wire;
     struct pb_message head; /* The graph's nodes and inputs. */
     const char *stem;       /* That no name in the file starts with. */
-    const char **names;     /* For each operand of the draft, once it exists. */
+    const char **names;     /* For each operand of the program, once it exists. */
     struct names lists;     /* The constants that were added. */
     bool *is_done;          /* For each of the file's nodes. */
     bool *has_step;
@@ -54,7 +54,7 @@ static bool is_taken(const struct onnx_file *file, const char *stem)
 static snug_status prepare(struct tile_writer *writer)
 {
     const snug_graph *graph = writer->graph;
-    NEW(writer->pool, writer->names, graph->tensors.count + writer->draft->pieces.count);
+    NEW(writer->pool, writer->names, graph->tensors.count + writer->program->pieces.count);
     NEW(writer->pool, writer->is_done, writer->main->nodes.count);
     NEW(writer->pool, writer->has_step, writer->main->nodes.count);
     writer->stem = "tile_";
@@ -126,8 +126,8 @@ static snug_status put_list(struct tile_writer *writer, struct pb_message *node,
 
 static struct box box_at(const struct tile_writer *writer, uint32_t operand)
 {
-    return is_piece(writer->draft, operand) ? piece_of(writer->draft, operand)->box
-                                            : snug_whole_box(&writer->graph->tensors.at[operand]);
+    return is_piece(writer->program, operand) ? piece_of(writer->program, operand)->box
+                                              : snug_whole_box(&writer->graph->tensors.at[operand]);
 }
 
 static snug_status finish_node(struct tile_writer *writer, struct pb_message *node,
@@ -135,7 +135,7 @@ static snug_status finish_node(struct tile_writer *writer, struct pb_message *no
 {
     if (!writer->names[output])
         NEED(writer->names[output] = snug_format(writer->pool, "%st%" PRIu32, writer->stem,
-                                                 output - writer->draft->tensor_count));
+                                                 output - writer->program->tensor_count));
     snug_pb_put_text(node, NODE_OUTPUT, writer->names[output]);
     snug_pb_put_text(node, NODE_TYPE, type);
     snug_pb_put_message(&writer->head, GRAPH_NODE, node);
@@ -194,7 +194,8 @@ static void copy_attributes(struct tile_writer *writer, const struct onnx_node *
 
 /* All that goes before and then all that goes after: of every axis for a pad, and else of those
  * after the channels. Returns how many numbers that is. */
-static size_t list_padding(const struct tile_writer *writer, const struct node *part, int64_t *pads)
+static size_t list_padding(const struct tile_writer *writer, const struct tile_node *part,
+                           int64_t *pads)
 {
     const struct op *op = &writer->graph->ops.at[part->op];
     size_t rank = writer->graph->tensors.at[op->outputs.at[0]].rank,
@@ -202,7 +203,7 @@ static size_t list_padding(const struct tile_writer *writer, const struct node *
     snug_window windows[BOX_AXES];
     if (!op->attributes->windows)
         return 0;
-    snug_windows_of_node(writer->graph, writer->draft, part, windows);
+    snug_windows_of_node(writer->graph, writer->program, part, windows);
     for (size_t axis = first; axis < rank; axis++) {
         pads[axis - first] = windows[axis].before;
         pads[rank - first + axis - first] = windows[axis].after;
@@ -210,7 +211,7 @@ static size_t list_padding(const struct tile_writer *writer, const struct node *
     return 2 * (rank - first);
 }
 
-static snug_status put_part(struct tile_writer *writer, const struct node *part,
+static snug_status put_part(struct tile_writer *writer, const struct tile_node *part,
                             struct pb_message *node)
 {
     const struct op *op = &writer->graph->ops.at[part->op];
@@ -220,10 +221,10 @@ static snug_status put_part(struct tile_writer *writer, const struct node *part,
     bool pads_by_input = op->kind == KIND_PAD && writer->main->opset >= PAD_TAKES_INPUTS;
     TRY(put_needs(writer, old));
     for (uint32_t i = 0; i < part->input_count; i++) {
-        uint32_t operand = writer->draft->inputs.at[part->first_input + i];
+        uint32_t operand = writer->program->inputs.at[part->first_input + i];
         if (operand != SNUG_NONE && !writer->names[operand])
             TRY(put_slice(writer, &(struct pb_message){.pool = writer->pool},
-                          tensor_of(writer->draft, operand), operand));
+                          tensor_of(writer->program, operand), operand));
         if (pads_by_input && i == 1)
             TRY(put_list(writer, node, pads, pad_count));
         else
@@ -243,8 +244,8 @@ static snug_status put_part(struct tile_writer *writer, const struct node *part,
 
 static snug_status put_node(struct tile_writer *writer, size_t index)
 {
-    const struct node *part = &writer->draft->nodes.at[index];
-    const uint32_t *inputs = FROM(writer->draft->inputs.at, part->first_input);
+    const struct tile_node *part = &writer->program->nodes.at[index];
+    const uint32_t *inputs = FROM(writer->program->inputs.at, part->first_input);
     struct pb_message node = {.pool = writer->pool};
     if (part->kind == NODE_WHOLE)
         return node_of(writer, part->op) ? put_whole(writer, node_of(writer, part->op)) : SNUG_OK;
@@ -299,22 +300,23 @@ static snug_status put_graph(struct tile_writer *writer, struct out *out)
     return SNUG_OK;
 }
 
-static snug_status write_draft(struct pool *pool, const snug_model *model,
-                               const struct tariff *tariff, const struct draft *draft,
-                               struct out *out, snug_error *err)
+static snug_status write_program(struct pool *pool, const snug_model *model,
+                                 const struct cost_model *cost_model,
+                                 const struct tiled_program *program, struct out *out,
+                                 snug_error *err)
 {
     const struct onnx *onnx = model->details;
     struct tile_writer writer = {.pool = pool,
                                  .onnx = onnx,
                                  .main = onnx->file.main,
                                  .graph = model->graph,
-                                 .draft = draft,
+                                 .program = program,
                                  .wire = onnx->file.wire,
                                  .head = {.pool = pool}};
     struct pb_span rest = writer.wire.all;
-    (void)tariff;
+    (void)cost_model;
     TRY(prepare(&writer));
-    for (size_t n = 0; n < draft->nodes.count; n++)
+    for (size_t n = 0; n < program->nodes.count; n++)
         TRY(put_node(&writer, n));
     for (size_t n = 0; n < writer.main->nodes.count; n++)
         if (!writer.is_done[n] && !writer.has_step[n])
@@ -334,4 +336,4 @@ static struct bytes bytes_of(const snug_model *model)
     return (struct bytes){all.at, (size_t)(all.end - all.at)};
 }
 
-const struct tiler snug_onnx_tiler = {NULL, write_draft, bytes_of};
+const struct tiler snug_onnx_tiler = {NULL, write_program, bytes_of};

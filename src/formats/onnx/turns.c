@@ -8,8 +8,8 @@ enum {
 /* The number of this turn, and of the one before which the loop ends. */
 static const struct fact COUNTER = {.type = ONNX_INT64, .rank = 1, .dims = {2}};
 
-snug_status snug_loop_axis(const struct loop *loop, const char *name, size_t index, uint32_t rank,
-                           uint32_t *axis)
+snug_status snug_loop_axis(const struct onnx_loop *loop, const char *name, size_t index,
+                           uint32_t rank, uint32_t *axis)
 {
     const struct attribute *axes =
         snug_onnx_attribute(loop->action->node, loop->caller->frame, name);
@@ -24,8 +24,9 @@ snug_status snug_loop_axis(const struct loop *loop, const char *name, size_t ind
     return SNUG_OK;
 }
 
-snug_status snug_loop_add_state(struct loop *loop, struct body *body, const struct value *model,
-                                const char *name, struct value **made)
+snug_status snug_loop_add_state(struct onnx_loop *loop, struct body *body,
+                                const struct onnx_value *model, const char *name,
+                                struct onnx_value **made)
 {
     TRY(snug_onnx_new_value(loop->reader, body, name, &model->fact, made));
     (*made)->least = model->least;
@@ -34,8 +35,8 @@ snug_status snug_loop_add_state(struct loop *loop, struct body *body, const stru
 }
 
 /* Gives the slice the bounds of any one along the scanned axis, and `length` their number. */
-static snug_status size_slice(struct loop *loop, size_t index, const struct value *whole,
-                              struct value *slice, struct range *length)
+static snug_status size_slice(struct onnx_loop *loop, size_t index, const struct onnx_value *whole,
+                              struct onnx_value *slice, struct range *length)
 {
     struct fact least = *least_of(whole);
     uint32_t axis;
@@ -48,8 +49,8 @@ static snug_status size_slice(struct loop *loop, size_t index, const struct valu
     return snug_onnx_set_least(loop->reader->pool, slice, &least);
 }
 
-static snug_status size_item(struct loop *loop, const struct value *whole, struct value *item,
-                             struct range *length)
+static snug_status size_item(struct onnx_loop *loop, const struct onnx_value *whole,
+                             struct onnx_value *item, struct range *length)
 {
     struct fact least;
     *length = between(least_of(whole)->item_count, whole->fact.item_count);
@@ -59,10 +60,11 @@ static snug_status size_item(struct loop *loop, const struct value *whole, struc
     return snug_onnx_set_least(loop->reader->pool, item, &least);
 }
 
-static snug_status bind_slices(struct loop *loop, struct body *body, struct action *turn)
+static snug_status bind_slices(struct onnx_loop *loop, struct body *body, struct onnx_action *turn)
 {
     for (size_t i = 0; i < loop->scanned_count; i++) {
-        struct value *whole = operand(loop, loop->first_input + loop->carried_count + i), *slice;
+        struct onnx_value *whole = operand(loop, loop->first_input + loop->carried_count + i),
+                          *slice;
         const char *name = loop->graph->inputs.at[loop->carried_count + i].name;
         struct range length = between(0, 0);
         if (loop->is_map && i && whole->fact.form == TENSOR) {
@@ -83,7 +85,7 @@ static snug_status bind_slices(struct loop *loop, struct body *body, struct acti
     return SNUG_OK;
 }
 
-static snug_status bound_count(struct loop *loop, struct value *count)
+static snug_status bound_count(struct onnx_loop *loop, struct onnx_value *count)
 {
     union number *ends;
     NEW(loop->reader->pool, ends, 2);
@@ -95,15 +97,16 @@ static snug_status bound_count(struct loop *loop, struct value *count)
 }
 
 /* While the graph runs, its condition holds. */
-static snug_status bind_count(struct loop *loop, struct body *body, struct action *turn)
+static snug_status bind_count(struct onnx_loop *loop, struct body *body, struct onnx_action *turn)
 {
     static const union number TRUE_NUMBER = {.whole = 1};
     const struct declared *names = loop->graph->inputs.at;
-    const struct value *given = operand(loop, 1);
-    struct value *count, *condition;
+    const struct onnx_value *given = operand(loop, 1);
+    struct onnx_value *count, *condition;
     TRY(snug_onnx_add_output(
         loop->reader, body, turn,
-        &(struct value){.name = names[0].name, .fact = {.type = ONNX_INT64}, .bytes = 8}, &count));
+        &(struct onnx_value){.name = names[0].name, .fact = {.type = ONNX_INT64}, .bytes = 8},
+        &count));
     TRY(snug_onnx_new_value(loop->reader, body, names[1].name,
                             &(struct fact){.type = ONNX_BOOL, .numbers = &TRUE_NUMBER},
                             &condition));
@@ -118,13 +121,13 @@ static snug_status bind_count(struct loop *loop, struct body *body, struct actio
     return snug_onnx_bind(loop->reader, body, condition->name, condition);
 }
 
-snug_status snug_loop_run_turn(struct loop *loop, bool is_widest, struct body **made)
+snug_status snug_loop_run_turn(struct onnx_loop *loop, bool is_widest, struct body **made)
 {
-    struct value *state;
-    struct action *turn;
+    struct onnx_value *state;
+    struct onnx_action *turn;
     TRY(snug_onnx_open_body(loop->reader, loop->graph, loop->caller, made));
     struct body *body = *made;
-    TRY(snug_loop_add_state(loop, body, &(struct value){.fact = COUNTER}, "turn", &state));
+    TRY(snug_loop_add_state(loop, body, &(struct onnx_value){.fact = COUNTER}, "turn", &state));
     TRY(snug_onnx_add_action(loop->reader, body, "turn", &turn));
     PUSH(loop->reader->pool, turn->inputs, state);
     TRY(loop->is_scan ? bind_slices(loop, body, turn) : bind_count(loop, body, turn));
@@ -139,7 +142,7 @@ snug_status snug_loop_run_turn(struct loop *loop, bool is_widest, struct body **
     return snug_onnx_run_body(loop->reader, body);
 }
 
-static snug_status refuse_growth(const struct loop *loop, const struct carried *carried)
+static snug_status refuse_growth(const struct onnx_loop *loop, const struct carried *carried)
 {
     const char *name = name_of_carried(loop, (size_t)(carried - loop->carried));
     return BAD_INPUT(loop->reader->err,
@@ -148,14 +151,14 @@ static snug_status refuse_growth(const struct loop *loop, const struct carried *
                      name, name, carried->now.fact.form == SEQUENCE ? "ITEMSxAxB" : "AxBxC");
 }
 
-static bool same_bounds(const struct value *a, const struct value *b)
+static bool same_bounds(const struct onnx_value *a, const struct onnx_value *b)
 {
     return snug_onnx_same_shape(&a->fact, &b->fact) &&
            snug_onnx_same_shape(least_of(a), least_of(b));
 }
 
-static snug_status join(const struct loop *loop, const struct carried *carried, struct value *value,
-                        const struct value *other)
+static snug_status join(const struct onnx_loop *loop, const struct carried *carried,
+                        struct onnx_value *value, const struct onnx_value *other)
 {
     bool is_joined = true;
     if (!same_bounds(value, other))
@@ -165,10 +168,10 @@ static snug_status join(const struct loop *loop, const struct carried *carried, 
 
 /* If the loop may stop at any turn, the state holds the earlier ones too. A lower bound that falls
  * then goes straight to 0, so that the turns settle. */
-static snug_status advance(const struct loop *loop, struct carried *carried,
-                           const struct value *result)
+static snug_status advance(const struct onnx_loop *loop, struct carried *carried,
+                           const struct onnx_value *result)
 {
-    struct value *now = &carried->now;
+    struct onnx_value *now = &carried->now;
     if (loop->is_exact && !carried->is_given)
         return snug_onnx_copy_shape(loop->reader->pool, now, result);
     struct fact before = *least_of(now), least = before;
@@ -183,13 +186,14 @@ static snug_status advance(const struct loop *loop, struct carried *carried,
 }
 
 /* Takes a turn's results as the next one's state. `changed` receives one that differs, if any. */
-static snug_status carry_on(struct loop *loop, const struct body *body, struct carried **changed)
+static snug_status carry_on(struct onnx_loop *loop, const struct body *body,
+                            struct carried **changed)
 {
     /* ONNX Runtime heeds the body's condition even if the node is given none. */
     loop->is_exact &= loop->is_scan || is_true(body->outputs.at[0]);
     for (size_t i = 0; i < loop->carried_count; i++) {
         struct carried *carried = &loop->carried[i];
-        struct value before = carried->now;
+        struct onnx_value before = carried->now;
         TRY(advance(loop, carried, result_of(loop, body, i)));
         if (!same_bounds(&before, &carried->now))
             *changed = carried;
@@ -197,7 +201,7 @@ static snug_status carry_on(struct loop *loop, const struct body *body, struct c
     return SNUG_OK;
 }
 
-static snug_status try_turn(struct loop *loop, struct carried **changed)
+static snug_status try_turn(struct onnx_loop *loop, struct carried **changed)
 {
     struct pool *lasting = loop->reader->pool, trial = snug_pool(&lasting->allocator);
     struct body *body;
@@ -211,7 +215,7 @@ static snug_status try_turn(struct loop *loop, struct carried **changed)
     return status;
 }
 
-snug_status snug_loop_find_widest(struct loop *loop)
+snug_status snug_loop_find_widest(struct onnx_loop *loop)
 {
     for (int64_t turn = 1;; turn++) {
         struct carried *changed = NULL;

@@ -2,7 +2,8 @@
 #include "formats/onnx/program.h"
 
 /* Elements are kept only where the shape is fixed, so that each has a place. */
-snug_status snug_onnx_set_least(struct pool *pool, struct value *value, const struct fact *least)
+snug_status snug_onnx_set_least(struct pool *pool, struct onnx_value *value,
+                                const struct fact *least)
 {
     struct fact *most = &value->fact, own = *least;
     if (own.form != most->form || own.rank != most->rank || own.item_count != most->item_count)
@@ -26,7 +27,8 @@ static snug_status copy_items(struct pool *pool, struct fact *fact)
     return SNUG_OK;
 }
 
-snug_status snug_onnx_copy_shape(struct pool *pool, struct value *value, const struct value *from)
+snug_status snug_onnx_copy_shape(struct pool *pool, struct onnx_value *value,
+                                 const struct onnx_value *from)
 {
     struct fact least = *least_of(from);
     value->fact = from->fact;
@@ -53,8 +55,8 @@ static snug_status join_items(struct pool *pool, struct fact *sequence, const st
     return SNUG_OK;
 }
 
-snug_status snug_onnx_join(struct pool *pool, struct value *value, const struct value *other,
-                           bool *is_joined)
+snug_status snug_onnx_join(struct pool *pool, struct onnx_value *value,
+                           const struct onnx_value *other, bool *is_joined)
 {
     *is_joined = true;
     if (value->fact.form == NOTHING)

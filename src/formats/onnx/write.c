@@ -7,7 +7,7 @@ enum {
     WORTH_FETCHING = 1 << 16
 };
 
-struct writer {
+struct onnx_writer {
     const snug_model *model;
     uint32_t **orders; /* For each listing. */
     struct out *out;
@@ -64,7 +64,7 @@ static snug_status order_as_block(struct pool *pool, const struct onnx *onnx, co
     return snug_onnx_sort(pool, listing, is_reordered ? keys : NULL, orders[listing->number], err);
 }
 
-static void put_unchanged(const struct writer *writer, const uint8_t *at, const uint8_t *end)
+static void put_unchanged(const struct onnx_writer *writer, const uint8_t *at, const uint8_t *end)
 {
     while (at < end && !writer->out->failed) {
         size_t size = MIN((size_t)(end - at), ONNX_RESIDENT_BYTES);
@@ -75,7 +75,7 @@ static void put_unchanged(const struct writer *writer, const uint8_t *at, const 
     }
 }
 
-static void put_span(const struct writer *writer, const uint8_t *at, const uint8_t *end)
+static void put_span(const struct onnx_writer *writer, const uint8_t *at, const uint8_t *end)
 {
     const struct splices *splices = writer->model->splices;
     size_t next = 0, count = splices ? splices->list.count : 0;
@@ -96,7 +96,7 @@ static void put_span(const struct writer *writer, const uint8_t *at, const uint8
 }
 
 /* Recurses as deep as graphs nest. */
-static void put_listing(const struct writer *writer, const struct listing *listing)
+static void put_listing(const struct onnx_writer *writer, const struct listing *listing)
 {
     const uint32_t *order =
         writer->orders[listing->number] ? writer->orders[listing->number] : listing->order;
@@ -123,7 +123,7 @@ snug_status snug_onnx_write(struct pool *scratch, const snug_model *model, const
                             struct out *out, snug_error *err)
 {
     const struct onnx *onnx = model->details;
-    struct writer writer = {model, NULL, out};
+    struct onnx_writer writer = {model, NULL, out};
     const uint8_t *at = onnx->file.wire.all.at;
     NEW(scratch, writer.orders, onnx->file.listings.count);
     for (size_t i = 0; i < plan->blocks.count; i++)

@@ -99,7 +99,7 @@ static double comparisons(const struct call *call)
 }
 
 /* The pairs of an output and a tap that meet a real input, not padding. */
-static double count_taps(struct window window)
+static double count_taps(struct window_axis window)
 {
     if (window.taps > MAX_COUNTED_TAPS)
         return (double)window.outputs * (double)window.taps;
@@ -115,13 +115,13 @@ static double count_taps(struct window window)
 }
 
 /* Where a kind of convolution keeps things. Its filter is input 1. */
-struct layout {
+struct filter_layout {
     int64_t axes, first_filter_axis;
     uint32_t strides[3], dilations[3]; /* Fields of the options, for each spatial axis. */
     bool is_transposed; /* The window slides over the output, and the image is input 2. */
 };
 
-static double convolution_products(const struct call *call, struct layout layout)
+static double convolution_products(const struct call *call, struct filter_layout layout)
 {
     const struct lite_tensor *filter = input_of(call, 1),
                              *wide = layout.is_transposed ? output_of(call, 0) : input_of(call, 0),
@@ -130,11 +130,11 @@ static double convolution_products(const struct call *call, struct layout layout
     /* Each tap uses its weights once, however the channels are grouped. */
     double weights_per_tap = elements_of(filter), pairs = (double)length_of(narrow, 0);
     for (int64_t axis = 0; axis < layout.axes; axis++) {
-        struct window window = {.inputs = length_of(wide, 1 + axis),
-                                .outputs = length_of(narrow, 1 + axis),
-                                .taps = length_of(filter, layout.first_filter_axis + axis),
-                                .stride = positive_option(call, layout.strides[axis]),
-                                .dilation = positive_option(call, layout.dilations[axis])};
+        struct window_axis window = {.inputs = length_of(wide, 1 + axis),
+                                     .outputs = length_of(narrow, 1 + axis),
+                                     .taps = length_of(filter, layout.first_filter_axis + axis),
+                                     .stride = positive_option(call, layout.strides[axis]),
+                                     .dilation = positive_option(call, layout.dilations[axis])};
         weights_per_tap /= (double)MAX(window.taps, 1);
         pairs *= count_taps(window);
     }
@@ -143,23 +143,25 @@ static double convolution_products(const struct call *call, struct layout layout
 
 static double conv_products(const struct call *call)
 {
-    return convolution_products(call, (struct layout){2, 1, {2, 1}, {5, 4}, false});
+    return convolution_products(call, (struct filter_layout){2, 1, {2, 1}, {5, 4}, false});
 }
 
 static double depthwise_products(const struct call *call)
 {
-    return convolution_products(call, (struct layout){2, 1, {2, 1}, {6, 5}, false});
+    return convolution_products(call, (struct filter_layout){2, 1, {2, 1}, {6, 5}, false});
 }
 
 static double transposed_products(const struct call *call)
 {
-    return convolution_products(call, (struct layout){2, 1, {2, 1}, {NO_FIELD, NO_FIELD}, true});
+    return convolution_products(call,
+                                (struct filter_layout){2, 1, {2, 1}, {NO_FIELD, NO_FIELD}, true});
 }
 
 static double conv_3d_products(const struct call *call)
 {
     bool is_transposed = call->op->code == OP_CONV_3D_TRANSPOSE;
-    return convolution_products(call, (struct layout){3, 0, {1, 3, 2}, {5, 7, 6}, is_transposed});
+    return convolution_products(call,
+                                (struct filter_layout){3, 0, {1, 3, 2}, {5, 7, 6}, is_transposed});
 }
 
 static double dense_products(const struct call *call)

@@ -10,7 +10,7 @@ enum {
 
 static const snug_window ONE_TO_ONE = {1, 1, 1, 0, 0};
 
-static snug_window window_of(const struct window *axis)
+static snug_window window_of(const struct window_axis *axis)
 {
     int64_t reach = (axis->outputs - 1) * axis->stride + (axis->taps - 1) * axis->dilation + 1;
     return (snug_window){axis->taps, axis->stride, axis->dilation, axis->padding,

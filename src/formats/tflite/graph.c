@@ -2,17 +2,17 @@
 #include "formats/tflite/tflite.h"
 #include "ops/access.h"
 
-struct builder {
+struct lite_builder {
     struct pool *scratch;
     const struct lite *lite;
     snug_graph *graph;
     bool *read_by_npu, *remembers; /* For each tensor. */
-    struct sharer sharer;
+    struct lite_sharer sharer;
     id_vec after;
     snug_error *err;
 };
 
-static snug_storage storage_of(const struct builder *builder, uint32_t id)
+static snug_storage storage_of(const struct lite_builder *builder, uint32_t id)
 {
     const struct lite_tensor *tensor = &builder->lite->tensors.at[id];
     bool written = tensor->is_written;
@@ -29,7 +29,7 @@ static snug_storage storage_of(const struct builder *builder, uint32_t id)
     return !written && builder->read_by_npu[id] ? SNUG_STORAGE_EXTERNAL : SNUG_STORAGE_VALUE;
 }
 
-static snug_status add_tensor(struct builder *builder, uint32_t id)
+static snug_status add_tensor(struct lite_builder *builder, uint32_t id)
 {
     const struct lite_tensor *tensor = &builder->lite->tensors.at[id];
     snug_tensor_spec spec = SNUG_TENSOR_SPEC_INIT;
@@ -49,7 +49,7 @@ static snug_status add_tensor(struct builder *builder, uint32_t id)
 }
 
 /* A barrier waits for all since the last one, and the others wait for the last one. */
-static snug_status list_waits(struct builder *builder, const struct lite_subgraph *subgraph,
+static snug_status list_waits(struct lite_builder *builder, const struct lite_subgraph *subgraph,
                               uint32_t id, uint32_t *barrier)
 {
     bool is_barrier = subgraph->keeps_order || builder->lite->ops.at[id].is_barrier;
@@ -64,7 +64,7 @@ static snug_status list_waits(struct builder *builder, const struct lite_subgrap
     return SNUG_OK;
 }
 
-static snug_status add_op(struct builder *builder, uint32_t region, uint32_t id)
+static snug_status add_op(struct lite_builder *builder, uint32_t region, uint32_t id)
 {
     const struct lite_op *op = &builder->lite->ops.at[id];
     snug_op_spec spec = SNUG_OP_SPEC_INIT;
@@ -102,7 +102,7 @@ static snug_status add_op(struct builder *builder, uint32_t region, uint32_t id)
     return SNUG_OK;
 }
 
-static snug_status add_subgraph(struct builder *builder, uint32_t id)
+static snug_status add_subgraph(struct lite_builder *builder, uint32_t id)
 {
     const struct lite_subgraph *subgraph = &builder->lite->subgraphs.at[id];
     uint32_t barrier = SNUG_NONE;
@@ -134,7 +134,7 @@ snug_status snug_tflite_build_graph(struct pool *scratch, const struct lite *lit
                                     const struct family *family, snug_graph *graph, snug_error *err)
 {
     struct flatbuffer file = lite->file;
-    struct builder builder = {
+    struct lite_builder builder = {
         .scratch = scratch,
         .lite = lite,
         .graph = graph,

@@ -3,7 +3,7 @@
 #include "base/names.h"
 #include "formats/tflite/tflite.h"
 
-struct parser {
+struct lite_parser {
     struct lite *lite;
     struct flatbuffer *file;
     struct vector opcodes, subgraphs;
@@ -16,7 +16,7 @@ struct parser {
     ((parser)->file->trouble ? snug_fb_status((parser)->file, (parser)->err)                       \
                              : BAD_INPUT((parser)->err, __VA_ARGS__))
 
-static snug_status read_string(const struct parser *parser, struct table table, uint32_t field,
+static snug_status read_string(const struct lite_parser *parser, struct table table, uint32_t field,
                                const char **string)
 {
     struct vector text = snug_fb_vector(parser->file, table, field, 1);
@@ -26,7 +26,7 @@ static snug_status read_string(const struct parser *parser, struct table table, 
 }
 
 /* An offset of 0 or 1 says that there is no such data. */
-static snug_status read_outside_data(const struct parser *parser, struct table table,
+static snug_status read_outside_data(const struct lite_parser *parser, struct table table,
                                      uint32_t offset_field, uint64_t *size)
 {
     size_t field = snug_fb_field(parser->file, table, offset_field, 8);
@@ -41,7 +41,7 @@ static snug_status read_outside_data(const struct parser *parser, struct table t
     return SNUG_OK;
 }
 
-static snug_status read_buffers(struct parser *parser)
+static snug_status read_buffers(struct lite_parser *parser)
 {
     struct lite *lite = parser->lite;
     lite->buffers = snug_fb_vector(parser->file, lite->root, MODEL_BUFFERS, 4);
@@ -70,7 +70,7 @@ static void read_quantization(struct flatbuffer *file, struct table table,
         tensor->scaled_axis = (uint32_t)snug_fb_scalar(file, table, QUANTIZATION_AXIS, 4);
 }
 
-static snug_status read_tensor(const struct parser *parser, struct table table)
+static snug_status read_tensor(const struct lite_parser *parser, struct table table)
 {
     struct lite *lite = parser->lite;
     struct flatbuffer *file = parser->file;
@@ -103,8 +103,9 @@ static snug_status read_tensor(const struct parser *parser, struct table table)
     return snug_fb_status(file, parser->err);
 }
 
-static snug_status read_operands(const struct parser *parser, const struct lite_subgraph *subgraph,
-                                 struct table table, uint32_t field, struct ids *ids)
+static snug_status read_operands(const struct lite_parser *parser,
+                                 const struct lite_subgraph *subgraph, struct table table,
+                                 uint32_t field, struct ids *ids)
 {
     struct vector vector = snug_fb_vector(parser->file, table, field, 4);
     uint32_t *tensors = snug_alloc_small(parser->lite->pool, vector.count * sizeof *tensors);
@@ -128,7 +129,7 @@ static void mark_written(struct lite *lite, struct ids tensors)
 }
 
 /* The options of all three calling operators start with their subgraphs. */
-static snug_status read_callees(const struct parser *parser, struct lite_op *op)
+static snug_status read_callees(const struct lite_parser *parser, struct lite_op *op)
 {
     uint32_t callees[2],
         count = op->code == OP_IF || op->code == OP_WHILE ? 2 : op->code == OP_CALL_ONCE;
@@ -144,7 +145,7 @@ static snug_status read_callees(const struct parser *parser, struct lite_op *op)
     return SNUG_OK;
 }
 
-static snug_status read_op(const struct parser *parser, const struct lite_subgraph *subgraph,
+static snug_status read_op(const struct lite_parser *parser, const struct lite_subgraph *subgraph,
                            struct table table)
 {
     struct flatbuffer *file = parser->file;
@@ -172,7 +173,7 @@ static snug_status read_op(const struct parser *parser, const struct lite_subgra
     return snug_fb_status(file, parser->err);
 }
 
-static snug_status within(const struct parser *parser, const char *what, uint32_t index,
+static snug_status within(const struct lite_parser *parser, const char *what, uint32_t index,
                           snug_status status)
 {
     if (status == SNUG_BAD_INPUT)
@@ -180,7 +181,7 @@ static snug_status within(const struct parser *parser, const char *what, uint32_
     return status;
 }
 
-static snug_status read_subgraph(const struct parser *parser, struct table table)
+static snug_status read_subgraph(const struct lite_parser *parser, struct table table)
 {
     struct lite *lite = parser->lite;
     struct flatbuffer *file = parser->file;
@@ -209,7 +210,7 @@ static snug_status read_subgraph(const struct parser *parser, struct table table
 snug_status snug_tflite_parse(struct lite *lite, snug_error *err)
 {
     struct flatbuffer *file = &lite->file;
-    struct parser parser = {.lite = lite, .file = file, .err = err};
+    struct lite_parser parser = {.lite = lite, .file = file, .err = err};
     lite->root = snug_fb_root(file);
     for (uint32_t field = MODEL_VERSION + 1; field < MODEL_KNOWN_FIELDS; field++)
         snug_fb_span(file, lite->root, field, field == MODEL_DESCRIPTION ? 1 : 4);

@@ -41,7 +41,7 @@ static snug_status find_limits(snug_model *model, struct lite *lite)
     if (is_for_npu(lite))
         model->caveat = "Vela compiled this model: its offsets are in the NPU's commands, so its "
                         "plan stays as it is.";
-    lite->consumer.frozen = places_variables(lite) || is_for_npu(lite);
+    lite->runtime.frozen = places_variables(lite) || is_for_npu(lite);
     return snug_tflite_find_obstacle(lite, model->graph, &model->obstacle);
 }
 
@@ -63,14 +63,14 @@ static snug_status specialise(struct pool *pool, const snug_model *model, const 
 {
     const struct lite *lite = model->details;
     const struct family *family;
-    struct consumer *consumer;
+    struct runtime_model *runtime;
     TRY(snug_tflite_find_family(kernels, &family, err));
-    NEED(consumer = snug_copy(pool, model->consumer, sizeof *consumer));
-    TRY(snug_tflite_equip(pool, lite, family, consumer, err));
+    NEED(runtime = snug_copy(pool, model->runtime, sizeof *runtime));
+    TRY(snug_tflite_equip(pool, lite, family, runtime, err));
     TRY(snug_graph_create(&pool->allocator, &specialised->own_graph, err));
     TRY(snug_tflite_build_graph(pool, lite, family, specialised->own_graph, err));
     specialised->graph = specialised->own_graph;
-    specialised->consumer = consumer;
+    specialised->runtime = runtime;
     specialised->kernels = family->name;
     return SNUG_OK;
 }
@@ -85,10 +85,10 @@ static snug_status build_model(struct pool *scratch, snug_model *model, struct l
     TRY(snug_graph_create(&model->pool.allocator, &model->own_graph, err));
     TRY(snug_tflite_build_graph(scratch, lite, family, model->own_graph, err));
     TRY(snug_tflite_model_runtime(lite));
-    TRY(snug_tflite_equip(lite->pool, lite, family, &lite->consumer, err));
+    TRY(snug_tflite_equip(lite->pool, lite, family, &lite->runtime, err));
     model->kernels = family->name;
     model->graph = model->own_graph;
-    model->consumer = &lite->consumer;
+    model->runtime = &lite->runtime;
     model->details = lite;
     return read_recorded_kernels(model, lite);
 }
@@ -106,7 +106,7 @@ static snug_status verify_own_plan(struct pool *scratch, const snug_model *model
     snug_status status =
         specialise(scratch, model, is_known ? model->recorded_kernels : "reference", &run, err);
     if (status == SNUG_OK)
-        status = snug_own_plan(run.graph, run.consumer, &options, &own, err);
+        status = snug_own_plan(run.graph, run.runtime, &options, &own, err);
     if (status == SNUG_OK)
         status = snug_verify_plan(run.graph, own, &options, err);
     snug_plan_destroy(own);
@@ -125,7 +125,7 @@ static snug_status vet_own_plan(struct pool *scratch, snug_model *model, struct 
     if (!lite->own_plan.at || is_for_npu(lite))
         return SNUG_OK;
     snug_status status = verify_own_plan(scratch, model, &fault);
-    lite->consumer.own_is_stale = status == SNUG_FAULT;
+    lite->runtime.own_is_stale = status == SNUG_FAULT;
     if (status != SNUG_OK && status != SNUG_FAULT) {
         *err = fault;
         return status;
@@ -165,13 +165,13 @@ static snug_status read_tflite(struct pool *scratch, snug_model *model, struct b
 
 const struct format snug_tflite_format = {
     .kind = "tflite",
-    .ending = ".tflite",
+    .extension = ".tflite",
     .owns_bytes = owns_bytes,
     .read_bytes = read_tflite,
     .specialise = specialise,
     .rewrite = snug_tflite_write,
     .tiler = &snug_tflite_tiler,
-    .runtime = "TFLite Micro",
+    .runtime_name = "TFLite Micro",
     .not_counted = "the interpreter's own data and the scratch of optimised kernels, which share "
                    "the arena and vary by target",
     .not_counted_for_kernels =

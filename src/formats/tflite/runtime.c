@@ -51,8 +51,8 @@ static void walk(struct walker *walker, uint32_t id)
     touch(walker, subgraph->outputs, true);
 }
 
-static snug_status find_lives(struct pool *pool, const struct lite *lite, const snug_plan *plan,
-                              struct walker *walker)
+static snug_status find_live_ranges(struct pool *pool, const struct lite *lite,
+                                    const snug_plan *plan, struct walker *walker)
 {
     size_t count = lite->tensors.count + lite->ops.count;
     uint32_t *order;
@@ -127,7 +127,7 @@ static snug_status lay_out(struct pool *pool, const struct lite *lite,
     size_t tensors = lite->tensors.count, count = tensors + build->scratch_count, *queue;
     uint64_t *offsets = placement->tensors;
     struct walker lives;
-    TRY(find_lives(pool, lite, plan, &lives));
+    TRY(find_live_ranges(pool, lite, plan, &lives));
     TRY(queue_requests(pool, lite, build, lives.order, &queue));
     int64_t *lower, *upper;
     uint64_t *size, *pinned, *placed;
@@ -142,7 +142,7 @@ static snug_status lay_out(struct pool *pool, const struct lite *lite,
         upper[t] = lives.tensors[t].last + 1;
         bool is_elsewhere = tensor->is_decoded && build->decodes_elsewhere;
         size[t] = is_planned(tensor, offsets[t]) && !is_elsewhere ? tensor->bytes : 0;
-        bool is_obeyed = placement->fixes_all || !lite->consumer.takes_no_offset[t];
+        bool is_obeyed = placement->fixes_all || !lite->runtime.takes_no_offset[t];
         pinned[t] = size[t] && is_obeyed ? offsets[t] : SNUG_UNSET;
     }
     for (size_t i = tensors; i < count; i++) {
@@ -163,11 +163,11 @@ static snug_status lay_out(struct pool *pool, const struct lite *lite,
                             .tie_count = ties.count};
     snug_options options = SNUG_OPTIONS_INIT;
     snug_packing packing = SNUG_PACKING_INIT;
-    struct watch watch;
+    struct deadline deadline;
     options.algorithm = SNUG_ALGORITHM_TFLM;
     options.allocator = &pool->allocator;
-    snug_watch_start(&watch, &options);
-    TRY(snug_solve(&buffers, &options, &watch, placed, &packing, err));
+    snug_deadline_start(&deadline, &options);
+    TRY(snug_solve(&buffers, &options, &deadline, placed, &packing, err));
     for (size_t t = 0; t < tensors; t++)
         offsets[t] = size[t] ? placed[t] : SNUG_UNSET;
     placement->needed = packing.size;
@@ -237,12 +237,12 @@ snug_status snug_tflite_model_runtime(struct lite *lite)
         idle[t] = all_reached && is_planned(tensor, SNUG_UNSET) ? 0 : SNUG_UNSET;
     }
     spare_variables(lite, takes_no_offset);
-    lite->consumer = (struct consumer){.own_offsets = own,
-                                       .idle_offsets = idle,
-                                       .takes_no_offset = takes_no_offset,
-                                       .is_decoded = is_decoded,
-                                       .place = place,
-                                       .context = lite};
+    lite->runtime = (struct runtime_model){.own_offsets = own,
+                                           .idle_offsets = idle,
+                                           .takes_no_offset = takes_no_offset,
+                                           .is_decoded = is_decoded,
+                                           .place = place,
+                                           .context = lite};
     return SNUG_OK;
 }
 
@@ -255,7 +255,7 @@ static bool decodes(const struct lite *lite)
 }
 
 snug_status snug_tflite_equip(struct pool *pool, const struct lite *lite,
-                              const struct family *family, struct consumer *consumer,
+                              const struct family *family, struct runtime_model *runtime,
                               snug_error *err)
 {
     VEC(struct kernel_build) builds = {0};
@@ -279,6 +279,6 @@ snug_status snug_tflite_equip(struct pool *pool, const struct lite *lite,
                                        .copies_filters = variant & (ESP_NN_S3 | ESP_NN_P4)});
         }
     }
-    consumer->wrong_if = family->wrong_if;
-    return snug_set_builds(pool, builds.at, builds.count, consumer);
+    runtime->wrong_if = family->wrong_if;
+    return snug_set_builds(pool, builds.at, builds.count, runtime);
 }

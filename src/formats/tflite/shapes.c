@@ -21,7 +21,7 @@ enum {
     BLOCK_SIZE
 };
 
-struct shape {
+struct lite_shape {
     int64_t at[2 * MAX_RANK];
     uint32_t rank;
 };
@@ -53,7 +53,7 @@ static int64_t option(struct lite *lite, const struct lite_op *op, uint32_t fiel
     return (int32_t)snug_fb_scalar(&lite->file, op->options, field, 4);
 }
 
-static void append(struct shape *shape, const struct lite_tensor *tensor, int64_t first,
+static void append(struct lite_shape *shape, const struct lite_tensor *tensor, int64_t first,
                    int64_t end)
 {
     for (int64_t axis = MAX(first, 0); axis < MIN(end, (int64_t)tensor->rank); axis++)
@@ -77,7 +77,7 @@ static void resolve_reshape(const struct lite_op *op, const struct lite_tensor *
 }
 
 static void matmul_shape(struct lite *lite, const struct lite_op *op, const struct lite_tensor *x,
-                         const struct lite_tensor *y, struct shape *shape)
+                         const struct lite_tensor *y, struct lite_shape *shape)
 {
     int64_t x_rank = x->rank, y_rank = y->rank;
     bool x_adjoint = snug_fb_scalar(&lite->file, op->options, MATMUL_ADJOINT_X, 1),
@@ -98,21 +98,21 @@ static int64_t pooled(struct lite *lite, const struct lite_op *op, int64_t size,
                       : 0;
 }
 
-static struct shape regrouped(const struct lite_tensor *x, int64_t block, bool to_space)
+static struct lite_shape regrouped(const struct lite_tensor *x, int64_t block, bool to_space)
 {
     int64_t height = dimension_of(x, 1), width = dimension_of(x, 2), depth = dimension_of(x, 3);
     if (block < 1 || block > INT16_MAX || MAX(height, MAX(width, depth)) > INT32_MAX ||
         MIN(height, MIN(width, depth)) < 0)
-        return (struct shape){{0}, 1};
+        return (struct lite_shape){{0}, 1};
     if (to_space)
-        return (struct shape){
+        return (struct lite_shape){
             {dimension_of(x, 0), height * block, width * block, depth / block / block}, 4};
-    return (struct shape){
+    return (struct lite_shape){
         {dimension_of(x, 0), height / block, width / block, depth * block * block}, 4};
 }
 
 /* False if the kernel takes the shape from the file. */
-static bool derive_shape(struct lite *lite, const struct lite_op *op, struct shape *shape)
+static bool derive_shape(struct lite *lite, const struct lite_op *op, struct lite_shape *shape)
 {
     const struct lite_tensor *x = snug_tflite_operand(lite, op->inputs, 0),
                              *y = snug_tflite_operand(lite, op->inputs, 1);
@@ -142,11 +142,11 @@ static bool derive_shape(struct lite *lite, const struct lite_op *op, struct sha
         *shape = regrouped(x, option(lite, op, BLOCK_SIZE), op->code == OP_DEPTH_TO_SPACE);
         return true;
     case OP_L2_POOL_2D:
-        *shape = (struct shape){{dimension_of(x, 0),
-                                 pooled(lite, op, dimension_of(x, 1), POOL_STRIDE_H, POOL_FILTER_H),
-                                 pooled(lite, op, dimension_of(x, 2), POOL_STRIDE_W, POOL_FILTER_W),
-                                 dimension_of(x, 3)},
-                                4};
+        *shape = (struct lite_shape){
+            {dimension_of(x, 0), pooled(lite, op, dimension_of(x, 1), POOL_STRIDE_H, POOL_FILTER_H),
+             pooled(lite, op, dimension_of(x, 2), POOL_STRIDE_W, POOL_FILTER_W),
+             dimension_of(x, 3)},
+            4};
         return true;
     default:
         return false;
@@ -155,7 +155,7 @@ static bool derive_shape(struct lite *lite, const struct lite_op *op, struct sha
 
 static snug_status prepare(struct lite *lite, const struct lite_op *op)
 {
-    struct shape shape;
+    struct lite_shape shape;
     if (!op->outputs.count || op->outputs.at[0] == SNUG_NONE)
         return SNUG_OK;
     struct lite_tensor *output = &lite->tensors.at[op->outputs.at[0]];

@@ -75,7 +75,7 @@ struct lite {
     const char *broken_plan;    /* Why the plan entry was set aside, or NULL. */
     bool numbers_its_operators; /* In metadata that a new order would falsify. */
     uint64_t constant_bytes;
-    struct consumer consumer;
+    struct runtime_model runtime;
 };
 
 /* The builds of the kernels, as bits. */
@@ -103,7 +103,7 @@ struct family {
 };
 
 /* Lists what one operator after another may share. Starts with the last two fields zeroed. */
-struct sharer {
+struct lite_sharer {
     struct pool *pool;
     const struct lite *lite;
     struct flatbuffer *file;
@@ -130,9 +130,9 @@ snug_status snug_tflite_build_graph(struct pool *scratch, const struct lite *lit
                                     const struct family *family, snug_graph *graph,
                                     snug_error *err);
 snug_status snug_tflite_model_runtime(struct lite *lite);
-/* Gives a copy of the model's consumer the builds of a family. */
+/* Gives a copy of the model's runtime the builds of a family. */
 snug_status snug_tflite_equip(struct pool *pool, const struct lite *lite,
-                              const struct family *family, struct consumer *consumer,
+                              const struct family *family, struct runtime_model *runtime,
                               snug_error *err);
 
 snug_status snug_tflite_list_scratch(struct pool *pool, const struct lite *lite,
@@ -143,7 +143,7 @@ snug_status snug_tflite_list_scratch(struct pool *pool, const struct lite *lite,
 snug_status snug_tflite_find_obstacle(const struct lite *lite, const snug_graph *graph,
                                       const char **obstacle);
 /* The graph must have its tensors. */
-snug_status snug_tflite_list_sharing(struct sharer *sharer, const snug_graph *graph,
+snug_status snug_tflite_list_sharing(struct lite_sharer *sharer, const snug_graph *graph,
                                      const struct lite_op *op);
 bool snug_tflite_is_elementwise(uint32_t code);
 bool snug_tflite_knows_kernel(const struct lite_op *op);

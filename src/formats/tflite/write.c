@@ -24,9 +24,9 @@ static snug_status store_offsets(struct pool *scratch, const snug_model *model,
     const struct lite *lite = model->details;
     uint64_t *offsets;
     NEW(scratch, offsets, lite->tensors.count);
-    snug_gather_offsets(model->graph, &lite->consumer, plan, offsets);
+    snug_gather_offsets(model->graph, &lite->runtime, plan, offsets);
     for (size_t t = 0; t < lite->tensors.count; t++)
-        store_little(words + 4 * t, 4, lite->consumer.takes_no_offset[t] ? SNUG_UNSET : offsets[t]);
+        store_little(words + 4 * t, 4, lite->runtime.takes_no_offset[t] ? SNUG_UNSET : offsets[t]);
     return SNUG_OK;
 }
 
@@ -74,7 +74,7 @@ static snug_status store_order(struct pool *scratch, const struct lite *lite, co
         const struct lite_subgraph *subgraph = &lite->subgraphs.at[s];
         for (uint32_t place = subgraph->first_op; place < subgraph->end_op; place++) {
             size_t slot = subgraph->slots_at + 4 * (size_t)(place - subgraph->first_op);
-            if (order[place] != place && (subgraph->keeps_order || lite->consumer.frozen))
+            if (order[place] != place && (subgraph->keeps_order || lite->runtime.frozen))
                 return BAD_INPUT(err, "the plan changes an order that this model must keep");
             store_little(old + slot, 4, lite->ops.at[order[place]].table_at - slot);
         }
@@ -114,7 +114,7 @@ snug_status snug_tflite_write(struct pool *scratch, const snug_model *model, con
     uint8_t *old = snug_copy(scratch, bytes.at, bytes.size);
     NEED(old);
     TRY(store_order(scratch, lite, plan, old, err));
-    if (!lite->consumer.frozen)
+    if (!lite->runtime.frozen)
         TRY(store_plan(scratch, model, plan, old, out, err));
     snug_put_bytes(out, old, bytes.size);
     return SNUG_OK;

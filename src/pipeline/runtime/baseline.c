@@ -116,26 +116,26 @@ static snug_status read_outcome(struct observer *observer, struct run_outcome *r
 }
 
 static snug_status observe(struct pool *pool, const snug_graph *graph,
-                           const struct consumer *consumer, const snug_plan *plan,
+                           const struct runtime_model *runtime, const snug_plan *plan,
                            const struct run_outcome **outcomes, snug_error *err)
 {
     struct observer observer = {.pool = pool, .graph = graph, .plan = plan};
     struct run_outcome *runs;
-    NEW(pool, runs, consumer->build_count);
+    NEW(pool, runs, runtime->build_count);
     NEW(pool, observer.is_run, graph->ops.count);
     NEW(pool, observer.holds, graph->tensors.count);
     NEW(pool, observer.placement.tensors, graph->tensors.count);
     FOR_EACH (const snug_step, step, plan->steps)
         observer.is_run[step->op] = true;
-    for (size_t b = 0; b < consumer->build_count; b++) {
-        observer.build = &consumer->builds[b];
+    for (size_t b = 0; b < runtime->build_count; b++) {
+        observer.build = &runtime->builds[b];
         runs[b] = runs[observer.build->twin];
         if (observer.build->twin != b)
             continue;
         NEW(pool, observer.placement.scratch, observer.build->scratch_count);
-        snug_gather_offsets(graph, consumer, plan, observer.placement.tensors);
-        TRY(consumer->place(consumer->context, observer.build, &pool->allocator, plan,
-                            &observer.placement, err));
+        snug_gather_offsets(graph, runtime, plan, observer.placement.tensors);
+        TRY(runtime->place(runtime->context, observer.build, &pool->allocator, plan,
+                           &observer.placement, err));
         TRY(read_outcome(&observer, &runs[b]));
     }
     *outcomes = runs;
@@ -143,41 +143,41 @@ static snug_status observe(struct pool *pool, const snug_graph *graph,
 }
 
 snug_status snug_survey_baseline(struct pool *pool, const snug_graph *graph,
-                                 const struct consumer *consumer, const snug_options *options,
+                                 const struct runtime_model *runtime, const snug_options *options,
                                  struct baseline *baseline, snug_error *err)
 {
     snug_plan *plan;
     *baseline = (struct baseline){.layout = LAYOUT_STOCK};
-    TRY(snug_stock_plan(graph, consumer, NULL, options, &plan, err));
-    snug_status status = observe(pool, graph, consumer, plan, &baseline->unplanned, err);
-    for (size_t t = 0; t < graph->tensors.count && !consumer->own_is_stale; t++)
-        if (consumer->own_offsets[t] != SNUG_UNSET)
+    TRY(snug_stock_plan(graph, runtime, NULL, options, &plan, err));
+    snug_status status = observe(pool, graph, runtime, plan, &baseline->unplanned, err);
+    for (size_t t = 0; t < graph->tensors.count && !runtime->own_is_stale; t++)
+        if (runtime->own_offsets[t] != SNUG_UNSET)
             baseline->layout = plan->account.layout = LAYOUT_OWN;
     baseline->runs = baseline->unplanned;
     if (status == SNUG_OK && baseline->layout == LAYOUT_OWN)
-        status = observe(pool, graph, consumer, plan, &baseline->runs, err);
+        status = observe(pool, graph, runtime, plan, &baseline->runs, err);
     if (options->overwrite_inputs)
         baseline->runs = NULL;
     snug_plan_destroy(plan);
     return status;
 }
 
-uint64_t snug_ceiling_of(const struct consumer *consumer, size_t build)
+uint64_t snug_ceiling_of(const struct runtime_model *runtime, size_t build)
 {
-    const struct baseline *baseline = consumer->baseline;
+    const struct baseline *baseline = runtime->baseline;
     if (!baseline)
         return MAX_BYTES;
     /* Were tiling's overhead charged to every build, one that it cannot help would rule it out for
      * all. The summary names such a build. */
-    const struct kernel_build *kernels = &consumer->builds[build];
+    const struct kernel_build *kernels = &runtime->builds[build];
     uint64_t added = kernels->copies_filters && !kernels->is_counted ? 0 : baseline->added;
     return baseline->unplanned[build].needed - MIN(added, baseline->unplanned[build].needed);
 }
 
-bool snug_must_survive(const struct consumer *consumer, const snug_options *options, size_t build,
-                       size_t input)
+bool snug_must_survive(const struct runtime_model *runtime, const snug_options *options,
+                       size_t build, size_t input)
 {
-    const struct baseline *baseline = consumer->baseline;
+    const struct baseline *baseline = runtime->baseline;
     return options->keep_inputs ||
            (baseline && baseline->runs && baseline->runs[build].fates[input] != FATE_LOST);
 }
@@ -209,10 +209,9 @@ static snug_status list_meetings(struct pool *pool, const snug_graph *graph,
 }
 
 snug_status snug_promised_graph(struct pool *pool, const snug_graph *graph,
-                                const struct consumer *consumer, const snug_graph **promised)
+                                const struct runtime_model *runtime, const snug_graph **promised)
 {
-    const struct run_outcome *runs =
-        consumer && consumer->baseline ? consumer->baseline->runs : NULL;
+    const struct run_outcome *runs = runtime && runtime->baseline ? runtime->baseline->runs : NULL;
     size_t inputs = graph->regions.at[SNUG_MAIN_REGION].inputs.count;
     struct input_promise *promises;
     snug_graph *copy;
@@ -226,14 +225,14 @@ snug_status snug_promised_graph(struct pool *pool, const snug_graph *graph,
     TRY(list_meetings(pool, graph, runs, &pairs));
     FOR_EACH (const struct end_pair, pair, pairs) {
         bool always = pair->first < inputs;
-        for (size_t b = 1; b < consumer->build_count; b++)
+        for (size_t b = 1; b < runtime->build_count; b++)
             always &= ends_meet(graph, &runs[b], pair->first, pair->second);
         if (always)
             PUSH(pool, lists[pair->first], end_at(graph, pair->second));
     }
     for (size_t i = 0; i < inputs; i++) {
         promises[i].may_meet = (struct ids){lists[i].at, lists[i].count};
-        for (size_t b = 0; b < consumer->build_count; b++)
+        for (size_t b = 0; b < runtime->build_count; b++)
             promises[i].is_kept |= runs[b].fates[i] != FATE_LOST;
     }
     NEED(copy = snug_copy(pool, graph, sizeof *graph));
@@ -243,48 +242,48 @@ snug_status snug_promised_graph(struct pool *pool, const snug_graph *graph,
 }
 
 static snug_status try_on_builds(struct pool *pool, const snug_graph *graph,
-                                 const struct consumer *consumer, const snug_plan *plan,
+                                 const struct runtime_model *runtime, const snug_plan *plan,
                                  const snug_options *options, struct trial_runs *trial,
                                  snug_error *err)
 {
-    const struct baseline *baseline = consumer->baseline;
+    const struct baseline *baseline = runtime->baseline;
     const struct run_outcome *runs;
     bool is_as_given = baseline && baseline->layout != LAYOUT_NEW &&
                        baseline->layout == plan->account.layout && !plan->account.is_reordered;
-    TRY(observe(pool, graph, consumer, plan, &runs, err));
-    for (size_t b = consumer->build_count; b-- > 0;) {
+    TRY(observe(pool, graph, runtime, plan, &runs, err));
+    for (size_t b = runtime->build_count; b-- > 0;) {
         pair_vec pairs = {0};
         bool breaks = runs[b].loses_state || (runs[b].is_overrun && baseline && !is_as_given &&
                                               !baseline->unplanned[b].is_overrun);
         for (size_t i = 0; i < graph->regions.at[SNUG_MAIN_REGION].inputs.count; i++)
             breaks |=
                 runs[b].fates[i] != FATE_INTACT &&
-                (is_as_given ? options->keep_inputs : snug_must_survive(consumer, options, b, i));
+                (is_as_given ? options->keep_inputs : snug_must_survive(runtime, options, b, i));
         if (baseline && baseline->runs)
             TRY(list_meetings(pool, graph, &runs[b], &pairs));
         FOR_EACH (const struct end_pair, pair, pairs)
             breaks |= !ends_meet(graph, &baseline->runs[b], pair->first, pair->second);
-        if (b < MAX_BUILDS && !consumer->builds[b].decodes_elsewhere) {
-            trial->names[b] = consumer->builds[b].name;
+        if (b < MAX_BUILDS && !runtime->builds[b].decodes_elsewhere) {
+            trial->names[b] = runtime->builds[b].name;
             trial->needs[b] = runs[b].needed;
         }
         if (breaks)
-            trial->breaks_on = consumer->builds[b].name;
-        if (runs[b].needed > snug_ceiling_of(consumer, b))
-            trial->exceeds_on = consumer->builds[b].name;
+            trial->breaks_on = runtime->builds[b].name;
+        if (runs[b].needed > snug_ceiling_of(runtime, b))
+            trial->exceeds_on = runtime->builds[b].name;
         else if (baseline && runs[b].needed + baseline->added > baseline->unplanned[b].needed)
-            trial->gains_nothing_on = consumer->builds[b].name;
+            trial->gains_nothing_on = runtime->builds[b].name;
     }
     return SNUG_OK;
 }
 
-snug_status snug_try_on_builds(const snug_graph *graph, const struct consumer *consumer,
+snug_status snug_try_on_builds(const snug_graph *graph, const struct runtime_model *runtime,
                                const snug_plan *plan, const snug_options *options,
                                struct trial_runs *trial, snug_error *err)
 {
     struct pool pool = snug_pool(options->allocator);
     *trial = (struct trial_runs){0};
-    snug_status status = try_on_builds(&pool, graph, consumer, plan, options, trial, err);
+    snug_status status = try_on_builds(&pool, graph, runtime, plan, options, trial, err);
     snug_pool_free(&pool);
     return status;
 }

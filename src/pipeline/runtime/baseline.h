@@ -30,22 +30,22 @@ struct baseline {
 };
 
 snug_status snug_survey_baseline(struct pool *pool, const snug_graph *graph,
-                                 const struct consumer *consumer, const snug_options *options,
+                                 const struct runtime_model *runtime, const snug_options *options,
                                  struct baseline *baseline, snug_error *err);
 
 /* The most that a plan may need on a build. */
-uint64_t snug_ceiling_of(const struct consumer *consumer, size_t build);
+uint64_t snug_ceiling_of(const struct runtime_model *runtime, size_t build);
 
 /* Whether the input must be intact after a run on a build. */
-bool snug_must_survive(const struct consumer *consumer, const snug_options *options, size_t build,
-                       size_t input);
+bool snug_must_survive(const struct runtime_model *runtime, const snug_options *options,
+                       size_t build, size_t input);
 
 /* A shallow copy of the graph, with what any build's stock layout promises. */
 snug_status snug_promised_graph(struct pool *pool, const snug_graph *graph,
-                                const struct consumer *consumer, const snug_graph **promised);
+                                const struct runtime_model *runtime, const snug_graph **promised);
 
 /* Runs the plan on a model of each build. Without a baseline only the options bind it. */
-snug_status snug_try_on_builds(const snug_graph *graph, const struct consumer *consumer,
+snug_status snug_try_on_builds(const snug_graph *graph, const struct runtime_model *runtime,
                                const snug_plan *plan, const snug_options *options,
                                struct trial_runs *trial, snug_error *err);
 

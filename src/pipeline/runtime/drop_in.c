@@ -14,7 +14,7 @@ enum {
 struct chooser {
     struct pool pool;
     const struct finalists *finalists;
-    const struct consumer *consumer;
+    const struct runtime_model *runtime;
     const snug_graph
         *graph; /* Without promises, which the stock layout holds for some builds only. */
     const snug_options *options;
@@ -55,7 +55,7 @@ static bool is_only_more_compact(const snug_plan *plan, const snug_plan *stock)
 static snug_status enter(struct chooser *chooser, snug_plan *plan, struct trial_runs *found)
 {
     struct trial_runs trial;
-    snug_status status = snug_try_on_builds(chooser->graph, chooser->consumer, plan,
+    snug_status status = snug_try_on_builds(chooser->graph, chooser->runtime, plan,
                                             chooser->options, &trial, chooser->err);
     plan->account.runs = trial;
     if (found)
@@ -79,7 +79,7 @@ static snug_status enter(struct chooser *chooser, snug_plan *plan, struct trial_
 static snug_status try_no_offsets(struct chooser *chooser, const struct ids *orders)
 {
     snug_plan *plan;
-    TRY(snug_stock_plan(chooser->graph, chooser->consumer, orders, chooser->options, &plan,
+    TRY(snug_stock_plan(chooser->graph, chooser->runtime, orders, chooser->options, &plan,
                         chooser->err));
     plan->account.is_reordered = orders;
     snug_status status = snug_verify_plan(chooser->graph, plan, chooser->options, chooser->err);
@@ -114,17 +114,16 @@ static snug_status try_job(struct chooser *chooser, struct job job, uint64_t cap
  * under its ceiling, and for a counted build under `target`. */
 static snug_status find_headroom(struct chooser *chooser, uint64_t target, uint64_t **headroom)
 {
-    const struct consumer *consumer = chooser->consumer;
+    const struct runtime_model *runtime = chooser->runtime;
     uint64_t lowest = target;
     NEW(&chooser->pool, *headroom, chooser->graph->ops.count);
-    for (size_t b = 0; b < consumer->build_count; b++)
-        lowest = MIN(lowest, snug_ceiling_of(consumer, b));
+    for (size_t b = 0; b < runtime->build_count; b++)
+        lowest = MIN(lowest, snug_ceiling_of(runtime, b));
     for (size_t op = 0; op < chooser->graph->ops.count; op++)
         (*headroom)[op] = lowest;
-    for (size_t b = 0; b < consumer->build_count; b++) {
-        const struct kernel_build *build = &consumer->builds[b];
-        uint64_t ceiling =
-                     MIN(snug_ceiling_of(consumer, b), build->is_counted ? target : MAX_BYTES),
+    for (size_t b = 0; b < runtime->build_count; b++) {
+        const struct kernel_build *build = &runtime->builds[b];
+        uint64_t ceiling = MIN(snug_ceiling_of(runtime, b), build->is_counted ? target : MAX_BYTES),
                  sum = 0;
         for (size_t i = 0; i < build->scratch_count; i++) {
             uint32_t op = build->scratch[i].op;
@@ -161,11 +160,10 @@ static snug_status make_headroom(struct chooser *chooser, struct job job, uint64
     bool is_met;
     TRY(try_target(chooser, job, least, &is_met));
     for (int round = 0; round <= HALVINGS && !is_enough(chooser, least); round++) {
-        uint64_t reached = is_harmless(chooser->best)
-                               ? chooser->best->info.needed
-                               : snug_ceiling_of(chooser->consumer, 0) + unit;
+        uint64_t reached = is_harmless(chooser->best) ? chooser->best->info.needed
+                                                      : snug_ceiling_of(chooser->runtime, 0) + unit;
         uint64_t target = round ? (missed + reached) / 2 / unit * unit : reached - unit;
-        if (reached <= missed + unit || target <= missed || snug_watch_expired(job.watch))
+        if (reached <= missed + unit || target <= missed || snug_deadline_passed(job.deadline))
             break;
         TRY(try_target(chooser, job, target, &is_met));
         if (!is_met && !round)
@@ -183,15 +181,15 @@ static snug_status find_guarded(struct chooser *chooser, bool **guarded, bool **
     struct ids inputs = graph->regions.at[SNUG_MAIN_REGION].inputs;
     bool has_state = false;
     NEW(&chooser->pool, *guarded, graph->tensors.count);
-    NEW(&chooser->pool, *on, chooser->consumer->build_count);
+    NEW(&chooser->pool, *on, chooser->runtime->build_count);
     for (uint32_t t = 0; t < graph->tensors.count; t++)
         has_state |= (*guarded)[t] = in_arena(graph, t) && graph->tensors.at[t].non_reusable;
     *is_any = has_state;
-    for (size_t b = 0; b < chooser->consumer->build_count; b++) {
+    for (size_t b = 0; b < chooser->runtime->build_count; b++) {
         (*on)[b] = has_state;
         for (size_t i = 0; i < inputs.count; i++)
             if (is_reusable(graph, inputs.at[i]) &&
-                snug_must_survive(chooser->consumer, chooser->options, b, i))
+                snug_must_survive(chooser->runtime, chooser->options, b, i))
                 *is_any = (*on)[b] = (*guarded)[inputs.at[i]] = true;
     }
     return SNUG_OK;
@@ -207,12 +205,12 @@ static snug_status mend(struct chooser *chooser, uint64_t least, const struct ac
     guarding.guarded_on = on;
     if (is_guarding || first->runs.breaks_on)
         TRY(try_job(chooser, guarding, SNUG_UNSET, &needed));
-    if (!chooser->consumer->baseline)
+    if (!chooser->runtime->baseline)
         return SNUG_OK;
     /* Decoded tensors fill the gaps, like scratch, since some builds have no room for them. */
     for (size_t t = 0; !is_guarding && t < chooser->graph->tensors.count; t++)
         job.left_out =
-            chooser->consumer->is_decoded[t] ? chooser->consumer->is_decoded : job.left_out;
+            chooser->runtime->is_decoded[t] ? chooser->runtime->is_decoded : job.left_out;
     if (!is_enough(chooser, least))
         TRY(make_headroom(chooser, job, least));
     /* The stock layout shows that the tensors of the given order fit under every ceiling, unshared.
@@ -258,13 +256,13 @@ static snug_status choose(struct chooser *chooser, snug_plan **smallest, snug_pl
         account->set_aside_breaks = trial.breaks_on;
     }
     if (account->is_reordered != first.is_reordered)
-        return snug_find_layout_peak(&chooser->pool, chooser->graph, chooser->consumer,
+        return snug_find_layout_peak(&chooser->pool, chooser->graph, chooser->runtime,
                                      chooser->best);
     /* The bound holds for every layout of the same steps, and the peak if they share as much. */
     chooser->best->info.lower_bound = MIN(info.lower_bound, chooser->best->info.needed);
     if (account->layout == LAYOUT_STOCK ||
         (account->layout == LAYOUT_NEW && account->chose_ties != first.chose_ties))
-        return snug_find_layout_peak(&chooser->pool, chooser->graph, chooser->consumer,
+        return snug_find_layout_peak(&chooser->pool, chooser->graph, chooser->runtime,
                                      chooser->best);
     chooser->best->info.peak = account->peak = MIN(first.peak, chooser->best->info.needed);
     account->peak_time = first.peak_time;
@@ -277,7 +275,7 @@ snug_status snug_choose_drop_in(struct finalists *finalists, snug_plan **plan)
     const struct job *job = &finalists->job;
     struct chooser chooser = {.pool = snug_pool(job->options->allocator),
                               .finalists = finalists,
-                              .consumer = job->consumer,
+                              .runtime = job->runtime,
                               .graph = finalists->graph,
                               .options = job->options,
                               .err = job->err};

@@ -6,14 +6,14 @@
 
 static const uint64_t FAR_AWAY = UINT64_C(1) << 46;
 
-struct arrangement {
+struct hole_arrangement {
     uint64_t *offsets; /* For each tensor. */
     uint64_t needed, arena;
 };
 
 struct arranger {
     struct job *job;
-    struct arrangement trial, best;
+    struct hole_arrangement trial, best;
     uint64_t arena_bound;
 };
 
@@ -22,7 +22,7 @@ static uint64_t unit_of(const struct job *job)
     return lcm(job->plan->account.alignment, job->options->alignment);
 }
 
-static bool beats(const struct arrangement *a, const struct arrangement *b)
+static bool beats(const struct hole_arrangement *a, const struct hole_arrangement *b)
 {
     return a->needed != b->needed ? a->needed < b->needed : a->arena < b->arena;
 }
@@ -31,9 +31,9 @@ static bool beats(const struct arrangement *a, const struct arrangement *b)
 static snug_status enter_trial(struct arranger *arranger)
 {
     struct job *job = arranger->job;
-    struct arrangement trial = arranger->trial;
-    TRY(snug_realise(job->graph, job->consumer, job->options->allocator, job->plan, trial.offsets,
-                     &trial.needed, job->err));
+    struct hole_arrangement trial = arranger->trial;
+    TRY(snug_simulate_runtime(job->graph, job->runtime, job->options->allocator, job->plan,
+                              trial.offsets, &trial.needed, job->err));
     trial.arena = 0;
     FOR_EACH (const snug_buffer, buffer, job->plan->buffers)
         trial.arena = MAX(trial.arena, trial.offsets[buffer->tensor] + buffer->size);
@@ -69,19 +69,19 @@ static snug_status try_packing(struct arranger *arranger, const hole_vec *holes,
 {
     struct job *job = arranger->job;
     TRY(snug_pack_plan(job, holes, options, packing));
-    snug_gather_offsets(job->graph, job->consumer, job->plan, arranger->trial.offsets);
+    snug_gather_offsets(job->graph, job->runtime, job->plan, arranger->trial.offsets);
     return enter_trial(arranger);
 }
 
 static snug_status pack_tightly(struct arranger *arranger)
 {
     struct job *job = arranger->job;
-    const struct consumer *consumer = job->consumer;
+    const struct runtime_model *runtime = job->runtime;
     hole_vec none = {0}, separate = {0}, merged = {0};
     snug_packing packing = SNUG_PACKING_INIT;
     snug_options counted = *job->options; /* Time goes to the packing that proves the bound. */
-    TRY(list_holes(job, consumer->scratch, consumer->scratch_count, false, &separate));
-    TRY(list_holes(job, consumer->scratch, consumer->scratch_count, true, &merged));
+    TRY(list_holes(job, runtime->scratch, runtime->scratch_count, false, &separate));
+    TRY(list_holes(job, runtime->scratch, runtime->scratch_count, true, &merged));
     counted.seconds = 0;
     counted.effort -= counted.effort > 1;
     TRY(try_packing(arranger, &none, separate.count ? &counted : job->options, &packing));
@@ -91,8 +91,8 @@ static snug_status pack_tightly(struct arranger *arranger)
     if (separate.count)
         TRY(try_packing(arranger, &separate, job->options, &packing));
     /* No one build may need the largest scratch of every operator, so only the peak is a bound. */
-    job->lower_bound = snug_counts_one_layout(consumer) ? packing.lower_bound
-                                                        : MAX(packing.peak, arranger->arena_bound);
+    job->lower_bound = snug_counts_one_layout(runtime) ? packing.lower_bound
+                                                       : MAX(packing.peak, arranger->arena_bound);
     snug_note_peak(job->plan, &packing);
     if (!merged.count || arranger->best.arena <= arranger->arena_bound)
         return SNUG_OK;
@@ -118,7 +118,7 @@ static snug_status pack_under_headroom(struct arranger *arranger)
             PUSH(&job->pool, holes, (struct hole){now, now + 1, top - room, room});
     }
     TRY(snug_pack_plan(job, &holes, job->options, &packing));
-    snug_gather_offsets(job->graph, job->consumer, job->plan, arranger->trial.offsets);
+    snug_gather_offsets(job->graph, job->runtime, job->plan, arranger->trial.offsets);
     for (size_t t = 0; job->left_out && t < job->graph->tensors.count; t++)
         if (job->left_out[t])
             arranger->trial.offsets[t] = SNUG_UNSET;
@@ -130,8 +130,7 @@ static snug_status list_overruns(struct job *job, hole_vec *holes)
 {
     uint64_t *written;
     NEW(&job->pool, written, job->graph->ops.count);
-    FOR_EACH_OF (const struct kernel_build, build, job->consumer->builds,
-                 job->consumer->build_count)
+    FOR_EACH_OF (const struct kernel_build, build, job->runtime->builds, job->runtime->build_count)
         FOR_EACH_OF (const struct scratch_request, request, build->scratch, build->scratch_count)
             if (request->written > request->bytes)
                 written[request->op] = MAX(written[request->op], request->written);
@@ -144,7 +143,7 @@ static snug_status list_overruns(struct job *job, hole_vec *holes)
 
 static void stack_left_out(const struct job *job, uint64_t top, uint64_t *offsets)
 {
-    snug_gather_offsets(job->graph, job->consumer, job->plan, offsets);
+    snug_gather_offsets(job->graph, job->runtime, job->plan, offsets);
     for (size_t t = 0; t < job->graph->tensors.count; t++) {
         if (job->left_out[t]) {
             offsets[t] = round_up(top, unit_of(job));
@@ -161,8 +160,8 @@ static snug_status find_top(struct arranger *arranger, const struct kernel_build
     struct placement placement = {.tensors = arranger->trial.offsets};
     NEW(&job->pool, placement.scratch, build->scratch_count);
     stack_left_out(job, FAR_AWAY, placement.tensors);
-    TRY(job->consumer->place(job->consumer->context, build, job->options->allocator, job->plan,
-                             &placement, job->err));
+    TRY(job->runtime->place(job->runtime->context, build, job->options->allocator, job->plan,
+                            &placement, job->err));
     for (size_t i = 0; i < build->scratch_count; i++)
         *top = MAX(*top, placement.scratch[i] + build->scratch[i].written);
     FOR_EACH (const snug_buffer, buffer, job->plan->buffers)
@@ -180,13 +179,13 @@ static snug_status pack_with_guarded_on_top(struct arranger *arranger)
     hole_vec holes = {0};
     snug_packing packing = SNUG_PACKING_INIT;
     uint64_t top = 0;
-    TRY(snug_largest_scratch(&job->pool, job->consumer, job->guarded_on, &requests));
+    TRY(snug_largest_scratch(&job->pool, job->runtime, job->guarded_on, &requests));
     TRY(list_holes(job, requests.at, requests.count, true, &holes));
     TRY(list_overruns(job, &holes));
     TRY(snug_pack_plan(job, &holes, job->options, &packing));
-    for (size_t b = 0; b < job->consumer->build_count; b++)
+    for (size_t b = 0; b < job->runtime->build_count; b++)
         if (job->guarded_on[b])
-            TRY(find_top(arranger, &job->consumer->builds[b], &top));
+            TRY(find_top(arranger, &job->runtime->builds[b], &top));
     stack_left_out(job, top, arranger->trial.offsets);
     return enter_trial(arranger);
 }
@@ -202,7 +201,7 @@ static snug_status require_alignment(const struct job *job)
     return SNUG_OK;
 }
 
-snug_status snug_pack_for_consumer(struct job *job)
+snug_status snug_pack_for_runtime(struct job *job)
 {
     struct arranger arranger = {.job = job, .best = {.needed = SNUG_UNSET}};
     NEW(&job->pool, arranger.trial.offsets, job->graph->tensors.count);

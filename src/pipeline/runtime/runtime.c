@@ -19,36 +19,36 @@ static bool lay_out_alike(const struct kernel_build *a, const struct kernel_buil
 }
 
 snug_status snug_set_builds(struct pool *pool, struct kernel_build *builds, size_t count,
-                            struct consumer *consumer)
+                            struct runtime_model *runtime)
 {
     request_vec counted = {0};
     for (size_t b = 0; b < count; b++)
         for (builds[b].twin = 0; !lay_out_alike(&builds[builds[b].twin], &builds[b]);)
             builds[b].twin++;
-    consumer->builds = builds;
-    consumer->build_count = count;
-    TRY(snug_largest_scratch(pool, consumer, NULL, &counted));
-    consumer->scratch = counted.at;
-    consumer->scratch_count = counted.count;
+    runtime->builds = builds;
+    runtime->build_count = count;
+    TRY(snug_largest_scratch(pool, runtime, NULL, &counted));
+    runtime->scratch = counted.at;
+    runtime->scratch_count = counted.count;
     return SNUG_OK;
 }
 
-snug_status snug_largest_scratch(struct pool *pool, const struct consumer *consumer,
+snug_status snug_largest_scratch(struct pool *pool, const struct runtime_model *runtime,
                                  const bool *among, request_vec *largest)
 {
-    const struct kernel_build *builds = consumer->builds;
+    const struct kernel_build *builds = runtime->builds;
     size_t *next; /* For each build, its first request that is still to come. */
-    NEW(pool, next, consumer->build_count);
+    NEW(pool, next, runtime->build_count);
     for (;;) {
         uint32_t op = SNUG_NONE;
         uint64_t most = 0;
         size_t first = largest->count;
-        for (size_t b = 0; b < consumer->build_count; b++)
+        for (size_t b = 0; b < runtime->build_count; b++)
             if (next[b] < builds[b].scratch_count)
                 op = MIN(op, builds[b].scratch[next[b]].op);
         if (op == SNUG_NONE)
             return SNUG_OK;
-        for (size_t b = 0; b < consumer->build_count; b++) {
+        for (size_t b = 0; b < runtime->build_count; b++) {
             size_t start = next[b];
             uint64_t sum = 0;
             while (next[b] < builds[b].scratch_count && builds[b].scratch[next[b]].op == op)
@@ -63,39 +63,39 @@ snug_status snug_largest_scratch(struct pool *pool, const struct consumer *consu
     }
 }
 
-bool snug_counts_one_layout(const struct consumer *consumer)
+bool snug_counts_one_layout(const struct runtime_model *runtime)
 {
-    FOR_EACH_OF (const struct kernel_build, build, consumer->builds, consumer->build_count)
+    FOR_EACH_OF (const struct kernel_build, build, runtime->builds, runtime->build_count)
         if (build->is_counted && build->twin)
             return false;
     return true;
 }
 
-uint64_t snug_most_scratch(const struct consumer *consumer)
+uint64_t snug_most_scratch(const struct runtime_model *runtime)
 {
     uint64_t most = 0, sum = 0;
-    for (size_t i = 0; consumer && i < consumer->scratch_count; i++) {
-        sum = consumer->scratch[i].bytes +
-              (i && consumer->scratch[i].op == consumer->scratch[i - 1].op ? sum : 0);
+    for (size_t i = 0; runtime && i < runtime->scratch_count; i++) {
+        sum = runtime->scratch[i].bytes +
+              (i && runtime->scratch[i].op == runtime->scratch[i - 1].op ? sum : 0);
         most = MAX(most, sum);
     }
     return most;
 }
 
-void snug_gather_offsets(const snug_graph *graph, const struct consumer *consumer,
+void snug_gather_offsets(const snug_graph *graph, const struct runtime_model *runtime,
                          const snug_plan *plan, uint64_t *offsets)
 {
     if (plan->account.layout != LAYOUT_NEW) {
         for (size_t t = 0; t < graph->tensors.count; t++)
-            offsets[t] = plan->account.layout == LAYOUT_OWN ? consumer->own_offsets[t] : SNUG_UNSET;
+            offsets[t] = plan->account.layout == LAYOUT_OWN ? runtime->own_offsets[t] : SNUG_UNSET;
         return;
     }
-    memcpy(offsets, consumer->idle_offsets, graph->tensors.count * sizeof *offsets);
+    memcpy(offsets, runtime->idle_offsets, graph->tensors.count * sizeof *offsets);
     for (size_t i = 0; i < plan->buffers.count; i++)
         offsets[plan->buffers.at[i].tensor] = plan->buffers.at[i].offset;
 }
 
-static snug_status realise(struct pool *pool, size_t bytes, const struct consumer *consumer,
+static snug_status realise(struct pool *pool, size_t bytes, const struct runtime_model *runtime,
                            const snug_plan *plan, uint64_t *offsets, uint64_t *needed,
                            snug_error *err)
 {
@@ -104,12 +104,12 @@ static snug_status realise(struct pool *pool, size_t bytes, const struct consume
     NEED(given);
     NEED(placement.tensors = snug_copy(pool, offsets, bytes));
     *needed = 0;
-    for (size_t b = 0; b < consumer->build_count; b++) {
-        const struct kernel_build *build = &consumer->builds[b];
+    for (size_t b = 0; b < runtime->build_count; b++) {
+        const struct kernel_build *build = &runtime->builds[b];
         if (!build->is_counted || build->twin != b)
             continue;
         memcpy(placement.tensors, given, bytes);
-        TRY(consumer->place(consumer->context, build, &pool->allocator, plan, &placement, err));
+        TRY(runtime->place(runtime->context, build, &pool->allocator, plan, &placement, err));
         if (placement.needed >= *needed)
             memcpy(offsets, placement.tensors, bytes);
         *needed = MAX(*needed, placement.needed);
@@ -117,27 +117,27 @@ static snug_status realise(struct pool *pool, size_t bytes, const struct consume
     return SNUG_OK;
 }
 
-snug_status snug_realise(const snug_graph *graph, const struct consumer *consumer,
-                         const snug_allocator *allocator, const snug_plan *plan, uint64_t *offsets,
-                         uint64_t *needed, snug_error *err)
+snug_status snug_simulate_runtime(const snug_graph *graph, const struct runtime_model *runtime,
+                                  const snug_allocator *allocator, const snug_plan *plan,
+                                  uint64_t *offsets, uint64_t *needed, snug_error *err)
 {
     struct pool pool = snug_pool(allocator);
-    snug_status status = realise(&pool, graph->tensors.count * sizeof *offsets, consumer, plan,
-                                 offsets, needed, err);
+    snug_status status =
+        realise(&pool, graph->tensors.count * sizeof *offsets, runtime, plan, offsets, needed, err);
     snug_pool_free(&pool);
     return status;
 }
 
 static snug_status adopt_layout(struct pool *pool, const snug_graph *graph,
-                                const struct consumer *consumer, const struct ids *orders,
+                                const struct runtime_model *runtime, const struct ids *orders,
                                 const snug_options *options, snug_plan *plan, snug_error *err)
 {
     tie_vec ties = {0};
     uint64_t *offsets, needed;
     NEW(pool, offsets, graph->tensors.count);
     TRY(snug_expand(pool, graph, orders, options->keep_inputs, plan, &ties));
-    snug_gather_offsets(graph, consumer, plan, offsets);
-    TRY(snug_realise(graph, consumer, options->allocator, plan, offsets, &needed, err));
+    snug_gather_offsets(graph, runtime, plan, offsets);
+    TRY(snug_simulate_runtime(graph, runtime, options->allocator, plan, offsets, &needed, err));
     FOR_EACH (snug_buffer, buffer, plan->buffers)
         buffer->offset = offsets[buffer->tensor];
     TRY(snug_plan_size_arena(plan, 0));
@@ -145,7 +145,7 @@ static snug_status adopt_layout(struct pool *pool, const snug_graph *graph,
     return SNUG_OK;
 }
 
-static snug_status plan_of_layout(const snug_graph *graph, const struct consumer *consumer,
+static snug_status plan_of_layout(const snug_graph *graph, const struct runtime_model *runtime,
                                   enum layout_source layout, const struct ids *orders,
                                   const snug_options *options, snug_plan **plan, snug_error *err)
 {
@@ -153,36 +153,36 @@ static snug_status plan_of_layout(const snug_graph *graph, const struct consumer
     *plan = NULL;
     TRY(snug_plan_create(options->allocator, plan));
     (*plan)->account.layout = layout;
-    snug_status status = adopt_layout(&pool, graph, consumer, orders, options, *plan, err);
+    snug_status status = adopt_layout(&pool, graph, runtime, orders, options, *plan, err);
     snug_pool_free(&pool);
     return snug_hand_out(status, plan);
 }
 
-snug_status snug_own_plan(const snug_graph *graph, const struct consumer *consumer,
+snug_status snug_own_plan(const snug_graph *graph, const struct runtime_model *runtime,
                           const snug_options *options, snug_plan **plan, snug_error *err)
 {
     enum layout_source layout = LAYOUT_STOCK;
     for (size_t t = 0; t < graph->tensors.count; t++)
-        layout = consumer->own_offsets[t] == SNUG_UNSET ? layout : LAYOUT_OWN;
-    return plan_of_layout(graph, consumer, layout, NULL, options, plan, err);
+        layout = runtime->own_offsets[t] == SNUG_UNSET ? layout : LAYOUT_OWN;
+    return plan_of_layout(graph, runtime, layout, NULL, options, plan, err);
 }
 
-snug_status snug_stock_plan(const snug_graph *graph, const struct consumer *consumer,
+snug_status snug_stock_plan(const snug_graph *graph, const struct runtime_model *runtime,
                             const struct ids *orders, const snug_options *options, snug_plan **plan,
                             snug_error *err)
 {
-    return plan_of_layout(graph, consumer, LAYOUT_STOCK, orders, options, plan, err);
+    return plan_of_layout(graph, runtime, LAYOUT_STOCK, orders, options, plan, err);
 }
 
 snug_status snug_find_layout_peak(struct pool *pool, const snug_graph *graph,
-                                  const struct consumer *consumer, snug_plan *plan)
+                                  const struct runtime_model *runtime, snug_plan *plan)
 {
     struct account *account = &plan->account;
     struct load load;
     uint64_t *scratch;
     NEW(pool, scratch, graph->ops.count);
-    for (size_t i = 0; i < consumer->scratch_count; i++)
-        scratch[consumer->scratch[i].op] += consumer->scratch[i].bytes;
+    for (size_t i = 0; i < runtime->scratch_count; i++)
+        scratch[runtime->scratch[i].op] += runtime->scratch[i].bytes;
     TRY(snug_find_load(pool, plan, NULL, &load));
     account->peak = load.bytes[0];
     account->peak_time = 0;

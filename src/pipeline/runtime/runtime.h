@@ -33,7 +33,7 @@ struct placement {
     bool is_overrun; /* A kernel writes past its scratch, onto something that is live. */
 };
 
-struct consumer {
+struct runtime_model {
     const struct kernel_build *builds; /* All that the plan may meet. */
     size_t build_count;
     const char *wrong_if; /* A preprocessor condition that holds for none of them, or NULL. */
@@ -53,48 +53,48 @@ struct consumer {
     const void *context;
 };
 
-/* Also finds the twins and the counted scratch. `builds` must last as long as the consumer. */
+/* Also finds the twins and the counted scratch. `builds` must last as long as the runtime. */
 snug_status snug_set_builds(struct pool *pool, struct kernel_build *builds, size_t count,
-                            struct consumer *consumer);
+                            struct runtime_model *runtime);
 
 /* For each operator, the requests of the build that asks for most there. `among` has a flag for
  * each build; NULL stands for the counted ones. */
-snug_status snug_largest_scratch(struct pool *pool, const struct consumer *consumer,
+snug_status snug_largest_scratch(struct pool *pool, const struct runtime_model *runtime,
                                  const bool *among, request_vec *largest);
 
 /* A copy of the graph whose operators have the counted scratch as tensors, for whatever does not
  * leave it to the runtime. `*made` is for the caller to destroy, even after a failure. It is NULL
- * if there is no such scratch, or no consumer. */
+ * if there is no such scratch, or no runtime. */
 snug_status snug_graph_with_scratch(struct pool *pool, const snug_graph *graph,
-                                    const struct consumer *consumer, snug_graph **made,
+                                    const struct runtime_model *runtime, snug_graph **made,
                                     snug_error *err);
 
 /* Whether the counted builds all ask for the same. */
-bool snug_counts_one_layout(const struct consumer *consumer);
+bool snug_counts_one_layout(const struct runtime_model *runtime);
 
 /* Of any one operator: a runtime that follows reruns keeps that beside the tensors. 0 for NULL. */
-uint64_t snug_most_scratch(const struct consumer *consumer);
+uint64_t snug_most_scratch(const struct runtime_model *runtime);
 
-/* Fills in, for each tensor, the offset that the consumer would be given. */
-void snug_gather_offsets(const snug_graph *graph, const struct consumer *consumer,
+/* Fills in, for each tensor, the offset that the runtime would be given. */
+void snug_gather_offsets(const snug_graph *graph, const struct runtime_model *runtime,
                          const snug_plan *plan, uint64_t *offsets);
 
 /* Fills in the unset offsets, and the need, as on the counted build that needs most. */
-snug_status snug_realise(const snug_graph *graph, const struct consumer *consumer,
-                         const snug_allocator *allocator, const snug_plan *plan, uint64_t *offsets,
-                         uint64_t *needed, snug_error *err);
+snug_status snug_simulate_runtime(const snug_graph *graph, const struct runtime_model *runtime,
+                                  const snug_allocator *allocator, const snug_plan *plan,
+                                  uint64_t *offsets, uint64_t *needed, snug_error *err);
 
-/* The plan that the consumer's own offsets amount to, not yet checked. */
-snug_status snug_own_plan(const snug_graph *graph, const struct consumer *consumer,
+/* The plan that the runtime's own offsets amount to, not yet checked. */
+snug_status snug_own_plan(const snug_graph *graph, const struct runtime_model *runtime,
                           const snug_options *options, snug_plan **plan, snug_error *err);
 
 /* Likewise with no offsets at all, and `orders` as in snug_expand. */
-snug_status snug_stock_plan(const snug_graph *graph, const struct consumer *consumer,
+snug_status snug_stock_plan(const snug_graph *graph, const struct runtime_model *runtime,
                             const struct ids *orders, const snug_options *options, snug_plan **plan,
                             snug_error *err);
 
 /* Sets the peak of live tensors and scratch, for a plan whose packing did not tell it. */
 snug_status snug_find_layout_peak(struct pool *pool, const snug_graph *graph,
-                                  const struct consumer *consumer, snug_plan *plan);
+                                  const struct runtime_model *runtime, snug_plan *plan);
 
 #endif

@@ -15,20 +15,20 @@ static snug_status add_scratch(struct pool *pool, const struct op *op, uint64_t 
 }
 
 snug_status snug_graph_with_scratch(struct pool *pool, const snug_graph *graph,
-                                    const struct consumer *consumer, snug_graph **made,
+                                    const struct runtime_model *runtime, snug_graph **made,
                                     snug_error *err)
 {
     id_vec scratch = {0};
     *made = NULL;
-    if (!consumer || !consumer->scratch_count)
+    if (!runtime || !runtime->scratch_count)
         return SNUG_OK;
     TRY(snug_graph_create(&pool->allocator, made, err));
     TRY(snug_copy_all_but_ops(graph, *made, err));
     for (size_t id = 0, next = 0; id < graph->ops.count; id++) {
         const struct op *op = &graph->ops.at[id];
         snug_op_spec spec = snug_spec_of_op(op);
-        for (scratch.count = 0; next < consumer->scratch_count && consumer->scratch[next].op == id;)
-            TRY(add_scratch(pool, op, consumer->scratch[next++].written, *made, &scratch, err));
+        for (scratch.count = 0; next < runtime->scratch_count && runtime->scratch[next].op == id;)
+            TRY(add_scratch(pool, op, runtime->scratch[next++].written, *made, &scratch, err));
         spec.scratch = scratch.at;
         spec.scratch_count = scratch.count;
         TRY(snug_copy_op(op, &spec, *made, err));

@@ -4,14 +4,14 @@
 #include "base/sort.h"
 #include "report/page/scene.h"
 
-struct cover {
+struct curve_cover {
     uint64_t *edges;
     uint32_t *counts;
     uint64_t *covered;
     size_t leaves; /* A power of two. Leaf i is the addresses from edge i to the next. */
 };
 
-static void measure(struct cover *cover, size_t node, size_t width)
+static void measure(struct curve_cover *cover, size_t node, size_t width)
 {
     size_t first = node * width - cover->leaves;
     cover->covered[node] = cover->counts[node] ? cover->edges[first + width] - cover->edges[first]
@@ -19,13 +19,13 @@ static void measure(struct cover *cover, size_t node, size_t width)
                                        : 0;
 }
 
-static void count(struct cover *cover, size_t node, size_t width, bool is_birth)
+static void count(struct curve_cover *cover, size_t node, size_t width, bool is_birth)
 {
     cover->counts[node] = is_birth ? cover->counts[node] + 1 : cover->counts[node] - 1;
     measure(cover, node, width);
 }
 
-static void change(struct cover *cover, size_t first, size_t end, bool is_birth)
+static void change(struct curve_cover *cover, size_t first, size_t end, bool is_birth)
 {
     size_t left = first + cover->leaves, right = end + cover->leaves, width = 1;
     for (size_t low = left, high = right; low < high; low /= 2, high /= 2, width *= 2) {
@@ -41,7 +41,8 @@ static void change(struct cover *cover, size_t first, size_t end, bool is_birth)
 }
 
 /* Replaces each address by the number of its edge. */
-static snug_status plant(struct pool *pool, uint64_t *addresses, size_t count, struct cover *cover)
+static snug_status plant(struct pool *pool, uint64_t *addresses, size_t count,
+                         struct curve_cover *cover)
 {
     uint32_t *rising;
     size_t last = 0;
@@ -61,8 +62,8 @@ static snug_status plant(struct pool *pool, uint64_t *addresses, size_t count, s
 
 static snug_status sweep(struct pool *pool, struct pool *scratch, struct scene *scene, uint32_t id)
 {
-    struct lane *lane = &scene->lanes.at[id];
-    struct cover cover;
+    struct scene_lane *lane = &scene->lanes.at[id];
+    struct curve_cover cover;
     uint64_t *times, *addresses, bytes = 0; /* Two entries for each box. */
     uint32_t *events;
     size_t count = 0;

@@ -90,7 +90,7 @@ static void put_boxes(struct out *out, const struct scene *scene, const struct s
     }
 }
 
-static void put_lane(struct out *out, const struct lane *lane)
+static void put_lane(struct out *out, const struct scene_lane *lane)
 {
     put_text(out, "{\"name\":", lane->name);
     put_number(out, "size", lane->size);

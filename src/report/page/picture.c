@@ -106,7 +106,7 @@ static void put_shading(struct picture *picture)
 }
 
 /* Within one pixel, the highest level is drawn. */
-static void put_curve(struct out *out, const struct panel *panel, const struct lane *lane)
+static void put_curve(struct out *out, const struct panel *panel, const struct scene_lane *lane)
 {
     snug_put_format(out,
                     "<path fill=\"none\" stroke=\"" CURVE "\" stroke-width=\"1.5\" "
@@ -126,7 +126,7 @@ static void put_curve(struct out *out, const struct panel *panel, const struct l
                     y_of(panel, lane->peak.bytes));
 }
 
-static void put_heading(struct out *out, const struct panel *panel, const struct lane *lane)
+static void put_heading(struct out *out, const struct panel *panel, const struct scene_lane *lane)
 {
     snug_put(out, "<text y=\"-9\"><tspan font-weight=\"bold\">");
     snug_put_name_as_text(out, panel->scene->label, 36);
@@ -144,7 +144,7 @@ static void put_panel(struct picture *picture, const struct panel *panel)
 {
     struct out *out = picture->out;
     const struct scene *scene = panel->scene;
-    const struct lane *lane = &scene->lanes.at[panel->lane];
+    const struct scene_lane *lane = &scene->lanes.at[panel->lane];
     size_t count = 0;
     for (size_t i = 0; i < scene->boxes.count; i++)
         count += shows_in(scene, &scene->boxes.at[i], panel->lane);
@@ -201,7 +201,7 @@ static void put_legend(const struct picture *picture, size_t lanes_left_out, int
 }
 
 /* A capacity far above the layout would leave nothing to see. */
-static uint64_t top_of(const struct lane *lane)
+static uint64_t top_of(const struct scene_lane *lane)
 {
     return lane->capacity != SNUG_UNSET && lane->capacity / 2 <= lane->size
                ? MAX(lane->capacity, lane->size)

@@ -86,9 +86,9 @@ static snug_status list_lanes(struct pool *pool, const snug_model *model, const 
             continue;
         if (!shares || common == SNUG_NONE)
             PUSH(pool, scene->lanes,
-                 (struct lane){.name = shares ? "fixed memories" : plan->memories.at[m].name,
-                               .capacity =
-                                   plan->is_timed && !shares ? plan->capacities[m] : SNUG_UNSET});
+                 (struct scene_lane){.name = shares ? "fixed memories" : plan->memories.at[m].name,
+                                     .capacity = plan->is_timed && !shares ? plan->capacities[m]
+                                                                           : SNUG_UNSET});
         uint32_t id = (uint32_t)scene->lanes.count - 1;
         common = shares ? id : common;
         scene->berths[m].lane = id;
@@ -101,12 +101,12 @@ static snug_status list_lanes(struct pool *pool, const snug_model *model, const 
 static void limit_arena(const snug_model *model, const snug_plan *plan, struct scene *scene)
 {
     const snug_options *options = &plan->account.options;
-    struct lane *arena = &scene->lanes.at[0];
+    struct scene_lane *arena = &scene->lanes.at[0];
     uint64_t counted = model->graph ? model->graph->counted_bytes : 0;
     uint64_t taken = counted + (scene->is_own ? 0 : plan->account.added_by_tiling);
     uint64_t usable = plan->is_timed ? plan->capacities[0] : snug_usable_capacity(options);
     /* A runtime's scratch may lie above the tensors. */
-    if (model->consumer && !plan->is_timed)
+    if (model->runtime && !plan->is_timed)
         arena->size = MAX(arena->size, scene->bytes - MIN(scene->bytes, counted));
     arena->capacity = usable == SNUG_UNSET ? usable : usable - MIN(usable, taken);
     arena->is_remainder = taken || options->reserve != SNUG_UNSET;
@@ -194,7 +194,7 @@ static snug_status choose_before(struct pool *pool, const snug_model *model, con
                                  struct scenes *scenes, snug_error *err)
 {
     struct scene *before = &scenes->before;
-    if (!model->consumer || plan->is_timed || !model->format->runtime)
+    if (!model->runtime || plan->is_timed || !model->format->runtime_name)
         return move_buffers(pool, model, plan, before);
     if (is_tiled(model)) {
         *before = (struct scene){.buffers = model->tiled->own_buffers,
@@ -205,7 +205,7 @@ static snug_status choose_before(struct pool *pool, const snug_model *model, con
         *before = scene_of(scenes->own);
     }
     before->is_own = true;
-    NEED(before->label = snug_format(pool, "%s%s", model->format->runtime,
+    NEED(before->label = snug_format(pool, "%s%s", model->format->runtime_name,
                                      is_tiled(model)       ? ", untiled"
                                      : model->carries_plan ? ", as in the file"
                                                            : ""));

@@ -35,7 +35,7 @@ struct level {
     uint64_t time, bytes;
 };
 
-struct lane {
+struct scene_lane {
     const char *name;
     uint64_t size;
     uint64_t capacity; /* Or SNUG_UNSET. */
@@ -54,7 +54,7 @@ struct scene {
     int64_t origin;
     uint64_t span;
     VEC(struct scene_box) boxes;
-    VEC(struct lane) lanes;
+    VEC(struct scene_lane) lanes;
     struct berth *berths;
     size_t memory_count;
     struct level peak;

@@ -219,7 +219,7 @@ static snug_status trail_step(struct sharer *sharer, const struct op *op, uint32
                          sharer->contents[value_now(sharer, sharing->output)].origin ==
                              value_now(sharer, sharing->output);
         if (is_untied && dies_at(sharer, sharing->input, now) &&
-            trail.lead < sharer->buffers[trail.output].size &&
+            trail.distance < sharer->buffers[trail.output].size &&
             (shares->trails.count == first || shares->trails.at[first].output == trail.output))
             PUSH(sharer->pool, shares->trails, trail);
     }

@@ -5,13 +5,13 @@
 #include "ir/plan/plan.h"
 
 /* For the packer each step has two moments, its start and its end. An output that may trail holds
- * only its lead at the start, and the input is gone by the end. So the two may overlap as far as is
- * safe, and the packer chooses how far. */
+ * only its distance at the start, and the input is gone by the end. So the two may overlap as far
+ * as is safe, and the packer chooses how far. */
 #define START_OF(step) (2 * (int64_t)(step))
 
 struct trail {
     uint32_t output, input; /* Buffers. */
-    uint64_t lead;
+    uint64_t distance;
 };
 
 struct share_request {

@@ -155,7 +155,7 @@ snug_status snug_expand(struct pool *pool, const snug_graph *graph, const struct
     }
     PUSH(&plan->pool, plan->blocks, (snug_block){0});
     TRY(expand_block(&expander, SNUG_MAIN_REGION, 0));
-    snug_find_lives(graph, plan, keep_inputs);
+    snug_find_live_ranges(graph, plan, keep_inputs);
     snug_release(pool, expander.buffer_of);
     return SNUG_OK;
 }

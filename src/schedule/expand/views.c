@@ -187,7 +187,7 @@ static snug_status open_restorer(struct restorer *restorer, bool keep_inputs)
 }
 
 /* A base lives as long as it did: for as long as its views are read. */
-static snug_status restore_lives(struct restorer *restorer, bool keep_inputs)
+static snug_status restore_live_ranges(struct restorer *restorer, bool keep_inputs)
 {
     snug_plan *plan = restorer->plan;
     size_t count = restorer->before.steps.count ? restorer->before.buffers.count : 0;
@@ -196,7 +196,7 @@ static snug_status restore_lives(struct restorer *restorer, bool keep_inputs)
     for (size_t i = 0; i < count; i++)
         upper[i] = restorer->lasts[i] ? (int64_t)plan->steps.count
                                       : restorer->moved[plan->buffers.at[i].upper - 1] + 1;
-    snug_find_lives(restorer->graph, plan, keep_inputs);
+    snug_find_live_ranges(restorer->graph, plan, keep_inputs);
     for (size_t i = 0; i < count; i++)
         plan->buffers.at[i].upper = MAX(plan->buffers.at[i].upper, upper[i]);
     if (count)
@@ -219,7 +219,7 @@ snug_status snug_restore_views(struct pool *pool, const snug_graph *graph, const
         TRY(restore_step(&restorer, old));
     TRY(read_views(&restorer, graph->regions.at[SNUG_MAIN_REGION].outputs, &main->outputs));
     main->end_step = (uint32_t)plan->steps.count;
-    TRY(restore_lives(&restorer, keep_inputs));
+    TRY(restore_live_ranges(&restorer, keep_inputs));
     plan->info.step_count = plan->steps.count;
     plan->info.buffer_count = plan->buffers.count;
     return snug_count_reruns(pool, graph, plan);

@@ -1,12 +1,12 @@
-/* Searches the sets of tasks that can have run, smallest sets first, keeping those of each size
+/* Searches the sets of nodes that can have run, smallest sets first, keeping those of each size
  * with the fewest live bytes. If it never has to drop one, it is exact. */
 #include "base/sort.h"
 #include "schedule/order/steps.h"
 #include "schedule/order/stretch.h"
 
-/* How a state was reached: from the state with the move `parent`, by running `task`. */
+/* How a state was reached: from the state with the move `parent`, by running `node`. */
 struct move {
-    uint32_t parent, task;
+    uint32_t parent, node;
 };
 
 struct state {
@@ -24,7 +24,7 @@ struct beam {
     struct pool *pool;
     struct stretch stretch;
     struct beam_request request;
-    struct bucket *buckets; /* By the number of tasks run. */
+    struct bucket *buckets; /* By the number of nodes run. */
     VEC(uint64_t *) spare_sets;
     VEC(struct state) children;
     VEC(struct move) moves;
@@ -40,7 +40,7 @@ static int by_score(const void *first, const void *second)
         return a->progress.hash < b->progress.hash ? -1 : 1;
     if (a->move.parent != b->move.parent)
         return a->move.parent < b->move.parent ? -1 : 1;
-    return (a->move.task > b->move.task) - (a->move.task < b->move.task);
+    return (a->move.node > b->move.node) - (a->move.node < b->move.node);
 }
 
 static snug_status recycle(struct beam *beam, const struct state *state)
@@ -90,7 +90,7 @@ static snug_status copy_sets(struct beam *beam, struct progress *progress)
     return SNUG_OK;
 }
 
-/* Live bytes alone cannot tell a stock that is nearly read from one that is not. */
+/* Live bytes alone cannot tell an alias class that is nearly read from one that is not. */
 static int64_t score_of(const struct beam *beam, const struct progress *progress)
 {
     static const int64_t DRIFT_QUARTERS[] = {2, 0, 3, 1};
@@ -112,7 +112,7 @@ static snug_status expand(struct beam *beam, const struct state *state)
                                   {(uint32_t)beam->moves.count - 1,
                                    (uint32_t)word * 64 + (uint32_t)__builtin_ctzll(left)}};
             TRY(copy_sets(beam, &child.progress));
-            if (!snug_advance(&beam->stretch, &child.progress, child.move.task, NULL)) {
+            if (!snug_advance(&beam->stretch, &child.progress, child.move.node, NULL)) {
                 TRY(recycle(beam, &child));
                 continue;
             }
@@ -137,7 +137,7 @@ static snug_status search(struct beam *beam)
                 return SNUG_OK;
             if (beam->stretch.ticks > next_poll)
                 continue;
-            if (beam->stretch.ticks <= 0 || snug_watch_expired(beam->request.watch))
+            if (beam->stretch.ticks <= 0 || snug_deadline_passed(beam->request.deadline))
                 return SNUG_OUT_OF_BUDGET;
             next_poll = MAX(beam->stretch.ticks - (1 << 20), 0);
         }
@@ -146,28 +146,28 @@ static snug_status search(struct beam *beam)
     return beam->has_dropped ? SNUG_OUT_OF_BUDGET : SNUG_NO_FIT;
 }
 
-static snug_status rewrite(struct beam *beam, struct progress start, uint32_t *tasks)
+static snug_status rewrite(struct beam *beam, struct progress start, uint32_t *nodes)
 {
     uint32_t count = beam->stretch.count, *log;
     id_vec path = {0};
     NEW(beam->pool, log, count);
-    for (struct move move = beam->buckets[count].states.at[0].move; move.task != SNUG_NONE;
+    for (struct move move = beam->buckets[count].states.at[0].move; move.node != SNUG_NONE;
          move = beam->moves.at[move.parent])
-        PUSH(beam->pool, path, move.task);
+        PUSH(beam->pool, path, move.node);
     while (path.count)
         snug_advance(&beam->stretch, &start, path.at[--path.count], log);
     for (uint32_t i = 0; i < count; i++)
-        log[i] = tasks[log[i]];
-    memcpy(tasks, log, count * sizeof *tasks);
+        log[i] = nodes[log[i]];
+    memcpy(nodes, log, count * sizeof *nodes);
     return SNUG_OK;
 }
 
-snug_status snug_beam(struct pool *pool, const struct agenda *agenda, struct schedule *schedule,
+snug_status snug_beam(struct pool *pool, const struct dag *dag, struct schedule *schedule,
                       struct beam_request request, int64_t *ticks)
 {
     struct beam beam = {.pool = pool, .request = request};
     struct progress start;
-    TRY(snug_stretch_of(pool, agenda, schedule, request.first, request.end, request.seed,
+    TRY(snug_stretch_of(pool, dag, schedule, request.first, request.end, request.seed,
                         &beam.stretch, &start));
     beam.stretch.ceiling = request.ceiling;
     beam.stretch.ticks = *ticks - 200 * (int64_t)beam.stretch.count;
@@ -180,5 +180,5 @@ snug_status snug_beam(struct pool *pool, const struct agenda *agenda, struct sch
     snug_status status = search(&beam);
     *ticks = beam.stretch.ticks;
     TRY(status);
-    return rewrite(&beam, start, schedule->tasks + request.first);
+    return rewrite(&beam, start, schedule->nodes + request.first);
 }

@@ -3,73 +3,73 @@
 #include "base/sort.h"
 #include "schedule/order/steps.h"
 
-static snug_status count_predecessors(struct pool *pool, const struct agenda *agenda,
-                                      uint32_t **unmet)
+static snug_status count_predecessors(struct pool *pool, const struct dag *dag, uint32_t **unmet)
 {
-    NEW(pool, *unmet, agenda->task_count);
-    for (uint32_t t = 0; t < agenda->task_count; t++)
-        (*unmet)[t] = (uint32_t)agenda->tasks[t].predecessors.count;
+    NEW(pool, *unmet, dag->node_count);
+    for (uint32_t t = 0; t < dag->node_count; t++)
+        (*unmet)[t] = (uint32_t)dag->nodes[t].predecessors.count;
     return SNUG_OK;
 }
 
-snug_status snug_schedule_by(struct pool *pool, const struct agenda *agenda, const uint64_t *key,
+snug_status snug_schedule_by(struct pool *pool, const struct dag *dag, const uint64_t *key,
                              uint32_t *order)
 {
     priority_queue ready = {0};
     uint32_t *unmet;
-    TRY(count_predecessors(pool, agenda, &unmet));
-    for (uint32_t t = 0; t < agenda->task_count; t++)
+    TRY(count_predecessors(pool, dag, &unmet));
+    for (uint32_t t = 0; t < dag->node_count; t++)
         if (!unmet[t])
             TRY(snug_queue_push(pool, &ready, key[t] + 1, t));
     while (ready.count) {
-        const struct task *task = &agenda->tasks[ *order++ = snug_queue_pop(&ready).id];
-        for (size_t i = 0; i < task->successors.count; i++) {
-            uint32_t next = task->successors.at[i];
+        const struct dag_node *node = &dag->nodes[ *order++ = snug_queue_pop(&ready).id];
+        for (size_t i = 0; i < node->successors.count; i++) {
+            uint32_t next = node->successors.at[i];
             if (--unmet[next] == 0)
-                TRY(snug_queue_push(pool, &ready, next == task->glued ? 0 : key[next] + 1, next));
+                TRY(snug_queue_push(pool, &ready, next == node->glued ? 0 : key[next] + 1, next));
         }
     }
     return SNUG_OK;
 }
 
-struct lister {
+struct list_scheduler {
     struct pool *pool;
-    const struct agenda *agenda;
+    const struct dag *dag;
     priority_queue ready;
-    uint32_t *unread; /* For each stock: its readers still to run. */
-    uint32_t *ticket; /* For each task: its latest place in `queued`; SNUG_NONE once it has run. */
+    uint32_t *unread; /* For each alias class: its readers still to run. */
+    uint32_t *ticket; /* For each node: its latest place in `queued`; SNUG_NONE once it has run. */
     id_vec queued;
 };
 
 /* Scalars first; then the most bytes freed less those defined, the most users, the last queued. */
-static snug_status enqueue(struct lister *lister, uint32_t id)
+static snug_status enqueue(struct list_scheduler *lister, uint32_t id)
 {
     enum {
         SCALAR_BYTES = 8,
         USER_BITS = 8
     };
-    const struct agenda *agenda = lister->agenda;
-    const struct task *task = &agenda->tasks[id];
-    int64_t growth = (int64_t)task->allocated, limit = (int64_t)1 << (62 - USER_BITS);
-    for (uint32_t i = task->first_reading; i < task->end_reading; i++) {
-        uint32_t stock = agenda->readings.at[i].stock;
-        if (lister->unread[stock] == 1 && !agenda->stocks.at[stock].is_kept)
-            growth -= (int64_t)agenda->stocks.at[stock].bytes;
+    const struct dag *dag = lister->dag;
+    const struct dag_node *node = &dag->nodes[id];
+    int64_t growth = (int64_t)node->allocated, limit = (int64_t)1 << (62 - USER_BITS);
+    for (uint32_t i = node->first_reading; i < node->end_reading; i++) {
+        uint32_t alias_class = dag->readings.at[i].alias_class;
+        if (lister->unread[alias_class] == 1 && !dag->classes.at[alias_class].is_kept)
+            growth -= (int64_t)dag->classes.at[alias_class].bytes;
     }
     uint64_t key = (uint64_t)(MAX(MIN(growth, limit), -limit) + limit + 1) << USER_BITS |
-                   (255 - MIN(task->successors.count, 255));
+                   (255 - MIN(node->successors.count, 255));
     lister->ticket[id] = (uint32_t)lister->queued.count;
     PUSH(lister->pool, lister->queued, id);
-    return snug_queue_push(lister->pool, &lister->ready, task->allocated <= SCALAR_BYTES ? 0 : key,
+    return snug_queue_push(lister->pool, &lister->ready, node->allocated <= SCALAR_BYTES ? 0 : key,
                            ~lister->ticket[id]);
 }
 
-static snug_status note_reads(struct lister *lister, const struct task *task, const uint32_t *unmet)
+static snug_status note_reads(struct list_scheduler *lister, const struct dag_node *node,
+                              const uint32_t *unmet)
 {
-    for (uint32_t i = task->first_reading; i < task->end_reading; i++) {
-        uint32_t stock = lister->agenda->readings.at[i].stock;
-        struct ids readers = lister->agenda->stocks.at[stock].readers;
-        if (--lister->unread[stock] != 1)
+    for (uint32_t i = node->first_reading; i < node->end_reading; i++) {
+        uint32_t alias_class = lister->dag->readings.at[i].alias_class;
+        struct ids readers = lister->dag->classes.at[alias_class].readers;
+        if (--lister->unread[alias_class] != 1)
             continue;
         for (size_t r = 0; r < readers.count; r++)
             if (!unmet[readers.at[r]] && lister->ticket[readers.at[r]] != SNUG_NONE)
@@ -79,51 +79,51 @@ static snug_status note_reads(struct lister *lister, const struct task *task, co
 }
 
 /* XLA's list scheduler. */
-static snug_status by_list(struct pool *pool, const struct agenda *agenda, uint32_t *order)
+static snug_status by_list(struct pool *pool, const struct dag *dag, uint32_t *order)
 {
-    struct lister lister = {.pool = pool, .agenda = agenda};
+    struct list_scheduler lister = {.pool = pool, .dag = dag};
     uint32_t *unmet;
-    TRY(count_predecessors(pool, agenda, &unmet));
-    NEW(pool, lister.unread, agenda->stocks.count);
-    NEW(pool, lister.ticket, agenda->task_count);
-    RESERVE(pool, lister.queued, agenda->task_count + 1);
-    for (size_t s = 0; s < agenda->stocks.count; s++)
-        lister.unread[s] = (uint32_t)agenda->stocks.at[s].readers.count;
-    for (uint32_t t = 0; t < agenda->task_count; t++)
+    TRY(count_predecessors(pool, dag, &unmet));
+    NEW(pool, lister.unread, dag->classes.count);
+    NEW(pool, lister.ticket, dag->node_count);
+    RESERVE(pool, lister.queued, dag->node_count + 1);
+    for (size_t s = 0; s < dag->classes.count; s++)
+        lister.unread[s] = (uint32_t)dag->classes.at[s].readers.count;
+    for (uint32_t t = 0; t < dag->node_count; t++)
         if (!unmet[t])
             TRY(enqueue(&lister, t));
     while (lister.ready.count) {
         uint32_t ticket = ~snug_queue_pop(&lister.ready).id, id = lister.queued.at[ticket];
         if (lister.ticket[id] != ticket)
             continue;
-        const struct task *task = &agenda->tasks[ *order++ = id];
+        const struct dag_node *node = &dag->nodes[ *order++ = id];
         lister.ticket[id] = SNUG_NONE;
-        TRY(note_reads(&lister, task, unmet));
-        for (size_t i = 0; i < task->successors.count; i++)
-            if (--unmet[task->successors.at[i]] == 0)
-                TRY(enqueue(&lister, task->successors.at[i]));
+        TRY(note_reads(&lister, node, unmet));
+        for (size_t i = 0; i < node->successors.count; i++)
+            if (--unmet[node->successors.at[i]] == 0)
+                TRY(enqueue(&lister, node->successors.at[i]));
     }
     return SNUG_OK;
 }
 
-/* Each task after its predecessors, which are taken as `preferred` lists them. */
-static snug_status post_order(struct pool *pool, const struct agenda *agenda,
-                              const uint32_t *preferred, uint32_t *order)
+/* Each node after its predecessors, which are taken as `preferred` lists them. */
+static snug_status post_order(struct pool *pool, const struct dag *dag, const uint32_t *preferred,
+                              uint32_t *order)
 {
     link_vec links = {0};
     id_vec path = {0};
-    struct ids *below; /* For each task, and last for the end of the region. */
+    struct ids *below; /* For each node, and last for the end of the region. */
     bool *seen;
-    NEW(pool, seen, agenda->task_count);
-    for (uint32_t i = 0; i < agenda->task_count; i++) {
-        struct ids users = agenda->tasks[preferred[i]].successors;
+    NEW(pool, seen, dag->node_count);
+    for (uint32_t i = 0; i < dag->node_count; i++) {
+        struct ids users = dag->nodes[preferred[i]].successors;
         for (size_t u = 0; u < MAX(users.count, 1); u++)
             PUSH(pool, links,
-                 (struct link){users.count ? users.at[u] : agenda->task_count, preferred[i]});
+                 (struct link){users.count ? users.at[u] : dag->node_count, preferred[i]});
     }
-    TRY(snug_group_links(pool, pool, &links, agenda->task_count + 1, &below));
-    PUSH(pool, path, agenda->task_count);
-    while (path.count > 1 || below[agenda->task_count].count) {
+    TRY(snug_group_links(pool, pool, &links, dag->node_count + 1, &below));
+    PUSH(pool, path, dag->node_count);
+    while (path.count > 1 || below[dag->node_count].count) {
         struct ids *left = &below[path.at[path.count - 1]];
         if (!left->count) {
             *order++ = path.at[--path.count];
@@ -138,56 +138,55 @@ static snug_status post_order(struct pool *pool, const struct agenda *agenda,
     return SNUG_OK;
 }
 
-static snug_status by_depth(struct pool *pool, const struct agenda *agenda, uint32_t *order)
+static snug_status by_depth(struct pool *pool, const struct dag *dag, uint32_t *order)
 {
     uint32_t *given;
-    TRY(snug_sorted_ids(pool, agenda->task_count, NULL, &given));
-    return post_order(pool, agenda, given, order);
+    TRY(snug_sorted_ids(pool, dag->node_count, NULL, &given));
+    return post_order(pool, dag, given, order);
 }
 
 /* XLA's depth-first scheduler: operands with more users below them first, then with more bytes. */
-static snug_status by_weighted_depth(struct pool *pool, const struct agenda *agenda,
-                                     uint32_t *order)
+static snug_status by_weighted_depth(struct pool *pool, const struct dag *dag, uint32_t *order)
 {
     uint64_t *users, *bytes, total = 0;
     uint32_t *preferred;
-    NEW(pool, users, agenda->task_count);
-    NEW(pool, bytes, agenda->task_count);
-    TRY(by_depth(pool, agenda, order));
-    for (uint32_t i = 0; i < agenda->task_count; i++) {
-        const struct task *task = &agenda->tasks[order[i]];
-        uint64_t own_users = MAX(task->successors.count, 1) - 1, own_bytes = task->allocated;
-        total += task->allocated;
-        for (size_t p = 0; p < task->predecessors.count; p++) {
-            own_users += ~users[task->predecessors.at[p]];
-            own_bytes = saturating_add(own_bytes, ~bytes[task->predecessors.at[p]]);
+    NEW(pool, users, dag->node_count);
+    NEW(pool, bytes, dag->node_count);
+    TRY(by_depth(pool, dag, order));
+    for (uint32_t i = 0; i < dag->node_count; i++) {
+        const struct dag_node *node = &dag->nodes[order[i]];
+        uint64_t own_users = MAX(node->successors.count, 1) - 1, own_bytes = node->allocated;
+        total += node->allocated;
+        for (size_t p = 0; p < node->predecessors.count; p++) {
+            own_users += ~users[node->predecessors.at[p]];
+            own_bytes = saturating_add(own_bytes, ~bytes[node->predecessors.at[p]]);
         }
-        users[order[i]] = ~MIN(own_users, agenda->task_count);
+        users[order[i]] = ~MIN(own_users, dag->node_count);
         bytes[order[i]] = ~MIN(own_bytes, total);
     }
-    TRY(snug_sorted_ids(pool, agenda->task_count, bytes, &preferred));
-    TRY(snug_sort_ids(pool, preferred, agenda->task_count, users));
-    return post_order(pool, agenda, preferred, order);
+    TRY(snug_sorted_ids(pool, dag->node_count, bytes, &preferred));
+    TRY(snug_sort_ids(pool, preferred, dag->node_count, users));
+    return post_order(pool, dag, preferred, order);
 }
 
 struct layers {
     uint64_t *earliest, *latest, *lifetime;
 };
 
-static snug_status find_layers(struct pool *pool, const struct agenda *agenda,
-                               const uint32_t *order, struct layers *layers)
+static snug_status find_layers(struct pool *pool, const struct dag *dag, const uint32_t *order,
+                               struct layers *layers)
 {
-    NEW(pool, layers->earliest, agenda->task_count);
-    NEW(pool, layers->latest, agenda->task_count);
-    NEW(pool, layers->lifetime, agenda->task_count);
-    for (uint32_t i = 0; i < agenda->task_count; i++) {
-        struct ids before = agenda->tasks[order[i]].predecessors;
+    NEW(pool, layers->earliest, dag->node_count);
+    NEW(pool, layers->latest, dag->node_count);
+    NEW(pool, layers->lifetime, dag->node_count);
+    for (uint32_t i = 0; i < dag->node_count; i++) {
+        struct ids before = dag->nodes[order[i]].predecessors;
         for (size_t p = 0; p < before.count; p++)
             layers->earliest[order[i]] =
                 MAX(layers->earliest[order[i]], layers->earliest[before.at[p]] + 1);
     }
-    for (uint32_t i = agenda->task_count; i-- > 0;) {
-        struct ids after = agenda->tasks[order[i]].successors;
+    for (uint32_t i = dag->node_count; i-- > 0;) {
+        struct ids after = dag->nodes[order[i]].successors;
         uint64_t own = layers->earliest[order[i]], last = own,
                  latest = after.count ? SNUG_UNSET : own;
         for (size_t s = 0; s < after.count; s++) {
@@ -201,42 +200,42 @@ static snug_status find_layers(struct pool *pool, const struct agenda *agenda,
 }
 
 /* OneFlow's straightening: by volume if asked, then by increment, then by the latest layer. */
-static snug_status straighten(struct pool *pool, const struct agenda *agenda, bool by_volume,
+static snug_status straighten(struct pool *pool, const struct dag *dag, bool by_volume,
                               uint32_t *order)
 {
     struct layers layers;
     uint64_t *key;
     uint32_t *ranked;
-    NEW(pool, key, agenda->task_count);
-    TRY(by_depth(pool, agenda, order));
-    TRY(find_layers(pool, agenda, order, &layers));
-    TRY(snug_sorted_ids(pool, agenda->task_count, layers.latest, &ranked));
-    for (uint32_t t = 0; t < agenda->task_count; t++)
-        key[t] = ordered_key(snug_drift_of(agenda, &agenda->tasks[t]));
-    TRY(snug_sort_ids(pool, ranked, agenda->task_count, key));
-    for (uint32_t t = 0; by_volume && t < agenda->task_count; t++) {
+    NEW(pool, key, dag->node_count);
+    TRY(by_depth(pool, dag, order));
+    TRY(find_layers(pool, dag, order, &layers));
+    TRY(snug_sorted_ids(pool, dag->node_count, layers.latest, &ranked));
+    for (uint32_t t = 0; t < dag->node_count; t++)
+        key[t] = ordered_key(snug_drift_of(dag, &dag->nodes[t]));
+    TRY(snug_sort_ids(pool, ranked, dag->node_count, key));
+    for (uint32_t t = 0; by_volume && t < dag->node_count; t++) {
         int64_t increment = time_of_key(key[t]);
         double volume = (double)increment * (double)layers.lifetime[t] / 1000;
         key[t] = ordered_key((int64_t)MAX(MIN(volume, 1e18), -1e18) + (increment > 0));
     }
-    TRY(snug_sort_ids(pool, ranked, agenda->task_count, key));
-    for (uint32_t i = 0; i < agenda->task_count; i++)
+    TRY(snug_sort_ids(pool, ranked, dag->node_count, key));
+    for (uint32_t i = 0; i < dag->node_count; i++)
         key[ranked[i]] = i;
-    return snug_schedule_by(pool, agenda, key, order);
+    return snug_schedule_by(pool, dag, key, order);
 }
 
-snug_status snug_try_classics(struct pool *pool, const struct agenda *agenda, struct schedule *best,
+snug_status snug_try_classics(struct pool *pool, const struct dag *dag, struct schedule *best,
                               struct schedule *trial)
 {
     for (int way = 0; way < 5; way++) {
         struct pool scratch = snug_pool(&pool->allocator);
-        snug_status status = way == 0   ? by_depth(&scratch, agenda, trial->tasks)
-                             : way == 1 ? by_weighted_depth(&scratch, agenda, trial->tasks)
-                             : way == 2 ? by_list(&scratch, agenda, trial->tasks)
-                                        : straighten(&scratch, agenda, way == 3, trial->tasks);
+        snug_status status = way == 0   ? by_depth(&scratch, dag, trial->nodes)
+                             : way == 1 ? by_weighted_depth(&scratch, dag, trial->nodes)
+                             : way == 2 ? by_list(&scratch, dag, trial->nodes)
+                                        : straighten(&scratch, dag, way == 3, trial->nodes);
         snug_pool_free(&scratch);
         TRY(status);
-        snug_keep_lower(agenda, best, trial);
+        snug_keep_lower(dag, best, trial);
     }
     return SNUG_OK;
 }

@@ -2,197 +2,199 @@
 
 #include "schedule/alias/alias.h"
 
-struct builder {
+struct dag_builder {
     struct pool *pool;
-    const struct agenda_source *source;
+    const struct dag_source *source;
     const snug_graph *graph;
-    struct agenda *agenda;
+    struct dag *dag;
     uint64_t unit; /* That every offset is a multiple of. */
     link_vec readers;
-    id_vec latest_reading; /* For each stock: one more than its latest. */
+    id_vec latest_reading; /* For each alias class: one more than its latest. */
 };
 
-static uint64_t padded(const struct builder *builder, uint64_t bytes)
+static uint64_t padded(const struct dag_builder *builder, uint64_t bytes)
 {
     return round_up(bytes, builder->unit);
 }
 
-static uint64_t bytes_of(const struct builder *builder, uint32_t id)
+static uint64_t bytes_of(const struct dag_builder *builder, uint32_t id)
 {
     return padded(builder, builder->graph->tensors.at[id].bytes);
 }
 
 /* Its padded bytes, for a tensor that may come to lie on top. */
-static uint64_t note_padding(struct builder *builder, uint32_t tensor)
+static uint64_t note_padding(struct dag_builder *builder, uint32_t tensor)
 {
     uint64_t bytes = bytes_of(builder, tensor);
-    builder->agenda->padding =
-        MAX(builder->agenda->padding, bytes - builder->graph->tensors.at[tensor].bytes);
+    builder->dag->padding =
+        MAX(builder->dag->padding, bytes - builder->graph->tensors.at[tensor].bytes);
     return bytes;
 }
 
-static snug_status add_stock(struct builder *builder, uint32_t tensor, uint32_t producer)
+static snug_status add_class(struct dag_builder *builder, uint32_t tensor, uint32_t producer)
 {
     uint64_t bytes = note_padding(builder, tensor);
-    builder->source->stock_of[tensor] = (uint32_t)builder->agenda->stocks.count;
-    PUSH(builder->pool, builder->agenda->stocks, (struct stock){bytes, producer, false, {0}});
+    builder->source->class_of[tensor] = (uint32_t)builder->dag->classes.count;
+    PUSH(builder->pool, builder->dag->classes, (struct alias_class){bytes, producer, false, {0}});
     PUSH(builder->pool, builder->latest_reading, 0);
     return SNUG_OK;
 }
 
-static struct reading *reading_of(const struct builder *builder, uint32_t tensor)
+static struct reading *reading_of(const struct dag_builder *builder, uint32_t tensor)
 {
-    return &builder->agenda->readings
-                .at[builder->latest_reading.at[builder->source->stock_of[tensor]] - 1];
+    return &builder->dag->readings
+                .at[builder->latest_reading.at[builder->source->class_of[tensor]] - 1];
 }
 
-static snug_status add_readings(struct builder *builder, const struct op *op, uint32_t id)
+static snug_status add_readings(struct dag_builder *builder, const struct op *op, uint32_t id)
 {
-    struct agenda *agenda = builder->agenda;
-    struct task *task = &agenda->tasks[id];
-    task->first_reading = (uint32_t)agenda->readings.count;
+    struct dag *dag = builder->dag;
+    struct dag_node *node = &dag->nodes[id];
+    node->first_reading = (uint32_t)dag->readings.count;
     for (size_t i = 0; i < op->inputs.count; i++) {
         if (!is_reusable(builder->graph, op->inputs.at[i]))
             continue;
-        uint32_t stock = builder->source->stock_of[op->inputs.at[i]];
-        if (builder->latest_reading.at[stock] > task->first_reading)
+        uint32_t alias_class = builder->source->class_of[op->inputs.at[i]];
+        if (builder->latest_reading.at[alias_class] > node->first_reading)
             continue;
-        PUSH(builder->pool, agenda->readings, (struct reading){0, stock});
-        PUSH(builder->pool, builder->readers, (struct link){stock, id});
-        builder->latest_reading.at[stock] = (uint32_t)agenda->readings.count;
+        PUSH(builder->pool, dag->readings, (struct reading){0, alias_class});
+        PUSH(builder->pool, builder->readers, (struct link){alias_class, id});
+        builder->latest_reading.at[alias_class] = (uint32_t)dag->readings.count;
     }
-    task->end_reading = (uint32_t)agenda->readings.count;
+    node->end_reading = (uint32_t)dag->readings.count;
     return SNUG_OK;
 }
 
-/* Marks outputs that are whole views with their stock, and leaves the others SNUG_NONE. */
-static void note_sharing(const struct builder *builder, const struct op *op, struct task *task)
+/* Marks outputs that are whole views with their alias class, and leaves the others SNUG_NONE. */
+static void note_sharing(const struct dag_builder *builder, const struct op *op,
+                         struct dag_node *node)
 {
-    uint32_t *stock_of = builder->source->stock_of;
-    uint64_t least_lead = SNUG_UNSET;
+    uint32_t *class_of = builder->source->class_of;
+    uint64_t least_distance = SNUG_UNSET;
     for (size_t i = 0; i < op->outputs.count; i++)
         if (op->outputs.at[i] != SNUG_NONE)
-            stock_of[op->outputs.at[i]] = SNUG_NONE;
+            class_of[op->outputs.at[i]] = SNUG_NONE;
     for (size_t i = 0; i < op->sharing_count; i++) {
         const snug_sharing *sharing = &op->sharing[i];
         if (!snug_may_share(builder->graph, sharing, builder->source->options->share))
             continue;
         uint64_t input = bytes_of(builder, sharing->input),
                  output = bytes_of(builder, sharing->output);
-        uint64_t lead = sharing->kind == SNUG_SHARING_TRAIL ? padded(builder, sharing->bytes) : 0;
+        uint64_t distance =
+            sharing->kind == SNUG_SHARING_TRAIL ? padded(builder, sharing->bytes) : 0;
         if (sharing->kind == SNUG_SHARING_VIEW &&
             builder->graph->tensors.at[sharing->input].bytes ==
                 builder->graph->tensors.at[sharing->output].bytes) {
-            stock_of[sharing->output] = stock_of[sharing->input];
+            class_of[sharing->output] = class_of[sharing->input];
             continue;
         }
-        builder->agenda->is_exact &= sharing->kind != SNUG_SHARING_VIEW;
+        builder->dag->is_exact &= sharing->kind != SNUG_SHARING_VIEW;
         if (sharing->kind == SNUG_SHARING_VIEW && output <= input &&
             builder->graph->shares_allocations) { /* A slice keeps its whole allocation. */
-            stock_of[sharing->output] = stock_of[sharing->input];
+            class_of[sharing->output] = class_of[sharing->input];
             continue;
         }
         struct reading *reading = reading_of(builder, sharing->input);
-        reading->saving = MAX(reading->saving, MIN(input, output - MIN(lead, output)));
-        least_lead = MIN(least_lead, lead);
+        reading->saving = MAX(reading->saving, MIN(input, output - MIN(distance, output)));
+        least_distance = MIN(least_distance, distance);
     }
-    task->max_saving = least_lead; /* Until the outputs are known. */
+    node->max_saving = least_distance; /* Until the outputs are known. */
 }
 
 /* A region that is bound by alias has the arguments and results in its own peak. */
-static void discount_aliases(const struct builder *builder, struct task *task)
+static void discount_aliases(const struct dag_builder *builder, struct dag_node *node)
 {
-    uint64_t arguments = 0, results = task->allocated;
-    for (uint32_t i = task->first_reading; i < task->end_reading; i++) {
-        struct reading *reading = &builder->agenda->readings.at[i];
-        arguments += reading->saving = builder->agenda->stocks.at[reading->stock].bytes;
+    uint64_t arguments = 0, results = node->allocated;
+    for (uint32_t i = node->first_reading; i < node->end_reading; i++) {
+        struct reading *reading = &builder->dag->readings.at[i];
+        arguments += reading->saving = builder->dag->classes.at[reading->alias_class].bytes;
     }
-    uint64_t added = task->transient - MIN(arguments, task->transient);
-    task->transient = added - MIN(results, added);
-    task->max_saving = results - MIN(added, results);
+    uint64_t added = node->transient - MIN(arguments, node->transient);
+    node->transient = added - MIN(results, added);
+    node->max_saving = results - MIN(added, results);
 }
 
-static snug_status add_task(struct builder *builder, uint32_t op_id, uint32_t id)
+static snug_status add_node(struct dag_builder *builder, uint32_t op_id, uint32_t id)
 {
     const struct op *op = &builder->graph->ops.at[op_id];
-    struct task *task = &builder->agenda->tasks[id];
+    struct dag_node *node = &builder->dag->nodes[id];
     TRY(add_readings(builder, op, id));
-    note_sharing(builder, op, task);
+    note_sharing(builder, op, node);
     for (size_t i = 0; i < op->outputs.count; i++) {
         uint32_t output = op->outputs.at[i];
-        if (is_reusable(builder->graph, output) && builder->source->stock_of[output] == SNUG_NONE) {
-            TRY(add_stock(builder, output, id));
-            task->allocated += bytes_of(builder, output);
+        if (is_reusable(builder->graph, output) && builder->source->class_of[output] == SNUG_NONE) {
+            TRY(add_class(builder, output, id));
+            node->allocated += bytes_of(builder, output);
         }
     }
-    task->max_saving = task->allocated - MIN(task->max_saving, task->allocated);
-    task->transient = builder->source->extra[op_id];
+    node->max_saving = node->allocated - MIN(node->max_saving, node->allocated);
+    node->transient = builder->source->extra[op_id];
     if (op->control != SNUG_CONTROL_NONE && op->binding == SNUG_BINDING_ALIAS)
-        discount_aliases(builder, task);
+        discount_aliases(builder, node);
     for (size_t i = 0; i < op->scratch.count; i++)
-        task->transient += is_reusable(builder->graph, op->scratch.at[i])
+        node->transient += is_reusable(builder->graph, op->scratch.at[i])
                                ? note_padding(builder, op->scratch.at[i])
                                : 0;
-    task->allocated += task->transient;
-    task->glued = SNUG_NONE;
-    builder->agenda->is_exact &= op->control == SNUG_CONTROL_NONE && !op->overlaps_freely;
+    node->allocated += node->transient;
+    node->glued = SNUG_NONE;
+    builder->dag->is_exact &= op->control == SNUG_CONTROL_NONE && !op->overlaps_freely;
     return SNUG_OK;
 }
 
-static void keep(const struct builder *builder, struct ids tensors)
+static void keep(const struct dag_builder *builder, struct ids tensors)
 {
     for (size_t i = 0; i < tensors.count; i++)
         if (is_reusable(builder->graph, tensors.at[i]))
-            builder->agenda->stocks.at[builder->source->stock_of[tensors.at[i]]].is_kept = true;
+            builder->dag->classes.at[builder->source->class_of[tensors.at[i]]].is_kept = true;
 }
 
-static snug_status settle_stocks(struct builder *builder)
+static snug_status settle_classes(struct dag_builder *builder)
 {
-    struct agenda *agenda = builder->agenda;
+    struct dag *dag = builder->dag;
     struct ids *readers;
-    TRY(snug_group_links(builder->pool, builder->pool, &builder->readers, agenda->stocks.count,
+    TRY(snug_group_links(builder->pool, builder->pool, &builder->readers, dag->classes.count,
                          &readers));
-    for (size_t i = 0; i < agenda->stocks.count; i++) {
-        struct stock *stock = &agenda->stocks.at[i];
-        bool lasts = stock->is_kept || readers[i].count;
-        stock->readers = readers[i];
-        if (stock->producer == SNUG_NONE && lasts)
-            agenda->initial += stock->bytes;
-        if (stock->producer != SNUG_NONE && !lasts)
-            agenda->tasks[stock->producer].transient += stock->bytes;
+    for (size_t i = 0; i < dag->classes.count; i++) {
+        struct alias_class *alias_class = &dag->classes.at[i];
+        bool lasts = alias_class->is_kept || readers[i].count;
+        alias_class->readers = readers[i];
+        if (alias_class->producer == SNUG_NONE && lasts)
+            dag->initial += alias_class->bytes;
+        if (alias_class->producer != SNUG_NONE && !lasts)
+            dag->nodes[alias_class->producer].transient += alias_class->bytes;
     }
     return SNUG_OK;
 }
 
-snug_status snug_link_tasks(struct pool *pool, link_vec *edges, struct agenda *agenda)
+snug_status snug_link_nodes(struct pool *pool, link_vec *edges, struct dag *dag)
 {
     struct ids *predecessors, *successors;
-    TRY(snug_group_links(pool, pool, edges, agenda->task_count, &predecessors));
+    TRY(snug_group_links(pool, pool, edges, dag->node_count, &predecessors));
     for (size_t i = 0; i < edges->count; i++)
         edges->at[i] = (struct link){edges->at[i].id, edges->at[i].key};
-    TRY(snug_group_links(pool, pool, edges, agenda->task_count, &successors));
-    for (uint32_t t = 0; t < agenda->task_count; t++) {
-        agenda->tasks[t].predecessors = predecessors[t];
-        agenda->tasks[t].successors = successors[t];
+    TRY(snug_group_links(pool, pool, edges, dag->node_count, &successors));
+    for (uint32_t t = 0; t < dag->node_count; t++) {
+        dag->nodes[t].predecessors = predecessors[t];
+        dag->nodes[t].successors = successors[t];
     }
     return SNUG_OK;
 }
 
-static snug_status link_region(struct builder *builder, struct ids order)
+static snug_status link_region(struct dag_builder *builder, struct ids order)
 {
     link_vec edges = {0};
-    uint32_t *task_of = builder->source->task_of, *linked_to;
+    uint32_t *node_of = builder->source->node_of, *linked_to;
     NEW(builder->pool, linked_to, order.count);
     for (uint32_t t = 0; t < order.count; t++) {
         struct ids earlier = builder->graph->ops.at[order.at[t]].predecessors;
-        task_of[order.at[t]] = t;
+        node_of[order.at[t]] = t;
         for (size_t i = 0; i < earlier.count; i++) {
-            if (linked_to[task_of[earlier.at[i]]] != t + 1)
-                PUSH(builder->pool, edges, (struct link){t, task_of[earlier.at[i]]});
-            linked_to[task_of[earlier.at[i]]] = t + 1;
+            if (linked_to[node_of[earlier.at[i]]] != t + 1)
+                PUSH(builder->pool, edges, (struct link){t, node_of[earlier.at[i]]});
+            linked_to[node_of[earlier.at[i]]] = t + 1;
         }
     }
-    return snug_link_tasks(builder->pool, &edges, builder->agenda);
+    return snug_link_nodes(builder->pool, &edges, builder->dag);
 }
 
 /* State counts too, as it could lie in the padding of values. */
@@ -209,42 +211,43 @@ static uint64_t common_alignment(const snug_graph *graph, uint32_t region)
     return common;
 }
 
-snug_status snug_agenda_of(struct pool *pool, const struct agenda_source *source, uint32_t id,
-                           struct agenda *agenda)
+snug_status snug_dag_of(struct pool *pool, const struct dag_source *source, uint32_t id,
+                        struct dag *dag)
 {
     const struct region *region = &source->graph->regions.at[id];
-    struct builder builder = {
-        .pool = pool, .source = source, .graph = source->graph, .agenda = agenda};
-    *agenda = (struct agenda){.task_count = (uint32_t)region->order.count, .is_exact = true};
+    struct dag_builder builder = {
+        .pool = pool, .source = source, .graph = source->graph, .dag = dag};
+    *dag = (struct dag){.node_count = (uint32_t)region->order.count, .is_exact = true};
     builder.unit = lcm(common_alignment(source->graph, id), source->options->alignment);
-    NEW(pool, agenda->tasks, agenda->task_count);
-    RESERVE(pool, agenda->stocks, 1);
-    RESERVE(pool, agenda->readings, 1);
+    NEW(pool, dag->nodes, dag->node_count);
+    RESERVE(pool, dag->classes, 1);
+    RESERVE(pool, dag->readings, 1);
     RESERVE(pool, builder.latest_reading, 1);
     for (size_t i = 0; i < region->inputs.count; i++)
         if (is_reusable(source->graph, region->inputs.at[i]))
-            TRY(add_stock(&builder, region->inputs.at[i], SNUG_NONE));
-    for (uint32_t t = 0; t < agenda->task_count; t++)
-        TRY(add_task(&builder, region->order.at[t], t));
+            TRY(add_class(&builder, region->inputs.at[i], SNUG_NONE));
+    for (uint32_t t = 0; t < dag->node_count; t++)
+        TRY(add_node(&builder, region->order.at[t], t));
     keep(&builder, region->outputs);
     if (source->options->live_bytes) /* Every allocation is rounded up. */
-        agenda->padding = 0;
+        dag->padding = 0;
     for (size_t i = 0; id == SNUG_MAIN_REGION && i < region->inputs.count; i++)
         if (is_kept_input(source->graph, source->options->keep_inputs, i))
             keep(&builder, (struct ids){&region->inputs.at[i], 1});
     for (size_t i = 0; id == SNUG_MAIN_REGION && i < source->graph->memories.count; i++)
-        agenda->padding += padded(&builder, source->graph->memories.at[i].size) -
-                           source->graph->memories.at[i].size;
-    TRY(settle_stocks(&builder));
+        dag->padding += padded(&builder, source->graph->memories.at[i].size) -
+                        source->graph->memories.at[i].size;
+    TRY(settle_classes(&builder));
     return link_region(&builder, region->order);
 }
 
-int64_t snug_drift_of(const struct agenda *agenda, const struct task *task)
+int64_t snug_drift_of(const struct dag *dag, const struct dag_node *node)
 {
-    int64_t drift = (int64_t)(task->allocated - task->transient);
-    for (uint32_t i = task->first_reading; i < task->end_reading; i++) {
-        const struct stock *stock = &agenda->stocks.at[agenda->readings.at[i].stock];
-        drift -= stock->is_kept ? 0 : (int64_t)(stock->bytes / stock->readers.count);
+    int64_t drift = (int64_t)(node->allocated - node->transient);
+    for (uint32_t i = node->first_reading; i < node->end_reading; i++) {
+        const struct alias_class *alias_class = &dag->classes.at[dag->readings.at[i].alias_class];
+        drift -=
+            alias_class->is_kept ? 0 : (int64_t)(alias_class->bytes / alias_class->readers.count);
     }
     return drift;
 }

@@ -1,5 +1,5 @@
-/* One region, reduced to what decides its peak: tasks that allocate, and stocks of bytes that die
- * with their last reader. A value and its whole views are one stock. */
+/* One region, reduced to what decides its peak: nodes that allocate, and alias classes of bytes
+ * that die with their last reader. A value and its whole views are one alias class. */
 #ifndef SNUG_SCHEDULE_ORDER_DAG_H
 #define SNUG_SCHEDULE_ORDER_DAG_H
 
@@ -7,82 +7,82 @@
 #include "schedule/order/order.h"
 
 struct reading {
-    uint64_t saving; /* Of the task's outputs that can lie on the stock, if it dies here. */
-    uint32_t stock;
+    uint64_t saving; /* Of the node's outputs that can lie on the alias class, if it dies here. */
+    uint32_t alias_class;
 };
 
-struct task {
+struct dag_node {
     struct ids predecessors, successors;
     uint32_t first_reading, end_reading;
     uint64_t allocated;
     uint64_t transient; /* The part of that which is gone right after it. */
     uint64_t max_saving;
-    uint32_t glued; /* The task that may as well follow it at once, or SNUG_NONE. */
+    uint32_t glued; /* The node that may as well follow it at once, or SNUG_NONE. */
 };
 
-struct stock {
+struct alias_class {
     uint64_t bytes;
     uint32_t producer; /* SNUG_NONE if it is there at the start. */
     bool is_kept;      /* It never dies. */
     struct ids readers;
 };
 
-/* Tasks are numbered in the region's given order. */
-struct agenda {
-    struct task *tasks;
-    uint32_t task_count;
-    VEC(struct stock) stocks;
+/* Nodes are numbered in the region's given order. */
+struct dag {
+    struct dag_node *nodes;
+    uint32_t node_count;
+    VEC(struct alias_class) classes;
     VEC(struct reading) readings;
     uint64_t initial; /* Bytes live at the start. */
     uint64_t padding; /* What costs nothing, as it can lie on top of a memory. */
     bool is_exact;    /* No plan can go below its heights by more than that. */
 };
 
-/* `extra` holds, for each operator, bytes that it needs beside its tensors. `stock_of` is scratch
- * with an entry for each tensor, and `task_of` for each operator. */
-struct agenda_source {
+/* `extra` holds, for each operator, bytes that it needs beside its tensors. `class_of` is scratch
+ * with an entry for each tensor, and `node_of` for each operator. */
+struct dag_source {
     const snug_graph *graph;
     const snug_options *options;
     const uint64_t *extra;
-    uint32_t *stock_of, *task_of;
+    uint32_t *class_of, *node_of;
 };
 
-snug_status snug_agenda_of(struct pool *pool, const struct agenda_source *source, uint32_t id,
-                           struct agenda *agenda);
+snug_status snug_dag_of(struct pool *pool, const struct dag_source *source, uint32_t id,
+                        struct dag *dag);
 
-/* Gives the tasks these edges, each from a task to one that must run first. It reverses them. */
-snug_status snug_link_tasks(struct pool *pool, link_vec *edges, struct agenda *agenda);
+/* Gives the nodes these edges, each from a node to one that must run first. It reverses them. */
+snug_status snug_link_nodes(struct pool *pool, link_vec *edges, struct dag *dag);
 
-/* What OneFlow calls its increment: each reader is credited with its share of a stock. */
-int64_t snug_drift_of(const struct agenda *agenda, const struct task *task);
+/* What OneFlow calls its increment: each reader is credited with its share of an alias class. */
+int64_t snug_drift_of(const struct dag *dag, const struct dag_node *node);
 
-static inline uint64_t height_with(const struct task *task, uint64_t live, uint64_t saving)
+static inline uint64_t height_with(const struct dag_node *node, uint64_t live, uint64_t saving)
 {
-    return live + task->allocated - MIN(saving, task->max_saving);
+    return live + node->allocated - MIN(saving, node->max_saving);
 }
 
 /* An order, and the bytes along it. */
 struct schedule {
-    uint32_t *tasks, *position;
+    uint32_t *nodes, *position;
     uint64_t *live;         /* Before each position, and after the last. */
     uint64_t *height;       /* During each. */
-    uint32_t *last_reading; /* For each stock: the position of its last reader. */
+    uint32_t *last_reading; /* For each alias class: the position of its last reader. */
     uint64_t peak;
     uint32_t peak_count, first_peak;
 };
 
-snug_status snug_schedule_create(struct pool *pool, const struct agenda *agenda,
+snug_status snug_schedule_create(struct pool *pool, const struct dag *dag,
                                  struct schedule *schedule);
 
-/* Fills in all else from `tasks`. */
-void snug_measure(const struct agenda *agenda, struct schedule *schedule);
+/* Fills in all else from `nodes`. */
+void snug_measure(const struct dag *dag, struct schedule *schedule);
 
 /* The same in two halves, for when only the positions [first, end) have changed. */
-void snug_measure_stretch(const struct agenda *agenda, struct schedule *schedule, uint32_t first,
+void snug_measure_stretch(const struct dag *dag, struct schedule *schedule, uint32_t first,
                           uint32_t end);
-void snug_find_peak(const struct agenda *agenda, struct schedule *schedule);
+void snug_find_peak(const struct dag *dag, struct schedule *schedule);
 
 /* Measures `trial`, and swaps the two if it is lower, or as high less often. */
-bool snug_keep_lower(const struct agenda *agenda, struct schedule *best, struct schedule *trial);
+bool snug_keep_lower(const struct dag *dag, struct schedule *best, struct schedule *trial);
 
 #endif

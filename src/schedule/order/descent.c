@@ -13,12 +13,12 @@ enum {
 
 struct descent {
     struct pool *pool;
-    struct agenda agenda; /* Reduced. */
+    struct dag dag; /* Reduced. */
     struct schedule now, trial;
-    struct watch *watch;
+    struct deadline *deadline;
     uint32_t *segment_first,
         *segment_end; /* For each position: between which two every order passes. */
-    bool *is_cut;     /* For each task: whether its minimum cut is known. */
+    bool *is_cut;     /* For each node: whether its minimum cut is known. */
     uint64_t lower_bound, seed;
     int64_t ticks, cut_ticks; /* Cuts take in the whole graph, so they get only a share. */
 };
@@ -26,15 +26,15 @@ struct descent {
 static bool goes_on(struct descent *descent)
 {
     return descent->now.peak > descent->lower_bound && descent->ticks > 0 &&
-           !snug_watch_expired(descent->watch);
+           !snug_deadline_passed(descent->deadline);
 }
 
-/* Every order passes a place if the tasks before it lead to one task alone, or those after it all
- * follow from one. */
+/* Every order passes a place if the nodes before it distance to one node alone, or those after it
+ * all follow from one. */
 static snug_status find_segments(struct descent *descent)
 {
     const struct schedule *now = &descent->now;
-    uint32_t count = descent->agenda.task_count, *reach, *root;
+    uint32_t count = descent->dag.node_count, *reach, *root;
     NEW(descent->pool, reach, count + 1); /* Up to each place: the latest first successor. */
     NEW(descent->pool, root,
         count + 1); /* From each place on: the earliest place after a last predecessor. */
@@ -42,8 +42,8 @@ static snug_status find_segments(struct descent *descent)
     NEW(descent->pool, descent->segment_end, count);
     root[count] = count;
     for (uint32_t i = 0, back = count - 1; i < count; i++, back--) {
-        struct ids after = descent->agenda.tasks[now->tasks[i]].successors,
-                   before = descent->agenda.tasks[now->tasks[back]].predecessors;
+        struct ids after = descent->dag.nodes[now->nodes[i]].successors,
+                   before = descent->dag.nodes[now->nodes[back]].predecessors;
         uint32_t first = count, last = 0;
         for (size_t s = 0; s < after.count; s++)
             first = MIN(first, now->position[after.at[s]]);
@@ -54,7 +54,7 @@ static snug_status find_segments(struct descent *descent)
     }
     for (uint32_t i = 0, first = 0; i < count; i++) {
         bool is_pivot =
-            reach[i] <= i && root[i + 1] > i; /* All before lead to it, all after follow it. */
+            reach[i] <= i && root[i + 1] > i; /* All before distance to it, all after follow it. */
         bool next_is_pivot = i + 1 == count || (reach[i + 1] <= i + 1 && root[i + 2] > i + 1);
         for (uint32_t start = first; (is_pivot || next_is_pivot) && first <= i; first++) {
             descent->segment_first[first] = start;
@@ -67,21 +67,21 @@ static snug_status find_segments(struct descent *descent)
 static snug_status cut_peaks(struct descent *descent)
 {
     while (goes_on(descent) && descent->cut_ticks > 0 &&
-           !descent->is_cut[descent->now.tasks[descent->now.first_peak]]) {
+           !descent->is_cut[descent->now.nodes[descent->now.first_peak]]) {
         struct pool pool = snug_pool(&descent->pool->allocator);
         int64_t allowed = MIN(descent->cut_ticks, descent->ticks), left = allowed;
         uint64_t least = 0;
-        descent->is_cut[descent->now.tasks[descent->now.first_peak]] = true;
+        descent->is_cut[descent->now.nodes[descent->now.first_peak]] = true;
         snug_status status =
-            snug_cut_at(&pool, &descent->agenda, &descent->now, descent->now.first_peak, &left,
-                        &least, descent->trial.tasks);
+            snug_cut_at(&pool, &descent->dag, &descent->now, descent->now.first_peak, &left, &least,
+                        descent->trial.nodes);
         snug_pool_free(&pool);
         descent->ticks -= allowed - left;
         descent->cut_ticks -= allowed - left;
         descent->lower_bound = MAX(descent->lower_bound, least);
         if (status != SNUG_OK)
             return status == SNUG_OUT_OF_BUDGET ? SNUG_OK : status;
-        snug_keep_lower(&descent->agenda, &descent->now, &descent->trial);
+        snug_keep_lower(&descent->dag, &descent->now, &descent->trial);
     }
     return SNUG_OK;
 }
@@ -92,13 +92,13 @@ static snug_status repair(struct descent *descent, uint32_t *place, uint64_t cei
 {
     uint32_t low = descent->segment_first[*place], high = descent->segment_end[*place];
     for (uint32_t length = SHORTEST_STRETCH;; length *= 2) {
-        uint32_t lead = (uint32_t)(length / 4 + next_random(&descent->seed) % (length / 2));
-        struct beam_request request = {*place - MIN(lead, *place - low),
+        uint32_t distance = (uint32_t)(length / 4 + next_random(&descent->seed) % (length / 2));
+        struct beam_request request = {*place - MIN(distance, *place - low),
                                        0,
                                        ceiling,
                                        width,
                                        next_random(&descent->seed),
-                                       descent->watch};
+                                       descent->deadline};
         request.end = MIN(request.first + length, high);
         request.first = request.end - MIN(length, request.end - low);
         request.width = MIN(width, MAX_SET_BYTES / (length / 4));
@@ -107,11 +107,11 @@ static snug_status repair(struct descent *descent, uint32_t *place, uint64_t cei
         if (is_whole ||
             MAX(descent->now.live[request.first], descent->now.live[request.end]) <= ceiling) {
             struct pool pool = snug_pool(&descent->pool->allocator);
-            status = snug_beam(&pool, &descent->agenda, &descent->now, request, &descent->ticks);
+            status = snug_beam(&pool, &descent->dag, &descent->now, request, &descent->ticks);
             snug_pool_free(&pool);
         }
         if (status == SNUG_OK) {
-            snug_measure_stretch(&descent->agenda, &descent->now, request.first, request.end);
+            snug_measure_stretch(&descent->dag, &descent->now, request.first, request.end);
             *place = request.end;
         }
         if (status == SNUG_NO_FIT && is_whole)
@@ -126,7 +126,7 @@ static snug_status repair(struct descent *descent, uint32_t *place, uint64_t cei
 /* The peak comes first, since a ceiling that fails there is not worth trying elsewhere. */
 static snug_status press_under(struct descent *descent, uint64_t ceiling, uint32_t width)
 {
-    uint32_t count = descent->agenda.task_count, place = descent->now.first_peak;
+    uint32_t count = descent->dag.node_count, place = descent->now.first_peak;
     snug_status status = repair(descent, &place, ceiling, width);
     for (place = 0; status == SNUG_OK && place < count;) {
         if (descent->now.height[place] <= ceiling)
@@ -135,7 +135,7 @@ static snug_status press_under(struct descent *descent, uint64_t ceiling, uint32
             status =
                 goes_on(descent) ? repair(descent, &place, ceiling, width) : SNUG_OUT_OF_BUDGET;
     }
-    snug_find_peak(&descent->agenda, &descent->now);
+    snug_find_peak(&descent->dag, &descent->now);
     descent->ticks -= 2 * (int64_t)count;
     return status;
 }
@@ -143,8 +143,8 @@ static snug_status press_under(struct descent *descent, uint64_t ceiling, uint32
 static snug_status descend(struct descent *descent)
 {
     uint64_t step = 0;
-    for (size_t s = 0; s < descent->agenda.stocks.count; s++)
-        step = gcd(descent->agenda.stocks.at[s].bytes, step);
+    for (size_t s = 0; s < descent->dag.classes.count; s++)
+        step = gcd(descent->dag.classes.at[s].bytes, step);
     TRY(cut_peaks(descent));
     for (uint32_t width = FIRST_WIDTH; goes_on(descent); width = MIN(2 * width, 1U << 16)) {
         for (uint64_t share = 1, failures = 0; goes_on(descent);) {
@@ -163,53 +163,53 @@ static snug_status descend(struct descent *descent)
     return SNUG_OK;
 }
 
-/* Whatever the order, a task needs its own operands, and the end needs all that is kept. */
-static uint64_t plain_bound(const struct agenda *agenda, const struct schedule *schedule)
+/* Whatever the order, a node needs its own operands, and the end needs all that is kept. */
+static uint64_t plain_bound(const struct dag *dag, const struct schedule *schedule)
 {
-    uint64_t bound = schedule->live[agenda->task_count];
-    FOR_EACH_OF (const struct task, task, agenda->tasks, agenda->task_count) {
+    uint64_t bound = schedule->live[dag->node_count];
+    FOR_EACH_OF (const struct dag_node, node, dag->nodes, dag->node_count) {
         uint64_t read = 0, saving = 0;
-        for (uint32_t i = task->first_reading; i < task->end_reading; i++) {
-            read += agenda->stocks.at[agenda->readings.at[i].stock].bytes;
-            saving += agenda->readings.at[i].saving;
+        for (uint32_t i = node->first_reading; i < node->end_reading; i++) {
+            read += dag->classes.at[dag->readings.at[i].alias_class].bytes;
+            saving += dag->readings.at[i].saving;
         }
-        bound = MAX(bound, height_with(task, read, saving));
+        bound = MAX(bound, height_with(node, read, saving));
     }
     return bound;
 }
 
-static snug_status start_from(struct descent *descent, const struct agenda *agenda,
+static snug_status start_from(struct descent *descent, const struct dag *dag,
                               const struct schedule *best)
 {
     uint64_t *key;
-    TRY(snug_reduce(descent->pool, agenda, &descent->agenda));
-    TRY(snug_schedule_create(descent->pool, agenda, &descent->now));
-    NEW(descent->pool, descent->is_cut, agenda->task_count);
-    NEW(descent->pool, key, agenda->task_count);
-    for (uint32_t t = 0; t < agenda->task_count; t++)
+    TRY(snug_reduce(descent->pool, dag, &descent->dag));
+    TRY(snug_schedule_create(descent->pool, dag, &descent->now));
+    NEW(descent->pool, descent->is_cut, dag->node_count);
+    NEW(descent->pool, key, dag->node_count);
+    for (uint32_t t = 0; t < dag->node_count; t++)
         key[t] = best->position[t];
-    TRY(snug_schedule_by(descent->pool, &descent->agenda, key, descent->now.tasks));
-    snug_measure(&descent->agenda, &descent->now);
-    TRY(snug_try_classics(descent->pool, &descent->agenda, &descent->now, &descent->trial));
+    TRY(snug_schedule_by(descent->pool, &descent->dag, key, descent->now.nodes));
+    snug_measure(&descent->dag, &descent->now);
+    TRY(snug_try_classics(descent->pool, &descent->dag, &descent->now, &descent->trial));
     return find_segments(descent);
 }
 
-snug_status snug_lower_peak(struct pool *pool, const struct agenda *agenda, int64_t ticks,
-                            struct watch *watch, struct schedule *best, uint64_t *lower_bound)
+snug_status snug_lower_peak(struct pool *pool, const struct dag *dag, int64_t ticks,
+                            struct deadline *deadline, struct schedule *best, uint64_t *lower_bound)
 {
     struct descent descent = {.pool = pool,
-                              .watch = watch,
+                              .deadline = deadline,
                               .ticks = ticks,
                               .cut_ticks = ticks / 4,
-                              .lower_bound = plain_bound(agenda, best)};
+                              .lower_bound = plain_bound(dag, best)};
     *lower_bound = descent.lower_bound;
     if (best->peak <= descent.lower_bound)
         return SNUG_OK;
-    TRY(snug_schedule_create(pool, agenda, &descent.trial));
-    TRY(snug_try_classics(pool, agenda, best, &descent.trial));
-    TRY(start_from(&descent, agenda, best));
+    TRY(snug_schedule_create(pool, dag, &descent.trial));
+    TRY(snug_try_classics(pool, dag, best, &descent.trial));
+    TRY(start_from(&descent, dag, best));
     TRY(descend(&descent));
-    snug_keep_lower(agenda, best, &descent.now);
+    snug_keep_lower(dag, best, &descent.now);
     *lower_bound = descent.lower_bound;
     return SNUG_OK;
 }

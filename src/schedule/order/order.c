@@ -5,34 +5,34 @@ struct orderer {
     struct pool *pool;
     const struct order_request *request;
     struct ordering *ordering;
-    struct agenda_source source;
+    struct dag_source source;
     uint64_t *extra; /* For each operator. */
     uint64_t *peaks; /* For each region; SNUG_UNSET until it is ordered. */
 };
 
 /* Small graphs get less, since a search that is to prove anything about them ends early. */
-static int64_t budget_for(const struct orderer *orderer, uint64_t tasks)
+static int64_t budget_for(const struct orderer *orderer, uint64_t nodes)
 {
     const snug_options *options = orderer->request->options;
     uint64_t all = ops_without_views(orderer->request->graph),
              share = MIN(MAX(all * all, 1U << 14), (1U << 21) + 64 * all);
-    if (options->seconds > 0 && tasks == all)
+    if (options->seconds > 0 && nodes == all)
         return INT64_MAX / 2;
-    return options->effort ? (int64_t)((share * tasks / MAX(all, 1)) << 2 * options->effort) : 0;
+    return options->effort ? (int64_t)((share * nodes / MAX(all, 1)) << 2 * options->effort) : 0;
 }
 
-/* Wherever both have run the same tasks, the stretch before can be taken from either. */
+/* Wherever both have run the same nodes, the stretch before can be taken from either. */
 static void restore_given(const struct schedule *given, const struct schedule *best, uint32_t count,
                           uint32_t *order)
 {
     uint64_t height = 0;
     for (uint32_t i = 0, first = 0, latest = 0; i < count; i++) {
         height = MAX(height, given->height[i]);
-        latest = MAX(latest, best->tasks[i]);
+        latest = MAX(latest, best->nodes[i]);
         if (latest > i)
             continue;
         for (; first <= i; first++)
-            order[first] = height <= best->peak ? first : best->tasks[first];
+            order[first] = height <= best->peak ? first : best->nodes[first];
         height = 0;
     }
 }
@@ -46,7 +46,7 @@ static snug_status publish(struct orderer *orderer, uint32_t region, const struc
     NEW(orderer->pool, familiar, ops.count);
     restore_given(given, best, (uint32_t)ops.count, familiar);
     for (size_t i = 0; i < ops.count; i++) {
-        lowest[i] = ops.at[best->peak < given->peak ? best->tasks[i] : i];
+        lowest[i] = ops.at[best->peak < given->peak ? best->nodes[i] : i];
         familiar[i] = ops.at[familiar[i]];
     }
     orderer->ordering->best[region] = (struct ids){lowest, ops.count};
@@ -57,19 +57,19 @@ static snug_status publish(struct orderer *orderer, uint32_t region, const struc
 
 static snug_status order_region(struct pool *pool, struct orderer *orderer, uint32_t region)
 {
-    struct agenda agenda;
+    struct dag dag;
     struct schedule given, best;
     uint64_t bound;
-    TRY(snug_agenda_of(pool, &orderer->source, region, &agenda));
-    TRY(snug_schedule_create(pool, &agenda, &given));
-    TRY(snug_schedule_create(pool, &agenda, &best));
-    for (uint32_t t = 0; t < agenda.task_count; t++)
-        given.tasks[t] = best.tasks[t] = t;
-    snug_measure(&agenda, &given);
-    snug_measure(&agenda, &best);
-    TRY(snug_lower_peak(pool, &agenda, budget_for(orderer, agenda.task_count),
-                        orderer->request->watch, &best, &bound));
-    orderer->ordering->lower_bound = agenda.is_exact ? bound - MIN(agenda.padding, bound) : 0;
+    TRY(snug_dag_of(pool, &orderer->source, region, &dag));
+    TRY(snug_schedule_create(pool, &dag, &given));
+    TRY(snug_schedule_create(pool, &dag, &best));
+    for (uint32_t t = 0; t < dag.node_count; t++)
+        given.nodes[t] = best.nodes[t] = t;
+    snug_measure(&dag, &given);
+    snug_measure(&dag, &best);
+    TRY(snug_lower_peak(pool, &dag, budget_for(orderer, dag.node_count), orderer->request->deadline,
+                        &best, &bound));
+    orderer->ordering->lower_bound = dag.is_exact ? bound - MIN(dag.padding, bound) : 0;
     return publish(orderer, region, &given, &best);
 }
 
@@ -106,8 +106,8 @@ snug_status snug_order(struct pool *pool, const struct order_request *request,
     NEW(pool, ordering->familiar, graph->regions.count);
     NEW(pool, orderer.peaks, graph->regions.count);
     NEW(pool, orderer.extra, graph->ops.count);
-    NEW(pool, orderer.source.stock_of, graph->tensors.count);
-    NEW(pool, orderer.source.task_of, graph->ops.count);
+    NEW(pool, orderer.source.class_of, graph->tensors.count);
+    NEW(pool, orderer.source.node_of, graph->ops.count);
     orderer.source.extra = orderer.extra;
     for (size_t r = 0; r < graph->regions.count; r++) {
         ordering->best[r] = ordering->familiar[r] = graph->regions.at[r].order;

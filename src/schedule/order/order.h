@@ -9,7 +9,7 @@ struct order_request {
     const snug_graph *graph;
     const snug_options *options; /* With a definite level of sharing. */
     const uint64_t *scratch;     /* For each operator, what a runtime adds; may be NULL. */
-    struct watch *watch;
+    struct deadline *deadline;
 };
 
 /* Orders have an entry for each region. */

@@ -1,7 +1,7 @@
 /* Solves chains, trees and series-parallel parts outright.
  *
- * A task that is the only reader of all it reads changes the live bytes by the same amount whenever
- * it runs. A chain of such tasks falls into blocks, each with a hill and a net change, that gain
+ * A node that is the only reader of all it reads changes the live bytes by the same amount whenever
+ * it runs. A chain of such nodes falls into blocks, each with a hill and a net change, that gain
  * nothing by being interrupted. Chains between the same fork and join are best interleaved by a
  * simple rule (Liu 1987; Abdel-Wahab and Kameda 1978), and are then one chain. */
 #include "base/queue.h"
@@ -9,23 +9,23 @@
 
 struct block {
     int64_t hill, net;
-    uint32_t first, last; /* Tasks, joined by their glue. */
-    uint32_t previous;    /* A block; each is known by its first task. */
+    uint32_t first, last; /* Nodes, joined by their glue. */
+    uint32_t previous;    /* A block; each is known by its first node. */
 };
 
-/* Known by its last task in the given order. */
+/* Known by its last node in the given order. */
 struct chain {
-    uint32_t last_block; /* SNUG_NONE if the task ends no chain. */
-    uint32_t fork; /* The one task before it; the task count for the start; SNUG_NONE if several. */
+    uint32_t last_block; /* SNUG_NONE if the node ends no chain. */
+    uint32_t fork; /* The one node before it; the node count for the start; SNUG_NONE if several. */
 };
 
-struct reducer {
+struct dag_reducer {
     struct pool *pool;
-    const struct agenda *agenda;
-    struct task *tasks; /* Of the result. */
+    const struct dag *dag;
+    struct dag_node *nodes; /* Of the result. */
     struct block *blocks;
     struct chain *chains;
-    uint32_t *branches; /* For each task: its successors, with merged chains as one. */
+    uint32_t *branches; /* For each node: its successors, with merged chains as one. */
     priority_queue arrivals;
     int64_t ticks;
 };
@@ -38,12 +38,12 @@ static bool goes_before(const struct block *a, const struct block *b)
 }
 
 /* Returns the new last block. A block that would rather go first is joined to the one before. */
-static uint32_t append(struct reducer *reducer, uint32_t last, uint32_t added)
+static uint32_t append(struct dag_reducer *reducer, uint32_t last, uint32_t added)
 {
     struct block *blocks = reducer->blocks;
     for (; last != SNUG_NONE && !goes_before(&blocks[last], &blocks[added]);
          last = blocks[added].previous) {
-        reducer->tasks[blocks[last].last].glued = added;
+        reducer->nodes[blocks[last].last].glued = added;
         blocks[last].hill = MAX(blocks[last].hill, blocks[last].net + blocks[added].hill);
         blocks[last].net += blocks[added].net;
         blocks[last].last = blocks[added].last;
@@ -53,7 +53,7 @@ static uint32_t append(struct reducer *reducer, uint32_t last, uint32_t added)
     return added;
 }
 
-static uint32_t concatenate(struct reducer *reducer, uint32_t front, uint32_t back)
+static uint32_t concatenate(struct dag_reducer *reducer, uint32_t front, uint32_t back)
 {
     uint32_t next = SNUG_NONE;
     while (back != SNUG_NONE) {
@@ -71,7 +71,7 @@ static uint32_t concatenate(struct reducer *reducer, uint32_t front, uint32_t ba
     return front;
 }
 
-static uint32_t interleave(struct reducer *reducer, uint32_t a, uint32_t b)
+static uint32_t interleave(struct dag_reducer *reducer, uint32_t a, uint32_t b)
 {
     uint32_t last = SNUG_NONE, *link = &last;
     for (; a != SNUG_NONE && b != SNUG_NONE; reducer->ticks--) {
@@ -84,32 +84,32 @@ static uint32_t interleave(struct reducer *reducer, uint32_t a, uint32_t b)
     return last;
 }
 
-/* Whether the task ends a chain that leads to one place only. */
-static bool is_open(const struct reducer *reducer, uint32_t task)
+/* Whether the node ends a chain that distances to one place only. */
+static bool is_open(const struct dag_reducer *reducer, uint32_t node)
 {
-    return task < reducer->agenda->task_count && reducer->chains[task].last_block != SNUG_NONE &&
-           reducer->branches[task] <= 1;
+    return node < reducer->dag->node_count && reducer->chains[node].last_block != SNUG_NONE &&
+           reducer->branches[node] <= 1;
 }
 
 /* Those from the latest forks come first, since merging them can make their fork part of a chain.
  */
-static snug_status arrive(struct reducer *reducer, uint32_t task)
+static snug_status arrive(struct dag_reducer *reducer, uint32_t node)
 {
-    uint32_t fork = reducer->chains[task].fork, count = reducer->agenda->task_count;
+    uint32_t fork = reducer->chains[node].fork, count = reducer->dag->node_count;
     return snug_queue_push(reducer->pool, &reducer->arrivals,
                            fork == SNUG_NONE ? SNUG_NONE
                            : fork == count   ? count
                                              : count - 1 - fork,
-                           task);
+                           node);
 }
 
-/* Merges the chains that lead to one join. `is_direct` flags its own predecessors. Gives the one
- * task or chain that is then before the join, as a chain's `fork` does. */
-static snug_status merge_arrivals(struct reducer *reducer, struct ids before, bool *is_direct,
+/* Merges the chains that distance to one join. `is_direct` flags its own predecessors. Gives the
+ * one node or chain that is then before the join, as a chain's `fork` does. */
+static snug_status merge_arrivals(struct dag_reducer *reducer, struct ids before, bool *is_direct,
                                   uint32_t *only)
 {
     size_t left = before.count;
-    *only = before.count ? before.at[0] : reducer->agenda->task_count;
+    *only = before.count ? before.at[0] : reducer->dag->node_count;
     for (size_t i = 0; i < before.count; i++) {
         is_direct[before.at[i]] = !is_open(reducer, before.at[i]);
         if (!is_direct[before.at[i]])
@@ -127,8 +127,7 @@ static snug_status merge_arrivals(struct reducer *reducer, struct ids before, bo
             other->last_block = SNUG_NONE;
             reducer->branches[fork]--;
         }
-        if (fork < reducer->agenda->task_count &&
-            is_direct[fork]) { /* The chain implies that edge. */
+        if (fork < reducer->dag->node_count && is_direct[fork]) { /* The chain implies that edge. */
             is_direct[fork] = false;
             reducer->branches[fork]--;
             left--;
@@ -147,36 +146,36 @@ static snug_status merge_arrivals(struct reducer *reducer, struct ids before, bo
     return SNUG_OK;
 }
 
-static bool as_block(const struct agenda *agenda, uint32_t id, struct block *block)
+static bool as_block(const struct dag *dag, uint32_t id, struct block *block)
 {
-    const struct task *task = &agenda->tasks[id];
+    const struct dag_node *node = &dag->nodes[id];
     uint64_t freed = 0, saving = 0;
-    for (uint32_t i = task->first_reading; i < task->end_reading; i++) {
-        const struct stock *stock = &agenda->stocks.at[agenda->readings.at[i].stock];
-        if (stock->is_kept)
+    for (uint32_t i = node->first_reading; i < node->end_reading; i++) {
+        const struct alias_class *alias_class = &dag->classes.at[dag->readings.at[i].alias_class];
+        if (alias_class->is_kept)
             continue;
-        if (stock->readers.count > 1)
+        if (alias_class->readers.count > 1)
             return false;
-        freed += stock->bytes;
-        saving += agenda->readings.at[i].saving;
+        freed += alias_class->bytes;
+        saving += dag->readings.at[i].saving;
     }
     *block =
-        (struct block){(int64_t)height_with(task, 0, saving),
-                       (int64_t)(task->allocated - task->transient - freed), id, id, SNUG_NONE};
+        (struct block){(int64_t)height_with(node, 0, saving),
+                       (int64_t)(node->allocated - node->transient - freed), id, id, SNUG_NONE};
     return true;
 }
 
-static snug_status form_chains(struct reducer *reducer)
+static snug_status form_chains(struct dag_reducer *reducer)
 {
-    const struct agenda *agenda = reducer->agenda;
+    const struct dag *dag = reducer->dag;
     id_vec ends = {0};
     bool *is_direct;
     uint32_t only;
-    NEW(reducer->pool, is_direct, agenda->task_count);
-    for (uint32_t t = 0; t < agenda->task_count; t++) {
-        reducer->branches[t] = (uint32_t)MAX(agenda->tasks[t].successors.count, 1);
-        TRY(merge_arrivals(reducer, agenda->tasks[t].predecessors, is_direct, &only));
-        if (!as_block(agenda, t, &reducer->blocks[t])) {
+    NEW(reducer->pool, is_direct, dag->node_count);
+    for (uint32_t t = 0; t < dag->node_count; t++) {
+        reducer->branches[t] = (uint32_t)MAX(dag->nodes[t].successors.count, 1);
+        TRY(merge_arrivals(reducer, dag->nodes[t].predecessors, is_direct, &only));
+        if (!as_block(dag, t, &reducer->blocks[t])) {
             reducer->chains[t] = (struct chain){SNUG_NONE, SNUG_NONE};
         } else if (is_open(reducer, only)) {
             reducer->chains[t] = (struct chain){
@@ -185,45 +184,43 @@ static snug_status form_chains(struct reducer *reducer)
         } else {
             reducer->chains[t] = (struct chain){t, only};
         }
-        if (!agenda->tasks[t].successors.count)
+        if (!dag->nodes[t].successors.count)
             PUSH(reducer->pool, ends, t);
     }
     return merge_arrivals(reducer, (struct ids){ends.at, ends.count}, is_direct, &only);
 }
 
-static bool has_edge(const struct task *task, uint32_t earlier)
+static bool has_edge(const struct dag_node *node, uint32_t earlier)
 {
-    for (size_t i = 0; i < task->predecessors.count; i++)
-        if (task->predecessors.at[i] == earlier)
+    for (size_t i = 0; i < node->predecessors.count; i++)
+        if (node->predecessors.at[i] == earlier)
             return true;
     return false;
 }
 
-snug_status snug_reduce(struct pool *pool, const struct agenda *agenda, struct agenda *reduced)
+snug_status snug_reduce(struct pool *pool, const struct dag *dag, struct dag *reduced)
 {
-    uint32_t count = agenda->task_count;
-    struct reducer reducer = {.pool = pool, .agenda = agenda, .ticks = 1 << 27};
+    uint32_t count = dag->node_count;
+    struct dag_reducer reducer = {.pool = pool, .dag = dag, .ticks = 1 << 27};
     link_vec edges = {0};
-    *reduced = *agenda;
-    NEED(reducer.tasks = reduced->tasks =
-             snug_copy(pool, agenda->tasks, count * sizeof *agenda->tasks));
+    *reduced = *dag;
+    NEED(reducer.nodes = reduced->nodes = snug_copy(pool, dag->nodes, count * sizeof *dag->nodes));
     NEW(pool, reducer.blocks, count);
     NEW(pool, reducer.chains, count);
     NEW(pool, reducer.branches, count + 1);
     TRY(form_chains(&reducer));
     for (uint32_t t = 0; t < count; t++) {
-        for (size_t i = 0; i < agenda->tasks[t].predecessors.count; i++)
-            PUSH(pool, edges, (struct link){t, agenda->tasks[t].predecessors.at[i]});
-        if (reduced->tasks[t].glued != SNUG_NONE &&
-            !has_edge(&agenda->tasks[reduced->tasks[t].glued], t))
-            PUSH(pool, edges, (struct link){reduced->tasks[t].glued, t});
+        for (size_t i = 0; i < dag->nodes[t].predecessors.count; i++)
+            PUSH(pool, edges, (struct link){t, dag->nodes[t].predecessors.at[i]});
+        if (reduced->nodes[t].glued != SNUG_NONE &&
+            !has_edge(&dag->nodes[reduced->nodes[t].glued], t))
+            PUSH(pool, edges, (struct link){reduced->nodes[t].glued, t});
         for (uint32_t b = reducer.chains[t].last_block; b != SNUG_NONE;
              b = reducer.blocks[b].previous) {
             uint32_t previous = reducer.blocks[b].previous;
-            if (previous != SNUG_NONE &&
-                !has_edge(&agenda->tasks[b], reducer.blocks[previous].last))
+            if (previous != SNUG_NONE && !has_edge(&dag->nodes[b], reducer.blocks[previous].last))
                 PUSH(pool, edges, (struct link){b, reducer.blocks[previous].last});
         }
     }
-    return snug_link_tasks(pool, &edges, reduced);
+    return snug_link_nodes(pool, &edges, reduced);
 }

@@ -5,37 +5,37 @@
 #include "schedule/order/dag.h"
 
 /* Offers `best` the classic schedulers' orders. `trial` is scratch. */
-snug_status snug_try_classics(struct pool *pool, const struct agenda *agenda, struct schedule *best,
+snug_status snug_try_classics(struct pool *pool, const struct dag *dag, struct schedule *best,
                               struct schedule *trial);
 
-/* Of the ready tasks, always runs the one with the least key; but a glued one first. */
-snug_status snug_schedule_by(struct pool *pool, const struct agenda *agenda, const uint64_t *key,
+/* Of the ready nodes, always runs the one with the least key; but a glued one first. */
+snug_status snug_schedule_by(struct pool *pool, const struct dag *dag, const uint64_t *key,
                              uint32_t *order);
 
-/* A copy of the agenda with more edges and with glue, which keeps an optimal order. */
-snug_status snug_reduce(struct pool *pool, const struct agenda *agenda, struct agenda *reduced);
+/* A copy of the dag with more edges and with glue, which keeps an optimal order. */
+snug_status snug_reduce(struct pool *pool, const struct dag *dag, struct dag *reduced);
 
-/* The least height that the task at `now` can have in any order, and in `order` one that gives it
+/* The least height that the node at `now` can have in any order, and in `order` one that gives it
  * the fewest live bytes and is otherwise as the schedule. */
-snug_status snug_cut_at(struct pool *pool, const struct agenda *agenda,
-                        const struct schedule *schedule, uint32_t now, int64_t *ticks,
-                        uint64_t *least, uint32_t *order);
+snug_status snug_cut_at(struct pool *pool, const struct dag *dag, const struct schedule *schedule,
+                        uint32_t now, int64_t *ticks, uint64_t *least, uint32_t *order);
 
 struct beam_request {
-    uint32_t first, end; /* The positions whose tasks may move. */
+    uint32_t first, end; /* The positions whose nodes may move. */
     uint64_t ceiling;
     uint32_t width;
     uint64_t seed;
-    struct watch *watch;
+    struct deadline *deadline;
 };
 
-/* Reorders a stretch of the schedule's tasks so that it stays within the ceiling; it does not
+/* Reorders a stretch of the schedule's nodes so that it stays within the ceiling; it does not
  * measure. SNUG_NO_FIT proves that no order of them does; SNUG_OUT_OF_BUDGET proves nothing. */
-snug_status snug_beam(struct pool *pool, const struct agenda *agenda, struct schedule *schedule,
+snug_status snug_beam(struct pool *pool, const struct dag *dag, struct schedule *schedule,
                       struct beam_request request, int64_t *ticks);
 
 /* Leaves the best order found in `best`, and a bound on all orders in `lower_bound`. */
-snug_status snug_lower_peak(struct pool *pool, const struct agenda *agenda, int64_t ticks,
-                            struct watch *watch, struct schedule *best, uint64_t *lower_bound);
+snug_status snug_lower_peak(struct pool *pool, const struct dag *dag, int64_t ticks,
+                            struct deadline *deadline, struct schedule *best,
+                            uint64_t *lower_bound);
 
 #endif

@@ -1,27 +1,27 @@
-/* A stretch of a schedule as a small problem of its own, in which a set of tasks is a few words. */
+/* A stretch of a schedule as a small problem of its own, in which a set of nodes is a few words. */
 #ifndef SNUG_SCHEDULE_ORDER_STRETCH_H
 #define SNUG_SCHEDULE_ORDER_STRETCH_H
 
 #include "schedule/order/dag.h"
 
-/* Of a stock that can die in the stretch. */
+/* Of an alias class that can die in the stretch. */
 struct local_reading {
     uint64_t bytes, saving;
     struct ids readers;
 };
 
-struct local_task {
+struct local_node {
     struct ids predecessors, successors;
     struct local_reading *readings;
     uint32_t reading_count, glued;
-    const struct task *task;
+    const struct dag_node *node;
     int64_t drift;
     uint64_t hash;
 };
 
-/* Tasks are numbered by their positions from the stretch's start. */
+/* Nodes are numbered by their positions from the stretch's start. */
 struct stretch {
-    struct local_task *tasks;
+    struct local_node *nodes;
     uint32_t count;
     size_t words; /* In one set. */
     uint64_t ceiling;
@@ -30,7 +30,7 @@ struct stretch {
     int64_t ticks;
 };
 
-/* Which tasks have run, and what follows from that. */
+/* Which nodes have run, and what follows from that. */
 struct progress {
     uint64_t *sets; /* Those that have run, then those that are ready. */
     uint64_t live, hash;
@@ -38,12 +38,12 @@ struct progress {
     uint32_t done;
 };
 
-snug_status snug_stretch_of(struct pool *pool, const struct agenda *agenda,
+snug_status snug_stretch_of(struct pool *pool, const struct dag *dag,
                             const struct schedule *schedule, uint32_t first, uint32_t end,
                             uint64_t seed, struct stretch *stretch, struct progress *start);
 
-/* Runs a ready task, then those glued to it and all that add no live bytes, which never hurts.
- * False if that passes the ceiling. If `log` is not NULL, each task is written at its position. */
-bool snug_advance(struct stretch *stretch, struct progress *progress, uint32_t task, uint32_t *log);
+/* Runs a ready node, then those glued to it and all that add no live bytes, which never hurts.
+ * False if that passes the ceiling. If `log` is not NULL, each node is written at its position. */
+bool snug_advance(struct stretch *stretch, struct progress *progress, uint32_t node, uint32_t *log);
 
 #endif

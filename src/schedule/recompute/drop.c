@@ -7,20 +7,20 @@ enum {
 
 bool snug_may_run_before(const struct sequence *sequence, uint32_t op, uint32_t run)
 {
-    const struct recipe *recipe = &sequence->recipes->ops[op];
-    for (size_t i = 0; i < recipe->updaters.count; i++)
-        if (key_of(sequence, sequence->first_run[recipe->updaters.at[i]]) < key_of(sequence, run))
+    const struct rerun_op *entry = &sequence->problem->ops[op];
+    for (size_t i = 0; i < entry->updaters.count; i++)
+        if (key_of(sequence, sequence->first_run[entry->updaters.at[i]]) < key_of(sequence, run))
             return false;
-    return recipe->may_rerun;
+    return entry->may_rerun;
 }
 
 static bool could_start_at(const struct sequence *sequence, uint32_t op, uint64_t key)
 {
-    struct ids successors = sequence->recipes->ops[op].successors;
+    struct ids successors = sequence->problem->ops[op].successors;
     for (size_t i = 0; i < successors.count; i++)
         if (key_of(sequence, sequence->first_run[successors.at[i]]) < key)
             return false;
-    return sequence->recipes->may_reorder;
+    return sequence->problem->may_reorder;
 }
 
 /* Whether its operator's next run could do without it. */
@@ -34,7 +34,7 @@ static bool is_dispensable(const struct sequence *sequence, uint32_t id)
 
 uint32_t snug_next_reader(struct sequence *sequence, uint32_t tensor, uint64_t key)
 {
-    struct ids readers = sequence->recipes->tensors[tensor].readers;
+    struct ids readers = sequence->problem->tensors[tensor].readers;
     uint32_t next = SNUG_NONE;
     sequence->ticks += readers.count;
     for (size_t i = 0; i < readers.count; i++) {
@@ -50,7 +50,7 @@ uint32_t snug_next_reader(struct sequence *sequence, uint32_t tensor, uint64_t k
 
 static bool is_unread(const struct sequence *sequence, uint32_t run)
 {
-    for (uint32_t i = 0; i < recipe_of(sequence, run)->outputs.count; i++)
+    for (uint32_t i = 0; i < op_of_run(sequence, run)->outputs.count; i++)
         if (death_of(sequence, run, i) != run)
             return false;
     return true;
@@ -73,16 +73,16 @@ snug_status snug_sweep(struct rerun_search *search, size_t first)
     struct sequence *sequence = &search->sequence;
     for (size_t e = first; e < sequence->edits.count; e++) {
         struct edit edit = sequence->edits.at[e];
-        struct ids inputs = recipe_of(sequence, edit.run)->inputs;
+        struct ids inputs = op_of_run(sequence, edit.run)->inputs;
         if (edit.was_added)
             TRY(sweep_op(search, sequence->runs.at[edit.run].op));
         for (size_t i = 0; !edit.was_added && i < inputs.count; i++)
-            TRY(sweep_op(search, sequence->recipes->tensors[inputs.at[i]].producer));
+            TRY(sweep_op(search, sequence->problem->tensors[inputs.at[i]].producer));
     }
     return SNUG_OK;
 }
 
-struct trial {
+struct drop_trial {
     struct rerun_search *search;
     uint64_t peak_key;
     double price;
@@ -99,18 +99,18 @@ static void forget_from(struct rerun_search *search, size_t chained, size_t kept
 
 /* Chains the operator, after each input that is not there at the peak has been either kept or
  * chained itself, whichever is cheaper. Gives up, returning more, above `budget`. */
-static double chain(struct trial *trial, uint32_t op, double budget, int depth)
+static double chain(struct drop_trial *trial, uint32_t op, double budget, int depth)
 {
     struct rerun_search *search = trial->search;
     struct sequence *sequence = &search->sequence;
-    const struct recipe *recipe = &sequence->recipes->ops[op];
-    double cost = recipe->cost;
-    sequence->ticks += 2 + recipe->inputs.count;
-    for (size_t i = 0; i < recipe->inputs.count && cost <= budget; i++) {
-        const struct ingredient *input = &sequence->recipes->tensors[recipe->inputs.at[i]];
+    const struct rerun_op *entry = &sequence->problem->ops[op];
+    double cost = entry->cost;
+    sequence->ticks += 2 + entry->inputs.count;
+    for (size_t i = 0; i < entry->inputs.count && cost <= budget; i++) {
+        const struct rerun_value *input = &sequence->problem->tensors[entry->inputs.at[i]];
         uint32_t made =
             run_before(sequence, input->producer, key_of(sequence, search->tried.before));
-        if (search->is_in_chain[input->producer] || search->is_kept[recipe->inputs.at[i]] ||
+        if (search->is_in_chain[input->producer] || search->is_kept[entry->inputs.at[i]] ||
             key_of(sequence, death_of(sequence, made, input->index)) >= trial->peak_key)
             continue;
         size_t chained = search->tried.chain.count, kept = search->kept.count;
@@ -122,7 +122,7 @@ static double chain(struct trial *trial, uint32_t op, double budget, int depth)
         }
         if (making > keeping) {
             forget_from(search, chained, kept);
-            search->is_kept[search->kept.at[search->kept.count++] = recipe->inputs.at[i]] = true;
+            search->is_kept[search->kept.at[search->kept.count++] = entry->inputs.at[i]] = true;
         }
         cost += MIN(making, keeping);
     }
@@ -137,34 +137,34 @@ static double relief_of(const struct sequence *sequence, uint32_t run, uint32_t 
     return 1 + 4 * (double)buckets / sequence->leaves;
 }
 
-static void consider(struct trial trial, uint32_t run, uint32_t output, int64_t excess)
+static void consider(struct drop_trial trial, uint32_t run, uint32_t output, int64_t excess)
 {
     struct rerun_search *search = trial.search;
     struct sequence *sequence = &search->sequence;
-    const struct recipe *recipe = recipe_of(sequence, run);
-    uint32_t op = sequence->runs.at[run].op, tensor = recipe->outputs.at[output];
+    const struct rerun_op *entry = op_of_run(sequence, run);
+    uint32_t op = sequence->runs.at[run].op, tensor = entry->outputs.at[output];
     struct drop *drop = &search->tried;
     drop->before = snug_next_reader(sequence, tensor, trial.peak_key - 1);
     if (key_of(sequence, drop->before) == trial.peak_key ||
         !snug_may_run_before(sequence, op, drop->before))
         return;
     chain(&trial, op, 1e300, 0);
-    drop->gain = sequence->recipes->tensors[tensor].bytes;
+    drop->gain = sequence->problem->tensors[tensor].bytes;
     drop->cost = 0;
     for (size_t i = 0; i < search->kept.count; i++)
-        drop->gain -= sequence->recipes->tensors[search->kept.at[i]].bytes;
+        drop->gain -= sequence->problem->tensors[search->kept.at[i]].bytes;
     for (size_t i = 0; i < drop->chain.count; i++)
-        drop->cost += sequence->recipes->ops[drop->chain.at[i]].cost;
-    bool only_moves = recipe->outputs.count == 1 &&
+        drop->cost += sequence->problem->ops[drop->chain.at[i]].cost;
+    bool only_moves = entry->outputs.count == 1 &&
                       snug_next_reader(sequence, tensor, key_of(sequence, run)) == drop->before &&
                       (sequence->first_run[op] != run ||
                        could_start_at(sequence, op, key_of(sequence, drop->before)));
-    drop->cost -= only_moves ? 0.999 * recipe->cost : 0;
+    drop->cost -= only_moves ? 0.999 * entry->cost : 0;
     /* A drop that gains nothing yet may make its neighbours' free. */
     double useful = drop->gain > 0 ? (double)MIN(drop->gain, excess) + (double)drop->gain / 8
                     : random_below(&search->random, 8)
                         ? 0
-                        : (double)sequence->recipes->tensors[tensor].bytes / 8;
+                        : (double)sequence->problem->tensors[tensor].bytes / 8;
     drop->worth = useful / drop->cost * relief_of(sequence, run, drop->before) *
                   (256 + random_below(&search->random, 256));
     size_t length = drop->chain.count;
@@ -184,7 +184,7 @@ static void choose_drop(struct rerun_search *search, struct repair repair, int64
     };
     struct sequence *sequence = &search->sequence;
     uint32_t count = (uint32_t)sequence->runs.count, left = repair.candidates;
-    struct trial trial = {
+    struct drop_trial trial = {
         search, key_of(sequence, snug_peak_run(sequence, random_below(&search->random, 2))), 0,
         repair.is_desperate ? count : VISITS};
     uint32_t run = random_below(&search->random, count),
@@ -198,9 +198,9 @@ static void choose_drop(struct rerun_search *search, struct repair repair, int64
         uint64_t key = key_of(sequence, run);
         sequence->ticks++;
         for (uint32_t i = 0;
-             key && key < trial.peak_key && i < recipe_of(sequence, run)->outputs.count; i++) {
+             key && key < trial.peak_key && i < op_of_run(sequence, run)->outputs.count; i++) {
             if (key_of(sequence, death_of(sequence, run, i)) <= trial.peak_key ||
-                !recipe_of(sequence, run)->may_rerun)
+                !op_of_run(sequence, run)->may_rerun)
                 continue;
             trial.price = search->price * (1U << random_below(&search->random, 7)) / 8 *
                           (repair.is_desperate ? 1e4 : 1);

@@ -3,7 +3,7 @@
 
 static bool may_move(const struct sequence *sequence, uint32_t run)
 {
-    return sequence->recipes->may_reorder || is_rerun(sequence, run);
+    return sequence->problem->may_reorder || is_rerun(sequence, run);
 }
 
 /* A few tries; SNUG_NONE if they all miss. */
@@ -12,7 +12,7 @@ static uint32_t random_run(struct rerun_search *search, bool wants_rerun)
     struct sequence *sequence = &search->sequence;
     for (int tries = 0; tries < 64; tries++, sequence->ticks++) {
         uint32_t run = random_below(&search->random, sequence->runs.count);
-        if (key_of(sequence, run) && sequence->runs.at[run].op < sequence->recipes->start &&
+        if (key_of(sequence, run) && sequence->runs.at[run].op < sequence->problem->start &&
             (!wants_rerun || is_rerun(sequence, run)))
             return run;
     }
@@ -32,17 +32,17 @@ static uint32_t later(const struct sequence *sequence, uint32_t a, uint32_t b)
 /* The first run that must stay after it. */
 static uint32_t next_bound(struct sequence *sequence, uint32_t run)
 {
-    const struct recipe *recipe = recipe_of(sequence, run);
-    uint32_t bound = earlier(sequence, sequence->first_run[sequence->recipes->end],
+    const struct rerun_op *entry = op_of_run(sequence, run);
+    uint32_t bound = earlier(sequence, sequence->first_run[sequence->problem->end],
                              sequence->runs.at[run].sibling);
     bool is_first = !is_rerun(sequence, run);
-    for (size_t i = 0; i < recipe->outputs.count; i++)
+    for (size_t i = 0; i < entry->outputs.count; i++)
         bound = earlier(sequence, bound,
-                        snug_next_reader(sequence, recipe->outputs.at[i], key_of(sequence, run)));
-    for (size_t i = 0; i < recipe->updaters.count; i++)
-        bound = earlier(sequence, bound, sequence->first_run[recipe->updaters.at[i]]);
-    for (size_t i = 0; is_first && i < recipe->successors.count; i++)
-        bound = earlier(sequence, bound, sequence->first_run[recipe->successors.at[i]]);
+                        snug_next_reader(sequence, entry->outputs.at[i], key_of(sequence, run)));
+    for (size_t i = 0; i < entry->updaters.count; i++)
+        bound = earlier(sequence, bound, sequence->first_run[entry->updaters.at[i]]);
+    for (size_t i = 0; is_first && i < entry->successors.count; i++)
+        bound = earlier(sequence, bound, sequence->first_run[entry->successors.at[i]]);
     return bound;
 }
 
@@ -50,23 +50,23 @@ static uint32_t next_bound(struct sequence *sequence, uint32_t run)
  * readers, so that they still die with it. */
 static uint32_t previous_bound(struct sequence *sequence, uint32_t run, bool frees)
 {
-    const struct recipe *recipe = recipe_of(sequence, run);
+    const struct rerun_op *entry = op_of_run(sequence, run);
     uint64_t key = key_of(sequence, run);
     uint32_t bound = run_before(sequence, sequence->runs.at[run].op, key);
     bound = bound == run ? 0 : bound;
-    for (size_t i = 0; i < recipe->predecessors.count; i++)
-        bound = later(sequence, bound, run_before(sequence, recipe->predecessors.at[i], key));
-    for (size_t i = 0; i < recipe->guarded.count; i++)
-        bound = later(sequence, bound, run_before(sequence, recipe->guarded.at[i], key));
-    for (size_t i = 0; frees && i < recipe->inputs.count; i++) {
-        struct ids readers = sequence->recipes->tensors[recipe->inputs.at[i]].readers;
+    for (size_t i = 0; i < entry->predecessors.count; i++)
+        bound = later(sequence, bound, run_before(sequence, entry->predecessors.at[i], key));
+    for (size_t i = 0; i < entry->guarded.count; i++)
+        bound = later(sequence, bound, run_before(sequence, entry->guarded.at[i], key));
+    for (size_t i = 0; frees && i < entry->inputs.count; i++) {
+        struct ids readers = sequence->problem->tensors[entry->inputs.at[i]].readers;
         sequence->ticks += readers.count;
         for (size_t r = 0; r < readers.count; r++) {
             uint32_t reader = run_before(sequence, readers.at[r] / 2, key);
             bound = key_of(sequence, reader) < key ? later(sequence, bound, reader) : bound;
         }
     }
-    sequence->ticks += recipe->predecessors.count;
+    sequence->ticks += entry->predecessors.count;
     return bound;
 }
 
@@ -75,7 +75,7 @@ static snug_status shift(struct rerun_search *search, uint32_t run)
 {
     struct sequence *sequence = &search->sequence;
     const struct run *runs = sequence->runs.at;
-    int64_t growth = recipe_of(sequence, run)->born - runs[run].freed;
+    int64_t growth = op_of_run(sequence, run)->born - runs[run].freed;
     bool sinks =
         growth && random_below(&search->random, 8) ? growth > 0 : random_below(&search->random, 2);
     uint32_t steps = random_below(&search->random, 2) ? 0 : 1 + random_below(&search->random, 8),
@@ -97,7 +97,7 @@ static snug_status ruin(struct rerun_search *search, uint32_t run)
 {
     struct sequence *sequence = &search->sequence;
     do {
-        struct ids outputs = recipe_of(sequence, run)->outputs;
+        struct ids outputs = op_of_run(sequence, run)->outputs;
         uint32_t reader = outputs.count
                               ? snug_next_reader(sequence, outputs.at[0], key_of(sequence, run))
                               : SNUG_NONE;
@@ -111,11 +111,11 @@ static snug_status ruin(struct rerun_search *search, uint32_t run)
 static snug_status repeat(struct rerun_search *search, uint32_t reader)
 {
     struct sequence *sequence = &search->sequence;
-    struct ids inputs = recipe_of(sequence, reader)->inputs;
+    struct ids inputs = op_of_run(sequence, reader)->inputs;
     if (!inputs.count)
         return SNUG_OK;
     uint32_t op =
-        sequence->recipes->tensors[inputs.at[random_below(&search->random, inputs.count)]].producer;
+        sequence->problem->tensors[inputs.at[random_below(&search->random, inputs.count)]].producer;
     if (!snug_may_run_before(sequence, op, reader))
         return SNUG_OK;
     return snug_add_run(sequence, op, reader, &reader);
@@ -138,7 +138,7 @@ snug_status snug_try_move(struct rerun_search *search, double temperature)
 {
     struct sequence *sequence = &search->sequence;
     uint32_t kind = rerun_count(sequence) ? random_below(&search->random, 8) : 7;
-    uint32_t run = random_run(search, kind < 6 || !sequence->recipes->may_reorder);
+    uint32_t run = random_run(search, kind < 6 || !sequence->problem->may_reorder);
     double before = sequence->cost;
     struct repair repair = {4U << random_below(&search->random, 4), 0,
                             before + temperature * random_exponential(&search->random), false};

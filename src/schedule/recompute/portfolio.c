@@ -26,57 +26,60 @@ static snug_status take_orders(struct pool *pool, const snug_graph *graph, const
 
 /* No run is quite free, or the search would keep reruns that save nothing. */
 static void cost_in_seconds(const snug_graph *graph, const snug_target *target,
-                            struct recipes *recipes)
+                            struct rerun_problem *problem)
 {
     struct ids order = graph->regions.at[SNUG_MAIN_REGION].order;
     snug_graph placed = *graph;
     double total = 0;
     placed.places_constants = true;
     FOR_EACH (const uint32_t, op, order)
-        total += recipes->ops[*op].cost =
+        total += problem->ops[*op].cost =
             snug_seconds_at_home(target, &placed, &graph->ops.at[*op]);
     FOR_EACH (const uint32_t, op, order)
-        recipes->ops[*op].cost += total > 0 ? total * 1e-6 / (double)order.count : 1;
+        problem->ops[*op].cost += total > 0 ? total * 1e-6 / (double)order.count : 1;
 }
 
 /* Calls are measured in a plan with one memory and no copies. */
-static snug_status list_timed_recipes(struct pool *pool, const snug_graph *graph,
-                                      const snug_options *options, struct rerun_stage *stage)
+static snug_status state_timed_problem(struct pool *pool, const snug_graph *graph,
+                                       const snug_options *options,
+                                       struct rerun_portfolio *portfolio)
 {
     snug_plan *plain;
     tie_vec ties = {0};
     TRY(snug_plan_create(options->allocator, &plain));
     snug_status status =
-        snug_expand(pool, graph, stage->orders, options->keep_inputs, plain, &ties);
+        snug_expand(pool, graph, portfolio->orders, options->keep_inputs, plain, &ties);
     if (status == SNUG_OK)
-        status = snug_list_recipes(pool, graph, plain, options, &stage->recipes);
+        status = snug_state_rerun_problem(pool, graph, plain, options, &portfolio->problem);
     snug_plan_destroy(plain);
     if (status == SNUG_OK)
-        cost_in_seconds(graph, options->target, &stage->recipes);
+        cost_in_seconds(graph, options->target, &portfolio->problem);
     return status;
 }
 
-snug_status snug_rerun_stage_open(struct pool *pool, const snug_graph *graph, const snug_plan *plan,
-                                  const snug_options *options, struct rerun_stage *stage)
+snug_status snug_rerun_portfolio_open(struct pool *pool, const snug_graph *graph,
+                                      const snug_plan *plan, const snug_options *options,
+                                      struct rerun_portfolio *portfolio)
 {
-    for (int i = 0; i < RERUN_WORKERS; i++)
-        stage->workers[i].pool = snug_pool(options->allocator);
-    NEW(pool, stage->orders, graph->regions.count);
-    TRY(take_orders(pool, graph, plan, stage->orders));
-    TRY(options->target ? list_timed_recipes(pool, graph, options, stage)
-                        : snug_list_recipes(pool, graph, plan, options, &stage->recipes));
-    for (uint32_t i = 0; i < RERUN_WORKERS; i++)
-        TRY(snug_rerun_search_create(&stage->workers[i].pool, &stage->recipes,
-                                     i ? stage->orders[SNUG_MAIN_REGION]
+    for (int i = 0; i < RERUN_SEARCHERS; i++)
+        portfolio->searchers[i].pool = snug_pool(options->allocator);
+    NEW(pool, portfolio->orders, graph->regions.count);
+    TRY(take_orders(pool, graph, plan, portfolio->orders));
+    TRY(options->target
+            ? state_timed_problem(pool, graph, options, portfolio)
+            : snug_state_rerun_problem(pool, graph, plan, options, &portfolio->problem));
+    for (uint32_t i = 0; i < RERUN_SEARCHERS; i++)
+        TRY(snug_rerun_search_create(&portfolio->searchers[i].pool, &portfolio->problem,
+                                     i ? portfolio->orders[SNUG_MAIN_REGION]
                                        : graph->regions.at[SNUG_MAIN_REGION].order,
-                                     i, &stage->workers[i].search));
+                                     i, &portfolio->searchers[i].search));
     return SNUG_OK;
 }
 
-void snug_rerun_stage_free(struct rerun_stage *stage)
+void snug_rerun_portfolio_free(struct rerun_portfolio *portfolio)
 {
-    for (int i = 0; i < RERUN_WORKERS; i++)
-        snug_pool_free(&stage->workers[i].pool);
+    for (int i = 0; i < RERUN_SEARCHERS; i++)
+        snug_pool_free(&portfolio->searchers[i].pool);
 }
 
 uint64_t snug_rerun_ticks(const snug_graph *graph, uint32_t effort)
@@ -85,38 +88,39 @@ uint64_t snug_rerun_ticks(const snug_graph *graph, uint32_t effort)
     return MIN(size * size + size * 128, (uint64_t)3 << 15) << 2 * effort;
 }
 
-int64_t snug_ceiling_for(const struct rerun_stage *stage, uint64_t bytes)
+int64_t snug_ceiling_for(const struct rerun_portfolio *portfolio, uint64_t bytes)
 {
-    return (int64_t)MIN(saturating_add(bytes, stage->recipes.spare), MAX_BYTES) -
-           (int64_t)stage->recipes.fixed;
+    return (int64_t)MIN(saturating_add(bytes, portfolio->problem.spare), MAX_BYTES) -
+           (int64_t)portfolio->problem.fixed;
 }
 
-static snug_status run_worker(void *context, const struct lane *lane)
+static snug_status run_searcher(void *context, const struct worker *worker)
 {
-    struct rerun_stage *stage = context;
-    struct rerun_worker *worker = &stage->workers[lane->task];
-    return snug_search_reruns(&worker->search, stage->goal, lane, &worker->found);
+    struct rerun_portfolio *portfolio = context;
+    struct rerun_searcher *searcher = &portfolio->searchers[worker->task];
+    return snug_search_reruns(&searcher->search, portfolio->goal, worker, &searcher->found);
 }
 
-static bool leads(const struct rerun_worker *a, const struct rerun_worker *b)
+static bool leads(const struct rerun_searcher *a, const struct rerun_searcher *b)
 {
     return a->search.ceiling != b->search.ceiling ? a->search.ceiling < b->search.ceiling
                                                   : a->found.cost <= b->found.cost;
 }
 
-snug_status snug_rerun_stage_search(struct rerun_stage *stage, uint32_t threads,
-                                    struct watch *watch)
+snug_status snug_rerun_portfolio_search(struct rerun_portfolio *portfolio, uint32_t threads,
+                                        struct deadline *deadline)
 {
-    TRY(snug_race(run_worker, stage, RERUN_WORKERS, snug_thread_count(threads), watch));
-    bool first = !leads(&stage->workers[0], &stage->workers[1]);
-    stage->ranking[0] = &stage->workers[first];
-    stage->ranking[1] = &stage->workers[!first];
+    TRY(snug_race(run_searcher, portfolio, RERUN_SEARCHERS, snug_thread_count(threads), deadline));
+    bool first = !leads(&portfolio->searchers[0], &portfolio->searchers[1]);
+    portfolio->ranking[0] = &portfolio->searchers[first];
+    portfolio->ranking[1] = &portfolio->searchers[!first];
     return SNUG_OK;
 }
 
-const struct ids *snug_rerun_orders(struct rerun_stage *stage, const struct rerun_worker *worker)
+const struct ids *snug_rerun_orders(struct rerun_portfolio *portfolio,
+                                    const struct rerun_searcher *searcher)
 {
-    stage->orders[SNUG_MAIN_REGION] =
-        (struct ids){worker->found.order.at, worker->found.order.count};
-    return stage->orders;
+    portfolio->orders[SNUG_MAIN_REGION] =
+        (struct ids){searcher->found.order.at, searcher->found.order.count};
+    return portfolio->orders;
 }

@@ -6,7 +6,7 @@ struct lister {
     struct pool *pool;
     const snug_graph *graph;
     const snug_options *options;
-    struct recipes *recipes;
+    struct rerun_problem *problem;
     link_vec inputs, outputs, readers;
     uint32_t *read_by; /* For each tensor: one more than the last operator listed as its reader. */
     uint32_t *opened_by; /* Likewise, for one that may overwrite it. */
@@ -16,7 +16,7 @@ struct lister {
 static snug_status add_operands(struct lister *lister, uint32_t op, struct ids inputs,
                                 struct ids outputs)
 {
-    struct recipe *recipe = &lister->recipes->ops[op];
+    struct rerun_op *entry = &lister->problem->ops[op];
     for (size_t i = 0; i < inputs.count; i++) {
         uint32_t tensor = inputs.at[i];
         if (!is_reusable(lister->graph, tensor) || lister->read_by[tensor] == op + 1)
@@ -29,10 +29,10 @@ static snug_status add_operands(struct lister *lister, uint32_t op, struct ids i
     for (size_t i = 0; i < outputs.count; i++) {
         if (!is_reusable(lister->graph, outputs.at[i]))
             continue;
-        struct ingredient *output = &lister->recipes->tensors[outputs.at[i]];
+        struct rerun_value *output = &lister->problem->tensors[outputs.at[i]];
         output->producer = op;
-        output->index = (uint32_t)recipe->outputs.count++;
-        recipe->born += output->bytes;
+        output->index = (uint32_t)entry->outputs.count++;
+        entry->born += output->bytes;
         PUSH(lister->pool, lister->outputs, (struct link){op, outputs.at[i]});
     }
     return SNUG_OK;
@@ -43,7 +43,7 @@ static int64_t bytes_of(const struct lister *lister, struct ids tensors)
     int64_t bytes = 0;
     for (size_t i = 0; i < tensors.count; i++)
         bytes += is_reusable(lister->graph, tensors.at[i])
-                     ? lister->recipes->tensors[tensors.at[i]].bytes
+                     ? lister->problem->tensors[tensors.at[i]].bytes
                      : 0;
     return bytes;
 }
@@ -51,8 +51,8 @@ static int64_t bytes_of(const struct lister *lister, struct ids tensors)
 static void find_saving(struct lister *lister, uint32_t id)
 {
     const struct op *op = &lister->graph->ops.at[id];
-    const struct ingredient *tensors = lister->recipes->tensors;
-    int64_t *saving = &lister->recipes->ops[id].saving;
+    const struct rerun_value *tensors = lister->problem->tensors;
+    int64_t *saving = &lister->problem->ops[id].saving;
     for (size_t i = 0; i < op->sharing_count; i++) {
         const snug_sharing *sharing = &op->sharing[i];
         int64_t output = tensors[sharing->output].bytes, input = tensors[sharing->input].bytes;
@@ -162,14 +162,14 @@ static snug_status link_overwriters(struct lister *lister, link_vec *links)
     const snug_graph *graph = lister->graph;
     uint32_t *doomed_by;
     NEW(lister->pool, doomed_by, graph->tensors.count);
-    for (uint32_t id = 0; id < lister->recipes->start; id++) {
+    for (uint32_t id = 0; id < lister->problem->start; id++) {
         const struct op *op = &graph->ops.at[id];
         mark_doomed(graph, id, doomed_by);
         for (size_t p = 0; p < op->predecessors.count; p++) {
             uint32_t reader = op->predecessors.at[p];
             struct ids inputs = graph->ops.at[reader].inputs;
             bool is_guarded = false;
-            for (size_t i = 0; lister->recipes->ops[reader].may_rerun && i < inputs.count; i++)
+            for (size_t i = 0; lister->problem->ops[reader].may_rerun && i < inputs.count; i++)
                 is_guarded |=
                     is_value(graph, inputs.at[i]) && (doomed_by[inputs.at[i]] == id + 1 ||
                                                       writes_on_pinned(graph, op, inputs.at[i]));
@@ -189,7 +189,7 @@ static snug_status link_updaters(struct lister *lister, link_vec *links)
     NEW(lister->pool, next_updater, graph->tensors.count);
     for (size_t at = order.count; at-- > 0;) {
         const struct op *op = &graph->ops.at[order.at[at]];
-        for (size_t i = 0; lister->recipes->ops[order.at[at]].may_rerun && i < op->inputs.count;
+        for (size_t i = 0; lister->problem->ops[order.at[at]].may_rerun && i < op->inputs.count;
              i++)
             if (is_weight(graph, op->inputs.at[i]) && next_updater[op->inputs.at[i]])
                 PUSH(lister->pool, *links,
@@ -204,35 +204,35 @@ static snug_status link_updaters(struct lister *lister, link_vec *links)
 static snug_status group(struct lister *lister, link_vec *links, bool reversed, size_t field)
 {
     struct ids *lists;
-    size_t count = lister->recipes->end + 1;
+    size_t count = lister->problem->end + 1;
     for (size_t i = 0; reversed && i < links->count; i++)
         links->at[i] = (struct link){links->at[i].id, links->at[i].key};
     TRY(snug_group_links(lister->pool, lister->pool, links, count, &lists));
     for (size_t op = 0; op < count; op++)
-        memcpy((char *)&lister->recipes->ops[op] + field, &lists[op], sizeof *lists);
+        memcpy((char *)&lister->problem->ops[op] + field, &lists[op], sizeof *lists);
     return SNUG_OK;
 }
 
-static snug_status link_recipes(struct lister *lister)
+static snug_status link_ops(struct lister *lister)
 {
     const snug_graph *graph = lister->graph;
     link_vec edges = {0}, updaters = {0};
     struct ids *readers;
-    for (uint32_t op = 0; op < lister->recipes->start; op++)
+    for (uint32_t op = 0; op < lister->problem->start; op++)
         for (size_t i = 0; i < graph->ops.at[op].predecessors.count; i++)
             PUSH(lister->pool, edges, (struct link){op, graph->ops.at[op].predecessors.at[i]});
     TRY(link_updaters(lister, &updaters));
     TRY(link_overwriters(lister, &updaters));
-    TRY(group(lister, &lister->inputs, false, offsetof(struct recipe, inputs)));
-    TRY(group(lister, &lister->outputs, false, offsetof(struct recipe, outputs)));
-    TRY(group(lister, &edges, false, offsetof(struct recipe, predecessors)));
-    TRY(group(lister, &edges, true, offsetof(struct recipe, successors)));
-    TRY(group(lister, &updaters, false, offsetof(struct recipe, updaters)));
-    TRY(group(lister, &updaters, true, offsetof(struct recipe, guarded)));
+    TRY(group(lister, &lister->inputs, false, offsetof(struct rerun_op, inputs)));
+    TRY(group(lister, &lister->outputs, false, offsetof(struct rerun_op, outputs)));
+    TRY(group(lister, &edges, false, offsetof(struct rerun_op, predecessors)));
+    TRY(group(lister, &edges, true, offsetof(struct rerun_op, successors)));
+    TRY(group(lister, &updaters, false, offsetof(struct rerun_op, updaters)));
+    TRY(group(lister, &updaters, true, offsetof(struct rerun_op, guarded)));
     TRY(snug_group_links(lister->pool, lister->pool, &lister->readers, graph->tensors.count,
                          &readers));
     for (size_t t = 0; t < graph->tensors.count; t++)
-        lister->recipes->tensors[t].readers = readers[t];
+        lister->problem->tensors[t].readers = readers[t];
     return SNUG_OK;
 }
 
@@ -245,21 +245,20 @@ static snug_status measure_calls(struct lister *lister, const snug_plan *plan)
     for (size_t i = 0; i < plan->buffers.count; i++) {
         const snug_buffer *buffer = &plan->buffers.at[i];
         if (is_reusable(graph, buffer->tensor) && graph->tensors.at[buffer->tensor].region) {
-            change[buffer->lower] += lister->recipes->tensors[buffer->tensor].bytes;
-            change[buffer->upper] -= lister->recipes->tensors[buffer->tensor].bytes;
+            change[buffer->lower] += lister->problem->tensors[buffer->tensor].bytes;
+            change[buffer->upper] -= lister->problem->tensors[buffer->tensor].bytes;
         }
     }
     for (uint32_t now = 0; now < plan->steps.count;) {
         const snug_step *step = &plan->steps.at[now];
-        struct recipe *recipe = &lister->recipes->ops[step->op];
+        struct rerun_op *entry = &lister->problem->ops[step->op];
         const struct op *op = &graph->ops.at[step->op];
         for (; now < step->end; now++) {
             live += change[now];
-            recipe->transient = MAX(recipe->transient, live);
+            entry->transient = MAX(entry->transient, live);
         }
         if (step->block_count && op->binding == SNUG_BINDING_ALIAS)
-            recipe->transient -=
-                MIN(recipe->transient, recipe->born + bytes_of(lister, op->inputs));
+            entry->transient -= MIN(entry->transient, entry->born + bytes_of(lister, op->inputs));
     }
     return SNUG_OK;
 }
@@ -267,31 +266,32 @@ static snug_status measure_calls(struct lister *lister, const snug_plan *plan)
 static void measure_tensors(struct lister *lister)
 {
     const snug_graph *graph = lister->graph;
-    struct recipes *recipes = lister->recipes;
+    struct rerun_problem *problem = lister->problem;
     uint64_t lasting = 0, room = graph->fixed_bytes - graph->counted_bytes;
     for (uint32_t t = 0; t < graph->tensors.count; t++) {
         const struct tensor *tensor = &graph->tensors.at[t];
         uint64_t bytes =
             round_up(tensor->bytes, lcm(tensor->alignment, lister->options->alignment));
-        recipes->tensors[t].bytes = (int64_t)bytes;
+        problem->tensors[t].bytes = (int64_t)bytes;
         lasting += in_arena(graph, t) && !is_reusable(graph, t) ? bytes : 0;
     }
-    recipes->fixed = lasting - MIN(room, lasting);
-    recipes->spare = room - MIN(room, lasting);
+    problem->fixed = lasting - MIN(room, lasting);
+    problem->spare = room - MIN(room, lasting);
 }
 
-snug_status snug_list_recipes(struct pool *pool, const snug_graph *graph, const snug_plan *plan,
-                              const snug_options *options, struct recipes *recipes)
+snug_status snug_state_rerun_problem(struct pool *pool, const snug_graph *graph,
+                                     const snug_plan *plan, const snug_options *options,
+                                     struct rerun_problem *problem)
 {
     const struct region *region = &graph->regions.at[SNUG_MAIN_REGION];
-    struct lister lister = {.pool = pool, .graph = graph, .options = options, .recipes = recipes};
+    struct lister lister = {.pool = pool, .graph = graph, .options = options, .problem = problem};
     double total = 0;
-    *recipes = (struct recipes){.graph = graph,
-                                .start = region->end_op,
-                                .end = region->end_op + 1,
-                                .may_reorder = !options->keep_order};
-    NEW(pool, recipes->ops, recipes->end + 1);
-    NEW(pool, recipes->tensors, graph->tensors.count);
+    *problem = (struct rerun_problem){.graph = graph,
+                                      .start = region->end_op,
+                                      .end = region->end_op + 1,
+                                      .may_reorder = !options->keep_order};
+    NEW(pool, problem->ops, problem->end + 1);
+    NEW(pool, problem->tensors, graph->tensors.count);
     NEW(pool, lister.read_by, graph->tensors.count);
     NEW(pool, lister.opened_by, graph->tensors.count);
     NEW(pool, lister.is_bound, graph->tensors.count);
@@ -299,20 +299,20 @@ snug_status snug_list_recipes(struct pool *pool, const snug_graph *graph, const 
     find_bound(&lister);
     for (size_t i = 0; i < region->order.count; i++) {
         const struct op *op = &graph->ops.at[region->order.at[i]];
-        struct recipe *recipe = &recipes->ops[region->order.at[i]];
+        struct rerun_op *entry = &problem->ops[region->order.at[i]];
         find_saving(&lister, region->order.at[i]);
         TRY(add_operands(&lister, region->order.at[i], op->inputs, op->outputs));
-        recipe->transient = bytes_of(&lister, op->scratch);
-        recipe->may_rerun = may_rerun(&lister, op);
-        total += recipe->cost = op->flops + op->transcendentals;
+        entry->transient = bytes_of(&lister, op->scratch);
+        entry->may_rerun = may_rerun(&lister, op);
+        total += entry->cost = op->flops + op->transcendentals;
     }
     for (size_t i = 0; i < region->order.count; i++) /* No run is quite free. */
-        recipes->ops[region->order.at[i]].cost +=
+        problem->ops[region->order.at[i]].cost +=
             total > 0 ? total * 1e-6 / (double)region->order.count : 1;
-    TRY(add_operands(&lister, recipes->start, (struct ids){0}, region->inputs));
-    TRY(add_operands(&lister, recipes->end, region->outputs, (struct ids){0}));
+    TRY(add_operands(&lister, problem->start, (struct ids){0}, region->inputs));
+    TRY(add_operands(&lister, problem->end, region->outputs, (struct ids){0}));
     if (options->keep_inputs)
-        TRY(add_operands(&lister, recipes->end, region->inputs, (struct ids){0}));
+        TRY(add_operands(&lister, problem->end, region->inputs, (struct ids){0}));
     TRY(measure_calls(&lister, plan));
-    return link_recipes(&lister);
+    return link_ops(&lister);
 }

@@ -6,7 +6,7 @@
 #include "base/arith.h"
 #include "ir/plan/plan.h"
 
-struct recipe {
+struct rerun_op {
     struct ids inputs, outputs; /* Reusable tensors, each once. */
     struct ids predecessors, successors;
     struct ids updaters; /* They overwrite what it reads: no run of it may follow these. */
@@ -17,16 +17,16 @@ struct recipe {
     bool may_rerun;
 };
 
-struct ingredient {
+struct rerun_value {
     int64_t bytes;
     uint32_t producer, index; /* Among its outputs. */
     struct ids readers;       /* Twice the operator, plus one if it may overwrite the tensor. */
 };
 
-struct recipes {
+struct rerun_problem {
     const snug_graph *graph;
-    struct recipe *ops;
-    struct ingredient *tensors;
+    struct rerun_op *ops;
+    struct rerun_value *tensors;
     uint32_t start, end; /* The two extra operators; those of the region are below them. */
     uint64_t fixed;      /* Bytes that are there all along, less the room in fixed memories. */
     uint64_t spare;      /* The reverse, if that room is more. */
@@ -34,8 +34,9 @@ struct recipes {
 };
 
 /* `plan` tells what the regions need. The options have a definite level of sharing. */
-snug_status snug_list_recipes(struct pool *pool, const snug_graph *graph, const snug_plan *plan,
-                              const snug_options *options, struct recipes *recipes);
+snug_status snug_state_rerun_problem(struct pool *pool, const snug_graph *graph,
+                                     const snug_plan *plan, const snug_options *options,
+                                     struct rerun_problem *problem);
 
 /* SNUG_NO_FIT, naming the operator, if one alone needs more than the capacity. */
 snug_status snug_require_room_for_each(const snug_graph *graph, const snug_options *options,

@@ -1,20 +1,20 @@
 #include "schedule/recompute/search.h"
 
-snug_status snug_rerun_search_create(struct pool *pool, const struct recipes *recipes,
+snug_status snug_rerun_search_create(struct pool *pool, const struct rerun_problem *problem,
                                      struct ids order, uint64_t seed, struct rerun_search *search)
 {
-    size_t ops = recipes->end + 1, tensors = recipes->graph->tensors.count;
+    size_t ops = problem->end + 1, tensors = problem->graph->tensors.count;
     double cost = 0, bytes = 1;
     *search = (struct rerun_search){.random = seed};
-    TRY(snug_sequence_create(pool, recipes, order, &search->sequence));
+    TRY(snug_sequence_create(pool, problem, order, &search->sequence));
     RESERVE(pool, search->best.chain, ops);
     RESERVE(pool, search->tried.chain, ops);
     RESERVE(pool, search->kept, tensors);
     NEW(pool, search->is_in_chain, ops);
     NEW(pool, search->is_kept, tensors);
     for (size_t op = 0; op < ops; op++) {
-        cost += recipes->ops[op].cost;
-        bytes += (double)recipes->ops[op].born;
+        cost += problem->ops[op].cost;
+        bytes += (double)problem->ops[op].born;
     }
     search->price = cost / bytes;
     search->ceiling = snug_peak_bytes(&search->sequence);
@@ -27,10 +27,10 @@ static void update_price(struct rerun_search *search)
     const struct sequence *sequence = &search->sequence;
     double cost = 0, weighted = 0;
     for (uint32_t run = 0; run != SNUG_NONE; run = sequence->runs.at[run].next) {
-        const struct recipe *recipe = recipe_of(sequence, run);
-        if (is_rerun(sequence, run) && recipe->born) {
-            cost += recipe->cost;
-            weighted += recipe->cost * (recipe->cost / (double)recipe->born);
+        const struct rerun_op *entry = op_of_run(sequence, run);
+        if (is_rerun(sequence, run) && entry->born) {
+            cost += entry->cost;
+            weighted += entry->cost * (entry->cost / (double)entry->born);
         }
     }
     search->price = cost > 0 && weighted < 1e250 ? weighted / cost : search->price;
@@ -48,7 +48,7 @@ static snug_status note(struct sequence *sequence, struct rerun_record *record)
 
 /* The temperature falls by a quarter at each stage. */
 static snug_status anneal(struct rerun_search *search, double heat, uint64_t ticks,
-                          const struct lane *lane, struct rerun_record *record)
+                          const struct worker *worker, struct rerun_record *record)
 {
     enum {
         STAGES = 16,
@@ -62,7 +62,7 @@ static snug_status anneal(struct rerun_search *search, double heat, uint64_t tic
         update_price(search);
         for (uint32_t moves = 1; sequence->ticks < end && rerun_count(sequence); moves++) {
             TRY(snug_try_move(search, temperature));
-            if (moves % MOVES_BETWEEN_LOOKS == 0 && snug_lane_should_stop(lane))
+            if (moves % MOVES_BETWEEN_LOOKS == 0 && snug_worker_should_stop(worker))
                 return note(sequence, record);
             if (moves % MOVES_BETWEEN_LOOKS == 0 || sequence->length < MOVES_BETWEEN_LOOKS)
                 TRY(note(sequence, record));
@@ -99,7 +99,7 @@ static snug_status tighten(struct rerun_search *search, int64_t ceiling, uint32_
  * there.
  */
 static snug_status descend(struct rerun_search *search, struct rerun_goal goal,
-                           const struct lane *lane)
+                           const struct worker *worker)
 {
     enum {
         LEVEL = 12, /* The longest stride is this part of the peak. */
@@ -107,13 +107,13 @@ static snug_status descend(struct rerun_search *search, struct rerun_goal goal,
         TICKS_PER_OP = 1 << 15
     };
     struct sequence *sequence = &search->sequence;
-    uint64_t ops = sequence->recipes->end -
-                   MIN(sequence->recipes->graph->removed_ops, sequence->recipes->start);
+    uint64_t ops = sequence->problem->end -
+                   MIN(sequence->problem->graph->removed_ops, sequence->problem->start);
     uint64_t end = sequence->ticks + goal.ticks + ops * TICKS_PER_OP;
     uint64_t last_gain = sequence->ticks;
     int64_t peak = snug_peak_bytes(sequence), stride = peak / LEVEL, searched_at = peak;
     for (uint32_t failures = 0;
-         peak > goal.ceiling && sequence->ticks < end && !snug_lane_should_stop(lane) &&
+         peak > goal.ceiling && sequence->ticks < end && !snug_worker_should_stop(worker) &&
          (failures < FAILURES || sequence->ticks - last_gain < goal.ticks / 2);
          peak = snug_peak_bytes(sequence)) {
         bool is_reached;
@@ -125,19 +125,19 @@ static snug_status descend(struct rerun_search *search, struct rerun_goal goal,
         last_gain = is_reached ? sequence->ticks : last_gain;
         if (search->ceiling > goal.ceiling && searched_at - search->ceiling > searched_at / 24) {
             searched_at = search->ceiling;
-            TRY(anneal(search, 0.3, goal.ticks / 16, lane, NULL));
+            TRY(anneal(search, 0.3, goal.ticks / 16, worker, NULL));
         }
     }
     return SNUG_OK;
 }
 
 snug_status snug_search_reruns(struct rerun_search *search, struct rerun_goal goal,
-                               const struct lane *lane, struct rerun_record *best)
+                               const struct worker *worker, struct rerun_record *best)
 {
     best->cost = 1e300;
-    TRY(descend(search, goal, lane));
+    TRY(descend(search, goal, worker));
     search->ceiling = MAX(goal.ceiling, snug_peak_bytes(&search->sequence));
     /* A sequence that does not fit is not worth much polish. */
-    return anneal(search, goal.heat, goal.ticks / (search->ceiling > goal.ceiling ? 8 : 1), lane,
+    return anneal(search, goal.heat, goal.ticks / (search->ceiling > goal.ceiling ? 8 : 1), worker,
                   best);
 }

@@ -24,7 +24,7 @@ struct rerun_search {
     bool *is_in_chain, *is_kept; /* For each operator, and for each tensor. */
 };
 
-snug_status snug_rerun_search_create(struct pool *pool, const struct recipes *recipes,
+snug_status snug_rerun_search_create(struct pool *pool, const struct rerun_problem *problem,
                                      struct ids order, uint64_t seed, struct rerun_search *search);
 
 /* Whether a further run of the operator could come just before `run`. */
@@ -68,6 +68,6 @@ struct rerun_record {
 /* Lowers the ceiling as near to the goal's as it can, or raises it, and then lowers the cost. The
  * cheapest sequence under the ceiling that was reached is left in `best`. */
 snug_status snug_search_reruns(struct rerun_search *search, struct rerun_goal goal,
-                               const struct lane *lane, struct rerun_record *best);
+                               const struct worker *worker, struct rerun_record *best);
 
 #endif

@@ -31,7 +31,7 @@ static void count_death(struct sequence *sequence, uint32_t death, int64_t bytes
 
 static void find_deaths(struct sequence *sequence, uint32_t id)
 {
-    const struct ingredient *tensor = &sequence->recipes->tensors[id];
+    const struct rerun_value *tensor = &sequence->problem->tensors[id];
     struct run *runs = sequence->runs.at;
     for (uint32_t run = sequence->first_run[tensor->producer]; run != SNUG_NONE;
          run = runs[run].sibling) {
@@ -51,12 +51,12 @@ static void find_deaths(struct sequence *sequence, uint32_t id)
     }
 }
 
-static void find_operands_deaths(struct sequence *sequence, const struct recipe *recipe)
+static void find_operands_deaths(struct sequence *sequence, const struct rerun_op *entry)
 {
-    for (size_t i = 0; i < recipe->inputs.count; i++)
-        find_deaths(sequence, recipe->inputs.at[i]);
-    for (size_t i = 0; i < recipe->outputs.count; i++)
-        find_deaths(sequence, recipe->outputs.at[i]);
+    for (size_t i = 0; i < entry->inputs.count; i++)
+        find_deaths(sequence, entry->inputs.at[i]);
+    for (size_t i = 0; i < entry->outputs.count; i++)
+        find_deaths(sequence, entry->outputs.at[i]);
 }
 
 static void link_run(struct sequence *sequence, uint32_t id, uint32_t before)
@@ -77,25 +77,25 @@ static void link_run(struct sequence *sequence, uint32_t id, uint32_t before)
     run->sibling = *sibling;
     *sibling = id;
     sequence->length++;
-    sequence->cost += recipe_of(sequence, id)->cost;
+    sequence->cost += op_of_run(sequence, id)->cost;
     mark_stale(sequence, bucket);
-    find_operands_deaths(sequence, recipe_of(sequence, id));
+    find_operands_deaths(sequence, op_of_run(sequence, id));
 }
 
 static void unlink_run(struct sequence *sequence, uint32_t id)
 {
     struct run *runs = sequence->runs.at, *run = &runs[id];
-    const struct recipe *recipe = recipe_of(sequence, id);
+    const struct rerun_op *entry = op_of_run(sequence, id);
     uint32_t bucket = bucket_of(run), *sibling = &sequence->first_run[run->op];
     while (*sibling != id)
         sibling = &runs[*sibling].sibling;
     *sibling = run->sibling;
-    for (size_t i = 0; i < recipe->outputs.count; i++) {
+    for (size_t i = 0; i < entry->outputs.count; i++) {
         count_death(sequence, run->deaths[i],
-                    sequence->recipes->tensors[recipe->outputs.at[i]].bytes, -1);
+                    sequence->problem->tensors[entry->outputs.at[i]].bytes, -1);
         run->deaths[i] = SNUG_NONE;
     }
-    find_operands_deaths(sequence, recipe);
+    find_operands_deaths(sequence, entry);
     if (sequence->heads.at[bucket] == id)
         sequence->heads.at[bucket] = bucket_of(&runs[run->next]) == bucket ? run->next : SNUG_NONE;
     for (uint32_t later = run->next; later != SNUG_NONE && bucket_of(&runs[later]) == bucket;
@@ -105,7 +105,7 @@ static void unlink_run(struct sequence *sequence, uint32_t id)
     runs[run->next].previous = run->previous;
     run->key = 0;
     sequence->length--;
-    sequence->cost -= recipe->cost;
+    sequence->cost -= entry->cost;
     mark_stale(sequence, bucket);
 }
 
@@ -116,7 +116,7 @@ static snug_status new_run(struct sequence *sequence, uint32_t op, uint32_t *id)
         sequence->spare_run[op] = sequence->runs.at[*id].sibling;
         return SNUG_OK;
     }
-    size_t size = sequence->recipes->ops[op].outputs.count * sizeof(uint32_t);
+    size_t size = sequence->problem->ops[op].outputs.count * sizeof(uint32_t);
     struct run run = {.op = op, .previous = SNUG_NONE, .next = SNUG_NONE, .sibling = SNUG_NONE};
     NEED(run.deaths = snug_alloc_small(sequence->pool, size));
     memset(run.deaths, 0xff, size);
@@ -202,9 +202,9 @@ void snug_undo_edits(struct sequence *sequence)
 /* How far the bytes rise during a run, above those that were live before it. */
 static int64_t rise_of(const struct sequence *sequence, uint32_t run)
 {
-    const struct recipe *recipe = recipe_of(sequence, run);
-    return recipe->born + recipe->transient -
-           (sequence->runs.at[run].open_inputs ? recipe->saving : 0);
+    const struct rerun_op *entry = op_of_run(sequence, run);
+    return entry->born + entry->transient -
+           (sequence->runs.at[run].open_inputs ? entry->saving : 0);
 }
 
 int64_t snug_peak_bytes(struct sequence *sequence)
@@ -219,7 +219,7 @@ int64_t snug_peak_bytes(struct sequence *sequence)
              run != SNUG_NONE && bucket_of(&runs[run]) == bucket;
              run = runs[run].next, sequence->ticks++) {
             sum.peak = MAX(sum.peak, sum.change + rise_of(sequence, run));
-            sum.change += recipe_of(sequence, run)->born - runs[run].freed;
+            sum.change += op_of_run(sequence, run)->born - runs[run].freed;
         }
         for (size_t node = sequence->leaves + bucket;
              node && (tree[node].change != sum.change || tree[node].peak != sum.peak); node /= 2) {
@@ -244,23 +244,23 @@ uint32_t snug_peak_run(const struct sequence *sequence, bool last)
     uint32_t run = sequence->heads.at[node - sequence->leaves];
     for (int64_t live = 0; live + rise_of(sequence, run) != tree[node].peak;
          run = sequence->runs.at[run].next)
-        live += recipe_of(sequence, run)->born - sequence->runs.at[run].freed;
+        live += op_of_run(sequence, run)->born - sequence->runs.at[run].freed;
     return run;
 }
 
-snug_status snug_sequence_create(struct pool *pool, const struct recipes *recipes, struct ids order,
-                                 struct sequence *sequence)
+snug_status snug_sequence_create(struct pool *pool, const struct rerun_problem *problem,
+                                 struct ids order, struct sequence *sequence)
 {
-    size_t ops = recipes->end + 1, count = order.count + 2;
-    *sequence = (struct sequence){.pool = pool, .recipes = recipes, .length = (uint32_t)count};
+    size_t ops = problem->end + 1, count = order.count + 2;
+    *sequence = (struct sequence){.pool = pool, .problem = problem, .length = (uint32_t)count};
     NEW(pool, sequence->first_run, ops);
     NEW(pool, sequence->spare_run, ops);
     memset(sequence->first_run, 0xff, ops * sizeof *sequence->first_run);
     memset(sequence->spare_run, 0xff, ops * sizeof *sequence->spare_run);
     for (uint32_t i = 0, id; i < count; i++) {
         TRY(new_run(sequence,
-                    !i                ? recipes->start
-                    : i > order.count ? recipes->end
+                    !i                ? problem->start
+                    : i > order.count ? problem->end
                                       : order.at[i - 1],
                     &id));
         sequence->runs.at[id].previous = i - 1;
@@ -270,12 +270,12 @@ snug_status snug_sequence_create(struct pool *pool, const struct recipes *recipe
         struct run *run = &sequence->runs.at[id];
         run->sibling = sequence->first_run[run->op];
         sequence->first_run[run->op] = id;
-        sequence->cost += run->sibling == SNUG_NONE ? 0 : recipes->ops[run->op].cost;
+        sequence->cost += run->sibling == SNUG_NONE ? 0 : problem->ops[run->op].cost;
     }
     TRY(deal_buckets(sequence));
     for (size_t op = 0; op < ops; op++)
-        for (size_t i = 0; i < recipes->ops[op].outputs.count; i++)
-            find_deaths(sequence, recipes->ops[op].outputs.at[i]);
+        for (size_t i = 0; i < problem->ops[op].outputs.count; i++)
+            find_deaths(sequence, problem->ops[op].outputs.at[i]);
     return SNUG_OK;
 }
 

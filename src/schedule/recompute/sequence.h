@@ -28,7 +28,7 @@ struct edit {
 
 struct sequence {
     struct pool *pool;
-    const struct recipes *recipes;
+    const struct rerun_problem *problem;
     VEC(struct run) runs;
     uint32_t *first_run, *spare_run; /* For each operator. */
     uint32_t length;
@@ -45,8 +45,8 @@ struct sequence {
 };
 
 /* `order` is of the main region's operators, each at least once. */
-snug_status snug_sequence_create(struct pool *pool, const struct recipes *recipes, struct ids order,
-                                 struct sequence *sequence);
+snug_status snug_sequence_create(struct pool *pool, const struct rerun_problem *problem,
+                                 struct ids order, struct sequence *sequence);
 snug_status snug_sequence_list(const struct sequence *sequence, id_vec *order);
 
 /* The caller keeps every reader after a run of its inputs, once it is done with a move. */
@@ -64,9 +64,9 @@ static inline uint64_t key_of(const struct sequence *sequence, uint32_t run)
     return sequence->runs.at[run].key;
 }
 
-static inline const struct recipe *recipe_of(const struct sequence *sequence, uint32_t run)
+static inline const struct rerun_op *op_of_run(const struct sequence *sequence, uint32_t run)
 {
-    return &sequence->recipes->ops[sequence->runs.at[run].op];
+    return &sequence->problem->ops[sequence->runs.at[run].op];
 }
 
 static inline bool is_rerun(const struct sequence *sequence, uint32_t run)
@@ -77,7 +77,7 @@ static inline bool is_rerun(const struct sequence *sequence, uint32_t run)
 static inline uint32_t rerun_count(const struct sequence *sequence)
 {
     return sequence->length - 2 -
-           (uint32_t)sequence->recipes->graph->regions.at[SNUG_MAIN_REGION].order.count;
+           (uint32_t)sequence->problem->graph->regions.at[SNUG_MAIN_REGION].order.count;
 }
 
 static inline uint32_t death_of(const struct sequence *sequence, uint32_t run, uint32_t output)

@@ -6,33 +6,33 @@ enum {
 };
 
 /* Values that can move, each as often as its weight, so that one draw picks by weight. */
-struct urn {
+struct sampler {
     id_vec values;
     double *stakes; /* For each value: the scale of what a move gains or loses. */
     double mean_stake;
 };
 
-static snug_status fill_urn(struct layout *layout, struct urn *urn)
+static snug_status fill_sampler(struct layout *layout, struct sampler *sampler)
 {
     const struct timeline *timeline = layout->timeline;
     double total = 0;
-    NEW(layout->pool, urn->stakes, timeline->values.count);
+    NEW(layout->pool, sampler->stakes, timeline->values.count);
     for (uint32_t v = 0; v < timeline->values.count; v++) {
         const struct value *value = &timeline->values.at[v];
         uint32_t slowest = value->is_constant ? timeline->target->constants_tier : HOME;
         bool is_born_freely = value->born_in == SNUG_NONE && value->bundle == SNUG_NONE;
         bool has_choice = value->allowed & ~((uint64_t)1 << slowest);
-        bool has_demands = layout->values[v].stay_count > FIRST_FETCH ||
-                           stays_of(layout, v)[BACKING].tier != SNUG_NONE;
+        bool has_demands = layout->values[v].allocation_count > FIRST_FETCH ||
+                           allocations_of(layout, v)[BACKING].tier != SNUG_NONE;
         if (has_demands || (has_choice && (is_born_freely ||
                                            (value->may_copy && value->first_use < value->end_use))))
-            total += urn->stakes[v] = (double)value->bytes / rate_of(timeline, slowest);
+            total += sampler->stakes[v] = (double)value->bytes / rate_of(timeline, slowest);
     }
-    urn->mean_stake = total / (double)MAX(timeline->values.count, 1);
+    sampler->mean_stake = total / (double)MAX(timeline->values.count, 1);
     for (uint32_t v = 0; v < timeline->values.count; v++) {
-        double share = urn->stakes[v] > 0 ? 64 * urn->stakes[v] / urn->mean_stake : -1;
+        double share = sampler->stakes[v] > 0 ? 64 * sampler->stakes[v] / sampler->mean_stake : -1;
         for (uint32_t root = 0; root < 32 && root * root <= share; root++)
-            PUSH(layout->pool, urn->values, v);
+            PUSH(layout->pool, sampler->values, v);
     }
     return SNUG_OK;
 }
@@ -43,7 +43,7 @@ static double price_of_excess(const struct timeline *timeline)
     return 8 / MIN(rate_of(timeline, HOME), timeline->target->spec.copy_bytes_per_second);
 }
 
-static snug_status judge(struct search *search, double excess, double allowance)
+static snug_status judge(struct tier_search *search, double excess, double allowance)
 {
     double added = 0;
     if (search->is_valid)
@@ -53,14 +53,16 @@ static snug_status judge(struct search *search, double excess, double allowance)
     return SNUG_OK;
 }
 
-static snug_status try_move(struct search *search, const struct urn *urn, double temperature)
+static snug_status try_move(struct tier_search *search, const struct sampler *sampler,
+                            double temperature)
 {
     struct layout *layout = search->layout;
     bool exchanges =
-        !urn->values.count || (search->may_reorder && !random_below(&search->random, 8));
+        !sampler->values.count || (search->may_reorder && !random_below(&search->random, 8));
     uint32_t value =
-        exchanges ? 0 : urn->values.at[random_below(&search->random, urn->values.count)];
-    double stake = exchanges ? urn->mean_stake : (urn->stakes[value] + urn->mean_stake) / 2;
+        exchanges ? 0 : sampler->values.at[random_below(&search->random, sampler->values.count)];
+    double stake =
+        exchanges ? sampler->mean_stake : (sampler->stakes[value] + sampler->mean_stake) / 2;
     double excess = layout->excess,
            allowance = temperature * stake * random_exponential(&search->random);
     search->is_valid = true;
@@ -97,21 +99,22 @@ static double cooling_factor(struct cooling cooling)
     return low;
 }
 
-snug_status snug_anneal(struct search *search, struct cooling cooling, const struct lane *lane)
+snug_status snug_anneal(struct tier_search *search, struct cooling cooling,
+                        const struct worker *worker)
 {
     enum {
         MOVES_BETWEEN_LOOKS = 256
     };
     struct layout *layout = search->layout;
-    struct urn urn = {0};
+    struct sampler sampler = {0};
     double temperature = cooling.hot, factor = cooling_factor(cooling);
-    TRY(fill_urn(layout, &urn));
-    for (int stage = 0; stage < STAGES && (urn.values.count || search->may_reorder); stage++) {
+    TRY(fill_sampler(layout, &sampler));
+    for (int stage = 0; stage < STAGES && (sampler.values.count || search->may_reorder); stage++) {
         uint64_t end = layout->ticks + cooling.ticks / STAGES;
         for (uint32_t moves = 1; layout->ticks < end; moves++) {
-            if (moves % MOVES_BETWEEN_LOOKS == 0 && snug_lane_should_stop(lane))
+            if (moves % MOVES_BETWEEN_LOOKS == 0 && snug_worker_should_stop(worker))
                 return SNUG_OK;
-            TRY(try_move(search, &urn, stage + 1 < STAGES ? temperature : 0));
+            TRY(try_move(search, &sampler, stage + 1 < STAGES ? temperature : 0));
         }
         temperature *= factor;
     }

@@ -9,13 +9,13 @@ enum {
     WEIGHTS = 16
 };
 
-struct choice {
+struct operand_choice {
     double slow, fast, copy;
     uint64_t bytes;
 };
 
 struct operands {
-    struct choice choices[MAX_CHOICES];
+    struct operand_choice choices[MAX_CHOICES];
     size_t count;
     double traffic;
     uint64_t room;
@@ -45,8 +45,8 @@ static void add_operand(const struct timeline *timeline, uint32_t id, uint32_t c
         if (value->bytes <= timeline->capacities[tier] || tier == HOME)
             best = MAX(best, rate_of(timeline, tier));
     bool takes_room = home == HOME && value->bundle == SNUG_NONE;
-    struct choice choice = {bytes / rate_of(timeline, home), bytes / best, copy,
-                            takes_room ? value->bytes : 0};
+    struct operand_choice choice = {bytes / rate_of(timeline, home), bytes / best, copy,
+                                    takes_room ? value->bytes : 0};
     if (operands->count < MAX_CHOICES && choice.fast < choice.slow)
         operands->choices[operands->count++] = choice;
     else
@@ -85,7 +85,7 @@ static void add_task(const struct task *task, const struct operands *operands, d
         double traffic = operands->traffic, copies = 0;
         uint64_t bytes = 0;
         for (size_t i = 0; i < operands->count; i++) {
-            const struct choice *choice = &operands->choices[i];
+            const struct operand_choice *choice = &operands->choices[i];
             traffic += set >> i & 1 ? choice->fast : choice->slow;
             copies += set >> i & 1 ? choice->copy : 0;
             bytes += set >> i & 1 ? choice->bytes : 0;

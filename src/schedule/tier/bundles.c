@@ -113,8 +113,8 @@ snug_status snug_bundle_values(struct pool *pool, struct timeline *timeline, snu
             TRY(add_bundle(pool, timeline, &groups, v, err));
     for (size_t v = 0; v < timeline->values.count; v++) {
         struct value *value = &timeline->values.at[v];
-        value->first_stay = timeline->stay_count;
-        timeline->stay_count += 3 + value->end_use - value->first_use;
+        value->first_allocation = timeline->allocation_count;
+        timeline->allocation_count += 3 + value->end_use - value->first_use;
     }
     return SNUG_OK;
 }

@@ -1,13 +1,13 @@
 /* The edits of one value that moves are made of. */
 #include "schedule/tier/search.h"
 
-snug_status snug_finish_edit(struct search *search, uint32_t value)
+snug_status snug_finish_edit(struct tier_search *search, uint32_t value)
 {
     search->is_valid = search->is_valid && snug_settle(search->layout, value);
     return search->is_valid ? snug_put_in(search->layout, value) : SNUG_OK;
 }
 
-snug_status snug_end_change(struct search *search)
+snug_status snug_end_change(struct tier_search *search)
 {
     double added;
     if (!search->is_valid)
@@ -17,7 +17,7 @@ snug_status snug_end_change(struct search *search)
     return SNUG_OK;
 }
 
-snug_status snug_move_birth(struct search *search, uint32_t id, uint32_t tier)
+snug_status snug_move_birth(struct tier_search *search, uint32_t id, uint32_t tier)
 {
     struct ids members = search->layout->timeline->values.at[id].members;
     for (size_t i = 0; i <= members.count && search->is_valid; i++) {
@@ -41,7 +41,7 @@ void snug_redirect(struct layout *layout, const struct value *value, struct span
 }
 
 /* About as long as its copy takes, and now and then far less or more. */
-static double random_overlap(struct search *search, const struct value *value)
+static double random_overlap(struct tier_search *search, const struct value *value)
 {
     double seconds =
         (double)value->bytes / search->layout->timeline->target->spec.copy_bytes_per_second;
@@ -56,7 +56,7 @@ static bool has_room(const struct layout *layout, uint32_t tier, uint32_t positi
             layout->loads[tier][position] + bytes <= layout->timeline->capacities[tier]);
 }
 
-uint32_t snug_random_start(struct search *search, uint32_t id, uint32_t tier, uint32_t ready)
+uint32_t snug_random_start(struct tier_search *search, uint32_t id, uint32_t tier, uint32_t ready)
 {
     struct layout *layout = search->layout;
     const struct value *value = &layout->timeline->values.at[id];
@@ -72,7 +72,7 @@ uint32_t snug_random_start(struct search *search, uint32_t id, uint32_t tier, ui
     return start;
 }
 
-uint32_t snug_random_wait(struct search *search, uint32_t id, uint32_t start)
+uint32_t snug_random_wait(struct tier_search *search, uint32_t id, uint32_t start)
 {
     struct layout *layout = search->layout;
     uint32_t ready = start, last = (uint32_t)layout->timeline->tasks.count - 1;
@@ -85,9 +85,9 @@ uint32_t snug_random_wait(struct search *search, uint32_t id, uint32_t start)
 }
 
 /* As snug_home_slot, but a new eviction runs beside the tasks, and ends by `latest`. */
-static uint32_t evict(struct search *search, uint32_t id, uint32_t latest)
+static uint32_t evict(struct tier_search *search, uint32_t id, uint32_t latest)
 {
-    struct stay *backing = &stays_of(search->layout, id)[BACKING];
+    struct allocation *backing = &allocations_of(search->layout, id)[BACKING];
     bool is_new = backing->tier != HOME;
     uint32_t slot = snug_home_slot(search->layout, id);
     if (slot == BACKING && is_new)
@@ -97,24 +97,25 @@ static uint32_t evict(struct search *search, uint32_t id, uint32_t latest)
     return slot;
 }
 
-uint32_t snug_fallback_slot(struct search *search, uint32_t id, uint32_t latest)
+uint32_t snug_fallback_slot(struct tier_search *search, uint32_t id, uint32_t latest)
 {
-    const struct stay *stays = stays_of(search->layout, id);
-    return search->layout->timeline->values.at[id].is_constant ? source_slot(stays, FIRST_FETCH)
-                                                               : evict(search, id, latest);
+    const struct allocation *allocations = allocations_of(search->layout, id);
+    return search->layout->timeline->values.at[id].is_constant
+               ? source_slot(allocations, FIRST_FETCH)
+               : evict(search, id, latest);
 }
 
 void snug_be_born_at_home(struct layout *layout, uint32_t id)
 {
-    struct stay *stays = stays_of(layout, id);
+    struct allocation *allocations = allocations_of(layout, id);
     snug_redirect(layout, &layout->timeline->values.at[id], (struct span){0, SNUG_NONE}, BACKING,
                   BIRTH);
-    stays[BIRTH].tier = HOME;
-    stays[BIRTH].offset = SNUG_UNSET;
-    stays[BACKING].tier = SNUG_NONE;
+    allocations[BIRTH].tier = HOME;
+    allocations[BIRTH].offset = SNUG_UNSET;
+    allocations[BACKING].tier = SNUG_NONE;
 }
 
-void snug_fetch_for(struct search *search, uint32_t id, uint32_t tier, struct span positions,
+void snug_fetch_for(struct tier_search *search, uint32_t id, uint32_t tier, struct span positions,
                     uint32_t from, uint32_t earliest)
 {
     struct layout *layout = search->layout;
@@ -125,8 +126,8 @@ void snug_fetch_for(struct search *search, uint32_t id, uint32_t tier, struct sp
         ready = timeline->scopes[timeline->stations[ready].block].caller;
     uint32_t start = snug_random_start(search, id, tier, ready);
     start = MAX(start, earliest);
-    struct stay *stays = stays_of(layout, id);
-    if (copy_rate(timeline, stays[source_slot(stays, FIRST_FETCH)].tier, tier) == 0)
+    struct allocation *allocations = allocations_of(layout, id);
+    if (copy_rate(timeline, allocations[source_slot(allocations, FIRST_FETCH)].tier, tier) == 0)
         evict(search, id, start);
     snug_redirect(layout, value, positions, from,
                   snug_add_fetch(layout, id, tier, (struct span){start, ready}));

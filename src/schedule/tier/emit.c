@@ -1,4 +1,5 @@
-/* A layout as a plan. Each value's first stay keeps the number of its buffer in the plain plan. */
+/* A layout as a plan. Each value's first allocation keeps the number of its buffer in the plain
+ * plan. */
 #include "analysis/liveness.h"
 #include "schedule/tier/tier.h"
 
@@ -6,24 +7,25 @@ struct emitter {
     const struct layout *layout;
     const struct timeline *timeline;
     snug_plan *plan;
-    uint32_t *buffer_of;      /* For each stay. */
-    const uint32_t **ends_of; /* For each stay that is copied. */
+    uint32_t *buffer_of;      /* For each allocation. */
+    const uint32_t **ends_of; /* For each allocation that is copied. */
     uint32_t *serving;        /* For each value: its buffer at the present task. */
 };
 
-static snug_status add_buffer(struct emitter *emitter, const struct stay *stay, uint64_t offset)
+static snug_status add_buffer(struct emitter *emitter, const struct allocation *allocation,
+                              uint64_t offset)
 {
     snug_plan *plan = emitter->plan;
-    snug_buffer buffer = emitter->timeline->plain->buffers.at[stay->value];
-    buffer.is_copy = is_copied(emitter->layout, stay);
+    snug_buffer buffer = emitter->timeline->plain->buffers.at[allocation->value];
+    buffer.is_copy = is_copied(emitter->layout, allocation);
     NEED(buffer.name = buffer.is_copy
-                           ? plan->buffers.at[stay->value].name
+                           ? plan->buffers.at[allocation->value].name
                            : snug_copy_text(&plan->pool, buffer.name, strlen(buffer.name)));
-    buffer.memory = memory_of(emitter->timeline->graph, stay->tier);
-    buffer.offset = stay->tier == HOME ? 0 : offset;
+    buffer.memory = memory_of(emitter->timeline->graph, allocation->tier);
+    buffer.offset = allocation->tier == HOME ? 0 : offset;
     snug_memory *memory = &plan->memories.at[buffer.memory];
     memory->size = MAX(memory->size, buffer.offset + buffer.size);
-    emitter->buffer_of[stay - emitter->layout->stays] = (uint32_t)plan->buffers.count;
+    emitter->buffer_of[allocation - emitter->layout->allocations] = (uint32_t)plan->buffers.count;
     PUSH(&plan->pool, plan->buffers, buffer);
     return SNUG_OK;
 }
@@ -37,22 +39,22 @@ static snug_status add_buffers(struct emitter *emitter)
     for (uint32_t v = 0; v < count; v++) {
         const struct value *value = &timeline->values.at[v];
         uint64_t offset = value->bundle == SNUG_NONE
-                              ? stays_of(layout, v)->offset
-                              : stays_of(layout, value->bundle)->offset + value->place;
+                              ? allocations_of(layout, v)->offset
+                              : allocations_of(layout, value->bundle)->offset + value->place;
         if (value->is_constant) {
             offset = round_up(constants, unit_in(timeline, value, value->born_in));
             constants = offset + value->bytes;
         }
-        TRY(add_buffer(emitter, stays_of(layout, v), offset));
+        TRY(add_buffer(emitter, allocations_of(layout, v), offset));
     }
     for (uint32_t v = 0; v < count; v++) {
-        uint32_t first = timeline->values.at[v].first_stay;
-        const struct stay *stays = stays_of(layout, v);
-        for (uint32_t slot = BACKING; slot < layout->values[v].stay_count; slot++) {
-            if (stays[slot].tier == SNUG_NONE)
+        uint32_t first = timeline->values.at[v].first_allocation;
+        const struct allocation *allocations = allocations_of(layout, v);
+        for (uint32_t slot = BACKING; slot < layout->values[v].allocation_count; slot++) {
+            if (allocations[slot].tier == SNUG_NONE)
                 continue;
-            TRY(add_buffer(emitter, &stays[slot], stays[slot].offset));
-            uint32_t ends[] = {emitter->buffer_of[first + source_slot(stays, slot)],
+            TRY(add_buffer(emitter, &allocations[slot], allocations[slot].offset));
+            uint32_t ends[] = {emitter->buffer_of[first + source_slot(allocations, slot)],
                                emitter->buffer_of[first + slot]};
             NEED(emitter->ends_of[first + slot] =
                      snug_copy(&emitter->plan->pool, ends, sizeof ends));
@@ -69,15 +71,15 @@ static snug_status add_gap(struct emitter *emitter, uint32_t position)
         STARTED,
         PHASES
     };
-    const struct stay *stays = emitter->layout->stays;
+    const struct allocation *allocations = emitter->layout->allocations;
     const struct gap *gap = &emitter->layout->gaps[position];
-    for (uint32_t id = gap->first_wait; id != SNUG_NONE; id = stays[id].next_wait)
+    for (uint32_t id = gap->first_wait; id != SNUG_NONE; id = allocations[id].next_wait)
         TRY(snug_plan_add_copy(emitter->plan, SNUG_STEP_WAIT, emitter->ends_of[id]));
     for (int phase = 0; phase < PHASES; phase++) {
-        for (uint32_t id = gap->first_start; id != SNUG_NONE; id = stays[id].next_start) {
-            if (phase != (stays[id].ready > position ? STARTED
-                          : stays[id].tier == HOME   ? PROMPT_HOME
-                                                     : PROMPT))
+        for (uint32_t id = gap->first_start; id != SNUG_NONE; id = allocations[id].next_start) {
+            if (phase != (allocations[id].ready > position ? STARTED
+                          : allocations[id].tier == HOME   ? PROMPT_HOME
+                                                           : PROMPT))
                 continue;
             TRY(snug_plan_add_copy(emitter->plan, SNUG_STEP_COPY, emitter->ends_of[id]));
             if (phase != STARTED)
@@ -87,7 +89,8 @@ static snug_status add_gap(struct emitter *emitter, uint32_t position)
     return SNUG_OK;
 }
 
-/* Copies a list of the plain plan. What the task at `position` reads gets the stay that serves it.
+/* Copies a list of the plain plan. What the task at `position` reads gets the allocation that
+ * serves it.
  */
 static snug_status translate(struct emitter *emitter, uint32_t position, bool is_read,
                              snug_buffer_list *list)
@@ -98,7 +101,7 @@ static snug_status translate(struct emitter *emitter, uint32_t position, bool is
     NEED(buffers);
     for (size_t i = 0; is_read && i < uses.count; i++)
         emitter->serving[emitter->timeline->uses.at[uses.at[i]].value] =
-            emitter->buffer_of[stay_of_use(layout, uses.at[i]) - layout->stays];
+            emitter->buffer_of[allocation_of_use(layout, uses.at[i]) - layout->allocations];
     for (size_t i = 0; i < list->count; i++)
         buffers[i] =
             is_read && list->at[i] != SNUG_NONE ? emitter->serving[list->at[i]] : list->at[i];
@@ -141,8 +144,8 @@ snug_status snug_emit_layout(struct pool *pool, const struct layout *layout, snu
 {
     const struct timeline *timeline = layout->timeline;
     struct emitter emitter = {layout, timeline, plan, NULL, NULL, NULL};
-    NEW(pool, emitter.buffer_of, timeline->stay_count);
-    NEW(pool, emitter.ends_of, timeline->stay_count);
+    NEW(pool, emitter.buffer_of, timeline->allocation_count);
+    NEW(pool, emitter.ends_of, timeline->allocation_count);
     NEW(pool, emitter.serving, timeline->values.count);
     TRY(snug_plan_list_memories(plan, timeline->graph));
     TRY(snug_list_tiers(plan, timeline->target));
@@ -150,7 +153,7 @@ snug_status snug_emit_layout(struct pool *pool, const struct layout *layout, snu
     RESERVE(&plan->pool, plan->blocks, timeline->plain->blocks.count);
     plan->blocks.count = timeline->plain->blocks.count;
     TRY(add_block(&emitter, 0));
-    snug_find_lives(timeline->graph, plan, timeline->options->keep_inputs);
+    snug_find_live_ranges(timeline->graph, plan, timeline->options->keep_inputs);
     plan->account = timeline->plain->account;
     for (size_t i = 0; i < timeline->ties.count; i++)
         if (!plan->buffers.at[timeline->ties.at[i].buffer].memory)

@@ -4,28 +4,29 @@
 #include "schedule/tier/layout.h"
 
 /* The work that was started after a copy and before its wait, counted no further than `enough`. */
-static double work_after(struct layout *layout, const struct stay *stay, double enough)
+static double work_after(struct layout *layout, const struct allocation *allocation, double enough)
 {
     double work = 0;
-    for (uint32_t g = stay->ready - 1; g > stay->start && work < enough; g--, layout->ticks++)
+    for (uint32_t g = allocation->ready - 1; g > allocation->start && work < enough;
+         g--, layout->ticks++)
         work += layout->gaps[g].started;
-    for (uint32_t id = stay->next_start; id != SNUG_NONE && work < enough;
-         id = layout->stays[id].next_start)
-        work += layout->stays[id].seconds;
+    for (uint32_t id = allocation->next_start; id != SNUG_NONE && work < enough;
+         id = layout->allocations[id].next_start)
+        work += layout->allocations[id].seconds;
     return MIN(work, enough);
 }
 
-static struct reading pass_gap(struct layout *layout, uint32_t g, double backlog)
+static struct tier_reading pass_gap(struct layout *layout, uint32_t g, double backlog)
 {
     const struct gap *gap = &layout->gaps[g];
     double left = gap->prompt_copies ? 0 : backlog;
     for (uint32_t id = gap->first_wait; id != SNUG_NONE && left > 0;
-         id = layout->stays[id].next_wait)
-        left = work_after(layout, &layout->stays[id], left);
+         id = layout->allocations[id].next_wait)
+        left = work_after(layout, &layout->allocations[id], left);
     double stall = backlog - left + gap->prompt_seconds;
     double running = layout->tasks[layout->task_at[g]].seconds;
-    return (struct reading){g, MAX(left + gap->started - running, 0),
-                            layout->timeline->stations[g].weight * (stall + running)};
+    return (struct tier_reading){g, MAX(left + gap->started - running, 0),
+                                 layout->timeline->stations[g].weight * (stall + running)};
 }
 
 static int by_first(const void *a, const void *b)
@@ -64,7 +65,7 @@ snug_status snug_time_change(struct layout *layout, double *added)
         for (; g < end && (g <= last || backlog != layout->gaps[g].backlog); g++) {
             for (; next < count && spans[next].first <= g; next++)
                 last = MAX(last, spans[next].last);
-            struct reading reading = pass_gap(layout, g, backlog);
+            struct tier_reading reading = pass_gap(layout, g, backlog);
             PUSH(layout->pool, layout->readings, reading);
             *added += reading.spent - layout->gaps[g].spent;
             backlog = reading.backlog;

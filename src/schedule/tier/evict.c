@@ -1,4 +1,4 @@
-/* How a stay that is in another's way is cut short, put off or dropped. */
+/* How an allocation that is in another's way is cut short, put off or dropped. */
 #include "schedule/tier/search.h"
 
 static uint32_t next_use_after(const struct layout *layout, const struct value *value,
@@ -11,29 +11,31 @@ static uint32_t next_use_after(const struct layout *layout, const struct value *
     return next;
 }
 
-snug_status snug_give_way(struct search *search, const struct stay *stay, uint32_t position)
+snug_status snug_evict(struct tier_search *search, const struct allocation *allocation,
+                       uint32_t position)
 {
     struct layout *layout = search->layout;
-    uint32_t id = stay->value, tier = stay->tier;
+    uint32_t id = allocation->value, tier = allocation->tier;
     const struct value *value = &layout->timeline->values.at[id];
-    struct stay *stays = stays_of(layout, id);
-    uint32_t slot = (uint32_t)(stay - stays), next = next_use_after(layout, value, slot, position);
+    struct allocation *allocations = allocations_of(layout, id);
+    uint32_t slot = (uint32_t)(allocation - allocations),
+             next = next_use_after(layout, value, slot, position);
     if (value->members.count)
         return snug_move_birth(search, id, HOME);
     TRY(snug_take_out(layout, id));
-    if (slot != BIRTH && position < stay->ready && !chance(search, 4)) {
-        stays[slot].start = position + 1;
+    if (slot != BIRTH && position < allocation->ready && !chance(search, 4)) {
+        allocations[slot].start = position + 1;
     } else if (slot == BACKING) {
         snug_redirect(layout, value, (struct span){0, SNUG_NONE}, BACKING, BIRTH);
-        stays[BACKING].tier = SNUG_NONE;
+        allocations[BACKING].tier = SNUG_NONE;
     } else if (slot == BIRTH && value->born_in == SNUG_NONE &&
-               (position == stay->lower || !value->may_copy || chance(search, 3))) {
+               (position == allocation->lower || !value->may_copy || chance(search, 3))) {
         snug_be_born_at_home(layout, id);
     } else if (value->may_copy) {
         uint32_t fallback = snug_fallback_slot(search, id, slot == BIRTH ? position : SNUG_NONE);
         snug_redirect(layout, value, (struct span){position, SNUG_NONE}, slot, fallback);
         if (next != SNUG_NONE && chance(search, 2))
-            snug_fetch_for(search, id, tier, (struct span){next, stay->upper}, fallback,
+            snug_fetch_for(search, id, tier, (struct span){next, allocation->upper}, fallback,
                            position + 1);
     }
     return snug_finish_edit(search, id);

@@ -24,7 +24,7 @@ static uint32_t last_predecessor(struct layout *layout, uint32_t position, uint3
     return last;
 }
 
-static bool choose_runs(struct search *search)
+static bool choose_runs(struct tier_search *search)
 {
     struct layout *layout = search->layout;
     uint32_t middle = 1 + random_below(&search->random, layout->timeline->tasks.count - 1);
@@ -46,7 +46,7 @@ static bool choose_runs(struct search *search)
     return search->end;
 }
 
-static uint32_t displaced(const struct search *search, uint32_t position)
+static uint32_t displaced(const struct tier_search *search, uint32_t position)
 {
     if (position < search->first || position >= search->end)
         return position;
@@ -55,21 +55,21 @@ static uint32_t displaced(const struct search *search, uint32_t position)
 }
 
 /* An eviction moves with the task before it, and a fetch with the task after it. */
-static void move_copies(const struct search *search, uint32_t value)
+static void move_copies(const struct tier_search *search, uint32_t value)
 {
-    struct stay *stays = stays_of(search->layout, value);
-    for (uint32_t slot = BACKING; slot < search->layout->values[value].stay_count; slot++) {
-        struct stay *stay = &stays[slot];
-        uint32_t length = stay->ready - stay->start;
-        if (stay->tier == SNUG_NONE)
+    struct allocation *allocations = allocations_of(search->layout, value);
+    for (uint32_t slot = BACKING; slot < search->layout->values[value].allocation_count; slot++) {
+        struct allocation *allocation = &allocations[slot];
+        uint32_t length = allocation->ready - allocation->start;
+        if (allocation->tier == SNUG_NONE)
             continue;
-        stay->ready = slot == BACKING ? displaced(search, stay->start - 1) + 1 + length
-                                      : displaced(search, stay->ready);
-        stay->start = stay->ready - MIN(length, stay->ready);
+        allocation->ready = slot == BACKING ? displaced(search, allocation->start - 1) + 1 + length
+                                            : displaced(search, allocation->ready);
+        allocation->start = allocation->ready - MIN(length, allocation->ready);
     }
 }
 
-snug_status snug_random_exchange(struct search *search)
+snug_status snug_random_exchange(struct tier_search *search)
 {
     struct layout *layout = search->layout;
     const struct timeline *timeline = layout->timeline;

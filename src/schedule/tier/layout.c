@@ -14,7 +14,7 @@ snug_status snug_layout_create(struct pool *pool, const struct timeline *timelin
     NEW(pool, layout->task_at, positions);
     NEW(pool, layout->gaps, positions + 1);
     NEW(pool, layout->tasks, positions);
-    NEW(pool, layout->stays, timeline->stay_count);
+    NEW(pool, layout->allocations, timeline->allocation_count);
     NEW(pool, layout->values, timeline->values.count);
     NEW(pool, layout->slot_of, timeline->uses.count);
     for (uint32_t p = 0; p < positions; p++) {
@@ -48,10 +48,11 @@ static void add_up_copies(struct layout *layout, struct gap *gap)
 {
     gap->starts = gap->prompt_copies = 0;
     gap->started = gap->prompt_seconds = 0;
-    for (uint32_t id = gap->first_start; id != SNUG_NONE; id = layout->stays[id].next_start) {
-        const struct stay *stay = &layout->stays[id];
-        *(stay->start == stay->ready ? &gap->prompt_copies : &gap->starts) += 1;
-        *(stay->start == stay->ready ? &gap->prompt_seconds : &gap->started) += stay->seconds;
+    for (uint32_t id = gap->first_start; id != SNUG_NONE; id = layout->allocations[id].next_start) {
+        const struct allocation *allocation = &layout->allocations[id];
+        *(allocation->start == allocation->ready ? &gap->prompt_copies : &gap->starts) += 1;
+        *(allocation->start == allocation->ready ? &gap->prompt_seconds : &gap->started) +=
+            allocation->seconds;
         layout->ticks++;
     }
 }
@@ -59,50 +60,50 @@ static void add_up_copies(struct layout *layout, struct gap *gap)
 /* In one gap, the copy that is needed soonest starts first. */
 static snug_status link_copy(struct layout *layout, uint32_t id)
 {
-    struct stay *stays = layout->stays, *stay = &stays[id];
-    uint32_t *link = &layout->gaps[stay->start].first_start;
-    while (*link != SNUG_NONE &&
-           (stays[*link].ready < stay->ready || (stays[*link].ready == stay->ready && *link < id)))
-        link = &stays[*link].next_start;
-    stay->next_start = *link;
+    struct allocation *allocations = layout->allocations, *allocation = &allocations[id];
+    uint32_t *link = &layout->gaps[allocation->start].first_start;
+    while (*link != SNUG_NONE && (allocations[*link].ready < allocation->ready ||
+                                  (allocations[*link].ready == allocation->ready && *link < id)))
+        link = &allocations[*link].next_start;
+    allocation->next_start = *link;
     *link = id;
-    add_up_copies(layout, &layout->gaps[stay->start]);
-    if (stay->start < stay->ready) {
-        stay->next_wait = layout->gaps[stay->ready].first_wait;
-        layout->gaps[stay->ready].first_wait = id;
+    add_up_copies(layout, &layout->gaps[allocation->start]);
+    if (allocation->start < allocation->ready) {
+        allocation->next_wait = layout->gaps[allocation->ready].first_wait;
+        layout->gaps[allocation->ready].first_wait = id;
     }
-    for (uint32_t g = stay->start; g < stay->ready; g++)
+    for (uint32_t g = allocation->start; g < allocation->ready; g++)
         layout->gaps[g].in_flight++;
-    layout->ticks += (stay->ready - stay->start) / 4;
-    return note_change(layout, stay->start, stay->ready);
+    layout->ticks += (allocation->ready - allocation->start) / 4;
+    return note_change(layout, allocation->start, allocation->ready);
 }
 
 static snug_status unlink_copy(struct layout *layout, uint32_t id)
 {
-    struct stay *stays = layout->stays, *stay = &stays[id];
-    uint32_t *link = &layout->gaps[stay->start].first_start;
+    struct allocation *allocations = layout->allocations, *allocation = &allocations[id];
+    uint32_t *link = &layout->gaps[allocation->start].first_start;
     while (*link != id)
-        link = &stays[*link].next_start;
-    *link = stay->next_start;
-    add_up_copies(layout, &layout->gaps[stay->start]);
-    if (stay->start < stay->ready) {
-        for (link = &layout->gaps[stay->ready].first_wait; *link != id;)
-            link = &stays[*link].next_wait;
-        *link = stay->next_wait;
+        link = &allocations[*link].next_start;
+    *link = allocation->next_start;
+    add_up_copies(layout, &layout->gaps[allocation->start]);
+    if (allocation->start < allocation->ready) {
+        for (link = &layout->gaps[allocation->ready].first_wait; *link != id;)
+            link = &allocations[*link].next_wait;
+        *link = allocation->next_wait;
     }
-    for (uint32_t g = stay->start; g < stay->ready; g++)
+    for (uint32_t g = allocation->start; g < allocation->ready; g++)
         layout->gaps[g].in_flight--;
-    return note_change(layout, stay->start, stay->ready);
+    return note_change(layout, allocation->start, allocation->ready);
 }
 
 static snug_status unlink_value(struct layout *layout, uint32_t value)
 {
-    uint32_t first = layout->timeline->values.at[value].first_stay;
+    uint32_t first = layout->timeline->values.at[value].first_allocation;
     struct value_state *state = &layout->values[value];
-    for (uint32_t id = first; state->is_linked && id < first + state->stay_count; id++) {
-        if (is_copied(layout, &layout->stays[id]))
+    for (uint32_t id = first; state->is_linked && id < first + state->allocation_count; id++) {
+        if (is_copied(layout, &layout->allocations[id]))
             TRY(unlink_copy(layout, id));
-        if (layout->stays[id].tier != SNUG_NONE)
+        if (layout->allocations[id].tier != SNUG_NONE)
             snug_vacate(layout, id);
     }
     state->is_linked = false;
@@ -111,11 +112,11 @@ static snug_status unlink_value(struct layout *layout, uint32_t value)
 
 snug_status snug_link_value(struct layout *layout, uint32_t value)
 {
-    uint32_t first = layout->timeline->values.at[value].first_stay;
-    for (uint32_t id = first; id < first + layout->values[value].stay_count; id++) {
-        if (is_copied(layout, &layout->stays[id]))
+    uint32_t first = layout->timeline->values.at[value].first_allocation;
+    for (uint32_t id = first; id < first + layout->values[value].allocation_count; id++) {
+        if (is_copied(layout, &layout->allocations[id]))
             TRY(link_copy(layout, id));
-        if (layout->stays[id].tier != SNUG_NONE)
+        if (layout->allocations[id].tier != SNUG_NONE)
             TRY(snug_occupy(layout, id));
     }
     layout->values[value].is_linked = true;
@@ -124,8 +125,8 @@ snug_status snug_link_value(struct layout *layout, uint32_t value)
 
 bool snug_can_hand_over(const struct layout *layout, const struct handover *handover)
 {
-    const struct stay *input = stay_of_use(layout, handover->use),
-                      *output = stays_of(layout, handover->value);
+    const struct allocation *input = allocation_of_use(layout, handover->use),
+                            *output = allocations_of(layout, handover->value);
     uint32_t now = position_of_use(layout, handover->use);
     bool lasts =
         layout->slot_of[handover->use] == BIRTH && layout->timeline->values.at[input->value].upper;
@@ -153,8 +154,8 @@ static void choose_handover(struct layout *layout, uint32_t id)
     for (state->handover = task->first_handover; state->handover < task->end_handover;
          state->handover++) {
         const struct handover *handover = &layout->timeline->handovers.at[state->handover];
-        const struct stay *input = stay_of_use(layout, handover->use),
-                          *output = stays_of(layout, handover->value);
+        const struct allocation *input = allocation_of_use(layout, handover->use),
+                                *output = allocations_of(layout, handover->value);
         if (snug_can_hand_over(layout, handover) &&
             (!layout->has_offsets || input->offset == output->offset)) {
             set_saving(layout, state, input->tier, layout->position[id],
@@ -176,12 +177,12 @@ snug_status snug_retime_task(struct layout *layout, uint32_t id)
     for (size_t i = 0; i < task->uses.count; i++) {
         const struct use *use = &timeline->uses.at[task->uses.at[i]];
         const struct value *value = &timeline->values.at[use->value];
-        uint32_t tier = stay_of_use(layout, task->uses.at[i])->tier;
+        uint32_t tier = allocation_of_use(layout, task->uses.at[i])->tier;
         traffic += (double)use->count * (double)value->bytes / rate_of(timeline, tier);
         away |= value->is_constant ? HOME : tier;
     }
     for (size_t i = 0; i < task->writes.count; i++) {
-        uint32_t tier = stays_of(layout, task->writes.at[i])->tier;
+        uint32_t tier = allocations_of(layout, task->writes.at[i])->tier;
         traffic += (double)timeline->values.at[task->writes.at[i]].bytes / rate_of(timeline, tier);
         away |= tier;
     }
@@ -213,11 +214,11 @@ snug_status snug_take_out(struct layout *layout, uint32_t id)
     layout->ticks += 8;
     if (!state->is_touched) {
         PUSH(layout->pool, layout->touched, id);
-        PUSH(layout->pool, layout->saved_slots, state->stay_count);
+        PUSH(layout->pool, layout->saved_slots, state->allocation_count);
         for (uint32_t u = value->first_use; u < value->end_use; u++)
             PUSH(layout->pool, layout->saved_slots, layout->slot_of[u]);
-        for (uint32_t slot = 0; slot < state->stay_count; slot++)
-            PUSH(layout->pool, layout->saved_stays, stays_of(layout, id)[slot]);
+        for (uint32_t slot = 0; slot < state->allocation_count; slot++)
+            PUSH(layout->pool, layout->saved_allocations, allocations_of(layout, id)[slot]);
     }
     state->is_touched = true;
     return unlink_value(layout, id);
@@ -233,14 +234,14 @@ static void forget_change(struct layout *layout)
 {
     for (size_t i = 0; i < layout->touched.count; i++)
         layout->values[layout->touched.at[i]].is_touched = false;
-    layout->touched.count = layout->saved_slots.count = layout->saved_stays.count = 0;
+    layout->touched.count = layout->saved_slots.count = layout->saved_allocations.count = 0;
     layout->changed.count = layout->readings.count = 0;
 }
 
 void snug_keep_change(struct layout *layout)
 {
     for (size_t i = 0; i < layout->readings.count; i++) {
-        struct reading reading = layout->readings.at[i];
+        struct tier_reading reading = layout->readings.at[i];
         layout->seconds += reading.spent - layout->gaps[reading.gap].spent;
         layout->gaps[reading.gap].spent = reading.spent;
         layout->gaps[reading.gap + 1].backlog = reading.backlog;
@@ -251,16 +252,16 @@ void snug_keep_change(struct layout *layout)
 snug_status snug_undo_change(struct layout *layout)
 {
     const uint32_t *slots = layout->saved_slots.at;
-    const struct stay *stays = layout->saved_stays.at;
+    const struct allocation *allocations = layout->saved_allocations.at;
     for (size_t i = 0; i < layout->touched.count; i++) {
         uint32_t id = layout->touched.at[i];
         const struct value *value = &layout->timeline->values.at[id];
         TRY(unlink_value(layout, id));
-        layout->values[id].stay_count = *slots++;
+        layout->values[id].allocation_count = *slots++;
         for (uint32_t u = value->first_use; u < value->end_use; u++)
             layout->slot_of[u] = *slots++;
-        for (uint32_t slot = 0; slot < layout->values[id].stay_count; slot++)
-            stays_of(layout, id)[slot] = *stays++;
+        for (uint32_t slot = 0; slot < layout->values[id].allocation_count; slot++)
+            allocations_of(layout, id)[slot] = *allocations++;
         TRY(snug_link_value(layout, id));
     }
     for (size_t i = 0; i < layout->touched.count; i++)

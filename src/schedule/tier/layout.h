@@ -1,7 +1,7 @@
 /* Where every value stays and when it is copied, with the indexes that make a change cheap to try.
  *
- * A value is born in its first stay. It may be copied from there to a backing stay, and from that,
- * or else from the first, to any number of further ones. */
+ * A value is born in its first allocation. It may be copied from there to a backing stay, and from
+ * that, or else from the first, to any number of further ones. */
 #ifndef SNUG_SCHEDULE_TIER_LAYOUT_H
 #define SNUG_SCHEDULE_TIER_LAYOUT_H
 
@@ -14,7 +14,7 @@ enum {
     BUCKET = 16 /* Positions. */
 };
 
-struct stay {
+struct allocation {
     uint32_t value;
     uint32_t tier;         /* SNUG_NONE if there is no such stay. */
     uint32_t start, ready; /* The gaps of its copy and its wait. */
@@ -47,13 +47,13 @@ struct span {
     uint32_t first, last;
 };
 
-struct reading {
+struct tier_reading {
     uint32_t gap;
     double backlog, spent;
 };
 
 struct value_state {
-    uint32_t stay_count;
+    uint32_t allocation_count;
     bool is_touched, is_linked;
 };
 
@@ -62,7 +62,7 @@ struct layout {
     const struct timeline *timeline;
     bool has_offsets; /* Otherwise only the sum of bytes in each memory is kept to its capacity. */
     uint32_t *position, *task_at;
-    struct stay *stays;
+    struct allocation *allocations;
     struct value_state *values;
     uint32_t *slot_of; /* For each use: which of its value's stays serves it. */
     struct gap *gaps;
@@ -75,20 +75,20 @@ struct layout {
 
     /* The change that is being tried. */
     id_vec touched, saved_slots, found;
-    VEC(struct stay) saved_stays;
+    VEC(struct allocation) saved_allocations;
     VEC(struct span) changed;
-    VEC(struct reading) readings;
+    VEC(struct tier_reading) readings;
     uint32_t *needs; /* Scratch, for each slot. */
 };
 
-static inline struct stay *stays_of(const struct layout *layout, uint32_t value)
+static inline struct allocation *allocations_of(const struct layout *layout, uint32_t value)
 {
-    return &layout->stays[layout->timeline->values.at[value].first_stay];
+    return &layout->allocations[layout->timeline->values.at[value].first_allocation];
 }
 
-static inline struct stay *stay_of_use(const struct layout *layout, uint32_t use)
+static inline struct allocation *allocation_of_use(const struct layout *layout, uint32_t use)
 {
-    return stays_of(layout, layout->timeline->uses.at[use].value) + layout->slot_of[use];
+    return allocations_of(layout, layout->timeline->uses.at[use].value) + layout->slot_of[use];
 }
 
 static inline uint32_t position_of_use(const struct layout *layout, uint32_t use)
@@ -96,14 +96,14 @@ static inline uint32_t position_of_use(const struct layout *layout, uint32_t use
     return layout->position[layout->timeline->uses.at[use].task];
 }
 
-static inline uint32_t source_slot(const struct stay *stays, uint32_t slot)
+static inline uint32_t source_slot(const struct allocation *allocations, uint32_t slot)
 {
-    return slot > BACKING && stays[BACKING].tier != SNUG_NONE ? BACKING : BIRTH;
+    return slot > BACKING && allocations[BACKING].tier != SNUG_NONE ? BACKING : BIRTH;
 }
 
-static inline bool is_copied(const struct layout *layout, const struct stay *stay)
+static inline bool is_copied(const struct layout *layout, const struct allocation *allocation)
 {
-    return stay->tier != SNUG_NONE && stay != stays_of(layout, stay->value);
+    return allocation->tier != SNUG_NONE && allocation != allocations_of(layout, allocation->value);
 }
 
 /* layout.c: every value is still to be given a tier, and put in. */
@@ -129,10 +129,10 @@ bool snug_can_hand_over(const struct layout *layout, const struct handover *hand
 /* routes.c: edits of a value that is out. */
 void snug_reset_route(struct layout *layout, uint32_t id, uint32_t tier);
 
-/* Adds a stay that no use has yet, and returns its slot. */
+/* Adds an allocation that no use has yet, and returns its slot. */
 uint32_t snug_add_fetch(struct layout *layout, uint32_t id, uint32_t tier, struct span gaps);
 
-/* The slot of its stay at home, which is added if need be. */
+/* The slot of its allocation at home, which is added if need be. */
 uint32_t snug_home_slot(struct layout *layout, uint32_t value);
 
 /* Drops idle stays, adds those that rules demand, and brings each copy between its source and its
@@ -151,18 +151,19 @@ void snug_vacate(struct layout *layout, uint32_t id);
 void snug_add_load(struct layout *layout, uint32_t tier, struct span positions, uint64_t bytes);
 
 /* Fills `found` with the stays in the tier that meet the positions [lower, upper). */
-snug_status snug_find_stays(struct layout *layout, uint32_t tier, uint32_t lower, uint32_t upper);
+snug_status snug_find_allocations(struct layout *layout, uint32_t tier, uint32_t lower,
+                                  uint32_t upper);
 
 /* Fills `found` with the stays that this one collides with. */
-snug_status snug_find_collisions(struct layout *layout, const struct stay *stay);
+snug_status snug_find_collisions(struct layout *layout, const struct allocation *allocation);
 
-/* The smallest hole for the stay; SNUG_UNSET if there is none. `preferred`
+/* The smallest hole for the allocation; SNUG_UNSET if there is none. `preferred`
  * is taken if it is free. */
-snug_status snug_best_fit(struct layout *layout, const struct stay *stay, uint64_t preferred,
-                          uint64_t *offset);
+snug_status snug_best_fit(struct layout *layout, const struct allocation *allocation,
+                          uint64_t preferred, uint64_t *offset);
 
-/* Gives the stay a free offset if there is one, on a neighbour by choice; else SNUG_UNSET. */
-snug_status snug_place_stay(struct layout *layout, struct stay *stay);
+/* Gives the allocation a free offset if there is one, on a neighbour by choice; else SNUG_UNSET. */
+snug_status snug_place_allocation(struct layout *layout, struct allocation *allocation);
 
 /* Whether a gap has more copies than the engine takes. */
 static inline bool is_jammed(const struct layout *layout, uint32_t position)

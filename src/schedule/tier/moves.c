@@ -2,7 +2,8 @@
 #include "schedule/tier/search.h"
 
 /* One that the value may lie in, other than `unwanted`; SNUG_NONE if there is none. */
-static uint32_t random_tier(struct search *search, const struct value *value, uint32_t unwanted)
+static uint32_t random_tier(struct tier_search *search, const struct value *value,
+                            uint32_t unwanted)
 {
     uint32_t count = search->layout->timeline->tier_count,
              first = random_below(&search->random, count);
@@ -12,17 +13,17 @@ static uint32_t random_tier(struct search *search, const struct value *value, ui
     return SNUG_NONE;
 }
 
-static uint32_t random_use(struct search *search, const struct value *value)
+static uint32_t random_use(struct tier_search *search, const struct value *value)
 {
     return value->first_use + random_below(&search->random, value->end_use - value->first_use);
 }
 
-/* The first stay serves the uses up to a random one. */
-static void change_birth(struct search *search, uint32_t id)
+/* The first allocation serves the uses up to a random one. */
+static void change_birth(struct tier_search *search, uint32_t id)
 {
     struct layout *layout = search->layout;
     const struct value *value = &layout->timeline->values.at[id];
-    struct stay *birth = stays_of(layout, id);
+    struct allocation *birth = allocations_of(layout, id);
     bool is_free = value->born_in == SNUG_NONE && value->bundle == SNUG_NONE;
     uint32_t tier = !is_free || (birth->tier != HOME && chance(search, 2))
                         ? birth->tier
@@ -47,7 +48,7 @@ static void change_birth(struct search *search, uint32_t id)
                       snug_fallback_slot(search, id, SNUG_NONE));
 }
 
-static void add_fetch(struct search *search, uint32_t id)
+static void add_fetch(struct tier_search *search, uint32_t id)
 {
     struct layout *layout = search->layout;
     const struct value *value = &layout->timeline->values.at[id];
@@ -62,26 +63,26 @@ static void add_fetch(struct search *search, uint32_t id)
         snug_fetch_for(search, id, tier, positions, SNUG_NONE, 0);
 }
 
-/* A stay in a middle memory, from which faster ones are then filled. */
-static void add_backing(struct search *search, uint32_t id)
+/* An allocation in a middle memory, from which faster ones are then filled. */
+static void add_backing(struct tier_search *search, uint32_t id)
 {
     struct layout *layout = search->layout;
     const struct value *value = &layout->timeline->values.at[id];
-    struct stay *stays = stays_of(layout, id);
-    uint32_t tier = random_tier(search, value, stays[BIRTH].tier);
+    struct allocation *allocations = allocations_of(layout, id);
+    uint32_t tier = random_tier(search, value, allocations[BIRTH].tier);
     uint32_t ready = position_of_use(layout, random_use(search, value));
     search->is_valid = tier != SNUG_NONE;
-    if (tier == SNUG_NONE || tier == stays[BACKING].tier) {
+    if (tier == SNUG_NONE || tier == allocations[BACKING].tier) {
         snug_redirect(layout, value, (struct span){0, SNUG_NONE}, BACKING, BIRTH);
-        stays[BACKING].tier = SNUG_NONE;
+        allocations[BACKING].tier = SNUG_NONE;
         return;
     }
-    stays[BACKING] = (struct stay){id, tier, snug_random_start(search, id, tier, ready), ready,
-                                   .offset = SNUG_UNSET};
+    allocations[BACKING] = (struct allocation){id, tier, snug_random_start(search, id, tier, ready),
+                                               ready, .offset = SNUG_UNSET};
     snug_redirect(layout, value, (struct span){ready, SNUG_NONE}, BIRTH, BACKING);
 }
 
-static void change_use(struct search *search, uint32_t id)
+static void change_use(struct tier_search *search, uint32_t id)
 {
     struct layout *layout = search->layout;
     uint32_t use = random_use(search, &layout->timeline->values.at[id]);
@@ -93,45 +94,47 @@ static void change_use(struct search *search, uint32_t id)
     layout->slot_of[use] = slot;
 }
 
-static uint32_t nudged(struct search *search, uint32_t gap)
+static uint32_t nudged(struct tier_search *search, uint32_t gap)
 {
     uint32_t step = 1 + random_below(&search->random, 1U << random_below(&search->random, 4));
     return chance(search, 2) ? gap + step : gap - MIN(step, gap);
 }
 
-static void retime_copy(struct search *search, struct stay *stay)
+static void retime_copy(struct tier_search *search, struct allocation *allocation)
 {
     uint32_t kind = random_below(&search->random, 4);
     if (kind < 2)
-        stay->start = nudged(search, stay->start);
+        allocation->start = nudged(search, allocation->start);
     else if (kind == 2)
-        stay->ready = nudged(search, stay->ready);
+        allocation->ready = nudged(search, allocation->ready);
     else
-        stay->ready = snug_random_wait(search, stay->value, stay->start);
-    stay->start = kind == 2 ? MIN(stay->start, stay->ready) : stay->start;
+        allocation->ready = snug_random_wait(search, allocation->value, allocation->start);
+    allocation->start = kind == 2 ? MIN(allocation->start, allocation->ready) : allocation->start;
 }
 
-snug_status snug_random_move(struct search *search, uint32_t id)
+snug_status snug_random_move(struct tier_search *search, uint32_t id)
 {
     struct layout *layout = search->layout;
     const struct value *value = &layout->timeline->values.at[id];
-    struct stay *stays = stays_of(layout, id);
+    struct allocation *allocations = allocations_of(layout, id);
     if (value->members.count) {
-        uint32_t tier = random_tier(search, value, stays->tier);
+        uint32_t tier = random_tier(search, value, allocations->tier);
         search->is_valid = tier != SNUG_NONE;
         return snug_move_birth(search, id, tier);
     }
-    struct stay *stay = &stays[random_below(&search->random, layout->values[id].stay_count)];
+    struct allocation *allocation =
+        &allocations[random_below(&search->random, layout->values[id].allocation_count)];
     bool is_fixed = value->born_in != SNUG_NONE || value->bundle != SNUG_NONE;
     uint32_t kind = random_below(&search->random, 16);
     TRY(snug_take_out(layout, id));
     if (!value->may_copy || value->first_use == value->end_use || (kind < 7 && !is_fixed))
         change_birth(search, id);
-    else if (kind % 4 && is_copied(layout, stay))
-        retime_copy(search, stay);
+    else if (kind % 4 && is_copied(layout, allocation))
+        retime_copy(search, allocation);
     else if (kind == 15 && layout->timeline->tier_count > 2)
         add_backing(search, id);
-    else if (kind >= 11 && (stays->tier != HOME || layout->values[id].stay_count > FIRST_FETCH))
+    else if (kind >= 11 &&
+             (allocations->tier != HOME || layout->values[id].allocation_count > FIRST_FETCH))
         change_use(search, id);
     else
         add_fetch(search, id);

@@ -3,22 +3,22 @@
 #include "solve/pack/solve.h"
 
 struct packing_job {
-    id_vec stays;
-    uint32_t *index_of; /* For each stay in the tier. */
+    id_vec allocations;
+    uint32_t *index_of; /* For each allocation in the tier. */
     tie_vec ties;
 };
 
-static snug_status list_stays(struct pool *pool, const struct layout *layout, uint32_t tier,
-                              struct packing_job *job)
+static snug_status list_allocations(struct pool *pool, const struct layout *layout, uint32_t tier,
+                                    struct packing_job *job)
 {
     const struct timeline *timeline = layout->timeline;
-    NEW(pool, job->index_of, timeline->stay_count);
+    NEW(pool, job->index_of, timeline->allocation_count);
     for (uint32_t v = 0; v < timeline->values.count; v++) {
-        uint32_t first = timeline->values.at[v].first_stay;
-        for (uint32_t id = first; id < first + layout->values[v].stay_count; id++) {
-            job->index_of[id] = (uint32_t)job->stays.count;
-            if (layout->stays[id].tier == tier && layout->stays[id].room)
-                PUSH(pool, job->stays, id);
+        uint32_t first = timeline->values.at[v].first_allocation;
+        for (uint32_t id = first; id < first + layout->values[v].allocation_count; id++) {
+            job->index_of[id] = (uint32_t)job->allocations.count;
+            if (layout->allocations[id].tier == tier && layout->allocations[id].room)
+                PUSH(pool, job->allocations, id);
         }
     }
     for (size_t t = 0; t < timeline->tasks.count; t++) {
@@ -26,32 +26,33 @@ static snug_status list_stays(struct pool *pool, const struct layout *layout, ui
             continue;
         const struct handover *handover = &timeline->handovers.at[layout->tasks[t].handover];
         PUSH(pool, job->ties,
-             (snug_tie){job->index_of[timeline->values.at[handover->value].first_stay],
-                        job->index_of[stay_of_use(layout, handover->use) - layout->stays], 0});
+             (snug_tie){
+                 job->index_of[timeline->values.at[handover->value].first_allocation],
+                 job->index_of[allocation_of_use(layout, handover->use) - layout->allocations], 0});
     }
     return SNUG_OK;
 }
 
 static snug_status pack_tier(struct pool *pool, struct layout *layout, uint32_t tier,
-                             snug_options options, struct watch *watch)
+                             snug_options options, struct deadline *deadline)
 {
     const struct timeline *timeline = layout->timeline;
     struct packing_job job = {0};
     int64_t *lower, *upper;
     uint64_t *size, *alignment, *offsets;
-    TRY(list_stays(pool, layout, tier, &job));
-    size_t count = job.stays.count;
+    TRY(list_allocations(pool, layout, tier, &job));
+    size_t count = job.allocations.count;
     NEW(pool, lower, count);
     NEW(pool, upper, count);
     NEW(pool, size, count);
     NEW(pool, alignment, count);
     NEW(pool, offsets, count);
     for (size_t i = 0; i < count; i++) {
-        const struct stay *stay = &layout->stays[job.stays.at[i]];
-        lower[i] = stay->lower;
-        upper[i] = stay->upper;
-        size[i] = timeline->values.at[stay->value].bytes;
-        alignment[i] = unit_in(timeline, &timeline->values.at[stay->value], tier);
+        const struct allocation *allocation = &layout->allocations[job.allocations.at[i]];
+        lower[i] = allocation->lower;
+        upper[i] = allocation->upper;
+        size[i] = timeline->values.at[allocation->value].bytes;
+        alignment[i] = unit_in(timeline, &timeline->values.at[allocation->value], tier);
     }
     snug_buffers buffers = {sizeof buffers,
                             count,
@@ -64,26 +65,26 @@ static snug_status pack_tier(struct pool *pool, struct layout *layout, uint32_t 
     snug_packing packing = SNUG_PACKING_INIT;
     snug_error ignored;
     options.capacity = timeline->capacities[tier];
-    snug_status status = snug_solve(&buffers, &options, watch, offsets, &packing, &ignored);
+    snug_status status = snug_solve(&buffers, &options, deadline, offsets, &packing, &ignored);
     for (size_t i = 0; i < count; i++) {
         bool fits = status == SNUG_OK && offsets[i] + size[i] <= options.capacity;
-        layout->stays[job.stays.at[i]].offset = fits ? offsets[i] : SNUG_UNSET;
+        layout->allocations[job.allocations.at[i]].offset = fits ? offsets[i] : SNUG_UNSET;
     }
     return status == SNUG_NO_MEMORY ? status : SNUG_OK;
 }
 
 static bool is_placed(const struct layout *layout, uint32_t value)
 {
-    const struct stay *stays = stays_of(layout, value);
-    for (uint32_t slot = 0; slot < layout->values[value].stay_count; slot++)
-        if (stays[slot].tier != SNUG_NONE && stays[slot].tier != HOME && stays[slot].room &&
-            stays[slot].offset == SNUG_UNSET)
+    const struct allocation *allocations = allocations_of(layout, value);
+    for (uint32_t slot = 0; slot < layout->values[value].allocation_count; slot++)
+        if (allocations[slot].tier != SNUG_NONE && allocations[slot].tier != HOME &&
+            allocations[slot].room && allocations[slot].offset == SNUG_UNSET)
             return false;
     return true;
 }
 
 /* First as it is; then with the plainest route; then with that, and others pushed aside. */
-static snug_status rehouse(struct search *search, uint32_t id)
+static snug_status rehouse(struct tier_search *search, uint32_t id)
 {
     enum {
         ATTEMPTS = 64,
@@ -99,7 +100,7 @@ static snug_status rehouse(struct search *search, uint32_t id)
             TRY(snug_finish_edit(search, id));
         else
             TRY(snug_move_birth(search, id,
-                                value->bundle != SNUG_NONE    ? stays_of(layout, id)->tier
+                                value->bundle != SNUG_NONE    ? allocations_of(layout, id)->tier
                                 : value->born_in != SNUG_NONE ? value->born_in
                                                               : HOME));
         TRY(snug_make_room(search, attempt < 2 ? 0 : VICTIMS));
@@ -108,18 +109,18 @@ static snug_status rehouse(struct search *search, uint32_t id)
     return SNUG_OK;
 }
 
-snug_status snug_give_offsets(struct layout *layout, uint32_t effort, struct watch *watch,
+snug_status snug_give_offsets(struct layout *layout, uint32_t effort, struct deadline *deadline,
                               bool *is_done)
 {
     const struct timeline *timeline = layout->timeline;
-    struct search search = {.layout = layout, .is_valid = true};
+    struct tier_search search = {.layout = layout, .is_valid = true};
     snug_options options = SNUG_OPTIONS_INIT;
     options.allocator = timeline->options->allocator;
     options.effort = effort;
     options.threads = 1;
     for (uint32_t tier = 1; tier < timeline->tier_count; tier++) {
         struct pool pool = snug_pool(options.allocator);
-        snug_status status = pack_tier(&pool, layout, tier, options, watch);
+        snug_status status = pack_tier(&pool, layout, tier, options, deadline);
         snug_pool_free(&pool);
         TRY(status);
     }

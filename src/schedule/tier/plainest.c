@@ -43,8 +43,8 @@ static bool is_overfull(const struct layout *layout, uint32_t tier, uint32_t pos
 static snug_status spill(struct layout *layout, uint32_t id)
 {
     const struct value *value = &layout->timeline->values.at[id];
-    const struct stay *birth = stays_of(layout, id);
-    struct search search = {.layout = layout, .is_valid = true};
+    const struct allocation *birth = allocations_of(layout, id);
+    struct tier_search search = {.layout = layout, .is_valid = true};
     uint32_t first = snug_first_gap(layout, id), position = first;
     if (birth->tier == HOME || !birth->room || !value->may_copy)
         return SNUG_OK;
@@ -63,16 +63,17 @@ static snug_status require_size(const struct layout *layout, uint32_t id, snug_e
 {
     const struct timeline *timeline = layout->timeline;
     const struct value *value = &timeline->values.at[id];
-    const struct stay *stays = stays_of(layout, id);
-    FOR_EACH_OF (const struct stay, stay, stays, layout->values[id].stay_count)
-        if (stay->tier != SNUG_NONE && stay->tier != HOME && stay->room &&
-            value->bytes > timeline->capacities[stay->tier])
+    const struct allocation *allocations = allocations_of(layout, id);
+    FOR_EACH_OF (const struct allocation, allocation, allocations,
+                 layout->values[id].allocation_count)
+        if (allocation->tier != SNUG_NONE && allocation->tier != HOME && allocation->room &&
+            value->bytes > timeline->capacities[allocation->tier])
             return FAIL(err, SNUG_NO_FIT,
                         "'%.300s' has %" PRIu64
                         " bytes, and a rule puts it in '%.200s', which has room for %" PRIu64,
                         timeline->graph->tensors.at[value->tensor].name, value->bytes,
-                        timeline->target->tiers.at[stay->tier].name,
-                        timeline->capacities[stay->tier]);
+                        timeline->target->tiers.at[allocation->tier].name,
+                        timeline->capacities[allocation->tier]);
     return SNUG_OK;
 }
 

@@ -2,22 +2,24 @@
 #include "schedule/tier/search.h"
 
 struct trouble {
-    struct stay *victim; /* NULL if there is none. */
+    struct allocation *victim; /* NULL if there is none. */
     uint32_t position;
     bool is_jam;
 };
 
 /* Another value's stay by choice, and one that frees the bytes wanted. */
-static struct stay *choose_victim(struct search *search, const struct stay *stay, uint64_t wanted)
+static struct allocation *choose_victim(struct tier_search *search,
+                                        const struct allocation *allocation, uint64_t wanted)
 {
     struct layout *layout = search->layout;
-    struct stay *best = NULL;
+    struct allocation *best = NULL;
     uint64_t most = 0;
     for (size_t i = 0; i < layout->found.count; i++) {
-        struct stay *other = &layout->stays[layout->found.at[i]];
+        struct allocation *other = &layout->allocations[layout->found.at[i]];
         uint64_t worth =
             1 + random_below(&search->random, 1024) + (other->room >= wanted ? 768 : 0);
-        worth += other->value != stay->value && other->value != layout->touched.at[0] ? 1024 : 0;
+        worth +=
+            other->value != allocation->value && other->value != layout->touched.at[0] ? 1024 : 0;
         if (worth > most) {
             most = worth;
             best = other;
@@ -26,10 +28,11 @@ static struct stay *choose_victim(struct search *search, const struct stay *stay
     return best;
 }
 
-static snug_status find_jam(struct search *search, const struct stay *stay, struct trouble *trouble)
+static snug_status find_jam(struct tier_search *search, const struct allocation *allocation,
+                            struct trouble *trouble)
 {
     struct layout *layout = search->layout;
-    uint32_t position = stay->start, last = MAX(stay->start + 1, stay->ready) - 1;
+    uint32_t position = allocation->start, last = MAX(allocation->start + 1, allocation->ready) - 1;
     while (position <= last && !is_jammed(layout, position))
         position++;
     if (position > last)
@@ -38,41 +41,41 @@ static snug_status find_jam(struct search *search, const struct stay *stay, stru
     for (uint32_t g = position; layout->found.count < layout->gaps[position].in_flight; g--) {
         layout->ticks++;
         for (uint32_t id = layout->gaps[g].first_start; id != SNUG_NONE;
-             id = layout->stays[id].next_start)
-            if (layout->stays[id].ready > position)
+             id = layout->allocations[id].next_start)
+            if (layout->allocations[id].ready > position)
                 PUSH(layout->pool, layout->found, id);
     }
-    *trouble = (struct trouble){choose_victim(search, stay, 0), position, true};
+    *trouble = (struct trouble){choose_victim(search, allocation, 0), position, true};
     return SNUG_OK;
 }
 
-static snug_status find_overload(struct search *search, const struct stay *stay,
+static snug_status find_overload(struct tier_search *search, const struct allocation *allocation,
                                  struct trouble *trouble)
 {
     struct layout *layout = search->layout;
-    const uint64_t *load = layout->loads[stay->tier];
-    uint64_t capacity = layout->timeline->capacities[stay->tier];
-    uint32_t position = stay->lower;
-    while (load && position < stay->upper && load[position] <= capacity)
+    const uint64_t *load = layout->loads[allocation->tier];
+    uint64_t capacity = layout->timeline->capacities[allocation->tier];
+    uint32_t position = allocation->lower;
+    while (load && position < allocation->upper && load[position] <= capacity)
         position++;
-    layout->ticks += (position - stay->lower) / 4;
-    if (!load || position == stay->upper)
+    layout->ticks += (position - allocation->lower) / 4;
+    if (!load || position == allocation->upper)
         return SNUG_OK;
-    TRY(snug_find_stays(layout, stay->tier, position, position + 1));
-    *trouble =
-        (struct trouble){choose_victim(search, stay, load[position] - capacity), position, false};
+    TRY(snug_find_allocations(layout, allocation->tier, position, position + 1));
+    *trouble = (struct trouble){choose_victim(search, allocation, load[position] - capacity),
+                                position, false};
     return SNUG_OK;
 }
 
 /* On a neighbour's edge, or an edge of the memory. */
-static uint64_t random_offset(struct search *search, const struct stay *stay)
+static uint64_t random_offset(struct tier_search *search, const struct allocation *allocation)
 {
     const struct layout *layout = search->layout;
-    const struct value *value = &layout->timeline->values.at[stay->value];
-    uint64_t unit = unit_in(layout->timeline, value, stay->tier);
-    uint64_t top = layout->timeline->capacities[stay->tier] - value->bytes;
-    const struct stay *other =
-        &layout->stays[layout->found.at[random_below(&search->random, layout->found.count)]];
+    const struct value *value = &layout->timeline->values.at[allocation->value];
+    uint64_t unit = unit_in(layout->timeline, value, allocation->tier);
+    uint64_t top = layout->timeline->capacities[allocation->tier] - value->bytes;
+    const struct allocation *other =
+        &layout->allocations[layout->found.at[random_below(&search->random, layout->found.count)]];
     uint64_t choices[] = {0, top, other->offset, saturating_add(other->offset, other->room),
                           other->offset - MIN(value->bytes, other->offset)};
     uint64_t chosen = choices[random_below(&search->random, COUNT_OF(choices))];
@@ -80,59 +83,63 @@ static uint64_t random_offset(struct search *search, const struct stay *stay)
 }
 
 /* The value that was moved may push others aside. They look for another place, or give way. */
-static snug_status find_collision(struct search *search, struct stay *stay, uint32_t *victims,
-                                  struct trouble *trouble)
+static snug_status find_collision(struct tier_search *search, struct allocation *allocation,
+                                  uint32_t *victims, struct trouble *trouble)
 {
     struct layout *layout = search->layout;
-    uint64_t before = stay->offset;
-    TRY(snug_place_stay(layout, stay));
-    if (stay->offset != SNUG_UNSET)
-        return stay->offset == before ? SNUG_OK : snug_retime_value(layout, stay->value);
-    if (stay->value != layout->touched.at[0] || !*victims) {
-        stay->offset = before;
-        *trouble = (struct trouble){stay, stay->lower, false};
+    uint64_t before = allocation->offset;
+    TRY(snug_place_allocation(layout, allocation));
+    if (allocation->offset != SNUG_UNSET)
+        return allocation->offset == before ? SNUG_OK
+                                            : snug_retime_value(layout, allocation->value);
+    if (allocation->value != layout->touched.at[0] || !*victims) {
+        allocation->offset = before;
+        *trouble = (struct trouble){allocation, allocation->lower, false};
         if (before != SNUG_UNSET)
-            TRY(snug_find_collisions(layout, stay));
+            TRY(snug_find_collisions(layout, allocation));
         if (before != SNUG_UNSET && layout->found.count)
-            trouble->position = MAX(stay->lower, layout->stays[layout->found.at[0]].lower);
+            trouble->position =
+                MAX(allocation->lower, layout->allocations[layout->found.at[0]].lower);
         return SNUG_OK;
     }
-    stay->offset = before != SNUG_UNSET && random_below(&search->random, 2)
-                       ? before
-                       : random_offset(search, stay);
-    TRY(snug_retime_value(layout, stay->value));
-    TRY(snug_find_collisions(layout, stay));
+    allocation->offset = before != SNUG_UNSET && random_below(&search->random, 2)
+                             ? before
+                             : random_offset(search, allocation);
+    TRY(snug_retime_value(layout, allocation->value));
+    TRY(snug_find_collisions(layout, allocation));
     search->is_valid = layout->found.count <= *victims;
     for (size_t i = 0; i < layout->found.count && search->is_valid; i++) {
-        uint32_t value = layout->stays[layout->found.at[i]].value;
-        search->is_valid = value != stay->value;
+        uint32_t value = layout->allocations[layout->found.at[i]].value;
+        search->is_valid = value != allocation->value;
         TRY(snug_take_out(layout, value));
         TRY(snug_put_in(layout, value));
     }
     return SNUG_OK;
 }
 
-static snug_status find_trouble(struct search *search, uint32_t value, uint32_t *victims,
+static snug_status find_trouble(struct tier_search *search, uint32_t value, uint32_t *victims,
                                 struct trouble *trouble)
 {
     struct layout *layout = search->layout;
-    struct stay *stays = stays_of(layout, value);
-    for (struct stay *stay = stays;
-         stay < stays + layout->values[value].stay_count && !trouble->victim && search->is_valid;
-         stay++) {
-        if (is_copied(layout, stay))
-            TRY(find_jam(search, stay, trouble));
-        if (trouble->victim || stay->tier == SNUG_NONE || stay->tier == HOME || !stay->room)
+    struct allocation *allocations = allocations_of(layout, value);
+    for (struct allocation *allocation = allocations;
+         allocation < allocations + layout->values[value].allocation_count && !trouble->victim &&
+         search->is_valid;
+         allocation++) {
+        if (is_copied(layout, allocation))
+            TRY(find_jam(search, allocation, trouble));
+        if (trouble->victim || allocation->tier == SNUG_NONE || allocation->tier == HOME ||
+            !allocation->room)
             continue;
-        TRY(layout->has_offsets ? find_collision(search, stay, victims, trouble)
-                                : find_overload(search, stay, trouble));
+        TRY(layout->has_offsets ? find_collision(search, allocation, victims, trouble)
+                                : find_overload(search, allocation, trouble));
     }
     return SNUG_OK;
 }
 
-static snug_status unjam(struct search *search, struct trouble trouble)
+static snug_status unjam(struct tier_search *search, struct trouble trouble)
 {
-    struct stay *victim = trouble.victim;
+    struct allocation *victim = trouble.victim;
     TRY(snug_take_out(search->layout, victim->value));
     if (victim->start < trouble.position && random_below(&search->random, 2))
         victim->ready = trouble.position;
@@ -141,7 +148,7 @@ static snug_status unjam(struct search *search, struct trouble trouble)
     return snug_finish_edit(search, victim->value);
 }
 
-snug_status snug_make_room(struct search *search, uint32_t victims)
+snug_status snug_make_room(struct tier_search *search, uint32_t victims)
 {
     struct layout *layout = search->layout;
     for (size_t i = 0; i < layout->touched.count && search->is_valid;) {
@@ -152,7 +159,7 @@ snug_status snug_make_room(struct search *search, uint32_t victims)
         search->is_valid = victims-- > 0;
         if (search->is_valid)
             TRY(trouble.is_jam ? unjam(search, trouble)
-                               : snug_give_way(search, trouble.victim, trouble.position));
+                               : snug_evict(search, trouble.victim, trouble.position));
         i = 0;
     }
     return SNUG_OK;

@@ -6,7 +6,7 @@
 #include "base/race.h"
 #include "schedule/tier/layout.h"
 
-struct search {
+struct tier_search {
     struct layout *layout;
     uint64_t random;
     bool may_reorder;
@@ -14,53 +14,55 @@ struct search {
     uint32_t first, middle, end; /* The exchange that it made; none if `end` is 0. */
 };
 
-static inline bool chance(struct search *search, uint32_t one_in)
+static inline bool chance(struct tier_search *search, uint32_t one_in)
 {
     return random_below(&search->random, one_in) == 0;
 }
 
 /* edits.c. Settles a value that is out, and puts it in if that worked. */
-snug_status snug_finish_edit(struct search *search, uint32_t value);
+snug_status snug_finish_edit(struct tier_search *search, uint32_t value);
 
 /* Keeps the move if it is valid, and else undoes it. */
-snug_status snug_end_change(struct search *search);
+snug_status snug_end_change(struct tier_search *search);
 
 /* Gives a value, or a bundle with its members, the plainest route from that tier. */
-snug_status snug_move_birth(struct search *search, uint32_t id, uint32_t tier);
+snug_status snug_move_birth(struct tier_search *search, uint32_t id, uint32_t tier);
 
 /* Moves the uses at these positions that `from` serves, or any slot if that is SNUG_NONE. */
 void snug_redirect(struct layout *layout, const struct value *value, struct span positions,
                    uint32_t from, uint32_t to);
 
 /* A gap for one end of a copy, given the other. */
-uint32_t snug_random_start(struct search *search, uint32_t id, uint32_t tier, uint32_t ready);
-uint32_t snug_random_wait(struct search *search, uint32_t id, uint32_t start);
+uint32_t snug_random_start(struct tier_search *search, uint32_t id, uint32_t tier, uint32_t ready);
+uint32_t snug_random_wait(struct tier_search *search, uint32_t id, uint32_t start);
 
 /* Where a use falls back to. An eviction that this takes ends by `latest`. */
-uint32_t snug_fallback_slot(struct search *search, uint32_t id, uint32_t latest);
+uint32_t snug_fallback_slot(struct tier_search *search, uint32_t id, uint32_t latest);
 
 void snug_be_born_at_home(struct layout *layout, uint32_t id);
 
 /* Redirects uses to a new stay, whose copy starts no sooner than `earliest`. */
-void snug_fetch_for(struct search *search, uint32_t id, uint32_t tier, struct span positions,
+void snug_fetch_for(struct tier_search *search, uint32_t id, uint32_t tier, struct span positions,
                     uint32_t from, uint32_t earliest);
 
-snug_status snug_random_move(struct search *search, uint32_t id);
-snug_status snug_random_exchange(struct search *search);
+snug_status snug_random_move(struct tier_search *search, uint32_t id);
+snug_status snug_random_exchange(struct tier_search *search);
 
-/* Ends a value's use of a stay at the position. */
-snug_status snug_give_way(struct search *search, const struct stay *stay, uint32_t position);
+/* Ends a value's use of an allocation at the position. */
+snug_status snug_evict(struct tier_search *search, const struct allocation *allocation,
+                       uint32_t position);
 
 /* Brings the memories and the engine back within their limits, with at most `victims` others
  * giving way. */
-snug_status snug_make_room(struct search *search, uint32_t victims);
+snug_status snug_make_room(struct tier_search *search, uint32_t victims);
 
 struct cooling {
     double hot, cold; /* As shares of what the value that is moved costs at home. */
     uint64_t ticks;
 };
 
-snug_status snug_anneal(struct search *search, struct cooling cooling, const struct lane *lane);
+snug_status snug_anneal(struct tier_search *search, struct cooling cooling,
+                        const struct worker *worker);
 
 /* The layout with nothing away from home but what is demanded, and no offsets yet. */
 snug_status snug_plainest_layout(struct pool *pool, const struct timeline *timeline,
@@ -68,7 +70,7 @@ snug_status snug_plainest_layout(struct pool *pool, const struct timeline *timel
 
 /* Packs a layout that has none yet, and drops what finds no room. It is not done if
  * something that is demanded found none. */
-snug_status snug_give_offsets(struct layout *layout, uint32_t effort, struct watch *watch,
+snug_status snug_give_offsets(struct layout *layout, uint32_t effort, struct deadline *deadline,
                               bool *is_done);
 
 #endif

@@ -8,8 +8,8 @@
  * fails in `is_done` as snug_give_offsets does; XLA's if it was not asked for and takes too long.
  */
 snug_status snug_assign_as_xla(struct layout *layout, snug_algorithm algorithm, bool *is_done);
-snug_status snug_search_layout(struct search *search, uint32_t effort, const struct lane *lane,
-                               bool *is_done);
+snug_status snug_search_layout(struct tier_search *search, uint32_t effort,
+                               const struct worker *worker, bool *is_done);
 
 /* A small graph gains more from many short searches than from one long one: how many times to trade
  * a level of effort for four times as many. */

@@ -4,7 +4,7 @@
 #include "schedule/alias/alias.h"
 #include "schedule/expand/expand.h"
 
-struct builder {
+struct timeline_builder {
     struct pool *pool;
     struct timeline *timeline;
     const snug_graph *graph;
@@ -15,7 +15,7 @@ struct builder {
     snug_error *err;
 };
 
-static snug_status add_use(struct builder *builder, struct use use)
+static snug_status add_use(struct timeline_builder *builder, struct use use)
 {
     struct timeline *timeline = builder->timeline;
     uint32_t last = builder->last_use[use.value];
@@ -33,20 +33,20 @@ static snug_status add_use(struct builder *builder, struct use use)
     return SNUG_OK;
 }
 
-struct demands {
+struct tier_demands {
     const uint32_t *tiers;
     size_t count;
     uint32_t otherwise;
 };
 
-static uint32_t demand_on(struct demands demands, size_t index)
+static uint32_t demand_on(struct tier_demands demands, size_t index)
 {
     return index < demands.count ? demands.tiers[index] : demands.otherwise;
 }
 
 /* Notes the present task's operands. State that it writes is used, not born. */
-static snug_status add_operands(struct builder *builder, snug_buffer_list list,
-                                struct demands demands, bool are_born, bool are_bound)
+static snug_status add_operands(struct timeline_builder *builder, snug_buffer_list list,
+                                struct tier_demands demands, bool are_born, bool are_bound)
 {
     struct timeline *timeline = builder->timeline;
     uint32_t task = (uint32_t)timeline->tasks.count - 1;
@@ -89,7 +89,8 @@ static bool holds_at_home(const void *context, const snug_sharing *view)
            view->bytes % lcm(unit, timeline->alignments[HOME]) == 0;
 }
 
-static snug_status add_handovers(struct builder *builder, const struct op *op, struct task *task)
+static snug_status add_handovers(struct timeline_builder *builder, const struct op *op,
+                                 struct task *task)
 {
     struct timeline *timeline = builder->timeline;
     const snug_graph *graph = builder->graph;
@@ -122,10 +123,11 @@ static uint32_t add_task(struct timeline *timeline, uint32_t step, uint32_t bloc
     return id;
 }
 
-static snug_status add_block(struct builder *builder, uint32_t id, uint32_t region, uint32_t caller,
-                             double weight);
+static snug_status add_block(struct timeline_builder *builder, uint32_t id, uint32_t region,
+                             uint32_t caller, double weight);
 
-static snug_status add_step(struct builder *builder, uint32_t now, uint32_t block, double weight)
+static snug_status add_step(struct timeline_builder *builder, uint32_t now, uint32_t block,
+                            double weight)
 {
     struct timeline *timeline = builder->timeline;
     const snug_step *step = &builder->plan->steps.at[now];
@@ -140,12 +142,12 @@ static snug_status add_step(struct builder *builder, uint32_t now, uint32_t bloc
     if (!step->is_rerun)
         timeline->task_of[step->op] = id;
     TRY(add_operands(builder, step->reads,
-                     (struct demands){rule->input_memories, rule->input_count, SNUG_NONE}, false,
-                     is_shared || (step->block_count && op->binding == SNUG_BINDING_ALIAS)));
+                     (struct tier_demands){rule->input_memories, rule->input_count, SNUG_NONE},
+                     false, is_shared || (step->block_count && op->binding == SNUG_BINDING_ALIAS)));
     TRY(add_operands(builder, step->writes,
-                     (struct demands){rule->output_memories, rule->output_count, SNUG_NONE}, true,
-                     true));
-    TRY(add_operands(builder, step->scratch, (struct demands){.otherwise = HOME}, true, true));
+                     (struct tier_demands){rule->output_memories, rule->output_count, SNUG_NONE},
+                     true, true));
+    TRY(add_operands(builder, step->scratch, (struct tier_demands){.otherwise = HOME}, true, true));
     TRY(add_handovers(builder, op, task));
     for (uint32_t i = 0; i < step->block_count; i++)
         TRY(add_block(builder, step->first_block + i, op->regions.at[i], id, weight * rule->trips));
@@ -154,13 +156,13 @@ static snug_status add_step(struct builder *builder, uint32_t now, uint32_t bloc
 }
 
 /* Recurses as deep as regions nest. */
-static snug_status add_block(struct builder *builder, uint32_t id, uint32_t region, uint32_t caller,
-                             double weight)
+static snug_status add_block(struct timeline_builder *builder, uint32_t id, uint32_t region,
+                             uint32_t caller, double weight)
 {
     struct timeline *timeline = builder->timeline;
     const snug_plan *plan = builder->plan;
     const snug_block *block = &plan->blocks.at[id];
-    struct demands ends = {.otherwise = region == SNUG_MAIN_REGION ? HOME : SNUG_NONE};
+    struct tier_demands ends = {.otherwise = region == SNUG_MAIN_REGION ? HOME : SNUG_NONE};
     uint32_t first = add_task(timeline, SNUG_NONE, id, weight);
     timeline->stations[first].has_gap = false;
     TRY(add_operands(builder, block->inputs, ends, true, true));
@@ -190,7 +192,7 @@ snug_status snug_build_timeline(struct pool *pool, const struct ids *orders,
     TRY(snug_expand(pool, graph, orders, options->keep_inputs, timeline->plain, &timeline->ties));
     TRY(snug_count_reruns(pool, graph, timeline->plain));
     const snug_plan *plan = timeline->plain;
-    struct builder builder = {pool, timeline, graph, plan, NULL, NULL, NULL, err};
+    struct timeline_builder builder = {pool, timeline, graph, plan, NULL, NULL, NULL, err};
     size_t positions = plan->steps.count + 2 * plan->blocks.count;
     timeline->tier_count = (uint32_t)timeline->target->tiers.count;
     for (uint32_t tier = 0; tier < timeline->tier_count; tier++) {

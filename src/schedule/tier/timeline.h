@@ -13,7 +13,7 @@ struct use {
     uint32_t value, task;
     uint32_t tier;  /* That a rule demands, or SNUG_NONE. */
     uint32_t count; /* How often the task lists the value. */
-    bool is_bound;  /* To the stay in which the value was born. */
+    bool is_bound;  /* To the allocation in which the value was born. */
 };
 
 /* A buffer of the plain plan; or, after those, a bundle, which holds the room for buffers that the
@@ -22,9 +22,9 @@ struct value {
     uint32_t tensor, producer;
     uint64_t bytes, alignment;
     uint64_t allowed; /* A bit for each tier. */
-    uint32_t first_use, end_use, first_stay;
+    uint32_t first_use, end_use, first_allocation;
     uint32_t born_in;      /* The tier that is demanded, or SNUG_NONE. */
-    uint32_t lower, upper; /* Positions that its first stay must span; none if equal. */
+    uint32_t lower, upper; /* Positions that its first allocation must span; none if equal. */
     uint32_t bundle;       /* That it is a member of, or SNUG_NONE. */
     uint64_t place;        /* In the bundle. */
     struct ids members;
@@ -73,7 +73,7 @@ struct timeline {
     VEC(struct use) uses; /* By value, then by position. */
     VEC(struct handover) handovers;
     uint32_t *task_of; /* For each operator: its last task that is no rerun. */
-    uint32_t stay_count, tier_count;
+    uint32_t allocation_count, tier_count;
     uint64_t constant_bytes;
     uint64_t capacities[MAX_TIERS], alignments[MAX_TIERS]; /* Without what constants take. */
 };

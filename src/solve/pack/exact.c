@@ -51,11 +51,11 @@ snug_status snug_puzzle_create(struct pool *pool, const struct problem *problem,
 }
 
 snug_status snug_attempt_begin(struct pool *pool, const struct puzzle *puzzle, uint64_t seed,
-                               struct attempt *attempt)
+                               struct exact_attempt *attempt)
 {
     size_t parts = puzzle->partition.parts.count;
     *attempt =
-        (struct attempt){.puzzle = puzzle, .seed = seed, .pool = snug_pool(&pool->allocator)};
+        (struct exact_attempt){.puzzle = puzzle, .seed = seed, .pool = snug_pool(&pool->allocator)};
     NEED(attempt->offsets = snug_copy(pool, puzzle->partition.offsets,
                                       puzzle->problem->item_count * sizeof *attempt->offsets));
     NEW(pool, attempt->heights, parts);
@@ -64,14 +64,14 @@ snug_status snug_attempt_begin(struct pool *pool, const struct puzzle *puzzle, u
     return SNUG_OK;
 }
 
-void snug_attempt_end(struct attempt *attempt)
+void snug_attempt_end(struct exact_attempt *attempt)
 {
     snug_pool_free(&attempt->pool);
     attempt->search = NULL;
     attempt->exhausted = 0;
 }
 
-static void keep_offsets(struct attempt *attempt, const uint64_t *offsets)
+static void keep_offsets(struct exact_attempt *attempt, const uint64_t *offsets)
 {
     const struct puzzle_part *part = &attempt->puzzle->parts[attempt->searched];
     const uint32_t *ids = attempt->puzzle->partition.items + part->part.first;
@@ -80,19 +80,19 @@ static void keep_offsets(struct attempt *attempt, const uint64_t *offsets)
     attempt->heights[attempt->searched] = height_of(&part->problem, offsets);
 }
 
-static snug_status interlock_part(struct pool *pool, struct attempt *attempt, uint64_t capacity,
-                                  int64_t *ticks, const struct lane *lane)
+static snug_status interlock_part(struct pool *pool, struct exact_attempt *attempt,
+                                  uint64_t capacity, int64_t *ticks, const struct worker *worker)
 {
     const struct puzzle_part *part = &attempt->puzzle->parts[attempt->searched];
     uint64_t *offsets;
     NEW(pool, offsets, part->problem.item_count);
-    TRY(snug_interlock(pool, &part->problem, part->part.base, capacity, ticks, lane, offsets));
+    TRY(snug_interlock(pool, &part->problem, part->part.base, capacity, ticks, worker, offsets));
     keep_offsets(attempt, offsets);
     return SNUG_OK;
 }
 
-static snug_status solve_part(struct attempt *attempt, size_t index, uint64_t capacity,
-                              int64_t *ticks, const struct lane *lane)
+static snug_status solve_part(struct exact_attempt *attempt, size_t index, uint64_t capacity,
+                              int64_t *ticks, const struct worker *worker)
 {
     const struct puzzle_part *part = &attempt->puzzle->parts[index];
     if (!attempt->search || attempt->searched != index) {
@@ -103,7 +103,7 @@ static snug_status solve_part(struct attempt *attempt, size_t index, uint64_t ca
     }
     if (capacity >= attempt->exhausted) {
         snug_search_aim(attempt->search, capacity);
-        snug_status status = snug_search_run(attempt->search, ticks, lane);
+        snug_status status = snug_search_run(attempt->search, ticks, worker);
         if (status == SNUG_OK)
             keep_offsets(attempt, snug_search_offsets(attempt->search));
         if (status != SNUG_NO_FIT || part->board.is_layered)
@@ -111,21 +111,21 @@ static snug_status solve_part(struct attempt *attempt, size_t index, uint64_t ca
         attempt->exhausted = capacity + 1;
     }
     struct pool pool = snug_pool(&attempt->pool.allocator);
-    snug_status status = interlock_part(&pool, attempt, capacity, ticks, lane);
+    snug_status status = interlock_part(&pool, attempt, capacity, ticks, worker);
     snug_pool_free(&pool);
     return status;
 }
 
-snug_status snug_attempt_run(struct attempt *attempt, uint64_t capacity, int64_t *ticks,
-                             const struct lane *lane)
+snug_status snug_attempt_run(struct exact_attempt *attempt, uint64_t capacity, int64_t *ticks,
+                             const struct worker *worker)
 {
     for (size_t i = 0; i < attempt->puzzle->partition.parts.count; i++)
         if (attempt->heights[i] > capacity)
-            TRY(solve_part(attempt, i, capacity, ticks, lane));
+            TRY(solve_part(attempt, i, capacity, ticks, worker));
     return SNUG_OK;
 }
 
-void snug_attempt_blame(const struct attempt *attempt, const uint32_t *ids, bool *flags)
+void snug_attempt_blame(const struct exact_attempt *attempt, const uint32_t *ids, bool *flags)
 {
     const struct partition *partition = &attempt->puzzle->partition;
     const struct puzzle_part *part = &attempt->puzzle->parts[attempt->searched];

@@ -25,7 +25,7 @@ snug_status snug_puzzle_create(struct pool *pool, const struct problem *problem,
                                unsigned techniques, uint64_t max_entries, struct puzzle *puzzle);
 
 /* One line of attack on a puzzle, which can be taken up again and again. */
-struct attempt {
+struct exact_attempt {
     const struct puzzle *puzzle;
     uint64_t seed, *offsets;
     uint64_t *heights; /* For each part: of its offsets, or SNUG_UNSET. */
@@ -37,16 +37,16 @@ struct attempt {
 
 /* End it with snug_attempt_end, whatever this returns. */
 snug_status snug_attempt_begin(struct pool *pool, const struct puzzle *puzzle, uint64_t seed,
-                               struct attempt *attempt);
-void snug_attempt_end(struct attempt *attempt);
+                               struct exact_attempt *attempt);
+void snug_attempt_end(struct exact_attempt *attempt);
 
 /* SNUG_OK with `offsets` filled in, SNUG_NO_FIT as a proof, or SNUG_OUT_OF_BUDGET. The capacity is
  * at least the peak of live bytes. Takes its work off `ticks`. */
-snug_status snug_attempt_run(struct attempt *attempt, uint64_t capacity, int64_t *ticks,
-                             const struct lane *lane);
+snug_status snug_attempt_run(struct exact_attempt *attempt, uint64_t capacity, int64_t *ticks,
+                             const struct worker *worker);
 
 /* After SNUG_NO_FIT, sets the flags of items that cannot fit together. Item i's is flags[ids[i]],
  * or flags[i] if `ids` is NULL. */
-void snug_attempt_blame(const struct attempt *attempt, const uint32_t *ids, bool *flags);
+void snug_attempt_blame(const struct exact_attempt *attempt, const uint32_t *ids, bool *flags);
 
 #endif

@@ -1,11 +1,11 @@
-/* Closes the gap between the best packing and the lower bound, in rounds. In each, a few lanes try
- * for different heights, either by searching the whole problem or through windows. */
+/* Closes the gap between the best packing and the lower bound, in rounds. In each, a few workers
+ * try for different heights, either by searching the whole problem or through windows. */
 #include "base/sort.h"
 #include "solve/pack/exact.h"
 #include "solve/pack/windows.h"
 
 enum {
-    LANES = 4,
+    WORKERS = 4,
     MAX_ENTRIES = 1 << 22,
     FEW_ITEMS = 1000, /* Up to here the whole search gets most of the work; past it, windows do. */
     FAVOUR = 4,
@@ -22,8 +22,8 @@ enum {
 struct improver {
     struct solver *solver;
     struct puzzle puzzle;
-    struct attempt attempts[LANES];
-    struct outcome outcomes[LANES];
+    struct exact_attempt attempts[WORKERS];
+    struct pack_outcome outcomes[WORKERS];
     uint32_t *by_load;
     bool can_search, in_windows;
     int64_t budget, spent[2];
@@ -31,11 +31,11 @@ struct improver {
     uint64_t window_rounds;
 };
 
-static snug_status search_whole(struct attempt *attempt, const struct lane *lane,
-                                struct outcome *outcome)
+static snug_status search_whole(struct exact_attempt *attempt, const struct worker *worker,
+                                struct pack_outcome *outcome)
 {
     const struct problem *problem = attempt->puzzle->problem;
-    snug_status status = snug_attempt_run(attempt, outcome->aim, &outcome->ticks, lane);
+    snug_status status = snug_attempt_run(attempt, outcome->aim, &outcome->ticks, worker);
     if (status == SNUG_NO_FIT)
         snug_attempt_blame(attempt, NULL, outcome->culprits);
     TRY(status);
@@ -44,32 +44,33 @@ static snug_status search_whole(struct attempt *attempt, const struct lane *lane
     return SNUG_OK;
 }
 
-static snug_status run_lane(void *context, const struct lane *lane)
+static snug_status run_worker(void *context, const struct worker *worker)
 {
     struct improver *improver = context;
     const struct solver *solver = improver->solver;
-    struct outcome *outcome = &improver->outcomes[lane->task];
-    uint64_t seed = improver->window_rounds * (LANES + 1) + lane->task;
+    struct pack_outcome *outcome = &improver->outcomes[worker->task];
+    uint64_t seed = improver->window_rounds * (WORKERS + 1) + worker->task;
     outcome->status = improver->in_windows
                           ? snug_try_windows(solver, improver->by_load, seed,
-                                             improver->quantum[BY_WINDOWS], lane, outcome)
-                          : search_whole(&improver->attempts[lane->task], lane, outcome);
-    /* Lanes that are cut short stop at no fixed point, so only the end of all search may do it. */
+                                             improver->quantum[BY_WINDOWS], worker, outcome)
+                          : search_whole(&improver->attempts[worker->task], worker, outcome);
+    /* Workers that are cut short stop at no fixed point, so only the end of all search may do it.
+     */
     if (outcome->height <= goal_of(solver))
-        snug_lane_wins(lane);
+        snug_worker_wins(worker);
     return outcome->status == SNUG_NO_MEMORY ? SNUG_NO_MEMORY : SNUG_OK;
 }
 
-/* The first lane aims at the goal, and the others at ever smaller gains. With a capacity only the
+/* The first worker aims at the goal, and the others at ever smaller gains. With a capacity only the
  * last does, to have something to tell if the capacity is missed. */
-static uint64_t aim_of(const struct improver *improver, uint32_t lane)
+static uint64_t aim_of(const struct improver *improver, uint32_t worker)
 {
-    static const uint64_t SIXTEENTHS[2][LANES] = {{16, 8, 2, 0}, {16, 14, 10, 4}};
+    static const uint64_t SIXTEENTHS[2][WORKERS] = {{16, 8, 2, 0}, {16, 14, 10, 4}};
     const struct solver *solver = improver->solver;
     uint64_t step = solver->problem->step, goal = goal_of(solver) / step,
              last = (solver->height - 1) / step;
-    uint64_t gap = last - MIN(goal, last), share = SIXTEENTHS[improver->in_windows][lane];
-    if (goal_of(solver) > solver->lower_bound && lane + 1 < LANES)
+    uint64_t gap = last - MIN(goal, last), share = SIXTEENTHS[improver->in_windows][worker];
+    if (goal_of(solver) > solver->lower_bound && worker + 1 < WORKERS)
         return goal * step;
     return (last - gap / 16 * share - gap % 16 * share / 16) * step;
 }
@@ -77,8 +78,8 @@ static uint64_t aim_of(const struct improver *improver, uint32_t lane)
 static void take_outcomes(struct improver *improver)
 {
     struct solver *solver = improver->solver;
-    for (uint32_t i = 0; i < LANES && solver->height > goal_of(solver); i++) {
-        const struct outcome *outcome = &improver->outcomes[i];
+    for (uint32_t i = 0; i < WORKERS && solver->height > goal_of(solver); i++) {
+        const struct pack_outcome *outcome = &improver->outcomes[i];
         if (outcome->height < solver->height)
             snug_solver_offer(solver, outcome->offsets);
         if (outcome->status == SNUG_NO_FIT)
@@ -91,21 +92,22 @@ static snug_status run_round(struct improver *improver)
     struct solver *solver = improver->solver;
     bool windows = improver->in_windows;
     int64_t left = improver->budget - improver->spent[WHOLE] - improver->spent[BY_WINDOWS];
-    int64_t ticks = windows ? left / 2 : MIN(improver->quantum[WHOLE], left / LANES + 1);
+    int64_t ticks = windows ? left / 2 : MIN(improver->quantum[WHOLE], left / WORKERS + 1);
     uint64_t height = solver->height;
-    for (uint32_t i = 0; i < LANES; i++) {
-        struct outcome *outcome = &improver->outcomes[i];
+    for (uint32_t i = 0; i < WORKERS; i++) {
+        struct pack_outcome *outcome = &improver->outcomes[i];
         if (outcome->status == SNUG_NO_FIT)
             memset(outcome->culprits, 0, solver->problem->item_count * sizeof *outcome->culprits);
-        *outcome = (struct outcome){aim_of(improver, i), ticks,
-                                    SNUG_OUT_OF_BUDGET,  height,
-                                    outcome->offsets,    outcome->culprits};
+        *outcome = (struct pack_outcome){aim_of(improver, i), ticks,
+                                         SNUG_OUT_OF_BUDGET,  height,
+                                         outcome->offsets,    outcome->culprits};
     }
     bool worth_threads = improver->quantum[windows] >= TICKS_WORTH_A_THREAD ||
                          solver->problem->item_count > FEW_ITEMS;
-    TRY(snug_race(run_lane, improver, LANES, worth_threads ? solver->threads : 1, solver->watch));
+    TRY(snug_race(run_worker, improver, WORKERS, worth_threads ? solver->threads : 1,
+                  solver->deadline));
     take_outcomes(improver);
-    for (uint32_t i = 0; i < LANES; i++)
+    for (uint32_t i = 0; i < WORKERS; i++)
         improver->spent[windows] +=
             ticks - improver->outcomes[i].ticks + solver->problem->item_count;
     improver->window_rounds += windows;
@@ -125,7 +127,7 @@ static snug_status prepare_search(struct improver *improver)
                                                   MAX_ENTRIES, &improver->puzzle);
     improver->can_search = status == SNUG_OK;
     improver->spent[WHOLE] += improver->puzzle.ticks;
-    for (uint32_t i = 0; i < LANES && status == SNUG_OK; i++)
+    for (uint32_t i = 0; i < WORKERS && status == SNUG_OK; i++)
         status = snug_attempt_begin(solver->pool, &improver->puzzle, i, &improver->attempts[i]);
     return status == SNUG_OUT_OF_BUDGET ? SNUG_OK : status;
 }
@@ -154,14 +156,14 @@ static bool is_turn_of_windows(const struct improver *improver)
 static snug_status improve(struct improver *improver)
 {
     struct solver *solver = improver->solver;
-    for (uint32_t i = 0; i < LANES; i++) {
+    for (uint32_t i = 0; i < WORKERS; i++) {
         NEW(solver->pool, improver->outcomes[i].offsets, solver->problem->item_count);
         NEW(solver->pool, improver->outcomes[i].culprits, solver->problem->item_count);
     }
     while (solver->height > goal_of(solver) &&
            improver->spent[WHOLE] + improver->spent[BY_WINDOWS] < improver->budget &&
            (improver->can_search || solver->techniques & WINDOWS) &&
-           !snug_watch_expired(solver->watch)) {
+           !snug_deadline_passed(solver->deadline)) {
         improver->in_windows = is_turn_of_windows(improver);
         if (improver->in_windows && !improver->by_load)
             TRY(prepare_windows(improver));
@@ -182,7 +184,7 @@ snug_status snug_improve(struct solver *solver)
                                 .budget = options->seconds > 0 ? INT64_MAX / 2 : budget,
                                 .quantum = {FIRST_TICKS, 8 * (int64_t)FIRST_TICKS}};
     snug_status status = improve(&improver);
-    for (uint32_t i = 0; i < LANES; i++)
+    for (uint32_t i = 0; i < WORKERS; i++)
         if (improver.attempts[i].puzzle)
             snug_attempt_end(&improver.attempts[i]);
     return status;

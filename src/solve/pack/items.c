@@ -3,12 +3,12 @@
 #include "solve/pack/problem.h"
 
 /* A union-find in which each buffer knows its distance above its parent. */
-struct groups {
+struct tied_groups {
     uint32_t *parent;
     int64_t *distance;
 };
 
-static uint32_t root_of(struct groups *groups, uint32_t buffer, int64_t *distance)
+static uint32_t root_of(struct tied_groups *groups, uint32_t buffer, int64_t *distance)
 {
     *distance = 0;
     while (groups->parent[buffer] != buffer) {
@@ -21,7 +21,8 @@ static uint32_t root_of(struct groups *groups, uint32_t buffer, int64_t *distanc
     return buffer;
 }
 
-static snug_status join_ties(struct groups *groups, const snug_buffers *buffers, snug_error *err)
+static snug_status join_ties(struct tied_groups *groups, const snug_buffers *buffers,
+                             snug_error *err)
 {
     for (uint32_t i = 0; i < buffers->count; i++)
         groups->parent[i] = i;
@@ -44,7 +45,7 @@ static snug_status join_ties(struct groups *groups, const snug_buffers *buffers,
 static snug_status group_buffers(struct pool *pool, const snug_buffers *buffers,
                                  struct problem *problem, snug_error *err)
 {
-    struct groups groups;
+    struct tied_groups groups;
     int64_t *lowest;
     NEW(pool, groups.parent, buffers->count);
     NEW(pool, groups.distance, buffers->count);

@@ -2,11 +2,11 @@
 #include "base/sort.h"
 #include "solve/pack/passes.h"
 
-struct hole {
+struct free_chunk {
     uint64_t offset, size;
 };
 
-typedef VEC(struct hole) hole_vec;
+typedef VEC(struct free_chunk) hole_vec;
 
 struct lazy_heap {
     struct pool *pool;
@@ -16,12 +16,12 @@ struct lazy_heap {
 };
 
 /* How many holes come before `hole`. */
-static size_t place_of(const hole_vec *holes, struct hole hole, bool by_size)
+static size_t place_of(const hole_vec *holes, struct free_chunk hole, bool by_size)
 {
     size_t first = 0;
     for (size_t end = holes->count; first < end;) {
         size_t middle = first + (end - first) / 2;
-        struct hole other = holes->at[middle];
+        struct free_chunk other = holes->at[middle];
         if (by_size && other.size != hole.size ? other.size < hole.size
                                                : other.offset < hole.offset)
             first = middle + 1;
@@ -31,7 +31,7 @@ static size_t place_of(const hole_vec *holes, struct hole hole, bool by_size)
     return first;
 }
 
-static void remove_hole(struct lazy_heap *heap, struct hole hole)
+static void remove_hole(struct lazy_heap *heap, struct free_chunk hole)
 {
     for (int by_size = 0; by_size < 2; by_size++) {
         hole_vec *holes = by_size ? &heap->by_size : &heap->by_offset;
@@ -44,7 +44,7 @@ static void remove_hole(struct lazy_heap *heap, struct hole hole)
 static snug_status add_hole(struct lazy_heap *heap, uint64_t low, uint64_t high)
 {
     const hole_vec *sorted = &heap->by_offset;
-    size_t above = place_of(sorted, (struct hole){low, 0}, false);
+    size_t above = place_of(sorted, (struct free_chunk){low, 0}, false);
     if (low >= high)
         return SNUG_OK;
     if (above < sorted->count && sorted->at[above].offset == high) {
@@ -57,7 +57,7 @@ static snug_status add_hole(struct lazy_heap *heap, uint64_t low, uint64_t high)
     }
     for (int by_size = 0; by_size < 2; by_size++) {
         hole_vec *holes = by_size ? &heap->by_size : &heap->by_offset;
-        struct hole hole = {low, high - low};
+        struct free_chunk hole = {low, high - low};
         size_t at = place_of(holes, hole, by_size);
         RESERVE(heap->pool, *holes, holes->count + 1);
         memmove(holes->at + at + 1, holes->at + at, (holes->count++ - at) * sizeof hole);
@@ -71,7 +71,7 @@ static uint64_t aligned_in(const struct lazy_heap *heap, const struct item *item
     return aligned_for(item, round_up(offset, heap->problem->rounding));
 }
 
-static snug_status take(struct lazy_heap *heap, struct hole hole, const struct item *item,
+static snug_status take(struct lazy_heap *heap, struct free_chunk hole, const struct item *item,
                         uint64_t *offset)
 {
     *offset = aligned_in(heap, item, hole.offset);
@@ -84,15 +84,15 @@ static snug_status take(struct lazy_heap *heap, struct hole hole, const struct i
 /* Leaves the offset unset if the item must wait for its free. */
 static snug_status allocate(struct lazy_heap *heap, const struct item *item, uint64_t *offset)
 {
-    for (size_t i = place_of(&heap->by_size, (struct hole){0, item->size}, true);
+    for (size_t i = place_of(&heap->by_size, (struct free_chunk){0, item->size}, true);
          i < heap->by_size.count; i++) {
-        struct hole hole = heap->by_size.at[i];
+        struct free_chunk hole = heap->by_size.at[i];
         if (aligned_in(heap, item, hole.offset) + item->size <= hole.offset + hole.size)
             return take(heap, hole, item, offset);
     }
     if (!heap->by_offset.count)
         return SNUG_OK;
-    struct hole last = heap->by_offset.at[heap->by_offset.count - 1];
+    struct free_chunk last = heap->by_offset.at[heap->by_offset.count - 1];
     bool extends =
         last.offset + last.size == heap->top && aligned_in(heap, item, last.offset) < heap->top;
     return extends ? take(heap, last, item, offset) : SNUG_OK;
@@ -137,7 +137,7 @@ static snug_status list_events(struct pool *pool, const struct problem *problem,
 }
 
 snug_status snug_lazy_best_fit(struct pool *pool, const struct problem *problem, struct pass pass,
-                               const struct lane *lane, uint64_t *offsets)
+                               const struct worker *worker, uint64_t *offsets)
 {
     struct lazy_heap heap = {.pool = pool, .problem = problem};
     id_vec events = {0};
@@ -154,7 +154,7 @@ snug_status snug_lazy_best_fit(struct pool *pool, const struct problem *problem,
         bool frees = events.at[i] < problem->item_count;
         uint32_t id = events.at[i] - (frees ? 0 : problem->item_count);
         TRY((frees ? release : allocate)(&heap, &problem->items[id], &offsets[id]));
-        if (should_give_up(i, heap.top, pass.to_beat, lane))
+        if (should_give_up(i, heap.top, pass.to_beat, worker))
             return SNUG_OUT_OF_BUDGET;
     }
     return SNUG_OK;

@@ -14,18 +14,18 @@ enum {
 
 #define ALWAYS UINT64_MAX
 
-struct range {
+struct address_range {
     uint64_t low, high;
     uint64_t when; /* A bit for each section of its leaf. */
 };
 
 /* Ranges sorted by their low ends. */
 struct ranges {
-    struct range *at;
+    struct address_range *at;
     uint32_t count, room;
 };
 
-struct node {
+struct index_node {
     struct ranges throughout; /* Merged: taken for all of its time, and not of its parent's. */
     struct ranges sometime;   /* Merged: taken by anything stored here or below. */
     uint32_t readers;         /* Pieces still to come that read `sometime`. */
@@ -37,7 +37,7 @@ struct leaf {
 };
 
 struct cursor {
-    const struct range *at, *end;
+    const struct address_range *at, *end;
     uint64_t when, low, high; /* Of the piece that asks. */
 };
 
@@ -46,7 +46,7 @@ struct occupancy {
     const struct problem *problem;
     uint32_t *leaf_of;
     struct leaf *leaves;
-    struct node *levels[MAX_LEVELS];
+    struct index_node *levels[MAX_LEVELS];
     uint32_t level_count;
     const struct item *asking;
     uint64_t steps;
@@ -80,11 +80,11 @@ static struct coverage coverage_of(const struct occupancy *index, const struct p
 }
 
 /* Yields the fewest nodes that make up a run of leaves. */
-struct tiling {
+struct index_cover {
     uint32_t level, first, end;
 };
 
-static struct node *next_tile(const struct occupancy *index, struct tiling *tiling)
+static struct index_node *next_tile(const struct occupancy *index, struct index_cover *tiling)
 {
     for (; tiling->first < tiling->end; tiling->level++) {
         if (tiling->first % FANOUT)
@@ -111,7 +111,7 @@ static struct rim rim_of(const struct occupancy *index, const struct piece *piec
                         coverage->end};
 }
 
-static struct node *next_on_rim(const struct occupancy *index, struct rim *rim)
+static struct index_node *next_on_rim(const struct occupancy *index, struct rim *rim)
 {
     while (rim->next < 2 * index->level_count) {
         uint32_t level = rim->next / 2, side = rim->next++ % 2, shift = level * FANOUT_BITS;
@@ -166,8 +166,8 @@ snug_status snug_occupancy_create(struct pool *pool, const struct problem *probl
     }
     for (uint32_t p = 0; p < problem->piece_count; p++) {
         struct coverage coverage = coverage_of(index, &problem->pieces[p]);
-        struct tiling tiling = {0, coverage.first, coverage.end};
-        for (struct node *node; (node = next_tile(index, &tiling));) {
+        struct index_cover tiling = {0, coverage.first, coverage.end};
+        for (struct index_node *node; (node = next_tile(index, &tiling));) {
             node->readers++;
             used_levels = MAX(used_levels, tiling.level + 1);
         }
@@ -182,14 +182,14 @@ static uint32_t count_up_to(const struct ranges *ranges, uint64_t address)
 {
     if (!ranges->count)
         return 0;
-    const struct range *base = ranges->at;
+    const struct address_range *base = ranges->at;
     for (uint32_t count = ranges->count; count > 1; count -= count / 2)
         base = base[count / 2].low <= address ? base + count / 2 : base;
     return (uint32_t)(base - ranges->at) + (base->low <= address);
 }
 
 static snug_status insert_at(struct occupancy *index, struct ranges *ranges, uint32_t at,
-                             struct range range)
+                             struct address_range range)
 {
     if (ranges->count == ranges->room) {
         size_t room = ranges->room;
@@ -209,8 +209,8 @@ static snug_status merge_in(struct occupancy *index, struct ranges *ranges, uint
     while (first > 0 && ranges->at[first - 1].high >= low)
         first--;
     if (first == end)
-        return insert_at(index, ranges, first, (struct range){low, high, ALWAYS});
-    struct range *kept = &ranges->at[first];
+        return insert_at(index, ranges, first, (struct address_range){low, high, ALWAYS});
+    struct address_range *kept = &ranges->at[first];
     kept->low = MIN(kept->low, low);
     kept->high = MAX(ranges->at[end - 1].high, high);
     if (end - first > 1) {
@@ -228,16 +228,16 @@ static snug_status add_piece(struct occupancy *index, const struct piece *piece,
     for (uint32_t i = 0; i < coverage.part_count; i++) {
         struct ranges *partly = &index->leaves[coverage.part_leaf[i]].partly;
         TRY(insert_at(index, partly, count_up_to(partly, low),
-                      (struct range){low, high, coverage.part_when[i]}));
+                      (struct address_range){low, high, coverage.part_when[i]}));
     }
-    struct tiling tiling = {0, coverage.first, coverage.end};
-    for (struct node *node; (node = next_tile(index, &tiling));) {
+    struct index_cover tiling = {0, coverage.first, coverage.end};
+    for (struct index_node *node; (node = next_tile(index, &tiling));) {
         TRY(merge_in(index, &node->throughout, low, high));
         if (--node->readers)
             TRY(merge_in(index, &node->sometime, low, high));
     }
     struct rim rim = rim_of(index, piece, &coverage);
-    for (struct node *node; (node = next_on_rim(index, &rim));)
+    for (struct index_node *node; (node = next_on_rim(index, &rim));)
         if (node->readers)
             TRY(merge_in(index, &node->sometime, low, high));
     return SNUG_OK;
@@ -269,10 +269,10 @@ snug_status snug_occupancy_open(struct occupancy *occupancy, const struct item *
         const struct piece *piece = &occupancy->problem->pieces[p];
         struct coverage coverage = coverage_of(occupancy, piece);
         struct rim rim = rim_of(occupancy, piece, &coverage);
-        for (struct node *node; (node = next_on_rim(occupancy, &rim));)
+        for (struct index_node *node; (node = next_on_rim(occupancy, &rim));)
             TRY(add_cursor(occupancy, &node->throughout, ALWAYS, piece));
-        struct tiling tiling = {0, coverage.first, coverage.end};
-        for (struct node *node; (node = next_tile(occupancy, &tiling));)
+        struct index_cover tiling = {0, coverage.first, coverage.end};
+        for (struct index_node *node; (node = next_tile(occupancy, &tiling));)
             TRY(add_cursor(occupancy, &node->sometime, ALWAYS, piece));
         for (uint32_t i = 0; i < coverage.part_count; i++)
             TRY(add_cursor(occupancy, &occupancy->leaves[coverage.part_leaf[i]].partly,
@@ -289,7 +289,7 @@ uint64_t snug_occupancy_next(struct occupancy *occupancy, uint64_t offset)
     /* Each cursor in turn lifts the offset past its ranges, until all have let it stand. */
     for (size_t i = 0, agreed = 0; agreed < count; i = i + 1 == count ? 0 : i + 1) {
         struct cursor *cursor = &occupancy->cursors.at[i];
-        const struct range *at = cursor->at;
+        const struct address_range *at = cursor->at;
         uint64_t low = offset + cursor->low, size = cursor->high - cursor->low;
         for (; at < cursor->end && at->low < low + size; at++) {
             uint64_t high = at->when & cursor->when ? at->high : 0;
@@ -318,7 +318,7 @@ uint64_t snug_occupancy_headroom(const struct occupancy *occupancy, uint64_t off
     uint64_t headroom = SNUG_UNSET;
     for (size_t i = 0; i < occupancy->cursors.count; i++) {
         const struct cursor *cursor = &occupancy->cursors.at[i];
-        const struct range *at = cursor->at;
+        const struct address_range *at = cursor->at;
         while (at < cursor->end && !(at->when & cursor->when))
             at++;
         if (at < cursor->end)

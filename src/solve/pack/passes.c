@@ -84,8 +84,8 @@ static snug_status place_pins(struct pool *pool, const struct problem *problem,
 
 /* Takes items in `order`, pinned ones first, each into the lowest or the smallest hole. */
 static snug_status fit_in_order(struct pool *pool, const struct problem *problem,
-                                const uint32_t *order, struct pass pass, const struct lane *lane,
-                                uint64_t *offsets)
+                                const uint32_t *order, struct pass pass,
+                                const struct worker *worker, uint64_t *offsets)
 {
     struct occupancy *occupancy;
     TRY(snug_occupancy_create(pool, problem, &occupancy));
@@ -94,7 +94,7 @@ static snug_status fit_in_order(struct pool *pool, const struct problem *problem
     uint64_t height = top_of_pins(problem);
     for (uint32_t i = 0; i < problem->item_count; i++) {
         const struct item *item = &problem->items[order[i]];
-        if (should_give_up(i, height, pass.to_beat, lane) ||
+        if (should_give_up(i, height, pass.to_beat, worker) ||
             (pass.patience &&
              snug_occupancy_steps(occupancy) > pass.patience + (uint64_t)STEPS_PER_ITEM * i))
             return SNUG_OUT_OF_BUDGET;
@@ -109,7 +109,7 @@ static snug_status fit_in_order(struct pool *pool, const struct problem *problem
         height = MAX(height, offset + item->size);
         TRY(snug_occupancy_add(occupancy, item, offset));
     }
-    return should_give_up(1, height, pass.to_beat, lane) ? SNUG_OUT_OF_BUDGET : SNUG_OK;
+    return should_give_up(1, height, pass.to_beat, worker) ? SNUG_OUT_OF_BUDGET : SNUG_OK;
 }
 
 static snug_status skyline_above_pins(struct pool *pool, const struct problem *problem,
@@ -138,17 +138,17 @@ static void stack_items(const struct problem *problem, uint64_t *offsets)
 }
 
 static snug_status run_pass(struct pool *pool, const struct problem *problem, struct pass pass,
-                            const struct lane *lane, uint64_t *offsets)
+                            const struct worker *worker, uint64_t *offsets)
 {
     uint32_t *order;
     if (pass.placement == STACK) {
         stack_items(problem, offsets);
         return SNUG_OK;
     }
-    if (snug_lane_should_stop(lane))
+    if (snug_worker_should_stop(worker))
         return SNUG_OUT_OF_BUDGET;
     if (pass.placement == LAZY || pass.placement == LAZY_IN_SIZE_RUNS)
-        return snug_lazy_best_fit(pool, problem, pass, lane, offsets);
+        return snug_lazy_best_fit(pool, problem, pass, worker, offsets);
     TRY(snug_rank_items(pool, problem, pass.ranking, &order));
     if (pass.placement == SKYLINE_ABOVE_PINS)
         return skyline_above_pins(pool, problem, order, offsets);
@@ -156,21 +156,21 @@ static snug_status run_pass(struct pool *pool, const struct problem *problem, st
         struct pool boxes = snug_pool(&pool->allocator);
         bool is_final = has_only_free_boxes(problem);
         snug_status status =
-            snug_skyline(&boxes, problem, order, 0, is_final ? pass.to_beat : 0, lane, offsets);
+            snug_skyline(&boxes, problem, order, 0, is_final ? pass.to_beat : 0, worker, offsets);
         snug_pool_free(&boxes);
         if (status != SNUG_OK || is_final)
             return status;
         /* Pins and shapes need the real thing, in the order that the skyline found. */
         pass.placement = LOWEST_HOLE;
     }
-    return fit_in_order(pool, problem, order, pass, lane, offsets);
+    return fit_in_order(pool, problem, order, pass, worker, offsets);
 }
 
 snug_status snug_run_pass(const snug_allocator *allocator, const struct problem *problem,
-                          struct pass pass, const struct lane *lane, uint64_t *offsets)
+                          struct pass pass, const struct worker *worker, uint64_t *offsets)
 {
     struct pool pool = snug_pool(allocator);
-    snug_status status = run_pass(&pool, problem, pass, lane, offsets);
+    snug_status status = run_pass(&pool, problem, pass, worker, offsets);
     snug_pool_free(&pool);
     return status;
 }

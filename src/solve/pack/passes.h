@@ -32,20 +32,20 @@ static inline struct pass pass_by(enum placement placement, struct ranking ranki
 /* The pass that a classic algorithm is. */
 struct pass snug_classic_pass(snug_algorithm algorithm);
 
-/* Fills `offsets`, one for each item. Returns SNUG_OUT_OF_BUDGET if it gives up, or `lane` is told
- * to stop. */
+/* Fills `offsets`, one for each item. Returns SNUG_OUT_OF_BUDGET if it gives up, or `worker` is
+ * told to stop. */
 snug_status snug_run_pass(const snug_allocator *allocator, const struct problem *problem,
-                          struct pass pass, const struct lane *lane, uint64_t *offsets);
+                          struct pass pass, const struct worker *worker, uint64_t *offsets);
 
 uint64_t snug_patience(const snug_options *options);
 
 snug_status snug_lazy_best_fit(struct pool *pool, const struct problem *problem, struct pass pass,
-                               const struct lane *lane, uint64_t *offsets);
+                               const struct worker *worker, uint64_t *offsets);
 
 /* Builds from `base` up, taking each item as a box and ignoring pins. `order` comes in as the
  * preference and goes out as the order of placement. */
 snug_status snug_skyline(struct pool *pool, const struct problem *problem, uint32_t *order,
-                         uint64_t base, uint64_t to_beat, const struct lane *lane,
+                         uint64_t base, uint64_t to_beat, const struct worker *worker,
                          uint64_t *offsets);
 
 static inline bool has_only_free_boxes(const struct problem *problem)
@@ -54,9 +54,10 @@ static inline bool has_only_free_boxes(const struct problem *problem)
 }
 
 static inline bool should_give_up(uint32_t placed, uint64_t height, uint64_t to_beat,
-                                  const struct lane *lane)
+                                  const struct worker *worker)
 {
-    return (to_beat && height >= to_beat) || (placed % 1024 == 0 && snug_lane_should_stop(lane));
+    return (to_beat && height >= to_beat) ||
+           (placed % 1024 == 0 && snug_worker_should_stop(worker));
 }
 
 #endif

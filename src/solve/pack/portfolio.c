@@ -26,36 +26,36 @@ static void add_pass(struct portfolio *portfolio, struct pass pass)
 /* There must be a result however soon the search stops, so this pass heeds no stop while it keeps
  * its pace. The skyline stands in for it, but only as a last resort where that would waste much. */
 static snug_status run_first_pass(const struct solver *solver, struct pass pass,
-                                  const struct lane *lane, uint64_t *offsets)
+                                  const struct worker *worker, uint64_t *offsets)
 {
     const snug_allocator *allocator = solver->options->allocator;
     const struct problem *problem = solver->problem;
     snug_status status = snug_run_pass(allocator, problem, pass, NULL, offsets);
     pass.patience = 0;
     if (status == SNUG_OUT_OF_BUDGET && (problem->hints || !has_only_free_boxes(problem)))
-        status = snug_run_pass(allocator, problem, pass, lane, offsets);
+        status = snug_run_pass(allocator, problem, pass, worker, offsets);
     if (status != SNUG_OUT_OF_BUDGET)
         return status;
     pass = pass_by(SKYLINE_ABOVE_PINS, (struct ranking){{BY_DURATION, BY_SIZE}});
     return snug_run_pass(allocator, problem, pass, NULL, offsets);
 }
 
-static snug_status run_lane(void *context, const struct lane *lane)
+static snug_status run_worker(void *context, const struct worker *worker)
 {
     struct portfolio *portfolio = context;
     const struct solver *solver = portfolio->solver;
-    uint32_t index = portfolio->first + lane->task;
+    uint32_t index = portfolio->first + worker->task;
     struct pass pass = portfolio->passes[index];
     pass.to_beat = portfolio->first ? solver->height : 0;
     pass.patience = snug_patience(solver->options);
     snug_status status = index ? snug_run_pass(solver->options->allocator, solver->problem, pass,
-                                               lane, portfolio->offsets[index])
-                               : run_first_pass(solver, pass, lane, portfolio->offsets[index]);
+                                               worker, portfolio->offsets[index])
+                               : run_first_pass(solver, pass, worker, portfolio->offsets[index]);
     if (status != SNUG_OK)
         return status == SNUG_OUT_OF_BUDGET ? SNUG_OK : status;
     portfolio->finished[index] = true;
     if (height_of(solver->problem, portfolio->offsets[index]) <= goal_of(solver))
-        snug_lane_wins(lane);
+        snug_worker_wins(worker);
     return SNUG_OK;
 }
 
@@ -67,8 +67,8 @@ static snug_status race_added(struct portfolio *portfolio)
         items < ITEMS_WORTH_A_THREAD ? 1 : MIN(solver->threads, MAX(ITEMS_IN_FLIGHT / items, 2));
     for (uint32_t i = portfolio->first; i < portfolio->count; i++)
         NEW(solver->pool, portfolio->offsets[i], items);
-    TRY(snug_race(run_lane, portfolio, portfolio->count - portfolio->first, threads,
-                  solver->watch));
+    TRY(snug_race(run_worker, portfolio, portfolio->count - portfolio->first, threads,
+                  solver->deadline));
     for (; portfolio->first < portfolio->count; portfolio->first++) {
         if (portfolio->finished[portfolio->first] && solver->height > goal_of(solver))
             snug_solver_offer(solver, portfolio->offsets[portfolio->first]);

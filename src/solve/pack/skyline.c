@@ -7,14 +7,14 @@
 #include "solve/pack/passes.h"
 #include "solve/pack/unplaced.h"
 
-struct stretch {
+struct skyline_segment {
     uint32_t first, end;
     uint64_t height;
 };
 
 /* The skyline as two stacks that meet at the sweep: falling steps behind it, anything ahead. */
 struct skyline {
-    struct stretch *behind, *ahead;
+    struct skyline_segment *behind, *ahead;
     size_t behind_count, ahead_count;
 };
 
@@ -25,18 +25,18 @@ static void push_ahead(struct skyline *line, uint32_t first, uint32_t end, uint6
     if (line->ahead_count && line->ahead[line->ahead_count - 1].height == height)
         line->ahead[line->ahead_count - 1].first = first;
     else
-        line->ahead[line->ahead_count++] = (struct stretch){first, end, height};
+        line->ahead[line->ahead_count++] = (struct skyline_segment){first, end, height};
 }
 
 /* Removes and returns the leftmost valley. */
-static struct stretch take_valley(struct skyline *line)
+static struct skyline_segment take_valley(struct skyline *line)
 {
     while (line->behind_count && line->behind[line->behind_count - 1].height <=
                                      line->ahead[line->ahead_count - 1].height) {
-        struct stretch back = line->behind[--line->behind_count];
+        struct skyline_segment back = line->behind[--line->behind_count];
         push_ahead(line, back.first, back.end, back.height);
     }
-    struct stretch here = line->ahead[--line->ahead_count];
+    struct skyline_segment here = line->ahead[--line->ahead_count];
     while (line->ahead_count && line->ahead[line->ahead_count - 1].height < here.height) {
         line->behind[line->behind_count++] = here;
         here = line->ahead[--line->ahead_count];
@@ -45,7 +45,7 @@ static struct stretch take_valley(struct skyline *line)
 }
 
 snug_status snug_skyline(struct pool *pool, const struct problem *problem, uint32_t *order,
-                         uint64_t base, uint64_t to_beat, const struct lane *lane,
+                         uint64_t base, uint64_t to_beat, const struct worker *worker,
                          uint64_t *offsets)
 {
     struct unplaced unplaced;
@@ -63,7 +63,7 @@ snug_status snug_skyline(struct pool *pool, const struct problem *problem, uint3
     }
     push_ahead(&line, 0, problem->section_count, base);
     while (placed < problem->item_count) {
-        struct stretch valley = take_valley(&line);
+        struct skyline_segment valley = take_valley(&line);
         uint32_t rank = snug_unplaced_take(&unplaced, valley.first, valley.end);
         if (rank == SNUG_NONE) {
             uint64_t left =
@@ -79,7 +79,7 @@ snug_status snug_skyline(struct pool *pool, const struct problem *problem, uint3
         push_ahead(&line, item->first, item->end, offset + round_up(item->size, problem->rounding));
         push_ahead(&line, valley.first, item->first, valley.height);
         sequence[placed++] = order[rank];
-        if (should_give_up(placed, offset + item->size, to_beat, lane))
+        if (should_give_up(placed, offset + item->size, to_beat, worker))
             return SNUG_OUT_OF_BUDGET;
     }
     memcpy(order, sequence, problem->item_count * sizeof *order);

@@ -14,8 +14,8 @@ void snug_solver_offer(struct solver *solver, const uint64_t *offsets)
         solver->height = height;
         memcpy(solver->offsets, offsets, solver->problem->item_count * sizeof *offsets);
     }
-    solver->watch->progress.best = solver->height;
-    solver->watch->progress.lower_bound = solver->lower_bound;
+    solver->deadline->progress.best = solver->height;
+    solver->deadline->progress.lower_bound = solver->lower_bound;
 }
 
 void snug_solver_refute(struct solver *solver, uint64_t height, const bool *culprits)
@@ -23,7 +23,7 @@ void snug_solver_refute(struct solver *solver, uint64_t height, const bool *culp
     if (solver->lower_bound <= solver->capacity)
         memcpy(solver->culprits, culprits, solver->problem->item_count * sizeof *culprits);
     solver->lower_bound = MAX(solver->lower_bound, height + solver->problem->step);
-    solver->watch->progress.lower_bound = solver->lower_bound;
+    solver->deadline->progress.lower_bound = solver->lower_bound;
 }
 
 static void report_conflict(const struct solver *solver, size_t count, bool *in_conflict)
@@ -68,7 +68,7 @@ static snug_status pose(struct pool *pool, snug_buffers buffers, const snug_opti
 }
 
 static snug_status solve(struct pool *pool, const snug_buffers *buffers, bool ties_pins,
-                         const snug_options *options, struct watch *watch, uint64_t *offsets,
+                         const snug_options *options, struct deadline *deadline, uint64_t *offsets,
                          snug_packing *packing, snug_error *err)
 {
     struct problem problem;
@@ -77,7 +77,7 @@ static snug_status solve(struct pool *pool, const snug_buffers *buffers, bool ti
     struct solver solver = {.pool = pool,
                             .problem = &problem,
                             .options = options,
-                            .watch = watch,
+                            .deadline = deadline,
                             .threads = snug_thread_count(options->threads),
                             .capacity = snug_usable_capacity(options),
                             .lower_bound = problem.lower_bound,
@@ -97,25 +97,25 @@ static snug_status solve(struct pool *pool, const snug_buffers *buffers, bool ti
 }
 
 static snug_status solve_in_pool(bool ties_pins, const snug_buffers *buffers,
-                                 const snug_options *options, struct watch *watch,
+                                 const snug_options *options, struct deadline *deadline,
                                  uint64_t *offsets, snug_packing *packing, snug_error *err)
 {
     struct pool pool = snug_pool(options->allocator);
-    snug_status status = solve(&pool, buffers, ties_pins, options, watch, offsets, packing, err);
+    snug_status status = solve(&pool, buffers, ties_pins, options, deadline, offsets, packing, err);
     snug_pool_free(&pool);
     return status;
 }
 
 snug_status snug_solve(const snug_buffers *buffers, const snug_options *options,
-                       struct watch *watch, uint64_t *offsets, snug_packing *packing,
+                       struct deadline *deadline, uint64_t *offsets, snug_packing *packing,
                        snug_error *err)
 {
-    return solve_in_pool(false, buffers, options, watch, offsets, packing, err);
+    return solve_in_pool(false, buffers, options, deadline, offsets, packing, err);
 }
 
 snug_status snug_solve_round_pins(const snug_buffers *buffers, const snug_options *options,
-                                  struct watch *watch, uint64_t *offsets, snug_packing *packing,
-                                  snug_error *err)
+                                  struct deadline *deadline, uint64_t *offsets,
+                                  snug_packing *packing, snug_error *err)
 {
-    return solve_in_pool(true, buffers, options, watch, offsets, packing, err);
+    return solve_in_pool(true, buffers, options, deadline, offsets, packing, err);
 }

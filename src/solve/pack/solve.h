@@ -10,13 +10,13 @@
  * `packing` starts from SNUG_PACKING_INIT. Pinned buffers are left where they are, even if they
  * collide. */
 snug_status snug_solve(const snug_buffers *buffers, const snug_options *options,
-                       struct watch *watch, uint64_t *offsets, snug_packing *packing,
+                       struct deadline *deadline, uint64_t *offsets, snug_packing *packing,
                        snug_error *err);
 
 /* The same for a graph's buffers, whose pins may collide without harm, as when an output is pinned
  * on the input that it overwrites. The rest is then packed round them. */
 snug_status snug_solve_round_pins(const snug_buffers *buffers, const snug_options *options,
-                                  struct watch *watch, uint64_t *offsets, snug_packing *packing,
-                                  snug_error *err);
+                                  struct deadline *deadline, uint64_t *offsets,
+                                  snug_packing *packing, snug_error *err);
 
 #endif

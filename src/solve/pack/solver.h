@@ -10,7 +10,7 @@ struct solver {
     struct pool *pool;
     const struct problem *problem;
     const snug_options *options;
-    struct watch *watch;
+    struct deadline *deadline;
     unsigned techniques;
     uint32_t threads;
     uint64_t capacity; /* Usable, or SNUG_UNSET. */
@@ -20,8 +20,8 @@ struct solver {
     bool *culprits; /* Once the bound is above the capacity: items that cannot fit it together. */
 };
 
-/* What one lane sets out to do in a round, and what comes of it. */
-struct outcome {
+/* What one worker sets out to do in a round, and what comes of it. */
+struct pack_outcome {
     uint64_t aim;
     int64_t ticks;      /* Those left. */
     snug_status status; /* SNUG_NO_FIT is a proof, of which `culprits` flags the items. */

@@ -22,10 +22,10 @@ enum ring {
     FIXED     /* They keep their offsets, and so shield the rest. */
 };
 
-struct window {
+struct pack_window {
     const struct solver *solver;
-    const struct lane *lane;
-    struct outcome *outcome;
+    const struct worker *worker;
+    struct pack_outcome *outcome;
     struct pool *pool; /* Lasts for all tries. */
     uint8_t *ring;     /* For each item. */
     int32_t *cover;    /* For each section: its change in the number of spans that cover it. */
@@ -35,13 +35,13 @@ struct window {
     id_vec misfits;    /* For each item that the last try left too high, its fullest section. */
 };
 
-static void cover(struct window *window, uint32_t first, uint32_t end)
+static void cover(struct pack_window *window, uint32_t first, uint32_t end)
 {
     window->cover[first]++;
     window->cover[end]--;
 }
 
-static void count_covered(struct window *window)
+static void count_covered(struct pack_window *window)
 {
     int32_t depth = 0;
     for (uint32_t s = 0; s < window->solver->problem->section_count; s++) {
@@ -50,7 +50,7 @@ static void count_covered(struct window *window)
     }
 }
 
-static void clear_rings(struct window *window)
+static void clear_rings(struct pack_window *window)
 {
     const struct problem *problem = window->solver->problem;
     memset(window->ring, AWAY, problem->item_count);
@@ -58,7 +58,7 @@ static void clear_rings(struct window *window)
     window->members.count = 0;
 }
 
-static snug_status add_ring(struct window *window, enum ring ring)
+static snug_status add_ring(struct pack_window *window, enum ring ring)
 {
     const struct problem *problem = window->solver->problem;
     count_covered(window);
@@ -79,7 +79,7 @@ static snug_status add_ring(struct window *window, enum ring ring)
 }
 
 /* The core must keep clear of the pinned items that it meets. */
-static snug_status add_pins_to_core(struct window *window)
+static snug_status add_pins_to_core(struct pack_window *window)
 {
     const struct problem *problem = window->solver->problem;
     count_covered(window);
@@ -94,14 +94,14 @@ static snug_status add_pins_to_core(struct window *window)
     return SNUG_OK;
 }
 
-static snug_status pack_core(struct pool *pool, struct window *window, uint64_t seed, int64_t ticks,
-                             const uint64_t **offsets)
+static snug_status pack_core(struct pool *pool, struct pack_window *window, uint64_t seed,
+                             int64_t ticks, const uint64_t **offsets)
 {
     const struct solver *solver = window->solver;
-    struct outcome *outcome = window->outcome;
+    struct pack_outcome *outcome = window->outcome;
     struct problem core;
     struct puzzle puzzle;
-    struct attempt attempt;
+    struct exact_attempt attempt;
     TRY(snug_subproblem(pool, solver->problem, window->members.at, (uint32_t)window->members.count,
                         &core));
     snug_status status = snug_puzzle_create(pool, &core, solver->techniques, MAX_ENTRIES, &puzzle);
@@ -110,7 +110,7 @@ static snug_status pack_core(struct pool *pool, struct window *window, uint64_t 
     int64_t left = ticks = MIN(ticks + DIVES * puzzle.ticks, outcome->ticks);
     status = snug_attempt_begin(pool, &puzzle, seed, &attempt);
     if (status == SNUG_OK)
-        status = snug_attempt_run(&attempt, outcome->aim, &left, window->lane);
+        status = snug_attempt_run(&attempt, outcome->aim, &left, window->worker);
     if (status == SNUG_NO_FIT)
         snug_attempt_blame(&attempt, window->members.at, outcome->culprits);
     snug_attempt_end(&attempt);
@@ -119,7 +119,7 @@ static snug_status pack_core(struct pool *pool, struct window *window, uint64_t 
     return status;
 }
 
-static snug_status note_misfit(struct window *window, uint32_t id)
+static snug_status note_misfit(struct pack_window *window, uint32_t id)
 {
     const struct problem *problem = window->solver->problem;
     uint32_t fullest = problem->items[id].first;
@@ -130,11 +130,11 @@ static snug_status note_misfit(struct window *window, uint32_t id)
     return SNUG_OK;
 }
 
-static snug_status take_result(struct window *window, const struct problem *region,
+static snug_status take_result(struct pack_window *window, const struct problem *region,
                                const uint64_t *offsets)
 {
     const struct solver *solver = window->solver;
-    struct outcome *outcome = window->outcome;
+    struct pack_outcome *outcome = window->outcome;
     window->misfits.count = 0;
     for (uint32_t i = 0; i < region->item_count && window->misfits.count < MAX_MISFITS; i++)
         if (offsets[i] + region->items[i].size > outcome->aim)
@@ -148,7 +148,7 @@ static snug_status take_result(struct window *window, const struct problem *regi
     return SNUG_OK;
 }
 
-static snug_status fit_the_rest(struct pool *pool, struct window *window,
+static snug_status fit_the_rest(struct pool *pool, struct pack_window *window,
                                 const uint64_t *core_offsets)
 {
     const struct solver *solver = window->solver;
@@ -169,14 +169,14 @@ static snug_status fit_the_rest(struct pool *pool, struct window *window,
     window->outcome->ticks -= TICKS_PER_FITTED_ITEM * (int64_t)region.item_count;
     struct pass pass = pass_by(LOWEST_HOLE, (struct ranking){{BY_SIZE_CLASS, BY_START}});
     pass.patience = snug_patience(solver->options);
-    snug_status status = snug_run_pass(&pool->allocator, &region, pass, window->lane, offsets);
+    snug_status status = snug_run_pass(&pool->allocator, &region, pass, window->worker, offsets);
     if (status == SNUG_OUT_OF_BUDGET)
         window->outcome->ticks -= (int64_t)pass.patience;
     TRY(status);
     return take_result(window, &region, offsets);
 }
 
-static snug_status try_window(struct pool *pool, struct window *window, uint64_t seed,
+static snug_status try_window(struct pool *pool, struct pack_window *window, uint64_t seed,
                               int64_t search_ticks)
 {
     const uint64_t *core_offsets = NULL;
@@ -191,7 +191,8 @@ static snug_status try_window(struct pool *pool, struct window *window, uint64_t
 }
 
 /* The sections near items that lie too high, the fullest first. Far from those, all is well. */
-static snug_status list_troubled(struct window *window, const uint32_t *by_load, id_vec *troubled)
+static snug_status list_troubled(struct pack_window *window, const uint32_t *by_load,
+                                 id_vec *troubled)
 {
     clear_rings(window);
     TRY(add_ring(window, REFITTED));
@@ -203,11 +204,11 @@ static snug_status list_troubled(struct window *window, const uint32_t *by_load,
     return SNUG_OK;
 }
 
-static snug_status widen(struct window *window, const uint32_t *by_load, uint64_t seed,
+static snug_status widen(struct pack_window *window, const uint32_t *by_load, uint64_t seed,
                          int64_t search_ticks)
 {
     const struct solver *solver = window->solver;
-    struct outcome *outcome = window->outcome;
+    struct pack_outcome *outcome = window->outcome;
     id_vec troubled = {0};
     RESERVE(window->pool, window->members, 1);
     NEW(window->pool, window->ring, solver->problem->item_count);
@@ -215,7 +216,7 @@ static snug_status widen(struct window *window, const uint32_t *by_load, uint64_
     NEW(window->pool, window->covered, solver->problem->section_count + 1);
     TRY(list_troubled(window, by_load, &troubled));
     for (size_t taken = 0, wanted = 2 + seed % 4; outcome->height > outcome->aim; seed++) {
-        if (outcome->ticks <= 0 || snug_lane_should_stop(window->lane))
+        if (outcome->ticks <= 0 || snug_worker_should_stop(window->worker))
             return SNUG_OUT_OF_BUDGET;
         for (; taken < MIN(wanted, troubled.count); taken++)
             PUSH(window->pool, window->crowded, troubled.at[taken]);
@@ -231,10 +232,12 @@ static snug_status widen(struct window *window, const uint32_t *by_load, uint64_
 }
 
 snug_status snug_try_windows(const struct solver *solver, const uint32_t *by_load, uint64_t seed,
-                             int64_t search_ticks, const struct lane *lane, struct outcome *outcome)
+                             int64_t search_ticks, const struct worker *worker,
+                             struct pack_outcome *outcome)
 {
     struct pool pool = snug_pool(solver->options->allocator);
-    struct window window = {.solver = solver, .lane = lane, .outcome = outcome, .pool = &pool};
+    struct pack_window window = {
+        .solver = solver, .worker = worker, .outcome = outcome, .pool = &pool};
     snug_status status = widen(&window, by_load, seed, search_ticks);
     snug_pool_free(&pool);
     return status;

@@ -9,7 +9,7 @@
 /* Tries for `outcome->aim`, with up to `search_ticks` for each exact packing. `by_load` lists the
  * sections, the fullest first. */
 snug_status snug_try_windows(const struct solver *solver, const uint32_t *by_load, uint64_t seed,
-                             int64_t search_ticks, const struct lane *lane,
-                             struct outcome *outcome);
+                             int64_t search_ticks, const struct worker *worker,
+                             struct pack_outcome *outcome);
 
 #endif

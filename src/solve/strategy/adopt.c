@@ -1,4 +1,4 @@
-/* Which of a patch's changes are kept, and what that does to prices. */
+/* Which of a neighbourhood's changes are kept, and what that does to multipliers. */
 #include "solve/strategy/primal.h"
 
 static double sum_below(const double *tree, uint32_t end)
@@ -9,55 +9,59 @@ static double sum_below(const double *tree, uint32_t end)
     return sum;
 }
 
-double snug_price_of(const struct primal *primal, struct stretch stretch)
+double snug_multiplier_of(const struct primal *primal, struct section_range stretch)
 {
-    return primal->scale * (sum_below(primal->price_tree, stretch.end) -
-                            sum_below(primal->price_tree, stretch.first));
+    return primal->scale * (sum_below(primal->multiplier_tree, stretch.end) -
+                            sum_below(primal->multiplier_tree, stretch.first));
 }
 
-void snug_raise_price(struct primal *primal, uint32_t section, double amount)
+void snug_raise_multiplier(struct primal *primal, uint32_t section, double amount)
 {
     for (uint32_t at = section + 1; primal->scale > 0 && at <= primal->network->sections->count;
          at += at & (0 - at))
-        primal->price_tree[at] += amount / primal->scale;
+        primal->multiplier_tree[at] += amount / primal->scale;
 }
 
-static uint32_t label_for(const struct patch *patch, uint32_t variable)
+static uint32_t label_for(const struct neighbourhood *neighbourhood, uint32_t variable)
 {
-    const struct cell *cell =
-        patch->cell_of[variable] == SNUG_NONE ? NULL : &patch->cells.at[patch->cell_of[variable]];
-    return cell ? patch->offers.at[cell->first_offer + cell->chosen].label
-                : patch->labels[variable];
+    const struct cell *cell = neighbourhood->cell_of[variable] == SNUG_NONE
+                                  ? NULL
+                                  : &neighbourhood->cells.at[neighbourhood->cell_of[variable]];
+    return cell ? neighbourhood->offers.at[cell->first_offer + cell->chosen].label
+                : neighbourhood->labels[variable];
 }
 
-/* Lists the cells that change with the first, and returns what they gain at today's prices. A cell
- * that has been listed has no position. */
+/* Lists the cells that change with the first, and returns what they gain at today's multipliers. A
+ * cell that has been listed has no position. */
 static snug_status find_part(struct primal *primal, uint32_t first, double *gain)
 {
-    struct patch *patch = &primal->patch;
+    struct neighbourhood *neighbourhood = &primal->neighbourhood;
     primal->part.count = 0;
-    PUSH(patch->pool, primal->part, first);
-    patch->cells.at[first].position = SNUG_NONE;
+    PUSH(neighbourhood->pool, primal->part, first);
+    neighbourhood->cells.at[first].position = SNUG_NONE;
     for (size_t i = 0; i < primal->part.count; i++) {
-        const struct cell *cell = &patch->cells.at[primal->part.at[i]];
+        const struct cell *cell = &neighbourhood->cells.at[primal->part.at[i]];
         const struct variable *variable = &primal->network->variables.at[cell->variable];
-        const struct offer *old = &patch->offers.at[cell->first_offer], *offer = old + cell->chosen;
+        const struct offer *old = &neighbourhood->offers.at[cell->first_offer],
+                           *offer = old + cell->chosen;
         *gain += primal->network->costs[variable->first + old->label] -
                  primal->network->costs[variable->first + offer->label];
         FOR_EACH_OF (const struct claim, claim, variable->claims, variable->claim_count)
-            *gain += snug_price_of(primal, claim->stretch) *
+            *gain += snug_multiplier_of(primal, claim->stretch) *
                      (double)(claim->bytes[old->label] - claim->bytes[offer->label]);
         FOR_EACH_OF (const struct arc, arc, variable->arcs, variable->arc_count) {
-            uint32_t before = primal->labels[arc->other], after = label_for(patch, arc->other),
-                     id = patch->cell_of[arc->other];
+            uint32_t before = primal->labels[arc->other],
+                     after = label_for(neighbourhood, arc->other),
+                     id = neighbourhood->cell_of[arc->other];
             if (before == after || arc->other > cell->variable)
                 *gain += arc_cost(arc, old->label, before) - arc_cost(arc, offer->label, after);
-            if (before != after && patch->cells.at[id].position != SNUG_NONE) {
-                patch->cells.at[id].position = SNUG_NONE;
-                PUSH(patch->pool, primal->part, id);
+            if (before != after && neighbourhood->cells.at[id].position != SNUG_NONE) {
+                neighbourhood->cells.at[id].position = SNUG_NONE;
+                PUSH(neighbourhood->pool, primal->part, id);
             }
         }
-        patch->ticks += 10 * (uint64_t)variable->arc_count + 400 * (uint64_t)variable->claim_count;
+        neighbourhood->ticks +=
+            10 * (uint64_t)variable->arc_count + 400 * (uint64_t)variable->claim_count;
     }
     return SNUG_OK;
 }
@@ -65,13 +69,14 @@ static snug_status find_part(struct primal *primal, uint32_t first, double *gain
 /* Returns the bytes that it adds at the section. */
 static int64_t occupy(struct primal *primal, int64_t sign, uint32_t section)
 {
-    const struct patch *patch = &primal->patch;
+    const struct neighbourhood *neighbourhood = &primal->neighbourhood;
     int64_t there = 0;
     for (size_t i = 0; i < primal->part.count; i++) {
-        uint32_t v = patch->cells.at[primal->part.at[i]].variable;
+        uint32_t v = neighbourhood->cells.at[primal->part.at[i]].variable;
         const struct variable *variable = &primal->network->variables.at[v];
         FOR_EACH_OF (const struct claim, claim, variable->claims, variable->claim_count) {
-            int64_t bytes = claim->bytes[label_for(patch, v)] - claim->bytes[primal->labels[v]];
+            int64_t bytes =
+                claim->bytes[label_for(neighbourhood, v)] - claim->bytes[primal->labels[v]];
             snug_excess_add(&primal->excess, claim->stretch, sign * bytes);
             there += claim->stretch.first <= section && section < claim->stretch.end ? bytes : 0;
         }
@@ -81,26 +86,27 @@ static int64_t occupy(struct primal *primal, int64_t sign, uint32_t section)
 
 static void try_part(struct primal *primal, double gain)
 {
-    const struct patch *patch = &primal->patch;
+    const struct neighbourhood *neighbourhood = &primal->neighbourhood;
     int64_t allowed = MAX(most_excess(&primal->excess), 0);
     occupy(primal, 1, 0);
     if (most_excess(&primal->excess) > allowed) {
         uint32_t section = snug_fullest_section(&primal->excess);
         double worth = gain / (double)occupy(primal, -1, section);
-        double all = snug_price_of(primal, (struct stretch){0, primal->network->sections->count});
-        snug_raise_price(primal, section, primal->bidding * MIN(worth, all));
+        double all =
+            snug_multiplier_of(primal, (struct section_range){0, primal->network->sections->count});
+        snug_raise_multiplier(primal, section, primal->bidding * MIN(worth, all));
         return;
     }
     for (size_t i = 0; i < primal->part.count; i++) {
-        uint32_t v = patch->cells.at[primal->part.at[i]].variable;
-        primal->labels[v] = label_for(patch, v);
+        uint32_t v = neighbourhood->cells.at[primal->part.at[i]].variable;
+        primal->labels[v] = label_for(neighbourhood, v);
     }
 }
 
-snug_status snug_adopt_patch(struct primal *primal)
+snug_status snug_adopt_neighbourhood(struct primal *primal)
 {
-    for (uint32_t id = 0; id < primal->patch.cells.count; id++) {
-        const struct cell *cell = &primal->patch.cells.at[id];
+    for (uint32_t id = 0; id < primal->neighbourhood.cells.count; id++) {
+        const struct cell *cell = &primal->neighbourhood.cells.at[id];
         double gain = 0;
         if (!cell->chosen || cell->position == SNUG_NONE)
             continue;

@@ -1,7 +1,7 @@
 #include "solve/strategy/dual.h"
 
 /* Far too low to matter, even at every section. */
-static double least_price_of(const struct network *network)
+static double least_multiplier_of(const struct network *network)
 {
     double spread = 1;
     for (size_t i = 0; i < network->label_count; i++)
@@ -17,9 +17,10 @@ snug_status snug_dual_create(struct pool *pool, const struct network *network, b
                              struct dual *dual)
 {
     size_t sections = network->sections->count, length = 0;
-    *dual = (struct dual){
-        .network = network, .is_reversed = is_reversed, .least_price = least_price_of(network)};
-    NEW(pool, dual->prices, sections);
+    *dual = (struct dual){.network = network,
+                          .is_reversed = is_reversed,
+                          .least_multiplier = least_multiplier_of(network)};
+    NEW(pool, dual->multipliers, sections);
     NEW(pool, dual->rates, sections);
     NEW(pool, dual->sums, sections + 1);
     NEW(pool, dual->loads, sections + 1);
@@ -38,20 +39,21 @@ snug_status snug_dual_create(struct pool *pool, const struct network *network, b
 }
 
 /* Returns what the room is worth. */
-static double apply_prices(struct dual *dual)
+static double apply_multipliers(struct dual *dual)
 {
     const struct network *network = dual->network;
     double worth = 0;
     for (uint32_t s = 0; s < network->sections->count; s++) {
-        dual->sums[s + 1] = dual->sums[s] + dual->prices[s];
-        worth += dual->prices[s] * (double)network->sections->room[s];
+        dual->sums[s + 1] = dual->sums[s] + dual->multipliers[s];
+        worth += dual->multipliers[s] * (double)network->sections->room[s];
     }
     memcpy(dual->own_costs, network->costs, network->label_count * sizeof *network->costs);
     FOR_EACH (const struct variable, variable, network->variables) {
         FOR_EACH_OF (const struct claim, claim, variable->claims, variable->claim_count) {
-            double price = dual->sums[claim->stretch.end] - dual->sums[claim->stretch.first];
+            double multiplier = dual->sums[claim->stretch.end] - dual->sums[claim->stretch.first];
             for (uint32_t label = 0; label < variable->count; label++)
-                dual->own_costs[variable->first + label] += price * (double)claim->bytes[label];
+                dual->own_costs[variable->first + label] +=
+                    multiplier * (double)claim->bytes[label];
         }
     }
     return worth;
@@ -135,8 +137,8 @@ static double visit(struct dual *dual, uint32_t v, bool rises)
     return bound;
 }
 
-/* Each price has its own rate, which grows while it moves one way and halves when it turns. */
-static void change_prices(struct dual *dual, double least_rate)
+/* Each multiplier has its own rate, which grows while it moves one way and halves when it turns. */
+static void change_multipliers(struct dual *dual, double least_rate)
 {
     const struct network *network = dual->network;
     int64_t load = 0;
@@ -153,10 +155,10 @@ static void change_prices(struct dual *dual, double least_rate)
         double last = overflows ? dual->rates[s] : -dual->rates[s];
         double rate = last == 0 ? 1 : MAX(last > 0 ? MIN(last * 1.25, 1) : last / -2, least_rate);
         dual->rates[s] = overflows ? rate : -rate;
-        dual->prices[s] =
-            MIN(MAX(overflows ? dual->prices[s] * (1 + rate) : dual->prices[s] / (1 + rate),
-                    dual->least_price),
-                (double)SNUG_FORBIDDEN);
+        dual->multipliers[s] = MIN(
+            MAX(overflows ? dual->multipliers[s] * (1 + rate) : dual->multipliers[s] / (1 + rate),
+                dual->least_multiplier),
+            (double)SNUG_FORBIDDEN);
     }
 }
 
@@ -164,8 +166,8 @@ uint64_t snug_dual_step(struct dual *dual, double least_rate)
 {
     const struct network *network = dual->network;
     uint32_t count = (uint32_t)network->variables.count;
-    change_prices(dual, least_rate);
-    double worth = apply_prices(dual);
+    change_multipliers(dual, least_rate);
+    double worth = apply_multipliers(dual);
     for (int pass = 0; pass < 2; pass++) {
         bool rises = (pass == 1) == dual->is_reversed;
         double sum = 0;

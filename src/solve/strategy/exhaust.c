@@ -85,7 +85,7 @@ snug_status snug_exhaust_choices(struct pool *pool, struct choosing *choosing, u
     if (total_below(choosing->lower_bound, walk.bounds[0]))
         choosing->lower_bound = walk.bounds[0];
     for (uint32_t node = 0, steps = 1; walk.ticks < ticks && !is_settled(choosing); steps++) {
-        if (steps % 65536 == 0 && snug_watch_expired(&choosing->watch))
+        if (steps % 65536 == 0 && snug_deadline_passed(&choosing->deadline))
             break;
         if (node == count) {
             memcpy(choosing->strategies, walk.strategies, count * sizeof *walk.strategies);

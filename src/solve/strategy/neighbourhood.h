@@ -31,7 +31,7 @@ struct cell {
     uint32_t bucket, next_in_bucket;
 };
 
-struct patch {
+struct neighbourhood {
     struct pool *pool;
     const struct network *network;
     const uint32_t *labels;
@@ -51,13 +51,14 @@ struct patch {
     }) factors;
 };
 
-static inline uint32_t *neighbours_of(const struct patch *patch, const struct cell *cell)
+static inline uint32_t *neighbours_of(const struct neighbourhood *neighbourhood,
+                                      const struct cell *cell)
 {
-    return FROM(patch->neighbours.at, cell->first_neighbour);
+    return FROM(neighbourhood->neighbours.at, cell->first_neighbour);
 }
 
 /* The first cell is the last to give up labels. */
-snug_status snug_order_patch(struct patch *patch);
-snug_status snug_solve_patch(struct patch *patch);
+snug_status snug_order_neighbourhood(struct neighbourhood *neighbourhood);
+snug_status snug_solve_neighbourhood(struct neighbourhood *neighbourhood);
 
 #endif

@@ -1,19 +1,20 @@
 /* Bucket elimination. In every table the variable that is eliminated first changes fastest. */
 #include "solve/strategy/neighbourhood.h"
 
-static bool is_free(const struct patch *patch, uint32_t id)
+static bool is_free(const struct neighbourhood *neighbourhood, uint32_t id)
 {
-    return id != SNUG_NONE && patch->cells.at[id].count > 1;
+    return id != SNUG_NONE && neighbourhood->cells.at[id].count > 1;
 }
 
-static void settle_scope(struct patch *patch, struct cell *cell)
+static void settle_scope(struct neighbourhood *neighbourhood, struct cell *cell)
 {
-    uint32_t *scope = neighbours_of(patch, cell), kept = 0;
+    uint32_t *scope = neighbours_of(neighbourhood, cell), kept = 0;
     for (uint32_t i = 0; i < cell->neighbour_count; i++) {
         uint32_t id = scope[i], at = kept;
-        if (!is_free(patch, id))
+        if (!is_free(neighbourhood, id))
             continue;
-        for (kept++; at && patch->cells.at[scope[at - 1]].position > patch->cells.at[id].position;
+        for (kept++; at && neighbourhood->cells.at[scope[at - 1]].position >
+                               neighbourhood->cells.at[id].position;
              at--)
             scope[at] = scope[at - 1];
         scope[at] = id;
@@ -22,140 +23,148 @@ static void settle_scope(struct patch *patch, struct cell *cell)
 }
 
 /* A table over the cell and some of its scope, in the scope's order. */
-static snug_status add_factor(struct patch *patch, const struct cell *cell, size_t at,
-                              const uint32_t *others, uint32_t count)
+static snug_status add_factor(struct neighbourhood *neighbourhood, const struct cell *cell,
+                              size_t at, const uint32_t *others, uint32_t count)
 {
     struct factor factor = {.at = at};
     size_t stride = cell->count;
     for (uint32_t i = 0, k = 0; k < count; i++) {
-        if (neighbours_of(patch, cell)[i] == others[k]) {
+        if (neighbours_of(neighbourhood, cell)[i] == others[k]) {
             factor.strides[i] = stride;
-            stride *= patch->cells.at[others[k++]].count;
+            stride *= neighbourhood->cells.at[others[k++]].count;
         }
     }
-    PUSH(patch->pool, patch->factors, factor);
+    PUSH(neighbourhood->pool, neighbourhood->factors, factor);
     return SNUG_OK;
 }
 
-static snug_status add_arc(struct patch *patch, const struct cell *cell, const struct arc *arc,
-                           size_t own)
+static snug_status add_arc(struct neighbourhood *neighbourhood, const struct cell *cell,
+                           const struct arc *arc, size_t own)
 {
-    const struct offer *offers = patch->offers.at + cell->first_offer;
-    uint32_t id = patch->cell_of[arc->other];
-    patch->ticks += 10 + 2 * (uint64_t)cell->count;
-    if (!is_free(patch, id)) {
+    const struct offer *offers = neighbourhood->offers.at + cell->first_offer;
+    uint32_t id = neighbourhood->cell_of[arc->other];
+    neighbourhood->ticks += 10 + 2 * (uint64_t)cell->count;
+    if (!is_free(neighbourhood, id)) {
         for (uint32_t i = 0; i < cell->count; i++)
-            patch->entries.at[own + i] += arc_cost(arc, offers[i].label, patch->labels[arc->other]);
+            neighbourhood->entries.at[own + i] +=
+                arc_cost(arc, offers[i].label, neighbourhood->labels[arc->other]);
         return SNUG_OK;
     }
-    const struct cell *other = &patch->cells.at[id];
-    size_t at = patch->entries.count;
+    const struct cell *other = &neighbourhood->cells.at[id];
+    size_t at = neighbourhood->entries.count;
     if (other->position < cell->position)
         return SNUG_OK;
-    RESERVE(patch->pool, patch->entries, at + (size_t)cell->count * other->count);
+    RESERVE(neighbourhood->pool, neighbourhood->entries, at + (size_t)cell->count * other->count);
     for (uint32_t k = 0; k < other->count; k++)
         for (uint32_t i = 0; i < cell->count; i++)
-            patch->entries.at[patch->entries.count++] =
-                arc_cost(arc, offers[i].label, patch->offers.at[other->first_offer + k].label);
-    patch->ticks += 2 * (patch->entries.count - at);
-    return add_factor(patch, cell, at, &id, 1);
+            neighbourhood->entries.at[neighbourhood->entries.count++] = arc_cost(
+                arc, offers[i].label, neighbourhood->offers.at[other->first_offer + k].label);
+    neighbourhood->ticks += 2 * (neighbourhood->entries.count - at);
+    return add_factor(neighbourhood, cell, at, &id, 1);
 }
 
 /* The cell's own costs go to `own`, with every table that is over it alone. */
-static snug_status gather(struct patch *patch, const struct cell *cell, size_t own)
+static snug_status gather(struct neighbourhood *neighbourhood, const struct cell *cell, size_t own)
 {
-    const struct variable *variable = &patch->network->variables.at[cell->variable];
-    patch->factors.count = 0;
+    const struct variable *variable = &neighbourhood->network->variables.at[cell->variable];
+    neighbourhood->factors.count = 0;
     for (uint32_t i = 0; i < cell->count; i++)
-        PUSH(patch->pool, patch->entries, patch->offers.at[cell->first_offer + i].cost);
+        PUSH(neighbourhood->pool, neighbourhood->entries,
+             neighbourhood->offers.at[cell->first_offer + i].cost);
     for (uint32_t i = 0; i < variable->arc_count; i++)
-        TRY(add_arc(patch, cell, &variable->arcs[i], own));
-    for (uint32_t id = cell->bucket; id != SNUG_NONE; id = patch->cells.at[id].next_in_bucket) {
-        const struct cell *earlier = &patch->cells.at[id];
+        TRY(add_arc(neighbourhood, cell, &variable->arcs[i], own));
+    for (uint32_t id = cell->bucket; id != SNUG_NONE;
+         id = neighbourhood->cells.at[id].next_in_bucket) {
+        const struct cell *earlier = &neighbourhood->cells.at[id];
         if (earlier->neighbour_count > 1)
-            TRY(add_factor(patch, cell, earlier->first_entry, neighbours_of(patch, earlier) + 1,
+            TRY(add_factor(neighbourhood, cell, earlier->first_entry,
+                           neighbours_of(neighbourhood, earlier) + 1,
                            earlier->neighbour_count - 1));
         for (uint32_t i = 0; earlier->neighbour_count == 1 && i < cell->count; i++)
-            patch->entries.at[own + i] += patch->entries.at[earlier->first_entry + i];
+            neighbourhood->entries.at[own + i] +=
+                neighbourhood->entries.at[earlier->first_entry + i];
     }
     return SNUG_OK;
 }
 
-static void step_factors(struct patch *patch, const struct cell *cell, uint32_t *digits)
+static void step_factors(struct neighbourhood *neighbourhood, const struct cell *cell,
+                         uint32_t *digits)
 {
     for (uint32_t k = 0; k < cell->neighbour_count; k++) {
-        size_t last = patch->cells.at[neighbours_of(patch, cell)[k]].count - 1;
+        size_t last = neighbourhood->cells.at[neighbours_of(neighbourhood, cell)[k]].count - 1;
         bool wraps = digits[k] == last;
         digits[k] = wraps ? 0 : digits[k] + 1;
-        FOR_EACH (struct factor, factor, patch->factors)
+        FOR_EACH (struct factor, factor, neighbourhood->factors)
             factor->at += wraps ? 0 - last * factor->strides[k] : factor->strides[k];
         if (!wraps)
             return;
     }
 }
 
-static void fill_table(struct patch *patch, const struct cell *cell, const double *own, size_t size)
+static void fill_table(struct neighbourhood *neighbourhood, const struct cell *cell,
+                       const double *own, size_t size)
 {
-    const double *entries = patch->entries.at;
-    const struct factor *factors = patch->factors.at;
+    const double *entries = neighbourhood->entries.at;
+    const struct factor *factors = neighbourhood->factors.at;
     uint32_t digits[MAX_SCOPE] = {0};
     for (size_t entry = 0; entry < size; entry++) {
         double least = 0;
         uint32_t pick = 0;
         for (uint32_t i = 0; i < cell->count; i++) {
             double sum = own[i];
-            for (size_t f = 0; f < patch->factors.count; f++)
+            for (size_t f = 0; f < neighbourhood->factors.count; f++)
                 sum += entries[factors[f].at + i];
             pick = sum < least ? i : pick;
             least = i ? MIN(sum, least) : sum;
         }
-        patch->entries.at[cell->first_entry + entry] = least;
-        patch->picks.at[cell->first_pick + entry] = (uint16_t)pick;
-        step_factors(patch, cell, digits);
+        neighbourhood->entries.at[cell->first_entry + entry] = least;
+        neighbourhood->picks.at[cell->first_pick + entry] = (uint16_t)pick;
+        step_factors(neighbourhood, cell, digits);
     }
-    patch->ticks += size * (cell->count + 2) * (patch->factors.count + 2);
+    neighbourhood->ticks += size * (cell->count + 2) * (neighbourhood->factors.count + 2);
 }
 
-static snug_status eliminate(struct patch *patch, uint32_t id)
+static snug_status eliminate(struct neighbourhood *neighbourhood, uint32_t id)
 {
-    struct cell *cell = &patch->cells.at[id];
-    size_t own = patch->entries.count, size = 1;
-    settle_scope(patch, cell);
-    TRY(gather(patch, cell, own));
+    struct cell *cell = &neighbourhood->cells.at[id];
+    size_t own = neighbourhood->entries.count, size = 1;
+    settle_scope(neighbourhood, cell);
+    TRY(gather(neighbourhood, cell, own));
     for (uint32_t i = 0; i < cell->neighbour_count; i++)
-        size *= patch->cells.at[neighbours_of(patch, cell)[i]].count;
-    cell->first_entry = patch->entries.count;
-    cell->first_pick = patch->picks.count;
-    RESERVE(patch->pool, patch->entries, patch->entries.count + size);
-    RESERVE(patch->pool, patch->picks, patch->picks.count + size);
-    fill_table(patch, cell, patch->entries.at + own, size);
+        size *= neighbourhood->cells.at[neighbours_of(neighbourhood, cell)[i]].count;
+    cell->first_entry = neighbourhood->entries.count;
+    cell->first_pick = neighbourhood->picks.count;
+    RESERVE(neighbourhood->pool, neighbourhood->entries, neighbourhood->entries.count + size);
+    RESERVE(neighbourhood->pool, neighbourhood->picks, neighbourhood->picks.count + size);
+    fill_table(neighbourhood, cell, neighbourhood->entries.at + own, size);
     /* Only the table is still needed. */
-    memmove(patch->entries.at + own, patch->entries.at + cell->first_entry,
-            size * sizeof *patch->entries.at);
+    memmove(neighbourhood->entries.at + own, neighbourhood->entries.at + cell->first_entry,
+            size * sizeof *neighbourhood->entries.at);
     cell->first_entry = own;
-    patch->entries.count = own + size;
-    patch->picks.count += size;
+    neighbourhood->entries.count = own + size;
+    neighbourhood->picks.count += size;
     if (cell->neighbour_count) {
-        struct cell *next = &patch->cells.at[*neighbours_of(patch, cell)];
+        struct cell *next = &neighbourhood->cells.at[*neighbours_of(neighbourhood, cell)];
         cell->next_in_bucket = next->bucket;
         next->bucket = id;
     }
     return SNUG_OK;
 }
 
-snug_status snug_solve_patch(struct patch *patch)
+snug_status snug_solve_neighbourhood(struct neighbourhood *neighbourhood)
 {
-    patch->entries.count = patch->picks.count = 0;
-    for (size_t i = 0; i < patch->order.count; i++)
-        TRY(eliminate(patch, patch->order.at[i]));
-    for (size_t i = patch->order.count; i-- > 0;) {
-        struct cell *cell = &patch->cells.at[patch->order.at[i]];
+    neighbourhood->entries.count = neighbourhood->picks.count = 0;
+    for (size_t i = 0; i < neighbourhood->order.count; i++)
+        TRY(eliminate(neighbourhood, neighbourhood->order.at[i]));
+    for (size_t i = neighbourhood->order.count; i-- > 0;) {
+        struct cell *cell = &neighbourhood->cells.at[neighbourhood->order.at[i]];
         size_t entry = 0;
         for (uint32_t k = cell->neighbour_count; k-- > 0;) {
-            const struct cell *other = &patch->cells.at[neighbours_of(patch, cell)[k]];
+            const struct cell *other =
+                &neighbourhood->cells.at[neighbours_of(neighbourhood, cell)[k]];
             entry = entry * other->count + other->chosen;
         }
-        cell->chosen = patch->picks.at[cell->first_pick + entry];
+        cell->chosen = neighbourhood->picks.at[cell->first_pick + entry];
     }
     return SNUG_OK;
 }

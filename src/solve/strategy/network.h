@@ -23,7 +23,7 @@ struct arc {
 };
 
 struct claim {
-    struct stretch stretch;
+    struct section_range stretch;
     const int64_t *bytes; /* For each label. */
 };
 

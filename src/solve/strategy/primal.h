@@ -1,5 +1,5 @@
-/* Large-neighbourhood search. A patch of variables is solved exactly, with memory at a price, and
- * each connected part of the change is kept if it gains and fits. */
+/* Large-neighbourhood search. A neighbourhood of variables is solved exactly, with memory at a
+ * multiplier, and each connected part of the change is kept if it gains and fits. */
 #ifndef SNUG_SOLVE_STRATEGY_PRIMAL_H
 #define SNUG_SOLVE_STRATEGY_PRIMAL_H
 
@@ -7,12 +7,13 @@
 
 struct primal {
     const struct network *network;
-    struct patch patch;
+    struct neighbourhood neighbourhood;
     uint32_t *labels;
     struct excess excess;
-    double *price_tree; /* Fenwick's, over the sections. */
-    double scale;       /* Of all prices. */
-    double bidding; /* How far a change that does not fit raises the price where it overflows. */
+    double *multiplier_tree; /* Fenwick's, over the sections. */
+    double scale;            /* Of all multipliers. */
+    double
+        bidding; /* How far a change that does not fit raises the multiplier where it overflows. */
     const double *beliefs;
     const uint32_t *proposal; /* Labels that are always offered. */
     uint32_t held;            /* A variable that keeps its label, or 0. */
@@ -23,19 +24,19 @@ struct primal {
 snug_status snug_primal_create(struct pool *pool, const struct network *network, uint64_t seed,
                                struct primal *primal);
 
-/* The labels need not fit: prices then rise until they do. */
-void snug_primal_start(struct primal *primal, const uint32_t *labels, const double *prices);
+/* The labels need not fit: multipliers then rise until they do. */
+void snug_primal_start(struct primal *primal, const uint32_t *labels, const double *multipliers);
 
-/* Shakes the prices, and holds one variable at a label drawn by chance. */
+/* Shakes the multipliers, and holds one variable at a label drawn by chance. */
 void snug_primal_kick(struct primal *primal);
 
 snug_status snug_primal_step(struct primal *primal);
 
 /* adopt.c */
-double snug_price_of(const struct primal *primal, struct stretch stretch);
-void snug_raise_price(struct primal *primal, uint32_t section, double amount);
+double snug_multiplier_of(const struct primal *primal, struct section_range stretch);
+void snug_raise_multiplier(struct primal *primal, uint32_t section, double amount);
 
-/* Tries the changes that the solved patch asks for. */
-snug_status snug_adopt_patch(struct primal *primal);
+/* Tries the changes that the solved neighbourhood asks for. */
+snug_status snug_adopt_neighbourhood(struct primal *primal);
 
 #endif

@@ -1,16 +1,16 @@
-/* Two lanes take turns at the relaxation and at patches, and compare their results after each
- * round. Within a round the prices fall to nothing, so that memory goes first to what gains most by
- * it, and none is left idle. */
+/* Two workers take turns at the relaxation and at neighbourhoods, and compare their results after
+ * each round. Within a round the multipliers fall to nothing, so that memory goes first to what
+ * gains most by it, and none is left idle. */
 #include "base/race.h"
 #include "solve/strategy/dual.h"
 #include "solve/strategy/primal.h"
 #include "solve/strategy/solve.h"
 
 enum {
-    LANES = 2,
+    WORKERS = 2,
     ROUNDS = 4,
     CLOCK_PARTS = 16,
-    FIRST_STEPS = 60, /* For prices to rise from nothing. */
+    FIRST_STEPS = 60, /* For multipliers to rise from nothing. */
     STAGES = 12
 };
 
@@ -28,12 +28,12 @@ struct seeker {
 struct rounds {
     struct choosing *choosing;
     struct network network;
-    struct seeker seekers[LANES];
+    struct seeker seekers[WORKERS];
     uint32_t *best, *strategies;
     double best_cost;
     bool avoids_forbidden;
     uint32_t round;
-    uint64_t ticks; /* For each lane, in this round. */
+    uint64_t ticks; /* For each worker, in this round. */
 };
 
 static void note_result(struct seeker *seeker)
@@ -49,35 +49,35 @@ static void note_result(struct seeker *seeker)
     }
 }
 
-static snug_status run_stage(struct seeker *seeker, uint64_t ticks, const struct lane *lane)
+static snug_status run_stage(struct seeker *seeker, uint64_t ticks, const struct worker *worker)
 {
     struct primal *primal = &seeker->primal;
-    for (uint64_t end = primal->patch.ticks + ticks;
-         primal->patch.ticks < end && !snug_lane_should_stop(lane);)
+    for (uint64_t end = primal->neighbourhood.ticks + ticks;
+         primal->neighbourhood.ticks < end && !snug_worker_should_stop(worker);)
         TRY(snug_primal_step(primal));
     note_result(seeker);
     return SNUG_OK;
 }
 
-/* Then one variable matters, and prices alone cannot tell which lumps fit together. */
+/* Then one variable matters, and multipliers alone cannot tell which lumps fit together. */
 static bool is_small(const struct network *network)
 {
     return network->variables.count <= 1024;
 }
 
-static snug_status run_lane(void *context, const struct lane *lane)
+static snug_status run_worker(void *context, const struct worker *worker)
 {
     struct rounds *rounds = context;
-    struct seeker *seeker = &rounds->seekers[lane->task];
+    struct seeker *seeker = &rounds->seekers[worker->task];
     struct primal *primal = &seeker->primal;
-    bool starts_anew = rounds->best_cost >= IMPOSSIBLE || ((lane->task + rounds->round) % 2);
+    bool starts_anew = rounds->best_cost >= IMPOSSIBLE || ((worker->task + rounds->round) % 2);
     uint64_t ticks = 0;
     for (int steps = 0; (steps < (rounds->round ? 4 : FIRST_STEPS) || ticks < rounds->ticks / 4) &&
-                        !snug_lane_should_stop(lane);
+                        !snug_worker_should_stop(worker);
          steps++)
         ticks += snug_dual_step(&seeker->dual, LEAST_RATE);
     snug_primal_start(primal, starts_anew ? seeker->dual.labels : rounds->best,
-                      seeker->dual.prices);
+                      seeker->dual.multipliers);
     if (is_small(primal->network) && rounds->round >= ROUNDS)
         snug_primal_kick(primal);
     primal->beliefs = seeker->dual.beliefs;
@@ -87,7 +87,7 @@ static snug_status run_lane(void *context, const struct lane *lane)
     seeker->cost = IMPOSSIBLE;
     for (int stage = 0; stage < STAGES; stage++) {
         primal->bidding = BIDDING * (STAGES - 1 - stage) / STAGES;
-        TRY(run_stage(seeker, rounds->ticks / 16, lane));
+        TRY(run_stage(seeker, rounds->ticks / 16, worker));
         primal->held = stage + 3 < STAGES ? primal->held : 0;
         if (most_excess(&primal->excess) <= 0)
             primal->scale *= stage + 2 < STAGES ? FALL : 0;
@@ -112,7 +112,7 @@ static snug_status take_results(struct pool *pool, struct rounds *rounds)
     /* Beside a forbidden cost, rounding swallows the others. */
     if (rounds->avoids_forbidden && total_below(choosing->lower_bound, bound))
         choosing->lower_bound = bound;
-    for (int i = 0; i < LANES; i++)
+    for (int i = 0; i < WORKERS; i++)
         memcpy(rounds->seekers[i].proposal, loser->primal.labels, bytes);
     if (winner->cost >= rounds->best_cost)
         return SNUG_OK;
@@ -135,7 +135,7 @@ static snug_status prepare(struct pool *pool, struct rounds *rounds)
     const struct network *network = &rounds->network;
     NEW(pool, rounds->best, network->variables.count);
     NEW(pool, rounds->strategies, network->choices->nodes.count);
-    for (uint32_t i = 0; i < LANES; i++) {
+    for (uint32_t i = 0; i < WORKERS; i++) {
         struct seeker *seeker = &rounds->seekers[i];
         TRY(snug_dual_create(&seeker->pool, network, i, &seeker->dual));
         TRY(snug_primal_create(&seeker->pool, network, i, &seeker->primal));
@@ -161,13 +161,13 @@ static snug_status run_rounds(struct pool *pool, struct rounds *rounds, uint32_t
     uint64_t longest = size * (is_small(&rounds->network) ? 64 : 512);
     rounds->ticks = MIN(budget / ROUNDS, longest);
     for (; (seconds > 0 || rounds->round < budget / rounds->ticks) && !is_settled(choosing) &&
-           !snug_watch_expired(&choosing->watch);
+           !snug_deadline_passed(&choosing->deadline);
          rounds->round++) {
-        double before = snug_watch_elapsed(&choosing->watch);
-        TRY(snug_race(run_lane, rounds, LANES, snug_thread_count(choosing->options->threads),
-                      &choosing->watch));
+        double before = snug_deadline_elapsed(&choosing->deadline);
+        TRY(snug_race(run_worker, rounds, WORKERS, snug_thread_count(choosing->options->threads),
+                      &choosing->deadline));
         TRY(take_results(pool, rounds));
-        double now = snug_watch_elapsed(&choosing->watch);
+        double now = snug_deadline_elapsed(&choosing->deadline);
         if (seconds > 0 && rounds->avoids_forbidden && pays_forbidden(choosing) &&
             now > seconds / 2)
             break;
@@ -202,12 +202,12 @@ snug_status snug_search_choices(struct pool *pool, struct choosing *choosing, ui
         struct rounds rounds = {
             .choosing = choosing, .best_cost = IMPOSSIBLE, .avoids_forbidden = !pays};
         if (is_settled(choosing) || (pays && !pays_forbidden(choosing)) ||
-            snug_watch_expired(&choosing->watch))
+            snug_deadline_passed(&choosing->deadline))
             break;
-        for (int i = 0; i < LANES; i++)
+        for (int i = 0; i < WORKERS; i++)
             rounds.seekers[i].pool = snug_pool(choosing->options->allocator);
         status = attempt(pool, &rounds, effort, seconds);
-        for (int i = 0; i < LANES; i++)
+        for (int i = 0; i < WORKERS; i++)
             snug_pool_free(&rounds.seekers[i].pool);
         snug_pool_free(&rounds.network.pool);
     }

@@ -73,7 +73,7 @@ void snug_excess_reset(struct excess *excess, const struct sections *sections)
     }
 }
 
-void snug_excess_add(struct excess *excess, struct stretch stretch, int64_t bytes)
+void snug_excess_add(struct excess *excess, struct section_range stretch, int64_t bytes)
 {
     struct excess_node *nodes = excess->nodes;
     uint32_t first = excess->leaves + stretch.first, last = excess->leaves + stretch.end - 1;
@@ -93,7 +93,7 @@ void snug_excess_add(struct excess *excess, struct stretch stretch, int64_t byte
 }
 
 /* Climbs from both ends; each takes in the siblings that lie between them. */
-int64_t snug_excess_within(const struct excess *excess, struct stretch stretch)
+int64_t snug_excess_within(const struct excess *excess, struct section_range stretch)
 {
     const struct excess_node *nodes = excess->nodes;
     uint32_t low = excess->leaves + stretch.first, high = excess->leaves + stretch.end - 1;

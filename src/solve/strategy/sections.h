@@ -5,16 +5,16 @@
 
 #include "solve/strategy/choices.h"
 
-struct stretch {
+struct section_range {
     uint32_t first, end; /* Sections. */
 };
 
 struct sections {
     uint32_t count;
     uint64_t limit;
-    int64_t *room;             /* For each section: what the least usages leave. */
-    struct stretch *stretches; /* For each node, */
-    uint64_t *least;           /* and its least usage. */
+    int64_t *room;                   /* For each section: what the least usages leave. */
+    struct section_range *stretches; /* For each node, */
+    uint64_t *least;                 /* and its least usage. */
 };
 
 /* The least usages fit the limit. */
@@ -41,8 +41,8 @@ struct excess {
 snug_status snug_excess_create(struct pool *pool, const struct sections *sections,
                                struct excess *excess);
 void snug_excess_reset(struct excess *excess, const struct sections *sections);
-void snug_excess_add(struct excess *excess, struct stretch stretch, int64_t bytes);
-int64_t snug_excess_within(const struct excess *excess, struct stretch stretch);
+void snug_excess_add(struct excess *excess, struct section_range stretch, int64_t bytes);
+int64_t snug_excess_within(const struct excess *excess, struct section_range stretch);
 uint32_t snug_fullest_section(const struct excess *excess);
 
 static inline int64_t most_excess(const struct excess *excess)

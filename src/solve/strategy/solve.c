@@ -74,7 +74,7 @@ snug_status snug_choose(const snug_choices *choices, const snug_options *options
     struct choosing choosing = {.choices = choices, .options = &taken};
     TRY(snug_conclude(snug_take_options(&taken, options, &own), &own, err));
     struct pool pool = snug_pool(taken.allocator);
-    snug_watch_start(&choosing.watch, &taken);
+    snug_deadline_start(&choosing.deadline, &taken);
     snug_status status = choose(&pool, &choosing, strategies, result, &own);
     snug_pool_free(&pool);
     return snug_conclude(status, &own, err);

@@ -9,7 +9,7 @@ struct choosing {
     const snug_choices *choices;
     const snug_options *options;
     struct sections sections;
-    struct watch watch;
+    struct deadline deadline;
     uint32_t *strategies;
     snug_total cost, lower_bound;
 };
@@ -22,7 +22,8 @@ static inline bool is_settled(const struct choosing *choosing)
 /* Branch and bound, in exact numbers. It raises the bound to the cost if it ends within `ticks`. */
 snug_status snug_exhaust_choices(struct pool *pool, struct choosing *choosing, uint64_t ticks);
 
-/* The heuristic, which also raises the bound. With `seconds`, it runs until the watch expires. */
+/* The heuristic, which also raises the bound. With `seconds`, it runs until the deadline expires.
+ */
 snug_status snug_search_choices(struct pool *pool, struct choosing *choosing, uint32_t effort,
                                 double seconds);
 

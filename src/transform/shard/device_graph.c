@@ -2,7 +2,7 @@
 #include "base/arith.h"
 #include "transform/shard/shard.h"
 
-struct builder {
+struct device_builder {
     struct pool pool;
     const struct survey *survey;
     const snug_graph *whole;
@@ -14,8 +14,8 @@ struct builder {
     snug_error *err;
 };
 
-static snug_status add_shard(struct builder *builder, const struct tensor *tensor,
-                             struct layout layout, snug_tensor_spec spec, uint32_t *id)
+static snug_status add_shard(struct device_builder *builder, const struct tensor *tensor,
+                             struct mesh_layout layout, snug_tensor_spec spec, uint32_t *id)
 {
     const struct mesh *mesh = &builder->survey->mesh;
     int64_t shape[MAX_RANK] = {0};
@@ -33,7 +33,7 @@ static snug_status add_shard(struct builder *builder, const struct tensor *tenso
     return snug_graph_add_tensor(builder->sharded->graph, &spec, id, builder->err);
 }
 
-static snug_status add_memories(struct builder *builder)
+static snug_status add_memories(struct device_builder *builder)
 {
     const snug_graph *whole = builder->whole;
     uint64_t *parts;
@@ -50,7 +50,7 @@ static snug_status add_memories(struct builder *builder)
     return SNUG_OK;
 }
 
-static snug_status add_tensors(struct builder *builder)
+static snug_status add_tensors(struct device_builder *builder)
 {
     for (uint32_t t = 0; t < builder->whole->tensors.count; t++) {
         const struct tensor *tensor = &builder->whole->tensors.at[t];
@@ -65,8 +65,8 @@ static snug_status add_tensors(struct builder *builder)
     return SNUG_OK;
 }
 
-static snug_status add_buffer(struct builder *builder, uint32_t like, struct layout layout,
-                              uint32_t *id)
+static snug_status add_buffer(struct device_builder *builder, uint32_t like,
+                              struct mesh_layout layout, uint32_t *id)
 {
     const struct tensor *tensor = &builder->whole->tensors.at[like];
     const snug_graph *graph = builder->sharded->graph;
@@ -79,8 +79,8 @@ static snug_status add_buffer(struct builder *builder, uint32_t like, struct lay
 }
 
 /* From the tensor `from` of the device's graph to its tensor `to`. */
-static snug_status convert(struct builder *builder, uint32_t op, uint32_t tensor, uint32_t from,
-                           uint32_t to)
+static snug_status convert(struct device_builder *builder, uint32_t op, uint32_t tensor,
+                           uint32_t from, uint32_t to)
 {
     snug_sharded *sharded = builder->sharded;
     struct route route;
@@ -105,16 +105,16 @@ static snug_status convert(struct builder *builder, uint32_t op, uint32_t tensor
         PUSH(&sharded->pool, sharded->op_seconds, hop->seconds);
         PUSH(&sharded->pool, sharded->conversions,
              (snug_conversion){hop->kind, id, tensor, hop->axis, hop->sent, hop->seconds,
-                               builder->survey->tasks[op].runs});
+                               builder->survey->ops[op].runs});
         from = next;
     }
     return SNUG_OK;
 }
 
-static snug_status list_operands(struct builder *builder, uint32_t op)
+static snug_status list_operands(struct device_builder *builder, uint32_t op)
 {
     const struct survey *survey = builder->survey;
-    const struct task *task = &survey->tasks[op];
+    const struct sharded_op *sharded_op = &survey->ops[op];
     const struct op *whole = &builder->whole->ops.at[op];
     /* As in list_ends. */
     bool carries_by_alias =
@@ -125,42 +125,42 @@ static snug_status list_operands(struct builder *builder, uint32_t op)
         uint32_t operand = operand_at(whole, p);
         if (carries_by_alias && is_constant(builder->whole, operand))
             operand = SNUG_NONE;
-        if (operand != SNUG_NONE && p < task->port_count) {
-            const struct port *port = &task->ports[p];
-            struct layout way = port->ways.at[way_picked(survey, builder->picked, op, port)];
+        if (operand != SNUG_NONE && p < sharded_op->use_count) {
+            const struct operand_use *use = &sharded_op->uses[p];
+            struct mesh_layout way = use->ways.at[way_picked(survey, builder->picked, op, use)];
             if (!same_layout(way, builder->sharded->layouts.at[operand]))
-                TRY(add_buffer(builder, port->tensor, way, &operand));
+                TRY(add_buffer(builder, use->tensor, way, &operand));
         }
         PUSH(&builder->pool, builder->operands, operand);
     }
     return SNUG_OK;
 }
 
-static snug_status convert_operands(struct builder *builder, uint32_t op, bool outputs)
+static snug_status convert_operands(struct device_builder *builder, uint32_t op, bool outputs)
 {
-    const struct task *task = &builder->survey->tasks[op];
-    for (size_t p = 0; p < task->port_count; p++) {
-        uint32_t held = task->ports[p].tensor, operand = builder->operands.at[p];
-        if (task->ports[p].is_output == outputs && operand != held && operand != SNUG_NONE)
+    const struct sharded_op *sharded_op = &builder->survey->ops[op];
+    for (size_t p = 0; p < sharded_op->use_count; p++) {
+        uint32_t held = sharded_op->uses[p].tensor, operand = builder->operands.at[p];
+        if (sharded_op->uses[p].is_output == outputs && operand != held && operand != SNUG_NONE)
             TRY(convert(builder, op, held, outputs ? operand : held, outputs ? held : operand));
     }
     return SNUG_OK;
 }
 
-static snug_status list_relations(struct builder *builder, const struct op *op)
+static snug_status list_relations(struct device_builder *builder, const struct op *op)
 {
-    const struct layout *layouts = builder->sharded->layouts.at;
+    const struct mesh_layout *layouts = builder->sharded->layouts.at;
     builder->after.count = builder->sharing.count = 0;
     for (size_t i = 0; i < op->after.count; i++)
         if (builder->renumbered[op->after.at[i]])
             PUSH(&builder->pool, builder->after, builder->renumbered[op->after.at[i]] - 1);
     for (size_t i = 0; i < op->sharing_count; i++) {
         snug_sharing sharing = op->sharing[i];
-        size_t written = snug_port_of(op, sharing.output, true);
+        size_t written = snug_operand_of(op, sharing.output, true);
         if (written == SIZE_MAX)
             continue;
         sharing.output = builder->operands.at[written];
-        sharing.input = builder->operands.at[snug_port_of(op, sharing.input, false)];
+        sharing.input = builder->operands.at[snug_operand_of(op, sharing.input, false)];
         if (snug_sharing_survives(builder->survey, &op->sharing[i], layouts[sharing.output],
                                   layouts[sharing.input]))
             PUSH(&builder->pool, builder->sharing, sharing);
@@ -171,17 +171,18 @@ static snug_status list_relations(struct builder *builder, const struct op *op)
         if (is_weight(builder->whole, weight) && buffer != weight)
             PUSH(&builder->pool, builder->sharing,
                  (snug_sharing){SNUG_SHARING_OVERWRITE, buffer,
-                                builder->operands.at[snug_port_of(op, weight, false)], true, 0});
+                                builder->operands.at[snug_operand_of(op, weight, false)], true, 0});
     }
     return SNUG_OK;
 }
 
-static snug_status add_operator(struct builder *builder, uint32_t id)
+static snug_status add_operator(struct device_builder *builder, uint32_t id)
 {
     const struct survey *survey = builder->survey;
     const struct op *op = &builder->whole->ops.at[id];
-    const struct task *task = &survey->tasks[id];
-    struct candidate candidate = task->candidates.at[builder->picked[survey->holders.count + id]];
+    const struct sharded_op *sharded_op = &survey->ops[id];
+    struct candidate candidate =
+        sharded_op->candidates.at[builder->picked[survey->shardings.count + id]];
     double parts = (double)candidate.parts;
     snug_graph *graph = builder->sharded->graph;
     TRY(list_operands(builder, id));
@@ -213,14 +214,14 @@ static snug_status add_operator(struct builder *builder, uint32_t id)
     TRY(snug_graph_add_op(graph, &spec, NULL, builder->err));
     graph->ops.at[graph->ops.count - 1].overlaps_freely = op->overlaps_freely;
     PUSH(&builder->sharded->pool, builder->sharded->op_seconds,
-         candidate.seconds / MAX(task->runs, 1));
+         candidate.seconds / MAX(sharded_op->runs, 1));
     builder->renumbered[id] = (uint32_t)graph->ops.count;
     return convert_operands(builder, id, true);
 }
 
 /* Constants are now in the arena, where only values can be bound by alias. A region needs no
  * binding to see them. */
-static snug_status list_ends(struct builder *builder, struct ids ends, bool is_aliased)
+static snug_status list_ends(struct device_builder *builder, struct ids ends, bool is_aliased)
 {
     for (size_t i = 0; i < ends.count; i++)
         PUSH(&builder->pool, builder->operands,
@@ -228,7 +229,7 @@ static snug_status list_ends(struct builder *builder, struct ids ends, bool is_a
     return SNUG_OK;
 }
 
-static snug_status add_region(struct builder *builder, uint32_t id, bool is_aliased)
+static snug_status add_region(struct device_builder *builder, uint32_t id, bool is_aliased)
 {
     const struct region *region = &builder->whole->regions.at[id];
     id_vec order = builder->survey->orders[id];
@@ -245,7 +246,7 @@ static snug_status add_region(struct builder *builder, uint32_t id, bool is_alia
         FROM(builder->operands.at, region->inputs.count), region->outputs.count, builder->err);
 }
 
-static snug_status build(struct builder *builder)
+static snug_status build(struct device_builder *builder)
 {
     const snug_graph *whole = builder->whole;
     snug_sharded *sharded = builder->sharded;
@@ -267,12 +268,12 @@ static snug_status build(struct builder *builder)
 snug_status snug_build_device_graph(const struct survey *survey, const uint32_t *picked,
                                     snug_sharded *sharded, snug_error *err)
 {
-    struct builder builder = {.pool = snug_pool(&sharded->pool.allocator),
-                              .survey = survey,
-                              .whole = survey->graph,
-                              .picked = picked,
-                              .sharded = sharded,
-                              .err = err};
+    struct device_builder builder = {.pool = snug_pool(&sharded->pool.allocator),
+                                     .survey = survey,
+                                     .whole = survey->graph,
+                                     .picked = picked,
+                                     .sharded = sharded,
+                                     .err = err};
     snug_status status = build(&builder);
     snug_pool_free(&builder.pool);
     return status;

@@ -7,7 +7,7 @@
 const char *const snug_conversion_words[CONVERSION_KINDS] = {
     "all-gather", "reduce-scatter", "all-reduce", "all-to-all", "local-slice", "keep-on-first"};
 
-struct layout_name snug_layout_name(const struct mesh *mesh, struct layout layout)
+struct layout_name snug_layout_name(const struct mesh *mesh, struct mesh_layout layout)
 {
     struct layout_name name = {""};
     for (size_t axis = 0; axis < mesh->axis_count; axis++) {
@@ -22,7 +22,8 @@ struct layout_name snug_layout_name(const struct mesh *mesh, struct layout layou
     return name;
 }
 
-bool snug_splits_evenly(const struct mesh *mesh, const struct tensor *tensor, struct layout layout)
+bool snug_splits_evenly(const struct mesh *mesh, const struct tensor *tensor,
+                        struct mesh_layout layout)
 {
     uint64_t parts = parts_of(mesh, layout);
     for (size_t axis = 0; axis < MAX_MESH_AXES; axis++) {
@@ -36,8 +37,8 @@ bool snug_splits_evenly(const struct mesh *mesh, const struct tensor *tensor, st
 }
 
 /* False if no one conversion along `axis` does it. */
-static bool find_hop(const struct mesh *mesh, uint64_t bytes, struct layout from, struct layout to,
-                     uint32_t axis, struct hop *hop)
+static bool find_hop(const struct mesh *mesh, uint64_t bytes, struct mesh_layout from,
+                     struct mesh_layout to, uint32_t axis, struct hop *hop)
 {
     sbp before = from.on[axis], after = to.on[axis], other = from.on[1 - axis];
     /* The first axis cannot move a dimension whose parts the second has split further. */
@@ -68,18 +69,18 @@ struct stop {
     struct hop hop;  /* That reaches it, */
     size_t previous; /* from there. */
     double seconds;
-    struct layout layout;
+    struct mesh_layout layout;
     bool is_reached, is_settled;
 };
 
 /* The start comes first. */
-static size_t list_stops(const struct mesh *mesh, const struct tensor *tensor, struct layout from,
-                         struct layout to, struct stop *stops)
+static size_t list_stops(const struct mesh *mesh, const struct tensor *tensor,
+                         struct mesh_layout from, struct mesh_layout to, struct stop *stops)
 {
-    const struct layout sources[] = {from, to, WHOLE};
+    const struct mesh_layout sources[] = {from, to, WHOLE};
     size_t count = 0;
     for (size_t i = 0; i < MAX_STOPS; i++) {
-        struct layout layout = {{sources[i / 3].on[0], sources[i % 3].on[1]}};
+        struct mesh_layout layout = {{sources[i / 3].on[0], sources[i % 3].on[1]}};
         size_t same = 0;
         while (same < count && !same_layout(stops[same].layout, layout))
             same++;
@@ -89,8 +90,8 @@ static size_t list_stops(const struct mesh *mesh, const struct tensor *tensor, s
     return count;
 }
 
-void snug_find_route(const struct mesh *mesh, const struct tensor *tensor, struct layout from,
-                     struct layout to, struct route *route)
+void snug_find_route(const struct mesh *mesh, const struct tensor *tensor, struct mesh_layout from,
+                     struct mesh_layout to, struct route *route)
 {
     struct stop stops[MAX_STOPS];
     size_t count = list_stops(mesh, tensor, from, to, stops), at = 0;

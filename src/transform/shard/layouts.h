@@ -20,37 +20,39 @@ struct mesh {
     double memory_rate;
 };
 
-struct layout {
+struct mesh_layout {
     sbp on[MAX_MESH_AXES];
 };
 
-#define WHOLE ((struct layout){{SBP_BROADCAST, SBP_BROADCAST}})
+#define WHOLE ((struct mesh_layout){{SBP_BROADCAST, SBP_BROADCAST}})
 
-typedef VEC(struct layout) layout_vec;
+typedef VEC(struct mesh_layout) layout_vec;
 
-static inline bool same_layout(struct layout a, struct layout b)
+static inline bool same_layout(struct mesh_layout a, struct mesh_layout b)
 {
     return a.on[0] == b.on[0] && a.on[1] == b.on[1];
 }
 
 /* Into how many parts it splits the tensor. */
-static inline uint64_t parts_of(const struct mesh *mesh, struct layout layout)
+static inline uint64_t parts_of(const struct mesh *mesh, struct mesh_layout layout)
 {
     return (uint64_t)(layout.on[0] >= 0 ? mesh->sizes[0] : 1) *
            (layout.on[1] >= 0 ? mesh->sizes[1] : 1);
 }
 
-static inline uint64_t shard_bytes(const struct mesh *mesh, uint64_t bytes, struct layout layout)
+static inline uint64_t shard_bytes(const struct mesh *mesh, uint64_t bytes,
+                                   struct mesh_layout layout)
 {
     return bytes / parts_of(mesh, layout);
 }
 
-bool snug_splits_evenly(const struct mesh *mesh, const struct tensor *tensor, struct layout layout);
+bool snug_splits_evenly(const struct mesh *mesh, const struct tensor *tensor,
+                        struct mesh_layout layout);
 
 struct hop {
     snug_conversion_kind kind;
     uint32_t axis;
-    struct layout to;
+    struct mesh_layout to;
     uint64_t sent;
     double seconds;
 };
@@ -62,8 +64,8 @@ struct route {
 };
 
 /* Both layouts must split the tensor evenly. There is always a route. */
-void snug_find_route(const struct mesh *mesh, const struct tensor *tensor, struct layout from,
-                     struct layout to, struct route *route);
+void snug_find_route(const struct mesh *mesh, const struct tensor *tensor, struct mesh_layout from,
+                     struct mesh_layout to, struct route *route);
 
 /* Such as "all-gather". */
 extern const char *const snug_conversion_words[CONVERSION_KINDS];
@@ -73,6 +75,6 @@ struct layout_name {
     char text[20];
 };
 
-struct layout_name snug_layout_name(const struct mesh *mesh, struct layout layout);
+struct layout_name snug_layout_name(const struct mesh *mesh, struct mesh_layout layout);
 
 #endif

@@ -6,18 +6,18 @@ enum {
     MAX_CANDIDATES = 256
 };
 
-static struct layout layout_in(const struct op *op, const struct signature *const *pair,
-                               size_t port)
+static struct mesh_layout layout_in(const struct op *op, const struct signature *const *pair,
+                                    size_t use)
 {
-    struct layout layout;
+    struct mesh_layout layout;
     for (size_t axis = 0; axis < MAX_MESH_AXES; axis++)
         layout.on[axis] =
-            (sbp)(port < op->inputs.count ? pair[axis]->inputs[port]
-                                          : pair[axis]->outputs[port - op->inputs.count]);
+            (sbp)(use < op->inputs.count ? pair[axis]->inputs[use]
+                                         : pair[axis]->outputs[use - op->inputs.count]);
     return layout;
 }
 
-size_t snug_port_of(const struct op *op, uint32_t tensor, bool is_output)
+size_t snug_operand_of(const struct op *op, uint32_t tensor, bool is_output)
 {
     struct ids operands = is_output ? op->outputs : op->inputs;
     size_t i = 0;
@@ -27,7 +27,7 @@ size_t snug_port_of(const struct op *op, uint32_t tensor, bool is_output)
 }
 
 bool snug_sharing_survives(const struct survey *survey, const snug_sharing *sharing,
-                           struct layout output, struct layout input)
+                           struct mesh_layout output, struct mesh_layout input)
 {
     const struct tensor *tensors = survey->graph->tensors.at;
     uint64_t parts = parts_of(&survey->mesh, output);
@@ -36,24 +36,25 @@ bool snug_sharing_survives(const struct survey *survey, const snug_sharing *shar
             (!sharing->bytes && tensors[sharing->output].bytes == tensors[sharing->input].bytes));
 }
 
-static bool is_candidate(const struct survey *survey, const struct op *op, const struct task *task,
-                         const struct signature *const *pair)
+static bool is_candidate(const struct survey *survey, const struct op *op,
+                         const struct sharded_op *sharded_op, const struct signature *const *pair)
 {
     const uint32_t *sizes = survey->mesh.sizes;
     if (pair[0]->extent % sizes[0] || pair[1]->extent % sizes[1] ||
         (pair[0]->label == pair[1]->label && pair[0]->extent / sizes[0] % sizes[1]))
         return false;
-    for (size_t p = 0; p < task->port_count; p++)
-        if (task->ports[p].tensor != SNUG_NONE &&
-            !snug_splits_evenly(&survey->mesh, &survey->graph->tensors.at[task->ports[p].tensor],
+    for (size_t p = 0; p < sharded_op->use_count; p++)
+        if (sharded_op->uses[p].tensor != SNUG_NONE &&
+            !snug_splits_evenly(&survey->mesh,
+                                &survey->graph->tensors.at[sharded_op->uses[p].tensor],
                                 layout_in(op, pair, p)))
             return false;
     for (size_t i = 0; i < op->sharing_count; i++) {
         const snug_sharing *sharing = &op->sharing[i];
         if (sharing->required &&
             !snug_sharing_survives(survey, sharing,
-                                   layout_in(op, pair, snug_port_of(op, sharing->output, true)),
-                                   layout_in(op, pair, snug_port_of(op, sharing->input, false))))
+                                   layout_in(op, pair, snug_operand_of(op, sharing->output, true)),
+                                   layout_in(op, pair, snug_operand_of(op, sharing->input, false))))
             return false;
     }
     return true;
@@ -67,7 +68,7 @@ static bool is_any_view(const void *context, const snug_sharing *view)
 
 /* As by the target's clock, with everything at home. */
 static snug_status add_candidate(struct pool *pool, const struct survey *survey,
-                                 const struct op *op, struct task *task,
+                                 const struct op *op, struct sharded_op *sharded_op,
                                  const struct signature *const *pair)
 {
     struct op_cost cost = snug_op_cost(survey->target, survey->graph, op);
@@ -75,58 +76,59 @@ static snug_status add_candidate(struct pool *pool, const struct survey *survey,
     double traffic = 0;
     for (size_t axis = 0; axis < MAX_MESH_AXES; axis++)
         parts *= pair[axis]->divides_flops ? survey->mesh.sizes[axis] : 1;
-    for (size_t p = 0; p < task->port_count; p++) {
-        struct port *port = &task->ports[p];
-        struct layout layout = layout_in(op, pair, p);
+    for (size_t p = 0; p < sharded_op->use_count; p++) {
+        struct operand_use *use = &sharded_op->uses[p];
+        struct mesh_layout layout = layout_in(op, pair, p);
         uint32_t way = 0;
-        if (port->tensor == SNUG_NONE)
+        if (use->tensor == SNUG_NONE)
             continue;
-        while (way < port->ways.count && !same_layout(port->ways.at[way], layout))
+        while (way < use->ways.count && !same_layout(use->ways.at[way], layout))
             way++;
-        if (way == port->ways.count)
-            PUSH(pool, port->ways, layout);
-        PUSH(pool, port->way_of, way);
-        traffic += (double)shard_bytes(&survey->mesh, survey->graph->tensors.at[port->tensor].bytes,
+        if (way == use->ways.count)
+            PUSH(pool, use->ways, layout);
+        PUSH(pool, use->way_of, way);
+        traffic += (double)shard_bytes(&survey->mesh, survey->graph->tensors.at[use->tensor].bytes,
                                        layout);
     }
     double seconds =
         snug_only_views(survey->graph, op, is_any_view, NULL)
             ? 0
             : MAX(cost.compute / (double)parts, cost.scale * traffic / survey->mesh.memory_rate);
-    PUSH(pool, task->candidates, (struct candidate){MIN(seconds, 1e60) * task->runs, parts});
+    PUSH(pool, sharded_op->candidates,
+         (struct candidate){MIN(seconds, 1e60) * sharded_op->runs, parts});
     return SNUG_OK;
 }
 
 static bool is_updated(const snug_graph *graph, const struct op *op, uint32_t tensor)
 {
     if (is_weight(graph, tensor) || is_constant(graph, tensor))
-        return snug_port_of(op, tensor, true) != SIZE_MAX;
+        return snug_operand_of(op, tensor, true) != SIZE_MAX;
     return !is_value(graph, tensor);
 }
 
-static snug_status list_ports(struct pool *pool, const snug_graph *graph, const struct op *op,
-                              struct task *task)
+static snug_status list_uses(struct pool *pool, const snug_graph *graph, const struct op *op,
+                             struct sharded_op *sharded_op)
 {
-    task->port_count = op->inputs.count + op->outputs.count;
-    NEW(pool, task->ports, task->port_count);
-    for (size_t p = 0; p < task->port_count; p++) {
-        struct port *port = &task->ports[p];
-        port->is_output = p >= op->inputs.count;
-        port->tensor = operand_at(op, p);
-        port->is_direct = port->tensor != SNUG_NONE && is_updated(graph, op, port->tensor);
+    sharded_op->use_count = op->inputs.count + op->outputs.count;
+    NEW(pool, sharded_op->uses, sharded_op->use_count);
+    for (size_t p = 0; p < sharded_op->use_count; p++) {
+        struct operand_use *use = &sharded_op->uses[p];
+        use->is_output = p >= op->inputs.count;
+        use->tensor = operand_at(op, p);
+        use->is_direct = use->tensor != SNUG_NONE && is_updated(graph, op, use->tensor);
     }
     /* A conversion's buffer would be tied to the pinned bytes that the conversion fills. */
     for (size_t i = 0; i < op->sharing_count; i++) {
         const snug_sharing *sharing = &op->sharing[i];
         if (sharing->required && (graph->tensors.at[sharing->output].pinned != SNUG_UNSET ||
                                   graph->tensors.at[sharing->input].pinned != SNUG_UNSET))
-            task->ports[snug_port_of(op, sharing->output, true)].is_direct =
-                task->ports[snug_port_of(op, sharing->input, false)].is_direct = true;
+            sharded_op->uses[snug_operand_of(op, sharing->output, true)].is_direct =
+                sharded_op->uses[snug_operand_of(op, sharing->input, false)].is_direct = true;
     }
     return SNUG_OK;
 }
 
-static bool have_same_ways(const struct port *a, const struct port *b)
+static bool have_same_ways(const struct operand_use *a, const struct operand_use *b)
 {
     for (size_t c = 0; c < a->way_of.count; c++)
         if (!same_layout(a->ways.at[a->way_of.at[c]], b->ways.at[b->way_of.at[c]]))
@@ -137,66 +139,68 @@ static bool have_same_ways(const struct port *a, const struct port *b)
 /* A weight that is read and written in one layout can be converted, updated in the buffer, and
  * converted back. So it can stay whole while its optimiser's state is split, as in the first stage
  * of Rajbhandari et al., "ZeRO" (2020). */
-static void allow_buffered_updates(const snug_graph *graph, const struct op *op, struct task *task)
+static void allow_buffered_updates(const snug_graph *graph, const struct op *op,
+                                   struct sharded_op *sharded_op)
 {
-    for (size_t p = op->inputs.count; p < task->port_count; p++) {
-        uint32_t tensor = task->ports[p].tensor;
-        size_t read = is_weight(graph, tensor) ? snug_port_of(op, tensor, false) : SIZE_MAX;
-        if (read != SIZE_MAX && snug_port_of(op, tensor, true) == p &&
-            have_same_ways(&task->ports[read], &task->ports[p]))
-            task->ports[read].is_direct = task->ports[p].is_direct = false;
+    for (size_t p = op->inputs.count; p < sharded_op->use_count; p++) {
+        uint32_t tensor = sharded_op->uses[p].tensor;
+        size_t read = is_weight(graph, tensor) ? snug_operand_of(op, tensor, false) : SIZE_MAX;
+        if (read != SIZE_MAX && snug_operand_of(op, tensor, true) == p &&
+            have_same_ways(&sharded_op->uses[read], &sharded_op->uses[p]))
+            sharded_op->uses[read].is_direct = sharded_op->uses[p].is_direct = false;
     }
 }
 
 static snug_status time_conversions(struct pool *pool, const struct survey *survey, double runs,
-                                    struct port *port)
+                                    struct operand_use *use)
 {
-    layout_vec layouts = holder_at(survey, port->tensor)->layouts;
-    NEW(pool, port->seconds, layouts.count * port->ways.count);
-    for (size_t i = 0; i < layouts.count * port->ways.count; i++) {
-        struct layout held = layouts.at[i / port->ways.count],
-                      way = port->ways.at[i % port->ways.count];
+    layout_vec layouts = sharding_at(survey, use->tensor)->layouts;
+    NEW(pool, use->seconds, layouts.count * use->ways.count);
+    for (size_t i = 0; i < layouts.count * use->ways.count; i++) {
+        struct mesh_layout held = layouts.at[i / use->ways.count],
+                           way = use->ways.at[i % use->ways.count];
         struct route route;
-        snug_find_route(&survey->mesh, &survey->graph->tensors.at[port->tensor],
-                        port->is_output ? way : held, port->is_output ? held : way, &route);
-        port->seconds[i] = runs * route.seconds;
+        snug_find_route(&survey->mesh, &survey->graph->tensors.at[use->tensor],
+                        use->is_output ? way : held, use->is_output ? held : way, &route);
+        use->seconds[i] = runs * route.seconds;
     }
     return SNUG_OK;
 }
 
 static snug_status survey_operator(struct pool *pool, const struct survey *survey,
-                                   const struct op *op, struct task *task)
+                                   const struct op *op, struct sharded_op *sharded_op)
 {
     struct signatures all;
     TRY(snug_signatures(pool, survey->graph, op, &all));
-    TRY(list_ports(pool, survey->graph, op, task));
+    TRY(list_uses(pool, survey->graph, op, sharded_op));
     size_t rows = survey->mesh.sizes[0] > 1 ? all.count : 1,
            columns = survey->mesh.sizes[1] > 1 ? all.count : 1;
-    for (size_t i = 0; i < rows * columns && task->candidates.count < MAX_CANDIDATES; i++) {
+    for (size_t i = 0; i < rows * columns && sharded_op->candidates.count < MAX_CANDIDATES; i++) {
         const struct signature *pair[] = {&all.at[i / columns], &all.at[i % columns]};
-        if (!i || is_candidate(survey, op, task, pair))
-            TRY(add_candidate(pool, survey, op, task, pair));
+        if (!i || is_candidate(survey, op, sharded_op, pair))
+            TRY(add_candidate(pool, survey, op, sharded_op, pair));
     }
-    allow_buffered_updates(survey->graph, op, task);
-    for (size_t p = 0; p < task->port_count; p++)
-        if (task->ports[p].tensor != SNUG_NONE)
-            TRY(time_conversions(pool, survey, task->runs, &task->ports[p]));
+    allow_buffered_updates(survey->graph, op, sharded_op);
+    for (size_t p = 0; p < sharded_op->use_count; p++)
+        if (sharded_op->uses[p].tensor != SNUG_NONE)
+            TRY(time_conversions(pool, survey, sharded_op->runs, &sharded_op->uses[p]));
     return SNUG_OK;
 }
 
-/* What a call copies takes less time if it is split, so that time goes to the holders. */
+/* What a call copies takes less time if it is split, so that time goes to the tensor shardings. */
 static snug_status survey_call(struct pool *pool, struct survey *survey, const struct op *op,
-                               struct task *task)
+                               struct sharded_op *sharded_op)
 {
     struct op_cost cost = snug_op_cost(survey->target, survey->graph, op);
     for (size_t i = 0; i < op->inputs.count + op->outputs.count; i++) {
         uint32_t tensor = operand_at(op, i);
         if (tensor != SNUG_NONE)
-            survey->holders.at[survey->holder_of[tensor]].seconds +=
-                task->runs * cost.scale * (double)survey->graph->tensors.at[tensor].bytes /
+            survey->shardings.at[survey->sharding_of[tensor]].seconds +=
+                sharded_op->runs * cost.scale * (double)survey->graph->tensors.at[tensor].bytes /
                 survey->mesh.memory_rate;
     }
-    PUSH(pool, task->candidates, (struct candidate){MIN(cost.compute, 1e60) * task->runs, 1});
+    PUSH(pool, sharded_op->candidates,
+         (struct candidate){MIN(cost.compute, 1e60) * sharded_op->runs, 1});
     return SNUG_OK;
 }
 
@@ -205,11 +209,11 @@ snug_status snug_survey_operators(struct pool *pool, struct survey *survey)
     for (size_t o = 0; o < survey->graph->ops.count; o++) {
         const struct op *op = &survey->graph->ops.at[o];
         if (op->folded)
-            PUSH(pool, survey->tasks[o].candidates, (struct candidate){0, 1});
+            PUSH(pool, survey->ops[o].candidates, (struct candidate){0, 1});
         else if (op->control != SNUG_CONTROL_NONE)
-            TRY(survey_call(pool, survey, op, &survey->tasks[o]));
+            TRY(survey_call(pool, survey, op, &survey->ops[o]));
         else
-            TRY(survey_operator(pool, survey, op, &survey->tasks[o]));
+            TRY(survey_operator(pool, survey, op, &survey->ops[o]));
     }
     return SNUG_OK;
 }

@@ -1,6 +1,6 @@
-/* Poses the layouts as a problem of choices (choice.h), with a node for each holder and operator.
- * Only nodes have memory there, so under a limit each port is a node too: it takes one of its ways,
- * either straight from the holder or through a buffer. */
+/* Poses the layouts as a problem of choices (choice.h), with a node for each tensor sharding and
+ * operator. Only nodes have memory there, so under a limit each operand is a node too: it takes one
+ * of its ways, either straight from the tensor sharding or through a buffer. */
 #include "base/arith.h"
 #include "snugfit/choice.h"
 #include "transform/shard/shard.h"
@@ -19,19 +19,20 @@ struct poser {
     snug_error *err;
 };
 
-static uint64_t bytes_in(const struct survey *survey, const struct port *port, struct layout layout)
+static uint64_t bytes_in(const struct survey *survey, const struct operand_use *use,
+                         struct mesh_layout layout)
 {
-    return shard_bytes(&survey->mesh, survey->graph->tensors.at[port->tensor].bytes, layout);
+    return shard_bytes(&survey->mesh, survey->graph->tensors.at[use->tensor].bytes, layout);
 }
 
 /* What OneFlow counts of a conversion. */
-static uint64_t growth_of(const struct survey *survey, const struct port *port, struct layout held,
-                          struct layout way)
+static uint64_t growth_of(const struct survey *survey, const struct operand_use *use,
+                          struct mesh_layout held, struct mesh_layout way)
 {
-    uint64_t before = bytes_in(survey, port, port->is_output ? way : held),
-             after = bytes_in(survey, port, port->is_output ? held : way);
+    uint64_t before = bytes_in(survey, use, use->is_output ? way : held),
+             after = bytes_in(survey, use, use->is_output ? held : way);
     return survey->target->spec.collectives_share_stream &&
-                   holder_at(survey, port->tensor)->in_support
+                   sharding_at(survey, use->tensor)->in_support
                ? after - MIN(before, after)
                : 0;
 }
@@ -39,20 +40,20 @@ static uint64_t growth_of(const struct survey *survey, const struct port *port, 
 static double find_scale(const struct survey *survey, struct terms terms)
 {
     double total = 0;
-    for (size_t h = 0; h < survey->holders.count; h++)
-        total += survey->holders.at[h].seconds +
-                 terms.seconds_per_byte * (double)survey->holders.at[h].bytes;
+    for (size_t h = 0; h < survey->shardings.count; h++)
+        total += survey->shardings.at[h].seconds +
+                 terms.seconds_per_byte * (double)survey->shardings.at[h].bytes;
     for (size_t o = 0; o < survey->graph->ops.count; o++) {
-        const struct task *task = &survey->tasks[o];
-        total += task->candidates.at[0].seconds;
-        for (size_t p = 0; p < task->port_count; p++) {
-            const struct port *port = &task->ports[p];
+        const struct sharded_op *sharded_op = &survey->ops[o];
+        total += sharded_op->candidates.at[0].seconds;
+        for (size_t p = 0; p < sharded_op->use_count; p++) {
+            const struct operand_use *use = &sharded_op->uses[p];
             double dearest = 0;
-            if (port->tensor == SNUG_NONE)
+            if (use->tensor == SNUG_NONE)
                 continue;
-            for (size_t i = holder_at(survey, port->tensor)->layouts.count * port->ways.count; i--;)
-                dearest = MAX(dearest, port->seconds[i]);
-            total += dearest + terms.seconds_per_byte * (double)bytes_in(survey, port, WHOLE);
+            for (size_t i = sharding_at(survey, use->tensor)->layouts.count * use->ways.count; i--;)
+                dearest = MAX(dearest, use->seconds[i]);
+            total += dearest + terms.seconds_per_byte * (double)bytes_in(survey, use, WHOLE);
         }
     }
     return total > 0 ? FULL_SCALE / total : 1;
@@ -91,79 +92,80 @@ static snug_status close_edge(struct poser *poser, uint32_t first, uint32_t seco
 static snug_status add_nodes(struct poser *poser)
 {
     const struct survey *survey = poser->survey;
-    for (size_t h = 0; h < survey->holders.count; h++) {
-        const struct holder *holder = &survey->holders.at[h];
-        for (size_t i = 0; i < holder->layouts.count; i++) {
-            uint64_t bytes = shard_bytes(&survey->mesh, holder->bytes, holder->layouts.at[i]);
-            TRY(add_strategy(
-                poser,
-                cost_of(poser, copying_seconds(survey, holder, i), holder->in_support ? bytes : 0),
-                bytes));
+    for (size_t h = 0; h < survey->shardings.count; h++) {
+        const struct tensor_sharding *sharding = &survey->shardings.at[h];
+        for (size_t i = 0; i < sharding->layouts.count; i++) {
+            uint64_t bytes = shard_bytes(&survey->mesh, sharding->bytes, sharding->layouts.at[i]);
+            TRY(add_strategy(poser,
+                             cost_of(poser, copying_seconds(survey, sharding, i),
+                                     sharding->in_support ? bytes : 0),
+                             bytes));
         }
-        TRY(close_node(poser, holder->lower, holder->upper));
+        TRY(close_node(poser, sharding->lower, sharding->upper));
     }
     for (size_t o = 0; o < survey->graph->ops.count; o++) {
-        const struct task *task = &survey->tasks[o];
-        for (size_t c = 0; c < task->candidates.count; c++)
-            TRY(add_strategy(poser, cost_of(poser, task->candidates.at[c].seconds, 0), 0));
+        const struct sharded_op *sharded_op = &survey->ops[o];
+        for (size_t c = 0; c < sharded_op->candidates.count; c++)
+            TRY(add_strategy(poser, cost_of(poser, sharded_op->candidates.at[c].seconds, 0), 0));
         TRY(close_node(poser, 0, 0));
     }
     return SNUG_OK;
 }
 
-static uint64_t conversion_cost(const struct poser *poser, const struct port *port, size_t layout,
-                                size_t way, bool is_direct)
+static uint64_t conversion_cost(const struct poser *poser, const struct operand_use *use,
+                                size_t layout, size_t way, bool is_direct)
 {
-    struct layout held = holder_at(poser->survey, port->tensor)->layouts.at[layout];
-    if (is_direct && !same_layout(held, port->ways.at[way]))
+    struct mesh_layout held = sharding_at(poser->survey, use->tensor)->layouts.at[layout];
+    if (is_direct && !same_layout(held, use->ways.at[way]))
         return SNUG_FORBIDDEN;
-    return cost_of(poser, port->seconds[layout * port->ways.count + way],
-                   growth_of(poser->survey, port, held, port->ways.at[way]));
+    return cost_of(poser, use->seconds[layout * use->ways.count + way],
+                   growth_of(poser->survey, use, held, use->ways.at[way]));
 }
 
-static snug_status add_plain_edge(struct poser *poser, uint32_t op_node, const struct port *port)
+static snug_status add_plain_edge(struct poser *poser, uint32_t op_node,
+                                  const struct operand_use *use)
 {
-    for (size_t i = 0; i < holder_at(poser->survey, port->tensor)->layouts.count; i++)
-        for (size_t c = 0; c < port->way_of.count; c++)
+    for (size_t i = 0; i < sharding_at(poser->survey, use->tensor)->layouts.count; i++)
+        for (size_t c = 0; c < use->way_of.count; c++)
             PUSH(&poser->pool, poser->costs,
-                 conversion_cost(poser, port, i, port->way_of.at[c], port->is_direct));
-    return close_edge(poser, poser->survey->holder_of[port->tensor], op_node);
+                 conversion_cost(poser, use, i, use->way_of.at[c], use->is_direct));
+    return close_edge(poser, poser->survey->sharding_of[use->tensor], op_node);
 }
 
 /* Strategy 2w is way w with no buffer, and 2w + 1 with one. */
-static snug_status add_port_node(struct poser *poser, uint32_t op_node, int64_t step,
-                                 const struct port *port)
+static snug_status add_use_node(struct poser *poser, uint32_t op_node, int64_t step,
+                                const struct operand_use *use)
 {
     const struct survey *survey = poser->survey;
     uint32_t node = poser->node_count;
-    size_t count = 2 * port->ways.count;
+    size_t count = 2 * use->ways.count;
     for (size_t s = 0; s < count; s++)
-        TRY(add_strategy(poser, 0, s % 2 ? bytes_in(survey, port, port->ways.at[s / 2]) : 0));
+        TRY(add_strategy(poser, 0, s % 2 ? bytes_in(survey, use, use->ways.at[s / 2]) : 0));
     TRY(close_node(poser, step, step + 1));
-    for (size_t i = 0; i < holder_at(survey, port->tensor)->layouts.count; i++)
+    for (size_t i = 0; i < sharding_at(survey, use->tensor)->layouts.count; i++)
         for (size_t s = 0; s < count; s++)
-            PUSH(&poser->pool, poser->costs, conversion_cost(poser, port, i, s / 2, s % 2 == 0));
-    TRY(close_edge(poser, survey->holder_of[port->tensor], node));
-    for (size_t c = 0; c < port->way_of.count; c++)
+            PUSH(&poser->pool, poser->costs, conversion_cost(poser, use, i, s / 2, s % 2 == 0));
+    TRY(close_edge(poser, survey->sharding_of[use->tensor], node));
+    for (size_t c = 0; c < use->way_of.count; c++)
         for (size_t s = 0; s < count; s++)
-            PUSH(&poser->pool, poser->costs, port->way_of.at[c] == s / 2 ? 0 : SNUG_FORBIDDEN);
+            PUSH(&poser->pool, poser->costs, use->way_of.at[c] == s / 2 ? 0 : SNUG_FORBIDDEN);
     return close_edge(poser, op_node, node);
 }
 
-static snug_status add_ports(struct poser *poser)
+static snug_status add_uses(struct poser *poser)
 {
     const struct survey *survey = poser->survey;
     for (uint32_t o = 0; o < survey->graph->ops.count; o++) {
-        const struct task *task = &survey->tasks[o];
-        uint32_t node = (uint32_t)survey->holders.count + o;
-        for (size_t p = 0; p < task->port_count; p++) {
-            const struct port *port = &task->ports[p];
-            if (port->tensor == SNUG_NONE ||
-                (port->ways.count == 1 && holder_at(survey, port->tensor)->layouts.count == 1))
+        const struct sharded_op *sharded_op = &survey->ops[o];
+        uint32_t node = (uint32_t)survey->shardings.count + o;
+        for (size_t p = 0; p < sharded_op->use_count; p++) {
+            const struct operand_use *use = &sharded_op->uses[p];
+            if (use->tensor == SNUG_NONE ||
+                (use->ways.count == 1 && sharding_at(survey, use->tensor)->layouts.count == 1))
                 continue;
-            TRY(poser->terms.limit == SNUG_UNSET || port->is_direct || task->runs == 0
-                    ? add_plain_edge(poser, node, port)
-                    : add_port_node(poser, node, task->step, port));
+            TRY(poser->terms.limit == SNUG_UNSET || use->is_direct || sharded_op->runs == 0
+                    ? add_plain_edge(poser, node, use)
+                    : add_use_node(poser, node, sharded_op->step, use));
         }
     }
     return SNUG_OK;
@@ -175,7 +177,7 @@ static snug_status solve(struct poser *poser, snug_options options, struct answe
     uint32_t *strategies;
     TRY(snug_choices_create(options.allocator, &poser->choices, poser->err));
     TRY(add_nodes(poser));
-    TRY(add_ports(poser));
+    TRY(add_uses(poser));
     NEW(&poser->pool, strategies, poser->node_count);
     options.capacity = poser->terms.limit;
     options.reserve = SNUG_UNSET;
@@ -205,28 +207,28 @@ snug_status snug_pick_layouts(const struct survey *survey, struct terms terms,
 struct estimate snug_estimate_picks(const struct survey *survey, const uint32_t *picked)
 {
     struct estimate sum = {.is_possible = true};
-    for (size_t h = 0; h < survey->holders.count; h++) {
-        const struct holder *holder = &survey->holders.at[h];
-        sum.seconds += copying_seconds(survey, holder, picked[h]);
-        if (holder->in_support)
+    for (size_t h = 0; h < survey->shardings.count; h++) {
+        const struct tensor_sharding *sharding = &survey->shardings.at[h];
+        sum.seconds += copying_seconds(survey, sharding, picked[h]);
+        if (sharding->in_support)
             sum.support_bytes =
-                saturating_add(sum.support_bytes, shard_bytes(&survey->mesh, holder->bytes,
-                                                              holder->layouts.at[picked[h]]));
+                saturating_add(sum.support_bytes, shard_bytes(&survey->mesh, sharding->bytes,
+                                                              sharding->layouts.at[picked[h]]));
     }
     for (uint32_t o = 0; o < survey->graph->ops.count; o++) {
-        const struct task *task = &survey->tasks[o];
-        sum.seconds += task->candidates.at[picked[survey->holders.count + o]].seconds;
-        for (size_t p = 0; p < task->port_count; p++) {
-            const struct port *port = &task->ports[p];
-            if (port->tensor == SNUG_NONE)
+        const struct sharded_op *sharded_op = &survey->ops[o];
+        sum.seconds += sharded_op->candidates.at[picked[survey->shardings.count + o]].seconds;
+        for (size_t p = 0; p < sharded_op->use_count; p++) {
+            const struct operand_use *use = &sharded_op->uses[p];
+            if (use->tensor == SNUG_NONE)
                 continue;
-            uint32_t way = way_picked(survey, picked, o, port);
-            struct layout held = held_as(survey, picked, port->tensor);
-            sum.is_possible &= !port->is_direct || same_layout(held, port->ways.at[way]);
+            uint32_t way = way_picked(survey, picked, o, use);
+            struct mesh_layout held = held_as(survey, picked, use->tensor);
+            sum.is_possible &= !use->is_direct || same_layout(held, use->ways.at[way]);
             sum.conversion_seconds +=
-                port->seconds[picked[survey->holder_of[port->tensor]] * port->ways.count + way];
-            sum.support_bytes = saturating_add(sum.support_bytes,
-                                               growth_of(survey, port, held, port->ways.at[way]));
+                use->seconds[picked[survey->sharding_of[use->tensor]] * use->ways.count + way];
+            sum.support_bytes =
+                saturating_add(sum.support_bytes, growth_of(survey, use, held, use->ways.at[way]));
         }
     }
     sum.seconds += sum.conversion_seconds;

@@ -14,7 +14,7 @@ snug_status snug_find_bindings(struct pool *pool, const snug_graph *graph,
                                struct bindings *bindings);
 
 /* A tensor as it is kept between operators, with all that are bound to it. */
-struct holder {
+struct tensor_sharding {
     uint32_t tensor;      /* One of them. */
     layout_vec layouts;   /* The first is whole. */
     uint64_t bytes;       /* 0 if it takes none of a device's memory. */
@@ -25,15 +25,15 @@ struct holder {
     bool stays_whole, may_be_partial;
 };
 
-/* An operand. Where the operator wants another layout than the holder has, it is converted just
- * before the operator, or just after. So the readers of a tensor can share its conversion. */
-struct port {
+/* An operand. Where the operator wants another layout than the tensor sharding has, it is converted
+ * just before the operator, or just after. So the readers of a tensor can share its conversion. */
+struct operand_use {
     uint32_t tensor; /* May be SNUG_NONE. */
     bool is_output;
     bool is_direct; /* It is updated where it lies, so it cannot be converted. */
     layout_vec ways;
     id_vec way_of;   /* For each of the operator's candidates. */
-    double *seconds; /* For each of the holder's layouts, for each way: of all runs. */
+    double *seconds; /* For each of the tensor sharding's layouts, for each way: of all runs. */
 };
 
 struct candidate {
@@ -41,10 +41,10 @@ struct candidate {
     uint64_t parts; /* That its flops fall into. */
 };
 
-struct task {
-    struct port *ports; /* The inputs, then the outputs. None if the operator is folded, or runs
-                           regions: those take its operands as they are held. */
-    size_t port_count;
+struct sharded_op {
+    struct operand_use *uses; /* The inputs, then the outputs. None if the operator is folded, or
+                           runs regions: those take its operands as they are held. */
+    size_t use_count;
     VEC(struct candidate) candidates; /* The first is the whole operator on every device. */
     int64_t step;                     /* Its first. */
     double runs;
@@ -54,10 +54,10 @@ struct survey {
     const snug_graph *graph;
     const snug_target *target;
     struct mesh mesh;
-    VEC(struct holder) holders;
-    uint32_t *holder_of; /* For each tensor. */
-    struct task *tasks;  /* For each operator. */
-    id_vec *orders;      /* For each region. */
+    VEC(struct tensor_sharding) shardings;
+    uint32_t *sharding_of;  /* For each tensor. */
+    struct sharded_op *ops; /* For each operator. */
+    id_vec *orders;         /* For each region. */
 };
 
 /* `survey` has its graph, target and mesh. The plan is of the whole graph on one device, and gives
@@ -76,40 +76,41 @@ static inline bool is_loaded(const snug_graph *graph, uint32_t tensor)
            !graph->tensors.at[tensor].passed_from;
 }
 
-static inline double copying_seconds(const struct survey *survey, const struct holder *holder,
-                                     size_t layout)
+static inline double copying_seconds(const struct survey *survey,
+                                     const struct tensor_sharding *sharding, size_t layout)
 {
-    return holder->seconds / (double)parts_of(&survey->mesh, holder->layouts.at[layout]);
+    return sharding->seconds / (double)parts_of(&survey->mesh, sharding->layouts.at[layout]);
 }
 
 /* The first that has the tensor, or SIZE_MAX. */
-size_t snug_port_of(const struct op *op, uint32_t tensor, bool is_output);
+size_t snug_operand_of(const struct op *op, uint32_t tensor, bool is_output);
 
 /* Whether shards in these layouts may overlap as the whole tensors do. */
 bool snug_sharing_survives(const struct survey *survey, const snug_sharing *sharing,
-                           struct layout output, struct layout input);
+                           struct mesh_layout output, struct mesh_layout input);
 
-/* Picks are a layout for each holder, and then a candidate for each operator. */
+/* Picks are a layout for each tensor sharding, and then a candidate for each operator. */
 static inline size_t pick_count(const struct survey *survey)
 {
-    return survey->holders.count + survey->graph->ops.count;
+    return survey->shardings.count + survey->graph->ops.count;
 }
 
-static inline const struct holder *holder_at(const struct survey *survey, uint32_t tensor)
+static inline const struct tensor_sharding *sharding_at(const struct survey *survey,
+                                                        uint32_t tensor)
 {
-    return &survey->holders.at[survey->holder_of[tensor]];
+    return &survey->shardings.at[survey->sharding_of[tensor]];
 }
 
-static inline struct layout held_as(const struct survey *survey, const uint32_t *picked,
-                                    uint32_t tensor)
+static inline struct mesh_layout held_as(const struct survey *survey, const uint32_t *picked,
+                                         uint32_t tensor)
 {
-    return holder_at(survey, tensor)->layouts.at[picked[survey->holder_of[tensor]]];
+    return sharding_at(survey, tensor)->layouts.at[picked[survey->sharding_of[tensor]]];
 }
 
 static inline uint32_t way_picked(const struct survey *survey, const uint32_t *picked, uint32_t op,
-                                  const struct port *port)
+                                  const struct operand_use *use)
 {
-    return port->way_of.at[picked[survey->holders.count + op]];
+    return use->way_of.at[picked[survey->shardings.count + op]];
 }
 
 /* Either a limit on the bytes at each step, or a price on those of the memory support. */
@@ -129,7 +130,7 @@ snug_status snug_pick_layouts(const struct survey *survey, struct terms terms,
                               const snug_options *options, struct answer *answer, snug_error *err);
 
 struct estimate {
-    bool is_possible; /* No direct port needs a conversion. */
+    bool is_possible; /* No direct operand needs a conversion. */
     double seconds, conversion_seconds;
     uint64_t support_bytes;
 };

@@ -6,9 +6,9 @@ enum {
     MAX_SPLITS = 8 /* Dimensions of one tensor that are tried, so that tables stay small. */
 };
 
-static struct holder *holder_for(struct survey *survey, uint32_t tensor)
+static struct tensor_sharding *sharding_for(struct survey *survey, uint32_t tensor)
 {
-    return &survey->holders.at[survey->holder_of[tensor]];
+    return &survey->shardings.at[survey->sharding_of[tensor]];
 }
 
 static bool same_shape(const struct tensor *a, const struct tensor *b)
@@ -30,7 +30,7 @@ static uint64_t most_parts(const struct mesh *mesh, const struct tensor *tensor,
         return first * second;
     for (int i = SBP_BROADCAST; i < (int)tensor->rank; i++) {
         for (int k = SBP_BROADCAST; k < (int)tensor->rank; k++) {
-            struct layout layout = {{(sbp)i, (sbp)k}};
+            struct mesh_layout layout = {{(sbp)i, (sbp)k}};
             if (snug_splits_evenly(mesh, tensor, layout))
                 most = MAX(most, parts_of(mesh, layout));
         }
@@ -39,74 +39,75 @@ static uint64_t most_parts(const struct mesh *mesh, const struct tensor *tensor,
 }
 
 static void add_member(const struct survey *survey, uint32_t id, bool *has_memory,
-                       struct holder *holder)
+                       struct tensor_sharding *sharding)
 {
     const snug_graph *graph = survey->graph;
     const struct tensor *tensor = &graph->tensors.at[id],
-                        *first = &graph->tensors.at[holder->tensor];
+                        *first = &graph->tensors.at[sharding->tensor];
     bool is_read = is_loaded(graph, id);
     uint64_t room = tensor->memory ? graph->memories.at[tensor->memory - 1].size : tensor->bytes;
     if (tensor->memory ? !has_memory[tensor->memory]
                        : is_read || (in_arena(graph, id) && !is_value(graph, id))) {
-        holder->bytes = saturating_add(holder->bytes, room);
-        holder->least_bytes =
-            saturating_add(holder->least_bytes, room / most_parts(&survey->mesh, tensor, room));
-        holder->is_permanent = holder->in_support = has_memory[tensor->memory] = true;
-        holder->lower = 0;
+        sharding->bytes = saturating_add(sharding->bytes, room);
+        sharding->least_bytes =
+            saturating_add(sharding->least_bytes, room / most_parts(&survey->mesh, tensor, room));
+        sharding->is_permanent = sharding->in_support = has_memory[tensor->memory] = true;
+        sharding->lower = 0;
     }
-    holder->may_be_partial &= is_value(graph, id) && !tensor->memory && same_type(tensor, first) &&
-                              (tensor->producer != SNUG_NONE || tensor->region != SNUG_MAIN_REGION);
+    sharding->may_be_partial &=
+        is_value(graph, id) && !tensor->memory && same_type(tensor, first) &&
+        (tensor->producer != SNUG_NONE || tensor->region != SNUG_MAIN_REGION);
     /* A fixed memory shrinks with its tensors if each of them fills it, as donated ones do. */
-    holder->stays_whole |= tensor->is_scratch || tensor->storage == SNUG_STORAGE_EXTERNAL ||
-                           (tensor->pinned != SNUG_UNSET && !tensor->memory) ||
-                           (is_constant(graph, id) && !is_read && !tensor->passed_from) ||
-                           tensor->bytes != room;
+    sharding->stays_whole |= tensor->is_scratch || tensor->storage == SNUG_STORAGE_EXTERNAL ||
+                             (tensor->pinned != SNUG_UNSET && !tensor->memory) ||
+                             (is_constant(graph, id) && !is_read && !tensor->passed_from) ||
+                             tensor->bytes != room;
     if (tensor != first)
-        holder->stays_whole |= tensor->bytes != first->bytes || !same_shape(tensor, first) ||
-                               (!tensor->memory && !same_type(tensor, first));
+        sharding->stays_whole |= tensor->bytes != first->bytes || !same_shape(tensor, first) ||
+                                 (!tensor->memory && !same_type(tensor, first));
 }
 
-static snug_status list_holders(struct pool *pool, struct survey *survey)
+static snug_status list_shardings(struct pool *pool, struct survey *survey)
 {
     const snug_graph *graph = survey->graph;
     struct ids outputs = graph->regions.at[SNUG_MAIN_REGION].outputs;
     struct bindings bindings;
-    bool *has_memory; /* For each fixed memory: a holder counts it. */
+    bool *has_memory; /* For each fixed memory: a tensor sharding counts it. */
     TRY(snug_find_bindings(pool, graph, &bindings));
     NEW(pool, has_memory, graph->memories.count + 1);
-    NEW(pool, survey->holder_of, graph->tensors.count);
+    NEW(pool, survey->sharding_of, graph->tensors.count);
     for (uint32_t t = 0; t < graph->tensors.count; t++) {
         uint32_t leader = bindings.leaders[t];
         if (leader == t)
-            PUSH(pool, survey->holders,
-                 (struct holder){.tensor = t, .lower = INT64_MAX, .may_be_partial = true});
-        survey->holder_of[t] =
-            leader == t ? (uint32_t)survey->holders.count - 1 : survey->holder_of[leader];
-        holder_for(survey, t)->stays_whole |= bindings.stays_whole[t];
-        add_member(survey, t, has_memory, holder_for(survey, t));
+            PUSH(pool, survey->shardings,
+                 (struct tensor_sharding){.tensor = t, .lower = INT64_MAX, .may_be_partial = true});
+        survey->sharding_of[t] =
+            leader == t ? (uint32_t)survey->shardings.count - 1 : survey->sharding_of[leader];
+        sharding_for(survey, t)->stays_whole |= bindings.stays_whole[t];
+        add_member(survey, t, has_memory, sharding_for(survey, t));
     }
     for (size_t i = 0; i < outputs.count; i++)
         if (outputs.at[i] != SNUG_NONE)
-            holder_for(survey, outputs.at[i])->may_be_partial = false;
+            sharding_for(survey, outputs.at[i])->may_be_partial = false;
     return SNUG_OK;
 }
 
 /* A tensor of a region that several steps run counts from the first to the last. */
-static void take_lives(struct survey *survey, const snug_plan *plan)
+static void take_live_ranges(struct survey *survey, const snug_plan *plan)
 {
     for (size_t b = 0; b < plan->buffers.count; b++) {
         const snug_buffer *buffer = &plan->buffers.at[b];
-        struct holder *holder = holder_for(survey, buffer->tensor);
-        holder->bytes = MAX(holder->bytes, survey->graph->tensors.at[buffer->tensor].bytes);
-        holder->lower = MIN(holder->lower, buffer->lower);
-        holder->upper = MAX(holder->upper, buffer->upper);
-        holder->in_support |= buffer->in_support;
+        struct tensor_sharding *sharding = sharding_for(survey, buffer->tensor);
+        sharding->bytes = MAX(sharding->bytes, survey->graph->tensors.at[buffer->tensor].bytes);
+        sharding->lower = MIN(sharding->lower, buffer->lower);
+        sharding->upper = MAX(sharding->upper, buffer->upper);
+        sharding->in_support |= buffer->in_support;
     }
-    for (size_t h = 0; h < survey->holders.count; h++) {
-        struct holder *holder = &survey->holders.at[h];
-        if (holder->is_permanent)
-            holder->upper = (int64_t)MAX(plan->steps.count, 1);
-        holder->lower = MIN(holder->lower, holder->upper);
+    for (size_t h = 0; h < survey->shardings.count; h++) {
+        struct tensor_sharding *sharding = &survey->shardings.at[h];
+        if (sharding->is_permanent)
+            sharding->upper = (int64_t)MAX(plan->steps.count, 1);
+        sharding->lower = MIN(sharding->lower, sharding->upper);
     }
 }
 
@@ -116,19 +117,19 @@ static snug_status take_order(struct pool *pool, struct survey *survey, const sn
     double *runs; /* For each step. */
     NEW(pool, runs, plan->steps.count);
     NEW(pool, survey->orders, graph->regions.count);
-    NEW(pool, survey->tasks, graph->ops.count);
+    NEW(pool, survey->ops, graph->ops.count);
     for (uint32_t s = 0; s < plan->steps.count; s++) {
         const snug_step *step = &plan->steps.at[s];
         const struct op *op = &graph->ops.at[step->op];
-        struct task *task = &survey->tasks[step->op];
+        struct sharded_op *sharded_op = &survey->ops[step->op];
         runs[s] = MAX(runs[s], 1);
         for (uint32_t inner = s + 1; inner < step->end; inner = plan->steps.at[inner].end)
             runs[inner] = MIN(runs[s] * snug_rule_for(survey->target, op)->trips, 1e18);
-        if (task->runs == 0) {
+        if (sharded_op->runs == 0) {
             PUSH(pool, survey->orders[op->region], step->op);
-            task->step = s;
+            sharded_op->step = s;
         }
-        task->runs += runs[s];
+        sharded_op->runs += runs[s];
     }
     for (size_t r = 0; r < graph->regions.count; r++) {
         struct ids given = graph->regions.at[r].order;
@@ -138,41 +139,41 @@ static snug_status take_order(struct pool *pool, struct survey *survey, const sn
     return SNUG_OK;
 }
 
-static size_t list_ways(const struct survey *survey, const struct holder *holder, size_t axis,
-                        sbp *ways)
+static size_t list_ways(const struct survey *survey, const struct tensor_sharding *sharding,
+                        size_t axis, sbp *ways)
 {
-    const struct tensor *tensor = &survey->graph->tensors.at[holder->tensor];
+    const struct tensor *tensor = &survey->graph->tensors.at[sharding->tensor];
     size_t count = 0;
     ways[count++] = SBP_BROADCAST;
-    if (holder->stays_whole || survey->mesh.sizes[axis] == 1)
+    if (sharding->stays_whole || survey->mesh.sizes[axis] == 1)
         return count;
     for (size_t k = 0; k < tensor->rank && count <= MAX_SPLITS; k++)
         if (tensor->shape[k] % survey->mesh.sizes[axis] == 0)
             ways[count++] = (sbp)k;
-    if (holder->may_be_partial)
+    if (sharding->may_be_partial)
         ways[count++] = SBP_PARTIAL;
     return count;
 }
 
 static snug_status list_layouts(struct pool *pool, const struct survey *survey,
-                                struct holder *holder)
+                                struct tensor_sharding *sharding)
 {
     sbp first[MAX_SPLITS + 2], second[MAX_SPLITS + 2];
-    size_t rows = list_ways(survey, holder, 0, first),
-           columns = list_ways(survey, holder, 1, second);
+    size_t rows = list_ways(survey, sharding, 0, first),
+           columns = list_ways(survey, sharding, 1, second);
     for (size_t i = 0; i < rows * columns; i++) {
-        struct layout layout = {{first[i / columns], second[i % columns]}};
-        if (snug_splits_evenly(&survey->mesh, &survey->graph->tensors.at[holder->tensor], layout))
-            PUSH(pool, holder->layouts, layout);
+        struct mesh_layout layout = {{first[i / columns], second[i % columns]}};
+        if (snug_splits_evenly(&survey->mesh, &survey->graph->tensors.at[sharding->tensor], layout))
+            PUSH(pool, sharding->layouts, layout);
     }
     return SNUG_OK;
 }
 
 snug_status snug_survey_tensors(struct pool *pool, const snug_plan *plan, struct survey *survey)
 {
-    TRY(list_holders(pool, survey));
-    take_lives(survey, plan);
-    for (size_t h = 0; h < survey->holders.count; h++)
-        TRY(list_layouts(pool, survey, &survey->holders.at[h]));
+    TRY(list_shardings(pool, survey));
+    take_live_ranges(survey, plan);
+    for (size_t h = 0; h < survey->shardings.count; h++)
+        TRY(list_layouts(pool, survey, &survey->shardings.at[h]));
     return take_order(pool, survey, plan);
 }

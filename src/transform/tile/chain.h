@@ -5,9 +5,9 @@
 #include "transform/tile/overhead.h"
 #include "transform/tile/program.h"
 
-/* What the format and its runtime make of a draft. */
-struct tariff {
-    struct cutting *cuttings;          /* For each operator. */
+/* What the format and its runtime make of a program. */
+struct cost_model {
+    struct access_map *access_maps;    /* For each operator. */
     struct overhead *overheads;        /* Likewise. */
     struct overhead added[NODE_KINDS]; /* For slices, pads and joins. */
     struct tensor_overhead tensors;
@@ -15,9 +15,9 @@ struct tariff {
     bool is_notional; /* The overheads only keep the search from adding operators for nothing. */
 };
 
-struct line {
+struct chain {
     const snug_graph *graph;
-    const struct tariff *tariff;
+    const struct cost_model *cost_model;
     snug_share share;
     struct ids ops;
     /* For each tensor. Places are SNUG_NONE where there is none. */
@@ -30,27 +30,28 @@ struct line {
 };
 
 /* A buffer and its views take their sum, or the buffer's size if that is less. */
-struct stock {
+struct held_bytes {
     uint64_t bytes, sum;
 };
 
-static inline void hold(struct stock *stock, int64_t change, uint64_t *live)
+static inline void hold(struct held_bytes *alias_class, int64_t change, uint64_t *live)
 {
-    *live -= MIN(stock->bytes, stock->sum);
-    stock->sum += (uint64_t)change;
-    *live += MIN(stock->bytes, stock->sum);
+    *live -= MIN(alias_class->bytes, alias_class->sum);
+    alias_class->sum += (uint64_t)change;
+    *live += MIN(alias_class->bytes, alias_class->sum);
 }
 
 /* The access maps, with notional prices and no limits of a runtime's. */
-snug_status snug_plain_tariff(struct pool *pool, const snug_graph *graph, struct tariff *tariff);
+snug_status snug_plain_cost_model(struct pool *pool, const snug_graph *graph,
+                                  struct cost_model *cost_model);
 
 /* The first four fields must be filled in. */
-snug_status snug_survey_line(struct pool *pool, struct line *line, bool keep_inputs);
+snug_status snug_survey_chain(struct pool *pool, struct chain *chain, bool keep_inputs);
 
-uint64_t snug_box_bytes(const struct line *line, uint32_t tensor, const struct box *box);
+uint64_t snug_box_bytes(const struct chain *chain, uint32_t tensor, const struct box *box);
 
 /* Whether the one can lie inside the other. */
-bool snug_is_contiguous(const struct line *line, uint32_t tensor, const struct box *part,
+bool snug_is_contiguous(const struct chain *chain, uint32_t tensor, const struct box *part,
                         const struct box *whole);
 
 #endif

@@ -2,10 +2,10 @@
  * bands of a tensor would form one long diagonal. */
 #include "transform/tile/sweep.h"
 
-/* An input of the stage, a halo from an earlier band, or a piece of this one. */
+/* An input of the group, a halo from an earlier band, or a piece of this one. */
 struct measured {
-    struct stock own;
-    uint32_t stock;
+    struct held_bytes own;
+    uint32_t alias_class;
     size_t last_use;
     uint64_t bytes;
     bool is_alone; /* Nothing lies round it, so it can become a part of a join. */
@@ -14,53 +14,53 @@ struct measured {
 
 struct meter {
     struct sweep *sweep;
-    const struct headway *before;
+    const struct checkpoint *before;
     struct measured *items;
     uint64_t live;
 };
 
 static uint32_t first_piece(const struct sweep *sweep)
 {
-    return (uint32_t)sweep->input_count + sweep->stage.end - sweep->stage.first;
+    return (uint32_t)sweep->input_count + sweep->group.end - sweep->group.first;
 }
 
 /* NULL for a constant. */
 static struct measured *item_of(const struct meter *meter, uint32_t operand)
 {
     const struct sweep *sweep = meter->sweep;
-    const struct draft *draft = &sweep->draft;
-    uint32_t tensor = tensor_of(draft, operand);
-    if (!is_value(sweep->line->graph, tensor))
+    const struct tiled_program *program = &sweep->program;
+    uint32_t tensor = tensor_of(program, operand);
+    if (!is_value(sweep->chain->graph, tensor))
         return NULL;
-    if (!is_piece(draft, operand))
-        return &meter->items[stage_input_of(sweep, tensor)];
-    size_t piece = operand - draft->tensor_count;
+    if (!is_piece(program, operand))
+        return &meter->items[group_input_of(sweep, tensor)];
+    size_t piece = operand - program->tensor_count;
     return &meter->items[piece < meter->before->pieces
-                             ? sweep->input_count + writer_in_stage(sweep, tensor)
+                             ? sweep->input_count + writer_in_group(sweep, tensor)
                              : first_piece(sweep) + piece - meter->before->pieces];
 }
 
-static struct stock *stock_of(const struct meter *meter, const struct measured *item)
+static struct held_bytes *class_of(const struct meter *meter, const struct measured *item)
 {
-    return &meter->items[item->stock].own;
+    return &meter->items[item->alias_class].own;
 }
 
 /* Slices that are views are all taken before the first band, so rows die as they are used up. */
-static void start_input(struct meter *meter, const struct stage_input *input, struct measured *item)
+static void start_input(struct meter *meter, const struct group_input *input, struct measured *item)
 {
-    const struct line *line = meter->sweep->line;
-    const struct box *whole = &line->wholes[input->tensor];
-    uint64_t all = line->graph->tensors.at[input->tensor].bytes;
+    const struct chain *chain = meter->sweep->chain;
+    const struct box *whole = &chain->wholes[input->tensor];
+    uint64_t all = chain->graph->tensors.at[input->tensor].bytes;
     uint64_t later = box_is_empty(&input->later) ? 0 : all;
     struct box ahead = input->now;
     box_include(&ahead, &input->later);
     item->bytes = all;
-    if (line->last_read_at[input->tensor] >= meter->sweep->stage.end) {
+    if (chain->last_read_at[input->tensor] >= meter->sweep->group.end) {
         later = all;
-    } else if (snug_is_contiguous(line, input->tensor, &input->now, whole) &&
-               meter->sweep->stage.lanes == 1) {
-        item->bytes = snug_box_bytes(line, input->tensor, &ahead);
-        later = snug_box_bytes(line, input->tensor, &input->later);
+    } else if (snug_is_contiguous(chain, input->tensor, &input->now, whole) &&
+               meter->sweep->group.columns == 1) {
+        item->bytes = snug_box_bytes(chain, input->tensor, &ahead);
+        later = snug_box_bytes(chain, input->tensor, &input->later);
     }
     item->own.bytes = item->bytes;
     hold(&item->own, (int64_t)(item->bytes + later), &meter->live);
@@ -69,25 +69,25 @@ static void start_input(struct meter *meter, const struct stage_input *input, st
 static void start(struct meter *meter, size_t count)
 {
     struct sweep *sweep = meter->sweep;
-    const struct draft *draft = &sweep->draft;
+    const struct tiled_program *program = &sweep->program;
     for (uint32_t i = 0; i < count; i++)
-        meter->items[i] = (struct measured){.stock = i};
+        meter->items[i] = (struct measured){.alias_class = i};
     for (size_t i = 0; i < sweep->input_count; i++)
         start_input(meter, &sweep->inputs[i], &meter->items[i]);
-    for (uint32_t k = 0; k < sweep->stage.end - sweep->stage.first; k++) {
+    for (uint32_t k = 0; k < sweep->group.end - sweep->group.first; k++) {
         uint32_t held = meter->before->held[k];
         if (held != SNUG_NONE) {
             struct measured *item = item_of(meter, held);
-            item->own.bytes = item->bytes = piece_of(draft, held)->bytes;
+            item->own.bytes = item->bytes = piece_of(program, held)->bytes;
             hold(&item->own, (int64_t)item->bytes, &meter->live);
         }
-        if (sweep->headway.held[k] != SNUG_NONE)
-            item_of(meter, sweep->headway.held[k])->lasts = true;
+        if (sweep->checkpoint.held[k] != SNUG_NONE)
+            item_of(meter, sweep->checkpoint.held[k])->lasts = true;
     }
-    for (size_t n = meter->before->nodes; n < draft->nodes.count; n++) {
-        for (uint32_t i = 0; i < draft->nodes.at[n].input_count; i++) {
+    for (size_t n = meter->before->nodes; n < program->nodes.count; n++) {
+        for (uint32_t i = 0; i < program->nodes.at[n].input_count; i++) {
             struct measured *item =
-                item_of(meter, draft->inputs.at[draft->nodes.at[n].first_input + i]);
+                item_of(meter, program->inputs.at[program->nodes.at[n].first_input + i]);
             if (item)
                 item->last_use = n;
         }
@@ -95,28 +95,28 @@ static void start(struct meter *meter, size_t count)
 }
 
 /* What a run saves by lying on its input, for which it may have to be tied to it. */
-static uint64_t overlap_of(const struct meter *meter, struct node *node, uint32_t index,
+static uint64_t overlap_of(const struct meter *meter, struct tile_node *node, uint32_t index,
                            const struct measured *input, struct measured *output)
 {
-    const struct line *line = meter->sweep->line;
-    const struct op *op = &line->graph->ops.at[node->op];
+    const struct chain *chain = meter->sweep->chain;
+    const struct op *op = &chain->graph->ops.at[node->op];
     uint64_t smaller = MIN(input->bytes, output->bytes), saved = 0;
     if (node->kind == NODE_PAD)
-        return line->share == SNUG_SHARE_OVERLAP ? smaller : 0;
+        return chain->share == SNUG_SHARE_OVERLAP ? smaller : 0;
     FOR_EACH_OF (const snug_sharing, way, op->sharing, op->sharing_count) {
         if (way->input != op->inputs.at[index])
             continue;
         /* The result must not be tied to more than its own bytes. */
-        if (way->kind == SNUG_SHARING_OVERWRITE && line->share >= SNUG_SHARE_INPLACE &&
+        if (way->kind == SNUG_SHARING_OVERWRITE && chain->share >= SNUG_SHARE_INPLACE &&
             (!output->lasts || (input->is_alone && input->bytes == output->bytes))) {
             node->tied = (uint16_t)(1U << index);
             output->is_alone = input->is_alone && input->bytes == output->bytes;
             return smaller;
         }
-        if (way->kind == SNUG_SHARING_TRAIL && line->share == SNUG_SHARE_OVERLAP) {
-            uint64_t whole_output = line->graph->tensors.at[way->output].bytes;
+        if (way->kind == SNUG_SHARING_TRAIL && chain->share == SNUG_SHARE_OVERLAP) {
+            uint64_t whole_output = chain->graph->tensors.at[way->output].bytes;
             uint64_t growth =
-                whole_output - MIN(whole_output, line->graph->tensors.at[way->input].bytes);
+                whole_output - MIN(whole_output, chain->graph->tensors.at[way->input].bytes);
             saved = smaller - MIN(smaller, way->bytes - MIN(growth, way->bytes));
         }
     }
@@ -127,25 +127,25 @@ static uint64_t overlap_of(const struct meter *meter, struct node *node, uint32_
 static uint64_t tie(struct meter *meter, size_t now, struct measured *output)
 {
     struct sweep *sweep = meter->sweep;
-    struct node *node = &sweep->draft.nodes.at[now];
-    uint32_t tensor = tensor_of(&sweep->draft, node->output);
+    struct tile_node *node = &sweep->program.nodes.at[now];
+    uint32_t tensor = tensor_of(&sweep->program, node->output);
     const struct box *box = box_of(sweep, node->output);
     uint64_t saved = 0;
     for (uint32_t i = 0; i < node->input_count; i++) {
-        uint32_t operand = sweep->draft.inputs.at[node->first_input + i];
+        uint32_t operand = sweep->program.inputs.at[node->first_input + i];
         struct measured *input = item_of(meter, operand);
         if (!input)
             continue;
         bool is_spent = input->last_use == now && !input->lasts &&
-                        input->stock >= sweep->input_count &&
-                        stock_of(meter, input)->sum == input->bytes;
+                        input->alias_class >= sweep->input_count &&
+                        class_of(meter, input)->sum == input->bytes;
         if (node->kind == NODE_SLICE && !output->lasts &&
-            snug_is_contiguous(sweep->line, tensor, box, box_of(sweep, operand))) {
+            snug_is_contiguous(sweep->chain, tensor, box, box_of(sweep, operand))) {
             node->tied = 1;
-            output->stock = input->stock;
+            output->alias_class = input->alias_class;
             output->is_alone = false;
         } else if (node->kind == NODE_JOIN && is_spent && input->is_alone &&
-                   snug_is_contiguous(sweep->line, tensor, box_of(sweep, operand), box)) {
+                   snug_is_contiguous(sweep->chain, tensor, box_of(sweep, operand), box)) {
             node->tied |= (uint16_t)(1U << i);
             saved += input->bytes;
         } else if ((node->kind == NODE_PART || node->kind == NODE_PAD) && is_spent && !node->tied) {
@@ -159,64 +159,65 @@ static uint64_t tie(struct meter *meter, size_t now, struct measured *output)
 static void step(struct meter *meter, size_t now)
 {
     struct sweep *sweep = meter->sweep;
-    const struct node *node = &sweep->draft.nodes.at[now];
+    const struct tile_node *node = &sweep->program.nodes.at[now];
     struct measured *output = item_of(meter, node->output);
-    output->own.bytes = output->bytes = piece_of(&sweep->draft, node->output)->bytes;
+    output->own.bytes = output->bytes = piece_of(&sweep->program, node->output)->bytes;
     output->is_alone = true;
     uint64_t saved = tie(meter, now, output);
-    hold(stock_of(meter, output), (int64_t)output->bytes, &meter->live);
-    sweep->headway.bill.peak = MAX(sweep->headway.bill.peak, meter->live - saved);
+    hold(class_of(meter, output), (int64_t)output->bytes, &meter->live);
+    sweep->checkpoint.cost.peak = MAX(sweep->checkpoint.cost.peak, meter->live - saved);
     for (uint32_t i = 0; i < node->input_count; i++) {
-        struct measured *input = item_of(meter, sweep->draft.inputs.at[node->first_input + i]);
+        struct measured *input = item_of(meter, sweep->program.inputs.at[node->first_input + i]);
         if (input && input->last_use == now && !input->lasts) {
-            hold(stock_of(meter, input), -(int64_t)input->bytes, &meter->live);
+            hold(class_of(meter, input), -(int64_t)input->bytes, &meter->live);
             input->last_use = SIZE_MAX;
         }
     }
 }
 
-void snug_charge_nodes(struct sweep *sweep, const struct headway *before)
+void snug_charge_nodes(struct sweep *sweep, const struct checkpoint *before)
 {
     /* In quarters: slices and pads have constants too, of which the equal ones are shared. */
     static const uint32_t TENSORS[NODE_KINDS] = {0, 4, 8, 5, 4};
-    const struct draft *draft = &sweep->draft;
-    const struct tariff *tariff = sweep->line->tariff;
-    struct bill *bill = &sweep->headway.bill;
-    for (size_t n = before->nodes; n < draft->nodes.count; n++) {
-        const struct node *node = &draft->nodes.at[n];
-        const struct cutting *cutting = &tariff->cuttings[node->op];
+    const struct tiled_program *program = &sweep->program;
+    const struct cost_model *cost_model = sweep->chain->cost_model;
+    struct tiling_cost *cost = &sweep->checkpoint.cost;
+    for (size_t n = before->nodes; n < program->nodes.count; n++) {
+        const struct tile_node *node = &program->nodes.at[n];
+        const struct access_map *access_map = &cost_model->access_maps[node->op];
         const struct box *box = box_of(sweep, node->output);
-        size_t rank = sweep->line->graph->tensors.at[tensor_of(draft, node->output)].rank;
-        bill->overhead += overhead_of(node->kind == NODE_PART ? &tariff->overheads[node->op]
-                                                              : &tariff->added[node->kind],
+        size_t rank = sweep->chain->graph->tensors.at[tensor_of(program, node->output)].rank;
+        cost->overhead += overhead_of(node->kind == NODE_PART ? &cost_model->overheads[node->op]
+                                                              : &cost_model->added[node->kind],
                                       box_extent(box, (int)rank - 1)) +
-                          tariff->tensors.kept * TENSORS[node->kind] / 4;
-        bill->work += node->kind == NODE_PART ? (int64_t)(cutting->work * box_elements(box)) : 0;
-        bill->file_bytes += tariff->file_bytes_per_node * TENSORS[node->kind] / 4;
-        bill->nodes++;
+                          cost_model->tensors.kept * TENSORS[node->kind] / 4;
+        cost->work += node->kind == NODE_PART ? (int64_t)(access_map->work * box_elements(box)) : 0;
+        cost->file_bytes += cost_model->file_bytes_per_node * TENSORS[node->kind] / 4;
+        cost->nodes++;
     }
-    for (size_t p = before->pieces; p < draft->pieces.count; p++) {
-        if (is_constant(sweep->line->graph, draft->pieces.at[p].tensor)) {
-            bill->overhead += tariff->tensors.kept;
-            bill->file_bytes += tariff->file_bytes_per_node + (int64_t)draft->pieces.at[p].bytes;
+    for (size_t p = before->pieces; p < program->pieces.count; p++) {
+        if (is_constant(sweep->chain->graph, program->pieces.at[p].tensor)) {
+            cost->overhead += cost_model->tensors.kept;
+            cost->file_bytes +=
+                cost_model->file_bytes_per_node + (int64_t)program->pieces.at[p].bytes;
         }
     }
-    sweep->ticks += draft->nodes.count - before->nodes;
+    sweep->ticks += program->nodes.count - before->nodes;
     note_counts(sweep);
 }
 
-snug_status snug_measure_band(struct sweep *sweep, const struct headway *before)
+snug_status snug_measure_band(struct sweep *sweep, const struct checkpoint *before)
 {
-    size_t count = first_piece(sweep) + sweep->draft.pieces.count - before->pieces;
+    size_t count = first_piece(sweep) + sweep->program.pieces.count - before->pieces;
     uint32_t result = sweep->bands[before->band_count];
     RESERVE(sweep->pool, sweep->measured, count);
     struct meter meter = {sweep, before, sweep->measured.at,
                           sweep->bystanders + before->result_bytes};
     start(&meter, count);
     item_of(&meter, result)->lasts = true;
-    for (size_t now = before->nodes; now < sweep->draft.nodes.count; now++)
+    for (size_t now = before->nodes; now < sweep->program.nodes.count; now++)
         step(&meter, now);
-    sweep->headway.result_bytes += piece_of(&sweep->draft, result)->bytes;
+    sweep->checkpoint.result_bytes += piece_of(&sweep->program, result)->bytes;
     snug_charge_nodes(sweep, before);
     return SNUG_OK;
 }

@@ -1,37 +1,37 @@
-/* From a recipe to the whole program. */
+/* From a scheme to the whole program. */
 #include "transform/tile/tile.h"
 
 /* The same number of bands under the lowest ceiling, which leaves the packer the most room. */
-static snug_status add_even_stage(struct sweep *sweep, const struct step_of_recipe *step,
+static snug_status add_even_group(struct sweep *sweep, const struct step_of_scheme *step,
                                   bool is_reversed)
 {
-    struct stage stage = step->stage;
+    struct fusion_group group = step->group;
     note_counts(sweep);
-    const struct headway start = sweep->headway;
-    uint64_t bad = step->bill.peak / 2, good = SNUG_UNSET, next = step->bill.peak * 5 / 4;
-    stage.is_reversed = is_reversed;
+    const struct checkpoint start = sweep->checkpoint;
+    uint64_t bad = step->cost.peak / 2, good = SNUG_UNSET, next = step->cost.peak * 5 / 4;
+    group.is_reversed = is_reversed;
     for (; good - bad > bad / 256 + 1; next = bad + (good - bad) / 2) {
-        TRY(snug_fit_stage(sweep, &stage, next, step->band_count, INT64_MAX));
-        *(sweep->headway.bill.peak == SNUG_UNSET ? &bad : &good) = next;
+        TRY(snug_fit_group(sweep, &group, next, step->band_count, INT64_MAX));
+        *(sweep->checkpoint.cost.peak == SNUG_UNSET ? &bad : &good) = next;
         rewind_to(sweep, &start);
         if (good == SNUG_UNSET)
             break;
     }
-    if (good == SNUG_UNSET || (!is_reversed && good > step->bill.peak))
-        return snug_fit_stage(sweep, &step->stage, step->ceiling, MAX_BANDS, INT64_MAX);
-    return snug_fit_stage(sweep, &stage, good, step->band_count, INT64_MAX);
+    if (good == SNUG_UNSET || (!is_reversed && good > step->cost.peak))
+        return snug_fit_group(sweep, &step->group, step->ceiling, MAX_BANDS, INT64_MAX);
+    return snug_fit_group(sweep, &group, good, step->band_count, INT64_MAX);
 }
 
-/* Views of the stage's inputs go first, so that no input has to stay whole. */
-static void hoist_views(struct draft *draft, size_t first)
+/* Views of the group's inputs go first, so that no input has to stay whole. */
+static void hoist_views(struct tiled_program *program, size_t first)
 {
-    for (size_t n = first; n < draft->nodes.count; n++) {
-        struct node node = draft->nodes.at[n];
+    for (size_t n = first; n < program->nodes.count; n++) {
+        struct tile_node node = program->nodes.at[n];
         if (node.kind == NODE_SLICE && node.tied &&
-            !is_piece(draft, draft->inputs.at[node.first_input])) {
-            memmove(&draft->nodes.at[first + 1], &draft->nodes.at[first],
+            !is_piece(program, program->inputs.at[node.first_input])) {
+            memmove(&program->nodes.at[first + 1], &program->nodes.at[first],
                     (n - first) * sizeof node);
-            draft->nodes.at[first++] = node;
+            program->nodes.at[first++] = node;
         }
     }
 }
@@ -44,31 +44,33 @@ static bool stays_in_place(const struct op *op)
     return false;
 }
 
-/* A stage packs best if its input lies at one end of the arena and its result at the other, and it
- * starts with the rows that face the middle. Each stage, and most operators, change ends. */
-snug_status snug_make_draft(struct pool *pool, const struct line *line, const struct recipe *recipe,
-                            uint64_t flips, struct draft *draft)
+/* A group packs best if its input lies at one end of the arena and its result at the other, and it
+ * starts with the rows that face the middle. Each group, and most operators, change ends. */
+snug_status snug_make_program(struct pool *pool, const struct chain *chain,
+                              const struct scheme *scheme, uint64_t flips,
+                              struct tiled_program *program)
 {
-    struct sweep sweep = {.pool = pool, .line = line};
-    const struct step_of_recipe *step = recipe->steps, *end = step + recipe->count;
+    struct sweep sweep = {.pool = pool, .chain = chain};
+    const struct step_of_scheme *step = scheme->steps, *end = step + scheme->count;
     bool is_low = false;
-    sweep.draft.tensor_count = (uint32_t)line->graph->tensors.count;
-    for (uint32_t place = 0; place < line->ops.count;) {
-        if (step == end || place < step->stage.first) {
-            PUSH(pool, sweep.draft.nodes,
-                 (struct node){.kind = NODE_WHOLE, .op = line->ops.at[place], .tied = UINT16_MAX});
-            is_low ^= step > recipe->steps && !stays_in_place(op_at(line, place));
+    sweep.program.tensor_count = (uint32_t)chain->graph->tensors.count;
+    for (uint32_t place = 0; place < chain->ops.count;) {
+        if (step == end || place < step->group.first) {
+            PUSH(pool, sweep.program.nodes,
+                 (struct tile_node){
+                     .kind = NODE_WHOLE, .op = chain->ops.at[place], .tied = UINT16_MAX});
+            is_low ^= step > scheme->steps && !stays_in_place(op_at(chain, place));
             place++;
             continue;
         }
-        size_t first_node = sweep.draft.nodes.count;
+        size_t first_node = sweep.program.nodes.count;
         is_low ^= flips & 1;
-        TRY(add_even_stage(&sweep, step, is_low));
-        hoist_views(&sweep.draft, first_node);
+        TRY(add_even_group(&sweep, step, is_low));
+        hoist_views(&sweep.program, first_node);
         is_low = !is_low;
         flips >>= 1;
-        place = step++->stage.end;
+        place = step++->group.end;
     }
-    *draft = sweep.draft;
+    *program = sweep.program;
     return SNUG_OK;
 }

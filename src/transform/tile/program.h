@@ -6,7 +6,7 @@
 #include "transform/tile/run.h"
 
 /* That of a constant has no node that writes it. */
-struct piece {
+struct tile_piece {
     uint32_t tensor;
     struct box box; /* It passes the tensor's edges where it is padded. */
     uint64_t bytes;
@@ -21,7 +21,7 @@ enum node_kind {
     NODE_KINDS
 };
 
-struct node {
+struct tile_node {
     enum node_kind kind;
     uint32_t op;                               /* Of a whole or a part. */
     uint32_t first_input, input_count, output; /* Of all but a whole. */
@@ -30,26 +30,26 @@ struct node {
     uint16_t tied;                             /* The inputs that it is meant to share, as bits. */
 };
 
-struct draft {
+struct tiled_program {
     uint32_t tensor_count;
-    VEC(struct piece) pieces;
-    VEC(struct node) nodes;
+    VEC(struct tile_piece) pieces;
+    VEC(struct tile_node) nodes;
     id_vec inputs;
 };
 
-static inline bool is_piece(const struct draft *draft, uint32_t operand)
+static inline bool is_piece(const struct tiled_program *program, uint32_t operand)
 {
-    return operand != SNUG_NONE && operand >= draft->tensor_count;
+    return operand != SNUG_NONE && operand >= program->tensor_count;
 }
 
-static inline struct piece *piece_of(const struct draft *draft, uint32_t operand)
+static inline struct tile_piece *piece_of(const struct tiled_program *program, uint32_t operand)
 {
-    return &draft->pieces.at[operand - draft->tensor_count];
+    return &program->pieces.at[operand - program->tensor_count];
 }
 
-static inline uint32_t tensor_of(const struct draft *draft, uint32_t operand)
+static inline uint32_t tensor_of(const struct tiled_program *program, uint32_t operand)
 {
-    return is_piece(draft, operand) ? piece_of(draft, operand)->tensor : operand;
+    return is_piece(program, operand) ? piece_of(program, operand)->tensor : operand;
 }
 
 #endif

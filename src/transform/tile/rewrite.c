@@ -1,10 +1,11 @@
-/* A draft as a graph of its own. The graph's tensors keep their numbers, and the pieces follow. */
+/* A program as a graph of its own. The graph's tensors keep their numbers, and the pieces follow.
+ */
 #include "transform/tile/tile.h"
 
 struct rewriter {
     struct pool *pool;
     const snug_graph *old;
-    const struct draft *draft;
+    const struct tiled_program *program;
     snug_graph *graph;
     uint32_t *last_of; /* For each old operator: the last new one that does its work. */
     id_vec after, scratch;
@@ -12,20 +13,22 @@ struct rewriter {
     snug_error *err;
 };
 
-static struct box box_at(const snug_graph *graph, const struct draft *draft, uint32_t operand)
+static struct box box_at(const snug_graph *graph, const struct tiled_program *program,
+                         uint32_t operand)
 {
-    return is_piece(draft, operand) ? piece_of(draft, operand)->box
-                                    : snug_whole_box(&graph->tensors.at[operand]);
+    return is_piece(program, operand) ? piece_of(program, operand)->box
+                                      : snug_whole_box(&graph->tensors.at[operand]);
 }
 
-void snug_windows_of_node(const snug_graph *graph, const struct draft *draft,
-                          const struct node *node, snug_window *windows)
+void snug_windows_of_node(const snug_graph *graph, const struct tiled_program *program,
+                          const struct tile_node *node, snug_window *windows)
 {
     const struct op *op = &graph->ops.at[node->op];
     const snug_window *whole = node->kind == NODE_PART ? op->attributes->windows : NULL;
-    struct box from = box_at(graph, draft, draft->inputs.at[node->first_input]),
-               to = box_at(graph, draft, node->output);
-    for (int axis = 0; axis < (int)graph->tensors.at[tensor_of(draft, node->output)].rank; axis++) {
+    struct box from = box_at(graph, program, program->inputs.at[node->first_input]),
+               to = box_at(graph, program, node->output);
+    for (int axis = 0; axis < (int)graph->tensors.at[tensor_of(program, node->output)].rank;
+         axis++) {
         snug_window window = whole ? whole[axis] : (snug_window){1, 1, 1, 0, 0};
         int64_t first = to.low[axis] * window.stride - window.before;
         int64_t end = first + (box_extent(&to, axis) - 1) * window.stride +
@@ -45,7 +48,7 @@ const char *snug_name_of_node(struct pool *pool, size_t node)
 
 static snug_status add_piece(struct rewriter *rewriter, size_t index)
 {
-    const struct piece *piece = &rewriter->draft->pieces.at[index];
+    const struct tile_piece *piece = &rewriter->program->pieces.at[index];
     snug_tensor_spec spec = snug_spec_of_tensor(&rewriter->old->tensors.at[piece->tensor]);
     snug_quantisation *scales = &spec.quantisation;
     int64_t shape[BOX_AXES];
@@ -100,18 +103,18 @@ static uint64_t offset_within(const struct box *part, const struct box *whole, u
 }
 
 /* A part overwrites as the whole does. How far it could trail is the kernel's to say. */
-static snug_status list_sharing(struct rewriter *rewriter, const struct node *node,
+static snug_status list_sharing(struct rewriter *rewriter, const struct tile_node *node,
                                 const uint32_t *inputs)
 {
-    const struct draft *draft = rewriter->draft;
+    const struct tiled_program *program = rewriter->program;
     const struct op *op = &rewriter->old->ops.at[node->op];
     const struct tensor *tensors = rewriter->graph->tensors.at;
-    struct box written = box_at(rewriter->old, draft, node->output);
+    struct box written = box_at(rewriter->old, program, node->output);
     rewriter->sharing.count = 0;
     for (uint32_t i = 0; i < node->input_count; i++) {
         if (!is_value(rewriter->graph, inputs[i]))
             continue;
-        struct box read = box_at(rewriter->old, draft, inputs[i]);
+        struct box read = box_at(rewriter->old, program, inputs[i]);
         uint64_t width = snug_element_bytes(&tensors[inputs[i]]);
         uint64_t offset = node->kind == NODE_SLICE  ? offset_within(&written, &read, width)
                           : node->kind == NODE_JOIN ? offset_within(&read, &written, width)
@@ -133,11 +136,11 @@ static snug_status list_sharing(struct rewriter *rewriter, const struct node *no
 }
 
 /* Nothing tells how a kernel's scratch shrinks with its work, so each part gets all of it. */
-static snug_status describe_part(struct rewriter *rewriter, const struct node *node,
+static snug_status describe_part(struct rewriter *rewriter, const struct tile_node *node,
                                  snug_op_spec *spec)
 {
     const struct op *op = &rewriter->old->ops.at[node->op];
-    struct box part = box_at(rewriter->old, rewriter->draft, node->output),
+    struct box part = box_at(rewriter->old, rewriter->program, node->output),
                whole = snug_whole_box(&rewriter->old->tensors.at[op->outputs.at[0]]);
     double share = (double)box_elements(&part) / (double)box_elements(&whole);
     *spec = snug_spec_of_op(op);
@@ -160,9 +163,9 @@ static snug_status add_node(struct rewriter *rewriter, size_t index)
 {
     static const enum kind KINDS[NODE_KINDS] = {
         [NODE_SLICE] = KIND_SLICE, [NODE_PAD] = KIND_PAD, [NODE_JOIN] = KIND_JOIN};
-    const struct node *node = &rewriter->draft->nodes.at[index];
+    const struct tile_node *node = &rewriter->program->nodes.at[index];
     const struct op *op = &rewriter->old->ops.at[node->op];
-    const uint32_t *inputs = &rewriter->draft->inputs.at[node->first_input];
+    const uint32_t *inputs = &rewriter->program->inputs.at[node->first_input];
     snug_op_spec spec = SNUG_OP_SPEC_INIT;
     snug_attributes attributes = SNUG_ATTRIBUTES_INIT;
     snug_window windows[BOX_AXES];
@@ -179,7 +182,7 @@ static snug_status add_node(struct rewriter *rewriter, size_t index)
         attributes.axis = (uint32_t)node->axis;
     }
     if (attributes.windows || node->kind == NODE_SLICE || node->kind == NODE_PAD) {
-        snug_windows_of_node(rewriter->old, rewriter->draft, node, windows);
+        snug_windows_of_node(rewriter->old, rewriter->program, node, windows);
         attributes.windows = windows;
     }
     TRY(list_sharing(rewriter, node, inputs));
@@ -194,41 +197,42 @@ static snug_status add_node(struct rewriter *rewriter, size_t index)
 /* The nodes come first, and then the operators that have no step or lie in other regions. */
 static snug_status number_ops(struct rewriter *rewriter, id_vec *others)
 {
-    const struct draft *draft = rewriter->draft;
+    const struct tiled_program *program = rewriter->program;
     const snug_graph *old = rewriter->old;
     uint16_t *tied;
     NEW(rewriter->pool, rewriter->last_of, old->ops.count);
-    NEW(&rewriter->graph->pool, tied, draft->nodes.count + old->ops.count);
-    memset(tied, 0xff, (draft->nodes.count + old->ops.count) * sizeof *tied);
+    NEW(&rewriter->graph->pool, tied, program->nodes.count + old->ops.count);
+    memset(tied, 0xff, (program->nodes.count + old->ops.count) * sizeof *tied);
     rewriter->graph->tied = tied;
-    for (uint32_t n = 0; n < draft->nodes.count; n++) {
-        tied[n] = draft->nodes.at[n].tied;
-        if (draft->nodes.at[n].kind == NODE_WHOLE || draft->nodes.at[n].kind == NODE_PART)
-            rewriter->last_of[draft->nodes.at[n].op] = n;
+    for (uint32_t n = 0; n < program->nodes.count; n++) {
+        tied[n] = program->nodes.at[n].tied;
+        if (program->nodes.at[n].kind == NODE_WHOLE || program->nodes.at[n].kind == NODE_PART)
+            rewriter->last_of[program->nodes.at[n].op] = n;
     }
     for (uint32_t id = 0; id < old->ops.count; id++) {
         if (old->ops.at[id].folded || old->ops.at[id].region != SNUG_MAIN_REGION) {
-            rewriter->last_of[id] = (uint32_t)(draft->nodes.count + others->count);
+            rewriter->last_of[id] = (uint32_t)(program->nodes.count + others->count);
             PUSH(rewriter->pool, *others, id);
         }
     }
     return SNUG_OK;
 }
 
-snug_status snug_graph_of_draft(struct pool *pool, const snug_graph *old, const struct draft *draft,
-                                snug_graph **graph, snug_error *err)
+snug_status snug_graph_of_program(struct pool *pool, const snug_graph *old,
+                                  const struct tiled_program *program, snug_graph **graph,
+                                  snug_error *err)
 {
     TRY(snug_graph_create(&pool->allocator, graph, err));
     struct rewriter rewriter = {
-        .pool = pool, .old = old, .draft = draft, .graph = *graph, .err = err};
+        .pool = pool, .old = old, .program = program, .graph = *graph, .err = err};
     id_vec others = {0};
     TRY(snug_copy_all_but_ops(old, *graph, err));
     TRY(number_ops(&rewriter, &others));
-    for (size_t p = 0; p < draft->pieces.count; p++)
+    for (size_t p = 0; p < program->pieces.count; p++)
         TRY(add_piece(&rewriter, p));
-    for (size_t n = 0; n < draft->nodes.count; n++)
-        TRY(draft->nodes.at[n].kind == NODE_WHOLE ? add_whole(&rewriter, draft->nodes.at[n].op)
-                                                  : add_node(&rewriter, n));
+    for (size_t n = 0; n < program->nodes.count; n++)
+        TRY(program->nodes.at[n].kind == NODE_WHOLE ? add_whole(&rewriter, program->nodes.at[n].op)
+                                                    : add_node(&rewriter, n));
     FOR_EACH (const uint32_t, id, others)
         TRY(add_whole(&rewriter, *id));
     return snug_graph_finish(*graph, err);

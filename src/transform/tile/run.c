@@ -17,98 +17,101 @@ static void take_margins(int32_t first, int32_t end, int32_t extent, int32_t *lo
     *high = *high >= end ? extent : *high;
 }
 
-void snug_widen(const snug_graph *graph, const struct op *op, const struct cutting *cutting,
+void snug_widen(const snug_graph *graph, const struct op *op, const struct access_map *access_map,
                 struct box *box)
 {
     const struct tensor *output = &graph->tensors.at[op->outputs.at[0]];
     for (int axis = 0; axis < (int)output->rank; axis++) {
-        const struct reach *reach = &cutting->reaches[0][axis];
+        const struct axis_map *axis_map = &access_map->axis_maps[0][axis];
         int32_t extent = (int32_t)output->shape[axis], *low = &box->low[axis],
                 *high = &box->high[axis];
-        if (!(cutting->axes >> axis & 1)) {
+        if (!(access_map->axes >> axis & 1)) {
             *low = 0;
             *high = extent;
-        } else if (cutting->border == BORDER_ADDED) {
+        } else if (access_map->border == BORDER_ADDED) {
             int32_t inside = (int32_t)graph->tensors.at[op->inputs.at[0]].shape[axis];
-            take_margins(reach->padding, reach->padding + inside, extent, low, high);
-        } else if (reach->repeats > 1) {
-            *low -= *low % reach->repeats;
-            *high = (int32_t)round_up((uint64_t)*high, (uint64_t)reach->repeats);
+            take_margins(axis_map->padding, axis_map->padding + inside, extent, low, high);
+        } else if (axis_map->repeats > 1) {
+            *low -= *low % axis_map->repeats;
+            *high = (int32_t)round_up((uint64_t)*high, (uint64_t)axis_map->repeats);
         }
     }
 }
 
-static struct box reached(const struct reach *reaches, const struct box *input,
+static struct box reached(const struct axis_map *axis_maps, const struct box *input,
                           const struct box *output, const struct box *wanted, bool with_padding)
 {
     struct box box = *input;
     for (int axis = 0; axis < BOX_AXES; axis++) {
-        const struct reach *reach = &reaches[axis];
+        const struct axis_map *axis_map = &axis_maps[axis];
         bool is_cut = box_extent(wanted, axis) < box_extent(output, axis);
-        if (reach->axis == NO_AXIS || !(is_cut || with_padding))
+        if (axis_map->axis == NO_AXIS || !(is_cut || with_padding))
             continue;
-        int32_t end = input->high[reach->axis];
-        int32_t low = wanted->low[axis] / reach->repeats * reach->stride - reach->padding;
-        int32_t high = (wanted->high[axis] - 1) / reach->repeats * reach->stride - reach->padding +
-                       reach->span;
-        box.low[reach->axis] = with_padding ? low : MAX(low, 0);
-        box.high[reach->axis] = !is_cut ? MAX(high, end) : with_padding ? high : MIN(high, end);
+        int32_t end = input->high[axis_map->axis];
+        int32_t low = wanted->low[axis] / axis_map->repeats * axis_map->stride - axis_map->padding;
+        int32_t high = (wanted->high[axis] - 1) / axis_map->repeats * axis_map->stride -
+                       axis_map->padding + axis_map->span;
+        box.low[axis_map->axis] = with_padding ? low : MAX(low, 0);
+        box.high[axis_map->axis] = !is_cut ? MAX(high, end) : with_padding ? high : MIN(high, end);
     }
     return box;
 }
 
-static bool own_padding_suits(const struct reach *reaches, const struct box *wanted,
-                              const struct run *run)
+static bool own_padding_suits(const struct axis_map *axis_maps, const struct box *wanted,
+                              const struct tile_run *run)
 {
     for (int axis = 0; axis < BOX_AXES; axis++) {
-        const struct reach *reach = &reaches[axis];
-        if (reach->axis == NO_AXIS)
+        const struct axis_map *axis_map = &axis_maps[axis];
+        if (axis_map->axis == NO_AXIS)
             continue;
-        int32_t inputs = box_extent(&run->reads[0], reach->axis);
-        int32_t outputs = (inputs + reach->stride - 1) / reach->stride;
-        int32_t before = MAX((outputs - 1) * reach->stride + reach->span - inputs, 0) / 2;
+        int32_t inputs = box_extent(&run->reads[0], axis_map->axis);
+        int32_t outputs = (inputs + axis_map->stride - 1) / axis_map->stride;
+        int32_t before = MAX((outputs - 1) * axis_map->stride + axis_map->span - inputs, 0) / 2;
         if (outputs != box_extent(wanted, axis) ||
-            before != run->reads[0].low[reach->axis] - run->padded.low[reach->axis])
+            before != run->reads[0].low[axis_map->axis] - run->padded.low[axis_map->axis])
             return false;
     }
     return true;
 }
 
 /* Whole strides are left out at both ends, so the operator pads the part as it does the whole. */
-static void add_spare_rows(const struct reach *reaches, const struct box *input, struct run *run)
+static void add_spare_rows(const struct axis_map *axis_maps, const struct box *input,
+                           struct tile_run *run)
 {
     for (int axis = 0; axis < BOX_AXES; axis++) {
-        const struct reach *reach = &reaches[axis];
-        if (reach->axis == NO_AXIS)
+        const struct axis_map *axis_map = &axis_maps[axis];
+        if (axis_map->axis == NO_AXIS)
             continue;
-        int32_t *low = &run->reads[0].low[reach->axis], *high = &run->reads[0].high[reach->axis];
-        *low -= *low % reach->stride;
-        *high += (input->high[reach->axis] - *high) % reach->stride;
-        run->written.low[axis] = *low / reach->stride;
-        run->written.high[axis] = (*high + reach->stride - 1) / reach->stride;
+        int32_t *low = &run->reads[0].low[axis_map->axis],
+                *high = &run->reads[0].high[axis_map->axis];
+        *low -= *low % axis_map->stride;
+        *high += (input->high[axis_map->axis] - *high) % axis_map->stride;
+        run->written.low[axis] = *low / axis_map->stride;
+        run->written.high[axis] = (*high + axis_map->stride - 1) / axis_map->stride;
     }
 }
 
-void snug_lay_out_run(const struct box *wholes, const struct op *op, const struct cutting *cutting,
-                      const struct box *wanted, unsigned style, struct run *run)
+void snug_lay_out_run(const struct box *wholes, const struct op *op,
+                      const struct access_map *access_map, const struct box *wanted, unsigned style,
+                      struct tile_run *run)
 {
     const struct box *output = &wholes[op->outputs.at[0]], *first = &wholes[op->inputs.at[0]];
     for (size_t i = 0; i < op->inputs.count; i++)
-        run->reads[i] =
-            op->inputs.at[i] == SNUG_NONE
-                ? NO_BOX
-                : reached(cutting->reaches[i], &wholes[op->inputs.at[i]], output, wanted, false);
+        run->reads[i] = op->inputs.at[i] == SNUG_NONE
+                            ? NO_BOX
+                            : reached(access_map->axis_maps[i], &wholes[op->inputs.at[i]], output,
+                                      wanted, false);
     run->written = *wanted;
     run->drops_padding = false;
-    if (cutting->border >= BORDER_ZEROS) {
-        bool may_pad = cutting->border == BORDER_ZEROS && !(style & SPARE_ROWS);
-        run->padded = reached(cutting->reaches[0], first, output, wanted, true);
-        if (!(style & UPPER_BOUND) && own_padding_suits(cutting->reaches[0], wanted, run))
+    if (access_map->border >= BORDER_ZEROS) {
+        bool may_pad = access_map->border == BORDER_ZEROS && !(style & SPARE_ROWS);
+        run->padded = reached(access_map->axis_maps[0], first, output, wanted, true);
+        if (!(style & UPPER_BOUND) && own_padding_suits(access_map->axis_maps[0], wanted, run))
             run->padded = run->reads[0];
         else if (may_pad || (!(style & UPPER_BOUND) && boxes_equal(&run->padded, &run->reads[0])))
             run->drops_padding = true;
         else
-            add_spare_rows(cutting->reaches[0], first, run);
+            add_spare_rows(access_map->axis_maps[0], first, run);
     }
     if (!run->drops_padding)
         run->padded = run->reads[0];

@@ -5,7 +5,7 @@
 #include "ops/access.h"
 
 /* One run of an operator, for one part of its output. */
-struct run {
+struct tile_run {
     struct box reads[MAX_CUT_OPERANDS];
     struct box padded;  /* The first of them, with the zeros that must be put round it. */
     struct box written; /* More than was asked for, if its own padding spoils the edges. */
@@ -21,11 +21,12 @@ enum run_style {
 struct box snug_whole_box(const struct tensor *tensor);
 
 /* Grows the box to one that the operator can write. */
-void snug_widen(const snug_graph *graph, const struct op *op, const struct cutting *cutting,
+void snug_widen(const snug_graph *graph, const struct op *op, const struct access_map *access_map,
                 struct box *box);
 
 /* `wholes` has each tensor's box, and `wanted` is widened. */
-void snug_lay_out_run(const struct box *wholes, const struct op *op, const struct cutting *cutting,
-                      const struct box *wanted, unsigned style, struct run *run);
+void snug_lay_out_run(const struct box *wholes, const struct op *op,
+                      const struct access_map *access_map, const struct box *wanted, unsigned style,
+                      struct tile_run *run);
 
 #endif

@@ -5,21 +5,21 @@
 #include "base/deadline.h"
 #include "transform/tile/sweep.h"
 
-struct step_of_recipe {
-    struct stage stage;
+struct step_of_scheme {
+    struct fusion_group group;
     uint64_t ceiling;
     uint32_t band_count;
-    struct bill bill;
+    struct tiling_cost cost;
 };
 
-/* Stages in rising order. The bill is an estimate: only a plan can tell. */
-struct recipe {
-    const struct step_of_recipe *steps;
+/* Groups in rising order. The cost is an estimate: only a plan can tell. */
+struct scheme {
+    const struct step_of_scheme *steps;
     size_t count;
-    struct bill bill;
+    struct tiling_cost cost;
 };
 
-typedef VEC(struct recipe) recipe_vec;
+typedef VEC(struct scheme) scheme_vec;
 
 struct tile_goal {
     uint64_t untiled;  /* The arena to beat. */
@@ -28,42 +28,44 @@ struct tile_goal {
     uint64_t setup; /* What the untiled program needs while the runtime sets up. */
     unsigned techniques;
     uint32_t effort, threads;
-    struct watch *watch;
+    struct deadline *deadline;
 };
 
 /* Those that promise a gain, the smallest first. */
-snug_status snug_find_recipes(struct pool *pool, const struct line *line,
-                              const struct tile_goal *goal, recipe_vec *recipes);
+snug_status snug_find_schemes(struct pool *pool, const struct chain *chain,
+                              const struct tile_goal *goal, scheme_vec *schemes);
 
-/* All that a recipe would need of the arena, beside the untiled program's overhead. */
-uint64_t snug_arena_of(const struct line *line, const struct tile_goal *goal,
-                       const struct bill *bill);
+/* All that a scheme would need of the arena, beside the untiled program's overhead. */
+uint64_t snug_arena_of(const struct chain *chain, const struct tile_goal *goal,
+                       const struct tiling_cost *cost);
 
 /* Whether `a` is the better way to fit a capacity. */
-static inline bool is_cheaper(const struct bill *a, const struct bill *b)
+static inline bool is_cheaper(const struct tiling_cost *a, const struct tiling_cost *b)
 {
     int64_t work_a = MAX(a->work, 0), work_b = MAX(b->work, 0);
     return work_a != work_b ? work_a < work_b : a->overhead < b->overhead;
 }
 
-/* Adds the recipes that stay under one ceiling, at several prices for work and file bytes. */
-snug_status snug_cover_line(struct pool *pool, const struct line *line,
-                            const struct tile_goal *goal, uint64_t ceiling, int64_t most_overhead,
-                            recipe_vec *recipes);
+/* Adds the schemes that stay under one ceiling, at several prices for work and file bytes. */
+snug_status snug_cover_chain(struct pool *pool, const struct chain *chain,
+                             const struct tile_goal *goal, uint64_t ceiling, int64_t most_overhead,
+                             scheme_vec *schemes);
 
-/* `flips` has a bit for each stage that is to run the other way than would seem to pack best. */
-snug_status snug_make_draft(struct pool *pool, const struct line *line, const struct recipe *recipe,
-                            uint64_t flips, struct draft *draft);
+/* `flips` has a bit for each group that is to run the other way than would seem to pack best. */
+snug_status snug_make_program(struct pool *pool, const struct chain *chain,
+                              const struct scheme *scheme, uint64_t flips,
+                              struct tiled_program *program);
 
 /* `*graph` is for the caller to destroy, even after a failure. Its first operators are the nodes.
  */
-snug_status snug_graph_of_draft(struct pool *pool, const snug_graph *old, const struct draft *draft,
-                                snug_graph **graph, snug_error *err);
+snug_status snug_graph_of_program(struct pool *pool, const snug_graph *old,
+                                  const struct tiled_program *program, snug_graph **graph,
+                                  snug_error *err);
 
 /* For a part that has windows, a slice or a pad: one for each axis, with the padding that it needs.
  */
-void snug_windows_of_node(const snug_graph *graph, const struct draft *draft,
-                          const struct node *node, snug_window *windows);
+void snug_windows_of_node(const snug_graph *graph, const struct tiled_program *program,
+                          const struct tile_node *node, snug_window *windows);
 
 /* Of any but a whole. NULL without memory. */
 const char *snug_name_of_node(struct pool *pool, size_t node);

@@ -303,7 +303,7 @@ snug_status snug_add_backward(struct trainer *trainer)
         for (size_t i = 0; i < op->inputs.count; i++) {
             if (op->inputs.at[i] == SNUG_NONE)
                 continue;
-            struct variable *input = &trainer->variables[op->inputs.at[i]];
+            struct train_variable *input = &trainer->variables[op->inputs.at[i]];
             if (--input->readers == 0 && input->is_trained && input->gradient != SNUG_NONE)
                 TRY(update(trainer, op, op->inputs.at[i]));
         }

@@ -14,7 +14,7 @@ enum {
 };
 
 /* For each tensor of the forward graph, which keeps its number in the step. */
-struct variable {
+struct train_variable {
     bool is_weight, is_trained;
     bool wants_gradient; /* A trained weight, or computed from one. */
     bool is_unbatched;   /* Its size is the same at any batch. */
@@ -31,7 +31,7 @@ struct trainer {
     snug_graph *step;
     snug_train_options options;
     uint64_t own_batch;
-    struct variable *variables;
+    struct train_variable *variables;
     uint32_t *op_of;        /* For each forward operator: its number in the step. */
     uint32_t *record;       /* Likewise: what it notes down for its backward pass, or SNUG_NONE. */
     id_vec inputs, outputs; /* Of the operator that is being made. */

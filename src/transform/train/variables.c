@@ -94,7 +94,7 @@ static void find_weights(struct trainer *trainer, const struct op *op, bool *is_
             (!is_constant(graph, id) && !is_weight(graph, id) && !is_statistic))
             continue;
         const struct tensor *tensor = &graph->tensors.at[id];
-        struct variable *variable = &trainer->variables[id];
+        struct train_variable *variable = &trainer->variables[id];
         bool learns = snug_passes_gradient(trainer, op, i) &&
                       (snug_kinds[op->kind].traits & HAS_WEIGHTS || is_weight(graph, id) ||
                        snug_elements_of(tensor) > 1);
@@ -133,7 +133,7 @@ static void spread_wants(struct trainer *trainer, const struct op *op)
     for (size_t i = 0; i < op->inputs.count; i++) {
         if (op->inputs.at[i] == SNUG_NONE)
             continue;
-        struct variable *input = &trainer->variables[op->inputs.at[i]];
+        struct train_variable *input = &trainer->variables[op->inputs.at[i]];
         input->wants_gradient |= input->is_trained;
         input->readers++;
         wants |= input->wants_gradient && snug_passes_gradient(trainer, op, i);
@@ -155,7 +155,7 @@ snug_status snug_find_variables(struct trainer *trainer)
     NEW(trainer->pool, is_matched, trainer->options.frozen_count);
     NEW(trainer->pool, trainer->variables, graph->tensors.count);
     for (uint32_t t = 0; t < graph->tensors.count; t++)
-        trainer->variables[t] = (struct variable){
+        trainer->variables[t] = (struct train_variable){
             .is_unbatched = is_constant(graph, t) || is_weight(graph, t), .gradient = SNUG_NONE};
     for (size_t i = 0; i < order.count; i++)
         find_weights(trainer, &graph->ops.at[order.at[i]], is_matched);

@@ -98,7 +98,8 @@ static void carry_back(struct labels *labels, struct labelled *operand, const st
 }
 
 snug_status snug_hlo_axes(struct labeller *labeller, const struct flow *flow,
-                          const struct action *action, const uint32_t *outputs, const char **axes)
+                          const struct hlo_action *action, const uint32_t *outputs,
+                          const char **axes)
 {
     const struct instruction *instruction = action->instruction;
     struct labels labels;
@@ -117,14 +118,14 @@ snug_status snug_hlo_axes(struct labeller *labeller, const struct flow *flow,
             return SNUG_OK;
     }
     for (size_t i = 0; i < labels.in_count; i++) {
-        const struct value *read = &flow->values.at[action->reads.at[i]];
+        const struct hlo_value *read = &flow->values.at[action->reads.at[i]];
         const struct shape *seen =
             action->is_copy ? shape_of(read) : operand_of(labeller->module, instruction, i)->shape;
         if (seen != stored_shape_of(read))
             carry_back(&labels, &labels.in[i], seen, stored_shape_of(read));
     }
     for (size_t k = 0; k < labels.out_count; k++) {
-        const struct value *written = &flow->values.at[action->writes.at[k]];
+        const struct hlo_value *written = &flow->values.at[action->writes.at[k]];
         if (written->stored)
             carry_back(&labels, &labels.out[k], shape_of(written), written->stored);
     }

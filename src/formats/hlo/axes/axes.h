@@ -30,7 +30,8 @@ size_t snug_hlo_cast_axis(const struct shape *from, size_t axis, const struct sh
 
 /* `outputs` has the operator's tensors. */
 snug_status snug_hlo_axes(struct labeller *labeller, const struct flow *flow,
-                          const struct action *action, const uint32_t *outputs, const char **axes);
+                          const struct hlo_action *action, const uint32_t *outputs,
+                          const char **axes);
 
 static inline struct labelled unlabelled(const struct shape *shape)
 {

@@ -16,7 +16,7 @@ struct dimension {
 };
 
 /* One node of an instruction's result. */
-struct array {
+struct fused_array {
     uint32_t first_dimension, readers;
     uint32_t parameter; /* SNUG_NONE if it is none. */
     uint64_t partial;   /* The trials in which it is. */
@@ -28,7 +28,7 @@ struct joiner {
     struct pool *pool;
     struct labels *ends;
     id_vec first_array; /* For each position. */
-    VEC(struct array) arrays;
+    VEC(struct fused_array) arrays;
     VEC(struct dimension) dimensions;
     id_vec operands; /* The arrays that the labels at hand stand on. */
     uint64_t failed;
@@ -91,10 +91,10 @@ static snug_status add_arrays(struct joiner *joiner, const struct instruction *i
     PUSH(joiner->pool, joiner->first_array, (uint32_t)joiner->arrays.count);
     FOR_EACH_OF (const struct shape, shape, instruction->shape, instruction->shape->nodes) {
         PUSH(joiner->pool, joiner->arrays,
-             (struct array){.first_dimension = (uint32_t)joiner->dimensions.count,
-                            .parameter =
-                                is_op(instruction, "parameter") ? instruction->number : SNUG_NONE,
-                            .is_zero = is_zero(joiner, instruction)});
+             (struct fused_array){.first_dimension = (uint32_t)joiner->dimensions.count,
+                                  .parameter = is_op(instruction, "parameter") ? instruction->number
+                                                                               : SNUG_NONE,
+                                  .is_zero = is_zero(joiner, instruction)});
         for (uint32_t i = 0; shape->type && i < shape->rank; i++)
             PUSH(joiner->pool, joiner->dimensions,
                  (struct dimension){(uint32_t)joiner->dimensions.count, 0});
@@ -161,7 +161,7 @@ static uint64_t try_passages(struct joiner *joiner, const struct labels *labels)
     for (unsigned passage = 1; passage <= MAX_PASSAGES; passage++) {
         uint64_t fitting = passages >> passage & 1 ? entering : 0;
         for (size_t i = 0; fitting && i < labels->in_count; i++) {
-            const struct array *array = &joiner->arrays.at[joiner->operands.at[i]];
+            const struct fused_array *array = &joiner->arrays.at[joiner->operands.at[i]];
             if (labels->in[i].passage != passage)
                 fitting &= ~array->partial;
             else if (!array->is_zero)
@@ -177,7 +177,7 @@ static uint64_t try_passages(struct joiner *joiner, const struct labels *labels)
 static void try_addends(struct joiner *joiner, const struct labels *labels, uint64_t partial)
 {
     for (size_t i = 0; i < labels->in_count; i++) {
-        const struct array *array = &joiner->arrays.at[joiner->operands.at[i]];
+        const struct fused_array *array = &joiner->arrays.at[joiner->operands.at[i]];
         if (!labels->in[i].is_marked || array->is_zero)
             continue;
         if (array->parameter < joiner->ends->in_count && array->readers == 1) {
@@ -207,7 +207,7 @@ static snug_status try_instruction(struct joiner *joiner, const struct instructi
     for (size_t i = labels.in_count; i < joiner->operands.count; i++) {
         if (labels.in[i].is_marked)
             continue;
-        struct array *array = &joiner->arrays.at[joiner->operands.at[i]];
+        struct fused_array *array = &joiner->arrays.at[joiner->operands.at[i]];
         array->partial = entering | (split & ~splits_of(joiner, i, labels.in[i].rank));
         partial |= array->partial;
     }
@@ -241,7 +241,7 @@ static void start_trials(struct joiner *joiner)
 {
     struct labels *ends = joiner->ends;
     for (size_t i = 0; i < joiner->operands.count; i++) {
-        struct array *array = &joiner->arrays.at[joiner->operands.at[i]];
+        struct fused_array *array = &joiner->arrays.at[joiner->operands.at[i]];
         uint64_t seen = 0;
         for (size_t axis = 0; axis < ends->in[i].rank; axis++) {
             struct dimension *leader = class_of(joiner, i, axis);

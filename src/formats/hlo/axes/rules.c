@@ -3,14 +3,14 @@
 #include "formats/hlo/axes/axes.h"
 #include "formats/hlo/opcodes.h"
 
-struct task {
+struct axes_task {
     const struct module *module;
     const struct instruction *instruction;
     struct labels *labels;
     struct labelled *in, *out; /* `out` is the first array of the result. */
 };
 
-static struct slice attribute(const struct task *task, const char *key)
+static struct slice attribute(const struct axes_task *task, const char *key)
 {
     return snug_hlo_attribute(task->instruction->attributes, key);
 }
@@ -22,7 +22,7 @@ static size_t next_axis(struct slice *list)
     return axis < 0 ? SIZE_MAX : (size_t)axis;
 }
 
-static uint64_t mask_of(const struct task *task, const char *key)
+static uint64_t mask_of(const struct axes_task *task, const char *key)
 {
     struct slice list = attribute(task, key);
     uint64_t mask = 0;
@@ -39,7 +39,7 @@ static size_t first_outside(uint64_t mask, size_t axis)
     return axis;
 }
 
-static void elementwise(const struct task *task)
+static void elementwise(const struct axes_task *task)
 {
     for (size_t i = 0; i < task->labels->in_count; i++)
         if (task->in[i].rank && snug_differing_axes(&task->in[i], task->out))
@@ -48,25 +48,25 @@ static void elementwise(const struct task *task)
         snug_label_elementwise(task->labels);
 }
 
-static void sum(const struct task *task)
+static void sum(const struct axes_task *task)
 {
     elementwise(task);
     snug_pass_sums(task->labels, task->labels->in_count);
 }
 
-static void multiply(const struct task *task)
+static void multiply(const struct axes_task *task)
 {
     elementwise(task);
     snug_pass_factors(task->labels, 2);
 }
 
-static void choose(const struct task *task)
+static void choose(const struct axes_task *task)
 {
     sum(task);
     task->in->passage = 0;
 }
 
-static void iota(const struct task *task)
+static void iota(const struct axes_task *task)
 {
     size_t axis =
         (size_t)snug_hlo_next_number((struct slice[]){attribute(task, "iota_dimension")}, 0);
@@ -75,7 +75,7 @@ static void iota(const struct task *task)
         task->out->at[axis] = 0;
 }
 
-static void broadcast(const struct task *task)
+static void broadcast(const struct axes_task *task)
 {
     struct slice axes = attribute(task, "dimensions");
     snug_label_all(task->labels, task->out);
@@ -86,12 +86,12 @@ static void broadcast(const struct task *task)
     }
 }
 
-static void reshape(const struct task *task)
+static void reshape(const struct axes_task *task)
 {
     snug_label_reshape(task->labels, task->in, task->out);
 }
 
-static void bitcast(const struct task *task)
+static void bitcast(const struct axes_task *task)
 {
     const struct shape *from = operand_of(task->module, task->instruction, 0)->shape,
                        *to = task->instruction->shape;
@@ -100,7 +100,7 @@ static void bitcast(const struct task *task)
     snug_pass_sums(task->labels, from->type && to->type && strcmp(from->type, to->type) == 0);
 }
 
-static void transpose(const struct task *task)
+static void transpose(const struct axes_task *task)
 {
     struct slice axes = attribute(task, "dimensions");
     for (size_t k = 0; k < task->out->rank; k++)
@@ -108,23 +108,23 @@ static void transpose(const struct task *task)
 }
 
 /* A start is clamped to 0 along a dimension that is taken whole. */
-static void slice(const struct task *task)
+static void slice(const struct axes_task *task)
 {
     snug_tie_others(task->labels, 1, snug_differing_axes(task->in, task->out));
 }
 
-static void update_slice(const struct task *task)
+static void update_slice(const struct axes_task *task)
 {
     snug_tie_others(task->labels, 2, snug_differing_axes(task->in, task->in + 1));
     snug_pass_sums(task->labels, 2);
 }
 
-static void along_dimensions(const struct task *task)
+static void along_dimensions(const struct axes_task *task)
 {
     snug_tie_others(task->labels, task->labels->in_count, mask_of(task, "dimensions"));
 }
 
-static void concatenate(const struct task *task)
+static void concatenate(const struct axes_task *task)
 {
     along_dimensions(task);
     snug_pass_sums(task->labels, task->labels->in_count);
@@ -143,13 +143,13 @@ static uint64_t unlike(struct slice list, char plain)
     return mask;
 }
 
-static void pad(const struct task *task)
+static void pad(const struct axes_task *task)
 {
     snug_tie_others(task->labels, 1, unlike(attribute(task, "padding"), '0'));
 }
 
 /* Whether its computation only adds its two parameters. */
-static bool only_adds(const struct task *task)
+static bool only_adds(const struct axes_task *task)
 {
     if (task->instruction->callees.count != 1 || !snug_adds_up(task->instruction->shape->type))
         return false;
@@ -160,7 +160,7 @@ static bool only_adds(const struct task *task)
            root->operands.count == 2 && root->operands.at[0] != root->operands.at[1];
 }
 
-static void reduce(const struct task *task)
+static void reduce(const struct axes_task *task)
 {
     struct labels *labels = task->labels;
     uint64_t reduced = mask_of(task, "dimensions");
@@ -175,7 +175,7 @@ static void reduce(const struct task *task)
 }
 
 /* A dimension splits where the windows tile it exactly. */
-static void reduce_window(const struct task *task)
+static void reduce_window(const struct axes_task *task)
 {
     struct slice window = attribute(task, "window"), sizes = snug_hlo_attribute(window, "size"),
                  strides = snug_hlo_attribute(window, "stride");
@@ -191,7 +191,7 @@ static void reduce_window(const struct task *task)
 }
 
 /* The result has the batch, and then what each side has left. */
-static void dot(const struct task *task)
+static void dot(const struct axes_task *task)
 {
     static const char *const KEYS[2][2] = {{"lhs_batch_dims", "rhs_batch_dims"},
                                            {"lhs_contracting_dims", "rhs_contracting_dims"}};
@@ -214,7 +214,7 @@ static void dot(const struct task *task)
     snug_pass_factors(task->labels, 2);
 }
 
-static void convolve(const struct task *task)
+static void convolve(const struct axes_task *task)
 {
     struct slice names = attribute(task, "dim_labels"),
                  count = attribute(task, "feature_group_count");
@@ -242,7 +242,7 @@ struct indexing {
 };
 
 /* `slices` has the indices' dimensions, and a window on the table between them. */
-static void tie_slices(const struct task *task, struct indexing keys, struct labelled *slices)
+static void tie_slices(const struct axes_task *task, struct indexing keys, struct labelled *slices)
 {
     struct labelled *table = task->in, *indices = task->in + 1;
     struct slice vector = attribute(task, "index_vector_dim"),
@@ -266,7 +266,7 @@ static void tie_slices(const struct task *task, struct indexing keys, struct lab
         snug_tie_axes(task->labels, indices, next_axis(&index_batch), table, axis);
 }
 
-static void gather(const struct task *task)
+static void gather(const struct axes_task *task)
 {
     tie_slices(task,
                (struct indexing){"offset_dims", "collapsed_slice_dims", "start_index_map",
@@ -275,7 +275,7 @@ static void gather(const struct task *task)
 }
 
 /* Only sums can be scattered in parts. */
-static void scatter(const struct task *task)
+static void scatter(const struct axes_task *task)
 {
     if (task->labels->in_count != 3 || !only_adds(task) || snug_differing_axes(task->in, task->out))
         return;
@@ -291,7 +291,7 @@ static void scatter(const struct task *task)
 
 static const struct axes_rule {
     const char *opcode;
-    void (*label)(const struct task *task);
+    void (*label)(const struct axes_task *task);
     size_t least_operands;
     bool is_linear; /* In its first operand. */
 } RULES[] = {{"add", sum, 2, false},
@@ -325,7 +325,8 @@ void snug_hlo_apply_axes_rule(const struct module *module, const struct instruct
                               struct labels *labels)
 {
     const struct shape *shape = instruction->shape;
-    struct task task = {module, instruction, labels, labels->in, labels->out + (shape->nodes > 1)};
+    struct axes_task task = {module, instruction, labels, labels->in,
+                             labels->out + (shape->nodes > 1)};
     const struct axes_rule *rule = RULES;
     while (rule < RULES + COUNT_OF(RULES) && !is_op(instruction, rule->opcode))
         rule++;

@@ -20,7 +20,7 @@ static const char *skip_blanks(const char *at, char delimiter)
     return at;
 }
 
-struct cell snug_trimmed(struct cell cell, char delimiter)
+struct csv_cell snug_trimmed(struct csv_cell cell, char delimiter)
 {
     cell.begin = skip_blanks(cell.begin, delimiter);
     while (cell.end > cell.begin) {
@@ -39,20 +39,20 @@ static bool ends_cell(char c, char delimiter)
     return c == delimiter || c == '\n' || c == '\r' || !c;
 }
 
-static snug_status read_cell(struct rows *rows, struct cell *cell, snug_error *err)
+static snug_status read_cell(struct rows *rows, struct csv_cell *cell, snug_error *err)
 {
     const char *begin = skip_blanks(rows->at, rows->delimiter), *at = begin;
     if (*begin != '"') {
         while (!ends_cell(*at, rows->delimiter))
             at++;
-        *cell = snug_trimmed((struct cell){begin, at, false}, rows->delimiter);
+        *cell = snug_trimmed((struct csv_cell){begin, at, false}, rows->delimiter);
         rows->at = at;
         return SNUG_OK;
     }
     for (at++; *at != '"' || at[1] == '"'; at += 1 + (*at == '"'))
         if (!*at)
             return BAD_INPUT(err, "this quote is never closed: is the file truncated?");
-    *cell = (struct cell){begin + 1, at, true};
+    *cell = (struct csv_cell){begin + 1, at, true};
     rows->at = skip_blanks(at + 1, rows->delimiter);
     if (!ends_cell(*rows->at, rows->delimiter))
         return BAD_INPUT(err, "text follows a closing quote: write a quote inside a cell as \"\"");
@@ -63,7 +63,7 @@ snug_status snug_next_row(struct rows *rows, snug_error *err)
 {
     rows->cells.count = 0;
     for (;; rows->at++) {
-        struct cell cell;
+        struct csv_cell cell;
         TRY(read_cell(rows, &cell, err));
         PUSH(rows->pool, rows->cells, cell);
         if (*rows->at != rows->delimiter)
@@ -74,7 +74,7 @@ snug_status snug_next_row(struct rows *rows, snug_error *err)
     return SNUG_OK;
 }
 
-size_t snug_heading_of(struct cell cell, const char *const *headings)
+size_t snug_heading_of(struct csv_cell cell, const char *const *headings)
 {
     size_t i = 0;
     while (cell.begin < cell.end && (*cell.begin == '#' || *cell.begin == ' '))
@@ -89,7 +89,7 @@ size_t snug_heading_of(struct cell cell, const char *const *headings)
 snug_status snug_refuse_misspelt_column(const struct rows *rows, const char *const *headings,
                                         const char *absent, bool is_required, snug_error *err)
 {
-    FOR_EACH (const struct cell, cell, rows->cells)
+    FOR_EACH (const struct csv_cell, cell, rows->cells)
         if (!headings[snug_heading_of(*cell, headings)] &&
             snug_misspells(cell->begin, length_of(*cell), absent, is_required))
             return BAD_TEXT(rows->text, cell->begin, err,
@@ -103,7 +103,7 @@ static unsigned headings_in(struct rows rows, const char *const *headings)
 {
     unsigned found = 0, count = 0;
     snug_error ignored;
-    for (struct cell cell; read_cell(&rows, &cell, &ignored) == SNUG_OK; rows.at++) {
+    for (struct csv_cell cell; read_cell(&rows, &cell, &ignored) == SNUG_OK; rows.at++) {
         size_t heading = snug_heading_of(cell, headings);
         found |= headings[heading] ? 1U << heading : 0;
         count += headings[heading] != NULL;
@@ -140,11 +140,11 @@ size_t snug_filled_cells(const struct rows *rows)
     return rows->cells.count == 1 && *rows->cells.at[0].begin == '#' ? 0 : filled;
 }
 
-struct cell snug_cell_at(const struct rows *rows, size_t place)
+struct csv_cell snug_cell_at(const struct rows *rows, size_t place)
 {
     const char *end = rows->cells.at[rows->cells.count - 1].end;
     return place && place <= rows->cells.count ? rows->cells.at[place - 1]
-                                               : (struct cell){end, end, false};
+                                               : (struct csv_cell){end, end, false};
 }
 
 static bool looks_like_formula(const char *name)
@@ -153,7 +153,7 @@ static bool looks_like_formula(const char *name)
     return *name && strchr("=+-@\t\r", *name);
 }
 
-snug_status snug_cell_name(struct pool *pool, struct cell cell, const char **name)
+snug_status snug_cell_name(struct pool *pool, struct csv_cell cell, const char **name)
 {
     char *to = snug_alloc_small(pool, length_of(cell) + 1);
     NEED(*name = to);

@@ -6,7 +6,7 @@
 #include "formats/codec/text/text.h"
 
 /* Without its quotes and the spaces around it. */
-struct cell {
+struct csv_cell {
     const char *begin, *end;
     bool quoted; /* Then each quote inside is doubled. */
 };
@@ -16,7 +16,7 @@ struct rows {
     const struct text *text;
     const char *at; /* The start of the next row. */
     char delimiter;
-    VEC(struct cell) cells;
+    VEC(struct csv_cell) cells;
 };
 
 snug_status snug_next_row(struct rows *rows, snug_error *err);
@@ -26,7 +26,7 @@ snug_status snug_next_row(struct rows *rows, snug_error *err);
 unsigned snug_find_header(struct rows *rows, const char *const *headings);
 
 /* The index of the cell in `headings`; that of their NULL if it is not there. */
-size_t snug_heading_of(struct cell cell, const char *const *headings);
+size_t snug_heading_of(struct csv_cell cell, const char *const *headings);
 
 /* In the header row: refuses a cell that is no heading, but looks like `absent`. */
 snug_status snug_refuse_misspelt_column(const struct rows *rows, const char *const *headings,
@@ -36,19 +36,19 @@ snug_status snug_refuse_misspelt_column(const struct rows *rows, const char *con
 size_t snug_filled_cells(const struct rows *rows);
 
 /* `place` counts from 1. The cell is empty if that is 0, or past the row's end. */
-struct cell snug_cell_at(const struct rows *rows, size_t place);
+struct csv_cell snug_cell_at(const struct rows *rows, size_t place);
 
 /* A name that a spreadsheet would take for a formula is written with an apostrophe in front, and
  * read without it. `suffix` needs no quotes. */
-snug_status snug_cell_name(struct pool *pool, struct cell cell, const char **name);
+snug_status snug_cell_name(struct pool *pool, struct csv_cell cell, const char **name);
 void snug_put_cell(struct out *out, const char *name, const char *suffix);
 
-struct cell snug_trimmed(struct cell cell, char delimiter);
+struct csv_cell snug_trimmed(struct csv_cell cell, char delimiter);
 
 /* NULL, or what is wrong with the cell as a whole number. */
-const char *snug_cell_whole(struct cell cell, char delimiter, int64_t *whole);
+const char *snug_cell_whole(struct csv_cell cell, char delimiter, int64_t *whole);
 
-static inline size_t length_of(struct cell cell)
+static inline size_t length_of(struct csv_cell cell)
 {
     return (size_t)(cell.end - cell.begin);
 }

@@ -6,7 +6,7 @@
 
 /* Copies a number such as 1,024 or 1,048,576.0 without its commas. False if it is not of that form.
  */
-static bool remove_commas(struct cell cell, char *to)
+static bool remove_commas(struct csv_cell cell, char *to)
 {
     const char *first = cell.begin + (*cell.begin == '-'), *at = first;
     while (at < cell.end && is_digit(*at))
@@ -24,7 +24,7 @@ static bool remove_commas(struct cell cell, char *to)
     return true;
 }
 
-const char *snug_cell_whole(struct cell cell, char delimiter, int64_t *whole)
+const char *snug_cell_whole(struct csv_cell cell, char delimiter, int64_t *whole)
 {
     char plain[80];
     struct decimal decimal;

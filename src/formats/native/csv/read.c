@@ -28,7 +28,7 @@ static const char *const HEADINGS[] = {"id",    "lower", "upper",  "size",   "al
                                        "begin", "start", "end",    NULL};
 static const enum column ALIASED[] = {ID, ID, LOWER, LOWER, UPPER};
 
-struct reader {
+struct csv_reader {
     struct rows rows;
     struct pool *pool; /* The model's. */
     snug_error *err;
@@ -50,7 +50,7 @@ static enum column column_of(size_t heading)
     return heading < COLUMN_COUNT ? (enum column)heading : ALIASED[heading - COLUMN_COUNT];
 }
 
-static snug_status read_header(struct reader *reader)
+static snug_status read_header(struct csv_reader *reader)
 {
     if (!snug_find_header(&reader->rows, HEADINGS))
         return BAD_CELL(reader, reader->rows.text->begin,
@@ -58,7 +58,7 @@ static snug_status read_header(struct reader *reader)
     const char *header = reader->rows.at;
     TRY(snug_next_row(&reader->rows, reader->err));
     for (size_t i = 0; i < reader->rows.cells.count; i++) {
-        struct cell cell = reader->rows.cells.at[i];
+        struct csv_cell cell = reader->rows.cells.at[i];
         size_t heading = snug_heading_of(cell, HEADINGS);
         if (length_of(cell) || !i)
             reader->width = i + 1;
@@ -82,21 +82,21 @@ static snug_status read_header(struct reader *reader)
     return SNUG_OK;
 }
 
-static struct cell cell_in(const struct reader *reader, enum column column)
+static struct csv_cell cell_in(const struct csv_reader *reader, enum column column)
 {
     return snug_cell_at(&reader->rows, reader->place[column]);
 }
 
-static snug_status bad_number(const struct reader *reader, enum column column, struct cell cell,
-                              const char *trouble)
+static snug_status bad_number(const struct csv_reader *reader, enum column column,
+                              struct csv_cell cell, const char *trouble)
 {
     return BAD_CELL(reader, cell.begin, "buffer '%.200s': its %s %s%s%.*s",
                     reader->names.at[reader->names.count - 1], HEADINGS[reader->heading[column]],
                     trouble, length_of(cell) ? ": " : "", SHOWN_CELL(cell));
 }
 
-static snug_status read_whole(const struct reader *reader, enum column column, struct cell cell,
-                              bool is_end, int64_t *whole)
+static snug_status read_whole(const struct csv_reader *reader, enum column column,
+                              struct csv_cell cell, bool is_end, int64_t *whole)
 {
     const char *trouble = snug_cell_whole(cell, reader->rows.delimiter, whole);
     if (!trouble && is_end && reader->inclusive && __builtin_add_overflow(*whole, 1, whole))
@@ -104,9 +104,9 @@ static snug_status read_whole(const struct reader *reader, enum column column, s
     return trouble ? bad_number(reader, column, cell, trouble) : SNUG_OK;
 }
 
-static snug_status read_amount(struct reader *reader, enum column column, uint64_t absent)
+static snug_status read_amount(struct csv_reader *reader, enum column column, uint64_t absent)
 {
-    struct cell cell = cell_in(reader, column);
+    struct csv_cell cell = cell_in(reader, column);
     int64_t whole = -1;
     if (!reader->place[column])
         return SNUG_OK;
@@ -121,10 +121,10 @@ static snug_status read_amount(struct reader *reader, enum column column, uint64
 }
 
 /* Reads a number of `rest`, and the mark that must follow it unless that is NUL. */
-static snug_status read_gap_part(const struct reader *reader, struct cell *rest, char mark,
+static snug_status read_gap_part(const struct csv_reader *reader, struct csv_cell *rest, char mark,
                                  bool is_end, int64_t *whole)
 {
-    struct cell part = {rest->begin, rest->begin + (*rest->begin == '-'), false};
+    struct csv_cell part = {rest->begin, rest->begin + (*rest->begin == '-'), false};
     while (part.end < rest->end && is_digit(*part.end))
         part.end++;
     if (part.end == part.begin || part.end > rest->end ||
@@ -140,9 +140,9 @@ static int by_lower(const void *a, const void *b)
     return (x > y) - (x < y);
 }
 
-static snug_status read_gaps(struct reader *reader)
+static snug_status read_gaps(struct csv_reader *reader)
 {
-    struct cell rest = cell_in(reader, GAPS);
+    struct csv_cell rest = cell_in(reader, GAPS);
     size_t first = reader->gaps.count;
     for (;;) {
         while (rest.begin < rest.end && *rest.begin == ' ')
@@ -168,9 +168,9 @@ static snug_status read_gaps(struct reader *reader)
     return SNUG_OK;
 }
 
-static snug_status read_name(struct reader *reader)
+static snug_status read_name(struct csv_reader *reader)
 {
-    struct cell cell = cell_in(reader, ID);
+    struct csv_cell cell = cell_in(reader, ID);
     const char *name;
     if (reader->names.count == MAX_COUNT)
         return BAD_CELL(reader, reader->row, "more than 2^26 buffers");
@@ -184,7 +184,7 @@ static snug_status read_name(struct reader *reader)
     return SNUG_OK;
 }
 
-static snug_status read_row(struct reader *reader)
+static snug_status read_row(struct csv_reader *reader)
 {
     const struct rows *rows = &reader->rows;
     size_t filled = snug_filled_cells(rows);
@@ -208,7 +208,7 @@ static snug_status read_row(struct reader *reader)
 }
 
 /* A spreadsheet's last row may add up its columns, and would pass for one huge buffer. */
-static bool ends_with_totals(const struct reader *reader)
+static bool ends_with_totals(const struct csv_reader *reader)
 {
     size_t count = reader->names.count;
     if (count < 3)
@@ -222,7 +222,7 @@ static bool ends_with_totals(const struct reader *reader)
                      snug_spells(name, strlen(name), "grand total"));
 }
 
-static snug_status refuse_repeated_ids(struct reader *reader)
+static snug_status refuse_repeated_ids(struct csv_reader *reader)
 {
     uint32_t repeated;
     TRY(snug_find_repeated_name(reader->rows.pool, reader->names.at, reader->names.count,
@@ -238,7 +238,7 @@ static snug_status refuse_repeated_ids(struct reader *reader)
 static snug_status read_csv(struct pool *scratch, snug_model *model, const struct text *text,
                             snug_error *err)
 {
-    struct reader reader = {
+    struct csv_reader reader = {
         .rows = {.pool = scratch, .text = text}, .pool = &model->pool, .err = err};
     uint32_t culprit;
     TRY(read_header(&reader));
@@ -276,4 +276,4 @@ static bool owns_text(const struct text *text)
 }
 
 const struct format snug_csv_format = {
-    .kind = "csv", .ending = ".csv", .owns_text = owns_text, .read_text = read_csv};
+    .kind = "csv", .extension = ".csv", .owns_text = owns_text, .read_text = read_csv};

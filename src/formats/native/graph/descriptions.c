@@ -45,7 +45,7 @@ static snug_status read_per_axis(const struct json *json, json_value list, int k
     return SNUG_OK;
 }
 
-snug_status snug_read_attributes(const struct reader *reader, json_value object, size_t rank,
+snug_status snug_read_attributes(const struct graph_reader *reader, json_value object, size_t rank,
                                  struct stated_attributes *stated)
 {
     const struct json *json = &reader->json;
@@ -82,7 +82,7 @@ snug_status snug_read_attributes(const struct reader *reader, json_value object,
     return snug_json_bool(json, at[SAME], "\"same\"", &attributes->pads_itself);
 }
 
-snug_status snug_read_quantisation(const struct reader *reader, json_value object,
+snug_status snug_read_quantisation(const struct graph_reader *reader, json_value object,
                                    snug_quantisation *quantisation)
 {
     static const char *const PARTS[] = {"scales", "zero_points", "axis", NULL};
@@ -111,7 +111,7 @@ snug_status snug_read_quantisation(const struct reader *reader, json_value objec
     return SNUG_OK;
 }
 
-snug_status snug_read_data(const struct reader *reader, json_value object, snug_data *data)
+snug_status snug_read_data(const struct graph_reader *reader, json_value object, snug_data *data)
 {
     static const char *const PARTS[] = {"offset", "bytes", NULL};
     json_value at[COUNT_OF(PARTS)];

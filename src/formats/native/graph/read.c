@@ -16,7 +16,7 @@ static const char *kind_nearly_spelt(const char *word)
     return NULL;
 }
 
-static snug_status read_kind(struct reader *reader, json_value value, snug_storage *storage)
+static snug_status read_kind(struct graph_reader *reader, json_value value, snug_storage *storage)
 {
     const char *kind = "";
     uint32_t id = (uint32_t)reader->graph->tensors.count;
@@ -50,7 +50,7 @@ static snug_status read_shape(const struct json *json, json_value list, int64_t 
     return SNUG_OK;
 }
 
-static snug_status read_elements(const struct reader *reader, json_value object,
+static snug_status read_elements(const struct graph_reader *reader, json_value object,
                                  snug_tensor_spec *spec)
 {
     static const char *const KEYS[] = {"quantisation", "data", NULL};
@@ -61,7 +61,7 @@ static snug_status read_elements(const struct reader *reader, json_value object,
     return at[1] ? snug_read_data(reader, at[1], &spec->data) : SNUG_OK;
 }
 
-static snug_status read_tensor(struct reader *reader, json_value object)
+static snug_status read_tensor(struct graph_reader *reader, json_value object)
 {
     enum {
         NAME,
@@ -107,7 +107,7 @@ static snug_status read_tensor(struct reader *reader, json_value object)
     return located(reader, object, snug_graph_add_tensor(reader->graph, &spec, NULL, json->err));
 }
 
-static snug_status read_memory(struct reader *reader, json_value object)
+static snug_status read_memory(struct graph_reader *reader, json_value object)
 {
     enum {
         NAME,
@@ -126,7 +126,8 @@ static snug_status read_memory(struct reader *reader, json_value object)
     return located(reader, object, snug_graph_add_memory(reader->graph, &spec, NULL, json->err));
 }
 
-static snug_status append_unlisted(struct reader *reader, id_vec *listed, const id_vec *marked)
+static snug_status append_unlisted(struct graph_reader *reader, id_vec *listed,
+                                   const id_vec *marked)
 {
     bool *is_listed;
     NEW(reader->json.pool, is_listed, reader->graph->tensors.count);
@@ -139,7 +140,7 @@ static snug_status append_unlisted(struct reader *reader, id_vec *listed, const 
     return SNUG_OK;
 }
 
-static snug_status read_region(struct reader *reader, json_value object, bool is_main)
+static snug_status read_region(struct graph_reader *reader, json_value object, bool is_main)
 {
     enum {
         OPS,
@@ -173,7 +174,7 @@ static snug_status read_region(struct reader *reader, json_value object, bool is
     return SNUG_OK;
 }
 
-static snug_status finish(const struct reader *reader, json_value root)
+static snug_status finish(const struct graph_reader *reader, json_value root)
 {
     snug_status status = snug_graph_finish(reader->graph, reader->json.err);
     struct blame blame = reader->graph->blame;
@@ -195,7 +196,7 @@ static snug_status read_graph(struct pool *scratch, snug_model *model, const str
         KEY_COUNT
     };
     static const char *const KEYS[] = {"tensors", "regions", "memories", NULL};
-    struct reader reader = {.json = {scratch, text, err}};
+    struct graph_reader reader = {.json = {scratch, text, err}};
     json_value root, at[KEY_COUNT], item;
     uint64_t format = 1;
     TRY(snug_json_open(&reader.json, &root));
@@ -236,7 +237,7 @@ static bool owns_text(const struct text *text)
 
 const struct format snug_graph_format = {
     .kind = "graph",
-    .ending = ".json",
+    .extension = ".json",
     .owns_text = owns_text,
     .read_text = read_graph,
     .not_counted = "whatever the runtime needs beside the graph's tensors"};

@@ -5,7 +5,8 @@ const char *const snug_sharing_words[] = {"view", "overwrite", "trail", "alias",
 const char *const snug_control_words[] = {"none", "call", "loop", "branch", NULL};
 const char *const snug_binding_words[] = {"copy", "alias", NULL};
 
-static snug_status read_operand(const struct reader *reader, json_value value, uint32_t *tensor)
+static snug_status read_operand(const struct graph_reader *reader, json_value value,
+                                uint32_t *tensor)
 {
     const char *name = "";
     TRY(snug_json_string(&reader->json, value, "a tensor's name", &name));
@@ -15,7 +16,7 @@ static snug_status read_operand(const struct reader *reader, json_value value, u
     return SNUG_OK;
 }
 
-snug_status snug_read_operands(struct reader *reader, json_value list, const char *what,
+snug_status snug_read_operands(struct graph_reader *reader, json_value list, const char *what,
                                id_vec *tensors)
 {
     json_value item;
@@ -29,7 +30,7 @@ snug_status snug_read_operands(struct reader *reader, json_value list, const cha
     return SNUG_OK;
 }
 
-static snug_status read_indices(struct reader *reader, json_value list, const char *what,
+static snug_status read_indices(struct graph_reader *reader, json_value list, const char *what,
                                 uint32_t base, id_vec *indices)
 {
     json_value item;
@@ -43,7 +44,7 @@ static snug_status read_indices(struct reader *reader, json_value list, const ch
     return SNUG_OK;
 }
 
-static snug_status match_sizes(const struct reader *reader, json_value pair, const char *op,
+static snug_status match_sizes(const struct graph_reader *reader, json_value pair, const char *op,
                                snug_sharing sharing)
 {
     const struct tensor *tensors = reader->graph->tensors.at;
@@ -57,7 +58,7 @@ static snug_status match_sizes(const struct reader *reader, json_value pair, con
                     tensors[sharing.output].bytes, tensors[sharing.input].bytes);
 }
 
-static snug_status read_pairs(struct reader *reader, const char *name, json_value list,
+static snug_status read_pairs(struct graph_reader *reader, const char *name, json_value list,
                               const char *what, snug_sharing_kind kind)
 {
     json_value pair, output;
@@ -76,7 +77,7 @@ static snug_status read_pairs(struct reader *reader, const char *name, json_valu
     return SNUG_OK;
 }
 
-static snug_status read_sharing(struct reader *reader, json_value list)
+static snug_status read_sharing(struct graph_reader *reader, json_value list)
 {
     enum {
         KIND,
@@ -105,7 +106,7 @@ static snug_status read_sharing(struct reader *reader, json_value list)
     return SNUG_OK;
 }
 
-static snug_status read_call(struct reader *reader, json_value object, snug_op_spec *spec)
+static snug_status read_call(struct graph_reader *reader, json_value object, snug_op_spec *spec)
 {
     enum {
         KIND,
@@ -128,7 +129,7 @@ static snug_status read_call(struct reader *reader, json_value object, snug_op_s
     return SNUG_OK;
 }
 
-static void point_at_lists(const struct reader *reader, snug_op_spec *spec)
+static void point_at_lists(const struct graph_reader *reader, snug_op_spec *spec)
 {
     spec->inputs = reader->inputs.at;
     spec->input_count = reader->inputs.count;
@@ -142,7 +143,7 @@ static void point_at_lists(const struct reader *reader, snug_op_spec *spec)
     spec->sharing_count = reader->sharing.count;
 }
 
-snug_status snug_read_op(struct reader *reader, json_value object, uint32_t region)
+snug_status snug_read_op(struct graph_reader *reader, json_value object, uint32_t region)
 {
     enum {
         NAME,

@@ -6,7 +6,7 @@
 #include "formats/codec/json/json.h"
 #include "formats/native/graph/graph_file.h"
 
-struct reader {
+struct graph_reader {
     struct json json;
     snug_graph *graph;
     bool has_descriptions; /* In format 1 their keys may be the user's own. */
@@ -16,14 +16,15 @@ struct reader {
     VEC(snug_sharing) sharing;
 };
 
-static inline snug_status located(const struct reader *reader, json_value at, snug_status status)
+static inline snug_status located(const struct graph_reader *reader, json_value at,
+                                  snug_status status)
 {
     return snug_locate(status, reader->json.text, at, reader->json.err);
 }
 
-snug_status snug_read_operands(struct reader *reader, json_value list, const char *what,
+snug_status snug_read_operands(struct graph_reader *reader, json_value list, const char *what,
                                id_vec *tensors);
-snug_status snug_read_op(struct reader *reader, json_value object, uint32_t region);
+snug_status snug_read_op(struct graph_reader *reader, json_value object, uint32_t region);
 
 struct stated_attributes {
     snug_attributes attributes;
@@ -32,10 +33,10 @@ struct stated_attributes {
 };
 
 /* `rank` is that of the operator's first input. */
-snug_status snug_read_attributes(const struct reader *reader, json_value object, size_t rank,
+snug_status snug_read_attributes(const struct graph_reader *reader, json_value object, size_t rank,
                                  struct stated_attributes *stated);
-snug_status snug_read_quantisation(const struct reader *reader, json_value object,
+snug_status snug_read_quantisation(const struct graph_reader *reader, json_value object,
                                    snug_quantisation *quantisation);
-snug_status snug_read_data(const struct reader *reader, json_value object, snug_data *data);
+snug_status snug_read_data(const struct graph_reader *reader, json_value object, snug_data *data);
 
 #endif

@@ -7,28 +7,28 @@
 snug_status snug_write_header(struct pool *pool, const snug_model *model, const snug_plan *plan,
                               struct out *out, snug_error *err);
 
-struct prefix {
+struct macro_prefix {
     char upper[64], lower[64];
 };
 
 /* Where the kernels' scratch lies, among the tensors as the header gives them. */
 struct scratch_layout {
-    const struct consumer *consumer; /* NULL if the plan has no such scratch. */
-    uint64_t **offsets;              /* For each counted build, for each of its requests. */
+    const struct runtime_model *runtime; /* NULL if the plan has no such scratch. */
+    uint64_t **offsets;                  /* For each counted build, for each of its requests. */
     uint64_t needed;
 };
 
-/* `consumer` may be NULL. */
+/* `runtime` may be NULL. */
 snug_status snug_lay_out_scratch(struct pool *pool, const snug_graph *graph,
-                                 const struct consumer *consumer, const snug_plan *plan,
+                                 const struct runtime_model *runtime, const snug_plan *plan,
                                  struct scratch_layout *layout, snug_error *err);
-void snug_put_kernel_guard(struct out *out, const struct consumer *consumer, const char *family,
-                           const struct prefix *prefix);
+void snug_put_kernel_guard(struct out *out, const struct runtime_model *runtime, const char *family,
+                           const struct macro_prefix *prefix);
 void snug_put_scratch(struct out *out, const struct scratch_layout *layout,
-                      const struct prefix *prefix);
+                      const struct macro_prefix *prefix);
 
 void snug_put_literal(struct out *out, const char *text);
-void snug_put_memories(struct out *out, const snug_plan *plan, const struct prefix *prefix);
-void snug_put_schedule(struct out *out, const snug_plan *plan, const struct prefix *prefix);
+void snug_put_memories(struct out *out, const snug_plan *plan, const struct macro_prefix *prefix);
+void snug_put_schedule(struct out *out, const snug_plan *plan, const struct macro_prefix *prefix);
 
 #endif

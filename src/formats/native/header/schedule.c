@@ -1,7 +1,7 @@
 /* The part of a header that a runtime follows. */
 #include "formats/native/header/header.h"
 
-void snug_put_memories(struct out *out, const snug_plan *plan, const struct prefix *prefix)
+void snug_put_memories(struct out *out, const snug_plan *plan, const struct macro_prefix *prefix)
 {
     snug_put_format(out, "\n#define %s_MEMORY_COUNT %zuu\n", prefix->upper, plan->memories.count);
     for (size_t m = 0; m < plan->memories.count; m++) {
@@ -18,7 +18,7 @@ static void put_operands(struct out *out, snug_buffer_list list)
         snug_put_format(out, " %" PRId64 ",", list.at[i] == SNUG_NONE ? -1 : (int64_t)list.at[i]);
 }
 
-static void put_steps(struct out *out, const snug_plan *plan, const struct prefix *prefix)
+static void put_steps(struct out *out, const snug_plan *plan, const struct macro_prefix *prefix)
 {
     static const char *const KINDS[] = {"RUN", "COPY", "WAIT"};
     const char *upper = prefix->upper, *lower = prefix->lower;
@@ -56,7 +56,7 @@ static void put_steps(struct out *out, const snug_plan *plan, const struct prefi
     snug_put(out, "    -1};\n#endif\n");
 }
 
-void snug_put_schedule(struct out *out, const snug_plan *plan, const struct prefix *prefix)
+void snug_put_schedule(struct out *out, const snug_plan *plan, const struct macro_prefix *prefix)
 {
     snug_put_format(out, "\n#define %s_STEP_COUNT %zuu\n", prefix->upper, plan->steps.count);
     if (plan->steps.count)

@@ -2,7 +2,7 @@
 
 #include "formats/native/header/header.h"
 
-/* Where the name ends without its ending, such as ".tflite" or ".csv.gz". */
+/* Where the name ends without its extension, such as ".tflite" or ".csv.gz". */
 static const char *end_of_stem(const char *name)
 {
     size_t length = strlen(name), gz = strlen(".gz");
@@ -15,9 +15,9 @@ static const char *end_of_stem(const char *name)
 }
 
 /* The letters and digits of the model's file name, as an identifier. */
-static struct prefix prefix_of(const char *path)
+static struct macro_prefix prefix_of(const char *path)
 {
-    struct prefix prefix = {"MODEL_", "model_"};
+    struct macro_prefix prefix = {"MODEL_", "model_"};
     const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
     const char *end = strcmp(path, PIPED_NAME) == 0 ? name : end_of_stem(name);
     size_t length = 0;
@@ -34,7 +34,7 @@ static struct prefix prefix_of(const char *path)
         }
     }
     if (!length)
-        return (struct prefix){"MODEL", "model"};
+        return (struct macro_prefix){"MODEL", "model"};
     length -= prefix.lower[length - 1] == '_';
     prefix.upper[length] = prefix.lower[length] = '\0';
     return prefix;
@@ -62,7 +62,7 @@ static void put_ends(struct out *out, const snug_plan *plan, const char *prefix,
                             plan->buffers.at[list.at[i]].offset);
 }
 
-static void put_buffers(struct out *out, const snug_plan *plan, const struct prefix *prefix)
+static void put_buffers(struct out *out, const snug_plan *plan, const struct macro_prefix *prefix)
 {
     snug_put_format(out,
                     "\n/* Define %s_WITH_BUFFERS for the tables. */\n"
@@ -88,15 +88,15 @@ static snug_status write_header(struct pool *pool, const snug_model *model,
                                 struct out *out, snug_error *err)
 {
     struct scratch_layout scratch;
-    TRY(snug_lay_out_scratch(pool, run->graph, run->consumer, plan, &scratch, err));
-    struct prefix prefix = prefix_of(model->name);
+    TRY(snug_lay_out_scratch(pool, run->graph, run->runtime, plan, &scratch, err));
+    struct macro_prefix prefix = prefix_of(model->name);
     const char *upper = prefix.upper;
     uint64_t reserve = plan->account.options.reserve;
     snug_put_format(out,
                     "/* A memory plan, made by Snugfit. */\n"
                     "#ifndef SNUGFIT_%s_PLAN_H\n#define SNUGFIT_%s_PLAN_H\n\n",
                     upper, upper);
-    snug_put_kernel_guard(out, run->consumer, plan->kernels, &prefix);
+    snug_put_kernel_guard(out, run->runtime, plan->kernels, &prefix);
     if (not_counted_in(model, plan))
         snug_put_format(out, "/* Not counted: %s. */\n", not_counted_in(model, plan));
     snug_put_format(out, "#define %s_TENSOR_BYTES %" PRIu64 "u\n", upper, scratch.needed);
@@ -110,7 +110,7 @@ static snug_status write_header(struct pool *pool, const snug_model *model,
         snug_put_format(out,
                         "/* The offsets below are for a runtime that follows this header. %s\n"
                         " * lays this model out itself. */\n",
-                        model->format->runtime);
+                        model->format->runtime_name);
     if (plan->blocks.count) {
         put_ends(out, plan, upper, "INPUT", plan->blocks.at[0].inputs);
         put_ends(out, plan, upper, "OUTPUT", plan->blocks.at[0].outputs);

@@ -5,7 +5,7 @@
 #include "formats/native/plan/plan_file.h"
 #include "ir/target/target.h"
 
-struct reader {
+struct plan_reader {
     struct json json;
     const snug_graph *graph;
     const snug_target *target;
@@ -22,7 +22,7 @@ static snug_status keep_text(snug_plan *plan, const char **text)
     return SNUG_OK;
 }
 
-static uint32_t other_memory_named(const struct reader *reader, const char *name)
+static uint32_t other_memory_named(const struct plan_reader *reader, const char *name)
 {
     for (uint32_t i = 1; reader->target && i < reader->target->tiers.count; i++)
         if (strcmp(name, reader->target->tiers.at[i].name) == 0)
@@ -31,7 +31,7 @@ static uint32_t other_memory_named(const struct reader *reader, const char *name
 }
 
 /* The one that is not among the graph's or the target's other memories is the arena. */
-static snug_status read_memories(struct reader *reader, json_value list)
+static snug_status read_memories(struct plan_reader *reader, json_value list)
 {
     enum {
         NAME,
@@ -62,7 +62,7 @@ static snug_status read_memories(struct reader *reader, json_value list)
                                          : "the graph's fixed ones, unless you name its target");
 }
 
-static snug_status read_buffer(struct reader *reader, json_value object)
+static snug_status read_buffer(struct plan_reader *reader, json_value object)
 {
     enum {
         NAME,
@@ -103,7 +103,7 @@ static snug_status read_buffer(struct reader *reader, json_value object)
     return SNUG_OK;
 }
 
-static snug_status read_list(struct reader *reader, json_value list, const char *what,
+static snug_status read_list(struct plan_reader *reader, json_value list, const char *what,
                              snug_buffer_list *buffers)
 {
     const struct json *json = &reader->json;
@@ -126,7 +126,7 @@ static snug_status read_list(struct reader *reader, json_value list, const char 
     return SNUG_OK;
 }
 
-static void note_buffers(struct reader *reader, snug_buffer_list list, bool forget)
+static void note_buffers(struct plan_reader *reader, snug_buffer_list list, bool forget)
 {
     for (size_t i = 0; i < list.count; i++) {
         const snug_buffer *buffer = snug_plan_get_buffer(reader->plan, list.at[i]);
@@ -136,7 +136,7 @@ static void note_buffers(struct reader *reader, snug_buffer_list list, bool forg
 }
 
 /* The file may list the model's ends in any order, and leaves out those with no buffer. */
-static snug_status read_ends(struct reader *reader, json_value list, const char *what,
+static snug_status read_ends(struct plan_reader *reader, json_value list, const char *what,
                              struct ids tensors, snug_buffer_list *buffers)
 {
     snug_buffer_list listed;
@@ -151,9 +151,9 @@ static snug_status read_ends(struct reader *reader, json_value list, const char 
     return SNUG_OK;
 }
 
-static snug_status read_steps(struct reader *reader, json_value list, snug_block *block);
+static snug_status read_steps(struct plan_reader *reader, json_value list, snug_block *block);
 
-static snug_status read_regions(struct reader *reader, json_value regions, json_value inputs,
+static snug_status read_regions(struct plan_reader *reader, json_value regions, json_value inputs,
                                 json_value outputs, snug_step *step)
 {
     const struct json *json = &reader->json;
@@ -179,7 +179,7 @@ static snug_status read_regions(struct reader *reader, json_value regions, json_
     return SNUG_OK;
 }
 
-static snug_status read_copy(struct reader *reader, json_value copy, json_value wait)
+static snug_status read_copy(struct plan_reader *reader, json_value copy, json_value wait)
 {
     const struct json *json = &reader->json;
     snug_plan *plan = reader->plan;
@@ -203,7 +203,7 @@ static snug_status read_copy(struct reader *reader, json_value copy, json_value 
 }
 
 /* Recurses no deeper than JSON may nest. */
-static snug_status read_steps(struct reader *reader, json_value list, snug_block *block)
+static snug_status read_steps(struct plan_reader *reader, json_value list, snug_block *block)
 {
     enum {
         OP,
@@ -274,7 +274,7 @@ snug_status snug_read_plan(struct pool *scratch, const struct text *text, const 
         KEY_COUNT
     };
     static const char *const KEYS[] = {"memories", "buffers", "steps", "inputs", "outputs", NULL};
-    struct reader reader = {
+    struct plan_reader reader = {
         .json = {scratch, text, err}, .graph = graph, .target = target, .plan = plan};
     json_value root, item, at[KEY_COUNT];
     TRY(snug_json_open(&reader.json, &root));

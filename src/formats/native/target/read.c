@@ -4,19 +4,20 @@
 #include "formats/native/target/target_file.h"
 #include "ir/target/target.h"
 
-struct reader {
+struct target_reader {
     struct json json;
     snug_target *target;
     id_vec inputs, outputs;
 };
 
-static snug_status located(const struct reader *reader, json_value at, snug_status status)
+static snug_status located(const struct target_reader *reader, json_value at, snug_status status)
 {
     return snug_locate(status, reader->json.text, at, reader->json.err);
 }
 
-static snug_status read_members(const struct reader *reader, json_value object, const char *what,
-                                const char *const *keys, size_t required, json_value *values)
+static snug_status read_members(const struct target_reader *reader, json_value object,
+                                const char *what, const char *const *keys, size_t required,
+                                json_value *values)
 {
     TRY(snug_json_refuse_others(&reader->json, object, what, keys));
     return snug_json_members(&reader->json, object, what, keys, required, values);
@@ -37,7 +38,7 @@ static snug_status read_seconds(const struct json *json, json_value value, const
                                    : BAD_JSON(json, value, "%s must not be negative", what);
 }
 
-static snug_status read_memory(struct reader *reader, json_value object)
+static snug_status read_memory(struct target_reader *reader, json_value object)
 {
     enum {
         NAME,
@@ -64,7 +65,7 @@ static snug_status read_memory(struct reader *reader, json_value object)
     return located(reader, object, snug_target_add_memory(reader->target, &spec, NULL, json->err));
 }
 
-static snug_status read_tier(const struct reader *reader, json_value value, const char *what,
+static snug_status read_tier(const struct target_reader *reader, json_value value, const char *what,
                              uint32_t *tier)
 {
     const char *name = NULL;
@@ -77,7 +78,7 @@ static snug_status read_tier(const struct reader *reader, json_value value, cons
                 : SNUG_OK;
 }
 
-static snug_status read_copy(struct reader *reader, json_value object)
+static snug_status read_copy(struct target_reader *reader, json_value object)
 {
     enum {
         FROM,
@@ -105,7 +106,7 @@ static snug_status read_copy(struct reader *reader, json_value object)
                    snug_target_set_copy_rate(reader->target, from, to, rate, json->err));
 }
 
-static snug_status read_tiers(struct reader *reader, json_value list, const char *what,
+static snug_status read_tiers(struct target_reader *reader, json_value list, const char *what,
                               id_vec *tiers)
 {
     json_value item;
@@ -119,7 +120,7 @@ static snug_status read_tiers(struct reader *reader, json_value list, const char
     return SNUG_OK;
 }
 
-static snug_status read_rule(struct reader *reader, json_value object)
+static snug_status read_rule(struct target_reader *reader, json_value object)
 {
     enum {
         NAME,
@@ -150,7 +151,7 @@ static snug_status read_rule(struct reader *reader, json_value object)
     return located(reader, object, snug_target_add_rule(reader->target, &rule, json->err));
 }
 
-static snug_status read_link(struct reader *reader, json_value object)
+static snug_status read_link(struct target_reader *reader, json_value object)
 {
     static const char *const KEYS[] = {"bytes_per_second", "latency_seconds", "notes", NULL};
     const struct json *json = &reader->json;
@@ -162,8 +163,8 @@ static snug_status read_link(struct reader *reader, json_value object)
     return located(reader, object, snug_target_add_link(reader->target, &link, json->err));
 }
 
-static snug_status read_each(struct reader *reader, json_value list, const char *what,
-                             snug_status (*read)(struct reader *reader, json_value object))
+static snug_status read_each(struct target_reader *reader, json_value list, const char *what,
+                             snug_status (*read)(struct target_reader *reader, json_value object))
 {
     json_value item;
     TRY(snug_json_list(&reader->json, list, what, &item));
@@ -201,7 +202,7 @@ snug_status snug_read_target(struct pool *scratch, const struct text *text, snug
                                        "format",
                                        "notes",
                                        NULL};
-    struct reader reader = {.json = {scratch, text, err}};
+    struct target_reader reader = {.json = {scratch, text, err}};
     const struct json *json = &reader.json;
     json_value root, at[KEY_COUNT];
     snug_target_spec spec = SNUG_TARGET_SPEC_INIT;

@@ -23,7 +23,7 @@ struct device {
     size_t events, unpaired; /* The second: those whose other half was lost. */
 };
 
-struct reader {
+struct profile_reader {
     struct profile profile;
     snug_model *model;
     snug_error *err;
@@ -32,7 +32,7 @@ struct reader {
     uint32_t chosen;
 };
 
-static snug_status pair_events(struct reader *reader)
+static snug_status pair_events(struct profile_reader *reader)
 {
     const struct profile *profile = &reader->profile;
     const struct memory_event *events = profile->events.at;
@@ -61,7 +61,7 @@ static snug_status pair_events(struct reader *reader)
     return SNUG_OK;
 }
 
-static void measure_devices(const struct reader *reader)
+static void measure_devices(const struct profile_reader *reader)
 {
     const struct memory_event *events = reader->profile.events.at;
     for (size_t i = 0; i < reader->profile.events.count; i++) {
@@ -85,7 +85,8 @@ static void measure_devices(const struct reader *reader)
     }
 }
 
-static snug_status list_devices(const struct reader *reader, uint32_t left_out, const char **list)
+static snug_status list_devices(const struct profile_reader *reader, uint32_t left_out,
+                                const char **list)
 {
     *list = "";
     for (uint32_t d = 0; d < reader->profile.devices.count; d++)
@@ -95,7 +96,7 @@ static snug_status list_devices(const struct reader *reader, uint32_t left_out, 
     return SNUG_OK;
 }
 
-static snug_status choose_device(struct reader *reader)
+static snug_status choose_device(struct profile_reader *reader)
 {
     const char *wanted = reader->model->load_options->only, *list;
     for (uint32_t d = 0; d < reader->profile.devices.count; d++) {
@@ -112,7 +113,7 @@ static snug_status choose_device(struct reader *reader)
     return BAD_INPUT(reader->err, "the profile has no device '%.100s'; it has: %s", wanted, list);
 }
 
-static snug_status allocate(const struct reader *reader, size_t index)
+static snug_status allocate(const struct profile_reader *reader, size_t index)
 {
     const struct memory_event *event = &reader->profile.events.at[index];
     snug_heap *heap = reader->model->own_heap;
@@ -129,13 +130,13 @@ static snug_status allocate(const struct reader *reader, size_t index)
                            reader->err);
 }
 
-static snug_status release(const struct reader *reader, uint32_t buffer)
+static snug_status release(const struct profile_reader *reader, uint32_t buffer)
 {
     snug_heap *heap = reader->model->own_heap;
     return snug_heap_free(heap, heap->buffers.at[buffer].name, reader->err);
 }
 
-static snug_status record_heap(const struct reader *reader)
+static snug_status record_heap(const struct profile_reader *reader)
 {
     const struct memory_event *events = reader->profile.events.at;
     const struct meaning *meanings = reader->meanings;
@@ -162,7 +163,7 @@ static snug_status record_heap(const struct reader *reader)
 
 /* PyTorch's totals include blocks that no event shows, such as weights. The plan has none of those,
  * so they come off its figures. */
-static snug_status describe(const struct reader *reader)
+static snug_status describe(const struct profile_reader *reader)
 {
     const struct device *device = &reader->devices[reader->chosen];
     snug_model *model = reader->model;
@@ -196,7 +197,7 @@ static snug_status describe(const struct reader *reader)
     return SNUG_OK;
 }
 
-static snug_status make_heap(struct reader *reader)
+static snug_status make_heap(struct profile_reader *reader)
 {
     struct profile *profile = &reader->profile;
     if (!profile->events.count)
@@ -215,7 +216,8 @@ static snug_status make_heap(struct reader *reader)
 
 snug_status snug_read_profile(struct pool *scratch, snug_model *model, struct json_stream *stream)
 {
-    struct reader reader = {.profile = {.pool = scratch}, .model = model, .err = stream->err};
+    struct profile_reader reader = {
+        .profile = {.pool = scratch}, .model = model, .err = stream->err};
     TRY(snug_stream_locate(stream, model->name, snug_parse_profile(&reader.profile, stream)));
     snug_status status = make_heap(&reader);
     if (status == SNUG_BAD_INPUT)

@@ -8,7 +8,7 @@
 #include "formats/model.h"
 
 /* Times are in nanoseconds. */
-struct span {
+struct profile_span {
     int64_t begin, end;
     uint32_t thread;
     const char *name;
@@ -24,7 +24,7 @@ struct memory_event {
 
 struct profile {
     struct pool *pool;
-    VEC(struct span) spans; /* Operators, modules and the user's own labels. */
+    VEC(struct profile_span) spans; /* Operators, modules and the user's own labels. */
     VEC(struct memory_event) events;
     VEC(const char *) devices;
     size_t thread_count;

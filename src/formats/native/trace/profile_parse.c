@@ -39,7 +39,7 @@ struct words {
     VEC(const char *) all;
 };
 
-struct parser {
+struct profile_parser {
     struct profile *profile;
     struct json_stream *stream;
     struct words names, threads, devices;
@@ -111,14 +111,16 @@ static snug_status read_member(struct json_stream *stream, struct event *event)
                                                           : snug_stream_skip(stream);
 }
 
-static snug_status find_thread(struct parser *parser, const struct event *event, uint32_t *thread)
+static snug_status find_thread(struct profile_parser *parser, const struct event *event,
+                               uint32_t *thread)
 {
     char both[2 * MAX_TEXT];
     snprintf(both, sizeof both, "%s\n%s", event->process, event->thread);
     return intern(parser->profile->pool, &parser->threads, both, thread);
 }
 
-static snug_status find_device(struct parser *parser, const struct event *event, uint32_t *device)
+static snug_status find_device(struct profile_parser *parser, const struct event *event,
+                               uint32_t *device)
 {
     /* As c10::DeviceType numbers them. */
     static const char *const TYPES[] = {
@@ -140,7 +142,7 @@ static snug_status find_device(struct parser *parser, const struct event *event,
     return SNUG_OK;
 }
 
-static snug_status add_memory_event(struct parser *parser, const struct event *event)
+static snug_status add_memory_event(struct profile_parser *parser, const struct event *event)
 {
     snug_error *err = parser->stream->err;
     const int64_t *values = event->values;
@@ -181,7 +183,7 @@ static const char *label_of(const struct event *event)
     return function ? function : event->name;
 }
 
-static snug_status add_span(struct parser *parser, const struct event *event)
+static snug_status add_span(struct profile_parser *parser, const struct event *event)
 {
     const char *label = label_of(event);
     int64_t begin = event->values[TIME], duration = event->values[DURATION];
@@ -192,11 +194,11 @@ static snug_status add_span(struct parser *parser, const struct event *event)
     TRY(intern(parser->profile->pool, &parser->names, label, &name));
     TRY(find_thread(parser, event, &thread));
     PUSH(parser->profile->pool, parser->profile->spans,
-         (struct span){begin, begin + duration, thread, parser->names.all.at[name]});
+         (struct profile_span){begin, begin + duration, thread, parser->names.all.at[name]});
     return SNUG_OK;
 }
 
-static snug_status read_event(struct parser *parser)
+static snug_status read_event(struct profile_parser *parser)
 {
     struct json_stream *stream = parser->stream;
     struct event event = {.place = place_in(stream)};
@@ -212,7 +214,7 @@ static snug_status read_event(struct parser *parser)
                                                : add_span(parser, &event);
 }
 
-static snug_status read_events(struct parser *parser)
+static snug_status read_events(struct profile_parser *parser)
 {
     bool more;
     TRY(snug_stream_enter(parser->stream, '[', &more));
@@ -223,7 +225,7 @@ static snug_status read_events(struct parser *parser)
     return SNUG_OK;
 }
 
-static snug_status read_object(struct parser *parser)
+static snug_status read_object(struct profile_parser *parser)
 {
     bool more;
     TRY(snug_stream_enter(parser->stream, '{', &more));
@@ -239,7 +241,7 @@ static snug_status read_object(struct parser *parser)
 
 snug_status snug_parse_profile(struct profile *profile, struct json_stream *stream)
 {
-    struct parser parser = {.profile = profile, .stream = stream};
+    struct profile_parser parser = {.profile = profile, .stream = stream};
     TRY(snug_stream_peek(stream));
     TRY(*stream->at == '[' ? read_events(&parser) : read_object(&parser));
     profile->thread_count = parser.threads.all.count;

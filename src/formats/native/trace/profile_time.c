@@ -5,8 +5,8 @@
 
 /* A span that has begun. Operators call operators, down to aten::empty, so the outermost one tells
  * most; of scopes, the innermost. */
-struct frame {
-    const struct frame *outer;
+struct profile_frame {
+    const struct profile_frame *outer;
     int64_t end;
     const char *op, *scope;
 };
@@ -50,16 +50,18 @@ static snug_status sort_spans(const struct profile *profile, uint32_t **order)
     return SNUG_OK;
 }
 
-static const struct frame *lasting_until(const struct frame *frame, int64_t time)
+static const struct profile_frame *lasting_until(const struct profile_frame *frame, int64_t time)
 {
     while (frame && frame->end < time)
         frame = frame->outer;
     return frame;
 }
 
-static struct frame frame_of(const struct span *span, const struct frame *outer)
+static struct profile_frame frame_of(const struct profile_span *span,
+                                     const struct profile_frame *outer)
 {
-    struct frame frame = {outer, span->end, outer ? outer->op : NULL, outer ? outer->scope : NULL};
+    struct profile_frame frame = {outer, span->end, outer ? outer->op : NULL,
+                                  outer ? outer->scope : NULL};
     if (!frame.op)
         *(strncmp(span->name, "aten::", strlen("aten::")) == 0 ? &frame.op : &frame.scope) =
             span->name;
@@ -68,9 +70,9 @@ static struct frame frame_of(const struct span *span, const struct frame *outer)
 
 snug_status snug_attribute_events(struct profile *profile)
 {
-    struct frame *frames;
+    struct profile_frame *frames;
     struct {
-        const struct frame *top;
+        const struct profile_frame *top;
     } * threads;
     uint32_t *order;
     size_t begun = 0;
@@ -80,13 +82,13 @@ snug_status snug_attribute_events(struct profile *profile)
     for (size_t i = 0; i < profile->events.count; i++) {
         struct memory_event *event = &profile->events.at[i];
         for (; begun < profile->spans.count; begun++) {
-            const struct span *span = &profile->spans.at[order[begun]];
+            const struct profile_span *span = &profile->spans.at[order[begun]];
             if (span->begin > event->time)
                 break;
             frames[begun] = frame_of(span, lasting_until(threads[span->thread].top, span->end));
             threads[span->thread].top = &frames[begun];
         }
-        const struct frame *top = lasting_until(threads[event->thread].top, event->time);
+        const struct profile_frame *top = lasting_until(threads[event->thread].top, event->time);
         threads[event->thread].top = top;
         event->op = top ? top->op : NULL;
         event->scope = top ? top->scope : NULL;

@@ -20,7 +20,7 @@ static const char *const HEADINGS[] = {"event", "id",    "size",  "with",
 
 #define NO_HEADER "no header names the columns event, id and size"
 
-struct reader {
+struct trace_reader {
     struct rows rows;
     snug_heap *heap;
     snug_error *err;
@@ -28,7 +28,7 @@ struct reader {
     VEC(const char *) event_rows;
 };
 
-static snug_status read_header(struct reader *reader)
+static snug_status read_header(struct trace_reader *reader)
 {
     struct rows *rows = &reader->rows;
     if (!snug_find_header(rows, HEADINGS))
@@ -54,9 +54,10 @@ static snug_status read_header(struct reader *reader)
     return SNUG_OK;
 }
 
-static snug_status read_alloc(const struct reader *reader, const char *name, const char **place)
+static snug_status read_alloc(const struct trace_reader *reader, const char *name,
+                              const char **place)
 {
-    struct cell cell = snug_cell_at(&reader->rows, reader->place[SIZE]);
+    struct csv_cell cell = snug_cell_at(&reader->rows, reader->place[SIZE]);
     int64_t size = 0;
     const char *trouble = snug_cell_whole(cell, reader->rows.delimiter, &size);
     if (!trouble && size >= 0)
@@ -67,11 +68,11 @@ static snug_status read_alloc(const struct reader *reader, const char *name, con
                      SHOWN_CELL(cell));
 }
 
-static snug_status read_event(const struct reader *reader, const char **place)
+static snug_status read_event(const struct trace_reader *reader, const char **place)
 {
     const struct rows *rows = &reader->rows;
-    struct cell event = snug_cell_at(rows, reader->place[EVENT]),
-                id = snug_cell_at(rows, reader->place[ID]);
+    struct csv_cell event = snug_cell_at(rows, reader->place[EVENT]),
+                    id = snug_cell_at(rows, reader->place[ID]);
     const char *name, *with;
     *place = id.begin;
     if (!length_of(id))
@@ -95,7 +96,7 @@ static snug_status read_event(const struct reader *reader, const char **place)
 static snug_status read_trace(struct pool *scratch, snug_model *model, const struct text *text,
                               snug_error *err)
 {
-    struct reader reader = {.rows = {.pool = scratch, .text = text}, .err = err};
+    struct trace_reader reader = {.rows = {.pool = scratch, .text = text}, .err = err};
     uint32_t culprit = SNUG_NONE;
     if (snug_starts_profile(text->begin, text->end)) {
         struct json_stream stream = snug_json_stream(text->begin, text->end, err);
@@ -153,4 +154,4 @@ void snug_write_trace(const snug_heap *heap, struct out *out)
 }
 
 const struct format snug_trace_format = {
-    .kind = "trace", .ending = ".trace", .owns_text = owns_text, .read_text = read_trace};
+    .kind = "trace", .extension = ".trace", .owns_text = owns_text, .read_text = read_trace};

@@ -2,7 +2,7 @@
 #include "formats/nntrainer/layers/layers.h"
 
 /* The first of several dimensions is the backbone's own batch. */
-static snug_status sample_of(struct site *site, uint32_t id, struct dims *dims)
+static snug_status sample_of(struct layer_site *site, uint32_t id, struct dims *dims)
 {
     const struct tensor *tensor = id == SNUG_NONE ? NULL : &site->layer->backbone->tensors.at[id];
     if (!tensor || !tensor->bytes || tensor->rank > RANK || strcmp(tensor->type, "float32") != 0)
@@ -14,7 +14,7 @@ static snug_status sample_of(struct site *site, uint32_t id, struct dims *dims)
     return SNUG_OK;
 }
 
-static snug_status match_inputs(struct site *site, struct ids wanted)
+static snug_status match_inputs(struct layer_site *site, struct ids wanted)
 {
     if (wanted.count != site->layer->inputs.count)
         return REFUSE(site->cursor, "backbone", "the backbone's inputs number %zu, not %zu",
@@ -30,9 +30,9 @@ static snug_status match_inputs(struct site *site, struct ids wanted)
     return SNUG_OK;
 }
 
-snug_status snug_ini_add_backbone(struct site *site)
+snug_status snug_ini_add_backbone(struct layer_site *site)
 {
-    struct layer *layer = site->layer;
+    struct ini_layer *layer = site->layer;
     const struct region *ends = &layer->backbone->regions.at[SNUG_MAIN_REGION];
     struct operation operation = snug_ini_operation(site, APART);
     TRY(match_inputs(site, ends->inputs));

@@ -26,10 +26,10 @@ struct dims {
 #define DIMS_SHOWN(dims) (dims).at[CHANNELS], (dims).at[HEIGHT], (dims).at[WIDTH]
 
 /* The layer that is being added. */
-struct site {
-    struct network *network;
-    struct cursor *cursor;
-    struct layer *layer;
+struct layer_site {
+    struct ini_network *network;
+    struct ini_cursor *cursor;
+    struct ini_layer *layer;
     const char *type, *source;
     size_t output; /* The one that is being activated or flattened. */
 };
@@ -42,7 +42,7 @@ enum layer_traits {
 
 struct layer_type {
     const char *names, *keys;
-    snug_status (*add)(struct site *site); /* Gives the layer at least one output. */
+    snug_status (*add)(struct layer_site *site); /* Gives the layer at least one output. */
     size_t least_inputs, most_inputs;
     unsigned traits;
     /* For functions that serve several types. */
@@ -59,7 +59,7 @@ enum variant_of_layer {
 };
 
 /* Also refuses properties that the type does not have. */
-snug_status snug_ini_find_type(struct cursor *cursor, const struct layer_type **type);
+snug_status snug_ini_find_type(struct ini_cursor *cursor, const struct layer_type **type);
 
 enum reuse {
     APART,
@@ -79,14 +79,14 @@ struct operation {
     bool is_random;
 };
 
-static inline struct dims dims_of(const struct site *site, uint32_t tensor)
+static inline struct dims dims_of(const struct layer_site *site, uint32_t tensor)
 {
     struct dims dims;
     memcpy(dims.at, site->network->graph->tensors.at[tensor].shape, sizeof dims.at);
     return dims;
 }
 
-static inline struct dims input_dims(const struct site *site, size_t index)
+static inline struct dims input_dims(const struct layer_site *site, size_t index)
 {
     return dims_of(site, site->layer->inputs.at[index]);
 }
@@ -101,11 +101,12 @@ static inline int64_t extent_of(struct dims dims, int64_t first, int64_t end)
 }
 
 /* Reads "C:H:W", or its end, and gives it the model's batch. */
-snug_status snug_ini_read_dims(struct site *site, const char *key, struct span text,
+snug_status snug_ini_read_dims(struct layer_site *site, const char *key, struct ini_span text,
                                struct dims *dims);
 
 /* A NULL name stands for a failed allocation. */
-snug_status snug_ini_add_value(struct site *site, const char *name, struct dims dims, uint32_t *id);
+snug_status snug_ini_add_value(struct layer_site *site, const char *name, struct dims dims,
+                               uint32_t *id);
 
 struct weight {
     const char *prefix, *name; /* The prefix may be NULL. */
@@ -114,58 +115,59 @@ struct weight {
 };
 
 /* These append to the operation's inputs. A bias is left out if the layer disables it. */
-snug_status snug_ini_take_weight(struct site *site, struct operation *operation,
+snug_status snug_ini_take_weight(struct layer_site *site, struct operation *operation,
                                  struct weight weight);
-snug_status snug_ini_take_bias(struct site *site, struct operation *operation, struct weight bias);
+snug_status snug_ini_take_bias(struct layer_site *site, struct operation *operation,
+                               struct weight bias);
 
 /* Adds an operator with `count` new outputs, or with these. */
-snug_status snug_ini_operate(struct site *site, const struct operation *operation, size_t count,
-                             uint32_t *outputs);
-snug_status snug_ini_operate_into(struct site *site, const struct operation *operation,
+snug_status snug_ini_operate(struct layer_site *site, const struct operation *operation,
+                             size_t count, uint32_t *outputs);
+snug_status snug_ini_operate_into(struct layer_site *site, const struct operation *operation,
                                   struct ids outputs);
 /* Adds the operator that makes the layer's one output. */
-snug_status snug_ini_conclude(struct site *site, const struct operation *operation);
+snug_status snug_ini_conclude(struct layer_site *site, const struct operation *operation);
 
 /* An operation on the layer's inputs, with the first one's dimensions and the type's kind. */
-struct operation snug_ini_operation(const struct site *site, enum reuse reuse);
+struct operation snug_ini_operation(const struct layer_site *site, enum reuse reuse);
 
 /* These replace the tensor by their result. */
-snug_status snug_ini_activate(struct site *site, const char *part, struct span function,
+snug_status snug_ini_activate(struct layer_site *site, const char *part, struct ini_span function,
                               uint32_t *tensor);
-snug_status snug_ini_flatten(struct site *site, uint32_t *tensor);
+snug_status snug_ini_flatten(struct layer_site *site, uint32_t *tensor);
 
 /* pointwise.c */
-snug_status snug_ini_add_nothing(struct site *site);
-snug_status snug_ini_add_activation(struct site *site);
-snug_status snug_ini_add_loss(struct site *site);
-snug_status snug_ini_add_arithmetic(struct site *site);
-snug_status snug_ini_add_dropout(struct site *site);
-snug_status snug_ini_add_augmentation(struct site *site);
-snug_status snug_ini_add_batch_norm(struct site *site);
-snug_status snug_ini_add_layer_norm(struct site *site);
-snug_status snug_ini_add_positions(struct site *site);
+snug_status snug_ini_add_nothing(struct layer_site *site);
+snug_status snug_ini_add_activation(struct layer_site *site);
+snug_status snug_ini_add_loss(struct layer_site *site);
+snug_status snug_ini_add_arithmetic(struct layer_site *site);
+snug_status snug_ini_add_dropout(struct layer_site *site);
+snug_status snug_ini_add_augmentation(struct layer_site *site);
+snug_status snug_ini_add_batch_norm(struct layer_site *site);
+snug_status snug_ini_add_layer_norm(struct layer_site *site);
+snug_status snug_ini_add_positions(struct layer_site *site);
 /* windows.c */
-snug_status snug_ini_add_convolution(struct site *site);
-snug_status snug_ini_add_pooling(struct site *site);
-snug_status snug_ini_add_upsampling(struct site *site);
+snug_status snug_ini_add_convolution(struct layer_site *site);
+snug_status snug_ini_add_pooling(struct layer_site *site);
+snug_status snug_ini_add_upsampling(struct layer_site *site);
 /* products.c */
-snug_status snug_ini_add_dense(struct site *site);
-snug_status snug_ini_add_matmul(struct site *site);
-snug_status snug_ini_add_embedding(struct site *site);
-snug_status snug_ini_add_centroids(struct site *site);
-snug_status snug_ini_add_recurrent(struct site *site);
-snug_status snug_ini_add_attention(struct site *site);
-snug_status snug_ini_add_heads(struct site *site);
+snug_status snug_ini_add_dense(struct layer_site *site);
+snug_status snug_ini_add_matmul(struct layer_site *site);
+snug_status snug_ini_add_embedding(struct layer_site *site);
+snug_status snug_ini_add_centroids(struct layer_site *site);
+snug_status snug_ini_add_recurrent(struct layer_site *site);
+snug_status snug_ini_add_attention(struct layer_site *site);
+snug_status snug_ini_add_heads(struct layer_site *site);
 /* shapes.c */
-snug_status snug_ini_add_flatten(struct site *site);
-snug_status snug_ini_add_reshape(struct site *site);
-snug_status snug_ini_add_permute(struct site *site);
-snug_status snug_ini_add_shuffle(struct site *site);
-snug_status snug_ini_add_concat(struct site *site);
-snug_status snug_ini_add_split(struct site *site);
-snug_status snug_ini_add_slice(struct site *site);
-snug_status snug_ini_add_reduction(struct site *site);
+snug_status snug_ini_add_flatten(struct layer_site *site);
+snug_status snug_ini_add_reshape(struct layer_site *site);
+snug_status snug_ini_add_permute(struct layer_site *site);
+snug_status snug_ini_add_shuffle(struct layer_site *site);
+snug_status snug_ini_add_concat(struct layer_site *site);
+snug_status snug_ini_add_split(struct layer_site *site);
+snug_status snug_ini_add_slice(struct layer_site *site);
+snug_status snug_ini_add_reduction(struct layer_site *site);
 /* backbone.c */
-snug_status snug_ini_add_backbone(struct site *site);
+snug_status snug_ini_add_backbone(struct layer_site *site);
 
 #endif

@@ -3,7 +3,7 @@
 
 typedef VEC(snug_sharing) sharing_vec;
 
-snug_status snug_ini_read_dims(struct site *site, const char *key, struct span text,
+snug_status snug_ini_read_dims(struct layer_site *site, const char *key, struct ini_span text,
                                struct dims *dims)
 {
     *dims = (struct dims){{1, 1, 1, 1}};
@@ -18,7 +18,7 @@ snug_status snug_ini_read_dims(struct site *site, const char *key, struct span t
     return SNUG_OK;
 }
 
-static snug_status add_tensor(struct site *site, snug_tensor_spec *spec, uint32_t *id)
+static snug_status add_tensor(struct layer_site *site, snug_tensor_spec *spec, uint32_t *id)
 {
     spec->type = "float32";
     spec->bytes = spec->alignment = ELEMENT_BYTES;
@@ -31,7 +31,8 @@ static snug_status add_tensor(struct site *site, snug_tensor_spec *spec, uint32_
     return snug_graph_add_tensor(site->network->graph, spec, id, site->cursor->err);
 }
 
-snug_status snug_ini_add_value(struct site *site, const char *name, struct dims dims, uint32_t *id)
+snug_status snug_ini_add_value(struct layer_site *site, const char *name, struct dims dims,
+                               uint32_t *id)
 {
     snug_tensor_spec spec = SNUG_TENSOR_SPEC_INIT;
     NEED(spec.name = name);
@@ -40,7 +41,7 @@ snug_status snug_ini_add_value(struct site *site, const char *name, struct dims 
 }
 
 /* An operation starts with the layer's own list, which must not grow. */
-static snug_status append_input(struct site *site, struct operation *operation, uint32_t id)
+static snug_status append_input(struct layer_site *site, struct operation *operation, uint32_t id)
 {
     id_vec given = operation->inputs;
     if (!given.room) {
@@ -52,11 +53,11 @@ static snug_status append_input(struct site *site, struct operation *operation, 
     return SNUG_OK;
 }
 
-snug_status snug_ini_take_weight(struct site *site, struct operation *operation,
+snug_status snug_ini_take_weight(struct layer_site *site, struct operation *operation,
                                  struct weight weight)
 {
     const snug_graph *graph = site->network->graph;
-    const struct layer *owner = site->layer->owner;
+    const struct ini_layer *owner = site->layer->owner;
     snug_tensor_spec spec = SNUG_TENSOR_SPEC_INIT;
     NEED(spec.name = snug_format(site->cursor->pool, "%s:%s%s", owner->name,
                                  weight.prefix ? weight.prefix : "", weight.name));
@@ -76,14 +77,15 @@ snug_status snug_ini_take_weight(struct site *site, struct operation *operation,
     return append_input(site, operation, id);
 }
 
-snug_status snug_ini_take_bias(struct site *site, struct operation *operation, struct weight bias)
+snug_status snug_ini_take_bias(struct layer_site *site, struct operation *operation,
+                               struct weight bias)
 {
     bool is_disabled = false;
     TRY(snug_ini_flag(site->cursor, "disable_bias", &is_disabled));
     return is_disabled ? SNUG_OK : snug_ini_take_weight(site, operation, bias);
 }
 
-struct operation snug_ini_operation(const struct site *site, enum reuse reuse)
+struct operation snug_ini_operation(const struct layer_site *site, enum reuse reuse)
 {
     return (struct operation){.kind = site->layer->type->kind,
                               .inputs = {site->layer->inputs.at, site->layer->inputs.count, 0},
@@ -100,7 +102,7 @@ static bool is_read_late(const struct operation *operation, size_t index)
     return false;
 }
 
-static snug_status list_sharing(struct site *site, const struct operation *operation,
+static snug_status list_sharing(struct layer_site *site, const struct operation *operation,
                                 struct ids outputs, sharing_vec *list)
 {
     const snug_graph *graph = site->network->graph;
@@ -122,7 +124,7 @@ static snug_status list_sharing(struct site *site, const struct operation *opera
     return SNUG_OK;
 }
 
-static const char *name_of(const struct site *site, const struct operation *operation)
+static const char *name_of(const struct layer_site *site, const struct operation *operation)
 {
     if (!operation->part)
         return site->layer->name;
@@ -132,7 +134,7 @@ static const char *name_of(const struct site *site, const struct operation *oper
                : snug_format(site->cursor->pool, "%s/%s", site->layer->name, operation->part);
 }
 
-snug_status snug_ini_operate_into(struct site *site, const struct operation *operation,
+snug_status snug_ini_operate_into(struct layer_site *site, const struct operation *operation,
                                   struct ids outputs)
 {
     double elements = (double)extent_of(dims_of(site, outputs.at[0]), BATCH, RANK);
@@ -153,8 +155,8 @@ snug_status snug_ini_operate_into(struct site *site, const struct operation *ope
     return snug_graph_add_op(site->network->graph, &spec, NULL, site->cursor->err);
 }
 
-snug_status snug_ini_operate(struct site *site, const struct operation *operation, size_t count,
-                             uint32_t *outputs)
+snug_status snug_ini_operate(struct layer_site *site, const struct operation *operation,
+                             size_t count, uint32_t *outputs)
 {
     const char *name = name_of(site, operation);
     NEED(name);
@@ -164,7 +166,7 @@ snug_status snug_ini_operate(struct site *site, const struct operation *operatio
     return snug_ini_operate_into(site, operation, (struct ids){outputs, count});
 }
 
-snug_status snug_ini_conclude(struct site *site, const struct operation *operation)
+snug_status snug_ini_conclude(struct layer_site *site, const struct operation *operation)
 {
     PUSH(site->cursor->pool, site->layer->outputs, SNUG_NONE);
     return snug_ini_operate(site, operation, 1, site->layer->outputs.at);

@@ -2,14 +2,14 @@
 #include "formats/codec/text/number.h"
 #include "formats/nntrainer/layers/layers.h"
 
-snug_status snug_ini_add_nothing(struct site *site)
+snug_status snug_ini_add_nothing(struct layer_site *site)
 {
     for (size_t i = 0; i < site->layer->inputs.count; i++)
         PUSH(site->cursor->pool, site->layer->outputs, site->layer->inputs.at[i]);
     return SNUG_OK;
 }
 
-snug_status snug_ini_activate(struct site *site, const char *part, struct span function,
+snug_status snug_ini_activate(struct layer_site *site, const char *part, struct ini_span function,
                               uint32_t *tensor)
 {
     static const struct {
@@ -43,24 +43,24 @@ snug_status snug_ini_activate(struct site *site, const char *part, struct span f
 }
 
 /* Its function is applied as any layer's is. */
-snug_status snug_ini_add_activation(struct site *site)
+snug_status snug_ini_add_activation(struct layer_site *site)
 {
     TRY(snug_ini_require(site->cursor, "activation"));
     return snug_ini_add_nothing(site);
 }
 
 /* The loss itself is no part of the forward graph, but a fused one still gives probabilities. */
-snug_status snug_ini_add_loss(struct site *site)
+snug_status snug_ini_add_loss(struct layer_site *site)
 {
     const char *fused = strncmp(site->type, "cross_", 6) == 0 ? site->type + 6 : NULL;
     TRY(snug_ini_add_nothing(site));
     if (!fused || site->network->is_training)
         return SNUG_OK;
-    return snug_ini_activate(site, "activation", (struct span){fused, fused + strlen(fused)},
+    return snug_ini_activate(site, "activation", (struct ini_span){fused, fused + strlen(fused)},
                              site->layer->outputs.at);
 }
 
-snug_status snug_ini_add_arithmetic(struct site *site)
+snug_status snug_ini_add_arithmetic(struct layer_site *site)
 {
     struct operation operation = snug_ini_operation(site, ON_INPUT);
     for (size_t i = 1; i < operation.inputs.count; i++) {
@@ -79,10 +79,10 @@ snug_status snug_ini_add_arithmetic(struct site *site)
     return snug_ini_conclude(site, &operation);
 }
 
-snug_status snug_ini_add_dropout(struct site *site)
+snug_status snug_ini_add_dropout(struct layer_site *site)
 {
     struct operation operation = snug_ini_operation(site, AS_VIEW);
-    struct span text = snug_ini_value(site->cursor, "dropout_rate");
+    struct ini_span text = snug_ini_value(site->cursor, "dropout_rate");
     struct decimal rate = {0};
     if (text.begin && (!snug_read_decimal(text.begin, text.end, &rate) ||
                        snug_decimal_to_real(&rate) < 0 || snug_decimal_to_real(&rate) > 1))
@@ -90,7 +90,7 @@ snug_status snug_ini_add_dropout(struct site *site)
     return rate.count ? snug_ini_conclude(site, &operation) : snug_ini_add_nothing(site);
 }
 
-snug_status snug_ini_add_augmentation(struct site *site)
+snug_status snug_ini_add_augmentation(struct layer_site *site)
 {
     bool swaps = strcmp(site->type, "preprocess_flip") == 0;
     struct operation operation = snug_ini_operation(site, swaps ? ON_INPUT : APART);
@@ -98,7 +98,7 @@ snug_status snug_ini_add_augmentation(struct site *site)
     return snug_ini_conclude(site, &operation);
 }
 
-snug_status snug_ini_add_batch_norm(struct site *site)
+snug_status snug_ini_add_batch_norm(struct layer_site *site)
 {
     static const char *const NAMES[] = {"gamma", "beta", "moving_mean", "moving_variance"};
     struct operation operation = snug_ini_operation(site, ON_INPUT);
@@ -111,7 +111,7 @@ snug_status snug_ini_add_batch_norm(struct site *site)
     return snug_ini_conclude(site, &operation);
 }
 
-snug_status snug_ini_add_layer_norm(struct site *site)
+snug_status snug_ini_add_layer_norm(struct layer_site *site)
 {
     struct operation operation = snug_ini_operation(site, ON_INPUT);
     struct weight weight = {.name = "gamma", .shape = {1, 1, 1}};
@@ -128,7 +128,7 @@ snug_status snug_ini_add_layer_norm(struct site *site)
     return snug_ini_conclude(site, &operation);
 }
 
-snug_status snug_ini_add_positions(struct site *site)
+snug_status snug_ini_add_positions(struct layer_site *site)
 {
     struct operation operation = snug_ini_operation(site, ON_INPUT);
     struct weight table = {NULL, "positional_encoding", {0, operation.dims.at[WIDTH]}, true};

@@ -8,7 +8,7 @@ struct projection {
 };
 
 /* Replaces the tensor by the result. */
-static snug_status project(struct site *site, struct projection projection, uint32_t *tensor)
+static snug_status project(struct layer_site *site, struct projection projection, uint32_t *tensor)
 {
     uint32_t input = *tensor;
     struct operation operation = {.part = projection.part,
@@ -31,7 +31,7 @@ static snug_status project(struct site *site, struct projection projection, uint
 }
 
 /* With a lora_rank, only a detour through that many units is trained. */
-snug_status snug_ini_add_dense(struct site *site)
+snug_status snug_ini_add_dense(struct layer_site *site)
 {
     uint32_t terms[2] = {site->layer->inputs.at[0], site->layer->inputs.at[0]};
     int64_t units, rank = 0;
@@ -54,7 +54,8 @@ snug_status snug_ini_add_dense(struct site *site)
                                                        .reuse = ON_INPUT});
 }
 
-static snug_status require_equal(struct site *site, size_t a, int a_axis, size_t b, int b_axis)
+static snug_status require_equal(struct layer_site *site, size_t a, int a_axis, size_t b,
+                                 int b_axis)
 {
     static const char *const NAMES[] = {"batch", "channels", "height", "width"};
     int64_t first = input_dims(site, a).at[a_axis], second = input_dims(site, b).at[b_axis];
@@ -65,7 +66,7 @@ static snug_status require_equal(struct site *site, size_t a, int a_axis, size_t
                   NAMES[a_axis], a + 1, first, NAMES[b_axis], b + 1, second);
 }
 
-static snug_status require_one_channel(struct site *site)
+static snug_status require_one_channel(struct layer_site *site)
 {
     for (size_t i = 0; i < MIN(site->layer->inputs.count, 3); i++)
         if (input_dims(site, i).at[CHANNELS] != 1)
@@ -75,7 +76,7 @@ static snug_status require_one_channel(struct site *site)
     return SNUG_OK;
 }
 
-snug_status snug_ini_add_matmul(struct site *site)
+snug_status snug_ini_add_matmul(struct layer_site *site)
 {
     struct operation operation = snug_ini_operation(site, APART);
     TRY(require_equal(site, 0, CHANNELS, 1, CHANNELS));
@@ -85,7 +86,7 @@ snug_status snug_ini_add_matmul(struct site *site)
     return snug_ini_conclude(site, &operation);
 }
 
-snug_status snug_ini_add_embedding(struct site *site)
+snug_status snug_ini_add_embedding(struct layer_site *site)
 {
     struct operation operation = snug_ini_operation(site, APART);
     struct weight table = {.name = "Embedding"};
@@ -101,7 +102,7 @@ snug_status snug_ini_add_embedding(struct site *site)
 }
 
 /* Its centroids are running means, which no gradient changes. */
-snug_status snug_ini_add_centroids(struct site *site)
+snug_status snug_ini_add_centroids(struct layer_site *site)
 {
     struct operation operation = snug_ini_operation(site, APART);
     int64_t classes, features = extent_of(operation.dims, CHANNELS, RANK);
@@ -115,8 +116,8 @@ snug_status snug_ini_add_centroids(struct site *site)
     return snug_ini_conclude(site, &operation);
 }
 
-static snug_status take_gates(struct site *site, struct operation *operation, const char *prefix,
-                              int64_t units)
+static snug_status take_gates(struct layer_site *site, struct operation *operation,
+                              const char *prefix, int64_t units)
 {
     int64_t gates = site->layer->type->variant * units, width = input_dims(site, 0).at[WIDTH];
     bool has_one_bias = false;
@@ -133,7 +134,7 @@ static snug_status take_gates(struct site *site, struct operation *operation, co
                                              (struct weight){prefix, "bias_hh", {gates}, false});
 }
 
-snug_status snug_ini_add_recurrent(struct site *site)
+snug_status snug_ini_add_recurrent(struct layer_site *site)
 {
     struct operation operation = snug_ini_operation(site, APART);
     int64_t units, steps = 1;
@@ -163,7 +164,7 @@ static void cost_attention(struct operation *operation, struct dims key, int64_t
 }
 
 /* The inputs are the query, the value, and the key if that is not the value. */
-snug_status snug_ini_add_attention(struct site *site)
+snug_status snug_ini_add_attention(struct layer_site *site)
 {
     struct operation operation = snug_ini_operation(site, APART);
     size_t key = operation.inputs.count - 1;
@@ -175,11 +176,11 @@ snug_status snug_ini_add_attention(struct site *site)
 }
 
 /* The inputs are the query, the key, the value, and perhaps a mask. */
-snug_status snug_ini_add_heads(struct site *site)
+snug_status snug_ini_add_heads(struct layer_site *site)
 {
     static const char *const PARTS[] = {"query", "key", "value"};
     static const char *const PREFIXES[] = {"query_fc_", "key_fc_", "value_fc_"};
-    struct cursor *cursor = site->cursor;
+    struct ini_cursor *cursor = site->cursor;
     struct operation operation = snug_ini_operation(site, APART);
     int64_t heads = 1, width = operation.dims.at[WIDTH];
     uint32_t operands[4], result, returned = 0;

@@ -2,7 +2,7 @@
 #include "formats/nntrainer/layers/layers.h"
 
 /* Without a limit, one short line could ask for 2^30 tensors. */
-#define PART_COUNTS ((struct range){1, 1 << 16})
+#define PART_COUNTS ((struct ini_range){1, 1 << 16})
 
 static struct dims flattened(struct dims dims, int64_t first, int64_t last)
 {
@@ -12,7 +12,7 @@ static struct dims flattened(struct dims dims, int64_t first, int64_t last)
     return dims;
 }
 
-snug_status snug_ini_flatten(struct site *site, uint32_t *tensor)
+snug_status snug_ini_flatten(struct layer_site *site, uint32_t *tensor)
 {
     uint32_t input = *tensor;
     struct operation operation = {.part = "flatten",
@@ -24,20 +24,21 @@ snug_status snug_ini_flatten(struct site *site, uint32_t *tensor)
     return snug_ini_operate(site, &operation, 1, tensor);
 }
 
-snug_status snug_ini_add_flatten(struct site *site)
+snug_status snug_ini_add_flatten(struct layer_site *site)
 {
     struct operation operation = snug_ini_operation(site, AS_VIEW);
     int64_t first = CHANNELS, last = WIDTH;
     TRY(snug_ini_numbers(site->cursor, "start_dimension", AXES, 1, &first));
-    TRY(snug_ini_numbers(site->cursor, "end_dimension", (struct range){first, WIDTH}, 1, &last));
+    TRY(snug_ini_numbers(site->cursor, "end_dimension", (struct ini_range){first, WIDTH}, 1,
+                         &last));
     operation.dims = flattened(operation.dims, first, last);
     return snug_ini_conclude(site, &operation);
 }
 
-snug_status snug_ini_add_reshape(struct site *site)
+snug_status snug_ini_add_reshape(struct layer_site *site)
 {
     struct operation operation = snug_ini_operation(site, AS_VIEW);
-    struct span target = snug_ini_value(site->cursor, "target_shape");
+    struct ini_span target = snug_ini_value(site->cursor, "target_shape");
     struct dims input = operation.dims;
     TRY(snug_ini_require(site->cursor, "target_shape"));
     if (snug_ini_find_word("-1 1:-1 -1:1 1:1:-1 1:-1:1 -1:1:1", target) != SNUG_NONE)
@@ -53,7 +54,7 @@ snug_status snug_ini_add_reshape(struct site *site)
     return snug_ini_conclude(site, &operation);
 }
 
-snug_status snug_ini_add_permute(struct site *site)
+snug_status snug_ini_add_permute(struct layer_site *site)
 {
     struct operation operation = snug_ini_operation(site, APART);
     int64_t from[3] = {CHANNELS, HEIGHT, WIDTH};
@@ -66,7 +67,7 @@ snug_status snug_ini_add_permute(struct site *site)
     return snug_ini_conclude(site, &operation);
 }
 
-snug_status snug_ini_add_shuffle(struct site *site)
+snug_status snug_ini_add_shuffle(struct layer_site *site)
 {
     struct operation operation = snug_ini_operation(site, APART);
     return snug_ini_conclude(site, &operation);
@@ -78,7 +79,7 @@ static enum reuse reuse_of_parts(struct dims dims, int64_t axis)
     return extent_of(dims, BATCH, axis) == 1 ? AS_PARTS : APART;
 }
 
-snug_status snug_ini_add_concat(struct site *site)
+snug_status snug_ini_add_concat(struct layer_site *site)
 {
     struct operation operation = snug_ini_operation(site, APART);
     struct dims first = operation.dims;
@@ -98,14 +99,14 @@ snug_status snug_ini_add_concat(struct site *site)
     return snug_ini_conclude(site, &operation);
 }
 
-static snug_status read_axis(struct site *site, int64_t *axis)
+static snug_status read_axis(struct layer_site *site, int64_t *axis)
 {
     *axis = WIDTH;
     TRY(snug_ini_require(site->cursor, "axis"));
     return snug_ini_numbers(site->cursor, "axis", AXES, 1, axis);
 }
 
-snug_status snug_ini_add_split(struct site *site)
+snug_status snug_ini_add_split(struct layer_site *site)
 {
     struct operation operation = snug_ini_operation(site, APART);
     id_vec *outputs = &site->layer->outputs;
@@ -126,7 +127,7 @@ snug_status snug_ini_add_split(struct site *site)
 }
 
 /* Its indices count from 1, and the end is left out. */
-snug_status snug_ini_add_slice(struct site *site)
+snug_status snug_ini_add_slice(struct layer_site *site)
 {
     struct operation operation = snug_ini_operation(site, APART);
     int64_t axis, start, end;
@@ -141,7 +142,7 @@ snug_status snug_ini_add_slice(struct site *site)
     return snug_ini_conclude(site, &operation);
 }
 
-snug_status snug_ini_add_reduction(struct site *site)
+snug_status snug_ini_add_reduction(struct layer_site *site)
 {
     struct operation operation = snug_ini_operation(site, APART);
     int64_t axis;

@@ -80,9 +80,9 @@ static const struct layer_type TYPES[] = {
 static const struct layer_type BACKBONE = {"", "backbone", snug_ini_add_backbone,
                                            1,  ANY,        .kind = KIND_UNKNOWN};
 
-snug_status snug_ini_find_type(struct cursor *cursor, const struct layer_type **type)
+snug_status snug_ini_find_type(struct ini_cursor *cursor, const struct layer_type **type)
 {
-    struct span name = snug_ini_value(cursor, "type");
+    struct ini_span name = snug_ini_value(cursor, "type");
     *type = snug_ini_value(cursor, "backbone").begin ? &BACKBONE : NULL;
     if (!*type)
         TRY(snug_ini_require(cursor, "type"));

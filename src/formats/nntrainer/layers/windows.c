@@ -2,19 +2,19 @@
 #include "formats/nntrainer/layers/layers.h"
 
 /* Each field is for the height and then the width. */
-struct sliding {
+struct layer_window {
     int64_t taps[2], stride[2], dilation[2];
     int64_t padding[2]; /* Of both sides together. */
 };
 
-static int64_t reach_of(const struct sliding *window, size_t axis)
+static int64_t reach_of(const struct layer_window *window, size_t axis)
 {
     return (window->taps[axis] - 1) * window->dilation[axis] + 1;
 }
 
-static snug_status read_padding(struct site *site, size_t first, struct sliding *window)
+static snug_status read_padding(struct layer_site *site, size_t first, struct layer_window *window)
 {
-    struct span word = snug_ini_value(site->cursor, "padding");
+    struct ini_span word = snug_ini_value(site->cursor, "padding");
     bool is_same = span_spells(word, "same") || (first && span_spells(word, "causal"));
     int64_t sides[4] = {0};
     size_t count = 0;
@@ -37,12 +37,12 @@ static snug_status read_padding(struct site *site, size_t first, struct sliding 
 }
 
 /* Reads the window, whose size has the key `taps`, and turns the input's dims into the output's. */
-static snug_status slide(struct site *site, const char *taps, struct sliding *window,
+static snug_status slide(struct layer_site *site, const char *taps, struct layer_window *window,
                          struct dims *dims)
 {
     int variant = site->layer->type->variant;
     size_t first = variant == ONE_AXIS, count = 2 - first;
-    *window = (struct sliding){{1, 1}, {1, 1}, {1, 1}, {0, 0}};
+    *window = (struct layer_window){{1, 1}, {1, 1}, {1, 1}, {0, 0}};
     TRY(snug_ini_require(site->cursor, taps));
     TRY(snug_ini_numbers(site->cursor, taps, POSITIVE, count, window->taps + first));
     TRY(snug_ini_numbers(site->cursor, "stride", POSITIVE, count, window->stride + first));
@@ -63,13 +63,13 @@ static snug_status slide(struct site *site, const char *taps, struct sliding *wi
     return SNUG_OK;
 }
 
-snug_status snug_ini_add_convolution(struct site *site)
+snug_status snug_ini_add_convolution(struct layer_site *site)
 {
     struct operation operation = snug_ini_operation(site, APART);
     struct dims input = operation.dims;
     int variant = site->layer->type->variant;
     int64_t filters, depth = variant == DEPTHWISE ? 1 : input.at[CHANNELS];
-    struct sliding window;
+    struct layer_window window;
     TRY(snug_ini_size(site->cursor, "filters", &filters));
     if (variant == ONE_AXIS && input.at[HEIGHT] != 1)
         return REFUSE(site->cursor, "type",
@@ -93,14 +93,14 @@ snug_status snug_ini_add_convolution(struct site *site)
     return snug_ini_conclude(site, &operation);
 }
 
-snug_status snug_ini_add_pooling(struct site *site)
+snug_status snug_ini_add_pooling(struct layer_site *site)
 {
     enum {
         AVERAGES = 1,
         IS_GLOBAL = 2
     };
     struct operation operation = snug_ini_operation(site, APART);
-    struct sliding window = {.taps = {operation.dims.at[HEIGHT], operation.dims.at[WIDTH]}};
+    struct layer_window window = {.taps = {operation.dims.at[HEIGHT], operation.dims.at[WIDTH]}};
     uint32_t pooling = 0;
     TRY(snug_ini_require(site->cursor, "pooling"));
     TRY(snug_ini_choice(site->cursor, "pooling", "max average global_max global_average",
@@ -115,7 +115,7 @@ snug_status snug_ini_add_pooling(struct site *site)
     return snug_ini_conclude(site, &operation);
 }
 
-snug_status snug_ini_add_upsampling(struct site *site)
+snug_status snug_ini_add_upsampling(struct layer_site *site)
 {
     struct operation operation = snug_ini_operation(site, APART);
     int64_t factors[2] = {1, 1};

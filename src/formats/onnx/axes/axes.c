@@ -83,7 +83,7 @@ static struct axes_rule rule_of(const struct onnx_op *op)
 static bool take_operands(value_vec values, struct labelled *operands)
 {
     for (size_t i = 0; i < values.count; i++) {
-        const struct value *value = values.at[i];
+        const struct onnx_value *value = values.at[i];
         if (value && (value->fact.form != TENSOR || value->least))
             return false;
         if (value)
@@ -92,8 +92,8 @@ static bool take_operands(value_vec values, struct labelled *operands)
     return values.count && values.at[0];
 }
 
-static snug_status apply(struct pool *pool, const struct body *body, const struct action *action,
-                         struct labels *labels)
+static snug_status apply(struct pool *pool, const struct body *body,
+                         const struct onnx_action *action, struct labels *labels)
 {
     struct axes_rule row = rule_of(action->op);
     snug_error ignored;
@@ -118,17 +118,17 @@ static snug_status apply(struct pool *pool, const struct body *body, const struc
 }
 
 /* An implied copy, of a result that cannot be made where it must lie. */
-static void label_copy(const struct action *action, struct labels *labels)
+static void label_copy(const struct onnx_action *action, struct labels *labels)
 {
-    const struct value *from = action->inputs.at[0], *to = action->outputs.at[0];
+    const struct onnx_value *from = action->inputs.at[0], *to = action->outputs.at[0];
     if (take_operands(action->inputs, labels->in) && take_operands(action->outputs, labels->out) &&
         from->bytes == to->bytes)
         snug_tie_others(labels, 1, 0);
 }
 
 /* Even a node with no labels gets axes, so that none are derived from its kind. */
-snug_status snug_onnx_axes(struct pool *pool, const struct body *body, const struct action *action,
-                           const char **axes)
+snug_status snug_onnx_axes(struct pool *pool, const struct body *body,
+                           const struct onnx_action *action, const char **axes)
 {
     struct labels labels;
     TRY(snug_open_labels(pool, action->inputs.count, action->outputs.count, &labels));

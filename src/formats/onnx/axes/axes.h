@@ -33,7 +33,7 @@ static inline uint32_t named_axis(struct rule *rule, int64_t otherwise)
     return snug_axis(rule, snug_int(rule, "axis", otherwise), snug_in(rule, 0)->rank);
 }
 
-snug_status snug_onnx_axes(struct pool *pool, const struct body *body, const struct action *action,
-                           const char **axes);
+snug_status snug_onnx_axes(struct pool *pool, const struct body *body,
+                           const struct onnx_action *action, const char **axes);
 
 #endif

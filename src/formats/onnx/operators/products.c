@@ -70,7 +70,7 @@ enum {
     LABELS = 128
 };
 
-struct labels {
+struct einsum_labels {
     int64_t extents[LABELS];
     unsigned uses[LABELS];
     struct fact ellipsis;
@@ -83,7 +83,7 @@ static bool is_label(char c)
 
 /* Returns where the term ends. */
 static const char *read_term(struct rule *rule, const char *at, const struct fact *in,
-                             struct labels *labels)
+                             struct einsum_labels *labels)
 {
     const char *end = at + strcspn(at, ",-");
     uint32_t named = 0, axis = 0;
@@ -111,7 +111,7 @@ static void einsum(struct rule *rule)
 {
     const struct attribute *equation = snug_onnx_attribute(rule->node, rule->frame, "equation");
     const char *at = equation ? equation->text : "";
-    struct labels labels = {0};
+    struct einsum_labels labels = {0};
     struct fact *out = scalar_out(rule, 0, snug_in(rule, 0)->type);
     for (size_t i = 0; i < rule->in_count; i++)
         at = read_term(rule, at + (i && *at == ','), snug_in(rule, i), &labels);

@@ -1,25 +1,25 @@
 /* Convolutions and pools. */
 #include "formats/onnx/operators/rules.h"
 
-struct window {
+struct onnx_window {
     struct list kernel, strides, dilations, pads;
     const struct fact *weights; /* NULL for a pool. */
     bool is_same, is_valid;
 };
 
-static struct window window_of(struct rule *rule, const struct fact *weights)
+static struct onnx_window window_of(struct rule *rule, const struct fact *weights)
 {
-    return (struct window){snug_list(rule, "kernel_shape", SIZE_MAX),
-                           snug_list(rule, "strides", SIZE_MAX),
-                           snug_list(rule, "dilations", SIZE_MAX),
-                           snug_list(rule, "pads", SIZE_MAX),
-                           weights,
-                           snug_says(rule, "auto_pad", "SAME_UPPER") ||
-                               snug_says(rule, "auto_pad", "SAME_LOWER"),
-                           snug_says(rule, "auto_pad", "VALID")};
+    return (struct onnx_window){snug_list(rule, "kernel_shape", SIZE_MAX),
+                                snug_list(rule, "strides", SIZE_MAX),
+                                snug_list(rule, "dilations", SIZE_MAX),
+                                snug_list(rule, "pads", SIZE_MAX),
+                                weights,
+                                snug_says(rule, "auto_pad", "SAME_UPPER") ||
+                                    snug_says(rule, "auto_pad", "SAME_LOWER"),
+                                snug_says(rule, "auto_pad", "VALID")};
 }
 
-static int64_t reach_of(struct rule *rule, const struct window *window, uint32_t axis)
+static int64_t reach_of(struct rule *rule, const struct onnx_window *window, uint32_t axis)
 {
     int64_t size = window->weights
                        ? window->weights->dims[snug_axis(rule, axis + 2, window->weights->rank)]
@@ -31,13 +31,14 @@ static int64_t reach_of(struct rule *rule, const struct window *window, uint32_t
     return times(size - 1, nth(window->dilations, axis, 1)) + 1;
 }
 
-static int64_t padding_of(const struct window *window, uint32_t axis, uint32_t count)
+static int64_t padding_of(const struct onnx_window *window, uint32_t axis, uint32_t count)
 {
     return window->is_valid ? 0 : nth(window->pads, axis, 0) + nth(window->pads, count + axis, 0);
 }
 
 /* Replaces `count` extents by the number of windows along each. */
-static void slide(struct rule *rule, const struct window *window, int64_t *dims, uint32_t count)
+static void slide(struct rule *rule, const struct onnx_window *window, int64_t *dims,
+                  uint32_t count)
 {
     bool rounds_up = snug_int(rule, "ceil_mode", 0);
     for (uint32_t i = 0; i < count; i++) {
@@ -77,7 +78,7 @@ static void convolve(struct rule *rule)
     size_t input = rule->op->variant == QUANTISED ? 3 : 1;
     const struct fact *weights = snug_in(rule, input);
     struct fact *out = snug_like(rule, 0, snug_in(rule, 0));
-    struct window window = window_of(rule, snug_opposite(rule, input));
+    struct onnx_window window = window_of(rule, snug_opposite(rule, input));
     uint32_t first = first_spatial_axis(rule), count = spatial_rank(rule);
     int64_t *channels = &out->dims[first == 1 ? count + 1 : 1];
     slide(rule, &window, out->dims + first, count);
@@ -89,7 +90,7 @@ static void convolve(struct rule *rule)
     rule->flops = 2 * (double)count_of(out) * (double)product_of(weights, 1, weights->rank);
 }
 
-static void spread(struct rule *rule, const struct window *window)
+static void spread(struct rule *rule, const struct onnx_window *window)
 {
     struct list given = snug_list(rule, "output_shape", SIZE_MAX),
                 extra = snug_list(rule, "output_padding", SIZE_MAX);
@@ -107,7 +108,7 @@ static void spread(struct rule *rule, const struct window *window)
 static void convolve_transposed(struct rule *rule)
 {
     const struct fact *weights = snug_in(rule, 1);
-    struct window window = window_of(rule, weights);
+    struct onnx_window window = window_of(rule, weights);
     spread(rule, &window);
     rule->out->dims[1] = clamped(times(weights->dims[1], snug_int(rule, "group", 1)));
     rule->flops =
@@ -116,7 +117,7 @@ static void convolve_transposed(struct rule *rule)
 
 static void unpool(struct rule *rule)
 {
-    struct window window = window_of(rule, NULL);
+    struct onnx_window window = window_of(rule, NULL);
     if (has(rule, 2))
         snug_listed(rule, 0, snug_in(rule, 0)->type, snug_lengths(rule, NULL, 2));
     else
@@ -126,7 +127,7 @@ static void unpool(struct rule *rule)
 static void pool(struct rule *rule)
 {
     struct fact *out = snug_like(rule, 0, snug_in(rule, 0));
-    struct window window = window_of(rule, NULL);
+    struct onnx_window window = window_of(rule, NULL);
     slide(rule, &window, out->dims + first_spatial_axis(rule), spatial_rank(rule));
     snug_like(rule, 1, out)->type = ONNX_INT64;
     rule->flops = (double)count_of(out);

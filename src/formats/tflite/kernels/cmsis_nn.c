@@ -86,7 +86,7 @@ static enum routine depthwise_routine(const struct call *call, const struct slid
 static enum routine routine_of(const struct call *call, const struct layer *layer)
 {
     const struct sliding *sliding = &layer->sliding;
-    const struct window *rows = &sliding->rows, *columns = &sliding->columns;
+    const struct window_axis *rows = &sliding->rows, *columns = &sliding->columns;
     if (call->op->code == OP_DEPTHWISE_CONV_2D && !becomes_convolution(call, sliding))
         return depthwise_routine(call, sliding);
     if (sliding->element_bytes > 1 || layer->groups > 1)
@@ -115,8 +115,8 @@ static bool is_dense_as_pointwise(const struct call *call, const struct sliding 
 }
 
 /* Without MVE a product's outermost loop is over channels, so it rereads its input to the end. */
-static uint64_t lead_of_routine(const struct call *call, const struct layer *layer,
-                                enum routine routine)
+static uint64_t distance_of_routine(const struct call *call, const struct layer *layer,
+                                    enum routine routine)
 {
     struct sliding sliding = layer->sliding;
     int64_t pixel = sliding.output_channels, in_order = snug_channel_gain(&sliding, layer->groups);
@@ -125,39 +125,39 @@ static uint64_t lead_of_routine(const struct call *call, const struct layer *lay
     case ONE_BY_ONE_STRIDED:
     case ONE_ROW:
         if (call->variant == CMSIS_NN_MVE)
-            return snug_sliding_lead(&sliding, MVE_PIXELS * pixel);
+            return snug_sliding_distance(&sliding, MVE_PIXELS * pixel);
         sliding.output_channels *= sliding.columns.outputs;
         sliding.columns.outputs = 1;
-        return routine == ONE_BY_ONE ? NO_LEAD
-                                     : snug_sliding_lead(&sliding, sliding.output_channels);
+        return routine == ONE_BY_ONE ? NO_DISTANCE
+                                     : snug_sliding_distance(&sliding, sliding.output_channels);
     case GATHERED:
         if (call->op->code == OP_CONV_2D)
-            return layer->groups > 1 ? NO_LEAD : snug_sliding_lead(&sliding, 0);
+            return layer->groups > 1 ? NO_DISTANCE : snug_sliding_distance(&sliding, 0);
         break; /* Arm Compiler's build converts fewer depthwise convolutions. */
     case DEPTHWISE_BLOCKED:
-        return pixel > MVE_CHANNELS ? NO_LEAD : snug_sliding_lead(&sliding, 0);
+        return pixel > MVE_CHANNELS ? NO_DISTANCE : snug_sliding_distance(&sliding, 0);
     case DEPTHWISE_DIRECT:
         break;
     }
-    return snug_sliding_lead(&sliding, in_order);
+    return snug_sliding_distance(&sliding, in_order);
 }
 
-uint64_t snug_cmsis_nn_lead(const struct call *call, const struct layer *layer)
+uint64_t snug_cmsis_nn_distance(const struct call *call, const struct layer *layer)
 {
     const struct sliding *sliding = &layer->sliding;
     if (has_int4_weights(call))
-        return NO_LEAD;
+        return NO_DISTANCE;
     switch (call->op->code) {
     case OP_AVERAGE_POOL_2D:
-        return snug_sliding_lead(sliding, 0);
+        return snug_sliding_distance(sliding, 0);
     case OP_MAX_POOL_2D: /* It starts each pixel with a memcpy from the input. */
-        return snug_sliding_lead(sliding, sliding->output_channels);
+        return snug_sliding_distance(sliding, sliding->output_channels);
     case OP_FULLY_CONNECTED:
         return is_dense_as_pointwise(call, sliding)
-                   ? lead_of_routine(call, layer, ONE_BY_ONE)
-                   : snug_sliding_lead(sliding, sliding->output_channels);
+                   ? distance_of_routine(call, layer, ONE_BY_ONE)
+                   : snug_sliding_distance(sliding, sliding->output_channels);
     default:
-        return lead_of_routine(call, layer, routine_of(call, layer));
+        return distance_of_routine(call, layer, routine_of(call, layer));
     }
 }
 
@@ -178,7 +178,7 @@ static uint64_t gathered_bytes(const struct call *call, uint64_t window)
 /* The padded ends are copied to scratch. Ends that meet are left to the general routine. */
 static uint64_t one_row_bytes(const struct call *call, const struct sliding *sliding)
 {
-    const struct window *row = &sliding->columns;
+    const struct window_axis *row = &sliding->columns;
     int64_t odd = ((row->outputs - 1) * row->stride + row->taps - row->inputs) % 2;
     int64_t left = (row->padding + row->stride - 1) / row->stride,
             right = row->padding + odd

@@ -36,7 +36,7 @@ static int64_t step_of(const struct lite_tensor *tensor, int64_t axis)
     return snug_tflite_extent(tensor, axis + 1, tensor->rank) * (int64_t)width_of(tensor);
 }
 
-static bool state_view(const struct copy *copy, struct fact *fact)
+static bool state_view(const struct copy *copy, struct overlap_fact *fact)
 {
     for (int64_t axis = 0; axis < copy->rank; axis++)
         if (copy->loops[axis].turns > 1 &&
@@ -47,16 +47,16 @@ static bool state_view(const struct copy *copy, struct fact *fact)
 }
 
 /* The last `copied_axes` loops are one memcpy. */
-static uint64_t lead_of(const struct copy *copy, int64_t copied_axes)
+static uint64_t distance_of(const struct copy *copy, int64_t copied_axes)
 {
     int64_t depth = MAX(copy->rank - copied_axes, 0), block = copied_axes ? copy->width : 0;
     for (int64_t axis = depth; axis < copy->rank; axis++)
         block *= copy->loops[axis].turns;
-    return snug_nest_lead((struct loop_nest){copy->first_written + block, copy->first_read,
-                                             copy->loops, (size_t)depth});
+    return snug_nest_distance((struct loop_nest){copy->first_written + block, copy->first_read,
+                                                 copy->loops, (size_t)depth});
 }
 
-void snug_tflite_reshape(const struct call *call, struct fact *facts)
+void snug_tflite_reshape(const struct call *call, struct overlap_fact *facts)
 {
     const struct lite_tensor *input = input_of(call, 0), *output = output_of(call, 0);
     if (is_plain(input) && input->type == output->type && exact_bytes(input) == exact_bytes(output))
@@ -69,7 +69,7 @@ static void take(struct copy *copy, int64_t axis, int64_t start, int64_t count, 
     copy->loops[axis] = (struct loop){count, 0, stride * step_of(copy->input, axis)};
 }
 
-static void state_slice(struct copy *copy, int64_t copied_axes, struct fact *fact)
+static void state_slice(struct copy *copy, int64_t copied_axes, struct overlap_fact *fact)
 {
     int64_t bytes = copy->width;
     for (int64_t axis = copy->rank - 1; axis >= 0; axis--) {
@@ -78,11 +78,11 @@ static void state_slice(struct copy *copy, int64_t copied_axes, struct fact *fac
     }
     if (bytes != exact_bytes(copy->output) || state_view(copy, fact))
         return;
-    fact->lead = lead_of(copy, copied_axes);
-    fact->overwrites = fact->lead == 0;
+    fact->distance = distance_of(copy, copied_axes);
+    fact->overwrites = fact->distance == 0;
 }
 
-void snug_tflite_slice(const struct call *call, struct fact *facts)
+void snug_tflite_slice(const struct call *call, struct overlap_fact *facts)
 {
     struct copy copy;
     int64_t starts[MAX_AXES], counts[MAX_AXES];
@@ -128,7 +128,7 @@ static bool take_strided(const struct call *call, struct copy *copy, int64_t axi
     return true;
 }
 
-void snug_tflite_strided_slice(const struct call *call, struct fact *facts)
+void snug_tflite_strided_slice(const struct call *call, struct overlap_fact *facts)
 {
     struct copy copy;
     int64_t limits[3][MAX_AXES];
@@ -155,7 +155,7 @@ static bool start_mapping(const struct call *call, struct copy *copy, size_t per
            snug_tflite_constants(call, 1, per_axis * (size_t)copy->rank, settings);
 }
 
-void snug_tflite_transpose(const struct call *call, struct fact *facts)
+void snug_tflite_transpose(const struct call *call, struct overlap_fact *facts)
 {
     struct copy copy;
     int64_t permutation[MAX_AXES];
@@ -171,14 +171,14 @@ void snug_tflite_transpose(const struct call *call, struct fact *facts)
         copy.loops[axis] = (struct loop){copy.output->shape[axis], step_of(copy.output, axis),
                                          step_of(copy.input, source)};
     }
-    /* CMSIS-NN reads in rising order and scatters its output, which needs the same lead. */
+    /* CMSIS-NN reads in rising order and scatters its output, which needs the same distance. */
     if (snug_cmsis_nn_runs(call) && snug_cmsis_nn_swaps_last_axes(call, permutation))
         return;
     if (!state_view(&copy, facts))
-        facts->lead = lead_of(&copy, 0);
+        facts->distance = distance_of(&copy, 0);
 }
 
-void snug_tflite_pad(const struct call *call, struct fact *facts)
+void snug_tflite_pad(const struct call *call, struct overlap_fact *facts)
 {
     struct copy copy;
     int64_t margins[2 * MAX_AXES];
@@ -196,5 +196,5 @@ void snug_tflite_pad(const struct call *call, struct fact *facts)
     /* CMSIS-NN copies a row at a time, or a pixel if the channels are padded. */
     bool pads_channels = copy.output->shape[copy.rank - 1] > copy.input->shape[copy.rank - 1];
     if (!state_view(&copy, facts))
-        facts->lead = lead_of(&copy, !snug_cmsis_nn_runs(call) ? 0 : pads_channels ? 1 : 2);
+        facts->distance = distance_of(&copy, !snug_cmsis_nn_runs(call) ? 0 : pads_channels ? 1 : 2);
 }

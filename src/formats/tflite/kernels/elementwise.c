@@ -8,7 +8,7 @@ static bool is_character(const struct lite_tensor *tensor)
 
 /* A broadcast input is read again and again, so it gets no fact. */
 static void in_step(const struct lite_tensor *output, const struct lite_tensor *input,
-                    struct fact *fact)
+                    struct overlap_fact *fact)
 {
     uint64_t count = snug_tflite_elements(output);
     if (!is_plain(input) || snug_tflite_elements(input) != count)
@@ -18,17 +18,17 @@ static void in_step(const struct lite_tensor *output, const struct lite_tensor *
         fact->overwrites = width_of(input) == width_of(output);
         return;
     }
-    fact->lead = (uint64_t)snug_loop_gain(
+    fact->distance = (uint64_t)snug_loop_gain(
         (struct loop){(int64_t)count, (int64_t)width_of(output), (int64_t)width_of(input)});
-    fact->overwrites = fact->lead == 0;
+    fact->overwrites = fact->distance == 0;
 }
 
-void snug_tflite_unary(const struct call *call, struct fact *facts)
+void snug_tflite_unary(const struct call *call, struct overlap_fact *facts)
 {
     in_step(output_of(call, 0), input_of(call, 0), facts);
 }
 
-void snug_tflite_elementwise(const struct call *call, struct fact *facts)
+void snug_tflite_elementwise(const struct call *call, struct overlap_fact *facts)
 {
     for (size_t i = 0; i < call->op->inputs.count; i++)
         in_step(output_of(call, 0), input_of(call, i), &facts[i]);

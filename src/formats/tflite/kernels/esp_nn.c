@@ -14,7 +14,7 @@ enum {
 
 /* A layer's sizes. The library holds each in 16 bits. */
 struct sizes {
-    struct window x, y;
+    struct window_axis x, y;
     int64_t in, out; /* Channels. */
     int64_t pixels, taps;
     bool is_padded, is_pointwise;
@@ -46,12 +46,12 @@ static int64_t padded_to(int64_t count, int64_t unit)
 }
 
 /* How far the library takes the last window to reach past the input. */
-static int64_t overhang(const struct window *axis)
+static int64_t overhang(const struct window_axis *axis)
 {
     return axis->outputs * axis->stride + axis->taps - 1 - axis->inputs;
 }
 
-static int64_t with_padding(const struct window *axis)
+static int64_t with_padding(const struct window_axis *axis)
 {
     return axis->inputs + 2 * axis->padding;
 }

@@ -6,7 +6,7 @@
 #include "formats/tflite/tflite.h"
 #include "ops/overlap.h"
 
-#define NO_LEAD SNUG_UNSET
+#define NO_DISTANCE SNUG_UNSET
 
 enum {
     MAX_REQUESTS = 11,
@@ -22,8 +22,8 @@ struct call {
 };
 
 /* How one input and one output may overlap. The distances are exact bytes, or SNUG_UNSET. */
-struct fact {
-    uint64_t view, lead;
+struct overlap_fact {
+    uint64_t view, distance;
     bool overwrites;
 };
 
@@ -36,7 +36,7 @@ struct requests {
 
 /* A rule fills in the facts that it knows: one for each input, or if the kernel splits its input,
  * one for each output. Whatever it cannot make sense of gets no fact. */
-typedef void rule_fn(const struct call *call, struct fact *facts);
+typedef void rule_fn(const struct call *call, struct overlap_fact *facts);
 
 rule_fn snug_tflite_unary, snug_tflite_elementwise;
 rule_fn snug_tflite_reshape, snug_tflite_slice, snug_tflite_strided_slice, snug_tflite_transpose,
@@ -55,7 +55,7 @@ bool snug_tflite_layer(const struct call *call, struct layer *layer);
 
 /* Whether CMSIS-NN runs the operator, and does not leave it to the reference kernel. */
 bool snug_cmsis_nn_runs(const struct call *call);
-uint64_t snug_cmsis_nn_lead(const struct call *call, const struct layer *layer);
+uint64_t snug_cmsis_nn_distance(const struct call *call, const struct layer *layer);
 bool snug_cmsis_nn_swaps_last_axes(const struct call *call, const int64_t *permutation);
 /* Whether the build for MVE may get the layer wrong if it is given just one of the input's rows. */
 bool snug_cmsis_nn_spoils_one_row(struct call call, struct layer layer);
@@ -76,7 +76,7 @@ int64_t snug_tflite_extent(const struct lite_tensor *tensor, int64_t first, int6
 
 /* The output and input are the same bytes, the smaller lying `offset` into the larger. False if
  * the arena's alignment rules that out. */
-bool snug_tflite_state_view(struct fact *fact, const struct lite_tensor *output,
+bool snug_tflite_state_view(struct overlap_fact *fact, const struct lite_tensor *output,
                             const struct lite_tensor *input, int64_t offset);
 
 static inline const struct lite_tensor *input_of(const struct call *call, size_t index)

@@ -21,11 +21,11 @@ static bool is_convolution(const struct call *call)
     return call->op->code == OP_CONV_2D || call->op->code == OP_DEPTHWISE_CONV_2D;
 }
 
-static bool read_window(const struct call *call, int64_t axis, struct window *window)
+static bool read_window(const struct call *call, int64_t axis, struct window_axis *window)
 {
     uint32_t is_height = axis == 1;
     uint32_t dilations = call->op->code == OP_CONV_2D ? CONV_DILATIONS : DEPTHWISE_DILATIONS;
-    *window = (struct window){
+    *window = (struct window_axis){
         .inputs = input_of(call, 0)->shape[axis],
         .outputs = output_of(call, 0)->shape[axis],
         .taps = is_convolution(call) ? input_of(call, 1)->shape[axis]
@@ -71,7 +71,7 @@ static bool read_dense(const struct call *call, struct layer *layer)
         weights->shape[0] != dimension_of(output, (int64_t)output->rank - 1))
         return false;
     int64_t rows = (int64_t)snug_tflite_elements(output) / weights->shape[0];
-    struct window one = {1, 1, 1, 1, 1, 0}, each = {rows, rows, 1, 1, 1, 0};
+    struct window_axis one = {1, 1, 1, 1, 1, 0}, each = {rows, rows, 1, 1, 1, 0};
     *layer = (struct layer){
         {1, one, each, weights->shape[1], weights->shape[0], (int64_t)width_of(input)}, 1};
     return times(1, rows, weights->shape[1]) == snug_tflite_elements(input);
@@ -97,13 +97,13 @@ bool snug_tflite_layer(const struct call *call, struct layer *layer)
            read_window(call, 2, &layer->sliding.columns);
 }
 
-void snug_tflite_slide(const struct call *call, struct fact *facts)
+void snug_tflite_slide(const struct call *call, struct overlap_fact *facts)
 {
     struct layer layer;
     if (!snug_tflite_layer(call, &layer))
         return;
-    facts->lead =
-        snug_cmsis_nn_runs(call)
-            ? snug_cmsis_nn_lead(call, &layer)
-            : snug_sliding_lead(&layer.sliding, snug_channel_gain(&layer.sliding, layer.groups));
+    facts->distance = snug_cmsis_nn_runs(call)
+                          ? snug_cmsis_nn_distance(call, &layer)
+                          : snug_sliding_distance(&layer.sliding,
+                                                  snug_channel_gain(&layer.sliding, layer.groups));
 }

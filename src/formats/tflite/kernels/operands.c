@@ -36,7 +36,7 @@ int64_t snug_tflite_extent(const struct lite_tensor *tensor, int64_t first, int6
 
 /* Sizes are rounded up, so a part that is an input must end where its rounded size does, or end the
  * output. Else the kernel would write bytes that the plan takes to be untouched. */
-bool snug_tflite_state_view(struct fact *fact, const struct lite_tensor *output,
+bool snug_tflite_state_view(struct overlap_fact *fact, const struct lite_tensor *output,
                             const struct lite_tensor *input, int64_t offset)
 {
     bool is_followed = offset + exact_bytes(input) < exact_bytes(output);

@@ -50,7 +50,7 @@ static int64_t count_rows(const struct parts *parts)
 }
 
 /* CONCATENATION copies with memcpy, row by row; PACK goes part by part, and so scatters. */
-static void join(const struct parts *parts, struct fact *facts)
+static void join(const struct parts *parts, struct overlap_fact *facts)
 {
     int64_t rows = count_rows(parts), offset = 0;
     for (size_t i = 0; rows && i < parts->ids.count; i++) {
@@ -61,26 +61,26 @@ static void join(const struct parts *parts, struct fact *facts)
         /* The first part stays where it is, even if it can be no view. */
         facts[i].overwrites = rows == 1 && offset == 0;
         if (rows > 1 && !parts->are_stacked)
-            facts[i].lead =
-                snug_nest_lead((struct loop_nest){offset + loop.input_step, 0, &loop, 1});
+            facts[i].distance =
+                snug_nest_distance((struct loop_nest){offset + loop.input_step, 0, &loop, 1});
         offset += loop.input_step;
     }
 }
 
 /* SPLIT reads its input once, in rising order; UNPACK goes through it again for each part. */
-static void cut(const struct parts *parts, struct fact *facts)
+static void cut(const struct parts *parts, struct overlap_fact *facts)
 {
     int64_t rows = count_rows(parts), offset = 0;
     for (size_t i = 0; rows && i < parts->ids.count; i++) {
         const struct lite_tensor *part = part_at(parts, i);
         bool is_view = rows == 1 && snug_tflite_state_view(&facts[i], part, parts->whole, offset);
         if (!is_view && (rows == 1 || !parts->are_stacked))
-            facts[i] = (struct fact){.view = SNUG_UNSET, .lead = 0, .overwrites = true};
+            facts[i] = (struct overlap_fact){.view = SNUG_UNSET, .distance = 0, .overwrites = true};
         offset += exact_bytes(part) / rows;
     }
 }
 
-void snug_tflite_concatenation(const struct call *call, struct fact *facts)
+void snug_tflite_concatenation(const struct call *call, struct overlap_fact *facts)
 {
     /* The kernel for uint8 rescales its inputs. The others refuse different scales. */
     if (output_of(call, 0)->type != TYPE_UINT8)
@@ -89,7 +89,7 @@ void snug_tflite_concatenation(const struct call *call, struct fact *facts)
              facts);
 }
 
-void snug_tflite_pack(const struct call *call, struct fact *facts)
+void snug_tflite_pack(const struct call *call, struct overlap_fact *facts)
 {
     if (int_option(call, PACK_COUNT, 0) == (int64_t)call->op->inputs.count)
         join(&(struct parts){call->lite, output_of(call, 0), call->op->inputs,
@@ -97,7 +97,7 @@ void snug_tflite_pack(const struct call *call, struct fact *facts)
              facts);
 }
 
-void snug_tflite_unpack(const struct call *call, struct fact *facts)
+void snug_tflite_unpack(const struct call *call, struct overlap_fact *facts)
 {
     if (int_option(call, PACK_COUNT, 0) == (int64_t)call->op->outputs.count)
         cut(&(struct parts){call->lite, input_of(call, 0), call->op->outputs,
@@ -105,7 +105,7 @@ void snug_tflite_unpack(const struct call *call, struct fact *facts)
             facts);
 }
 
-void snug_tflite_split(const struct call *call, struct fact *facts)
+void snug_tflite_split(const struct call *call, struct overlap_fact *facts)
 {
     struct parts parts = {call->lite, input_of(call, 1), call->op->outputs, 0, false};
     for (size_t i = 1; i < parts.ids.count; i++)
@@ -115,7 +115,7 @@ void snug_tflite_split(const struct call *call, struct fact *facts)
         cut(&parts, facts);
 }
 
-void snug_tflite_split_v(const struct call *call, struct fact *facts)
+void snug_tflite_split_v(const struct call *call, struct overlap_fact *facts)
 {
     struct parts parts = {call->lite, input_of(call, 0), call->op->outputs, 0, false};
     if (snug_tflite_constants(call, 2, 1, &parts.axis))

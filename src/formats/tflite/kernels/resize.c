@@ -43,7 +43,7 @@ static int64_t gain_of(const struct call *call, struct scaling scaling, int64_t 
     return most;
 }
 
-void snug_tflite_resize(const struct call *call, struct fact *facts)
+void snug_tflite_resize(const struct call *call, struct overlap_fact *facts)
 {
     const struct lite_tensor *input = input_of(call, 0), *output = output_of(call, 0);
     int64_t size[2];
@@ -63,5 +63,6 @@ void snug_tflite_resize(const struct call *call, struct fact *facts)
                            snug_tflite_extent(input, 1, 4)};
     int64_t copied = is_nearest ? input->shape[3] : 0; /* A pixel is one memcpy. */
     int64_t gain = gain_of(call, scaling, 1) + gain_of(call, scaling, 2) + copied;
-    facts->lead = snug_nest_lead((struct loop_nest){gain, 0, &batches, 1}) * width_of(input);
+    facts->distance =
+        snug_nest_distance((struct loop_nest){gain, 0, &batches, 1}) * width_of(input);
 }

@@ -1,13 +1,13 @@
 /* The table of rules, and what follows from them for a family of kernels. */
 #include "formats/tflite/kernels/kernels.h"
 
-struct rule {
+struct sharing_rule {
     rule_fn *state;
     uint8_t options; /* The runtime ignores options of another kind. 0 if none are read. */
     uint8_t cuts;    /* One more than the input that it cuts into its outputs, or 0. */
 };
 
-static const struct rule RULES[] = {
+static const struct sharing_rule RULES[] = {
     [OP_ABS] = {snug_tflite_unary, 0, 0},
     [OP_ADD] = {snug_tflite_elementwise, 0, 0},
     [OP_ADD_N] = {snug_tflite_elementwise, 0, 0},
@@ -67,13 +67,13 @@ static const struct rule RULES[] = {
     [OP_UNIDIRECTIONAL_SEQUENCE_LSTM] = {snug_tflite_lstm, OPTIONS_LSTM, 0},
     [OP_UNPACK] = {snug_tflite_unpack, OPTIONS_UNPACK, 1}};
 
-static const struct rule RFFT_RULE = {snug_tflite_rfft, 0, 0};
+static const struct sharing_rule RFFT_RULE = {snug_tflite_rfft, 0, 0};
 
-static const struct fact NO_FACT = {SNUG_UNSET, NO_LEAD, false};
+static const struct overlap_fact NO_FACT = {SNUG_UNSET, NO_DISTANCE, false};
 
-static const struct rule *rule_for(const struct lite *lite, const struct lite_op *op)
+static const struct sharing_rule *rule_for(const struct lite *lite, const struct lite_op *op)
 {
-    const struct rule *rule = op->code < COUNT_OF(RULES) ? &RULES[op->code] : NULL;
+    const struct sharing_rule *rule = op->code < COUNT_OF(RULES) ? &RULES[op->code] : NULL;
     if (is_custom(op, "SignalRfft"))
         rule = &RFFT_RULE;
     if (!rule || !rule->state || (rule->options && rule->options != op->options_kind))
@@ -92,14 +92,14 @@ bool snug_tflite_is_elementwise(uint32_t code)
            (RULES[code].state == snug_tflite_unary || RULES[code].state == snug_tflite_elementwise);
 }
 
-static void demand_too(struct fact *fact, struct fact other)
+static void demand_too(struct overlap_fact *fact, struct overlap_fact other)
 {
-    fact->lead = MAX(fact->lead, other.lead);
+    fact->distance = MAX(fact->distance, other.distance);
     fact->overwrites &= other.overwrites;
 }
 
-static void state_facts(const struct call *call, const struct rule *rule, size_t count,
-                        struct fact *facts)
+static void state_facts(const struct call *call, const struct sharing_rule *rule, size_t count,
+                        struct overlap_fact *facts)
 {
     for (size_t i = 0; i < count; i++)
         facts[i] = NO_FACT;
@@ -108,13 +108,13 @@ static void state_facts(const struct call *call, const struct rule *rule, size_t
     rule->state(call, facts);
     /* ESP-NN's vector loops read and write whole blocks, so only equal addresses are safe. */
     for (size_t i = 0; snug_esp_nn_runs(call) && i < count; i++)
-        facts[i].lead = NO_LEAD;
+        facts[i].distance = NO_DISTANCE;
 }
 
-static void find_common_facts(struct sharer *sharer, const struct rule *rule,
-                              const struct lite_op *op, size_t count, struct fact *facts)
+static void find_common_facts(struct lite_sharer *sharer, const struct sharing_rule *rule,
+                              const struct lite_op *op, size_t count, struct overlap_fact *facts)
 {
-    struct fact *stated = facts + count;
+    struct overlap_fact *stated = facts + count;
     bool is_first = true;
     for (unsigned variant = 1; variant <= sharer->family->safe_for; variant *= 2) {
         if (!(sharer->family->safe_for & variant))
@@ -131,7 +131,8 @@ static void find_common_facts(struct sharer *sharer, const struct rule *rule,
 }
 
 /* A tensor that is several of the inputs may be destroyed only as all of them allow. */
-static void merge_repeated_inputs(struct sharer *sharer, struct ids inputs, struct fact *facts)
+static void merge_repeated_inputs(struct lite_sharer *sharer, struct ids inputs,
+                                  struct overlap_fact *facts)
 {
     for (size_t i = inputs.count; i-- > 0;)
         if (inputs.at[i] != SNUG_NONE)
@@ -144,8 +145,8 @@ static void merge_repeated_inputs(struct sharer *sharer, struct ids inputs, stru
     }
 }
 
-static snug_status add(struct sharer *sharer, const snug_graph *graph, uint32_t output,
-                       uint32_t input, struct fact fact)
+static snug_status add(struct lite_sharer *sharer, const snug_graph *graph, uint32_t output,
+                       uint32_t input, struct overlap_fact fact)
 {
     if (!is_value(graph, output) || !in_arena(graph, output) || !is_value(graph, input) ||
         !in_arena(graph, input))
@@ -156,17 +157,17 @@ static snug_status add(struct sharer *sharer, const snug_graph *graph, uint32_t 
     if (fact.overwrites)
         PUSH(sharer->pool, sharer->sharing,
              (snug_sharing){SNUG_SHARING_OVERWRITE, output, input, false, 0});
-    if (fact.lead < graph->tensors.at[output].bytes)
+    if (fact.distance < graph->tensors.at[output].bytes)
         PUSH(sharer->pool, sharer->sharing,
-             (snug_sharing){SNUG_SHARING_TRAIL, output, input, false, fact.lead});
+             (snug_sharing){SNUG_SHARING_TRAIL, output, input, false, fact.distance});
     return SNUG_OK;
 }
 
-snug_status snug_tflite_list_sharing(struct sharer *sharer, const snug_graph *graph,
+snug_status snug_tflite_list_sharing(struct lite_sharer *sharer, const snug_graph *graph,
                                      const struct lite_op *op)
 {
-    const struct rule *rule = rule_for(sharer->lite, op);
-    struct fact *facts;
+    const struct sharing_rule *rule = rule_for(sharer->lite, op);
+    struct overlap_fact *facts;
     sharer->sharing.count = 0;
     if (!rule)
         return SNUG_OK;

@@ -5,30 +5,30 @@ enum {
     FILE_BYTES_PER_NODE = 88 /* An operator, its output and that one's offset. */
 };
 
-static snug_status add_tariff(const snug_model *model, const char *kernels, struct tariff *tariff,
-                              snug_error *err)
+static snug_status add_cost_model(const snug_model *model, const char *kernels,
+                                  struct cost_model *cost_model, snug_error *err)
 {
     const struct lite *lite = model->details;
-    struct cutting *cuttings = tariff->cuttings;
+    struct access_map *access_maps = cost_model->access_maps;
     const struct family *family;
     TRY(snug_tflite_find_family(kernels, &family, err));
-    tariff->tensors = snug_tflite_tensor_overhead;
-    tariff->file_bytes_per_node = FILE_BYTES_PER_NODE;
-    tariff->most_joined = MOST_JOINED;
-    tariff->is_notional = false;
-    tariff->added[NODE_SLICE] = snug_tflite_op_overhead(OP_SLICE, TYPE_INT8, 0);
-    tariff->added[NODE_PAD] = snug_tflite_op_overhead(OP_PAD, TYPE_INT8, 0);
-    tariff->added[NODE_JOIN] = snug_tflite_op_overhead(OP_CONCATENATION, TYPE_INT8, 0);
+    cost_model->tensors = snug_tflite_tensor_overhead;
+    cost_model->file_bytes_per_node = FILE_BYTES_PER_NODE;
+    cost_model->most_joined = MOST_JOINED;
+    cost_model->is_notional = false;
+    cost_model->added[NODE_SLICE] = snug_tflite_op_overhead(OP_SLICE, TYPE_INT8, 0);
+    cost_model->added[NODE_PAD] = snug_tflite_op_overhead(OP_PAD, TYPE_INT8, 0);
+    cost_model->added[NODE_JOIN] = snug_tflite_op_overhead(OP_CONCATENATION, TYPE_INT8, 0);
     for (uint32_t id = 0; id < lite->ops.count; id++) {
         const struct lite_op *op = &lite->ops.at[id];
-        tariff->overheads[id] =
+        cost_model->overheads[id] =
             snug_tflite_op_overhead(op->code, snug_tflite_operand(lite, op->inputs, 0)->type,
                                     snug_tflite_operand(lite, op->inputs, 1)->scale_count);
-        snug_tflite_limit_tiling(lite, model->graph, id, family, &cuttings[id]);
+        snug_tflite_limit_tiling(lite, model->graph, id, family, &access_maps[id]);
         if (lite->numbers_its_operators)
-            cuttings[id].why_whole = "the model's metadata counts on its operators' numbers";
-        if (lite->consumer.frozen)
-            cuttings[id].why_whole = "the model's plan must stay as it is";
+            access_maps[id].why_whole = "the model's metadata counts on its operators' numbers";
+        if (lite->runtime.frozen)
+            access_maps[id].why_whole = "the model's plan must stay as it is";
     }
     return SNUG_OK;
 }
@@ -38,4 +38,4 @@ static struct bytes bytes_of(const snug_model *model)
     return ((const struct lite *)model->details)->file.bytes;
 }
 
-const struct tiler snug_tflite_tiler = {add_tariff, snug_tflite_write_draft, bytes_of};
+const struct tiler snug_tflite_tiler = {add_cost_model, snug_tflite_write_program, bytes_of};

@@ -26,7 +26,7 @@ static bool has_finite_weights(const struct call *call)
     return !filter->is_compressed && filter->data.count == exact_bytes(filter);
 }
 
-static const char *limit_window(const struct call *call, struct cutting *cutting)
+static const char *limit_window(const struct call *call, struct access_map *access_map)
 {
     struct layer layer;
     for (size_t i = strlen(snug_tflite_window_fields(call->op->code));
@@ -34,9 +34,9 @@ static const char *limit_window(const struct call *call, struct cutting *cutting
         if (snug_fb_field(call->file, call->op->options, (uint32_t)i, 1))
             return "it has options that are later than this Snugfit";
     if (snug_tflite_layer(call, &layer) && snug_cmsis_nn_spoils_one_row(*call, layer))
-        cutting->axes &= ~(1U << ROWS);
-    if (cutting->border == BORDER_ZEROS && !has_finite_weights(call))
-        cutting->border = BORDER_IGNORED;
+        access_map->axes &= ~(1U << ROWS);
+    if (access_map->border == BORDER_ZEROS && !has_finite_weights(call))
+        access_map->border = BORDER_IGNORED;
     return NULL;
 }
 
@@ -66,7 +66,7 @@ static const char *judge_op(const struct call *call, const snug_graph *graph, en
 
 /* Packed, sparse and compressed constants, and those outside the flatbuffer, stay whole. */
 static void spare_constants(const struct call *call, const snug_graph *graph,
-                            struct cutting *cutting)
+                            struct access_map *access_map)
 {
     for (size_t i = 0; i < call->op->inputs.count; i++) {
         const struct lite_tensor *input = input_of(call, i);
@@ -77,26 +77,26 @@ static void spare_constants(const struct call *call, const snug_graph *graph,
               input->scale_count == dimension_of(input, input->scaled_axis))))
             continue;
         for (int axis = 0; axis < BOX_AXES; axis++)
-            if (cutting->reaches[i][axis].axis != NO_AXIS)
-                cutting->axes &= ~(1U << axis);
+            if (access_map->axis_maps[i][axis].axis != NO_AXIS)
+                access_map->axes &= ~(1U << axis);
     }
 }
 
 void snug_tflite_limit_tiling(const struct lite *lite, const snug_graph *graph, uint32_t id,
-                              const struct family *family, struct cutting *cutting)
+                              const struct family *family, struct access_map *access_map)
 {
     struct flatbuffer file = lite->file;
     const struct call call = {lite, &file, &lite->ops.at[id], REFERENCE};
     const struct op *op = &graph->ops.at[id];
-    if (cutting->why_whole || (cutting->why_whole = judge_op(&call, graph, op->kind)))
+    if (access_map->why_whole || (access_map->why_whole = judge_op(&call, graph, op->kind)))
         return;
     if (snug_channel_axis(op) != NO_AXIS)
-        cutting->why_whole = limit_window(&call, cutting);
-    spare_constants(&call, graph, cutting);
+        access_map->why_whole = limit_window(&call, access_map);
+    spare_constants(&call, graph, access_map);
     /* ESP-NN sizes a softmax's scratch by its rows, so a band would get too little. */
     if (call.op->code == OP_SOFTMAX &&
         snug_esp_nn_runs(&(struct call){lite, &file, call.op, family->safe_for & ANY_ESP_NN}))
-        cutting->axes &= ~(1U << ROWS);
+        access_map->axes &= ~(1U << ROWS);
     if (file.trouble)
-        cutting->why_whole = snug_unusual_operator;
+        access_map->why_whole = snug_unusual_operator;
 }

@@ -7,13 +7,13 @@ enum {
     BATCH = 1 /* As a set of axes. */
 };
 
-static bool passes_batch(const struct cutting *cutting, const struct lite_op *op,
+static bool passes_batch(const struct access_map *access_map, const struct lite_op *op,
                          const snug_graph *graph)
 {
-    for (size_t i = 0; !cutting->why_whole && i < op->inputs.count; i++)
-        if (is_value(graph, op->inputs.at[i]) && cutting->reaches[i][0].axis != 0)
+    for (size_t i = 0; !access_map->why_whole && i < op->inputs.count; i++)
+        if (is_value(graph, op->inputs.at[i]) && access_map->axis_maps[i][0].axis != 0)
             return false;
-    return !cutting->why_whole;
+    return !access_map->why_whole;
 }
 
 static bool declares_only_batch(const struct lite *lite, struct ids tensors)
@@ -25,22 +25,23 @@ static bool declares_only_batch(const struct lite *lite, struct ids tensors)
 }
 
 bool snug_tflite_keeps_batch_open(const struct lite *lite, const snug_graph *graph,
-                                  const struct tariff *tariff, const struct draft *draft)
+                                  const struct cost_model *cost_model,
+                                  const struct tiled_program *program)
 {
-    size_t end = draft->nodes.count;
+    size_t end = program->nodes.count;
     if (!declares_only_batch(lite, lite->subgraphs.at[0].inputs))
         return false;
-    FOR_EACH (const struct piece, piece, draft->pieces)
+    FOR_EACH (const struct tile_piece, piece, program->pieces)
         if (is_value(graph, piece->tensor) &&
             box_extent(&piece->box, 0) != dimension_of(&lite->tensors.at[piece->tensor], 0))
             return false;
-    while (end && draft->nodes.at[end - 1].kind == NODE_WHOLE)
+    while (end && program->nodes.at[end - 1].kind == NODE_WHOLE)
         end--;
     for (size_t n = 0; n < end; n++) {
-        const struct node *node = &draft->nodes.at[n];
+        const struct tile_node *node = &program->nodes.at[n];
         const struct lite_op *op = &lite->ops.at[node->op];
         if ((node->kind == NODE_PART || node->kind == NODE_WHOLE) &&
-            !passes_batch(&tariff->cuttings[node->op], op, graph) &&
+            !passes_batch(&cost_model->access_maps[node->op], op, graph) &&
             !(node->kind == NODE_WHOLE && declares_only_batch(lite, op->outputs)))
             return false;
     }

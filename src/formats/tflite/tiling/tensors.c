@@ -118,7 +118,7 @@ static int64_t copy_scales(struct root *root, const struct lite_tensor *whole, s
 }
 
 static snug_status add_piece(struct new_tensors *tensors, struct table old,
-                             const struct piece *piece, uint32_t *index)
+                             const struct tile_piece *piece, uint32_t *index)
 {
     struct root *root = tensors->root;
     const struct lite_tensor *whole = &root->lite->tensors.at[piece->tensor];
@@ -149,30 +149,30 @@ static snug_status add_piece(struct new_tensors *tensors, struct table old,
     return add_tensor(tensors, fields);
 }
 
-static void mark(const struct draft *draft, struct ids operands, bool *marks)
+static void mark(const struct tiled_program *program, struct ids operands, bool *marks)
 {
     for (size_t i = 0; i < operands.count; i++)
-        if (operands.at[i] < draft->tensor_count)
+        if (operands.at[i] < program->tensor_count)
             marks[operands.at[i]] = true;
 }
 
 static snug_status find_vacancies(struct new_tensors *tensors)
 {
     const struct lite *lite = tensors->root->lite;
-    const struct draft *draft = tensors->draft;
+    const struct tiled_program *program = tensors->program;
     bool *is_used;
-    NEW(pool_of(tensors), is_used, draft->tensor_count);
-    mark(draft, lite->subgraphs.at[0].inputs, is_used);
-    mark(draft, lite->subgraphs.at[0].outputs, is_used);
-    mark(draft, (struct ids){draft->inputs.at, draft->inputs.count}, is_used);
-    FOR_EACH (const struct node, node, draft->nodes) {
+    NEW(pool_of(tensors), is_used, program->tensor_count);
+    mark(program, lite->subgraphs.at[0].inputs, is_used);
+    mark(program, lite->subgraphs.at[0].outputs, is_used);
+    mark(program, (struct ids){program->inputs.at, program->inputs.count}, is_used);
+    FOR_EACH (const struct tile_node, node, program->nodes) {
         const struct lite_op *op = &lite->ops.at[node->op];
-        mark(draft, node->kind == NODE_WHOLE ? op->inputs : (struct ids){0}, is_used);
-        mark(draft, node->kind == NODE_WHOLE ? op->outputs : (struct ids){&node->output, 1},
+        mark(program, node->kind == NODE_WHOLE ? op->inputs : (struct ids){0}, is_used);
+        mark(program, node->kind == NODE_WHOLE ? op->outputs : (struct ids){&node->output, 1},
              is_used);
     }
-    for (size_t p = 0; p < draft->pieces.count; p++) {
-        uint32_t tensor = draft->pieces.at[p].tensor;
+    for (size_t p = 0; p < program->pieces.count; p++) {
+        uint32_t tensor = program->pieces.at[p].tensor;
         if (!is_used[tensor])
             PUSH(pool_of(tensors), tensors->vacant, tensor);
         is_used[tensor] = true;
@@ -182,14 +182,14 @@ static snug_status find_vacancies(struct new_tensors *tensors)
 
 snug_status snug_tflite_add_pieces(struct new_tensors *tensors, struct table subgraph)
 {
-    const struct draft *draft = tensors->draft;
+    const struct tiled_program *program = tensors->program;
     struct flatbuffer *file = &tensors->root->file;
     struct vector old = snug_fb_span(file, subgraph, SUBGRAPH_TENSORS, 4);
     TRY(snug_tflite_list_tables(tensors->root, subgraph, SUBGRAPH_TENSORS, &tensors->tables));
     TRY(find_vacancies(tensors));
-    NEW(pool_of(tensors), tensors->index_of, draft->pieces.count);
-    for (size_t p = 0; p < draft->pieces.count; p++)
-        TRY(add_piece(tensors, snug_fb_table_at(file, old, draft->pieces.at[p].tensor),
-                      &draft->pieces.at[p], &tensors->index_of[p]));
+    NEW(pool_of(tensors), tensors->index_of, program->pieces.count);
+    for (size_t p = 0; p < program->pieces.count; p++)
+        TRY(add_piece(tensors, snug_fb_table_at(file, old, program->pieces.at[p].tensor),
+                      &program->pieces.at[p], &tensors->index_of[p]));
     return SNUG_OK;
 }

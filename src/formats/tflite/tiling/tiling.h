@@ -11,17 +11,18 @@ extern const struct tiler snug_tflite_tiler;
 const char *snug_tflite_window_fields(uint32_t code);
 
 void snug_tflite_limit_tiling(const struct lite *lite, const snug_graph *graph, uint32_t id,
-                              const struct family *family, struct cutting *cutting);
+                              const struct family *family, struct access_map *access_map);
 
 bool snug_tflite_keeps_batch_open(const struct lite *lite, const snug_graph *graph,
-                                  const struct tariff *tariff, const struct draft *draft);
+                                  const struct cost_model *cost_model,
+                                  const struct tiled_program *program);
 /* Makes `old`, a copy of the model, declare no dimension of the subgraph open. */
 void snug_tflite_close_sizes(struct root *root, struct table subgraph, uint8_t *old);
 
-/* The tensors of the main subgraph, as a draft changes them. */
+/* The tensors of the main subgraph, as a program changes them. */
 struct new_tensors {
     struct root *root;
-    const struct draft *draft;
+    const struct tiled_program *program;
     bool keeps_batch_open;
     place_vec tables;
     uint32_t *index_of; /* For each piece. */
@@ -36,8 +37,9 @@ snug_status snug_tflite_add_pieces(struct new_tensors *tensors, struct table sub
 snug_status snug_tflite_add_ints(struct new_tensors *tensors, const int32_t *values, size_t count,
                                  bool is_paired, int32_t *index);
 
-snug_status snug_tflite_write_draft(struct pool *pool, const snug_model *model,
-                                    const struct tariff *tariff, const struct draft *draft,
-                                    struct out *out, snug_error *err);
+snug_status snug_tflite_write_program(struct pool *pool, const snug_model *model,
+                                      const struct cost_model *cost_model,
+                                      const struct tiled_program *program, struct out *out,
+                                      snug_error *err);
 
 #endif

@@ -1,4 +1,5 @@
-/* Writes a draft as a new main subgraph. Whole operators, options and weights are the old ones. */
+/* Writes a program as a new main subgraph. Whole operators, options and weights are the old ones.
+ */
 #include "formats/tflite/tiling/tiling.h"
 
 enum {
@@ -6,11 +7,11 @@ enum {
     PADDING_VALID = 1
 };
 
-struct draft_writer {
+struct program_writer {
     struct root *root;
     const snug_graph *graph;
-    const struct tariff *tariff;
-    const struct draft *draft;
+    const struct cost_model *cost_model;
+    const struct tiled_program *program;
     struct new_tensors tensors;
     struct vector old_ops;
     int64_t *unpadded; /* For each operator: its options without padding, once they are made. */
@@ -18,21 +19,21 @@ struct draft_writer {
     int64_t opcodes[NODE_KINDS][3]; /* One more than the index, by kind and type. */
 };
 
-static struct box box_at(const struct draft_writer *writer, uint32_t operand)
+static struct box box_at(const struct program_writer *writer, uint32_t operand)
 {
-    return is_piece(writer->draft, operand) ? piece_of(writer->draft, operand)->box
-                                            : snug_whole_box(&writer->graph->tensors.at[operand]);
+    return is_piece(writer->program, operand) ? piece_of(writer->program, operand)->box
+                                              : snug_whole_box(&writer->graph->tensors.at[operand]);
 }
 
-static int32_t index_of(const struct draft_writer *writer, uint32_t operand)
+static int32_t index_of(const struct program_writer *writer, uint32_t operand)
 {
-    return (int32_t)(is_piece(writer->draft, operand)
-                         ? writer->tensors.index_of[operand - writer->draft->tensor_count]
+    return (int32_t)(is_piece(writer->program, operand)
+                         ? writer->tensors.index_of[operand - writer->program->tensor_count]
                          : operand);
 }
 
 /* With the version that LiteRT's converter would give it for the type. */
-static snug_status opcode_for(struct draft_writer *writer, enum node_kind kind, uint32_t type,
+static snug_status opcode_for(struct program_writer *writer, enum node_kind kind, uint32_t type,
                               int64_t *index)
 {
     static const int64_t CODES[] = {
@@ -51,7 +52,7 @@ static snug_status opcode_for(struct draft_writer *writer, enum node_kind kind, 
     return SNUG_OK;
 }
 
-static int64_t unpadded_options(struct draft_writer *writer, uint32_t id)
+static int64_t unpadded_options(struct program_writer *writer, uint32_t id)
 {
     const struct lite_op *op = &writer->root->lite->ops.at[id];
     const char *widths = snug_tflite_window_fields(op->code);
@@ -66,16 +67,16 @@ static int64_t unpadded_options(struct draft_writer *writer, uint32_t id)
 }
 
 /* Slices, pads and resizes are told their shapes by constants, which follow the first input. */
-static snug_status add_settings(struct draft_writer *writer, const struct node *node, size_t rank,
-                                int32_t *inputs)
+static snug_status add_settings(struct program_writer *writer, const struct tile_node *node,
+                                size_t rank, int32_t *inputs)
 {
-    struct box from = box_at(writer, writer->draft->inputs.at[node->first_input]),
+    struct box from = box_at(writer, writer->program->inputs.at[node->first_input]),
                to = box_at(writer, node->output);
-    const struct cutting *cutting = &writer->tariff->cuttings[node->op];
+    const struct access_map *access_map = &writer->cost_model->access_maps[node->op];
     bool is_part = node->kind == NODE_PART;
     int32_t starts[BOX_AXES], extents[BOX_AXES], margins[2 * BOX_AXES];
     for (size_t axis = 0; axis < BOX_AXES; axis++) {
-        int32_t shift = is_part ? cutting->reaches[0][axis].padding : 0;
+        int32_t shift = is_part ? access_map->axis_maps[0][axis].padding : 0;
         starts[axis] = to.low[axis] - from.low[axis];
         extents[axis] = box_extent(&to, (int)axis);
         margins[2 * axis] = shift - starts[axis];
@@ -87,23 +88,24 @@ static snug_status add_settings(struct draft_writer *writer, const struct node *
         TRY(snug_tflite_add_ints(&writer->tensors, starts, rank, false, &inputs[1]));
         return snug_tflite_add_ints(&writer->tensors, extents, rank, false, &inputs[2]);
     }
-    if (node->kind == NODE_PAD || (is_part && cutting->border == BORDER_ADDED))
+    if (node->kind == NODE_PAD || (is_part && access_map->border == BORDER_ADDED))
         return snug_tflite_add_ints(&writer->tensors, margins, 2 * rank, true, &inputs[1]);
     if (is_part && writer->root->lite->ops.at[node->op].code == OP_RESIZE_NEAREST_NEIGHBOR)
         return snug_tflite_add_ints(&writer->tensors, extents + 1, 2, false, &inputs[1]);
     return SNUG_OK;
 }
 
-static snug_status add_op(struct draft_writer *writer, const struct node *node, int64_t *table)
+static snug_status add_op(struct program_writer *writer, const struct tile_node *node,
+                          int64_t *table)
 {
     struct root *root = writer->root;
     const struct lite_op *op = &root->lite->ops.at[node->op];
     const struct lite_tensor *output =
-        &root->lite->tensors.at[tensor_of(writer->draft, node->output)];
+        &root->lite->tensors.at[tensor_of(writer->program, node->output)];
     int32_t inputs[MAX_CUT_OPERANDS], written = index_of(writer, node->output);
     int64_t fields[OPERATOR_OPTIONS + 1] = {0};
     for (uint32_t i = 0; i < node->input_count; i++)
-        inputs[i] = index_of(writer, writer->draft->inputs.at[node->first_input + i]);
+        inputs[i] = index_of(writer, writer->program->inputs.at[node->first_input + i]);
     TRY(add_settings(writer, node, output->rank, inputs));
     if (node->kind == NODE_PART) {
         struct table old = snug_fb_table_at(&root->file, writer->old_ops, node->op);
@@ -127,44 +129,46 @@ static snug_status add_op(struct draft_writer *writer, const struct node *node, 
     return SNUG_OK;
 }
 
-static snug_status replace_main(struct draft_writer *writer, struct table old)
+static snug_status replace_main(struct program_writer *writer, struct table old)
 {
     struct root *root = writer->root;
-    const struct draft *draft = writer->draft;
+    const struct tiled_program *program = writer->program;
     int64_t *ops, fields[SUBGRAPH_NAME + 1];
     writer->old_ops = snug_fb_span(&root->file, old, SUBGRAPH_OPERATORS, 4);
-    NEW(root->prefix.pool, ops, draft->nodes.count);
+    NEW(root->prefix.pool, ops, program->nodes.count);
     NEW(root->prefix.pool, writer->unpadded, root->lite->ops.count);
     TRY(snug_tflite_add_pieces(&writer->tensors, old));
-    for (size_t n = 0; n < draft->nodes.count; n++) {
-        if (draft->nodes.at[n].kind == NODE_WHOLE)
-            ops[n] = (int64_t)root->lite->ops.at[draft->nodes.at[n].op].table_at;
+    for (size_t n = 0; n < program->nodes.count; n++) {
+        if (program->nodes.at[n].kind == NODE_WHOLE)
+            ops[n] = (int64_t)root->lite->ops.at[program->nodes.at[n].op].table_at;
         else
-            TRY(add_op(writer, &draft->nodes.at[n], &ops[n]));
+            TRY(add_op(writer, &program->nodes.at[n], &ops[n]));
     }
     for (uint32_t field = 0; field < COUNT_OF(fields); field++)
         fields[field] = (int64_t)snug_fb_target(&root->file, old, field);
     fields[SUBGRAPH_TENSORS] =
         snug_prefix_places(&root->prefix, writer->tensors.tables.at, writer->tensors.tables.count);
-    fields[SUBGRAPH_OPERATORS] = snug_prefix_places(&root->prefix, ops, draft->nodes.count);
+    fields[SUBGRAPH_OPERATORS] = snug_prefix_places(&root->prefix, ops, program->nodes.count);
     root->subgraphs.at[0] = snug_prefix_table(&root->prefix, fields, COUNT_OF(fields), ~0U);
     return SNUG_OK;
 }
 
-snug_status snug_tflite_write_draft(struct pool *pool, const snug_model *model,
-                                    const struct tariff *tariff, const struct draft *draft,
-                                    struct out *out, snug_error *err)
+snug_status snug_tflite_write_program(struct pool *pool, const snug_model *model,
+                                      const struct cost_model *cost_model,
+                                      const struct tiled_program *program, struct out *out,
+                                      snug_error *err)
 {
     const struct lite *lite = model->details;
-    struct draft_writer writer = {.graph = model->graph, .tariff = tariff, .draft = draft};
+    struct program_writer writer = {
+        .graph = model->graph, .cost_model = cost_model, .program = program};
     struct bytes prefix, bytes = lite->file.bytes;
     uint8_t *old;
     TRY(snug_tflite_start_root(pool, lite, &writer.root, err));
     struct root *root = writer.root;
     writer.tensors = (struct new_tensors){
         .root = root,
-        .draft = draft,
-        .keeps_batch_open = snug_tflite_keeps_batch_open(lite, model->graph, tariff, draft)};
+        .program = program,
+        .keeps_batch_open = snug_tflite_keeps_batch_open(lite, model->graph, cost_model, program)};
     TRY(snug_tflite_list_tables(root, lite->root, MODEL_OPCODES, &root->opcodes));
     TRY(snug_tflite_list_tables(root, lite->root, MODEL_SUBGRAPHS, &root->subgraphs));
     struct table main =

@@ -18,7 +18,7 @@ static snug_stretch stretch_of(const struct assigner *assigner, const struct val
 }
 
 /* One value's way through its uses. */
-struct walk {
+struct xla_walk {
     uint32_t id;
     uint32_t slot;   /* That it is in fast memory in; else SNUG_NONE. */
     bool is_new;     /* It may still be born there. */
@@ -29,7 +29,7 @@ struct walk {
 /* Keeps the edits made since the value was taken out, if they break no limit. */
 static snug_status try_edit(struct assigner *assigner, uint32_t id, bool *is_kept)
 {
-    struct search search = {.layout = assigner->layout, .is_valid = true};
+    struct tier_search search = {.layout = assigner->layout, .is_valid = true};
     TRY(snug_finish_edit(&search, id));
     TRY(snug_make_room(&search, 0));
     *is_kept = search.is_valid;
@@ -39,23 +39,23 @@ static snug_status try_edit(struct assigner *assigner, uint32_t id, bool *is_kep
 static snug_status find_chunk(struct assigner *assigner, uint32_t id, struct span positions,
                               uint64_t preferred, uint64_t *offset)
 {
-    struct stay wanted = {id, assigner->fast, .lower = positions.first,
-                          .upper = positions.last + 1};
+    struct allocation wanted = {id, assigner->fast, .lower = positions.first,
+                                .upper = positions.last + 1};
     return snug_best_fit(assigner->layout, &wanted, preferred, offset);
 }
 
 /* The chunk must be free until the last use, though it is taken only until this one. */
-static snug_status try_staying(struct assigner *assigner, struct walk *walk, uint32_t use,
-                               bool *stays)
+static snug_status try_staying(struct assigner *assigner, struct xla_walk *walk, uint32_t use,
+                               bool *allocations)
 {
     struct layout *layout = assigner->layout;
-    struct stay *route = stays_of(layout, walk->id);
+    struct allocation *route = allocations_of(layout, walk->id);
     uint64_t wanted = walk->is_new ? walk->offset : route[walk->slot].offset, offset;
     uint32_t first = walk->since + (wanted != SNUG_UNSET);
     TRY(find_chunk(assigner, walk->id, (struct span){first, MAX(walk->last, first)}, wanted,
                    &offset));
-    *stays = offset != SNUG_UNSET && (wanted == SNUG_UNSET || offset == wanted);
-    if (!*stays)
+    *allocations = offset != SNUG_UNSET && (wanted == SNUG_UNSET || offset == wanted);
+    if (!*allocations)
         return SNUG_OK;
     if (walk->is_new) {
         route[BIRTH].tier = assigner->fast;
@@ -79,7 +79,7 @@ static bool engine_is_free(const struct assigner *assigner, struct span gaps)
 }
 
 /* Over the whole stay, or else over a single step of it. */
-static bool try_evicting(struct assigner *assigner, const struct walk *walk)
+static bool try_evicting(struct assigner *assigner, const struct xla_walk *walk)
 {
     uint32_t first = snug_first_gap(assigner->layout, walk->id), last = MAX(walk->since, first);
     struct span gaps = {first, last};
@@ -88,14 +88,14 @@ static bool try_evicting(struct assigner *assigner, const struct walk *walk)
             return false;
         gaps = (struct span){g, g};
     }
-    struct stay *backing =
-        stays_of(assigner->layout, walk->id) + snug_home_slot(assigner->layout, walk->id);
+    struct allocation *backing =
+        allocations_of(assigner->layout, walk->id) + snug_home_slot(assigner->layout, walk->id);
     backing->start = gaps.first;
     backing->ready = gaps.last;
     return true;
 }
 
-static snug_status try_prefetching(struct assigner *assigner, struct walk *walk, uint32_t use,
+static snug_status try_prefetching(struct assigner *assigner, struct xla_walk *walk, uint32_t use,
                                    const snug_stretch *stretch)
 {
     struct layout *layout = assigner->layout;
@@ -112,7 +112,7 @@ static snug_status try_prefetching(struct assigner *assigner, struct walk *walk,
         if (offset != SNUG_UNSET) {
             walk->slot = snug_add_fetch(layout, walk->id, assigner->fast, gaps);
             layout->slot_of[use] = walk->slot;
-            stays_of(layout, walk->id)[walk->slot].offset = offset;
+            allocations_of(layout, walk->id)[walk->slot].offset = offset;
             break;
         }
     }
@@ -120,7 +120,7 @@ static snug_status try_prefetching(struct assigner *assigner, struct walk *walk,
 }
 
 /* False in `is_possible` if an eviction cannot be made. */
-static snug_status assign_use(struct assigner *assigner, struct walk *walk, uint32_t u,
+static snug_status assign_use(struct assigner *assigner, struct xla_walk *walk, uint32_t u,
                               bool *is_possible)
 {
     struct layout *layout = assigner->layout;
@@ -129,22 +129,22 @@ static snug_status assign_use(struct assigner *assigner, struct walk *walk, uint
     snug_stretch stretch = stretch_of(assigner, value, walk->since, use->task);
     bool is_pinned =
         use->tier != SNUG_NONE || (use->is_bound && !walk->is_new && walk->slot != BIRTH);
-    bool stays = false;
+    bool allocations = false;
     if (!is_pinned && (walk->is_new || walk->slot != SNUG_NONE) &&
         snug_xla_may_stay(&assigner->tiering, &stretch))
-        TRY(try_staying(assigner, walk, u, &stays));
-    if (!stays && walk->is_new && walk->offset != SNUG_UNSET) {
-        stays_of(layout, walk->id)->tier = assigner->fast;
-        stays_of(layout, walk->id)->offset = walk->offset;
+        TRY(try_staying(assigner, walk, u, &allocations));
+    if (!allocations && walk->is_new && walk->offset != SNUG_UNSET) {
+        allocations_of(layout, walk->id)->tier = assigner->fast;
+        allocations_of(layout, walk->id)->offset = walk->offset;
         walk->slot = BIRTH;
     }
-    if (!stays && walk->slot == BIRTH)
+    if (!allocations && walk->slot == BIRTH)
         *is_possible = !use->is_bound && try_evicting(assigner, walk);
-    if (!stays) {
+    if (!allocations) {
         walk->slot = SNUG_NONE;
-        layout->slot_of[u] = source_slot(stays_of(layout, walk->id), FIRST_FETCH);
+        layout->slot_of[u] = source_slot(allocations_of(layout, walk->id), FIRST_FETCH);
     }
-    if (!stays && !is_pinned && !use->is_bound && !takes_no_time(assigner, use->task))
+    if (!allocations && !is_pinned && !use->is_bound && !takes_no_time(assigner, use->task))
         TRY(try_prefetching(assigner, walk, u, &stretch));
     walk->is_new = false;
     walk->since = use->task;
@@ -153,13 +153,13 @@ static snug_status assign_use(struct assigner *assigner, struct walk *walk, uint
 
 static bool has_demands(const struct layout *layout, uint32_t id)
 {
-    return layout->values[id].stay_count > FIRST_FETCH ||
-           stays_of(layout, id)[BACKING].tier != SNUG_NONE ||
-           stays_of(layout, id)->tier != slow_tier(&layout->timeline->values.at[id]);
+    return layout->values[id].allocation_count > FIRST_FETCH ||
+           allocations_of(layout, id)[BACKING].tier != SNUG_NONE ||
+           allocations_of(layout, id)->tier != slow_tier(&layout->timeline->values.at[id]);
 }
 
 /* `walk` comes with the view's offset, and leaves with that for the next. */
-static snug_status assign_value(struct assigner *assigner, struct walk *walk)
+static snug_status assign_value(struct assigner *assigner, struct xla_walk *walk)
 {
     struct layout *layout = assigner->layout;
     const struct value *value = &assigner->timeline->values.at[walk->id];
@@ -174,7 +174,8 @@ static snug_status assign_value(struct assigner *assigner, struct walk *walk)
         TRY(assign_use(assigner, walk, u, &is_possible));
     TRY(is_possible ? try_edit(assigner, walk->id, &is_possible) : snug_undo_change(layout));
     walk->is_new = is_possible && walk->slot != SNUG_NONE && value->first_use < value->end_use;
-    walk->offset = walk->is_new ? stay_of_use(layout, value->end_use - 1)->offset : SNUG_UNSET;
+    walk->offset =
+        walk->is_new ? allocation_of_use(layout, value->end_use - 1)->offset : SNUG_UNSET;
     return SNUG_OK;
 }
 
@@ -183,7 +184,7 @@ static snug_status assign_bundle(struct assigner *assigner, uint32_t id)
 {
     const struct value *bundle = &assigner->timeline->values.at[id];
     snug_stretch stretch = stretch_of(assigner, bundle, bundle->lower, bundle->upper - 1);
-    struct search search = {.layout = assigner->layout, .is_valid = true};
+    struct tier_search search = {.layout = assigner->layout, .is_valid = true};
     if (bundle->born_in == SNUG_NONE && is_allowed_in(bundle, assigner->fast) &&
         snug_xla_may_stay(&assigner->tiering, &stretch)) {
         TRY(snug_move_birth(&search, id, assigner->fast));
@@ -191,15 +192,15 @@ static snug_status assign_bundle(struct assigner *assigner, uint32_t id)
         TRY(snug_end_change(&search));
     }
     for (size_t i = 0; i < bundle->members.count; i++)
-        TRY(assign_value(assigner, &(struct walk){bundle->members.at[i], .offset = SNUG_UNSET,
-                                                  .last = bundle->upper - 1}));
+        TRY(assign_value(assigner, &(struct xla_walk){bundle->members.at[i], .offset = SNUG_UNSET,
+                                                      .last = bundle->upper - 1}));
     return SNUG_OK;
 }
 
 snug_status snug_xla_assign(struct assigner *assigner, uint32_t value)
 {
-    struct walk walk = {value, .is_new = true, .offset = SNUG_UNSET,
-                        .last = assigner->intervals[value].last};
+    struct xla_walk walk = {value, .is_new = true, .offset = SNUG_UNSET,
+                            .last = assigner->intervals[value].last};
     if (assigner->timeline->values.at[value].members.count)
         return assign_bundle(assigner, value);
     for (; walk.id != SNUG_NONE; walk.id = assigner->view_of[walk.id])

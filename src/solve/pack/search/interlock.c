@@ -7,7 +7,7 @@ enum {
     MAX_PIECES = 1 << 13 /* Beyond it, no budget would place them all. */
 };
 
-struct choice {
+struct pair_choice {
     uint32_t lower, upper; /* Pieces. */
     size_t trail_count;
     bool is_second;
@@ -28,9 +28,9 @@ struct tangle {
         *rivals; /* For each piece, a row of bits: those of other items that it meets in time. */
     uint64_t *bottoms;
     size_t row_words;
-    const struct lane *lane;
+    const struct worker *worker;
     int64_t ticks, next_poll;
-    VEC(struct choice) choices;
+    VEC(struct pair_choice) choices;
     VEC(struct raise) trail;
 };
 
@@ -49,7 +49,8 @@ static snug_status spend(struct tangle *tangle, int64_t ticks)
     if ((tangle->ticks -= ticks) > MAX(tangle->next_poll, 0))
         return SNUG_OK;
     tangle->next_poll = tangle->ticks - TICKS_BETWEEN_POLLS;
-    return tangle->ticks <= 0 || snug_lane_should_stop(tangle->lane) ? SNUG_OUT_OF_BUDGET : SNUG_OK;
+    return tangle->ticks <= 0 || snug_worker_should_stop(tangle->worker) ? SNUG_OUT_OF_BUDGET
+                                                                         : SNUG_OK;
 }
 
 static snug_status find_rivals(struct pool *pool, struct tangle *tangle)
@@ -86,7 +87,7 @@ static uint32_t intruder_in(const struct tangle *tangle, uint32_t piece)
 static snug_status choose(struct pool *pool, struct tangle *tangle, bool *collides)
 {
     uint32_t count = tangle->problem->piece_count;
-    struct choice choice = {.trail_count = tangle->trail.count};
+    struct pair_choice choice = {.trail_count = tangle->trail.count};
     uint64_t lowest = SNUG_UNSET;
     TRY(spend(tangle, (int64_t)count * count));
     for (uint32_t p = 0; p < count; p++)
@@ -120,7 +121,7 @@ static snug_status save_offset(struct pool *pool, struct tangle *tangle, size_t 
 /* Raises items until every choice holds. */
 static snug_status settle(struct pool *pool, struct tangle *tangle)
 {
-    struct choice latest = tangle->choices.at[tangle->choices.count - 1];
+    struct pair_choice latest = tangle->choices.at[tangle->choices.count - 1];
     uint32_t support = tangle->owner[latest.lower];
     /* A choice that raises its own support by a whole period would do so for ever. */
     uint64_t endless = saturating_add(tangle->offsets[support], tangle->period);
@@ -128,7 +129,7 @@ static snug_status settle(struct pool *pool, struct tangle *tangle)
         moved = false;
         TRY(spend(tangle, 16 + 4 * (int64_t)tangle->choices.count));
         for (size_t i = tangle->choices.count; i-- > 0;) {
-            struct choice choice = tangle->choices.at[i];
+            struct pair_choice choice = tangle->choices.at[i];
             uint64_t top = top_of(tangle, choice.lower), bottom = bottom_of(tangle, choice.upper);
             uint32_t id = tangle->owner[choice.upper];
             const struct item *item = &tangle->problem->items[id];
@@ -152,12 +153,12 @@ static bool turn_back(struct tangle *tangle)
         tangle->choices.count--;
     if (!tangle->choices.count)
         return false;
-    struct choice *last = &tangle->choices.at[tangle->choices.count - 1];
+    struct pair_choice *last = &tangle->choices.at[tangle->choices.count - 1];
     while (tangle->trail.count > last->trail_count) {
         struct raise raise = tangle->trail.at[--tangle->trail.count];
         tangle->offsets[raise.item] = raise.old_offset;
     }
-    *last = (struct choice){last->upper, last->lower, last->trail_count, true};
+    *last = (struct pair_choice){last->upper, last->lower, last->trail_count, true};
     return true;
 }
 
@@ -182,14 +183,14 @@ static uint64_t common_period(uint64_t period, uint32_t alignment)
 }
 
 snug_status snug_interlock(struct pool *pool, const struct problem *problem, uint64_t base,
-                           uint64_t capacity, int64_t *ticks, const struct lane *lane,
+                           uint64_t capacity, int64_t *ticks, const struct worker *worker,
                            uint64_t *offsets)
 {
     struct tangle tangle = {.problem = problem,
                             .capacity = capacity,
                             .offsets = offsets,
                             .period = 1,
-                            .lane = lane,
+                            .worker = worker,
                             .ticks = *ticks,
                             .next_poll = *ticks};
     if (problem->piece_count > MAX_PIECES ||

@@ -8,7 +8,7 @@
 
 /* SNUG_OK, SNUG_NO_FIT as a proof, or SNUG_OUT_OF_BUDGET. Takes its work off `ticks`. */
 snug_status snug_interlock(struct pool *pool, const struct problem *problem, uint64_t base,
-                           uint64_t capacity, int64_t *ticks, const struct lane *lane,
+                           uint64_t capacity, int64_t *ticks, const struct worker *worker,
                            uint64_t *offsets);
 
 #endif

@@ -118,11 +118,11 @@ static snug_status begin(struct search *search)
     return snug_check_sections(search, 0, search->board->problem->section_count);
 }
 
-static snug_status run(struct search *search, const struct lane *lane)
+static snug_status run(struct search *search, const struct worker *worker)
 {
     for (int64_t next_poll = search->ticks; search->ticks > 0;) {
         if (search->ticks <= next_poll) {
-            if (snug_lane_should_stop(lane))
+            if (snug_worker_should_stop(worker))
                 break;
             next_poll = search->ticks - TICKS_BETWEEN_POLLS;
         }
@@ -138,10 +138,10 @@ static snug_status run(struct search *search, const struct lane *lane)
     return SNUG_OUT_OF_BUDGET;
 }
 
-snug_status snug_search_run(struct search *search, int64_t *ticks, const struct lane *lane)
+snug_status snug_search_run(struct search *search, int64_t *ticks, const struct worker *worker)
 {
     search->ticks = *ticks;
-    snug_status status = run(search, lane);
+    snug_status status = run(search, worker);
     search->is_fresh |= status != SNUG_OUT_OF_BUDGET;
     *ticks = search->ticks;
     return status;

@@ -23,7 +23,7 @@ void snug_search_aim(struct search *search, uint64_t capacity);
 
 /* Goes on from where it stopped, and takes its work off `ticks`. SNUG_OK, SNUG_OUT_OF_BUDGET or
  * SNUG_NO_FIT, which is a proof if the board is layered. After the first and the last, aim anew. */
-snug_status snug_search_run(struct search *search, int64_t *ticks, const struct lane *lane);
+snug_status snug_search_run(struct search *search, int64_t *ticks, const struct worker *worker);
 
 /* After SNUG_OK. */
 const uint64_t *snug_search_offsets(const struct search *search);

@@ -1,4 +1,4 @@
-/* The formulas for leads, against a trace of every read and write. */
+/* The formulas for distances, against a trace of every read and write. */
 #include "ops/overlap.h"
 #include "support/testing.h"
 
@@ -25,25 +25,25 @@ static void note(bool is_write, int64_t offset)
     trace.events[trace.count++] = (struct event){is_write, offset};
 }
 
-static bool corrupts(int64_t lead)
+static bool corrupts(int64_t distance)
 {
     static bool overwritten[MOST_ELEMENTS];
     memset(overwritten, 0, sizeof overwritten);
     for (const struct event *event = trace.events; event < trace.events + trace.count; event++) {
         if (!event->is_write && overwritten[event->offset])
             return true;
-        if (event->is_write && event->offset >= lead)
-            overwritten[event->offset - lead] = true;
+        if (event->is_write && event->offset >= distance)
+            overwritten[event->offset - distance] = true;
     }
     return false;
 }
 
-static void require_safe_and_least(int64_t lead, uint64_t *random)
+static void require_safe_and_least(int64_t distance, uint64_t *random)
 {
     for (int64_t more = 0; more < 8; more++)
-        REQUIRE(!corrupts(lead + (more < 4 ? more : pick(random, 200))), "%" PRId64 " is unsafe",
-                lead);
-    REQUIRE(!lead || corrupts(lead - 1), "%" PRId64 " is not the least", lead);
+        REQUIRE(!corrupts(distance + (more < 4 ? more : pick(random, 200))),
+                "%" PRId64 " is unsafe", distance);
+    REQUIRE(!distance || corrupts(distance - 1), "%" PRId64 " is not the least", distance);
 }
 
 static int64_t from_one_to(uint64_t *random, uint64_t most)
@@ -52,9 +52,9 @@ static int64_t from_one_to(uint64_t *random, uint64_t most)
 }
 
 /* Also with more padding, and more outputs, than any format gives. */
-static struct window random_window(uint64_t *random)
+static struct window_axis random_window(uint64_t *random)
 {
-    struct window window;
+    struct window_axis window;
     window.inputs = from_one_to(random, 8);
     window.outputs = from_one_to(random, 8);
     window.taps = from_one_to(random, 4);
@@ -64,7 +64,7 @@ static struct window random_window(uint64_t *random)
     return window;
 }
 
-static int64_t tap_at(const struct window *window, int64_t output, int64_t tap)
+static int64_t tap_at(const struct window_axis *window, int64_t output, int64_t tap)
 {
     int64_t input = output * window->stride - window->padding + tap * window->dilation;
     return input < window->inputs ? input : -1;
@@ -72,7 +72,7 @@ static int64_t tap_at(const struct window *window, int64_t output, int64_t tap)
 
 static void read_window(const struct sliding *sliding, int64_t pixel, int64_t first, int64_t count)
 {
-    const struct window *rows = &sliding->rows, *columns = &sliding->columns;
+    const struct window_axis *rows = &sliding->rows, *columns = &sliding->columns;
     int64_t batch = pixel / columns->outputs / rows->outputs;
     for (int64_t tap = 0; tap < rows->taps * columns->taps; tap++) {
         int64_t y = tap_at(rows, pixel / columns->outputs % rows->outputs, tap / columns->taps),
@@ -107,7 +107,7 @@ static void trace_sliding(const struct sliding *sliding, int64_t groups, enum st
     }
 }
 
-TEST(a_sliding_window_gets_the_least_safe_lead)
+TEST(a_sliding_window_gets_the_least_safe_distance)
 {
     for (uint64_t seed = 0; seed < ROUNDS; seed++) {
         uint64_t random = seed;
@@ -124,9 +124,9 @@ TEST(a_sliding_window_gets_the_least_safe_lead)
         int64_t gain = style == CHANNEL_BY_CHANNEL     ? snug_channel_gain(&sliding, groups)
                        : style == SUMMED_IN_THE_OUTPUT ? sliding.output_channels
                                                        : 0;
-        int64_t lead = (int64_t)snug_sliding_lead(&sliding, gain);
-        assert_int_equal(lead % sliding.element_bytes, 0);
-        require_safe_and_least(lead / sliding.element_bytes, &random);
+        int64_t distance = (int64_t)snug_sliding_distance(&sliding, gain);
+        assert_int_equal(distance % sliding.element_bytes, 0);
+        require_safe_and_least(distance / sliding.element_bytes, &random);
     }
 }
 
@@ -146,7 +146,7 @@ static void trace_loops(struct loop_nest nest, int64_t *filled)
                     filled);
 }
 
-TEST(a_nest_of_loops_gets_the_least_safe_lead)
+TEST(a_nest_of_loops_gets_the_least_safe_distance)
 {
     for (uint64_t seed = 0; seed < ROUNDS; seed++) {
         uint64_t random = seed;
@@ -164,13 +164,14 @@ TEST(a_nest_of_loops_gets_the_least_safe_lead)
         }
         trace.count = 0;
         trace_loops(nest, &filled);
-        require_safe_and_least((int64_t)snug_nest_lead(nest), &random);
+        require_safe_and_least((int64_t)snug_nest_distance(nest), &random);
     }
 }
 
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(a_sliding_window_gets_the_least_safe_lead),
-                                       cmocka_unit_test(a_nest_of_loops_gets_the_least_safe_lead)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_sliding_window_gets_the_least_safe_distance),
+        cmocka_unit_test(a_nest_of_loops_gets_the_least_safe_distance)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
