@@ -196,6 +196,11 @@ static void answer_failure(const struct request *request, const snug_error *fail
         snug_error_write_json(failure, print, stdout, NULL);
 }
 
+static void print_dump(void *stream, const char *line)
+{
+    fprintf(stream, "%s\n", line);
+}
+
 static int run(struct request *request)
 {
     snug_model *model;
@@ -204,6 +209,8 @@ static int run(struct request *request)
     snug_error err = {0};
     request->started = seconds_now();
     request->options.overwrite_inputs = request->overwrites_inputs;
+    request->options.on_dump = print_dump;
+    request->options.dump_context = stderr;
     request->options.live_bytes = request->counts_live_bytes;
     request->training.frozen = request->frozen;
     request->training.alignment = request->options.alignment;

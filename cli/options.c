@@ -103,6 +103,9 @@ const struct option OPTIONS[] = {
      "multiples of the copy's time) or count:2:10 (operators)."},
     {"--without", "NAMES", PLAN | SHARD | WITH_TILE(CHECK | CONVERT), TEXT(options.without),
      "For benchmarks: switch techniques off, such as\nlearning,windows."},
+    {"--dump", "PASSES", PLAN | SHARD | WITH_TILE(CHECK | CONVERT), TEXT(options.dump),
+     "Print what passes decide, and their counters, on\nstandard error: all, or some, such as "
+     "order,pack."},
     {"--dim", "NAME=N", PLAN | CHECK | CONVERT | SHARD, TAKE(take_dimension),
      "ONNX: bind a named dimension. May repeat."},
     {"--shape", "TENSOR=AxB", PLAN | CHECK | CONVERT | SHARD, TAKE(take_shape),

@@ -69,6 +69,9 @@ typedef struct snug_progress {
  * false stops the search, and the call returns its best result so far. */
 typedef bool (*snug_progress_fn)(void *context, const snug_progress *progress);
 
+/* Gets one line of a dump, without its line feed, on any of the threads that search. */
+typedef void (*snug_dump_fn)(void *context, const char *line);
+
 typedef enum snug_algorithm {
     SNUG_ALGORITHM_AUTO = 0,      /* Snugfit's own. The others are classics, for comparison. */
     SNUG_ALGORITHM_NO_REUSE,      /* Every buffer has bytes of its own. */
@@ -133,12 +136,18 @@ typedef struct snug_options {
     /* Not 0: the runtime places its own buffers. Nothing is packed, and what a plan needs is its
      * peak of live bytes (docs/lowering.md). */
     uint64_t live_bytes;
+    /* The passes that tell `on_dump` of their results and counters, such as "order,pack" or "all".
+     * The lines are for people, and may change in any release. */
+    const char *dump;
+    snug_dump_fn on_dump;
+    void *dump_context;
 } snug_options;
 
 #define SNUG_OPTIONS_INIT                                                                          \
     {                                                                                              \
         sizeof(snug_options), SNUG_UNSET, SNUG_UNSET, 1, 0.0, 5, 0, SNUG_ALGORITHM_AUTO, false,    \
-            NULL, NULL, NULL, NULL, false, SNUG_SHARE_DEFAULT, NULL, NULL, NULL, false, 0, 0       \
+            NULL, NULL, NULL, NULL, false, SNUG_SHARE_DEFAULT, NULL, NULL, NULL, false, 0, 0,      \
+            NULL, NULL, NULL                                                                       \
     }
 
 /* The version of the library that is linked, which may be later than SNUG_VERSION. */

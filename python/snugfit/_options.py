@@ -2,13 +2,14 @@
 
 import ctypes
 import difflib
+import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, Literal, TypedDict
 
 from . import _structs as c
 from . import _values as values
 from ._calls import Progress, Watch
-from ._errors import InputError
+from ._errors import InputError, decode
 
 
 class SearchOptions(TypedDict, total=False):
@@ -19,6 +20,7 @@ class SearchOptions(TypedDict, total=False):
     threads: int | None
     progress: Callable[[Progress], object] | None
     without: str | Iterable[str] | None
+    dump: str | Iterable[str] | None
 
 
 class ModelOptions(SearchOptions, total=False):
@@ -80,6 +82,9 @@ def _tiering(picker: Any) -> Any:
     return c.Tiering(picker=kind, min_overlap=least, max_overlap=most)
 
 
+_print_dump = c.DumpFn(lambda _context, line: sys.stderr.write(f"{decode(line)}\n"))
+
+
 def c_options(options: Mapping[str, Any]) -> tuple[Any, Watch]:
     """A snug_options, and the watch under which to use it."""
 
@@ -103,6 +108,8 @@ def c_options(options: Mapping[str, Any]) -> tuple[Any, Watch]:
         overwrite_inputs=bool(options.get("overwrite_inputs")),
         progress=watch.callback,
         without=joined(options, "without"),
+        dump=joined(options, "dump"),
+        on_dump=_print_dump,
         keep_order=bool(options.get("keep_order")),
         share=values.member(options.get("share"), "share", "share"),
         kernels=values.optional_text(options.get("kernels"), "kernels"),

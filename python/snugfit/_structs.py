@@ -78,6 +78,7 @@ ProgressFn = TYPES["progress_fn"] = ctypes.CFUNCTYPE(
 SinkFn = TYPES["sink_fn"] = ctypes.CFUNCTYPE(
     ctypes.c_bool, ctypes.c_void_p, ctypes.c_void_p, ctypes.c_size_t
 )
+DumpFn = TYPES["dump_fn"] = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_char_p)
 Tiering = _struct(
     "tiering",
     """size struct_size; pointer context allows precedes; enum picker;
@@ -88,7 +89,8 @@ Options = _struct(
     """size struct_size; u64 capacity reserve alignment; double seconds; u32 effort threads;
     enum algorithm; bool keep_inputs; pointer allocator; progress_fn progress;
     pointer progress_context; text without; bool keep_order; enum share; text kernels;
-    pointer target; tiering* tiering; bool recompute; u64 overwrite_inputs live_bytes""",
+    pointer target; tiering* tiering; bool recompute; u64 overwrite_inputs live_bytes;
+    text dump; dump_fn on_dump; pointer dump_context""",
 )
 
 Gap = _struct("gap", "u32 buffer; i64 lower upper; u64 begin end")

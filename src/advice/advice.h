@@ -2,7 +2,7 @@
 #ifndef SNUG_ADVICE_ADVICE_H
 #define SNUG_ADVICE_ADVICE_H
 
-#include "formats/model.h"
+#include "driver/driver.h"
 
 struct adviser {
     const snug_model *model;

@@ -1,5 +1,6 @@
 /* Hands each kind of output to its writer. */
 #include "api/files.h"
+#include "driver/tiling/tiling.h"
 #include "formats/native/csv/csv.h"
 #include "formats/native/graph/graph_file.h"
 #include "formats/native/header/header.h"
@@ -49,6 +50,19 @@ static snug_status write_graph(struct pool *scratch, const snug_model *model, st
     if (status == SNUG_OK)
         status = snug_write_graph(scratch, run.graph, out);
     snug_finish_with(&run, NULL);
+    return status;
+}
+
+static snug_status write_view(struct pool *scratch, const snug_model *model, const snug_plan *plan,
+                              snug_output output, struct out *out, snug_error *err)
+{
+    snug_plan *own = NULL;
+    snug_status status = is_compared_with_runtime(model, plan) && !is_tiled(model)
+                             ? snug_runtime_plan(scratch, model, plan, &own, err)
+                             : SNUG_OK;
+    if (status == SNUG_OK)
+        status = snug_write_view(scratch, model, plan, own, output, out);
+    snug_plan_destroy(own);
     return status;
 }
 
@@ -108,7 +122,7 @@ static snug_status write_output(struct pool *scratch, const snug_model *model,
         return snug_write_json(scratch, model, plan, out);
     case SNUG_OUTPUT_REPORT:
     case SNUG_OUTPUT_PICTURE:
-        return snug_write_view(scratch, model, plan, output, out, err);
+        return write_view(scratch, model, plan, output, out, err);
     case SNUG_OUTPUT_SUMMARY:
         return snug_write_summary(scratch, model, plan, out);
     }

@@ -3,6 +3,8 @@
 #include <string.h>
 
 #include "base/arith.h"
+#include "base/dump.h"
+#include "base/techniques.h"
 
 const char *snug_version(void)
 {
@@ -81,7 +83,8 @@ snug_status snug_take_options(snug_options *ours, const snug_options *given, snu
     if (ours->reserve != SNUG_UNSET && ours->reserve > MIN(ours->capacity, MAX_BYTES))
         return BAD_INPUT(err, "the reserve (%" PRIu64 " bytes) is larger than the capacity",
                          ours->reserve);
-    return SNUG_OK;
+    TRY(snug_validate_techniques(ours, err));
+    return snug_validate_dump(ours, err);
 }
 
 snug_status snug_refuse_target(const snug_options *options, snug_error *err)

@@ -1,33 +1,17 @@
 #include "base/techniques.h"
 
-#include <string.h>
+#include "base/word_list.h"
 
-/* In the order of their bits. */
-static const char NAMES[] = "search, learning, restarts, section-bound, tightest-first, parts, "
-                            "vectors, skyline, windows, flush, bands, groups, tiles, kept-halos, "
-                            "recomputed-halos, padded-bands, spare-rows";
+#define SNUG_TECHNIQUE_NAME(identifier, name) ", " name
 
-static unsigned technique_named(const char *name, size_t length)
+static const char *const NAMES = &SNUG_TECHNIQUES(SNUG_TECHNIQUE_NAME)[2];
+
+snug_status snug_validate_techniques(const snug_options *options, snug_error *err)
 {
-    unsigned bit = 1;
-    for (const char *known = NAMES; *known; known += strspn(known, ", "), bit *= 2) {
-        if (strcspn(known, ",") == length && strncmp(known, name, length) == 0)
-            return bit;
-        known += strcspn(known, ",");
-    }
-    return 0;
+    return snug_validate_words(options->without, NAMES, "technique", err);
 }
 
-snug_status snug_choose_techniques(const char *without, unsigned *techniques, snug_error *err)
+unsigned snug_techniques(const snug_options *options)
 {
-    *techniques = ALL_TECHNIQUES;
-    for (const char *at = without ? without : ""; *(at += strspn(at, ", "));) {
-        size_t length = strcspn(at, ", ");
-        if (!technique_named(at, length))
-            return BAD_INPUT(err, "there is no technique '%.*s'; there are: %s", (int)length, at,
-                             NAMES);
-        *techniques &= ~technique_named(at, length);
-        at += length;
-    }
-    return SNUG_OK;
+    return ALL_TECHNIQUES & ~snug_words_as_bits(options->without, NAMES);
 }

@@ -161,24 +161,10 @@ snug_status snug_leave_runtime(struct pool *pool, struct specialised *specialise
 /* Gives the plan, which may be NULL, what it needs of this, and frees the rest. */
 void snug_finish_with(struct specialised *specialised, snug_plan *plan);
 
-/* As snug_specialise, with a runtime that knows what a plan must live up to. */
-snug_status snug_specialise_for_plan(struct pool *pool, const snug_model *model,
-                                     const snug_options *options, struct specialised *specialised,
-                                     snug_error *err);
-
 /* Adds what the model's file asks of every plan. */
 static inline void heed_record(const snug_model *model, snug_options *options)
 {
     options->keep_inputs |= model->records_keep_inputs && !options->overwrite_inputs;
 }
-
-/* What the model's runtime would do by itself, with the options and the kernels of `ours`. The
- * model must have a runtime. */
-snug_status snug_runtime_plan(struct pool *pool, const snug_model *model, const snug_plan *ours,
-                              snug_plan **own, snug_error *err);
-
-/* As snug_model_plan, with valid options. */
-snug_status snug_plan_model(const snug_model *model, const snug_options *options, snug_plan **plan,
-                            snug_error *err);
 
 #endif

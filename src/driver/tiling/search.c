@@ -199,7 +199,7 @@ static snug_status survey(struct tiling *tiling, const snug_tiling *limits,
         .effort = options->effort,
         .threads = snug_thread_count(options->threads),
         .deadline = &tiling->deadline};
-    TRY(snug_choose_techniques(options->without, &tiling->goal.techniques, tiling->err));
+    tiling->goal.techniques = snug_techniques(options);
     return list_main_steps(tiling);
 }
 

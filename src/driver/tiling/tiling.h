@@ -2,7 +2,7 @@
 #ifndef SNUG_DRIVER_TILING_TILING_H
 #define SNUG_DRIVER_TILING_TILING_H
 
-#include "formats/model.h"
+#include "driver/driver.h"
 #include "snugfit/tile.h"
 #include "transform/tile/tile.h"
 

@@ -99,6 +99,9 @@ void snug_plan_seal(snug_plan *plan, const snug_options *options, uint64_t neede
     plan->account.options.without = plan->account.options.kernels = NULL;
     plan->account.options.target = NULL;
     plan->account.options.tiering = NULL;
+    plan->account.options.dump = NULL;
+    plan->account.options.on_dump = NULL;
+    plan->account.options.dump_context = NULL;
     plan->account.options.progress = NULL;
     plan->account.options.progress_context = NULL;
 }

@@ -74,13 +74,10 @@ static snug_status write_page(struct pool *scratch, const snug_model *model,
 }
 
 snug_status snug_write_view(struct pool *scratch, const snug_model *model, const snug_plan *plan,
-                            snug_output output, struct out *out, snug_error *err)
+                            const snug_plan *own, snug_output output, struct out *out)
 {
     struct scenes scenes;
-    snug_status status = snug_stage_scenes(scratch, model, plan, &scenes, err);
-    if (status == SNUG_OK)
-        status = output == SNUG_OUTPUT_REPORT ? write_page(scratch, model, &scenes, out)
-                                              : snug_write_picture(scratch, model, &scenes, out);
-    snug_plan_destroy(scenes.own);
-    return status;
+    TRY(snug_stage_scenes(scratch, model, plan, own, &scenes));
+    return output == SNUG_OUTPUT_REPORT ? write_page(scratch, model, &scenes, out)
+                                        : snug_write_picture(scratch, model, &scenes, out);
 }

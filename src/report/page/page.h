@@ -4,9 +4,16 @@
 
 #include "report/page/scene.h"
 
-/* `output` is SNUG_OUTPUT_REPORT or SNUG_OUTPUT_PICTURE. */
+/* Whether the plan is drawn beside the layout that the model's runtime would make. */
+static inline bool is_compared_with_runtime(const snug_model *model, const snug_plan *plan)
+{
+    return model->runtime && !plan->is_timed && model->format->runtime_name;
+}
+
+/* `own` is that layout, or NULL if there is none or tiling has kept it. `output` is
+ * SNUG_OUTPUT_REPORT or SNUG_OUTPUT_PICTURE. */
 snug_status snug_write_view(struct pool *scratch, const snug_model *model, const snug_plan *plan,
-                            snug_output output, struct out *out, snug_error *err);
+                            const snug_plan *own, snug_output output, struct out *out);
 
 snug_status snug_write_picture(struct pool *scratch, const snug_model *model,
                                const struct scenes *scenes, struct out *out);

@@ -3,6 +3,7 @@
 #include "base/arith.h"
 #include "base/options.h"
 #include "driver/tiling/tiling.h"
+#include "report/page/page.h"
 
 enum {
     MOST_FIXED_LANES = 2
@@ -191,18 +192,17 @@ static struct scene scene_of(const snug_plan *plan)
 }
 
 static snug_status choose_before(struct pool *pool, const snug_model *model, const snug_plan *plan,
-                                 struct scenes *scenes, snug_error *err)
+                                 const snug_plan *own, struct scenes *scenes)
 {
     struct scene *before = &scenes->before;
-    if (!model->runtime || plan->is_timed || !model->format->runtime_name)
+    if (!is_compared_with_runtime(model, plan))
         return move_buffers(pool, model, plan, before);
     if (is_tiled(model)) {
         *before = (struct scene){.buffers = model->tiled->own_buffers,
                                  .buffer_count = model->tiled->own_buffer_count,
                                  .bytes = model->tiled->own_need};
     } else {
-        TRY(snug_runtime_plan(pool, model, plan, &scenes->own, err));
-        *before = scene_of(scenes->own);
+        *before = scene_of(own);
     }
     before->is_own = true;
     NEED(before->label = snug_format(pool, "%s%s", model->format->runtime_name,
@@ -213,7 +213,7 @@ static snug_status choose_before(struct pool *pool, const snug_model *model, con
 }
 
 snug_status snug_stage_scenes(struct pool *pool, const snug_model *model, const snug_plan *plan,
-                              struct scenes *scenes, snug_error *err)
+                              const snug_plan *own, struct scenes *scenes)
 {
     const struct account *account = &plan->account;
     struct scene *after = &scenes->after;
@@ -228,6 +228,6 @@ snug_status snug_stage_scenes(struct pool *pool, const snug_model *model, const 
             (struct level){(uint64_t)account->peak_time - (uint64_t)after->origin, account->peak};
         after->peak_lane = SNUG_NONE;
     }
-    TRY(choose_before(pool, model, plan, scenes, err));
+    TRY(choose_before(pool, model, plan, own, scenes));
     return scenes->before.label ? build(pool, model, plan, &scenes->before) : SNUG_OK;
 }

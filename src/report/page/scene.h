@@ -63,11 +63,10 @@ struct scene {
 
 struct scenes {
     struct scene after, before;
-    snug_plan *own; /* For the caller to destroy, even after a failure. */
 };
 
 snug_status snug_stage_scenes(struct pool *pool, const snug_model *model, const snug_plan *plan,
-                              struct scenes *scenes, snug_error *err);
+                              const snug_plan *own, struct scenes *scenes);
 
 /* Fills in the curve and the peak of one lane. */
 snug_status snug_trace_curve(struct pool *pool, struct scene *scene, uint32_t lane);

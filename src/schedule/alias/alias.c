@@ -2,6 +2,7 @@
  * like in the packer, so this is where that is made safe. */
 #include "schedule/alias/alias.h"
 
+#include "analysis/inplace.h"
 #include "base/arith.h"
 #include "base/options.h"
 #include "schedule/alias/groups.h"
@@ -28,25 +29,6 @@ struct sharer {
     uint32_t *value_of;  /* For each buffer. */
     uint32_t *buffer_of; /* For each operand of the present step. */
 };
-
-/* Where allocations are freed whole, a part would keep the rest alive. Pins may demand it anyway.
- */
-static bool suits_runtime(const snug_graph *graph, const snug_sharing *sharing)
-{
-    const struct tensor *output = &graph->tensors.at[sharing->output],
-                        *input = &graph->tensors.at[sharing->input];
-    return !graph->shares_allocations ||
-           (sharing->kind != SNUG_SHARING_TRAIL && output->bytes == input->bytes) ||
-           (output->pinned != SNUG_UNSET && input->pinned != SNUG_UNSET);
-}
-
-bool snug_may_share(const snug_graph *graph, const snug_sharing *sharing, snug_share level)
-{
-    snug_share needed =
-        sharing->kind == SNUG_SHARING_TRAIL ? SNUG_SHARE_OVERLAP : SNUG_SHARE_INPLACE;
-    return is_reusable(graph, sharing->output) && is_reusable(graph, sharing->input) &&
-           (sharing->required || (level >= needed && suits_runtime(graph, sharing)));
-}
 
 static bool lies_in(struct sharer *sharer, uint32_t part, uint32_t whole)
 {

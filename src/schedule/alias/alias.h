@@ -35,7 +35,4 @@ struct shares {
 snug_status snug_choose_shares(struct pool *pool, const struct share_request *request,
                                struct shares *shares);
 
-/* Whether it is required, or open to a plan at this level. */
-bool snug_may_share(const snug_graph *graph, const snug_sharing *sharing, snug_share level);
-
 #endif

@@ -2,7 +2,8 @@
 #ifndef SNUG_SCHEDULE_ORDER_STEPS_H
 #define SNUG_SCHEDULE_ORDER_STEPS_H
 
-#include "schedule/order/dag.h"
+#include "analysis/dag.h"
+#include "schedule/order/order.h"
 
 /* Offers `best` the classic schedulers' orders. `trial` is scratch. */
 snug_status snug_try_classics(struct pool *pool, const struct dag *dag, struct schedule *best,

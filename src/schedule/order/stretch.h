@@ -2,7 +2,8 @@
 #ifndef SNUG_SCHEDULE_ORDER_STRETCH_H
 #define SNUG_SCHEDULE_ORDER_STRETCH_H
 
-#include "schedule/order/dag.h"
+#include "analysis/dag.h"
+#include "schedule/order/order.h"
 
 /* Of an alias class that can die in the stretch. */
 struct local_reading {

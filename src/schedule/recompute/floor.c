@@ -1,8 +1,8 @@
 /* What one operator needs, however much else is dropped. */
 #include <stdio.h>
 
+#include "analysis/inplace.h"
 #include "base/options.h"
-#include "schedule/alias/alias.h"
 #include "schedule/recompute/problem.h"
 
 /* Each tensor once. One that a view made may lie in another, so only the largest of those counts.

@@ -1,6 +1,6 @@
 #include "schedule/recompute/problem.h"
 
-#include "schedule/alias/alias.h"
+#include "analysis/inplace.h"
 
 struct lister {
     struct pool *pool;
@@ -51,16 +51,16 @@ static int64_t bytes_of(const struct lister *lister, struct ids tensors)
 static void find_saving(struct lister *lister, uint32_t id)
 {
     const struct op *op = &lister->graph->ops.at[id];
-    const struct rerun_value *tensors = lister->problem->tensors;
     int64_t *saving = &lister->problem->ops[id].saving;
-    for (size_t i = 0; i < op->sharing_count; i++) {
-        const snug_sharing *sharing = &op->sharing[i];
-        int64_t output = tensors[sharing->output].bytes, input = tensors[sharing->input].bytes;
-        if (sharing->kind == SNUG_SHARING_TRAIL)
-            output -= (int64_t)MIN(sharing->bytes, (uint64_t)output);
-        if (!output || !snug_may_share(lister->graph, sharing, lister->options->share))
+    FOR_EACH_OF (const snug_sharing, sharing, op->sharing, op->sharing_count) {
+        uint64_t unit =
+            lcm(lister->graph->tensors.at[sharing->output].alignment, lister->options->alignment);
+        int64_t bytes =
+            (int64_t)snug_reuse_of(lister->graph, sharing, lister->options->share, unit).saving;
+        if (!bytes)
             continue;
-        *saving = *saving ? MIN(*saving, MIN(output, input)) : MIN(output, input);
+        /* The search does not note which input dies, so it counts on the least. */
+        *saving = *saving ? MIN(*saving, bytes) : bytes;
         lister->opened_by[sharing->input] = id + 1;
     }
 }

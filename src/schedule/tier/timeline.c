@@ -1,7 +1,7 @@
 /* Turns the steps of the plain plan into tasks. */
 #include "schedule/tier/timeline.h"
 
-#include "schedule/alias/alias.h"
+#include "analysis/inplace.h"
 #include "schedule/expand/expand.h"
 
 struct timeline_builder {
@@ -98,8 +98,9 @@ static snug_status add_handovers(struct timeline_builder *builder, const struct 
     for (int views = 1; views >= 0; views--) {
         for (size_t i = 0; i < op->sharing_count; i++) {
             const snug_sharing *sharing = &op->sharing[i];
-            bool is_view = sharing->kind == SNUG_SHARING_VIEW;
-            if (is_view != views || !snug_may_share(graph, sharing, timeline->options->share))
+            struct reuse reuse = snug_reuse_of(graph, sharing, timeline->options->share, 1);
+            bool is_view = reuse.kind != REUSE_OVERWRITE;
+            if (reuse.kind == REUSE_NONE || is_view != views)
                 continue;
             uint32_t use = builder->last_use[builder->buffer_of[sharing->input]] - 1;
             timeline->uses.at[use].is_bound |= sharing->required;

@@ -84,7 +84,7 @@ static snug_status solve(struct pool *pool, const snug_buffers *buffers, bool ti
                             .height = SNUG_UNSET};
     NEW(pool, solver.offsets, problem.item_count);
     NEW(pool, solver.culprits, problem.item_count);
-    TRY(snug_choose_techniques(options->without, &solver.techniques, err));
+    solver.techniques = snug_techniques(options);
     TRY(run_stages(&solver, pins_collide));
     if (packing->in_conflict)
         report_conflict(&solver, buffers->count, packing->in_conflict);

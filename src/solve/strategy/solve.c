@@ -1,6 +1,7 @@
 #include "solve/strategy/solve.h"
 
 #include "base/options.h"
+#include "base/techniques.h"
 
 static void take_least_memory(const snug_choices *choices, uint32_t *strategies)
 {
@@ -16,17 +17,13 @@ static void take_least_memory(const snug_choices *choices, uint32_t *strategies)
     }
 }
 
-static snug_status search(struct pool *pool, struct choosing *choosing, snug_error *err)
+static snug_status search(struct pool *pool, struct choosing *choosing)
 {
     enum {
         SMALL = 128
     };
     const snug_options *options = choosing->options;
-    bool is_plain = !options->without || !*options->without;
-    if (!is_plain && strcmp(options->without, "exhaustive") != 0)
-        return BAD_INPUT(err, "there is no technique '%.100s'; there is: exhaustive",
-                         options->without);
-    if (is_plain && choosing->choices->nodes.count <= SMALL) {
+    if (snug_techniques(options) & EXHAUSTIVE && choosing->choices->nodes.count <= SMALL) {
         TRY(snug_search_choices(pool, choosing, MIN(options->effort, 2), 0));
         TRY(snug_exhaust_choices(pool, choosing, (uint64_t)1 << (12 + 2 * options->effort)));
     }
@@ -49,7 +46,7 @@ static snug_status choose(struct pool *pool, struct choosing *choosing, uint32_t
     if (fits) {
         choosing->cost = result.cost;
         TRY(snug_find_sections(pool, choices, limit, &choosing->sections, err));
-        TRY(search(pool, choosing, err));
+        TRY(search(pool, choosing));
         TRY(snug_weigh_choice(pool, choices, choosing->strategies, &result));
         result.lower_bound = is_settled(choosing) ? result.cost : choosing->lower_bound;
     }

@@ -1,12 +1,5 @@
 #include "transform/tile/chain.h"
-
-struct ledger {
-    const struct chain *chain;
-    uint32_t *class_of;
-    struct held_bytes *classes;
-    bool *is_live;
-    uint64_t live;
-};
+#include "analysis/dag.h"
 
 static uint64_t element_bytes(const struct chain *chain, uint32_t tensor)
 {
@@ -31,42 +24,6 @@ bool snug_is_contiguous(const struct chain *chain, uint32_t tensor, const struct
     }
     return chain->share >= SNUG_SHARE_INPLACE && cut != NO_AXIS &&
            step % chain->graph->tensors.at[tensor].alignment == 0;
-}
-
-static void set_live(struct ledger *ledger, struct ids tensors, bool is_live, uint32_t place)
-{
-    const struct chain *chain = ledger->chain;
-    for (size_t i = 0; i < tensors.count; i++) {
-        uint32_t t = tensors.at[i];
-        if (!is_value(chain->graph, t) || ledger->is_live[t] == is_live ||
-            (!is_live && chain->last_read_at[t] != place && chain->last_read_at[t] != SNUG_NONE))
-            continue;
-        int64_t bytes = (int64_t)chain->graph->tensors.at[t].bytes;
-        ledger->is_live[t] = is_live;
-        hold(&ledger->classes[ledger->class_of[t]], is_live ? bytes : -bytes, &ledger->live);
-    }
-}
-
-/* Puts views in their input's alias class, and returns what the other ways of sharing save. */
-static uint64_t share(struct ledger *ledger, const struct op *op, uint32_t place)
-{
-    const struct chain *chain = ledger->chain;
-    uint64_t joined = 0, overwritten = 0;
-    for (size_t i = 0; i < op->sharing_count && chain->share >= SNUG_SHARE_INPLACE; i++) {
-        const snug_sharing *way = &op->sharing[i];
-        uint64_t output = chain->graph->tensors.at[way->output].bytes,
-                 input = chain->graph->tensors.at[way->input].bytes;
-        bool is_spent = chain->last_read_at[way->input] == place &&
-                        ledger->classes[ledger->class_of[way->input]].sum == input;
-        if (way->kind == SNUG_SHARING_VIEW && output <= input)
-            ledger->class_of[way->output] = ledger->class_of[way->input];
-        else if (way->kind == SNUG_SHARING_VIEW)
-            joined += input;
-        else if (is_spent &&
-                 (way->kind != SNUG_SHARING_TRAIL || chain->share == SNUG_SHARE_OVERLAP))
-            overwritten = MAX(overwritten, input + output - MAX(output, way->bytes + input));
-    }
-    return MAX(joined, overwritten);
 }
 
 static void note_places(uint32_t *places, struct ids tensors, uint32_t place)
@@ -118,39 +75,39 @@ static void find_whole_tensors(struct chain *chain)
                 chain->stays_whole[op->inputs.at[i]] = true;
 }
 
+static snug_status measure_places(struct pool *pool, struct chain *chain, bool keep_inputs)
+{
+    const snug_graph *graph = chain->graph;
+    const snug_options options = {
+        .share = chain->share, .alignment = 1, .keep_inputs = keep_inputs};
+    struct dag_source source = {.graph = graph, .options = &options};
+    struct dag dag;
+    struct schedule schedule;
+    NEW(pool, source.extra, graph->ops.count);
+    NEW(pool, source.class_of, graph->tensors.count);
+    NEW(pool, source.node_of, graph->ops.count);
+    TRY(snug_dag_of(pool, &source, SNUG_MAIN_REGION, &dag));
+    TRY(snug_schedule_create(pool, &dag, &schedule));
+    for (uint32_t place = 0; place < chain->ops.count; place++)
+        schedule.nodes[place] = source.node_of[chain->ops.at[place]];
+    snug_measure(&dag, &schedule);
+    chain->before = schedule.live;
+    chain->during = schedule.height;
+    return SNUG_OK;
+}
+
 snug_status snug_survey_chain(struct pool *pool, struct chain *chain, bool keep_inputs)
 {
     const snug_graph *graph = chain->graph;
-    struct ledger ledger = {.chain = chain};
     NEW(pool, chain->wholes, graph->tensors.count);
     NEW(pool, chain->element_bytes, graph->tensors.count);
     NEW(pool, chain->channel_axes, graph->tensors.count);
     NEW(pool, chain->stays_whole, graph->tensors.count);
     NEW(pool, chain->written_at, graph->tensors.count);
     NEW(pool, chain->last_read_at, graph->tensors.count);
-    NEW(pool, chain->before, chain->ops.count + 1);
-    NEW(pool, chain->during, chain->ops.count);
-    NEW(pool, ledger.class_of, graph->tensors.count);
-    NEW(pool, ledger.classes, graph->tensors.count);
-    NEW(pool, ledger.is_live, graph->tensors.count);
     find_places(chain, keep_inputs);
     find_whole_tensors(chain);
-    for (uint32_t t = 0; t < graph->tensors.count; t++) {
-        ledger.class_of[t] = t;
-        ledger.classes[t].bytes = graph->tensors.at[t].bytes;
-    }
-    set_live(&ledger, graph->regions.at[0].inputs, true, 0);
-    set_live(&ledger, graph->regions.at[0].inputs, false, SNUG_NONE);
-    for (uint32_t place = 0; place < chain->ops.count; place++) {
-        const struct op *op = &graph->ops.at[chain->ops.at[place]];
-        find_channels(chain, op);
-        chain->before[place] = ledger.live;
-        uint64_t saved = share(&ledger, op, place);
-        set_live(&ledger, op->outputs, true, place);
-        chain->during[place] = MAX(ledger.live - MIN(saved, ledger.live), chain->before[place]);
-        set_live(&ledger, op->inputs, false, place);
-        set_live(&ledger, op->outputs, false, place);
-    }
-    chain->before[chain->ops.count] = ledger.live;
-    return SNUG_OK;
+    FOR_EACH (const uint32_t, id, chain->ops)
+        find_channels(chain, &graph->ops.at[*id]);
+    return measure_places(pool, chain, keep_inputs);
 }

@@ -29,18 +29,6 @@ struct chain {
     uint64_t *before, *during;
 };
 
-/* A buffer and its views take their sum, or the buffer's size if that is less. */
-struct held_bytes {
-    uint64_t bytes, sum;
-};
-
-static inline void hold(struct held_bytes *alias_class, int64_t change, uint64_t *live)
-{
-    *live -= MIN(alias_class->bytes, alias_class->sum);
-    alias_class->sum += (uint64_t)change;
-    *live += MIN(alias_class->bytes, alias_class->sum);
-}
-
 /* The access maps, with notional prices and no limits of a runtime's. */
 snug_status snug_plain_cost_model(struct pool *pool, const snug_graph *graph,
                                   struct cost_model *cost_model);

@@ -1,6 +1,19 @@
 /* Follows the live bytes through one band. It picks only ties that pack well: with all of them, the
  * bands of a tensor would form one long diagonal. */
+#include "analysis/inplace.h"
 #include "transform/tile/sweep.h"
+
+/* A buffer and its views take their sum, or the buffer's size if that is less. */
+struct held_bytes {
+    uint64_t bytes, sum;
+};
+
+static void hold(struct held_bytes *alias_class, int64_t change, uint64_t *live)
+{
+    *live -= MIN(alias_class->bytes, alias_class->sum);
+    alias_class->sum += (uint64_t)change;
+    *live += MIN(alias_class->bytes, alias_class->sum);
+}
 
 /* An input of the group, a halo from an earlier band, or a piece of this one. */
 struct measured {
@@ -100,24 +113,21 @@ static uint64_t overlap_of(const struct meter *meter, struct tile_node *node, ui
 {
     const struct chain *chain = meter->sweep->chain;
     const struct op *op = &chain->graph->ops.at[node->op];
-    uint64_t smaller = MIN(input->bytes, output->bytes), saved = 0;
+    uint64_t saved = 0;
     if (node->kind == NODE_PAD)
-        return chain->share == SNUG_SHARE_OVERLAP ? smaller : 0;
+        return chain->share == SNUG_SHARE_OVERLAP ? MIN(input->bytes, output->bytes) : 0;
     FOR_EACH_OF (const snug_sharing, way, op->sharing, op->sharing_count) {
-        if (way->input != op->inputs.at[index])
+        struct reuse reuse =
+            snug_reuse_of_tile(chain->graph, way, chain->share, input->bytes, output->bytes);
+        if (way->input != op->inputs.at[index] || reuse.kind != REUSE_OVERWRITE)
             continue;
-        /* The result must not be tied to more than its own bytes. */
-        if (way->kind == SNUG_SHARING_OVERWRITE && chain->share >= SNUG_SHARE_INPLACE &&
-            (!output->lasts || (input->is_alone && input->bytes == output->bytes))) {
+        bool is_whole_swap = input->is_alone && input->bytes == output->bytes;
+        if (way->kind == SNUG_SHARING_TRAIL) {
+            saved = reuse.saving;
+        } else if (!output->lasts || is_whole_swap) { /* A result is tied to its own bytes only. */
             node->tied = (uint16_t)(1U << index);
-            output->is_alone = input->is_alone && input->bytes == output->bytes;
-            return smaller;
-        }
-        if (way->kind == SNUG_SHARING_TRAIL && chain->share == SNUG_SHARE_OVERLAP) {
-            uint64_t whole_output = chain->graph->tensors.at[way->output].bytes;
-            uint64_t growth =
-                whole_output - MIN(whole_output, chain->graph->tensors.at[way->input].bytes);
-            saved = smaller - MIN(smaller, way->bytes - MIN(growth, way->bytes));
+            output->is_alone = is_whole_swap;
+            return reuse.saving;
         }
     }
     return saved;

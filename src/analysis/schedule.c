@@ -1,4 +1,4 @@
-#include "schedule/order/dag.h"
+#include "analysis/dag.h"
 
 snug_status snug_schedule_create(struct pool *pool, const struct dag *dag,
                                  struct schedule *schedule)

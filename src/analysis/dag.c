@@ -1,6 +1,6 @@
-#include "schedule/order/dag.h"
+#include "analysis/dag.h"
 
-#include "schedule/alias/alias.h"
+#include "analysis/inplace.h"
 
 struct dag_builder {
     struct pool *pool;
@@ -76,27 +76,21 @@ static void note_sharing(const struct dag_builder *builder, const struct op *op,
             class_of[op->outputs.at[i]] = SNUG_NONE;
     for (size_t i = 0; i < op->sharing_count; i++) {
         const snug_sharing *sharing = &op->sharing[i];
-        if (!snug_may_share(builder->graph, sharing, builder->source->options->share))
+        struct reuse reuse =
+            snug_reuse_of(builder->graph, sharing, builder->source->options->share, builder->unit);
+        if (reuse.kind == REUSE_NONE)
             continue;
-        uint64_t input = bytes_of(builder, sharing->input),
-                 output = bytes_of(builder, sharing->output);
-        uint64_t distance =
-            sharing->kind == SNUG_SHARING_TRAIL ? padded(builder, sharing->bytes) : 0;
-        if (sharing->kind == SNUG_SHARING_VIEW &&
-            builder->graph->tensors.at[sharing->input].bytes ==
-                builder->graph->tensors.at[sharing->output].bytes) {
-            class_of[sharing->output] = class_of[sharing->input];
-            continue;
-        }
-        builder->dag->is_exact &= sharing->kind != SNUG_SHARING_VIEW;
-        if (sharing->kind == SNUG_SHARING_VIEW && output <= input &&
-            builder->graph->shares_allocations) { /* A slice keeps its whole allocation. */
+        /* A part can outlive the rest, which a class cannot say. */
+        builder->dag->is_exact &=
+            reuse.kind == REUSE_OVERWRITE || builder->graph->tensors.at[sharing->input].bytes ==
+                                                 builder->graph->tensors.at[sharing->output].bytes;
+        if (reuse.kind == REUSE_ALIAS) {
             class_of[sharing->output] = class_of[sharing->input];
             continue;
         }
         struct reading *reading = reading_of(builder, sharing->input);
-        reading->saving = MAX(reading->saving, MIN(input, output - MIN(distance, output)));
-        least_distance = MIN(least_distance, distance);
+        reading->saving = MAX(reading->saving, reuse.saving);
+        least_distance = MIN(least_distance, reuse.distance);
     }
     node->max_saving = least_distance; /* Until the outputs are known. */
 }

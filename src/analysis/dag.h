@@ -1,10 +1,16 @@
-/* One region, reduced to what decides its peak: nodes that allocate, and alias classes of bytes
- * that die with their last reader. A value and its whole views are one alias class. */
-#ifndef SNUG_SCHEDULE_ORDER_DAG_H
-#define SNUG_SCHEDULE_ORDER_DAG_H
+/* A region's scheduling DAG: only what decides the live bytes of any order. Nodes allocate, and
+ * alias classes die with their last reader. A tensor and its full-size views are one class.
+ *
+ *     node          reads    allocates   live before   height
+ *     a = conv(x)   x (4)    8           4             12
+ *     v = view(a)   a        nothing     8              8
+ *     y = relu(v)   a        8           8              8   a dies, so y saves 8 by lying on it
+ */
+#ifndef SNUG_ANALYSIS_DAG_H
+#define SNUG_ANALYSIS_DAG_H
 
 #include "base/arith.h"
-#include "schedule/order/order.h"
+#include "ir/graph/graph.h"
 
 struct reading {
     uint64_t saving; /* Of the node's outputs that can lie on the alias class, if it dies here. */

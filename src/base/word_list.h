@@ -1,0 +1,14 @@
+/* Options that list words with commas between, such as "learning,windows". A list may be NULL. */
+#ifndef SNUG_BASE_WORD_LIST_H
+#define SNUG_BASE_WORD_LIST_H
+
+#include "base/error.h"
+
+/* Bit i is set if the list has the i-th of the `known` words. */
+unsigned snug_words_as_bits(const char *list, const char *known);
+
+/* `what` is what each word should name. */
+snug_status snug_validate_words(const char *list, const char *known, const char *what,
+                                snug_error *err);
+
+#endif

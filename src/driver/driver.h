@@ -1,0 +1,21 @@
+/* Hands a model to the pipeline: its graph for the chosen kernels, and the model of its runtime. */
+#ifndef SNUG_DRIVER_DRIVER_H
+#define SNUG_DRIVER_DRIVER_H
+
+#include "formats/model.h"
+
+/* As snug_specialise, with a runtime that knows what a plan must live up to. */
+snug_status snug_specialise_for_plan(struct pool *pool, const snug_model *model,
+                                     const snug_options *options, struct specialised *specialised,
+                                     snug_error *err);
+
+/* What the model's runtime would do by itself, with the options and the kernels of `ours`. The
+ * model must have a runtime. */
+snug_status snug_runtime_plan(struct pool *pool, const snug_model *model, const snug_plan *ours,
+                              snug_plan **own, snug_error *err);
+
+/* As snug_model_plan, with valid options. */
+snug_status snug_plan_model(const snug_model *model, const snug_options *options, snug_plan **plan,
+                            snug_error *err);
+
+#endif
