@@ -139,7 +139,7 @@ typedef struct snug_attributes {
      * join, a softmax or a norm, the axis that it works along. */
     uint32_t axis;
     uint32_t filter_axis; /* Where a convolution's weights have the output's channels. */
-    uint64_t groups;      /* Of a convolution's channels. */
+    uint64_t groups;      /* Of the channels. In a pool each is one. */
     const char *function; /* The name of its fused activation, such as "relu6", or NULL. */
     bool pads_itself;     /* By the rule called SAME, so it can take no other padding but none. */
 } snug_attributes;

@@ -119,7 +119,7 @@ def prepare(
     handle = _load(model, options)
     if options.get("tile"):
         limits = {n: values.real(options.get(n, 10), n, 1e6) for n in _COMPANIONS["tile"]}
-        whole, handle = handle, Handle("model")
+        whole, handle = handle, Handle("model", handle)
         seconds, started = settings.seconds, time.monotonic()
         settings.seconds *= _TILING_SHARE
         watch.call(lib.snug_model_tile, whole, c.Tiling(**limits), settings, handle.out)

@@ -7,7 +7,7 @@
 enum {
     MAX_OPS = 20000, /* Past this, another plan takes too long for a remark. */
     EFFORT = 2,
-    LEAST_GAIN = 50 /* As a part of the plan, for advice that has no command to try. */
+    LEAST_ADVISED_GAIN = 50 /* As a part of the plan, for advice that has no command to try. */
 };
 
 static bool misses(const snug_plan *plan)
@@ -90,7 +90,7 @@ static snug_status suggest_naming_kernels(struct adviser *adviser)
     options.kernels = "reference";
     options.share = SNUG_SHARE_OVERLAP;
     TRY(need_with(adviser, options, &other));
-    if (other < now - now / LEAST_GAIN)
+    if (other < now - now / LEAST_ADVISED_GAIN)
         ADVISE(adviser, "Name your firmware's --kernels, and overlap can save up to %s.",
                snug_percent(now - other, now, false).text);
     return SNUG_OK;

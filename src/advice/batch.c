@@ -26,7 +26,8 @@ static snug_status try_batch(const struct adviser *adviser, uint64_t batch, bool
     options.effort = options.recompute ? MIN(options.effort, RERUN_EFFORT) : options.effort;
     snug_status status = snug_graph_for_training(model->forward, &training, &step, NULL);
     if (status == SNUG_OK)
-        status = snug_plan_for(step, NULL, &options, &other, &ignored);
+        status =
+            snug_run_pipeline((struct plan_request){step, NULL, &options, .err = &ignored}, &other);
     snug_plan_destroy(other);
     snug_graph_destroy(step);
     *fits = status == SNUG_OK;

@@ -50,7 +50,8 @@ static snug_status need_with_int8_inputs(struct pool *pool, struct adviser *advi
         return SNUG_OK;
     options.capacity = options.reserve = SNUG_UNSET;
     options.effort = MIN(options.effort, EFFORT);
-    snug_status status = snug_plan_for(&graph, NULL, &options, &plan, &ignored);
+    snug_status status =
+        snug_run_pipeline((struct plan_request){&graph, NULL, &options, .err = &ignored}, &plan);
     if (status == SNUG_OK)
         *needed = plan->info.needed + snug_most_scratch(run->runtime);
     snug_plan_destroy(plan);

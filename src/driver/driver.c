@@ -62,7 +62,8 @@ snug_status snug_plan_model(const snug_model *model, const snug_options *options
     snug_status status = snug_specialise_for_plan(&pool, model, options, &run, err);
     *plan = NULL;
     if (status == SNUG_OK)
-        status = snug_plan_for(run.graph, run.runtime, options, plan, err);
+        status = snug_run_pipeline(
+            (struct plan_request){run.graph, run.runtime, options, .err = err}, plan);
     snug_finish_with(&run, *plan);
     snug_pool_free(&pool);
     return status;

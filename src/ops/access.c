@@ -1,34 +1,10 @@
 #include "ops/access.h"
 
+#include "ops/table.h"
+
 const char snug_unusual_operator[] = "its shapes or settings are unusual";
 
-struct access_site {
-    const snug_graph *graph;
-    const struct op *op;
-    const snug_attributes *attributes;
-    const struct tensor *input, *output; /* The first of each. */
-};
-
-/* These return NULL, or why the operator must stay whole. */
-typedef const char *map_fn(const struct access_site *site, struct access_map *map);
-
-static const struct tensor *input_at(const struct access_site *site, size_t index)
-{
-    struct ids inputs = site->op->inputs;
-    return index < inputs.count && inputs.at[index] != SNUG_NONE
-               ? &site->graph->tensors.at[inputs.at[index]]
-               : NULL;
-}
-
-static uint64_t elements_of(const struct tensor *tensor)
-{
-    uint64_t count = 1;
-    for (size_t axis = 0; axis < tensor->rank; axis++)
-        count = saturating_mul(count, (uint64_t)MAX(tensor->shape[axis], 0));
-    return count;
-}
-
-static bool has_output_shape(const struct access_site *site, const struct tensor *input, int but)
+static bool has_output_shape(const struct op_site *site, const struct tensor *input, int but)
 {
     if (!input || input->rank != site->output->rank)
         return false;
@@ -38,7 +14,7 @@ static bool has_output_shape(const struct access_site *site, const struct tensor
     return true;
 }
 
-static unsigned all_axes(const struct access_site *site)
+static unsigned all_axes(const struct op_site *site)
 {
     return (1U << site->output->rank) - 1;
 }
@@ -52,7 +28,7 @@ static void pass_along(struct access_map *map, size_t input, unsigned axes)
 }
 
 /* With NumPy's broadcasting. */
-static const char *map_elementwise(const struct access_site *site, struct access_map *map)
+const char *snug_map_elementwise(const struct op_site *site, struct access_map *map)
 {
     int rank = (int)site->output->rank;
     for (size_t i = 0; i < site->op->inputs.count; i++) {
@@ -72,7 +48,7 @@ static const char *map_elementwise(const struct access_site *site, struct access
 }
 
 /* Each row along the axis is worked out alone. */
-static const char *map_rows(const struct access_site *site, struct access_map *map)
+const char *snug_map_rows(const struct op_site *site, struct access_map *map)
 {
     if (!has_output_shape(site, site->input, NO_AXIS) || site->op->inputs.count > 1)
         return snug_unusual_operator;
@@ -81,7 +57,7 @@ static const char *map_rows(const struct access_site *site, struct access_map *m
 }
 
 /* Each row along the last axis meets a whole matrix. */
-static const char *map_product(const struct access_site *site, struct access_map *map)
+const char *snug_map_product(const struct op_site *site, struct access_map *map)
 {
     int last = (int)site->output->rank - 1;
     const struct tensor *matrix = input_at(site, 1), *bias = input_at(site, 2);
@@ -95,7 +71,7 @@ static const char *map_product(const struct access_site *site, struct access_map
 }
 
 /* The other inputs have one number for each channel. */
-static const char *map_channelwise(const struct access_site *site, struct access_map *map)
+const char *snug_map_channelwise(const struct op_site *site, struct access_map *map)
 {
     uint32_t channels = site->attributes->axis;
     if (!has_output_shape(site, site->input, NO_AXIS))
@@ -125,7 +101,7 @@ static bool slides(const snug_window *window, int64_t inputs, int64_t outputs)
 }
 
 /* Every axis but that of the channels. */
-static bool map_windows(const struct access_site *site, struct access_map *map)
+static bool map_windows(const struct op_site *site, struct access_map *map)
 {
     const snug_attributes *attributes = site->attributes;
     if (!attributes->windows || site->input->rank != site->output->rank)
@@ -143,7 +119,7 @@ static bool map_windows(const struct access_site *site, struct access_map *map)
     return true;
 }
 
-static const char *map_pool(const struct access_site *site, struct access_map *map)
+const char *snug_map_pool(const struct op_site *site, struct access_map *map)
 {
     int channels = (int)site->attributes->axis;
     if (!map_windows(site, map) || site->op->inputs.count > 1 ||
@@ -157,7 +133,7 @@ static const char *map_pool(const struct access_site *site, struct access_map *m
 
 /* A group of the output's channels reads a part of the filter and the bias. It reads all of the
  * input's channels, or in a depthwise convolution only its own. */
-static const char *map_convolution(const struct access_site *site, struct access_map *map)
+const char *snug_map_convolution(const struct op_site *site, struct access_map *map)
 {
     const snug_attributes *attributes = site->attributes;
     const struct tensor *filter = input_at(site, 1), *bias = input_at(site, 2);
@@ -184,7 +160,7 @@ static const char *map_convolution(const struct access_site *site, struct access
     return NULL;
 }
 
-static const char *map_pad(const struct access_site *site, struct access_map *map)
+const char *snug_map_pad(const struct op_site *site, struct access_map *map)
 {
     if (!site->attributes->windows || site->input->rank != site->output->rank)
         return snug_unusual_operator;
@@ -201,7 +177,7 @@ static const char *map_pad(const struct access_site *site, struct access_map *ma
     return NULL;
 }
 
-static const char *map_transpose(const struct access_site *site, struct access_map *map)
+const char *snug_map_transpose(const struct op_site *site, struct access_map *map)
 {
     const uint32_t *sources = site->attributes->permutation;
     if (!sources || site->input->rank != site->output->rank)
@@ -215,7 +191,7 @@ static const char *map_transpose(const struct access_site *site, struct access_m
     return NULL;
 }
 
-static const char *map_join(const struct access_site *site, struct access_map *map)
+const char *snug_map_join(const struct op_site *site, struct access_map *map)
 {
     for (size_t i = 0; i < site->op->inputs.count; i++) {
         if (!has_output_shape(site, input_at(site, i), (int)site->attributes->axis))
@@ -227,7 +203,7 @@ static const char *map_join(const struct access_site *site, struct access_map *m
 
 /* To the nearest neighbour. Kernels find that in floating point, which is exact for powers of two.
  */
-static const char *map_resize(const struct access_site *site, struct access_map *map)
+const char *snug_map_resize(const struct op_site *site, struct access_map *map)
 {
     if (site->input->rank != site->output->rank)
         return snug_unusual_operator;
@@ -239,85 +215,6 @@ static const char *map_resize(const struct access_site *site, struct access_map 
     }
     map->axes = all_axes(site);
     return NULL;
-}
-
-/* The pairs of an output and a tap that meet a real input, not padding. */
-static double count_taps(const snug_window *window, int64_t inputs, int64_t outputs)
-{
-    enum {
-        MAX_COUNTED_TAPS = 1024 /* Padding is counted too in longer windows, to bound the time. */
-    };
-    int64_t count = 0;
-    if (window->size > MAX_COUNTED_TAPS)
-        return (double)outputs * (double)window->size;
-    for (int64_t tap = 0; tap < window->size; tap++) {
-        int64_t start = tap * window->dilation - window->before;
-        int64_t first = (MAX(-start, 0) + window->stride - 1) / window->stride;
-        int64_t end = (MAX(inputs - start, 0) + window->stride - 1) / window->stride;
-        count += MAX(MIN(end, outputs) - first, 0);
-    }
-    return (double)count;
-}
-
-/* Each tap uses its weights once, however the channels are grouped. */
-static double convolution_flops(const struct access_site *site)
-{
-    double weights_per_tap = input_at(site, 1) ? (double)elements_of(input_at(site, 1)) : 0,
-           pairs = 1;
-    for (size_t axis = 0; axis < site->input->rank; axis++) {
-        const snug_window *window = &site->attributes->windows[axis];
-        if (axis == site->attributes->axis)
-            continue;
-        weights_per_tap /= (double)window->size;
-        pairs *= count_taps(window, MIN(site->input->shape[axis], INT32_MAX),
-                            MIN(site->output->shape[axis], INT32_MAX));
-    }
-    return 2 * pairs * weights_per_tap;
-}
-
-/* Folding n numbers takes n - 1 steps, and a mean one more. */
-static double pool_flops(const struct access_site *site)
-{
-    double taps = 1;
-    for (size_t axis = 0; axis < site->input->rank; axis++)
-        taps *= (double)site->attributes->windows[axis].size;
-    return (double)elements_of(site->output) * (taps - (site->op->kind == KIND_MAX_POOL));
-}
-
-static const struct {
-    map_fn *map;
-    double (*flops)(const struct access_site *site); /* If it has windows. */
-    bool has_layout;
-} KINDS[KIND_COUNT] = {[KIND_CONVOLUTION] = {map_convolution, convolution_flops, true},
-                       [KIND_MAX_POOL] = {map_pool, pool_flops, true},
-                       [KIND_AVERAGE_POOL] = {map_pool, pool_flops, true},
-                       [KIND_REDUCE] = {map_pool, NULL, true},
-                       [KIND_BATCH_NORM] = {map_channelwise, NULL, true},
-                       [KIND_DENSE] = {.map = map_product},
-                       [KIND_MATMUL] = {.map = map_product},
-                       [KIND_NORM] = {.map = map_rows},
-                       [KIND_SOFTMAX] = {.map = map_rows},
-                       [KIND_ADD] = {.map = map_elementwise},
-                       [KIND_LINEAR] = {.map = map_elementwise},
-                       [KIND_MULTIPLY] = {.map = map_elementwise},
-                       [KIND_ELEMENTWISE] = {.map = map_elementwise},
-                       [KIND_ACTIVATION] = {.map = map_elementwise},
-                       [KIND_CAST] = {.map = map_elementwise},
-                       [KIND_ROUNDING] = {.map = map_elementwise},
-                       [KIND_PAD] = {.map = map_pad},
-                       [KIND_TRANSPOSE] = {.map = map_transpose},
-                       [KIND_RESIZE] = {.map = map_resize},
-                       [KIND_JOIN] = {.map = map_join}};
-
-static bool has_one_output(const struct op *op)
-{
-    return op->attributes && op->outputs.count == 1 && op->outputs.at[0] != SNUG_NONE;
-}
-
-static struct access_site site_of(const snug_graph *graph, const struct op *op)
-{
-    return (struct access_site){graph, op, op->attributes, &graph->tensors.at[op->inputs.at[0]],
-                                &graph->tensors.at[op->outputs.at[0]]};
 }
 
 static const char *judge_operand(const snug_graph *graph, uint32_t id)
@@ -342,7 +239,7 @@ static const char *judge_operand(const snug_graph *graph, uint32_t id)
 
 static const char *judge_op(const snug_graph *graph, const struct op *op)
 {
-    if (!KINDS[op->kind].map || !op->attributes)
+    if (!snug_op_table[op->kind].map || !op->attributes)
         return "Snugfit knows no way to cut it";
     if (!has_one_output(op) || op->inputs.count > MAX_CUT_OPERANDS || op->has_effects ||
         op->is_random || op->control || !is_value(graph, op->outputs.at[0]) ||
@@ -367,20 +264,7 @@ snug_status snug_map_access(struct pool *pool, const snug_graph *graph, const st
     NEW(pool, map->axis_maps, op->inputs.count);
     for (size_t i = 0; i < op->inputs.count * BOX_AXES; i++)
         map->axis_maps[i / BOX_AXES][i % BOX_AXES] = NO_AXIS_MAP;
-    struct access_site site = site_of(graph, op);
-    map->why_whole = KINDS[op->kind].map(&site, map);
+    struct op_site site = site_of(graph, op);
+    map->why_whole = snug_op_table[op->kind].map(&site, map);
     return SNUG_OK;
-}
-
-double snug_window_flops(const snug_graph *graph, const struct op *op)
-{
-    if (!has_one_output(op) || !KINDS[op->kind].flops || !op->attributes->windows)
-        return -1;
-    struct access_site site = site_of(graph, op);
-    return site.input->rank == site.output->rank ? KINDS[op->kind].flops(&site) : -1;
-}
-
-int snug_channel_axis(const struct op *op)
-{
-    return op->attributes && KINDS[op->kind].has_layout ? (int)op->attributes->axis : NO_AXIS;
 }

@@ -47,10 +47,6 @@ extern const char snug_unusual_operator[];
 snug_status snug_map_access(struct pool *pool, const snug_graph *graph, const struct op *op,
                             struct access_map *map);
 
-/* For a convolution or a pool with windows, as XLA counts: a convolution's taps in the padding are
- * free. Negative for any other operator. */
-double snug_window_flops(const snug_graph *graph, const struct op *op);
-
 /* Where the output has its channels, or NO_AXIS if the operator does not say. */
 int snug_channel_axis(const struct op *op);
 

@@ -1,4 +1,9 @@
-/* How far below its input a kernel's output must start, if it is written in rising order.
+/* The safe distance: how far below its input a kernel's output must start, if it is written in
+ * rising order. After Blacker, Bridges and Hadfield, "Diagonal Memory Optimisation" (2020).
+ *
+ *     address    0 1 2 3 4 5 6 7
+ *     input          a b c d e f     3 taps, padded: C reads b, c and d,
+ *     output     A B C D E F         so it may lie on a but not on b
  *
  * A read is safe if the output has not yet reached its address. The distance is therefore the most,
  * over all reads, by which the bytes written exceed the offset read. In a nest of loops each index
@@ -6,8 +11,7 @@
 #ifndef SNUG_OPS_OVERLAP_H
 #define SNUG_OPS_OVERLAP_H
 
-#include <stddef.h>
-#include <stdint.h>
+#include "ir/graph/graph.h"
 
 /* Each turn moves on by fixed steps. */
 struct loop {
@@ -42,5 +46,10 @@ int64_t snug_channel_gain(const struct sliding *sliding, int64_t groups);
 /* `channel_gain` is how many elements the output may run ahead while one pixel's window is read: 0
  * if the window is copied first. Takes time in proportion to the padding. */
 uint64_t snug_sliding_distance(const struct sliding *sliding, int64_t channel_gain);
+
+/* For the plain kernel of a kind, which stores each element of its output once and in order.
+ * SNUG_UNSET if none is known. */
+uint64_t snug_overlap_distance(enum kind kind, const snug_attributes *attributes,
+                               const struct tensor *input, const struct tensor *output);
 
 #endif

@@ -5,6 +5,7 @@
 
 #include "base/options.h"
 #include "check/check.h"
+#include "pipeline/dump.h"
 #include "pipeline/passes.h"
 #include "solve/pack/solve.h"
 
@@ -40,6 +41,7 @@ static snug_status plan_buffers(struct pool *pool, const snug_buffers *buffers,
     (*plan)->account.peak_time = packing.peak_time;
     (*plan)->account.interrupted = deadline.cancelled;
     snug_plan_seal(*plan, options, packing.size, packing.lower_bound);
+    snug_dump_plan(options, NULL, *plan);
     return snug_judge_fit(options, packing.size, packing.lower_bound, err);
 }
 

@@ -4,9 +4,12 @@
 #include "analysis/liveness.h"
 #include "base/arith.h"
 #include "base/options.h"
+#include "base/techniques.h"
 #include "check/check.h"
 #include "pipeline/passes.h"
 #include "pipeline/runtime/baseline.h"
+#include "pipeline/search.h"
+#include "pipeline/tuning.h"
 
 struct portfolio {
     struct pool pool;
@@ -14,38 +17,29 @@ struct portfolio {
     snug_options options;    /* With counted work, and nothing left to a default. */
     const snug_graph *graph; /* The job's, without its promises. */
     struct job job, best_job;
-    snug_plan *best, *own;
+    struct best best;
+    snug_plan *own;       /* What the runtime makes of the model as given. */
     uint64_t best_floor;  /* The peak of the best plan's order, with all sharing taken. */
     uint64_t order_bound; /* On every order. */
     bool contested_ties;  /* Of the plan that gave the floor; fewer ties may have won since. */
     bool own_is_unsound, own_shares_more;
 };
 
-snug_status snug_hand_out(snug_status status, snug_plan **plan)
+/* Of two that need the same with a runtime's scratch, the one with the smaller arena is better. */
+static struct rank rank_by_size(const snug_plan *plan)
 {
-    if (status != SNUG_OK && status != SNUG_NO_FIT && status != SNUG_OUT_OF_BUDGET) {
-        snug_plan_destroy(*plan);
-        *plan = NULL;
-    }
-    return status;
-}
-
-static bool is_smaller(const snug_plan *a, const snug_plan *b)
-{
-    if (a->info.needed != b->info.needed || is_unpacked(a))
-        return a->info.needed < b->info.needed;
-    return a->memories.at[0].size < b->memories.at[0].size;
+    return rank_of(plan->info.needed, 0, is_unpacked(plan) ? 0 : (double)plan->memories.at[0].size);
 }
 
 static bool fits(const struct portfolio *portfolio)
 {
-    return portfolio->best && portfolio->options.capacity != SNUG_UNSET &&
-           portfolio->best->info.needed <= snug_usable_capacity(&portfolio->options);
+    return portfolio->best.plan && portfolio->options.capacity != SNUG_UNSET &&
+           portfolio->best.plan->info.needed <= snug_usable_capacity(&portfolio->options);
 }
 
 static bool is_over(struct portfolio *portfolio)
 {
-    return portfolio->best && (fits(portfolio) || snug_deadline_passed(&portfolio->deadline));
+    return portfolio->best.plan && (fits(portfolio) || snug_deadline_passed(&portfolio->deadline));
 }
 
 /* `info` receives the candidate's. */
@@ -55,20 +49,15 @@ static snug_status enter(struct portfolio *portfolio, struct job job, bool wins_
     snug_plan *plan;
     snug_status status = snug_run_job(job, &plan);
     /* Pins and required sharing may hold in some orders only. */
-    if (status == SNUG_BAD_INPUT && (job.orders || portfolio->best)) {
+    if (status == SNUG_BAD_INPUT && (job.orders || portfolio->best.plan)) {
         *info = (snug_plan_info){.needed = SNUG_UNSET, .lower_bound = SNUG_UNSET};
         return SNUG_OK;
     }
     TRY(status);
     *info = plan->info;
-    if (portfolio->best &&
-        (wins_ties ? is_smaller(portfolio->best, plan) : !is_smaller(plan, portfolio->best))) {
-        snug_plan_destroy(plan);
-        return SNUG_OK;
-    }
-    snug_plan_destroy(portfolio->best);
-    portfolio->best = plan;
-    portfolio->best_job = job;
+    if ((wins_ties ? snug_keep_unless_worse : snug_keep_best)(&portfolio->best, plan,
+                                                              rank_by_size(plan)))
+        portfolio->best_job = job;
     return SNUG_OK;
 }
 
@@ -78,10 +67,10 @@ static snug_status try_candidate(struct portfolio *portfolio, struct job job, ui
 {
     snug_options options = portfolio->options;
     job.options = &options;
-    options.effort = portfolio->best ? 0 : effort;
+    options.effort = portfolio->best.plan ? 0 : effort;
     TRY(enter(portfolio, job, wins_ties, info));
-    if (!portfolio->best || options.effort == effort || info->needed == info->lower_bound ||
-        info->lower_bound >= portfolio->best->info.needed + wins_ties || fits(portfolio))
+    if (!portfolio->best.plan || options.effort == effort || info->needed == info->lower_bound ||
+        info->lower_bound >= portfolio->best.plan->info.needed + wins_ties || fits(portfolio))
         return SNUG_OK;
     options.effort = effort;
     return enter(portfolio, job, wins_ties, info);
@@ -101,11 +90,11 @@ static snug_status try_order(struct portfolio *portfolio, const struct ids *orde
     snug_plan_info info;
     job.orders = orders;
     TRY(try_candidate(portfolio, job, portfolio->options.effort, wins_ties, &info));
-    if (!portfolio->best || portfolio->best_job.orders != orders)
+    if (!portfolio->best.plan || portfolio->best_job.orders != orders)
         return SNUG_OK;
-    const struct account *account = &portfolio->best->account;
+    const struct account *account = &portfolio->best.plan->account;
     portfolio->contested_ties = account->contested_ties;
-    portfolio->best_floor = account->skipped_ties ? largest_buffer(portfolio->best)
+    portfolio->best_floor = account->skipped_ties ? largest_buffer(portfolio->best.plan)
                             : account->chose_ties ? info.peak
                                                   : info.lower_bound;
     return SNUG_OK;
@@ -116,28 +105,33 @@ static snug_status try_fewer_ties(struct portfolio *portfolio)
 {
     struct job job = portfolio->best_job;
     uint32_t effort = portfolio->options.effort;
-    uint64_t variants = MIN((uint64_t)2 * effort * effort,
-                            ((uint64_t)64 << 2 * effort) / (ops_without_views(job.graph) + 1) + 1);
+    uint64_t variants =
+        MIN((uint64_t)2 * effort * effort,
+            ((uint64_t)TIE_VARIANT_OPS << 2 * effort) / (ops_without_views(job.graph) + 1) + 1);
     if (portfolio->options.algorithm != SNUG_ALGORITHM_AUTO ||
-        !portfolio->best->account.chose_ties || portfolio->best->account.skipped_ties)
+        !(snug_techniques(&portfolio->options) & FEWER_TIES) ||
+        !portfolio->best.plan->account.chose_ties || portfolio->best.plan->account.skipped_ties)
         return SNUG_OK;
-    for (uint32_t i = 0; i < variants && portfolio->best->info.needed > portfolio->best_floor &&
-                         !is_over(portfolio);
+    for (uint32_t i = 0;
+         i < variants && portfolio->best.plan->info.needed > portfolio->best_floor &&
+         !is_over(portfolio);
          i++) {
         snug_plan_info info;
         bool *ties_at;
         /* The last unit of alignment is seldom there to be had, and is not worth the random
          * choices. */
-        if (i >= SET_CHOICES && portfolio->best->info.needed - portfolio->best_floor <=
-                                    portfolio->best->account.alignment)
+        if (i >= SET_CHOICES && portfolio->best.plan->info.needed - portfolio->best_floor <=
+                                    portfolio->best.plan->account.alignment)
             break;
         NEW(&portfolio->pool, ties_at, job.graph->ops.count);
-        TRY(snug_vary_ties(&portfolio->pool, job.graph, portfolio->best, portfolio->best_floor, i,
-                           portfolio->best_job.ties_at, ties_at));
+        TRY(snug_vary_ties(&portfolio->pool, job.graph, portfolio->best.plan, portfolio->best_floor,
+                           i, portfolio->best_job.ties_at, ties_at));
         job.ties_at = ties_at;
         job.max_extent = portfolio->best_floor + job.graph->fixed_bytes;
-        TRY(try_candidate(portfolio, job, effort - MIN(effort - 1, i < SET_CHOICES ? 2 : 3), false,
-                          &info));
+        TRY(try_candidate(
+            portfolio, job,
+            effort - MIN(effort - 1, i < SET_CHOICES ? SET_TIES_DISCOUNT : RANDOM_TIES_DISCOUNT),
+            false, &info));
     }
     return SNUG_OK;
 }
@@ -204,7 +198,7 @@ static snug_status try_orders(struct portfolio *portfolio, double seconds)
     if (!same_orders(graph, ordering.familiar, NULL))
         TRY(try_order(portfolio, ordering.familiar, false));
     if (!same_orders(graph, ordering.best, ordering.familiar) && !is_over(portfolio) &&
-        (!portfolio->best || portfolio->best->info.needed > ordering.peak))
+        (!portfolio->best.plan || portfolio->best.plan->info.needed > ordering.peak))
         TRY(try_order(portfolio, ordering.best, false));
     if (!given_first)
         TRY(try_order(portfolio, NULL, true));
@@ -215,7 +209,7 @@ static snug_status spend_time(struct portfolio *portfolio, double seconds)
 {
     snug_options options = portfolio->options;
     struct job job = portfolio->best_job;
-    snug_plan_info info = portfolio->best->info;
+    snug_plan_info info = portfolio->best.plan->info;
     options.seconds = seconds;
     job.options = &options;
     return info.needed == info.lower_bound || is_over(portfolio)
@@ -249,26 +243,27 @@ static snug_status check_own(struct portfolio *portfolio)
 
 static snug_status keep_frozen(struct portfolio *portfolio)
 {
-    portfolio->best = portfolio->own;
+    portfolio->best.plan = portfolio->own;
     portfolio->own = NULL;
-    portfolio->best->account.frozen = true;
-    portfolio->best_floor = portfolio->best->info.needed;
+    portfolio->best.plan->account.frozen = true;
+    portfolio->best_floor = portfolio->best.plan->info.needed;
     return snug_find_layout_peak(&portfolio->pool, portfolio->graph, portfolio->job.runtime,
-                                 portfolio->best);
+                                 portfolio->best.plan);
 }
 
 static snug_status choose_drop_in(struct portfolio *portfolio)
 {
-    bool was_reordered = portfolio->best->account.is_reordered;
-    struct finalists finalists = {portfolio->graph, portfolio->best_job, portfolio->best, NULL};
+    bool was_reordered = portfolio->best.plan->account.is_reordered;
+    struct finalists finalists = {portfolio->graph, portfolio->best_job, portfolio->best.plan,
+                                  NULL};
     finalists.job.options = &portfolio->options;
     if (!portfolio->own_is_unsound && portfolio->own->account.layout == LAYOUT_OWN) {
         finalists.own = portfolio->own;
         portfolio->own = NULL;
     }
-    TRY(snug_choose_drop_in(&finalists, &portfolio->best));
-    if (portfolio->best->account.is_reordered != was_reordered)
-        portfolio->best_floor = MAX(portfolio->order_bound, largest_buffer(portfolio->best));
+    TRY(snug_choose_drop_in(&finalists, &portfolio->best.plan));
+    if (portfolio->best.plan->account.is_reordered != was_reordered)
+        portfolio->best_floor = MAX(portfolio->order_bound, largest_buffer(portfolio->best.plan));
     return SNUG_OK;
 }
 
@@ -276,8 +271,8 @@ static snug_status conclude(struct portfolio *portfolio, const snug_options *opt
 {
     uint64_t own_need = portfolio->own ? portfolio->own->info.needed : SNUG_UNSET;
     if (portfolio->own)
-        TRY(portfolio->best ? choose_drop_in(portfolio) : keep_frozen(portfolio));
-    snug_plan *plan = portfolio->best;
+        TRY(portfolio->best.plan ? choose_drop_in(portfolio) : keep_frozen(portfolio));
+    snug_plan *plan = portfolio->best.plan;
     struct account *account = &plan->account;
     account->own_need = own_need;
     account->own_is_unsound = portfolio->own_is_unsound;
@@ -309,23 +304,14 @@ static snug_status run_portfolio(struct portfolio *portfolio, const snug_options
     return conclude(portfolio, options);
 }
 
-snug_status snug_plan_as_stated(const snug_graph *graph, const struct runtime_model *runtime,
-                                const snug_options *options, snug_plan **plan, snug_error *err)
+snug_status snug_choose_order(struct plan_request request, snug_plan **plan)
 {
-    *plan = NULL;
-    if (options->recompute && options->algorithm != SNUG_ALGORITHM_AUTO)
-        return BAD_INPUT(err, "recomputation takes no classic algorithm");
-    if (options->recompute && options->target)
-        return snug_plan_tiered_reruns(graph, options, plan, err);
-    if (options->recompute && options->capacity == SNUG_UNSET)
-        return BAD_INPUT(err, "recomputation needs a capacity to fit");
-    if (options->recompute)
-        return snug_plan_reruns(graph, runtime, options, plan, err);
-    if (options->target)
-        return snug_plan_tiers(graph, (struct tier_request){0}, options, plan, err);
+    const snug_graph *graph = request.graph;
+    const snug_options *options = request.options;
     struct portfolio portfolio = {
         .pool = snug_pool(options->allocator), .options = *options, .graph = graph};
-    portfolio.job = (struct job){.runtime = runtime, .deadline = &portfolio.deadline, .err = err};
+    portfolio.job = (struct job){
+        .runtime = request.runtime, .deadline = &portfolio.deadline, .err = request.err};
     portfolio.options.seconds = 0;
     portfolio.options.effort = MAX(options->effort, options->seconds > 0);
     portfolio.options.keep_order |=
@@ -338,38 +324,7 @@ snug_status snug_plan_as_stated(const snug_graph *graph, const struct runtime_mo
     snug_status status = run_portfolio(&portfolio, options);
     snug_plan_destroy(portfolio.own);
     snug_pool_free(&portfolio.pool);
-    *plan = portfolio.best;
+    *plan = portfolio.best.plan;
     TRY(snug_hand_out(status, plan));
-    return snug_judge_fit(options, (*plan)->info.needed, (*plan)->info.lower_bound, err);
-}
-
-snug_status snug_plan_for(const snug_graph *graph, const struct runtime_model *runtime,
-                          const snug_options *options, snug_plan **plan, snug_error *err)
-{
-    *plan = NULL;
-    if (options->live_bytes)
-        return snug_plan_live_bytes(graph, runtime, options, plan, err);
-    return runtime || options->target ? snug_plan_as_stated(graph, runtime, options, plan, err)
-                                      : snug_plan_views(graph, options, plan, err);
-}
-
-static snug_status plan_graph(const snug_graph *graph, const snug_options *given, snug_plan **plan,
-                              snug_error *err)
-{
-    snug_options options;
-    *plan = NULL;
-    TRY(snug_take_options(&options, given, err));
-    TRY(snug_require_finished(graph, err));
-    return snug_plan_for(graph, NULL, &options, plan, err);
-}
-
-snug_status snug_plan_graph(const snug_graph *graph, const snug_options *options, snug_plan **plan,
-                            snug_error *err)
-{
-    REFUSE_NULL(plan, err);
-    snug_error own = {0};
-    snug_status status = plan_graph(graph, options, plan, &own);
-    if (*plan)
-        snug_conclude(status, &own, &(*plan)->outcome);
-    return snug_conclude(status, &own, err);
+    return snug_judge_fit(options, (*plan)->info.needed, (*plan)->info.lower_bound, request.err);
 }

@@ -5,6 +5,7 @@
 #include "base/options.h"
 #include "base/sort.h"
 #include "check/check.h"
+#include "pipeline/dump.h"
 #include "pipeline/memories.h"
 #include "schedule/expand/expand.h"
 #include "solve/pack/solve.h"
@@ -187,7 +188,7 @@ static bool runtime_places_any(const struct job *job)
     return false;
 }
 
-static snug_status check_job(struct job *job)
+static snug_status verify(struct job *job)
 {
     snug_options demands = job->demands ? *job->demands : *job->options;
     snug_graph graph = *job->graph;
@@ -213,9 +214,9 @@ snug_status snug_assign_blame(snug_status plainest, const snug_error *first, snu
     return SNUG_INTERNAL;
 }
 
-static snug_status vouch_for_job(struct job *job, size_t required_ties)
+static snug_status check(struct job *job)
 {
-    snug_status status = check_job(job);
+    snug_status status = verify(job);
     if (status != SNUG_FAULT)
         return status;
     snug_error first = *job->err;
@@ -223,10 +224,10 @@ static snug_status vouch_for_job(struct job *job, size_t required_ties)
     snug_packing packing = SNUG_PACKING_INIT;
     plainest.algorithm = SNUG_ALGORITHM_NO_REUSE;
     plainest.alignment = offset_alignment(job->options);
-    job->shares.ties.count = required_ties;
+    job->shares.ties.count = job->required_ties;
     job->shares.trails.count = 0;
     TRY(snug_pack_plan(job, &(hole_vec){0}, &plainest, &packing));
-    status = check_job(job);
+    status = verify(job);
     /* What lies in a target's other memories was not packed again, so it proves nothing. */
     bool has_copies =
         job->layout && job->plan->buffers.count > job->layout->timeline->plain->buffers.count;
@@ -275,13 +276,18 @@ static bool is_reordered(const struct job *job)
     return false;
 }
 
-static snug_status run_passes(struct job *job)
+static snug_status list_steps(struct job *job)
 {
     TRY(snug_plan_create(job->options->allocator, &job->plan));
     TRY(job->layout ? snug_emit_layout(&job->pool, job->layout, job->plan, &job->shares.ties)
                     : snug_expand(&job->pool, job->graph, job->orders, job->options->keep_inputs,
                                   job->plan, &job->shares.ties));
-    size_t required_ties = job->shares.ties.count;
+    job->required_ties = job->shares.ties.count;
+    return SNUG_OK;
+}
+
+static snug_status alias(struct job *job)
+{
     struct share_request request = {.graph = job->graph,
                                     .plan = job->plan,
                                     .options = job->options,
@@ -295,17 +301,39 @@ static snug_status run_passes(struct job *job)
         request.unshared = unshared;
     }
     TRY(snug_choose_shares(&job->pool, &request, &job->shares));
-    TRY(job->runtime               ? snug_pack_for_runtime(job)
-        : job->options->live_bytes ? count_live_bytes(job)
-                                   : pack_alone(job));
-    TRY(vouch_for_job(job, required_ties));
-    TRY(snug_count_reruns(&job->pool, job->graph, job->plan));
-    job->plan->account.chose_ties = job->shares.ties.count > required_ties;
-    job->plan->account.contested_ties = job->shares.are_contested;
-    job->plan->account.skipped_ties = job->shares.are_incomplete;
-    job->plan->account.is_reordered = job->orders && is_reordered(job);
-    snug_plan_seal(job->plan, job->options, job->needed, job->lower_bound);
+    snug_dump_shares(job->options, job->plan, &job->shares, job->required_ties);
     return SNUG_OK;
+}
+
+static snug_status pack(struct job *job)
+{
+    return job->runtime               ? snug_pack_for_runtime(job)
+           : job->options->live_bytes ? count_live_bytes(job)
+                                      : pack_alone(job);
+}
+
+static snug_status seal(struct job *job)
+{
+    struct account *account = &job->plan->account;
+    TRY(snug_count_reruns(&job->pool, job->graph, job->plan));
+    account->chose_ties = job->shares.ties.count > job->required_ties;
+    account->contested_ties = job->shares.are_contested;
+    account->skipped_ties = job->shares.are_incomplete;
+    account->is_reordered = job->orders && is_reordered(job);
+    snug_plan_seal(job->plan, job->options, job->needed, job->lower_bound);
+    snug_dump(job->options, PASS_CHECK,
+              "passed a candidate: steps=%zu buffers=%zu needed=%" PRIu64 " lower_bound=%" PRIu64,
+              job->plan->steps.count, job->plan->buffers.count, job->needed, job->lower_bound);
+    return SNUG_OK;
+}
+
+static snug_status run_passes(struct job *job)
+{
+    TRY(list_steps(job));
+    TRY(alias(job));
+    TRY(pack(job));
+    TRY(check(job));
+    return seal(job);
 }
 
 snug_status snug_run_job(struct job job, snug_plan **plan)

@@ -1,4 +1,4 @@
-/* One candidate plan: an order and a choice of sharing, packed and checked. */
+/* The passes that make one candidate plan of an order: list the steps, alias, pack and check. */
 #ifndef SNUG_PIPELINE_PASSES_H
 #define SNUG_PIPELINE_PASSES_H
 
@@ -25,6 +25,7 @@ struct job {
     struct pool pool;
     snug_plan *plan;
     struct shares shares;
+    size_t required_ties; /* These come first. */
     uint64_t needed, lower_bound;
 };
 

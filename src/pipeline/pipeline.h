@@ -1,42 +1,53 @@
-/* Runs the passes, and lets no result out that the checker has not passed. */
+/* The stages that turn a graph into a checked plan. Each does its own work and hands the rest to
+ * those after it, often several times. */
 #ifndef SNUG_PIPELINE_PIPELINE_H
 #define SNUG_PIPELINE_PIPELINE_H
 
 #include "base/deadline.h"
 #include "pipeline/runtime/runtime.h"
 
-/* What an earlier stage hands to tier assignment. All zero if there is none. */
-struct tier_request {
+enum stage {
+    STAGE_LIVE_BYTES,
+    STAGE_VIEWS,
+    STAGE_RECOMPUTE,
+    STAGE_TIER,
+    STAGE_ORDER
+};
+
+struct plan_request {
+    const snug_graph *graph;
+    const struct runtime_model *runtime; /* NULL unless a runtime adds to the plan. */
+    const snug_options *options;         /* Valid ones. */
+    snug_error *err;
+    /* What recomputation hands to tier assignment. */
     const struct ids *orders; /* For each region; the main one's may repeat operators. */
     uint64_t headroom;        /* Bytes of home to keep free of live tensors, for gaps in packing. */
 };
 
-/* These take valid options and return as snug_plan_graph does. `runtime` may be NULL. */
-snug_status snug_plan_for(const snug_graph *graph, const struct runtime_model *runtime,
-                          const snug_options *options, snug_plan **plan, snug_error *err);
-/* The parts of snug_plan_for. The first takes the graph as it is, without simplifying it. */
-snug_status snug_plan_as_stated(const snug_graph *graph, const struct runtime_model *runtime,
-                                const snug_options *options, snug_plan **plan, snug_error *err);
-snug_status snug_plan_views(const snug_graph *graph, const snug_options *options, snug_plan **plan,
-                            snug_error *err);
-snug_status snug_plan_live_bytes(const snug_graph *graph, const struct runtime_model *runtime,
-                                 const snug_options *options, snug_plan **plan, snug_error *err);
-snug_status snug_plan_reruns(const snug_graph *graph, const struct runtime_model *runtime,
-                             const snug_options *options, snug_plan **plan, snug_error *err);
-snug_status snug_plan_tiers(const snug_graph *graph, struct tier_request request,
-                            const snug_options *options, snug_plan **plan, snug_error *err);
-snug_status snug_plan_tiered_reruns(const snug_graph *graph, const snug_options *options,
-                                    snug_plan **plan, snug_error *err);
+/* A stage returns as snug_plan_graph does. */
+typedef snug_status stage_fn(struct plan_request request, snug_plan **plan);
+
+/* Runs all stages that apply, or those after one. */
+stage_fn snug_run_pipeline;
+snug_status snug_run_after(enum stage stage, struct plan_request request, snug_plan **plan);
+
+stage_fn snug_count_live_bytes, snug_plan_without_views, snug_add_reruns, snug_add_timed_reruns,
+    snug_assign_tiers, snug_choose_order;
+
 snug_status snug_plan_buffers(const snug_buffers *buffers, const snug_options *options,
                               snug_plan **plan, snug_error *err);
-
-/* Of two plans for a target: the one that misses home's capacity by less, and then the faster. */
-bool snug_is_better_timed(const snug_plan *a, const snug_plan *b, uint64_t capacity);
 
 /* As snug_judge_fit, for the home of a plan for a target. */
 snug_status snug_judge_home(const snug_plan *plan, snug_error *err);
 
 /* Hands out the plan if `status` allows, else destroys it. */
 snug_status snug_hand_out(snug_status status, snug_plan **plan);
+
+static inline struct plan_request with_options(struct plan_request request,
+                                               const snug_options *options)
+{
+    request.options = options;
+    return request;
+}
 
 #endif

@@ -1,14 +1,17 @@
 /* Planning with recomputation. The search counts live bytes and the packer has the last word, so
  * the search's ceiling is moved until the two agree. */
 #include "analysis/liveness.h"
+#include "base/dump.h"
 #include "base/options.h"
 #include "pipeline/passes.h"
 #include "pipeline/runtime/baseline.h"
+#include "pipeline/search.h"
+#include "pipeline/tuning.h"
 #include "schedule/recompute/portfolio.h"
 
-enum {
-    TRIAL_ROUNDS = 3,
-    ROUNDS = 10
+struct phase {
+    uint64_t ticks, later_ticks; /* For the first round, and for each of the others. */
+    uint64_t slack;              /* A miss that is near enough to end it. */
 };
 
 struct refit {
@@ -21,14 +24,15 @@ struct refit {
     uint64_t scratch; /* The runtime's. Both `usable` and the plans' needs leave it out. */
     uint64_t usable;
     int64_t unseen; /* Room that views made in the last plan, and that the search does not see. */
-    snug_plan *best;
+    struct phase phase;
+    struct best best;
     snug_error *err;
 };
 
-static bool is_better(const struct refit *refit, const snug_plan *a, const snug_plan *b)
+static void enter(struct refit *refit, snug_plan *plan)
 {
-    uint64_t ours = MAX(a->info.needed, refit->usable), theirs = MAX(b->info.needed, refit->usable);
-    return ours != theirs ? ours < theirs : a->info.added_flops < b->info.added_flops;
+    snug_keep_best(&refit->best, plan,
+                   rank_of(plan->info.needed, refit->usable, plan->info.added_flops));
 }
 
 /* `info` receives the plan's; it is left alone if pins or required sharing rule the order out. */
@@ -44,7 +48,7 @@ static snug_status pack_order(struct refit *refit, const struct rerun_searcher *
             : refit->runtime;
     uint64_t scratch = runtime ? refit->scratch : 0;
     options.capacity += scratch;
-    options.effort = MIN(options.effort, MAX(options.effort, 5) - 1);
+    options.effort -= options.effort > FULL_PACKING_EFFORT;
     struct finalists finalists = {.graph = refit->graph,
                                   .job = {.runtime = runtime,
                                           .options = &options,
@@ -61,65 +65,53 @@ static snug_status pack_order(struct refit *refit, const struct rerun_searcher *
         TRY(snug_choose_drop_in(&finalists, &plan));
     plan->info.needed -= MIN(scratch, plan->info.needed);
     *info = plan->info;
-    if (!plan->account.runs.breaks_on && is_better(refit, plan, refit->best)) {
-        snug_plan *beaten = refit->best;
-        refit->best = plan;
-        plan = beaten;
-    }
-    snug_plan_destroy(plan);
+    if (plan->account.runs.breaks_on)
+        snug_plan_destroy(plan);
+    else
+        enter(refit, plan);
     return SNUG_OK;
 }
 
 static bool fits(const struct refit *refit)
 {
-    return refit->best->info.needed <= refit->usable;
+    return refit->best.plan->info.needed <= refit->usable;
 }
 
-/* Searches, packs, and moves the ceiling for the next round. `over` receives by how much the
- * packing missed; 0 if a lower ceiling would gain nothing. */
-static snug_status run_round(struct refit *refit, int round, int64_t *over)
+static bool may_gain(struct refit *refit)
 {
-    snug_plan_info info = {.needed = SNUG_UNSET, .peak = refit->usable}, other = info;
+    return (!fits(refit) || refit->best.plan->info.rerun_count) &&
+           !snug_deadline_passed(&refit->deadline);
+}
+
+/* Searches under the ceiling, and packs the result. Later rounds are short, at a low temperature.
+ */
+static snug_status run_round(void *context, struct round *round)
+{
+    struct refit *refit = context;
     struct rerun_portfolio *portfolio = &refit->portfolio;
+    snug_plan_info info = {.needed = SNUG_UNSET, .peak = refit->usable}, other = info;
+    portfolio->goal = (struct rerun_goal){
+        round->ceiling, round->number ? refit->phase.later_ticks : refit->phase.ticks,
+        round->number ? REPAIR_HEAT : FIRST_HEAT};
     TRY(snug_rerun_portfolio_search(portfolio, refit->options.threads, &refit->deadline));
     const struct rerun_searcher *leader = portfolio->ranking[0];
     TRY(pack_order(refit, leader, &info));
     if (info.needed > refit->usable)
         TRY(pack_order(refit, portfolio->ranking[1], &other));
-    int64_t usable = (int64_t)MIN(refit->usable, MAX_BYTES), step = usable >> (ROUNDS - 1 - round);
+    snug_dump(&refit->options, PASS_RECOMPUTE,
+              "packed a round: ceiling=%" PRId64 " reruns=%zu added_flops=%g needed=%" PRIu64,
+              round->ceiling, info.rerun_count, info.added_flops, info.needed);
+    int64_t usable = (int64_t)MIN(refit->usable, MAX_BYTES);
     int64_t unseen = leader->found.peak +
                      (int64_t)(portfolio->problem.fixed - portfolio->problem.spare) -
                      (int64_t)info.peak;
-    bool is_beaten = fits(refit) && refit->best->info.added_flops <= info.added_flops;
-    *over = info.needed <= refit->usable || is_beaten ||
-                    leader->search.ceiling > portfolio->goal.ceiling
-                ? 0
-                : (int64_t)MIN(info.needed, MAX_BYTES) - usable;
-    if (*over) /* The next packing may be luckier, so the ceiling gives only some of the way. */
-        portfolio->goal.ceiling -= MAX(MAX(MIN(*over, step), MIN(*over / 2, usable / 16)),
-                                       MAX((int64_t)info.peak - usable, 1));
-    refit->unseen = info.needed <= refit->usable && unseen > usable / 128 ? unseen : 0;
-    return SNUG_OK;
-}
-
-static bool may_gain(struct refit *refit)
-{
-    return (!fits(refit) || refit->best->info.rerun_count) &&
-           !snug_deadline_passed(&refit->deadline);
-}
-
-/* Rounds until the packing misses by no more than `slack`. Those after the first only mend. */
-static snug_status settle(struct refit *refit, uint64_t ticks, uint64_t later_ticks, int rounds,
-                          uint64_t slack)
-{
-    int64_t over;
-    refit->portfolio.goal.ticks = ticks;
-    refit->portfolio.goal.heat = 0.5;
-    TRY(run_round(refit, 0, &over));
-    refit->portfolio.goal.ticks = later_ticks;
-    refit->portfolio.goal.heat = 0.1;
-    for (int round = 1; round < rounds && (uint64_t)over > slack && may_gain(refit); round++)
-        TRY(run_round(refit, round, &over));
+    refit->unseen = info.needed <= refit->usable && unseen > usable / CLOSE_ENOUGH ? unseen : 0;
+    bool is_beaten = fits(refit) && refit->best.plan->info.added_flops <= info.added_flops;
+    if (info.needed <= refit->usable || is_beaten || leader->search.ceiling > round->ceiling)
+        return SNUG_OK; /* A lower ceiling would gain nothing. */
+    round->over = MIN(info.needed, MAX_BYTES) - (uint64_t)usable;
+    round->least_step = MAX((int64_t)info.peak - usable, 0);
+    round->is_last = round->over <= refit->phase.slack || !may_gain(refit);
     return SNUG_OK;
 }
 
@@ -127,47 +119,60 @@ static snug_status settle(struct refit *refit, uint64_t ticks, uint64_t later_ti
 static snug_status refit_plan(struct refit *refit, double seconds)
 {
     uint64_t ticks = snug_rerun_ticks(refit->graph, refit->options.effort);
-    TRY(snug_rerun_portfolio_open(&refit->pool, refit->graph, refit->best, &refit->options,
+    TRY(snug_rerun_portfolio_open(&refit->pool, refit->graph, refit->best.plan, &refit->options,
                                   &refit->portfolio));
-    refit->portfolio.goal.ceiling = snug_ceiling_for(&refit->portfolio, refit->usable);
-    TRY(settle(refit, ticks / 8, ticks / 32, TRIAL_ROUNDS, refit->usable / 128));
-    refit->portfolio.goal.ceiling += refit->unseen;
+    struct ceiling_loop loop = {run_round,
+                                refit,
+                                &refit->deadline,
+                                TRIAL_ROUNDS,
+                                refit->usable,
+                                .is_gradual = true,
+                                .ceiling = snug_ceiling_for(&refit->portfolio, refit->usable)};
+    refit->phase =
+        (struct phase){ticks / TRIAL_WORK, ticks / LATER_TRIAL_WORK, refit->usable / CLOSE_ENOUGH};
+    TRY(snug_move_ceiling(&loop));
+    loop.ceiling += refit->unseen;
+    loop.rounds = CEILING_ROUNDS;
     for (bool goes_on = may_gain(refit); goes_on; goes_on = seconds > 0 && may_gain(refit)) {
-        TRY(settle(refit, ticks, ticks / 16, ROUNDS, 0));
+        refit->phase = (struct phase){ticks, ticks / REPAIR_WORK, 0};
+        TRY(snug_move_ceiling(&loop));
         ticks += ticks < MAX_BYTES / 2 ? ticks : 0;
     }
     return SNUG_OK;
 }
 
 /* With full effort only if a quick look finds it close. */
-static snug_status plan_once(const snug_graph *graph, const struct runtime_model *runtime,
-                             snug_options options, struct deadline *deadline, snug_plan **plan,
-                             snug_error *err)
+static snug_status plan_once(struct plan_request request, struct deadline *deadline,
+                             snug_plan **plan)
 {
+    snug_options options = *request.options;
     uint32_t effort = options.effort;
     uint64_t usable = snug_usable_capacity(&options);
     options.recompute = false;
     snug_deadline_nest(deadline, &options);
-    options.effort = MIN(effort, 2);
-    snug_status status = snug_plan_as_stated(graph, runtime, &options, plan, err);
+    options.effort = MIN(effort, QUICK_LOOK_EFFORT);
+    snug_status status = snug_run_after(STAGE_RECOMPUTE, with_options(request, &options), plan);
     if (status != SNUG_OUT_OF_BUDGET || options.effort == effort ||
-        (*plan)->info.needed - usable > usable / 16)
+        (*plan)->info.needed - usable > usable / NEAR_MISS)
         return status;
     snug_plan_destroy(*plan);
     options.effort = effort;
-    return snug_plan_as_stated(graph, runtime, &options, plan, err);
+    return snug_run_after(STAGE_RECOMPUTE, with_options(request, &options), plan);
 }
 
-snug_status snug_plan_reruns(const snug_graph *graph, const struct runtime_model *runtime,
-                             const snug_options *options, snug_plan **plan, snug_error *err)
+snug_status snug_add_reruns(struct plan_request request, snug_plan **plan)
 {
+    const snug_graph *graph = request.graph;
+    const snug_options *options = request.options;
+    snug_error *err = request.err;
+    if (options->capacity == SNUG_UNSET)
+        return BAD_INPUT(err, "recomputation needs a capacity to fit");
     struct refit refit = {.pool = snug_pool(options->allocator),
                           .graph = graph,
-                          .runtime = runtime,
+                          .runtime = request.runtime,
                           .options = *options,
                           .err = err};
-    uint64_t scratch = refit.scratch = snug_most_scratch(runtime);
-    *plan = NULL;
+    uint64_t scratch = refit.scratch = snug_most_scratch(request.runtime);
     refit.usable = snug_usable_capacity(options) - MIN(scratch, snug_usable_capacity(options));
     refit.options.capacity = refit.usable;
     refit.options.reserve = SNUG_UNSET;
@@ -181,7 +186,7 @@ snug_status snug_plan_reruns(const snug_graph *graph, const struct runtime_model
                                                    .share = refit.options.share,
                                                    .allocator = options->allocator},
                                    err));
-    snug_status status = plan_once(graph, runtime, *options, &refit.deadline, plan, err);
+    snug_status status = plan_once(request, &refit.deadline, plan);
     if (status == SNUG_OK) { /* The summary plans other batches with these. */
         (*plan)->account.options.recompute = true;
         (*plan)->account.options.effort = options->effort;
@@ -189,19 +194,20 @@ snug_status snug_plan_reruns(const snug_graph *graph, const struct runtime_model
     if ((status != SNUG_NO_FIT && status != SNUG_OUT_OF_BUDGET) || (*plan)->account.frozen)
         return status;
     uint64_t without = (*plan)->info.needed;
-    refit.best = *plan;
-    refit.best->info.needed -= MIN(scratch, without);
+    (*plan)->info.needed -= MIN(scratch, without);
+    enter(&refit, *plan);
     status = refit_plan(&refit, options->seconds);
     if (status == SNUG_OK)
-        status = snug_mark_support(&refit.pool, graph, refit.best);
+        status = snug_mark_support(&refit.pool, graph, refit.best.plan);
     snug_rerun_portfolio_free(&refit.portfolio);
     snug_pool_free(&refit.pool);
-    *plan = refit.best;
+    *plan = refit.best.plan;
     TRY(snug_hand_out(status, plan));
-    refit.best->account.without_reruns = without;
-    refit.best->account.interrupted = refit.deadline.cancelled;
-    snug_plan_seal(refit.best, options, refit.best->info.needed + MIN(scratch, without), 0);
-    status = snug_judge_fit(options, refit.best->info.needed, 0, err);
+    refit.best.plan->account.without_reruns = without;
+    refit.best.plan->account.interrupted = refit.deadline.cancelled;
+    snug_plan_seal(refit.best.plan, options, refit.best.plan->info.needed + MIN(scratch, without),
+                   0);
+    status = snug_judge_fit(options, refit.best.plan->info.needed, 0, err);
     if (status != SNUG_OK && graph->regions.count > 1)
         snug_error_prefix(err, "with no reruns of or in calls, loops and branches, ");
     return status;

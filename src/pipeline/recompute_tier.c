@@ -1,33 +1,28 @@
-/* Planning for a target, with recomputation. Two stages run in a loop:
- *
- *     ceiling --> recomputation --order--> tier assignment --> plan
- *        ^                                                       |
- *        +-------------- by how much home missed ----------------+
+/* Recomputation for a target: each order with reruns goes to tier assignment.
  *
  * The ceiling bounds the live bytes of all memories together. A high one needs few reruns, but
  * fills fast memory with tensors that only wait there. A low one leaves fast memory free to speed
  * operators up. So short searches first scan the ceilings from the top, and the long search is
  * spent on the one that gave the fastest fit. */
+#include "base/dump.h"
 #include "base/options.h"
 #include "ir/target/target.h"
 #include "pipeline/pipeline.h"
+#include "pipeline/search.h"
+#include "pipeline/tuning.h"
 #include "schedule/recompute/portfolio.h"
 
 enum {
-    SCAN_STEPS = 4,   /* From the room in all memories down to the room at home. */
-    SCAN_ROUNDS = 10, /* With those below that, which are for a home that packs badly. */
-    SCAN_EFFORT = 1,  /* Of tier assignment: enough to rank the ceilings. */
-    FINAL_ROUNDS = 4,
     MAX_EFFORT = 9
 };
 
 /* What the two stages aim at. */
 struct limits {
     int64_t ceiling;
-    uint64_t headroom; /* As in a tier_request. */
+    uint64_t headroom; /* As in a request. */
 };
 
-struct pipeline {
+struct timed_refit {
     struct pool pool;
     const snug_graph *graph;
     snug_options options; /* With counted work; they stop when the deadline expires. */
@@ -35,162 +30,155 @@ struct pipeline {
     struct rerun_portfolio reruns;
     uint64_t home, total; /* Capacities. */
     struct limits limits, best_limits;
-    snug_plan *best;
+    int64_t top, bottom; /* The ceilings for the room in all memories, and at home. */
+    uint32_t effort;
+    struct best best;
     snug_error *err;
 };
 
-struct outcome {
-    uint64_t over; /* By how much home missed; 1 if no plan was made. */
-    bool is_stuck; /* The ceiling was not reached, so a lower one would gain nothing. */
-};
-
-static bool fits(const struct pipeline *pipeline)
+static bool fits(const struct timed_refit *refit)
 {
-    return pipeline->best->info.needed <= pipeline->home;
-}
-
-/* Reruns are only there to fit, so a fit with none beats any that has some. */
-static bool is_better(const struct pipeline *pipeline, const snug_plan *a, const snug_plan *b)
-{
-    if (MAX(a->info.needed, b->info.needed) <= pipeline->home &&
-        !a->info.rerun_count != !b->info.rerun_count)
-        return !a->info.rerun_count;
-    return snug_is_better_timed(a, b, pipeline->home);
+    return refit->best.plan->info.needed <= refit->home;
 }
 
 /* Takes the plan over. */
-static void keep_best(struct pipeline *pipeline, snug_plan *plan)
+static void keep_best(struct timed_refit *refit, snug_plan *plan)
 {
-    if (is_better(pipeline, plan, pipeline->best)) {
-        snug_plan *beaten = pipeline->best;
-        pipeline->best = plan;
-        pipeline->best_limits = pipeline->limits;
-        plan = beaten;
-    }
-    snug_plan_destroy(plan);
+    struct rank rank = rank_of(plan->info.needed, refit->home, plan->timing.seconds);
+    rank.has_reruns = plan->info.rerun_count;
+    if (snug_keep_best(&refit->best, plan, rank))
+        refit->best_limits = refit->limits;
+}
+
+static snug_status run_later_stages(const struct timed_refit *refit, const snug_options *options,
+                                    const struct ids *orders, snug_plan **plan)
+{
+    struct plan_request request = {refit->graph, NULL,   options,
+                                   refit->err,   orders, orders ? refit->limits.headroom : 0};
+    return snug_run_after(STAGE_RECOMPUTE, request, plan);
 }
 
 /* `plan` is NULL if pins, required sharing or the target's rules rule the order out. */
-static snug_status assign_tiers(struct pipeline *pipeline, const struct rerun_searcher *searcher,
+static snug_status assign_tiers(struct timed_refit *refit, const struct rerun_searcher *searcher,
                                 uint32_t effort, snug_plan **plan)
 {
-    snug_options options = pipeline->options;
-    struct tier_request request = {snug_rerun_orders(&pipeline->reruns, searcher),
-                                   pipeline->limits.headroom};
+    snug_options options = refit->options;
     options.effort = effort;
-    snug_status status = snug_plan_tiers(pipeline->graph, request, &options, plan, pipeline->err);
+    snug_status status =
+        run_later_stages(refit, &options, snug_rerun_orders(&refit->reruns, searcher), plan);
     return status == SNUG_BAD_INPUT || status == SNUG_NO_FIT || status == SNUG_OUT_OF_BUDGET
                ? SNUG_OK
                : status;
 }
 
-/* Runs both stages once. */
-static snug_status run_stages(struct pipeline *pipeline, uint64_t ticks, double heat,
-                              uint32_t effort, struct outcome *outcome)
+/* Runs both stages once. With no plan to measure, the miss counts as one byte. */
+static snug_status run_stages(struct timed_refit *refit, struct rerun_goal goal, uint32_t effort,
+                              struct round *round)
 {
-    struct rerun_portfolio *reruns = &pipeline->reruns;
+    struct rerun_portfolio *reruns = &refit->reruns;
+    struct limits *limits = &refit->limits;
     snug_plan *plan = NULL;
-    reruns->goal = (struct rerun_goal){pipeline->limits.ceiling, ticks, heat};
-    TRY(snug_rerun_portfolio_search(reruns, pipeline->options.threads, &pipeline->deadline));
+    reruns->goal = goal;
+    limits->ceiling = round->ceiling;
+    TRY(snug_rerun_portfolio_search(reruns, refit->options.threads, &refit->deadline));
     for (int i = 0; i < RERUN_SEARCHERS && !plan; i++)
-        TRY(assign_tiers(pipeline, reruns->ranking[i], effort, &plan));
-    *outcome = (struct outcome){
-        .over = 1, .is_stuck = reruns->ranking[0]->search.ceiling > reruns->goal.ceiling};
-    if (!plan)
-        return SNUG_OK;
-    outcome->over = plan->info.needed - MIN(pipeline->home, plan->info.needed);
-    keep_best(pipeline, plan);
+        TRY(assign_tiers(refit, reruns->ranking[i], effort, &plan));
+    round->is_last = reruns->ranking[0]->search.ceiling > goal.ceiling;
+    round->over = plan ? plan->info.needed - MIN(refit->home, plan->info.needed) : 1;
+    snug_dump(&refit->options, PASS_RECOMPUTE,
+              "placed a round: ceiling=%" PRId64 " headroom=%" PRIu64 " over=%" PRIu64,
+              round->ceiling, limits->headroom, round->over);
+    if (plan)
+        keep_best(refit, plan);
+    /* A near miss comes of gaps in home's packing, which live bytes do not show. */
+    uint64_t most = refit->home / LONGEST_STEP;
+    limits->headroom = MIN(limits->headroom + MIN(round->over, most / HEADROOM_STEP), most);
     return SNUG_OK;
 }
 
-/* A near miss comes of gaps in home's packing, which live bytes do not show. */
-static void tighten(struct pipeline *pipeline, uint64_t over, int64_t least_step)
-{
-    struct limits *limits = &pipeline->limits;
-    uint64_t most = pipeline->home / 16;
-    limits->headroom = MIN(limits->headroom + MIN(over, most / 8), most);
-    limits->ceiling -= MAX((int64_t)MIN(over, most), least_step);
-}
-
 /* The recomputation stage does not count the constants, which may lie at home. */
-static int64_t ceiling_for(const struct pipeline *pipeline, uint64_t capacity)
+static int64_t ceiling_for(const struct timed_refit *refit, uint64_t capacity)
 {
-    int64_t ceiling = snug_ceiling_for(&pipeline->reruns, capacity);
-    FOR_EACH (const snug_buffer, buffer, pipeline->best->buffers)
-        if (is_constant(pipeline->graph, buffer->tensor) && !buffer->is_copy &&
-            tier_of(pipeline->graph, buffer->memory) == HOME)
+    int64_t ceiling = snug_ceiling_for(&refit->reruns, capacity);
+    FOR_EACH (const snug_buffer, buffer, refit->best.plan->buffers)
+        if (is_constant(refit->graph, buffer->tensor) && !buffer->is_copy &&
+            tier_of(refit->graph, buffer->memory) == HOME)
             ceiling -= (int64_t)buffer->size;
     return ceiling;
 }
 
 /* Below the room at home, the steps double until something fits. */
-static snug_status scan_ceilings(struct pipeline *pipeline)
+static snug_status scan_round(void *context, struct round *round)
 {
-    uint64_t ticks = snug_rerun_ticks(pipeline->graph, pipeline->options.effort) / 16;
-    uint32_t effort = MIN(pipeline->options.effort, SCAN_EFFORT);
-    int64_t peak = pipeline->reruns.searchers[RERUN_SEARCHERS - 1].search.ceiling;
-    int64_t top = MIN(ceiling_for(pipeline, pipeline->total), peak),
-            bottom = ceiling_for(pipeline, pipeline->home);
-    pipeline->limits.ceiling = top;
-    pipeline->best_limits = pipeline->limits;
-    for (int round = 0; round < SCAN_ROUNDS && !snug_deadline_passed(&pipeline->deadline);
-         round++) {
-        struct outcome outcome;
-        bool is_low = pipeline->limits.ceiling <= bottom;
-        TRY(run_stages(pipeline, ticks, round ? 0.3 : 0.5, effort, &outcome));
-        if (outcome.is_stuck || (fits(pipeline) && (is_low || !pipeline->best->info.rerun_count)))
-            break;
-        int64_t step = is_low ? (int64_t)(pipeline->home >> (SCAN_ROUNDS + 2 - round))
-                              : (top - bottom) / SCAN_STEPS;
-        tighten(pipeline, outcome.over, step + 1);
-    }
+    struct timed_refit *refit = context;
+    struct rerun_goal goal = {round->ceiling,
+                              snug_rerun_ticks(refit->graph, refit->effort) / REPAIR_WORK,
+                              round->number ? SCAN_HEAT : FIRST_HEAT};
+    bool is_low = round->ceiling <= refit->bottom;
+    TRY(run_stages(refit, goal, MIN(refit->effort, SCAN_EFFORT), round));
+    round->is_last |= fits(refit) && (is_low || !refit->best.plan->info.rerun_count);
+    round->least_step =
+        1 + (is_low ? (int64_t)(refit->home >> (LEAST_SCAN_STEP_BITS - round->number))
+                    : (refit->top - refit->bottom) / SCAN_STEPS);
     return SNUG_OK;
 }
 
 /* Rounds after the first are short, at a low temperature. */
-static snug_status search_best_ceiling(struct pipeline *pipeline, uint32_t effort)
+static snug_status final_round(void *context, struct round *round)
 {
-    uint64_t ticks = snug_rerun_ticks(pipeline->graph, effort);
-    struct outcome outcome = {.over = 1};
-    pipeline->limits = pipeline->best_limits;
-    for (int round = 0; round < FINAL_ROUNDS && outcome.over && !outcome.is_stuck &&
-                        !snug_deadline_passed(&pipeline->deadline);
-         round++) {
-        TRY(run_stages(pipeline, round ? ticks / 16 : ticks, round ? 0.1 : 0.5, effort, &outcome));
-        tighten(pipeline, outcome.over, (int64_t)(pipeline->home >> (8 - round)) + 1);
-    }
+    struct timed_refit *refit = context;
+    uint64_t ticks = snug_rerun_ticks(refit->graph, refit->effort);
+    struct rerun_goal goal = {round->ceiling, round->number ? ticks / REPAIR_WORK : ticks,
+                              round->number ? REPAIR_HEAT : FIRST_HEAT};
+    TRY(run_stages(refit, goal, refit->effort, round));
+    if (round->over)
+        round->least_step = (int64_t)(refit->home >> (LEAST_FINAL_STEP_BITS - round->number)) + 1;
     return SNUG_OK;
 }
 
-/* Against the clock, the effort rises for as long as there is time. */
-static snug_status add_reruns(struct pipeline *pipeline)
+static snug_status move_ceiling(struct timed_refit *refit, bool is_scan)
 {
-    snug_options options = pipeline->options;
-    uint32_t effort = options.effort;
+    refit->limits = refit->best_limits;
+    if (snug_deadline_passed(&refit->deadline))
+        return SNUG_OK;
+    return snug_move_ceiling(
+        &(struct ceiling_loop){is_scan ? scan_round : final_round, refit, &refit->deadline,
+                               is_scan ? CEILING_ROUNDS : FINAL_ROUNDS, refit->home,
+                               .is_gradual = true, .ceiling = refit->limits.ceiling});
+}
+
+/* Against the clock, the effort rises for as long as there is time. */
+static snug_status add_reruns(struct timed_refit *refit)
+{
+    snug_options options = refit->options;
+    refit->effort = options.effort;
     options.alignment = lcm(options.alignment, options.target->tiers.at[HOME].alignment);
-    TRY(snug_rerun_portfolio_open(&pipeline->pool, pipeline->graph, pipeline->best, &options,
-                                  &pipeline->reruns));
-    TRY(scan_ceilings(pipeline));
+    TRY(snug_rerun_portfolio_open(&refit->pool, refit->graph, refit->best.plan, &options,
+                                  &refit->reruns));
+    refit->top = MIN(ceiling_for(refit, refit->total),
+                     refit->reruns.searchers[RERUN_SEARCHERS - 1].search.ceiling);
+    refit->bottom = ceiling_for(refit, refit->home);
+    refit->best_limits.ceiling = refit->top;
+    TRY(move_ceiling(refit, true));
     do {
-        TRY(search_best_ceiling(pipeline, effort));
-        effort += effort < MAX_EFFORT;
-    } while (pipeline->deadline.limit > 0 && !snug_deadline_passed(&pipeline->deadline));
+        TRY(move_ceiling(refit, false));
+        refit->effort += refit->effort < MAX_EFFORT;
+    } while (refit->deadline.limit > 0 && !snug_deadline_passed(&refit->deadline));
     return SNUG_OK;
 }
 
 /* The plan fits with no reruns, so tier assignment gets all the time that is left. */
-static snug_status spend_time(struct pipeline *pipeline, snug_options options)
+static snug_status spend_time(struct timed_refit *refit, snug_options options)
 {
     snug_plan *plan;
-    options.seconds -= snug_deadline_elapsed(&pipeline->deadline);
-    if (options.seconds <= 0 || pipeline->deadline.cancelled)
+    options.seconds -= snug_deadline_elapsed(&refit->deadline);
+    if (options.seconds <= 0 || refit->deadline.cancelled)
         return SNUG_OK;
-    snug_status status =
-        snug_plan_tiers(pipeline->graph, (struct tier_request){0}, &options, &plan, pipeline->err);
+    snug_status status = run_later_stages(refit, &options, NULL, &plan);
     if (!plan)
         return status;
-    pipeline->deadline.cancelled = plan->account.interrupted;
-    keep_best(pipeline, plan);
+    refit->deadline.cancelled = plan->account.interrupted;
+    keep_best(refit, plan);
     return SNUG_OK;
 }
 
@@ -205,63 +193,67 @@ static uint64_t total_capacity(const snug_target *target, uint64_t home)
 }
 
 /* Fails at once if one operator alone needs more than all memories have. */
-static snug_status take_capacities(struct pipeline *pipeline)
+static snug_status take_capacities(struct timed_refit *refit)
 {
-    snug_options options = pipeline->options;
+    snug_options options = refit->options;
     snug_graph placed;
-    TRY(snug_graph_for_target(pipeline->graph, options.target, &placed, pipeline->err));
-    pipeline->home = snug_home_capacity(&options);
-    if (pipeline->home == SNUG_UNSET)
-        return BAD_INPUT(pipeline->err,
-                         "recomputation needs a capacity to fit, and '%.200s' has none",
+    TRY(snug_graph_for_target(refit->graph, options.target, &placed, refit->err));
+    refit->home = snug_home_capacity(&options);
+    if (refit->home == SNUG_UNSET)
+        return BAD_INPUT(refit->err, "recomputation needs a capacity to fit, and '%.200s' has none",
                          options.target->tiers.at[HOME].name);
-    options.capacity = pipeline->total = total_capacity(options.target, pipeline->home);
+    options.capacity = refit->total = total_capacity(options.target, refit->home);
     options.reserve = SNUG_UNSET;
-    snug_status status = snug_require_room_for_each(pipeline->graph, &options, pipeline->err);
+    snug_status status = snug_require_room_for_each(refit->graph, &options, refit->err);
     if (status == SNUG_NO_FIT)
-        snug_error_prefix(pipeline->err, "in all memories together, ");
+        snug_error_prefix(refit->err, "in all memories together, ");
     return status;
 }
 
-static snug_status run_pipeline(struct pipeline *pipeline, const snug_options *options)
+static snug_status run(struct timed_refit *refit, const snug_options *options)
 {
-    snug_options first = pipeline->options;
-    TRY(take_capacities(pipeline));
+    snug_options first = refit->options;
+    TRY(take_capacities(refit));
     first.effort = options->seconds > 0 ? MIN(first.effort, SCAN_EFFORT) : first.effort;
-    snug_status status = snug_plan_tiers(pipeline->graph, (struct tier_request){0}, &first,
-                                         &pipeline->best, pipeline->err);
-    if (!pipeline->best || status == SNUG_NO_FIT) /* Its proofs hold with reruns too. */
-        return pipeline->best ? SNUG_OK : status;
-    if (fits(pipeline))
-        return spend_time(pipeline, *options);
-    uint64_t needed = pipeline->best->info.needed;
-    double least_seconds = pipeline->best->timing.lower_bound;
-    TRY(add_reruns(pipeline));
-    snug_plan *plan = pipeline->best;
+    snug_plan *plan;
+    snug_status status = run_later_stages(refit, &first, NULL, &plan);
+    if (!plan)
+        return status;
+    keep_best(refit, plan);
+    if (status == SNUG_NO_FIT) /* Its proofs hold with reruns too. */
+        return SNUG_OK;
+    if (fits(refit))
+        return spend_time(refit, *options);
+    uint64_t needed = refit->best.plan->info.needed;
+    double least_seconds = refit->best.plan->timing.lower_bound;
+    TRY(add_reruns(refit));
+    plan = refit->best.plan;
     plan->account.without_reruns = needed;
     /* Its own bound holds only for the reruns that it has. */
     plan->timing.lower_bound = MIN(least_seconds, plan->timing.seconds);
     return SNUG_OK;
 }
 
-snug_status snug_plan_tiered_reruns(const snug_graph *graph, const snug_options *options,
-                                    snug_plan **plan, snug_error *err)
+snug_status snug_add_timed_reruns(struct plan_request request, snug_plan **plan)
 {
-    struct pipeline pipeline = {
-        .pool = snug_pool(options->allocator), .graph = graph, .options = *options, .err = err};
+    const snug_options *options = request.options;
+    struct timed_refit refit = {.pool = snug_pool(options->allocator),
+                                .graph = request.graph,
+                                .options = *options,
+                                .err = request.err};
     if (options->share == SNUG_SHARE_DEFAULT)
-        pipeline.options.share = SNUG_SHARE_INPLACE;
-    snug_deadline_start(&pipeline.deadline, options);
-    snug_deadline_nest(&pipeline.deadline, &pipeline.options);
-    snug_status status = run_pipeline(&pipeline, options);
-    snug_rerun_portfolio_free(&pipeline.reruns);
-    snug_pool_free(&pipeline.pool);
-    *plan = status == SNUG_OK ? pipeline.best : NULL;
+        refit.options.share = SNUG_SHARE_INPLACE;
+    snug_deadline_start(&refit.deadline, options);
+    snug_deadline_nest(&refit.deadline, &refit.options);
+    snug_status status = run(&refit, options);
+    snug_rerun_portfolio_free(&refit.reruns);
+    snug_pool_free(&refit.pool);
+    *plan = status == SNUG_OK ? refit.best.plan : NULL;
     if (status != SNUG_OK) {
-        snug_plan_destroy(pipeline.best);
+        snug_plan_destroy(refit.best.plan);
         return status;
     }
-    (*plan)->account.interrupted = pipeline.deadline.cancelled;
+    (*plan)->account.interrupted = refit.deadline.cancelled;
     snug_plan_seal(*plan, options, (*plan)->info.needed, (*plan)->info.lower_bound);
-    return snug_judge_home(*plan, err);
+    return snug_judge_home(*plan, request.err);
 }

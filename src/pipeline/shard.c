@@ -3,16 +3,14 @@
 #include "transform/shard/shard.h"
 #include "base/arith.h"
 #include "base/deadline.h"
+#include "base/dump.h"
 #include "base/options.h"
 #include "pipeline/pipeline.h"
+#include "pipeline/search.h"
+#include "pipeline/tuning.h"
 
 enum {
-    MAX_DEVICES = 1 << 20,
-    MAX_LIMITS = 8,
-    RERUN_LIMITS = 4,  /* Above the capacity, each half as far as the one before. */
-    SHARED_EFFORT = 3, /* By how much each of the many solves has less. */
-    PACKING_EFFORT = 3,
-    CLOSE_ENOUGH = 128 /* A limit is not moved by less than this part of it. */
+    MAX_DEVICES = 1 << 20
 };
 
 struct shard_search {
@@ -62,12 +60,9 @@ static snug_status plan_device(struct shard_search *search, struct estimate esti
     return status;
 }
 
-static bool is_best(const struct shard_search *search, const snug_sharded *sharded)
+static struct rank rank_for(const struct shard_search *search, const snug_sharded *sharded)
 {
-    if (!has_fit(search))
-        return !search->best || need_of(sharded) < need_of(search->best);
-    return need_of(sharded) <= search->capacity &&
-           sharded->info.seconds < search->best->info.seconds;
+    return rank_of(need_of(sharded), search->capacity, sharded->info.seconds);
 }
 
 static size_t bytes_of_picks(const struct shard_search *search)
@@ -83,7 +78,13 @@ static snug_status enter(struct shard_search *search, uint64_t *needed)
     snug_status status =
         estimate.is_possible ? plan_device(search, estimate, &sharded) : SNUG_BAD_INPUT;
     *needed = status == SNUG_OK ? need_of(sharded) : SNUG_UNSET;
-    if (status == SNUG_OK && is_best(search, sharded)) {
+    if (status == SNUG_OK)
+        snug_dump(&search->packing, PASS_SHARD,
+                  "planned a device: seconds=%g conversions=%zu reruns=%zu needed=%" PRIu64,
+                  sharded->info.seconds, sharded->conversions.count,
+                  sharded->plan->info.rerun_count, *needed);
+    if (status == SNUG_OK && (!search->best || snug_outranks(rank_for(search, sharded),
+                                                             rank_for(search, search->best)))) {
         snug_sharded *former = search->best;
         search->best = sharded;
         sharded = former;
@@ -122,34 +123,29 @@ static snug_status raise_ratio(struct shard_search *search)
     return SNUG_OK;
 }
 
-/* Packing can overshoot the solver's peak, and sharing can undercut it. So the limit moves by each
- * plan's miss, between one that is too low to gain from and one that is too high to fit. */
-static snug_status move_limit(struct shard_search *search, uint64_t high)
+/* Packing can overshoot the solver's peak, and sharing can undercut it, so the limit moves both
+ * ways. */
+static snug_status try_limit(void *context, struct round *round)
 {
-    uint64_t low = 0, limit = search->capacity, needed;
-    for (uint32_t round = 0; round < MAX_LIMITS && !snug_deadline_passed(&search->deadline);
-         round++) {
-        TRY(pick(search, (struct terms){limit, 0}));
-        TRY(enter(search, &needed));
-        uint64_t peak = search->answer.peak;
-        if (!search->answer.is_within) {
-            low = MAX(limit, peak - (peak > 0));
-            limit = low + low / 8;
-        } else if (needed > search->capacity) {
-            high = peak;
-            limit = peak - MIN(needed - search->capacity, peak);
-        } else {
-            low = limit;
-            limit += search->capacity - needed;
-            if (limit - low <= low / CLOSE_ENOUGH)
-                break;
-        }
-        if (high <= low + low / CLOSE_ENOUGH + 1)
-            break;
-        if (limit <= low || limit >= high)
-            limit = low + (high - low) / 2;
-    }
+    struct shard_search *search = context;
+    uint64_t needed;
+    TRY(pick(search, (struct terms){(uint64_t)round->ceiling, 0}));
+    TRY(enter(search, &needed));
+    round->reached = (int64_t)MIN(search->answer.peak, MAX_BYTES);
+    round->is_too_low = !search->answer.is_within;
+    round->over = needed - MIN(search->capacity, needed);
+    round->spare = search->capacity - MIN(needed, search->capacity);
     return SNUG_OK;
+}
+
+static snug_status move_limit(struct shard_search *search, uint64_t fastest_need)
+{
+    if (snug_deadline_passed(&search->deadline))
+        return SNUG_OK;
+    return snug_move_ceiling(
+        &(struct ceiling_loop){try_limit, search, &search->deadline, SHARD_ROUNDS, search->capacity,
+                               .ceiling = (int64_t)MIN(search->capacity, MAX_BYTES / 2),
+                               .high = 2 * (int64_t)MIN(fastest_need, MAX_BYTES / 2)});
 }
 
 /* Reruns let a faster sharding fit, or a small one where none did. They are tried after the search
@@ -166,7 +162,8 @@ static snug_status try_reruns(struct shard_search *search, uint64_t fastest_need
     if (as_oneflow || MIN(fastest_need, MAX_BYTES) <= search->capacity)
         return SNUG_OK;
     uint64_t excess = MIN(fastest_need, MAX_BYTES) - search->capacity;
-    for (int round = 0; round < RERUN_LIMITS && !snug_deadline_passed(&search->deadline); round++) {
+    for (int round = 0; round < SHARD_RERUN_ROUNDS && !snug_deadline_passed(&search->deadline);
+         round++) {
         TRY(pick(search,
                  (struct terms){round ? search->capacity + (excess >> round) : SNUG_UNSET, 0}));
         if (!has_fit(search) ||
@@ -192,7 +189,7 @@ static snug_status run_search(struct shard_search *search, bool as_oneflow)
         TRY(raise_ratio(search));
         TRY(enter(search, &needed));
         if (!as_oneflow && search->capacity != SNUG_UNSET)
-            TRY(move_limit(search, 2 * MIN(fastest_need, MAX_BYTES)));
+            TRY(move_limit(search, fastest_need));
     }
     if (!search->best) {
         memset(search->answer.picked, 0, bytes_of_picks(search));
@@ -276,9 +273,9 @@ static void divide_options(struct shard_search *search, const snug_options *opti
     snug_deadline_start(&search->deadline, options);
     snug_deadline_nest(&search->deadline, &search->solving);
     search->packing = search->solving;
-    search->solving.seconds = options->seconds / (2 * MAX_LIMITS);
-    search->solving.effort -= MIN(options->effort, SHARED_EFFORT);
-    search->packing.effort = MIN(options->effort, PACKING_EFFORT);
+    search->solving.seconds = options->seconds / (2 * SHARD_ROUNDS);
+    search->solving.effort -= MIN(options->effort, SHARD_SOLVE_DISCOUNT);
+    search->packing.effort = MIN(options->effort, SHARD_PACKING_EFFORT);
     search->packing.alignment =
         lcm(options->alignment, search->survey.target->tiers.at[HOME].alignment);
     search->packing.capacity = search->packing.reserve = SNUG_UNSET;

@@ -1,8 +1,11 @@
 /* Planning for a target. Several layouts are made, each is finished and timed as a real plan, and
  * the fastest that fits is kept. */
 #include "analysis/liveness.h"
+#include "base/dump.h"
 #include "base/options.h"
 #include "pipeline/passes.h"
+#include "pipeline/search.h"
+#include "pipeline/tuning.h"
 #include "schedule/order/order.h"
 
 enum {
@@ -20,22 +23,16 @@ struct tiering {
     struct pool pool;
     snug_graph graph;
     snug_options options;
-    struct tier_request request;
+    struct plan_request request;
     snug_tiering wishes;
     struct deadline deadline;
     struct timeline timelines[WORKERS];
     struct worker_result workers[WORKERS];
     uint32_t effort, round;
-    snug_plan *best;
+    struct best best;
     snug_timing others;
     snug_error *err;
 };
-
-bool snug_is_better_timed(const snug_plan *a, const snug_plan *b, uint64_t capacity)
-{
-    uint64_t ours = MAX(a->info.needed, capacity), theirs = MAX(b->info.needed, capacity);
-    return ours != theirs ? ours < theirs : a->timing.seconds < b->timing.seconds;
-}
 
 /* The order of each region in the layout. */
 static snug_status list_orders(struct pool *pool, const struct layout *layout, struct ids **orders)
@@ -105,7 +102,8 @@ static snug_status finish(struct tiering *tiering, const struct layout *layout, 
     at_home.capacity = snug_home_capacity(&tiering->options);
     at_home.reserve = SNUG_UNSET;
     at_home.algorithm = SNUG_ALGORITHM_AUTO;
-    at_home.effort = competes ? MIN(at_home.effort, at_home.capacity == SNUG_UNSET ? 1 : 3) : 0;
+    at_home.effort =
+        competes ? MIN(at_home.effort, at_home.capacity == SNUG_UNSET ? 1 : TIER_HELPER_EFFORT) : 0;
     snug_status status = snug_run_job((struct job){.graph = &tiering->graph,
                                                    .options = &at_home,
                                                    .demands = &tiering->options,
@@ -117,13 +115,13 @@ static snug_status finish(struct tiering *tiering, const struct layout *layout, 
     TRY(status == SNUG_INTERNAL ? assign_blame(tiering, orders, at_home) : status);
     status = snug_time_plan(&tiering->pool, &tiering->graph, at_home.target, plan, &plan->timing);
     *seconds = plan->timing.seconds;
-    if (status == SNUG_OK && competes &&
-        (!tiering->best || snug_is_better_timed(plan, tiering->best, at_home.capacity))) {
-        snug_plan *beaten = tiering->best;
-        tiering->best = plan;
-        plan = beaten;
-    }
-    snug_plan_destroy(plan);
+    snug_dump(&at_home, PASS_TIER, "timed a candidate: seconds=%g copies=%zu needed=%" PRIu64,
+              *seconds, plan->timing.copy_count, plan->info.needed);
+    if (status == SNUG_OK && competes)
+        snug_keep_best(&tiering->best, plan,
+                       rank_of(plan->info.needed, at_home.capacity, *seconds));
+    else
+        snug_plan_destroy(plan);
     return status;
 }
 
@@ -134,7 +132,8 @@ static snug_status try_classic(struct pool *pool, struct tiering *tiering, snug_
     struct layout *layout;
     bool is_done;
     TRY(snug_plainest_layout(pool, &tiering->timelines[GIVEN], &layout, tiering->err));
-    TRY(snug_give_offsets(layout, MIN(tiering->options.effort, 3), &tiering->deadline, &is_done));
+    TRY(snug_give_offsets(layout, MIN(tiering->options.effort, TIER_HELPER_EFFORT),
+                          &tiering->deadline, &is_done));
     if (!is_done)
         return FAIL(tiering->err, SNUG_OUT_OF_BUDGET,
                     "no offsets were found for all that the target's rules put in fast memory");
@@ -221,8 +220,8 @@ static bool are_close(double a, double b)
 
 static bool is_optimal(const struct tiering *tiering)
 {
-    return are_close(tiering->best->timing.seconds, tiering->others.lower_bound) &&
-           tiering->best->info.needed <= snug_home_capacity(&tiering->options);
+    return are_close(tiering->best.plan->timing.seconds, tiering->others.lower_bound) &&
+           tiering->best.plan->info.needed <= snug_home_capacity(&tiering->options);
 }
 
 /* Against the clock, each round is four times the last, while there is time for it. */
@@ -230,7 +229,7 @@ static snug_status search(struct tiering *tiering, const snug_graph *plain, doub
 {
     snug_options options = tiering->options;
     struct ordering ordering;
-    options.effort = MIN(options.effort, 3);
+    options.effort = MIN(options.effort, TIER_HELPER_EFFORT);
     if (!options.keep_order && tiering->request.orders) {
         TRY(build_timeline(tiering, LOWEST, tiering->request.orders));
     } else if (!options.keep_order) {
@@ -246,7 +245,8 @@ static snug_status search(struct tiering *tiering, const snug_graph *plain, doub
         double before = snug_deadline_elapsed(&tiering->deadline);
         TRY(run_round(tiering));
         double now = snug_deadline_elapsed(&tiering->deadline);
-        tiering->effort += now + 5 * (now - before) < seconds && tiering->effort < 12;
+        tiering->effort +=
+            now + NEXT_ROUND_FACTOR * (now - before) < seconds && tiering->effort < MAX_TIER_EFFORT;
         tiering->round++;
     } while ((seconds > 0 || tiering->round < 1U << 2 * quarterings) && !is_optimal(tiering) &&
              !snug_deadline_passed(&tiering->deadline));
@@ -307,10 +307,10 @@ static snug_status run(struct tiering *tiering, const snug_graph *graph,
     TRY(require_room_for_constants(tiering));
     TRY(try_classics(tiering));
     tiering->others.lower_bound = snug_least_seconds(&tiering->timelines[GIVEN]);
-    tiering->others.given_order = tiering->best->timing.seconds;
+    tiering->others.given_order = tiering->best.plan->timing.seconds;
     if (options->algorithm == SNUG_ALGORITHM_AUTO && !is_optimal(tiering))
         TRY(search(tiering, graph, options->seconds));
-    snug_plan *plan = tiering->best;
+    snug_plan *plan = tiering->best.plan;
     /* The two add up in different orders, so a bound that is met may differ in its last bits. */
     plan->timing.lower_bound = are_close(tiering->others.lower_bound, plan->timing.seconds)
                                    ? plan->timing.seconds
@@ -337,11 +337,13 @@ snug_status snug_judge_home(const snug_plan *plan, snug_error *err)
     return status;
 }
 
-snug_status snug_plan_tiers(const snug_graph *graph, struct tier_request request,
-                            const snug_options *options, snug_plan **plan, snug_error *err)
+snug_status snug_assign_tiers(struct plan_request request, snug_plan **plan)
 {
-    struct tiering tiering = {
-        .pool = snug_pool(options->allocator), .options = *options, .request = request, .err = err};
+    const snug_options *options = request.options;
+    struct tiering tiering = {.pool = snug_pool(options->allocator),
+                              .options = *options,
+                              .request = request,
+                              .err = request.err};
     tiering.options.seconds = 0;
     tiering.options.keep_order |= options->algorithm != SNUG_ALGORITHM_AUTO;
     if (options->share == SNUG_SHARE_DEFAULT)
@@ -349,16 +351,16 @@ snug_status snug_plan_tiers(const snug_graph *graph, struct tier_request request
     for (int i = 0; i < WORKERS; i++)
         tiering.workers[i].pool = snug_pool(options->allocator);
     snug_deadline_start(&tiering.deadline, options);
-    snug_status status = run(&tiering, graph, options);
+    snug_status status = run(&tiering, request.graph, options);
     for (int i = 0; i < WORKERS; i++) {
         snug_plan_destroy(tiering.timelines[i].plain);
         snug_pool_free(&tiering.workers[i].pool);
     }
     snug_pool_free(&tiering.pool);
-    *plan = status == SNUG_OK ? tiering.best : NULL;
+    *plan = status == SNUG_OK ? tiering.best.plan : NULL;
     if (status != SNUG_OK) {
-        snug_plan_destroy(tiering.best);
+        snug_plan_destroy(tiering.best.plan);
         return status;
     }
-    return snug_judge_home(*plan, err);
+    return snug_judge_home(*plan, request.err);
 }

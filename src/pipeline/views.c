@@ -5,6 +5,7 @@
 #include "base/options.h"
 #include "check/check.h"
 #include "pipeline/passes.h"
+#include "pipeline/search.h"
 
 struct simplifier {
     struct pool pool;
@@ -102,6 +103,14 @@ static bool has_same_order(const struct simplifier *simplifier)
     return true;
 }
 
+static snug_status plan_rest(const struct simplifier *simplifier, const snug_graph *graph,
+                             const snug_options *options, snug_plan **plan)
+{
+    return snug_run_after(
+        STAGE_VIEWS,
+        (struct plan_request){.graph = graph, .options = options, .err = simplifier->err}, plan);
+}
+
 /* SNUG_BAD_INPUT if no views can be removed, or what the graph demands cannot hold without them. */
 static snug_status plan_without_views(struct simplifier *simplifier, snug_plan **plan)
 {
@@ -121,7 +130,7 @@ static snug_status plan_without_views(struct simplifier *simplifier, snug_plan *
     for (size_t t = 0; t < graph->tensors.count && !options.live_bytes; t++)
         simplifier->is_restricted |= !simplifier->views[t].is_whole;
     options.seconds /= simplifier->is_restricted ? 2 : 1;
-    return snug_plan_as_stated(&simplifier->simple, NULL, &options, plan, simplifier->err);
+    return plan_rest(simplifier, &simplifier->simple, &options, plan);
 }
 
 static snug_status restore_and_check(struct simplifier *simplifier, snug_plan *plan)
@@ -136,11 +145,11 @@ static snug_status restore_and_check(struct simplifier *simplifier, snug_plan *p
     return status == SNUG_FAULT ? snug_assign_blame(SNUG_OK, &fault, simplifier->err) : status;
 }
 
-static bool is_better(const snug_options *options, const snug_plan *a, const snug_plan *b)
+static struct rank rank_for(const snug_options *options, const snug_plan *plan)
 {
-    uint64_t enough = options->capacity == SNUG_UNSET ? 0 : snug_usable_capacity(options);
-    uint64_t ours = MAX(a->info.needed, enough), theirs = MAX(b->info.needed, enough);
-    return ours != theirs ? ours < theirs : a->info.added_flops <= b->info.added_flops;
+    return rank_of(plan->info.needed,
+                   options->capacity == SNUG_UNSET ? 0 : snug_usable_capacity(options),
+                   plan->info.added_flops);
 }
 
 /* Bounds on the simple graph prove nothing of the graph itself. */
@@ -159,12 +168,11 @@ static snug_status compare_with_stated(struct simplifier *simplifier, snug_plan 
     options.seconds /= *plan ? 2 : 1;
     bool is_enough = *plan && options.capacity != SNUG_UNSET && !(*plan)->info.rerun_count &&
                      (*plan)->info.needed <= snug_usable_capacity(&options);
-    snug_status status =
-        is_enough || (*plan && (*plan)->account.interrupted)
-            ? SNUG_OK
-            : snug_plan_as_stated(simplifier->graph, NULL, &options, &stated, simplifier->err);
+    snug_status status = is_enough || (*plan && (*plan)->account.interrupted)
+                             ? SNUG_OK
+                             : plan_rest(simplifier, simplifier->graph, &options, &stated);
     if (!*plan || status == SNUG_NO_MEMORY || status == SNUG_INTERNAL ||
-        (stated && !is_better(&options, *plan, stated))) {
+        (stated && snug_outranks(rank_for(&options, stated), rank_for(&options, *plan)))) {
         snug_plan_destroy(*plan);
         *plan = stated;
         return status;
@@ -186,22 +194,12 @@ static snug_status plan_with_views(struct simplifier *simplifier, snug_plan **pl
                : status;
 }
 
-static bool has_views(const snug_graph *graph)
+snug_status snug_plan_without_views(struct plan_request request, snug_plan **plan)
 {
-    FOR_EACH (const uint32_t, id, graph->regions.at[SNUG_MAIN_REGION].order)
-        if (snug_is_view_op(graph, &graph->ops.at[*id]))
-            return true;
-    return false;
-}
-
-snug_status snug_plan_views(const snug_graph *graph, const snug_options *options, snug_plan **plan,
-                            snug_error *err)
-{
-    if (!has_views(graph))
-        return snug_plan_as_stated(graph, NULL, options, plan, err);
-    struct simplifier simplifier = {
-        .pool = snug_pool(options->allocator), .graph = graph, .options = options, .err = err};
-    *plan = NULL;
+    struct simplifier simplifier = {.pool = snug_pool(request.options->allocator),
+                                    .graph = request.graph,
+                                    .options = request.options,
+                                    .err = request.err};
     snug_status status = plan_with_views(&simplifier, plan);
     snug_pool_free(&simplifier.simple.pool);
     snug_pool_free(&simplifier.pool);

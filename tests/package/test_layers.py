@@ -31,12 +31,14 @@ def test_a_folder_uses_only_those_below_it():
 
 
 def test_the_checker_sees_nothing_that_makes_a_plan():
-    assert folders_used_by("check") <= {"check", "target", "plan", "graph", "base"}
+    assert folders_used_by("check") <= {"check", "analysis", "ir", "base"}
+    # That one measures a plan. The replay must not lean on computed live ranges.
+    users = {path.name for path, header in includes_of(SOURCE / "check") if "analysis" in header}
+    assert users == {"live_bytes.c"}
 
 
 def test_the_solvers_know_nothing_of_graphs():
-    for solver in ("pack", "shard"):
-        assert folders_used_by(solver) == {solver, "base"}
+    assert folders_used_by("solve") == {"solve", "base"}
 
 
 def test_no_two_formats_need_each_other():

@@ -2,16 +2,16 @@
  * their groups turned round where that packs better. */
 #include "driver/tiling/tiling.h"
 
+#include "base/dump.h"
 #include "base/options.h"
 #include "base/race.h"
 #include "base/techniques.h"
 #include "pipeline/runtime/baseline.h"
+#include "pipeline/search.h"
 
 enum {
     FREE_FILE_BYTES = 4096,
-    PLAN_FILE_BYTES = 384, /* Beside four for each tensor and buffer. */
-    ALIKE = 64,            /* Sizes that differ by less than this part. */
-    LEAST_GAIN = 100       /* As a part of the arena. */
+    PLAN_FILE_BYTES = 384 /* Beside four for each tensor and buffer. */
 };
 
 struct tiling {
@@ -22,6 +22,7 @@ struct tiling {
     struct cost_model cost_model;
     struct chain chain;
     struct tile_goal goal;
+    scheme_vec schemes; /* The smallest estimate comes first. */
     struct candidate untiled, best, next;
     const struct scheme *leader; /* With these flips it gave the least arena, gain or not. */
     uint64_t flips, least;
@@ -64,6 +65,20 @@ static bool gains(const struct tiling *tiling, const struct candidate *candidate
             arena_of(&tiling->untiled, candidate) < goal->untiled - goal->untiled / LEAST_GAIN);
 }
 
+static void dump_candidate(const struct tiling *tiling, const struct scheme *scheme, uint64_t arena)
+{
+    const struct chain *chain = &tiling->chain;
+    FOR_EACH_OF (const struct step_of_scheme, step, scheme->steps, scheme->count)
+        snug_dump(&tiling->options, PASS_TILE, "%.200s to %.200s: %" PRIu32 " bands along axis %d",
+                  op_at(chain, step->group.first)->name, op_at(chain, step->group.end - 1)->name,
+                  step->band_count, step->group.axis);
+    snug_dump(&tiling->options, PASS_TILE,
+              "planned a candidate: estimate=%" PRIu64 " arena=%" PRIu64 " added_work=%" PRId64
+              " within_limits=%d",
+              snug_arena_of(chain, &tiling->goal, &scheme->cost), arena, scheme->cost.work,
+              !tiling->broke_limit);
+}
+
 static snug_status try_scheme(struct tiling *tiling, const struct scheme *scheme, uint64_t flips)
 {
     struct candidate *next = &tiling->next;
@@ -72,6 +87,7 @@ static snug_status try_scheme(struct tiling *tiling, const struct scheme *scheme
                          &tiling->options, next, tiling->err));
     uint64_t arena = arena_of(&tiling->untiled, next);
     tiling->broke_limit = !keeps_limits(tiling, next);
+    dump_candidate(tiling, scheme, arena);
     if (!tiling->broke_limit && arena < tiling->least) {
         tiling->least = arena;
         tiling->leader = scheme;
@@ -97,20 +113,30 @@ static uint64_t estimate_of(const struct tiling *tiling, const struct scheme *sc
     return snug_arena_of(&tiling->chain, &tiling->goal, &scheme->cost);
 }
 
-/* Those that should fit, the cheapest first. A miss rules out those that are hardly smaller. */
-static snug_status try_fitting(struct tiling *tiling, const scheme_vec *schemes)
+/* Plans the cheapest scheme under the ceiling. A miss rules out those that are hardly smaller. */
+static snug_status try_cheapest(void *context, struct round *round)
 {
-    for (uint64_t most = tiling->goal.capacity; most != SNUG_UNSET && !is_over(tiling);) {
-        const struct scheme *cheapest = NULL;
-        for (size_t i = 0; i < schemes->count && estimate_of(tiling, &schemes->at[i]) <= most; i++)
-            if (!cheapest || is_cheaper(&schemes->at[i].cost, &cheapest->cost))
-                cheapest = &schemes->at[i];
-        if (!cheapest)
-            break;
-        TRY(try_scheme(tiling, cheapest, 0));
-        most = estimate_of(tiling, cheapest) - estimate_of(tiling, cheapest) / ALIKE - 1;
-    }
-    return SNUG_OK;
+    struct tiling *tiling = context;
+    const struct scheme *cheapest = NULL;
+    FOR_EACH (const struct scheme, scheme, tiling->schemes)
+        if ((int64_t)estimate_of(tiling, scheme) <= round->ceiling &&
+            (!cheapest || is_cheaper(&scheme->cost, &cheapest->cost)))
+            cheapest = scheme;
+    if (!cheapest || is_over(tiling))
+        return SNUG_OK;
+    round->reached = (int64_t)estimate_of(tiling, cheapest);
+    round->least_step = round->reached / ALIKE + 1;
+    return try_scheme(tiling, cheapest, 0);
+}
+
+static snug_status try_fitting(struct tiling *tiling)
+{
+    uint64_t capacity = tiling->goal.capacity;
+    return capacity == SNUG_UNSET
+               ? SNUG_OK
+               : snug_move_ceiling(&(struct ceiling_loop){
+                     try_cheapest, tiling, &tiling->deadline, (int)tiling->candidates_left,
+                     capacity, .ceiling = (int64_t)MIN(capacity, MAX_BYTES)});
 }
 
 /* Schemes with much the same peak pack much alike, so the first pass takes one of each. */
@@ -145,12 +171,16 @@ static snug_status try_flips(struct tiling *tiling)
 static snug_status try_schemes(struct tiling *tiling, const struct tile_goal *goal)
 {
     scheme_vec schemes = {0};
-    uint32_t candidates = 3 + tiling->goal.effort * tiling->goal.effort / 5;
+    uint32_t candidates =
+        LEAST_CANDIDATES + tiling->goal.effort * tiling->goal.effort / CANDIDATES_DIVISOR;
     bool *is_tried;
     TRY(snug_find_schemes(&tiling->pool, &tiling->chain, goal, &schemes));
     NEW(&tiling->pool, is_tried, schemes.count);
     tiling->candidates_left = candidates;
-    TRY(try_fitting(tiling, &schemes));
+    tiling->schemes = schemes;
+    snug_dump(&tiling->options, PASS_TILE, "searched: schemes=%zu untiled=%" PRIu64, schemes.count,
+              goal->untiled);
+    TRY(try_fitting(tiling));
     tiling->candidates_left = candidates;
     TRY(try_smallest(tiling, &schemes, is_tried, ALIKE));
     tiling->candidates_left += candidates / 2;
@@ -242,7 +272,7 @@ snug_status snug_tile_model(const snug_model *model, const snug_tiling *limits,
     struct specialised run = {0};
     tiling.options.capacity = tiling.options.reserve = SNUG_UNSET;
     tiling.options.algorithm = SNUG_ALGORITHM_AUTO;
-    tiling.options.recompute = false; /* Later groups work on the tiled graph. */
+    tiling.options.recompute = false; /* Later stages work on the tiled graph. */
     tiling.options.target = NULL;
     tiling.options.live_bytes = false;
     snug_deadline_start(&tiling.deadline, options);

@@ -72,7 +72,8 @@ static bool describe_windows(struct rule *rule, const struct fact *weights,
     }
     it->attributes.windows = it->windows;
     it->attributes.axis = CHANNELS;
-    it->attributes.groups = (uint64_t)MAX(snug_int(rule, "group", 1), 1);
+    it->attributes.groups =
+        (uint64_t)MAX(weights ? snug_int(rule, "group", 1) : in->dims[CHANNELS], 1);
     return true;
 }
 

@@ -1,6 +1,6 @@
 /* Gives each body a region, each action an operator and each value a tensor. */
 #include "formats/onnx/axes/axes.h"
-#include "ops/access.h"
+#include "ops/cost.h"
 
 enum {
     ALIGNMENT = 64
@@ -169,8 +169,7 @@ static snug_status add_operator(struct onnx_builder *builder, uint32_t region,
                       : (struct origin_of_op){SNUG_NONE, SNUG_NONE});
     TRY(snug_graph_add_op(builder->graph, &spec, NULL, builder->err));
     struct op *added = &builder->graph->ops.at[builder->graph->ops.count - 1];
-    double flops = snug_window_flops(builder->graph, added);
-    added->flops = flops < 0 ? added->flops : flops;
+    snug_count_flops(builder->graph, added);
     return SNUG_OK;
 }
 

@@ -1,9 +1,9 @@
 /* Flops and transcendentals, counted as for XLA. A layer's bias, fused activation and rescaling are
  * left out. Shapes may contradict each other: the count is then meaningless, but finite. */
+#include "ops/cost.h"
 #include "formats/tflite/kernels/kernels.h"
 
 enum {
-    MAX_COUNTED_TAPS = 1024, /* Padding is counted too in longer windows, to bound the time. */
     MATMUL_ADJOINT_X = 0,
     POOL_WIDTH = 3,
     POOL_HEIGHT = 4,
@@ -98,20 +98,12 @@ static double comparisons(const struct call *call)
     return length > 1 ? arguments(call) * (floor_log2(length - 1) + 1) : 0;
 }
 
-/* The pairs of an output and a tap that meet a real input, not padding. */
-static double count_taps(struct window_axis window)
+static double count_taps(struct window_axis axis)
 {
-    if (window.taps > MAX_COUNTED_TAPS)
-        return (double)window.outputs * (double)window.taps;
-    int64_t reach = (window.outputs - 1) * window.stride + (window.taps - 1) * window.dilation + 1;
-    int64_t padding = MAX(reach - window.inputs, 0) / 2, count = 0;
-    for (int64_t tap = 0; tap < window.taps; tap++) {
-        int64_t start = tap * window.dilation - padding;
-        int64_t first = (MAX(-start, 0) + window.stride - 1) / window.stride;
-        int64_t end = (MAX(window.inputs - start, 0) + window.stride - 1) / window.stride;
-        count += MAX(MIN(end, window.outputs) - first, 0);
-    }
-    return (double)count;
+    int64_t reach = (axis.outputs - 1) * axis.stride + (axis.taps - 1) * axis.dilation + 1;
+    snug_window window = {axis.taps, axis.stride, axis.dilation, MAX(reach - axis.inputs, 0) / 2,
+                          0};
+    return snug_count_taps(&window, axis.inputs, axis.outputs);
 }
 
 /* Where a kind of convolution keeps things. Its filter is input 1. */

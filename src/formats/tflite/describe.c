@@ -28,7 +28,7 @@ static bool describe_layer(const struct call *call, uint32_t options, struct des
     it->attributes.windows = it->windows;
     it->attributes.axis = CHANNELS;
     it->attributes.filter_axis = options == OPTIONS_DEPTHWISE ? CHANNELS : 0;
-    it->attributes.groups = options == OPTIONS_POOL ? 1 : (uint64_t)layer.groups;
+    it->attributes.groups = (uint64_t)layer.groups;
     it->attributes.pads_itself = byte_option(call, 0) == PADDING_SAME;
     return true;
 }

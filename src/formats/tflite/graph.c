@@ -1,6 +1,6 @@
 /* From the parsed file to a graph: where each tensor lives, and what each kernel allows. */
 #include "formats/tflite/tflite.h"
-#include "ops/access.h"
+#include "ops/cost.h"
 
 struct lite_builder {
     struct pool *scratch;
@@ -96,8 +96,7 @@ static snug_status add_op(struct lite_builder *builder, uint32_t region, uint32_
     spec.region_count = op->callees.count;
     TRY(snug_graph_add_op(builder->graph, &spec, NULL, builder->err));
     struct op *added = &builder->graph->ops.at[id];
-    double flops = snug_window_flops(builder->graph, added);
-    added->flops = flops < 0 ? added->flops : flops;
+    snug_count_flops(builder->graph, added);
     added->overlaps_freely = is_custom(op, "ethos-u");
     return SNUG_OK;
 }

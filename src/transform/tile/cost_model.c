@@ -1,8 +1,8 @@
 /* What tiles cost where no runtime says. */
 #include "transform/tile/chain.h"
+#include "transform/tile/tuning.h"
 
 enum {
-    OPS_WORTH_A_TENSOR = 4096, /* Of the largest. */
     FILE_BYTES_PER_NODE = 128
 };
 

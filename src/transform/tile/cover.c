@@ -1,12 +1,13 @@
 /* Under one ceiling, every operator that passes it must lie in a group. The cheapest cover of the
- * chain by groups and whole operators is a shortest path. */
+ * chain by groups and whole operators is a shortest path over its positions:
+ *
+ *     live bytes   3   9   8   4   7   2      the ceiling is 5
+ *     whole        -->         -->     -->
+ *     groups       ---------->     -->
+ *                      -------------->        each edge costs its overhead, work and file bytes
+ */
 #include "base/techniques.h"
 #include "transform/tile/tile.h"
-
-enum {
-    MOST_IDLE_OPS =
-        12 /* Of a group, before its first operator that passes the ceiling or after its last. */
-};
 
 struct cover {
     struct pool *pool;
@@ -95,7 +96,7 @@ static bool can_cut(const struct chain *chain, uint32_t place, int axis)
            chain->wholes[op_at(chain, place)->outputs.at[0]].high[axis] > 1;
 }
 
-/* Groups gain nothing if an operator inside reads all channels. */
+/* Cutting the channels gains nothing if an operator inside reads all of them. */
 static bool passes_groups(const struct chain *chain, const struct fusion_group *group)
 {
     for (uint32_t place = group->first + 1; place < group->end; place++)
@@ -122,7 +123,7 @@ static snug_status try_axes(struct cover *cover, uint32_t first, uint32_t end)
             continue;
         }
         /* Columns cannot be views, so they serve only where there are few rows. */
-        if (banded >= 4)
+        if (banded >= ENOUGH_ROWS)
             continue;
         banded += chain->wholes[op_at(chain, end - 1)->outputs.at[0]].high[axis];
         if (allowed & BANDS)
@@ -139,7 +140,8 @@ static snug_status try_axes(struct cover *cover, uint32_t first, uint32_t end)
 static snug_status list_options_from(struct cover *cover, uint32_t first)
 {
     const struct chain *chain = cover->chain;
-    uint32_t longest = cover->sweep.ticks < cover->ticks_left ? MAX_GROUP_OPS : 4, idle = 0;
+    uint32_t longest = cover->sweep.ticks < cover->ticks_left ? MAX_GROUP_OPS : SHORT_GROUP_OPS,
+             idle = 0;
     bool is_needed = false;
     for (uint32_t end = first + 1; end <= MIN(chain->ops.count, first + longest); end++) {
         bool passes = chain->during[end - 1] > cover->ceiling;
@@ -236,9 +238,7 @@ static snug_status note_path(struct cover *cover, struct pool *pool, size_t firs
 
 static snug_status find_paths(struct cover *cover, struct pool *pool, scheme_vec *schemes)
 {
-    static const double FILE_PRICES[] = {0, 0.5, 4};
-    /* In bytes of overhead for all the work that may be added, as parts of the ceiling. */
-    static const double WORK_PRICES[] = {0.002, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 2, 1e6};
+    static const double FOR_FILE[] = FILE_PRICES, FOR_WORK[] = WORK_PRICES;
     size_t places = cover->chain->ops.count + 1, first_rival = schemes->count;
     NEW(cover->pool, cover->least_overhead, places);
     NEW(cover->pool, cover->cost, places);
@@ -246,12 +246,12 @@ static snug_status find_paths(struct cover *cover, struct pool *pool, scheme_vec
     TRY(list_options(cover));
     if (cover->least_overhead[places - 1] == INT64_MAX)
         return SNUG_OK;
-    for (size_t file = 0; file < COUNT_OF(FILE_PRICES); file++) {
-        for (size_t work = 0; work < COUNT_OF(WORK_PRICES); work++) {
+    for (size_t file = 0; file < COUNT_OF(FOR_FILE); file++) {
+        for (size_t work = 0; work < COUNT_OF(FOR_WORK); work++) {
             find_path(cover,
-                      WORK_PRICES[work] * (double)cover->ceiling /
+                      FOR_WORK[work] * (double)cover->ceiling /
                           (double)(cover->goal->most_work + 1),
-                      FILE_PRICES[file]);
+                      FOR_FILE[file]);
             TRY(note_path(cover, pool, first_rival, schemes));
         }
     }
@@ -267,7 +267,7 @@ snug_status snug_cover_chain(struct pool *pool, const struct chain *chain,
                           .chain = chain,
                           .goal = goal,
                           .ceiling = ceiling,
-                          .ticks_left = (uint64_t)150000 << goal->effort,
+                          .ticks_left = (uint64_t)COVER_TICKS << goal->effort,
                           .most_overhead = most_overhead,
                           .sweep = {.pool = &scratch, .chain = chain}};
     cover.sweep.program.tensor_count = (uint32_t)chain->graph->tensors.count;

@@ -1,5 +1,5 @@
-/* Follows the live bytes through one band. It picks only ties that pack well: with all of them, the
- * bands of a tensor would form one long diagonal. */
+/* Follows the live bytes through one band, and chooses what it aliases. Aliasing halos too would
+ * fix the relative offsets of all bands, which packs badly. */
 #include "analysis/inplace.h"
 #include "transform/tile/sweep.h"
 

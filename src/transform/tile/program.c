@@ -10,7 +10,7 @@ static snug_status add_even_group(struct sweep *sweep, const struct step_of_sche
     const struct checkpoint start = sweep->checkpoint;
     uint64_t bad = step->cost.peak / 2, good = SNUG_UNSET, next = step->cost.peak * 5 / 4;
     group.is_reversed = is_reversed;
-    for (; good - bad > bad / 256 + 1; next = bad + (good - bad) / 2) {
+    for (; good - bad > bad / EVEN_BANDS_PRECISION + 1; next = bad + (good - bad) / 2) {
         TRY(snug_fit_group(sweep, &group, next, step->band_count, INT64_MAX));
         *(sweep->checkpoint.cost.peak == SNUG_UNSET ? &bad : &good) = next;
         rewind_to(sweep, &start);

@@ -5,7 +5,7 @@
 
 #include "transform/tile/run.h"
 
-/* That of a constant has no node that writes it. */
+/* A box of a tensor. No node writes a piece of a constant: the format stores it. */
 struct tile_piece {
     uint32_t tensor;
     struct box box; /* It passes the tensor's edges where it is padded. */

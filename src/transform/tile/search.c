@@ -5,7 +5,7 @@
 #include "transform/tile/tile.h"
 
 enum {
-    TRIALS = 2 /* In a round, side by side. */
+    TRIALS = 2 /* Each round tries two ceilings side by side. */
 };
 
 struct trial {
@@ -37,7 +37,8 @@ uint64_t snug_arena_of(const struct chain *chain, const struct tile_goal *goal,
 static uint64_t most_of_interest(const struct ceiling_sweep *search)
 {
     uint64_t capacity = search->goal->capacity == SNUG_UNSET ? 0 : search->goal->capacity;
-    return MIN(MAX(search->least_arena + search->least_arena / 8, capacity), search->goal->untiled);
+    return MIN(MAX(search->least_arena + search->least_arena / ESTIMATE_ERROR, capacity),
+               search->goal->untiled);
 }
 
 static snug_status run_trial(void *context, const struct worker *worker)
@@ -93,9 +94,10 @@ static snug_status run_round(struct ceiling_sweep *search, uint64_t higher, uint
 static snug_status descend(struct ceiling_sweep *search)
 {
     uint64_t ceiling = MIN(search->goal->untiled, search->goal->capacity);
-    for (unsigned failures = 0; failures < 2 && !fits(search, &search->best);) {
-        uint64_t before = search->least_arena, higher = ceiling / 8 * 7;
-        ceiling = higher / 8 * 7;
+    for (unsigned failures = 0; failures < FRUITLESS_ROUNDS && !fits(search, &search->best);) {
+        uint64_t before = search->least_arena,
+                 higher = ceiling / CEILING_STRIDE * (CEILING_STRIDE - 1);
+        ceiling = higher / CEILING_STRIDE * (CEILING_STRIDE - 1);
         TRY(run_round(search, higher, ceiling));
         failures = search->least_arena < before ? 0 : failures + 1;
     }
@@ -112,7 +114,7 @@ snug_status snug_find_schemes(struct pool *pool, const struct chain *chain,
                                    .least_arena = goal->untiled};
     TRY(descend(&search));
     for (unsigned round = 0; round < (goal->effort + 3) / 2; round++) {
-        uint64_t peak = search.best.peak, stride = peak / 12 >> round;
+        uint64_t peak = search.best.peak, stride = peak / FIRST_ZOOM >> round;
         TRY(run_round(&search, peak + stride, peak - stride - 1));
     }
     uint64_t *arenas;

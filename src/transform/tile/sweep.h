@@ -1,15 +1,17 @@
-/* A group is a run of operators with one result. A sweep makes that result band by band. */
+/* A fusion group is a run of operators with one result. A sweep makes that result in bands of rows,
+ * so no tensor inside the group ever exists whole. Two 3x3 convolutions, in two bands:
+ *
+ *     result          0 1 2 3 | 4 5 6 7
+ *     between       0 1 2 3 4 | 3 4 5 6 7       rows 3 and 4 are the halo: kept, or computed again
+ *     input       0 1 2 3 4 5 | 2 3 4 5 6 7
+ *
+ * After Alwani et al., "Fused-layer CNN accelerators" (MICRO 2016), and the patch-based inference
+ * of Lin et al., "MCUNetV2" (NeurIPS 2021). */
 #ifndef SNUG_TRANSFORM_TILE_SWEEP_H
 #define SNUG_TRANSFORM_TILE_SWEEP_H
 
 #include "transform/tile/chain.h"
-
-enum {
-    MAX_GROUP_OPS = 40,
-    MAX_GROUP_INPUTS = 8,
-    MAX_BANDS = 64,
-    MAX_COLUMNS = 3
-};
+#include "transform/tile/tuning.h"
 
 /* What becomes of rows that the next band needs too. */
 enum halos {
@@ -19,8 +21,8 @@ enum halos {
 };
 
 struct fusion_group {
-    uint32_t first, end; /* Places in the chain. */
-    int axis;            /* Of the result. Bands along the last axis are groups of channels. */
+    uint32_t first, end; /* Positions in the chain. */
+    int axis;            /* The result's axis that is cut. It may be that of the channels. */
     uint32_t columns;    /* Above 1, the next axis is cut too, into tiles. */
     enum halos halos;
     enum run_style style;
@@ -42,7 +44,7 @@ struct group_input {
 struct checkpoint {
     int32_t done;
     uint32_t band_count;
-    uint32_t held[MAX_GROUP_OPS]; /* Of each operator's output, for later bands; or SNUG_NONE. */
+    uint32_t held[MAX_GROUP_OPS]; /* Each operator's kept halo, or SNUG_NONE. */
     uint64_t result_bytes;
     size_t pieces, nodes, inputs; /* The program's counts. */
     struct tiling_cost cost;
@@ -76,7 +78,7 @@ bool snug_is_group(const struct chain *chain, uint32_t first, uint32_t end);
 snug_status snug_fit_group(struct sweep *sweep, const struct fusion_group *group, uint64_t ceiling,
                            uint32_t most_bands, int64_t most_overhead);
 
-/* Its steps. */
+/* The steps of snug_fit_group. */
 snug_status snug_add_band(struct sweep *sweep, int32_t rows);
 snug_status snug_join_bands(struct sweep *sweep);
 /* Chooses the ties of the nodes since `before`, and adds them to the cost. */
@@ -114,7 +116,7 @@ static inline const struct box *box_of(const struct sweep *sweep, uint32_t opera
                                               : &sweep->chain->wholes[operand];
 }
 
-/* The operator of the group that writes it, from 0; or a number past them all. */
+/* Which of the group's operators writes the tensor, or a number past them all. */
 static inline uint32_t writer_in_group(const struct sweep *sweep, uint32_t tensor)
 {
     return sweep->chain->written_at[tensor] - sweep->group.first;

@@ -12,7 +12,8 @@ struct step_of_scheme {
     struct tiling_cost cost;
 };
 
-/* Groups in rising order. The cost is an estimate: only a plan can tell. */
+/* One way to tile the chain: its fusion groups, in order. The cost is an estimate, since only a
+ * plan tells what packs. */
 struct scheme {
     const struct step_of_scheme *steps;
     size_t count;
@@ -31,7 +32,7 @@ struct tile_goal {
     struct deadline *deadline;
 };
 
-/* Those that promise a gain, the smallest first. */
+/* Lists the schemes that promise a gain, the smallest first. */
 snug_status snug_find_schemes(struct pool *pool, const struct chain *chain,
                               const struct tile_goal *goal, scheme_vec *schemes);
 
@@ -67,7 +68,7 @@ snug_status snug_graph_of_program(struct pool *pool, const snug_graph *old,
 void snug_windows_of_node(const snug_graph *graph, const struct tiled_program *program,
                           const struct tile_node *node, snug_window *windows);
 
-/* Of any but a whole. NULL without memory. */
+/* The name of a node that tiling adds. NULL if memory ran out. */
 const char *snug_name_of_node(struct pool *pool, size_t node);
 
 #endif

@@ -97,13 +97,26 @@ bool snug_tflite_layer(const struct call *call, struct layer *layer)
            read_window(call, 2, &layer->sliding.columns);
 }
 
+static struct tensor neutral(const struct lite_tensor *tensor)
+{
+    return (struct tensor){
+        .type = snug_tflite_type(tensor->type)->name, .shape = tensor->shape, .rank = tensor->rank};
+}
+
 void snug_tflite_slide(const struct call *call, struct overlap_fact *facts)
 {
+    struct tensor input = neutral(input_of(call, 0)), output = neutral(output_of(call, 0));
+    struct description it;
     struct layer layer;
     if (!snug_tflite_layer(call, &layer))
         return;
-    facts->distance = snug_cmsis_nn_runs(call)
-                          ? snug_cmsis_nn_distance(call, &layer)
-                          : snug_sliding_distance(&layer.sliding,
-                                                  snug_channel_gain(&layer.sliding, layer.groups));
+    if (snug_cmsis_nn_runs(call))
+        facts->distance = snug_cmsis_nn_distance(call, &layer);
+    else if (call->op->code == OP_FULLY_CONNECTED)
+        facts->distance =
+            snug_sliding_distance(&layer.sliding, snug_channel_gain(&layer.sliding, 1));
+    else if (snug_tflite_describe(call->lite, call->op, &it))
+        facts->distance =
+            snug_overlap_distance(is_convolution(call) ? KIND_CONVOLUTION : KIND_MAX_POOL,
+                                  &it.attributes, &input, &output);
 }

@@ -1,28 +1,22 @@
 /* The axes of an operator that states none, where its kind and its shapes leave no doubt. */
-#include "ops/labels.h"
+#include "ops/table.h"
 
-static bool label_by_kind(struct labels *labels, enum kind kind)
+bool snug_split_elementwise(struct labels *labels, enum kind kind)
 {
-    switch (kind) {
-    case KIND_ADD:
-    case KIND_LINEAR:
-    case KIND_MULTIPLY:
-    case KIND_ELEMENTWISE:
-    case KIND_ACTIVATION:
-    case KIND_CAST:
-        if (!snug_inputs_broadcast(labels))
-            return false;
-        snug_label_elementwise(labels);
-        snug_pass_sums(labels, kind == KIND_ADD && labels->in_count > 1 ? labels->in_count : 0);
-        snug_pass_factors(labels, kind == KIND_MULTIPLY && labels->in_count == 2 ? 2 : 0);
-        return true;
-    case KIND_RESHAPE:
-        snug_label_reshape(labels, labels->in, labels->out);
-        snug_pass_sums(labels, 1);
-        return true;
-    default:
+    if (!snug_inputs_broadcast(labels))
         return false;
-    }
+    snug_label_elementwise(labels);
+    snug_pass_sums(labels, kind == KIND_ADD && labels->in_count > 1 ? labels->in_count : 0);
+    snug_pass_factors(labels, kind == KIND_MULTIPLY && labels->in_count == 2 ? 2 : 0);
+    return true;
+}
+
+bool snug_split_reshape(struct labels *labels, enum kind kind)
+{
+    (void)kind;
+    snug_label_reshape(labels, labels->in, labels->out);
+    snug_pass_sums(labels, 1);
+    return true;
 }
 
 /* False if an operand has no shape. */
@@ -48,12 +42,13 @@ snug_status snug_axes_of_kind(struct pool *pool, const snug_graph *graph, const 
     struct labels labels;
     bool adds_up = !op->activation;
     *axes = NULL;
-    if (!op->kind || !op->inputs.count || op->outputs.count != 1 ||
+    if (!snug_op_table[op->kind].axes || !op->inputs.count || op->outputs.count != 1 ||
         (op->activation && op->activation != KIND_ACTIVATION && op->activation != KIND_ELEMENTWISE))
         return SNUG_OK;
     TRY(snug_open_labels(pool, op->inputs.count, 1, &labels));
     if (take_shapes(graph, op->inputs, labels.in, &adds_up) &&
-        take_shapes(graph, op->outputs, labels.out, &adds_up) && label_by_kind(&labels, op->kind)) {
+        take_shapes(graph, op->outputs, labels.out, &adds_up) &&
+        snug_op_table[op->kind].axes(&labels, op->kind)) {
         if (!adds_up)
             snug_pass_nothing(&labels);
         TRY(snug_spell_labels(pool, &labels, axes));

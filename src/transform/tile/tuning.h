@@ -1,0 +1,47 @@
+/* Tiling's tuning constants. The reasons say what each trades; the values were found by trial on
+ * microcontroller models. A "part" is a divisor: 8 stands for an eighth. */
+#ifndef SNUG_TRANSFORM_TILE_TUNING_H
+#define SNUG_TRANSFORM_TILE_TUNING_H
+
+enum {
+    /* Fusion groups. These also size arrays. */
+    MAX_GROUP_OPS = 40,   /* Halos grow with depth, so a longer group seldom pays. */
+    MAX_GROUP_INPUTS = 8, /* Each is sliced for each band. */
+    MAX_BANDS = 64,       /* Each band adds operators, whose data soon outweigh the saving. */
+    MAX_COLUMNS = 3,      /* Column tiles are copied in and out, so there are few. */
+    MOST_IDLE_OPS = 12,   /* Operators in a row that fit untiled, after which a group ends. */
+    SHORT_GROUP_OPS = 4,  /* The longest group once the search has spent its work. */
+    ENOUGH_ROWS = 4,      /* With fewer rows, bands of columns are tried too. */
+    COVER_TICKS = 150000, /* The work for one ceiling at effort 0. Each level doubles it. */
+
+    /* The sweep over ceilings. */
+    CEILING_STRIDE = 8,   /* A part of the ceiling, by which it falls each time. */
+    FRUITLESS_ROUNDS = 2, /* In a row, after which a lower ceiling is not expected to gain. */
+    FIRST_ZOOM = 12,      /* A part of the best peak: how far off the next two ceilings are. */
+    ESTIMATE_ERROR = 8,   /* A part by which an estimate may lose and its plan still win. */
+    EVEN_BANDS_PRECISION = 256, /* A part of the ceiling, to which bands are evened out. */
+
+    /* Planning the candidates. */
+    ALIKE = 64,       /* Schemes whose peaks differ by less than this part pack alike. */
+    LEAST_GAIN = 100, /* A part of the arena: less is not worth a changed model. */
+    LEAST_CANDIDATES = 3,
+    CANDIDATES_DIVISOR = 5, /* Of the effort's square, which gives the candidates beyond those. */
+
+    /* Where no runtime says what an operator costs, this many cost as much as the largest tensor.
+     */
+    OPS_WORTH_A_TENSOR = 4096
+};
+
+/* The shortest path is found at each pair of prices, since the limits on work and on the file are
+ * sums that it cannot see. Bytes of overhead for each byte of file: */
+#define FILE_PRICES                                                                                \
+    {                                                                                              \
+        0, 0.5, 4                                                                                  \
+    }
+/* And for all the work that may be added, as shares of the ceiling: */
+#define WORK_PRICES                                                                                \
+    {                                                                                              \
+        0.002, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 2, 1e6                                             \
+    }
+
+#endif
