@@ -56,7 +56,7 @@ const struct option OPTIONS[] = {
      "esp-nn, or its build esp-nn-generic, -s3 or -p4.\n"
      "Default: safe for all of these and for other vendors'."},
     {"--tile", NULL, PLAN | CHECK | CONVERT, FLAG(wants_tiles),
-     "Rewrite a .tflite so that the operators round the peak\nrun piece by piece, with the same "
+     "Rewrite the model so that the operators round the peak\nrun piece by piece, with the same "
      "results."},
     {"--extra-work", "PERCENT", WITH_TILE(PLAN | CHECK | CONVERT),
      READ(read_percent, double, tiling.extra_work),

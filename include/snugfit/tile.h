@@ -37,8 +37,8 @@ typedef struct snug_tiling_info {
 } snug_tiling_info;
 
 /* Makes the whole arena, tensors and the runtime's own data, as small as it can; or with a
- * capacity, makes it fit with the least added work. `tiled` is a new model, which does not refer to
- * the old. It equals the old if nothing is gained. `tiling` and `options` may be NULL. */
+ * capacity, makes it fit with the least added work. `tiled` is a new model, and the old one may be
+ * destroyed first. It equals the old if nothing is gained. `tiling` and `options` may be NULL. */
 SNUG_API snug_status snug_model_tile(const snug_model *model, const snug_tiling *tiling,
                                      const snug_options *options, snug_model **tiled,
                                      snug_error *err);
