@@ -1,3 +1,5 @@
+/* Finds an ONNX model's external data files when it is loaded, and keeps their content for
+ * saving. */
 #include "api/external_data.h"
 
 #include <errno.h>

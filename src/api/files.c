@@ -1,3 +1,4 @@
+/* Reads files, and answers questions about paths. */
 #include "api/files.h"
 
 #include <errno.h>

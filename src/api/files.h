@@ -10,25 +10,28 @@
 snug_status snug_read_file(struct pool *pool, const char *path, struct bytes *bytes,
                            snug_error *err);
 
-/* Gives a file's bytes, as they are stored, to a sink. False if either fails; errno tells why. */
+/* Sends a file's bytes, still compressed if they are, to a sink. False if reading or the sink
+ * fails; errno tells why. */
 bool snug_copy_file(const char *path, snug_sink_fn sink, void *context);
 
 enum {
     MIN_MAPPED_BYTES = 16 << 20 /* A smaller file is simply read. */
 };
 
-/* No zero follows these bytes. They are NULL if the file is small, or cannot be mapped. They change
- * with the file, and touching them after it is cut short ends the process. */
+/* Maps a file. The result is NULL if the file is small or cannot be mapped, and no zero byte
+ * follows it. The bytes change if the file does, and reading them after it is truncated ends the
+ * process. */
 struct bytes snug_map_file(const char *path);
-/* The same for a temporary copy, which has no name and so cannot change. */
+/* Maps a temporary copy instead, which has no name and so cannot change. */
 struct bytes snug_map_copy(const char *path);
+/* Drops the mapping's resident pages, and prefetches those of `next`. */
 void snug_turn_pages(struct bytes mapped, struct bytes next);
 void snug_unmap_file(struct bytes bytes);
 
 /* Whether the bytes start as a model of some binary format does. */
 bool snug_is_binary_model(struct bytes bytes);
 
-/* What messages call the path. */
+/* The name that messages use for the path. */
 const char *snug_name_of_path(const char *path);
 
 /* A file, or bytes in memory. */
@@ -53,10 +56,10 @@ static inline bool is_named_file(struct origin origin)
     return origin.is_path && strcmp(origin.name, "-") != 0;
 }
 
-/* In any letter case. `extension` is in lower case. */
+/* Ignores the case of `path`. `extension` must be in lower case. */
 bool snug_has_extension(const char *path, const char *extension);
 
-/* Up to and with the last slash. */
+/* The length of the path up to and including its last slash. */
 int snug_folder_length(const char *path);
 
 /* An absolute path with no links in it; NULL if there is no such file. */
@@ -65,7 +68,7 @@ snug_status snug_real_path(struct pool *pool, const char *path, const char **rea
 /* False if either is NULL, or is no regular file. */
 bool snug_is_same_file(const char *a, const char *b);
 
-/* Some files, and what goes into them. */
+/* Some output files, and the functions that produce their content. */
 struct writer {
     const void *subject;
     snug_status (*output_for)(const void *subject, const char *path, snug_output *output,
@@ -76,8 +79,8 @@ struct writer {
     size_t path_count;
 };
 
-/* Refuses to replace the model's file, but by the model itself, which loses nothing unless tiled.
- */
+/* Refuses to overwrite the file that the model came from. The exception is the planned model
+ * itself, which loses nothing unless it is tiled. */
 snug_status snug_protect_source(const snug_model *model, const char *path, snug_output output,
                                 snug_error *err);
 
@@ -89,8 +92,8 @@ struct planned {
 struct writer snug_writer_of(const struct planned *planned, const char *const *paths,
                              size_t path_count);
 
-/* The files of all writers appear whole, or none does. `allocator` is the subject's, and NULL if
- * there is no subject. `err` may be NULL. */
+/* Either all files are written completely, or none appears. `allocator` is the subject's, or NULL
+ * if there is no subject. `err` may be NULL. */
 snug_status snug_save_files(const snug_allocator *allocator, const struct writer *writers,
                             size_t writer_count, snug_error *err);
 

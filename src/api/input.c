@@ -1,3 +1,4 @@
+/* Reads input in pieces, and inflates gzip data on the way. */
 #include "api/input.h"
 
 #include <errno.h>

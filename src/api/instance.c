@@ -1,3 +1,4 @@
+/* The public calls that solve and check instances of the IOPDDL contest. */
 #include "api/files.h"
 #include "base/options.h"
 #include "report/answer.h"

@@ -1,4 +1,4 @@
-/* The calls that make a model. */
+/* The public calls that load a model. */
 #include <string.h>
 
 #include "adapters/heap/heap.h"

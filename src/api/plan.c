@@ -1,3 +1,4 @@
+/* The public calls that plan a loaded model, or advise on it. */
 #include "advice/advice.h"
 #include "base/options.h"
 #include "driver/tiling/tiling.h"

@@ -1,4 +1,4 @@
-/* Tells what kind of input some bytes are, and has its format read them. */
+/* Detects the format of an input, and calls that format's reader. */
 #include <string.h>
 
 #include "api/input.h"

@@ -1,4 +1,5 @@
-/* Saves files so that all appear whole, or none does: each is drafted, and then all are renamed. */
+/* Saves several files so that all are complete or none appears: each is written to a temporary
+ * file, and then all are renamed. */
 #include <pthread.h>
 #include <signal.h>
 
@@ -16,7 +17,7 @@ struct saving {
     const struct writer *writers;
     size_t writer_count;
     VEC(struct staged_file) files;
-    VEC(struct file_content) contents; /* Of each staged. */
+    VEC(struct file_content) contents; /* For each of `files`. */
     snug_error err;
 };
 

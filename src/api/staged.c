@@ -1,3 +1,4 @@
+/* Writes a temporary file, and moves or copies it to its destination. */
 #include "api/staged.h"
 
 #include <errno.h>

@@ -1,3 +1,4 @@
+/* The public calls that read a target from a file or from memory. */
 #include "api/files.h"
 #include "formats/native/target/target_file.h"
 

@@ -1,3 +1,4 @@
+/* The public calls that tile a model. */
 #include "base/options.h"
 #include "driver/tiling/tiling.h"
 

@@ -1,3 +1,4 @@
+/* The entry points of the checker, which run its stages in order. */
 #include "check/check.h"
 
 #include "base/arith.h"

@@ -1,11 +1,14 @@
-/* The checkers. They see inputs and results, and nothing of what made the results. */
+/* The checkers. They see only the input and the result, never the code that made the result, so a
+ * fault in a planner cannot hide itself. This is translation validation (Pnueli, Siegel and
+ * Singerman, TACAS 1998), applied to memory plans. memory.h shows how a replay works. */
 #ifndef SNUG_CHECK_CHECK_H
 #define SNUG_CHECK_CHECK_H
 
 #include "ir/plan/plan.h"
 
-/* Both take valid inputs and options, and leave the capacity, which with a target is home's, to
- * snug_check_capacity. With a target the graph is one from snug_graph_for_target. */
+/* Both need valid inputs and options. Neither checks the capacity (with a target, that of home
+ * memory): snug_check_capacity does. With a target, the graph must come from
+ * snug_graph_for_target. */
 snug_status snug_verify_packing(const snug_buffers *buffers, const uint64_t *offsets,
                                 const snug_options *options, snug_error *err);
 snug_status snug_verify_plan(const snug_graph *graph, const snug_plan *plan,
@@ -14,11 +17,11 @@ snug_status snug_verify_plan(const snug_graph *graph, const snug_plan *plan,
 snug_status snug_check_capacity(uint64_t needed, const snug_options *options, snug_error *err);
 
 struct live_peak {
-    uint64_t bytes; /* Less the fixed memories that do not count. */
+    uint64_t bytes; /* Without the fixed memories that are not counted. */
     int64_t step;
 };
 
-/* The plan's structure must be right, and it must have no copies. */
+/* The plan must have passed snug_check_structure, and have no copies. */
 snug_status snug_measure_live_bytes(struct pool *pool, const snug_graph *graph,
                                     const snug_plan *plan, const snug_options *options,
                                     struct live_peak *peak);

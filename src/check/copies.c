@@ -1,5 +1,5 @@
-/* Replays copies. The destination is spoilt from the start of one, and good from its wait if
- * nothing has touched either end in between. */
+/* Replays asynchronous copies. The destination is invalid from the start of a copy. It becomes
+ * valid at the wait, if nothing has written to the source or the destination in between. */
 #include "check/replay.h"
 #include "ir/target/target.h"
 

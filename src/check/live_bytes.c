@@ -1,5 +1,6 @@
-/* The peak of live bytes, for a runtime that places its own buffers. Such a runtime holds whole
- * allocations: buffers that share bytes are one, from the first's birth to the last's death.
+/* Measures the peak of live bytes, for a runtime that places its own buffers. Such a runtime frees
+ * only whole allocations. So buffers that share bytes count as one, which is live from the first
+ * one's birth to the last one's death.
  *
  *     x             ######          8 bytes
  *     slice of x        ######      2 bytes, but it keeps all 8
@@ -12,7 +13,7 @@
 #include "base/arith.h"
 
 struct alias_span {
-    uint32_t parent; /* In a union-find over buffers. The rest is of a root. */
+    uint32_t parent; /* In a union-find over buffers. The other fields are valid only at a root. */
     uint64_t low, high, unit;
     int64_t lower, upper;
 };
@@ -21,7 +22,7 @@ struct live_meter {
     const snug_graph *graph;
     const snug_plan *plan;
     struct alias_span *allocations; /* For each buffer. */
-    uint32_t *buffer_of;            /* For each operand of the present step. */
+    uint32_t *buffer_of;            /* For each tensor that the current step uses: its buffer. */
 };
 
 static uint32_t root_of(struct alias_span *allocations, uint32_t id)

@@ -1,3 +1,4 @@
+/* The segment tree of stamps. Node 1 is the root, and node n has the children 2n and 2n + 1. */
 #include "check/memory.h"
 
 #include "base/arith.h"

@@ -42,7 +42,7 @@ snug_status snug_require_intact(const struct replay *replay, snug_buffer_list bu
         if (replay->holdings[buffer].source)
             return FAULT(replay->err, "buffer %" PRIu32 " ('%.300s') is still being copied to",
                          buffer, buffer_at(replay, buffer)->name);
-        /* A region sees its callers' constants, but no value of theirs. */
+        /* A region may read its callers' constants, but not their values. */
         if (holds_value(replay, buffer) ? block != replay->block + 1
                                         : !block || !replay->is_open[block - 1])
             return FAULT(replay->err, "nothing has written buffer %" PRIu32 " ('%s')", buffer,
@@ -57,6 +57,7 @@ snug_status snug_store(struct replay *replay, uint32_t buffer, struct byte_range
     return snug_memory_write(&replay->memory, (struct write){bytes, buffer, replay->step});
 }
 
+/* Whether the plan's offsets make use of this sharing. */
 static bool is_taken(const struct replay *replay, const snug_sharing *sharing, uint32_t input)
 {
     uint64_t output = bytes_of(replay, replay->buffer_of[sharing->output]).low;
@@ -86,7 +87,7 @@ static int by_low(const void *a, const void *b)
     return (x > y) - (x < y);
 }
 
-/* Writes the buffer, but for the parts that are views of inputs and already in place. */
+/* Writes the buffer, except for the parts that are views of inputs and so are already there. */
 static snug_status produce(struct replay *replay, const struct op *op, uint32_t buffer,
                            uint32_t step_start)
 {
@@ -145,7 +146,8 @@ static snug_status sort_step_writes(struct replay *replay, uint32_t step_start)
     return SNUG_OK;
 }
 
-/* A step's writes do not overlap, so their ends rise too. */
+/* Refuses a write over the input that no sharing allows. A step's writes are sorted and disjoint,
+ * so their ends are sorted too, and a binary search finds the first that matters. */
 static snug_status check_destruction(const struct replay *replay, const struct op *op,
                                      uint32_t input)
 {

@@ -1,5 +1,6 @@
-/* Checks bare buffers: sweeps through time, and compares each newcomer with its neighbours in
- * address order. */
+/* Checks a packing of bare buffers. Each buffer is one box in time and address, or several if it
+ * has gaps. A sweep through time compares each new box with its live neighbours in address order.
+ * Buffers that are tied together form a group, and may overlap. */
 #include "base/arith.h"
 #include "base/buffers.h"
 #include "base/rank_set.h"
@@ -16,7 +17,7 @@ struct packing_sweep {
     struct pool *pool;
     const snug_buffers *buffers;
     const uint64_t *offsets;
-    uint32_t *leader; /* A forest of tied buffers; NULL without ties. */
+    uint32_t *leader; /* A union-find over tied buffers; NULL if there are no ties. */
     VEC(struct occupied_box) stays;
     uint32_t *by_address;
     struct rank_set live;
@@ -110,10 +111,12 @@ static snug_status admit(struct packing_sweep *sweep, const struct occupied_box 
            old->low < new->high) {
         if (group_of(sweep, old->buffer) != group)
             return collision(sweep, new, old, err);
-        if (old->high >= new->high) /* It has met all that lie further on. */
+        /* This box of the same group has already been checked against all those above. */
+        if (old->high >= new->high)
             break;
     }
-    /* Whatever reaches up to the newcomer covers the stays between, so they are of its group. */
+    /* A lower box that reaches the new one also overlaps the boxes between them, so it must be in
+     * their group. Only the group of the nearest box below needs checking. */
     old = stay_at(sweep, snug_rank_set_below(&sweep->live, new->rank));
     uint32_t below = old ? group_of(sweep, old->buffer) : group;
     while (old && below != group && group_of(sweep, old->buffer) == below) {

@@ -1,5 +1,6 @@
-/* Replays a plan from start to end. Every region of a branch is run. A loop goes round twice, but
- * only once when an outer loop comes back to it, or nested loops would take exponential time. */
+/* Replays a plan from start to end. Every region of a branch is run. A loop runs two iterations, to
+ * catch a first that corrupts the second. When an outer loop comes back to it, it runs only one, or
+ * nested loops would take exponential time. */
 #include "check/replay.h"
 
 #include "base/arith.h"
@@ -27,7 +28,8 @@ static snug_status bind_one(struct replay *replay, snug_binding binding, uint32_
     return snug_require_untouched(replay, from, since);
 }
 
-/* Hands sources that were intact on to buffers of `block`, one by one. */
+/* Passes each buffer of `from` to its counterpart in `to`, which belongs to `block`. The sources
+ * were intact at the start, and none may be overwritten before its turn. */
 static snug_status bind(struct replay *replay, snug_binding binding, snug_buffer_list from,
                         snug_buffer_list to, uint32_t block)
 {
@@ -45,7 +47,7 @@ static snug_status bind(struct replay *replay, snug_binding binding, snug_buffer
 struct replayed_call {
     const struct op *op;
     const snug_step *step;
-    uint32_t now, block; /* Of the caller. */
+    uint32_t now, block; /* The caller's step and block. */
 };
 
 static snug_status located(struct replay *replay, struct replayed_call call, snug_status status)
@@ -175,8 +177,8 @@ static bool has_non_reusable(const snug_graph *graph)
     return false;
 }
 
-/* Non-reusable tensors claim their bytes, in a memory of their own, and no other may touch a claim.
- */
+/* In a simulated memory used only for this, non-reusable tensors write their bytes first. No other
+ * tensor may then lie on written bytes. */
 static snug_status check_non_reusable(struct pool *pool, struct replay replay)
 {
     size_t count = replay.plan->buffers.count;

@@ -5,14 +5,15 @@
 #include "check/check.h"
 #include "check/memory.h"
 
+/* Since when a buffer has held its tensor. */
 struct holding {
-    uint32_t stamp;  /* The last when the buffer came to hold its tensor. */
-    uint32_t block;  /* One more than the block in which it did; 0 if it never has. */
-    uint32_t source; /* One more than the buffer that is being copied to it; else 0. */
+    uint32_t stamp;  /* The current stamp when the buffer was defined. */
+    uint32_t block;  /* 1 + the block in which it was defined, or 0 if it never was. */
+    uint32_t source; /* 1 + the buffer that is being copied to it, or 0. */
 };
 
-/* Links in two lists of an operator's sharing, so that a wide one is not searched for each operand.
- * SNUG_NONE ends them. */
+/* Threads an operator's sharing entries into one list for each output and one for each input, so
+ * that an operator with many operands is not searched for each. SNUG_NONE ends a list. */
 struct ways {
     uint32_t of_output, of_input;
 };
@@ -24,14 +25,15 @@ struct replay {
     const snug_target *target;
     uint32_t in_flight;
     struct memory memory;
-    uint64_t *bases;               /* For each memory: where it lies in the simulated one. */
-    bool *is_open;                 /* For each block: whether the present step is within it. */
-    bool *has_looped;              /* For each step. */
-    struct holding *holdings;      /* For each buffer. */
-    uint32_t *buffer_of;           /* For each operand of the present step: its buffer. */
-    struct ways *ways;             /* For each operand of the present step: its first sharing. */
-    VEC(struct ways) later_ways;   /* For each sharing of the present step: the next. */
-    VEC(struct write) step_writes; /* By address. */
+    uint64_t *bases;  /* For each of the plan's memories: its address in the simulated one. */
+    bool *is_open;    /* For each block: whether the current step is inside it. */
+    bool *has_looped; /* For each step: whether its loop has been replayed before. */
+    struct holding *holdings; /* For each buffer. */
+    uint32_t *buffer_of;      /* For each tensor that the current step uses: its buffer. */
+    struct ways *ways;        /* For each of those tensors: the heads of its lists. */
+    /* For each sharing entry of the current step: the next in each list. */
+    VEC(struct ways) later_ways;
+    VEC(struct write) step_writes; /* The current step's writes, sorted by address. */
     VEC(struct byte_range) in_place;
     uint32_t step, block;
     snug_error *err;
@@ -54,7 +56,7 @@ static inline struct byte_range bytes_of(const struct replay *replay, uint32_t i
     return (struct byte_range){address, address + bytes_held(replay->graph, replay->plan, buffer)};
 }
 
-/* From now on, the buffer's bytes as they are count as its tensor. */
+/* Declares that the buffer holds its tensor from now on. */
 static inline void define_buffer(struct replay *replay, uint32_t buffer)
 {
     if (holds_value(replay, buffer))
@@ -62,7 +64,9 @@ static inline void define_buffer(struct replay *replay, uint32_t buffer)
             (struct holding){last_stamp(&replay->memory), replay->block + 1, 0};
 }
 
+/* Fails if any of the buffer's bytes has a stamp later than `since`. */
 snug_status snug_require_untouched(const struct replay *replay, uint32_t buffer, uint32_t since);
+/* Fails unless each buffer has been defined, and not overwritten since. */
 snug_status snug_require_intact(const struct replay *replay, snug_buffer_list buffers);
 snug_status snug_store(struct replay *replay, uint32_t buffer, struct byte_range bytes);
 

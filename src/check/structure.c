@@ -1,4 +1,4 @@
-/* What can be checked without running a plan: that it is a plan for this graph at all. */
+/* Checks what needs no replay: that the plan's buffers, steps and order belong to this graph. */
 #include "base/arith.h"
 #include "base/options.h"
 #include "check/check.h"
@@ -7,10 +7,10 @@
 struct inspector {
     const snug_graph *graph;
     const snug_plan *plan;
-    uint32_t *ran_in;      /* For each operator: one more than the block that last ran it. */
+    uint32_t *ran_in;      /* For each operator: 1 + the block that last ran it, or 0. */
     uint32_t *first_run;   /* For each operator: its first step. */
     uint32_t *last_update; /* For each weight: the latest step to write it. */
-    uint32_t *first_block; /* For each region: one more than the first block that ran it. */
+    uint32_t *first_block; /* For each region: 1 + the first block that ran it, or 0. */
     bool keep_order, has_target;
     snug_error *err;
 };
@@ -195,7 +195,8 @@ static snug_status check_ends(const struct inspector *inspector, const struct re
     return status;
 }
 
-/* `nth` moves along the given order. A required view does no work, so it may come anywhere. */
+/* Whether `op` is next in the given order; `nth` is the position there, and is advanced. A required
+ * view does no work, so it may come anywhere. */
 static bool is_in_order(const snug_graph *graph, struct ids order, uint32_t op, uint32_t *nth)
 {
     if (snug_is_view_op(graph, &graph->ops.at[op]))

@@ -1,4 +1,5 @@
-/* What a target demands of a plan, short of running it. */
+/* Checks a plan against its target: capacities, alignments, copy paths, and which memory each
+ * operand must be in. */
 #include "base/arith.h"
 #include "check/check.h"
 #include "ir/target/target.h"

@@ -1,4 +1,4 @@
-/* The heap algorithms that hand a job to the packer, or to other algorithms. */
+/* The heap algorithms that delegate, either to the packer or to other heap algorithms. */
 #include "adapters/heap/heap.h"
 #include "base/arith.h"
 #include "base/options.h"
@@ -85,6 +85,7 @@ snug_status snug_heap_no_fragmentation(void *context, const snug_heap_job *job, 
     return SNUG_OK;
 }
 
+/* Sorts each run of events of one kind by decreasing size, and then by chunk. */
 static snug_status sort_runs(struct pool *pool, snug_heap_job *job)
 {
     snug_chunk_event *events;

@@ -1,4 +1,5 @@
-/* Global best fit, in an order that a comparison gives. */
+/* Global best fit: places the chunks in the order that a comparison function gives, each in the
+ * smallest hole that it fits. */
 #include "adapters/heap/heap.h"
 #include "solve/pack/passes.h"
 
@@ -40,7 +41,7 @@ static snug_status fit_by(struct pool *pool, const snug_heap_order *order, const
     for (size_t g = buffers.gap_count; g-- > 0;)
         lives[buffers.gaps[g].buffer].end = buffers.gaps[g].lower;
     TRY(sort_lives(pool, &lives, buffers.count, order));
-    /* A hint only orders, so ranks will do. */
+    /* The pass only sorts by the hints, so each chunk's rank can serve as its hint. */
     for (size_t rank = 0; rank < buffers.count; rank++)
         offsets[lives[rank].chunk] = rank;
     buffers.hint = offsets;

@@ -1,4 +1,4 @@
-/* Takes events, and refuses those that make no sense. */
+/* Records a heap's events, and refuses invalid ones such as a double free. */
 #include "adapters/heap/heap.h"
 #include "base/arith.h"
 

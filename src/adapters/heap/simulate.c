@@ -1,4 +1,4 @@
-/* Turns the events of buffers into those of chunks, runs an algorithm and checks what it says. */
+/* Turns buffer events into chunk events, runs a heap algorithm on those, and checks its offsets. */
 #include "adapters/heap/heap.h"
 #include "base/arith.h"
 #include "base/options.h"
@@ -6,14 +6,14 @@
 
 struct chunk {
     uint32_t number, holders;
-    uint32_t last_event; /* Among the job's. */
+    uint32_t last_event; /* An index into the job's events. */
 };
 
 struct simulation {
     struct pool pool;
     snug_heap *heap;
     snug_options options;
-    struct chunk *chunks; /* For each owner. */
+    struct chunk *chunks; /* Indexed by the buffer that owns the chunk. */
     VEC(snug_chunk_event) events;
     VEC(uint64_t) sizes;
     snug_heap_result result;

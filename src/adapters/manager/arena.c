@@ -45,7 +45,7 @@ static snug_status read_plan(struct pool *scratch, const struct managed_schedule
 {
     const snug_plan *plan = arrangement->plan;
     size_t slot_count = arrangement->variable_count * PARTS;
-    uint64_t *offsets; /* For each tensor; there are no more than slots. */
+    uint64_t *offsets; /* For each tensor. There are at most as many tensors as slots. */
     NEW(scratch, offsets, slot_count);
     NEW(&arrangement->pool, arrangement->tasks, plan->steps.count);
     for (size_t i = 0; i < plan->buffers.count; i++)

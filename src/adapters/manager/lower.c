@@ -1,5 +1,6 @@
-/* A schedule as a graph. The first task to use a tensor writes it, and the others read it. That
- * also covers a gradient that they add to: its writer never runs again, so it has one place. */
+/* Turns a schedule into a graph. The first task to use a tensor writes it, and the others read it.
+ * A task that adds to a gradient also counts as a reader. That is safe because a gradient's writer
+ * is never recomputed, so the gradient has a single buffer. */
 #include "adapters/manager/manager.h"
 
 struct lowering {
@@ -9,7 +10,8 @@ struct lowering {
     uint64_t batch;
     snug_graph *graph;
     struct arrangement *arrangement;
-    uint32_t *listed_by; /* For each slot: one more than the last operator that listed it. */
+    /* For each slot: 1 + the last operator that listed it as an operand, or 0. */
+    uint32_t *listed_by;
     id_vec inputs, outputs;
     snug_error *err;
 };
@@ -36,7 +38,7 @@ static snug_status add_tensor(struct lowering *lowering, uint32_t id, snug_part 
     uint64_t *top = &lowering->arrangement->forever_bytes;
     struct slot *slot = slot_of(lowering, id, part);
     snug_tensor_spec spec = SNUG_TENSOR_SPEC_INIT;
-    /* The number keeps a caller's names apart from those made here. */
+    /* The id keeps the caller's names from colliding with those made here. */
     NEED(spec.name =
              snug_format(lowering->pool, "%s%s#%" PRIu32,
                          variable->name ? variable->name : manager->layers.at[variable->layer].name,
@@ -63,7 +65,8 @@ static bool exists(const struct lowering *lowering, uint32_t id, snug_part part)
             (part == SNUG_PART_GRADIENT || lowering->manager->variables.at[id].state_count));
 }
 
-/* What is there before the first task: the model's inputs, and all that lasts. */
+/* Adds the tensors that exist before the first task: the model's inputs, and every part that lives
+ * for an epoch or longer. */
 static snug_status add_first_tensors(struct lowering *lowering, id_vec *model_inputs)
 {
     for (uint32_t id = 0; id < lowering->manager->variables.count; id++) {
@@ -149,9 +152,11 @@ static snug_status add_task(struct lowering *lowering, uint32_t op)
     spec.input_count = lowering->inputs.count;
     spec.outputs = lowering->outputs.at;
     spec.output_count = lowering->outputs.count;
-    spec.after = &previous; /* So that the checker holds the plan to the execution orders. */
+    /* Chaining the tasks makes the checker enforce the layers' execution orders. */
+    spec.after = &previous;
     spec.after_count = op > 0;
     spec.flops = is_forward ? layer->flops * (double)lowering->batch : 0;
+    /* Calling a task random keeps it from being recomputed. */
     spec.is_random = !is_forward || uses_gradient || layer->runs_once;
     return snug_graph_add_op(lowering->graph, &spec, NULL, lowering->err);
 }

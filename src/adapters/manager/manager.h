@@ -1,4 +1,11 @@
-/* Requests become a schedule of tasks, the schedule a graph, and the graph's plan pointers. */
+/* The tensor manager, for a runtime whose layers request their tensors one by one.
+ *
+ *     request.c     records layers and their requests
+ *     schedule.c    orders the tasks: each layer's phases, and the weight updates
+ *     lower.c       makes a graph with an operator for each task
+ *     arena.c       plans that graph, allocates the arena and hands out pointers
+ *
+ * A variable has three parts: its value, its gradient and its optimiser state. */
 #ifndef SNUG_ADAPTERS_MANAGER_MANAGER_H
 #define SNUG_ADAPTERS_MANAGER_MANAGER_H
 
@@ -26,29 +33,32 @@ struct managed_variable {
     size_t rank;
     uint32_t element_bytes, state_count;
     bool has_gradient, is_source;
-    uint32_t spans[PARTS]; /* Of all its uses together. */
-    uint64_t homes[PARTS]; /* Where what lives for ever has been allocated, or SNUG_UNSET. */
+    uint32_t spans[PARTS]; /* For each part: the union of the lifespans of all its uses. */
+    /* For each part that lives for ever: its offset once it is allocated. Else SNUG_UNSET. */
+    uint64_t homes[PARTS];
 };
 
-/* A request or an extension. */
+/* One layer's use of a variable, from a request or from snug_manager_extend. */
 struct managed_use {
     uint32_t layer, variable;
     uint32_t spans[PARTS];
     bool makes_gradient; /* The layer computes the gradient of this weight or input. */
 };
 
-/* What a plan knows of one part of a variable. */
+/* Where the plan puts one part of a variable. */
 struct slot {
     uint32_t tensor; /* In the graph; SNUG_NONE if there is none. */
+    /* `lasts`: its lifespan is an epoch or longer, so it has one offset at all steps. */
     bool lasts, is_forever;
-    uint64_t offset; /* If it lasts. */
+    uint64_t offset; /* Valid only if it lasts. */
 };
 
+/* The result of one call of snug_manager_plan. */
 struct arrangement {
     struct pool pool;
     snug_plan *plan;
     snug_task *tasks;   /* For each step. */
-    struct slot *slots; /* PARTS for each variable. */
+    struct slot *slots; /* PARTS entries for each variable. */
     size_t variable_count;
     uint64_t forever_bytes;
     bool is_allocated;
@@ -62,15 +72,16 @@ struct snug_manager {
     VEC(struct managed_use) uses;
     struct names layer_names, variable_names;
     struct arrangement current;
-    /* What lives for ever lies at the bottom of the arena, so a resize keeps it. */
+    /* The arena's allocation. Parts that live for ever lie at the bottom, so a resize keeps
+     * them. */
     char *block;
-    size_t padding; /* From the block to the arena. */
+    size_t padding; /* The bytes skipped at the start of `block` to align the arena. */
     uint64_t forever_bytes;
 };
 
 struct managed_schedule {
     VEC(snug_task) tasks;
-    struct ids *uses;   /* For each layer. */
+    struct ids *uses;   /* For each layer: indices into the manager's uses. */
     bool *has_gradient; /* For each variable. */
 };
 
@@ -93,8 +104,8 @@ static inline const char *phase_name(snug_phase phase)
 snug_status snug_schedule_tasks(struct pool *pool, const snug_manager *manager, snug_mode mode,
                                 struct managed_schedule *schedule, snug_error *err);
 
-/* Fills an empty graph with an operator for each task, and finishes it. Of `arrangement` it fills
- * in the slots and the bytes that live for ever. */
+/* Fills an empty graph with an operator for each task, and finishes it. Also sets the slots and
+ * `forever_bytes` of `arrangement`. */
 snug_status snug_graph_of_tasks(struct pool *pool, const snug_manager *manager,
                                 const struct managed_schedule *schedule, uint64_t batch,
                                 snug_graph *graph, struct arrangement *arrangement,

@@ -1,4 +1,5 @@
-/* Records layers and what they ask for. It refuses whatever can be seen to be wrong at once. */
+/* Records layers and their requests, and refuses at once whatever is wrong regardless of later
+ * calls. */
 #include <float.h>
 #include <stdio.h>
 
@@ -118,7 +119,7 @@ static snug_status validate_spans(const struct managed_variable *variable,
     return SNUG_OK;
 }
 
-/* There must be room for it. */
+/* The caller has reserved room in `uses`. */
 static void record_use(snug_manager *manager, const struct managed_use *use)
 {
     for (int part = 0; part < PARTS; part++)

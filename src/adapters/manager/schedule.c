@@ -47,7 +47,8 @@ static snug_status sort_phases(struct scheduler *scheduler, snug_error *err)
     return SNUG_OK;
 }
 
-/* The layer's producers have had their turn, so it is known which inputs have gradients. */
+/* Adds the layer's backward phases. Layers are visited in forward order, so it is already known
+ * which of its inputs have gradients. */
 static snug_status add_backward(struct scheduler *scheduler, uint32_t layer)
 {
     const snug_manager *manager = scheduler->manager;

@@ -1,5 +1,6 @@
-/* Makes an action of each instruction. What is updated in place must be dead and writable, or else
- * is copied first; and its other readers must run before the update, though no operand says so. */
+/* Turns each instruction into an action. A value that is updated in place is copied first, unless
+ * it is writable and has no later use. Its other readers must run before the update, so ordering
+ * edges are added for them. aliasing.h has an example. */
 #include "base/arith.h"
 #include "formats/hlo/flow.h"
 

@@ -1,5 +1,5 @@
-/* XLA's dump of its buffer assignment, as a plan in the module's order. Its allocations are laid
- * end to end in the arena, but for those of donated parameters. */
+/* Reads XLA's dump of its buffer assignment as a plan in the module's order. Its allocations are
+ * laid end to end in the arena, except those of donated parameters. */
 #include <stdlib.h>
 
 #include "base/arith.h"

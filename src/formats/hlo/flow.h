@@ -1,5 +1,11 @@
-/* One computation at one call, as values and the actions that read and write them. A value is a
- * buffer that an instruction defines; tuples, elements and bitcasts only forward values. */
+/* The dataflow of one computation at one call site: values, and the actions that read and write
+ * them. A value is a buffer that an instruction defines. Tuples, get-tuple-element and bitcasts
+ * only forward values. A node is one position in a tuple shape (module.h).
+ *
+ * In-place updates chain values that must have the same buffer:
+ *
+ *     p --dus--> a --dus--> b        p is the base of all three; a is p's heir, and b is a's
+ */
 #ifndef SNUG_FORMATS_HLO_FLOW_H
 #define SNUG_FORMATS_HLO_FLOW_H
 
@@ -8,27 +14,30 @@
 #define LIVE_OUT (UINT32_MAX - 1)
 
 struct hlo_value {
-    const struct instruction *instruction; /* That defines it, or the value that it is a copy of. */
+    /* The instruction that defines it; for a copy, the one that defines the original. */
+    const struct instruction *instruction;
     uint32_t node;
     uint32_t last_use;  /* A position in the computation, or LIVE_OUT. */
-    uint32_t writer;    /* An action; SNUG_NONE for a parameter. */
-    uint32_t base;      /* The first value of those that have been updated in place to make it. */
-    uint32_t heir;      /* The value that it is updated to in place, or SNUG_NONE. */
-    uint32_t last_read; /* In `reads_of_values`. */
+    uint32_t writer;    /* The action that writes it; SNUG_NONE for a parameter. */
+    uint32_t base;      /* The first value in its chain of in-place updates. */
+    uint32_t heir;      /* The next value in that chain, or SNUG_NONE. */
+    uint32_t last_read; /* The head of its list in `reads_of_values`. */
     bool is_copy, is_read_only;
-    bool is_destroyed;          /* By some action. */
-    bool is_claimed;            /* Of a base: by a node of the result. */
-    const struct shape *stored; /* If the graph describes it by another shape than its own. */
+    bool is_destroyed;          /* Some action overwrites it. */
+    bool is_claimed;            /* For a base: a node of the result has taken its buffer. */
+    const struct shape *stored; /* The shape that the graph gives it, if that is not its own. */
 };
 
 struct hlo_action {
     const struct instruction *instruction; /* For a copy, the one that needs it. */
-    id_vec reads, writes; /* Of a call, one for each node of its operands and its result; a write is
-                             SNUG_NONE where that forwards. */
+    /* A call has an entry for each node of its operands and of its result. A write is SNUG_NONE
+     * where the result only forwards a value. */
+    id_vec reads, writes;
     id_vec after;
-    VEC(snug_sharing) sharing; /* Between values. */
-    uint32_t *homes; /* Of a call, for each callee and each node of the result: the node of its
-                        parameters whose place that takes. */
+    VEC(snug_sharing) sharing; /* Its ids are those of values. */
+    /* For a call, by callee and by node of the result: the parameter node whose buffer that result
+     * takes. */
+    uint32_t *homes;
     bool is_copy;
 };
 
@@ -41,24 +50,24 @@ struct flow {
     const struct computation *computation;
     VEC(struct hlo_value) values;
     uint32_t **sources;       /* For each position and each node of its shape: a value. */
-    uint32_t parameter_nodes; /* Their values come first, in order. */
+    uint32_t parameter_nodes; /* The parameters' values come first, in order. */
     id_vec results;
     VEC(struct hlo_action) actions;
-    uint32_t *action_at; /* For each position. */
+    uint32_t *action_at; /* For each position: its action. */
     VEC(struct value_read) reads_of_values;
 };
 
-/* What a caller must know of a computation. Parameters' nodes are counted through all parameters.
- */
+/* What a caller must know of a computation. Parameter nodes are numbered across all parameters. */
 struct synopsis {
-    uint32_t *base; /* For each node of the result: the parameter node in whose place it lies, or
-                       SNUG_NONE. */
-    bool *is_unchanged;    /* Likewise: whether it is that very value. */
-    bool *destroys;        /* For each parameter node. */
-    const uint32_t *twins; /* Likewise: the first that is given the same value. May be NULL. */
+    /* For each node of the result: the parameter node whose buffer it uses, or SNUG_NONE. */
+    uint32_t *base;
+    bool *is_unchanged; /* For each node of the result: whether it is that parameter, unchanged. */
+    bool *destroys;     /* For each parameter node: whether the computation overwrites it. */
+    /* For each parameter node: the first one that is passed the same value. May be NULL. */
+    const uint32_t *twins;
 };
 
-/* Whether an earlier parameter node stands for this one. */
+/* Whether an earlier parameter node is passed the same value. */
 static inline bool is_twin(const struct synopsis *synopsis, uint32_t node)
 {
     return synopsis->twins && synopsis->twins[node] != node;
@@ -69,15 +78,18 @@ struct analysis {
     const struct module *module;
     struct uses uses;
     struct synopsis *synopses; /* For each computation that is run. */
-    alias_vec pairs;           /* Scratch. */
+    alias_vec pairs;           /* Scratch space. */
     snug_error *err;
 };
 
 /* Where a computation's results must end up. */
 struct demands {
     const uint32_t
-        *homes; /* For each node of the result, a parameter node or SNUG_NONE. NULL: no demands. */
-    const bool *is_forwarded; /* For each node: the caller does not take it. May be NULL. */
+        /* For each node of the result: the parameter node whose buffer it must take, or SNUG_NONE.
+         * May be NULL. */
+        *homes;
+    /* For each node of the result: whether the caller does without it. May be NULL. */
+    const bool *is_forwarded;
     const bool *is_read_only; /* For each parameter node. May be NULL. */
 };
 
@@ -102,8 +114,8 @@ snug_status snug_hlo_list_actions(struct analysis *analysis, struct flow *flow,
 snug_status snug_hlo_place_results(struct flow *flow, const struct instruction *root,
                                    struct demands demands);
 
-/* Gives each result, and each value that will be updated in place to make it, one more than its
- * home. */
+/* Sets `home_of` to 1 + the parameter node whose buffer a value must take. That applies to each
+ * result with a home, and to the values that are updated in place to make it. */
 snug_status snug_hlo_find_homes(struct analysis *analysis, const struct flow *flow,
                                 const uint32_t *homes, uint32_t *home_of);
 
@@ -113,14 +125,14 @@ snug_status snug_hlo_flow(struct analysis *analysis, struct pool *pool, uint32_t
 snug_status snug_hlo_add_value(struct flow *flow, const struct instruction *instruction,
                                uint32_t node, uint32_t *id);
 
-/* The values of all nodes of its operands. */
+/* Lists the values of all nodes of the instruction's operands. */
 snug_status snug_hlo_operand_values(const struct module *module, const struct flow *flow,
                                     const struct instruction *instruction, id_vec *values);
 
-/* How many of those, from the first on, it needs intact. */
+/* How many of those values, counted from the first, the instruction needs intact. */
 size_t snug_hlo_nodes_read(const struct instruction *instruction, size_t all);
 
-/* Adds an action that copies `*value`, and gives the copy in its place. */
+/* Adds an action that copies `*value`, and sets `*value` to the copy. */
 snug_status snug_hlo_add_copy(struct flow *flow, const struct instruction *needer, uint32_t *value);
 
 /* Makes the action wait for those that have read the value. */
@@ -141,13 +153,13 @@ static inline bool runs_computations(const struct instruction *instruction)
            is_op(instruction, "call");
 }
 
-/* The callees from this one on give the instruction's result. */
+/* The index of the first callee that produces the call's result. A loop's condition does not. */
 static inline size_t first_giver(const struct instruction *call)
 {
     return is_op(call, "while");
 }
 
-/* Where the operand's nodes start among those of all. */
+/* The index of the operand's first node among the nodes of all operands. */
 static inline uint32_t slot_of(const struct module *module, const struct instruction *instruction,
                                size_t operand)
 {
@@ -164,7 +176,7 @@ static inline bool defines(const struct flow *flow, const struct instruction *in
     return value->instruction == instruction && value->node == node;
 }
 
-/* The value that now lies in this one's place, after all updates. */
+/* The last value in this one's chain of in-place updates. */
 static inline uint32_t last_of_line(const struct flow *flow, uint32_t value)
 {
     while (flow->values.at[value].heir != SNUG_NONE)

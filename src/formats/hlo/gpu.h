@@ -4,7 +4,7 @@
 
 #include "formats/hlo/uses.h"
 
-/* Whether the module bears the marks that the GPU's compiler leaves. */
+/* Whether the module shows signs of having been compiled for a GPU. */
 bool snug_hlo_is_for_gpu(const struct module *module);
 
 /* Whether the fusion reads each element of the operand only to make the element of the output node

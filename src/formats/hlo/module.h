@@ -11,19 +11,26 @@ struct slice {
     const char *begin, *end; /* NULL if absent. */
 };
 
-/* A shape is a run of nodes: a tuple, then its elements depth first. Each node is one buffer. */
+/* A shape is an array of nodes in preorder. Each node is one buffer.
+ *
+ *     (f32[2], (s32[], f32[4]))        node 0: the outer tuple    3: s32[]
+ *                                           1: f32[2]             4: f32[4]
+ *                                           2: the inner tuple
+ */
 struct shape {
-    uint64_t bytes;     /* Of a tuple, its table. */
+    uint64_t bytes;     /* For a tuple, the size of its table of pointers. */
     uint64_t signature; /* A hash of the type, dimensions and layout. */
     const char *type;   /* NULL for a tuple. */
     const int64_t *dimensions;
-    uint32_t rank;  /* Of a tuple, its elements. */
-    uint32_t nodes; /* With itself. */
+    uint32_t rank;  /* For a tuple, the number of its elements. */
+    uint32_t nodes; /* The size of its subtree, itself included. */
     uint32_t memory_space;
-    uint32_t order; /* Its dimensions in memory, four bits each, the most major lowest. */
+    /* The order of its dimensions in memory: four bits each, with the most major in the lowest
+     * bits. */
+    uint32_t order;
 };
 
-/* Of a layout with tiles, sizes known only at run time, or more than eight dimensions. */
+/* The `order` of a shape with tiles, with dynamic sizes, or with more than eight dimensions. */
 #define NO_ORDER UINT32_MAX
 
 typedef VEC(struct slice) slice_vec;
@@ -36,8 +43,8 @@ struct instruction {
     struct slice statement; /* Absent if it is written inside another. */
     struct slice attributes;
     const char *place; /* For messages. */
-    uint32_t number;   /* Of a parameter, or of the element that it gets. */
-    uint32_t position; /* In its computation. */
+    uint32_t number;   /* A parameter's number, or the index of a get-tuple-element. */
+    uint32_t position; /* Its index in its computation. */
     bool is_shorthand; /* A get-tuple-element that is written as an operand, such as %p#0. */
 };
 
@@ -52,11 +59,13 @@ struct computation {
 struct module {
     struct pool *pool;
     struct text text;
-    struct slice header; /* Its attributes; empty but there, if it has only a name. */
+    /* The module's attributes. Empty, and not absent, if the header has only a name. */
+    struct slice header;
     VEC(struct instruction) instructions;
     VEC(struct computation) computations;
     uint32_t entry;
-    slice_vec file_names, file_locations, stack_frames; /* The tables' rows. */
+    /* The rows of the tables of source locations. */
+    slice_vec file_names, file_locations, stack_frames;
 };
 
 snug_status snug_hlo_parse(struct pool *scratch, struct module *module, snug_error *err);
@@ -67,7 +76,7 @@ bool snug_hlo_is_valid(const struct module *module, const struct instruction *in
 /* The value of `key` among attributes, or among the fields inside a pair of braces. */
 struct slice snug_hlo_attribute(struct slice attributes, const char *key);
 
-/* Whether they are the same but for their layouts. A TPU may mix bf16 and f32. */
+/* Whether two shapes are the same apart from their layouts. A TPU may mix bf16 and f32. */
 bool snug_hlo_alike(const struct shape *a, const struct shape *b);
 bool snug_hlo_same_type(const char *a, const char *b);
 bool snug_hlo_same_dimensions(const struct shape *a, const struct shape *b);
@@ -75,7 +84,7 @@ bool snug_hlo_same_dimensions(const struct shape *a, const struct shape *b);
 /* 0 for a tuple. */
 uint64_t snug_hlo_element_count(const struct shape *shape);
 
-/* Of an element, whether or not a layout packs it. */
+/* The bits in one element, whether or not a layout packs it. */
 int snug_hlo_bits_of(const char *type);
 
 /* For messages: such as "f32[2,3]", or "a tuple". */
@@ -85,12 +94,12 @@ struct shape_text {
 
 struct shape_text snug_hlo_shape_text(const struct shape *shape);
 
-/* Take the next number off the front; `fallback` if there is none. The second keeps to 32 bits, so
- * that products are safe. */
+/* These take the next number off the front, or return `fallback` if there is none. The second stays
+ * within 32 bits, so that products cannot overflow. */
 int64_t snug_hlo_next_size(struct slice *list, int64_t fallback);
 int64_t snug_hlo_next_number(struct slice *list, int64_t fallback);
 
-/* Whether the word is in its backend_config, in any case. */
+/* Whether the word is in the instruction's backend_config, ignoring case. */
 bool snug_hlo_config_mentions(const struct instruction *instruction, const char *word);
 
 /* Where the label lies in one part of "b01f_01io->b01f"; -1 if nowhere. */

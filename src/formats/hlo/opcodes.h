@@ -5,11 +5,11 @@
 #include "ir/graph/kinds.h"
 
 enum {
-    ELEMENTWISE = 1, /* Not copy, which may change the layout. */
-    KEEPS_SHAPE = 2, /* Of its first array operand. */
+    ELEMENTWISE = 1, /* A copy does not count, as it may change the layout. */
+    KEEPS_SHAPE = 2, /* Its result has the shape of its first array operand. */
     FORWARDS = 4,    /* Its result is its first operand's buffers. */
-    EFFECTS = 8,     /* Also collectives, which every device must run in one order. */
-    STARTS = 16,     /* An asynchronous operation. */
+    EFFECTS = 8,     /* Collectives count too, as every device must run them in the same order. */
+    STARTS = 16,     /* It starts an asynchronous operation. */
     FINISHES = 32,
     TRANSCENDENTAL = 64,
     UNKNOWN = 128

@@ -1,3 +1,4 @@
+/* Parses HLO text into a module. */
 #include "base/arith.h"
 #include "formats/hlo/scan.h"
 

@@ -1,3 +1,4 @@
+/* The HLO format's entry point, which runs the stages of hlo.h. */
 #include "formats/hlo/hlo.h"
 #include "formats/hlo/opcodes.h"
 #include "formats/hlo/scan.h"

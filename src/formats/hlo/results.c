@@ -1,5 +1,6 @@
-/* Each node of a result needs a buffer of its own, and some must take the place of a parameter: a
- * loop's state, a donated input. Where the value cannot be born there, it is copied at the end. */
+/* Places a computation's results. Each node needs a buffer of its own, and some must take a
+ * parameter's buffer, as a loop's state and the result for a donated input do. A value that cannot
+ * be produced there is copied there at the end. */
 #include "formats/hlo/flow.h"
 
 static void pass_home_back(const struct flow *flow, const struct instruction *instruction,

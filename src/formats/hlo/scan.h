@@ -1,4 +1,4 @@
-/* The small pieces of HLO text. A scanner always stands past any space and comments. */
+/* The tokens of HLO text. A scanner has always skipped any space and comments. */
 #ifndef SNUG_FORMATS_HLO_SCAN_H
 #define SNUG_FORMATS_HLO_SCAN_H
 
@@ -11,7 +11,7 @@ enum {
 struct scanner {
     const struct text *text;
     const char *at;
-    const char *last_end; /* Of the last piece taken. */
+    const char *last_end; /* The end of the last token taken. */
     snug_error *err;
 };
 
@@ -21,7 +21,7 @@ struct scanner {
 
 const char *snug_hlo_skip_space(const char *at);
 
-/* Past the name or word at `at`, which may be empty. */
+/* Returns the end of the name or word at `at`, which may be empty. */
 const char *snug_hlo_skip_word(const char *at);
 
 static inline void advance_to(struct scanner *scanner, const char *end)
@@ -42,7 +42,7 @@ bool snug_hlo_take_word(struct scanner *scanner, const char *word);
 snug_status snug_hlo_expected(const struct scanner *scanner, const char *what);
 snug_status snug_hlo_expect(struct scanner *scanner, char mark);
 
-/* Without its '%'. */
+/* Reads a name, without its '%'. */
 snug_status snug_hlo_name(struct scanner *scanner, const char *what, struct slice *name);
 snug_status snug_hlo_number(struct scanner *scanner, uint64_t *number);
 snug_status snug_hlo_value(struct scanner *scanner, struct slice key, struct slice *value);
@@ -57,7 +57,7 @@ bool snug_hlo_at_shape(const struct scanner *scanner);
 /* Adds the shape's nodes. Dimensions come from `pool`, and so does the vector's growth. */
 snug_status snug_hlo_shape(struct pool *pool, struct scanner *scanner, shape_vec *nodes);
 
-/* For an instruction that is written without one, where its operands tell. */
+/* Infers the shape of an instruction that is written without one, if its operands determine it. */
 snug_status snug_hlo_infer_shape(const struct module *module, const struct scanner *scanner,
                                  struct instruction *instruction);
 

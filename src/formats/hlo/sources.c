@@ -1,4 +1,4 @@
-/* From an instruction's metadata to a line of the user's program. */
+/* Finds the line of the user's program that an instruction's metadata names. */
 #include "base/arith.h"
 #include "formats/hlo/module.h"
 

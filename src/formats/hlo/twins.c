@@ -1,4 +1,4 @@
-/* Finds the parameters that are given one and the same value. XLA knows of that, and leaves out the
+/* Finds twins: parameters that are passed the same value. XLA notices them too, and leaves out the
  * copies that two different values would need. */
 #include "formats/hlo/flow.h"
 

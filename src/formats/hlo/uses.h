@@ -12,19 +12,20 @@ struct position {
 struct uses {
     const struct module *module;
     struct ids *users;
-    bool *is_used_elementwise; /* All that follows from it in its computation is elementwise or a
-                                  tuple. */
+    /* For each instruction: all its direct and indirect users in its computation are elementwise or
+     * tuples. */
+    bool *is_used_elementwise;
     bool is_for_gpu;
     uint32_t *reached; /* Scratch for a walk, with room for all instructions. */
-    bool *is_reached;  /* Likewise; all false between walks. */
+    bool *is_reached;  /* Scratch too. It is all false between walks. */
 };
 
 snug_status snug_hlo_list_uses(struct pool *pool, const struct module *module, struct uses *uses);
 
-/* Goes back through what only forwards. */
+/* Follows a node back through the instructions that only forward it. */
 struct position snug_hlo_trace_back(const struct module *module, struct position at);
 
-/* Whether `update` may write on the array while the fusion's other instructions read it. */
+/* Whether `update` may overwrite the array although the fusion's other instructions read it. */
 bool snug_hlo_is_safe_in_place(const struct uses *uses, struct position array, uint32_t update);
 
 #endif

@@ -1,3 +1,4 @@
+/* Writes an answer to an IOPDDL instance, and reads one back to check it. */
 #include <string.h>
 
 #include "formats/codec/json/json.h"

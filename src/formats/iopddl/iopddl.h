@@ -12,7 +12,7 @@ struct snug_answer {
     uint32_t *strategies;
     snug_choice choice;
     uint64_t capacity, reserve;
-    uint64_t limit; /* The one less the other. SNUG_UNSET: none. */
+    uint64_t limit; /* The capacity less the reserve, or SNUG_UNSET. */
     bool only_checked;
 };
 
@@ -27,7 +27,8 @@ bool snug_starts_instance(const char *begin, const char *end);
 
 snug_status snug_read_instance(struct pool *scratch, snug_model *model, struct json_stream *stream);
 
-/* Fills in the answer, whose model is set, and checks it and its claims. */
+/* Reads an answer into `answer`, whose model is already set. Checks that it is valid, and that what
+ * it claims is true. */
 snug_status snug_check_answer(struct pool *scratch, const struct text *text,
                               const snug_options *options, snug_answer *answer, snug_error *err);
 

@@ -1,5 +1,5 @@
-/* The tables may come in any order, so their rows wait until the file ends. Each is freed as the
- * problem takes it, which keeps one copy in memory. */
+/* Reads an IOPDDL instance. Its tables may come in any order, so their rows are kept until the file
+ * ends. Each row is freed once it is added to the problem, so only one copy is in memory. */
 #include <string.h>
 
 #include "base/arith.h"

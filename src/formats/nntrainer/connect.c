@@ -1,4 +1,4 @@
-/* Which layer reads which, whose weights each uses, and an order in which to add them. */
+/* Resolves each layer's inputs and shared weights, and sorts the layers topologically. */
 #include <string.h>
 
 #include "formats/nntrainer/network.h"

@@ -1,4 +1,4 @@
-/* Lists the layers of a file, with those of each .ini backbone in its place. */
+/* Lists the layers of a file, and expands each .ini backbone into its own layers. */
 #include "base/arith.h"
 #include "formats/nntrainer/layers/layers.h"
 #include "formats/tflite/tflite.h"

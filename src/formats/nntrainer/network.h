@@ -16,10 +16,11 @@ struct ini_layer {
     const struct section *section;
     const char *name;
     const struct layer_type *type;
-    const struct ini_layer *owner; /* Of its weights: itself, unless it shares another's. */
+    /* The layer whose weights it uses: itself, unless it shares them. */
+    const struct ini_layer *owner;
     VEC(struct connection) connections;
     const snug_graph *backbone;
-    id_vec inputs, outputs; /* Tensors. */
+    id_vec inputs, outputs; /* Tensor ids. */
     bool is_trainable, is_read;
 };
 
@@ -35,11 +36,11 @@ struct ini_network {
     snug_model *model;
     snug_graph *graph;
     int64_t batch;
-    uint32_t loss; /* An enum loss, or above them for one that changes nothing here. */
+    uint32_t loss; /* An enum loss, or a larger number for a loss that needs no special handling. */
     bool is_training;
     VEC(struct ini_layer) layers;
     struct names names;
-    VEC(snug_graph *) backbones; /* To destroy. */
+    VEC(snug_graph *) backbones; /* Owned here, and destroyed after reading. */
     id_vec inputs, outputs;
 };
 

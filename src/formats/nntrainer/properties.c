@@ -1,4 +1,4 @@
-/* Values as numbers, lists, flags and choices. */
+/* Parses property values as numbers, lists, flags and choices. */
 #include <string.h>
 
 #include "formats/codec/text/number.h"

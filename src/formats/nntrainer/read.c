@@ -1,3 +1,4 @@
+/* Reads an NNTrainer description by running the stages of network.h. */
 #include "formats/nntrainer/ini.h"
 #include "formats/nntrainer/network.h"
 

@@ -1,4 +1,4 @@
-/* The syntax: headers, properties, comments, quotes and continued lines. */
+/* Parses INI syntax: headers, properties, comments, quotes and continued lines. */
 #include "formats/nntrainer/sections.h"
 
 #include <string.h>

@@ -21,11 +21,12 @@ struct section {
 
 typedef VEC(struct section) section_vec;
 
-/* Where reading stands. Errors are raised bare, and get this place once, on their way out. */
+/* The current position in the file. An error is raised without a position, and gets this one once,
+ * on its way out. */
 struct ini_cursor {
     struct pool *pool;
     snug_error *err;
-    const struct section *section; /* NULL outside any. */
+    const struct section *section; /* NULL outside a section. */
     const struct text *text;
     const char *at;
 };
@@ -59,16 +60,18 @@ snug_status snug_ini_parse(struct ini_cursor *cursor, const struct text *text,
                            section_vec *sections);
 struct ini_span snug_ini_trim(struct ini_span span);
 
-/* All below read the cursor's section. Where its key is absent, a result keeps its value. */
+/* The functions below read the cursor's section. If a key is absent, the result is left
+ * unchanged. */
 
 /* `begin` is NULL if the key is absent. */
 struct ini_span snug_ini_value(const struct ini_cursor *cursor, const char *key);
 const char *snug_ini_place(const struct ini_cursor *cursor, const char *key);
-/* Where other keys are ignored: refuses one that looks like `key`, if that is absent. */
+/* For sections that ignore unknown keys. If `key` is absent, refuses a key that looks like a
+ * misspelling of it. */
 snug_status snug_ini_refuse_slips(struct ini_cursor *cursor, const char *key, bool is_required);
 snug_status snug_ini_require(struct ini_cursor *cursor, const char *key);
 
-/* Lists of words have single spaces between them. Gives a position in one, or SNUG_NONE. */
+/* The index of `word` in a list of words separated by single spaces, or SNUG_NONE. */
 uint32_t snug_ini_find_word(const char *words, struct ini_span word);
 snug_status snug_ini_allow_keys(struct ini_cursor *cursor, const char *keys, const char *more_keys);
 snug_status snug_ini_choice(struct ini_cursor *cursor, const char *key, const char *words,
@@ -82,7 +85,7 @@ struct ini_range {
     int64_t least, most;
 };
 
-/* So that the product of two dimensions, and the sum of a few such, fits 63 bits. */
+/* Small enough that a sum of a few products of two dimensions fits in 63 bits. */
 #define MAX_DIMENSION ((int64_t)1 << 30)
 #define POSITIVE ((struct ini_range){1, MAX_DIMENSION})
 #define NATURAL ((struct ini_range){0, MAX_DIMENSION})

@@ -1,4 +1,4 @@
-/* The sections that are no layers. Of these only [Model] and [Optimizer] bear on memory. */
+/* Reads the sections that are not layers. Only [Model] and [Optimizer] affect memory. */
 #include "formats/nntrainer/network.h"
 
 bool snug_ini_is_setting(const struct section *section)

@@ -1,4 +1,4 @@
-/* Goes through a body's nodes, and keeps its names. */
+/* Infers a body's nodes in order, and keeps its table of names. */
 #include "formats/onnx/program.h"
 
 enum {

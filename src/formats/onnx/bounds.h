@@ -1,4 +1,12 @@
-/* Runs an operator's rule on inputs that data may decide. */
+/* Bounds the shapes that depend on data, by running an operator's shape rule on each bound of its
+ * inputs. Memory is planned for the upper bound.
+ *
+ *                               lower      upper
+ *     x                         [3, 4]     [3, 4]
+ *     i = NonZero(x)            [2, 0]     [2, 12]     data decides; the length gets a symbol
+ *     j = Concat(i, i, axis=1)  [2, 0]     [2, 24]     follows that symbol
+ *
+ * operators/ranges.h explains symbols. */
 #ifndef SNUG_FORMATS_ONNX_BOUNDS_H
 #define SNUG_FORMATS_ONNX_BOUNDS_H
 
@@ -15,12 +23,12 @@ struct site {
 
 struct inference {
     struct rule rule;         /* Its outputs are the upper bounds. */
-    const struct fact *least; /* One for each output. */
+    const struct fact *least; /* The lower bound of each output. */
 };
 
 snug_status snug_onnx_infer(const struct site *site, struct inference *found);
 
-/* Gives the outputs, which have their bounds, the symbols of the inputs that they follow. */
+/* Once the outputs have their bounds, gives them the symbols of the inputs that they follow. */
 snug_status snug_onnx_pass_symbols(const struct site *site, const struct inference *inference);
 
 #endif

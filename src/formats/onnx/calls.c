@@ -1,4 +1,4 @@
-/* Functions and If. Their bodies work on the caller's own bytes. */
+/* Function calls and If. Their bodies are bound by alias, so they use the caller's buffers. */
 #include "formats/onnx/program.h"
 
 snug_status snug_onnx_graph_of(struct onnx_reader *reader, const struct body *body,

@@ -16,8 +16,8 @@ enum {
 };
 
 struct expression {
-    int64_t value;                               /* Negative unless it is a length. */
-    struct spelling names[MAX_EXPRESSION_NAMES]; /* None if the text is no expression. */
+    int64_t value; /* Negative if it does not evaluate to a valid length. */
+    struct spelling names[MAX_EXPRESSION_NAMES]; /* Empty if the text is not an expression. */
     size_t name_count;
 };
 

@@ -1,5 +1,5 @@
-/* Walks the file's own messages, since the parser skips some that may hold tensors. The numbers are
- * those of onnx.proto. */
+/* Finds references to external data. It walks the file's raw messages, since the parser skips some
+ * that may hold tensors. The field numbers are those of onnx.proto. */
 #include "formats/onnx/external.h"
 
 #include "formats/onnx/program.h"

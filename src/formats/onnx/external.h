@@ -15,12 +15,12 @@ struct splice {
     struct bytes with;
 };
 
-/* In rising order, and none is empty. */
+/* Sorted by position. None is empty. */
 struct splices {
     VEC(struct splice) list;
 };
 
-/* To move the tensor, it gives the reference a new location, offset and length. */
+/* To move the tensor, the callback sets a new location, offset and length in the reference. */
 typedef snug_status (*reference_fn)(void *context, struct data_reference *reference);
 
 /* Visits the references in all graphs, attributes and functions. */

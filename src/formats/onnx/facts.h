@@ -1,11 +1,21 @@
-/* What is known of a tensor before run time. */
+/* A fact is what is known of a tensor before run time: its type, its shape and, if it is small,
+ * perhaps its elements. Elements matter because exporters compute shapes with ordinary operators:
+ *
+ *                               shape        elements
+ *     x                         [2, 3, 4]    unknown
+ *     s = Shape(x)              [3]          2 3 4
+ *     n = Slice(s, 0, 1)        [1]          2
+ *     t = Concat(n, [-1])       [2]          2 -1
+ *     y = Reshape(x, t)         [2, 12]      unknown
+ *
+ * A tensor whose shape depends on data has two facts, a lower and an upper bound (bounds.h). */
 #ifndef SNUG_FORMATS_ONNX_FACTS_H
 #define SNUG_FORMATS_ONNX_FACTS_H
 
 #include "base/arith.h"
 #include "base/pool.h"
 
-/* With ONNX's own numbers. */
+/* The values are those of onnx.proto. */
 enum onnx_type {
     ONNX_UNDEFINED = 0,
     ONNX_FLOAT = 1,
@@ -50,7 +60,7 @@ union number {
 enum form {
     TENSOR,
     SEQUENCE,
-    MAP,    /* Or a sequence of them. Its type is that of its values. */
+    MAP,    /* Or a sequence of maps. The fact's type is that of the map's values. */
     NOTHING /* An optional that is empty. */
 };
 
@@ -59,7 +69,8 @@ struct fact {
     enum onnx_type type;
     uint32_t rank, item_count;
     int64_t dims[ONNX_MAX_RANK];
-    const union number *numbers; /* Of a small tensor whose elements are known; else NULL. */
+    /* The elements, if the tensor is small and they are known; else NULL. */
+    const union number *numbers;
     const struct fact *items;
 };
 
@@ -68,7 +79,7 @@ static inline int64_t clamped(int64_t value)
     return MAX(MIN(value, ONNX_MAX_EXTENT + 1), -ONNX_MAX_EXTENT - 1);
 }
 
-/* Sticks at 2^58 either way. */
+/* Multiplies, saturating at plus or minus 2^58. */
 static inline int64_t times(int64_t a, int64_t b)
 {
     uint64_t size =
@@ -77,7 +88,7 @@ static inline int64_t times(int64_t a, int64_t b)
     return (a < 0) != (b < 0) ? -capped : capped;
 }
 
-/* Of the dimensions [first, end). */
+/* The product of the dimensions [first, end). */
 static inline int64_t product_of(const struct fact *fact, uint32_t first, uint32_t end)
 {
     int64_t product = 1;
@@ -96,7 +107,7 @@ static inline bool is_real(const struct fact *fact)
     return snug_onnx_types[fact->type].numbers == REAL;
 }
 
-/* Towards zero; what is out of range, or no number, sticks at 2^62. */
+/* Rounds towards zero, saturating at plus or minus 2^62. NaN gives 2^62. */
 static inline int64_t truncated(double real)
 {
     return real > -0x1p62 && real < 0x1p62 ? (int64_t)real
@@ -122,7 +133,7 @@ static inline double real_at(const struct fact *fact, int64_t index)
 /* Whether it is small enough to decide a shape, and so worth evaluating. */
 bool snug_onnx_is_small(const struct fact *fact);
 
-/* As the type stores it. */
+/* The number as it would be after being stored in that type. */
 union number snug_onnx_narrowed(enum onnx_type type, union number number);
 
 /* UINT64_MAX if a dimension is negative or too large. */
@@ -130,20 +141,20 @@ uint64_t snug_onnx_bytes(const struct fact *fact);
 
 bool snug_onnx_same_shape(const struct fact *a, const struct fact *b);
 
-/* Of two facts of one shape, whose elements are both known or both not. */
+/* The facts must have the same shape, and their elements must be both known or both unknown. */
 bool snug_onnx_same_elements(const struct fact *a, const struct fact *b);
 
-/* Makes the tensor `widest` hold `other` too, and forgets its elements. False if no shape holds
- * both. */
+/* Grows `widest` to bound `other` too, and forgets its elements. False if no shape bounds both. */
 bool snug_onnx_widen(struct fact *widest, const struct fact *other);
 
 /* Makes `least` no longer than `other` along any axis, and forgets its elements. */
 void snug_onnx_narrow(struct fact *least, const struct fact *other);
 
-/* The lower bound that always holds: no length along any axis, and no items. */
+/* The trivial lower bound: every dimension is 0, and there are no items. */
 struct fact snug_onnx_emptied(const struct fact *fact);
 
-/* From a sequence's bounds, those of whichever item. False if no shape holds them all. */
+/* From a sequence's bounds, finds bounds that hold for any of its items. False if there are
+ * none. */
 bool snug_onnx_any_item(const struct fact *least, const struct fact *most, struct fact *least_item,
                         struct fact *most_item);
 

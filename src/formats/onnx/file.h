@@ -1,4 +1,4 @@
-/* An ONNX file, parsed. Weights stay where they are. */
+/* An ONNX file, parsed. Weights are not copied out of the file's bytes. */
 #ifndef SNUG_FORMATS_ONNX_FILE_H
 #define SNUG_FORMATS_ONNX_FILE_H
 
@@ -10,7 +10,7 @@
 typedef VEC(const char *) name_vec;
 
 struct declared_dim {
-    int64_t value;    /* Negative if it is open. */
+    int64_t value;    /* Negative if the file does not fix it. */
     const char *name; /* Or NULL. */
 };
 
@@ -18,7 +18,8 @@ struct declared_dim {
 struct declared {
     const char *name;
     enum form form;
-    enum onnx_type type; /* This and the shape are a sequence's items'. May be undefined. */
+    /* For a sequence, the type and shape are those of its items. The type may be undefined. */
+    enum onnx_type type;
     bool has_shape;
     VEC(struct declared_dim) dims;
 };
@@ -62,13 +63,14 @@ struct listing {
     VEC(struct initializer) initializers;
     declared_vec inputs, outputs, others;
     struct pb_span bytes;
-    /* Of a function, or of the main graph. */
+    /* Set for a function and for the main graph. */
     const char *domain, *overload;
-    int64_t opset; /* Of the standard domain; 0 if it names none. */
+    int64_t opset; /* The version of the standard domain, or 0 if none is named. */
     attribute_vec defaults;
     /* Filled in by snug_onnx_link. */
-    struct names producers;    /* Names to nodes. */
-    struct names declarations; /* Names to `others`, and then `outputs`. */
+    struct names producers; /* Maps a name to the node that produces it. */
+    /* Maps a name to an index that counts through `others`, and then `outputs`. */
+    struct names declarations;
     name_vec free_names;
     uint32_t *order;
 };
@@ -83,7 +85,7 @@ struct onnx_file {
     struct pool *pool;
     struct pb_file wire;
     struct listing *main;
-    VEC(struct listing *) listings; /* Each after those inside it. */
+    VEC(struct listing *) listings; /* Each comes after those nested in it. */
     VEC(struct listing *) tops;     /* The main graph and the functions, as they lie in the file. */
     size_t node_count;
     uint64_t ir_version, weight_bytes;
@@ -103,10 +105,10 @@ snug_status snug_onnx_parse_declared(struct onnx_file *file, struct pb_span byte
 /* Whether it is a tensor whose shape the file does not fix. */
 bool snug_onnx_is_open(const struct declared *declared);
 
-/* link.c. Finds what each node needs, and an order; those inside it have been linked. */
+/* link.c. Finds each node's dependencies, and an order. Nested listings must be linked first. */
 snug_status snug_onnx_link(struct onnx_file *file, struct listing *listing);
 
-/* Sorts the nodes so that each follows what it needs, and else by rising key, then by number. */
+/* Sorts the nodes topologically. Ties go to the lower key, and then to the lower number. */
 snug_status snug_onnx_sort(struct pool *pool, const struct listing *listing, const uint64_t *keys,
                            uint32_t *order, snug_error *err);
 

@@ -1,4 +1,4 @@
-/* Finds which node makes each name, and sorts the nodes by what they need. */
+/* Finds which node produces each name, and sorts the nodes topologically. */
 #include "base/queue.h"
 #include "formats/onnx/file.h"
 #include "ir/graph/graph.h"

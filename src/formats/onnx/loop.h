@@ -1,7 +1,12 @@
-/* Loop, Scan and SequenceMap, which scans sequences. The node calls a body of two actions: `start`
- * fills the loop's state, and `loop` runs the graph on it. There `turn` comes first, and gives the
- * graph its count or its slices; `next` comes last, and stores the results in the state. The state
- * is a counter, what is carried, and the outputs that each turn adds to. */
+/* Loop, Scan and SequenceMap (a scan over sequences). All three become a call of this body:
+ *
+ *     start            fills the state: a counter, the carried values and the scan outputs
+ *     loop             repeats:
+ *         turn             gives the node's graph its iteration number or its slices
+ *         ...              the graph's own nodes
+ *         next             stores the graph's results in the state
+ *
+ * A turn is one iteration. */
 #ifndef SNUG_FORMATS_ONNX_LOOP_H
 #define SNUG_FORMATS_ONNX_LOOP_H
 
@@ -9,7 +14,8 @@
 
 struct carried {
     struct onnx_value *initial;
-    struct onnx_value now, widest, last; /* In this turn, in any turn, and after the loop. */
+    /* Its bounds in this turn, over all turns, and after the loop. */
+    struct onnx_value now, widest, last;
     bool is_given;
 };
 
@@ -21,7 +27,7 @@ struct onnx_loop {
     bool is_scan, is_map, has_batch;
     size_t first_input, carried_count, scanned_count;
     struct carried *carried;
-    int64_t turns; /* The most; negative if unknown. */
+    int64_t turns; /* The most iterations that it can run; negative if unknown. */
     bool is_exact, has_first_turn;
 };
 

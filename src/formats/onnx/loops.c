@@ -1,4 +1,4 @@
-/* Sizes a loop's outputs, and adds the actions that it implies. */
+/* Sizes a loop's outputs, and adds the implied actions that loop.h shows. */
 #include "formats/onnx/loop.h"
 
 static snug_status add_axis(const struct onnx_loop *loop, struct fact *fact, uint32_t axis,

@@ -1,5 +1,8 @@
-/* The model with every shape found. Each call of a function, branch or loop has a body of its own,
- * since its shapes may differ. */
+/* The model with every shape inferred. Each call of a function, branch or loop has a body of its
+ * own, since its shapes may differ.
+ *
+ *     file (file.h) -> bodies of actions and values (here) -> regions of operators and tensors
+ */
 #ifndef SNUG_FORMATS_ONNX_PROGRAM_H
 #define SNUG_FORMATS_ONNX_PROGRAM_H
 
@@ -9,24 +12,26 @@
 struct onnx_value {
     const char *name;
     struct fact fact;
-    /* If data decides its shape or its known elements, `fact` is their upper bound, and this the
-     * lower. Else NULL. A sequence's has no items unless their number is fixed. */
+    /* If its shape or its known elements depend on data, `fact` is the upper bound and this is the
+     * lower. Else NULL. A sequence's lower bound has no items unless their number is fixed. */
     const struct fact *least;
     const struct symbol *symbols; /* As in struct bounds. */
     uint64_t serial;
     uint64_t bytes;
-    struct pb_span raw; /* As in an initializer. */
+    struct pb_span raw; /* As in struct initializer. */
     const struct body *body;
     uint32_t producer; /* An action of the body, or SNUG_NONE. */
-    /* The initializer that a run may override, if it is one or is constant but for one. */
+    /* An initializer that a run may override: either this value, or one on which this otherwise
+     * constant value depends. */
     const char *overridable;
     bool is_constant;
     bool is_stored;    /* A constant whose bytes are in the file. */
     bool is_learnt;    /* A constant that comes from an initializer. */
-    bool starts_bound; /* It is the first that is only bounded. */
-    bool is_declared;  /* Its shape is the file's word. */
+    bool starts_bound; /* The uncertainty in its shape starts here, and is not inherited. */
+    bool is_declared;  /* Its shape was taken from the file's declaration. */
+    /* Marks it as visited by the walk that has the reader's current stamp. */
     uint32_t stamp;
-    uint32_t tensor; /* In the region that is being built. */
+    uint32_t tensor; /* Its tensor in the region that is being built. */
 };
 
 typedef VEC(struct onnx_value *) value_vec;
@@ -53,30 +58,30 @@ static inline bool is_invariant(const struct onnx_value *value)
 }
 
 struct onnx_action {
-    const struct onnx_node *node; /* NULL for what a call or a loop implies. */
+    const struct onnx_node *node; /* NULL for an action that a call or a loop implies. */
     const char *name, *type;
     value_vec inputs, outputs; /* NULL where absent. */
-    VEC(snug_sharing) sharing; /* By positions in those. */
-    /* Actions that must come first though it reads nothing of theirs: a runtime that does not fold
-     * constants still needs the tensor whose shape they come from. */
+    VEC(snug_sharing) sharing; /* Its ids are positions in `inputs` and `outputs`. */
+    /* Actions that must come first although it reads none of their outputs. A runtime that does not
+     * fold constants still needs the tensor whose shape a constant came from. */
     id_vec after;
     const struct onnx_op *op; /* NULL if no rule was applied. */
     enum kind kind;
     const snug_attributes *attributes; /* Or NULL. */
     double flops, transcendentals;
     bool is_random, is_folded;
-    bool is_last; /* It follows every other. */
+    bool is_last; /* It must run after every other action of its body. */
     snug_control control;
     struct body *bodies[2]; /* A loop's condition is NULL. */
     size_t body_count;
-    const char *dead_branch; /* One that cannot run with these shapes, or NULL. */
-    value_vec captures;      /* What they read from outside. */
+    const char *dead_branch; /* The name of a branch that cannot run with these shapes, or NULL. */
+    value_vec captures;      /* The outer values that its bodies read. */
 };
 
 struct body {
     const char *name;
     const struct listing *listing; /* Or NULL. */
-    const struct body *outer;      /* Whose names it sees, or NULL. */
+    const struct body *outer;      /* The body whose names it can see, or NULL. */
     const struct frame *frame;
     unsigned depth;
     struct names names;
@@ -95,8 +100,9 @@ struct onnx_reader {
     bool *is_shape_used; /* For each of the options' shapes. */
     uint64_t work, serial;
     uint32_t stamp;
-    bool is_tiled;   /* The options were meant for the original, and may name what is gone. */
-    bool cannot_run; /* The failure is one of shapes, which every runtime would meet too. */
+    /* The options were meant for the untiled model, so they may name tensors that are gone. */
+    bool is_tiled;
+    bool cannot_run; /* The failure is a shape error, which every runtime would meet too. */
     snug_error *err;
 };
 
@@ -121,10 +127,10 @@ snug_status snug_onnx_bind(struct onnx_reader *reader, struct body *body, const 
 struct onnx_value *snug_onnx_find(const struct body *body, const char *name);
 /* Infers every node, and finds the outputs. The inputs have been bound. */
 snug_status snug_onnx_run_body(struct onnx_reader *reader, struct body *body);
-/* Adds an action that is no node; it lasts until the next is added. */
+/* Adds an action that has no node. The pointer is valid until the next action is added. */
 snug_status snug_onnx_add_action(struct onnx_reader *reader, struct body *body, const char *type,
                                  struct onnx_action **made);
-/* Gives it an output like `model`. */
+/* Gives the action an output shaped like `model`. */
 snug_status snug_onnx_add_output(struct onnx_reader *reader, struct body *body,
                                  struct onnx_action *action, const struct onnx_value *model,
                                  struct onnx_value **made);
@@ -132,14 +138,14 @@ snug_status snug_onnx_add_output(struct onnx_reader *reader, struct body *body,
 /* values.c */
 snug_status snug_onnx_set_least(struct pool *pool, struct onnx_value *value,
                                 const struct fact *least);
-/* Takes the other's bounds, without elements. Nothing of the other is pointed to. */
+/* Copies the bounds of `from`, without elements. No pointer into `from` is kept. */
 snug_status snug_onnx_copy_shape(struct pool *pool, struct onnx_value *value,
                                  const struct onnx_value *from);
-/* Makes the value's bounds hold the other's too, if any can, and forgets its elements. */
+/* Widens the value's bounds to include those of `other`, if possible, and forgets its elements. */
 snug_status snug_onnx_join(struct pool *pool, struct onnx_value *value,
                            const struct onnx_value *other, bool *is_joined);
 
-/* These make the outputs of an action that has its node and its inputs. */
+/* These infer the outputs of an action whose node and inputs are set. */
 snug_status snug_onnx_apply_rule(struct onnx_reader *reader, struct body *body,
                                  struct onnx_action *action);
 snug_status snug_onnx_call(struct onnx_reader *reader, struct body *body,
@@ -178,9 +184,9 @@ snug_status snug_onnx_capture(struct onnx_reader *reader, struct onnx_action *ac
 snug_status snug_onnx_bind_inputs(struct onnx_reader *reader, struct body *main);
 
 /* given.c: shapes from the options and from the file's declarations. */
-/* Negative if it is open. */
+/* The dimension's value; negative if nothing fixes it. */
 int64_t snug_onnx_extent(const struct onnx_reader *reader, struct declared_dim dim);
-/* Returns whether the shape is whole. Keeps the fact's type if none is declared. */
+/* Returns whether every dimension is known. Keeps the fact's type if none is declared. */
 bool snug_onnx_take_declared(const struct onnx_reader *reader, const struct declared *declared,
                              struct fact *fact);
 /* Sets the shape, if the options give one. A sequence's first dimension counts its items. */
@@ -188,11 +194,11 @@ snug_status snug_onnx_take_given(struct onnx_reader *reader, const char *name, s
                                  bool *is_given);
 /* Lets a given shape replace the upper bound that was inferred. */
 snug_status snug_onnx_tighten(struct onnx_reader *reader, struct onnx_value *value);
-/* For a shape that cannot be found: takes a given or a declared one, or else fails and says `why`.
- * If data decides it, what the file declares may be a sample, and is not taken. */
+/* For a shape that cannot be inferred: takes one from the options or the file, or else fails and
+ * says `why`. If the shape depends on data, the file's may be only a sample, and is not used. */
 snug_status snug_onnx_settle(struct onnx_reader *reader, struct onnx_value *value, bool is_by_data,
                              const char *why);
-/* What a shell needs round the name. */
+/* The quote that a shell needs around the name. */
 const char *snug_onnx_quote(const char *name);
 snug_status snug_onnx_require_shapes_used(const struct onnx_reader *reader);
 

@@ -1,3 +1,4 @@
+/* The ONNX format's entry point: parses the file, infers the shapes and builds the graph. */
 #include "formats/onnx/onnx.h"
 #include "formats/onnx/program.h"
 

@@ -1,5 +1,5 @@
-/* Where a node's outputs may lie on its inputs. ONNX names no kernels, so this is what the
- * mathematics allows a kernel that works element by element, or row by row. */
+/* Finds where a node's outputs may share bytes with its inputs. ONNX specifies no kernels, so this
+ * is what the mathematics allows a kernel that works element by element, or row by row. */
 #include "formats/onnx/program.h"
 
 static bool has_bytes(const struct onnx_value *value)

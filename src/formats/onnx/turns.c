@@ -1,4 +1,5 @@
-/* Infers a loop's body turn after turn, to find the largest shapes of what it carries. */
+/* Infers a loop's body one iteration after another, to find the largest shapes of the values that
+ * it carries. */
 #include "formats/onnx/loop.h"
 
 enum {

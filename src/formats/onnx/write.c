@@ -1,5 +1,5 @@
-/* Writes the file's own bytes, with the records of each graph's nodes exchanged among their places.
- * Only the model's splices change a length. */
+/* Writes the original file with each graph's node records reordered. Reordering keeps every length,
+ * so only the model's splices (external.h) change one. */
 #include "formats/onnx/external.h"
 #include "formats/onnx/program.h"
 

@@ -1,6 +1,6 @@
-/* Finds the base of each alias, and refuses those that make no sense. A required view of something
- * that has no place of its own to offer (a constant, a weight, state or an alias) is an alias too.
- */
+/* Finds the base of each alias, and refuses invalid aliases. A required view also becomes an alias
+ * if its input is a constant, a weight, state or another alias, since those have no ordinary buffer
+ * to share. */
 #include <string.h>
 
 #include "ir/graph/views.h"

@@ -1,4 +1,4 @@
-/* What describes a tensor's elements and an operator's work, as a caller gives it. */
+/* Validates and copies a tensor's quantisation and an operator's attributes. */
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>

@@ -1,3 +1,4 @@
+/* Validates the syntax of an operator's axes, and that they match its operands. */
 #include "ir/graph/axes.h"
 
 #include "base/arith.h"

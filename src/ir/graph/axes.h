@@ -1,8 +1,13 @@
-/* An operator's axes, such as "mk,kn,+n->mn;0;1" (docs/formats.md).
+/* An operator's axes say how it can be split across devices, in a notation like einsum's
+ * (docs/formats.md). A dense layer with a bias has "mk,kn,+n->mn;0;1".
  *
- * Each operand has a letter or `_` for each dimension, or nothing at all. `+` marks an input that
- * is added to the result, and `*` is an output that is always whole. Of the clauses, ";0+1" names
- * inputs whose partial sums pass through together, and ";h=8" gives a label one more extent. */
+ *     mk      a label for each dimension of an operand; `_` is a dimension that is never split,
+ *             and an operand may have no labels at all
+ *     +n      an input that is added to the result
+ *     *       an output that is always replicated
+ *     ;0+1    inputs whose partial sums pass through together
+ *     ;h=8    one more extent that a split along h must divide
+ */
 #ifndef SNUG_IR_GRAPH_AXES_H
 #define SNUG_IR_GRAPH_AXES_H
 
@@ -34,7 +39,7 @@ static inline size_t count_labels(const char *text)
     return count;
 }
 
-/* Moves past the digits. Sticks at UINT64_MAX, which it also gives if there are none. */
+/* Reads a number and moves past it. Returns UINT64_MAX if it overflows, or has no digits. */
 uint64_t snug_take_axes_number(const char **text);
 
 snug_status snug_validate_axes(const snug_graph *graph, const struct op *op, snug_error *err);

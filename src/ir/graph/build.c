@@ -1,4 +1,4 @@
-/* The public builder. It refuses whatever can be seen to be wrong in one tensor or operator. */
+/* The public graph builder. It refuses at once whatever is wrong within one tensor or operator. */
 #include <string.h>
 
 #include "base/arith.h"

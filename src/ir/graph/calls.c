@@ -1,4 +1,5 @@
-/* Matches calls with their regions, and bounds what they expand to. */
+/* Checks that calls match their regions, and limits the size of the graph with all calls
+ * expanded. */
 #include "base/arith.h"
 #include "ir/graph/graph.h"
 

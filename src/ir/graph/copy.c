@@ -1,4 +1,4 @@
-/* The start of a graph that is made from another. */
+/* Helpers for passes that build a new graph from an old one. */
 #include "ir/graph/graph.h"
 
 snug_status snug_copy_all_but_ops(const snug_graph *from, snug_graph *to, snug_error *err)

@@ -1,4 +1,4 @@
-/* Graphs that are made from others, and whose tensors and operators keep their numbers. */
+/* Clones a graph, keeping all ids, and computes a graph's derived fields. */
 #include "ir/graph/graph.h"
 
 #define CLONE(pool, vec)                                                                           \

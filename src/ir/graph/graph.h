@@ -7,7 +7,7 @@
 #include "ir/graph/kinds.h"
 #include "snugfit/graph.h"
 
-/* In a training step. */
+/* What a tensor is for in a training step. */
 enum role {
     ROLE_ACTIVATION = 0,
     ROLE_GRADIENT,
@@ -22,8 +22,8 @@ struct tensor {
     uint64_t bytes, alignment, pinned;
     snug_storage storage;
     bool non_reusable, is_frozen;
-    /* Of a constant that is its region's argument, and has no bytes of its own: one more than the
-     * tensor that has them. */
+    /* For a constant that is passed to its region as an argument, and so has no bytes of its own: 1
+     * + the tensor that has them. Else 0. */
     uint32_t passed_from;
     uint32_t memory;
     enum role role;
@@ -47,12 +47,13 @@ struct op {
     snug_binding binding;
     double flops, transcendentals;
     enum kind kind, activation;
-    const snug_attributes *attributes; /* NULL unless its reader vouches for what it does. */
+    /* NULL unless the format's reader is sure that they describe the operator exactly. */
+    const snug_attributes *attributes;
     bool has_effects, is_random;
     bool overlaps_freely; /* A compiled subgraph, whose operands another planner has placed. */
     /* Derived. */
     bool folded;
-    bool reads_view;         /* A base stands for one of its inputs, so its axes do not hold. */
+    bool reads_view;         /* An input was replaced by its base, so `axes` no longer applies. */
     struct ids predecessors; /* Every operator that must run first, for whatever reason. */
 };
 
@@ -61,13 +62,13 @@ struct region {
     struct ids inputs, outputs;
     /* Derived. */
     uint32_t first_op, end_op;
-    struct ids order;  /* Its operators that are not folded, as given. */
+    struct ids order;  /* Its operators in the given order, without the folded ones. */
     struct ids values; /* In rising order. */
-    bool has_effects;  /* It, or a region that it runs, has effects or touches state. */
+    bool has_effects;  /* It, or a region that it runs, has a random operator. */
     bool is_random;    /* Likewise, has a random operator. */
 };
 
-/* What an error is about, for readers that can turn it into a place in their file. */
+/* The tensor or operator that an error is about, so that a reader can point into its file. */
 struct blame {
     uint32_t tensor, op;
 };
@@ -81,7 +82,7 @@ struct fixed_memory {
     bool is_counted;
 };
 
-/* What an application may rely on, of one of the main region's inputs. */
+/* What an application may rely on for one of the main region's inputs. */
 struct input_promise {
     bool is_kept;        /* It is intact after a run. */
     struct ids may_meet; /* The outputs that may share bytes with it. */
@@ -92,23 +93,25 @@ struct snug_graph {
     VEC(struct tensor) tensors;
     VEC(struct op) ops;
     VEC(struct region) regions;
-    VEC(struct fixed_memory) memories; /* Memory i + 1. */
+    VEC(struct fixed_memory) memories; /* Entry i is memory i + 1, as memory 0 is the arena. */
     uint64_t fixed_bytes, counted_bytes;
     struct names names, memory_names;
     struct blame blame;
-    uint64_t batch; /* Of a training step; else 0. */
-    /* For each input; and then no two outputs share bytes either. NULL if nothing is promised. */
+    uint64_t batch; /* The batch size of a training step; else 0. */
+    /* One for each input, or NULL if nothing is promised. With promises, no two outputs share bytes
+     * either. */
     const struct input_promise *promises;
-    /* For each operator, which of its first 16 inputs its outputs are meant to share with, as bits.
-     * Tiling knows that better than a search does. NULL: any. */
+    /* For each operator: a bit for each of its first 16 inputs that its outputs should share with.
+     * Tiling sets this, as it knows better than a search does. NULL allows any input. */
     const uint16_t *tied;
-    /* If it has aliases: the graph as it was built, with no derived fields but each region's range
-     * of operators. Here their readers read their bases (ir/graph/views.h). */
+    /* If the graph has aliases: the graph as it was built, whose only derived fields are the
+     * regions' ranges of operators. In this graph, readers of an alias read its base
+     * (ir/graph/views.h). */
     const snug_graph *stated;
-    size_t removed_ops; /* Of views. They are folded. */
+    size_t removed_ops; /* How many view operators were folded away. */
     bool finished;
-    bool shares_allocations; /* Its runtime hands on only whole ones: see snug_may_share. */
-    bool places_constants;   /* Those that are read get buffers, as a target needs. */
+    bool shares_allocations; /* Its runtime can share only whole allocations: see snug_may_share. */
+    bool places_constants;   /* Constants that are read get buffers, as a target needs. */
 };
 
 /* Whether a plan gives the tensor a buffer. `tensor` may be SNUG_NONE. */
@@ -150,7 +153,7 @@ static inline bool is_kept_input(const snug_graph *graph, bool keeps_all, size_t
     return keeps_all || (graph->promises && graph->promises[index].is_kept);
 }
 
-/* Counts the inputs, then the outputs. */
+/* `index` counts through the inputs, and then the outputs. */
 static inline uint32_t operand_at(const struct op *op, size_t index)
 {
     return index < op->inputs.count ? op->inputs.at[index]
@@ -162,13 +165,13 @@ static inline const snug_graph *as_built(const snug_graph *graph)
     return graph->stated ? graph->stated : graph;
 }
 
-/* For budgets, so that views do not change a search. */
+/* Work budgets use this count, so that adding views does not change a search. */
 static inline size_t ops_without_views(const snug_graph *graph)
 {
     return graph->ops.count - graph->removed_ops;
 }
 
-/* How many of a calling operator's first inputs are not arguments. */
+/* The index of a calling operator's first argument. A branch's selector comes before it. */
 static inline size_t first_argument(const struct op *op)
 {
     return op->control == SNUG_CONTROL_BRANCH;
@@ -180,20 +183,21 @@ static inline bool gives_results(const struct op *op, size_t index)
     return op->control != SNUG_CONTROL_LOOP || index == 1;
 }
 
-/* The specs that would add it again. */
+/* The specs from which the builder would make the same tensor or operator. */
 snug_tensor_spec snug_spec_of_tensor(const struct tensor *tensor);
 snug_op_spec snug_spec_of_op(const struct op *op);
 
-/* `to` is new. It gets the memories, the tensors and the regions, with their numbers. */
+/* Copies the memories, tensors and regions into the empty graph `to`, with the same ids. */
 snug_status snug_copy_all_but_ops(const snug_graph *from, snug_graph *to, snug_error *err);
-/* Adds `spec`, which is the operator's own with any changes. */
+/* Adds a copy of `op`. `spec` is from snug_spec_of_op, with any changes. */
 snug_status snug_copy_op(const struct op *op, const snug_op_spec *spec, snug_graph *to,
                          snug_error *err);
-/* Adds a number to its name if that is taken. */
+/* Adds the tensor, with a number after its name if that is taken. */
 snug_status snug_add_named_tensor(struct pool *pool, snug_graph *graph, snug_tensor_spec spec,
                                   uint32_t *id, snug_error *err);
 
-/* From its type's name. 0 if that is unknown, or no whole number. */
+/* The element size that its type's name implies. 0 if that is unknown, or not a whole number of
+ * bytes. */
 uint64_t snug_element_bytes(const struct tensor *tensor);
 
 /* These check what is given, and copy it into the graph. */
@@ -202,7 +206,7 @@ snug_status snug_take_quantisation(snug_graph *graph, snug_quantisation given,
 snug_status snug_take_attributes(snug_graph *graph, const snug_attributes *given, struct op *op,
                                  snug_error *err);
 
-/* How far above the input the output lies when the two share as tightly as they may. */
+/* The output's offset less the input's, when the two overlap as much as the sharing allows. */
 int64_t snug_sharing_distance(const snug_graph *graph, const snug_sharing *sharing);
 
 /* Whether the operator has nothing to do, as all its outputs are views that `is_taken` accepts. */
@@ -213,8 +217,8 @@ bool snug_only_views(const snug_graph *graph, const struct op *op,
 /* Whether all that it does is to make required views, or aliases, of one input. */
 bool snug_is_view_op(const snug_graph *graph, const struct op *op);
 
-/* Whether it is a loop that overwrites this input. It leaves alone what its body gives back as it
- * came. */
+/* Whether the operator is a loop that overwrites this input. A loop does not overwrite state that
+ * its body returns unchanged. */
 bool snug_updates_in_loop(const snug_graph *graph, const struct op *op, size_t index);
 
 /* Why the operator can never run twice; NULL if it can. */
@@ -222,8 +226,8 @@ const char *snug_why_once(const snug_graph *graph, const struct op *op);
 
 snug_status snug_require_finished(const snug_graph *graph, snug_error *err);
 
-/* A copy whose tensors, operators and regions may be changed. They lie in `pool`, and all that they
- * point to stays the graph's. Its own pool starts empty. */
+/* A shallow copy in `pool`, whose tensors, operators and regions may be changed. Whatever those
+ * point to still belongs to `graph`. The clone's own pool starts empty. */
 snug_status snug_clone_graph(struct pool *pool, const snug_graph *graph, snug_graph *clone);
 
 /* Validates the graph and fills in its derived fields, by the next three stages. */

@@ -1,3 +1,4 @@
+/* The table of operator kinds, and their lookup by name. */
 #include "ir/graph/kinds.h"
 
 #include <string.h>

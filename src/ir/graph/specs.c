@@ -1,4 +1,4 @@
-/* Reads a graph back, in the terms in which it is built. */
+/* Reads a graph back as the specs that the builder takes. */
 #include "base/options.h"
 #include "ir/graph/graph.h"
 

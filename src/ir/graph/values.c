@@ -1,4 +1,5 @@
-/* Finds who writes and who reads each value, and refuses graphs in which that makes no sense. */
+/* Finds the producer and the readers of each value, and refuses a graph in which they are
+ * invalid. */
 #include "base/arith.h"
 #include "ir/graph/graph.h"
 

@@ -19,34 +19,34 @@ struct view {
     bool is_whole; /* It has the size of its base, and starts with it. */
 };
 
-/* Each tensor as its own base. */
+/* Makes a table in which each tensor is its own base. */
 snug_status snug_no_views(struct pool *pool, const snug_graph *graph, struct view **views);
 
-/* The view that `sharing` makes, given those of its input. */
+/* The view that `sharing` makes. `views` must already have the entry for its input. */
 struct view snug_view_through(const snug_graph *graph, const struct view *views,
                               const snug_sharing *sharing);
 
-/* Counts the names under which an operator reads each base: `names[base]` becomes SNUG_NONE if
- * there are several, else the one name. */
+/* Sets `names[base]` to the tensor through which the operator reads that base, or to SNUG_NONE if
+ * it reads the base through several tensors. */
 void snug_note_names(const struct op *op, const struct view *views, uint32_t *names);
 
-/* Whether sharing with `input` means the same as sharing with its base. Another name for those
- * bytes would be read while they are overwritten. */
+/* Whether sharing with `input` is the same as sharing with its base. It is not if the operator also
+ * reads those bytes through another tensor, as it would read them while overwriting them. */
 static inline bool shares_as_base(const struct view *views, const uint32_t *names, uint32_t input)
 {
     return views[input].is_whole && names[views[input].base] == input;
 }
 
-/* Removes the views from a clone, which must then be derived again. Optional sharing is dropped
- * unless it holds for the base; `*drops_sharing` tells if any was. Required sharing that does not
- * hold for it is SNUG_BAD_INPUT. */
+/* Removes the views from a clone, which must then be derived again. Sharing that is not valid for
+ * the base is dropped if it is optional, which sets `*drops_sharing`, and is SNUG_BAD_INPUT if it
+ * is required. */
 snug_status snug_remove_views(struct pool *scratch, snug_graph *graph, const struct view *views,
                               bool *drops_sharing, snug_error *err);
 
 /* Removes the aliases of a graph that is being finished, if it has any, and sets `stated`. */
 snug_status snug_remove_aliases(struct pool *scratch, snug_graph *graph, snug_error *err);
 
-/* Undoes that, after a failure. */
+/* Undoes snug_remove_aliases after a failure. */
 void snug_restore_aliases(snug_graph *graph);
 
 #endif

@@ -1,3 +1,4 @@
+/* Creates, completes and destroys plans. */
 #include "ir/plan/plan.h"
 
 #include <string.h>

@@ -1,3 +1,4 @@
+/* The public builder of targets. */
 #include "base/arith.h"
 #include "base/names.h"
 #include "base/options.h"

@@ -1,4 +1,5 @@
-/* Times a finished plan, step by step. The search has a faster clock; this one is the judge. */
+/* Times a finished plan, step by step. The search uses a faster estimate; this time is the
+ * reference. */
 #include "base/arith.h"
 #include "ir/target/target.h"
 

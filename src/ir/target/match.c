@@ -1,4 +1,4 @@
-/* What a target means for one graph. */
+/* Applies a target to one graph: its memories, its capacity and its rules for operators. */
 #include "base/arith.h"
 #include "base/options.h"
 #include "ir/target/target.h"

@@ -1,4 +1,4 @@
-/* The target as passes see it, and the clock that it defines. */
+/* The target as passes see it, and its cost model. */
 #ifndef SNUG_IR_TARGET_TARGET_H
 #define SNUG_IR_TARGET_TARGET_H
 
@@ -15,7 +15,7 @@ struct tier {
     const char *name;
     double rate;
     uint64_t capacity, alignment;
-    double copy_rates[MAX_TIERS]; /* To each other; 0 if there is no such copy. */
+    double copy_rates[MAX_TIERS]; /* To each other tier; 0 if there is no such copy. */
 };
 
 struct snug_target {
@@ -29,7 +29,8 @@ struct snug_target {
     size_t link_count;
 };
 
-/* A plan's memories are home, then the graph's fixed ones, which count as home, then the rest. */
+/* A plan lists home memory first, then the graph's fixed memories, which belong to the home tier,
+ * and then the other tiers. */
 static inline uint32_t tier_of(const snug_graph *graph, uint32_t memory)
 {
     return memory > graph->memories.count ? memory - (uint32_t)graph->memories.count : HOME;
@@ -40,12 +41,13 @@ static inline uint32_t memory_of(const snug_graph *graph, uint32_t tier)
     return tier == HOME ? 0 : tier + (uint32_t)graph->memories.count;
 }
 
-/* Refuses a target that does not go with the graph. `placed` is then the graph with its constants
- * in memory too; it borrows all that it points to. With no target it is a plain copy. */
+/* Refuses a target that does not suit the graph. `placed` receives a shallow copy of the graph in
+ * which constants get buffers too. With no target it is a plain shallow copy. */
 snug_status snug_graph_for_target(const snug_graph *graph, const snug_target *target,
                                   snug_graph *placed, snug_error *err);
 
-/* Adds to those of snug_plan_list_memories, and names home. `target` may be NULL. */
+/* Appends the tiers to the memories from snug_plan_list_memories, and names home memory. `target`
+ * may be NULL. */
 snug_status snug_list_tiers(snug_plan *plan, const snug_target *target);
 
 /* The lesser of home's capacity and what the options leave. */
@@ -65,11 +67,11 @@ struct op_cost {
 struct op_cost snug_op_cost(const snug_target *target, const snug_graph *graph,
                             const struct op *op);
 
-/* With no operand in fast memory, and no view in place. */
+/* The operator's time with no operand in fast memory, and no view taken. */
 double snug_seconds_at_home(const snug_target *target, const snug_graph *graph,
                             const struct op *op);
 
-/* Fills in the seconds and the copies of a sound plan. */
+/* Fills in the time and the copy counts of a valid plan. */
 snug_status snug_time_plan(struct pool *pool, const snug_graph *graph, const snug_target *target,
                            const snug_plan *plan, snug_timing *timing);
 

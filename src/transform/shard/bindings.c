@@ -1,6 +1,6 @@
-/* Finds the tensors that must have one layout. A call's arguments and results are bound to its
- * regions' inputs and outputs, so a layout passes through a call as if it were inlined, and a
- * loop's state keeps its layout from turn to turn. */
+/* Finds the tensors that must have the same layout, by union-find. A call's arguments and results
+ * are bound to its regions' inputs and outputs. So a layout passes through a call as if it were
+ * inlined, and a loop's state keeps its layout from one iteration to the next. */
 #include "base/arith.h"
 #include "transform/shard/shard.h"
 
@@ -27,8 +27,8 @@ static void keep_whole(struct bindings *bindings, uint32_t tensor)
         bindings->stays_whole[tensor] = true;
 }
 
-/* What no region takes, such as a branch's selector, the operator itself reads. By alias, the
- * regions read a constant where it lies. */
+/* An input that no region takes, such as a branch's selector, is read by the operator itself and
+ * stays replicated. A constant bound by alias is exempt, as the regions read it directly. */
 static void bind_input(struct bindings *bindings, const snug_graph *graph, const struct op *op,
                        size_t index)
 {
@@ -92,7 +92,7 @@ snug_status snug_unpin_weights(struct pool *pool, const snug_graph *graph, snug_
 snug_status snug_find_bindings(struct pool *pool, const snug_graph *graph,
                                struct bindings *bindings)
 {
-    uint32_t *in_memory; /* For each fixed memory: one more than a tensor in it. */
+    uint32_t *in_memory; /* For each fixed memory: 1 + the last tensor seen in it, or 0. */
     NEW(pool, bindings->leaders, graph->tensors.count);
     NEW(pool, bindings->stays_whole, graph->tensors.count);
     NEW(pool, in_memory, graph->memories.count + 1);

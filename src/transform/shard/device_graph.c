@@ -1,4 +1,5 @@
-/* Writes the program that each device runs: the operators on shards, and conversions between. */
+/* Builds the graph that each device runs: the operators on shards, with conversions between
+ * them. */
 #include "base/arith.h"
 #include "transform/shard/shard.h"
 
@@ -8,7 +9,8 @@ struct device_builder {
     const snug_graph *whole;
     const uint32_t *picked;
     snug_sharded *sharded;
-    uint32_t *renumbered; /* For each operator that has been added: one more than its number. */
+    /* For each operator: 1 + its id in the device's graph, or 0 until it is added. */
+    uint32_t *renumbered;
     id_vec operands, after;
     VEC(snug_sharing) sharing;
     snug_error *err;
@@ -78,7 +80,7 @@ static snug_status add_buffer(struct device_builder *builder, uint32_t like,
     return add_shard(builder, tensor, layout, spec, id);
 }
 
-/* From the tensor `from` of the device's graph to its tensor `to`. */
+/* Adds the conversions from `from` to `to`, which are tensors of the device's graph. */
 static snug_status convert(struct device_builder *builder, uint32_t op, uint32_t tensor,
                            uint32_t from, uint32_t to)
 {
@@ -116,7 +118,7 @@ static snug_status list_operands(struct device_builder *builder, uint32_t op)
     const struct survey *survey = builder->survey;
     const struct sharded_op *sharded_op = &survey->ops[op];
     const struct op *whole = &builder->whole->ops.at[op];
-    /* As in list_ends. */
+    /* A constant cannot be bound by alias: see list_ends. */
     bool carries_by_alias =
         whole->control == SNUG_CONTROL_LOOP && whole->binding == SNUG_BINDING_ALIAS;
     builder->operands.count = 0;
@@ -219,8 +221,8 @@ static snug_status add_operator(struct device_builder *builder, uint32_t id)
     return convert_operands(builder, id, true);
 }
 
-/* Constants are now in the arena, where only values can be bound by alias. A region needs no
- * binding to see them. */
+/* Constants are in the arena of a device's graph, where only values can be bound by alias. They are
+ * left out, as a region can read them without a binding. */
 static snug_status list_ends(struct device_builder *builder, struct ids ends, bool is_aliased)
 {
     for (size_t i = 0; i < ends.count; i++)

@@ -1,3 +1,4 @@
+/* Costs single conversions, and finds the fastest route by Dijkstra's algorithm. */
 #include "transform/shard/layouts.h"
 
 #include <stdio.h>
@@ -36,12 +37,13 @@ bool snug_splits_evenly(const struct mesh *mesh, const struct tensor *tensor,
     return tensor->bytes % parts == 0;
 }
 
-/* False if no one conversion along `axis` does it. */
+/* Returns false if no single conversion along `axis` leads from `from` to `to`. */
 static bool find_hop(const struct mesh *mesh, uint64_t bytes, struct mesh_layout from,
                      struct mesh_layout to, uint32_t axis, struct hop *hop)
 {
     sbp before = from.on[axis], after = to.on[axis], other = from.on[1 - axis];
-    /* The first axis cannot move a dimension whose parts the second has split further. */
+    /* If both axes split one dimension, the second subdivides the shards of the first. The first
+     * then cannot be converted on its own. */
     bool is_nested = axis == 0 && other >= 0 && (before == other || after == other);
     if (before == after || other != to.on[1 - axis] || is_nested ||
         (after == SBP_PARTIAL && before >= 0))
@@ -57,7 +59,8 @@ static bool find_hop(const struct mesh *mesh, uint64_t bytes, struct mesh_layout
     hop->kind = before == SBP_PARTIAL ? after >= 0 ? SNUG_REDUCE_SCATTER : SNUG_ALL_REDUCE
                 : after >= 0          ? SNUG_ALL_TO_ALL
                                       : SNUG_ALL_GATHER;
-    /* As round a ring, where an all-reduce is a reduce-scatter and an all-gather. */
+    /* The traffic is that of ring algorithms, where an all-reduce is a reduce-scatter followed by
+     * an all-gather. */
     uint64_t passes = hop->kind == SNUG_ALL_REDUCE ? 2 : 1, larger = MAX(had, has);
     hop->sent = passes * (larger - larger / devices);
     hop->seconds =
@@ -66,14 +69,14 @@ static bool find_hop(const struct mesh *mesh, uint64_t bytes, struct mesh_layout
 }
 
 struct stop {
-    struct hop hop;  /* That reaches it, */
-    size_t previous; /* from there. */
+    struct hop hop;  /* The last hop of the best route to here. */
+    size_t previous; /* The stop that this hop starts from. */
     double seconds;
     struct mesh_layout layout;
     bool is_reached, is_settled;
 };
 
-/* The start comes first. */
+/* Lists the layouts that a route may pass through, with `from` first. */
 static size_t list_stops(const struct mesh *mesh, const struct tensor *tensor,
                          struct mesh_layout from, struct mesh_layout to, struct stop *stops)
 {

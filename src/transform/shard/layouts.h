@@ -1,4 +1,21 @@
-/* How a tensor lies on a mesh, and the cheapest conversions from one layout to another. */
+/* How a tensor is laid out on a mesh of devices, and the cheapest way to convert between layouts.
+ *
+ * Along each mesh axis a tensor is split (S), broadcast (B) or a partial sum (P). This is the SBP
+ * notation of Yuan et al., "OneFlow: Redesign the Distributed Deep Learning Framework from Scratch"
+ * (2021). On two devices, the vector [1 2 3 4] may be:
+ *
+ *             device 0     device 1
+ *     S(0)    [1 2]        [3 4]          each has a slice of dimension 0
+ *     B       [1 2 3 4]    [1 2 3 4]      each has all of it
+ *     P       [1 0 2 1]    [0 2 1 3]      it is the sum of what they have
+ *
+ * One conversion, a hop, changes the layout along one mesh axis. A route is a sequence of hops.
+ *
+ *     from \ to    S                 B             P
+ *     S            all-to-all        all-gather    (by way of B)
+ *     B            local-slice                     keep-on-first
+ *     P            reduce-scatter    all-reduce
+ */
 #ifndef SNUG_TRANSFORM_SHARD_LAYOUTS_H
 #define SNUG_TRANSFORM_SHARD_LAYOUTS_H
 
@@ -8,7 +25,8 @@
 
 enum {
     CONVERSION_KINDS = SNUG_KEEP_ON_FIRST + 1,
-    /* A route passes only layouts that are, on each axis, its start's, its end's or broadcast. */
+    /* On each of the two axes, a route passes only through the layout of its start, that of its
+     * end, or broadcast. That makes 3 x 3 layouts. */
     MAX_STOPS = 9
 };
 
@@ -33,7 +51,7 @@ static inline bool same_layout(struct mesh_layout a, struct mesh_layout b)
     return a.on[0] == b.on[0] && a.on[1] == b.on[1];
 }
 
-/* Into how many parts it splits the tensor. */
+/* The number of distinct shards. */
 static inline uint64_t parts_of(const struct mesh *mesh, struct mesh_layout layout)
 {
     return (uint64_t)(layout.on[0] >= 0 ? mesh->sizes[0] : 1) *
@@ -67,10 +85,10 @@ struct route {
 void snug_find_route(const struct mesh *mesh, const struct tensor *tensor, struct mesh_layout from,
                      struct mesh_layout to, struct route *route);
 
-/* Such as "all-gather". */
+/* The name of each kind of conversion, such as "all-gather". */
 extern const char *const snug_conversion_words[CONVERSION_KINDS];
 
-/* Such as "S(1)" or "S(0),B". */
+/* A layout as text, such as "S(1)" or "S(0),B". */
 struct layout_name {
     char text[20];
 };

@@ -1,4 +1,5 @@
-/* An operator's candidates are the products of its signatures over the mesh's axes. */
+/* Lists and times each operator's candidates. A signature says how an operator can be split along
+ * one mesh axis; a candidate takes one signature for each axis. */
 #include "base/arith.h"
 #include "transform/shard/shard.h"
 
@@ -66,7 +67,7 @@ static bool is_any_view(const void *context, const snug_sharing *view)
     return true;
 }
 
-/* As by the target's clock, with everything at home. */
+/* Times the candidate as the target's clock would, with every operand in home memory. */
 static snug_status add_candidate(struct pool *pool, const struct survey *survey,
                                  const struct op *op, struct sharded_op *sharded_op,
                                  const struct signature *const *pair)
@@ -117,7 +118,8 @@ static snug_status list_uses(struct pool *pool, const snug_graph *graph, const s
         use->tensor = operand_at(op, p);
         use->is_direct = use->tensor != SNUG_NONE && is_updated(graph, op, use->tensor);
     }
-    /* A conversion's buffer would be tied to the pinned bytes that the conversion fills. */
+    /* A pinned operand with required sharing cannot be converted: the conversion's buffer would be
+     * tied to the very bytes that the conversion fills. */
     for (size_t i = 0; i < op->sharing_count; i++) {
         const snug_sharing *sharing = &op->sharing[i];
         if (sharing->required && (graph->tensors.at[sharing->output].pinned != SNUG_UNSET ||
@@ -136,9 +138,9 @@ static bool have_same_ways(const struct operand_use *a, const struct operand_use
     return true;
 }
 
-/* A weight that is read and written in one layout can be converted, updated in the buffer, and
- * converted back. So it can stay whole while its optimiser's state is split, as in the first stage
- * of Rajbhandari et al., "ZeRO" (2020). */
+/* A weight that is read and written in the same layout can be converted, updated in the buffer, and
+ * converted back. So it can stay replicated while its optimiser state is split, as in the first
+ * stage of Rajbhandari et al., "ZeRO" (2020). */
 static void allow_buffered_updates(const snug_graph *graph, const struct op *op,
                                    struct sharded_op *sharded_op)
 {
@@ -187,7 +189,8 @@ static snug_status survey_operator(struct pool *pool, const struct survey *surve
     return SNUG_OK;
 }
 
-/* What a call copies takes less time if it is split, so that time goes to the tensor shardings. */
+/* A call copies a tensor faster if that is split. So the copying time is charged to the tensor's
+ * sharding, and not to the call. */
 static snug_status survey_call(struct pool *pool, struct survey *survey, const struct op *op,
                                struct sharded_op *sharded_op)
 {

@@ -1,6 +1,13 @@
-/* Poses the layouts as a problem of choices (choice.h), with a node for each tensor sharding and
- * operator. Only nodes have memory there, so under a limit each operand is a node too: it takes one
- * of its ways, either straight from the tensor sharding or through a buffer. */
+/* States the choice of layouts as a problem for snug_choose, and reads the solution back.
+ *
+ * Each tensor sharding and each operator is a node, and an edge between them costs the conversion.
+ * Zheng et al., "Alpa" (OSDI 2022), also cost operators on nodes and resharding on edges. Only
+ * nodes can use memory, so under a memory limit an operand gets a node of its own, which accounts
+ * for its conversion buffer:
+ *
+ *     no limit    [tensor] ---- conversion time ---- [operator]
+ *     a limit     [tensor] ---- conversion time ---- [operand] ---- must agree ---- [operator]
+ */
 #include "base/arith.h"
 #include "snugfit/choice.h"
 #include "transform/shard/shard.h"
@@ -25,7 +32,7 @@ static uint64_t bytes_in(const struct survey *survey, const struct operand_use *
     return shard_bytes(&survey->mesh, survey->graph->tensors.at[use->tensor].bytes, layout);
 }
 
-/* What OneFlow counts of a conversion. */
+/* The bytes that a conversion adds to the memory support, as OneFlow counts them. */
 static uint64_t growth_of(const struct survey *survey, const struct operand_use *use,
                           struct mesh_layout held, struct mesh_layout way)
 {
@@ -132,7 +139,8 @@ static snug_status add_plain_edge(struct poser *poser, uint32_t op_node,
     return close_edge(poser, poser->survey->sharding_of[use->tensor], op_node);
 }
 
-/* Strategy 2w is way w with no buffer, and 2w + 1 with one. */
+/* Strategy 2k is the operand's layout k with no conversion, and 2k + 1 is the same layout in a
+ * conversion buffer. */
 static snug_status add_use_node(struct poser *poser, uint32_t op_node, int64_t step,
                                 const struct operand_use *use)
 {

@@ -1,75 +1,94 @@
-/* What can be chosen when a graph is sharded, and the stages from there to one device's graph. */
+/* Sharding: turns a graph into the program that each device of a mesh runs.
+ *
+ *     survey    list the layouts of each tensor and the candidates of each operator, with their
+ *               times (tensors.c, operators.c)
+ *     pick      choose one of each, for the least time within the memory limit (pick.c)
+ *     build     write one device's graph, with conversions where layouts differ (device_graph.c)
+ *
+ * A candidate is one way to split an operator, and fixes the layout of each of its operands.
+ * layouts.h explains layouts and conversions. */
 #ifndef SNUG_TRANSFORM_SHARD_SHARD_H
 #define SNUG_TRANSFORM_SHARD_SHARD_H
 
 #include "transform/shard/layouts.h"
 
-/* Tensors that have one layout: those that calls bind, and those of one fixed memory. */
+/* Groups of tensors that must have the same layout: those that a call binds to each other, and
+ * those in the same fixed memory. */
 struct bindings {
-    uint32_t *leaders; /* For each tensor: the first of its group. */
-    bool *stays_whole; /* For each tensor. */
+    uint32_t *leaders; /* For each tensor: the first tensor of its group. */
+    bool *stays_whole; /* For each tensor: it must be replicated. */
 };
 
 snug_status snug_find_bindings(struct pool *pool, const snug_graph *graph,
                                struct bindings *bindings);
 
-/* A tensor as it is kept between operators, with all that are bound to it. */
+/* One layout decision: how a group of bound tensors is stored between operators. */
 struct tensor_sharding {
-    uint32_t tensor;      /* One of them. */
-    layout_vec layouts;   /* The first is whole. */
-    uint64_t bytes;       /* 0 if it takes none of a device's memory. */
-    uint64_t least_bytes; /* That it takes all along, also in layouts that are not tried. */
+    uint32_t tensor;    /* The group's first tensor. */
+    layout_vec layouts; /* The options. The first is WHOLE. */
+    uint64_t bytes;     /* Unsharded; 0 if it takes no device memory. */
+    /* A lower bound on its permanent bytes, over all layouts, including those that are not
+     * tried. */
+    uint64_t least_bytes;
     int64_t lower, upper;
-    double seconds; /* That calls spend copying it, if it is whole. */
+    double seconds; /* The time that calls spend copying it when it is replicated. */
+    /* `in_support` is as in snug_buffer. */
     bool is_permanent, in_support;
     bool stays_whole, may_be_partial;
 };
 
-/* An operand. Where the operator wants another layout than the tensor sharding has, it is converted
- * just before the operator, or just after. So the readers of a tensor can share its conversion. */
+/* One operand of one operator. If the operator wants a layout other than the stored one, an input
+ * is converted just before it and an output just after. So several readers can share one
+ * conversion, by having the tensor stored in the layout that they want. */
 struct operand_use {
     uint32_t tensor; /* May be SNUG_NONE. */
     bool is_output;
-    bool is_direct; /* It is updated where it lies, so it cannot be converted. */
+    bool is_direct; /* It is updated in place, so it cannot be converted. */
+    /* The distinct layouts that the operator's candidates want. */
     layout_vec ways;
-    id_vec way_of;   /* For each of the operator's candidates. */
-    double *seconds; /* For each of the tensor sharding's layouts, for each way: of all runs. */
+    id_vec way_of; /* For each candidate: an index into `layouts`. */
+    /* Conversion time over all runs, with a row for each stored layout and a column for each wanted
+     * one. */
+    double *seconds;
 };
 
 struct candidate {
-    double seconds; /* Of all runs. */
-    uint64_t parts; /* That its flops fall into. */
+    double seconds; /* Summed over all runs. */
+    uint64_t parts; /* How many devices share its flops. */
 };
 
 struct sharded_op {
-    struct operand_use *uses; /* The inputs, then the outputs. None if the operator is folded, or
-                           runs regions: those take its operands as they are held. */
+    /* The inputs, then the outputs. There are none if the operator is folded, or if it runs
+     * regions, which take its operands in their stored layouts. */
+    struct operand_use *uses;
     size_t use_count;
-    VEC(struct candidate) candidates; /* The first is the whole operator on every device. */
-    int64_t step;                     /* Its first. */
+    VEC(struct candidate) candidates; /* The first runs the whole operator on every device. */
+    int64_t step;                     /* The first step that runs it. */
+    /* How often it runs, counting the trips of loops. */
     double runs;
 };
 
+/* Everything that can be chosen for a graph, and what each choice costs. */
 struct survey {
     const snug_graph *graph;
     const snug_target *target;
     struct mesh mesh;
     VEC(struct tensor_sharding) shardings;
-    uint32_t *sharding_of;  /* For each tensor. */
+    uint32_t *sharding_of;  /* For each tensor: an index into `shardings`. */
     struct sharded_op *ops; /* For each operator. */
-    id_vec *orders;         /* For each region. */
+    id_vec *orders;         /* For each region: its operators in the order that they run. */
 };
 
-/* `survey` has its graph, target and mesh. The plan is of the whole graph on one device, and gives
- * the order, the lives and the memory support. */
+/* The caller sets the survey's graph, target and mesh. `plan` is for the unsharded graph on one
+ * device, and supplies the order, the live ranges and the memory support. */
 snug_status snug_survey_tensors(struct pool *pool, const snug_plan *plan, struct survey *survey);
 snug_status snug_survey_operators(struct pool *pool, struct survey *survey);
 
-/* A training step pins its weights side by side, at offsets that shards cannot keep. `unpinned` is
- * the graph with those weights in the arena. It refers to `graph` and to `pool`. */
+/* A training step pins its weights side by side, at offsets that shards cannot keep. `unpinned`
+ * receives the graph with those weights in the arena. It borrows from `graph` and `pool`. */
 snug_status snug_unpin_weights(struct pool *pool, const snug_graph *graph, snug_graph *unpinned);
 
-/* Such a constant takes room on each device. */
+/* Whether it is a constant that takes memory on each device. */
 static inline bool is_loaded(const snug_graph *graph, uint32_t tensor)
 {
     return is_constant(graph, tensor) && graph->tensors.at[tensor].readers.count &&
@@ -82,14 +101,15 @@ static inline double copying_seconds(const struct survey *survey,
     return sharding->seconds / (double)parts_of(&survey->mesh, sharding->layouts.at[layout]);
 }
 
-/* The first that has the tensor, or SIZE_MAX. */
+/* The position, as for operand_at, of the first input or output that is `tensor`, or SIZE_MAX. */
 size_t snug_operand_of(const struct op *op, uint32_t tensor, bool is_output);
 
-/* Whether shards in these layouts may overlap as the whole tensors do. */
+/* Whether shards in these layouts may share bytes as the unsharded tensors do. */
 bool snug_sharing_survives(const struct survey *survey, const snug_sharing *sharing,
                            struct mesh_layout output, struct mesh_layout input);
 
-/* Picks are a layout for each tensor sharding, and then a candidate for each operator. */
+/* A solution, `picked`, is an array of indices: a layout for each tensor sharding, and then a
+ * candidate for each operator. */
 static inline size_t pick_count(const struct survey *survey)
 {
     return survey->shardings.count + survey->graph->ops.count;
@@ -113,24 +133,25 @@ static inline uint32_t way_picked(const struct survey *survey, const uint32_t *p
     return use->way_of.at[picked[survey->shardings.count + op]];
 }
 
-/* Either a limit on the bytes at each step, or a price on those of the memory support. */
+/* How memory enters the choice: as a limit on the live bytes at each step, or as a cost for each
+ * byte of the memory support. */
 struct terms {
-    uint64_t limit; /* SNUG_UNSET: none. */
+    uint64_t limit; /* SNUG_UNSET if there is none. */
     double seconds_per_byte;
 };
 
 struct answer {
     uint32_t *picked;
-    bool is_within; /* The limit holds. If not, the picks may still be of use. */
-    uint64_t peak;  /* With a limit. */
+    bool is_within; /* The limit is met. If not, `picked` may still be useful. */
+    uint64_t peak;  /* Meaningful only with a limit. */
 };
 
-/* `answer` has room for the picks. */
+/* `answer->picked` must have room for pick_count entries. */
 snug_status snug_pick_layouts(const struct survey *survey, struct terms terms,
                               const snug_options *options, struct answer *answer, snug_error *err);
 
 struct estimate {
-    bool is_possible; /* No direct operand needs a conversion. */
+    bool is_possible; /* No operand that is updated in place needs a conversion. */
     double seconds, conversion_seconds;
     uint64_t support_bytes;
 };
@@ -144,25 +165,26 @@ struct snug_sharded {
     snug_plan *plan;
     struct mesh mesh;
     layout_vec layouts;  /* For each tensor of `graph`. */
-    size_t first_buffer; /* The tensors from here on serve conversions. */
+    size_t first_buffer; /* The tensors from this one on are conversion buffers. */
     VEC(snug_conversion) conversions;
-    VEC(double) op_seconds; /* For each operator of `graph`: of one run. */
-    uint64_t capacity;      /* Less the reserve. */
+    VEC(double) op_seconds; /* For each operator of `graph`: the time of one run. */
+    uint64_t capacity;      /* With the reserve taken off. */
     uint64_t whole_capacity, reserve;
     bool as_oneflow, has_target;
-    snug_error outcome; /* Of the call that handed it out. */
+    snug_error outcome; /* The error of the call that returned this result. */
 };
 
 /* Fills in the graph, the layouts and the conversions. */
 snug_status snug_build_device_graph(const struct survey *survey, const uint32_t *picked,
                                     snug_sharded *sharded, snug_error *err);
 
-/* Plans the device's graph within the options' capacity, with the reruns that add the least time,
- * and adds them to the times and the conversions' runs. Fails as snug_plan_graph does. */
+/* Plans the device's graph within the options' capacity, recomputing whatever adds the least time.
+ * The reruns are added to the times and to the conversions' counts. Fails as snug_plan_graph
+ * does. */
 snug_status snug_plan_device_reruns(snug_sharded *sharded, const snug_options *options,
                                     snug_error *err);
 
-/* The operator at which the plan has most bytes live; NULL if there is none. */
+/* The operator that runs at the plan's peak of live bytes, or NULL. */
 const struct op *snug_fullest_op(const snug_sharded *sharded);
 
 #endif

@@ -1,4 +1,4 @@
-/* Reading a result. */
+/* The accessors of a finished sharding. */
 #include "transform/shard/shard.h"
 
 const struct op *snug_fullest_op(const snug_sharded *sharded)
@@ -28,7 +28,7 @@ const int8_t *snug_sharded_get_layout(const snug_sharded *sharded, uint32_t tens
 void snug_sharded_destroy(snug_sharded *sharded)
 {
     if (sharded) {
-        struct pool pool = sharded->pool; /* It lies in its own pool. */
+        struct pool pool = sharded->pool; /* Copied, as `sharded` lies in this pool. */
         snug_plan_destroy(sharded->plan);
         snug_graph_destroy(sharded->graph);
         snug_pool_free(&pool);

@@ -1,4 +1,4 @@
-/* Finds when each tensor takes memory, and the layouts in which it may be kept. */
+/* Finds each tensor's live range, and the layouts in which it may be stored. */
 #include "base/arith.h"
 #include "transform/shard/shard.h"
 
@@ -22,7 +22,7 @@ static bool same_type(const struct tensor *a, const struct tensor *b)
     return a->type == b->type || (a->type && b->type && strcmp(a->type, b->type) == 0);
 }
 
-/* Into which its `room` could be split if nothing tied it to other tensors. */
+/* The most shards that its `room` bytes could be split into, were it bound to no other tensor. */
 static uint64_t most_parts(const struct mesh *mesh, const struct tensor *tensor, uint64_t room)
 {
     uint64_t first = mesh->sizes[0], second = mesh->sizes[1], most = 1;
@@ -57,7 +57,7 @@ static void add_member(const struct survey *survey, uint32_t id, bool *has_memor
     sharding->may_be_partial &=
         is_value(graph, id) && !tensor->memory && same_type(tensor, first) &&
         (tensor->producer != SNUG_NONE || tensor->region != SNUG_MAIN_REGION);
-    /* A fixed memory shrinks with its tensors if each of them fills it, as donated ones do. */
+    /* A fixed memory can be sharded only if each of its tensors fills it, as donated ones do. */
     sharding->stays_whole |= tensor->is_scratch || tensor->storage == SNUG_STORAGE_EXTERNAL ||
                              (tensor->pinned != SNUG_UNSET && !tensor->memory) ||
                              (is_constant(graph, id) && !is_read && !tensor->passed_from) ||
@@ -72,7 +72,7 @@ static snug_status list_shardings(struct pool *pool, struct survey *survey)
     const snug_graph *graph = survey->graph;
     struct ids outputs = graph->regions.at[SNUG_MAIN_REGION].outputs;
     struct bindings bindings;
-    bool *has_memory; /* For each fixed memory: a tensor sharding counts it. */
+    bool *has_memory; /* For each fixed memory: whether some tensor sharding counts its bytes. */
     TRY(snug_find_bindings(pool, graph, &bindings));
     NEW(pool, has_memory, graph->memories.count + 1);
     NEW(pool, survey->sharding_of, graph->tensors.count);
@@ -92,7 +92,7 @@ static snug_status list_shardings(struct pool *pool, struct survey *survey)
     return SNUG_OK;
 }
 
-/* A tensor of a region that several steps run counts from the first to the last. */
+/* If several steps run a region, its tensors count as live from the first to the last. */
 static void take_live_ranges(struct survey *survey, const snug_plan *plan)
 {
     for (size_t b = 0; b < plan->buffers.count; b++) {
@@ -114,7 +114,7 @@ static void take_live_ranges(struct survey *survey, const snug_plan *plan)
 static snug_status take_order(struct pool *pool, struct survey *survey, const snug_plan *plan)
 {
     const snug_graph *graph = survey->graph;
-    double *runs; /* For each step. */
+    double *runs; /* For each step: how often it runs. */
     NEW(pool, runs, plan->steps.count);
     NEW(pool, survey->orders, graph->regions.count);
     NEW(pool, survey->ops, graph->ops.count);
@@ -133,7 +133,8 @@ static snug_status take_order(struct pool *pool, struct survey *survey, const sn
     }
     for (size_t r = 0; r < graph->regions.count; r++) {
         struct ids given = graph->regions.at[r].order;
-        for (size_t i = survey->orders[r].count; i < given.count; i++) /* Nothing runs it. */
+        /* No step runs this region. */
+        for (size_t i = survey->orders[r].count; i < given.count; i++)
             PUSH(pool, survey->orders[r], given.at[i]);
     }
     return SNUG_OK;

@@ -1,7 +1,7 @@
 /* Derives the sharding axes of the step's operators from those of the forward operators.
  *
  * A gradient has the labels of its tensor. If each device can run an operator on its shards, it can
- * also differentiate what it ran, and the gradient of an input that was whole is a partial sum:
+ * also differentiate what it ran, and the gradient of a replicated input is a partial sum:
  *
  *     forward     x, w  -> y      mk,kn->mn
  *     backward    dy, w -> dx     mn,kn->mk     a partial sum if n is split (tensor parallelism)
@@ -42,8 +42,9 @@ static bool is_batched(const struct trainer *trainer, uint32_t tensor)
     return tensor != SNUG_NONE && !is_unbatched(trainer, tensor);
 }
 
-/* Another batch changes the first dimension of each batched operand. A label there still holds only
- * if all of them have it there, and nothing else has it. Returns the labels that do not hold. */
+/* A new batch size changes the first dimension of each batched operand. A label on that dimension
+ * stays valid only if every batched operand has it there and no other operand has it. Returns the
+ * labels that become invalid. */
 static uint64_t broken_by_batch(const struct trainer *trainer, const struct op *op)
 {
     uint64_t on_any = 0, on_all = UINT64_MAX;
@@ -59,8 +60,8 @@ static uint64_t broken_by_batch(const struct trainer *trainer, const struct op *
     return on_any & ~on_all;
 }
 
-/* A model for one sample has no label for the batch, and each sample passes it alone. The exception
- * is a batch normalisation that measures its own statistics. */
+/* A model of batch size 1 has no label for the batch, so this adds one. Samples are independent,
+ * except in a batch normalisation that computes its own statistics. */
 static void label_samples(struct trainer *trainer, const struct op *op)
 {
     struct labels *origin = &trainer->origin;
@@ -83,7 +84,8 @@ static void label_samples(struct trainer *trainer, const struct op *op)
     snug_limit_label(origin, label, (int64_t)trainer->options.batch);
 }
 
-/* From the model's shapes to the step's, which are left out where they cannot be scaled. */
+/* Moves the labels from the model's shapes to the step's. An operand whose shape could not be
+ * scaled loses its labels. */
 static void change_batch(struct trainer *trainer, const struct op *op)
 {
     struct labels *origin = &trainer->origin;
@@ -117,7 +119,8 @@ snug_status snug_derive_from_op(struct trainer *trainer, const struct op *op)
         snug_parse_labels(axes, origin);
     if (trainer->options.batch != trainer->own_batch)
         change_batch(trainer, op);
-    /* A derived operator may lack the operand that has a label's smallest extent. */
+    /* Record each label's extents now, as a derived operator may lack the operand that has the
+     * smallest. */
     for (size_t i = 0; i < count; i++)
         for (size_t axis = 0; axis < origin->in[i].rank; axis++)
             snug_limit_label(origin, origin->in[i].at[axis], origin->in[i].dims[axis]);
@@ -129,8 +132,9 @@ void snug_split_only_with(struct trainer *trainer, uint32_t origin)
     trainer->unsplit |= ~labels_of(&trainer->origin.in[origin]);
 }
 
-/* Where a dimension of `like` is in `operand`, or SIZE_MAX. Statistics have one more dimension in
- * front, and a gradient that passed through an addition has the shape of the sum. */
+/* The axis of `operand` that corresponds to `axis` of `like`, or SIZE_MAX. Ranks may differ:
+ * statistics have an extra leading dimension, and a gradient that passed through an addition has
+ * the shape of the sum. */
 static size_t matching_axis(const struct labelled *like, size_t axis,
                             const struct labelled *operand)
 {
@@ -167,7 +171,7 @@ static bool is_gradient(const struct trainer *trainer, uint32_t tensor)
     return trainer->step->tensors.at[tensor].role == ROLE_GRADIENT;
 }
 
-/* Labels the gathered operands as their origins are. */
+/* Gives each gathered operand the labels of its origin. */
 static snug_status label_gathered(struct trainer *trainer, const struct labels *origin,
                                   struct labels *labels)
 {
@@ -212,8 +216,8 @@ snug_status snug_forward_axes(struct trainer *trainer, bool passes_sums, const c
     return spell(trainer, &labels, axes);
 }
 
-/* Partial sums pass from all gradients at once, if the operator is linear in them. Floats of under
- * 16 bits may be quantised, and are never partial sums. */
+/* An operator that is linear in its gradients lets partial sums through, if all those gradients are
+ * partial together. Floats of under 16 bits may be quantised, so they are never partial sums. */
 static snug_status gradient_axes(struct trainer *trainer, const struct labels *origin,
                                  bool is_linear, const char **axes)
 {
@@ -240,8 +244,10 @@ snug_status snug_backward_axes(struct trainer *trainer, const char **axes)
     for (size_t i = 0; i < trainer->outputs.count; i++)
         is_for_addend |= trainer->output_origins.at[i] < origin->in_count &&
                          origin->in[trainer->output_origins.at[i]].is_marked;
-    /* Where a forward output is a partial sum, no device has the term that it made, and a bias
-     * counted on one device only. An output that is always whole has no labels at all. */
+    /* Splitting along a label that a forward output lacks makes that output a partial sum. Such a
+     * split is ruled out if this operator reads the output (a device no longer has its own term),
+     * if it computes the gradient of a bias (only one device added that), or if the output is
+     * marked as always replicated. */
     for (size_t i = 0; i < trainer->inputs.count; i++) {
         uint32_t like = trainer->input_origins.at[i];
         if (like >= origin->in_count && (!is_gradient(trainer, trainer->inputs.at[i]) ||

@@ -1,5 +1,5 @@
-/* The losses, the backward pass and the updates. Each weight is updated as soon as nothing more
- * reads it, so that its gradient can go. */
+/* Adds the losses, the backward pass and the updates. Each weight is updated as soon as its last
+ * reader has been differentiated, so that its gradient can be freed early. */
 #include "transform/train/train.h"
 
 static const char *name_of(const struct trainer *trainer, uint32_t tensor)
@@ -45,7 +45,7 @@ static snug_status accumulate(struct trainer *trainer, uint32_t tensor, uint32_t
     return snug_add_gathered(trainer, spec, name_of(trainer, tensor), ":accumulate");
 }
 
-/* The loss is a sum of one term for each element. */
+/* The loss is modelled as a sum with one term for each element of the output. */
 static snug_status add_loss(struct trainer *trainer, uint32_t output, id_vec *inputs,
                             id_vec *losses)
 {
@@ -67,6 +67,7 @@ static snug_status add_loss(struct trainer *trainer, uint32_t output, id_vec *in
     return accumulate(trainer, output, gradient);
 }
 
+/* Takes an output's gradient back through the operator's fused activation. */
 static snug_status undo_activation(struct trainer *trainer, const struct op *op, size_t index)
 {
     uint32_t output = op->outputs.at[index], origin = output_origin(op, index);
@@ -91,6 +92,7 @@ static bool takes_gradient(const struct trainer *trainer, const struct op *op, s
            trainer->variables[op->inputs.at[input]].wants_gradient;
 }
 
+/* Whether computing the gradient of input `wanted` reads the forward input `input`. */
 static bool needs_input(const struct trainer *trainer, uint32_t id, size_t wanted, size_t input)
 {
     const struct op *op = &trainer->forward->ops.at[id];
@@ -101,8 +103,10 @@ static bool needs_input(const struct trainer *trainer, uint32_t id, size_t wante
     if (op->kind == KIND_BATCH_NORM && input >= FIRST_STATISTIC)
         return trainer->record[id] == SNUG_NONE;
     if (op->kind == KIND_BATCH_NORM && input == 0 && op->inputs.count > FIRST_STATISTIC)
-        return takes_gradient(trainer, op, 1);     /* Frozen, it only scales and shifts. */
-    if (!snug_passes_gradient(trainer, op, input)) /* Indices, masks, settings and state. */
+        /* With a frozen scale the input is not needed: the operator only scales and shifts. */
+        return takes_gradient(trainer, op, 1);
+    /* The input is an index, a mask, a setting or state. */
+    if (!snug_passes_gradient(trainer, op, input))
         return is_value(trainer->forward, op->inputs.at[input]) ||
                (!is_constant(trainer->forward, op->inputs.at[input]) &&
                 needs & (NEEDS_INPUTS | NEEDS_OTHERS));
@@ -110,7 +114,8 @@ static bool needs_input(const struct trainer *trainer, uint32_t id, size_t wante
            (needs & NEEDS_RECORD && trainer->record[id] == SNUG_NONE);
 }
 
-/* Once for all of an operator's gradients, as a concatenation may have thousands. */
+/* Looks at the inputs once for all of an operator's gradients. A concatenation may have thousands,
+ * and a scan for each would take quadratic time. */
 static snug_status survey_inputs(struct trainer *trainer, uint32_t id)
 {
     const struct op *op = &trainer->forward->ops.at[id],
@@ -151,12 +156,13 @@ static snug_status gather_needs(struct trainer *trainer, uint32_t id, size_t wan
                                   trainer->needed.at[i]));
     if (trainer->record[id] == SNUG_NONE)
         return SNUG_OK;
-    /* Through the statistics, each sample's gradient depends on all the others. */
+    /* The statistics make each sample's gradient depend on all the other samples. */
     snug_split_only_with(trainer, record_origin(op));
     return snug_gather_input(trainer, trainer->record[id], record_origin(op));
 }
 
-/* Where an input could lie in the only output, and in one place, so can their gradients. */
+/* If an input and the only output may be views of one another, so may their gradients, provided
+ * that the operator reads that input once. */
 static snug_status mirror_view(struct trainer *trainer, uint32_t input, uint32_t gradient)
 {
     const struct tensor *tensors = trainer->step->tensors.at;
@@ -174,7 +180,7 @@ static snug_status mirror_view(struct trainer *trainer, uint32_t input, uint32_t
     return SNUG_OK;
 }
 
-/* One operator for the gradients of the inputs [first, end). */
+/* Adds one operator that computes the gradients of the inputs [first, end). */
 static snug_status add_gradients(struct trainer *trainer, uint32_t id, size_t first, size_t end)
 {
     const struct op *op = &trainer->forward->ops.at[id];
@@ -188,7 +194,7 @@ static snug_status add_gradients(struct trainer *trainer, uint32_t id, size_t fi
         if (!takes_gradient(trainer, op, i))
             continue;
         TRY(gather_gradient(trainer, op->inputs.at[i], (uint32_t)i, &parts[i - first]));
-        /* The gradient of what was broadcast is a sum, which cannot be made in place. */
+        /* The gradient of a broadcast input is a reduction, which cannot run in place. */
         if (shares && (i == 0 || !(kind->traits & JOINT)) &&
             elements_of(trainer, parts[i - first]) == elements_of(trainer, trainer->inputs.at[0]))
             TRY(snug_allow_in_place(trainer, parts[i - first], trainer->record[id]));

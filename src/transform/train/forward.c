@@ -1,4 +1,5 @@
-/* The forward pass: the model's own operators, at the batch wanted, and what training adds. */
+/* Adds the forward pass: the model's operators at the requested batch size, and the records that
+ * the backward pass will read. */
 #include "transform/train/train.h"
 
 static uint64_t scaled(const struct trainer *trainer, uint64_t amount)
@@ -7,7 +8,8 @@ static uint64_t scaled(const struct trainer *trainer, uint64_t amount)
     return product > MAX_BYTES ? product : (product + trainer->own_batch - 1) / trainer->own_batch;
 }
 
-/* A shape that does not start with the batch cannot be scaled, and is left out. */
+/* Scales the tensor to the step's batch. A shape whose first dimension is no multiple of the
+ * model's batch cannot be scaled, so only the size is kept. */
 static snug_status copy_tensor(struct trainer *trainer, uint32_t id)
 {
     const struct tensor *tensor = &trainer->forward->tensors.at[id];
@@ -15,7 +17,8 @@ static snug_status copy_tensor(struct trainer *trainer, uint32_t id)
     spec.pinned = SNUG_UNSET;
     spec.memory = 0;
     spec.is_frozen = false;
-    spec.quantisation = (snug_quantisation){0}; /* A step's shapes and weights change. */
+    /* Both are dropped, as training changes shapes and weights. */
+    spec.quantisation = (snug_quantisation){0};
     spec.data = (snug_data){0};
     int64_t shape[MAX_RANK];
     if (trainer->variables[id].is_weight) {
@@ -41,7 +44,7 @@ static bool wants_gradient(const struct trainer *trainer, const struct op *op)
     return false;
 }
 
-/* Its producer's backward pass reads it. */
+/* Whether its producer's backward operator reads it, so that it stays live in any case. */
 static bool is_kept_anyway(const struct trainer *trainer, uint32_t tensor)
 {
     uint32_t producer = trainer->forward->tensors.at[tensor].producer;
@@ -55,8 +58,8 @@ static uint64_t last_dimension(const struct tensor *tensor)
                         : MAX(snug_elements_of(tensor), 1);
 }
 
-/* A pool notes where each maximum was. A recurrent layer notes four gates and two states for each
- * unit and time step, as an LSTM must. */
+/* A max pool records the index of each maximum. A recurrent layer records four gates and two states
+ * for each unit and time step, as an LSTM must. */
 static snug_status add_record(struct trainer *trainer, const struct op *op, uint32_t *record)
 {
     const struct tensor *input = &trainer->step->tensors.at[op->inputs.at[0]],
@@ -79,7 +82,7 @@ static snug_status add_record(struct trainer *trainer, const struct op *op, uint
     return snug_gather_output(trainer, *record, record_origin(op));
 }
 
-/* The mask is drawn by an operator of its own, so that applying it can be done again. */
+/* A separate operator draws the random mask, so that the dropout itself can be recomputed. */
 static snug_status add_mask(struct trainer *trainer, const struct op *op, uint32_t *mask)
 {
     const struct tensor *output = &trainer->step->tensors.at[op->outputs.at[0]];
@@ -98,8 +101,8 @@ static snug_status add_mask(struct trainer *trainer, const struct op *op, uint32
     return snug_add_gathered(trainer, drawing, op->name, ":mask");
 }
 
-/* Likewise the batch's statistics, as the running averages must be updated only once. They
- * mix the samples, so only the channels can be split. */
+/* A separate operator computes the batch statistics, so that recomputing the normalisation does not
+ * update the running averages twice. They mix the samples, so only channels can be split. */
 static snug_status add_statistics(struct trainer *trainer, const struct op *op,
                                   uint32_t *statistics)
 {
@@ -130,7 +133,8 @@ static snug_status add_statistics(struct trainer *trainer, const struct op *op,
     return snug_add_gathered(trainer, measuring, op->name, ":statistics");
 }
 
-/* Leads are facts about the kernels of inference, and offsets hold at one batch only. */
+/* Keeps the sharing that is still valid, as optional. A trail's safe distance holds only for an
+ * inference kernel, and a view's offset only at the model's own batch size. */
 static snug_status copy_sharing(struct trainer *trainer, const struct op *op)
 {
     const struct tensor *tensors = trainer->step->tensors.at, *given = trainer->forward->tensors.at;

@@ -1,3 +1,4 @@
+/* Adds tensors and operators to the training step. */
 #include "transform/train/train.h"
 
 snug_status snug_add_piece(struct trainer *trainer, snug_tensor_spec spec, const char *stem,

@@ -1,8 +1,9 @@
+/* The entry point of training: checks the options, and runs the stages in order. */
 #include "transform/train/train.h"
 
 #include "base/options.h"
 
-/* 0 if it has no input. */
+/* The first input's batch size: its first dimension, or 1 below rank 2. 0 if there is no input. */
 static uint64_t batch_of(const snug_graph *graph)
 {
     struct ids inputs = graph->regions.at[SNUG_MAIN_REGION].inputs;
@@ -14,6 +15,7 @@ static uint64_t batch_of(const snug_graph *graph)
     return 0;
 }
 
+/* Pins the weights and the optimiser state side by side in a fixed memory. */
 static snug_status lay_out_weights(struct trainer *trainer)
 {
     snug_graph *step = trainer->step;

@@ -1,10 +1,10 @@
-/* Which constants are weights, and which tensors need a gradient. */
+/* Finds which constants are weights, and which tensors need a gradient. */
 #include <stdlib.h>
 
 #include "base/utf8.h"
 #include "transform/train/train.h"
 
-/* One of no type is taken to be real. */
+/* A tensor with no type is assumed to hold floats. */
 static bool is_real(const struct tensor *tensor)
 {
     const char *type = tensor->type;
@@ -38,7 +38,7 @@ uint64_t snug_elements_of(const struct tensor *tensor)
     return is_known ? MIN(elements, bits) : bits ? (bits - 1) / bits_in_element(tensor) + 1 : 0;
 }
 
-/* It follows the data and the weights, and whatever settings come before those. */
+/* A bias is the last of three or more inputs: it follows the data, the weights and any settings. */
 bool snug_is_bias(const snug_graph *graph, const struct op *op, size_t input)
 {
     return snug_kinds[op->kind].traits & HAS_BIAS && input >= 2 && input + 1 == op->inputs.count &&
@@ -100,15 +100,15 @@ static void find_weights(struct trainer *trainer, const struct op *op, bool *is_
                        snug_elements_of(tensor) > 1);
         bool may_train =
             !is_frozen(trainer, tensor->name, is_matched) && !is_left && !tensor->is_frozen;
-        if (learns) /* One that is shared is frozen by any of its users. */
+        if (learns) /* A shared weight is frozen if any of its readers is. */
             variable->is_trained = may_train && (variable->is_trained || !variable->is_weight);
         variable->is_weight |= learns || is_statistic;
         variable->is_unbatched = true;
     }
 }
 
-/* What is made from weights alone, as by dequantising them, does not grow with the batch. A
- * broadcast may be to the batch, so it does. */
+/* A tensor computed from weights alone, as by dequantising them, does not grow with the batch. A
+ * broadcast might expand to the batch size, so it is assumed to grow. */
 static void spread_unbatched(struct trainer *trainer, const struct op *op)
 {
     const struct tensor *tensors = trainer->forward->tensors.at;

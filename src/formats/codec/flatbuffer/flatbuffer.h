@@ -7,7 +7,9 @@
 
 struct flatbuffer {
     struct bytes bytes;
-    uint64_t budget; /* Of entries to visit: tables that share vectors could ask for any number. */
+    /* How many more entries may be visited. Tables can share vectors, so a small file could
+     * otherwise take any amount of work. */
+    uint64_t budget;
     const char *trouble;
     uint64_t trouble_at;
 };
@@ -19,7 +21,7 @@ struct table {
 };
 
 struct vector {
-    size_t at; /* Of the first element. */
+    size_t at; /* The position of the first element. */
     uint32_t count;
 };
 
@@ -34,7 +36,7 @@ uint64_t snug_fb_scalar(struct flatbuffer *file, struct table table, uint32_t fi
 size_t snug_fb_target(struct flatbuffer *file, struct table table, uint32_t field);
 struct table snug_fb_table(struct flatbuffer *file, struct table table, uint32_t field);
 
-/* A vector whose elements will not be visited. */
+/* Like snug_fb_vector, for a vector whose elements will not be visited: it spends no budget. */
 struct vector snug_fb_span(struct flatbuffer *file, struct table table, uint32_t field,
                            size_t width);
 struct vector snug_fb_vector(struct flatbuffer *file, struct table table, uint32_t field,
@@ -44,10 +46,10 @@ struct vector snug_fb_vector(struct flatbuffer *file, struct table table, uint32
 struct table snug_fb_table_at(struct flatbuffer *file, struct vector vector, uint32_t index);
 int32_t snug_fb_int_at(const struct flatbuffer *file, struct vector vector, uint32_t index);
 
-/* The first failure, as bad input. */
+/* Reports the first failure, if any, as SNUG_BAD_INPUT. */
 snug_status snug_fb_status(const struct flatbuffer *file, snug_error *err);
 
-/* Finds a whole number in a FlexBuffers map. False if it is not there, or the map is broken. */
+/* Finds an integer in a FlexBuffers map. False if it is not there, or the map is broken. */
 bool snug_flex_number(const uint8_t *data, size_t size, const char *key, uint64_t *number);
 
 static inline uint64_t load_little(const uint8_t *at, size_t width)

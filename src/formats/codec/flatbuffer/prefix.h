@@ -1,6 +1,11 @@
-/* Builds new objects in front of an old flatbuffer. Offsets point only forward, so the new can
- * refer to the old, which stays whole: unknown fields survive, and so does the alignment of its
- * data. What is referred to is made first. A lack of memory is remembered until the end. */
+/* Edits a flatbuffer by building new objects in front of it.
+ *
+ *     [ header | new root | new objects ][ the old file, unchanged ]
+ *                   `----------`--------------^ offsets point only forward
+ *
+ * New objects can refer to old ones, so unknown fields survive, and so does the alignment of the
+ * old data. The prefix grows backwards: make an object before those that refer to it. A failed
+ * allocation is remembered, and reported by snug_prefix_finish. */
 #ifndef SNUG_FORMATS_CODEC_FLATBUFFER_PREFIX_H
 #define SNUG_FORMATS_CODEC_FLATBUFFER_PREFIX_H
 
@@ -10,19 +15,22 @@ enum {
     MAX_NEW_FIELDS = 10
 };
 
-/* Places count from the old file's start, so those of new objects are negative. 0 is absent. */
+/* A place is a position relative to the old file's start, so it is negative for a new object. 0
+ * means absent. */
 typedef VEC(int64_t) place_vec;
 
-/* Starts with the pool, and the rest zeroed. */
+/* Initialise `pool`, and zero the rest. */
 struct prefix {
     struct pool *pool;
-    uint8_t *at; /* The bytes end at its end. */
+    uint8_t *at; /* `room` bytes, of which the last `used` are filled. */
     size_t used, room;
-    int64_t vtables[1 << MAX_NEW_FIELDS]; /* By the fields that are present. */
+    /* Indexed by the bit set of the fields that are present. */
+    int64_t vtables[1 << MAX_NEW_FIELDS];
     bool failed;
 };
 
-/* Each field takes four bytes; one that is 0 is left out. `offsets` has a bit for each place. */
+/* Each field takes four bytes, and is left out if it is 0. `offsets` has a bit for each field that
+ * holds a place and not a scalar. */
 int64_t snug_prefix_table(struct prefix *prefix, const int64_t *fields, size_t count,
                           uint32_t offsets);
 int64_t snug_prefix_places(struct prefix *prefix, const int64_t *places, size_t count);

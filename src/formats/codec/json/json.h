@@ -20,8 +20,8 @@ struct json {
 
 snug_status snug_json_open(const struct json *json, json_value *root);
 
-/* Finds the values of `keys`, which ends with NULL. The first `required` must be there.
- * Other keys are ignored, but for a slip. */
+/* Finds the values of `keys`, a list that ends with NULL. The first `required` keys must be there.
+ * Other keys are ignored, unless they look like a misspelling of one of these. */
 snug_status snug_json_members(const struct json *json, json_value object, const char *what,
                               const char *const *keys, size_t required, json_value *values);
 
@@ -64,7 +64,7 @@ static inline const char *skip_json_space(const char *at)
     return at;
 }
 
-/* Bytes that are not UTF-8 are written as the Latin-1 characters of their numbers. */
+/* A byte that is not valid UTF-8 is read as Latin-1. */
 void snug_put_json_string(struct out *out, const char *string);
 void snug_put_json_real(struct out *out, double real);
 

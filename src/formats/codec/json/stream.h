@@ -23,7 +23,7 @@ struct place {
 
 struct json_stream {
     const char *at, *end; /* A NUL is at `end`. */
-    char *buffer;         /* STREAM_BYTES and the NUL. */
+    char *buffer;         /* Has room for STREAM_BYTES and the NUL. */
     pull_fn pull;         /* NULL once nothing follows `end`. */
     void *context;
     uint64_t end_offset, line, line_offset;
@@ -32,7 +32,8 @@ struct json_stream {
 
 typedef VEC(int64_t) whole_vec;
 
-/* Over a text that is all there. For more, the text lies in `buffer`, and `pull` is set. */
+/* A stream over text that is all in memory. To read in pieces, put the text in `buffer` and set
+ * `pull`. */
 struct json_stream snug_json_stream(const char *begin, const char *end, snug_error *err);
 
 /* Moves `at` to what comes next, past any space. */
@@ -53,15 +54,15 @@ static inline snug_status placed(snug_status status, struct place place, snug_er
 
 #define BAD_PLACE(place, err, ...) placed(BAD_INPUT(err, __VA_ARGS__), place, err)
 
-/* Enters a list or an object, by its `opener`; then moves on after each item or member. `*more`
- * says whether one follows. */
+/* The first enters a list or an object, and the second moves on after each item or member. `*more`
+ * says whether another follows. */
 snug_status snug_stream_enter(struct json_stream *stream, char opener, bool *more);
 snug_status snug_stream_next(struct json_stream *stream, char closer, bool *more);
 
 /* A member's key and its colon. Long keys are cut short. */
 snug_status snug_stream_key(struct json_stream *stream, char key[MAX_KEY]);
 
-/* Whether the object that comes next has the key, before any fault. */
+/* Whether the next object has the key, looking no further than the first syntax error. */
 bool snug_stream_finds_key(struct json_stream *stream, const char *key);
 
 /* A string or an integer as text, cut short as keys are; any other value gives "". */
@@ -74,7 +75,7 @@ bool snug_json_unescape(const char **at, char **to);
 snug_status snug_stream_decimal(struct json_stream *stream, struct decimal *decimal);
 snug_status snug_stream_whole(struct json_stream *stream, bool may_be_negative, int64_t *whole);
 
-/* Appends a list of them. After a failure the count tells which was to blame. */
+/* Appends a list of integers. After a failure, the vector's count is the index of the bad item. */
 snug_status snug_stream_wholes(struct json_stream *stream, bool may_be_negative, struct pool *pool,
                                whole_vec *wholes);
 

@@ -1,4 +1,4 @@
-/* Reads values out of text that the stream's parser has passed. */
+/* Reads values out of text that stream.c has already validated. */
 #include <string.h>
 
 #include "base/arith.h"
@@ -162,7 +162,8 @@ static snug_status refuse_slips(const struct json *json, json_value key, const c
 snug_status snug_json_members(const struct json *json, json_value object, const char *what,
                               const char *const *keys, size_t required, json_value *values)
 {
-    json_value suspect = NULL; /* A slip, unless the key that it looks like comes later. */
+    /* It is a misspelling, unless the key that it resembles comes later. */
+    json_value suspect = NULL;
     for (size_t i = 0; keys[i]; i++)
         values[i] = NULL;
     if (*object != '{')

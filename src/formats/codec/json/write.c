@@ -1,3 +1,4 @@
+/* Writes JSON strings and numbers, whatever the locale. */
 #include <stdio.h>
 #include <string.h>
 

@@ -1,5 +1,5 @@
-/* Builds a message of Protocol Buffers. A failure to allocate is remembered, and passes to the
- * message that takes this one in. */
+/* Builds a Protocol Buffers message. A failed allocation is remembered, and passes on to any
+ * message that embeds this one. */
 #ifndef SNUG_FORMATS_CODEC_PROTOBUF_ENCODE_H
 #define SNUG_FORMATS_CODEC_PROTOBUF_ENCODE_H
 
@@ -15,9 +15,9 @@ struct pb_message {
 /* Bytes that are encoded already. */
 void snug_pb_put_raw(struct pb_message *message, struct pb_span bytes);
 void snug_pb_put_number(struct pb_message *message, uint32_t field, int64_t number);
-/* The start of a field of that many bytes. */
+/* Writes the tag and length of a field of `size` bytes, without its content. */
 void snug_pb_put_head(struct pb_message *message, uint32_t field, uint64_t size);
-/* NULL counts as a failure. */
+/* A NULL text counts as a failed allocation. */
 void snug_pb_put_text(struct pb_message *message, uint32_t field, const char *text);
 /* Empties the inner message. */
 void snug_pb_put_message(struct pb_message *message, uint32_t field, struct pb_message *inner);

@@ -22,14 +22,16 @@ enum pb_wire {
     PB_FIXED32 = 5
 };
 
-/* As a field with an unexpected wire type is skipped, readers switch on both. */
+/* Readers switch on the number and the wire type together, so that a field of an unexpected type is
+ * skipped. */
 #define PB_TAG(number, wire) ((uint64_t)(number) << 3 | (wire))
 
 struct pb_field {
     uint64_t tag;
-    uint64_t value;       /* Of a number. */
-    struct pb_span bytes; /* Of a number too, so that it reads as a packed list of one. */
-    const uint8_t *start; /* Of its tag. */
+    uint64_t value; /* Set for a numeric field. */
+    /* The content. A number has it too, so that it reads as a packed list of one. */
+    struct pb_span bytes;
+    const uint8_t *start; /* Where its tag starts. */
 };
 
 /* These take from the front of `rest`, and return false at its end or after a fault. */

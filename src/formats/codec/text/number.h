@@ -5,12 +5,12 @@
 #include "formats/codec/text/text.h"
 
 struct decimal {
-    char digits[48]; /* From the first that is not 0. */
+    char digits[48]; /* Without leading zeros. */
     int count;
     int exponent; /* The number is digits x 10^exponent. */
     bool negative;
-    bool inexact;      /* A digit other than 0 found no room. */
-    bool is_ambiguous; /* As a whole number: in 2.000 the point may separate thousands. */
+    bool inexact;      /* A digit other than 0 did not fit in `digits`. */
+    bool is_ambiguous; /* It is unclear as an integer: in 2.000 the point may separate thousands. */
 };
 
 #define AMBIGUOUS "could mean ones or thousands, so write it in digits alone"
@@ -18,7 +18,7 @@ struct decimal {
 /* Reads all of [begin, end): a sign, digits, a point, an exponent. */
 bool snug_read_decimal(const char *begin, const char *end, struct decimal *decimal);
 
-/* NULL, or what is wrong with it as a whole number, such as "is not a whole number". */
+/* Returns NULL on success, or else the reason, such as "is not a whole number". */
 const char *snug_decimal_to_whole(const struct decimal *decimal, int64_t *whole);
 
 double snug_decimal_to_real(const struct decimal *decimal);

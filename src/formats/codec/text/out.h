@@ -18,7 +18,7 @@ void snug_put(struct out *out, const char *text);
 void snug_put_unsigned(struct out *out, uint64_t value);
 void snug_put_signed(struct out *out, int64_t value);
 
-/* For short pieces: no more than 1000 bytes come out. */
+/* For short pieces: the output is cut at 1000 bytes. */
 void snug_put_format(struct out *out, const char *format, ...) PRINTF_LIKE(2, 3);
 
 /* False if anything failed to reach the sink. */

@@ -1,4 +1,4 @@
-/* Tells a misspelt key from one that a file's author added for a purpose of their own. */
+/* Tells a misspelt key from an extra key that the file's author added on purpose. */
 #ifndef SNUG_FORMATS_CODEC_TEXT_SPELLING_H
 #define SNUG_FORMATS_CODEC_TEXT_SPELLING_H
 
@@ -8,7 +8,7 @@
  * case, so a faint likeness will do. */
 bool snug_misspells(const char *typed, size_t length, const char *known, bool is_required);
 
-/* Ends the message, as files may have keys of their own. */
+/* The end of the error message. It says how to keep a key that was added on purpose. */
 static inline const char *advice_on_slip(bool is_required)
 {
     return is_required ? "correct it"

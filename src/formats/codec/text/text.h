@@ -1,4 +1,4 @@
-/* Input text, however it was saved, as UTF-8; and errors that point into it. */
+/* Decodes input text to UTF-8, and makes errors that point into it. */
 #ifndef SNUG_FORMATS_CODEC_TEXT_TEXT_H
 #define SNUG_FORMATS_CODEC_TEXT_TEXT_H
 
@@ -14,8 +14,8 @@ struct text {
     const char *begin, *end; /* The only NUL is at `end`. */
 };
 
-/* Reads UTF-8, UTF-16 and UTF-32, with or without a mark, and else Windows-1252. The text lies in
- * `bytes` or in `pool`. */
+/* Reads UTF-8, UTF-16 and UTF-32, with or without a byte order mark, and else Windows-1252. The
+ * text lies in `bytes` or in `pool`. */
 snug_status snug_decode_text(struct pool *pool, const char *name, struct bytes bytes,
                              struct text *text, snug_error *err);
 

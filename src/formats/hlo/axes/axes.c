@@ -1,5 +1,5 @@
-/* From an instruction's labels to its operator's axes. An operator reads the value behind a
- * bitcast, so labels are carried back through the two layouts. */
+/* Turns an instruction's labels into its operator's axes. The operator reads the value behind a
+ * bitcast, so labels are mapped back through the layouts on both sides of it. */
 #include "formats/hlo/axes/axes.h"
 
 #include "base/arith.h"

@@ -1,5 +1,5 @@
-/* How each instruction can be split across devices. Labels stand on every node of its operands,
- * and of its result. */
+/* How each instruction can be split across devices. Every node of its operands and of its result
+ * gets labels (ir/graph/axes.h). */
 #ifndef SNUG_FORMATS_HLO_AXES_AXES_H
 #define SNUG_FORMATS_HLO_AXES_AXES_H
 
@@ -10,14 +10,14 @@ struct labeller {
     struct pool *pool;
     const struct module *module;
     struct labels **fused;         /* For each computation; NULL unless a fusion runs it. */
-    VEC(struct labelled) operands; /* Of the instruction that was labelled last. */
+    VEC(struct labelled) operands; /* Those of the instruction that was labelled last. */
 };
 
-/* Comes first. */
+/* Call this before the others. */
 snug_status snug_hlo_label_fusions(struct pool *pool, const struct module *module,
                                    struct labeller *labeller);
 
-/* The labels are good until the next call. */
+/* The labels are valid until the next call. */
 snug_status snug_hlo_label(struct labeller *labeller, const struct instruction *instruction,
                            struct labels *labels);
 
@@ -25,7 +25,8 @@ snug_status snug_hlo_label(struct labeller *labeller, const struct instruction *
 void snug_hlo_apply_axes_rule(const struct module *module, const struct instruction *instruction,
                               struct labels *labels);
 
-/* For the same bytes: the dimension of `to` that splits as `axis` of `from` does, or SIZE_MAX. */
+/* For two shapes of the same bytes: the dimension of `to` whose split gives the same shards as
+ * splitting `axis` of `from`, or SIZE_MAX. */
 size_t snug_hlo_cast_axis(const struct shape *from, size_t axis, const struct shape *to);
 
 /* `outputs` has the operator's tensors. */

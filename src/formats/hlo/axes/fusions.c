@@ -1,6 +1,7 @@
-/* The axes of a fusion. Dimensions that some instruction splits together are joined into classes.
- * Each class at the fusion's ends is then tried, and so is each way for partial sums to enter:
- * a trial holds if every instruction has a signature for what it is given. */
+/* Finds the axes of a fusion. Dimensions that some instruction splits together are joined into
+ * classes. Each class that reaches the fusion's parameters or result is then tried as a split, and
+ * so is each way for partial sums to enter. A trial succeeds if every instruction has a signature
+ * for the layouts that it receives. */
 #include "base/arith.h"
 #include "formats/hlo/axes/axes.h"
 

@@ -1,4 +1,5 @@
-/* The axes of each opcode. Nothing has checked the attributes, so they may name any dimension. */
+/* The axes of each opcode. Attributes have not been validated, so a dimension that they name may be
+ * out of range. */
 #include "base/arith.h"
 #include "formats/hlo/axes/axes.h"
 #include "formats/hlo/opcodes.h"

@@ -5,10 +5,10 @@
 #include "formats/codec/text/out.h"
 #include "formats/codec/text/text.h"
 
-/* Without its quotes and the spaces around it. */
+/* A cell's text, without its quotes and the spaces around it. */
 struct csv_cell {
     const char *begin, *end;
-    bool quoted; /* Then each quote inside is doubled. */
+    bool quoted; /* If so, each quote inside is doubled. */
 };
 
 struct rows {
@@ -21,18 +21,19 @@ struct rows {
 
 snug_status snug_next_row(struct rows *rows, snug_error *err);
 
-/* Finds the delimiter, and moves to the first row with two of `headings`, which end with NULL.
- * Returns a bit for each heading that it has; 0 if there is no such row. */
+/* Finds the delimiter, and moves to the first row that has two of `headings`, a list that ends with
+ * NULL. Returns a bit for each heading in that row, or 0 if there is no such row. */
 unsigned snug_find_header(struct rows *rows, const char *const *headings);
 
-/* The index of the cell in `headings`; that of their NULL if it is not there. */
+/* The index of the cell in `headings`, or the index of the final NULL if it is not there. */
 size_t snug_heading_of(struct csv_cell cell, const char *const *headings);
 
-/* In the header row: refuses a cell that is no heading, but looks like `absent`. */
+/* Refuses a cell of the header row that looks like a misspelling of the missing heading
+ * `absent`. */
 snug_status snug_refuse_misspelt_column(const struct rows *rows, const char *const *headings,
                                         const char *absent, bool is_required, snug_error *err);
 
-/* Up to the last that is not empty; 0 in a blank row or a comment. */
+/* Counts the cells up to the last that is not empty. 0 for a blank row or a comment. */
 size_t snug_filled_cells(const struct rows *rows);
 
 /* `place` counts from 1. The cell is empty if that is 0, or past the row's end. */
@@ -45,7 +46,7 @@ void snug_put_cell(struct out *out, const char *name, const char *suffix);
 
 struct csv_cell snug_trimmed(struct csv_cell cell, char delimiter);
 
-/* NULL, or what is wrong with the cell as a whole number. */
+/* Returns NULL on success, or else why the cell is not an integer. */
 const char *snug_cell_whole(struct csv_cell cell, char delimiter, int64_t *whole);
 
 static inline size_t length_of(struct csv_cell cell)

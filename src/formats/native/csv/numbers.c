@@ -1,4 +1,4 @@
-/* Whole numbers as spreadsheets show them. */
+/* Reads integers as spreadsheets show them. */
 #include <string.h>
 
 #include "formats/codec/text/number.h"

@@ -1,3 +1,4 @@
+/* Reads a CSV of buffers into a model. */
 #include <string.h>
 
 #include "base/arith.h"

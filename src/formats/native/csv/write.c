@@ -1,3 +1,4 @@
+/* Writes a plan as a CSV of buffers. */
 #include <stdio.h>
 
 #include "base/buffers.h"

@@ -1,4 +1,5 @@
-/* What format 2 adds: operators' attributes, and tensors' quantisation and data. */
+/* The keys that format 2 of the graph file adds: operators' attributes, and tensors' quantisation
+ * and data. */
 #include <float.h>
 
 #include "base/bounds.h"

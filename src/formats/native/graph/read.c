@@ -1,3 +1,4 @@
+/* Reads a graph file. Its operators are read by read_ops.c. */
 #include <string.h>
 
 #include "base/arith.h"

@@ -1,3 +1,4 @@
+/* Reads the operators of a graph file. */
 #include "base/bounds.h"
 #include "formats/native/graph/reader.h"
 

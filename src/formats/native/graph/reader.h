@@ -1,4 +1,4 @@
-/* What reading a graph file's operators shares with reading the rest. */
+/* The state shared by the files that read a graph file. */
 #ifndef SNUG_FORMATS_NATIVE_GRAPH_READER_H
 #define SNUG_FORMATS_NATIVE_GRAPH_READER_H
 
@@ -9,9 +9,10 @@
 struct graph_reader {
     struct json json;
     snug_graph *graph;
-    bool has_descriptions; /* In format 1 their keys may be the user's own. */
+    /* False in format 1, where the keys of descriptions.c may be the user's own. */
+    bool has_descriptions;
     VEC(json_value) tensor_places, op_places;
-    id_vec marked_inputs, marked_outputs; /* By their "kind". */
+    id_vec marked_inputs, marked_outputs; /* The tensors whose "kind" says so. */
     id_vec inputs, outputs, scratch, after, regions;
     VEC(snug_sharing) sharing;
 };

@@ -1,3 +1,4 @@
+/* Writes a graph file. */
 #include <string.h>
 
 #include "formats/codec/json/json.h"

@@ -10,13 +10,13 @@ enum {
     PLAN_WITH_SCRATCH = 2 /* From this format on, a plan for a target places kernels' scratch. */
 };
 
-/* What tells which graph a plan is for. */
+/* The fields that tell which variant of a model's graph the plan is for. */
 struct plan_heading {
     uint64_t format;
     const char *kernels;
 };
 
-/* Leaves alone what the file does not state. */
+/* A field that the file does not state keeps its value. */
 snug_status snug_read_plan_heading(struct pool *pool, const struct text *text,
                                    struct plan_heading *heading, snug_error *err);
 

@@ -1,3 +1,4 @@
+/* Reads a plan file. */
 #include <string.h>
 
 #include "base/arith.h"

@@ -1,3 +1,4 @@
+/* Writes a plan file. */
 #include "formats/codec/json/json.h"
 #include "formats/native/plan/plan_file.h"
 

@@ -1,3 +1,4 @@
+/* Writes the sharding file. */
 #include "formats/codec/json/json.h"
 #include "formats/native/graph/graph_file.h"
 #include "formats/native/plan/plan_file.h"

@@ -1,4 +1,5 @@
-/* Unlike in a graph file, an unknown key is an error: a misspelt limit must not go unnoticed. */
+/* Reads a target file. Unlike in a graph file, an unknown key is an error, so that a misspelt limit
+ * cannot go unnoticed. */
 #include "base/arith.h"
 #include "formats/codec/json/json.h"
 #include "formats/native/target/target_file.h"

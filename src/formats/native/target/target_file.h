@@ -1,3 +1,4 @@
+/* The target file, which describes a machine's memories and speeds. */
 #ifndef SNUG_FORMATS_NATIVE_TARGET_TARGET_FILE_H
 #define SNUG_FORMATS_NATIVE_TARGET_TARGET_FILE_H
 

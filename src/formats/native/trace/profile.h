@@ -17,9 +17,9 @@ struct profile_span {
 struct memory_event {
     int64_t time, index, address;
     int64_t bytes;               /* Negative for a free. */
-    int64_t allocated, reserved; /* PyTorch's totals after it, or 0. */
+    int64_t allocated, reserved; /* PyTorch's totals after the event, or 0. */
     uint32_t thread, device;
-    const char *op, *scope; /* Round it, or NULL. */
+    const char *op, *scope; /* The names of the spans that enclose it, or NULL. */
 };
 
 struct profile {
@@ -35,7 +35,7 @@ bool snug_starts_profile(const char *begin, const char *end);
 
 snug_status snug_read_profile(struct pool *scratch, snug_model *model, struct json_stream *stream);
 
-/* The stages of that, in order. */
+/* The stages of snug_read_profile, in order. */
 snug_status snug_parse_profile(struct profile *profile, struct json_stream *stream);
 snug_status snug_sort_profile(struct profile *profile);
 snug_status snug_attribute_events(struct profile *profile);

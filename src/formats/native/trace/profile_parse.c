@@ -1,5 +1,5 @@
-/* Keeps the few fields that matter, in one pass. Keys may come in any order, so an event's kind is
- * known only at its end. */
+/* Parses a profile in one pass, and keeps only the few fields that matter. Keys may come in any
+ * order, so an event's kind is known only at its end. */
 #include <stdio.h>
 
 #include "base/arith.h"

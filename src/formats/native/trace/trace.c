@@ -1,3 +1,4 @@
+/* Reads and writes a table of heap events. */
 #include "formats/native/trace/trace.h"
 
 #include <string.h>

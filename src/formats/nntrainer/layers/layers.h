@@ -21,7 +21,7 @@ struct dims {
     int64_t at[RANK];
 };
 
-/* One sample's dimensions in a message. */
+/* These print one sample's dimensions in a message. */
 #define DIMS_FORMAT "%" PRId64 ":%" PRId64 ":%" PRId64
 #define DIMS_SHOWN(dims) (dims).at[CHANNELS], (dims).at[HEIGHT], (dims).at[WIDTH]
 
@@ -31,13 +31,13 @@ struct layer_site {
     struct ini_cursor *cursor;
     struct ini_layer *layer;
     const char *type, *source;
-    size_t output; /* The one that is being activated or flattened. */
+    size_t output; /* The output that is being activated or flattened. */
 };
 
 enum layer_traits {
-    FANS_OUT = 1, /* Every output is the first. */
+    FANS_OUT = 1, /* All its outputs are the same tensor. */
     IS_LOSS = 2,
-    BY_ROWS = 4 /* The same whether or not it is distributed over time. */
+    BY_ROWS = 4 /* Distributing it over time changes nothing. */
 };
 
 struct layer_type {
@@ -45,7 +45,7 @@ struct layer_type {
     snug_status (*add)(struct layer_site *site); /* Gives the layer at least one output. */
     size_t least_inputs, most_inputs;
     unsigned traits;
-    /* For functions that serve several types. */
+    /* These two tell types apart when they share an `add` function. */
     enum kind kind;
     int variant;
 };
@@ -63,18 +63,18 @@ snug_status snug_ini_find_type(struct ini_cursor *cursor, const struct layer_typ
 
 enum reuse {
     APART,
-    ON_INPUT, /* On any value of its size that it reads. */
+    ON_INPUT, /* The output may overwrite any input value of its size. */
     AS_VIEW,
-    AS_PARTS /* The outputs, or else the inputs, lie end to end in the other side. */
+    AS_PARTS /* The outputs lie end to end in the input, or the inputs in the output. */
 };
 
 struct operation {
     const char *part; /* Added to the layer's name, if it has several operators. */
-    const char *type; /* NULL: the layer's. */
+    const char *type; /* NULL means the layer's type. */
     enum kind kind;
     id_vec inputs;
-    struct dims dims;              /* Of each output. */
-    double flops, transcendentals; /* For each element of one. */
+    struct dims dims;              /* The dimensions of each output. */
+    double flops, transcendentals; /* For each element of an output. */
     enum reuse reuse;
     bool is_random;
 };
@@ -91,7 +91,7 @@ static inline struct dims input_dims(const struct layer_site *site, size_t index
     return dims_of(site, site->layer->inputs.at[index]);
 }
 
-/* Of the axes [first, end). Never overflows for a tensor that exists. */
+/* The product of the axes [first, end). It cannot overflow for a tensor that exists. */
 static inline int64_t extent_of(struct dims dims, int64_t first, int64_t end)
 {
     int64_t extent = 1;
@@ -100,7 +100,7 @@ static inline int64_t extent_of(struct dims dims, int64_t first, int64_t end)
     return extent;
 }
 
-/* Reads "C:H:W", or its end, and gives it the model's batch. */
+/* Reads "C:H:W", "H:W" or "W", and adds the model's batch size. */
 snug_status snug_ini_read_dims(struct layer_site *site, const char *key, struct ini_span text,
                                struct dims *dims);
 
@@ -120,7 +120,8 @@ snug_status snug_ini_take_weight(struct layer_site *site, struct operation *oper
 snug_status snug_ini_take_bias(struct layer_site *site, struct operation *operation,
                                struct weight bias);
 
-/* Adds an operator with `count` new outputs, or with these. */
+/* These add an operator: the first makes `count` new outputs, and the second takes existing
+ * ones. */
 snug_status snug_ini_operate(struct layer_site *site, const struct operation *operation,
                              size_t count, uint32_t *outputs);
 snug_status snug_ini_operate_into(struct layer_site *site, const struct operation *operation,

@@ -1,4 +1,4 @@
-/* Finds a node's rule for axes, and holds those of the elementwise operators. */
+/* Finds the rule for a node's axes. The rules of the elementwise operators are here too. */
 #include "formats/onnx/axes/axes.h"
 
 static void label_elementwise(struct rule *rule, struct labels *labels)

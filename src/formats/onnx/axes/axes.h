@@ -5,18 +5,19 @@
 #include "formats/onnx/program.h"
 #include "ops/labels.h"
 
-/* The operator's own rule has accepted the node. If this one gets stuck, nothing is split. */
+/* It runs after the operator's shape rule has accepted the node. If it fails, the node is not
+ * split. */
 struct axes_rule {
     const char *name;
     void (*label)(struct rule *rule, struct labels *labels);
-    bool is_linear; /* In its first input. */
+    bool is_linear; /* The operator is linear in its first input. */
 };
 
 /* Each table ends with a row of zeros. */
 extern const struct axes_rule snug_onnx_product_axes[], snug_onnx_reduction_axes[],
     snug_onnx_move_axes[];
 
-/* An operand of no dimensions stands in for one that the node does not list. */
+/* For an operand that the node does not list, these return a dummy with no dimensions. */
 static inline struct labelled *input_at(struct labels *labels, size_t index)
 {
     return index < labels->in_count ? &labels->in[index] : &labels->out[labels->out_count];
@@ -27,7 +28,7 @@ static inline struct labelled *output_at(struct labels *labels, size_t index)
     return &labels->out[MIN(index, labels->out_count)];
 }
 
-/* The first input's axis that an attribute names. */
+/* The axis of the first input that the attribute "axis" names. */
 static inline uint32_t named_axis(struct rule *rule, int64_t otherwise)
 {
     return snug_axis(rule, snug_int(rule, "axis", otherwise), snug_in(rule, 0)->rank);

@@ -1,4 +1,5 @@
-/* Attention in its several packings, and the operators that are fused around it. */
+/* Attention, with its several ways to pack query, key and value, and the fused operators around
+ * it. */
 #include "formats/onnx/operators/rules.h"
 
 struct heads {

@@ -32,10 +32,11 @@ enum formula {
     LESS,
     LESS_OR_EQUAL,
     GREATER,
-    GREATER_OR_EQUAL /* These give a bool. */
+    GREATER_OR_EQUAL /* The comparisons give a bool. */
 };
 
-/* Replaces `a`, of the type, by the result. False if it has none, or cannot be found exactly. */
+/* Applies the formula in the given type, and stores the result in `a`. False if the result is
+ * undefined, or cannot be computed exactly. */
 bool snug_onnx_apply(enum formula formula, enum onnx_type type, union number *a, union number b);
 
 /* An element of a tensor, cast to the type. */

@@ -1,17 +1,22 @@
-/* Interval arithmetic on lengths and elements that data decides.
+/* Interval arithmetic (Moore, "Interval Analysis", 1966) on lengths and elements that depend on
+ * data.
  *
- * Intervals alone forget that two numbers move together. With n from 0 to 100, n x 4 reshaped to
- * [n, -1] could have 400 columns, and Range(n, n + 1) 101 elements. So a number that is a rising
- * linear function of another carries that one's symbol. Numbers of one symbol are all at their
- * least together, and all at their most. */
+ * Intervals alone forget that two numbers move together. So a number that is an increasing linear
+ * function of another carries that one's symbol. Numbers with the same symbol reach their lower
+ * bounds together, and their upper bounds too. With n from 0 to 100:
+ *
+ *                                           intervals alone    with symbols
+ *     length of Range(n, n + 1)             up to 101          1
+ *     columns of n x 4 reshaped to [n, -1]  up to 400          4
+ */
 #ifndef SNUG_FORMATS_ONNX_OPERATORS_RANGES_H
 #define SNUG_FORMATS_ONNX_OPERATORS_RANGES_H
 
 #include "formats/onnx/operators/formulas.h"
 
 struct symbol {
-    uint64_t id;  /* 0: none. */
-    int64_t span; /* Of the number that it stands for. */
+    uint64_t id;  /* 0 means no symbol. */
+    int64_t span; /* The width of the range of the number that the symbol stands for. */
 };
 
 struct range {
@@ -19,10 +24,11 @@ struct range {
     struct symbol symbol;
 };
 
-/* Every run's tensor lies between `least` and `most`, in each dimension and each known element. */
+/* In every run, each dimension and each known element lies between `least` and `most`. */
 struct bounds {
     const struct fact *least, *most;
-    /* One for each dimension, then for each element. If NULL, each has its own, from `serial`. */
+    /* One for each dimension, then one for each element. If NULL, each number has a symbol of its
+     * own, made from `serial`. */
     const struct symbol *symbols;
     uint64_t serial;
 };
@@ -65,7 +71,7 @@ struct range snug_range_at(const struct bounds *bounds, int64_t index);
 /* The smallest range that holds both. */
 struct range snug_range_hull(enum onnx_type type, struct range a, struct range b);
 
-/* These replace the range by the result. False if no range is sure to hold it. */
+/* These replace the range by the result's range. False if the result cannot be bounded. */
 bool snug_range_apply(enum formula formula, enum onnx_type type, struct range *a, struct range b);
 bool snug_range_cast(enum onnx_type from, enum onnx_type to, struct range *range);
 

@@ -1,12 +1,13 @@
-/* One row for each operator: the rule that gives its outputs, and what kind of operator it is.
+/* The table of ONNX operators. Each row has the operator's kind and its rule, which infers the
+ * facts of its outputs.
  *
  * A rule's first failure is remembered, and every helper then returns something harmless. So a rule
- * reads as the operator's definition does.
+ * needs no error handling, and reads like the operator's definition.
  *
- * Where data decides a size, a rule runs once on its inputs' upper bounds and once on the lower.
- * That gives bounds as long as its outputs never shrink when an input grows. Any other rule must
- * work on ranges, or on snug_opposite. Elements that vary count as unknown unless a rule asks for
- * lengths. */
+ * Where a size depends on data, a rule runs once on its inputs' upper bounds and once on the lower
+ * (bounds.h). That is sound if no output shrinks when an input grows. Any other rule must use
+ * ranges, or snug_opposite. Elements that vary between runs count as unknown, unless the rule asks
+ * for them as lengths. */
 #ifndef SNUG_FORMATS_ONNX_OPERATORS_RULES_H
 #define SNUG_FORMATS_ONNX_OPERATORS_RULES_H
 
@@ -26,10 +27,11 @@ enum {
     MIN_OUTPUTS = 8
 };
 
+/* Which bound a run of a rule computes. */
 enum aim {
     AT_MOST,
     AT_LEAST,
-    BEYOND /* As AT_MOST, with one symbol's range stretched, to see which numbers follow it. */
+    BEYOND /* Like AT_MOST, with one symbol's range stretched, to see which numbers follow it. */
 };
 
 struct rule {
@@ -37,40 +39,41 @@ struct rule {
     const struct onnx_op *op;
     const struct onnx_node *node;
     const struct frame *frame;
-    const struct fact **in;      /* NULL where absent. */
-    const struct bounds *bounds; /* Of which `in` is one end. May be NULL without has_bounds. */
+    const struct fact **in; /* NULL where absent. */
+    /* Both bounds of each input; `in` has one of them. May be NULL unless `has_bounds` is set. */
+    const struct bounds *bounds;
     enum aim aim;
     size_t in_count;
-    struct fact *out; /* At least MIN_OUTPUTS. Those that stay undefined are unknown. */
+    struct fact *out; /* Has at least MIN_OUTPUTS entries. One that stays undefined is unknown. */
     size_t out_count;
     bool has_bounds;   /* Some inputs' shapes are upper bounds, so they need not agree. */
-    bool is_bound;     /* Data decides, and the outputs are upper bounds. */
+    bool is_bound;     /* The outputs' sizes depend on data, so they are upper bounds. */
     bool is_nonlinear; /* The outputs follow no symbol. */
     bool is_random, is_rank_open;
     bool cannot_run;     /* It failed on shapes that no runtime takes. */
-    size_t needs;        /* One more than an input whose elements are needed and not known. */
-    size_t bounded_from; /* If not 0, the first output that is known all the same. */
+    size_t needs;        /* 1 + an input whose elements are needed but unknown, or 0. */
+    size_t bounded_from; /* If not 0: the outputs from this one on are known despite `needs`. */
     enum {
         NEW_BYTES,
-        SAME_BYTES, /* The first output is the first input, */
-        SLICE,      /* or its elements from `first` on. */
+        SAME_BYTES, /* The first output has the bytes of the first input. */
+        SLICE,      /* The first output is the first input's elements from `first` on. */
         PARTS,      /* The outputs, end to end, are the first input. */
         JOINED      /* The inputs, end to end, are the output. */
     } layout;
     int64_t first;
-    double flops; /* Negative: one for each element of the first output. */
+    double flops; /* Negative means one for each element of the first output. */
     snug_status status;
     snug_error *err;
 };
 
 enum onnx_traits {
-    ON_ANY = 1,   /* The output may lie on any input of its size, */
-    ON_FIRST = 2, /* or on the first, whose shape it has. */
+    ON_ANY = 1,   /* The output may overwrite any input of its size. */
+    ON_FIRST = 2, /* The output may overwrite the first input, whose shape it has. */
     TRANSCENDS = 4,
     RANDOM = 8,
-    READS_SHAPE = 16, /* And no elements. */
-    FREE = 32,        /* Of flops. */
-    HAS_GRAPHS = 64   /* Which are its kernel's own business. */
+    READS_SHAPE = 16, /* It reads its input's shape, and no elements. */
+    FREE = 32,        /* It costs no flops. */
+    HAS_GRAPHS = 64   /* It has subgraphs that its kernel runs, and that are not planned. */
 };
 
 struct onnx_op {
@@ -78,7 +81,7 @@ struct onnx_op {
     void (*infer)(struct rule *rule);
     enum kind kind;
     unsigned traits;
-    int variant; /* The rule's own. */
+    int variant; /* Tells operators apart when they share a rule. */
 };
 
 #define MICROSOFT "com.microsoft:"
@@ -90,7 +93,7 @@ extern const struct onnx_op snug_onnx_elementwise[], snug_onnx_sources[], snug_o
     snug_onnx_sequences[], snug_onnx_specialties[], snug_onnx_estimators[], snug_onnx_packings[];
 
 void snug_rule_fail(struct rule *rule, const char *format, ...) PRINTF_LIKE(2, 3);
-/* For shapes that the operator cannot take. */
+/* Like snug_rule_fail, for shapes that no runtime would accept. */
 void snug_rule_reject(struct rule *rule, const char *format, ...) PRINTF_LIKE(2, 3);
 void snug_leave_rank_open(struct rule *rule);
 
@@ -106,11 +109,12 @@ static inline bool has(const struct rule *rule, size_t input)
 
 /* An input that must be there, and be a tensor. */
 const struct fact *snug_in(struct rule *rule, size_t input);
-/* One whose elements must be known and fixed too; NULL if they are not. */
+/* An input whose elements must also be known and fixed. NULL if they are not. */
 const struct fact *snug_known(struct rule *rule, size_t input);
 /* The first element of such an input. */
 int64_t snug_scalar(struct rule *rule, size_t input);
-/* As those two, for elements that may vary because the outputs grow with them. */
+/* Like snug_known and snug_scalar, but the elements may vary between runs. The outputs must grow
+ * with them. */
 const struct fact *snug_bounded(struct rule *rule, size_t input);
 int64_t snug_length(struct rule *rule, size_t input);
 
@@ -118,10 +122,11 @@ int64_t snug_length(struct rule *rule, size_t input);
 bool snug_is_fixed(const struct rule *rule, size_t input);
 /* The input's other bound, for outputs that shrink as it grows. */
 const struct fact *snug_opposite(struct rule *rule, size_t input);
-/* An axis that the input has, and an element of one whose elements are known. */
+/* The range of one of an input's dimensions, and of one of its elements. The axis must exist, and
+ * the elements must be known. */
 struct range snug_extent(const struct rule *rule, size_t input, uint32_t axis);
 struct range snug_element(const struct rule *rule, size_t input, int64_t index);
-/* As snug_range_apply. */
+/* Like snug_range_apply. */
 bool snug_combine(struct rule *rule, enum formula formula, enum onnx_type type, struct range *a,
                   struct range b);
 
@@ -147,11 +152,11 @@ struct list {
     bool is_given;
 };
 
-/* An attribute, or else the input that took its place in a later opset. Either may be NULL or
- * SIZE_MAX. */
+/* Reads an attribute, or else the input that replaced it in a later opset. Pass NULL if there is no
+ * such attribute, or SIZE_MAX if there is no such input. */
 struct list snug_list(struct rule *rule, const char *name, size_t input);
 
-/* The same, of lengths. */
+/* Like snug_list, for lengths that may vary between runs. */
 struct list snug_lengths(struct rule *rule, const char *name, size_t input);
 
 static inline int64_t nth(struct list list, size_t index, int64_t otherwise)
@@ -174,19 +179,19 @@ static inline struct fact *scalar_out(struct rule *rule, size_t output, enum onn
     return snug_shaped(rule, output, type, NULL, 0);
 }
 
-/* Adds the dimensions [first, end) of another. */
+/* Appends the dimensions [first, end) of `from`. */
 void snug_append(struct rule *rule, struct fact *fact, const struct fact *from, uint32_t first,
                  uint32_t end);
 void snug_add_dim(struct rule *rule, struct fact *fact, int64_t dim);
 void snug_broadcast(struct rule *rule, struct fact *fact, const struct fact *with);
 
-/* The larger of two extents that must be equal. */
+/* Requires two extents to be equal, and returns the larger, as upper bounds may differ. */
 int64_t snug_agree(struct rule *rule, int64_t a, int64_t b);
 /* What two extents are broadcast to. */
 int64_t snug_broadcast_dim(struct rule *rule, int64_t a, int64_t b);
-/* Rounded down; the divisor must be above 0. */
+/* Divides, rounding down. The divisor must be above 0. */
 int64_t snug_quotient(struct rule *rule, int64_t dividend, int64_t divisor);
-/* An extent that data decides, and that is at most `most`. */
+/* An extent that depends on data, and is at most `most`. */
 int64_t snug_bound(struct rule *rule, int64_t most);
 
 /* Room for an output's elements, to be filled in; NULL if they are not worth knowing. */

@@ -1,4 +1,4 @@
-/* Slice, whose length may grow as its tensor shrinks. */
+/* Slice. It needs ranges, as its output may grow when its input shrinks. */
 #include "formats/onnx/operators/rules.h"
 
 struct cut {

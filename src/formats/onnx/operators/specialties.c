@@ -1,4 +1,4 @@
-/* Signals, text and optimisers. */
+/* Operators for signal processing, text and optimisers. */
 #include "formats/onnx/operators/rules.h"
 
 static void transform(struct rule *rule)
