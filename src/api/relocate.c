@@ -114,11 +114,11 @@ static snug_status must_move(const struct relocation *relocation, const struct d
 static bool read_count(const char *text, uint64_t most, uint64_t *count)
 {
     struct decimal decimal;
-    int64_t whole = 0;
+    int64_t integer = 0;
     bool is_whole = !text || !*text ||
                     (snug_read_decimal(text, text + strlen(text), &decimal) &&
-                     !snug_decimal_to_whole(&decimal, &whole));
-    *count = (uint64_t)whole;
+                     !snug_decimal_to_integer(&decimal, &integer));
+    *count = (uint64_t)integer;
     return is_whole && *count <= most;
 }
 

@@ -117,18 +117,18 @@ snug_status snug_close_staged(struct staged_file *staged, snug_error *err)
 /* Room is claimed first, so that a full disk leaves the old content. */
 static snug_status copy_into_place(struct staged_file *staged, snug_error *err)
 {
-    struct stat whole;
-    if (stat(staged->temporary, &whole) != 0 ||
+    struct stat finished;
+    if (stat(staged->temporary, &finished) != 0 ||
         (staged->descriptor = open(staged->destination, O_WRONLY | O_CLOEXEC)) < 0)
         return cannot_write(staged, errno, err);
 #if _POSIX_ADVISORY_INFO > 0
-    int number = posix_fallocate(staged->descriptor, 0, whole.st_size);
+    int number = posix_fallocate(staged->descriptor, 0, finished.st_size);
     if ((number == ENOSPC || number == EDQUOT) &&
         ftruncate(staged->descriptor, staged->old.st_size) == 0)
         return cannot_write(staged, number, err);
 #endif
     if (!snug_copy_file(staged->temporary, snug_write_staged, staged) ||
-        ftruncate(staged->descriptor, whole.st_size) != 0)
+        ftruncate(staged->descriptor, finished.st_size) != 0)
         staged->error = errno;
     return snug_close_staged(staged, err);
 }

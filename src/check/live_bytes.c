@@ -71,9 +71,10 @@ static void join_operands(const struct live_meter *meter, const snug_step *step)
     const struct op *op = &meter->graph->ops.at[step->op];
     note_operands(meter, op->inputs, step->reads);
     note_operands(meter, op->outputs, step->writes);
-    FOR_EACH_OF (const snug_sharing, way, op->sharing, op->sharing_count)
-        if (is_value(meter->graph, way->output))
-            join_if_overlapping(meter, meter->buffer_of[way->output], meter->buffer_of[way->input]);
+    FOR_EACH_OF (const snug_sharing, sharing, op->sharing, op->sharing_count)
+        if (is_value(meter->graph, sharing->output))
+            join_if_overlapping(meter, meter->buffer_of[sharing->output],
+                                meter->buffer_of[sharing->input]);
     for (uint32_t i = 0; op->binding == SNUG_BINDING_ALIAS && i < step->block_count; i++) {
         const snug_block *block = &meter->plan->blocks.at[step->first_block + i];
         join_lists(meter, block->inputs, step->reads, first_argument(op));

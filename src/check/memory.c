@@ -18,7 +18,7 @@ snug_status snug_memory_open(struct memory *memory)
     snug_release(memory->pool, memory->edges.at);
     memory->edges.at = sorted;
     memory->edges.count = memory->edges.room = count;
-    NEW(memory->pool, memory->whole, 2 * count);
+    NEW(memory->pool, memory->all, 2 * count);
     NEW(memory->pool, memory->any, 2 * count);
     PUSH(memory->pool, memory->writes, (struct write){0});
     return SNUG_OK;
@@ -46,12 +46,12 @@ snug_status snug_memory_write(struct memory *memory, struct write write)
         memory->any[node] = stamp;
     for (; first < end; first /= 2, end /= 2) {
         if (first % 2) {
-            memory->whole[first] = memory->any[first] = stamp;
+            memory->all[first] = memory->any[first] = stamp;
             first++;
         }
         if (end % 2) {
             end--;
-            memory->whole[end] = memory->any[end] = stamp;
+            memory->all[end] = memory->any[end] = stamp;
         }
     }
     return SNUG_OK;
@@ -63,9 +63,9 @@ const struct write *snug_memory_written_since(const struct memory *memory, struc
     size_t first = leaf_at(memory, bytes.low), end = leaf_at(memory, bytes.high);
     uint32_t stamp = 0;
     for (size_t node = first; node; node /= 2)
-        stamp = MAX(stamp, memory->whole[node]);
+        stamp = MAX(stamp, memory->all[node]);
     for (size_t node = end - 1; node; node /= 2)
-        stamp = MAX(stamp, memory->whole[node]);
+        stamp = MAX(stamp, memory->all[node]);
     for (; first < end; first = (first + 1) / 2, end /= 2) {
         if (first % 2)
             stamp = MAX(stamp, memory->any[first]);

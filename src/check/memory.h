@@ -31,7 +31,7 @@ struct memory {
     VEC(uint64_t) edges; /* Sorted. Every range starts and ends on one of these addresses. */
     /* For each node of the tree: the last stamp that covered all of its bytes, and the last that
      * touched any of them. */
-    uint32_t *whole, *any;
+    uint32_t *all, *any;
     VEC(struct write) writes; /* Indexed by stamp. Stamp 0 means never written. */
 };
 

@@ -97,8 +97,8 @@ static snug_status produce(struct replay *replay, const struct op *op, uint32_t 
                      buffer_at(replay, buffer)->name);
     TRY(snug_require_untouched(replay, buffer, step_start));
     replay->in_place.count = 0;
-    for (uint32_t i = replay->ways[buffer_at(replay, buffer)->tensor].of_output; i != SNUG_NONE;
-         i = replay->later_ways.at[i].of_output) {
+    for (uint32_t i = replay->first_sharing[buffer_at(replay, buffer)->tensor].of_output;
+         i != SNUG_NONE; i = replay->next_sharing.at[i].of_output) {
         const snug_sharing *view = &op->sharing[i];
         if (view->kind == SNUG_SHARING_VIEW && is_between_values(replay->graph, view) &&
             is_allowed(replay, view) && is_taken(replay, view, replay->buffer_of[view->input]))
@@ -119,8 +119,8 @@ static snug_status produce(struct replay *replay, const struct op *op, uint32_t 
 static bool may_destroy(const struct replay *replay, const struct op *op, uint32_t output,
                         uint32_t input)
 {
-    for (uint32_t i = replay->ways[buffer_at(replay, input)->tensor].of_input; i != SNUG_NONE;
-         i = replay->later_ways.at[i].of_input) {
+    for (uint32_t i = replay->first_sharing[buffer_at(replay, input)->tensor].of_input;
+         i != SNUG_NONE; i = replay->next_sharing.at[i].of_input) {
         const snug_sharing *sharing = &op->sharing[i];
         if (sharing->kind != SNUG_SHARING_VIEW && is_allowed(replay, sharing) &&
             sharing->output == buffer_at(replay, output)->tensor &&
@@ -187,17 +187,17 @@ static void note_operands(struct replay *replay, snug_buffer_list list)
             continue;
         uint32_t tensor = buffer_at(replay, list.at[i])->tensor;
         replay->buffer_of[tensor] = list.at[i];
-        replay->ways[tensor] = (struct ways){SNUG_NONE, SNUG_NONE};
+        replay->first_sharing[tensor] = (struct sharing_links){SNUG_NONE, SNUG_NONE};
     }
 }
 
-static snug_status link_ways(struct replay *replay, const struct op *op)
+static snug_status link_sharing(struct replay *replay, const struct op *op)
 {
-    RESERVE(replay->memory.pool, replay->later_ways, op->sharing_count);
+    RESERVE(replay->memory.pool, replay->next_sharing, op->sharing_count);
     for (uint32_t i = 0; i < op->sharing_count; i++) {
-        struct ways *output = &replay->ways[op->sharing[i].output],
-                    *input = &replay->ways[op->sharing[i].input];
-        replay->later_ways.at[i] = (struct ways){output->of_output, input->of_input};
+        struct sharing_links *output = &replay->first_sharing[op->sharing[i].output],
+                             *input = &replay->first_sharing[op->sharing[i].input];
+        replay->next_sharing.at[i] = (struct sharing_links){output->of_output, input->of_input};
         output->of_output = input->of_input = i;
     }
     return SNUG_OK;
@@ -211,7 +211,7 @@ snug_status snug_replay_operator(struct replay *replay)
     note_operands(replay, step->reads);
     note_operands(replay, step->writes);
     note_operands(replay, step->scratch);
-    TRY(link_ways(replay, op));
+    TRY(link_sharing(replay, op));
     TRY(snug_require_intact(replay, step->reads));
     TRY(check_required_sharing(replay, op));
     for (size_t i = 0; i < step->writes.count; i++)

@@ -18,7 +18,7 @@ struct packing_sweep {
     const snug_buffers *buffers;
     const uint64_t *offsets;
     uint32_t *leader; /* A union-find over tied buffers; NULL if there are no ties. */
-    VEC(struct occupied_box) stays;
+    VEC(struct occupied_box) boxes;
     uint32_t *by_address;
     struct rank_set live;
 };
@@ -63,34 +63,34 @@ static snug_status join_ties(struct packing_sweep *sweep, snug_error *err)
     return SNUG_OK;
 }
 
-static void add_stay(struct packing_sweep *sweep, snug_gap part)
+static void add_box(struct packing_sweep *sweep, snug_gap part)
 {
     uint64_t offset = sweep->offsets[part.buffer];
     if (part.lower < part.upper && part.begin < part.end)
-        sweep->stays.at[sweep->stays.count++] = (struct occupied_box){
+        sweep->boxes.at[sweep->boxes.count++] = (struct occupied_box){
             part.lower, part.upper, offset + part.begin, offset + part.end, part.buffer, 0};
 }
 
-static snug_status list_stays(struct packing_sweep *sweep)
+static snug_status list_boxes(struct packing_sweep *sweep)
 {
     const snug_buffers *buffers = sweep->buffers;
     size_t gap = 0;
-    NEW(sweep->pool, sweep->stays.at, buffers->count + 2 * buffers->gap_count);
+    NEW(sweep->pool, sweep->boxes.at, buffers->count + 2 * buffers->gap_count);
     for (uint32_t i = 0; i < buffers->count; i++) {
         int64_t time = buffers->lower[i];
         for (; gap < buffers->gap_count && buffers->gaps[gap].buffer == i; gap++) {
-            add_stay(sweep, (snug_gap){i, time, buffers->gaps[gap].lower, 0, buffers->size[i]});
-            add_stay(sweep, buffers->gaps[gap]);
+            add_box(sweep, (snug_gap){i, time, buffers->gaps[gap].lower, 0, buffers->size[i]});
+            add_box(sweep, buffers->gaps[gap]);
             time = buffers->gaps[gap].upper;
         }
-        add_stay(sweep, (snug_gap){i, time, buffers->upper[i], 0, buffers->size[i]});
+        add_box(sweep, (snug_gap){i, time, buffers->upper[i], 0, buffers->size[i]});
     }
     return SNUG_OK;
 }
 
-static const struct occupied_box *stay_at(const struct packing_sweep *sweep, uint32_t rank)
+static const struct occupied_box *box_at(const struct packing_sweep *sweep, uint32_t rank)
 {
-    return rank == SNUG_NONE ? NULL : &sweep->stays.at[sweep->by_address[rank]];
+    return rank == SNUG_NONE ? NULL : &sweep->boxes.at[sweep->by_address[rank]];
 }
 
 static snug_status collision(const struct packing_sweep *sweep, const struct occupied_box *new,
@@ -107,22 +107,22 @@ static snug_status admit(struct packing_sweep *sweep, const struct occupied_box 
 {
     uint32_t group = group_of(sweep, new->buffer);
     const struct occupied_box *old = new;
-    while ((old = stay_at(sweep, snug_rank_set_above(&sweep->live, old->rank))) &&
+    while ((old = box_at(sweep, snug_rank_set_above(&sweep->live, old->rank))) &&
            old->low < new->high) {
         if (group_of(sweep, old->buffer) != group)
             return collision(sweep, new, old, err);
-        /* This box of the same group has already been checked against all those above. */
+        /* If it covers the rest of the new box, its own check has covered what lies there. */
         if (old->high >= new->high)
             break;
     }
     /* A lower box that reaches the new one also overlaps the boxes between them, so it must be in
      * their group. Only the group of the nearest box below needs checking. */
-    old = stay_at(sweep, snug_rank_set_below(&sweep->live, new->rank));
+    old = box_at(sweep, snug_rank_set_below(&sweep->live, new->rank));
     uint32_t below = old ? group_of(sweep, old->buffer) : group;
     while (old && below != group && group_of(sweep, old->buffer) == below) {
         if (old->high > new->low)
             return collision(sweep, new, old, err);
-        old = sweep->leader ? stay_at(sweep, snug_rank_set_below(&sweep->live, old->rank)) : NULL;
+        old = sweep->leader ? box_at(sweep, snug_rank_set_below(&sweep->live, old->rank)) : NULL;
     }
     snug_rank_set_add(&sweep->live, new->rank);
     return SNUG_OK;
@@ -130,27 +130,27 @@ static snug_status admit(struct packing_sweep *sweep, const struct occupied_box 
 
 static snug_status run_sweep(struct packing_sweep *sweep, snug_error *err)
 {
-    struct occupied_box *stays = sweep->stays.at;
-    size_t count = sweep->stays.count;
+    struct occupied_box *boxes = sweep->boxes.at;
+    size_t count = sweep->boxes.count;
     uint32_t *births, *deaths;
     uint64_t *key;
     NEW(sweep->pool, key, count);
     for (size_t i = 0; i < count; i++)
-        key[i] = stays[i].low;
+        key[i] = boxes[i].low;
     TRY(snug_sorted_ids(sweep->pool, count, key, &sweep->by_address));
     for (uint32_t i = 0; i < count; i++) {
-        stays[sweep->by_address[i]].rank = i;
-        key[i] = ordered_key(stays[i].lower);
+        boxes[sweep->by_address[i]].rank = i;
+        key[i] = ordered_key(boxes[i].lower);
     }
     TRY(snug_sorted_ids(sweep->pool, count, key, &births));
     for (size_t i = 0; i < count; i++)
-        key[i] = ordered_key(stays[i].upper);
+        key[i] = ordered_key(boxes[i].upper);
     TRY(snug_sorted_ids(sweep->pool, count, key, &deaths));
     TRY(snug_rank_set_init(sweep->pool, &sweep->live, count));
     for (size_t born = 0, dead = 0; born < count; born++) {
-        while (stays[deaths[dead]].upper <= stays[births[born]].lower)
-            snug_rank_set_remove(&sweep->live, stays[deaths[dead++]].rank);
-        TRY(admit(sweep, &stays[births[born]], err));
+        while (boxes[deaths[dead]].upper <= boxes[births[born]].lower)
+            snug_rank_set_remove(&sweep->live, boxes[deaths[dead++]].rank);
+        TRY(admit(sweep, &boxes[births[born]], err));
     }
     return SNUG_OK;
 }
@@ -160,7 +160,7 @@ static snug_status verify(struct packing_sweep *sweep, uint64_t alignment, snug_
     TRY(check_offsets(sweep->buffers, sweep->offsets, alignment, err));
     if (sweep->buffers->tie_count)
         TRY(join_ties(sweep, err));
-    TRY(list_stays(sweep));
+    TRY(list_boxes(sweep));
     return run_sweep(sweep, err);
 }
 

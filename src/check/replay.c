@@ -215,7 +215,7 @@ static snug_status open_replay(struct pool *pool, struct replay *replay)
     if (saturating_add(replay->bases[0], replay->plan->memories.at[0].size) == UINT64_MAX)
         return FAULT(replay->err, "the plan's memories pass 2^64 bytes together");
     NEW(pool, replay->holdings, replay->plan->buffers.count);
-    NEW(pool, replay->ways, replay->graph->tensors.count);
+    NEW(pool, replay->first_sharing, replay->graph->tensors.count);
     NEW(pool, replay->buffer_of, replay->graph->tensors.count);
     for (uint32_t i = 0; i < replay->plan->buffers.count; i++) {
         PUSH(pool, replay->memory.edges, bytes_of(replay, i).low);

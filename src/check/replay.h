@@ -14,7 +14,7 @@ struct holding {
 
 /* Threads an operator's sharing entries into one list for each output and one for each input, so
  * that an operator with many operands is not searched for each. SNUG_NONE ends a list. */
-struct ways {
+struct sharing_links {
     uint32_t of_output, of_input;
 };
 
@@ -30,9 +30,9 @@ struct replay {
     bool *has_looped; /* For each step: whether its loop has been replayed before. */
     struct holding *holdings; /* For each buffer. */
     uint32_t *buffer_of;      /* For each tensor that the current step uses: its buffer. */
-    struct ways *ways;        /* For each of those tensors: the heads of its lists. */
+    struct sharing_links *first_sharing; /* For each of those tensors: the heads of its lists. */
     /* For each sharing entry of the current step: the next in each list. */
-    VEC(struct ways) later_ways;
+    VEC(struct sharing_links) next_sharing;
     VEC(struct write) step_writes; /* The current step's writes, sorted by address. */
     VEC(struct byte_range) in_place;
     uint32_t step, block;

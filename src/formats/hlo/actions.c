@@ -180,7 +180,7 @@ static snug_status add_copy_onto_itself(struct maker *maker, uint32_t output)
 {
     const struct instruction *copy = maker->action.instruction;
     uint32_t input = maker->action.reads.at[0], home = maker->home_of[output];
-    if (copy->shape->type && home && last_of_line(maker->flow, home - 1) == input &&
+    if (copy->shape->type && home && last_in_chain(maker->flow, home - 1) == input &&
         maker->flow->values.at[input].last_use == copy->position &&
         copy->shape->signature == operand_of(maker->analysis->module, copy, 0)->shape->signature)
         PUSH(maker->flow->pool, maker->action.sharing,
@@ -260,7 +260,7 @@ static snug_status choose_hosts(struct maker *maker, uint32_t **hosts)
         uint32_t output = maker->action.writes.at[node];
         if ((*hosts)[node] != SNUG_NONE || output == SNUG_NONE || !maker->home_of[output])
             continue;
-        uint32_t tenant = last_of_line(maker->flow, maker->home_of[output] - 1);
+        uint32_t tenant = last_in_chain(maker->flow, maker->home_of[output] - 1);
         if (shape_of(&maker->flow->values.at[tenant])->bytes == call->shape[node].bytes &&
             may_host(maker, tenant) && !maker->count[tenant]++)
             (*hosts)[node] = tenant;

@@ -84,10 +84,9 @@ struct analysis {
 
 /* Where a computation's results must end up. */
 struct demands {
-    const uint32_t
-        /* For each node of the result: the parameter node whose buffer it must take, or SNUG_NONE.
-         * May be NULL. */
-        *homes;
+    /* For each node of the result: the parameter node whose buffer it must take, or SNUG_NONE.
+     * May be NULL. */
+    const uint32_t *homes;
     /* For each node of the result: whether the caller does without it. May be NULL. */
     const bool *is_forwarded;
     const bool *is_read_only; /* For each parameter node. May be NULL. */
@@ -177,7 +176,7 @@ static inline bool defines(const struct flow *flow, const struct instruction *in
 }
 
 /* The last value in this one's chain of in-place updates. */
-static inline uint32_t last_of_line(const struct flow *flow, uint32_t value)
+static inline uint32_t last_in_chain(const struct flow *flow, uint32_t value)
 {
     while (flow->values.at[value].heir != SNUG_NONE)
         value = flow->values.at[value].heir;

@@ -83,12 +83,12 @@ static bool can_stay(const struct flow *flow, uint32_t id, uint32_t home)
         return false;
     if (base < flow->parameter_nodes)
         return base == home;
-    return home == SNUG_NONE || makes_way(flow, last_of_line(flow, home), base);
+    return home == SNUG_NONE || makes_way(flow, last_in_chain(flow, home), base);
 }
 
 static snug_status move_in(struct flow *flow, uint32_t base, uint32_t home)
 {
-    uint32_t tenant = last_of_line(flow, home), birth = flow->values.at[base].writer;
+    uint32_t tenant = last_in_chain(flow, home), birth = flow->values.at[base].writer;
     snug_sharing *reuse = reuse_of(&flow->actions.at[birth], base, tenant);
     if (reuse)
         reuse->required = true;

@@ -46,12 +46,12 @@ struct instance_reader {
     struct json_stream *stream;
     snug_error *err;
     struct place places[ROOT]; /* Line 0 for a part that has not come. */
-    struct slip {
+    struct typo {
         struct place place;
         char key[MAX_KEY];
-    } slips[ROOT]; /* For each part, an unknown key that looks like its own. */
+    } typos[ROOT]; /* For each part, an unknown key that looks like its own. */
     VEC(struct row *) tables[LIMIT];
-    whole_vec numbers;
+    integer_vec numbers;
 };
 
 /* Failures to read or unpack the file have no line, and need no entry. */
@@ -67,7 +67,7 @@ static snug_status read_row(struct instance_reader *reader, enum part table)
     bool is_list = *reader->stream->at == '[';
     reader->numbers.count = 0;
     snug_status status =
-        snug_stream_wholes(reader->stream, table == INTERVALS, reader->pool, &reader->numbers);
+        snug_stream_integers(reader->stream, table == INTERVALS, reader->pool, &reader->numbers);
     size_t count = reader->numbers.count;
     if (is_in_text(status, reader->err) && is_list)
         snug_error_prefix(reader->err, "%s[%zu][%zu]: ", PARTS[table].name, index, count);
@@ -109,31 +109,31 @@ static snug_status read_limit(struct instance_reader *reader)
     int64_t limit;
     if (*reader->stream->at == 'n')
         return snug_stream_skip(reader->stream);
-    TRY(snug_stream_whole(reader->stream, false, &limit));
+    TRY(snug_stream_integer(reader->stream, false, &limit));
     reader->model->usage_limit = (uint64_t)limit;
     return SNUG_OK;
 }
 
 static snug_status read_object(struct instance_reader *reader, enum part object);
 
-static void note_slip(struct instance_reader *reader, enum part object, const struct slip *slip)
+static void note_typo(struct instance_reader *reader, enum part object, const struct typo *typo)
 {
     for (enum part part = 0; part < ROOT; part++)
         if (PARTS[part].parent == object &&
-            snug_misspells(slip->key, strlen(slip->key), PARTS[part].key, part != LIMIT))
-            reader->slips[part] = *slip;
+            snug_misspells(typo->key, strlen(typo->key), PARTS[part].key, part != LIMIT))
+            reader->typos[part] = *typo;
 }
 
 static snug_status require_part(const struct instance_reader *reader, enum part part,
                                 struct place place)
 {
     const char *object = PARTS[PARTS[part].parent].name;
-    const struct slip *slip = &reader->slips[part];
+    const struct typo *typo = &reader->typos[part];
     if (reader->places[part].line)
         return SNUG_OK;
-    if (slip->place.line)
-        return BAD_PLACE(slip->place, reader->err, "%s has no \"%s\", but has \"%s\": %s", object,
-                         PARTS[part].key, slip->key, advice_on_slip(part != LIMIT));
+    if (typo->place.line)
+        return BAD_PLACE(typo->place, reader->err, "%s has no \"%s\", but has \"%s\": %s", object,
+                         PARTS[part].key, typo->key, advice_on_typo(part != LIMIT));
     return part == LIMIT
                ? SNUG_OK
                : BAD_PLACE(place, reader->err, "%s needs the key \"%s\"", object, PARTS[part].key);
@@ -142,13 +142,13 @@ static snug_status require_part(const struct instance_reader *reader, enum part 
 static snug_status read_member(struct instance_reader *reader, enum part object)
 {
     struct place place = place_in(reader->stream);
-    struct slip read = {.place = place};
+    struct typo read = {.place = place};
     enum part part = 0;
     TRY(within(reader, object, snug_stream_key(reader->stream, read.key)));
     while (part < ROOT && (PARTS[part].parent != object || strcmp(PARTS[part].key, read.key) != 0))
         part++;
     if (part == ROOT) {
-        note_slip(reader, object, &read);
+        note_typo(reader, object, &read);
         return within(reader, object, snug_stream_skip(reader->stream));
     }
     if (reader->places[part].line)

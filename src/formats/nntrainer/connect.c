@@ -24,8 +24,8 @@ static snug_status read_connection(struct ini_network *network, struct ini_span 
     if (span_length(item) && item.end[-1] == ')' && memchr(item.begin, '(', span_length(item))) {
         name = snug_ini_next_item(&item, '(');
         item.end--;
-        TRY(snug_ini_whole(&network->cursor, "input_layers", snug_ini_trim(item), NATURAL,
-                           &connection->output));
+        TRY(snug_ini_integer(&network->cursor, "input_layers", snug_ini_trim(item), NATURAL,
+                             &connection->output));
     }
     return find_layer(network, "input_layers", name, &connection->layer);
 }

@@ -83,9 +83,9 @@ static snug_status list_section(struct ini_network *network, const struct inclus
     struct ini_span backbone = snug_ini_value(cursor, "backbone");
     struct ini_layer layer = {.section = cursor->section, .is_trainable = true};
     uint32_t earlier;
-    TRY(snug_ini_refuse_slips(cursor, "backbone", true));
+    TRY(snug_ini_refuse_typos(cursor, "backbone", true));
     if (backbone.begin)
-        TRY(snug_ini_refuse_slips(cursor, "trainable", false));
+        TRY(snug_ini_refuse_typos(cursor, "trainable", false));
     TRY(snug_ini_flag(cursor, "trainable", &layer.is_trainable));
     if (file->outer)
         layer.is_trainable = file->is_trainable;

@@ -34,20 +34,20 @@ const char *snug_ini_place(const struct ini_cursor *cursor, const char *key)
     return value ? value : cursor->section->name.begin;
 }
 
-snug_status snug_ini_refuse_slips(struct ini_cursor *cursor, const char *key, bool is_required)
+snug_status snug_ini_refuse_typos(struct ini_cursor *cursor, const char *key, bool is_required)
 {
     if (snug_ini_value(cursor, key).begin)
         return SNUG_OK;
     FOR_EACH (const struct property, other, cursor->section->properties)
         if (snug_misspells(other->key.begin, span_length(other->key), key, false))
             return REFUSE_AT(cursor, other->key.begin, "%s is missing, but there is '%.*s': %s",
-                             key, SHOWN(other->key), advice_on_slip(is_required));
+                             key, SHOWN(other->key), advice_on_typo(is_required));
     return SNUG_OK;
 }
 
 snug_status snug_ini_require(struct ini_cursor *cursor, const char *key)
 {
-    TRY(snug_ini_refuse_slips(cursor, key, true));
+    TRY(snug_ini_refuse_typos(cursor, key, true));
     return snug_ini_value(cursor, key).begin ? SNUG_OK : REFUSE(cursor, key, "%s is missing", key);
 }
 
@@ -106,14 +106,14 @@ struct ini_span snug_ini_next_item(struct ini_span *list, char separator)
     return snug_ini_trim(item);
 }
 
-snug_status snug_ini_whole(struct ini_cursor *cursor, const char *key, struct ini_span item,
-                           struct ini_range range, int64_t *number)
+snug_status snug_ini_integer(struct ini_cursor *cursor, const char *key, struct ini_span item,
+                             struct ini_range range, int64_t *number)
 {
     struct decimal decimal;
     bool is_number = snug_read_decimal(item.begin, item.end, &decimal);
     if (is_number && decimal.is_ambiguous)
         return REFUSE_AT(cursor, item.begin, "%s: '%.*s' " AMBIGUOUS, key, SHOWN(item));
-    if (!is_number || snug_decimal_to_whole(&decimal, number) || *number < range.least ||
+    if (!is_number || snug_decimal_to_integer(&decimal, number) || *number < range.least ||
         *number > range.most)
         return REFUSE_AT(cursor, item.begin,
                          "%s: '%.*s' is not a whole number from %" PRId64 " to %" PRId64, key,
@@ -128,7 +128,7 @@ snug_status snug_ini_list(struct ini_cursor *cursor, const char *key, struct ini
     for (*count = 0; list.begin; ++*count) {
         if (*count == room)
             return REFUSE(cursor, key, "%s has too many numbers: the most is %zu", key, room);
-        TRY(snug_ini_whole(cursor, key, snug_ini_next_item(&list, ','), range, &numbers[*count]));
+        TRY(snug_ini_integer(cursor, key, snug_ini_next_item(&list, ','), range, &numbers[*count]));
     }
     return SNUG_OK;
 }

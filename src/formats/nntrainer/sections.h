@@ -68,7 +68,7 @@ struct ini_span snug_ini_value(const struct ini_cursor *cursor, const char *key)
 const char *snug_ini_place(const struct ini_cursor *cursor, const char *key);
 /* For sections that ignore unknown keys. If `key` is absent, refuses a key that looks like a
  * misspelling of it. */
-snug_status snug_ini_refuse_slips(struct ini_cursor *cursor, const char *key, bool is_required);
+snug_status snug_ini_refuse_typos(struct ini_cursor *cursor, const char *key, bool is_required);
 snug_status snug_ini_require(struct ini_cursor *cursor, const char *key);
 
 /* The index of `word` in a list of words separated by single spaces, or SNUG_NONE. */
@@ -91,8 +91,8 @@ struct ini_range {
 #define NATURAL ((struct ini_range){0, MAX_DIMENSION})
 #define AXES ((struct ini_range){1, 3})
 
-snug_status snug_ini_whole(struct ini_cursor *cursor, const char *key, struct ini_span item,
-                           struct ini_range range, int64_t *number);
+snug_status snug_ini_integer(struct ini_cursor *cursor, const char *key, struct ini_span item,
+                             struct ini_range range, int64_t *number);
 /* Reads up to `room` numbers. `count` is 0 if the key is absent. */
 snug_status snug_ini_list(struct ini_cursor *cursor, const char *key, struct ini_range range,
                           size_t room, int64_t *numbers, size_t *count);

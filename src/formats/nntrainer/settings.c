@@ -11,7 +11,7 @@ bool snug_ini_is_setting(const struct section *section)
 static snug_status read_optimizer(struct ini_network *network, const char *key)
 {
     uint32_t choice = 1;
-    TRY(snug_ini_refuse_slips(&network->cursor, key, false));
+    TRY(snug_ini_refuse_typos(&network->cursor, key, false));
     TRY(snug_ini_choice(&network->cursor, key, "sgd adam adamw", &choice));
     network->model->optimizer = choice ? SNUG_OPTIMIZER_ADAM : SNUG_OPTIMIZER_SGD;
     return SNUG_OK;

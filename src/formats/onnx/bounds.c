@@ -93,7 +93,7 @@ static bool list_symbols(const struct rule *rule, struct symbols *symbols)
             struct range range = snug_range_at(input, i);
             if (!is_point(range) && !add_symbol(symbols, range.symbol))
                 return false;
-            may_broadcast |= !is_point(range) && range.most.whole == 1;
+            may_broadcast |= !is_point(range) && range.most.integer == 1;
         }
     }
     /* A length of 0 or 1 would pass for a fixed 1 while another symbol is tried. */
@@ -117,9 +117,9 @@ static snug_status stretch(struct pool *pool, struct bounds *bounds, struct symb
         if (range.symbol.id != symbol.id)
             continue;
         if (i < most->rank)
-            most->dims[i] = clamped(2 * range.most.whole - range.least.whole);
+            most->dims[i] = clamped(2 * range.most.integer - range.least.integer);
         else if (numbers)
-            numbers[i - most->rank].whole = 2 * range.most.whole - range.least.whole;
+            numbers[i - most->rank].integer = 2 * range.most.integer - range.least.integer;
     }
     bounds->most = most;
     return SNUG_OK;
@@ -136,10 +136,10 @@ static void follow(const struct onnx_value *output, const struct fact *stretched
         struct range range = snug_range_at(&bounds, i);
         bool is_known =
             stretched->rank == output->fact.rank && (i < stretched->rank || has_elements);
-        if (!range.symbol.id || (is_known && number_at(stretched, i).whole == range.most.whole))
+        if (!range.symbol.id || (is_known && number_at(stretched, i).integer == range.most.integer))
             continue;
         bool follows = is_known && !symbols[i].span && range.symbol.span % symbol.span == 0 &&
-                       number_at(stretched, i).whole == range.most.whole + range.symbol.span;
+                       number_at(stretched, i).integer == range.most.integer + range.symbol.span;
         symbols[i] = follows ? symbol : (struct symbol){0, -1};
     }
 }

@@ -41,12 +41,12 @@ union number snug_onnx_narrowed(enum onnx_type type, union number number)
         return (union number){.real = type == ONNX_HALF ? nearest_half(number.real)
                                                         : (float)number.real};
     if (type == ONNX_BOOL)
-        return (union number){.whole = number.whole != 0};
+        return (union number){.integer = number.integer != 0};
     if (facts.numbers == REAL || facts.bits >= 64 || !facts.bits)
         return number;
-    uint64_t range = (uint64_t)1 << facts.bits, bits = (uint64_t)number.whole & (range - 1);
+    uint64_t range = (uint64_t)1 << facts.bits, bits = (uint64_t)number.integer & (range - 1);
     return (union number){
-        .whole = (int64_t)(facts.numbers == SIGNED && bits >= range / 2 ? bits - range : bits)};
+        .integer = (int64_t)(facts.numbers == SIGNED && bits >= range / 2 ? bits - range : bits)};
 }
 
 uint64_t snug_onnx_bytes(const struct fact *fact)

@@ -53,7 +53,7 @@ enum {
 #define ONNX_MAX_EXTENT ((int64_t)1 << 40)
 
 union number {
-    int64_t whole;
+    int64_t integer;
     double real;
 };
 
@@ -120,14 +120,14 @@ static inline int64_t floor_of(double real)
     return truncated(real) - ((double)truncated(real) > real);
 }
 
-static inline int64_t whole_at(const struct fact *fact, int64_t index)
+static inline int64_t integer_at(const struct fact *fact, int64_t index)
 {
-    return is_real(fact) ? truncated(fact->numbers[index].real) : fact->numbers[index].whole;
+    return is_real(fact) ? truncated(fact->numbers[index].real) : fact->numbers[index].integer;
 }
 
 static inline double real_at(const struct fact *fact, int64_t index)
 {
-    return is_real(fact) ? fact->numbers[index].real : (double)fact->numbers[index].whole;
+    return is_real(fact) ? fact->numbers[index].real : (double)fact->numbers[index].integer;
 }
 
 /* Whether it is small enough to decide a shape, and so worth evaluating. */

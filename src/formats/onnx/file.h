@@ -36,9 +36,9 @@ struct attribute {
     const char *name;
     const char *reference; /* In a function: the caller's attribute that it stands for. */
     const char *text;
-    int64_t whole;
+    int64_t integer;
     double real;
-    VEC(union number) wholes, reals;
+    VEC(union number) integers, reals;
     size_t text_count;
     struct initializer *tensor;
     struct listing *graph;

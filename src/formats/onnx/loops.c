@@ -22,8 +22,8 @@ static snug_status count_operands(struct onnx_loop *loop)
     loop->first_input = loop->is_scan ? loop->has_batch : 2;
     given -= MIN(given, loop->first_input);
     loop->scanned_count = loop->is_map ? given
-                          : loop->is_scan && scanned && scanned->whole > 0
-                              ? (size_t)MIN((uint64_t)scanned->whole, given)
+                          : loop->is_scan && scanned && scanned->integer > 0
+                              ? (size_t)MIN((uint64_t)scanned->integer, given)
                               : 0;
     loop->carried_count = given - loop->scanned_count;
     bool is_valid = loop->is_scan == (loop->scanned_count > 0) &&
@@ -37,11 +37,11 @@ static snug_status count_operands(struct onnx_loop *loop)
                          "its inputs and outputs do not match those of its body");
     /* Exporters write a huge count for a loop that only its condition ends. */
     bool is_counted = !loop->is_scan && most && most->fact.numbers && count_of(&most->fact) &&
-                      whole_at(&most->fact, 0) < INT32_MAX;
-    loop->turns = is_counted ? MAX(whole_at(&most->fact, 0), 0) : -1;
+                      integer_at(&most->fact, 0) < INT32_MAX;
+    loop->turns = is_counted ? MAX(integer_at(&most->fact, 0), 0) : -1;
     bool starts = !operand(loop, 1) || is_true(operand(loop, 1));
     loop->is_exact = loop->is_scan || (is_counted && !most->least && starts);
-    loop->has_first_turn = starts && (!most || (is_counted && whole_at(least_of(most), 0) > 0));
+    loop->has_first_turn = starts && (!most || (is_counted && integer_at(least_of(most), 0) > 0));
     return SNUG_OK;
 }
 

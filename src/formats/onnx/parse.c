@@ -18,7 +18,7 @@ static snug_status take_numbers(struct onnx_file *file, struct pb_field field,
         PUSH(file->pool, attribute->reals, (union number){.real = snug_pb_real(bits, PB_FIXED32)});
     while (is_repeated(&field, 8, PB_VARINT) &&
            snug_pb_number(&file->wire, &field.bytes, PB_VARINT, &bits))
-        PUSH(file->pool, attribute->wholes, (union number){.whole = (int64_t)bits});
+        PUSH(file->pool, attribute->integers, (union number){.integer = (int64_t)bits});
     return SNUG_OK;
 }
 
@@ -34,7 +34,7 @@ static snug_status take_attribute_field(struct onnx_file *file, struct pb_field 
         attribute->real = snug_pb_real(field.value, PB_FIXED32);
         return SNUG_OK;
     case PB_TAG(3, PB_VARINT):
-        attribute->whole = (int64_t)field.value;
+        attribute->integer = (int64_t)field.value;
         return SNUG_OK;
     case PB_TAG(4, PB_BYTES):
         NEED(attribute->text = snug_copy_text(file->pool, (const char *)field.bytes.at,

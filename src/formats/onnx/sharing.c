@@ -57,7 +57,7 @@ static bool may_be_broadcast(const struct onnx_action *action, const struct onnx
         for (uint32_t back = 1; back <= MIN(own.most->rank, other.most->rank); back++) {
             struct range a = snug_range_at(&own, own.most->rank - back),
                          b = snug_range_at(&other, other.most->rank - back);
-            if (a.least.whole <= 1 && b.most.whole > 1 && !are_equal(a, b))
+            if (a.least.integer <= 1 && b.most.integer > 1 && !are_equal(a, b))
                 return true;
         }
     }

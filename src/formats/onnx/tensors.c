@@ -55,7 +55,7 @@ static union number number_of(const struct fact *fact, uint64_t bits)
     if (is_real(fact))
         return (union number){
             .real = snug_pb_real(bits, fact->type == ONNX_FLOAT ? PB_FIXED32 : PB_FIXED64)};
-    return snug_onnx_narrowed(fact->type, (union number){.whole = (int64_t)bits});
+    return snug_onnx_narrowed(fact->type, (union number){.integer = (int64_t)bits});
 }
 
 /* Elements that are external, or too few, stay unknown. */

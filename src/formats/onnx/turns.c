@@ -14,9 +14,9 @@ snug_status snug_loop_axis(const struct onnx_loop *loop, const char *name, size_
 {
     const struct attribute *axes =
         snug_onnx_attribute(loop->action->node, loop->caller->frame, name);
-    int64_t given = loop->has_batch                      ? 1
-                    : axes && index < axes->wholes.count ? axes->wholes.at[index].whole
-                                                         : 0;
+    int64_t given = loop->has_batch                        ? 1
+                    : axes && index < axes->integers.count ? axes->integers.at[index].integer
+                                                           : 0;
     if (given < -(int64_t)rank || given >= rank || rank > ONNX_MAX_RANK)
         return BAD_INPUT(loop->reader->err,
                          "a tensor of %" PRIu32 " dimensions cannot be scanned along axis %" PRId64,
@@ -76,9 +76,9 @@ static snug_status bind_slices(struct onnx_loop *loop, struct body *body, struct
         TRY(snug_onnx_add_output(loop->reader, body, turn, whole, &slice));
         TRY(loop->is_map ? size_item(loop, whole, slice, &length)
                          : size_slice(loop, i, whole, slice, &length));
-        loop->turns = i ? MAX(loop->turns, length.most.whole) : length.most.whole;
+        loop->turns = i ? MAX(loop->turns, length.most.integer) : length.most.integer;
         loop->is_exact &= is_point(length);
-        loop->has_first_turn = length.least.whole > 0;
+        loop->has_first_turn = length.least.integer > 0;
         slice->bytes = snug_onnx_bytes(&slice->fact);
         slice->name = name;
         TRY(snug_onnx_bind(loop->reader, body, name, slice));
@@ -91,7 +91,7 @@ static snug_status bound_count(struct onnx_loop *loop, struct onnx_value *count)
     union number *ends;
     NEW(loop->reader->pool, ends, 2);
     struct fact least = count->fact;
-    ends[1].whole = MAX(loop->turns - 1, 0);
+    ends[1].integer = MAX(loop->turns - 1, 0);
     least.numbers = &ends[0];
     count->fact.numbers = &ends[1];
     return snug_onnx_set_least(loop->reader->pool, count, &least);
@@ -100,7 +100,7 @@ static snug_status bound_count(struct onnx_loop *loop, struct onnx_value *count)
 /* While the graph runs, its condition holds. */
 static snug_status bind_count(struct onnx_loop *loop, struct body *body, struct onnx_action *turn)
 {
-    static const union number TRUE_NUMBER = {.whole = 1};
+    static const union number TRUE_NUMBER = {.integer = 1};
     const struct declared *names = loop->graph->inputs.at;
     const struct onnx_value *given = operand(loop, 1);
     struct onnx_value *count, *condition;

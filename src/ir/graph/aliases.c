@@ -24,8 +24,8 @@ struct finder {
 
 static bool states_alias(const struct op *op)
 {
-    FOR_EACH_OF (const snug_sharing, way, op->sharing, op->sharing_count)
-        if (way->kind == SNUG_SHARING_ALIAS)
+    FOR_EACH_OF (const snug_sharing, entry, op->sharing, op->sharing_count)
+        if (entry->kind == SNUG_SHARING_ALIAS)
             return true;
     return false;
 }
@@ -39,13 +39,14 @@ static bool has_aliases(const snug_graph *graph)
     return false;
 }
 
-static const char *alias_trouble(const snug_graph *graph, const snug_sharing *way)
+static const char *alias_trouble(const snug_graph *graph, const snug_sharing *entry)
 {
-    const struct tensor *output = &graph->tensors.at[way->output];
-    uint64_t room = graph->tensors.at[way->input].bytes;
+    const struct tensor *output = &graph->tensors.at[entry->output];
+    uint64_t room = graph->tensors.at[entry->input].bytes;
     if (output->pinned != SNUG_UNSET || output->non_reusable)
         return "an alias has no bytes of its own to pin or to keep from reuse";
-    if (way->bytes > room || (way->kind == SNUG_SHARING_VIEW && way->bytes + output->bytes > room))
+    if (entry->bytes > room ||
+        (entry->kind == SNUG_SHARING_VIEW && entry->bytes + output->bytes > room))
         return "it does not lie within that";
     return NULL;
 }
@@ -60,12 +61,12 @@ static snug_status resolve(struct finder *finder, uint32_t id)
         states_alias(op) || !is_value(graph, input) || finder->views[input].base != input;
     graph->blame.op = id;
     for (size_t i = 0; finder->is_alias[id] && i < op->sharing_count; i++) {
-        const snug_sharing *way = &op->sharing[i];
-        if (alias_trouble(graph, way))
+        const snug_sharing *entry = &op->sharing[i];
+        if (alias_trouble(graph, entry))
             return BAD_INPUT(finder->err, "operator '%s' cannot put '%s' on '%s': %s", op->name,
-                             graph->tensors.at[way->output].name, graph->tensors.at[input].name,
-                             alias_trouble(graph, way));
-        finder->views[way->output] = snug_view_through(graph, finder->views, way);
+                             graph->tensors.at[entry->output].name, graph->tensors.at[input].name,
+                             alias_trouble(graph, entry));
+        finder->views[entry->output] = snug_view_through(graph, finder->views, entry);
     }
     return SNUG_OK;
 }

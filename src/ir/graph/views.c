@@ -8,13 +8,13 @@ bool snug_is_view_op(const snug_graph *graph, const struct op *op)
         op->has_effects || op->is_random)
         return false;
     uint32_t base = op->sharing[0].input;
-    FOR_EACH_OF (const snug_sharing, way, op->sharing, op->sharing_count) {
-        if (way->input != base || MAX(way->output, base) >= graph->tensors.count ||
-            !is_value(graph, way->output) || way->output != op->outputs.at[way - op->sharing])
+    FOR_EACH_OF (const snug_sharing, entry, op->sharing, op->sharing_count) {
+        if (entry->input != base || MAX(entry->output, base) >= graph->tensors.count ||
+            !is_value(graph, entry->output) || entry->output != op->outputs.at[entry - op->sharing])
             return false;
-        if (way->kind != SNUG_SHARING_ALIAS &&
-            !(way->kind == SNUG_SHARING_VIEW && way->required &&
-              graph->tensors.at[way->output].bytes <= graph->tensors.at[base].bytes))
+        if (entry->kind != SNUG_SHARING_ALIAS &&
+            !(entry->kind == SNUG_SHARING_VIEW && entry->required &&
+              graph->tensors.at[entry->output].bytes <= graph->tensors.at[base].bytes))
             return false;
     }
     bool reads_base = false;
@@ -94,20 +94,20 @@ static snug_status share_with_bases(snug_graph *graph, const struct view *views,
     size_t count = 0;
     NEED(kept);
     snug_note_names(op, views, names);
-    FOR_EACH_OF (const snug_sharing, way, op->sharing, op->sharing_count) {
-        bool exists = MAX(way->input, way->output) < graph->tensors.count;
-        if (exists && shares_as_base(views, names, way->input)) {
-            kept[count] = *way;
-            kept[count++].input = views[way->input].base;
-        } else if (!exists || !is_read(op, way->input)) {
+    FOR_EACH_OF (const snug_sharing, entry, op->sharing, op->sharing_count) {
+        bool exists = MAX(entry->input, entry->output) < graph->tensors.count;
+        if (exists && shares_as_base(views, names, entry->input)) {
+            kept[count] = *entry;
+            kept[count++].input = views[entry->input].base;
+        } else if (!exists || !is_read(op, entry->input)) {
             return BAD_INPUT(err, "operator '%s': its sharing names a tensor that is no operand",
                              op->name);
-        } else if (way->required) {
+        } else if (entry->required) {
             return BAD_INPUT(
                 err, "operator '%s' cannot be required to put '%s' on '%s': %s", op->name,
-                graph->tensors.at[way->output].name, graph->tensors.at[way->input].name,
-                views[way->input].is_whole ? "it reads the same bytes under another name"
-                                           : "that is an alias of another size than its base");
+                graph->tensors.at[entry->output].name, graph->tensors.at[entry->input].name,
+                views[entry->input].is_whole ? "it reads the same bytes under another name"
+                                             : "that is an alias of another size than its base");
         }
     }
     *drops_sharing |= count < op->sharing_count;

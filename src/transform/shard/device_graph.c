@@ -6,7 +6,7 @@
 struct device_builder {
     struct pool pool;
     const struct survey *survey;
-    const snug_graph *whole;
+    const snug_graph *unsharded;
     const uint32_t *picked;
     snug_sharded *sharded;
     /* For each operator: 1 + its id in the device's graph, or 0 until it is added. */
@@ -37,14 +37,14 @@ static snug_status add_shard(struct device_builder *builder, const struct tensor
 
 static snug_status add_memories(struct device_builder *builder)
 {
-    const snug_graph *whole = builder->whole;
+    const snug_graph *unsharded = builder->unsharded;
     uint64_t *parts;
-    NEW(&builder->pool, parts, whole->memories.count + 1);
-    for (uint32_t t = 0; t < whole->tensors.count; t++)
-        parts[whole->tensors.at[t].memory] =
+    NEW(&builder->pool, parts, unsharded->memories.count + 1);
+    for (uint32_t t = 0; t < unsharded->tensors.count; t++)
+        parts[unsharded->tensors.at[t].memory] =
             parts_of(&builder->survey->mesh, held_as(builder->survey, builder->picked, t));
-    for (size_t m = 0; m < whole->memories.count; m++) {
-        const struct fixed_memory *memory = &whole->memories.at[m];
+    for (size_t m = 0; m < unsharded->memories.count; m++) {
+        const struct fixed_memory *memory = &unsharded->memories.at[m];
         snug_memory_spec spec = {sizeof spec, memory->name, memory->size / MAX(parts[m + 1], 1),
                                  true};
         TRY(snug_graph_add_memory(builder->sharded->graph, &spec, NULL, builder->err));
@@ -54,23 +54,23 @@ static snug_status add_memories(struct device_builder *builder)
 
 static snug_status add_tensors(struct device_builder *builder)
 {
-    for (uint32_t t = 0; t < builder->whole->tensors.count; t++) {
-        const struct tensor *tensor = &builder->whole->tensors.at[t];
+    for (uint32_t t = 0; t < builder->unsharded->tensors.count; t++) {
+        const struct tensor *tensor = &builder->unsharded->tensors.at[t];
         snug_tensor_spec spec = SNUG_TENSOR_SPEC_INIT;
         spec.name = tensor->name;
-        spec.storage = is_loaded(builder->whole, t) ? SNUG_STORAGE_WEIGHT : tensor->storage;
+        spec.storage = is_loaded(builder->unsharded, t) ? SNUG_STORAGE_WEIGHT : tensor->storage;
         spec.pinned = tensor->pinned, spec.memory = tensor->memory;
         spec.non_reusable = tensor->non_reusable;
         TRY(add_shard(builder, tensor, held_as(builder->survey, builder->picked, t), spec, NULL));
     }
-    builder->sharded->first_buffer = builder->whole->tensors.count;
+    builder->sharded->first_buffer = builder->unsharded->tensors.count;
     return SNUG_OK;
 }
 
 static snug_status add_buffer(struct device_builder *builder, uint32_t like,
                               struct mesh_layout layout, uint32_t *id)
 {
-    const struct tensor *tensor = &builder->whole->tensors.at[like];
+    const struct tensor *tensor = &builder->unsharded->tensors.at[like];
     const snug_graph *graph = builder->sharded->graph;
     snug_tensor_spec spec = SNUG_TENSOR_SPEC_INIT;
     NEED(spec.name = snug_format(&builder->pool, "%s:%s", tensor->name,
@@ -86,8 +86,8 @@ static snug_status convert(struct device_builder *builder, uint32_t op, uint32_t
 {
     snug_sharded *sharded = builder->sharded;
     struct route route;
-    snug_find_route(&sharded->mesh, &builder->whole->tensors.at[tensor], sharded->layouts.at[from],
-                    sharded->layouts.at[to], &route);
+    snug_find_route(&sharded->mesh, &builder->unsharded->tensors.at[tensor],
+                    sharded->layouts.at[from], sharded->layouts.at[to], &route);
     for (size_t i = 0; i < route.count; i++) {
         const struct hop *hop = &route.hops[i];
         snug_op_spec spec = SNUG_OP_SPEC_INIT;
@@ -98,7 +98,7 @@ static snug_status convert(struct device_builder *builder, uint32_t op, uint32_t
         spec.type = snug_conversion_words[hop->kind];
         NEED(spec.name = snug_format(&builder->pool, "%s %s", spec.type,
                                      sharded->graph->tensors.at[next].name));
-        spec.region = builder->whole->ops.at[op].region;
+        spec.region = builder->unsharded->ops.at[op].region;
         spec.inputs = &from, spec.input_count = 1;
         spec.outputs = &next, spec.output_count = 1;
         spec.sharing = &in_place;
@@ -117,21 +117,22 @@ static snug_status list_operands(struct device_builder *builder, uint32_t op)
 {
     const struct survey *survey = builder->survey;
     const struct sharded_op *sharded_op = &survey->ops[op];
-    const struct op *whole = &builder->whole->ops.at[op];
+    const struct op *unsharded = &builder->unsharded->ops.at[op];
     /* A constant cannot be bound by alias: see list_ends. */
     bool carries_by_alias =
-        whole->control == SNUG_CONTROL_LOOP && whole->binding == SNUG_BINDING_ALIAS;
+        unsharded->control == SNUG_CONTROL_LOOP && unsharded->binding == SNUG_BINDING_ALIAS;
     builder->operands.count = 0;
     RESERVE(&builder->pool, builder->operands, 1);
-    for (size_t p = 0; p < whole->inputs.count + whole->outputs.count; p++) {
-        uint32_t operand = operand_at(whole, p);
-        if (carries_by_alias && is_constant(builder->whole, operand))
+    for (size_t p = 0; p < unsharded->inputs.count + unsharded->outputs.count; p++) {
+        uint32_t operand = operand_at(unsharded, p);
+        if (carries_by_alias && is_constant(builder->unsharded, operand))
             operand = SNUG_NONE;
         if (operand != SNUG_NONE && p < sharded_op->use_count) {
             const struct operand_use *use = &sharded_op->uses[p];
-            struct mesh_layout way = use->ways.at[way_picked(survey, builder->picked, op, use)];
-            if (!same_layout(way, builder->sharded->layouts.at[operand]))
-                TRY(add_buffer(builder, use->tensor, way, &operand));
+            struct mesh_layout wanted =
+                use->layouts.at[wanted_index(survey, builder->picked, op, use)];
+            if (!same_layout(wanted, builder->sharded->layouts.at[operand]))
+                TRY(add_buffer(builder, use->tensor, wanted, &operand));
         }
         PUSH(&builder->pool, builder->operands, operand);
     }
@@ -170,7 +171,7 @@ static snug_status list_relations(struct device_builder *builder, const struct o
     /* A converted weight is updated in place in its buffer. */
     for (size_t i = 0; i < op->outputs.count; i++) {
         uint32_t weight = op->outputs.at[i], buffer = builder->operands.at[op->inputs.count + i];
-        if (is_weight(builder->whole, weight) && buffer != weight)
+        if (is_weight(builder->unsharded, weight) && buffer != weight)
             PUSH(&builder->pool, builder->sharing,
                  (snug_sharing){SNUG_SHARING_OVERWRITE, buffer,
                                 builder->operands.at[snug_operand_of(op, weight, false)], true, 0});
@@ -181,9 +182,9 @@ static snug_status list_relations(struct device_builder *builder, const struct o
 static snug_status add_operator(struct device_builder *builder, uint32_t id)
 {
     const struct survey *survey = builder->survey;
-    const struct op *op = &builder->whole->ops.at[id];
+    const struct op *op = &builder->unsharded->ops.at[id];
     const struct sharded_op *sharded_op = &survey->ops[id];
-    struct candidate candidate =
+    struct op_candidate candidate =
         sharded_op->candidates.at[builder->picked[survey->shardings.count + id]];
     double parts = (double)candidate.parts;
     snug_graph *graph = builder->sharded->graph;
@@ -227,13 +228,13 @@ static snug_status list_ends(struct device_builder *builder, struct ids ends, bo
 {
     for (size_t i = 0; i < ends.count; i++)
         PUSH(&builder->pool, builder->operands,
-             is_aliased && !is_value(builder->whole, ends.at[i]) ? SNUG_NONE : ends.at[i]);
+             is_aliased && !is_value(builder->unsharded, ends.at[i]) ? SNUG_NONE : ends.at[i]);
     return SNUG_OK;
 }
 
 static snug_status add_region(struct device_builder *builder, uint32_t id, bool is_aliased)
 {
-    const struct region *region = &builder->whole->regions.at[id];
+    const struct region *region = &builder->unsharded->regions.at[id];
     id_vec order = builder->survey->orders[id];
     if (id != SNUG_MAIN_REGION)
         TRY(snug_graph_add_region(builder->sharded->graph, region->name, NULL, builder->err));
@@ -250,19 +251,19 @@ static snug_status add_region(struct device_builder *builder, uint32_t id, bool 
 
 static snug_status build(struct device_builder *builder)
 {
-    const snug_graph *whole = builder->whole;
+    const snug_graph *unsharded = builder->unsharded;
     snug_sharded *sharded = builder->sharded;
     bool *is_aliased;
-    NEW(&builder->pool, builder->renumbered, whole->ops.count);
-    NEW(&builder->pool, is_aliased, whole->regions.count);
-    for (size_t o = 0; o < whole->ops.count; o++)
-        for (size_t i = 0; i < whole->ops.at[o].regions.count; i++)
-            is_aliased[whole->ops.at[o].regions.at[i]] |=
-                whole->ops.at[o].binding == SNUG_BINDING_ALIAS;
+    NEW(&builder->pool, builder->renumbered, unsharded->ops.count);
+    NEW(&builder->pool, is_aliased, unsharded->regions.count);
+    for (size_t o = 0; o < unsharded->ops.count; o++)
+        for (size_t i = 0; i < unsharded->ops.at[o].regions.count; i++)
+            is_aliased[unsharded->ops.at[o].regions.at[i]] |=
+                unsharded->ops.at[o].binding == SNUG_BINDING_ALIAS;
     TRY(snug_graph_create(&sharded->pool.allocator, &sharded->graph, builder->err));
     TRY(add_memories(builder));
     TRY(add_tensors(builder));
-    for (uint32_t r = 0; r < whole->regions.count; r++)
+    for (uint32_t r = 0; r < unsharded->regions.count; r++)
         TRY(add_region(builder, r, is_aliased[r]));
     return snug_graph_finish(sharded->graph, builder->err);
 }
@@ -272,7 +273,7 @@ snug_status snug_build_device_graph(const struct survey *survey, const uint32_t 
 {
     struct device_builder builder = {.pool = snug_pool(&sharded->pool.allocator),
                                      .survey = survey,
-                                     .whole = survey->graph,
+                                     .unsharded = survey->graph,
                                      .picked = picked,
                                      .sharded = sharded,
                                      .err = err};

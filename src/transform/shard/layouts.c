@@ -13,12 +13,13 @@ struct layout_name snug_layout_name(const struct mesh *mesh, struct mesh_layout 
     struct layout_name name = {""};
     for (size_t axis = 0; axis < mesh->axis_count; axis++) {
         size_t used = strlen(name.text);
-        sbp way = layout.on[axis];
-        if (way >= 0)
-            snprintf(name.text + used, sizeof name.text - used, "%sS(%d)", axis ? "," : "", way);
+        sbp on_axis = layout.on[axis];
+        if (on_axis >= 0)
+            snprintf(name.text + used, sizeof name.text - used, "%sS(%d)", axis ? "," : "",
+                     on_axis);
         else
             snprintf(name.text + used, sizeof name.text - used, "%s%s", axis ? "," : "",
-                     way == SBP_PARTIAL ? "P" : "B");
+                     on_axis == SBP_PARTIAL ? "P" : "B");
     }
     return name;
 }
@@ -28,10 +29,10 @@ bool snug_splits_evenly(const struct mesh *mesh, const struct tensor *tensor,
 {
     uint64_t parts = parts_of(mesh, layout);
     for (size_t axis = 0; axis < MAX_MESH_AXES; axis++) {
-        sbp way = layout.on[axis];
+        sbp on_axis = layout.on[axis];
         uint64_t divisor = layout.on[0] == layout.on[1] ? parts : mesh->sizes[axis];
-        if (way >= 0 && ((size_t)way >= tensor->rank || tensor->shape[way] < 1 ||
-                         (uint64_t)tensor->shape[way] % divisor))
+        if (on_axis >= 0 && ((size_t)on_axis >= tensor->rank || tensor->shape[on_axis] < 1 ||
+                             (uint64_t)tensor->shape[on_axis] % divisor))
             return false;
     }
     return tensor->bytes % parts == 0;

@@ -2,10 +2,7 @@
  * one mesh axis; a candidate takes one signature for each axis. */
 #include "base/arith.h"
 #include "transform/shard/shard.h"
-
-enum {
-    MAX_CANDIDATES = 256
-};
+#include "transform/shard/tuning.h"
 
 static struct mesh_layout layout_in(const struct op *op, const struct signature *const *pair,
                                     size_t use)
@@ -80,14 +77,14 @@ static snug_status add_candidate(struct pool *pool, const struct survey *survey,
     for (size_t p = 0; p < sharded_op->use_count; p++) {
         struct operand_use *use = &sharded_op->uses[p];
         struct mesh_layout layout = layout_in(op, pair, p);
-        uint32_t way = 0;
+        uint32_t wanted = 0;
         if (use->tensor == SNUG_NONE)
             continue;
-        while (way < use->ways.count && !same_layout(use->ways.at[way], layout))
-            way++;
-        if (way == use->ways.count)
-            PUSH(pool, use->ways, layout);
-        PUSH(pool, use->way_of, way);
+        while (wanted < use->layouts.count && !same_layout(use->layouts.at[wanted], layout))
+            wanted++;
+        if (wanted == use->layouts.count)
+            PUSH(pool, use->layouts, layout);
+        PUSH(pool, use->layout_of, wanted);
         traffic += (double)shard_bytes(&survey->mesh, survey->graph->tensors.at[use->tensor].bytes,
                                        layout);
     }
@@ -96,7 +93,7 @@ static snug_status add_candidate(struct pool *pool, const struct survey *survey,
             ? 0
             : MAX(cost.compute / (double)parts, cost.scale * traffic / survey->mesh.memory_rate);
     PUSH(pool, sharded_op->candidates,
-         (struct candidate){MIN(seconds, 1e60) * sharded_op->runs, parts});
+         (struct op_candidate){MIN(seconds, MAX_RUN_SECONDS) * sharded_op->runs, parts});
     return SNUG_OK;
 }
 
@@ -130,10 +127,10 @@ static snug_status list_uses(struct pool *pool, const snug_graph *graph, const s
     return SNUG_OK;
 }
 
-static bool have_same_ways(const struct operand_use *a, const struct operand_use *b)
+static bool want_same_layouts(const struct operand_use *a, const struct operand_use *b)
 {
-    for (size_t c = 0; c < a->way_of.count; c++)
-        if (!same_layout(a->ways.at[a->way_of.at[c]], b->ways.at[b->way_of.at[c]]))
+    for (size_t c = 0; c < a->layout_of.count; c++)
+        if (!same_layout(a->layouts.at[a->layout_of.at[c]], b->layouts.at[b->layout_of.at[c]]))
             return false;
     return true;
 }
@@ -148,7 +145,7 @@ static void allow_buffered_updates(const snug_graph *graph, const struct op *op,
         uint32_t tensor = sharded_op->uses[p].tensor;
         size_t read = is_weight(graph, tensor) ? snug_operand_of(op, tensor, false) : SIZE_MAX;
         if (read != SIZE_MAX && snug_operand_of(op, tensor, true) == p &&
-            have_same_ways(&sharded_op->uses[read], &sharded_op->uses[p]))
+            want_same_layouts(&sharded_op->uses[read], &sharded_op->uses[p]))
             sharded_op->uses[read].is_direct = sharded_op->uses[p].is_direct = false;
     }
 }
@@ -157,19 +154,19 @@ static snug_status time_conversions(struct pool *pool, const struct survey *surv
                                     struct operand_use *use)
 {
     layout_vec layouts = sharding_at(survey, use->tensor)->layouts;
-    NEW(pool, use->seconds, layouts.count * use->ways.count);
-    for (size_t i = 0; i < layouts.count * use->ways.count; i++) {
-        struct mesh_layout held = layouts.at[i / use->ways.count],
-                           way = use->ways.at[i % use->ways.count];
+    NEW(pool, use->seconds, layouts.count * use->layouts.count);
+    for (size_t i = 0; i < layouts.count * use->layouts.count; i++) {
+        struct mesh_layout held = layouts.at[i / use->layouts.count],
+                           wanted = use->layouts.at[i % use->layouts.count];
         struct route route;
         snug_find_route(&survey->mesh, &survey->graph->tensors.at[use->tensor],
-                        use->is_output ? way : held, use->is_output ? held : way, &route);
+                        use->is_output ? wanted : held, use->is_output ? held : wanted, &route);
         use->seconds[i] = runs * route.seconds;
     }
     return SNUG_OK;
 }
 
-static snug_status survey_operator(struct pool *pool, const struct survey *survey,
+static snug_status list_candidates(struct pool *pool, const struct survey *survey,
                                    const struct op *op, struct sharded_op *sharded_op)
 {
     struct signatures all;
@@ -191,8 +188,8 @@ static snug_status survey_operator(struct pool *pool, const struct survey *surve
 
 /* A call copies a tensor faster if that is split. So the copying time is charged to the tensor's
  * sharding, and not to the call. */
-static snug_status survey_call(struct pool *pool, struct survey *survey, const struct op *op,
-                               struct sharded_op *sharded_op)
+static snug_status time_call(struct pool *pool, struct survey *survey, const struct op *op,
+                             struct sharded_op *sharded_op)
 {
     struct op_cost cost = snug_op_cost(survey->target, survey->graph, op);
     for (size_t i = 0; i < op->inputs.count + op->outputs.count; i++) {
@@ -203,7 +200,7 @@ static snug_status survey_call(struct pool *pool, struct survey *survey, const s
                 survey->mesh.memory_rate;
     }
     PUSH(pool, sharded_op->candidates,
-         (struct candidate){MIN(cost.compute, 1e60) * sharded_op->runs, 1});
+         (struct op_candidate){MIN(cost.compute, MAX_RUN_SECONDS) * sharded_op->runs, 1});
     return SNUG_OK;
 }
 
@@ -212,11 +209,11 @@ snug_status snug_survey_operators(struct pool *pool, struct survey *survey)
     for (size_t o = 0; o < survey->graph->ops.count; o++) {
         const struct op *op = &survey->graph->ops.at[o];
         if (op->folded)
-            PUSH(pool, survey->ops[o].candidates, (struct candidate){0, 1});
+            PUSH(pool, survey->ops[o].candidates, (struct op_candidate){0, 1});
         else if (op->control != SNUG_CONTROL_NONE)
-            TRY(survey_call(pool, survey, op, &survey->ops[o]));
+            TRY(time_call(pool, survey, op, &survey->ops[o]));
         else
-            TRY(survey_operator(pool, survey, op, &survey->ops[o]));
+            TRY(list_candidates(pool, survey, op, &survey->ops[o]));
     }
     return SNUG_OK;
 }

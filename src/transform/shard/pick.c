@@ -11,11 +11,9 @@
 #include "base/arith.h"
 #include "snugfit/choice.h"
 #include "transform/shard/shard.h"
+#include "transform/shard/tuning.h"
 
-/* What the dearest picks cost in all, far below what is forbidden. */
-static const double FULL_SCALE = 1e15;
-
-struct poser {
+struct choice_builder {
     struct pool pool;
     const struct survey *survey;
     struct terms terms;
@@ -34,10 +32,10 @@ static uint64_t bytes_in(const struct survey *survey, const struct operand_use *
 
 /* The bytes that a conversion adds to the memory support, as OneFlow counts them. */
 static uint64_t growth_of(const struct survey *survey, const struct operand_use *use,
-                          struct mesh_layout held, struct mesh_layout way)
+                          struct mesh_layout held, struct mesh_layout wanted)
 {
-    uint64_t before = bytes_in(survey, use, use->is_output ? way : held),
-             after = bytes_in(survey, use, use->is_output ? held : way);
+    uint64_t before = bytes_in(survey, use, use->is_output ? wanted : held),
+             after = bytes_in(survey, use, use->is_output ? held : wanted);
     return survey->target->spec.collectives_share_stream &&
                    sharding_at(survey, use->tensor)->in_support
                ? after - MIN(before, after)
@@ -55,144 +53,149 @@ static double find_scale(const struct survey *survey, struct terms terms)
         total += sharded_op->candidates.at[0].seconds;
         for (size_t p = 0; p < sharded_op->use_count; p++) {
             const struct operand_use *use = &sharded_op->uses[p];
-            double dearest = 0;
+            double slowest = 0;
             if (use->tensor == SNUG_NONE)
                 continue;
-            for (size_t i = sharding_at(survey, use->tensor)->layouts.count * use->ways.count; i--;)
-                dearest = MAX(dearest, use->seconds[i]);
-            total += dearest + terms.seconds_per_byte * (double)bytes_in(survey, use, WHOLE);
+            for (size_t i = sharding_at(survey, use->tensor)->layouts.count * use->layouts.count;
+                 i--;)
+                slowest = MAX(slowest, use->seconds[i]);
+            total += slowest + terms.seconds_per_byte * (double)bytes_in(survey, use, WHOLE);
         }
     }
     return total > 0 ? FULL_SCALE / total : 1;
 }
 
-static uint64_t cost_of(const struct poser *poser, double seconds, uint64_t priced_bytes)
+static uint64_t cost_of(const struct choice_builder *builder, double seconds, uint64_t priced_bytes)
 {
-    return (uint64_t)((seconds + poser->terms.seconds_per_byte * (double)priced_bytes) *
-                      poser->scale);
+    return (uint64_t)((seconds + builder->terms.seconds_per_byte * (double)priced_bytes) *
+                      builder->scale);
 }
 
-static snug_status add_strategy(struct poser *poser, uint64_t cost, uint64_t usage)
+static snug_status add_strategy(struct choice_builder *builder, uint64_t cost, uint64_t usage)
 {
-    PUSH(&poser->pool, poser->costs, cost);
-    PUSH(&poser->pool, poser->usages, usage);
+    PUSH(&builder->pool, builder->costs, cost);
+    PUSH(&builder->pool, builder->usages, usage);
     return SNUG_OK;
 }
 
-static snug_status close_node(struct poser *poser, int64_t lower, int64_t upper)
+static snug_status close_node(struct choice_builder *builder, int64_t lower, int64_t upper)
 {
     snug_node_spec node = {
-        sizeof node, poser->costs.count, poser->costs.at, poser->usages.at, lower, upper};
-    poser->costs.count = poser->usages.count = 0;
-    poser->node_count++;
-    return snug_choices_add_node(poser->choices, &node, NULL, poser->err);
+        sizeof node, builder->costs.count, builder->costs.at, builder->usages.at, lower, upper};
+    builder->costs.count = builder->usages.count = 0;
+    builder->node_count++;
+    return snug_choices_add_node(builder->choices, &node, NULL, builder->err);
 }
 
-static snug_status close_edge(struct poser *poser, uint32_t first, uint32_t second)
+static snug_status close_edge(struct choice_builder *builder, uint32_t first, uint32_t second)
 {
-    size_t count = poser->costs.count;
-    poser->costs.count = 0;
-    return snug_choices_add_edge(poser->choices, (uint32_t[]){first, second}, 2, poser->costs.at,
-                                 count, poser->err);
+    size_t count = builder->costs.count;
+    builder->costs.count = 0;
+    return snug_choices_add_edge(builder->choices, (uint32_t[]){first, second}, 2,
+                                 builder->costs.at, count, builder->err);
 }
 
-static snug_status add_nodes(struct poser *poser)
+static snug_status add_nodes(struct choice_builder *builder)
 {
-    const struct survey *survey = poser->survey;
+    const struct survey *survey = builder->survey;
     for (size_t h = 0; h < survey->shardings.count; h++) {
         const struct tensor_sharding *sharding = &survey->shardings.at[h];
         for (size_t i = 0; i < sharding->layouts.count; i++) {
             uint64_t bytes = shard_bytes(&survey->mesh, sharding->bytes, sharding->layouts.at[i]);
-            TRY(add_strategy(poser,
-                             cost_of(poser, copying_seconds(survey, sharding, i),
+            TRY(add_strategy(builder,
+                             cost_of(builder, copying_seconds(survey, sharding, i),
                                      sharding->in_support ? bytes : 0),
                              bytes));
         }
-        TRY(close_node(poser, sharding->lower, sharding->upper));
+        TRY(close_node(builder, sharding->lower, sharding->upper));
     }
     for (size_t o = 0; o < survey->graph->ops.count; o++) {
         const struct sharded_op *sharded_op = &survey->ops[o];
         for (size_t c = 0; c < sharded_op->candidates.count; c++)
-            TRY(add_strategy(poser, cost_of(poser, sharded_op->candidates.at[c].seconds, 0), 0));
-        TRY(close_node(poser, 0, 0));
+            TRY(add_strategy(builder, cost_of(builder, sharded_op->candidates.at[c].seconds, 0),
+                             0));
+        TRY(close_node(builder, 0, 0));
     }
     return SNUG_OK;
 }
 
-static uint64_t conversion_cost(const struct poser *poser, const struct operand_use *use,
-                                size_t layout, size_t way, bool is_direct)
+static uint64_t conversion_cost(const struct choice_builder *builder, const struct operand_use *use,
+                                size_t layout, size_t wanted, bool is_direct)
 {
-    struct mesh_layout held = sharding_at(poser->survey, use->tensor)->layouts.at[layout];
-    if (is_direct && !same_layout(held, use->ways.at[way]))
+    struct mesh_layout held = sharding_at(builder->survey, use->tensor)->layouts.at[layout];
+    if (is_direct && !same_layout(held, use->layouts.at[wanted]))
         return SNUG_FORBIDDEN;
-    return cost_of(poser, use->seconds[layout * use->ways.count + way],
-                   growth_of(poser->survey, use, held, use->ways.at[way]));
+    return cost_of(builder, use->seconds[layout * use->layouts.count + wanted],
+                   growth_of(builder->survey, use, held, use->layouts.at[wanted]));
 }
 
-static snug_status add_plain_edge(struct poser *poser, uint32_t op_node,
+static snug_status add_plain_edge(struct choice_builder *builder, uint32_t op_node,
                                   const struct operand_use *use)
 {
-    for (size_t i = 0; i < sharding_at(poser->survey, use->tensor)->layouts.count; i++)
-        for (size_t c = 0; c < use->way_of.count; c++)
-            PUSH(&poser->pool, poser->costs,
-                 conversion_cost(poser, use, i, use->way_of.at[c], use->is_direct));
-    return close_edge(poser, poser->survey->sharding_of[use->tensor], op_node);
+    for (size_t i = 0; i < sharding_at(builder->survey, use->tensor)->layouts.count; i++)
+        for (size_t c = 0; c < use->layout_of.count; c++)
+            PUSH(&builder->pool, builder->costs,
+                 conversion_cost(builder, use, i, use->layout_of.at[c], use->is_direct));
+    return close_edge(builder, builder->survey->sharding_of[use->tensor], op_node);
 }
 
 /* Strategy 2k is the operand's layout k with no conversion, and 2k + 1 is the same layout in a
  * conversion buffer. */
-static snug_status add_use_node(struct poser *poser, uint32_t op_node, int64_t step,
+static snug_status add_use_node(struct choice_builder *builder, uint32_t op_node, int64_t step,
                                 const struct operand_use *use)
 {
-    const struct survey *survey = poser->survey;
-    uint32_t node = poser->node_count;
-    size_t count = 2 * use->ways.count;
+    const struct survey *survey = builder->survey;
+    uint32_t node = builder->node_count;
+    size_t count = 2 * use->layouts.count;
     for (size_t s = 0; s < count; s++)
-        TRY(add_strategy(poser, 0, s % 2 ? bytes_in(survey, use, use->ways.at[s / 2]) : 0));
-    TRY(close_node(poser, step, step + 1));
+        TRY(add_strategy(builder, 0, s % 2 ? bytes_in(survey, use, use->layouts.at[s / 2]) : 0));
+    TRY(close_node(builder, step, step + 1));
     for (size_t i = 0; i < sharding_at(survey, use->tensor)->layouts.count; i++)
         for (size_t s = 0; s < count; s++)
-            PUSH(&poser->pool, poser->costs, conversion_cost(poser, use, i, s / 2, s % 2 == 0));
-    TRY(close_edge(poser, survey->sharding_of[use->tensor], node));
-    for (size_t c = 0; c < use->way_of.count; c++)
+            PUSH(&builder->pool, builder->costs,
+                 conversion_cost(builder, use, i, s / 2, s % 2 == 0));
+    TRY(close_edge(builder, survey->sharding_of[use->tensor], node));
+    for (size_t c = 0; c < use->layout_of.count; c++)
         for (size_t s = 0; s < count; s++)
-            PUSH(&poser->pool, poser->costs, use->way_of.at[c] == s / 2 ? 0 : SNUG_FORBIDDEN);
-    return close_edge(poser, op_node, node);
+            PUSH(&builder->pool, builder->costs,
+                 use->layout_of.at[c] == s / 2 ? 0 : SNUG_FORBIDDEN);
+    return close_edge(builder, op_node, node);
 }
 
-static snug_status add_uses(struct poser *poser)
+static snug_status add_uses(struct choice_builder *builder)
 {
-    const struct survey *survey = poser->survey;
+    const struct survey *survey = builder->survey;
     for (uint32_t o = 0; o < survey->graph->ops.count; o++) {
         const struct sharded_op *sharded_op = &survey->ops[o];
         uint32_t node = (uint32_t)survey->shardings.count + o;
         for (size_t p = 0; p < sharded_op->use_count; p++) {
             const struct operand_use *use = &sharded_op->uses[p];
             if (use->tensor == SNUG_NONE ||
-                (use->ways.count == 1 && sharding_at(survey, use->tensor)->layouts.count == 1))
+                (use->layouts.count == 1 && sharding_at(survey, use->tensor)->layouts.count == 1))
                 continue;
-            TRY(poser->terms.limit == SNUG_UNSET || use->is_direct || sharded_op->runs == 0
-                    ? add_plain_edge(poser, node, use)
-                    : add_use_node(poser, node, sharded_op->step, use));
+            TRY(builder->terms.limit == SNUG_UNSET || use->is_direct || sharded_op->runs == 0
+                    ? add_plain_edge(builder, node, use)
+                    : add_use_node(builder, node, sharded_op->step, use));
         }
     }
     return SNUG_OK;
 }
 
-static snug_status solve(struct poser *poser, snug_options options, struct answer *answer)
+static snug_status solve(struct choice_builder *builder, snug_options options,
+                         struct answer *answer)
 {
     snug_choice choice = SNUG_CHOICE_INIT;
     uint32_t *strategies;
-    TRY(snug_choices_create(options.allocator, &poser->choices, poser->err));
-    TRY(add_nodes(poser));
-    TRY(add_uses(poser));
-    NEW(&poser->pool, strategies, poser->node_count);
-    options.capacity = poser->terms.limit;
+    TRY(snug_choices_create(options.allocator, &builder->choices, builder->err));
+    TRY(add_nodes(builder));
+    TRY(add_uses(builder));
+    NEW(&builder->pool, strategies, builder->node_count);
+    options.capacity = builder->terms.limit;
     options.reserve = SNUG_UNSET;
-    snug_status status = snug_choose(poser->choices, &options, strategies, &choice, poser->err);
+    snug_status status = snug_choose(builder->choices, &options, strategies, &choice, builder->err);
     if (status != SNUG_NO_FIT)
         TRY(status);
-    memcpy(answer->picked, strategies, pick_count(poser->survey) * sizeof *strategies);
+    memcpy(answer->picked, strategies, pick_count(builder->survey) * sizeof *strategies);
     answer->is_within = status == SNUG_OK && !choice.cost.high && choice.cost.low < SNUG_FORBIDDEN;
     answer->peak = choice.peak;
     return SNUG_OK;
@@ -201,14 +204,14 @@ static snug_status solve(struct poser *poser, snug_options options, struct answe
 snug_status snug_pick_layouts(const struct survey *survey, struct terms terms,
                               const snug_options *options, struct answer *answer, snug_error *err)
 {
-    struct poser poser = {.pool = snug_pool(options->allocator),
-                          .survey = survey,
-                          .terms = terms,
-                          .scale = find_scale(survey, terms),
-                          .err = err};
-    snug_status status = solve(&poser, *options, answer);
-    snug_choices_destroy(poser.choices);
-    snug_pool_free(&poser.pool);
+    struct choice_builder builder = {.pool = snug_pool(options->allocator),
+                                     .survey = survey,
+                                     .terms = terms,
+                                     .scale = find_scale(survey, terms),
+                                     .err = err};
+    snug_status status = solve(&builder, *options, answer);
+    snug_choices_destroy(builder.choices);
+    snug_pool_free(&builder.pool);
     return status;
 }
 
@@ -230,13 +233,14 @@ struct estimate snug_estimate_picks(const struct survey *survey, const uint32_t 
             const struct operand_use *use = &sharded_op->uses[p];
             if (use->tensor == SNUG_NONE)
                 continue;
-            uint32_t way = way_picked(survey, picked, o, use);
+            uint32_t wanted = wanted_index(survey, picked, o, use);
             struct mesh_layout held = held_as(survey, picked, use->tensor);
-            sum.is_possible &= !use->is_direct || same_layout(held, use->ways.at[way]);
+            sum.is_possible &= !use->is_direct || same_layout(held, use->layouts.at[wanted]);
             sum.conversion_seconds +=
-                use->seconds[picked[survey->sharding_of[use->tensor]] * use->ways.count + way];
-            sum.support_bytes =
-                saturating_add(sum.support_bytes, growth_of(survey, use, held, use->ways.at[way]));
+                use->seconds[picked[survey->sharding_of[use->tensor]] * use->layouts.count +
+                             wanted];
+            sum.support_bytes = saturating_add(
+                sum.support_bytes, growth_of(survey, use, held, use->layouts.at[wanted]));
         }
     }
     sum.seconds += sum.conversion_seconds;

@@ -32,7 +32,7 @@ struct tensor_sharding {
     uint64_t least_bytes;
     int64_t lower, upper;
     double seconds; /* The time that calls spend copying it when it is replicated. */
-    /* `in_support` is as in snug_buffer. */
+    /* snug_buffer defines the memory support. */
     bool is_permanent, in_support;
     bool stays_whole, may_be_partial;
 };
@@ -45,14 +45,14 @@ struct operand_use {
     bool is_output;
     bool is_direct; /* It is updated in place, so it cannot be converted. */
     /* The distinct layouts that the operator's candidates want. */
-    layout_vec ways;
-    id_vec way_of; /* For each candidate: an index into `layouts`. */
+    layout_vec layouts;
+    id_vec layout_of; /* For each candidate: an index into `layouts`. */
     /* Conversion time over all runs, with a row for each stored layout and a column for each wanted
      * one. */
     double *seconds;
 };
 
-struct candidate {
+struct op_candidate {
     double seconds; /* Summed over all runs. */
     uint64_t parts; /* How many devices share its flops. */
 };
@@ -62,8 +62,8 @@ struct sharded_op {
      * regions, which take its operands in their stored layouts. */
     struct operand_use *uses;
     size_t use_count;
-    VEC(struct candidate) candidates; /* The first runs the whole operator on every device. */
-    int64_t step;                     /* The first step that runs it. */
+    VEC(struct op_candidate) candidates; /* The first runs the whole operator on every device. */
+    int64_t step;                        /* The first step that runs it. */
     /* How often it runs, counting the trips of loops. */
     double runs;
 };
@@ -127,10 +127,10 @@ static inline struct mesh_layout held_as(const struct survey *survey, const uint
     return sharding_at(survey, tensor)->layouts.at[picked[survey->sharding_of[tensor]]];
 }
 
-static inline uint32_t way_picked(const struct survey *survey, const uint32_t *picked, uint32_t op,
-                                  const struct operand_use *use)
+static inline uint32_t wanted_index(const struct survey *survey, const uint32_t *picked,
+                                    uint32_t op, const struct operand_use *use)
 {
-    return use->way_of.at[picked[survey->shardings.count + op]];
+    return use->layout_of.at[picked[survey->shardings.count + op]];
 }
 
 /* How memory enters the choice: as a limit on the live bytes at each step, or as a cost for each

@@ -1,10 +1,7 @@
 /* Finds each tensor's live range, and the layouts in which it may be stored. */
 #include "base/arith.h"
 #include "transform/shard/shard.h"
-
-enum {
-    MAX_SPLITS = 8 /* Dimensions of one tensor that are tried, so that tables stay small. */
-};
+#include "transform/shard/tuning.h"
 
 static struct tensor_sharding *sharding_for(struct survey *survey, uint32_t tensor)
 {
@@ -124,7 +121,7 @@ static snug_status take_order(struct pool *pool, struct survey *survey, const sn
         struct sharded_op *sharded_op = &survey->ops[step->op];
         runs[s] = MAX(runs[s], 1);
         for (uint32_t inner = s + 1; inner < step->end; inner = plan->steps.at[inner].end)
-            runs[inner] = MIN(runs[s] * snug_rule_for(survey->target, op)->trips, 1e18);
+            runs[inner] = MIN(runs[s] * snug_rule_for(survey->target, op)->trips, MAX_RUNS);
         if (sharded_op->runs == 0) {
             PUSH(pool, survey->orders[op->region], step->op);
             sharded_op->step = s;
@@ -133,26 +130,26 @@ static snug_status take_order(struct pool *pool, struct survey *survey, const sn
     }
     for (size_t r = 0; r < graph->regions.count; r++) {
         struct ids given = graph->regions.at[r].order;
-        /* No step runs this region. */
+        /* A region that no step runs keeps its given order. */
         for (size_t i = survey->orders[r].count; i < given.count; i++)
             PUSH(pool, survey->orders[r], given.at[i]);
     }
     return SNUG_OK;
 }
 
-static size_t list_ways(const struct survey *survey, const struct tensor_sharding *sharding,
-                        size_t axis, sbp *ways)
+static size_t list_axis_options(const struct survey *survey, const struct tensor_sharding *sharding,
+                                size_t axis, sbp *options)
 {
     const struct tensor *tensor = &survey->graph->tensors.at[sharding->tensor];
     size_t count = 0;
-    ways[count++] = SBP_BROADCAST;
+    options[count++] = SBP_BROADCAST;
     if (sharding->stays_whole || survey->mesh.sizes[axis] == 1)
         return count;
     for (size_t k = 0; k < tensor->rank && count <= MAX_SPLITS; k++)
         if (tensor->shape[k] % survey->mesh.sizes[axis] == 0)
-            ways[count++] = (sbp)k;
+            options[count++] = (sbp)k;
     if (sharding->may_be_partial)
-        ways[count++] = SBP_PARTIAL;
+        options[count++] = SBP_PARTIAL;
     return count;
 }
 
@@ -160,8 +157,8 @@ static snug_status list_layouts(struct pool *pool, const struct survey *survey,
                                 struct tensor_sharding *sharding)
 {
     sbp first[MAX_SPLITS + 2], second[MAX_SPLITS + 2];
-    size_t rows = list_ways(survey, sharding, 0, first),
-           columns = list_ways(survey, sharding, 1, second);
+    size_t rows = list_axis_options(survey, sharding, 0, first),
+           columns = list_axis_options(survey, sharding, 1, second);
     for (size_t i = 0; i < rows * columns; i++) {
         struct mesh_layout layout = {{first[i / columns], second[i % columns]}};
         if (snug_splits_evenly(&survey->mesh, &survey->graph->tensors.at[sharding->tensor], layout))

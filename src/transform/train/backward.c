@@ -24,8 +24,8 @@ static snug_op_spec spec_of(const char *type, const struct op *op, double flops)
 static snug_status gather_gradient(struct trainer *trainer, uint32_t tensor, uint32_t origin,
                                    uint32_t *gradient)
 {
-    TRY(snug_add_piece(trainer, snug_gradient_spec(trainer, tensor), name_of(trainer, tensor),
-                       ":grad", ROLE_GRADIENT, gradient));
+    TRY(snug_add_step_tensor(trainer, snug_gradient_spec(trainer, tensor), name_of(trainer, tensor),
+                             ":grad", ROLE_GRADIENT, gradient));
     return snug_gather_output(trainer, *gradient, origin);
 }
 
@@ -53,8 +53,10 @@ static snug_status add_loss(struct trainer *trainer, uint32_t output, id_vec *in
     snug_op_spec spec = spec_of("loss", NULL, 3 * elements_of(trainer, output));
     uint32_t label, loss, gradient;
     scalar.bytes = 4, scalar.type = "float32", scalar.alignment = like.alignment;
-    TRY(snug_add_piece(trainer, like, name_of(trainer, output), ":label", ROLE_ACTIVATION, &label));
-    TRY(snug_add_piece(trainer, scalar, name_of(trainer, output), ":loss", ROLE_ACTIVATION, &loss));
+    TRY(snug_add_step_tensor(trainer, like, name_of(trainer, output), ":label", ROLE_ACTIVATION,
+                             &label));
+    TRY(snug_add_step_tensor(trainer, scalar, name_of(trainer, output), ":loss", ROLE_ACTIVATION,
+                             &loss));
     PUSH(trainer->pool, *inputs, label);
     PUSH(trainer->pool, *losses, loss);
     TRY(snug_gather_input(trainer, output, 0));
@@ -102,10 +104,10 @@ static bool needs_input(const struct trainer *trainer, uint32_t id, size_t wante
         return false;
     if (op->kind == KIND_BATCH_NORM && input >= FIRST_STATISTIC)
         return trainer->record[id] == SNUG_NONE;
+    /* With a frozen scale the input is not needed: the operator only scales and shifts. */
     if (op->kind == KIND_BATCH_NORM && input == 0 && op->inputs.count > FIRST_STATISTIC)
-        /* With a frozen scale the input is not needed: the operator only scales and shifts. */
         return takes_gradient(trainer, op, 1);
-    /* The input is an index, a mask, a setting or state. */
+    /* An input that has no gradient is an index, a mask, a setting or state. */
     if (!snug_passes_gradient(trainer, op, input))
         return is_value(trainer->forward, op->inputs.at[input]) ||
                (!is_constant(trainer->forward, op->inputs.at[input]) &&
@@ -116,7 +118,7 @@ static bool needs_input(const struct trainer *trainer, uint32_t id, size_t wante
 
 /* Looks at the inputs once for all of an operator's gradients. A concatenation may have thousands,
  * and a scan for each would take quadratic time. */
-static snug_status survey_inputs(struct trainer *trainer, uint32_t id)
+static snug_status index_inputs(struct trainer *trainer, uint32_t id)
 {
     const struct op *op = &trainer->forward->ops.at[id],
                     *copy = &trainer->step->ops.at[trainer->op_of[id]];
@@ -169,14 +171,15 @@ static snug_status mirror_view(struct trainer *trainer, uint32_t input, uint32_t
     const snug_sharing *view = trainer->variables[input].view;
     if (!view || trainer->variables[input].uses != 1)
         return SNUG_OK;
-    uint32_t whole = trainer->variables[view->output].gradient;
-    if (whole != SNUG_NONE && (tensors[view->output].bytes == tensors[input].bytes
-                                   ? tensors[whole].bytes == tensors[gradient].bytes
-                                   : tensors[view->output].bytes > tensors[input].bytes &&
-                                         tensors[whole].bytes == tensors[view->output].bytes &&
-                                         tensors[gradient].bytes == tensors[input].bytes))
+    uint32_t output_gradient = trainer->variables[view->output].gradient;
+    if (output_gradient != SNUG_NONE &&
+        (tensors[view->output].bytes == tensors[input].bytes
+             ? tensors[output_gradient].bytes == tensors[gradient].bytes
+             : tensors[view->output].bytes > tensors[input].bytes &&
+                   tensors[output_gradient].bytes == tensors[view->output].bytes &&
+                   tensors[gradient].bytes == tensors[input].bytes))
         PUSH(trainer->pool, trainer->sharing,
-             (snug_sharing){SNUG_SHARING_VIEW, gradient, whole, false, view->bytes});
+             (snug_sharing){SNUG_SHARING_VIEW, gradient, output_gradient, false, view->bytes});
     return SNUG_OK;
 }
 
@@ -220,12 +223,12 @@ static snug_status add_gradients(struct trainer *trainer, uint32_t id, size_t fi
 static snug_status add_input_gradient(struct trainer *trainer, uint32_t id, size_t input)
 {
     const struct op *op = &trainer->forward->ops.at[id];
-    uint32_t whole =
+    uint32_t output_gradient =
         op->outputs.at[0] == SNUG_NONE ? SNUG_NONE : trainer->variables[op->outputs.at[0]].gradient;
-    if (snug_kinds[op->kind].traits & PASSES && whole != SNUG_NONE &&
+    if (snug_kinds[op->kind].traits & PASSES && output_gradient != SNUG_NONE &&
         snug_gradient_spec(trainer, op->inputs.at[input]).bytes ==
-            trainer->step->tensors.at[whole].bytes)
-        return accumulate(trainer, op->inputs.at[input], whole);
+            trainer->step->tensors.at[output_gradient].bytes)
+        return accumulate(trainer, op->inputs.at[input], output_gradient);
     return add_gradients(trainer, id, input, input + 1);
 }
 
@@ -251,7 +254,7 @@ static snug_status differentiate(struct trainer *trainer, uint32_t id)
                          "known; freeze it and all that comes before it",
                          op->name, op->type ? " (" : "", op->type ? op->type : "",
                          op->type ? ")" : "");
-    TRY(survey_inputs(trainer, id));
+    TRY(index_inputs(trainer, id));
     if (snug_kinds[op->kind].traits & JOINT)
         return add_gradients(trainer, id, 0, op->inputs.count);
     for (size_t i = op->inputs.count; i-- > 0;)
@@ -271,8 +274,8 @@ static snug_status update(struct trainer *trainer, const struct op *op, uint32_t
         uint32_t id = weight;
         spec.storage = SNUG_STORAGE_WEIGHT;
         if (i)
-            TRY(snug_add_piece(trainer, spec, name_of(trainer, weight), SUFFIXES[i - 1],
-                               ROLE_OPTIMISER, &id));
+            TRY(snug_add_step_tensor(trainer, spec, name_of(trainer, weight), SUFFIXES[i - 1],
+                                     ROLE_OPTIMISER, &id));
         TRY(snug_gather_input(trainer, id, 0));
         TRY(snug_gather_output(trainer, id, 0));
     }

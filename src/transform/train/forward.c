@@ -17,7 +17,7 @@ static snug_status copy_tensor(struct trainer *trainer, uint32_t id)
     spec.pinned = SNUG_UNSET;
     spec.memory = 0;
     spec.is_frozen = false;
-    /* Both are dropped, as training changes shapes and weights. */
+    /* Training changes shapes and weights, so quantisation and data no longer apply. */
     spec.quantisation = (snug_quantisation){0};
     spec.data = (snug_data){0};
     int64_t shape[MAX_RANK];
@@ -76,8 +76,9 @@ static snug_status add_record(struct trainer *trainer, const struct op *op, uint
     spec.alignment = lcm(output->alignment, 4);
     if (op->kind == KIND_MAX_POOL)
         spec.shape = output->shape, spec.rank = output->rank;
-    TRY(snug_add_piece(trainer, spec, output->name,
-                       op->kind == KIND_MAX_POOL ? ":indices" : ":gates", ROLE_ACTIVATION, record));
+    TRY(snug_add_step_tensor(trainer, spec, output->name,
+                             op->kind == KIND_MAX_POOL ? ":indices" : ":gates", ROLE_ACTIVATION,
+                             record));
     snug_split_only_with(trainer, record_origin(op));
     return snug_gather_output(trainer, *record, record_origin(op));
 }
@@ -96,7 +97,7 @@ static snug_status add_mask(struct trainer *trainer, const struct op *op, uint32
     drawing.source = op->source;
     drawing.flops = (double)spec.bytes;
     drawing.is_random = true;
-    TRY(snug_add_piece(trainer, spec, output->name, ":mask", ROLE_ACTIVATION, mask));
+    TRY(snug_add_step_tensor(trainer, spec, output->name, ":mask", ROLE_ACTIVATION, mask));
     TRY(snug_gather_output(trainer, *mask, record_origin(op)));
     return snug_add_gathered(trainer, drawing, op->name, ":mask");
 }
@@ -117,7 +118,7 @@ static snug_status add_statistics(struct trainer *trainer, const struct op *op,
     measuring.type = "batch statistics";
     measuring.source = op->source;
     measuring.flops = 3 * (double)snug_elements_of(&trainer->step->tensors.at[op->inputs.at[0]]);
-    TRY(snug_add_piece(trainer, spec, op->name, ":statistics", ROLE_ACTIVATION, statistics));
+    TRY(snug_add_step_tensor(trainer, spec, op->name, ":statistics", ROLE_ACTIVATION, statistics));
     TRY(snug_gather_input(trainer, op->inputs.at[0], 0));
     TRY(snug_gather_output(trainer, *statistics, SCALE));
     snug_split_only_with(trainer, 0);
@@ -140,12 +141,12 @@ static snug_status copy_sharing(struct trainer *trainer, const struct op *op)
     const struct tensor *tensors = trainer->step->tensors.at, *given = trainer->forward->tensors.at;
     for (size_t i = 0; i < op->sharing_count; i++) {
         snug_sharing sharing = op->sharing[i];
-        bool is_whole = tensors[sharing.output].bytes == tensors[sharing.input].bytes &&
-                        given[sharing.output].bytes == given[sharing.input].bytes;
+        bool is_full_size = tensors[sharing.output].bytes == tensors[sharing.input].bytes &&
+                            given[sharing.output].bytes == given[sharing.input].bytes;
         sharing.required = false;
         sharing.kind = op->kind == KIND_DROPOUT ? SNUG_SHARING_OVERWRITE : sharing.kind;
         if (op->sharing[i].kind != SNUG_SHARING_TRAIL &&
-            (is_whole ||
+            (is_full_size ||
              (trainer->options.batch == trainer->own_batch && op->kind != KIND_DROPOUT)))
             PUSH(trainer->pool, trainer->sharing, sharing);
     }

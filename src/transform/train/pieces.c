@@ -1,8 +1,8 @@
 /* Adds tensors and operators to the training step. */
 #include "transform/train/train.h"
 
-snug_status snug_add_piece(struct trainer *trainer, snug_tensor_spec spec, const char *stem,
-                           const char *suffix, enum role role, uint32_t *id)
+snug_status snug_add_step_tensor(struct trainer *trainer, snug_tensor_spec spec, const char *stem,
+                                 const char *suffix, enum role role, uint32_t *id)
 {
     NEED(spec.name = snug_format(trainer->pool, "%s%s", stem, suffix));
     for (size_t number = trainer->step->tensors.count;

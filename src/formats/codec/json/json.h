@@ -38,9 +38,9 @@ json_value snug_json_next(json_value item);
 snug_status snug_json_string(const struct json *json, json_value value, const char *what,
                              const char **string);
 snug_status snug_json_signed(const struct json *json, json_value value, const char *what,
-                             int64_t *whole);
+                             int64_t *integer);
 snug_status snug_json_unsigned(const struct json *json, json_value value, const char *what,
-                               uint64_t limit, uint64_t *whole);
+                               uint64_t limit, uint64_t *integer);
 snug_status snug_json_real(const struct json *json, json_value value, const char *what,
                            double *real);
 snug_status snug_json_bool(const struct json *json, json_value value, const char *what, bool *flag);

@@ -198,13 +198,13 @@ static snug_status read_decimal(const struct json_stream *stream, const char *wh
     return SNUG_OK;
 }
 
-snug_status snug_stream_whole(struct json_stream *stream, bool may_be_negative, int64_t *whole)
+snug_status snug_stream_integer(struct json_stream *stream, bool may_be_negative, int64_t *integer)
 {
     struct decimal decimal;
     int length;
     TRY(read_decimal(stream, "a whole number", &decimal, &length));
-    const char *trouble = snug_decimal_to_whole(&decimal, whole);
-    if (trouble || (*whole < 0 && !may_be_negative))
+    const char *trouble = snug_decimal_to_integer(&decimal, integer);
+    if (trouble || (*integer < 0 && !may_be_negative))
         return BAD_PLACE(place_in(stream), stream->err, "%.*s %s", MIN(length, 40), stream->at,
                          trouble ? trouble : "is negative");
     stream->at += length;
@@ -235,7 +235,7 @@ snug_status snug_stream_text(struct json_stream *stream, char *text, size_t room
 }
 
 /* Takes nearly every number of a large file: plain digits, below 2^63. */
-static inline bool take_plain_whole(struct json_stream *stream, int64_t *whole)
+static inline bool take_plain_integer(struct json_stream *stream, int64_t *integer)
 {
     const char *at = stream->at;
     uint64_t value = 0;
@@ -245,20 +245,20 @@ static inline bool take_plain_whole(struct json_stream *stream, int64_t *whole)
         (*at != ',' && *at != ']'))
         return false;
     stream->at = at;
-    *whole = (int64_t)value;
+    *integer = (int64_t)value;
     return true;
 }
 
-snug_status snug_stream_wholes(struct json_stream *stream, bool may_be_negative, struct pool *pool,
-                               whole_vec *wholes)
+snug_status snug_stream_integers(struct json_stream *stream, bool may_be_negative,
+                                 struct pool *pool, integer_vec *integers)
 {
     bool more;
     TRY(snug_stream_enter(stream, '[', &more));
     while (more) {
-        int64_t whole;
-        if (!take_plain_whole(stream, &whole))
-            TRY(snug_stream_whole(stream, may_be_negative, &whole));
-        PUSH(pool, *wholes, whole);
+        int64_t integer;
+        if (!take_plain_integer(stream, &integer))
+            TRY(snug_stream_integer(stream, may_be_negative, &integer));
+        PUSH(pool, *integers, integer);
         TRY(next(stream, ']', &more));
     }
     return SNUG_OK;

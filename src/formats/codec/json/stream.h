@@ -30,7 +30,7 @@ struct json_stream {
     snug_error *err;
 };
 
-typedef VEC(int64_t) whole_vec;
+typedef VEC(int64_t) integer_vec;
 
 /* A stream over text that is all in memory. To read in pieces, put the text in `buffer` and set
  * `pull`. */
@@ -73,11 +73,11 @@ snug_status snug_stream_text(struct json_stream *stream, char *text, size_t room
 bool snug_json_unescape(const char **at, char **to);
 
 snug_status snug_stream_decimal(struct json_stream *stream, struct decimal *decimal);
-snug_status snug_stream_whole(struct json_stream *stream, bool may_be_negative, int64_t *whole);
+snug_status snug_stream_integer(struct json_stream *stream, bool may_be_negative, int64_t *integer);
 
 /* Appends a list of integers. After a failure, the vector's count is the index of the bad item. */
-snug_status snug_stream_wholes(struct json_stream *stream, bool may_be_negative, struct pool *pool,
-                               whole_vec *wholes);
+snug_status snug_stream_integers(struct json_stream *stream, bool may_be_negative,
+                                 struct pool *pool, integer_vec *integers);
 
 snug_status snug_stream_skip(struct json_stream *stream);
 snug_status snug_stream_finish(struct json_stream *stream);

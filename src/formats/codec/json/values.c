@@ -146,7 +146,7 @@ static size_t find_meant(json_value key, const char *const *keys, size_t require
 }
 
 /* An unknown key is ignored, unless it looks like one that is absent. */
-static snug_status refuse_slips(const struct json *json, json_value key, const char *what,
+static snug_status refuse_typos(const struct json *json, json_value key, const char *what,
                                 const char *const *keys, size_t required, const json_value *values)
 {
     for (; key; key = snug_json_next(value_of(key))) {
@@ -154,7 +154,7 @@ static snug_status refuse_slips(const struct json *json, json_value key, const c
         if (keys[meant] && !keys[find_word(key, keys)])
             return BAD_JSON(json, key, "%s has no \"%s\", but has %.*s: %s", what, keys[meant],
                             (int)MIN(past_string(key) - key, 200), key,
-                            advice_on_slip(meant < required));
+                            advice_on_typo(meant < required));
     }
     return SNUG_OK;
 }
@@ -179,7 +179,7 @@ snug_status snug_json_members(const struct json *json, json_value object, const 
             suspect = key;
         key = snug_json_next(value);
     }
-    TRY(refuse_slips(json, suspect, what, keys, required, values));
+    TRY(refuse_typos(json, suspect, what, keys, required, values));
     for (size_t i = 0; i < required; i++)
         if (!values[i])
             return BAD_JSON(json, object, "%s has no \"%s\"", what, keys[i]);
@@ -209,20 +209,20 @@ static snug_status read_decimal(const struct json *json, json_value value, const
 }
 
 snug_status snug_json_signed(const struct json *json, json_value value, const char *what,
-                             int64_t *whole)
+                             int64_t *integer)
 {
     struct decimal decimal;
     if (!value)
         return SNUG_OK;
     TRY(read_decimal(json, value, what, &decimal));
-    const char *trouble = snug_decimal_to_whole(&decimal, whole);
+    const char *trouble = snug_decimal_to_integer(&decimal, integer);
     return trouble ? BAD_JSON(json, value, "%s %s: %.*s", what, trouble,
                               (int)MIN(past_value(value) - value, 40), value)
                    : SNUG_OK;
 }
 
 snug_status snug_json_unsigned(const struct json *json, json_value value, const char *what,
-                               uint64_t limit, uint64_t *whole)
+                               uint64_t limit, uint64_t *integer)
 {
     int64_t read = 0;
     if (!value)
@@ -232,7 +232,7 @@ snug_status snug_json_unsigned(const struct json *json, json_value value, const 
         return BAD_JSON(json, value, "%s must not be negative", what);
     if ((uint64_t)read > limit)
         return BAD_JSON(json, value, "%s is too large: the most is %" PRIu64, what, limit);
-    *whole = (uint64_t)read;
+    *integer = (uint64_t)read;
     return SNUG_OK;
 }
 

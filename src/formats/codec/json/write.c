@@ -31,10 +31,10 @@ void snug_put_json_real(struct out *out, double real)
 {
     char text[48];
     snprintf(text, sizeof text, "%.17g", real);
-    size_t whole = strspn(text, "-+0123456789e");
-    snug_put_bytes(out, text, whole);
-    if (text[whole]) { /* The locale's decimal point. */
+    size_t before_point = strspn(text, "-+0123456789e");
+    snug_put_bytes(out, text, before_point);
+    if (text[before_point]) { /* The locale's decimal point. */
         snug_put(out, ".");
-        snug_put(out, text + whole + strcspn(text + whole, "0123456789"));
+        snug_put(out, text + before_point + strcspn(text + before_point, "0123456789"));
     }
 }

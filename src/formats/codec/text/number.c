@@ -52,7 +52,7 @@ bool snug_read_decimal(const char *begin, const char *end, struct decimal *decim
     return at > begin && at == end;
 }
 
-const char *snug_decimal_to_whole(const struct decimal *decimal, int64_t *whole)
+const char *snug_decimal_to_integer(const struct decimal *decimal, int64_t *integer)
 {
     int places = decimal->count ? decimal->count + decimal->exponent : 0;
     uint64_t value = 0;
@@ -67,7 +67,7 @@ const char *snug_decimal_to_whole(const struct decimal *decimal, int64_t *whole)
         value = value * 10 + (uint64_t)(i < decimal->count ? decimal->digits[i] - '0' : 0);
     if (value > (uint64_t)INT64_MAX)
         return "is too large";
-    *whole = decimal->negative ? -(int64_t)value : (int64_t)value;
+    *integer = decimal->negative ? -(int64_t)value : (int64_t)value;
     return NULL;
 }
 

@@ -19,7 +19,7 @@ struct decimal {
 bool snug_read_decimal(const char *begin, const char *end, struct decimal *decimal);
 
 /* Returns NULL on success, or else the reason, such as "is not a whole number". */
-const char *snug_decimal_to_whole(const struct decimal *decimal, int64_t *whole);
+const char *snug_decimal_to_integer(const struct decimal *decimal, int64_t *integer);
 
 double snug_decimal_to_real(const struct decimal *decimal);
 

@@ -9,7 +9,7 @@
 bool snug_misspells(const char *typed, size_t length, const char *known, bool is_required);
 
 /* The end of the error message. It says how to keep a key that was added on purpose. */
-static inline const char *advice_on_slip(bool is_required)
+static inline const char *advice_on_typo(bool is_required)
 {
     return is_required ? "correct it"
                        : "correct it, or if it means something else, put x_ before it";

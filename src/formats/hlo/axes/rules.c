@@ -290,7 +290,7 @@ static void scatter(const struct axes_task *task)
     task->in[2].passage = 1;
 }
 
-static const struct axes_rule {
+static const struct opcode_axes {
     const char *opcode;
     void (*label)(const struct axes_task *task);
     size_t least_operands;
@@ -328,7 +328,7 @@ void snug_hlo_apply_axes_rule(const struct module *module, const struct instruct
     const struct shape *shape = instruction->shape;
     struct axes_task task = {module, instruction, labels, labels->in,
                              labels->out + (shape->nodes > 1)};
-    const struct axes_rule *rule = RULES;
+    const struct opcode_axes *rule = RULES;
     while (rule < RULES + COUNT_OF(RULES) && !is_op(instruction, rule->opcode))
         rule++;
     if (rule == RULES + COUNT_OF(RULES)) {

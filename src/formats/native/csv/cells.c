@@ -94,7 +94,7 @@ snug_status snug_refuse_misspelt_column(const struct rows *rows, const char *con
             snug_misspells(cell->begin, length_of(*cell), absent, is_required))
             return BAD_TEXT(rows->text, cell->begin, err,
                             "the column %s is missing, but there is '%.*s': %s", absent,
-                            SHOWN_CELL(*cell), advice_on_slip(is_required));
+                            SHOWN_CELL(*cell), advice_on_typo(is_required));
     return SNUG_OK;
 }
 

@@ -47,7 +47,7 @@ void snug_put_cell(struct out *out, const char *name, const char *suffix);
 struct csv_cell snug_trimmed(struct csv_cell cell, char delimiter);
 
 /* Returns NULL on success, or else why the cell is not an integer. */
-const char *snug_cell_whole(struct csv_cell cell, char delimiter, int64_t *whole);
+const char *snug_cell_integer(struct csv_cell cell, char delimiter, int64_t *integer);
 
 static inline size_t length_of(struct csv_cell cell)
 {

@@ -24,7 +24,7 @@ static bool remove_commas(struct csv_cell cell, char *to)
     return true;
 }
 
-const char *snug_cell_whole(struct csv_cell cell, char delimiter, int64_t *whole)
+const char *snug_cell_integer(struct csv_cell cell, char delimiter, int64_t *integer)
 {
     char plain[80];
     struct decimal decimal;
@@ -44,5 +44,5 @@ const char *snug_cell_whole(struct csv_cell cell, char delimiter, int64_t *whole
     }
     if (decimal.exponent > 0 && decimal.count > 2 && decimal.count + decimal.exponent <= 19)
         return "seems to have been rounded, so write all its digits";
-    return snug_decimal_to_whole(&decimal, whole);
+    return snug_decimal_to_integer(&decimal, integer);
 }

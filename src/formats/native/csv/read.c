@@ -96,11 +96,11 @@ static snug_status bad_number(const struct csv_reader *reader, enum column colum
                     trouble, length_of(cell) ? ": " : "", SHOWN_CELL(cell));
 }
 
-static snug_status read_whole(const struct csv_reader *reader, enum column column,
-                              struct csv_cell cell, bool is_end, int64_t *whole)
+static snug_status read_integer(const struct csv_reader *reader, enum column column,
+                                struct csv_cell cell, bool is_end, int64_t *integer)
 {
-    const char *trouble = snug_cell_whole(cell, reader->rows.delimiter, whole);
-    if (!trouble && is_end && reader->inclusive && __builtin_add_overflow(*whole, 1, whole))
+    const char *trouble = snug_cell_integer(cell, reader->rows.delimiter, integer);
+    if (!trouble && is_end && reader->inclusive && __builtin_add_overflow(*integer, 1, integer))
         trouble = "is too large";
     return trouble ? bad_number(reader, column, cell, trouble) : SNUG_OK;
 }
@@ -108,22 +108,22 @@ static snug_status read_whole(const struct csv_reader *reader, enum column colum
 static snug_status read_amount(struct csv_reader *reader, enum column column, uint64_t absent)
 {
     struct csv_cell cell = cell_in(reader, column);
-    int64_t whole = -1;
+    int64_t integer = -1;
     if (!reader->place[column])
         return SNUG_OK;
     if (length_of(cell) || column == SIZE)
-        TRY(read_whole(reader, column, cell, false, &whole));
-    bool is_absent = column != SIZE && (!length_of(cell) || (column == HINT && whole < 0) ||
-                                        (column == OFFSET && whole == -1));
-    if (whole < 0 && !is_absent)
+        TRY(read_integer(reader, column, cell, false, &integer));
+    bool is_absent = column != SIZE && (!length_of(cell) || (column == HINT && integer < 0) ||
+                                        (column == OFFSET && integer == -1));
+    if (integer < 0 && !is_absent)
         return bad_number(reader, column, cell, "is negative");
-    PUSH(reader->pool, reader->numbers[column], is_absent ? absent : (uint64_t)whole);
+    PUSH(reader->pool, reader->numbers[column], is_absent ? absent : (uint64_t)integer);
     return SNUG_OK;
 }
 
 /* Reads a number of `rest`, and the mark that must follow it unless that is NUL. */
 static snug_status read_gap_part(const struct csv_reader *reader, struct csv_cell *rest, char mark,
-                                 bool is_end, int64_t *whole)
+                                 bool is_end, int64_t *integer)
 {
     struct csv_cell part = {rest->begin, rest->begin + (*rest->begin == '-'), false};
     while (part.end < rest->end && is_digit(*part.end))
@@ -132,7 +132,7 @@ static snug_status read_gap_part(const struct csv_reader *reader, struct csv_cel
         (mark && (part.end == rest->end || *part.end != mark)))
         return bad_number(reader, GAPS, part, "must be like 2-4, or 5-7@0:2");
     rest->begin = part.end + (mark != '\0');
-    return read_whole(reader, GAPS, part, is_end, whole);
+    return read_integer(reader, GAPS, part, is_end, integer);
 }
 
 static int by_lower(const void *a, const void *b)
@@ -196,8 +196,8 @@ static snug_status read_row(struct csv_reader *reader)
         return BAD_CELL(reader, rows->cells.at[reader->width].begin,
                         "this row has %zu cells, and the header %zu", filled, reader->width);
     TRY(read_name(reader));
-    TRY(read_whole(reader, LOWER, cell_in(reader, LOWER), false, &lower));
-    TRY(read_whole(reader, UPPER, cell_in(reader, UPPER), true, &upper));
+    TRY(read_integer(reader, LOWER, cell_in(reader, LOWER), false, &lower));
+    TRY(read_integer(reader, UPPER, cell_in(reader, UPPER), true, &upper));
     PUSH(reader->pool, reader->lower, lower);
     PUSH(reader->pool, reader->upper, upper);
     PUSH(rows->pool, reader->row_starts, reader->row);

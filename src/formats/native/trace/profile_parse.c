@@ -72,7 +72,7 @@ static snug_status read_field(struct json_stream *stream, enum field field, stru
         decimal.exponent = MAX(decimal.exponent, 0);
         decimal.inexact = decimal.is_ambiguous = false;
     }
-    event->has[field] = !snug_decimal_to_whole(&decimal, &event->values[field]);
+    event->has[field] = !snug_decimal_to_integer(&decimal, &event->values[field]);
     return SNUG_OK;
 }
 

@@ -60,7 +60,7 @@ static snug_status read_alloc(const struct trace_reader *reader, const char *nam
 {
     struct csv_cell cell = snug_cell_at(&reader->rows, reader->place[SIZE]);
     int64_t size = 0;
-    const char *trouble = snug_cell_whole(cell, reader->rows.delimiter, &size);
+    const char *trouble = snug_cell_integer(cell, reader->rows.delimiter, &size);
     if (!trouble && size >= 0)
         return snug_heap_alloc(reader->heap, name, (uint64_t)size, reader->err);
     *place = cell.begin;

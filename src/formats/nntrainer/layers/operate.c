@@ -11,8 +11,8 @@ snug_status snug_ini_read_dims(struct layer_site *site, const char *key, struct 
         if (count == RANK)
             return REFUSE(site->cursor, key, "%s must be channels:height:width", key);
         memmove(dims->at, dims->at + 1, WIDTH * sizeof *dims->at);
-        TRY(snug_ini_whole(site->cursor, key, snug_ini_next_item(&text, ':'), POSITIVE,
-                           &dims->at[WIDTH]));
+        TRY(snug_ini_integer(site->cursor, key, snug_ini_next_item(&text, ':'), POSITIVE,
+                             &dims->at[WIDTH]));
     }
     dims->at[BATCH] = site->network->batch;
     return SNUG_OK;

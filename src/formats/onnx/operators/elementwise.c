@@ -82,7 +82,7 @@ static void where(struct rule *rule)
     union number *numbers = is_valid && are_known(rule) ? snug_room(rule, out) : NULL;
     for (int64_t i = 0; numbers && i < count_of(out); i++) {
         struct range condition = element(rule, 0, i),
-                     chosen = element(rule, condition.most.whole ? 1 : 2, i);
+                     chosen = element(rule, condition.most.integer ? 1 : 2, i);
         if (!is_point(condition)) {
             chosen = snug_range_hull(out->type, chosen, element(rule, 2, i));
             rule->is_nonlinear = true;
@@ -181,7 +181,7 @@ static void dropout(struct rule *rule)
     const struct fact *in = snug_in(rule, 0), *trains = has(rule, 2) ? snug_in(rule, 2) : NULL;
     snug_like(rule, 0, in);
     snug_like(rule, 1, in)->type = rule->frame->opset >= 10 ? ONNX_BOOL : in->type;
-    rule->is_random = trains ? !trains->numbers || !count_of(trains) || whole_at(trains, 0)
+    rule->is_random = trains ? !trains->numbers || !count_of(trains) || integer_at(trains, 0)
                              : rule->frame->opset < 7 && !snug_int(rule, "is_test", 0);
     rule->layout = rule->is_random ? NEW_BYTES : SAME_BYTES;
 }

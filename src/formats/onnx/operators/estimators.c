@@ -11,7 +11,7 @@ static int64_t samples_in(struct rule *rule, size_t input)
 static int64_t length_of(const struct rule *rule, const char *name)
 {
     const struct attribute *list = given(rule, name);
-    return list ? (int64_t)(list->wholes.count + list->reals.count + list->text_count) : 0;
+    return list ? (int64_t)(list->integers.count + list->reals.count + list->text_count) : 0;
 }
 
 static void encode_labels(struct rule *rule)

@@ -91,7 +91,7 @@ static bool raise(int64_t *base, int64_t exponent)
 }
 
 /* Unsigned, so that it wraps as a runtime's does. */
-static bool apply_to_wholes(enum formula formula, int64_t *a, int64_t b)
+static bool apply_to_integers(enum formula formula, int64_t *a, int64_t b)
 {
     int64_t x = *a;
     bool divides = b && (b != -1 || x != INT64_MIN);
@@ -139,17 +139,17 @@ bool snug_onnx_apply(enum formula formula, enum onnx_type type, union number *a,
 {
     bool are_real = snug_onnx_types[type].numbers == REAL;
     if (formula >= EQUAL) {
-        bool less = are_real ? a->real < b.real : a->whole < b.whole,
-             more = are_real ? a->real > b.real : a->whole > b.whole,
-             same = are_real ? a->real == b.real : a->whole == b.whole;
-        a->whole = formula == EQUAL     ? same
-                   : formula == LESS    ? less
-                   : formula == GREATER ? more
-                                        : same || (formula == LESS_OR_EQUAL ? less : more);
+        bool less = are_real ? a->real < b.real : a->integer < b.integer,
+             more = are_real ? a->real > b.real : a->integer > b.integer,
+             same = are_real ? a->real == b.real : a->integer == b.integer;
+        a->integer = formula == EQUAL     ? same
+                     : formula == LESS    ? less
+                     : formula == GREATER ? more
+                                          : same || (formula == LESS_OR_EQUAL ? less : more);
         return true;
     }
     bool is_found = are_real ? apply_to_reals(formula, &a->real, b.real)
-                             : apply_to_wholes(formula, &a->whole, b.whole);
+                             : apply_to_integers(formula, &a->integer, b.integer);
     *a = snug_onnx_narrowed(type, *a);
     return is_found;
 }
@@ -158,7 +158,7 @@ union number snug_onnx_cast(const struct fact *from, int64_t index, enum onnx_ty
 {
     if (snug_onnx_types[type].numbers == REAL)
         return snug_onnx_narrowed(type, (union number){.real = real_at(from, index)});
-    return snug_onnx_narrowed(type,
-                              (union number){.whole = type == ONNX_BOOL ? real_at(from, index) != 0
-                                                                        : whole_at(from, index)});
+    return snug_onnx_narrowed(type, (union number){.integer = type == ONNX_BOOL
+                                                                  ? real_at(from, index) != 0
+                                                                  : integer_at(from, index)});
 }

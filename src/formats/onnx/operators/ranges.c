@@ -11,7 +11,7 @@ static bool has_reals(enum onnx_type type)
 
 static double size_of(enum onnx_type type, union number number)
 {
-    return has_reals(type) ? number.real : (double)number.whole;
+    return has_reals(type) ? number.real : (double)number.integer;
 }
 
 static bool is_within(enum onnx_type type, struct range range, double limit)
@@ -33,7 +33,7 @@ struct range snug_range_at(const struct bounds *bounds, int64_t index)
     range.symbol = bounds->symbols && bounds->symbols[index].id
                        ? bounds->symbols[index]
                        : (struct symbol){bounds->serial << INDEX_BITS | (uint64_t)index,
-                                         range.most.whole - range.least.whole};
+                                         range.most.integer - range.least.integer};
     return range;
 }
 
@@ -52,10 +52,10 @@ static bool apply_exactly(enum formula formula, enum onnx_type type, union numbe
     if (has_reals(type) || type == ONNX_BOOL || formula >= EQUAL)
         return snug_onnx_apply(formula, type, a, b);
     if (formula == MULTIPLY)
-        a->whole = times(a->whole, b.whole);
+        a->integer = times(a->integer, b.integer);
     else if (!snug_onnx_apply(formula, ONNX_INT64, a, b))
         return false;
-    return snug_onnx_narrowed(type, *a).whole == a->whole;
+    return snug_onnx_narrowed(type, *a).integer == a->integer;
 }
 
 /* For a formula that only rises or only falls in each operand. */
@@ -78,11 +78,11 @@ static bool apply_at_corners(enum formula formula, enum onnx_type type, struct r
 
 static bool take_remainder(enum formula formula, struct range *a, struct range b)
 {
-    bool is_positive = a->least.whole >= 0;
-    if (b.least.whole < 0 || b.most.whole < 1)
+    bool is_positive = a->least.integer >= 0;
+    if (b.least.integer < 0 || b.most.integer < 1)
         return false;
-    *a = between(is_positive || formula == MODULO ? 0 : 1 - b.most.whole,
-                 is_positive ? MIN(a->most.whole, b.most.whole - 1) : b.most.whole - 1);
+    *a = between(is_positive || formula == MODULO ? 0 : 1 - b.most.integer,
+                 is_positive ? MIN(a->most.integer, b.most.integer - 1) : b.most.integer - 1);
     return true;
 }
 
@@ -116,8 +116,8 @@ bool snug_range_apply(enum formula formula, enum onnx_type type, struct range *a
     case RECIPROCAL:
     case DIVIDE:
         /* A run that divides an integer by 0 has no result. */
-        if (!has_reals(type) && b.least.whole == 0 && b.most.whole > 0)
-            b.least.whole = 1;
+        if (!has_reals(type) && b.least.integer == 0 && b.most.integer > 0)
+            b.least.integer = 1;
         if (holds_zero(type, b))
             return false;
         break;
@@ -161,5 +161,6 @@ bool snug_range_cast(enum onnx_type from, enum onnx_type to, struct range *range
         range->symbol = (struct symbol){0};
     return is_within(from, given, 0x1p57) && is_within(to, *range, 0x1p57) &&
            (to == ONNX_BOOL || has_reals(to) ||
-            (range->least.whole == whole_at(&fact, 0) && range->most.whole == whole_at(&fact, 1)));
+            (range->least.integer == integer_at(&fact, 0) &&
+             range->most.integer == integer_at(&fact, 1)));
 }

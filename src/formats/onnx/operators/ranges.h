@@ -35,12 +35,12 @@ struct bounds {
 
 static inline struct range between(int64_t least, int64_t most)
 {
-    return (struct range){.least = {.whole = least}, .most = {.whole = most}};
+    return (struct range){.least = {.integer = least}, .most = {.integer = most}};
 }
 
 static inline bool is_point(struct range range)
 {
-    return range.least.whole == range.most.whole;
+    return range.least.integer == range.most.integer;
 }
 
 static inline bool move_together(struct range a, struct range b)
@@ -50,8 +50,8 @@ static inline bool move_together(struct range a, struct range b)
 
 static inline bool are_equal(struct range a, struct range b)
 {
-    return (is_point(a) || move_together(a, b)) && a.least.whole == b.least.whole &&
-           a.most.whole == b.most.whole;
+    return (is_point(a) || move_together(a, b)) && a.least.integer == b.least.integer &&
+           a.most.integer == b.most.integer;
 }
 
 /* A tensor's numbers are its dimensions, then its elements if those are known. */
@@ -62,7 +62,7 @@ static inline int64_t number_count(const struct fact *fact)
 
 static inline union number number_at(const struct fact *fact, int64_t index)
 {
-    return index < fact->rank ? (union number){.whole = fact->dims[index]}
+    return index < fact->rank ? (union number){.integer = fact->dims[index]}
                               : fact->numbers[index - fact->rank];
 }
 

@@ -20,8 +20,8 @@ static void identity(struct rule *rule)
 
 static bool are_proportional(struct range a, struct range b)
 {
-    int64_t product = times(a.least.whole, b.most.whole);
-    return move_together(a, b) && product == times(b.least.whole, a.most.whole) &&
+    int64_t product = times(a.least.integer, b.most.integer);
+    return move_together(a, b) && product == times(b.least.integer, a.most.integer) &&
            product == clamped(product);
 }
 
@@ -45,13 +45,13 @@ static struct range rest_for(struct rule *rule, const struct target *target, uin
             match++;
         cancelled |= (uint32_t)(match < rank) << match;
         rule->is_nonlinear |= match == rank && !is_point(dim) && axis == target->open;
-        bottom[0] = times(bottom[0], MAX(dim.most.whole, 1));
-        bottom[1] = times(bottom[1], MAX(match < rank ? dim.most.whole : dim.least.whole, 1));
+        bottom[0] = times(bottom[0], MAX(dim.most.integer, 1));
+        bottom[1] = times(bottom[1], MAX(match < rank ? dim.most.integer : dim.least.integer, 1));
     }
     for (uint32_t i = 0; i < rank; i++) {
         struct range dim = snug_extent(rule, 0, i);
-        top[0] = times(top[0], cancelled >> i & 1 ? dim.most.whole : dim.least.whole);
-        top[1] = times(top[1], dim.most.whole);
+        top[0] = times(top[0], cancelled >> i & 1 ? dim.most.integer : dim.least.integer);
+        top[1] = times(top[1], dim.most.integer);
     }
     return between(target->loose ? 0 : clamped(top[0] / bottom[0]), clamped(top[1] / bottom[1]));
 }
@@ -67,7 +67,7 @@ static bool can_copy(struct rule *rule, const struct target *target, uint32_t ax
         is_input_empty |= are_proportional(target->dims[axis], snug_extent(rule, 0, i));
     for (uint32_t i = 0; i < target->rank; i++)
         may_be_empty |=
-            i == axis ? !snug_extent(rule, 0, i).least.whole : target->dims[i].least.whole <= 0;
+            i == axis ? !snug_extent(rule, 0, i).least.integer : target->dims[i].least.integer <= 0;
     return !is_input_empty || may_be_empty;
 }
 
@@ -77,9 +77,9 @@ static void allow_for_codes(struct rule *rule, struct target *target, int64_t *d
     struct range wide[ONNX_MAX_RANK];
     for (uint32_t i = 0; i < target->rank; i++) {
         struct range dim = wide[i] = target->dims[i];
-        if (is_point(dim) || dim.least.whole > 0)
+        if (is_point(dim) || dim.least.integer > 0)
             continue;
-        bool may_be_open = dim.least.whole < 0 && target->open == SNUG_NONE,
+        bool may_be_open = dim.least.integer < 0 && target->open == SNUG_NONE,
              may_copy = !snug_int(rule, "allowzero", 0) && can_copy(rule, target, i);
         if (may_copy)
             wide[i] = snug_range_hull(ONNX_INT64, wide[i], snug_extent(rule, 0, i));
@@ -90,7 +90,7 @@ static void allow_for_codes(struct rule *rule, struct target *target, int64_t *d
     for (uint32_t i = 0; i < target->rank; i++)
         dims[i] = rule->aim == BEYOND && target->loose >> i & 1
                       ? -1
-                      : clamped(end_of(rule, wide[i]).whole);
+                      : clamped(end_of(rule, wide[i]).integer);
 }
 
 static void reshape(struct rule *rule)
@@ -106,14 +106,14 @@ static void reshape(struct rule *rule)
         struct range *dim = &target.dims[i];
         *dim =
             given(rule, "shape") ? between(out->dims[i], out->dims[i]) : snug_element(rule, 1, i);
-        if (is_point(*dim) && dim->most.whole == -1 && target.open == SNUG_NONE)
+        if (is_point(*dim) && dim->most.integer == -1 && target.open == SNUG_NONE)
             target.open = i;
-        if (is_point(*dim) && !dim->most.whole && !snug_int(rule, "allowzero", 0))
+        if (is_point(*dim) && !dim->most.integer && !snug_int(rule, "allowzero", 0))
             *dim = snug_extent(rule, 0, snug_axis(rule, i, in->rank));
     }
     allow_for_codes(rule, &target, out->dims);
     if (target.open != SNUG_NONE)
-        out->dims[target.open] = end_of(rule, rest_for(rule, &target, target.open)).whole;
+        out->dims[target.open] = end_of(rule, rest_for(rule, &target, target.open)).integer;
     keep_elements(rule);
 }
 
@@ -142,7 +142,7 @@ static void squeeze(struct rule *rule)
     uint32_t mask = mask_of(rule, axes, in->rank);
     for (uint32_t i = 0; i < in->rank; i++) {
         struct range dim = snug_extent(rule, 0, i);
-        if (!axes.count && !is_point(dim) && dim.least.whole <= 1)
+        if (!axes.count && !is_point(dim) && dim.least.integer <= 1)
             snug_leave_rank_open(rule);
         if (axes.count ? !(mask >> i & 1) : in->dims[i] != 1)
             snug_add_dim(rule, out, in->dims[i]);

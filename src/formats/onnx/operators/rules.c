@@ -111,7 +111,7 @@ int64_t snug_length(struct rule *rule, size_t input)
 {
     const struct fact *fact = snug_bounded(rule, input);
     if (fact && count_of(fact))
-        return clamped(whole_at(fact, 0));
+        return clamped(integer_at(fact, 0));
     snug_rule_fail(rule, "its input %zu is empty", input);
     return 1;
 }
@@ -153,7 +153,7 @@ const struct attribute *snug_onnx_attribute(const struct onnx_node *node, const 
 int64_t snug_int(const struct rule *rule, const char *name, int64_t otherwise)
 {
     const struct attribute *attribute = snug_onnx_attribute(rule->node, rule->frame, name);
-    return attribute ? clamped(attribute->whole) : otherwise;
+    return attribute ? clamped(attribute->integer) : otherwise;
 }
 
 bool snug_says(const struct rule *rule, const char *name, const char *text)
@@ -177,7 +177,7 @@ static struct list list_of(struct rule *rule, const char *name, size_t input, bo
     const struct attribute *attribute =
         name ? snug_onnx_attribute(rule->node, rule->frame, name) : NULL;
     if (attribute)
-        return (struct list){attribute->wholes.at, attribute->wholes.count, true};
+        return (struct list){attribute->integers.at, attribute->integers.count, true};
     if (has(rule, input) && !count_of(snug_in(rule, input)))
         return (struct list){NULL, 0, true};
     const struct fact *fact = has(rule, input) || !name ? elements_of(rule, input, may_vary) : NULL;

@@ -161,7 +161,7 @@ struct list snug_lengths(struct rule *rule, const char *name, size_t input);
 
 static inline int64_t nth(struct list list, size_t index, int64_t otherwise)
 {
-    return index < list.count ? clamped(list.at[index].whole) : otherwise;
+    return index < list.count ? clamped(list.at[index].integer) : otherwise;
 }
 
 /* These set an output, with no elements known, and return it. */

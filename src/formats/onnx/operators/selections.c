@@ -4,7 +4,7 @@
 /* -1 if it is out of range. */
 static int64_t index_at(const struct fact *indices, int64_t at, int64_t length)
 {
-    int64_t index = clamped(whole_at(indices, at));
+    int64_t index = clamped(integer_at(indices, at));
     return index < -length || index >= length ? -1 : index < 0 ? index + length : index;
 }
 
@@ -106,7 +106,7 @@ static void non_zero(struct rule *rule)
     union number *numbers = !rule->is_bound && in->rank == 1 ? snug_room(rule, out) : NULL;
     for (int64_t i = 0; numbers && i < count_of(in); i++)
         if (real_at(in, i) != 0)
-            (numbers++)->whole = i;
+            (numbers++)->integer = i;
 }
 
 /* With no axis, the input is taken flat. */

@@ -98,7 +98,7 @@ static void length(struct rule *rule)
 {
     union number *number = snug_room(rule, scalar_out(rule, 0, ONNX_INT64));
     if (number)
-        number->whole = sequence_in(rule)->item_count;
+        number->integer = sequence_in(rule)->item_count;
 }
 
 static void split(struct rule *rule)
@@ -156,7 +156,7 @@ static void has_element(struct rule *rule)
     union number *number =
         !has(rule, 0) || rule->in[0]->form == NOTHING ? snug_room(rule, out) : NULL;
     if (number)
-        number->whole = 0;
+        number->integer = 0;
 }
 
 const struct onnx_op snug_onnx_sequences[] = {

@@ -20,7 +20,7 @@ static struct cut cut_of(int64_t length, int64_t start, int64_t end, int64_t ste
 
 static int64_t inside(struct range range, int64_t number)
 {
-    return clamped(MAX(MIN(number, range.most.whole), range.least.whole));
+    return clamped(MAX(MIN(number, range.most.integer), range.least.integer));
 }
 
 /* The most steps from `start` up to `limit`, if the two move together. */
@@ -29,7 +29,7 @@ static int64_t most_steps(struct range start, struct range limit, int64_t step)
     if (step < 0 || !move_together(start, limit) ||
         !snug_range_apply(SUBTRACT, ONNX_INT64, &limit, start))
         return ONNX_MAX_EXTENT;
-    return (MAX(limit.most.whole, 0) + step - 1) / step;
+    return (MAX(limit.most.integer, 0) + step - 1) / step;
 }
 
 /* The count is piecewise linear, so its extremes lie at the ends of the ranges, where a position
@@ -70,9 +70,9 @@ static int64_t count_at(const struct rule *rule, struct range length, struct ran
     struct range count = count_range(length, start, end, step),
                  cause = is_point(end) ? length : end;
     bool is_linear = is_point(start) && (is_point(end) || is_point(length)) &&
-                     count.most.whole - count.least.whole ==
-                         clamped(cause.most.whole) - clamped(cause.least.whole);
-    return rule->aim == BEYOND && !is_linear ? -1 : end_of(rule, count).whole;
+                     count.most.integer - count.least.integer ==
+                         clamped(cause.most.integer) - clamped(cause.least.integer);
+    return rule->aim == BEYOND && !is_linear ? -1 : end_of(rule, count).integer;
 }
 
 /* Starts and ends may vary; axes and steps may not. */

@@ -14,11 +14,11 @@ static void constant(struct rule *rule)
     if (((a = given(rule, "value")) || (a = given(rule, "sparse_value"))) && a->tensor)
         *rule->out = a->tensor->fact;
     else if ((a = given(rule, "value_int")))
-        fill(rule, scalar_out(rule, 0, ONNX_INT64), (union number){.whole = a->whole});
+        fill(rule, scalar_out(rule, 0, ONNX_INT64), (union number){.integer = a->integer});
     else if ((a = given(rule, "value_float")))
         fill(rule, scalar_out(rule, 0, ONNX_FLOAT), (union number){.real = a->real});
-    else if ((a = given(rule, "value_ints")) && a->wholes.count)
-        SHAPE(rule, 0, ONNX_INT64, (int64_t)a->wholes.count)->numbers = a->wholes.at;
+    else if ((a = given(rule, "value_ints")) && a->integers.count)
+        SHAPE(rule, 0, ONNX_INT64, (int64_t)a->integers.count)->numbers = a->integers.at;
     else if (a)
         snug_room(rule, SHAPE(rule, 0, ONNX_INT64, 0));
     else if ((a = given(rule, "value_floats")))
@@ -53,20 +53,20 @@ static void shape(struct rule *rule)
             end = clipped_axis(snug_int(rule, "end", in->rank), in->rank);
     union number *numbers = snug_room(rule, SHAPE(rule, 0, ONNX_INT64, MAX(end - first, 0)));
     for (int64_t i = first; numbers && i < end; i++)
-        numbers[i - first].whole = in->dims[i];
+        numbers[i - first].integer = in->dims[i];
 }
 
 static void size(struct rule *rule)
 {
     fill(rule, scalar_out(rule, 0, ONNX_INT64),
-         (union number){.whole = count_of(snug_in(rule, 0))});
+         (union number){.integer = count_of(snug_in(rule, 0))});
 }
 
 static void range(struct rule *rule)
 {
     enum onnx_type type = snug_in(rule, 0)->type;
     struct fact *out = SHAPE(rule, 0, type, 0);
-    union number step = is_real(out) ? (union number){.real = 1} : (union number){.whole = 1};
+    union number step = is_real(out) ? (union number){.real = 1} : (union number){.integer = 1};
     snug_length(rule, 0);
     snug_length(rule, 1);
     if (has(rule, 2))
@@ -80,13 +80,13 @@ static void range(struct rule *rule)
     if (!snug_range_cast(rule->in[1]->type, type, &span) ||
         !snug_range_apply(SUBTRACT, is_real(out) ? ONNX_DOUBLE : ONNX_INT64, &span, start))
         rule->needs = 2;
-    double stride = is_real(out) ? step.real : (double)step.whole;
+    double stride = is_real(out) ? step.real : (double)step.integer;
     union number distance = (rule->aim == AT_LEAST) == (stride > 0) ? span.least : span.most;
     if (stride == 0)
         snug_rule_fail(rule, "its step is 0");
     else
         out->dims[0] = clamped(
-            MAX(-floor_of(-(is_real(out) ? distance.real : (double)distance.whole) / stride), 0));
+            MAX(-floor_of(-(is_real(out) ? distance.real : (double)distance.integer) / stride), 0));
     /* Half precision is added up in a type that an attribute chooses. */
     union number *numbers = type != ONNX_HALF ? snug_room(rule, out) : NULL;
     for (int64_t i = 0; numbers && i < out->dims[0]; i++) {
