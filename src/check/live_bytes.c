@@ -1,5 +1,6 @@
-/* The peak of live bytes, for a runtime that places its own buffers. Such a runtime holds whole
- * allocations: buffers that share bytes are one, from the first's birth to the last's death.
+/* Measures the peak of live bytes, for a runtime that places its own buffers. Such a runtime frees
+ * only whole allocations. So buffers that share bytes count as one, which is live from the first
+ * one's birth to the last one's death.
  *
  *     x             ######          8 bytes
  *     slice of x        ######      2 bytes, but it keeps all 8
@@ -12,7 +13,7 @@
 #include "base/arith.h"
 
 struct alias_span {
-    uint32_t parent; /* In a union-find over buffers. The rest is of a root. */
+    uint32_t parent; /* In a union-find over buffers. The other fields are valid only at a root. */
     uint64_t low, high, unit;
     int64_t lower, upper;
 };
@@ -21,7 +22,7 @@ struct live_meter {
     const snug_graph *graph;
     const snug_plan *plan;
     struct alias_span *allocations; /* For each buffer. */
-    uint32_t *buffer_of;            /* For each operand of the present step. */
+    uint32_t *buffer_of;            /* For each tensor that the current step uses: its buffer. */
 };
 
 static uint32_t root_of(struct alias_span *allocations, uint32_t id)
@@ -70,9 +71,10 @@ static void join_operands(const struct live_meter *meter, const snug_step *step)
     const struct op *op = &meter->graph->ops.at[step->op];
     note_operands(meter, op->inputs, step->reads);
     note_operands(meter, op->outputs, step->writes);
-    FOR_EACH_OF (const snug_sharing, way, op->sharing, op->sharing_count)
-        if (is_value(meter->graph, way->output))
-            join_if_overlapping(meter, meter->buffer_of[way->output], meter->buffer_of[way->input]);
+    FOR_EACH_OF (const snug_sharing, sharing, op->sharing, op->sharing_count)
+        if (is_value(meter->graph, sharing->output))
+            join_if_overlapping(meter, meter->buffer_of[sharing->output],
+                                meter->buffer_of[sharing->input]);
     for (uint32_t i = 0; op->binding == SNUG_BINDING_ALIAS && i < step->block_count; i++) {
         const snug_block *block = &meter->plan->blocks.at[step->first_block + i];
         join_lists(meter, block->inputs, step->reads, first_argument(op));

@@ -1,5 +1,5 @@
-/* Where a node's outputs may lie on its inputs. ONNX names no kernels, so this is what the
- * mathematics allows a kernel that works element by element, or row by row. */
+/* Finds where a node's outputs may share bytes with its inputs. ONNX specifies no kernels, so this
+ * is what the mathematics allows a kernel that works element by element, or row by row. */
 #include "formats/onnx/program.h"
 
 static bool has_bytes(const struct onnx_value *value)
@@ -57,7 +57,7 @@ static bool may_be_broadcast(const struct onnx_action *action, const struct onnx
         for (uint32_t back = 1; back <= MIN(own.most->rank, other.most->rank); back++) {
             struct range a = snug_range_at(&own, own.most->rank - back),
                          b = snug_range_at(&other, other.most->rank - back);
-            if (a.least.whole <= 1 && b.most.whole > 1 && !are_equal(a, b))
+            if (a.least.integer <= 1 && b.most.integer > 1 && !are_equal(a, b))
                 return true;
         }
     }

@@ -1,5 +1,5 @@
-/* The losses, the backward pass and the updates. Each weight is updated as soon as nothing more
- * reads it, so that its gradient can go. */
+/* Adds the losses, the backward pass and the updates. Each weight is updated as soon as its last
+ * reader has been differentiated, so that its gradient can be freed early. */
 #include "transform/train/train.h"
 
 static const char *name_of(const struct trainer *trainer, uint32_t tensor)
@@ -24,8 +24,8 @@ static snug_op_spec spec_of(const char *type, const struct op *op, double flops)
 static snug_status gather_gradient(struct trainer *trainer, uint32_t tensor, uint32_t origin,
                                    uint32_t *gradient)
 {
-    TRY(snug_add_piece(trainer, snug_gradient_spec(trainer, tensor), name_of(trainer, tensor),
-                       ":grad", ROLE_GRADIENT, gradient));
+    TRY(snug_add_step_tensor(trainer, snug_gradient_spec(trainer, tensor), name_of(trainer, tensor),
+                             ":grad", ROLE_GRADIENT, gradient));
     return snug_gather_output(trainer, *gradient, origin);
 }
 
@@ -45,7 +45,7 @@ static snug_status accumulate(struct trainer *trainer, uint32_t tensor, uint32_t
     return snug_add_gathered(trainer, spec, name_of(trainer, tensor), ":accumulate");
 }
 
-/* The loss is a sum of one term for each element. */
+/* The loss is modelled as a sum with one term for each element of the output. */
 static snug_status add_loss(struct trainer *trainer, uint32_t output, id_vec *inputs,
                             id_vec *losses)
 {
@@ -53,8 +53,10 @@ static snug_status add_loss(struct trainer *trainer, uint32_t output, id_vec *in
     snug_op_spec spec = spec_of("loss", NULL, 3 * elements_of(trainer, output));
     uint32_t label, loss, gradient;
     scalar.bytes = 4, scalar.type = "float32", scalar.alignment = like.alignment;
-    TRY(snug_add_piece(trainer, like, name_of(trainer, output), ":label", ROLE_ACTIVATION, &label));
-    TRY(snug_add_piece(trainer, scalar, name_of(trainer, output), ":loss", ROLE_ACTIVATION, &loss));
+    TRY(snug_add_step_tensor(trainer, like, name_of(trainer, output), ":label", ROLE_ACTIVATION,
+                             &label));
+    TRY(snug_add_step_tensor(trainer, scalar, name_of(trainer, output), ":loss", ROLE_ACTIVATION,
+                             &loss));
     PUSH(trainer->pool, *inputs, label);
     PUSH(trainer->pool, *losses, loss);
     TRY(snug_gather_input(trainer, output, 0));
@@ -67,6 +69,7 @@ static snug_status add_loss(struct trainer *trainer, uint32_t output, id_vec *in
     return accumulate(trainer, output, gradient);
 }
 
+/* Takes an output's gradient back through the operator's fused activation. */
 static snug_status undo_activation(struct trainer *trainer, const struct op *op, size_t index)
 {
     uint32_t output = op->outputs.at[index], origin = output_origin(op, index);
@@ -91,6 +94,7 @@ static bool takes_gradient(const struct trainer *trainer, const struct op *op, s
            trainer->variables[op->inputs.at[input]].wants_gradient;
 }
 
+/* Whether computing the gradient of input `wanted` reads the forward input `input`. */
 static bool needs_input(const struct trainer *trainer, uint32_t id, size_t wanted, size_t input)
 {
     const struct op *op = &trainer->forward->ops.at[id];
@@ -100,9 +104,11 @@ static bool needs_input(const struct trainer *trainer, uint32_t id, size_t wante
         return false;
     if (op->kind == KIND_BATCH_NORM && input >= FIRST_STATISTIC)
         return trainer->record[id] == SNUG_NONE;
+    /* With a frozen scale the input is not needed: the operator only scales and shifts. */
     if (op->kind == KIND_BATCH_NORM && input == 0 && op->inputs.count > FIRST_STATISTIC)
-        return takes_gradient(trainer, op, 1);     /* Frozen, it only scales and shifts. */
-    if (!snug_passes_gradient(trainer, op, input)) /* Indices, masks, settings and state. */
+        return takes_gradient(trainer, op, 1);
+    /* An input that has no gradient is an index, a mask, a setting or state. */
+    if (!snug_passes_gradient(trainer, op, input))
         return is_value(trainer->forward, op->inputs.at[input]) ||
                (!is_constant(trainer->forward, op->inputs.at[input]) &&
                 needs & (NEEDS_INPUTS | NEEDS_OTHERS));
@@ -110,8 +116,9 @@ static bool needs_input(const struct trainer *trainer, uint32_t id, size_t wante
            (needs & NEEDS_RECORD && trainer->record[id] == SNUG_NONE);
 }
 
-/* Once for all of an operator's gradients, as a concatenation may have thousands. */
-static snug_status survey_inputs(struct trainer *trainer, uint32_t id)
+/* Looks at the inputs once for all of an operator's gradients. A concatenation may have thousands,
+ * and a scan for each would take quadratic time. */
+static snug_status index_inputs(struct trainer *trainer, uint32_t id)
 {
     const struct op *op = &trainer->forward->ops.at[id],
                     *copy = &trainer->step->ops.at[trainer->op_of[id]];
@@ -151,30 +158,32 @@ static snug_status gather_needs(struct trainer *trainer, uint32_t id, size_t wan
                                   trainer->needed.at[i]));
     if (trainer->record[id] == SNUG_NONE)
         return SNUG_OK;
-    /* Through the statistics, each sample's gradient depends on all the others. */
+    /* The statistics make each sample's gradient depend on all the other samples. */
     snug_split_only_with(trainer, record_origin(op));
     return snug_gather_input(trainer, trainer->record[id], record_origin(op));
 }
 
-/* Where an input could lie in the only output, and in one place, so can their gradients. */
+/* If an input and the only output may be views of one another, so may their gradients, provided
+ * that the operator reads that input once. */
 static snug_status mirror_view(struct trainer *trainer, uint32_t input, uint32_t gradient)
 {
     const struct tensor *tensors = trainer->step->tensors.at;
     const snug_sharing *view = trainer->variables[input].view;
     if (!view || trainer->variables[input].uses != 1)
         return SNUG_OK;
-    uint32_t whole = trainer->variables[view->output].gradient;
-    if (whole != SNUG_NONE && (tensors[view->output].bytes == tensors[input].bytes
-                                   ? tensors[whole].bytes == tensors[gradient].bytes
-                                   : tensors[view->output].bytes > tensors[input].bytes &&
-                                         tensors[whole].bytes == tensors[view->output].bytes &&
-                                         tensors[gradient].bytes == tensors[input].bytes))
+    uint32_t output_gradient = trainer->variables[view->output].gradient;
+    if (output_gradient != SNUG_NONE &&
+        (tensors[view->output].bytes == tensors[input].bytes
+             ? tensors[output_gradient].bytes == tensors[gradient].bytes
+             : tensors[view->output].bytes > tensors[input].bytes &&
+                   tensors[output_gradient].bytes == tensors[view->output].bytes &&
+                   tensors[gradient].bytes == tensors[input].bytes))
         PUSH(trainer->pool, trainer->sharing,
-             (snug_sharing){SNUG_SHARING_VIEW, gradient, whole, false, view->bytes});
+             (snug_sharing){SNUG_SHARING_VIEW, gradient, output_gradient, false, view->bytes});
     return SNUG_OK;
 }
 
-/* One operator for the gradients of the inputs [first, end). */
+/* Adds one operator that computes the gradients of the inputs [first, end). */
 static snug_status add_gradients(struct trainer *trainer, uint32_t id, size_t first, size_t end)
 {
     const struct op *op = &trainer->forward->ops.at[id];
@@ -188,7 +197,7 @@ static snug_status add_gradients(struct trainer *trainer, uint32_t id, size_t fi
         if (!takes_gradient(trainer, op, i))
             continue;
         TRY(gather_gradient(trainer, op->inputs.at[i], (uint32_t)i, &parts[i - first]));
-        /* The gradient of what was broadcast is a sum, which cannot be made in place. */
+        /* The gradient of a broadcast input is a reduction, which cannot run in place. */
         if (shares && (i == 0 || !(kind->traits & JOINT)) &&
             elements_of(trainer, parts[i - first]) == elements_of(trainer, trainer->inputs.at[0]))
             TRY(snug_allow_in_place(trainer, parts[i - first], trainer->record[id]));
@@ -214,12 +223,12 @@ static snug_status add_gradients(struct trainer *trainer, uint32_t id, size_t fi
 static snug_status add_input_gradient(struct trainer *trainer, uint32_t id, size_t input)
 {
     const struct op *op = &trainer->forward->ops.at[id];
-    uint32_t whole =
+    uint32_t output_gradient =
         op->outputs.at[0] == SNUG_NONE ? SNUG_NONE : trainer->variables[op->outputs.at[0]].gradient;
-    if (snug_kinds[op->kind].traits & PASSES && whole != SNUG_NONE &&
+    if (snug_kinds[op->kind].traits & PASSES && output_gradient != SNUG_NONE &&
         snug_gradient_spec(trainer, op->inputs.at[input]).bytes ==
-            trainer->step->tensors.at[whole].bytes)
-        return accumulate(trainer, op->inputs.at[input], whole);
+            trainer->step->tensors.at[output_gradient].bytes)
+        return accumulate(trainer, op->inputs.at[input], output_gradient);
     return add_gradients(trainer, id, input, input + 1);
 }
 
@@ -245,7 +254,7 @@ static snug_status differentiate(struct trainer *trainer, uint32_t id)
                          "known; freeze it and all that comes before it",
                          op->name, op->type ? " (" : "", op->type ? op->type : "",
                          op->type ? ")" : "");
-    TRY(survey_inputs(trainer, id));
+    TRY(index_inputs(trainer, id));
     if (snug_kinds[op->kind].traits & JOINT)
         return add_gradients(trainer, id, 0, op->inputs.count);
     for (size_t i = op->inputs.count; i-- > 0;)
@@ -265,8 +274,8 @@ static snug_status update(struct trainer *trainer, const struct op *op, uint32_t
         uint32_t id = weight;
         spec.storage = SNUG_STORAGE_WEIGHT;
         if (i)
-            TRY(snug_add_piece(trainer, spec, name_of(trainer, weight), SUFFIXES[i - 1],
-                               ROLE_OPTIMISER, &id));
+            TRY(snug_add_step_tensor(trainer, spec, name_of(trainer, weight), SUFFIXES[i - 1],
+                                     ROLE_OPTIMISER, &id));
         TRY(snug_gather_input(trainer, id, 0));
         TRY(snug_gather_output(trainer, id, 0));
     }

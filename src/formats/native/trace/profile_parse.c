@@ -1,5 +1,5 @@
-/* Keeps the few fields that matter, in one pass. Keys may come in any order, so an event's kind is
- * known only at its end. */
+/* Parses a profile in one pass, and keeps only the few fields that matter. Keys may come in any
+ * order, so an event's kind is known only at its end. */
 #include <stdio.h>
 
 #include "base/arith.h"
@@ -72,7 +72,7 @@ static snug_status read_field(struct json_stream *stream, enum field field, stru
         decimal.exponent = MAX(decimal.exponent, 0);
         decimal.inexact = decimal.is_ambiguous = false;
     }
-    event->has[field] = !snug_decimal_to_whole(&decimal, &event->values[field]);
+    event->has[field] = !snug_decimal_to_integer(&decimal, &event->values[field]);
     return SNUG_OK;
 }
 
