@@ -11,7 +11,7 @@
 #include "pipeline/search.h"
 #include "pipeline/tuning.h"
 
-struct portfolio {
+struct order_portfolio {
     struct pool pool;
     struct deadline deadline;
     snug_options options;    /* With counted work, and nothing left to a default. */
@@ -31,19 +31,19 @@ static struct rank rank_by_size(const snug_plan *plan)
     return rank_of(plan->info.needed, 0, is_unpacked(plan) ? 0 : (double)plan->memories.at[0].size);
 }
 
-static bool fits(const struct portfolio *portfolio)
+static bool fits(const struct order_portfolio *portfolio)
 {
     return portfolio->best.plan && portfolio->options.capacity != SNUG_UNSET &&
            portfolio->best.plan->info.needed <= snug_usable_capacity(&portfolio->options);
 }
 
-static bool is_over(struct portfolio *portfolio)
+static bool is_over(struct order_portfolio *portfolio)
 {
     return portfolio->best.plan && (fits(portfolio) || snug_deadline_passed(&portfolio->deadline));
 }
 
 /* `info` receives the candidate's. */
-static snug_status enter(struct portfolio *portfolio, struct job job, bool wins_ties,
+static snug_status enter(struct order_portfolio *portfolio, struct job job, bool wins_ties,
                          snug_plan_info *info)
 {
     snug_plan *plan;
@@ -62,7 +62,7 @@ static snug_status enter(struct portfolio *portfolio, struct job job, bool wins_
 }
 
 /* A greedy pass first tells whether the candidate can win at all. */
-static snug_status try_candidate(struct portfolio *portfolio, struct job job, uint32_t effort,
+static snug_status try_candidate(struct order_portfolio *portfolio, struct job job, uint32_t effort,
                                  bool wins_ties, snug_plan_info *info)
 {
     snug_options options = portfolio->options;
@@ -84,7 +84,8 @@ static uint64_t largest_buffer(const snug_plan *plan)
     return largest;
 }
 
-static snug_status try_order(struct portfolio *portfolio, const struct ids *orders, bool wins_ties)
+static snug_status try_order(struct order_portfolio *portfolio, const struct ids *orders,
+                             bool wins_ties)
 {
     struct job job = portfolio->job;
     snug_plan_info info;
@@ -101,7 +102,7 @@ static snug_status try_order(struct portfolio *portfolio, const struct ids *orde
 }
 
 /* Taking every tie gives the lowest peak, but can make shapes that pack badly. */
-static snug_status try_fewer_ties(struct portfolio *portfolio)
+static snug_status try_fewer_ties(struct order_portfolio *portfolio)
 {
     struct job job = portfolio->best_job;
     uint32_t effort = portfolio->options.effort;
@@ -160,7 +161,7 @@ static bool same_orders(const snug_graph *graph, const struct ids *a, const stru
     return true;
 }
 
-static snug_status find_orders(struct portfolio *portfolio, double seconds,
+static snug_status find_orders(struct order_portfolio *portfolio, double seconds,
                                struct ordering *ordering)
 {
     const struct runtime_model *runtime = portfolio->job.runtime;
@@ -180,7 +181,7 @@ static snug_status find_orders(struct portfolio *portfolio, double seconds,
 }
 
 /* The given order stays unless another gains something. */
-static snug_status try_orders(struct portfolio *portfolio, double seconds)
+static snug_status try_orders(struct order_portfolio *portfolio, double seconds)
 {
     const snug_graph *graph = portfolio->job.graph;
     bool given_first = portfolio->options.keep_order || portfolio->options.capacity != SNUG_UNSET;
@@ -205,7 +206,7 @@ static snug_status try_orders(struct portfolio *portfolio, double seconds)
     return try_fewer_ties(portfolio);
 }
 
-static snug_status spend_time(struct portfolio *portfolio, double seconds)
+static snug_status spend_time(struct order_portfolio *portfolio, double seconds)
 {
     snug_options options = portfolio->options;
     struct job job = portfolio->best_job;
@@ -217,7 +218,7 @@ static snug_status spend_time(struct portfolio *portfolio, double seconds)
                : enter(portfolio, job, true, &info);
 }
 
-static snug_status check_own(struct portfolio *portfolio)
+static snug_status check_own(struct order_portfolio *portfolio)
 {
     const struct job *job = &portfolio->job;
     snug_options any_sharing = portfolio->options;
@@ -241,7 +242,7 @@ static snug_status check_own(struct portfolio *portfolio)
     return status == SNUG_FAULT ? SNUG_OK : status;
 }
 
-static snug_status keep_frozen(struct portfolio *portfolio)
+static snug_status keep_frozen(struct order_portfolio *portfolio)
 {
     portfolio->best.plan = portfolio->own;
     portfolio->own = NULL;
@@ -251,7 +252,7 @@ static snug_status keep_frozen(struct portfolio *portfolio)
                                  portfolio->best.plan);
 }
 
-static snug_status choose_drop_in(struct portfolio *portfolio)
+static snug_status choose_drop_in(struct order_portfolio *portfolio)
 {
     bool was_reordered = portfolio->best.plan->account.is_reordered;
     struct finalists finalists = {portfolio->graph, portfolio->best_job, portfolio->best.plan,
@@ -267,7 +268,7 @@ static snug_status choose_drop_in(struct portfolio *portfolio)
     return SNUG_OK;
 }
 
-static snug_status conclude(struct portfolio *portfolio, const snug_options *options)
+static snug_status conclude(struct order_portfolio *portfolio, const snug_options *options)
 {
     uint64_t own_need = portfolio->own ? portfolio->own->info.needed : SNUG_UNSET;
     if (portfolio->own)
@@ -290,7 +291,7 @@ static snug_status conclude(struct portfolio *portfolio, const snug_options *opt
     return snug_mark_support(&portfolio->pool, portfolio->job.graph, plan);
 }
 
-static snug_status run_portfolio(struct portfolio *portfolio, const snug_options *options)
+static snug_status run_portfolio(struct order_portfolio *portfolio, const snug_options *options)
 {
     const struct runtime_model *runtime = portfolio->job.runtime;
     TRY(snug_promised_graph(&portfolio->pool, portfolio->graph, runtime, &portfolio->job.graph));
@@ -308,7 +309,7 @@ snug_status snug_choose_order(struct plan_request request, snug_plan **plan)
 {
     const snug_graph *graph = request.graph;
     const snug_options *options = request.options;
-    struct portfolio portfolio = {
+    struct order_portfolio portfolio = {
         .pool = snug_pool(options->allocator), .options = *options, .graph = graph};
     portfolio.job = (struct job){
         .runtime = request.runtime, .deadline = &portfolio.deadline, .err = request.err};

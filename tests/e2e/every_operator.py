@@ -139,10 +139,14 @@ class FullMaker(Maker):
         return [self.apply(name, [x, self.numbers(shape)], shape)]
 
     def fill(self, name, x):
-        return [self.graph.apply(name, [self.numbers(x.shape), self.partner(x, ())], self.graph.like(x))]
+        return [
+            self.graph.apply(name, [self.numbers(x.shape), self.partner(x, ())], self.graph.like(x))
+        ]
 
     def along_an_axis(self, name, x):
-        axis, settings = (self.numbers(1), options("Cumsum")) if name == "CUMSUM" else (self.numbers([1]), None)
+        axis, settings = (
+            (self.numbers(1), options("Cumsum")) if name == "CUMSUM" else (self.numbers([1]), None)
+        )
         return [self.apply(name, [x, axis], x.shape, settings)]
 
     def update_slice(self, name, x):
@@ -177,7 +181,9 @@ class FullMaker(Maker):
                 graph.apply("VAR_HANDLE", [], graph.tensor((), "resource"), naming)
                 for graph in (start, self.graph)
             )
-            start.op("ASSIGN_VARIABLE", [first, start.constant(np.zeros(x.shape), x.dtype, x.scale)], [])
+            start.op(
+                "ASSIGN_VARIABLE", [first, start.constant(np.zeros(x.shape), x.dtype, x.scale)], []
+            )
             results.append(self.graph.apply("READ_VARIABLE", [handle], self.graph.like(x)))
             self.graph.op("ASSIGN_VARIABLE", [handle, x], [])
         return results
@@ -228,7 +234,11 @@ class FullMaker(Maker):
             "Delay": ([((rows, n), INT16)], [((rows, n), INT16)], {"delay_length": 5}),
             "Energy": ([((2 * n,), INT16)], [energies], {"end_index": n, "start_index": 0}),
             "FftAutoScale": ([wave], [wave, ((), "int32")], {}),
-            "FilterBank": ([energies, *[wave] * 5], [((n - 1,), "uint64")], {"num_channels": n - 1}),
+            "FilterBank": (
+                [energies, *[wave] * 5],
+                [((n - 1,), "uint64")],
+                {"num_channels": n - 1},
+            ),
             "FilterBankLog": ([energies], [wave], {"input_correction_bits": 0, "output_scale": 64}),
             "FilterBankSpectralSubtraction": (
                 [energies],

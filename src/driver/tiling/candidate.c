@@ -77,9 +77,9 @@ static snug_status make_model(struct pool *scratch, const snug_model *model,
 }
 
 snug_status snug_plan_scheme(struct pool *pool, const struct candidate *untiled,
-                             const struct chain *chain, const struct scheme *scheme, uint64_t flips,
-                             const snug_options *options, struct candidate *candidate,
-                             snug_error *err)
+                             const struct op_chain *chain, const struct scheme *scheme,
+                             uint64_t flips, const snug_options *options,
+                             struct candidate *candidate, snug_error *err)
 {
     struct pool scratch = snug_pool(&pool->allocator);
     TRY(snug_make_program(pool, chain, scheme, flips, &candidate->program));

@@ -20,7 +20,7 @@ struct tiling {
     snug_options options; /* For candidates. */
     struct deadline deadline;
     struct cost_model cost_model;
-    struct chain chain;
+    struct op_chain chain;
     struct tile_goal goal;
     scheme_vec schemes; /* The smallest estimate comes first. */
     struct candidate untiled, best, next;
@@ -67,7 +67,7 @@ static bool gains(const struct tiling *tiling, const struct candidate *candidate
 
 static void dump_candidate(const struct tiling *tiling, const struct scheme *scheme, uint64_t arena)
 {
-    const struct chain *chain = &tiling->chain;
+    const struct op_chain *chain = &tiling->chain;
     FOR_EACH_OF (const struct step_of_scheme, step, scheme->steps, scheme->count)
         snug_dump(&tiling->options, PASS_TILE, "%.200s to %.200s: %" PRIu32 " bands along axis %d",
                   op_at(chain, step->group.first)->name, op_at(chain, step->group.end - 1)->name,
@@ -214,9 +214,10 @@ static snug_status survey(struct tiling *tiling, const snug_tiling *limits,
     TRY(snug_find_cost_model(&tiling->pool, model, untiled->plan->kernels, &tiling->cost_model,
                              tiling->err));
     snug_weigh_candidate(&tiling->cost_model, untiled);
-    tiling->chain = (struct chain){.graph = model->graph,
-                                   .cost_model = &tiling->cost_model,
-                                   .share = options->share ? options->share : SNUG_SHARE_INPLACE};
+    tiling->chain =
+        (struct op_chain){.graph = model->graph,
+                          .cost_model = &tiling->cost_model,
+                          .share = options->share ? options->share : SNUG_SHARE_INPLACE};
     tiling->goal = (struct tile_goal){
         .untiled = MAX(untiled->plan->info.needed, untiled->setup),
         .capacity = options->target ? SNUG_UNSET : snug_usable_capacity(options),

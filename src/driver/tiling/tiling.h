@@ -79,9 +79,9 @@ void snug_weigh_candidate(const struct cost_model *cost_model, struct candidate 
 
 /* Makes a model of a scheme, and plans it. Drop the candidate even after a failure. */
 snug_status snug_plan_scheme(struct pool *pool, const struct candidate *untiled,
-                             const struct chain *chain, const struct scheme *scheme, uint64_t flips,
-                             const snug_options *options, struct candidate *candidate,
-                             snug_error *err);
+                             const struct op_chain *chain, const struct scheme *scheme,
+                             uint64_t flips, const snug_options *options,
+                             struct candidate *candidate, snug_error *err);
 
 /* The candidate's model with its plan in it, and what the summary tells. `tiled` is NULL for none.
  */

@@ -41,7 +41,7 @@ static int seam_of(const struct box *a, const struct box *b)
 static void walk_back(struct sweep *sweep, const struct box *wanted, bool is_later,
                       struct demand *demand)
 {
-    const struct chain *chain = sweep->chain;
+    const struct op_chain *chain = sweep->chain;
     uint32_t count = op_count(sweep);
     memset(demand->read, 0, count * sizeof *demand->read);
     demand->read[count - 1] = *wanted;
@@ -120,7 +120,7 @@ static snug_status join(struct sweep *sweep, const uint32_t *parts, uint32_t cou
 static snug_status add_part(struct sweep *sweep, uint32_t k, const struct box *wanted,
                             const uint32_t *windows, uint32_t *written)
 {
-    const struct chain *chain = sweep->chain;
+    const struct op_chain *chain = sweep->chain;
     uint32_t place = sweep->group.first + k, inputs[MAX_CUT_OPERANDS];
     const struct op *op = op_at(chain, place);
     struct tile_run run;
@@ -208,7 +208,7 @@ static snug_status add_tile(struct sweep *sweep, const struct box *tile, const s
 
 static struct box widened(const struct sweep *sweep, struct box box)
 {
-    const struct chain *chain = sweep->chain;
+    const struct op_chain *chain = sweep->chain;
     uint32_t last = sweep->group.end - 1;
     snug_widen(chain->graph, op_at(chain, last), access_map_at(chain, last), &box);
     return box;

@@ -1,18 +1,18 @@
 #include "transform/tile/chain.h"
 #include "analysis/dag.h"
 
-static uint64_t element_bytes(const struct chain *chain, uint32_t tensor)
+static uint64_t element_bytes(const struct op_chain *chain, uint32_t tensor)
 {
     return chain->element_bytes[tensor];
 }
 
-uint64_t snug_box_bytes(const struct chain *chain, uint32_t tensor, const struct box *box)
+uint64_t snug_box_bytes(const struct op_chain *chain, uint32_t tensor, const struct box *box)
 {
     return round_up(box_elements(box) * element_bytes(chain, tensor),
                     chain->graph->tensors.at[tensor].alignment);
 }
 
-bool snug_is_contiguous(const struct chain *chain, uint32_t tensor, const struct box *part,
+bool snug_is_contiguous(const struct op_chain *chain, uint32_t tensor, const struct box *part,
                         const struct box *whole)
 {
     int cut = only_differing_axis(part, whole);
@@ -33,7 +33,7 @@ static void note_places(uint32_t *places, struct ids tensors, uint32_t place)
             places[tensors.at[i]] = place;
 }
 
-static void find_places(struct chain *chain, bool keep_inputs)
+static void find_places(struct op_chain *chain, bool keep_inputs)
 {
     const snug_graph *graph = chain->graph;
     uint32_t end = (uint32_t)chain->ops.count;
@@ -55,7 +55,7 @@ static void find_places(struct chain *chain, bool keep_inputs)
 }
 
 /* An operator that states no layout keeps that of its first input. */
-static void find_channels(struct chain *chain, const struct op *op)
+static void find_channels(struct op_chain *chain, const struct op *op)
 {
     const snug_graph *graph = chain->graph;
     int axis = snug_channel_axis(op);
@@ -67,7 +67,7 @@ static void find_channels(struct chain *chain, const struct op *op)
 }
 
 /* A folded operator that reads a value reads its shape, so the value must still exist. */
-static void find_whole_tensors(struct chain *chain)
+static void find_whole_tensors(struct op_chain *chain)
 {
     FOR_EACH (const struct op, op, chain->graph->ops)
         for (size_t i = 0; op->folded && i < op->inputs.count; i++)
@@ -75,7 +75,7 @@ static void find_whole_tensors(struct chain *chain)
                 chain->stays_whole[op->inputs.at[i]] = true;
 }
 
-static snug_status measure_places(struct pool *pool, struct chain *chain, bool keep_inputs)
+static snug_status measure_places(struct pool *pool, struct op_chain *chain, bool keep_inputs)
 {
     const snug_graph *graph = chain->graph;
     const snug_options options = {
@@ -96,7 +96,7 @@ static snug_status measure_places(struct pool *pool, struct chain *chain, bool k
     return SNUG_OK;
 }
 
-snug_status snug_survey_chain(struct pool *pool, struct chain *chain, bool keep_inputs)
+snug_status snug_survey_chain(struct pool *pool, struct op_chain *chain, bool keep_inputs)
 {
     const snug_graph *graph = chain->graph;
     NEW(pool, chain->wholes, graph->tensors.count);

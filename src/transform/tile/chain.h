@@ -15,7 +15,7 @@ struct cost_model {
     bool is_notional; /* The overheads only keep the search from adding operators for nothing. */
 };
 
-struct chain {
+struct op_chain {
     const snug_graph *graph;
     const struct cost_model *cost_model;
     snug_share share;
@@ -34,12 +34,12 @@ snug_status snug_plain_cost_model(struct pool *pool, const snug_graph *graph,
                                   struct cost_model *cost_model);
 
 /* The first four fields must be filled in. */
-snug_status snug_survey_chain(struct pool *pool, struct chain *chain, bool keep_inputs);
+snug_status snug_survey_chain(struct pool *pool, struct op_chain *chain, bool keep_inputs);
 
-uint64_t snug_box_bytes(const struct chain *chain, uint32_t tensor, const struct box *box);
+uint64_t snug_box_bytes(const struct op_chain *chain, uint32_t tensor, const struct box *box);
 
 /* Whether the one can lie inside the other. */
-bool snug_is_contiguous(const struct chain *chain, uint32_t tensor, const struct box *part,
+bool snug_is_contiguous(const struct op_chain *chain, uint32_t tensor, const struct box *part,
                         const struct box *whole);
 
 #endif

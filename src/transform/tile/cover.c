@@ -11,7 +11,7 @@
 
 struct cover {
     struct pool *pool;
-    const struct chain *chain;
+    const struct op_chain *chain;
     const struct tile_goal *goal;
     uint64_t ceiling, ticks_left;
     int64_t most_overhead;
@@ -55,7 +55,7 @@ struct traits {
     bool pads_itself;
 };
 
-static struct traits traits_of(const struct chain *chain, const struct fusion_group *group)
+static struct traits traits_of(const struct op_chain *chain, const struct fusion_group *group)
 {
     struct traits traits = {0};
     for (uint32_t place = group->first; place < group->end; place++) {
@@ -90,14 +90,14 @@ static snug_status try_styles(struct cover *cover, struct fusion_group group, si
     return SNUG_OK;
 }
 
-static bool can_cut(const struct chain *chain, uint32_t place, int axis)
+static bool can_cut(const struct op_chain *chain, uint32_t place, int axis)
 {
     return axis < BOX_AXES && access_map_at(chain, place)->axes >> axis & 1 &&
            chain->wholes[op_at(chain, place)->outputs.at[0]].high[axis] > 1;
 }
 
 /* Cutting the channels gains nothing if an operator inside reads all of them. */
-static bool passes_groups(const struct chain *chain, const struct fusion_group *group)
+static bool passes_groups(const struct op_chain *chain, const struct fusion_group *group)
 {
     for (uint32_t place = group->first + 1; place < group->end; place++)
         if (access_map_at(chain, place)->axis_maps[0][group->axis].axis == NO_AXIS &&
@@ -108,7 +108,7 @@ static bool passes_groups(const struct chain *chain, const struct fusion_group *
 
 static snug_status try_axes(struct cover *cover, uint32_t first, uint32_t end)
 {
-    const struct chain *chain = cover->chain;
+    const struct op_chain *chain = cover->chain;
     int last_axis = (int)chain->graph->tensors.at[op_at(chain, end - 1)->outputs.at[0]].rank - 1;
     int channels = chain->channel_axes[op_at(chain, end - 1)->outputs.at[0]];
     unsigned allowed = cover->goal->techniques;
@@ -139,7 +139,7 @@ static snug_status try_axes(struct cover *cover, uint32_t first, uint32_t end)
 /* Once its work is spent, the search goes on with short groups alone. */
 static snug_status list_options_from(struct cover *cover, uint32_t first)
 {
-    const struct chain *chain = cover->chain;
+    const struct op_chain *chain = cover->chain;
     uint32_t longest = cover->sweep.ticks < cover->ticks_left ? MAX_GROUP_OPS : SHORT_GROUP_OPS,
              idle = 0;
     bool is_needed = false;
@@ -157,7 +157,7 @@ static snug_status list_options_from(struct cover *cover, uint32_t first)
 
 static snug_status list_options(struct cover *cover)
 {
-    const struct chain *chain = cover->chain;
+    const struct op_chain *chain = cover->chain;
     int64_t *least = cover->least_overhead;
     for (size_t place = 1; place <= chain->ops.count; place++)
         least[place] = INT64_MAX;
@@ -181,7 +181,7 @@ static void relax(struct cover *cover, uint32_t end, double cost, uint32_t optio
 
 static void find_path(struct cover *cover, double work_price, double file_price)
 {
-    const struct chain *chain = cover->chain;
+    const struct op_chain *chain = cover->chain;
     for (size_t place = 1; place <= chain->ops.count; place++)
         cover->cost[place] = 1e300;
     for (uint32_t place = 0, next = 0; place < chain->ops.count; place++) {
@@ -258,7 +258,7 @@ static snug_status find_paths(struct cover *cover, struct pool *pool, scheme_vec
     return SNUG_OK;
 }
 
-snug_status snug_cover_chain(struct pool *pool, const struct chain *chain,
+snug_status snug_cover_chain(struct pool *pool, const struct op_chain *chain,
                              const struct tile_goal *goal, uint64_t ceiling, int64_t most_overhead,
                              scheme_vec *schemes)
 {

@@ -2,7 +2,7 @@
  * faster than the result is made. */
 #include "transform/tile/sweep.h"
 
-bool snug_is_group(const struct chain *chain, uint32_t first, uint32_t end)
+bool snug_is_group(const struct op_chain *chain, uint32_t first, uint32_t end)
 {
     for (uint32_t place = first; place < end; place++) {
         if (access_map_at(chain, place)->why_whole)
@@ -16,7 +16,7 @@ bool snug_is_group(const struct chain *chain, uint32_t first, uint32_t end)
 
 static bool list_inputs(struct sweep *sweep)
 {
-    const struct chain *chain = sweep->chain;
+    const struct op_chain *chain = sweep->chain;
     uint64_t bytes = 0;
     sweep->input_count = 0;
     for (uint32_t place = sweep->group.first; place < sweep->group.end; place++) {
@@ -48,26 +48,17 @@ static uint64_t row_bytes(const struct sweep *sweep, uint32_t place)
 /* The cost starts with a credit for the whole operators. */
 static void start_checkpoint(struct sweep *sweep)
 {
-    const struct chain *chain = sweep->chain;
     const struct fusion_group *group = &sweep->group;
-    struct tiling_cost *cost = &sweep->checkpoint.cost;
     uint64_t widest = 0;
     sweep->checkpoint = (struct checkpoint){0};
     for (uint32_t place = group->first; place < group->end; place++)
         widest = MAX(widest, row_bytes(sweep, place));
     for (uint32_t place = group->first; place < group->end; place++) {
-        const struct op *op = op_at(chain, place);
-        const struct access_map *access_map = access_map_at(chain, place);
-        const struct tensor *output = &chain->graph->tensors.at[op->outputs.at[0]];
         sweep->checkpoint.held[place - group->first] = SNUG_NONE;
         sweep->keeps[place - group->first] =
             group->halos == HALOS_KEPT ||
             (group->halos == HALOS_KEPT_IF_NARROW && 2 * row_bytes(sweep, place) <= widest);
-        cost->overhead -= overhead_of(&chain->cost_model->overheads[chain->ops.at[place]],
-                                      output->shape[output->rank - 1]) +
-                          chain->cost_model->tensors.kept;
-        cost->work -= (int64_t)(access_map->work * box_elements(&chain->wholes[op->outputs.at[0]]));
-        cost->nodes--;
+        snug_credit_whole(sweep, place);
     }
     note_counts(sweep);
 }
@@ -98,7 +89,7 @@ static snug_status add_tallest_band(struct sweep *sweep, uint64_t ceiling, int32
 
 static snug_status finish(struct sweep *sweep)
 {
-    const struct chain *chain = sweep->chain;
+    const struct op_chain *chain = sweep->chain;
     const struct checkpoint before = sweep->checkpoint;
     bool are_views = snug_is_contiguous(chain, sweep->result, box_of(sweep, sweep->bands[0]),
                                         &chain->wholes[sweep->result]);

@@ -61,7 +61,7 @@ static struct held_bytes *class_of(const struct meter *meter, const struct measu
 /* Slices that are views are all taken before the first band, so rows die as they are used up. */
 static void start_input(struct meter *meter, const struct group_input *input, struct measured *item)
 {
-    const struct chain *chain = meter->sweep->chain;
+    const struct op_chain *chain = meter->sweep->chain;
     const struct box *whole = &chain->wholes[input->tensor];
     uint64_t all = chain->graph->tensors.at[input->tensor].bytes;
     uint64_t later = box_is_empty(&input->later) ? 0 : all;
@@ -111,7 +111,7 @@ static void start(struct meter *meter, size_t count)
 static uint64_t overlap_of(const struct meter *meter, struct tile_node *node, uint32_t index,
                            const struct measured *input, struct measured *output)
 {
-    const struct chain *chain = meter->sweep->chain;
+    const struct op_chain *chain = meter->sweep->chain;
     const struct op *op = &chain->graph->ops.at[node->op];
     uint64_t saved = 0;
     if (node->kind == NODE_PAD)
@@ -183,37 +183,6 @@ static void step(struct meter *meter, size_t now)
             input->last_use = SIZE_MAX;
         }
     }
-}
-
-void snug_charge_nodes(struct sweep *sweep, const struct checkpoint *before)
-{
-    /* In quarters: slices and pads have constants too, of which the equal ones are shared. */
-    static const uint32_t TENSORS[NODE_KINDS] = {0, 4, 8, 5, 4};
-    const struct tiled_program *program = &sweep->program;
-    const struct cost_model *cost_model = sweep->chain->cost_model;
-    struct tiling_cost *cost = &sweep->checkpoint.cost;
-    for (size_t n = before->nodes; n < program->nodes.count; n++) {
-        const struct tile_node *node = &program->nodes.at[n];
-        const struct access_map *access_map = &cost_model->access_maps[node->op];
-        const struct box *box = box_of(sweep, node->output);
-        size_t rank = sweep->chain->graph->tensors.at[tensor_of(program, node->output)].rank;
-        cost->overhead += overhead_of(node->kind == NODE_PART ? &cost_model->overheads[node->op]
-                                                              : &cost_model->added[node->kind],
-                                      box_extent(box, (int)rank - 1)) +
-                          cost_model->tensors.kept * TENSORS[node->kind] / 4;
-        cost->work += node->kind == NODE_PART ? (int64_t)(access_map->work * box_elements(box)) : 0;
-        cost->file_bytes += cost_model->file_bytes_per_node * TENSORS[node->kind] / 4;
-        cost->nodes++;
-    }
-    for (size_t p = before->pieces; p < program->pieces.count; p++) {
-        if (is_constant(sweep->chain->graph, program->pieces.at[p].tensor)) {
-            cost->overhead += cost_model->tensors.kept;
-            cost->file_bytes +=
-                cost_model->file_bytes_per_node + (int64_t)program->pieces.at[p].bytes;
-        }
-    }
-    sweep->ticks += program->nodes.count - before->nodes;
-    note_counts(sweep);
 }
 
 snug_status snug_measure_band(struct sweep *sweep, const struct checkpoint *before)

@@ -46,7 +46,7 @@ static bool stays_in_place(const struct op *op)
 
 /* A group packs best if its input lies at one end of the arena and its result at the other, and it
  * starts with the rows that face the middle. Each group, and most operators, change ends. */
-snug_status snug_make_program(struct pool *pool, const struct chain *chain,
+snug_status snug_make_program(struct pool *pool, const struct op_chain *chain,
                               const struct scheme *scheme, uint64_t flips,
                               struct tiled_program *program)
 {

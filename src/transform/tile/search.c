@@ -16,7 +16,7 @@ struct trial {
 
 struct ceiling_sweep {
     struct pool *pool;
-    const struct chain *chain;
+    const struct op_chain *chain;
     const struct tile_goal *goal;
     struct trial trials[TRIALS];
     scheme_vec found;
@@ -24,7 +24,7 @@ struct ceiling_sweep {
     uint64_t least_arena;
 };
 
-uint64_t snug_arena_of(const struct chain *chain, const struct tile_goal *goal,
+uint64_t snug_arena_of(const struct op_chain *chain, const struct tile_goal *goal,
                        const struct tiling_cost *cost)
 {
     const struct tensor_overhead *price = &chain->cost_model->tensors;
@@ -104,7 +104,7 @@ static snug_status descend(struct ceiling_sweep *search)
     return SNUG_OK;
 }
 
-snug_status snug_find_schemes(struct pool *pool, const struct chain *chain,
+snug_status snug_find_schemes(struct pool *pool, const struct op_chain *chain,
                               const struct tile_goal *goal, scheme_vec *schemes)
 {
     struct ceiling_sweep search = {.pool = pool,

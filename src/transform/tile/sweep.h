@@ -54,7 +54,7 @@ struct measured;
 
 struct sweep {
     struct pool *pool;
-    const struct chain *chain;
+    const struct op_chain *chain;
     struct tiled_program program;
     VEC(struct measured) measured;
     uint64_t ticks;
@@ -70,7 +70,7 @@ struct sweep {
 };
 
 /* Whether the operators can all be cut, and only the last one's output is read after them. */
-bool snug_is_group(const struct chain *chain, uint32_t first, uint32_t end);
+bool snug_is_group(const struct op_chain *chain, uint32_t first, uint32_t end);
 
 /* Adds a group to the program with the fewest bands that stay under `ceiling`. If that takes more
  * than `most_bands`, or more overhead than `most_overhead`, the checkpoint's peak is SNUG_UNSET and
@@ -84,6 +84,8 @@ snug_status snug_join_bands(struct sweep *sweep);
 /* Chooses the ties of the nodes since `before`, and adds them to the cost. */
 snug_status snug_measure_band(struct sweep *sweep, const struct checkpoint *before);
 void snug_charge_nodes(struct sweep *sweep, const struct checkpoint *before);
+/* Takes what the whole operator costs off the sum, since its parts replace it. */
+void snug_credit_whole(struct sweep *sweep, uint32_t place);
 
 static inline void rewind_to(struct sweep *sweep, const struct checkpoint *checkpoint)
 {
@@ -100,12 +102,12 @@ static inline void note_counts(struct sweep *sweep)
     sweep->checkpoint.inputs = sweep->program.inputs.count;
 }
 
-static inline const struct op *op_at(const struct chain *chain, uint32_t place)
+static inline const struct op *op_at(const struct op_chain *chain, uint32_t place)
 {
     return &chain->graph->ops.at[chain->ops.at[place]];
 }
 
-static inline const struct access_map *access_map_at(const struct chain *chain, uint32_t place)
+static inline const struct access_map *access_map_at(const struct op_chain *chain, uint32_t place)
 {
     return &chain->cost_model->access_maps[chain->ops.at[place]];
 }

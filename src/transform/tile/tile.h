@@ -33,11 +33,11 @@ struct tile_goal {
 };
 
 /* Lists the schemes that promise a gain, the smallest first. */
-snug_status snug_find_schemes(struct pool *pool, const struct chain *chain,
+snug_status snug_find_schemes(struct pool *pool, const struct op_chain *chain,
                               const struct tile_goal *goal, scheme_vec *schemes);
 
 /* All that a scheme would need of the arena, beside the untiled program's overhead. */
-uint64_t snug_arena_of(const struct chain *chain, const struct tile_goal *goal,
+uint64_t snug_arena_of(const struct op_chain *chain, const struct tile_goal *goal,
                        const struct tiling_cost *cost);
 
 /* Whether `a` is the better way to fit a capacity. */
@@ -48,12 +48,12 @@ static inline bool is_cheaper(const struct tiling_cost *a, const struct tiling_c
 }
 
 /* Adds the schemes that stay under one ceiling, at several prices for work and file bytes. */
-snug_status snug_cover_chain(struct pool *pool, const struct chain *chain,
+snug_status snug_cover_chain(struct pool *pool, const struct op_chain *chain,
                              const struct tile_goal *goal, uint64_t ceiling, int64_t most_overhead,
                              scheme_vec *schemes);
 
 /* `flips` has a bit for each group that is to run the other way than would seem to pack best. */
-snug_status snug_make_program(struct pool *pool, const struct chain *chain,
+snug_status snug_make_program(struct pool *pool, const struct op_chain *chain,
                               const struct scheme *scheme, uint64_t flips,
                               struct tiled_program *program);
 
