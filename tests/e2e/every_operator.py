@@ -224,7 +224,7 @@ class FullMaker(Maker):
 
     def signal(self, name, x):
         n, rows, kind = 8 << self.chance.randrange(4), self.chance.randint(1, 3), x.dtype
-        T = type_code(kind)  # noqa: N806
+        T = type_code(kind)
         wave, energies, flag = ((n,), INT16), ((n,), "uint32"), ((), "bool")
         smoothing = ["alternate_one_minus_smoothing", "alternate_smoothing", "clamping"]
         smoothing += ["min_signal_remaining", "one_minus_smoothing", "smoothing"]
