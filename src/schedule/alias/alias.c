@@ -4,6 +4,7 @@
 
 #include "analysis/inplace.h"
 #include "base/arith.h"
+#include "base/dump.h"
 #include "base/options.h"
 #include "schedule/alias/groups.h"
 
@@ -26,6 +27,11 @@ struct sharer {
     struct groups groups;
     struct content *contents; /* For each value. */
     bool has_parts, has_refusals;
+    struct {
+        uint64_t views, overwrites; /* The ties that were chosen. */
+        uint64_t unavailable;       /* The input is needed later, or an operand is taken already. */
+        uint64_t conflicts;         /* The two groups could not be joined. */
+    } counters;
     uint32_t *value_of;  /* For each buffer. */
     uint32_t *buffer_of; /* For each operand of the present step. */
 };
@@ -140,13 +146,17 @@ static snug_status try_tie(struct sharer *sharer, const snug_sharing *sharing, u
     const struct tensor *tensors = sharer->graph->tensors.at;
     bool is_view = sharing->kind == SNUG_SHARING_VIEW;
     sharer->has_parts |= is_view && tensors[sharing->output].bytes != tensors[sharing->input].bytes;
-    if (!note(sharer, sharing, now) ||
-        !snug_groups_allow(&sharer->groups, tie, may_overlap, sharer)) {
+    bool is_available = note(sharer, sharing, now);
+    if (!is_available || !snug_groups_allow(&sharer->groups, tie, may_overlap, sharer)) {
+        sharer->counters.unavailable += !is_available;
+        sharer->counters.conflicts += is_available;
         for (size_t i = 0; i < COUNT_OF(touched); i++)
             contents[touched[i]] = before[i];
         sharer->has_refusals |= is_view || dies_at(sharer, sharing->input, now);
         return SNUG_OK;
     }
+    sharer->counters.views += is_view;
+    sharer->counters.overwrites += !is_view;
     snug_groups_join(&sharer->groups, tie);
     PUSH(sharer->pool, sharer->shares->ties, tie);
     return SNUG_OK;
@@ -250,6 +260,30 @@ static snug_status prepare(struct sharer *sharer)
     return snug_groups_join_pins(sharer->pool, &sharer->groups);
 }
 
+static void dump_groups(const struct sharer *sharer)
+{
+    const snug_options *options = sharer->request->options;
+    const struct member *members = sharer->groups.members;
+    size_t buffers = sharer->request->plan->buffers.count, groups = 0;
+    int64_t extent = 0;
+    if (!snug_dumps(options, PASS_ALIAS))
+        return;
+    for (uint32_t i = 0; i < buffers; i++) {
+        if (members[i].group == i) {
+            groups++;
+            extent = MAX(extent, members[i].high - members[i].low);
+        }
+    }
+    snug_dump(options, PASS_ALIAS,
+              "%zu buffers form %zu groups; the largest spans %" PRId64 " bytes", buffers, groups,
+              extent);
+    snug_dump(options, PASS_ALIAS,
+              "views=%" PRIu64 " overwrites=%" PRIu64 " trails=%zu unavailable=%" PRIu64
+              " conflicts=%" PRIu64,
+              sharer->counters.views, sharer->counters.overwrites, sharer->shares->trails.count,
+              sharer->counters.unavailable, sharer->counters.conflicts);
+}
+
 snug_status snug_choose_shares(struct pool *pool, const struct share_request *request,
                                struct shares *shares)
 {
@@ -277,6 +311,7 @@ snug_status snug_choose_shares(struct pool *pool, const struct share_request *re
             seen[step->op] = op->region != SNUG_MAIN_REGION;
         }
     }
+    dump_groups(&sharer);
     shares->are_incomplete = sharer.groups.ran_out;
     shares->are_contested = (sharer.has_parts && sharer.has_refusals) || sharer.groups.parted_ends;
     return snug_groups_tie_pins(pool, &sharer.groups, &shares->ties);

@@ -1,6 +1,7 @@
 /* The orders of other compilers, from which the search starts, so that it is never worse. */
 #include "base/queue.h"
 #include "base/sort.h"
+#include "base/techniques.h"
 #include "schedule/order/steps.h"
 
 static snug_status count_predecessors(struct pool *pool, const struct dag *dag, uint32_t **unmet)
@@ -200,7 +201,7 @@ static snug_status find_layers(struct pool *pool, const struct dag *dag, const u
 }
 
 /* OneFlow's straightening: by volume if asked, then by increment, then by the latest layer. */
-static snug_status straighten(struct pool *pool, const struct dag *dag, bool by_volume,
+static snug_status straighten(struct pool *pool, const struct dag *dag, bool weighs_lifetime,
                               uint32_t *order)
 {
     struct layers layers;
@@ -213,7 +214,7 @@ static snug_status straighten(struct pool *pool, const struct dag *dag, bool by_
     for (uint32_t t = 0; t < dag->node_count; t++)
         key[t] = ordered_key(snug_drift_of(dag, &dag->nodes[t]));
     TRY(snug_sort_ids(pool, ranked, dag->node_count, key));
-    for (uint32_t t = 0; by_volume && t < dag->node_count; t++) {
+    for (uint32_t t = 0; weighs_lifetime && t < dag->node_count; t++) {
         int64_t increment = time_of_key(key[t]);
         double volume = (double)increment * (double)layers.lifetime[t] / 1000;
         key[t] = ordered_key((int64_t)MAX(MIN(volume, 1e18), -1e18) + (increment > 0));
@@ -224,17 +225,29 @@ static snug_status straighten(struct pool *pool, const struct dag *dag, bool by_
     return snug_schedule_by(pool, dag, key, order);
 }
 
-snug_status snug_try_classics(struct pool *pool, const struct dag *dag, struct schedule *best,
-                              struct schedule *trial)
+static snug_status by_volume(struct pool *pool, const struct dag *dag, uint32_t *order)
 {
-    for (int way = 0; way < 5; way++) {
+    return straighten(pool, dag, true, order);
+}
+
+static snug_status by_increment(struct pool *pool, const struct dag *dag, uint32_t *order)
+{
+    return straighten(pool, dag, false, order);
+}
+
+snug_status snug_try_classics(struct pool *pool, const struct dag *dag, struct order_search *search,
+                              struct schedule *best, struct schedule *trial)
+{
+    static snug_status (*const SCHEDULERS[])(struct pool *, const struct dag *, uint32_t *) = {
+        by_depth, by_weighted_depth, by_list, by_volume, by_increment};
+    if (!(search->techniques & CLASSIC_ORDERS))
+        return SNUG_OK;
+    for (size_t i = 0; i < COUNT_OF(SCHEDULERS); i++) {
         struct pool scratch = snug_pool(&pool->allocator);
-        snug_status status = way == 0   ? by_depth(&scratch, dag, trial->nodes)
-                             : way == 1 ? by_weighted_depth(&scratch, dag, trial->nodes)
-                             : way == 2 ? by_list(&scratch, dag, trial->nodes)
-                                        : straighten(&scratch, dag, way == 3, trial->nodes);
+        snug_status status = SCHEDULERS[i](&scratch, dag, trial->nodes);
         snug_pool_free(&scratch);
         TRY(status);
+        search->counters.classic_orders++;
         snug_keep_lower(dag, best, trial);
     }
     return SNUG_OK;

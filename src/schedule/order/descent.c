@@ -1,6 +1,7 @@
 /* Lowers one region's peak. It sets a ceiling below the peak and repairs each place that passes it,
  * with a beam over ever longer stretches; when that fails, it tries a higher ceiling or a wider
  * beam. */
+#include "base/techniques.h"
 #include "schedule/order/steps.h"
 
 enum {
@@ -15,7 +16,7 @@ struct descent {
     struct pool *pool;
     struct dag dag; /* Reduced. */
     struct schedule now, trial;
-    struct deadline *deadline;
+    struct order_search *search;
     uint32_t *segment_first,
         *segment_end; /* For each position: between which two every order passes. */
     bool *is_cut;     /* For each node: whether its minimum cut is known. */
@@ -26,7 +27,7 @@ struct descent {
 static bool goes_on(struct descent *descent)
 {
     return descent->now.peak > descent->lower_bound && descent->ticks > 0 &&
-           !snug_deadline_passed(descent->deadline);
+           !snug_deadline_passed(descent->search->deadline);
 }
 
 /* Every order passes a place if the nodes before it distance to one node alone, or those after it
@@ -66,6 +67,8 @@ static snug_status find_segments(struct descent *descent)
 
 static snug_status cut_peaks(struct descent *descent)
 {
+    if (!(descent->search->techniques & MIN_CUT))
+        return SNUG_OK;
     while (goes_on(descent) && descent->cut_ticks > 0 &&
            !descent->is_cut[descent->now.nodes[descent->now.first_peak]]) {
         struct pool pool = snug_pool(&descent->pool->allocator);
@@ -76,6 +79,7 @@ static snug_status cut_peaks(struct descent *descent)
             snug_cut_at(&pool, &descent->dag, &descent->now, descent->now.first_peak, &left, &least,
                         descent->trial.nodes);
         snug_pool_free(&pool);
+        descent->search->counters.cuts++;
         descent->ticks -= allowed - left;
         descent->cut_ticks -= allowed - left;
         descent->lower_bound = MAX(descent->lower_bound, least);
@@ -98,7 +102,7 @@ static snug_status repair(struct descent *descent, uint32_t *place, uint64_t cei
                                        ceiling,
                                        width,
                                        next_random(&descent->seed),
-                                       descent->deadline};
+                                       descent->search->deadline};
         request.end = MIN(request.first + length, high);
         request.first = request.end - MIN(length, request.end - low);
         request.width = MIN(width, MAX_SET_BYTES / (length / 4));
@@ -108,11 +112,13 @@ static snug_status repair(struct descent *descent, uint32_t *place, uint64_t cei
             MAX(descent->now.live[request.first], descent->now.live[request.end]) <= ceiling) {
             struct pool pool = snug_pool(&descent->pool->allocator);
             status = snug_beam(&pool, &descent->dag, &descent->now, request, &descent->ticks);
+            descent->search->counters.beams++;
             snug_pool_free(&pool);
         }
         if (status == SNUG_OK) {
             snug_measure_stretch(&descent->dag, &descent->now, request.first, request.end);
             *place = request.end;
+            descent->search->counters.repairs++;
         }
         if (status == SNUG_NO_FIT && is_whole)
             descent->lower_bound = MAX(descent->lower_bound, ceiling + 1);
@@ -146,6 +152,8 @@ static snug_status descend(struct descent *descent)
     for (size_t s = 0; s < descent->dag.classes.count; s++)
         step = gcd(descent->dag.classes.at[s].bytes, step);
     TRY(cut_peaks(descent));
+    if (!(descent->search->techniques & BEAM))
+        return SNUG_OK;
     for (uint32_t width = FIRST_WIDTH; goes_on(descent); width = MIN(2 * width, 1U << 16)) {
         for (uint64_t share = 1, failures = 0; goes_on(descent);) {
             uint64_t gain = MAX((descent->now.peak - descent->lower_bound) / share, 1);
@@ -182,34 +190,42 @@ static snug_status start_from(struct descent *descent, const struct dag *dag,
                               const struct schedule *best)
 {
     uint64_t *key;
-    TRY(snug_reduce(descent->pool, dag, &descent->dag));
+    descent->dag = *dag;
+    if (descent->search->techniques & CHAIN_REDUCTIONS)
+        TRY(snug_reduce(descent->pool, dag, &descent->dag));
     TRY(snug_schedule_create(descent->pool, dag, &descent->now));
     NEW(descent->pool, descent->is_cut, dag->node_count);
     NEW(descent->pool, key, dag->node_count);
-    for (uint32_t t = 0; t < dag->node_count; t++)
+    for (uint32_t t = 0; t < dag->node_count; t++) {
         key[t] = best->position[t];
+        descent->search->counters.glued_nodes += descent->dag.nodes[t].glued != SNUG_NONE;
+    }
     TRY(snug_schedule_by(descent->pool, &descent->dag, key, descent->now.nodes));
     snug_measure(&descent->dag, &descent->now);
-    TRY(snug_try_classics(descent->pool, &descent->dag, &descent->now, &descent->trial));
+    TRY(snug_try_classics(descent->pool, &descent->dag, descent->search, &descent->now,
+                          &descent->trial));
     return find_segments(descent);
 }
 
-snug_status snug_lower_peak(struct pool *pool, const struct dag *dag, int64_t ticks,
-                            struct deadline *deadline, struct schedule *best, uint64_t *lower_bound)
+snug_status snug_lower_peak(struct pool *pool, const struct dag *dag, struct order_search *search,
+                            struct schedule *best)
 {
     struct descent descent = {.pool = pool,
-                              .deadline = deadline,
-                              .ticks = ticks,
-                              .cut_ticks = ticks / 4,
+                              .search = search,
+                              .ticks = search->budget,
+                              .cut_ticks = search->budget / 4,
                               .lower_bound = plain_bound(dag, best)};
-    *lower_bound = descent.lower_bound;
+    search->lower_bound = descent.lower_bound;
+    search->start_peak = best->peak;
     if (best->peak <= descent.lower_bound)
         return SNUG_OK;
     TRY(snug_schedule_create(pool, dag, &descent.trial));
-    TRY(snug_try_classics(pool, dag, best, &descent.trial));
+    TRY(snug_try_classics(pool, dag, search, best, &descent.trial));
     TRY(start_from(&descent, dag, best));
+    search->start_peak = MIN(best->peak, descent.now.peak);
     TRY(descend(&descent));
     snug_keep_lower(dag, best, &descent.now);
-    *lower_bound = descent.lower_bound;
+    search->lower_bound = descent.lower_bound;
+    search->counters.ticks = (uint64_t)(search->budget - descent.ticks);
     return SNUG_OK;
 }

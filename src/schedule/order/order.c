@@ -1,4 +1,6 @@
 /* Orders each region, those that it runs first. To its caller a region is so much scratch. */
+#include "base/dump.h"
+#include "base/techniques.h"
 #include "schedule/order/steps.h"
 
 struct orderer {
@@ -6,6 +8,7 @@ struct orderer {
     const struct order_request *request;
     struct ordering *ordering;
     struct dag_source source;
+    unsigned techniques;
     uint64_t *extra; /* For each operator. */
     uint64_t *peaks; /* For each region; SNUG_UNSET until it is ordered. */
 };
@@ -55,11 +58,24 @@ static snug_status publish(struct orderer *orderer, uint32_t region, const struc
     return SNUG_OK;
 }
 
+static void dump_region(const snug_options *options, uint32_t region,
+                        const struct order_search *search, uint64_t given_peak, uint64_t peak)
+{
+    snug_dump(options, PASS_ORDER,
+              "region %" PRIu32 " peaks at %" PRIu64 " bytes as given, %" PRIu64
+              " before the search and %" PRIu64 " after it; the bound is %" PRIu64,
+              region, given_peak, search->start_peak, peak, search->lower_bound);
+    snug_dump(options, PASS_ORDER,
+              "classic_orders=%" PRIu64 " glued_nodes=%" PRIu64 " cuts=%" PRIu64 " beams=%" PRIu64
+              " repairs=%" PRIu64 " ticks=%" PRIu64,
+              search->counters.classic_orders, search->counters.glued_nodes, search->counters.cuts,
+              search->counters.beams, search->counters.repairs, search->counters.ticks);
+}
+
 static snug_status order_region(struct pool *pool, struct orderer *orderer, uint32_t region)
 {
     struct dag dag;
     struct schedule given, best;
-    uint64_t bound;
     TRY(snug_dag_of(pool, &orderer->source, region, &dag));
     TRY(snug_schedule_create(pool, &dag, &given));
     TRY(snug_schedule_create(pool, &dag, &best));
@@ -67,9 +83,13 @@ static snug_status order_region(struct pool *pool, struct orderer *orderer, uint
         given.nodes[t] = best.nodes[t] = t;
     snug_measure(&dag, &given);
     snug_measure(&dag, &best);
-    TRY(snug_lower_peak(pool, &dag, budget_for(orderer, dag.node_count), orderer->request->deadline,
-                        &best, &bound));
-    orderer->ordering->lower_bound = dag.is_exact ? bound - MIN(dag.padding, bound) : 0;
+    struct order_search search = {.techniques = orderer->techniques,
+                                  .budget = budget_for(orderer, dag.node_count),
+                                  .deadline = orderer->request->deadline};
+    TRY(snug_lower_peak(pool, &dag, &search, &best));
+    dump_region(orderer->request->options, region, &search, given.peak, best.peak);
+    orderer->ordering->lower_bound =
+        dag.is_exact ? search.lower_bound - MIN(dag.padding, search.lower_bound) : 0;
     return publish(orderer, region, &given, &best);
 }
 
@@ -100,6 +120,7 @@ snug_status snug_order(struct pool *pool, const struct order_request *request,
     struct orderer orderer = {.pool = pool,
                               .request = request,
                               .ordering = ordering,
+                              .techniques = snug_techniques(request->options),
                               .source = {.graph = graph, .options = request->options}};
     uint64_t permanent = 0;
     NEW(pool, ordering->best, graph->regions.count);

@@ -5,9 +5,22 @@
 #include "analysis/dag.h"
 #include "schedule/order/order.h"
 
-/* Offers `best` the classic schedulers' orders. `trial` is scratch. */
-snug_status snug_try_classics(struct pool *pool, const struct dag *dag, struct schedule *best,
-                              struct schedule *trial);
+/* The search of one region. The caller fills in the first three fields and zeroes the rest. */
+struct order_search {
+    unsigned techniques;
+    int64_t budget; /* In ticks. */
+    struct deadline *deadline;
+
+    uint64_t lower_bound; /* On the peak of every order. */
+    uint64_t start_peak;  /* After the classic orders and the chain reductions. */
+    struct {
+        uint64_t classic_orders, glued_nodes, cuts, beams, repairs, ticks;
+    } counters;
+};
+
+/* Replaces `best` by any classic scheduler's order that is lower. `trial` is scratch. */
+snug_status snug_try_classics(struct pool *pool, const struct dag *dag, struct order_search *search,
+                              struct schedule *best, struct schedule *trial);
 
 /* Of the ready nodes, always runs the one with the least key; but a glued one first. */
 snug_status snug_schedule_by(struct pool *pool, const struct dag *dag, const uint64_t *key,
@@ -34,9 +47,8 @@ struct beam_request {
 snug_status snug_beam(struct pool *pool, const struct dag *dag, struct schedule *schedule,
                       struct beam_request request, int64_t *ticks);
 
-/* Leaves the best order found in `best`, and a bound on all orders in `lower_bound`. */
-snug_status snug_lower_peak(struct pool *pool, const struct dag *dag, int64_t ticks,
-                            struct deadline *deadline, struct schedule *best,
-                            uint64_t *lower_bound);
+/* `best` comes in as a measured order, and leaves as the lowest that was found. */
+snug_status snug_lower_peak(struct pool *pool, const struct dag *dag, struct order_search *search,
+                            struct schedule *best);
 
 #endif

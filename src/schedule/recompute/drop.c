@@ -228,6 +228,7 @@ snug_status snug_repair(struct rerun_search *search, struct repair repair, bool 
         for (size_t i = 0; i < drop->chain.count; i++)
             TRY(snug_add_run(sequence, drop->chain.at[i], drop->before, &run));
         TRY(snug_sweep(search, first));
+        search->counters.drops++;
     }
     *is_repaired = excess <= 0;
     return SNUG_OK;

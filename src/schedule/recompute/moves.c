@@ -1,4 +1,5 @@
 /* The random changes that the search tries. */
+#include "base/techniques.h"
 #include "schedule/recompute/search.h"
 
 static bool may_move(const struct sequence *sequence, uint32_t run)
@@ -123,6 +124,9 @@ static snug_status repeat(struct rerun_search *search, uint32_t reader)
 
 snug_status snug_kick(struct rerun_search *search)
 {
+    if (!(search->sequence.problem->techniques & KICKS))
+        return snug_sweep(search, 0);
+    search->counters.kicks++;
     for (uint32_t left = 1 + random_below(&search->random, 4); left; left--) {
         uint32_t run = random_run(search, false), kind = random_below(&search->random, 3);
         if (run == SNUG_NONE)
@@ -152,8 +156,10 @@ snug_status snug_try_move(struct rerun_search *search, double temperature)
     TRY(kind == 1 && !random_below(&search->random, 4) ? snug_kick(search) : snug_sweep(search, 0));
     repair.patience = 3 + (uint32_t)sequence->edits.count;
     TRY(snug_repair(search, repair, &is_repaired));
-    if (is_repaired && sequence->cost <= repair.max_cost * (1 + 1e-12))
+    if (is_repaired && sequence->cost <= repair.max_cost * (1 + 1e-12)) {
+        search->counters.kept_moves++;
         return snug_commit_edits(sequence);
+    }
     snug_undo_edits(sequence);
     sequence->cost = before;
     return SNUG_OK;

@@ -1,5 +1,6 @@
 #include "schedule/recompute/portfolio.h"
 
+#include "base/dump.h"
 #include "ir/target/target.h"
 #include "schedule/expand/expand.h"
 
@@ -107,10 +108,30 @@ static bool leads(const struct rerun_searcher *a, const struct rerun_searcher *b
                                                   : a->found.cost <= b->found.cost;
 }
 
+static void dump_searcher(const struct rerun_portfolio *portfolio, int number)
+{
+    const struct rerun_problem *problem = &portfolio->problem;
+    const struct rerun_record *found = &portfolio->searchers[number].found;
+    const struct rerun_counters *counters = &portfolio->searchers[number].search.counters;
+    snug_dump(&problem->options, PASS_RECOMPUTE,
+              "worker %d aimed at %" PRId64 " live bytes and reached %" PRId64
+              ", with %zu reruns that cost %.4g %s",
+              number, portfolio->goal.ceiling, found->peak,
+              found->order.count - problem->graph->regions.at[SNUG_MAIN_REGION].order.count,
+              MAX(found->cost, 0), problem->options.target ? "seconds" : "flops");
+    snug_dump(&problem->options, PASS_RECOMPUTE,
+              "strides=%" PRIu64 " failed_strides=%" PRIu64 " annealing_moves=%" PRIu64
+              " kept_moves=%" PRIu64 " kicks=%" PRIu64 " drops=%" PRIu64 " ticks=%" PRIu64,
+              counters->strides, counters->failed_strides, counters->annealing_moves,
+              counters->kept_moves, counters->kicks, counters->drops, counters->ticks);
+}
+
 snug_status snug_rerun_portfolio_search(struct rerun_portfolio *portfolio, uint32_t threads,
                                         struct deadline *deadline)
 {
     TRY(snug_race(run_searcher, portfolio, RERUN_SEARCHERS, snug_thread_count(threads), deadline));
+    for (int i = 0; i < RERUN_SEARCHERS; i++)
+        dump_searcher(portfolio, i);
     bool first = !leads(&portfolio->searchers[0], &portfolio->searchers[1]);
     portfolio->ranking[0] = &portfolio->searchers[first];
     portfolio->ranking[1] = &portfolio->searchers[!first];

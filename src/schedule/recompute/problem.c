@@ -1,6 +1,7 @@
 #include "schedule/recompute/problem.h"
 
 #include "analysis/inplace.h"
+#include "base/techniques.h"
 
 struct lister {
     struct pool *pool;
@@ -287,6 +288,8 @@ snug_status snug_state_rerun_problem(struct pool *pool, const snug_graph *graph,
     struct lister lister = {.pool = pool, .graph = graph, .options = options, .problem = problem};
     double total = 0;
     *problem = (struct rerun_problem){.graph = graph,
+                                      .options = *options,
+                                      .techniques = snug_techniques(options),
                                       .start = region->end_op,
                                       .end = region->end_op + 1,
                                       .may_reorder = !options->keep_order};

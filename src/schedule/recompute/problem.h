@@ -25,6 +25,8 @@ struct rerun_value {
 
 struct rerun_problem {
     const snug_graph *graph;
+    snug_options options;
+    unsigned techniques;
     struct rerun_op *ops;
     struct rerun_value *tensors;
     uint32_t start, end; /* The two extra operators; those of the region are below them. */

@@ -1,5 +1,7 @@
 #include "schedule/recompute/search.h"
 
+#include "base/techniques.h"
+
 snug_status snug_rerun_search_create(struct pool *pool, const struct rerun_problem *problem,
                                      struct ids order, uint64_t seed, struct rerun_search *search)
 {
@@ -57,10 +59,13 @@ static snug_status anneal(struct rerun_search *search, double heat, uint64_t tic
     struct sequence *sequence = &search->sequence;
     double temperature = heat * sequence->cost / MAX(rerun_count(sequence), 1);
     TRY(note(sequence, record));
+    if (!(sequence->problem->techniques & RERUN_ANNEALING))
+        return SNUG_OK;
     for (int stage = 0; stage < STAGES; stage++) {
         uint64_t end = sequence->ticks + ticks / STAGES;
         update_price(search);
         for (uint32_t moves = 1; sequence->ticks < end && rerun_count(sequence); moves++) {
+            search->counters.annealing_moves++;
             TRY(snug_try_move(search, temperature));
             if (moves % MOVES_BETWEEN_LOOKS == 0 && snug_worker_should_stop(worker))
                 return note(sequence, record);
@@ -84,6 +89,8 @@ static snug_status tighten(struct rerun_search *search, int64_t ceiling, uint32_
     search->ceiling = ceiling;
     TRY(failures > 4 ? snug_kick(search) : SNUG_OK);
     TRY(snug_repair(search, repair, is_reached));
+    search->counters.strides++;
+    search->counters.failed_strides += !*is_reached;
     if (*is_reached)
         return snug_commit_edits(sequence);
     snug_undo_edits(sequence);
@@ -134,10 +141,14 @@ static snug_status descend(struct rerun_search *search, struct rerun_goal goal,
 snug_status snug_search_reruns(struct rerun_search *search, struct rerun_goal goal,
                                const struct worker *worker, struct rerun_record *best)
 {
+    uint64_t first_tick = search->sequence.ticks;
+    search->counters = (struct rerun_counters){0};
     best->cost = 1e300;
     TRY(descend(search, goal, worker));
     search->ceiling = MAX(goal.ceiling, snug_peak_bytes(&search->sequence));
     /* A sequence that does not fit is not worth much polish. */
-    return anneal(search, goal.heat, goal.ticks / (search->ceiling > goal.ceiling ? 8 : 1), worker,
-                  best);
+    TRY(anneal(search, goal.heat, goal.ticks / (search->ceiling > goal.ceiling ? 8 : 1), worker,
+               best));
+    search->counters.ticks = search->sequence.ticks - first_tick;
+    return SNUG_OK;
 }

@@ -14,8 +14,15 @@ struct drop {
     int64_t gain;
 };
 
+/* What one call of snug_search_reruns did. */
+struct rerun_counters {
+    uint64_t strides, failed_strides; /* Attempts to lower the ceiling. */
+    uint64_t annealing_moves, kept_moves, kicks, drops, ticks;
+};
+
 struct rerun_search {
     struct sequence sequence;
+    struct rerun_counters counters;
     uint64_t random;
     int64_t ceiling;
     double price; /* What a byte at the peak has lately cost. */

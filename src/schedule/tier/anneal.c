@@ -1,3 +1,4 @@
+#include "base/techniques.h"
 #include "schedule/tier/search.h"
 
 enum {
@@ -10,6 +11,7 @@ struct sampler {
     id_vec values;
     double *stakes; /* For each value: the scale of what a move gains or loses. */
     double mean_stake;
+    bool has_exchanges; /* Some draws change the order instead of a value. */
 };
 
 static snug_status fill_sampler(struct layout *layout, struct sampler *sampler)
@@ -57,8 +59,7 @@ static snug_status try_move(struct tier_search *search, const struct sampler *sa
                             double temperature)
 {
     struct layout *layout = search->layout;
-    bool exchanges =
-        !sampler->values.count || (search->may_reorder && !random_below(&search->random, 8));
+    bool exchanges = !sampler->values.count || (sampler->has_exchanges && chance(search, 8));
     uint32_t value =
         exchanges ? 0 : sampler->values.at[random_below(&search->random, sampler->values.count)];
     double stake =
@@ -68,6 +69,9 @@ static snug_status try_move(struct tier_search *search, const struct sampler *sa
     search->is_valid = true;
     search->end = 0;
     layout->ticks += 16;
+    search->counters.moves++;
+    search->counters.exchanges += exchanges;
+    search->counters.offset_moves += layout->has_offsets;
     TRY(exchanges ? snug_random_exchange(search) : snug_random_move(search, value));
     TRY(judge(search, excess, allowance)); /* Making room seldom makes it better. */
     size_t changes = layout->changed.count;
@@ -75,6 +79,7 @@ static snug_status try_move(struct tier_search *search, const struct sampler *sa
     if (layout->changed.count > changes || layout->excess != excess)
         TRY(judge(search, excess, allowance));
     if (search->is_valid) {
+        search->counters.kept_moves++;
         snug_keep_change(layout);
         return SNUG_OK;
     }
@@ -106,10 +111,13 @@ snug_status snug_anneal(struct tier_search *search, struct cooling cooling,
         MOVES_BETWEEN_LOOKS = 256
     };
     struct layout *layout = search->layout;
-    struct sampler sampler = {0};
+    struct sampler sampler = {.has_exchanges =
+                                  search->may_reorder &&
+                                  snug_techniques(layout->timeline->options) & EXCHANGES};
     double temperature = cooling.hot, factor = cooling_factor(cooling);
     TRY(fill_sampler(layout, &sampler));
-    for (int stage = 0; stage < STAGES && (sampler.values.count || search->may_reorder); stage++) {
+    for (int stage = 0; stage < STAGES && (sampler.values.count || sampler.has_exchanges);
+         stage++) {
         uint64_t end = layout->ticks + cooling.ticks / STAGES;
         for (uint32_t moves = 1; layout->ticks < end; moves++) {
             if (moves % MOVES_BETWEEN_LOOKS == 0 && snug_worker_should_stop(worker))

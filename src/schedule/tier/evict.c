@@ -20,6 +20,7 @@ snug_status snug_evict(struct tier_search *search, const struct allocation *allo
     struct allocation *allocations = allocations_of(layout, id);
     uint32_t slot = (uint32_t)(allocation - allocations),
              next = next_use_after(layout, value, slot, position);
+    search->counters.evictions++;
     if (value->members.count)
         return snug_move_birth(search, id, HOME);
     TRY(snug_take_out(layout, id));

@@ -6,12 +6,20 @@
 #include "base/race.h"
 #include "schedule/tier/layout.h"
 
+struct tier_counters {
+    uint64_t moves, kept_moves;
+    uint64_t exchanges, offset_moves; /* Both count among the moves too. */
+    uint64_t evictions;
+};
+
 struct tier_search {
     struct layout *layout;
     uint64_t random;
     bool may_reorder;
-    bool is_valid;               /* The move so far. */
-    uint32_t first, middle, end; /* The exchange that it made; none if `end` is 0. */
+    bool is_valid; /* The move that is being tried has broken no rule so far. */
+    /* That move exchanged the positions [first, middle) with [middle, end), unless `end` is 0. */
+    uint32_t first, middle, end;
+    struct tier_counters counters;
 };
 
 static inline bool chance(struct tier_search *search, uint32_t one_in)

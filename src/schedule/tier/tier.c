@@ -2,6 +2,9 @@
  * for them. A short search among real offsets wins back what it had to drop. */
 #include "schedule/tier/tier.h"
 
+#include "base/dump.h"
+#include "base/techniques.h"
+
 static uint64_t size_of(const struct timeline *timeline)
 {
     return timeline->values.count + timeline->uses.count;
@@ -15,15 +18,46 @@ uint32_t snug_quarterings(const struct timeline *timeline, uint32_t effort)
     return times;
 }
 
+/* The layout's simulated seconds after each phase of the search. */
+struct phase_seconds {
+    double start, annealed, packed;
+};
+
+static void dump_search(const struct tier_search *search, uint32_t worker,
+                        struct phase_seconds seconds, bool is_done)
+{
+    const struct layout *layout = search->layout;
+    const snug_options *options = layout->timeline->options;
+    const struct tier_counters *counters = &search->counters;
+    if (is_done)
+        snug_dump(options, PASS_TIER,
+                  "worker %" PRIu32 " began at %.4g seconds, annealed to %.4g, packed to %.4g"
+                  " and ended at %.4g",
+                  worker, seconds.start, seconds.annealed, seconds.packed, layout->seconds);
+    else
+        snug_dump(options, PASS_TIER, "worker %" PRIu32 " found no offsets for its layout", worker);
+    snug_dump(options, PASS_TIER,
+              "worker=%" PRIu32 " moves=%" PRIu64 " kept_moves=%" PRIu64 " exchanges=%" PRIu64
+              " offset_moves=%" PRIu64 " evictions=%" PRIu64 " ticks=%" PRIu64,
+              worker, counters->moves, counters->kept_moves, counters->exchanges,
+              counters->offset_moves, counters->evictions, layout->ticks);
+}
+
 snug_status snug_search_layout(struct tier_search *search, uint32_t effort,
                                const struct worker *worker, bool *is_done)
 {
-    uint64_t size = size_of(search->layout->timeline);
+    struct layout *layout = search->layout;
+    uint64_t size = size_of(layout->timeline);
     uint64_t ticks = MAX(MIN(size * 1024, (uint64_t)1 << 17) << 2 * effort >> 1, size * 1024);
-    struct deadline unwatched; /* The search's own belongs to another thread. */
-    snug_deadline_start(&unwatched, &(snug_options)SNUG_OPTIONS_INIT);
+    struct phase_seconds seconds = {.start = layout->seconds};
+    struct deadline no_deadline; /* The caller's deadline belongs to another thread. */
+    snug_deadline_start(&no_deadline, &(snug_options)SNUG_OPTIONS_INIT);
     TRY(snug_anneal(search, (struct cooling){0.6, 0.01, ticks}, worker));
-    TRY(snug_give_offsets(search->layout, MIN(effort, 3), &unwatched, is_done));
-    return *is_done ? snug_anneal(search, (struct cooling){0.03, 0.001, ticks / 4}, worker)
-                    : SNUG_OK;
+    seconds.annealed = layout->seconds;
+    TRY(snug_give_offsets(layout, MIN(effort, 3), &no_deadline, is_done));
+    seconds.packed = layout->seconds;
+    if (*is_done && snug_techniques(layout->timeline->options) & OFFSET_ANNEALING)
+        TRY(snug_anneal(search, (struct cooling){0.03, 0.001, ticks / 4}, worker));
+    dump_search(search, worker->task, seconds, *is_done);
+    return SNUG_OK;
 }
