@@ -7,6 +7,7 @@
 #include "base/dump.h"
 #include "base/options.h"
 #include "schedule/alias/groups.h"
+#include "schedule/alias/tuning.h"
 
 /* What the ties so far say about a value's bytes. A value is a buffer; but all those of a region's
  * tensor are one, the first. */
@@ -38,9 +39,6 @@ struct sharer {
 
 static bool lies_in(struct sharer *sharer, uint32_t part, uint32_t whole)
 {
-    enum {
-        MAX_NESTING = 1024
-    };
     uint32_t depth = 0;
     for (; part != SNUG_NONE && part != whole && depth < MAX_NESTING; depth++)
         part = sharer->contents[part].whole;

@@ -1,14 +1,7 @@
 #include "schedule/alias/groups.h"
 
 #include "base/arith.h"
-
-/* A tie is compared with the live members on its bytes. Where those are thousands, that would take
- * quadratic time, so each tie earns some comparisons and is dropped if it cannot pay. */
-enum {
-    MAX_COMPARISONS = 1 << 16,
-    FIRST_CREDIT = 1 << 25,
-    CREDIT_PER_TIE = 256
-};
+#include "schedule/alias/tuning.h"
 
 static uint64_t unit_of(const struct groups *groups, uint32_t buffer)
 {

@@ -3,6 +3,7 @@
 #include "base/sort.h"
 #include "schedule/order/steps.h"
 #include "schedule/order/stretch.h"
+#include "schedule/order/tuning.h"
 
 /* How a state was reached: from the state with the move `parent`, by running `node`. */
 struct move {
@@ -55,7 +56,7 @@ static snug_status trim(struct beam *beam, struct bucket *bucket)
     size_t kept = 0;
     if (bucket->states.count > 1)
         snug_sort(states, bucket->states.count, sizeof *states, by_score);
-    beam->stretch.ticks -= 100 * (int64_t)bucket->states.count;
+    beam->stretch.ticks -= TICKS_PER_SORTED_STATE * (int64_t)bucket->states.count;
     for (size_t i = 0; i < bucket->states.count; i++) {
         bool repeats = kept && states[i].progress.hash == states[kept - 1].progress.hash;
         if (!repeats && kept < beam->request.width) {
@@ -76,7 +77,8 @@ static snug_status admit(struct beam *beam, const struct state *state)
     if (state->score > bucket->cutoff)
         return recycle(beam, state);
     PUSH(beam->pool, bucket->states, *state);
-    return bucket->states.count > 3 * (size_t)beam->request.width ? trim(beam, bucket) : SNUG_OK;
+    return bucket->states.count > OVERFILL * (size_t)beam->request.width ? trim(beam, bucket)
+                                                                         : SNUG_OK;
 }
 
 static snug_status copy_sets(struct beam *beam, struct progress *progress)
@@ -86,15 +88,14 @@ static snug_status copy_sets(struct beam *beam, struct progress *progress)
                                             : snug_alloc_small(beam->pool, bytes);
     NEED(sets);
     progress->sets = memcpy(sets, progress->sets, bytes);
-    beam->stretch.ticks -= 16 + (int64_t)beam->stretch.words / 2;
+    beam->stretch.ticks -= TICKS_PER_STATE_COPY + (int64_t)beam->stretch.words / SET_WORDS_PER_TICK;
     return SNUG_OK;
 }
 
 /* Live bytes alone cannot tell an alias class that is nearly read from one that is not. */
 static int64_t score_of(const struct beam *beam, const struct progress *progress)
 {
-    static const int64_t DRIFT_QUARTERS[] = {2, 0, 3, 1};
-    int64_t quarters = DRIFT_QUARTERS[beam->request.seed % COUNT_OF(DRIFT_QUARTERS)];
+    int64_t quarters = INCREMENT_QUARTERS[beam->request.seed % COUNT_OF(INCREMENT_QUARTERS)];
     return (int64_t)(progress->live / 4) * (4 - quarters) + progress->drift / 4 * quarters;
 }
 
@@ -139,7 +140,7 @@ static snug_status search(struct beam *beam)
                 continue;
             if (beam->stretch.ticks <= 0 || snug_deadline_passed(beam->request.deadline))
                 return SNUG_OUT_OF_BUDGET;
-            next_poll = MAX(beam->stretch.ticks - (1 << 20), 0);
+            next_poll = MAX(beam->stretch.ticks - TICKS_BETWEEN_POLLS, 0);
         }
         snug_release(beam->pool, bucket->states.at);
     }
@@ -170,7 +171,7 @@ snug_status snug_beam(struct pool *pool, const struct dag *dag, struct schedule 
     TRY(snug_stretch_of(pool, dag, schedule, request.first, request.end, request.seed,
                         &beam.stretch, &start));
     beam.stretch.ceiling = request.ceiling;
-    beam.stretch.ticks = *ticks - 200 * (int64_t)beam.stretch.count;
+    beam.stretch.ticks = *ticks - TICKS_PER_STRETCH_NODE * (int64_t)beam.stretch.count;
     NEW(pool, beam.buckets, beam.stretch.count + 1);
     for (uint32_t i = 0; i <= beam.stretch.count; i++)
         beam.buckets[i].cutoff = INT64_MAX;

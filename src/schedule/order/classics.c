@@ -3,6 +3,7 @@
 #include "base/sort.h"
 #include "base/techniques.h"
 #include "schedule/order/steps.h"
+#include "schedule/order/tuning.h"
 
 static snug_status count_predecessors(struct pool *pool, const struct dag *dag, uint32_t **unmet)
 {
@@ -45,8 +46,8 @@ struct list_scheduler {
 static snug_status enqueue(struct list_scheduler *lister, uint32_t id)
 {
     enum {
-        SCALAR_BYTES = 8,
-        USER_BITS = 8
+        USER_BITS = 8,
+        MAX_USERS = (1 << USER_BITS) - 1
     };
     const struct dag *dag = lister->dag;
     const struct dag_node *node = &dag->nodes[id];
@@ -57,7 +58,7 @@ static snug_status enqueue(struct list_scheduler *lister, uint32_t id)
             growth -= (int64_t)dag->classes.at[alias_class].bytes;
     }
     uint64_t key = (uint64_t)(MAX(MIN(growth, limit), -limit) + limit + 1) << USER_BITS |
-                   (255 - MIN(node->successors.count, 255));
+                   (MAX_USERS - MIN(node->successors.count, MAX_USERS));
     lister->ticket[id] = (uint32_t)lister->queued.count;
     PUSH(lister->pool, lister->queued, id);
     return snug_queue_push(lister->pool, &lister->ready, node->allocated <= SCALAR_BYTES ? 0 : key,
@@ -216,7 +217,7 @@ static snug_status straighten(struct pool *pool, const struct dag *dag, bool wei
     TRY(snug_sort_ids(pool, ranked, dag->node_count, key));
     for (uint32_t t = 0; weighs_lifetime && t < dag->node_count; t++) {
         int64_t increment = time_of_key(key[t]);
-        double volume = (double)increment * (double)layers.lifetime[t] / 1000;
+        double volume = (double)increment * (double)layers.lifetime[t] / VOLUME_DIVISOR;
         key[t] = ordered_key((int64_t)MAX(MIN(volume, 1e18), -1e18) + (increment > 0));
     }
     TRY(snug_sort_ids(pool, ranked, dag->node_count, key));

@@ -2,6 +2,7 @@
  * minimum cut, which gives both a bound on every order and a way to improve this one. */
 #include "base/flow.h"
 #include "schedule/order/steps.h"
+#include "schedule/order/tuning.h"
 
 /* A node's node is the source if it must run before the one at `now`, the sink if it cannot. */
 static uint32_t number_nodes(const struct dag *dag, const struct schedule *schedule, uint32_t now,
@@ -75,7 +76,7 @@ snug_status snug_cut_at(struct pool *pool, const struct dag *dag, const struct s
                              UNCUTTABLE));
     for (uint32_t s = 0; s < dag->classes.count; s++)
         TRY(add_class(&network, &dag->classes.at[s], vertex, vertices + s, &always_live));
-    *ticks -= 40 * (int64_t)(dag->node_count + dag->readings.count);
+    *ticks -= TICKS_PER_CUT_ELEMENT * (int64_t)(dag->node_count + dag->readings.count);
     snug_status status = snug_min_cut(&network, ticks, &flow);
     *least = height_with(&dag->nodes[id], always_live + flow, possible_saving(dag, id, vertex));
     TRY(status);

@@ -3,14 +3,7 @@
  * beam. */
 #include "base/techniques.h"
 #include "schedule/order/steps.h"
-
-enum {
-    SHORTEST_STRETCH = 32,
-    LONGEST_STRETCH = 8192,
-    FIRST_WIDTH = 4,
-    TRIES_PER_WIDTH = 2,
-    MAX_SET_BYTES = 1 << 22 /* Of a full beam. */
-};
+#include "schedule/order/tuning.h"
 
 struct descent {
     struct pool *pool;
@@ -142,7 +135,7 @@ static snug_status press_under(struct descent *descent, uint64_t ceiling, uint32
                 goes_on(descent) ? repair(descent, &place, ceiling, width) : SNUG_OUT_OF_BUDGET;
     }
     snug_find_peak(&descent->dag, &descent->now);
-    descent->ticks -= 2 * (int64_t)count;
+    descent->ticks -= TICKS_PER_POSITION * (int64_t)count;
     return status;
 }
 
@@ -154,7 +147,7 @@ static snug_status descend(struct descent *descent)
     TRY(cut_peaks(descent));
     if (!(descent->search->techniques & BEAM))
         return SNUG_OK;
-    for (uint32_t width = FIRST_WIDTH; goes_on(descent); width = MIN(2 * width, 1U << 16)) {
+    for (uint32_t width = FIRST_WIDTH; goes_on(descent); width = MIN(2 * width, MAX_WIDTH)) {
         for (uint64_t share = 1, failures = 0; goes_on(descent);) {
             uint64_t gain = MAX((descent->now.peak - descent->lower_bound) / share, 1);
             snug_status status = press_under(descent, descent->now.peak - gain, width);
@@ -165,7 +158,8 @@ static snug_status descend(struct descent *descent)
                 continue;
             if (gain <= MAX(step, 1) && ++failures >= TRIES_PER_WIDTH)
                 break;
-            share = share < 64 && gain > 4 * step ? 4 * share : UINT64_MAX;
+            share = share < MAX_GAIN_DIVISOR && gain > GAIN_SHRINK * step ? GAIN_SHRINK * share
+                                                                          : UINT64_MAX;
         }
     }
     return SNUG_OK;
@@ -213,7 +207,7 @@ snug_status snug_lower_peak(struct pool *pool, const struct dag *dag, struct ord
     struct descent descent = {.pool = pool,
                               .search = search,
                               .ticks = search->budget,
-                              .cut_ticks = search->budget / 4,
+                              .cut_ticks = search->budget / CUT_BUDGET_DIVISOR,
                               .lower_bound = plain_bound(dag, best)};
     search->lower_bound = descent.lower_bound;
     search->start_peak = best->peak;

@@ -6,6 +6,7 @@
  * simple rule (Liu 1987; Abdel-Wahab and Kameda 1978), and are then one chain. */
 #include "base/queue.h"
 #include "schedule/order/steps.h"
+#include "schedule/order/tuning.h"
 
 struct block {
     int64_t hill, net;
@@ -201,7 +202,7 @@ static bool has_edge(const struct dag_node *node, uint32_t earlier)
 snug_status snug_reduce(struct pool *pool, const struct dag *dag, struct dag *reduced)
 {
     uint32_t count = dag->node_count;
-    struct dag_reducer reducer = {.pool = pool, .dag = dag, .ticks = 1 << 27};
+    struct dag_reducer reducer = {.pool = pool, .dag = dag, .ticks = REDUCTION_TICKS};
     link_vec edges = {0};
     *reduced = *dag;
     NEED(reducer.nodes = reduced->nodes = snug_copy(pool, dag->nodes, count * sizeof *dag->nodes));

@@ -1,5 +1,7 @@
 #include "schedule/order/stretch.h"
 
+#include "schedule/order/tuning.h"
+
 struct stretch_window {
     struct pool *pool;
     const struct schedule *schedule;
@@ -119,7 +121,7 @@ static uint64_t live_after(struct stretch *stretch, const struct progress *progr
             saving += reading->saving;
         }
     }
-    stretch->ticks -= 8 + 8 * (int64_t)local->reading_count;
+    stretch->ticks -= TICKS_PER_NODE + TICKS_PER_READING * (int64_t)local->reading_count;
     if (height_with(local->node, progress->live, saving) > stretch->ceiling)
         return SNUG_UNSET;
     return progress->live + local->node->allocated - local->node->transient - freed;
@@ -147,7 +149,8 @@ static size_t run_node(struct stretch *stretch, struct progress *progress, uint3
             stretch->pending[pending++] = next;
         }
     }
-    stretch->ticks -= 8 + 6 * (int64_t)(local->reading_count + local->successors.count);
+    stretch->ticks -=
+        TICKS_PER_NODE + TICKS_PER_EDGE * (int64_t)(local->reading_count + local->successors.count);
     return pending;
 }
 

@@ -1,9 +1,6 @@
 /* Frees bytes at the peak by dropping a tensor, and running again what it takes to make it. */
 #include "schedule/recompute/search.h"
-
-enum {
-    MAX_DEPTH = 200
-};
+#include "schedule/recompute/tuning.h"
 
 bool snug_may_run_before(const struct sequence *sequence, uint32_t op, uint32_t run)
 {
@@ -105,7 +102,7 @@ static double chain(struct drop_trial *trial, uint32_t op, double budget, int de
     struct sequence *sequence = &search->sequence;
     const struct rerun_op *entry = &sequence->problem->ops[op];
     double cost = entry->cost;
-    sequence->ticks += 2 + entry->inputs.count;
+    sequence->ticks += TICKS_PER_CHAIN_LINK + entry->inputs.count;
     for (size_t i = 0; i < entry->inputs.count && cost <= budget; i++) {
         const struct rerun_value *input = &sequence->problem->tensors[entry->inputs.at[i]];
         uint32_t made =
@@ -115,7 +112,7 @@ static double chain(struct drop_trial *trial, uint32_t op, double budget, int de
             continue;
         size_t chained = search->tried.chain.count, kept = search->kept.count;
         double keeping = trial->price * (double)input->bytes, making = 2 * keeping;
-        if (depth < MAX_DEPTH && trial->visits &&
+        if (depth < MAX_CHAIN_DEPTH && trial->visits &&
             snug_may_run_before(sequence, input->producer, search->tried.before)) {
             trial->visits--;
             making = chain(trial, input->producer, keeping, depth + 1);
@@ -134,7 +131,7 @@ static double chain(struct drop_trial *trial, uint32_t op, double budget, int de
 static double relief_of(const struct sequence *sequence, uint32_t run, uint32_t reader)
 {
     uint64_t buckets = (key_of(sequence, reader) >> 32) - (key_of(sequence, run) >> 32);
-    return 1 + 4 * (double)buckets / sequence->leaves;
+    return 1 + WHOLE_SEQUENCE_BONUS * (double)buckets / sequence->leaves;
 }
 
 static void consider(struct drop_trial trial, uint32_t run, uint32_t output, int64_t excess)
@@ -148,7 +145,7 @@ static void consider(struct drop_trial trial, uint32_t run, uint32_t output, int
     if (key_of(sequence, drop->before) == trial.peak_key ||
         !snug_may_run_before(sequence, op, drop->before))
         return;
-    chain(&trial, op, 1e300, 0);
+    chain(&trial, op, ANY_COST, 0);
     drop->gain = sequence->problem->tensors[tensor].bytes;
     drop->cost = 0;
     for (size_t i = 0; i < search->kept.count; i++)
@@ -159,14 +156,15 @@ static void consider(struct drop_trial trial, uint32_t run, uint32_t output, int
                       snug_next_reader(sequence, tensor, key_of(sequence, run)) == drop->before &&
                       (sequence->first_run[op] != run ||
                        could_start_at(sequence, op, key_of(sequence, drop->before)));
-    drop->cost -= only_moves ? 0.999 * entry->cost : 0;
+    drop->cost -= only_moves ? MOVE_REFUND * entry->cost : 0;
     /* A drop that gains nothing yet may make its neighbours' free. */
-    double useful = drop->gain > 0 ? (double)MIN(drop->gain, excess) + (double)drop->gain / 8
-                    : random_below(&search->random, 8)
-                        ? 0
-                        : (double)sequence->problem->tensors[tensor].bytes / 8;
+    double useful = 0;
+    if (drop->gain > 0)
+        useful = (double)MIN(drop->gain, excess) + (double)drop->gain / SURPLUS_DIVISOR;
+    else if (!random_below(&search->random, IDLE_DROP_ONE_IN))
+        useful = (double)sequence->problem->tensors[tensor].bytes / IDLE_WORTH_DIVISOR;
     drop->worth = useful / drop->cost * relief_of(sequence, run, drop->before) *
-                  (256 + random_below(&search->random, 256));
+                  (WORTH_NOISE + random_below(&search->random, WORTH_NOISE));
     size_t length = drop->chain.count;
     forget_from(search, 0, 0);
     if (drop->worth > search->best.worth) {
@@ -179,14 +177,11 @@ static void consider(struct drop_trial trial, uint32_t run, uint32_t output, int
 
 static void choose_drop(struct rerun_search *search, struct repair repair, int64_t excess)
 {
-    enum {
-        VISITS = 48
-    };
     struct sequence *sequence = &search->sequence;
     uint32_t count = (uint32_t)sequence->runs.count, left = repair.candidates;
     struct drop_trial trial = {
         search, key_of(sequence, snug_peak_run(sequence, random_below(&search->random, 2))), 0,
-        repair.is_desperate ? count : VISITS};
+        repair.is_desperate ? count : CHAIN_VISITS};
     uint32_t run = random_below(&search->random, count),
              stride = 1 + random_below(&search->random, count - 1);
     while (gcd(count, stride) != 1)
@@ -202,8 +197,8 @@ static void choose_drop(struct rerun_search *search, struct repair repair, int64
             if (key_of(sequence, death_of(sequence, run, i)) <= trial.peak_key ||
                 !op_of_run(sequence, run)->may_rerun)
                 continue;
-            trial.price = search->price * (1U << random_below(&search->random, 7)) / 8 *
-                          (repair.is_desperate ? 1e4 : 1);
+            trial.price = search->price * (1U << random_below(&search->random, PRICE_SCALES)) /
+                          PRICE_DIVISOR * (repair.is_desperate ? COST_BLIND_FACTOR : 1);
             consider(trial, run, i, excess);
             left -= left > 0;
         }

@@ -1,6 +1,7 @@
 /* The random changes that the search tries. */
 #include "base/techniques.h"
 #include "schedule/recompute/search.h"
+#include "schedule/recompute/tuning.h"
 
 static bool may_move(const struct sequence *sequence, uint32_t run)
 {
@@ -11,7 +12,7 @@ static bool may_move(const struct sequence *sequence, uint32_t run)
 static uint32_t random_run(struct rerun_search *search, bool wants_rerun)
 {
     struct sequence *sequence = &search->sequence;
-    for (int tries = 0; tries < 64; tries++, sequence->ticks++) {
+    for (int tries = 0; tries < RANDOM_RUN_TRIES; tries++, sequence->ticks++) {
         uint32_t run = random_below(&search->random, sequence->runs.count);
         if (key_of(sequence, run) && sequence->runs.at[run].op < sequence->problem->start &&
             (!wants_rerun || is_rerun(sequence, run)))
@@ -77,9 +78,12 @@ static snug_status shift(struct rerun_search *search, uint32_t run)
     struct sequence *sequence = &search->sequence;
     const struct run *runs = sequence->runs.at;
     int64_t growth = op_of_run(sequence, run)->born - runs[run].freed;
-    bool sinks =
-        growth && random_below(&search->random, 8) ? growth > 0 : random_below(&search->random, 2);
-    uint32_t steps = random_below(&search->random, 2) ? 0 : 1 + random_below(&search->random, 8),
+    bool sinks = growth && random_below(&search->random, BLIND_SHIFT_ONE_IN)
+                     ? growth > 0
+                     : random_below(&search->random, 2);
+    uint32_t steps = random_below(&search->random, 2)
+                         ? 0
+                         : 1 + random_below(&search->random, MAX_SHORT_SHIFT),
              moved;
     uint32_t bound =
         sinks ? next_bound(sequence, run)
@@ -127,7 +131,7 @@ snug_status snug_kick(struct rerun_search *search)
     if (!(search->sequence.problem->techniques & KICKS))
         return snug_sweep(search, 0);
     search->counters.kicks++;
-    for (uint32_t left = 1 + random_below(&search->random, 4); left; left--) {
+    for (uint32_t left = 1 + random_below(&search->random, MAX_KICK_CHANGES); left; left--) {
         uint32_t run = random_run(search, false), kind = random_below(&search->random, 3);
         if (run == SNUG_NONE)
             continue;
@@ -140,23 +144,31 @@ snug_status snug_kick(struct rerun_search *search)
 
 snug_status snug_try_move(struct rerun_search *search, double temperature)
 {
+    enum {
+        DOUBLE_RUIN,
+        RUIN_AND_KICK
+    };
     struct sequence *sequence = &search->sequence;
-    uint32_t kind = rerun_count(sequence) ? random_below(&search->random, 8) : 7;
-    uint32_t run = random_run(search, kind < 6 || !sequence->problem->may_reorder);
+    uint32_t kind =
+        rerun_count(sequence) ? random_below(&search->random, MOVE_KINDS) : MOVE_KINDS - 1;
+    uint32_t run = random_run(search, kind < RERUN_KINDS || !sequence->problem->may_reorder);
     double before = sequence->cost;
-    struct repair repair = {4U << random_below(&search->random, 4), 0,
-                            before + temperature * random_exponential(&search->random), false};
+    struct repair repair = {.candidates = (uint32_t)MOVE_CANDIDATES
+                                          << random_below(&search->random, CANDIDATE_SCALES)};
+    repair.max_cost = before + temperature * random_exponential(&search->random);
     bool is_repaired;
-    sequence->ticks += 8;
+    sequence->ticks += TICKS_PER_MOVE;
     if (run == SNUG_NONE)
         return SNUG_OK;
-    TRY(kind < 5 ? ruin(search, run) : shift(search, run));
-    if (kind == 0 && (run = random_run(search, true)) != SNUG_NONE)
+    TRY(kind < RUIN_KINDS ? ruin(search, run) : shift(search, run));
+    if (kind == DOUBLE_RUIN && (run = random_run(search, true)) != SNUG_NONE)
         TRY(ruin(search, run));
-    TRY(kind == 1 && !random_below(&search->random, 4) ? snug_kick(search) : snug_sweep(search, 0));
-    repair.patience = 3 + (uint32_t)sequence->edits.count;
+    TRY(kind == RUIN_AND_KICK && !random_below(&search->random, KICK_ONE_IN)
+            ? snug_kick(search)
+            : snug_sweep(search, 0));
+    repair.patience = MOVE_PATIENCE + (uint32_t)sequence->edits.count;
     TRY(snug_repair(search, repair, &is_repaired));
-    if (is_repaired && sequence->cost <= repair.max_cost * (1 + 1e-12)) {
+    if (is_repaired && sequence->cost <= repair.max_cost * (1 + COST_TOLERANCE)) {
         search->counters.kept_moves++;
         return snug_commit_edits(sequence);
     }

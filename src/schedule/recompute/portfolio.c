@@ -3,6 +3,7 @@
 #include "base/dump.h"
 #include "ir/target/target.h"
 #include "schedule/expand/expand.h"
+#include "schedule/recompute/tuning.h"
 
 static snug_status take_orders(struct pool *pool, const snug_graph *graph, const snug_plan *plan,
                                struct ids *orders)
@@ -37,7 +38,7 @@ static void cost_in_seconds(const snug_graph *graph, const snug_target *target,
         total += problem->ops[*op].cost =
             snug_seconds_at_home(target, &placed, &graph->ops.at[*op]);
     FOR_EACH (const uint32_t, op, order)
-        problem->ops[*op].cost += total > 0 ? total * 1e-6 / (double)order.count : 1;
+        problem->ops[*op].cost += total > 0 ? total * BASE_COST_SHARE / (double)order.count : 1;
 }
 
 /* Calls are measured in a plan with one memory and no copies. */
@@ -86,7 +87,7 @@ void snug_rerun_portfolio_free(struct rerun_portfolio *portfolio)
 uint64_t snug_rerun_ticks(const snug_graph *graph, uint32_t effort)
 {
     uint64_t size = graph->regions.at[SNUG_MAIN_REGION].order.count;
-    return MIN(size * size + size * 128, (uint64_t)3 << 15) << 2 * effort;
+    return MIN(size * size + size * BUDGET_PER_OP, MAX_BUDGET) << 2 * effort;
 }
 
 int64_t snug_ceiling_for(const struct rerun_portfolio *portfolio, uint64_t bytes)

@@ -2,6 +2,7 @@
 
 #include "analysis/inplace.h"
 #include "base/techniques.h"
+#include "schedule/recompute/tuning.h"
 
 struct lister {
     struct pool *pool;
@@ -311,7 +312,7 @@ snug_status snug_state_rerun_problem(struct pool *pool, const snug_graph *graph,
     }
     for (size_t i = 0; i < region->order.count; i++) /* No run is quite free. */
         problem->ops[region->order.at[i]].cost +=
-            total > 0 ? total * 1e-6 / (double)region->order.count : 1;
+            total > 0 ? total * BASE_COST_SHARE / (double)region->order.count : 1;
     TRY(add_operands(&lister, problem->start, (struct ids){0}, region->inputs));
     TRY(add_operands(&lister, problem->end, region->outputs, (struct ids){0}));
     if (options->keep_inputs)

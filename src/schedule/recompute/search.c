@@ -1,6 +1,7 @@
 #include "schedule/recompute/search.h"
 
 #include "base/techniques.h"
+#include "schedule/recompute/tuning.h"
 
 snug_status snug_rerun_search_create(struct pool *pool, const struct rerun_problem *problem,
                                      struct ids order, uint64_t seed, struct rerun_search *search)
@@ -35,13 +36,13 @@ static void update_price(struct rerun_search *search)
             weighted += entry->cost * (entry->cost / (double)entry->born);
         }
     }
-    search->price = cost > 0 && weighted < 1e250 ? weighted / cost : search->price;
+    search->price = cost > 0 && weighted < MAX_WEIGHTED_COST ? weighted / cost : search->price;
 }
 
 /* `record` may be NULL. */
 static snug_status note(struct sequence *sequence, struct rerun_record *record)
 {
-    if (!record || sequence->cost >= record->cost * (1 - 1e-9))
+    if (!record || sequence->cost >= record->cost * (1 - MIN_IMPROVEMENT))
         return SNUG_OK;
     record->cost = sequence->cost;
     record->peak = snug_peak_bytes(sequence);
@@ -52,10 +53,6 @@ static snug_status note(struct sequence *sequence, struct rerun_record *record)
 static snug_status anneal(struct rerun_search *search, double heat, uint64_t ticks,
                           const struct worker *worker, struct rerun_record *record)
 {
-    enum {
-        STAGES = 16,
-        MOVES_BETWEEN_LOOKS = 64
-    };
     struct sequence *sequence = &search->sequence;
     double temperature = heat * sequence->cost / MAX(rerun_count(sequence), 1);
     TRY(note(sequence, record));
@@ -67,12 +64,12 @@ static snug_status anneal(struct rerun_search *search, double heat, uint64_t tic
         for (uint32_t moves = 1; sequence->ticks < end && rerun_count(sequence); moves++) {
             search->counters.annealing_moves++;
             TRY(snug_try_move(search, temperature));
-            if (moves % MOVES_BETWEEN_LOOKS == 0 && snug_worker_should_stop(worker))
+            if (moves % MOVES_BETWEEN_POLLS == 0 && snug_worker_should_stop(worker))
                 return note(sequence, record);
-            if (moves % MOVES_BETWEEN_LOOKS == 0 || sequence->length < MOVES_BETWEEN_LOOKS)
+            if (moves % MOVES_BETWEEN_POLLS == 0 || sequence->length < MOVES_BETWEEN_POLLS)
                 TRY(note(sequence, record));
         }
-        temperature *= 0.75;
+        temperature *= COOLING;
     }
     return note(sequence, record);
 }
@@ -82,12 +79,16 @@ static snug_status tighten(struct rerun_search *search, int64_t ceiling, uint32_
                            bool *is_reached)
 {
     struct sequence *sequence = &search->sequence;
-    struct repair repair = {failures % 4 < 2 ? 48 : 8, 16U << MIN(failures / 4, 3), 1e300,
-                            failures > 1 && failures % 3};
+    struct repair repair = {
+        .candidates =
+            failures % FAILURE_CYCLE < FAILURE_CYCLE / 2 ? MANY_CANDIDATES : FEW_CANDIDATES,
+        .patience = (uint32_t)FIRST_PATIENCE << MIN(failures / FAILURE_CYCLE, PATIENCE_DOUBLINGS),
+        .max_cost = ANY_COST,
+        .is_desperate = failures > GENTLE_FAILURES && failures % COST_CYCLE};
     int64_t before = search->ceiling;
     double cost = sequence->cost;
     search->ceiling = ceiling;
-    TRY(failures > 4 ? snug_kick(search) : SNUG_OK);
+    TRY(failures > FAILURES_BEFORE_KICKS ? snug_kick(search) : SNUG_OK);
     TRY(snug_repair(search, repair, is_reached));
     search->counters.strides++;
     search->counters.failed_strides += !*is_reached;
@@ -96,7 +97,9 @@ static snug_status tighten(struct rerun_search *search, int64_t ceiling, uint32_
     snug_undo_edits(sequence);
     sequence->cost = cost;
     search->ceiling = before;
-    for (uint32_t move = 0; failures > 1 && move < MIN(8 * failures, sequence->length / 2); move++)
+    for (uint32_t move = 0; failures > GENTLE_FAILURES &&
+                            move < MIN(SHUFFLES_PER_FAILURE * failures, sequence->length / 2);
+         move++)
         TRY(snug_try_move(search, sequence->cost / MAX(rerun_count(sequence), 1)));
     return SNUG_OK;
 }
@@ -108,31 +111,30 @@ static snug_status tighten(struct rerun_search *search, int64_t ceiling, uint32_
 static snug_status descend(struct rerun_search *search, struct rerun_goal goal,
                            const struct worker *worker)
 {
-    enum {
-        LEVEL = 12, /* The longest stride is this part of the peak. */
-        FAILURES = 16,
-        TICKS_PER_OP = 1 << 15
-    };
     struct sequence *sequence = &search->sequence;
     uint64_t ops = sequence->problem->end -
                    MIN(sequence->problem->graph->removed_ops, sequence->problem->start);
-    uint64_t end = sequence->ticks + goal.ticks + ops * TICKS_PER_OP;
+    uint64_t end = sequence->ticks + goal.ticks + ops * DESCENT_TICKS_PER_OP;
     uint64_t last_gain = sequence->ticks;
-    int64_t peak = snug_peak_bytes(sequence), stride = peak / LEVEL, searched_at = peak;
+    int64_t peak = snug_peak_bytes(sequence), stride = peak / MAX_STRIDE_DIVISOR,
+            searched_at = peak;
     for (uint32_t failures = 0;
          peak > goal.ceiling && sequence->ticks < end && !snug_worker_should_stop(worker) &&
-         (failures < FAILURES || sequence->ticks - last_gain < goal.ticks / 2);
+         (failures < MIN_FAILURES || sequence->ticks - last_gain < goal.ticks / STALL_DIVISOR);
          peak = snug_peak_bytes(sequence)) {
         bool is_reached;
         search->ceiling = peak;
         stride = MIN(stride, peak - goal.ceiling - 1);
         TRY(tighten(search, peak - stride - 1, failures, &is_reached));
-        stride = is_reached ? MIN(stride + stride / 2 + peak / 512, peak / LEVEL) : stride / 2;
+        stride = is_reached ? MIN(stride + stride / 2 + peak / STRIDE_GROWTH_DIVISOR,
+                                  peak / MAX_STRIDE_DIVISOR)
+                            : stride / 2;
         failures = is_reached ? 0 : failures + 1;
         last_gain = is_reached ? sequence->ticks : last_gain;
-        if (search->ceiling > goal.ceiling && searched_at - search->ceiling > searched_at / 24) {
+        if (search->ceiling > goal.ceiling &&
+            searched_at - search->ceiling > searched_at / ANNEAL_AFTER_DIVISOR) {
             searched_at = search->ceiling;
-            TRY(anneal(search, 0.3, goal.ticks / 16, worker, NULL));
+            TRY(anneal(search, INTERIM_HEAT, goal.ticks / INTERIM_DIVISOR, worker, NULL));
         }
     }
     return SNUG_OK;
@@ -143,12 +145,11 @@ snug_status snug_search_reruns(struct rerun_search *search, struct rerun_goal go
 {
     uint64_t first_tick = search->sequence.ticks;
     search->counters = (struct rerun_counters){0};
-    best->cost = 1e300;
+    best->cost = ANY_COST;
     TRY(descend(search, goal, worker));
     search->ceiling = MAX(goal.ceiling, snug_peak_bytes(&search->sequence));
-    /* A sequence that does not fit is not worth much polish. */
-    TRY(anneal(search, goal.heat, goal.ticks / (search->ceiling > goal.ceiling ? 8 : 1), worker,
-               best));
+    uint64_t ticks = search->ceiling > goal.ceiling ? goal.ticks / NO_FIT_DIVISOR : goal.ticks;
+    TRY(anneal(search, goal.heat, ticks, worker, best));
     search->counters.ticks = search->sequence.ticks - first_tick;
     return SNUG_OK;
 }

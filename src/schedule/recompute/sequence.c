@@ -1,9 +1,6 @@
 #include "schedule/recompute/sequence.h"
 
-enum {
-    BUCKET_RUNS = 4,
-    MAX_BUCKET_RUNS = 24
-};
+#include "schedule/recompute/tuning.h"
 
 static const int64_t NO_PEAK = INT64_MIN / 2;
 

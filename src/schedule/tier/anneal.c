@@ -1,10 +1,6 @@
 #include "base/techniques.h"
 #include "schedule/tier/search.h"
-
-enum {
-    VICTIMS = 4,
-    STAGES = 64
-};
+#include "schedule/tier/tuning.h"
 
 /* Values that can move, each as often as its weight, so that one draw picks by weight. */
 struct sampler {
@@ -32,17 +28,19 @@ static snug_status fill_sampler(struct layout *layout, struct sampler *sampler)
     }
     sampler->mean_stake = total / (double)MAX(timeline->values.count, 1);
     for (uint32_t v = 0; v < timeline->values.count; v++) {
-        double share = sampler->stakes[v] > 0 ? 64 * sampler->stakes[v] / sampler->mean_stake : -1;
-        for (uint32_t root = 0; root < 32 && root * root <= share; root++)
+        double share = sampler->stakes[v] > 0
+                           ? MEAN_DRAWS * MEAN_DRAWS * sampler->stakes[v] / sampler->mean_stake
+                           : -1;
+        for (uint32_t root = 0; root < MAX_DRAWS && root * root <= share; root++)
             PUSH(layout->pool, sampler->values, v);
     }
     return SNUG_OK;
 }
 
-/* A byte too many at home, for one step, outweighs moving it a few times. */
 static double price_of_excess(const struct timeline *timeline)
 {
-    return 8 / MIN(rate_of(timeline, HOME), timeline->target->spec.copy_bytes_per_second);
+    return EXCESS_PRICE /
+           MIN(rate_of(timeline, HOME), timeline->target->spec.copy_bytes_per_second);
 }
 
 static snug_status judge(struct tier_search *search, double excess, double allowance)
@@ -59,7 +57,8 @@ static snug_status try_move(struct tier_search *search, const struct sampler *sa
                             double temperature)
 {
     struct layout *layout = search->layout;
-    bool exchanges = !sampler->values.count || (sampler->has_exchanges && chance(search, 8));
+    bool exchanges =
+        !sampler->values.count || (sampler->has_exchanges && chance(search, EXCHANGE_ONE_IN));
     uint32_t value =
         exchanges ? 0 : sampler->values.at[random_below(&search->random, sampler->values.count)];
     double stake =
@@ -68,14 +67,14 @@ static snug_status try_move(struct tier_search *search, const struct sampler *sa
            allowance = temperature * stake * random_exponential(&search->random);
     search->is_valid = true;
     search->end = 0;
-    layout->ticks += 16;
+    layout->ticks += TICKS_PER_MOVE;
     search->counters.moves++;
     search->counters.exchanges += exchanges;
     search->counters.offset_moves += layout->has_offsets;
     TRY(exchanges ? snug_random_exchange(search) : snug_random_move(search, value));
     TRY(judge(search, excess, allowance)); /* Making room seldom makes it better. */
     size_t changes = layout->changed.count;
-    TRY(snug_make_room(search, VICTIMS));
+    TRY(snug_make_room(search, MOVE_VICTIMS));
     if (layout->changed.count > changes || layout->excess != excess)
         TRY(judge(search, excess, allowance));
     if (search->is_valid) {
@@ -107,9 +106,6 @@ static double cooling_factor(struct cooling cooling)
 snug_status snug_anneal(struct tier_search *search, struct cooling cooling,
                         const struct worker *worker)
 {
-    enum {
-        MOVES_BETWEEN_LOOKS = 256
-    };
     struct layout *layout = search->layout;
     struct sampler sampler = {.has_exchanges =
                                   search->may_reorder &&
@@ -120,7 +116,7 @@ snug_status snug_anneal(struct tier_search *search, struct cooling cooling,
          stage++) {
         uint64_t end = layout->ticks + cooling.ticks / STAGES;
         for (uint32_t moves = 1; layout->ticks < end; moves++) {
-            if (moves % MOVES_BETWEEN_LOOKS == 0 && snug_worker_should_stop(worker))
+            if (moves % MOVES_BETWEEN_POLLS == 0 && snug_worker_should_stop(worker))
                 return SNUG_OK;
             TRY(try_move(search, &sampler, stage + 1 < STAGES ? temperature : 0));
         }

@@ -2,12 +2,7 @@
  * so any weighted mean of the two sums is a bound. Each task then chooses for itself which operands
  * it has in fast memory, within the capacity, and pays its share of the copies that this needs. */
 #include "schedule/tier/tier.h"
-
-enum {
-    MAX_CHOICES =
-        6, /* Operands of a task; the others are taken to be in fast memory for nothing. */
-    WEIGHTS = 16
-};
+#include "schedule/tier/tuning.h"
 
 struct operand_choice {
     double slow, fast, copy;

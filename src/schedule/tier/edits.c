@@ -1,5 +1,6 @@
 /* The edits of one value that moves are made of. */
 #include "schedule/tier/search.h"
+#include "schedule/tier/tuning.h"
 
 snug_status snug_finish_edit(struct tier_search *search, uint32_t value)
 {
@@ -45,8 +46,9 @@ static double random_overlap(struct tier_search *search, const struct value *val
 {
     double seconds =
         (double)value->bytes / search->layout->timeline->target->spec.copy_bytes_per_second;
-    uint32_t draw = random_below(&search->random, (size_t)8 * 5);
-    return seconds * (double)((8 + draw % 8) << draw / 8) / 32;
+    uint32_t draw = random_below(&search->random, (size_t)OVERLAP_STEPS * OVERLAP_OCTAVES);
+    uint32_t steps = (OVERLAP_STEPS + draw % OVERLAP_STEPS) << draw / OVERLAP_STEPS;
+    return seconds * (double)steps / (OVERLAP_STEPS * LEAST_OVERLAP_DIVISOR);
 }
 
 static bool has_room(const struct layout *layout, uint32_t tier, uint32_t position, uint64_t bytes)

@@ -2,6 +2,7 @@
  * number: the work that the engine has left. Once that is as it was, the rest is as it was. */
 #include "base/sort.h"
 #include "schedule/tier/layout.h"
+#include "schedule/tier/tuning.h"
 
 /* The work that was started after a copy and before its wait, counted no further than `enough`. */
 static double work_after(struct layout *layout, const struct allocation *allocation, double enough)
@@ -37,10 +38,7 @@ static int by_first(const void *a, const void *b)
 
 static void sort_spans(struct span *spans, size_t count)
 {
-    enum {
-        FEW = 32
-    };
-    if (count > FEW)
+    if (count > FEW_SPANS)
         snug_sort(spans, count, sizeof *spans, by_first);
     for (size_t i = 1; i < count; i++) {
         struct span span = spans[i];
@@ -71,6 +69,6 @@ snug_status snug_time_change(struct layout *layout, double *added)
             backlog = reading.backlog;
         }
     }
-    layout->ticks += count + 2 * layout->readings.count;
+    layout->ticks += count + TICKS_PER_GAP * layout->readings.count;
     return SNUG_OK;
 }

@@ -1,5 +1,6 @@
 /* How an allocation that is in another's way is cut short, put off or dropped. */
 #include "schedule/tier/search.h"
+#include "schedule/tier/tuning.h"
 
 static uint32_t next_use_after(const struct layout *layout, const struct value *value,
                                uint32_t slot, uint32_t position)
@@ -24,13 +25,14 @@ snug_status snug_evict(struct tier_search *search, const struct allocation *allo
     if (value->members.count)
         return snug_move_birth(search, id, HOME);
     TRY(snug_take_out(layout, id));
-    if (slot != BIRTH && position < allocation->ready && !chance(search, 4)) {
+    if (slot != BIRTH && position < allocation->ready && !chance(search, DROP_COPY_ONE_IN)) {
         allocations[slot].start = position + 1;
     } else if (slot == BACKING) {
         snug_redirect(layout, value, (struct span){0, SNUG_NONE}, BACKING, BIRTH);
         allocations[BACKING].tier = SNUG_NONE;
     } else if (slot == BIRTH && value->born_in == SNUG_NONE &&
-               (position == allocation->lower || !value->may_copy || chance(search, 3))) {
+               (position == allocation->lower || !value->may_copy ||
+                chance(search, BORN_AT_HOME_ONE_IN))) {
         snug_be_born_at_home(layout, id);
     } else if (value->may_copy) {
         uint32_t fallback = snug_fallback_slot(search, id, slot == BIRTH ? position : SNUG_NONE);

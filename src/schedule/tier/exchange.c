@@ -1,9 +1,6 @@
 /* The move that changes the order: two neighbouring runs of tasks swap places. */
 #include "schedule/tier/search.h"
-
-enum {
-    MAX_RUN = 12
-};
+#include "schedule/tier/tuning.h"
 
 static bool is_movable(const struct layout *layout, uint32_t position)
 {
@@ -29,8 +26,8 @@ static bool choose_runs(struct tier_search *search)
     struct layout *layout = search->layout;
     uint32_t middle = 1 + random_below(&search->random, layout->timeline->tasks.count - 1);
     uint32_t first = middle, end = middle, floor = 0;
-    uint32_t before = 1 + random_below(&search->random, MAX_RUN),
-             after = 1 + random_below(&search->random, MAX_RUN);
+    uint32_t before = 1 + random_below(&search->random, MAX_EXCHANGED_TASKS),
+             after = 1 + random_below(&search->random, MAX_EXCHANGED_TASKS);
     for (; end < middle + after && is_movable(layout, end); end++) {
         uint32_t needed = last_predecessor(layout, end, middle);
         if (needed + 1 == middle || (end > middle && needed + before >= middle && needed > floor))

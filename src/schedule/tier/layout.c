@@ -1,5 +1,7 @@
 #include "schedule/tier/layout.h"
 
+#include "schedule/tier/tuning.h"
+
 snug_status snug_layout_create(struct pool *pool, const struct timeline *timeline,
                                struct layout **made)
 {
@@ -26,7 +28,7 @@ snug_status snug_layout_create(struct pool *pool, const struct timeline *timelin
         if (timeline->capacities[tier] != SNUG_UNSET)
             NEW(pool, layout->loads[tier], positions);
         if (tier != HOME)
-            NEW(pool, layout->buckets[tier], positions / BUCKET + 1);
+            NEW(pool, layout->buckets[tier], positions / BUCKET_POSITIONS + 1);
     }
     for (uint32_t v = 0; v < timeline->values.count; v++) {
         const struct value *value = &timeline->values.at[v];
@@ -74,7 +76,7 @@ static snug_status link_copy(struct layout *layout, uint32_t id)
     }
     for (uint32_t g = allocation->start; g < allocation->ready; g++)
         layout->gaps[g].in_flight++;
-    layout->ticks += (allocation->ready - allocation->start) / 4;
+    layout->ticks += (allocation->ready - allocation->start) / GAPS_PER_TICK;
     return note_change(layout, allocation->start, allocation->ready);
 }
 
@@ -186,7 +188,7 @@ snug_status snug_retime_task(struct layout *layout, uint32_t id)
         traffic += (double)timeline->values.at[task->writes.at[i]].bytes / rate_of(timeline, tier);
         away |= tier;
     }
-    layout->ticks += 2 + task->uses.count + task->writes.count;
+    layout->ticks += TICKS_PER_TASK + task->uses.count + task->writes.count;
     if (task->first_handover < task->end_handover)
         choose_handover(layout, id);
     bool is_free =
@@ -211,7 +213,7 @@ snug_status snug_take_out(struct layout *layout, uint32_t id)
 {
     const struct value *value = &layout->timeline->values.at[id];
     struct value_state *state = &layout->values[id];
-    layout->ticks += 8;
+    layout->ticks += TICKS_PER_VALUE;
     if (!state->is_touched) {
         PUSH(layout->pool, layout->touched, id);
         PUSH(layout->pool, layout->saved_slots, state->allocation_count);

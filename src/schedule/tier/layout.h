@@ -10,8 +10,7 @@
 enum {
     BIRTH,
     BACKING,
-    FIRST_FETCH,
-    BUCKET = 16 /* Positions. */
+    FIRST_FETCH
 };
 
 struct allocation {

@@ -1,5 +1,6 @@
 /* The moves that change where one value stays. */
 #include "schedule/tier/search.h"
+#include "schedule/tier/tuning.h"
 
 /* One that the value may lie in, other than `unwanted`; SNUG_NONE if there is none. */
 static uint32_t random_tier(struct tier_search *search, const struct value *value,
@@ -56,7 +57,7 @@ static void add_fetch(struct tier_search *search, uint32_t id)
     uint32_t other = chance(search, 2) ? now : position_of_use(layout, random_use(search, value));
     uint32_t tier = random_tier(search, value, value->is_constant ? value->born_in : HOME);
     struct span positions = {MIN(now, other), MAX(now, other)};
-    if (chance(search, 8))
+    if (chance(search, FETCH_ALL_ONE_IN))
         positions = (struct span){position_of_use(layout, value->first_use), SNUG_NONE};
     search->is_valid = tier != SNUG_NONE;
     if (tier != SNUG_NONE)
@@ -88,15 +89,17 @@ static void change_use(struct tier_search *search, uint32_t id)
     uint32_t use = random_use(search, &layout->timeline->values.at[id]);
     uint32_t slot = layout->slot_of[random_use(search, &layout->timeline->values.at[id])];
     if (slot == layout->slot_of[use])
-        slot =
-            slot != BIRTH && chance(search, 3) ? BIRTH : snug_fallback_slot(search, id, SNUG_NONE);
+        slot = slot != BIRTH && chance(search, USE_BIRTH_ONE_IN)
+                   ? BIRTH
+                   : snug_fallback_slot(search, id, SNUG_NONE);
     search->is_valid = slot != layout->slot_of[use];
     layout->slot_of[use] = slot;
 }
 
 static uint32_t nudged(struct tier_search *search, uint32_t gap)
 {
-    uint32_t step = 1 + random_below(&search->random, 1U << random_below(&search->random, 4));
+    uint32_t step =
+        1 + random_below(&search->random, 1U << random_below(&search->random, NUDGE_SCALES));
     return chance(search, 2) ? gap + step : gap - MIN(step, gap);
 }
 
@@ -125,15 +128,15 @@ snug_status snug_random_move(struct tier_search *search, uint32_t id)
     struct allocation *allocation =
         &allocations[random_below(&search->random, layout->values[id].allocation_count)];
     bool is_fixed = value->born_in != SNUG_NONE || value->bundle != SNUG_NONE;
-    uint32_t kind = random_below(&search->random, 16);
+    uint32_t kind = random_below(&search->random, MOVE_KINDS);
     TRY(snug_take_out(layout, id));
-    if (!value->may_copy || value->first_use == value->end_use || (kind < 7 && !is_fixed))
+    if (!value->may_copy || value->first_use == value->end_use || (kind < BIRTH_KINDS && !is_fixed))
         change_birth(search, id);
-    else if (kind % 4 && is_copied(layout, allocation))
+    else if (kind % NO_RETIME_ONE_IN && is_copied(layout, allocation))
         retime_copy(search, allocation);
-    else if (kind == 15 && layout->timeline->tier_count > 2)
+    else if (kind == BACKING_KIND && layout->timeline->tier_count > 2)
         add_backing(search, id);
-    else if (kind >= 11 &&
+    else if (kind >= FIRST_USE_KIND &&
              (allocations->tier != HOME || layout->values[id].allocation_count > FIRST_FETCH))
         change_use(search, id);
     else

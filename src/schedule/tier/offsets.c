@@ -1,5 +1,6 @@
 /* From sums of bytes to real offsets, by the packer. */
 #include "schedule/tier/search.h"
+#include "schedule/tier/tuning.h"
 #include "solve/pack/solve.h"
 
 struct packing_job {
@@ -86,24 +87,20 @@ static bool is_placed(const struct layout *layout, uint32_t value)
 /* First as it is; then with the plainest route; then with that, and others pushed aside. */
 static snug_status rehouse(struct tier_search *search, uint32_t id)
 {
-    enum {
-        ATTEMPTS = 64,
-        VICTIMS = 16
-    };
     struct layout *layout = search->layout;
     const struct value *value = &layout->timeline->values.at[id];
     search->is_valid = false;
-    for (int attempt = 0; attempt < ATTEMPTS && !search->is_valid; attempt++) {
+    for (int attempt = 0; attempt < PLACEMENT_ATTEMPTS && !search->is_valid; attempt++) {
         search->is_valid = true;
         TRY(snug_take_out(layout, id));
-        if (attempt == 0 || attempt % 4 == 3)
+        if (attempt == 0 || attempt % SAME_ROUTE_CYCLE == SAME_ROUTE_CYCLE - 1)
             TRY(snug_finish_edit(search, id));
         else
             TRY(snug_move_birth(search, id,
                                 value->bundle != SNUG_NONE    ? allocations_of(layout, id)->tier
                                 : value->born_in != SNUG_NONE ? value->born_in
                                                               : HOME));
-        TRY(snug_make_room(search, attempt < 2 ? 0 : VICTIMS));
+        TRY(snug_make_room(search, attempt < GENTLE_ATTEMPTS ? 0 : PLACEMENT_VICTIMS));
         TRY(snug_end_change(search));
     }
     return SNUG_OK;

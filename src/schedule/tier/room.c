@@ -1,5 +1,6 @@
 /* After a move, finds what is over a limit, and has something else give way. */
 #include "schedule/tier/search.h"
+#include "schedule/tier/tuning.h"
 
 struct trouble {
     struct allocation *victim; /* NULL if there is none. */
@@ -16,10 +17,11 @@ static struct allocation *choose_victim(struct tier_search *search,
     uint64_t most = 0;
     for (size_t i = 0; i < layout->found.count; i++) {
         struct allocation *other = &layout->allocations[layout->found.at[i]];
-        uint64_t worth =
-            1 + random_below(&search->random, 1024) + (other->room >= wanted ? 768 : 0);
-        worth +=
-            other->value != allocation->value && other->value != layout->touched.at[0] ? 1024 : 0;
+        uint64_t worth = 1 + random_below(&search->random, VICTIM_NOISE) +
+                         (other->room >= wanted ? LARGE_VICTIM_BONUS : 0);
+        worth += other->value != allocation->value && other->value != layout->touched.at[0]
+                     ? OTHER_VICTIM_BONUS
+                     : 0;
         if (worth > most) {
             most = worth;
             best = other;
@@ -58,7 +60,7 @@ static snug_status find_overload(struct tier_search *search, const struct alloca
     uint32_t position = allocation->lower;
     while (load && position < allocation->upper && load[position] <= capacity)
         position++;
-    layout->ticks += (position - allocation->lower) / 4;
+    layout->ticks += (position - allocation->lower) / GAPS_PER_TICK;
     if (!load || position == allocation->upper)
         return SNUG_OK;
     TRY(snug_find_allocations(layout, allocation->tier, position, position + 1));

@@ -1,5 +1,6 @@
 /* The stays of one value. */
 #include "schedule/tier/layout.h"
+#include "schedule/tier/tuning.h"
 
 static struct allocation new_allocation(uint32_t value, uint32_t tier, struct span gaps)
 {
@@ -183,7 +184,7 @@ bool snug_settle(struct layout *layout, uint32_t id)
     }
     allocations[BIRTH].lower = value->upper ? value->lower : layout->position[value->producer];
     allocations[BIRTH].upper = MAX(value->upper, value->members.count ? 0 : first);
-    layout->ticks += (uint64_t)2 * (count + value->end_use - value->first_use);
+    layout->ticks += (uint64_t)TICKS_PER_USE * (count + value->end_use - value->first_use);
     for (uint32_t u = value->first_use; u < value->end_use; u++) {
         uint32_t now = position_of_use(layout, u);
         if (!hold(layout, allocations, layout->slot_of[u], now,

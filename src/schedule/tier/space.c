@@ -1,12 +1,14 @@
 /* Which bytes of each memory are taken when. */
 #include "schedule/tier/layout.h"
+#include "schedule/tier/tuning.h"
 
 void snug_add_load(struct layout *layout, uint32_t tier, struct span positions, uint64_t bytes)
 {
     uint64_t *load = layout->loads[tier], capacity = layout->timeline->capacities[tier];
     if (!load)
         return;
-    layout->ticks += (positions.last - positions.first) / (tier == HOME ? 2 : 8);
+    layout->ticks +=
+        (positions.last - positions.first) / (tier == HOME ? HOME_LOADS_PER_TICK : LOADS_PER_TICK);
     if (tier != HOME) {
         for (size_t p = positions.first; p <= positions.last; p++)
             load[p] += bytes;
@@ -27,8 +29,8 @@ snug_status snug_occupy(struct layout *layout, uint32_t id)
         return SNUG_OK;
     snug_add_load(layout, allocation->tier, (struct span){allocation->lower, allocation->upper - 1},
                   allocation->room);
-    for (uint32_t b = allocation->lower / BUCKET;
-         allocation->tier != HOME && b * BUCKET < allocation->upper; b++)
+    for (uint32_t b = allocation->lower / BUCKET_POSITIONS;
+         allocation->tier != HOME && b * BUCKET_POSITIONS < allocation->upper; b++)
         PUSH(layout->pool, layout->buckets[allocation->tier][b], id);
     return SNUG_OK;
 }
@@ -40,13 +42,13 @@ void snug_vacate(struct layout *layout, uint32_t id)
         return;
     snug_add_load(layout, allocation->tier, (struct span){allocation->lower, allocation->upper - 1},
                   -allocation->room);
-    for (uint32_t b = allocation->lower / BUCKET;
-         allocation->tier != HOME && b * BUCKET < allocation->upper; b++) {
+    for (uint32_t b = allocation->lower / BUCKET_POSITIONS;
+         allocation->tier != HOME && b * BUCKET_POSITIONS < allocation->upper; b++) {
         id_vec *bucket = &layout->buckets[allocation->tier][b];
         size_t at = bucket->count - 1;
         while (bucket->at[at] != id)
             at--;
-        layout->ticks += 1 + (bucket->count - at) / 8;
+        layout->ticks += 1 + (bucket->count - at) / IDS_PER_TICK;
         bucket->at[at] = bucket->at[--bucket->count];
     }
 }
@@ -55,13 +57,13 @@ snug_status snug_find_allocations(struct layout *layout, uint32_t tier, uint32_t
                                   uint32_t upper)
 {
     layout->found.count = 0;
-    for (uint32_t b = lower / BUCKET; b * BUCKET < upper; b++) {
+    for (uint32_t b = lower / BUCKET_POSITIONS; b * BUCKET_POSITIONS < upper; b++) {
         const id_vec *bucket = &layout->buckets[tier][b];
-        layout->ticks += 1 + bucket->count / 2;
+        layout->ticks += 1 + bucket->count / ALLOCATIONS_PER_TICK;
         for (size_t i = 0; i < bucket->count; i++) {
             const struct allocation *allocation = &layout->allocations[bucket->at[i]];
             if (allocation->lower < upper && lower < allocation->upper &&
-                MAX(allocation->lower, lower) / BUCKET == b)
+                MAX(allocation->lower, lower) / BUCKET_POSITIONS == b)
                 PUSH(layout->pool, layout->found, bucket->at[i]);
         }
     }
@@ -125,7 +127,7 @@ static bool is_free_at(struct layout *layout, const struct allocation *allocatio
         offset + bytes_of(layout, allocation) > timeline->capacities[allocation->tier] ||
         offset % unit_in(timeline, &timeline->values.at[allocation->value], allocation->tier))
         return false;
-    layout->ticks += layout->found.count / 2;
+    layout->ticks += layout->found.count / ALLOCATIONS_PER_TICK;
     for (size_t i = 0; i < layout->found.count; i++)
         if (collides(layout, allocation, offset, &layout->allocations[layout->found.at[i]]))
             return false;

@@ -4,6 +4,7 @@
 
 #include "base/dump.h"
 #include "base/techniques.h"
+#include "schedule/tier/tuning.h"
 
 static uint64_t size_of(const struct timeline *timeline)
 {
@@ -13,7 +14,7 @@ static uint64_t size_of(const struct timeline *timeline)
 uint32_t snug_quarterings(const struct timeline *timeline, uint32_t effort)
 {
     uint32_t times = 0;
-    while (times + 1 < effort && size_of(timeline) << 2 * times < 256)
+    while (times + 1 < effort && size_of(timeline) << 2 * times < SMALL_TIMELINE)
         times++;
     return times;
 }
@@ -48,16 +49,19 @@ snug_status snug_search_layout(struct tier_search *search, uint32_t effort,
 {
     struct layout *layout = search->layout;
     uint64_t size = size_of(layout->timeline);
-    uint64_t ticks = MAX(MIN(size * 1024, (uint64_t)1 << 17) << 2 * effort >> 1, size * 1024);
+    uint64_t ticks = MAX(MIN(size * BUDGET_PER_ELEMENT, MAX_BUDGET) << 2 * effort >> 1,
+                         size * BUDGET_PER_ELEMENT);
     struct phase_seconds seconds = {.start = layout->seconds};
     struct deadline no_deadline; /* The caller's deadline belongs to another thread. */
     snug_deadline_start(&no_deadline, &(snug_options)SNUG_OPTIONS_INIT);
-    TRY(snug_anneal(search, (struct cooling){0.6, 0.01, ticks}, worker));
+    TRY(snug_anneal(search, (struct cooling){FIRST_HOT, FIRST_COLD, ticks}, worker));
     seconds.annealed = layout->seconds;
-    TRY(snug_give_offsets(layout, MIN(effort, 3), &no_deadline, is_done));
+    TRY(snug_give_offsets(layout, MIN(effort, MAX_PACKING_EFFORT), &no_deadline, is_done));
     seconds.packed = layout->seconds;
     if (*is_done && snug_techniques(layout->timeline->options) & OFFSET_ANNEALING)
-        TRY(snug_anneal(search, (struct cooling){0.03, 0.001, ticks / 4}, worker));
+        TRY(snug_anneal(search,
+                        (struct cooling){OFFSET_HOT, OFFSET_COLD, ticks / OFFSET_BUDGET_DIVISOR},
+                        worker));
     dump_search(search, worker->task, seconds, *is_done);
     return SNUG_OK;
 }

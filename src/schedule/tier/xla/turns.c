@@ -1,6 +1,7 @@
 /* The order in which buffers get fast memory. */
 #include "base/sort.h"
 #include "schedule/tier/tier.h"
+#include "schedule/tier/tuning.h"
 #include "schedule/tier/xla/assigner.h"
 
 static bool is_more_memory_bound(void *context, const snug_interval *a, const snug_interval *b)
@@ -57,13 +58,9 @@ static snug_status sort_values(struct pool *pool, const struct assigner *assigne
  */
 static uint64_t last_tick_for(const struct layout *layout)
 {
-    enum {
-        FIRST_TICKS = 1 << 25,
-        TICKS_PER_USE = 1024
-    };
     const struct timeline *timeline = layout->timeline;
     return timeline->options->algorithm == SNUG_ALGORITHM_AUTO
-               ? layout->ticks + FIRST_TICKS + (uint64_t)TICKS_PER_USE * timeline->uses.count
+               ? layout->ticks + XLA_BUDGET + (uint64_t)XLA_BUDGET_PER_USE * timeline->uses.count
                : UINT64_MAX;
 }
 
@@ -82,9 +79,10 @@ snug_status snug_assign_as_xla(struct layout *layout, snug_algorithm algorithm, 
     if (assigner.fast == HOME)
         return SNUG_OK;
     if (tiering->min_overlap < 0)
-        tiering->min_overlap = tiering->picker == SNUG_PICKER_COUNT ? 2 : 0.8;
+        tiering->min_overlap =
+            tiering->picker == SNUG_PICKER_COUNT ? XLA_MIN_OVERLAP_COUNT : XLA_MIN_OVERLAP_RATIO;
     if (tiering->max_overlap < 0)
-        tiering->max_overlap = 10;
+        tiering->max_overlap = XLA_MAX_OVERLAP;
     if (!tiering->precedes && algorithm == SNUG_ALGORITHM_XLA)
         tiering->precedes = is_more_memory_bound;
     TRY(snug_xla_survey(layout->pool, &assigner));

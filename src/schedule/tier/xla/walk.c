@@ -1,4 +1,5 @@
 /* Takes one buffer from use to use: it stays, or is evicted and prefetched. */
+#include "schedule/tier/tuning.h"
 #include "schedule/tier/xla/assigner.h"
 
 static snug_stretch stretch_of(const struct assigner *assigner, const struct value *value,
@@ -70,7 +71,7 @@ static snug_status try_staying(struct assigner *assigner, struct xla_walk *walk,
 static bool engine_is_free(const struct assigner *assigner, struct span gaps)
 {
     const struct layout *layout = assigner->layout;
-    assigner->layout->ticks += (gaps.last - gaps.first) / 4;
+    assigner->layout->ticks += (gaps.last - gaps.first) / GAPS_PER_TICK;
     uint32_t overlapping = layout->gaps[gaps.first].in_flight;
     for (uint32_t g = gaps.first + 1; g < gaps.last; g++)
         overlapping = MAX(overlapping, layout->gaps[g].in_flight + !!layout->gaps[g].prompt_copies);
