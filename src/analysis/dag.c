@@ -7,9 +7,9 @@ struct dag_builder {
     const struct dag_source *source;
     const snug_graph *graph;
     struct dag *dag;
-    uint64_t unit; /* That every offset is a multiple of. */
+    uint64_t unit; /* Every offset is a multiple of this. */
     link_vec readers;
-    id_vec latest_reading; /* For each alias class: one more than its latest. */
+    id_vec latest_reading; /* For each alias class: the index of its latest reading, plus 1. */
 };
 
 static uint64_t padded(const struct dag_builder *builder, uint64_t bytes)
@@ -22,7 +22,7 @@ static uint64_t bytes_of(const struct dag_builder *builder, uint32_t id)
     return padded(builder, builder->graph->tensors.at[id].bytes);
 }
 
-/* Its padded bytes, for a tensor that may come to lie on top. */
+/* Returns the tensor's padded bytes. Its padding is saved if it lies at the top of a memory. */
 static uint64_t note_padding(struct dag_builder *builder, uint32_t tensor)
 {
     uint64_t bytes = bytes_of(builder, tensor);
@@ -65,7 +65,8 @@ static snug_status add_readings(struct dag_builder *builder, const struct op *op
     return SNUG_OK;
 }
 
-/* Marks outputs that are whole views with their alias class, and leaves the others SNUG_NONE. */
+/* Puts outputs that are full-size views in their input's class, and sets the others' to SNUG_NONE.
+ */
 static void note_sharing(const struct dag_builder *builder, const struct op *op,
                          struct dag_node *node)
 {
@@ -80,7 +81,7 @@ static void note_sharing(const struct dag_builder *builder, const struct op *op,
             snug_reuse_of(builder->graph, sharing, builder->source->options->share, builder->unit);
         if (reuse.kind == REUSE_NONE)
             continue;
-        /* A part can outlive the rest, which a class cannot say. */
+        /* A part can outlive the rest, which alias classes cannot express. */
         builder->dag->is_exact &=
             reuse.kind == REUSE_OVERWRITE || builder->graph->tensors.at[sharing->input].bytes ==
                                                  builder->graph->tensors.at[sharing->output].bytes;
@@ -92,7 +93,7 @@ static void note_sharing(const struct dag_builder *builder, const struct op *op,
         reading->saving = MAX(reading->saving, reuse.saving);
         least_distance = MIN(least_distance, reuse.distance);
     }
-    node->max_saving = least_distance; /* Until the outputs are known. */
+    node->max_saving = least_distance; /* add_node turns this into a saving. */
 }
 
 /* A region that is bound by alias has the arguments and results in its own peak. */
@@ -235,13 +236,13 @@ snug_status snug_dag_of(struct pool *pool, const struct dag_source *source, uint
     return link_region(&builder, region->order);
 }
 
-int64_t snug_drift_of(const struct dag *dag, const struct dag_node *node)
+int64_t snug_increment_of(const struct dag *dag, const struct dag_node *node)
 {
-    int64_t drift = (int64_t)(node->allocated - node->transient);
+    int64_t increment = (int64_t)(node->allocated - node->transient);
     for (uint32_t i = node->first_reading; i < node->end_reading; i++) {
         const struct alias_class *alias_class = &dag->classes.at[dag->readings.at[i].alias_class];
-        drift -=
+        increment -=
             alias_class->is_kept ? 0 : (int64_t)(alias_class->bytes / alias_class->readers.count);
     }
-    return drift;
+    return increment;
 }

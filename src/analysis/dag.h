@@ -13,7 +13,7 @@
 #include "ir/graph/graph.h"
 
 struct reading {
-    uint64_t saving; /* Of the node's outputs that can lie on the alias class, if it dies here. */
+    uint64_t saving; /* The bytes saved by writing over the alias class, if it dies here. */
     uint32_t alias_class;
 };
 
@@ -23,7 +23,7 @@ struct dag_node {
     uint64_t allocated;
     uint64_t transient; /* The part of that which is gone right after it. */
     uint64_t max_saving;
-    uint32_t glued; /* The node that may as well follow it at once, or SNUG_NONE. */
+    uint32_t glued; /* A node that follows it at once in some optimal order, or SNUG_NONE. */
 };
 
 struct alias_class {
@@ -40,8 +40,8 @@ struct dag {
     VEC(struct alias_class) classes;
     VEC(struct reading) readings;
     uint64_t initial; /* Bytes live at the start. */
-    uint64_t padding; /* What costs nothing, as it can lie on top of a memory. */
-    bool is_exact;    /* No plan can go below its heights by more than that. */
+    uint64_t padding; /* The padding that may be saved, since a memory's top buffer needs none. */
+    bool is_exact;    /* No plan needs less than its order's peak minus that padding. */
 };
 
 /* `extra` holds, for each operator, bytes that it needs beside its tensors. `class_of` is scratch
@@ -56,12 +56,15 @@ struct dag_source {
 snug_status snug_dag_of(struct pool *pool, const struct dag_source *source, uint32_t id,
                         struct dag *dag);
 
-/* Gives the nodes these edges, each from a node to one that must run first. It reverses them. */
+/* Gives the nodes these edges, each from a node to one that must run first. `edges` is left
+ * reversed. */
 snug_status snug_link_nodes(struct pool *pool, link_vec *edges, struct dag *dag);
 
-/* What OneFlow calls its increment: each reader is credited with its share of an alias class. */
-int64_t snug_drift_of(const struct dag *dag, const struct dag_node *node);
+/* The bytes that a node adds, if each reader frees an equal share of an alias class. The name is
+ * OneFlow's. */
+int64_t snug_increment_of(const struct dag *dag, const struct dag_node *node);
 
+/* A node's height is the live bytes while it runs. */
 static inline uint64_t height_with(const struct dag_node *node, uint64_t live, uint64_t saving)
 {
     return live + node->allocated - MIN(saving, node->max_saving);
@@ -71,7 +74,7 @@ static inline uint64_t height_with(const struct dag_node *node, uint64_t live, u
 struct schedule {
     uint32_t *nodes, *position;
     uint64_t *live;         /* Before each position, and after the last. */
-    uint64_t *height;       /* During each. */
+    uint64_t *height;       /* The live bytes during each position. */
     uint32_t *last_reading; /* For each alias class: the position of its last reader. */
     uint64_t peak;
     uint32_t peak_count, first_peak;
@@ -80,7 +83,7 @@ struct schedule {
 snug_status snug_schedule_create(struct pool *pool, const struct dag *dag,
                                  struct schedule *schedule);
 
-/* Fills in all else from `nodes`. */
+/* Computes the other fields from `nodes`. */
 void snug_measure(const struct dag *dag, struct schedule *schedule);
 
 /* The same in two halves, for when only the positions [first, end) have changed. */
@@ -88,7 +91,7 @@ void snug_measure_stretch(const struct dag *dag, struct schedule *schedule, uint
                           uint32_t end);
 void snug_find_peak(const struct dag *dag, struct schedule *schedule);
 
-/* Measures `trial`, and swaps the two if it is lower, or as high less often. */
+/* Measures `trial`, and swaps the two if its peak is lower, or is equal but reached less often. */
 bool snug_keep_lower(const struct dag *dag, struct schedule *best, struct schedule *trial);
 
 #endif

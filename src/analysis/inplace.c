@@ -1,7 +1,7 @@
 #include "analysis/inplace.h"
 
-/* Where allocations are freed whole, a part would keep the rest alive. Pins may demand it anyway.
- */
+/* If the runtime frees only whole allocations, a shared part would keep the rest alive. So parts
+ * are shared there only if both tensors are pinned. */
 static bool suits_runtime(const snug_graph *graph, const snug_sharing *sharing)
 {
     const struct tensor *output = &graph->tensors.at[sharing->output],

@@ -20,11 +20,11 @@ enum reuse_kind {
 
 struct reuse {
     enum reuse_kind kind;
-    uint64_t distance; /* By which the output must start below the input. */
+    uint64_t distance; /* The output must start this far below the input. */
     uint64_t saving;
 };
 
-/* Whether it is required, or open to a plan at this level. */
+/* Whether the sharing is required, or is allowed at this level. */
 bool snug_may_share(const snug_graph *graph, const snug_sharing *sharing, snug_share level);
 
 /* Sizes and the distance are rounded up to `unit`. */

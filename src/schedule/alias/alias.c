@@ -1,5 +1,5 @@
-/* Goes through the steps, and takes each tie that harms no value. Tied buffers may overlap as they
- * like in the packer, so this is where that is made safe. */
+/* Goes through the steps, and greedily takes each tie that destroys no live value. The packer lets
+ * tied buffers overlap freely, so it is this pass that must prove them safe. */
 #include "schedule/alias/alias.h"
 
 #include "analysis/inplace.h"
@@ -9,14 +9,19 @@
 #include "schedule/alias/groups.h"
 #include "schedule/alias/tuning.h"
 
-/* What the ties so far say about a value's bytes. A value is a buffer; but all those of a region's
- * tensor are one, the first. */
+/* What the ties so far say about a value's bytes. A value is a buffer, except that all calls of a
+ * region share the values of its first call.
+ *
+ *     c = concat(a, b)    [  a  |  b  ]     a.container = c
+ *     r = reshape(a)      [  r  ]           r.origin = a, r.full_origin = a
+ *     s = slice(r)          [s]             s.origin = a, s.full_origin = s
+ */
 struct content {
-    uint32_t origin;     /* The value that it is a view of; itself if none. */
-    uint32_t twin;       /* The same, through views that are no slices. */
-    uint32_t whole;      /* Of a twin: the concatenation that it lies in, or SNUG_NONE. */
-    uint32_t overwriter; /* The output that takes its place, or SNUG_NONE. */
-    bool must_last;      /* To its region's end, which its life does not tell. */
+    uint32_t origin;      /* The value at the root of its views, which may be itself. */
+    uint32_t full_origin; /* The same, but following only full-size views. */
+    uint32_t container;   /* The concatenation that holds this full origin, or SNUG_NONE. */
+    uint32_t overwriter;  /* The output that is written over it, or SNUG_NONE. */
+    bool must_last;       /* It is needed after its region ends, which its live range hides. */
 };
 
 struct sharer {
@@ -41,7 +46,7 @@ static bool lies_in(struct sharer *sharer, uint32_t part, uint32_t whole)
 {
     uint32_t depth = 0;
     for (; part != SNUG_NONE && part != whole && depth < MAX_NESTING; depth++)
-        part = sharer->contents[part].whole;
+        part = sharer->contents[part].container;
     sharer->groups.credit -= MIN(depth, sharer->groups.credit);
     return part == whole;
 }
@@ -50,7 +55,7 @@ static bool is_part_of(struct sharer *sharer, uint32_t a, uint32_t b)
 {
     const struct content *contents = sharer->contents;
     return lies_in(sharer, contents[a].origin, contents[b].origin) ||
-           lies_in(sharer, contents[a].twin, contents[b].origin);
+           lies_in(sharer, contents[a].full_origin, contents[b].origin);
 }
 
 /* A pinned output has its place already, so a tie may count on an overwrite that is yet to come. */
@@ -92,8 +97,9 @@ static bool dies_at(const struct sharer *sharer, uint32_t tensor, uint32_t now)
            !sharer->contents[value_now(sharer, tensor)].must_last;
 }
 
-/* Writes down what the sharing would mean. False if that cannot be. */
-static bool note(struct sharer *sharer, const snug_sharing *sharing, uint32_t now)
+/* Records the sharing in the values' contents. If it returns false, the sharing is impossible, and
+ * the caller must restore them. */
+static bool record_sharing(struct sharer *sharer, const snug_sharing *sharing, uint32_t now)
 {
     const struct tensor *tensors = sharer->graph->tensors.at;
     uint32_t made = value_now(sharer, sharing->output);
@@ -108,13 +114,13 @@ static bool note(struct sharer *sharer, const snug_sharing *sharing, uint32_t no
         bool is_own = output->origin == made;
         output->origin = input->origin;
         if (tensors[sharing->output].bytes == tensors[sharing->input].bytes)
-            output->twin = input->twin;
+            output->full_origin = input->full_origin;
         return is_own;
     }
-    struct content *part = &sharer->contents[input->twin];
-    if (part->whole != SNUG_NONE)
+    struct content *part = &sharer->contents[input->full_origin];
+    if (part->container != SNUG_NONE)
         return false;
-    part->whole = made;
+    part->container = made;
     return true;
 }
 
@@ -124,7 +130,7 @@ static snug_tie tie_for(const struct sharer *sharer, const snug_sharing *sharing
                       snug_sharing_distance(sharer->graph, sharing)};
 }
 
-static bool is_open(const struct sharer *sharer, const snug_sharing *sharing)
+static bool is_optional(const struct sharer *sharer, const snug_sharing *sharing)
 {
     const bool *unshared = sharer->request->unshared;
     return !sharing->required &&
@@ -138,13 +144,13 @@ static snug_status try_tie(struct sharer *sharer, const snug_sharing *sharing, u
 {
     struct content *contents = sharer->contents;
     uint32_t input = value_now(sharer, sharing->input);
-    uint32_t touched[] = {value_now(sharer, sharing->output), input, contents[input].twin};
+    uint32_t touched[] = {value_now(sharer, sharing->output), input, contents[input].full_origin};
     struct content before[] = {contents[touched[0]], contents[touched[1]], contents[touched[2]]};
     snug_tie tie = tie_for(sharer, sharing);
     const struct tensor *tensors = sharer->graph->tensors.at;
     bool is_view = sharing->kind == SNUG_SHARING_VIEW;
     sharer->has_parts |= is_view && tensors[sharing->output].bytes != tensors[sharing->input].bytes;
-    bool is_available = note(sharer, sharing, now);
+    bool is_available = record_sharing(sharer, sharing, now);
     if (!is_available || !snug_groups_allow(&sharer->groups, tie, may_overlap, sharer)) {
         sharer->counters.unavailable += !is_available;
         sharer->counters.conflicts += is_available;
@@ -160,7 +166,8 @@ static snug_status try_tie(struct sharer *sharer, const snug_sharing *sharing, u
     return SNUG_OK;
 }
 
-static bool is_meant(const struct share_request *request, const struct op *op, uint32_t input)
+/* A graph may say which inputs each operator is to be tied to, as a mask of 16 bits. */
+static bool is_requested(const struct share_request *request, const struct op *op, uint32_t input)
 {
     uint16_t tied =
         request->graph->tied ? request->graph->tied[op - request->graph->ops.at] : UINT16_MAX;
@@ -177,20 +184,21 @@ static snug_status tie_step(struct sharer *sharer, const struct op *op, uint32_t
     for (size_t i = 0; i < op->sharing_count; i++)
         if (op->sharing[i].required &&
             snug_may_share(sharer->graph, &op->sharing[i], SNUG_SHARE_NONE))
-            note(sharer, &op->sharing[i], now);
+            record_sharing(sharer, &op->sharing[i], now);
     for (int views = 1; may_choose && views >= 0; views--) {
         for (size_t i = 0; i < op->sharing_count; i++) {
             const snug_sharing *sharing = &op->sharing[i];
             bool is_rigid = sharing->kind != SNUG_SHARING_TRAIL || !sharing->bytes;
             if ((sharing->kind == SNUG_SHARING_VIEW) == views && is_rigid &&
-                is_open(sharer, sharing) && is_meant(request, op, sharing->input))
+                is_optional(sharer, sharing) && is_requested(request, op, sharing->input))
                 TRY(try_tie(sharer, sharing, now));
         }
     }
     return SNUG_OK;
 }
 
-/* An input that is gone by the step's end is open to every output, so only one may trail. */
+/* The packer lets any output overlap an input that is gone by the step's end, so only one output of
+ * a step may trail. */
 static snug_status trail_step(struct sharer *sharer, const struct op *op, uint32_t now)
 {
     const struct member *members = sharer->groups.members;
@@ -198,7 +206,7 @@ static snug_status trail_step(struct sharer *sharer, const struct op *op, uint32
     size_t first = shares->trails.count;
     for (size_t i = 0; i < op->sharing_count; i++) {
         const snug_sharing *sharing = &op->sharing[i];
-        if (sharing->kind != SNUG_SHARING_TRAIL || !is_open(sharer, sharing))
+        if (sharing->kind != SNUG_SHARING_TRAIL || !is_optional(sharer, sharing))
             continue;
         uint64_t common = gcd(sharer->graph->tensors.at[sharing->output].alignment,
                               sharer->graph->tensors.at[sharing->input].alignment);
@@ -291,7 +299,7 @@ snug_status snug_choose_shares(struct pool *pool, const struct share_request *re
                             .graph = request->graph,
                             .buffers = plan->buffers.at,
                             .shares = shares};
-    bool *seen; /* A region's later calls are tied to its first, and follow suit. */
+    bool *seen; /* A region's later calls are tied to its first, so they need no ties. */
     NEW(pool, seen, request->graph->ops.count);
     TRY(prepare(&sharer));
     for (int trails = 0; trails < 2; trails++) {
@@ -311,6 +319,7 @@ snug_status snug_choose_shares(struct pool *pool, const struct share_request *re
     }
     dump_groups(&sharer);
     shares->are_incomplete = sharer.groups.ran_out;
-    shares->are_contested = (sharer.has_parts && sharer.has_refusals) || sharer.groups.parted_ends;
+    shares->are_contested =
+        (sharer.has_parts && sharer.has_refusals) || sharer.groups.kept_ends_apart;
     return snug_groups_tie_pins(pool, &sharer.groups, &shares->ties);
 }

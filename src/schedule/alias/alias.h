@@ -1,12 +1,17 @@
-/* Chooses which of a graph's ways to share are taken. */
+/* Chooses which of the views, overwrites and trails that a graph offers are used. */
 #ifndef SNUG_SCHEDULE_ALIAS_ALIAS_H
 #define SNUG_SCHEDULE_ALIAS_ALIAS_H
 
 #include "ir/plan/plan.h"
 
-/* For the packer each step has two moments, its start and its end. An output that may trail holds
- * only its distance at the start, and the input is gone by the end. So the two may overlap as far
- * as is safe, and the packer chooses how far. */
+/* The packer sees each step as two moments, its start and its end. An output that may trail its
+ * input holds only its safe distance at the start, and the input is gone by the end:
+ *
+ *     address ->
+ *     start      ooo iiiiiiii       o: the output
+ *     end        oooooooooo         i: the input
+ *
+ * So the two may overlap as far as is safe, and the packer chooses how far. */
 #define START_OF(step) (2 * (int64_t)(step))
 
 struct trail {
@@ -16,19 +21,20 @@ struct trail {
 
 struct share_request {
     const snug_graph *graph;
-    const snug_plan *plan; /* With lives. Only buffers in memory 0 have no offsets yet. */
+    const snug_plan *plan; /* It has live ranges, and offsets except in memory 0. */
     const snug_options *options;
-    const bool
-        *ties_at; /* For each operator, whether its outputs may be tied to inputs. NULL: all. */
-    uint64_t max_extent;  /* Of a group of tied buffers; 0: any. */
+    const bool *ties_at;  /* For each operator: its outputs may be tied. NULL allows all. */
+    uint64_t max_extent;  /* The most bytes that a group may span, or 0 for no limit. */
     const bool *unshared; /* For each tensor: it shares with none. May be NULL. */
 };
 
-/* `ties` comes in with those that the graph demands. */
+/* The caller puts the ties that the graph requires in `ties`. */
 struct shares {
     tie_vec ties;
     VEC(struct trail) trails; /* By step. */
-    bool are_contested; /* A tie was refused among slices, joins or ends: others might do better. */
+    /* Ties of slices, concatenations or the graph's inputs and outputs excluded each other, so
+     * another choice might do better. */
+    bool are_contested;
     bool are_incomplete; /* Some ties were too costly to examine. */
 };
 

@@ -86,8 +86,7 @@ static bool stays_short(const struct groups *groups, struct merger merger)
     return !groups->max_extent || (uint64_t)extent <= groups->max_extent;
 }
 
-/* Whether a pin of one group, if there is one, leaves the other a place that is known to be free.
- */
+/* A pinned group cannot move, so another may join it only inside a span that it owns. */
 static bool suits_pins(const struct groups *groups, struct merger merger)
 {
     const struct member *small = &groups->members[merger.small],
@@ -121,7 +120,7 @@ static bool keeps_ends_apart(struct groups *groups, struct merger merger)
             if (place < members[b].place + (int64_t)buffers[b].size &&
                 members[b].place < place + (int64_t)buffers[a].size && !may_meet(groups, a, b) &&
                 !may_meet(groups, b, a)) {
-                groups->parted_ends = true;
+                groups->kept_ends_apart = true;
                 return false;
             }
     }
@@ -212,10 +211,10 @@ void snug_groups_join(struct groups *groups, snug_tie tie)
 /* The tensor of a buffer that is pinned in a fixed memory; else NULL. */
 static const struct tensor *pinned_tensor(const struct groups *groups, uint32_t buffer)
 {
-    const snug_buffer *stay = &groups->plan->buffers.at[buffer];
-    const struct tensor *tensor = &groups->graph->tensors.at[stay->tensor];
-    return tensor->memory && tensor->pinned != SNUG_UNSET && !stay->is_copy &&
-                   !is_constant(groups->graph, stay->tensor)
+    const snug_buffer *pinned = &groups->plan->buffers.at[buffer];
+    const struct tensor *tensor = &groups->graph->tensors.at[pinned->tensor];
+    return tensor->memory && tensor->pinned != SNUG_UNSET && !pinned->is_copy &&
+                   !is_constant(groups->graph, pinned->tensor)
                ? tensor
                : NULL;
 }

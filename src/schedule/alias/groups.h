@@ -1,43 +1,52 @@
-/* Buffers that lie at fixed distances from each other. */
+/* Groups of buffers that are tied, and so lie at fixed distances from each other.
+ *
+ * A group's members form a list. To test a new tie quickly, each member knows the addresses that a
+ * run of the list covers from it on, and a search skips the runs that lie elsewhere:
+ *
+ *     member        g   f   e   d   c   b   a
+ *     run length    7   3   1   1   3   1   1
+ *                   [-----------------------]
+ *                       [-------]   [-------]
+ *
+ * These are the skew binary jump pointers of Myers, "An applicative random-access stack" (1983). */
 #ifndef SNUG_SCHEDULE_ALIAS_GROUPS_H
 #define SNUG_SCHEDULE_ALIAS_GROUPS_H
 
 #include "ir/plan/plan.h"
 
 struct member {
-    uint32_t group; /* Known by one of its buffers. */
+    uint32_t group; /* The buffer that represents its group. */
     uint32_t next;
-    int64_t place; /* In the group. */
-    int64_t reach; /* The latest end of its life and those after it in the list. */
-    /* A run of the list from here, whose lengths form a skew binary number. A search jumps over the
-     * runs that lie elsewhere. */
+    int64_t place; /* Its offset within the group. */
+    int64_t reach; /* The latest end of its live range and of those after it in the list. */
     uint32_t run_length, past_run;
     int64_t run_low, run_high;
-    /* Of the graph's inputs and outputs, if it promises to keep those apart. */
+
+    /* If the graph promises to keep its inputs and outputs apart, those form a second list. */
     const struct input_promise *promise; /* NULL for an output. */
     uint32_t next_end;
-    /* Of a group. */
+
+    /* The rest is set only in the buffer that represents a group. */
     uint32_t first_end;
     uint32_t first, count;
     int64_t low, high; /* The places that its members span. */
     uint32_t anchor;   /* The member with the strictest alignment. */
-    bool owns_span; /* It is all that is pinned in a fixed memory, so others may join inside it. */
-    bool is_fixed;  /* It has a pinned member, or alignments that do not divide each other. */
+    bool owns_span;    /* It holds all the pins of a fixed memory, so others may join inside it. */
+    bool is_fixed;     /* It has a pinned member, or alignments that do not divide each other. */
 };
 
 /* The buffers that are pinned in one fixed memory. */
 struct pins {
     uint32_t first; /* SNUG_NONE if there are none, or one is not reusable. */
-    uint32_t count; /* Of their group, before any choice. */
+    uint32_t count; /* The size of their group before any tie is chosen. */
 };
 
 struct groups {
     const snug_graph *graph;
     const snug_plan *plan;
     uint64_t alignment;
-    uint64_t max_extent;    /* That a chosen tie may give a group, or 0. No arena is smaller than a
-                               group. */
-    bool parted_ends;       /* A tie was refused to keep an input or an output apart. */
+    uint64_t max_extent;    /* The most bytes that a chosen tie may make a group span, or 0. */
+    bool kept_ends_apart;   /* A tie was refused to keep an input or an output apart. */
     bool ran_out;           /* A tie was dropped for want of credit. */
     uint64_t credit;        /* The comparisons that are left. */
     struct member *members; /* For each buffer. */
@@ -50,7 +59,7 @@ typedef bool may_overlap_fn(void *context, uint32_t a, uint32_t b, bool start_to
 snug_status snug_groups_create(struct pool *pool, const snug_graph *graph, const snug_plan *plan,
                                uint64_t alignment, struct groups *groups);
 
-/* Whether it can be added with no harm to an alignment, a pin or a value. */
+/* Whether the tie can be added without breaking an alignment or a pin, or destroying a value. */
 bool snug_groups_allow(struct groups *groups, snug_tie tie, may_overlap_fn *may_overlap,
                        void *context);
 

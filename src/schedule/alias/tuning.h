@@ -2,8 +2,7 @@
  * exact values were found by trial.
  *
  * A tie is compared with the live buffers on its bytes. Where those are thousands, that would take
- * quadratic time, so each tie earns some comparisons and is dropped if it needs more than are left.
- */
+ * quadratic time, so each tie earns some comparisons and is dropped if it runs out. */
 #ifndef SNUG_SCHEDULE_ALIAS_TUNING_H
 #define SNUG_SCHEDULE_ALIAS_TUNING_H
 

@@ -1,5 +1,4 @@
-/* Steps and buffers. Each call is expanded where it stands, so that a body can use its caller's
- * holes. */
+/* Each call is expanded in line, so that its body can use the bytes that are free in its caller. */
 #include <string.h>
 
 #include "analysis/liveness.h"

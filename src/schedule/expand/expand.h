@@ -4,9 +4,9 @@
 
 #include "ir/plan/plan.h"
 
-/* Fills an empty plan with the steps of `orders` (one for each region; NULL: as given; the main
- * region's may repeat operators), and with buffers that have live ranges but no offsets. `ties`,
- * from `pool`, receives the distances that the graph demands. */
+/* Fills an empty plan with steps, and with buffers that have live ranges but no offsets. `orders`
+ * has one order for each region, or is NULL for those given; the main region's may repeat
+ * operators. `ties` is allocated from `pool`, and receives the ties that the graph requires. */
 snug_status snug_expand(struct pool *pool, const snug_graph *graph, const struct ids *orders,
                         bool keep_inputs, snug_plan *plan, tie_vec *ties);
 

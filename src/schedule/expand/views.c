@@ -11,12 +11,12 @@ struct restorer {
     const snug_graph *graph;
     const struct view *views;
     snug_plan *plan;
-    snug_plan before;     /* Its steps are the old ones. */
+    snug_plan before;     /* The plan as it came, for its steps. */
     uint32_t *moved;      /* For each old step: its new number. */
     uint32_t *buffer_of;  /* For each tensor: its latest buffer. */
     uint32_t *made_from;  /* For each view operator: the base's buffer at its latest run. */
     bool *has_run;        /* For each operator. */
-    bool *lasts;          /* For each old buffer: to the end of the run. */
+    bool *lasts;          /* For each old buffer: it lives to the end of the run. */
     struct ids *views_of; /* For each base: the operators of its views, until all have run. */
     size_t turn;          /* In the given order: the first operator that has not run. */
     id_vec chain;
@@ -75,7 +75,7 @@ static snug_status add_view_step(struct restorer *restorer, uint32_t id)
     return SNUG_OK;
 }
 
-/* Makes the operator's views of the latest base, and first those that they are views of. */
+/* Runs a view operator on its base's latest buffer, after any views that lie between the two. */
 static snug_status refresh(struct restorer *restorer, uint32_t op)
 {
     const snug_graph *graph = restorer->graph;
@@ -107,7 +107,7 @@ static snug_status run_first_time(struct restorer *restorer, struct ids ops)
     return SNUG_OK;
 }
 
-/* Every operator must run once, so this is the last chance for the views of what dies by `end`. */
+/* Every operator must run once, so a buffer that dies by `end` has its remaining views made now. */
 static snug_status run_before_death(struct restorer *restorer, snug_buffer_list buffers,
                                     int64_t end)
 {
@@ -186,7 +186,7 @@ static snug_status open_restorer(struct restorer *restorer, bool keep_inputs)
                             &restorer->views_of);
 }
 
-/* A base lives as long as it did: for as long as its views are read. */
+/* A base keeps its old live range, which covers every read of its views. */
 static snug_status restore_live_ranges(struct restorer *restorer, bool keep_inputs)
 {
     snug_plan *plan = restorer->plan;

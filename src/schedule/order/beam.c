@@ -1,5 +1,12 @@
-/* Searches the sets of nodes that can have run, smallest sets first, keeping those of each size
- * with the fewest live bytes. If it never has to drop one, it is exact. */
+/* A beam search over the sets of nodes that have run. Two orders of one set leave the same bytes
+ * live, so they are one state. With three nodes, where c needs a:
+ *
+ *     {} ---> {a} ---> {a, c} ---> {a, b, c}
+ *       \        \                /
+ *        `-> {b} -`--> {a, b} ---'
+ *
+ * Each level keeps its `width` best states. If no state is ever dropped, the search is exact, and
+ * is the dynamic programme of Ahn et al., "Ordering Chaos" (MLSys 2020). */
 #include "base/sort.h"
 #include "schedule/order/steps.h"
 #include "schedule/order/stretch.h"
@@ -18,7 +25,7 @@ struct state {
 
 struct bucket {
     VEC(struct state) states;
-    int64_t cutoff; /* Once it has overflowed: the worst score kept. */
+    int64_t cutoff; /* The worst score that it kept, once it has had to drop a state. */
 };
 
 struct beam {
@@ -92,14 +99,14 @@ static snug_status copy_sets(struct beam *beam, struct progress *progress)
     return SNUG_OK;
 }
 
-/* Live bytes alone cannot tell an alias class that is nearly read from one that is not. */
+/* Live bytes do not show that an alias class has few readers left, so increments are mixed in. */
 static int64_t score_of(const struct beam *beam, const struct progress *progress)
 {
     int64_t quarters = INCREMENT_QUARTERS[beam->request.seed % COUNT_OF(INCREMENT_QUARTERS)];
-    return (int64_t)(progress->live / 4) * (4 - quarters) + progress->drift / 4 * quarters;
+    return (int64_t)(progress->live / 4) * (4 - quarters) + progress->increment / 4 * quarters;
 }
 
-/* A move that leaves no more bytes live than before is as good as any other. */
+/* If a move adds no live bytes, no other move is better, so only that one is kept. */
 static snug_status expand(struct beam *beam, const struct state *state)
 {
     const uint64_t *ready = state->progress.sets + beam->stretch.words;

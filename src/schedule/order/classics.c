@@ -1,4 +1,5 @@
-/* The orders of other compilers, from which the search starts, so that it is never worse. */
+/* Other compilers' schedulers. The search starts from the best of their orders, so it is never
+ * worse than they are. */
 #include "base/queue.h"
 #include "base/sort.h"
 #include "base/techniques.h"
@@ -42,7 +43,8 @@ struct list_scheduler {
     id_vec queued;
 };
 
-/* Scalars first; then the most bytes freed less those defined, the most users, the last queued. */
+/* Scalars go first. Other nodes are ranked by the bytes that they free less those that they
+ * allocate, then by their number of users, and then the last one queued wins. */
 static snug_status enqueue(struct list_scheduler *lister, uint32_t id)
 {
     enum {
@@ -108,13 +110,13 @@ static snug_status by_list(struct pool *pool, const struct dag *dag, uint32_t *o
     return SNUG_OK;
 }
 
-/* Each node after its predecessors, which are taken as `preferred` lists them. */
+/* A depth-first post-order, which visits a node's predecessors in the order of `preferred`. */
 static snug_status post_order(struct pool *pool, const struct dag *dag, const uint32_t *preferred,
                               uint32_t *order)
 {
     link_vec links = {0};
     id_vec path = {0};
-    struct ids *below; /* For each node, and last for the end of the region. */
+    struct ids *below; /* The predecessors of each node, and then of the region's end. */
     bool *seen;
     NEW(pool, seen, dag->node_count);
     for (uint32_t i = 0; i < dag->node_count; i++) {
@@ -147,7 +149,8 @@ static snug_status by_depth(struct pool *pool, const struct dag *dag, uint32_t *
     return post_order(pool, dag, given, order);
 }
 
-/* XLA's depth-first scheduler: operands with more users below them first, then with more bytes. */
+/* XLA's depth-first scheduler visits first the operand with the most users below it, then the one
+ * with the most bytes. Both are stored complemented, so that a rising sort puts the most first. */
 static snug_status by_weighted_depth(struct pool *pool, const struct dag *dag, uint32_t *order)
 {
     uint64_t *users, *bytes, total = 0;
@@ -201,7 +204,8 @@ static snug_status find_layers(struct pool *pool, const struct dag *dag, const u
     return SNUG_OK;
 }
 
-/* OneFlow's straightening: by volume if asked, then by increment, then by the latest layer. */
+/* OneFlow's straightening ranks nodes by increment, then by their latest layer. With
+ * `weighs_lifetime`, it first ranks them by volume, which is increment times lifetime. */
 static snug_status straighten(struct pool *pool, const struct dag *dag, bool weighs_lifetime,
                               uint32_t *order)
 {
@@ -213,7 +217,7 @@ static snug_status straighten(struct pool *pool, const struct dag *dag, bool wei
     TRY(find_layers(pool, dag, order, &layers));
     TRY(snug_sorted_ids(pool, dag->node_count, layers.latest, &ranked));
     for (uint32_t t = 0; t < dag->node_count; t++)
-        key[t] = ordered_key(snug_drift_of(dag, &dag->nodes[t]));
+        key[t] = ordered_key(snug_increment_of(dag, &dag->nodes[t]));
     TRY(snug_sort_ids(pool, ranked, dag->node_count, key));
     for (uint32_t t = 0; weighs_lifetime && t < dag->node_count; t++) {
         int64_t increment = time_of_key(key[t]);

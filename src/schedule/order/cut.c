@@ -1,10 +1,19 @@
-/* What is live when a node runs depends only on which nodes have run. The best such set is a
- * minimum cut, which gives both a bound on every order and a way to improve this one. */
+/* What is live when a node runs depends only on the set of nodes that have run. The best such set
+ * is a minimum cut, which both bounds every order and suggests a better one.
+ *
+ *     x --2--> p --8--> q --1--> end      Neither p nor q depends on n, or n on them.
+ *           |        |        |
+ *           2        8        1           The bytes live during n, if it runs here.
+ *
+ * The cheapest cut runs p and q before n. Each dependency is an arc that cannot be cut, so a node
+ * never runs without its predecessors, as in Picard, "Maximal closure of a graph and applications
+ * to combinatorial problems" (1976). */
 #include "base/flow.h"
 #include "schedule/order/steps.h"
 #include "schedule/order/tuning.h"
 
-/* A node's node is the source if it must run before the one at `now`, the sink if it cannot. */
+/* Gives each node a vertex: the source if it must run before the node at `now`, the sink if it
+ * cannot, and otherwise one of its own. Returns the number of vertices. */
 static uint32_t number_nodes(const struct dag *dag, const struct schedule *schedule, uint32_t now,
                              uint32_t *vertex)
 {
@@ -27,8 +36,8 @@ static uint32_t number_nodes(const struct dag *dag, const struct schedule *sched
     return count;
 }
 
-/* An alias class is cut if its producer has run and some reader has not. `spare` is a node for it.
- */
+/* An alias class is cut if its producer has run and some reader has not. It goes through the vertex
+ * `spare`, so that it counts once however many readers are left. */
 static snug_status add_class(struct flow_network *network, const struct alias_class *alias_class,
                              const uint32_t *vertex, uint32_t spare, uint64_t *always_live)
 {

@@ -1,20 +1,29 @@
-/* Lowers one region's peak. It sets a ceiling below the peak and repairs each place that passes it,
- * with a beam over ever longer stretches; when that fails, it tries a higher ceiling or a wider
- * beam. */
+/* Lowers one region's peak. It sets a ceiling below the peak, and repairs each place above it by a
+ * beam search over ever longer stretches. When that fails, it tries a higher ceiling, and then a
+ * wider beam.
+ *
+ *                       #
+ *     ceiling - - - - # # # - - - - - # - -
+ *               #   # # # # #     # # # #
+ *             # # # # # # # # # # # # # # #
+ *                    [-----]                  The first stretch,
+ *                [------------]               and the second.
+ *
+ * A segment is a stretch that holds the same nodes in every order. If an exact search of a whole
+ * segment fails, no order is within the ceiling, and the lower bound rises. */
 #include "base/techniques.h"
 #include "schedule/order/steps.h"
 #include "schedule/order/tuning.h"
 
 struct descent {
     struct pool *pool;
-    struct dag dag; /* Reduced. */
+    struct dag dag; /* After the chain reductions. */
     struct schedule now, trial;
     struct order_search *search;
-    uint32_t *segment_first,
-        *segment_end; /* For each position: between which two every order passes. */
-    bool *is_cut;     /* For each node: whether its minimum cut is known. */
+    uint32_t *segment_first, *segment_end; /* For each position: the segment that holds it. */
+    bool *is_cut;                          /* For each node: whether its minimum cut is known. */
     uint64_t lower_bound, seed;
-    int64_t ticks, cut_ticks; /* Cuts take in the whole graph, so they get only a share. */
+    int64_t ticks, cut_ticks; /* What is left, in all and for cuts. */
 };
 
 static bool goes_on(struct descent *descent)
@@ -23,15 +32,17 @@ static bool goes_on(struct descent *descent)
            !snug_deadline_passed(descent->search->deadline);
 }
 
-/* Every order passes a place if the nodes before it distance to one node alone, or those after it
- * all follow from one. */
+/* A pivot is a node that depends on all nodes before it, and on which all later nodes depend. It
+ * has the same position in every order, so segments end on both sides of it. */
 static snug_status find_segments(struct descent *descent)
 {
     const struct schedule *now = &descent->now;
-    uint32_t count = descent->dag.node_count, *reach, *root;
-    NEW(descent->pool, reach, count + 1); /* Up to each place: the latest first successor. */
-    NEW(descent->pool, root,
-        count + 1); /* From each place on: the earliest place after a last predecessor. */
+    uint32_t count = descent->dag.node_count;
+    uint32_t
+        *reach;     /* Over the nodes before each position: the latest of their first successors. */
+    uint32_t *root; /* Over the nodes from it on: the earliest position at which one is ready. */
+    NEW(descent->pool, reach, count + 1);
+    NEW(descent->pool, root, count + 1);
     NEW(descent->pool, descent->segment_first, count);
     NEW(descent->pool, descent->segment_end, count);
     root[count] = count;
@@ -47,8 +58,7 @@ static snug_status find_segments(struct descent *descent)
         root[back] = MIN(root[back + 1], last);
     }
     for (uint32_t i = 0, first = 0; i < count; i++) {
-        bool is_pivot =
-            reach[i] <= i && root[i + 1] > i; /* All before distance to it, all after follow it. */
+        bool is_pivot = reach[i] <= i && root[i + 1] > i;
         bool next_is_pivot = i + 1 == count || (reach[i + 1] <= i + 1 && root[i + 2] > i + 1);
         for (uint32_t start = first; (is_pivot || next_is_pivot) && first <= i; first++) {
             descent->segment_first[first] = start;
@@ -89,13 +99,11 @@ static snug_status repair(struct descent *descent, uint32_t *place, uint64_t cei
 {
     uint32_t low = descent->segment_first[*place], high = descent->segment_end[*place];
     for (uint32_t length = SHORTEST_STRETCH;; length *= 2) {
-        uint32_t distance = (uint32_t)(length / 4 + next_random(&descent->seed) % (length / 2));
-        struct beam_request request = {*place - MIN(distance, *place - low),
-                                       0,
-                                       ceiling,
-                                       width,
-                                       next_random(&descent->seed),
-                                       descent->search->deadline};
+        /* The place falls somewhere in the middle half of the stretch. */
+        uint32_t before = (uint32_t)(length / 4 + next_random(&descent->seed) % (length / 2));
+        struct beam_request request = {
+            *place - MIN(before, *place - low), 0, ceiling, width, next_random(&descent->seed),
+            descent->search->deadline};
         request.end = MIN(request.first + length, high);
         request.first = request.end - MIN(length, request.end - low);
         request.width = MIN(width, MAX_SET_BYTES / (length / 4));

@@ -1,4 +1,5 @@
-/* Orders each region, those that it runs first. To its caller a region is so much scratch. */
+/* Orders each region after the regions that it calls. A caller then counts its callee's peak as
+ * scratch. */
 #include "base/dump.h"
 #include "base/techniques.h"
 #include "schedule/order/steps.h"
@@ -10,11 +11,11 @@ struct orderer {
     struct ordering *ordering;
     struct dag_source source;
     unsigned techniques;
-    uint64_t *extra; /* For each operator. */
+    uint64_t *extra; /* For each operator: its scratch, or its callees' peak. */
     uint64_t *peaks; /* For each region; SNUG_UNSET until it is ordered. */
 };
 
-/* Small graphs get less, since a search that is to prove anything about them ends early. */
+/* Regions share the budget by size. Small graphs get less, since their proofs come early. */
 static int64_t budget_for(const struct orderer *orderer, uint64_t nodes)
 {
     const snug_options *options = orderer->request->options;
@@ -25,7 +26,8 @@ static int64_t budget_for(const struct orderer *orderer, uint64_t nodes)
     return options->effort ? (int64_t)((share * nodes / MAX(all, 1)) << 2 * options->effort) : 0;
 }
 
-/* Wherever both have run the same nodes, the stretch before can be taken from either. */
+/* Where two orders have run the same set of nodes, the stretch since the last such point can come
+ * from either. This takes it from the given order unless that would raise the peak. */
 static void restore_given(const struct schedule *given, const struct schedule *best, uint32_t count,
                           uint32_t *order)
 {

@@ -7,15 +7,15 @@
 
 struct order_request {
     const snug_graph *graph;
-    const snug_options *options; /* With a definite level of sharing. */
-    const uint64_t *scratch;     /* For each operator, what a runtime adds; may be NULL. */
+    const snug_options *options; /* Its level of sharing must not be the default. */
+    const uint64_t *scratch;     /* The runtime's extra bytes for each operator, or NULL. */
     struct deadline *deadline;
 };
 
-/* Orders have an entry for each region. */
+/* `best` and `familiar` have an order for each region. */
 struct ordering {
     struct ids *best;
-    struct ids *familiar; /* As low, with the given order wherever that is low enough. */
+    struct ids *familiar; /* Has the same peak, but keeps the given order where it can. */
     uint64_t peak;
     uint64_t lower_bound; /* On every order's peak; 0 if the graph's sharing allows no proof. */
 };

@@ -1,32 +1,45 @@
 /* Solves chains, trees and series-parallel parts outright.
  *
- * A node that is the only reader of all it reads changes the live bytes by the same amount whenever
- * it runs. A chain of such nodes falls into blocks, each with a hill and a net change, that gain
- * nothing by being interrupted. Chains between the same fork and join are best interleaved by a
- * simple rule (Liu 1987; Abdel-Wahab and Kameda 1978), and are then one chain. */
+ * A node that is the only reader of all its inputs changes the live bytes by the same amount
+ * whenever it runs. A chain of such nodes splits into blocks that gain nothing by being
+ * interrupted, so their nodes are glued together. A block has a hill, which is its highest rise,
+ * and a net change.
+ *
+ *     block   hill   net        order   peak
+ *     A        9     +2         A, B    max(9, 2 + 5) =  9
+ *     B        5     +4         B, A    max(5, 4 + 9) = 13
+ *
+ * Blocks that free bytes go first, lowest hill first. The others follow, those that fall furthest
+ * from their hill first. That rule merges all chains between one fork and one join into one chain.
+ *
+ * See Liu, "An application of generalized tree pebbling to sparse matrix factorization" (1987), and
+ * Abdel-Wahab and Kameda, "Scheduling to minimize maximum cumulative cost subject to
+ * series-parallel precedence constraints" (1978). */
 #include "base/queue.h"
 #include "schedule/order/steps.h"
 #include "schedule/order/tuning.h"
 
 struct block {
     int64_t hill, net;
-    uint32_t first, last; /* Nodes, joined by their glue. */
-    uint32_t previous;    /* A block; each is known by its first node. */
+    uint32_t first, last; /* Its first and last nodes; glue links those between. */
+    uint32_t previous;    /* The block before it. A block's id is its first node. */
 };
 
-/* Known by its last node in the given order. */
+/* A chain's id is its last node in the given order. */
 struct chain {
     uint32_t last_block; /* SNUG_NONE if the node ends no chain. */
-    uint32_t fork; /* The one node before it; the node count for the start; SNUG_NONE if several. */
+    /* The one node before it. It is the node count for the region's start, and SNUG_NONE if there
+     * are several. */
+    uint32_t fork;
 };
 
 struct dag_reducer {
     struct pool *pool;
     const struct dag *dag;
-    struct dag_node *nodes; /* Of the result. */
+    struct dag_node *nodes; /* The reduced DAG's nodes. */
     struct block *blocks;
     struct chain *chains;
-    uint32_t *branches; /* For each node: its successors, with merged chains as one. */
+    uint32_t *branches; /* Each node's number of successors; merged chains count once. */
     priority_queue arrivals;
     int64_t ticks;
 };
@@ -38,7 +51,8 @@ static bool goes_before(const struct block *a, const struct block *b)
     return a->net <= 0 ? a->hill < b->hill : a->hill - a->net > b->hill - b->net;
 }
 
-/* Returns the new last block. A block that would rather go first is joined to the one before. */
+/* Returns the new last block. A block that the rule would put before its predecessor is glued to
+ * it. */
 static uint32_t append(struct dag_reducer *reducer, uint32_t last, uint32_t added)
 {
     struct block *blocks = reducer->blocks;
@@ -85,15 +99,15 @@ static uint32_t interleave(struct dag_reducer *reducer, uint32_t a, uint32_t b)
     return last;
 }
 
-/* Whether the node ends a chain that distances to one place only. */
+/* Whether the node ends a chain that has at most one successor. */
 static bool is_open(const struct dag_reducer *reducer, uint32_t node)
 {
     return node < reducer->dag->node_count && reducer->chains[node].last_block != SNUG_NONE &&
            reducer->branches[node] <= 1;
 }
 
-/* Those from the latest forks come first, since merging them can make their fork part of a chain.
- */
+/* Queues a chain that reaches the join. Chains from later forks are merged first, since that can
+ * make their fork part of a longer chain. */
 static snug_status arrive(struct dag_reducer *reducer, uint32_t node)
 {
     uint32_t fork = reducer->chains[node].fork, count = reducer->dag->node_count;
@@ -104,8 +118,9 @@ static snug_status arrive(struct dag_reducer *reducer, uint32_t node)
                            node);
 }
 
-/* Merges the chains that distance to one join. `is_direct` flags its own predecessors. Gives the
- * one node or chain that is then before the join, as a chain's `fork` does. */
+/* Merges the chains that lead to one join, whose predecessors are `before`. `only` receives the one
+ * node or chain that then precedes the join, encoded as a chain's `fork`. `is_direct` is scratch,
+ * for the predecessors that end no open chain. */
 static snug_status merge_arrivals(struct dag_reducer *reducer, struct ids before, bool *is_direct,
                                   uint32_t *only)
 {

@@ -22,15 +22,15 @@ struct order_search {
 snug_status snug_try_classics(struct pool *pool, const struct dag *dag, struct order_search *search,
                               struct schedule *best, struct schedule *trial);
 
-/* Of the ready nodes, always runs the one with the least key; but a glued one first. */
+/* Always runs the ready node with the least key, except that a glued node follows at once. */
 snug_status snug_schedule_by(struct pool *pool, const struct dag *dag, const uint64_t *key,
                              uint32_t *order);
 
-/* A copy of the dag with more edges and with glue, which keeps an optimal order. */
+/* Copies the DAG, adding edges and glue that leave fewer orders but keep an optimal one. */
 snug_status snug_reduce(struct pool *pool, const struct dag *dag, struct dag *reduced);
 
-/* The least height that the node at `now` can have in any order, and in `order` one that gives it
- * the fewest live bytes and is otherwise as the schedule. */
+/* `least` receives the lowest height that the node at position `now` has in any order. `order`
+ * receives the schedule, with nodes moved across that one so that the fewest bytes are live. */
 snug_status snug_cut_at(struct pool *pool, const struct dag *dag, const struct schedule *schedule,
                         uint32_t now, int64_t *ticks, uint64_t *least, uint32_t *order);
 
@@ -42,8 +42,9 @@ struct beam_request {
     struct deadline *deadline;
 };
 
-/* Reorders a stretch of the schedule's nodes so that it stays within the ceiling; it does not
- * measure. SNUG_NO_FIT proves that no order of them does; SNUG_OUT_OF_BUDGET proves nothing. */
+/* Reorders a stretch of the schedule so that it stays within the ceiling. The caller must measure
+ * it again. SNUG_NO_FIT proves that no order of the stretch fits; SNUG_OUT_OF_BUDGET proves
+ * nothing. */
 snug_status snug_beam(struct pool *pool, const struct dag *dag, struct schedule *schedule,
                       struct beam_request request, int64_t *ticks);
 

@@ -28,7 +28,7 @@ static snug_status localise(const struct stretch_window *window, struct ids node
     return SNUG_OK;
 }
 
-/* An alias class's readers are listed once, by the last of them. */
+/* The last reader of an alias class adds it to all its readers, so that this happens only once. */
 static snug_status localise_readings(const struct stretch_window *window, const struct dag *dag,
                                      struct stretch *stretch, uint32_t id)
 {
@@ -80,7 +80,7 @@ snug_status snug_stretch_of(struct pool *pool, const struct dag *dag,
         struct local_node *local = &stretch->nodes[id];
         *local = (struct local_node){.glued = local_id(&window, node->glued),
                                      .node = node,
-                                     .drift = snug_drift_of(dag, node),
+                                     .increment = snug_increment_of(dag, node),
                                      .hash = next_random(&seed)};
         NEED(local->readings = snug_alloc_small(pool, (node->end_reading - node->first_reading) *
                                                           sizeof *local->readings));
@@ -95,7 +95,7 @@ snug_status snug_stretch_of(struct pool *pool, const struct dag *dag,
     return SNUG_OK;
 }
 
-/* How many of `nodes` have not run, counting to 2 at most; `one` is such a node. */
+/* Counts the nodes that have not run, but stops at 2. `one` receives such a node. */
 static size_t count_undone(const uint64_t *done, struct ids nodes, uint32_t *one)
 {
     size_t undone = 0;
@@ -127,7 +127,7 @@ static uint64_t live_after(struct stretch *stretch, const struct progress *progr
     return progress->live + local->node->allocated - local->node->transient - freed;
 }
 
-/* Adds the nodes that have become ready, or the last reader of something, to those pending. */
+/* Pushes the nodes that this makes ready or leaves as a last reader. Returns the new stack size. */
 static size_t run_node(struct stretch *stretch, struct progress *progress, uint32_t id,
                        size_t pending)
 {
@@ -137,7 +137,7 @@ static size_t run_node(struct stretch *stretch, struct progress *progress, uint3
     toggle(progress->sets, id);
     toggle(ready, id);
     progress->hash ^= local->hash;
-    progress->drift += local->drift;
+    progress->increment += local->increment;
     progress->done++;
     for (uint32_t i = 0; i < local->reading_count; i++)
         if (count_undone(progress->sets, local->readings[i].readers, &one) == 1)

@@ -5,7 +5,7 @@
 #include "analysis/dag.h"
 #include "schedule/order/order.h"
 
-/* Of an alias class that can die in the stretch. */
+/* A node's read of an alias class whose last reader is in the stretch. */
 struct local_reading {
     uint64_t bytes, saving;
     struct ids readers;
@@ -16,7 +16,7 @@ struct local_node {
     struct local_reading *readings;
     uint32_t reading_count, glued;
     const struct dag_node *node;
-    int64_t drift;
+    int64_t increment;
     uint64_t hash;
 };
 
@@ -24,18 +24,18 @@ struct local_node {
 struct stretch {
     struct local_node *nodes;
     uint32_t count;
-    size_t words; /* In one set. */
+    size_t words; /* The length of one bit set. */
     uint64_t ceiling;
-    uint32_t *pending; /* Scratch. */
+    uint32_t *pending; /* A stack of the nodes that snug_advance has yet to look at. */
     size_t pending_room;
     int64_t ticks;
 };
 
 /* Which nodes have run, and what follows from that. */
 struct progress {
-    uint64_t *sets; /* Those that have run, then those that are ready. */
+    uint64_t *sets; /* Two bit sets: the nodes that have run, then those that are ready. */
     uint64_t live, hash;
-    int64_t drift;
+    int64_t increment;
     uint32_t done;
 };
 
@@ -43,8 +43,9 @@ snug_status snug_stretch_of(struct pool *pool, const struct dag *dag,
                             const struct schedule *schedule, uint32_t first, uint32_t end,
                             uint64_t seed, struct stretch *stretch, struct progress *start);
 
-/* Runs a ready node, then those glued to it and all that add no live bytes, which never hurts.
- * False if that passes the ceiling. If `log` is not NULL, each node is written at its position. */
+/* Runs a ready node, the nodes glued to it, and then all that add no live bytes, since running
+ * those early never hurts. Returns false if that passes the ceiling. If `log` is not NULL, each
+ * node is written there at its position. */
 bool snug_advance(struct stretch *stretch, struct progress *progress, uint32_t node, uint32_t *log);
 
 #endif

@@ -1,4 +1,12 @@
-/* Frees bytes at the peak by dropping a tensor, and running again what it takes to make it. */
+/* Frees bytes at the peak by dropping a tensor and making it again just before its next reader.
+ * Here f makes t, g and k read it, and the peak is at h:
+ *
+ *     runs   f  g  h  k          f  g  h  f  k
+ *     t      ##########          ####     ####
+ *
+ * If an input of f is dead by the peak, it is either kept longer or made again too. Candidates are
+ * ranked by bytes freed and time absent over cost, much as in Kirisame et al., "Dynamic Tensor
+ * Rematerialization" (ICLR 2021). */
 #include "schedule/recompute/search.h"
 #include "schedule/recompute/tuning.h"
 
@@ -20,7 +28,7 @@ static bool could_start_at(const struct sequence *sequence, uint32_t op, uint64_
     return sequence->problem->may_reorder;
 }
 
-/* Whether its operator's next run could do without it. */
+/* A rerun can always be removed. A first run can if the operator's next run could be its first. */
 static bool is_dispensable(const struct sequence *sequence, uint32_t id)
 {
     const struct run *run = &sequence->runs.at[id];
@@ -83,7 +91,7 @@ struct drop_trial {
     struct rerun_search *search;
     uint64_t peak_key;
     double price;
-    uint32_t visits; /* That are left. */
+    uint32_t visits; /* How many more producers may be explored. */
 };
 
 static void forget_from(struct rerun_search *search, size_t chained, size_t kept)
@@ -94,8 +102,9 @@ static void forget_from(struct rerun_search *search, size_t chained, size_t kept
         search->is_kept[search->kept.at[--search->kept.count]] = false;
 }
 
-/* Chains the operator, after each input that is not there at the peak has been either kept or
- * chained itself, whichever is cheaper. Gives up, returning more, above `budget`. */
+/* Appends the operator to the chain of reruns, and returns the cost. Each input that is dead by the
+ * peak is first kept live or chained too, whichever is cheaper. It stops early once over `budget`.
+ */
 static double chain(struct drop_trial *trial, uint32_t op, double budget, int depth)
 {
     struct rerun_search *search = trial->search;
@@ -127,7 +136,7 @@ static double chain(struct drop_trial *trial, uint32_t op, double budget, int de
     return cost;
 }
 
-/* How many buckets it is dropped for: a longer gap also relieves the peak's neighbours. */
+/* A bonus for the time that the tensor is absent, since that also lowers the peak's neighbours. */
 static double relief_of(const struct sequence *sequence, uint32_t run, uint32_t reader)
 {
     uint64_t buckets = (key_of(sequence, reader) >> 32) - (key_of(sequence, run) >> 32);
@@ -157,7 +166,7 @@ static void consider(struct drop_trial trial, uint32_t run, uint32_t output, int
                       (sequence->first_run[op] != run ||
                        could_start_at(sequence, op, key_of(sequence, drop->before)));
     drop->cost -= only_moves ? MOVE_REFUND * entry->cost : 0;
-    /* A drop that gains nothing yet may make its neighbours' free. */
+    /* A drop that gains nothing now keeps inputs live that may make later drops cheap. */
     double useful = 0;
     if (drop->gain > 0)
         useful = (double)MIN(drop->gain, excess) + (double)drop->gain / SURPLUS_DIVISOR;
@@ -181,7 +190,7 @@ static void choose_drop(struct rerun_search *search, struct repair repair, int64
     uint32_t count = (uint32_t)sequence->runs.count, left = repair.candidates;
     struct drop_trial trial = {
         search, key_of(sequence, snug_peak_run(sequence, random_below(&search->random, 2))), 0,
-        repair.is_desperate ? count : CHAIN_VISITS};
+        repair.ignores_cost ? count : CHAIN_VISITS};
     uint32_t run = random_below(&search->random, count),
              stride = 1 + random_below(&search->random, count - 1);
     while (gcd(count, stride) != 1)
@@ -198,7 +207,7 @@ static void choose_drop(struct rerun_search *search, struct repair repair, int64
                 !op_of_run(sequence, run)->may_rerun)
                 continue;
             trial.price = search->price * (1U << random_below(&search->random, PRICE_SCALES)) /
-                          PRICE_DIVISOR * (repair.is_desperate ? COST_BLIND_FACTOR : 1);
+                          PRICE_DIVISOR * (repair.ignores_cost ? COST_BLIND_FACTOR : 1);
             consider(trial, run, i, excess);
             left -= left > 0;
         }

@@ -1,12 +1,12 @@
-/* What one operator needs, however much else is dropped. */
+/* A lower bound for recomputation: the bytes that one operator needs, whatever else is dropped. */
 #include <stdio.h>
 
 #include "analysis/inplace.h"
 #include "base/options.h"
 #include "schedule/recompute/problem.h"
 
-/* Each tensor once. One that a view made may lie in another, so only the largest of those counts.
- */
+/* Counts each input once. A view may lie inside another input, so views count only if one is larger
+ * than the sum of the rest. */
 static uint64_t inputs_of(const snug_graph *graph, uint32_t id, uint32_t *read_by)
 {
     const struct op *op = &graph->ops.at[id];
@@ -61,7 +61,7 @@ static snug_status find_floor(struct pool *pool, const snug_graph *graph,
         if (in_arena(graph, t) && !is_value(graph, t))
             lasting = saturating_add(lasting, graph->tensors.at[t].bytes);
     for (size_t i = 0; i < order.count; i++) {
-        /* A call's operands need not all be there at once, were it inlined. */
+        /* If a call were inlined, its operands would not all be live at once. */
         if (graph->ops.at[order.at[i]].control != SNUG_CONTROL_NONE)
             continue;
         uint64_t need = need_of(graph, order.at[i], options->share, read_by);

@@ -8,7 +8,7 @@ static bool may_move(const struct sequence *sequence, uint32_t run)
     return sequence->problem->may_reorder || is_rerun(sequence, run);
 }
 
-/* A few tries; SNUG_NONE if they all miss. */
+/* Samples a few times, and returns SNUG_NONE if every sample misses. */
 static uint32_t random_run(struct rerun_search *search, bool wants_rerun)
 {
     struct sequence *sequence = &search->sequence;
@@ -72,25 +72,25 @@ static uint32_t previous_bound(struct sequence *sequence, uint32_t run, bool fre
     return bound;
 }
 
-/* Mostly the way in which fewer bytes are live meanwhile. */
+/* Moves a run. One that adds live bytes usually goes later, and one that frees them earlier. */
 static snug_status shift(struct rerun_search *search, uint32_t run)
 {
     struct sequence *sequence = &search->sequence;
     const struct run *runs = sequence->runs.at;
-    int64_t growth = op_of_run(sequence, run)->born - runs[run].freed;
-    bool sinks = growth && random_below(&search->random, BLIND_SHIFT_ONE_IN)
-                     ? growth > 0
-                     : random_below(&search->random, 2);
+    int64_t growth = op_of_run(sequence, run)->output_bytes - runs[run].freed;
+    bool goes_later = growth && random_below(&search->random, BLIND_SHIFT_ONE_IN)
+                          ? growth > 0
+                          : random_below(&search->random, 2);
     uint32_t steps = random_below(&search->random, 2)
                          ? 0
                          : 1 + random_below(&search->random, MAX_SHORT_SHIFT),
              moved;
     uint32_t bound =
-        sinks ? next_bound(sequence, run)
-              : runs[previous_bound(sequence, run, random_below(&search->random, 2))].next;
-    uint32_t before = !steps ? bound : sinks ? runs[run].next : run;
+        goes_later ? next_bound(sequence, run)
+                   : runs[previous_bound(sequence, run, random_below(&search->random, 2))].next;
+    uint32_t before = !steps ? bound : goes_later ? runs[run].next : run;
     for (; steps && before != bound; steps--)
-        before = sinks ? runs[before].next : runs[before].previous;
+        before = goes_later ? runs[before].next : runs[before].previous;
     if (before == run || before == runs[run].next)
         return SNUG_OK;
     TRY(snug_add_run(sequence, runs[run].op, before, &moved));
@@ -112,7 +112,8 @@ static snug_status ruin(struct rerun_search *search, uint32_t run)
     return SNUG_OK;
 }
 
-/* Runs the operator again before a reader, wherever the peak is. */
+/* Reruns the producer of one of the reader's inputs just before it, whether or not the peak falls.
+ */
 static snug_status repeat(struct rerun_search *search, uint32_t reader)
 {
     struct sequence *sequence = &search->sequence;

@@ -26,7 +26,6 @@ static snug_status take_orders(struct pool *pool, const snug_graph *graph, const
     return SNUG_OK;
 }
 
-/* No run is quite free, or the search would keep reruns that save nothing. */
 static void cost_in_seconds(const snug_graph *graph, const snug_target *target,
                             struct rerun_problem *problem)
 {

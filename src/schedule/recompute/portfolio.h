@@ -6,7 +6,7 @@
 #include "schedule/recompute/search.h"
 
 enum {
-    RERUN_SEARCHERS = 2 /* From the order given, and from that of the plan with no reruns. */
+    RERUN_SEARCHERS = 2 /* One starts from the given order, one from the plan's. */
 };
 
 struct rerun_searcher {
@@ -17,20 +17,20 @@ struct rerun_searcher {
 
 struct rerun_portfolio {
     struct rerun_problem problem;
-    struct rerun_goal goal; /* The caller's to set. Each search goes on from the last. */
+    struct rerun_goal goal; /* Set by the caller. Each search resumes the last one. */
     struct ids *orders;     /* For each region. */
     struct rerun_searcher searchers[RERUN_SEARCHERS];
     const struct rerun_searcher *ranking[RERUN_SEARCHERS]; /* After a search, the best first. */
 };
 
 /* `plan` has no reruns. With a target in the options a rerun costs its time, and else its flops.
- * The stage starts zeroed, and must be freed whatever the outcome. */
+ * The portfolio starts zeroed, and must be freed whatever the outcome. */
 snug_status snug_rerun_portfolio_open(struct pool *pool, const snug_graph *graph,
                                       const snug_plan *plan, const snug_options *options,
                                       struct rerun_portfolio *portfolio);
 void snug_rerun_portfolio_free(struct rerun_portfolio *portfolio);
 
-/* The work of a full search. */
+/* The budget of a full search, in ticks. */
 uint64_t snug_rerun_ticks(const snug_graph *graph, uint32_t effort);
 
 /* The ceiling under which the tensors, with weights and state, take this many bytes. */
@@ -39,7 +39,8 @@ int64_t snug_ceiling_for(const struct rerun_portfolio *portfolio, uint64_t bytes
 snug_status snug_rerun_portfolio_search(struct rerun_portfolio *portfolio, uint32_t threads,
                                         struct deadline *deadline);
 
-/* The order of each region, with the worker's for the main one. It holds until the next call. */
+/* The order of each region, with the searcher's for the main one. It is valid until the next call.
+ */
 const struct ids *snug_rerun_orders(struct rerun_portfolio *portfolio,
                                     const struct rerun_searcher *searcher);
 

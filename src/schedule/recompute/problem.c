@@ -4,73 +4,73 @@
 #include "base/techniques.h"
 #include "schedule/recompute/tuning.h"
 
-struct lister {
+struct rerun_builder {
     struct pool *pool;
     const snug_graph *graph;
     const snug_options *options;
     struct rerun_problem *problem;
     link_vec inputs, outputs, readers;
     uint32_t *read_by; /* For each tensor: one more than the last operator listed as its reader. */
-    uint32_t *opened_by; /* Likewise, for one that may overwrite it. */
-    bool *is_bound;      /* It shares its bytes with another that is live beside it. */
+    uint32_t *overwritable_by; /* Likewise, for one that may overwrite it. */
+    bool *is_aliased;          /* For each tensor: another live tensor has the same bytes. */
 };
 
-static snug_status add_operands(struct lister *lister, uint32_t op, struct ids inputs,
+static snug_status add_operands(struct rerun_builder *builder, uint32_t op, struct ids inputs,
                                 struct ids outputs)
 {
-    struct rerun_op *entry = &lister->problem->ops[op];
+    struct rerun_op *entry = &builder->problem->ops[op];
     for (size_t i = 0; i < inputs.count; i++) {
         uint32_t tensor = inputs.at[i];
-        if (!is_reusable(lister->graph, tensor) || lister->read_by[tensor] == op + 1)
+        if (!is_reusable(builder->graph, tensor) || builder->read_by[tensor] == op + 1)
             continue;
-        lister->read_by[tensor] = op + 1;
-        PUSH(lister->pool, lister->inputs, (struct link){op, tensor});
-        PUSH(lister->pool, lister->readers,
-             (struct link){tensor, 2 * op + (lister->opened_by[tensor] == op + 1)});
+        builder->read_by[tensor] = op + 1;
+        PUSH(builder->pool, builder->inputs, (struct link){op, tensor});
+        PUSH(builder->pool, builder->readers,
+             (struct link){tensor, 2 * op + (builder->overwritable_by[tensor] == op + 1)});
     }
     for (size_t i = 0; i < outputs.count; i++) {
-        if (!is_reusable(lister->graph, outputs.at[i]))
+        if (!is_reusable(builder->graph, outputs.at[i]))
             continue;
-        struct rerun_value *output = &lister->problem->tensors[outputs.at[i]];
+        struct rerun_value *output = &builder->problem->tensors[outputs.at[i]];
         output->producer = op;
         output->index = (uint32_t)entry->outputs.count++;
-        entry->born += output->bytes;
-        PUSH(lister->pool, lister->outputs, (struct link){op, outputs.at[i]});
+        entry->output_bytes += output->bytes;
+        PUSH(builder->pool, builder->outputs, (struct link){op, outputs.at[i]});
     }
     return SNUG_OK;
 }
 
-static int64_t bytes_of(const struct lister *lister, struct ids tensors)
+static int64_t bytes_of(const struct rerun_builder *builder, struct ids tensors)
 {
     int64_t bytes = 0;
     for (size_t i = 0; i < tensors.count; i++)
-        bytes += is_reusable(lister->graph, tensors.at[i])
-                     ? lister->problem->tensors[tensors.at[i]].bytes
+        bytes += is_reusable(builder->graph, tensors.at[i])
+                     ? builder->problem->tensors[tensors.at[i]].bytes
                      : 0;
     return bytes;
 }
 
-static void find_saving(struct lister *lister, uint32_t id)
+static void find_saving(struct rerun_builder *builder, uint32_t id)
 {
-    const struct op *op = &lister->graph->ops.at[id];
-    int64_t *saving = &lister->problem->ops[id].saving;
+    const struct op *op = &builder->graph->ops.at[id];
+    int64_t *saving = &builder->problem->ops[id].saving;
     FOR_EACH_OF (const snug_sharing, sharing, op->sharing, op->sharing_count) {
         uint64_t unit =
-            lcm(lister->graph->tensors.at[sharing->output].alignment, lister->options->alignment);
+            lcm(builder->graph->tensors.at[sharing->output].alignment, builder->options->alignment);
         int64_t bytes =
-            (int64_t)snug_reuse_of(lister->graph, sharing, lister->options->share, unit).saving;
+            (int64_t)snug_reuse_of(builder->graph, sharing, builder->options->share, unit).saving;
         if (!bytes)
             continue;
-        /* The search does not note which input dies, so it counts on the least. */
+        /* The search does not track which input dies, so it assumes the smallest saving. */
         *saving = *saving ? MIN(*saving, bytes) : bytes;
-        lister->opened_by[sharing->input] = id + 1;
+        builder->overwritable_by[sharing->input] = id + 1;
     }
 }
 
-static void mark_bound(struct lister *lister, uint32_t tensor)
+static void mark_aliased(struct rerun_builder *builder, uint32_t tensor)
 {
     if (tensor != SNUG_NONE)
-        lister->is_bound[tensor] = true;
+        builder->is_aliased[tensor] = true;
 }
 
 static bool is_aliased_call(const struct op *op)
@@ -79,9 +79,9 @@ static bool is_aliased_call(const struct op *op)
 }
 
 /* An argument that comes back as a result has two names, and may be overwritten under either. */
-static void mark_passed_through(struct lister *lister, const struct op *call, size_t index)
+static void mark_passed_through(struct rerun_builder *builder, const struct op *call, size_t index)
 {
-    const snug_graph *graph = lister->graph;
+    const snug_graph *graph = builder->graph;
     const struct region *region = &graph->regions.at[call->regions.at[index]];
     for (size_t k = 0; k < region->outputs.count; k++) {
         uint32_t inner = region->outputs.at[k], outer = call->outputs.at[k];
@@ -90,30 +90,30 @@ static void mark_passed_through(struct lister *lister, const struct op *call, si
             continue;
         for (size_t i = 0; i < region->inputs.count; i++)
             if (region->inputs.at[i] == inner)
-                mark_bound(lister, call->inputs.at[first_argument(call) + i]);
+                mark_aliased(builder, call->inputs.at[first_argument(call) + i]);
     }
 }
 
-static void find_bound(struct lister *lister)
+static void find_aliased(struct rerun_builder *builder)
 {
-    for (uint32_t id = 0; id < lister->graph->ops.count; id++) {
-        const struct op *op = &lister->graph->ops.at[id];
+    for (uint32_t id = 0; id < builder->graph->ops.count; id++) {
+        const struct op *op = &builder->graph->ops.at[id];
         for (size_t i = 0; i < op->sharing_count; i++) {
             if (op->sharing[i].required && op->sharing[i].kind == SNUG_SHARING_VIEW) {
-                mark_bound(lister, op->sharing[i].input);
-                mark_bound(lister, op->sharing[i].output);
+                mark_aliased(builder, op->sharing[i].input);
+                mark_aliased(builder, op->sharing[i].output);
             }
         }
         for (size_t i = 0; is_aliased_call(op) && i < op->regions.count; i++)
             if (gives_results(op, i))
-                mark_passed_through(lister, op, i);
+                mark_passed_through(builder, op, i);
         for (size_t i = 0; op->region != SNUG_MAIN_REGION && i < op->outputs.count; i++)
-            if (is_weight(lister->graph, op->outputs.at[i]))
-                mark_bound(lister, op->outputs.at[i]);
+            if (is_weight(builder->graph, op->outputs.at[i]))
+                mark_aliased(builder, op->outputs.at[i]);
     }
 }
 
-static bool may_rerun(const struct lister *lister, const struct op *op)
+static bool may_rerun(const struct rerun_builder *builder, const struct op *op)
 {
     for (size_t i = 0; i < op->sharing_count; i++)
         if (op->sharing[i].required)
@@ -122,11 +122,11 @@ static bool may_rerun(const struct lister *lister, const struct op *op)
         uint32_t tensor =
             i < op->inputs.count ? op->inputs.at[i] : op->outputs.at[i - op->inputs.count];
         if (tensor != SNUG_NONE &&
-            (lister->is_bound[tensor] ||
-             (i >= op->inputs.count && lister->graph->tensors.at[tensor].pinned != SNUG_UNSET)))
+            (builder->is_aliased[tensor] ||
+             (i >= op->inputs.count && builder->graph->tensors.at[tensor].pinned != SNUG_UNSET)))
             return false;
     }
-    return !snug_why_once(lister->graph, op);
+    return !snug_why_once(builder->graph, op);
 }
 
 static bool writes_on_pinned(const snug_graph *graph, const struct op *op, uint32_t id)
@@ -144,57 +144,58 @@ static bool writes_on_pinned(const snug_graph *graph, const struct op *op, uint3
     return false;
 }
 
-/* Sets `doomed_by` to one more than the operator, for the inputs that it may have to overwrite. */
-static void mark_doomed(const snug_graph *graph, uint32_t id, uint32_t *doomed_by)
+/* Sets `overwritten_by` to one more than the operator, for the inputs that it may have to
+ * overwrite. */
+static void mark_overwritten(const snug_graph *graph, uint32_t id, uint32_t *overwritten_by)
 {
     const struct op *op = &graph->ops.at[id];
     for (size_t i = 0; i < op->sharing_count; i++)
         if (op->sharing[i].required)
-            doomed_by[op->sharing[i].input] = id + 1;
+            overwritten_by[op->sharing[i].input] = id + 1;
     for (size_t i = 0; is_aliased_call(op) && i < op->inputs.count; i++)
         if (op->inputs.at[i] != SNUG_NONE &&
             (op->control != SNUG_CONTROL_LOOP || snug_updates_in_loop(graph, op, i)))
-            doomed_by[op->inputs.at[i]] = id + 1;
+            overwritten_by[op->inputs.at[i]] = id + 1;
 }
 
-/* What overwrites a value, such as a donated parameter, waits for that value's readers. So those
- * are among its predecessors, and their reruns must come before it too. */
-static snug_status link_overwriters(struct lister *lister, link_vec *links)
+/* An operator that overwrites a value, such as a donated parameter, has the value's readers among
+ * its predecessors. Their reruns must come before it too. */
+static snug_status link_overwriters(struct rerun_builder *builder, link_vec *links)
 {
-    const snug_graph *graph = lister->graph;
-    uint32_t *doomed_by;
-    NEW(lister->pool, doomed_by, graph->tensors.count);
-    for (uint32_t id = 0; id < lister->problem->start; id++) {
+    const snug_graph *graph = builder->graph;
+    uint32_t *overwritten_by;
+    NEW(builder->pool, overwritten_by, graph->tensors.count);
+    for (uint32_t id = 0; id < builder->problem->start; id++) {
         const struct op *op = &graph->ops.at[id];
-        mark_doomed(graph, id, doomed_by);
+        mark_overwritten(graph, id, overwritten_by);
         for (size_t p = 0; p < op->predecessors.count; p++) {
             uint32_t reader = op->predecessors.at[p];
             struct ids inputs = graph->ops.at[reader].inputs;
             bool is_guarded = false;
-            for (size_t i = 0; lister->problem->ops[reader].may_rerun && i < inputs.count; i++)
+            for (size_t i = 0; builder->problem->ops[reader].may_rerun && i < inputs.count; i++)
                 is_guarded |=
-                    is_value(graph, inputs.at[i]) && (doomed_by[inputs.at[i]] == id + 1 ||
+                    is_value(graph, inputs.at[i]) && (overwritten_by[inputs.at[i]] == id + 1 ||
                                                       writes_on_pinned(graph, op, inputs.at[i]));
             if (is_guarded)
-                PUSH(lister->pool, *links, (struct link){reader, id});
+                PUSH(builder->pool, *links, (struct link){reader, id});
         }
     }
     return SNUG_OK;
 }
 
 /* Users of a weight keep their order, so the next updater is the next in the order given. */
-static snug_status link_updaters(struct lister *lister, link_vec *links)
+static snug_status link_updaters(struct rerun_builder *builder, link_vec *links)
 {
-    const snug_graph *graph = lister->graph;
+    const snug_graph *graph = builder->graph;
     struct ids order = graph->regions.at[SNUG_MAIN_REGION].order;
     uint32_t *next_updater; /* For each weight: one more than the operator. */
-    NEW(lister->pool, next_updater, graph->tensors.count);
+    NEW(builder->pool, next_updater, graph->tensors.count);
     for (size_t at = order.count; at-- > 0;) {
         const struct op *op = &graph->ops.at[order.at[at]];
-        for (size_t i = 0; lister->problem->ops[order.at[at]].may_rerun && i < op->inputs.count;
+        for (size_t i = 0; builder->problem->ops[order.at[at]].may_rerun && i < op->inputs.count;
              i++)
             if (is_weight(graph, op->inputs.at[i]) && next_updater[op->inputs.at[i]])
-                PUSH(lister->pool, *links,
+                PUSH(builder->pool, *links,
                      (struct link){order.at[at], next_updater[op->inputs.at[i]] - 1});
         for (size_t i = 0; i < op->outputs.count; i++)
             if (is_weight(graph, op->outputs.at[i]))
@@ -203,77 +204,80 @@ static snug_status link_updaters(struct lister *lister, link_vec *links)
     return SNUG_OK;
 }
 
-static snug_status group(struct lister *lister, link_vec *links, bool reversed, size_t field)
+static snug_status group(struct rerun_builder *builder, link_vec *links, bool reversed,
+                         size_t field)
 {
     struct ids *lists;
-    size_t count = lister->problem->end + 1;
+    size_t count = builder->problem->end + 1;
     for (size_t i = 0; reversed && i < links->count; i++)
         links->at[i] = (struct link){links->at[i].id, links->at[i].key};
-    TRY(snug_group_links(lister->pool, lister->pool, links, count, &lists));
+    TRY(snug_group_links(builder->pool, builder->pool, links, count, &lists));
     for (size_t op = 0; op < count; op++)
-        memcpy((char *)&lister->problem->ops[op] + field, &lists[op], sizeof *lists);
+        memcpy((char *)&builder->problem->ops[op] + field, &lists[op], sizeof *lists);
     return SNUG_OK;
 }
 
-static snug_status link_ops(struct lister *lister)
+static snug_status link_ops(struct rerun_builder *builder)
 {
-    const snug_graph *graph = lister->graph;
+    const snug_graph *graph = builder->graph;
     link_vec edges = {0}, updaters = {0};
     struct ids *readers;
-    for (uint32_t op = 0; op < lister->problem->start; op++)
+    for (uint32_t op = 0; op < builder->problem->start; op++)
         for (size_t i = 0; i < graph->ops.at[op].predecessors.count; i++)
-            PUSH(lister->pool, edges, (struct link){op, graph->ops.at[op].predecessors.at[i]});
-    TRY(link_updaters(lister, &updaters));
-    TRY(link_overwriters(lister, &updaters));
-    TRY(group(lister, &lister->inputs, false, offsetof(struct rerun_op, inputs)));
-    TRY(group(lister, &lister->outputs, false, offsetof(struct rerun_op, outputs)));
-    TRY(group(lister, &edges, false, offsetof(struct rerun_op, predecessors)));
-    TRY(group(lister, &edges, true, offsetof(struct rerun_op, successors)));
-    TRY(group(lister, &updaters, false, offsetof(struct rerun_op, updaters)));
-    TRY(group(lister, &updaters, true, offsetof(struct rerun_op, guarded)));
-    TRY(snug_group_links(lister->pool, lister->pool, &lister->readers, graph->tensors.count,
+            PUSH(builder->pool, edges, (struct link){op, graph->ops.at[op].predecessors.at[i]});
+    TRY(link_updaters(builder, &updaters));
+    TRY(link_overwriters(builder, &updaters));
+    TRY(group(builder, &builder->inputs, false, offsetof(struct rerun_op, inputs)));
+    TRY(group(builder, &builder->outputs, false, offsetof(struct rerun_op, outputs)));
+    TRY(group(builder, &edges, false, offsetof(struct rerun_op, predecessors)));
+    TRY(group(builder, &edges, true, offsetof(struct rerun_op, successors)));
+    TRY(group(builder, &updaters, false, offsetof(struct rerun_op, updaters)));
+    TRY(group(builder, &updaters, true, offsetof(struct rerun_op, guarded)));
+    TRY(snug_group_links(builder->pool, builder->pool, &builder->readers, graph->tensors.count,
                          &readers));
     for (size_t t = 0; t < graph->tensors.count; t++)
-        lister->problem->tensors[t].readers = readers[t];
+        builder->problem->tensors[t].readers = readers[t];
     return SNUG_OK;
 }
 
-/* A call needs the peak of its regions' buffers. By alias, those hold its operands too. */
-static snug_status measure_calls(struct lister *lister, const snug_plan *plan)
+/* A call needs the peak of its regions' buffers. If it binds by alias, those include its operands.
+ */
+static snug_status measure_calls(struct rerun_builder *builder, const snug_plan *plan)
 {
-    const snug_graph *graph = lister->graph;
+    const snug_graph *graph = builder->graph;
     int64_t *change, live = 0;
-    NEW(lister->pool, change, plan->steps.count + 2);
+    NEW(builder->pool, change, plan->steps.count + 2);
     for (size_t i = 0; i < plan->buffers.count; i++) {
         const snug_buffer *buffer = &plan->buffers.at[i];
         if (is_reusable(graph, buffer->tensor) && graph->tensors.at[buffer->tensor].region) {
-            change[buffer->lower] += lister->problem->tensors[buffer->tensor].bytes;
-            change[buffer->upper] -= lister->problem->tensors[buffer->tensor].bytes;
+            change[buffer->lower] += builder->problem->tensors[buffer->tensor].bytes;
+            change[buffer->upper] -= builder->problem->tensors[buffer->tensor].bytes;
         }
     }
     for (uint32_t now = 0; now < plan->steps.count;) {
         const snug_step *step = &plan->steps.at[now];
-        struct rerun_op *entry = &lister->problem->ops[step->op];
+        struct rerun_op *entry = &builder->problem->ops[step->op];
         const struct op *op = &graph->ops.at[step->op];
         for (; now < step->end; now++) {
             live += change[now];
             entry->transient = MAX(entry->transient, live);
         }
         if (step->block_count && op->binding == SNUG_BINDING_ALIAS)
-            entry->transient -= MIN(entry->transient, entry->born + bytes_of(lister, op->inputs));
+            entry->transient -=
+                MIN(entry->transient, entry->output_bytes + bytes_of(builder, op->inputs));
     }
     return SNUG_OK;
 }
 
-static void measure_tensors(struct lister *lister)
+static void measure_tensors(struct rerun_builder *builder)
 {
-    const snug_graph *graph = lister->graph;
-    struct rerun_problem *problem = lister->problem;
+    const snug_graph *graph = builder->graph;
+    struct rerun_problem *problem = builder->problem;
     uint64_t lasting = 0, room = graph->fixed_bytes - graph->counted_bytes;
     for (uint32_t t = 0; t < graph->tensors.count; t++) {
         const struct tensor *tensor = &graph->tensors.at[t];
         uint64_t bytes =
-            round_up(tensor->bytes, lcm(tensor->alignment, lister->options->alignment));
+            round_up(tensor->bytes, lcm(tensor->alignment, builder->options->alignment));
         problem->tensors[t].bytes = (int64_t)bytes;
         lasting += in_arena(graph, t) && !is_reusable(graph, t) ? bytes : 0;
     }
@@ -286,7 +290,8 @@ snug_status snug_state_rerun_problem(struct pool *pool, const snug_graph *graph,
                                      struct rerun_problem *problem)
 {
     const struct region *region = &graph->regions.at[SNUG_MAIN_REGION];
-    struct lister lister = {.pool = pool, .graph = graph, .options = options, .problem = problem};
+    struct rerun_builder builder = {
+        .pool = pool, .graph = graph, .options = options, .problem = problem};
     double total = 0;
     *problem = (struct rerun_problem){.graph = graph,
                                       .options = *options,
@@ -296,27 +301,27 @@ snug_status snug_state_rerun_problem(struct pool *pool, const snug_graph *graph,
                                       .may_reorder = !options->keep_order};
     NEW(pool, problem->ops, problem->end + 1);
     NEW(pool, problem->tensors, graph->tensors.count);
-    NEW(pool, lister.read_by, graph->tensors.count);
-    NEW(pool, lister.opened_by, graph->tensors.count);
-    NEW(pool, lister.is_bound, graph->tensors.count);
-    measure_tensors(&lister);
-    find_bound(&lister);
+    NEW(pool, builder.read_by, graph->tensors.count);
+    NEW(pool, builder.overwritable_by, graph->tensors.count);
+    NEW(pool, builder.is_aliased, graph->tensors.count);
+    measure_tensors(&builder);
+    find_aliased(&builder);
     for (size_t i = 0; i < region->order.count; i++) {
         const struct op *op = &graph->ops.at[region->order.at[i]];
         struct rerun_op *entry = &problem->ops[region->order.at[i]];
-        find_saving(&lister, region->order.at[i]);
-        TRY(add_operands(&lister, region->order.at[i], op->inputs, op->outputs));
-        entry->transient = bytes_of(&lister, op->scratch);
-        entry->may_rerun = may_rerun(&lister, op);
+        find_saving(&builder, region->order.at[i]);
+        TRY(add_operands(&builder, region->order.at[i], op->inputs, op->outputs));
+        entry->transient = bytes_of(&builder, op->scratch);
+        entry->may_rerun = may_rerun(&builder, op);
         total += entry->cost = op->flops + op->transcendentals;
     }
-    for (size_t i = 0; i < region->order.count; i++) /* No run is quite free. */
+    for (size_t i = 0; i < region->order.count; i++)
         problem->ops[region->order.at[i]].cost +=
             total > 0 ? total * BASE_COST_SHARE / (double)region->order.count : 1;
-    TRY(add_operands(&lister, problem->start, (struct ids){0}, region->inputs));
-    TRY(add_operands(&lister, problem->end, region->outputs, (struct ids){0}));
+    TRY(add_operands(&builder, problem->start, (struct ids){0}, region->inputs));
+    TRY(add_operands(&builder, problem->end, region->outputs, (struct ids){0}));
     if (options->keep_inputs)
-        TRY(add_operands(&lister, problem->end, region->inputs, (struct ids){0}));
-    TRY(measure_calls(&lister, plan));
-    return link_ops(&lister);
+        TRY(add_operands(&builder, problem->end, region->inputs, (struct ids){0}));
+    TRY(measure_calls(&builder, plan));
+    return link_ops(&builder);
 }

@@ -10,17 +10,17 @@ struct rerun_op {
     struct ids inputs, outputs; /* Reusable tensors, each once. */
     struct ids predecessors, successors;
     struct ids updaters; /* They overwrite what it reads: no run of it may follow these. */
-    struct ids guarded;  /* The reverse. */
-    int64_t born, transient;
-    int64_t saving; /* If an input that it may overwrite dies with it. */
+    struct ids guarded;  /* The operators that have this one among their updaters. */
+    int64_t output_bytes, transient;
+    int64_t saving; /* The bytes saved if an input that it may overwrite dies with it. */
     double cost;
     bool may_rerun;
 };
 
 struct rerun_value {
     int64_t bytes;
-    uint32_t producer, index; /* Among its outputs. */
-    struct ids readers;       /* Twice the operator, plus one if it may overwrite the tensor. */
+    uint32_t producer, index; /* The index is among the producer's outputs. */
+    struct ids readers;       /* Each is 2 * operator, plus 1 if it may overwrite the tensor. */
 };
 
 struct rerun_problem {
@@ -31,16 +31,17 @@ struct rerun_problem {
     struct rerun_value *tensors;
     uint32_t start, end; /* The two extra operators; those of the region are below them. */
     uint64_t fixed;      /* Bytes that are there all along, less the room in fixed memories. */
-    uint64_t spare;      /* The reverse, if that room is more. */
+    uint64_t spare;      /* The room that fixed memories have beyond those bytes. */
     bool may_reorder;
 };
 
-/* `plan` tells what the regions need. The options have a definite level of sharing. */
+/* `plan` gives the peaks of the called regions. The options' level of sharing must not be the
+ * default. */
 snug_status snug_state_rerun_problem(struct pool *pool, const snug_graph *graph,
                                      const snug_plan *plan, const snug_options *options,
                                      struct rerun_problem *problem);
 
-/* SNUG_NO_FIT, naming the operator, if one alone needs more than the capacity. */
+/* Fails with SNUG_NO_FIT, naming the operator, if one alone needs more than the capacity. */
 snug_status snug_require_room_for_each(const snug_graph *graph, const snug_options *options,
                                        snug_error *err);
 

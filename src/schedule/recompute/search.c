@@ -17,30 +17,31 @@ snug_status snug_rerun_search_create(struct pool *pool, const struct rerun_probl
     NEW(pool, search->is_kept, tensors);
     for (size_t op = 0; op < ops; op++) {
         cost += problem->ops[op].cost;
-        bytes += (double)problem->ops[op].born;
+        bytes += (double)problem->ops[op].output_bytes;
     }
     search->price = cost / bytes;
     search->ceiling = snug_peak_bytes(&search->sequence);
     return SNUG_OK;
 }
 
-/* The price of a byte follows that of the dearer reruns, which are the ones that set it. */
+/* The price is the reruns' mean cost per byte, weighted by cost, since the dear ones set the
+ * margin. */
 static void update_price(struct rerun_search *search)
 {
     const struct sequence *sequence = &search->sequence;
     double cost = 0, weighted = 0;
     for (uint32_t run = 0; run != SNUG_NONE; run = sequence->runs.at[run].next) {
         const struct rerun_op *entry = op_of_run(sequence, run);
-        if (is_rerun(sequence, run) && entry->born) {
+        if (is_rerun(sequence, run) && entry->output_bytes) {
             cost += entry->cost;
-            weighted += entry->cost * (entry->cost / (double)entry->born);
+            weighted += entry->cost * (entry->cost / (double)entry->output_bytes);
         }
     }
     search->price = cost > 0 && weighted < MAX_WEIGHTED_COST ? weighted / cost : search->price;
 }
 
-/* `record` may be NULL. */
-static snug_status note(struct sequence *sequence, struct rerun_record *record)
+/* `record` may be NULL, and then nothing is saved. */
+static snug_status save_if_cheaper(struct sequence *sequence, struct rerun_record *record)
 {
     if (!record || sequence->cost >= record->cost * (1 - MIN_IMPROVEMENT))
         return SNUG_OK;
@@ -49,13 +50,12 @@ static snug_status note(struct sequence *sequence, struct rerun_record *record)
     return snug_sequence_list(sequence, &record->order);
 }
 
-/* The temperature falls by a quarter at each stage. */
 static snug_status anneal(struct rerun_search *search, double heat, uint64_t ticks,
                           const struct worker *worker, struct rerun_record *record)
 {
     struct sequence *sequence = &search->sequence;
     double temperature = heat * sequence->cost / MAX(rerun_count(sequence), 1);
-    TRY(note(sequence, record));
+    TRY(save_if_cheaper(sequence, record));
     if (!(sequence->problem->techniques & RERUN_ANNEALING))
         return SNUG_OK;
     for (int stage = 0; stage < STAGES; stage++) {
@@ -65,16 +65,17 @@ static snug_status anneal(struct rerun_search *search, double heat, uint64_t tic
             search->counters.annealing_moves++;
             TRY(snug_try_move(search, temperature));
             if (moves % MOVES_BETWEEN_POLLS == 0 && snug_worker_should_stop(worker))
-                return note(sequence, record);
+                return save_if_cheaper(sequence, record);
             if (moves % MOVES_BETWEEN_POLLS == 0 || sequence->length < MOVES_BETWEEN_POLLS)
-                TRY(note(sequence, record));
+                TRY(save_if_cheaper(sequence, record));
         }
         temperature *= COOLING;
     }
-    return note(sequence, record);
+    return save_if_cheaper(sequence, record);
 }
 
-/* One short repair. A shuffle follows a failure, as some peaks yield only to another order. */
+/* Tries to repair the sequence under a lower ceiling. After repeated failures it also shuffles the
+ * sequence, since some peaks fall only in another order. */
 static snug_status tighten(struct rerun_search *search, int64_t ceiling, uint32_t failures,
                            bool *is_reached)
 {
@@ -84,7 +85,7 @@ static snug_status tighten(struct rerun_search *search, int64_t ceiling, uint32_
             failures % FAILURE_CYCLE < FAILURE_CYCLE / 2 ? MANY_CANDIDATES : FEW_CANDIDATES,
         .patience = (uint32_t)FIRST_PATIENCE << MIN(failures / FAILURE_CYCLE, PATIENCE_DOUBLINGS),
         .max_cost = ANY_COST,
-        .is_desperate = failures > GENTLE_FAILURES && failures % COST_CYCLE};
+        .ignores_cost = failures > GENTLE_FAILURES && failures % COST_CYCLE};
     int64_t before = search->ceiling;
     double cost = sequence->cost;
     search->ceiling = ceiling;
@@ -104,10 +105,8 @@ static snug_status tighten(struct rerun_search *search, int64_t ceiling, uint32_
     return SNUG_OK;
 }
 
-/* The ceiling comes down in strides, with short searches between them, as a greedy descent in one
- * go can make a tangle that no search undoes. Even the least effort is allowed the work to get
- * there.
- */
+/* Lowers the ceiling in strides, with short annealings between them. One greedy descent all the way
+ * can nest reruns so deeply that annealing never undoes them. */
 static snug_status descend(struct rerun_search *search, struct rerun_goal goal,
                            const struct worker *worker)
 {

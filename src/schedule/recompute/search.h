@@ -1,5 +1,9 @@
-/* Ruin and repair. A move takes a rerun away or shifts a run; tensors that are then live across a
- * moment above the ceiling are dropped, and made again just before their next reader. */
+/* Searches for the cheapest sequence of runs under a ceiling on live bytes. A move removes a rerun
+ * or shifts a run, and drop.c then repairs the peak. Simulated annealing accepts or rejects the
+ * result.
+ *
+ * The scheme is that of Schrimpf et al., "Record breaking optimization results using the ruin and
+ * recreate principle" (2000). */
 #ifndef SNUG_SCHEDULE_RECOMPUTE_SEARCH_H
 #define SNUG_SCHEDULE_RECOMPUTE_SEARCH_H
 
@@ -9,7 +13,7 @@
 /* A way to free bytes at the peak. */
 struct drop {
     id_vec chain;    /* Operators to run again, in order. */
-    uint32_t before; /* This run. */
+    uint32_t before; /* The run before which they are inserted. */
     double cost, worth;
     int64_t gain;
 };
@@ -25,9 +29,9 @@ struct rerun_search {
     struct rerun_counters counters;
     uint64_t random;
     int64_t ceiling;
-    double price; /* What a byte at the peak has lately cost. */
+    double price; /* An estimate of what it costs to free a byte at the peak. */
     struct drop best, tried;
-    id_vec kept;
+    id_vec kept; /* The inputs that the drop being tried must keep live across the peak. */
     bool *is_in_chain, *is_kept; /* For each operator, and for each tensor. */
 };
 
@@ -44,20 +48,22 @@ uint32_t snug_next_reader(struct sequence *sequence, uint32_t tensor, uint64_t k
 snug_status snug_sweep(struct rerun_search *search, size_t first);
 
 struct repair {
-    uint32_t candidates; /* For each drop. */
+    uint32_t candidates; /* How many tensors are compared for each drop. */
     uint32_t patience;   /* Drops in a row that may leave the peak no lower. */
     double max_cost;
-    bool is_desperate; /* Bytes are worth any number of flops. */
+    bool ignores_cost; /* Recompute inputs rather than keep them, at any cost. */
 };
 
-/* `is_repaired` tells whether the peak came down to the ceiling. The edits are left open. */
+/* `is_repaired` tells whether the peak came down to the ceiling. The caller commits or undoes the
+ * edits. */
 snug_status snug_repair(struct rerun_search *search, struct repair repair, bool *is_repaired);
 
-/* One change and its repair, kept if the ceiling holds and the temperature allows the cost. */
+/* Makes one change and repairs it. Keeps it if the ceiling holds and the temperature allows its
+ * cost. */
 snug_status snug_try_move(struct rerun_search *search, double temperature);
 
-/* A few changes that heed no ceiling, to leave a sequence that no one move betters. The edits are
- * left open. */
+/* Makes a few random changes, ignoring the ceiling, to escape a local optimum. The caller commits
+ * or undoes the edits. */
 snug_status snug_kick(struct rerun_search *search);
 
 struct rerun_goal {

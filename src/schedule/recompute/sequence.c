@@ -22,7 +22,7 @@ static void count_death(struct sequence *sequence, uint32_t death, int64_t bytes
         return;
     struct run *run = &sequence->runs.at[death / 2];
     run->freed += sign * bytes;
-    run->open_inputs += (uint32_t)sign * (death % 2);
+    run->overwritable_inputs += (uint32_t)sign * (death % 2);
     mark_stale(sequence, bucket_of(run));
 }
 
@@ -68,7 +68,7 @@ static void link_run(struct sequence *sequence, uint32_t id, uint32_t before)
         sequence->heads.at[bucket] = id;
     for (uint32_t later = before; later != SNUG_NONE && bucket_of(&runs[later]) == bucket;
          later = runs[later].next)
-        sequence->is_lopsided |= (uint32_t)++runs[later].key > MAX_BUCKET_RUNS;
+        sequence->is_unbalanced |= (uint32_t)++runs[later].key > MAX_BUCKET_RUNS;
     while (*sibling != SNUG_NONE && runs[*sibling].key < run->key)
         sibling = &runs[*sibling].sibling;
     run->sibling = *sibling;
@@ -144,7 +144,7 @@ snug_status snug_remove_run(struct sequence *sequence, uint32_t run)
     return SNUG_OK;
 }
 
-static snug_status deal_buckets(struct sequence *sequence)
+static snug_status rebalance(struct sequence *sequence)
 {
     struct run *runs = sequence->runs.at;
     uint32_t position = 0;
@@ -167,7 +167,7 @@ static snug_status deal_buckets(struct sequence *sequence)
             sequence->heads.at[position / BUCKET_RUNS] = run;
         mark_stale(sequence, position / BUCKET_RUNS);
     }
-    sequence->is_lopsided = false;
+    sequence->is_unbalanced = false;
     sequence->ticks += position;
     return SNUG_OK;
 }
@@ -179,7 +179,7 @@ snug_status snug_commit_edits(struct sequence *sequence)
         if (!sequence->edits.at[i].was_added)
             make_spare(sequence, sequence->edits.at[i].run);
     sequence->edits.count = 0;
-    return sequence->is_lopsided && has_grown ? deal_buckets(sequence) : SNUG_OK;
+    return sequence->is_unbalanced && has_grown ? rebalance(sequence) : SNUG_OK;
 }
 
 void snug_undo_edits(struct sequence *sequence)
@@ -193,15 +193,15 @@ void snug_undo_edits(struct sequence *sequence)
             link_run(sequence, edit.run, edit.before);
         }
     }
-    sequence->is_lopsided = false;
+    sequence->is_unbalanced = false;
 }
 
 /* How far the bytes rise during a run, above those that were live before it. */
 static int64_t rise_of(const struct sequence *sequence, uint32_t run)
 {
     const struct rerun_op *entry = op_of_run(sequence, run);
-    return entry->born + entry->transient -
-           (sequence->runs.at[run].open_inputs ? entry->saving : 0);
+    return entry->output_bytes + entry->transient -
+           (sequence->runs.at[run].overwritable_inputs ? entry->saving : 0);
 }
 
 int64_t snug_peak_bytes(struct sequence *sequence)
@@ -216,7 +216,7 @@ int64_t snug_peak_bytes(struct sequence *sequence)
              run != SNUG_NONE && bucket_of(&runs[run]) == bucket;
              run = runs[run].next, sequence->ticks++) {
             sum.peak = MAX(sum.peak, sum.change + rise_of(sequence, run));
-            sum.change += op_of_run(sequence, run)->born - runs[run].freed;
+            sum.change += op_of_run(sequence, run)->output_bytes - runs[run].freed;
         }
         for (size_t node = sequence->leaves + bucket;
              node && (tree[node].change != sum.change || tree[node].peak != sum.peak); node /= 2) {
@@ -241,7 +241,7 @@ uint32_t snug_peak_run(const struct sequence *sequence, bool last)
     uint32_t run = sequence->heads.at[node - sequence->leaves];
     for (int64_t live = 0; live + rise_of(sequence, run) != tree[node].peak;
          run = sequence->runs.at[run].next)
-        live += op_of_run(sequence, run)->born - sequence->runs.at[run].freed;
+        live += op_of_run(sequence, run)->output_bytes - sequence->runs.at[run].freed;
     return run;
 }
 
@@ -269,7 +269,7 @@ snug_status snug_sequence_create(struct pool *pool, const struct rerun_problem *
         sequence->first_run[run->op] = id;
         sequence->cost += run->sibling == SNUG_NONE ? 0 : problem->ops[run->op].cost;
     }
-    TRY(deal_buckets(sequence));
+    TRY(rebalance(sequence));
     for (size_t op = 0; op < ops; op++)
         for (size_t i = 0; i < problem->ops[op].outputs.count; i++)
             find_deaths(sequence, problem->ops[op].outputs.at[i]);

@@ -2,19 +2,26 @@
  * each input, and a tensor dies after its last reader.
  *
  * Runs lie in short buckets under a tree of sums, so the peak is known again in logarithmic time
- * after a run is added or removed. */
+ * after a run is added or removed. Each node holds the net change in live bytes and the highest
+ * rise:
+ *
+ *              change 3, peak max(6, 4 + 3) = 7
+ *                 /                    \
+ *       change 4, peak 6        change -1, peak 3
+ */
 #ifndef SNUG_SCHEDULE_RECOMPUTE_SEQUENCE_H
 #define SNUG_SCHEDULE_RECOMPUTE_SEQUENCE_H
 
 #include "schedule/recompute/problem.h"
 
 struct run {
-    uint64_t key; /* Its bucket, then its rank there: rises along the sequence. 0 if it is out. */
+    uint64_t key; /* Its bucket and its rank there, so keys rise with time. 0 once removed. */
     uint32_t op, previous, next;
     uint32_t sibling; /* The operator's next run; or the next spare one. */
     int64_t freed;
-    uint32_t open_inputs; /* That die here, and may be overwritten. */
-    uint32_t *deaths;     /* For each output: twice the run that ends it, plus one if open there. */
+    uint32_t overwritable_inputs; /* How many inputs die here and may be overwritten. */
+    /* For each output: 2 * the run at which it dies, plus 1 if that run may overwrite it. */
+    uint32_t *deaths;
 };
 
 struct stretch_sum {
@@ -32,7 +39,7 @@ struct sequence {
     VEC(struct run) runs;
     uint32_t *first_run, *spare_run; /* For each operator. */
     uint32_t length;
-    double cost; /* Of the reruns. */
+    double cost; /* The sum over the reruns. */
     uint64_t ticks;
 
     uint32_t leaves;
@@ -40,16 +47,16 @@ struct sequence {
     VEC(struct stretch_sum) tree;
     id_vec stale;
     VEC(bool) is_stale;
-    bool is_lopsided;
+    bool is_unbalanced;
     VEC(struct edit) edits; /* Since the last commit. */
 };
 
-/* `order` is of the main region's operators, each at least once. */
+/* `order` lists each of the main region's operators at least once. */
 snug_status snug_sequence_create(struct pool *pool, const struct rerun_problem *problem,
                                  struct ids order, struct sequence *sequence);
 snug_status snug_sequence_list(const struct sequence *sequence, id_vec *order);
 
-/* The caller keeps every reader after a run of its inputs, once it is done with a move. */
+/* By the end of a move, the caller must have every reader after a run of each of its producers. */
 snug_status snug_add_run(struct sequence *sequence, uint32_t op, uint32_t before, uint32_t *run);
 snug_status snug_remove_run(struct sequence *sequence, uint32_t run);
 snug_status snug_commit_edits(struct sequence *sequence);

@@ -35,7 +35,7 @@ enum {
     MOVE_KINDS = 8,
     RUIN_KINDS = 5,         /* Draws below this remove a rerun, and the others shift a run. */
     RERUN_KINDS = 6,        /* Draws below this pick a rerun, and the others any run. */
-    KICK_ONE_IN = 4,        /* Of one kind of move, so that kicks stay rare. */
+    KICK_ONE_IN = 4,        /* One kind of move adds a kick this rarely. */
     MAX_KICK_CHANGES = 4,   /* More would seldom be repaired cheaply. */
     MOVE_CANDIDATES = 4,    /* A move's repair compares this many drops, times a power of two. */
     CANDIDATE_SCALES = 4,   /* The number of those powers, which vary how greedy a repair is. */
@@ -45,13 +45,13 @@ enum {
     MAX_SHORT_SHIFT = 8, /* Half of all shifts go this far at most, the rest as far as they can. */
 
     /* The choice of a tensor to drop. */
-    MAX_CHAIN_DEPTH = 200,  /* Bounds the recursion. */
-    CHAIN_VISITS = 48,      /* Bounds the producers that one candidate explores. */
-    PRICE_SCALES = 7,       /* The price of a byte is a guess, so it is scaled by 2 ^ (0 to 6)... */
-    PRICE_DIVISOR = 8,      /* ...and divided by this. */
-    SURPLUS_DIVISOR = 8,    /* Bytes beyond the excess are worth a little, for later peaks. */
-    IDLE_DROP_ONE_IN = 8,   /* A drop that gains nothing is tried now and then. */
-    IDLE_WORTH_DIVISOR = 8, /* It then counts as this share of its tensor. */
+    MAX_CHAIN_DEPTH = 200,    /* Bounds the recursion. */
+    CHAIN_VISITS = 48,        /* Bounds the producers that one candidate explores. */
+    PRICE_SCALES = 7,         /* The price of a byte is a guess, so several are tried. */
+    PRICE_DIVISOR = 8,        /* They are powers of two, from the estimate divided by this. */
+    SURPLUS_DIVISOR = 8,      /* Bytes beyond the excess are worth a little, for later peaks. */
+    IDLE_DROP_ONE_IN = 8,     /* A drop that gains nothing is tried now and then. */
+    IDLE_WORTH_DIVISOR = 8,   /* It then counts as this share of its tensor. */
     WHOLE_SEQUENCE_BONUS = 4, /* A long absence also lowers the peak's neighbours. */
     WORTH_NOISE = 256,        /* A random factor of 1 to 2, in this many steps, varies repairs. */
 

@@ -1,8 +1,10 @@
+/* The annealing loop, and the choice of what to move next. */
 #include "base/techniques.h"
 #include "schedule/tier/search.h"
 #include "schedule/tier/tuning.h"
 
-/* Values that can move, each as often as its weight, so that one draw picks by weight. */
+/* A weighted sampler. Each value that can move is listed in proportion to the square root of its
+ * stake, so that a uniform draw favours large values. */
 struct sampler {
     id_vec values;
     double *stakes; /* For each value: the scale of what a move gains or loses. */
@@ -72,7 +74,8 @@ static snug_status try_move(struct tier_search *search, const struct sampler *sa
     search->counters.exchanges += exchanges;
     search->counters.offset_moves += layout->has_offsets;
     TRY(exchanges ? snug_random_exchange(search) : snug_random_move(search, value));
-    TRY(judge(search, excess, allowance)); /* Making room seldom makes it better. */
+    /* Evictions seldom improve a move, so a bad one is rejected before they are tried. */
+    TRY(judge(search, excess, allowance));
     size_t changes = layout->changed.count;
     TRY(snug_make_room(search, MOVE_VICTIMS));
     if (layout->changed.count > changes || layout->excess != excess)
@@ -90,7 +93,8 @@ static snug_status try_move(struct tier_search *search, const struct sampler *sa
     return SNUG_OK;
 }
 
-/* The factor that takes `hot` to `cold` in STAGES steps, by bisection. */
+/* The factor that takes `hot` to `cold` in STAGES steps, by bisection. Unlike pow(), this gives the
+ * same bits on every machine. */
 static double cooling_factor(struct cooling cooling)
 {
     double low = 0, high = 1;

@@ -1,6 +1,11 @@
-/* A lower bound on the time, in any order. The tasks run one after another, and so do the copies,
- * so any weighted mean of the two sums is a bound. Each task then chooses for itself which operands
- * it has in fast memory, within the capacity, and pays its share of the copies that this needs. */
+/* A lower bound on the time, in any order. Tasks run one after another, and so do copies, so
+ *
+ *     time >= (1 - w) * seconds of all tasks + w * seconds of all copies,   for 0 <= w <= 1.
+ *
+ * For a fixed w the sum splits by task. Each task picks which operands it has in fast memory,
+ * within the capacity, and pays its share of their copies. The best w gives the bound. This is a
+ * Lagrangian relaxation; see Fisher, "The Lagrangian relaxation method for solving integer
+ * programming problems" (1981). */
 #include "schedule/tier/tier.h"
 #include "schedule/tier/tuning.h"
 
@@ -112,7 +117,7 @@ double snug_least_seconds(const struct timeline *timeline)
                             is_any, NULL))
             continue;
         struct operands operands = operands_of(timeline, task, copy_rate);
-        add_task(task, &operands, timeline->stations[t].weight, sums);
+        add_task(task, &operands, timeline->positions[t].weight, sums);
     }
     for (int w = 0; w < WEIGHTS; w++)
         bound = MAX(bound, sums[w]);

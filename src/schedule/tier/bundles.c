@@ -11,8 +11,8 @@ static bool has_member(const struct groups *groups, snug_buffer_list list, uint3
     return false;
 }
 
-/* An argument that is tied to what a call copies it to is in place already. Passing a copy of it
- * instead would write on the bundle. */
+/* If an argument is tied to the place that a call would copy it to, the call must take the
+ * original. Copying in another allocation of it would overwrite the bundle. */
 static snug_status bind_arguments(struct timeline *timeline, const struct groups *groups,
                                   uint32_t id, snug_error *err)
 {
@@ -40,7 +40,8 @@ static snug_status absorb(struct timeline *timeline, struct value *bundle, struc
     bundle->lower = MIN(bundle->lower, member->upper ? member->lower : member->producer);
     bundle->upper = MAX(bundle->upper, member->producer + tasks[member->producer].span);
     bundle->upper = MAX(bundle->upper, member->upper);
-    tasks[member->producer].is_movable = false; /* Or the bundle's life would change. */
+    tasks[member->producer].is_movable =
+        false; /* Moving it would change the bundle's live range. */
     for (uint32_t u = member->first_use; u < member->end_use; u++) {
         uint32_t task = timeline->uses.at[u].task;
         bundle->upper = MAX(bundle->upper, task + tasks[task].span);

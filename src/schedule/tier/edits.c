@@ -41,7 +41,8 @@ void snug_redirect(struct layout *layout, const struct value *value, struct span
     }
 }
 
-/* About as long as its copy takes, and now and then far less or more. */
+/* Picks how many seconds of tasks a copy runs beside, on a logarithmic scale round its own length.
+ */
 static double random_overlap(struct tier_search *search, const struct value *value)
 {
     double seconds =
@@ -62,11 +63,11 @@ uint32_t snug_random_start(struct tier_search *search, uint32_t id, uint32_t tie
 {
     struct layout *layout = search->layout;
     const struct value *value = &layout->timeline->values.at[id];
-    uint32_t start = ready, first = layout->timeline->stations[ready].first_gap;
-    bool is_polite = chance(search, 2);
+    uint32_t start = ready, first = layout->timeline->positions[ready].first_gap;
+    bool avoids_conflicts = chance(search, 2);
     first = MAX(first, snug_first_gap(layout, id));
     for (double overlap = random_overlap(search, value); overlap > 0 && start > first; start--) {
-        if (is_polite && start < ready && !has_room(layout, tier, start - 1, value->bytes))
+        if (avoids_conflicts && start < ready && !has_room(layout, tier, start - 1, value->bytes))
             break;
         overlap -= layout->tasks[layout->task_at[start - 1]].seconds;
     }
@@ -78,7 +79,7 @@ uint32_t snug_random_wait(struct tier_search *search, uint32_t id, uint32_t star
 {
     struct layout *layout = search->layout;
     uint32_t ready = start, last = (uint32_t)layout->timeline->tasks.count - 1;
-    last = layout->timeline->stations[MIN(start, last)].last_gap;
+    last = layout->timeline->positions[MIN(start, last)].last_gap;
     for (double overlap = random_overlap(search, &layout->timeline->values.at[id]);
          overlap > 0 && ready < last; ready++)
         overlap -= layout->tasks[layout->task_at[ready]].seconds;
@@ -107,7 +108,7 @@ uint32_t snug_fallback_slot(struct tier_search *search, uint32_t id, uint32_t la
                : evict(search, id, latest);
 }
 
-void snug_be_born_at_home(struct layout *layout, uint32_t id)
+void snug_move_birth_home(struct layout *layout, uint32_t id)
 {
     struct allocation *allocations = allocations_of(layout, id);
     snug_redirect(layout, &layout->timeline->values.at[id], (struct span){0, SNUG_NONE}, BACKING,
@@ -124,8 +125,8 @@ void snug_fetch_for(struct tier_search *search, uint32_t id, uint32_t tier, stru
     const struct timeline *timeline = layout->timeline;
     const struct value *value = &timeline->values.at[id];
     uint32_t ready = positions.first;
-    while (value->is_constant && timeline->stations[ready].block && chance(search, 2))
-        ready = timeline->scopes[timeline->stations[ready].block].caller;
+    while (value->is_constant && timeline->positions[ready].block && chance(search, 2))
+        ready = timeline->scopes[timeline->positions[ready].block].caller;
     uint32_t start = snug_random_start(search, id, tier, ready);
     start = MAX(start, earliest);
     struct allocation *allocations = allocations_of(layout, id);

@@ -1,5 +1,5 @@
-/* A layout as a plan. Each value's first allocation keeps the number of its buffer in the plain
- * plan. */
+/* Turns a layout into a plan. Each value's first allocation keeps the number of its buffer in the
+ * plain plan. */
 #include "analysis/liveness.h"
 #include "schedule/tier/tier.h"
 
@@ -66,8 +66,8 @@ static snug_status add_buffers(struct emitter *emitter)
 static snug_status add_gap(struct emitter *emitter, uint32_t position)
 {
     enum {
-        PROMPT_HOME,
-        PROMPT,
+        SYNC_HOME,
+        SYNC,
         STARTED,
         PHASES
     };
@@ -78,8 +78,8 @@ static snug_status add_gap(struct emitter *emitter, uint32_t position)
     for (int phase = 0; phase < PHASES; phase++) {
         for (uint32_t id = gap->first_start; id != SNUG_NONE; id = allocations[id].next_start) {
             if (phase != (allocations[id].ready > position ? STARTED
-                          : allocations[id].tier == HOME   ? PROMPT_HOME
-                                                           : PROMPT))
+                          : allocations[id].tier == HOME   ? SYNC_HOME
+                                                           : SYNC))
                 continue;
             TRY(snug_plan_add_copy(emitter->plan, SNUG_STEP_COPY, emitter->ends_of[id]));
             if (phase != STARTED)
@@ -89,8 +89,7 @@ static snug_status add_gap(struct emitter *emitter, uint32_t position)
     return SNUG_OK;
 }
 
-/* Copies a list of the plain plan. What the task at `position` reads gets the allocation that
- * serves it.
+/* Copies a list of the plain plan. Each read is redirected to the allocation that serves it.
  */
 static snug_status translate(struct emitter *emitter, uint32_t position, bool is_read,
                              snug_buffer_list *list)

@@ -1,5 +1,11 @@
-/* The clock, for a change. Copies are served in order, so all that the past leaves to a gap is one
- * number: the work that the engine has left. Once that is as it was, the rest is as it was. */
+/* Simulates only the part of the run that a change affects. The copy engine works in order, so its
+ * whole state at a gap is one number: its backlog, in seconds of work.
+ *
+ *     gap               4    5    6    7    8
+ *     backlog before    0    0    2    1    0
+ *     backlog after     0    1    3    2    0      A copy was added in gap 4.
+ *
+ * Once the backlog is what it was before, as in gap 8, nothing later has changed. */
 #include "base/sort.h"
 #include "schedule/tier/layout.h"
 #include "schedule/tier/tuning.h"
@@ -17,17 +23,17 @@ static double work_after(struct layout *layout, const struct allocation *allocat
     return MIN(work, enough);
 }
 
-static struct tier_reading pass_gap(struct layout *layout, uint32_t g, double backlog)
+static struct gap_time pass_gap(struct layout *layout, uint32_t g, double backlog)
 {
     const struct gap *gap = &layout->gaps[g];
-    double left = gap->prompt_copies ? 0 : backlog;
+    double left = gap->sync_copies ? 0 : backlog;
     for (uint32_t id = gap->first_wait; id != SNUG_NONE && left > 0;
          id = layout->allocations[id].next_wait)
         left = work_after(layout, &layout->allocations[id], left);
-    double stall = backlog - left + gap->prompt_seconds;
+    double stall = backlog - left + gap->sync_seconds;
     double running = layout->tasks[layout->task_at[g]].seconds;
-    return (struct tier_reading){g, MAX(left + gap->started - running, 0),
-                                 layout->timeline->stations[g].weight * (stall + running)};
+    return (struct gap_time){g, MAX(left + gap->started - running, 0),
+                             layout->timeline->positions[g].weight * (stall + running)};
 }
 
 static int by_first(const void *a, const void *b)
@@ -55,7 +61,7 @@ snug_status snug_time_change(struct layout *layout, double *added)
     size_t count = layout->changed.count, next = 0;
     uint32_t end = (uint32_t)layout->timeline->tasks.count;
     sort_spans(layout->changed.at, count);
-    layout->readings.count = 0;
+    layout->gap_times.count = 0;
     *added = 0;
     while (next < count) {
         uint32_t g = spans[next].first, last = g;
@@ -63,12 +69,12 @@ snug_status snug_time_change(struct layout *layout, double *added)
         for (; g < end && (g <= last || backlog != layout->gaps[g].backlog); g++) {
             for (; next < count && spans[next].first <= g; next++)
                 last = MAX(last, spans[next].last);
-            struct tier_reading reading = pass_gap(layout, g, backlog);
-            PUSH(layout->pool, layout->readings, reading);
-            *added += reading.spent - layout->gaps[g].spent;
-            backlog = reading.backlog;
+            struct gap_time timed = pass_gap(layout, g, backlog);
+            PUSH(layout->pool, layout->gap_times, timed);
+            *added += timed.spent - layout->gaps[g].spent;
+            backlog = timed.backlog;
         }
     }
-    layout->ticks += count + TICKS_PER_GAP * layout->readings.count;
+    layout->ticks += count + TICKS_PER_GAP * layout->gap_times.count;
     return SNUG_OK;
 }

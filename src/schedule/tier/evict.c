@@ -1,4 +1,4 @@
-/* How an allocation that is in another's way is cut short, put off or dropped. */
+/* Evicts a conflicting allocation, by ending it early, starting it later or dropping it. */
 #include "schedule/tier/search.h"
 #include "schedule/tier/tuning.h"
 
@@ -33,7 +33,7 @@ snug_status snug_evict(struct tier_search *search, const struct allocation *allo
     } else if (slot == BIRTH && value->born_in == SNUG_NONE &&
                (position == allocation->lower || !value->may_copy ||
                 chance(search, BORN_AT_HOME_ONE_IN))) {
-        snug_be_born_at_home(layout, id);
+        snug_move_birth_home(layout, id);
     } else if (value->may_copy) {
         uint32_t fallback = snug_fallback_slot(search, id, slot == BIRTH ? position : SNUG_NONE);
         snug_redirect(layout, value, (struct span){position, SNUG_NONE}, slot, fallback);

@@ -22,7 +22,7 @@ snug_status snug_layout_create(struct pool *pool, const struct timeline *timelin
     for (uint32_t p = 0; p < positions; p++) {
         layout->position[p] = layout->task_at[p] = p;
         layout->gaps[p].first_start = layout->gaps[p].first_wait = SNUG_NONE;
-        layout->tasks[p].handover = SNUG_NONE;
+        layout->tasks[p].pair = SNUG_NONE;
     }
     for (uint32_t tier = 0; tier < timeline->tier_count; tier++) {
         if (timeline->capacities[tier] != SNUG_UNSET)
@@ -45,15 +45,15 @@ static snug_status note_change(struct layout *layout, uint32_t first, uint32_t l
     return SNUG_OK;
 }
 
-/* Sums are made afresh, so that rounding leaves no trace of past changes. */
+/* Sums are recomputed rather than updated, so that rounding errors do not build up. */
 static void add_up_copies(struct layout *layout, struct gap *gap)
 {
-    gap->starts = gap->prompt_copies = 0;
-    gap->started = gap->prompt_seconds = 0;
+    gap->starts = gap->sync_copies = 0;
+    gap->started = gap->sync_seconds = 0;
     for (uint32_t id = gap->first_start; id != SNUG_NONE; id = layout->allocations[id].next_start) {
         const struct allocation *allocation = &layout->allocations[id];
-        *(allocation->start == allocation->ready ? &gap->prompt_copies : &gap->starts) += 1;
-        *(allocation->start == allocation->ready ? &gap->prompt_seconds : &gap->started) +=
+        *(allocation->start == allocation->ready ? &gap->sync_copies : &gap->starts) += 1;
+        *(allocation->start == allocation->ready ? &gap->sync_seconds : &gap->started) +=
             allocation->seconds;
         layout->ticks++;
     }
@@ -125,13 +125,13 @@ snug_status snug_link_value(struct layout *layout, uint32_t value)
     return SNUG_OK;
 }
 
-bool snug_can_hand_over(const struct layout *layout, const struct handover *handover)
+bool snug_can_run_in_place(const struct layout *layout, const struct inplace_pair *pair)
 {
-    const struct allocation *input = allocation_of_use(layout, handover->use),
-                            *output = allocations_of(layout, handover->value);
-    uint32_t now = position_of_use(layout, handover->use);
+    const struct allocation *input = allocation_of_use(layout, pair->use),
+                            *output = allocations_of(layout, pair->value);
+    uint32_t now = position_of_use(layout, pair->use);
     bool lasts =
-        layout->slot_of[handover->use] == BIRTH && layout->timeline->values.at[input->value].upper;
+        layout->slot_of[pair->use] == BIRTH && layout->timeline->values.at[input->value].upper;
     return input->tier == output->tier && input->upper == now + 1 && input->read_until <= now &&
            input->room && output->room && !lasts;
 }
@@ -149,23 +149,22 @@ static void set_saving(struct layout *layout, struct task_state *state, uint32_t
     state->saving = saving;
 }
 
-static void choose_handover(struct layout *layout, uint32_t id)
+static void choose_pair(struct layout *layout, uint32_t id)
 {
     const struct task *task = &layout->timeline->tasks.at[id];
     struct task_state *state = &layout->tasks[id];
-    for (state->handover = task->first_handover; state->handover < task->end_handover;
-         state->handover++) {
-        const struct handover *handover = &layout->timeline->handovers.at[state->handover];
-        const struct allocation *input = allocation_of_use(layout, handover->use),
-                                *output = allocations_of(layout, handover->value);
-        if (snug_can_hand_over(layout, handover) &&
+    for (state->pair = task->first_pair; state->pair < task->end_pair; state->pair++) {
+        const struct inplace_pair *pair = &layout->timeline->inplace_pairs.at[state->pair];
+        const struct allocation *input = allocation_of_use(layout, pair->use),
+                                *output = allocations_of(layout, pair->value);
+        if (snug_can_run_in_place(layout, pair) &&
             (!layout->has_offsets || input->offset == output->offset)) {
             set_saving(layout, state, input->tier, layout->position[id],
                        MIN(input->room, output->room));
             return;
         }
     }
-    state->handover = SNUG_NONE;
+    state->pair = SNUG_NONE;
     set_saving(layout, state, HOME, 0, 0);
 }
 
@@ -189,11 +188,10 @@ snug_status snug_retime_task(struct layout *layout, uint32_t id)
         away |= tier;
     }
     layout->ticks += TICKS_PER_TASK + task->uses.count + task->writes.count;
-    if (task->first_handover < task->end_handover)
-        choose_handover(layout, id);
-    bool is_free =
-        task->is_free || (task->is_free_at_home && !away) ||
-        (state->handover != SNUG_NONE && timeline->handovers.at[state->handover].is_free);
+    if (task->first_pair < task->end_pair)
+        choose_pair(layout, id);
+    bool is_free = task->is_free || (task->is_free_at_home && !away) ||
+                   (state->pair != SNUG_NONE && timeline->inplace_pairs.at[state->pair].is_free);
     double seconds = is_free ? 0 : seconds_with(task, traffic);
     if (seconds == state->seconds)
         return SNUG_OK;
@@ -237,16 +235,16 @@ static void forget_change(struct layout *layout)
     for (size_t i = 0; i < layout->touched.count; i++)
         layout->values[layout->touched.at[i]].is_touched = false;
     layout->touched.count = layout->saved_slots.count = layout->saved_allocations.count = 0;
-    layout->changed.count = layout->readings.count = 0;
+    layout->changed.count = layout->gap_times.count = 0;
 }
 
 void snug_keep_change(struct layout *layout)
 {
-    for (size_t i = 0; i < layout->readings.count; i++) {
-        struct tier_reading reading = layout->readings.at[i];
-        layout->seconds += reading.spent - layout->gaps[reading.gap].spent;
-        layout->gaps[reading.gap].spent = reading.spent;
-        layout->gaps[reading.gap + 1].backlog = reading.backlog;
+    for (size_t i = 0; i < layout->gap_times.count; i++) {
+        struct gap_time timed = layout->gap_times.at[i];
+        layout->seconds += timed.spent - layout->gaps[timed.gap].spent;
+        layout->gaps[timed.gap].spent = timed.spent;
+        layout->gaps[timed.gap + 1].backlog = timed.backlog;
     }
     forget_change(layout);
 }

@@ -1,7 +1,15 @@
-/* Where every value stays and when it is copied, with the indexes that make a change cheap to try.
+/* Which memories hold each value and when it is copied, with indexes that make a change cheap to
+ * try.
  *
- * A value is born in its first allocation. It may be copied from there to a backing stay, and from
- * that, or else from the first, to any number of further ones. */
+ * A value's allocations are numbered by slot. It is born in the first, and may be copied from there
+ * to a backing allocation. Fetches are copied from the backing if there is one, and else from the
+ * first. Here a value leaves fast memory between two uses:
+ *
+ *                   made  use                        use
+ *     fast memory   [ BIRTH   ]               [ FIRST_FETCH ]
+ *                          \                   /
+ *     home                 [      BACKING       ]
+ */
 #ifndef SNUG_SCHEDULE_TIER_LAYOUT_H
 #define SNUG_SCHEDULE_TIER_LAYOUT_H
 
@@ -15,29 +23,29 @@ enum {
 
 struct allocation {
     uint32_t value;
-    uint32_t tier;         /* SNUG_NONE if there is no such stay. */
+    uint32_t tier;         /* SNUG_NONE if the slot is empty. */
     uint32_t start, ready; /* The gaps of its copy and its wait. */
     uint64_t offset;       /* SNUG_UNSET at home, and until it is placed. */
     /* Derived by snug_settle. */
     uint32_t lower, upper; /* Positions. */
     uint32_t read_until;   /* The last gap in which a copy from it ends. */
-    uint64_t room;         /* 0 if it is not counted. */
-    double seconds;        /* Of its copy. */
+    uint64_t room;         /* Its padded bytes, or 0 if they are counted elsewhere. */
+    double seconds;        /* How long its copy takes. */
     uint32_t next_start, next_wait;
 };
 
 struct gap {
-    uint32_t first_start, first_wait; /* Lists of stays. */
-    uint32_t in_flight;               /* During the task after it. */
-    uint32_t starts, prompt_copies;
-    double started, prompt_seconds;
+    uint32_t first_start, first_wait; /* Lists of allocations. */
+    uint32_t in_flight;               /* The copies that run during the next task. */
+    uint32_t starts, sync_copies;
+    double started, sync_seconds;
     double backlog; /* The engine's work that is left on reaching it. */
-    double spent;   /* In it and the task after it, weighted. */
+    double spent;   /* The seconds in it and the next task, times how often they run. */
 };
 
 struct task_state {
     double seconds;
-    uint32_t handover; /* That it takes, or SNUG_NONE. */
+    uint32_t pair; /* The in-place pair that it uses, or SNUG_NONE. */
     uint32_t tier, position;
     uint64_t saving;
 };
@@ -46,7 +54,7 @@ struct span {
     uint32_t first, last;
 };
 
-struct tier_reading {
+struct gap_time {
     uint32_t gap;
     double backlog, spent;
 };
@@ -63,11 +71,11 @@ struct layout {
     uint32_t *position, *task_at;
     struct allocation *allocations;
     struct value_state *values;
-    uint32_t *slot_of; /* For each use: which of its value's stays serves it. */
+    uint32_t *slot_of; /* For each use: which of its value's allocations serves it. */
     struct gap *gaps;
     struct task_state *tasks;
     uint64_t *loads[MAX_TIERS]; /* For each position; NULL where there is no limit. */
-    id_vec *buckets[MAX_TIERS]; /* The stays that meet each few positions; NULL for home. */
+    id_vec *buckets[MAX_TIERS]; /* The allocations live in each bucket; NULL for home. */
     double seconds;
     double excess; /* Bytes above home's capacity, summed over positions. */
     uint64_t ticks;
@@ -76,7 +84,7 @@ struct layout {
     id_vec touched, saved_slots, found;
     VEC(struct allocation) saved_allocations;
     VEC(struct span) changed;
-    VEC(struct tier_reading) readings;
+    VEC(struct gap_time) gap_times;
     uint32_t *needs; /* Scratch, for each slot. */
 };
 
@@ -105,11 +113,12 @@ static inline bool is_copied(const struct layout *layout, const struct allocatio
     return allocation->tier != SNUG_NONE && allocation != allocations_of(layout, allocation->value);
 }
 
-/* layout.c: every value is still to be given a tier, and put in. */
+/* layout.c. The caller must still give each value a tier and put it in. */
 snug_status snug_layout_create(struct pool *pool, const struct timeline *timeline,
                                struct layout **made);
 
-/* A change: take values out, edit their stays, settle them, put them in; then keep or undo it. */
+/* To make a change, take values out of the indexes, edit their allocations, settle them and put
+ * them back in. Then keep the change or undo it. */
 snug_status snug_take_out(struct layout *layout, uint32_t id);
 snug_status snug_link_value(struct layout *layout, uint32_t value);
 snug_status snug_retime_task(struct layout *layout, uint32_t id);
@@ -123,9 +132,9 @@ snug_status snug_undo_change(struct layout *layout);
 snug_status snug_exchange(struct layout *layout, uint32_t first, uint32_t middle, uint32_t end);
 
 /* Whether the output could take the input's place, if offsets allow. */
-bool snug_can_hand_over(const struct layout *layout, const struct handover *handover);
+bool snug_can_run_in_place(const struct layout *layout, const struct inplace_pair *pair);
 
-/* routes.c: edits of a value that is out. */
+/* routes.c. A route is all of a value's allocations. These edit a value that has been taken out. */
 void snug_reset_route(struct layout *layout, uint32_t id, uint32_t tier);
 
 /* Adds an allocation that no use has yet, and returns its slot. */
@@ -134,14 +143,14 @@ uint32_t snug_add_fetch(struct layout *layout, uint32_t id, uint32_t tier, struc
 /* The slot of its allocation at home, which is added if need be. */
 uint32_t snug_home_slot(struct layout *layout, uint32_t value);
 
-/* Drops idle stays, adds those that rules demand, and brings each copy between its source and its
- * first use. False if that cannot be done. */
+/* Makes the route valid. It drops unused allocations, adds those that rules demand, and moves each
+ * copy between its source and its first use. Returns false if that cannot be done. */
 bool snug_settle(struct layout *layout, uint32_t value);
 
 /* The first gap in which the value can be copied. */
 uint32_t snug_first_gap(const struct layout *layout, uint32_t value);
 
-/* engine.c: how many seconds the change adds. Can be asked again as it grows. */
+/* engine.c. Finds the seconds that the change adds. It may be called again after further edits. */
 snug_status snug_time_change(struct layout *layout, double *added);
 
 /* space.c */
@@ -149,11 +158,11 @@ snug_status snug_occupy(struct layout *layout, uint32_t id);
 void snug_vacate(struct layout *layout, uint32_t id);
 void snug_add_load(struct layout *layout, uint32_t tier, struct span positions, uint64_t bytes);
 
-/* Fills `found` with the stays in the tier that meet the positions [lower, upper). */
+/* Fills `found` with the allocations in the tier that meet the positions [lower, upper). */
 snug_status snug_find_allocations(struct layout *layout, uint32_t tier, uint32_t lower,
                                   uint32_t upper);
 
-/* Fills `found` with the stays that this one collides with. */
+/* Fills `found` with the allocations that this one collides with. */
 snug_status snug_find_collisions(struct layout *layout, const struct allocation *allocation);
 
 /* The smallest hole for the allocation; SNUG_UNSET if there is none. `preferred`
@@ -161,15 +170,16 @@ snug_status snug_find_collisions(struct layout *layout, const struct allocation 
 snug_status snug_best_fit(struct layout *layout, const struct allocation *allocation,
                           uint64_t preferred, uint64_t *offset);
 
-/* Gives the allocation a free offset if there is one, on a neighbour by choice; else SNUG_UNSET. */
+/* Gives the allocation a free offset, or SNUG_UNSET if there is none. It prefers the offset that it
+ * has, and then one that lets an operator run in place. */
 snug_status snug_place_allocation(struct layout *layout, struct allocation *allocation);
 
 /* Whether a gap has more copies than the engine takes. */
-static inline bool is_jammed(const struct layout *layout, uint32_t position)
+static inline bool has_too_many_copies(const struct layout *layout, uint32_t position)
 {
     const struct gap *gap = &layout->gaps[position];
     uint32_t most = layout->timeline->target->spec.max_copies;
-    return gap->in_flight > most || (gap->prompt_copies && gap->in_flight - gap->starts >= most);
+    return gap->in_flight > most || (gap->sync_copies && gap->in_flight - gap->starts >= most);
 }
 
 #endif

@@ -1,8 +1,8 @@
-/* The moves that change where one value stays. */
+/* The moves that change one value's allocations. */
 #include "schedule/tier/search.h"
 #include "schedule/tier/tuning.h"
 
-/* One that the value may lie in, other than `unwanted`; SNUG_NONE if there is none. */
+/* Picks an allowed tier other than `unwanted`, or returns SNUG_NONE. */
 static uint32_t random_tier(struct tier_search *search, const struct value *value,
                             uint32_t unwanted)
 {
@@ -19,7 +19,7 @@ static uint32_t random_use(struct tier_search *search, const struct value *value
     return value->first_use + random_below(&search->random, value->end_use - value->first_use);
 }
 
-/* The first allocation serves the uses up to a random one. */
+/* Picks the tier of the first allocation, which then serves all uses up to a random one. */
 static void change_birth(struct tier_search *search, uint32_t id)
 {
     struct layout *layout = search->layout;
@@ -33,7 +33,7 @@ static void change_birth(struct tier_search *search, uint32_t id)
     if (tier == SNUG_NONE)
         return;
     if (tier == HOME && birth->tier != HOME) {
-        snug_be_born_at_home(layout, id);
+        snug_move_birth_home(layout, id);
         return;
     }
     if (tier != birth->tier)
@@ -64,7 +64,7 @@ static void add_fetch(struct tier_search *search, uint32_t id)
         snug_fetch_for(search, id, tier, positions, SNUG_NONE, 0);
 }
 
-/* An allocation in a middle memory, from which faster ones are then filled. */
+/* Adds or removes a backing allocation in a middle memory, from which faster ones are filled. */
 static void add_backing(struct tier_search *search, uint32_t id)
 {
     struct layout *layout = search->layout;

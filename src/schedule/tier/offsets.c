@@ -1,4 +1,4 @@
-/* From sums of bytes to real offsets, by the packer. */
+/* Has the packer give offsets to a layout that so far only respects each memory's capacity. */
 #include "schedule/tier/search.h"
 #include "schedule/tier/tuning.h"
 #include "solve/pack/solve.h"
@@ -23,13 +23,13 @@ static snug_status list_allocations(struct pool *pool, const struct layout *layo
         }
     }
     for (size_t t = 0; t < timeline->tasks.count; t++) {
-        if (layout->tasks[t].handover == SNUG_NONE || layout->tasks[t].tier != tier)
+        if (layout->tasks[t].pair == SNUG_NONE || layout->tasks[t].tier != tier)
             continue;
-        const struct handover *handover = &timeline->handovers.at[layout->tasks[t].handover];
+        const struct inplace_pair *pair = &timeline->inplace_pairs.at[layout->tasks[t].pair];
         PUSH(pool, job->ties,
-             (snug_tie){
-                 job->index_of[timeline->values.at[handover->value].first_allocation],
-                 job->index_of[allocation_of_use(layout, handover->use) - layout->allocations], 0});
+             (snug_tie){job->index_of[timeline->values.at[pair->value].first_allocation],
+                        job->index_of[allocation_of_use(layout, pair->use) - layout->allocations],
+                        0});
     }
     return SNUG_OK;
 }
@@ -84,8 +84,9 @@ static bool is_placed(const struct layout *layout, uint32_t value)
     return true;
 }
 
-/* First as it is; then with the plainest route; then with that, and others pushed aside. */
-static snug_status rehouse(struct tier_search *search, uint32_t id)
+/* Places a value that the packer left out. It tries the present route, then the simplest one, and
+ * then both again while evicting others. */
+static snug_status place_leftover(struct tier_search *search, uint32_t id)
 {
     struct layout *layout = search->layout;
     const struct value *value = &layout->timeline->values.at[id];
@@ -127,7 +128,7 @@ snug_status snug_give_offsets(struct layout *layout, uint32_t effort, struct dea
     TRY(snug_end_change(&search));
     for (uint32_t v = 0; v < timeline->values.count && search.is_valid; v++)
         if (!is_placed(layout, v))
-            TRY(rehouse(&search, v));
+            TRY(place_leftover(&search, v));
     *is_done = search.is_valid;
     return SNUG_OK;
 }

@@ -1,14 +1,14 @@
-/* After a move, finds what is over a limit, and has something else give way. */
+/* After a move, finds where a memory or the copy engine is over its limit, and evicts something. */
 #include "schedule/tier/search.h"
 #include "schedule/tier/tuning.h"
 
-struct trouble {
+struct conflict {
     struct allocation *victim; /* NULL if there is none. */
     uint32_t position;
-    bool is_jam;
+    bool is_in_engine;
 };
 
-/* Another value's stay by choice, and one that frees the bytes wanted. */
+/* Picks at random, but prefers another value's allocation, and one that frees the bytes wanted. */
 static struct allocation *choose_victim(struct tier_search *search,
                                         const struct allocation *allocation, uint64_t wanted)
 {
@@ -30,12 +30,12 @@ static struct allocation *choose_victim(struct tier_search *search,
     return best;
 }
 
-static snug_status find_jam(struct tier_search *search, const struct allocation *allocation,
-                            struct trouble *trouble)
+static snug_status find_busy_engine(struct tier_search *search, const struct allocation *allocation,
+                                    struct conflict *conflict)
 {
     struct layout *layout = search->layout;
     uint32_t position = allocation->start, last = MAX(allocation->start + 1, allocation->ready) - 1;
-    while (position <= last && !is_jammed(layout, position))
+    while (position <= last && !has_too_many_copies(layout, position))
         position++;
     if (position > last)
         return SNUG_OK;
@@ -47,12 +47,12 @@ static snug_status find_jam(struct tier_search *search, const struct allocation 
             if (layout->allocations[id].ready > position)
                 PUSH(layout->pool, layout->found, id);
     }
-    *trouble = (struct trouble){choose_victim(search, allocation, 0), position, true};
+    *conflict = (struct conflict){choose_victim(search, allocation, 0), position, true};
     return SNUG_OK;
 }
 
 static snug_status find_overload(struct tier_search *search, const struct allocation *allocation,
-                                 struct trouble *trouble)
+                                 struct conflict *conflict)
 {
     struct layout *layout = search->layout;
     const uint64_t *load = layout->loads[allocation->tier];
@@ -64,12 +64,12 @@ static snug_status find_overload(struct tier_search *search, const struct alloca
     if (!load || position == allocation->upper)
         return SNUG_OK;
     TRY(snug_find_allocations(layout, allocation->tier, position, position + 1));
-    *trouble = (struct trouble){choose_victim(search, allocation, load[position] - capacity),
-                                position, false};
+    *conflict = (struct conflict){choose_victim(search, allocation, load[position] - capacity),
+                                  position, false};
     return SNUG_OK;
 }
 
-/* On a neighbour's edge, or an edge of the memory. */
+/* Picks an offset at the edge of another allocation or of the memory. */
 static uint64_t random_offset(struct tier_search *search, const struct allocation *allocation)
 {
     const struct layout *layout = search->layout;
@@ -84,9 +84,9 @@ static uint64_t random_offset(struct tier_search *search, const struct allocatio
     return MIN(chosen, top) / unit * unit;
 }
 
-/* The value that was moved may push others aside. They look for another place, or give way. */
+/* The value that was moved may push others aside. Those find another offset or are evicted. */
 static snug_status find_collision(struct tier_search *search, struct allocation *allocation,
-                                  uint32_t *victims, struct trouble *trouble)
+                                  uint32_t *victims, struct conflict *conflict)
 {
     struct layout *layout = search->layout;
     uint64_t before = allocation->offset;
@@ -96,11 +96,11 @@ static snug_status find_collision(struct tier_search *search, struct allocation 
                                             : snug_retime_value(layout, allocation->value);
     if (allocation->value != layout->touched.at[0] || !*victims) {
         allocation->offset = before;
-        *trouble = (struct trouble){allocation, allocation->lower, false};
+        *conflict = (struct conflict){allocation, allocation->lower, false};
         if (before != SNUG_UNSET)
             TRY(snug_find_collisions(layout, allocation));
         if (before != SNUG_UNSET && layout->found.count)
-            trouble->position =
+            conflict->position =
                 MAX(allocation->lower, layout->allocations[layout->found.at[0]].lower);
         return SNUG_OK;
     }
@@ -119,34 +119,34 @@ static snug_status find_collision(struct tier_search *search, struct allocation 
     return SNUG_OK;
 }
 
-static snug_status find_trouble(struct tier_search *search, uint32_t value, uint32_t *victims,
-                                struct trouble *trouble)
+static snug_status find_conflict(struct tier_search *search, uint32_t value, uint32_t *victims,
+                                 struct conflict *conflict)
 {
     struct layout *layout = search->layout;
     struct allocation *allocations = allocations_of(layout, value);
     for (struct allocation *allocation = allocations;
-         allocation < allocations + layout->values[value].allocation_count && !trouble->victim &&
+         allocation < allocations + layout->values[value].allocation_count && !conflict->victim &&
          search->is_valid;
          allocation++) {
         if (is_copied(layout, allocation))
-            TRY(find_jam(search, allocation, trouble));
-        if (trouble->victim || allocation->tier == SNUG_NONE || allocation->tier == HOME ||
+            TRY(find_busy_engine(search, allocation, conflict));
+        if (conflict->victim || allocation->tier == SNUG_NONE || allocation->tier == HOME ||
             !allocation->room)
             continue;
-        TRY(layout->has_offsets ? find_collision(search, allocation, victims, trouble)
-                                : find_overload(search, allocation, trouble));
+        TRY(layout->has_offsets ? find_collision(search, allocation, victims, conflict)
+                                : find_overload(search, allocation, conflict));
     }
     return SNUG_OK;
 }
 
-static snug_status unjam(struct tier_search *search, struct trouble trouble)
+static snug_status shorten_copy(struct tier_search *search, struct conflict conflict)
 {
-    struct allocation *victim = trouble.victim;
+    struct allocation *victim = conflict.victim;
     TRY(snug_take_out(search->layout, victim->value));
-    if (victim->start < trouble.position && random_below(&search->random, 2))
-        victim->ready = trouble.position;
+    if (victim->start < conflict.position && random_below(&search->random, 2))
+        victim->ready = conflict.position;
     else
-        victim->start = trouble.position + 1;
+        victim->start = conflict.position + 1;
     return snug_finish_edit(search, victim->value);
 }
 
@@ -154,14 +154,14 @@ snug_status snug_make_room(struct tier_search *search, uint32_t victims)
 {
     struct layout *layout = search->layout;
     for (size_t i = 0; i < layout->touched.count && search->is_valid;) {
-        struct trouble trouble = {0};
-        TRY(find_trouble(search, layout->touched.at[i++], &victims, &trouble));
-        if (!trouble.victim || !search->is_valid)
+        struct conflict conflict = {0};
+        TRY(find_conflict(search, layout->touched.at[i++], &victims, &conflict));
+        if (!conflict.victim || !search->is_valid)
             continue;
         search->is_valid = victims-- > 0;
         if (search->is_valid)
-            TRY(trouble.is_jam ? unjam(search, trouble)
-                               : snug_evict(search, trouble.victim, trouble.position));
+            TRY(conflict.is_in_engine ? shorten_copy(search, conflict)
+                                      : snug_evict(search, conflict.victim, conflict.position));
         i = 0;
     }
     return SNUG_OK;

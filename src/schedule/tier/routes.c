@@ -1,4 +1,4 @@
-/* The stays of one value. */
+/* Edits one value's allocations and makes them valid. */
 #include "schedule/tier/layout.h"
 #include "schedule/tier/tuning.h"
 
@@ -94,8 +94,8 @@ static void meet_demand(struct layout *layout, uint32_t u)
 /* The task of `block` within which the position lies; SNUG_NONE if it is outside the block. */
 static uint32_t lift(const struct timeline *timeline, uint32_t position, uint32_t block)
 {
-    while (position != SNUG_NONE && timeline->stations[position].block != block)
-        position = timeline->scopes[timeline->stations[position].block].caller;
+    while (position != SNUG_NONE && timeline->positions[position].block != block)
+        position = timeline->scopes[timeline->positions[position].block].caller;
     return position;
 }
 
@@ -105,7 +105,7 @@ static bool hold(struct layout *layout, struct allocation *allocations, uint32_t
 {
     const struct timeline *timeline = layout->timeline;
     if (slot != BIRTH) {
-        uint32_t outer = lift(timeline, first, timeline->stations[allocations[slot].ready].block);
+        uint32_t outer = lift(timeline, first, timeline->positions[allocations[slot].ready].block);
         if (outer == SNUG_NONE)
             return false;
         end = outer == first ? end : outer + timeline->tasks.at[outer].span;
@@ -115,7 +115,7 @@ static bool hold(struct layout *layout, struct allocation *allocations, uint32_t
     return true;
 }
 
-/* A prompt copy home comes before all else in its gap, so its source may end there. */
+/* A synchronous copy home precedes the other copies of its gap, so its source may end there. */
 static bool settle_copy(struct layout *layout, struct allocation *allocations, uint32_t slot)
 {
     const struct timeline *timeline = layout->timeline;
@@ -125,8 +125,8 @@ static bool settle_copy(struct layout *layout, struct allocation *allocations, u
     allocation->ready = MIN(allocation->ready, layout->needs[slot]);
     allocation->start = MIN(allocation->start, allocation->ready);
     allocation->lower = allocation->start =
-        MAX(allocation->start, timeline->stations[allocation->ready].first_gap);
-    if (rate == 0 || !timeline->stations[allocation->ready].has_gap ||
+        MAX(allocation->start, timeline->positions[allocation->ready].first_gap);
+    if (rate == 0 || !timeline->positions[allocation->ready].has_gap ||
         allocation->start < snug_first_gap(layout, allocation->value))
         return false;
     allocation->seconds = (double)timeline->values.at[allocation->value].bytes / rate;
@@ -137,7 +137,7 @@ static bool settle_copy(struct layout *layout, struct allocation *allocations, u
                     (allocation->start == allocation->ready && allocation->tier != HOME));
 }
 
-/* A value has one stay at home at most, which is what sharing there relies on. */
+/* A value has one allocation at home at most, which is what sharing there relies on. */
 static bool is_plain(const struct layout *layout, uint32_t id)
 {
     const struct value *value = &layout->timeline->values.at[id];

@@ -1,5 +1,6 @@
-/* Simulated annealing over a layout. A move edits one value, or the order; whatever is then in the
- * way makes room. */
+/* Simulated annealing over a layout, after Kirkpatrick, Gelatt and Vecchi, "Optimization by
+ * simulated annealing" (1983). A move edits one value or the order, and conflicting allocations are
+ * evicted. */
 #ifndef SNUG_SCHEDULE_TIER_SEARCH_H
 #define SNUG_SCHEDULE_TIER_SEARCH_H
 
@@ -33,23 +34,25 @@ snug_status snug_finish_edit(struct tier_search *search, uint32_t value);
 /* Keeps the move if it is valid, and else undoes it. */
 snug_status snug_end_change(struct tier_search *search);
 
-/* Gives a value, or a bundle with its members, the plainest route from that tier. */
+/* Gives a value, or a bundle with its members, a birth in that tier and only the required copies.
+ */
 snug_status snug_move_birth(struct tier_search *search, uint32_t id, uint32_t tier);
 
 /* Moves the uses at these positions that `from` serves, or any slot if that is SNUG_NONE. */
 void snug_redirect(struct layout *layout, const struct value *value, struct span positions,
                    uint32_t from, uint32_t to);
 
-/* A gap for one end of a copy, given the other. */
+/* Picks a gap for one end of a copy, given the other end. */
 uint32_t snug_random_start(struct tier_search *search, uint32_t id, uint32_t tier, uint32_t ready);
 uint32_t snug_random_wait(struct tier_search *search, uint32_t id, uint32_t start);
 
-/* Where a use falls back to. An eviction that this takes ends by `latest`. */
+/* The slot that serves a use when fast memory does not. Any copy home that it adds ends by
+ * `latest`. */
 uint32_t snug_fallback_slot(struct tier_search *search, uint32_t id, uint32_t latest);
 
-void snug_be_born_at_home(struct layout *layout, uint32_t id);
+void snug_move_birth_home(struct layout *layout, uint32_t id);
 
-/* Redirects uses to a new stay, whose copy starts no sooner than `earliest`. */
+/* Redirects uses to a new allocation, whose copy starts no sooner than `earliest`. */
 void snug_fetch_for(struct tier_search *search, uint32_t id, uint32_t tier, struct span positions,
                     uint32_t from, uint32_t earliest);
 
@@ -60,8 +63,7 @@ snug_status snug_random_exchange(struct tier_search *search);
 snug_status snug_evict(struct tier_search *search, const struct allocation *allocation,
                        uint32_t position);
 
-/* Brings the memories and the engine back within their limits, with at most `victims` others
- * giving way. */
+/* Brings the memories and the engine back within their limits, by at most `victims` evictions. */
 snug_status snug_make_room(struct tier_search *search, uint32_t victims);
 
 struct cooling {
@@ -72,12 +74,12 @@ struct cooling {
 snug_status snug_anneal(struct tier_search *search, struct cooling cooling,
                         const struct worker *worker);
 
-/* The layout with nothing away from home but what is demanded, and no offsets yet. */
+/* The initial layout keeps everything at home unless a rule forbids that. It has no offsets. */
 snug_status snug_plainest_layout(struct pool *pool, const struct timeline *timeline,
                                  struct layout **made, snug_error *err);
 
-/* Packs a layout that has none yet, and drops what finds no room. It is not done if
- * something that is demanded found none. */
+/* Packs a layout that has no offsets, and drops the allocations that find no room. `is_done` is
+ * false if one that a rule demands found none. */
 snug_status snug_give_offsets(struct layout *layout, uint32_t effort, struct deadline *deadline,
                               bool *is_done);
 

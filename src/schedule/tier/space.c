@@ -14,7 +14,7 @@ void snug_add_load(struct layout *layout, uint32_t tier, struct span positions, 
             load[p] += bytes;
         return;
     }
-    /* In mid-change, a saving can outlast its stays and take a load below zero. */
+    /* In mid-change, a saving can outlast its allocations and take a load below zero. */
     for (size_t p = positions.first; p <= positions.last; p++) {
         int64_t before = (int64_t)(load[p] - capacity), after = (int64_t)((uint64_t)before + bytes);
         layout->excess += (double)(MAX(after, 0) - MAX(before, 0));
@@ -75,27 +75,27 @@ static uint64_t bytes_of(const struct layout *layout, const struct allocation *a
     return layout->timeline->values.at[allocation->value].bytes;
 }
 
-/* Whether `output` is born on `input`, were their offsets the same. */
-static bool may_inherit(const struct layout *layout, const struct allocation *output,
-                        const struct allocation *input)
+/* Whether `output` could be computed in place on `input`, if their offsets were equal. */
+static bool may_overwrite(const struct layout *layout, const struct allocation *output,
+                          const struct allocation *input)
 {
     if (output->lower + 1 != input->upper || is_copied(layout, output))
         return false;
     const struct timeline *timeline = layout->timeline;
     const struct task *task = &timeline->tasks.at[timeline->values.at[output->value].producer];
-    for (uint32_t h = task->first_handover; h < task->end_handover; h++) {
-        const struct handover *handover = &timeline->handovers.at[h];
-        if (handover->value == output->value && allocation_of_use(layout, handover->use) == input &&
-            snug_can_hand_over(layout, handover))
+    for (uint32_t h = task->first_pair; h < task->end_pair; h++) {
+        const struct inplace_pair *pair = &timeline->inplace_pairs.at[h];
+        if (pair->value == output->value && allocation_of_use(layout, pair->use) == input &&
+            snug_can_run_in_place(layout, pair))
             return true;
     }
     return false;
 }
 
-static bool are_neighbours(const struct layout *layout, const struct allocation *a,
-                           const struct allocation *b)
+static bool may_share_offset(const struct layout *layout, const struct allocation *a,
+                             const struct allocation *b)
 {
-    return may_inherit(layout, a, b) || may_inherit(layout, b, a);
+    return may_overwrite(layout, a, b) || may_overwrite(layout, b, a);
 }
 
 static bool collides(const struct layout *layout, const struct allocation *allocation,
@@ -104,7 +104,7 @@ static bool collides(const struct layout *layout, const struct allocation *alloc
     return other != allocation && other->offset != SNUG_UNSET &&
            offset < other->offset + bytes_of(layout, other) &&
            other->offset < offset + bytes_of(layout, allocation) &&
-           !(offset == other->offset && are_neighbours(layout, allocation, other));
+           !(offset == other->offset && may_share_offset(layout, allocation, other));
 }
 
 snug_status snug_find_collisions(struct layout *layout, const struct allocation *allocation)
@@ -119,7 +119,7 @@ snug_status snug_find_collisions(struct layout *layout, const struct allocation 
     return SNUG_OK;
 }
 
-/* Among the stays that were found. */
+/* It looks only at the allocations in `found`. */
 static bool is_free_at(struct layout *layout, const struct allocation *allocation, uint64_t offset)
 {
     const struct timeline *timeline = layout->timeline;
@@ -190,7 +190,7 @@ snug_status snug_place_allocation(struct layout *layout, struct allocation *allo
         return SNUG_OK;
     for (size_t i = 0; i < layout->found.count; i++) {
         const struct allocation *other = &layout->allocations[layout->found.at[i]];
-        if (are_neighbours(layout, allocation, other) &&
+        if (may_share_offset(layout, allocation, other) &&
             is_free_at(layout, allocation, other->offset)) {
             allocation->offset = other->offset;
             return SNUG_OK;

@@ -1,5 +1,6 @@
-/* Sums of bytes are far easier to search than offsets, and the packer nearly always finds offsets
- * for them. A short search among real offsets wins back what it had to drop. */
+/* Searches in three phases. Annealing first limits only each memory's live bytes, which is far
+ * easier than choosing offsets. The packer then finds offsets for nearly all allocations. A short
+ * annealing with offsets wins back what the packer had to drop. */
 #include "schedule/tier/tier.h"
 
 #include "base/dump.h"

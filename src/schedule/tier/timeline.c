@@ -44,7 +44,7 @@ static uint32_t demand_on(struct tier_demands demands, size_t index)
     return index < demands.count ? demands.tiers[index] : demands.otherwise;
 }
 
-/* Notes the present task's operands. State that it writes is used, not born. */
+/* Notes the present task's operands. A write to a weight or to state counts as a use. */
 static snug_status add_operands(struct timeline_builder *builder, snug_buffer_list list,
                                 struct tier_demands demands, bool are_born, bool are_bound)
 {
@@ -89,12 +89,12 @@ static bool holds_at_home(const void *context, const snug_sharing *view)
            view->bytes % lcm(unit, timeline->alignments[HOME]) == 0;
 }
 
-static snug_status add_handovers(struct timeline_builder *builder, const struct op *op,
-                                 struct task *task)
+static snug_status add_inplace_pairs(struct timeline_builder *builder, const struct op *op,
+                                     struct task *task)
 {
     struct timeline *timeline = builder->timeline;
     const snug_graph *graph = builder->graph;
-    task->first_handover = (uint32_t)timeline->handovers.count;
+    task->first_pair = (uint32_t)timeline->inplace_pairs.count;
     for (int views = 1; views >= 0; views--) {
         for (size_t i = 0; i < op->sharing_count; i++) {
             const snug_sharing *sharing = &op->sharing[i];
@@ -105,12 +105,12 @@ static snug_status add_handovers(struct timeline_builder *builder, const struct 
             uint32_t use = builder->last_use[builder->buffer_of[sharing->input]] - 1;
             timeline->uses.at[use].is_bound |= sharing->required;
             if (!sharing->required && !sharing->bytes)
-                PUSH(builder->pool, timeline->handovers,
-                     (struct handover){use, builder->buffer_of[sharing->output], is_view,
-                                       snug_only_views(graph, op, is_same, sharing)});
+                PUSH(builder->pool, timeline->inplace_pairs,
+                     (struct inplace_pair){use, builder->buffer_of[sharing->output], is_view,
+                                           snug_only_views(graph, op, is_same, sharing)});
         }
     }
-    task->end_handover = (uint32_t)timeline->handovers.count;
+    task->end_pair = (uint32_t)timeline->inplace_pairs.count;
     task->is_free = snug_only_views(graph, op, is_required, NULL);
     task->is_free_at_home = snug_only_views(graph, op, holds_at_home, timeline);
     return SNUG_OK;
@@ -120,7 +120,7 @@ static uint32_t add_task(struct timeline *timeline, uint32_t step, uint32_t bloc
 {
     uint32_t id = (uint32_t)timeline->tasks.count++;
     timeline->tasks.at[id] = (struct task){.step = step, .span = 1};
-    timeline->stations[id] = (struct station){block, id, id, true, weight};
+    timeline->positions[id] = (struct position_info){block, id, id, true, weight};
     return id;
 }
 
@@ -149,7 +149,7 @@ static snug_status add_step(struct timeline_builder *builder, uint32_t now, uint
                      (struct tier_demands){rule->output_memories, rule->output_count, SNUG_NONE},
                      true, true));
     TRY(add_operands(builder, step->scratch, (struct tier_demands){.otherwise = HOME}, true, true));
-    TRY(add_handovers(builder, op, task));
+    TRY(add_inplace_pairs(builder, op, task));
     for (uint32_t i = 0; i < step->block_count; i++)
         TRY(add_block(builder, step->first_block + i, op->regions.at[i], id, weight * rule->trips));
     task->span = (uint32_t)timeline->tasks.count - id;
@@ -165,7 +165,7 @@ static snug_status add_block(struct timeline_builder *builder, uint32_t id, uint
     const snug_block *block = &plan->blocks.at[id];
     struct tier_demands ends = {.otherwise = region == SNUG_MAIN_REGION ? HOME : SNUG_NONE};
     uint32_t first = add_task(timeline, SNUG_NONE, id, weight);
-    timeline->stations[first].has_gap = false;
+    timeline->positions[first].has_gap = false;
     TRY(add_operands(builder, block->inputs, ends, true, true));
     for (uint32_t now = block->first_step; now < block->end_step; now = plan->steps.at[now].end)
         TRY(add_step(builder, now, id, weight));
@@ -175,13 +175,13 @@ static snug_status add_block(struct timeline_builder *builder, uint32_t id, uint
 
 static void find_runs(struct timeline *timeline)
 {
-    struct station *stations = timeline->stations;
+    struct position_info *positions = timeline->positions;
     for (size_t g = 1; g < timeline->tasks.count; g++)
         if (timeline->tasks.at[g - 1].step != SNUG_NONE && timeline->tasks.at[g - 1].span == 1)
-            stations[g].first_gap = stations[g - 1].first_gap;
+            positions[g].first_gap = positions[g - 1].first_gap;
     for (size_t g = timeline->tasks.count - 1; g-- > 0;)
-        if (stations[g].first_gap == stations[g + 1].first_gap)
-            stations[g].last_gap = stations[g + 1].last_gap;
+        if (positions[g].first_gap == positions[g + 1].first_gap)
+            positions[g].last_gap = positions[g + 1].last_gap;
 }
 
 snug_status snug_build_timeline(struct pool *pool, const struct ids *orders,
@@ -203,7 +203,7 @@ snug_status snug_build_timeline(struct pool *pool, const struct ids *orders,
     }
     timeline->capacities[HOME] = snug_home_capacity(options);
     RESERVE(pool, timeline->tasks, positions);
-    NEW(pool, timeline->stations, positions);
+    NEW(pool, timeline->positions, positions);
     NEW(pool, timeline->scopes, plan->blocks.count);
     NEW(pool, timeline->task_of, graph->ops.count);
     NEW(pool, builder.calls, graph->regions.count);

@@ -1,8 +1,13 @@
-/* A graph in one order, as the search for placements sees it.
+/* A graph in one order, as tier assignment sees it.
  *
- * Tasks are the steps, depth first, with a marker at each end of each block. Gap g comes just
- * before position g. In a gap, waits come first, then the copies that are waited for at once, then
- * the starts of the others. */
+ * Tasks are the steps, depth first, with a marker at each end of each block. Copies start and end
+ * in gaps, and gap g comes just before position g:
+ *
+ *     gap            1        2        3        4
+ *     task   marker  |  conv  |  relu  |  conv  |  marker
+ *     copy           start ----------> wait
+ *
+ * In a gap, waits come first, then synchronous copies, and then the starts of the others. */
 #ifndef SNUG_SCHEDULE_TIER_TIMELINE_H
 #define SNUG_SCHEDULE_TIER_TIMELINE_H
 
@@ -11,13 +16,13 @@
 
 struct use {
     uint32_t value, task;
-    uint32_t tier;  /* That a rule demands, or SNUG_NONE. */
+    uint32_t tier;  /* The tier that a rule demands, or SNUG_NONE. */
     uint32_t count; /* How often the task lists the value. */
-    bool is_bound;  /* To the allocation in which the value was born. */
+    bool is_bound;  /* It must use the value's first allocation, not a copy. */
 };
 
-/* A buffer of the plain plan; or, after those, a bundle, which holds the room for buffers that the
- * graph ties together, and moves them as one. */
+/* The first values are the buffers of the plain plan. The rest are bundles: a bundle holds the room
+ * for buffers that the graph ties together, so that they move as one. */
 struct value {
     uint32_t tensor, producer;
     uint64_t bytes, alignment;
@@ -25,38 +30,38 @@ struct value {
     uint32_t first_use, end_use, first_allocation;
     uint32_t born_in;      /* The tier that is demanded, or SNUG_NONE. */
     uint32_t lower, upper; /* Positions that its first allocation must span; none if equal. */
-    uint32_t bundle;       /* That it is a member of, or SNUG_NONE. */
-    uint64_t place;        /* In the bundle. */
+    uint32_t bundle;       /* The bundle that holds it, or SNUG_NONE. */
+    uint64_t place;        /* Its offset in that bundle. */
     struct ids members;
     bool may_copy, is_constant;
 };
 
 /* An output that may take the place of an input that is not needed there again. */
-struct handover {
+struct inplace_pair {
     uint32_t use, value;
-    bool is_view, is_free; /* Free: the task then takes no time. */
+    bool is_view, is_free; /* If it is free, the task then takes no time. */
 };
 
 struct task {
     uint32_t step; /* SNUG_NONE for a marker. */
-    uint32_t span; /* Positions, with those of its regions. */
+    uint32_t span; /* How many positions it and its regions take. */
     struct ids uses, writes, scratch;
-    uint32_t first_handover, end_handover;
+    uint32_t first_pair, end_pair;
     struct op_cost cost;
     bool is_free, is_free_at_home, is_movable;
 };
 
 /* What holds at a position, whichever task is moved there. */
-struct station {
+struct position_info {
     uint32_t block;
-    uint32_t first_gap, last_gap; /* That a copy through this gap may span. */
+    uint32_t first_gap, last_gap; /* A copy through this gap must stay within these. */
     bool has_gap;
     double weight; /* How often it is run. */
 };
 
 struct scope {
     uint32_t first, last; /* Its markers. */
-    uint32_t caller;      /* The position; SNUG_NONE for the main block. */
+    uint32_t caller;      /* The calling task; SNUG_NONE for the main block. */
 };
 
 struct timeline {
@@ -65,13 +70,13 @@ struct timeline {
     const snug_target *target;
     const snug_tiering *tiering;
     snug_plan *plain; /* With no copies and no offsets. */
-    tie_vec ties;     /* That the graph demands. */
+    tie_vec ties;     /* Those that the graph requires. */
     VEC(struct task) tasks;
-    struct station *stations;
+    struct position_info *positions;
     struct scope *scopes; /* For each block. */
     VEC(struct value) values;
     VEC(struct use) uses; /* By value, then by position. */
-    VEC(struct handover) handovers;
+    VEC(struct inplace_pair) inplace_pairs;
     uint32_t *task_of; /* For each operator: its last task that is no rerun. */
     uint32_t allocation_count, tier_count;
     uint64_t constant_bytes;
@@ -83,7 +88,7 @@ struct timeline {
 snug_status snug_build_timeline(struct pool *pool, const struct ids *orders,
                                 struct timeline *timeline, snug_error *err);
 
-/* Its stages, around the making of tasks. `calls` counts them for each region. */
+/* The steps of snug_build_timeline. `calls` holds how often each region is called. */
 snug_status snug_add_values(struct pool *pool, struct timeline *timeline, const uint32_t *calls,
                             uint32_t positions, snug_error *err);
 snug_status snug_sort_uses(struct pool *pool, struct timeline *timeline, snug_error *err);

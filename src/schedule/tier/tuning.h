@@ -84,7 +84,7 @@ static const double XLA_MIN_OVERLAP_RATIO = 0.8;
 
 /* The first search starts hot enough to move a value out of fast memory for no gain. */
 static const double FIRST_HOT = 0.6, FIRST_COLD = 0.01;
-/* The search with offsets stays cool, so that it keeps what the first one found. */
+/* The search with offsets allocations cool, so that it keeps what the first one found. */
 static const double OFFSET_HOT = 0.03, OFFSET_COLD = 0.001;
 
 #endif

@@ -93,8 +93,8 @@ snug_status snug_sort_uses(struct pool *pool, struct timeline *timeline, snug_er
         sorted[moved_to[i] = value->end_use++] = use;
         task->uses.at = task->uses.count++ ? task->uses.at : moved_to + i;
     }
-    for (size_t i = 0; i < timeline->handovers.count; i++)
-        timeline->handovers.at[i].use = moved_to[timeline->handovers.at[i].use];
+    for (size_t i = 0; i < timeline->inplace_pairs.count; i++)
+        timeline->inplace_pairs.at[i].use = moved_to[timeline->inplace_pairs.at[i].use];
     snug_release(pool, timeline->uses.at);
     timeline->uses.at = sorted;
     timeline->uses.room = count;

@@ -1,7 +1,8 @@
-/* Our version of XLA's memory space assignment, as of late 2019. Buffers take their turn; each
- * stays in fast memory from use to use where it can, and else is evicted, and prefetched again. As
- * there, an output never takes its operand's place, and a view is the buffer that it views. Unlike
- * there, a value that still has a good copy at home is not evicted a second time. */
+/* Our version of XLA's memory space assignment, as of late 2019. Buffers are assigned one at a
+ * time. Each stays in fast memory from use to use if it can, and otherwise is evicted and
+ * prefetched again. As in XLA, no output overwrites an operand, and a view is the same buffer as
+ * its base. Unlike in XLA, a value that still has a valid copy at home is not copied there again.
+ */
 #ifndef SNUG_SCHEDULE_TIER_XLA_ASSIGNER_H
 #define SNUG_SCHEDULE_TIER_XLA_ASSIGNER_H
 
@@ -13,7 +14,7 @@ struct assigner {
     snug_tiering tiering;
     uint32_t fast;
     double *elapsed;
-    double *traffic;   /* For each task, at home. */
+    double *traffic;   /* For each task: its seconds of memory traffic, all at home. */
     uint32_t *view_of; /* For each value: the view that its last use makes, or SNUG_NONE. */
     bool *is_view;
     snug_interval *intervals;
@@ -44,7 +45,7 @@ bool snug_xla_may_stay(const snug_tiering *tiering, const snug_stretch *stretch)
 uint32_t snug_xla_pick_start(const snug_tiering *tiering, const snug_stretch *stretch,
                              uint32_t attempt);
 
-/* walk.c: one buffer's turn, with its views or its bundle's members. */
+/* walk.c: assigns one buffer, with its views or its bundle's members. */
 snug_status snug_xla_assign(struct assigner *assigner, uint32_t value);
 
 #endif

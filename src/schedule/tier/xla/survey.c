@@ -1,4 +1,4 @@
-/* What XLA knows before it assigns anything: times at home, lives and benefits. */
+/* What XLA knows before it assigns anything: times at home, live ranges and benefits. */
 #include "schedule/tier/xla/assigner.h"
 
 /* Positive if the task is memory-bound. */
@@ -55,9 +55,9 @@ snug_status snug_xla_survey(struct pool *pool, struct assigner *assigner)
         assigner->elapsed[t + 1] =
             assigner->elapsed[t] +
             (takes_no_time(assigner, t) ? 0 : seconds_with(task, assigner->traffic[t]));
-        const struct handover *view = task->first_handover < task->end_handover
-                                          ? &timeline->handovers.at[task->first_handover]
-                                          : NULL;
+        const struct inplace_pair *view = task->first_pair < task->end_pair
+                                              ? &timeline->inplace_pairs.at[task->first_pair]
+                                              : NULL;
         if (!view || !view->is_free)
             continue;
         uint32_t viewed = timeline->uses.at[view->use].value;

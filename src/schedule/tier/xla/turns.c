@@ -10,7 +10,7 @@ static bool is_more_memory_bound(void *context, const snug_interval *a, const sn
     return a->benefit > b->benefit;
 }
 
-/* Stable, and safe with any comparison. */
+/* The comparison is the caller's, so the sort must be safe even if that is inconsistent. */
 static snug_status merge_sort(struct pool *pool, const struct assigner *assigner, uint32_t **ids,
                               size_t count)
 {
@@ -35,27 +35,26 @@ static snug_status merge_sort(struct pool *pool, const struct assigner *assigner
     return SNUG_OK;
 }
 
-/* Spatial order is by size, then by length of life. */
+/* XLA's spatial order is by size, then by the length of the live range. */
 static snug_status sort_values(struct pool *pool, const struct assigner *assigner, id_vec *order)
 {
     const struct timeline *timeline = assigner->timeline;
-    uint64_t *sizes, *lives;
+    uint64_t *sizes, *lengths;
     NEW(pool, sizes, timeline->values.count);
-    NEW(pool, lives, timeline->values.count);
+    NEW(pool, lengths, timeline->values.count);
     for (uint32_t v = 0; v < timeline->values.count; v++) {
         sizes[v] = ~assigner->intervals[v].bytes;
-        lives[v] = ~(uint64_t)(assigner->intervals[v].last - assigner->intervals[v].first);
+        lengths[v] = ~(uint64_t)(assigner->intervals[v].last - assigner->intervals[v].first);
         if (assigner->intervals[v].bytes)
             PUSH(pool, *order, v);
     }
-    TRY(snug_sort_ids(pool, order->at, order->count, lives));
+    TRY(snug_sort_ids(pool, order->at, order->count, lengths));
     TRY(snug_sort_ids(pool, order->at, order->count, sizes));
     return assigner->tiering.precedes ? merge_sort(pool, assigner, &order->at, order->count)
                                       : SNUG_OK;
 }
 
-/* Long lives and wide operators make the algorithm quadratic, which a mere comparison is not worth.
- */
+/* The algorithm has a budget only when it runs as a baseline for our own. */
 static uint64_t last_tick_for(const struct layout *layout)
 {
     const struct timeline *timeline = layout->timeline;

@@ -18,12 +18,12 @@ static snug_stretch stretch_of(const struct assigner *assigner, const struct val
         assigner->elapsed};
 }
 
-/* One value's way through its uses. */
+/* The state of a walk through one value's uses. */
 struct xla_walk {
     uint32_t id;
-    uint32_t slot;   /* That it is in fast memory in; else SNUG_NONE. */
+    uint32_t slot;   /* Its present allocation in fast memory, or SNUG_NONE. */
     bool is_new;     /* It may still be born there. */
-    uint64_t offset; /* That a view must have, or SNUG_UNSET. */
+    uint64_t offset; /* The offset that a view must have, or SNUG_UNSET. */
     uint32_t since, last;
 };
 
@@ -47,7 +47,7 @@ static snug_status find_chunk(struct assigner *assigner, uint32_t id, struct spa
 
 /* The chunk must be free until the last use, though it is taken only until this one. */
 static snug_status try_staying(struct assigner *assigner, struct xla_walk *walk, uint32_t use,
-                               bool *allocations)
+                               bool *stays)
 {
     struct layout *layout = assigner->layout;
     struct allocation *route = allocations_of(layout, walk->id);
@@ -55,8 +55,8 @@ static snug_status try_staying(struct assigner *assigner, struct xla_walk *walk,
     uint32_t first = walk->since + (wanted != SNUG_UNSET);
     TRY(find_chunk(assigner, walk->id, (struct span){first, MAX(walk->last, first)}, wanted,
                    &offset));
-    *allocations = offset != SNUG_UNSET && (wanted == SNUG_UNSET || offset == wanted);
-    if (!*allocations)
+    *stays = offset != SNUG_UNSET && (wanted == SNUG_UNSET || offset == wanted);
+    if (!*stays)
         return SNUG_OK;
     if (walk->is_new) {
         route[BIRTH].tier = assigner->fast;
@@ -74,12 +74,12 @@ static bool engine_is_free(const struct assigner *assigner, struct span gaps)
     assigner->layout->ticks += (gaps.last - gaps.first) / GAPS_PER_TICK;
     uint32_t overlapping = layout->gaps[gaps.first].in_flight;
     for (uint32_t g = gaps.first + 1; g < gaps.last; g++)
-        overlapping = MAX(overlapping, layout->gaps[g].in_flight + !!layout->gaps[g].prompt_copies);
+        overlapping = MAX(overlapping, layout->gaps[g].in_flight + !!layout->gaps[g].sync_copies);
     return overlapping < assigner->timeline->target->spec.max_copies &&
-           assigner->timeline->stations[gaps.last].first_gap <= gaps.first;
+           assigner->timeline->positions[gaps.last].first_gap <= gaps.first;
 }
 
-/* Over the whole stay, or else over a single step of it. */
+/* Spreads the copy over the allocation's whole live range, or else makes it in a single gap. */
 static bool try_evicting(struct assigner *assigner, const struct xla_walk *walk)
 {
     uint32_t first = snug_first_gap(assigner->layout, walk->id), last = MAX(walk->since, first);
@@ -120,7 +120,7 @@ static snug_status try_prefetching(struct assigner *assigner, struct xla_walk *w
     return SNUG_OK;
 }
 
-/* False in `is_possible` if an eviction cannot be made. */
+/* Clears `is_possible` if the value must be evicted and cannot be. */
 static snug_status assign_use(struct assigner *assigner, struct xla_walk *walk, uint32_t u,
                               bool *is_possible)
 {
@@ -130,22 +130,22 @@ static snug_status assign_use(struct assigner *assigner, struct xla_walk *walk, 
     snug_stretch stretch = stretch_of(assigner, value, walk->since, use->task);
     bool is_pinned =
         use->tier != SNUG_NONE || (use->is_bound && !walk->is_new && walk->slot != BIRTH);
-    bool allocations = false;
+    bool stays = false;
     if (!is_pinned && (walk->is_new || walk->slot != SNUG_NONE) &&
         snug_xla_may_stay(&assigner->tiering, &stretch))
-        TRY(try_staying(assigner, walk, u, &allocations));
-    if (!allocations && walk->is_new && walk->offset != SNUG_UNSET) {
+        TRY(try_staying(assigner, walk, u, &stays));
+    if (!stays && walk->is_new && walk->offset != SNUG_UNSET) {
         allocations_of(layout, walk->id)->tier = assigner->fast;
         allocations_of(layout, walk->id)->offset = walk->offset;
         walk->slot = BIRTH;
     }
-    if (!allocations && walk->slot == BIRTH)
+    if (!stays && walk->slot == BIRTH)
         *is_possible = !use->is_bound && try_evicting(assigner, walk);
-    if (!allocations) {
+    if (!stays) {
         walk->slot = SNUG_NONE;
         layout->slot_of[u] = source_slot(allocations_of(layout, walk->id), FIRST_FETCH);
     }
-    if (!allocations && !is_pinned && !use->is_bound && !takes_no_time(assigner, use->task))
+    if (!stays && !is_pinned && !use->is_bound && !takes_no_time(assigner, use->task))
         TRY(try_prefetching(assigner, walk, u, &stretch));
     walk->is_new = false;
     walk->since = use->task;
@@ -159,7 +159,7 @@ static bool has_demands(const struct layout *layout, uint32_t id)
            allocations_of(layout, id)->tier != slow_tier(&layout->timeline->values.at[id]);
 }
 
-/* `walk` comes with the view's offset, and leaves with that for the next. */
+/* `walk->offset` comes in as this value's offset, if it is a view, and leaves as its own view's. */
 static snug_status assign_value(struct assigner *assigner, struct xla_walk *walk)
 {
     struct layout *layout = assigner->layout;
@@ -180,7 +180,7 @@ static snug_status assign_value(struct assigner *assigner, struct xla_walk *walk
     return SNUG_OK;
 }
 
-/* Aliased buffers are in fast memory for all their lives, or not at all. */
+/* Aliased buffers are in fast memory for their whole live range, or not at all. */
 static snug_status assign_bundle(struct assigner *assigner, uint32_t id)
 {
     const struct value *bundle = &assigner->timeline->values.at[id];

@@ -1,4 +1,4 @@
-/* The layout that every search starts from. */
+/* The initial layout, from which every search starts. */
 #include "schedule/tier/search.h"
 
 static bool settles_in(struct layout *layout, uint32_t id, uint32_t tier)
