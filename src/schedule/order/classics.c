@@ -1,7 +1,10 @@
-/* The orders of other compilers, from which the search starts, so that it is never worse. */
+/* Other compilers' schedulers. The search starts from the best of their orders, so it is never
+ * worse than they are. */
 #include "base/queue.h"
 #include "base/sort.h"
+#include "base/techniques.h"
 #include "schedule/order/steps.h"
+#include "schedule/order/tuning.h"
 
 static snug_status count_predecessors(struct pool *pool, const struct dag *dag, uint32_t **unmet)
 {
@@ -40,12 +43,13 @@ struct list_scheduler {
     id_vec queued;
 };
 
-/* Scalars first; then the most bytes freed less those defined, the most users, the last queued. */
+/* Scalars go first. Other nodes are ranked by the bytes that they free less those that they
+ * allocate, then by their number of users, and then the last one queued wins. */
 static snug_status enqueue(struct list_scheduler *lister, uint32_t id)
 {
     enum {
-        SCALAR_BYTES = 8,
-        USER_BITS = 8
+        USER_BITS = 8,
+        MAX_USERS = (1 << USER_BITS) - 1
     };
     const struct dag *dag = lister->dag;
     const struct dag_node *node = &dag->nodes[id];
@@ -56,7 +60,7 @@ static snug_status enqueue(struct list_scheduler *lister, uint32_t id)
             growth -= (int64_t)dag->classes.at[alias_class].bytes;
     }
     uint64_t key = (uint64_t)(MAX(MIN(growth, limit), -limit) + limit + 1) << USER_BITS |
-                   (255 - MIN(node->successors.count, 255));
+                   (MAX_USERS - MIN(node->successors.count, MAX_USERS));
     lister->ticket[id] = (uint32_t)lister->queued.count;
     PUSH(lister->pool, lister->queued, id);
     return snug_queue_push(lister->pool, &lister->ready, node->allocated <= SCALAR_BYTES ? 0 : key,
@@ -106,13 +110,13 @@ static snug_status by_list(struct pool *pool, const struct dag *dag, uint32_t *o
     return SNUG_OK;
 }
 
-/* Each node after its predecessors, which are taken as `preferred` lists them. */
+/* A depth-first post-order, which visits a node's predecessors in the order of `preferred`. */
 static snug_status post_order(struct pool *pool, const struct dag *dag, const uint32_t *preferred,
                               uint32_t *order)
 {
     link_vec links = {0};
     id_vec path = {0};
-    struct ids *below; /* For each node, and last for the end of the region. */
+    struct ids *below; /* The predecessors of each node, and then of the region's end. */
     bool *seen;
     NEW(pool, seen, dag->node_count);
     for (uint32_t i = 0; i < dag->node_count; i++) {
@@ -145,7 +149,8 @@ static snug_status by_depth(struct pool *pool, const struct dag *dag, uint32_t *
     return post_order(pool, dag, given, order);
 }
 
-/* XLA's depth-first scheduler: operands with more users below them first, then with more bytes. */
+/* XLA's depth-first scheduler visits first the operand with the most users below it, then the one
+ * with the most bytes. Both are stored complemented, so that a rising sort puts the most first. */
 static snug_status by_weighted_depth(struct pool *pool, const struct dag *dag, uint32_t *order)
 {
     uint64_t *users, *bytes, total = 0;
@@ -199,8 +204,9 @@ static snug_status find_layers(struct pool *pool, const struct dag *dag, const u
     return SNUG_OK;
 }
 
-/* OneFlow's straightening: by volume if asked, then by increment, then by the latest layer. */
-static snug_status straighten(struct pool *pool, const struct dag *dag, bool by_volume,
+/* OneFlow's straightening ranks nodes by increment, then by their latest layer. With
+ * `weighs_lifetime`, it first ranks them by volume, which is increment times lifetime. */
+static snug_status straighten(struct pool *pool, const struct dag *dag, bool weighs_lifetime,
                               uint32_t *order)
 {
     struct layers layers;
@@ -211,11 +217,11 @@ static snug_status straighten(struct pool *pool, const struct dag *dag, bool by_
     TRY(find_layers(pool, dag, order, &layers));
     TRY(snug_sorted_ids(pool, dag->node_count, layers.latest, &ranked));
     for (uint32_t t = 0; t < dag->node_count; t++)
-        key[t] = ordered_key(snug_drift_of(dag, &dag->nodes[t]));
+        key[t] = ordered_key(snug_increment_of(dag, &dag->nodes[t]));
     TRY(snug_sort_ids(pool, ranked, dag->node_count, key));
-    for (uint32_t t = 0; by_volume && t < dag->node_count; t++) {
+    for (uint32_t t = 0; weighs_lifetime && t < dag->node_count; t++) {
         int64_t increment = time_of_key(key[t]);
-        double volume = (double)increment * (double)layers.lifetime[t] / 1000;
+        double volume = (double)increment * (double)layers.lifetime[t] / VOLUME_DIVISOR;
         key[t] = ordered_key((int64_t)MAX(MIN(volume, 1e18), -1e18) + (increment > 0));
     }
     TRY(snug_sort_ids(pool, ranked, dag->node_count, key));
@@ -224,17 +230,29 @@ static snug_status straighten(struct pool *pool, const struct dag *dag, bool by_
     return snug_schedule_by(pool, dag, key, order);
 }
 
-snug_status snug_try_classics(struct pool *pool, const struct dag *dag, struct schedule *best,
-                              struct schedule *trial)
+static snug_status by_volume(struct pool *pool, const struct dag *dag, uint32_t *order)
 {
-    for (int way = 0; way < 5; way++) {
+    return straighten(pool, dag, true, order);
+}
+
+static snug_status by_increment(struct pool *pool, const struct dag *dag, uint32_t *order)
+{
+    return straighten(pool, dag, false, order);
+}
+
+snug_status snug_try_classics(struct pool *pool, const struct dag *dag, struct order_search *search,
+                              struct schedule *best, struct schedule *trial)
+{
+    static snug_status (*const SCHEDULERS[])(struct pool *, const struct dag *, uint32_t *) = {
+        by_depth, by_weighted_depth, by_list, by_volume, by_increment};
+    if (!(search->techniques & CLASSIC_ORDERS))
+        return SNUG_OK;
+    for (size_t i = 0; i < COUNT_OF(SCHEDULERS); i++) {
         struct pool scratch = snug_pool(&pool->allocator);
-        snug_status status = way == 0   ? by_depth(&scratch, dag, trial->nodes)
-                             : way == 1 ? by_weighted_depth(&scratch, dag, trial->nodes)
-                             : way == 2 ? by_list(&scratch, dag, trial->nodes)
-                                        : straighten(&scratch, dag, way == 3, trial->nodes);
+        snug_status status = SCHEDULERS[i](&scratch, dag, trial->nodes);
         snug_pool_free(&scratch);
         TRY(status);
+        search->counters.classic_orders++;
         snug_keep_lower(dag, best, trial);
     }
     return SNUG_OK;

@@ -1,43 +1,48 @@
-/* Lowers one region's peak. It sets a ceiling below the peak and repairs each place that passes it,
- * with a beam over ever longer stretches; when that fails, it tries a higher ceiling or a wider
- * beam. */
+/* Lowers one region's peak. It sets a ceiling below the peak, and repairs each place above it by a
+ * beam search over ever longer stretches. When that fails, it tries a higher ceiling, and then a
+ * wider beam.
+ *
+ *                       #
+ *     ceiling - - - - # # # - - - - - # - -
+ *               #   # # # # #     # # # #
+ *             # # # # # # # # # # # # # # #
+ *                    [-----]                  The first stretch,
+ *                [------------]               and the second.
+ *
+ * A segment is a stretch that holds the same nodes in every order. If an exact search of a whole
+ * segment fails, no order is within the ceiling, and the lower bound rises. */
+#include "base/techniques.h"
 #include "schedule/order/steps.h"
-
-enum {
-    SHORTEST_STRETCH = 32,
-    LONGEST_STRETCH = 8192,
-    FIRST_WIDTH = 4,
-    TRIES_PER_WIDTH = 2,
-    MAX_SET_BYTES = 1 << 22 /* Of a full beam. */
-};
+#include "schedule/order/tuning.h"
 
 struct descent {
     struct pool *pool;
-    struct dag dag; /* Reduced. */
+    struct dag dag; /* After the chain reductions. */
     struct schedule now, trial;
-    struct deadline *deadline;
-    uint32_t *segment_first,
-        *segment_end; /* For each position: between which two every order passes. */
-    bool *is_cut;     /* For each node: whether its minimum cut is known. */
+    struct order_search *search;
+    uint32_t *segment_first, *segment_end; /* For each position: the segment that holds it. */
+    bool *is_cut;                          /* For each node: whether its minimum cut is known. */
     uint64_t lower_bound, seed;
-    int64_t ticks, cut_ticks; /* Cuts take in the whole graph, so they get only a share. */
+    int64_t ticks, cut_ticks; /* What is left, in all and for cuts. */
 };
 
 static bool goes_on(struct descent *descent)
 {
     return descent->now.peak > descent->lower_bound && descent->ticks > 0 &&
-           !snug_deadline_passed(descent->deadline);
+           !snug_deadline_passed(descent->search->deadline);
 }
 
-/* Every order passes a place if the nodes before it distance to one node alone, or those after it
- * all follow from one. */
+/* A pivot is a node that depends on all nodes before it, and on which all later nodes depend. It
+ * has the same position in every order, so segments end on both sides of it. */
 static snug_status find_segments(struct descent *descent)
 {
     const struct schedule *now = &descent->now;
-    uint32_t count = descent->dag.node_count, *reach, *root;
-    NEW(descent->pool, reach, count + 1); /* Up to each place: the latest first successor. */
-    NEW(descent->pool, root,
-        count + 1); /* From each place on: the earliest place after a last predecessor. */
+    uint32_t count = descent->dag.node_count;
+    uint32_t
+        *reach;     /* Over the nodes before each position: the latest of their first successors. */
+    uint32_t *root; /* Over the nodes from it on: the earliest position at which one is ready. */
+    NEW(descent->pool, reach, count + 1);
+    NEW(descent->pool, root, count + 1);
     NEW(descent->pool, descent->segment_first, count);
     NEW(descent->pool, descent->segment_end, count);
     root[count] = count;
@@ -53,8 +58,7 @@ static snug_status find_segments(struct descent *descent)
         root[back] = MIN(root[back + 1], last);
     }
     for (uint32_t i = 0, first = 0; i < count; i++) {
-        bool is_pivot =
-            reach[i] <= i && root[i + 1] > i; /* All before distance to it, all after follow it. */
+        bool is_pivot = reach[i] <= i && root[i + 1] > i;
         bool next_is_pivot = i + 1 == count || (reach[i + 1] <= i + 1 && root[i + 2] > i + 1);
         for (uint32_t start = first; (is_pivot || next_is_pivot) && first <= i; first++) {
             descent->segment_first[first] = start;
@@ -66,6 +70,8 @@ static snug_status find_segments(struct descent *descent)
 
 static snug_status cut_peaks(struct descent *descent)
 {
+    if (!(descent->search->techniques & MIN_CUT))
+        return SNUG_OK;
     while (goes_on(descent) && descent->cut_ticks > 0 &&
            !descent->is_cut[descent->now.nodes[descent->now.first_peak]]) {
         struct pool pool = snug_pool(&descent->pool->allocator);
@@ -76,6 +82,7 @@ static snug_status cut_peaks(struct descent *descent)
             snug_cut_at(&pool, &descent->dag, &descent->now, descent->now.first_peak, &left, &least,
                         descent->trial.nodes);
         snug_pool_free(&pool);
+        descent->search->counters.cuts++;
         descent->ticks -= allowed - left;
         descent->cut_ticks -= allowed - left;
         descent->lower_bound = MAX(descent->lower_bound, least);
@@ -92,13 +99,11 @@ static snug_status repair(struct descent *descent, uint32_t *place, uint64_t cei
 {
     uint32_t low = descent->segment_first[*place], high = descent->segment_end[*place];
     for (uint32_t length = SHORTEST_STRETCH;; length *= 2) {
-        uint32_t distance = (uint32_t)(length / 4 + next_random(&descent->seed) % (length / 2));
-        struct beam_request request = {*place - MIN(distance, *place - low),
-                                       0,
-                                       ceiling,
-                                       width,
-                                       next_random(&descent->seed),
-                                       descent->deadline};
+        /* The place falls somewhere in the middle half of the stretch. */
+        uint32_t before = (uint32_t)(length / 4 + next_random(&descent->seed) % (length / 2));
+        struct beam_request request = {
+            *place - MIN(before, *place - low), 0, ceiling, width, next_random(&descent->seed),
+            descent->search->deadline};
         request.end = MIN(request.first + length, high);
         request.first = request.end - MIN(length, request.end - low);
         request.width = MIN(width, MAX_SET_BYTES / (length / 4));
@@ -108,11 +113,13 @@ static snug_status repair(struct descent *descent, uint32_t *place, uint64_t cei
             MAX(descent->now.live[request.first], descent->now.live[request.end]) <= ceiling) {
             struct pool pool = snug_pool(&descent->pool->allocator);
             status = snug_beam(&pool, &descent->dag, &descent->now, request, &descent->ticks);
+            descent->search->counters.beams++;
             snug_pool_free(&pool);
         }
         if (status == SNUG_OK) {
             snug_measure_stretch(&descent->dag, &descent->now, request.first, request.end);
             *place = request.end;
+            descent->search->counters.repairs++;
         }
         if (status == SNUG_NO_FIT && is_whole)
             descent->lower_bound = MAX(descent->lower_bound, ceiling + 1);
@@ -136,7 +143,7 @@ static snug_status press_under(struct descent *descent, uint64_t ceiling, uint32
                 goes_on(descent) ? repair(descent, &place, ceiling, width) : SNUG_OUT_OF_BUDGET;
     }
     snug_find_peak(&descent->dag, &descent->now);
-    descent->ticks -= 2 * (int64_t)count;
+    descent->ticks -= TICKS_PER_POSITION * (int64_t)count;
     return status;
 }
 
@@ -146,7 +153,9 @@ static snug_status descend(struct descent *descent)
     for (size_t s = 0; s < descent->dag.classes.count; s++)
         step = gcd(descent->dag.classes.at[s].bytes, step);
     TRY(cut_peaks(descent));
-    for (uint32_t width = FIRST_WIDTH; goes_on(descent); width = MIN(2 * width, 1U << 16)) {
+    if (!(descent->search->techniques & BEAM))
+        return SNUG_OK;
+    for (uint32_t width = FIRST_WIDTH; goes_on(descent); width = MIN(2 * width, MAX_WIDTH)) {
         for (uint64_t share = 1, failures = 0; goes_on(descent);) {
             uint64_t gain = MAX((descent->now.peak - descent->lower_bound) / share, 1);
             snug_status status = press_under(descent, descent->now.peak - gain, width);
@@ -157,7 +166,8 @@ static snug_status descend(struct descent *descent)
                 continue;
             if (gain <= MAX(step, 1) && ++failures >= TRIES_PER_WIDTH)
                 break;
-            share = share < 64 && gain > 4 * step ? 4 * share : UINT64_MAX;
+            share = share < MAX_GAIN_DIVISOR && gain > GAIN_SHRINK * step ? GAIN_SHRINK * share
+                                                                          : UINT64_MAX;
         }
     }
     return SNUG_OK;
@@ -182,34 +192,42 @@ static snug_status start_from(struct descent *descent, const struct dag *dag,
                               const struct schedule *best)
 {
     uint64_t *key;
-    TRY(snug_reduce(descent->pool, dag, &descent->dag));
+    descent->dag = *dag;
+    if (descent->search->techniques & CHAIN_REDUCTIONS)
+        TRY(snug_reduce(descent->pool, dag, &descent->dag));
     TRY(snug_schedule_create(descent->pool, dag, &descent->now));
     NEW(descent->pool, descent->is_cut, dag->node_count);
     NEW(descent->pool, key, dag->node_count);
-    for (uint32_t t = 0; t < dag->node_count; t++)
+    for (uint32_t t = 0; t < dag->node_count; t++) {
         key[t] = best->position[t];
+        descent->search->counters.glued_nodes += descent->dag.nodes[t].glued != SNUG_NONE;
+    }
     TRY(snug_schedule_by(descent->pool, &descent->dag, key, descent->now.nodes));
     snug_measure(&descent->dag, &descent->now);
-    TRY(snug_try_classics(descent->pool, &descent->dag, &descent->now, &descent->trial));
+    TRY(snug_try_classics(descent->pool, &descent->dag, descent->search, &descent->now,
+                          &descent->trial));
     return find_segments(descent);
 }
 
-snug_status snug_lower_peak(struct pool *pool, const struct dag *dag, int64_t ticks,
-                            struct deadline *deadline, struct schedule *best, uint64_t *lower_bound)
+snug_status snug_lower_peak(struct pool *pool, const struct dag *dag, struct order_search *search,
+                            struct schedule *best)
 {
     struct descent descent = {.pool = pool,
-                              .deadline = deadline,
-                              .ticks = ticks,
-                              .cut_ticks = ticks / 4,
+                              .search = search,
+                              .ticks = search->budget,
+                              .cut_ticks = search->budget / CUT_BUDGET_DIVISOR,
                               .lower_bound = plain_bound(dag, best)};
-    *lower_bound = descent.lower_bound;
+    search->lower_bound = descent.lower_bound;
+    search->start_peak = best->peak;
     if (best->peak <= descent.lower_bound)
         return SNUG_OK;
     TRY(snug_schedule_create(pool, dag, &descent.trial));
-    TRY(snug_try_classics(pool, dag, best, &descent.trial));
+    TRY(snug_try_classics(pool, dag, search, best, &descent.trial));
     TRY(start_from(&descent, dag, best));
+    search->start_peak = MIN(best->peak, descent.now.peak);
     TRY(descend(&descent));
     snug_keep_lower(dag, best, &descent.now);
-    *lower_bound = descent.lower_bound;
+    search->lower_bound = descent.lower_bound;
+    search->counters.ticks = (uint64_t)(search->budget - descent.ticks);
     return SNUG_OK;
 }

@@ -1,9 +1,14 @@
-/* Frees bytes at the peak by dropping a tensor, and running again what it takes to make it. */
+/* Frees bytes at the peak by dropping a tensor and making it again just before its next reader.
+ * Here f makes t, g and k read it, and the peak is at h:
+ *
+ *     runs   f  g  h  k          f  g  h  f  k
+ *     t      ##########          ####     ####
+ *
+ * If an input of f is dead by the peak, it is either kept longer or made again too. Candidates are
+ * ranked by bytes freed and time absent over cost, much as in Kirisame et al., "Dynamic Tensor
+ * Rematerialization" (ICLR 2021). */
 #include "schedule/recompute/search.h"
-
-enum {
-    MAX_DEPTH = 200
-};
+#include "schedule/recompute/tuning.h"
 
 bool snug_may_run_before(const struct sequence *sequence, uint32_t op, uint32_t run)
 {
@@ -23,7 +28,7 @@ static bool could_start_at(const struct sequence *sequence, uint32_t op, uint64_
     return sequence->problem->may_reorder;
 }
 
-/* Whether its operator's next run could do without it. */
+/* A rerun can always be removed. A first run can if the operator's next run could be its first. */
 static bool is_dispensable(const struct sequence *sequence, uint32_t id)
 {
     const struct run *run = &sequence->runs.at[id];
@@ -86,7 +91,7 @@ struct drop_trial {
     struct rerun_search *search;
     uint64_t peak_key;
     double price;
-    uint32_t visits; /* That are left. */
+    uint32_t visits; /* How many more producers may be explored. */
 };
 
 static void forget_from(struct rerun_search *search, size_t chained, size_t kept)
@@ -97,15 +102,16 @@ static void forget_from(struct rerun_search *search, size_t chained, size_t kept
         search->is_kept[search->kept.at[--search->kept.count]] = false;
 }
 
-/* Chains the operator, after each input that is not there at the peak has been either kept or
- * chained itself, whichever is cheaper. Gives up, returning more, above `budget`. */
+/* Appends the operator to the chain of reruns, and returns the cost. Each input that is dead by the
+ * peak is first kept live or chained too, whichever is cheaper. It stops early once over `budget`.
+ */
 static double chain(struct drop_trial *trial, uint32_t op, double budget, int depth)
 {
     struct rerun_search *search = trial->search;
     struct sequence *sequence = &search->sequence;
     const struct rerun_op *entry = &sequence->problem->ops[op];
     double cost = entry->cost;
-    sequence->ticks += 2 + entry->inputs.count;
+    sequence->ticks += TICKS_PER_CHAIN_LINK + entry->inputs.count;
     for (size_t i = 0; i < entry->inputs.count && cost <= budget; i++) {
         const struct rerun_value *input = &sequence->problem->tensors[entry->inputs.at[i]];
         uint32_t made =
@@ -115,7 +121,7 @@ static double chain(struct drop_trial *trial, uint32_t op, double budget, int de
             continue;
         size_t chained = search->tried.chain.count, kept = search->kept.count;
         double keeping = trial->price * (double)input->bytes, making = 2 * keeping;
-        if (depth < MAX_DEPTH && trial->visits &&
+        if (depth < MAX_CHAIN_DEPTH && trial->visits &&
             snug_may_run_before(sequence, input->producer, search->tried.before)) {
             trial->visits--;
             making = chain(trial, input->producer, keeping, depth + 1);
@@ -130,11 +136,11 @@ static double chain(struct drop_trial *trial, uint32_t op, double budget, int de
     return cost;
 }
 
-/* How many buckets it is dropped for: a longer gap also relieves the peak's neighbours. */
+/* A bonus for the time that the tensor is absent, since that also lowers the peak's neighbours. */
 static double relief_of(const struct sequence *sequence, uint32_t run, uint32_t reader)
 {
     uint64_t buckets = (key_of(sequence, reader) >> 32) - (key_of(sequence, run) >> 32);
-    return 1 + 4 * (double)buckets / sequence->leaves;
+    return 1 + WHOLE_SEQUENCE_BONUS * (double)buckets / sequence->leaves;
 }
 
 static void consider(struct drop_trial trial, uint32_t run, uint32_t output, int64_t excess)
@@ -148,7 +154,7 @@ static void consider(struct drop_trial trial, uint32_t run, uint32_t output, int
     if (key_of(sequence, drop->before) == trial.peak_key ||
         !snug_may_run_before(sequence, op, drop->before))
         return;
-    chain(&trial, op, 1e300, 0);
+    chain(&trial, op, ANY_COST, 0);
     drop->gain = sequence->problem->tensors[tensor].bytes;
     drop->cost = 0;
     for (size_t i = 0; i < search->kept.count; i++)
@@ -159,14 +165,15 @@ static void consider(struct drop_trial trial, uint32_t run, uint32_t output, int
                       snug_next_reader(sequence, tensor, key_of(sequence, run)) == drop->before &&
                       (sequence->first_run[op] != run ||
                        could_start_at(sequence, op, key_of(sequence, drop->before)));
-    drop->cost -= only_moves ? 0.999 * entry->cost : 0;
-    /* A drop that gains nothing yet may make its neighbours' free. */
-    double useful = drop->gain > 0 ? (double)MIN(drop->gain, excess) + (double)drop->gain / 8
-                    : random_below(&search->random, 8)
-                        ? 0
-                        : (double)sequence->problem->tensors[tensor].bytes / 8;
+    drop->cost -= only_moves ? MOVE_REFUND * entry->cost : 0;
+    /* A drop that gains nothing now keeps inputs live that may make later drops cheap. */
+    double useful = 0;
+    if (drop->gain > 0)
+        useful = (double)MIN(drop->gain, excess) + (double)drop->gain / SURPLUS_DIVISOR;
+    else if (!random_below(&search->random, IDLE_DROP_ONE_IN))
+        useful = (double)sequence->problem->tensors[tensor].bytes / IDLE_WORTH_DIVISOR;
     drop->worth = useful / drop->cost * relief_of(sequence, run, drop->before) *
-                  (256 + random_below(&search->random, 256));
+                  (WORTH_NOISE + random_below(&search->random, WORTH_NOISE));
     size_t length = drop->chain.count;
     forget_from(search, 0, 0);
     if (drop->worth > search->best.worth) {
@@ -179,14 +186,11 @@ static void consider(struct drop_trial trial, uint32_t run, uint32_t output, int
 
 static void choose_drop(struct rerun_search *search, struct repair repair, int64_t excess)
 {
-    enum {
-        VISITS = 48
-    };
     struct sequence *sequence = &search->sequence;
     uint32_t count = (uint32_t)sequence->runs.count, left = repair.candidates;
     struct drop_trial trial = {
         search, key_of(sequence, snug_peak_run(sequence, random_below(&search->random, 2))), 0,
-        repair.is_desperate ? count : VISITS};
+        repair.ignores_cost ? count : CHAIN_VISITS};
     uint32_t run = random_below(&search->random, count),
              stride = 1 + random_below(&search->random, count - 1);
     while (gcd(count, stride) != 1)
@@ -202,8 +206,8 @@ static void choose_drop(struct rerun_search *search, struct repair repair, int64
             if (key_of(sequence, death_of(sequence, run, i)) <= trial.peak_key ||
                 !op_of_run(sequence, run)->may_rerun)
                 continue;
-            trial.price = search->price * (1U << random_below(&search->random, 7)) / 8 *
-                          (repair.is_desperate ? 1e4 : 1);
+            trial.price = search->price * (1U << random_below(&search->random, PRICE_SCALES)) /
+                          PRICE_DIVISOR * (repair.ignores_cost ? COST_BLIND_FACTOR : 1);
             consider(trial, run, i, excess);
             left -= left > 0;
         }
@@ -228,6 +232,7 @@ snug_status snug_repair(struct rerun_search *search, struct repair repair, bool 
         for (size_t i = 0; i < drop->chain.count; i++)
             TRY(snug_add_run(sequence, drop->chain.at[i], drop->before, &run));
         TRY(snug_sweep(search, first));
+        search->counters.drops++;
     }
     *is_repaired = excess <= 0;
     return SNUG_OK;

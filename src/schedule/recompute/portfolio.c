@@ -1,7 +1,9 @@
 #include "schedule/recompute/portfolio.h"
 
+#include "base/dump.h"
 #include "ir/target/target.h"
 #include "schedule/expand/expand.h"
+#include "schedule/recompute/tuning.h"
 
 static snug_status take_orders(struct pool *pool, const snug_graph *graph, const snug_plan *plan,
                                struct ids *orders)
@@ -24,7 +26,6 @@ static snug_status take_orders(struct pool *pool, const snug_graph *graph, const
     return SNUG_OK;
 }
 
-/* No run is quite free, or the search would keep reruns that save nothing. */
 static void cost_in_seconds(const snug_graph *graph, const snug_target *target,
                             struct rerun_problem *problem)
 {
@@ -36,7 +37,7 @@ static void cost_in_seconds(const snug_graph *graph, const snug_target *target,
         total += problem->ops[*op].cost =
             snug_seconds_at_home(target, &placed, &graph->ops.at[*op]);
     FOR_EACH (const uint32_t, op, order)
-        problem->ops[*op].cost += total > 0 ? total * 1e-6 / (double)order.count : 1;
+        problem->ops[*op].cost += total > 0 ? total * BASE_COST_SHARE / (double)order.count : 1;
 }
 
 /* Calls are measured in a plan with one memory and no copies. */
@@ -85,7 +86,7 @@ void snug_rerun_portfolio_free(struct rerun_portfolio *portfolio)
 uint64_t snug_rerun_ticks(const snug_graph *graph, uint32_t effort)
 {
     uint64_t size = graph->regions.at[SNUG_MAIN_REGION].order.count;
-    return MIN(size * size + size * 128, (uint64_t)3 << 15) << 2 * effort;
+    return MIN(size * size + size * BUDGET_PER_OP, MAX_BUDGET) << 2 * effort;
 }
 
 int64_t snug_ceiling_for(const struct rerun_portfolio *portfolio, uint64_t bytes)
@@ -107,10 +108,30 @@ static bool leads(const struct rerun_searcher *a, const struct rerun_searcher *b
                                                   : a->found.cost <= b->found.cost;
 }
 
+static void dump_searcher(const struct rerun_portfolio *portfolio, int number)
+{
+    const struct rerun_problem *problem = &portfolio->problem;
+    const struct rerun_record *found = &portfolio->searchers[number].found;
+    const struct rerun_counters *counters = &portfolio->searchers[number].search.counters;
+    snug_dump(&problem->options, PASS_RECOMPUTE,
+              "worker %d aimed at %" PRId64 " live bytes and reached %" PRId64
+              ", with %zu reruns that cost %.4g %s",
+              number, portfolio->goal.ceiling, found->peak,
+              found->order.count - problem->graph->regions.at[SNUG_MAIN_REGION].order.count,
+              MAX(found->cost, 0), problem->options.target ? "seconds" : "flops");
+    snug_dump(&problem->options, PASS_RECOMPUTE,
+              "strides=%" PRIu64 " failed_strides=%" PRIu64 " annealing_moves=%" PRIu64
+              " kept_moves=%" PRIu64 " kicks=%" PRIu64 " drops=%" PRIu64 " ticks=%" PRIu64,
+              counters->strides, counters->failed_strides, counters->annealing_moves,
+              counters->kept_moves, counters->kicks, counters->drops, counters->ticks);
+}
+
 snug_status snug_rerun_portfolio_search(struct rerun_portfolio *portfolio, uint32_t threads,
                                         struct deadline *deadline)
 {
     TRY(snug_race(run_searcher, portfolio, RERUN_SEARCHERS, snug_thread_count(threads), deadline));
+    for (int i = 0; i < RERUN_SEARCHERS; i++)
+        dump_searcher(portfolio, i);
     bool first = !leads(&portfolio->searchers[0], &portfolio->searchers[1]);
     portfolio->ranking[0] = &portfolio->searchers[first];
     portfolio->ranking[1] = &portfolio->searchers[!first];

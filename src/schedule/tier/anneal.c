@@ -1,15 +1,15 @@
+/* The annealing loop, and the choice of what to move next. */
+#include "base/techniques.h"
 #include "schedule/tier/search.h"
+#include "schedule/tier/tuning.h"
 
-enum {
-    VICTIMS = 4,
-    STAGES = 64
-};
-
-/* Values that can move, each as often as its weight, so that one draw picks by weight. */
+/* A weighted sampler. Each value that can move is listed in proportion to the square root of its
+ * stake, so that a uniform draw favours large values. */
 struct sampler {
     id_vec values;
     double *stakes; /* For each value: the scale of what a move gains or loses. */
     double mean_stake;
+    bool has_exchanges; /* Some draws change the order instead of a value. */
 };
 
 static snug_status fill_sampler(struct layout *layout, struct sampler *sampler)
@@ -30,17 +30,19 @@ static snug_status fill_sampler(struct layout *layout, struct sampler *sampler)
     }
     sampler->mean_stake = total / (double)MAX(timeline->values.count, 1);
     for (uint32_t v = 0; v < timeline->values.count; v++) {
-        double share = sampler->stakes[v] > 0 ? 64 * sampler->stakes[v] / sampler->mean_stake : -1;
-        for (uint32_t root = 0; root < 32 && root * root <= share; root++)
+        double share = sampler->stakes[v] > 0
+                           ? MEAN_DRAWS * MEAN_DRAWS * sampler->stakes[v] / sampler->mean_stake
+                           : -1;
+        for (uint32_t root = 0; root < MAX_DRAWS && root * root <= share; root++)
             PUSH(layout->pool, sampler->values, v);
     }
     return SNUG_OK;
 }
 
-/* A byte too many at home, for one step, outweighs moving it a few times. */
 static double price_of_excess(const struct timeline *timeline)
 {
-    return 8 / MIN(rate_of(timeline, HOME), timeline->target->spec.copy_bytes_per_second);
+    return EXCESS_PRICE /
+           MIN(rate_of(timeline, HOME), timeline->target->spec.copy_bytes_per_second);
 }
 
 static snug_status judge(struct tier_search *search, double excess, double allowance)
@@ -58,7 +60,7 @@ static snug_status try_move(struct tier_search *search, const struct sampler *sa
 {
     struct layout *layout = search->layout;
     bool exchanges =
-        !sampler->values.count || (search->may_reorder && !random_below(&search->random, 8));
+        !sampler->values.count || (sampler->has_exchanges && chance(search, EXCHANGE_ONE_IN));
     uint32_t value =
         exchanges ? 0 : sampler->values.at[random_below(&search->random, sampler->values.count)];
     double stake =
@@ -67,14 +69,19 @@ static snug_status try_move(struct tier_search *search, const struct sampler *sa
            allowance = temperature * stake * random_exponential(&search->random);
     search->is_valid = true;
     search->end = 0;
-    layout->ticks += 16;
+    layout->ticks += TICKS_PER_MOVE;
+    search->counters.moves++;
+    search->counters.exchanges += exchanges;
+    search->counters.offset_moves += layout->has_offsets;
     TRY(exchanges ? snug_random_exchange(search) : snug_random_move(search, value));
-    TRY(judge(search, excess, allowance)); /* Making room seldom makes it better. */
+    /* Evictions seldom improve a move, so a bad one is rejected before they are tried. */
+    TRY(judge(search, excess, allowance));
     size_t changes = layout->changed.count;
-    TRY(snug_make_room(search, VICTIMS));
+    TRY(snug_make_room(search, MOVE_VICTIMS));
     if (layout->changed.count > changes || layout->excess != excess)
         TRY(judge(search, excess, allowance));
     if (search->is_valid) {
+        search->counters.kept_moves++;
         snug_keep_change(layout);
         return SNUG_OK;
     }
@@ -86,7 +93,8 @@ static snug_status try_move(struct tier_search *search, const struct sampler *sa
     return SNUG_OK;
 }
 
-/* The factor that takes `hot` to `cold` in STAGES steps, by bisection. */
+/* The factor that takes `hot` to `cold` in STAGES steps, by bisection. Unlike pow(), this gives the
+ * same bits on every machine. */
 static double cooling_factor(struct cooling cooling)
 {
     double low = 0, high = 1;
@@ -102,17 +110,17 @@ static double cooling_factor(struct cooling cooling)
 snug_status snug_anneal(struct tier_search *search, struct cooling cooling,
                         const struct worker *worker)
 {
-    enum {
-        MOVES_BETWEEN_LOOKS = 256
-    };
     struct layout *layout = search->layout;
-    struct sampler sampler = {0};
+    struct sampler sampler = {.has_exchanges =
+                                  search->may_reorder &&
+                                  snug_techniques(layout->timeline->options) & EXCHANGES};
     double temperature = cooling.hot, factor = cooling_factor(cooling);
     TRY(fill_sampler(layout, &sampler));
-    for (int stage = 0; stage < STAGES && (sampler.values.count || search->may_reorder); stage++) {
+    for (int stage = 0; stage < STAGES && (sampler.values.count || sampler.has_exchanges);
+         stage++) {
         uint64_t end = layout->ticks + cooling.ticks / STAGES;
         for (uint32_t moves = 1; layout->ticks < end; moves++) {
-            if (moves % MOVES_BETWEEN_LOOKS == 0 && snug_worker_should_stop(worker))
+            if (moves % MOVES_BETWEEN_POLLS == 0 && snug_worker_should_stop(worker))
                 return SNUG_OK;
             TRY(try_move(search, &sampler, stage + 1 < STAGES ? temperature : 0));
         }

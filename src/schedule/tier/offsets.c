@@ -1,5 +1,6 @@
-/* From sums of bytes to real offsets, by the packer. */
+/* Has the packer give offsets to a layout that so far only respects each memory's capacity. */
 #include "schedule/tier/search.h"
+#include "schedule/tier/tuning.h"
 #include "solve/pack/solve.h"
 
 struct packing_job {
@@ -22,13 +23,13 @@ static snug_status list_allocations(struct pool *pool, const struct layout *layo
         }
     }
     for (size_t t = 0; t < timeline->tasks.count; t++) {
-        if (layout->tasks[t].handover == SNUG_NONE || layout->tasks[t].tier != tier)
+        if (layout->tasks[t].pair == SNUG_NONE || layout->tasks[t].tier != tier)
             continue;
-        const struct handover *handover = &timeline->handovers.at[layout->tasks[t].handover];
+        const struct inplace_pair *pair = &timeline->inplace_pairs.at[layout->tasks[t].pair];
         PUSH(pool, job->ties,
-             (snug_tie){
-                 job->index_of[timeline->values.at[handover->value].first_allocation],
-                 job->index_of[allocation_of_use(layout, handover->use) - layout->allocations], 0});
+             (snug_tie){job->index_of[timeline->values.at[pair->value].first_allocation],
+                        job->index_of[allocation_of_use(layout, pair->use) - layout->allocations],
+                        0});
     }
     return SNUG_OK;
 }
@@ -83,27 +84,24 @@ static bool is_placed(const struct layout *layout, uint32_t value)
     return true;
 }
 
-/* First as it is; then with the plainest route; then with that, and others pushed aside. */
-static snug_status rehouse(struct tier_search *search, uint32_t id)
+/* Places a value that the packer left out. It tries the present route, then the simplest one, and
+ * then both again while evicting others. */
+static snug_status place_leftover(struct tier_search *search, uint32_t id)
 {
-    enum {
-        ATTEMPTS = 64,
-        VICTIMS = 16
-    };
     struct layout *layout = search->layout;
     const struct value *value = &layout->timeline->values.at[id];
     search->is_valid = false;
-    for (int attempt = 0; attempt < ATTEMPTS && !search->is_valid; attempt++) {
+    for (int attempt = 0; attempt < PLACEMENT_ATTEMPTS && !search->is_valid; attempt++) {
         search->is_valid = true;
         TRY(snug_take_out(layout, id));
-        if (attempt == 0 || attempt % 4 == 3)
+        if (attempt == 0 || attempt % SAME_ROUTE_CYCLE == SAME_ROUTE_CYCLE - 1)
             TRY(snug_finish_edit(search, id));
         else
             TRY(snug_move_birth(search, id,
                                 value->bundle != SNUG_NONE    ? allocations_of(layout, id)->tier
                                 : value->born_in != SNUG_NONE ? value->born_in
                                                               : HOME));
-        TRY(snug_make_room(search, attempt < 2 ? 0 : VICTIMS));
+        TRY(snug_make_room(search, attempt < GENTLE_ATTEMPTS ? 0 : PLACEMENT_VICTIMS));
         TRY(snug_end_change(search));
     }
     return SNUG_OK;
@@ -130,7 +128,7 @@ snug_status snug_give_offsets(struct layout *layout, uint32_t effort, struct dea
     TRY(snug_end_change(&search));
     for (uint32_t v = 0; v < timeline->values.count && search.is_valid; v++)
         if (!is_placed(layout, v))
-            TRY(rehouse(&search, v));
+            TRY(place_leftover(&search, v));
     *is_done = search.is_valid;
     return SNUG_OK;
 }

@@ -1,6 +1,7 @@
 /* The order in which buffers get fast memory. */
 #include "base/sort.h"
 #include "schedule/tier/tier.h"
+#include "schedule/tier/tuning.h"
 #include "schedule/tier/xla/assigner.h"
 
 static bool is_more_memory_bound(void *context, const snug_interval *a, const snug_interval *b)
@@ -9,7 +10,7 @@ static bool is_more_memory_bound(void *context, const snug_interval *a, const sn
     return a->benefit > b->benefit;
 }
 
-/* Stable, and safe with any comparison. */
+/* The comparison is the caller's, so the sort must be safe even if that is inconsistent. */
 static snug_status merge_sort(struct pool *pool, const struct assigner *assigner, uint32_t **ids,
                               size_t count)
 {
@@ -34,36 +35,31 @@ static snug_status merge_sort(struct pool *pool, const struct assigner *assigner
     return SNUG_OK;
 }
 
-/* Spatial order is by size, then by length of life. */
+/* XLA's spatial order is by size, then by the length of the live range. */
 static snug_status sort_values(struct pool *pool, const struct assigner *assigner, id_vec *order)
 {
     const struct timeline *timeline = assigner->timeline;
-    uint64_t *sizes, *lives;
+    uint64_t *sizes, *lengths;
     NEW(pool, sizes, timeline->values.count);
-    NEW(pool, lives, timeline->values.count);
+    NEW(pool, lengths, timeline->values.count);
     for (uint32_t v = 0; v < timeline->values.count; v++) {
         sizes[v] = ~assigner->intervals[v].bytes;
-        lives[v] = ~(uint64_t)(assigner->intervals[v].last - assigner->intervals[v].first);
+        lengths[v] = ~(uint64_t)(assigner->intervals[v].last - assigner->intervals[v].first);
         if (assigner->intervals[v].bytes)
             PUSH(pool, *order, v);
     }
-    TRY(snug_sort_ids(pool, order->at, order->count, lives));
+    TRY(snug_sort_ids(pool, order->at, order->count, lengths));
     TRY(snug_sort_ids(pool, order->at, order->count, sizes));
     return assigner->tiering.precedes ? merge_sort(pool, assigner, &order->at, order->count)
                                       : SNUG_OK;
 }
 
-/* Long lives and wide operators make the algorithm quadratic, which a mere comparison is not worth.
- */
+/* The algorithm has a budget only when it runs as a baseline for our own. */
 static uint64_t last_tick_for(const struct layout *layout)
 {
-    enum {
-        FIRST_TICKS = 1 << 25,
-        TICKS_PER_USE = 1024
-    };
     const struct timeline *timeline = layout->timeline;
     return timeline->options->algorithm == SNUG_ALGORITHM_AUTO
-               ? layout->ticks + FIRST_TICKS + (uint64_t)TICKS_PER_USE * timeline->uses.count
+               ? layout->ticks + XLA_BUDGET + (uint64_t)XLA_BUDGET_PER_USE * timeline->uses.count
                : UINT64_MAX;
 }
 
@@ -82,9 +78,10 @@ snug_status snug_assign_as_xla(struct layout *layout, snug_algorithm algorithm, 
     if (assigner.fast == HOME)
         return SNUG_OK;
     if (tiering->min_overlap < 0)
-        tiering->min_overlap = tiering->picker == SNUG_PICKER_COUNT ? 2 : 0.8;
+        tiering->min_overlap =
+            tiering->picker == SNUG_PICKER_COUNT ? XLA_MIN_OVERLAP_COUNT : XLA_MIN_OVERLAP_RATIO;
     if (tiering->max_overlap < 0)
-        tiering->max_overlap = 10;
+        tiering->max_overlap = XLA_MAX_OVERLAP;
     if (!tiering->precedes && algorithm == SNUG_ALGORITHM_XLA)
         tiering->precedes = is_more_memory_bound;
     TRY(snug_xla_survey(layout->pool, &assigner));
