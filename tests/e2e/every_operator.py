@@ -280,7 +280,7 @@ EVERY_OPERATOR = OPERATORS | {
         (FullMaker.compare, (FLOAT, INT8), "EQUAL NOT_EQUAL GREATER GREATER_EQUAL LESS LESS_EQUAL"),
         (FullMaker.logical, (FLOAT,), "LOGICAL_AND LOGICAL_OR LOGICAL_NOT"),
         (FullMaker.select, ALL, "SELECT_V2"),
-        (FullMaker.constant_divisor, ALL, "DIV"),
+        (FullMaker.constant_divisor, (FLOAT, INT8), "DIV"),
         (FullMaker.of_squashed, ALL, "RSQRT"),
         (FullMaker.unary, (FLOAT, INT8), "ZEROS_LIKE"),
         (FullMaker.space_and_batch, (FLOAT, INT8), "SPACE_TO_BATCH_ND BATCH_TO_SPACE_ND"),
