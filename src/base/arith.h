@@ -29,13 +29,13 @@ static inline uint64_t gcd(uint64_t a, uint64_t b)
     return b ? 1 : a;
 }
 
-/* Of two alignments, where 0 is 1. */
+/* The least common multiple of two alignments. An alignment of 0 counts as 1. */
 static inline uint64_t lcm(uint64_t a, uint64_t b)
 {
     return a <= 1 ? MAX(b, 1) : b <= 1 ? a : a / gcd(a, b) * b;
 }
 
-/* These stick at UINT64_MAX, so that one comparison with a limit covers a whole formula. */
+/* These saturate at UINT64_MAX, so that one comparison with a limit covers a whole formula. */
 static inline uint64_t saturating_add(uint64_t a, uint64_t b)
 {
     return a > UINT64_MAX - b ? UINT64_MAX : a + b;
@@ -65,7 +65,7 @@ static inline uint64_t bits_of(double value)
     return bits;
 }
 
-/* SplitMix64: the same stream on every machine. */
+/* SplitMix64 (Steele, Lea and Flood, OOPSLA 2014), which gives the same stream on every machine. */
 static inline uint64_t next_random(uint64_t *state)
 {
     uint64_t z = *state += 0x9e3779b97f4a7c15U;
@@ -79,7 +79,7 @@ static inline uint32_t random_below(uint64_t *state, uint64_t count)
     return (uint32_t)((next_random(state) >> 32) * count >> 32);
 }
 
-/* Nearly an exponential variate, with no library function that could round differently. */
+/* An approximately exponential variate. It avoids libm, whose rounding differs between systems. */
 static inline double random_exponential(uint64_t *state)
 {
     uint64_t bits = next_random(state);

@@ -9,10 +9,10 @@
 
 struct deadline {
     double started, last_report;
-    double limit; /* In seconds from the start; 0: none. */
+    double limit; /* Seconds from the start, or 0 for no limit. */
     snug_progress_fn report;
     void *context;
-    snug_progress progress; /* Only the owner touches it. */
+    snug_progress progress; /* Only the thread that started it may touch this. */
     pthread_t owner;
     atomic_bool cancelled;
 };
@@ -23,8 +23,8 @@ double snug_deadline_elapsed(const struct deadline *deadline);
 /* True once the search should stop. Any thread may ask, every millisecond or so. */
 bool snug_deadline_passed(struct deadline *deadline);
 
-/* Makes the options of a search within this one: it counts its work, and ends when this one does.
- */
+/* Sets up the options of a nested search, so that it runs on counted work and also stops when this
+ * deadline passes. */
 void snug_deadline_nest(struct deadline *deadline, snug_options *inner);
 
 #endif

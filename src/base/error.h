@@ -33,7 +33,7 @@ void snug_error_prefix(snug_error *err, const char *format, ...) PRINTF_LIKE(2, 
 /* Ends a public call: hands the error to the caller, who may not want it. */
 snug_status snug_conclude(snug_status status, const snug_error *err, snug_error *callers);
 
-/* Starts a public call that hands out an object through `place`. */
+/* Starts a public call that returns an object through `place`, by refusing a NULL `place`. */
 #define REFUSE_NULL(place, callers)                                                                \
     do {                                                                                           \
         if (!(place))                                                                              \

@@ -39,7 +39,7 @@ static bool reaches_sink(struct flow_network *network, uint32_t *queue)
     return network->level[SINK];
 }
 
-/* Fills the path, and returns how much of it still has room. */
+/* Pushes as much flow as the path takes. Returns the number of arcs before the first full one. */
 static uint32_t augment(struct flow_arc *arcs, const uint32_t *path, uint32_t length,
                         uint64_t *flow)
 {

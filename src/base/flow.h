@@ -1,4 +1,4 @@
-/* Minimum cuts, by Dinic's maximum flow. */
+/* Minimum cuts, by the maximum flow algorithm of Dinic (1970). */
 #ifndef SNUG_BASE_FLOW_H
 #define SNUG_BASE_FLOW_H
 
@@ -20,7 +20,7 @@ struct flow_network {
     struct pool *pool;
     uint32_t node_count;
     uint32_t *first_arc;
-    uint32_t *level; /* After the cut: not 0 on the source's side, which is as small as can be. */
+    uint32_t *level; /* After a cut: nonzero on the source's side, the smallest one possible. */
     VEC(struct flow_arc) arcs;
 };
 
@@ -28,8 +28,8 @@ snug_status snug_network_create(struct pool *pool, uint32_t node_count,
                                 struct flow_network *network);
 snug_status snug_add_arc(struct flow_network *network, uint32_t from, uint32_t to, uint64_t room);
 
-/* Some cut must be below 2^62. If `ticks` run out, SNUG_OUT_OF_BUDGET, and `flow` is a lower bound.
- */
+/* The network must have a cut below 2^62. If `ticks` run out, this returns SNUG_OUT_OF_BUDGET and
+ * `flow` is a lower bound. */
 snug_status snug_min_cut(struct flow_network *network, int64_t *ticks, uint64_t *flow);
 
 #endif

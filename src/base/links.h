@@ -1,4 +1,4 @@
-/* Lists of numbers. */
+/* Groups (key, id) pairs into one list of ids for each key. */
 #ifndef SNUG_BASE_LINKS_H
 #define SNUG_BASE_LINKS_H
 

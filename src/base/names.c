@@ -104,7 +104,7 @@ snug_status snug_find_repeated_name(struct pool *pool, const char *const *all, s
     enum {
         LOOKAHEAD = 16
     };
-    uint32_t *hashes, *slots; /* A slot holds one more than an index. */
+    uint32_t *hashes, *slots; /* A slot holds an index plus one, or 0 if it is empty. */
     size_t room = 64;
     while (room < 2 * count)
         room *= 2;

@@ -9,7 +9,7 @@ struct names {
     size_t count, room;
 };
 
-/* Refuses a name that is too long, or that no file could hold as it is. It may be NULL. */
+/* Refuses a name that is too long or is not UTF-8. A NULL name is accepted. */
 snug_status snug_validate_name(const char *name, snug_error *err);
 
 /* A copy in which each byte that is not UTF-8 has become a '?'. */

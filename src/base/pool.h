@@ -20,7 +20,8 @@ void *snug_alloc(struct pool *pool, size_t count, size_t size);
 /* Frees one result of snug_alloc, or a vector's array, early. */
 void snug_release(struct pool *pool, void *memory);
 
-/* For the many small things that live as long as the pool: not zeroed, never released. */
+/* Allocates a small object that lives as long as the pool. It is not zeroed, and cannot be released
+ * early. */
 void *snug_alloc_small(struct pool *pool, size_t size);
 void *snug_copy(struct pool *pool, const void *data, size_t size);
 char *snug_copy_text(struct pool *pool, const char *text, size_t length);

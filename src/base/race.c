@@ -71,7 +71,8 @@ static void *run_helper(void *context)
     return NULL;
 }
 
-/* Only the owner may report progress and hear a cancellation, so it cannot just join. */
+/* Only the calling thread may report progress and learn of a cancellation, so it polls instead of
+ * blocking in a join. */
 static void wait_for_helpers(struct race *race, uint32_t helpers)
 {
     for (bool done = false; !done; snug_deadline_passed(race->deadline)) {

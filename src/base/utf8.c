@@ -34,7 +34,8 @@ static uint32_t take(const char **text)
     return character.point;
 }
 
-/* The ']' of the set that opens here, or NULL. One that comes first is a member. */
+/* Finds the ']' that closes the set opening here, or returns NULL. A ']' that comes first is a
+ * member of the set. */
 static const char *end_of_set(const char *at)
 {
     if (*at++ != '[')
@@ -57,7 +58,8 @@ static bool is_in_set(const char *at, const char *end, uint32_t point)
     return found != is_inverse;
 }
 
-/* The rest of the pattern, or NULL if its first part does not stand for this character. */
+/* Matches the pattern's first element against one character. Returns the rest of the pattern, or
+ * NULL if they differ. */
 static const char *match_one(const char *pattern, uint32_t point)
 {
     const char *end = end_of_set(pattern);

@@ -1,4 +1,4 @@
-/* The characters of a name, whatever the caller's locale. */
+/* Decodes and matches UTF-8 names, whatever the caller's locale. */
 #ifndef SNUG_BASE_UTF8_H
 #define SNUG_BASE_UTF8_H
 
@@ -6,15 +6,15 @@
 
 struct character {
     uint32_t point, length;
-    bool is_valid; /* Else it is one stray byte, and `point` is that byte. */
+    bool is_valid; /* If false, `point` is one stray byte. */
 };
 
 struct character snug_character_at(const char *at);
 
-/* Whether it could command a terminal, break a line, or reverse the text round it. */
+/* Whether the character could control a terminal, break a line, or reverse the text around it. */
 bool snug_is_control(uint32_t point);
 
-/* As a shell's: *, ?, [a-z], [!a-z], and a backslash before any of these. */
+/* Matches a shell pattern: *, ?, [a-z] and [!a-z]. A backslash escapes any of these. */
 bool snug_matches(const char *pattern, const char *name);
 
 #endif
