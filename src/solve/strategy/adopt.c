@@ -1,5 +1,7 @@
-/* Which of a neighbourhood's changes are kept, and what that does to multipliers. */
+/* Decides which of a neighbourhood's changes to keep, and raises a multiplier when one
+ * overflows. */
 #include "solve/strategy/primal.h"
+#include "solve/strategy/tuning.h"
 
 static double sum_below(const double *tree, uint32_t end)
 {
@@ -31,8 +33,8 @@ static uint32_t label_for(const struct neighbourhood *neighbourhood, uint32_t va
                 : neighbourhood->labels[variable];
 }
 
-/* Lists the cells that change with the first, and returns what they gain at today's multipliers. A
- * cell that has been listed has no position. */
+/* Lists the changed cells that are connected to `first`, and adds their gain at the current
+ * multipliers to `gain`. It marks a listed cell by clearing its position. */
 static snug_status find_part(struct primal *primal, uint32_t first, double *gain)
 {
     struct neighbourhood *neighbourhood = &primal->neighbourhood;
@@ -60,13 +62,14 @@ static snug_status find_part(struct primal *primal, uint32_t first, double *gain
                 PUSH(neighbourhood->pool, primal->part, id);
             }
         }
-        neighbourhood->ticks +=
-            10 * (uint64_t)variable->arc_count + 400 * (uint64_t)variable->claim_count;
+        neighbourhood->ticks += ADOPT_TICKS_PER_ARC * (uint64_t)variable->arc_count +
+                                ADOPT_TICKS_PER_CLAIM * (uint64_t)variable->claim_count;
     }
     return SNUG_OK;
 }
 
-/* Returns the bytes that it adds at the section. */
+/* Applies the part's change in memory, or undoes it if `sign` is -1. Returns the bytes that the
+ * change adds at `section`. */
 static int64_t occupy(struct primal *primal, int64_t sign, uint32_t section)
 {
     const struct neighbourhood *neighbourhood = &primal->neighbourhood;
@@ -97,6 +100,7 @@ static void try_part(struct primal *primal, double gain)
         snug_raise_multiplier(primal, section, primal->bidding * MIN(worth, all));
         return;
     }
+    primal->moves++;
     for (size_t i = 0; i < primal->part.count; i++) {
         uint32_t v = neighbourhood->cells.at[primal->part.at[i]].variable;
         primal->labels[v] = label_for(neighbourhood, v);

@@ -1,4 +1,4 @@
-/* The builder, and the check of a choice. */
+/* The public calls that build a problem and check a choice. */
 #include "solve/strategy/choices.h"
 
 #include "base/options.h"

@@ -1,4 +1,4 @@
-/* The problem as it was given, in exact numbers. */
+/* The problem as the caller gave it, in exact integers. */
 #ifndef SNUG_SOLVE_STRATEGY_CHOICES_H
 #define SNUG_SOLVE_STRATEGY_CHOICES_H
 
@@ -11,7 +11,7 @@ enum {
 };
 
 struct choice_node {
-    const uint64_t *costs, *usages; /* No usages if its interval is empty. */
+    const uint64_t *costs, *usages; /* `usages` is NULL if its interval is empty. */
     uint32_t count;
     int64_t lower, upper;
 };
@@ -38,6 +38,12 @@ static inline bool total_below(snug_total a, snug_total b)
     return a.high != b.high ? a.high < b.high : a.low < b.low;
 }
 
+/* Rounds totals above 2^53, so it is only for printing. */
+static inline double total_as_double(snug_total total)
+{
+    return (double)total.high * 0x1p64 + (double)total.low;
+}
+
 static inline size_t entry_of(const snug_choices *choices, const struct choice_edge *edge,
                               const uint32_t *strategies)
 {
@@ -50,7 +56,7 @@ static inline size_t entry_of(const snug_choices *choices, const struct choice_e
 /* Event 2n is the end of node n's usage, and 2n + 1 its start. At one time, ends come first. */
 snug_status snug_sort_events(struct pool *pool, const snug_choices *choices, id_vec *events);
 
-/* Fills in the cost and the peak, which sticks at 2^64 - 1. The strategies exist. */
+/* Fills in the cost and the peak, which saturates at 2^64 - 1. Every strategy must be in range. */
 snug_status snug_weigh_choice(struct pool *pool, const snug_choices *choices,
                               const uint32_t *strategies, snug_choice *result);
 

@@ -1,6 +1,12 @@
 #include "solve/strategy/dual.h"
 
-/* Far too low to matter, even at every section. */
+#include "solve/strategy/tuning.h"
+
+/* A generous bound on the relative rounding error of the sums behind the lower bound. */
+static const double ROUNDING = 1e-9;
+
+/* Multipliers change by factors, so they must stay above zero. This floor is too low to affect a
+ * choice, even when summed over all sections. */
 static double least_multiplier_of(const struct network *network)
 {
     double spread = 1;
@@ -9,7 +15,7 @@ static double least_multiplier_of(const struct network *network)
                       ? network->costs[i] * (double)network->variables.count /
                             (double)network->label_count
                       : 0;
-    return 1e-5 * spread / ((double)network->sections->limit + 1) /
+    return LEAST_MULTIPLIER_SHARE * spread / ((double)network->sections->limit + 1) /
            (network->sections->count + 1.0);
 }
 
@@ -38,7 +44,7 @@ snug_status snug_dual_create(struct pool *pool, const struct network *network, b
     return SNUG_OK;
 }
 
-/* Returns what the room is worth. */
+/* Adds the price of its memory to each label's cost. Returns the price of all the room. */
 static double apply_multipliers(struct dual *dual)
 {
     const struct network *network = dual->network;
@@ -91,7 +97,7 @@ static void find_least_sums(const struct arc *arc, const double *restrict row, u
     }
 }
 
-/* Given the labels of the variables that this pass has been through. */
+/* Picks the best label, given the labels that this pass has already picked. */
 static void pick_label(struct dual *dual, uint32_t v, bool rises)
 {
     const struct variable *variable = &dual->network->variables.at[v];
@@ -153,7 +159,9 @@ static void change_multipliers(struct dual *dual, double least_rate)
     for (uint32_t s = 0; s < network->sections->count; s++) {
         bool overflows = (load += dual->loads[s]) > network->sections->room[s];
         double last = overflows ? dual->rates[s] : -dual->rates[s];
-        double rate = last == 0 ? 1 : MAX(last > 0 ? MIN(last * 1.25, 1) : last / -2, least_rate);
+        double rate = last == 0 ? 1
+                                : MAX(last > 0 ? MIN(last * RATE_GROWTH, 1) : last / -RATE_DAMPING,
+                                      least_rate);
         dual->rates[s] = overflows ? rate : -rate;
         dual->multipliers[s] = MIN(
             MAX(overflows ? dual->multipliers[s] * (1 + rate) : dual->multipliers[s] / (1 + rate),
@@ -176,9 +184,11 @@ uint64_t snug_dual_step(struct dual *dual, double least_rate)
                 pick_label(dual, rises ? i : count - 1 - i, rises);
             sum += visit(dual, rises ? i : count - 1 - i, rises);
         }
-        /* Less what rounding may have added. */
-        dual->bound = MAX(dual->bound, sum * (1 - 1e-9) - worth * (1 + 1e-9));
+        /* Rounding must not lift the bound above the true optimum. */
+        dual->bound = MAX(dual->bound, sum * (1 - ROUNDING) - worth * (1 + ROUNDING));
     }
-    return 2 * network->entry_count + 12 * network->label_count + 100 * network->pairs.count +
-           8 * (uint64_t)network->sections->count + 100;
+    return DUAL_TICKS_PER_ENTRY * network->entry_count +
+           DUAL_TICKS_PER_LABEL * network->label_count +
+           DUAL_TICKS_PER_PAIR * network->pairs.count +
+           DUAL_TICKS_PER_SECTION * (uint64_t)network->sections->count + DUAL_TICKS_PER_STEP;
 }

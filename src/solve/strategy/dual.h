@@ -1,6 +1,14 @@
-/* The relaxation. Memory has a multiplier at each section in place of its limit, and
- * tree-reweighted message passing (Kolmogorov's TRW-S) bounds what is left. It also proposes
- * labels, and the multipliers rise wherever those overflow. */
+/* A Lagrangian relaxation. Each section's memory limit is replaced by a multiplier, a cost per
+ * byte. For any multipliers, the cheapest priced choice, less the price of all the room, is a lower
+ * bound:
+ *
+ *                  cost   bytes   at 2 per byte      With room for 3 bytes, the
+ *       label 0      10       1        12            bound is 12 - 2 * 3 = 6.
+ *       label 1       4       5        14
+ *
+ * Message passing bounds the cheapest priced choice (TRW-S: Kolmogorov, "Convergent Tree-Reweighted
+ * Message Passing for Energy Minimization", 2006). It also proposes labels, and the multipliers
+ * rise wherever those overflow. */
 #ifndef SNUG_SOLVE_STRATEGY_DUAL_H
 #define SNUG_SOLVE_STRATEGY_DUAL_H
 
@@ -8,10 +16,10 @@
 
 struct dual {
     const struct network *network;
-    bool is_reversed;            /* Takes the variables from the last. */
+    bool is_reversed;            /* Visits the variables from last to first. */
     double *multipliers, *rates; /* For each section. A rate's sign is that of its last change. */
     double least_multiplier;
-    double *beliefs; /* For each label: how much dearer it seems than the variable's best. */
+    double *beliefs; /* For each label: its estimated cost above the variable's best. */
     uint32_t *labels;
     double bound;
     double *own_costs, *messages, *sums, *row;
@@ -22,8 +30,8 @@ struct dual {
 snug_status snug_dual_create(struct pool *pool, const struct network *network, bool is_reversed,
                              struct dual *dual);
 
-/* One pass each way, and one change of multipliers, by no less than `least_rate`. Returns its
- * ticks. */
+/* Changes every multiplier by a rate of at least `least_rate`, then passes messages forwards and
+ * backwards. Returns the ticks spent. */
 uint64_t snug_dual_step(struct dual *dual, double least_rate);
 
 #endif

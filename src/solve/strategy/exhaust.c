@@ -1,14 +1,15 @@
-/* Tries the nodes in their order. An edge is paid for at its last node, and what is still open is
- * taken at its cheapest. */
+/* Depth-first branch and bound over the nodes, in their order. An edge's cost is known once its
+ * last node is chosen. The bound counts every undecided node and edge at its least cost. */
 #include "base/links.h"
 #include "solve/strategy/solve.h"
+#include "solve/strategy/tuning.h"
 
 struct walk {
     struct choosing *choosing;
     struct excess excess;
     struct ids *edges_of;
     uint64_t *edge_floors, *node_floors;
-    snug_total *bounds; /* Before each node is chosen. */
+    snug_total *bounds; /* For each node: the bound before it is chosen. */
     uint32_t *strategies;
     uint64_t ticks;
 };
@@ -66,7 +67,8 @@ static bool try_strategy(struct walk *walk, uint32_t node)
         bound = total_plus(bound, edge->costs[entry_of(choices, edge, walk->strategies)] -
                                       walk->edge_floors[edges.at[i]]);
     }
-    walk->ticks += 4 + edges.count;
+    walk->ticks += TICKS_PER_BRANCH + edges.count;
+    walk->choosing->counts.branches++;
     walk->bounds[node + 1] = bound;
     if (!total_below(bound, walk->choosing->cost))
         return false;
@@ -85,7 +87,7 @@ snug_status snug_exhaust_choices(struct pool *pool, struct choosing *choosing, u
     if (total_below(choosing->lower_bound, walk.bounds[0]))
         choosing->lower_bound = walk.bounds[0];
     for (uint32_t node = 0, steps = 1; walk.ticks < ticks && !is_settled(choosing); steps++) {
-        if (steps % 65536 == 0 && snug_deadline_passed(&choosing->deadline))
+        if (steps % BRANCHES_BETWEEN_POLLS == 0 && snug_deadline_passed(&choosing->deadline))
             break;
         if (node == count) {
             memcpy(choosing->strategies, walk.strategies, count * sizeof *walk.strategies);

@@ -1,6 +1,15 @@
-/* Finds the best labels for some variables while the rest stay, by eliminating one after another.
- * Where a table would grow too large, a variable gives up its least likely labels, or all but the
- * present one. */
+/* Finds the best labels for some variables while all others keep theirs, by bucket elimination
+ * (Dechter, "Bucket Elimination: A Unifying Framework for Reasoning", 1999). Eliminating a variable
+ * replaces it with a table that holds its least cost for each combination of its neighbours'
+ * labels:
+ *
+ *       a --- b                       b
+ *       |     |     eliminate a     / |      t(b, c) = min over a of
+ *       c --- d     ---------->    c--d                cost(a) + cost(a, b) + cost(a, c)
+ *
+ * The last variable then picks its best label, and the others follow in reverse order. Where a
+ * table would grow too large, a variable drops the less likely half of its labels, or all but the
+ * current one. */
 #ifndef SNUG_SOLVE_STRATEGY_NEIGHBOURHOOD_H
 #define SNUG_SOLVE_STRATEGY_NEIGHBOURHOOD_H
 
@@ -8,25 +17,27 @@
 #include "solve/strategy/network.h"
 
 enum {
-    MAX_SCOPE = 16
+    MAX_SCOPE = 16 /* The most variables that one table can range over. */
 };
 
+/* A label that a variable may take in this neighbourhood. */
 struct offer {
     uint32_t label;
-    double cost; /* Its own. */
+    double cost; /* Includes priced memory, but no pairs. */
 };
 
+/* A variable of the neighbourhood. */
 struct cell {
     uint32_t variable;
-    uint32_t count; /* Of its offers; the first is the present label. */
+    uint32_t count; /* The number of offers. The first is the current label. */
     size_t first_offer;
-    uint32_t chosen; /* An offer. */
-    /* For planning. */
+    uint32_t chosen; /* The index of the best offer. */
+    /* These serve to find the order of elimination. */
     uint32_t degree, neighbour_count, room;
     size_t first_neighbour;
     uint64_t weight;
-    uint32_t position; /* In the order; SNUG_NONE if it has none. */
-    /* Once eliminated: its neighbours are its scope, and it has a table over them. */
+    uint32_t position; /* Its place in that order, or SNUG_NONE. */
+    /* Once it is eliminated, it has a table over its remaining neighbours, its scope. */
     size_t first_entry, first_pick;
     uint32_t bucket, next_in_bucket;
 };
@@ -39,7 +50,7 @@ struct neighbourhood {
     VEC(struct cell) cells;
     VEC(struct offer) offers;
     uint64_t max_table;
-    bool halves; /* Its labels, rather than keep only one. */
+    bool halves; /* Narrowing keeps half of the labels, not just one. */
     uint64_t random, ticks;
     id_vec neighbours, order;
     priority_queue queue;
@@ -57,7 +68,7 @@ static inline uint32_t *neighbours_of(const struct neighbourhood *neighbourhood,
     return FROM(neighbourhood->neighbours.at, cell->first_neighbour);
 }
 
-/* The first cell is the last to give up labels. */
+/* Picks the order of elimination. The first cell is the last to lose labels. */
 snug_status snug_order_neighbourhood(struct neighbourhood *neighbourhood);
 snug_status snug_solve_neighbourhood(struct neighbourhood *neighbourhood);
 

@@ -1,5 +1,6 @@
-/* The order of elimination: always the variable with the smallest table. */
+/* Orders the elimination greedily: the variable with the smallest table goes next. */
 #include "solve/strategy/neighbourhood.h"
+#include "solve/strategy/tuning.h"
 
 static const uint64_t TOO_WIDE = (uint64_t)1 << 62;
 
@@ -31,7 +32,7 @@ static void forget_closed(struct neighbourhood *neighbourhood, struct cell *cell
     for (uint32_t i = 0; i < cell->neighbour_count; i++)
         if (is_open(&neighbourhood->cells.at[neighbours[i]]))
             neighbours[kept++] = neighbours[i];
-    neighbourhood->ticks += 2 * (uint64_t)cell->neighbour_count;
+    neighbourhood->ticks += TICKS_PER_ELEMENT * (uint64_t)cell->neighbour_count;
     cell->neighbour_count = kept;
 }
 
@@ -51,7 +52,7 @@ static snug_status weigh(struct neighbourhood *neighbourhood, uint32_t id)
     if (weight == cell->weight)
         return SNUG_OK;
     cell->weight = weight;
-    neighbourhood->ticks += 60;
+    neighbourhood->ticks += ORDER_TICKS_PER_PUSH;
     return snug_queue_push(neighbourhood->pool, &neighbourhood->queue, weight, id);
 }
 
@@ -59,7 +60,7 @@ static snug_status join(struct neighbourhood *neighbourhood, uint32_t a, uint32_
 {
     struct cell *cells = neighbourhood->cells.at;
     uint32_t shorter = cells[a].neighbour_count <= cells[b].neighbour_count ? a : b;
-    neighbourhood->ticks += 4 + cells[shorter].neighbour_count;
+    neighbourhood->ticks += ORDER_TICKS_PER_JOIN + cells[shorter].neighbour_count;
     for (uint32_t i = 0; i < cells[shorter].neighbour_count; i++)
         if (neighbours_of(neighbourhood, &cells[shorter])[i] == a + b - shorter)
             return SNUG_OK;
@@ -89,7 +90,8 @@ static snug_status eliminate(struct neighbourhood *neighbourhood, uint32_t id)
     return tell_neighbours(neighbourhood, cell);
 }
 
-/* Of a variable and its neighbours, one with many neighbours gives way. */
+/* Shrinks a table that is too large, by taking labels from the variable or one of its neighbours.
+ * It prefers one of high degree, since that shrinks many tables. */
 static snug_status narrow(struct neighbourhood *neighbourhood, uint32_t id)
 {
     struct cell *cells = neighbourhood->cells.at;
@@ -100,7 +102,9 @@ static snug_status narrow(struct neighbourhood *neighbourhood, uint32_t id)
         uint32_t other =
             i < cells[id].neighbour_count ? neighbours_of(neighbourhood, &cells[id])[i] : id;
         uint64_t score =
-            other ? cells[other].degree * (16 + next_random(&neighbourhood->random) % 48) : 0;
+            other ? cells[other].degree * (LEAST_NARROWING_WEIGHT +
+                                           next_random(&neighbourhood->random) % NARROWING_NOISE)
+                  : 0;
         if (score > highest)
             highest = score, victim = other;
     }
@@ -124,7 +128,7 @@ snug_status snug_order_neighbourhood(struct neighbourhood *neighbourhood)
             if (other != SNUG_NONE && cells[other].count > 1)
                 TRY(add_neighbour(neighbourhood, cell, other));
         }
-        neighbourhood->ticks += 6 * (uint64_t)variable->arc_count;
+        neighbourhood->ticks += ORDER_TICKS_PER_ARC * (uint64_t)variable->arc_count;
     }
     for (uint32_t id = 0; id < neighbourhood->cells.count; id++)
         TRY(weigh(neighbourhood, id));

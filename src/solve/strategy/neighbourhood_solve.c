@@ -1,5 +1,6 @@
 /* Bucket elimination. In every table the variable that is eliminated first changes fastest. */
 #include "solve/strategy/neighbourhood.h"
+#include "solve/strategy/tuning.h"
 
 static bool is_free(const struct neighbourhood *neighbourhood, uint32_t id)
 {
@@ -22,7 +23,8 @@ static void settle_scope(struct neighbourhood *neighbourhood, struct cell *cell)
     cell->neighbour_count = kept;
 }
 
-/* A table over the cell and some of its scope, in the scope's order. */
+/* Registers the table at `at`, which ranges over the cell and `others`. Those are part of its
+ * scope, in the same order. */
 static snug_status add_factor(struct neighbourhood *neighbourhood, const struct cell *cell,
                               size_t at, const uint32_t *others, uint32_t count)
 {
@@ -43,7 +45,7 @@ static snug_status add_arc(struct neighbourhood *neighbourhood, const struct cel
 {
     const struct offer *offers = neighbourhood->offers.at + cell->first_offer;
     uint32_t id = neighbourhood->cell_of[arc->other];
-    neighbourhood->ticks += 10 + 2 * (uint64_t)cell->count;
+    neighbourhood->ticks += TABLE_TICKS_PER_ARC + TICKS_PER_ELEMENT * (uint64_t)cell->count;
     if (!is_free(neighbourhood, id)) {
         for (uint32_t i = 0; i < cell->count; i++)
             neighbourhood->entries.at[own + i] +=
@@ -59,11 +61,12 @@ static snug_status add_arc(struct neighbourhood *neighbourhood, const struct cel
         for (uint32_t i = 0; i < cell->count; i++)
             neighbourhood->entries.at[neighbourhood->entries.count++] = arc_cost(
                 arc, offers[i].label, neighbourhood->offers.at[other->first_offer + k].label);
-    neighbourhood->ticks += 2 * (neighbourhood->entries.count - at);
+    neighbourhood->ticks += TICKS_PER_ELEMENT * (neighbourhood->entries.count - at);
     return add_factor(neighbourhood, cell, at, &id, 1);
 }
 
-/* The cell's own costs go to `own`, with every table that is over it alone. */
+/* Collects the tables that involve the cell. Those over the cell alone are summed into the entries
+ * at `own`. */
 static snug_status gather(struct neighbourhood *neighbourhood, const struct cell *cell, size_t own)
 {
     const struct variable *variable = &neighbourhood->network->variables.at[cell->variable];
@@ -121,7 +124,8 @@ static void fill_table(struct neighbourhood *neighbourhood, const struct cell *c
         neighbourhood->picks.at[cell->first_pick + entry] = (uint16_t)pick;
         step_factors(neighbourhood, cell, digits);
     }
-    neighbourhood->ticks += size * (cell->count + 2) * (neighbourhood->factors.count + 2);
+    neighbourhood->ticks += size * (cell->count + TABLE_LOOP_OVERHEAD) *
+                            (neighbourhood->factors.count + TABLE_LOOP_OVERHEAD);
 }
 
 static snug_status eliminate(struct neighbourhood *neighbourhood, uint32_t id)

@@ -23,7 +23,8 @@ static snug_status compose(struct pool *pool, const struct network *network, str
     return SNUG_OK;
 }
 
-/* Adds an old pair's costs to `costs`. A stride is 0 for an end that is decided. */
+/* Adds an old pair's costs to `costs`. If both of its ends now belong to one variable, only the
+ * diagonal counts. */
 static void add_costs(const struct network *old, const struct pair *pair,
                       const struct network *made, const struct image *images, double *costs)
 {
@@ -152,7 +153,8 @@ snug_status snug_rebuild_network(struct network *network, const struct image *im
     return status;
 }
 
-/* An edge of one node or of many becomes a variable, with a label for each of its costs. */
+/* An edge of more than two nodes becomes a variable with a label for each of its costs. This adds
+ * the pairs that make that label agree with each node's strategy. */
 static snug_status tie_to_nodes(struct network *network, const struct choice_edge *edge,
                                 uint32_t own)
 {

@@ -1,27 +1,29 @@
-/* The problem as the heuristics see it: variables with costs on their labels and on pairs of them,
- * in floating point. A variable stands for one or more nodes, and a label for a strategy of each.
- */
+/* The problem as the heuristics see it: a cost function network, in floating point. Each variable
+ * takes one label, and costs lie on single labels and on pairs of labels. A variable stands for one
+ * or more nodes, and a label for one strategy of each of them. */
 #ifndef SNUG_SOLVE_STRATEGY_NETWORK_H
 #define SNUG_SOLVE_STRATEGY_NETWORK_H
 
 #include "solve/strategy/sections.h"
 
-/* Ties the variable that stands for an edge of many nodes to those nodes. */
+/* The cost of labels that contradict each other. An edge of more than two nodes becomes a variable,
+ * and this cost makes its label agree with those nodes. */
 #define IMPOSSIBLE 1e30
 
 struct pair {
     uint32_t a, b;
     double *costs;         /* The label of `b` changes fastest. */
-    const uint64_t *given; /* In their place, until the first rebuild. */
+    const uint64_t *given; /* Replaces `costs` until the first rebuild. */
 };
 
-/* A pair, from one of its ends. */
+/* A pair as seen from one of its two variables. */
 struct arc {
     uint32_t other, pair;
     uint32_t own_stride, other_stride;
     const double *costs;
 };
 
+/* The memory that one of a variable's nodes uses above its least usage. */
 struct claim {
     struct section_range stretch;
     const int64_t *bytes; /* For each label. */
@@ -29,12 +31,12 @@ struct claim {
 
 struct variable {
     uint32_t count, arc_count, claim_count;
-    size_t first; /* Of its labels, among all. */
+    size_t first; /* The index of its first label among all labels. */
     struct arc *arcs;
     struct claim *claims;
 };
 
-/* How one thing follows from the label of a variable. */
+/* Maps each label of `variable` to a node's strategy, or to a label of an older variable. */
 struct image {
     uint32_t variable;
     const uint32_t *of_label;
@@ -46,25 +48,31 @@ struct network {
     const snug_choices *choices;
     const struct sections *sections;
     VEC(struct variable) variables;
-    VEC(struct pair) pairs; /* With a < b. */
+    VEC(struct pair) pairs; /* In each, a < b. */
     double *costs;
     size_t label_count, entry_count;
     uint32_t widest;
     struct image *nodes;
 };
 
-/* On failure too, the caller frees the network's pool. */
+/* The caller frees the network's pool, even after a failure. */
 snug_status snug_network_of(const snug_choices *choices, const struct sections *sections,
                             const snug_allocator *allocator, struct network *network);
 
-/* Replaces the network by one with these numbers of labels, in which each old variable has the
- * image given. Pairs that then coincide are added up. */
+/* Replaces the network with one of `count` variables, which have `counts` labels. `images` says how
+ * each old variable follows from a new one. Pairs that then coincide are added up. */
 snug_status snug_rebuild_network(struct network *network, const struct image *images,
                                  const uint32_t *counts, size_t count);
 
-/* Shrinks it without losing the best choice that has no cost of `forbidden` or more. If there can
- * be none, `is_void` is set. */
-snug_status snug_reduce_network(struct network *network, double forbidden, bool *is_void);
+struct reduction_counts {
+    uint64_t infeasible, dominated; /* Labels removed. */
+    uint64_t merged;                /* Variables merged into a neighbour. */
+};
+
+/* Shrinks the network, keeping an optimal choice among those with no cost of `forbidden` or more.
+ * Sets `is_infeasible` if it finds that there is no such choice. Adds its work to `counts`. */
+snug_status snug_reduce_network(struct network *network, double forbidden, unsigned techniques,
+                                struct reduction_counts *counts, bool *is_infeasible);
 
 double snug_cost_of_labels(const struct network *network, const uint32_t *labels);
 

@@ -1,23 +1,15 @@
 /* Picks neighbourhoods, and the labels that each of their variables is offered. */
 #include "solve/strategy/primal.h"
 
-enum {
-    HUB = 24, /* Through a variable with more pairs, a neighbourhood grows by only a few. */
-    HUB_STEPS = 2,
-    LEAST_SIZE = 32,
-    LEAST_TABLE = 256
-};
+#include "solve/strategy/tuning.h"
 
-/* Of multipliers, in one pass over the variables, while the labels do not fit. */
-static const double RISE = 0.3;
-
-/* What is drawn anew for each neighbourhood. */
+/* Settings that are drawn at random for each neighbourhood. */
 struct search_settings {
     size_t size;
     uint32_t offers;
-    double thrift;  /* A factor on multipliers. */
-    int64_t margin; /* By which one label may overflow, as others may make room. */
-    uint64_t salt;  /* If not 0, labels are ranked by chance, but alike in every variable. */
+    double price_scale; /* A factor on multipliers. */
+    int64_t margin;     /* How far a label may overflow, since others may make room. */
+    uint64_t salt;      /* If not 0, seeds a random ranking that all variables share. */
 };
 
 snug_status snug_primal_create(struct pool *pool, const struct network *network, uint64_t seed,
@@ -64,7 +56,8 @@ void snug_primal_kick(struct primal *primal)
         snug_excess_add(&primal->excess, claim->stretch,
                         claim->bytes[label] - claim->bytes[primal->labels[v]]);
     primal->labels[v] = label;
-    primal->scale *= (1 + random_below(&primal->neighbourhood.random, 16)) / 8.0;
+    primal->scale *=
+        (1 + random_below(&primal->neighbourhood.random, SCALE_STEPS)) * KICK_SCALE_STEP;
 }
 
 static snug_status add_cell(struct neighbourhood *neighbourhood, uint32_t variable)
@@ -77,7 +70,8 @@ static snug_status add_cell(struct neighbourhood *neighbourhood, uint32_t variab
     return SNUG_OK;
 }
 
-/* Breadth first. Where that runs dry, it goes on from the next variable by number. */
+/* Grows the neighbourhood breadth first. When a component is used up, it continues from the next
+ * variable by number. */
 static snug_status grow(struct primal *primal, uint32_t seed, size_t size)
 {
     struct neighbourhood *neighbourhood = &primal->neighbourhood;
@@ -88,7 +82,7 @@ static snug_status grow(struct primal *primal, uint32_t seed, size_t size)
             TRY(add_cell(neighbourhood, (uint32_t)next));
         const struct variable *variable =
             &network->variables.at[neighbourhood->cells.at[i].variable];
-        bool takes_all = !i || variable->arc_count <= HUB;
+        bool takes_all = !i || variable->arc_count <= HUB_ARCS;
         for (uint32_t k = 0; k < (takes_all ? variable->arc_count : HUB_STEPS); k++)
             TRY(add_cell(neighbourhood,
                          variable
@@ -100,61 +94,65 @@ static snug_status grow(struct primal *primal, uint32_t seed, size_t size)
     return SNUG_OK;
 }
 
-static double rank_of(struct primal *primal, const struct search_settings *search_settings,
-                      uint32_t v, uint32_t label)
+static double rank_of(struct primal *primal, const struct search_settings *settings, uint32_t v,
+                      uint32_t label)
 {
-    uint64_t state = search_settings->salt + label;
+    uint64_t state = settings->salt + label;
     if (label == primal->labels[v] || label == primal->proposal[v])
         return label == primal->labels[v] ? -2 : -1;
-    if (search_settings->salt)
+    if (settings->salt)
         return (double)(next_random(&state) >> 11);
     return primal->beliefs[primal->network->variables.at[v].first + label];
 }
 
-/* Keeps the best-ranked offers, in order. Those that cannot fit have a cost that is impossible. */
-static uint32_t keep_best(struct primal *primal, const struct search_settings *search_settings,
-                          uint32_t v, struct offer *offers)
+/* Keeps the best-ranked offers, in order. It skips those that cost IMPOSSIBLE, which cannot fit. */
+static uint32_t keep_best(struct primal *primal, const struct search_settings *settings, uint32_t v,
+                          struct offer *offers)
 {
     uint32_t kept = 0;
     for (uint32_t label = 0; label < primal->network->variables.at[v].count; label++) {
         struct offer offer = offers[label];
-        double rank = rank_of(primal, search_settings, v, label);
+        double rank = rank_of(primal, settings, v, label);
         if (label != primal->labels[v] &&
             (offer.cost >= IMPOSSIBLE ||
-             (kept == search_settings->offers && rank >= primal->ranks[kept - 1])))
+             (kept == settings->offers && rank >= primal->ranks[kept - 1])))
             continue;
-        uint32_t at = kept < search_settings->offers ? kept++ : kept - 1;
-        for (; at && primal->ranks[at - 1] > rank; at--, primal->neighbourhood.ticks += 2)
+        uint32_t at = kept < settings->offers ? kept++ : kept - 1;
+        for (; at && primal->ranks[at - 1] > rank;
+             at--, primal->neighbourhood.ticks += TICKS_PER_ELEMENT)
             offers[at] = offers[at - 1], primal->ranks[at] = primal->ranks[at - 1];
         offers[at] = offer, primal->ranks[at] = rank;
     }
     return kept;
 }
 
-static snug_status make_offers(struct primal *primal, const struct search_settings *search_settings,
+static snug_status make_offers(struct primal *primal, const struct search_settings *settings,
                                struct cell *cell)
 {
     struct neighbourhood *neighbourhood = &primal->neighbourhood;
     const struct variable *variable = &primal->network->variables.at[cell->variable];
     uint32_t present = primal->labels[cell->variable];
-    int64_t allowed = MAX(most_excess(&primal->excess), 0) + search_settings->margin;
+    int64_t allowed = MAX(most_excess(&primal->excess), 0) + settings->margin;
     RESERVE(neighbourhood->pool, neighbourhood->offers,
             neighbourhood->offers.count + variable->count);
     struct offer *offers = neighbourhood->offers.at + neighbourhood->offers.count;
     for (uint32_t label = 0; label < variable->count; label++)
         offers[label] = (struct offer){label, primal->network->costs[variable->first + label]};
     FOR_EACH_OF (const struct claim, claim, variable->claims, variable->claim_count) {
-        double multiplier = search_settings->thrift * snug_multiplier_of(primal, claim->stretch);
+        double multiplier = settings->price_scale * snug_multiplier_of(primal, claim->stretch);
         int64_t room = allowed - snug_excess_within(&primal->excess, claim->stretch);
         for (uint32_t label = 0; label < variable->count; label++)
             offers[label].cost += claim->bytes[label] - claim->bytes[present] > room
                                       ? IMPOSSIBLE
                                       : multiplier * (double)claim->bytes[label];
     }
-    neighbourhood->ticks += 60 + (8 + 2 * (uint64_t)variable->claim_count) * variable->count +
-                            150 * (uint64_t)variable->claim_count;
+    neighbourhood->ticks +=
+        OFFER_TICKS_PER_VARIABLE +
+        (OFFER_TICKS_PER_LABEL + TICKS_PER_ELEMENT * (uint64_t)variable->claim_count) *
+            variable->count +
+        OFFER_TICKS_PER_CLAIM * (uint64_t)variable->claim_count;
     cell->first_offer = neighbourhood->offers.count;
-    cell->count = keep_best(primal, search_settings, cell->variable, offers);
+    cell->count = keep_best(primal, settings, cell->variable, offers);
     cell->count = cell->variable == primal->held ? 1 : cell->count;
     neighbourhood->offers.count += cell->count;
     return SNUG_OK;
@@ -162,45 +160,42 @@ static snug_status make_offers(struct primal *primal, const struct search_settin
 
 static struct search_settings draw_settings(struct primal *primal)
 {
-    static const uint32_t OFFERS[] = {2, 3, 4, 6, 10, 16, 64, 1024};
-    struct search_settings search_settings = {.thrift = 1};
+    uint64_t *random = &primal->neighbourhood.random;
+    struct search_settings settings = {.price_scale = 1};
     /* Each doubling of the size is half as frequent, and so gets the same time. */
-    for (search_settings.size = LEAST_SIZE;
-         search_settings.size < primal->network->variables.count &&
-         random_below(&primal->neighbourhood.random, 2);)
-        search_settings.size *= 2;
-    search_settings.size = MIN(search_settings.size, primal->network->variables.count - 1);
-    search_settings.offers = OFFERS[random_below(&primal->neighbourhood.random, COUNT_OF(OFFERS))];
-    search_settings.salt = random_below(&primal->neighbourhood.random, 4)
-                               ? 0
-                               : next_random(&primal->neighbourhood.random);
-    if (random_below(&primal->neighbourhood.random, 2))
-        search_settings.margin = (int64_t)(primal->network->sections->limit >>
-                                           (3 + random_below(&primal->neighbourhood.random, 6)));
-    if (!random_below(&primal->neighbourhood.random, 3))
-        search_settings.thrift = (1 + random_below(&primal->neighbourhood.random, 16)) / 4.0;
-    primal->neighbourhood.max_table = (uint64_t)LEAST_TABLE
-                                      << random_below(&primal->neighbourhood.random, 5);
-    primal->neighbourhood.halves = random_below(&primal->neighbourhood.random, 4);
-    return search_settings;
+    for (settings.size = LEAST_NEIGHBOURHOOD;
+         settings.size < primal->network->variables.count && random_below(random, 2);)
+        settings.size *= 2;
+    settings.size = MIN(settings.size, primal->network->variables.count - 1);
+    settings.offers = OFFER_COUNTS[random_below(random, COUNT_OF(OFFER_COUNTS))];
+    settings.salt = random_below(random, RANDOM_RANKS_ONE_IN) ? 0 : next_random(random);
+    if (random_below(random, MARGIN_ONE_IN) == MARGIN_ONE_IN - 1)
+        settings.margin = (int64_t)(primal->network->sections->limit >>
+                                    (LEAST_MARGIN_SHIFT + random_below(random, MARGIN_SIZES)));
+    if (!random_below(random, RESCALE_ONE_IN))
+        settings.price_scale = (1 + random_below(random, SCALE_STEPS)) * OFFER_SCALE_STEP;
+    primal->neighbourhood.max_table = (uint64_t)LEAST_TABLE << random_below(random, TABLE_SIZES);
+    primal->neighbourhood.halves = random_below(random, FREEZE_ONE_IN);
+    return settings;
 }
 
 snug_status snug_primal_step(struct primal *primal)
 {
     struct neighbourhood *neighbourhood = &primal->neighbourhood;
     const struct network *network = primal->network;
-    neighbourhood->ticks += 500;
+    neighbourhood->ticks += TICKS_PER_NEIGHBOURHOOD;
     if (network->variables.count < 2)
         return SNUG_OK;
-    struct search_settings search_settings = draw_settings(primal);
+    struct search_settings settings = draw_settings(primal);
     neighbourhood->cells.count = neighbourhood->offers.count = 0;
     TRY(grow(primal, 1 + random_below(&primal->neighbourhood.random, network->variables.count - 1),
-             search_settings.size));
+             settings.size));
     for (size_t i = 0; i < neighbourhood->cells.count; i++)
-        TRY(make_offers(primal, &search_settings, &neighbourhood->cells.at[i]));
+        TRY(make_offers(primal, &settings, &neighbourhood->cells.at[i]));
     TRY(snug_order_neighbourhood(neighbourhood));
     TRY(snug_solve_neighbourhood(neighbourhood));
     TRY(snug_adopt_neighbourhood(primal));
+    primal->steps++;
     for (size_t i = 0; i < neighbourhood->cells.count; i++)
         neighbourhood->cell_of[neighbourhood->cells.at[i].variable] = SNUG_NONE;
     if (most_excess(&primal->excess) > 0) {
@@ -208,7 +203,7 @@ snug_status snug_primal_step(struct primal *primal)
             snug_multiplier_of(primal, (struct section_range){0, network->sections->count});
         if (all < (double)SNUG_FORBIDDEN)
             snug_raise_multiplier(primal, snug_fullest_section(&primal->excess),
-                                  all * RISE * (double)neighbourhood->cells.count /
+                                  all * OVERFLOW_RISE * (double)neighbourhood->cells.count /
                                       (double)network->variables.count);
     }
     return SNUG_OK;

@@ -1,5 +1,6 @@
-/* Large-neighbourhood search. A neighbourhood of variables is solved exactly, with memory at a
- * multiplier, and each connected part of the change is kept if it gains and fits. */
+/* Large neighbourhood search (Shaw, CP 1998). A neighbourhood of variables is solved exactly, with
+ * memory priced by the multipliers. Each connected part of the resulting change is kept if it costs
+ * no more and fits. */
 #ifndef SNUG_SOLVE_STRATEGY_PRIMAL_H
 #define SNUG_SOLVE_STRATEGY_PRIMAL_H
 
@@ -10,15 +11,16 @@ struct primal {
     struct neighbourhood neighbourhood;
     uint32_t *labels;
     struct excess excess;
-    double *multiplier_tree; /* Fenwick's, over the sections. */
-    double scale;            /* Of all multipliers. */
-    double
-        bidding; /* How far a change that does not fit raises the multiplier where it overflows. */
+    double *multiplier_tree; /* A Fenwick tree over the sections. */
+    double scale;            /* A factor on all multipliers. */
+    /* How far a change that does not fit raises the multiplier where it overflows. */
+    double bidding;
     const double *beliefs;
     const uint32_t *proposal; /* Labels that are always offered. */
     uint32_t held;            /* A variable that keeps its label, or 0. */
     id_vec part;
     double *ranks;
+    uint64_t steps, moves; /* Neighbourhoods solved, and changes kept. */
 };
 
 snug_status snug_primal_create(struct pool *pool, const struct network *network, uint64_t seed,
@@ -27,7 +29,8 @@ snug_status snug_primal_create(struct pool *pool, const struct network *network,
 /* The labels need not fit: multipliers then rise until they do. */
 void snug_primal_start(struct primal *primal, const uint32_t *labels, const double *multipliers);
 
-/* Shakes the multipliers, and holds one variable at a label drawn by chance. */
+/* Escapes a local optimum: scales the multipliers at random, and holds one variable at a random
+ * label. */
 void snug_primal_kick(struct primal *primal);
 
 snug_status snug_primal_step(struct primal *primal);

@@ -1,22 +1,29 @@
-/* Exact reductions. A label goes if it cannot fit, if a neighbour has no label left to pair it
- * with, or if another is never worse. A variable goes if its label follows from a neighbour's. */
+/* Reductions that keep an optimal choice. A label is removed if it cannot fit in memory, if a
+ * neighbour has no label left to pair with it (arc consistency: Mackworth, "Consistency in Networks
+ * of Relations", 1977), or if another label is never worse (dead-end elimination: Goldstein,
+ * Biophysical Journal, 1994). A variable whose label follows from a neighbour's is merged into that
+ * neighbour, its leader.
+ *
+ *            b0  b1  b2      The table holds the costs of a pair, and x is forbidden.
+ *       a0    3   x   x      b2 pairs with nothing, so it is removed.
+ *       a1    x   5   x      Then b's label decides a's, so the two become one variable.
+ */
+#include "base/techniques.h"
 #include "solve/strategy/network.h"
-
-enum {
-    MAX_PASSES = 8,
-    MAX_RIVALS = 256 /* Beyond that, comparing every two labels costs more than it saves. */
-};
+#include "solve/strategy/tuning.h"
 
 struct reducer {
     struct pool pool;
     struct network *network;
     double forbidden;
+    unsigned techniques;
+    struct reduction_counts *counts;
+    uint64_t dropped; /* Labels, for any reason. */
     bool *is_gone, *is_queued;
-    uint32_t *left; /* For each variable: its labels. */
+    uint32_t *left; /* For each variable: how many labels remain. */
     id_vec queue;
-    const struct arc *
-        *leaders; /* For each variable: the arc to the one that decides it, or NULL. */
-    bool is_void;
+    const struct arc **leaders; /* For each variable: the arc to its leader, or NULL. */
+    bool is_infeasible;
 };
 
 static bool *gone_of(const struct reducer *reducer, uint32_t variable)
@@ -27,14 +34,15 @@ static bool *gone_of(const struct reducer *reducer, uint32_t variable)
 static snug_status drop(struct reducer *reducer, uint32_t variable, uint32_t label)
 {
     gone_of(reducer, variable)[label] = true;
-    reducer->is_void |= !--reducer->left[variable];
+    reducer->dropped++;
+    reducer->is_infeasible |= !--reducer->left[variable];
     if (!reducer->is_queued[variable])
         PUSH(&reducer->pool, reducer->queue, variable);
     reducer->is_queued[variable] = true;
     return SNUG_OK;
 }
 
-static snug_status drop_hopeless(struct reducer *reducer)
+static snug_status drop_infeasible(struct reducer *reducer)
 {
     const struct network *network = reducer->network;
     const struct variable *decided = network->variables.at;
@@ -42,7 +50,7 @@ static snug_status drop_hopeless(struct reducer *reducer)
     TRY(snug_excess_create(&reducer->pool, network->sections, &excess));
     for (uint32_t c = 0; c < decided->claim_count; c++)
         snug_excess_add(&excess, decided->claims[c].stretch, decided->claims[c].bytes[0]);
-    reducer->is_void = most_excess(&excess) > 0;
+    reducer->is_infeasible = most_excess(&excess) > 0;
     for (uint32_t v = 1; v < network->variables.count; v++) {
         const struct variable *variable = &network->variables.at[v];
         for (uint32_t label = 0; label < variable->count; label++)
@@ -58,7 +66,8 @@ static snug_status drop_hopeless(struct reducer *reducer)
     return SNUG_OK;
 }
 
-/* The labels of `own`, from `first` on, that a label of the arc's other end can pair with. */
+/* The first label of `own`, from `first` on, that can pair with the label `other` at the arc's far
+ * end; or SNUG_NONE. */
 static uint32_t next_partner(const struct reducer *reducer, uint32_t own, const struct arc *arc,
                              uint32_t other, uint32_t first)
 {
@@ -72,7 +81,7 @@ static uint32_t next_partner(const struct reducer *reducer, uint32_t own, const 
 static snug_status propagate(struct reducer *reducer)
 {
     const struct variable *variables = reducer->network->variables.at;
-    while (reducer->queue.count && !reducer->is_void) {
+    while (reducer->queue.count && !reducer->is_infeasible) {
         uint32_t v = reducer->queue.at[--reducer->queue.count];
         reducer->is_queued[v] = false;
         FOR_EACH_OF (const struct arc, arc, variables[v].arcs, variables[v].arc_count)
@@ -104,7 +113,8 @@ static bool dominates(const struct reducer *reducer, const struct variable *vari
             most = MAX(most, arc_cost(arc, better, other) - arc_cost(arc, worse, other));
         }
         loss += most;
-        if (loss > 0 && arc > variable->arcs) /* It would seldom be made good. */
+        /* Later arcs seldom make up for a loss, so give up early. */
+        if (loss > 0 && arc > variable->arcs)
             return false;
     }
     return loss <= 0;
@@ -115,7 +125,8 @@ static snug_status drop_dominated(struct reducer *reducer)
     for (uint32_t v = 1; v < reducer->network->variables.count; v++) {
         const struct variable *variable = &reducer->network->variables.at[v];
         const bool *is_gone = gone_of(reducer, v);
-        for (uint32_t worse = variable->count; reducer->left[v] <= MAX_RIVALS && worse-- > 0;)
+        for (uint32_t worse = variable->count;
+             reducer->left[v] <= MAX_DOMINANCE_LABELS && worse-- > 0;)
             for (uint32_t better = 0; better < variable->count && !is_gone[worse]; better++)
                 if (better != worse && !is_gone[better] &&
                     dominates(reducer, variable, better, worse))
@@ -127,9 +138,10 @@ static snug_status drop_dominated(struct reducer *reducer)
 static bool is_decided_by(const struct reducer *reducer, uint32_t own, const struct arc *arc)
 {
     const struct variable *variables = reducer->network->variables.at;
-    /* Its pairs would grow to the other's width. */
+    /* Merging widens this variable's tables to the leader's number of labels. */
     if (reducer->left[arc->other] < reducer->left[own] ||
-        (reducer->left[arc->other] > 2 * reducer->left[own] && variables[own].arc_count > 3))
+        (reducer->left[arc->other] > MAX_MERGE_GROWTH * reducer->left[own] &&
+         variables[own].arc_count > FEW_ARCS))
         return false;
     for (uint32_t label = 0; label < variables[arc->other].count; label++)
         if (!gone_of(reducer, arc->other)[label] &&
@@ -142,7 +154,7 @@ static bool is_decided_by(const struct reducer *reducer, uint32_t own, const str
 static snug_status find_leaders(struct reducer *reducer)
 {
     const struct network *network = reducer->network;
-    uint32_t *above; /* Leads to each variable's root, by shortcuts. */
+    uint32_t *above; /* A union-find forest, which keeps leaders from forming a cycle. */
     NEW(&reducer->pool, above, network->variables.count);
     for (uint32_t v = 1; v < network->variables.count; v++) {
         const struct variable *variable = &network->variables.at[v];
@@ -152,14 +164,17 @@ static snug_status find_leaders(struct reducer *reducer)
             uint32_t root = arc->other;
             for (; above[root]; root = above[root])
                 above[root] = above[above[root]] ? above[above[root]] : above[root];
-            if (root != v && is_decided_by(reducer, v, arc))
-                reducer->leaders[v] = arc, above[v] = root;
+            if (root != v && is_decided_by(reducer, v, arc)) {
+                reducer->leaders[v] = arc;
+                above[v] = root;
+                reducer->counts->merged++;
+            }
         }
     }
     return SNUG_OK;
 }
 
-/* Its leader, if it has one, has its image. */
+/* If the variable has a leader, the leader's image must be made first. */
 static snug_status make_image(struct reducer *reducer, uint32_t v, struct image *images,
                               id_vec *counts)
 {
@@ -211,30 +226,39 @@ static snug_status reduce(struct reducer *reducer)
         reducer->is_queued[v] = true;
         PUSH(&reducer->pool, reducer->queue, v);
     }
-    TRY(drop_hopeless(reducer));
+    TRY(drop_infeasible(reducer));
     TRY(propagate(reducer));
-    if (!reducer->is_void)
+    uint64_t before = reducer->dropped;
+    if (!reducer->is_infeasible && reducer->techniques & DOMINANCE)
         TRY(drop_dominated(reducer));
+    uint64_t dominated = reducer->dropped - before;
     TRY(propagate(reducer));
-    if (reducer->is_void)
+    reducer->counts->dominated += dominated;
+    reducer->counts->infeasible += reducer->dropped - dominated;
+    if (reducer->is_infeasible)
         return SNUG_OK;
     TRY(find_leaders(reducer));
     return rebuild(reducer);
 }
 
-snug_status snug_reduce_network(struct network *network, double forbidden, bool *is_void)
+snug_status snug_reduce_network(struct network *network, double forbidden, unsigned techniques,
+                                struct reduction_counts *counts, bool *is_infeasible)
 {
-    *is_void = false;
+    *is_infeasible = false;
     for (size_t pass = 0, before = SIZE_MAX;
-         pass < MAX_PASSES && network->label_count < before - before / 64 && !*is_void; pass++) {
+         pass < MAX_REDUCTION_PASSES &&
+         network->label_count < before - before / LEAST_SHRINK_DIVISOR && !*is_infeasible;
+         pass++) {
         struct reducer reducer = {.pool = snug_pool(&network->pool.allocator),
                                   .network = network,
-                                  .forbidden = forbidden};
+                                  .forbidden = forbidden,
+                                  .techniques = techniques,
+                                  .counts = counts};
         before = network->label_count;
         snug_status status = reduce(&reducer);
         snug_pool_free(&reducer.pool);
         TRY(status);
-        *is_void = reducer.is_void;
+        *is_infeasible = reducer.is_infeasible;
     }
     return SNUG_OK;
 }

@@ -1,34 +1,33 @@
-/* Two workers take turns at the relaxation and at neighbourhoods, and compare their results after
- * each round. Within a round the multipliers fall to nothing, so that memory goes first to what
- * gains most by it, and none is left idle. */
+/* In each round, two workers run the relaxation and then the neighbourhood search, and afterwards
+ * compare results. One continues from the best choice, and the other starts from the relaxation's
+ * proposal. Within a round the multipliers fall to zero, so that memory goes first to what gains
+ * most from it, and none is left idle. */
+#include "base/dump.h"
 #include "base/race.h"
+#include "base/techniques.h"
 #include "solve/strategy/dual.h"
 #include "solve/strategy/primal.h"
 #include "solve/strategy/solve.h"
+#include "solve/strategy/tuning.h"
 
 enum {
-    WORKERS = 2,
-    ROUNDS = 4,
-    CLOCK_PARTS = 16,
-    FIRST_STEPS = 60, /* For multipliers to rise from nothing. */
-    STAGES = 12
+    WORKERS = 2 /* Not a tuning constant: take_results compares exactly two. */
 };
 
-static const double LEAST_RATE = 0.02, BIDDING = 0.01, FALL = 0.85;
-
-struct seeker {
+struct strategy_searcher {
     struct pool pool;
     struct dual dual;
     struct primal primal;
-    uint32_t *found; /* Its best of this round, */
-    double cost;     /* or IMPOSSIBLE. */
+    uint32_t *found; /* The best labels of this round. */
+    double cost;     /* Their cost, or IMPOSSIBLE if none fitted. */
     uint32_t *proposal;
+    uint64_t dual_steps;
 };
 
 struct rounds {
     struct choosing *choosing;
     struct network network;
-    struct seeker seekers[WORKERS];
+    struct strategy_searcher searchers[WORKERS];
     uint32_t *best, *strategies;
     double best_cost;
     bool avoids_forbidden;
@@ -36,61 +35,68 @@ struct rounds {
     uint64_t ticks; /* For each worker, in this round. */
 };
 
-static void note_result(struct seeker *seeker)
+static void note_result(struct strategy_searcher *searcher)
 {
-    const struct primal *primal = &seeker->primal;
+    const struct primal *primal = &searcher->primal;
     double cost = most_excess(&primal->excess) > 0
                       ? IMPOSSIBLE
                       : snug_cost_of_labels(primal->network, primal->labels);
-    if (cost < seeker->cost) {
-        seeker->cost = cost;
-        memcpy(seeker->found, primal->labels,
-               primal->network->variables.count * sizeof *seeker->found);
+    if (cost < searcher->cost) {
+        searcher->cost = cost;
+        memcpy(searcher->found, primal->labels,
+               primal->network->variables.count * sizeof *searcher->found);
     }
 }
 
-static snug_status run_stage(struct seeker *seeker, uint64_t ticks, const struct worker *worker)
+static snug_status run_stage(struct strategy_searcher *searcher, uint64_t ticks,
+                             const struct worker *worker)
 {
-    struct primal *primal = &seeker->primal;
+    struct primal *primal = &searcher->primal;
     for (uint64_t end = primal->neighbourhood.ticks + ticks;
          primal->neighbourhood.ticks < end && !snug_worker_should_stop(worker);)
         TRY(snug_primal_step(primal));
-    note_result(seeker);
+    note_result(searcher);
     return SNUG_OK;
 }
 
-/* Then one variable matters, and multipliers alone cannot tell which lumps fit together. */
+/* In a small network a single variable matters, and multipliers alone cannot tell which large
+ * usages fit together. */
 static bool is_small(const struct network *network)
 {
-    return network->variables.count <= 1024;
+    return network->variables.count <= SMALL_NETWORK;
 }
 
 static snug_status run_worker(void *context, const struct worker *worker)
 {
     struct rounds *rounds = context;
-    struct seeker *seeker = &rounds->seekers[worker->task];
-    struct primal *primal = &seeker->primal;
+    struct strategy_searcher *searcher = &rounds->searchers[worker->task];
+    struct primal *primal = &searcher->primal;
     bool starts_anew = rounds->best_cost >= IMPOSSIBLE || ((worker->task + rounds->round) % 2);
     uint64_t ticks = 0;
-    for (int steps = 0; (steps < (rounds->round ? 4 : FIRST_STEPS) || ticks < rounds->ticks / 4) &&
+    for (int steps = 0; (steps < (rounds->round ? LATER_DUAL_STEPS : FIRST_DUAL_STEPS) ||
+                         ticks < rounds->ticks / DUAL_SHARE_DIVISOR) &&
                         !snug_worker_should_stop(worker);
-         steps++)
-        ticks += snug_dual_step(&seeker->dual, LEAST_RATE);
-    snug_primal_start(primal, starts_anew ? seeker->dual.labels : rounds->best,
-                      seeker->dual.multipliers);
-    if (is_small(primal->network) && rounds->round >= ROUNDS)
+         steps++, searcher->dual_steps++)
+        ticks += snug_dual_step(&searcher->dual, LEAST_RATE);
+    snug_primal_start(primal, starts_anew ? searcher->dual.labels : rounds->best,
+                      searcher->dual.multipliers);
+    searcher->cost = IMPOSSIBLE;
+    if (!(rounds->choosing->techniques & NEIGHBOURHOODS)) {
+        note_result(searcher);
+        return SNUG_OK;
+    }
+    if (is_small(primal->network) && rounds->round >= LEAST_ROUNDS)
         snug_primal_kick(primal);
-    primal->beliefs = seeker->dual.beliefs;
-    primal->proposal = !starts_anew                     ? seeker->proposal
+    primal->beliefs = searcher->dual.beliefs;
+    primal->proposal = !starts_anew                     ? searcher->proposal
                        : rounds->best_cost < IMPOSSIBLE ? rounds->best
-                                                        : seeker->dual.labels;
-    seeker->cost = IMPOSSIBLE;
+                                                        : searcher->dual.labels;
     for (int stage = 0; stage < STAGES; stage++) {
-        primal->bidding = BIDDING * (STAGES - 1 - stage) / STAGES;
-        TRY(run_stage(seeker, rounds->ticks / 16, worker));
-        primal->held = stage + 3 < STAGES ? primal->held : 0;
+        primal->bidding = FIRST_BIDDING * (STAGES - 1 - stage) / STAGES;
+        TRY(run_stage(searcher, rounds->ticks / STAGE_SHARE_DIVISOR, worker));
+        primal->held = stage + UNHELD_STAGES < STAGES ? primal->held : 0;
         if (most_excess(&primal->excess) <= 0)
-            primal->scale *= stage + 2 < STAGES ? FALL : 0;
+            primal->scale *= stage + UNPRICED_STAGES < STAGES ? STAGE_DECAY : 0;
     }
     return SNUG_OK;
 }
@@ -104,16 +110,17 @@ static snug_status take_results(struct pool *pool, struct rounds *rounds)
 {
     struct choosing *choosing = rounds->choosing;
     size_t bytes = rounds->network.variables.count * sizeof *rounds->best;
-    struct seeker *winner = &rounds->seekers[rounds->seekers[1].cost < rounds->seekers[0].cost],
-                  *loser = &rounds->seekers[winner == rounds->seekers];
+    struct strategy_searcher
+        *winner = &rounds->searchers[rounds->searchers[1].cost < rounds->searchers[0].cost],
+        *loser = &rounds->searchers[winner == rounds->searchers];
     snug_total bound =
         total_of(MIN(MAX(winner->dual.bound, loser->dual.bound), (double)SNUG_FORBIDDEN));
     snug_choice result;
-    /* Beside a forbidden cost, rounding swallows the others. */
+    /* A sum that holds a forbidden cost rounds the other costs away, so its bound is unsafe. */
     if (rounds->avoids_forbidden && total_below(choosing->lower_bound, bound))
         choosing->lower_bound = bound;
     for (int i = 0; i < WORKERS; i++)
-        memcpy(rounds->seekers[i].proposal, loser->primal.labels, bytes);
+        memcpy(rounds->searchers[i].proposal, loser->primal.labels, bytes);
     if (winner->cost >= rounds->best_cost)
         return SNUG_OK;
     rounds->best_cost = winner->cost;
@@ -136,11 +143,11 @@ static snug_status prepare(struct pool *pool, struct rounds *rounds)
     NEW(pool, rounds->best, network->variables.count);
     NEW(pool, rounds->strategies, network->choices->nodes.count);
     for (uint32_t i = 0; i < WORKERS; i++) {
-        struct seeker *seeker = &rounds->seekers[i];
-        TRY(snug_dual_create(&seeker->pool, network, i, &seeker->dual));
-        TRY(snug_primal_create(&seeker->pool, network, i, &seeker->primal));
-        NEW(&seeker->pool, seeker->found, network->variables.count);
-        NEW(&seeker->pool, seeker->proposal, network->variables.count);
+        struct strategy_searcher *searcher = &rounds->searchers[i];
+        TRY(snug_dual_create(&searcher->pool, network, i, &searcher->dual));
+        TRY(snug_primal_create(&searcher->pool, network, i, &searcher->primal));
+        NEW(&searcher->pool, searcher->found, network->variables.count);
+        NEW(&searcher->pool, searcher->proposal, network->variables.count);
     }
     return SNUG_OK;
 }
@@ -150,28 +157,37 @@ static bool pays_forbidden(const struct choosing *choosing)
     return !total_below(choosing->cost, (snug_total){0, SNUG_FORBIDDEN});
 }
 
-/* A round that is much longer than a few dozen passes gains less than a new one. Against the clock,
- * rounds double in length up to that, or until they take a fair part of the time. */
+/* One very long round gains less than several new ones, so their length is capped. Under a time
+ * limit, rounds double in length up to that cap, or until one takes a fair share of the time. */
 static snug_status run_rounds(struct pool *pool, struct rounds *rounds, uint32_t effort,
                               double seconds)
 {
     struct choosing *choosing = rounds->choosing;
-    uint64_t size = rounds->network.entry_count + 50 * (uint64_t)rounds->network.label_count + 1000;
-    uint64_t budget = MIN(16 * size, (uint64_t)1 << 22) << 2 * (seconds > 0 ? 2 : effort);
-    uint64_t longest = size * (is_small(&rounds->network) ? 64 : 512);
-    rounds->ticks = MIN(budget / ROUNDS, longest);
+    uint64_t size = rounds->network.entry_count +
+                    SIZE_PER_LABEL * (uint64_t)rounds->network.label_count + LEAST_NETWORK_SIZE;
+    uint64_t budget = MIN(BUDGET_PER_SIZE * size, (uint64_t)MAX_BASE_BUDGET)
+                      << DOUBLINGS_PER_EFFORT * (seconds > 0 ? TIMED_EFFORT : effort);
+    uint64_t longest =
+        size * (is_small(&rounds->network) ? SMALL_ROUND_PER_SIZE : LARGE_ROUND_PER_SIZE);
+    rounds->ticks = MIN(budget / LEAST_ROUNDS, longest);
     for (; (seconds > 0 || rounds->round < budget / rounds->ticks) && !is_settled(choosing) &&
            !snug_deadline_passed(&choosing->deadline);
          rounds->round++) {
         double before = snug_deadline_elapsed(&choosing->deadline);
         TRY(snug_race(run_worker, rounds, WORKERS, snug_thread_count(choosing->options->threads),
                       &choosing->deadline));
+        snug_total cost = choosing->cost;
         TRY(take_results(pool, rounds));
+        choosing->counts.rounds++;
+        if (total_below(choosing->cost, cost))
+            snug_dump(choosing->options, PASS_STRATEGY,
+                      "round %" PRIu64 ": cost %.0f, lower bound %.0f", choosing->counts.rounds,
+                      total_as_double(choosing->cost), total_as_double(choosing->lower_bound));
         double now = snug_deadline_elapsed(&choosing->deadline);
         if (seconds > 0 && rounds->avoids_forbidden && pays_forbidden(choosing) &&
-            now > seconds / 2)
+            now > seconds * AVOIDING_SHARE)
             break;
-        if (now - before < seconds / CLOCK_PARTS)
+        if (now - before < seconds / ROUNDS_PER_TIME_LIMIT)
             rounds->ticks = MIN(2 * rounds->ticks, longest);
     }
     return SNUG_OK;
@@ -181,19 +197,26 @@ static snug_status attempt(struct pool *pool, struct rounds *rounds, uint32_t ef
                            double seconds)
 {
     struct choosing *choosing = rounds->choosing;
-    bool is_void;
+    bool is_infeasible;
     TRY(snug_network_of(choosing->choices, &choosing->sections, choosing->options->allocator,
                         &rounds->network));
+    size_t variables = rounds->network.variables.count, labels = rounds->network.label_count;
     TRY(snug_reduce_network(&rounds->network,
                             rounds->avoids_forbidden ? (double)SNUG_FORBIDDEN : IMPOSSIBLE,
-                            &is_void));
-    if (is_void)
+                            choosing->techniques, &choosing->counts.reductions, &is_infeasible));
+    if (is_infeasible)
         return SNUG_OK;
+    /* Variable 0 and its one label are not the caller's. */
+    snug_dump(choosing->options, PASS_STRATEGY,
+              "reduced %zu variables with %zu labels to %zu with %zu, %s forbidden costs",
+              variables - 1, labels - 1, rounds->network.variables.count - 1,
+              rounds->network.label_count - 1, rounds->avoids_forbidden ? "without" : "with");
     TRY(prepare(pool, rounds));
     return run_rounds(pool, rounds, effort, seconds);
 }
 
-/* Forbidden costs are first ruled out, which shrinks the problem most, and paid only if need be. */
+/* The first attempt rules out forbidden costs, which shrinks the problem most. A second attempt
+ * allows them, but only if the best choice still pays one. */
 snug_status snug_search_choices(struct pool *pool, struct choosing *choosing, uint32_t effort,
                                 double seconds)
 {
@@ -205,10 +228,14 @@ snug_status snug_search_choices(struct pool *pool, struct choosing *choosing, ui
             snug_deadline_passed(&choosing->deadline))
             break;
         for (int i = 0; i < WORKERS; i++)
-            rounds.seekers[i].pool = snug_pool(choosing->options->allocator);
+            rounds.searchers[i].pool = snug_pool(choosing->options->allocator);
         status = attempt(pool, &rounds, effort, seconds);
-        for (int i = 0; i < WORKERS; i++)
-            snug_pool_free(&rounds.seekers[i].pool);
+        FOR_EACH_OF (struct strategy_searcher, searcher, rounds.searchers, WORKERS) {
+            choosing->counts.dual_steps += searcher->dual_steps;
+            choosing->counts.neighbourhoods += searcher->primal.steps;
+            choosing->counts.moves += searcher->primal.moves;
+            snug_pool_free(&searcher->pool);
+        }
         snug_pool_free(&rounds.network.pool);
     }
     return status;

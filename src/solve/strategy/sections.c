@@ -92,7 +92,7 @@ void snug_excess_add(struct excess *excess, struct section_range stretch, int64_
     }
 }
 
-/* Climbs from both ends; each takes in the siblings that lie between them. */
+/* Climbs the tree from both ends of the range, taking in the siblings that lie between them. */
 int64_t snug_excess_within(const struct excess *excess, struct section_range stretch)
 {
     const struct excess_node *nodes = excess->nodes;

@@ -1,5 +1,5 @@
-/* The moments at which memory may run out, and the load at each. Loads count only the bytes above
- * each node's least usage. */
+/* Sections are the moments at which memory may run out. A section's load counts only the bytes
+ * above each node's least usage. */
 #ifndef SNUG_SOLVE_STRATEGY_SECTIONS_H
 #define SNUG_SOLVE_STRATEGY_SECTIONS_H
 
@@ -13,11 +13,11 @@ struct sections {
     uint32_t count;
     uint64_t limit;
     int64_t *room;                   /* For each section: what the least usages leave. */
-    struct section_range *stretches; /* For each node, */
-    uint64_t *least;                 /* and its least usage. */
+    struct section_range *stretches; /* For each node: the sections that it lives in. */
+    uint64_t *least;                 /* For each node: its least usage. */
 };
 
-/* The least usages fit the limit. */
+/* The least usages must fit the limit. */
 snug_status snug_find_sections(struct pool *pool, const snug_choices *choices, uint64_t limit,
                                struct sections *sections, snug_error *err);
 
@@ -30,11 +30,11 @@ static inline int64_t extra_of(const struct sections *sections, const snug_choic
                      sections->least[node]);
 }
 
-/* For each section, the bytes over the limit: negative where there is room. */
+/* A segment tree of the bytes over the limit in each section, negative where there is room. */
 struct excess {
     uint32_t leaves;
     struct excess_node {
-        int64_t most, added; /* Of its sections, without what its ancestors add. */
+        int64_t most, added; /* `most` omits what its ancestors have added. */
     } * nodes;
 };
 

@@ -1,7 +1,9 @@
 #include "solve/strategy/solve.h"
 
+#include "base/dump.h"
 #include "base/options.h"
 #include "base/techniques.h"
+#include "solve/strategy/tuning.h"
 
 static void take_least_memory(const snug_choices *choices, uint32_t *strategies)
 {
@@ -19,16 +21,33 @@ static void take_least_memory(const snug_choices *choices, uint32_t *strategies)
 
 static snug_status search(struct pool *pool, struct choosing *choosing)
 {
-    enum {
-        SMALL = 128
-    };
     const snug_options *options = choosing->options;
-    if (snug_techniques(options) & EXHAUSTIVE && choosing->choices->nodes.count <= SMALL) {
-        TRY(snug_search_choices(pool, choosing, MIN(options->effort, 2), 0));
-        TRY(snug_exhaust_choices(pool, choosing, (uint64_t)1 << (12 + 2 * options->effort)));
+    if (choosing->techniques & EXHAUSTIVE &&
+        choosing->choices->nodes.count <= MAX_EXHAUSTED_NODES) {
+        TRY(snug_search_choices(pool, choosing, MIN(options->effort, WARM_START_EFFORT), 0));
+        TRY(snug_exhaust_choices(
+            pool, choosing, (uint64_t)EXHAUSTIVE_BUDGET << DOUBLINGS_PER_EFFORT * options->effort));
     }
     TRY(snug_search_choices(pool, choosing, options->effort, options->seconds));
-    return snug_exhaust_choices(pool, choosing, 0); /* For its bound, which may pass 2^64. */
+    /* With no ticks this only takes the exact bound, which unlike the heuristic's may pass 2^64. */
+    return snug_exhaust_choices(pool, choosing, 0);
+}
+
+static void dump_result(const struct choosing *choosing, const snug_choice *result, bool fits)
+{
+    const struct strategy_counts *counts = &choosing->counts;
+    snug_dump(choosing->options, PASS_STRATEGY,
+              "%zu nodes, %zu edges: cost %.0f, lower bound %.0f, peak %" PRIu64 "%s",
+              choosing->choices->nodes.count, choosing->choices->edges.count,
+              total_as_double(result->cost), total_as_double(result->lower_bound), result->peak,
+              fits ? "" : ", over the limit");
+    snug_dump(choosing->options, PASS_STRATEGY,
+              "sections=%" PRIu32 " infeasible=%" PRIu64 " dominated=%" PRIu64 " merged=%" PRIu64
+              " rounds=%" PRIu64 " dual_steps=%" PRIu64 " neighbourhoods=%" PRIu64 " moves=%" PRIu64
+              " branches=%" PRIu64,
+              choosing->sections.count, counts->reductions.infeasible, counts->reductions.dominated,
+              counts->reductions.merged, counts->rounds, counts->dual_steps, counts->neighbourhoods,
+              counts->moves, counts->branches);
 }
 
 static snug_status choose(struct pool *pool, struct choosing *choosing, uint32_t *strategies,
@@ -50,6 +69,7 @@ static snug_status choose(struct pool *pool, struct choosing *choosing, uint32_t
         TRY(snug_weigh_choice(pool, choices, choosing->strategies, &result));
         result.lower_bound = is_settled(choosing) ? result.cost : choosing->lower_bound;
     }
+    dump_result(choosing, &result, fits);
     if (fits && result.peak > limit)
         return FAIL(err, SNUG_INTERNAL,
                     "a bug in Snugfit, please report it: its choice passes the limit");
@@ -71,6 +91,7 @@ snug_status snug_choose(const snug_choices *choices, const snug_options *options
     struct choosing choosing = {.choices = choices, .options = &taken};
     TRY(snug_conclude(snug_take_options(&taken, options, &own), &own, err));
     struct pool pool = snug_pool(taken.allocator);
+    choosing.techniques = snug_techniques(&taken);
     snug_deadline_start(&choosing.deadline, &taken);
     snug_status status = choose(&pool, &choosing, strategies, result, &own);
     snug_pool_free(&pool);

@@ -1,13 +1,26 @@
-/* The searches for a choice. Each starts from one that fits, and replaces it only by a better. */
+/* Picks one strategy for each node, at the least cost that keeps memory within a limit. Each search
+ * starts from a choice that fits, and replaces it only with a cheaper one.
+ *
+ *   least memory -> reductions -> rounds of relaxation and neighbourhoods -> branch and bound
+ *   solve.c         reduce.c      rounds.c, dual.c, primal.c                 exhaust.c
+ */
 #ifndef SNUG_SOLVE_STRATEGY_SOLVE_H
 #define SNUG_SOLVE_STRATEGY_SOLVE_H
 
 #include "base/deadline.h"
-#include "solve/strategy/sections.h"
+#include "solve/strategy/network.h"
+
+/* The work done, for the dump. */
+struct strategy_counts {
+    struct reduction_counts reductions;
+    uint64_t rounds, dual_steps, neighbourhoods, moves, branches;
+};
 
 struct choosing {
     const snug_choices *choices;
     const snug_options *options;
+    unsigned techniques;
+    struct strategy_counts counts;
     struct sections sections;
     struct deadline deadline;
     uint32_t *strategies;
@@ -19,11 +32,12 @@ static inline bool is_settled(const struct choosing *choosing)
     return !total_below(choosing->lower_bound, choosing->cost);
 }
 
-/* Branch and bound, in exact numbers. It raises the bound to the cost if it ends within `ticks`. */
+/* Branch and bound, in exact integers. If it finishes within `ticks`, the cost is proved
+ * optimal. */
 snug_status snug_exhaust_choices(struct pool *pool, struct choosing *choosing, uint64_t ticks);
 
-/* The heuristic, which also raises the bound. With `seconds`, it runs until the deadline expires.
- */
+/* The heuristic search, which also raises the lower bound. If `seconds` is positive, it ignores
+ * `effort` and runs until the deadline. */
 snug_status snug_search_choices(struct pool *pool, struct choosing *choosing, uint32_t effort,
                                 double seconds);
 
