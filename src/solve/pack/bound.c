@@ -39,7 +39,8 @@ static uint32_t next_open(uint32_t *open, uint32_t section)
     return section;
 }
 
-/* The most padding that every fullest section can have on top. */
+/* Padding at the very top needs no room. This finds how much of it every fullest section can save:
+ * the least, over those sections, of the largest padding in each. */
 static snug_status spare_padding(struct pool *pool, struct problem *problem,
                                  const uint64_t *padding, uint64_t fullest, uint64_t *spare)
 {
@@ -83,7 +84,8 @@ static snug_status round_pieces(struct pool *pool, struct problem *problem)
     return SNUG_OK;
 }
 
-/* In a packing that cannot be pushed down, each offset is a sum of these numbers. */
+/* When no item can move down, each offset is a sum of sizes, alignments, pins and piece bounds. So
+ * the least arena is a multiple of their greatest common divisor. */
 static uint64_t common_step(const struct problem *problem)
 {
     uint64_t step = 0;
@@ -110,7 +112,7 @@ snug_status snug_bound_problem(struct pool *pool, struct problem *problem)
     FOR_EACH_OF (struct item, item, problem->items, problem->item_count) {
         problem->lower_bound = MAX(problem->lower_bound, lowest_offset(item) + item->size);
         if (item->alignment == problem->rounding)
-            item->alignment = 1; /* The rounded pieces now see to it. */
+            item->alignment = 1; /* Rounded pieces keep it aligned anyway. */
     }
     problem->step = common_step(problem);
     problem->lower_bound = round_up(problem->lower_bound, problem->step);

@@ -3,18 +3,14 @@
 #include "base/sort.h"
 #include "solve/pack/search/interlock.h"
 #include "solve/pack/subproblem.h"
+#include "solve/pack/tuning.h"
 
-enum {
-    ENTRIES_PER_PART = 200, /* What a part costs by being there. */
-    TICKS_PER_ITEM = 200
-};
-
-static snug_status list_parts(struct pool *pool, struct puzzle *puzzle, uint64_t max_entries)
+static snug_status list_parts(struct pool *pool, struct exact_setup *setup, uint64_t max_entries)
 {
-    const struct partition *partition = &puzzle->partition;
+    const struct partition *partition = &setup->partition;
     size_t count = partition->parts.count;
     uint64_t total = ENTRIES_PER_PART * (uint64_t)count, *room;
-    struct puzzle_part *listed;
+    struct exact_part *listed;
     uint32_t *order;
     if (total > max_entries)
         return SNUG_OUT_OF_BUDGET;
@@ -23,41 +19,41 @@ static snug_status list_parts(struct pool *pool, struct puzzle *puzzle, uint64_t
     for (size_t i = 0; i < count; i++) {
         struct part part = listed[i].part = partition->parts.at[i];
         uint64_t entries;
-        TRY(snug_subproblem(pool, puzzle->problem, partition->items + part.first,
+        TRY(snug_subproblem(pool, setup->problem, partition->items + part.first,
                             part.end - part.first, &listed[i].problem));
-        TRY(snug_board_size(pool, &listed[i].problem, &entries));
+        TRY(snug_tables_size(pool, &listed[i].problem, &entries));
         if ((total += entries) > max_entries)
             return SNUG_OUT_OF_BUDGET;
         room[i] = ~(part.base + listed[i].problem.peak);
     }
     TRY(snug_sorted_ids(pool, count, room, &order));
-    NEW(pool, puzzle->parts, count);
+    NEW(pool, setup->parts, count);
     for (size_t i = 0; i < count; i++)
-        puzzle->parts[i] = listed[order[i]];
-    puzzle->ticks += 2 * (int64_t)total;
+        setup->parts[i] = listed[order[i]];
+    setup->ticks += SETUP_TICKS_PER_ENTRY * (int64_t)total;
     return SNUG_OK;
 }
 
-snug_status snug_puzzle_create(struct pool *pool, const struct problem *problem,
-                               unsigned techniques, uint64_t max_entries, struct puzzle *puzzle)
+snug_status snug_exact_set_up(struct pool *pool, const struct problem *problem, unsigned techniques,
+                              uint64_t max_entries, struct exact_setup *setup)
 {
-    *puzzle = (struct puzzle){problem, techniques,
-                              .ticks = TICKS_PER_ITEM * (int64_t)problem->item_count};
-    TRY(snug_partition(pool, problem, techniques & PARTS, &puzzle->partition));
-    TRY(list_parts(pool, puzzle, max_entries));
-    for (size_t i = 0; i < puzzle->partition.parts.count; i++)
-        TRY(snug_board_create(pool, &puzzle->parts[i].problem, &puzzle->parts[i].board));
+    *setup = (struct exact_setup){problem, techniques,
+                                  .ticks = SETUP_TICKS_PER_ITEM * (int64_t)problem->item_count};
+    TRY(snug_partition(pool, problem, techniques & PARTS, &setup->partition));
+    TRY(list_parts(pool, setup, max_entries));
+    for (size_t i = 0; i < setup->partition.parts.count; i++)
+        TRY(snug_tables_create(pool, &setup->parts[i].problem, &setup->parts[i].tables));
     return SNUG_OK;
 }
 
-snug_status snug_attempt_begin(struct pool *pool, const struct puzzle *puzzle, uint64_t seed,
+snug_status snug_attempt_begin(struct pool *pool, const struct exact_setup *setup, uint64_t seed,
                                struct exact_attempt *attempt)
 {
-    size_t parts = puzzle->partition.parts.count;
+    size_t parts = setup->partition.parts.count;
     *attempt =
-        (struct exact_attempt){.puzzle = puzzle, .seed = seed, .pool = snug_pool(&pool->allocator)};
-    NEED(attempt->offsets = snug_copy(pool, puzzle->partition.offsets,
-                                      puzzle->problem->item_count * sizeof *attempt->offsets));
+        (struct exact_attempt){.setup = setup, .seed = seed, .pool = snug_pool(&pool->allocator)};
+    NEED(attempt->offsets = snug_copy(pool, setup->partition.offsets,
+                                      setup->problem->item_count * sizeof *attempt->offsets));
     NEW(pool, attempt->heights, parts);
     for (size_t i = 0; i < parts; i++)
         attempt->heights[i] = SNUG_UNSET;
@@ -73,8 +69,8 @@ void snug_attempt_end(struct exact_attempt *attempt)
 
 static void keep_offsets(struct exact_attempt *attempt, const uint64_t *offsets)
 {
-    const struct puzzle_part *part = &attempt->puzzle->parts[attempt->searched];
-    const uint32_t *ids = attempt->puzzle->partition.items + part->part.first;
+    const struct exact_part *part = &attempt->setup->parts[attempt->searched];
+    const uint32_t *ids = attempt->setup->partition.items + part->part.first;
     for (uint32_t i = 0; i < part->problem.item_count; i++)
         attempt->offsets[ids[i]] = offsets[i];
     attempt->heights[attempt->searched] = height_of(&part->problem, offsets);
@@ -83,7 +79,7 @@ static void keep_offsets(struct exact_attempt *attempt, const uint64_t *offsets)
 static snug_status interlock_part(struct pool *pool, struct exact_attempt *attempt,
                                   uint64_t capacity, int64_t *ticks, const struct worker *worker)
 {
-    const struct puzzle_part *part = &attempt->puzzle->parts[attempt->searched];
+    const struct exact_part *part = &attempt->setup->parts[attempt->searched];
     uint64_t *offsets;
     NEW(pool, offsets, part->problem.item_count);
     TRY(snug_interlock(pool, &part->problem, part->part.base, capacity, ticks, worker, offsets));
@@ -94,19 +90,19 @@ static snug_status interlock_part(struct pool *pool, struct exact_attempt *attem
 static snug_status solve_part(struct exact_attempt *attempt, size_t index, uint64_t capacity,
                               int64_t *ticks, const struct worker *worker)
 {
-    const struct puzzle_part *part = &attempt->puzzle->parts[index];
+    const struct exact_part *part = &attempt->setup->parts[index];
     if (!attempt->search || attempt->searched != index) {
         snug_attempt_end(attempt);
         attempt->searched = index;
-        TRY(snug_search_create(&attempt->pool, &part->board, part->part.base,
-                               attempt->puzzle->techniques, attempt->seed, &attempt->search));
+        TRY(snug_search_create(&attempt->pool, &part->tables, part->part.base,
+                               attempt->setup->techniques, attempt->seed, &attempt->search));
     }
     if (capacity >= attempt->exhausted) {
         snug_search_aim(attempt->search, capacity);
-        snug_status status = snug_search_run(attempt->search, ticks, worker);
+        snug_status status = snug_search_run(attempt->search, ticks, worker, &attempt->counts);
         if (status == SNUG_OK)
             keep_offsets(attempt, snug_search_offsets(attempt->search));
-        if (status != SNUG_NO_FIT || part->board.is_layered)
+        if (status != SNUG_NO_FIT || part->tables.is_layered)
             return status;
         attempt->exhausted = capacity + 1;
     }
@@ -119,7 +115,7 @@ static snug_status solve_part(struct exact_attempt *attempt, size_t index, uint6
 snug_status snug_attempt_run(struct exact_attempt *attempt, uint64_t capacity, int64_t *ticks,
                              const struct worker *worker)
 {
-    for (size_t i = 0; i < attempt->puzzle->partition.parts.count; i++)
+    for (size_t i = 0; i < attempt->setup->partition.parts.count; i++)
         if (attempt->heights[i] > capacity)
             TRY(solve_part(attempt, i, capacity, ticks, worker));
     return SNUG_OK;
@@ -127,12 +123,12 @@ snug_status snug_attempt_run(struct exact_attempt *attempt, uint64_t capacity, i
 
 void snug_attempt_blame(const struct exact_attempt *attempt, const uint32_t *ids, bool *flags)
 {
-    const struct partition *partition = &attempt->puzzle->partition;
-    const struct puzzle_part *part = &attempt->puzzle->parts[attempt->searched];
-    const struct item *items = attempt->puzzle->problem->items;
+    const struct partition *partition = &attempt->setup->partition;
+    const struct exact_part *part = &attempt->setup->parts[attempt->searched];
+    const struct item *items = attempt->setup->problem->items;
     const uint32_t *members = partition->items + part->part.first;
     for (uint32_t i = 0; i < part->problem.item_count; i++)
-        if (!part->board.is_layered || snug_search_culprits(attempt->search)[i])
+        if (!part->tables.is_layered || snug_search_culprits(attempt->search)[i])
             flags[ids ? ids[members[i]] : members[i]] = true;
     for (size_t i = 0; i < partition->peeled.count; i++) {
         uint32_t below = partition->peeled.at[i];

@@ -5,43 +5,45 @@
 #include "solve/pack/parts.h"
 #include "solve/pack/search/search.h"
 
-struct puzzle_part {
+struct exact_part {
     struct part part;
     struct problem problem;
-    struct board board;
+    struct search_tables tables;
 };
 
 /* A problem made ready for searching. Threads may share one. */
-struct puzzle {
+struct exact_setup {
     const struct problem *problem;
     unsigned techniques;
     struct partition partition;
-    struct puzzle_part *parts; /* The fullest first, since that is where a capacity fails. */
-    int64_t ticks;             /* What it took to make. */
+    struct exact_part *parts; /* The fullest comes first, as it is likeliest not to fit. */
+    int64_t ticks;            /* The work that setting it up took. */
 };
 
-/* SNUG_OUT_OF_BUDGET if its boards would have more than `max_entries`. */
-snug_status snug_puzzle_create(struct pool *pool, const struct problem *problem,
-                               unsigned techniques, uint64_t max_entries, struct puzzle *puzzle);
+/* Returns SNUG_OUT_OF_BUDGET if the tables would have more than `max_entries`. */
+snug_status snug_exact_set_up(struct pool *pool, const struct problem *problem, unsigned techniques,
+                              uint64_t max_entries, struct exact_setup *setup);
 
-/* One line of attack on a puzzle, which can be taken up again and again. */
+/* One worker's search of all parts, which can be resumed in later rounds. */
 struct exact_attempt {
-    const struct puzzle *puzzle;
+    const struct exact_setup *setup;
     uint64_t seed, *offsets;
-    uint64_t *heights; /* For each part: of its offsets, or SNUG_UNSET. */
+    uint64_t *heights; /* For each part: its best height so far, or SNUG_UNSET. */
     struct pool pool;  /* Holds `search`. */
     struct search *search;
-    size_t searched;    /* Its part. */
-    uint64_t exhausted; /* One more than a capacity at which it found no stacking; else 0. */
+    size_t searched;    /* The part that `search` is for. */
+    uint64_t exhausted; /* Below this capacity, `search` is known to find nothing. */
+    struct search_counts counts;
 };
 
 /* End it with snug_attempt_end, whatever this returns. */
-snug_status snug_attempt_begin(struct pool *pool, const struct puzzle *puzzle, uint64_t seed,
+snug_status snug_attempt_begin(struct pool *pool, const struct exact_setup *setup, uint64_t seed,
                                struct exact_attempt *attempt);
 void snug_attempt_end(struct exact_attempt *attempt);
 
-/* SNUG_OK with `offsets` filled in, SNUG_NO_FIT as a proof, or SNUG_OUT_OF_BUDGET. The capacity is
- * at least the peak of live bytes. Takes its work off `ticks`. */
+/* Returns SNUG_OK with `offsets` filled in, SNUG_NO_FIT if it proves that nothing fits, or
+ * SNUG_OUT_OF_BUDGET. The capacity must be at least the peak of live bytes. Subtracts its work from
+ * `ticks`. */
 snug_status snug_attempt_run(struct exact_attempt *attempt, uint64_t capacity, int64_t *ticks,
                              const struct worker *worker);
 

@@ -1,4 +1,4 @@
-/* Joins tied buffers into items, and merges what the members ask of their offsets. */
+/* Joins tied buffers into items, and merges their alignments, pins and hints. */
 #include "base/buffers.h"
 #include "solve/pack/problem.h"
 

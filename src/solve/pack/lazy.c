@@ -1,4 +1,5 @@
-/* XLA's lazy best fit, which takes allocs and frees in the order of time, each item as a box. */
+/* XLA's lazy best fit. It replays allocations and frees in time order, treating each item as a box.
+ * An item that fits no hole gets its offset only when it is freed. */
 #include "base/sort.h"
 #include "solve/pack/passes.h"
 
@@ -136,8 +137,9 @@ static snug_status list_events(struct pool *pool, const struct problem *problem,
     return SNUG_OK;
 }
 
-snug_status snug_lazy_best_fit(struct pool *pool, const struct problem *problem, struct pass pass,
-                               const struct worker *worker, uint64_t *offsets)
+snug_status snug_lazy_best_fit(struct pool *pool, const struct problem *problem,
+                               struct greedy_pass pass, const struct worker *worker,
+                               uint64_t *offsets)
 {
     struct lazy_heap heap = {.pool = pool, .problem = problem};
     id_vec events = {0};

@@ -1,15 +1,13 @@
 #include "solve/pack/occupancy.h"
 
+#include "solve/pack/tuning.h"
+
 #include <string.h>
 
 enum {
-    FANOUT_BITS = 3,
-    FANOUT = 1 << FANOUT_BITS,
-    MAX_LEVELS = 12,
-    PIECES_IN_CACHE = 30000,
-    MOVES_PER_STEP = 2,
-    LEAF_SECTIONS = 64,
-    LEAF_EDGES = 256
+    FANOUT = 1 << INDEX_FANOUT_BITS,
+    MAX_LEVELS = 32 / INDEX_FANOUT_BITS + 2, /* Enough for 2^32 leaves. */
+    LEAF_SECTIONS = 64                       /* Each has a bit in a 64-bit mask. */
 };
 
 #define ALWAYS UINT64_MAX
@@ -26,19 +24,19 @@ struct ranges {
 };
 
 struct index_node {
-    struct ranges throughout; /* Merged: taken for all of its time, and not of its parent's. */
-    struct ranges sometime;   /* Merged: taken by anything stored here or below. */
+    struct ranges throughout; /* Merged. Taken all through this node, but not its parent. */
+    struct ranges sometime;   /* Merged. Taken by anything stored here or below. */
     uint32_t readers;         /* Pieces still to come that read `sometime`. */
 };
 
 struct leaf {
-    struct ranges partly; /* Not merged: taken for some of its sections. */
+    struct ranges partly; /* Not merged. Taken in only some of its sections. */
     uint32_t first;
 };
 
 struct cursor {
     const struct address_range *at, *end;
-    uint64_t when, low, high; /* Of the piece that asks. */
+    uint64_t when, low, high; /* These describe the piece being placed. */
 };
 
 struct occupancy {
@@ -84,15 +82,15 @@ struct index_cover {
     uint32_t level, first, end;
 };
 
-static struct index_node *next_tile(const struct occupancy *index, struct index_cover *tiling)
+static struct index_node *next_in_cover(const struct occupancy *index, struct index_cover *cover)
 {
-    for (; tiling->first < tiling->end; tiling->level++) {
-        if (tiling->first % FANOUT)
-            return &index->levels[tiling->level][tiling->first++];
-        if (tiling->end % FANOUT)
-            return &index->levels[tiling->level][--tiling->end];
-        tiling->first /= FANOUT;
-        tiling->end /= FANOUT;
+    for (; cover->first < cover->end; cover->level++) {
+        if (cover->first % FANOUT)
+            return &index->levels[cover->level][cover->first++];
+        if (cover->end % FANOUT)
+            return &index->levels[cover->level][--cover->end];
+        cover->first /= FANOUT;
+        cover->end /= FANOUT;
     }
     return NULL;
 }
@@ -114,7 +112,7 @@ static struct rim rim_of(const struct occupancy *index, const struct piece *piec
 static struct index_node *next_on_rim(const struct occupancy *index, struct rim *rim)
 {
     while (rim->next < 2 * index->level_count) {
-        uint32_t level = rim->next / 2, side = rim->next++ % 2, shift = level * FANOUT_BITS;
+        uint32_t level = rim->next / 2, side = rim->next++ % 2, shift = level * INDEX_FANOUT_BITS;
         uint64_t node = (uint64_t)rim->ends[side] >> shift;
         bool seen = side == 1 && node == (uint64_t)rim->ends[0] >> shift;
         if (!seen && (node << shift < rim->first || (node + 1) << shift > rim->end))
@@ -135,7 +133,7 @@ static snug_status cut_leaves(struct occupancy *index, uint32_t *leaf_count)
         edges[problem->pieces[p].end - 1]++;
     }
     for (uint32_t s = 0, first = 0; s < problem->section_count; s++) {
-        if (s == 0 || s - first == LEAF_SECTIONS || gathered + edges[s] > LEAF_EDGES) {
+        if (s == 0 || s - first == LEAF_SECTIONS || gathered + edges[s] > INDEX_LEAF_EDGES) {
             count++;
             first = s;
             gathered = 0;
@@ -166,10 +164,10 @@ snug_status snug_occupancy_create(struct pool *pool, const struct problem *probl
     }
     for (uint32_t p = 0; p < problem->piece_count; p++) {
         struct coverage coverage = coverage_of(index, &problem->pieces[p]);
-        struct index_cover tiling = {0, coverage.first, coverage.end};
-        for (struct index_node *node; (node = next_tile(index, &tiling));) {
+        struct index_cover cover = {0, coverage.first, coverage.end};
+        for (struct index_node *node; (node = next_in_cover(index, &cover));) {
             node->readers++;
-            used_levels = MAX(used_levels, tiling.level + 1);
+            used_levels = MAX(used_levels, cover.level + 1);
         }
     }
     index->level_count = MIN(index->level_count, used_levels);
@@ -196,7 +194,7 @@ static snug_status insert_at(struct occupancy *index, struct ranges *ranges, uin
         TRY(snug_grow(index->pool, &ranges->at, &room, room + 1, sizeof range));
         ranges->room = (uint32_t)room;
     }
-    index->steps += (ranges->count - at) / MOVES_PER_STEP;
+    index->steps += (ranges->count - at) / INDEX_MOVES_PER_STEP;
     memmove(ranges->at + at + 1, ranges->at + at, (ranges->count++ - at) * sizeof range);
     ranges->at[at] = range;
     return SNUG_OK;
@@ -214,7 +212,7 @@ static snug_status merge_in(struct occupancy *index, struct ranges *ranges, uint
     kept->low = MIN(kept->low, low);
     kept->high = MAX(ranges->at[end - 1].high, high);
     if (end - first > 1) {
-        index->steps += (ranges->count - end) / MOVES_PER_STEP;
+        index->steps += (ranges->count - end) / INDEX_MOVES_PER_STEP;
         memmove(kept + 1, ranges->at + end, (ranges->count - end) * sizeof *kept);
         ranges->count -= end - first - 1;
     }
@@ -230,8 +228,8 @@ static snug_status add_piece(struct occupancy *index, const struct piece *piece,
         TRY(insert_at(index, partly, count_up_to(partly, low),
                       (struct address_range){low, high, coverage.part_when[i]}));
     }
-    struct index_cover tiling = {0, coverage.first, coverage.end};
-    for (struct index_node *node; (node = next_tile(index, &tiling));) {
+    struct index_cover cover = {0, coverage.first, coverage.end};
+    for (struct index_node *node; (node = next_in_cover(index, &cover));) {
         TRY(merge_in(index, &node->throughout, low, high));
         if (--node->readers)
             TRY(merge_in(index, &node->sometime, low, high));
@@ -271,8 +269,8 @@ snug_status snug_occupancy_open(struct occupancy *occupancy, const struct item *
         struct rim rim = rim_of(occupancy, piece, &coverage);
         for (struct index_node *node; (node = next_on_rim(occupancy, &rim));)
             TRY(add_cursor(occupancy, &node->throughout, ALWAYS, piece));
-        struct index_cover tiling = {0, coverage.first, coverage.end};
-        for (struct index_node *node; (node = next_tile(occupancy, &tiling));)
+        struct index_cover cover = {0, coverage.first, coverage.end};
+        for (struct index_node *node; (node = next_in_cover(occupancy, &cover));)
             TRY(add_cursor(occupancy, &node->sometime, ALWAYS, piece));
         for (uint32_t i = 0; i < coverage.part_count; i++)
             TRY(add_cursor(occupancy, &occupancy->leaves[coverage.part_leaf[i]].partly,
@@ -286,7 +284,7 @@ uint64_t snug_occupancy_next(struct occupancy *occupancy, uint64_t offset)
     size_t count = occupancy->cursors.count;
     uint64_t steps = 0;
     offset = aligned_for(occupancy->asking, offset);
-    /* Each cursor in turn lifts the offset past its ranges, until all have let it stand. */
+    /* Each cursor in turn lifts the offset past its ranges, until none of them moves it. */
     for (size_t i = 0, agreed = 0; agreed < count; i = i + 1 == count ? 0 : i + 1) {
         struct cursor *cursor = &occupancy->cursors.at[i];
         const struct address_range *at = cursor->at;
@@ -332,18 +330,20 @@ static const struct piece *piece_of(const struct problem *problem, uint32_t item
     return &problem->pieces[MIN(problem->items[item].first_piece, problem->piece_count - 1)];
 }
 
-/* Each stage reads what the one before fetched a few items ago. */
+/* A pipeline of dependent loads: each stage reads what the previous one fetched a few items ago. */
 void snug_occupancy_prefetch(const struct occupancy *occupancy, const uint32_t *upcoming,
                              size_t count)
 {
     const struct problem *problem = occupancy->problem;
-    if (count <= 8 || problem->piece_count < PIECES_IN_CACHE)
+    const size_t leaf_lead = PREFETCH_STRIDE, section_lead = 2 * leaf_lead,
+                 piece_lead = 3 * leaf_lead, item_lead = 4 * leaf_lead;
+    if (count <= item_lead || problem->piece_count < PIECES_IN_CACHE)
         return;
-    __builtin_prefetch(&problem->items[upcoming[8]]);
-    __builtin_prefetch(&problem->items[upcoming[8]].end_piece);
-    __builtin_prefetch(piece_of(problem, upcoming[6]));
-    __builtin_prefetch(&occupancy->leaf_of[piece_of(problem, upcoming[4])->first]);
-    uint32_t later = occupancy->leaf_of[piece_of(problem, upcoming[2])->first];
+    __builtin_prefetch(&problem->items[upcoming[item_lead]]);
+    __builtin_prefetch(&problem->items[upcoming[item_lead]].end_piece);
+    __builtin_prefetch(piece_of(problem, upcoming[piece_lead]));
+    __builtin_prefetch(&occupancy->leaf_of[piece_of(problem, upcoming[section_lead])->first]);
+    uint32_t later = occupancy->leaf_of[piece_of(problem, upcoming[leaf_lead])->first];
     uint32_t next = occupancy->leaf_of[piece_of(problem, upcoming[1])->first];
     __builtin_prefetch(&occupancy->leaves[later]);
     __builtin_prefetch(&occupancy->levels[0][later]);

@@ -1,7 +1,14 @@
 /* An index over time and address: which bytes are taken when.
  *
- * Sections are grouped into leaves, under a shallow tree. Each node keeps merged byte ranges, so a
- * query costs what its holes cost and not what its conflicts do, and no conflict is ever stored. */
+ * It is a segment tree over time, whose leaves are runs of sections. Each node keeps merged byte
+ * ranges, so a query takes time by the holes that it passes, not by the items that it overlaps. No
+ * pair of overlapping items is ever stored.
+ *
+ *       [           root            ]      The piece is stored as taken `throughout` B and C,
+ *       [      L      ][     R      ]      `partly` in A, and at `sometime` in each of
+ *       [  A  ][  B   ][  C  ][  D  ]      those and their ancestors.
+ *           =================
+ */
 #ifndef SNUG_SOLVE_PACK_OCCUPANCY_H
 #define SNUG_SOLVE_PACK_OCCUPANCY_H
 
@@ -27,8 +34,8 @@ uint64_t snug_occupancy_steps(const struct occupancy *occupancy);
 /* How much higher than `offset`, the last result, the item could lie; SNUG_UNSET at the top. */
 uint64_t snug_occupancy_headroom(const struct occupancy *occupancy, uint64_t offset);
 
-/* Starts fetching what the next of `count` items will need. In a large problem they lie far apart.
- */
+/* Prefetches the data of the next few of `count` upcoming items. In a large problem it is scattered
+ * over memory. */
 void snug_occupancy_prefetch(const struct occupancy *occupancy, const uint32_t *upcoming,
                              size_t count);
 

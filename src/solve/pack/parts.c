@@ -2,18 +2,14 @@
 
 #include "base/sort.h"
 #include "solve/pack/ranking.h"
-
-enum {
-    VISITS_PER_ITEM = 32, /* Deeply nested lives would take quadratic time to peel. */
-    FREE_VISITS = 1 << 25
-};
+#include "solve/pack/tuning.h"
 
 struct splitter {
     struct pool *pool;
     const struct problem *problem;
     struct partition *partition;
     VEC(struct part) pending;
-    uint64_t *brevity; /* The longest-lived go lowest, which matters to whatever is added later. */
+    uint64_t *longest_first; /* Sort keys. Long-lived items go lowest, to suit later additions. */
 };
 
 static const struct item *item_at(const struct splitter *splitter, uint32_t index)
@@ -34,15 +30,17 @@ static snug_status split(struct splitter *splitter, struct part part)
     return SNUG_OK;
 }
 
-/* The topmost item saves its padding, so one with padding may be needed there. */
+/* The topmost item's padding needs no room, so an optimum may need a padded item on top. Only
+ * unpadded boxes are peeled. */
 static bool is_plain_box(const struct problem *problem, const struct item *item)
 {
     return item->end_piece == item->first_piece + 1 &&
            problem->pieces[item->first_piece].high == item->size;
 }
 
-/* Whether a box that meets all its pieces lies wholly below or wholly above it. One that lay in the
- * item's unused bytes would push it higher by going to the bottom. */
+/* Whether a box that overlaps all the item's pieces in time must lie wholly below or above the
+ * item. Otherwise the box could use the item's unused bytes, and moving it to the bottom would push
+ * the item higher. */
 static bool can_be_lifted(const struct problem *problem, const struct item *item)
 {
     uint64_t highest = 0;
@@ -84,7 +82,7 @@ static snug_status peel(struct splitter *splitter, struct part *part)
     }
     part->end = kept;
     TRY(snug_sort_ids(splitter->pool, FROM(peeled->at, earlier), peeled->count - earlier,
-                      splitter->brevity));
+                      splitter->longest_first));
     for (size_t i = earlier; i < peeled->count; i++) {
         splitter->partition->offsets[peeled->at[i]] = part->base;
         part->base += splitter->problem->items[peeled->at[i]].size;
@@ -97,13 +95,14 @@ snug_status snug_partition(struct pool *pool, const struct problem *problem, boo
 {
     struct splitter splitter = {.pool = pool, .problem = problem, .partition = partition};
     struct part all = {0};
-    uint64_t visits = 0, limit = FREE_VISITS + VISITS_PER_ITEM * (uint64_t)problem->item_count;
+    uint64_t visits = 0,
+             limit = FREE_PEEL_VISITS + PEEL_VISITS_PER_ITEM * (uint64_t)problem->item_count;
     *partition = (struct partition){0};
-    NEW(pool, splitter.brevity, problem->item_count);
+    NEW(pool, splitter.longest_first, problem->item_count);
     NEW(pool, partition->offsets, problem->item_count);
     for (uint32_t i = 0; i < problem->item_count; i++) {
         const struct item *item = &problem->items[i];
-        splitter.brevity[i] = ~item->duration;
+        splitter.longest_first[i] = ~item->duration;
         partition->offsets[i] = lowest_offset(item);
     }
     RESERVE(pool, partition->peeled, 1);

@@ -1,5 +1,11 @@
-/* Splits a problem into parts that can be packed alone. An item that meets every other of its part
- * may as well lie at the bottom, and without it the rest often falls apart again. */
+/* Splits a problem into parts that can be packed separately. An item that overlaps all others of
+ * its part in time may as well lie at the bottom. Once it is peeled off, the rest often splits
+ * again:
+ *
+ *       bbbbb      ddddddd      a overlaps every other item, so it goes to offset 0.
+ *         ccccc  eeee           {b, c} and {d, e} are then two parts, each with
+ *       aaaaaaaaaaaaaaaaaa      a's size as its base.
+ */
 #ifndef SNUG_SOLVE_PACK_PARTS_H
 #define SNUG_SOLVE_PACK_PARTS_H
 
@@ -17,7 +23,7 @@ struct partition {
     VEC(struct part) parts;
 };
 
-/* Items with no bytes are in no part. Unless `splits`, all others are in one. */
+/* Items with no bytes are in no part. If `splits` is false, all others form a single part. */
 snug_status snug_partition(struct pool *pool, const struct problem *problem, bool splits,
                            struct partition *partition);
 

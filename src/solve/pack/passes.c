@@ -3,18 +3,23 @@
 #include "base/sort.h"
 #include "solve/pack/occupancy.h"
 
-enum {
-    STEPS_PER_ITEM = 4096,
-    USUAL_EFFORT = 5,
-    USUAL_PATIENCE = 1 << 27
-};
+const char *snug_placement_name(enum placement placement)
+{
+    static const char *const NAMES[] = {
+        [LOWEST_HOLE] = "first fit", [SMALLEST_HOLE] = "best fit",
+        [SKYLINE] = "skyline",       [SKYLINE_ABOVE_PINS] = "skyline above pins",
+        [LAZY] = "lazy best fit",    [LAZY_IN_SIZE_RUNS] = "size runs",
+        [STACK] = "no reuse"};
+    return NAMES[placement];
+}
 
 uint64_t snug_patience(const snug_options *options)
 {
-    return (uint64_t)USUAL_PATIENCE << 2 * (MAX(options->effort, USUAL_EFFORT) - USUAL_EFFORT);
+    return (uint64_t)USUAL_PATIENCE
+           << DOUBLINGS_PER_EFFORT * (MAX(options->effort, USUAL_EFFORT) - USUAL_EFFORT);
 }
 
-struct pass snug_classic_pass(snug_algorithm algorithm)
+struct greedy_pass snug_classic_pass(snug_algorithm algorithm)
 {
     switch (algorithm) {
     case SNUG_ALGORITHM_SPATIAL:
@@ -24,9 +29,9 @@ struct pass snug_classic_pass(snug_algorithm algorithm)
     case SNUG_ALGORITHM_TFLM:
         return pass_by(LOWEST_HOLE, (struct ranking){{BY_SIZE, BY_LAST_ADDED}});
     case SNUG_ALGORITHM_LAZY_BEST_FIT:
-        return (struct pass){.placement = LAZY};
+        return (struct greedy_pass){.placement = LAZY};
     case SNUG_ALGORITHM_SIZE_RUNS:
-        return (struct pass){.placement = LAZY_IN_SIZE_RUNS};
+        return (struct greedy_pass){.placement = LAZY_IN_SIZE_RUNS};
     default:
         return pass_by(STACK, (struct ranking){{BY_NOTHING}});
     }
@@ -65,7 +70,7 @@ static uint64_t top_of_pins(const struct problem *problem)
     return top;
 }
 
-/* From the lowest up, so that the index appends them and has nothing to move. */
+/* Adds pinned items from the lowest up, so that the index only appends and moves nothing. */
 static snug_status place_pins(struct pool *pool, const struct problem *problem,
                               struct occupancy *occupancy, uint64_t *offsets)
 {
@@ -84,7 +89,7 @@ static snug_status place_pins(struct pool *pool, const struct problem *problem,
 
 /* Takes items in `order`, pinned ones first, each into the lowest or the smallest hole. */
 static snug_status fit_in_order(struct pool *pool, const struct problem *problem,
-                                const uint32_t *order, struct pass pass,
+                                const uint32_t *order, struct greedy_pass pass,
                                 const struct worker *worker, uint64_t *offsets)
 {
     struct occupancy *occupancy;
@@ -96,7 +101,7 @@ static snug_status fit_in_order(struct pool *pool, const struct problem *problem
         const struct item *item = &problem->items[order[i]];
         if (should_give_up(i, height, pass.to_beat, worker) ||
             (pass.patience &&
-             snug_occupancy_steps(occupancy) > pass.patience + (uint64_t)STEPS_PER_ITEM * i))
+             snug_occupancy_steps(occupancy) > pass.patience + (uint64_t)INDEX_STEPS_PER_ITEM * i))
             return SNUG_OUT_OF_BUDGET;
         if (item->pin != SNUG_UNSET)
             continue;
@@ -137,8 +142,8 @@ static void stack_items(const struct problem *problem, uint64_t *offsets)
     }
 }
 
-static snug_status run_pass(struct pool *pool, const struct problem *problem, struct pass pass,
-                            const struct worker *worker, uint64_t *offsets)
+static snug_status run_pass(struct pool *pool, const struct problem *problem,
+                            struct greedy_pass pass, const struct worker *worker, uint64_t *offsets)
 {
     uint32_t *order;
     if (pass.placement == STACK) {
@@ -160,14 +165,14 @@ static snug_status run_pass(struct pool *pool, const struct problem *problem, st
         snug_pool_free(&boxes);
         if (status != SNUG_OK || is_final)
             return status;
-        /* Pins and shapes need the real thing, in the order that the skyline found. */
+        /* The skyline ignores pins and shapes, so place by first fit in the order that it found. */
         pass.placement = LOWEST_HOLE;
     }
     return fit_in_order(pool, problem, order, pass, worker, offsets);
 }
 
 snug_status snug_run_pass(const snug_allocator *allocator, const struct problem *problem,
-                          struct pass pass, const struct worker *worker, uint64_t *offsets)
+                          struct greedy_pass pass, const struct worker *worker, uint64_t *offsets)
 {
     struct pool pool = snug_pool(allocator);
     snug_status status = run_pass(&pool, problem, pass, worker, offsets);

@@ -4,6 +4,7 @@
 
 #include "base/race.h"
 #include "solve/pack/ranking.h"
+#include "solve/pack/tuning.h"
 
 enum placement {
     LOWEST_HOLE,
@@ -15,32 +16,36 @@ enum placement {
     STACK
 };
 
-struct pass {
+struct greedy_pass {
     enum placement placement;
     struct ranking ranking;
-    uint64_t to_beat; /* It gives up on reaching this height, unless that is 0. */
-    /* With very many holes at once, looking for one takes quadratic time. It gives up when it is
-     * this many steps behind a linear pace, unless that is 0. */
+    uint64_t to_beat; /* The pass gives up at this height. 0 means never. */
+    /* With very many holes at once, looking for one takes quadratic time. The pass gives up when it
+     * is this many steps behind a linear pace. 0 means never. */
     uint64_t patience;
 };
 
-static inline struct pass pass_by(enum placement placement, struct ranking ranking)
+static inline struct greedy_pass pass_by(enum placement placement, struct ranking ranking)
 {
-    return (struct pass){.placement = placement, .ranking = ranking};
+    return (struct greedy_pass){.placement = placement, .ranking = ranking};
 }
 
-/* The pass that a classic algorithm is. */
-struct pass snug_classic_pass(snug_algorithm algorithm);
+/* Returns the pass that implements a classic algorithm. */
+struct greedy_pass snug_classic_pass(snug_algorithm algorithm);
 
 /* Fills `offsets`, one for each item. Returns SNUG_OUT_OF_BUDGET if it gives up, or `worker` is
  * told to stop. */
 snug_status snug_run_pass(const snug_allocator *allocator, const struct problem *problem,
-                          struct pass pass, const struct worker *worker, uint64_t *offsets);
+                          struct greedy_pass pass, const struct worker *worker, uint64_t *offsets);
 
+const char *snug_placement_name(enum placement placement);
+
+/* The `patience` of a pass at the options' effort. */
 uint64_t snug_patience(const snug_options *options);
 
-snug_status snug_lazy_best_fit(struct pool *pool, const struct problem *problem, struct pass pass,
-                               const struct worker *worker, uint64_t *offsets);
+snug_status snug_lazy_best_fit(struct pool *pool, const struct problem *problem,
+                               struct greedy_pass pass, const struct worker *worker,
+                               uint64_t *offsets);
 
 /* Builds from `base` up, taking each item as a box and ignoring pins. `order` comes in as the
  * preference and goes out as the order of placement. */
@@ -57,7 +62,7 @@ static inline bool should_give_up(uint32_t placed, uint64_t height, uint64_t to_
                                   const struct worker *worker)
 {
     return (to_beat && height >= to_beat) ||
-           (placed % 1024 == 0 && snug_worker_should_stop(worker));
+           (placed % ITEMS_BETWEEN_POLLS == 0 && snug_worker_should_stop(worker));
 }
 
 #endif

@@ -1,5 +1,5 @@
-/* Sweeps through time. Live pieces are disjoint until the first collision, so a newcomer can hit
- * only the next above or below it. */
+/* Finds colliding pins by a sweep through time. Live pieces are disjoint until the first collision,
+ * so a new piece can hit only its nearest neighbour above or below. */
 #include "solve/pack/pins.h"
 
 #include "base/buffers.h"

@@ -1,31 +1,32 @@
-/* Races greedy passes. No one order wins everywhere, and the classics are among them, so that the
- * result is never worse than theirs, unless they take quadratic time. */
+/* Races greedy passes, since no one order wins everywhere. The classic algorithms are among them,
+ * so the result is never worse than theirs, unless they are abandoned for taking quadratic time. */
+#include "base/dump.h"
 #include "solve/pack/passes.h"
 #include "solve/pack/solver.h"
+#include "solve/pack/tuning.h"
 
 enum {
-    MAX_PASSES = 12,
-    ITEMS_WORTH_A_THREAD = 2000,
-    ITEMS_IN_FLIGHT = 4000000 /* Bounds the memory of the passes that run at once. */
+    MAX_PASSES = 12
 };
 
 struct portfolio {
     struct solver *solver;
-    struct pass passes[MAX_PASSES];
+    struct greedy_pass passes[MAX_PASSES];
     uint32_t count, first; /* Those from `first` on are in the present race. */
     uint64_t *offsets[MAX_PASSES];
     bool finished[MAX_PASSES];
 };
 
-static void add_pass(struct portfolio *portfolio, struct pass pass)
+static void add_pass(struct portfolio *portfolio, struct greedy_pass pass)
 {
     if (pass.placement != SKYLINE || portfolio->solver->techniques & SKYLINE_PASSES)
         portfolio->passes[portfolio->count++] = pass;
 }
 
-/* There must be a result however soon the search stops, so this pass heeds no stop while it keeps
- * its pace. The skyline stands in for it, but only as a last resort where that would waste much. */
-static snug_status run_first_pass(const struct solver *solver, struct pass pass,
+/* There must be a result however soon the deadline passes, so the first pass ignores it. If that
+ * pass turns quadratic, the skyline replaces it. With hints, pins or shapes the skyline would waste
+ * much, so the slow pass first gets another try, until the deadline. */
+static snug_status run_first_pass(const struct solver *solver, struct greedy_pass pass,
                                   const struct worker *worker, uint64_t *offsets)
 {
     const snug_allocator *allocator = solver->options->allocator;
@@ -45,7 +46,7 @@ static snug_status run_worker(void *context, const struct worker *worker)
     struct portfolio *portfolio = context;
     const struct solver *solver = portfolio->solver;
     uint32_t index = portfolio->first + worker->task;
-    struct pass pass = portfolio->passes[index];
+    struct greedy_pass pass = portfolio->passes[index];
     pass.to_beat = portfolio->first ? solver->height : 0;
     pass.patience = snug_patience(solver->options);
     snug_status status = index ? snug_run_pass(solver->options->allocator, solver->problem, pass,
@@ -59,19 +60,38 @@ static snug_status run_worker(void *context, const struct worker *worker)
     return SNUG_OK;
 }
 
+static void take_pass(struct portfolio *portfolio, uint32_t index)
+{
+    struct solver *solver = portfolio->solver;
+    struct greedy_pass pass = portfolio->passes[index];
+    const char *placement = snug_placement_name(pass.placement),
+               *key = snug_rank_key_name(pass.ranking.keys[0]);
+    solver->greedy_passes++;
+    solver->skyline_passes += pass.placement == SKYLINE;
+    if (!portfolio->finished[index]) {
+        snug_dump(solver->options, PASS_PACK, "%s by %s: gave up", placement, key);
+        return;
+    }
+    snug_solver_offer(solver, portfolio->offsets[index]);
+    if (snug_dumps(solver->options, PASS_PACK))
+        snug_dump(solver->options, PASS_PACK, "%s by %s: height %" PRIu64, placement, key,
+                  height_of(solver->problem, portfolio->offsets[index]));
+}
+
 static snug_status race_added(struct portfolio *portfolio)
 {
     struct solver *solver = portfolio->solver;
     uint32_t items = solver->problem->item_count;
-    uint32_t threads =
-        items < ITEMS_WORTH_A_THREAD ? 1 : MIN(solver->threads, MAX(ITEMS_IN_FLIGHT / items, 2));
+    uint32_t threads = items < ITEMS_WORTH_A_THREAD
+                           ? 1
+                           : MIN(solver->threads, MAX(ITEMS_IN_FLIGHT / items, LEAST_PASS_THREADS));
     for (uint32_t i = portfolio->first; i < portfolio->count; i++)
         NEW(solver->pool, portfolio->offsets[i], items);
     TRY(snug_race(run_worker, portfolio, portfolio->count - portfolio->first, threads,
                   solver->deadline));
     for (; portfolio->first < portfolio->count; portfolio->first++) {
-        if (portfolio->finished[portfolio->first] && solver->height > goal_of(solver))
-            snug_solver_offer(solver, portfolio->offsets[portfolio->first]);
+        if (solver->height > goal_of(solver))
+            take_pass(portfolio, portfolio->first);
         snug_release(solver->pool, portfolio->offsets[portfolio->first]);
     }
     return SNUG_OK;
@@ -90,9 +110,11 @@ snug_status snug_race_passes(struct solver *solver)
     TRY(race_added(&portfolio));
     if (one_pass || solver->height <= goal_of(solver))
         return SNUG_OK;
-    /* These give up as soon as they cannot beat the first. */
+    /* These passes give up as soon as they cannot beat the best so far. */
     add_pass(&portfolio, pass_by(SKYLINE, (struct ranking){{BY_AREA}}));
-    for (snug_algorithm classic = SNUG_ALGORITHM_SPATIAL; snug_algorithm_name(classic); classic++)
+    for (snug_algorithm classic = SNUG_ALGORITHM_SPATIAL; classic <= SNUG_ALGORITHM_SIZE_RUNS;
+         classic++)
         add_pass(&portfolio, snug_classic_pass(classic));
+    add_pass(&portfolio, snug_classic_pass(SNUG_ALGORITHM_NO_REUSE));
     return race_added(&portfolio);
 }

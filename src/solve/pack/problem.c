@@ -22,7 +22,7 @@ snug_status snug_cut_sections(struct pool *pool, struct problem *problem, const 
     uint32_t count = problem->piece_count, *edges;
     NEW(pool, edges, 2 * (size_t)count);
     for (uint32_t i = 0; i < count; i++) {
-        edges[i] = 2 * i + 1; /* Deaths first: at one time they come before births. */
+        edges[i] = 2 * i + 1; /* The sort is stable, so at one time ends precede starts. */
         edges[count + i] = 2 * i;
     }
     TRY(snug_sort_ids(pool, edges, 2 * (size_t)count, times));

@@ -1,8 +1,16 @@
 /* The caller's buffers in the form that every packing algorithm works on.
  *
  * An item is what gets one offset: a buffer, or a group of tied buffers. It occupies pieces, which
- * are disjoint rectangles in time and in bytes from its offset. Time is cut into sections, one for
- * each largest set of pieces that are live together. */
+ * are disjoint rectangles in time and in bytes from its offset. An item of one piece is a box. Time
+ * is cut into sections, one for each maximal set of pieces that are live together:
+ *
+ *       time      0  1  2  3  4  5
+ *       a         ======
+ *       b            =========           Section 0 holds a and b, and section 1 holds
+ *       c                  =========     b, c and d. No other moment adds a constraint.
+ *       d                  ===
+ *       section      0     1
+ */
 #ifndef SNUG_SOLVE_PACK_PROBLEM_H
 #define SNUG_SOLVE_PACK_PROBLEM_H
 
@@ -16,7 +24,7 @@ struct piece {
 };
 
 struct item {
-    uint64_t size;           /* What must lie within the arena. Pieces may be rounded up past it. */
+    uint64_t size;           /* The bytes that must lie in the arena, without padding. */
     uint64_t born, duration; /* In the caller's time; `born` as an ordered_key. */
     uint64_t pin;
     uint32_t alignment, phase; /* offset + phase is a multiple of alignment. */
@@ -34,12 +42,13 @@ struct problem {
     uint64_t step;     /* The least arena is a multiple of this. */
     uint64_t lower_bound;
     uint32_t fullest; /* The section that bounds the arena most. */
-    uint64_t peak;    /* Of live bytes, before rounding. */
+    uint64_t peak;    /* The most bytes live at once, before rounding. */
     int64_t peak_time;
-    /* Every piece starts at its item's offset, so of two items one is above the other throughout.
-     */
+    /* True if every piece starts at its item's offset. Of two items that are live together, one
+     * then stays above the other. */
     bool stackable;
-    /* Buffer i lies shift[i] above the offset of item_of[i]. Both NULL: each is its own item. */
+    /* Buffer i lies shift[i] above the offset of item_of[i]. Both are NULL without ties, when each
+     * buffer is its own item. */
     uint32_t *item_of;
     uint64_t *shift;
 };
@@ -80,7 +89,7 @@ snug_status snug_bound_problem(struct pool *pool, struct problem *problem);
 /* Flags items that cannot fit together in a capacity below the problem's lower bound. */
 void snug_explain_bound(const struct problem *problem, uint64_t capacity, bool *flags);
 
-/* Fills in `load` and `fullest`, and returns the most. */
+/* Fills in `load` and `fullest`, and returns the highest load. */
 uint64_t snug_measure_load(struct problem *problem);
 
 #endif

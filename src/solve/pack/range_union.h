@@ -1,4 +1,5 @@
-/* The union of byte ranges that come and go. Listing it costs by its runs, not by the ranges. */
+/* The union of a changing set of byte ranges, as a segment tree. Listing it takes time by the
+ * number of disjoint runs, not of ranges. */
 #ifndef SNUG_SOLVE_PACK_RANGE_UNION_H
 #define SNUG_SOLVE_PACK_RANGE_UNION_H
 
@@ -9,7 +10,7 @@ struct byte_run {
 };
 
 struct union_node {
-    int32_t ranges; /* That cover all of it, and not all of its parent. */
+    int32_t ranges; /* How many cover all of this node but not all of its parent. */
     bool has_any, has_all;
 };
 
@@ -19,10 +20,11 @@ struct range_union {
     VEC(struct byte_run) runs;
 };
 
-/* Empties it. Call once `edges` holds both ends of every range to come, in any order. */
+/* Starts with an empty union. `edges` must already hold both ends of every future range, in any
+ * order. */
 snug_status snug_union_open(struct pool *pool, struct range_union *set);
 
-/* `change` is 1 for a range that comes, and -1 for one that goes. */
+/* `change` is 1 to add the range, and -1 to remove it. */
 void snug_union_change(struct range_union *set, struct byte_run range, int change);
 
 /* Fills `runs`, from the lowest up. No two of them touch. */

@@ -1,6 +1,24 @@
 #include "solve/pack/ranking.h"
 
 #include "base/sort.h"
+#include "solve/pack/tuning.h"
+
+enum {
+    MANTISSA_BITS = 52
+};
+
+const char *snug_rank_key_name(enum rank_key key)
+{
+    static const char *const NAMES[] = {[BY_NOTHING] = "arrival",
+                                        [BY_SIZE] = "size",
+                                        [BY_SIZE_CLASS] = "size class",
+                                        [BY_DURATION] = "duration",
+                                        [BY_AREA] = "area",
+                                        [BY_START] = "start",
+                                        [BY_HINT] = "hint",
+                                        [BY_LAST_ADDED] = "last added"};
+    return NAMES[key];
+}
 
 static uint64_t key_of(const struct problem *problem, uint32_t id, enum rank_key key)
 {
@@ -9,11 +27,12 @@ static uint64_t key_of(const struct problem *problem, uint32_t id, enum rank_key
     case BY_SIZE:
         return ~item->size;
     case BY_SIZE_CLASS:
-        return ~(bits_of((double)item->size) >> 49);
+        return ~(bits_of((double)item->size) >> (MANTISSA_BITS - SIZE_CLASS_BITS));
     case BY_DURATION:
         return ~item->duration;
     case BY_AREA:
-        return ~(bits_of((double)item->size * (double)item->duration) >> 30);
+        return ~(bits_of((double)item->size * (double)item->duration) >>
+                 (MANTISSA_BITS - AREA_BITS));
     case BY_START:
         return item->first;
     case BY_HINT:

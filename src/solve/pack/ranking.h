@@ -6,7 +6,7 @@
 
 enum rank_key {
     BY_NOTHING,
-    BY_SIZE,       /* Largest first, and so on. */
+    BY_SIZE,       /* This and the next three put the largest first. */
     BY_SIZE_CLASS, /* Sizes within an eighth are equal. */
     BY_DURATION,
     BY_AREA,
@@ -15,10 +15,12 @@ enum rank_key {
     BY_LAST_ADDED
 };
 
-/* Keys from the most significant on; items that tie keep their order. */
+/* The most significant key comes first. Items that tie keep their order. */
 struct ranking {
     enum rank_key keys[3];
 };
+
+const char *snug_rank_key_name(enum rank_key key);
 
 snug_status snug_rank_items(struct pool *pool, const struct problem *problem,
                             struct ranking ranking, uint32_t **order);

@@ -1,4 +1,10 @@
-/* Gives each item its pieces: its members' lives, less their gaps, merged so that none overlap. */
+/* Gives each item its pieces: its buffers' rectangles without their gaps, merged so that none
+ * overlap.
+ *
+ *       bytes     bbbbbb             222333      Two tied buffers, a and b, share bytes at x.
+ *             aaaaxxxbbb    ->   1111222333      A sweep through time cuts their union into
+ *             aaaaaaa            1111222         three pieces.
+ */
 #include "base/queue.h"
 #include "base/sort.h"
 #include "solve/pack/problem.h"
@@ -16,7 +22,7 @@ struct shaper {
     uint32_t *first_gap; /* For each buffer, and one more. NULL without gaps. */
     rectangle_vec parts, merged;
     struct range_union live;
-    id_vec open, still_open; /* Those of `merged` that reach the sweep, from the lowest up. */
+    id_vec open, still_open; /* The pieces that reach the sweep line, lowest first. */
     priority_queue edges;
 };
 
@@ -55,7 +61,7 @@ static int by_bytes_then_time(const void *left, const void *right)
     return (a->lower > b->lower) - (a->lower < b->lower);
 }
 
-/* Most members of a large group hold the same bytes, and need not burden the sweep. */
+/* Most buffers of a large group hold the same bytes, so joining those first shortens the sweep. */
 static void join_equal_parts(rectangle_vec *parts)
 {
     size_t last = 0;

@@ -1,7 +1,15 @@
-/* On a flat stretch that is lower than both its neighbours, put the best-ranked item that lies
- * within it; if there is none, raise the stretch to its lower neighbour. Taking any such valley
- * gives what taking the lowest would, so one sweep that steps back as needed does without a queue.
- */
+/* The best-fit skyline heuristic (Burke, Kendall and Whitwell, "A New Placement Heuristic for the
+ * Orthogonal Stock-Cutting Problem", 2004), for items whose times are fixed. A valley is a flat
+ * stretch that is lower than both its neighbours. It takes the best-ranked item whose lifetime lies
+ * within it. If there is none, it is raised to its lower neighbour.
+ *
+ *       ###                ###                ###
+ *       ###      ###       ### aaaa ###       ###......###
+ *       ############       ############       ############
+ *         a valley          a fits it         nothing fits
+ *
+ * Taking any valley gives the same result as taking the lowest, so a sweep that steps back as
+ * needed replaces a priority queue. */
 #include <string.h>
 
 #include "solve/pack/passes.h"

@@ -2,9 +2,11 @@
 
 #include <string.h>
 
+#include "base/dump.h"
 #include "base/options.h"
 #include "solve/pack/passes.h"
 #include "solve/pack/pins.h"
+#include "solve/pack/search/scans.h"
 #include "solve/pack/solver.h"
 
 void snug_solver_offer(struct solver *solver, const uint64_t *offsets)
@@ -36,16 +38,17 @@ static void report_conflict(const struct solver *solver, size_t count, bool *in_
             solver->lower_bound > solver->capacity && solver->culprits[item_of ? item_of[i] : i];
 }
 
-static snug_status run_stages(struct solver *solver, bool is_hopeless)
+static snug_status run_stages(struct solver *solver, bool pins_collide)
 {
     const snug_options *options = solver->options;
-    snug_algorithm algorithm = is_hopeless && options->algorithm == SNUG_ALGORITHM_AUTO
+    snug_algorithm algorithm = pins_collide && options->algorithm == SNUG_ALGORITHM_AUTO
                                    ? SNUG_ALGORITHM_NO_REUSE
                                    : options->algorithm;
     if (algorithm != SNUG_ALGORITHM_AUTO) {
         TRY(snug_run_pass(options->allocator, solver->problem, snug_classic_pass(algorithm), NULL,
                           solver->offsets));
         solver->height = height_of(solver->problem, solver->offsets);
+        solver->greedy_passes++;
         return SNUG_OK;
     }
     TRY(snug_race_passes(solver));
@@ -54,9 +57,9 @@ static snug_status run_stages(struct solver *solver, bool is_hopeless)
     return SNUG_OK;
 }
 
-static snug_status pose(struct pool *pool, snug_buffers buffers, const snug_options *options,
-                        bool ties_pins, struct problem *problem, bool *pins_collide,
-                        snug_error *err)
+static snug_status prepare_problem(struct pool *pool, snug_buffers buffers,
+                                   const snug_options *options, bool ties_pins,
+                                   struct problem *problem, bool *pins_collide, snug_error *err)
 {
     TRY(snug_build_problem(pool, &buffers, options->alignment, problem, err));
     TRY(snug_pins_collide(options->allocator, problem, pins_collide));
@@ -67,13 +70,40 @@ static snug_status pose(struct pool *pool, snug_buffers buffers, const snug_opti
     return snug_pins_collide(options->allocator, problem, pins_collide);
 }
 
+static void dump_problem(const struct solver *solver, size_t buffer_count)
+{
+    const struct problem *problem = solver->problem;
+    snug_dump(solver->options, PASS_PACK,
+              "%zu buffers as %" PRIu32 " items (%" PRIu32 " pinned) in %" PRIu32
+              " sections: peak %" PRIu64 ", lower bound %" PRIu64,
+              buffer_count, problem->item_count, problem->pinned_count, problem->section_count,
+              problem->peak, problem->lower_bound);
+}
+
+static void dump_result(const struct solver *solver)
+{
+    const struct search_counts *counts = &solver->counts;
+    snug_dump(solver->options, PASS_PACK, "result: height %" PRIu64 ", lower bound %" PRIu64,
+              solver->height, solver->lower_bound);
+    snug_dump(
+        solver->options, PASS_PACK,
+        "greedy_passes=%" PRIu32 " skyline_passes=%" PRIu32 " search_rounds=%" PRIu64
+        " window_rounds=%" PRIu64 " windows=%" PRIu64 " peeled=%" PRIu64 " placements=%" PRIu64
+        " flush_bonuses=%" PRIu64 " conflicts=%" PRIu64 " section_prunes=%" PRIu64
+        " nogoods=%" PRIu64 " restarts=%" PRIu64 " ticks=%" PRId64 " vector_bits=%u",
+        solver->greedy_passes, solver->skyline_passes, solver->search_rounds, solver->window_rounds,
+        counts->windows, counts->peeled, counts->placements, counts->flush_bonuses,
+        counts->conflicts, counts->section_prunes, counts->nogoods, counts->restarts, solver->ticks,
+        snug_scans(solver->techniques & VECTORS)->vector_bits);
+}
+
 static snug_status solve(struct pool *pool, const snug_buffers *buffers, bool ties_pins,
                          const snug_options *options, struct deadline *deadline, uint64_t *offsets,
                          snug_packing *packing, snug_error *err)
 {
     struct problem problem;
     bool pins_collide;
-    TRY(pose(pool, *buffers, options, ties_pins, &problem, &pins_collide, err));
+    TRY(prepare_problem(pool, *buffers, options, ties_pins, &problem, &pins_collide, err));
     struct solver solver = {.pool = pool,
                             .problem = &problem,
                             .options = options,
@@ -85,7 +115,9 @@ static snug_status solve(struct pool *pool, const snug_buffers *buffers, bool ti
     NEW(pool, solver.offsets, problem.item_count);
     NEW(pool, solver.culprits, problem.item_count);
     solver.techniques = snug_techniques(options);
+    dump_problem(&solver, buffers->count);
     TRY(run_stages(&solver, pins_collide));
+    dump_result(&solver);
     if (packing->in_conflict)
         report_conflict(&solver, buffers->count, packing->in_conflict);
     for (size_t i = 0; i < buffers->count; i++)

@@ -1,4 +1,8 @@
-/* The packer's entry point. It does not check its result: callers do, with src/check. */
+/* The packer's entry point. It does not check its result: callers do, with src/check.
+ *
+ *   buffers -> items, sections and a lower bound -> greedy passes -> rounds of search or windows
+ *              problem.c                            portfolio.c      improve.c
+ */
 #ifndef SNUG_SOLVE_PACK_SOLVE_H
 #define SNUG_SOLVE_PACK_SOLVE_H
 
@@ -13,8 +17,8 @@ snug_status snug_solve(const snug_buffers *buffers, const snug_options *options,
                        struct deadline *deadline, uint64_t *offsets, snug_packing *packing,
                        snug_error *err);
 
-/* The same for a graph's buffers, whose pins may collide without harm, as when an output is pinned
- * on the input that it overwrites. The rest is then packed round them. */
+/* Like snug_solve, for a graph's buffers. Their pins may collide harmlessly, as when an output is
+ * pinned on the input that it overwrites. The other buffers are then packed around them. */
 snug_status snug_solve_round_pins(const snug_buffers *buffers, const snug_options *options,
                                   struct deadline *deadline, uint64_t *offsets,
                                   snug_packing *packing, snug_error *err);

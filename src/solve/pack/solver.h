@@ -4,6 +4,7 @@
 
 #include "base/race.h"
 #include "base/techniques.h"
+#include "solve/pack/counts.h"
 #include "solve/pack/problem.h"
 
 struct solver {
@@ -13,21 +14,26 @@ struct solver {
     struct deadline *deadline;
     unsigned techniques;
     uint32_t threads;
-    uint64_t capacity; /* Usable, or SNUG_UNSET. */
+    uint64_t capacity; /* Excludes the reserve. SNUG_UNSET if there is none. */
     uint64_t lower_bound;
-    uint64_t height; /* Of `offsets`; SNUG_UNSET until there are some. */
+    uint64_t height; /* The arena that `offsets` needs, or SNUG_UNSET at first. */
     uint64_t *offsets;
     bool *culprits; /* Once the bound is above the capacity: items that cannot fit it together. */
+    uint32_t greedy_passes, skyline_passes;
+    uint64_t search_rounds, window_rounds;
+    int64_t ticks;
+    struct search_counts counts;
 };
 
-/* What one worker sets out to do in a round, and what comes of it. */
+/* One worker's target for a round, and its result. */
 struct pack_outcome {
-    uint64_t aim;
-    int64_t ticks;      /* Those left. */
-    snug_status status; /* SNUG_NO_FIT is a proof, of which `culprits` flags the items. */
-    uint64_t height;    /* If it has fallen, `offsets` has the packing. */
+    uint64_t aim;       /* The height to reach. */
+    int64_t ticks;      /* The budget that remains. */
+    snug_status status; /* SNUG_NO_FIT proves that the `culprits` do not fit. */
+    uint64_t height;    /* If below the best so far, `offsets` has the packing. */
     uint64_t *offsets;
     bool *culprits;
+    struct search_counts counts;
 };
 
 /* The height at which to stop. */
@@ -40,7 +46,7 @@ static inline uint64_t goal_of(const struct solver *solver)
 /* Keeps the packing if it is the best so far. */
 void snug_solver_offer(struct solver *solver, const uint64_t *offsets);
 
-/* Takes a proof that the flagged items do not fit in `height`. */
+/* Raises the lower bound, given a proof that the flagged items do not fit in `height`. */
 void snug_solver_refute(struct solver *solver, uint64_t height, const bool *culprits);
 
 snug_status snug_race_passes(struct solver *solver);

@@ -1,15 +1,17 @@
 #include "solve/pack/unplaced.h"
 
+#include "solve/pack/tuning.h"
+
 enum {
-    LEAF_SPANS = 8,
-    MAX_DEPTH = 40
+    MAX_DEPTH = 40 /* More than the tree can have with 2^32 items. */
 };
 
 struct unplaced_span {
     uint32_t first, end, rank;
 };
 
-/* What is left below a node: the best rank, and the box around all (first, end). */
+/* Summarises the unplaced items below a node: their best rank, and the bounding box of their
+ * (first, end). */
 struct unplaced_node {
     uint32_t rank, min_first, max_first, min_end, max_end;
 };
@@ -68,19 +70,20 @@ snug_status snug_unplaced_create(struct pool *pool, const struct problem *proble
                                  const uint32_t *order, struct unplaced *unplaced)
 {
     size_t leaves = 1, count = 0;
-    while (leaves * LEAF_SPANS < problem->item_count)
+    while (leaves * KD_LEAF_SPANS < problem->item_count)
         leaves *= 2;
     unplaced->leaf_count = leaves;
-    NEW(pool, unplaced->spans, leaves * LEAF_SPANS);
+    NEW(pool, unplaced->spans, leaves * KD_LEAF_SPANS);
     NEW(pool, unplaced->nodes, 2 * leaves);
     for (uint32_t rank = 0; rank < problem->item_count; rank++) {
         const struct item *item = &problem->items[order[rank]];
         if (item->first < item->end)
             unplaced->spans[count++] = (struct unplaced_span){item->first, item->end, rank};
     }
-    for (size_t i = count; i < leaves * LEAF_SPANS; i++)
+    for (size_t i = count; i < leaves * KD_LEAF_SPANS; i++)
         unplaced->spans[i].rank = SNUG_NONE;
-    for (size_t level = 1, width = leaves * LEAF_SPANS; level <= leaves; level *= 2, width /= 2) {
+    for (size_t level = 1, width = leaves * KD_LEAF_SPANS; level <= leaves;
+         level *= 2, width /= 2) {
         for (size_t i = 0; i < level; i++) {
             struct unplaced_span *spans = unplaced->spans + i * width;
             size_t filled = i * width < count ? MIN(width, count - i * width) : 0;
@@ -97,10 +100,10 @@ static void remove_rank(struct unplaced *unplaced, size_t node, uint32_t rank)
 {
     while (node < unplaced->leaf_count)
         node = 2 * node + (unplaced->nodes[2 * node].rank != rank);
-    struct unplaced_span *spans = unplaced->spans + (node - unplaced->leaf_count) * LEAF_SPANS;
-    for (size_t i = 0; i < LEAF_SPANS; i++)
+    struct unplaced_span *spans = unplaced->spans + (node - unplaced->leaf_count) * KD_LEAF_SPANS;
+    for (size_t i = 0; i < KD_LEAF_SPANS; i++)
         spans[i].rank = spans[i].rank == rank ? SNUG_NONE : spans[i].rank;
-    unplaced->nodes[node] = summary_of(spans, LEAF_SPANS);
+    unplaced->nodes[node] = summary_of(spans, KD_LEAF_SPANS);
     while (node /= 2)
         unplaced->nodes[node] = joined(unplaced->nodes[2 * node], unplaced->nodes[2 * node + 1]);
 }
@@ -119,8 +122,8 @@ uint32_t snug_unplaced_take(struct unplaced *unplaced, uint32_t first, uint32_t 
             holder = at;
         } else if (at >= unplaced->leaf_count) {
             const struct unplaced_span *spans =
-                unplaced->spans + (at - unplaced->leaf_count) * LEAF_SPANS;
-            for (size_t i = 0; i < LEAF_SPANS; i++) {
+                unplaced->spans + (at - unplaced->leaf_count) * KD_LEAF_SPANS;
+            for (size_t i = 0; i < KD_LEAF_SPANS; i++) {
                 if (spans[i].rank < best && spans[i].first >= first && spans[i].end <= end) {
                     best = spans[i].rank;
                     holder = at;

@@ -1,5 +1,5 @@
-/* Answers "which is the best-ranked item left that lies within these sections?". It is a k-d tree
- * over (first, end). */
+/* Finds the best-ranked unplaced item that lies within a range of sections. It is a k-d tree
+ * (Bentley, 1975) over the points (first, end). */
 #ifndef SNUG_SOLVE_PACK_UNPLACED_H
 #define SNUG_SOLVE_PACK_UNPLACED_H
 
@@ -15,7 +15,7 @@ struct unplaced {
 snug_status snug_unplaced_create(struct pool *pool, const struct problem *problem,
                                  const uint32_t *order, struct unplaced *unplaced);
 
-/* Removes that item and returns its rank, or SNUG_NONE. */
+/* Removes the best item within [first, end) and returns its rank, or SNUG_NONE if there is none. */
 uint32_t snug_unplaced_take(struct unplaced *unplaced, uint32_t first, uint32_t end);
 
 #endif

@@ -3,22 +3,14 @@
 #include "solve/pack/exact.h"
 #include "solve/pack/passes.h"
 #include "solve/pack/subproblem.h"
+#include "solve/pack/tuning.h"
 
-enum {
-    GROWTH = 3,
-    FEW_MISFITS = 8,
-    MAX_MISFITS = 64,
-    DIVES = 16, /* Work for a core, as a multiple of what setting it up took. */
-    MAX_ENTRIES = 1 << 24,
-    TICKS_PER_FITTED_ITEM = 600,
-    TICKS_PER_SCANNED_ITEM = 4
-};
-
-/* Rings of items round the crowded sections, each those that meet the ring before. */
+/* Items form rings around the crowded sections. Each ring holds the items that overlap the previous
+ * one in time. */
 enum ring {
     AWAY,
     CORE,     /* Packed exactly. */
-    REFITTED, /* Also all that lie too high. */
+    REFITTED, /* Placed greedily. It includes every item that lies too high. */
     FIXED     /* They keep their offsets, and so shield the rest. */
 };
 
@@ -28,9 +20,9 @@ struct pack_window {
     struct pack_outcome *outcome;
     struct pool *pool; /* Lasts for all tries. */
     uint8_t *ring;     /* For each item. */
-    int32_t *cover;    /* For each section: its change in the number of spans that cover it. */
+    int32_t *cover;    /* A difference array of how many spans cover each section. */
     uint32_t *covered; /* For each section: how many before it are covered. */
-    id_vec members;    /* Ring by ring. */
+    id_vec members;    /* The items, ring by ring. */
     id_vec crowded;    /* Sections. */
     id_vec misfits;    /* For each item that the last try left too high, its fullest section. */
 };
@@ -100,20 +92,24 @@ static snug_status pack_core(struct pool *pool, struct pack_window *window, uint
     const struct solver *solver = window->solver;
     struct pack_outcome *outcome = window->outcome;
     struct problem core;
-    struct puzzle puzzle;
+    struct exact_setup setup;
     struct exact_attempt attempt;
     TRY(snug_subproblem(pool, solver->problem, window->members.at, (uint32_t)window->members.count,
                         &core));
-    snug_status status = snug_puzzle_create(pool, &core, solver->techniques, MAX_ENTRIES, &puzzle);
-    outcome->ticks -= puzzle.ticks;
+    snug_status status =
+        snug_exact_set_up(pool, &core, solver->techniques, MAX_CORE_ENTRIES, &setup);
+    outcome->ticks -= setup.ticks;
     TRY(status);
-    int64_t left = ticks = MIN(ticks + DIVES * puzzle.ticks, outcome->ticks);
-    status = snug_attempt_begin(pool, &puzzle, seed, &attempt);
+    int64_t left = ticks = MIN(ticks + SEARCH_PER_SETUP * setup.ticks, outcome->ticks);
+    status = snug_attempt_begin(pool, &setup, seed, &attempt);
     if (status == SNUG_OK)
         status = snug_attempt_run(&attempt, outcome->aim, &left, window->worker);
     if (status == SNUG_NO_FIT)
         snug_attempt_blame(&attempt, window->members.at, outcome->culprits);
     snug_attempt_end(&attempt);
+    move_counts(&outcome->counts, &attempt.counts);
+    outcome->counts.windows++;
+    outcome->counts.peeled += setup.partition.peeled.count;
     outcome->ticks -= ticks - left;
     *offsets = attempt.offsets;
     return status;
@@ -167,7 +163,7 @@ static snug_status fit_the_rest(struct pool *pool, struct pack_window *window,
     }
     NEW(pool, offsets, region.item_count);
     window->outcome->ticks -= TICKS_PER_FITTED_ITEM * (int64_t)region.item_count;
-    struct pass pass = pass_by(LOWEST_HOLE, (struct ranking){{BY_SIZE_CLASS, BY_START}});
+    struct greedy_pass pass = pass_by(LOWEST_HOLE, (struct ranking){{BY_SIZE_CLASS, BY_START}});
     pass.patience = snug_patience(solver->options);
     snug_status status = snug_run_pass(&pool->allocator, &region, pass, window->worker, offsets);
     if (status == SNUG_OUT_OF_BUDGET)
@@ -190,7 +186,7 @@ static snug_status try_window(struct pool *pool, struct pack_window *window, uin
     return fit_the_rest(pool, window, core_offsets);
 }
 
-/* The sections near items that lie too high, the fullest first. Far from those, all is well. */
+/* Lists the sections near items that lie too high, the fullest first. The others need no change. */
 static snug_status list_troubled(struct pack_window *window, const uint32_t *by_load,
                                  id_vec *troubled)
 {
@@ -215,7 +211,8 @@ static snug_status widen(struct pack_window *window, const uint32_t *by_load, ui
     NEW(window->pool, window->cover, solver->problem->section_count + 1);
     NEW(window->pool, window->covered, solver->problem->section_count + 1);
     TRY(list_troubled(window, by_load, &troubled));
-    for (size_t taken = 0, wanted = 2 + seed % 4; outcome->height > outcome->aim; seed++) {
+    for (size_t taken = 0, wanted = LEAST_FIRST_SECTIONS + seed % FIRST_SECTION_CHOICES;
+         outcome->height > outcome->aim; seed++) {
         if (outcome->ticks <= 0 || snug_worker_should_stop(window->worker))
             return SNUG_OUT_OF_BUDGET;
         for (; taken < MIN(wanted, troubled.count); taken++)
@@ -226,7 +223,8 @@ static snug_status widen(struct pack_window *window, const uint32_t *by_load, ui
         snug_status status = try_window(&pool, window, seed, search_ticks);
         snug_pool_free(&pool);
         TRY(status);
-        wanted = window->misfits.count > FEW_MISFITS ? taken * GROWTH : taken + taken / 4 + 1;
+        wanted = window->misfits.count > FEW_MISFITS ? taken * FAST_GROWTH
+                                                     : taken + taken / SLOW_GROWTH_DIVISOR + 1;
     }
     return SNUG_OK;
 }

@@ -1,6 +1,13 @@
-/* For problems too large to search whole. Only near the fullest moments is room scarce, so the
- * items that live then are packed exactly, and the others are fitted round them greedily. Where
- * they find no room, more moments count as full. */
+/* Our own method for problems too large to search whole. Room is scarce only near the fullest
+ * sections, so the items that live there are packed exactly, and their neighbours are refitted
+ * greedily. If some still lie too high, more sections count as crowded, and it tries again.
+ *
+ *       crowded section                 |
+ *       core                       =====|===           packed exactly
+ *       refitted              =======     ======       placed by first fit around the core
+ *       fixed             ======              =====    keep their offsets
+ *       away         =======                     ====  cannot be affected
+ */
 #ifndef SNUG_SOLVE_PACK_WINDOWS_H
 #define SNUG_SOLVE_PACK_WINDOWS_H
 

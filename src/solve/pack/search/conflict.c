@@ -1,9 +1,14 @@
-/* Explains a conflict by walking back along the trail, trading each bound that it needs for the
- * weakest bounds that caused it. Steps that raised none of them are jumped over. */
+/* Conflict analysis. It walks back along the trail, replacing each bound that the conflict needs
+ * with the weakest bounds that caused it. Placements that raised none of them are jumped over:
+ *
+ *       trail:    place a, raising c and d;   place b, raising e;   conflict on c and d
+ *       result:   undo b and a, without trying b anywhere else; a must lie above c or d
+ */
 #include "solve/pack/search/state.h"
+#include "solve/pack/tuning.h"
 
-/* An item's need once it has been traded for its causes. */
-#define TRADED (NO_NEED + 1)
+/* An item's need once it has been replaced by its causes. */
+#define EXPLAINED (NO_NEED + 1)
 
 /* The least offset that alignment would raise to `offset` or above. */
 static int64_t before_alignment(const struct item *item, int64_t offset)
@@ -25,14 +30,14 @@ static void explain_lift(struct search *search, const struct wait *wait, int64_t
     require_reasons(search, wait);
     for (uint32_t i = wait->first_blocker; i < wait->end_blocker; i++) {
         uint32_t entry = search->blockers.at[i];
-        require_bound(search, search->board->neighbours[entry],
-                      offset - drop_of(search->board, entry));
+        require_bound(search, search->tables->neighbours[entry],
+                      offset - drop_of(search->tables, entry));
     }
 }
 
-/* Undoes up to and with the last placement that the conflict needs, and gives its item; SNUG_NONE
- * if there is none. The bounds that it raised go to `learnt`, and its entries for them to `marked`.
- */
+/* Undoes the trail through the last placement that the conflict depends on, and gives its item, or
+ * SNUG_NONE. The needed bounds that it raised go to `learnt`, and their neighbour entries to
+ * `marked`. */
 static snug_status unwind(struct search *search, uint32_t *item)
 {
     search->marked.count = 0;
@@ -43,7 +48,7 @@ static snug_status unwind(struct search *search, uint32_t *item)
             *item = change.item;
         if ((change.kind != RESTED && change.kind != LIFTED) || need <= change.old_floor)
             continue;
-        search->need[change.item] = TRADED;
+        search->need[change.item] = EXPLAINED;
         if (change.kind == LIFTED) {
             explain_lift(search, &search->waits.at[change.cause],
                          before_alignment(&search->items[change.item], need));
@@ -63,7 +68,7 @@ static snug_status list_needs(struct search *search, bound_vec *bounds)
         if (search->need[item] > search->base)
             bounds->at[bounds->count++] = (struct bound){search->need[item], item};
     }
-    search->ticks -= 2 * (int64_t)search->needed.count;
+    search->ticks -= TICKS_PER_LISTED_BOUND * (int64_t)search->needed.count;
     return SNUG_OK;
 }
 
@@ -85,7 +90,7 @@ static snug_status add_wait(struct search *search, uint32_t item, size_t raised)
         uint32_t entry = search->marked.at[i];
         require_bound(search, item,
                       before_alignment(&search->items[bound.item], bound.offset) -
-                          lift_of(search->board, item, entry));
+                          lift_of(search->tables, item, entry));
         PUSH(search->pool, search->blockers, entry);
     }
     TRY(list_needs(search, &search->reasons));
@@ -96,7 +101,8 @@ static snug_status add_wait(struct search *search, uint32_t item, size_t raised)
     return SNUG_OK;
 }
 
-/* If all that the item waits for wait too, and so on, the lowest of them has nothing to lie on. */
+/* Detects a set of items that wait only for each other. That is a conflict, because the lowest of
+ * them would have nothing to lie on. */
 static snug_status check_deadlock(struct search *search, uint32_t item)
 {
     id_vec *waiting = &search->marked;
@@ -107,7 +113,7 @@ static snug_status check_deadlock(struct search *search, uint32_t item)
     for (size_t next = 0; closed && next < waiting->count; next++) {
         const struct wait *wait = &search->waits.at[search->wait_of[waiting->at[next]]];
         for (uint32_t i = wait->first_blocker; closed && i < wait->end_blocker; i++) {
-            uint32_t blocker = search->board->neighbours[search->blockers.at[i]];
+            uint32_t blocker = search->tables->neighbours[search->blockers.at[i]];
             closed = search->wait_of[blocker] != SNUG_NONE;
             if (!search->is_marked[blocker])
                 waiting->at[waiting->count++] = blocker;
@@ -128,8 +134,10 @@ snug_status snug_resolve_conflict(struct search *search)
         size_t raised = search->learnt.count, undone = search->trail.count;
         uint32_t item;
         search->conflicts++;
+        search->counts.conflicts++;
         TRY(unwind(search, &item));
-        search->ticks -= 64 + 2 * (int64_t)(undone - search->trail.count);
+        search->ticks -=
+            TICKS_PER_CONFLICT + TICKS_PER_UNDONE_CHANGE * (int64_t)(undone - search->trail.count);
         if (item == SNUG_NONE) {
             clear_needs(search);
             return SNUG_NO_FIT;

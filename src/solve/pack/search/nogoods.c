@@ -1,13 +1,10 @@
-/* Remembered conflicts. The same floors come about in many ways, such as by stacking the same items
- * in another order, and each is refuted only once. */
+/* Remembered conflicts. The same floors arise in many ways, such as by stacking the same items in
+ * another order, and a nogood refutes them all at once. Each watches one bound, a variant of the
+ * watched literals of Moskewicz et al., "Chaff" (DAC 2001). */
 #include <string.h>
 
 #include "solve/pack/search/state.h"
-
-enum {
-    MAX_NOGOODS = 2000,
-    MAX_BOUNDS = 256
-};
+#include "solve/pack/tuning.h"
 
 static bool holds(const struct search *search, struct bound bound)
 {
@@ -26,7 +23,7 @@ snug_status snug_check_nogoods(struct search *search, uint32_t raised)
 {
     watcher_vec *watchers = &search->watchers[raised];
     int64_t floor = search->floor[raised];
-    search->ticks -= (int64_t)watchers->count / 2;
+    search->ticks -= (int64_t)watchers->count / WATCHERS_PER_TICK;
     for (size_t w = watchers->count; w-- > 0;) {
         if (watchers->at[w].offset > floor)
             continue;
@@ -35,7 +32,7 @@ snug_status snug_check_nogoods(struct search *search, uint32_t raised)
         struct bound *bounds = search->learnt.at + nogood->first, watched = bounds[0];
         while (other < nogood->count && holds(search, bounds[other]))
             other++;
-        search->ticks -= 16 + other;
+        search->ticks -= TICKS_PER_NOGOOD_VISIT + other;
         if (other == nogood->count) {
             for (uint32_t i = 0; i < nogood->count; i++)
                 require_bound(search, bounds[i].item, bounds[i].offset);
@@ -52,7 +49,7 @@ snug_status snug_check_nogoods(struct search *search, uint32_t raised)
 
 static void clear_watchers(struct search *search)
 {
-    for (uint32_t item = 0; item < search->board->problem->item_count; item++)
+    for (uint32_t item = 0; item < search->tables->problem->item_count; item++)
         search->watchers[item].count = 0;
 }
 
@@ -69,7 +66,7 @@ static snug_status forget_stale(struct search *search)
     clear_watchers(search);
     for (size_t i = 0; i < search->nogoods.count; i++) {
         struct nogood nogood = search->nogoods.at[i];
-        if (search->conflicts - nogood.last_use >= MAX_NOGOODS / 2)
+        if (search->conflicts - nogood.last_use >= NOGOOD_LIFETIME)
             continue;
         memmove(search->learnt.at + used, search->learnt.at + nogood.first,
                 nogood.count * sizeof(struct bound));
@@ -86,10 +83,11 @@ static snug_status forget_stale(struct search *search)
 snug_status snug_remember(struct search *search, size_t first)
 {
     size_t count = search->learnt.count - first;
-    if (!(search->techniques & LEARNING) || count > MAX_BOUNDS) {
+    if (!(search->techniques & LEARNING) || count > MAX_NOGOOD_BOUNDS) {
         search->learnt.count = first;
         return SNUG_OK;
     }
+    search->counts.nogoods++;
     PUSH(search->pool, search->nogoods,
          (struct nogood){(uint32_t)first, (uint32_t)count, search->conflicts});
     TRY(watch_first(search, (uint32_t)search->nogoods.count - 1));

@@ -15,9 +15,11 @@ struct scans {
     void (*add)(int64_t *values, size_t count, int64_t amount);
     /* The first index that holds `wanted`, or `count`. */
     size_t (*find)(const int64_t *values, size_t count, int64_t wanted);
+    unsigned vector_bits; /* 0 for the portable form. */
 };
 
-/* The fastest that this processor can run, or the portable ones. */
+/* Returns the fastest forms that this processor can run, or the portable ones if `vectors` is
+ * false. */
 const struct scans *snug_scans(bool vectors);
 
 #endif

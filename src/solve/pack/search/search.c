@@ -1,18 +1,14 @@
 #include <string.h>
 
 #include "solve/pack/search/state.h"
-
-enum {
-    CONFLICTS_PER_RESTART = 200,
-    TICKS_BETWEEN_POLLS = 1 << 19
-};
+#include "solve/pack/tuning.h"
 
 /* Leaves room for padding below NEVER. */
 #define MAX_CAPACITY ((uint64_t)NEVER - 2 * MAX_ALIGNMENT)
 
 static snug_status allocate(struct pool *pool, struct search *search)
 {
-    const struct problem *problem = search->board->problem;
+    const struct problem *problem = search->tables->problem;
     size_t items = problem->item_count, sections = problem->section_count;
     NEW(pool, search->floor, items);
     NEW(pool, search->open, items);
@@ -31,14 +27,14 @@ static snug_status allocate(struct pool *pool, struct search *search)
     return SNUG_OK;
 }
 
-snug_status snug_search_create(struct pool *pool, const struct board *board, uint64_t base,
+snug_status snug_search_create(struct pool *pool, const struct search_tables *tables, uint64_t base,
                                unsigned techniques, uint64_t seed, struct search **created)
 {
-    const struct problem *problem = board->problem;
+    const struct problem *problem = tables->problem;
     struct search *search;
     NEW(pool, search, 1);
     *search = (struct search){.pool = pool,
-                              .board = board,
+                              .tables = tables,
                               .items = problem->items,
                               .scans = snug_scans(techniques & VECTORS),
                               .techniques = techniques,
@@ -56,13 +52,14 @@ snug_status snug_search_create(struct pool *pool, const struct board *board, uin
     }
     for (uint32_t s = 0; s < problem->section_count; s++) {
         search->unplaced[s] = (int64_t)problem->load[s];
-        search->witness[s] = board->first_tenant[s];
+        search->witness[s] = tables->first_occupant[s];
     }
     *created = search;
     return SNUG_OK;
 }
 
-/* 1, 1, 2, 1, 1, 2, 4, ...: within a small factor of the best schedule, whatever that is. */
+/* The restart schedule 1, 1, 2, 1, 1, 2, 4, ... of Luby, Sinclair and Zuckerman, "Optimal Speedup
+ * of Las Vegas Algorithms" (1993). It is within a logarithmic factor of the best schedule. */
 static uint32_t luby(uint32_t index)
 {
     for (;;) {
@@ -77,7 +74,8 @@ static uint32_t luby(uint32_t index)
 
 static void restart(struct search *search)
 {
-    search->ticks -= (int64_t)search->trail.count + 8 * (int64_t)search->board->problem->item_count;
+    search->ticks -= (int64_t)search->trail.count +
+                     TICKS_PER_RANKED_ITEM * (int64_t)search->tables->problem->item_count;
     while (search->trail.count)
         snug_undo_last(search);
     search->waits.count = search->reasons.count = search->blockers.count = 0;
@@ -88,7 +86,7 @@ static void restart(struct search *search)
 
 void snug_search_aim(struct search *search, uint64_t capacity)
 {
-    const struct problem *problem = search->board->problem;
+    const struct problem *problem = search->tables->problem;
     int64_t aim = (int64_t)MIN(capacity, MAX_CAPACITY);
     if (aim == search->capacity)
         return;
@@ -109,13 +107,13 @@ static snug_status begin(struct search *search)
 {
     search->is_fresh = false;
     restart(search);
-    for (uint32_t i = 0; i < search->board->problem->item_count; i++) {
+    for (uint32_t i = 0; i < search->tables->problem->item_count; i++) {
         if (search->floor[i] > search->ceiling[i]) {
             require_bound(search, i, search->floor[i]);
             return SNUG_NO_FIT;
         }
     }
-    return snug_check_sections(search, 0, search->board->problem->section_count);
+    return snug_check_sections(search, 0, search->tables->problem->section_count);
 }
 
 static snug_status run(struct search *search, const struct worker *worker)
@@ -127,23 +125,27 @@ static snug_status run(struct search *search, const struct worker *worker)
             next_poll = search->ticks - TICKS_BETWEEN_POLLS;
         }
         if (search->techniques & RESTARTS && !search->is_fresh &&
-            (int32_t)(search->conflicts - search->next_restart) >= 0)
+            (int32_t)(search->conflicts - search->next_restart) >= 0) {
+            search->counts.restarts++;
             restart(search);
+        }
         snug_status status =
             search->is_fresh ? begin(search) : snug_place(search, snug_choose_placement(search));
         TRY(status == SNUG_NO_FIT ? snug_resolve_conflict(search) : status);
-        if (search->placed_count == search->board->problem->item_count)
+        if (search->placed_count == search->tables->problem->item_count)
             return SNUG_OK;
     }
     return SNUG_OUT_OF_BUDGET;
 }
 
-snug_status snug_search_run(struct search *search, int64_t *ticks, const struct worker *worker)
+snug_status snug_search_run(struct search *search, int64_t *ticks, const struct worker *worker,
+                            struct search_counts *counts)
 {
     search->ticks = *ticks;
     snug_status status = run(search, worker);
     search->is_fresh |= status != SNUG_OUT_OF_BUDGET;
     *ticks = search->ticks;
+    move_counts(counts, &search->counts);
     return status;
 }
 

@@ -5,7 +5,7 @@
 #include "solve/pack/search/scans.h"
 #include "solve/pack/search/search.h"
 
-/* "The item lies at `offset` or higher." */
+/* The statement that the item lies at `offset` or higher. */
 struct bound {
     int64_t offset;
     uint32_t item;
@@ -15,27 +15,29 @@ typedef VEC(struct bound) bound_vec;
 
 enum change_kind {
     PLACED_ITEM, /* `cause` is the number of waits before it. */
-    RESTED,      /* On the last placed item; `cause` is that item's entry for this neighbour. */
-    LIFTED,      /* By the wait `cause`. */
-    CHANGED_WAIT /* From the wait `cause`. */
+    RESTED,      /* Raised by the last placement; `cause` indexes `neighbours`. */
+    LIFTED,      /* Raised by the wait `cause`. */
+    CHANGED_WAIT /* `cause` is the item's previous wait. */
 };
 
+/* An entry of the trail, the log that backtracking undoes. */
 struct change {
     int64_t old_floor;
     uint32_t cause;
     unsigned item : 30, kind : 2;
 };
 
-/* Given the bounds [first_reason, end_reason), the item lies on one of the neighbours that are its
- * entries [first_blocker, end_blocker) of `blockers`. */
+/* A deduction that postpones an item: while the `reasons` [first_reason, end_reason) hold, it must
+ * lie above at least one of the `blockers` [first_blocker, end_blocker). */
 struct wait {
     uint32_t first_reason, end_reason, first_blocker, end_blocker;
 };
 
-/* Bounds that cannot all hold. The first is watched, and does not hold. */
+/* Bounds that cannot all hold. The first is watched and does not hold yet, so the nogood needs a
+ * look only when that item's floor rises. */
 struct nogood {
     uint32_t first, count;
-    uint32_t last_use; /* In conflicts. */
+    uint32_t last_use; /* The number of conflicts at that time. */
 };
 
 struct watcher {
@@ -47,17 +49,17 @@ typedef VEC(struct watcher) watcher_vec;
 
 struct search {
     struct pool *pool;
-    const struct board *board;
+    const struct search_tables *tables;
     const struct item *items;
     const struct scans *scans;
     unsigned techniques;
     int64_t base, capacity, ticks;
     uint64_t seed, random, flush_bonus;
-    bool is_fresh; /* It has yet to begin on this capacity. */
+    bool is_fresh; /* The search has not yet begun at this capacity. */
 
     /* For each item. */
     int64_t *floor;   /* NEVER once it is placed. */
-    int64_t *open;    /* The same, but NEVER also while it waits. */
+    int64_t *open;    /* Like `floor`, but also NEVER while the item waits. */
     int64_t *ceiling; /* The highest offset allowed. */
     uint64_t *offsets, *rank;
     uint32_t *wait_of; /* Or SNUG_NONE. */
@@ -65,10 +67,11 @@ struct search {
 
     /* For each section. */
     int64_t *unplaced; /* Bytes. */
-    uint32_t *witness; /* The tenant that last showed that the section has room. */
+    uint32_t *witness; /* The occupant that last showed that the section has room. */
 
     uint32_t placed_count;
     uint32_t conflicts, next_restart, restarts;
+    struct search_counts counts; /* Since the last call of snug_search_run began. */
     VEC(struct change) trail;
     VEC(struct wait) waits;
     bound_vec reasons;
@@ -94,7 +97,7 @@ static inline void require_bound(struct search *search, uint32_t item, int64_t o
     search->need[item] = MAX(search->need[item], MAX(offset, NO_NEED + 1));
 }
 
-/* These return SNUG_NO_FIT for a conflict, whose bounds they have required. */
+/* These return SNUG_NO_FIT on a conflict, after passing its causes to require_bound. */
 snug_status snug_place(struct search *search, uint32_t item);
 snug_status snug_start_waiting(struct search *search, uint32_t item, uint32_t wait_id);
 snug_status snug_check_sections(struct search *search, uint32_t first, uint32_t end);
@@ -102,10 +105,10 @@ snug_status snug_check_nogoods(struct search *search, uint32_t raised);
 
 void snug_undo_last(struct search *search);
 
-/* Jumps back until the conflict is gone. SNUG_NO_FIT if it rests on no step at all. */
+/* Jumps back until the conflict is gone. Returns SNUG_NO_FIT if no placement caused it. */
 snug_status snug_resolve_conflict(struct search *search);
 
-/* Takes the bounds [first, end) of `learnt` as a nogood. The first must not hold. */
+/* Stores the bounds of `learnt` from `first` on as a nogood. The first of them must not hold. */
 snug_status snug_remember(struct search *search, size_t first);
 void snug_forget_nogoods(struct search *search);
 

@@ -1,5 +1,6 @@
 /* Placing an item, making one wait, and undoing either. */
 #include "solve/pack/search/state.h"
+#include "solve/pack/tuning.h"
 
 static void record(struct search *search, enum change_kind kind, uint32_t item, uint32_t cause)
 {
@@ -31,11 +32,11 @@ static void set_wait(struct search *search, uint32_t item, uint32_t wait)
 /* `sign` is -1 to take the item out of the sections, and 1 to put it back. */
 static void count_in_sections(struct search *search, const struct item *item, int64_t sign)
 {
-    const struct piece *pieces = search->board->problem->pieces;
+    const struct piece *pieces = search->tables->problem->pieces;
     for (const struct piece *p = pieces + item->first_piece; p < pieces + item->end_piece; p++)
         search->scans->add(search->unplaced + p->first, p->end - p->first,
                            sign * (int64_t)(p->high - p->low));
-    search->ticks -= (item->end - item->first) / 4;
+    search->ticks -= (item->end - item->first) / SCANNED_VALUES_PER_TICK;
 }
 
 void snug_undo_last(struct search *search)
@@ -68,7 +69,7 @@ static snug_status check_raised(struct search *search, size_t mark, uint32_t fir
         first = MIN(first, search->items[id].first);
         end = MAX(end, search->items[id].end);
     }
-    search->ticks -= 8 * (int64_t)(search->trail.count - mark);
+    search->ticks -= TICKS_PER_RAISED_FLOOR * (int64_t)(search->trail.count - mark);
     TRY(snug_check_sections(search, first, end));
     for (size_t i = mark; i < search->trail.count; i++)
         if (changes[i].kind != CHANGED_WAIT && search->watchers[changes[i].item].count)
@@ -80,26 +81,27 @@ static bool waits_for(const struct search *search, uint32_t waiting, uint32_t it
 {
     const struct wait *wait = &search->waits.at[search->wait_of[waiting]];
     for (uint32_t i = wait->first_blocker; i < wait->end_blocker; i++)
-        if (search->board->neighbours[search->blockers.at[i]] == item)
+        if (search->tables->neighbours[search->blockers.at[i]] == item)
             return true;
     return false;
 }
 
 snug_status snug_place(struct search *search, uint32_t item)
 {
-    const struct board *board = search->board;
-    uint32_t first = board->first_neighbour[item], end = board->first_neighbour[item + 1];
+    const struct search_tables *tables = search->tables;
+    uint32_t first = tables->first_neighbour[item], end = tables->first_neighbour[item + 1];
     int64_t offset = search->floor[item];
     RESERVE(search->pool, search->trail, search->trail.count + 2 * (size_t)(end - first) + 1);
     record(search, PLACED_ITEM, item, (uint32_t)search->waits.count);
     search->offsets[item] = (uint64_t)offset;
     search->placed_count++;
+    search->counts.placements++;
     set_floor(search, item, NEVER);
     count_in_sections(search, &search->items[item], -1);
     size_t mark = search->trail.count;
     for (uint32_t entry = first; entry < end; entry++) {
-        uint32_t other = board->neighbours[entry];
-        int64_t above = offset + lift_of(board, item, entry);
+        uint32_t other = tables->neighbours[entry];
+        int64_t above = offset + lift_of(tables, item, entry);
         if (search->floor[other] < above)
             raise_floor(search, RESTED, other, entry, above);
         if (search->wait_of[other] != SNUG_NONE && waits_for(search, other, item)) {
@@ -107,7 +109,7 @@ snug_status snug_place(struct search *search, uint32_t item)
             set_wait(search, other, SNUG_NONE);
         }
     }
-    search->ticks -= 64 + end - first;
+    search->ticks -= TICKS_PER_PLACEMENT + end - first;
     return check_raised(search, mark, search->items[item].first, search->items[item].end);
 }
 
@@ -120,8 +122,8 @@ snug_status snug_start_waiting(struct search *search, uint32_t item, uint32_t wa
     set_wait(search, item, wait_id);
     for (uint32_t i = wait->first_blocker; i < wait->end_blocker; i++) {
         uint32_t entry = search->blockers.at[i];
-        lowest = MIN(lowest, search->floor[search->board->neighbours[entry]] +
-                                 drop_of(search->board, entry));
+        lowest = MIN(lowest, search->floor[search->tables->neighbours[entry]] +
+                                 drop_of(search->tables, entry));
     }
     if (lowest <= search->floor[item])
         return SNUG_OK;
