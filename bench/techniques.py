@@ -1,11 +1,8 @@
-"""What each technique earns: the same inputs with it switched off, on one thread."""
+"""What each of the packer's techniques earns: the same inputs without it, on one thread."""
 
 import argparse
-import re
-import subprocess
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from statistics import mean
 
 from instances import (
@@ -19,18 +16,16 @@ from instances import (
 )
 from measure import measure, parser_for, print_header, print_row, snugfit
 
+PACKER_TECHNIQUES = [
+    *("search", "learning", "restarts", "section-bound", "tightest-first"),
+    *("parts", "vectors", "skyline", "windows", "flush"),
+]
+
 
 @dataclass
 class Case:
     buffers: Sequence[Buffer]
     goal: int  # The capacity, or the peak of live bytes.
-
-
-def technique_names(program: Path, any_input: Path) -> list[str]:
-    """The command lists them when it meets one that it does not know."""
-    command = [str(program), "plan", str(any_input), "--without=?"]
-    refusal = subprocess.run(command, capture_output=True, text=True).stderr
-    return re.findall(r"[\w-]+", refusal.partition("there are:")[2])
 
 
 def fit_all(options: argparse.Namespace, flags: list[str], cases: list[Case]) -> list[str]:
@@ -58,7 +53,14 @@ def main() -> None:
     parser.add_argument("--copies", type=int, default=4, help="of each hard instance")
     parser.add_argument("--trace-copies", type=int, default=2, help="of each real trace")
     parser.add_argument("--seconds", type=float, default=1, help="for each hard instance")
-    parser.add_argument("--only", nargs="+", metavar="NAME", help="techniques to switch off")
+    parser.add_argument(
+        "--only",
+        nargs="+",
+        metavar="NAME",
+        choices=PACKER_TECHNIQUES,
+        default=PACKER_TECHNIQUES,
+        help="techniques to switch off",
+    )
     options = parser.parse_args()
     hard_paths = instances_in(options.corpus / "challenging")
     hard = [
@@ -79,7 +81,7 @@ def main() -> None:
         "Hard instances that fit, and the mean excess over the peak at the default effort",
         ["without", "fit", "CPU s", "hard", "CPU s", "traces", "CPU s", "generated", "CPU s"],
     )
-    for name in ["", *(options.only or technique_names(options.snugfit, hard_paths[0]))]:
+    for name in ["", *options.only]:
         flags = ["--threads=1", *([f"--without={name}"] if name else [])]
         print_row(
             [
