@@ -141,13 +141,16 @@ typedef struct snug_options {
     const char *dump;
     snug_dump_fn on_dump;
     void *dump_context;
+    /* For a .tflite: the processor, such as "cortex-m4". It implies the usual kernels, and the
+     * capacity then bounds the whole arena (docs/arena.md). */
+    const char *cpu;
 } snug_options;
 
 #define SNUG_OPTIONS_INIT                                                                          \
     {                                                                                              \
         sizeof(snug_options), SNUG_UNSET, SNUG_UNSET, 1, 0.0, 5, 0, SNUG_ALGORITHM_AUTO, false,    \
             NULL, NULL, NULL, NULL, false, SNUG_SHARE_DEFAULT, NULL, NULL, NULL, false, 0, 0,      \
-            NULL, NULL, NULL                                                                       \
+            NULL, NULL, NULL, NULL                                                                 \
     }
 
 /* The version of the library that is linked, which may be later than SNUG_VERSION. */

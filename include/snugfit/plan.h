@@ -85,6 +85,16 @@ typedef struct snug_timing {
     double given_order; /* The best found without reordering operators. */
 } snug_timing;
 
+/* The whole arena that TFLite Micro needs on one processor (docs/arena.md). */
+typedef struct snug_arena {
+    const char *cpu, *kernels;
+    uint64_t total;      /* The least that works: head and tail, or `setup` if that is more. */
+    uint64_t head;       /* Tensors and scratch. */
+    uint64_t tail;       /* The interpreter's own data. */
+    uint64_t setup;      /* All that it needs while it sets up. */
+    const char *unknown; /* An operator whose data these leave out, or NULL. */
+} snug_arena;
+
 /* Plans a finished graph and checks the plan. The plan does not refer to the graph.
  *
  * On SNUG_NO_FIT and SNUG_OUT_OF_BUDGET, `*plan` is the smallest plan found, and must be destroyed
@@ -102,6 +112,7 @@ SNUG_API snug_status snug_check_plan(const snug_graph *graph, const snug_plan *p
 /* These return memory that the plan owns, or NULL for an index past the count. */
 SNUG_API const snug_plan_info *snug_plan_get_info(const snug_plan *plan);
 SNUG_API const snug_timing *snug_plan_get_timing(const snug_plan *plan); /* NULL with no target. */
+SNUG_API const snug_arena *snug_plan_get_arena(const snug_plan *plan);   /* NULL with no cpu. */
 SNUG_API const snug_memory *snug_plan_get_memory(const snug_plan *plan, size_t index);
 SNUG_API const snug_buffer *snug_plan_get_buffer(const snug_plan *plan, size_t index);
 SNUG_API const snug_step *snug_plan_get_step(const snug_plan *plan, size_t index);

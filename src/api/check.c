@@ -6,6 +6,7 @@
 #include "base/arith.h"
 #include "base/buffers.h"
 #include "base/options.h"
+#include "driver/arena.h"
 #include "formats/codec/json/json.h"
 #include "formats/native/csv/csv.h"
 #include "formats/native/plan/plan_file.h"
@@ -177,6 +178,7 @@ static snug_status run_audit(struct audit *audit, const char *path, const snug_o
     if (!model)
         return BAD_INPUT(audit->err, "the model is NULL");
     TRY(refuse_instance(model, audit->err));
+    TRY(snug_take_cpu(model, &audit->options, audit->err));
     TRY(refuse_unrunnable(model, &audit->options, audit->err));
     if (!model->graph)
         TRY(snug_refuse_target(&audit->options, audit->err));
@@ -191,7 +193,9 @@ static snug_status run_audit(struct audit *audit, const char *path, const snug_o
         TRY(load_plan_file(audit, path));
     TRY(model->graph ? check_graph(audit, path) : check_buffers(audit, path));
     audit->plan->account.only_checked = true;
-    return snug_check_capacity(audit->plan->info.needed, &audit->options, audit->err);
+    audit->plan->kernels = audit->run.kernels;
+    TRY(snug_size_arenas(model, &audit->options, audit->plan, audit->err));
+    return snug_check_capacity(bytes_to_fit(audit->plan), &audit->options, audit->err);
 }
 
 snug_status snug_model_check(const snug_model *model, const char *plan_path,

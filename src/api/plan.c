@@ -1,6 +1,7 @@
 /* The public calls that plan a loaded model, or advise on it. */
 #include "advice/advice.h"
 #include "base/options.h"
+#include "driver/arena.h"
 #include "driver/tiling/tiling.h"
 
 static snug_status plan_model(const snug_model *model, const snug_options *given, snug_plan **plan,
@@ -15,6 +16,7 @@ static snug_status plan_model(const snug_model *model, const snug_options *given
     if (options.kernels && !model->format->specialise)
         return BAD_INPUT(err, "%s: only a .tflite has families of kernels to choose from",
                          model->name);
+    TRY(snug_take_cpu(model, &options, err));
     TRY(refuse_unrunnable(model, &options, err));
     heed_record(model, &options);
     snug_status status = model->tiled ? snug_plan_tiled(model, &options, plan, err)
@@ -26,6 +28,10 @@ static snug_status plan_model(const snug_model *model, const snug_options *given
                       "bytes that must be kept, in every layout that was tried",
                       (*plan)->account.runs.breaks_on),
             plan);
+    if (*plan && !options.cpu) {
+        snug_error ignored;
+        TRY(snug_hand_out(snug_size_arenas(model, &options, *plan, &ignored), plan));
+    }
     if (status == SNUG_NO_FIT && snug_can_tile(model) && !model->tiled && *plan &&
         !(*plan)->account.frozen)
         snug_error_prefix(err, "without tiling, ");

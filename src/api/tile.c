@@ -1,5 +1,6 @@
 /* The public calls that tile a model. */
 #include "base/options.h"
+#include "driver/arena.h"
 #include "driver/tiling/tiling.h"
 
 static snug_status tile(const snug_model *model, const snug_tiling *given_tiling,
@@ -22,6 +23,7 @@ static snug_status tile(const snug_model *model, const snug_tiling *given_tiling
     if (model->lacks_weights)
         return BAD_INPUT(err, "%s: tiling writes the model anew, so its weights cannot be skipped",
                          model->name);
+    TRY(snug_take_cpu(model, &options, err));
     TRY(refuse_unrunnable(model, &options, err));
     heed_record(model, &options);
     snug_status status = snug_tile_model(model, &tiling, &options, tiled, err);

@@ -1,6 +1,9 @@
 #include "driver/driver.h"
 
+#include "base/options.h"
+#include "driver/arena.h"
 #include "pipeline/runtime/baseline.h"
+#include "pipeline/search.h"
 
 static snug_status survey_original(struct pool *pool, const snug_model *model,
                                    const snug_options *options, struct baseline *baseline,
@@ -52,11 +55,9 @@ snug_status snug_runtime_plan(struct pool *pool, const snug_model *model, const 
     return status;
 }
 
-snug_status snug_plan_model(const snug_model *model, const snug_options *options, snug_plan **plan,
-                            snug_error *err)
+static snug_status plan_head(const snug_model *model, const snug_options *options, snug_plan **plan,
+                             snug_error *err)
 {
-    if (!model->graph)
-        return snug_plan_buffers(&model->buffers, options, plan, err);
     struct pool pool = snug_pool(options->allocator);
     struct specialised run;
     snug_status status = snug_specialise_for_plan(&pool, model, options, &run, err);
@@ -67,4 +68,63 @@ snug_status snug_plan_model(const snug_model *model, const snug_options *options
     snug_finish_with(&run, *plan);
     snug_pool_free(&pool);
     return status;
+}
+
+snug_status snug_own_data_of(const snug_model *model, const snug_options *options,
+                             struct own_data *data, snug_error *err)
+{
+    struct pool pool = snug_pool(options->allocator);
+    snug_status status = model->format->processors->measure(&pool, model, options->cpu,
+                                                            options->kernels, NULL, data, err);
+    snug_pool_free(&pool);
+    return status;
+}
+
+/* Keeps the plan only if it has an arena, and the options that were asked for. */
+static snug_status plan_arena(const snug_model *model, const snug_options *options,
+                              const snug_options *for_head, snug_plan **plan, snug_error *err)
+{
+    snug_status status = plan_head(model, for_head, plan, err);
+    if (!*plan)
+        return status;
+    (*plan)->account.options.capacity = options->capacity;
+    (*plan)->account.options.reserve = options->reserve;
+    return snug_hand_out(snug_size_arenas(model, options, *plan, err), plan);
+}
+
+/* The head gets what the tail leaves. A new order can pad the tail otherwise or raise the set-up
+ * peak, and then the given order is tried too. */
+static snug_status plan_for_cpu(const snug_model *model, const snug_options *options,
+                                snug_plan **plan, snug_error *err)
+{
+    uint64_t usable = snug_usable_capacity(options);
+    snug_options for_head = *options;
+    struct own_data given;
+    snug_plan *other;
+    TRY(snug_own_data_of(model, options, &given, err));
+    for_head.capacity = usable == SNUG_UNSET ? usable : usable - MIN(given.tail, usable);
+    for_head.reserve = SNUG_UNSET;
+    TRY(plan_arena(model, options, &for_head, plan, err));
+    const snug_arena *arena = &(*plan)->account.arena;
+    if (arena->total > MAX(arena->head + given.tail, given.setup) &&
+        (usable == SNUG_UNSET || arena->total > usable)) {
+        struct best best = {*plan, rank_of(arena->total, 0, 0)};
+        for_head.keep_order = true;
+        snug_status status = plan_arena(model, options, &for_head, &other, err);
+        if (other)
+            snug_keep_best(&best, other, rank_of(other->account.arena.total, 0, 0));
+        *plan = best.plan;
+        TRY(snug_hand_out(status == SNUG_BAD_INPUT ? SNUG_OK : status, plan));
+    }
+    return snug_judge_arena(*plan, options, err);
+}
+
+snug_status snug_plan_model(const snug_model *model, const snug_options *options, snug_plan **plan,
+                            snug_error *err)
+{
+    *plan = NULL;
+    if (!model->graph)
+        return snug_plan_buffers(&model->buffers, options, plan, err);
+    return options->cpu ? plan_for_cpu(model, options, plan, err)
+                        : plan_head(model, options, plan, err);
 }

@@ -14,6 +14,10 @@ snug_status snug_specialise_for_plan(struct pool *pool, const snug_model *model,
 snug_status snug_runtime_plan(struct pool *pool, const snug_model *model, const snug_plan *ours,
                               snug_plan **own, snug_error *err);
 
+/* Of the model in its own order, on the options' processor. */
+snug_status snug_own_data_of(const snug_model *model, const snug_options *options,
+                             struct own_data *data, snug_error *err);
+
 /* As snug_model_plan, with valid options. */
 snug_status snug_plan_model(const snug_model *model, const snug_options *options, snug_plan **plan,
                             snug_error *err);

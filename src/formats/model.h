@@ -90,6 +90,26 @@ struct tiler {
     struct bytes (*bytes_of)(const snug_model *model);
 };
 
+/* What a runtime keeps in its arena beside the tensors and their scratch. */
+struct own_data {
+    uint64_t tail;
+    uint64_t setup;      /* The whole arena that it needs while it sets up, whatever the plan. */
+    const char *unknown; /* The name of something that these leave out, or NULL. */
+};
+
+/* What a format provides if its runtime's whole arena is known for some processors. */
+struct processors {
+    /* Replaces both by names that last for ever. `*kernels` may be NULL, and becomes one build's.
+     */
+    snug_status (*choose_kernels)(const char **cpu, const char **kernels, snug_error *err);
+    /* With the plan's order, or for NULL the file's. */
+    snug_status (*measure)(struct pool *pool, const snug_model *model, const char *cpu,
+                           const char *kernels, const snug_plan *plan, struct own_data *data,
+                           snug_error *err);
+    const char *common[COMMON_CPUS]; /* For a summary that names none, the most common first. */
+    const char *widest;              /* Its structures are the largest. */
+};
+
 /* A text format has `read_text` and a binary one `read_bytes`. */
 struct format {
     const char *kind, *extension;
@@ -107,7 +127,8 @@ struct format {
     /* Writes the model with the plan in it. May be NULL. */
     snug_status (*rewrite)(struct pool *scratch, const snug_model *model, const snug_plan *plan,
                            struct out *out, snug_error *err);
-    const struct tiler *tiler; /* May be NULL. */
+    const struct tiler *tiler;           /* May be NULL. */
+    const struct processors *processors; /* May be NULL. */
     /* Another planner's plan for the model, which is read into an empty plan. May be NULL. */
     bool (*owns_foreign_plan)(const struct text *text);
     snug_status (*read_foreign_plan)(struct pool *scratch, const snug_model *model,
@@ -120,6 +141,8 @@ struct format {
 
 static inline const char *not_counted_in(const snug_model *model, const snug_plan *plan)
 {
+    if (plan->account.arena.total)
+        return "the stack and the interpreter object";
     return plan->kernels ? model->format->not_counted_for_kernels : model->format->not_counted;
 }
 

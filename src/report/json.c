@@ -93,6 +93,31 @@ static void emit_omissions(struct json_writer *json, const snug_model *model, co
     snug_emit_close(json, "}");
 }
 
+static void emit_arena(struct json_writer *json, const char *key, const snug_arena *arena)
+{
+    snug_emit_open(json, key, "{");
+    snug_emit_text(json, "cpu", arena->cpu);
+    snug_emit_text(json, "kernels", arena->kernels);
+    snug_emit_count(json, "total", arena->total);
+    snug_emit_count(json, "head", arena->head);
+    snug_emit_count(json, "tail", arena->tail);
+    snug_emit_count(json, "setup", arena->setup);
+    snug_emit_text(json, "unknown", arena->unknown);
+    snug_emit_close(json, "}");
+}
+
+static void emit_arenas(struct json_writer *json, const struct account *account)
+{
+    if (account->arena.total)
+        emit_arena(json, "arena", &account->arena);
+    if (!account->common[0].total)
+        return;
+    snug_emit_open(json, "arenas", "[");
+    for (size_t i = 0; i < COMMON_CPUS && account->common[i].total; i++)
+        emit_arena(json, NULL, &account->common[i]);
+    snug_emit_close(json, "]");
+}
+
 static void emit_tiling(struct json_writer *json, const snug_tiling_info *info)
 {
     snug_emit_open(json, "tiling", "{");
@@ -159,6 +184,7 @@ snug_status snug_write_json(struct pool *scratch, const snug_model *model, const
         snug_emit_flag(&json, "reordered", account->is_reordered);
         snug_emit_flag(&json, "interrupted", account->interrupted);
     }
+    emit_arenas(&json, account);
     snug_emit_memories(&json, plan);
     if (has_peak && !account->without_reruns)
         emit_comparisons(&json, model, plan);

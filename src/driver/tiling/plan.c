@@ -10,10 +10,27 @@ uint64_t snug_input_bytes(const snug_graph *graph)
     return bytes;
 }
 
+/* The arena then has all that was added. But a plan's bound holds for this tiling only. */
+static snug_status plan_on_cpu(const snug_model *model, const snug_options *options,
+                               snug_plan **plan, snug_error *err)
+{
+    snug_status status = snug_plan_model(model, options, plan, err);
+    uint64_t usable = snug_usable_capacity(options);
+    if (status != SNUG_NO_FIT || !*plan || (*plan)->account.frozen ||
+        snug_input_bytes(model->graph) > usable)
+        return status;
+    return FAIL(err, SNUG_OUT_OF_BUDGET,
+                "no tiling was found that fits in %" PRIu64
+                " bytes, though one may exist; the best found needs %" PRIu64,
+                usable, bytes_to_fit(*plan));
+}
+
 snug_status snug_plan_tiled(const snug_model *model, const snug_options *options, snug_plan **plan,
                             snug_error *err)
 {
     const struct tiled *tiled = model->tiled;
+    if (options->cpu)
+        return plan_on_cpu(model, options, plan, err);
     if (options->target) /* Its plan is for another runtime, which has no such data. */
         return snug_plan_model(model, options, plan, err);
     uint64_t usable = snug_usable_capacity(options), overhead = tiled->info.added_overhead;

@@ -65,6 +65,7 @@ static void read_quantization(struct flatbuffer *file, struct table table,
     snug_fb_span(file, table, QUANTIZATION_MAX, 4);
     tensor->scale_count = snug_fb_vector(file, table, QUANTIZATION_SCALE, 4).count;
     tensor->has_zero_point = zero_points.count && load_little(file->bytes.at + zero_points.at, 8);
+    tensor->is_quantised = tensor->scale_count && zero_points.count;
     /* Some converters give a bias its filter's axis. */
     if (tensor->rank > 1)
         tensor->scaled_axis = (uint32_t)snug_fb_scalar(file, table, QUANTIZATION_AXIS, 4);

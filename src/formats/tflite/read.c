@@ -1,5 +1,6 @@
 #include "base/arith.h"
 #include "check/check.h"
+#include "formats/tflite/arena/arena.h"
 #include "formats/tflite/tiling/tiling.h"
 
 static bool owns_bytes(struct bytes bytes)
@@ -170,6 +171,7 @@ const struct format snug_tflite_format = {
     .read_bytes = read_tflite,
     .specialise = specialise,
     .rewrite = snug_tflite_write,
+    .processors = &snug_tflite_processors,
     .tiler = &snug_tflite_tiler,
     .runtime_name = "TFLite Micro",
     .not_counted = "the interpreter's own data and the scratch of optimised kernels, which share "

@@ -83,7 +83,7 @@ static snug_status queue_requests(struct pool *pool, const struct lite *lite,
     return SNUG_OK;
 }
 
-static bool is_planned(const struct lite_tensor *tensor, uint64_t offset)
+bool snug_tflite_is_planned(const struct lite_tensor *tensor, uint64_t offset)
 {
     if (tensor->is_variable)
         return offset != SNUG_UNSET;
@@ -141,7 +141,7 @@ static snug_status lay_out(struct pool *pool, const struct lite *lite,
         lower[t] = lives.tensors[t].first;
         upper[t] = lives.tensors[t].last + 1;
         bool is_elsewhere = tensor->is_decoded && build->decodes_elsewhere;
-        size[t] = is_planned(tensor, offsets[t]) && !is_elsewhere ? tensor->bytes : 0;
+        size[t] = snug_tflite_is_planned(tensor, offsets[t]) && !is_elsewhere ? tensor->bytes : 0;
         bool is_obeyed = placement->fixes_all || !lite->runtime.takes_no_offset[t];
         pinned[t] = size[t] && is_obeyed ? offsets[t] : SNUG_UNSET;
     }
@@ -234,7 +234,7 @@ snug_status snug_tflite_model_runtime(struct lite *lite)
         const struct lite_tensor *tensor = &lite->tensors.at[t];
         own[t] = own_offset_of(lite, t);
         is_decoded[t] = tensor->is_decoded;
-        idle[t] = all_reached && is_planned(tensor, SNUG_UNSET) ? 0 : SNUG_UNSET;
+        idle[t] = all_reached && snug_tflite_is_planned(tensor, SNUG_UNSET) ? 0 : SNUG_UNSET;
     }
     spare_variables(lite, takes_no_offset);
     lite->runtime = (struct runtime_model){.own_offsets = own,

@@ -76,6 +76,7 @@ enum {
 };
 enum {
     SVDF_RANK = 0,
+    VAR_HANDLE_CONTAINER = 0,
     VAR_HANDLE_NAME = 1,
     LSTM_TIME_MAJOR = 3
 };
@@ -176,6 +177,7 @@ enum {
     OP_IF = 118,
     OP_WHILE = 119,
     OP_BATCH_MATMUL = 126,
+    OP_CUMSUM = 128,
     OP_CALL_ONCE = 129,
     OP_BROADCAST_TO = 130,
     OP_HASHTABLE = 136,

@@ -153,7 +153,7 @@ static bool derive_shape(struct lite *lite, const struct lite_op *op, struct lit
     }
 }
 
-static snug_status prepare(struct lite *lite, const struct lite_op *op)
+static snug_status prepare(struct lite *lite, struct lite_op *op)
 {
     struct lite_shape shape;
     if (!op->outputs.count || op->outputs.at[0] == SNUG_NONE)
@@ -163,6 +163,8 @@ static snug_status prepare(struct lite *lite, const struct lite_op *op)
     for (size_t i = 0; is_custom(op, "TFLM_DECODE") && i < op->outputs.count; i++)
         if (op->outputs.at[i] != SNUG_NONE)
             lite->tensors.at[op->outputs.at[i]].is_decoded = true;
+    for (uint32_t i = 0; op->code == OP_RESHAPE && i < output->rank; i++)
+        op->resolves_shape |= output->shape[i] == -1;
     if (op->code == OP_RESHAPE)
         resolve_reshape(op, snug_tflite_operand(lite, op->inputs, 0), output);
     /* Other builds of a kernel may trust the file, so a tensor is never made smaller. */

@@ -19,6 +19,7 @@ struct lite_tensor {
     struct vector data; /* If it lies in the flatbuffer. */
     struct table quantization;
     bool has_data, is_variable, has_zero_point;
+    bool is_quantised;     /* It has both scales and zero points. */
     bool is_compressed;    /* Its data are indices into a table, which kernels look up. */
     bool is_decoded;       /* By TFLM_DECODE, which may put it outside the arena. */
     bool is_outside;       /* Its data lie after the flatbuffer, or in another file. */
@@ -36,7 +37,8 @@ struct lite_op {
     uint32_t options_kind;
     struct vector custom_options;
     bool has_effects;
-    bool is_barrier; /* No operator may move across it. */
+    bool resolves_shape; /* A reshape whose output has a -1 in the file. */
+    bool is_barrier;     /* No operator may move across it. */
 };
 
 struct lite_subgraph {
@@ -130,6 +132,8 @@ snug_status snug_tflite_build_graph(struct pool *scratch, const struct lite *lit
                                     const struct family *family, snug_graph *graph,
                                     snug_error *err);
 snug_status snug_tflite_model_runtime(struct lite *lite);
+/* Whether the runtime places it in the head, given its offset in a plan or SNUG_UNSET. */
+bool snug_tflite_is_planned(const struct lite_tensor *tensor, uint64_t offset);
 /* Gives a copy of the model's runtime the builds of a family. */
 snug_status snug_tflite_equip(struct pool *pool, const struct lite *lite,
                               const struct family *family, struct runtime_model *runtime,

@@ -97,7 +97,8 @@ void snug_plan_seal(snug_plan *plan, const snug_options *options, uint64_t neede
     plan->account.alignment = lcm(plan->account.alignment, options->alignment);
     plan->account.options = *options;
     plan->account.options.allocator = NULL;
-    plan->account.options.without = plan->account.options.kernels = NULL;
+    plan->account.options.without = plan->account.options.kernels = plan->account.options.cpu =
+        NULL;
     plan->account.options.target = NULL;
     plan->account.options.tiering = NULL;
     plan->account.options.dump = NULL;
@@ -127,6 +128,11 @@ snug_status snug_plan_of_buffers(const snug_buffers *buffers, const uint64_t *of
 const snug_plan_info *snug_plan_get_info(const snug_plan *plan)
 {
     return plan ? &plan->info : NULL;
+}
+
+const snug_arena *snug_plan_get_arena(const snug_plan *plan)
+{
+    return plan && plan->account.arena.total ? &plan->account.arena : NULL;
 }
 
 const snug_timing *snug_plan_get_timing(const snug_plan *plan)

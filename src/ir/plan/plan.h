@@ -15,7 +15,8 @@ enum layout_source {
 };
 
 enum {
-    MAX_BUILDS = 8
+    MAX_BUILDS = 8,
+    COMMON_CPUS = 6
 };
 
 /* A plan on each build of its runtime's kernels. Builds go by their names, which last for ever. */
@@ -40,11 +41,13 @@ struct account {
     uint64_t own_need;       /* With the runtime's own layout; SNUG_UNSET if there is no runtime. */
     uint64_t without_reruns; /* What it would need; 0 unless they were tried. */
     uint64_t added_by_tiling; /* To the runtime's own data; the reserve is the untiled model's. */
-    uint64_t packing_bound;   /* For this order and sharing. */
-    uint64_t order_floor;     /* For this order. */
-    bool contested_ties;      /* So its peak bounds only plans with no other ties. */
-    bool skipped_ties;        /* So its peak bounds nothing. */
-    bool has_order_bound;     /* The plan's bound comes from a search over all orders. */
+    snug_arena arena;         /* On the processor that the options name; else its total is 0. */
+    snug_arena common[COMMON_CPUS]; /* Without one: on those common ones that the plan suits. */
+    uint64_t packing_bound;         /* For this order and sharing. */
+    uint64_t order_floor;           /* For this order. */
+    bool contested_ties;            /* So its peak bounds only plans with no other ties. */
+    bool skipped_ties;              /* So its peak bounds nothing. */
+    bool has_order_bound;           /* The plan's bound comes from a search over all orders. */
     bool is_reordered, chose_ties;
     enum layout_source layout;
     bool withholds_offsets; /* From the model, whose runtime needs no more without them. */
@@ -80,7 +83,8 @@ struct snug_plan {
 /* Beside the reserve. */
 static inline uint64_t bytes_to_fit(const snug_plan *plan)
 {
-    return plan->info.needed + plan->account.added_by_tiling;
+    return plan->account.arena.total ? plan->account.arena.total
+                                     : plan->info.needed + plan->account.added_by_tiling;
 }
 
 /* Whether a model that is written with the plan gets its offsets. */

@@ -62,7 +62,8 @@ static struct requests of_reference(const struct call *call)
     bool quantized = first->type == TYPE_INT8 || first->type == TYPE_INT16;
     switch (call->op->code) {
     case OP_ADD_N:
-        return (struct requests){.bytes = {POINTER * (uint64_t)call->op->inputs.count}};
+        return (struct requests){.bytes = {(call->variant == REFERENCE ? POINTER : WORD) *
+                                           (uint64_t)call->op->inputs.count}};
     case OP_CONV_2D:
     case OP_DEPTHWISE_CONV_2D:
     case OP_FULLY_CONNECTED:
