@@ -142,6 +142,7 @@ static snug_status run_plan(struct request *request, const snug_model *model, sn
     /* The plan stands without advice, so a failure there is passed over. */
     if (*plan && shows_summary(request)) {
         options = with_time_left(options, request->started);
+        options.effort = request->output_count ? 0 : options.effort; /* The way has been chosen. */
         snug_model_advise(model, *plan, &options, NULL);
     }
     end_progress(&line);

@@ -1,5 +1,5 @@
-# snugfit_plan(<target> MODEL <file> [CAPACITY <bytes>] [RESERVE <bytes>] [HEADER <file>]
-#              [OUTPUT <file>...] [OPTIONS <option>...] [DEPENDS <file>...])
+# snugfit_plan(<target> MODEL <file> [CPU <name>] [CAPACITY <bytes>] [RESERVE <bytes>]
+#              [HEADER <file>] [OUTPUT <file>...] [OPTIONS <option>...] [DEPENDS <file>...])
 #
 # Plans a model before <target> is built, and fails the build if it does not fit (docs/firmware.md).
 # This file stands alone. It needs only the host's snugfit command, which SNUGFIT_COMMAND may name.
@@ -40,7 +40,7 @@ function(_snugfit_find_command result)
 endfunction()
 
 function(snugfit_plan target)
-  set(single MODEL CAPACITY RESERVE HEADER)
+  set(single MODEL CPU CAPACITY RESERVE HEADER)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "${single}" "OUTPUT;OPTIONS;DEPENDS")
   if(DEFINED arg_UNPARSED_ARGUMENTS)
     message(FATAL_ERROR "snugfit_plan(${target}): unknown arguments: ${arg_UNPARSED_ARGUMENTS}")
@@ -55,12 +55,12 @@ function(snugfit_plan target)
 
   get_filename_component(model "${arg_MODEL}" ABSOLUTE)
   set(arguments plan "${model}" ${arg_OPTIONS})
-  if(DEFINED arg_CAPACITY)
-    list(APPEND arguments --capacity "${arg_CAPACITY}")
-  endif()
-  if(DEFINED arg_RESERVE)
-    list(APPEND arguments --reserve "${arg_RESERVE}")
-  endif()
+  foreach(keyword CPU CAPACITY RESERVE)
+    if(DEFINED arg_${keyword})
+      string(TOLOWER "--${keyword}" option)
+      list(APPEND arguments ${option} "${arg_${keyword}}")
+    endif()
+  endforeach()
   if(";${arg_OPTIONS}" MATCHES ";--target[=;]([^;]+)")
     get_filename_component(chip "${CMAKE_MATCH_1}" ABSOLUTE)
     list(APPEND arg_DEPENDS "${chip}")

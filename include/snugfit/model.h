@@ -102,7 +102,8 @@ SNUG_API snug_status snug_model_plan(const snug_model *model, const snug_options
                                      snug_plan **plan, snug_error *err);
 
 /* Tries the changes that could make the plan smaller, and adds what they give to its summary. Of
- * `options` it takes the threads, the progress function, and `seconds` as a limit. */
+ * `options` it takes the threads, the progress function, and `seconds` as a limit. At
+ * `effort` 0 it is quick, and leaves out the table of ways down unless the plan misses. */
 SNUG_API snug_status snug_model_advise(const snug_model *model, snug_plan *plan,
                                        const snug_options *options, snug_error *err);
 

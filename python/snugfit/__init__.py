@@ -12,13 +12,14 @@ from ._library import lib as _lib
 from ._pack import Gap, Packing, Tie, check_packing, pack
 from ._parts import Attributes, Op, Quantisation, Region, Sharing, Tensor, Window
 from ._plan import Plan, check, convert, plan, read_graph
-from ._records import Block, Buffer, Conversion, Memory, Step, Tiling, Timing
+from ._records import Arena, Block, Buffer, Conversion, Memory, Step, Tiling, Timing
 from ._shard import Answer, Sharding, check_answer, shard
 
 __version__: str = _lib.snug_version().decode()
 
 __all__ = [
     "Answer",
+    "Arena",
     "Attributes",
     "Block",
     "Buffer",

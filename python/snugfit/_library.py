@@ -28,6 +28,7 @@ void graph_destroy pointer
 pointer model_get_graph pointer
 plan_info* plan_get_info pointer
 timing* plan_get_timing pointer
+arena* plan_get_arena pointer
 memory* plan_get_memory pointer size
 buffer* plan_get_buffer pointer size
 step* plan_get_step pointer size

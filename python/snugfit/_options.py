@@ -30,6 +30,7 @@ class ModelOptions(SearchOptions, total=False):
     overwrite_inputs: bool
     keep_order: bool
     share: Literal["none", "inplace", "overlap"] | None
+    cpu: str | None
     kernels: str | None
     recompute: bool
     live_bytes: bool
@@ -112,6 +113,7 @@ def c_options(options: Mapping[str, Any]) -> tuple[Any, Watch]:
         on_dump=_print_dump,
         keep_order=bool(options.get("keep_order")),
         share=values.member(options.get("share"), "share", "share"),
+        cpu=values.optional_text(options.get("cpu"), "cpu"),
         kernels=values.optional_text(options.get("kernels"), "kernels"),
         tiering=ctypes.pointer(_tiering(options.get("picker"))),
         recompute=bool(options.get("recompute")),

@@ -20,7 +20,7 @@ from ._graph import Graph
 from ._library import lib
 from ._models import File, bytes_of, is_path, prepare
 from ._options import ModelOptions, c_options
-from ._records import Block, Buffer, Memory, Step, Tiling, Timing, read_all, reader
+from ._records import Arena, Block, Buffer, Memory, Step, Tiling, Timing, read_all, reader
 from ._values import StrPath
 
 if TYPE_CHECKING:
@@ -34,8 +34,9 @@ def summary_html(summary: str) -> str:
 class Plan:
     """A checked plan, from `plan` or `check`.
 
-    `size` is what the runtime needs for tensors, and what a capacity is compared with. No plan that
-    the options allow is below `lower_bound`. `peak` is the most bytes live at once.
+    `size` is what the runtime needs for tensors, and what a capacity is compared with; with a
+    `cpu`, that is `arena.total`. No plan that the options allow is below `lower_bound`. `peak` is
+    the most bytes live at once.
     """
 
     def __init__(self, handle: Handle, model: Handle, seconds: float | None = None) -> None:
@@ -51,6 +52,8 @@ class Plan:
         timing, tiling = lib.snug_plan_get_timing(handle), lib.snug_model_get_tiling_info(model)
         self.timing: Timing | None = reader(Timing)(timing) if timing else None
         self.tiling: Tiling | None = reader(Tiling)(tiling) if tiling else None
+        arena = lib.snug_plan_get_arena(handle)
+        self.arena: Arena | None = reader(Arena)(arena) if arena else None
 
     @property
     def is_optimal(self) -> bool:

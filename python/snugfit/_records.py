@@ -74,8 +74,24 @@ class Timing:
 
 
 @dataclass(frozen=True, slots=True)
+class Arena:
+    """The least arena with which TFLite Micro sets up and runs on one processor.
+
+    `total` is `head` and `tail`, or `setup` if that is more. It leaves out what `unknown` names.
+    """
+
+    cpu: str
+    kernels: str
+    total: int
+    head: int
+    tail: int
+    setup: int
+    unknown: str | None
+
+
+@dataclass(frozen=True, slots=True)
 class Tiling:
-    """What tiling changed. Work counts multiply-accumulates."""
+    """What tiling changed. Work is instructions for a .tflite, and else multiply-accumulates."""
 
     ops_before: int
     ops_after: int
@@ -111,7 +127,12 @@ def _operands(listed: Any) -> Operands:
 
 def reader(record: type[_Record]) -> Callable[[Any], _Record]:
     """Copies the struct behind a pointer into a record whose fields have the same names."""
-    by_type: dict[Any, Callable[[Any], Any]] = {int | None: _number, Operands: _operands}
+    by_type: dict[Any, Callable[[Any], Any]] = {
+        int | None: _number,
+        Operands: _operands,
+        str: decode,
+        str | None: lambda text: text and decode(text),
+    }
     by_name: dict[str, Callable[[Any], Any]] = {
         "name": lambda name: decode(name or b""),
         "kind": c.ENUMS["step_kind" if record is Step else "conversion_kind"].__getitem__,

@@ -90,7 +90,7 @@ Options = _struct(
     enum algorithm; bool keep_inputs; pointer allocator; progress_fn progress;
     pointer progress_context; text without; bool keep_order; enum share; text kernels;
     pointer target; tiering* tiering; bool recompute; u64 overwrite_inputs live_bytes;
-    text dump; dump_fn on_dump; pointer dump_context""",
+    text dump; dump_fn on_dump; pointer dump_context; text cpu""",
 )
 
 Gap = _struct("gap", "u32 buffer; i64 lower upper; u64 begin end")
@@ -157,6 +157,7 @@ _struct(
     """double seconds stalled_seconds; size copy_count; u64 copied_bytes;
     double lower_bound at_home xla given_order""",
 )
+Arena = _struct("arena", "text cpu kernels; u64 total head tail setup; text unknown")
 
 TrainOptions = _struct(
     "train_options",

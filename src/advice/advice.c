@@ -34,7 +34,7 @@ static snug_status need_with(struct adviser *adviser, snug_options options, uint
     options.threads = 1;
     snug_status status = snug_plan_model(adviser->model, &options, &other, &ignored);
     if (status == SNUG_OK && !other->account.runs.breaks_on)
-        *needed = other->info.needed;
+        *needed = objective_of(other);
     snug_plan_destroy(other);
     return status == SNUG_NO_MEMORY ? status : SNUG_OK;
 }
@@ -42,7 +42,7 @@ static snug_status need_with(struct adviser *adviser, snug_options options, uint
 static snug_status suggest(struct adviser *adviser, snug_options options, const char *change)
 {
     const snug_plan *plan = adviser->plan;
-    uint64_t usable = snug_usable_capacity(&plan->account.options), now = plan->info.needed, other;
+    uint64_t usable = snug_usable_capacity(&plan->account.options), now = objective_of(plan), other;
     TRY(need_with(adviser, options, &other));
     if (other < now)
         ADVISE(adviser, "%s: %s bytes, %s less%s.", change, snug_grouped(other).text,
@@ -86,7 +86,7 @@ static bool has_trails(const snug_graph *graph)
 static snug_status suggest_naming_kernels(struct adviser *adviser)
 {
     snug_options options = quick(adviser);
-    uint64_t now = adviser->plan->info.needed, other;
+    uint64_t now = objective_of(adviser->plan), other;
     options.kernels = "reference";
     options.share = SNUG_SHARE_OVERLAP;
     TRY(need_with(adviser, options, &other));
@@ -113,7 +113,7 @@ static snug_status suggest_overlap(struct adviser *adviser)
 static snug_status suggest_tiling(struct adviser *adviser)
 {
     snug_options options = quick(adviser);
-    uint64_t usable = snug_usable_capacity(&adviser->options), now = adviser->plan->info.needed;
+    uint64_t usable = snug_usable_capacity(&adviser->options), now = objective_of(adviser->plan);
     snug_model *tiled;
     snug_error ignored;
     snug_status status =
@@ -123,10 +123,21 @@ static snug_status suggest_tiling(struct adviser *adviser)
     uint64_t reached = is_tiled(tiled) ? tiled->tiled->arena : now;
     snug_destroy_model(tiled);
     if (reached < now)
-        ADVISE(adviser, "With --tile: %s bytes with the added operators' data, %s less%s.",
-               snug_grouped(reached).text, snug_percent(now - reached, now, false).text,
+        ADVISE(adviser, "With --tile: %s bytes%s, %s less%s.", snug_grouped(reached).text,
+               options.cpu ? "" : " with the added operators' data",
+               snug_percent(now - reached, now, false).text,
                reached <= usable ? "; that fits" : "");
     return SNUG_OK;
+}
+
+/* Without a processor, a capacity or a reserve is about tensors, which the ways do not show. */
+static bool shows_ways(const struct adviser *adviser)
+{
+    const snug_options *options = &adviser->options;
+    if (adviser->model->tiled || (adviser->is_brief && !misses(adviser->plan)))
+        return false;
+    return options->cpu || (adviser->plan->account.common->total &&
+                            options->capacity == SNUG_UNSET && options->reserve == SNUG_UNSET);
 }
 
 static snug_status advise(struct adviser *adviser)
@@ -141,6 +152,10 @@ static snug_status advise(struct adviser *adviser)
         ADVISE(adviser, "With --recompute, operators may run again to make it fit.");
     if (misses(plan))
         TRY(suggest_fewer_demands(adviser));
+    if (shows_ways(adviser)) {
+        TRY(snug_find_ways_down(adviser));
+        return snug_advise_on_inputs(adviser);
+    }
     TRY(suggest_overlap(adviser));
     if (!model->runtime || adviser->options.live_bytes)
         return SNUG_OK;
@@ -158,11 +173,14 @@ snug_status snug_advise(const snug_model *model, snug_plan *plan, const snug_opt
         return SNUG_OK;
     adviser.options.allocator = &model->pool.allocator;
     adviser.options.kernels = plan->kernels;
+    adviser.options.cpu = account->arena.cpu;
+    adviser.is_brief = options->effort == 0;
     adviser.options.threads = options->threads;
     snug_deadline_start(&adviser.deadline, options);
     snug_deadline_nest(&adviser.deadline, &adviser.options);
     snug_status status = advise(&adviser);
     plan->is_advised = status == SNUG_OK;
-    plan->advice.count = plan->is_advised ? plan->advice.count : 0;
+    if (!plan->is_advised)
+        plan->advice.count = plan->ways.count = 0;
     return status;
 }

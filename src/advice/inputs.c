@@ -77,9 +77,11 @@ snug_status snug_advise_on_inputs(struct adviser *adviser)
     snug_status status = need_with_int8_inputs(&pool, adviser, &run, &with_int8);
     snug_graph_destroy(run.own_graph);
     snug_pool_free(&pool);
-    if (status == SNUG_OK && with_int8 < now)
-        ADVISE(adviser, "Converted with an int8 input, the model needs about %s bytes untiled%s.",
-               snug_grouped(with_int8).text,
-               usable != SNUG_UNSET && with_int8 <= usable ? "; that fits" : "");
-    return status;
+    if (status != SNUG_OK || with_int8 >= now)
+        return status;
+    with_int8 += adviser->plan->account.arena.tail;
+    ADVISE(adviser, "Converted with an int8 input, the model needs about %s bytes untiled%s.",
+           snug_grouped(with_int8).text,
+           usable != SNUG_UNSET && with_int8 <= usable ? "; that fits" : "");
+    return SNUG_OK;
 }

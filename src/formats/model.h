@@ -146,6 +146,11 @@ static inline const char *not_counted_in(const snug_model *model, const snug_pla
     return plan->kernels ? model->format->not_counted_for_kernels : model->format->not_counted;
 }
 
+static inline bool is_arena_known(const snug_model *model, const snug_plan *plan)
+{
+    return !plan->account.arena.unknown && !model->is_partly_unknown;
+}
+
 static inline snug_status refuse_instance(const snug_model *model, snug_error *err)
 {
     return model->choices

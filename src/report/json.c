@@ -171,10 +171,11 @@ snug_status snug_write_json(struct pool *scratch, const snug_model *model, const
     const struct account *account = &plan->account;
     const snug_options *options = &account->options;
     bool has_peak = !account->only_checked && !account->frozen && !plan->is_timed;
-    struct json_writer json =
-        snug_begin_json(out, (struct verdict){&plan->outcome, plan->info.needed,
-                                              with_reserve(bytes_to_fit(plan), options->reserve),
-                                              options->capacity, options->reserve, plan->is_timed});
+    struct json_writer json = snug_begin_json(
+        out, (struct verdict){&plan->outcome, plan->info.needed,
+                              with_reserve(bytes_to_fit(plan), options->reserve), options->capacity,
+                              options->reserve, plan->is_timed,
+                              account->arena.total && !is_arena_known(model, plan)});
     snug_emit_count(&json, "alignment", MAX(account->alignment, 1));
     snug_emit_text(&json, "kernels", plan->kernels);
     snug_emit_text(&json, "caveat", model->obstacle ? model->obstacle : model->caveat);

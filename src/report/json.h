@@ -10,7 +10,8 @@
 struct verdict {
     const snug_error *outcome;
     uint64_t needed, total, capacity, reserve;
-    bool has_limit; /* Even without a capacity. */
+    bool has_limit;  /* Even without a capacity. */
+    bool is_partial; /* The total leaves something out, so it cannot be said to fit. */
 };
 
 /* Opens the object, which the caller closes. */

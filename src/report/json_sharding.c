@@ -15,7 +15,7 @@ void snug_write_json_answer(const snug_answer *answer, struct out *out)
     struct json_writer json =
         snug_begin_json(out, (struct verdict){&(snug_error){0}, choice->peak,
                                               with_reserve(choice->peak, answer->reserve),
-                                              answer->capacity, answer->reserve, false});
+                                              answer->capacity, answer->reserve, false, false});
     snug_emit_open(&json, "answer", "{");
     emit_total(&json, "cost", choice->cost);
     if (!answer->only_checked)
@@ -32,7 +32,7 @@ void snug_write_json_sharded(const snug_model *model, const snug_sharded *sharde
     struct json_writer json = snug_begin_json(
         out, (struct verdict){&sharded->outcome, needed, with_reserve(needed, sharded->reserve),
                               sharded->whole_capacity, sharded->reserve,
-                              sharded->capacity != SNUG_UNSET});
+                              sharded->capacity != SNUG_UNSET, false});
     snug_emit_text(&json, "caveat", model->caveat);
     snug_emit_memories(&json, sharded->plan);
     snug_emit_open(&json, "sharding", "{");

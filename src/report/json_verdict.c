@@ -25,7 +25,8 @@ struct json_writer snug_begin_json(struct out *out, struct verdict verdict)
     snug_emit_text(&json, "message", is_done ? NULL : outcome->message);
     snug_emit_count(&json, "line", outcome->line ? outcome->line : SNUG_UNSET);
     snug_emit_count(&json, "column", outcome->column ? outcome->column : SNUG_UNSET);
-    if (overflows || (is_done && (verdict.has_limit || verdict.capacity != SNUG_UNSET)))
+    if (overflows ||
+        (is_done && !verdict.is_partial && (verdict.has_limit || verdict.capacity != SNUG_UNSET)))
         snug_emit_flag(&json, "fits", is_done);
     else
         snug_emit_null(&json, "fits");
@@ -38,7 +39,8 @@ struct json_writer snug_begin_json(struct out *out, struct verdict verdict)
 
 void snug_write_json_failure(const snug_error *failure, struct out *out)
 {
-    struct json_writer json = snug_begin_json(
-        out, (struct verdict){failure, SNUG_UNSET, SNUG_UNSET, SNUG_UNSET, SNUG_UNSET, false});
+    struct json_writer json =
+        snug_begin_json(out, (struct verdict){failure, SNUG_UNSET, SNUG_UNSET, SNUG_UNSET,
+                                              SNUG_UNSET, false, false});
     snug_emit_close(&json, "}");
 }

@@ -68,6 +68,11 @@ struct phrase snug_percent(uint64_t part, uint64_t whole, bool up)
     return phrase;
 }
 
+struct phrase snug_growth(uint64_t before, uint64_t after)
+{
+    return after > before ? snug_percent(after - before, before, true) : (struct phrase){"0%"};
+}
+
 /* East Asian scripts and emoji take two columns. Where a block is mixed, this errs to the wide. */
 static size_t width_of_character(uint32_t point)
 {

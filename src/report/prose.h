@@ -20,6 +20,8 @@ struct phrase snug_amount(uint64_t bytes);
 struct phrase snug_duration(double seconds, double scale);
 /* "3.1%", rounded up or down to a few digits. */
 struct phrase snug_percent(uint64_t part, uint64_t whole, bool up);
+/* As a percentage of `before`, rounded up; "0%" if it shrank. */
+struct phrase snug_growth(uint64_t before, uint64_t after);
 
 /* A user's name, safe to print and no wider than `width`: its end is kept. */
 struct phrase snug_shortened(const char *name, size_t width);

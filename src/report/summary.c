@@ -8,6 +8,15 @@
 #include "driver/tiling/tiling.h"
 #include "report/prose.h"
 
+/* A reserve for the interpreter's own data does not cover the peak while it sets up. */
+static bool sets_up_within_capacity(const struct account *account)
+{
+    FOR_EACH_OF (const snug_arena, arena, account->common, COMMON_CPUS)
+        if (arena->setup > account->options.capacity)
+            return false;
+    return true;
+}
+
 static void put_verdict(struct out *out, const snug_model *model, const snug_plan *plan)
 {
     const snug_options *options = &plan->account.options;
@@ -35,7 +44,7 @@ static void put_verdict(struct out *out, const snug_model *model, const snug_pla
                            plan->outcome.status == SNUG_NO_FIT ? "Does not fit" : "No fit found",
                            things, amount.text, reserve.text, snug_grouped(needed - usable).text,
                            snug_grouped(options->capacity).text);
-    else if (has_reserve && !model->is_partly_unknown)
+    else if (has_reserve && !model->is_partly_unknown && sets_up_within_capacity(&plan->account))
         snug_put_paragraph(out, "Fits: %s need %s%s of %s, leaving %s.", things, amount.text,
                            reserve.text, snug_grouped(options->capacity).text,
                            snug_grouped(usable - needed).text);
@@ -159,7 +168,8 @@ static void put_table(struct out *out, const snug_model *model, const snug_plan 
     for (size_t i = 0; i < COUNT_OF(model->observed); i++)
         largest = MAX(largest, model->observed[i].bytes);
     int width = (int)strlen(snug_grouped(largest).text);
-    snug_put(out, "\n");
+    snug_put(out,
+             account->arena.total || account->common->total ? "\nTensors and scratch:\n\n" : "\n");
     put_row(out, algorithm == SNUG_ALGORITHM_AUTO ? "Snugfit" : snug_algorithm_name(algorithm),
             width, plan->info.needed, quality_of(model, plan).text);
     put_row(out, "lower bound", width, shown_bound(plan),
@@ -186,7 +196,7 @@ struct omissions snug_omissions_of(const snug_model *model, const snug_plan *pla
             external = saturating_add(external, tensor->bytes);
     }
     return (struct omissions){model->constant_bytes ? model->constant_bytes : constants,
-                              plan->account.frozen ? 0 : external};
+                              plan->account.frozen || plan->account.arena.total ? 0 : external};
 }
 
 static void put_omissions(struct out *out, const snug_model *model, const snug_plan *plan)
@@ -209,8 +219,14 @@ static void put_omissions(struct out *out, const snug_model *model, const snug_p
 static snug_status put_sizes(struct pool *scratch, const snug_model *model, const snug_plan *plan,
                              struct out *out)
 {
-    put_verdict(out, model, plan);
-    put_other_builds(out, plan);
+    if (plan->account.arena.total) {
+        snug_write_arena_verdict(model, plan, out);
+    } else {
+        put_verdict(out, model, plan);
+        put_other_builds(out, plan);
+        snug_write_common_arenas(plan, out);
+    }
+    snug_write_ways(plan, out);
     if (!plan->account.only_checked && !plan->account.frozen) {
         if (!plan->account.without_reruns)
             put_table(out, model, plan);

@@ -42,6 +42,12 @@ snug_status snug_write_training(struct pool *scratch, const snug_model *model,
                                 const snug_plan *plan, struct out *out);
 void snug_write_reruns(const snug_plan *plan, struct out *out);
 
+/* For a plan that has its arena on one processor. */
+void snug_write_arena_verdict(const snug_model *model, const snug_plan *plan, struct out *out);
+/* Both write nothing if the plan has none. */
+void snug_write_common_arenas(const snug_plan *plan, struct out *out);
+void snug_write_ways(const snug_plan *plan, struct out *out);
+
 void snug_write_tiling(const snug_model *model, const snug_plan *plan, struct out *out);
 
 void snug_summarise_sharded(const snug_model *model, const snug_sharded *sharded, struct out *out);

@@ -6,11 +6,6 @@
 #include "report/prose.h"
 #include "report/summary.h"
 
-static struct phrase growth_of(uint64_t before, uint64_t after)
-{
-    return after > before ? snug_percent(after - before, before, true) : (struct phrase){"0%"};
-}
-
 static void put_blocker(const snug_model *model, const snug_plan *plan, struct out *out)
 {
     int64_t peak = plan->account.peak_time;
@@ -48,14 +43,14 @@ void snug_write_tiling(const snug_model *model, const snug_plan *plan, struct ou
                  snug_grouped(info->added_overhead).text);
     if (info->file_bytes_before)
         snprintf(file.text, sizeof file.text, " The file grows by %.30s.",
-                 growth_of(info->file_bytes_before, info->file_bytes_after).text);
+                 snug_growth(info->file_bytes_before, info->file_bytes_after).text);
     snug_put_paragraph(out,
                        "Tiled %zu of %zu operators; there are now %zu. Tensors need %s bytes, down "
                        "from %s%s. Added work: %s.%s",
                        info->tiled_ops, info->ops_before, info->ops_after,
                        snug_grouped(plan->is_timed ? tiled->needed : plan->info.needed).text,
                        snug_grouped(info->needed_before).text, overhead.text,
-                       growth_of(info->work_before, info->work_after).text, file.text);
+                       snug_growth(info->work_before, info->work_after).text, file.text);
     if (*tiled->new_types)
         snug_put_paragraph(out, "The firmware must now register %s.", tiled->new_types);
     if (plan->account.runs.gains_nothing_on)

@@ -134,6 +134,7 @@ static void give_null_to_those_that_cannot_fail(void)
 {
     assert_null(NOTED(snug_plan_get_info, NULL));
     assert_null(NOTED(snug_plan_get_timing, NULL));
+    assert_null(NOTED(snug_plan_get_arena, NULL));
     assert_null(NOTED(snug_plan_get_memory, NULL, 0));
     assert_null(NOTED(snug_plan_get_buffer, NULL, 0));
     assert_null(NOTED(snug_plan_get_step, NULL, 0));

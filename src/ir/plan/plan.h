@@ -61,6 +61,12 @@ struct account {
     bool frozen;          /* The layout is another compiler's, and could not be changed. */
 };
 
+/* A row of the summary: one way to use the model, and the whole arena that it gives. */
+struct way_down {
+    const char *name, *options, *cost;
+    uint64_t arena;
+};
+
 struct snug_plan {
     struct pool pool;
     snug_plan_info info;
@@ -75,6 +81,8 @@ struct snug_plan {
     uint64_t *capacities; /* For each memory. */
     snug_timing timing;
     VEC(const char *) advice; /* Sentences for the summary. */
+    VEC(struct way_down) ways;
+    const char *command_for_ways; /* To which their options are added. */
     bool is_advised;
     snug_error outcome; /* Of the call that handed it out. */
     bool states_sizes; /* It is a compiler's own, and its reader has verified each buffer's size. */
@@ -85,6 +93,12 @@ static inline uint64_t bytes_to_fit(const snug_plan *plan)
 {
     return plan->account.arena.total ? plan->account.arena.total
                                      : plan->info.needed + plan->account.added_by_tiling;
+}
+
+/* What planning makes small: the whole arena if a processor was named, or else the tensors'. */
+static inline uint64_t objective_of(const snug_plan *plan)
+{
+    return plan->account.arena.total ? plan->account.arena.total : plan->info.needed;
 }
 
 /* Whether a model that is written with the plan gets its offsets. */

@@ -83,6 +83,24 @@ static void put_buffers(struct out *out, const snug_plan *plan, const struct mac
     snug_put(out, "};\n#endif\n");
 }
 
+/* Only a figure that leaves nothing out is one to declare. */
+static void put_arena_bytes(struct out *out, const snug_model *model, const snug_plan *plan,
+                            uint64_t tensor_bytes, const char *upper)
+{
+    const snug_arena *arena = &plan->account.arena;
+    uint64_t reserve = plan->account.options.reserve;
+    if (reserve == SNUG_UNSET && (!arena->total || !is_arena_known(model, plan)))
+        return;
+    if (arena->total)
+        snug_put_format(out, "/* For the planned model on %s with %s kernels%s. */\n", arena->cpu,
+                        arena->kernels, reserve == SNUG_UNSET ? "" : ", and the reserve");
+    else
+        snug_put(out, "/* With the reserve. */\n");
+    uint64_t bytes = arena->total ? arena->total : tensor_bytes + plan->account.added_by_tiling;
+    snug_put_format(out, "#define %s_ARENA_BYTES %" PRIu64 "u\n", upper,
+                    bytes + (reserve == SNUG_UNSET ? 0 : reserve));
+}
+
 static snug_status write_header(struct pool *pool, const snug_model *model,
                                 const struct specialised *run, const snug_plan *plan,
                                 struct out *out, snug_error *err)
@@ -91,7 +109,6 @@ static snug_status write_header(struct pool *pool, const snug_model *model,
     TRY(snug_lay_out_scratch(pool, run->graph, run->runtime, plan, &scratch, err));
     struct macro_prefix prefix = prefix_of(model->name);
     const char *upper = prefix.upper;
-    uint64_t reserve = plan->account.options.reserve;
     snug_put_format(out,
                     "/* A memory plan, made by Snugfit. */\n"
                     "#ifndef SNUGFIT_%s_PLAN_H\n#define SNUGFIT_%s_PLAN_H\n\n",
@@ -100,9 +117,7 @@ static snug_status write_header(struct pool *pool, const snug_model *model,
     if (not_counted_in(model, plan))
         snug_put_format(out, "/* Not counted: %s. */\n", not_counted_in(model, plan));
     snug_put_format(out, "#define %s_TENSOR_BYTES %" PRIu64 "u\n", upper, scratch.needed);
-    if (reserve != SNUG_UNSET)
-        snug_put_format(out, "/* With the reserve. */\n#define %s_ARENA_BYTES %" PRIu64 "u\n",
-                        upper, scratch.needed + plan->account.added_by_tiling + reserve);
+    put_arena_bytes(out, model, plan, scratch.needed, upper);
     snug_put_format(out, "#define %s_ARENA_ALIGNMENT %" PRIu64 "u\n", upper,
                     plan->account.alignment);
     snug_put_format(out, "#define %s_BUFFER_COUNT %zuu\n", upper, plan->buffers.count);

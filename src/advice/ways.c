@@ -1,0 +1,124 @@
+/* The ways down for a model whose whole arena is known. Each is planned as its command would. */
+#include <string.h>
+
+#include "advice/advice.h"
+#include "base/options.h"
+#include "driver/arena.h"
+#include "driver/tiling/tiling.h"
+#include "report/prose.h"
+
+struct ways {
+    struct adviser *adviser;
+    snug_options options;
+    uint64_t least; /* Of the ways so far. */
+};
+
+static snug_status add_way(struct ways *ways, struct way_down way)
+{
+    snug_plan *plan = ways->adviser->plan;
+    NEED(way.cost);
+    if (way.arena >= ways->least)
+        way.cost = "gains nothing";
+    ways->least = MIN(ways->least, way.arena);
+    PUSH(&plan->pool, plan->ways, way);
+    return SNUG_OK;
+}
+
+/* `*plan` is NULL if these options give none, or time ran out. */
+static snug_status plan_way(struct ways *ways, const snug_model *model, snug_plan **plan)
+{
+    snug_error ignored;
+    snug_status status = snug_plan_model(model, &ways->options, plan, &ignored);
+    if (status != SNUG_OK || (*plan)->account.runs.breaks_on || (*plan)->account.interrupted) {
+        snug_plan_destroy(*plan);
+        *plan = NULL;
+    }
+    return status == SNUG_NO_MEMORY ? status : SNUG_OK;
+}
+
+static snug_status add_untiled(struct ways *ways)
+{
+    const snug_model *model = ways->adviser->model;
+    struct own_data given;
+    snug_error ignored;
+    snug_plan *plan;
+    TRY(snug_own_data_of(model, &ways->options, &given, &ignored));
+    ways->options.share = SNUG_SHARE_INPLACE;
+    TRY(plan_way(ways, model, &plan));
+    if (!plan)
+        return SNUG_OK;
+    uint64_t own = plan->account.own_need, planned = plan->account.arena.total;
+    bool is_sound = own != SNUG_UNSET && !plan->account.own_is_unsound;
+    snug_plan_destroy(plan);
+    if (is_sound)
+        TRY(add_way(ways, (struct way_down){"as it is", "", "without Snugfit",
+                                            MAX(own + given.tail, given.setup)}));
+    TRY(add_way(ways, (struct way_down){"planned", "", "costs no time", planned}));
+    ways->options.share = SNUG_SHARE_OVERLAP;
+    TRY(plan_way(ways, model, &plan));
+    if (!plan)
+        return SNUG_OK;
+    planned = plan->account.arena.total;
+    snug_plan_destroy(plan);
+    const char *cost =
+        snug_format(&ways->adviser->plan->pool, "only for %s kernels", ways->options.kernels);
+    return add_way(ways, (struct way_down){"overlapped", "--share overlap", cost, planned});
+}
+
+static snug_status add_tiled_model(struct ways *ways, const snug_model *tiled)
+{
+    const snug_tiling_info *info = &tiled->tiled->info;
+    snug_plan *plan;
+    TRY(plan_way(ways, tiled, &plan));
+    if (!plan)
+        return SNUG_OK;
+    uint64_t arena = plan->account.arena.total;
+    snug_plan_destroy(plan);
+    const char *cost =
+        snug_format(&ways->adviser->plan->pool, "and +%s work, +%s file",
+                    snug_growth(info->work_before, info->work_after).text,
+                    snug_growth(info->file_bytes_before, info->file_bytes_after).text);
+    return add_way(ways, (struct way_down){"tiled", "--share overlap --tile", cost, arena});
+}
+
+static snug_status add_tiled(struct ways *ways)
+{
+    snug_model *tiled;
+    snug_error ignored;
+    snug_status status = snug_tile_model(ways->adviser->model, &(snug_tiling)SNUG_TILING_INIT,
+                                         &ways->options, &tiled, &ignored);
+    if (status != SNUG_OK)
+        return status == SNUG_NO_MEMORY ? status : SNUG_OK;
+    status = tiled->tiled->was_stopped ? SNUG_OK : add_tiled_model(ways, tiled);
+    snug_destroy_model(tiled);
+    return status;
+}
+
+/* Whether the processor alone leads to these options. */
+static bool are_usual(const snug_model *model, const snug_options *options)
+{
+    snug_options usual = SNUG_OPTIONS_INIT;
+    snug_error ignored;
+    usual.cpu = options->cpu;
+    heed_record(model, &usual);
+    return snug_take_cpu(model, &usual, &ignored) == SNUG_OK &&
+           strcmp(usual.kernels, options->kernels) == 0 && usual.effort == options->effort &&
+           usual.keep_inputs == options->keep_inputs && !options->overwrite_inputs &&
+           !options->keep_order && options->alignment <= usual.alignment;
+}
+
+snug_status snug_find_ways_down(struct adviser *adviser)
+{
+    snug_plan *plan = adviser->plan;
+    const snug_arena *arena =
+        plan->account.arena.total ? &plan->account.arena : plan->account.common;
+    struct ways ways = {adviser, adviser->options, SNUG_UNSET};
+    ways.options.capacity = ways.options.reserve = SNUG_UNSET;
+    ways.options.cpu = arena->cpu;
+    ways.options.kernels = arena->kernels;
+    NEED(plan->command_for_ways = snug_format(
+             &plan->pool, "snugfit plan MODEL --cpu %s -o planned.tflite%s", arena->cpu,
+             are_usual(adviser->model, &ways.options) ? "" : ", with your other options"));
+    TRY(add_untiled(&ways));
+    return plan->ways.count ? add_tiled(&ways) : SNUG_OK;
+}
