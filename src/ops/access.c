@@ -56,11 +56,35 @@ const char *snug_map_rows(const struct op_site *site, struct access_map *map)
     return NULL;
 }
 
+/* Each row of the first input meets a whole matrix of the second. The axes before those of the
+ * matrices broadcast as in NumPy. */
+static const char *map_batched_product(const struct op_site *site, struct access_map *map)
+{
+    int rank = (int)site->output->rank;
+    for (size_t i = 0; i < 2; i++) {
+        const struct tensor *input = input_at(site, i);
+        int skipped = rank - (int)input->rank;
+        if (skipped < 0 || input->rank < 2)
+            return snug_unusual_operator;
+        for (int axis = skipped; axis < rank - (i ? 2 : 1); axis++) {
+            if (input->shape[axis - skipped] == site->output->shape[axis])
+                map->axis_maps[i][axis] = ALONG(axis - skipped);
+            else if (input->shape[axis - skipped] != 1 || axis == rank - 2)
+                return snug_unusual_operator;
+        }
+    }
+    map->axes = all_axes(site) >> 1;
+    map->work = (uint64_t)site->input->shape[site->input->rank - 1];
+    return NULL;
+}
+
 /* Each row along the last axis meets a whole matrix. */
 const char *snug_map_product(const struct op_site *site, struct access_map *map)
 {
     int last = (int)site->output->rank - 1;
     const struct tensor *matrix = input_at(site, 1), *bias = input_at(site, 2);
+    if (site->op->kind == KIND_MATMUL && site->op->inputs.count == 2 && matrix && matrix->rank > 2)
+        return map_batched_product(site, map);
     if (!has_output_shape(site, site->input, last) || !matrix || matrix->rank != 2 ||
         elements_of(matrix) != (uint64_t)(site->input->shape[last] * site->output->shape[last]) ||
         (bias && elements_of(bias) != (uint64_t)site->output->shape[last]))
@@ -191,6 +215,27 @@ const char *snug_map_transpose(const struct op_site *site, struct access_map *ma
     return NULL;
 }
 
+/* The axes that are longer than 1 must be the same on both sides, and in the same order. */
+const char *snug_map_reshape(const struct op_site *site, struct access_map *map)
+{
+    static const char REGROUPS[] = "it does more than add or drop axes of length 1";
+    int source = 0, rank = (int)site->input->rank;
+    for (size_t i = 0; i < site->op->inputs.count; i++)
+        if (is_value(site->graph, site->op->inputs.at[i]) != (i == 0))
+            return snug_unusual_operator;
+    for (int axis = 0; axis < (int)site->output->rank; axis++) {
+        if (site->output->shape[axis] == 1)
+            continue;
+        while (source < rank && site->input->shape[source] == 1)
+            source++;
+        if (source == rank || site->input->shape[source] != site->output->shape[axis])
+            return REGROUPS;
+        map->axis_maps[0][axis] = ALONG(source++);
+    }
+    map->axes = all_axes(site);
+    return elements_of(site->input) == elements_of(site->output) ? NULL : REGROUPS;
+}
+
 const char *snug_map_join(const struct op_site *site, struct access_map *map)
 {
     for (size_t i = 0; i < site->op->inputs.count; i++) {
@@ -237,6 +282,19 @@ static const char *judge_operand(const snug_graph *graph, uint32_t id)
                : NULL;
 }
 
+static const char *judge_operands(const snug_graph *graph, const struct op *op)
+{
+    const char *why = NULL;
+    FOR_EACH_OF (const snug_sharing, way, op->sharing, op->sharing_count)
+        if (way->required)
+            return "its output must lie on its input";
+    for (size_t i = 0; !why && i < op->outputs.count; i++)
+        why = judge_operand(graph, op->outputs.at[i]);
+    for (size_t i = 0; !why && i < op->inputs.count; i++)
+        why = judge_operand(graph, op->inputs.at[i]);
+    return why;
+}
+
 static const char *judge_op(const snug_graph *graph, const struct op *op)
 {
     if (!snug_op_table[op->kind].map || !op->attributes)
@@ -246,25 +304,38 @@ static const char *judge_op(const snug_graph *graph, const struct op *op)
         !graph->tensors.at[op->outputs.at[0]].rank ||
         !elements_of(&graph->tensors.at[op->inputs.at[0]]))
         return snug_unusual_operator;
-    FOR_EACH_OF (const snug_sharing, way, op->sharing, op->sharing_count)
-        if (way->required)
-            return "its output must lie on its input";
-    const char *why = judge_operand(graph, op->outputs.at[0]);
-    for (size_t i = 0; !why && i < op->inputs.count; i++)
-        why = judge_operand(graph, op->inputs.at[i]);
-    return why;
+    return judge_operands(graph, op);
+}
+
+static void clear_axis_maps(const struct op *op, struct access_map *map)
+{
+    for (size_t i = 0; i < op->inputs.count * BOX_AXES; i++)
+        map->axis_maps[i / BOX_AXES][i % BOX_AXES] = NO_AXIS_MAP;
 }
 
 snug_status snug_map_access(struct pool *pool, const snug_graph *graph, const struct op *op,
                             struct access_map *map)
 {
     *map = (struct access_map){.why_whole = judge_op(graph, op)};
-    if (map->why_whole)
+    if (!op->inputs.count || op->inputs.count > MAX_CUT_OPERANDS)
         return SNUG_OK;
     NEW(pool, map->axis_maps, op->inputs.count);
-    for (size_t i = 0; i < op->inputs.count * BOX_AXES; i++)
-        map->axis_maps[i / BOX_AXES][i % BOX_AXES] = NO_AXIS_MAP;
+    clear_axis_maps(op, map);
+    if (map->why_whole)
+        return SNUG_OK;
     struct op_site site = site_of(graph, op);
     map->why_whole = snug_op_table[op->kind].map(&site, map);
     return SNUG_OK;
+}
+
+void snug_map_whole(const snug_graph *graph, const struct op *op, struct access_map *map)
+{
+    bool is_usual = map->axis_maps && op->outputs.count && op->region == SNUG_MAIN_REGION &&
+                    op->inputs.at[0] != SNUG_NONE;
+    FOR_EACH (const uint32_t, output, op->outputs)
+        is_usual = is_usual && is_value(graph, *output) && graph->tensors.at[*output].rank;
+    map->why_whole = is_usual ? judge_operands(graph, op) : snug_unusual_operator;
+    map->axes = 0;
+    if (is_usual)
+        clear_axis_maps(op, map);
 }

@@ -35,7 +35,8 @@ struct op_row {
 extern const struct op_row snug_op_table[KIND_COUNT];
 
 map_fn snug_map_elementwise, snug_map_rows, snug_map_product, snug_map_channelwise, snug_map_pool,
-    snug_map_convolution, snug_map_pad, snug_map_transpose, snug_map_join, snug_map_resize;
+    snug_map_convolution, snug_map_pad, snug_map_transpose, snug_map_join, snug_map_resize,
+    snug_map_reshape;
 flops_fn snug_convolution_flops, snug_pool_flops, snug_product_flops;
 distance_fn snug_window_distance;
 axes_fn snug_split_elementwise, snug_split_reshape;

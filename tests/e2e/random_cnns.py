@@ -273,6 +273,176 @@ def random_cnn(seed) -> bytes:
     return cnn.finish(*outputs, x)
 
 
+def with_unit_axis(cnn, x):
+    """Drops the batch and adds it again, in any of the ways that converters write that."""
+    small = x.shape[1:]
+    x = cnn.pick(
+        [
+            lambda: cnn.reshaped(x, small),
+            lambda: cnn.apply("RESHAPE", [x], small, options("Reshape", newShape=list(small))),
+            lambda: cnn.apply("SQUEEZE", [x], small, options("Squeeze", squeezeDims=[0])),
+            lambda: cnn.apply("SQUEEZE", [x], small, options("Squeeze")),
+        ]
+    )()
+    x = cnn.combined("ADD", x, x) if cnn.chance.random() < 0.5 else x
+    if cnn.chance.random() < 0.5:
+        return cnn.reshaped(x, (1, *small))
+    return cnn.apply("EXPAND_DIMS", [x, cnn.numbers(cnn.pick([0, -4]))], (1, *small))
+
+
+def keras_conv_1d(cnn, dtype):
+    x = cnn.source((1, cnn.chance.randint(1500, 2100), 2), dtype)
+    for layer in [
+        lambda x: cnn.conv_2d(x, 24, (1, cnn.pick([3, 4])), padding=cnn.padding()),
+        lambda x: cnn.depthwise_2d(x, (1, 3), dilations=(1, cnn.pick([1, 2]))),
+        lambda x: cnn.pool_2d(x, (1, 8), (1, 8), cnn.padding()),
+        lambda x: cnn.conv_2d(x, 2),
+    ]:
+        x = layer(cnn.apply("EXPAND_DIMS", [x, cnn.numbers(-3)], (1, 1, *x.shape[1:])))
+        x = cnn.reshaped(x, (1, *x.shape[2:]))
+    return [x]
+
+
+def decoded(cnn, x):
+    """A convolution whose filter, and at times its bias, are indices of four bits into tables."""
+    x = cnn.conv_2d(x, x.shape[DEPTH], cnn.taps())
+    table, packed, outputs = cnn.graph.table, [], []
+    reader = table.operators.pop()
+    for index in reader.inputs[1 : cnn.pick([2, 3])]:
+        tensor = table.tensors[index]
+        dtype = {0: FLOAT, 2: "int32", 4: "int64", 9: INT8}[tensor.type]
+        values = np.frombuffer(cnn.model.root.buffers[tensor.buffer].data, dtype)
+        channels = len(tensor.quantization.scale) if tensor.quantization else 1
+        header = np.array([0, 1, 0, 0, 1, 4, 16, *[0] * 9], np.uint8)
+        entries = cnn.noise.choice(values, 16 * channels).view(np.uint8)
+        indices = cnn.noise.integers(0, 256, (len(values) + 1) // 2)
+        packed += [cnn.graph.constant(v, "uint8") for v in (indices, np.append(header, entries))]
+        tensor.buffer = 0
+        outputs.append(index)
+    cnn.graph.op("TFLM_DECODE", packed, [])
+    table.operators[-1].outputs = outputs
+    table.operators.append(reader)
+    return x
+
+
+def conv_transposed(cnn, x, channels, taps, strides, padding, short=(0, 0)):
+    """`short` rows and columns are missing from the largest output that the input can have."""
+    sides = np.multiply(x.shape[ROWS:DEPTH], strides) - short
+    sides = (sides + (np.subtract(taps, 1) if padding == VALID else 0)).tolist()
+    settings = options("TransposeConv", padding=padding, strideH=strides[0], strideW=strides[1])
+    y = cnn.filtered("TRANSPOSE_CONV", x, (channels, *taps, x.shape[DEPTH]), 0, sides, settings)
+    shape, op = cnn.numbers(y.shape), cnn.graph.table.operators[-1]
+    image, weights, bias = op.inputs
+    op.inputs = [shape.index, weights, image, bias][: 4 if x.dtype == INT16 else cnn.pick([3, 4])]
+    return y
+
+
+def scattered(cnn, x):
+    strides = cnn.pick([(1, 1), (2, 2), (2, 2), (3, 2), (2, 1)])
+    short = [cnn.chance.randrange(stride) for stride in strides]
+    x = cnn.conv_2d(x, 4, strides=strides)
+    return conv_transposed(cnn, x, 16, cnn.taps(), strides, cnn.padding(), short)
+
+
+def product(cnn, x, y, turns_y):
+    shape = (*np.broadcast_shapes(x.shape[:-2], y.shape[:-2]), x.shape[-2], y.shape[-1 - turns_y])
+    output = cnn.activation(shape, x.dtype)
+    return cnn.graph.apply("BATCH_MATMUL", [x, y], output, options("BatchMatMul", adjY=turns_y))
+
+
+def attention(cnn, dtype):
+    """The scores are far larger than all else."""
+    heads, length = cnn.pick([(1,), (3,), (1, 2), (2, 3)]), cnn.chance.randint(130, 160)
+    x = cnn.source((*heads, length, 4), dtype)
+    keys = cnn.pick([x, cnn.source((length, 4), dtype), cnn.source((1, length, 4), dtype)])
+    scores = product(cnn, x, keys, True)
+    scores = cnn.combined("ADD", scores, scores)
+    turns = cnn.pick([False, True])
+    shape = (*cnn.pick([heads, ()]), *((3, length) if turns else (length, 3)))
+    values = cnn.noise.uniform(-0.1, 0.1, shape) / (SCALES[dtype] or 1)
+    return [product(cnn, scores, cnn.graph.constant(values, dtype, SCALES[dtype]), turns)]
+
+
+def dilated_by_batches(cnn, x):
+    """As TensorFlow writes a dilated convolution. The zero point is that of the padding."""
+    blocks, sides = np.array(cnn.pick([(2, 2), (2, 3), (3, 1)])), np.array(x.shape[ROWS:DEPTH])
+    reach = blocks * cnn.pick([0, 1])
+    spare = -(sides + 2 * reach) % blocks
+    if reach.any():
+        x = cnn.graph.apply("ADD", [x, x], cnn.graph.tensor(x.shape, x.dtype, x.scale), options("Add"))
+    inner = (int(blocks.prod()), *((sides + 2 * reach + spare) // blocks).tolist(), x.shape[DEPTH])
+    margins = cnn.numbers(np.stack([reach, reach + spare], 1))
+    x = cnn.apply("SPACE_TO_BATCH_ND", [x, cnn.numbers(blocks), margins], inner)
+    if cnn.chance.random() < 0.5:
+        x = cnn.conv_2d(x, 12, (3, 3), padding=VALID)
+    else:
+        x = cnn.depthwise_2d(x, (3, 3), padding=VALID)
+    outer = (1, *(sides + 2 * reach - 2 * blocks).tolist(), x.shape[DEPTH])
+    crops = cnn.numbers(np.stack([0 * spare, spare], 1))
+    return cnn.apply("BATCH_TO_SPACE_ND", [x, cnn.numbers(blocks), crops], outer)
+
+
+def padded_as_same(cnn, x, strides=None):
+    """With, at times, more padding at the end than any window reaches."""
+    taps, strides = cnn.pick([(3, 3), (4, 3), (5, 2)]), strides or cnn.pick([(1, 1), (2, 2), (3, 2)])
+    margins = np.zeros((4, 2), int)
+    for axis, size, stride in zip((ROWS, COLUMNS), taps, strides, strict=True):
+        total = max((-(-x.shape[axis] // stride) - 1) * stride + size - x.shape[axis], 0)
+        margins[axis] = total // 2, total - total // 2 + cnn.chance.randrange(stride)
+    x = cnn.apply("PAD", [x, cnn.numbers(margins)], (margins.sum(1) + x.shape).tolist())
+    if cnn.chance.random() < 0.5:
+        return cnn.conv_2d(x, 12, taps, strides, VALID)
+    return cnn.depthwise_2d(x, taps, strides, VALID)
+
+
+def wide(cnn, dtype):
+    shape = (1, cnn.chance.randint(45, 66), cnn.chance.randint(33, 50), 2)
+    return cnn.conv_2d(cnn.source(shape, dtype), 24, cnn.taps())
+
+
+def heads_and_skips(cnn, dtype):
+    """Narrow tensors between wide ones are read at the end. Some are outputs themselves."""
+    x, outputs = wide(cnn, dtype), []
+    for _ in range(cnn.pick([1, 2, 3])):
+        if cnn.chance.random() < 0.5:
+            outputs.append(cnn.conv_2d(x, 1, cnn.taps(), cnn.pick([(1, 1), (2, 2)]), cnn.padding()))
+            x = cnn.windowed(x, padding=cnn.padding())
+        else:
+            outputs.append(cnn.conv_2d(x, 1, cnn.taps()))
+            x = cnn.combined("MUL", x, outputs[-1])
+    x = cnn.narrowed(x)
+    return [x, *(cnn.pick([y, None]) or cnn.conv_2d(y, 1, strides=(4, 4)) for y in outputs)]
+
+
+def between_wide_layers(*blocks):
+    def network(cnn, dtype):
+        x = wide(cnn, dtype)
+        for block in blocks:
+            x = block(cnn, x)
+        return [cnn.narrowed(x)]
+
+    return network
+
+
+# Each is narrow enough only if one fusion group passes through the operators that it is named for.
+PASSAGES = {
+    "unit axes": between_wide_layers(with_unit_axis, window),
+    "conv1d": keras_conv_1d,
+    "decode": between_wide_layers(decoded, decoded),
+    "transposed convolution": between_wide_layers(scattered),
+    "attention": attention,
+    "dilation": between_wide_layers(dilated_by_batches),
+    "explicit padding": between_wide_layers(padded_as_same),
+    "side results": heads_and_skips,
+}
+
+
+def random_passage(name, seed) -> bytes:
+    cnn = Cnn(seed)
+    types = ALL[:2] if name == "dilation" else ALL
+    return cnn.finish(*PASSAGES[name](cnn, types[seed % len(types)]))
+
+
 def round_any_operator(seed) -> bytes:
     """With any of its settings, whether or not it can be tiled."""
     cnn, name = Cnn(seed), list(OPERATORS)[seed % len(OPERATORS)]

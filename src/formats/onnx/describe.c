@@ -158,12 +158,14 @@ static bool describe(struct rule *rule, struct node_description *it)
         return in->rank > CHANNELS && !snug_int(rule, "training_mode", 0) &&
                snug_int(rule, "spatial", 1);
     case KIND_MATMUL:
-        return is_type(rule, "MatMul") && in->rank > 1 && has(rule, 1) && rule->in[1]->rank == 2;
+        return is_type(rule, "MatMul") && in->rank > 1 && has(rule, 1) && rule->in[1]->rank > 1;
     case KIND_SOFTMAX: /* Before opset 13 it takes in all the later axes too. */
         return take_axis(rule, rule->frame->opset < 13 ? 1 : -1, it) &&
                (rule->frame->opset >= 13 || it->attributes.axis == in->rank - 1);
     case KIND_JOIN:
         return is_type(rule, "Concat") && take_axis(rule, 1, it);
+    case KIND_RESHAPE:
+        return in->rank;
     case KIND_PAD:
         return describe_pad(rule, it);
     case KIND_TRANSPOSE:

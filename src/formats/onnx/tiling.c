@@ -242,6 +242,20 @@ static snug_status put_part(struct tile_writer *writer, const struct tile_node *
     return finish_node(writer, node, old->type, part->output);
 }
 
+/* A part may have more axes of length 1 than a Squeeze is meant to drop, so each is a Reshape. */
+static snug_status put_reshape(struct tile_writer *writer, struct pb_message *node, uint32_t source,
+                               uint32_t output)
+{
+    struct box box = box_at(writer, output);
+    int64_t shape[BOX_AXES];
+    for (int axis = 0; axis < BOX_AXES; axis++)
+        shape[axis] = box_extent(&box, axis);
+    snug_pb_put_text(node, NODE_INPUT, writer->names[source]);
+    TRY(put_list(writer, node, shape,
+                 writer->graph->tensors.at[tensor_of(writer->program, output)].rank));
+    return finish_node(writer, node, "Reshape", output);
+}
+
 static snug_status put_node(struct tile_writer *writer, size_t index)
 {
     const struct tile_node *part = &writer->program->nodes.at[index];
@@ -250,6 +264,8 @@ static snug_status put_node(struct tile_writer *writer, size_t index)
     if (part->kind == NODE_WHOLE)
         return node_of(writer, part->op) ? put_whole(writer, node_of(writer, part->op)) : SNUG_OK;
     snug_pb_put_text(&node, NODE_NAME, snug_format(writer->pool, "%s%zu", writer->stem, index));
+    if (part->kind == NODE_PART && writer->graph->ops.at[part->op].kind == KIND_RESHAPE)
+        return put_reshape(writer, &node, inputs[0], part->output);
     if (part->kind == NODE_PART)
         return put_part(writer, part, &node);
     if (part->kind == NODE_SLICE)

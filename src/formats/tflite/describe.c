@@ -114,6 +114,12 @@ static bool describe(const struct call *call, uint32_t rank, struct description 
     case OP_FULLY_CONNECTED:
         it->attributes.axis = MAX(rank, 1) - 1;
         return true;
+    case OP_RESHAPE:
+    case OP_EXPAND_DIMS:
+    case OP_SQUEEZE:
+        return true;
+    case OP_BATCH_MATMUL:
+        return !byte_option(call, BATCH_MATMUL_TURNS_LEFT);
     case OP_PAD:
     case OP_PADV2:
         return describe_pad(call, rank, it);

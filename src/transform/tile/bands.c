@@ -7,6 +7,7 @@ struct demand {
     struct box read[MAX_GROUP_OPS];  /* Of its output. */
     struct box fresh[MAX_GROUP_OPS]; /* What is not at hand. */
     struct box at_hand[MAX_GROUP_OPS];
+    struct box set_aside[MAX_SIDE_RESULTS]; /* For each side result: its new rows. */
 };
 
 static uint32_t op_count(const struct sweep *sweep)
@@ -37,19 +38,67 @@ static int seam_of(const struct box *a, const struct box *b)
                : NO_AXIS;
 }
 
+/* Between two counts of rows of an operator's output, from where the sweep starts. */
+static struct box rows_of(const struct sweep *sweep, uint32_t k, int32_t from, int32_t to)
+{
+    struct box box = sweep->chain->wholes[member_of(sweep, k).op->outputs.at[0]];
+    int axis = sweep->axes[k];
+    int32_t extent = box.high[axis];
+    to = MIN(to, extent);
+    box.low[axis] = sweep->group.is_reversed ? extent - to : from;
+    box.high[axis] = sweep->group.is_reversed ? extent - from : to;
+    return from < to ? box : NO_BOX;
+}
+
+static struct box widened(const struct sweep *sweep, uint32_t k, struct box box)
+{
+    struct group_member it = member_of(sweep, k);
+    if (!box_is_empty(&box))
+        snug_widen(sweep->chain->graph, it.op, it.access_map, &box);
+    return box;
+}
+
+/* A side result gets as far as the band reads it. If the band does not, it keeps pace with the
+ * result. The last band completes it. */
+static struct box advance_side_result(struct sweep *sweep, size_t side, struct box read)
+{
+    uint32_t k = sweep->sides[side].writer;
+    const struct box *wholes = sweep->chain->wholes;
+    int axis = sweep->axes[k];
+    int32_t extent = wholes[member_of(sweep, k).op->outputs.at[0]].high[axis];
+    int32_t *done = &sweep->checkpoint.sides[side].done, from = *done;
+    int64_t result_done = sweep->checkpoint.done,
+            result_extent = wholes[sweep->result].high[sweep->group.axis];
+    if (box_is_empty(&read) || result_done == result_extent)
+        read = rows_of(sweep, k, from, (int32_t)(extent * result_done / result_extent));
+    read = widened(sweep, k, read);
+    if (!box_is_empty(&read))
+        *done = MAX(from, sweep->group.is_reversed ? extent - read.low[axis] : read.high[axis]);
+    return rows_of(sweep, k, from, *done);
+}
+
 /* `demand` has what is at hand, and receives the rest. Tells the group's inputs what is read. */
 static void walk_back(struct sweep *sweep, const struct box *wanted, bool is_later,
                       struct demand *demand)
 {
     const struct op_chain *chain = sweep->chain;
     uint32_t count = op_count(sweep);
+    size_t side = sweep->side_count;
     memset(demand->read, 0, count * sizeof *demand->read);
     demand->read[count - 1] = *wanted;
     for (uint32_t k = count; k-- > 0;) {
-        const struct op *op = op_at(chain, sweep->group.first + k);
-        const struct access_map *access_map = access_map_at(chain, sweep->group.first + k);
+        const struct op *op = member_of(sweep, k).op;
+        const struct access_map *access_map = member_of(sweep, k).access_map;
+        if (side && sweep->sides[side - 1].writer == k) {
+            side--;
+            demand->set_aside[side] =
+                is_later ? rows_of(sweep, k, sweep->checkpoint.sides[side].done, INT32_MAX)
+                         : advance_side_result(sweep, side, demand->read[k]);
+            box_include(&demand->read[k], &demand->set_aside[side]);
+        }
         struct tile_run run;
-        demand->fresh[k] = missing(&demand->read[k], &demand->at_hand[k]);
+        demand->fresh[k] =
+            is_decoded_once(sweep, k) ? NO_BOX : missing(&demand->read[k], &demand->at_hand[k]);
         if (box_is_empty(&demand->fresh[k]))
             continue;
         snug_widen(chain->graph, op, access_map, &demand->fresh[k]);
@@ -117,74 +166,136 @@ static snug_status join(struct sweep *sweep, const uint32_t *parts, uint32_t cou
                     parts);
 }
 
+/* The pieces of an operator with several outputs are in a row, and its window is the first. */
+static uint32_t window_of(const struct sweep *sweep, const uint32_t *windows, uint32_t tensor)
+{
+    uint32_t writer = writer_in_group(sweep, tensor), index = 0;
+    while (member_of(sweep, writer).op->outputs.at[index] != tensor)
+        index++;
+    return (is_decoded_once(sweep, writer) ? sweep->weights : windows)[writer] + index;
+}
+
 static snug_status add_part(struct sweep *sweep, uint32_t k, const struct box *wanted,
                             const uint32_t *windows, uint32_t *written)
 {
     const struct op_chain *chain = sweep->chain;
-    uint32_t place = sweep->group.first + k, inputs[MAX_CUT_OPERANDS];
-    const struct op *op = op_at(chain, place);
+    uint32_t place = sweep->group.first + k, inputs[MAX_CUT_OPERANDS], other;
+    const struct fold *fold = fold_at(chain, sweep->group.first, place);
+    const struct op *op = member_of(sweep, k).op;
     struct tile_run run;
-    snug_lay_out_run(chain->wholes, op, access_map_at(chain, place), wanted, sweep->group.style,
+    snug_lay_out_run(chain->wholes, op, member_of(sweep, k).access_map, wanted, sweep->group.style,
                      &run);
     for (size_t i = 0; i < op->inputs.count; i++) {
         inputs[i] = op->inputs.at[i];
         if (inputs[i] == SNUG_NONE)
             continue;
         if (writer_in_group(sweep, inputs[i]) < k)
-            inputs[i] = windows[writer_in_group(sweep, inputs[i])];
+            inputs[i] = window_of(sweep, windows, inputs[i]);
         TRY(refit(sweep, NODE_SLICE, &run.reads[i], &inputs[i]));
         if (i == 0)
             TRY(refit(sweep, NODE_PAD, &run.padded, &inputs[i]));
     }
     TRY(add_piece(sweep, op->outputs.at[0], run.written, written));
+    for (size_t i = 1; i < op->outputs.count; i++)
+        TRY(add_piece(sweep, op->outputs.at[i], chain->wholes[op->outputs.at[i]], &other));
     TRY(add_node(sweep,
                  (struct tile_node){.kind = NODE_PART,
-                                    .op = chain->ops.at[place],
+                                    .op = fold ? fold->convolution : chain->ops.at[place],
                                     .input_count = (uint32_t)op->inputs.count,
                                     .output = *written,
-                                    .drops_padding = run.drops_padding},
+                                    .more_outputs = (uint32_t)op->outputs.count - 1,
+                                    .drops_padding = run.drops_padding,
+                                    .fold = fold},
                  inputs));
     return refit(sweep, NODE_SLICE, wanted, written);
 }
 
-/* An operator's window is what its readers take their slices from. */
+static snug_status copy_weights(struct sweep *sweep, uint32_t k)
+{
+    const struct box *wholes = sweep->chain->wholes;
+    struct ids outputs = member_of(sweep, k).op->outputs;
+    uint32_t decoded, copy, no_windows[MAX_GROUP_OPS] = {0};
+    TRY(add_part(sweep, k, &wholes[outputs.at[0]], no_windows, &decoded));
+    sweep->weights[k] = decoded + (uint32_t)outputs.count;
+    for (uint32_t i = 0; i < outputs.count; i++) {
+        TRY(add_piece(sweep, outputs.at[i], wholes[outputs.at[i]], &copy));
+        TRY(add_node(sweep,
+                     (struct tile_node){.kind = NODE_SLICE, .input_count = 1, .output = copy},
+                     &(uint32_t){decoded + i}));
+    }
+    return SNUG_OK;
+}
+
+/* The copies are made before the first band, and are live throughout. */
+snug_status snug_decode_weights(struct sweep *sweep)
+{
+    const struct checkpoint before = sweep->checkpoint;
+    uint64_t kept = 0, *peak = &sweep->checkpoint.cost.peak;
+    for (uint32_t k = 0; k < op_count(sweep); k++) {
+        uint64_t bytes = 0;
+        if (!is_decoded_once(sweep, k))
+            continue;
+        TRY(copy_weights(sweep, k));
+        FOR_EACH (const uint32_t, output, member_of(sweep, k).op->outputs)
+            bytes += sweep->chain->graph->tensors.at[*output].bytes;
+        kept += bytes;
+        *peak = MAX(*peak, sweep->chain->before[sweep->group.first] + kept + bytes);
+    }
+    sweep->bystanders += kept;
+    snug_charge_nodes(sweep, &before);
+    return SNUG_OK;
+}
+
+/* An operator's window is what its readers take their slices from. `*fresh` is the part of it that
+ * is new. */
+static snug_status move_window(struct sweep *sweep, const struct demand *now,
+                               const struct demand *later, uint32_t k, uint32_t *windows,
+                               uint32_t *fresh)
+{
+    uint32_t *held = &sweep->checkpoint.held[k];
+    TRY(add_part(sweep, k, &now->fresh[k], windows, fresh));
+    windows[k] = *fresh;
+    int seam = seam_of(&now->at_hand[k], &now->fresh[k]);
+    if (*held != SNUG_NONE && seam != NO_AXIS) {
+        bool is_below = now->at_hand[k].low[seam] < now->fresh[k].low[seam];
+        uint32_t parts[] = {is_below ? *held : *fresh, is_below ? *fresh : *held};
+        windows[k] = SNUG_NONE;
+        TRY(join(sweep, parts, 2, seam, &windows[k]));
+    }
+    struct box halo = box_common(&later->at_hand[k], &later->read[k]);
+    *held = box_is_empty(&halo) ? SNUG_NONE : windows[k];
+    return *held == SNUG_NONE ? SNUG_OK : refit(sweep, NODE_SLICE, &halo, held);
+}
+
+static snug_status set_aside(struct sweep *sweep, size_t side, const struct box *rows,
+                             uint32_t fresh, uint32_t window)
+{
+    if (box_is_empty(rows))
+        return SNUG_OK;
+    uint32_t *band = &sweep->sides[side].bands[sweep->checkpoint.sides[side].band_count++];
+    *band = box_contains(box_of(sweep, fresh), rows) ? fresh : window;
+    return refit(sweep, NODE_SLICE, rows, band);
+}
+
 static snug_status walk_forward(struct sweep *sweep, const struct demand *now,
                                 const struct demand *later, uint32_t count, uint32_t *result)
 {
     uint32_t windows[MAX_GROUP_OPS] = {0}, *held = sweep->checkpoint.held;
+    size_t side = 0;
     for (uint32_t k = 0; k < count; k++) {
-        windows[k] = held[k];
-        if (box_is_empty(&now->fresh[k]))
-            continue;
-        TRY(add_part(sweep, k, &now->fresh[k], windows, &windows[k]));
-        int seam = seam_of(&now->at_hand[k], &now->fresh[k]);
-        if (held[k] != SNUG_NONE && seam != NO_AXIS) {
-            bool is_below = now->at_hand[k].low[seam] < now->fresh[k].low[seam];
-            uint32_t parts[] = {is_below ? held[k] : windows[k], is_below ? windows[k] : held[k]};
-            windows[k] = SNUG_NONE;
-            TRY(join(sweep, parts, 2, seam, &windows[k]));
+        uint32_t fresh = windows[k] = held[k];
+        if (!box_is_empty(&now->fresh[k]))
+            TRY(move_window(sweep, now, later, k, windows, &fresh));
+        if (side < sweep->side_count && sweep->sides[side].writer == k) {
+            TRY(set_aside(sweep, side, &now->set_aside[side], fresh, windows[k]));
+            side++;
         }
-        struct box halo = box_common(&later->at_hand[k], &later->read[k]);
-        held[k] = box_is_empty(&halo) ? SNUG_NONE : windows[k];
-        if (held[k] != SNUG_NONE)
-            TRY(refit(sweep, NODE_SLICE, &halo, &held[k]));
     }
     *result = windows[op_count(sweep) - 1];
     for (uint32_t k = 0; k < op_count(sweep); k++)
         if (box_is_empty(&later->read[k]))
             held[k] = SNUG_NONE;
     return SNUG_OK;
-}
-
-/* Between two counts of rows from where the sweep starts. */
-static struct box rows_of(const struct sweep *sweep, int32_t from, int32_t to)
-{
-    struct box box = sweep->chain->wholes[sweep->result];
-    int axis = sweep->group.axis;
-    int32_t extent = box.high[axis];
-    box.low[axis] = sweep->group.is_reversed ? extent - to : from;
-    box.high[axis] = sweep->group.is_reversed ? extent - from : to;
-    return from < to ? box : NO_BOX;
 }
 
 static snug_status add_tile(struct sweep *sweep, const struct box *tile, const struct box *rest,
@@ -206,14 +317,6 @@ static snug_status add_tile(struct sweep *sweep, const struct box *tile, const s
     return walk_forward(sweep, &now, &later, count, result);
 }
 
-static struct box widened(const struct sweep *sweep, struct box box)
-{
-    const struct op_chain *chain = sweep->chain;
-    uint32_t last = sweep->group.end - 1;
-    snug_widen(chain->graph, op_at(chain, last), access_map_at(chain, last), &box);
-    return box;
-}
-
 static snug_status add_columns(struct sweep *sweep, const struct box *band, const struct box *rest,
                                uint32_t *result)
 {
@@ -224,7 +327,7 @@ static snug_status add_columns(struct sweep *sweep, const struct box *band, cons
     for (tile.high[axis] = 0; tile.high[axis] < extent; count++) {
         tile.low[axis] = tile.high[axis];
         tile.high[axis] = (int32_t)MAX(extent * (count + 1) / columns, tile.low[axis] + 1);
-        tile = widened(sweep, tile);
+        tile = widened(sweep, op_count(sweep) - 1, tile);
         TRY(add_tile(sweep, &tile, rest, &tiles[count]));
     }
     *result = count == 1 ? tiles[0] : SNUG_NONE;
@@ -234,11 +337,11 @@ static snug_status add_columns(struct sweep *sweep, const struct box *band, cons
 snug_status snug_add_band(struct sweep *sweep, int32_t rows)
 {
     struct checkpoint *checkpoint = &sweep->checkpoint;
-    int axis = sweep->group.axis;
-    struct box band = widened(sweep, rows_of(sweep, checkpoint->done, checkpoint->done + rows));
-    checkpoint->done += box_extent(&band, axis);
-    struct box rest =
-        rows_of(sweep, checkpoint->done, sweep->chain->wholes[sweep->result].high[axis]);
+    uint32_t last = op_count(sweep) - 1;
+    struct box band =
+        widened(sweep, last, rows_of(sweep, last, checkpoint->done, checkpoint->done + rows));
+    checkpoint->done += box_extent(&band, sweep->group.axis);
+    struct box rest = rows_of(sweep, last, checkpoint->done, INT32_MAX);
     for (size_t i = 0; i < sweep->input_count; i++)
         sweep->inputs[i].now = sweep->inputs[i].later = NO_BOX;
     uint32_t *result = &sweep->bands[checkpoint->band_count++];
@@ -247,16 +350,17 @@ snug_status snug_add_band(struct sweep *sweep, int32_t rows)
 }
 
 /* A join takes only so many parts, so the first ones are joined first. */
-snug_status snug_join_bands(struct sweep *sweep)
+snug_status snug_join_bands(struct sweep *sweep, const uint32_t *bands, uint32_t count, int axis,
+                            uint32_t tensor)
 {
-    uint32_t count = sweep->checkpoint.band_count, most = sweep->chain->cost_model->most_joined;
+    uint32_t most = sweep->chain->cost_model->most_joined;
     uint32_t parts[MAX_BANDS] = {0}, first = 0;
     for (uint32_t i = 0; i < count; i++)
-        parts[i] = sweep->bands[sweep->group.is_reversed ? count - 1 - i : i];
+        parts[i] = bands[sweep->group.is_reversed ? count - 1 - i : i];
     for (; count - first > most; first += most - 1) {
         uint32_t joined = SNUG_NONE;
-        TRY(join(sweep, &parts[first], most, sweep->group.axis, &joined));
+        TRY(join(sweep, &parts[first], most, axis, &joined));
         parts[first + most - 1] = joined;
     }
-    return join(sweep, &parts[first], count - first, sweep->group.axis, &sweep->result);
+    return join(sweep, &parts[first], count - first, axis, &tensor);
 }

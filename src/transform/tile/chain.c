@@ -55,15 +55,22 @@ static void find_places(struct op_chain *chain, bool keep_inputs)
 }
 
 /* An operator that states no layout keeps that of its first input. */
-static void find_channels(struct op_chain *chain, const struct op *op)
+static void find_channels(struct op_chain *chain, uint32_t id)
 {
     const snug_graph *graph = chain->graph;
+    const struct op *op = &graph->ops.at[id];
+    const struct access_map *access_map = &chain->cost_model->access_maps[id];
     int axis = snug_channel_axis(op);
     if (!op->attributes || op->outputs.count != 1 || !is_value(graph, op->outputs.at[0]))
         return;
     uint32_t input = op->inputs.at[0], output = op->outputs.at[0];
-    if (graph->tensors.at[input].rank == graph->tensors.at[output].rank)
+    if (op->kind == KIND_RESHAPE) {
+        for (axis = 0; !access_map->why_whole && axis < BOX_AXES; axis++)
+            if (access_map->axis_maps[0][axis].axis == chain->channel_axes[input])
+                chain->channel_axes[output] = (uint8_t)axis;
+    } else if (graph->tensors.at[input].rank == graph->tensors.at[output].rank) {
         chain->channel_axes[output] = axis == NO_AXIS ? chain->channel_axes[input] : (uint8_t)axis;
+    }
 }
 
 /* A folded operator that reads a value reads its shape, so the value must still exist. */
@@ -83,7 +90,11 @@ static snug_status measure_places(struct pool *pool, struct op_chain *chain, boo
     struct dag_source source = {.graph = graph, .options = &options};
     struct dag dag;
     struct schedule schedule;
-    NEW(pool, source.extra, graph->ops.count);
+    uint64_t *scratch;
+    NEW(pool, scratch, graph->ops.count);
+    for (size_t id = 0; id < graph->ops.count; id++)
+        scratch[id] = chain->cost_model->access_maps[id].scratch;
+    source.extra = scratch;
     NEW(pool, source.class_of, graph->tensors.count);
     NEW(pool, source.node_of, graph->ops.count);
     TRY(snug_dag_of(pool, &source, SNUG_MAIN_REGION, &dag));
@@ -108,6 +119,6 @@ snug_status snug_survey_chain(struct pool *pool, struct op_chain *chain, bool ke
     find_places(chain, keep_inputs);
     find_whole_tensors(chain);
     FOR_EACH (const uint32_t, id, chain->ops)
-        find_channels(chain, &graph->ops.at[*id]);
+        find_channels(chain, *id);
     return measure_places(pool, chain, keep_inputs);
 }

@@ -7,8 +7,10 @@
 
 /* What the format and its runtime make of a program. */
 struct cost_model {
-    struct access_map *access_maps;    /* For each operator. */
-    struct overhead *overheads;        /* Likewise. */
+    struct pool *pool;              /* That it was made in. */
+    struct access_map *access_maps; /* For each operator. */
+    struct overhead *overheads;     /* Likewise. */
+    const struct fold **folds;      /* For each operator, that which ends with it. May be NULL. */
     struct overhead added[NODE_KINDS]; /* For slices, pads and joins. */
     struct tensor_overhead tensors;
     uint32_t file_bytes_per_node, most_joined;

@@ -14,6 +14,7 @@ struct cover {
     const struct op_chain *chain;
     const struct tile_goal *goal;
     uint64_t ceiling, ticks_left;
+    uint64_t side_ticks; /* Spent on groups with side results, which have a budget of their own. */
     int64_t most_overhead;
     struct sweep sweep;
     VEC(struct step_of_scheme) options; /* By rising first place. */
@@ -58,9 +59,14 @@ struct traits {
 static struct traits traits_of(const struct op_chain *chain, const struct fusion_group *group)
 {
     struct traits traits = {0};
+    int axes[MAX_GROUP_OPS];
+    snug_trace_axes(chain, group, axes);
     for (uint32_t place = group->first; place < group->end; place++) {
-        const struct access_map *access_map = access_map_at(chain, place);
-        const struct axis_map *axis_map = &access_map->axis_maps[0][group->axis];
+        const struct access_map *access_map = member_at(chain, group->first, place).access_map;
+        int axis = axes[place - group->first];
+        if (axis == NO_AXIS)
+            continue;
+        const struct axis_map *axis_map = &access_map->axis_maps[access_map->image][axis];
         traits.halo_count += axis_map->span > axis_map->stride && place > group->first;
         traits.pads_itself |= axis_map->span > 1 && access_map->border == BORDER_ZEROS;
     }
@@ -90,19 +96,41 @@ static snug_status try_styles(struct cover *cover, struct fusion_group group, si
     return SNUG_OK;
 }
 
-static bool can_cut(const struct op_chain *chain, uint32_t place, int axis)
+/* Weights that are kept take room, and those that are decoded for each band take operators. */
+static snug_status try_weights(struct cover *cover, struct fusion_group group, size_t first_rival)
 {
-    return axis < BOX_AXES && access_map_at(chain, place)->axes >> axis & 1 &&
-           chain->wholes[op_at(chain, place)->outputs.at[0]].high[axis] > 1;
+    bool decodes = false, can_copy = true;
+    for (uint32_t place = group.first; place < group.end; place++) {
+        const struct access_map *access_map = access_map_at(cover->chain, place);
+        decodes |= access_map->decodes;
+        can_copy &= !access_map->decodes || access_map->has_copyable_outputs;
+    }
+    group.keeps_weights = decodes && can_copy;
+    if (group.keeps_weights)
+        TRY(try_styles(cover, group, first_rival));
+    group.keeps_weights = false;
+    return try_styles(cover, group, first_rival);
+}
+
+static bool can_cut(const struct op_chain *chain, const struct fusion_group *group, int axis)
+{
+    struct group_member last = member_at(chain, group->first, group->end - 1);
+    return axis < BOX_AXES && last.access_map->axes >> axis & 1 &&
+           chain->wholes[last.op->outputs.at[0]].high[axis] > 1;
 }
 
 /* Cutting the channels gains nothing if an operator inside reads all of them. */
 static bool passes_groups(const struct op_chain *chain, const struct fusion_group *group)
 {
-    for (uint32_t place = group->first + 1; place < group->end; place++)
-        if (access_map_at(chain, place)->axis_maps[0][group->axis].axis == NO_AXIS &&
-            chain->written_at[op_at(chain, place)->inputs.at[0]] - group->first < MAX_GROUP_OPS)
+    int axes[MAX_GROUP_OPS];
+    snug_trace_axes(chain, group, axes);
+    for (uint32_t k = 1; k < group->end - group->first; k++) {
+        struct group_member it = member_at(chain, group->first, group->first + k);
+        uint32_t image = it.access_map->image;
+        if (axes[k] != NO_AXIS && it.access_map->axis_maps[image][axes[k]].axis == NO_AXIS &&
+            chain->written_at[it.op->inputs.at[image]] - group->first < k)
             return false;
+    }
     return true;
 }
 
@@ -115,11 +143,11 @@ static snug_status try_axes(struct cover *cover, uint32_t first, uint32_t end)
     size_t first_rival = cover->options.count;
     for (int axis = 0, banded = 0; axis <= last_axis; axis++) {
         struct fusion_group group = {.first = first, .end = end, .axis = axis, .columns = 1};
-        if (!can_cut(chain, end - 1, axis))
+        if (!can_cut(chain, &group, axis))
             continue;
         if (axis == channels) {
             if (allowed & GROUPS && passes_groups(chain, &group))
-                TRY(try_styles(cover, group, first_rival));
+                TRY(try_weights(cover, group, first_rival));
             continue;
         }
         /* Columns cannot be views, so they serve only where there are few rows. */
@@ -127,12 +155,25 @@ static snug_status try_axes(struct cover *cover, uint32_t first, uint32_t end)
             continue;
         banded += chain->wholes[op_at(chain, end - 1)->outputs.at[0]].high[axis];
         if (allowed & BANDS)
-            TRY(try_styles(cover, group, first_rival));
+            TRY(try_weights(cover, group, first_rival));
         bool has_columns =
-            allowed & TILES && axis + 1 != channels && can_cut(chain, end - 1, axis + 1);
+            allowed & TILES && axis + 1 != channels && can_cut(chain, &group, axis + 1);
         for (group.columns = 2; has_columns && group.columns <= MAX_COLUMNS; group.columns++)
-            TRY(try_styles(cover, group, first_rival));
+            TRY(try_weights(cover, group, first_rival));
     }
+    return SNUG_OK;
+}
+
+/* There are many more of these than of groups with one result, and they must not crowd those out.
+ */
+static snug_status try_with_side_results(struct cover *cover, uint32_t first, uint32_t end)
+{
+    uint64_t ticks = cover->sweep.ticks;
+    if (cover->side_ticks >= cover->ticks_left / SIDE_RESULTS_PART)
+        return SNUG_OK;
+    TRY(try_axes(cover, first, end));
+    cover->side_ticks += cover->sweep.ticks - ticks;
+    cover->sweep.ticks = ticks;
     return SNUG_OK;
 }
 
@@ -150,7 +191,9 @@ static snug_status list_options_from(struct cover *cover, uint32_t first)
         if (access_map_at(chain, end - 1)->why_whole || idle > MOST_IDLE_OPS)
             break;
         if (is_needed && chain->before[end] <= cover->ceiling && snug_is_group(chain, first, end))
-            TRY(try_axes(cover, first, end));
+            TRY(snug_count_side_results(chain, first, end)
+                    ? try_with_side_results(cover, first, end)
+                    : try_axes(cover, first, end));
     }
     return SNUG_OK;
 }

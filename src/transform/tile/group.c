@@ -2,16 +2,90 @@
  * faster than the result is made. */
 #include "transform/tile/sweep.h"
 
+static bool is_read_after(const struct op_chain *chain, uint32_t tensor, uint32_t end)
+{
+    return chain->last_read_at[tensor] >= end;
+}
+
+size_t snug_count_side_results(const struct op_chain *chain, uint32_t first, uint32_t end)
+{
+    size_t count = 0;
+    for (uint32_t place = first; place + 1 < end; place++)
+        count += is_read_after(chain, op_at(chain, place)->outputs.at[0], end);
+    return count;
+}
+
+/* Weights that were made before the group may be overwritten by those that are made in it. */
+static bool reads_earlier_weights(const struct op_chain *chain, uint32_t first, uint32_t end)
+{
+    for (uint32_t place = first; place < end; place++)
+        FOR_EACH (const uint32_t, input, op_at(chain, place)->inputs)
+            if (*input != SNUG_NONE && chain->written_at[*input] < first &&
+                access_map_at(chain, chain->written_at[*input])->decodes)
+                return true;
+    return false;
+}
+
 bool snug_is_group(const struct op_chain *chain, uint32_t first, uint32_t end)
 {
+    bool decodes = false;
     for (uint32_t place = first; place < end; place++) {
-        if (access_map_at(chain, place)->why_whole)
+        const struct access_map *access_map = access_map_at(chain, place);
+        if (access_map->why_whole)
             return false;
-        uint32_t output = op_at(chain, place)->outputs.at[0];
-        if (place + 1 < end && (chain->last_read_at[output] >= end || chain->stays_whole[output]))
-            return false;
+        decodes |= access_map->decodes;
+        FOR_EACH (const uint32_t, output, op_at(chain, place)->outputs)
+            if ((place + 1 < end && chain->stays_whole[*output]) ||
+                (access_map->decodes && is_read_after(chain, *output, end)))
+                return false;
     }
-    return end - first <= MAX_GROUP_OPS;
+    return end - first <= MAX_GROUP_OPS &&
+           snug_count_side_results(chain, first, end) <= MAX_SIDE_RESULTS &&
+           !(decodes && reads_earlier_weights(chain, first, end));
+}
+
+/* Back from the result, and then forward along the branches that do not lead to it. */
+void snug_trace_axes(const struct op_chain *chain, const struct fusion_group *group, int *axes)
+{
+    uint32_t count = group->end - group->first;
+    for (uint32_t k = 0; k < count; k++)
+        axes[k] = k + 1 < count ? NO_AXIS : group->axis;
+    for (uint32_t k = count; k-- > 0;) {
+        struct group_member it = member_at(chain, group->first, group->first + k);
+        for (size_t i = 0; axes[k] != NO_AXIS && i < it.op->inputs.count; i++) {
+            uint32_t input = it.op->inputs.at[i];
+            uint32_t writer = input == SNUG_NONE ? k : chain->written_at[input] - group->first;
+            if (writer < k && axes[writer] == NO_AXIS)
+                axes[writer] = it.access_map->axis_maps[i][axes[k]].axis;
+        }
+    }
+    for (uint32_t k = 0; k < count; k++) {
+        struct group_member it = member_at(chain, group->first, group->first + k);
+        uint32_t image = it.access_map->image;
+        uint32_t writer = chain->written_at[it.op->inputs.at[image]] - group->first;
+        for (int axis = 0; axis < BOX_AXES && axes[k] == NO_AXIS && writer < k; axis++)
+            if (axes[writer] != NO_AXIS &&
+                it.access_map->axis_maps[image][axis].axis == axes[writer])
+                axes[k] = axis;
+    }
+}
+
+/* Their bands must be whole along every axis but one. They count in full from the first band on,
+ * since only one result can grow into the room that the input leaves. */
+static bool list_side_results(struct sweep *sweep)
+{
+    const struct fusion_group *group = &sweep->group;
+    sweep->side_count = 0;
+    for (uint32_t place = group->first; place + 1 < group->end; place++) {
+        uint32_t tensor = op_at(sweep->chain, place)->outputs.at[0];
+        if (!is_read_after(sweep->chain, tensor, group->end))
+            continue;
+        if (sweep->axes[place - group->first] == NO_AXIS || group->columns > 1)
+            return false;
+        sweep->sides[sweep->side_count++].writer = place - group->first;
+        sweep->bystanders += sweep->chain->graph->tensors.at[tensor].bytes;
+    }
+    return true;
 }
 
 static bool list_inputs(struct sweep *sweep)
@@ -41,8 +115,10 @@ static bool list_inputs(struct sweep *sweep)
 static uint64_t row_bytes(const struct sweep *sweep, uint32_t place)
 {
     uint32_t tensor = op_at(sweep->chain, place)->outputs.at[0];
-    return sweep->chain->graph->tensors.at[tensor].bytes /
-           (uint64_t)sweep->chain->wholes[tensor].high[sweep->group.axis];
+    int axis = sweep->axes[place - sweep->group.first];
+    return axis == NO_AXIS ? 0
+                           : sweep->chain->graph->tensors.at[tensor].bytes /
+                                 (uint64_t)sweep->chain->wholes[tensor].high[axis];
 }
 
 /* The cost starts with a credit for the whole operators. */
@@ -56,8 +132,9 @@ static void start_checkpoint(struct sweep *sweep)
     for (uint32_t place = group->first; place < group->end; place++) {
         sweep->checkpoint.held[place - group->first] = SNUG_NONE;
         sweep->keeps[place - group->first] =
-            group->halos == HALOS_KEPT ||
-            (group->halos == HALOS_KEPT_IF_NARROW && 2 * row_bytes(sweep, place) <= widest);
+            !access_map_at(sweep->chain, place)->decodes &&
+            (group->halos == HALOS_KEPT ||
+             (group->halos == HALOS_KEPT_IF_NARROW && 2 * row_bytes(sweep, place) <= widest));
         snug_credit_whole(sweep, place);
     }
     note_counts(sweep);
@@ -70,6 +147,15 @@ static snug_status try_band(struct sweep *sweep, const struct checkpoint *before
     return snug_measure_band(sweep, before);
 }
 
+/* A fold gains even if nothing is cut. */
+static bool may_stay_uncut(const struct sweep *sweep)
+{
+    const struct fusion_group *group = &sweep->group;
+    const struct fold *fold = fold_at(sweep->chain, group->first, group->end - 1);
+    return fold && writer_in_group(sweep, fold->first_output) == 0 && !sweep->side_count &&
+           group->columns == 1;
+}
+
 /* `*rows` is a guess, and becomes the answer: 0 if no band fits. */
 static snug_status add_tallest_band(struct sweep *sweep, uint64_t ceiling, int32_t extent,
                                     int32_t *rows)
@@ -78,7 +164,7 @@ static snug_status add_tallest_band(struct sweep *sweep, uint64_t ceiling, int32
     int32_t good = 0, bad = extent - before.done + 1, step = 1, last = 0;
     for (int32_t next = MIN(*rows, bad - 1); good + 1 < bad; step *= step < extent ? 2 : 1) {
         TRY(try_band(sweep, &before, last = next));
-        bool is_cut = before.done || sweep->checkpoint.done < extent;
+        bool is_cut = before.done || sweep->checkpoint.done < extent || may_stay_uncut(sweep);
         *(sweep->checkpoint.cost.peak <= ceiling && is_cut ? &good : &bad) = last;
         int32_t middle = good + (bad - good) / 2;
         next = good == last ? MIN(good + step, middle) : MAX(bad - step, middle);
@@ -87,18 +173,42 @@ static snug_status add_tallest_band(struct sweep *sweep, uint64_t ceiling, int32
     return good && good != last ? try_band(sweep, &before, good) : SNUG_OK;
 }
 
-static snug_status finish(struct sweep *sweep)
+static snug_status join_result(struct sweep *sweep, uint32_t k, const uint32_t *bands,
+                               uint32_t count)
 {
     const struct op_chain *chain = sweep->chain;
+    struct tiled_program *program = &sweep->program;
+    uint32_t tensor = member_of(sweep, k).op->outputs.at[0];
+    uint64_t copied = 0;
+    size_t first_join = program->nodes.count;
+    bool are_views =
+        snug_is_contiguous(chain, tensor, box_of(sweep, bands[0]), &chain->wholes[tensor]);
+    TRY(snug_join_bands(sweep, bands, count, sweep->axes[k], tensor));
+    for (size_t n = first_join; n < program->nodes.count; n++)
+        program->nodes.at[n].tied = are_views ? UINT16_MAX : 0;
+    for (uint32_t i = 0; !are_views && i < count; i++)
+        copied += piece_of(program, bands[i])->bytes;
+    sweep->checkpoint.cost.peak =
+        MAX(sweep->checkpoint.cost.peak, chain->before[sweep->group.end] + copied);
+    return SNUG_OK;
+}
+
+static snug_status finish(struct sweep *sweep)
+{
     const struct checkpoint before = sweep->checkpoint;
-    bool are_views = snug_is_contiguous(chain, sweep->result, box_of(sweep, sweep->bands[0]),
-                                        &chain->wholes[sweep->result]);
-    TRY(snug_join_bands(sweep));
-    for (size_t n = before.nodes; n < sweep->program.nodes.count; n++)
-        sweep->program.nodes.at[n].tied = are_views ? UINT16_MAX : 0;
+    struct tiled_program *program = &sweep->program;
+    if (before.band_count == 1) { /* The last node writes the result itself, not the last piece. */
+        program->nodes.at[program->nodes.count - 1].output = sweep->result;
+        program->pieces.count--;
+        note_counts(sweep);
+        return SNUG_OK;
+    }
+    for (size_t s = 0; s < sweep->side_count; s++)
+        TRY(join_result(sweep, sweep->sides[s].writer, sweep->sides[s].bands,
+                        before.sides[s].band_count));
+    TRY(join_result(sweep, sweep->group.end - sweep->group.first - 1, sweep->bands,
+                    before.band_count));
     snug_charge_nodes(sweep, &before);
-    sweep->checkpoint.cost.peak = MAX(before.cost.peak, chain->before[sweep->group.end] +
-                                                            (are_views ? 0 : before.result_bytes));
     return SNUG_OK;
 }
 
@@ -108,10 +218,13 @@ snug_status snug_fit_group(struct sweep *sweep, const struct fusion_group *group
     const struct checkpoint *checkpoint = &sweep->checkpoint;
     sweep->group = *group;
     sweep->result = op_at(sweep->chain, group->end - 1)->outputs.at[0];
+    snug_trace_axes(sweep->chain, group, sweep->axes);
     start_checkpoint(sweep);
     const struct checkpoint start = *checkpoint;
     int32_t extent = sweep->chain->wholes[sweep->result].high[group->axis];
-    int32_t rows = list_inputs(sweep);
+    int32_t rows = list_inputs(sweep) && list_side_results(sweep);
+    if (rows && group->keeps_weights)
+        TRY(snug_decode_weights(sweep));
     while (rows && checkpoint->done < extent && checkpoint->band_count < most_bands &&
            checkpoint->cost.overhead <= most_overhead)
         TRY(add_tallest_band(sweep, ceiling, extent, &rows));

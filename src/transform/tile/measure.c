@@ -37,13 +37,14 @@ static uint32_t first_piece(const struct sweep *sweep)
     return (uint32_t)sweep->input_count + sweep->group.end - sweep->group.first;
 }
 
-/* NULL for a constant. */
+/* NULL for a constant, and for decoded weights that are kept. */
 static struct measured *item_of(const struct meter *meter, uint32_t operand)
 {
     const struct sweep *sweep = meter->sweep;
     const struct tiled_program *program = &sweep->program;
     uint32_t tensor = tensor_of(program, operand);
-    if (!is_value(sweep->chain->graph, tensor))
+    if (!is_value(sweep->chain->graph, tensor) ||
+        is_decoded_once(sweep, writer_in_group(sweep, tensor)))
         return NULL;
     if (!is_piece(program, operand))
         return &meter->items[group_input_of(sweep, tensor)];
@@ -119,7 +120,8 @@ static uint64_t overlap_of(const struct meter *meter, struct tile_node *node, ui
     FOR_EACH_OF (const snug_sharing, way, op->sharing, op->sharing_count) {
         struct reuse reuse =
             snug_reuse_of_tile(chain->graph, way, chain->share, input->bytes, output->bytes);
-        if (way->input != op->inputs.at[index] || reuse.kind != REUSE_OVERWRITE)
+        if (way->input != op->inputs.at[index] ||
+            (reuse.kind != REUSE_OVERWRITE && reuse.kind != REUSE_ALIAS))
             continue;
         bool is_whole_swap = input->is_alone && input->bytes == output->bytes;
         if (way->kind == SNUG_SHARING_TRAIL) {
@@ -131,6 +133,18 @@ static uint64_t overlap_of(const struct meter *meter, struct tile_node *node, ui
         }
     }
     return saved;
+}
+
+/* Whether the node's output can be a view of that input. */
+static bool is_view(const struct sweep *sweep, const struct tile_node *node, uint32_t operand)
+{
+    const struct op_chain *chain = sweep->chain;
+    const struct op *op = &chain->graph->ops.at[node->op];
+    if (node->kind == NODE_SLICE)
+        return snug_is_contiguous(chain, tensor_of(&sweep->program, operand),
+                                  box_of(sweep, node->output), box_of(sweep, operand));
+    return node->kind == NODE_PART && op->kind == KIND_RESHAPE && op->sharing_count &&
+           snug_reuse_of(chain->graph, op->sharing, chain->share, 1).kind == REUSE_ALIAS;
 }
 
 /* Returns the bytes that the output and the inputs have in common. */
@@ -149,11 +163,10 @@ static uint64_t tie(struct meter *meter, size_t now, struct measured *output)
         bool is_spent = input->last_use == now && !input->lasts &&
                         input->alias_class >= sweep->input_count &&
                         class_of(meter, input)->sum == input->bytes;
-        if (node->kind == NODE_SLICE && !output->lasts &&
-            snug_is_contiguous(sweep->chain, tensor, box, box_of(sweep, operand))) {
+        if (!output->lasts && is_view(sweep, node, operand)) {
             node->tied = 1;
             output->alias_class = input->alias_class;
-            output->is_alone = false;
+            output->is_alone = node->kind == NODE_PART && is_spent && input->is_alone;
         } else if (node->kind == NODE_JOIN && is_spent && input->is_alone &&
                    snug_is_contiguous(sweep->chain, tensor, box_of(sweep, operand), box)) {
             node->tied |= (uint16_t)(1U << i);
@@ -166,22 +179,49 @@ static uint64_t tie(struct meter *meter, size_t now, struct measured *output)
     return saved;
 }
 
+static uint64_t scratch_of(const struct sweep *sweep, const struct tile_node *node)
+{
+    const struct access_map *access_map = &sweep->chain->cost_model->access_maps[node->op];
+    if (node->kind != NODE_PART)
+        return 0;
+    double elements = (double)box_elements(box_of(sweep, node->output));
+    return access_map->part_scratch + (uint64_t)(access_map->scratch_per_element * elements);
+}
+
 static void step(struct meter *meter, size_t now)
 {
     struct sweep *sweep = meter->sweep;
     const struct tile_node *node = &sweep->program.nodes.at[now];
-    struct measured *output = item_of(meter, node->output);
-    output->own.bytes = output->bytes = piece_of(&sweep->program, node->output)->bytes;
-    output->is_alone = true;
-    uint64_t saved = tie(meter, now, output);
-    hold(class_of(meter, output), (int64_t)output->bytes, &meter->live);
-    sweep->checkpoint.cost.peak = MAX(sweep->checkpoint.cost.peak, meter->live - saved);
+    uint64_t saved = 0;
+    for (uint32_t piece = node->output; piece <= node->output + node->more_outputs; piece++) {
+        struct measured *output = item_of(meter, piece);
+        output->own.bytes = output->bytes = piece_of(&sweep->program, piece)->bytes;
+        output->is_alone = true;
+        saved += tie(meter, now, output);
+        hold(class_of(meter, output), (int64_t)output->bytes, &meter->live);
+    }
+    sweep->checkpoint.cost.peak =
+        MAX(sweep->checkpoint.cost.peak, meter->live - saved + scratch_of(sweep, node));
     for (uint32_t i = 0; i < node->input_count; i++) {
         struct measured *input = item_of(meter, sweep->program.inputs.at[node->first_input + i]);
         if (input && input->last_use == now && !input->lasts) {
             hold(class_of(meter, input), -(int64_t)input->bytes, &meter->live);
             input->last_use = SIZE_MAX;
         }
+    }
+}
+
+/* The room for a side result's bands is counted already. */
+static void keep_side_bands(struct meter *meter)
+{
+    const struct sweep *sweep = meter->sweep;
+    for (size_t s = 0; s < sweep->side_count; s++) {
+        uint32_t earlier = meter->before->sides[s].band_count;
+        if (sweep->checkpoint.sides[s].band_count == earlier)
+            continue;
+        uint32_t band = sweep->sides[s].bands[earlier];
+        item_of(meter, band)->lasts = true;
+        meter->live -= MIN(meter->live, piece_of(&sweep->program, band)->bytes);
     }
 }
 
@@ -194,6 +234,7 @@ snug_status snug_measure_band(struct sweep *sweep, const struct checkpoint *befo
                           sweep->bystanders + before->result_bytes};
     start(&meter, count);
     item_of(&meter, result)->lasts = true;
+    keep_side_bands(&meter);
     for (size_t now = before->nodes; now < sweep->program.nodes.count; now++)
         step(&meter, now);
     sweep->checkpoint.result_bytes += piece_of(&sweep->program, result)->bytes;

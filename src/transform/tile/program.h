@@ -21,13 +21,24 @@ enum node_kind {
     NODE_KINDS
 };
 
+/* A convolution that does the work of its neighbours too: of a pad before it, or of the operators
+ * round it that emulate a dilation. It takes their place wherever all lie in one fusion group. */
+struct fold {
+    uint32_t convolution;  /* The graph's operator that it is made from. */
+    uint32_t first_output; /* The tensor that the first of the replaced operators writes. */
+    struct op op;          /* With the new operands and windows. */
+    struct access_map access_map;
+};
+
 struct tile_node {
     enum node_kind kind;
     uint32_t op;                               /* Of a whole or a part. */
     uint32_t first_input, input_count, output; /* Of all but a whole. */
-    int axis;                                  /* Of a join. */
-    bool drops_padding;                        /* Of a part. */
-    uint16_t tied;                             /* The inputs that it is meant to share, as bits. */
+    uint32_t more_outputs;   /* Of an operator that decodes: the pieces after `output`. */
+    int axis;                /* Of a join. */
+    bool drops_padding;      /* Of a part. */
+    uint16_t tied;           /* The inputs that it is meant to share, as bits. */
+    const struct fold *fold; /* Of a part, or NULL. */
 };
 
 struct tiled_program {

@@ -119,6 +119,9 @@ static snug_status list_sharing(struct rewriter *rewriter, const struct tile_nod
         uint64_t offset = node->kind == NODE_SLICE  ? offset_within(&written, &read, width)
                           : node->kind == NODE_JOIN ? offset_within(&read, &written, width)
                                                     : SNUG_UNSET;
+        if (node->kind == NODE_PART && op->kind == KIND_RESHAPE && op->sharing_count &&
+            op->sharing->kind == SNUG_SHARING_VIEW)
+            offset = 0;
         if (offset != SNUG_UNSET)
             PUSH(rewriter->pool, rewriter->sharing,
                  (snug_sharing){SNUG_SHARING_VIEW, node->output, inputs[i], false, offset});

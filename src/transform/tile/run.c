@@ -22,7 +22,7 @@ void snug_widen(const snug_graph *graph, const struct op *op, const struct acces
 {
     const struct tensor *output = &graph->tensors.at[op->outputs.at[0]];
     for (int axis = 0; axis < (int)output->rank; axis++) {
-        const struct axis_map *axis_map = &access_map->axis_maps[0][axis];
+        const struct axis_map *axis_map = &access_map->axis_maps[access_map->image][axis];
         int32_t extent = (int32_t)output->shape[axis], *low = &box->low[axis],
                 *high = &box->high[axis];
         if (!(access_map->axes >> axis & 1)) {
@@ -31,6 +31,9 @@ void snug_widen(const snug_graph *graph, const struct op *op, const struct acces
         } else if (access_map->border == BORDER_ADDED) {
             int32_t inside = (int32_t)graph->tensors.at[op->inputs.at[0]].shape[axis];
             take_margins(axis_map->padding, axis_map->padding + inside, extent, low, high);
+        } else if (access_map->border == BORDER_SCATTERED) {
+            *low -= *low % axis_map->stride;
+            *high = MIN((int32_t)round_up((uint64_t)*high, (uint64_t)axis_map->stride), extent);
         } else if (axis_map->repeats > 1) {
             *low -= *low % axis_map->repeats;
             *high = (int32_t)round_up((uint64_t)*high, (uint64_t)axis_map->repeats);
@@ -91,6 +94,29 @@ static void add_spare_rows(const struct axis_map *axis_maps, const struct box *i
     }
 }
 
+/* Input i adds to `span` outputs from i * stride - padding on. A part lacks one stride of outputs
+ * for each input that it lacks, so the kernel works out the same padding as for the whole. Outputs
+ * near a cut miss some of their terms, and are not among those wanted. */
+static void scatter(const struct axis_map *axis_maps, const struct box *input,
+                    const struct box *output, struct box *read, struct box *written)
+{
+    *read = *input;
+    for (int axis = 0; axis < BOX_AXES; axis++) {
+        const struct axis_map *axis_map = &axis_maps[axis];
+        if (axis_map->axis == NO_AXIS)
+            continue;
+        int32_t stride = axis_map->stride, inputs = input->high[axis];
+        int32_t low = written->low[axis], high = written->high[axis];
+        int32_t beyond = output->high[axis] - inputs * stride;
+        int32_t first = MAX(low + axis_map->padding - axis_map->span + stride, 0) / stride;
+        int32_t end = (high - 1 + MAX(axis_map->padding, -beyond)) / stride + 1;
+        read->low[axis] = MIN(MIN(first, low / stride), inputs - 1);
+        read->high[axis] = MIN(end, inputs);
+        written->low[axis] = read->low[axis] * stride;
+        written->high[axis] = read->high[axis] * stride + beyond;
+    }
+}
+
 void snug_lay_out_run(const struct box *wholes, const struct op *op,
                       const struct access_map *access_map, const struct box *wanted, unsigned style,
                       struct tile_run *run)
@@ -103,6 +129,9 @@ void snug_lay_out_run(const struct box *wholes, const struct op *op,
                                       wanted, false);
     run->written = *wanted;
     run->drops_padding = false;
+    if (access_map->border == BORDER_SCATTERED)
+        scatter(access_map->axis_maps[access_map->image], &wholes[op->inputs.at[access_map->image]],
+                output, &run->reads[access_map->image], &run->written);
     if (access_map->border >= BORDER_ZEROS) {
         bool may_pad = access_map->border == BORDER_ZEROS && !(style & SPARE_ROWS);
         run->padded = reached(access_map->axis_maps[0], first, output, wanted, true);

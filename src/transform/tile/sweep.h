@@ -1,9 +1,12 @@
-/* A fusion group is a run of operators with one result. A sweep makes that result in bands of rows,
- * so no tensor inside the group ever exists whole. Two 3x3 convolutions, in two bands:
+/* A fusion group is a run of operators. A sweep makes the last one's result in bands of rows,
+ * so no tensor inside the group need ever exist whole. Two 3x3 convolutions, in two bands:
  *
  *     result          0 1 2 3 | 4 5 6 7
  *     between       0 1 2 3 4 | 3 4 5 6 7       rows 3 and 4 are the halo: kept, or computed again
  *     input       0 1 2 3 4 5 | 2 3 4 5 6 7
+ *
+ * A tensor inside that is also read after the group is a side result. Each band sets its new rows
+ * aside, and they are joined at the end.
  *
  * After Alwani et al., "Fused-layer CNN accelerators" (MICRO 2016), and the patch-based inference
  * of Lin et al., "MCUNetV2" (NeurIPS 2021). */
@@ -27,6 +30,7 @@ struct fusion_group {
     enum halos halos;
     enum run_style style;
     bool is_reversed;
+    bool keeps_weights; /* They are decoded once and copied, and not again for each band. */
 };
 
 /* What a program needs, and what it adds to the whole operators. */
@@ -40,11 +44,20 @@ struct group_input {
     struct box now, later; /* What the newest band reads, and those after it. */
 };
 
+struct side_result {
+    uint32_t writer; /* Among the group's operators. */
+    uint32_t bands[MAX_BANDS];
+};
+
 /* How far a sweep has come. To take bands back, rewind to an earlier one. */
 struct checkpoint {
     int32_t done;
     uint32_t band_count;
     uint32_t held[MAX_GROUP_OPS]; /* Each operator's kept halo, or SNUG_NONE. */
+    struct {
+        int32_t done;
+        uint32_t band_count;
+    } sides[MAX_SIDE_RESULTS];
     uint64_t result_bytes;
     size_t pieces, nodes, inputs; /* The program's counts. */
     struct tiling_cost cost;
@@ -60,17 +73,26 @@ struct sweep {
     uint64_t ticks;
 
     struct fusion_group group;
+    int axes[MAX_GROUP_OPS]; /* As snug_trace_axes gives them. */
     uint32_t result;
+    struct side_result sides[MAX_SIDE_RESULTS];
+    size_t side_count;
     struct group_input inputs[MAX_GROUP_INPUTS];
     size_t input_count;
     uint64_t bystanders; /* Bytes that are live throughout, and not read. */
     bool keeps[MAX_GROUP_OPS];
+    uint32_t weights[MAX_GROUP_OPS]; /* For an operator whose outputs are kept, the first copy. */
     uint32_t bands[MAX_BANDS];
     struct checkpoint checkpoint;
 };
 
-/* Whether the operators can all be cut, and only the last one's output is read after them. */
+/* Whether the operators can all be cut, and few enough of their outputs are read after them. */
 bool snug_is_group(const struct op_chain *chain, uint32_t first, uint32_t end);
+size_t snug_count_side_results(const struct op_chain *chain, uint32_t first, uint32_t end);
+
+/* For each of the group's operators, the axis of its output that the bands cut, or NO_AXIS.
+ * Reshapes and transposes make it differ from the result's. */
+void snug_trace_axes(const struct op_chain *chain, const struct fusion_group *group, int *axes);
 
 /* Adds a group to the program with the fewest bands that stay under `ceiling`. If that takes more
  * than `most_bands`, or more overhead than `most_overhead`, the checkpoint's peak is SNUG_UNSET and
@@ -79,8 +101,11 @@ snug_status snug_fit_group(struct sweep *sweep, const struct fusion_group *group
                            uint32_t most_bands, int64_t most_overhead);
 
 /* The steps of snug_fit_group. */
+snug_status snug_decode_weights(struct sweep *sweep);
 snug_status snug_add_band(struct sweep *sweep, int32_t rows);
-snug_status snug_join_bands(struct sweep *sweep);
+/* Makes `tensor` from its bands, which are in the order of the sweep. */
+snug_status snug_join_bands(struct sweep *sweep, const uint32_t *bands, uint32_t count, int axis,
+                            uint32_t tensor);
 /* Chooses the ties of the nodes since `before`, and adds them to the cost. */
 snug_status snug_measure_band(struct sweep *sweep, const struct checkpoint *before);
 void snug_charge_nodes(struct sweep *sweep, const struct checkpoint *before);
@@ -110,6 +135,41 @@ static inline const struct op *op_at(const struct op_chain *chain, uint32_t plac
 static inline const struct access_map *access_map_at(const struct op_chain *chain, uint32_t place)
 {
     return &chain->cost_model->access_maps[chain->ops.at[place]];
+}
+
+/* The fold that ends at `place`, if all of it lies in a group that starts at `first`. */
+static inline const struct fold *fold_at(const struct op_chain *chain, uint32_t first,
+                                         uint32_t place)
+{
+    const struct fold **folds = chain->cost_model->folds;
+    const struct fold *fold = folds ? folds[chain->ops.at[place]] : NULL;
+    return fold && chain->written_at[fold->first_output] >= first ? fold : NULL;
+}
+
+/* An operator as a group runs it. Nothing then reads the others that a fold replaces, so they get
+ * no parts. */
+struct group_member {
+    const struct op *op;
+    const struct access_map *access_map;
+};
+
+static inline struct group_member member_at(const struct op_chain *chain, uint32_t first,
+                                            uint32_t place)
+{
+    const struct fold *fold = fold_at(chain, first, place);
+    return fold ? (struct group_member){&fold->op, &fold->access_map}
+                : (struct group_member){op_at(chain, place), access_map_at(chain, place)};
+}
+
+static inline struct group_member member_of(const struct sweep *sweep, uint32_t k)
+{
+    return member_at(sweep->chain, sweep->group.first, sweep->group.first + k);
+}
+
+static inline bool is_decoded_once(const struct sweep *sweep, uint32_t k)
+{
+    return sweep->group.keeps_weights && k < sweep->group.end - sweep->group.first &&
+           access_map_at(sweep->chain, sweep->group.first + k)->decodes;
 }
 
 static inline const struct box *box_of(const struct sweep *sweep, uint32_t operand)

@@ -5,14 +5,16 @@
 
 enum {
     /* Fusion groups. These also size arrays. */
-    MAX_GROUP_OPS = 40,   /* Halos grow with depth, so a longer group seldom pays. */
-    MAX_GROUP_INPUTS = 8, /* Each is sliced for each band. */
-    MAX_BANDS = 64,       /* Each band adds operators, whose data soon outweigh the saving. */
-    MAX_COLUMNS = 3,      /* Column tiles are copied in and out, so there are few. */
-    MOST_IDLE_OPS = 12,   /* Operators in a row that fit untiled, after which a group ends. */
-    SHORT_GROUP_OPS = 4,  /* The longest group once the search has spent its work. */
-    ENOUGH_ROWS = 4,      /* With fewer rows, bands of columns are tried too. */
-    COVER_TICKS = 150000, /* The work for one ceiling at effort 0. Each level doubles it. */
+    MAX_GROUP_OPS = 40,    /* Halos grow with depth, so a longer group seldom pays. */
+    MAX_GROUP_INPUTS = 8,  /* Each is sliced for each band. */
+    MAX_SIDE_RESULTS = 3,  /* Each is live from the first band on, so more seldom pay. */
+    MAX_BANDS = 64,        /* Each band adds operators, whose data soon outweigh the saving. */
+    MAX_COLUMNS = 3,       /* Column tiles are copied in and out, so there are few. */
+    MOST_IDLE_OPS = 12,    /* Operators in a row that fit untiled, after which a group ends. */
+    SHORT_GROUP_OPS = 4,   /* The longest group once the search has spent its work. */
+    ENOUGH_ROWS = 4,       /* With fewer rows, bands of columns are tried too. */
+    COVER_TICKS = 150000,  /* The work for one ceiling at effort 0. Each level doubles it. */
+    SIDE_RESULTS_PART = 2, /* Of that work: what groups with side results get on top of it. */
 
     /* The sweep over ceilings. */
     CEILING_STRIDE = 8,   /* A part of the ceiling, by which it falls each time. */

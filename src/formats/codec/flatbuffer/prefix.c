@@ -29,42 +29,73 @@ static uint8_t *claim(struct prefix *prefix, size_t size, size_t alignment)
     return prefix->failed ? NULL : prefix->at + prefix->room - used;
 }
 
-static int64_t vtable_for(struct prefix *prefix, uint32_t present)
+/* The narrow fields come last. Returns the table's size. */
+static size_t lay_out(struct prefix_vtable vtable, size_t *positions)
 {
-    size_t count = 0, size = 4;
-    if (prefix->vtables[present])
-        return prefix->vtables[present];
-    while (present >> count)
+    size_t size = 4;
+    for (uint32_t is_narrow = 0; is_narrow <= 1; is_narrow++) {
+        for (size_t i = 0; vtable.present >> i; i++) {
+            if (vtable.present >> i & 1 && (vtable.narrow >> i & 1) == is_narrow) {
+                positions[i] = size;
+                size += is_narrow ? 1 : 4;
+            }
+        }
+    }
+    return (size_t)round_up(size, 4);
+}
+
+static snug_status remember_vtable(struct prefix *prefix, struct prefix_vtable vtable)
+{
+    PUSH(prefix->pool, prefix->vtables, vtable);
+    return SNUG_OK;
+}
+
+static int64_t vtable_for(struct prefix *prefix, struct prefix_vtable vtable,
+                          const size_t *positions, size_t size)
+{
+    size_t count = 0;
+    FOR_EACH (const struct prefix_vtable, known, prefix->vtables)
+        if (known->present == vtable.present && known->narrow == vtable.narrow)
+            return known->place;
+    while (vtable.present >> count)
         count++;
     uint8_t *at = claim(prefix, 4 + 2 * count, 4);
     for (size_t i = 0; at && i < count; i++)
-        if (present >> i & 1)
-            store_little(at + 4 + 2 * i, 2, (size += 4) - 4);
+        store_little(at + 4 + 2 * i, 2, positions[i]);
     if (at)
         store_little(at, 4, (4 + 2 * count) | size << 16);
-    return prefix->vtables[present] = front(prefix);
+    vtable.place = front(prefix);
+    prefix->failed |= remember_vtable(prefix, vtable) != SNUG_OK;
+    return vtable.place;
+}
+
+int64_t snug_prefix_packed_table(struct prefix *prefix, const int64_t *fields, size_t count,
+                                 uint32_t offsets, uint32_t narrow)
+{
+    struct prefix_vtable vtable = {0};
+    size_t positions[MAX_NEW_FIELDS] = {0};
+    for (size_t i = 0; i < count; i++)
+        vtable.present |= (uint32_t)(fields[i] != 0) << i;
+    vtable.narrow = vtable.present & narrow;
+    size_t size = lay_out(vtable, positions);
+    vtable.place = vtable_for(prefix, vtable, positions, size);
+    uint8_t *at = claim(prefix, size, 4);
+    if (!at)
+        return front(prefix);
+    store_little(at, 4, (uint64_t)(front(prefix) - vtable.place));
+    for (size_t i = 0; i < count; i++) {
+        int64_t origin = offsets >> i & 1 ? front(prefix) + (int64_t)positions[i] : 0;
+        if (fields[i])
+            store_little(at + positions[i], narrow >> i & 1 ? 1 : 4,
+                         (uint64_t)(fields[i] - origin));
+    }
+    return front(prefix);
 }
 
 int64_t snug_prefix_table(struct prefix *prefix, const int64_t *fields, size_t count,
                           uint32_t offsets)
 {
-    uint32_t present = 0;
-    size_t size = 4;
-    for (size_t i = 0; i < count; i++) {
-        present |= (uint32_t)(fields[i] != 0) << i;
-        size += fields[i] ? 4 : 0;
-    }
-    int64_t vtable = vtable_for(prefix, present);
-    uint8_t *at = claim(prefix, size, 4);
-    if (!at)
-        return front(prefix);
-    store_little(at, 4, (uint64_t)(front(prefix) - vtable));
-    for (size_t i = 0, next = 4; i < count; next += fields[i++] ? 4 : 0)
-        if (fields[i])
-            store_little(
-                at + next, 4,
-                (uint64_t)(fields[i] - (offsets >> i & 1 ? front(prefix) + (int64_t)next : 0)));
-    return front(prefix);
+    return snug_prefix_packed_table(prefix, fields, count, offsets, 0);
 }
 
 int64_t snug_prefix_vector(struct prefix *prefix, size_t count, size_t width, size_t alignment,

@@ -12,20 +12,27 @@
 #include "formats/codec/flatbuffer/flatbuffer.h"
 
 enum {
-    MAX_NEW_FIELDS = 10
+    MAX_NEW_FIELDS = 14
 };
+
+/* Added to a scalar field, it has even a zero written, for a field whose default is not zero. */
+#define EVEN_IF_ZERO (INT64_C(1) << 32)
 
 /* A place is a position relative to the old file's start, so it is negative for a new object. 0
  * means absent. */
 typedef VEC(int64_t) place_vec;
+
+struct prefix_vtable {
+    uint32_t present, narrow; /* Sets of fields, as bits. */
+    int64_t place;
+};
 
 /* Initialise `pool`, and zero the rest. */
 struct prefix {
     struct pool *pool;
     uint8_t *at; /* `room` bytes, of which the last `used` are filled. */
     size_t used, room;
-    /* Indexed by the bit set of the fields that are present. */
-    int64_t vtables[1 << MAX_NEW_FIELDS];
+    VEC(struct prefix_vtable) vtables;
     bool failed;
 };
 
@@ -33,6 +40,9 @@ struct prefix {
  * holds a place and not a scalar. */
 int64_t snug_prefix_table(struct prefix *prefix, const int64_t *fields, size_t count,
                           uint32_t offsets);
+/* Likewise, but the fields in `narrow` take one byte each. */
+int64_t snug_prefix_packed_table(struct prefix *prefix, const int64_t *fields, size_t count,
+                                 uint32_t offsets, uint32_t narrow);
 int64_t snug_prefix_places(struct prefix *prefix, const int64_t *places, size_t count);
 int64_t snug_prefix_ints(struct prefix *prefix, const int32_t *values, size_t count);
 int64_t snug_prefix_string(struct prefix *prefix, const char *text);

@@ -233,6 +233,27 @@ static uint64_t layer_bytes(const struct call *call)
                                                 : convolution_bytes(call, &layer);
 }
 
+static bool reverses_filter(const struct call *call)
+{
+    return MAX(int_option(call, TRANSPOSE_CONV_STRIDE_W, 0),
+               int_option(call, TRANSPOSE_CONV_STRIDE_H, 0)) <= 2 &&
+           dimension_of(input_of(call, 2), 3) > REVERSED_ABOVE_CHANNELS;
+}
+
+/* The routine with rows of sums skips and writes whole strides of rows, leaves out outputs that no
+ * input reaches, and sizes its rows by the stride down them. */
+bool snug_cmsis_nn_can_scatter(const struct call *call, const struct window_axis *rows,
+                               const struct window_axis *columns)
+{
+    return reverses_filter(call) ||
+           (rows->padding % rows->stride == 0 && rows->inputs * rows->stride > rows->padding &&
+            rows->outputs >= rows->inputs * rows->stride &&
+            rows->outputs <= (rows->inputs - 1) * rows->stride + MAX(rows->taps, rows->stride) &&
+            columns->outputs <=
+                (columns->inputs - 1) * columns->stride + MAX(columns->taps, columns->stride) &&
+            columns->stride <= MAX(columns->taps, rows->stride));
+}
+
 /* Either an ordinary convolution with the filter reversed, or a few rows of sums. */
 static struct requests of_transpose_conv(const struct call *call)
 {
@@ -241,7 +262,7 @@ static struct requests of_transpose_conv(const struct call *call)
             down = int_option(call, TRANSPOSE_CONV_STRIDE_H, 0);
     if (!is_plain(filter) || !is_plain(input))
         return (struct requests){.bytes = {0}};
-    if (MAX(across, down) <= 2 && dimension_of(input, 3) > REVERSED_ABOVE_CHANNELS)
+    if (reverses_filter(call))
         return (struct requests){
             .bytes = {gathered_bytes(call, (uint64_t)snug_tflite_extent(filter, 1, 4)),
                       snug_tflite_elements(filter)}};

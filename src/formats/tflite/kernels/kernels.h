@@ -59,6 +59,10 @@ uint64_t snug_cmsis_nn_distance(const struct call *call, const struct layer *lay
 bool snug_cmsis_nn_swaps_last_axes(const struct call *call, const int64_t *permutation);
 /* Whether the build for MVE may get the layer wrong if it is given just one of the input's rows. */
 bool snug_cmsis_nn_spoils_one_row(struct call call, struct layer layer);
+/* Whether it gets a transposed convolution right, whole and in parts. In the windows, the outputs
+ * are those of the operator, and the padding is cropped from them. */
+bool snug_cmsis_nn_can_scatter(const struct call *call, const struct window_axis *rows,
+                               const struct window_axis *columns);
 /* Turns the reference kernel's requests into those of CMSIS-NN. */
 void snug_cmsis_nn_scratch(const struct call *call, struct requests *requests);
 
@@ -66,6 +70,9 @@ void snug_cmsis_nn_scratch(const struct call *call, struct requests *requests);
 bool snug_esp_nn_runs(const struct call *call);
 void snug_esp_nn_scratch(const struct call *call, struct requests *requests);
 bool snug_vendor_runs(const struct call *call);
+
+/* The sum of what the kernel asks for, if it decompresses in the arena. */
+uint64_t snug_tflite_scratch_bytes(const struct call *call);
 
 /* False unless the input is a constant of exactly `count` whole numbers. */
 bool snug_tflite_constants(const struct call *call, size_t input, size_t count, int64_t *values);

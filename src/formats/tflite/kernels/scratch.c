@@ -115,11 +115,38 @@ static bool decompresses(const struct lite_op *op, size_t input)
     }
 }
 
+static struct requests requests_of(const struct call *call)
+{
+    struct requests requests = of_reference(call);
+    if (snug_cmsis_nn_runs(call))
+        snug_cmsis_nn_scratch(call, &requests);
+    if (snug_esp_nn_runs(call))
+        snug_esp_nn_scratch(call, &requests);
+    return requests;
+}
+
+static uint64_t room_for(uint64_t bytes)
+{
+    return round_up(MIN(bytes, UINT32_MAX), ARENA_ALIGNMENT);
+}
+
+uint64_t snug_tflite_scratch_bytes(const struct call *call)
+{
+    struct requests requests = requests_of(call);
+    uint64_t sum = 0;
+    for (size_t i = 0; i < MAX_REQUESTS; i++)
+        sum += room_for(requests.bytes[i]);
+    for (size_t i = 0; i < call->op->inputs.count; i++)
+        if (input_of(call, i)->is_compressed && decompresses(call->op, i))
+            sum += room_for(input_of(call, i)->bytes);
+    return sum;
+}
+
 static snug_status ask(struct pool *pool, request_vec *scratch, uint32_t op, uint64_t bytes,
                        uint64_t written)
 {
-    uint64_t room = round_up(MIN(bytes, UINT32_MAX), ARENA_ALIGNMENT);
-    written = round_up(MIN(written, UINT32_MAX), ARENA_ALIGNMENT);
+    uint64_t room = room_for(bytes);
+    written = room_for(written);
     if (bytes)
         PUSH(pool, *scratch, (struct scratch_request){op, room, MAX(written, room)});
     return SNUG_OK;
@@ -132,11 +159,7 @@ snug_status snug_tflite_list_scratch(struct pool *pool, const struct lite *lite,
     struct flatbuffer file = lite->file;
     for (uint32_t op = 0; op < lite->ops.count; op++) {
         struct call call = {lite, &file, &lite->ops.at[op], variant};
-        struct requests requests = of_reference(&call);
-        if (snug_cmsis_nn_runs(&call))
-            snug_cmsis_nn_scratch(&call, &requests);
-        if (snug_esp_nn_runs(&call))
-            snug_esp_nn_scratch(&call, &requests);
+        struct requests requests = requests_of(&call);
         for (size_t i = 0; i < MAX_REQUESTS; i++)
             TRY(ask(pool, scratch, op, requests.bytes[i], i ? 0 : requests.written));
         for (size_t i = 0; !decodes_elsewhere && i < call.op->inputs.count; i++)

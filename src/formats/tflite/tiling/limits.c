@@ -1,43 +1,62 @@
 /* Where TFLite Micro and its kernels allow less tiling than an operator's access map does. */
-#include "formats/tflite/kernels/kernels.h"
 #include "formats/tflite/tiling/tiling.h"
-
-enum {
-    ROWS = 1
-};
 
 const char *snug_tflite_window_fields(uint32_t code)
 {
     return code == OP_CONV_2D ? "biibiib" : code == OP_DEPTHWISE_CONV_2D ? "biiibii" : "biiiib";
 }
 
-/* The kernel skips the taps in its border. Zeros in their place add nothing, but to an infinity. */
-static bool has_finite_weights(const struct call *call)
+static bool are_finite(const struct call *call, struct vector floats, size_t first_byte)
 {
     enum {
         EXPONENT = 0x7f800000
     };
+    for (size_t at = first_byte; at + 4 <= floats.count; at += 4)
+        if ((load_little(call->file->bytes.at + floats.at + at, 4) & EXPONENT) == EXPONENT)
+            return false;
+    return true;
+}
+
+/* Each output of TFLM_DECODE has two inputs. The second has a header, which starts with the method.
+ * If that is a look-up table, the table follows. */
+static bool decodes_finite_weights(const struct call *call)
+{
+    enum {
+        LOOK_UP_TABLE = 0,
+        HEADER_BYTES = 16
+    };
+    for (const struct lite_op *op = call->op; op != call->lite->ops.at;) {
+        op--;
+        for (size_t i = 0; i < op->outputs.count; i++) {
+            if (op->outputs.at[i] != call->op->inputs.at[1])
+                continue;
+            struct vector table = snug_tflite_operand(call->lite, op->inputs, 2 * i + 1)->data;
+            return table.count > HEADER_BYTES && call->file->bytes.at[table.at] == LOOK_UP_TABLE &&
+                   are_finite(call, table, HEADER_BYTES);
+        }
+    }
+    return false;
+}
+
+/* The kernel skips the taps in its border. Zeros in their place add nothing, but to an infinity. */
+bool snug_tflite_has_finite_weights(const struct call *call)
+{
     const struct lite_tensor *filter = input_of(call, 1);
     if (filter->type != TYPE_FLOAT32)
         return true;
-    for (size_t at = 0; at + 4 <= filter->data.count; at += 4)
-        if ((load_little(call->file->bytes.at + filter->data.at + at, 4) & EXPONENT) == EXPONENT)
-            return false;
-    return !filter->is_compressed && filter->data.count == exact_bytes(filter);
+    if (filter->is_decoded)
+        return decodes_finite_weights(call);
+    return !filter->is_compressed && filter->data.count == exact_bytes(filter) &&
+           are_finite(call, filter->data, 0);
 }
 
-static const char *limit_window(const struct call *call, struct access_map *access_map)
+static void limit_window(const struct call *call, struct access_map *access_map)
 {
     struct layer layer;
-    for (size_t i = strlen(snug_tflite_window_fields(call->op->code));
-         i < call->op->options.field_count; i++)
-        if (snug_fb_field(call->file, call->op->options, (uint32_t)i, 1))
-            return "it has options that are later than this Snugfit";
     if (snug_tflite_layer(call, &layer) && snug_cmsis_nn_spoils_one_row(*call, layer))
         access_map->axes &= ~(1U << ROWS);
-    if (access_map->border == BORDER_ZEROS && !has_finite_weights(call))
+    if (access_map->border == BORDER_ZEROS && !snug_tflite_has_finite_weights(call))
         access_map->border = BORDER_IGNORED;
-    return NULL;
 }
 
 static const char *judge_operand(const struct lite *lite, const snug_graph *graph, uint32_t id)
@@ -45,6 +64,8 @@ static const char *judge_operand(const struct lite *lite, const snug_graph *grap
     if (!is_value(graph, id))
         return id != SNUG_NONE && !lite->tensors.at[id].bytes ? snug_unusual_operator : NULL;
     const struct lite_tensor *tensor = &lite->tensors.at[id];
+    if (tensor->is_decoded) /* It is never cut. */
+        return NULL;
     if (tensor->type != TYPE_FLOAT32 && tensor->type != TYPE_INT8 && tensor->type != TYPE_INT16)
         return "TFLite Micro can slice and join only float32, int8 and int16";
     if (tensor->scale_count > 1 || (tensor->type == TYPE_INT16 && tensor->has_zero_point))
@@ -52,29 +73,38 @@ static const char *judge_operand(const struct lite *lite, const snug_graph *grap
     return NULL;
 }
 
-static const char *judge_op(const struct call *call, const snug_graph *graph, enum kind kind)
+static const char *judge_op(const struct call *call, const snug_graph *graph, enum kind kind,
+                            uint32_t image)
 {
     const struct lite_op *op = call->op;
-    if ((kind == KIND_CONVOLUTION || kind == KIND_DENSE) &&
-        input_of(call, 0)->type == TYPE_FLOAT32 && input_of(call, 1)->type != TYPE_FLOAT32)
+    if ((kind == KIND_CONVOLUTION || kind == KIND_DENSE || kind == KIND_MATMUL) &&
+        input_of(call, image)->type == TYPE_FLOAT32 && input_of(call, 1)->type != TYPE_FLOAT32)
         return "it quantises its input by the range of the whole";
+    if (!snug_tflite_can_carry_fields(call))
+        return "it or its tensors have fields that this Snugfit cannot give to parts";
     const char *why = judge_operand(call->lite, graph, op->outputs.at[0]);
     for (size_t i = 0; !why && i < op->inputs.count; i++)
         why = judge_operand(call->lite, graph, op->inputs.at[i]);
     return why;
 }
 
-/* Packed, sparse and compressed constants, and those outside the flatbuffer, stay whole. */
-static void spare_constants(const struct call *call, const snug_graph *graph,
-                            struct access_map *access_map)
+/* Packed, sparse and compressed constants stay whole, and so do those that are quantised by blocks
+ * or lie outside the flatbuffer. */
+static bool can_cut_constant(const struct call *call, const struct lite_tensor *input)
+{
+    return is_plain(input) && !input->is_compressed && input->data.count == exact_bytes(input) &&
+           !snug_fb_scalar(call->file, input->quantization, QUANTIZATION_DETAILS_KIND, 1) &&
+           (input->scale_count <= 1 ||
+            input->scale_count == dimension_of(input, input->scaled_axis));
+}
+
+static void spare_weights(const struct call *call, const snug_graph *graph,
+                          struct access_map *access_map)
 {
     for (size_t i = 0; i < call->op->inputs.count; i++) {
         const struct lite_tensor *input = input_of(call, i);
-        if (!is_constant(graph, call->op->inputs.at[i]) ||
-            (is_plain(input) && !input->is_compressed && input->data.count == exact_bytes(input) &&
-             i &&
-             (input->scale_count <= 1 ||
-              input->scale_count == dimension_of(input, input->scaled_axis))))
+        if (is_constant(graph, call->op->inputs.at[i]) ? i && can_cut_constant(call, input)
+                                                       : !input->is_decoded)
             continue;
         for (int axis = 0; axis < BOX_AXES; axis++)
             if (access_map->axis_maps[i][axis].axis != NO_AXIS)
@@ -88,11 +118,15 @@ void snug_tflite_limit_tiling(const struct lite *lite, const snug_graph *graph, 
     struct flatbuffer file = lite->file;
     const struct call call = {lite, &file, &lite->ops.at[id], REFERENCE};
     const struct op *op = &graph->ops.at[id];
-    if (access_map->why_whole || (access_map->why_whole = judge_op(&call, graph, op->kind)))
+    snug_tflite_map_own(&call, graph, op, family, access_map);
+    if (!access_map->why_whole)
+        access_map->why_whole = judge_op(&call, graph, op->kind, access_map->image);
+    snug_tflite_measure_scratch(&call, family, access_map);
+    if (access_map->why_whole)
         return;
     if (snug_channel_axis(op) != NO_AXIS)
-        access_map->why_whole = limit_window(&call, access_map);
-    spare_constants(&call, graph, access_map);
+        limit_window(&call, access_map);
+    spare_weights(&call, graph, access_map);
     /* ESP-NN sizes a softmax's scratch by its rows, so a band would get too little. */
     if (call.op->code == OP_SOFTMAX &&
         snug_esp_nn_runs(&(struct call){lite, &file, call.op, family->safe_for & ANY_ESP_NN}))

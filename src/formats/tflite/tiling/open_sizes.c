@@ -7,11 +7,12 @@ enum {
     BATCH = 1 /* As a set of axes. */
 };
 
-static bool passes_batch(const struct access_map *access_map, const struct lite_op *op,
-                         const snug_graph *graph)
+static bool passes_batch(const struct lite *lite, const struct access_map *access_map,
+                         const struct lite_op *op, const snug_graph *graph)
 {
     for (size_t i = 0; !access_map->why_whole && i < op->inputs.count; i++)
-        if (is_value(graph, op->inputs.at[i]) && access_map->axis_maps[i][0].axis != 0)
+        if (is_value(graph, op->inputs.at[i]) && !lite->tensors.at[op->inputs.at[i]].is_decoded &&
+            access_map->axis_maps[i][0].axis != 0)
             return false;
     return !access_map->why_whole;
 }
@@ -40,9 +41,15 @@ bool snug_tflite_keeps_batch_open(const struct lite *lite, const snug_graph *gra
     for (size_t n = 0; n < end; n++) {
         const struct tile_node *node = &program->nodes.at[n];
         const struct lite_op *op = &lite->ops.at[node->op];
-        if ((node->kind == NODE_PART || node->kind == NODE_WHOLE) &&
-            !passes_batch(&cost_model->access_maps[node->op], op, graph) &&
-            !(node->kind == NODE_WHOLE && declares_only_batch(lite, op->outputs)))
+        if (node->kind != NODE_PART && node->kind != NODE_WHOLE)
+            continue;
+        /* A part of a reshape is given an open batch. That of a transposed convolution is not. */
+        bool is_as_declared =
+            node->kind == NODE_WHOLE || (graph->ops.at[node->op].kind == KIND_RESHAPE &&
+                                         declares_only_batch(lite, (struct ids){op->inputs.at, 1}));
+        if ((node->kind == NODE_PART && op->code == OP_TRANSPOSE_CONV) ||
+            (!passes_batch(lite, &cost_model->access_maps[node->op], op, graph) &&
+             !(is_as_declared && declares_only_batch(lite, op->outputs))))
             return false;
     }
     return true;

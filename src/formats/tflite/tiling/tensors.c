@@ -2,13 +2,9 @@
  * signatures stay true. A piece shares its tensor's name and quantisation. */
 #include <stdio.h>
 
-#include "formats/tflite/kernels/kernels.h"
 #include "formats/tflite/tiling/tiling.h"
 
 enum {
-    TENSOR_OFFSETS = 1 << TENSOR_SHAPE | 1 << TENSOR_NAME | 1 << TENSOR_QUANTIZATION |
-                     1 << TENSOR_SHAPE_SIGNATURE,
-    TENSOR_FIELDS = TENSOR_SHAPE_SIGNATURE + 1,
     WEIGHT_ALIGNMENT = 16
 };
 
@@ -49,7 +45,8 @@ static uint32_t next_index(const struct new_tensors *tensors)
 static snug_status add_tensor(struct new_tensors *tensors, const int64_t *fields)
 {
     int64_t table =
-        snug_prefix_table(&tensors->root->prefix, fields, TENSOR_FIELDS, TENSOR_OFFSETS);
+        snug_prefix_packed_table(&tensors->root->prefix, fields, TENSOR_KNOWN_FIELDS,
+                                 TENSOR_OFFSETS, 1 << TENSOR_TYPE | 1 << TENSOR_HAS_RANK);
     if (tensors->vacant.count)
         tensors->tables.at[tensors->vacant.at[--tensors->vacant.count]] = table;
     else
@@ -60,7 +57,7 @@ static snug_status add_tensor(struct new_tensors *tensors, const int64_t *fields
 snug_status snug_tflite_add_ints(struct new_tensors *tensors, const int32_t *values, size_t count,
                                  bool is_paired, int32_t *index)
 {
-    int64_t fields[TENSOR_FIELDS] = {
+    int64_t fields[TENSOR_KNOWN_FIELDS] = {
         [TENSOR_TYPE] = TYPE_INT32, [TENSOR_BUFFER] = (int64_t)tensors->root->buffers.count};
     uint32_t known;
     uint8_t *data;
@@ -74,6 +71,16 @@ snug_status snug_tflite_add_ints(struct new_tensors *tensors, const int32_t *val
     TRY(shape_for(tensors, (int32_t[]){(int32_t)count >> is_paired, 2}, 1 + (size_t)is_paired,
                   &fields[TENSOR_SHAPE]));
     return add_tensor(tensors, fields);
+}
+
+snug_status snug_tflite_fill_vacancies(struct new_tensors *tensors)
+{
+    while (tensors->vacant.count) {
+        int64_t fields[TENSOR_KNOWN_FIELDS] = {0};
+        TRY(shape_for(tensors, (int32_t[]){0}, 1, &fields[TENSOR_SHAPE]));
+        TRY(add_tensor(tensors, fields));
+    }
+    return SNUG_OK;
 }
 
 static snug_status copy_data(struct root *root, const struct lite_tensor *whole,
@@ -96,25 +103,34 @@ static snug_status copy_data(struct root *root, const struct lite_tensor *whole,
     return SNUG_OK;
 }
 
-/* A list that is not one for each channel stays as it is. */
+static size_t width_of_list(uint32_t field)
+{
+    return field == QUANTIZATION_ZERO_POINT ? 8 : 4;
+}
+
+/* Of the ranges, scales and zero points, a list that is not one for each channel stays as it is. */
 static int64_t copy_scales(struct root *root, const struct lite_tensor *whole, struct table table,
                            const struct box *box)
 {
-    int axis = (int)whole->scaled_axis;
-    int64_t fields[QUANTIZATION_AXIS + 1] = {[QUANTIZATION_AXIS] = axis};
-    for (uint32_t field = QUANTIZATION_SCALE; field <= QUANTIZATION_ZERO_POINT; field++) {
-        size_t width = field == QUANTIZATION_SCALE ? 4 : 8, count = (size_t)box_extent(box, axis);
+    uint64_t axis = snug_fb_scalar(&root->file, table, QUANTIZATION_AXIS, 4);
+    int64_t fields[QUANTIZATION_KNOWN_FIELDS] = {[QUANTIZATION_AXIS] = (int64_t)axis};
+    bool is_cut = false;
+    for (uint32_t field = 0; axis < whole->rank && field <= QUANTIZATION_ZERO_POINT; field++) {
+        size_t width = width_of_list(field), count = (size_t)box_extent(box, (int)axis);
         struct vector list = snug_fb_span(&root->file, table, field, width);
         uint8_t *data = NULL;
-        fields[field] = list.count == whole->scale_count
-                            ? snug_prefix_vector(&root->prefix, count, width, width, &data)
-                            : (int64_t)snug_fb_target(&root->file, table, field);
+        fields[field] = (int64_t)snug_fb_target(&root->file, table, field);
+        if (list.count != whole->shape[axis] || list.count == count)
+            continue;
+        is_cut = true;
+        fields[field] = snug_prefix_vector(&root->prefix, count, width, width, &data);
         if (data)
             memcpy(data, root->file.bytes.at + list.at + (size_t)box->low[axis] * width,
                    count * width);
     }
-    return snug_prefix_table(&root->prefix, fields, COUNT_OF(fields),
-                             1 << QUANTIZATION_SCALE | 1 << QUANTIZATION_ZERO_POINT);
+    return is_cut ? snug_prefix_table(&root->prefix, fields, COUNT_OF(fields),
+                                      (1 << QUANTIZATION_DETAILS_KIND) - 1)
+                  : (int64_t)table.at;
 }
 
 static snug_status add_piece(struct new_tensors *tensors, struct table old,
@@ -123,9 +139,8 @@ static snug_status add_piece(struct new_tensors *tensors, struct table old,
     struct root *root = tensors->root;
     const struct lite_tensor *whole = &root->lite->tensors.at[piece->tensor];
     struct table quantization = snug_fb_table(&root->file, old, TENSOR_QUANTIZATION);
-    int64_t fields[TENSOR_FIELDS] = {
-        0, whole->type, (int64_t)snug_fb_scalar(&root->file, old, TENSOR_BUFFER, 4),
-        (int64_t)snug_fb_target(&root->file, old, TENSOR_NAME), (int64_t)quantization.at};
+    int64_t fields[TENSOR_KNOWN_FIELDS];
+    snug_tflite_carry_tensor(&root->file, old, fields);
     int32_t key[2 * BOX_AXES + 1] = {[2 * BOX_AXES] = (int32_t)piece->tensor};
     for (int axis = 0; axis < BOX_AXES; axis++) {
         key[axis] = box_extent(&piece->box, axis);
@@ -137,9 +152,9 @@ static snug_status add_piece(struct new_tensors *tensors, struct table old,
             return SNUG_OK;
         fields[TENSOR_BUFFER] = (int64_t)root->buffers.count;
         TRY(copy_data(root, whole, &piece->box));
-        if (whole->scale_count > 1)
-            fields[TENSOR_QUANTIZATION] = copy_scales(root, whole, quantization, &piece->box);
     }
+    if (!snug_fb_scalar(&root->file, quantization, QUANTIZATION_DETAILS_KIND, 1))
+        fields[TENSOR_QUANTIZATION] = copy_scales(root, whole, quantization, &piece->box);
     *index = next_index(tensors);
     TRY(shape_for(tensors, key, whole->rank, &fields[TENSOR_SHAPE]));
     if (tensors->keeps_batch_open && whole->open_axes & 1) {
@@ -154,6 +169,14 @@ static void mark(const struct tiled_program *program, struct ids operands, bool 
     for (size_t i = 0; i < operands.count; i++)
         if (operands.at[i] < program->tensor_count)
             marks[operands.at[i]] = true;
+}
+
+static snug_status vacate(struct new_tensors *tensors, uint32_t tensor, bool *is_used)
+{
+    if (!is_used[tensor])
+        PUSH(pool_of(tensors), tensors->vacant, tensor);
+    is_used[tensor] = true;
+    return SNUG_OK;
 }
 
 static snug_status find_vacancies(struct new_tensors *tensors)
@@ -171,11 +194,13 @@ static snug_status find_vacancies(struct new_tensors *tensors)
         mark(program, node->kind == NODE_WHOLE ? op->outputs : (struct ids){&node->output, 1},
              is_used);
     }
-    for (size_t p = 0; p < program->pieces.count; p++) {
-        uint32_t tensor = program->pieces.at[p].tensor;
-        if (!is_used[tensor])
-            PUSH(pool_of(tensors), tensors->vacant, tensor);
-        is_used[tensor] = true;
+    FOR_EACH (const struct tile_piece, piece, program->pieces)
+        TRY(vacate(tensors, piece->tensor, is_used));
+    FOR_EACH (const struct tile_node, node, program->nodes) {
+        if (!node->fold)
+            continue;
+        TRY(vacate(tensors, node->fold->first_output, is_used));
+        TRY(vacate(tensors, lite->ops.at[node->op].outputs.at[0], is_used));
     }
     return SNUG_OK;
 }

@@ -2,16 +2,57 @@
 #ifndef SNUG_FORMATS_TFLITE_TILING_TILING_H
 #define SNUG_FORMATS_TFLITE_TILING_TILING_H
 
+#include "formats/tflite/kernels/kernels.h"
 #include "formats/tflite/root.h"
 #include "transform/tile/chain.h"
+
+/* The axes of an image, after its batch. */
+enum {
+    ROWS = 1,
+    COLUMNS,
+    CHANNELS
+};
+enum {
+    PADDING_SAME,
+    PADDING_VALID
+};
 
 extern const struct tiler snug_tflite_tiler;
 
 /* For each field of the options of a convolution or a pool: 'b' for a byte, 'i' for an int. */
 const char *snug_tflite_window_fields(uint32_t code);
 
+/* Maps what only this format can cut, and takes from the map what its runtime rules out. */
 void snug_tflite_limit_tiling(const struct lite *lite, const snug_graph *graph, uint32_t id,
                               const struct family *family, struct access_map *access_map);
+
+/* Steps of that. */
+void snug_tflite_map_own(const struct call *call, const snug_graph *graph, const struct op *op,
+                         const struct family *family, struct access_map *access_map);
+void snug_tflite_measure_scratch(const struct call *call, const struct family *family,
+                                 struct access_map *access_map);
+/* Whether its parts and their pieces could have every field that the operator and its tensors have.
+ */
+bool snug_tflite_can_carry_fields(const struct call *call);
+bool snug_tflite_has_finite_weights(const struct call *call);
+
+/* The access maps must be complete. */
+snug_status snug_tflite_find_folds(const snug_model *model, struct cost_model *cost_model);
+
+/* These copy an old table's fields for a new one. `fields` has room for all that the schema has. */
+void snug_tflite_carry_operator(struct flatbuffer *file, struct table old, int64_t *fields);
+void snug_tflite_carry_tensor(struct flatbuffer *file, struct table old, int64_t *fields);
+void snug_tflite_carry_subgraph(struct flatbuffer *file, struct table old, int64_t *fields);
+
+/* The fields that hold places, as bits. */
+enum {
+    OPERATOR_OFFSETS = 1 << OPERATOR_INPUTS | 1 << OPERATOR_OUTPUTS | 1 << OPERATOR_OPTIONS |
+                       1 << OPERATOR_CUSTOM_OPTIONS | 1 << OPERATOR_MUTATED_INPUTS |
+                       1 << OPERATOR_INTERMEDIATES | 1 << OPERATOR_OPTIONS_2,
+    TENSOR_OFFSETS = 1 << TENSOR_SHAPE | 1 << TENSOR_NAME | 1 << TENSOR_QUANTIZATION |
+                     1 << TENSOR_SHAPE_SIGNATURE | 1 << TENSOR_VARIANTS,
+    SUBGRAPH_OFFSETS = (1 << SUBGRAPH_DEBUG_METADATA) - 1
+};
 
 bool snug_tflite_keeps_batch_open(const struct lite *lite, const snug_graph *graph,
                                   const struct cost_model *cost_model,
@@ -36,6 +77,9 @@ snug_status snug_tflite_add_pieces(struct new_tensors *tensors, struct table sub
 /* A constant of int32: a list, or with `is_paired` one of pairs. */
 snug_status snug_tflite_add_ints(struct new_tensors *tensors, const int32_t *values, size_t count,
                                  bool is_paired, int32_t *index);
+/* Empties the tensors that are gone and whose numbers nothing took, since the runtime would find
+ * room for them. */
+snug_status snug_tflite_fill_vacancies(struct new_tensors *tensors);
 
 snug_status snug_tflite_write_program(struct pool *pool, const snug_model *model,
                                       const struct cost_model *cost_model,

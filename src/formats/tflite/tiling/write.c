@@ -3,8 +3,9 @@
 #include "formats/tflite/tiling/tiling.h"
 
 enum {
-    OPERATOR_OFFSETS = 1 << OPERATOR_INPUTS | 1 << OPERATOR_OUTPUTS | 1 << OPERATOR_OPTIONS,
-    PADDING_VALID = 1
+    CONV_DILATIONS = 4, /* Among the options: the width's, and then the height's. */
+    DEPTHWISE_DILATIONS = 5,
+    DILATED_DEPTHWISE_VERSION = 2
 };
 
 struct program_writer {
@@ -14,7 +15,8 @@ struct program_writer {
     const struct tiled_program *program;
     struct new_tensors tensors;
     struct vector old_ops;
-    int64_t *unpadded; /* For each operator: its options without padding, once they are made. */
+    int64_t (*repadded)[2]; /* For each operator and padding: its options, once they are made. */
+    int64_t dilated_opcode; /* One more than the index. */
     int64_t join_options[BOX_AXES];
     int64_t opcodes[NODE_KINDS][3]; /* One more than the index, by kind and type. */
 };
@@ -39,7 +41,7 @@ static snug_status opcode_for(struct program_writer *writer, enum node_kind kind
     static const int64_t CODES[] = {
         [NODE_SLICE] = OP_SLICE, [NODE_PAD] = OP_PAD, [NODE_JOIN] = OP_CONCATENATION};
     struct root *root = writer->root;
-    int64_t version = type == TYPE_FLOAT32 ? 1 : type == TYPE_INT8 ? 2 : 3;
+    int64_t version = type == TYPE_INT8 ? 2 : type == TYPE_INT16 ? 3 : 1;
     int64_t *known = &writer->opcodes[kind][version - 1];
     int64_t fields[] = {CODES[kind], 0, version + (version == 3 && kind == NODE_SLICE),
                         CODES[kind]};
@@ -52,21 +54,99 @@ static snug_status opcode_for(struct program_writer *writer, enum node_kind kind
     return SNUG_OK;
 }
 
-static int64_t unpadded_options(struct program_writer *writer, uint32_t id)
+/* The first version of DEPTHWISE_CONV_2D has no dilation. */
+static snug_status allow_dilation(struct program_writer *writer, const struct tile_node *node,
+                                  int64_t *index)
 {
-    const struct lite_op *op = &writer->root->lite->ops.at[id];
+    struct root *root = writer->root;
+    const snug_window *windows = node->fold->op.attributes->windows;
+    struct table old =
+        snug_fb_table_at(&root->file, snug_fb_span(&root->file, root->lite->root, MODEL_OPCODES, 4),
+                         (uint32_t)*index);
+    int64_t fields[] = {OP_DEPTHWISE_CONV_2D, 0, DILATED_DEPTHWISE_VERSION, OP_DEPTHWISE_CONV_2D};
+    if (root->lite->ops.at[node->op].code != OP_DEPTHWISE_CONV_2D ||
+        MAX(windows[ROWS].dilation, windows[COLUMNS].dilation) == 1 ||
+        snug_fb_scalar(&root->file, old, OPCODE_VERSION, 4) >= DILATED_DEPTHWISE_VERSION)
+        return SNUG_OK;
+    if (!writer->dilated_opcode) {
+        PUSH(root->prefix.pool, root->opcodes,
+             snug_prefix_table(&root->prefix, fields, COUNT_OF(fields), 0));
+        writer->dilated_opcode = (int64_t)root->opcodes.count;
+    }
+    *index = writer->dilated_opcode - 1;
+    return SNUG_OK;
+}
+
+/* For a part that pads otherwise than the whole, or that is a fold. */
+static int64_t window_options(struct program_writer *writer, const struct tile_node *node)
+{
+    const struct lite_op *op = &writer->root->lite->ops.at[node->op];
     const char *widths = snug_tflite_window_fields(op->code);
-    int64_t fields[MAX_NEW_FIELDS] = {PADDING_VALID};
-    if (writer->unpadded[id])
-        return writer->unpadded[id];
+    const snug_attributes *folded = node->fold ? node->fold->op.attributes : NULL;
+    int64_t fields[MAX_NEW_FIELDS] = {
+        folded && folded->pads_itself && !node->drops_padding ? PADDING_SAME : PADDING_VALID};
+    int64_t *known = &writer->repadded[node->op][fields[0]];
+    if (*known)
+        return *known;
     for (uint32_t i = 1; widths[i]; i++)
         fields[i] =
             (int64_t)snug_fb_scalar(&writer->root->file, op->options, i, widths[i] == 'b' ? 1 : 4);
-    return writer->unpadded[id] =
-               snug_prefix_table(&writer->root->prefix, fields, strlen(widths), 0);
+    if (folded) {
+        int64_t *dilations = &fields[op->code == OP_CONV_2D ? CONV_DILATIONS : DEPTHWISE_DILATIONS];
+        dilations[0] = folded->windows[COLUMNS].dilation;
+        dilations[1] = folded->windows[ROWS].dilation;
+    }
+    return *known = snug_prefix_table(&writer->root->prefix, fields, strlen(widths), 0);
 }
 
-/* Slices, pads and resizes are told their shapes by constants, which follow the first input. */
+static void list_shape(const struct program_writer *writer, uint32_t operand, int32_t *shape)
+{
+    struct box box = box_at(writer, operand);
+    for (int axis = 0; axis < BOX_AXES; axis++)
+        shape[axis] = box_extent(&box, axis);
+    shape[0] = writer->tensors.keeps_batch_open ? -1 : shape[0];
+}
+
+static int64_t options_with_list(struct program_writer *writer, const int32_t *list, size_t count)
+{
+    int64_t place = snug_prefix_ints(&writer->root->prefix, list, count);
+    return snug_prefix_table(&writer->root->prefix, &place, 1, 1);
+}
+
+/* Unless it is told which, a SQUEEZE drops every axis of length 1, and a part may have more. */
+static int64_t squeeze_options(struct program_writer *writer, const struct lite_op *op)
+{
+    const struct lite_tensor *input = snug_tflite_operand(writer->root->lite, op->inputs, 0);
+    int32_t axes[BOX_AXES];
+    size_t count = 0;
+    if (snug_fb_span(&writer->root->file, op->options, 0, 4).count)
+        return (int64_t)op->options.at;
+    for (uint32_t axis = 0; axis < input->rank; axis++)
+        if (input->shape[axis] == 1)
+            axes[count++] = (int32_t)axis;
+    return options_with_list(writer, axes, count);
+}
+
+static snug_status describe_part(struct program_writer *writer, const struct tile_node *node,
+                                 size_t rank, int64_t *fields)
+{
+    struct flatbuffer *file = &writer->root->file;
+    const struct lite_op *op = &writer->root->lite->ops.at[node->op];
+    int32_t shape[BOX_AXES];
+    snug_tflite_carry_operator(file, snug_fb_table_at(file, writer->old_ops, node->op), fields);
+    if (node->drops_padding || node->fold) {
+        fields[OPERATOR_OPTIONS] = window_options(writer, node);
+    } else if (op->code == OP_SQUEEZE) {
+        fields[OPERATOR_OPTIONS_KIND] = OPTIONS_SQUEEZE;
+        fields[OPERATOR_OPTIONS] = squeeze_options(writer, op);
+    } else if (op->code == OP_RESHAPE && snug_fb_field(file, op->options, 0, 4)) {
+        list_shape(writer, node->output, shape);
+        fields[OPERATOR_OPTIONS] = options_with_list(writer, shape, rank);
+    }
+    return node->fold ? allow_dilation(writer, node, &fields[OPERATOR_OPCODE]) : SNUG_OK;
+}
+
+/* Some operators are told their shapes by constants among their inputs. */
 static snug_status add_settings(struct program_writer *writer, const struct tile_node *node,
                                 size_t rank, int32_t *inputs)
 {
@@ -90,7 +170,13 @@ static snug_status add_settings(struct program_writer *writer, const struct tile
     }
     if (node->kind == NODE_PAD || (is_part && access_map->border == BORDER_ADDED))
         return snug_tflite_add_ints(&writer->tensors, margins, 2 * rank, true, &inputs[1]);
-    if (is_part && writer->root->lite->ops.at[node->op].code == OP_RESIZE_NEAREST_NEIGHBOR)
+    uint32_t code = is_part ? writer->root->lite->ops.at[node->op].code : OP_CONCATENATION;
+    if (code == OP_TRANSPOSE_CONV || (code == OP_RESHAPE && node->input_count > 1)) {
+        list_shape(writer, node->output, extents);
+        return snug_tflite_add_ints(&writer->tensors, extents, rank, false,
+                                    &inputs[code == OP_RESHAPE]);
+    }
+    if (code == OP_RESIZE_NEAREST_NEIGHBOR)
         return snug_tflite_add_ints(&writer->tensors, extents + 1, 2, false, &inputs[1]);
     return SNUG_OK;
 }
@@ -99,23 +185,18 @@ static snug_status add_op(struct program_writer *writer, const struct tile_node 
                           int64_t *table)
 {
     struct root *root = writer->root;
-    const struct lite_op *op = &root->lite->ops.at[node->op];
     const struct lite_tensor *output =
         &root->lite->tensors.at[tensor_of(writer->program, node->output)];
-    int32_t inputs[MAX_CUT_OPERANDS], written = index_of(writer, node->output);
-    int64_t fields[OPERATOR_OPTIONS + 1] = {0};
+    int32_t inputs[MAX_CUT_OPERANDS], outputs[MAX_CUT_OPERANDS];
+    int64_t fields[OPERATOR_KNOWN_FIELDS] = {0};
+    for (uint32_t i = 0; i <= node->more_outputs; i++)
+        outputs[i] = index_of(writer, node->output + i);
     for (uint32_t i = 0; i < node->input_count; i++)
         inputs[i] = index_of(writer, writer->program->inputs.at[node->first_input + i]);
     TRY(add_settings(writer, node, output->rank, inputs));
-    if (node->kind == NODE_PART) {
-        struct table old = snug_fb_table_at(&root->file, writer->old_ops, node->op);
-        fields[OPERATOR_OPCODE] = (int64_t)snug_fb_scalar(&root->file, old, OPERATOR_OPCODE, 4);
-        fields[OPERATOR_OPTIONS_KIND] = op->options_kind;
-        fields[OPERATOR_OPTIONS] =
-            node->drops_padding ? unpadded_options(writer, node->op) : (int64_t)op->options.at;
-    } else {
-        TRY(opcode_for(writer, node->kind, output->type, &fields[OPERATOR_OPCODE]));
-    }
+    TRY(node->kind == NODE_PART
+            ? describe_part(writer, node, output->rank, fields)
+            : opcode_for(writer, node->kind, output->type, &fields[OPERATOR_OPCODE]));
     if (node->kind == NODE_JOIN) {
         int64_t *options = &writer->join_options[node->axis], axis = node->axis;
         *options = *options ? *options : snug_prefix_table(&root->prefix, &axis, 1, 0);
@@ -124,7 +205,7 @@ static snug_status add_op(struct program_writer *writer, const struct tile_node 
     }
     size_t settings = node->kind == NODE_SLICE ? 2 : node->kind == NODE_PAD;
     fields[OPERATOR_INPUTS] = snug_prefix_ints(&root->prefix, inputs, node->input_count + settings);
-    fields[OPERATOR_OUTPUTS] = snug_prefix_ints(&root->prefix, &written, 1);
+    fields[OPERATOR_OUTPUTS] = snug_prefix_ints(&root->prefix, outputs, 1 + node->more_outputs);
     *table = snug_prefix_table(&root->prefix, fields, COUNT_OF(fields), OPERATOR_OFFSETS);
     return SNUG_OK;
 }
@@ -133,10 +214,10 @@ static snug_status replace_main(struct program_writer *writer, struct table old)
 {
     struct root *root = writer->root;
     const struct tiled_program *program = writer->program;
-    int64_t *ops, fields[SUBGRAPH_NAME + 1];
+    int64_t *ops, fields[SUBGRAPH_KNOWN_FIELDS];
     writer->old_ops = snug_fb_span(&root->file, old, SUBGRAPH_OPERATORS, 4);
     NEW(root->prefix.pool, ops, program->nodes.count);
-    NEW(root->prefix.pool, writer->unpadded, root->lite->ops.count);
+    NEW(root->prefix.pool, writer->repadded, root->lite->ops.count);
     TRY(snug_tflite_add_pieces(&writer->tensors, old));
     for (size_t n = 0; n < program->nodes.count; n++) {
         if (program->nodes.at[n].kind == NODE_WHOLE)
@@ -144,12 +225,13 @@ static snug_status replace_main(struct program_writer *writer, struct table old)
         else
             TRY(add_op(writer, &program->nodes.at[n], &ops[n]));
     }
-    for (uint32_t field = 0; field < COUNT_OF(fields); field++)
-        fields[field] = (int64_t)snug_fb_target(&root->file, old, field);
+    TRY(snug_tflite_fill_vacancies(&writer->tensors));
+    snug_tflite_carry_subgraph(&root->file, old, fields);
     fields[SUBGRAPH_TENSORS] =
         snug_prefix_places(&root->prefix, writer->tensors.tables.at, writer->tensors.tables.count);
     fields[SUBGRAPH_OPERATORS] = snug_prefix_places(&root->prefix, ops, program->nodes.count);
-    root->subgraphs.at[0] = snug_prefix_table(&root->prefix, fields, COUNT_OF(fields), ~0U);
+    root->subgraphs.at[0] =
+        snug_prefix_table(&root->prefix, fields, COUNT_OF(fields), SUBGRAPH_OFFSETS);
     return SNUG_OK;
 }
 

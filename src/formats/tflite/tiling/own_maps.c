@@ -1,0 +1,152 @@
+/* Access maps for operators that a graph's attributes cannot describe, and the kernels' scratch. */
+#include "formats/tflite/tiling/tiling.h"
+
+/* Of TRANSPOSE_CONV: its inputs, and its options. */
+enum {
+    OUTPUT_SHAPE,
+    FILTER,
+    IMAGE,
+    BIAS
+};
+enum {
+    OPTION_PADDING,
+    OPTION_STRIDE_W,
+    OPTION_STRIDE_H
+};
+
+/* The kernel takes the padding of the convolution that leads from the output back to the input. */
+static bool read_scatter(const struct call *call, int axis, struct window_axis *window)
+{
+    uint64_t padding = byte_option(call, OPTION_PADDING);
+    *window = (struct window_axis){
+        .inputs = input_of(call, IMAGE)->shape[axis],
+        .outputs = output_of(call, 0)->shape[axis],
+        .taps = input_of(call, FILTER)->shape[axis],
+        .stride = int_option(call, axis == ROWS ? OPTION_STRIDE_H : OPTION_STRIDE_W, 0),
+        .dilation = 1};
+    int64_t last = (window->inputs - 1) * window->stride;
+    int64_t positions = window->outputs - (padding == PADDING_VALID ? window->taps - 1 : 0);
+    window->padding = MAX(last + window->taps - window->outputs, 0) / 2;
+    return padding <= PADDING_VALID && window->taps > 0 && window->stride > 0 &&
+           window->stride <= LONGEST_AXIS && positions > last && positions <= last + window->stride;
+}
+
+static const char *map_scatter(const struct call *call, const struct family *family,
+                               struct access_map *map)
+{
+    const struct lite_tensor *image = input_of(call, IMAGE), *filter = input_of(call, FILTER),
+                             *bias = input_of(call, BIAS), *output = output_of(call, 0);
+    struct window_axis windows[CHANNELS] = {{.taps = 1, .stride = 1}};
+    int64_t shape[BOX_AXES];
+    if (call->op->options_kind != OPTIONS_TRANSPOSE_CONV || call->op->outputs.count != 1 ||
+        call->op->inputs.count > BIAS + 1 || image->rank != 4 || filter->rank != 4 ||
+        output->rank != 4 || image->has_data || !filter->bytes ||
+        image->shape[0] != output->shape[0] || filter->shape[0] != output->shape[CHANNELS] ||
+        (bias->bytes && (bias->rank != 1 || bias->shape[0] != filter->shape[0])) ||
+        !snug_tflite_constants(call, OUTPUT_SHAPE, BOX_AXES, shape) ||
+        !read_scatter(call, ROWS, &windows[ROWS]) ||
+        !read_scatter(call, COLUMNS, &windows[COLUMNS]))
+        return snug_unusual_operator;
+    if (snug_cmsis_nn_runs(
+            &(struct call){call->lite, call->file, call->op, family->safe_for & ANY_CMSIS_NN}) &&
+        !snug_cmsis_nn_can_scatter(call, &windows[ROWS], &windows[COLUMNS]))
+        return "CMSIS-NN gets it wrong, and might get its parts wrong in another way";
+    for (int axis = 0; axis < CHANNELS; axis++)
+        map->axis_maps[IMAGE][axis] =
+            (struct axis_map){axis, (int32_t)windows[axis].stride, (int32_t)windows[axis].taps,
+                              (int32_t)windows[axis].padding, 1};
+    map->axis_maps[FILTER][CHANNELS] = ALONG(0);
+    if (bias->bytes)
+        map->axis_maps[BIAS][CHANNELS] = ALONG(0);
+    map->axes = (1U << BOX_AXES) - 1;
+    map->border = BORDER_SCATTERED;
+    map->image = IMAGE;
+    map->work = MAX((uint64_t)(snug_tflite_extent(filter, 1, 4) /
+                               (windows[ROWS].stride * windows[COLUMNS].stride)),
+                    1);
+    return NULL;
+}
+
+static bool can_slice(uint32_t type)
+{
+    return type == TYPE_FLOAT32 || type == TYPE_INT8 || type == TYPE_INT16 || type == TYPE_INT32;
+}
+
+void snug_tflite_map_own(const struct call *call, const snug_graph *graph, const struct op *op,
+                         const struct family *family, struct access_map *access_map)
+{
+    if (call->op->code == OP_TRANSPOSE_CONV) {
+        snug_map_whole(graph, op, access_map);
+        if (!access_map->why_whole)
+            access_map->why_whole = map_scatter(call, family, access_map);
+    } else if (is_custom(call->op, "TFLM_DECODE")) {
+        snug_map_whole(graph, op, access_map);
+        access_map->decodes = access_map->has_copyable_outputs = true;
+        for (size_t i = 0; i < op->outputs.count; i++)
+            access_map->has_copyable_outputs &= can_slice(output_of(call, i)->type);
+        FOR_EACH (const uint32_t, input, op->inputs)
+            if (!is_constant(graph, *input) || op->outputs.count > op->inputs.count)
+                access_map->why_whole = snug_unusual_operator;
+    }
+}
+
+static uint64_t counted_scratch(struct call call, const struct family *family)
+{
+    uint64_t most = 0;
+    for (unsigned variant = 1; variant <= family->scratch_of; variant *= 2) {
+        call.variant = (enum variant)variant;
+        uint64_t bytes = variant & family->scratch_of ? snug_tflite_scratch_bytes(&call) : 0;
+        most = MAX(most, bytes);
+    }
+    return most;
+}
+
+/* The scratch of the same operator with fewer rows or columns. */
+static uint64_t scratch_of_band(const struct call *call, const struct family *family,
+                                uint32_t image, int axis, int64_t inputs, int64_t outputs)
+{
+    struct lite_tensor tensors[MAX_CUT_OPERANDS + 1];
+    uint32_t ids[MAX_CUT_OPERANDS + 1], count = (uint32_t)call->op->inputs.count;
+    int64_t shapes[2][BOX_AXES];
+    struct lite lite = *call->lite;
+    struct lite_op op = *call->op;
+    for (uint32_t i = 0; i <= count; i++) {
+        ids[i] = i;
+        tensors[i] = i < count ? *input_of(call, i) : *output_of(call, 0);
+    }
+    tensors[image].shape = memcpy(shapes[0], input_of(call, image)->shape, sizeof shapes[0]);
+    tensors[count].shape = memcpy(shapes[1], output_of(call, 0)->shape, sizeof shapes[1]);
+    shapes[0][axis] = inputs;
+    shapes[1][axis] = outputs;
+    lite.tensors.at = tensors;
+    op.inputs = (struct ids){ids, count};
+    op.outputs = (struct ids){ids + count, 1};
+    return counted_scratch((struct call){&lite, call->file, &op, REFERENCE}, family);
+}
+
+/* A part's scratch is taken to lie on the line from that of a thin band to that of the whole. */
+void snug_tflite_measure_scratch(const struct call *call, const struct family *family,
+                                 struct access_map *map)
+{
+    enum {
+        THIN = 2 /* Kernels have other routines for a single row. */
+    };
+    const struct lite_tensor *image = input_of(call, map->image), *output = output_of(call, 0);
+    map->scratch = map->part_scratch = counted_scratch(*call, family);
+    if (!map->scratch || map->why_whole || image->rank != 4 || output->rank != 4)
+        return;
+    int axis = MIN(image->shape[ROWS], output->shape[ROWS]) > THIN ? ROWS : COLUMNS;
+    bool scatters = map->border == BORDER_SCATTERED;
+    int64_t stride = map->axis_maps[map->image][axis].stride;
+    int64_t steps = (scatters ? image : output)->shape[axis] - THIN;
+    int64_t inputs = image->shape[axis] - steps * (scatters ? 1 : stride);
+    int64_t outputs = output->shape[axis] - steps * (scatters ? stride : 1);
+    if (steps <= 0 || MIN(inputs, outputs) <= 0)
+        return;
+    uint64_t band = scratch_of_band(call, family, map->image, axis, inputs, outputs);
+    double per_row =
+        (double)(map->scratch - MIN(band, map->scratch)) / (double)(output->shape[axis] - outputs);
+    double all_rows = per_row * (double)output->shape[axis];
+    map->scratch_per_element = all_rows / (double)snug_tflite_elements(output);
+    map->part_scratch -= MIN((uint64_t)all_rows, map->scratch);
+}
