@@ -17,6 +17,7 @@ snug_status snug_plain_cost_model(struct pool *pool, const snug_graph *graph,
                                       .file_bytes_per_node = FILE_BYTES_PER_NODE,
                                       .most_joined = MAX_CUT_OPERANDS,
                                       .is_notional = true};
+    cost_model->pool = pool;
     NEW(pool, cost_model->access_maps, graph->ops.count);
     NEW(pool, cost_model->overheads, graph->ops.count);
     for (size_t id = 0; id < graph->ops.count; id++) {

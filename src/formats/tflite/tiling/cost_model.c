@@ -30,7 +30,7 @@ static snug_status add_cost_model(const snug_model *model, const char *kernels,
         if (lite->runtime.frozen)
             access_maps[id].why_whole = "the model's plan must stay as it is";
     }
-    return SNUG_OK;
+    return snug_tflite_find_folds(model, cost_model);
 }
 
 static struct bytes bytes_of(const snug_model *model)
