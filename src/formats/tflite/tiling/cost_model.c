@@ -24,6 +24,7 @@ static snug_status add_cost_model(const snug_model *model, const char *kernels,
         cost_model->overheads[id] =
             snug_tflite_op_overhead(op->code, snug_tflite_operand(lite, op->inputs, 0)->type,
                                     snug_tflite_operand(lite, op->inputs, 1)->scale_count);
+        cost_model->overheads[id].fixed += snug_tflite_overhead_by_operands(lite, op);
         snug_tflite_limit_tiling(lite, model->graph, id, family, &access_maps[id]);
         if (lite->numbers_its_operators)
             access_maps[id].why_whole = "the model's metadata counts on its operators' numbers";

@@ -22,6 +22,11 @@ static const struct kept KEPT[] = {[OP_ABS] = {true, 0, 32},
                                    [OP_ADD] = {true, 8, 64},
                                    [OP_ADD_N] = {true, 0, 0},
                                    [OP_AVERAGE_POOL_2D] = {true, 40, 48},
+                                   [OP_BATCH_MATMUL] = {true, 4, 96},
+                                   [OP_EXPAND_DIMS] = {true, 0, 0},
+                                   [OP_RESHAPE] = {true, 36, 0},
+                                   [OP_SQUEEZE] = {true, 36, 0},
+                                   [OP_TRANSPOSE_CONV] = {true, 20, 96},
                                    [OP_CAST] = {true, 8, 0},
                                    [OP_CEIL] = {true, 0, 0},
                                    [OP_CONCATENATION] = {true, 8, 80},
@@ -77,6 +82,8 @@ static uint32_t allocated_in_prepare(uint32_t code, uint32_t type)
     switch (code) {
     case OP_ADD_N:
         return SCRATCH_HANDLE_BYTES + (type == TYPE_INT8 ? ADD_N_INT8_BYTES : 0);
+    case OP_TRANSPOSE_CONV:
+        return type == TYPE_FLOAT32 ? 0 : SCRATCH_HANDLE_BYTES;
     case OP_LOG_SOFTMAX:
         return type == TYPE_INT8 ? LOG_SOFTMAX_INT8_BYTES : 0;
     case OP_SOFTMAX:
@@ -90,9 +97,27 @@ struct overhead snug_tflite_op_overhead(uint32_t code, uint32_t type, uint32_t w
 {
     if (code >= COUNT_OF(KEPT) || !KEPT[code].is_known)
         return (struct overhead){0};
-    bool has_scales = code == OP_CONV_2D || code == OP_DEPTHWISE_CONV_2D || /* Even for floats. */
+    bool has_scales = code == OP_TRANSPOSE_CONV || code == OP_CONV_2D ||
+                      code == OP_DEPTHWISE_CONV_2D || /* Even for floats. */
                       (code == OP_FULLY_CONNECTED && weight_scales > 1);
     return (struct overhead){NODE_BYTES + allocated_in_prepare(code, type) + KEPT[code].options +
                                  KEPT[code].data,
                              has_scales ? 2 * sizeof(int32_t) : 0}; /* A multiplier and a shift. */
+}
+
+uint32_t snug_tflite_overhead_by_operands(const struct lite *lite, const struct lite_op *op)
+{
+    enum {
+        DECODER_BYTES = 112, /* For each output: its state, and a pointer to that. */
+        COPY_BYTES = 64,     /* A tensor's record and its shape. */
+        TURNS_RIGHT = 1
+    };
+    struct flatbuffer file = lite->file;
+    if (is_custom(op, "TFLM_DECODE"))
+        return NODE_BYTES + DECODER_BYTES * (uint32_t)op->outputs.count;
+    /* It keeps room for a transposed copy of its right operand. */
+    if (op->code == OP_BATCH_MATMUL && !snug_fb_scalar(&file, op->options, TURNS_RIGHT, 1))
+        return COPY_BYTES +
+               (uint32_t)MIN(snug_tflite_operand(lite, op->inputs, 1)->bytes, INT32_MAX);
+    return 0;
 }

@@ -10,6 +10,9 @@
  * is none that can be tiled. */
 struct overhead snug_tflite_op_overhead(uint32_t code, uint32_t type, uint32_t weight_scales);
 
+/* What some operators keep beside that, which depends on their operands. */
+uint32_t snug_tflite_overhead_by_operands(const struct lite *lite, const struct lite_op *op);
+
 extern const struct tensor_overhead snug_tflite_tensor_overhead;
 
 #endif
