@@ -8,6 +8,7 @@ enum {
     SCRATCH_HANDLE_BYTES = 8,
     SOFTMAX_TABLE_BYTES = 1040, /* 513 of int16, aligned. */
     LOG_SOFTMAX_INT8_BYTES = 48,
+    BATCH_MATMUL_SCALES_BYTES = 32,
     ADD_N_INT8_BYTES = 48
 };
 
@@ -22,11 +23,11 @@ static const struct kept KEPT[] = {[OP_ABS] = {true, 0, 32},
                                    [OP_ADD] = {true, 8, 64},
                                    [OP_ADD_N] = {true, 0, 0},
                                    [OP_AVERAGE_POOL_2D] = {true, 40, 48},
-                                   [OP_BATCH_MATMUL] = {true, 4, 96},
+                                   [OP_BATCH_MATMUL] = {true, 4, 48},
                                    [OP_EXPAND_DIMS] = {true, 0, 0},
                                    [OP_RESHAPE] = {true, 36, 0},
                                    [OP_SQUEEZE] = {true, 36, 0},
-                                   [OP_TRANSPOSE_CONV] = {true, 20, 96},
+                                   [OP_TRANSPOSE_CONV] = {true, 20, 112},
                                    [OP_CAST] = {true, 8, 0},
                                    [OP_CEIL] = {true, 0, 0},
                                    [OP_CONCATENATION] = {true, 8, 80},
@@ -82,6 +83,8 @@ static uint32_t allocated_in_prepare(uint32_t code, uint32_t type)
     switch (code) {
     case OP_ADD_N:
         return SCRATCH_HANDLE_BYTES + (type == TYPE_INT8 ? ADD_N_INT8_BYTES : 0);
+    case OP_BATCH_MATMUL:
+        return type == TYPE_FLOAT32 ? 0 : BATCH_MATMUL_SCALES_BYTES;
     case OP_TRANSPOSE_CONV:
         return type == TYPE_FLOAT32 ? 0 : SCRATCH_HANDLE_BYTES;
     case OP_LOG_SOFTMAX:
