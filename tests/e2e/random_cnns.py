@@ -369,7 +369,9 @@ def dilated_by_batches(cnn, x):
     reach = blocks * cnn.pick([0, 1])
     spare = -(sides + 2 * reach) % blocks
     if reach.any():
-        x = cnn.graph.apply("ADD", [x, x], cnn.graph.tensor(x.shape, x.dtype, x.scale), options("Add"))
+        x = cnn.graph.apply(
+            "ADD", [x, x], cnn.graph.tensor(x.shape, x.dtype, x.scale), options("Add")
+        )
     inner = (int(blocks.prod()), *((sides + 2 * reach + spare) // blocks).tolist(), x.shape[DEPTH])
     margins = cnn.numbers(np.stack([reach, reach + spare], 1))
     x = cnn.apply("SPACE_TO_BATCH_ND", [x, cnn.numbers(blocks), margins], inner)
@@ -384,7 +386,10 @@ def dilated_by_batches(cnn, x):
 
 def padded_as_same(cnn, x, strides=None):
     """With, at times, more padding at the end than any window reaches."""
-    taps, strides = cnn.pick([(3, 3), (4, 3), (5, 2)]), strides or cnn.pick([(1, 1), (2, 2), (3, 2)])
+    taps, strides = (
+        cnn.pick([(3, 3), (4, 3), (5, 2)]),
+        strides or cnn.pick([(1, 1), (2, 2), (3, 2)]),
+    )
     margins = np.zeros((4, 2), int)
     for axis, size, stride in zip((ROWS, COLUMNS), taps, strides, strict=True):
         total = max((-(-x.shape[axis] // stride) - 1) * stride + size - x.shape[axis], 0)

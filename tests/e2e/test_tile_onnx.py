@@ -107,6 +107,52 @@ def test_random_networks_shrink_and_keep_their_results(seed):
     np.testing.assert_array_equal(plain_run(tiled, cnn.feeds), plain_run(cnn.model, cnn.feeds))
 
 
+def prove_halved(cnn, *outputs):
+    """Returns the types of the tiled model's nodes."""
+    ends = [
+        [helper.make_tensor_value_info(name, TensorProto.FLOAT, shape) for name, shape in side]
+        for side in [[("x", cnn.feeds["x"].shape)], [(name, None) for name in outputs]]
+    ]
+    graph = helper.make_graph(cnn.nodes, "net", *ends, cnn.weights)
+    model = helper.make_model(graph, ir_version=8, opset_imports=[helper.make_opsetid("", 13)])
+    path = write("model.onnx", model.SerializeToString())
+    assert needed(path, "--tile", "--extra-size=2000", "-o", "tiled.onnx") < needed(path) / 2
+    tiled = onnx.load("tiled.onnx")
+    np.testing.assert_equal(plain_run(tiled, cnn.feeds), plain_run(model, cnn.feeds))
+    return [node.op_type for node in tiled.graph.node]
+
+
+def emptied(seed):
+    cnn = Cnn(seed)
+    cnn.nodes, cnn.weights = [], []
+    return cnn
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_bands_pass_through_axes_of_length_one(seed):
+    cnn = emptied(seed)
+    zero = cnn.constant(np.array([0], np.int64))
+    value = cnn.add("Squeeze", cnn.convolve("x", 24), *[zero][: seed % 2])
+    value = cnn.add("Unsqueeze", cnn.add("Relu", value), zero)
+    assert prove_halved(cnn, cnn.convolve(value, 2, stride=2)).count("Reshape") > 2
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_tensor_inside_a_group_may_be_an_output(seed):
+    cnn = emptied(seed)
+    wide = cnn.convolve("x", 24)
+    gate = cnn.add("Conv", wide, cnn.constant(cnn.integers([1, 24, 1, 1])))
+    prove_halved(cnn, gate, cnn.convolve(cnn.add("Mul", wide, gate), 2, stride=2))
+
+
+@pytest.mark.parametrize("batch", [(1,), (3,), (2, 3)])
+def test_a_batched_product_is_cut(batch):
+    cnn = emptied(0)
+    cnn.feeds = {"x": cnn.integers([*batch, 100, 4])}
+    scores = cnn.add("MatMul", "x", cnn.constant(cnn.integers([*batch, 4, 100])))
+    prove_halved(cnn, cnn.add("MatMul", scores, cnn.constant(cnn.integers([1, 100, 2]))))
+
+
 def test_a_tiled_model_can_be_tiled_again_without_a_clash_of_names():
     feeds = {"x": np.random.default_rng(0).integers(-9, 9, (1, 1, 32, 32)).astype(np.float32)}
     snugfit("plan", BULGE, "--tile", "--capacity=24000", "-o", "once.onnx")

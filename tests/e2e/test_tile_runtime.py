@@ -7,11 +7,25 @@ from pathlib import Path
 import numpy as np
 import pytest
 from ai_edge_litert.interpreter import Interpreter, OpResolverType
+from tflite_micro.python.tflite_micro import runtime
 
 import micro
 from offline_plan import NAME, unpack
-from operators import FLOAT
-from random_cnns import ROWS, Cnn, hourglass, random_cnn, round_any_operator
+from operators import ALL, FLOAT, INT8
+from random_cnns import (
+    PASSAGES,
+    ROWS,
+    SAME,
+    VALID,
+    Cnn,
+    conv_transposed,
+    decoded,
+    hourglass,
+    padded_as_same,
+    random_cnn,
+    random_passage,
+    round_any_operator,
+)
 from tflite_builder import fill, pack, schema
 from tile_proof import STYLES, in_style, names_in, operators_of, prove_tiled, tiled
 
@@ -42,6 +56,77 @@ def test_any_operator_at_the_peak(seed):
 @pytest.mark.parametrize("seed", range(max(1, SEEDS // 6)))
 def test_a_random_network_with_an_option(seed, option):
     prove_tiled(random_cnn(seed + 1000), *option.split())
+
+
+@pytest.mark.parametrize("seed", range(SEEDS))
+@pytest.mark.parametrize("name", PASSAGES)
+def test_a_fusion_group_passes_through(name, seed):
+    styles = [style for style, features in STYLES.items() if "bands" in features.split()]
+    style = styles[seed % len(styles)]
+    model = random_passage(name, seed)
+    _, before, after = prove_tiled(model, *in_style(style), "--kernels=reference")
+    assert after.arena < 0.8 * before.arena
+
+
+def with_memory_for_decoding(model, arena_bytes, invocations):
+    """Every TFLM_DECODE then writes to the same place."""
+    plain = runtime.Interpreter.from_bytes
+    runtime.Interpreter.from_bytes = lambda *arguments, **settings: plain(
+        *arguments, **settings, alt_decompression_memory_size=1 << 16
+    )
+    return micro.invoke_repeatedly(model, arena_bytes, invocations)
+
+
+@pytest.mark.parametrize("seed", range(SEEDS))
+def test_no_band_reads_weights_that_a_later_decoder_has_overwritten(seed):
+    model = random_passage("decode", seed)
+    tiling = tiled(model)
+    assert tiling.paragraph
+    after = micro.run(tiling.model, application=with_memory_for_decoding)
+    assert after.outputs == micro.run(model).outputs
+
+
+@pytest.mark.parametrize(("channels", "is_kept"), [(3, True), (48, False)])
+def test_small_weights_are_decoded_once_and_large_ones_for_each_band(channels, is_kept):
+    cnn = Cnn(1)
+    cnn.taps = lambda: (3, 3)
+    x = cnn.conv_2d(cnn.source((1, 96, 32, 1), FLOAT), channels)
+    model = cnn.finish(cnn.conv_2d(decoded(cnn, decoded(cnn, decoded(cnn, x))), 1))
+    tiling, before, _ = prove_tiled(model, "--extra-work=100")
+    assert tiling.paragraph
+    assert (names_in(tiling.model).count("CUSTOM") == 3) == is_kept
+    assert micro.run(tiling.model, application=with_memory_for_decoding).outputs == before.outputs
+
+
+def test_a_transposed_convolution_that_cmsis_nn_gets_wrong_stays_whole():
+    cnn = Cnn(0)
+    x = conv_transposed(cnn, cnn.source((1, 24, 24, 4), INT8), 16, (4, 4), (2, 2), SAME)
+    model = cnn.finish(cnn.conv_2d(x, 1))
+    assert names_in(tiled(model).model).count("TRANSPOSE_CONV") == 1
+    tiling, _, _ = prove_tiled(model, "--kernels=reference")
+    assert names_in(tiling.model).count("TRANSPOSE_CONV") > 1
+
+
+@pytest.mark.parametrize("seed", range(SEEDS))
+def test_a_pad_between_the_input_and_a_convolution_disappears(seed):
+    cnn = Cnn(seed)
+    x = cnn.source((1, 12, 12, 64), ALL[seed % len(ALL)])
+    model = cnn.finish(padded_as_same(cnn, x, (3, 3)))
+    capacity = micro.run(model).head * 3 // 4
+    tiling, before, after = prove_tiled(model, f"--capacity={capacity}", "--kernels=reference")
+    assert len(names_in(tiling.model)) == 1
+    assert after.arena < before.arena
+
+
+def test_a_pad_of_another_value_is_not_folded():
+    cnn = Cnn(0)
+    x = cnn.source((1, 12, 12, 64), FLOAT)
+    margins, value = cnn.numbers([[0, 0], [1, 1], [1, 1], [0, 0]]), cnn.graph.constant([2], FLOAT)
+    x = cnn.apply("PADV2", [x, margins, value], (1, 14, 14, 64))
+    model = cnn.finish(cnn.conv_2d(x, 2, (3, 3), padding=VALID))
+    tiling, _, _ = prove_tiled(model, "--kernels=reference")
+    assert tiling.paragraph
+    assert "PADV2" in names_in(tiling.model)
 
 
 def add_numbers(root, values):
@@ -127,6 +212,39 @@ def test_random_networks_give_the_same_bits_on_litert(style):
             on_litert(model, OpResolverType.BUILTIN_REF),
         )
     assert really_tiled
+
+
+@pytest.mark.parametrize("seed", range(max(2, SEEDS // 3)))
+@pytest.mark.parametrize("name", [name for name in PASSAGES if name != "decode"])
+def test_passages_give_the_same_bits_on_litert(name, seed):
+    model = random_passage(name, seed // 2 * 6 + seed % 2)  # Of float32 or int8.
+    tiling = tiled(model, "--kernels=reference")
+    assert tiling.paragraph
+    np.testing.assert_equal(
+        on_litert(tiling.model, OpResolverType.BUILTIN_REF),
+        on_litert(model, OpResolverType.BUILTIN_REF),
+    )
+
+
+def test_an_open_batch_passes_through_reshapes():
+    root = unpack(random_passage("conv1d", 0))
+    tensors = root.subgraphs[0].tensors
+    for tensor in tensors:
+        if not tensor.buffer:
+            tensor.shapeSignature = [-1, *tensor.shape[1:]]
+    for name, op in operators_of(root):
+        if name == "RESHAPE":
+            op.inputs = [op.inputs[0], add_numbers(root, tensors[op.outputs[0]].shapeSignature)]
+    tiling = tiled(pack(root))
+    assert tiling.paragraph
+    batch = np.random.default_rng(0).uniform(-1, 1, (3, *tensors[0].shape[1:])).astype(FLOAT)
+    after, before = (
+        Interpreter(
+            model_content=model, experimental_op_resolver_type=OpResolverType.BUILTIN_REF
+        ).get_signature_runner()(inputs0=batch)
+        for model in [tiling.model, pack(root)]
+    )
+    np.testing.assert_equal(after, before)
 
 
 def test_a_tiled_model_runs_on_the_default_kernels_of_litert():

@@ -223,6 +223,8 @@ snug_status snug_fit_group(struct sweep *sweep, const struct fusion_group *group
     const struct checkpoint start = *checkpoint;
     int32_t extent = sweep->chain->wholes[sweep->result].high[group->axis];
     int32_t rows = list_inputs(sweep) && list_side_results(sweep);
+    if (rows && may_stay_uncut(sweep)) /* All rows may fit where half do not, which are copied. */
+        rows = extent;
     if (rows && group->keeps_weights)
         TRY(snug_decode_weights(sweep));
     while (rows && checkpoint->done < extent && checkpoint->band_count < most_bands &&
