@@ -393,7 +393,8 @@ def padded_as_same(cnn, x, strides=None):
     margins = np.zeros((4, 2), int)
     for axis, size, stride in zip((ROWS, COLUMNS), taps, strides, strict=True):
         total = max((-(-x.shape[axis] // stride) - 1) * stride + size - x.shape[axis], 0)
-        margins[axis] = total // 2, total - total // 2 + cnn.chance.randrange(stride)
+        unread = cnn.chance.randrange(stride) if total else 0
+        margins[axis] = total // 2, total - total // 2 + unread
     x = cnn.apply("PAD", [x, cnn.numbers(margins)], (margins.sum(1) + x.shape).tolist())
     if cnn.chance.random() < 0.5:
         return cnn.conv_2d(x, 12, taps, strides, VALID)
@@ -417,6 +418,24 @@ def heads_and_skips(cnn, dtype):
             x = cnn.combined("MUL", x, outputs[-1])
     x = cnn.narrowed(x)
     return [x, *(cnn.pick([y, None]) or cnn.conv_2d(y, 1, strides=(4, 4)) for y in outputs)]
+
+
+def mixed(cnn, dtype):
+    """The other networks' blocks in any order, with heads between them."""
+    blocks = [with_unit_axis, decoded, scattered, padded_as_same]
+    blocks += [] if dtype == INT16 else [dilated_by_batches]
+    blocks = cnn.chance.sample(blocks, 2) + cnn.chance.sample(BLOCKS, 2)
+    x, outputs = wide(cnn, dtype), []
+    for block in cnn.chance.sample(blocks, len(blocks)):
+        x = block(cnn, x)
+        if cnn.chance.random() < 0.4:
+            outputs.append(cnn.conv_2d(x, 1, cnn.taps(), cnn.pick([(1, 1), (2, 2)])))
+    return [cnn.narrowed(x), *outputs]
+
+
+def random_mixture(seed) -> bytes:
+    cnn = Cnn(seed)
+    return cnn.finish(*mixed(cnn, ALL[seed % len(ALL)]))
 
 
 def between_wide_layers(*blocks):

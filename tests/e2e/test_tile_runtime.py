@@ -23,6 +23,7 @@ from random_cnns import (
     hourglass,
     padded_as_same,
     random_cnn,
+    random_mixture,
     random_passage,
     round_any_operator,
 )
@@ -66,6 +67,12 @@ def test_a_fusion_group_passes_through(name, seed):
     model = random_passage(name, seed)
     _, before, after = prove_tiled(model, *in_style(style), "--kernels=reference")
     assert after.arena < 0.8 * before.arena
+
+
+@pytest.mark.parametrize("seed", range(2 * SEEDS))
+def test_a_mixture_of_passages_and_other_blocks(seed):
+    named = [] if seed % 2 else ["--kernels=reference"]
+    prove_tiled(random_mixture(seed), *in_style(list(STYLES)[seed % len(STYLES)]), *named)
 
 
 def with_memory_for_decoding(model, arena_bytes, invocations):
@@ -113,7 +120,9 @@ def test_a_pad_between_the_input_and_a_convolution_disappears(seed):
     x = cnn.source((1, 12, 12, 64), ALL[seed % len(ALL)])
     model = cnn.finish(padded_as_same(cnn, x, (3, 3)))
     capacity = micro.run(model).head * 3 // 4
-    tiling, before, after = prove_tiled(model, f"--capacity={capacity}", "--kernels=reference")
+    tiling, before, after = prove_tiled(
+        model, f"--capacity={capacity}", "--share=none", "--kernels=reference"
+    )
     assert len(names_in(tiling.model)) == 1
     assert after.arena < before.arena
 
