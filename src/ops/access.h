@@ -29,7 +29,7 @@ struct axis_map {
 /* What lies beyond the edges of the image. */
 enum border {
     BORDER_NONE = 0,  /* Nothing, or padding that each part can be given for itself. */
-    BORDER_ADDED,     /* The operator is a pad, and takes any margins. */
+    BORDER_ADDED,     /* The operator adds margins itself, and takes any. */
     BORDER_SCATTERED, /* A transposed convolution, whose maps lead from the input to the output. */
     BORDER_ZEROS,     /* It pads with zeros by the SAME rule, or can be told not to pad. */
     BORDER_IGNORED    /* Likewise, but no value can stand for the padding. */

@@ -364,11 +364,11 @@ def attention(cnn, dtype):
 
 
 def dilated_by_batches(cnn, x):
-    """As TensorFlow writes a dilated convolution. The zero point is that of the padding."""
+    """As TensorFlow writes a dilated convolution. It can be folded if the zero point is 0."""
     blocks, sides = np.array(cnn.pick([(2, 2), (2, 3), (3, 1)])), np.array(x.shape[ROWS:DEPTH])
     reach = blocks * cnn.pick([0, 1])
     spare = -(sides + 2 * reach) % blocks
-    if reach.any():
+    if cnn.chance.random() < 0.5:
         x = cnn.graph.apply(
             "ADD", [x, x], cnn.graph.tensor(x.shape, x.dtype, x.scale), options("Add")
         )
@@ -382,6 +382,20 @@ def dilated_by_batches(cnn, x):
     outer = (1, *(sides + 2 * reach - 2 * blocks).tolist(), x.shape[DEPTH])
     crops = cnn.numbers(np.stack([0 * spare, spare], 1))
     return cnn.apply("BATCH_TO_SPACE_ND", [x, cnn.numbers(blocks), crops], outer)
+
+
+def causal_conv_1d(cnn, dtype):
+    """Dilated, as Keras writes it."""
+    length, block = cnn.chance.randint(1500, 2100), cnn.pick([2, 3, 8])
+    x = cnn.reshaped(cnn.conv_2d(cnn.source((1, 1, length, 2), dtype), 24), (1, length, 24))
+    spare = -length % block
+    rows, blocks = (length + spare) // block, cnn.numbers([block])
+    margins = cnn.numbers([[2 * block, spare]])
+    x = cnn.apply("SPACE_TO_BATCH_ND", [x, blocks, margins], (block, rows + 2, 24))
+    x = cnn.apply("EXPAND_DIMS", [x, cnn.numbers(-3)], (block, 1, rows + 2, 24))
+    x = cnn.reshaped(cnn.conv_2d(x, 16, (1, 3), padding=VALID), (block, rows, 16))
+    x = cnn.apply("BATCH_TO_SPACE_ND", [x, blocks, cnn.numbers([[0, spare]])], (1, length, 16))
+    return [cnn.conv_2d(cnn.reshaped(x, (1, 1, length, 16)), 2)]
 
 
 def padded_as_same(cnn, x, strides=None):
@@ -456,6 +470,7 @@ PASSAGES = {
     "transposed convolution": between_wide_layers(scattered),
     "attention": attention,
     "dilation": between_wide_layers(dilated_by_batches),
+    "causal dilation": causal_conv_1d,
     "explicit padding": between_wide_layers(padded_as_same),
     "side results": heads_and_skips,
 }
@@ -463,7 +478,7 @@ PASSAGES = {
 
 def random_passage(name, seed) -> bytes:
     cnn = Cnn(seed)
-    types = ALL[:2] if name == "dilation" else ALL
+    types = ALL[:2] if "dilation" in name else ALL
     return cnn.finish(*PASSAGES[name](cnn, types[seed % len(types)]))
 
 

@@ -127,6 +127,11 @@ def test_a_pad_between_the_input_and_a_convolution_disappears(seed):
     assert after.arena < before.arena
 
 
+def test_an_emulated_dilation_becomes_a_dilated_convolution():
+    tiling, _, _ = prove_tiled(random_passage("dilation", 0))
+    assert "SPACE_TO_BATCH_ND" not in names_in(tiling.model)
+
+
 def test_a_pad_of_another_value_is_not_folded():
     cnn = Cnn(0)
     x = cnn.source((1, 12, 12, 64), FLOAT)

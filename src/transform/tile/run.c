@@ -30,13 +30,15 @@ void snug_widen(const snug_graph *graph, const struct op *op, const struct acces
             *high = extent;
         } else if (access_map->border == BORDER_ADDED) {
             int32_t inside = (int32_t)graph->tensors.at[op->inputs.at[0]].shape[axis];
-            take_margins(axis_map->padding, axis_map->padding + inside, extent, low, high);
+            take_margins(axis_map->padding / axis_map->stride,
+                         (axis_map->padding + inside - 1) / axis_map->stride + 1, extent, low,
+                         high);
         } else if (access_map->border == BORDER_SCATTERED) {
             *low -= *low % axis_map->stride;
             *high = MIN((int32_t)round_up((uint64_t)*high, (uint64_t)axis_map->stride), extent);
         } else if (axis_map->repeats > 1) {
             *low -= *low % axis_map->repeats;
-            *high = (int32_t)round_up((uint64_t)*high, (uint64_t)axis_map->repeats);
+            *high = MIN((int32_t)round_up((uint64_t)*high, (uint64_t)axis_map->repeats), extent);
         }
     }
 }

@@ -87,44 +87,23 @@ static bool read_pad(struct fold_finder *finder, uint32_t id, struct window_chan
     return input_of(&call, 0)->shape[0] == output_of(&call, 0)->shape[0];
 }
 
-/* `margins` are the paddings of the one operator, or the crops of the other. */
-static bool read_blocks(struct fold_finder *finder, uint32_t id, int64_t *blocks, int64_t *margins)
-{
-    struct call call = call_of(finder, id);
-    struct access_map *access_map = &finder->cost_model->access_maps[id];
-    const char *why = access_map->why_whole;
-    snug_map_whole(finder->graph, &finder->graph->ops.at[id], access_map);
-    bool is_usual = !access_map->why_whole && snug_tflite_can_carry_fields(&call);
-    access_map->why_whole = why;
-    if (!is_usual || !only_moves(finder, id) || !snug_tflite_constants(&call, 1, 2, blocks) ||
-        !snug_tflite_constants(&call, 2, 4, margins))
-        return false;
-    bool to_batch = call.op->code == OP_SPACE_TO_BATCH_ND;
-    const int64_t *space = (to_batch ? input_of(&call, 0) : output_of(&call, 0))->shape,
-                  *batch = (to_batch ? output_of(&call, 0) : input_of(&call, 0))->shape;
-    for (size_t i = 0; i < 2; i++)
-        if (blocks[i] < 1 || blocks[i] > LONGEST_AXIS ||
-            MIN(margins[2 * i], margins[2 * i + 1]) < 0 ||
-            MAX(margins[2 * i], margins[2 * i + 1]) > LONGEST_AXIS ||
-            margins[2 * i] + space[ROWS + i] + margins[2 * i + 1] != batch[ROWS + i] * blocks[i])
-            return false;
-    return times((uint64_t)space[0], blocks[0], blocks[1]) == (uint64_t)batch[0];
-}
-
 /* TFLite Micro's SPACE_TO_BATCH_ND never sets its padding to the zero point. */
 static bool read_dilation(struct fold_finder *finder, uint32_t first, uint32_t convolution,
                           uint32_t last, struct window_change *change)
 {
     const struct op *op = &finder->graph->ops.at[convolution];
-    int64_t blocks[2], others[2], paddings[4], crops[4];
-    if (!read_blocks(finder, first, blocks, paddings) || !read_blocks(finder, last, others, crops))
+    const struct access_map *maps = finder->cost_model->access_maps;
+    if (maps[first].why_whole || maps[last].why_whole || !only_moves(finder, first) ||
+        !only_moves(finder, last))
         return false;
-    for (size_t i = 0; i < 2; i++) {
-        const snug_window *window = &op->attributes->windows[ROWS + i];
-        if (blocks[i] != others[i] || window->stride > 1 || window->before || window->after)
+    for (int axis = ROWS; axis <= COLUMNS; axis++) {
+        const snug_window *window = &op->attributes->windows[axis];
+        const struct axis_map *blocks = &maps[first].axis_maps[0][axis];
+        if (blocks->stride != maps[last].axis_maps[0][axis].repeats || window->stride > 1 ||
+            window->before || window->after)
             return false;
-        change->before[ROWS + i] = paddings[2 * i] - crops[2 * i];
-        change->dilation[ROWS + i] = window->size > 1 ? blocks[i] : 1;
+        change->before[axis] = blocks->padding;
+        change->dilation[axis] = window->size > 1 ? blocks->stride : 1;
     }
     change->pads_with_zeros = !zero_point_of(&finder->graph->tensors.at[op->inputs.at[0]]);
     return true;
@@ -181,10 +160,8 @@ static snug_status add_fold(struct fold_finder *finder, uint32_t first, uint32_t
     fold->op.outputs = graph->ops.at[last].outputs;
     TRY(snug_map_access(cost_model->pool, graph, &fold->op, &fold->access_map));
     fold->access_map.axes &= cost_model->access_maps[convolution].axes;
-    if (fold->access_map.why_whole || finder->file.trouble)
-        return SNUG_OK;
-    cost_model->folds[last] = fold;
-    cost_model->access_maps[first].why_whole = cost_model->access_maps[last].why_whole = NULL;
+    if (!fold->access_map.why_whole && !finder->file.trouble)
+        cost_model->folds[last] = fold;
     return SNUG_OK;
 }
 

@@ -67,6 +67,39 @@ static const char *map_scatter(const struct call *call, const struct family *fam
     return NULL;
 }
 
+/* SPACE_TO_BATCH_ND pads an image and deals each block's elements out to as many images, so a row
+ * of its output is a block of rows. BATCH_TO_SPACE_ND gathers them again, and crops. */
+static const char *map_blocks(const struct call *call, struct access_map *map)
+{
+    bool to_batch = call->op->code == OP_SPACE_TO_BATCH_ND;
+    const struct lite_tensor *space = to_batch ? input_of(call, 0) : output_of(call, 0),
+                             *batch = to_batch ? output_of(call, 0) : input_of(call, 0);
+    int last = (int)space->rank - 1;
+    int64_t blocks[2], margins[4];
+    if (last < 2 || batch->rank != space->rank || call->op->outputs.count != 1 ||
+        input_of(call, 0)->has_data || space->shape[last] != batch->shape[last] ||
+        !snug_tflite_constants(call, 1, (size_t)last - 1, blocks) ||
+        !snug_tflite_constants(call, 2, 2 * ((size_t)last - 1), margins))
+        return snug_unusual_operator;
+    uint64_t images = (uint64_t)space->shape[0];
+    for (int axis = 1; axis < last; axis++) {
+        int64_t block = blocks[axis - 1], before = margins[2 * axis - 2],
+                after = margins[2 * axis - 1];
+        if (block < 1 || MIN(before, after) < 0 || MAX(block, MAX(before, after)) > LONGEST_AXIS ||
+            before + space->shape[axis] + after != batch->shape[axis] * block ||
+            (before && !to_batch))
+            return snug_unusual_operator;
+        map->axis_maps[0][axis] =
+            to_batch ? (struct axis_map){axis, (int32_t)block, (int32_t)block, (int32_t)before, 1}
+                     : (struct axis_map){axis, 1, 1, 0, (int32_t)block};
+        images = times(images, block, 1);
+    }
+    map->axis_maps[0][last] = ALONG(last);
+    map->axes = (1U << space->rank) - 2; /* All but the batch. */
+    map->border = to_batch ? BORDER_ADDED : BORDER_NONE;
+    return images == (uint64_t)batch->shape[0] ? NULL : snug_unusual_operator;
+}
+
 static bool can_slice(uint32_t type)
 {
     return type == TYPE_FLOAT32 || type == TYPE_INT8 || type == TYPE_INT16 || type == TYPE_INT32;
@@ -75,10 +108,13 @@ static bool can_slice(uint32_t type)
 void snug_tflite_map_own(const struct call *call, const snug_graph *graph, const struct op *op,
                          const struct family *family, struct access_map *access_map)
 {
-    if (call->op->code == OP_TRANSPOSE_CONV) {
+    uint32_t code = call->op->code;
+    if (code == OP_TRANSPOSE_CONV || code == OP_SPACE_TO_BATCH_ND || code == OP_BATCH_TO_SPACE_ND) {
         snug_map_whole(graph, op, access_map);
         if (!access_map->why_whole)
-            access_map->why_whole = map_scatter(call, family, access_map);
+            access_map->why_whole = code == OP_TRANSPOSE_CONV
+                                        ? map_scatter(call, family, access_map)
+                                        : map_blocks(call, access_map);
     } else if (is_custom(call->op, "TFLM_DECODE")) {
         snug_map_whole(graph, op, access_map);
         access_map->decodes = access_map->has_copyable_outputs = true;

@@ -146,6 +146,24 @@ static snug_status describe_part(struct program_writer *writer, const struct til
     return node->fold ? allow_dilation(writer, node, &fields[OPERATOR_OPCODE]) : SNUG_OK;
 }
 
+/* The paddings of SPACE_TO_BATCH_ND, or the crops of BATCH_TO_SPACE_ND. */
+static snug_status add_block_margins(struct program_writer *writer, const struct tile_node *node,
+                                     size_t rank, int32_t *index)
+{
+    struct box from = box_at(writer, writer->program->inputs.at[node->first_input]),
+               to = box_at(writer, node->output);
+    const struct access_map *access_map = &writer->cost_model->access_maps[node->op];
+    int32_t margins[2 * BOX_AXES], sign = access_map->border == BORDER_ADDED ? 1 : -1;
+    for (size_t axis = 1; axis + 1 < rank; axis++) {
+        const struct axis_map *map = &access_map->axis_maps[0][axis];
+        margins[2 * axis] =
+            sign * (from.low[axis] * map->repeats + map->padding - to.low[axis] * map->stride);
+        margins[2 * axis + 1] =
+            sign * (to.high[axis] * map->stride - map->padding - from.high[axis] * map->repeats);
+    }
+    return snug_tflite_add_ints(&writer->tensors, margins + 2, 2 * (rank - 2), true, index);
+}
+
 /* Some operators are told their shapes by constants among their inputs. */
 static snug_status add_settings(struct program_writer *writer, const struct tile_node *node,
                                 size_t rank, int32_t *inputs)
@@ -154,7 +172,10 @@ static snug_status add_settings(struct program_writer *writer, const struct tile
                to = box_at(writer, node->output);
     const struct access_map *access_map = &writer->cost_model->access_maps[node->op];
     bool is_part = node->kind == NODE_PART;
+    uint32_t code = is_part ? writer->root->lite->ops.at[node->op].code : OP_CONCATENATION;
     int32_t starts[BOX_AXES], extents[BOX_AXES], margins[2 * BOX_AXES];
+    if (code == OP_SPACE_TO_BATCH_ND || code == OP_BATCH_TO_SPACE_ND)
+        return add_block_margins(writer, node, rank, &inputs[2]);
     for (size_t axis = 0; axis < BOX_AXES; axis++) {
         int32_t shift = is_part ? access_map->axis_maps[0][axis].padding : 0;
         starts[axis] = to.low[axis] - from.low[axis];
@@ -170,7 +191,6 @@ static snug_status add_settings(struct program_writer *writer, const struct tile
     }
     if (node->kind == NODE_PAD || (is_part && access_map->border == BORDER_ADDED))
         return snug_tflite_add_ints(&writer->tensors, margins, 2 * rank, true, &inputs[1]);
-    uint32_t code = is_part ? writer->root->lite->ops.at[node->op].code : OP_CONCATENATION;
     if (code == OP_TRANSPOSE_CONV || (code == OP_RESHAPE && node->input_count > 1)) {
         list_shape(writer, node->output, extents);
         return snug_tflite_add_ints(&writer->tensors, extents, rank, false,
