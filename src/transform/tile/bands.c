@@ -200,7 +200,7 @@ static snug_status add_part(struct sweep *sweep, uint32_t k, const struct box *w
         TRY(add_piece(sweep, op->outputs.at[i], chain->wholes[op->outputs.at[i]], &other));
     TRY(add_node(sweep,
                  (struct tile_node){.kind = NODE_PART,
-                                    .op = fold ? fold->convolution : chain->ops.at[place],
+                                    .op = fold ? fold->source : chain->ops.at[place],
                                     .input_count = (uint32_t)op->inputs.count,
                                     .output = *written,
                                     .more_outputs = (uint32_t)op->outputs.count - 1,

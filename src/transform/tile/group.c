@@ -147,13 +147,13 @@ static snug_status try_band(struct sweep *sweep, const struct checkpoint *before
     return snug_measure_band(sweep, before);
 }
 
-/* A fold gains even if nothing is cut. */
+/* A folded convolution gains even if nothing is cut. */
 static bool may_stay_uncut(const struct sweep *sweep)
 {
     const struct fusion_group *group = &sweep->group;
     const struct fold *fold = fold_at(sweep->chain, group->first, group->end - 1);
-    return fold && writer_in_group(sweep, fold->first_output) == 0 && !sweep->side_count &&
-           group->columns == 1;
+    return fold && fold->has_new_windows && writer_in_group(sweep, fold->first_output) == 0 &&
+           !sweep->side_count && group->columns == 1;
 }
 
 /* `*rows` is a guess, and becomes the answer: 0 if no band fits. */

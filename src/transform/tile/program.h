@@ -21,12 +21,15 @@ enum node_kind {
     NODE_KINDS
 };
 
-/* A convolution that does the work of its neighbours too: of a pad before it, or of the operators
- * round it that emulate a dilation. It takes their place wherever all lie in one fusion group. */
+/* An operator that does the work of its neighbours too: of two reshapes before it that cancel, or
+ * for a convolution, of a pad or of the operators round it that emulate a dilation. It takes their
+ * place wherever all lie in one fusion group. */
 struct fold {
-    uint32_t convolution;  /* The graph's operator that it is made from. */
-    uint32_t first_output; /* The tensor that the first of the replaced operators writes. */
-    struct op op;          /* With the new operands and windows. */
+    uint32_t source; /* The graph's operator that it is made from. */
+    /* The tensors that are no longer made, which may be one and the same. */
+    uint32_t first_output, last_skipped;
+    bool has_new_windows;
+    struct op op; /* With the new operands and windows. */
     struct access_map access_map;
 };
 

@@ -1,9 +1,11 @@
-/* Convolutions that can do their neighbours' work, with the same bits:
+/* Operators that can do their neighbours' work, with the same bits:
  *
  *     PAD -> convolution                                       a convolution that pads by SAME
  *     SPACE_TO_BATCH_ND -> convolution -> BATCH_TO_SPACE_ND    a dilated convolution
+ *     reshape -> reshape back -> any operator                  that operator
  *
- * Either adds the same products in the same order, but for those with the padding's zeros. */
+ * A folded convolution adds the same products in the same order, but for those with the padding's
+ * zeros. */
 #include "formats/tflite/tiling/tiling.h"
 
 struct fold_finder {
@@ -50,13 +52,12 @@ static int64_t zero_point_of(const struct tensor *tensor)
     return tensor->quantisation.count ? tensor->quantisation.zero_points[0] : 0;
 }
 
-/* Whether it copies an image's numbers, and they mean the same afterwards. */
-static bool only_moves(struct fold_finder *finder, uint32_t id)
+/* Whether the numbers that it copies mean the same afterwards. */
+static bool keeps_scale(struct fold_finder *finder, uint32_t id)
 {
     struct call call = call_of(finder, id);
-    const struct lite_tensor *input = input_of(&call, 0), *output = output_of(&call, 0);
-    if (input->rank != 4 || output->rank != 4 || input->type != output->type || input->has_data ||
-        call.op->outputs.count != 1 || input->shape[CHANNELS] != output->shape[CHANNELS])
+    if (finder->cost_model->access_maps[id].why_whole || input_of(&call, 0)->has_data ||
+        input_of(&call, 0)->type != output_of(&call, 0)->type)
         return false;
     const struct tensor *from = &finder->graph->tensors.at[call.op->inputs.at[0]],
                         *to = &finder->graph->tensors.at[call.op->outputs.at[0]];
@@ -66,11 +67,19 @@ static bool only_moves(struct fold_finder *finder, uint32_t id)
            (!count || from->quantisation.scales[0] == to->quantisation.scales[0]);
 }
 
+static bool only_moves_pixels(struct fold_finder *finder, uint32_t id)
+{
+    struct call call = call_of(finder, id);
+    const struct lite_tensor *input = input_of(&call, 0), *output = output_of(&call, 0);
+    return keeps_scale(finder, id) && input->rank == 4 && output->rank == 4 &&
+           input->shape[CHANNELS] == output->shape[CHANNELS];
+}
+
 static bool read_pad(struct fold_finder *finder, uint32_t id, struct window_change *change)
 {
     struct call call = call_of(finder, id);
     const struct op *op = &finder->graph->ops.at[id];
-    if (finder->cost_model->access_maps[id].why_whole || !only_moves(finder, id))
+    if (!only_moves_pixels(finder, id))
         return false;
     const struct lite_tensor *value = input_of(&call, 2);
     size_t width = (size_t)width_of(output_of(&call, 0));
@@ -87,14 +96,13 @@ static bool read_pad(struct fold_finder *finder, uint32_t id, struct window_chan
     return input_of(&call, 0)->shape[0] == output_of(&call, 0)->shape[0];
 }
 
-/* TFLite Micro's SPACE_TO_BATCH_ND never sets its padding to the zero point. */
+/* TFLite Micro's SPACE_TO_BATCH_ND never sets its pad value, so that is 0 in a fresh arena. */
 static bool read_dilation(struct fold_finder *finder, uint32_t first, uint32_t convolution,
                           uint32_t last, struct window_change *change)
 {
     const struct op *op = &finder->graph->ops.at[convolution];
     const struct access_map *maps = finder->cost_model->access_maps;
-    if (maps[first].why_whole || maps[last].why_whole || !only_moves(finder, first) ||
-        !only_moves(finder, last))
+    if (!only_moves_pixels(finder, first) || !only_moves_pixels(finder, last))
         return false;
     for (int axis = ROWS; axis <= COLUMNS; axis++) {
         const snug_window *window = &op->attributes->windows[axis];
@@ -131,6 +139,27 @@ static bool change_windows(const struct window_change *change, const int64_t *in
     return is_valid || (is_same && change->pads_with_zeros);
 }
 
+/* `source` then reads what `first` did, and writes what `last` did. */
+static snug_status start_fold(struct fold_finder *finder, uint32_t first, uint32_t source,
+                              uint32_t last, struct fold **fold)
+{
+    struct pool *pool = finder->cost_model->pool;
+    const struct op *ops = finder->graph->ops.at;
+    uint32_t *inputs =
+        snug_copy(pool, ops[source].inputs.at, ops[source].inputs.count * sizeof *inputs);
+    NEED(inputs);
+    NEW(pool, *fold, 1);
+    **fold = (struct fold){.source = source,
+                           .first_output = ops[first].outputs.at[0],
+                           .last_skipped = ops[last].inputs.at[0],
+                           .op = ops[source],
+                           .access_map = finder->cost_model->access_maps[source]};
+    inputs[0] = ops[first].inputs.at[0];
+    (*fold)->op.inputs.at = inputs;
+    (*fold)->op.outputs = ops[last].outputs;
+    return SNUG_OK;
+}
+
 static snug_status add_fold(struct fold_finder *finder, uint32_t first, uint32_t convolution,
                             uint32_t last, const struct window_change *change)
 {
@@ -149,15 +178,10 @@ static snug_status add_fold(struct fold_finder *finder, uint32_t first, uint32_t
         !snug_tflite_layer(&call, &layer) || snug_cmsis_nn_spoils_one_row(call, layer))
         return SNUG_OK;
     struct fold *fold;
-    uint32_t *inputs;
-    NEW(cost_model->pool, fold, 1);
-    *fold = (struct fold){convolution, graph->ops.at[first].outputs.at[0], *old, {0}};
-    NEED(inputs = snug_copy(cost_model->pool, old->inputs.at, old->inputs.count * sizeof *inputs));
+    TRY(start_fold(finder, first, convolution, last, &fold));
+    fold->has_new_windows = true;
     NEED(attributes.windows = snug_copy(cost_model->pool, windows, sizeof windows));
     NEED(fold->op.attributes = snug_copy(cost_model->pool, &attributes, sizeof attributes));
-    inputs[0] = input;
-    fold->op.inputs.at = inputs;
-    fold->op.outputs = graph->ops.at[last].outputs;
     TRY(snug_map_access(cost_model->pool, graph, &fold->op, &fold->access_map));
     fold->access_map.axes &= cost_model->access_maps[convolution].axes;
     if (!fold->access_map.why_whole && !finder->file.trouble)
@@ -165,10 +189,37 @@ static snug_status add_fold(struct fold_finder *finder, uint32_t first, uint32_t
     return SNUG_OK;
 }
 
+static bool is_reshape(struct fold_finder *finder, uint32_t id)
+{
+    return id != SNUG_NONE && finder->graph->ops.at[id].kind == KIND_RESHAPE &&
+           keeps_scale(finder, id);
+}
+
+/* Keras drops an axis after each Conv1D and adds it again, which would take two more operators for
+ * each band. */
+static snug_status skip_reshapes(struct fold_finder *finder, uint32_t second, uint32_t reader)
+{
+    uint32_t first = feeder_of(finder, second);
+    struct fold *fold;
+    if (!is_reshape(finder, first) || finder->cost_model->access_maps[reader].why_whole)
+        return SNUG_OK;
+    struct call from = call_of(finder, first), to = call_of(finder, second);
+    const struct lite_tensor *before = input_of(&from, 0), *after = output_of(&to, 0);
+    if (before->is_decoded || before->rank != after->rank ||
+        before->open_axes != after->open_axes ||
+        memcmp(before->shape, after->shape, after->rank * sizeof *after->shape) != 0)
+        return SNUG_OK;
+    TRY(start_fold(finder, first, reader, reader, &fold));
+    finder->cost_model->folds[reader] = fold;
+    return SNUG_OK;
+}
+
 static snug_status find_fold(struct fold_finder *finder, uint32_t last)
 {
     uint32_t feeder = feeder_of(finder, last);
     struct window_change change = {0};
+    if (is_reshape(finder, feeder))
+        return skip_reshapes(finder, feeder, last);
     if (is_convolution(finder, last) &&
         (has_code(finder, feeder, OP_PAD) || has_code(finder, feeder, OP_PADV2)))
         return read_pad(finder, feeder, &change) ? add_fold(finder, feeder, last, last, &change)

@@ -200,7 +200,7 @@ static snug_status find_vacancies(struct new_tensors *tensors)
         if (!node->fold)
             continue;
         TRY(vacate(tensors, node->fold->first_output, is_used));
-        TRY(vacate(tensors, lite->ops.at[node->op].outputs.at[0], is_used));
+        TRY(vacate(tensors, node->fold->last_skipped, is_used));
     }
     return SNUG_OK;
 }

@@ -54,6 +54,11 @@ static snug_status opcode_for(struct program_writer *writer, enum node_kind kind
     return SNUG_OK;
 }
 
+static bool has_new_windows(const struct tile_node *node)
+{
+    return node->fold && node->fold->has_new_windows;
+}
+
 /* The first version of DEPTHWISE_CONV_2D has no dilation. */
 static snug_status allow_dilation(struct program_writer *writer, const struct tile_node *node,
                                   int64_t *index)
@@ -77,12 +82,12 @@ static snug_status allow_dilation(struct program_writer *writer, const struct ti
     return SNUG_OK;
 }
 
-/* For a part that pads otherwise than the whole, or that is a fold. */
+/* For a part that pads otherwise than the whole, or has new windows. */
 static int64_t window_options(struct program_writer *writer, const struct tile_node *node)
 {
     const struct lite_op *op = &writer->root->lite->ops.at[node->op];
     const char *widths = snug_tflite_window_fields(op->code);
-    const snug_attributes *folded = node->fold ? node->fold->op.attributes : NULL;
+    const snug_attributes *folded = has_new_windows(node) ? node->fold->op.attributes : NULL;
     int64_t fields[MAX_NEW_FIELDS] = {
         folded && folded->pads_itself && !node->drops_padding ? PADDING_SAME : PADDING_VALID};
     int64_t *known = &writer->repadded[node->op][fields[0]];
@@ -134,7 +139,7 @@ static snug_status describe_part(struct program_writer *writer, const struct til
     const struct lite_op *op = &writer->root->lite->ops.at[node->op];
     int32_t shape[BOX_AXES];
     snug_tflite_carry_operator(file, snug_fb_table_at(file, writer->old_ops, node->op), fields);
-    if (node->drops_padding || node->fold) {
+    if (node->drops_padding || has_new_windows(node)) {
         fields[OPERATOR_OPTIONS] = window_options(writer, node);
     } else if (op->code == OP_SQUEEZE) {
         fields[OPERATOR_OPTIONS_KIND] = OPTIONS_SQUEEZE;
@@ -143,7 +148,7 @@ static snug_status describe_part(struct program_writer *writer, const struct til
         list_shape(writer, node->output, shape);
         fields[OPERATOR_OPTIONS] = options_with_list(writer, shape, rank);
     }
-    return node->fold ? allow_dilation(writer, node, &fields[OPERATOR_OPCODE]) : SNUG_OK;
+    return has_new_windows(node) ? allow_dilation(writer, node, &fields[OPERATOR_OPCODE]) : SNUG_OK;
 }
 
 /* The paddings of SPACE_TO_BATCH_ND, or the crops of BATCH_TO_SPACE_ND. */
