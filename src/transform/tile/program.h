@@ -21,13 +21,27 @@ enum node_kind {
     NODE_KINDS
 };
 
+/* An operator that does the work of its neighbours too: of two reshapes before it that cancel, or
+ * for a convolution, of a pad or of the operators round it that emulate a dilation. It takes their
+ * place wherever all lie in one fusion group. */
+struct fold {
+    uint32_t source; /* The graph's operator that it is made from. */
+    /* The tensors that are no longer made, which may be one and the same. */
+    uint32_t first_output, last_skipped;
+    bool has_new_windows;
+    struct op op; /* With the new operands and windows. */
+    struct access_map access_map;
+};
+
 struct tile_node {
     enum node_kind kind;
     uint32_t op;                               /* Of a whole or a part. */
     uint32_t first_input, input_count, output; /* Of all but a whole. */
-    int axis;                                  /* Of a join. */
-    bool drops_padding;                        /* Of a part. */
-    uint16_t tied;                             /* The inputs that it is meant to share, as bits. */
+    uint32_t more_outputs;   /* Of an operator that decodes: the pieces after `output`. */
+    int axis;                /* Of a join. */
+    bool drops_padding;      /* Of a part. */
+    uint16_t tied;           /* The inputs that it is meant to share, as bits. */
+    const struct fold *fold; /* Of a part, or NULL. */
 };
 
 struct tiled_program {
