@@ -77,10 +77,16 @@ struct specialised {
 struct cost_model;
 struct tiled_program;
 
+/* Each may be NULL. */
+struct tiled_for {
+    const char *cpu, *kernels;
+    const char *timed_kernels; /* Whose work counts, if not that of `kernels`. */
+};
+
 /* What a format provides if its models can be written back in tiles. */
 struct tiler {
     /* Adds what its runtime charges and forbids to the access maps. May be NULL. */
-    snug_status (*add_cost_model)(const snug_model *model, const char *kernels,
+    snug_status (*add_cost_model)(const snug_model *model, const struct tiled_for *firmware,
                                   struct cost_model *cost_model, snug_error *err);
     /* It has no plan. With a runtime, the main region's operators are the program's nodes, in
      * order. Without, `snug_name_of_node` tells which is which. */

@@ -3,35 +3,77 @@
  */
 #include "driver/tiling/tiling.h"
 
-snug_status snug_find_cost_model(struct pool *pool, const snug_model *model, const char *kernels,
-                                 struct cost_model *cost_model, snug_error *err)
+snug_status snug_find_cost_model(struct pool *pool, const snug_model *model,
+                                 const struct tiled_for *firmware, struct cost_model *cost_model,
+                                 snug_error *err)
 {
     const struct tiler *tiler = model->format->tiler;
     TRY(snug_plain_cost_model(pool, model->graph, cost_model));
-    return tiler && tiler->add_cost_model ? tiler->add_cost_model(model, kernels, cost_model, err)
+    return tiler && tiler->add_cost_model ? tiler->add_cost_model(model, firmware, cost_model, err)
                                           : SNUG_OK;
 }
 
-void snug_weigh_candidate(const struct cost_model *cost_model, struct candidate *candidate)
+enum {
+    COUNTED_CPUS = COMMON_CPUS + 1,
+    SHIFT_BYTES = 16 /* By which another order may pad the runtime's own data otherwise. */
+};
+
+/* The processor that is named counts alone. Otherwise the widest does, and each common one that
+ * runs the kernels. The tail of any other is SNUG_UNSET. */
+static snug_status measure_tails(struct pool *pool, const snug_options *options,
+                                 struct candidate *candidate, uint64_t *tails, snug_error *err)
 {
-    const snug_graph *graph = candidate->model->graph;
-    const struct tensor_overhead *price = &cost_model->tensors;
-    candidate->overhead = graph->tensors.count * price->kept;
-    candidate->setup = price->setup + graph->tensors.count * price->setup_per_tensor;
-    candidate->work = 0;
-    for (uint32_t t = 0; t < graph->tensors.count; t++)
-        candidate->setup += in_arena(graph, t) ? price->setup_per_buffer : 0;
-    for (size_t id = 0; id < graph->ops.count; id++) {
-        const struct op *op = &graph->ops.at[id];
-        if (op->folded || !op->outputs.count || op->outputs.at[0] == SNUG_NONE)
+    const struct processors *processors = candidate->model->format->processors;
+    for (size_t i = 0; i < COUNTED_CPUS; i++) {
+        const char *cpu = i              ? processors->common[i - 1]
+                          : options->cpu ? options->cpu
+                                         : processors->widest,
+                   *kernels = i || options->cpu ? options->kernels : NULL;
+        struct own_data data;
+        snug_error ignored;
+        tails[i] = SNUG_UNSET;
+        if ((i && options->cpu) || processors->choose_kernels(&cpu, &kernels, &ignored) != SNUG_OK)
             continue;
-        const struct tensor *output = &graph->tensors.at[op->outputs.at[0]];
-        struct box box = output->shape ? snug_whole_box(output) : NO_BOX;
-        int64_t channels = output->shape && output->rank ? output->shape[output->rank - 1] : 1;
-        candidate->overhead +=
-            (uint64_t)overhead_of(&cost_model->overheads[id], MIN(MAX(channels, 0), INT32_MAX));
-        candidate->work += cost_model->access_maps[id].work * box_elements(&box);
+        TRY(processors->measure(pool, candidate->model, cpu, kernels,
+                                options->cpu ? candidate->plan : NULL, &data, err));
+        tails[i] = data.tail;
+        candidate->setup = MAX(candidate->setup, data.setup - MIN(data.tail, data.setup));
     }
+    return SNUG_OK;
+}
+
+snug_status snug_weigh_untiled(struct pool *pool, const struct cost_model *cost_model,
+                               const snug_options *options, struct candidate *untiled,
+                               snug_error *err)
+{
+    untiled->work = snug_work_of_graph(untiled->model->graph, cost_model);
+    if (cost_model->is_notional)
+        return SNUG_OK;
+    NEW(pool, untiled->tails, COUNTED_CPUS);
+    return measure_tails(pool, options, untiled, untiled->tails, err);
+}
+
+static snug_status weigh(struct pool *scratch, const struct candidate *untiled,
+                         const struct op_chain *chain, const snug_options *options,
+                         struct candidate *candidate, snug_error *err)
+{
+    const struct cost_model *cost_model = chain->cost_model;
+    int64_t added_nodes = (int64_t)candidate->program.nodes.count - (int64_t)chain->ops.count;
+    uint64_t tails[COUNTED_CPUS];
+    candidate->work =
+        (uint64_t)MAX((int64_t)untiled->work + snug_added_work(chain, &candidate->program), 0);
+    candidate->overhead = added_nodes * cost_model->copies[NODE_SLICE].overhead.fixed;
+    if (cost_model->is_notional)
+        return SNUG_OK;
+    TRY(measure_tails(scratch, options, candidate, tails, err));
+    candidate->overhead = INT64_MIN;
+    for (size_t i = 0; i < COUNTED_CPUS; i++)
+        if (tails[i] != SNUG_UNSET)
+            candidate->overhead =
+                MAX(candidate->overhead, (int64_t)tails[i] - (int64_t)untiled->tails[i]);
+    if (!options->cpu)
+        candidate->overhead = MAX(candidate->overhead, 0) + SHIFT_BYTES;
+    return SNUG_OK;
 }
 
 static bool count(void *total, const void *data, size_t size)
@@ -58,7 +100,6 @@ static snug_status make_model(struct pool *scratch, const snug_model *model,
                               const struct cost_model *cost_model, struct candidate *candidate,
                               snug_error *err)
 {
-    struct cost_model own;
     if (model->runtime) {
         TRY(snug_reread_program(scratch, model, cost_model, &candidate->program, &candidate->model,
                                 err));
@@ -68,11 +109,6 @@ static snug_status make_model(struct pool *scratch, const snug_model *model,
         if (model->format->tiler)
             TRY(measure_file(scratch, model, cost_model, candidate, err));
     }
-    TRY(snug_find_cost_model(scratch, candidate->model, NULL, &own, err));
-    /* A notional price follows the largest tensor, which is now smaller. */
-    for (size_t id = 0; cost_model->is_notional && id < candidate->model->graph->ops.count; id++)
-        own.overheads[id] = cost_model->added[NODE_PART];
-    snug_weigh_candidate(&own, candidate);
     return SNUG_OK;
 }
 
@@ -84,8 +120,10 @@ snug_status snug_plan_scheme(struct pool *pool, const struct candidate *untiled,
     struct pool scratch = snug_pool(&pool->allocator);
     TRY(snug_make_program(pool, chain, scheme, flips, &candidate->program));
     snug_status status = make_model(&scratch, untiled->model, chain->cost_model, candidate, err);
+    if (status == SNUG_OK)
+        status = weigh(&scratch, untiled, chain, options, candidate, err);
     snug_pool_free(&scratch);
     TRY(status);
-    candidate->model->added_overhead = added_overhead(untiled, candidate);
+    candidate->model->added_overhead = (uint64_t)MAX(candidate->overhead, 0);
     return snug_plan_model(candidate->model, options, &candidate->plan, err);
 }

@@ -80,10 +80,12 @@ static snug_status note_blockers(struct pool *pool, snug_model *model, const cha
                                  struct tiled *account, snug_error *err)
 {
     struct cost_model cost_model;
-    TRY(snug_find_cost_model(pool, model, kernels, &cost_model, err));
+    TRY(snug_find_cost_model(pool, model, &(struct tiled_for){.kernels = kernels}, &cost_model,
+                             err));
     NEW(&model->pool, account->why_whole, model->graph->ops.count);
     for (size_t id = 0; id < model->graph->ops.count; id++)
-        if (model->graph->ops.at[id].kind != KIND_SLICE || !account->info.tiled_ops)
+        if (!account->info.tiled_ops || (model->graph->ops.at[id].kind != KIND_SLICE &&
+                                         model->graph->ops.at[id].kind != KIND_GATHER))
             account->why_whole[id] = cost_model.access_maps[id].why_whole;
     return SNUG_OK;
 }
@@ -94,7 +96,7 @@ snug_status snug_hand_out_tiled(struct pool *pool, const struct candidate *until
 {
     const snug_model *old = untiled->model;
     const struct candidate *last = tiled ? tiled : untiled;
-    uint64_t overhead = cost_model->is_notional ? 0 : added_overhead(untiled, last);
+    uint64_t overhead = cost_model->is_notional ? 0 : (uint64_t)MAX(last->overhead, 0);
     struct tiled *account;
     TRY(make_model(pool, old, tiled, cost_model, model, err));
     NEW(&(*model)->pool, account, 1);
@@ -111,7 +113,8 @@ snug_status snug_hand_out_tiled(struct pool *pool, const struct candidate *until
                               .own_need = untiled->plan->account.own_need,
                               .setup = last->setup,
                               .needed = last->plan->info.needed,
-                              .arena = MAX(last->plan->info.needed, last->setup) + overhead,
+                              .arena = MAX(last->plan->info.needed, last->setup) + overhead +
+                                       untiled->plan->account.arena.tail,
                               .new_types = "",
                               .was_stopped = was_stopped};
     TRY(note_blockers(pool, *model, untiled->plan->kernels, account, err));

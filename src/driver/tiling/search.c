@@ -1,5 +1,5 @@
-/* The search estimates, and only a plan can tell. So the most promising schemes are planned, with
- * their groups turned round where that packs better. */
+/* The search estimates, and only a plan can tell. So schemes are planned from the smallest estimate
+ * up, until none that is left could beat the best plan. */
 #include "driver/tiling/tiling.h"
 
 #include "base/dump.h"
@@ -7,7 +7,6 @@
 #include "base/race.h"
 #include "base/techniques.h"
 #include "pipeline/runtime/baseline.h"
-#include "pipeline/search.h"
 
 enum {
     FREE_FILE_BYTES = 4096,
@@ -22,19 +21,17 @@ struct tiling {
     struct cost_model cost_model;
     struct op_chain chain;
     struct tile_goal goal;
-    scheme_vec schemes; /* The smallest estimate comes first. */
+    struct ladder ladder;
+    VEC(bool) is_tried; /* For each of its schemes. */
+    uint64_t capacity;  /* For tensors and added overhead, or SNUG_UNSET. */
     struct candidate untiled, best, next;
-    const struct scheme *leader; /* With these flips it gave the least arena, gain or not. */
-    uint64_t flips, least;
-    uint32_t candidates_left;
-    bool broke_limit; /* The last candidate did. */
     snug_error *err;
 };
 
 static bool fits(const struct tiling *tiling, const struct candidate *candidate)
 {
-    return candidate->plan && tiling->goal.capacity != SNUG_UNSET &&
-           arena_of(&tiling->untiled, candidate) <= tiling->goal.capacity;
+    return candidate->plan && tiling->capacity != SNUG_UNSET &&
+           arena_of(candidate) <= tiling->capacity;
 }
 
 static int64_t plan_file_bytes(const snug_model *model)
@@ -53,19 +50,16 @@ static bool keeps_limits(const struct tiling *tiling, const struct candidate *ca
         (account->runs.exceeds_on && !tiling->untiled.plan->account.runs.exceeds_on))
         return false;
     return growth <= goal->most_file_bytes &&
-           candidate->work <= tiling->untiled.work + (uint64_t)goal->most_work;
+           candidate->work <= goal->work + (uint64_t)goal->most_work;
 }
 
-static bool gains(const struct tiling *tiling, const struct candidate *candidate)
+static uint64_t least_arena(const struct tiling *tiling)
 {
-    const struct tile_goal *goal = &tiling->goal;
-    return candidate->plan->info.needed + added_overhead(&tiling->untiled, candidate) <
-               tiling->untiled.plan->info.needed &&
-           (fits(tiling, candidate) ||
-            arena_of(&tiling->untiled, candidate) < goal->untiled - goal->untiled / LEAST_GAIN);
+    return arena_of(tiling->best.plan ? &tiling->best : &tiling->untiled);
 }
 
-static void dump_candidate(const struct tiling *tiling, const struct scheme *scheme, uint64_t arena)
+static void dump_candidate(const struct tiling *tiling, const struct scheme *scheme, uint64_t arena,
+                           bool keeps)
 {
     const struct op_chain *chain = &tiling->chain;
     FOR_EACH_OF (const struct step_of_scheme, step, scheme->steps, scheme->count)
@@ -75,25 +69,20 @@ static void dump_candidate(const struct tiling *tiling, const struct scheme *sch
     snug_dump(&tiling->options, PASS_TILE,
               "planned a candidate: estimate=%" PRIu64 " arena=%" PRIu64 " added_work=%" PRId64
               " within_limits=%d",
-              snug_arena_of(chain, &tiling->goal, &scheme->cost), arena, scheme->cost.work,
-              !tiling->broke_limit);
+              snug_arena_of(chain, &tiling->goal, &scheme->cost), arena, scheme->cost.work, keeps);
 }
 
-static snug_status try_scheme(struct tiling *tiling, const struct scheme *scheme, uint64_t flips)
+/* `*arena` is what it gives, within the limits or not. */
+static snug_status try_candidate(struct tiling *tiling, const struct scheme *scheme, uint64_t flips,
+                                 uint64_t *arena)
 {
     struct candidate *next = &tiling->next;
-    tiling->candidates_left--;
     TRY(snug_plan_scheme(&tiling->pool, &tiling->untiled, &tiling->chain, scheme, flips,
                          &tiling->options, next, tiling->err));
-    uint64_t arena = arena_of(&tiling->untiled, next);
-    tiling->broke_limit = !keeps_limits(tiling, next);
-    dump_candidate(tiling, scheme, arena);
-    if (!tiling->broke_limit && arena < tiling->least) {
-        tiling->least = arena;
-        tiling->leader = scheme;
-        tiling->flips = flips;
-    }
-    if (!tiling->broke_limit && arena == tiling->least && gains(tiling, next)) {
+    bool keeps = keeps_limits(tiling, next);
+    *arena = arena_of(next);
+    dump_candidate(tiling, scheme, *arena, keeps);
+    if (keeps && *arena < least_arena(tiling)) {
         drop_candidate(&tiling->best);
         tiling->best = *next;
         *next = (struct candidate){0};
@@ -104,8 +93,7 @@ static snug_status try_scheme(struct tiling *tiling, const struct scheme *scheme
 
 static bool is_over(struct tiling *tiling)
 {
-    return !tiling->candidates_left || fits(tiling, &tiling->best) ||
-           snug_deadline_passed(&tiling->deadline);
+    return fits(tiling, &tiling->best) || snug_deadline_passed(&tiling->deadline);
 }
 
 static uint64_t estimate_of(const struct tiling *tiling, const struct scheme *scheme)
@@ -113,79 +101,77 @@ static uint64_t estimate_of(const struct tiling *tiling, const struct scheme *sc
     return snug_arena_of(&tiling->chain, &tiling->goal, &scheme->cost);
 }
 
-/* Plans the cheapest scheme under the ceiling. A miss rules out those that are hardly smaller. */
-static snug_status try_cheapest(void *context, struct round *round)
+/* Until it packs well, each group in turn is tried the other way round. */
+static snug_status try_scheme(struct tiling *tiling, size_t index)
 {
-    struct tiling *tiling = context;
-    const struct scheme *cheapest = NULL;
-    FOR_EACH (const struct scheme, scheme, tiling->schemes)
-        if ((int64_t)estimate_of(tiling, scheme) <= round->ceiling &&
-            (!cheapest || is_cheaper(&scheme->cost, &cheapest->cost)))
-            cheapest = scheme;
-    if (!cheapest || is_over(tiling))
-        return SNUG_OK;
-    round->reached = (int64_t)estimate_of(tiling, cheapest);
-    round->least_step = round->reached / ALIKE + 1;
-    return try_scheme(tiling, cheapest, 0);
-}
-
-static snug_status try_fitting(struct tiling *tiling)
-{
-    uint64_t capacity = tiling->goal.capacity;
-    return capacity == SNUG_UNSET
-               ? SNUG_OK
-               : snug_move_ceiling(&(struct ceiling_loop){
-                     try_cheapest, tiling, &tiling->deadline, (int)tiling->candidates_left,
-                     capacity, .ceiling = (int64_t)MIN(capacity, MAX_BYTES)});
-}
-
-/* Schemes with much the same peak pack much alike, so the first pass takes one of each. */
-static snug_status try_smallest(struct tiling *tiling, const scheme_vec *schemes, bool *is_tried,
-                                uint64_t alike)
-{
-    for (size_t i = 0; i < schemes->count && !is_over(tiling); i++) {
-        uint64_t peak = schemes->at[i].cost.peak;
-        bool is_new = !is_tried[i] && estimate_of(tiling, &schemes->at[i]) < tiling->least;
-        for (size_t j = 0; j < schemes->count && is_new; j++) {
-            uint64_t other = schemes->at[j].cost.peak;
-            is_new = !is_tried[j] || MAX(peak, other) - MIN(peak, other) >= peak / alike;
-        }
-        if (is_new)
-            TRY(try_scheme(tiling, &schemes->at[i], 0));
-        is_tried[i] |= is_new && !tiling->broke_limit;
+    const struct scheme *scheme = &tiling->ladder.schemes.at[index];
+    uint64_t estimate = estimate_of(tiling, scheme), flips = 0, least, other;
+    tiling->is_tried.at[index] = true;
+    TRY(try_candidate(tiling, scheme, flips, &least));
+    for (size_t group = 1;
+         group < scheme->count && scheme->count <= MOST_TURNED && !is_over(tiling) &&
+         least > estimate + estimate / ALIKE && estimate < least_arena(tiling);
+         group++) {
+        TRY(try_candidate(tiling, scheme, flips ^ (uint64_t)1 << group, &other));
+        flips ^= (uint64_t)(other < least) << group;
+        least = MIN(least, other);
     }
     return SNUG_OK;
 }
 
-static snug_status try_flips(struct tiling *tiling)
+/* The cheapest or the smallest of those not yet tried that promise less than `below`, or SIZE_MAX.
+ */
+static snug_status pick(struct tiling *tiling, uint64_t below, bool by_cost, size_t *picked)
 {
-    const struct scheme *scheme = tiling->leader;
-    uint64_t enough = scheme ? estimate_of(tiling, scheme) : 0;
-    for (size_t group = 1; scheme && group < MIN(scheme->count, 64) && !is_over(tiling) &&
-                           tiling->least > enough + enough / ALIKE;
-         group++)
-        TRY(try_scheme(tiling, scheme, tiling->flips ^ (uint64_t)1 << group));
+    const struct scheme *schemes = tiling->ladder.schemes.at;
+    *picked = SIZE_MAX;
+    while (tiling->is_tried.count < tiling->ladder.schemes.count)
+        PUSH(&tiling->pool, tiling->is_tried, false);
+    for (size_t i = 0; i < tiling->is_tried.count; i++) {
+        if (tiling->is_tried.at[i] || estimate_of(tiling, &schemes[i]) >= below)
+            continue;
+        if (!by_cost)
+            below = estimate_of(tiling, &schemes[ *picked = i]);
+        else if (*picked == SIZE_MAX || is_cheaper(&schemes[i].cost, &schemes[*picked].cost))
+            *picked = i;
+    }
     return SNUG_OK;
 }
 
-static snug_status try_schemes(struct tiling *tiling, const struct tile_goal *goal)
+/* A miss rules out the schemes that are hardly smaller. */
+static snug_status try_cheapest(struct tiling *tiling)
 {
-    scheme_vec schemes = {0};
-    uint32_t candidates =
-        LEAST_CANDIDATES + tiling->goal.effort * tiling->goal.effort / CANDIDATES_DIVISOR;
-    bool *is_tried;
-    TRY(snug_find_schemes(&tiling->pool, &tiling->chain, goal, &schemes));
-    NEW(&tiling->pool, is_tried, schemes.count);
-    tiling->candidates_left = candidates;
-    tiling->schemes = schemes;
-    snug_dump(&tiling->options, PASS_TILE, "searched: schemes=%zu untiled=%" PRIu64, schemes.count,
-              goal->untiled);
-    TRY(try_fitting(tiling));
-    tiling->candidates_left = candidates;
-    TRY(try_smallest(tiling, &schemes, is_tried, ALIKE));
-    tiling->candidates_left += candidates / 2;
-    TRY(try_flips(tiling));
-    return try_smallest(tiling, &schemes, is_tried, UINT64_MAX);
+    uint64_t below = tiling->capacity + 1;
+    size_t picked;
+    for (bool is_refined = true; is_refined && !is_over(tiling);)
+        TRY(snug_refine_ladder(&tiling->ladder, below, tiling->capacity, &is_refined));
+    for (unsigned tries = 0; tries < FITTING_CANDIDATES && !is_over(tiling); tries++) {
+        TRY(pick(tiling, below, true, &picked));
+        if (picked == SIZE_MAX)
+            break;
+        TRY(try_scheme(tiling, picked));
+        below = estimate_of(tiling, &tiling->ladder.schemes.at[picked]);
+        below -= below / ALIKE;
+    }
+    return SNUG_OK;
+}
+
+static snug_status try_smallest(struct tiling *tiling)
+{
+    while (!is_over(tiling)) {
+        uint64_t below = least_arena(tiling) + least_arena(tiling) / OPTIMISM;
+        size_t picked;
+        bool is_refined;
+        TRY(pick(tiling, below, false, &picked));
+        if (picked != SIZE_MAX)
+            below = estimate_of(tiling, &tiling->ladder.schemes.at[picked]);
+        TRY(snug_refine_ladder(&tiling->ladder, below, 0, &is_refined));
+        if (!is_refined && picked == SIZE_MAX)
+            break;
+        if (!is_refined)
+            TRY(try_scheme(tiling, picked));
+    }
+    return SNUG_OK;
 }
 
 static snug_status list_main_steps(struct tiling *tiling)
@@ -203,6 +189,15 @@ static int64_t percent_of(double percent, uint64_t whole)
     return (int64_t)MIN(percent / 100 * (double)whole, 1e18);
 }
 
+/* Where tiling is for the first build alone, that one's work counts. */
+static const char *timed_kernels_of(const struct trial_runs *runs)
+{
+    for (size_t b = 1; b < MAX_BUILDS && runs->names[b]; b++)
+        if (is_past_helping(runs->needs[b], runs->needs[0]))
+            return runs->names[0];
+    return NULL;
+}
+
 static snug_status survey(struct tiling *tiling, const snug_tiling *limits,
                           const snug_options *options)
 {
@@ -211,16 +206,21 @@ static snug_status survey(struct tiling *tiling, const snug_tiling *limits,
     struct candidate *untiled = &tiling->untiled;
     TRY(snug_plan_model(model, &tiling->options, &untiled->plan, tiling->err));
     untiled->file_bytes = tiler ? tiler->bytes_of(model).size : 0;
-    TRY(snug_find_cost_model(&tiling->pool, model, untiled->plan->kernels, &tiling->cost_model,
-                             tiling->err));
-    snug_weigh_candidate(&tiling->cost_model, untiled);
+    struct tiled_for firmware = {options->cpu, untiled->plan->kernels,
+                                 timed_kernels_of(&untiled->plan->account.runs)};
+    TRY(snug_find_cost_model(&tiling->pool, model, &firmware, &tiling->cost_model, tiling->err));
+    TRY(snug_weigh_untiled(&tiling->pool, &tiling->cost_model, &tiling->options, untiled,
+                           tiling->err));
+    tiling->capacity = options->target ? SNUG_UNSET : snug_usable_capacity(options);
+    if (tiling->capacity != SNUG_UNSET)
+        tiling->capacity -= MIN(untiled->plan->account.arena.tail, tiling->capacity);
     tiling->chain =
         (struct op_chain){.graph = model->graph,
                           .cost_model = &tiling->cost_model,
                           .share = options->share ? options->share : SNUG_SHARE_INPLACE};
     tiling->goal = (struct tile_goal){
-        .untiled = MAX(untiled->plan->info.needed, untiled->setup),
-        .capacity = options->target ? SNUG_UNSET : snug_usable_capacity(options),
+        .untiled = arena_of(untiled),
+        .work = untiled->work,
         .most_work = percent_of(limits->extra_work, untiled->work),
         .most_file_bytes =
             tiler ? MAX(percent_of(limits->extra_size, untiled->file_bytes), FREE_FILE_BYTES) -
@@ -236,21 +236,23 @@ static snug_status survey(struct tiling *tiling, const snug_tiling *limits,
 
 static snug_status search(struct tiling *tiling, struct specialised *run)
 {
-    struct tile_goal smallest = tiling->goal;
-    if (tiling->goal.capacity != SNUG_UNSET &&
-        tiling->untiled.plan->info.needed <= tiling->goal.capacity)
+    const snug_plan *untiled = tiling->untiled.plan;
+    if (tiling->capacity != SNUG_UNSET &&
+        objective_of(untiled) - untiled->account.arena.tail <= tiling->capacity)
         return SNUG_OK;
     TRY(snug_specialise_for_plan(&tiling->pool, tiling->model, &tiling->options, run, tiling->err));
     TRY(snug_promised_graph(&tiling->pool, run->graph, run->runtime, &tiling->chain.graph));
     TRY(snug_survey_chain(&tiling->pool, &tiling->chain, tiling->options.keep_inputs));
     tiling->options.keep_order = true;
     tiling->options.effort -= tiling->options.effort > 2;
-    TRY(try_schemes(tiling, &tiling->goal));
-    /* What was meant to fit did not, or nothing was found near the capacity. */
-    smallest.capacity = SNUG_UNSET;
-    return tiling->goal.capacity == SNUG_UNSET || fits(tiling, &tiling->best)
-               ? SNUG_OK
-               : try_schemes(tiling, &smallest);
+    tiling->ladder =
+        (struct ladder){.pool = &tiling->pool, .chain = &tiling->chain, .goal = &tiling->goal};
+    TRY(snug_descend_ladder(&tiling->ladder));
+    snug_dump(&tiling->options, PASS_TILE, "searched: schemes=%zu untiled=%" PRIu64,
+              tiling->ladder.schemes.count, tiling->goal.untiled);
+    if (tiling->capacity != SNUG_UNSET)
+        TRY(try_cheapest(tiling));
+    return try_smallest(tiling);
 }
 
 bool snug_can_tile(const snug_model *model)
@@ -268,7 +270,6 @@ snug_status snug_tile_model(const snug_model *model, const snug_tiling *limits,
                             .model = model,
                             .options = *options,
                             .untiled = {.model = (snug_model *)model},
-                            .least = SNUG_UNSET,
                             .err = err};
     struct specialised run = {0};
     tiling.options.capacity = tiling.options.reserve = SNUG_UNSET;

@@ -29,7 +29,10 @@ struct candidate {
     snug_model *model;
     snug_plan *plan;
     struct tiled_program program;
-    uint64_t overhead, setup, work;
+    int64_t overhead; /* What it adds to the runtime's own data. */
+    uint64_t setup;   /* The room that the runtime needs in the tensors' place to set it up. */
+    uint64_t work;
+    uint64_t *tails;     /* Of the untiled model: on each processor that counts. */
     uint64_t file_bytes; /* 0 if its format has no writer. */
 };
 
@@ -40,25 +43,19 @@ static inline void drop_candidate(struct candidate *candidate)
     *candidate = (struct candidate){0};
 }
 
-/* And 16 bytes, by which alignment may shift the sum. */
-static inline uint64_t added_overhead(const struct candidate *untiled,
-                                      const struct candidate *candidate)
+/* Beside the untiled model's own data. */
+static inline uint64_t arena_of(const struct candidate *candidate)
 {
-    return candidate == untiled
-               ? 0
-               : candidate->overhead - MIN(candidate->overhead, untiled->overhead) + 16;
-}
-
-static inline uint64_t arena_of(const struct candidate *untiled, const struct candidate *candidate)
-{
-    return MAX(candidate->plan->info.needed, candidate->setup) + added_overhead(untiled, candidate);
+    int64_t head = (int64_t)MAX(candidate->plan->info.needed, candidate->setup);
+    return (uint64_t)MAX(head + candidate->overhead, 0);
 }
 
 /* Whether any of its operators is described. */
 bool snug_can_tile(const snug_model *model);
 
-snug_status snug_find_cost_model(struct pool *pool, const snug_model *model, const char *kernels,
-                                 struct cost_model *cost_model, snug_error *err);
+snug_status snug_find_cost_model(struct pool *pool, const snug_model *model,
+                                 const struct tiled_for *firmware, struct cost_model *cost_model,
+                                 snug_error *err);
 
 /* These make a child of `old`, which is for the caller to destroy even after a failure: the program
  * as a bare graph, as a file that is read back, and as such a file with the candidate's plan in it.
@@ -74,8 +71,10 @@ snug_status snug_reread_candidate(struct pool *scratch, const snug_model *old,
                                   const struct candidate *candidate, snug_model **model,
                                   snug_error *err);
 
-/* Fills in the overhead, the setup and the work from its model's cost model. */
-void snug_weigh_candidate(const struct cost_model *cost_model, struct candidate *candidate);
+/* Fills in the rest for a candidate that has its model and its plan. */
+snug_status snug_weigh_untiled(struct pool *pool, const struct cost_model *cost_model,
+                               const snug_options *options, struct candidate *untiled,
+                               snug_error *err);
 
 /* Makes a model of a scheme, and plans it. Drop the candidate even after a failure. */
 snug_status snug_plan_scheme(struct pool *pool, const struct candidate *untiled,

@@ -170,6 +170,9 @@ uint64_t snug_ceiling_of(const struct runtime_model *runtime, size_t build)
     /* Were tiling's overhead charged to every build, one that it cannot help would rule it out for
      * all. The summary names such a build. */
     const struct kernel_build *kernels = &runtime->builds[build];
+    if (baseline->added && !kernels->is_counted &&
+        is_past_helping(baseline->unplanned[build].needed, baseline->unplanned[0].needed))
+        return snug_ceiling_of(runtime, 0);
     uint64_t added = kernels->copies_filters && !kernels->is_counted ? 0 : baseline->added;
     return baseline->unplanned[build].needed - MIN(added, baseline->unplanned[build].needed);
 }

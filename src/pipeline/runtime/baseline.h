@@ -49,4 +49,11 @@ snug_status snug_try_on_builds(const snug_graph *graph, const struct runtime_mod
                                const snug_plan *plan, const snug_options *options,
                                struct trial_runs *trial, snug_error *err);
 
+/* Whether a build needs so much less than the first, whose scratch then makes the peak, that no
+ * tiling for the first could be a gain for it too. */
+static inline bool is_past_helping(uint64_t need, uint64_t need_of_first)
+{
+    return need < need_of_first / 2;
+}
+
 #endif

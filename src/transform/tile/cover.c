@@ -18,6 +18,7 @@ struct cover {
     int64_t most_overhead;
     struct sweep sweep;
     VEC(struct step_of_scheme) options; /* By rising first place. */
+    struct step_of_scheme *evened;      /* For each option, once a path has taken it. */
     int64_t *least_overhead;            /* To reach each place; INT64_MAX if nothing does. */
     double *cost;
     uint32_t *last_option;
@@ -28,18 +29,23 @@ static bool dominates(const struct tiling_cost *a, const struct tiling_cost *b)
     return a->overhead <= b->overhead && a->work <= b->work && a->file_bytes <= b->file_bytes;
 }
 
+static int64_t negligible_work(const struct cover *cover)
+{
+    return (int64_t)(cover->goal->work / NEGLIGIBLE_WORK);
+}
+
 static snug_status try_group(struct cover *cover, struct fusion_group group, size_t first_rival)
 {
     struct sweep *sweep = &cover->sweep;
     int64_t spent = cover->least_overhead[group.first], most = cover->most_overhead - spent;
     for (size_t i = first_rival; i < cover->options.count; i++)
-        if (cover->options.at[i].cost.work <= 0) /* Then only a smaller file could be a reason. */
+        if (cover->options.at[i].cost.work <=
+            negligible_work(cover)) /* Only the file could gain. */
             most = MIN(most, cover->options.at[i].cost.overhead * 3 / 2);
     rewind_to(sweep, &(struct checkpoint){0});
     TRY(snug_fit_group(sweep, &group, cover->ceiling, MAX_BANDS, most));
     const struct tiling_cost *cost = &sweep->checkpoint.cost;
-    if (cost->peak == SNUG_UNSET || cost->work > cover->goal->most_work ||
-        cost->file_bytes > cover->goal->most_file_bytes)
+    if (cost->peak == SNUG_UNSET)
         return SNUG_OK;
     for (size_t i = first_rival; i < cover->options.count; i++)
         if (dominates(&cover->options.at[i].cost, cost))
@@ -249,6 +255,19 @@ static void add_cost(struct tiling_cost *sum, const struct tiling_cost *cost)
                                 sum->nodes + cost->nodes};
 }
 
+/* Every scheme may have to be planned, so one that is hardly better than another is left out. The
+ * more groups it has, the less its estimate tells. */
+static bool is_as_good(const struct cover *cover, const struct tiling_cost *a,
+                       const struct scheme *scheme)
+{
+    const struct tiling_cost *b = &scheme->cost;
+    return (int64_t)a->peak + a->overhead <=
+               (int64_t)(b->peak + scheme->count * cover->ceiling / NEGLIGIBLE_BYTES) +
+                   b->overhead &&
+           a->work <= b->work + MAX(b->work / ALIKE_COSTS, 0) &&
+           a->file_bytes <= b->file_bytes + b->file_bytes / ALIKE_COSTS;
+}
+
 static snug_status note_path(struct cover *cover, struct pool *pool, size_t first_rival,
                              scheme_vec *schemes)
 {
@@ -262,15 +281,19 @@ static snug_status note_path(struct cover *cover, struct pool *pool, size_t firs
             scheme.cost.peak = MAX(scheme.cost.peak, cover->chain->during[place]);
             continue;
         }
-        steps[--first] = cover->options.at[cover->last_option[place]];
+        struct step_of_scheme *evened = &cover->evened[cover->last_option[place]];
+        if (!evened->band_count) {
+            *evened = cover->options.at[cover->last_option[place]];
+            TRY(snug_even_bands(&cover->sweep, evened));
+        }
+        steps[--first] = *evened;
         add_cost(&scheme.cost, &steps[first].cost);
         place = steps[first].group.first;
     }
     scheme.count = cover->chain->ops.count - first;
-    bool is_new = scheme.count && scheme.cost.work <= cover->goal->most_work &&
-                  scheme.cost.file_bytes <= cover->goal->most_file_bytes;
+    bool is_new = scheme.count;
     for (size_t i = first_rival; i < schemes->count; i++)
-        is_new &= !dominates(&schemes->at[i].cost, &scheme.cost);
+        is_new &= !is_as_good(cover, &schemes->at[i].cost, &scheme);
     if (is_new) {
         NEED(scheme.steps = snug_copy(pool, steps + first, scheme.count * sizeof *steps));
         PUSH(pool, *schemes, scheme);
@@ -289,11 +312,11 @@ static snug_status find_paths(struct cover *cover, struct pool *pool, scheme_vec
     TRY(list_options(cover));
     if (cover->least_overhead[places - 1] == INT64_MAX)
         return SNUG_OK;
+    NEW(cover->pool, cover->evened, cover->options.count);
     for (size_t file = 0; file < COUNT_OF(FOR_FILE); file++) {
         for (size_t work = 0; work < COUNT_OF(FOR_WORK); work++) {
             find_path(cover,
-                      FOR_WORK[work] * (double)cover->ceiling /
-                          (double)(cover->goal->most_work + 1),
+                      FOR_WORK[work] * (double)cover->ceiling / (double)(cover->goal->work + 1),
                       FOR_FILE[file]);
             TRY(note_path(cover, pool, first_rival, schemes));
         }

@@ -1,25 +1,50 @@
 /* From a scheme to the whole program. */
 #include "transform/tile/tile.h"
 
-/* The same number of bands under the lowest ceiling, which leaves the packer the most room. */
-static snug_status add_even_group(struct sweep *sweep, const struct step_of_scheme *step,
-                                  bool is_reversed)
+/* The lowest ceiling from `highest` down that takes no more bands; SNUG_UNSET if there is none. */
+static snug_status find_even_ceiling(struct sweep *sweep, const struct fusion_group *group,
+                                     uint32_t band_count, uint64_t highest, uint64_t *good)
 {
-    struct fusion_group group = step->group;
     note_counts(sweep);
     const struct checkpoint start = sweep->checkpoint;
-    uint64_t bad = step->cost.peak / 2, good = SNUG_UNSET, next = step->cost.peak * 5 / 4;
-    group.is_reversed = is_reversed;
-    for (; good - bad > bad / EVEN_BANDS_PRECISION + 1; next = bad + (good - bad) / 2) {
-        TRY(snug_fit_group(sweep, &group, next, step->band_count, INT64_MAX));
-        *(sweep->checkpoint.cost.peak == SNUG_UNSET ? &bad : &good) = next;
+    uint64_t bad = highest * 2 / 5, next = highest;
+    for (*good = SNUG_UNSET; *good - bad > bad / EVEN_BANDS_PRECISION + 1;
+         next = bad + (*good - bad) / 2) {
+        TRY(snug_fit_group(sweep, group, next, band_count, INT64_MAX));
+        *(sweep->checkpoint.cost.peak == SNUG_UNSET ? &bad : good) = next;
         rewind_to(sweep, &start);
-        if (good == SNUG_UNSET)
+        if (*good == SNUG_UNSET)
             break;
     }
-    if (good == SNUG_UNSET || (!is_reversed && good > step->cost.peak))
-        return snug_fit_group(sweep, &step->group, step->ceiling, MAX_BANDS, INT64_MAX);
-    return snug_fit_group(sweep, &group, good, step->band_count, INT64_MAX);
+    return SNUG_OK;
+}
+
+snug_status snug_even_bands(struct sweep *sweep, struct step_of_scheme *step)
+{
+    uint64_t ceiling;
+    rewind_to(sweep, &(struct checkpoint){0});
+    TRY(find_even_ceiling(sweep, &step->group, step->band_count, step->ceiling, &ceiling));
+    step->ceiling = MIN(step->ceiling, ceiling);
+    TRY(snug_fit_group(sweep, &step->group, step->ceiling, MAX_BANDS, INT64_MAX));
+    step->band_count = sweep->checkpoint.band_count;
+    step->cost = sweep->checkpoint.cost;
+    return SNUG_OK;
+}
+
+/* The other way round, the same number of bands may need a somewhat higher ceiling. */
+static snug_status add_group(struct sweep *sweep, const struct step_of_scheme *step,
+                             bool is_reversed)
+{
+    struct fusion_group reversed = step->group;
+    uint64_t ceiling = SNUG_UNSET;
+    reversed.is_reversed = true;
+    note_counts(sweep);
+    if (is_reversed)
+        TRY(find_even_ceiling(sweep, &reversed, step->band_count, step->cost.peak * 5 / 4,
+                              &ceiling));
+    return ceiling == SNUG_UNSET
+               ? snug_fit_group(sweep, &step->group, step->ceiling, MAX_BANDS, INT64_MAX)
+               : snug_fit_group(sweep, &reversed, ceiling, step->band_count, INT64_MAX);
 }
 
 /* Views of the group's inputs go first, so that no input has to stay whole. */
@@ -65,7 +90,7 @@ snug_status snug_make_program(struct pool *pool, const struct op_chain *chain,
         }
         size_t first_node = sweep.program.nodes.count;
         is_low ^= flips & 1;
-        TRY(add_even_group(&sweep, step, is_low));
+        TRY(add_group(&sweep, step, is_low));
         hoist_views(&sweep.program, first_node);
         is_low = !is_low;
         flips >>= 1;

@@ -66,4 +66,11 @@ static inline uint32_t tensor_of(const struct tiled_program *program, uint32_t o
     return is_piece(program, operand) ? piece_of(program, operand)->tensor : operand;
 }
 
+static inline struct box box_in(const snug_graph *graph, const struct tiled_program *program,
+                                uint32_t operand)
+{
+    return is_piece(program, operand) ? piece_of(program, operand)->box
+                                      : snug_whole_box(&graph->tensors.at[operand]);
+}
+
 #endif

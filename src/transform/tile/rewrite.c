@@ -13,20 +13,13 @@ struct rewriter {
     snug_error *err;
 };
 
-static struct box box_at(const snug_graph *graph, const struct tiled_program *program,
-                         uint32_t operand)
-{
-    return is_piece(program, operand) ? piece_of(program, operand)->box
-                                      : snug_whole_box(&graph->tensors.at[operand]);
-}
-
 void snug_windows_of_node(const snug_graph *graph, const struct tiled_program *program,
                           const struct tile_node *node, snug_window *windows)
 {
     const struct op *op = &graph->ops.at[node->op];
     const snug_window *whole = node->kind == NODE_PART ? op->attributes->windows : NULL;
-    struct box from = box_at(graph, program, program->inputs.at[node->first_input]),
-               to = box_at(graph, program, node->output);
+    struct box from = box_in(graph, program, program->inputs.at[node->first_input]),
+               to = box_in(graph, program, node->output);
     for (int axis = 0; axis < (int)graph->tensors.at[tensor_of(program, node->output)].rank;
          axis++) {
         snug_window window = whole ? whole[axis] : (snug_window){1, 1, 1, 0, 0};
@@ -109,12 +102,12 @@ static snug_status list_sharing(struct rewriter *rewriter, const struct tile_nod
     const struct tiled_program *program = rewriter->program;
     const struct op *op = &rewriter->old->ops.at[node->op];
     const struct tensor *tensors = rewriter->graph->tensors.at;
-    struct box written = box_at(rewriter->old, program, node->output);
+    struct box written = box_in(rewriter->old, program, node->output);
     rewriter->sharing.count = 0;
     for (uint32_t i = 0; i < node->input_count; i++) {
         if (!is_value(rewriter->graph, inputs[i]))
             continue;
-        struct box read = box_at(rewriter->old, program, inputs[i]);
+        struct box read = box_in(rewriter->old, program, inputs[i]);
         uint64_t width = snug_element_bytes(&tensors[inputs[i]]);
         uint64_t offset = node->kind == NODE_SLICE  ? offset_within(&written, &read, width)
                           : node->kind == NODE_JOIN ? offset_within(&read, &written, width)
@@ -143,7 +136,7 @@ static snug_status describe_part(struct rewriter *rewriter, const struct tile_no
                                  snug_op_spec *spec)
 {
     const struct op *op = &rewriter->old->ops.at[node->op];
-    struct box part = box_at(rewriter->old, rewriter->program, node->output),
+    struct box part = box_in(rewriter->old, rewriter->program, node->output),
                whole = snug_whole_box(&rewriter->old->tensors.at[op->outputs.at[0]]);
     double share = (double)box_elements(&part) / (double)box_elements(&whole);
     *spec = snug_spec_of_op(op);

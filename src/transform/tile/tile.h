@@ -23,8 +23,9 @@ struct scheme {
 typedef VEC(struct scheme) scheme_vec;
 
 struct tile_goal {
-    uint64_t untiled;  /* The arena to beat. */
-    uint64_t capacity; /* For tensors and added overhead, or SNUG_UNSET. */
+    uint64_t untiled; /* The arena to beat. */
+    uint64_t work;    /* Of the untiled program. */
+    /* These only choose among schemes, and never change one. */
     int64_t most_work, most_file_bytes;
     uint64_t setup; /* What the untiled program needs while the runtime sets up. */
     unsigned techniques;
@@ -32,9 +33,27 @@ struct tile_goal {
     struct deadline *deadline;
 };
 
-/* Lists the schemes that promise a gain, the smallest first. */
-snug_status snug_find_schemes(struct pool *pool, const struct op_chain *chain,
-                              const struct tile_goal *goal, scheme_vec *schemes);
+static inline bool is_within_limits(const struct tile_goal *goal, const struct tiling_cost *cost)
+{
+    return cost->work <= goal->most_work && cost->file_bytes <= goal->most_file_bytes;
+}
+
+/* The ceilings that have been tried, and the schemes that they gave. */
+struct ladder {
+    struct pool *pool;
+    const struct op_chain *chain;
+    const struct tile_goal *goal;
+    VEC(struct rung) rungs; /* The highest first. */
+    scheme_vec schemes;     /* Those within the limits that promise a gain. It only grows. */
+};
+
+/* Goes down in long strides. The first three fields must be filled in, and the rest zeroed. */
+snug_status snug_descend_ladder(struct ladder *ladder);
+
+/* Adds rungs between those where a scheme of less than `below` could lie, unless the higher one
+ * already has its cheapest within `enough`. */
+snug_status snug_refine_ladder(struct ladder *ladder, uint64_t below, uint64_t enough,
+                               bool *is_refined);
 
 /* All that a scheme would need of the arena, beside the untiled program's overhead. */
 uint64_t snug_arena_of(const struct op_chain *chain, const struct tile_goal *goal,
@@ -51,6 +70,10 @@ static inline bool is_cheaper(const struct tiling_cost *a, const struct tiling_c
 snug_status snug_cover_chain(struct pool *pool, const struct op_chain *chain,
                              const struct tile_goal *goal, uint64_t ceiling, int64_t most_overhead,
                              scheme_vec *schemes);
+
+/* Gives the step the lowest ceiling for its number of bands, which leaves the packer the most room.
+ */
+snug_status snug_even_bands(struct sweep *sweep, struct step_of_scheme *step);
 
 /* `flips` has a bit for each group that is to run the other way than would seem to pack best. */
 snug_status snug_make_program(struct pool *pool, const struct op_chain *chain,

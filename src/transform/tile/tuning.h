@@ -17,17 +17,19 @@ enum {
     SIDE_RESULTS_PART = 2, /* Of that work: what groups with side results get on top of it. */
 
     /* The sweep over ceilings. */
-    CEILING_STRIDE = 8,   /* A part of the ceiling, by which it falls each time. */
-    FRUITLESS_ROUNDS = 2, /* In a row, after which a lower ceiling is not expected to gain. */
-    FIRST_ZOOM = 12,      /* A part of the best peak: how far off the next two ceilings are. */
-    ESTIMATE_ERROR = 8,   /* A part by which an estimate may lose and its plan still win. */
+    CEILING_STRIDE = 8,         /* A part of the ceiling, by which it falls each time. */
+    FRUITLESS_ROUNDS = 2,       /* In a row, after which a lower ceiling is not expected to gain. */
+    ESTIMATE_ERROR = 8,         /* A part by which an estimate may lose and its plan still win. */
     EVEN_BANDS_PRECISION = 256, /* A part of the ceiling, to which bands are evened out. */
 
     /* Planning the candidates. */
-    ALIKE = 64,       /* Schemes whose peaks differ by less than this part pack alike. */
-    LEAST_GAIN = 100, /* A part of the arena: less is not worth a changed model. */
-    LEAST_CANDIDATES = 3,
-    CANDIDATES_DIVISOR = 5, /* Of the effort's square, which gives the candidates beyond those. */
+    NEGLIGIBLE_WORK = 500,  /* A part of the model's work. */
+    NEGLIGIBLE_BYTES = 256, /* A part of the ceiling. */
+    ALIKE_COSTS = 8,        /* Added work or file bytes that differ by less than this part. */
+    ALIKE = 64,             /* A plan within this part of its estimate has packed well. */
+    MOST_TURNED = 4,        /* With more groups, turning one round seldom mends the packing. */
+    OPTIMISM = 64,          /* A part by which a plan may beat its estimate. */
+    FITTING_CANDIDATES = 6, /* Tried by rising work, before the smallest are. */
 
     /* Where no runtime says what an operator costs, this many cost as much as the largest tensor.
      */
@@ -35,15 +37,16 @@ enum {
 };
 
 /* The shortest path is found at each pair of prices, since the limits on work and on the file are
- * sums that it cannot see. Bytes of overhead for each byte of file: */
+ * sums that it cannot see. The highest come first, so that the cheapest of alike schemes is kept.
+ * Bytes of overhead for each byte of file: */
 #define FILE_PRICES                                                                                \
     {                                                                                              \
-        0, 0.5, 4                                                                                  \
+        4, 0.5, 0                                                                                  \
     }
-/* And for all the work that may be added, as shares of the ceiling: */
+/* And for as much work again as the model has, as shares of the ceiling: */
 #define WORK_PRICES                                                                                \
     {                                                                                              \
-        0.002, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 2, 1e6                                             \
+        1e7, 100, 20, 5, 2, 1, 0.5, 0.2, 0.1, 0.05, 0.02, 0.002                                    \
     }
 
 #endif

@@ -7,6 +7,10 @@ enum {
     MAX_CMSIS_NN_AXES = 4
 };
 enum {
+    GATHER_AXIS,
+    GATHER_BATCH_AXES
+};
+enum {
     SLICE_BEGIN_MASK,
     SLICE_END_MASK,
     SLICE_ELLIPSIS_MASK,
@@ -126,6 +130,37 @@ static bool take_strided(const struct call *call, struct copy *copy, int64_t axi
         return false;
     take(copy, axis, start, (end - start + (backwards ? 1 : -1)) / stride + 1, stride);
     return true;
+}
+
+/* The first of them, or -1 unless they are consecutive constants. */
+static int64_t start_of_range(const struct call *call, const struct lite_tensor *indices)
+{
+    if (indices->rank != 1 || indices->type != TYPE_INT32 ||
+        !snug_tflite_holds_constants(indices, (size_t)indices->shape[0], WORD))
+        return -1;
+    const uint8_t *data = call->file->bytes.at + indices->data.at;
+    uint64_t first = load_little(data, WORD);
+    for (size_t i = 1; i < (size_t)indices->shape[0]; i++)
+        if (load_little(data + i * WORD, WORD) != first + i)
+            return -1;
+    return (int64_t)first;
+}
+
+/* A gather of consecutive indices is a slice, with one memcpy for each index. */
+void snug_tflite_gather(const struct call *call, struct overlap_fact *facts)
+{
+    struct copy copy;
+    if (!start_copy(call, &copy) || int_option(call, GATHER_BATCH_AXES, 0))
+        return;
+    int64_t cut = int_option(call, GATHER_AXIS, 0), first = start_of_range(call, input_of(call, 1));
+    cut += cut < 0 ? copy.rank : 0;
+    if (cut < 0 || cut >= copy.rank || first < 0 ||
+        first + input_of(call, 1)->shape[0] > copy.input->shape[cut])
+        return;
+    for (int64_t axis = 0; axis < copy.rank; axis++)
+        take(&copy, axis, axis == cut ? first : 0,
+             axis == cut ? input_of(call, 1)->shape[0] : copy.input->shape[axis], 1);
+    state_slice(&copy, MAX(copy.rank - 1 - cut, 1), facts);
 }
 
 void snug_tflite_strided_slice(const struct call *call, struct overlap_fact *facts)

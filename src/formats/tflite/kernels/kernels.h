@@ -39,8 +39,8 @@ struct requests {
 typedef void rule_fn(const struct call *call, struct overlap_fact *facts);
 
 rule_fn snug_tflite_unary, snug_tflite_elementwise;
-rule_fn snug_tflite_reshape, snug_tflite_slice, snug_tflite_strided_slice, snug_tflite_transpose,
-    snug_tflite_pad;
+rule_fn snug_tflite_reshape, snug_tflite_slice, snug_tflite_strided_slice, snug_tflite_gather,
+    snug_tflite_transpose, snug_tflite_pad;
 rule_fn snug_tflite_concatenation, snug_tflite_pack, snug_tflite_split, snug_tflite_split_v,
     snug_tflite_unpack;
 rule_fn snug_tflite_slide, snug_tflite_resize, snug_tflite_lstm, snug_tflite_rfft;
@@ -74,6 +74,8 @@ bool snug_vendor_runs(const struct call *call);
 /* The sum of what the kernel asks for, if it decompresses in the arena. */
 uint64_t snug_tflite_scratch_bytes(const struct call *call);
 
+/* Whether the file holds its elements, which nothing changes. */
+bool snug_tflite_holds_constants(const struct lite_tensor *tensor, size_t count, size_t width);
 /* False unless the input is a constant of exactly `count` whole numbers. */
 bool snug_tflite_constants(const struct call *call, size_t input, size_t count, int64_t *values);
 /* 0 if it is absent. */

@@ -1,13 +1,18 @@
 /* What several rules need to know of an operator's operands. */
 #include "formats/tflite/kernels/kernels.h"
 
+bool snug_tflite_holds_constants(const struct lite_tensor *tensor, size_t count, size_t width)
+{
+    return tensor->data.count && !tensor->is_variable && !tensor->is_written &&
+           !tensor->is_compressed && snug_tflite_elements(tensor) == count &&
+           tensor->data.count == count * width;
+}
+
 bool snug_tflite_constants(const struct call *call, size_t input, size_t count, int64_t *values)
 {
     const struct lite_tensor *tensor = input_of(call, input);
     size_t width = tensor->type == TYPE_INT32 ? 4 : tensor->type == TYPE_INT64 ? 8 : 0;
-    if (!width || !tensor->data.count || tensor->is_variable || tensor->is_written ||
-        tensor->is_compressed || snug_tflite_elements(tensor) != count ||
-        tensor->data.count != count * width)
+    if (!width || !snug_tflite_holds_constants(tensor, count, width))
         return false;
     for (size_t i = 0; i < count; i++) {
         uint64_t bits = load_little(call->file->bytes.at + tensor->data.at + i * width, width);

@@ -27,6 +27,7 @@ static const struct sharing_rule RULES[] = {
     [OP_FLOOR_DIV] = {snug_tflite_elementwise, 0, 0},
     [OP_FLOOR_MOD] = {snug_tflite_elementwise, 0, 0},
     [OP_FULLY_CONNECTED] = {snug_tflite_slide, 0, 0},
+    [OP_GATHER] = {snug_tflite_gather, OPTIONS_GATHER, 0},
     [OP_HARD_SWISH] = {snug_tflite_unary, 0, 0},
     [OP_L2_NORMALIZATION] = {snug_tflite_unary, 0, 0},
     [OP_L2_POOL_2D] = {snug_tflite_slide, OPTIONS_POOL, 0},

@@ -1,36 +1,93 @@
-#include "formats/tflite/tiling/overhead.h"
+/* What tiles cost on TFLite Micro. */
+#include "formats/tflite/arena/arena.h"
 #include "formats/tflite/tiling/tiling.h"
 
 enum {
-    FILE_BYTES_PER_NODE = 88 /* An operator, its output and that one's offset. */
+    FILE_BYTES_PER_NODE = 88, /* An operator, its output and that one's offset. */
+    GATHER_WORTH = 1000 /* A gather must save this part of the model's work to earn its overhead. */
 };
 
-static snug_status add_cost_model(const snug_model *model, const char *kernels,
+static struct overhead overhead_of_call(const struct call *call, enum abi abi, int64_t channels)
+{
+    struct footprint it = snug_tflite_footprint(call, abi);
+    uint64_t scales = it.per_channel * round_up((uint64_t)MIN(MAX(channels, 0), INT32_MAX), 4);
+    uint64_t fixed = snug_tflite_sizes[abi].node + it.options + round_up(it.init, ARENA_ALIGNMENT) +
+                     round_up(it.prepare - MIN(scales, it.prepare), ARENA_ALIGNMENT);
+    return (struct overhead){(uint32_t)MIN(fixed, INT32_MAX), it.per_channel};
+}
+
+static struct copy_price with_overhead(struct copy_price price, struct call call, enum abi abi,
+                                       uint32_t code)
+{
+    call.op = &(struct lite_op){.code = code};
+    price.overhead = overhead_of_call(&call, abi, 0);
+    return price;
+}
+
+static void price_additions(struct cost_model *cost_model, struct call call, enum abi abi)
+{
+    const struct runtime_sizes *sizes = &snug_tflite_sizes[abi];
+    cost_model->tensors = (struct tensor_overhead){.kept = sizes->tensor,
+                                                   .setup_per_tensor = sizes->allocation_info,
+                                                   .setup_per_buffer = PLANNER_ENTRY_BYTES};
+    cost_model->copies[NODE_SLICE] = with_overhead(snug_tflite_slice_price, call, abi, OP_SLICE);
+    cost_model->copies[NODE_PAD] = with_overhead(snug_tflite_pad_price, call, abi, OP_PAD);
+    cost_model->copies[NODE_JOIN] =
+        with_overhead(snug_tflite_join_price, call, abi, OP_CONCATENATION);
+    cost_model->gather = with_overhead(snug_tflite_gather_price, call, abi, OP_GATHER);
+    cost_model->gather.overhead.fixed += ARENA_ALIGNMENT; /* An image's shape takes two units. */
+    cost_model->file_bytes_per_node = FILE_BYTES_PER_NODE;
+    cost_model->most_joined = MOST_JOINED;
+    cost_model->is_notional = false;
+}
+
+static snug_status allow_gathers(const snug_model *model, struct cost_model *cost_model)
+{
+    const struct lite *lite = model->details;
+    NEW(cost_model->pool, cost_model->can_gather, model->graph->tensors.count);
+    for (size_t t = 0; t < lite->tensors.count; t++)
+        cost_model->can_gather[t] =
+            lite->tensors.at[t].type == TYPE_INT8 || lite->tensors.at[t].type == TYPE_FLOAT32;
+    cost_model->least_gathered = (uint64_t)((double)snug_work_of_graph(model->graph, cost_model) /
+                                            GATHER_WORTH / snug_tflite_slice_price.per_element);
+    return SNUG_OK;
+}
+
+/* With no processor named, overheads are the widest one's. Work is then that of the named kernels,
+ * or of Cortex-M4's. */
+static snug_status add_cost_model(const snug_model *model, const struct tiled_for *names,
                                   struct cost_model *cost_model, snug_error *err)
 {
     const struct lite *lite = model->details;
     struct access_map *access_maps = cost_model->access_maps;
-    const struct family *family;
+    struct flatbuffer file = lite->file;
+    const char *cpu = names->cpu, *kernels = names->kernels;
+    const struct family *family, *timed_family;
+    struct firmware firmware;
     TRY(snug_tflite_find_family(kernels, &family, err));
-    cost_model->tensors = snug_tflite_tensor_overhead;
-    cost_model->file_bytes_per_node = FILE_BYTES_PER_NODE;
-    cost_model->most_joined = MOST_JOINED;
-    cost_model->is_notional = false;
-    cost_model->added[NODE_SLICE] = snug_tflite_op_overhead(OP_SLICE, TYPE_INT8, 0);
-    cost_model->added[NODE_PAD] = snug_tflite_op_overhead(OP_PAD, TYPE_INT8, 0);
-    cost_model->added[NODE_JOIN] = snug_tflite_op_overhead(OP_CONCATENATION, TYPE_INT8, 0);
+    TRY(snug_tflite_find_family(names->timed_kernels ? names->timed_kernels : kernels,
+                                &timed_family, err));
+    TRY(snug_tflite_find_firmware(cpu ? cpu : snug_tflite_processors.widest, cpu ? kernels : NULL,
+                                  &firmware, err));
+    struct call call = {lite, &file, NULL, firmware.variant}, timed = call;
+    timed.variant = timed_family->safe_for & CMSIS_NN_DSP ? CMSIS_NN_DSP : timed_family->safe_for;
+    price_additions(cost_model, call, firmware.abi);
     for (uint32_t id = 0; id < lite->ops.count; id++) {
-        const struct lite_op *op = &lite->ops.at[id];
+        call.op = timed.op = &lite->ops.at[id];
+        const struct lite_tensor *output = output_of(&call, 0);
         cost_model->overheads[id] =
-            snug_tflite_op_overhead(op->code, snug_tflite_operand(lite, op->inputs, 0)->type,
-                                    snug_tflite_operand(lite, op->inputs, 1)->scale_count);
-        cost_model->overheads[id].fixed += snug_tflite_overhead_by_operands(lite, op);
+            overhead_of_call(&call, firmware.abi, dimension_of(output, (int64_t)output->rank - 1));
         snug_tflite_limit_tiling(lite, model->graph, id, family, &access_maps[id]);
+        cost_model->works[id] =
+            snug_tflite_work(&timed, &model->graph->ops.at[id], access_maps[id].work);
         if (lite->numbers_its_operators)
             access_maps[id].why_whole = "the model's metadata counts on its operators' numbers";
         if (lite->runtime.frozen)
             access_maps[id].why_whole = "the model's plan must stay as it is";
     }
+    /* Firmware that names no processor may have registered only SLICE, PAD and CONCATENATION. */
+    if (cpu)
+        TRY(allow_gathers(model, cost_model));
     return snug_tflite_find_folds(model, cost_model);
 }
 

@@ -17,11 +17,13 @@ static struct pool *pool_of(const struct new_tensors *tensors)
 static snug_status look_up(struct new_tensors *tensors, char kind, const int32_t *values,
                            size_t count, uint32_t fresh, uint32_t *known)
 {
-    char key[16 * (2 * BOX_AXES + 1)] = {kind}, *kept;
+    size_t room = sizeof " -2147483648" * count + 2;
+    char *key;
+    NEW(pool_of(tensors), key, room);
+    key[0] = kind;
     for (size_t i = 0, used = 1; i < count; i++)
-        used += (size_t)snprintf(key + used, sizeof key - used, " %" PRId32, values[i]);
-    NEED(kept = snug_copy_text(pool_of(tensors), key, strlen(key)));
-    return snug_names_add(pool_of(tensors), &tensors->known, kept, fresh, known);
+        used += (size_t)snprintf(key + used, room - used, " %" PRId32, values[i]);
+    return snug_names_add(pool_of(tensors), &tensors->known, key, fresh, known);
 }
 
 static snug_status shape_for(struct new_tensors *tensors, const int32_t *extents, size_t rank,

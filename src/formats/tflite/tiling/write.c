@@ -3,7 +3,8 @@
 #include "formats/tflite/tiling/tiling.h"
 
 enum {
-    CONV_DILATIONS = 4, /* Among the options: the width's, and then the height's. */
+    GATHER = NODE_KINDS, /* A slice that is made so. */
+    CONV_DILATIONS = 4,  /* Among the options: the width's, and then the height's. */
     DEPTHWISE_DILATIONS = 5,
     DILATED_DEPTHWISE_VERSION = 2
 };
@@ -17,14 +18,13 @@ struct program_writer {
     struct vector old_ops;
     int64_t (*repadded)[2]; /* For each operator and padding: its options, once they are made. */
     int64_t dilated_opcode; /* One more than the index. */
-    int64_t join_options[BOX_AXES];
-    int64_t opcodes[NODE_KINDS][3]; /* One more than the index, by kind and type. */
+    int64_t axis_options[BOX_AXES];     /* Of a join or a gather, which are laid out alike. */
+    int64_t opcodes[NODE_KINDS + 1][3]; /* One more than the index, by kind and type. */
 };
 
 static struct box box_at(const struct program_writer *writer, uint32_t operand)
 {
-    return is_piece(writer->program, operand) ? piece_of(writer->program, operand)->box
-                                              : snug_whole_box(&writer->graph->tensors.at[operand]);
+    return box_in(writer->graph, writer->program, operand);
 }
 
 static int32_t index_of(const struct program_writer *writer, uint32_t operand)
@@ -35,11 +35,13 @@ static int32_t index_of(const struct program_writer *writer, uint32_t operand)
 }
 
 /* With the version that LiteRT's converter would give it for the type. */
-static snug_status opcode_for(struct program_writer *writer, enum node_kind kind, uint32_t type,
+static snug_status opcode_for(struct program_writer *writer, unsigned kind, uint32_t type,
                               int64_t *index)
 {
-    static const int64_t CODES[] = {
-        [NODE_SLICE] = OP_SLICE, [NODE_PAD] = OP_PAD, [NODE_JOIN] = OP_CONCATENATION};
+    static const int64_t CODES[] = {[NODE_SLICE] = OP_SLICE,
+                                    [NODE_PAD] = OP_PAD,
+                                    [NODE_JOIN] = OP_CONCATENATION,
+                                    [GATHER] = OP_GATHER};
     struct root *root = writer->root;
     int64_t version = type == TYPE_INT8 ? 2 : type == TYPE_INT16 ? 3 : 1;
     int64_t *known = &writer->opcodes[kind][version - 1];
@@ -206,6 +208,19 @@ static snug_status add_settings(struct program_writer *writer, const struct tile
     return SNUG_OK;
 }
 
+static snug_status add_indices(struct program_writer *writer, const struct tile_node *node,
+                               int axis, int32_t *index)
+{
+    struct box from = box_at(writer, writer->program->inputs.at[node->first_input]),
+               to = box_at(writer, node->output);
+    size_t count = (size_t)box_extent(&to, axis);
+    int32_t *indices;
+    NEW(writer->root->prefix.pool, indices, count);
+    for (size_t i = 0; i < count; i++)
+        indices[i] = to.low[axis] - from.low[axis] + (int32_t)i;
+    return snug_tflite_add_ints(&writer->tensors, indices, count, false, index);
+}
+
 static snug_status add_op(struct program_writer *writer, const struct tile_node *node,
                           int64_t *table)
 {
@@ -218,17 +233,20 @@ static snug_status add_op(struct program_writer *writer, const struct tile_node 
         outputs[i] = index_of(writer, node->output + i);
     for (uint32_t i = 0; i < node->input_count; i++)
         inputs[i] = index_of(writer, writer->program->inputs.at[node->first_input + i]);
-    TRY(add_settings(writer, node, output->rank, inputs));
-    TRY(node->kind == NODE_PART
-            ? describe_part(writer, node, output->rank, fields)
-            : opcode_for(writer, node->kind, output->type, &fields[OPERATOR_OPCODE]));
-    if (node->kind == NODE_JOIN) {
-        int64_t *options = &writer->join_options[node->axis], axis = node->axis;
+    int gathered = snug_gathered_axis(writer->graph, writer->cost_model, writer->program, node);
+    unsigned kind = gathered == NO_AXIS ? node->kind : GATHER;
+    TRY(kind == GATHER ? add_indices(writer, node, gathered, &inputs[1])
+                       : add_settings(writer, node, output->rank, inputs));
+    TRY(kind == NODE_PART ? describe_part(writer, node, output->rank, fields)
+                          : opcode_for(writer, kind, output->type, &fields[OPERATOR_OPCODE]));
+    if (kind == NODE_JOIN || kind == GATHER) {
+        int64_t axis = kind == GATHER ? gathered : node->axis,
+                *options = &writer->axis_options[axis];
         *options = *options ? *options : snug_prefix_table(&root->prefix, &axis, 1, 0);
-        fields[OPERATOR_OPTIONS_KIND] = OPTIONS_CONCATENATION;
+        fields[OPERATOR_OPTIONS_KIND] = kind == GATHER ? OPTIONS_GATHER : OPTIONS_CONCATENATION;
         fields[OPERATOR_OPTIONS] = *options;
     }
-    size_t settings = node->kind == NODE_SLICE ? 2 : node->kind == NODE_PAD;
+    size_t settings = kind == NODE_SLICE ? 2 : kind == NODE_PAD || kind == GATHER;
     fields[OPERATOR_INPUTS] = snug_prefix_ints(&root->prefix, inputs, node->input_count + settings);
     fields[OPERATOR_OUTPUTS] = snug_prefix_ints(&root->prefix, outputs, 1 + node->more_outputs);
     *table = snug_prefix_table(&root->prefix, fields, COUNT_OF(fields), OPERATOR_OFFSETS);
