@@ -64,7 +64,8 @@ const struct option OPTIONS[] = {
      "results."},
     {"--extra-work", "PERCENT", WITH_TILE(PLAN | CHECK | CONVERT),
      READ(read_percent, double, tiling.extra_work),
-     "With --tile: the most multiply-accumulates to add.\nDefault: 10."},
+     "With --tile: the most work to add: instructions for a\n.tflite, and else "
+     "multiply-accumulates. Default: 10."},
     {"--extra-size", "PERCENT", WITH_TILE(PLAN | CHECK | CONVERT),
      READ(read_percent, double, tiling.extra_size),
      "With --tile: the most that the file may grow.\nDefault: 10, or 4 KiB if that is more."},

@@ -17,7 +17,7 @@ extern "C" {
 
 typedef struct snug_tiling {
     size_t struct_size;
-    double extra_work; /* The most multiply-accumulates to add, in percent. */
+    double extra_work; /* The most work to add, in percent. */
     double extra_size; /* The most that the file may grow, in percent; 4 KiB is always allowed. */
 } snug_tiling;
 
@@ -32,7 +32,8 @@ typedef struct snug_tiling_info {
     uint64_t needed_before; /* By the tensors, with the same options. */
     /* The most that the runtime's own data grows by. It counts towards a capacity. */
     uint64_t added_overhead;
-    uint64_t work_before, work_after; /* Multiply-accumulates. */
+    /* For a .tflite, an estimate of the instructions; else multiply-accumulates. */
+    uint64_t work_before, work_after;
     uint64_t file_bytes_before, file_bytes_after;
 } snug_tiling_info;
 

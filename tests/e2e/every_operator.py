@@ -2,6 +2,8 @@
 
 import math
 import random
+import sys
+from pathlib import Path
 
 import numpy as np
 from flatbuffers import flexbuffers
@@ -176,7 +178,7 @@ class FullMaker(Maker):
         start, results = Subgraph(self.graph.model, "start"), []
         self.graph.op("CALL_ONCE", [], [], options("CallOnce", initSubgraphIndex=start.index))
         for number in range(self.chance.randint(1, 4)):
-            naming = options("VarHandle", container="", sharedName=f"state{number}")
+            naming = options("VarHandle", container="", sharedName=f"state{start.index}_{number}")
             first, handle = (
                 graph.apply("VAR_HANDLE", [], graph.tensor((), "resource"), naming)
                 for graph in (start, self.graph)
@@ -312,3 +314,17 @@ def model_of(cases, seed) -> bytes:
     for name, dtype in cases:
         model.main.output(*EVERY_OPERATOR[name][0](maker, name, maker.image(dtype)))
     return model.to_bytes()
+
+
+def random_mixtures(count, operators=6):
+    """Every case comes up before any comes up again."""
+    cases = random.Random(0).sample(CASES, len(CASES))
+    for seed in range(count):
+        yield model_of([cases[(seed * operators + i) % len(cases)] for i in range(operators)], seed)
+
+
+if __name__ == "__main__":
+    folder, count = Path(sys.argv[1]), int(sys.argv[2])
+    folder.mkdir(parents=True, exist_ok=True)
+    for seed, mixture in enumerate(random_mixtures(count)):
+        (folder / f"mixture_{seed}.tflite").write_bytes(mixture)

@@ -23,6 +23,7 @@ struct firmware {
     enum abi abi;
     enum variant variant;
     bool has_fpu;
+    bool has_compression; /* USE_TFLM_COMPRESSION, as in the Python wheel. Not to the byte. */
 };
 
 /* `kernels` is one build's name, or NULL for the processor's usual one. */
@@ -39,7 +40,7 @@ struct footprint {
     uint32_t empty_requests; /* For scratch of no bytes, which are still listed. */
 };
 
-struct footprint snug_tflite_footprint(const struct call *call, enum abi abi);
+struct footprint snug_tflite_footprint(const struct call *call, const struct firmware *firmware);
 
 /* A TfLiteTensor with its quantisation, as the runtime describes one to a kernel or the caller. */
 uint64_t snug_tflite_description_bytes(const struct lite_tensor *tensor, enum abi abi);

@@ -6,22 +6,29 @@
 static const struct cpu {
     const char *name;
     struct firmware usual;
-} CPUS[] = {{"cortex-m0plus", {ABI_ARM, CMSIS_NN_PLAIN, false}},
-            {"cortex-m3", {ABI_ARM, CMSIS_NN_PLAIN, false}},
-            {"cortex-m4", {ABI_ARM, CMSIS_NN_DSP, true}},
-            {"cortex-m7", {ABI_ARM, CMSIS_NN_DSP, true}},
-            {"cortex-m33", {ABI_ARM, CMSIS_NN_DSP, true}},
-            {"cortex-m55", {ABI_ARM, CMSIS_NN_MVE, true}},
-            {"cortex-m85", {ABI_ARM, CMSIS_NN_MVE, true}},
-            {"esp32", {ABI_32, ESP_NN_GENERIC, true}},
-            {"esp32s3", {ABI_32, ESP_NN_S3, true}},
-            {"esp32p4", {ABI_32, ESP_NN_P4, true}},
-            {"rv32", {ABI_32, REFERENCE, false}},
-            {"x86-64", {ABI_64, REFERENCE, true}}};
+} CPUS[] = {{"cortex-m0plus", {ABI_ARM, CMSIS_NN_PLAIN, false, false}},
+            {"cortex-m3", {ABI_ARM, CMSIS_NN_PLAIN, false, false}},
+            {"cortex-m4", {ABI_ARM, CMSIS_NN_DSP, true, false}},
+            {"cortex-m7", {ABI_ARM, CMSIS_NN_DSP, true, false}},
+            {"cortex-m33", {ABI_ARM, CMSIS_NN_DSP, true, false}},
+            {"cortex-m55", {ABI_ARM, CMSIS_NN_MVE, true, false}},
+            {"cortex-m85", {ABI_ARM, CMSIS_NN_MVE, true, false}},
+            {"esp32", {ABI_32, ESP_NN_GENERIC, true, false}},
+            {"esp32s3", {ABI_32, ESP_NN_S3, true, false}},
+            {"esp32p4", {ABI_32, ESP_NN_P4, true, false}},
+            {"rv32", {ABI_32, REFERENCE, false, false}},
+            {"x86-64", {ABI_64, REFERENCE, true, false}}};
+
+/* For figures that must hold on any processor. It is known by its address, so no user names it. */
+static const char WIDEST_NAME[] = "any";
+static const struct cpu WIDEST = {WIDEST_NAME, {ABI_64, REFERENCE, true, true}};
 
 static snug_status find_cpu(const char *name, const struct cpu **cpu, snug_error *err)
 {
     char known[COUNT_OF(CPUS) * 16] = "";
+    *cpu = &WIDEST;
+    if (name == WIDEST_NAME)
+        return SNUG_OK;
     for (*cpu = CPUS; *cpu < CPUS + COUNT_OF(CPUS); ++*cpu) {
         if (strcmp(name, (*cpu)->name) == 0)
             return SNUG_OK;
@@ -73,4 +80,4 @@ const struct processors snug_tflite_processors = {
     .choose_kernels = choose_kernels,
     .measure = snug_tflite_measure_arena,
     .common = {"cortex-m4", "cortex-m55", "cortex-m0plus", "esp32", "esp32s3", "rv32"},
-    .widest = "x86-64"};
+    .widest = WIDEST_NAME};

@@ -355,8 +355,15 @@ static uint64_t borrowed_bytes(const struct call *call, enum abi abi, const char
     return bytes;
 }
 
-struct footprint snug_tflite_footprint(const struct call *call, enum abi abi)
+/* For the indices of scratch that operands are decompressed into, rounded up. */
+static uint64_t compression_bytes(uint32_t code)
 {
+    return code == OP_CONCATENATION ? 48 : code == OP_FULLY_CONNECTED ? 16 : 0;
+}
+
+struct footprint snug_tflite_footprint(const struct call *call, const struct firmware *firmware)
+{
+    enum abi abi = firmware->abi;
     const char *type =
         call->op->code == OP_CUSTOM ? call->op->custom : snug_tflite_op_name(call->op->code);
     const struct kernel_data *data = REFERENCE_DATA, *end = data + COUNT_OF(REFERENCE_DATA);
@@ -381,6 +388,7 @@ struct footprint snug_tflite_footprint(const struct call *call, enum abi abi)
             described = OPTIMISED_DATA[i].described ? OPTIMISED_DATA[i].described : described;
         }
     }
+    it.init += firmware->has_compression ? compression_bytes(call->op->code) : 0;
     it.borrowed = borrowed_bytes(call, abi, described);
     if (call->op->code != OP_CUSTOM)
         prepare_builtin(call, abi, &it);

@@ -142,19 +142,20 @@ static void describe_ends(struct setup *setup, struct ids ends)
 }
 
 static snug_status survey_kernels(struct setup *setup, const snug_model *model,
-                                  enum variant variant, struct own_data *data, snug_error *err)
+                                  const struct firmware *firmware, struct own_data *data,
+                                  snug_error *err)
 {
     const struct lite *lite = setup->lite;
     struct flatbuffer file = lite->file;
     request_vec scratch = {0};
     NEW(setup->pool, setup->footprints, lite->ops.count);
     NEW(setup->pool, setup->requests, lite->ops.count);
-    TRY(snug_tflite_list_scratch(setup->pool, lite, variant, false, &scratch, err));
+    TRY(snug_tflite_list_scratch(setup->pool, lite, firmware->variant, false, &scratch, err));
     FOR_EACH (const struct scratch_request, request, scratch)
         setup->requests[request->op]++;
     for (size_t op = lite->ops.count; op-- > 0;) {
         setup->footprints[op] = snug_tflite_footprint(
-            &(struct call){lite, &file, &lite->ops.at[op], variant}, setup->abi);
+            &(struct call){lite, &file, &lite->ops.at[op], firmware->variant}, firmware);
         if (!setup->footprints[op].is_known)
             data->unknown = model->graph->ops.at[op].type;
     }
@@ -177,7 +178,7 @@ snug_status snug_tflite_measure_arena(struct pool *pool, const snug_model *model
     struct setup setup = {pool, lite, &snug_tflite_sizes[firmware.abi], firmware.abi,
                           .order = order};
     *data = (struct own_data){0};
-    TRY(survey_kernels(&setup, model, firmware.variant, data, err));
+    TRY(survey_kernels(&setup, model, &firmware, data, err));
     TRY(number_variables(&setup));
     start(&setup);
     set_up_kernels(&setup);

@@ -7,34 +7,38 @@ enum {
     GATHER_WORTH = 1000 /* A gather must save this part of the model's work to earn its overhead. */
 };
 
-static struct overhead overhead_of_call(const struct call *call, enum abi abi, int64_t channels)
+static struct overhead overhead_of_call(const struct call *call, const struct firmware *firmware,
+                                        int64_t channels)
 {
-    struct footprint it = snug_tflite_footprint(call, abi);
+    struct footprint it = snug_tflite_footprint(call, firmware);
     uint64_t scales = it.per_channel * round_up((uint64_t)MIN(MAX(channels, 0), INT32_MAX), 4);
-    uint64_t fixed = snug_tflite_sizes[abi].node + it.options + round_up(it.init, ARENA_ALIGNMENT) +
+    uint64_t fixed = snug_tflite_sizes[firmware->abi].node + it.options +
+                     round_up(it.init, ARENA_ALIGNMENT) +
                      round_up(it.prepare - MIN(scales, it.prepare), ARENA_ALIGNMENT);
     return (struct overhead){(uint32_t)MIN(fixed, INT32_MAX), it.per_channel};
 }
 
-static struct copy_price with_overhead(struct copy_price price, struct call call, enum abi abi,
-                                       uint32_t code)
+static struct copy_price with_overhead(struct copy_price price, struct call call,
+                                       const struct firmware *firmware, uint32_t code)
 {
     call.op = &(struct lite_op){.code = code};
-    price.overhead = overhead_of_call(&call, abi, 0);
+    price.overhead = overhead_of_call(&call, firmware, 0);
     return price;
 }
 
-static void price_additions(struct cost_model *cost_model, struct call call, enum abi abi)
+static void price_additions(struct cost_model *cost_model, struct call call,
+                            const struct firmware *firmware)
 {
-    const struct runtime_sizes *sizes = &snug_tflite_sizes[abi];
+    const struct runtime_sizes *sizes = &snug_tflite_sizes[firmware->abi];
     cost_model->tensors = (struct tensor_overhead){.kept = sizes->tensor,
                                                    .setup_per_tensor = sizes->allocation_info,
                                                    .setup_per_buffer = PLANNER_ENTRY_BYTES};
-    cost_model->copies[NODE_SLICE] = with_overhead(snug_tflite_slice_price, call, abi, OP_SLICE);
-    cost_model->copies[NODE_PAD] = with_overhead(snug_tflite_pad_price, call, abi, OP_PAD);
+    cost_model->copies[NODE_SLICE] =
+        with_overhead(snug_tflite_slice_price, call, firmware, OP_SLICE);
+    cost_model->copies[NODE_PAD] = with_overhead(snug_tflite_pad_price, call, firmware, OP_PAD);
     cost_model->copies[NODE_JOIN] =
-        with_overhead(snug_tflite_join_price, call, abi, OP_CONCATENATION);
-    cost_model->gather = with_overhead(snug_tflite_gather_price, call, abi, OP_GATHER);
+        with_overhead(snug_tflite_join_price, call, firmware, OP_CONCATENATION);
+    cost_model->gather = with_overhead(snug_tflite_gather_price, call, firmware, OP_GATHER);
     cost_model->gather.overhead.fixed += ARENA_ALIGNMENT; /* An image's shape takes two units. */
     cost_model->file_bytes_per_node = FILE_BYTES_PER_NODE;
     cost_model->most_joined = MOST_JOINED;
@@ -71,12 +75,12 @@ static snug_status add_cost_model(const snug_model *model, const struct tiled_fo
                                   &firmware, err));
     struct call call = {lite, &file, NULL, firmware.variant}, timed = call;
     timed.variant = timed_family->safe_for & CMSIS_NN_DSP ? CMSIS_NN_DSP : timed_family->safe_for;
-    price_additions(cost_model, call, firmware.abi);
+    price_additions(cost_model, call, &firmware);
     for (uint32_t id = 0; id < lite->ops.count; id++) {
         call.op = timed.op = &lite->ops.at[id];
         const struct lite_tensor *output = output_of(&call, 0);
         cost_model->overheads[id] =
-            overhead_of_call(&call, firmware.abi, dimension_of(output, (int64_t)output->rank - 1));
+            overhead_of_call(&call, &firmware, dimension_of(output, (int64_t)output->rank - 1));
         snug_tflite_limit_tiling(lite, model->graph, id, family, &access_maps[id]);
         cost_model->works[id] =
             snug_tflite_work(&timed, &model->graph->ops.at[id], access_maps[id].work);
