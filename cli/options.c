@@ -53,7 +53,7 @@ const struct option OPTIONS[] = {
     {"--cpu", "NAME", PLAN | CHECK | WITH_TILE(CONVERT), TEXT(options.cpu),
      "The processor that will run a .tflite: cortex-m0plus, -m3,\n"
      "-m4, -m7, -m33, -m55, -m85; esp32, esp32s3, esp32p4; rv32;\n"
-     "x86-64. The figure is then the whole arena, with its kernels."},
+     "x86-64. The figure is then the whole arena."},
     {"--kernels", "FAMILY", PLAN | CHECK | CONVERT, TEXT(options.kernels),
      "The kernels that will run a .tflite: reference;\n"
      "cmsis-nn, or its build cmsis-nn-plain, -dsp or -mve;\n"

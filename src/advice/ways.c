@@ -61,7 +61,7 @@ static snug_status add_untiled(struct ways *ways)
     planned = plan->account.arena.total;
     snug_plan_destroy(plan);
     const char *cost =
-        snug_format(&ways->adviser->plan->pool, "only for %s kernels", ways->options.kernels);
+        snug_format(&ways->adviser->plan->pool, "assumes %s kernels", ways->options.kernels);
     return add_way(ways, (struct way_down){"overlapped", "--share overlap", cost, planned});
 }
 

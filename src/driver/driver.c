@@ -25,7 +25,8 @@ snug_status snug_specialise_for_plan(struct pool *pool, const snug_model *model,
 {
     struct runtime_model *runtime;
     struct baseline *baseline;
-    TRY(snug_specialise(pool, model, options->kernels, specialised, err));
+    TRY((options->cpu ? snug_specialise_for_presumed
+                      : snug_specialise)(pool, model, options->kernels, specialised, err));
     if (options->target)
         return snug_leave_runtime(pool, specialised, err);
     /* A classic algorithm is there to be compared with, so it is left to do what it does. */

@@ -42,16 +42,29 @@ void snug_destroy_model(snug_model *model)
     }
 }
 
-snug_status snug_specialise(struct pool *pool, const snug_model *model, const char *kernels,
-                            struct specialised *specialised, snug_error *err)
+static snug_status specialise(struct pool *pool, const snug_model *model, const char *kernels,
+                              bool is_presumed, struct specialised *specialised, snug_error *err)
 {
     *specialised = (struct specialised){
         .graph = model->graph, .runtime = model->runtime, .kernels = model->kernels};
     if (!kernels || !model->format->specialise)
         return SNUG_OK;
-    TRY(model->format->specialise(pool, model, kernels, specialised, err));
+    TRY(model->format->specialise(pool, model, kernels, is_presumed, specialised, err));
     specialised->own_graph->tied = model->graph->tied;
     return SNUG_OK;
+}
+
+snug_status snug_specialise(struct pool *pool, const snug_model *model, const char *kernels,
+                            struct specialised *specialised, snug_error *err)
+{
+    return specialise(pool, model, kernels, false, specialised, err);
+}
+
+snug_status snug_specialise_for_presumed(struct pool *pool, const snug_model *model,
+                                         const char *kernels, struct specialised *specialised,
+                                         snug_error *err)
+{
+    return specialise(pool, model, kernels, true, specialised, err);
 }
 
 snug_status snug_leave_runtime(struct pool *pool, struct specialised *specialised, snug_error *err)

@@ -129,7 +129,7 @@ struct format {
                              snug_error *err);
     /* The model's own graph allows only what is safe for every family. May be NULL. */
     snug_status (*specialise)(struct pool *pool, const snug_model *model, const char *kernels,
-                              struct specialised *specialised, snug_error *err);
+                              bool is_presumed, struct specialised *specialised, snug_error *err);
     /* Writes the model with the plan in it. May be NULL. */
     snug_status (*rewrite)(struct pool *scratch, const snug_model *model, const snug_plan *plan,
                            struct out *out, snug_error *err);
@@ -188,6 +188,12 @@ void snug_destroy_model(snug_model *model);
 /* For NULL, or a format that knows no families, gives the model as it is. */
 snug_status snug_specialise(struct pool *pool, const snug_model *model, const char *kernels,
                             struct specialised *specialised, snug_error *err);
+
+/* For kernels that a processor only implies. Firmware is often built without them, so what shares
+ * must be safe for the runtime's own kernels too. That costs a few dozen bytes at most. */
+snug_status snug_specialise_for_presumed(struct pool *pool, const snug_model *model,
+                                         const char *kernels, struct specialised *specialised,
+                                         snug_error *err);
 
 /* For a plan that another runtime follows: the kernels' scratch becomes tensors of the graph. */
 snug_status snug_leave_runtime(struct pool *pool, struct specialised *specialised, snug_error *err);

@@ -301,7 +301,8 @@ snug_status snug_write_summary(struct pool *scratch, const snug_model *model, co
     if (!plan->account.only_checked && !plan->account.frozen)
         put_drop_in(out, model, plan);
     if (plan->kernels && (plan->account.layout != LAYOUT_STOCK || is_tiled(model)))
-        snug_put_paragraph(out, "This plan is safe only with the %s kernels.", plan->kernels);
+        snug_put_paragraph(out, "This plan is %s the %s kernels.",
+                           plan->account.arena.total ? "for" : "safe only with", plan->kernels);
     if (model->graph && !plan->is_timed && !plan->account.only_checked && !plan->account.frozen)
         put_non_reusable(model, plan, out);
     if (plan->account.interrupted)

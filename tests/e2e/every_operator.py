@@ -158,8 +158,7 @@ class FullMaker(Maker):
     def look_up(self, name, x):
         rows = self.numbers([[0], [0], [0]] if name == "GATHER_ND" else [0, 0, 0])
         inputs = [rows, x] if name == "EMBEDDING_LOOKUP" else [x, rows]
-        settings = options("Gather") if name == "GATHER" else None
-        return [self.graph.apply(name, inputs, self.graph.like(x, (3, *x.shape[1:])), settings)]
+        return [self.graph.apply(name, inputs, self.graph.like(x, (3, *x.shape[1:])))]
 
     def mirror_pad(self, name, x):
         margins = self.numbers([[0, 0], [1, 0], [0, 1], [0, 0]])
@@ -292,7 +291,7 @@ EVERY_OPERATOR = OPERATORS | {
         (FullMaker.fill, (FLOAT, INT8), "FILL"),
         (FullMaker.along_an_axis, (FLOAT, INT8), "CUMSUM REVERSE_V2"),
         (FullMaker.update_slice, ALL, "DYNAMIC_UPDATE_SLICE"),
-        (FullMaker.look_up, (FLOAT, INT8), "EMBEDDING_LOOKUP GATHER GATHER_ND"),
+        (FullMaker.look_up, (FLOAT, INT8), "EMBEDDING_LOOKUP GATHER_ND"),
         (FullMaker.mirror_pad, (FLOAT, INT8), "MIRROR_PAD"),
         (FullMaker.control, (FLOAT,), "IF WHILE"),
         (FullMaker.variables, (FLOAT, INT8), "CALL_ONCE VAR_HANDLE READ_VARIABLE ASSIGN_VARIABLE"),

@@ -244,6 +244,15 @@ class Maker:
         limits = [starts, self.chance.choice([shape, open_ended])]
         return [self.apply(name, [x, *(self.graph.constant(v, dtype) for v in limits)], shape)]
 
+    def gather(self, name, x):
+        starts, ends = self.bounds(x)
+        axis = self.chance.randrange(4)
+        shape = list(x.shape)
+        shape[axis] = ends[axis] - starts[axis]
+        indices = self.graph.constant(list(range(starts[axis], ends[axis])), "int32")
+        named = self.chance.choice([axis, axis - 4])
+        return [self.apply(name, [x, indices], shape, options("Gather", axis=named))]
+
     def strided_slice(self, name, x):
         starts, ends = self.bounds(x)
         strides = [self.chance.choice([1] * 9 + [2, 3, -1, -2]) for _ in range(4)]
@@ -350,6 +359,7 @@ OPERATORS = {
         (Maker.pad, ALL, "PAD PADV2"),
         (Maker.transpose, ALL, "TRANSPOSE"),
         (Maker.slice, ALL, "SLICE"),
+        (Maker.gather, (FLOAT, INT8), "GATHER"),
         (Maker.strided_slice, ALL, "STRIDED_SLICE"),
         (Maker.reshape, ALL, "RESHAPE"),
         (Maker.expand_and_squeeze, ALL, "EXPAND_DIMS SQUEEZE"),

@@ -122,6 +122,7 @@ def test_a_float_input_is_named_as_the_floor():
 
 @pytest.mark.parametrize("capacity", [[], ["--capacity=40KiB"]])
 def test_advice_never_picks_the_kernels_for_the_user(capacity):
+    capacity = [*capacity, "-o", "plan.json"]
     summary = said("plan", EXAMPLE_MODEL, *capacity)
     assert "Name your firmware's --kernels" in summary
     assert "With --share overlap" not in summary

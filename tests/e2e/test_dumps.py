@@ -4,7 +4,17 @@ import re
 
 import pytest
 
-from command import EXAMPLE_CSV, EXAMPLE_MODEL, ROOT, by_name, plan_of, read_json, refusal, snugfit
+from command import (
+    EXAMPLE_CSV,
+    EXAMPLE_MODEL,
+    ROOT,
+    attempt,
+    by_name,
+    plan_of,
+    read_json,
+    refusal,
+    snugfit,
+)
 
 SKIP, DIGITS = ROOT / "examples/recompute.json", ROOT / "examples/digits.ini"
 
@@ -25,7 +35,7 @@ SKIP, DIGITS = ROOT / "examples/recompute.json", ROOT / "examples/digits.ini"
 )
 def test_each_pass_dumps_under_its_own_name_and_changes_nothing(name, job, sign):
     quiet = snugfit(*job, "-o", "quiet.json")
-    lines = snugfit(*job, "-o", "dumped.json", "--dump", name).stderr.splitlines()
+    lines = attempt(*job, "-o", "dumped.json", "--dump", name).stderr.splitlines()
     assert not quiet.stderr
     assert {line.partition(":")[0] for line in lines} == {name}
     assert any(sign in line for line in lines)
@@ -33,7 +43,7 @@ def test_each_pass_dumps_under_its_own_name_and_changes_nothing(name, job, sign)
 
 
 def test_the_dumped_offsets_are_the_plans():
-    dump = snugfit("plan", SKIP, "--dump=all").stderr
+    dump = attempt("plan", SKIP, "--dump=all").stderr
     dumped = {name: int(at) for name, at in re.findall(r"pack: (\w+) has bytes \[(\d+)", dump)}
     assert dumped == {name: buffer["offset"] for name, buffer in by_name(plan_of(SKIP)).items()}
 

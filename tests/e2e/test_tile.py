@@ -1,5 +1,6 @@
 """`--tile` as its user meets it: the file, the summary, the limits and bad input."""
 
+import json
 import math
 import re
 from pathlib import Path
@@ -13,6 +14,7 @@ from command import (
     EXAMPLE_MODEL,
     NO,
     arena_of,
+    attempt,
     macro,
     plan_of,
     read_json,
@@ -117,18 +119,48 @@ def test_the_summary_gives_what_the_files_show():
     assert tiling.figure("there are now #") == len(names_in(tiling.model))
     added = 100 * (work_of(tiling.model) / work_of(MODEL) - 1)
     assert added > 1
-    assert tiling.figure("Added work: #%") == pytest.approx(added, abs=1)
+    assert added < tiling.figure("Added work: #%") < 2 * added  # Copies and calls count too.
     growth = 100 * (len(tiling.model) / len(MODEL) - 1)
     assert tiling.figure("file grows by #%") == pytest.approx(growth, abs=1)
     to_register = re.search(r"register (.*?)\.", tiling.paragraph)[1].split(", ")
     assert set(to_register) == set(names_in(tiling.model)) - set(names_in(MODEL))
 
 
-@pytest.mark.parametrize("percent", [0, 3, 10])
+def summary_of(model, *options):
+    return json.loads(attempt("plan", write("model.tflite", model), *options, "--json").stdout)
+
+
+@pytest.mark.parametrize("percent", [1, 3, 10])
 def test_the_added_work_is_capped(percent):
-    result = tiled(MODEL, f"--extra-work={percent}")
-    assert result.paragraph
-    assert work_of(result.model) <= (1 + percent / 100) * work_of(MODEL)
+    options = ["--cpu=cortex-m4", f"--extra-work={percent}", "-o", "tiled.tflite"]
+    tiling = summary_of(MODEL, *QUICKLY, *options)["tiling"]
+    assert tiling["tiled_ops"]
+    assert tiling["work_after"] <= (1 + percent / 100) * tiling["work_before"]
+    assert work_of(Path("tiled.tflite").read_bytes()) <= (1 + percent / 100) * work_of(MODEL)
+
+
+def test_copies_are_work_and_weigh_more_beside_faster_kernels():
+    def added(kernels):
+        style = in_style("kept, padded")
+        tiling = summary_of(MODEL, *QUICKLY, *style, "--kernels", kernels)["tiling"]
+        return tiling["work_after"] / tiling["work_before"]
+
+    assert 1 < added("reference") < added("cmsis-nn-dsp") < added("cmsis-nn-mve")
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_a_looser_limit_or_no_capacity_is_never_worse(seed):
+    model, cpu = random_cnn(seed), ["--cpu=cortex-m4"] * (seed % 2)
+
+    def total(work, size, *options):
+        limits = [f"--extra-work={work}", f"--extra-size={size}"]
+        return summary_of(model, "--tile", "--effort=1", *cpu, *limits, *options)["total"]
+
+    totals = [total(*limits) for limits in [(2, 0), (5, 0), (5, 50), (20, 50), (200, 1000)]]
+    assert totals == sorted(totals, reverse=True)
+    for capacity in (totals[-1] - 16, totals[-1], (totals[0] + totals[-1]) // 2):
+        fitting = total(200, 1000, "--capacity", capacity)
+        assert totals[-1] <= fitting <= max(capacity, totals[-1])
 
 
 def test_a_cap_on_work_binds_where_halos_must_be_recomputed():

@@ -83,7 +83,7 @@ def test_a_plan_is_the_commands(model, options, flags):
     assert Path("ours.json").read_bytes() == Path("theirs.json").read_bytes()
     assert plan.to_bytes("plan") == Path("ours.json").read_bytes()
     assert f"{plan.size:,}" in plan.summary
-    assert done.stdout.startswith(plan.summary)
+    assert command("plan", model, *flags.split()).stdout.startswith(plan.summary)
     assert plan._repr_html_().startswith("<img")
     assert (plan.timing is not None, plan.tiling is not None, plan.rerun_count > 0) == tuple(
         name in options for name in ("target", "tile", "recompute")

@@ -60,7 +60,7 @@ static snug_status read_recorded_kernels(snug_model *model, const struct lite *l
 }
 
 static snug_status specialise(struct pool *pool, const snug_model *model, const char *kernels,
-                              struct specialised *specialised, snug_error *err)
+                              bool is_presumed, struct specialised *specialised, snug_error *err)
 {
     const struct lite *lite = model->details;
     const struct family *family;
@@ -69,7 +69,9 @@ static snug_status specialise(struct pool *pool, const snug_model *model, const 
     NEED(runtime = snug_copy(pool, model->runtime, sizeof *runtime));
     TRY(snug_tflite_equip(pool, lite, family, runtime, err));
     TRY(snug_graph_create(&pool->allocator, &specialised->own_graph, err));
-    TRY(snug_tflite_build_graph(pool, lite, family, specialised->own_graph, err));
+    struct family sharing = *family;
+    sharing.safe_for |= is_presumed ? REFERENCE : 0;
+    TRY(snug_tflite_build_graph(pool, lite, &sharing, specialised->own_graph, err));
     specialised->graph = specialised->own_graph;
     specialised->runtime = runtime;
     specialised->kernels = family->name;
@@ -104,8 +106,8 @@ static snug_status verify_own_plan(struct pool *scratch, const snug_model *model
     bool is_known = model->recorded_kernels &&
                     snug_tflite_find_family(model->recorded_kernels, &family, err) == SNUG_OK;
     options.allocator = &scratch->allocator;
-    snug_status status =
-        specialise(scratch, model, is_known ? model->recorded_kernels : "reference", &run, err);
+    snug_status status = specialise(
+        scratch, model, is_known ? model->recorded_kernels : "reference", false, &run, err);
     if (status == SNUG_OK)
         status = snug_own_plan(run.graph, run.runtime, &options, &own, err);
     if (status == SNUG_OK)

@@ -11,7 +11,7 @@ struct cost_model {
     struct access_map *access_maps; /* For each operator. */
     struct overhead *overheads;     /* Likewise. */
     const struct fold **folds;      /* For each operator, that which ends with it. May be NULL. */
-    struct work *works;             /* For each operator. */
+    struct work_price *works;       /* For each operator. */
     struct copy_price copies[NODE_KINDS]; /* For slices, pads and joins. */
     /* A slice along one axis may be made by a gather, which is faster but has more overhead. */
     struct copy_price gather;

@@ -15,11 +15,11 @@ static inline int64_t overhead_of(const struct overhead *overhead, int64_t chann
 }
 
 /* By the size of the output, whose last axis has the channels. */
-struct work {
+struct work_price {
     double call, per_channel, per_pixel, per_element;
 };
 
-static inline int64_t work_of(const struct work *work, uint64_t elements, int64_t channels)
+static inline int64_t work_of(const struct work_price *work, uint64_t elements, int64_t channels)
 {
     double pixels = channels > 0 ? (double)elements / (double)channels : 0;
     double sum = work->call + work->per_channel * (double)channels + work->per_pixel * pixels +

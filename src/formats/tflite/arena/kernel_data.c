@@ -358,7 +358,9 @@ static uint64_t borrowed_bytes(const struct call *call, enum abi abi, const char
 /* For the indices of scratch that operands are decompressed into, rounded up. */
 static uint64_t compression_bytes(uint32_t code)
 {
-    return code == OP_CONCATENATION ? 48 : code == OP_FULLY_CONNECTED ? 16 : 0;
+    return code == OP_CONCATENATION || code == OP_FULLY_CONNECTED ? 32
+           : code == OP_TRANSPOSE_CONV                            ? 16
+                                                                  : 0;
 }
 
 struct footprint snug_tflite_footprint(const struct call *call, const struct firmware *firmware)

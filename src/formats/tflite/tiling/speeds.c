@@ -27,7 +27,7 @@ static const struct speeds
                   {347, 60, 21}, 0, 0, 0, 80};
 // clang-format on
 
-static const struct work VIEW = {.call = 230}, ANY_OTHER = {.call = 700, .per_element = 80};
+static const struct work_price VIEW = {.call = 230}, ANY_OTHER = {.call = 700, .per_element = 80};
 
 const struct copy_price snug_tflite_slice_price = {.call = 1100, .per_element = 41},
                         snug_tflite_gather_price = {.call = 500, .per_run = 45, .per_byte = 0.55},
@@ -46,15 +46,17 @@ static const struct speeds *speeds_of(const struct call *call)
     return call->variant == REFERENCE ? &FOR_REFERENCE : &FOR_DSP;
 }
 
-static struct work work_with(const struct loops *loops, double products)
+static struct work_price work_with(const struct loops *loops, double products)
 {
-    return (struct work){.call = loops->call,
-                         .per_element = loops->per_output + loops->per_product * products};
+    return (struct work_price){.call = loops->call,
+                               .per_element = loops->per_output + loops->per_product * products};
 }
 
-static struct work work_of_convolution(const struct speeds *speeds, double taps, double products)
+static struct work_price work_of_convolution(const struct speeds *speeds, double taps,
+                                             double products)
 {
-    struct work work = work_with(taps == 1 ? &speeds->pointwise : &speeds->convolution, products);
+    struct work_price work =
+        work_with(taps == 1 ? &speeds->pointwise : &speeds->convolution, products);
     if (taps == 1)
         work.per_channel = speeds->per_weight * products;
     else
@@ -62,14 +64,15 @@ static struct work work_of_convolution(const struct speeds *speeds, double taps,
     return work;
 }
 
-static struct work work_of_copy(const struct copy_price *price, const struct lite_tensor *output)
+static struct work_price work_of_copy(const struct copy_price *price,
+                                      const struct lite_tensor *output)
 {
-    return (struct work){.call = price->call,
-                         .per_element =
-                             price->per_element + price->per_byte * (double)width_of(output)};
+    return (struct work_price){.call = price->call,
+                               .per_element =
+                                   price->per_element + price->per_byte * (double)width_of(output)};
 }
 
-struct work snug_tflite_work(const struct call *call, const struct op *op, uint64_t products)
+struct work_price snug_tflite_work(const struct call *call, const struct op *op, uint64_t products)
 {
     const struct speeds *speeds = speeds_of(call);
     const struct lite_tensor *output = output_of(call, 0);
@@ -95,7 +98,7 @@ struct work snug_tflite_work(const struct call *call, const struct op *op, uint6
         return work_with(&speeds->pool, taps);
     case OP_ADD:
     case OP_MUL:
-        return (struct work){.call = ANY_OTHER.call, .per_element = speeds->per_sum};
+        return (struct work_price){.call = ANY_OTHER.call, .per_element = speeds->per_sum};
     case OP_SLICE:
         return work_of_copy(&snug_tflite_slice_price, output);
     case OP_CONCATENATION:
