@@ -47,7 +47,7 @@ def prove_arena(model, *options):
     assert 0 <= run.tail - RECORDER_BYTES - arena["tail"] <= allowance
     micro.run(planned, arena["total"] + RECORDER_BYTES + allowance, invocations=1)
     with pytest.raises(micro.CannotRun):
-        micro.run(planned, arena["total"] + RECORDER_BYTES - 16, invocations=1)
+        micro.run(planned, arena["total"] + RECORDER_BYTES - 32, invocations=1)
     return planned, run
 
 
@@ -111,7 +111,7 @@ def test_each_figure_on_the_first_screen_is_what_its_command_gives():
 
 def test_an_unknown_operator_is_named_and_nothing_is_said_to_fit():
     model = Model()
-    x = model.main.input((1, 64), "float32")
+    x = model.main.input(model.main.tensor((1, 64)))
     model.main.output(model.main.apply("MyKernel", [x], model.main.like(x)))
     arguments = ["plan", write("model.tflite", model.to_bytes()), M4, "--capacity=1MiB"]
     text = words(*arguments, "-o", "arena.h")
@@ -123,7 +123,7 @@ def test_an_unknown_operator_is_named_and_nothing_is_said_to_fit():
 
 def test_a_reserve_does_not_cover_the_peak_while_the_runtime_sets_up():
     model = Model()
-    x = model.main.input((1, 4), "float32")
+    x = model.main.input(model.main.tensor((1, 4)))
     for _ in range(30):
         x = model.main.apply("RELU", [x], model.main.like(x))
     model.main.output(x)

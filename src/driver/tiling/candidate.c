@@ -15,7 +15,7 @@ snug_status snug_find_cost_model(struct pool *pool, const snug_model *model,
 
 enum {
     COUNTED_CPUS = COMMON_CPUS + 1,
-    SHIFT_BYTES = 16 /* By which another order may pad the runtime's own data otherwise. */
+    SHIFT_BYTES = 64 /* By which another order or build may pad the runtime's own data otherwise. */
 };
 
 /* The processor that is named counts alone. Otherwise the widest does, and each common one that
@@ -112,10 +112,10 @@ static snug_status make_model(struct pool *scratch, const snug_model *model,
     return SNUG_OK;
 }
 
-snug_status snug_plan_scheme(struct pool *pool, const struct candidate *untiled,
-                             const struct op_chain *chain, const struct scheme *scheme,
-                             uint64_t flips, const snug_options *options,
-                             struct candidate *candidate, snug_error *err)
+snug_status snug_make_candidate(struct pool *pool, const struct candidate *untiled,
+                                const struct op_chain *chain, const struct scheme *scheme,
+                                uint64_t flips, const snug_options *options,
+                                struct candidate *candidate, snug_error *err)
 {
     struct pool scratch = snug_pool(&pool->allocator);
     TRY(snug_make_program(pool, chain, scheme, flips, &candidate->program));
@@ -125,5 +125,18 @@ snug_status snug_plan_scheme(struct pool *pool, const struct candidate *untiled,
     snug_pool_free(&scratch);
     TRY(status);
     candidate->model->added_overhead = (uint64_t)MAX(candidate->overhead, 0);
-    return snug_plan_model(candidate->model, options, &candidate->plan, err);
+    return SNUG_OK;
+}
+
+snug_status snug_plan_candidate(const struct candidate *untiled, const snug_options *options,
+                                struct candidate *candidate, snug_error *err)
+{
+    snug_plan_destroy(candidate->plan);
+    TRY(snug_plan_model(candidate->model, options, &candidate->plan, err));
+    const snug_arena *arena = &candidate->plan->account.arena;
+    if (options->cpu) { /* The plan's order may pad the tail otherwise. */
+        candidate->overhead = (int64_t)arena->tail - (int64_t)untiled->tails[0];
+        candidate->setup = arena->setup - MIN(arena->tail, arena->setup);
+    }
+    return SNUG_OK;
 }

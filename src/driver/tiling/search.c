@@ -1,5 +1,5 @@
 /* The search estimates, and only a plan can tell. So schemes are planned from the smallest estimate
- * up, until none that is left could beat the best plan. */
+ * up, until none that is left could beat the best plan. Each is planned as the winner will be. */
 #include "driver/tiling/tiling.h"
 
 #include "base/dump.h"
@@ -72,13 +72,21 @@ static void dump_candidate(const struct tiling *tiling, const struct scheme *sch
               snug_arena_of(chain, &tiling->goal, &scheme->cost), arena, scheme->cost.work, keeps);
 }
 
-/* `*arena` is what it gives, within the limits or not. */
+/* `*arena` is what it gives, within the limits or not. A large one gets a quick look first. */
 static snug_status try_candidate(struct tiling *tiling, const struct scheme *scheme, uint64_t flips,
                                  uint64_t *arena)
 {
     struct candidate *next = &tiling->next;
-    TRY(snug_plan_scheme(&tiling->pool, &tiling->untiled, &tiling->chain, scheme, flips,
-                         &tiling->options, next, tiling->err));
+    snug_options quick = tiling->options;
+    quick.keep_order = true;
+    quick.effort -= quick.effort > 1 ? quick.effort / 2 : 0;
+    bool is_large = scheme->cost.nodes > MANY_NODES;
+    TRY(snug_make_candidate(&tiling->pool, &tiling->untiled, &tiling->chain, scheme, flips,
+                            &tiling->options, next, tiling->err));
+    if (is_large)
+        TRY(snug_plan_candidate(&tiling->untiled, &quick, next, tiling->err));
+    if (!is_large || arena_of(next) - arena_of(next) / OPTIMISM < least_arena(tiling))
+        TRY(snug_plan_candidate(&tiling->untiled, &tiling->options, next, tiling->err));
     bool keeps = keeps_limits(tiling, next);
     *arena = arena_of(next);
     dump_candidate(tiling, scheme, *arena, keeps);
@@ -174,6 +182,18 @@ static snug_status try_smallest(struct tiling *tiling)
     return SNUG_OK;
 }
 
+/* A new order can beat an estimate by far, and a small program takes a moment to plan. */
+static snug_status try_small_programs(struct tiling *tiling)
+{
+    for (size_t i = 0; i < tiling->is_tried.count && !is_over(tiling); i++) {
+        const struct scheme *scheme = &tiling->ladder.schemes.at[i];
+        if (!tiling->is_tried.at[i] && estimate_of(tiling, scheme) / 4 * 3 < least_arena(tiling) &&
+            (int64_t)tiling->chain.ops.count + scheme->cost.nodes <= MANY_NODES)
+            TRY(try_scheme(tiling, i));
+    }
+    return SNUG_OK;
+}
+
 static snug_status list_main_steps(struct tiling *tiling)
 {
     const snug_plan *plan = tiling->untiled.plan;
@@ -243,8 +263,6 @@ static snug_status search(struct tiling *tiling, struct specialised *run)
     TRY(snug_specialise_for_plan(&tiling->pool, tiling->model, &tiling->options, run, tiling->err));
     TRY(snug_promised_graph(&tiling->pool, run->graph, run->runtime, &tiling->chain.graph));
     TRY(snug_survey_chain(&tiling->pool, &tiling->chain, tiling->options.keep_inputs));
-    tiling->options.keep_order = true;
-    tiling->options.effort -= tiling->options.effort > 2;
     tiling->ladder =
         (struct ladder){.pool = &tiling->pool, .chain = &tiling->chain, .goal = &tiling->goal};
     TRY(snug_descend_ladder(&tiling->ladder));
@@ -252,7 +270,8 @@ static snug_status search(struct tiling *tiling, struct specialised *run)
               tiling->ladder.schemes.count, tiling->goal.untiled);
     if (tiling->capacity != SNUG_UNSET)
         TRY(try_cheapest(tiling));
-    return try_smallest(tiling);
+    TRY(try_smallest(tiling));
+    return try_small_programs(tiling);
 }
 
 bool snug_can_tile(const snug_model *model)

@@ -76,11 +76,15 @@ snug_status snug_weigh_untiled(struct pool *pool, const struct cost_model *cost_
                                const snug_options *options, struct candidate *untiled,
                                snug_error *err);
 
-/* Makes a model of a scheme, and plans it. Drop the candidate even after a failure. */
-snug_status snug_plan_scheme(struct pool *pool, const struct candidate *untiled,
-                             const struct op_chain *chain, const struct scheme *scheme,
-                             uint64_t flips, const snug_options *options,
-                             struct candidate *candidate, snug_error *err);
+/* Makes a model of a scheme, and weighs it. Drop the candidate even after a failure. */
+snug_status snug_make_candidate(struct pool *pool, const struct candidate *untiled,
+                                const struct op_chain *chain, const struct scheme *scheme,
+                                uint64_t flips, const snug_options *options,
+                                struct candidate *candidate, snug_error *err);
+
+/* Replaces any plan that it has. */
+snug_status snug_plan_candidate(const struct candidate *untiled, const snug_options *options,
+                                struct candidate *candidate, snug_error *err);
 
 /* The candidate's model with its plan in it, and what the summary tells. `tiled` is NULL for none.
  */

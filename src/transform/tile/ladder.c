@@ -17,7 +17,9 @@ struct rung {
     uint32_t depth; /* How often the stride below it has been halved. */
     /* Of its schemes within the limits. SNUG_UNSET if it has none. */
     uint64_t least_overhead, cheapest_arena;
-    uint64_t least_arena; /* Of all its schemes. */
+    /* Of all its schemes. */
+    uint64_t least_arena;
+    int64_t least_nodes;
 };
 
 struct trial {
@@ -68,9 +70,11 @@ static snug_status add_rung(struct ladder *ladder, struct trial *trial)
     struct rung *rung = &trial->rung;
     const struct tiling_cost *cheapest = NULL;
     rung->least_overhead = rung->cheapest_arena = rung->least_arena = SNUG_UNSET;
+    rung->least_nodes = INT64_MAX;
     FOR_EACH (const struct scheme, scheme, trial->schemes) {
         uint64_t arena = snug_arena_of(ladder->chain, ladder->goal, &scheme->cost);
         rung->least_arena = MIN(rung->least_arena, arena);
+        rung->least_nodes = MIN(rung->least_nodes, scheme->cost.nodes);
         if (!is_within_limits(ladder->goal, &scheme->cost))
             continue;
         rung->least_overhead = MIN(rung->least_overhead, (uint64_t)MAX(scheme->cost.overhead, 0));
@@ -104,7 +108,7 @@ static snug_status run_round(struct ladder *ladder, struct trials *trials)
 snug_status snug_descend_ladder(struct ladder *ladder)
 {
     uint64_t untiled = ladder->goal->untiled, ceiling = untiled, least = untiled;
-    PUSH(ladder->pool, ladder->rungs, (struct rung){untiled, untiled, 0, 0, untiled, untiled});
+    PUSH(ladder->pool, ladder->rungs, (struct rung){untiled, untiled, 0, 0, untiled, untiled, 0});
     for (unsigned failures = 0; failures < FRUITLESS_ROUNDS && ceiling;) {
         struct trials trials = {.count = TRIALS};
         FOR_EACH_OF (struct trial, trial, trials.at, TRIALS) {
@@ -128,7 +132,8 @@ snug_status snug_descend_ladder(struct ladder *ladder)
 /* The least that a scheme between this rung and the next could need. */
 static uint64_t promise_of(const struct ladder *ladder, const struct rung *rung, uint64_t enough)
 {
-    if (rung->depth >= (ladder->goal->effort + 3) / 2 || rung->least_overhead == SNUG_UNSET ||
+    uint32_t deepest = (ladder->goal->effort + 3) / 2 - (rung->least_nodes > MANY_NODES);
+    if (rung->depth >= deepest || rung->least_overhead == SNUG_UNSET ||
         rung->cheapest_arena <= enough || rung->ceiling - rung[1].ceiling < 2)
         return SNUG_UNSET;
     return rung[1].ceiling + rung->least_overhead;

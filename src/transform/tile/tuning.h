@@ -17,8 +17,9 @@ enum {
     SIDE_RESULTS_PART = 2, /* Of that work: what groups with side results get on top of it. */
 
     /* The sweep over ceilings. */
-    CEILING_STRIDE = 8,         /* A part of the ceiling, by which it falls each time. */
-    FRUITLESS_ROUNDS = 2,       /* In a row, after which a lower ceiling is not expected to gain. */
+    CEILING_STRIDE = 8,   /* A part of the ceiling, by which it falls each time. */
+    FRUITLESS_ROUNDS = 2, /* In a row, after which a lower ceiling is not expected to gain. */
+    MANY_NODES = 64, /* Added ones. Such schemes are slow to plan, so their ceilings lie wider. */
     ESTIMATE_ERROR = 8,         /* A part by which an estimate may lose and its plan still win. */
     EVEN_BANDS_PRECISION = 256, /* A part of the ceiling, to which bands are evened out. */
 
@@ -28,7 +29,7 @@ enum {
     ALIKE_COSTS = 8,        /* Added work or file bytes that differ by less than this part. */
     ALIKE = 64,             /* A plan within this part of its estimate has packed well. */
     MOST_TURNED = 4,        /* With more groups, turning one round seldom mends the packing. */
-    OPTIMISM = 64,          /* A part by which a plan may beat its estimate. */
+    OPTIMISM = 32,          /* A part by which a plan may beat its estimate. */
     FITTING_CANDIDATES = 6, /* Tried by rising work, before the smallest are. */
 
     /* Where no runtime says what an operator costs, this many cost as much as the largest tensor.
