@@ -64,9 +64,10 @@ function(snugfit_library name type file_name)
 endfunction()
 
 snugfit_objects(snugfit_solvers base ir ops analysis solve check schedule transform pipeline adapters)
-snugfit_objects(snugfit_formats formats driver report advice api)
+snugfit_objects(snugfit_formats formats codegen driver report advice api)
 include(cmake/embed.cmake)
 snugfit_embed_page(snugfit_formats)
+snugfit_embed_kernels(snugfit_formats)
 if(SNUGFIT_SANITIZE) # The tests spend less time in these than the optimiser would.
   target_compile_options(snugfit_formats PRIVATE -Og)
 endif()
@@ -83,6 +84,8 @@ if(SNUGFIT_ZLIB AND ZLIB_FOUND)
   endforeach()
 endif()
 
+target_link_libraries(snugfit_static PRIVATE m)
+target_link_libraries(snugfit_shared PRIVATE m)
 if(APPLE) # Elsewhere iconv is part of libc.
   target_link_libraries(snugfit_static PRIVATE iconv)
   target_link_libraries(snugfit_shared PRIVATE iconv)

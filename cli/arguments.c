@@ -12,6 +12,7 @@ static const char *name_of(enum command command)
            : command == CHECK   ? "check "
            : command == CONVERT ? "convert "
            : command == SHARD   ? "shard "
+           : command == COMPILE ? "compile "
                                 : "";
 }
 
@@ -118,6 +119,7 @@ static enum command command_named(const char *name)
            : strcmp(name, "check") == 0   ? CHECK
            : strcmp(name, "convert") == 0 ? CONVERT
            : strcmp(name, "shard") == 0   ? SHARD
+           : strcmp(name, "compile") == 0 ? COMPILE
                                           : NO_COMMAND;
 }
 
@@ -184,7 +186,8 @@ static bool take_arguments(int count, char **arguments, struct request *request)
     if (!request->command && strpbrk(arguments[1], "./"))
         return refuse(request, "name a command first, as in: snugfit plan %s", arguments[1]);
     if (!request->command)
-        return refuse(request, "unknown command '%s'; there are plan, check, convert and shard",
+        return refuse(request,
+                      "unknown command '%s'; there are plan, compile, check, convert and shard",
                       arguments[1]);
     bool options_ended = false;
     for (char **next = arguments + 2; *next && !request->wants_help; next++) {

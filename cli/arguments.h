@@ -9,11 +9,12 @@ enum command {
     PLAN = 1,
     CHECK = 2,
     CONVERT = 4,
-    SHARD = 8
+    SHARD = 8,
+    COMPILE = 16
 };
 
 /* Commands that take an option only with --tile, whose result it decides. */
-#define WITH_TILE(commands) ((unsigned)(commands) << 4)
+#define WITH_TILE(commands) ((unsigned)(commands) << 5)
 
 enum {
     EXIT_DONE = 0,
@@ -44,6 +45,7 @@ struct request {
     const char *frozen[MAX_PATTERNS];
     snug_tiling tiling;
     bool wants_training, wants_curve, wants_tiles, overwrites_inputs, counts_live_bytes;
+    bool wants_self_test;
     const char *needs_tiles; /* An option that means nothing here without --tile. */
     uint32_t mesh_sizes[2];
     size_t mesh_axes;

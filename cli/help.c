@@ -7,6 +7,7 @@ static const char OVERVIEW[] =
     "Snugfit decides, before a model runs, where each of its tensors lies in memory.\n"
     "\n"
     "  snugfit plan INPUT [options]         plan, check the plan, print a summary\n"
+    "  snugfit compile MODEL -o net.c       write C that runs it with no interpreter\n"
     "  snugfit check INPUT [PLAN]           replay a plan, and name its first fault\n"
     "  snugfit convert INPUT -o GRAPH.json  write a model as a graph file\n"
     "  snugfit shard INPUT [options]        choose a sharding that fits in memory\n"
@@ -25,16 +26,16 @@ static const char ABOUT_PLAN[] =
     "arena, and checks the plan by replaying it. Ctrl-C ends a search early and keeps\n"
     "the best plan so far.\n"
     "\n"
-    "  How much memory does it need?\n"
+    "  How much memory does it need, and what are the ways down?\n"
     "    snugfit plan model.tflite\n"
-    "  Does it fit 256 KiB, beside 30 KiB of interpreter data?\n"
-    "    snugfit plan model.tflite --capacity 256KiB --reserve 30KiB\n"
+    "  Does it fit 256 KiB on a Cortex-M4?\n"
+    "    snugfit plan model.tflite --cpu cortex-m4 --capacity 256KiB\n"
     "  Make a model that stock TFLite Micro runs with this plan, and a header:\n"
-    "    snugfit plan model.tflite -o planned.tflite -o arena.h\n"
+    "    snugfit plan model.tflite --cpu cortex-m4 -o planned.tflite -o arena.h\n"
     "  See where every tensor lies, and what is live at the peak, fit or no fit:\n"
     "    snugfit plan model.tflite --capacity 256KiB --report report.html\n"
-    "  Go lower still, for a device that runs CMSIS-NN:\n"
-    "    snugfit plan model.tflite --share overlap --kernels cmsis-nn\n"
+    "  Go lower still:\n"
+    "    snugfit plan model.tflite --cpu cortex-m4 --share overlap --tile\n"
     "  Decide what lives in a chip's fast memory, and when it is copied:\n"
     "    snugfit plan model.tflite --target chip.json -o schedule.h\n"
     "  Reorder an ONNX model's nodes, for one batch size:\n"
@@ -45,6 +46,15 @@ static const char ABOUT_PLAN[] =
     "Outputs: .tflite (the model with its plan), .onnx or .hlo (with its new order),\n"
     ".json (the plan), .csv (buffers with offsets), .h (sizes and offsets for C),\n"
     ".html (a report to explore in a browser), .svg (a picture).\n";
+
+static const char ABOUT_COMPILE[] =
+    "Usage: snugfit compile MODEL -o NAME.c [options]\n"
+    "\n"
+    "Writes a .tflite as NAME.c and NAME.h: C99 that runs it in the planned bytes,\n"
+    "with no interpreter and no heap. Integer results are TFLite Micro's, to the bit.\n"
+    "--share is overlap unless you say otherwise.\n"
+    "\n"
+    "    snugfit compile model.tflite --cpu cortex-m4 --capacity 64KiB -o net.c\n";
 
 static const char ABOUT_CHECK[] =
     "Usage: snugfit check INPUT [PLAN] [options]\n"
@@ -106,6 +116,7 @@ static void print_option(const struct option *option)
 void print_help(enum command command)
 {
     fputs(command == PLAN      ? ABOUT_PLAN
+          : command == COMPILE ? ABOUT_COMPILE
           : command == CHECK   ? ABOUT_CHECK
           : command == CONVERT ? ABOUT_CONVERT
           : command == SHARD   ? ABOUT_SHARD

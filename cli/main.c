@@ -4,6 +4,7 @@
 #include <strings.h>
 
 #include "arguments.h"
+#include "compile.h"
 #include "curve.h"
 #include "outputs.h"
 #include "progress.h"
@@ -27,6 +28,8 @@ static void close_summary(const struct request *request, const snug_model *model
     fputs("\nPlan checked.", stdout);
     if (!request->output_count && request->counts_live_bytes)
         fputs(" To use it: -o plan.json", stdout);
+    else if (!request->output_count && request->command == COMPILE)
+        fputs(" To use it: -o net.c   To see it: -o report.html", stdout);
     else if (!request->output_count)
         printf(" To use it: -o %s   To see it: -o report.html",
                !request->target_file && !snug_plan_get_info(plan)->rerun_count &&
@@ -223,17 +226,19 @@ static int run(struct request *request)
         status = snug_target_load(request->target_file, NULL, &target, &err);
     request->options.target = target;
     request->options.tiering = &request->tiering;
+    if (status == SNUG_OK && request->command == COMPILE)
+        status = replace_by_compiled(request, &model, &err);
     if (status == SNUG_OK)
         status = vet_outputs(request, model, &err);
     if (status == SNUG_OK && request->wants_tiles)
         status = replace_by_tiled(request, &model, &err);
     if (status == SNUG_OK)
-        status = request->wants_curve        ? print_curve(request, model, &err)
-                 : request->wants_statistics ? run_statistics(request, model, &plan, &err)
-                 : request->command == PLAN  ? run_plan(request, model, &plan, &err)
-                 : request->command == SHARD ? run_shard(request, model, &err)
-                 : request->command == CHECK ? run_check(request, model, &plan, &err)
-                                             : run_convert(request, model, &err);
+        status = request->wants_curve                  ? print_curve(request, model, &err)
+                 : request->wants_statistics           ? run_statistics(request, model, &plan, &err)
+                 : request->command & (PLAN | COMPILE) ? run_plan(request, model, &plan, &err)
+                 : request->command == SHARD           ? run_shard(request, model, &err)
+                 : request->command == CHECK           ? run_check(request, model, &plan, &err)
+                                                       : run_convert(request, model, &err);
     snug_plan_destroy(plan);
     snug_target_destroy(target);
     snug_model_destroy(model);

@@ -15,45 +15,49 @@
 #define TAKE(taker) NULL, 0, taker
 
 const struct option OPTIONS[] = {
-    {"-o", "FILE", PLAN | CONVERT | SHARD, TAKE(take_output),
+    {"-o", "FILE", PLAN | COMPILE | CONVERT | SHARD, TAKE(take_output),
      "Write FILE, as its ending says. May repeat."},
-    {"--report", "FILE", PLAN, TAKE(take_report),
+    {"--report", "FILE", PLAN | COMPILE, TAKE(take_report),
      "As -o for .html or .svg, but written even if the plan\ndoes not fit. May repeat."},
-    {"--capacity", "BYTES", PLAN | CHECK | SHARD | WITH_TILE(CONVERT), BYTES(options.capacity),
+    {"--capacity", "BYTES", PLAN | COMPILE | CHECK | SHARD | WITH_TILE(CONVERT),
+     BYTES(options.capacity),
      "The memory there is, such as 256KiB, 1.5MiB or 2GB.\nplan stops at the first plan that fits. "
      "It replaces\na sharding instance's usage_limit."},
-    {"--reserve", "BYTES", PLAN | CHECK | SHARD | WITH_TILE(CONVERT), BYTES(options.reserve),
+    {"--reserve", "BYTES", PLAN | COMPILE | CHECK | SHARD | WITH_TILE(CONVERT),
+     BYTES(options.reserve),
      "What else must fit in the capacity, such as the\ninterpreter's own data."},
-    {"--keep-inputs", NULL, PLAN | CHECK | SHARD | WITH_TILE(CONVERT), FLAG(options.keep_inputs),
-     "The model's inputs are intact after a run."},
+    {"--keep-inputs", NULL, PLAN | COMPILE | CHECK | SHARD | WITH_TILE(CONVERT),
+     FLAG(options.keep_inputs), "The model's inputs are intact after a run."},
     {"--overwrite-inputs", NULL, PLAN | CHECK | WITH_TILE(CONVERT), FLAG(overwrites_inputs),
      "A .tflite's inputs and outputs may share any bytes,\neven where TFLite Micro's own layout "
      "keeps them."},
     {"--align", "BYTES", PLAN | CHECK | CONVERT | SHARD,
      READ(read_alignment, uint64_t, options.alignment),
      "Offsets are multiples of it, and of what the input\nasks for (16 in a .tflite)."},
-    {"--effort", "N", PLAN | SHARD | WITH_TILE(CHECK | CONVERT),
+    {"--effort", "N", PLAN | COMPILE | SHARD | WITH_TILE(CHECK | CONVERT),
      READ(read_effort, uint32_t, options.effort),
      "0 (one greedy pass) to 9; default 5. It counts work,\nso the plan is the same on every "
      "machine."},
-    {"--time", "SECONDS", PLAN | SHARD, READ(read_seconds, double, options.seconds),
+    {"--time", "SECONDS", PLAN | COMPILE | SHARD, READ(read_seconds, double, options.seconds),
      "Search until optimal, or for this long."},
-    {"--threads", "N", PLAN | SHARD | WITH_TILE(CHECK | CONVERT),
+    {"--threads", "N", PLAN | COMPILE | SHARD | WITH_TILE(CHECK | CONVERT),
      READ(read_threads, uint32_t, options.threads),
      "Default: every core. Changes the time, not the plan."},
-    {"--keep-order", NULL, PLAN | CHECK | SHARD | WITH_TILE(CONVERT), FLAG(options.keep_order),
-     "The operators stay in the order given."},
-    {"--share", "LEVEL", PLAN | CHECK | SHARD | WITH_TILE(CONVERT),
+    {"--keep-order", NULL, PLAN | COMPILE | CHECK | SHARD | WITH_TILE(CONVERT),
+     FLAG(options.keep_order), "The operators stay in the order given."},
+    {"--share", "LEVEL", PLAN | COMPILE | CHECK | SHARD | WITH_TILE(CONVERT),
      READ(read_share, snug_share, options.share),
      "How far outputs may lie on inputs. none; inplace\n"
      "(default): views, and outputs exactly on a dead input;\n"
      "overlap: also outputs that trail their input, as far\n"
      "as the kernels allow; name them with --kernels.\n"
      "Without it, check accepts any level that is safe."},
-    {"--cpu", "NAME", PLAN | CHECK | WITH_TILE(CONVERT), TEXT(options.cpu),
+    {"--cpu", "NAME", PLAN | COMPILE | CHECK | WITH_TILE(CONVERT), TEXT(options.cpu),
      "The processor that will run a .tflite: cortex-m0plus, -m3,\n"
      "-m4, -m7, -m33, -m55, -m85; esp32, esp32s3, esp32p4; rv32;\n"
      "x86-64. The figure is then the whole arena."},
+    {"--self-test", NULL, COMPILE, FLAG(wants_self_test),
+     "Also write NAME_test.c, which tries the model on\nknown inputs on your board."},
     {"--kernels", "FAMILY", PLAN | CHECK | CONVERT, TEXT(options.kernels),
      "The kernels that will run a .tflite: reference;\n"
      "cmsis-nn, or its build cmsis-nn-plain, -dsp or -mve;\n"
@@ -106,9 +110,9 @@ const struct option OPTIONS[] = {
     {"--picker", "KIND", PLAN, READ(read_picker, snug_tiering, tiering),
      "When XLA's algorithm prefetches: cost:0.8:10 (default;\n"
      "multiples of the copy's time) or count:2:10 (operators)."},
-    {"--without", "NAMES", PLAN | SHARD | WITH_TILE(CHECK | CONVERT), TEXT(options.without),
-     "For benchmarks: switch techniques off, such as\nlearning,windows."},
-    {"--dump", "PASSES", PLAN | SHARD | WITH_TILE(CHECK | CONVERT), TEXT(options.dump),
+    {"--without", "NAMES", PLAN | COMPILE | SHARD | WITH_TILE(CHECK | CONVERT),
+     TEXT(options.without), "For benchmarks: switch techniques off, such as\nlearning,windows."},
+    {"--dump", "PASSES", PLAN | COMPILE | SHARD | WITH_TILE(CHECK | CONVERT), TEXT(options.dump),
      "Print what passes decide, and their counters, on\nstandard error: all, or some, such as "
      "order,pack."},
     {"--dim", "NAME=N", PLAN | CHECK | CONVERT | SHARD, TAKE(take_dimension),
@@ -127,7 +131,8 @@ const struct option OPTIONS[] = {
      "HLO: each output is an allocation of its own, as in XLA."},
     {"--from", "KIND", PLAN | CHECK | CONVERT | SHARD, TEXT(load.kind),
      "Read INPUT as tflite, onnx, hlo, graph, ini, trace,\ncsv or iopddl."},
-    {"--json", NULL, PLAN | CHECK | SHARD, FLAG(wants_json),
+    {"--json", NULL, PLAN | COMPILE | CHECK | SHARD, FLAG(wants_json),
      "Print one JSON object in place of the text, also\nafter a failure."},
-    {"--quiet", NULL, PLAN | CHECK | CONVERT | SHARD, FLAG(quiet), "Print nothing but errors."},
+    {"--quiet", NULL, PLAN | COMPILE | CHECK | CONVERT | SHARD, FLAG(quiet),
+     "Print nothing but errors."},
     {0}};

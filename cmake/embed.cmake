@@ -1,3 +1,11 @@
+function(_snugfit_spell_bytes file result)
+  file(READ ${file} bytes HEX)
+  string(REPEAT "." 32 row)
+  string(REGEX REPLACE "(${row})" "\\1\n" bytes "${bytes}")
+  string(REGEX REPLACE "([0-9a-f][0-9a-f])" "0x\\1," bytes "${bytes}")
+  set(${result} "${bytes}" PARENT_SCOPE)
+endfunction()
+
 # Joins the report's HTML, CSS and JavaScript, and adds them to `target` as an array of bytes: a
 # string literal that long is not portable. Editing one of them makes the build run this again.
 function(snugfit_embed_page target)
@@ -18,11 +26,26 @@ function(snugfit_embed_page target)
 
   set(stem ${PROJECT_BINARY_DIR}/page_template)
   file(WRITE ${stem}.html "${page}")
-  file(READ ${stem}.html bytes HEX)
-  string(REPEAT "." 32 row)
-  string(REGEX REPLACE "(${row})" "\\1\n" bytes "${bytes}")
-  string(REGEX REPLACE "([0-9a-f][0-9a-f])" "0x\\1," bytes "${bytes}")
+  _snugfit_spell_bytes(${stem}.html bytes)
   file(WRITE ${stem}.new "const unsigned char snug_page_template[] = {\n${bytes}0};\n")
   configure_file(${stem}.new ${stem}.c COPYONLY) # Only a change is compiled again.
+  target_sources(${target} PRIVATE ${stem}.c)
+endfunction()
+
+# Likewise the text of each kernel, which compiled models get.
+function(snugfit_embed_kernels target)
+  file(GLOB files CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/codegen/kernels/*.h)
+  set(texts "#include \"codegen/write/write.h\"\n")
+  set(list "")
+  foreach(file IN LISTS files)
+    get_filename_component(name ${file} NAME_WE)
+    _snugfit_spell_bytes(${file} bytes)
+    string(APPEND texts "static const unsigned char text_of_${name}[] = {\n${bytes}0};\n")
+    string(APPEND list "{\"${name}\", text_of_${name}},\n")
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${file})
+  endforeach()
+  set(stem ${PROJECT_BINARY_DIR}/kernel_files)
+  file(WRITE ${stem}.new "${texts}const struct kernel_file snug_kernel_files[] = {\n${list}{0}};\n")
+  configure_file(${stem}.new ${stem}.c COPYONLY)
   target_sources(${target} PRIVATE ${stem}.c)
 endfunction()

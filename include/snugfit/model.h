@@ -124,7 +124,9 @@ typedef enum snug_output {
     SNUG_OUTPUT_TRACE,    /* .trace: a heap's events; takes no plan */
     SNUG_OUTPUT_JSON,     /* The summary, with the outcome, as one JSON object */
     SNUG_OUTPUT_REPORT,   /* .html: a page to explore the plan in; needs no network */
-    SNUG_OUTPUT_PICTURE   /* .svg: a still picture of the plan */
+    SNUG_OUTPUT_PICTURE,  /* .svg: a still picture of the plan */
+    SNUG_OUTPUT_SOURCE,   /* .c: a compiled model (compile.h), whose header is SNUG_OUTPUT_HEADER */
+    SNUG_OUTPUT_SELF_TEST /* _test.c: a function that tries it on known inputs */
 } snug_output;
 
 /* Takes the next bytes of an output. Returning false fails the call with SNUG_IO_ERROR. */

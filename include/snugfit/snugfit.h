@@ -19,6 +19,7 @@
 #define SNUGFIT_SNUGFIT_H
 
 #include "choice.h"
+#include "compile.h"
 #include "devices.h"
 #include "graph.h"
 #include "heap.h"

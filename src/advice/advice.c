@@ -47,8 +47,7 @@ static snug_status suggest(struct adviser *adviser, snug_options options, const 
     if (other < now)
         ADVISE(adviser, "%s: %s bytes, %s less%s.", change, snug_grouped(other).text,
                snug_percent(now - other, now, false).text,
-               misses(plan) && other + plan->account.added_by_tiling <= usable ? "; that fits"
-                                                                               : "");
+               misses(plan) && other + plan->account.beside_tensors <= usable ? "; that fits" : "");
     return SNUG_OK;
 }
 
@@ -168,8 +167,8 @@ snug_status snug_advise(const snug_model *model, snug_plan *plan, const snug_opt
 {
     const struct account *account = &plan->account;
     struct adviser adviser = {.model = model, .plan = plan, .options = account->options};
-    if (plan->is_advised || !model->graph || model->graph->ops.count > MAX_OPS || plan->is_timed ||
-        account->only_checked || account->frozen || account->interrupted)
+    if (plan->is_advised || model->compiled || !model->graph || model->graph->ops.count > MAX_OPS ||
+        plan->is_timed || account->only_checked || account->frozen || account->interrupted)
         return SNUG_OK;
     adviser.options.allocator = &model->pool.allocator;
     adviser.options.kernels = plan->kernels;

@@ -1,5 +1,4 @@
-/* The public calls that plan a loaded model, or advise on it. */
-#include "advice/advice.h"
+/* The public call that plans a loaded model. */
 #include "base/options.h"
 #include "driver/arena.h"
 #include "driver/tiling/tiling.h"
@@ -13,6 +12,12 @@ static snug_status plan_model(const snug_model *model, const snug_options *given
     if (!model)
         return BAD_INPUT(err, "the model is NULL");
     TRY(refuse_instance(model, err));
+    if (model->compiled) {
+        snug_status status = snug_plan_compiled(model, &options, plan, err);
+        if (status != SNUG_OK)
+            snug_error_prefix(err, "%s: ", model->name);
+        return status;
+    }
     if (options.kernels && !model->format->specialise)
         return BAD_INPUT(err, "%s: only a .tflite has families of kernels to choose from",
                          model->name);
@@ -49,21 +54,4 @@ snug_status snug_model_plan(const snug_model *model, const snug_options *options
     if (*plan)
         snug_conclude(status, &own, &(*plan)->outcome);
     return snug_conclude(status, &own, err);
-}
-
-static snug_status advise(const snug_model *model, snug_plan *plan, const snug_options *given,
-                          snug_error *err)
-{
-    snug_options options;
-    TRY(snug_take_options(&options, given, err));
-    if (!model || !plan)
-        return BAD_INPUT(err, "the model or the plan is NULL");
-    return snug_advise(model, plan, &options);
-}
-
-snug_status snug_model_advise(const snug_model *model, snug_plan *plan, const snug_options *options,
-                              snug_error *err)
-{
-    snug_error own = {0};
-    return snug_conclude(advise(model, plan, options, &own), &own, err);
 }

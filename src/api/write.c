@@ -1,5 +1,6 @@
 /* Hands each kind of output to its writer. */
 #include "api/files.h"
+#include "codegen/compiled.h"
 #include "driver/tiling/tiling.h"
 #include "formats/native/csv/csv.h"
 #include "formats/native/graph/graph_file.h"
@@ -33,6 +34,8 @@ static snug_status require_writable(const snug_model *model, bool has_plan, snug
         return BAD_INPUT(err, "%s holds no heap's events", model->name);
     if (output != SNUG_OUTPUT_GRAPH && output != SNUG_OUTPUT_TRACE && !has_plan)
         return BAD_INPUT(err, "without a plan, only a graph file (.json) can be written");
+    if ((output == SNUG_OUTPUT_SOURCE || output == SNUG_OUTPUT_SELF_TEST) && !model->compiled)
+        return BAD_INPUT(err, "C is written for a compiled model: use snugfit compile");
     if (output == SNUG_OUTPUT_MODEL && !model->format->rewrite)
         return BAD_INPUT(err, "%s is no model that can hold a plan", model->name);
     if (output == SNUG_OUTPUT_MODEL && model->lacks_weights)
@@ -110,7 +113,11 @@ static snug_status write_output(struct pool *scratch, const snug_model *model,
     case SNUG_OUTPUT_CSV:
         return snug_write_csv(scratch, model, plan, out);
     case SNUG_OUTPUT_HEADER:
-        return snug_write_header(scratch, model, plan, out, err);
+        return model->compiled ? model->format->write_c(scratch, model, plan, output, out, err)
+                               : snug_write_header(scratch, model, plan, out, err);
+    case SNUG_OUTPUT_SOURCE:
+    case SNUG_OUTPUT_SELF_TEST:
+        return model->format->write_c(scratch, model, plan, output, out, err);
     case SNUG_OUTPUT_MODEL:
         return model->format->rewrite(scratch, model, plan, out, err);
     case SNUG_OUTPUT_GRAPH:
@@ -160,6 +167,15 @@ snug_status snug_error_write_json(const snug_error *failure, snug_sink_fn sink, 
     return snug_conclude(write_failure(failure, &out, &own), &own, err);
 }
 
+/* Whether it is the compiled model's file with that ending. */
+static bool is_own_file(const snug_model *model, const char *path, const char *ending)
+{
+    const char *slash = strrchr(path, '/'), *leaf = slash ? slash + 1 : path;
+    size_t length = model->compiled ? strlen(model->compiled->name) : 0;
+    return length && strncmp(leaf, model->compiled->name, length) == 0 &&
+           strcmp(leaf + length, ending) == 0;
+}
+
 static snug_status output_for(const snug_model *model, const char *path, bool has_plan,
                               snug_output *output, snug_error *err)
 {
@@ -172,7 +188,12 @@ static snug_status output_for(const snug_model *model, const char *path, bool ha
         return BAD_INPUT(
             err, "%s: for a sharding instance use snugfit shard, whose answer is written as .json",
             path);
-    if (snug_has_extension(path, ".json"))
+    if (model->compiled && snug_has_extension(path, ".h") && !is_own_file(model, path, ".h"))
+        return BAD_INPUT(err, "%s: the compiled model includes its header as %s.h", path,
+                         model->compiled->name);
+    if (snug_has_extension(path, ".c"))
+        *output = is_own_file(model, path, "_test.c") ? SNUG_OUTPUT_SELF_TEST : SNUG_OUTPUT_SOURCE;
+    else if (snug_has_extension(path, ".json"))
         *output = has_plan ? SNUG_OUTPUT_PLAN : SNUG_OUTPUT_GRAPH;
     else if (snug_has_extension(path, ".csv"))
         *output = SNUG_OUTPUT_CSV;

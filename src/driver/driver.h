@@ -22,4 +22,8 @@ snug_status snug_own_data_of(const snug_model *model, const snug_options *option
 snug_status snug_plan_model(const snug_model *model, const snug_options *options, snug_plan **plan,
                             snug_error *err);
 
+/* As snug_plan_model, for whatever snug_compile_model gave. */
+snug_status snug_plan_compiled(const snug_model *model, const snug_options *options,
+                               snug_plan **plan, snug_error *err);
+
 #endif

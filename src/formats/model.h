@@ -4,6 +4,7 @@
 
 #include "formats/codec/text/out.h"
 #include "formats/codec/text/text.h"
+#include "ops/operation.h"
 #include "pipeline/pipeline.h"
 #include "snugfit/choice.h"
 #include "snugfit/model.h"
@@ -26,10 +27,11 @@ struct snug_model {
     const snug_graph
         *forward; /* If the graph is a training step: what it was made from, and how. */
     snug_train_options training;
-    const struct tiled *tiled;  /* If it came from tiling. */
-    const snug_model *original; /* Then what it was made from, which applications have run. */
-    uint64_t added_overhead;    /* To the runtime's own data, over the original's. */
-    const snug_heap *heap;      /* Where the bare buffers come from, if from events. */
+    const struct tiled *tiled;       /* If it came from tiling. */
+    const struct compiled *compiled; /* If it came from compiling. */
+    const snug_model *original;      /* Then what it was made from, which applications have run. */
+    uint64_t added_overhead;         /* To the runtime's own data, over the original's. */
+    const snug_heap *heap;           /* Where the bare buffers come from, if from events. */
     snug_buffers buffers;
     snug_choices *choices; /* Of a sharding instance, which has no graph and no buffers. */
     uint64_t usage_limit;  /* Its limit, or SNUG_UNSET. */
@@ -133,6 +135,12 @@ struct format {
     /* Writes the model with the plan in it. May be NULL. */
     snug_status (*rewrite)(struct pool *scratch, const snug_model *model, const snug_plan *plan,
                            struct out *out, snug_error *err);
+    /* For a compiled model: SNUG_OUTPUT_SOURCE, _HEADER and _SELF_TEST. Else NULL. */
+    snug_status (*write_c)(struct pool *scratch, const snug_model *model, const snug_plan *plan,
+                           snug_output output, struct out *out, snug_error *err);
+    /* Fills in one, which starts zeroed, for each operator. May be NULL. */
+    snug_status (*list_operations)(struct pool *pool, const snug_model *model,
+                                   struct operation *operations, snug_error *err);
     const struct tiler *tiler;           /* May be NULL. */
     const struct processors *processors; /* May be NULL. */
     /* Another planner's plan for the model, which is read into an empty plan. May be NULL. */

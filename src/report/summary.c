@@ -22,7 +22,7 @@ static void put_verdict(struct out *out, const snug_model *model, const snug_pla
     const snug_options *options = &plan->account.options;
     uint64_t usable = snug_usable_capacity(options);
     bool has_reserve = options->reserve != SNUG_UNSET;
-    bool with_added = plan->account.added_by_tiling && (has_reserve || usable != SNUG_UNSET);
+    bool with_added = plan->account.beside_tensors && (has_reserve || usable != SNUG_UNSET);
     const char *things = with_added     ? "tensors and added operators"
                          : model->graph ? "tensors"
                                         : "buffers",
@@ -61,10 +61,10 @@ static void put_other_builds(struct out *out, const snug_plan *plan)
     uint64_t usable = snug_usable_capacity(&plan->account.options);
     char list[MAX_BUILDS * COLUMNS] = "";
     for (size_t b = 0; b < MAX_BUILDS && runs->names[b] && bytes_to_fit(plan) <= usable; b++)
-        if (runs->needs[b] + plan->account.added_by_tiling > usable)
+        if (runs->needs[b] + plan->account.beside_tensors > usable)
             snprintf(list + strlen(list), sizeof list - strlen(list), "%s%.30s (%.30s)",
                      *list ? ", " : "", runs->names[b],
-                     snug_grouped(runs->needs[b] + plan->account.added_by_tiling).text);
+                     snug_grouped(runs->needs[b] + plan->account.beside_tensors).text);
     if (*list)
         snug_put_paragraph(out, "They do not fit with the scratch of these kernels: %s.", list);
 }

@@ -48,8 +48,7 @@ snug_status snug_plan_tiled(const snug_model *model, const snug_options *options
     account->options.capacity = options->capacity;
     account->options.reserve = options->reserve;
     if (is_tiled(model))
-        account->added_by_tiling =
-            overhead + tiled->setup - MIN(tiled->setup, (*plan)->info.needed);
+        account->beside_tensors = overhead + tiled->setup - MIN(tiled->setup, (*plan)->info.needed);
     if (bytes_to_fit(*plan) <= usable)
         return SNUG_OK;
     if (account->frozen)

@@ -96,6 +96,32 @@ static snug_status find_second_handles(struct pool *scratch, struct lite *lite,
     return SNUG_OK;
 }
 
+snug_status snug_tflite_number_variables(struct pool *pool, const struct lite *lite,
+                                         uint32_t **variable_of, uint32_t *count)
+{
+    enum {
+        MAX_KEY_PART = 1024
+    };
+    struct flatbuffer file = lite->file;
+    struct names names = {0};
+    *count = 0;
+    NEW(pool, *variable_of, lite->tensors.count);
+    FOR_EACH (const struct lite_op, op, lite->ops) {
+        if (op->code != OP_VAR_HANDLE || !op->outputs.count || op->outputs.at[0] == SNUG_NONE)
+            continue;
+        struct vector container = snug_fb_span(&file, op->options, VAR_HANDLE_CONTAINER, 1),
+                      name = snug_fb_span(&file, op->options, VAR_HANDLE_NAME, 1);
+        const char *key = snug_format(pool, "%.*s\n%.*s", (int)MIN(container.count, MAX_KEY_PART),
+                                      file.bytes.at + container.at,
+                                      (int)MIN(name.count, MAX_KEY_PART), file.bytes.at + name.at);
+        uint32_t known;
+        NEED(key);
+        TRY(snug_names_add(pool, &names, key, *count, &known));
+        (*variable_of)[op->outputs.at[0]] = known == SNUG_NONE ? ++*count : known + 1;
+    }
+    return SNUG_OK;
+}
+
 /* A run that ends in a subgraph ends in its callers too. Deeper calls are refused later. */
 static void raise_barriers_to_callers(struct lite *lite)
 {

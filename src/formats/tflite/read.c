@@ -174,6 +174,7 @@ const struct format snug_tflite_format = {
     .specialise = specialise,
     .rewrite = snug_tflite_write,
     .processors = &snug_tflite_processors,
+    .list_operations = snug_tflite_list_operations,
     .tiler = &snug_tflite_tiler,
     .runtime_name = "TFLite Micro",
     .not_counted = "the interpreter's own data and the scratch of optimised kernels, which share "

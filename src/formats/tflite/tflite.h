@@ -173,6 +173,13 @@ snug_status snug_tflite_describe_tensor(struct pool *pool, const struct lite *li
 /* Whether it is one of the words, which have spaces between them. */
 bool snug_tflite_lists(const char *words, const char *word);
 
+/* For each tensor: one more than the number of the resource variable that it is a handle to. */
+snug_status snug_tflite_number_variables(struct pool *pool, const struct lite *lite,
+                                         uint32_t **variable_of, uint32_t *count);
+
+snug_status snug_tflite_list_operations(struct pool *pool, const snug_model *model,
+                                        struct operation *operations, snug_error *err);
+
 /* For each place in the subgraphs' lists, the operator that the plan runs there. */
 snug_status snug_tflite_order_of(struct pool *pool, const struct lite *lite, const snug_plan *plan,
                                  uint32_t **order);

@@ -40,8 +40,10 @@ struct account {
     uint64_t no_reuse;
     uint64_t own_need;       /* With the runtime's own layout; SNUG_UNSET if there is no runtime. */
     uint64_t without_reruns; /* What it would need; 0 unless they were tried. */
-    uint64_t added_by_tiling; /* To the runtime's own data; the reserve is the untiled model's. */
-    snug_arena arena;         /* On the processor that the options name; else its total is 0. */
+    /* What tiling adds to the runtime's own data, or a compiled model's state. It must fit too. */
+    uint64_t beside_tensors;
+    const char *compared_on; /* The processor for which a compiled model's summary speaks. */
+    snug_arena arena;        /* On the processor that the options name; else its total is 0. */
     snug_arena common[COMMON_CPUS]; /* Without one: on those common ones that the plan suits. */
     uint64_t packing_bound;         /* For this order and sharing. */
     uint64_t order_floor;           /* For this order. */
@@ -92,7 +94,7 @@ struct snug_plan {
 static inline uint64_t bytes_to_fit(const snug_plan *plan)
 {
     return plan->account.arena.total ? plan->account.arena.total
-                                     : plan->info.needed + plan->account.added_by_tiling;
+                                     : plan->info.needed + plan->account.beside_tensors;
 }
 
 /* What planning makes small: the whole arena if a processor was named, or else the tensors'. */

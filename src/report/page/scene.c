@@ -104,7 +104,7 @@ static void limit_arena(const snug_model *model, const snug_plan *plan, struct s
     const snug_options *options = &plan->account.options;
     struct scene_lane *arena = &scene->lanes.at[0];
     uint64_t counted = model->graph ? model->graph->counted_bytes : 0;
-    uint64_t taken = counted + (scene->is_own ? 0 : plan->account.added_by_tiling);
+    uint64_t taken = counted + (scene->is_own ? 0 : plan->account.beside_tensors);
     uint64_t usable = plan->is_timed ? plan->capacities[0] : snug_usable_capacity(options);
     /* A runtime's scratch may lie above the tensors. */
     if (model->runtime && !plan->is_timed)

@@ -11,6 +11,9 @@ struct macro_prefix {
     char upper[64], lower[64];
 };
 
+/* The letters and digits of a file's name, as an identifier. */
+struct macro_prefix snug_prefix_of(const char *path);
+
 /* Where the kernels' scratch lies, among the tensors as the header gives them. */
 struct scratch_layout {
     const struct runtime_model *runtime; /* NULL if the plan has no such scratch. */

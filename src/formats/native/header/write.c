@@ -14,8 +14,7 @@ static const char *end_of_stem(const char *name)
     return end;
 }
 
-/* The letters and digits of the model's file name, as an identifier. */
-static struct macro_prefix prefix_of(const char *path)
+struct macro_prefix snug_prefix_of(const char *path)
 {
     struct macro_prefix prefix = {"MODEL_", "model_"};
     const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
@@ -96,7 +95,7 @@ static void put_arena_bytes(struct out *out, const snug_model *model, const snug
                         arena->kernels, reserve == SNUG_UNSET ? "" : ", and the reserve");
     else
         snug_put(out, "/* With the reserve. */\n");
-    uint64_t bytes = arena->total ? arena->total : tensor_bytes + plan->account.added_by_tiling;
+    uint64_t bytes = arena->total ? arena->total : tensor_bytes + plan->account.beside_tensors;
     snug_put_format(out, "#define %s_ARENA_BYTES %" PRIu64 "u\n", upper,
                     bytes + (reserve == SNUG_UNSET ? 0 : reserve));
 }
@@ -107,7 +106,7 @@ static snug_status write_header(struct pool *pool, const snug_model *model,
 {
     struct scratch_layout scratch;
     TRY(snug_lay_out_scratch(pool, run->graph, run->runtime, plan, &scratch, err));
-    struct macro_prefix prefix = prefix_of(model->name);
+    struct macro_prefix prefix = snug_prefix_of(model->name);
     const char *upper = prefix.upper;
     snug_put_format(out,
                     "/* A memory plan, made by Snugfit. */\n"

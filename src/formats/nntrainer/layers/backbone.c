@@ -34,7 +34,7 @@ snug_status snug_ini_add_backbone(struct layer_site *site)
 {
     struct ini_layer *layer = site->layer;
     const struct region *ends = &layer->backbone->regions.at[SNUG_MAIN_REGION];
-    struct operation operation = snug_ini_operation(site, APART);
+    struct layer_step operation = snug_ini_operation(site, APART);
     TRY(match_inputs(site, ends->inputs));
     if (!ends->outputs.count)
         return REFUSE(site->cursor, "backbone", "the backbone has no output");

@@ -68,7 +68,7 @@ enum reuse {
     AS_PARTS /* The outputs lie end to end in the input, or the inputs in the output. */
 };
 
-struct operation {
+struct layer_step {
     const char *part; /* Added to the layer's name, if it has several operators. */
     const char *type; /* NULL means the layer's type. */
     enum kind kind;
@@ -115,22 +115,22 @@ struct weight {
 };
 
 /* These append to the operation's inputs. A bias is left out if the layer disables it. */
-snug_status snug_ini_take_weight(struct layer_site *site, struct operation *operation,
+snug_status snug_ini_take_weight(struct layer_site *site, struct layer_step *operation,
                                  struct weight weight);
-snug_status snug_ini_take_bias(struct layer_site *site, struct operation *operation,
+snug_status snug_ini_take_bias(struct layer_site *site, struct layer_step *operation,
                                struct weight bias);
 
 /* These add an operator: the first makes `count` new outputs, and the second takes existing
  * ones. */
-snug_status snug_ini_operate(struct layer_site *site, const struct operation *operation,
+snug_status snug_ini_operate(struct layer_site *site, const struct layer_step *operation,
                              size_t count, uint32_t *outputs);
-snug_status snug_ini_operate_into(struct layer_site *site, const struct operation *operation,
+snug_status snug_ini_operate_into(struct layer_site *site, const struct layer_step *operation,
                                   struct ids outputs);
 /* Adds the operator that makes the layer's one output. */
-snug_status snug_ini_conclude(struct layer_site *site, const struct operation *operation);
+snug_status snug_ini_conclude(struct layer_site *site, const struct layer_step *operation);
 
 /* An operation on the layer's inputs, with the first one's dimensions and the type's kind. */
-struct operation snug_ini_operation(const struct layer_site *site, enum reuse reuse);
+struct layer_step snug_ini_operation(const struct layer_site *site, enum reuse reuse);
 
 /* These replace the tensor by their result. */
 snug_status snug_ini_activate(struct layer_site *site, const char *part, struct ini_span function,

@@ -41,7 +41,7 @@ snug_status snug_ini_add_value(struct layer_site *site, const char *name, struct
 }
 
 /* An operation starts with the layer's own list, which must not grow. */
-static snug_status append_input(struct layer_site *site, struct operation *operation, uint32_t id)
+static snug_status append_input(struct layer_site *site, struct layer_step *operation, uint32_t id)
 {
     id_vec given = operation->inputs;
     if (!given.room) {
@@ -53,7 +53,7 @@ static snug_status append_input(struct layer_site *site, struct operation *opera
     return SNUG_OK;
 }
 
-snug_status snug_ini_take_weight(struct layer_site *site, struct operation *operation,
+snug_status snug_ini_take_weight(struct layer_site *site, struct layer_step *operation,
                                  struct weight weight)
 {
     const snug_graph *graph = site->network->graph;
@@ -77,7 +77,7 @@ snug_status snug_ini_take_weight(struct layer_site *site, struct operation *oper
     return append_input(site, operation, id);
 }
 
-snug_status snug_ini_take_bias(struct layer_site *site, struct operation *operation,
+snug_status snug_ini_take_bias(struct layer_site *site, struct layer_step *operation,
                                struct weight bias)
 {
     bool is_disabled = false;
@@ -85,16 +85,16 @@ snug_status snug_ini_take_bias(struct layer_site *site, struct operation *operat
     return is_disabled ? SNUG_OK : snug_ini_take_weight(site, operation, bias);
 }
 
-struct operation snug_ini_operation(const struct layer_site *site, enum reuse reuse)
+struct layer_step snug_ini_operation(const struct layer_site *site, enum reuse reuse)
 {
-    return (struct operation){.kind = site->layer->type->kind,
-                              .inputs = {site->layer->inputs.at, site->layer->inputs.count, 0},
-                              .dims = input_dims(site, 0),
-                              .reuse = reuse};
+    return (struct layer_step){.kind = site->layer->type->kind,
+                               .inputs = {site->layer->inputs.at, site->layer->inputs.count, 0},
+                               .dims = input_dims(site, 0),
+                               .reuse = reuse};
 }
 
 /* A sum of many inputs is made two at a time, so the first two must not be needed again. */
-static bool is_read_late(const struct operation *operation, size_t index)
+static bool is_read_late(const struct layer_step *operation, size_t index)
 {
     for (size_t i = MAX(index, 2); i < operation->inputs.count; i++)
         if (operation->inputs.at[i] == operation->inputs.at[index])
@@ -102,7 +102,7 @@ static bool is_read_late(const struct operation *operation, size_t index)
     return false;
 }
 
-static snug_status list_sharing(struct layer_site *site, const struct operation *operation,
+static snug_status list_sharing(struct layer_site *site, const struct layer_step *operation,
                                 struct ids outputs, sharing_vec *list)
 {
     const snug_graph *graph = site->network->graph;
@@ -124,7 +124,7 @@ static snug_status list_sharing(struct layer_site *site, const struct operation 
     return SNUG_OK;
 }
 
-static const char *name_of(const struct layer_site *site, const struct operation *operation)
+static const char *name_of(const struct layer_site *site, const struct layer_step *operation)
 {
     if (!operation->part)
         return site->layer->name;
@@ -134,7 +134,7 @@ static const char *name_of(const struct layer_site *site, const struct operation
                : snug_format(site->cursor->pool, "%s/%s", site->layer->name, operation->part);
 }
 
-snug_status snug_ini_operate_into(struct layer_site *site, const struct operation *operation,
+snug_status snug_ini_operate_into(struct layer_site *site, const struct layer_step *operation,
                                   struct ids outputs)
 {
     double elements = (double)extent_of(dims_of(site, outputs.at[0]), BATCH, RANK);
@@ -155,7 +155,7 @@ snug_status snug_ini_operate_into(struct layer_site *site, const struct operatio
     return snug_graph_add_op(site->network->graph, &spec, NULL, site->cursor->err);
 }
 
-snug_status snug_ini_operate(struct layer_site *site, const struct operation *operation,
+snug_status snug_ini_operate(struct layer_site *site, const struct layer_step *operation,
                              size_t count, uint32_t *outputs)
 {
     const char *name = name_of(site, operation);
@@ -166,7 +166,7 @@ snug_status snug_ini_operate(struct layer_site *site, const struct operation *op
     return snug_ini_operate_into(site, operation, (struct ids){outputs, count});
 }
 
-snug_status snug_ini_conclude(struct layer_site *site, const struct operation *operation)
+snug_status snug_ini_conclude(struct layer_site *site, const struct layer_step *operation)
 {
     PUSH(site->cursor->pool, site->layer->outputs, SNUG_NONE);
     return snug_ini_operate(site, operation, 1, site->layer->outputs.at);

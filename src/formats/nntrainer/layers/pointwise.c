@@ -29,13 +29,13 @@ snug_status snug_ini_activate(struct layer_site *site, const char *part, struct 
     for (size_t i = 0; i < COUNT_OF(FUNCTIONS); i++) {
         if (snug_ini_find_word(FUNCTIONS[i].names, function) == SNUG_NONE)
             continue;
-        struct operation operation = {.part = part,
-                                      .kind = FUNCTIONS[i].kind,
-                                      .inputs = {&input, 1, 0},
-                                      .dims = dims_of(site, input),
-                                      .flops = FUNCTIONS[i].flops,
-                                      .transcendentals = FUNCTIONS[i].transcendentals,
-                                      .reuse = ON_INPUT};
+        struct layer_step operation = {.part = part,
+                                       .kind = FUNCTIONS[i].kind,
+                                       .inputs = {&input, 1, 0},
+                                       .dims = dims_of(site, input),
+                                       .flops = FUNCTIONS[i].flops,
+                                       .transcendentals = FUNCTIONS[i].transcendentals,
+                                       .reuse = ON_INPUT};
         NEED(operation.type = snug_ini_name(site->cursor->pool, function));
         return snug_ini_operate(site, &operation, 1, tensor);
     }
@@ -62,7 +62,7 @@ snug_status snug_ini_add_loss(struct layer_site *site)
 
 snug_status snug_ini_add_arithmetic(struct layer_site *site)
 {
-    struct operation operation = snug_ini_operation(site, ON_INPUT);
+    struct layer_step operation = snug_ini_operation(site, ON_INPUT);
     for (size_t i = 1; i < operation.inputs.count; i++) {
         struct dims other = input_dims(site, i);
         for (int axis = CHANNELS; axis < RANK; axis++)
@@ -81,7 +81,7 @@ snug_status snug_ini_add_arithmetic(struct layer_site *site)
 
 snug_status snug_ini_add_dropout(struct layer_site *site)
 {
-    struct operation operation = snug_ini_operation(site, AS_VIEW);
+    struct layer_step operation = snug_ini_operation(site, AS_VIEW);
     struct ini_span text = snug_ini_value(site->cursor, "dropout_rate");
     struct decimal rate = {0};
     if (text.begin && (!snug_read_decimal(text.begin, text.end, &rate) ||
@@ -93,7 +93,7 @@ snug_status snug_ini_add_dropout(struct layer_site *site)
 snug_status snug_ini_add_augmentation(struct layer_site *site)
 {
     bool swaps = strcmp(site->type, "preprocess_flip") == 0;
-    struct operation operation = snug_ini_operation(site, swaps ? ON_INPUT : APART);
+    struct layer_step operation = snug_ini_operation(site, swaps ? ON_INPUT : APART);
     operation.is_random = true;
     return snug_ini_conclude(site, &operation);
 }
@@ -101,7 +101,7 @@ snug_status snug_ini_add_augmentation(struct layer_site *site)
 snug_status snug_ini_add_batch_norm(struct layer_site *site)
 {
     static const char *const NAMES[] = {"gamma", "beta", "moving_mean", "moving_variance"};
-    struct operation operation = snug_ini_operation(site, ON_INPUT);
+    struct layer_step operation = snug_ini_operation(site, ON_INPUT);
     int64_t axis = operation.dims.at[CHANNELS] > 1 ? CHANNELS : WIDTH;
     TRY(snug_ini_numbers(site->cursor, "axis", AXES, 1, &axis));
     for (size_t i = 0; i < COUNT_OF(NAMES); i++)
@@ -113,7 +113,7 @@ snug_status snug_ini_add_batch_norm(struct layer_site *site)
 
 snug_status snug_ini_add_layer_norm(struct layer_site *site)
 {
-    struct operation operation = snug_ini_operation(site, ON_INPUT);
+    struct layer_step operation = snug_ini_operation(site, ON_INPUT);
     struct weight weight = {.name = "gamma", .shape = {1, 1, 1}};
     int64_t axes[RANK];
     size_t count;
@@ -130,7 +130,7 @@ snug_status snug_ini_add_layer_norm(struct layer_site *site)
 
 snug_status snug_ini_add_positions(struct layer_site *site)
 {
-    struct operation operation = snug_ini_operation(site, ON_INPUT);
+    struct layer_step operation = snug_ini_operation(site, ON_INPUT);
     struct weight table = {NULL, "positional_encoding", {0, operation.dims.at[WIDTH]}, true};
     TRY(snug_ini_size(site->cursor, "max_timestep", &table.shape[0]));
     TRY(snug_ini_take_weight(site, &operation, table));

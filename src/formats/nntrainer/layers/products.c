@@ -11,11 +11,11 @@ struct projection {
 static snug_status project(struct layer_site *site, struct projection projection, uint32_t *tensor)
 {
     uint32_t input = *tensor;
-    struct operation operation = {.part = projection.part,
-                                  .type = "fully_connected",
-                                  .kind = KIND_DENSE,
-                                  .inputs = {&input, 1, 0},
-                                  .dims = dims_of(site, input)};
+    struct layer_step operation = {.part = projection.part,
+                                   .type = "fully_connected",
+                                   .kind = KIND_DENSE,
+                                   .inputs = {&input, 1, 0},
+                                   .dims = dims_of(site, input)};
     int64_t width = operation.dims.at[WIDTH], units = projection.units;
     TRY(snug_ini_take_weight(
         site, &operation,
@@ -46,12 +46,12 @@ snug_status snug_ini_add_dense(struct layer_site *site)
     }
     TRY(project(site, (struct projection){"down", NULL, "loraA", .units = rank}, &terms[1]));
     TRY(project(site, (struct projection){"up", NULL, "loraB", .units = units}, &terms[1]));
-    return snug_ini_conclude(site, &(struct operation){.type = "add",
-                                                       .kind = KIND_ADD,
-                                                       .inputs = {terms, 2, 0},
-                                                       .dims = dims_of(site, terms[0]),
-                                                       .flops = 1,
-                                                       .reuse = ON_INPUT});
+    return snug_ini_conclude(site, &(struct layer_step){.type = "add",
+                                                        .kind = KIND_ADD,
+                                                        .inputs = {terms, 2, 0},
+                                                        .dims = dims_of(site, terms[0]),
+                                                        .flops = 1,
+                                                        .reuse = ON_INPUT});
 }
 
 static snug_status require_equal(struct layer_site *site, size_t a, int a_axis, size_t b,
@@ -78,7 +78,7 @@ static snug_status require_one_channel(struct layer_site *site)
 
 snug_status snug_ini_add_matmul(struct layer_site *site)
 {
-    struct operation operation = snug_ini_operation(site, APART);
+    struct layer_step operation = snug_ini_operation(site, APART);
     TRY(require_equal(site, 0, CHANNELS, 1, CHANNELS));
     TRY(require_equal(site, 0, WIDTH, 1, HEIGHT));
     operation.flops = 2 * (double)operation.dims.at[WIDTH];
@@ -88,7 +88,7 @@ snug_status snug_ini_add_matmul(struct layer_site *site)
 
 snug_status snug_ini_add_embedding(struct layer_site *site)
 {
-    struct operation operation = snug_ini_operation(site, APART);
+    struct layer_step operation = snug_ini_operation(site, APART);
     struct weight table = {.name = "Embedding"};
     TRY(require_one_channel(site));
     TRY(snug_ini_size(site->cursor, "in_dim", &table.shape[0]));
@@ -104,7 +104,7 @@ snug_status snug_ini_add_embedding(struct layer_site *site)
 /* Its centroids are running means, which no gradient changes. */
 snug_status snug_ini_add_centroids(struct layer_site *site)
 {
-    struct operation operation = snug_ini_operation(site, APART);
+    struct layer_step operation = snug_ini_operation(site, APART);
     int64_t classes, features = extent_of(operation.dims, CHANNELS, RANK);
     TRY(snug_ini_size(site->cursor, "num_class", &classes));
     TRY(snug_ini_take_weight(site, &operation,
@@ -116,7 +116,7 @@ snug_status snug_ini_add_centroids(struct layer_site *site)
     return snug_ini_conclude(site, &operation);
 }
 
-static snug_status take_gates(struct layer_site *site, struct operation *operation,
+static snug_status take_gates(struct layer_site *site, struct layer_step *operation,
                               const char *prefix, int64_t units)
 {
     int64_t gates = site->layer->type->variant * units, width = input_dims(site, 0).at[WIDTH];
@@ -136,7 +136,7 @@ static snug_status take_gates(struct layer_site *site, struct operation *operati
 
 snug_status snug_ini_add_recurrent(struct layer_site *site)
 {
-    struct operation operation = snug_ini_operation(site, APART);
+    struct layer_step operation = snug_ini_operation(site, APART);
     int64_t units, steps = 1;
     bool returns_all = false, goes_back = false;
     TRY(require_one_channel(site));
@@ -156,7 +156,7 @@ snug_status snug_ini_add_recurrent(struct layer_site *site)
 }
 
 /* For each query and key: a score, its exponential in each head, and a weighted value. */
-static void cost_attention(struct operation *operation, struct dims key, int64_t heads)
+static void cost_attention(struct layer_step *operation, struct dims key, int64_t heads)
 {
     double keys = (double)key.at[HEIGHT], width = (double)operation->dims.at[WIDTH];
     operation->flops = 2 * keys * ((double)key.at[WIDTH] + width) / width;
@@ -166,7 +166,7 @@ static void cost_attention(struct operation *operation, struct dims key, int64_t
 /* The inputs are the query, the value, and the key if that is not the value. */
 snug_status snug_ini_add_attention(struct layer_site *site)
 {
-    struct operation operation = snug_ini_operation(site, APART);
+    struct layer_step operation = snug_ini_operation(site, APART);
     size_t key = operation.inputs.count - 1;
     TRY(require_equal(site, 0, WIDTH, key, WIDTH));
     TRY(require_equal(site, 1, WIDTH, key, WIDTH));
@@ -181,7 +181,7 @@ snug_status snug_ini_add_heads(struct layer_site *site)
     static const char *const PARTS[] = {"query", "key", "value"};
     static const char *const PREFIXES[] = {"query_fc_", "key_fc_", "value_fc_"};
     struct ini_cursor *cursor = site->cursor;
-    struct operation operation = snug_ini_operation(site, APART);
+    struct layer_step operation = snug_ini_operation(site, APART);
     int64_t heads = 1, width = operation.dims.at[WIDTH];
     uint32_t operands[4], result, returned = 0;
     TRY(require_one_channel(site));

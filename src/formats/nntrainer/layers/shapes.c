@@ -15,18 +15,18 @@ static struct dims flattened(struct dims dims, int64_t first, int64_t last)
 snug_status snug_ini_flatten(struct layer_site *site, uint32_t *tensor)
 {
     uint32_t input = *tensor;
-    struct operation operation = {.part = "flatten",
-                                  .type = "flatten",
-                                  .kind = KIND_RESHAPE,
-                                  .inputs = {&input, 1, 0},
-                                  .dims = flattened(dims_of(site, input), CHANNELS, WIDTH),
-                                  .reuse = AS_VIEW};
+    struct layer_step operation = {.part = "flatten",
+                                   .type = "flatten",
+                                   .kind = KIND_RESHAPE,
+                                   .inputs = {&input, 1, 0},
+                                   .dims = flattened(dims_of(site, input), CHANNELS, WIDTH),
+                                   .reuse = AS_VIEW};
     return snug_ini_operate(site, &operation, 1, tensor);
 }
 
 snug_status snug_ini_add_flatten(struct layer_site *site)
 {
-    struct operation operation = snug_ini_operation(site, AS_VIEW);
+    struct layer_step operation = snug_ini_operation(site, AS_VIEW);
     int64_t first = CHANNELS, last = WIDTH;
     TRY(snug_ini_numbers(site->cursor, "start_dimension", AXES, 1, &first));
     TRY(snug_ini_numbers(site->cursor, "end_dimension", (struct ini_range){first, WIDTH}, 1,
@@ -37,7 +37,7 @@ snug_status snug_ini_add_flatten(struct layer_site *site)
 
 snug_status snug_ini_add_reshape(struct layer_site *site)
 {
-    struct operation operation = snug_ini_operation(site, AS_VIEW);
+    struct layer_step operation = snug_ini_operation(site, AS_VIEW);
     struct ini_span target = snug_ini_value(site->cursor, "target_shape");
     struct dims input = operation.dims;
     TRY(snug_ini_require(site->cursor, "target_shape"));
@@ -56,7 +56,7 @@ snug_status snug_ini_add_reshape(struct layer_site *site)
 
 snug_status snug_ini_add_permute(struct layer_site *site)
 {
-    struct operation operation = snug_ini_operation(site, APART);
+    struct layer_step operation = snug_ini_operation(site, APART);
     int64_t from[3] = {CHANNELS, HEIGHT, WIDTH};
     TRY(snug_ini_require(site->cursor, "direction"));
     TRY(snug_ini_numbers(site->cursor, "direction", AXES, 3, from));
@@ -69,7 +69,7 @@ snug_status snug_ini_add_permute(struct layer_site *site)
 
 snug_status snug_ini_add_shuffle(struct layer_site *site)
 {
-    struct operation operation = snug_ini_operation(site, APART);
+    struct layer_step operation = snug_ini_operation(site, APART);
     return snug_ini_conclude(site, &operation);
 }
 
@@ -81,7 +81,7 @@ static enum reuse reuse_of_parts(struct dims dims, int64_t axis)
 
 snug_status snug_ini_add_concat(struct layer_site *site)
 {
-    struct operation operation = snug_ini_operation(site, APART);
+    struct layer_step operation = snug_ini_operation(site, APART);
     struct dims first = operation.dims;
     int64_t axis = first.at[CHANNELS] > 1 ? WIDTH : CHANNELS;
     TRY(snug_ini_numbers(site->cursor, "axis", AXES, 1, &axis));
@@ -108,7 +108,7 @@ static snug_status read_axis(struct layer_site *site, int64_t *axis)
 
 snug_status snug_ini_add_split(struct layer_site *site)
 {
-    struct operation operation = snug_ini_operation(site, APART);
+    struct layer_step operation = snug_ini_operation(site, APART);
     id_vec *outputs = &site->layer->outputs;
     int64_t axis;
     TRY(read_axis(site, &axis));
@@ -129,7 +129,7 @@ snug_status snug_ini_add_split(struct layer_site *site)
 /* Its indices count from 1, and the end is left out. */
 snug_status snug_ini_add_slice(struct layer_site *site)
 {
-    struct operation operation = snug_ini_operation(site, APART);
+    struct layer_step operation = snug_ini_operation(site, APART);
     int64_t axis, start, end;
     TRY(read_axis(site, &axis));
     TRY(snug_ini_size(site->cursor, "start_index", &start));
@@ -144,7 +144,7 @@ snug_status snug_ini_add_slice(struct layer_site *site)
 
 snug_status snug_ini_add_reduction(struct layer_site *site)
 {
-    struct operation operation = snug_ini_operation(site, APART);
+    struct layer_step operation = snug_ini_operation(site, APART);
     int64_t axis;
     TRY(read_axis(site, &axis));
     operation.flops = (double)operation.dims.at[axis];

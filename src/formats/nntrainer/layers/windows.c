@@ -65,7 +65,7 @@ static snug_status slide(struct layer_site *site, const char *taps, struct layer
 
 snug_status snug_ini_add_convolution(struct layer_site *site)
 {
-    struct operation operation = snug_ini_operation(site, APART);
+    struct layer_step operation = snug_ini_operation(site, APART);
     struct dims input = operation.dims;
     int variant = site->layer->type->variant;
     int64_t filters, depth = variant == DEPTHWISE ? 1 : input.at[CHANNELS];
@@ -99,7 +99,7 @@ snug_status snug_ini_add_pooling(struct layer_site *site)
         AVERAGES = 1,
         IS_GLOBAL = 2
     };
-    struct operation operation = snug_ini_operation(site, APART);
+    struct layer_step operation = snug_ini_operation(site, APART);
     struct layer_window window = {.taps = {operation.dims.at[HEIGHT], operation.dims.at[WIDTH]}};
     uint32_t pooling = 0;
     TRY(snug_ini_require(site->cursor, "pooling"));
@@ -117,7 +117,7 @@ snug_status snug_ini_add_pooling(struct layer_site *site)
 
 snug_status snug_ini_add_upsampling(struct layer_site *site)
 {
-    struct operation operation = snug_ini_operation(site, APART);
+    struct layer_step operation = snug_ini_operation(site, APART);
     int64_t factors[2] = {1, 1};
     uint32_t is_bilinear = 0;
     TRY(snug_ini_require(site->cursor, "kernel_size"));

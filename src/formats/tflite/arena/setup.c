@@ -7,10 +7,6 @@ const struct runtime_sizes snug_tflite_sizes[ABI_COUNT] = {
     [ABI_32] = {116, 8, 8, 12, 32, 12, 24, 12, 20, 40, 12},
     [ABI_64] = {216, 16, 16, 24, 64, 16, 32, 16, 40, 64, 24}};
 
-enum {
-    MAX_KEY_PART = 1024
-};
-
 struct setup {
     struct pool *pool;
     const struct lite *lite;
@@ -21,7 +17,8 @@ struct setup {
     uint64_t *requests;           /* Likewise: how many buffers of scratch it asks for. */
     uint32_t *variable_of;        /* For each tensor: one more than the variable that it names. */
     bool *is_allocated;           /* For each variable. */
-    uint64_t variable_count, request_count, tail, peak;
+    uint32_t variable_count;
+    uint64_t request_count, tail, peak;
 };
 
 static void take(struct setup *setup, uint64_t bytes, uint64_t alignment)
@@ -40,38 +37,13 @@ static uint64_t requests_bytes(const struct setup *setup)
     return (setup->request_count + SPARE_REQUESTS) * setup->sizes->request;
 }
 
-static snug_status number_variables(struct setup *setup)
-{
-    const struct lite *lite = setup->lite;
-    struct flatbuffer file = lite->file;
-    struct names names = {0};
-    NEW(setup->pool, setup->variable_of, lite->tensors.count);
-    FOR_EACH (const struct lite_op, op, lite->ops) {
-        if (op->code != OP_VAR_HANDLE || !op->outputs.count || op->outputs.at[0] == SNUG_NONE)
-            continue;
-        struct vector container = snug_fb_span(&file, op->options, VAR_HANDLE_CONTAINER, 1),
-                      name = snug_fb_span(&file, op->options, VAR_HANDLE_NAME, 1);
-        const char *key =
-            snug_format(setup->pool, "%.*s\n%.*s", (int)MIN(container.count, MAX_KEY_PART),
-                        file.bytes.at + container.at, (int)MIN(name.count, MAX_KEY_PART),
-                        file.bytes.at + name.at);
-        uint32_t known;
-        NEED(key);
-        TRY(snug_names_add(setup->pool, &names, key, (uint32_t)setup->variable_count, &known));
-        setup->variable_of[op->outputs.at[0]] =
-            known == SNUG_NONE ? (uint32_t)++setup->variable_count : known + 1;
-    }
-    NEW(setup->pool, setup->is_allocated, setup->variable_count);
-    return SNUG_OK;
-}
-
 static void start(struct setup *setup)
 {
     const struct runtime_sizes *sizes = setup->sizes;
     take_array(setup, 1, sizes->allocators);
     if (setup->variable_count) {
         take(setup, sizes->variables, ARENA_ALIGNMENT);
-        take(setup, setup->variable_count * sizes->variable, ARENA_ALIGNMENT);
+        take(setup, (uint64_t)setup->variable_count * sizes->variable, ARENA_ALIGNMENT);
     }
     take_array(setup, 1, sizes->options_allocator);
     take_array(setup, setup->lite->subgraphs.count, sizes->subgraph);
@@ -179,7 +151,8 @@ snug_status snug_tflite_measure_arena(struct pool *pool, const snug_model *model
                           .order = order};
     *data = (struct own_data){0};
     TRY(survey_kernels(&setup, model, &firmware, data, err));
-    TRY(number_variables(&setup));
+    TRY(snug_tflite_number_variables(pool, lite, &setup.variable_of, &setup.variable_count));
+    NEW(pool, setup.is_allocated, setup.variable_count);
     start(&setup);
     set_up_kernels(&setup);
     plan_head(&setup, !plan || plan->account.layout == LAYOUT_OWN);

@@ -1,0 +1,54 @@
+#include "compile.h"
+
+#include <limits.h>
+#include <stdio.h>
+#include <string.h>
+
+static snug_status refuse(const char *reason, snug_error *err)
+{
+    snprintf(err->message, sizeof err->message, "%s", reason);
+    return SNUG_BAD_INPUT;
+}
+
+/* Unless it was named already. */
+static bool add_output(struct request *request, const char *source, const char *ending)
+{
+    char *path = request->names + request->names_used;
+    size_t room = sizeof request->names - request->names_used;
+    size_t length = (size_t)snprintf(path, room, "%.*s%s", (int)strlen(source) - 2, source, ending);
+    if (length >= room || request->output_count == MAX_OUTPUTS)
+        return false;
+    for (size_t i = 0; i < request->output_count; i++)
+        if (strcmp(request->outputs[i], path) == 0)
+            return true;
+    request->names_used += length + 1;
+    request->outputs[request->output_count++] = path;
+    return true;
+}
+
+snug_status replace_by_compiled(struct request *request, snug_model **model, snug_error *err)
+{
+    char name[PATH_MAX] = "net";
+    const char *source = NULL;
+    for (size_t i = 0; i < request->output_count; i++) {
+        const char *extension = strrchr(request->outputs[i], '.');
+        if (!extension || strcmp(extension, ".c") != 0)
+            continue;
+        if (source)
+            return refuse("compile writes one .c file", err);
+        source = request->outputs[i];
+    }
+    if (!source && request->wants_self_test)
+        return refuse("--self-test goes with -o NAME.c", err);
+    if (source) {
+        const char *slash = strrchr(source, '/'), *leaf = slash ? slash + 1 : source;
+        snprintf(name, sizeof name, "%.*s", (int)strlen(leaf) - 2, leaf);
+        if (!add_output(request, source, ".h") ||
+            (request->wants_self_test && !add_output(request, source, "_test.c")))
+            return refuse("there are too many outputs", err);
+    }
+    snug_model *original = *model;
+    snug_status status = snug_model_compile(original, name, model, err);
+    snug_model_destroy(original);
+    return status;
+}

@@ -1,0 +1,45 @@
+/* The public call that compiles a model. */
+#include "snugfit/compile.h"
+
+#include "codegen/compiled.h"
+
+enum {
+    LONGEST_NAME = 48
+};
+
+static bool is_file_name(const char *name)
+{
+    for (const char *at = name; *at; at++)
+        if ((unsigned char)*at < ' ' || strchr("\"'\\/?", *at))
+            return false;
+    return *name && strlen(name) <= LONGEST_NAME;
+}
+
+static snug_status compile(const snug_model *model, const char *name, snug_model **compiled,
+                           snug_error *err)
+{
+    if (!model || !name)
+        return BAD_INPUT(err, "the model or the name is NULL");
+    if (!is_file_name(name))
+        return BAD_INPUT(
+            err, "the name '%.60s' must have 1 to 48 bytes, and no quote, slash or question mark",
+            name);
+    if (!model->format->list_operations || model->forward)
+        return BAD_INPUT(err, "%s: only a .tflite can be compiled", model->name);
+    snug_status status = snug_compile_model(model, name, compiled, err);
+    if (status == SNUG_OK)
+        return SNUG_OK;
+    snug_destroy_model(*compiled);
+    *compiled = NULL;
+    snug_error_prefix(err, "%s: ", model->name);
+    return status;
+}
+
+snug_status snug_model_compile(const snug_model *model, const char *name, snug_model **compiled,
+                               snug_error *err)
+{
+    REFUSE_NULL(compiled, err);
+    snug_error own = {0};
+    *compiled = NULL;
+    return snug_conclude(compile(model, name, compiled, &own), &own, err);
+}

@@ -1,0 +1,18 @@
+/* A model that is planned for our own kernels, and written as C. */
+#ifndef SNUG_CODEGEN_COMPILED_H
+#define SNUG_CODEGEN_COMPILED_H
+
+#include "codegen/script.h"
+#include "formats/model.h"
+
+struct compiled {
+    struct program program;
+    const char *name; /* Of its files, without their endings. */
+    const snug_model *source;
+};
+
+/* `*compiled` is a child of the model, and is for the caller to destroy even after a failure. */
+snug_status snug_compile_model(const snug_model *model, const char *name, snug_model **compiled,
+                               snug_error *err);
+
+#endif

@@ -1,0 +1,49 @@
+/* A kernel makes the rows [first, end) of its output, and reaches its operands by rows. */
+#ifndef SNUG_KERNELS_ROWS_H
+#define SNUG_KERNELS_ROWS_H
+
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+/* A kernel is not inlined, so the stack holds only one kernel's frame at a time. */
+#ifdef __GNUC__
+#define KERNEL static __attribute__((noinline, unused))
+#define HELPER static inline __attribute__((unused))
+#else
+#define KERNEL static
+#define HELPER static inline
+#endif
+
+/* A tensor, or a ring that holds its latest rows. */
+struct rows {
+    void *at;
+    int32_t row_bytes, count;
+};
+
+HELPER struct rows rows_at(const void *at, int32_t row_bytes, int32_t count)
+{
+    struct rows rows;
+    rows.at = (void *)at; /* No kernel writes to an input. */
+    rows.row_bytes = row_bytes;
+    rows.count = count;
+    return rows;
+}
+
+HELPER void *row_of(struct rows rows, int32_t row)
+{
+    return (char *)rows.at +
+           (ptrdiff_t)(row < rows.count ? row : row % rows.count) * rows.row_bytes;
+}
+
+HELPER int32_t least(int32_t a, int32_t b)
+{
+    return a < b ? a : b;
+}
+
+HELPER int32_t most(int32_t a, int32_t b)
+{
+    return a > b ? a : b;
+}
+
+#endif

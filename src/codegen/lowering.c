@@ -1,0 +1,176 @@
+/* What lowerings read an operator with, and record its calls with. */
+#include "codegen/lowering.h"
+
+#include <stdio.h>
+
+static const struct value ABSENT = {.id = SNUG_NONE};
+
+const struct value *snug_value_in(const struct lowering *it, struct ids operands, size_t index)
+{
+    return index < operands.count && operands.at[index] != SNUG_NONE
+               ? it->program->values.at[operands.at[index]]
+               : &ABSENT;
+}
+
+snug_status snug_refuse_types(struct lowering *it)
+{
+    char list[200] = "";
+    for (size_t i = 0; i < it->op->inputs.count + it->op->outputs.count; i++) {
+        uint32_t id = operand_at(it->op, i);
+        const char *type = id == SNUG_NONE ? NULL : it->program->source->tensors.at[id].type;
+        if (type)
+            snprintf(list + strlen(list), sizeof list - strlen(list), "%s%.12s",
+                     i == it->op->inputs.count ? " to "
+                     : *list                   ? ", "
+                                               : "",
+                     type);
+    }
+    return BAD_INPUT(it->err, "there is no kernel for %s", list);
+}
+
+int32_t snug_extent_of(const struct value *value, int32_t first, int32_t end)
+{
+    int32_t extent = 1;
+    for (int32_t axis = MAX(first, 0); axis < MIN(end, value->rank); axis++)
+        extent *= value->shape[axis];
+    return extent;
+}
+
+bool snug_have_one_shape(const struct value *a, const struct value *b)
+{
+    return a->rank == b->rank &&
+           memcmp(a->shape, b->shape, (size_t)a->rank * sizeof *a->shape) == 0;
+}
+
+int32_t snug_row_length(const struct value *value)
+{
+    return MAX(snug_extent_of(value, value->rank - (value->rank >= 4 ? 2 : 1), value->rank), 1);
+}
+
+double snug_real_setting(const struct lowering *it, const char *name)
+{
+    FOR_EACH_OF (const struct operation_setting, setting, it->operation->settings,
+                 it->operation->setting_count)
+        if (strcmp(setting->name, name) == 0)
+            return setting->value;
+    return 0;
+}
+
+int32_t snug_setting(const struct lowering *it, const char *name)
+{
+    return (int32_t)snug_real_setting(it, name);
+}
+
+snug_status snug_constant_numbers(struct lowering *it, size_t input, int32_t *numbers, int32_t room,
+                                  int32_t *count)
+{
+    const struct value *value = input_at(it, input);
+    REQUIRE(it,
+            (value->data || !value->elements) && value->elements <= room &&
+                (value->type == ELEMENT_INT32 || value->type == ELEMENT_INT64),
+            "input %zu must be a constant of at most %" PRId32 " whole numbers", input, room);
+    for (*count = 0; *count < value->elements; ++*count) {
+        int64_t number = value->type == ELEMENT_INT32 ? ((const int32_t *)value->data)[*count]
+                                                      : ((const int64_t *)value->data)[*count];
+        numbers[*count] = (int32_t)MIN(MAX(number, INT32_MIN), INT32_MAX);
+    }
+    return SNUG_OK;
+}
+
+static struct kernel_call *latest(const struct lowering *it)
+{
+    return &it->lowered->calls.at[it->lowered->calls.count - 1];
+}
+
+static snug_status add_call(struct lowering *it, struct kernel_call call)
+{
+    PUSH(it->pool, it->lowered->calls, call);
+    return SNUG_OK;
+}
+
+void *snug_start_call(struct lowering *it, const struct kernel *kernel, size_t size, int32_t rows)
+{
+    void *parameters = snug_alloc(it->pool, 1, size);
+    struct kernel_call call = {
+        .kernel = kernel, .parameters = parameters, .parameter_bytes = size, .rows = rows};
+    return parameters && add_call(it, call) == SNUG_OK ? parameters : NULL;
+}
+
+snug_status snug_note_field(struct lowering *it, const char *path, const char *field,
+                            enum element type, const void *at, size_t count)
+{
+    const char *name = snug_format(it->pool, "%s%s", path, strchr(field, '>') + 1);
+    NEED(name);
+    PUSH(it->pool, latest(it)->fields, (struct parameter){name, type, at, count, SNUG_NONE});
+    return SNUG_OK;
+}
+
+snug_status snug_note_array(struct lowering *it, const char *path, const char *field,
+                            enum element type, const void *data, size_t count)
+{
+    if (!data)
+        return SNUG_OK;
+    TRY(snug_note_field(it, path, field, type, data, count));
+    struct parameter *parameter = &latest(it)->fields.at[latest(it)->fields.count - 1];
+    char *name =
+        snug_format(it->pool, "op%td_%s", it->op - it->program->source->ops.at, parameter->name);
+    NEED(name);
+    if (it->lowered->calls.count > 1)
+        NEED(name = snug_format(it->pool, "%s_%zu", name, it->lowered->calls.count));
+    for (char *at = name; (at = strpbrk(at, ".[]"));)
+        *at = '_';
+    return snug_store_array(it->program, (struct array){name, type, data, count},
+                            &parameter->array);
+}
+
+snug_status snug_pass_from(struct lowering *it, const struct value *value, int32_t first_byte,
+                           int32_t row_bytes)
+{
+    struct kernel_call *call = latest(it);
+    if (call->argument_count == call->kernel->operand_count || first_byte > value->bytes)
+        return FAIL(it->err, SNUG_INTERNAL, "%s is given an operand that it cannot take",
+                    call->kernel->name);
+    call->arguments[call->argument_count++] =
+        (struct argument){value, first_byte, row_bytes ? row_bytes : value->bytes - first_byte};
+    return SNUG_OK;
+}
+
+snug_status snug_pass(struct lowering *it, const struct value *value, int32_t row_bytes)
+{
+    return snug_pass_from(it, value, 0, row_bytes);
+}
+
+snug_status snug_add_scratch(struct lowering *it, int64_t bytes, const struct value **scratch)
+{
+    struct value *value;
+    REQUIRE(it, bytes <= MAX_VALUE_BYTES, "its scratch would be larger than 1 GiB");
+    TRY(snug_add_value(it->program, (int32_t)bytes, &value));
+    PUSH(it->pool, it->lowered->scratch, value->id);
+    *scratch = value;
+    return SNUG_OK;
+}
+
+snug_status snug_allow_view(struct lowering *it, size_t output, size_t input, int64_t bytes)
+{
+    const struct value *to = output_at(it, output), *from = input_at(it, input);
+    const snug_graph *graph = it->program->source;
+    if (!is_value(graph, to->id) || !is_value(graph, from->id) || !to->bytes || !from->bytes)
+        return SNUG_OK;
+    latest(it)->viewed[0] = to->bytes > from->bytes ? to : from;
+    latest(it)->viewed[1] = to->bytes > from->bytes ? from : to;
+    latest(it)->view_bytes = bytes;
+    FOR_EACH (const snug_sharing, known, it->lowered->sharing)
+        if (known->output == to->id && known->input == from->id)
+            return SNUG_OK;
+    PUSH(it->pool, it->lowered->sharing,
+         (snug_sharing){SNUG_SHARING_VIEW, to->id, from->id, false, (uint64_t)bytes});
+    return SNUG_OK;
+}
+
+snug_status snug_allow_trail(struct lowering *it, size_t input, int64_t bytes)
+{
+    if (input >= it->op->inputs.count)
+        return FAIL(it->err, SNUG_INTERNAL, "there is no input %zu to trail", input);
+    it->lowered->trails[input] = (uint64_t)MAX(bytes, 0);
+    return SNUG_OK;
+}

@@ -1,0 +1,151 @@
+/* Lowers each operator, and makes the graph that is planned. */
+#include "codegen/lowering.h"
+
+enum {
+    SCRATCH_ALIGNMENT = 8
+};
+
+static lower_fn *lowering_for(const char *name)
+{
+    static const struct verb *const LISTS[] = {
+        snug_elementwise_verbs, snug_layer_verbs,   snug_movement_verbs, snug_recurrent_verbs,
+        snug_reduction_verbs,   snug_softmax_verbs, snug_state_verbs};
+    for (size_t list = 0; name && list < COUNT_OF(LISTS); list++)
+        for (const struct verb *verb = LISTS[list]; verb->name; verb++)
+            if (strcmp(verb->name, name) == 0)
+                return verb->lower;
+    return NULL;
+}
+
+static snug_status refuse_flaws(const struct program *program, struct ids tensors, snug_error *err)
+{
+    FOR_EACH (const uint32_t, id, tensors)
+        if (*id != SNUG_NONE && program->values.at[*id]->flaw)
+            return BAD_INPUT(err, "tensor '%s' %s", program->source->tensors.at[*id].name,
+                             program->values.at[*id]->flaw);
+    return SNUG_OK;
+}
+
+/* A tensor that is several of the inputs may be destroyed only as all of them allow. */
+static snug_status state_trails(struct lowering *it)
+{
+    const snug_graph *graph = it->program->source;
+    const struct value *output = output_at(it, 0);
+    struct ids inputs = it->op->inputs;
+    for (size_t i = 0; i < inputs.count && is_value(graph, output->id) && output->bytes; i++) {
+        uint64_t distance = it->lowered->trails[i];
+        for (size_t k = 0; k < inputs.count && distance != SNUG_UNSET; k++)
+            if (inputs.at[k] == inputs.at[i])
+                distance = k < i ? SNUG_UNSET : MAX(distance, it->lowered->trails[k]);
+        if (distance == SNUG_UNSET || !is_value(graph, inputs.at[i]) ||
+            distance >= (uint64_t)output->bytes || !input_at(it, i)->bytes)
+            continue;
+        snug_sharing way = {SNUG_SHARING_OVERWRITE, output->id, inputs.at[i], false, 0};
+        if (!distance)
+            PUSH(it->pool, it->lowered->sharing, way);
+        way.kind = SNUG_SHARING_TRAIL, way.bytes = distance;
+        PUSH(it->pool, it->lowered->sharing, way);
+    }
+    return SNUG_OK;
+}
+
+static snug_status lower(struct lowering *it)
+{
+    lower_fn *lower_it = lowering_for(it->operation->verb);
+    REQUIRE(it, lower_it, "there is no kernel for it");
+    TRY(refuse_flaws(it->program, it->op->inputs, it->err));
+    TRY(refuse_flaws(it->program, it->op->outputs, it->err));
+    FOR_EACH (const uint32_t, output, it->op->outputs)
+        REQUIRE(it,
+                *output == SNUG_NONE || is_value(it->program->source, *output) ||
+                    !it->program->source->tensors.at[*output].data.bytes,
+                "it writes to a constant");
+    NEW(it->pool, it->lowered->trails, it->op->inputs.count);
+    memset(it->lowered->trails, 0xff, it->op->inputs.count * sizeof *it->lowered->trails);
+    TRY(lower_it(it));
+    FOR_EACH (const struct kernel_call, call, it->lowered->calls)
+        if (call->argument_count != call->kernel->operand_count)
+            return FAIL(it->err, SNUG_INTERNAL, "%s lacks an operand", call->kernel->name);
+    return state_trails(it);
+}
+
+static snug_status add_tensors(const struct program *program, snug_graph *graph, snug_error *err)
+{
+    const snug_graph *source = program->source;
+    for (size_t t = 0; t < program->values.count; t++) {
+        const struct value *value = program->values.at[t];
+        bool is_added = t >= source->tensors.count;
+        snug_tensor_spec spec = SNUG_TENSOR_SPEC_INIT;
+        if (is_added)
+            NEED(spec.name = snug_format(program->pool, "%s %zu",
+                                         value->is_state ? "state" : "scratch", t));
+        else
+            spec = snug_spec_of_tensor(&source->tensors.at[t]);
+        spec.bytes = (uint64_t)value->bytes;
+        spec.alignment = is_added ? SCRATCH_ALIGNMENT : (uint64_t)MAX(value->width, 1);
+        spec.storage = value->is_state ? SNUG_STORAGE_EXTERNAL : spec.storage;
+        spec.pinned = SNUG_UNSET;
+        spec.non_reusable = false;
+        TRY(snug_add_named_tensor(program->pool, graph, spec, NULL, err));
+    }
+    return SNUG_OK;
+}
+
+static snug_status build_graph(const struct program *program, snug_graph *graph, snug_error *err)
+{
+    const snug_graph *source = program->source;
+    TRY(add_tensors(program, graph, err));
+    for (uint32_t r = 0; r < source->regions.count; r++) {
+        const struct region *region = &source->regions.at[r];
+        if (r != SNUG_MAIN_REGION)
+            TRY(snug_graph_add_region(graph, region->name, NULL, err));
+        TRY(snug_graph_set_ends(graph, r, region->inputs.at, region->inputs.count,
+                                region->outputs.at, region->outputs.count, err));
+    }
+    for (size_t id = 0; id < source->ops.count; id++) {
+        const struct lowered *lowered = &program->ops[id];
+        snug_op_spec spec = snug_spec_of_op(&source->ops.at[id]);
+        spec.sharing = lowered->sharing.at, spec.sharing_count = lowered->sharing.count;
+        spec.scratch = lowered->scratch.at, spec.scratch_count = lowered->scratch.count;
+        spec.has_effects |= lowered->has_effects;
+        TRY(snug_graph_add_op(graph, &spec, NULL, err));
+    }
+    return snug_graph_finish(graph, err);
+}
+
+static snug_status check_ends(const struct program *program, snug_error *err)
+{
+    const struct region *main = &program->source->regions.at[SNUG_MAIN_REGION];
+    FOR_EACH (const struct region, region, program->source->regions) {
+        TRY(refuse_flaws(program, region->inputs, err));
+        TRY(refuse_flaws(program, region->outputs, err));
+    }
+    for (size_t i = 0; i < main->inputs.count + main->outputs.count; i++) {
+        bool is_input = i < main->inputs.count;
+        uint32_t id = is_input ? main->inputs.at[i] : main->outputs.at[i - main->inputs.count];
+        if (id == SNUG_NONE || program->values.at[id]->is_state ||
+            (is_input && program->values.at[id]->data))
+            return BAD_INPUT(err, "%s %zu is absent, or is a variable",
+                             is_input ? "input" : "output", is_input ? i : i - main->inputs.count);
+    }
+    return SNUG_OK;
+}
+
+snug_status snug_lower_program(struct program *program, snug_graph **graph, snug_error *err)
+{
+    const snug_graph *source = program->source;
+    TRY(snug_describe_values(program));
+    NEW(program->pool, program->ops, source->ops.count);
+    for (size_t id = 0; id < source->ops.count; id++) {
+        const struct op *op = &source->ops.at[id];
+        snug_status status = lower(&(struct lowering){
+            program->pool, program, op, &program->operations[id], &program->ops[id], err});
+        if (status != SNUG_OK && status != SNUG_NO_MEMORY)
+            snug_error_prefix(err, "cannot compile operator %zu, %.60s: ", id, op->type);
+        TRY(status);
+    }
+    TRY(check_ends(program, err));
+    program->state_bytes = round_up(program->state_bytes, 4);
+    TRY(snug_graph_create(&program->pool->allocator, graph, err));
+    return build_graph(program, *graph, err);
+}

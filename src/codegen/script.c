@@ -1,0 +1,247 @@
+#include "codegen/script.h"
+
+struct scripter {
+    struct pool *pool;
+    const snug_plan *plan;
+    const snug_graph *graph;
+    struct script *script;
+};
+
+/* Tensors, with the buffer that each has at one step or at one end of a block. */
+struct bound {
+    struct ids tensors;
+    snug_buffer_list buffers;
+};
+
+static snug_status locate(struct scripter *it, const struct value *value, uint32_t buffer,
+                          struct address *address)
+{
+    *address = (struct address){.bytes = value->bytes};
+    if (value->is_state)
+        address->space = SPACE_STATE, address->offset = value->state_offset;
+    else if (value->data)
+        address->space = SPACE_FLASH;
+    else if (buffer != SNUG_NONE)
+        address->space = SPACE_ARENA, address->offset = it->plan->buffers.at[buffer].offset;
+    return value->data ? snug_array_of(&it->script->program, value, &address->array) : SNUG_OK;
+}
+
+static snug_status locate_in(struct scripter *it, struct bound list, size_t index,
+                             struct address *address)
+{
+    *address = (struct address){0};
+    return index < list.tensors.count && list.tensors.at[index] != SNUG_NONE
+               ? locate(it, it->script->program.values.at[list.tensors.at[index]],
+                        list.buffers.at[index], address)
+               : SNUG_OK;
+}
+
+static snug_status locate_at_step(struct scripter *it, const snug_step *step,
+                                  const struct value *value, struct address *address)
+{
+    const snug_buffer_list lists[] = {step->reads, step->writes, step->scratch};
+    FOR_EACH_OF (const snug_buffer_list, list, lists, COUNT_OF(lists))
+        FOR_EACH (const uint32_t, buffer, *list)
+            if (*buffer != SNUG_NONE && it->plan->buffers.at[*buffer].tensor == value->id)
+                return locate(it, value, *buffer, address);
+    return locate(it, value, SNUG_NONE, address);
+}
+
+static snug_status add(struct scripter *it, enum statement_kind kind, uint32_t op,
+                       const struct address *addresses, size_t count)
+{
+    struct statement statement = {.kind = kind, .op = op};
+    if (count)
+        NEED(statement.addresses = snug_copy(it->pool, addresses, count * sizeof *addresses));
+    PUSH(it->pool, it->script->statements, statement);
+    return SNUG_OK;
+}
+
+static size_t last_index(const struct scripter *it)
+{
+    return it->script->statements.count - 1;
+}
+
+/* Adds the statement that an earlier one jumps past. */
+static snug_status add_target(struct scripter *it, enum statement_kind kind, uint32_t op,
+                              size_t from)
+{
+    TRY(add(it, kind, op, NULL, 0));
+    it->script->statements.at[from].jump = last_index(it);
+    return SNUG_OK;
+}
+
+static snug_status add_call(struct scripter *it, const snug_step *step,
+                            const struct kernel_call *call)
+{
+    struct address addresses[MAX_KERNEL_OPERANDS];
+    for (size_t i = 0; call->viewed[0] && i < 2; i++)
+        TRY(locate_at_step(it, step, call->viewed[i], &addresses[i]));
+    if (!call->rows || (call->viewed[0] &&
+                        addresses[0].offset + (uint64_t)call->view_bytes == addresses[1].offset))
+        return SNUG_OK;
+    for (size_t i = 0; i < call->argument_count; i++) {
+        TRY(locate_at_step(it, step, call->arguments[i].value, &addresses[i]));
+        addresses[i].offset += (uint64_t)call->arguments[i].first_byte;
+    }
+    TRY(add(it, STATEMENT_CALL, step->op, addresses, call->argument_count));
+    it->script->statements.at[last_index(it)].call = call;
+    return SNUG_OK;
+}
+
+static snug_status locate_all(struct scripter *it, struct bound first, struct bound second,
+                              struct address **addresses)
+{
+    NEW(it->pool, *addresses, first.tensors.count + second.tensors.count);
+    for (size_t i = 0; i < first.tensors.count; i++)
+        TRY(locate_in(it, first, i, &(*addresses)[i]));
+    for (size_t i = 0; i < second.tensors.count; i++)
+        TRY(locate_in(it, second, i, &(*addresses)[first.tensors.count + i]));
+    return SNUG_OK;
+}
+
+/* One by one and in order, as the checker has replayed them. */
+static snug_status add_copies(struct scripter *it, uint32_t op, struct bound from, size_t first,
+                              struct bound to)
+{
+    for (size_t i = 0; i < to.tensors.count; i++) {
+        struct address pair[2];
+        TRY(locate_in(it, from, first + i, &pair[0]));
+        TRY(locate_in(it, to, i, &pair[1]));
+        pair[1].bytes = MIN(pair[0].bytes, pair[1].bytes);
+        if (pair[0].space && pair[1].space && pair[1].space != SPACE_FLASH &&
+            (pair[0].space != pair[1].space || pair[0].offset != pair[1].offset))
+            TRY(add(it, STATEMENT_COPY, op, pair, 2));
+    }
+    return SNUG_OK;
+}
+
+static snug_status add_block(struct scripter *it, const snug_block *block);
+
+static struct bound results_of(const struct scripter *it, const snug_step *step, uint32_t index)
+{
+    return (struct bound){
+        it->graph->regions.at[it->graph->ops.at[step->op].regions.at[index]].outputs,
+        it->plan->blocks.at[step->first_block + index].outputs};
+}
+
+static snug_status add_region(struct scripter *it, const snug_step *step, uint32_t index,
+                              struct bound arguments)
+{
+    const struct op *op = &it->graph->ops.at[step->op];
+    const snug_block *block = &it->plan->blocks.at[step->first_block + index];
+    struct bound parameters = {it->graph->regions.at[op->regions.at[index]].inputs, block->inputs};
+    TRY(add_copies(it, step->op, arguments, first_argument(op), parameters));
+    TRY(add_block(it, block));
+    return gives_results(op, index) ? add_copies(it, step->op, results_of(it, step, index), 0,
+                                                 (struct bound){op->outputs, step->writes})
+                                    : SNUG_OK;
+}
+
+static snug_status add_loop(struct scripter *it, const snug_step *step, struct bound reads,
+                            struct bound writes)
+{
+    struct address condition;
+    TRY(add_copies(it, step->op, reads, 0, writes));
+    TRY(add(it, STATEMENT_LOOP, step->op, NULL, 0));
+    size_t start = last_index(it);
+    TRY(add_region(it, step, 0, writes));
+    TRY(locate_in(it, results_of(it, step, 0), 0, &condition));
+    TRY(add(it, STATEMENT_BREAK, step->op, &condition, 1));
+    size_t exit = last_index(it);
+    TRY(add_region(it, step, 1, writes));
+    TRY(add_target(it, STATEMENT_END_LOOP, step->op, exit));
+    it->script->statements.at[last_index(it)].jump = start;
+    return SNUG_OK;
+}
+
+static snug_status add_branch(struct scripter *it, const snug_step *step, struct bound reads)
+{
+    const struct value *once = it->script->program.ops[step->op].once;
+    struct address condition;
+    TRY(once ? locate(it, once, SNUG_NONE, &condition) : locate_in(it, reads, 0, &condition));
+    TRY(add(it, once ? STATEMENT_ONCE : STATEMENT_IF, step->op, &condition, 1));
+    size_t from = last_index(it);
+    TRY(add_region(it, step, 0, reads));
+    if (!once) {
+        TRY(add_target(it, STATEMENT_ELSE, step->op, from));
+        from = last_index(it);
+        TRY(add_region(it, step, 1, reads));
+    }
+    return add_target(it, STATEMENT_END_IF, step->op, from);
+}
+
+static snug_status add_step(struct scripter *it, const snug_step *step)
+{
+    const struct op *op = &it->graph->ops.at[step->op];
+    const struct lowered *lowered = &it->script->program.ops[step->op];
+    struct bound reads = {op->inputs, step->reads}, writes = {op->outputs, step->writes};
+    struct address *operands;
+    if (op->control)
+        return op->control == SNUG_CONTROL_LOOP ? add_loop(it, step, reads, writes)
+                                                : add_branch(it, step, reads);
+    FOR_EACH (const struct kernel_call, call, lowered->calls)
+        TRY(add_call(it, step, call));
+    if (!lowered->is_custom)
+        return SNUG_OK;
+    TRY(locate_all(it, reads, writes, &operands));
+    return add(it, STATEMENT_CUSTOM, step->op, operands, op->inputs.count + op->outputs.count);
+}
+
+static snug_status add_block(struct scripter *it, const snug_block *block)
+{
+    for (uint32_t s = block->first_step; s < block->end_step; s = it->plan->steps.at[s].end)
+        TRY(add_step(it, &it->plan->steps.at[s]));
+    return SNUG_OK;
+}
+
+static void mark_arrays(struct script *script, const struct address *addresses, size_t count)
+{
+    FOR_EACH_OF (const struct address, address, addresses, count)
+        if (address->space == SPACE_FLASH)
+            script->is_array_used[address->array] = true;
+}
+
+static snug_status find_used_arrays(struct pool *pool, struct script *script)
+{
+    NEW(pool, script->is_array_used, script->program.arrays.count);
+    mark_arrays(script, script->outputs, script->output_count);
+    FOR_EACH (const struct statement, statement, script->statements) {
+        const struct op *op = &script->program.source->ops.at[statement->op];
+        const struct kernel_call *call = statement->call;
+        mark_arrays(script, statement->addresses,
+                    call                                  ? call->argument_count
+                    : statement->kind == STATEMENT_CUSTOM ? op->inputs.count + op->outputs.count
+                                                          : statement->addresses != NULL);
+        for (size_t i = 0; call && i < call->fields.count; i++)
+            if (call->fields.at[i].array != SNUG_NONE)
+                script->is_array_used[call->fields.at[i].array] = true;
+    }
+    return SNUG_OK;
+}
+
+snug_status snug_make_script(struct pool *pool, const struct program *program,
+                             const snug_plan *plan, struct script *script)
+{
+    const struct region *main = &program->source->regions.at[SNUG_MAIN_REGION];
+    struct scripter it = {pool, plan, program->source, script};
+    struct address *ends;
+    *script = (struct script){.program = *program,
+                              .input_count = main->inputs.count,
+                              .output_count = main->outputs.count,
+                              .arena_bytes = compiled_arena_bytes(plan)};
+    script->program.pool = pool;
+    script->program.arrays.at = NULL;
+    script->program.arrays.count = script->program.arrays.room = 0;
+    script->program.array_keys = (struct names){0};
+    FOR_EACH (const struct array, array, program->arrays) {
+        uint32_t same;
+        TRY(snug_store_array(&script->program, *array, &same));
+    }
+    TRY(locate_all(&it, (struct bound){main->inputs, plan->blocks.at->inputs},
+                   (struct bound){main->outputs, plan->blocks.at->outputs}, &ends));
+    script->inputs = ends;
+    script->outputs = ends + script->input_count;
+    TRY(add_block(&it, plan->blocks.at));
+    return find_used_arrays(pool, script);
+}

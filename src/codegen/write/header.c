@@ -1,0 +1,93 @@
+/* The header of a compiled model. */
+#include "codegen/write/write.h"
+
+static void put_tensor(const struct c_writer *writer, const char *role, size_t index, uint32_t id)
+{
+    struct out *out = writer->out;
+    snug_put_format(out, " *   %s %zu: ", role, index);
+    if (id == SNUG_NONE) {
+        snug_put(out, "absent\n");
+        return;
+    }
+    const struct tensor *tensor = &writer->script->program.source->tensors.at[id];
+    const struct value *value = writer->script->program.values.at[id];
+    snug_put_remark(out, tensor->name);
+    snug_put_format(out, ", %s[", tensor->type);
+    for (int32_t axis = 0; axis < value->rank; axis++)
+        snug_put_format(out, "%s%" PRId32, axis ? "," : "", value->shape[axis]);
+    snug_put(out, "]\n");
+}
+
+static void put_tensors(const struct c_writer *writer, struct ids inputs, struct ids outputs)
+{
+    for (size_t i = 0; i < inputs.count; i++)
+        put_tensor(writer, "input", i, inputs.at[i]);
+    for (size_t i = 0; i < outputs.count; i++)
+        put_tensor(writer, "output", i, outputs.at[i]);
+}
+
+static void put_quantisation(const struct c_writer *writer, const char *role, struct ids ends)
+{
+    for (size_t i = 0; i < ends.count; i++) {
+        const struct value *value = writer->script->program.values.at[ends.at[i]];
+        if (value->quantisation.count != 1)
+            continue;
+        snug_put_format(writer->out, "#define %s_%s_%zu_SCALE ", writer->prefix.upper, role, i);
+        snug_put_element(writer->out, ELEMENT_FLOAT32, &value->scale, 0);
+        snug_put_format(writer->out, "\n#define %s_%s_%zu_ZERO_POINT (%" PRId32 ")\n",
+                        writer->prefix.upper, role, i, value->zero_point);
+    }
+}
+
+static void put_custom_functions(const struct c_writer *writer)
+{
+    const struct program *program = &writer->script->program;
+    for (uint32_t id = 0; id < program->source->ops.count; id++) {
+        if (!program->ops[id].is_custom)
+            continue;
+        snug_put_format(
+            writer->out,
+            "\n/* You supply this for operator %" PRIu32 ". Any result but 0 ends the run.\n", id);
+        put_tensors(writer, program->source->ops.at[id].inputs,
+                    program->source->ops.at[id].outputs);
+        snug_put(writer->out, " */\nint ");
+        snug_put_custom_name(writer, id);
+        snug_put(writer->out, "(int op, const void *const *inputs, void *const *outputs,\n"
+                              "    const void *options, size_t option_bytes);\n");
+    }
+}
+
+snug_status snug_write_c_header(struct c_writer *writer)
+{
+    const struct script *script = writer->script;
+    const struct region *main = &script->program.source->regions.at[SNUG_MAIN_REGION];
+    const char *upper = writer->prefix.upper, *lower = writer->prefix.lower;
+    struct out *out = writer->out;
+    snug_put(out, "/* A model, compiled by Snugfit. Reset its state once. Then, for each run, fill "
+                  "every input,\n"
+                  " * run it, and read the outputs. Inputs and outputs may share bytes.\n *\n");
+    put_tensors(writer, main->inputs, main->outputs);
+    snug_put_format(out,
+                    " */\n#ifndef SNUGFIT_%s_H\n#define SNUGFIT_%s_H\n\n#include <stddef.h>\n\n"
+                    "#define %s_ARENA_BYTES %" PRIu64
+                    "u /* Aligned to 16. Free for other uses between runs. */\n"
+                    "#define %s_STATE_BYTES %" PRIu64
+                    "u /* Aligned to 16. Lasts between runs. May be 0. */\n"
+                    "#define %s_INPUT_COUNT %zu\n#define %s_OUTPUT_COUNT %zu\n",
+                    upper, upper, upper, script->arena_bytes, upper, script->program.state_bytes,
+                    upper, script->input_count, upper, script->output_count);
+    put_quantisation(writer, "INPUT", main->inputs);
+    put_quantisation(writer, "OUTPUT", main->outputs);
+    snug_put_format(out,
+                    "\n#ifdef __cplusplus\nextern \"C\" {\n#endif\n\n"
+                    "void %s_reset(void *state);\n"
+                    "void *%s_input(void *arena, int index);\n"
+                    "const void *%s_output(const void *arena, int index);\n"
+                    "size_t %s_input_bytes(int index);\n"
+                    "size_t %s_output_bytes(int index);\n"
+                    "int %s_run(void *arena, void *state); /* 0 on success. */\n",
+                    lower, lower, lower, lower, lower, lower);
+    put_custom_functions(writer);
+    snug_put(out, "\n#ifdef __cplusplus\n}\n#endif\n#endif\n");
+    return SNUG_OK;
+}

@@ -1,0 +1,28 @@
+/* Runs the compiled model `net` on the inputs in in.bin until they end, and writes out.bin. */
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "net.h"
+
+int main(void)
+{
+    FILE *in = fopen("in.bin", "rb"), *out = fopen("out.bin", "wb");
+    /* Each is a block of its own, so that a sanitizer sees any step past its end. */
+    void *arena = malloc(NET_ARENA_BYTES), *state = malloc(NET_STATE_BYTES);
+    int status = !in || !out || !arena;
+    if (state)
+        memset(state, 0xa5, NET_STATE_BYTES);
+    net_reset(state);
+    for (int run = 0; run < RUNS && !status; run++) {
+        memset(arena, 0xa5 + run, NET_ARENA_BYTES);
+        for (int i = 0; i < NET_INPUT_COUNT; i++)
+            status |= fread(net_input(arena, i), 1, net_input_bytes(i), in) != net_input_bytes(i);
+        status |= net_run(arena, state);
+        for (int i = 0; i < NET_OUTPUT_COUNT; i++)
+            fwrite(net_output(arena, i), 1, net_output_bytes(i), out);
+    }
+    free(arena);
+    free(state);
+    return fclose(out) || fclose(in) || status;
+}
