@@ -10,6 +10,12 @@ static snug_status refuse(const char *reason, snug_error *err)
     return SNUG_BAD_INPUT;
 }
 
+static bool is_test_of(const char *path, const char *source)
+{
+    size_t stem = strlen(source) - 2;
+    return strncmp(path, source, stem) == 0 && strcmp(path + stem, "_test.c") == 0;
+}
+
 /* Unless it was named already. */
 static bool add_output(struct request *request, const char *source, const char *ending)
 {
@@ -34,9 +40,9 @@ snug_status replace_by_compiled(struct request *request, snug_model **model, snu
         const char *extension = strrchr(request->outputs[i], '.');
         if (!extension || strcmp(extension, ".c") != 0)
             continue;
-        if (source)
-            return refuse("compile writes one .c file", err);
-        source = request->outputs[i];
+        if (source && !is_test_of(request->outputs[i], source))
+            return refuse("compile writes one .c file, and after it only NAME_test.c", err);
+        source = source ? source : request->outputs[i];
     }
     if (!source && request->wants_self_test)
         return refuse("--self-test goes with -o NAME.c", err);

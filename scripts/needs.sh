@@ -49,6 +49,8 @@ need_test_tools() {
 want_large_tools() {
     missing=
     command -v arm-none-eabi-gcc >/dev/null || missing="$missing gcc-arm-none-eabi"
+    [ -e "$(arm-none-eabi-gcc -print-file-name=libm.a 2>/dev/null)" ] ||
+        missing="$missing libnewlib-arm-none-eabi"
     command -v qemu-system-arm >/dev/null || missing="$missing qemu-system-arm"
     command -v chromium >/dev/null || missing="$missing chromium"
     [ -n "$missing" ] || return 0

@@ -1,32 +1,18 @@
-# Runs a .tflite on a bare Cortex-M4, by the plan's header (docs/firmware.md).
+# Runs a compiled .tflite on a bare Cortex-M4 (docs/firmware.md).
 cmake_minimum_required(VERSION 3.16)
 project(firmware LANGUAGES C)
 
 find_package(snugfit REQUIRED COMPONENTS plan)
 
 set(MODEL "${PROJECT_SOURCE_DIR}/../tiny_cnn.tflite" CACHE FILEPATH "An int8 model")
-set(RAM 65536 CACHE STRING "The chip's RAM, in bytes")
-set(STACK 2048)
+set(RAM 49152 CACHE STRING "The chip's RAM, in bytes")
+set(STACK 1024)
 
-# The header's names start with the file's.
-set(model "${PROJECT_BINARY_DIR}/model.tflite")
-configure_file("${MODEL}" "${model}" COPYONLY)
-set_source_files_properties(model.c PROPERTIES OBJECT_DEPENDS "${model}")
+add_executable(firmware main.c board.c)
+target_compile_options(firmware PRIVATE -O2 -Wall -Wextra -Wconversion)
+target_link_libraries(firmware PRIVATE m c gcc)
+target_link_options(firmware PRIVATE "-T${PROJECT_SOURCE_DIR}/board.ld"
+                    LINKER:--defsym=RAM_BYTES=${RAM},--defsym=STACK_BYTES=${STACK})
 
-add_compile_options(-O2 -Wall -Wextra -Wconversion)
-add_library(runtime OBJECT board.c kernels.c model.c)
-
-function(add_firmware name ram)
-  add_executable(${name} main.c)
-  target_link_libraries(${name} PRIVATE runtime gcc)
-  target_link_options(${name} PRIVATE "-T${PROJECT_SOURCE_DIR}/board.ld"
-                      LINKER:--defsym=RAM_BYTES=${ram},--defsym=STACK_BYTES=${STACK})
-endfunction()
-
-add_firmware(firmware ${RAM})
-snugfit_plan(firmware MODEL "${model}" CAPACITY ${RAM} RESERVE ${STACK} HEADER planned/plan.h)
-
-# To compare with: every tensor has bytes of its own.
-add_firmware(no_reuse 4194304)
-snugfit_plan(no_reuse MODEL "${model}" HEADER unplanned/plan.h
-             OPTIONS --algorithm no-reuse --share none --keep-order --quiet)
+snugfit_plan(firmware MODEL "${MODEL}" SOURCE net.c CPU cortex-m4 CAPACITY ${RAM} RESERVE ${STACK}
+             OPTIONS --self-test)

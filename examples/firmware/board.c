@@ -1,6 +1,6 @@
 #include "board.h"
 
-#include <stddef.h>
+#include <string.h>
 
 enum {
     SYS_WRITE0 = 0x04,
@@ -44,21 +44,6 @@ void fail(const char *reason)
     print(reason);
     print("\n");
     stop(RUN_TIME_ERROR);
-}
-
-/* The compiler may call these two even where the source does not. */
-void *memset(void *to, int byte, size_t size)
-{
-    while (size--)
-        ((volatile char *)to)[size] = (char)byte;
-    return to;
-}
-
-void *memcpy(void *to, const void *from, size_t size)
-{
-    while (size--)
-        ((volatile char *)to)[size] = ((const char *)from)[size];
-    return to;
 }
 
 void reset(void)

@@ -1,51 +1,30 @@
-/* All that a runtime does to follow a plan: one arena, and a loop over the header's steps. */
-#define MODEL_WITH_BUFFERS
+/* All that firmware does to run a compiled model. */
 #include "board.h"
-#include "kernels.h"
-#include "model.h"
-#include "plan.h"
+#include "net.h"
 
-static _Alignas(MODEL_ARENA_ALIGNMENT) int8_t arena[MODEL_TENSOR_BYTES];
-
-static int8_t *address_of(long buffer)
-{
-    return buffer < 0 ? NULL : arena + model_buffers[buffer].offset;
-}
-
-/* Returns a hash of the step's result, so that runs can be compared in every tensor. */
-static uint32_t run_step(const struct model_step *step)
-{
-    const long *operands = model_operands + step->first_operand;
-    const int8_t *inputs[MAX_INPUTS] = {NULL};
-    int8_t *output = address_of(operands[step->reads]);
-    for (size_t i = 0; i < step->reads && i < MAX_INPUTS; i++)
-        inputs[i] = address_of(operands[i]);
-    run_operator(step->op, inputs, output);
-
-    uint32_t hash = (uint32_t)step->op;
-    for (int32_t i = 0, count = operator_output(step->op).count; i < count; i++)
-        hash = (hash ^ (uint8_t)output[i]) * 16777619;
-    return hash;
-}
+static _Alignas(16) uint8_t arena[NET_ARENA_BYTES];
+static _Alignas(16) uint8_t state[NET_STATE_BYTES ? NET_STATE_BYTES : 1];
 
 int main(void)
 {
-    uint32_t checksum = 0;
-    size_t pixels = (size_t)model_input().count, scores = (size_t)model_output().count;
-    for (size_t i = 0; i < pixels; i++) /* In place of a camera. */
-        arena[MODEL_INPUT_0_OFFSET + i] = (int8_t)(i * i % 251);
-    for (size_t i = 0; i < MODEL_STEP_COUNT; i++)
-        checksum += run_step(&model_steps[i]);
+    if (net_self_test(arena, state) != 0)
+        fail("the self-test failed");
 
+    net_reset(state);
+    int8_t *image = net_input(arena, 0);
+    for (size_t i = 0; i < net_input_bytes(0); i++) /* In place of a camera. */
+        image[i] = (int8_t)(i * i % 251);
+    if (net_run(arena, state) != 0)
+        fail("the run failed");
+
+    const int8_t *scores = net_output(arena, 0);
     print("arena: ");
     print_number(sizeof arena);
     print("\noutput:");
-    for (size_t i = 0; i < scores; i++) {
+    for (size_t i = 0; i < net_output_bytes(0); i++) {
         print(" ");
-        print_number(arena[MODEL_OUTPUT_0_OFFSET + i]);
+        print_number(scores[i]);
     }
-    print("\nchecksum: ");
-    print_number(checksum);
     print("\n");
     return 0;
 }

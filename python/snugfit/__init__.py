@@ -11,7 +11,7 @@ from ._heap import Heap, Simulation
 from ._library import lib as _lib
 from ._pack import Gap, Packing, Tie, check_packing, pack
 from ._parts import Attributes, Op, Quantisation, Region, Sharing, Tensor, Window
-from ._plan import Plan, check, convert, plan, read_graph
+from ._plan import Plan, check, compile, convert, plan, read_graph
 from ._records import Arena, Block, Buffer, Conversion, Memory, Step, Tiling, Timing
 from ._shard import Answer, Sharding, check_answer, shard
 
@@ -52,6 +52,7 @@ __all__ = [
     "check",
     "check_answer",
     "check_packing",
+    "compile",
     "convert",
     "pack",
     "plan",

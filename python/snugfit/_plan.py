@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from . import _values as values
-from ._calls import Handle, save, written
+from ._calls import Handle, Watch, call, save, written
 from ._errors import InputError, decode
 from ._graph import Graph
 from ._library import lib
@@ -121,12 +121,37 @@ def plan(model: File | Graph, **options: Unpack[ModelOptions]) -> Plan:
     `model` is a path, a file's bytes, a graph file as a dict, or a Graph. With a `capacity` the
     search stops at the first plan that fits, and raises NoFitError if there is none.
     """
-    loaded, settings, watch = prepare("plan", model, options)
-    handle = Handle("plan", loaded)
-    if no_fit := watch.search(lib.snug_model_plan, loaded, settings, handle.out):
-        no_fit.best = Plan(handle, loaded, options.get("seconds")) if handle else None
+    return _search(*prepare("plan", model, options), options.get("seconds"))
+
+
+def _search(model: Handle, settings: Any, watch: Watch, seconds: float | None) -> Plan:
+    handle = Handle("plan", model)
+    if no_fit := watch.search(lib.snug_model_plan, model, settings, handle.out):
+        no_fit.best = Plan(handle, model, seconds) if handle else None
         raise no_fit
-    return Plan(handle, loaded, options.get("seconds"))
+    return Plan(handle, model, seconds)
+
+
+def compile(
+    model: File, path: StrPath, *, self_test: bool = False, **options: Unpack[ModelOptions]
+) -> Plan:
+    """Writes a .tflite as C: `path`, which ends in .c, and the header beside it.
+
+    With `self_test` it also writes NAME_test.c. If there is no fit, or no kernel for an operator,
+    nothing is written.
+    """
+    source = Path(os.fsdecode(values.path(path)))
+    if source.suffix != ".c":
+        raise InputError(f"{source}: a compiled model's file ends in .c")
+    if options.get("tile"):
+        raise InputError("compile takes no tile")
+    loaded, settings, watch = prepare("compile", model, options)
+    compiled = Handle("model", loaded)
+    call(lib.snug_model_compile, loaded, os.fsencode(source.stem), compiled.out)
+    result = _search(compiled, settings, watch, options.get("seconds"))
+    endings = [".c", ".h"] + ["_test.c"] * self_test
+    result.save(*(source.with_name(source.stem + ending) for ending in endings))
+    return result
 
 
 @contextlib.contextmanager

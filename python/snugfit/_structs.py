@@ -19,7 +19,7 @@ ENUMS = {
         "control": "none call loop branch",
         "binding": "copy alias",
         "step_kind": "op copy wait",
-        "output": "plan csv header model graph summary trace json report picture",
+        "output": "plan csv header model graph summary trace json report picture source self_test",
         "optimizer": "default sgd momentum adam",
         "picker": "cost count",
         "chunk_event_kind": "alloc free idle resume",

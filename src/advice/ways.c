@@ -3,6 +3,7 @@
 
 #include "advice/advice.h"
 #include "base/options.h"
+#include "codegen/compiled.h"
 #include "driver/arena.h"
 #include "driver/tiling/tiling.h"
 #include "report/prose.h"
@@ -94,6 +95,26 @@ static snug_status add_tiled(struct ways *ways)
     return status;
 }
 
+static snug_status add_compiled(struct ways *ways)
+{
+    snug_options options = ways->options;
+    snug_model *compiled = NULL;
+    snug_plan *plan = NULL;
+    snug_error ignored;
+    options.kernels = NULL;
+    snug_status status = snug_compile_model(ways->adviser->model, "net", &compiled, &ignored);
+    if (status == SNUG_OK)
+        status = snug_plan_compiled(compiled, &options, &plan, &ignored);
+    bool is_way = status == SNUG_OK && !plan->account.interrupted;
+    uint64_t bytes = is_way ? bytes_to_fit(plan) : 0;
+    snug_plan_destroy(plan);
+    snug_destroy_model(compiled);
+    if (!is_way)
+        return status == SNUG_NO_MEMORY ? status : SNUG_OK;
+    return add_way(ways, (struct way_down){"compiled", "snugfit compile MODEL",
+                                           "our kernels, no interpreter", bytes});
+}
+
 /* Whether the processor alone leads to these options. */
 static bool are_usual(const snug_model *model, const snug_options *options)
 {
@@ -120,5 +141,8 @@ snug_status snug_find_ways_down(struct adviser *adviser)
              &plan->pool, "snugfit plan MODEL --cpu %s -o planned.tflite%s", arena->cpu,
              are_usual(adviser->model, &ways.options) ? "" : ", with your other options"));
     TRY(add_untiled(&ways));
-    return plan->ways.count ? add_tiled(&ways) : SNUG_OK;
+    if (!plan->ways.count)
+        return SNUG_OK;
+    TRY(add_tiled(&ways));
+    return add_compiled(&ways);
 }

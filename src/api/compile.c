@@ -10,7 +10,7 @@ enum {
 static bool is_file_name(const char *name)
 {
     for (const char *at = name; *at; at++)
-        if ((unsigned char)*at < ' ' || strchr("\"'\\/?", *at))
+        if ((unsigned char)*at < ' ' || strchr("\"'\\/?*", *at))
             return false;
     return *name && strlen(name) <= LONGEST_NAME;
 }
@@ -22,7 +22,8 @@ static snug_status compile(const snug_model *model, const char *name, snug_model
         return BAD_INPUT(err, "the model or the name is NULL");
     if (!is_file_name(name))
         return BAD_INPUT(
-            err, "the name '%.60s' must have 1 to 48 bytes, and no quote, slash or question mark",
+            err,
+            "the name '%.60s' must have 1 to 48 bytes, and no quote, slash, star or question mark",
             name);
     if (!model->format->list_operations || model->forward)
         return BAD_INPUT(err, "%s: only a .tflite can be compiled", model->name);

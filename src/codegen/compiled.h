@@ -11,6 +11,10 @@ struct compiled {
     const snug_model *source;
 };
 
+/* A branch counts both arms, and a loop one turn. */
+snug_status snug_cost_of_script(struct pool *pool, const struct script *script,
+                                struct running_cost *cost);
+
 /* `*compiled` is a child of the model, and is for the caller to destroy even after a failure. */
 snug_status snug_compile_model(const snug_model *model, const char *name, snug_model **compiled,
                                snug_error *err);

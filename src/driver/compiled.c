@@ -2,7 +2,41 @@
 #include "codegen/compiled.h"
 #include "base/options.h"
 #include "driver/arena.h"
-#include "driver/driver.h"
+#include "driver/tiling/tiling.h"
+
+/* Leaves the cost at 0 if the runtime cannot run the model, or has an operator that is unknown. */
+static snug_status cost_when_interpreted(struct pool *pool, const snug_model *source,
+                                         const snug_options *options, struct running_cost *cost,
+                                         snug_error *err)
+{
+    struct cost_model cost_model;
+    struct own_data data;
+    snug_plan *own, like = {.kernels = options->kernels, .account.options = *options};
+    TRY(snug_own_data_of(source, options, &data, err));
+    if (data.unknown || source->obstacle)
+        return SNUG_OK;
+    TRY(snug_find_cost_model(
+        pool, source, &(struct tiled_for){options->cpu, options->kernels, NULL}, &cost_model, err));
+    snug_status status = snug_runtime_plan(pool, source, &like, &own, err);
+    if (own)
+        *cost =
+            (struct running_cost){.arena = MAX(own->info.needed + data.tail, data.setup),
+                                  .flash = source->format->tiler->bytes_of(source).size,
+                                  .instructions = snug_work_of_graph(source->graph, &cost_model)};
+    snug_plan_destroy(own);
+    return status == SNUG_NO_MEMORY ? status : SNUG_OK;
+}
+
+static snug_status find_costs(struct pool *pool, const snug_model *model, const snug_options *named,
+                              snug_plan *plan)
+{
+    struct script script;
+    snug_error ignored;
+    TRY(snug_make_script(pool, &model->compiled->program, plan, &script));
+    TRY(snug_cost_of_script(pool, &script, &plan->account.compiled));
+    return cost_when_interpreted(pool, model->compiled->source, named, &plan->account.interpreted,
+                                 &ignored);
+}
 
 snug_status snug_plan_compiled(const snug_model *model, const snug_options *options,
                                snug_plan **plan, snug_error *err)
@@ -23,6 +57,11 @@ snug_status snug_plan_compiled(const snug_model *model, const snug_options *opti
     snug_status status = snug_plan_model(model, &for_arena, plan, err);
     if (!*plan)
         return status;
+    struct pool pool = snug_pool(options->allocator);
+    named.allocator = options->allocator;
+    snug_status costed = find_costs(&pool, model, &named, *plan);
+    snug_pool_free(&pool);
+    TRY(snug_hand_out(costed, plan));
     struct account *account = &(*plan)->account;
     account->options.capacity = options->capacity;
     account->options.reserve = options->reserve;

@@ -106,6 +106,19 @@ static void emit_arena(struct json_writer *json, const char *key, const snug_are
     snug_emit_close(json, "}");
 }
 
+static void emit_cost(struct json_writer *json, const char *key, const struct running_cost *cost)
+{
+    if (!cost->arena)
+        return;
+    snug_emit_open(json, key, "{");
+    snug_emit_count(json, "arena_bytes", cost->arena);
+    snug_emit_count(json, "state_bytes", cost->state);
+    snug_emit_count(json, "stack_bytes", cost->stack ? cost->stack : SNUG_UNSET);
+    snug_emit_count(json, "flash_bytes", cost->flash);
+    snug_emit_count(json, "instructions", cost->instructions);
+    snug_emit_close(json, "}");
+}
+
 static void emit_arenas(struct json_writer *json, const struct account *account)
 {
     if (account->arena.total)
@@ -186,6 +199,8 @@ snug_status snug_write_json(struct pool *scratch, const snug_model *model, const
         snug_emit_flag(&json, "interrupted", account->interrupted);
     }
     emit_arenas(&json, account);
+    emit_cost(&json, "compiled", &account->compiled);
+    emit_cost(&json, "interpreted", &account->interpreted);
     snug_emit_memories(&json, plan);
     if (has_peak && !account->without_reruns)
         emit_comparisons(&json, model, plan);

@@ -284,6 +284,8 @@ static void put_drop_in(struct out *out, const snug_model *model, const snug_pla
 snug_status snug_write_summary(struct pool *scratch, const snug_model *model, const snug_plan *plan,
                                struct out *out)
 {
+    if (plan->account.compiled.arena)
+        return snug_write_compiled(scratch, model, plan, out);
     if (plan->account.only_checked)
         put_checked(out, model, plan);
     TRY(plan->is_timed ? snug_write_timing(scratch, model, plan, out)

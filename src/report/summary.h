@@ -48,6 +48,9 @@ void snug_write_arena_verdict(const snug_model *model, const snug_plan *plan, st
 void snug_write_common_arenas(const snug_plan *plan, struct out *out);
 void snug_write_ways(const snug_plan *plan, struct out *out);
 
+snug_status snug_write_compiled(struct pool *scratch, const snug_model *model,
+                                const snug_plan *plan, struct out *out);
+
 void snug_write_tiling(const snug_model *model, const snug_plan *plan, struct out *out);
 
 void snug_summarise_sharded(const snug_model *model, const snug_sharded *sharded, struct out *out);

@@ -1,5 +1,6 @@
 """Compiles a model, runs the C under sanitizers, and compares it with TFLite Micro."""
 
+import re
 import subprocess
 from pathlib import Path
 
@@ -72,3 +73,18 @@ def prove_compiled(model: bytes, *options):
     expected, summary = expected_of(model), compile_model(model, *options)
     assert agrees(run_on_host(), expected)
     return summary
+
+
+def run_on_board():
+    """As run_on_host, on an emulated Cortex-M4. Also returns the bytes of stack that it took."""
+    machine = ["-mcpu=cortex-m4", "-mthumb", "-mfpu=fpv4-sp-d16", "-mfloat-abi=hard", "-O2"]
+    files = ["net.c", HERE / "compiled_main.c", HERE / "compiled_board.c"]
+    linking = ["--specs=rdimon.specs", "-Wl,--section-start=.vectors=0", "-Wl,--wrap=net_run"]
+    build = ["arm-none-eabi-gcc", *machine, *STRICT, f"-DRUNS={RUNS}", "-I.", *files, *linking]
+    emulate = "qemu-system-arm -machine mps2-an386 -display none -serial none -monitor none"
+    emulate += " -nic none -semihosting -kernel board"
+    for command in ([*build, "-lm", "-o", "board"], emulate.split()):
+        done = subprocess.run(command, capture_output=True, text=True, timeout=120)
+        assert done.returncode == 0, done.stdout + done.stderr
+    stacks = re.findall(r"stack (\d+)", done.stdout + done.stderr)
+    return Path("out.bin").read_bytes(), max(map(int, stacks))

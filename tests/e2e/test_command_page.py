@@ -10,7 +10,7 @@ PAGE = (ROOT / "docs" / "command.md").read_text()
 ROWS = re.findall(r"^\| `(-[^`]+)` \| ([a-z(), ]+) \|", PAGE, re.MULTILINE)
 
 
-@pytest.mark.parametrize("command", ["plan", "check", "convert", "shard"])
+@pytest.mark.parametrize("command", ["plan", "compile", "check", "convert", "shard"])
 def test_the_page_has_the_options_of_the_help(command):
     table = snugfit(command, "--help").stdout.split("\nOptions:\n")[1]
     helped = re.findall(r"^  (-[\w-]+(?: [A-Z]+(?:=\w+)?\b)?)", table, re.MULTILINE)

@@ -164,13 +164,11 @@ def configure_firmware(folder, prefix, *arguments):
     run("cmake", "-S", EXAMPLE, "-B", folder, toolchain, packages, *arguments, CFLAGS="-Werror")
 
 
-def run_firmware(folder, name):
-    run("cmake", "--build", folder, "--target", name)
-    printed = run(EXAMPLE / "run", folder / name)
-    arena, output, checksum = re.search(
-        r"arena: (\d+) output: (.+) checksum: (\d+)", printed
-    ).groups()
-    return int(arena), ([int(level) for level in output.split()], int(checksum))
+def run_firmware(folder):
+    run("cmake", "--build", folder)
+    printed = run(EXAMPLE / "run", folder / "firmware")
+    arena, output = re.search(r"arena: (\d+) output: (.+)", printed).groups()
+    return int(arena), [int(level) for level in output.split()]
 
 
 def run_on_tflite_micro(model):
@@ -194,23 +192,18 @@ def two_branches():
 
 
 @on_arm
-def test_the_example_runs_in_its_plan_and_only_there(tmp_path, prefix):
+def test_the_example_gives_the_runtimes_results_and_its_self_test_can_fail(tmp_path, prefix):
     folder = tmp_path / "my build"
     configure_firmware(folder, prefix)
-    arena, result = run_firmware(folder, "firmware")
-    large_arena, expected = run_firmware(folder, "no_reuse")
-    assert result == expected
-    assert 3 * arena < large_arena
-    assert result[0] == pytest.approx(run_on_tflite_micro(MODEL), abs=2)  # It rounds otherwise.
+    arena, result = run_firmware(folder)
+    assert result == run_on_tflite_micro(MODEL)
 
-    header = folder / "planned" / "plan.h"
-    sound = header.read_text()
-    source = re.search(r'"block1/depthwise", (\d+)u', sound)[1]
-    target = re.search(r'"block1/pointwise", (\d+)u', sound)[1]
-    header.write_text(sound.replace(f'1/depthwise", {source}u', f'1/depthwise", {target}u'))
-    assert run_firmware(folder, "firmware")[1][0] != expected[0]
+    source = folder / "net.c"
+    source.write_text(re.sub(r"(convolution\w*\(&op0, .*, 0, )\d+", r"\g<1>1", source.read_text()))
+    run("cmake", "--build", folder)
+    assert "the self-test failed" in run(EXAMPLE / "run", folder / "firmware", succeeds=False)
 
-    configure_firmware(folder, prefix, f"-DRAM={arena + 2047}")
+    configure_firmware(folder, prefix, f"-DRAM={arena + 1023}")
     assert "1 over the capacity" in run("cmake", "--build", folder, succeeds=False)
 
 
@@ -218,14 +211,14 @@ def test_the_example_runs_in_its_plan_and_only_there(tmp_path, prefix):
 def test_the_example_follows_a_new_order(tmp_path, prefix):
     model = tmp_path / "branches.tflite"
     model.write_bytes(two_branches())
-    configure_firmware(tmp_path, prefix, f"-DMODEL={model}", "-DRAM=9216")
-    _, result = run_firmware(tmp_path, "firmware")
-    assert result == run_firmware(tmp_path, "no_reuse")[1]
-    assert result[0] == pytest.approx(run_on_tflite_micro(model), abs=2)
+    configure_firmware(tmp_path, prefix, f"-DMODEL={model}", "-DRAM=8192")
+    assert run_firmware(tmp_path)[1] == run_on_tflite_micro(model)
 
-    header = tmp_path / "planned" / "plan.h"
-    sound = header.read_text()
-    steps = re.findall(r"    {MODEL_RUN, .*\n", sound)
-    assert steps != sorted(steps)
-    header.write_text(sound.replace("".join(steps), "".join(sorted(steps))))
-    assert run_firmware(tmp_path, "firmware")[1][0] != result[0]
+
+def test_the_header_has_the_whole_arena_for_a_processor(tmp_path):
+    call = f'snugfit_plan(net MODEL "{MODEL}" CPU cortex-m4 HEADER arena.h)'
+    project = Project(tmp_path, INCLUDE, call)
+    project.configure()
+    project.build()
+    total = json.loads(run(COMMAND, "plan", MODEL, "--cpu=cortex-m4", "--json"))["total"]
+    assert f"_ARENA_BYTES {total}u" in (project.binary / "arena.h").read_text()

@@ -87,6 +87,12 @@ snug_status snug_write_c_header(struct c_writer *writer)
                     "size_t %s_output_bytes(int index);\n"
                     "int %s_run(void *arena, void *state); /* 0 on success. */\n",
                     lower, lower, lower, lower, lower, lower);
+    snug_put_format(out,
+                    "\n/* In %s_test.c, if that was written. 0 if the model gives the expected "
+                    "outputs, or else one\n"
+                    " * more than the first output that differs. It resets the state. */\n"
+                    "int %s_self_test(void *arena, void *state);\n",
+                    writer->stem, lower);
     put_custom_functions(writer);
     snug_put(out, "\n#ifdef __cplusplus\n}\n#endif\n#endif\n");
     return SNUG_OK;

@@ -235,7 +235,7 @@ snug_status snug_write_c_source(struct c_writer *writer)
         " * header declares. A constant named op7 belongs to the model's operator 7. */\n"
         "#include \"%s.h\"\n\n#include <math.h>\n#include <stdint.h>\n#include <string.h>\n\n",
         writer->stem);
-    TRY(snug_put_kernels(writer));
+    TRY(snug_put_kernels(writer, NULL));
     TRY(put_constants(writer));
     put_reset(writer);
     put_ends(writer, "input", "", script->inputs, script->input_count);

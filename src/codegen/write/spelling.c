@@ -108,16 +108,18 @@ static void put_kernel_file(struct out *out, const char *name, size_t length, bo
     }
 }
 
-snug_status snug_put_kernels(struct c_writer *writer)
+snug_status snug_put_kernels(struct c_writer *writer, const char *only)
 {
     size_t count = 0;
     bool *is_put;
     while (snug_kernel_files[count].name)
         count++;
     NEW(writer->pool, is_put, count);
+    if (only)
+        put_kernel_file(writer->out, only, strlen(only), is_put);
     FOR_EACH (const struct statement, statement, writer->script->statements) {
         const struct kernel_call *call = statement->call;
-        if (call)
+        if (call && !only)
             put_kernel_file(writer->out, call->kernel->name, strlen(call->kernel->name), is_put);
     }
     return SNUG_OK;

@@ -26,8 +26,8 @@ struct kernel_file {
 
 extern const struct kernel_file snug_kernel_files[];
 
-/* Those that the script calls, each after those that it includes. */
-snug_status snug_put_kernels(struct c_writer *writer);
+/* The one that is named, or for NULL those that the script calls, after those that they include. */
+snug_status snug_put_kernels(struct c_writer *writer, const char *only);
 
 void snug_put_array(struct out *out, const struct array *array);
 void snug_put_element(struct out *out, enum element type, const void *elements, size_t index);

@@ -28,6 +28,11 @@ struct trial_runs {
     uint64_t needs[MAX_BUILDS];
 };
 
+/* What a model takes on a microcontroller. */
+struct running_cost {
+    uint64_t arena, state, stack, flash, instructions;
+};
+
 /* How a plan came about: what the summary tells, beyond the plan itself. */
 struct account {
     snug_options options; /* Without their pointers. */
@@ -42,7 +47,9 @@ struct account {
     uint64_t without_reruns; /* What it would need; 0 unless they were tried. */
     /* What tiling adds to the runtime's own data, or a compiled model's state. It must fit too. */
     uint64_t beside_tensors;
-    const char *compared_on; /* The processor for which a compiled model's summary speaks. */
+    /* For a compiled model: its own, and the original's on its runtime, where that is known. */
+    struct running_cost compiled, interpreted;
+    const char *compared_on; /* The processor. */
     snug_arena arena;        /* On the processor that the options name; else its total is 0. */
     snug_arena common[COMMON_CPUS]; /* Without one: on those common ones that the plan suits. */
     uint64_t packing_bound;         /* For this order and sharing. */

@@ -1,0 +1,83 @@
+/* What the summary says of a compiled model. */
+#include <stdio.h>
+
+#include "base/options.h"
+#include "codegen/compiled.h"
+#include "report/prose.h"
+#include "report/summary.h"
+
+static void put_verdict(const snug_plan *plan, struct out *out)
+{
+    const snug_options *options = &plan->account.options;
+    uint64_t usable = snug_usable_capacity(options), needed = bytes_to_fit(plan);
+    struct phrase amount = snug_amount(needed), reserve = {""};
+    if (options->reserve != SNUG_UNSET)
+        snprintf(reserve.text, sizeof reserve.text, " and the reserve of %.30s",
+                 snug_grouped(options->reserve).text);
+    if (usable == SNUG_UNSET)
+        snug_put_paragraph(out, "The compiled model needs %s%s, beside its stack.", amount.text,
+                           reserve.text);
+    else if (needed <= usable)
+        snug_put_paragraph(out, "Fits: the compiled model needs %s%s, leaving %s of %s.",
+                           amount.text, reserve.text, snug_grouped(usable - needed).text,
+                           snug_grouped(options->capacity).text);
+    else
+        snug_put_paragraph(
+            out, "%s: the compiled model needs %s%s, which is %s over the capacity of %s.",
+            plan->outcome.status == SNUG_NO_FIT ? "Does not fit" : "No fit found", amount.text,
+            reserve.text, snug_grouped(needed - usable).text, snug_grouped(options->capacity).text);
+}
+
+/* An estimate keeps two digits. */
+static uint64_t rounded(uint64_t number)
+{
+    uint64_t unit = 1;
+    while (number / unit >= 100)
+        unit *= 10;
+    return (number + unit / 2) / unit * unit;
+}
+
+static void put_row(struct out *out, const char *label, uint64_t ours, uint64_t theirs,
+                    const char *note)
+{
+    snug_put_format(out, "  %-12s %14s", label, snug_grouped(ours).text);
+    if (theirs || *note)
+        snug_put_format(out, " %14s%s%s", theirs ? snug_grouped(theirs).text : "",
+                        *note ? "  " : "", note);
+    snug_put(out, "\n");
+}
+
+snug_status snug_write_compiled(struct pool *scratch, const snug_model *model,
+                                const snug_plan *plan, struct out *out)
+{
+    const struct running_cost *ours = &plan->account.compiled, *theirs = &plan->account.interpreted;
+    const struct program *program = &model->compiled->program;
+    size_t custom_count = 0;
+    put_verdict(plan, out);
+    snug_put_format(out, "\n  %27s", "compiled");
+    if (theirs->arena)
+        snug_put_format(out, " %14s  on %s", model->compiled->source->format->runtime_name,
+                        plan->account.compared_on);
+    snug_put(out, "\n");
+    put_row(out, "arena", ours->arena, theirs->arena, "");
+    put_row(out, "state", ours->state, 0,
+            theirs->arena && ours->state ? "theirs is in the arena" : "");
+    put_row(out, "stack", ours->stack, 0, "at most");
+    put_row(out, "flash", rounded(ours->flash), theirs->flash,
+            theirs->flash ? "about; theirs is the file alone" : "about");
+    put_row(out, "instructions", rounded(ours->instructions), rounded(theirs->instructions),
+            "roughly");
+    TRY(snug_write_peak(scratch, model, plan, out));
+    for (size_t id = 0; id < program->source->ops.count; id++)
+        custom_count += program->ops[id].is_custom;
+    if (custom_count) {
+        snug_put(out, "\n");
+        snug_put_paragraph(out,
+                           "You supply %zu custom operator%s, which the header declares and the "
+                           "figures leave out.",
+                           custom_count, custom_count == 1 ? "" : "s");
+    }
+    if (plan->account.interrupted)
+        snug_put_paragraph(out, "The search was interrupted.");
+    return SNUG_OK;
+}
