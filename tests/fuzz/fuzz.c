@@ -200,6 +200,21 @@ static bool tile(struct run *run, const snug_model *model)
     return fits;
 }
 
+/* The self-test runs the kernels here, so the sanitizers see them too. */
+static void compile(struct run *run, const snug_model *model)
+{
+    snug_model *compiled;
+    snug_plan *plan = NULL;
+    if (may(run, snug_model_compile(model, "net", &compiled, &run->err)) &&
+        may(run, snug_model_plan(compiled, &run->settings.options, &plan, &run->err)) &&
+        snug_plan_get_info(plan)->needed < 1 << 16) {
+        must(run, emit(run, compiled, plan, SNUG_OUTPUT_SOURCE), "a compiled model can be written");
+        may(run, emit(run, compiled, plan, SNUG_OUTPUT_SELF_TEST));
+    }
+    snug_plan_destroy(plan);
+    snug_model_destroy(compiled);
+}
+
 static void shard(struct run *run, const snug_model *model)
 {
     static const snug_output OUTPUTS[] = {SNUG_OUTPUT_PLAN, SNUG_OUTPUT_SUMMARY, SNUG_OUTPUT_JSON};
@@ -221,8 +236,10 @@ static bool plan(struct run *run, const snug_model *model)
     if (settings->eighths)
         settings->options.capacity = needed / 8 * settings->eighths;
     settings->options.recompute = settings->recomputes;
-    if (run->tiles)
+    if (run->tiles) {
         tile(run, model);
+        compile(run, model);
+    }
     else if (settings->mesh.axis_count)
         shard(run, model);
     else if (settings->eighths)

@@ -90,6 +90,12 @@ static void tile(struct trial *trial)
         plan(trial);
 }
 
+static void compile(struct trial *trial)
+{
+    CALL(snug_model_compile, NEEDED(trial->own.model), NEEDED("a"), NEEDED(&trial->own.tiled));
+    plan(trial);
+}
+
 static void read_graph(struct trial *trial)
 {
     const snug_graph *graph = snug_model_get_graph(trial->own.model);
@@ -120,7 +126,7 @@ static void summarise(struct trial *trial)
 static void write_all(struct trial *trial)
 {
     static const char *const NAMES[] = {"a.json", "a.csv",  "a.h",     "a.html",
-                                        "a.svg",  "a.onnx", "a.tflite"};
+                                        "a.svg",  "a.onnx", "a.tflite", "a.c", "a_test.c"};
     const snug_model *model = model_of(trial);
     snug_output output;
     CALL(snug_model_output_for, NEEDED(model), NEEDED("a.h"), true, NULL);
@@ -246,6 +252,7 @@ const struct story STORIES[] = {
     {"graph file", {load, plan, write_all}, .path = STORED "graph-1.json", .share = 5},
     {"TFLite", {load, plan, write_all}, CNN, .choose_options = with_overlap, .share = 9},
     {"tiles", {load, tile, write_all}, .path = INPUTS "bulge.tflite", .share = 40},
+    {"compiled", {load, compile, write_all}, .path = INPUTS "bulge.tflite", .share = 20},
     {"graph tiles", {load, tile, write_all}, .path = STORED "graph-2.json", .share = 40},
     {"ONNX tiles", {load, tile, write_all}, .path = INPUTS "bulge.onnx", .share = 40},
     {"ONNX", {load_onnx, plan, write_all}, .path = ATTENTION, .share = 21},
