@@ -36,7 +36,8 @@ struct verb {
 };
 
 extern const struct verb snug_elementwise_verbs[], snug_layer_verbs[], snug_movement_verbs[],
-    snug_recurrent_verbs[], snug_reduction_verbs[], snug_softmax_verbs[], snug_state_verbs[];
+    snug_recurrent_verbs[], snug_reduction_verbs[], snug_sigmoid_verbs[], snug_softmax_verbs[],
+    snug_state_verbs[];
 
 /* The caller puts the operator's index and type before the message. */
 #define REQUIRE(it, holds, ...)                                                                    \

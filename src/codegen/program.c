@@ -9,7 +9,7 @@ static lower_fn *lowering_for(const char *name)
 {
     static const struct verb *const LISTS[] = {
         snug_elementwise_verbs, snug_layer_verbs,   snug_movement_verbs, snug_recurrent_verbs,
-        snug_reduction_verbs,   snug_softmax_verbs, snug_state_verbs};
+        snug_reduction_verbs,   snug_sigmoid_verbs, snug_softmax_verbs,  snug_state_verbs};
     for (size_t list = 0; name && list < COUNT_OF(LISTS); list++)
         for (const struct verb *verb = LISTS[list]; verb->name; verb++)
             if (strcmp(verb->name, name) == 0)
