@@ -7,7 +7,8 @@
 /* An input row is `runs` runs. The margins are in bytes. */
 struct pad_constant {
     struct filler filler;
-    const int32_t *axes; /* Outside a row, from the inside: margin before, input's size, output's. */
+    const int32_t
+        *axes; /* Outside a row, from the inside: margin before, input's size, output's. */
     int32_t axis_count;
     int32_t runs, run_bytes, before, between, row_bytes;
 };

@@ -23,7 +23,8 @@ static snug_status check_indices(struct lowering *it, const struct value *indice
 /* Constant indices that are evenly spaced make a slice, which can share memory. */
 static bool find_slice(const struct lowering *it, struct look_up look_up, struct strided_walk *walk)
 {
-    const struct value *input = input_at(it, look_up.input), *indices = input_at(it, look_up.indices);
+    const struct value *input = input_at(it, look_up.input),
+                       *indices = input_at(it, look_up.indices);
     if (!indices->data || look_up.batch_axes || look_up.depth != 1)
         return false;
     int32_t last = input->shape[look_up.axis] - 1;

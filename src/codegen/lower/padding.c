@@ -112,7 +112,7 @@ static snug_status share_padded(struct lowering *it, const struct margins *margi
 }
 
 static snug_status copy_axes(struct lowering *it, const struct margins *margins, int32_t first,
-                            const int32_t **axes)
+                             const int32_t **axes)
 {
     size_t bytes = (size_t)(margins->count - first) * sizeof *margins->axes;
     *axes = NULL;

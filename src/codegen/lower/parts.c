@@ -31,8 +31,8 @@ static snug_status lay_out_parts(struct lowering *it, const struct value *whole,
         (*starts)[i + 1] = (int32_t)MIN(end, INT32_MAX);
     }
     REQUIRE(it, end == whole->shape[axis],
-            "its parts add up to %" PRId64 " along axis %" PRId32 ", not %" PRId32, end,
-            axis, whole->shape[axis]);
+            "its parts add up to %" PRId64 " along axis %" PRId32 ", not %" PRId32, end, axis,
+            whole->shape[axis]);
     return SNUG_OK;
 }
 
@@ -46,7 +46,8 @@ static snug_status place_part(struct lowering *it, size_t input, int32_t axis, i
     int32_t runs = snug_extent_of(whole, 0, axis);
     int32_t run_bytes = part->bytes / runs, step = whole->bytes / runs;
     int32_t start = index * (int32_t)step_along(whole, axis) * whole->width;
-    int32_t row_bytes = snug_row_length(whole) * whole->width, runs_in_row = MAX(row_bytes / step, 1);
+    int32_t row_bytes = snug_row_length(whole) * whole->width,
+            runs_in_row = MAX(row_bytes / step, 1);
     /* A part that is one run of whole rows is copied row by row. */
     bool is_band = runs == 1 && run_bytes % row_bytes == 0 && start % row_bytes == 0;
     CALL(it, p, copy_part, is_band ? run_bytes / row_bytes : runs / runs_in_row);
@@ -58,8 +59,9 @@ static snug_status place_part(struct lowering *it, size_t input, int32_t axis, i
     TRY(snug_pass_from(it, whole, is_band ? start : 0, is_band ? row_bytes : runs_in_row * step));
     if (runs == 1)
         TRY(snug_allow_view(it, 0, input, start));
-    return may_trail ? snug_allow_trail(it, input, start + (runs - 1) * (step - run_bytes))
-                     : SNUG_OK;
+    /* The last run may move onto itself, so it is the one before that must stop short of it. */
+    int32_t distance = start + MAX(runs - 2, 0) * (step - run_bytes);
+    return may_trail ? snug_allow_trail(it, input, distance) : SNUG_OK;
 }
 
 /* Only the part that is copied first can lie under the output, so that is the largest in RAM. */
