@@ -12,7 +12,7 @@ int main(void)
     void *arena = malloc(NET_ARENA_BYTES), *state = malloc(NET_STATE_BYTES);
     int status = !in || !out || !arena;
     if (state)
-        memset(state, 0xa5, NET_STATE_BYTES);
+        memset(state, 0xa5, (size_t)NET_STATE_BYTES);
     net_reset(state);
     for (int run = 0; run < RUNS && !status; run++) {
         memset(arena, 0xa5 + run, NET_ARENA_BYTES);
