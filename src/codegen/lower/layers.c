@@ -1,4 +1,324 @@
-/* Convolutions, dense layers, products and pools. */
-#include "codegen/lowering.h"
+/* Convolutions of every kind. A dense layer is one with a single tap. */
+#include "codegen/lower/layers.h"
 
-const struct verb snug_layer_verbs[] = {{0}};
+#include "codegen/kernels/convolution_float.h"
+#include "codegen/kernels/convolution_int16.h"
+#include "codegen/kernels/convolution_int8.h"
+#include "codegen/kernels/depthwise_int8.h"
+
+DEFINE_KERNEL(convolution_float, 4);
+DEFINE_KERNEL(convolution_int16, 2);
+DEFINE_KERNEL(convolution_int8, 2);
+DEFINE_KERNEL(depthwise_int8, 2);
+
+enum {
+    BIAS_TYPE_INT32 = 2 /* Of the setting "bias_type", which counts only if there is no bias. */
+};
+
+enum layer_kind {
+    LAYER_PLAIN,
+    LAYER_DEPTHWISE,
+    LAYER_TRANSPOSED,
+    LAYER_DENSE
+};
+
+struct layer {
+    enum layer_kind kind;
+    size_t input_index;
+    const struct value *input, *weights, *bias, *output;
+    struct sliding_window window;
+    struct filter_layout filter;
+    int32_t rows;
+};
+
+static bool has_known_types(const struct layer *layer)
+{
+    enum element type = layer->input->type, weights = layer->weights->type,
+                 bias = layer->bias->type;
+    if (layer->output->type != type)
+        return false;
+    if (type == ELEMENT_FLOAT32)
+        return weights == type && (bias == ELEMENT_ABSENT || bias == type);
+    if (type == ELEMENT_INT8)
+        return (weights == ELEMENT_INT8 || weights == ELEMENT_INT4) &&
+               (bias == ELEMENT_ABSENT || bias == ELEMENT_INT32);
+    return type == ELEMENT_INT16 && weights == ELEMENT_INT8 &&
+           (bias == ELEMENT_ABSENT || bias == ELEMENT_INT64 ||
+            (bias == ELEMENT_INT16 && layer->kind == LAYER_TRANSPOSED) ||
+            (bias == ELEMENT_INT32 && (layer->kind == LAYER_PLAIN || layer->kind == LAYER_DENSE)));
+}
+
+static snug_status find_operands(struct lowering *it, enum layer_kind kind, struct layer *layer)
+{
+    size_t input = kind == LAYER_TRANSPOSED ? 2 : 0;
+    int32_t rank = kind == LAYER_DENSE ? 2 : 4;
+    *layer = (struct layer){.kind = kind,
+                            .input_index = input,
+                            .input = input_at(it, input),
+                            .weights = input_at(it, 1),
+                            .bias = input_at(it, kind == LAYER_TRANSPOSED ? 3 : 2),
+                            .output = output_at(it, 0)};
+    if (!has_known_types(layer))
+        return snug_refuse_types(it);
+    REQUIRE(it, layer->weights->rank == rank && layer->weights->elements,
+            "its weights must have %" PRId32 " axes, and not be empty", rank);
+    int32_t channels = layer->weights->shape[kind == LAYER_DEPTHWISE ? 3 : 0];
+    REQUIRE(it,
+            layer->output->rank && layer->output->shape[layer->output->rank - 1] == channels &&
+                (layer->bias->type == ELEMENT_ABSENT || layer->bias->elements == channels),
+            "its weights make %" PRId32 " channels, which its output or its bias does not have",
+            channels);
+    return SNUG_OK;
+}
+
+static snug_status set_filter(struct lowering *it, struct filter_layout *field,
+                              const struct filter_layout *filter)
+{
+    SET_IN(it, "filter.", field->group_inputs, filter->group_inputs);
+    SET_IN(it, "filter.", field->group_outputs, filter->group_outputs);
+    SET_IN(it, "filter.", field->channel_step, filter->channel_step);
+    SET_IN(it, "filter.", field->tap_step, filter->tap_step);
+    return SNUG_OK;
+}
+
+static snug_status set_scales(struct lowering *it, struct channel_scales *field,
+                              const struct layer *layer, bool is_wide)
+{
+    bool is_float = layer->kind == LAYER_DENSE && layer->weights->quantisation.count == 1;
+    return snug_set_channel_scales(
+        it, field, layer->input, layer->weights,
+        (struct sum_scaling){.is_product_float = is_float, .is_wide = is_wide});
+}
+
+static snug_status call_float(struct lowering *it, const struct layer *layer)
+{
+    struct convolution_float *p;
+    float low, high;
+    TRY(snug_real_limits(it, &low, &high));
+    CALL(it, p, convolution_float, layer->rows);
+    TRY(snug_set_window(it, &p->window, &layer->window));
+    TRY(set_filter(it, &p->filter, &layer->filter));
+    SET(it, p->low, low);
+    SET(it, p->high, high);
+    return SNUG_OK;
+}
+
+static int64_t bias_at(const struct value *bias, int32_t channel)
+{
+    return bias->type == ELEMENT_INT64   ? ((const int64_t *)bias->data)[channel]
+           : bias->type == ELEMENT_INT32 ? ((const int32_t *)bias->data)[channel]
+           : bias->type == ELEMENT_INT16 ? ((const int16_t *)bias->data)[channel]
+                                         : 0;
+}
+
+static snug_status call_int16(struct lowering *it, const struct layer *layer)
+{
+    struct convolution_int16 *p;
+    int32_t channels = layer->window.output_channels;
+    int64_t *bias;
+    bool is_narrow = layer->bias->data ? layer->bias->type == ELEMENT_INT32
+                                       : snug_setting(it, "bias_type") == BIAS_TYPE_INT32;
+    NEW(it->pool, bias, (size_t)channels);
+    for (int32_t channel = 0; channel < channels; channel++)
+        bias[channel] = bias_at(layer->bias, channel);
+    CALL(it, p, convolution_int16, layer->rows);
+    TRY(snug_set_window(it, &p->window, &layer->window));
+    TRY(set_filter(it, &p->filter, &layer->filter));
+    SET_ARRAY(it, p->weights, layer->weights->data, layer->weights->elements);
+    SET_ARRAY(it, p->bias, bias, channels);
+    SET(it, p->is_narrow, is_narrow);
+    return set_scales(it, &p->scales, layer, !is_narrow);
+}
+
+struct int8_constants {
+    const int8_t *weights;
+    int32_t *bias, input_offset;
+};
+
+static snug_status unpack_weights(struct lowering *it, const struct value *weights,
+                                  const int8_t **result)
+{
+    const uint8_t *packed = weights->data;
+    int8_t *unpacked;
+    *result = weights->data;
+    if (weights->type != ELEMENT_INT4)
+        return SNUG_OK;
+    NEW(it->pool, unpacked, (size_t)weights->elements);
+    for (int32_t i = 0; i < weights->elements; i++)
+        unpacked[i] = (int8_t)((((packed[i / 2] >> (i % 2 * 4)) & 15) ^ 8) - 8);
+    *result = unpacked;
+    return SNUG_OK;
+}
+
+static bool reads_every_tap(const struct sliding_axis *axis)
+{
+    return axis->tap_step > 0 && tap_span_at(axis, 0).count == axis->taps &&
+           tap_span_at(axis, axis->outputs - 1).count == axis->taps;
+}
+
+/* If no tap ever falls into the padding, the input's zero point adds the same to all of a channel's
+ * sums, so the bias can hold it. */
+static snug_status prepare_int8(struct lowering *it, const struct layer *layer,
+                                struct int8_constants *constants)
+{
+    const struct filter_layout *filter = &layer->filter;
+    const struct sliding_window *window = &layer->window;
+    bool folds = reads_every_tap(&window->y) && reads_every_tap(&window->x);
+    int32_t offset = -layer->input->zero_point, taps = window->y.taps * window->x.taps;
+    TRY(unpack_weights(it, layer->weights, &constants->weights));
+    NEW(it->pool, constants->bias, (size_t)window->output_channels);
+    for (int32_t channel = 0; channel < window->output_channels; channel++) {
+        int64_t sum = 0;
+        for (int32_t tap = 0; folds && tap < taps; tap++)
+            for (int32_t i = 0; i < filter->group_inputs; i++)
+                sum +=
+                    constants->weights[channel * filter->channel_step + tap * filter->tap_step + i];
+        constants->bias[channel] = (int32_t)(bias_at(layer->bias, channel) + sum * offset);
+    }
+    constants->input_offset = folds ? 0 : offset;
+    return SNUG_OK;
+}
+
+static snug_status call_int8(struct lowering *it, const struct layer *layer)
+{
+    struct convolution_int8 *p;
+    struct int8_constants constants;
+    TRY(prepare_int8(it, layer, &constants));
+    CALL(it, p, convolution_int8, layer->rows);
+    TRY(snug_set_window(it, &p->window, &layer->window));
+    TRY(set_filter(it, &p->filter, &layer->filter));
+    SET_ARRAY(it, p->weights, constants.weights, layer->weights->elements);
+    SET_ARRAY(it, p->bias, constants.bias, layer->window.output_channels);
+    SET(it, p->input_offset, constants.input_offset);
+    return set_scales(it, &p->scales, layer, false);
+}
+
+static snug_status call_depthwise_int8(struct lowering *it, const struct layer *layer)
+{
+    struct depthwise_int8 *p;
+    struct int8_constants constants;
+    TRY(prepare_int8(it, layer, &constants));
+    CALL(it, p, depthwise_int8, layer->rows);
+    TRY(snug_set_window(it, &p->window, &layer->window));
+    SET_ARRAY(it, p->weights, constants.weights, layer->weights->elements);
+    SET_ARRAY(it, p->bias, constants.bias, layer->window.output_channels);
+    SET(it, p->input_offset, constants.input_offset);
+    SET(it, p->multiplier, layer->filter.group_outputs);
+    return set_scales(it, &p->scales, layer, false);
+}
+
+/* A group's inputs are last read once all but its last `lanes` or fewer outputs are stored. */
+static int32_t channel_gain(const struct layer *layer, int32_t lanes)
+{
+    int32_t inputs = layer->filter.group_inputs, outputs = layer->filter.group_outputs;
+    int32_t groups = layer->window.output_channels / outputs;
+    return (groups - 1) * MAX(outputs - inputs, 0) + (outputs - 1) / lanes * lanes;
+}
+
+static bool has_constants(const struct layer *layer)
+{
+    return layer->weights->data && (layer->bias->data || layer->bias->type == ELEMENT_ABSENT);
+}
+
+static snug_status lower_layer(struct lowering *it, struct layer *layer)
+{
+    const struct sliding_window *window = &layer->window;
+    enum element type = layer->input->type;
+    bool has_lanes = type == ELEMENT_INT8 && layer->kind != LAYER_DEPTHWISE;
+    REQUIRE(it, type == ELEMENT_FLOAT32 || has_constants(layer),
+            "its weights and its bias must be constants");
+    layer->rows = layer->output->elements / (window->x.outputs * window->output_channels);
+    TRY(type == ELEMENT_FLOAT32 ? call_float(it, layer)
+        : type == ELEMENT_INT16 ? call_int16(it, layer)
+        : has_lanes             ? call_int8(it, layer)
+                                : call_depthwise_int8(it, layer));
+    TRY(snug_pass(it, layer->input, image_row_bytes(window, layer->input)));
+    if (type == ELEMENT_FLOAT32) {
+        TRY(snug_pass(it, layer->weights, 0));
+        TRY(snug_pass(it, layer->bias, 0));
+    }
+    TRY(snug_pass(it, layer->output, layer->output->bytes / layer->rows));
+    int32_t pixels = layer->kind == LAYER_TRANSPOSED ? snug_extent_of(layer->input, 0, 3)
+                                                     : layer->rows * window->x.outputs;
+    it->lowered->products = (double)pixels * layer->weights->elements;
+    return snug_trail_window(it, layer->input_index, window,
+                             channel_gain(layer, has_lanes ? CONVOLUTION_LANES : 1));
+}
+
+static snug_status lower_filter(struct lowering *it, enum layer_kind kind)
+{
+    struct layer layer;
+    TRY(find_operands(it, kind, &layer));
+    const int32_t *shape = layer.weights->shape;
+    TRY(snug_read_window(it, layer.input, shape[1], shape[2], kind == LAYER_TRANSPOSED,
+                         &layer.window));
+    bool is_depthwise = kind == LAYER_DEPTHWISE;
+    int32_t inputs = layer.window.input_channels, outputs = layer.window.output_channels;
+    int32_t depth = is_depthwise ? 1 : shape[3], groups = inputs / depth;
+    REQUIRE(it,
+            groups && inputs % depth == 0 && outputs % groups == 0 &&
+                (is_depthwise ? shape[0] == 1 : kind == LAYER_PLAIN || groups == 1),
+            "its weights do not fit %" PRId32 " input and %" PRId32 " output channels", inputs,
+            outputs);
+    layer.filter =
+        (struct filter_layout){.group_inputs = depth,
+                               .group_outputs = outputs / groups,
+                               .channel_step = is_depthwise ? 1 : layer.weights->elements / outputs,
+                               .tap_step = shape[3]};
+    return lower_layer(it, &layer);
+}
+
+static snug_status lower_convolution(struct lowering *it)
+{
+    return lower_filter(it, LAYER_PLAIN);
+}
+
+static snug_status lower_depthwise(struct lowering *it)
+{
+    return lower_filter(it, LAYER_DEPTHWISE);
+}
+
+static snug_status lower_transposed(struct lowering *it)
+{
+    return lower_filter(it, LAYER_TRANSPOSED);
+}
+
+static struct sliding_axis single_tap(int32_t size)
+{
+    return (struct sliding_axis){
+        .inputs = size, .outputs = size, .taps = 1, .stride = 1, .input_step = 1, .tap_step = 1};
+}
+
+static snug_status lower_dense(struct lowering *it)
+{
+    struct layer layer;
+    TRY(find_operands(it, LAYER_DENSE, &layer));
+    const struct value *weights = layer.weights;
+    int32_t units = weights->shape[0], depth = weights->shape[1];
+    int32_t vectors = layer.output->elements / units;
+    REQUIRE(it, !snug_setting(it, "shuffled"), "its weights are shuffled");
+    REQUIRE(it, vectors && (int64_t)vectors * depth == layer.input->elements,
+            "its input is not %" PRId32 " vectors of %" PRId32 " elements", vectors, depth);
+    /* TFLite heeds the weights' zero point only here, and only if there is just one. */
+    bool has_offset = layer.input->type != ELEMENT_FLOAT32 && weights->zero_point &&
+                      weights->quantisation.count == 1;
+    if (layer.input->type == ELEMENT_INT8 && (has_offset || !has_constants(&layer)))
+        return snug_lower_dense_as_matmul(it);
+    REQUIRE(it, !has_offset, "its weights have a zero point");
+    int32_t columns = snug_row_length(layer.output) / units;
+    layer.window =
+        (struct sliding_window){single_tap(vectors / columns), single_tap(columns), depth, units};
+    layer.filter = (struct filter_layout){
+        .group_inputs = depth, .group_outputs = units, .channel_step = depth, .tap_step = depth};
+    return lower_layer(it, &layer);
+}
+
+const struct verb snug_layer_verbs[] = {{"average_pool", snug_lower_average_pool},
+                                        {"convolution", lower_convolution},
+                                        {"dense", lower_dense},
+                                        {"depthwise", lower_depthwise},
+                                        {"l2_pool", snug_lower_l2_pool},
+                                        {"matmul", snug_lower_matmul},
+                                        {"max_pool", snug_lower_max_pool},
+                                        {"transposed_convolution", lower_transposed},
+                                        {0}};

@@ -1,0 +1,94 @@
+/* Pools. */
+#include "codegen/kernels/pool_float.h"
+#include "codegen/kernels/pool_int16.h"
+#include "codegen/kernels/pool_int8.h"
+#include "codegen/lower/layers.h"
+
+DEFINE_KERNEL(pool_float, 2);
+DEFINE_KERNEL(pool_int16, 2);
+DEFINE_KERNEL(pool_int8, 2);
+
+struct pooling {
+    struct sliding_window window;
+    int32_t rows;
+    bool is_mean, is_of_squares;
+};
+
+static snug_status call_float(struct lowering *it, const struct pooling *pooling)
+{
+    struct pool_float *p;
+    float low, high;
+    TRY(snug_real_limits(it, &low, &high));
+    CALL(it, p, pool_float, pooling->rows);
+    SET(it, p->is_mean, pooling->is_mean);
+    SET(it, p->is_of_squares, pooling->is_of_squares);
+    SET(it, p->low, low);
+    SET(it, p->high, high);
+    return snug_set_window(it, &p->window, &pooling->window);
+}
+
+static snug_status call_int8(struct lowering *it, const struct pooling *pooling, int32_t low,
+                             int32_t high)
+{
+    struct pool_int8 *p;
+    CALL(it, p, pool_int8, pooling->rows);
+    SET(it, p->is_mean, pooling->is_mean);
+    SET(it, p->low, low);
+    SET(it, p->high, high);
+    return snug_set_window(it, &p->window, &pooling->window);
+}
+
+static snug_status call_int16(struct lowering *it, const struct pooling *pooling, int32_t low,
+                              int32_t high)
+{
+    struct pool_int16 *p;
+    CALL(it, p, pool_int16, pooling->rows);
+    SET(it, p->is_mean, pooling->is_mean);
+    SET(it, p->low, low);
+    SET(it, p->high, high);
+    return snug_set_window(it, &p->window, &pooling->window);
+}
+
+/* As in TFLite, the numbers are not rescaled. */
+static snug_status call_integer(struct lowering *it, const struct pooling *pooling)
+{
+    const struct value *output = output_at(it, 0);
+    const struct sliding_axis *y = &pooling->window.y, *x = &pooling->window.x;
+    int32_t taps = MIN(y->taps, y->inputs) * MIN(x->taps, x->inputs), low, high;
+    REQUIRE(it, !pooling->is_mean || taps < (output->type == ELEMENT_INT8 ? 1 << 23 : 1 << 16),
+            "the sum of its window may not fit 32 bits");
+    TRY(snug_integer_limits(it, output, &low, &high));
+    return (output->type == ELEMENT_INT8 ? call_int8 : call_int16)(it, pooling, low, high);
+}
+
+static snug_status lower_pool(struct lowering *it, struct pooling pooling)
+{
+    const struct value *input = input_at(it, 0), *output = output_at(it, 0);
+    bool is_integer = input->type == ELEMENT_INT8 || input->type == ELEMENT_INT16;
+    if (input->type != output->type ||
+        !(input->type == ELEMENT_FLOAT32 || (is_integer && !pooling.is_of_squares)))
+        return snug_refuse_types(it);
+    TRY(snug_read_window(it, input, snug_setting(it, "size_h"), snug_setting(it, "size_w"), false,
+                         &pooling.window));
+    REQUIRE(it, input->shape[3] == output->shape[3], "its input and output differ in channels");
+    pooling.rows = snug_extent_of(output, 0, 2);
+    TRY(is_integer ? call_integer(it, &pooling) : call_float(it, &pooling));
+    TRY(snug_pass(it, input, image_row_bytes(&pooling.window, input)));
+    TRY(snug_pass(it, output, output->bytes / pooling.rows));
+    return snug_trail_window(it, 0, &pooling.window, 0);
+}
+
+snug_status snug_lower_average_pool(struct lowering *it)
+{
+    return lower_pool(it, (struct pooling){.is_mean = true});
+}
+
+snug_status snug_lower_l2_pool(struct lowering *it)
+{
+    return lower_pool(it, (struct pooling){.is_mean = true, .is_of_squares = true});
+}
+
+snug_status snug_lower_max_pool(struct lowering *it)
+{
+    return lower_pool(it, (struct pooling){.is_mean = false});
+}

@@ -1,0 +1,112 @@
+/* The geometry of sliding windows, and how closely their outputs may trail their inputs.
+ *
+ * The kernels store each channel as soon as it is made. Keeping a pixel in scratch would shorten
+ * the safe distance by less than that pixel's size, so it never needs fewer bytes. */
+#include "codegen/lower/layers.h"
+
+enum {
+    LONGEST_REACH = 1 << 24 /* So the kernels' positions fit 32 bits. */
+};
+
+static snug_status read_axis(struct lowering *it, struct sliding_axis *axis, int32_t dilation,
+                             bool is_transposed)
+{
+    int32_t valid = snug_setting(it, "valid"), stride = axis->stride;
+    int64_t reach = ((int64_t)axis->taps - 1) * dilation + 1;
+    REQUIRE(it, valid == 0 || valid == 1, "its padding is neither SAME nor VALID");
+    REQUIRE(it,
+            axis->taps > 0 && stride > 0 && dilation > 0 &&
+                MAX(reach, MAX(stride, dilation)) <= LONGEST_REACH,
+            "its window's size, stride or dilation is out of range");
+    /* A transposed convolution has the padding of the convolution that it reverses. */
+    int64_t side = is_transposed ? axis->outputs : axis->inputs;
+    int64_t places = MAX(side + stride - (valid ? reach : 1), 0) / stride;
+    REQUIRE(it, is_transposed || places == axis->outputs,
+            "its window has %" PRId64 " places along an axis where its output has %" PRId32, places,
+            axis->outputs);
+    axis->padding = (int32_t)(MAX((places - 1) * stride + reach - side, 0) / 2);
+    axis->input_step = dilation;
+    axis->tap_step = is_transposed ? -stride : 1;
+    return SNUG_OK;
+}
+
+static int32_t dilation_of(const struct lowering *it, const char *name)
+{
+    FOR_EACH_OF (const struct operation_setting, setting, it->operation->settings,
+                 it->operation->setting_count)
+        if (strcmp(setting->name, name) == 0)
+            return (int32_t)setting->value;
+    return 1;
+}
+
+snug_status snug_read_window(struct lowering *it, const struct value *input, int32_t height,
+                             int32_t width, bool is_transposed, struct sliding_window *window)
+{
+    const struct value *output = output_at(it, 0);
+    REQUIRE(it,
+            input->rank == 4 && output->rank == 4 && input->elements && output->elements &&
+                input->shape[0] == output->shape[0],
+            "its input and output must be images of 4 axes, not empty, with one batch size");
+    *window = (struct sliding_window){.y = {.inputs = input->shape[1],
+                                            .outputs = output->shape[1],
+                                            .taps = height,
+                                            .stride = snug_setting(it, "stride_h")},
+                                      .x = {.inputs = input->shape[2],
+                                            .outputs = output->shape[2],
+                                            .taps = width,
+                                            .stride = snug_setting(it, "stride_w")},
+                                      .input_channels = input->shape[3],
+                                      .output_channels = output->shape[3]};
+    TRY(read_axis(it, &window->y, dilation_of(it, "dilation_h"), is_transposed));
+    return read_axis(it, &window->x, dilation_of(it, "dilation_w"), is_transposed);
+}
+
+static snug_status set_axis(struct lowering *it, const char *path, struct sliding_axis *field,
+                            const struct sliding_axis *axis)
+{
+    SET_IN(it, path, field->inputs, axis->inputs);
+    SET_IN(it, path, field->outputs, axis->outputs);
+    SET_IN(it, path, field->taps, axis->taps);
+    SET_IN(it, path, field->stride, axis->stride);
+    SET_IN(it, path, field->padding, axis->padding);
+    SET_IN(it, path, field->input_step, axis->input_step);
+    SET_IN(it, path, field->tap_step, axis->tap_step);
+    return SNUG_OK;
+}
+
+snug_status snug_set_window(struct lowering *it, struct sliding_window *field,
+                            const struct sliding_window *window)
+{
+    TRY(set_axis(it, "window.y.", &field->y, &window->y));
+    TRY(set_axis(it, "window.x.", &field->x, &window->x));
+    SET_IN(it, "window.", field->input_channels, window->input_channels);
+    SET_IN(it, "window.", field->output_channels, window->output_channels);
+    return SNUG_OK;
+}
+
+/* The most by which the output gets ahead of the first input read, by the kernels' own rule. */
+static int64_t axis_gain(const struct sliding_axis *axis, int64_t output_step, int64_t input_step)
+{
+    int64_t gain = INT32_MIN;
+    for (int32_t output = 0; output < axis->outputs; output++) {
+        struct tap_span span = tap_span_at(axis, output);
+        if (span.count)
+            gain = MAX(gain, output * output_step - span.input * input_step);
+    }
+    return gain;
+}
+
+/* As in ops/overlap.h, the distance is the sum of what each loop can gain. */
+snug_status snug_trail_window(struct lowering *it, size_t input,
+                              const struct sliding_window *window, int32_t channel_gain)
+{
+    const struct value *output = output_at(it, 0);
+    int64_t output_row = (int64_t)window->x.outputs * window->output_channels,
+            input_row = (int64_t)window->x.inputs * window->input_channels,
+            output_image = output_row * window->y.outputs,
+            input_image = input_row * window->y.inputs;
+    int64_t gain = (output->elements / output_image - 1) * MAX(output_image - input_image, 0) +
+                   axis_gain(&window->y, output_row, input_row) +
+                   axis_gain(&window->x, window->output_channels, window->input_channels);
+    return snug_allow_trail(it, input, (gain + channel_gain) * output->width);
+}
