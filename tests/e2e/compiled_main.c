@@ -11,8 +11,9 @@ int main(void)
     /* Each is a block of its own, so that a sanitizer sees any step past its end. */
     void *arena = malloc(NET_ARENA_BYTES), *state = malloc(NET_STATE_BYTES);
     int status = !in || !out || !arena;
+    size_t state_bytes = NET_STATE_BYTES; /* GCC warns of a memset whose length is a literal 0. */
     if (state)
-        memset(state, 0xa5, NET_STATE_BYTES);
+        memset(state, 0xa5, state_bytes);
     net_reset(state);
     for (int run = 0; run < RUNS && !status; run++) {
         memset(arena, 0xa5 + run, NET_ARENA_BYTES);
