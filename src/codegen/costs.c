@@ -18,7 +18,8 @@ static uint64_t instructions_of(const struct program *program, uint32_t id)
     const struct op *op = &program->source->ops.at[id];
     bool computes = op->flops > 0 && op->outputs.count && op->outputs.at[0] != SNUG_NONE;
     double outputs = computes ? program->values.at[op->outputs.at[0]]->elements : 0;
-    return (uint64_t)(op->flops / 2 * INSTRUCTIONS_PER_PRODUCT + outputs * INSTRUCTIONS_PER_OUTPUT);
+    return (uint64_t)(program->ops[id].products * INSTRUCTIONS_PER_PRODUCT +
+                      outputs * INSTRUCTIONS_PER_OUTPUT);
 }
 
 snug_status snug_cost_of_script(struct pool *pool, const struct script *script,

@@ -93,6 +93,7 @@ struct lowered {
     id_vec scratch;
     const struct value *once; /* Of a call that runs only the first time: its flag in the state. */
     bool is_custom, has_effects;
+    double products; /* Multiply-accumulates. */
 };
 
 struct program {

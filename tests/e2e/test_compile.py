@@ -186,7 +186,9 @@ def test_two_models_link_together_under_their_files_names():
     for name in ("1st model", "wake-word"):
         snugfit("compile", EXAMPLE_MODEL, "-o", f"{name}.c")
     main = '#include "1st model.h"\n#include "wake-word.h"\n'
-    main += "int main(void) { return model_1st_model_input_bytes(0) != wake_word_input_bytes(0); }\n"
+    main += (
+        "int main(void) { return model_1st_model_input_bytes(0) != wake_word_input_bytes(0); }\n"
+    )
     sources = [write("main.c", main), "1st model.c", "wake-word.c"]
     subprocess.run(["cc", *STRICT, *sources, "-lm"], check=True)
     subprocess.run(["./a.out"], check=True)

@@ -239,8 +239,7 @@ static bool plan(struct run *run, const snug_model *model)
     if (run->tiles) {
         tile(run, model);
         compile(run, model);
-    }
-    else if (settings->mesh.axis_count)
+    } else if (settings->mesh.axis_count)
         shard(run, model);
     else if (settings->eighths)
         plan_once(run, model, &needed);

@@ -125,8 +125,8 @@ static void summarise(struct trial *trial)
 
 static void write_all(struct trial *trial)
 {
-    static const char *const NAMES[] = {"a.json", "a.csv",  "a.h",     "a.html",
-                                        "a.svg",  "a.onnx", "a.tflite", "a.c", "a_test.c"};
+    static const char *const NAMES[] = {"a.json", "a.csv",    "a.h", "a.html",  "a.svg",
+                                        "a.onnx", "a.tflite", "a.c", "a_test.c"};
     const snug_model *model = model_of(trial);
     snug_output output;
     CALL(snug_model_output_for, NEEDED(model), NEEDED("a.h"), true, NULL);
