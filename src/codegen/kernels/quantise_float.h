@@ -1,0 +1,36 @@
+#ifndef SNUG_KERNELS_QUANTISE_FLOAT_H
+#define SNUG_KERNELS_QUANTISE_FLOAT_H
+
+#include <math.h>
+
+#include "requantising.h"
+#include "typed_integers.h"
+
+struct quantise_float {
+    int32_t length, type;
+    float scale;
+    struct quantised_range range;
+};
+
+/* Halves go away from zero. What no 16-bit type holds is cut short before it is converted. */
+HELPER int32_t round_into_range(float x, struct quantised_range range)
+{
+    return into_quantised_range(x > 65536    ? 65536
+                                : x > -65536 ? (int32_t)roundf(x)
+                                             : -65536,
+                                range);
+}
+
+KERNEL void quantise_float(const struct quantise_float *p, struct rows input, struct rows output,
+                           int32_t first, int32_t end)
+{
+    const struct quantise_float own = *p;
+    for (int32_t row = first; row < end; row++) {
+        const float *from = row_of(input, row);
+        void *to = row_of(output, row);
+        for (int32_t i = 0; i < own.length; i++)
+            store_typed(to, own.type, i, round_into_range(from[i] / own.scale, own.range));
+    }
+}
+
+#endif
