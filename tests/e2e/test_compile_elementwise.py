@@ -187,7 +187,21 @@ def test_conversions():
 
 def test_functions_of_floats():
     maker = Maker(6)
-    for name in "ABS CEIL COS ELU EXP FLOOR HARD_SWISH NEG RELU RELU6 ROUND SIN SQUARE".split():
+    for name in [
+        "ABS",
+        "CEIL",
+        "COS",
+        "ELU",
+        "EXP",
+        "FLOOR",
+        "HARD_SWISH",
+        "NEG",
+        "RELU",
+        "RELU6",
+        "ROUND",
+        "SIN",
+        "SQUARE",
+    ]:
         x = maker.sweep(FLOAT)
         maker.add(name, [x], maker.graph.like(x))
     maker.add("LEAKY_RELU", [x], maker.graph.like(x), options("LeakyRelu", alpha=0.2))

@@ -37,7 +37,7 @@ HELPER const void *broadcast_row(const struct broadcasting *shape, int32_t opera
                  j_step = (shape).operands[1].step;                                                \
          run < (shape).runs; run++)                                                                \
         for (int32_t i = run * (shape).operands[0].run_step,                                       \
-                     j = run * (shape).operands[1].run_step, run_end = k + (shape).length;         \
-             k < run_end; (i) += i_step, (j) += j_step, (k)++)
+                     (j) = run * (shape).operands[1].run_step, run_end = (k) + (shape).length;     \
+             (k) < run_end; (i) += i_step, (j) += j_step, (k)++)
 
 #endif
