@@ -149,6 +149,34 @@ def test_dense_weights_may_be_made_at_run_time(dtype):
     prove_compiled(maker.finish(output))
 
 
+@pytest.mark.parametrize("dtype", [INT8, INT16])
+def test_scales_are_multiplied_in_the_same_precision(dtype):
+    """The ratio is a power of two in single precision, and just below it in double."""
+    maker, outputs = LayerMaker(dtype), []
+    graph, left, right = maker.graph, np.float32(0.1), np.float32(0.1)
+    assert float(left) * float(right) < float(left * right)
+    x = graph.input(graph.tensor((1, 20, 20, 2), dtype, left))
+    for name, shape, settings, zero_point in [
+        ("CONV_2D", (8, 1, 1, 2), options("Conv2D", strideH=1, strideW=1), 0),
+        ("FULLY_CONNECTED", (8, 2), options("FullyConnected", keepNumDims=True), 0),
+        (
+            "FULLY_CONNECTED",
+            (8, 2),
+            options("FullyConnected", keepNumDims=True),
+            int(dtype == INT8),
+        ),
+        ("BATCH_MATMUL", (2, 8), options("BatchMatMul"), 0),
+    ]:
+        values, kind = (
+            maker.values.integers(-3, 4, shape),
+            dtype if name == "BATCH_MATMUL" else INT8,
+        )
+        weights = graph.constant(values, kind, right, zero_point=zero_point)
+        output = graph.tensor((1, 20, 20, 8), dtype, left * right * 8)
+        outputs.append(graph.apply(name, [x, weights], output, settings))
+    prove_compiled(maker.finish(*outputs))
+
+
 def one_layer(name, dtype, *, depth=3, output=None, **changes):
     """Its input is 6 x 5 x 3, and it has no activation that could hide a wrong read."""
     maker = LayerMaker(name)

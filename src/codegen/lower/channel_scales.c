@@ -14,7 +14,7 @@ static bool has_usual_zero_point(const struct value *value)
 
 snug_status snug_set_channel_scales(struct lowering *it, struct channel_scales *field,
                                     const struct value *input, const struct value *weights,
-                                    struct sum_scaling scaling)
+                                    bool is_wide)
 {
     const struct value *output = output_at(it, 0);
     size_t count = weights->quantisation.count;
@@ -30,11 +30,9 @@ snug_status snug_set_channel_scales(struct lowering *it, struct channel_scales *
     NEW(it->pool, multipliers, count);
     NEW(it->pool, shifts, count);
     for (size_t i = 0; i < count; i++) {
-        float factor = weights->quantisation.scales[i];
-        double product = scaling.is_product_float ? (double)(input->scale * factor)
-                                                  : (double)input->scale * factor;
+        double product = (double)input->scale * weights->quantisation.scales[i];
         struct scale scale = snug_scale_of(product / output->scale);
-        REQUIRE(it, !scaling.is_wide || scale.shift <= LARGEST_WIDE_SHIFT,
+        REQUIRE(it, !is_wide || scale.shift <= LARGEST_WIDE_SHIFT,
                 "its output's scale is too small for its inputs'");
         multipliers[i] = scale.multiplier;
         shifts[i] = (int8_t)scale.shift;

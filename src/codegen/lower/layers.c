@@ -81,15 +81,6 @@ static snug_status set_filter(struct lowering *it, struct filter_layout *field,
     return SNUG_OK;
 }
 
-static snug_status set_scales(struct lowering *it, struct channel_scales *field,
-                              const struct layer *layer, bool is_wide)
-{
-    bool is_float = layer->kind == LAYER_DENSE && layer->weights->quantisation.count == 1;
-    return snug_set_channel_scales(
-        it, field, layer->input, layer->weights,
-        (struct sum_scaling){.is_product_float = is_float, .is_wide = is_wide});
-}
-
 static snug_status call_float(struct lowering *it, const struct layer *layer)
 {
     struct convolution_float *p;
@@ -127,7 +118,7 @@ static snug_status call_int16(struct lowering *it, const struct layer *layer)
     SET_ARRAY(it, p->weights, layer->weights->data, layer->weights->elements);
     SET_ARRAY(it, p->bias, bias, channels);
     SET(it, p->is_narrow, is_narrow);
-    return set_scales(it, &p->scales, layer, !is_narrow);
+    return snug_set_channel_scales(it, &p->scales, layer->input, layer->weights, !is_narrow);
 }
 
 struct int8_constants {
@@ -190,7 +181,7 @@ static snug_status call_int8(struct lowering *it, const struct layer *layer)
     SET_ARRAY(it, p->weights, constants.weights, layer->weights->elements);
     SET_ARRAY(it, p->bias, constants.bias, layer->window.output_channels);
     SET(it, p->input_offset, constants.input_offset);
-    return set_scales(it, &p->scales, layer, false);
+    return snug_set_channel_scales(it, &p->scales, layer->input, layer->weights, false);
 }
 
 static snug_status call_depthwise_int8(struct lowering *it, const struct layer *layer)
@@ -204,7 +195,7 @@ static snug_status call_depthwise_int8(struct lowering *it, const struct layer *
     SET_ARRAY(it, p->bias, constants.bias, layer->window.output_channels);
     SET(it, p->input_offset, constants.input_offset);
     SET(it, p->multiplier, layer->filter.group_outputs);
-    return set_scales(it, &p->scales, layer, false);
+    return snug_set_channel_scales(it, &p->scales, layer->input, layer->weights, false);
 }
 
 /* A group's inputs are last read once all but its last `lanes` or fewer outputs are stored. */

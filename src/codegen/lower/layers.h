@@ -23,16 +23,11 @@ static inline int32_t image_row_bytes(const struct sliding_window *window,
     return window->x.inputs * window->input_channels * input->width;
 }
 
-/* How TFLite's kernel for an operator scales its sums. */
-struct sum_scaling {
-    bool is_product_float; /* The two factors' scales are multiplied in single precision. */
-    bool is_wide;          /* The sums have 64 bits. */
-};
-
-/* For the latest call's field `scales`. The weights have one scale, or one for each channel. */
+/* For the latest call's field `scales`. The weights have one scale, or one for each channel. Wide
+ * sums have 64 bits. */
 snug_status snug_set_channel_scales(struct lowering *it, struct channel_scales *field,
                                     const struct value *input, const struct value *weights,
-                                    struct sum_scaling scaling);
+                                    bool is_wide);
 
 lower_fn snug_lower_average_pool, snug_lower_l2_pool, snug_lower_max_pool, snug_lower_matmul;
 /* For a dense layer of int8 whose shapes have been checked. */

@@ -37,8 +37,7 @@ static snug_status call_int16(struct lowering *it, const struct matrix_product *
     struct matmul_int16 *p;
     CALL(it, p, matmul_int16, rows);
     TRY(set_shape(it, &p->shape, shape));
-    return snug_set_channel_scales(it, &p->scales, input_at(it, 0), input_at(it, 1),
-                                   (struct sum_scaling){.is_product_float = true, .is_wide = true});
+    return snug_set_channel_scales(it, &p->scales, input_at(it, 0), input_at(it, 1), true);
 }
 
 static snug_status call_int8(struct lowering *it, const struct matrix_product *shape, int32_t rows)
@@ -48,8 +47,7 @@ static snug_status call_int8(struct lowering *it, const struct matrix_product *s
     TRY(set_shape(it, &p->shape, shape));
     SET(it, p->left_offset, -input_at(it, 0)->zero_point);
     SET(it, p->right_offset, -input_at(it, 1)->zero_point);
-    return snug_set_channel_scales(it, &p->scales, input_at(it, 0), input_at(it, 1),
-                                   (struct sum_scaling){.is_product_float = true});
+    return snug_set_channel_scales(it, &p->scales, input_at(it, 0), input_at(it, 1), false);
 }
 
 static snug_status multiply(struct lowering *it, const struct matrix_product *shape)
