@@ -31,6 +31,32 @@ HELPER uint32_t depthwise_sum(const struct depthwise_int8 *p, struct rows input,
     return sum;
 }
 
+/* The same for four neighbouring channels, which share the work of finding each tap. The multiplier
+ * must be 1. */
+HELPER void depthwise_four_sums(const struct depthwise_int8 *p, struct rows input,
+                                struct tap_span ys, struct tap_span xs, int32_t channel,
+                                uint32_t *sums)
+{
+    const struct sliding_window *w = &p->window;
+    const int32_t *bias = p->bias + channel, offset = p->input_offset;
+    ptrdiff_t channels = w->output_channels, start = xs.input * channels + channel;
+    ptrdiff_t step = least(w->x.input_step, w->x.inputs) * channels;
+    uint32_t a = (uint32_t)bias[0], b = (uint32_t)bias[1], c = (uint32_t)bias[2],
+             d = (uint32_t)bias[3];
+    for (int32_t i = 0; i < ys.count; i++) {
+        const int8_t *line = (const int8_t *)row_of(input, ys.input + i * w->y.input_step) + start;
+        const int8_t *taps = p->weights + ((ys.tap + i) * w->x.taps + xs.tap) * channels + channel;
+        for (int32_t k = 0; k < xs.count; k++) {
+            const int8_t *x = line + k * step, *weights = taps + k * channels;
+            a += (uint32_t)((x[0] + offset) * weights[0]);
+            b += (uint32_t)((x[1] + offset) * weights[1]);
+            c += (uint32_t)((x[2] + offset) * weights[2]);
+            d += (uint32_t)((x[3] + offset) * weights[3]);
+        }
+    }
+    sums[0] = a, sums[1] = b, sums[2] = c, sums[3] = d;
+}
+
 KERNEL void depthwise_int8(const struct depthwise_int8 *p, struct rows input, struct rows output,
                            int32_t first, int32_t end)
 {
@@ -40,9 +66,16 @@ KERNEL void depthwise_int8(const struct depthwise_int8 *p, struct rows input, st
         int8_t *to = row_of(output, row);
         for (int32_t column = 0; column < w->x.outputs; column++) {
             struct tap_span xs = tap_span_at(&w->x, column);
-            for (int32_t channel = 0; channel < w->output_channels; channel++)
-                *to++ = (int8_t)scale_channel(&p->scales, channel,
-                                              depthwise_sum(p, input, ys, xs, channel));
+            for (int32_t channel = 0; channel < w->output_channels;) {
+                int32_t lanes = p->multiplier == 1 && channel + 4 <= w->output_channels ? 4 : 1;
+                uint32_t sums[4];
+                if (lanes == 4)
+                    depthwise_four_sums(p, input, ys, xs, channel, sums);
+                else
+                    sums[0] = depthwise_sum(p, input, ys, xs, channel);
+                for (int32_t lane = 0; lane < lanes; lane++, channel++)
+                    *to++ = (int8_t)scale_channel(&p->scales, channel, sums[lane]);
+            }
         }
     }
 }
