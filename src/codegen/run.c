@@ -29,7 +29,7 @@ static void run_call(const struct script *script, const struct statement *statem
     const struct kernel_call *call = statement->call;
     struct rows operands[MAX_KERNEL_OPERANDS];
     for (size_t i = 0; i < call->argument_count; i++)
-        operands[i] = rows_at(snug_pointer_to(script, statement->addresses[i], arena, state),
+        operands[i] = ROWS(snug_pointer_to(script, statement->addresses[i], arena, state),
                               call->arguments[i].row_bytes, row_count_of(&call->arguments[i]));
     call->kernel->run(call->parameters, operands, 0, call->rows);
 }

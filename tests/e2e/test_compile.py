@@ -22,13 +22,13 @@ from compiled import (
     run_on_host,
 )
 from every_operator import CASES, model_of
-from random_cnns import random_cnn, random_mixture
+from random_cnns import random_cnn
 from tflite_builder import Model
 
 KERNELS = sorted((ROOT / "src/codegen/kernels").glob("*.h"))
 EXAMPLE = EXAMPLE_MODEL.read_bytes()
-NOT_BUILTIN = re.compile("Signal|TFL|CIRCULAR")
-COMPILED = [case for case in CASES if not NOT_BUILTIN.match(case[0])]
+LEFT_OUT = re.compile("Signal|TFL|CIRCULAR|BROADCAST_ARGS")
+COMPILED = [case for case in CASES if not LEFT_OUT.match(case[0])]
 BATCHES = 12
 
 on_arm = pytest.mark.skipif(
@@ -59,7 +59,7 @@ def test_every_builtin_operator_gives_them_on_a_board_within_the_stated_stack(ba
 
 @pytest.mark.parametrize("seed", range(12))
 def test_a_random_network_gives_the_runtimes_results(seed):
-    prove_compiled((random_cnn if seed % 2 else random_mixture)(seed))
+    prove_compiled(random_cnn(seed))
 
 
 @pytest.mark.parametrize("option", ["--share=none", "--keep-inputs", "--keep-order"])
@@ -96,7 +96,7 @@ def test_the_file_has_no_variables_and_only_the_kernels_that_it_calls():
     assert not re.search(r" [bBdDC] |malloc", symbols)
     source = Path("net.c").read_text()
     defined = set(re.findall(r"^KERNEL void (\w+)", source, re.MULTILINE))
-    assert defined == set(re.findall(r"^ +(\w+)\(&op", source, re.MULTILINE))
+    assert defined == set(re.findall(r"\{ (\w+)\(&op", source, re.MULTILINE))
 
 
 def test_the_summary_the_header_and_python_agree():

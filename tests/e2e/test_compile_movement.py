@@ -185,7 +185,7 @@ def test_the_trail_is_taken_and_one_element_less_is_wrong(kernel):
     assert agrees(run_on_host(), expected)
 
     # The first call finds its input one element lower, which is the same as a higher output.
-    call = rf"{kernel}\(&op0\w*, rows_at\(arena \+ (\d+)"
+    call = rf"{kernel}\(&op0\w*, ROWS\(arena \+ (\d+)"
 
     def closer(found):
         at, size = int(found[1]), math.prod(x.shape) * width

@@ -160,7 +160,7 @@ def test_the_safe_distance_is_taken_and_is_the_least(layer, dtype, shape, units,
     compile_model(model)
     assert agrees(run_on_host(), expected)
     source = Path("net.c").read_text()
-    start, output = map(int, re.findall(r"rows_at\(arena \+ (\d+)", source))
+    start, output = map(int, re.findall(r"ROWS\(arena \+ (\d+)", source))
     assert start - output == distance * width
     # The input moves down, since the output may end where the arena does.
     write("net.c", re.sub(rf"arena \+ {start}\b", f"arena + {start - width}", source))

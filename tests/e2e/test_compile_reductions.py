@@ -188,7 +188,7 @@ def test_a_cumulative_sum_below_its_input_must_clear_all_but_its_last_step(rever
     write("net.h", re.sub(r"ARENA_BYTES \d+", "ARENA_BYTES 128", Path("net.h").read_text()))
     for elements in (distance, distance - 1):
         moved = source
-        for place in ("return arena + ", "&op0, rows_at(arena + "):
+        for place in ("return arena + ", "&op0, ROWS(arena + "):
             moved = moved.replace(f"{place}0", f"{place}{4 * elements}", 1)
         write("net.c", moved)
         assert compiled.agrees(compiled.run_on_host(), expected) == (elements == distance)

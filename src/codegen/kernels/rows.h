@@ -21,14 +21,8 @@ struct rows {
     int32_t row_bytes, count;
 };
 
-HELPER struct rows rows_at(const void *at, int32_t row_bytes, int32_t count)
-{
-    struct rows rows;
-    rows.at = (void *)at; /* No kernel writes to an input. */
-    rows.row_bytes = row_bytes;
-    rows.count = count;
-    return rows;
-}
+/* No kernel writes to an input. A call stands in braces, so that its operands soon leave the stack. */
+#define ROWS(at, row_bytes, count) ((struct rows){(void *)(at), row_bytes, count})
 
 HELPER void *row_of(struct rows rows, int32_t row)
 {

@@ -88,15 +88,15 @@ static snug_status put_constants(const struct c_writer *writer)
 static void put_call(const struct c_writer *writer, const struct statement *statement)
 {
     const struct kernel_call *call = statement->call;
-    snug_put_format(writer->out, "%s(&", call->kernel->name);
+    snug_put_format(writer->out, "{ %s(&", call->kernel->name);
     put_parameters_name(writer, statement);
     for (size_t i = 0; i < call->argument_count; i++) {
-        snug_put(writer->out, ", rows_at(");
+        snug_put(writer->out, ", ROWS(");
         put_address(writer, statement->addresses[i]);
         snug_put_format(writer->out, ", %" PRId32 ", %" PRId32 ")", call->arguments[i].row_bytes,
                         row_count_of(&call->arguments[i]));
     }
-    snug_put_format(writer->out, ", 0, %" PRId32 ");\n", call->rows);
+    snug_put_format(writer->out, ", 0, %" PRId32 "); }\n", call->rows);
 }
 
 static void put_pointers(const struct c_writer *writer, const char *type,
