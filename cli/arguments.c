@@ -175,6 +175,7 @@ static bool take_arguments(int count, char **arguments, struct request *request)
                                 .load = SNUG_LOAD_OPTIONS_INIT,
                                 .tiering = SNUG_TIERING_INIT,
                                 .tiling = SNUG_TILING_INIT,
+                                .compiling = SNUG_COMPILING_INIT,
                                 .training = SNUG_TRAIN_OPTIONS_INIT};
     if (count < 2)
         return refuse(request, "name a command, as in: snugfit plan model.tflite");

@@ -45,6 +45,7 @@ struct request {
     const char *frozen[MAX_PATTERNS];
     snug_tiling tiling;
     bool wants_training, wants_curve, wants_tiles, overwrites_inputs, counts_live_bytes;
+    snug_compiling compiling;
     bool wants_self_test;
     const char *needs_tiles; /* An option that means nothing here without --tile. */
     uint32_t mesh_sizes[2];

@@ -4,6 +4,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "progress.h"
+
 static snug_status refuse(const char *reason, snug_error *err)
 {
     snprintf(err->message, sizeof err->message, "%s", reason);
@@ -54,7 +56,15 @@ snug_status replace_by_compiled(struct request *request, snug_model **model, snu
             return refuse("there are too many outputs", err);
     }
     snug_model *original = *model;
-    snug_status status = snug_model_compile(original, name, model, err);
+    struct progress_line line;
+    snug_options options = with_time_left(request->options, request->started);
+    options.seconds *= 0.75; /* The rest is for the plan. */
+    start_progress(&line, &options, request->quiet);
+    line.has_no_arena = true;
+    request->compiling.name = name;
+    snug_status status = snug_model_compile(original, &request->compiling, &options, model, err);
+    request->compiling.name = NULL;
+    end_progress(&line);
     snug_model_destroy(original);
     return status;
 }

@@ -56,6 +56,10 @@ const struct option OPTIONS[] = {
      "The processor that will run a .tflite: cortex-m0plus, -m3,\n"
      "-m4, -m7, -m33, -m55, -m85; esp32, esp32s3, esp32p4; rv32;\n"
      "x86-64. The figure is then the whole arena."},
+    {"--feed-rows", NULL, COMPILE, FLAG(compiling.feeds_rows),
+     "Input 0 comes from your function, a row at a time,\nand has no place in the arena."},
+    {"--whole-tensors", NULL, COMPILE, FLAG(compiling.keeps_tensors_whole),
+     "Run each operator on its own, with no loops over rows."},
     {"--self-test", NULL, COMPILE, FLAG(wants_self_test),
      "Also write NAME_test.c, which tries the model on\nknown inputs on your board."},
     {"--kernels", "FAMILY", PLAN | CHECK | CONVERT, TEXT(options.kernels),

@@ -1,7 +1,7 @@
 /* Turns a model into one C file that runs it in the planned bytes, with no interpreter
  * (docs/compile.md).
  *
- *     snug_model_compile(model, "net", &compiled, &err);
+ *     snug_model_compile(model, NULL, &options, &compiled, &err);
  *     snug_model_plan(compiled, &options, &plan, &err);
  *     snug_model_save(compiled, plan, (const char *[]){"net.c", "net.h"}, 2, &err);
  *
@@ -15,12 +15,26 @@
 extern "C" {
 #endif
 
-/* `name` is that of the files, without their endings, and gives the prefix of the functions.
- * `compiled` is a new model, and the old one may be destroyed first. Its plans take all the overlap
- * that Snugfit's kernels allow, and count its state towards a capacity. SNUG_BAD_INPUT names the
- * first operator for which there is no kernel. */
-SNUG_API snug_status snug_model_compile(const snug_model *model, const char *name,
-                                        snug_model **compiled, snug_error *err);
+typedef struct snug_compiling {
+    size_t struct_size;
+    const char
+        *name; /* Of the files, without their endings. It gives the prefix of the functions. */
+    bool feeds_rows;          /* Input 0 comes from a function, a row at a time. */
+    bool keeps_tensors_whole; /* No operators run in loops over rows. */
+} snug_compiling;
+
+#define SNUG_COMPILING_INIT                                                                        \
+    {                                                                                              \
+        sizeof(snug_compiling), "net", false, false                                                \
+    }
+
+/* Chooses the loops over rows that need the least RAM, or with a capacity few that fit. `compiled`
+ * is a new model, and the old one may be destroyed first. Its plans take all the overlap that
+ * Snugfit's kernels allow, and count its state towards a capacity. SNUG_BAD_INPUT names the first
+ * operator for which there is no kernel. `how` and `options` may be NULL. */
+SNUG_API snug_status snug_model_compile(const snug_model *model, const snug_compiling *how,
+                                        const snug_options *options, snug_model **compiled,
+                                        snug_error *err);
 
 #ifdef __cplusplus
 }

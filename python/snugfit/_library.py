@@ -43,7 +43,7 @@ enum model_advise pointer pointer options* error*
 enum model_check pointer text options* pointer* error*
 enum model_write pointer pointer enum sink_fn pointer error*
 enum model_save pointer pointer text* size error*
-enum model_compile pointer text pointer* error*
+enum model_compile pointer compiling* options* pointer* error*
 enum model_tile pointer tiling* options* pointer* error*
 tiling_info* model_get_tiling_info pointer
 enum model_shard pointer mesh* options* pointer* error*

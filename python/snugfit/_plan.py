@@ -13,8 +13,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from . import _structs as c
 from . import _values as values
-from ._calls import Handle, Watch, call, save, written
+from ._calls import Handle, Watch, save, written
 from ._errors import InputError, decode
 from ._graph import Graph
 from ._library import lib
@@ -133,7 +134,13 @@ def _search(model: Handle, settings: Any, watch: Watch, seconds: float | None) -
 
 
 def compile(
-    model: File, path: StrPath, *, self_test: bool = False, **options: Unpack[ModelOptions]
+    model: File,
+    path: StrPath,
+    *,
+    self_test: bool = False,
+    feed_rows: bool = False,
+    whole_tensors: bool = False,
+    **options: Unpack[ModelOptions],
 ) -> Plan:
     """Writes a .tflite as C: `path`, which ends in .c, and the header beside it.
 
@@ -147,7 +154,10 @@ def compile(
         raise InputError("compile takes no tile")
     loaded, settings, watch = prepare("compile", model, options)
     compiled = Handle("model", loaded)
-    call(lib.snug_model_compile, loaded, os.fsencode(source.stem), compiled.out)
+    how = c.Compiling(
+        name=os.fsencode(source.stem), feeds_rows=feed_rows, keeps_tensors_whole=whole_tensors
+    )
+    watch.call(lib.snug_model_compile, loaded, how, settings, compiled.out)
     result = _search(compiled, settings, watch, options.get("seconds"))
     endings = [".c", ".h"] + ["_test.c"] * self_test
     result.save(*(source.with_name(source.stem + ending) for ending in endings))

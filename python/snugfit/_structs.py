@@ -157,6 +157,7 @@ _struct(
     """double seconds stalled_seconds; size copy_count; u64 copied_bytes;
     double lower_bound at_home xla given_order""",
 )
+Compiling = _struct("compiling", "size struct_size; text name; bool feeds_rows keeps_tensors_whole")
 Arena = _struct("arena", "text cpu kernels; u64 total head tail setup; text unknown")
 
 TrainOptions = _struct(

@@ -102,7 +102,8 @@ static snug_status add_compiled(struct ways *ways)
     snug_plan *plan = NULL;
     snug_error ignored;
     options.kernels = NULL;
-    snug_status status = snug_compile_model(ways->adviser->model, "net", &compiled, &ignored);
+    snug_status status = snug_compile_model(
+        ways->adviser->model, &(snug_compiling)SNUG_COMPILING_INIT, &options, &compiled, &ignored);
     if (status == SNUG_OK)
         status = snug_plan_compiled(compiled, &options, &plan, &ignored);
     bool is_way = status == SNUG_OK && !plan->account.interrupted;

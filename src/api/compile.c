@@ -1,7 +1,8 @@
 /* The public call that compiles a model. */
 #include "snugfit/compile.h"
 
-#include "codegen/compiled.h"
+#include "base/options.h"
+#include "driver/driver.h"
 
 enum {
     LONGEST_NAME = 48
@@ -15,9 +16,14 @@ static bool is_file_name(const char *name)
     return *name && strlen(name) <= LONGEST_NAME;
 }
 
-static snug_status compile(const snug_model *model, const char *name, snug_model **compiled,
-                           snug_error *err)
+static snug_status compile(const snug_model *model, const snug_compiling *given_how,
+                           const snug_options *given, snug_model **compiled, snug_error *err)
 {
+    snug_compiling how = SNUG_COMPILING_INIT;
+    snug_options options;
+    TRY(snug_take_struct(&how, given_how, "snug_compiling", err));
+    TRY(snug_take_options(&options, given, err));
+    const char *name = how.name;
     if (!model || !name)
         return BAD_INPUT(err, "the model or the name is NULL");
     if (!is_file_name(name))
@@ -27,7 +33,7 @@ static snug_status compile(const snug_model *model, const char *name, snug_model
             name);
     if (!model->format->list_operations || model->forward)
         return BAD_INPUT(err, "%s: only a .tflite can be compiled", model->name);
-    snug_status status = snug_compile_model(model, name, compiled, err);
+    snug_status status = snug_compile_model(model, &how, &options, compiled, err);
     if (status == SNUG_OK)
         return SNUG_OK;
     snug_destroy_model(*compiled);
@@ -36,11 +42,11 @@ static snug_status compile(const snug_model *model, const char *name, snug_model
     return status;
 }
 
-snug_status snug_model_compile(const snug_model *model, const char *name, snug_model **compiled,
-                               snug_error *err)
+snug_status snug_model_compile(const snug_model *model, const snug_compiling *given_how,
+                               const snug_options *given, snug_model **compiled, snug_error *err)
 {
     REFUSE_NULL(compiled, err);
     snug_error own = {0};
     *compiled = NULL;
-    return snug_conclude(compile(model, name, compiled, &own), &own, err);
+    return snug_conclude(compile(model, given_how, given, compiled, &own), &own, err);
 }

@@ -4,6 +4,7 @@
 
 #include "codegen/script.h"
 #include "formats/model.h"
+#include "snugfit/compile.h"
 
 struct compiled {
     struct program program;
@@ -15,8 +16,9 @@ struct compiled {
 snug_status snug_cost_of_script(struct pool *pool, const struct script *script,
                                 struct running_cost *cost);
 
-/* `*compiled` is a child of the model, and is for the caller to destroy even after a failure. */
-snug_status snug_compile_model(const snug_model *model, const char *name, snug_model **compiled,
-                               snug_error *err);
+/* With no loops over rows yet. `*compiled` is a child of the model, and is for the caller to
+ * destroy even after a failure. */
+snug_status snug_lower_model(const snug_model *model, const snug_compiling *how,
+                             snug_model **compiled, snug_error *err);
 
 #endif

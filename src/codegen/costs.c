@@ -7,6 +7,7 @@ enum {
     FIXED_CODE_BYTES = 100,
     BYTES_PER_CALL = 14,
     BYTES_PER_OPERAND = 14,
+    BYTES_PER_STAGE = 24,
     BYTES_PER_KERNEL = 600,
     INSTRUCTIONS_PER_CALL = 150,
     INSTRUCTIONS_PER_PRODUCT = 6,
@@ -37,7 +38,9 @@ snug_status snug_cost_of_script(struct pool *pool, const struct script *script,
     FOR_EACH (const struct statement, statement, script->statements) {
         const struct kernel_call *call = statement->call;
         cost->flash += BYTES_PER_CALL;
-        cost->instructions += INSTRUCTIONS_PER_CALL;
+        cost->flash += statement->stage ? BYTES_PER_STAGE : 0;
+        cost->instructions +=
+            INSTRUCTIONS_PER_CALL * (uint64_t)(statement->stage ? statement->stage->rows : 1);
         if (!call)
             continue;
         TRY(snug_names_add(pool, &kernels, call->kernel->name, 0, &known));

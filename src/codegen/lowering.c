@@ -3,6 +3,10 @@
 
 #include <stdio.h>
 
+enum {
+    MOST_STREAMED_ROWS = 1 << 14
+};
+
 static const struct value ABSENT = {.id = SNUG_NONE};
 
 const struct value *snug_value_in(const struct lowering *it, struct ids operands, size_t index)
@@ -130,14 +134,50 @@ snug_status snug_pass_from(struct lowering *it, const struct value *value, int32
     if (call->argument_count == call->kernel->operand_count || first_byte > value->bytes)
         return FAIL(it->err, SNUG_INTERNAL, "%s is given an operand that it cannot take",
                     call->kernel->name);
-    call->arguments[call->argument_count++] =
-        (struct argument){value, first_byte, row_bytes ? row_bytes : value->bytes - first_byte};
+    call->arguments[call->argument_count++] = (struct argument){
+        value, first_byte, row_bytes ? row_bytes : value->bytes - first_byte, NULL, NULL};
     return SNUG_OK;
 }
 
 snug_status snug_pass(struct lowering *it, const struct value *value, int32_t row_bytes)
 {
     return snug_pass_from(it, value, 0, row_bytes);
+}
+
+snug_status snug_pass_through(struct lowering *it, const struct value *value, int32_t row_bytes,
+                              span_fn *span_of, const void *context)
+{
+    TRY(snug_pass(it, value, row_bytes));
+    struct kernel_call *call = latest(it);
+    struct row_span *spans;
+    int32_t *oldest;
+    if (!is_value(it->program->source, value->id) || !value->bytes ||
+        call->rows > MOST_STREAMED_ROWS)
+        return SNUG_OK;
+    NEW(it->pool, spans, (size_t)call->rows);
+    NEW(it->pool, oldest, (size_t)call->rows + 1);
+    oldest[call->rows] = INT32_MAX;
+    for (int32_t row = call->rows; row-- > 0;) {
+        spans[row] = span_of(context, row);
+        oldest[row] =
+            MIN(oldest[row + 1], spans[row].first < spans[row].end ? spans[row].first : INT32_MAX);
+    }
+    call->arguments[call->argument_count - 1].spans = spans;
+    call->arguments[call->argument_count - 1].oldest = oldest;
+    return SNUG_OK;
+}
+
+static struct row_span same_row(const void *context, int32_t row)
+{
+    (void)context;
+    return (struct row_span){row, row + 1};
+}
+
+snug_status snug_pass_along(struct lowering *it, const struct value *value, int32_t row_bytes)
+{
+    return (int64_t)latest(it)->rows * row_bytes == value->bytes
+               ? snug_pass_through(it, value, row_bytes, same_row, NULL)
+               : snug_pass(it, value, row_bytes);
 }
 
 snug_status snug_add_scratch(struct lowering *it, int64_t bytes, const struct value **scratch)

@@ -148,7 +148,14 @@ snug_status snug_note_array(struct lowering *it, const char *path, const char *f
 /* The next operand, wherever it lies: in the arena, the state or flash. A `row_bytes` of 0 makes
  * all of it one row. An absent operand is NULL. */
 snug_status snug_pass(struct lowering *it, const struct value *value, int32_t row_bytes);
-/* The same from a byte on, for a kernel that works on a part. */
+/* These two also say which rows the kernel touches, so that the operand can be a ring. Here row r
+ * of the call touches row r alone. If the operand has other than the call's number of rows, as when
+ * it is broadcast, this is snug_pass. */
+snug_status snug_pass_along(struct lowering *it, const struct value *value, int32_t row_bytes);
+typedef struct row_span span_fn(const void *context, int32_t row);
+snug_status snug_pass_through(struct lowering *it, const struct value *value, int32_t row_bytes,
+                              span_fn *span_of, const void *context);
+/* As snug_pass, from a byte on, for a kernel that works on a part. */
 snug_status snug_pass_from(struct lowering *it, const struct value *value, int32_t first_byte,
                            int32_t row_bytes);
 /* Room that lasts for all of the operator's calls, aligned to 8. It may be passed several times. */

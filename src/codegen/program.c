@@ -1,9 +1,5 @@
-/* Lowers each operator, and makes the graph that is planned. */
+/* Lowers each operator. */
 #include "codegen/lowering.h"
-
-enum {
-    SCRATCH_ALIGNMENT = 8
-};
 
 static lower_fn *lowering_for(const char *name)
 {
@@ -69,50 +65,6 @@ static snug_status lower(struct lowering *it)
     return state_trails(it);
 }
 
-static snug_status add_tensors(const struct program *program, snug_graph *graph, snug_error *err)
-{
-    const snug_graph *source = program->source;
-    for (size_t t = 0; t < program->values.count; t++) {
-        const struct value *value = program->values.at[t];
-        bool is_added = t >= source->tensors.count;
-        snug_tensor_spec spec = SNUG_TENSOR_SPEC_INIT;
-        if (is_added)
-            NEED(spec.name = snug_format(program->pool, "%s %zu",
-                                         value->is_state ? "state" : "scratch", t));
-        else
-            spec = snug_spec_of_tensor(&source->tensors.at[t]);
-        spec.bytes = (uint64_t)value->bytes;
-        spec.alignment = is_added ? SCRATCH_ALIGNMENT : (uint64_t)MAX(value->width, 1);
-        spec.storage = value->is_state ? SNUG_STORAGE_EXTERNAL : spec.storage;
-        spec.pinned = SNUG_UNSET;
-        spec.non_reusable = false;
-        TRY(snug_add_named_tensor(program->pool, graph, spec, NULL, err));
-    }
-    return SNUG_OK;
-}
-
-static snug_status build_graph(const struct program *program, snug_graph *graph, snug_error *err)
-{
-    const snug_graph *source = program->source;
-    TRY(add_tensors(program, graph, err));
-    for (uint32_t r = 0; r < source->regions.count; r++) {
-        const struct region *region = &source->regions.at[r];
-        if (r != SNUG_MAIN_REGION)
-            TRY(snug_graph_add_region(graph, region->name, NULL, err));
-        TRY(snug_graph_set_ends(graph, r, region->inputs.at, region->inputs.count,
-                                region->outputs.at, region->outputs.count, err));
-    }
-    for (size_t id = 0; id < source->ops.count; id++) {
-        const struct lowered *lowered = &program->ops[id];
-        snug_op_spec spec = snug_spec_of_op(&source->ops.at[id]);
-        spec.sharing = lowered->sharing.at, spec.sharing_count = lowered->sharing.count;
-        spec.scratch = lowered->scratch.at, spec.scratch_count = lowered->scratch.count;
-        spec.has_effects |= lowered->has_effects;
-        TRY(snug_graph_add_op(graph, &spec, NULL, err));
-    }
-    return snug_graph_finish(graph, err);
-}
-
 static snug_status check_ends(const struct program *program, snug_error *err)
 {
     const struct region *main = &program->source->regions.at[SNUG_MAIN_REGION];
@@ -131,7 +83,7 @@ static snug_status check_ends(const struct program *program, snug_error *err)
     return SNUG_OK;
 }
 
-snug_status snug_lower_program(struct program *program, snug_graph **graph, snug_error *err)
+snug_status snug_lower_program(struct program *program, snug_error *err)
 {
     const snug_graph *source = program->source;
     TRY(snug_describe_values(program));
@@ -146,6 +98,5 @@ snug_status snug_lower_program(struct program *program, snug_graph **graph, snug
     }
     TRY(check_ends(program, err));
     program->state_bytes = round_up(program->state_bytes, 4);
-    TRY(snug_graph_create(&program->pool->allocator, graph, err));
-    return build_graph(program, *graph, err);
+    return SNUG_OK;
 }

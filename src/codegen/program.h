@@ -67,9 +67,18 @@ struct parameter {
     uint32_t array; /* For a pointer; else SNUG_NONE. */
 };
 
+/* The rows [first, end) of an operand. */
+struct row_span {
+    int32_t first, end;
+};
+
 struct argument {
     const struct value *value;
     int32_t first_byte, row_bytes;
+    /* For each of the call's rows: those of the operand that it touches, and the first that it or
+     * any later row does. NULL if each may touch all of the operand. */
+    const struct row_span *spans;
+    const int32_t *oldest;
 };
 
 struct kernel_call {
@@ -92,8 +101,16 @@ struct lowered {
     uint64_t *trails; /* For each input, or SNUG_UNSET. */
     id_vec scratch;
     const struct value *once; /* Of a call that runs only the first time: its flag in the state. */
-    bool is_custom, has_effects;
+    bool is_custom, is_feed, has_effects;
     double products; /* Multiply-accumulates. */
+};
+
+struct row_loop;
+
+/* An operator of the graph that is planned: one of the source's, or a loop that runs several. */
+struct unit {
+    uint32_t op; /* For a loop, its last. */
+    struct row_loop *loop;
 };
 
 struct program {
@@ -106,13 +123,21 @@ struct program {
     struct names array_keys;
     VEC(struct value *) variables; /* By their numbers; NULL until one is used. */
     uint64_t state_bytes;
+    const struct value *reader; /* If input 0 is fed by rows: it stands for the user's function. */
+    const struct value *fed;    /* That input. */
+    const struct unit *units;
 };
 
-/* Makes the graph to plan: the source, with what our kernels share and their scratch. It is for the
- * caller to destroy, even after a failure. The first three fields must be filled in. */
-snug_status snug_lower_program(struct program *program, snug_graph **graph, snug_error *err);
+/* The first three fields must be filled in. */
+snug_status snug_lower_program(struct program *program, snug_error *err);
 
-/* Steps of that. */
+/* Makes the graph to plan: the units, with what they may share and their scratch. `main` has those
+ * of the main region, in order, and is empty for the source's operators as they are. The graph is
+ * for the caller to destroy, even after a failure. */
+typedef VEC(struct unit) unit_vec;
+snug_status snug_graph_of_units(struct program *program, unit_vec main, snug_graph **graph,
+                                snug_error *err);
+
 snug_status snug_describe_values(struct program *program);
 /* Adds a value of bytes that the source lacks. */
 snug_status snug_add_value(struct program *program, int32_t bytes, struct value **value);
@@ -122,6 +147,13 @@ void snug_place_in_state(struct program *program, struct value *value);
 snug_status snug_store_array(struct program *program, struct array array, uint32_t *index);
 /* For a constant, the array that holds it. */
 snug_status snug_array_of(struct program *program, const struct value *value, uint32_t *index);
+
+static inline int32_t row_count_of(const struct argument *argument)
+{
+    int32_t bytes = argument->value->bytes - argument->first_byte;
+    return argument->row_bytes > 0 ? MAX((bytes + argument->row_bytes - 1) / argument->row_bytes, 1)
+                                   : 1;
+}
 
 size_t snug_element_width(enum element type);
 

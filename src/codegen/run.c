@@ -1,4 +1,5 @@
 /* Runs a script in this process, with the kernels that the C file gets. */
+#include "codegen/kernels/turns.h"
 #include "codegen/script.h"
 
 enum {
@@ -13,44 +14,59 @@ void snug_reset_state(const struct program *program, uint8_t *state)
             memset(state + (*value)->state_offset, (*value)->reset_byte, (size_t)(*value)->bytes);
 }
 
-void *snug_pointer_to(const struct script *script, struct address address, uint8_t *arena,
-                      uint8_t *state)
+void *snug_pointer_to(const struct script *script, struct address address, struct machine *machine)
 {
     if (address.space == SPACE_FLASH)
         return (uint8_t *)script->program.arrays.at[address.array].data + address.offset;
+    if (address.space == SPACE_READER)
+        return &machine->reader;
     return address.space == SPACE_NONE
                ? NULL
-               : (address.space == SPACE_ARENA ? arena : state) + address.offset;
+               : (address.space == SPACE_ARENA ? machine->arena : machine->state) + address.offset;
 }
 
-static void run_call(const struct script *script, const struct statement *statement, uint8_t *arena,
-                     uint8_t *state)
+static void run_call(const struct script *script, const struct statement *statement,
+                     struct machine *machine, int32_t first, int32_t end)
 {
     const struct kernel_call *call = statement->call;
     struct rows operands[MAX_KERNEL_OPERANDS];
     for (size_t i = 0; i < call->argument_count; i++)
-        operands[i] = ROWS(snug_pointer_to(script, statement->addresses[i], arena, state),
-                              call->arguments[i].row_bytes, row_count_of(&call->arguments[i]));
-    call->kernel->run(call->parameters, operands, 0, call->rows);
+        operands[i] = ROWS(snug_pointer_to(script, statement->addresses[i], machine),
+                           call->arguments[i].row_bytes, rows_held(statement, i));
+    call->kernel->run(call->parameters, operands, first, end);
 }
 
-bool snug_run_script(const struct script *script, uint8_t *arena, uint8_t *state)
+static void run_turns(const struct script *script, const struct statement *loop,
+                      struct machine *machine)
+{
+    for (int32_t turn = 0; turn < loop->turns; turn++) {
+        for (const struct statement *it = loop + 1; it->stage; it++) {
+            int32_t row = row_due(turn, it->stage->delay, it->stage->period, it->stage->rows);
+            if (row >= 0)
+                run_call(script, it, machine, row, row + 1);
+        }
+    }
+}
+
+bool snug_run_script(const struct script *script, struct machine *machine)
 {
     size_t turns = 0;
     for (size_t next = 0; next < script->statements.count && turns < MOST_TURNS; next++) {
         const struct statement *statement = &script->statements.at[next];
-        uint8_t *first = statement->addresses
-                             ? snug_pointer_to(script, *statement->addresses, arena, state)
-                             : NULL;
+        uint8_t *first =
+            statement->addresses ? snug_pointer_to(script, *statement->addresses, machine) : NULL;
         enum statement_kind kind = statement->kind;
+        if (kind == STATEMENT_TURNS)
+            run_turns(script, statement, machine);
         if (kind == STATEMENT_CALL)
-            run_call(script, statement, arena, state);
+            run_call(script, statement, machine, 0, statement->call->rows);
         else if (first && kind == STATEMENT_COPY)
-            memmove(snug_pointer_to(script, statement->addresses[1], arena, state), first,
+            memmove(snug_pointer_to(script, statement->addresses[1], machine), first,
                     (size_t)statement->addresses[1].bytes);
         else if (first && kind == STATEMENT_ONCE && !*first)
             *first = 1;
         else if (kind == STATEMENT_ONCE || kind == STATEMENT_ELSE || kind == STATEMENT_END_LOOP ||
+                 kind == STATEMENT_TURNS ||
                  (first && !*first && (kind == STATEMENT_IF || kind == STATEMENT_BREAK)))
             next = statement->jump;
         turns += kind == STATEMENT_END_LOOP;

@@ -13,11 +13,18 @@ struct bound {
     snug_buffer_list buffers;
 };
 
+static uint32_t op_of(const struct scripter *it, const snug_step *step)
+{
+    return it->script->program.units[step->op].op;
+}
+
 static snug_status locate(struct scripter *it, const struct value *value, uint32_t buffer,
                           struct address *address)
 {
     *address = (struct address){.bytes = value->bytes};
-    if (value->is_state)
+    if (value == it->script->program.reader)
+        address->space = SPACE_READER;
+    else if (value->is_state)
         address->space = SPACE_STATE, address->offset = value->state_offset;
     else if (value->data)
         address->space = SPACE_FLASH;
@@ -84,9 +91,42 @@ static snug_status add_call(struct scripter *it, const snug_step *step,
         TRY(locate_at_step(it, step, call->arguments[i].value, &addresses[i]));
         addresses[i].offset += (uint64_t)call->arguments[i].first_byte;
     }
-    TRY(add(it, STATEMENT_CALL, step->op, addresses, call->argument_count));
+    TRY(add(it, STATEMENT_CALL, op_of(it, step), addresses, call->argument_count));
     it->script->statements.at[last_index(it)].call = call;
     return SNUG_OK;
+}
+
+static snug_status add_stage(struct scripter *it, const snug_step *step,
+                             const struct row_loop *loop, const struct row_stage *stage)
+{
+    FOR_EACH (const struct kernel_call, call, it->script->program.ops[stage->op].calls) {
+        struct address addresses[MAX_KERNEL_OPERANDS];
+        for (size_t i = 0; i < call->argument_count; i++) {
+            const struct row_stage *maker = stage_of(loop, call->arguments[i].value);
+            bool is_ring = maker && maker->depth;
+            TRY(locate_at_step(
+                it, step, is_ring ? &(struct value){.id = loop->rings} : call->arguments[i].value,
+                &addresses[i]));
+            addresses[i].offset +=
+                is_ring ? maker->offset : (uint64_t)call->arguments[i].first_byte;
+            addresses[i].depth = is_ring ? maker->depth : 0;
+        }
+        TRY(add(it, STATEMENT_CALL, stage->op, addresses, call->argument_count));
+        it->script->statements.at[last_index(it)].call = call;
+        it->script->statements.at[last_index(it)].stage = stage;
+    }
+    return SNUG_OK;
+}
+
+static snug_status add_turns(struct scripter *it, const snug_step *step,
+                             const struct row_loop *loop)
+{
+    TRY(add(it, STATEMENT_TURNS, op_of(it, step), NULL, 0));
+    size_t start = last_index(it);
+    it->script->statements.at[start].turns = loop->turns;
+    FOR_EACH_OF (const struct row_stage, stage, loop->stages, loop->count)
+        TRY(add_stage(it, step, loop, stage));
+    return add_target(it, STATEMENT_END_TURNS, op_of(it, step), start);
 }
 
 static snug_status locate_all(struct scripter *it, struct bound first, struct bound second,
@@ -121,20 +161,20 @@ static snug_status add_block(struct scripter *it, const snug_block *block);
 static struct bound results_of(const struct scripter *it, const snug_step *step, uint32_t index)
 {
     return (struct bound){
-        it->graph->regions.at[it->graph->ops.at[step->op].regions.at[index]].outputs,
+        it->graph->regions.at[it->graph->ops.at[op_of(it, step)].regions.at[index]].outputs,
         it->plan->blocks.at[step->first_block + index].outputs};
 }
 
 static snug_status add_region(struct scripter *it, const snug_step *step, uint32_t index,
                               struct bound arguments)
 {
-    const struct op *op = &it->graph->ops.at[step->op];
+    const struct op *op = &it->graph->ops.at[op_of(it, step)];
     const snug_block *block = &it->plan->blocks.at[step->first_block + index];
     struct bound parameters = {it->graph->regions.at[op->regions.at[index]].inputs, block->inputs};
-    TRY(add_copies(it, step->op, arguments, first_argument(op), parameters));
+    TRY(add_copies(it, op_of(it, step), arguments, first_argument(op), parameters));
     TRY(add_block(it, block));
-    return gives_results(op, index) ? add_copies(it, step->op, results_of(it, step, index), 0,
-                                                 (struct bound){op->outputs, step->writes})
+    return gives_results(op, index) ? add_copies(it, op_of(it, step), results_of(it, step, index),
+                                                 0, (struct bound){op->outputs, step->writes})
                                     : SNUG_OK;
 }
 
@@ -142,41 +182,43 @@ static snug_status add_loop(struct scripter *it, const snug_step *step, struct b
                             struct bound writes)
 {
     struct address condition;
-    TRY(add_copies(it, step->op, reads, 0, writes));
-    TRY(add(it, STATEMENT_LOOP, step->op, NULL, 0));
+    TRY(add_copies(it, op_of(it, step), reads, 0, writes));
+    TRY(add(it, STATEMENT_LOOP, op_of(it, step), NULL, 0));
     size_t start = last_index(it);
     TRY(add_region(it, step, 0, writes));
     TRY(locate_in(it, results_of(it, step, 0), 0, &condition));
-    TRY(add(it, STATEMENT_BREAK, step->op, &condition, 1));
+    TRY(add(it, STATEMENT_BREAK, op_of(it, step), &condition, 1));
     size_t exit = last_index(it);
     TRY(add_region(it, step, 1, writes));
-    TRY(add_target(it, STATEMENT_END_LOOP, step->op, exit));
+    TRY(add_target(it, STATEMENT_END_LOOP, op_of(it, step), exit));
     it->script->statements.at[last_index(it)].jump = start;
     return SNUG_OK;
 }
 
 static snug_status add_branch(struct scripter *it, const snug_step *step, struct bound reads)
 {
-    const struct value *once = it->script->program.ops[step->op].once;
+    const struct value *once = it->script->program.ops[op_of(it, step)].once;
     struct address condition;
     TRY(once ? locate(it, once, SNUG_NONE, &condition) : locate_in(it, reads, 0, &condition));
-    TRY(add(it, once ? STATEMENT_ONCE : STATEMENT_IF, step->op, &condition, 1));
+    TRY(add(it, once ? STATEMENT_ONCE : STATEMENT_IF, op_of(it, step), &condition, 1));
     size_t from = last_index(it);
     TRY(add_region(it, step, 0, reads));
     if (!once) {
-        TRY(add_target(it, STATEMENT_ELSE, step->op, from));
+        TRY(add_target(it, STATEMENT_ELSE, op_of(it, step), from));
         from = last_index(it);
         TRY(add_region(it, step, 1, reads));
     }
-    return add_target(it, STATEMENT_END_IF, step->op, from);
+    return add_target(it, STATEMENT_END_IF, op_of(it, step), from);
 }
 
 static snug_status add_step(struct scripter *it, const snug_step *step)
 {
-    const struct op *op = &it->graph->ops.at[step->op];
-    const struct lowered *lowered = &it->script->program.ops[step->op];
+    const struct op *op = &it->graph->ops.at[op_of(it, step)];
+    const struct lowered *lowered = &it->script->program.ops[op_of(it, step)];
     struct bound reads = {op->inputs, step->reads}, writes = {op->outputs, step->writes};
     struct address *operands;
+    if (it->script->program.units[step->op].loop)
+        return add_turns(it, step, it->script->program.units[step->op].loop);
     if (op->control)
         return op->control == SNUG_CONTROL_LOOP ? add_loop(it, step, reads, writes)
                                                 : add_branch(it, step, reads);
@@ -185,7 +227,8 @@ static snug_status add_step(struct scripter *it, const snug_step *step)
     if (!lowered->is_custom)
         return SNUG_OK;
     TRY(locate_all(it, reads, writes, &operands));
-    return add(it, STATEMENT_CUSTOM, step->op, operands, op->inputs.count + op->outputs.count);
+    return add(it, STATEMENT_CUSTOM, op_of(it, step), operands,
+               op->inputs.count + op->outputs.count);
 }
 
 static snug_status add_block(struct scripter *it, const snug_block *block)
@@ -240,6 +283,8 @@ snug_status snug_make_script(struct pool *pool, const struct program *program,
     }
     TRY(locate_all(&it, (struct bound){main->inputs, plan->blocks.at->inputs},
                    (struct bound){main->outputs, plan->blocks.at->outputs}, &ends));
+    if (program->fed)
+        ends[0].bytes = program->fed->bytes;
     script->inputs = ends;
     script->outputs = ends + script->input_count;
     TRY(add_block(&it, plan->blocks.at));

@@ -3,14 +3,16 @@
 #ifndef SNUG_CODEGEN_SCRIPT_H
 #define SNUG_CODEGEN_SCRIPT_H
 
-#include "codegen/program.h"
+#include "codegen/kernels/feed_rows.h"
+#include "codegen/rows/loop.h"
 #include "ir/plan/plan.h"
 
 enum space {
     SPACE_NONE,
     SPACE_ARENA,
     SPACE_STATE,
-    SPACE_FLASH
+    SPACE_FLASH,
+    SPACE_READER /* The function that feeds rows. */
 };
 
 struct address {
@@ -18,6 +20,7 @@ struct address {
     uint32_t array; /* In flash. */
     uint64_t offset;
     int32_t bytes;
+    int32_t depth; /* Of a ring; else 0. */
 };
 
 enum statement_kind {
@@ -30,7 +33,9 @@ enum statement_kind {
     STATEMENT_END_IF,
     STATEMENT_LOOP,
     STATEMENT_BREAK, /* If the byte is 0. */
-    STATEMENT_END_LOOP
+    STATEMENT_END_LOOP,
+    STATEMENT_TURNS, /* A loop over rows. The calls in it have their stages. */
+    STATEMENT_END_TURNS
 };
 
 struct statement {
@@ -38,6 +43,8 @@ struct statement {
     uint32_t op;
     const struct kernel_call *call;
     const struct address *addresses;
+    const struct row_stage *stage;
+    int32_t turns;
     size_t jump; /* The statement after which it goes on, if it does not fall through. */
 };
 
@@ -56,21 +63,27 @@ snug_status snug_make_script(struct pool *pool, const struct program *program,
 /* What the generated functions do. The script has no custom operator. False if its loops take more
  * than a million turns. */
 void snug_reset_state(const struct program *program, uint8_t *state);
-bool snug_run_script(const struct script *script, uint8_t *arena, uint8_t *state);
-void *snug_pointer_to(const struct script *script, struct address address, uint8_t *arena,
-                      uint8_t *state);
+struct machine {
+    uint8_t *arena, *state;
+    struct row_reader reader;
+};
+
+bool snug_run_script(const struct script *script, struct machine *machine);
+void *snug_pointer_to(const struct script *script, struct address address, struct machine *machine);
+
+/* Replays each loop over rows in a simulated memory. SNUG_INTERNAL if a row would be lost. */
+snug_status snug_check_loops(struct pool *pool, const struct script *script, snug_error *err);
+
+static inline int32_t rows_held(const struct statement *call, size_t operand)
+{
+    return call->addresses[operand].depth ? call->addresses[operand].depth
+                                          : row_count_of(&call->call->arguments[operand]);
+}
 
 /* Never 0, so that it can be declared as an array. */
 static inline uint64_t compiled_arena_bytes(const snug_plan *plan)
 {
     return round_up(MAX(plan->info.needed, 1), 4);
-}
-
-static inline int32_t row_count_of(const struct argument *argument)
-{
-    int32_t bytes = argument->value->bytes - argument->first_byte;
-    return argument->row_bytes > 0 ? MAX((bytes + argument->row_bytes - 1) / argument->row_bytes, 1)
-                                   : 1;
 }
 
 #endif

@@ -28,11 +28,12 @@ static snug_status cost_when_interpreted(struct pool *pool, const snug_model *so
 }
 
 static snug_status find_costs(struct pool *pool, const snug_model *model, const snug_options *named,
-                              snug_plan *plan)
+                              snug_plan *plan, snug_error *err)
 {
     struct script script;
     snug_error ignored;
     TRY(snug_make_script(pool, &model->compiled->program, plan, &script));
+    TRY(snug_check_loops(pool, &script, err));
     TRY(snug_cost_of_script(pool, &script, &plan->account.compiled));
     return cost_when_interpreted(pool, model->compiled->source, named, &plan->account.interpreted,
                                  &ignored);
@@ -59,7 +60,7 @@ snug_status snug_plan_compiled(const snug_model *model, const snug_options *opti
         return status;
     struct pool pool = snug_pool(options->allocator);
     named.allocator = options->allocator;
-    snug_status costed = find_costs(&pool, model, &named, *plan);
+    snug_status costed = find_costs(&pool, model, &named, *plan, err);
     snug_pool_free(&pool);
     TRY(snug_hand_out(costed, plan));
     struct account *account = &(*plan)->account;

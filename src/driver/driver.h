@@ -3,6 +3,7 @@
 #define SNUG_DRIVER_DRIVER_H
 
 #include "formats/model.h"
+#include "snugfit/compile.h"
 
 /* As snug_specialise, with a runtime that knows what a plan must live up to. */
 snug_status snug_specialise_for_plan(struct pool *pool, const snug_model *model,
@@ -21,6 +22,10 @@ snug_status snug_own_data_of(const snug_model *model, const snug_options *option
 /* As snug_model_plan, with valid options. */
 snug_status snug_plan_model(const snug_model *model, const snug_options *options, snug_plan **plan,
                             snug_error *err);
+
+/* As snug_model_compile, with valid arguments. Destroy `*compiled` even after a failure. */
+snug_status snug_compile_model(const snug_model *model, const snug_compiling *how,
+                               const snug_options *options, snug_model **compiled, snug_error *err);
 
 /* As snug_plan_model, for whatever snug_compile_model gave. */
 snug_status snug_plan_compiled(const snug_model *model, const snug_options *options,

@@ -27,11 +27,11 @@ struct snug_model {
     const snug_graph
         *forward; /* If the graph is a training step: what it was made from, and how. */
     snug_train_options training;
-    const struct tiled *tiled;       /* If it came from tiling. */
-    const struct compiled *compiled; /* If it came from compiling. */
-    const snug_model *original;      /* Then what it was made from, which applications have run. */
-    uint64_t added_overhead;         /* To the runtime's own data, over the original's. */
-    const snug_heap *heap;           /* Where the bare buffers come from, if from events. */
+    const struct tiled *tiled;  /* If it came from tiling. */
+    struct compiled *compiled;  /* If it came from compiling. */
+    const snug_model *original; /* Then what it was made from, which applications have run. */
+    uint64_t added_overhead;    /* To the runtime's own data, over the original's. */
+    const snug_heap *heap;      /* Where the bare buffers come from, if from events. */
     snug_buffers buffers;
     snug_choices *choices; /* Of a sharding instance, which has no graph and no buffers. */
     uint64_t usage_limit;  /* Its limit, or SNUG_UNSET. */

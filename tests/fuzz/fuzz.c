@@ -205,7 +205,7 @@ static void compile(struct run *run, const snug_model *model)
 {
     snug_model *compiled;
     snug_plan *plan = NULL;
-    if (may(run, snug_model_compile(model, "net", &compiled, &run->err)) &&
+    if (may(run, snug_model_compile(model, NULL, &run->settings.options, &compiled, &run->err)) &&
         may(run, snug_model_plan(compiled, &run->settings.options, &plan, &run->err)) &&
         snug_plan_get_info(plan)->needed < 1 << 16) {
         must(run, emit(run, compiled, plan, SNUG_OUTPUT_SOURCE), "a compiled model can be written");

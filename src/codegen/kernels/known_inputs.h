@@ -15,13 +15,22 @@ HELPER int32_t known_level(uint32_t seed, int32_t index, int32_t count)
     return (int32_t)((noise >> 17) + ramp % 32768U) - 32768;
 }
 
-/* `kind` is 'f' for floats, 'q' for quantised numbers, and else stands for flags and indices, which
- * are 0 or 1. */
-HELPER void fill_with_known_levels(void *at, char kind, int32_t width, int32_t count, uint32_t seed)
+struct known_tensor {
+    char kind; /* 'f' for floats, 'q' for quantised numbers; else flags or indices, which are 0
+                  or 1. */
+    int32_t width, count;
+    uint32_t seed;
+};
+
+/* It has the form of a function that feeds rows. */
+HELPER int read_known_levels(void *tensor, size_t offset, size_t bytes, void *at)
 {
-    memset(at, 0, (size_t)count * (size_t)width);
-    for (int32_t i = 0; i < count; i++) {
-        int32_t level = known_level(seed, i, count);
+    const struct known_tensor *it = tensor;
+    int32_t width = it->width, first = (int32_t)offset / width;
+    char kind = it->kind;
+    memset(at, 0, bytes);
+    for (int32_t i = 0; i < (int32_t)bytes / width; i++) {
+        int32_t level = known_level(it->seed, first + i, it->count);
         if (kind == 'f')
             ((float *)at)[i] = (float)level / 32768;
         else if (width == 1)
@@ -31,6 +40,7 @@ HELPER void fill_with_known_levels(void *at, char kind, int32_t width, int32_t c
         else
             ((int32_t *)at)[(ptrdiff_t)i * (width / 4)] = level > 0;
     }
+    return 0;
 }
 
 /* Within a thousandth of the largest, as libraries and processors round otherwise. */

@@ -21,7 +21,8 @@ struct rows {
     int32_t row_bytes, count;
 };
 
-/* No kernel writes to an input. A call stands in braces, so that its operands soon leave the stack. */
+/* No kernel writes to an input. A call stands in braces, so that its operands soon leave the stack.
+ */
 #define ROWS(at, row_bytes, count) ((struct rows){(void *)(at), row_bytes, count})
 
 HELPER void *row_of(struct rows rows, int32_t row)

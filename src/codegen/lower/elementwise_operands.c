@@ -20,8 +20,8 @@ snug_status snug_pass_unary(struct lowering *it, int32_t *length)
             output->elements);
     *length = snug_row_length(output);
     TRY(snug_note_field(it, "", "p->length", ELEMENT_INT32, length, 0));
-    TRY(snug_pass(it, input, *length * input->width));
-    TRY(snug_pass(it, output, *length * output->width));
+    TRY(snug_pass_along(it, input, *length * input->width));
+    TRY(snug_pass_along(it, output, *length * output->width));
     return allow_overwriting(it, 0);
 }
 
@@ -72,7 +72,7 @@ static snug_status pass_operand(struct lowering *it, struct broadcasting *shape,
     SET_IN(it, PATHS[index], operand->run_step, own > run ? run : 0);
     SET_IN(it, PATHS[index], operand->step, run > 1);
     SET_IN(it, PATHS[index], operand->repeats, repeats);
-    TRY(snug_pass(it, input, own * input->width));
+    TRY(snug_pass_along(it, input, own * input->width));
     return allow_overwriting(it, index);
 }
 
@@ -94,7 +94,7 @@ snug_status snug_pass_broadcast(struct lowering *it, struct broadcasting *shape,
     SET_LIST_IN(it, "shape.", shape->outer, MAX(output->rank - inner, 0));
     for (size_t i = 0; i < count; i++)
         TRY(pass_operand(it, shape, i));
-    return snug_pass(it, output, length * output->width);
+    return snug_pass_along(it, output, length * output->width);
 }
 
 static bool has_one_scale(const struct value *value)

@@ -223,12 +223,12 @@ static snug_status lower_layer(struct lowering *it, struct layer *layer)
         : type == ELEMENT_INT16 ? call_int16(it, layer)
         : has_lanes             ? call_int8(it, layer)
                                 : call_depthwise_int8(it, layer));
-    TRY(snug_pass(it, layer->input, image_row_bytes(window, layer->input)));
+    TRY(snug_pass_image(it, layer->input, window));
     if (type == ELEMENT_FLOAT32) {
         TRY(snug_pass(it, layer->weights, 0));
         TRY(snug_pass(it, layer->bias, 0));
     }
-    TRY(snug_pass(it, layer->output, layer->output->bytes / layer->rows));
+    TRY(snug_pass_along(it, layer->output, layer->output->bytes / layer->rows));
     int32_t pixels = layer->kind == LAYER_TRANSPOSED ? snug_extent_of(layer->input, 0, 3)
                                                      : layer->rows * window->x.outputs;
     it->lowered->products = (double)pixels * layer->weights->elements;

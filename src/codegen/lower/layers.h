@@ -17,11 +17,8 @@ snug_status snug_set_window(struct lowering *it, struct sliding_window *field,
 snug_status snug_trail_window(struct lowering *it, size_t input,
                               const struct sliding_window *window, int32_t channel_gain);
 
-static inline int32_t image_row_bytes(const struct sliding_window *window,
-                                      const struct value *input)
-{
-    return window->x.inputs * window->input_channels * input->width;
-}
+snug_status snug_pass_image(struct lowering *it, const struct value *input,
+                            const struct sliding_window *window);
 
 /* For the latest call's field `scales`. The weights have one scale, or one for each channel. Wide
  * sums have 64 bits. */

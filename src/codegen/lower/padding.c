@@ -121,6 +121,12 @@ static snug_status copy_axes(struct lowering *it, const struct margins *margins,
     return SNUG_OK;
 }
 
+static struct row_span row_under_padding(const void *pad, int32_t row)
+{
+    int32_t source = unpadded_row(pad, row);
+    return source < 0 ? (struct row_span){0, 0} : (struct row_span){source, source + 1};
+}
+
 snug_status snug_lower_pad(struct lowering *it)
 {
     const struct value *input = input_at(it, 0), *output = output_at(it, 0);
@@ -140,9 +146,9 @@ snug_status snug_lower_pad(struct lowering *it)
     SET(it, p->before, (outer[BEFORE] * inner[PADDED] + inner[BEFORE]) * width);
     SET(it, p->between, between);
     SET(it, p->row_bytes, row);
-    TRY(snug_pass(it, input, input_row));
+    TRY(snug_pass_through(it, input, input_row, row_under_padding, p));
     TRY(pass_filler(it, &p->filler, input_at(it, 2), width == 1 ? (uint8_t)output->zero_point : 0));
-    TRY(snug_pass(it, output, row));
+    TRY(snug_pass_along(it, output, row));
     return share_padded(it, margins, NULL);
 }
 

@@ -55,8 +55,9 @@ static snug_status place_part(struct lowering *it, size_t input, int32_t axis, i
     SET(it, p->runs, runs_in_row);
     SET(it, p->step, step);
     SET(it, p->run_bytes, is_band ? row_bytes : run_bytes);
-    TRY(snug_pass(it, part, runs_in_row * p->run_bytes));
-    TRY(snug_pass_from(it, whole, is_band ? start : 0, is_band ? row_bytes : runs_in_row * step));
+    TRY(snug_pass_along(it, part, runs_in_row * p->run_bytes));
+    TRY(is_band ? snug_pass_from(it, whole, start, row_bytes)
+                : snug_pass_along(it, whole, runs_in_row * step));
     if (runs == 1)
         TRY(snug_allow_view(it, 0, input, start));
     /* The last run may move onto itself, so it is the one before that must stop short of it. */

@@ -3,6 +3,7 @@
 #include "codegen/kernels/pool_int16.h"
 #include "codegen/kernels/pool_int8.h"
 #include "codegen/lower/layers.h"
+#include "codegen/lower/totals.h"
 
 DEFINE_KERNEL(pool_float, 2);
 DEFINE_KERNEL(pool_int16, 2);
@@ -61,6 +62,24 @@ static snug_status call_integer(struct lowering *it, const struct pooling *pooli
     return (output->type == ELEMENT_INT8 ? call_int8 : call_int16)(it, pooling, low, high);
 }
 
+static bool is_global_mean(const struct lowering *it, const struct pooling *pooling)
+{
+    const struct sliding_axis *y = &pooling->window.y, *x = &pooling->window.x;
+    return pooling->is_mean && snug_is_worth_totalling(input_at(it, 0), output_at(it, 0)) &&
+           tap_span_at(y, 0).count == y->inputs && tap_span_at(x, 0).count == x->inputs &&
+           y->inputs * x->inputs < 1 << 23;
+}
+
+static snug_status call_global_mean(struct lowering *it)
+{
+    struct total_int8 *p;
+    int32_t low, high;
+    TRY(snug_integer_limits(it, output_at(it, 0), &low, &high));
+    TRY(snug_call_total(it, low, high, &p));
+    SET(it, p->divisor, p->rows * p->columns);
+    return SNUG_OK;
+}
+
 static snug_status lower_pool(struct lowering *it, struct pooling pooling)
 {
     const struct value *input = input_at(it, 0), *output = output_at(it, 0);
@@ -71,10 +90,12 @@ static snug_status lower_pool(struct lowering *it, struct pooling pooling)
     TRY(snug_read_window(it, input, snug_setting(it, "size_h"), snug_setting(it, "size_w"), false,
                          &pooling.window));
     REQUIRE(it, input->shape[3] == output->shape[3], "its input and output differ in channels");
+    if (is_global_mean(it, &pooling))
+        return call_global_mean(it);
     pooling.rows = snug_extent_of(output, 0, 2);
     TRY(is_integer ? call_integer(it, &pooling) : call_float(it, &pooling));
-    TRY(snug_pass(it, input, image_row_bytes(&pooling.window, input)));
-    TRY(snug_pass(it, output, output->bytes / pooling.rows));
+    TRY(snug_pass_image(it, input, &pooling.window));
+    TRY(snug_pass_along(it, output, output->bytes / pooling.rows));
     return snug_trail_window(it, 0, &pooling.window, 0);
 }
 

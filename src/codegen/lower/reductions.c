@@ -5,6 +5,7 @@
 #include "codegen/kernels/sum_int16.h"
 #include "codegen/kernels/sum_int8.h"
 #include "codegen/lower/cumulative_sum.h"
+#include "codegen/lower/totals.h"
 #include "codegen/lowering.h"
 #include "ops/overlap.h"
 
@@ -156,6 +157,18 @@ static snug_status lower_total(struct lowering *it, bool is_mean)
 {
     const struct value *output = output_at(it, 0);
     enum element type = input_at(it, 0)->type == output->type ? output->type : ELEMENT_OTHER;
+    const struct value *input = input_at(it, 0);
+    struct reduction shape = {0};
+    if (type == ELEMENT_INT8 && snug_is_worth_totalling(input, output))
+        TRY(find_shape(it, &shape));
+    if (shape.rows > 1 && shape.rows == input->shape[1] && shape.taps == input->shape[2] &&
+        shape.stride == input->shape[3]) {
+        struct total_int8 *p;
+        TRY(snug_call_total(it, INT8_MIN, INT8_MAX, &p));
+        SET(it, p->bias, bias_of(it, &shape));
+        SET(it, p->zero_point, output->zero_point);
+        return set_divided_scale(it, &p->scale, is_mean ? terms_of(&shape) : 1);
+    }
     if (type == ELEMENT_INT8) {
         struct sum_int8 *p;
         CALL(it, p, sum_int8, row_count(it));

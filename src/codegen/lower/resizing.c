@@ -80,6 +80,14 @@ static int64_t gain_along(const struct resized_axis *axis, int64_t output_step, 
     return gain;
 }
 
+/* With the next row, which a blend reads too. */
+static struct row_span sampled_rows(const void *context, int32_t row)
+{
+    const struct resize_grid *grid = context;
+    int32_t source = resize_source_row(grid, row);
+    return (struct row_span){source, source + 1 + ((source + 1) % grid->input_height != 0)};
+}
+
 /* Fills in the grid of the latest call, and passes its operands. */
 static snug_status lay_grid(struct lowering *it, struct resize_grid *grid, sample_fn *sample,
                             struct resized_axis *rows, struct resized_axis *columns)
@@ -102,8 +110,8 @@ static snug_status lay_grid(struct lowering *it, struct resize_grid *grid, sampl
     SET_IN(it, "grid.", grid->height, size[0]);
     SET_IN(it, "grid.", grid->width, size[1]);
     SET_IN(it, "grid.", grid->channels, input->shape[3]);
-    TRY(snug_pass(it, input, snug_row_length(input) * input->width));
-    TRY(snug_pass(it, output, snug_row_length(output) * output->width));
+    TRY(snug_pass_through(it, input, snug_row_length(input) * input->width, sampled_rows, grid));
+    TRY(snug_pass_along(it, output, snug_row_length(output) * output->width));
     int64_t images = (input->shape[0] - 1) * (step_along(output, 0) - step_along(input, 0));
     int64_t gain = MAX(images, 0) + gain_along(rows, step_along(output, 1), step_along(input, 1)) +
                    gain_along(columns, grid->channels, grid->channels);

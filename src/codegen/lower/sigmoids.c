@@ -167,8 +167,8 @@ static snug_status lower_sigmoid(struct lowering *it, bool is_tanh)
         : type == ELEMENT_INT16   ? call_int16(it, length, is_tanh)
         : type == ELEMENT_FLOAT32 ? call_float(it, length, is_tanh)
                                   : snug_refuse_types(it));
-    TRY(snug_pass(it, input, length * input->width));
-    TRY(snug_pass(it, output, length * input->width));
+    TRY(snug_pass_along(it, input, length * input->width));
+    TRY(snug_pass_along(it, output, length * input->width));
     return snug_allow_trail(it, 0, 0);
 }
 

@@ -44,8 +44,8 @@ static snug_status pass_vectors(struct lowering *it)
     const struct value *input = input_at(it, 0), *output = output_at(it, 0);
     REQUIRE(it, input->rank && snug_have_one_shape(input, output),
             "its input and output must have one shape, with an axis or more");
-    TRY(snug_pass(it, input, snug_row_length(input) * input->width));
-    TRY(snug_pass(it, output, snug_row_length(output) * output->width));
+    TRY(snug_pass_along(it, input, snug_row_length(input) * input->width));
+    TRY(snug_pass_along(it, output, snug_row_length(output) * output->width));
     /* A wider output gains on its input with each element that is not the last. */
     return snug_allow_trail(it, 0, (int64_t)(input->elements - 1) * (output->width - input->width));
 }

@@ -102,7 +102,7 @@ static snug_status call_copy(struct lowering *it, const struct byte_walk *walk,
     SET(it, p->run_step, (int32_t)runs.input_step);
     SET(it, p->run_bytes, (int32_t)run_bytes);
     TRY(snug_pass(it, from, input_row_bytes(walk, from)));
-    return snug_pass(it, to, (int32_t)walk->row_bytes);
+    return snug_pass_along(it, to, (int32_t)walk->row_bytes);
 }
 
 snug_status snug_lower_walk(struct lowering *it, size_t input, size_t output,

@@ -84,6 +84,21 @@ snug_status snug_set_window(struct lowering *it, struct sliding_window *field,
     return SNUG_OK;
 }
 
+static struct row_span rows_in_window(const void *axis, int32_t row)
+{
+    struct tap_span span = tap_rows_at(axis, row);
+    int32_t step = ((const struct sliding_axis *)axis)->input_step;
+    return (struct row_span){span.input,
+                             span.input + (span.count ? (span.count - 1) * step + 1 : 0)};
+}
+
+snug_status snug_pass_image(struct lowering *it, const struct value *input,
+                            const struct sliding_window *window)
+{
+    return snug_pass_through(it, input, window->x.inputs * window->input_channels * input->width,
+                             rows_in_window, &window->y);
+}
+
 /* The most by which the output gets ahead of the first input read, by the kernels' own rule. */
 static int64_t axis_gain(const struct sliding_axis *axis, int64_t output_step, int64_t input_step)
 {

@@ -57,16 +57,47 @@ static void put_custom_functions(const struct c_writer *writer)
     }
 }
 
+snug_status snug_list_given_inputs(const struct c_writer *writer, struct ids *inputs)
+{
+    const struct program *program = &writer->script->program;
+    uint32_t *ids;
+    *inputs = program->source->regions.at[SNUG_MAIN_REGION].inputs;
+    if (!program->fed)
+        return SNUG_OK;
+    NEED(inputs->at = ids = snug_copy(writer->pool, inputs->at, inputs->count * sizeof *ids));
+    ids[0] = program->fed->id;
+    return SNUG_OK;
+}
+
+static void put_run(const struct c_writer *writer)
+{
+    if (!writer->script->program.fed) {
+        snug_put_format(writer->out, "int %s_run(void *arena, void *state); /* 0 on success. */\n",
+                        writer->prefix.lower);
+        return;
+    }
+    snug_put_format(
+        writer->out,
+        "\n/* Input 0 has no place in the arena. `read` is asked for each of its bytes once, top "
+        "row\n"
+        " * first. If it returns other than 0, the run stops and returns that. */\n"
+        "#define %s_FEEDS_ROWS 1\nint %s_run_rows(void *arena, void *state,\n"
+        "    int (*read)(void *context, size_t offset, size_t bytes, void *to), void *context);\n",
+        writer->prefix.upper, writer->prefix.lower);
+}
+
 snug_status snug_write_c_header(struct c_writer *writer)
 {
     const struct script *script = writer->script;
     const struct region *main = &script->program.source->regions.at[SNUG_MAIN_REGION];
     const char *upper = writer->prefix.upper, *lower = writer->prefix.lower;
     struct out *out = writer->out;
+    struct ids inputs;
+    TRY(snug_list_given_inputs(writer, &inputs));
     snug_put(out, "/* A model, compiled by Snugfit. Reset its state once. Then, for each run, fill "
                   "every input,\n"
                   " * run it, and read the outputs. Inputs and outputs may share bytes.\n *\n");
-    put_tensors(writer, main->inputs, main->outputs);
+    put_tensors(writer, inputs, main->outputs);
     snug_put_format(out,
                     " */\n#ifndef SNUGFIT_%s_H\n#define SNUGFIT_%s_H\n\n#include <stddef.h>\n\n"
                     "#define %s_ARENA_BYTES %" PRIu64
@@ -76,7 +107,7 @@ snug_status snug_write_c_header(struct c_writer *writer)
                     "#define %s_INPUT_COUNT %zu\n#define %s_OUTPUT_COUNT %zu\n",
                     upper, upper, upper, script->arena_bytes, upper, script->program.state_bytes,
                     upper, script->input_count, upper, script->output_count);
-    put_quantisation(writer, "INPUT", main->inputs);
+    put_quantisation(writer, "INPUT", inputs);
     put_quantisation(writer, "OUTPUT", main->outputs);
     snug_put_format(out,
                     "\n#ifdef __cplusplus\nextern \"C\" {\n#endif\n\n"
@@ -84,9 +115,9 @@ snug_status snug_write_c_header(struct c_writer *writer)
                     "void *%s_input(void *arena, int index);\n"
                     "const void *%s_output(const void *arena, int index);\n"
                     "size_t %s_input_bytes(int index);\n"
-                    "size_t %s_output_bytes(int index);\n"
-                    "int %s_run(void *arena, void *state); /* 0 on success. */\n",
-                    lower, lower, lower, lower, lower, lower);
+                    "size_t %s_output_bytes(int index);\n",
+                    lower, lower, lower, lower, lower);
+    put_run(writer);
     snug_put_format(out,
                     "\n/* In %s_test.c, if that was written. 0 if the model gives the expected "
                     "outputs, or else one\n"

@@ -10,7 +10,8 @@ enum {
 struct rehearsal {
     struct c_writer *writer;
     const struct region *main;
-    uint8_t *arena, *state;
+    struct ids inputs;
+    struct machine machine;
 };
 
 static const struct value *value_of(const struct rehearsal *it, uint32_t id)
@@ -28,21 +29,28 @@ static char kind_of(const struct value *value)
                : 'i';
 }
 
-static uint32_t seed_of(const struct rehearsal *it, unsigned run, size_t input)
+static struct known_tensor known_input(const struct rehearsal *it, unsigned run, size_t index)
 {
-    return (uint32_t)(run * it->main->inputs.count + input);
+    const struct value *input = value_of(it, it->inputs.at[index]);
+    return (struct known_tensor){kind_of(input), MAX(input->width, 1),
+                                 input->bytes / MAX(input->width, 1),
+                                 (uint32_t)(run * it->inputs.count + index)};
 }
 
 static snug_status put_expected(struct rehearsal *it, unsigned run)
 {
     const struct script *script = it->writer->script;
-    for (size_t i = 0; i < script->input_count; i++) {
-        const struct value *input = value_of(it, it->main->inputs.at[i]);
-        if (input->bytes)
-            fill_with_known_levels(it->arena + script->inputs[i].offset, kind_of(input),
-                                   input->width, input->bytes / input->width, seed_of(it, run, i));
+    struct known_tensor known;
+    for (size_t i = script->input_count; i-- > 0;) {
+        known = known_input(it, run, i);
+        if (script->inputs[i].space)
+            read_known_levels(&known, 0, (size_t)script->inputs[i].bytes,
+                              it->machine.arena + script->inputs[i].offset);
     }
-    if (!snug_run_script(script, it->arena, it->state))
+    it->machine.reader = (struct row_reader){read_known_levels, &known, 0};
+    bool ends = snug_run_script(script, &it->machine);
+    it->machine.reader.context = NULL;
+    if (!ends)
         return BAD_INPUT(it->writer->err, "a loop does not end on the self-test's inputs");
     for (size_t i = 0; i < script->output_count; i++) {
         const struct value *output = value_of(it, it->main->outputs.at[i]);
@@ -50,7 +58,7 @@ static snug_status put_expected(struct rehearsal *it, unsigned run)
                                 ? output->type
                                 : ELEMENT_UINT8;
         struct array array = {snug_format(it->writer->pool, "run%u_output%zu", run, i), type,
-                              snug_pointer_to(script, script->outputs[i], it->arena, it->state),
+                              snug_pointer_to(script, script->outputs[i], &it->machine),
                               (size_t)output->bytes / snug_element_width(type)};
         NEED(array.name);
         snug_put_array(it->writer->out, &array);
@@ -62,16 +70,21 @@ static void put_run(const struct rehearsal *it, unsigned run)
 {
     struct out *out = it->writer->out;
     const char *prefix = it->writer->prefix.lower;
-    for (size_t i = 0; i < it->main->inputs.count; i++) {
-        const struct value *input = value_of(it, it->main->inputs.at[i]);
-        if (input->bytes)
-            snug_put_format(out,
-                            "    fill_with_known_levels(%s_input(arena, %zu), '%c', %" PRId32
-                            ", %" PRId32 ", %" PRIu32 ");\n",
-                            prefix, i, kind_of(input), input->width, input->bytes / input->width,
-                            seed_of(it, run, i));
+    const struct script *script = it->writer->script;
+    for (size_t i = script->input_count; i-- > 0;) {
+        struct known_tensor known = known_input(it, run, i);
+        snug_put_format(out,
+                        "    known = (struct known_tensor){'%c', %" PRId32 ", %" PRId32 ", %" PRIu32
+                        "};\n",
+                        known.kind, known.width, known.count, known.seed);
+        if (script->inputs[i].space)
+            snug_put_format(
+                out, "    read_known_levels(&known, 0, %" PRId32 ", %s_input(arena, %zu));\n",
+                script->inputs[i].bytes, prefix, i);
     }
-    snug_put_format(out, "    if (%s_run(arena, state) != 0)\n        return -1;\n", prefix);
+    snug_put_format(out, "    if (%s_%s != 0)\n        return -1;\n", prefix,
+                    script->program.fed ? "run_rows(arena, state, read_known_levels, &known)"
+                                        : "run(arena, state)");
     for (size_t i = 0; i < it->main->outputs.count; i++) {
         const struct value *output = value_of(it, it->main->outputs.at[i]);
         bool is_real = output->type == ELEMENT_FLOAT32;
@@ -94,19 +107,21 @@ snug_status snug_write_c_self_test(struct c_writer *writer)
                 writer->err,
                 "only your function knows the results of operator %zu, so there is no self-test",
                 id);
-    NEW(writer->pool, it.arena, writer->script->arena_bytes);
-    NEW(writer->pool, it.state, program->state_bytes);
+    NEW(writer->pool, it.machine.arena, writer->script->arena_bytes);
+    NEW(writer->pool, it.machine.state, program->state_bytes);
     snug_put_format(
         writer->out,
         "/* A self-test of a model that Snugfit compiled. */\n"
         "#include \"%s.h\"\n\n#include <math.h>\n#include <stdint.h>\n#include <string.h>\n\n",
         writer->stem);
     TRY(snug_put_kernels(writer, "known_inputs"));
-    snug_reset_state(program, it.state);
+    TRY(snug_list_given_inputs(writer, &it.inputs));
+    snug_reset_state(program, it.machine.state);
     for (unsigned run = 0; run < RUNS; run++)
         TRY(put_expected(&it, run));
     snug_put_format(writer->out,
-                    "\nint %s_self_test(void *arena, void *state)\n{\n    %s_reset(state);\n",
+                    "\nint %s_self_test(void *arena, void *state)\n{\n    struct known_tensor "
+                    "known;\n    (void)known;\n    %s_reset(state);\n",
                     writer->prefix.lower, writer->prefix.lower);
     for (unsigned run = 0; run < RUNS; run++)
         put_run(&it, run);

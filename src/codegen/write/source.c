@@ -9,6 +9,8 @@ static void put_address(const struct c_writer *writer, struct address address)
 {
     if (address.space == SPACE_NONE)
         snug_put(writer->out, "NULL");
+    else if (address.space == SPACE_READER)
+        snug_put(writer->out, "&reader");
     else if (address.space != SPACE_FLASH)
         snug_put_format(writer->out, "%s + %" PRIu64,
                         address.space == SPACE_ARENA ? "arena" : "state", address.offset);
@@ -85,18 +87,28 @@ static snug_status put_constants(const struct c_writer *writer)
     return SNUG_OK;
 }
 
-static void put_call(const struct c_writer *writer, const struct statement *statement)
+static void put_call(const struct c_writer *writer, const struct statement *statement, int indent)
 {
     const struct kernel_call *call = statement->call;
+    const struct row_stage *stage = statement->stage;
+    if (stage)
+        snug_put_format(writer->out,
+                        "if ((row = row_due(turn, %" PRId32 ", %" PRId32 ", %" PRId32
+                        ")) >= 0)\n%*s",
+                        stage->delay, stage->period, stage->rows, indent + 4, "");
     snug_put_format(writer->out, "{ %s(&", call->kernel->name);
     put_parameters_name(writer, statement);
     for (size_t i = 0; i < call->argument_count; i++) {
         snug_put(writer->out, ", ROWS(");
         put_address(writer, statement->addresses[i]);
         snug_put_format(writer->out, ", %" PRId32 ", %" PRId32 ")", call->arguments[i].row_bytes,
-                        row_count_of(&call->arguments[i]));
+                        rows_held(statement, i));
     }
-    snug_put_format(writer->out, ", 0, %" PRId32 "); }\n", call->rows);
+    snug_put_format(writer->out, stage ? ", row, row + 1); }\n" : ", 0, %" PRId32 "); }\n",
+                    call->rows);
+    if (writer->script->program.ops[statement->op].is_feed)
+        snug_put_format(writer->out, "%*sif (reader.status != 0)\n%*sreturn reader.status;\n",
+                        indent, "", indent + 4, "");
 }
 
 static void put_pointers(const struct c_writer *writer, const char *type,
@@ -136,12 +148,12 @@ static void put_statement(const struct c_writer *writer, const struct statement 
 {
     struct out *out = writer->out;
     enum statement_kind kind = statement->kind;
-    *indent -=
-        4 * (kind == STATEMENT_ELSE || kind == STATEMENT_END_IF || kind == STATEMENT_END_LOOP);
+    *indent -= 4 * (kind == STATEMENT_ELSE || kind == STATEMENT_END_IF ||
+                    kind == STATEMENT_END_LOOP || kind == STATEMENT_END_TURNS);
     snug_put_format(out, "%*s", *indent, "");
     switch (kind) {
     case STATEMENT_CALL:
-        put_call(writer, statement);
+        put_call(writer, statement, *indent);
         break;
     case STATEMENT_CUSTOM:
         put_custom(writer, statement, *indent);
@@ -152,6 +164,10 @@ static void put_statement(const struct c_writer *writer, const struct statement 
         snug_put(out, ", ");
         put_address(writer, statement->addresses[0]);
         snug_put_format(out, ", %" PRId32 ");\n", statement->addresses[1].bytes);
+        break;
+    case STATEMENT_TURNS:
+        snug_put_format(out, "for (int32_t turn = 0, row; turn < %" PRId32 "; turn++) {\n",
+                        statement->turns);
         break;
     case STATEMENT_IF:
         put_test(writer, "if (", *statement->addresses, ") {\n");
@@ -171,17 +187,22 @@ static void put_statement(const struct c_writer *writer, const struct statement 
                                                : "}\n");
     }
     *indent += 4 * (kind == STATEMENT_IF || kind == STATEMENT_ONCE || kind == STATEMENT_ELSE ||
-                    kind == STATEMENT_LOOP);
+                    kind == STATEMENT_LOOP || kind == STATEMENT_TURNS);
 }
 
 static void put_run(const struct c_writer *writer)
 {
     int indent = 4;
     snug_put_format(writer->out,
-                    "\nint %s_run(void *arena_at, void *state_at)\n{\n"
-                    "    uint8_t *arena = arena_at, *state = state_at;\n"
-                    "    int status = 0;\n    (void)arena, (void)state;\n",
+                    writer->script->program.fed
+                        ? "\nint %s_run_rows(void *arena_at, void *state_at,\n"
+                          "    int (*read)(void *context, size_t offset, size_t bytes, void *to), "
+                          "void *context)\n"
+                          "{\n    struct row_reader reader = {read, context, 0};\n"
+                        : "\nint %s_run(void *arena_at, void *state_at)\n{\n",
                     writer->prefix.lower);
+    snug_put(writer->out, "    uint8_t *arena = arena_at, *state = state_at;\n"
+                          "    int status = 0;\n    (void)arena, (void)state;\n");
     FOR_EACH (const struct statement, statement, writer->script->statements)
         put_statement(writer, statement, &indent);
     snug_put(writer->out, "    return status;\n}\n");
@@ -213,8 +234,9 @@ static void put_ends(const struct c_writer *writer, const char *end, const char 
                     qualifier, writer->prefix.lower, end, qualifier, qualifier);
     for (size_t i = 0; i < count; i++) {
         snug_put_format(out, "    case %zu: return ", i);
-        put_address(writer,
-                    addresses[i].space ? addresses[i] : (struct address){.space = SPACE_ARENA});
+        put_address(writer, addresses[i].space || addresses[i].bytes
+                                ? addresses[i]
+                                : (struct address){.space = SPACE_ARENA});
         snug_put(out, ";\n");
     }
     snug_put_format(out,

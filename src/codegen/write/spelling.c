@@ -119,6 +119,8 @@ snug_status snug_put_kernels(struct c_writer *writer, const char *only)
         put_kernel_file(writer->out, only, strlen(only), is_put);
     FOR_EACH (const struct statement, statement, writer->script->statements) {
         const struct kernel_call *call = statement->call;
+        if (statement->stage && !only)
+            put_kernel_file(writer->out, "turns", strlen("turns"), is_put);
         if (call && !only)
             put_kernel_file(writer->out, call->kernel->name, strlen(call->kernel->name), is_put);
     }

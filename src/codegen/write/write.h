@@ -14,6 +14,9 @@ struct c_writer {
     snug_error *err;
 };
 
+/* The model's inputs, with one that is fed in its place. */
+snug_status snug_list_given_inputs(const struct c_writer *writer, struct ids *inputs);
+
 snug_status snug_write_c_source(struct c_writer *writer);
 snug_status snug_write_c_header(struct c_writer *writer);
 snug_status snug_write_c_self_test(struct c_writer *writer);

@@ -1,0 +1,291 @@
+/* When each row of a loop is made, and how deep that makes the rings. */
+#include "codegen/rows/loop.h"
+
+enum {
+    FIRST_PERIOD =
+        48, /* It leaves room to divide, for operators that make more rows than they read. */
+    LONGEST_PERIOD = 1 << 14
+};
+
+struct scheduler {
+    const struct row_chain *chain;
+    const struct program *program;
+    struct row_loop *loop;
+    uint32_t first;
+};
+
+static const struct argument *written_by(const struct program *program, uint32_t op)
+{
+    const struct value *output = program->values.at[program->source->ops.at[op].outputs.at[0]];
+    FOR_EACH_ARGUMENT (argument, program, op)
+        if (argument->value == output)
+            return argument;
+    return NULL;
+}
+
+bool snug_can_stream(const struct program *program, uint32_t id)
+{
+    const struct op *op = &program->source->ops.at[id];
+    const struct lowered *lowered = &program->ops[id];
+    if (!lowered->calls.count || op->outputs.count != 1 ||
+        !is_value(program->source, op->outputs.at[0]) || op->has_effects || lowered->has_effects ||
+        !written_by(program, id))
+        return false;
+    const struct argument *written = written_by(program, id);
+    bool has_rows = false;
+    FOR_EACH_ARGUMENT (argument, program, id) {
+        if (call->rows != lowered->calls.at->rows || argument->value->is_state ||
+            (argument->value == written->value &&
+             (!argument->spans != !written->spans || argument->row_bytes != written->row_bytes)))
+            return false;
+        has_rows |= argument->spans != NULL;
+    }
+    return has_rows && lowered->calls.at->rows > 1;
+}
+
+/* The earlier stage that makes the argument, or NULL. */
+static struct row_stage *maker_of(const struct scheduler *it, uint32_t reader,
+                                  const struct argument *argument)
+{
+    uint32_t id = argument->value->id;
+    uint32_t stage =
+        id < it->program->source->tensors.count ? it->chain->written_at[id] - it->first : reader;
+    return stage < reader ? &it->loop->stages[stage] : NULL;
+}
+
+static int32_t turn_of(const struct row_stage *stage, int32_t row)
+{
+    return stage->delay + row * stage->period;
+}
+
+/* At which the reader keeps pace with its input. */
+static int32_t period_after(const struct row_stage *maker, const struct row_stage *reader,
+                            const struct argument *argument)
+{
+    int32_t middle = (reader->rows - 2) / 2;
+    if (3 * maker->rows < 2 * reader->rows && maker->rows + 2 < reader->rows)
+        return MAX(maker->period / ((reader->rows + maker->rows / 2) / maker->rows), 1);
+    int32_t stride = argument->spans[middle + 1].end - argument->spans[middle].end;
+    stride = MAX(stride, argument->spans[middle + 1].first - argument->spans[middle].first);
+    return (int32_t)MIN((int64_t)maker->period * MAX(stride, 1), LONGEST_PERIOD);
+}
+
+static int32_t common_divisor(int32_t a, int32_t b)
+{
+    return b ? common_divisor(b, a % b) : a;
+}
+
+static bool set_periods(struct scheduler *it)
+{
+    struct row_stage *stages = it->loop->stages;
+    int32_t divisor = 0;
+    for (uint32_t k = 0; k < it->loop->count; k++) {
+        FOR_EACH_ARGUMENT (argument, it->program, stages[k].op) {
+            const struct row_stage *maker = maker_of(it, k, argument);
+            if (maker && (!maker->written->spans || !argument->spans ||
+                          argument->row_bytes != maker->written->row_bytes))
+                return false;
+            if (maker)
+                stages[k].period = MAX(stages[k].period, period_after(maker, &stages[k], argument));
+        }
+        if (!stages[k].period) /* It reads only whole tensors, and takes as long as the first. */
+            stages[k].period =
+                MIN(FIRST_PERIOD * MAX((stages->rows + stages[k].rows / 2) / stages[k].rows, 1),
+                    LONGEST_PERIOD);
+        divisor = common_divisor(stages[k].period, divisor);
+    }
+    FOR_EACH_OF (struct row_stage, stage, stages, it->loop->count)
+        stage->period /= divisor;
+    return true;
+}
+
+/* The least by which the reader's delay exceeds the maker's. */
+static int32_t lag_of(const struct row_stage *maker, const struct row_stage *reader,
+                      const struct argument *argument)
+{
+    int32_t lag = INT32_MIN / 2;
+    for (int32_t row = 0; row < reader->rows; row++)
+        if (argument->spans[row].first < argument->spans[row].end)
+            lag = MAX(lag, (argument->spans[row].end - 1) * maker->period - row * reader->period);
+    return lag == INT32_MIN / 2 ? 0 : lag;
+}
+
+/* The first of the stage's rows that is due at the turn or later. */
+static int32_t next_row(const struct row_stage *stage, int32_t turn)
+{
+    return turn <= stage->delay
+               ? 0
+               : MIN((turn - stage->delay + stage->period - 1) / stage->period, stage->rows);
+}
+
+static int32_t depth_of(const struct scheduler *it, uint32_t maker)
+{
+    const struct row_stage *stages = it->loop->stages, *made = &stages[maker];
+    uint32_t last = it->chain->last_read_at[made->output->id] - it->first;
+    int32_t depth = 1;
+    if (last >= it->loop->count || !made->written->spans)
+        return 0;
+    for (uint32_t k = maker + 1; k <= last; k++)
+        FOR_EACH_ARGUMENT (argument, it->program, stages[k].op)
+            for (int32_t row = 0; argument->value == made->output && row < made->rows; row++)
+                depth = MAX(depth,
+                            row + 1 - argument->oldest[next_row(&stages[k], turn_of(made, row))]);
+    return depth;
+}
+
+static uint64_t rings_round(const struct scheduler *it, uint32_t k)
+{
+    const struct row_stage *stages = it->loop->stages;
+    uint64_t bytes = (uint64_t)depth_of(it, k) * (uint64_t)stages[k].written->row_bytes;
+    FOR_EACH_ARGUMENT (argument, it->program, stages[k].op) {
+        const struct row_stage *maker = maker_of(it, k, argument);
+        if (maker)
+            bytes +=
+                (uint64_t)depth_of(it, (uint32_t)(maker - stages)) * (uint64_t)argument->row_bytes;
+    }
+    return bytes;
+}
+
+/* Where two branches meet, one waits. Its rows wait best where they are narrowest. */
+static void delay_if_smaller(struct scheduler *it, uint32_t k)
+{
+    struct row_stage *stages = it->loop->stages;
+    int32_t early = stages[k].delay, late = INT32_MAX;
+    uint32_t last =
+        MIN(it->chain->last_read_at[stages[k].output->id] - it->first, it->loop->count - 1);
+    for (uint32_t reader = k + 1; reader <= last; reader++)
+        FOR_EACH_ARGUMENT (argument, it->program, stages[reader].op)
+            if (argument->value == stages[k].output)
+                late =
+                    MIN(late, stages[reader].delay - lag_of(&stages[k], &stages[reader], argument));
+    if (late == INT32_MAX || late <= early)
+        return;
+    uint64_t before = rings_round(it, k);
+    stages[k].delay = late;
+    stages[k].delay = rings_round(it, k) <= before ? late : early;
+}
+
+static void set_delays(struct scheduler *it)
+{
+    struct row_loop *loop = it->loop;
+    int32_t start = 0;
+    for (uint32_t k = 0; k < loop->count; k++) {
+        int32_t delay = INT32_MIN;
+        FOR_EACH_ARGUMENT (argument, it->program, loop->stages[k].op) {
+            const struct row_stage *maker = maker_of(it, k, argument);
+            if (maker)
+                delay = MAX(delay, maker->delay + lag_of(maker, &loop->stages[k], argument));
+        }
+        loop->stages[k].delay = delay == INT32_MIN ? 0 : delay;
+    }
+    for (uint32_t k = loop->count; k-- > 0;) {
+        delay_if_smaller(it, k);
+        start = MIN(start, loop->stages[k].delay);
+    }
+    FOR_EACH_OF (struct row_stage, stage, loop->stages, loop->count) {
+        stage->delay -= start;
+        loop->turns = MAX(loop->turns, turn_of(stage, stage->rows - 1) + 1);
+    }
+}
+
+/* Whether each row is read only in the turn that makes it. */
+static bool is_fleeting(const struct scheduler *it, uint32_t maker)
+{
+    const struct row_stage *stages = it->loop->stages, *made = &stages[maker];
+    for (uint32_t k = maker + 1;
+         made->depth == 1 && k <= it->chain->last_read_at[made->output->id] - it->first; k++)
+        FOR_EACH_ARGUMENT (argument, it->program, stages[k].op)
+            for (int32_t row = 0; argument->value == made->output && row < stages[k].rows; row++)
+                if (argument->spans[row].first < argument->spans[row].end &&
+                    turn_of(made, argument->spans[row].first) != turn_of(&stages[k], row))
+                    return false;
+    return made->depth == 1;
+}
+
+static uint64_t bytes_of_ring(const struct row_stage *stage)
+{
+    return round_up((uint64_t)stage->depth * (uint64_t)stage->written->row_bytes, RING_ALIGNMENT);
+}
+
+/* Fleeting rows share bytes, the largest first. The other rings follow them. */
+static void place_rings(struct scheduler *it)
+{
+    struct row_loop *loop = it->loop;
+    struct row_stage *stages = loop->stages;
+    uint32_t order[MAX_STAGES], count = 0;
+    bool fleeting[MAX_STAGES];
+    for (uint32_t k = 0; k < loop->count; k++) {
+        stages[k].depth = depth_of(it, k);
+        if (!(fleeting[k] = is_fleeting(it, k)))
+            continue;
+        uint32_t at = count++;
+        for (; at && bytes_of_ring(&stages[order[at - 1]]) < bytes_of_ring(&stages[k]); at--)
+            order[at] = order[at - 1];
+        order[at] = k;
+    }
+    for (uint32_t i = 0; i < count; i++) {
+        struct row_stage *ring = &stages[order[i]];
+        for (uint32_t j = 0; j < i; j++) {
+            const struct row_stage *other = &stages[order[j]];
+            bool meet = it->first + order[i] <= it->chain->last_read_at[other->output->id] &&
+                        it->first + order[j] <= it->chain->last_read_at[ring->output->id];
+            if (meet && ring->offset < other->offset + bytes_of_ring(other) &&
+                other->offset < ring->offset + bytes_of_ring(ring))
+                ring->offset = other->offset + bytes_of_ring(other),
+                j = UINT32_MAX; /* From the first again. */
+        }
+        loop->ring_bytes = MAX(loop->ring_bytes, ring->offset + bytes_of_ring(ring));
+    }
+    for (uint32_t k = 0; k < loop->count; k++) {
+        if (!fleeting[k]) {
+            stages[k].offset = loop->ring_bytes;
+            loop->ring_bytes += bytes_of_ring(&stages[k]);
+        }
+    }
+}
+
+bool snug_schedule_loop(const struct row_chain *chain, uint32_t first, uint32_t end,
+                        struct row_loop *loop)
+{
+    const struct program *program = chain->program;
+    struct scheduler it = {chain, program, loop, first};
+    *loop = (struct row_loop){.stages = loop->stages, .count = end - first, .rings = SNUG_NONE};
+    for (uint32_t k = 0; k < loop->count; k++) {
+        uint32_t op = chain->ops.at[first + k];
+        const struct argument *written = written_by(program, op);
+        loop->stages[k] = (struct row_stage){.op = op,
+                                             .rows = program->ops[op].calls.at->rows,
+                                             .output = written->value,
+                                             .written = written};
+    }
+    if (!set_periods(&it))
+        return false;
+    set_delays(&it);
+    place_rings(&it);
+    return loop->ring_bytes <= MAX_VALUE_BYTES;
+}
+
+uint64_t snug_loop_distance(const struct program *program, const struct row_loop *loop,
+                            const struct value *input, uint32_t stage)
+{
+    const struct row_stage *writer = &loop->stages[stage];
+    int64_t distance = 0;
+    for (uint32_t k = 0; k < loop->count; k++) {
+        const struct row_stage *reader = &loop->stages[k];
+        FOR_EACH_ARGUMENT (argument, program, reader->op) {
+            for (int32_t row = 0; argument->value == input && row < writer->rows; row++) {
+                /* An earlier stage has done with this turn's row. */
+                int32_t next = next_row(reader, turn_of(writer, row) + (k < stage));
+                int64_t oldest = argument->oldest      ? argument->oldest[next]
+                                 : next < reader->rows ? 0
+                                                       : INT32_MAX;
+                int64_t written = writer->written->spans
+                                      ? (int64_t)(row + 1) * writer->written->row_bytes
+                                      : writer->output->bytes;
+                if (oldest != INT32_MAX)
+                    distance = MAX(distance, written - oldest * argument->row_bytes);
+            }
+        }
+    }
+    return (uint64_t)distance;
+}

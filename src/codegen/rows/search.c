@@ -1,0 +1,180 @@
+/* Where to cut the chain into loops. Each stretch has an estimate of its live bytes, and a shortest
+ * path covers the chain with those that pass a ceiling least. */
+#include "codegen/rows/loop.h"
+
+struct row_search {
+    const struct row_chain *chain;
+    uint64_t (*peaks)[MAX_STAGES]; /* By the first place and the length less one; SNUG_UNSET if it
+                                      is no loop. */
+    double *costs;
+    uint32_t *lengths;
+};
+
+snug_status snug_survey_rows(struct pool *pool, struct row_chain *chain, bool keeps_inputs)
+{
+    const snug_graph *graph = chain->program->source;
+    const struct region *main = &graph->regions.at[SNUG_MAIN_REGION];
+    uint32_t count = (uint32_t)chain->ops.count;
+    NEW(pool, chain->written_at, graph->tensors.count);
+    NEW(pool, chain->last_read_at, graph->tensors.count);
+    NEW(pool, chain->before, count + 2);
+    memset(chain->written_at, 0xff, graph->tensors.count * sizeof *chain->written_at);
+    for (uint32_t place = 0; place < count; place++) {
+        const struct op *op = &graph->ops.at[chain->ops.at[place]];
+        for (size_t i = 0; i < op->inputs.count + op->outputs.count; i++) {
+            if (!is_value(graph, operand_at(op, i)))
+                continue;
+            chain->last_read_at[operand_at(op, i)] = place;
+            if (i >= op->inputs.count)
+                chain->written_at[operand_at(op, i)] = place;
+        }
+    }
+    FOR_EACH (const uint32_t, output, main->outputs)
+        chain->last_read_at[*output] = count;
+    FOR_EACH (const uint32_t, input, main->inputs)
+        chain->last_read_at[*input] = keeps_inputs ? count : chain->last_read_at[*input];
+    FOR_EACH (const uint32_t, id, main->values) {
+        uint64_t bytes = (uint64_t)chain->program->values.at[*id]->bytes;
+        chain->before[chain->written_at[*id] + 1] += bytes;
+        chain->before[chain->last_read_at[*id] + 1] -= bytes;
+    }
+    for (uint32_t place = 1; place <= count; place++)
+        chain->before[place] += chain->before[place - 1];
+    return SNUG_OK;
+}
+
+static uint64_t scratch_of(const struct program *program, uint32_t op)
+{
+    uint64_t bytes = 0;
+    FOR_EACH (const uint32_t, id, program->ops[op].scratch)
+        bytes += (uint64_t)program->values.at[*id]->bytes;
+    return bytes;
+}
+
+static uint64_t saving_of(const struct value *input, const struct value *output, uint64_t distance)
+{
+    return MIN((uint64_t)input->bytes,
+               (uint64_t)output->bytes - MIN(distance, (uint64_t)output->bytes));
+}
+
+static uint64_t peak_of_whole(const struct row_chain *chain, uint32_t place)
+{
+    const struct program *program = chain->program;
+    uint32_t id = chain->ops.at[place];
+    uint64_t made = 0, viewed = 0, trailed = 0;
+    FOR_EACH (const uint32_t, output, program->source->ops.at[id].outputs)
+        made +=
+            is_value(program->source, *output) ? (uint64_t)program->values.at[*output]->bytes : 0;
+    FOR_EACH (const snug_sharing, way, program->ops[id].sharing) {
+        const struct value *input = program->values.at[way->input],
+                           *output = program->values.at[way->output];
+        if (way->kind == SNUG_SHARING_VIEW)
+            viewed += saving_of(input, output, 0);
+        else if (chain->last_read_at[way->input] == place)
+            trailed = MAX(trailed, saving_of(input, output, way->bytes));
+    }
+    return chain->before[place] + made - MIN(MAX(viewed, trailed), made) + scratch_of(program, id);
+}
+
+static uint64_t peak_of_loop(const struct row_chain *chain, uint32_t first,
+                             const struct row_loop *loop)
+{
+    const struct program *program = chain->program;
+    uint64_t bytes = chain->before[first] + loop->ring_bytes, saving = 0;
+    uint32_t largest = loop->count;
+    for (uint32_t k = 0; k < loop->count; k++) {
+        const struct row_stage *stage = &loop->stages[k];
+        bytes +=
+            scratch_of(program, stage->op) + (stage->depth ? 0 : (uint64_t)stage->output->bytes);
+        if (!stage->depth &&
+            (largest == loop->count || stage->output->bytes > loop->stages[largest].output->bytes))
+            largest = k;
+    }
+    for (uint32_t k = 0; k < loop->count && largest < loop->count; k++)
+        FOR_EACH (const uint32_t, id, program->source->ops.at[loop->stages[k].op].inputs)
+            if (is_value(program->source, *id) && chain->written_at[*id] - first >= loop->count &&
+                chain->last_read_at[*id] == first + k)
+                saving = MAX(
+                    saving,
+                    saving_of(program->values.at[*id], loop->stages[largest].output,
+                              snug_loop_distance(program, loop, program->values.at[*id], largest)));
+    return bytes - saving;
+}
+
+snug_status snug_start_row_search(struct pool *pool, const struct row_chain *chain,
+                                  struct row_search **search)
+{
+    uint32_t count = (uint32_t)chain->ops.count;
+    struct row_stage stages[MAX_STAGES];
+    struct row_loop loop = {.stages = stages};
+    struct row_search *it;
+    NEW(pool, it, 1);
+    NEW(pool, it->peaks, count);
+    NEW(pool, it->costs, count + 1);
+    NEW(pool, it->lengths, count + 1);
+    memset(it->peaks, 0xff, count * sizeof *it->peaks);
+    for (uint32_t first = 0; first < count; first++) {
+        it->peaks[first][0] = peak_of_whole(chain, first);
+        for (uint32_t end = first + 2; snug_can_stream(chain->program, chain->ops.at[first]) &&
+                                       end <= MIN(count, first + MAX_STAGES);
+             end++) {
+            if (!snug_can_stream(chain->program, chain->ops.at[end - 1]) ||
+                !snug_schedule_loop(chain, first, end, &loop))
+                break;
+            it->peaks[first][end - first - 1] = peak_of_loop(chain, first, &loop);
+        }
+    }
+    it->chain = chain;
+    *search = it;
+    return SNUG_OK;
+}
+
+uint64_t snug_least_row_peak(const struct row_search *search)
+{
+    double *least = search->costs;
+    least[0] = 0;
+    for (uint32_t end = 1; end <= search->chain->ops.count; end++) {
+        least[end] = 1e300;
+        for (uint32_t length = 1; length <= MIN(end, MAX_STAGES); length++)
+            least[end] = MIN(least[end], MAX(least[end - length],
+                                             (double)search->peaks[end - length][length - 1]));
+    }
+    return (uint64_t)least[search->chain->ops.count];
+}
+
+/* Passing the ceiling outweighs all else. Below it, each loop and each operator in one costs a
+ * little.
+ */
+static double cost_of(uint64_t peak, uint64_t ceiling, uint32_t length)
+{
+    double excess = peak > ceiling ? (double)(peak - ceiling) / (double)ceiling : 0;
+    return (excess > 0 ? 1e3 + 1e9 * excess * excess : 0) * length + (length > 1 ? length + 1 : 0);
+}
+
+snug_status snug_cover_with_loops(struct pool *pool, struct row_search *search, uint64_t ceiling,
+                                  unit_vec *units)
+{
+    const struct row_chain *chain = search->chain;
+    uint32_t count = (uint32_t)chain->ops.count;
+    search->costs[count] = 0;
+    for (uint32_t first = count; first-- > 0;) {
+        search->costs[first] = 1e300;
+        for (uint32_t length = 1; length <= MIN(count - first, MAX_STAGES); length++) {
+            uint64_t peak = search->peaks[first][length - 1];
+            double cost = search->costs[first + length] + cost_of(peak, MAX(ceiling, 1), length);
+            if (peak != SNUG_UNSET && cost < search->costs[first])
+                search->costs[first] = cost, search->lengths[first] = length;
+        }
+    }
+    for (uint32_t first = 0; first < count; first += search->lengths[first]) {
+        uint32_t end = first + search->lengths[first];
+        struct row_loop *loop = NULL;
+        if (end > first + 1) {
+            NEW(pool, loop, 1);
+            NEW(pool, loop->stages, end - first);
+            snug_schedule_loop(chain, first, end, loop);
+        }
+        PUSH(pool, *units, (struct unit){chain->ops.at[end - 1], loop});
+    }
+    return SNUG_OK;
+}

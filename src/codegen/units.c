@@ -1,0 +1,156 @@
+/* The graph that is planned. A loop is one operator of it, whose scratch holds its rings. */
+#include "codegen/rows/loop.h"
+
+enum {
+    SCRATCH_ALIGNMENT = 8
+};
+
+struct unit_builder {
+    struct program *program;
+    snug_graph *graph;
+    uint32_t *unit_of; /* For each of the source's operators. */
+    snug_error *err;
+};
+
+static snug_status add_tensors(const struct program *program, snug_graph *graph, snug_error *err)
+{
+    const snug_graph *source = program->source;
+    for (size_t t = 0; t < program->values.count; t++) {
+        const struct value *value = program->values.at[t];
+        bool is_added = t >= source->tensors.count;
+        snug_tensor_spec spec = SNUG_TENSOR_SPEC_INIT;
+        if (is_added)
+            NEED(spec.name = snug_format(program->pool, "%s %zu",
+                                         value->is_state ? "state" : "scratch", t));
+        else
+            spec = snug_spec_of_tensor(&source->tensors.at[t]);
+        spec.bytes = (uint64_t)value->bytes;
+        spec.alignment = is_added ? SCRATCH_ALIGNMENT : (uint64_t)MAX(value->width, 1);
+        spec.storage = value->is_state ? SNUG_STORAGE_EXTERNAL : spec.storage;
+        spec.pinned = SNUG_UNSET;
+        spec.non_reusable = false;
+        TRY(snug_add_named_tensor(program->pool, graph, spec, NULL, err));
+    }
+    return SNUG_OK;
+}
+
+static snug_status add_once(struct pool *pool, id_vec *list, uint32_t id)
+{
+    FOR_EACH (const uint32_t, known, *list)
+        if (*known == id)
+            return SNUG_OK;
+    PUSH(pool, *list, id);
+    return SNUG_OK;
+}
+
+static snug_status list_waits(struct unit_builder *it, uint32_t op, id_vec *after)
+{
+    FOR_EACH (const uint32_t, earlier, it->program->source->ops.at[op].after)
+        if (it->unit_of[*earlier] != it->unit_of[op])
+            TRY(add_once(it->program->pool, after, it->unit_of[*earlier]));
+    return SNUG_OK;
+}
+
+static snug_status add_whole(struct unit_builder *it, uint32_t id)
+{
+    const struct lowered *lowered = &it->program->ops[id];
+    snug_op_spec spec = snug_spec_of_op(&it->program->source->ops.at[id]);
+    id_vec after = {0};
+    TRY(list_waits(it, id, &after));
+    spec.after = after.at, spec.after_count = after.count;
+    spec.sharing = lowered->sharing.at, spec.sharing_count = lowered->sharing.count;
+    spec.scratch = lowered->scratch.at, spec.scratch_count = lowered->scratch.count;
+    spec.has_effects |= lowered->has_effects;
+    return snug_graph_add_op(it->graph, &spec, NULL, it->err);
+}
+
+static snug_status add_rings(struct unit_builder *it, struct row_loop *loop, id_vec *scratch)
+{
+    snug_tensor_spec spec = SNUG_TENSOR_SPEC_INIT;
+    spec.bytes = loop->ring_bytes;
+    spec.alignment = RING_ALIGNMENT;
+    NEED(spec.name = snug_format(it->program->pool, "rings of operators %" PRIu32 " to %" PRIu32,
+                                 loop->stages->op, loop->stages[loop->count - 1].op));
+    TRY(snug_add_named_tensor(it->program->pool, it->graph, spec, &loop->rings, it->err));
+    return add_once(it->program->pool, scratch, loop->rings);
+}
+
+static snug_status add_loop(struct unit_builder *it, struct row_loop *loop)
+{
+    struct program *program = it->program;
+    const snug_graph *source = program->source;
+    snug_op_spec spec = SNUG_OP_SPEC_INIT;
+    id_vec inputs = {0}, outputs = {0}, scratch = {0}, after = {0};
+    VEC(snug_sharing) sharing = {0};
+    TRY(add_rings(it, loop, &scratch));
+    FOR_EACH_OF (const struct row_stage, stage, loop->stages, loop->count) {
+        FOR_EACH (const uint32_t, input, source->ops.at[stage->op].inputs)
+            if (is_value(source, *input) && !stage_of(loop, program->values.at[*input]))
+                TRY(add_once(program->pool, &inputs, *input));
+        FOR_EACH (const uint32_t, id, program->ops[stage->op].scratch)
+            PUSH(program->pool, scratch, *id);
+        TRY(list_waits(it, stage->op, &after));
+        spec.flops += source->ops.at[stage->op].flops;
+    }
+    for (uint32_t k = 0; k < loop->count; k++) {
+        const struct value *output = loop->stages[k].output;
+        if (loop->stages[k].depth)
+            continue;
+        PUSH(program->pool, outputs, output->id);
+        FOR_EACH (const uint32_t, input, inputs) {
+            uint64_t distance = snug_loop_distance(program, loop, program->values.at[*input], k);
+            if (distance < (uint64_t)output->bytes && program->values.at[*input]->bytes)
+                PUSH(program->pool, sharing,
+                     (snug_sharing){SNUG_SHARING_TRAIL, output->id, *input, false, distance});
+        }
+    }
+    spec.type = "a loop over rows";
+    NEED(spec.name =
+             snug_format(program->pool, "%.100s to %.100s", source->ops.at[loop->stages->op].name,
+                         source->ops.at[loop->stages[loop->count - 1].op].name));
+    spec.inputs = inputs.at, spec.input_count = inputs.count;
+    spec.outputs = outputs.at, spec.output_count = outputs.count;
+    spec.scratch = scratch.at, spec.scratch_count = scratch.count;
+    spec.after = after.at, spec.after_count = after.count;
+    spec.sharing = sharing.at, spec.sharing_count = sharing.count;
+    return snug_graph_add_op(it->graph, &spec, NULL, it->err);
+}
+
+static snug_status list_units(struct unit_builder *it, unit_vec main, unit_vec *units)
+{
+    const snug_graph *source = it->program->source;
+    FOR_EACH (const struct unit, unit, main)
+        PUSH(it->program->pool, *units, *unit);
+    for (uint32_t id = 0; id < source->ops.count; id++)
+        if (!main.count || source->ops.at[id].region != SNUG_MAIN_REGION)
+            PUSH(it->program->pool, *units, (struct unit){id, NULL});
+    NEW(it->program->pool, it->unit_of, source->ops.count);
+    for (uint32_t u = 0; u < units->count; u++) {
+        it->unit_of[units->at[u].op] = u;
+        for (uint32_t k = 0; units->at[u].loop && k < units->at[u].loop->count; k++)
+            it->unit_of[units->at[u].loop->stages[k].op] = u;
+    }
+    return SNUG_OK;
+}
+
+snug_status snug_graph_of_units(struct program *program, unit_vec main, snug_graph **graph,
+                                snug_error *err)
+{
+    const snug_graph *source = program->source;
+    unit_vec units = {0};
+    TRY(snug_graph_create(&program->pool->allocator, graph, err));
+    struct unit_builder it = {.program = program, .graph = *graph, .err = err};
+    TRY(list_units(&it, main, &units));
+    program->units = units.at;
+    TRY(add_tensors(program, *graph, err));
+    for (uint32_t r = 0; r < source->regions.count; r++) {
+        const struct region *region = &source->regions.at[r];
+        if (r != SNUG_MAIN_REGION)
+            TRY(snug_graph_add_region(*graph, region->name, NULL, err));
+        TRY(snug_graph_set_ends(*graph, r, region->inputs.at, region->inputs.count,
+                                region->outputs.at, region->outputs.count, err));
+    }
+    FOR_EACH (const struct unit, unit, units)
+        TRY(unit->loop ? add_loop(&it, unit->loop) : add_whole(&it, unit->op));
+    return snug_graph_finish(*graph, err);
+}

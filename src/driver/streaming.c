@@ -1,0 +1,125 @@
+/* Chooses a compiled model's loops. Estimates do not tell what packs, so the covers at a few
+ * ceilings are planned, from the highest down. The higher the ceiling, the fewer rows take a call
+ * each. */
+#include "base/dump.h"
+#include "base/options.h"
+#include "codegen/compiled.h"
+#include "driver/driver.h"
+
+enum {
+    MOST_STREAMED_OPS = 2000
+};
+
+/* As shares of the least estimate. One below it can win, as views make some estimates too high. */
+static const double CEILINGS[] = {4, 2.8, 2, 1.6, 1.3, 1.15, 1.07, 1.03, 1, 0.9, 0.75, 0.5};
+
+struct streaming {
+    struct pool pool;
+    snug_model *model;
+    snug_options options;
+    struct deadline deadline;
+    uint64_t usable, least;
+    struct row_chain chain;
+    unit_vec latest;
+    snug_error *err;
+};
+
+static snug_status list_order(struct streaming *it, const snug_plan *plan)
+{
+    id_vec ops = {0};
+    for (uint32_t step = 0; step < plan->steps.count; step = plan->steps.at[step].end)
+        PUSH(&it->pool, ops, plan->steps.at[step].op);
+    it->chain.ops = (struct ids){ops.at, ops.count};
+    return SNUG_OK;
+}
+
+static snug_status plan_whole(struct streaming *it)
+{
+    snug_plan *plan;
+    snug_status status = snug_plan_compiled(it->model, &it->options, &plan, it->err);
+    if (status == SNUG_OK) {
+        it->least = bytes_to_fit(plan);
+        status = list_order(it, plan);
+    }
+    snug_plan_destroy(plan);
+    return status;
+}
+
+static bool is_repeat(unit_vec units, unit_vec latest)
+{
+    for (size_t i = 0; i < units.count && units.count == latest.count; i++)
+        if (units.at[i].op != latest.at[i].op)
+            return false;
+    return units.count == latest.count;
+}
+
+/* The model keeps the cover if it needs less than the one that it has. */
+static snug_status try_cover(struct streaming *it, unit_vec units)
+{
+    snug_model *model = it->model;
+    struct program *program = &model->compiled->program;
+    const struct unit *kept = program->units;
+    snug_graph *graph = NULL;
+    snug_plan *plan = NULL;
+    snug_status status = snug_graph_of_units(program, units, &graph, it->err);
+    model->graph = graph;
+    if (status == SNUG_OK)
+        status = snug_plan_compiled(model, &it->options, &plan, it->err);
+    bool is_better = status == SNUG_OK && bytes_to_fit(plan) < it->least;
+    if (status == SNUG_OK)
+        snug_dump(&it->options, PASS_TILE, "planned a cover by loops: units=%zu bytes=%" PRIu64,
+                  units.count, bytes_to_fit(plan));
+    it->least = is_better ? bytes_to_fit(plan) : it->least;
+    snug_plan_destroy(plan);
+    snug_graph_destroy(is_better ? model->own_graph : graph);
+    model->graph = model->own_graph = is_better ? graph : model->own_graph;
+    program->units = is_better ? program->units : kept;
+    return status;
+}
+
+static bool is_over(struct streaming *it)
+{
+    return (it->usable != SNUG_UNSET && it->least <= it->usable) ||
+           snug_deadline_passed(&it->deadline);
+}
+
+static snug_status stream(struct streaming *it)
+{
+    struct row_search *search;
+    TRY(plan_whole(it));
+    if (is_over(it) || it->chain.ops.count > MOST_STREAMED_OPS)
+        return SNUG_OK;
+    TRY(snug_survey_rows(&it->pool, &it->chain, it->options.keep_inputs));
+    TRY(snug_start_row_search(&it->pool, &it->chain, &search));
+    double least = (double)snug_least_row_peak(search);
+    FOR_EACH_OF (const double, share, CEILINGS, COUNT_OF(CEILINGS)) {
+        unit_vec units = {0};
+        if (is_over(it) || (it->usable == SNUG_UNSET && *share > 1.2))
+            continue;
+        TRY(snug_cover_with_loops(&it->model->pool, search, (uint64_t)(least * *share), &units));
+        if (units.count < it->chain.ops.count && !is_repeat(units, it->latest))
+            TRY(try_cover(it, it->latest = units));
+    }
+    return SNUG_OK;
+}
+
+snug_status snug_compile_model(const snug_model *model, const snug_compiling *how,
+                               const snug_options *options, snug_model **compiled, snug_error *err)
+{
+    TRY(snug_lower_model(model, how, compiled, err));
+    if (how->keeps_tensors_whole)
+        return SNUG_OK;
+    struct streaming it = {.pool = snug_pool(options->allocator),
+                           .model = *compiled,
+                           .options = *options,
+                           .usable = snug_usable_capacity(options),
+                           .chain.program = &(*compiled)->compiled->program,
+                           .err = err};
+    it.options.capacity = it.options.reserve = SNUG_UNSET;
+    it.options.recompute = false;
+    snug_deadline_start(&it.deadline, options);
+    snug_deadline_nest(&it.deadline, &it.options);
+    snug_status status = stream(&it);
+    snug_pool_free(&it.pool);
+    return status;
+}
