@@ -6,7 +6,7 @@ enum {
     STACK_BYTES = 512, /* No kernel, with the C library's functions that it calls, takes more. */
     FIXED_CODE_BYTES = 100,
     BYTES_PER_CALL = 14,
-    BYTES_PER_OPERAND = 14,
+    BYTES_PER_OPERAND = 12,
     BYTES_PER_STAGE = 24,
     BYTES_PER_KERNEL = 600,
     INSTRUCTIONS_PER_CALL = 150,

@@ -19,6 +19,7 @@ enum element {
     ELEMENT_INT8,
     ELEMENT_UINT8,
     ELEMENT_INT16,
+    ELEMENT_UINT16,
     ELEMENT_INT32,
     ELEMENT_UINT32,
     ELEMENT_INT64,
@@ -110,7 +111,7 @@ struct row_loop;
 /* An operator of the graph that is planned: one of the source's, or a loop that runs several. */
 struct unit {
     uint32_t op; /* For a loop, its last. */
-    struct row_loop *loop;
+    const struct row_loop *loop;
 };
 
 struct program {

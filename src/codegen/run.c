@@ -30,9 +30,12 @@ static void run_call(const struct script *script, const struct statement *statem
 {
     const struct kernel_call *call = statement->call;
     struct rows operands[MAX_KERNEL_OPERANDS];
-    for (size_t i = 0; i < call->argument_count; i++)
-        operands[i] = ROWS(snug_pointer_to(script, statement->addresses[i], machine),
-                           call->arguments[i].row_bytes, rows_held(statement, i));
+    for (size_t i = 0; i < call->argument_count; i++) {
+        struct address address = statement->addresses[i];
+        operands[i] = address.slots ? SLOTS(machine->arena, (int32_t)address.offset, address.slots)
+                                    : ROWS(snug_pointer_to(script, address, machine),
+                                           call->arguments[i].row_bytes);
+    }
     call->kernel->run(call->parameters, operands, first, end);
 }
 

@@ -96,20 +96,29 @@ static snug_status add_call(struct scripter *it, const snug_step *step,
     return SNUG_OK;
 }
 
-static snug_status add_stage(struct scripter *it, const snug_step *step,
-                             const struct row_loop *loop, const struct row_stage *stage)
+static snug_status locate_slots(struct scripter *it, const struct row_stage *maker,
+                                const uint16_t *slots, int32_t unit, struct address *address)
 {
+    struct array table = {snug_format(it->pool, "op%" PRIu32 "_slots", maker->op), ELEMENT_UINT16,
+                          slots, (size_t)maker->rows};
+    NEED(table.name);
+    *address = (struct address){.space = SPACE_ARENA, .offset = (uint64_t)unit, .slots = slots};
+    return snug_store_array(&it->script->program, table, &address->array);
+}
+
+static snug_status add_stage(struct scripter *it, const snug_step *step,
+                             const struct row_slots *slots, const struct row_stage *stage)
+{
+    const struct row_loop *loop = it->script->program.units[step->op].loop;
     FOR_EACH (const struct kernel_call, call, it->script->program.ops[stage->op].calls) {
         struct address addresses[MAX_KERNEL_OPERANDS];
         for (size_t i = 0; i < call->argument_count; i++) {
             const struct row_stage *maker = stage_of(loop, call->arguments[i].value);
-            bool is_ring = maker && maker->depth;
-            TRY(locate_at_step(
-                it, step, is_ring ? &(struct value){.id = loop->rings} : call->arguments[i].value,
-                &addresses[i]));
-            addresses[i].offset +=
-                is_ring ? maker->offset : (uint64_t)call->arguments[i].first_byte;
-            addresses[i].depth = is_ring ? maker->depth : 0;
+            TRY(maker && maker->is_inner
+                    ? locate_slots(it, maker, slots->of_stage[maker - loop->stages], slots->unit,
+                                   &addresses[i])
+                    : locate_at_step(it, step, call->arguments[i].value, &addresses[i]));
+            addresses[i].offset += (uint64_t)call->arguments[i].first_byte;
         }
         TRY(add(it, STATEMENT_CALL, stage->op, addresses, call->argument_count));
         it->script->statements.at[last_index(it)].call = call;
@@ -121,11 +130,16 @@ static snug_status add_stage(struct scripter *it, const snug_step *step,
 static snug_status add_turns(struct scripter *it, const snug_step *step,
                              const struct row_loop *loop)
 {
+    struct row_slots slots;
+    TRY(snug_place_rows(it->pool, &it->script->program, it->plan, step, it->script->arena_bytes,
+                        &slots));
+    it->script->arena_bytes = MAX(it->script->arena_bytes, round_up(slots.top, 4));
     TRY(add(it, STATEMENT_TURNS, op_of(it, step), NULL, 0));
     size_t start = last_index(it);
     it->script->statements.at[start].turns = loop->turns;
+    it->script->statements.at[start].step = step;
     FOR_EACH_OF (const struct row_stage, stage, loop->stages, loop->count)
-        TRY(add_stage(it, step, loop, stage));
+        TRY(add_stage(it, step, &slots, stage));
     return add_target(it, STATEMENT_END_TURNS, op_of(it, step), start);
 }
 
@@ -241,7 +255,7 @@ static snug_status add_block(struct scripter *it, const snug_block *block)
 static void mark_arrays(struct script *script, const struct address *addresses, size_t count)
 {
     FOR_EACH_OF (const struct address, address, addresses, count)
-        if (address->space == SPACE_FLASH)
+        if (address->space == SPACE_FLASH || address->slots)
             script->is_array_used[address->array] = true;
 }
 
@@ -272,7 +286,7 @@ snug_status snug_make_script(struct pool *pool, const struct program *program,
     *script = (struct script){.program = *program,
                               .input_count = main->inputs.count,
                               .output_count = main->outputs.count,
-                              .arena_bytes = compiled_arena_bytes(plan)};
+                              .arena_bytes = round_up(MAX(plan->info.needed, 1), 4)};
     script->program.pool = pool;
     script->program.arrays.at = NULL;
     script->program.arrays.count = script->program.arrays.room = 0;

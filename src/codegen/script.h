@@ -4,7 +4,7 @@
 #define SNUG_CODEGEN_SCRIPT_H
 
 #include "codegen/kernels/feed_rows.h"
-#include "codegen/rows/loop.h"
+#include "codegen/rows/place.h"
 #include "ir/plan/plan.h"
 
 enum space {
@@ -20,7 +20,8 @@ struct address {
     uint32_t array; /* In flash. */
     uint64_t offset;
     int32_t bytes;
-    int32_t depth; /* Of a ring; else 0. */
+    const uint16_t
+        *slots; /* If its rows have slots, which are the array. The offset is then their unit. */
 };
 
 enum statement_kind {
@@ -45,7 +46,8 @@ struct statement {
     const struct address *addresses;
     const struct row_stage *stage;
     int32_t turns;
-    size_t jump; /* The statement after which it goes on, if it does not fall through. */
+    const snug_step *step; /* Of a loop over rows. */
+    size_t jump;           /* The statement after which it goes on, if it does not fall through. */
 };
 
 struct script {
@@ -53,7 +55,7 @@ struct script {
     VEC(struct statement) statements;
     const struct address *inputs, *outputs;
     size_t input_count, output_count;
-    uint64_t arena_bytes;
+    uint64_t arena_bytes; /* Never 0, so that it can be declared as an array. */
     bool *is_array_used;
 };
 
@@ -72,18 +74,7 @@ bool snug_run_script(const struct script *script, struct machine *machine);
 void *snug_pointer_to(const struct script *script, struct address address, struct machine *machine);
 
 /* Replays each loop over rows in a simulated memory. SNUG_INTERNAL if a row would be lost. */
-snug_status snug_check_loops(struct pool *pool, const struct script *script, snug_error *err);
-
-static inline int32_t rows_held(const struct statement *call, size_t operand)
-{
-    return call->addresses[operand].depth ? call->addresses[operand].depth
-                                          : row_count_of(&call->call->arguments[operand]);
-}
-
-/* Never 0, so that it can be declared as an array. */
-static inline uint64_t compiled_arena_bytes(const snug_plan *plan)
-{
-    return round_up(MAX(plan->info.needed, 1), 4);
-}
+snug_status snug_check_loops(struct pool *pool, const struct script *script, const snug_plan *plan,
+                             snug_error *err);
 
 #endif

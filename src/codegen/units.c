@@ -1,4 +1,4 @@
-/* The graph that is planned. A loop is one operator of it, whose scratch holds its rings. */
+/* The graph that is planned. A loop is one operator of it. Its inner rows are placed later. */
 #include "codegen/rows/loop.h"
 
 enum {
@@ -64,25 +64,13 @@ static snug_status add_whole(struct unit_builder *it, uint32_t id)
     return snug_graph_add_op(it->graph, &spec, NULL, it->err);
 }
 
-static snug_status add_rings(struct unit_builder *it, struct row_loop *loop, id_vec *scratch)
-{
-    snug_tensor_spec spec = SNUG_TENSOR_SPEC_INIT;
-    spec.bytes = loop->ring_bytes;
-    spec.alignment = RING_ALIGNMENT;
-    NEED(spec.name = snug_format(it->program->pool, "rings of operators %" PRIu32 " to %" PRIu32,
-                                 loop->stages->op, loop->stages[loop->count - 1].op));
-    TRY(snug_add_named_tensor(it->program->pool, it->graph, spec, &loop->rings, it->err));
-    return add_once(it->program->pool, scratch, loop->rings);
-}
-
-static snug_status add_loop(struct unit_builder *it, struct row_loop *loop)
+static snug_status add_loop(struct unit_builder *it, const struct row_loop *loop)
 {
     struct program *program = it->program;
     const snug_graph *source = program->source;
     snug_op_spec spec = SNUG_OP_SPEC_INIT;
     id_vec inputs = {0}, outputs = {0}, scratch = {0}, after = {0};
     VEC(snug_sharing) sharing = {0};
-    TRY(add_rings(it, loop, &scratch));
     FOR_EACH_OF (const struct row_stage, stage, loop->stages, loop->count) {
         FOR_EACH (const uint32_t, input, source->ops.at[stage->op].inputs)
             if (is_value(source, *input) && !stage_of(loop, program->values.at[*input]))
@@ -94,7 +82,7 @@ static snug_status add_loop(struct unit_builder *it, struct row_loop *loop)
     }
     for (uint32_t k = 0; k < loop->count; k++) {
         const struct value *output = loop->stages[k].output;
-        if (loop->stages[k].depth)
+        if (loop->stages[k].is_inner)
             continue;
         PUSH(program->pool, outputs, output->id);
         FOR_EACH (const uint32_t, input, inputs) {

@@ -7,9 +7,10 @@ static const struct {
 } ELEMENTS[ELEMENT_OTHER + 1] = {
     [ELEMENT_BOOL] = {"bool", 1},       [ELEMENT_INT8] = {"int8", 1},
     [ELEMENT_UINT8] = {"uint8", 1},     [ELEMENT_INT16] = {"int16", 2},
-    [ELEMENT_INT32] = {"int32", 4},     [ELEMENT_UINT32] = {"uint32", 4},
-    [ELEMENT_INT64] = {"int64", 8},     [ELEMENT_FLOAT16] = {"float16", 2},
-    [ELEMENT_FLOAT32] = {"float32", 4}, [ELEMENT_INT4] = {"int4", 1}};
+    [ELEMENT_UINT16] = {"uint16", 2},   [ELEMENT_INT32] = {"int32", 4},
+    [ELEMENT_UINT32] = {"uint32", 4},   [ELEMENT_INT64] = {"int64", 8},
+    [ELEMENT_FLOAT16] = {"float16", 2}, [ELEMENT_FLOAT32] = {"float32", 4},
+    [ELEMENT_INT4] = {"int4", 1}};
 
 size_t snug_element_width(enum element type)
 {

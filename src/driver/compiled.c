@@ -33,7 +33,7 @@ static snug_status find_costs(struct pool *pool, const snug_model *model, const 
     struct script script;
     snug_error ignored;
     TRY(snug_make_script(pool, &model->compiled->program, plan, &script));
-    TRY(snug_check_loops(pool, &script, err));
+    TRY(snug_check_loops(pool, &script, plan, err));
     TRY(snug_cost_of_script(pool, &script, &plan->account.compiled));
     return cost_when_interpreted(pool, model->compiled->source, named, &plan->account.interpreted,
                                  &ignored);
@@ -42,7 +42,7 @@ static snug_status find_costs(struct pool *pool, const snug_model *model, const 
 snug_status snug_plan_compiled(const snug_model *model, const snug_options *options,
                                snug_plan **plan, snug_error *err)
 {
-    uint64_t usable = snug_usable_capacity(options), state = model->compiled->program.state_bytes;
+    uint64_t state = model->compiled->program.state_bytes;
     snug_options for_arena = *options;
     snug_options named = SNUG_OPTIONS_INIT;
     *plan = NULL;
@@ -53,11 +53,9 @@ snug_status snug_plan_compiled(const snug_model *model, const snug_options *opti
     TRY(snug_take_cpu(model->compiled->source, &named, err));
     for_arena.cpu = NULL;
     for_arena.share = options->share ? options->share : SNUG_SHARE_OVERLAP;
-    for_arena.capacity = usable == SNUG_UNSET ? usable : (usable - MIN(state, usable)) / 4 * 4;
-    for_arena.reserve = SNUG_UNSET;
-    snug_status status = snug_plan_model(model, &for_arena, plan, err);
-    if (!*plan)
-        return status;
+    /* The rows come on top of the plan, so its first fit would not do. */
+    for_arena.capacity = for_arena.reserve = SNUG_UNSET;
+    TRY(snug_plan_model(model, &for_arena, plan, err));
     struct pool pool = snug_pool(options->allocator);
     named.allocator = options->allocator;
     snug_status costed = find_costs(&pool, model, &named, *plan, err);
@@ -66,10 +64,9 @@ snug_status snug_plan_compiled(const snug_model *model, const snug_options *opti
     struct account *account = &(*plan)->account;
     account->options.capacity = options->capacity;
     account->options.reserve = options->reserve;
-    account->beside_tensors = state + compiled_arena_bytes(*plan) - (*plan)->info.needed;
+    account->beside_tensors = state + account->compiled.arena - (*plan)->info.needed;
     account->compared_on = named.cpu;
-    return status == SNUG_OK && bytes_to_fit(*plan) <= usable
-               ? SNUG_OK
-               : snug_judge_fit(options, bytes_to_fit(*plan), (*plan)->info.lower_bound + state,
-                                err);
+    /* Other loops might need less, so only the inputs prove anything. */
+    return snug_judge_fit(options, bytes_to_fit(*plan), snug_input_bytes(model->graph) + state,
+                          err);
 }

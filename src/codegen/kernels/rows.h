@@ -15,20 +15,22 @@
 #define HELPER static inline
 #endif
 
-/* A tensor, or a ring that holds its latest rows. */
+/* A tensor's rows lie in a run. In a loop over rows, each has a slot of its own instead, which
+ * other rows use before and after it. `row_bytes` is then the unit in which slots count. */
 struct rows {
     void *at;
-    int32_t row_bytes, count;
+    int32_t row_bytes;
+    const uint16_t *slots;
 };
 
 /* No kernel writes to an input. A call stands in braces, so that its operands soon leave the stack.
  */
-#define ROWS(at, row_bytes, count) ((struct rows){(void *)(at), row_bytes, count})
+#define ROWS(at, row_bytes) ((struct rows){(void *)(at), row_bytes, NULL})
+#define SLOTS(at, unit, slots) ((struct rows){(void *)(at), unit, slots})
 
 HELPER void *row_of(struct rows rows, int32_t row)
 {
-    return (char *)rows.at +
-           (ptrdiff_t)(row < rows.count ? row : row % rows.count) * rows.row_bytes;
+    return (char *)rows.at + (ptrdiff_t)(rows.slots ? rows.slots[row] : row) * rows.row_bytes;
 }
 
 HELPER int32_t least(int32_t a, int32_t b)

@@ -1,11 +1,12 @@
 /* To the plan's checker a loop is one operator. This replays its turns with the script's own
- * addresses, and knows nothing of how the rings were sized. Each byte of the arena remembers what
+ * addresses, and knows nothing of the rows' lives. Each byte of the arena remembers what
  * it holds. */
 #include "codegen/kernels/turns.h"
 #include "codegen/script.h"
 
 struct row_replay {
     const struct script *script;
+    const snug_plan *plan;
     const struct statement *loop;
     uint32_t *marks;
     snug_error *err;
@@ -29,8 +30,9 @@ static bool visit(struct row_replay *it, const struct statement *call, size_t op
     for (int32_t row = span.first; row < span.end && call->addresses[operand].space == SPACE_ARENA;
          row++) {
         uint64_t in_tensor = (uint64_t)argument->first_byte + (uint64_t)row * row_bytes;
-        uint64_t at = call->addresses[operand].offset +
-                      (uint64_t)(row % rows_held(call, operand)) * row_bytes;
+        struct address address = call->addresses[operand];
+        uint64_t at = address.slots ? address.slots[row] * address.offset
+                                    : address.offset + (uint64_t)row * row_bytes;
         uint64_t bytes = MIN(row_bytes, (uint64_t)argument->value->bytes -
                                             MIN(in_tensor, (uint64_t)argument->value->bytes));
         /* The loop's inputs may be views of one another, so their marks go by their addresses. */
@@ -76,8 +78,26 @@ static snug_status replay_row(struct row_replay *it, const struct statement *cal
     return SNUG_OK;
 }
 
+/* Marks the buffers that the loop must leave alone, or tells whether it has. */
+static bool visit_bystanders(struct row_replay *it, bool writes)
+{
+    FOR_EACH (const snug_buffer, buffer, it->plan->buffers) {
+        uint64_t end = snug_outlasts_loop(it->plan, it->loop->step, buffer)
+                           ? buffer->offset + buffer->size
+                           : 0;
+        for (uint64_t at = buffer->offset; at < end; at++) {
+            if (writes)
+                it->marks[at] = (uint32_t)at;
+            else if (it->marks[at] != (uint32_t)at)
+                return false;
+        }
+    }
+    return true;
+}
+
 static snug_status replay_loop(struct row_replay *it, const struct statement *loop)
 {
+    visit_bystanders(it, true);
     for (const struct statement *call = loop + 1; call->stage; call++)
         for (size_t i = 0; i < call->call->argument_count; i++)
             if (!is_made_in(loop, call->call->arguments[i].value))
@@ -92,14 +112,18 @@ static snug_status replay_loop(struct row_replay *it, const struct statement *lo
     for (const struct statement *call = loop + 1; call->stage; call++)
         for (size_t i = 0; i < call->call->argument_count; i++)
             if (call->call->arguments[i].value == call->stage->output &&
-                !call->addresses[i].depth && !visit(it, call, i, all_of(call, i), false))
+                !call->addresses[i].slots && !visit(it, call, i, all_of(call, i), false))
                 return lose(it, call, i, call->stage->rows);
-    return SNUG_OK;
+    return visit_bystanders(it, false)
+               ? SNUG_OK
+               : FAIL(it->err, SNUG_INTERNAL,
+                      "the loop that ends with operator %" PRIu32 " destroys a tensor", loop->op);
 }
 
-snug_status snug_check_loops(struct pool *pool, const struct script *script, snug_error *err)
+snug_status snug_check_loops(struct pool *pool, const struct script *script, const snug_plan *plan,
+                             snug_error *err)
 {
-    struct row_replay it = {.script = script, .err = err};
+    struct row_replay it = {.plan = plan, .script = script, .err = err};
     FOR_EACH (const struct statement, statement, script->statements) {
         if (statement->kind != STATEMENT_TURNS)
             continue;

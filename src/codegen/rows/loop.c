@@ -1,4 +1,4 @@
-/* When each row of a loop is made, and how deep that makes the rings. */
+/* When each row of a loop is made, so that few are live at once. */
 #include "codegen/rows/loop.h"
 
 enum {
@@ -118,6 +118,7 @@ static int32_t next_row(const struct row_stage *stage, int32_t turn)
                : MIN((turn - stage->delay + stage->period - 1) / stage->period, stage->rows);
 }
 
+/* The most rows of a stage's output that are live at once; 0 if it is whole. */
 static int32_t depth_of(const struct scheduler *it, uint32_t maker)
 {
     const struct row_stage *stages = it->loop->stages, *made = &stages[maker];
@@ -133,7 +134,7 @@ static int32_t depth_of(const struct scheduler *it, uint32_t maker)
     return depth;
 }
 
-static uint64_t rings_round(const struct scheduler *it, uint32_t k)
+static uint64_t bytes_round(const struct scheduler *it, uint32_t k)
 {
     const struct row_stage *stages = it->loop->stages;
     uint64_t bytes = (uint64_t)depth_of(it, k) * (uint64_t)stages[k].written->row_bytes;
@@ -160,9 +161,9 @@ static void delay_if_smaller(struct scheduler *it, uint32_t k)
                     MIN(late, stages[reader].delay - lag_of(&stages[k], &stages[reader], argument));
     if (late == INT32_MAX || late <= early)
         return;
-    uint64_t before = rings_round(it, k);
+    uint64_t before = bytes_round(it, k);
     stages[k].delay = late;
-    stages[k].delay = rings_round(it, k) <= before ? late : early;
+    stages[k].delay = bytes_round(it, k) <= before ? late : early;
 }
 
 static void set_delays(struct scheduler *it)
@@ -188,68 +189,12 @@ static void set_delays(struct scheduler *it)
     }
 }
 
-/* Whether each row is read only in the turn that makes it. */
-static bool is_fleeting(const struct scheduler *it, uint32_t maker)
-{
-    const struct row_stage *stages = it->loop->stages, *made = &stages[maker];
-    for (uint32_t k = maker + 1;
-         made->depth == 1 && k <= it->chain->last_read_at[made->output->id] - it->first; k++)
-        FOR_EACH_ARGUMENT (argument, it->program, stages[k].op)
-            for (int32_t row = 0; argument->value == made->output && row < stages[k].rows; row++)
-                if (argument->spans[row].first < argument->spans[row].end &&
-                    turn_of(made, argument->spans[row].first) != turn_of(&stages[k], row))
-                    return false;
-    return made->depth == 1;
-}
-
-static uint64_t bytes_of_ring(const struct row_stage *stage)
-{
-    return round_up((uint64_t)stage->depth * (uint64_t)stage->written->row_bytes, RING_ALIGNMENT);
-}
-
-/* Fleeting rows share bytes, the largest first. The other rings follow them. */
-static void place_rings(struct scheduler *it)
-{
-    struct row_loop *loop = it->loop;
-    struct row_stage *stages = loop->stages;
-    uint32_t order[MAX_STAGES], count = 0;
-    bool fleeting[MAX_STAGES];
-    for (uint32_t k = 0; k < loop->count; k++) {
-        stages[k].depth = depth_of(it, k);
-        if (!(fleeting[k] = is_fleeting(it, k)))
-            continue;
-        uint32_t at = count++;
-        for (; at && bytes_of_ring(&stages[order[at - 1]]) < bytes_of_ring(&stages[k]); at--)
-            order[at] = order[at - 1];
-        order[at] = k;
-    }
-    for (uint32_t i = 0; i < count; i++) {
-        struct row_stage *ring = &stages[order[i]];
-        for (uint32_t j = 0; j < i; j++) {
-            const struct row_stage *other = &stages[order[j]];
-            bool meet = it->first + order[i] <= it->chain->last_read_at[other->output->id] &&
-                        it->first + order[j] <= it->chain->last_read_at[ring->output->id];
-            if (meet && ring->offset < other->offset + bytes_of_ring(other) &&
-                other->offset < ring->offset + bytes_of_ring(ring))
-                ring->offset = other->offset + bytes_of_ring(other),
-                j = UINT32_MAX; /* From the first again. */
-        }
-        loop->ring_bytes = MAX(loop->ring_bytes, ring->offset + bytes_of_ring(ring));
-    }
-    for (uint32_t k = 0; k < loop->count; k++) {
-        if (!fleeting[k]) {
-            stages[k].offset = loop->ring_bytes;
-            loop->ring_bytes += bytes_of_ring(&stages[k]);
-        }
-    }
-}
-
 bool snug_schedule_loop(const struct row_chain *chain, uint32_t first, uint32_t end,
                         struct row_loop *loop)
 {
     const struct program *program = chain->program;
     struct scheduler it = {chain, program, loop, first};
-    *loop = (struct row_loop){.stages = loop->stages, .count = end - first, .rings = SNUG_NONE};
+    *loop = (struct row_loop){.stages = loop->stages, .count = end - first};
     for (uint32_t k = 0; k < loop->count; k++) {
         uint32_t op = chain->ops.at[first + k];
         const struct argument *written = written_by(program, op);
@@ -261,8 +206,9 @@ bool snug_schedule_loop(const struct row_chain *chain, uint32_t first, uint32_t 
     if (!set_periods(&it))
         return false;
     set_delays(&it);
-    place_rings(&it);
-    return loop->ring_bytes <= MAX_VALUE_BYTES;
+    FOR_EACH_OF (struct row_stage, stage, loop->stages, loop->count)
+        stage->is_inner = stage->written->spans && chain->last_read_at[stage->output->id] < end;
+    return (int64_t)loop->turns * loop->count <= MAX_MOMENTS;
 }
 
 uint64_t snug_loop_distance(const struct program *program, const struct row_loop *loop,

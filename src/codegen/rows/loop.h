@@ -1,9 +1,9 @@
 /* A loop runs a stretch of operators a row at a time. A tensor that stays inside it is never whole:
- * it is a ring that is as deep as its readers' windows need. A 3x3 convolution with a stride of 2,
- * after one with a stride of 1:
+ * each of its rows is a buffer, which lives until the last window that has it. A 3x3 convolution
+ * with a stride of 2, after one with a stride of 1:
  *
  *     turn       0  1  2  3  4  5  6
- *     first      0  1  2  3  4  5  6       a row at every turn, into a ring of 3
+ *     first      0  1  2  3  4  5  6       a row at every turn, of which 3 are live
  *     second           0     1     2       a delay of 2, and a period of 2
  *
  * These are line buffers, as in image pipelines: Hegarty et al., "Darkroom" (SIGGRAPH 2014). */
@@ -14,7 +14,7 @@
 
 enum {
     MAX_STAGES = 96,
-    RING_ALIGNMENT = 8
+    MAX_MOMENTS = 1 << 17
 };
 
 /* One operator of a loop. Its row r is due at the turn delay + r * period. */
@@ -23,17 +23,13 @@ struct row_stage {
     int32_t rows, delay, period;
     const struct value *output;
     const struct argument *written; /* The output, as its first call takes it. */
-    /* If the output is a ring; else the depth is 0. */
-    int32_t depth;
-    uint64_t offset;
+    bool is_inner;                  /* Its output is never whole. */
 };
 
 struct row_loop {
     struct row_stage *stages;
     uint32_t count;
     int32_t turns;
-    uint64_t ring_bytes;
-    uint32_t rings; /* The tensor that holds them all, once the loop is in a graph. */
 };
 
 /* The main region's operators in one order. */
@@ -67,6 +63,31 @@ snug_status snug_start_row_search(struct pool *pool, const struct row_chain *cha
 uint64_t snug_least_row_peak(const struct row_search *search);
 snug_status snug_cover_with_loops(struct pool *pool, struct row_search *search, uint64_t ceiling,
                                   unit_vec *units);
+
+/* Times in a loop are moments: each turn has one for each stage. */
+static inline int32_t moment_of(const struct row_loop *loop, const struct row_stage *stage,
+                                int32_t row)
+{
+    return (stage->delay + row * stage->period) * (int32_t)loop->count +
+           (int32_t)(stage - loop->stages);
+}
+
+/* Some bytes of a tensor, which are live over the moments [birth, death). */
+struct row_life {
+    const struct value *value;
+    int32_t first_byte, bytes, birth, death;
+};
+
+typedef VEC(struct row_life) life_vec;
+
+/* These add to a list. A stage's output has a life for each row, in order, unless it is written at
+ * random. A whole output lasts to the end, and an input dies as it is read. */
+snug_status snug_list_made_rows(struct pool *pool, const struct program *program,
+                                const struct row_loop *loop, const struct row_stage *stage,
+                                life_vec *lives);
+snug_status snug_list_given_rows(struct pool *pool, const struct program *program,
+                                 const struct row_loop *loop, const struct value *input,
+                                 life_vec *lives);
 
 /* The stage that makes the tensor, or NULL. */
 static inline const struct row_stage *stage_of(const struct row_loop *loop,

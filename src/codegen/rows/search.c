@@ -6,6 +6,8 @@ struct row_search {
     const struct row_chain *chain;
     uint64_t (*peaks)[MAX_STAGES]; /* By the first place and the length less one; SNUG_UNSET if it
                                       is no loop. */
+    life_vec lives;
+    int64_t *changes; /* Of the live bytes, at each moment of a loop. */
     double *costs;
     uint32_t *lengths;
 };
@@ -76,29 +78,46 @@ static uint64_t peak_of_whole(const struct row_chain *chain, uint32_t place)
     return chain->before[place] + made - MIN(MAX(viewed, trailed), made) + scratch_of(program, id);
 }
 
-static uint64_t peak_of_loop(const struct row_chain *chain, uint32_t first,
-                             const struct row_loop *loop)
+static bool is_listed(const life_vec *lives, const struct value *value)
 {
+    for (size_t i = 0; i < lives->count; i++)
+        if (lives->at[i].value == value)
+            return true;
+    return false;
+}
+
+/* The inputs and outputs must also lie apart by their safe distance, but that seldom decides it. */
+static snug_status find_peak_of_loop(struct pool *pool, struct row_search *it, uint32_t first,
+                                     const struct row_loop *loop, uint64_t *peak)
+{
+    const struct row_chain *chain = it->chain;
     const struct program *program = chain->program;
-    uint64_t bytes = chain->before[first] + loop->ring_bytes, saving = 0;
-    uint32_t largest = loop->count;
-    for (uint32_t k = 0; k < loop->count; k++) {
-        const struct row_stage *stage = &loop->stages[k];
-        bytes +=
-            scratch_of(program, stage->op) + (stage->depth ? 0 : (uint64_t)stage->output->bytes);
-        if (!stage->depth &&
-            (largest == loop->count || stage->output->bytes > loop->stages[largest].output->bytes))
-            largest = k;
-    }
-    for (uint32_t k = 0; k < loop->count && largest < loop->count; k++)
-        FOR_EACH (const uint32_t, id, program->source->ops.at[loop->stages[k].op].inputs)
+    int32_t moments = loop->turns * (int32_t)loop->count;
+    int64_t live = (int64_t)chain->before[first];
+    it->lives.count = 0;
+    FOR_EACH_OF (const struct row_stage, stage, loop->stages, loop->count)
+        FOR_EACH (const uint32_t, id, program->source->ops.at[stage->op].inputs)
             if (is_value(program->source, *id) && chain->written_at[*id] - first >= loop->count &&
-                chain->last_read_at[*id] == first + k)
-                saving = MAX(
-                    saving,
-                    saving_of(program->values.at[*id], loop->stages[largest].output,
-                              snug_loop_distance(program, loop, program->values.at[*id], largest)));
-    return bytes - saving;
+                chain->last_read_at[*id] < first + loop->count &&
+                !is_listed(&it->lives, program->values.at[*id]))
+                TRY(snug_list_given_rows(pool, program, loop, program->values.at[*id], &it->lives));
+    FOR_EACH (const struct row_life, row, it->lives)
+        live -= row->bytes;
+    FOR_EACH_OF (const struct row_stage, stage, loop->stages, loop->count) {
+        live += (int64_t)scratch_of(program, stage->op);
+        TRY(snug_list_made_rows(pool, program, loop, stage, &it->lives));
+    }
+    memset(it->changes, 0, ((size_t)moments + 1) * sizeof *it->changes);
+    FOR_EACH (const struct row_life, row, it->lives) {
+        it->changes[row->birth] += row->bytes;
+        it->changes[row->death] -= row->bytes;
+    }
+    *peak = chain->before[first];
+    for (int32_t moment = 0; moment < moments; moment++) {
+        live += it->changes[moment];
+        *peak = MAX(*peak, (uint64_t)live);
+    }
+    return SNUG_OK;
 }
 
 snug_status snug_start_row_search(struct pool *pool, const struct row_chain *chain,
@@ -112,6 +131,8 @@ snug_status snug_start_row_search(struct pool *pool, const struct row_chain *cha
     NEW(pool, it->peaks, count);
     NEW(pool, it->costs, count + 1);
     NEW(pool, it->lengths, count + 1);
+    NEW(pool, it->changes, MAX_MOMENTS + 1);
+    it->chain = chain;
     memset(it->peaks, 0xff, count * sizeof *it->peaks);
     for (uint32_t first = 0; first < count; first++) {
         it->peaks[first][0] = peak_of_whole(chain, first);
@@ -121,10 +142,9 @@ snug_status snug_start_row_search(struct pool *pool, const struct row_chain *cha
             if (!snug_can_stream(chain->program, chain->ops.at[end - 1]) ||
                 !snug_schedule_loop(chain, first, end, &loop))
                 break;
-            it->peaks[first][end - first - 1] = peak_of_loop(chain, first, &loop);
+            TRY(find_peak_of_loop(pool, it, first, &loop, &it->peaks[first][end - first - 1]));
         }
     }
-    it->chain = chain;
     *search = it;
     return SNUG_OK;
 }

@@ -99,10 +99,15 @@ static void put_call(const struct c_writer *writer, const struct statement *stat
     snug_put_format(writer->out, "{ %s(&", call->kernel->name);
     put_parameters_name(writer, statement);
     for (size_t i = 0; i < call->argument_count; i++) {
+        struct address address = statement->addresses[i];
+        if (address.slots) {
+            snug_put_format(writer->out, ", SLOTS(arena, %" PRIu64 ", %s)", address.offset,
+                            writer->script->program.arrays.at[address.array].name);
+            continue;
+        }
         snug_put(writer->out, ", ROWS(");
-        put_address(writer, statement->addresses[i]);
-        snug_put_format(writer->out, ", %" PRId32 ", %" PRId32 ")", call->arguments[i].row_bytes,
-                        rows_held(statement, i));
+        put_address(writer, address);
+        snug_put_format(writer->out, ", %" PRId32 ")", call->arguments[i].row_bytes);
     }
     snug_put_format(writer->out, stage ? ", row, row + 1); }\n" : ", 0, %" PRId32 "); }\n",
                     call->rows);

@@ -28,6 +28,7 @@ void snug_put_element(struct out *out, enum element type, const void *elements, 
     int64_t number = type == ELEMENT_INT8     ? ((const int8_t *)elements)[index]
                      : type == ELEMENT_UINT8  ? ((const uint8_t *)elements)[index]
                      : type == ELEMENT_INT16  ? ((const int16_t *)elements)[index]
+                     : type == ELEMENT_UINT16 ? ((const uint16_t *)elements)[index]
                      : type == ELEMENT_INT32  ? ((const int32_t *)elements)[index]
                      : type == ELEMENT_UINT32 ? (int64_t)((const uint32_t *)elements)[index]
                                               : ((const int64_t *)elements)[index];
@@ -40,9 +41,9 @@ void snug_put_element(struct out *out, enum element type, const void *elements, 
 void snug_put_array(struct out *out, const struct array *array)
 {
     static const char *const TYPES[] = {
-        [ELEMENT_INT8] = "int8_t",   [ELEMENT_UINT8] = "uint8_t",   [ELEMENT_INT16] = "int16_t",
-        [ELEMENT_INT32] = "int32_t", [ELEMENT_UINT32] = "uint32_t", [ELEMENT_INT64] = "int64_t",
-        [ELEMENT_FLOAT32] = "float"};
+        [ELEMENT_INT8] = "int8_t",     [ELEMENT_UINT8] = "uint8_t", [ELEMENT_INT16] = "int16_t",
+        [ELEMENT_UINT16] = "uint16_t", [ELEMENT_INT32] = "int32_t", [ELEMENT_UINT32] = "uint32_t",
+        [ELEMENT_INT64] = "int64_t",   [ELEMENT_FLOAT32] = "float"};
     size_t across = array->type == ELEMENT_FLOAT32        ? 6
                     : snug_element_width(array->type) < 4 ? 16
                                                           : 8;
