@@ -129,6 +129,12 @@ struct program {
     const struct unit *units;
 };
 
+/* The graph to lower, for the caller to destroy even after a failure. `operations` changes with it,
+ * and has room for one more. */
+snug_status snug_prepare_graph(struct pool *pool, const snug_graph *source,
+                               struct operation *operations, bool feeds_rows, snug_graph **graph,
+                               snug_error *err);
+
 /* The first three fields must be filled in. */
 snug_status snug_lower_program(struct program *program, snug_error *err);
 

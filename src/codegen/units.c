@@ -8,7 +8,7 @@ enum {
 struct unit_builder {
     struct program *program;
     snug_graph *graph;
-    uint32_t *unit_of; /* For each of the source's operators. */
+    uint32_t *unit_of; /* For each of the source's operators; SNUG_NONE if it has nothing to do. */
     snug_error *err;
 };
 
@@ -46,7 +46,7 @@ static snug_status add_once(struct pool *pool, id_vec *list, uint32_t id)
 static snug_status list_waits(struct unit_builder *it, uint32_t op, id_vec *after)
 {
     FOR_EACH (const uint32_t, earlier, it->program->source->ops.at[op].after)
-        if (it->unit_of[*earlier] != it->unit_of[op])
+        if (it->unit_of[*earlier] != it->unit_of[op] && it->unit_of[*earlier] != SNUG_NONE)
             TRY(add_once(it->program->pool, after, it->unit_of[*earlier]));
     return SNUG_OK;
 }
@@ -113,6 +113,7 @@ static snug_status list_units(struct unit_builder *it, unit_vec main, unit_vec *
         if (!main.count || source->ops.at[id].region != SNUG_MAIN_REGION)
             PUSH(it->program->pool, *units, (struct unit){id, NULL});
     NEW(it->program->pool, it->unit_of, source->ops.count);
+    memset(it->unit_of, 0xff, source->ops.count * sizeof *it->unit_of);
     for (uint32_t u = 0; u < units->count; u++) {
         it->unit_of[units->at[u].op] = u;
         for (uint32_t k = 0; units->at[u].loop && k < units->at[u].loop->count; k++)

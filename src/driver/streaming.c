@@ -10,8 +10,10 @@ enum {
     MOST_STREAMED_OPS = 2000
 };
 
-/* As shares of the least estimate. One below it can win, as views make some estimates too high. */
-static const double CEILINGS[] = {4, 2.8, 2, 1.6, 1.3, 1.15, 1.07, 1.03, 1, 0.9, 0.75, 0.5};
+/* The first stay under a share of the least estimate, with as few loops as they can. The others
+ * lower every stretch, which leaves the packer room where outputs trail their inputs. */
+static const struct row_aim AIMS[] = {{4, 0},    {2.8, 0}, {2, 0},  {1.6, 0}, {1.3, 0}, {1.15, 0},
+                                      {1.07, 0}, {1, 0},   {1, 16}, {1, 8},   {1, 4},   {1, 2}};
 
 struct streaming {
     struct pool pool;
@@ -24,13 +26,20 @@ struct streaming {
     snug_error *err;
 };
 
+/* Such as a pad that was folded. It must not cut a loop short. */
+static bool is_idle(const struct program *program, uint32_t id)
+{
+    const struct op *op = &program->source->ops.at[id];
+    return !op->inputs.count && !op->outputs.count && !op->control && !op->has_effects;
+}
+
 static snug_status list_order(struct streaming *it, const snug_plan *plan)
 {
-    id_vec ops = {0};
+    id_vec steps = {0};
     for (uint32_t step = 0; step < plan->steps.count; step = plan->steps.at[step].end)
-        PUSH(&it->pool, ops, plan->steps.at[step].op);
-    it->chain.ops = (struct ids){ops.at, ops.count};
-    return SNUG_OK;
+        if (!is_idle(it->chain.program, plan->steps.at[step].op))
+            PUSH(&it->pool, steps, step);
+    return snug_survey_rows(&it->pool, &it->chain, plan, (struct ids){steps.at, steps.count});
 }
 
 static snug_status plan_whole(struct streaming *it)
@@ -89,14 +98,12 @@ static snug_status stream(struct streaming *it)
     TRY(plan_whole(it));
     if (is_over(it) || it->chain.ops.count > MOST_STREAMED_OPS)
         return SNUG_OK;
-    TRY(snug_survey_rows(&it->pool, &it->chain, it->options.keep_inputs));
     TRY(snug_start_row_search(&it->pool, &it->chain, &search));
-    double least = (double)snug_least_row_peak(search);
-    FOR_EACH_OF (const double, share, CEILINGS, COUNT_OF(CEILINGS)) {
+    FOR_EACH_OF (const struct row_aim, aim, AIMS, COUNT_OF(AIMS)) {
         unit_vec units = {0};
-        if (is_over(it) || (it->usable == SNUG_UNSET && *share > 1.2))
+        if (is_over(it) || (it->usable == SNUG_UNSET && aim->ceiling > 1.2))
             continue;
-        TRY(snug_cover_with_loops(&it->model->pool, search, (uint64_t)(least * *share), &units));
+        TRY(snug_cover_with_loops(&it->model->pool, search, *aim, &units));
         if (units.count < it->chain.ops.count && !is_repeat(units, it->latest))
             TRY(try_cover(it, it->latest = units));
     }

@@ -36,6 +36,7 @@ void snug_destroy_model(snug_model *model)
         snug_destroy_model(model->parent);
         snug_graph_destroy(model->own_graph);
         snug_graph_destroy(model->own_forward);
+        snug_graph_destroy(model->own_source);
         snug_heap_destroy(model->own_heap);
         snug_choices_destroy(model->choices); /* No view is made of an instance. */
         snug_pool_free(&pool);

@@ -63,7 +63,7 @@ struct snug_model {
     snug_model *parent; /* That it borrows from, which lasts until its children are destroyed. */
     atomic_uint child_count;
     void (*close_files)(snug_model *model); /* May be NULL. */
-    snug_graph *own_graph, *own_forward;
+    snug_graph *own_graph, *own_forward, *own_source;
     snug_heap *own_heap;
 };
 

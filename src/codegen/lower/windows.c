@@ -9,7 +9,7 @@ enum {
 };
 
 static snug_status read_axis(struct lowering *it, struct sliding_axis *axis, int32_t dilation,
-                             bool is_transposed)
+                             bool is_transposed, int32_t before, int32_t after)
 {
     int32_t valid = snug_setting(it, "valid"), stride = axis->stride;
     int64_t reach = ((int64_t)axis->taps - 1) * dilation + 1;
@@ -19,12 +19,12 @@ static snug_status read_axis(struct lowering *it, struct sliding_axis *axis, int
                 MAX(reach, MAX(stride, dilation)) <= LONGEST_REACH,
             "its window's size, stride or dilation is out of range");
     /* A transposed convolution has the padding of the convolution that it reverses. */
-    int64_t side = is_transposed ? axis->outputs : axis->inputs;
+    int64_t side = is_transposed ? axis->outputs : axis->inputs + before + after;
     int64_t places = MAX(side + stride - (valid ? reach : 1), 0) / stride;
     REQUIRE(it, is_transposed || places == axis->outputs,
             "its window has %" PRId64 " places along an axis where its output has %" PRId32, places,
             axis->outputs);
-    axis->padding = (int32_t)(MAX((places - 1) * stride + reach - side, 0) / 2);
+    axis->padding = before + (int32_t)(MAX((places - 1) * stride + reach - side, 0) / 2);
     axis->input_step = dilation;
     axis->tap_step = is_transposed ? -stride : 1;
     return SNUG_OK;
@@ -57,8 +57,10 @@ snug_status snug_read_window(struct lowering *it, const struct value *input, int
                                             .stride = snug_setting(it, "stride_w")},
                                       .input_channels = input->shape[3],
                                       .output_channels = output->shape[3]};
-    TRY(read_axis(it, &window->y, dilation_of(it, "dilation_h"), is_transposed));
-    return read_axis(it, &window->x, dilation_of(it, "dilation_w"), is_transposed);
+    TRY(read_axis(it, &window->y, dilation_of(it, "dilation_h"), is_transposed,
+                  snug_setting(it, "before_h"), snug_setting(it, "after_h")));
+    return read_axis(it, &window->x, dilation_of(it, "dilation_w"), is_transposed,
+                     snug_setting(it, "before_w"), snug_setting(it, "after_w"));
 }
 
 static snug_status set_axis(struct lowering *it, const char *path, struct sliding_axis *field,

@@ -11,6 +11,7 @@
 #define SNUG_CODEGEN_ROWS_LOOP_H
 
 #include "codegen/program.h"
+#include "ir/plan/plan.h"
 
 enum {
     MAX_STAGES = 96,
@@ -41,7 +42,9 @@ struct row_chain {
     uint64_t *before;  /* For each place: the bytes that are live before it. */
 };
 
-snug_status snug_survey_rows(struct pool *pool, struct row_chain *chain, bool keeps_inputs);
+/* From some of the main region's steps in a plan with no loops. The program must be filled in. */
+snug_status snug_survey_rows(struct pool *pool, struct row_chain *chain, const snug_plan *plan,
+                             struct ids steps);
 
 bool snug_can_stream(const struct program *program, uint32_t op);
 
@@ -54,14 +57,16 @@ bool snug_schedule_loop(const struct row_chain *chain, uint32_t first, uint32_t 
 uint64_t snug_loop_distance(const struct program *program, const struct row_loop *loop,
                             const struct value *input, uint32_t stage);
 
-/* The cover of the chain by loops and whole operators that keeps closest to a ceiling on live
- * bytes, and streams no more than it must. */
+/* What a cover of the chain by loops and whole operators is chosen for. */
+struct row_aim {
+    double ceiling; /* On live bytes, as a share of the least that the estimates allow. */
+    int power; /* If not 0: it minimises the sum of that power of each operator's live bytes. */
+};
+
 struct row_search;
 snug_status snug_start_row_search(struct pool *pool, const struct row_chain *chain,
                                   struct row_search **search);
-/* By the estimates. */
-uint64_t snug_least_row_peak(const struct row_search *search);
-snug_status snug_cover_with_loops(struct pool *pool, struct row_search *search, uint64_t ceiling,
+snug_status snug_cover_with_loops(struct pool *pool, struct row_search *search, struct row_aim aim,
                                   unit_vec *units);
 
 /* Times in a loop are moments: each turn has one for each stage. */

@@ -1,5 +1,6 @@
 /* Where to cut the chain into loops. Each stretch has an estimate of its live bytes, and a shortest
  * path covers the chain with those that pass a ceiling least. */
+#include "base/sort.h"
 #include "codegen/rows/loop.h"
 
 struct row_search {
@@ -12,14 +13,40 @@ struct row_search {
     uint32_t *lengths;
 };
 
-snug_status snug_survey_rows(struct pool *pool, struct row_chain *chain, bool keeps_inputs)
+/* Of the buffers that are live just before a step, with views counted once. `rising` is by offset.
+ */
+static uint64_t bytes_before(const snug_plan *plan, const uint32_t *rising, uint32_t step,
+                             const struct row_chain *chain)
+{
+    uint64_t bytes = 0, reached = 0;
+    FOR_EACH_OF (const uint32_t, id, rising, plan->buffers.count) {
+        const snug_buffer *buffer = &plan->buffers.at[*id];
+        bool is_input = !step && buffer->tensor < chain->program->source->tensors.count &&
+                        chain->written_at[buffer->tensor] == SNUG_NONE;
+        if ((buffer->lower >= step && !(is_input && !buffer->lower)) || buffer->upper <= step)
+            continue;
+        uint64_t end = buffer->offset + buffer->size;
+        bytes += end - MIN(MAX(reached, buffer->offset), end);
+        reached = MAX(reached, end);
+    }
+    return bytes;
+}
+
+snug_status snug_survey_rows(struct pool *pool, struct row_chain *chain, const snug_plan *plan,
+                             struct ids steps)
 {
     const snug_graph *graph = chain->program->source;
     const struct region *main = &graph->regions.at[SNUG_MAIN_REGION];
-    uint32_t count = (uint32_t)chain->ops.count;
+    uint32_t count = (uint32_t)steps.count, *ops, *rising;
+    bool keeps_inputs = plan->account.options.keep_inputs;
+    uint64_t *offsets;
+    NEW(pool, ops, count);
+    for (uint32_t place = 0; place < count; place++)
+        ops[place] = plan->steps.at[steps.at[place]].op;
+    chain->ops = (struct ids){ops, count};
     NEW(pool, chain->written_at, graph->tensors.count);
     NEW(pool, chain->last_read_at, graph->tensors.count);
-    NEW(pool, chain->before, count + 2);
+    NEW(pool, chain->before, count);
     memset(chain->written_at, 0xff, graph->tensors.count * sizeof *chain->written_at);
     for (uint32_t place = 0; place < count; place++) {
         const struct op *op = &graph->ops.at[chain->ops.at[place]];
@@ -35,13 +62,12 @@ snug_status snug_survey_rows(struct pool *pool, struct row_chain *chain, bool ke
         chain->last_read_at[*output] = count;
     FOR_EACH (const uint32_t, input, main->inputs)
         chain->last_read_at[*input] = keeps_inputs ? count : chain->last_read_at[*input];
-    FOR_EACH (const uint32_t, id, main->values) {
-        uint64_t bytes = (uint64_t)chain->program->values.at[*id]->bytes;
-        chain->before[chain->written_at[*id] + 1] += bytes;
-        chain->before[chain->last_read_at[*id] + 1] -= bytes;
-    }
-    for (uint32_t place = 1; place <= count; place++)
-        chain->before[place] += chain->before[place - 1];
+    NEW(pool, offsets, plan->buffers.count);
+    for (size_t i = 0; i < plan->buffers.count; i++)
+        offsets[i] = plan->buffers.at[i].offset;
+    TRY(snug_sorted_ids(pool, plan->buffers.count, offsets, &rising));
+    for (uint32_t place = 0; place < count; place++)
+        chain->before[place] = bytes_before(plan, rising, steps.at[place], chain);
     return SNUG_OK;
 }
 
@@ -115,7 +141,7 @@ static snug_status find_peak_of_loop(struct pool *pool, struct row_search *it, u
     *peak = chain->before[first];
     for (int32_t moment = 0; moment < moments; moment++) {
         live += it->changes[moment];
-        *peak = MAX(*peak, (uint64_t)live);
+        *peak = MAX(*peak, (uint64_t)MAX(live, 0));
     }
     return SNUG_OK;
 }
@@ -149,7 +175,7 @@ snug_status snug_start_row_search(struct pool *pool, const struct row_chain *cha
     return SNUG_OK;
 }
 
-uint64_t snug_least_row_peak(const struct row_search *search)
+static uint64_t least_peak(const struct row_search *search)
 {
     double *least = search->costs;
     least[0] = 0;
@@ -162,26 +188,27 @@ uint64_t snug_least_row_peak(const struct row_search *search)
     return (uint64_t)least[search->chain->ops.count];
 }
 
-/* Passing the ceiling outweighs all else. Below it, each loop and each operator in one costs a
- * little.
- */
-static double cost_of(uint64_t peak, uint64_t ceiling, uint32_t length)
+/* Each loop and each operator in one costs a little, which decides only where bytes do not. */
+static double cost_of(uint64_t peak, double ceiling, int power, uint32_t length)
 {
-    double excess = peak > ceiling ? (double)(peak - ceiling) / (double)ceiling : 0;
-    return (excess > 0 ? 1e3 + 1e9 * excess * excess : 0) * length + (length > 1 ? length + 1 : 0);
+    double share = (double)peak / ceiling, weight = power ? 1e3 : share > 1 ? 1e9 : 0;
+    for (int i = 0; i < power; i++)
+        weight *= share;
+    return weight * length + (length > 1 ? length + 1 : 0);
 }
 
-snug_status snug_cover_with_loops(struct pool *pool, struct row_search *search, uint64_t ceiling,
+snug_status snug_cover_with_loops(struct pool *pool, struct row_search *search, struct row_aim aim,
                                   unit_vec *units)
 {
     const struct row_chain *chain = search->chain;
     uint32_t count = (uint32_t)chain->ops.count;
+    double ceiling = (double)MAX(least_peak(search), 1) * aim.ceiling;
     search->costs[count] = 0;
     for (uint32_t first = count; first-- > 0;) {
         search->costs[first] = 1e300;
         for (uint32_t length = 1; length <= MIN(count - first, MAX_STAGES); length++) {
             uint64_t peak = search->peaks[first][length - 1];
-            double cost = search->costs[first + length] + cost_of(peak, MAX(ceiling, 1), length);
+            double cost = search->costs[first + length] + cost_of(peak, ceiling, aim.power, length);
             if (peak != SNUG_UNSET && cost < search->costs[first])
                 search->costs[first] = cost, search->lengths[first] = length;
         }
