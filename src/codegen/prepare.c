@@ -45,7 +45,8 @@ static bool have_one_scale(const struct tensor *a, const struct tensor *b)
            *a->quantisation.zero_points == *b->quantisation.zero_points;
 }
 
-/* Whether it only puts the zero point round the rows and columns of an int8 image, for one reader.
+/* Whether it only puts the zero point round the rows and columns of an int8 image, for convolutions
+ * alone.
  */
 static bool is_plain_pad(const struct preparer *it, uint32_t id)
 {
@@ -67,15 +68,21 @@ static bool is_plain_pad(const struct preparer *it, uint32_t id)
                 input->shape[axis] + windows[axis].before + windows[axis].after ||
             ((axis == 0 || axis == IMAGE_RANK - 1) && output->shape[axis] != input->shape[axis]))
             return false;
-    return output->readers.count == 1 && !is_an_end(it->source, op->outputs.at[0]);
+    FOR_EACH (const uint32_t, reader, output->readers) {
+        struct ids inputs = it->source->ops.at[*reader].inputs;
+        for (size_t i = 1; i < inputs.count; i++)
+            if (inputs.at[i] == op->outputs.at[0])
+                return false;
+        if (!is_valid_convolution(&it->operations[*reader]))
+            return false;
+    }
+    return !is_an_end(it->source, op->outputs.at[0]);
 }
 
 /* A convolution leaves out the taps that fall on padding, which add nothing. */
-static snug_status fold_pad(struct preparer *it, uint32_t id)
+static snug_status fold_pad(struct preparer *it, uint32_t id, uint32_t reader)
 {
     const struct op *pad = &it->source->ops.at[id];
-    uint32_t reader = it->source->tensors.at[pad->outputs.at[0]].readers.at[0];
-    const struct op *op = &it->source->ops.at[reader];
     const snug_window *windows = pad->attributes->windows;
     struct operation *operation = &it->operations[reader];
     const struct operation_setting margins[] = {{"before_h", (double)windows[1].before},
@@ -83,21 +90,38 @@ static snug_status fold_pad(struct preparer *it, uint32_t id)
                                                 {"before_w", (double)windows[2].before},
                                                 {"after_w", (double)windows[2].after}};
     struct operation_setting *settings;
-    for (size_t i = 1; i < op->inputs.count; i++)
-        if (op->inputs.at[i] == pad->outputs.at[0])
-            return SNUG_OK;
-    if (!is_valid_convolution(operation))
-        return SNUG_OK;
     NEW(it->pool, settings, operation->setting_count + COUNT_OF(margins));
     memcpy(settings, margins, sizeof margins);
     memcpy(settings + COUNT_OF(margins), operation->settings,
            operation->setting_count * sizeof *settings);
     operation->settings = settings;
     operation->setting_count += COUNT_OF(margins);
-    it->operations[id].verb = "nothing";
-    it->is_folded[id] = true;
     it->unpadded[reader] = pad->inputs.at[0];
     return SNUG_OK;
+}
+
+static void fold_away(struct preparer *it, uint32_t id)
+{
+    it->operations[id].verb = "nothing";
+    it->is_folded[id] = true;
+}
+
+/* The operator that alone reads input 0, and moves its channels from first to last; or SNUG_NONE.
+ */
+static uint32_t find_turn_of_input(const struct preparer *it)
+{
+    static const uint32_t TO_LAST[IMAGE_RANK] = {0, 2, 3, 1};
+    struct ids inputs = it->source->regions.at[SNUG_MAIN_REGION].inputs;
+    if (!inputs.count || !is_value(it->source, inputs.at[0]) || is_an_end(it->source, inputs.at[0]))
+        return SNUG_NONE;
+    const struct tensor *input = &it->source->tensors.at[inputs.at[0]];
+    const struct op *op =
+        input->readers.count == 1 ? &it->source->ops.at[input->readers.at[0]] : NULL;
+    if (!op || input->rank != IMAGE_RANK || input->shape[0] != 1 || op->kind != KIND_TRANSPOSE ||
+        !op->attributes || op->inputs.at[0] != inputs.at[0] ||
+        memcmp(op->attributes->permutation, TO_LAST, sizeof TO_LAST) != 0)
+        return SNUG_NONE;
+    return input->readers.at[0];
 }
 
 /* `shift` is by how much the numbers of its region's operators have grown. */
@@ -122,8 +146,10 @@ static snug_status copy_op(struct preparer *it, uint32_t id, uint32_t shift, snu
     return snug_graph_add_op(graph, &spec, NULL, err);
 }
 
-/* Input 0 becomes the output of one more operator, and an empty tensor takes its place. */
-static snug_status add_feed(struct preparer *it, snug_graph *graph, snug_error *err)
+/* Input 0 becomes the output of one more operator, and an empty tensor takes its place. If
+ * `turner` is an operator, the feed does its work too. */
+static snug_status add_feed(struct preparer *it, uint32_t turner, snug_graph *graph,
+                            snug_error *err)
 {
     const struct region *main = &it->source->regions.at[SNUG_MAIN_REGION];
     snug_tensor_spec empty = SNUG_TENSOR_SPEC_INIT;
@@ -138,8 +164,11 @@ static snug_status add_feed(struct preparer *it, snug_graph *graph, snug_error *
                             main->outputs.count, err));
     memmove(it->operations + main->end_op + 1, it->operations + main->end_op,
             (it->source->ops.count - main->end_op) * sizeof *it->operations);
-    it->operations[main->end_op] = (struct operation){.verb = "feed"};
-    feed.name = feed.type = "feed", feed.outputs = main->inputs.at, feed.output_count = 1;
+    struct operation_setting given = {"given", main->inputs.at[0]};
+    it->operations[main->end_op] = (struct operation){.verb = "feed", .setting_count = 1};
+    NEED(it->operations[main->end_op].settings = snug_copy(it->pool, &given, sizeof given));
+    feed.name = feed.type = "feed", feed.output_count = 1;
+    feed.outputs = turner == SNUG_NONE ? main->inputs.at : it->source->ops.at[turner].outputs.at;
     return snug_graph_add_op(graph, &feed, NULL, err);
 }
 
@@ -152,15 +181,23 @@ snug_status snug_prepare_graph(struct pool *pool, const snug_graph *source,
     NEW(pool, it.is_folded, source->ops.count);
     NEW(pool, it.unpadded, source->ops.count);
     memset(it.unpadded, 0xff, source->ops.count * sizeof *it.unpadded);
-    for (uint32_t id = 0; id < source->ops.count; id++)
-        if (is_plain_pad(&it, id))
-            TRY(fold_pad(&it, id));
+    for (uint32_t id = 0; id < source->ops.count; id++) {
+        if (!is_plain_pad(&it, id))
+            continue;
+        FOR_EACH (const uint32_t, reader,
+                  source->tensors.at[source->ops.at[id].outputs.at[0]].readers)
+            TRY(fold_pad(&it, id, *reader));
+        fold_away(&it, id);
+    }
+    uint32_t turner = feeds_rows ? find_turn_of_input(&it) : SNUG_NONE;
+    if (turner != SNUG_NONE)
+        fold_away(&it, turner);
     TRY(snug_graph_create(&pool->allocator, graph, err));
     TRY(snug_copy_all_but_ops(source, *graph, err));
     for (uint32_t id = 0; id < end; id++)
         TRY(copy_op(&it, id, 0, *graph, err));
     if (feeds_rows)
-        TRY(add_feed(&it, *graph, err));
+        TRY(add_feed(&it, turner, *graph, err));
     for (uint32_t id = end; id < source->ops.count; id++)
         TRY(copy_op(&it, id, feeds_rows, *graph, err));
     return snug_graph_finish(*graph, err);

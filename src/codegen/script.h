@@ -3,7 +3,7 @@
 #ifndef SNUG_CODEGEN_SCRIPT_H
 #define SNUG_CODEGEN_SCRIPT_H
 
-#include "codegen/kernels/feed_rows.h"
+#include "codegen/kernels/row_reader.h"
 #include "codegen/rows/place.h"
 #include "ir/plan/plan.h"
 

@@ -64,6 +64,17 @@ static snug_status add_whole(struct unit_builder *it, uint32_t id)
     return snug_graph_add_op(it->graph, &spec, NULL, it->err);
 }
 
+static snug_status add_room(struct unit_builder *it, const struct row_loop *loop, id_vec *scratch)
+{
+    snug_tensor_spec spec = SNUG_TENSOR_SPEC_INIT;
+    uint32_t id;
+    if (!loop->room)
+        return SNUG_OK;
+    spec.name = "room for rows", spec.bytes = loop->room;
+    TRY(snug_add_named_tensor(it->program->pool, it->graph, spec, &id, it->err));
+    return add_once(it->program->pool, scratch, id);
+}
+
 static snug_status add_loop(struct unit_builder *it, const struct row_loop *loop)
 {
     struct program *program = it->program;
@@ -71,6 +82,7 @@ static snug_status add_loop(struct unit_builder *it, const struct row_loop *loop
     snug_op_spec spec = SNUG_OP_SPEC_INIT;
     id_vec inputs = {0}, outputs = {0}, scratch = {0}, after = {0};
     VEC(snug_sharing) sharing = {0};
+    TRY(add_room(it, loop, &scratch));
     FOR_EACH_OF (const struct row_stage, stage, loop->stages, loop->count) {
         FOR_EACH (const uint32_t, input, source->ops.at[stage->op].inputs)
             if (is_value(source, *input) && !stage_of(loop, program->values.at[*input]))

@@ -12,8 +12,10 @@ enum {
 
 /* The first stay under a share of the least estimate, with as few loops as they can. The others
  * lower every stretch, which leaves the packer room where outputs trail their inputs. */
-static const struct row_aim AIMS[] = {{4, 0},    {2.8, 0}, {2, 0},  {1.6, 0}, {1.3, 0}, {1.15, 0},
-                                      {1.07, 0}, {1, 0},   {1, 16}, {1, 8},   {1, 4},   {1, 2}};
+static const struct row_aim AIMS[] = {
+    {4, false, 0},    {2.8, false, 0},  {2, false, 0}, {1.6, false, 0}, {1.3, false, 0},
+    {1.15, false, 0}, {1.07, false, 0}, {1, false, 0}, {1, false, 16},  {1, false, 8},
+    {1, false, 4},    {1, false, 2},    {1, true, 0},  {1, true, 8},    {1, true, 2}};
 
 struct streaming {
     struct pool pool;
@@ -57,7 +59,9 @@ static snug_status plan_whole(struct streaming *it)
 static bool is_repeat(unit_vec units, unit_vec latest)
 {
     for (size_t i = 0; i < units.count && units.count == latest.count; i++)
-        if (units.at[i].op != latest.at[i].op)
+        if (units.at[i].op != latest.at[i].op ||
+            (units.at[i].loop && latest.at[i].loop &&
+             units.at[i].loop->room != latest.at[i].loop->room))
             return false;
     return units.count == latest.count;
 }
@@ -76,8 +80,9 @@ static snug_status try_cover(struct streaming *it, unit_vec units)
         status = snug_plan_compiled(model, &it->options, &plan, it->err);
     bool is_better = status == SNUG_OK && bytes_to_fit(plan) < it->least;
     if (status == SNUG_OK)
-        snug_dump(&it->options, PASS_TILE, "planned a cover by loops: units=%zu bytes=%" PRIu64,
-                  units.count, bytes_to_fit(plan));
+        snug_dump(&it->options, PASS_TILE,
+                  "planned a cover by loops: units=%zu whole=%" PRIu64 " bytes=%" PRIu64,
+                  units.count, plan->info.needed, bytes_to_fit(plan));
     it->least = is_better ? bytes_to_fit(plan) : it->least;
     snug_plan_destroy(plan);
     snug_graph_destroy(is_better ? model->own_graph : graph);

@@ -3,6 +3,7 @@
 
 #include "base/options.h"
 #include "codegen/compiled.h"
+#include "driver/tiling/tiling.h"
 #include "report/prose.h"
 #include "report/summary.h"
 
@@ -47,6 +48,28 @@ static void put_row(struct out *out, const char *label, uint64_t ours, uint64_t 
     snug_put(out, "\n");
 }
 
+/* False if there are none. The plan's peak leaves their rows out, so it would mislead. */
+static bool put_loops(const snug_model *model, uint64_t arena, struct out *out)
+{
+    const struct program *program = &model->compiled->program;
+    size_t loops = 0, ops = 0;
+    FOR_EACH_OF (const struct unit, unit, program->units, model->graph->ops.count) {
+        loops += unit->loop != NULL;
+        ops += unit->loop ? unit->loop->count : 0;
+    }
+    if (!loops)
+        return false;
+    snug_put(out, "\n");
+    snug_put_paragraph(out, "%zu operators run a row at a time, in %zu loop%s.", ops, loops,
+                       loops == 1 ? "" : "s");
+    uint64_t inputs = snug_input_bytes(model->graph);
+    if (!program->fed && 2 * inputs > arena)
+        snug_put_paragraph(
+            out, "Inputs take %s bytes of the arena. With --feed-rows, input 0 takes none.",
+            snug_grouped(inputs).text);
+    return true;
+}
+
 snug_status snug_write_compiled(struct pool *scratch, const snug_model *model,
                                 const snug_plan *plan, struct out *out)
 {
@@ -67,7 +90,8 @@ snug_status snug_write_compiled(struct pool *scratch, const snug_model *model,
             theirs->flash ? "about; theirs is the file alone" : "about");
     put_row(out, "instructions", rounded(ours->instructions), rounded(theirs->instructions),
             "roughly");
-    TRY(snug_write_peak(scratch, model, plan, out));
+    if (!put_loops(model, ours->arena, out))
+        TRY(snug_write_peak(scratch, model, plan, out));
     for (size_t id = 0; id < program->source->ops.count; id++)
         custom_count += program->ops[id].is_custom;
     if (custom_count) {

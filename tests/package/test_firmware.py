@@ -199,7 +199,9 @@ def test_the_example_gives_the_runtimes_results_and_its_self_test_can_fail(tmp_p
     assert result == run_on_tflite_micro(MODEL)
 
     source = folder / "net.c"
-    source.write_text(re.sub(r"(convolution\w*\(&op0, .*, 0, )\d+", r"\g<1>1", source.read_text()))
+    source.write_text(
+        source.read_text().replace("{ convolution_int8(&op0,", "{ if (0) convolution_int8(&op0,")
+    )
     run("cmake", "--build", folder)
     assert "the self-test failed" in run(EXAMPLE / "run", folder / "firmware", succeeds=False)
 

@@ -2,13 +2,7 @@
 #ifndef SNUG_KERNELS_FEED_ROWS_H
 #define SNUG_KERNELS_FEED_ROWS_H
 
-#include "rows.h"
-
-struct row_reader {
-    int (*read)(void *context, size_t offset, size_t bytes, void *to);
-    void *context;
-    int status; /* The run ends once it is not 0. */
-};
+#include "row_reader.h"
 
 struct feed_rows {
     int32_t bytes; /* Of a row. */

@@ -1,10 +1,9 @@
 /* Copies, variables, control flow and custom operators. The last two call no kernel. */
 #include "codegen/kernels/copy_rows.h"
-#include "codegen/kernels/feed_rows.h"
+#include "codegen/lower/feed.h"
 #include "codegen/lowering.h"
 
 DEFINE_KERNEL(copy_rows, 2);
-DEFINE_KERNEL(feed_rows, 2);
 
 snug_status snug_lower_copy(struct lowering *it, const struct value *from, const struct value *to)
 {
@@ -94,26 +93,10 @@ static snug_status lower_custom(struct lowering *it)
     return SNUG_OK;
 }
 
-static snug_status lower_feed(struct lowering *it)
-{
-    const struct value *input = output_at(it, 0);
-    int32_t row_bytes = snug_row_length(input) * input->width;
-    struct feed_rows *p;
-    struct value *reader;
-    TRY(snug_add_value(it->program, 0, &reader));
-    it->program->reader = reader;
-    it->program->fed = input;
-    it->lowered->is_feed = true;
-    CALL(it, p, feed_rows, input->bytes / row_bytes);
-    SET(it, p->bytes, row_bytes);
-    TRY(snug_pass(it, reader, 0));
-    return snug_pass_along(it, input, row_bytes);
-}
-
 const struct verb snug_state_verbs[] = {{"assign_variable", lower_assignment},
                                         {"call_once", lower_call_once},
                                         {"custom", lower_custom},
-                                        {"feed", lower_feed},
+                                        {"feed", snug_lower_feed},
                                         {"if", lower_branch},
                                         {"nothing", lower_nothing},
                                         {"read_variable", lower_read},

@@ -82,6 +82,8 @@ static snug_status replay_row(struct row_replay *it, const struct statement *cal
 static bool visit_bystanders(struct row_replay *it, bool writes)
 {
     FOR_EACH (const snug_buffer, buffer, it->plan->buffers) {
+        if (is_room(&it->script->program, buffer))
+            continue;
         uint64_t end = snug_outlasts_loop(it->plan, it->loop->step, buffer)
                            ? buffer->offset + buffer->size
                            : 0;

@@ -31,6 +31,8 @@ struct row_loop {
     struct row_stage *stages;
     uint32_t count;
     int32_t turns;
+    uint64_t
+        room; /* For the plan to leave beside its operands, though its rows go wherever they can. */
 };
 
 /* The main region's operators in one order. */
@@ -60,6 +62,7 @@ uint64_t snug_loop_distance(const struct program *program, const struct row_loop
 /* What a cover of the chain by loops and whole operators is chosen for. */
 struct row_aim {
     double ceiling; /* On live bytes, as a share of the least that the estimates allow. */
+    bool asks_room; /* Its loops ask the plan for room for their inner rows. */
     int power; /* If not 0: it minimises the sum of that power of each operator's live bytes. */
 };
 

@@ -47,6 +47,8 @@ static snug_status list_obstacles(struct row_placer *it, const snug_plan *plan,
 {
     life_vec lives = {0};
     FOR_EACH (const snug_buffer, buffer, plan->buffers) {
+        if (is_room(it->program, buffer))
+            continue;
         const struct value *value = it->program->values.at[buffer->tensor];
         bool is_made = lists(step->writes, plan, buffer);
         lives.count = 0;

@@ -13,6 +13,11 @@ struct row_slots {
     uint64_t top;
 };
 
+static inline bool is_room(const struct program *program, const snug_buffer *buffer)
+{
+    return buffer->tensor >= program->values.count;
+}
+
 /* Whether the buffer has to be intact after the step, or is the step's scratch. */
 bool snug_outlasts_loop(const snug_plan *plan, const snug_step *step, const snug_buffer *buffer);
 

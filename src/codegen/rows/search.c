@@ -7,6 +7,7 @@ struct row_search {
     const struct row_chain *chain;
     uint64_t (*peaks)[MAX_STAGES]; /* By the first place and the length less one; SNUG_UNSET if it
                                       is no loop. */
+    struct pool *pool;
     life_vec lives;
     int64_t *changes; /* Of the live bytes, at each moment of a loop. */
     double *costs;
@@ -112,6 +113,31 @@ static bool is_listed(const life_vec *lives, const struct value *value)
     return false;
 }
 
+static int64_t most_live(const struct row_search *it, int32_t moments)
+{
+    int64_t live = 0, most = 0;
+    memset(it->changes, 0, ((size_t)moments + 1) * sizeof *it->changes);
+    FOR_EACH (const struct row_life, row, it->lives) {
+        it->changes[row->birth] += row->bytes;
+        it->changes[row->death] -= row->bytes;
+    }
+    for (int32_t moment = 0; moment < moments; moment++) {
+        live += it->changes[moment];
+        most = MAX(most, live);
+    }
+    return most;
+}
+
+static snug_status ask_room(struct row_search *it, struct row_loop *loop)
+{
+    it->lives.count = 0;
+    FOR_EACH_OF (const struct row_stage, stage, loop->stages, loop->count)
+        if (stage->is_inner)
+            TRY(snug_list_made_rows(it->pool, it->chain->program, loop, stage, &it->lives));
+    loop->room = (uint64_t)most_live(it, loop->turns * (int32_t)loop->count);
+    return SNUG_OK;
+}
+
 /* The inputs and outputs must also lie apart by their safe distance, but that seldom decides it. */
 static snug_status find_peak_of_loop(struct pool *pool, struct row_search *it, uint32_t first,
                                      const struct row_loop *loop, uint64_t *peak)
@@ -133,16 +159,7 @@ static snug_status find_peak_of_loop(struct pool *pool, struct row_search *it, u
         live += (int64_t)scratch_of(program, stage->op);
         TRY(snug_list_made_rows(pool, program, loop, stage, &it->lives));
     }
-    memset(it->changes, 0, ((size_t)moments + 1) * sizeof *it->changes);
-    FOR_EACH (const struct row_life, row, it->lives) {
-        it->changes[row->birth] += row->bytes;
-        it->changes[row->death] -= row->bytes;
-    }
-    *peak = chain->before[first];
-    for (int32_t moment = 0; moment < moments; moment++) {
-        live += it->changes[moment];
-        *peak = MAX(*peak, (uint64_t)MAX(live, 0));
-    }
+    *peak = MAX(chain->before[first], (uint64_t)MAX(live + most_live(it, moments), 0));
     return SNUG_OK;
 }
 
@@ -159,6 +176,7 @@ snug_status snug_start_row_search(struct pool *pool, const struct row_chain *cha
     NEW(pool, it->lengths, count + 1);
     NEW(pool, it->changes, MAX_MOMENTS + 1);
     it->chain = chain;
+    it->pool = pool;
     memset(it->peaks, 0xff, count * sizeof *it->peaks);
     for (uint32_t first = 0; first < count; first++) {
         it->peaks[first][0] = peak_of_whole(chain, first);
@@ -220,6 +238,8 @@ snug_status snug_cover_with_loops(struct pool *pool, struct row_search *search, 
             NEW(pool, loop, 1);
             NEW(pool, loop->stages, end - first);
             snug_schedule_loop(chain, first, end, loop);
+            if (aim.asks_room)
+                TRY(ask_room(search, loop));
         }
         PUSH(pool, *units, (struct unit){chain->ops.at[end - 1], loop});
     }
