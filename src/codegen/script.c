@@ -8,7 +8,7 @@ struct scripter {
 };
 
 /* Tensors, with the buffer that each has at one step or at one end of a block. */
-struct bound {
+struct bound_tensors {
     struct ids tensors;
     snug_buffer_list buffers;
 };
@@ -33,7 +33,7 @@ static snug_status locate(struct scripter *it, const struct value *value, uint32
     return value->data ? snug_array_of(&it->script->program, value, &address->array) : SNUG_OK;
 }
 
-static snug_status locate_in(struct scripter *it, struct bound list, size_t index,
+static snug_status locate_in(struct scripter *it, struct bound_tensors list, size_t index,
                              struct address *address)
 {
     *address = (struct address){0};
@@ -143,8 +143,8 @@ static snug_status add_turns(struct scripter *it, const snug_step *step,
     return add_target(it, STATEMENT_END_TURNS, op_of(it, step), start);
 }
 
-static snug_status locate_all(struct scripter *it, struct bound first, struct bound second,
-                              struct address **addresses)
+static snug_status locate_all(struct scripter *it, struct bound_tensors first,
+                              struct bound_tensors second, struct address **addresses)
 {
     NEW(it->pool, *addresses, first.tensors.count + second.tensors.count);
     for (size_t i = 0; i < first.tensors.count; i++)
@@ -155,8 +155,8 @@ static snug_status locate_all(struct scripter *it, struct bound first, struct bo
 }
 
 /* One by one and in order, as the checker has replayed them. */
-static snug_status add_copies(struct scripter *it, uint32_t op, struct bound from, size_t first,
-                              struct bound to)
+static snug_status add_copies(struct scripter *it, uint32_t op, struct bound_tensors from,
+                              size_t first, struct bound_tensors to)
 {
     for (size_t i = 0; i < to.tensors.count; i++) {
         struct address pair[2];
@@ -172,28 +172,31 @@ static snug_status add_copies(struct scripter *it, uint32_t op, struct bound fro
 
 static snug_status add_block(struct scripter *it, const snug_block *block);
 
-static struct bound results_of(const struct scripter *it, const snug_step *step, uint32_t index)
+static struct bound_tensors results_of(const struct scripter *it, const snug_step *step,
+                                       uint32_t index)
 {
-    return (struct bound){
+    return (struct bound_tensors){
         it->graph->regions.at[it->graph->ops.at[op_of(it, step)].regions.at[index]].outputs,
         it->plan->blocks.at[step->first_block + index].outputs};
 }
 
 static snug_status add_region(struct scripter *it, const snug_step *step, uint32_t index,
-                              struct bound arguments)
+                              struct bound_tensors arguments)
 {
     const struct op *op = &it->graph->ops.at[op_of(it, step)];
     const snug_block *block = &it->plan->blocks.at[step->first_block + index];
-    struct bound parameters = {it->graph->regions.at[op->regions.at[index]].inputs, block->inputs};
+    struct bound_tensors parameters = {it->graph->regions.at[op->regions.at[index]].inputs,
+                                       block->inputs};
     TRY(add_copies(it, op_of(it, step), arguments, first_argument(op), parameters));
     TRY(add_block(it, block));
-    return gives_results(op, index) ? add_copies(it, op_of(it, step), results_of(it, step, index),
-                                                 0, (struct bound){op->outputs, step->writes})
-                                    : SNUG_OK;
+    return gives_results(op, index)
+               ? add_copies(it, op_of(it, step), results_of(it, step, index), 0,
+                            (struct bound_tensors){op->outputs, step->writes})
+               : SNUG_OK;
 }
 
-static snug_status add_loop(struct scripter *it, const snug_step *step, struct bound reads,
-                            struct bound writes)
+static snug_status add_loop(struct scripter *it, const snug_step *step, struct bound_tensors reads,
+                            struct bound_tensors writes)
 {
     struct address condition;
     TRY(add_copies(it, op_of(it, step), reads, 0, writes));
@@ -209,7 +212,8 @@ static snug_status add_loop(struct scripter *it, const snug_step *step, struct b
     return SNUG_OK;
 }
 
-static snug_status add_branch(struct scripter *it, const snug_step *step, struct bound reads)
+static snug_status add_branch(struct scripter *it, const snug_step *step,
+                              struct bound_tensors reads)
 {
     const struct value *once = it->script->program.ops[op_of(it, step)].once;
     struct address condition;
@@ -229,7 +233,7 @@ static snug_status add_step(struct scripter *it, const snug_step *step)
 {
     const struct op *op = &it->graph->ops.at[op_of(it, step)];
     const struct lowered *lowered = &it->script->program.ops[op_of(it, step)];
-    struct bound reads = {op->inputs, step->reads}, writes = {op->outputs, step->writes};
+    struct bound_tensors reads = {op->inputs, step->reads}, writes = {op->outputs, step->writes};
     struct address *operands;
     if (it->script->program.units[step->op].loop)
         return add_turns(it, step, it->script->program.units[step->op].loop);
@@ -295,8 +299,8 @@ snug_status snug_make_script(struct pool *pool, const struct program *program,
         uint32_t same;
         TRY(snug_store_array(&script->program, *array, &same));
     }
-    TRY(locate_all(&it, (struct bound){main->inputs, plan->blocks.at->inputs},
-                   (struct bound){main->outputs, plan->blocks.at->outputs}, &ends));
+    TRY(locate_all(&it, (struct bound_tensors){main->inputs, plan->blocks.at->inputs},
+                   (struct bound_tensors){main->outputs, plan->blocks.at->outputs}, &ends));
     if (program->fed)
         ends[0].bytes = program->fed->bytes;
     script->inputs = ends;

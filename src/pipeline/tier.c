@@ -278,7 +278,7 @@ static uint64_t largest_at_home(const struct timeline *timeline)
 {
     uint64_t largest = 0;
     for (size_t i = 0; i < timeline->plain->buffers.count; i++) {
-        const struct value *value = &timeline->values.at[i];
+        const struct tier_value *value = &timeline->values.at[i];
         if (!value->is_constant && (value->born_in == HOME || value->allowed == 1U << HOME))
             largest = MAX(largest, value->bytes);
     }

@@ -167,7 +167,7 @@ def configure_firmware(folder, prefix, *arguments):
 def run_firmware(folder):
     run("cmake", "--build", folder)
     printed = run(EXAMPLE / "run", folder / "firmware")
-    arena, output = re.search(r"arena: (\d+) output: (.+)", printed).groups()
+    arena, output = re.search(r"arena: (\d+) output:((?: -?\d+)+)", printed).groups()
     return int(arena), [int(level) for level in output.split()]
 
 

@@ -3,7 +3,7 @@
  * is never recomputed, so the gradient has a single buffer. */
 #include "adapters/manager/manager.h"
 
-struct lowering {
+struct manager_lowering {
     struct pool *pool;
     const snug_manager *manager;
     const struct managed_schedule *schedule;
@@ -25,12 +25,13 @@ static uint64_t bytes_of(const struct managed_variable *variable, snug_part part
     return saturating_mul(bytes, part == SNUG_PART_STATE ? variable->state_count : 1);
 }
 
-static struct slot *slot_of(const struct lowering *lowering, uint32_t variable, snug_part part)
+static struct slot *slot_of(const struct manager_lowering *lowering, uint32_t variable,
+                            snug_part part)
 {
     return &lowering->arrangement->slots[variable * PARTS + part];
 }
 
-static snug_status add_tensor(struct lowering *lowering, uint32_t id, snug_part part)
+static snug_status add_tensor(struct manager_lowering *lowering, uint32_t id, snug_part part)
 {
     static const char *const SUFFIXES[] = {"", ":gradient", ":state"};
     const snug_manager *manager = lowering->manager;
@@ -58,7 +59,7 @@ static snug_status add_tensor(struct lowering *lowering, uint32_t id, snug_part 
     return snug_graph_add_tensor(lowering->graph, &spec, &slot->tensor, lowering->err);
 }
 
-static bool exists(const struct lowering *lowering, uint32_t id, snug_part part)
+static bool exists(const struct manager_lowering *lowering, uint32_t id, snug_part part)
 {
     return part == SNUG_PART_VALUE ||
            (lowering->schedule->has_gradient[id] &&
@@ -67,7 +68,7 @@ static bool exists(const struct lowering *lowering, uint32_t id, snug_part part)
 
 /* Adds the tensors that exist before the first task: the model's inputs, and every part that lives
  * for an epoch or longer. */
-static snug_status add_first_tensors(struct lowering *lowering, id_vec *model_inputs)
+static snug_status add_first_tensors(struct manager_lowering *lowering, id_vec *model_inputs)
 {
     for (uint32_t id = 0; id < lowering->manager->variables.count; id++) {
         const struct managed_variable *variable = &lowering->manager->variables.at[id];
@@ -87,7 +88,8 @@ static snug_status add_first_tensors(struct lowering *lowering, id_vec *model_in
     return SNUG_OK;
 }
 
-static snug_status add_operand(struct lowering *lowering, uint32_t op, uint32_t id, snug_part part)
+static snug_status add_operand(struct manager_lowering *lowering, uint32_t op, uint32_t id,
+                               snug_part part)
 {
     const snug_manager *manager = lowering->manager;
     const struct managed_variable *variable = &manager->variables.at[id];
@@ -111,7 +113,7 @@ static snug_status add_operand(struct lowering *lowering, uint32_t op, uint32_t 
     return SNUG_OK;
 }
 
-static snug_status list_update(struct lowering *lowering, uint32_t op, uint32_t weight)
+static snug_status list_update(struct manager_lowering *lowering, uint32_t op, uint32_t weight)
 {
     for (snug_part part = SNUG_PART_VALUE; part <= SNUG_PART_STATE; part++)
         if (exists(lowering, weight, part))
@@ -120,7 +122,7 @@ static snug_status list_update(struct lowering *lowering, uint32_t op, uint32_t 
     return SNUG_OK;
 }
 
-static snug_status list_phase(struct lowering *lowering, uint32_t op, bool *uses_gradient)
+static snug_status list_phase(struct manager_lowering *lowering, uint32_t op, bool *uses_gradient)
 {
     const snug_task *task = &lowering->schedule->tasks.at[op];
     struct ids uses = lowering->schedule->uses[task->layer];
@@ -137,7 +139,7 @@ static snug_status list_phase(struct lowering *lowering, uint32_t op, bool *uses
     return SNUG_OK;
 }
 
-static snug_status add_task(struct lowering *lowering, uint32_t op)
+static snug_status add_task(struct manager_lowering *lowering, uint32_t op)
 {
     const snug_task *task = &lowering->schedule->tasks.at[op];
     const struct managed_layer *layer = &lowering->manager->layers.at[task->layer];
@@ -165,13 +167,13 @@ snug_status snug_graph_of_tasks(struct pool *pool, const snug_manager *manager,
                                 const struct managed_schedule *schedule, uint64_t batch,
                                 snug_graph *graph, struct arrangement *arrangement, snug_error *err)
 {
-    struct lowering lowering = {.pool = pool,
-                                .manager = manager,
-                                .schedule = schedule,
-                                .batch = batch,
-                                .graph = graph,
-                                .arrangement = arrangement,
-                                .err = err};
+    struct manager_lowering lowering = {.pool = pool,
+                                        .manager = manager,
+                                        .schedule = schedule,
+                                        .batch = batch,
+                                        .graph = graph,
+                                        .arrangement = arrangement,
+                                        .err = err};
     id_vec inputs = {0}, results = {0};
     arrangement->variable_count = manager->variables.count;
     arrangement->forever_bytes = manager->forever_bytes;

@@ -22,7 +22,7 @@ enum layer_kind {
     LAYER_DENSE
 };
 
-struct layer {
+struct weighted_layer {
     enum layer_kind kind;
     size_t input_index;
     const struct value *input, *weights, *bias, *output;
@@ -31,7 +31,7 @@ struct layer {
     int32_t rows;
 };
 
-static bool has_known_types(const struct layer *layer)
+static bool has_known_types(const struct weighted_layer *layer)
 {
     enum element type = layer->input->type, weights = layer->weights->type,
                  bias = layer->bias->type;
@@ -48,16 +48,17 @@ static bool has_known_types(const struct layer *layer)
             (bias == ELEMENT_INT32 && (layer->kind == LAYER_PLAIN || layer->kind == LAYER_DENSE)));
 }
 
-static snug_status find_operands(struct lowering *it, enum layer_kind kind, struct layer *layer)
+static snug_status find_operands(struct lowering *it, enum layer_kind kind,
+                                 struct weighted_layer *layer)
 {
     size_t input = kind == LAYER_TRANSPOSED ? 2 : 0;
     int32_t rank = kind == LAYER_DENSE ? 2 : 4;
-    *layer = (struct layer){.kind = kind,
-                            .input_index = input,
-                            .input = input_at(it, input),
-                            .weights = input_at(it, 1),
-                            .bias = input_at(it, kind == LAYER_TRANSPOSED ? 3 : 2),
-                            .output = output_at(it, 0)};
+    *layer = (struct weighted_layer){.kind = kind,
+                                     .input_index = input,
+                                     .input = input_at(it, input),
+                                     .weights = input_at(it, 1),
+                                     .bias = input_at(it, kind == LAYER_TRANSPOSED ? 3 : 2),
+                                     .output = output_at(it, 0)};
     if (!has_known_types(layer))
         return snug_refuse_types(it);
     REQUIRE(it, layer->weights->rank == rank && layer->weights->elements,
@@ -81,7 +82,7 @@ static snug_status set_filter(struct lowering *it, struct filter_layout *field,
     return SNUG_OK;
 }
 
-static snug_status call_float(struct lowering *it, const struct layer *layer)
+static snug_status call_float(struct lowering *it, const struct weighted_layer *layer)
 {
     struct convolution_float *p;
     float low, high;
@@ -102,7 +103,7 @@ static int64_t bias_at(const struct value *bias, int32_t channel)
                                          : 0;
 }
 
-static snug_status call_int16(struct lowering *it, const struct layer *layer)
+static snug_status call_int16(struct lowering *it, const struct weighted_layer *layer)
 {
     struct convolution_int16 *p;
     int32_t channels = layer->window.output_channels;
@@ -149,7 +150,7 @@ static bool reads_every_tap(const struct sliding_axis *axis)
 
 /* If no tap ever falls into the padding, the input's zero point adds the same to all of a channel's
  * sums, so the bias can hold it. */
-static snug_status prepare_int8(struct lowering *it, const struct layer *layer,
+static snug_status prepare_int8(struct lowering *it, const struct weighted_layer *layer,
                                 struct int8_constants *constants)
 {
     const struct filter_layout *filter = &layer->filter;
@@ -170,7 +171,7 @@ static snug_status prepare_int8(struct lowering *it, const struct layer *layer,
     return SNUG_OK;
 }
 
-static snug_status call_int8(struct lowering *it, const struct layer *layer)
+static snug_status call_int8(struct lowering *it, const struct weighted_layer *layer)
 {
     struct convolution_int8 *p;
     struct int8_constants constants;
@@ -184,7 +185,7 @@ static snug_status call_int8(struct lowering *it, const struct layer *layer)
     return snug_set_channel_scales(it, &p->scales, layer->input, layer->weights, false);
 }
 
-static snug_status call_depthwise_int8(struct lowering *it, const struct layer *layer)
+static snug_status call_depthwise_int8(struct lowering *it, const struct weighted_layer *layer)
 {
     struct depthwise_int8 *p;
     struct int8_constants constants;
@@ -199,19 +200,19 @@ static snug_status call_depthwise_int8(struct lowering *it, const struct layer *
 }
 
 /* A group's inputs are last read once all but its last `lanes` or fewer outputs are stored. */
-static int32_t channel_gain(const struct layer *layer, int32_t lanes)
+static int32_t channel_gain(const struct weighted_layer *layer, int32_t lanes)
 {
     int32_t inputs = layer->filter.group_inputs, outputs = layer->filter.group_outputs;
     int32_t groups = layer->window.output_channels / outputs;
     return (groups - 1) * MAX(outputs - inputs, 0) + (outputs - 1) / lanes * lanes;
 }
 
-static bool has_constants(const struct layer *layer)
+static bool has_constants(const struct weighted_layer *layer)
 {
     return layer->weights->data && (layer->bias->data || layer->bias->type == ELEMENT_ABSENT);
 }
 
-static snug_status lower_layer(struct lowering *it, struct layer *layer)
+static snug_status lower_layer(struct lowering *it, struct weighted_layer *layer)
 {
     const struct sliding_window *window = &layer->window;
     enum element type = layer->input->type;
@@ -238,7 +239,7 @@ static snug_status lower_layer(struct lowering *it, struct layer *layer)
 
 static snug_status lower_filter(struct lowering *it, enum layer_kind kind)
 {
-    struct layer layer;
+    struct weighted_layer layer;
     TRY(find_operands(it, kind, &layer));
     const int32_t *shape = layer.weights->shape;
     TRY(snug_read_window(it, layer.input, shape[1], shape[2], kind == LAYER_TRANSPOSED,
@@ -282,7 +283,7 @@ static struct sliding_axis single_tap(int32_t size)
 
 static snug_status lower_dense(struct lowering *it)
 {
-    struct layer layer;
+    struct weighted_layer layer;
     TRY(find_operands(it, LAYER_DENSE, &layer));
     const struct value *weights = layer.weights;
     int32_t units = weights->shape[0], depth = weights->shape[1];

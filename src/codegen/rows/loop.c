@@ -7,7 +7,7 @@ enum {
     LONGEST_PERIOD = 1 << 14
 };
 
-struct scheduler {
+struct row_scheduler {
     const struct row_chain *chain;
     const struct program *program;
     struct row_loop *loop;
@@ -44,7 +44,7 @@ bool snug_can_stream(const struct program *program, uint32_t id)
 }
 
 /* The earlier stage that makes the argument, or NULL. */
-static struct row_stage *maker_of(const struct scheduler *it, uint32_t reader,
+static struct row_stage *maker_of(const struct row_scheduler *it, uint32_t reader,
                                   const struct argument *argument)
 {
     uint32_t id = argument->value->id;
@@ -75,7 +75,7 @@ static int32_t common_divisor(int32_t a, int32_t b)
     return b ? common_divisor(b, a % b) : a;
 }
 
-static bool set_periods(struct scheduler *it)
+static bool set_periods(struct row_scheduler *it)
 {
     struct row_stage *stages = it->loop->stages;
     int32_t divisor = 0;
@@ -119,7 +119,7 @@ static int32_t next_row(const struct row_stage *stage, int32_t turn)
 }
 
 /* The most rows of a stage's output that are live at once; 0 if it is whole. */
-static int32_t depth_of(const struct scheduler *it, uint32_t maker)
+static int32_t depth_of(const struct row_scheduler *it, uint32_t maker)
 {
     const struct row_stage *stages = it->loop->stages, *made = &stages[maker];
     uint32_t last = it->chain->last_read_at[made->output->id] - it->first;
@@ -134,7 +134,7 @@ static int32_t depth_of(const struct scheduler *it, uint32_t maker)
     return depth;
 }
 
-static uint64_t bytes_round(const struct scheduler *it, uint32_t k)
+static uint64_t bytes_round(const struct row_scheduler *it, uint32_t k)
 {
     const struct row_stage *stages = it->loop->stages;
     uint64_t bytes = (uint64_t)depth_of(it, k) * (uint64_t)stages[k].written->row_bytes;
@@ -148,7 +148,7 @@ static uint64_t bytes_round(const struct scheduler *it, uint32_t k)
 }
 
 /* Where two branches meet, one waits. Its rows wait best where they are narrowest. */
-static void delay_if_smaller(struct scheduler *it, uint32_t k)
+static void delay_if_smaller(struct row_scheduler *it, uint32_t k)
 {
     struct row_stage *stages = it->loop->stages;
     int32_t early = stages[k].delay, late = INT32_MAX;
@@ -166,7 +166,7 @@ static void delay_if_smaller(struct scheduler *it, uint32_t k)
     stages[k].delay = bytes_round(it, k) <= before ? late : early;
 }
 
-static void set_delays(struct scheduler *it)
+static void set_delays(struct row_scheduler *it)
 {
     struct row_loop *loop = it->loop;
     int32_t start = 0;
@@ -193,7 +193,7 @@ bool snug_schedule_loop(const struct row_chain *chain, uint32_t first, uint32_t 
                         struct row_loop *loop)
 {
     const struct program *program = chain->program;
-    struct scheduler it = {chain, program, loop, first};
+    struct row_scheduler it = {chain, program, loop, first};
     *loop = (struct row_loop){.stages = loop->stages, .count = end - first};
     for (uint32_t k = 0; k < loop->count; k++) {
         uint32_t op = chain->ops.at[first + k];

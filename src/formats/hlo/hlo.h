@@ -33,7 +33,7 @@ struct hlo_site {
     bool is_chosen;
 };
 
-struct program {
+struct hlo_program {
     struct analysis analysis;
     const snug_load_options *options;
     VEC(struct instance) instances;
@@ -48,16 +48,16 @@ struct program {
 extern const struct format snug_hlo_format;
 
 /* The stages of reading, after snug_hlo_parse. */
-snug_status snug_hlo_instantiate(struct program *program, uint32_t entry);
-snug_status snug_hlo_add_tensors(struct program *program,
+snug_status snug_hlo_instantiate(struct hlo_program *program, uint32_t entry);
+snug_status snug_hlo_add_tensors(struct hlo_program *program,
                                  snug_graph *graph); /* One tensor for each value. */
-snug_status snug_hlo_add_operators(struct program *program, struct hlo *hlo, snug_graph *graph);
+snug_status snug_hlo_add_operators(struct hlo_program *program, struct hlo *hlo, snug_graph *graph);
 
 /* Names a value as XLA's dumps do: "add.1", "tuple{}", "while{0,2}". */
 snug_status snug_hlo_name_value(struct pool *pool, const struct hlo_value *value,
                                 const char **name);
 
-uint32_t snug_hlo_leader(const struct program *program, uint32_t value);
+uint32_t snug_hlo_leader(const struct hlo_program *program, uint32_t value);
 
 snug_status snug_hlo_write(struct pool *scratch, const snug_model *model, const snug_plan *plan,
                            struct out *out, snug_error *err);

@@ -5,7 +5,7 @@
 #include "formats/hlo/opcodes.h"
 
 struct hlo_builder {
-    struct program *program;
+    struct hlo_program *program;
     struct pool *pool;
     struct hlo *hlo;
     snug_graph *graph;
@@ -160,7 +160,7 @@ static snug_status add_operator(struct hlo_builder *builder, uint32_t region, si
     return SNUG_OK;
 }
 
-snug_status snug_hlo_add_operators(struct program *program, struct hlo *hlo, snug_graph *graph)
+snug_status snug_hlo_add_operators(struct hlo_program *program, struct hlo *hlo, snug_graph *graph)
 {
     struct hlo_builder builder = {
         .program = program, .pool = program->analysis.pool, .hlo = hlo, .graph = graph};

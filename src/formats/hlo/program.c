@@ -3,7 +3,7 @@
 #include "formats/hlo/hlo.h"
 #include "formats/hlo/scan.h"
 
-uint32_t snug_hlo_leader(const struct program *program, uint32_t value)
+uint32_t snug_hlo_leader(const struct hlo_program *program, uint32_t value)
 {
     struct hlo_site *sites = program->sites.at;
     while (sites[value].leader != value)
@@ -11,14 +11,14 @@ uint32_t snug_hlo_leader(const struct program *program, uint32_t value)
     return value;
 }
 
-static void join(struct program *program, uint32_t a, uint32_t b)
+static void join(struct hlo_program *program, uint32_t a, uint32_t b)
 {
     a = snug_hlo_leader(program, a);
     b = snug_hlo_leader(program, b);
     program->sites.at[MAX(a, b)].leader = MIN(a, b);
 }
 
-static snug_status add_instance(struct program *program, uint32_t computation,
+static snug_status add_instance(struct hlo_program *program, uint32_t computation,
                                 struct demands demands)
 {
     struct analysis *analysis = &program->analysis;
@@ -40,7 +40,7 @@ static snug_status add_instance(struct program *program, uint32_t computation,
     return SNUG_OK;
 }
 
-static snug_status add_callee(struct program *program, const struct hlo_action *action,
+static snug_status add_callee(struct hlo_program *program, const struct hlo_action *action,
                               uint32_t first_value, size_t index)
 {
     const struct instruction *call = action->instruction;
@@ -93,7 +93,7 @@ static snug_status read_donation(struct scanner *scanner, const struct module *m
     return snug_hlo_expect(scanner, ')');
 }
 
-static snug_status add_entry(struct program *program, uint32_t id)
+static snug_status add_entry(struct hlo_program *program, uint32_t id)
 {
     const struct module *module = program->analysis.module;
     struct pool *pool = program->analysis.pool;
@@ -123,7 +123,7 @@ static snug_status add_entry(struct program *program, uint32_t id)
     return add_instance(program, id, (struct demands){program->donors, NULL, is_read_only});
 }
 
-snug_status snug_hlo_instantiate(struct program *program, uint32_t entry)
+snug_status snug_hlo_instantiate(struct hlo_program *program, uint32_t entry)
 {
     TRY(snug_hlo_analyse(&program->analysis, entry));
     TRY(add_entry(program, entry));

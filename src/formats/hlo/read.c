@@ -97,7 +97,7 @@ static snug_status tell_of_copies(snug_model *model, const struct hlo *hlo)
                     model->graph->ops.at[first].name));
 }
 
-static snug_status lower(struct program *program, snug_model *model, struct hlo *hlo,
+static snug_status lower(struct hlo_program *program, snug_model *model, struct hlo *hlo,
                          snug_error *err)
 {
     uint32_t entry;
@@ -122,8 +122,8 @@ static snug_status read_hlo(struct pool *scratch, snug_model *model, const struc
     model->details = hlo;
     TRY(snug_hlo_parse(scratch, &hlo->module, err));
     TRY(snug_hlo_validate(scratch, &hlo->module, err));
-    struct program program = {.analysis = {.pool = scratch, .module = &hlo->module, .err = err},
-                              .options = model->load_options};
+    struct hlo_program program = {.analysis = {.pool = scratch, .module = &hlo->module, .err = err},
+                                  .options = model->load_options};
     snug_status status = lower(&program, model, hlo, err);
     if (status == SNUG_BAD_INPUT && !err->line)
         snug_error_prefix(err, "%s: ", model->name);

@@ -10,7 +10,7 @@ enum {
     DYNAMIC_SIZE_BYTES = 4
 };
 
-struct array {
+struct hlo_array {
     int64_t dimensions[MAX_RANK];
     uint64_t minor_to_major[MAX_RANK], tile[MAX_RANK];
     size_t rank, layout_rank, tile_rank;
@@ -124,7 +124,7 @@ static snug_status skip_groups(struct scanner *scanner)
     return SNUG_OK;
 }
 
-static snug_status read_layout_field(struct scanner *scanner, struct array *array)
+static snug_status read_layout_field(struct scanner *scanner, struct hlo_array *array)
 {
     const char *letter = scanner->at,
                *open = letter + strspn(letter, "#*ABCDEFGHIJKLMNOPQRSTUVWXYZ");
@@ -146,7 +146,7 @@ static snug_status read_layout_field(struct scanner *scanner, struct array *arra
 }
 
 /* A brace after a shape may also open a computation or a literal. */
-static snug_status read_layout(struct scanner *scanner, struct array *array)
+static snug_status read_layout(struct scanner *scanner, struct hlo_array *array)
 {
     const char *inside = *scanner->at == '{' ? snug_hlo_skip_space(scanner->at + 1) : "",
                *place = scanner->at;
@@ -169,7 +169,7 @@ static snug_status read_layout(struct scanner *scanner, struct array *array)
     return snug_hlo_expect(scanner, '}');
 }
 
-static snug_status read_dimensions(struct scanner *scanner, struct array *array)
+static snug_status read_dimensions(struct scanner *scanner, struct hlo_array *array)
 {
     TRY(snug_hlo_expect(scanner, '['));
     for (uint64_t size; !take(scanner, ']');) {
@@ -188,7 +188,7 @@ static snug_status read_dimensions(struct scanner *scanner, struct array *array)
 }
 
 /* The first tile rounds up the most minor dimensions, its last entry the most minor of all. */
-static uint64_t bytes_of_array(const struct array *array)
+static uint64_t bytes_of_array(const struct hlo_array *array)
 {
     uint64_t elements = 1, joined = 1, unit = 1;
     for (size_t i = 0; i < MAX(array->rank, array->tile_rank); i++) {
@@ -210,7 +210,7 @@ static uint64_t bytes_of_array(const struct array *array)
     return saturating_add(bytes, MAX(sizes, array->prefix_bytes));
 }
 
-static uint32_t order_of(const struct array *array)
+static uint32_t order_of(const struct hlo_array *array)
 {
     uint32_t order = 0;
     if (array->rank > 8 || array->tile_rank || array->is_dynamic)
@@ -229,7 +229,7 @@ static uint64_t mixed(uint64_t hash, uint64_t value)
 static snug_status read_array(struct pool *pool, struct scanner *scanner, struct shape *shape)
 {
     struct slice type;
-    struct array array;
+    struct hlo_array array;
     TRY(snug_hlo_name(scanner, "a shape", &type));
     if (bits_of_type(type) < 0)
         return BAD_HLO(scanner, type.begin, "there is no element type '%.*s'",

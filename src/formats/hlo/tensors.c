@@ -24,7 +24,7 @@ snug_status snug_hlo_name_value(struct pool *pool, const struct hlo_value *value
     return SNUG_OK;
 }
 
-static struct hlo_site *site_of(const struct program *program, uint32_t value)
+static struct hlo_site *site_of(const struct hlo_program *program, uint32_t value)
 {
     return &program->sites.at[snug_hlo_leader(program, value)];
 }
@@ -47,7 +47,7 @@ static snug_status read_choice(struct pool *pool, const char *list, struct tenso
     return SNUG_OK;
 }
 
-static snug_status locate_values(struct program *program)
+static snug_status locate_values(struct hlo_program *program)
 {
     const snug_load_options *options = program->options;
     struct tensor_choice choice = {0};
@@ -76,7 +76,7 @@ static snug_status locate_values(struct program *program)
 
 /* A call may be given a bitcast, or return one. So that its two sides agree on what each dimension
  * means, all values of a buffer that reaches into a call take the shape of the first. */
-static snug_status unify_shapes(struct program *program)
+static snug_status unify_shapes(struct hlo_program *program)
 {
     const struct shape **firsts;
     bool *is_passed; /* For each leader. */
@@ -102,7 +102,7 @@ static snug_status unify_shapes(struct program *program)
     return SNUG_OK;
 }
 
-static snug_status add_memories(struct program *program, snug_graph *graph)
+static snug_status add_memories(struct hlo_program *program, snug_graph *graph)
 {
     const struct flow *entry = &program->instances.at[0].flow;
     struct pool *pool = program->analysis.pool;
@@ -124,8 +124,8 @@ static snug_status add_memories(struct program *program, snug_graph *graph)
     return SNUG_OK;
 }
 
-static snug_status add_tensor(struct program *program, const struct hlo_value *value, uint32_t id,
-                              snug_graph *graph)
+static snug_status add_tensor(struct hlo_program *program, const struct hlo_value *value,
+                              uint32_t id, snug_graph *graph)
 {
     const struct shape *shape = shape_of(value);
     const struct hlo_site *site = site_of(program, id);
@@ -150,7 +150,7 @@ static snug_status add_tensor(struct program *program, const struct hlo_value *v
     return snug_graph_add_tensor(graph, &spec, NULL, program->analysis.err);
 }
 
-snug_status snug_hlo_add_tensors(struct program *program, snug_graph *graph)
+snug_status snug_hlo_add_tensors(struct hlo_program *program, snug_graph *graph)
 {
     TRY(locate_values(program));
     TRY(unify_shapes(program));

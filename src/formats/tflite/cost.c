@@ -107,13 +107,13 @@ static double count_taps(struct window_axis axis)
 }
 
 /* Where a kind of convolution keeps things. Its filter is input 1. */
-struct filter_layout {
+struct filter_axes {
     int64_t axes, first_filter_axis;
     uint32_t strides[3], dilations[3]; /* Fields of the options, for each spatial axis. */
     bool is_transposed; /* The window slides over the output, and the image is input 2. */
 };
 
-static double convolution_products(const struct call *call, struct filter_layout layout)
+static double convolution_products(const struct call *call, struct filter_axes layout)
 {
     const struct lite_tensor *filter = input_of(call, 1),
                              *wide = layout.is_transposed ? output_of(call, 0) : input_of(call, 0),
@@ -135,25 +135,25 @@ static double convolution_products(const struct call *call, struct filter_layout
 
 static double conv_products(const struct call *call)
 {
-    return convolution_products(call, (struct filter_layout){2, 1, {2, 1}, {5, 4}, false});
+    return convolution_products(call, (struct filter_axes){2, 1, {2, 1}, {5, 4}, false});
 }
 
 static double depthwise_products(const struct call *call)
 {
-    return convolution_products(call, (struct filter_layout){2, 1, {2, 1}, {6, 5}, false});
+    return convolution_products(call, (struct filter_axes){2, 1, {2, 1}, {6, 5}, false});
 }
 
 static double transposed_products(const struct call *call)
 {
     return convolution_products(call,
-                                (struct filter_layout){2, 1, {2, 1}, {NO_FIELD, NO_FIELD}, true});
+                                (struct filter_axes){2, 1, {2, 1}, {NO_FIELD, NO_FIELD}, true});
 }
 
 static double conv_3d_products(const struct call *call)
 {
     bool is_transposed = call->op->code == OP_CONV_3D_TRANSPOSE;
     return convolution_products(call,
-                                (struct filter_layout){3, 0, {1, 3, 2}, {5, 7, 6}, is_transposed});
+                                (struct filter_axes){3, 0, {1, 3, 2}, {5, 7, 6}, is_transposed});
 }
 
 static double dense_products(const struct call *call)

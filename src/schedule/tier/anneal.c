@@ -18,7 +18,7 @@ static snug_status fill_sampler(struct layout *layout, struct sampler *sampler)
     double total = 0;
     NEW(layout->pool, sampler->stakes, timeline->values.count);
     for (uint32_t v = 0; v < timeline->values.count; v++) {
-        const struct value *value = &timeline->values.at[v];
+        const struct tier_value *value = &timeline->values.at[v];
         uint32_t slowest = value->is_constant ? timeline->target->constants_tier : HOME;
         bool is_born_freely = value->born_in == SNUG_NONE && value->bundle == SNUG_NONE;
         bool has_choice = value->allowed & ~((uint64_t)1 << slowest);

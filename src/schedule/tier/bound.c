@@ -30,7 +30,7 @@ static double fastest_copy(const struct timeline *timeline)
     return rate;
 }
 
-static bool ends_at_home(const struct timeline *timeline, const struct value *value)
+static bool ends_at_home(const struct timeline *timeline, const struct tier_value *value)
 {
     return value->first_use < value->end_use && timeline->uses.at[value->end_use - 1].tier == HOME;
 }
@@ -38,7 +38,7 @@ static bool ends_at_home(const struct timeline *timeline, const struct value *va
 static void add_operand(const struct timeline *timeline, uint32_t id, uint32_t count, double copy,
                         struct operands *operands)
 {
-    const struct value *value = &timeline->values.at[id];
+    const struct tier_value *value = &timeline->values.at[id];
     uint32_t home = value->is_constant ? value->born_in : HOME;
     double bytes = (double)count * (double)value->bytes, best = rate_of(timeline, home);
     for (uint32_t tier = 0; tier < timeline->tier_count; tier++)
@@ -61,13 +61,13 @@ static struct operands operands_of(const struct timeline *timeline, const struct
         operands.room = saturating_add(operands.room, timeline->capacities[tier]);
     for (size_t i = 0; i < task->uses.count; i++) {
         const struct use *use = &timeline->uses.at[task->uses.at[i]];
-        const struct value *value = &timeline->values.at[use->value];
+        const struct tier_value *value = &timeline->values.at[use->value];
         bool is_given = value->is_constant || (!value->producer && value->born_in == HOME);
         double share = (double)value->bytes / copy_rate / (value->end_use - value->first_use);
         add_operand(timeline, use->value, use->count, is_given ? share : 0, &operands);
     }
     for (size_t i = 0; i < task->writes.count; i++) {
-        const struct value *value = &timeline->values.at[task->writes.at[i]];
+        const struct tier_value *value = &timeline->values.at[task->writes.at[i]];
         add_operand(timeline, task->writes.at[i], 1,
                     ends_at_home(timeline, value) ? (double)value->bytes / copy_rate : 0,
                     &operands);

@@ -16,7 +16,7 @@ static bool has_member(const struct groups *groups, snug_buffer_list list, uint3
 static snug_status bind_arguments(struct timeline *timeline, const struct groups *groups,
                                   uint32_t id, snug_error *err)
 {
-    struct value *member = &timeline->values.at[id];
+    struct tier_value *member = &timeline->values.at[id];
     uint32_t group = groups->members[id].group;
     for (uint32_t u = member->first_use; u < member->end_use; u++) {
         struct use *use = &timeline->uses.at[u];
@@ -33,8 +33,8 @@ static snug_status bind_arguments(struct timeline *timeline, const struct groups
     return SNUG_OK;
 }
 
-static snug_status absorb(struct timeline *timeline, struct value *bundle, struct value *member,
-                          snug_error *err)
+static snug_status absorb(struct timeline *timeline, struct tier_value *bundle,
+                          struct tier_value *member, snug_error *err)
 {
     struct task *tasks = timeline->tasks.at;
     bundle->lower = MIN(bundle->lower, member->upper ? member->lower : member->producer);
@@ -56,13 +56,13 @@ static snug_status absorb(struct timeline *timeline, struct value *bundle, struc
     return snug_demand_birth(timeline, bundle, member->born_in, err);
 }
 
-static snug_status require_aligned(const struct timeline *timeline, const struct value *bundle,
+static snug_status require_aligned(const struct timeline *timeline, const struct tier_value *bundle,
                                    snug_error *err)
 {
     for (size_t i = 0;
          bundle->born_in != SNUG_NONE && bundle->born_in != HOME && i < bundle->members.count;
          i++) {
-        const struct value *member = &timeline->values.at[bundle->members.at[i]];
+        const struct tier_value *member = &timeline->values.at[bundle->members.at[i]];
         if (member->place % unit_in(timeline, member, bundle->born_in))
             return BAD_INPUT(err,
                              "a rule puts '%.300s' in '%.200s', where the sharing that it requires "
@@ -79,16 +79,16 @@ static snug_status add_bundle(struct pool *pool, struct timeline *timeline,
     const struct member *group = &groups->members[id];
     uint32_t *members;
     NEW(pool, members, group->count);
-    struct value bundle = {.tensor = timeline->values.at[id].tensor,
-                           .bytes = (uint64_t)(group->high - group->low),
-                           .alignment = 1,
-                           .allowed = UINT64_MAX,
-                           .born_in = SNUG_NONE,
-                           .lower = SNUG_NONE,
-                           .bundle = SNUG_NONE,
-                           .members = {members, 0}};
+    struct tier_value bundle = {.tensor = timeline->values.at[id].tensor,
+                                .bytes = (uint64_t)(group->high - group->low),
+                                .alignment = 1,
+                                .allowed = UINT64_MAX,
+                                .born_in = SNUG_NONE,
+                                .lower = SNUG_NONE,
+                                .bundle = SNUG_NONE,
+                                .members = {members, 0}};
     for (uint32_t v = group->first; v != SNUG_NONE; v = groups->members[v].next) {
-        struct value *member = &timeline->values.at[v];
+        struct tier_value *member = &timeline->values.at[v];
         members[bundle.members.count++] = v;
         member->bundle = (uint32_t)timeline->values.count;
         member->place = (uint64_t)(groups->members[v].place - group->low);
@@ -113,7 +113,7 @@ snug_status snug_bundle_values(struct pool *pool, struct timeline *timeline, snu
         if (groups.members[v].group == v && groups.members[v].count > 1)
             TRY(add_bundle(pool, timeline, &groups, v, err));
     for (size_t v = 0; v < timeline->values.count; v++) {
-        struct value *value = &timeline->values.at[v];
+        struct tier_value *value = &timeline->values.at[v];
         value->first_allocation = timeline->allocation_count;
         timeline->allocation_count += 3 + value->end_use - value->first_use;
     }

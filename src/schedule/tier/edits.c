@@ -30,7 +30,7 @@ snug_status snug_move_birth(struct tier_search *search, uint32_t id, uint32_t ti
     return SNUG_OK;
 }
 
-void snug_redirect(struct layout *layout, const struct value *value, struct span positions,
+void snug_redirect(struct layout *layout, const struct tier_value *value, struct span positions,
                    uint32_t from, uint32_t to)
 {
     for (uint32_t u = value->first_use; u < value->end_use; u++) {
@@ -43,7 +43,7 @@ void snug_redirect(struct layout *layout, const struct value *value, struct span
 
 /* Picks how many seconds of tasks a copy runs beside, on a logarithmic scale round its own length.
  */
-static double random_overlap(struct tier_search *search, const struct value *value)
+static double random_overlap(struct tier_search *search, const struct tier_value *value)
 {
     double seconds =
         (double)value->bytes / search->layout->timeline->target->spec.copy_bytes_per_second;
@@ -62,7 +62,7 @@ static bool has_room(const struct layout *layout, uint32_t tier, uint32_t positi
 uint32_t snug_random_start(struct tier_search *search, uint32_t id, uint32_t tier, uint32_t ready)
 {
     struct layout *layout = search->layout;
-    const struct value *value = &layout->timeline->values.at[id];
+    const struct tier_value *value = &layout->timeline->values.at[id];
     uint32_t start = ready, first = layout->timeline->positions[ready].first_gap;
     bool avoids_conflicts = chance(search, 2);
     first = MAX(first, snug_first_gap(layout, id));
@@ -123,7 +123,7 @@ void snug_fetch_for(struct tier_search *search, uint32_t id, uint32_t tier, stru
 {
     struct layout *layout = search->layout;
     const struct timeline *timeline = layout->timeline;
-    const struct value *value = &timeline->values.at[id];
+    const struct tier_value *value = &timeline->values.at[id];
     uint32_t ready = positions.first;
     while (value->is_constant && timeline->positions[ready].block && chance(search, 2))
         ready = timeline->scopes[timeline->positions[ready].block].caller;

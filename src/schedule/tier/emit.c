@@ -37,7 +37,7 @@ static snug_status add_buffers(struct emitter *emitter)
     size_t count = timeline->plain->buffers.count;
     uint64_t constants = 0;
     for (uint32_t v = 0; v < count; v++) {
-        const struct value *value = &timeline->values.at[v];
+        const struct tier_value *value = &timeline->values.at[v];
         uint64_t offset = value->bundle == SNUG_NONE
                               ? allocations_of(layout, v)->offset
                               : allocations_of(layout, value->bundle)->offset + value->place;

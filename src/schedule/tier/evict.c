@@ -2,7 +2,7 @@
 #include "schedule/tier/search.h"
 #include "schedule/tier/tuning.h"
 
-static uint32_t next_use_after(const struct layout *layout, const struct value *value,
+static uint32_t next_use_after(const struct layout *layout, const struct tier_value *value,
                                uint32_t slot, uint32_t position)
 {
     uint32_t next = SNUG_NONE;
@@ -17,7 +17,7 @@ snug_status snug_evict(struct tier_search *search, const struct allocation *allo
 {
     struct layout *layout = search->layout;
     uint32_t id = allocation->value, tier = allocation->tier;
-    const struct value *value = &layout->timeline->values.at[id];
+    const struct tier_value *value = &layout->timeline->values.at[id];
     struct allocation *allocations = allocations_of(layout, id);
     uint32_t slot = (uint32_t)(allocation - allocations),
              next = next_use_after(layout, value, slot, position);

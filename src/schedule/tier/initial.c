@@ -5,7 +5,7 @@ static bool settles_in(struct layout *layout, uint32_t id, uint32_t tier)
 {
     struct ids members = layout->timeline->values.at[id].members;
     for (size_t i = 0; tier != HOME && i < members.count; i++) {
-        const struct value *member = &layout->timeline->values.at[members.at[i]];
+        const struct tier_value *member = &layout->timeline->values.at[members.at[i]];
         if (member->place % unit_in(layout->timeline, member, tier))
             return false;
     }
@@ -20,7 +20,7 @@ static bool settles_in(struct layout *layout, uint32_t id, uint32_t tier)
 static snug_status settle_somewhere(struct layout *layout, uint32_t id, snug_error *err)
 {
     const struct timeline *timeline = layout->timeline;
-    const struct value *value = &timeline->values.at[id];
+    const struct tier_value *value = &timeline->values.at[id];
     for (uint32_t tier = 0; tier < timeline->tier_count; tier++)
         if ((tier == HOME || tier != timeline->target->constants_tier || value->is_constant) &&
             settles_in(layout, id, tier))
@@ -42,7 +42,7 @@ static bool is_overfull(const struct layout *layout, uint32_t tier, uint32_t pos
  * use that needs it there. */
 static snug_status spill(struct layout *layout, uint32_t id)
 {
-    const struct value *value = &layout->timeline->values.at[id];
+    const struct tier_value *value = &layout->timeline->values.at[id];
     const struct allocation *birth = allocations_of(layout, id);
     struct tier_search search = {.layout = layout, .is_valid = true};
     uint32_t first = snug_first_gap(layout, id), position = first;
@@ -62,7 +62,7 @@ static snug_status spill(struct layout *layout, uint32_t id)
 static snug_status require_size(const struct layout *layout, uint32_t id, snug_error *err)
 {
     const struct timeline *timeline = layout->timeline;
-    const struct value *value = &timeline->values.at[id];
+    const struct tier_value *value = &timeline->values.at[id];
     const struct allocation *allocations = allocations_of(layout, id);
     FOR_EACH_OF (const struct allocation, allocation, allocations,
                  layout->values[id].allocation_count)

@@ -31,7 +31,7 @@ snug_status snug_layout_create(struct pool *pool, const struct timeline *timelin
             NEW(pool, layout->buckets[tier], positions / BUCKET_POSITIONS + 1);
     }
     for (uint32_t v = 0; v < timeline->values.count; v++) {
-        const struct value *value = &timeline->values.at[v];
+        const struct tier_value *value = &timeline->values.at[v];
         most_slots = MAX(most_slots, 3 + value->end_use - value->first_use);
         snug_reset_route(layout, v, HOME);
     }
@@ -177,7 +177,7 @@ snug_status snug_retime_task(struct layout *layout, uint32_t id)
     uint32_t away = 0;
     for (size_t i = 0; i < task->uses.count; i++) {
         const struct use *use = &timeline->uses.at[task->uses.at[i]];
-        const struct value *value = &timeline->values.at[use->value];
+        const struct tier_value *value = &timeline->values.at[use->value];
         uint32_t tier = allocation_of_use(layout, task->uses.at[i])->tier;
         traffic += (double)use->count * (double)value->bytes / rate_of(timeline, tier);
         away |= value->is_constant ? HOME : tier;
@@ -201,7 +201,7 @@ snug_status snug_retime_task(struct layout *layout, uint32_t id)
 
 snug_status snug_retime_value(struct layout *layout, uint32_t id)
 {
-    const struct value *value = &layout->timeline->values.at[id];
+    const struct tier_value *value = &layout->timeline->values.at[id];
     for (uint32_t u = value->first_use; u < value->end_use; u++)
         TRY(snug_retime_task(layout, layout->timeline->uses.at[u].task));
     return value->producer ? snug_retime_task(layout, value->producer) : SNUG_OK;
@@ -209,7 +209,7 @@ snug_status snug_retime_value(struct layout *layout, uint32_t id)
 
 snug_status snug_take_out(struct layout *layout, uint32_t id)
 {
-    const struct value *value = &layout->timeline->values.at[id];
+    const struct tier_value *value = &layout->timeline->values.at[id];
     struct value_state *state = &layout->values[id];
     layout->ticks += TICKS_PER_VALUE;
     if (!state->is_touched) {
@@ -255,7 +255,7 @@ snug_status snug_undo_change(struct layout *layout)
     const struct allocation *allocations = layout->saved_allocations.at;
     for (size_t i = 0; i < layout->touched.count; i++) {
         uint32_t id = layout->touched.at[i];
-        const struct value *value = &layout->timeline->values.at[id];
+        const struct tier_value *value = &layout->timeline->values.at[id];
         TRY(unlink_value(layout, id));
         layout->values[id].allocation_count = *slots++;
         for (uint32_t u = value->first_use; u < value->end_use; u++)

@@ -3,7 +3,7 @@
 #include "schedule/tier/tuning.h"
 
 /* Picks an allowed tier other than `unwanted`, or returns SNUG_NONE. */
-static uint32_t random_tier(struct tier_search *search, const struct value *value,
+static uint32_t random_tier(struct tier_search *search, const struct tier_value *value,
                             uint32_t unwanted)
 {
     uint32_t count = search->layout->timeline->tier_count,
@@ -14,7 +14,7 @@ static uint32_t random_tier(struct tier_search *search, const struct value *valu
     return SNUG_NONE;
 }
 
-static uint32_t random_use(struct tier_search *search, const struct value *value)
+static uint32_t random_use(struct tier_search *search, const struct tier_value *value)
 {
     return value->first_use + random_below(&search->random, value->end_use - value->first_use);
 }
@@ -23,7 +23,7 @@ static uint32_t random_use(struct tier_search *search, const struct value *value
 static void change_birth(struct tier_search *search, uint32_t id)
 {
     struct layout *layout = search->layout;
-    const struct value *value = &layout->timeline->values.at[id];
+    const struct tier_value *value = &layout->timeline->values.at[id];
     struct allocation *birth = allocations_of(layout, id);
     bool is_free = value->born_in == SNUG_NONE && value->bundle == SNUG_NONE;
     uint32_t tier = !is_free || (birth->tier != HOME && chance(search, 2))
@@ -52,7 +52,7 @@ static void change_birth(struct tier_search *search, uint32_t id)
 static void add_fetch(struct tier_search *search, uint32_t id)
 {
     struct layout *layout = search->layout;
-    const struct value *value = &layout->timeline->values.at[id];
+    const struct tier_value *value = &layout->timeline->values.at[id];
     uint32_t use = random_use(search, value), now = position_of_use(layout, use);
     uint32_t other = chance(search, 2) ? now : position_of_use(layout, random_use(search, value));
     uint32_t tier = random_tier(search, value, value->is_constant ? value->born_in : HOME);
@@ -68,7 +68,7 @@ static void add_fetch(struct tier_search *search, uint32_t id)
 static void add_backing(struct tier_search *search, uint32_t id)
 {
     struct layout *layout = search->layout;
-    const struct value *value = &layout->timeline->values.at[id];
+    const struct tier_value *value = &layout->timeline->values.at[id];
     struct allocation *allocations = allocations_of(layout, id);
     uint32_t tier = random_tier(search, value, allocations[BIRTH].tier);
     uint32_t ready = position_of_use(layout, random_use(search, value));
@@ -118,7 +118,7 @@ static void retime_copy(struct tier_search *search, struct allocation *allocatio
 snug_status snug_random_move(struct tier_search *search, uint32_t id)
 {
     struct layout *layout = search->layout;
-    const struct value *value = &layout->timeline->values.at[id];
+    const struct tier_value *value = &layout->timeline->values.at[id];
     struct allocation *allocations = allocations_of(layout, id);
     if (value->members.count) {
         uint32_t tier = random_tier(search, value, allocations->tier);

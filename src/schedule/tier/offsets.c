@@ -89,7 +89,7 @@ static bool is_placed(const struct layout *layout, uint32_t value)
 static snug_status place_leftover(struct tier_search *search, uint32_t id)
 {
     struct layout *layout = search->layout;
-    const struct value *value = &layout->timeline->values.at[id];
+    const struct tier_value *value = &layout->timeline->values.at[id];
     search->is_valid = false;
     for (int attempt = 0; attempt < PLACEMENT_ATTEMPTS && !search->is_valid; attempt++) {
         search->is_valid = true;

@@ -73,7 +73,7 @@ static snug_status find_overload(struct tier_search *search, const struct alloca
 static uint64_t random_offset(struct tier_search *search, const struct allocation *allocation)
 {
     const struct layout *layout = search->layout;
-    const struct value *value = &layout->timeline->values.at[allocation->value];
+    const struct tier_value *value = &layout->timeline->values.at[allocation->value];
     uint64_t unit = unit_in(layout->timeline, value, allocation->tier);
     uint64_t top = layout->timeline->capacities[allocation->tier] - value->bytes;
     const struct allocation *other =

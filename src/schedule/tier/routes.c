@@ -13,7 +13,7 @@ static struct allocation new_allocation(uint32_t value, uint32_t tier, struct sp
 
 void snug_reset_route(struct layout *layout, uint32_t id, uint32_t tier)
 {
-    const struct value *value = &layout->timeline->values.at[id];
+    const struct tier_value *value = &layout->timeline->values.at[id];
     allocations_of(layout, id)[BIRTH] = new_allocation(id, tier, (struct span){0, 0});
     allocations_of(layout, id)[BACKING] = new_allocation(id, SNUG_NONE, (struct span){0, 0});
     layout->values[id].allocation_count = FIRST_FETCH;
@@ -29,7 +29,7 @@ uint32_t snug_first_gap(const struct layout *layout, uint32_t value)
 
 static void drop_idle_fetches(struct layout *layout, uint32_t id)
 {
-    const struct value *value = &layout->timeline->values.at[id];
+    const struct tier_value *value = &layout->timeline->values.at[id];
     struct allocation *allocations = allocations_of(layout, id);
     uint32_t *moved_to = layout->needs, count = layout->values[id].allocation_count,
              kept = FIRST_FETCH;
@@ -50,7 +50,7 @@ static void drop_idle_fetches(struct layout *layout, uint32_t id)
 
 uint32_t snug_add_fetch(struct layout *layout, uint32_t id, uint32_t tier, struct span gaps)
 {
-    const struct value *value = &layout->timeline->values.at[id];
+    const struct tier_value *value = &layout->timeline->values.at[id];
     if (layout->values[id].allocation_count == 3 + value->end_use - value->first_use)
         drop_idle_fetches(layout, id);
     allocations_of(layout, id)[layout->values[id].allocation_count] =
@@ -140,7 +140,7 @@ static bool settle_copy(struct layout *layout, struct allocation *allocations, u
 /* A value has one allocation at home at most, which is what sharing there relies on. */
 static bool is_plain(const struct layout *layout, uint32_t id)
 {
-    const struct value *value = &layout->timeline->values.at[id];
+    const struct tier_value *value = &layout->timeline->values.at[id];
     const struct allocation *allocations = allocations_of(layout, id);
     for (uint32_t slot = FIRST_FETCH; slot < layout->values[id].allocation_count; slot++)
         if (allocations[slot].tier == HOME &&
@@ -152,7 +152,7 @@ static bool is_plain(const struct layout *layout, uint32_t id)
 
 static void measure(struct layout *layout, uint32_t id)
 {
-    const struct value *value = &layout->timeline->values.at[id];
+    const struct tier_value *value = &layout->timeline->values.at[id];
     struct allocation *allocations = allocations_of(layout, id);
     for (uint32_t slot = 0; slot < layout->values[id].allocation_count; slot++)
         if (allocations[slot].tier != SNUG_NONE)
@@ -165,7 +165,7 @@ static void measure(struct layout *layout, uint32_t id)
 bool snug_settle(struct layout *layout, uint32_t id)
 {
     const struct timeline *timeline = layout->timeline;
-    const struct value *value = &timeline->values.at[id];
+    const struct tier_value *value = &timeline->values.at[id];
     struct allocation *allocations = allocations_of(layout, id);
     uint32_t first = snug_first_gap(layout, id), last = (uint32_t)timeline->tasks.count - 1;
     for (uint32_t u = value->first_use; u < value->end_use; u++) {

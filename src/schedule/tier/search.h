@@ -39,7 +39,7 @@ snug_status snug_end_change(struct tier_search *search);
 snug_status snug_move_birth(struct tier_search *search, uint32_t id, uint32_t tier);
 
 /* Moves the uses at these positions that `from` serves, or any slot if that is SNUG_NONE. */
-void snug_redirect(struct layout *layout, const struct value *value, struct span positions,
+void snug_redirect(struct layout *layout, const struct tier_value *value, struct span positions,
                    uint32_t from, uint32_t to);
 
 /* Picks a gap for one end of a copy, given the other end. */

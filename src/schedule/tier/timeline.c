@@ -53,7 +53,7 @@ static snug_status add_operands(struct timeline_builder *builder, snug_buffer_li
     for (size_t i = 0; i < list.count; i++) {
         if (list.at[i] == SNUG_NONE)
             continue;
-        struct value *value = &timeline->values.at[list.at[i]];
+        struct tier_value *value = &timeline->values.at[list.at[i]];
         uint32_t tier = demand_on(demands, i);
         builder->buffer_of[value->tensor] = list.at[i];
         if (are_born && is_value(builder->graph, value->tensor)) {

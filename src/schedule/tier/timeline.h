@@ -23,7 +23,7 @@ struct use {
 
 /* The first values are the buffers of the plain plan. The rest are bundles: a bundle holds the room
  * for buffers that the graph ties together, so that they move as one. */
-struct value {
+struct tier_value {
     uint32_t tensor, producer;
     uint64_t bytes, alignment;
     uint64_t allowed; /* A bit for each tier. */
@@ -74,7 +74,7 @@ struct timeline {
     VEC(struct task) tasks;
     struct position_info *positions;
     struct scope *scopes; /* For each block. */
-    VEC(struct value) values;
+    VEC(struct tier_value) values;
     VEC(struct use) uses; /* By value, then by position. */
     VEC(struct inplace_pair) inplace_pairs;
     uint32_t *task_of; /* For each operator: its last task that is no rerun. */
@@ -95,14 +95,14 @@ snug_status snug_sort_uses(struct pool *pool, struct timeline *timeline, snug_er
 snug_status snug_list_writes(struct pool *pool, struct timeline *timeline);
 snug_status snug_bundle_values(struct pool *pool, struct timeline *timeline, snug_error *err);
 
-snug_status snug_refuse_two_tiers(const struct timeline *timeline, const struct value *value,
+snug_status snug_refuse_two_tiers(const struct timeline *timeline, const struct tier_value *value,
                                   uint32_t a, uint32_t b, snug_error *err);
 
 /* Makes `tier`, which may be SNUG_NONE, the one that the value is born in. */
-snug_status snug_demand_birth(const struct timeline *timeline, struct value *value, uint32_t tier,
-                              snug_error *err);
+snug_status snug_demand_birth(const struct timeline *timeline, struct tier_value *value,
+                              uint32_t tier, snug_error *err);
 
-static inline bool is_allowed_in(const struct value *value, uint32_t tier)
+static inline bool is_allowed_in(const struct tier_value *value, uint32_t tier)
 {
     return value->allowed >> tier & 1;
 }
@@ -119,7 +119,7 @@ static inline double copy_rate(const struct timeline *timeline, uint32_t from, u
                : timeline->target->tiers.at[from].copy_rates[to];
 }
 
-static inline uint64_t unit_in(const struct timeline *timeline, const struct value *value,
+static inline uint64_t unit_in(const struct timeline *timeline, const struct tier_value *value,
                                uint32_t tier)
 {
     return lcm(value->alignment, timeline->alignments[tier]);

@@ -1,7 +1,7 @@
 /* Turns the buffers of the plain plan into values, and indexes them. */
 #include "schedule/tier/timeline.h"
 
-snug_status snug_refuse_two_tiers(const struct timeline *timeline, const struct value *value,
+snug_status snug_refuse_two_tiers(const struct timeline *timeline, const struct tier_value *value,
                                   uint32_t a, uint32_t b, snug_error *err)
 {
     return BAD_INPUT(err, "'%.300s' would have to be in both '%.200s' and '%.200s', with no copy",
@@ -9,8 +9,8 @@ snug_status snug_refuse_two_tiers(const struct timeline *timeline, const struct 
                      timeline->target->tiers.at[a].name, timeline->target->tiers.at[b].name);
 }
 
-snug_status snug_demand_birth(const struct timeline *timeline, struct value *value, uint32_t tier,
-                              snug_error *err)
+snug_status snug_demand_birth(const struct timeline *timeline, struct tier_value *value,
+                              uint32_t tier, snug_error *err)
 {
     if (tier != SNUG_NONE && value->born_in != SNUG_NONE && value->born_in != tier)
         return snug_refuse_two_tiers(timeline, value, value->born_in, tier, err);
@@ -38,13 +38,13 @@ snug_status snug_add_values(struct pool *pool, struct timeline *timeline, const 
     for (uint32_t i = 0; i < timeline->plain->buffers.count; i++) {
         const snug_buffer *buffer = &timeline->plain->buffers.at[i];
         const struct tensor *tensor = &graph->tensors.at[buffer->tensor];
-        struct value value = {.tensor = buffer->tensor,
-                              .bytes = buffer->size,
-                              .alignment = tensor->alignment,
-                              .allowed = tiers_open_to(timeline, buffer),
-                              .born_in = tensor->pinned == SNUG_UNSET ? SNUG_NONE : HOME,
-                              .bundle = SNUG_NONE,
-                              .is_constant = is_constant(graph, buffer->tensor)};
+        struct tier_value value = {.tensor = buffer->tensor,
+                                   .bytes = buffer->size,
+                                   .alignment = tensor->alignment,
+                                   .allowed = tiers_open_to(timeline, buffer),
+                                   .born_in = tensor->pinned == SNUG_UNSET ? SNUG_NONE : HOME,
+                                   .bundle = SNUG_NONE,
+                                   .is_constant = is_constant(graph, buffer->tensor)};
         value.may_copy =
             value.is_constant || (is_reusable(graph, buffer->tensor) && calls[tensor->region] == 1);
         value.upper = is_reusable(graph, buffer->tensor) ? 0 : positions;
@@ -78,14 +78,14 @@ snug_status snug_sort_uses(struct pool *pool, struct timeline *timeline, snug_er
     for (size_t i = 0; i < count; i++)
         timeline->values.at[timeline->uses.at[i].value].end_use++;
     for (uint32_t v = 0, first = 0; v < timeline->values.count; v++) {
-        struct value *value = &timeline->values.at[v];
+        struct tier_value *value = &timeline->values.at[v];
         value->first_use = first;
         first += value->end_use;
         value->end_use = value->first_use;
     }
     for (size_t i = 0; i < count; i++) {
         struct use use = timeline->uses.at[i];
-        struct value *value = &timeline->values.at[use.value];
+        struct tier_value *value = &timeline->values.at[use.value];
         struct task *task = &timeline->tasks.at[use.task];
         use.is_bound |= !value->may_copy;
         if (use.is_bound)
@@ -106,7 +106,7 @@ snug_status snug_list_writes(struct pool *pool, struct timeline *timeline)
     link_vec links = {0};
     struct ids *lists;
     for (uint32_t v = 0; v < timeline->values.count; v++) {
-        const struct value *value = &timeline->values.at[v];
+        const struct tier_value *value = &timeline->values.at[v];
         bool is_scratch = timeline->graph->tensors.at[value->tensor].is_scratch;
         if (value->producer)
             PUSH(pool, links, (struct link){2 * value->producer + is_scratch, v});

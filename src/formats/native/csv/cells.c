@@ -39,7 +39,7 @@ static bool ends_cell(char c, char delimiter)
     return c == delimiter || c == '\n' || c == '\r' || !c;
 }
 
-static snug_status read_cell(struct rows *rows, struct csv_cell *cell, snug_error *err)
+static snug_status read_cell(struct csv_rows *rows, struct csv_cell *cell, snug_error *err)
 {
     const char *begin = skip_blanks(rows->at, rows->delimiter), *at = begin;
     if (*begin != '"') {
@@ -59,7 +59,7 @@ static snug_status read_cell(struct rows *rows, struct csv_cell *cell, snug_erro
     return SNUG_OK;
 }
 
-snug_status snug_next_row(struct rows *rows, snug_error *err)
+snug_status snug_next_row(struct csv_rows *rows, snug_error *err)
 {
     rows->cells.count = 0;
     for (;; rows->at++) {
@@ -86,7 +86,7 @@ size_t snug_heading_of(struct csv_cell cell, const char *const *headings)
     return i;
 }
 
-snug_status snug_refuse_misspelt_column(const struct rows *rows, const char *const *headings,
+snug_status snug_refuse_misspelt_column(const struct csv_rows *rows, const char *const *headings,
                                         const char *absent, bool is_required, snug_error *err)
 {
     FOR_EACH (const struct csv_cell, cell, rows->cells)
@@ -99,7 +99,7 @@ snug_status snug_refuse_misspelt_column(const struct rows *rows, const char *con
 }
 
 /* As snug_find_header, for the row at which `rows` stands. */
-static unsigned headings_in(struct rows rows, const char *const *headings)
+static unsigned headings_in(struct csv_rows rows, const char *const *headings)
 {
     unsigned found = 0, count = 0;
     snug_error ignored;
@@ -113,7 +113,7 @@ static unsigned headings_in(struct rows rows, const char *const *headings)
     return 0;
 }
 
-unsigned snug_find_header(struct rows *rows, const char *const *headings)
+unsigned snug_find_header(struct csv_rows *rows, const char *const *headings)
 {
     enum {
         LINES_TRIED = 50
@@ -132,7 +132,7 @@ unsigned snug_find_header(struct rows *rows, const char *const *headings)
     return 0;
 }
 
-size_t snug_filled_cells(const struct rows *rows)
+size_t snug_filled_cells(const struct csv_rows *rows)
 {
     size_t filled = rows->cells.count;
     while (filled && !length_of(rows->cells.at[filled - 1]))
@@ -140,7 +140,7 @@ size_t snug_filled_cells(const struct rows *rows)
     return rows->cells.count == 1 && *rows->cells.at[0].begin == '#' ? 0 : filled;
 }
 
-struct csv_cell snug_cell_at(const struct rows *rows, size_t place)
+struct csv_cell snug_cell_at(const struct csv_rows *rows, size_t place)
 {
     const char *end = rows->cells.at[rows->cells.count - 1].end;
     return place && place <= rows->cells.count ? rows->cells.at[place - 1]

@@ -11,7 +11,7 @@ struct csv_cell {
     bool quoted; /* If so, each quote inside is doubled. */
 };
 
-struct rows {
+struct csv_rows {
     struct pool *pool;
     const struct text *text;
     const char *at; /* The start of the next row. */
@@ -19,25 +19,25 @@ struct rows {
     VEC(struct csv_cell) cells;
 };
 
-snug_status snug_next_row(struct rows *rows, snug_error *err);
+snug_status snug_next_row(struct csv_rows *rows, snug_error *err);
 
 /* Finds the delimiter, and moves to the first row that has two of `headings`, a list that ends with
  * NULL. Returns a bit for each heading in that row, or 0 if there is no such row. */
-unsigned snug_find_header(struct rows *rows, const char *const *headings);
+unsigned snug_find_header(struct csv_rows *rows, const char *const *headings);
 
 /* The index of the cell in `headings`, or the index of the final NULL if it is not there. */
 size_t snug_heading_of(struct csv_cell cell, const char *const *headings);
 
 /* Refuses a cell of the header row that looks like a misspelling of the missing heading
  * `absent`. */
-snug_status snug_refuse_misspelt_column(const struct rows *rows, const char *const *headings,
+snug_status snug_refuse_misspelt_column(const struct csv_rows *rows, const char *const *headings,
                                         const char *absent, bool is_required, snug_error *err);
 
 /* Counts the cells up to the last that is not empty. 0 for a blank row or a comment. */
-size_t snug_filled_cells(const struct rows *rows);
+size_t snug_filled_cells(const struct csv_rows *rows);
 
 /* `place` counts from 1. The cell is empty if that is 0, or past the row's end. */
-struct csv_cell snug_cell_at(const struct rows *rows, size_t place);
+struct csv_cell snug_cell_at(const struct csv_rows *rows, size_t place);
 
 /* A name that a spreadsheet would take for a formula is written with an apostrophe in front, and
  * read without it. `suffix` needs no quotes. */

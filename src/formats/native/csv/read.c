@@ -30,7 +30,7 @@ static const char *const HEADINGS[] = {"id",    "lower", "upper",  "size",   "al
 static const enum column ALIASED[] = {ID, ID, LOWER, LOWER, UPPER};
 
 struct csv_reader {
-    struct rows rows;
+    struct csv_rows rows;
     struct pool *pool; /* The model's. */
     snug_error *err;
     size_t place[COLUMN_COUNT];   /* One more than its index in a row; 0 if absent. */
@@ -187,7 +187,7 @@ static snug_status read_name(struct csv_reader *reader)
 
 static snug_status read_row(struct csv_reader *reader)
 {
-    const struct rows *rows = &reader->rows;
+    const struct csv_rows *rows = &reader->rows;
     size_t filled = snug_filled_cells(rows);
     int64_t lower = 0, upper = 0;
     if (!filled)
@@ -273,7 +273,7 @@ static snug_status read_csv(struct pool *scratch, snug_model *model, const struc
 
 static bool owns_text(const struct text *text)
 {
-    return snug_find_header(&(struct rows){.text = text}, HEADINGS);
+    return snug_find_header(&(struct csv_rows){.text = text}, HEADINGS);
 }
 
 const struct format snug_csv_format = {

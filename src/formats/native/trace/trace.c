@@ -22,7 +22,7 @@ static const char *const HEADINGS[] = {"event", "id",    "size",  "with",
 #define NO_HEADER "no header names the columns event, id and size"
 
 struct trace_reader {
-    struct rows rows;
+    struct csv_rows rows;
     snug_heap *heap;
     snug_error *err;
     size_t place[COLUMN_COUNT];
@@ -31,7 +31,7 @@ struct trace_reader {
 
 static snug_status read_header(struct trace_reader *reader)
 {
-    struct rows *rows = &reader->rows;
+    struct csv_rows *rows = &reader->rows;
     if (!snug_find_header(rows, HEADINGS))
         return BAD_TEXT(rows->text, rows->text->begin, reader->err, NO_HEADER);
     const char *header = rows->at;
@@ -71,7 +71,7 @@ static snug_status read_alloc(const struct trace_reader *reader, const char *nam
 
 static snug_status read_event(const struct trace_reader *reader, const char **place)
 {
-    const struct rows *rows = &reader->rows;
+    const struct csv_rows *rows = &reader->rows;
     struct csv_cell event = snug_cell_at(rows, reader->place[EVENT]),
                     id = snug_cell_at(rows, reader->place[ID]);
     const char *name, *with;
@@ -132,7 +132,7 @@ static bool owns_text(const struct text *text)
         return true;
     if (*text->begin == '{') /* JSON may be one line, all of which would be tried as a header. */
         return false;
-    unsigned found = snug_find_header(&(struct rows){.text = text}, HEADINGS);
+    unsigned found = snug_find_header(&(struct csv_rows){.text = text}, HEADINGS);
     return found & (1U << EVENT | 1U << WITH) && !(found >> COLUMN_COUNT);
 }
 

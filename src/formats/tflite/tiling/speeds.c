@@ -93,6 +93,14 @@ struct work_price snug_tflite_work(const struct call *call, const struct op *op,
     case OP_BATCH_MATMUL:
     case OP_FULLY_CONNECTED:
         return work_with(&speeds->dense, (double)products);
+    case OP_SVDF:
+    case OP_UNIDIRECTIONAL_SEQUENCE_LSTM:
+        return (struct work_price){.call = speeds->dense.per_product * op->flops / 2,
+                                   .per_element = ANY_OTHER.per_element};
+    case OP_STRIDED_SLICE: /* It copies the last axis at once. */
+        return (struct work_price){.call = ANY_OTHER.call,
+                                   .per_pixel = snug_tflite_gather_price.per_run,
+                                   .per_element = 1};
     case OP_AVERAGE_POOL_2D:
     case OP_MAX_POOL_2D:
         return work_with(&speeds->pool, taps);
@@ -101,7 +109,9 @@ struct work_price snug_tflite_work(const struct call *call, const struct op *op,
         return (struct work_price){.call = ANY_OTHER.call, .per_element = speeds->per_sum};
     case OP_SLICE:
         return work_of_copy(&snug_tflite_slice_price, output);
+    case OP_ASSIGN_VARIABLE:
     case OP_CONCATENATION:
+    case OP_READ_VARIABLE:
     case OP_GATHER:
     case OP_PAD:
     case OP_PADV2:

@@ -2,7 +2,8 @@
 #include "schedule/tier/xla/assigner.h"
 
 /* Positive if the task is memory-bound. */
-static double benefit_at(const struct assigner *assigner, uint32_t task, const struct value *value)
+static double benefit_at(const struct assigner *assigner, uint32_t task,
+                         const struct tier_value *value)
 {
     struct op_cost cost = assigner->timeline->tasks.at[task].cost;
     double memory = cost.scale * assigner->traffic[task];
@@ -13,13 +14,13 @@ static double benefit_at(const struct assigner *assigner, uint32_t task, const s
 static snug_interval interval_of(const struct assigner *assigner, uint32_t id)
 {
     const struct timeline *timeline = assigner->timeline;
-    const struct value *value = &timeline->values.at[id];
+    const struct tier_value *value = &timeline->values.at[id];
     snug_interval interval = {value->tensor, value->bytes, value->producer,
                               MAX(value->producer, value->members.count ? value->upper - 1 : 0),
                               benefit_at(assigner, value->producer, value)};
     struct ids parts = value->members;
     for (size_t i = 0; id != SNUG_NONE;) {
-        const struct value *part = &timeline->values.at[id];
+        const struct tier_value *part = &timeline->values.at[id];
         for (uint32_t u = part->first_use; u < part->end_use; u++) {
             uint32_t task = timeline->uses.at[u].task;
             double benefit = benefit_at(assigner, task, part);
@@ -43,7 +44,7 @@ snug_status snug_xla_survey(struct pool *pool, struct assigner *assigner)
     NEW(pool, assigner->is_view, timeline->values.count);
     NEW(pool, assigner->intervals, timeline->values.count);
     for (uint32_t v = 0; v < timeline->values.count; v++) {
-        const struct value *value = &timeline->values.at[v];
+        const struct tier_value *value = &timeline->values.at[v];
         double seconds = (double)value->bytes / rate_of(timeline, slow_tier(value));
         assigner->view_of[v] = SNUG_NONE;
         assigner->traffic[value->producer] += value->members.count ? 0 : seconds;
@@ -61,8 +62,8 @@ snug_status snug_xla_survey(struct pool *pool, struct assigner *assigner)
         if (!view || !view->is_free)
             continue;
         uint32_t viewed = timeline->uses.at[view->use].value;
-        const struct value *input = &timeline->values.at[viewed],
-                           *output = &timeline->values.at[view->value];
+        const struct tier_value *input = &timeline->values.at[viewed],
+                                *output = &timeline->values.at[view->value];
         if (view->use + 1 == input->end_use && input->bundle == SNUG_NONE &&
             output->bundle == SNUG_NONE && input->bytes == output->bytes && !input->upper) {
             assigner->view_of[viewed] = view->value;

@@ -2,7 +2,7 @@
 #include "schedule/tier/tuning.h"
 #include "schedule/tier/xla/assigner.h"
 
-static snug_stretch stretch_of(const struct assigner *assigner, const struct value *value,
+static snug_stretch stretch_of(const struct assigner *assigner, const struct tier_value *value,
                                uint32_t since, uint32_t use)
 {
     const struct task *task = &assigner->timeline->tasks.at[use];
@@ -125,7 +125,7 @@ static snug_status assign_use(struct assigner *assigner, struct xla_walk *walk, 
                               bool *is_possible)
 {
     struct layout *layout = assigner->layout;
-    const struct value *value = &assigner->timeline->values.at[walk->id];
+    const struct tier_value *value = &assigner->timeline->values.at[walk->id];
     const struct use *use = &assigner->timeline->uses.at[u];
     snug_stretch stretch = stretch_of(assigner, value, walk->since, use->task);
     bool is_pinned =
@@ -163,7 +163,7 @@ static bool has_demands(const struct layout *layout, uint32_t id)
 static snug_status assign_value(struct assigner *assigner, struct xla_walk *walk)
 {
     struct layout *layout = assigner->layout;
-    const struct value *value = &assigner->timeline->values.at[walk->id];
+    const struct tier_value *value = &assigner->timeline->values.at[walk->id];
     bool is_possible = is_allowed_in(value, assigner->fast) && !has_demands(layout, walk->id);
     walk->is_new &= value->born_in == SNUG_NONE && value->bundle == SNUG_NONE;
     walk->slot = SNUG_NONE;
@@ -183,7 +183,7 @@ static snug_status assign_value(struct assigner *assigner, struct xla_walk *walk
 /* Aliased buffers are in fast memory for their whole live range, or not at all. */
 static snug_status assign_bundle(struct assigner *assigner, uint32_t id)
 {
-    const struct value *bundle = &assigner->timeline->values.at[id];
+    const struct tier_value *bundle = &assigner->timeline->values.at[id];
     snug_stretch stretch = stretch_of(assigner, bundle, bundle->lower, bundle->upper - 1);
     struct tier_search search = {.layout = assigner->layout, .is_valid = true};
     if (bundle->born_in == SNUG_NONE && is_allowed_in(bundle, assigner->fast) &&
