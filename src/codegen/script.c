@@ -290,7 +290,7 @@ snug_status snug_make_script(struct pool *pool, const struct program *program,
     *script = (struct script){.program = *program,
                               .input_count = main->inputs.count,
                               .output_count = main->outputs.count,
-                              .arena_bytes = round_up(MAX(plan->info.needed, 1), 4)};
+                              .arena_bytes = round_up(MAX(plan->memories.at->size, 1), 4)};
     script->program.pool = pool;
     script->program.arrays.at = NULL;
     script->program.arrays.count = script->program.arrays.room = 0;

@@ -39,6 +39,14 @@ static snug_status find_costs(struct pool *pool, const snug_model *model, const 
                                  &ignored);
 }
 
+static bool has_loops(const snug_model *model)
+{
+    FOR_EACH_OF (const struct unit, unit, model->compiled->program.units, model->graph->ops.count)
+        if (unit->loop)
+            return true;
+    return false;
+}
+
 snug_status snug_plan_compiled(const snug_model *model, const snug_options *options,
                                snug_plan **plan, snug_error *err)
 {
@@ -64,7 +72,10 @@ snug_status snug_plan_compiled(const snug_model *model, const snug_options *opti
     struct account *account = &(*plan)->account;
     account->options.capacity = options->capacity;
     account->options.reserve = options->reserve;
-    account->beside_tensors = state + account->compiled.arena - (*plan)->info.needed;
+    if (has_loops(model))
+        (*plan)->info.lower_bound = snug_input_bytes(model->graph);
+    (*plan)->info.needed = account->compiled.arena;
+    account->beside_tensors = state;
     account->compared_on = named.cpu;
     /* Other loops might need less, so only the inputs prove anything. */
     return snug_judge_fit(options, bytes_to_fit(*plan), snug_input_bytes(model->graph) + state,

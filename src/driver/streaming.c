@@ -82,7 +82,7 @@ static snug_status try_cover(struct streaming *it, unit_vec units)
     if (status == SNUG_OK)
         snug_dump(&it->options, PASS_TILE,
                   "planned a cover by loops: units=%zu whole=%" PRIu64 " bytes=%" PRIu64,
-                  units.count, plan->info.needed, bytes_to_fit(plan));
+                  units.count, plan->memories.at->size, bytes_to_fit(plan));
     it->least = is_better ? bytes_to_fit(plan) : it->least;
     snug_plan_destroy(plan);
     snug_graph_destroy(is_better ? model->own_graph : graph);

@@ -106,7 +106,8 @@ def test_the_summary_the_header_and_python_agree():
     assert theirs["arena_bytes"] == summary_of("check", EXAMPLE_MODEL, "--cpu=cortex-m4")["total"]
     assert re.search(f"compiled +{summary['total']:,}", snugfit("plan", EXAMPLE_MODEL).stdout)
     Path("python").mkdir()
-    package.compile(EXAMPLE_MODEL, "python/net.c", self_test=True)
+    plan = package.compile(EXAMPLE_MODEL, "python/net.c", self_test=True)
+    assert plan.size == summary["needed"] == ours["arena_bytes"]
     assert Path("python/net.c").read_text() == Path("net.c").read_text()
     assert Path("python/net_test.c").exists()
 
