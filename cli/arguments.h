@@ -36,7 +36,7 @@ struct request {
     bool is_report[MAX_OUTPUTS]; /* It was named by --report. */
     size_t output_count;
     unsigned algorithms; /* A bit for each; none is auto. */
-    bool wants_statistics;
+    bool wants_statistics, wants_self_test;
     snug_options options;
     snug_load_options load;
     snug_tiering tiering;
@@ -46,7 +46,6 @@ struct request {
     snug_tiling tiling;
     bool wants_training, wants_curve, wants_tiles, overwrites_inputs, counts_live_bytes;
     snug_compiling compiling;
-    bool wants_self_test;
     const char *needs_tiles; /* An option that means nothing here without --tile. */
     uint32_t mesh_sizes[2];
     size_t mesh_axes;

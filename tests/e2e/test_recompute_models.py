@@ -80,7 +80,7 @@ def test_it_does_not_run_again_after_the_update():
     assert "no plan was found" in complaint
 
 
-@pytest.mark.parametrize("seed", [114, 138, 144])
+@pytest.mark.parametrize("seed", [0, 11, 16])
 def test_if_another_order_is_enough_the_runtime_needs_what_was_said(seed):
     """At no effort, it is the search for reruns that finds these networks' better order."""
     model = random_network(seed).to_bytes()

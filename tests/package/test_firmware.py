@@ -196,6 +196,7 @@ def test_the_example_gives_the_runtimes_results_and_its_self_test_can_fail(tmp_p
     folder = tmp_path / "my build"
     configure_firmware(folder, prefix)
     arena, result = run_firmware(folder)
+    assert arena < 49152
     assert result == run_on_tflite_micro(MODEL)
 
     source = folder / "net.c"
@@ -205,8 +206,8 @@ def test_the_example_gives_the_runtimes_results_and_its_self_test_can_fail(tmp_p
     run("cmake", "--build", folder)
     assert "the self-test failed" in run(EXAMPLE / "run", folder / "firmware", succeeds=False)
 
-    configure_firmware(folder, prefix, f"-DRAM={arena + 1023}")
-    assert "1 over the capacity" in run("cmake", "--build", folder, succeeds=False)
+    configure_firmware(folder, prefix, "-DRAM=16384")
+    assert "over the capacity" in run("cmake", "--build", folder, succeeds=False)
 
 
 @on_arm

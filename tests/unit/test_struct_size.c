@@ -127,6 +127,17 @@ static snug_status tile(struct scene *scene, void *given)
     return status;
 }
 
+static snug_status compile(struct scene *scene, void *given)
+{
+    snug_options options = SNUG_OPTIONS_INIT;
+    snug_model *compiled = NULL;
+    options.effort = 0, options.capacity = 1 << 20;
+    OK(load_with(scene, EXAMPLES "/tiny_cnn.tflite", NULL));
+    snug_status status = snug_model_compile(scene->model, given, &options, &compiled, &scene->err);
+    snug_model_destroy(compiled);
+    return status;
+}
+
 static snug_status shard(struct scene *scene, void *given)
 {
     snug_sharded *sharded;
@@ -214,6 +225,7 @@ TEST(those_of_searches)
     TRY_SIZES(load, snug_load_options, SNUG_LOAD_OPTIONS_INIT, it.computation = "round");
     TRY_SIZES(train, snug_train_options, SNUG_TRAIN_OPTIONS_INIT, it.batch = 2);
     TRY_SIZES(tile, snug_tiling, SNUG_TILING_INIT, it.extra_work = 1);
+    TRY_SIZES(compile, snug_compiling, SNUG_COMPILING_INIT, it.name = "other");
 }
 
 static snug_status choose_into(struct scene *scene, void *given)
