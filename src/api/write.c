@@ -60,7 +60,7 @@ static snug_status write_view(struct pool *scratch, const snug_model *model, con
                               snug_output output, struct out *out, snug_error *err)
 {
     snug_plan *own = NULL;
-    snug_status status = is_compared_with_runtime(model, plan) && !is_tiled(model)
+    snug_status status = plan && is_compared_with_runtime(model, plan) && !is_tiled(model)
                              ? snug_runtime_plan(scratch, model, plan, &own, err)
                              : SNUG_OK;
     if (status == SNUG_OK)

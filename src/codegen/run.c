@@ -29,8 +29,8 @@ static void run_call(const struct script *script, const struct statement *statem
                      struct machine *machine, int32_t first, int32_t end)
 {
     const struct kernel_call *call = statement->call;
-    struct rows operands[MAX_KERNEL_OPERANDS];
-    for (size_t i = 0; i < call->argument_count; i++) {
+    struct rows operands[MAX_KERNEL_OPERANDS] = {0};
+    for (size_t i = 0; statement->addresses && i < call->argument_count; i++) {
         struct address address = statement->addresses[i];
         operands[i] = address.slots ? SLOTS(machine->arena, (int32_t)address.offset, address.slots)
                                     : ROWS(snug_pointer_to(script, address, machine),

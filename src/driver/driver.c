@@ -105,7 +105,9 @@ static snug_status plan_for_cpu(const snug_model *model, const snug_options *opt
     TRY(snug_own_data_of(model, options, &given, err));
     for_head.capacity = usable == SNUG_UNSET ? usable : usable - MIN(given.tail, usable);
     for_head.reserve = SNUG_UNSET;
-    TRY(plan_arena(model, options, &for_head, plan, err));
+    snug_status planned = plan_arena(model, options, &for_head, plan, err);
+    if (!*plan)
+        return planned;
     const snug_arena *arena = &(*plan)->account.arena;
     if (arena->total > MAX(arena->head + given.tail, given.setup) &&
         (usable == SNUG_UNSET || arena->total > usable)) {

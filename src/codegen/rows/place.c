@@ -127,7 +127,7 @@ static snug_status pack_rows(struct row_placer *it, const snug_plan *plan, uint6
     for (packing.size = enough, options.effort = 0;; options.effort = MOST_EFFORT) {
         while (packing.size / (uint64_t)slots->unit > UINT16_MAX)
             slots->unit *= 2;
-        for (size_t i = 0; i < buffers.count; i++)
+        for (size_t i = 0; i < it->pinned.count && it->pinned.at; i++)
             alignment[i] = it->pinned.at[i] == SNUG_UNSET ? (uint64_t)slots->unit : 1;
         options.effort = MIN(options.effort, plan->account.options.effort);
         TRY(snug_pack(&buffers, &options, offsets, &packing, NULL));

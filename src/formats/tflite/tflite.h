@@ -13,11 +13,11 @@
 struct lite_tensor {
     const char *name;
     int64_t *shape;
-    uint32_t rank, type, scale_count, scaled_axis;
-    uint32_t open_axes; /* As bits: LiteRT lets an application resize these. */
     uint64_t bytes;     /* Rounded up to the arena's alignment. */
     struct vector data; /* If it lies in the flatbuffer. */
     struct table quantization;
+    uint32_t rank, type, scale_count, scaled_axis;
+    uint32_t open_axes; /* As bits: LiteRT lets an application resize these. */
     bool has_data, is_variable, has_zero_point;
     bool is_quantised;     /* It has both scales and zero points. */
     bool is_compressed;    /* Its data are indices into a table, which kernels look up. */

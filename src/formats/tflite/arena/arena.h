@@ -26,8 +26,9 @@ struct firmware {
     bool has_compression; /* USE_TFLM_COMPRESSION, as in the Python wheel. Not to the byte. */
 };
 
-/* `kernels` is one build's name, or NULL for the processor's usual one. */
-snug_status snug_tflite_find_firmware(const char *cpu, const char *kernels,
+/* `name` is the processor's. `kernels` is one build's name, or NULL for the processor's usual one.
+ */
+snug_status snug_tflite_find_firmware(const char *name, const char *kernels,
                                       struct firmware *firmware, snug_error *err);
 
 /* What one operator takes of the tail, phase by phase. */
