@@ -76,8 +76,11 @@ static void plan(struct trial *trial)
 {
     EXPECT(trial->planned, snug_model_plan, NEEDED(model_of(trial)), &trial->options,
            NEEDED(&trial->own.plan));
+    /* The ways down are searches of their own, which only a story of little effort can afford. */
+    snug_options brief = trial->options;
+    brief.effort = brief.effort > 1 ? 0 : brief.effort;
     if (trial->own.plan)
-        CALL(snug_model_advise, NEEDED(model_of(trial)), NEEDED(trial->own.plan), &trial->options);
+        CALL(snug_model_advise, NEEDED(model_of(trial)), NEEDED(trial->own.plan), &brief);
 }
 
 static void tile(struct trial *trial)
@@ -252,8 +255,8 @@ const struct story STORIES[] = {
     {"profile", {load, plan, write_all}, .path = EXAMPLES "/profile.json.gz", .share = 5},
 #endif
     {"graph file", {load, plan, write_all}, .path = STORED "graph-1.json", .share = 5},
-    {"TFLite", {load, plan, write_all}, CNN, .choose_options = with_overlap, .share = 9},
-    {"tiles", {load, tile, write_all}, .path = INPUTS "bulge.tflite", .share = 40},
+    {"TFLite", {load, plan, write_all}, CNN, .choose_options = with_overlap, .share = 41},
+    {"tiles", {load, tile, write_all}, .path = INPUTS "bulge.tflite", .share = 300},
     {"compiled", {load, compile, write_all}, .path = INPUTS "bulge.tflite", .share = 20},
     {"graph tiles", {load, tile, write_all}, .path = STORED "graph-2.json", .share = 40},
     {"ONNX tiles", {load, tile, write_all}, .path = INPUTS "bulge.onnx", .share = 40},
