@@ -60,14 +60,17 @@ static bool refuse_unknown(struct request *request, const char *typed, size_t le
     return refuse(request, "unknown option %.*s", (int)length, typed);
 }
 
-static const struct option *find_option(const char *typed, size_t length)
+/* A name may mean one thing to one command, and another to the next. */
+static const struct option *find_option(const char *typed, size_t length, enum command command)
 {
+    const struct option *found = NULL;
     if (length == strlen("--output") && strncmp(typed, "--output", length) == 0)
         return &OPTIONS[0];
     for (const struct option *option = OPTIONS; option->name; option++)
-        if (strlen(option->name) == length && strncmp(typed, option->name, length) == 0)
-            return option;
-    return NULL;
+        if (strlen(option->name) == length && strncmp(typed, option->name, length) == 0 &&
+            (!found || option->commands & (command | WITH_TILE(command))))
+            found = option;
+    return found;
 }
 
 /* `*next` is the option, and moves on if its value follows. The list ends with NULL. */
@@ -75,7 +78,7 @@ static bool take_option(struct request *request, char ***next)
 {
     const char *typed = **next;
     size_t length = strcspn(typed, "=");
-    const struct option *option = find_option(typed, length);
+    const struct option *option = find_option(typed, length, request->command);
     const char *value = typed[length] ? typed + length + 1 : NULL;
     if (!option)
         return refuse_unknown(request, typed, length);

@@ -67,6 +67,50 @@ static snug_status descend(const struct request *request, const snug_model *mode
     return SNUG_OK;
 }
 
+static snug_status compile_point(const struct request *request, const snug_model *model,
+                                 const snug_options *options, snug_plan_info *info, snug_error *err)
+{
+    snug_model *compiled;
+    snug_plan *plan = NULL;
+    snug_status status = snug_model_compile(model, &request->compiling, options, &compiled, err);
+    if (status == SNUG_OK)
+        status = snug_model_plan(compiled, options, &plan, err);
+    if (plan)
+        *info = *snug_plan_get_info(plan);
+    snug_plan_destroy(plan);
+    snug_model_destroy(compiled);
+    return status;
+}
+
+/* Each point is the fastest plan in a tenth less than the last, until there is none. */
+static snug_status print_compiled_curve(const struct request *request, const snug_model *model,
+                                        snug_options options, uint64_t lowest, snug_error *err)
+{
+    snug_plan_info first = {0}, info = {0};
+    uint64_t latest = UINT64_MAX;
+    snug_status status = SNUG_OK;
+    options.capacity = UINT64_C(1) << 62;
+    while (status == SNUG_OK && latest > lowest && goes_on((void *)request, NULL)) {
+        status = compile_point(request, model, &options, &info, err);
+        if (status != SNUG_OK && status != SNUG_NO_FIT && status != SNUG_OUT_OF_BUDGET)
+            return status;
+        if (latest == UINT64_MAX) {
+            first = info;
+            puts("bytes,percent_of_bytes,instructions,percent_added");
+        }
+        uint64_t bytes = info.needed + info.state_bytes;
+        if (bytes >= latest)
+            break;
+        printf("%" PRIu64 ",%.1f,%.0f,%.1f\n", bytes,
+               100 * (double)bytes / (double)(first.needed + first.state_bytes), info.instructions,
+               first.instructions > 0 ? 100 * (info.instructions / first.instructions - 1) : 0);
+        fflush(stdout);
+        latest = bytes;
+        options.capacity = bytes - bytes / 10 - 1 < lowest ? lowest : bytes - bytes / 10 - 1;
+    }
+    return SNUG_OK;
+}
+
 snug_status print_curve(const struct request *request, const snug_model *model, snug_error *err)
 {
     snug_options options = request->options;
@@ -81,6 +125,8 @@ snug_status print_curve(const struct request *request, const snug_model *model, 
     options.progress = goes_on;
     options.progress_context = (void *)request;
     catch_interrupt();
+    if (request->command == COMPILE)
+        return print_compiled_curve(request, model, options, lowest, err);
     snug_status status = vet_options(model, options, err);
     if (status == SNUG_OK)
         status = snug_model_plan(model, &options, &plan, err);

@@ -226,7 +226,7 @@ static int run(struct request *request)
         status = snug_target_load(request->target_file, NULL, &target, &err);
     request->options.target = target;
     request->options.tiering = &request->tiering;
-    if (status == SNUG_OK && request->command == COMPILE)
+    if (status == SNUG_OK && request->command == COMPILE && !request->wants_curve)
         status = replace_by_compiled(request, &model, &err);
     if (status == SNUG_OK)
         status = vet_outputs(request, model, &err);

@@ -58,6 +58,13 @@ const struct option OPTIONS[] = {
      "x86-64. The figure is then the whole arena."},
     {"--feed-rows", NULL, COMPILE, FLAG(compiling.feeds_rows),
      "Input 0 comes from your function, a row at a time,\nand has no place in the arena."},
+    {"--int8-inputs", NULL, COMPILE, FLAG(compiling.takes_int8_inputs),
+     "A float input that the model only quantises is given\nas int8, in a quarter of the bytes."},
+    {"--extra-work", "PERCENT", COMPILE, READ(read_percent, double, compiling.extra_work),
+     "The most instructions that loops over rows may add.\nDefault: 10, or with --capacity "
+     "whatever it takes."},
+    {"--curve", NULL, COMPILE, FLAG(wants_curve),
+     "Print, as CSV, the instructions at ever smaller sizes,\ndown to --capacity if given."},
     {"--whole-tensors", NULL, COMPILE, FLAG(compiling.keeps_tensors_whole),
      "Run each operator on its own, with no loops over rows."},
     {"--self-test", NULL, COMPILE, FLAG(wants_self_test),

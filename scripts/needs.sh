@@ -52,6 +52,10 @@ want_large_tools() {
     [ -e "$(arm-none-eabi-gcc -print-file-name=libm.a 2>/dev/null)" ] ||
         missing="$missing libnewlib-arm-none-eabi"
     command -v qemu-system-arm >/dev/null || missing="$missing qemu-system-arm"
+    command -v riscv64-unknown-elf-gcc >/dev/null ||
+        missing="$missing gcc-riscv64-unknown-elf picolibc-riscv64-unknown-elf"
+    command -v qemu-system-riscv32 >/dev/null || missing="$missing qemu-system-misc"
+    command -v clang-14 >/dev/null || missing="$missing clang-14"
     command -v chromium >/dev/null || missing="$missing chromium"
     [ -n "$missing" ] || return 0
     if command -v apt-get >/dev/null; then

@@ -17,21 +17,25 @@ extern "C" {
 
 typedef struct snug_compiling {
     size_t struct_size;
-    const char
-        *name; /* Of the files, without their endings. It gives the prefix of the functions. */
+    /* Of the files, without their endings. It gives the prefix of the functions. */
+    const char *name;
     bool feeds_rows;          /* Input 0 comes from a function, a row at a time. */
     bool keeps_tensors_whole; /* No operators run in loops over rows. */
+    /* The most instructions to add to those of whole tensors, in percent. If it is below 0: 10, or
+     * with a capacity whatever it takes. */
+    double extra_work;
+    bool takes_int8_inputs; /* Each float input that the model only quantises is given as int8. */
 } snug_compiling;
 
 #define SNUG_COMPILING_INIT                                                                        \
     {                                                                                              \
-        sizeof(snug_compiling), "net", false, false                                                \
+        sizeof(snug_compiling), "net", false, false, -1, false                                     \
     }
 
-/* Chooses the loops over rows that need the least RAM, or with a capacity few that fit. `compiled`
- * is a new model, and the old one may be destroyed first. Its plans take all the overlap that
- * Snugfit's kernels allow, and count its state towards a capacity. SNUG_BAD_INPUT names the first
- * operator for which there is no kernel. `how` and `options` may be NULL. */
+/* Chooses the loops over rows that need the least RAM, or with a capacity the fastest that fit.
+ * `compiled` is a new model, and the old one may be destroyed first. Its plans take all the overlap
+ * that Snugfit's kernels allow, and count its state towards a capacity. SNUG_BAD_INPUT names the
+ * first operator for which there is no kernel. `how` and `options` may be NULL. */
 SNUG_API snug_status snug_model_compile(const snug_model *model, const snug_compiling *how,
                                         const snug_options *options, snug_model **compiled,
                                         snug_error *err);

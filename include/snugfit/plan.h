@@ -70,6 +70,9 @@ typedef struct snug_plan_info {
     uint64_t peak;        /* The most bytes live at once; 0 in a plan that was only checked. */
     size_t rerun_count;
     double flops, added_flops; /* With transcendentals: of first runs, and of reruns. */
+    /* Of a compiled model: what lies beside its arena, and an estimate for one run. */
+    uint64_t state_bytes;
+    double instructions;
 } snug_plan_info;
 
 /* Simulated, by a target's clock. */

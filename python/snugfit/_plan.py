@@ -37,7 +37,8 @@ class Plan:
 
     `size` is what the runtime needs for tensors, and what a capacity is compared with; with a
     `cpu`, that is `arena.total`. No plan that the options allow is below `lower_bound`. `peak` is
-    the most bytes live at once.
+    the most bytes live at once. A compiled model also has `state_bytes`, and an estimate of its
+    `instructions`.
     """
 
     def __init__(self, handle: Handle, model: Handle, seconds: float | None = None) -> None:
@@ -50,6 +51,8 @@ class Plan:
         self.rerun_count: int = info.rerun_count
         self.flops: float = info.flops
         self.added_flops: float = info.added_flops
+        self.state_bytes: int = info.state_bytes
+        self.instructions: float = info.instructions
         timing, tiling = lib.snug_plan_get_timing(handle), lib.snug_model_get_tiling_info(model)
         self.timing: Timing | None = reader(Timing)(timing) if timing else None
         self.tiling: Tiling | None = reader(Tiling)(tiling) if tiling else None
@@ -139,6 +142,7 @@ def compile(
     *,
     self_test: bool = False,
     feed_rows: bool = False,
+    int8_inputs: bool = False,
     whole_tensors: bool = False,
     **options: Unpack[ModelOptions],
 ) -> Plan:
@@ -152,10 +156,15 @@ def compile(
         raise InputError(f"{source}: a compiled model's file ends in .c")
     if options.get("tile"):
         raise InputError("compile takes no tile")
+    extra_work = options.pop("extra_work", None)
     loaded, settings, watch = prepare("compile", model, options)
     compiled = Handle("model", loaded)
     how = c.Compiling(
-        name=os.fsencode(source.stem), feeds_rows=feed_rows, keeps_tensors_whole=whole_tensors
+        name=os.fsencode(source.stem),
+        feeds_rows=feed_rows,
+        keeps_tensors_whole=whole_tensors,
+        extra_work=-1 if extra_work is None else values.real(extra_work, "extra_work"),
+        takes_int8_inputs=int8_inputs,
     )
     watch.call(lib.snug_model_compile, loaded, how, settings, compiled.out)
     result = _search(compiled, settings, watch, options.get("seconds"))

@@ -150,14 +150,18 @@ _struct("block", "u32 first_step end_step; buffer_list inputs outputs")
 _struct(
     "plan_info",
     """size memory_count buffer_count step_count block_count; u64 needed lower_bound peak;
-    size rerun_count; double flops added_flops""",
+    size rerun_count; double flops added_flops; u64 state_bytes; double instructions""",
 )
 _struct(
     "timing",
     """double seconds stalled_seconds; size copy_count; u64 copied_bytes;
     double lower_bound at_home xla given_order""",
 )
-Compiling = _struct("compiling", "size struct_size; text name; bool feeds_rows keeps_tensors_whole")
+Compiling = _struct(
+    "compiling",
+    "size struct_size; text name; bool feeds_rows keeps_tensors_whole;"
+    " double extra_work; bool takes_int8_inputs",
+)
 Arena = _struct("arena", "text cpu kernels; u64 total head tail setup; text unknown")
 
 TrainOptions = _struct(

@@ -52,8 +52,8 @@ static snug_status add_untiled(struct ways *ways)
     bool is_sound = own != SNUG_UNSET && !plan->account.own_is_unsound;
     snug_plan_destroy(plan);
     if (is_sound)
-        TRY(add_way(ways, (struct way_down){"as it is", "", "without Snugfit",
-                                            MAX(own + given.tail, given.setup)}));
+        TRY(add_way(
+            ways, (struct way_down){"as it is", "", "without Snugfit", whole_arena(own, &given)}));
     TRY(add_way(ways, (struct way_down){"planned", "", "costs no time", planned}));
     ways->options.share = SNUG_SHARE_OVERLAP;
     TRY(plan_way(ways, model, &plan));

@@ -1,6 +1,8 @@
 /* The public call that compiles a model. */
 #include "snugfit/compile.h"
 
+#include <math.h>
+
 #include "base/options.h"
 #include "driver/driver.h"
 
@@ -31,6 +33,8 @@ static snug_status compile(const snug_model *model, const snug_compiling *given_
             err,
             "the name '%.60s' must have 1 to 48 bytes, and no quote, slash, star or question mark",
             name);
+    if (isnan(how.extra_work))
+        return BAD_INPUT(err, "extra_work is not a number");
     if (!model->format->list_operations || model->forward)
         return BAD_INPUT(err, "%s: only a .tflite can be compiled", model->name);
     snug_status status = snug_compile_model(model, &how, &options, compiled, err);

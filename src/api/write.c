@@ -64,7 +64,7 @@ static snug_status write_view(struct pool *scratch, const snug_model *model, con
                              ? snug_runtime_plan(scratch, model, plan, &own, err)
                              : SNUG_OK;
     if (status == SNUG_OK)
-        status = snug_write_view(scratch, model, plan, own, output, out);
+        status = snug_write_view(scratch, model, plan, own, output, out, err);
     snug_plan_destroy(own);
     return status;
 }
@@ -111,6 +111,7 @@ static snug_status write_output(struct pool *scratch, const snug_model *model,
         snug_write_plan(model->graph, plan, out);
         return SNUG_OK;
     case SNUG_OUTPUT_CSV:
+        TRY(snug_unroll(scratch, &model, &plan, err));
         return snug_write_csv(scratch, model, plan, out);
     case SNUG_OUTPUT_HEADER:
         return model->compiled ? model->format->write_c(scratch, model, plan, output, out, err)

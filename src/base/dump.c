@@ -6,7 +6,7 @@
 #include "base/word_list.h"
 
 static const char NAMES[] =
-    "train, shard, strategy, tile, order, recompute, alias, tier, pack, check, all";
+    "train, shard, strategy, tile, order, recompute, alias, tier, pack, check, compile, all";
 
 snug_status snug_validate_dump(const snug_options *options, snug_error *err)
 {

@@ -17,6 +17,7 @@ enum pass {
     PASS_TIER,
     PASS_PACK,
     PASS_CHECK,
+    PASS_COMPILE,
     PASS_COUNT
 };
 

@@ -12,7 +12,9 @@ static snug_status write_c(struct pool *scratch, const snug_model *model, const 
                               out,     err};
     if (plan->is_timed || is_unpacked(plan) || plan->memories.count > 1)
         return BAD_INPUT(err, "a compiled model needs offsets in one arena");
-    TRY(snug_make_script(scratch, &model->compiled->program, plan, &script));
+    TRY(snug_make_script(scratch, &model->compiled->program, plan, &script, err));
+    if (output == SNUG_OUTPUT_SOURCE)
+        TRY(snug_check_loops(scratch, &script, plan, err));
     return output == SNUG_OUTPUT_HEADER      ? snug_write_c_header(&writer)
            : output == SNUG_OUTPUT_SELF_TEST ? snug_write_c_self_test(&writer)
                                              : snug_write_c_source(&writer);
@@ -23,7 +25,7 @@ static const struct format COMPILED = {.kind = "compiled",
                                        .write_c = write_c,
                                        .not_counted = "the state and the stack"};
 
-snug_status snug_lower_model(const snug_model *model, const snug_compiling *how,
+snug_status snug_lower_model(const snug_model *model, const snug_compiling *how, const char *cpu,
                              snug_model **compiled, snug_error *err)
 {
     struct operation *operations;
@@ -34,10 +36,9 @@ snug_status snug_lower_model(const snug_model *model, const snug_compiling *how,
     NEW(&made->pool, it, 1);
     NEW(&made->pool, operations, model->graph->ops.count + 1);
     TRY(model->format->list_operations(&made->pool, model, operations, err));
-    TRY(snug_prepare_graph(&made->pool, model->graph, operations, how->feeds_rows,
-                           &made->own_source, err));
+    TRY(snug_prepare_graph(&made->pool, model->graph, operations, how, &made->own_source, err));
     *it = (struct compiled){
-        {.pool = &made->pool, .source = made->own_source, .operations = operations},
+        {.pool = &made->pool, .source = made->own_source, .operations = operations, .cpu = cpu},
         .source = model};
     NEED(it->name = snug_copy_text(&made->pool, how->name, strlen(how->name)));
     made->format = &COMPILED;
@@ -46,5 +47,35 @@ snug_status snug_lower_model(const snug_model *model, const snug_compiling *how,
     TRY(snug_lower_program(&it->program, err));
     TRY(snug_graph_of_units(&it->program, (unit_vec){0}, &made->own_graph, err));
     made->graph = made->own_graph;
+    return SNUG_OK;
+}
+
+snug_status snug_unroll(struct pool *pool, const snug_model **model, const snug_plan **plan,
+                        snug_error *err)
+{
+    if (!(*plan)->loops.count || !(*model)->compiled)
+        return SNUG_OK;
+    const struct program *program = &(*model)->compiled->program;
+    snug_graph *graph;
+    snug_model *flat;
+    snug_plan *unrolled;
+    TRY(snug_require_own_loops(program, *plan, err));
+    NEW(pool, flat, 1);
+    NEW(pool, unrolled, 1);
+    NEED(graph = snug_copy(pool, (*model)->graph, sizeof *graph));
+    NEED(graph->tensors.at =
+             snug_copy(pool, graph->tensors.at, graph->tensors.count * sizeof *graph->tensors.at));
+    graph->ops = program->source->ops;
+    for (size_t t = 0; t < graph->tensors.count; t++) {
+        bool is_added = t >= program->source->tensors.count;
+        graph->tensors.at[t].producer =
+            is_added ? SNUG_NONE : program->source->tensors.at[t].producer;
+        graph->tensors.at[t].is_scratch = is_added;
+    }
+    flat->pool = snug_pool(&pool->allocator);
+    snug_borrow_model(flat, *model);
+    flat->graph = graph;
+    TRY(snug_unroll_plan(pool, program, graph, *plan, unrolled));
+    *model = flat, *plan = unrolled;
     return SNUG_OK;
 }

@@ -46,7 +46,17 @@ bool snug_have_one_shape(const struct value *a, const struct value *b)
            memcmp(a->shape, b->shape, (size_t)a->rank * sizeof *a->shape) == 0;
 }
 
+int32_t snug_axes_in_row(const struct value *value)
+{
+    return value->rank >= 4 && snug_extent_of(value, 0, value->rank - 2) > 1 ? 2 : 1;
+}
+
 int32_t snug_row_length(const struct value *value)
+{
+    return MAX(snug_extent_of(value, value->rank - snug_axes_in_row(value), value->rank), 1);
+}
+
+int32_t snug_image_row_length(const struct value *value)
 {
     return MAX(snug_extent_of(value, value->rank - (value->rank >= 4 ? 2 : 1), value->rank), 1);
 }
@@ -81,11 +91,6 @@ snug_status snug_constant_numbers(struct lowering *it, size_t input, int32_t *nu
     return SNUG_OK;
 }
 
-static struct kernel_call *latest(const struct lowering *it)
-{
-    return &it->lowered->calls.at[it->lowered->calls.count - 1];
-}
-
 static snug_status add_call(struct lowering *it, struct kernel_call call)
 {
     PUSH(it->pool, it->lowered->calls, call);
@@ -105,7 +110,7 @@ snug_status snug_note_field(struct lowering *it, const char *path, const char *f
 {
     const char *name = snug_format(it->pool, "%s%s", path, strchr(field, '>') + 1);
     NEED(name);
-    PUSH(it->pool, latest(it)->fields, (struct parameter){name, type, at, count, SNUG_NONE});
+    PUSH(it->pool, latest_call(it)->fields, (struct parameter){name, type, at, count, SNUG_NONE});
     return SNUG_OK;
 }
 
@@ -115,7 +120,7 @@ snug_status snug_note_array(struct lowering *it, const char *path, const char *f
     if (!data)
         return SNUG_OK;
     TRY(snug_note_field(it, path, field, type, data, count));
-    struct parameter *parameter = &latest(it)->fields.at[latest(it)->fields.count - 1];
+    struct parameter *parameter = &latest_call(it)->fields.at[latest_call(it)->fields.count - 1];
     char *name =
         snug_format(it->pool, "op%td_%s", it->op - it->program->source->ops.at, parameter->name);
     NEED(name);
@@ -127,28 +132,21 @@ snug_status snug_note_array(struct lowering *it, const char *path, const char *f
                             &parameter->array);
 }
 
-snug_status snug_pass_from(struct lowering *it, const struct value *value, int32_t first_byte,
-                           int32_t row_bytes)
-{
-    struct kernel_call *call = latest(it);
-    if (call->argument_count == call->kernel->operand_count || first_byte > value->bytes)
-        return FAIL(it->err, SNUG_INTERNAL, "%s is given an operand that it cannot take",
-                    call->kernel->name);
-    call->arguments[call->argument_count++] = (struct argument){
-        value, first_byte, row_bytes ? row_bytes : value->bytes - first_byte, NULL, NULL};
-    return SNUG_OK;
-}
-
 snug_status snug_pass(struct lowering *it, const struct value *value, int32_t row_bytes)
 {
-    return snug_pass_from(it, value, 0, row_bytes);
+    struct kernel_call *call = latest_call(it);
+    if (call->argument_count == call->kernel->operand_count)
+        return FAIL(it->err, SNUG_INTERNAL, "%s is given too many operands", call->kernel->name);
+    call->arguments[call->argument_count++] =
+        (struct argument){value, row_bytes ? row_bytes : value->bytes, NULL, NULL, 1};
+    return SNUG_OK;
 }
 
 snug_status snug_pass_through(struct lowering *it, const struct value *value, int32_t row_bytes,
                               span_fn *span_of, const void *context)
 {
     TRY(snug_pass(it, value, row_bytes));
-    struct kernel_call *call = latest(it);
+    struct kernel_call *call = latest_call(it);
     struct row_span *spans;
     int32_t *oldest;
     if (!is_value(it->program->source, value->id) || !value->bytes ||
@@ -175,7 +173,7 @@ static struct row_span same_row(const void *context, int32_t row)
 
 snug_status snug_pass_along(struct lowering *it, const struct value *value, int32_t row_bytes)
 {
-    return (int64_t)latest(it)->rows * row_bytes == value->bytes
+    return (int64_t)latest_call(it)->rows * row_bytes == value->bytes
                ? snug_pass_through(it, value, row_bytes, same_row, NULL)
                : snug_pass(it, value, row_bytes);
 }
@@ -190,15 +188,66 @@ snug_status snug_add_scratch(struct lowering *it, int64_t bytes, const struct va
     return SNUG_OK;
 }
 
+snug_status snug_pass_transient(struct lowering *it, int64_t bytes)
+{
+    const struct value *scratch = &ABSENT;
+    if (bytes) {
+        TRY(snug_add_scratch(it, bytes, &scratch));
+        it->program->values.at[scratch->id]->is_transient = true;
+    }
+    TRY(snug_pass(it, scratch, 0));
+    latest_call(it)->arguments[latest_call(it)->argument_count - 1].row_bytes = 0;
+    return SNUG_OK;
+}
+
+snug_status snug_count(struct lowering *it, const char *name, double amount)
+{
+    if (amount > 0)
+        PUSH(it->pool, latest_call(it)->counts, (struct work_count){name, amount, false});
+    return SNUG_OK;
+}
+
+snug_status snug_count_products(struct lowering *it, double products)
+{
+    const char *kernel = latest_call(it)->kernel->name;
+    const char *name = snug_format(it->pool, "%s product", kernel);
+    NEED(name);
+    TRY(snug_count(it, kernel, output_at(it, 0)->elements));
+    return snug_count(it, name, products);
+}
+
+static snug_status count_by_default(struct pool *pool, struct kernel_call *call)
+{
+    double elements = 0;
+    FOR_EACH_OF (const struct argument, argument, call->arguments, call->argument_count)
+        if (!argument->value->data)
+            elements = MAX(elements, argument->value->elements);
+    PUSH(pool, call->counts, (struct work_count){call->kernel->name, elements, false});
+    PUSH(pool, call->counts, (struct work_count){"row", call->rows, false});
+    return SNUG_OK;
+}
+
+snug_status snug_finish_calls(struct lowering *it)
+{
+    FOR_EACH (struct kernel_call, call, it->lowered->calls) {
+        if (call->argument_count != call->kernel->operand_count)
+            return FAIL(it->err, SNUG_INTERNAL, "%s lacks an operand", call->kernel->name);
+        if (!call->counts.count)
+            TRY(count_by_default(it->pool, call));
+    }
+    snug_price_calls(it->program, it->lowered);
+    return SNUG_OK;
+}
+
 snug_status snug_allow_view(struct lowering *it, size_t output, size_t input, int64_t bytes)
 {
     const struct value *to = output_at(it, output), *from = input_at(it, input);
     const snug_graph *graph = it->program->source;
     if (!is_value(graph, to->id) || !is_value(graph, from->id) || !to->bytes || !from->bytes)
         return SNUG_OK;
-    latest(it)->viewed[0] = to->bytes > from->bytes ? to : from;
-    latest(it)->viewed[1] = to->bytes > from->bytes ? from : to;
-    latest(it)->view_bytes = bytes;
+    latest_call(it)->viewed[0] = to->bytes > from->bytes ? to : from;
+    latest_call(it)->viewed[1] = to->bytes > from->bytes ? from : to;
+    latest_call(it)->view_bytes = bytes;
     FOR_EACH (const snug_sharing, known, it->lowered->sharing)
         if (known->output == to->id && known->input == from->id)
             return SNUG_OK;

@@ -62,11 +62,20 @@ static inline const struct value *output_at(const struct lowering *it, size_t in
     return snug_value_in(it, it->op->outputs, index);
 }
 
+static inline struct kernel_call *latest_call(const struct lowering *it)
+{
+    return &it->lowered->calls.at[it->lowered->calls.count - 1];
+}
+
 /* Of the axes [first, end). */
 int32_t snug_extent_of(const struct value *value, int32_t first, int32_t end);
 bool snug_have_one_shape(const struct value *a, const struct value *b);
-/* An image's row is its columns and channels; any other tensor's is its last axis. In elements. */
+/* An image's row is its columns and channels. Any other tensor's is its last axis, and so is that
+ * of a sequence: an image that is one row high. Lengths are in elements. */
+int32_t snug_axes_in_row(const struct value *value);
 int32_t snug_row_length(const struct value *value);
+/* For kernels to which a sequence is an image too. */
+int32_t snug_image_row_length(const struct value *value);
 
 /* Both give 0 for a setting that is absent. */
 double snug_real_setting(const struct lowering *it, const char *name);
@@ -155,11 +164,19 @@ snug_status snug_pass_along(struct lowering *it, const struct value *value, int3
 typedef struct row_span span_fn(const void *context, int32_t row);
 snug_status snug_pass_through(struct lowering *it, const struct value *value, int32_t row_bytes,
                               span_fn *span_of, const void *context);
-/* As snug_pass, from a byte on, for a kernel that works on a part. */
-snug_status snug_pass_from(struct lowering *it, const struct value *value, int32_t first_byte,
-                           int32_t row_bytes);
 /* Room that lasts for all of the operator's calls, aligned to 8. It may be passed several times. */
 snug_status snug_add_scratch(struct lowering *it, int64_t bytes, const struct value **scratch);
+
+/* Adds and passes scratch that lasts for one call. The kernel finds it with row_of(it, first). */
+snug_status snug_pass_transient(struct lowering *it, int64_t bytes);
+
+/* For the estimate of instructions. Unless a call counts something, its rows and the elements of
+ * its largest operand in RAM count under the kernel's name. */
+snug_status snug_count(struct lowering *it, const char *name, double amount);
+/* For a kernel of multiply-accumulates: these, and output 0's elements, by the kernel's name. */
+snug_status snug_count_products(struct lowering *it, double products);
+/* Checks and prices the operator's calls. */
+snug_status snug_finish_calls(struct lowering *it);
 
 /* Passes an operator's data through as they are. */
 snug_status snug_lower_copy(struct lowering *it, const struct value *from, const struct value *to);

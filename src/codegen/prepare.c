@@ -9,9 +9,11 @@ struct preparer {
     struct pool *pool;
     const snug_graph *source;
     struct operation *operations;
-    uint32_t *unpadded; /* For each operator: the tensor that it reads in place of a pad's, or
-                           SNUG_NONE. */
+    uint32_t *new_input; /* For each operator: what it reads in place of input 0, or SNUG_NONE. */
     bool *is_folded;
+    uint32_t *inputs; /* Of the model. */
+    uint32_t fed;     /* What the feed makes. */
+    bool feeds_planes;
 };
 
 static bool has_verb(const struct operation *operation, const char *verb)
@@ -96,7 +98,7 @@ static snug_status fold_pad(struct preparer *it, uint32_t id, uint32_t reader)
            operation->setting_count * sizeof *settings);
     operation->settings = settings;
     operation->setting_count += COUNT_OF(margins);
-    it->unpadded[reader] = pad->inputs.at[0];
+    it->new_input[reader] = pad->inputs.at[0];
     return SNUG_OK;
 }
 
@@ -106,22 +108,120 @@ static void fold_away(struct preparer *it, uint32_t id)
     it->is_folded[id] = true;
 }
 
-/* The operator that alone reads input 0, and moves its channels from first to last; or SNUG_NONE.
- */
-static uint32_t find_turn_of_input(const struct preparer *it)
+/* The operator of that verb that alone reads the tensor, as its input 0; or SNUG_NONE. */
+static uint32_t only_reader(const snug_graph *graph, const struct operation *operations,
+                            uint32_t tensor, const char *verb)
+{
+    if (!is_value(graph, tensor) || is_an_end(graph, tensor) ||
+        graph->tensors.at[tensor].readers.count != 1)
+        return SNUG_NONE;
+    uint32_t id = graph->tensors.at[tensor].readers.at[0];
+    const struct op *op = &graph->ops.at[id];
+    for (size_t i = 1; i < op->inputs.count; i++)
+        if (op->inputs.at[i] == tensor)
+            return SNUG_NONE;
+    return has_verb(&operations[id], verb) && op->outputs.count == 1 &&
+                   is_value(graph, op->outputs.at[0])
+               ? id
+               : SNUG_NONE;
+}
+
+static uint64_t elements_in(const struct tensor *tensor)
+{
+    uint64_t count = 1;
+    for (size_t axis = 0; axis < tensor->rank; axis++)
+        count = saturating_mul(count, (uint64_t)tensor->shape[axis]);
+    return count;
+}
+
+static uint32_t output_of(const struct preparer *it, uint32_t op)
+{
+    return it->source->ops.at[op].outputs.at[0];
+}
+
+static bool only_changes_shape(const struct preparer *it, uint32_t reshape)
+{
+    const struct op *op = &it->source->ops.at[reshape];
+    if (!op->inputs.count || op->outputs.count != 1 || !is_value(it->source, op->inputs.at[0]) ||
+        !is_value(it->source, op->outputs.at[0]))
+        return false;
+    const struct tensor *input = &it->source->tensors.at[op->inputs.at[0]],
+                        *output = &it->source->tensors.at[op->outputs.at[0]];
+    return elements_in(input) == elements_in(output) && strcmp(input->type, output->type) == 0 &&
+           (have_one_scale(input, output) ||
+            !(input->quantisation.count + output->quantisation.count));
+}
+
+/* A dense layer takes any shape, and can add up the rows of an image as they come. */
+static void fold_flattening(struct preparer *it, uint32_t id)
+{
+    if (!has_verb(&it->operations[id], "reshape") || it->is_folded[id] ||
+        !only_changes_shape(it, id))
+        return;
+    uint32_t dense = only_reader(it->source, it->operations, output_of(it, id), "dense");
+    if (dense == SNUG_NONE)
+        return;
+    it->new_input[dense] = it->source->ops.at[id].inputs.at[0];
+    fold_away(it, id);
+}
+
+uint32_t snug_quantiser_of(const snug_graph *graph, const struct operation *operations,
+                           uint32_t tensor)
+{
+    uint32_t id = only_reader(graph, operations, tensor, "quantize");
+    if (id == SNUG_NONE)
+        return id;
+    const struct tensor *from = &graph->tensors.at[tensor],
+                        *to = &graph->tensors.at[graph->ops.at[id].outputs.at[0]];
+    return strcmp(from->type, "float32") == 0 && strcmp(to->type, "int8") == 0 &&
+                   elements_in(from) == elements_in(to)
+               ? id
+               : SNUG_NONE;
+}
+
+/* The application then quantises. */
+static snug_status take_inputs_quantised(struct preparer *it, snug_error *err)
+{
+    bool has_any = false;
+    FOR_EACH_OF (uint32_t, input, it->inputs,
+                 it->source->regions.at[SNUG_MAIN_REGION].inputs.count) {
+        uint32_t id = snug_quantiser_of(it->source, it->operations, *input);
+        if (id == SNUG_NONE)
+            continue;
+        *input = output_of(it, id);
+        fold_away(it, id);
+        has_any = true;
+    }
+    return has_any ? SNUG_OK
+                   : BAD_INPUT(err, "it has no float input that is only quantised to int8");
+}
+
+/* Whether the transpose moves the channels from first to last. */
+static bool interleaves_planes(const struct preparer *it, uint32_t transpose)
 {
     static const uint32_t TO_LAST[IMAGE_RANK] = {0, 2, 3, 1};
-    struct ids inputs = it->source->regions.at[SNUG_MAIN_REGION].inputs;
-    if (!inputs.count || !is_value(it->source, inputs.at[0]) || is_an_end(it->source, inputs.at[0]))
-        return SNUG_NONE;
-    const struct tensor *input = &it->source->tensors.at[inputs.at[0]];
-    const struct op *op =
-        input->readers.count == 1 ? &it->source->ops.at[input->readers.at[0]] : NULL;
-    if (!op || input->rank != IMAGE_RANK || input->shape[0] != 1 || op->kind != KIND_TRANSPOSE ||
-        !op->attributes || op->inputs.at[0] != inputs.at[0] ||
-        memcmp(op->attributes->permutation, TO_LAST, sizeof TO_LAST) != 0)
-        return SNUG_NONE;
-    return input->readers.at[0];
+    const struct op *op = &it->source->ops.at[transpose];
+    const struct tensor *input = &it->source->tensors.at[op->inputs.at[0]];
+    return input->rank == IMAGE_RANK && input->shape[0] == 1 && op->attributes &&
+           memcmp(op->attributes->permutation, TO_LAST, sizeof TO_LAST) == 0;
+}
+
+/* The feed can do the work of an operator that gives input 0 its rows. */
+static snug_status shape_feed(struct preparer *it, snug_error *err)
+{
+    if (!it->source->regions.at[SNUG_MAIN_REGION].inputs.count ||
+        !in_arena(it->source, *it->inputs))
+        return BAD_INPUT(err, "it has no input to feed by rows");
+    uint32_t transpose = only_reader(it->source, it->operations, *it->inputs, "transpose");
+    uint32_t reshape = only_reader(it->source, it->operations, *it->inputs, "reshape");
+    it->feeds_planes = transpose != SNUG_NONE && interleaves_planes(it, transpose);
+    uint32_t shaper = it->feeds_planes                                          ? transpose
+                      : reshape != SNUG_NONE && only_changes_shape(it, reshape) ? reshape
+                                                                                : SNUG_NONE;
+    it->fed = shaper == SNUG_NONE ? *it->inputs : output_of(it, shaper);
+    if (shaper != SNUG_NONE)
+        fold_away(it, shaper);
+    return SNUG_OK;
 }
 
 /* `shift` is by how much the numbers of its region's operators have grown. */
@@ -138,67 +238,72 @@ static snug_status copy_op(struct preparer *it, uint32_t id, uint32_t shift, snu
     spec.attributes = NULL, spec.axes = NULL;
     if (it->is_folded[id])
         spec.input_count = spec.output_count = 0;
-    if (it->unpadded[id] != SNUG_NONE) {
+    if (it->new_input[id] != SNUG_NONE) {
         NEED(spec.inputs = inputs =
                  snug_copy(it->pool, spec.inputs, spec.input_count * sizeof *inputs));
-        inputs[0] = it->unpadded[id];
+        inputs[0] = it->new_input[id];
     }
     return snug_graph_add_op(graph, &spec, NULL, err);
 }
 
-/* Input 0 becomes the output of one more operator, and an empty tensor takes its place. If
- * `turner` is an operator, the feed does its work too. */
-static snug_status add_feed(struct preparer *it, uint32_t turner, snug_graph *graph,
-                            snug_error *err)
+/* Input 0 becomes the output of one more operator, and an empty tensor takes its place. */
+static snug_status add_feed(struct preparer *it, snug_graph *graph, snug_error *err)
 {
-    const struct region *main = &it->source->regions.at[SNUG_MAIN_REGION];
+    const struct operation_setting settings[] = {{"given", *it->inputs},
+                                                 {"planes", it->feeds_planes}};
+    uint32_t end = it->source->regions.at[SNUG_MAIN_REGION].end_op;
     snug_tensor_spec empty = SNUG_TENSOR_SPEC_INIT;
     snug_op_spec feed = SNUG_OP_SPEC_INIT;
-    uint32_t *inputs;
-    if (!main->inputs.count || !in_arena(it->source, main->inputs.at[0]))
-        return BAD_INPUT(err, "it has no input to feed by rows");
-    NEED(inputs = snug_copy(it->pool, main->inputs.at, main->inputs.count * sizeof *inputs));
     empty.name = "fed input", empty.type = "int8", empty.shape = &(int64_t){0}, empty.rank = 1;
-    TRY(snug_add_named_tensor(it->pool, graph, empty, inputs, err));
-    TRY(snug_graph_set_ends(graph, SNUG_MAIN_REGION, inputs, main->inputs.count, main->outputs.at,
-                            main->outputs.count, err));
-    memmove(it->operations + main->end_op + 1, it->operations + main->end_op,
-            (it->source->ops.count - main->end_op) * sizeof *it->operations);
-    struct operation_setting given = {"given", main->inputs.at[0]};
-    it->operations[main->end_op] = (struct operation){.verb = "feed", .setting_count = 1};
-    NEED(it->operations[main->end_op].settings = snug_copy(it->pool, &given, sizeof given));
-    feed.name = feed.type = "feed", feed.output_count = 1;
-    feed.outputs = turner == SNUG_NONE ? main->inputs.at : it->source->ops.at[turner].outputs.at;
+    TRY(snug_add_named_tensor(it->pool, graph, empty, it->inputs, err));
+    memmove(it->operations + end + 1, it->operations + end,
+            (it->source->ops.count - end) * sizeof *it->operations);
+    it->operations[end] = (struct operation){.verb = "feed", .setting_count = COUNT_OF(settings)};
+    NEED(it->operations[end].settings = snug_copy(it->pool, settings, sizeof settings));
+    feed.name = feed.type = "feed", feed.outputs = &it->fed, feed.output_count = 1;
     return snug_graph_add_op(graph, &feed, NULL, err);
 }
 
-snug_status snug_prepare_graph(struct pool *pool, const snug_graph *source,
-                               struct operation *operations, bool feeds_rows, snug_graph **graph,
-                               snug_error *err)
+static snug_status find_changes(struct preparer *it, const snug_compiling *how, snug_error *err)
 {
-    struct preparer it = {.pool = pool, .source = source, .operations = operations};
-    uint32_t end = source->regions.at[SNUG_MAIN_REGION].end_op;
-    NEW(pool, it.is_folded, source->ops.count);
-    NEW(pool, it.unpadded, source->ops.count);
-    memset(it.unpadded, 0xff, source->ops.count * sizeof *it.unpadded);
+    const snug_graph *source = it->source;
+    if (how->takes_int8_inputs)
+        TRY(take_inputs_quantised(it, err));
+    if (how->feeds_rows)
+        TRY(shape_feed(it, err));
     for (uint32_t id = 0; id < source->ops.count; id++) {
-        if (!is_plain_pad(&it, id))
+        fold_flattening(it, id);
+        if (!is_plain_pad(it, id))
             continue;
-        FOR_EACH (const uint32_t, reader,
-                  source->tensors.at[source->ops.at[id].outputs.at[0]].readers)
-            TRY(fold_pad(&it, id, *reader));
-        fold_away(&it, id);
+        FOR_EACH (const uint32_t, reader, source->tensors.at[output_of(it, id)].readers)
+            TRY(fold_pad(it, id, *reader));
+        fold_away(it, id);
     }
-    uint32_t turner = feeds_rows ? find_turn_of_input(&it) : SNUG_NONE;
-    if (turner != SNUG_NONE)
-        fold_away(&it, turner);
+    return SNUG_OK;
+}
+
+snug_status snug_prepare_graph(struct pool *pool, const snug_graph *source,
+                               struct operation *operations, const snug_compiling *how,
+                               snug_graph **graph, snug_error *err)
+{
+    const struct region *main = &source->regions.at[SNUG_MAIN_REGION];
+    struct preparer it = {.pool = pool, .source = source, .operations = operations};
+    NEW(pool, it.is_folded, source->ops.count);
+    NEW(pool, it.new_input, source->ops.count);
+    NEW(pool, it.inputs, main->inputs.count);
+    memset(it.new_input, 0xff, source->ops.count * sizeof *it.new_input);
+    for (size_t i = 0; i < main->inputs.count; i++)
+        it.inputs[i] = main->inputs.at[i];
+    TRY(find_changes(&it, how, err));
     TRY(snug_graph_create(&pool->allocator, graph, err));
     TRY(snug_copy_all_but_ops(source, *graph, err));
-    for (uint32_t id = 0; id < end; id++)
+    for (uint32_t id = 0; id < main->end_op; id++)
         TRY(copy_op(&it, id, 0, *graph, err));
-    if (feeds_rows)
-        TRY(add_feed(&it, turner, *graph, err));
-    for (uint32_t id = end; id < source->ops.count; id++)
-        TRY(copy_op(&it, id, feeds_rows, *graph, err));
+    if (how->feeds_rows)
+        TRY(add_feed(&it, *graph, err));
+    TRY(snug_graph_set_ends(*graph, SNUG_MAIN_REGION, it.inputs, main->inputs.count,
+                            main->outputs.at, main->outputs.count, err));
+    for (uint32_t id = main->end_op; id < source->ops.count; id++)
+        TRY(copy_op(&it, id, how->feeds_rows, *graph, err));
     return snug_graph_finish(*graph, err);
 }

@@ -1,5 +1,5 @@
 /* Lowers each operator. */
-#include "codegen/lowering.h"
+#include "codegen/lower/layers.h"
 
 static lower_fn *lowering_for(const char *name)
 {
@@ -59,9 +59,7 @@ static snug_status lower(struct lowering *it)
     NEW(it->pool, it->lowered->trails, it->op->inputs.count);
     memset(it->lowered->trails, 0xff, it->op->inputs.count * sizeof *it->lowered->trails);
     TRY(lower_it(it));
-    FOR_EACH (const struct kernel_call, call, it->lowered->calls)
-        if (call->argument_count != call->kernel->operand_count)
-            return FAIL(it->err, SNUG_INTERNAL, "%s lacks an operand", call->kernel->name);
+    TRY(snug_finish_calls(it));
     return state_trails(it);
 }
 
@@ -96,6 +94,7 @@ snug_status snug_lower_program(struct program *program, snug_error *err)
             snug_error_prefix(err, "cannot compile operator %zu, %.60s: ", id, op->type);
         TRY(status);
     }
+    TRY(snug_lower_pairs(program, err));
     TRY(check_ends(program, err));
     program->state_bytes = round_up(program->state_bytes, 4);
     return SNUG_OK;

@@ -6,6 +6,7 @@
 #include "codegen/kernels/rows.h"
 #include "ir/graph/graph.h"
 #include "ops/operation.h"
+#include "snugfit/compile.h"
 
 enum {
     MAX_VALUE_RANK = 8,
@@ -38,8 +39,9 @@ struct value {
     float scale; /* The first; 0 if it is not quantised. */
     int32_t zero_point;
     snug_quantisation quantisation;
-    const void *data; /* Of a constant, aligned for its type; else NULL. */
-    const char *flaw; /* Why no kernel can take it, or NULL. */
+    const void *data;  /* Of a constant, aligned for its type; else NULL. */
+    const char *flaw;  /* Why no kernel can take it, or NULL. */
+    bool is_transient; /* Scratch that no call needs from an earlier one. */
     /* If it lasts between runs. */
     bool is_state;
     uint8_t reset_byte;
@@ -75,11 +77,19 @@ struct row_span {
 
 struct argument {
     const struct value *value;
-    int32_t first_byte, row_bytes;
+    int32_t row_bytes;
     /* For each of the call's rows: those of the operand that it touches, and the first that it or
      * any later row does. NULL if each may touch all of the operand. */
     const struct row_span *spans;
     const int32_t *oldest;
+    int32_t row_step; /* Within a span. If it is over 1, the operand's rows must lie in a run. */
+};
+
+/* How often a call does something whose instructions costs.c knows by that name. */
+struct work_count {
+    const char *name;
+    double amount;
+    bool is_per_call; /* It is done again in each call after the first. */
 };
 
 struct kernel_call {
@@ -87,6 +97,7 @@ struct kernel_call {
     const void *parameters;
     size_t parameter_bytes;
     VEC(struct parameter) fields;
+    VEC(struct work_count) counts;
     struct argument arguments[MAX_KERNEL_OPERANDS];
     size_t argument_count;
     int32_t rows;
@@ -103,7 +114,11 @@ struct lowered {
     id_vec scratch;
     const struct value *once; /* Of a call that runs only the first time: its flag in the state. */
     bool is_custom, is_feed, has_effects;
-    double products; /* Multiply-accumulates. */
+    bool has_own_state;        /* Its only effects are on state that no other operator touches. */
+    double work, work_of_call; /* Instructions in one call, and what each further call adds. */
+    double whole_work;         /* Outside a loop. */
+    /* Another way to run it, which also does the work of the operator that makes input 0. */
+    const struct lowered *with_maker;
 };
 
 struct row_loop;
@@ -118,6 +133,7 @@ struct program {
     struct pool *pool;
     const snug_graph *source;
     const struct operation *operations;
+    const char *cpu;            /* Whose instructions are counted. */
     VEC(struct value *) values; /* The source's tensors, and then scratch and variables. */
     struct lowered *ops;
     VEC(struct array) arrays;
@@ -132,10 +148,14 @@ struct program {
 /* The graph to lower, for the caller to destroy even after a failure. `operations` changes with it,
  * and has room for one more. */
 snug_status snug_prepare_graph(struct pool *pool, const snug_graph *source,
-                               struct operation *operations, bool feeds_rows, snug_graph **graph,
-                               snug_error *err);
+                               struct operation *operations, const snug_compiling *how,
+                               snug_graph **graph, snug_error *err);
 
-/* The first three fields must be filled in. */
+/* The operator that alone reads a float tensor, and makes it int8; or SNUG_NONE. */
+uint32_t snug_quantiser_of(const snug_graph *graph, const struct operation *operations,
+                           uint32_t tensor);
+
+/* The first four fields must be filled in. */
 snug_status snug_lower_program(struct program *program, snug_error *err);
 
 /* Makes the graph to plan: the units, with what they may share and their scratch. `main` has those
@@ -157,11 +177,15 @@ snug_status snug_array_of(struct program *program, const struct value *value, ui
 
 static inline int32_t row_count_of(const struct argument *argument)
 {
-    int32_t bytes = argument->value->bytes - argument->first_byte;
+    int32_t bytes = argument->value->bytes;
     return argument->row_bytes > 0 ? MAX((bytes + argument->row_bytes - 1) / argument->row_bytes, 1)
                                    : 1;
 }
 
 size_t snug_element_width(enum element type);
+
+/* Fills in the work of an operator whose calls are complete. */
+void snug_price_calls(const struct program *program, struct lowered *lowered);
+double snug_price_of(const struct program *program, const char *name);
 
 #endif

@@ -42,13 +42,12 @@ static void run_call(const struct script *script, const struct statement *statem
 static void run_turns(const struct script *script, const struct statement *loop,
                       struct machine *machine)
 {
-    for (int32_t turn = 0; turn < loop->turns; turn++) {
-        for (const struct statement *it = loop + 1; it->stage; it++) {
-            int32_t row = row_due(turn, it->stage->delay, it->stage->period, it->stage->rows);
-            if (row >= 0)
-                run_call(script, it, machine, row, row + 1);
-        }
-    }
+    struct due_rows due;
+    for (int32_t turn = 0; turn < loop->loop->turns; turn += loop->loop->batch)
+        for (const struct statement *it = loop + 1; it->stage; it++)
+            if (find_due(&due, turn, it->loop->batch, it->stage->delay, it->stage->period,
+                         it->stage->rows))
+                run_call(script, it, machine, due.first, due.end);
 }
 
 bool snug_run_script(const struct script *script, struct machine *machine)

@@ -87,59 +87,56 @@ static snug_status add_call(struct scripter *it, const snug_step *step,
     if (!call->rows || (call->viewed[0] &&
                         addresses[0].offset + (uint64_t)call->view_bytes == addresses[1].offset))
         return SNUG_OK;
-    for (size_t i = 0; i < call->argument_count; i++) {
+    for (size_t i = 0; i < call->argument_count; i++)
         TRY(locate_at_step(it, step, call->arguments[i].value, &addresses[i]));
-        addresses[i].offset += (uint64_t)call->arguments[i].first_byte;
-    }
     TRY(add(it, STATEMENT_CALL, op_of(it, step), addresses, call->argument_count));
     it->script->statements.at[last_index(it)].call = call;
     return SNUG_OK;
 }
 
-static snug_status locate_slots(struct scripter *it, const struct row_stage *maker,
-                                const uint16_t *slots, int32_t unit, struct address *address)
+static snug_status locate_ring(struct scripter *it, const struct row_stage *maker,
+                               const struct ring *ring, uint64_t unit, struct address *address)
 {
-    struct array table = {snug_format(it->pool, "op%" PRIu32 "_slots", maker->op), ELEMENT_UINT16,
-                          slots, (size_t)maker->rows};
+    uint16_t *slots;
+    NEW(it->pool, slots, (size_t)maker->rows);
+    for (int32_t row = 0; row < maker->rows; row++)
+        slots[row] = (uint16_t)(ring->offsets[row] / unit);
+    struct array table = {snug_format(it->pool, "op%" PRIu32 "_%s", maker->op,
+                                      ring->tensor == maker->output->id ? "slots" : "scratch"),
+                          ELEMENT_UINT16, slots, (size_t)maker->rows};
     NEED(table.name);
-    *address = (struct address){.space = SPACE_ARENA, .offset = (uint64_t)unit, .slots = slots};
+    *address = (struct address){.space = SPACE_ARENA, .offset = unit, .slots = slots};
     return snug_store_array(&it->script->program, table, &address->array);
 }
 
-static snug_status add_stage(struct scripter *it, const snug_step *step,
-                             const struct row_slots *slots, const struct row_stage *stage)
+static snug_status locate_in_loop(struct scripter *it, const snug_step *step,
+                                  const struct value *value, struct address *address)
 {
     const struct row_loop *loop = it->script->program.units[step->op].loop;
-    FOR_EACH (const struct kernel_call, call, it->script->program.ops[stage->op].calls) {
-        struct address addresses[MAX_KERNEL_OPERANDS];
-        for (size_t i = 0; i < call->argument_count; i++) {
-            const struct row_stage *maker = stage_of(loop, call->arguments[i].value);
-            TRY(maker && maker->is_inner
-                    ? locate_slots(it, maker, slots->of_stage[maker - loop->stages], slots->unit,
-                                   &addresses[i])
-                    : locate_at_step(it, step, call->arguments[i].value, &addresses[i]));
-            addresses[i].offset += (uint64_t)call->arguments[i].first_byte;
-        }
-        TRY(add(it, STATEMENT_CALL, stage->op, addresses, call->argument_count));
-        it->script->statements.at[last_index(it)].call = call;
-        it->script->statements.at[last_index(it)].stage = stage;
-    }
-    return SNUG_OK;
+    const struct planned_loop *planned = loop_at(it->plan, step);
+    FOR_EACH (const struct ring, ring, planned->rings)
+        if (ring->tensor == value->id)
+            return locate_ring(it, &loop->stages[ring->stage], ring, planned->unit, address);
+    return locate_at_step(it, step, value, address);
 }
 
 static snug_status add_turns(struct scripter *it, const snug_step *step,
                              const struct row_loop *loop)
 {
-    struct row_slots slots;
-    TRY(snug_place_rows(it->pool, &it->script->program, it->plan, step, it->script->arena_bytes,
-                        &slots));
-    it->script->arena_bytes = MAX(it->script->arena_bytes, round_up(slots.top, 4));
     TRY(add(it, STATEMENT_TURNS, op_of(it, step), NULL, 0));
     size_t start = last_index(it);
-    it->script->statements.at[start].turns = loop->turns;
+    it->script->statements.at[start].loop = loop;
     it->script->statements.at[start].step = step;
-    FOR_EACH_OF (const struct row_stage, stage, loop->stages, loop->count)
-        TRY(add_stage(it, step, &slots, stage));
+    FOR_EACH_OF (const struct row_stage, stage, loop->stages, loop->count) {
+        FOR_EACH (const struct kernel_call, call, stage->lowered->calls) {
+            struct address addresses[MAX_KERNEL_OPERANDS];
+            for (size_t i = 0; i < call->argument_count; i++)
+                TRY(locate_in_loop(it, step, call->arguments[i].value, &addresses[i]));
+            TRY(add(it, STATEMENT_CALL, stage->op, addresses, call->argument_count));
+            struct statement *statement = &it->script->statements.at[last_index(it)];
+            statement->call = call, statement->stage = stage, statement->loop = loop;
+        }
+    }
     return add_target(it, STATEMENT_END_TURNS, op_of(it, step), start);
 }
 
@@ -282,8 +279,9 @@ static snug_status find_used_arrays(struct pool *pool, struct script *script)
 }
 
 snug_status snug_make_script(struct pool *pool, const struct program *program,
-                             const snug_plan *plan, struct script *script)
+                             const snug_plan *plan, struct script *script, snug_error *err)
 {
+    TRY(snug_require_own_loops(program, plan, err));
     const struct region *main = &program->source->regions.at[SNUG_MAIN_REGION];
     struct scripter it = {pool, plan, program->source, script};
     struct address *ends;
@@ -295,10 +293,8 @@ snug_status snug_make_script(struct pool *pool, const struct program *program,
     script->program.arrays.at = NULL;
     script->program.arrays.count = script->program.arrays.room = 0;
     script->program.array_keys = (struct names){0};
-    FOR_EACH (const struct array, array, program->arrays) {
-        uint32_t same;
-        TRY(snug_store_array(&script->program, *array, &same));
-    }
+    FOR_EACH (const struct array, array, program->arrays)
+        PUSH(pool, script->program.arrays, *array);
     TRY(locate_all(&it, (struct bound_tensors){main->inputs, plan->blocks.at->inputs},
                    (struct bound_tensors){main->outputs, plan->blocks.at->outputs}, &ends));
     if (program->fed)

@@ -20,8 +20,8 @@ struct address {
     uint32_t array; /* In flash. */
     uint64_t offset;
     int32_t bytes;
-    const uint16_t
-        *slots; /* If its rows have slots, which are the array. The offset is then their unit. */
+    /* If its rows have slots, which are the array. The offset is then their unit. */
+    const uint16_t *slots;
 };
 
 enum statement_kind {
@@ -45,9 +45,9 @@ struct statement {
     const struct kernel_call *call;
     const struct address *addresses;
     const struct row_stage *stage;
-    int32_t turns;
-    const snug_step *step; /* Of a loop over rows. */
-    size_t jump;           /* The statement after which it goes on, if it does not fall through. */
+    const struct row_loop *loop; /* That it starts, or lies in. */
+    const snug_step *step;       /* Of a loop over rows. */
+    size_t jump; /* The statement after which it goes on, if it does not fall through. */
 };
 
 struct script {
@@ -59,8 +59,14 @@ struct script {
     bool *is_array_used;
 };
 
+static inline const struct lowered *lowered_of(const struct script *script,
+                                               const struct statement *statement)
+{
+    return statement->stage ? statement->stage->lowered : &script->program.ops[statement->op];
+}
+
 snug_status snug_make_script(struct pool *pool, const struct program *program,
-                             const snug_plan *plan, struct script *script);
+                             const snug_plan *plan, struct script *script, snug_error *err);
 
 /* What the generated functions do. The script has no custom operator. False if its loops take more
  * than a million turns. */

@@ -75,6 +75,13 @@ static snug_status add_room(struct unit_builder *it, const struct row_loop *loop
     return add_once(it->program->pool, scratch, id);
 }
 
+/* Whether the tensor is made in the operator's own unit. */
+static bool is_made_in(const struct unit_builder *it, uint32_t tensor, uint32_t op)
+{
+    uint32_t producer = it->program->source->tensors.at[tensor].producer;
+    return producer != SNUG_NONE && it->unit_of[producer] == it->unit_of[op];
+}
+
 static snug_status add_loop(struct unit_builder *it, const struct row_loop *loop)
 {
     struct program *program = it->program;
@@ -84,13 +91,18 @@ static snug_status add_loop(struct unit_builder *it, const struct row_loop *loop
     VEC(snug_sharing) sharing = {0};
     TRY(add_room(it, loop, &scratch));
     FOR_EACH_OF (const struct row_stage, stage, loop->stages, loop->count) {
-        FOR_EACH (const uint32_t, input, source->ops.at[stage->op].inputs)
-            if (is_value(source, *input) && !stage_of(loop, program->values.at[*input]))
-                TRY(add_once(program->pool, &inputs, *input));
-        FOR_EACH (const uint32_t, id, program->ops[stage->op].scratch)
-            PUSH(program->pool, scratch, *id);
-        TRY(list_waits(it, stage->op, &after));
-        spec.flops += source->ops.at[stage->op].flops;
+        const uint32_t ops[] = {stage->maker, stage->op};
+        for (size_t i = stage->maker == SNUG_NONE; i < COUNT_OF(ops); i++) {
+            FOR_EACH (const uint32_t, input, source->ops.at[ops[i]].inputs)
+                if (is_value(source, *input) && !is_made_in(it, *input, ops[i]))
+                    TRY(add_once(program->pool, &inputs, *input));
+            TRY(list_waits(it, ops[i], &after));
+            spec.flops += source->ops.at[ops[i]].flops;
+            spec.has_effects |= source->ops.at[ops[i]].has_effects || stage->lowered->has_effects;
+        }
+        FOR_EACH (const uint32_t, id, stage->lowered->scratch)
+            if (!program->values.at[*id]->is_transient)
+                PUSH(program->pool, scratch, *id);
     }
     for (uint32_t k = 0; k < loop->count; k++) {
         const struct value *output = loop->stages[k].output;
@@ -98,7 +110,7 @@ static snug_status add_loop(struct unit_builder *it, const struct row_loop *loop
             continue;
         PUSH(program->pool, outputs, output->id);
         FOR_EACH (const uint32_t, input, inputs) {
-            uint64_t distance = snug_loop_distance(program, loop, program->values.at[*input], k);
+            uint64_t distance = snug_loop_distance(loop, program->values.at[*input], k);
             if (distance < (uint64_t)output->bytes && program->values.at[*input]->bytes)
                 PUSH(program->pool, sharing,
                      (snug_sharing){SNUG_SHARING_TRAIL, output->id, *input, false, distance});
@@ -128,8 +140,11 @@ static snug_status list_units(struct unit_builder *it, unit_vec main, unit_vec *
     memset(it->unit_of, 0xff, source->ops.count * sizeof *it->unit_of);
     for (uint32_t u = 0; u < units->count; u++) {
         it->unit_of[units->at[u].op] = u;
-        for (uint32_t k = 0; units->at[u].loop && k < units->at[u].loop->count; k++)
-            it->unit_of[units->at[u].loop->stages[k].op] = u;
+        for (uint32_t k = 0; units->at[u].loop && k < units->at[u].loop->count; k++) {
+            const struct row_stage *stage = &units->at[u].loop->stages[k];
+            it->unit_of[stage->op] =
+                it->unit_of[stage->maker == SNUG_NONE ? stage->op : stage->maker] = u;
+        }
     }
     return SNUG_OK;
 }

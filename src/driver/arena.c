@@ -31,7 +31,7 @@ static snug_status size_arena(const snug_model *model, snug_plan *plan, snug_are
     TRY(status);
     arena->tail = data.tail;
     arena->setup = data.setup;
-    arena->total = MAX(saturating_add(arena->head, data.tail), data.setup);
+    arena->total = whole_arena(arena->head, &data);
     if (data.unknown)
         NEED(arena->unknown = snug_copy_text(&plan->pool, data.unknown, strlen(data.unknown)));
     return SNUG_OK;

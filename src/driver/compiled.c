@@ -20,7 +20,7 @@ static snug_status cost_when_interpreted(struct pool *pool, const snug_model *so
     snug_status status = snug_runtime_plan(pool, source, &like, &own, err);
     if (own)
         *cost =
-            (struct running_cost){.arena = MAX(own->info.needed + data.tail, data.setup),
+            (struct running_cost){.arena = whole_arena(own->info.needed, &data),
                                   .flash = source->format->tiler->bytes_of(source).size,
                                   .instructions = snug_work_of_graph(source->graph, &cost_model)};
     snug_plan_destroy(own);
@@ -32,52 +32,72 @@ static snug_status find_costs(struct pool *pool, const snug_model *model, const 
 {
     struct script script;
     snug_error ignored;
-    TRY(snug_make_script(pool, &model->compiled->program, plan, &script));
+    TRY(snug_make_script(pool, &model->compiled->program, plan, &script, err));
+    snug_dump_counts(&script, named);
     TRY(snug_check_loops(pool, &script, plan, err));
     TRY(snug_cost_of_script(pool, &script, &plan->account.compiled));
+    FOR_EACH_OF (const struct lowered, lowered, script.program.ops,
+                 script.program.source->ops.count)
+        plan->account.whole_instructions += (uint64_t)lowered->whole_work;
     return cost_when_interpreted(pool, model->compiled->source, named, &plan->account.interpreted,
                                  &ignored);
 }
 
-static bool has_loops(const snug_model *model)
+snug_status snug_name_cpu(const snug_model *source, const snug_options *options,
+                          snug_options *named, snug_error *err)
 {
-    FOR_EACH_OF (const struct unit, unit, model->compiled->program.units, model->graph->ops.count)
-        if (unit->loop)
-            return true;
-    return false;
+    *named = (snug_options)SNUG_OPTIONS_INIT;
+    if (options->target || options->live_bytes || options->kernels)
+        return BAD_INPUT(err, "a compiled model has its own kernels, and offsets in one arena");
+    named->cpu = options->cpu ? options->cpu : source->format->processors->common[0];
+    named->allocator = options->allocator;
+    return snug_take_cpu(source, named, err);
+}
+
+snug_status snug_plan_units(const snug_model *model, const snug_options *options, snug_plan **plan,
+                            snug_error *err)
+{
+    snug_options for_arena = *options;
+    for_arena.cpu = NULL;
+    for_arena.share = options->share ? options->share : SNUG_SHARE_OVERLAP;
+    /* The rows come on top of the plan, so its first fit would not do. */
+    for_arena.capacity = for_arena.reserve = SNUG_UNSET;
+    for_arena.keep_order |= model->compiled->keeps_order;
+    TRY(snug_plan_model(model, &for_arena, plan, err));
+    struct pool pool = snug_pool(options->allocator);
+    snug_status status = snug_place_rows(&pool, &model->compiled->program, *plan);
+    snug_pool_free(&pool);
+    (*plan)->account.beside_tensors = model->compiled->program.state_bytes;
+    return snug_hand_out(status, plan);
 }
 
 snug_status snug_plan_compiled(const snug_model *model, const snug_options *options,
                                snug_plan **plan, snug_error *err)
 {
-    uint64_t state = model->compiled->program.state_bytes;
-    snug_options for_arena = *options;
-    snug_options named = SNUG_OPTIONS_INIT;
+    snug_options named;
     *plan = NULL;
-    if (options->target || options->live_bytes || options->kernels)
-        return BAD_INPUT(err, "a compiled model has its own kernels, and offsets in one arena");
-    named.cpu =
-        options->cpu ? options->cpu : model->compiled->source->format->processors->common[0];
+    TRY(snug_name_cpu(model->compiled->source, options, &named, err));
+    if (options->cpu && strcmp(named.cpu, model->compiled->program.cpu) != 0)
+        return BAD_INPUT(err, "it was compiled for %s, not for %s", model->compiled->program.cpu,
+                         named.cpu);
+    named.cpu = model->compiled->program.cpu, named.kernels = NULL;
     TRY(snug_take_cpu(model->compiled->source, &named, err));
-    for_arena.cpu = NULL;
-    for_arena.share = options->share ? options->share : SNUG_SHARE_OVERLAP;
-    /* The rows come on top of the plan, so its first fit would not do. */
-    for_arena.capacity = for_arena.reserve = SNUG_UNSET;
-    TRY(snug_plan_model(model, &for_arena, plan, err));
+    named.dump = options->dump, named.on_dump = options->on_dump,
+    named.dump_context = options->dump_context;
+    TRY(snug_plan_units(model, options, plan, err));
     struct pool pool = snug_pool(options->allocator);
-    named.allocator = options->allocator;
     snug_status costed = find_costs(&pool, model, &named, *plan, err);
     snug_pool_free(&pool);
     TRY(snug_hand_out(costed, plan));
     struct account *account = &(*plan)->account;
     account->options.capacity = options->capacity;
     account->options.reserve = options->reserve;
-    if (has_loops(model))
-        (*plan)->info.lower_bound = snug_input_bytes(model->graph);
-    (*plan)->info.needed = account->compiled.arena;
-    account->beside_tensors = state;
     account->compared_on = named.cpu;
+    (*plan)->info.state_bytes = account->compiled.state;
+    (*plan)->info.instructions = (double)account->compiled.instructions;
     /* Other loops might need less, so only the inputs prove anything. */
-    return snug_judge_fit(options, bytes_to_fit(*plan), snug_input_bytes(model->graph) + state,
-                          err);
+    uint64_t inputs = snug_input_bytes(model->graph);
+    if ((*plan)->loops.count)
+        (*plan)->info.lower_bound = inputs;
+    return snug_judge_fit(options, bytes_to_fit(*plan), inputs + account->beside_tensors, err);
 }

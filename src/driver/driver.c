@@ -109,7 +109,7 @@ static snug_status plan_for_cpu(const snug_model *model, const snug_options *opt
     if (!*plan)
         return planned;
     const snug_arena *arena = &(*plan)->account.arena;
-    if (arena->total > MAX(arena->head + given.tail, given.setup) &&
+    if (arena->total > whole_arena(arena->head, &given) &&
         (usable == SNUG_UNSET || arena->total > usable)) {
         struct best best = {*plan, rank_of(arena->total, 0, 0)};
         for_head.keep_order = true;

@@ -1,93 +1,79 @@
-/* Chooses a compiled model's loops. Estimates do not tell what packs, so the covers at a few
- * ceilings are planned, from the highest down. The higher the ceiling, the fewer rows take a call
- * each. */
+/* Chooses a compiled model's loops. Estimates do not tell what packs, so a few covers of a few
+ * orders are planned. */
+#include <math.h>
+
 #include "base/dump.h"
 #include "base/options.h"
 #include "codegen/compiled.h"
+#include "codegen/rows/search.h"
 #include "driver/driver.h"
 
 enum {
-    MOST_STREAMED_OPS = 2000
+    MOST_STREAMED_OPS = 2000,
+    MOST_ORDERS = 3,
+    NEAR_MISSES = 6, /* Under a capacity, so many ceilings are tried before they fall faster. */
+    USUAL_EXTRA_WORK = 10
 };
-
-/* The first stay under a share of the least estimate, with as few loops as they can. The others
- * lower every stretch, which leaves the packer room where outputs trail their inputs. */
-static const struct row_aim AIMS[] = {
-    {4, false, 0},    {2.8, false, 0},  {2, false, 0}, {1.6, false, 0}, {1.3, false, 0},
-    {1.15, false, 0}, {1.07, false, 0}, {1, false, 0}, {1, false, 16},  {1, false, 8},
-    {1, false, 4},    {1, false, 2},    {1, true, 0},  {1, true, 8},    {1, true, 2}};
 
 struct streaming {
     struct pool pool;
     snug_model *model;
     snug_options options;
     struct deadline deadline;
-    uint64_t usable, least;
-    struct row_chain chain;
-    unit_vec latest;
+    uint64_t usable;
+    double extra_work;
+    uint64_t least; /* The bytes and the work of the model as it is. */
+    double work;
+    struct row_search searches[MOST_ORDERS];
+    size_t order_count;
+    VEC(uint64_t) tried;
     snug_error *err;
 };
 
-/* Such as a pad that was folded. It must not cut a loop short. */
-static bool is_idle(const struct program *program, uint32_t id)
+static bool is_known_order(const struct streaming *it, struct ids ops)
 {
-    const struct op *op = &program->source->ops.at[id];
-    return !op->inputs.count && !op->outputs.count && !op->control && !op->has_effects;
+    FOR_EACH_OF (const struct row_search, search, it->searches, it->order_count)
+        if (search->chain.ops.count == ops.count &&
+            (!ops.count || memcmp(search->chain.ops.at, ops.at, ops.count * sizeof *ops.at) == 0))
+            return true;
+    return false;
 }
 
-static snug_status list_order(struct streaming *it, const snug_plan *plan)
+static snug_status survey(struct streaming *it, const snug_plan *plan)
 {
-    id_vec steps = {0};
-    for (uint32_t step = 0; step < plan->steps.count; step = plan->steps.at[step].end)
-        if (!is_idle(it->chain.program, plan->steps.at[step].op))
-            PUSH(&it->pool, steps, step);
-    return snug_survey_rows(&it->pool, &it->chain, plan, (struct ids){steps.at, steps.count});
+    struct row_search search = {.pool = &it->pool};
+    TRY(snug_survey_rows(&it->pool, &it->model->compiled->program, plan, &search.chain));
+    if (!is_known_order(it, search.chain.ops))
+        it->searches[it->order_count++] = search;
+    return SNUG_OK;
 }
 
-static snug_status plan_whole(struct streaming *it)
-{
-    snug_plan *plan;
-    snug_status status = snug_plan_compiled(it->model, &it->options, &plan, it->err);
-    if (status == SNUG_OK) {
-        it->least = bytes_to_fit(plan);
-        status = list_order(it, plan);
-    }
-    snug_plan_destroy(plan);
-    return status;
-}
-
-static bool is_repeat(unit_vec units, unit_vec latest)
-{
-    for (size_t i = 0; i < units.count && units.count == latest.count; i++)
-        if (units.at[i].op != latest.at[i].op ||
-            (units.at[i].loop && latest.at[i].loop &&
-             units.at[i].loop->room != latest.at[i].loop->room))
-            return false;
-    return units.count == latest.count;
-}
-
-/* The model keeps the cover if it needs less than the one that it has. */
-static snug_status try_cover(struct streaming *it, unit_vec units)
+/* The model keeps the units if they need less than its own, or as much and less work. With no
+ * work, they are whole operators whose order is wanted for a search. */
+static snug_status try_units(struct streaming *it, unit_vec units, bool keeps_order, double work)
 {
     snug_model *model = it->model;
-    struct program *program = &model->compiled->program;
-    const struct unit *kept = program->units;
+    struct compiled kept = *model->compiled;
     snug_graph *graph = NULL;
     snug_plan *plan = NULL;
-    snug_status status = snug_graph_of_units(program, units, &graph, it->err);
+    snug_status status = snug_graph_of_units(&model->compiled->program, units, &graph, it->err);
     model->graph = graph;
+    model->compiled->keeps_order = keeps_order;
     if (status == SNUG_OK)
-        status = snug_plan_compiled(model, &it->options, &plan, it->err);
-    bool is_better = status == SNUG_OK && bytes_to_fit(plan) < it->least;
-    if (status == SNUG_OK)
-        snug_dump(&it->options, PASS_TILE,
-                  "planned a cover by loops: units=%zu whole=%" PRIu64 " bytes=%" PRIu64,
-                  units.count, plan->memories.at->size, bytes_to_fit(plan));
-    it->least = is_better ? bytes_to_fit(plan) : it->least;
+        status = snug_plan_units(model, &it->options, &plan, it->err);
+    uint64_t bytes = status == SNUG_OK ? bytes_to_fit(plan) : SNUG_UNSET;
+    bool is_better =
+        bytes < it->least || (status == SNUG_OK && bytes == it->least && work < it->work);
+    if (status == SNUG_OK && work == 0)
+        status = survey(it, plan);
+    snug_dump(&it->options, PASS_COMPILE, "planned: work=%.0f bytes=%" PRIu64, work, bytes);
     snug_plan_destroy(plan);
     snug_graph_destroy(is_better ? model->own_graph : graph);
     model->graph = model->own_graph = is_better ? graph : model->own_graph;
-    program->units = is_better ? program->units : kept;
+    if (is_better)
+        it->least = bytes, it->work = work;
+    else
+        *model->compiled = kept;
     return status;
 }
 
@@ -97,20 +83,104 @@ static bool is_over(struct streaming *it)
            snug_deadline_passed(&it->deadline);
 }
 
+static snug_status try_aim(struct streaming *it, struct row_search *search, struct row_aim aim)
+{
+    struct cover cover = snug_find_cover(search, aim);
+    uint64_t digest = cover.digest + 2 * (uint64_t)(search - it->searches);
+    uint64_t bound = saturating_add(cover.peak, it->model->compiled->program.state_bytes);
+    if (is_over(it) || cover.work > search->most_work || bound > it->least ||
+        (bound == it->least && cover.work >= it->work))
+        return SNUG_OK;
+    FOR_EACH (const uint64_t, tried, it->tried)
+        if (*tried == digest)
+            return SNUG_OK;
+    PUSH(&it->pool, it->tried, digest);
+    TRY(snug_build_cover(&it->model->pool, search, aim, &cover));
+    snug_dump(&it->options, PASS_COMPILE, "a cover: order=%td power=%d estimate=%" PRIu64,
+              search - it->searches, aim.power, cover.peak);
+    FOR_EACH (const struct unit, unit, cover.units)
+        if (unit->loop)
+            snug_dump(&it->options, PASS_COMPILE,
+                      "  a loop: first=%" PRIu32 " last=%" PRIu32 " stages=%" PRIu32
+                      " batch=%" PRId32,
+                      unit->loop->stages->op, unit->op, unit->loop->count, unit->loop->batch);
+    return try_units(it, cover.units, false, cover.work);
+}
+
+/* From the capacity down, the fastest cover that the estimates allow, until one really fits. */
+static snug_status find_fastest_fit(struct streaming *it)
+{
+    uint64_t state = it->model->compiled->program.state_bytes;
+    struct row_aim aim = {.ceiling = it->usable - MIN(state, it->usable)};
+    for (int misses = 0; !is_over(it); misses++) {
+        struct cover best = {.work = INFINITY};
+        struct row_search *chosen = NULL;
+        FOR_EACH_OF (struct row_search, search, it->searches, it->order_count) {
+            struct cover cover = snug_find_cover(search, aim);
+            if (cover.work < best.work && cover.work <= search->most_work)
+                best = cover, chosen = search;
+        }
+        if (!chosen || !best.peak)
+            break;
+        TRY(try_aim(it, chosen, aim));
+        aim.ceiling = best.peak - 1 - (misses < NEAR_MISSES ? 0 : best.peak / 16);
+    }
+    return SNUG_OK;
+}
+
+static snug_status find_smallest(struct streaming *it, struct row_search *search, uint64_t lowest)
+{
+    static const double SLACKS[] = {1, 1.03, 1.07, 1.15}, WEIGHTS[] = {0.03, 0.3, 3, 1000};
+    static const struct {
+        int power;
+        bool asks_room;
+    } SHAPES[] = {{8, false}, {2, false}, {4, true}};
+    FOR_EACH_OF (const double, slack, SLACKS, COUNT_OF(SLACKS))
+        TRY(try_aim(it, search, (struct row_aim){.ceiling = (uint64_t)((double)lowest * *slack)}));
+    for (size_t i = 0; i < COUNT_OF(SHAPES); i++)
+        FOR_EACH_OF (const double, weight, WEIGHTS, COUNT_OF(WEIGHTS))
+            TRY(try_aim(it, search,
+                        (struct row_aim){lowest + lowest / 16, SHAPES[i].power, *weight, false,
+                                         SHAPES[i].asks_room}));
+    for (uint64_t ceiling = lowest; ceiling < it->least; ceiling += ceiling / 16 + 1)
+        TRY(try_aim(it, search,
+                    (struct row_aim){.ceiling = ceiling, .weight = 0.01, .shuns_cuts = true}));
+    return SNUG_OK;
+}
+
+/* The order that is best for whole tensors may part an operator from its reader, so the file's own
+ * and one by depth are tried too. */
+static snug_status list_orders(struct streaming *it)
+{
+    unit_vec by_depth = {0};
+    if (it->options.keep_order)
+        return SNUG_OK;
+    TRY(try_units(it, (unit_vec){0}, true, 0));
+    TRY(snug_order_by_depth(&it->model->pool, &it->model->compiled->program, &by_depth));
+    return try_units(it, by_depth, true, 0);
+}
+
 static snug_status stream(struct streaming *it)
 {
-    struct row_search *search;
-    TRY(plan_whole(it));
-    if (is_over(it) || it->chain.ops.count > MOST_STREAMED_OPS)
+    uint64_t lowest[MOST_ORDERS];
+    TRY(try_units(it, (unit_vec){0}, false, 0));
+    if (is_over(it) || it->searches->chain.ops.count > MOST_STREAMED_OPS)
         return SNUG_OK;
-    TRY(snug_start_row_search(&it->pool, &it->chain, &search));
-    FOR_EACH_OF (const struct row_aim, aim, AIMS, COUNT_OF(AIMS)) {
-        unit_vec units = {0};
-        if (is_over(it) || (it->usable == SNUG_UNSET && aim->ceiling > 1.2))
-            continue;
-        TRY(snug_cover_with_loops(&it->model->pool, search, *aim, &units));
-        if (units.count < it->chain.ops.count && !is_repeat(units, it->latest))
-            TRY(try_cover(it, it->latest = units));
+    TRY(list_orders(it));
+    for (size_t i = 0; i < it->order_count; i++) {
+        TRY(snug_list_stretches(&it->searches[i], it->extra_work));
+        lowest[i] = snug_lowest_ceiling(&it->searches[i]);
+        if (is_over(it))
+            return SNUG_OK;
+    }
+    if (it->usable != SNUG_UNSET)
+        TRY(find_fastest_fit(it));
+    for (size_t done = 0; done < it->order_count; done++) {
+        size_t next = 0;
+        for (size_t i = 1; i < it->order_count; i++)
+            next = lowest[i] < lowest[next] ? i : next;
+        TRY(find_smallest(it, &it->searches[next], lowest[next]));
+        lowest[next] = SNUG_UNSET;
     }
     return SNUG_OK;
 }
@@ -118,16 +188,21 @@ static snug_status stream(struct streaming *it)
 snug_status snug_compile_model(const snug_model *model, const snug_compiling *how,
                                const snug_options *options, snug_model **compiled, snug_error *err)
 {
-    TRY(snug_lower_model(model, how, compiled, err));
+    snug_options named;
+    TRY(snug_name_cpu(model, options, &named, err));
+    TRY(snug_lower_model(model, how, named.cpu, compiled, err));
     if (how->keeps_tensors_whole)
         return SNUG_OK;
     struct streaming it = {.pool = snug_pool(options->allocator),
                            .model = *compiled,
                            .options = *options,
                            .usable = snug_usable_capacity(options),
-                           .chain.program = &(*compiled)->compiled->program,
+                           .least = SNUG_UNSET,
                            .err = err};
-    it.options.capacity = it.options.reserve = SNUG_UNSET;
+    it.extra_work = (how->extra_work >= 0      ? how->extra_work
+                     : it.usable == SNUG_UNSET ? USUAL_EXTRA_WORK
+                                               : 1e9) /
+                    100;
     it.options.recompute = false;
     snug_deadline_start(&it.deadline, options);
     snug_deadline_nest(&it.deadline, &it.options);

@@ -105,6 +105,12 @@ struct own_data {
     const char *unknown; /* The name of something that these leave out, or NULL. */
 };
 
+/* With so many bytes for the tensors. */
+static inline uint64_t whole_arena(uint64_t head, const struct own_data *data)
+{
+    return MAX(saturating_add(head, data->tail), data->setup);
+}
+
 /* What a format provides if its runtime's whole arena is known for some processors. */
 struct processors {
     /* Replaces both by names that last for ever. `*kernels` may be NULL, and becomes one build's.

@@ -48,26 +48,37 @@ static void put_row(struct out *out, const char *label, uint64_t ours, uint64_t 
     snug_put(out, "\n");
 }
 
-/* False if there are none. The plan's peak leaves their rows out, so it would mislead. */
-static bool put_loops(const snug_model *model, uint64_t arena, struct out *out)
+static void put_loops(const snug_model *model, const snug_plan *plan, struct out *out)
 {
     const struct program *program = &model->compiled->program;
-    size_t loops = 0, ops = 0;
-    FOR_EACH_OF (const struct unit, unit, program->units, model->graph->ops.count) {
-        loops += unit->loop != NULL;
-        ops += unit->loop ? unit->loop->count : 0;
-    }
-    if (!loops)
-        return false;
+    const struct account *account = &plan->account;
+    size_t loops = plan->loops.count, ops = 0, pairs = 0;
+    FOR_EACH_OF (const struct unit, unit, program->units, model->graph->ops.count)
+        for (uint32_t k = 0; unit->loop && k < unit->loop->count; k++)
+            ops++, pairs += unit->loop->stages[k].maker != SNUG_NONE;
+    double added =
+        (double)account->compiled.instructions / (double)MAX(account->whole_instructions, 1) - 1;
+    struct phrase grouped = {""};
+    if (pairs)
+        snprintf(grouped.text, sizeof grouped.text, ", and %zu of them also by groups of channels",
+                 2 * pairs);
     snug_put(out, "\n");
-    snug_put_paragraph(out, "%zu operators run a row at a time, in %zu loop%s.", ops, loops,
-                       loops == 1 ? "" : "s");
+    snug_put_paragraph(
+        out, "%zu operators run by rows, in %zu loop%s%s. That adds %.0f%% to the instructions.",
+        ops + pairs, loops, loops == 1 ? "" : "s", grouped.text, 100 * MAX(added, 0));
     uint64_t inputs = snug_input_bytes(model->graph);
-    if (!program->fed && 2 * inputs > arena)
+    if (!program->fed && 2 * inputs > account->compiled.arena)
         snug_put_paragraph(
             out, "Inputs take %s bytes of the arena. With --feed-rows, input 0 takes none.",
             snug_grouped(inputs).text);
-    return true;
+}
+
+static bool quantises_an_input(const struct program *program)
+{
+    FOR_EACH (const uint32_t, input, program->source->regions.at[SNUG_MAIN_REGION].inputs)
+        if (snug_quantiser_of(program->source, program->operations, *input) != SNUG_NONE)
+            return true;
+    return false;
 }
 
 snug_status snug_write_compiled(struct pool *scratch, const snug_model *model,
@@ -90,8 +101,15 @@ snug_status snug_write_compiled(struct pool *scratch, const snug_model *model,
             theirs->flash ? "about; theirs is the file alone" : "about");
     put_row(out, "instructions", rounded(ours->instructions), rounded(theirs->instructions),
             "roughly");
-    if (!put_loops(model, ours->arena, out))
+    /* The plan's peak leaves the rows of loops out, so it would mislead. */
+    if (plan->loops.count)
+        put_loops(model, plan, out);
+    else
         TRY(snug_write_peak(scratch, model, plan, out));
+    if (quantises_an_input(program))
+        snug_put_paragraph(
+            out,
+            "The model quantises a float input at once. With --int8-inputs, you give it as int8.");
     for (size_t id = 0; id < program->source->ops.count; id++)
         custom_count += program->ops[id].is_custom;
     if (custom_count) {

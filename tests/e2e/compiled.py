@@ -1,6 +1,5 @@
 """Compiles a model, runs the C under sanitizers, and compares it with TFLite Micro."""
 
-import re
 import subprocess
 from pathlib import Path
 
@@ -8,12 +7,12 @@ import numpy as np
 from tflite_micro.python.tflite_micro import runtime
 
 import micro
+from bench import boards
 from command import snugfit, write
 from tflite_builder import schema
 
-HERE = Path(__file__).resolve().parent
 RUNS = 3
-STRICT = ["-std=c99", "-pedantic", "-Wall", "-Wextra", "-Werror"]
+STRICT = boards.STRICT
 SANITIZED = ["-O1", "-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
 
 
@@ -44,7 +43,7 @@ def compile_model(model: bytes, *options):
 
 def run_on_host(*sources):
     """Builds net.c, and returns what it makes of in.bin."""
-    files = ["net.c", HERE / "compiled_main.c", *sources]
+    files = ["net.c", boards.MAIN, *sources]
     build = ["cc", *STRICT, *SANITIZED, f"-DRUNS={RUNS}", "-I.", *files, "-lm", "-o", "host"]
     for command in (build, ["./host"]):
         done = subprocess.run(command, capture_output=True, text=True, timeout=120)
@@ -75,16 +74,8 @@ def prove_compiled(model: bytes, *options):
     return summary
 
 
-def run_on_board():
-    """As run_on_host, on an emulated Cortex-M4. Also returns the bytes of stack that it took."""
-    machine = ["-mcpu=cortex-m4", "-mthumb", "-mfpu=fpv4-sp-d16", "-mfloat-abi=hard", "-O2"]
-    files = ["net.c", HERE / "compiled_main.c", HERE / "compiled_board.c"]
-    linking = ["--specs=rdimon.specs", "-Wl,--section-start=.vectors=0", "-Wl,--wrap=net_run"]
-    build = ["arm-none-eabi-gcc", *machine, *STRICT, f"-DRUNS={RUNS}", "-I.", *files, *linking]
-    emulate = "qemu-system-arm -machine mps2-an386 -display none -serial none -monitor none"
-    emulate += " -nic none -semihosting -kernel board"
-    for command in ([*build, "-lm", "-o", "board"], emulate.split()):
-        done = subprocess.run(command, capture_output=True, text=True, timeout=120)
-        assert done.returncode == 0, done.stdout + done.stderr
-    stacks = re.findall(r"stack (\d+)", done.stdout + done.stderr)
-    return Path("out.bin").read_bytes(), max(map(int, stacks))
+def run_on_board(cpu="cortex-m4", **building):
+    """As run_on_host, on an emulated board. Also returns what that measured."""
+    boards.build(cpu, Path.cwd(), runs=RUNS, **building)
+    measured = boards.run(cpu, Path.cwd())
+    return Path("out.bin").read_bytes(), measured

@@ -498,3 +498,51 @@ def hourglass(dtype=INT8, between=lambda cnn, x: x) -> bytes:
     x = cnn.conv_2d(cnn.source((1, 45, 39, 2), dtype), 24, (3, 3))
     x = cnn.depthwise_2d(between(cnn, x), (3, 3))
     return cnn.finish(cnn.conv_2d(x, 4, (3, 3), (2, 2)))
+
+
+def inverted_residuals(seed) -> bytes:
+    """MobileNetV2's blocks, whose wide tensors can go by groups of channels."""
+    cnn = Cnn(seed)
+    shape = (1, cnn.chance.randint(25, 40), cnn.chance.randint(17, 30), 2)
+    x = cnn.conv_2d(cnn.source(shape, INT8), cnn.pick([4, 8]), (3, 3))
+    for strides in [(1, 1), (2, 2), cnn.pick([(1, 1), (3, 2)])]:
+        wide = cnn.conv_2d(x, cnn.pick([24, 44, 48, 101]))
+        taps = cnn.pick([(3, 3), (3, 3), (5, 5), (2, 3)])
+        narrow = cnn.conv_2d(cnn.depthwise_2d(wide, taps, strides), x.shape[DEPTH])
+        x = cnn.combined("ADD", x, narrow) if narrow.shape == x.shape else narrow
+    return cnn.finish(x)
+
+
+def flattened_into_dense(cnn, x, units):
+    x = cnn.reshaped(x, (1, math.prod(x.shape)))
+    return cnn.filtered("FULLY_CONNECTED", x, (units, x.shape[1]), 0, [], options("FullyConnected"))
+
+
+def sequence_network(seed, dtype=INT8) -> bytes:
+    """Convolutions along time as Keras writes them, and then one of the layers that accumulate."""
+    cnn = Cnn(seed)
+    x = cnn.reshaped(cnn.source((1, 600), dtype), (1, 300, 2))
+    for layer in [
+        lambda x: cnn.conv_2d(x, 24, (1, cnn.pick([3, 4])), padding=cnn.padding()),
+        lambda x: cnn.depthwise_2d(x, (1, cnn.pick([3, 9])), dilations=(1, cnn.pick([1, 2]))),
+        lambda x: cnn.pool_2d(x, (1, 2), (1, 2), cnn.padding()),
+        lambda x: cnn.conv_2d(x, cnn.pick([20, 27])),
+    ]:
+        x = layer(cnn.apply("EXPAND_DIMS", [x, cnn.numbers(-3)], (1, 1, *x.shape[1:])))
+        x = cnn.reshaped(x, (1, *x.shape[2:]))
+    if seed % 3 == 0:
+        return cnn.finish(flattened_into_dense(cnn, x, cnn.pick([3, 8])))
+    name = ["MEAN", "REDUCE_MAX"][seed % 3 - 1]
+    return cnn.finish(cnn.apply(name, [x, cnn.numbers([1])], (1, x.shape[2]), options("Reducer")))
+
+
+def bands(seed) -> bytes:
+    """A model that was tiled already: overlapping slices of rows, joined again."""
+    cnn = Cnn(seed)
+    x, parts = cnn.conv_2d(cnn.source((1, 40, 21, 1), INT8), 16, (3, 3)), []
+    for top, rows in [(0, 15), (13, 12), (23, 17)]:
+        bounds = [cnn.numbers([0, top, 0, 0]), cnn.numbers([1, rows, -1, -1])]
+        band = cnn.apply("SLICE", [x, *bounds], (1, rows, 21, 16))
+        parts.append(cnn.pool_2d(band, (3, 3), padding=VALID))
+    joined = cnn.apply("CONCATENATION", parts, (1, 38, 19, 16), options("Concatenation", axis=1))
+    return cnn.finish(cnn.conv_2d(joined, 2, (3, 3), (2, 2)))

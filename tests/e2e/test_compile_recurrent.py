@@ -45,7 +45,8 @@ class Layers:
         return self.graph.constant(self.random.uniform(-1, 1, count) / (scale or 1), dtype, scale)
 
     def add(self, name, inputs, output, settings=None):
-        self.graph.output(self.graph.apply(name, inputs, output, settings))
+        self.made = self.graph.apply(name, inputs, output, settings)
+        self.graph.output(self.made)
         return self
 
     def sigmoid(self, name, x):

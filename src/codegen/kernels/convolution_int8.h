@@ -1,83 +1,115 @@
-/* Plain, grouped and transposed convolutions, and dense layers. */
+/* Plain and grouped convolutions. Each window is gathered into one vector, the patch, with the zero
+ * point for its padding. */
 #ifndef SNUG_KERNELS_CONVOLUTION_INT8_H
 #define SNUG_KERNELS_CONVOLUTION_INT8_H
 
-#include "channel_scales.h"
-#include "filter_layout.h"
-
-/* So many output channels share each load of an input. */
-#define CONVOLUTION_LANES 4
+#include "packed_weights.h"
+#include "sliding_window.h"
 
 struct convolution_int8 {
     struct sliding_window window;
-    struct filter_layout filter;
-    struct channel_scales scales;
-    const int8_t *weights;
-    const int32_t *bias;
-    int32_t input_offset; /* 0 if the bias includes it. */
+    struct packed_weights filter; /* Each group starts at a multiple of four channels. */
+    int32_t groups, zero_point;
+    int32_t patches; /* So many small ones are gathered at once. */
 };
 
-/* Lanes past the `last` repeat it. */
-HELPER void convolve_lanes(uint32_t *sums, const int8_t *x, int32_t offset, int32_t length,
-                           const int8_t *a, ptrdiff_t step, int32_t last)
+/* Runs are short, and a small C library copies byte by byte. */
+HOT_HELPER void copy_run(int8_t *to, const int8_t *from, int32_t bytes)
 {
-    const int8_t *b = a + least(1, last) * step, *c = a + least(2, last) * step,
-                 *d = a + last * step, *end = x + length;
-    uint32_t sum_a = sums[0], sum_b = sums[1], sum_c = sums[2], sum_d = sums[3];
-    do {
-        int32_t value = *x++ + offset;
-        sum_a += (uint32_t)(value * *a++);
-        sum_b += (uint32_t)(value * *b++);
-        sum_c += (uint32_t)(value * *c++);
-        sum_d += (uint32_t)(value * *d++);
-    } while (x != end);
-    sums[0] = sum_a, sums[1] = sum_b, sums[2] = sum_c, sums[3] = sum_d;
+#if defined(WITH_HELIUM)
+    for (; bytes > 16; bytes -= 16, to += 16, from += 16)
+        vstrbq_s8(to, vldrbq_s8(from));
+    mve_pred16_t rest = vctp8q((uint32_t)bytes);
+    vstrbq_p_s8(to, vldrbq_z_s8(from, rest), rest);
+#else
+    const int8_t *end = from + bytes;
+#if defined(WITH_DSP)
+    if (bytes >= 4) {
+        put_word(to + bytes - 4, word_at(end - 4));
+        for (end -= 4; from < end; to += 4, from += 4)
+            put_word(to, word_at(from));
+        return;
+    }
+#endif
+    do
+        *to++ = *from++;
+    while (from != end);
+#endif
 }
 
-/* Adds a window to the sums of the channels from `channel` to `channel + last`. */
-HELPER void convolve_window_int8(const struct convolution_int8 *p, struct rows input,
-                                 struct tap_span ys, struct tap_span xs, int32_t channel,
-                                 int32_t last, uint32_t *sums)
+/* Any window, of one group of channels. */
+ROUTINE void gather_window(const struct convolution_int8 *p, const struct rows *input,
+                           const struct tap_span *rows, int32_t column, int32_t group,
+                           int8_t *patch)
 {
     const struct sliding_window *w = &p->window;
-    ptrdiff_t depth = p->filter.group_inputs, step = p->filter.channel_step;
-    ptrdiff_t group_start = channel / p->filter.group_outputs * depth;
-    /* Taps that lie side by side, in both the input and the filter, are one run. */
-    int is_run = w->x.input_step == 1 && w->x.tap_step == 1 && depth == w->input_channels;
-    int32_t runs = is_run ? least(xs.count, 1) : xs.count;
-    int32_t length = p->filter.group_inputs * (is_run ? xs.count : 1);
+    struct tap_span ys = *rows, xs = tap_span_at(&w->x, column);
+    int32_t depth = w->input_channels / p->groups;
+    int is_run = p->groups == 1 && w->x.input_step == 1;
+    int32_t runs = is_run ? least(xs.count, 1) : xs.count, bytes = depth * (is_run ? xs.count : 1);
+    if (ys.count < w->y.taps || xs.count < w->x.taps)
+        memset(patch, p->zero_point, (size_t)p->filter.depth);
     for (int32_t i = 0; i < ys.count; i++) {
-        const int8_t *line = row_of(input, ys.input + i * w->y.input_step);
-        int32_t first_tap = (ys.tap + i * w->y.tap_step) * w->x.taps + xs.tap;
-        for (int32_t k = 0; k < runs; k++) {
-            ptrdiff_t column = xs.input + k * w->x.input_step, tap = first_tap + k * w->x.tap_step;
-            const int8_t *x = line + column * w->input_channels + group_start;
-            const int8_t *weights = p->weights + channel * step + tap * depth;
-            if (p->input_offset)
-                convolve_lanes(sums, x, p->input_offset, length, weights, step, last);
-            else /* The compiler can leave the addition out of this copy. */
-                convolve_lanes(sums, x, 0, length, weights, step, last);
+        const int8_t *line = (const int8_t *)row_of(*input, ys.input + i * w->y.input_step) +
+                             (ptrdiff_t)group * depth;
+        ptrdiff_t tap = (ys.tap + i) * w->x.taps + xs.tap;
+        for (ptrdiff_t k = 0; k < runs; k++)
+            copy_run(patch + (tap + k) * depth,
+                     line + (xs.input + k * w->x.input_step) * w->input_channels, bytes);
+    }
+}
+
+/* Windows that lie between the left and right edges are one run of each row. */
+ROUTINE void gather_runs(const struct convolution_int8 *p, const struct rows *input,
+                         const struct tap_span *ys, int32_t left, int32_t count, int8_t *patches)
+{
+    const struct sliding_window *w = &p->window;
+    const int32_t bytes = w->x.taps * w->input_channels, room = in_fours(p->filter.depth);
+    const int32_t step = least(w->x.stride, w->x.inputs) * w->input_channels;
+    for (ptrdiff_t i = 0; i < ys->count; i++) {
+        const int8_t *from =
+            (const int8_t *)row_of(*input, ys->input + (int32_t)i * w->y.input_step) +
+            (ptrdiff_t)left * w->input_channels;
+        int8_t *to = patches + (ys->tap + i) * bytes;
+        for (int32_t rest = count;; from += step, to += room) {
+            copy_run(to, from, bytes);
+            if (!--rest)
+                break;
         }
     }
 }
 
 KERNEL void convolution_int8(const struct convolution_int8 *p, struct rows input,
-                             struct rows output, int32_t first, int32_t end)
+                             struct rows scratch, struct rows output, int32_t first, int32_t end)
 {
     const struct sliding_window *w = &p->window;
-    int32_t group = p->filter.group_outputs;
+    const int32_t outputs = w->output_channels / p->groups;
+    const int32_t inner = p->groups == 1 && w->x.input_step == 1 ? w->x.inputs - w->x.taps : -1;
+    struct product_range range = {p->filter.blocks, outputs, 1, in_fours(p->filter.depth)};
+    int8_t *patches = row_of(scratch, first);
     for (int32_t row = first; row < end; row++) {
         struct tap_span ys = tap_rows_at(&w->y, row);
         int8_t *to = row_of(output, row);
-        for (int32_t column = 0; column < w->x.outputs; column++) {
-            struct tap_span xs = tap_span_at(&w->x, column);
-            for (int32_t channel = 0; channel < w->output_channels;) {
-                int32_t lanes = least(CONVOLUTION_LANES, group - channel % group);
-                uint32_t sums[CONVOLUTION_LANES] = {0};
-                convolve_window_int8(p, input, ys, xs, channel, lanes - 1, sums);
-                for (int32_t lane = 0; lane < lanes; lane++, channel++)
-                    *to++ = (int8_t)scale_channel(&p->scales, channel,
-                                                  sums[lane] + (uint32_t)p->bias[channel]);
+        /* Rows of padding stay in the patches from one window to the next. */
+        if (ys.count < w->y.taps)
+            memset(patches, p->zero_point, (size_t)p->patches * (size_t)range.step);
+        for (int32_t column = 0; column < w->x.outputs; column += range.vectors) {
+            int32_t left = column * w->x.stride - w->x.padding;
+            if (left >= 0 && left <= inner) {
+                range.vectors = least(p->patches, w->x.outputs - column);
+                while (left + (range.vectors - 1) * w->x.stride > inner)
+                    range.vectors--;
+                gather_runs(p, &input, &ys, left, range.vectors, patches);
+                multiply_packed(&p->filter, &range, patches, to);
+                to += (ptrdiff_t)range.vectors * outputs;
+                continue;
+            }
+            range.vectors = 1;
+            for (ptrdiff_t group = 0; group < p->groups; group++, to += outputs) {
+                gather_window(p, &input, &ys, column, (int32_t)group, patches);
+                range.block = p->filter.blocks + group * (in_fours(outputs) / PACKED_LANES) *
+                                                     block_bytes(p->filter.depth);
+                multiply_packed(&p->filter, &range, patches, to);
             }
         }
     }

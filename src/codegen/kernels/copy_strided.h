@@ -7,7 +7,7 @@
 /* An output row is `lines` lines of `runs` runs, and comes from one input row. Steps are bytes. */
 struct copy_strided {
     const int32_t *loops; /* Turns and step of each, from the inside: the lines', then the rows'. */
-    int32_t line_loops, row_loops;
+    int32_t line_loops, row_loops, input_row_bytes;
     int32_t start, lines, runs, run_step, run_bytes;
 };
 
@@ -21,14 +21,20 @@ HELPER int32_t strided_offset(const int32_t *loops, int32_t first, int32_t end, 
     return offset;
 }
 
+/* The byte of the input at which a row of the output starts. */
+HELPER int32_t strided_origin(const struct copy_strided *p, int32_t row)
+{
+    return p->start + strided_offset(p->loops, p->line_loops, p->line_loops + p->row_loops, row);
+}
+
 KERNEL void copy_strided(const struct copy_strided *p, struct rows input, struct rows output,
                          int32_t first, int32_t end)
 {
     const ptrdiff_t runs = p->runs, step = p->run_step, bytes = p->run_bytes;
     for (int32_t row = first; row < end; row++) {
-        int32_t at =
-            p->start + strided_offset(p->loops, p->line_loops, p->line_loops + p->row_loops, row);
-        const char *origin = (char *)row_of(input, at / input.row_bytes) + at % input.row_bytes;
+        int32_t at = strided_origin(p, row);
+        const char *origin =
+            (char *)row_of(input, at / p->input_row_bytes) + at % p->input_row_bytes;
         char *to = row_of(output, row);
         for (int32_t line = 0; line < p->lines; line++, to += runs * bytes) {
             const char *from = origin + strided_offset(p->loops, 0, p->line_loops, line);

@@ -15,10 +15,8 @@ struct quantise_float {
 /* Halves go away from zero. What no 16-bit type holds is cut short before it is converted. */
 HELPER int32_t round_into_range(float x, struct quantised_range range)
 {
-    return into_quantised_range(x > 65536    ? 65536
-                                : x > -65536 ? (int32_t)roundf(x)
-                                             : -65536,
-                                range);
+    int32_t twice = fabsf(x) < 65536 ? (int32_t)(x + x) : x > 0 ? 131072 : -131072;
+    return into_quantised_range((twice + (twice >= 0)) >> 1, range);
 }
 
 KERNEL void quantise_float(const struct quantise_float *p, struct rows input, struct rows output,

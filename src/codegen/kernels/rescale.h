@@ -28,7 +28,7 @@ HELPER int32_t rescale(int32_t x, int32_t multiplier, int32_t shift)
     return shift_and_round(multiply_fractions(raised, multiplier), most(-shift, 0));
 }
 
-HELPER int32_t clamp(int32_t x, int32_t low, int32_t high)
+HOT_HELPER int32_t clamp(int32_t x, int32_t low, int32_t high)
 {
     return least(most(x, low), high);
 }

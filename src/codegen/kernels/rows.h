@@ -9,10 +9,16 @@
 /* A kernel is not inlined, so the stack holds only one kernel's frame at a time. */
 #ifdef __GNUC__
 #define KERNEL static __attribute__((noinline, unused))
+#define ROUTINE KERNEL /* A part of kernels that has the registers to itself. */
 #define HELPER static inline __attribute__((unused))
+#define HOT_HELPER static inline __attribute__((always_inline, unused)) /* Even with -Os. */
+#define WORD_ALIGNED __attribute__((aligned(4)))
 #else
 #define KERNEL static
+#define ROUTINE static
 #define HELPER static inline
+#define HOT_HELPER static inline
+#define WORD_ALIGNED
 #endif
 
 /* A tensor's rows lie in a run. In a loop over rows, each has a slot of its own instead, which
@@ -28,17 +34,22 @@ struct rows {
 #define ROWS(at, row_bytes) ((struct rows){(void *)(at), row_bytes, NULL})
 #define SLOTS(at, unit, slots) ((struct rows){(void *)(at), unit, slots})
 
-HELPER void *row_of(struct rows rows, int32_t row)
+HOT_HELPER int32_t offset_of(struct rows rows, int32_t row)
 {
-    return (char *)rows.at + (ptrdiff_t)(rows.slots ? rows.slots[row] : row) * rows.row_bytes;
+    return (rows.slots ? rows.slots[row] : row) * rows.row_bytes;
 }
 
-HELPER int32_t least(int32_t a, int32_t b)
+HOT_HELPER void *row_of(struct rows rows, int32_t row)
+{
+    return (char *)rows.at + offset_of(rows, row);
+}
+
+HOT_HELPER int32_t least(int32_t a, int32_t b)
 {
     return a < b ? a : b;
 }
 
-HELPER int32_t most(int32_t a, int32_t b)
+HOT_HELPER int32_t most(int32_t a, int32_t b)
 {
     return a > b ? a : b;
 }

@@ -39,6 +39,18 @@ HELPER struct tap_span tap_span_at(const struct sliding_axis *axis, int32_t outp
     return span;
 }
 
+/* The same, but quicker where the window is whole. */
+HOT_HELPER struct tap_span usual_span_at(const struct sliding_axis *axis, int32_t output)
+{
+    struct tap_span span = {0, 0, axis->taps};
+    if (axis->tap_step < 0)
+        return tap_span_at(axis, output);
+    span.input = output * axis->stride - axis->padding;
+    return span.input >= 0 && span.input + (axis->taps - 1) * axis->input_step < axis->inputs
+               ? span
+               : tap_span_at(axis, output);
+}
+
 /* Rows are numbered through all batches. */
 HELPER struct tap_span tap_rows_at(const struct sliding_axis *axis, int32_t row)
 {

@@ -1,13 +1,15 @@
-/* Adds up each channel over a whole image, a row of the input at a time, so that the image need
- * never be whole. The range is of the input's rows, which must come in order. The last makes the
- * output. */
+/* Adds up each channel over a whole image, or finds its largest, a row of the input at a time, so
+ * that the image need never be whole. The range is of the input's rows, which must come in order.
+ * The last makes the output. */
 #ifndef SNUG_KERNELS_TOTAL_INT8_H
 #define SNUG_KERNELS_TOTAL_INT8_H
 
+#include "four_channels.h"
 #include "rescale.h"
 
 struct total_int8 {
     int32_t rows, columns, channels;
+    int32_t is_max;
     int32_t divisor; /* A pool divides. With 0, the sum is rescaled instead. */
     uint32_t bias;
     struct scale scale;
@@ -17,20 +19,30 @@ struct total_int8 {
 KERNEL void total_int8(const struct total_int8 *p, struct rows input, struct rows scratch,
                        struct rows output, int32_t first, int32_t end)
 {
+    const int32_t channels = p->channels, length = p->columns * channels;
+    const int32_t fours = p->is_max ? 0 : channels & ~3;
     uint32_t *sums = scratch.at;
     int8_t *y = output.at;
     for (int32_t c = 0; first == 0 && c < p->channels; c++)
         sums[c] = p->bias;
     for (int32_t row = first; row < end; row++) {
         const int8_t *x = row_of(input, row);
-        for (int32_t column = 0; column < p->columns; column++)
-            for (int32_t c = 0; c < p->channels; c++)
-                sums[c] += (uint32_t)(*x++ + 128) - 128U;
+        for (int32_t c = 0; c < fours; c += 4)
+            add_four_channels((int32_t *)sums + c, x + c, p->columns, channels);
+        for (int32_t c = fours; c < channels; c++) {
+            int32_t sum = 0, largest = (int32_t)sums[c];
+            if (p->is_max)
+                for (ptrdiff_t at = c; at < length; at += channels)
+                    largest = most(largest, x[at]);
+            else
+                for (ptrdiff_t at = c; at < length; at += channels)
+                    sum += x[at];
+            sums[c] = (uint32_t)largest + (uint32_t)sum;
+        }
     }
     for (int32_t c = 0; end == p->rows && c < p->channels; c++) {
         int32_t sum = (int32_t)sums[c], n = p->divisor;
-        int32_t level = n ? (sum + (sum > 0 ? n : -n) / 2) / n
-                          : rescale(sum, p->scale.multiplier, p->scale.shift);
+        int32_t level = n ? mean_of(sum, n) : rescale(sum, p->scale.multiplier, p->scale.shift);
         y[c] =
             (int8_t)(clamp(level, p->low - p->zero_point, p->high - p->zero_point) + p->zero_point);
     }

@@ -67,8 +67,8 @@ static snug_status describe_blocks(struct lowering *it, const struct value *imag
     SET_IN(it, "blocks.", b->blocks_down, batches->shape[1]);
     SET_IN(it, "blocks.", b->blocks_across, snug_extent_of(batches, 2, rank - 1));
     SET_IN(it, "blocks.", b->pixel_bytes, image->shape[rank - 1] * image->width);
-    TRY(snug_pass(it, input_at(it, 0), snug_row_length(input_at(it, 0)) * image->width));
-    return snug_pass(it, output_at(it, 0), snug_row_length(output_at(it, 0)) * image->width);
+    TRY(snug_pass(it, input_at(it, 0), snug_image_row_length(input_at(it, 0)) * image->width));
+    return snug_pass(it, output_at(it, 0), snug_image_row_length(output_at(it, 0)) * image->width);
 }
 
 /* The most bytes by which a pixel's place in the output is past its place in the input. The row and

@@ -12,11 +12,10 @@ static bool has_usual_zero_point(const struct value *value)
                : value->zero_point >= INT8_MIN && value->zero_point <= INT8_MAX;
 }
 
-snug_status snug_set_channel_scales(struct lowering *it, struct channel_scales *field,
-                                    const struct value *input, const struct value *weights,
-                                    bool is_wide)
+snug_status snug_find_channel_scales(struct lowering *it, const struct value *input, bool is_wide,
+                                     struct channel_scales *scales)
 {
-    const struct value *output = output_at(it, 0);
+    const struct value *weights = input_at(it, 1), *output = output_at(it, 0);
     size_t count = weights->quantisation.count;
     int32_t *multipliers, low, high;
     int8_t *shifts;
@@ -38,11 +37,22 @@ snug_status snug_set_channel_scales(struct lowering *it, struct channel_scales *
         shifts[i] = (int8_t)scale.shift;
     }
     TRY(snug_integer_limits(it, output, &low, &high));
-    SET_ARRAY_IN(it, "scales.", field->multipliers, multipliers, count);
-    SET_ARRAY_IN(it, "scales.", field->shifts, shifts, count);
-    SET_IN(it, "scales.", field->step, count > 1);
-    SET_IN(it, "scales.", field->zero_point, output->zero_point);
-    SET_IN(it, "scales.", field->low, low);
-    SET_IN(it, "scales.", field->high, high);
+    *scales =
+        (struct channel_scales){multipliers, shifts, count > 1, output->zero_point, low, high};
+    return SNUG_OK;
+}
+
+snug_status snug_set_channel_scales(struct lowering *it, struct channel_scales *field,
+                                    const struct value *input, bool is_wide)
+{
+    size_t count = input_at(it, 1)->quantisation.count;
+    struct channel_scales scales;
+    TRY(snug_find_channel_scales(it, input, is_wide, &scales));
+    SET_ARRAY_IN(it, "scales.", field->multipliers, scales.multipliers, count);
+    SET_ARRAY_IN(it, "scales.", field->shifts, scales.shifts, count);
+    SET_IN(it, "scales.", field->step, scales.step);
+    SET_IN(it, "scales.", field->zero_point, scales.zero_point);
+    SET_IN(it, "scales.", field->low, scales.low);
+    SET_IN(it, "scales.", field->high, scales.high);
     return SNUG_OK;
 }

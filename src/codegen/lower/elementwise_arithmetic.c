@@ -1,6 +1,7 @@
 /* Operators of two or three operands that broadcast. */
 #include <math.h>
 
+#include "codegen/kernels/add_alike_int8.h"
 #include "codegen/kernels/add_int8.h"
 #include "codegen/kernels/add_quantised.h"
 #include "codegen/kernels/combine_float.h"
@@ -13,6 +14,7 @@
 #include "codegen/kernels/select_elements.h"
 #include "codegen/lower/elementwise.h"
 
+DEFINE_KERNEL(add_alike_int8, 3);
 DEFINE_KERNEL(add_int8, 3);
 DEFINE_KERNEL(add_quantised, 3);
 DEFINE_KERNEL(combine_float, 3);
@@ -94,10 +96,47 @@ static struct sum_scales scales_of_sum(const struct lowering *it, enum combinati
     return (struct sum_scales){gain, {a / common, b / common}, output};
 }
 
+/* The kernel needs a shift below 0, so a scale of one half becomes a quarter, with twice the gain.
+ */
+static snug_status lower_alike(struct lowering *it, size_t larger, struct scale second,
+                               struct scale sum)
+{
+    const struct value *a = input_at(it, larger), *b = input_at(it, 1 - larger),
+                       *output = output_at(it, 0);
+    struct quantised_range range;
+    struct add_alike_int8 *p;
+    bool is_half = second.shift == 0;
+    TRY(snug_quantised_range(it, &range));
+    CALL_ELEMENTWISE(it, p, add_alike_int8);
+    SET(it, p->length, snug_row_length(output));
+    SET(it, p->gain, is_half ? 1 << 21 : 1 << 20);
+    SET(it, p->first_offset, -a->zero_point * FIRST_GAIN);
+    SET(it, p->second_offset, -b->zero_point * p->gain);
+    SET(it, p->second.multiplier, second.multiplier);
+    SET(it, p->second.shift, second.shift - is_half);
+    SET(it, p->sum.multiplier, sum.multiplier);
+    SET(it, p->sum.shift, sum.shift);
+    SET(it, p->narrowing.zero_point, range.zero_point);
+    SET(it, p->narrowing.low, range.low);
+    SET(it, p->narrowing.high, range.high);
+    TRY(snug_pass_along(it, a, p->length));
+    TRY(snug_pass_along(it, b, p->length));
+    TRY(snug_pass_along(it, output, p->length));
+    TRY(snug_allow_trail(it, 0, 0));
+    return snug_allow_trail(it, 1, 0);
+}
+
 static snug_status lower_sum_of_int8(struct lowering *it, enum combination combination)
 {
     struct add_int8 *p;
     struct sum_scales scales = scales_of_sum(it, combination);
+    size_t larger = scales.inputs[1] > scales.inputs[0];
+    struct scale second = snug_scale_of(scales.inputs[1 - larger]),
+                 sum = snug_scale_of(scales.output);
+    if (combination == COMBINE_ADD && second.multiplier && sum.multiplier && sum.shift < -1 &&
+        output_at(it, 0)->elements && snug_have_one_shape(input_at(it, 0), output_at(it, 0)) &&
+        snug_have_one_shape(input_at(it, 1), output_at(it, 0)))
+        return lower_alike(it, larger, second, sum);
     CALL_ELEMENTWISE(it, p, add_int8);
     TRY(set_common_scales(it, &p->left, &p->right, scales.gain, scales.inputs));
     SET(it, p->sign, combination == COMBINE_ADD ? 1 : -1);

@@ -46,15 +46,10 @@ static snug_status check_broadcast(struct lowering *it, size_t count)
     return SNUG_OK;
 }
 
-static int32_t axes_in_row(const struct value *output)
-{
-    return output->rank >= 4 ? 2 : 1;
-}
-
 /* How many of an input's elements go into one row of the output. */
 static int32_t own_row_length(const struct value *input, const struct value *output)
 {
-    return MAX(snug_extent_of(input, input->rank - axes_in_row(output), input->rank), 1);
+    return MAX(snug_extent_of(input, input->rank - snug_axes_in_row(output), input->rank), 1);
 }
 
 static snug_status pass_operand(struct lowering *it, struct broadcasting *shape, size_t index)
@@ -63,7 +58,7 @@ static snug_status pass_operand(struct lowering *it, struct broadcasting *shape,
                                         "shape.operands[2]."};
     const struct value *input = input_at(it, index), *output = output_at(it, 0);
     struct broadcast_operand *operand = &shape->operands[index];
-    int32_t own = own_row_length(input, output), inner = axes_in_row(output);
+    int32_t own = own_row_length(input, output), inner = snug_axes_in_row(output);
     int32_t run = shape->runs == 1 ? own : extent_from_end(input, 0);
     uint32_t repeats = 0;
     for (int32_t axis = inner; axis < output->rank; axis++)
@@ -79,7 +74,7 @@ static snug_status pass_operand(struct lowering *it, struct broadcasting *shape,
 snug_status snug_pass_broadcast(struct lowering *it, struct broadcasting *shape, size_t count)
 {
     const struct value *output = output_at(it, 0);
-    int32_t length = snug_row_length(output), inner = axes_in_row(output), runs = 1;
+    int32_t length = snug_row_length(output), inner = snug_axes_in_row(output), runs = 1;
     TRY(check_broadcast(it, count));
     /* A row is one run, unless an input repeats along only one of its two axes. */
     for (size_t i = 0; i < count; i++) {

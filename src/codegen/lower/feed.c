@@ -39,15 +39,18 @@ snug_status snug_lower_feed(struct lowering *it)
 {
     const struct value *output = output_at(it, 0),
                        *given = it->program->values.at[snug_setting(it, "given")];
-    int32_t row_bytes = snug_row_length(output) * output->width;
+    bool has_planes = snug_setting(it, "planes");
+    int32_t row_bytes =
+        (has_planes ? snug_image_row_length : snug_row_length)(output)*output->width;
     struct value *reader;
+    REQUIRE(it, !given->flaw, "the input %s", given->flaw);
     REQUIRE(it, output->bytes && output->type != ELEMENT_INT4,
             "the input is empty, or its elements are not whole bytes");
     TRY(snug_add_value(it->program, 0, &reader));
     it->program->reader = reader;
     it->program->fed = given;
     it->lowered->is_feed = true;
-    TRY(given == output ? call_for_rows(it, output->bytes / row_bytes, row_bytes)
-                        : call_for_planes(it, given, output));
+    TRY(has_planes ? call_for_planes(it, given, output)
+                   : call_for_rows(it, output->bytes / row_bytes, row_bytes));
     return snug_pass_along(it, output, row_bytes);
 }

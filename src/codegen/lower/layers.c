@@ -3,32 +3,14 @@
 
 #include "codegen/kernels/convolution_float.h"
 #include "codegen/kernels/convolution_int16.h"
-#include "codegen/kernels/convolution_int8.h"
-#include "codegen/kernels/depthwise_int8.h"
+#include "codegen/kernels/dense_by_rows_float.h"
 
 DEFINE_KERNEL(convolution_float, 4);
 DEFINE_KERNEL(convolution_int16, 2);
-DEFINE_KERNEL(convolution_int8, 2);
-DEFINE_KERNEL(depthwise_int8, 2);
+DEFINE_KERNEL(dense_by_rows_float, 4);
 
 enum {
     BIAS_TYPE_INT32 = 2 /* Of the setting "bias_type", which counts only if there is no bias. */
-};
-
-enum layer_kind {
-    LAYER_PLAIN,
-    LAYER_DEPTHWISE,
-    LAYER_TRANSPOSED,
-    LAYER_DENSE
-};
-
-struct weighted_layer {
-    enum layer_kind kind;
-    size_t input_index;
-    const struct value *input, *weights, *bias, *output;
-    struct sliding_window window;
-    struct filter_layout filter;
-    int32_t rows;
 };
 
 static bool has_known_types(const struct weighted_layer *layer)
@@ -88,7 +70,7 @@ static snug_status call_float(struct lowering *it, const struct weighted_layer *
     float low, high;
     TRY(snug_real_limits(it, &low, &high));
     CALL(it, p, convolution_float, layer->rows);
-    TRY(snug_set_window(it, &p->window, &layer->window));
+    TRY(snug_set_window(it, "", &p->window, &layer->window));
     TRY(set_filter(it, &p->filter, &layer->filter));
     SET(it, p->low, low);
     SET(it, p->high, high);
@@ -114,97 +96,12 @@ static snug_status call_int16(struct lowering *it, const struct weighted_layer *
     for (int32_t channel = 0; channel < channels; channel++)
         bias[channel] = bias_at(layer->bias, channel);
     CALL(it, p, convolution_int16, layer->rows);
-    TRY(snug_set_window(it, &p->window, &layer->window));
+    TRY(snug_set_window(it, "", &p->window, &layer->window));
     TRY(set_filter(it, &p->filter, &layer->filter));
     SET_ARRAY(it, p->weights, layer->weights->data, layer->weights->elements);
     SET_ARRAY(it, p->bias, bias, channels);
     SET(it, p->is_narrow, is_narrow);
-    return snug_set_channel_scales(it, &p->scales, layer->input, layer->weights, !is_narrow);
-}
-
-struct int8_constants {
-    const int8_t *weights;
-    int32_t *bias, input_offset;
-};
-
-static snug_status unpack_weights(struct lowering *it, const struct value *weights,
-                                  const int8_t **result)
-{
-    const uint8_t *packed = weights->data;
-    int8_t *unpacked;
-    *result = weights->data;
-    if (weights->type != ELEMENT_INT4)
-        return SNUG_OK;
-    NEW(it->pool, unpacked, (size_t)weights->elements);
-    for (int32_t i = 0; i < weights->elements; i++)
-        unpacked[i] = (int8_t)((((packed[i / 2] >> (i % 2 * 4)) & 15) ^ 8) - 8);
-    *result = unpacked;
-    return SNUG_OK;
-}
-
-static bool reads_every_tap(const struct sliding_axis *axis)
-{
-    return axis->tap_step > 0 && tap_span_at(axis, 0).count == axis->taps &&
-           tap_span_at(axis, axis->outputs - 1).count == axis->taps;
-}
-
-/* If no tap ever falls into the padding, the input's zero point adds the same to all of a channel's
- * sums, so the bias can hold it. */
-static snug_status prepare_int8(struct lowering *it, const struct weighted_layer *layer,
-                                struct int8_constants *constants)
-{
-    const struct filter_layout *filter = &layer->filter;
-    const struct sliding_window *window = &layer->window;
-    bool folds = reads_every_tap(&window->y) && reads_every_tap(&window->x);
-    int32_t offset = -layer->input->zero_point, taps = window->y.taps * window->x.taps;
-    TRY(unpack_weights(it, layer->weights, &constants->weights));
-    NEW(it->pool, constants->bias, (size_t)window->output_channels);
-    for (int32_t channel = 0; channel < window->output_channels; channel++) {
-        int64_t sum = 0;
-        for (int32_t tap = 0; folds && tap < taps; tap++)
-            for (int32_t i = 0; i < filter->group_inputs; i++)
-                sum +=
-                    constants->weights[channel * filter->channel_step + tap * filter->tap_step + i];
-        constants->bias[channel] = (int32_t)(bias_at(layer->bias, channel) + sum * offset);
-    }
-    constants->input_offset = folds ? 0 : offset;
-    return SNUG_OK;
-}
-
-static snug_status call_int8(struct lowering *it, const struct weighted_layer *layer)
-{
-    struct convolution_int8 *p;
-    struct int8_constants constants;
-    TRY(prepare_int8(it, layer, &constants));
-    CALL(it, p, convolution_int8, layer->rows);
-    TRY(snug_set_window(it, &p->window, &layer->window));
-    TRY(set_filter(it, &p->filter, &layer->filter));
-    SET_ARRAY(it, p->weights, constants.weights, layer->weights->elements);
-    SET_ARRAY(it, p->bias, constants.bias, layer->window.output_channels);
-    SET(it, p->input_offset, constants.input_offset);
-    return snug_set_channel_scales(it, &p->scales, layer->input, layer->weights, false);
-}
-
-static snug_status call_depthwise_int8(struct lowering *it, const struct weighted_layer *layer)
-{
-    struct depthwise_int8 *p;
-    struct int8_constants constants;
-    TRY(prepare_int8(it, layer, &constants));
-    CALL(it, p, depthwise_int8, layer->rows);
-    TRY(snug_set_window(it, &p->window, &layer->window));
-    SET_ARRAY(it, p->weights, constants.weights, layer->weights->elements);
-    SET_ARRAY(it, p->bias, constants.bias, layer->window.output_channels);
-    SET(it, p->input_offset, constants.input_offset);
-    SET(it, p->multiplier, layer->filter.group_outputs);
-    return snug_set_channel_scales(it, &p->scales, layer->input, layer->weights, false);
-}
-
-/* A group's inputs are last read once all but its last `lanes` or fewer outputs are stored. */
-static int32_t channel_gain(const struct weighted_layer *layer, int32_t lanes)
-{
-    int32_t inputs = layer->filter.group_inputs, outputs = layer->filter.group_outputs;
-    int32_t groups = layer->window.output_channels / outputs;
-    return (groups - 1) * MAX(outputs - inputs, 0) + (outputs - 1) / lanes * lanes;
+    return snug_set_channel_scales(it, &p->scales, layer->input, !is_narrow);
 }
 
 static bool has_constants(const struct weighted_layer *layer)
@@ -212,29 +109,49 @@ static bool has_constants(const struct weighted_layer *layer)
     return layer->weights->data && (layer->bias->data || layer->bias->type == ELEMENT_ABSENT);
 }
 
+static snug_status sum_floats_by_rows(struct lowering *it, const struct weighted_layer *layer)
+{
+    struct dense_by_rows_float *p;
+    float low, high;
+    TRY(snug_real_limits(it, &low, &high));
+    CALL(it, p, dense_by_rows_float, layer->summed_rows);
+    SET(it, p->rows, layer->summed_rows);
+    SET(it, p->length, layer->input->elements / p->rows);
+    SET(it, p->units, layer->output->elements);
+    SET(it, p->low, low);
+    SET(it, p->high, high);
+    TRY(snug_count_products(it, layer->weights->elements));
+    TRY(snug_pass_along(it, layer->input, layer->input->bytes / p->rows));
+    TRY(snug_pass(it, layer->weights, 0));
+    TRY(snug_pass(it, layer->bias, 0));
+    return snug_pass(it, layer->output, 0);
+}
+
 static snug_status lower_layer(struct lowering *it, struct weighted_layer *layer)
 {
     const struct sliding_window *window = &layer->window;
     enum element type = layer->input->type;
-    bool has_lanes = type == ELEMENT_INT8 && layer->kind != LAYER_DEPTHWISE;
     REQUIRE(it, type == ELEMENT_FLOAT32 || has_constants(layer),
             "its weights and its bias must be constants");
     layer->rows = layer->output->elements / (window->x.outputs * window->output_channels);
-    TRY(type == ELEMENT_FLOAT32 ? call_float(it, layer)
-        : type == ELEMENT_INT16 ? call_int16(it, layer)
-        : has_lanes             ? call_int8(it, layer)
-                                : call_depthwise_int8(it, layer));
+    if (type == ELEMENT_INT8)
+        return snug_lower_int8_layer(it, layer);
+    if (type == ELEMENT_FLOAT32 && layer->summed_rows)
+        return sum_floats_by_rows(it, layer);
+    TRY(type == ELEMENT_FLOAT32 ? call_float(it, layer) : call_int16(it, layer));
     TRY(snug_pass_image(it, layer->input, window));
     if (type == ELEMENT_FLOAT32) {
         TRY(snug_pass(it, layer->weights, 0));
         TRY(snug_pass(it, layer->bias, 0));
     }
     TRY(snug_pass_along(it, layer->output, layer->output->bytes / layer->rows));
-    int32_t pixels = layer->kind == LAYER_TRANSPOSED ? snug_extent_of(layer->input, 0, 3)
-                                                     : layer->rows * window->x.outputs;
-    it->lowered->products = (double)pixels * layer->weights->elements;
-    return snug_trail_window(it, layer->input_index, window,
-                             channel_gain(layer, has_lanes ? CONVOLUTION_LANES : 1));
+    double taps =
+        snug_taps_read(window) * layer->rows / window->y.outputs * window->output_channels;
+    bool is_depthwise = layer->filter.group_outputs == 1;
+    TRY(snug_count_products(it, is_depthwise ? 0 : taps * layer->filter.group_inputs));
+    TRY(snug_count(it, is_depthwise ? "depthwise tap" : "convolved line",
+                   is_depthwise ? taps * layer->filter.group_inputs : taps / window->x.taps));
+    return snug_trail_layer(it, layer, 1);
 }
 
 static snug_status lower_filter(struct lowering *it, enum layer_kind kind)
@@ -281,6 +198,19 @@ static struct sliding_axis single_tap(int32_t size)
         .inputs = size, .outputs = size, .taps = 1, .stride = 1, .input_step = 1, .tap_step = 1};
 }
 
+/* A dense layer after a flattened image can take it a row at a time, if its sums are much smaller.
+ */
+static int32_t rows_to_sum(const struct weighted_layer *layer)
+{
+    const struct value *input = layer->input;
+    int32_t length = snug_row_length(input);
+    bool is_worth_it = layer->weights->shape[1] == input->elements && length < input->elements &&
+                       (int64_t)layer->output->elements * 8 <= input->bytes;
+    return is_worth_it && (input->type != ELEMENT_INT8 || snug_suits_packing(length))
+               ? input->elements / length
+               : 0;
+}
+
 static snug_status lower_dense(struct lowering *it)
 {
     struct weighted_layer layer;
@@ -298,6 +228,7 @@ static snug_status lower_dense(struct lowering *it)
         return snug_lower_dense_as_matmul(it);
     REQUIRE(it, !has_offset, "its weights have a zero point");
     int32_t columns = snug_row_length(layer.output) / units;
+    layer.summed_rows = rows_to_sum(&layer);
     layer.window =
         (struct sliding_window){single_tap(vectors / columns), single_tap(columns), depth, units};
     layer.filter = (struct filter_layout){

@@ -195,12 +195,15 @@ snug_status snug_lower_lstm(struct lowering *it)
     TRY(input->type == ELEMENT_INT8    ? call_int8(it, shape, rows)
         : input->type == ELEMENT_INT16 ? call_int16(it, shape, rows)
                                        : call_float(it, shape, rows));
-    TRY(snug_pass(it, input, shape.depth * width));
+    TRY(snug_pass_along(it, input, shape.depth * width));
     TRY(snug_pass(it, input_at(it, HIDDEN), shape.units * width));
     TRY(snug_pass(it, input_at(it, CELL), shape.units * input_at(it, CELL)->width));
-    TRY(snug_pass(it, output, shape.units * width));
-    it->lowered->products =
-        (double)output->elements * LSTM_GATES * ((double)shape.depth + shape.units);
+    TRY(snug_pass_along(it, output, shape.units * width));
+    const struct tensor *tensors = it->program->source->tensors.at;
+    it->lowered->has_own_state = tensors[input_at(it, HIDDEN)->id].readers.count == 1 &&
+                                 tensors[input_at(it, CELL)->id].readers.count == 1;
+    TRY(snug_count_products(it, (double)output->elements * LSTM_GATES *
+                                    ((double)shape.depth + shape.units)));
     /* Every unit reads the whole input row, so only the last may land on it. */
     int64_t gain = (int64_t)(rows - 1) * MAX(shape.units - shape.depth, 0);
     return snug_allow_trail(it, 0, (gain + shape.units - 1) * width);

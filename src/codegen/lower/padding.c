@@ -45,7 +45,7 @@ static snug_status fill(struct lowering *it, const struct value *element)
     const struct value *output = output_at(it, 0);
     struct fill_rows *p;
     TRY(snug_check_movable(it, output, output));
-    int32_t row_bytes = snug_row_length(output) * output->width;
+    int32_t row_bytes = snug_image_row_length(output) * output->width;
     CALL(it, p, fill_rows, output->bytes / row_bytes);
     SET(it, p->bytes, row_bytes);
     TRY(pass_filler(it, &p->filler, element, 0));
@@ -137,7 +137,8 @@ snug_status snug_lower_pad(struct lowering *it)
     TRY(copy_axes(it, margins, ROW_AXES, &axes));
     const int32_t *inner = margins->axes[0], *outer = margins->axes[1];
     int32_t width = input->width, between = (inner[PADDED] - inner[SIZE]) * width;
-    int32_t input_row = snug_row_length(input) * width, row = snug_row_length(output) * width;
+    int32_t input_row = snug_image_row_length(input) * width,
+            row = snug_image_row_length(output) * width;
     CALL(it, p, pad_constant, output->bytes / row);
     SET(it, p->axis_count, margins->count - ROW_AXES);
     SET_ARRAY(it, p->axes, axes, AXIS_FIELDS * p->axis_count);
@@ -172,12 +173,12 @@ snug_status snug_lower_mirror_pad(struct lowering *it)
     int32_t *inner = units.axes[0], unit = inner[SIZE] == inner[PADDED] ? inner[SIZE] : 1;
     inner[SIZE] /= unit, inner[PADDED] /= unit;
     TRY(copy_axes(it, &units, 0, &axes));
-    CALL(it, p, pad_mirrored, output->elements / snug_row_length(output));
+    CALL(it, p, pad_mirrored, output->elements / snug_image_row_length(output));
     SET_ARRAY(it, p->axes, axes, AXIS_FIELDS * units.count);
     SET(it, p->axis_count, units.count);
     SET(it, p->unit_bytes, unit * input->width);
     SET(it, p->repeats_edge, repeats_edge);
-    TRY(snug_pass(it, input, snug_row_length(input) * input->width));
-    TRY(snug_pass(it, output, snug_row_length(output) * output->width));
+    TRY(snug_pass(it, input, snug_image_row_length(input) * input->width));
+    TRY(snug_pass(it, output, snug_image_row_length(output) * output->width));
     return share_padded(it, margins, p);
 }

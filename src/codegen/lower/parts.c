@@ -36,6 +36,18 @@ static snug_status lay_out_parts(struct lowering *it, const struct value *whole,
     return SNUG_OK;
 }
 
+static struct row_span row_of_part(const void *context, int32_t row)
+{
+    const struct copy_part *p = context;
+    bool is_inside = row >= p->top && row < p->top + p->rows;
+    return is_inside ? (struct row_span){row - p->top, row - p->top + 1} : (struct row_span){0, 0};
+}
+
+static struct row_span row_of_whole(const void *context, int32_t row)
+{
+    return (struct row_span){row, row + (row_of_part(context, row).end > 0)};
+}
+
 static snug_status place_part(struct lowering *it, size_t input, int32_t axis, int32_t index,
                               bool may_trail)
 {
@@ -50,14 +62,18 @@ static snug_status place_part(struct lowering *it, size_t input, int32_t axis, i
             runs_in_row = MAX(row_bytes / step, 1);
     /* A part that is one run of whole rows is copied row by row. */
     bool is_band = runs == 1 && run_bytes % row_bytes == 0 && start % row_bytes == 0;
-    CALL(it, p, copy_part, is_band ? run_bytes / row_bytes : runs / runs_in_row);
+    int32_t rows = is_band ? whole->bytes / row_bytes : runs / runs_in_row;
+    CALL(it, p, copy_part, rows);
     SET(it, p->start, is_band ? 0 : start);
     SET(it, p->runs, runs_in_row);
     SET(it, p->step, step);
     SET(it, p->run_bytes, is_band ? row_bytes : run_bytes);
-    TRY(snug_pass_along(it, part, runs_in_row * p->run_bytes));
-    TRY(is_band ? snug_pass_from(it, whole, start, row_bytes)
-                : snug_pass_along(it, whole, runs_in_row * step));
+    SET(it, p->top, is_band ? start / row_bytes : 0);
+    SET(it, p->rows, is_band ? run_bytes / row_bytes : rows);
+    TRY(snug_pass_through(it, part, runs_in_row * p->run_bytes, row_of_part, p));
+    TRY(snug_pass_through(it, whole, whole->bytes / rows, row_of_whole, p));
+    TRY(snug_count(it, "copied run", (double)p->rows * p->runs));
+    TRY(snug_count(it, "copied byte", part->bytes));
     if (runs == 1)
         TRY(snug_allow_view(it, 0, input, start));
     /* The last run may move onto itself, so it is the one before that must stop short of it. */

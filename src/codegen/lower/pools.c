@@ -25,7 +25,7 @@ static snug_status call_float(struct lowering *it, const struct pooling *pooling
     SET(it, p->is_of_squares, pooling->is_of_squares);
     SET(it, p->low, low);
     SET(it, p->high, high);
-    return snug_set_window(it, &p->window, &pooling->window);
+    return snug_set_window(it, "", &p->window, &pooling->window);
 }
 
 static snug_status call_int8(struct lowering *it, const struct pooling *pooling, int32_t low,
@@ -36,7 +36,7 @@ static snug_status call_int8(struct lowering *it, const struct pooling *pooling,
     SET(it, p->is_mean, pooling->is_mean);
     SET(it, p->low, low);
     SET(it, p->high, high);
-    return snug_set_window(it, &p->window, &pooling->window);
+    return snug_set_window(it, "", &p->window, &pooling->window);
 }
 
 static snug_status call_int16(struct lowering *it, const struct pooling *pooling, int32_t low,
@@ -47,7 +47,7 @@ static snug_status call_int16(struct lowering *it, const struct pooling *pooling
     SET(it, p->is_mean, pooling->is_mean);
     SET(it, p->low, low);
     SET(it, p->high, high);
-    return snug_set_window(it, &p->window, &pooling->window);
+    return snug_set_window(it, "", &p->window, &pooling->window);
 }
 
 /* As in TFLite, the numbers are not rescaled. */
@@ -62,22 +62,43 @@ static snug_status call_integer(struct lowering *it, const struct pooling *pooli
     return (output->type == ELEMENT_INT8 ? call_int8 : call_int16)(it, pooling, low, high);
 }
 
-static bool is_global_mean(const struct lowering *it, const struct pooling *pooling)
+static bool is_global(const struct lowering *it, const struct pooling *pooling)
 {
     const struct sliding_axis *y = &pooling->window.y, *x = &pooling->window.x;
-    return pooling->is_mean && snug_is_worth_totalling(input_at(it, 0), output_at(it, 0)) &&
+    return !pooling->is_of_squares && snug_is_worth_totalling(input_at(it, 0), output_at(it, 0)) &&
            tap_span_at(y, 0).count == y->inputs && tap_span_at(x, 0).count == x->inputs &&
            y->inputs * x->inputs < 1 << 23;
 }
 
-static snug_status call_global_mean(struct lowering *it)
+static snug_status call_global(struct lowering *it, const struct pooling *pooling)
 {
+    int32_t pixels = pooling->window.y.inputs * pooling->window.x.inputs, low, high;
     struct total_int8 *p;
-    int32_t low, high;
+    if (input_at(it, 0)->type == ELEMENT_FLOAT32) {
+        float least_real, most_real;
+        TRY(snug_real_limits(it, &least_real, &most_real));
+        return snug_total_float(it, !pooling->is_mean, pooling->is_mean ? (float)pixels : 1,
+                                least_real, most_real);
+    }
     TRY(snug_integer_limits(it, output_at(it, 0), &low, &high));
-    TRY(snug_call_total(it, low, high, &p));
-    SET(it, p->divisor, p->rows * p->columns);
+    TRY(snug_total_int8(it, !pooling->is_mean, low, high, &p));
+    if (pooling->is_mean)
+        SET(it, p->divisor, pixels);
     return SNUG_OK;
+}
+
+static snug_status count_work(struct lowering *it, const struct pooling *pooling)
+{
+    const struct value *output = output_at(it, 0);
+    double taps = snug_taps_read(&pooling->window) * output->shape[0] * output->shape[3];
+    TRY(snug_count(it, "pooled pixel", (double)pooling->rows * pooling->window.x.outputs));
+    if (output->type != ELEMENT_INT8)
+        return snug_count_products(it, taps);
+    double rest = (double)(output->shape[3] % 4) / output->shape[3];
+    TRY(snug_count(it, "pooled tap of a lone channel", rest * (taps + 4.0 * output->elements)));
+    TRY(snug_count(it, pooling->is_mean ? "mean" : "largest", (1 - rest) * output->elements));
+    return snug_count(it, pooling->is_mean ? "tap of a mean" : "tap of a largest",
+                      (1 - rest) * taps);
 }
 
 static snug_status lower_pool(struct lowering *it, struct pooling pooling)
@@ -90,10 +111,11 @@ static snug_status lower_pool(struct lowering *it, struct pooling pooling)
     TRY(snug_read_window(it, input, snug_setting(it, "size_h"), snug_setting(it, "size_w"), false,
                          &pooling.window));
     REQUIRE(it, input->shape[3] == output->shape[3], "its input and output differ in channels");
-    if (is_global_mean(it, &pooling))
-        return call_global_mean(it);
-    pooling.rows = snug_extent_of(output, 0, 2);
+    if (is_global(it, &pooling))
+        return call_global(it, &pooling);
+    pooling.rows = output->shape[0] * pooling.window.y.outputs;
     TRY(is_integer ? call_integer(it, &pooling) : call_float(it, &pooling));
+    TRY(count_work(it, &pooling));
     TRY(snug_pass_image(it, input, &pooling.window));
     TRY(snug_pass_along(it, output, output->bytes / pooling.rows));
     return snug_trail_window(it, 0, &pooling.window, 0);

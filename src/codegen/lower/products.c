@@ -37,7 +37,7 @@ static snug_status call_int16(struct lowering *it, const struct matrix_product *
     struct matmul_int16 *p;
     CALL(it, p, matmul_int16, rows);
     TRY(set_shape(it, &p->shape, shape));
-    return snug_set_channel_scales(it, &p->scales, input_at(it, 0), input_at(it, 1), true);
+    return snug_set_channel_scales(it, &p->scales, input_at(it, 0), true);
 }
 
 static snug_status call_int8(struct lowering *it, const struct matrix_product *shape, int32_t rows)
@@ -47,7 +47,7 @@ static snug_status call_int8(struct lowering *it, const struct matrix_product *s
     TRY(set_shape(it, &p->shape, shape));
     SET(it, p->left_offset, -input_at(it, 0)->zero_point);
     SET(it, p->right_offset, -input_at(it, 1)->zero_point);
-    return snug_set_channel_scales(it, &p->scales, input_at(it, 0), input_at(it, 1), false);
+    return snug_set_channel_scales(it, &p->scales, input_at(it, 0), false);
 }
 
 static snug_status multiply(struct lowering *it, const struct matrix_product *shape)
@@ -69,7 +69,7 @@ static snug_status multiply(struct lowering *it, const struct matrix_product *sh
     if (type == ELEMENT_INT8)
         TRY(snug_pass(it, input_at(it, 2), 0));
     TRY(snug_pass(it, output, shape->columns * output->width));
-    it->lowered->products = (double)output->elements * shape->depth;
+    TRY(snug_count_products(it, (double)output->elements * shape->depth));
     if (shape->turns_left || left->elements / shape->depth != rows)
         return SNUG_OK; /* The left factor is not read a row at a time, or not just once. */
     int64_t gain = (int64_t)(rows - 1) * MAX(shape->columns - shape->depth, 0) + shape->columns - 1;

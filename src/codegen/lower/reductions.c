@@ -1,4 +1,6 @@
 /* Operators that reduce axes. */
+#include <math.h>
+
 #include "codegen/kernels/extreme_float.h"
 #include "codegen/kernels/extreme_int8.h"
 #include "codegen/kernels/sum_float.h"
@@ -153,18 +155,30 @@ static uint32_t bias_of(const struct lowering *it, const struct reduction *shape
     return (uint32_t)-input_at(it, 0)->zero_point * (uint32_t)terms_of(shape);
 }
 
+/* Whether it reduces all axes but the last, and can do so a row at a time. */
+static snug_status find_if_global(struct lowering *it, struct reduction *shape, bool *is_global)
+{
+    const struct value *input = input_at(it, 0), *output = output_at(it, 0);
+    TRY(find_shape(it, shape));
+    *is_global = snug_is_worth_totalling(input, output) &&
+                 (!shape->kept.count || (shape->kept.count == 1 && shape->kept.steps[0] == 1));
+    return SNUG_OK;
+}
+
 static snug_status lower_total(struct lowering *it, bool is_mean)
 {
     const struct value *output = output_at(it, 0);
     enum element type = input_at(it, 0)->type == output->type ? output->type : ELEMENT_OTHER;
-    const struct value *input = input_at(it, 0);
     struct reduction shape = {0};
-    if (type == ELEMENT_INT8 && snug_is_worth_totalling(input, output))
-        TRY(find_shape(it, &shape));
-    if (shape.rows > 1 && shape.rows == input->shape[1] && shape.taps == input->shape[2] &&
-        shape.stride == input->shape[3]) {
+    bool is_global = false;
+    if (type == ELEMENT_INT8 || type == ELEMENT_FLOAT32)
+        TRY(find_if_global(it, &shape, &is_global));
+    if (is_global && type == ELEMENT_FLOAT32)
+        return snug_total_float(it, false, is_mean ? (float)terms_of(&shape) : 1, -INFINITY,
+                                INFINITY);
+    if (is_global) {
         struct total_int8 *p;
-        TRY(snug_call_total(it, INT8_MIN, INT8_MAX, &p));
+        TRY(snug_total_int8(it, false, INT8_MIN, INT8_MAX, &p));
         SET(it, p->bias, bias_of(it, &shape));
         SET(it, p->zero_point, output->zero_point);
         return set_divided_scale(it, &p->scale, is_mean ? terms_of(&shape) : 1);
@@ -235,7 +249,14 @@ static snug_status lower_extreme(struct lowering *it, int32_t sign)
             input->type == ELEMENT_FLOAT32 ||
                 (input->scale == output->scale && input->zero_point == output->zero_point),
             "its output must have the scale and the zero point of its input");
-    return call_extreme(it, sign, false);
+    struct reduction shape;
+    struct total_int8 *p;
+    bool is_global;
+    TRY(find_if_global(it, &shape, &is_global));
+    if (!is_global || sign < 0)
+        return call_extreme(it, sign, false);
+    return input->type == ELEMENT_INT8 ? snug_total_int8(it, true, INT8_MIN, INT8_MAX, &p)
+                                       : snug_total_float(it, true, 1, -INFINITY, INFINITY);
 }
 
 static snug_status lower_max(struct lowering *it)

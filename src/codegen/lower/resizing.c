@@ -110,8 +110,9 @@ static snug_status lay_grid(struct lowering *it, struct resize_grid *grid, sampl
     SET_IN(it, "grid.", grid->height, size[0]);
     SET_IN(it, "grid.", grid->width, size[1]);
     SET_IN(it, "grid.", grid->channels, input->shape[3]);
-    TRY(snug_pass_through(it, input, snug_row_length(input) * input->width, sampled_rows, grid));
-    TRY(snug_pass_along(it, output, snug_row_length(output) * output->width));
+    TRY(snug_pass_through(it, input, snug_image_row_length(input) * input->width, sampled_rows,
+                          grid));
+    TRY(snug_pass_along(it, output, snug_image_row_length(output) * output->width));
     int64_t images = (input->shape[0] - 1) * (step_along(output, 0) - step_along(input, 0));
     int64_t gain = MAX(images, 0) + gain_along(rows, step_along(output, 1), step_along(input, 1)) +
                    gain_along(columns, grid->channels, grid->channels);

@@ -14,6 +14,8 @@ snug_status snug_lower_copy(struct lowering *it, const struct value *from, const
             "it copies %" PRId32 " bytes to a tensor of %" PRId32, from->bytes, to->bytes);
     CALL(it, p, copy_rows, to->bytes / row_bytes);
     SET(it, p->bytes, row_bytes);
+    TRY(snug_count(it, "copied run", (double)to->bytes / row_bytes));
+    TRY(snug_count(it, "copied byte", to->bytes));
     TRY(snug_pass_along(it, from, row_bytes));
     return snug_pass_along(it, to, row_bytes);
 }

@@ -62,17 +62,54 @@ static struct byte_walk in_bytes(const struct strided_walk *walk, const struct v
     return bytes;
 }
 
-/* The input goes by rows if each row of the output reads only one. Otherwise this gives 0. */
-static int32_t input_row_bytes(const struct byte_walk *walk, const struct value *from)
+/* Which rows of the input a row of the output reads: `count`, which lie `step` apart. */
+struct input_rows {
+    const struct copy_strided *copy;
+    int32_t bytes, count, step;
+};
+
+/* One loop within a row may go from one input row to another, as over planes of channels. */
+static bool goes_by_rows(const struct byte_walk *walk, struct input_rows *rows)
 {
-    int32_t row_bytes = snug_row_length(from) * from->width;
-    int64_t low = walk->start % row_bytes, high = low;
+    int64_t low = walk->start % rows->bytes, high = low;
+    rows->count = rows->step = 1;
     for (int32_t i = 0; i < walk->depth; i++) {
         struct loop loop = walk->loops[i];
-        if (i < walk->row_depth || loop.input_step % row_bytes)
+        bool is_in_row = i < walk->row_depth;
+        if (is_in_row && rows->count == 1 && loop.input_step > rows->bytes &&
+            loop.input_step % rows->bytes == 0)
+            rows->count = (int32_t)loop.turns,
+            rows->step = (int32_t)(loop.input_step / rows->bytes);
+        else if (is_in_row || loop.input_step % rows->bytes)
             *(loop.input_step < 0 ? &low : &high) += (loop.turns - 1) * loop.input_step;
     }
-    return low >= 0 && high < row_bytes ? row_bytes : 0;
+    return low >= 0 && high < rows->bytes;
+}
+
+static struct row_span rows_copied(const void *context, int32_t row)
+{
+    const struct input_rows *rows = context;
+    int32_t first = strided_origin(rows->copy, row) / rows->bytes;
+    return (struct row_span){first, first + (rows->count - 1) * rows->step + 1};
+}
+
+static snug_status pass_input(struct lowering *it, const struct byte_walk *walk,
+                              const struct value *from, struct copy_strided *p)
+{
+    const int32_t lengths[] = {from->rank ? from->shape[from->rank - 1] : 1, snug_row_length(from)};
+    struct input_rows rows = {.copy = p}, best = {0};
+    FOR_EACH_OF (const int32_t, length, lengths, COUNT_OF(lengths)) {
+        rows.bytes = *length * from->width;
+        if (rows.bytes < from->bytes && goes_by_rows(walk, &rows))
+            best = rows;
+    }
+    bool is_usual = best.bytes == rows.bytes || best.step > 1;
+    SET(it, p->input_row_bytes, is_usual ? best.bytes : from->bytes);
+    if (!is_usual)
+        return snug_pass(it, from, 0);
+    TRY(snug_pass_through(it, from, best.bytes, rows_copied, &best));
+    latest_call(it)->arguments->row_step = best.step;
+    return SNUG_OK;
 }
 
 static snug_status call_copy(struct lowering *it, const struct byte_walk *walk,
@@ -101,7 +138,12 @@ static snug_status call_copy(struct lowering *it, const struct byte_walk *walk,
     SET(it, p->runs, (int32_t)runs.turns);
     SET(it, p->run_step, (int32_t)runs.input_step);
     SET(it, p->run_bytes, (int32_t)run_bytes);
-    TRY(snug_pass(it, from, input_row_bytes(walk, from)));
+    TRY(pass_input(it, walk, from, p));
+    double run_count = (double)to->bytes / (double)run_bytes;
+    TRY(snug_count(it, run_bytes == 1 || run_bytes == 4 ? "strided element" : "copied run",
+                   run_count));
+    TRY(snug_count(it, "copied byte", run_bytes == 1 || run_bytes == 4 ? 0 : to->bytes));
+    TRY(snug_count(it, "strided line", run_count / (double)runs.turns));
     return snug_pass_along(it, to, (int32_t)walk->row_bytes);
 }
 

@@ -104,8 +104,8 @@ snug_status snug_lower_svdf(struct lowering *it)
     TRY(snug_pass(it, input, shape.depth * width));
     TRY(snug_pass(it, input_at(it, STATE), times->bytes));
     TRY(snug_pass(it, output_at(it, 0), shape.units * width));
-    it->lowered->products =
-        (double)rows * ((double)input_at(it, FEATURE_WEIGHTS)->elements + times->elements);
+    TRY(snug_count_products(
+        it, (double)rows * ((double)input_at(it, FEATURE_WEIGHTS)->elements + times->elements)));
     /* A row of the output must end before the next of the input starts. */
     return snug_allow_trail(it, 0, (int64_t)(rows - 1) * (shape.units - shape.depth) * width);
 }

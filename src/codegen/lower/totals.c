@@ -1,34 +1,76 @@
-/* Global pools, which accumulate. */
 #include "codegen/lower/totals.h"
 
+#include <float.h>
+
+DEFINE_KERNEL(total_float, 2);
 DEFINE_KERNEL(total_int8, 3);
 
 enum {
     LEAST_PIXELS = 16 /* With fewer, the sums take too much of what the image does. */
 };
 
-bool snug_is_worth_totalling(const struct value *input, const struct value *output)
+static int32_t rows_of(const struct value *input)
 {
-    return input->type == ELEMENT_INT8 && input->rank == 4 && input->shape[0] == 1 &&
-           input->shape[1] > 1 && output->elements == input->shape[3] &&
-           snug_extent_of(input, 1, 3) >= LEAST_PIXELS;
+    return input->elements / snug_row_length(input);
 }
 
-snug_status snug_call_total(struct lowering *it, int32_t low, int32_t high,
+bool snug_is_worth_totalling(const struct value *input, const struct value *output)
+{
+    return (input->type == ELEMENT_INT8 || input->type == ELEMENT_FLOAT32) && rows_of(input) > 1 &&
+           output->elements == input->shape[input->rank - 1] &&
+           input->elements / output->elements >= LEAST_PIXELS &&
+           snug_row_length(input) / output->elements < 1 << 23;
+}
+
+static snug_status pass_input(struct lowering *it)
+{
+    const struct value *input = input_at(it, 0);
+    const char *name = snug_format(it->pool, "%s channel", latest_call(it)->kernel->name);
+    NEED(name);
+    TRY(snug_count(it, latest_call(it)->kernel->name, input->elements));
+    TRY(snug_count(it, name, (double)rows_of(input) * output_at(it, 0)->elements));
+    return snug_pass_along(it, input, input->bytes / rows_of(input));
+}
+
+snug_status snug_total_int8(struct lowering *it, bool is_max, int32_t low, int32_t high,
                             struct total_int8 **parameters)
 {
-    const struct value *input = input_at(it, 0), *sums;
+    const struct value *input = input_at(it, 0), *output = output_at(it, 0), *sums;
     struct total_int8 *p;
-    TRY(snug_add_scratch(it, input->shape[3] * (int64_t)sizeof(uint32_t), &sums));
-    CALL(it, p, total_int8, input->shape[1]);
-    SET(it, p->rows, input->shape[1]);
-    SET(it, p->columns, input->shape[2]);
-    SET(it, p->channels, input->shape[3]);
+    TRY(snug_add_scratch(it, output->elements * (int64_t)sizeof(uint32_t), &sums));
+    CALL(it, p, total_int8, rows_of(input));
+    SET(it, p->rows, rows_of(input));
+    SET(it, p->columns, snug_row_length(input) / output->elements);
+    SET(it, p->channels, output->elements);
     SET(it, p->low, low);
     SET(it, p->high, high);
+    if (is_max) {
+        SET(it, p->is_max, 1);
+        SET(it, p->divisor, 1);
+        SET(it, p->bias, (uint32_t)INT8_MIN);
+    }
     *parameters = p;
-    TRY(snug_pass_along(it, input, snug_row_length(input)));
+    TRY(pass_input(it));
     TRY(snug_pass(it, sums, 0));
-    TRY(snug_pass(it, output_at(it, 0), 0));
+    TRY(snug_pass(it, output, 0));
+    return snug_allow_trail(it, 0, 0);
+}
+
+snug_status snug_total_float(struct lowering *it, bool is_max, float divisor, float low, float high)
+{
+    const struct value *input = input_at(it, 0), *output = output_at(it, 0);
+    struct total_float *p;
+    CALL(it, p, total_float, rows_of(input));
+    SET(it, p->rows, rows_of(input));
+    SET(it, p->columns, snug_row_length(input) / output->elements);
+    SET(it, p->channels, output->elements);
+    SET(it, p->is_max, is_max);
+    SET(it, p->start, is_max ? -FLT_MAX : 0);
+    SET(it, p->divisor, divisor);
+    SET(it, p->low, low);
+    SET(it, p->high, high);
+    TRY(pass_input(it));
+    TRY(snug_pass(it, output, 0));
+    /* A channel's total takes the place of its first element, once that has been read. */
     return snug_allow_trail(it, 0, 0);
 }

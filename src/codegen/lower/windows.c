@@ -59,12 +59,34 @@ snug_status snug_read_window(struct lowering *it, const struct value *input, int
                                       .output_channels = output->shape[3]};
     TRY(read_axis(it, &window->y, dilation_of(it, "dilation_h"), is_transposed,
                   snug_setting(it, "before_h"), snug_setting(it, "after_h")));
-    return read_axis(it, &window->x, dilation_of(it, "dilation_w"), is_transposed,
-                     snug_setting(it, "before_w"), snug_setting(it, "after_w"));
+    TRY(read_axis(it, &window->x, dilation_of(it, "dilation_w"), is_transposed,
+                  snug_setting(it, "before_w"), snug_setting(it, "after_w")));
+    /* A sequence stands on end, which moves no byte, so that each time step is a row. */
+    if (snug_axes_in_row(input) == 1 && snug_axes_in_row(output) == 1 && height == 1) {
+        struct sliding_axis across = window->y;
+        window->y = window->x, window->x = across;
+    }
+    return SNUG_OK;
 }
 
-static snug_status set_axis(struct lowering *it, const char *path, struct sliding_axis *field,
-                            const struct sliding_axis *axis)
+struct axis_tally snug_tally_axis(const struct sliding_axis *axis)
+{
+    struct axis_tally tally = {0};
+    for (int32_t output = 0; output < axis->outputs; output++) {
+        int32_t count = tap_span_at(axis, output).count;
+        tally.taps += count;
+        tally.whole += count == axis->taps;
+    }
+    return tally;
+}
+
+double snug_taps_read(const struct sliding_window *window)
+{
+    return snug_tally_axis(&window->y).taps * snug_tally_axis(&window->x).taps;
+}
+
+snug_status snug_set_axis(struct lowering *it, const char *path, struct sliding_axis *field,
+                          const struct sliding_axis *axis)
 {
     SET_IN(it, path, field->inputs, axis->inputs);
     SET_IN(it, path, field->outputs, axis->outputs);
@@ -76,13 +98,17 @@ static snug_status set_axis(struct lowering *it, const char *path, struct slidin
     return SNUG_OK;
 }
 
-snug_status snug_set_window(struct lowering *it, struct sliding_window *field,
+snug_status snug_set_window(struct lowering *it, const char *path, struct sliding_window *field,
                             const struct sliding_window *window)
 {
-    TRY(set_axis(it, "window.y.", &field->y, &window->y));
-    TRY(set_axis(it, "window.x.", &field->x, &window->x));
-    SET_IN(it, "window.", field->input_channels, window->input_channels);
-    SET_IN(it, "window.", field->output_channels, window->output_channels);
+    const char *own = snug_format(it->pool, "%swindow.", path);
+    const char *y = snug_format(it->pool, "%swindow.y.", path);
+    const char *x = snug_format(it->pool, "%swindow.x.", path);
+    NEED(own && y && x);
+    TRY(snug_set_axis(it, y, &field->y, &window->y));
+    TRY(snug_set_axis(it, x, &field->x, &window->x));
+    SET_IN(it, own, field->input_channels, window->input_channels);
+    SET_IN(it, own, field->output_channels, window->output_channels);
     return SNUG_OK;
 }
 
@@ -126,4 +152,14 @@ snug_status snug_trail_window(struct lowering *it, size_t input,
                    axis_gain(&window->y, output_row, input_row) +
                    axis_gain(&window->x, window->output_channels, window->input_channels);
     return snug_allow_trail(it, input, (gain + channel_gain) * output->width);
+}
+
+/* A group's inputs are last read once all but its last `lanes` or fewer outputs are stored. */
+snug_status snug_trail_layer(struct lowering *it, const struct weighted_layer *layer, int32_t lanes)
+{
+    int32_t inputs = layer->filter.group_inputs, outputs = layer->filter.group_outputs;
+    int32_t groups = layer->window.output_channels / outputs;
+    return snug_trail_window(it, layer->input_index, &layer->window,
+                             (groups - 1) * MAX(outputs - inputs, 0) +
+                                 (outputs - 1) / lanes * lanes);
 }

@@ -22,14 +22,15 @@ static bool is_made_in(const struct statement *loop, const struct value *value)
 
 /* Marks the rows of an operand, or tells whether they still have their marks. */
 static bool visit(struct row_replay *it, const struct statement *call, size_t operand,
-                  struct row_span span, bool writes)
+                  struct row_span span, int32_t step, bool writes)
 {
     const struct argument *argument = &call->call->arguments[operand];
-    uint64_t row_bytes = (uint64_t)argument->row_bytes;
-    bool is_given = !is_made_in(it->loop, argument->value);
+    bool is_transient = argument->value->is_transient;
+    uint64_t row_bytes = (uint64_t)(is_transient ? argument->value->bytes : argument->row_bytes);
+    bool is_given = !is_transient && !is_made_in(it->loop, argument->value);
     for (int32_t row = span.first; row < span.end && call->addresses[operand].space == SPACE_ARENA;
-         row++) {
-        uint64_t in_tensor = (uint64_t)argument->first_byte + (uint64_t)row * row_bytes;
+         row += step) {
+        uint64_t in_tensor = is_transient ? 0 : (uint64_t)row * row_bytes;
         struct address address = call->addresses[operand];
         uint64_t at = address.slots ? address.slots[row] * address.offset
                                     : address.offset + (uint64_t)row * row_bytes;
@@ -63,16 +64,31 @@ static snug_status lose(const struct row_replay *it, const struct statement *cal
                 call->op, operand);
 }
 
-/* It writes before it reads, since no row that a call writes may lie on one that it reads. */
-static snug_status replay_row(struct row_replay *it, const struct statement *call, int32_t row)
+static bool visit_operand(struct row_replay *it, const struct statement *call, size_t operand,
+                          struct due_rows due, bool writes)
 {
-    for (int reads = 0; reads < 2; reads++) {
+    const struct argument *argument = &call->call->arguments[operand];
+    if (argument->value->is_transient)
+        return visit(it, call, operand, (struct row_span){due.first, due.first + 1}, 1, writes);
+    if (!argument->spans)
+        return visit(it, call, operand, all_of(call, operand), 1, writes);
+    for (int32_t row = due.first; row < due.end; row++)
+        if (!visit(it, call, operand, argument->spans[row], argument->row_step, writes))
+            return false;
+    return true;
+}
+
+/* It writes all first and then looks at all, since nothing that a call writes may lie on anything
+ * else that it touches. */
+static snug_status replay_call(struct row_replay *it, const struct statement *call,
+                               struct due_rows due)
+{
+    for (int writes = 2; writes-- > 0;) {
         for (size_t i = 0; i < call->call->argument_count; i++) {
-            const struct argument *argument = &call->call->arguments[i];
-            if ((argument->value != call->stage->output) == reads &&
-                !visit(it, call, i, argument->spans ? argument->spans[row] : all_of(call, i),
-                       !reads))
-                return lose(it, call, i, row);
+            const struct value *value = call->call->arguments[i].value;
+            bool is_written = value == call->stage->output || value->is_transient;
+            if ((is_written || !writes) && !visit_operand(it, call, i, due, writes))
+                return lose(it, call, i, due.first);
         }
     }
     return SNUG_OK;
@@ -102,19 +118,18 @@ static snug_status replay_loop(struct row_replay *it, const struct statement *lo
     visit_bystanders(it, true);
     for (const struct statement *call = loop + 1; call->stage; call++)
         for (size_t i = 0; i < call->call->argument_count; i++)
-            if (!is_made_in(loop, call->call->arguments[i].value))
-                visit(it, call, i, all_of(call, i), true);
-    for (int32_t turn = 0; turn < loop->turns; turn++) {
-        for (const struct statement *call = loop + 1; call->stage; call++) {
-            int32_t row = row_due(turn, call->stage->delay, call->stage->period, call->stage->rows);
-            if (row >= 0)
-                TRY(replay_row(it, call, row));
-        }
-    }
+            if (!is_made_in(loop, call->call->arguments[i].value) && !call->addresses[i].slots)
+                visit(it, call, i, all_of(call, i), 1, true);
+    struct due_rows due;
+    for (int32_t turn = 0; turn < loop->loop->turns; turn += loop->loop->batch)
+        for (const struct statement *call = loop + 1; call->stage; call++)
+            if (find_due(&due, turn, call->loop->batch, call->stage->delay, call->stage->period,
+                         call->stage->rows))
+                TRY(replay_call(it, call, due));
     for (const struct statement *call = loop + 1; call->stage; call++)
         for (size_t i = 0; i < call->call->argument_count; i++)
             if (call->call->arguments[i].value == call->stage->output &&
-                !call->addresses[i].slots && !visit(it, call, i, all_of(call, i), false))
+                !call->addresses[i].slots && !visit(it, call, i, all_of(call, i), 1, false))
                 return lose(it, call, i, call->stage->rows);
     return visit_bystanders(it, false)
                ? SNUG_OK

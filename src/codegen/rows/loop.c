@@ -9,15 +9,16 @@ enum {
 
 struct row_scheduler {
     const struct row_chain *chain;
-    const struct program *program;
     struct row_loop *loop;
-    uint32_t first;
+    uint32_t first, end;
+    uint8_t stage_at[MAX_STAGES]; /* For each place from the first on. */
 };
 
-static const struct argument *written_by(const struct program *program, uint32_t op)
+static const struct argument *written_by(const struct program *program, uint32_t op,
+                                         const struct lowered *lowered)
 {
     const struct value *output = program->values.at[program->source->ops.at[op].outputs.at[0]];
-    FOR_EACH_ARGUMENT (argument, program, op)
+    FOR_EACH_ARGUMENT (argument, lowered)
         if (argument->value == output)
             return argument;
     return NULL;
@@ -28,13 +29,16 @@ bool snug_can_stream(const struct program *program, uint32_t id)
     const struct op *op = &program->source->ops.at[id];
     const struct lowered *lowered = &program->ops[id];
     if (!lowered->calls.count || op->outputs.count != 1 ||
-        !is_value(program->source, op->outputs.at[0]) || op->has_effects || lowered->has_effects ||
-        !written_by(program, id))
+        !is_value(program->source, op->outputs.at[0]) ||
+        ((op->has_effects || lowered->has_effects) && !lowered->has_own_state))
         return false;
-    const struct argument *written = written_by(program, id);
+    const struct argument *written = written_by(program, id, lowered);
     bool has_rows = false;
-    FOR_EACH_ARGUMENT (argument, program, id) {
-        if (call->rows != lowered->calls.at->rows || argument->value->is_state ||
+    if (!written)
+        return false;
+    FOR_EACH_ARGUMENT (argument, lowered) {
+        if (call->rows != lowered->calls.at->rows ||
+            (argument->value->is_state && !lowered->has_own_state) ||
             (argument->value == written->value &&
              (!argument->spans != !written->spans || argument->row_bytes != written->row_bytes)))
             return false;
@@ -48,9 +52,18 @@ static struct row_stage *maker_of(const struct row_scheduler *it, uint32_t reade
                                   const struct argument *argument)
 {
     uint32_t id = argument->value->id;
-    uint32_t stage =
-        id < it->program->source->tensors.count ? it->chain->written_at[id] - it->first : reader;
-    return stage < reader ? &it->loop->stages[stage] : NULL;
+    uint32_t place =
+        id < it->chain->program->source->tensors.count ? it->chain->written_at[id] : SNUG_NONE;
+    if (place < it->first || place >= it->end || it->stage_at[place - it->first] >= reader)
+        return NULL;
+    return &it->loop->stages[it->stage_at[place - it->first]];
+}
+
+/* The stage that last reads the tensor; past the end if it outlasts the loop. */
+static uint32_t last_reader(const struct row_scheduler *it, const struct value *value)
+{
+    uint32_t place = it->chain->last_read_at[value->id];
+    return place < it->end ? it->stage_at[place - it->first] : it->loop->count;
 }
 
 static int32_t turn_of(const struct row_stage *stage, int32_t row)
@@ -58,21 +71,64 @@ static int32_t turn_of(const struct row_stage *stage, int32_t row)
     return stage->delay + row * stage->period;
 }
 
+/* The reader's rows that touch the operand, from the first to the last. */
+static struct row_span rows_that_read(const struct row_stage *reader,
+                                      const struct argument *argument)
+{
+    struct row_span rows = {0, reader->rows};
+    while (rows.first < rows.end &&
+           argument->spans[rows.first].first >= argument->spans[rows.first].end)
+        rows.first++;
+    while (rows.first < rows.end &&
+           argument->spans[rows.end - 1].first >= argument->spans[rows.end - 1].end)
+        rows.end--;
+    return rows;
+}
+
 /* At which the reader keeps pace with its input. */
 static int32_t period_after(const struct row_stage *maker, const struct row_stage *reader,
                             const struct argument *argument)
 {
-    int32_t middle = (reader->rows - 2) / 2;
-    if (3 * maker->rows < 2 * reader->rows && maker->rows + 2 < reader->rows)
-        return MAX(maker->period / ((reader->rows + maker->rows / 2) / maker->rows), 1);
+    struct row_span rows = rows_that_read(reader, argument);
+    int32_t count = rows.end - rows.first, middle = (rows.first + rows.end - 2) / 2;
+    if (count < 2)
+        return maker->period;
+    int32_t read = MAX(argument->spans[rows.end - 1].end - argument->spans[rows.first].first, 1);
+    if (3 * read < 2 * count && read + 2 < count)
+        return MAX(maker->period / ((count + read / 2) / read), 1);
     int32_t stride = argument->spans[middle + 1].end - argument->spans[middle].end;
     stride = MAX(stride, argument->spans[middle + 1].first - argument->spans[middle].first);
     return (int32_t)MIN((int64_t)maker->period * MAX(stride, 1), LONGEST_PERIOD);
 }
 
-static int32_t common_divisor(int32_t a, int32_t b)
+/* A stage that reads only whole tensors keeps pace with an earlier reader of one, or else takes as
+ * long as the first stage. */
+static int32_t period_of_root(const struct row_scheduler *it, uint32_t k)
 {
-    return b ? common_divisor(b, a % b) : a;
+    const struct row_stage *stages = it->loop->stages;
+    const struct argument *own = stages[k].lowered->calls.at->arguments;
+    struct row_stage unit = {.period = 1};
+    for (uint32_t j = 0; own->spans && j < k; j++) {
+        const struct argument *other = stages[j].lowered->calls.at->arguments;
+        if (other->value == own->value && other->spans && other->row_bytes == own->row_bytes)
+            return (int32_t)MIN(
+                MAX((int64_t)stages[j].period * period_after(&unit, &stages[k], own) /
+                        period_after(&unit, &stages[j], other),
+                    1),
+                LONGEST_PERIOD);
+    }
+    return MIN(FIRST_PERIOD * MAX((stages->rows + stages[k].rows / 2) / stages[k].rows, 1),
+               LONGEST_PERIOD);
+}
+
+/* One that starts further down its input starts later. */
+static int32_t delay_of_root(const struct row_stage *stage)
+{
+    const struct argument *input = stage->lowered->calls.at->arguments;
+    if (!input->spans || input->value == stage->output || input->oldest[0] == INT32_MAX)
+        return 0;
+    int32_t stride = period_after(&(struct row_stage){.period = 1}, stage, input);
+    return (int32_t)MIN((int64_t)input->oldest[0] / stride * stage->period, MAX_MOMENTS);
 }
 
 static bool set_periods(struct row_scheduler *it)
@@ -80,19 +136,17 @@ static bool set_periods(struct row_scheduler *it)
     struct row_stage *stages = it->loop->stages;
     int32_t divisor = 0;
     for (uint32_t k = 0; k < it->loop->count; k++) {
-        FOR_EACH_ARGUMENT (argument, it->program, stages[k].op) {
+        FOR_EACH_ARGUMENT (argument, stages[k].lowered) {
             const struct row_stage *maker = maker_of(it, k, argument);
-            if (maker && (!maker->written->spans || !argument->spans ||
+            if (maker && (!maker->written->spans || !argument->spans || argument->row_step > 1 ||
                           argument->row_bytes != maker->written->row_bytes))
                 return false;
             if (maker)
                 stages[k].period = MAX(stages[k].period, period_after(maker, &stages[k], argument));
         }
-        if (!stages[k].period) /* It reads only whole tensors, and takes as long as the first. */
-            stages[k].period =
-                MIN(FIRST_PERIOD * MAX((stages->rows + stages[k].rows / 2) / stages[k].rows, 1),
-                    LONGEST_PERIOD);
-        divisor = common_divisor(stages[k].period, divisor);
+        if (!stages[k].period)
+            stages[k].period = period_of_root(it, k);
+        divisor = (int32_t)gcd((uint64_t)stages[k].period, (uint64_t)divisor);
     }
     FOR_EACH_OF (struct row_stage, stage, stages, it->loop->count)
         stage->period /= divisor;
@@ -122,12 +176,12 @@ static int32_t next_row(const struct row_stage *stage, int32_t turn)
 static int32_t depth_of(const struct row_scheduler *it, uint32_t maker)
 {
     const struct row_stage *stages = it->loop->stages, *made = &stages[maker];
-    uint32_t last = it->chain->last_read_at[made->output->id] - it->first;
+    uint32_t last = last_reader(it, made->output);
     int32_t depth = 1;
     if (last >= it->loop->count || !made->written->spans)
         return 0;
     for (uint32_t k = maker + 1; k <= last; k++)
-        FOR_EACH_ARGUMENT (argument, it->program, stages[k].op)
+        FOR_EACH_ARGUMENT (argument, stages[k].lowered)
             for (int32_t row = 0; argument->value == made->output && row < made->rows; row++)
                 depth = MAX(depth,
                             row + 1 - argument->oldest[next_row(&stages[k], turn_of(made, row))]);
@@ -138,7 +192,7 @@ static uint64_t bytes_round(const struct row_scheduler *it, uint32_t k)
 {
     const struct row_stage *stages = it->loop->stages;
     uint64_t bytes = (uint64_t)depth_of(it, k) * (uint64_t)stages[k].written->row_bytes;
-    FOR_EACH_ARGUMENT (argument, it->program, stages[k].op) {
+    FOR_EACH_ARGUMENT (argument, stages[k].lowered) {
         const struct row_stage *maker = maker_of(it, k, argument);
         if (maker)
             bytes +=
@@ -152,10 +206,9 @@ static void delay_if_smaller(struct row_scheduler *it, uint32_t k)
 {
     struct row_stage *stages = it->loop->stages;
     int32_t early = stages[k].delay, late = INT32_MAX;
-    uint32_t last =
-        MIN(it->chain->last_read_at[stages[k].output->id] - it->first, it->loop->count - 1);
+    uint32_t last = MIN(last_reader(it, stages[k].output), it->loop->count - 1);
     for (uint32_t reader = k + 1; reader <= last; reader++)
-        FOR_EACH_ARGUMENT (argument, it->program, stages[reader].op)
+        FOR_EACH_ARGUMENT (argument, stages[reader].lowered)
             if (argument->value == stages[k].output)
                 late =
                     MIN(late, stages[reader].delay - lag_of(&stages[k], &stages[reader], argument));
@@ -169,15 +222,15 @@ static void delay_if_smaller(struct row_scheduler *it, uint32_t k)
 static void set_delays(struct row_scheduler *it)
 {
     struct row_loop *loop = it->loop;
-    int32_t start = 0;
+    int32_t start = INT32_MAX;
     for (uint32_t k = 0; k < loop->count; k++) {
         int32_t delay = INT32_MIN;
-        FOR_EACH_ARGUMENT (argument, it->program, loop->stages[k].op) {
+        FOR_EACH_ARGUMENT (argument, loop->stages[k].lowered) {
             const struct row_stage *maker = maker_of(it, k, argument);
             if (maker)
                 delay = MAX(delay, maker->delay + lag_of(maker, &loop->stages[k], argument));
         }
-        loop->stages[k].delay = delay == INT32_MIN ? 0 : delay;
+        loop->stages[k].delay = delay == INT32_MIN ? delay_of_root(&loop->stages[k]) : delay;
     }
     for (uint32_t k = loop->count; k-- > 0;) {
         delay_if_smaller(it, k);
@@ -190,18 +243,26 @@ static void set_delays(struct row_scheduler *it)
 }
 
 bool snug_schedule_loop(const struct row_chain *chain, uint32_t first, uint32_t end,
-                        struct row_loop *loop)
+                        const bool *pairs, struct row_loop *loop)
 {
     const struct program *program = chain->program;
-    struct row_scheduler it = {chain, program, loop, first};
-    *loop = (struct row_loop){.stages = loop->stages, .count = end - first};
-    for (uint32_t k = 0; k < loop->count; k++) {
-        uint32_t op = chain->ops.at[first + k];
-        const struct argument *written = written_by(program, op);
-        loop->stages[k] = (struct row_stage){.op = op,
-                                             .rows = program->ops[op].calls.at->rows,
-                                             .output = written->value,
-                                             .written = written};
+    struct row_scheduler it = {chain, loop, first, end, {0}};
+    *loop = (struct row_loop){.stages = loop->stages, .batch = 1};
+    for (uint32_t place = first; place < end; place++) {
+        bool is_pair = pairs && place + 1 < end && pairs[place + 1];
+        uint32_t maker = is_pair ? chain->ops.at[place] : SNUG_NONE;
+        it.stage_at[place - first] = (uint8_t)loop->count;
+        place += is_pair;
+        it.stage_at[place - first] = (uint8_t)loop->count;
+        uint32_t op = chain->ops.at[place];
+        const struct lowered *lowered = is_pair ? program->ops[op].with_maker : &program->ops[op];
+        const struct argument *written = written_by(program, op, lowered);
+        loop->stages[loop->count++] = (struct row_stage){.op = op,
+                                                         .maker = maker,
+                                                         .lowered = lowered,
+                                                         .rows = lowered->calls.at->rows,
+                                                         .output = written->value,
+                                                         .written = written};
     }
     if (!set_periods(&it))
         return false;
@@ -211,17 +272,25 @@ bool snug_schedule_loop(const struct row_chain *chain, uint32_t first, uint32_t 
     return (int64_t)loop->turns * loop->count <= MAX_MOMENTS;
 }
 
-uint64_t snug_loop_distance(const struct program *program, const struct row_loop *loop,
-                            const struct value *input, uint32_t stage)
+double snug_work_of_loop(const struct program *program, const struct row_loop *loop)
+{
+    double work = moments_of(loop) * snug_price_of(program, loop->batch > 1 ? "batch" : "turn");
+    FOR_EACH_OF (const struct row_stage, stage, loop->stages, loop->count)
+        work += stage->lowered->work + (calls_of(loop, stage) - 1) * stage->lowered->work_of_call;
+    return work;
+}
+
+uint64_t snug_loop_distance(const struct row_loop *loop, const struct value *input, uint32_t stage)
 {
     const struct row_stage *writer = &loop->stages[stage];
     int64_t distance = 0;
     for (uint32_t k = 0; k < loop->count; k++) {
         const struct row_stage *reader = &loop->stages[k];
-        FOR_EACH_ARGUMENT (argument, program, reader->op) {
+        FOR_EACH_ARGUMENT (argument, reader->lowered) {
             for (int32_t row = 0; argument->value == input && row < writer->rows; row++) {
-                /* An earlier stage has done with this turn's row. */
-                int32_t next = next_row(reader, turn_of(writer, row) + (k < stage));
+                /* An earlier stage has done with this batch. */
+                int32_t batch = turn_of(writer, row) / loop->batch + (k < stage);
+                int32_t next = next_row(reader, batch * loop->batch);
                 int64_t oldest = argument->oldest      ? argument->oldest[next]
                                  : next < reader->rows ? 0
                                                        : INT32_MAX;

@@ -18,9 +18,10 @@ enum {
     MAX_MOMENTS = 1 << 17
 };
 
-/* One operator of a loop. Its row r is due at the turn delay + r * period. */
+/* One operator of a loop, or a pair. Its row r is due at the turn delay + r * period. */
 struct row_stage {
-    uint32_t op;
+    uint32_t op, maker; /* The latter is the first of a pair, or SNUG_NONE. */
+    const struct lowered *lowered;
     int32_t rows, delay, period;
     const struct value *output;
     const struct argument *written; /* The output, as its first call takes it. */
@@ -31,71 +32,76 @@ struct row_loop {
     struct row_stage *stages;
     uint32_t count;
     int32_t turns;
-    uint64_t
-        room; /* For the plan to leave beside its operands, though its rows go wherever they can. */
+    int32_t batch; /* It takes so many turns at once, so a call may make several rows. */
+    /* For the plan to leave beside its operands, though its rows go wherever they can. */
+    uint64_t room;
 };
 
 /* The main region's operators in one order. */
 struct row_chain {
     const struct program *program;
     struct ids ops;
-    uint32_t *written_at,
-        *last_read_at; /* For each tensor; the latter is past the end for an output. */
-    uint64_t *before;  /* For each place: the bytes that are live before it. */
+    uint32_t *written_at;   /* For each tensor. */
+    uint32_t *last_read_at; /* Likewise; past the end for an output. */
+    uint64_t *before;       /* For each place: the bytes that are live before it. */
 };
 
-/* From some of the main region's steps in a plan with no loops. The program must be filled in. */
-snug_status snug_survey_rows(struct pool *pool, struct row_chain *chain, const snug_plan *plan,
-                             struct ids steps);
+/* In the order of a plan for the program's units, which are no loops. */
+snug_status snug_survey_rows(struct pool *pool, const struct program *program,
+                             const snug_plan *plan, struct row_chain *chain);
 
 bool snug_can_stream(const struct program *program, uint32_t op);
 
-/* Fills in a loop, whose stages have room, for the places [first, end). False if one of them reads
- * what another makes only at its end. */
+/* Fills in a loop, whose stages have room, for the places [first, end), with a batch of 1. If
+ * `pairs` holds for a place, its operator takes in the one before. False if an operator reads what
+ * another makes only at its end. */
 bool snug_schedule_loop(const struct row_chain *chain, uint32_t first, uint32_t end,
-                        struct row_loop *loop);
+                        const bool *pairs, struct row_loop *loop);
+
+/* Its instructions, by estimate. */
+double snug_work_of_loop(const struct program *program, const struct row_loop *loop);
 
 /* How far below the input, which the loop does not make, the stage's whole output must start. */
-uint64_t snug_loop_distance(const struct program *program, const struct row_loop *loop,
-                            const struct value *input, uint32_t stage);
+uint64_t snug_loop_distance(const struct row_loop *loop, const struct value *input, uint32_t stage);
 
-/* What a cover of the chain by loops and whole operators is chosen for. */
-struct row_aim {
-    double ceiling; /* On live bytes, as a share of the least that the estimates allow. */
-    bool asks_room; /* Its loops ask the plan for room for their inner rows. */
-    int power; /* If not 0: it minimises the sum of that power of each operator's live bytes. */
-};
-
-struct row_search;
-snug_status snug_start_row_search(struct pool *pool, const struct row_chain *chain,
-                                  struct row_search **search);
-snug_status snug_cover_with_loops(struct pool *pool, struct row_search *search, struct row_aim aim,
-                                  unit_vec *units);
-
-/* Times in a loop are moments: each turn has one for each stage. */
+/* Times in a loop are moments: each batch of turns has one for each stage. */
 static inline int32_t moment_of(const struct row_loop *loop, const struct row_stage *stage,
                                 int32_t row)
 {
-    return (stage->delay + row * stage->period) * (int32_t)loop->count +
+    return (stage->delay + row * stage->period) / loop->batch * (int32_t)loop->count +
            (int32_t)(stage - loop->stages);
+}
+
+static inline int32_t moments_of(const struct row_loop *loop)
+{
+    return (loop->turns + loop->batch - 1) / loop->batch * (int32_t)loop->count;
+}
+
+static inline int32_t calls_of(const struct row_loop *loop, const struct row_stage *stage)
+{
+    int32_t batches = (moment_of(loop, stage, stage->rows - 1) - moment_of(loop, stage, 0)) /
+                      (int32_t)loop->count;
+    return MIN(batches + 1, stage->rows);
 }
 
 /* Some bytes of a tensor, which are live over the moments [birth, death). */
 struct row_life {
     const struct value *value;
     int32_t first_byte, bytes, birth, death;
+    const struct row_stage *maker; /* NULL for an input. */
 };
 
 typedef VEC(struct row_life) life_vec;
 
 /* These add to a list. A stage's output has a life for each row, in order, unless it is written at
- * random. A whole output lasts to the end, and an input dies as it is read. */
-snug_status snug_list_made_rows(struct pool *pool, const struct program *program,
-                                const struct row_loop *loop, const struct row_stage *stage,
-                                life_vec *lives);
-snug_status snug_list_given_rows(struct pool *pool, const struct program *program,
-                                 const struct row_loop *loop, const struct value *input,
-                                 life_vec *lives);
+ * random. A whole output lasts to the end, and an input dies as it is read. Transient scratch has a
+ * life for each call. */
+snug_status snug_list_made_rows(struct pool *pool, const struct row_loop *loop,
+                                const struct row_stage *stage, life_vec *lives);
+snug_status snug_list_given_rows(struct pool *pool, const struct row_loop *loop,
+                                 const struct value *input, life_vec *lives);
+/* All that goes wherever the arena is free: inner rows and transient scratch. */
+snug_status snug_list_loose_rows(struct pool *pool, const struct row_loop *loop, life_vec *lives);
 
 /* The stage that makes the tensor, or NULL. */
 static inline const struct row_stage *stage_of(const struct row_loop *loop,
@@ -108,8 +114,8 @@ static inline const struct row_stage *stage_of(const struct row_loop *loop,
 }
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): a declaration takes none. */
-#define FOR_EACH_ARGUMENT(argument, program, op)                                                   \
-    FOR_EACH (const struct kernel_call, call, (program)->ops[op].calls)                            \
+#define FOR_EACH_ARGUMENT(argument, lowered)                                                       \
+    FOR_EACH (const struct kernel_call, call, (lowered)->calls)                                    \
         FOR_EACH_OF (const struct argument, argument, call->arguments, call->argument_count)
 /* NOLINTEND(bugprone-macro-parentheses) */
 

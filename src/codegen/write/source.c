@@ -23,7 +23,7 @@ static void put_address(const struct c_writer *writer, struct address address)
 
 static void put_parameters_name(const struct c_writer *writer, const struct statement *statement)
 {
-    const struct lowered *lowered = &writer->script->program.ops[statement->op];
+    const struct lowered *lowered = lowered_of(writer->script, statement);
     snug_put_format(writer->out, "op%" PRIu32, statement->op);
     if (lowered->calls.count > 1)
         snug_put_format(writer->out, "_%td", statement->call - lowered->calls.at + 1);
@@ -67,7 +67,7 @@ static snug_status put_constants(const struct c_writer *writer)
             snug_put_array(writer->out, &program->arrays.at[i]);
     snug_put(writer->out, "\n");
     FOR_EACH (const struct statement, statement, script->statements) {
-        const struct lowered *lowered = &program->ops[statement->op];
+        const struct lowered *lowered = lowered_of(script, statement);
         const struct operation *operation = &program->operations[statement->op];
         if (!is_put[statement->op])
             NEW(writer->pool, is_put[statement->op], lowered->calls.count + 1);
@@ -92,10 +92,10 @@ static void put_call(const struct c_writer *writer, const struct statement *stat
     const struct kernel_call *call = statement->call;
     const struct row_stage *stage = statement->stage;
     if (stage)
-        snug_put_format(writer->out,
-                        "if ((row = row_due(turn, %" PRId32 ", %" PRId32 ", %" PRId32
-                        ")) >= 0)\n%*s",
-                        stage->delay, stage->period, stage->rows, indent + 4, "");
+        snug_put_format(
+            writer->out,
+            "if (find_due(&due, turn, %" PRId32 ", %" PRId32 ", %" PRId32 ", %" PRId32 "))\n%*s",
+            statement->loop->batch, stage->delay, stage->period, stage->rows, indent + 4, "");
     snug_put_format(writer->out, "{ %s(&", call->kernel->name);
     put_parameters_name(writer, statement);
     for (size_t i = 0; i < call->argument_count; i++) {
@@ -109,7 +109,7 @@ static void put_call(const struct c_writer *writer, const struct statement *stat
         put_address(writer, address);
         snug_put_format(writer->out, ", %" PRId32 ")", call->arguments[i].row_bytes);
     }
-    snug_put_format(writer->out, stage ? ", row, row + 1); }\n" : ", 0, %" PRId32 "); }\n",
+    snug_put_format(writer->out, stage ? ", due.first, due.end); }\n" : ", 0, %" PRId32 "); }\n",
                     call->rows);
     if (writer->script->program.ops[statement->op].is_feed)
         snug_put_format(writer->out, "%*sif (reader.status != 0)\n%*sreturn reader.status;\n",
@@ -171,8 +171,10 @@ static void put_statement(const struct c_writer *writer, const struct statement 
         snug_put_format(out, ", %" PRId32 ");\n", statement->addresses[1].bytes);
         break;
     case STATEMENT_TURNS:
-        snug_put_format(out, "for (int32_t turn = 0, row; turn < %" PRId32 "; turn++) {\n",
-                        statement->turns);
+        snug_put_format(out,
+                        "for (int32_t turn = 0; turn < %" PRId32 "; turn += %" PRId32
+                        ") {\n%*sstruct due_rows due;\n",
+                        statement->loop->turns, statement->loop->batch, *indent + 4, "");
         break;
     case STATEMENT_IF:
         put_test(writer, "if (", *statement->addresses, ") {\n");

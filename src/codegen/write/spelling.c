@@ -47,8 +47,8 @@ void snug_put_array(struct out *out, const struct array *array)
     size_t across = array->type == ELEMENT_FLOAT32        ? 6
                     : snug_element_width(array->type) < 4 ? 16
                                                           : 8;
-    snug_put_format(out, "static const %s %s[%zu] = {", TYPES[array->type], array->name,
-                    MAX(array->count, 1));
+    snug_put_format(out, "static const %s %s[%zu]%s = {", TYPES[array->type], array->name,
+                    MAX(array->count, 1), array->type == ELEMENT_INT8 ? " WORD_ALIGNED" : "");
     for (size_t i = 0; i < array->count; i++) {
         snug_put(out, i % across == 0 && array->count > across ? (i ? ",\n    " : "\n    ")
                       : i                                      ? ", "
@@ -101,7 +101,8 @@ static void put_kernel_file(struct out *out, const char *name, size_t length, bo
     for (const char *line = text, *next; line < end; line = next) {
         next = strchr(line, '\n') + 1;
         if (starts_with(line, "#ifndef SNUG_KERNELS") ||
-            starts_with(line, "#define SNUG_KERNELS") || starts_with(line, "#include") ||
+            starts_with(line, "#define SNUG_KERNELS") ||
+            (starts_with(line, "#include") && !starts_with(line, "#include <arm_")) ||
             (*line == '\n' && follows_blank))
             continue;
         follows_blank = *line == '\n';
@@ -116,6 +117,7 @@ snug_status snug_put_kernels(struct c_writer *writer, const char *only)
     while (snug_kernel_files[count].name)
         count++;
     NEW(writer->pool, is_put, count);
+    put_kernel_file(writer->out, "rows", strlen("rows"), is_put);
     if (only)
         put_kernel_file(writer->out, only, strlen(only), is_put);
     FOR_EACH (const struct statement, statement, writer->script->statements) {

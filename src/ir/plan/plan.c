@@ -84,16 +84,13 @@ snug_status snug_count_reruns(struct pool *pool, const snug_graph *graph, snug_p
 void snug_plan_seal(snug_plan *plan, const snug_options *options, uint64_t needed,
                     uint64_t lower_bound)
 {
-    plan->info = (snug_plan_info){plan->memories.count,
-                                  plan->buffers.count,
-                                  plan->steps.count,
-                                  plan->blocks.count,
-                                  needed,
-                                  MIN(lower_bound, needed),
-                                  plan->account.peak,
-                                  plan->info.rerun_count,
-                                  plan->info.flops,
-                                  plan->info.added_flops};
+    plan->info.memory_count = plan->memories.count;
+    plan->info.buffer_count = plan->buffers.count;
+    plan->info.step_count = plan->steps.count;
+    plan->info.block_count = plan->blocks.count;
+    plan->info.needed = needed;
+    plan->info.lower_bound = MIN(lower_bound, needed);
+    plan->info.peak = plan->account.peak;
     plan->account.alignment = lcm(plan->account.alignment, options->alignment);
     plan->account.options = *options;
     plan->account.options.allocator = NULL;

@@ -49,8 +49,9 @@ struct account {
     uint64_t beside_tensors;
     /* For a compiled model: its own, and the original's on its runtime, where that is known. */
     struct running_cost compiled, interpreted;
-    const char *compared_on; /* The processor. */
-    snug_arena arena;        /* On the processor that the options name; else its total is 0. */
+    uint64_t whole_instructions; /* Its own with no loops. */
+    const char *compared_on;     /* The processor. */
+    snug_arena arena;            /* On the processor that the options name; else its total is 0. */
     snug_arena common[COMMON_CPUS]; /* Without one: on those common ones that the plan suits. */
     uint64_t packing_bound;         /* For this order and sharing. */
     uint64_t order_floor;           /* For this order. */
@@ -76,6 +77,30 @@ struct way_down {
     uint64_t arena;
 };
 
+/* An operator of a loop over rows. Its row r is due at the turn delay + r * period. */
+struct planned_stage {
+    const char *name;
+    int32_t rows, delay, period;
+};
+
+/* A tensor that is never whole: each of its rows has an offset, which others have before and after.
+ */
+struct ring {
+    const char *name;
+    uint32_t tensor, stage; /* That makes it. */
+    uint64_t row_bytes;
+    const uint64_t *offsets;
+};
+
+/* A step of a compiled model that runs several operators (codegen/rows/loop.h). */
+struct planned_loop {
+    uint32_t step;
+    int32_t turns, batch;
+    uint64_t unit; /* Of the offsets, in which they fit 16 bits. */
+    VEC(struct planned_stage) stages;
+    VEC(struct ring) rings;
+};
+
 struct snug_plan {
     struct pool pool;
     snug_plan_info info;
@@ -83,8 +108,9 @@ struct snug_plan {
     VEC(snug_buffer) buffers;
     VEC(snug_step) steps;
     VEC(snug_block) blocks; /* None in a plan for bare buffers. */
-    const char *kernels;    /* The only family of kernels for which it holds, or NULL. */
-    snug_graph *own_graph;  /* What it is a plan of, if that has more tensors than its model. */
+    VEC(struct planned_loop) loops;
+    const char *kernels;   /* The only family of kernels for which it holds, or NULL. */
+    snug_graph *own_graph; /* What it is a plan of, if that has more tensors than its model. */
     struct account account;
     bool is_timed;        /* It is for a target, and has the next two. */
     uint64_t *capacities; /* For each memory. */
@@ -96,6 +122,14 @@ struct snug_plan {
     snug_error outcome; /* Of the call that handed it out. */
     bool states_sizes; /* It is a compiler's own, and its reader has verified each buffer's size. */
 };
+
+static inline const struct planned_loop *loop_at(const snug_plan *plan, const snug_step *step)
+{
+    FOR_EACH (const struct planned_loop, loop, plan->loops)
+        if (loop->step == (uint32_t)(step - plan->steps.at))
+            return loop;
+    return NULL;
+}
 
 /* Beside the reserve. */
 static inline uint64_t bytes_to_fit(const snug_plan *plan)

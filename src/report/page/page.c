@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "codegen/compiled.h"
 #include "report/prose.h"
 #include "report/summary.h"
 
@@ -53,8 +54,8 @@ static const char *put_up_to(struct out *out, const char *rest, const char *slot
     return found + strlen(slot);
 }
 
-static snug_status write_page(struct pool *scratch, const snug_model *model,
-                              const struct scenes *scenes, struct out *out)
+static snug_status write_page(struct pool *scratch, const snug_model *model, const snug_plan *plan,
+                              const snug_model *drawn, const struct scenes *scenes, struct out *out)
 {
     struct out *filter;
     NEW(scratch, filter, 1);
@@ -63,21 +64,25 @@ static snug_status write_page(struct pool *scratch, const snug_model *model,
     snug_put_name_as_text(out, snug_title_of(model), COLUMNS);
     rest = put_up_to(out, rest, "{{summary}}");
     filter->sink = pass_as_text;
-    TRY(snug_write_summary(scratch, model, scenes->after.plan, filter));
+    TRY(snug_write_summary(scratch, model, plan, filter));
     snug_flush(filter);
     rest = put_up_to(out, rest, "{{data}}");
     filter->sink = pass_as_script;
-    TRY(snug_write_page_data(scratch, model, scenes, filter));
+    TRY(snug_write_page_data(scratch, drawn, scenes, filter));
     snug_flush(filter);
     snug_put(out, rest);
     return SNUG_OK;
 }
 
 snug_status snug_write_view(struct pool *scratch, const snug_model *model, const snug_plan *plan,
-                            const snug_plan *own, snug_output output, struct out *out)
+                            const snug_plan *own, snug_output output, struct out *out,
+                            snug_error *err)
 {
+    const snug_model *drawn = model;
+    const snug_plan *unrolled = plan;
     struct scenes scenes;
-    TRY(snug_stage_scenes(scratch, model, plan, own, &scenes));
-    return output == SNUG_OUTPUT_REPORT ? write_page(scratch, model, &scenes, out)
-                                        : snug_write_picture(scratch, model, &scenes, out);
+    TRY(snug_unroll(scratch, &drawn, &unrolled, err));
+    TRY(snug_stage_scenes(scratch, drawn, unrolled, own, &scenes));
+    return output == SNUG_OUTPUT_REPORT ? write_page(scratch, model, plan, drawn, &scenes, out)
+                                        : snug_write_picture(scratch, drawn, &scenes, out);
 }

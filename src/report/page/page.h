@@ -13,7 +13,8 @@ static inline bool is_compared_with_runtime(const snug_model *model, const snug_
 /* `own` is that layout, or NULL if there is none or tiling has kept it. `output` is
  * SNUG_OUTPUT_REPORT or SNUG_OUTPUT_PICTURE. */
 snug_status snug_write_view(struct pool *scratch, const snug_model *model, const snug_plan *plan,
-                            const snug_plan *own, snug_output output, struct out *out);
+                            const snug_plan *own, snug_output output, struct out *out,
+                            snug_error *err);
 
 snug_status snug_write_picture(struct pool *scratch, const snug_model *model,
                                const struct scenes *scenes, struct out *out);

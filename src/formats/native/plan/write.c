@@ -53,6 +53,31 @@ static void put_regions(struct out *out, const snug_plan *plan, const snug_step 
     snug_put(out, "]");
 }
 
+static void put_loop(struct out *out, const struct planned_loop *loop)
+{
+    snug_put_format(out,
+                    ", \"loop\": {\"turns\": %" PRId32 ", \"batch\": %" PRId32 ", \"stages\": [",
+                    loop->turns, loop->batch);
+    FOR_EACH (const struct planned_stage, stage, loop->stages) {
+        snug_put(out, stage == loop->stages.at ? "\n    {\"name\": " : ",\n    {\"name\": ");
+        snug_put_json_string(out, stage->name);
+        snug_put_format(out,
+                        ", \"rows\": %" PRId32 ", \"delay\": %" PRId32 ", \"period\": %" PRId32 "}",
+                        stage->rows, stage->delay, stage->period);
+    }
+    snug_put(out, "], \"rings\": [");
+    FOR_EACH (const struct ring, ring, loop->rings) {
+        snug_put(out, ring == loop->rings.at ? "\n    {\"name\": " : ",\n    {\"name\": ");
+        snug_put_json_string(out, ring->name);
+        snug_put_format(out, ", \"stage\": %" PRIu32 ", \"row_size\": %" PRIu64 ", \"offsets\": [",
+                        ring->stage, ring->row_bytes);
+        for (int32_t row = 0; row < loop->stages.at[ring->stage].rows; row++)
+            snug_put_format(out, "%s%" PRIu64, row ? ", " : "", ring->offsets[row]);
+        snug_put(out, "]}");
+    }
+    snug_put(out, "]}");
+}
+
 /* Recurses as deep as regions nest. */
 static void put_steps(struct out *out, const snug_plan *plan, const snug_block *block, int depth)
 {
@@ -74,6 +99,8 @@ static void put_steps(struct out *out, const snug_plan *plan, const snug_block *
             put_list(out, ", \"scratch\": ", step->scratch, true);
         if (step->block_count)
             put_regions(out, plan, step, depth);
+        if (loop_at(plan, step))
+            put_loop(out, loop_at(plan, step));
         snug_put(out, "}");
     }
     snug_put(out, "]");

@@ -1,0 +1,36 @@
+/* Lays the constants of a layer of int8 out for its kernel. */
+#ifndef SNUG_CODEGEN_LOWER_PACKING_H
+#define SNUG_CODEGEN_LOWER_PACKING_H
+
+#include "codegen/kernels/channel_filters.h"
+#include "codegen/kernels/packed_weights.h"
+#include "codegen/lower/layers.h"
+
+/* Also of weights of 4 bits. */
+int8_t snug_weight_at(const struct value *weights, int64_t index);
+
+static inline int32_t int32_bias_at(const struct weighted_layer *layer, int32_t channel)
+{
+    return layer->bias->data ? ((const int32_t *)layer->bias->data)[channel] : 0;
+}
+
+static inline int32_t taps_of(const struct weighted_layer *layer)
+{
+    return layer->window.y.taps * layer->window.x.taps;
+}
+
+/* For the latest call's field `filter`, as dense_by_rows_int8.h has it if the layer sums rows. Each
+ * group of channels starts a block. */
+snug_status snug_pack_weights(struct lowering *it, const struct weighted_layer *layer,
+                              struct packed_weights *field);
+/* For its field `filters`. */
+snug_status snug_pack_filters(struct lowering *it, const struct weighted_layer *layer,
+                              struct channel_filters *field);
+
+/* What multiply_packed and filter_row take, for the estimate. */
+snug_status snug_count_packed(struct lowering *it, double vectors,
+                              const struct packed_weights *filter, int32_t channels);
+snug_status snug_count_filters(struct lowering *it, const struct channel_filters *filters,
+                               int32_t images, int32_t group);
+
+#endif

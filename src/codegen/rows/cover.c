@@ -1,0 +1,80 @@
+/* The shortest path through a chain's stretches. */
+#include <math.h>
+
+#include "codegen/rows/search.h"
+
+static double cost_of(const struct row_search *search, const struct stretch *stretch,
+                      struct row_aim aim)
+{
+    double share = (double)stretch->peak / (double)MAX(aim.ceiling, 1);
+    double height = aim.weight * (stretch->end - stretch->first) / (double)search->chain.ops.count;
+    for (int i = 0; i < aim.power; i++)
+        height *= share;
+    if (aim.shuns_cuts)
+        height =
+            aim.weight * (double)search->chain.before[stretch->first] / (double)MAX(aim.ceiling, 1);
+    return stretch->work + height * search->whole_work;
+}
+
+struct cover snug_find_cover(struct row_search *search, struct row_aim aim)
+{
+    uint32_t count = (uint32_t)search->chain.ops.count;
+    struct cover cover = {0};
+    for (uint32_t place = 0; place <= count; place++)
+        search->costs[place] = place < count ? INFINITY : 0;
+    for (size_t i = search->stretches.count; i-- > 0;) {
+        const struct stretch *stretch = &search->stretches.at[i];
+        double cost = stretch->peak <= aim.ceiling
+                          ? cost_of(search, stretch, aim) + search->costs[stretch->end]
+                          : INFINITY;
+        if (cost <= search->costs[stretch->first])
+            search->costs[stretch->first] = cost, search->choices[stretch->first] = stretch;
+    }
+    if (isinf(search->costs[0]))
+        return (struct cover){.peak = SNUG_UNSET, .work = INFINITY};
+    for (uint32_t place = 0; place < count; place = search->choices[place]->end) {
+        const struct stretch *stretch = search->choices[place];
+        cover.peak = MAX(cover.peak, stretch->peak);
+        cover.work += stretch->work;
+        cover.digest += (uint64_t)(stretch - search->stretches.at);
+        cover.digest = next_random(&cover.digest);
+    }
+    cover.digest += aim.asks_room;
+    return cover;
+}
+
+uint64_t snug_lowest_ceiling(struct row_search *search)
+{
+    uint64_t low = 0, high = snug_find_cover(search, (struct row_aim){.ceiling = INT64_MAX}).peak;
+    while (low < high) {
+        uint64_t middle = low + (high - low) / 2;
+        struct cover cover = snug_find_cover(search, (struct row_aim){.ceiling = middle});
+        if (cover.work <= search->most_work)
+            high = cover.peak;
+        else
+            low = middle + 1;
+    }
+    return high;
+}
+
+snug_status snug_build_cover(struct pool *pool, struct row_search *search, struct row_aim aim,
+                             struct cover *cover)
+{
+    *cover = snug_find_cover(search, aim);
+    for (uint32_t place = 0; place < search->chain.ops.count; place = search->choices[place]->end) {
+        const struct stretch *stretch = search->choices[place];
+        struct row_loop *loop = NULL;
+        if (stretch->batch) {
+            NEW(pool, loop, 1);
+            NEW(pool, loop->stages, stretch->end - place);
+            snug_schedule_stretch(search, stretch, loop);
+        }
+        if (loop && aim.asks_room) {
+            search->lives.count = 0;
+            TRY(snug_list_loose_rows(search->pool, loop, &search->lives));
+            loop->room = (uint64_t)snug_most_live(search, loop);
+        }
+        PUSH(pool, cover->units, (struct unit){search->chain.ops.at[stretch->end - 1], loop});
+    }
+    return SNUG_OK;
+}
