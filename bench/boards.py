@@ -17,7 +17,7 @@ from pathlib import Path
 FOLDER = Path(__file__).resolve().parent / "board"
 MAIN = FOLDER / "main.c"
 STRICT = ["-std=c99", "-pedantic", "-Wall", "-Wextra", "-Werror"]
-QUIET = "-display none -serial none -monitor none -nic none -semihosting -kernel board".split()
+QUIET = "-display none -serial none -monitor none -nic none -semihosting -kernel board"
 
 
 @dataclass(frozen=True)
@@ -26,22 +26,21 @@ class Board:
     flags: str
     linking: str
     emulator: str
-    clock: int  # The address of a counter, and its rate.
-    hertz: int
+    clock: int  # The address of a counter.
 
     def is_here(self) -> bool:
         return all(map(shutil.which, [self.prefix + "gcc", self.emulator.split()[0]]))
 
 
-def _arm(flags: str, machine: str, memory: int, clock: int, hertz: int) -> Board:
+def _arm(flags: str, machine: str, memory: int, clock: int) -> Board:
     linking = f"--specs=rdimon.specs -Wl,--section-start=.vectors=0,-Ttext-segment={memory:#x}"
     emulator = f"qemu-system-arm -machine {machine}"
-    return Board("arm-none-eabi-", f"-mthumb {flags}", linking, emulator, clock, hertz)
+    return Board("arm-none-eabi-", f"-mthumb {flags}", linking, emulator, clock)
 
 
 def _mps2(flags: str) -> Board:
     """Its Cortex-M4 also runs what is built for the smaller cores."""
-    return _arm(flags, "mps2-an386", 0x21000000, 0x40028018, 25_000_000)
+    return _arm(flags, "mps2-an386", 0x21000000, 0x40028018)
 
 
 def _risc_v(flags: str) -> Board:
@@ -50,16 +49,14 @@ def _risc_v(flags: str) -> Board:
     linking += "".join(f",--defsym=__{name}={at:#x}" for name, at in places.items())
     emulator = "qemu-system-riscv32 -machine virt -bios none"
     flags = f"--specs=picolibc.specs -mcmodel=medany {flags}"
-    return Board("riscv64-unknown-elf-", flags, linking, emulator, 0x200BFF8, 10_000_000)
+    return Board("riscv64-unknown-elf-", flags, linking, emulator, 0x200BFF8)
 
 
 BOARDS = {
     "cortex-m0plus": _mps2("-mcpu=cortex-m0plus"),
     "cortex-m3": _mps2("-mcpu=cortex-m3"),
     "cortex-m4": _mps2("-mcpu=cortex-m4 -mfpu=fpv4-sp-d16 -mfloat-abi=hard"),
-    "cortex-m55": _arm(
-        "-mcpu=cortex-m55 -mfloat-abi=hard", "mps3-an547", 0x60000000, 0x49302018, 32_000_000
-    ),
+    "cortex-m55": _arm("-mcpu=cortex-m55 -mfloat-abi=hard", "mps3-an547", 0x60000000, 0x49302018),
     "rv32": _risc_v("-march=rv32imac -mabi=ilp32"),
     "esp32p4": _risc_v("-march=rv32imafc -mabi=ilp32f"),
 }
@@ -99,7 +96,14 @@ def _compiler(board: Board, name: str, folder: Path) -> list[str]:
         return [board.prefix + "gcc", *board.flags.split()]
     library = Path(call([board.prefix + "gcc", "-print-file-name=libc.a"], folder).strip())
     root = f"--sysroot={library.parents[1]}"
-    return [name, "--target=arm-none-eabi", "-fshort-enums", root, *board.flags.split()]
+    return [
+        name,
+        "--target=arm-none-eabi",
+        "-fshort-enums",
+        "-munaligned-access",
+        root,
+        *board.flags.split(),
+    ]
 
 
 def build(
@@ -117,7 +121,9 @@ def build(
         source = folder / "timed.c"
         source.write_text(_with_timed_calls((folder / "net.c").read_text(), board))
     call([*_compiler(board, compiler, folder), *STRICT, level, "-c", source, "-o", "net.o"], folder)
-    defines = [f"-DRUNS={runs}", f"-DCLOCK={board.clock:#x}", "-I.", "-Wl,--wrap=net_run"]
+    entry = "net_run_rows" if "net_run_rows" in (folder / "net.h").read_text() else "net_run"
+    defines = [f"-DRUNS={runs}", f"-DCLOCK={board.clock:#x}", "-I.", f"-Wl,--wrap={entry}"]
+    defines += [f"-DREAL_RUN=__real_{entry}", f"-DWRAPPED_RUN=__wrap_{entry}"]
     files = ["net.o", MAIN, FOLDER / "board.c", *board.linking.split(), "-lm", "-o", "board"]
     call([*_compiler(board, "gcc", folder), *STRICT, "-O2", *defines, *files], folder)
 
@@ -135,7 +141,7 @@ def write_random_inputs(folder: Path) -> None:
 
 
 def emulator_of(cpu: str, shift: int) -> list[str]:
-    return [*BOARDS[cpu].emulator.split(), "-icount", f"shift={shift},sleep=off", *QUIET]
+    return [*BOARDS[cpu].emulator.split(), "-icount", f"shift={shift},sleep=off", *QUIET.split()]
 
 
 def run(cpu: str, folder: Path, shift: int = 2) -> Run:
@@ -143,7 +149,8 @@ def run(cpu: str, folder: Path, shift: int = 2) -> Run:
     counts, whose 32 bits wrap sooner."""
     board = BOARDS[cpu]
     said = call(emulator_of(cpu, shift), folder)
-    per_tick = 1e9 / board.hertz / 2**shift
+    known = re.search(r"(\d+) instructions take (\d+)", said)
+    per_tick = int(known[1]) / int(known[2]) if known else 0
     runs = [tuple(map(int, found)) for found in re.findall(r"stack (\d+) ticks (\d+)", said)]
     calls = re.findall(r"call (\d+) ticks (\d+)", said)
     text, data = call([board.prefix + "size", "net.o"], folder).splitlines()[1].split()[:2]

@@ -24,7 +24,7 @@ from measure import BUILT, print_header, print_row
 TABLE = Path(__file__).resolve().parents[1] / "src/codegen/instructions.h"
 WAYS = [[], ["--whole-tensors"]]
 FOLDS = 4
-MOST_INSTRUCTIONS = 2e8  # By the present estimate. Larger runs only take time.
+MOST_INSTRUCTIONS = 1e8  # By the present estimate. Larger runs only take time.
 TIMING = 4  # The instructions that timing a call adds to it, and as many between calls.
 SMALLEST = 20_000  # Below so many instructions, a model's error is not reported.
 

@@ -1,5 +1,6 @@
 /* Changes to the graph before it is lowered. Operators keep their numbers, as far as they can. */
 #include "codegen/program.h"
+#include "ops/table.h"
 
 enum {
     IMAGE_RANK = 4
@@ -126,14 +127,6 @@ static uint32_t only_reader(const snug_graph *graph, const struct operation *ope
                : SNUG_NONE;
 }
 
-static uint64_t elements_in(const struct tensor *tensor)
-{
-    uint64_t count = 1;
-    for (size_t axis = 0; axis < tensor->rank; axis++)
-        count = saturating_mul(count, (uint64_t)tensor->shape[axis]);
-    return count;
-}
-
 static uint32_t output_of(const struct preparer *it, uint32_t op)
 {
     return it->source->ops.at[op].outputs.at[0];
@@ -147,7 +140,7 @@ static bool only_changes_shape(const struct preparer *it, uint32_t reshape)
         return false;
     const struct tensor *input = &it->source->tensors.at[op->inputs.at[0]],
                         *output = &it->source->tensors.at[op->outputs.at[0]];
-    return elements_in(input) == elements_in(output) && strcmp(input->type, output->type) == 0 &&
+    return elements_of(input) == elements_of(output) && strcmp(input->type, output->type) == 0 &&
            (have_one_scale(input, output) ||
             !(input->quantisation.count + output->quantisation.count));
 }
@@ -174,7 +167,7 @@ uint32_t snug_quantiser_of(const snug_graph *graph, const struct operation *oper
     const struct tensor *from = &graph->tensors.at[tensor],
                         *to = &graph->tensors.at[graph->ops.at[id].outputs.at[0]];
     return strcmp(from->type, "float32") == 0 && strcmp(to->type, "int8") == 0 &&
-                   elements_in(from) == elements_in(to)
+                   elements_of(from) == elements_of(to)
                ? id
                : SNUG_NONE;
 }

@@ -38,6 +38,13 @@ static uint64_t rounded(uint64_t number)
     return (number + unit / 2) / unit * unit;
 }
 
+/* Whether the estimate of instructions was fitted to counts on that instruction set. */
+static bool is_counted(const char *cpu)
+{
+    return strncmp(cpu, "cortex", 6) == 0 || strcmp(cpu, "rv32") == 0 ||
+           strcmp(cpu, "esp32p4") == 0;
+}
+
 static void put_row(struct out *out, const char *label, uint64_t ours, uint64_t theirs,
                     const char *note)
 {
@@ -75,6 +82,9 @@ static void put_loops(const snug_model *model, const snug_plan *plan, struct out
 
 static bool quantises_an_input(const struct program *program)
 {
+    if (program->fed &&
+        snug_quantiser_of(program->source, program->operations, program->fed->id) != SNUG_NONE)
+        return true;
     FOR_EACH (const uint32_t, input, program->source->regions.at[SNUG_MAIN_REGION].inputs)
         if (snug_quantiser_of(program->source, program->operations, *input) != SNUG_NONE)
             return true;
@@ -100,7 +110,7 @@ snug_status snug_write_compiled(struct pool *scratch, const snug_model *model,
     put_row(out, "flash", rounded(ours->flash), theirs->flash,
             theirs->flash ? "about; theirs is the file alone" : "about");
     put_row(out, "instructions", rounded(ours->instructions), rounded(theirs->instructions),
-            "roughly");
+            is_counted(plan->account.compared_on) ? "about" : "roughly");
     /* The plan's peak leaves the rows of loops out, so it would mislead. */
     if (plan->loops.count)
         put_loops(model, plan, out);

@@ -4,10 +4,10 @@ import subprocess
 from pathlib import Path
 
 import numpy as np
+from bench import boards
 from tflite_micro.python.tflite_micro import runtime
 
 import micro
-from bench import boards
 from command import snugfit, write
 from tflite_builder import schema
 

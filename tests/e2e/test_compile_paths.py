@@ -5,8 +5,8 @@ import shutil
 
 import numpy as np
 import pytest
-
 from bench.boards import BOARDS
+
 from command import EXAMPLE_MODEL
 from compiled import agrees, compile_model, expected_of, prove_compiled, run_on_board
 from operators import INT8
@@ -39,7 +39,7 @@ def layers(seed):
 
 
 def scales(seed):
-    """Each channel's scale is anything from nothing to a gain, and small sums meet every rounding."""
+    """Each channel's scale is from nothing to a gain, and small sums meet every rounding."""
     cnn, outputs = Cnn(seed), []
     x = cnn.graph.input(cnn.graph.tensor((1, 9, 9, 21), INT8, 1.0, 3))
     for exponents in ([-40, -31, -9, -3, -2], [-2, -1, -0.5], [-6, -1, 0, 2]):

@@ -2,7 +2,7 @@
 #ifndef SNUG_KERNELS_RECURRENT_DOTS_H
 #define SNUG_KERNELS_RECURRENT_DOTS_H
 
-#include "simd.h"
+#include "packed_weights.h"
 
 /* The start may be any number, so the total wraps. The products alone must fit. */
 HELPER int32_t recurrent_dot_int8(int32_t start, const int8_t *weights, const int8_t *x,
@@ -34,6 +34,46 @@ HELPER int32_t recurrent_dot_int8(int32_t start, const int8_t *weights, const in
     for (int32_t i = done; i < count; i++)
         sum += weights[i] * x[i];
     return (int32_t)((uint32_t)start + (uint32_t)sum);
+}
+
+HELPER int32_t recurrent_dot_int16(int32_t start, const int16_t *weights, const int16_t *x,
+                                   int32_t count)
+{
+    int32_t sum = start;
+#if defined(WITH_HELIUM)
+    const int32_t done = count & -8;
+    for (int32_t i = 0; i < done; i += 8)
+        sum = vmladavaq_s16(sum, vldrhq_s16(weights + i), vldrhq_s16(x + i));
+#elif defined(WITH_DSP)
+    const int32_t done = count & -4;
+    for (int32_t i = 0; i < done; i += 4)
+        sum = __smlad(word_at(weights + i + 2), word_at(x + i + 2),
+                      __smlad(word_at(weights + i), word_at(x + i), sum));
+#else
+    const int32_t done = 0;
+#endif
+    for (int32_t i = done; i < count; i++)
+        sum = plus_product(sum, weights[i], x[i]);
+    return sum;
+}
+
+/* A matrix whose rows go four at a time: blocks as in packed_weights.h, without their scales. */
+HELPER void four_recurrent_dots(const int8_t *blocks, ptrdiff_t block, const int8_t *x,
+                                int32_t depth, int32_t *sums)
+{
+    const int8_t *at = blocks + block * (block_bytes(depth) - PACKED_SCALES);
+    struct four_sums s = biases_at(at);
+    sums[0] = s.a, sums[1] = s.b, sums[2] = s.c, sums[3] = s.d;
+    add_block(at + PACKED_BIASES, x, depth, sums);
+}
+
+/* A short vector may need a copy, with room after it. */
+HELPER const int8_t *with_room(const int8_t *x, int32_t depth, int8_t (*room)[16])
+{
+    if (depth % 4 == 0 || depth > 16)
+        return x;
+    memset(*room, 0, sizeof *room);
+    return memcpy(*room, x, (size_t)depth);
 }
 
 HELPER float recurrent_dot_float(const float *weights, const float *x, int32_t count)

@@ -9,9 +9,9 @@
 
 struct svdf_int8 {
     struct svdf_shape shape;
-    const int8_t *feature_weights, *time_weights;
-    const int16_t *wide_time_weights;       /* It or `time_weights` is NULL. */
-    const int32_t *feature_biases, *biases; /* They take the zero points into account. */
+    const int8_t *features, *time_weights; /* The first is in blocks, with its biases. */
+    const int16_t *wide_time_weights;      /* It or `time_weights` is NULL. */
+    const int32_t *biases;                 /* They take the zero point into account. */
     struct scale state_scale, scale;
     int32_t state_zero_point, zero_point;
 };
@@ -19,12 +19,16 @@ struct svdf_int8 {
 HELPER void svdf_remember(const struct svdf_int8 *p, const int8_t *from, void *state)
 {
     int32_t depth = p->shape.depth, filters = p->shape.units * p->shape.rank;
+    int8_t room[16];
+    int32_t sums[PACKED_LANES] = {0};
+    from = with_room(from, depth, &room);
     svdf_forget_oldest(&p->shape, state, p->time_weights ? 1 : 2);
     for (ptrdiff_t filter = 0; filter < filters; filter++) {
         ptrdiff_t newest = (filter + 1) * p->shape.memory - 1;
-        int32_t sum = recurrent_dot_int8(p->feature_biases[filter],
-                                         p->feature_weights + filter * depth, from, depth);
-        sum = rescale(sum, p->state_scale.multiplier, p->state_scale.shift);
+        if (filter % PACKED_LANES == 0)
+            four_recurrent_dots(p->features, filter / PACKED_LANES, from, depth, sums);
+        int32_t sum =
+            rescale(sums[filter % PACKED_LANES], p->state_scale.multiplier, p->state_scale.shift);
         /* TFLite Micro clamps before it adds the zero point, so the result can wrap. */
         if (p->time_weights)
             ((int8_t *)state)[newest] =
@@ -41,10 +45,8 @@ HELPER int32_t svdf_recall(const struct svdf_int8 *p, const void *state, int32_t
     if (p->time_weights)
         return recurrent_dot_int8(p->biases[unit], p->time_weights + start,
                                   (const int8_t *)state + start, span);
-    uint32_t sum = (uint32_t)p->biases[unit];
-    for (int32_t i = start; i < start + span; i++)
-        sum += (uint32_t)(p->wide_time_weights[i] * ((const int16_t *)state)[i]);
-    return (int32_t)sum;
+    return recurrent_dot_int16(p->biases[unit], p->wide_time_weights + start,
+                               (const int16_t *)state + start, span);
 }
 
 KERNEL void svdf_int8(const struct svdf_int8 *p, struct rows input, struct rows states,

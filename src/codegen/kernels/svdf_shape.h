@@ -3,7 +3,7 @@
 #ifndef SNUG_KERNELS_SVDF_SHAPE_H
 #define SNUG_KERNELS_SVDF_SHAPE_H
 
-#include "rows.h"
+#include "simd.h"
 
 struct svdf_shape {
     int32_t depth, units, rank, memory;
@@ -12,8 +12,21 @@ struct svdf_shape {
 /* Each filter's oldest result lands in the place for the newest of the filter before. */
 HELPER void svdf_forget_oldest(const struct svdf_shape *shape, void *state, size_t width)
 {
-    int32_t count = shape->units * shape->rank * shape->memory;
-    memmove(state, (char *)state + width, (size_t)(count - 1) * width);
+    const size_t bytes = (size_t)(shape->units * shape->rank * shape->memory - 1) * width;
+    int8_t *at = state;
+    /* The C library moves such close bytes one by one. */
+#if defined(WITH_HELIUM)
+    const size_t done = bytes / 16 * 16;
+    for (size_t i = 0; i < done; i += 16)
+        vstrbq_s8(at + i, vldrbq_s8(at + i + width));
+#elif defined(WITH_DSP)
+    const size_t done = bytes / 4 * 4;
+    for (size_t i = 0; i < done; i += 4)
+        put_word(at + i, word_at(at + i + width));
+#else
+    const size_t done = 0;
+#endif
+    memmove(at + done, at + done + width, bytes - done);
 }
 
 #endif

@@ -46,6 +46,8 @@ snug_status snug_count_packed(struct lowering *it, double vectors,
 {
     TRY(count_products(it, vectors, filter->depth, channels));
     TRY(snug_count(it, "packed vector", vectors));
+    TRY(snug_count(it, "packed sixteen with gains",
+                   filter->narrowing.has_gains ? vectors * channels * filter->depth / 64 : 0));
     TRY(snug_count(it, "packed uneven vector", channels % PACKED_LANES ? vectors : 0));
     TRY(snug_count(it, "packed uneven output", vectors * (channels % PACKED_LANES)));
     return count_narrowing(it, &filter->narrowing, vectors * (channels - channels % PACKED_LANES));
@@ -87,8 +89,13 @@ static snug_status count_gathering(struct lowering *it, const struct weighted_la
     TRY(snug_count(it, "gathering", (double)layer->rows * gatherings));
     TRY(snug_count(it, "gathered line", lines * gatherings + lines * (window->x.outputs - inner)));
     TRY(snug_count(it, "edge window", edges));
-    TRY(snug_count(it, "edge byte", edges * taps_of(layer) * layer->filter.group_inputs));
+    double padded = (layer->rows * (double)window->x.outputs - images * y.whole * x.whole) * groups;
+    padded -= has_runs ? (layer->rows - images * y.whole) * inner : 0;
+    TRY(snug_count(it, "padded window", padded));
+    TRY(snug_count(it, "padded byte", padded * p->filter.depth));
     TRY(snug_count(it, "gathered run", runs));
+    TRY(snug_count(it, "padded byte",
+                   (layer->rows - images * y.whole) * p->patches * p->filter.depth));
     return snug_count(it, bytes < 4 * runs ? "gathered byte of a short run" : "gathered byte",
                       bytes);
 }

@@ -4,6 +4,7 @@
 #include "codegen/kernels/lstm_float.h"
 #include "codegen/kernels/lstm_int16.h"
 #include "codegen/kernels/lstm_int8.h"
+#include "codegen/lower/packing.h"
 #include "codegen/lower/recurrent.h"
 #include "codegen/lower/sigmoids.h"
 
@@ -28,7 +29,6 @@ static const int64_t LARGEST_WIDE_BIAS = INT64_C(1) << 47;
 struct product {
     const struct value *weights, *operand;
     const void *biases; /* NULL for the hidden state. */
-    const char *path;   /* To its parameters; NULL if there is no memory. */
     double scale;       /* To units of 2^-12. TFLite multiplies the two scales as floats. */
 };
 
@@ -38,7 +38,6 @@ static struct product product_at(const struct lowering *it, size_t index)
     const struct value *operand = input_at(it, index < LSTM_GATES ? 0 : HIDDEN);
     return (struct product){weights, operand,
                             index < LSTM_GATES ? input_at(it, BIASES + index)->data : NULL,
-                            snug_format(it->pool, "matrices[%zu].", index),
                             (double)(operand->scale * weights->scale) * 4096};
 }
 
@@ -72,47 +71,58 @@ static snug_status set_cell(struct lowering *it, struct lstm_cell *to)
     return SNUG_OK;
 }
 
-static snug_status set_matrix_int8(struct lowering *it, struct lstm_matrix_int8 *to,
-                                   struct product product)
+static snug_status pack_gates(struct lowering *it, size_t first, const int8_t **blocks,
+                              size_t *bytes)
 {
-    int32_t units = product.weights->shape[0];
-    const int32_t *biases = snug_recurrent_biases(it->pool, product.weights, product.biases, units,
-                                                  product.operand->zero_point);
-    NEED(product.path && biases);
-    SET_ARRAY_IN(it, product.path, to->weights, product.weights->data, product.weights->elements);
-    SET_ARRAY_IN(it, product.path, to->biases, biases, units);
-    SET_SCALE_IN(it, product.path, to->scale, product.scale);
-    return SNUG_OK;
+    const struct value *matrices[LSTM_GATES];
+    const int32_t *biases[LSTM_GATES];
+    for (size_t gate = 0; gate < LSTM_GATES; gate++) {
+        struct product product = product_at(it, first + gate);
+        matrices[gate] = product.weights, biases[gate] = product.biases;
+    }
+    return snug_pack_rows(it, matrices, biases, LSTM_GATES,
+                          input_at(it, first ? HIDDEN : 0)->zero_point, blocks, bytes);
 }
 
 static snug_status call_int8(struct lowering *it, struct lstm_shape shape, int32_t rows)
 {
     struct lstm_int8 *p;
+    const int8_t *blocks;
+    size_t bytes;
     CALL(it, p, lstm_int8, rows);
     TRY(set_shape(it, &p->shape, shape));
-    for (size_t i = 0; i < COUNT_OF(p->matrices); i++)
-        TRY(set_matrix_int8(it, &p->matrices[i], product_at(it, i)));
+    TRY(pack_gates(it, 0, &blocks, &bytes));
+    SET_ARRAY(it, p->of_input, blocks, bytes);
+    TRY(pack_gates(it, LSTM_GATES, &blocks, &bytes));
+    SET_ARRAY(it, p->of_hidden, blocks, bytes);
+    for (size_t i = 0; i < COUNT_OF(p->scales); i++) {
+        const char *path = snug_format(it->pool, "scales[%zu].", i);
+        struct scale scale = snug_scale_of(product_at(it, i).scale), *to = &p->scales[i];
+        NEED(path);
+        SET_IN(it, path, to->multiplier, scale.multiplier);
+        SET_IN(it, path, to->shift, scale.shift);
+    }
     SET(it, p->zero_point, input_at(it, HIDDEN)->zero_point);
     return set_cell(it, &p->cell);
 }
 
-static snug_status set_matrix_int16(struct lowering *it, struct lstm_matrix_int16 *to,
-                                    struct product product)
+static snug_status set_matrix_int16(struct lowering *it, struct lstm_matrix_int16 *to, size_t index)
 {
+    struct product product = product_at(it, index);
+    const char *path = snug_format(it->pool, "matrices[%zu].", index);
     int32_t units = product.weights->shape[0];
     const int64_t *biases = product.biases;
     struct scale scale = snug_scale_of(product.scale);
-    NEED(product.path);
+    NEED(path);
     REQUIRE(it, !product.operand->zero_point, "its int16 tensors must have a zero point of 0");
     REQUIRE(it, scale.shift < 8, "the scale of its weights is too large");
     for (int32_t unit = 0; biases && unit < units; unit++)
         REQUIRE(it, biases[unit] >= -LARGEST_WIDE_BIAS && biases[unit] < LARGEST_WIDE_BIAS,
                 "a bias needs more than 48 bits");
-    SET_ARRAY_IN(it, product.path, to->weights, product.weights->data, product.weights->elements);
-    SET_ARRAY_IN(it, product.path, to->biases, biases, units);
-    SET_IN(it, product.path, to->multiplier,
-           least(shift_and_round(scale.multiplier, 16), INT16_MAX));
-    SET_IN(it, product.path, to->shift, 15 - scale.shift);
+    SET_ARRAY_IN(it, path, to->weights, product.weights->data, product.weights->elements);
+    SET_ARRAY_IN(it, path, to->biases, biases, units);
+    SET_IN(it, path, to->multiplier, least(shift_and_round(scale.multiplier, 16), INT16_MAX));
+    SET_IN(it, path, to->shift, 15 - scale.shift);
     return SNUG_OK;
 }
 
@@ -122,7 +132,7 @@ static snug_status call_int16(struct lowering *it, struct lstm_shape shape, int3
     CALL(it, p, lstm_int16, rows);
     TRY(set_shape(it, &p->shape, shape));
     for (size_t i = 0; i < COUNT_OF(p->matrices); i++)
-        TRY(set_matrix_int16(it, &p->matrices[i], product_at(it, i)));
+        TRY(set_matrix_int16(it, &p->matrices[i], i));
     return set_cell(it, &p->cell);
 }
 

@@ -40,20 +40,26 @@ static bool put_scale(const struct channel_scales *scales, int32_t channel, int8
     return scales->multipliers[at] != 0;
 }
 
+/* Of the first channel's weight for an element of the vector. */
+static ptrdiff_t place_in_block(int32_t element, int32_t depth)
+{
+    int32_t head = head_of(depth);
+    ptrdiff_t place = element < head ? element : element - head + in_fours(head);
+    return place / 4 * 4 * PACKED_LANES + place % 4;
+}
+
 /* Lays out one channel's weights for the elements [first, first + depth) of its window, and gives
  * their sum. */
 static int64_t pack_channel(const struct weighted_layer *layer, int32_t channel, int32_t first,
                             int32_t depth, int8_t *to)
 {
     const struct filter_layout *filter = &layer->filter;
-    int32_t head = head_of(depth), tap = first / filter->group_inputs,
-            input = first % filter->group_inputs;
+    int32_t tap = first / filter->group_inputs, input = first % filter->group_inputs;
     int64_t sum = 0;
     for (int32_t i = 0; i < depth; i++) {
-        int32_t place = i < head ? i : i - head + in_fours(head);
         int8_t weight = snug_weight_at(layer->weights, (int64_t)channel * filter->channel_step +
                                                            (int64_t)tap * filter->tap_step + input);
-        to[place / 4 * 4 * PACKED_LANES + place % 4] = weight;
+        to[place_in_block(i, depth)] = weight;
         sum += weight;
         if (++input == filter->group_inputs)
             input = 0, tap++;
@@ -123,5 +129,29 @@ snug_status snug_pack_filters(struct lowering *it, const struct weighted_layer *
     TRY(snug_set_window(it, "filters.", &field->window, &layer->window));
     SET_ARRAY_IN(it, "filters.", field->blocks, all, bytes);
     SET_IN(it, "filters.", field->input_offset, -layer->input->zero_point);
+    return SNUG_OK;
+}
+
+snug_status snug_pack_rows(struct lowering *it, const struct value *const *matrices,
+                           const int32_t *const *biases, size_t count, int32_t zero_point,
+                           const int8_t **blocks, size_t *bytes)
+{
+    int32_t depth = matrices[0]->shape[1];
+    size_t rows = count * (size_t)matrices[0]->shape[0],
+           block = (size_t)(block_bytes(depth) - PACKED_SCALES);
+    int8_t *all;
+    *bytes = (rows + PACKED_LANES - 1) / PACKED_LANES * block + PACKED_SCALES + PACKED_SLACK;
+    NEW(it->pool, all, *bytes);
+    for (size_t row = 0; row < rows; row++) {
+        const int8_t *weights =
+            (const int8_t *)matrices[row % count]->data + row / count * (size_t)depth;
+        int8_t *to = all + row / PACKED_LANES * block + 4 * (row % PACKED_LANES);
+        int64_t sum = 0;
+        for (int32_t i = 0; i < depth; i++)
+            sum += to[PACKED_BIASES + place_in_block(i, depth)] = weights[i];
+        put_constant(to, (biases[row % count] ? biases[row % count][row / count] : 0) -
+                             sum * zero_point);
+    }
+    *blocks = all;
     return SNUG_OK;
 }

@@ -27,6 +27,12 @@ snug_status snug_pack_weights(struct lowering *it, const struct weighted_layer *
 snug_status snug_pack_filters(struct lowering *it, const struct weighted_layer *layer,
                               struct channel_filters *field);
 
+/* For four_recurrent_dots. Row r of matrix m is row r * count + m of the result. `biases` has a
+ * list for each matrix, which may be NULL, and they come to include the zero point. */
+snug_status snug_pack_rows(struct lowering *it, const struct value *const *matrices,
+                           const int32_t *const *biases, size_t count, int32_t zero_point,
+                           const int8_t **blocks, size_t *bytes);
+
 /* What multiply_packed and filter_row take, for the estimate. */
 snug_status snug_count_packed(struct lowering *it, double vectors,
                               const struct packed_weights *filter, int32_t channels);

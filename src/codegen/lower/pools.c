@@ -97,6 +97,8 @@ static snug_status count_work(struct lowering *it, const struct pooling *pooling
     double rest = (double)(output->shape[3] % 4) / output->shape[3];
     TRY(snug_count(it, "pooled tap of a lone channel", rest * (taps + 4.0 * output->elements)));
     TRY(snug_count(it, pooling->is_mean ? "mean" : "largest", (1 - rest) * output->elements));
+    TRY(snug_count(it, pooling->is_mean ? "line of a mean" : "line of a largest",
+                   (1 - rest) * taps / pooling->window.x.taps));
     return snug_count(it, pooling->is_mean ? "tap of a mean" : "tap of a largest",
                       (1 - rest) * taps);
 }

@@ -1,6 +1,7 @@
 /* SVDF: filters over the features, and then filters over their latest results. */
 #include "codegen/kernels/svdf_float.h"
 #include "codegen/kernels/svdf_int8.h"
+#include "codegen/lower/packing.h"
 #include "codegen/lower/recurrent.h"
 
 DEFINE_KERNEL(svdf_float, 3);
@@ -46,23 +47,23 @@ static snug_status call_int8(struct lowering *it, struct svdf_shape shape, int32
                        *output = output_at(it, 0);
     const struct value *features = input_at(it, FEATURE_WEIGHTS),
                        *times = input_at(it, TIME_WEIGHTS);
-    int32_t filters = shape.units * shape.rank;
-    const int32_t *feature_biases =
-        snug_recurrent_biases(it->pool, features, NULL, filters, input->zero_point);
+    const int8_t *blocks;
+    size_t bytes;
     const int32_t *biases = snug_recurrent_biases(it->pool, times, input_at(it, BIASES)->data,
                                                   shape.units, state->zero_point);
     struct svdf_int8 *p;
-    NEED(feature_biases && biases);
+    NEED(biases);
+    TRY(snug_pack_rows(it, &features, &(const int32_t *){NULL}, 1, input->zero_point, &blocks,
+                       &bytes));
     REQUIRE(it, input->scale > 0 && output->scale > 0, "its input or output has no scale");
     REQUIRE(it, shape.rank * shape.memory <= LONGEST_SPAN, "a unit has more than %d time weights",
             LONGEST_SPAN);
     CALL(it, p, svdf_int8, rows);
-    SET_ARRAY(it, p->feature_weights, features->data, features->elements);
+    SET_ARRAY(it, p->features, blocks, bytes);
     if (times->type == ELEMENT_INT8)
         SET_ARRAY(it, p->time_weights, times->data, times->elements);
     else
         SET_ARRAY(it, p->wide_time_weights, times->data, times->elements);
-    SET_ARRAY(it, p->feature_biases, feature_biases, filters);
     SET_ARRAY(it, p->biases, biases, shape.units);
     SET_SCALE(it, p->state_scale, (double)(input->scale * features->scale / state->scale));
     SET_SCALE(it, p->scale, (double)(state->scale * times->scale / output->scale));
@@ -104,8 +105,9 @@ snug_status snug_lower_svdf(struct lowering *it)
     TRY(snug_pass(it, input, shape.depth * width));
     TRY(snug_pass(it, input_at(it, STATE), times->bytes));
     TRY(snug_pass(it, output_at(it, 0), shape.units * width));
-    TRY(snug_count_products(
-        it, (double)rows * ((double)input_at(it, FEATURE_WEIGHTS)->elements + times->elements)));
+    TRY(snug_count_products(it, (double)rows * input_at(it, FEATURE_WEIGHTS)->elements));
+    TRY(snug_count(it, input->type == ELEMENT_INT8 ? "byte of a memory" : "float of a memory",
+                   (double)rows * (input->type == ELEMENT_INT8 ? times->bytes : times->elements)));
     /* A row of the output must end before the next of the input starts. */
     return snug_allow_trail(it, 0, (int64_t)(rows - 1) * (shape.units - shape.depth) * width);
 }
