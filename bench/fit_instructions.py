@@ -23,6 +23,7 @@ from measure import BUILT, print_header, print_row
 
 TABLE = Path(__file__).resolve().parents[1] / "src/codegen/instructions.h"
 WAYS = [[], ["--whole-tensors"]]
+GENERATED_WEIGHT = 0.3  # They only have to settle what the real models leave open.
 FOLDS = 4
 MOST_INSTRUCTIONS = 1e8  # By the present estimate. Larger runs only take time.
 TIMING = 4  # The instructions that timing a call adds to it, and as many between calls.
@@ -32,11 +33,12 @@ SMALLEST = 20_000  # Below so many instructions, a model's error is not reported
 @dataclass(frozen=True)
 class Sample:
     model: str
+    weight: float
     counts: list[Counter[str]]  # For each call, and then for what lies between them.
     instructions: list[float]
 
 
-def sample_of(model: Path, cpu: str, way: list[str], snugfit: Path) -> Sample | None:
+def sample_of(model: Path, cpu: str, way: list[str], weight: float, snugfit: Path) -> Sample | None:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         command = [snugfit.resolve(), "compile", model.resolve(), f"--cpu={cpu}", *way]
@@ -58,7 +60,7 @@ def sample_of(model: Path, cpu: str, way: list[str], snugfit: Path) -> Sample | 
     numbers = [number for number in calls if number in run.of_calls]
     own = [float(run.of_calls[n] - TIMING * calls[n]["call"]) for n in numbers]
     rest = run.instructions - sum(own) - 2 * TIMING * sum(calls[n]["call"] for n in numbers)
-    return Sample(model.name, [*(calls[n] for n in numbers), between], [*own, max(rest, 0)])
+    return Sample(model.name, weight, [*(calls[n] for n in numbers), between], [*own, max(rest, 0)])
 
 
 def fit(samples: list[Sample]) -> dict[str, float]:
@@ -68,7 +70,7 @@ def fit(samples: list[Sample]) -> dict[str, float]:
     for sample in samples:
         total = sum(sample.instructions)
         for counts, instructions in zip(sample.counts, sample.instructions, strict=True):
-            weight = (instructions / total + 0.002) ** 0.5 / (instructions + 100)
+            weight = sample.weight * (instructions / total + 0.002) ** 0.5 / (instructions + 100)
             rows.append([counts[term] * weight for term in terms])
             wanted.append(instructions * weight)
     norms = np.linalg.norm(rows, axis=0) + 1e-12
@@ -113,15 +115,16 @@ def main() -> None:
     arguments = parser.parse_args()
     real = sorted(model for folder in arguments.folders for model in folder.glob("*.tflite"))
     generated = sorted(arguments.generated.glob("*.tflite")) if arguments.generated else []
-    jobs = [(model, WAYS[i % 2]) for i, model in enumerate(generated)]
-    jobs += [(model, way) for model in real for way in WAYS]
+    jobs = [(model, WAYS[i % 2], GENERATED_WEIGHT) for i, model in enumerate(generated)]
+    jobs += [(model, WAYS[0], 1) for model in real] + [(model, WAYS[1], 1) for model in real[::3]]
     columns = ["processor", "median", "worst", "unseen: median", "9 in 10", "worst", "which"]
     print_header("Errors of the estimate", columns)
     fits = []
     for cpu in boards.BOARDS:
         with ThreadPoolExecutor(cpu_count()) as pool:
             tasks = [
-                pool.submit(sample_of, model, cpu, way, arguments.snugfit) for model, way in jobs
+                pool.submit(sample_of, model, cpu, way, weight, arguments.snugfit)
+                for model, way, weight in jobs
             ]
         samples = [sample for task in tasks if (sample := task.result())]
         report(cpu, samples, {model.name for model in real})

@@ -85,7 +85,7 @@ static bool is_over(struct streaming *it)
 
 static snug_status try_aim(struct streaming *it, struct row_search *search, struct row_aim aim)
 {
-    struct cover cover = snug_find_cover(search, aim);
+    struct row_cover cover = snug_find_cover(search, aim);
     uint64_t digest = cover.digest + 2 * (uint64_t)(search - it->searches);
     uint64_t bound = saturating_add(cover.peak, it->model->compiled->program.state_bytes);
     if (is_over(it) || cover.work > search->most_work || bound > it->least ||
@@ -113,10 +113,10 @@ static snug_status find_fastest_fit(struct streaming *it)
     uint64_t state = it->model->compiled->program.state_bytes;
     struct row_aim aim = {.ceiling = it->usable - MIN(state, it->usable)};
     for (int misses = 0; !is_over(it); misses++) {
-        struct cover best = {.work = INFINITY};
+        struct row_cover best = {.work = INFINITY};
         struct row_search *chosen = NULL;
         FOR_EACH_OF (struct row_search, search, it->searches, it->order_count) {
-            struct cover cover = snug_find_cover(search, aim);
+            struct row_cover cover = snug_find_cover(search, aim);
             if (cover.work < best.work && cover.work <= search->most_work)
                 best = cover, chosen = search;
         }

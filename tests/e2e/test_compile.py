@@ -52,7 +52,7 @@ def test_every_builtin_operator_gives_them_on_a_board_within_the_stated_stack(ba
     model = model_of(COMPILED[batch::BATCHES], batch + BATCHES)
     expected = expected_of(model)
     stated = json.loads(compile_model(model, "--effort=1", "--json"))["compiled"]
-    results, measured = run_on_board()
+    results, measured = run_on_board(["cortex-m4", "cortex-m55"][batch % 2])
     assert agrees(results, expected)
     assert 0 < measured.stack <= stated["stack_bytes"]
 

@@ -24,7 +24,8 @@ HELPER int32_t cast_word(int32_t kind, int32_t word)
     if (kind == CAST_INTEGERS)
         return word;
     if (kind == CAST_SIGNED_TO_FLOAT || kind == CAST_UNSIGNED_TO_FLOAT) {
-        real = kind == CAST_SIGNED_TO_FLOAT ? (float)word : (float)(uint32_t)word;
+        /* With two conversions, GCC 12 writes one for Helium that its assembler refuses. */
+        real = (float)(kind == CAST_SIGNED_TO_FLOAT ? (int64_t)word : (int64_t)(uint32_t)word);
         memcpy(&word, &real, sizeof word);
         return word;
     }

@@ -12,7 +12,7 @@ struct filler {
 /* Returns the end of what it wrote. */
 HELPER char *put_filler(const struct filler *filler, const void *element, char *to, int32_t bytes)
 {
-    if (!filler->width)
+    if (!filler->width || !element)
         memset(to, filler->byte, (size_t)bytes);
     else
         for (int32_t at = 0; at < bytes; at += filler->width)

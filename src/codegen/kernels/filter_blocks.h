@@ -20,13 +20,17 @@ HOT_HELPER ptrdiff_t filter_place(ptrdiff_t lane)
     return lane / 2 + lane % 2 * 4;
 }
 
+struct filter_sums {
+#if defined(WITH_HELIUM)
+    int32x4_t even, odd;
+#else
+    int32_t a, b, c, d;
+#endif
+};
+
 /* Each path takes FILTERED_AT_ONCE channels from `lane` on. */
 #if defined(WITH_HELIUM)
 #define FILTERED_AT_ONCE 8
-
-struct filter_sums {
-    int32x4_t even, odd;
-};
 
 HOT_HELPER struct filter_sums start_sums(const int8_t *biases, ptrdiff_t lane)
 {
@@ -75,10 +79,6 @@ HOT_HELPER void put_sums(const struct narrowing *range, struct filter_sums s, co
 }
 #else
 #define FILTERED_AT_ONCE 4
-
-struct filter_sums {
-    int32_t a, b, c, d;
-};
 
 HOT_HELPER struct filter_sums start_sums(const int8_t *biases, ptrdiff_t lane)
 {

@@ -22,6 +22,16 @@ struct packed_weights {
     struct narrowing narrowing;
 };
 
+struct vector {
+#if defined(WITH_HELIUM)
+    int8x16_t head;
+    const int8_t *body, *end;
+    int32_t head_weights;
+#else
+    const int8_t *head, *body, *end;
+#endif
+};
+
 struct four_sums {
     int32_t a, b, c, d;
 };
@@ -49,12 +59,6 @@ HOT_HELPER struct four_sums biases_at(const int8_t *at)
 }
 
 #if defined(WITH_HELIUM)
-struct vector {
-    int8x16_t head;
-    const int8_t *body, *end;
-    int32_t head_weights;
-};
-
 HOT_HELPER struct vector vector_at(const int8_t *x, int32_t depth)
 {
     int32_t head = head_of(depth);
@@ -96,10 +100,6 @@ HOT_HELPER void put_four(const struct narrowing *range, struct four_sums s, cons
     vstrbq_s32(to, vminq_s32(x, vdupq_n_s32(range->high)));
 }
 #else
-struct vector {
-    const int8_t *head, *body, *end;
-};
-
 HOT_HELPER struct vector vector_at(const int8_t *x, int32_t depth)
 {
     struct vector v = {x, x + (depth & 15), x + depth};

@@ -87,13 +87,17 @@ static snug_status count_gathering(struct lowering *it, const struct weighted_la
     int32_t gatherings = ((int32_t)inner + p->patches - 1) / p->patches;
     TRY(snug_count(it, "convolved row", layer->rows));
     TRY(snug_count(it, "gathering", (double)layer->rows * gatherings));
-    TRY(snug_count(it, "gathered line", lines * gatherings + lines * (window->x.outputs - inner)));
+    TRY(snug_count(it, "gathered line", lines * gatherings));
+    TRY(snug_count(it, "edge line", lines * (window->x.outputs - inner)));
     TRY(snug_count(it, "edge window", edges));
     double padded = (layer->rows * (double)window->x.outputs - images * y.whole * x.whole) * groups;
     padded -= has_runs ? (layer->rows - images * y.whole) * inner : 0;
     TRY(snug_count(it, "padded window", padded));
     TRY(snug_count(it, "padded byte", padded * p->filter.depth));
+    int32_t run = layer->filter.group_inputs * (has_runs ? window->x.taps : 1);
     TRY(snug_count(it, "gathered run", runs));
+    TRY(snug_count(it, "gathered sixteen", runs * (int32_t)((run - 1) / 16)));
+    TRY(snug_count(it, "gathered word", runs * (int32_t)((run - 1) / 4)));
     TRY(snug_count(it, "padded byte",
                    (layer->rows - images * y.whole) * p->patches * p->filter.depth));
     return snug_count(it, bytes < 4 * runs ? "gathered byte of a short run" : "gathered byte",

@@ -94,6 +94,11 @@ static snug_status count_work(struct lowering *it, const struct pooling *pooling
     TRY(snug_count(it, "pooled pixel", (double)pooling->rows * pooling->window.x.outputs));
     if (output->type != ELEMENT_INT8)
         return snug_count_products(it, taps);
+    int32_t sixteens = (output->shape[3] + 15) / 16;
+    TRY(snug_count(it, "sixteen of a largest",
+                   pooling->is_mean ? 0 : taps / output->shape[3] * sixteens));
+    TRY(snug_count(it, "pixel of a mean",
+                   pooling->is_mean ? (double)pooling->rows * pooling->window.x.outputs : 0));
     double rest = (double)(output->shape[3] % 4) / output->shape[3];
     TRY(snug_count(it, "pooled tap of a lone channel", rest * (taps + 4.0 * output->elements)));
     TRY(snug_count(it, pooling->is_mean ? "mean" : "largest", (1 - rest) * output->elements));

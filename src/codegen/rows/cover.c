@@ -3,7 +3,7 @@
 
 #include "codegen/rows/search.h"
 
-static double cost_of(const struct row_search *search, const struct stretch *stretch,
+static double cost_of(const struct row_search *search, const struct row_stretch *stretch,
                       struct row_aim aim)
 {
     double share = (double)stretch->peak / (double)MAX(aim.ceiling, 1);
@@ -16,14 +16,14 @@ static double cost_of(const struct row_search *search, const struct stretch *str
     return stretch->work + height * search->whole_work;
 }
 
-struct cover snug_find_cover(struct row_search *search, struct row_aim aim)
+struct row_cover snug_find_cover(struct row_search *search, struct row_aim aim)
 {
     uint32_t count = (uint32_t)search->chain.ops.count;
-    struct cover cover = {0};
+    struct row_cover cover = {0};
     for (uint32_t place = 0; place <= count; place++)
         search->costs[place] = place < count ? INFINITY : 0;
     for (size_t i = search->stretches.count; i-- > 0;) {
-        const struct stretch *stretch = &search->stretches.at[i];
+        const struct row_stretch *stretch = &search->stretches.at[i];
         double cost = stretch->peak <= aim.ceiling
                           ? cost_of(search, stretch, aim) + search->costs[stretch->end]
                           : INFINITY;
@@ -31,9 +31,9 @@ struct cover snug_find_cover(struct row_search *search, struct row_aim aim)
             search->costs[stretch->first] = cost, search->choices[stretch->first] = stretch;
     }
     if (isinf(search->costs[0]))
-        return (struct cover){.peak = SNUG_UNSET, .work = INFINITY};
+        return (struct row_cover){.peak = SNUG_UNSET, .work = INFINITY};
     for (uint32_t place = 0; place < count; place = search->choices[place]->end) {
-        const struct stretch *stretch = search->choices[place];
+        const struct row_stretch *stretch = search->choices[place];
         cover.peak = MAX(cover.peak, stretch->peak);
         cover.work += stretch->work;
         cover.digest += (uint64_t)(stretch - search->stretches.at);
@@ -48,7 +48,7 @@ uint64_t snug_lowest_ceiling(struct row_search *search)
     uint64_t low = 0, high = snug_find_cover(search, (struct row_aim){.ceiling = INT64_MAX}).peak;
     while (low < high) {
         uint64_t middle = low + (high - low) / 2;
-        struct cover cover = snug_find_cover(search, (struct row_aim){.ceiling = middle});
+        struct row_cover cover = snug_find_cover(search, (struct row_aim){.ceiling = middle});
         if (cover.work <= search->most_work)
             high = cover.peak;
         else
@@ -58,11 +58,11 @@ uint64_t snug_lowest_ceiling(struct row_search *search)
 }
 
 snug_status snug_build_cover(struct pool *pool, struct row_search *search, struct row_aim aim,
-                             struct cover *cover)
+                             struct row_cover *cover)
 {
     *cover = snug_find_cover(search, aim);
     for (uint32_t place = 0; place < search->chain.ops.count; place = search->choices[place]->end) {
-        const struct stretch *stretch = search->choices[place];
+        const struct row_stretch *stretch = search->choices[place];
         struct row_loop *loop = NULL;
         if (stretch->batch) {
             NEW(pool, loop, 1);

@@ -11,7 +11,7 @@
 snug_status snug_order_by_depth(struct pool *pool, const struct program *program, unit_vec *units);
 
 /* One way to run the places [first, end). */
-struct stretch {
+struct row_stretch {
     uint32_t first, end;
     uint32_t pairs; /* So many of those that save the most for their work. */
     int32_t batch;  /* 0 for an operator that runs whole. */
@@ -22,14 +22,14 @@ struct stretch {
 struct row_search {
     struct pool *pool;
     struct row_chain chain;
-    VEC(struct stretch) stretches; /* By their first places. */
-    id_vec pairs;                  /* The places of their second operators, the best first. */
+    VEC(struct row_stretch) stretches; /* By their first places. */
+    id_vec pairs;                      /* The places of their second operators, the best first. */
     double whole_work, most_work;
     bool *is_paired;
     life_vec lives;
     int64_t *changes; /* Of the live bytes, at each moment of a loop. */
     double *costs;
-    const struct stretch **choices;
+    const struct row_stretch **choices;
 };
 
 /* The pool and the chain must be filled in. `extra_work` is a share of the whole tensors' work. */
@@ -45,7 +45,7 @@ struct row_aim {
     bool asks_room;  /* Its loops ask the plan for room for their inner rows. */
 };
 
-struct cover {
+struct row_cover {
     unit_vec units;
     uint64_t peak; /* SNUG_UNSET if there is none under the ceiling. */
     double work;
@@ -53,14 +53,14 @@ struct cover {
 };
 
 /* Without its units. */
-struct cover snug_find_cover(struct row_search *search, struct row_aim aim);
+struct row_cover snug_find_cover(struct row_search *search, struct row_aim aim);
 snug_status snug_build_cover(struct pool *pool, struct row_search *search, struct row_aim aim,
-                             struct cover *cover);
+                             struct row_cover *cover);
 /* The lowest under which there is a cover within the work allowed. */
 uint64_t snug_lowest_ceiling(struct row_search *search);
 
 /* For stretches.c and cover.c. */
-bool snug_schedule_stretch(struct row_search *search, const struct stretch *stretch,
+bool snug_schedule_stretch(struct row_search *search, const struct row_stretch *stretch,
                            struct row_loop *loop);
 /* The most bytes of the search's lives that are live at once. */
 int64_t snug_most_live(const struct row_search *search, const struct row_loop *loop);

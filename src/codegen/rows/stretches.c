@@ -72,7 +72,7 @@ int64_t snug_most_live(const struct row_search *search, const struct row_loop *l
 
 /* The inputs and outputs must also lie apart by their safe distance, but that seldom decides it. */
 static snug_status find_peak_of_loop(struct row_search *it, const struct row_loop *loop,
-                                     struct stretch *stretch)
+                                     struct row_stretch *stretch)
 {
     const struct row_chain *chain = &it->chain;
     const struct program *program = chain->program;
@@ -124,7 +124,7 @@ static snug_status rank_pairs(struct row_search *it)
     return SNUG_OK;
 }
 
-bool snug_schedule_stretch(struct row_search *search, const struct stretch *stretch,
+bool snug_schedule_stretch(struct row_search *search, const struct row_stretch *stretch,
                            struct row_loop *loop)
 {
     uint32_t taken = 0;
@@ -147,7 +147,8 @@ static double whole_work_of(const struct row_chain *chain, uint32_t first, uint3
 }
 
 /* A pair alone may also make all of its rows in one call, and so none twice. */
-static snug_status add_batches(struct row_search *it, struct stretch stretch, struct row_loop *loop)
+static snug_status add_batches(struct row_search *it, struct row_stretch stretch,
+                               struct row_loop *loop)
 {
     double whole = whole_work_of(&it->chain, stretch.first, stretch.end);
     for (size_t i = 0; i < COUNT_OF(BATCHES) + (loop->count == 1); i++) {
@@ -173,7 +174,7 @@ static snug_status add_loops_from(struct row_search *it, uint32_t first, uint64_
     struct row_loop loop = {.stages = stages};
     for (uint32_t end = first + 1; end <= MIN(count, first + (floor ? LONGEST_PAIRED : MAX_STAGES));
          end++) {
-        struct stretch stretch = {.first = first, .end = end, .pairs = floor > 0};
+        struct row_stretch stretch = {.first = first, .end = end, .pairs = floor > 0};
         if (!snug_can_stream(chain->program, chain->ops.at[end - 1]))
             break;
         if (end == first + 1 || (floor && end < count && chain->before[end] > floor))
@@ -189,7 +190,7 @@ static snug_status add_loops_from(struct row_search *it, uint32_t first, uint64_
 
 static int by_first_place(const void *a, const void *b)
 {
-    const struct stretch *x = a, *y = b;
+    const struct row_stretch *x = a, *y = b;
     const uint32_t left[] = {x->first, x->end, x->pairs, (uint32_t)x->batch},
                    right[] = {y->first, y->end, y->pairs, (uint32_t)y->batch};
     for (size_t i = 0; i < COUNT_OF(left); i++)
@@ -211,8 +212,8 @@ snug_status snug_list_stretches(struct row_search *search, double extra_work)
     TRY(rank_pairs(search));
     for (uint32_t first = 0; first < count; first++) {
         PUSH(search->pool, search->stretches,
-             (struct stretch){first, first + 1, 0, 0, peak_of_whole(chain, first),
-                              whole_work_of(chain, first, first + 1)});
+             (struct row_stretch){first, first + 1, 0, 0, peak_of_whole(chain, first),
+                                  whole_work_of(chain, first, first + 1)});
         TRY(add_loops_from(search, first, 0));
     }
     uint64_t floor = search->pairs.count ? snug_lowest_ceiling(search) : 0;
