@@ -87,6 +87,9 @@ const struct option OPTIONS[] = {
     {"--recompute", NULL, PLAN | CHECK | SHARD, FLAG(options.recompute),
      "To fit --capacity, operators may run again, at the\nleast added flops; with --target or in "
      "shard, the\nleast time."},
+    {"--flops-per-byte", "N", PLAN, READ(read_ratio, double, options.flops_per_byte),
+     "With --recompute: price a rerun by time, with each\nbyte that it moves as N flops. Default: "
+     "0."},
     {"--curve", NULL, PLAN, FLAG(wants_curve),
      "Print, as CSV, the flops that recomputation adds at\never smaller sizes, down to --capacity "
      "if given."},

@@ -105,6 +105,11 @@ const char *read_percent(void *percent, const char *text)
                                                                       : "0 to 1000000 percent";
 }
 
+const char *read_ratio(void *ratio, const char *text)
+{
+    return strchr(text, '%') || read_percent(ratio, text) ? "0 to 1000000" : NULL;
+}
+
 const char *read_share(void *share, const char *text)
 {
     snug_share *level = share;

@@ -12,6 +12,7 @@ const char *read_effort(void *effort, const char *text);       /* uint32_t */
 const char *read_threads(void *threads, const char *text);     /* uint32_t */
 const char *read_seconds(void *seconds, const char *text);     /* double */
 const char *read_percent(void *percent, const char *text);     /* double */
+const char *read_ratio(void *ratio, const char *text);         /* double */
 const char *read_share(void *share, const char *text);         /* snug_share */
 const char *read_optimizer(void *optimizer, const char *text); /* snug_optimizer */
 const char *read_picker(void *tiering, const char *text);      /* snug_tiering */

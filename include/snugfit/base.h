@@ -144,13 +144,16 @@ typedef struct snug_options {
     /* For a .tflite: the processor, such as "cortex-m4". It implies the usual kernels, and the
      * capacity then bounds the whole arena (docs/arena.md). */
     const char *cpu;
+    /* With `recompute` and no target: each byte that a rerun reads or writes costs as much as so
+     * many flops. The device's flops a second over its bytes a second makes the cost a time. */
+    double flops_per_byte;
 } snug_options;
 
 #define SNUG_OPTIONS_INIT                                                                          \
     {                                                                                              \
         sizeof(snug_options), SNUG_UNSET, SNUG_UNSET, 1, 0.0, 5, 0, SNUG_ALGORITHM_AUTO, false,    \
             NULL, NULL, NULL, NULL, false, SNUG_SHARE_DEFAULT, NULL, NULL, NULL, false, 0, 0,      \
-            NULL, NULL, NULL, NULL                                                                 \
+            NULL, NULL, NULL, NULL, 0.0                                                            \
     }
 
 /* The version of the library that is linked, which may be later than SNUG_VERSION. */

@@ -34,6 +34,7 @@ class ModelOptions(SearchOptions, total=False):
     kernels: str | None
     recompute: bool
     live_bytes: bool
+    flops_per_byte: float | None
     target: values.StrPath | bytes | Mapping[str, Any] | None
     picker: Literal["cost", "count"] | tuple[Literal["cost", "count"], float, float] | None
     tile: bool
@@ -118,4 +119,5 @@ def c_options(options: Mapping[str, Any]) -> tuple[Any, Watch]:
         tiering=ctypes.pointer(_tiering(options.get("picker"))),
         recompute=bool(options.get("recompute")),
         live_bytes=bool(options.get("live_bytes")),
+        flops_per_byte=values.real(options.get("flops_per_byte", 0), "flops_per_byte"),
     ), watch

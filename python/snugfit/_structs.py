@@ -90,7 +90,7 @@ Options = _struct(
     enum algorithm; bool keep_inputs; pointer allocator; progress_fn progress;
     pointer progress_context; text without; bool keep_order; enum share; text kernels;
     pointer target; tiering* tiering; bool recompute; u64 overwrite_inputs live_bytes;
-    text dump; dump_fn on_dump; pointer dump_context; text cpu""",
+    text dump; dump_fn on_dump; pointer dump_context; text cpu; double flops_per_byte""",
 )
 
 Gap = _struct("gap", "u32 buffer; i64 lower upper; u64 begin end")

@@ -77,6 +77,8 @@ snug_status snug_take_options(snug_options *ours, const snug_options *given, snu
         return BAD_INPUT(err, "there is no level of sharing %u", (unsigned)ours->share);
     if (ours->keep_inputs && ours->overwrite_inputs)
         return BAD_INPUT(err, "inputs cannot be both kept and overwritten");
+    if (!(ours->flops_per_byte >= 0 && ours->flops_per_byte <= 1e6))
+        return BAD_INPUT(err, "flops_per_byte must be from 0 to 1000000");
     if (ours->live_bytes && (ours->target || ours->algorithm != SNUG_ALGORITHM_AUTO))
         return BAD_INPUT(err, "a plan for live bytes places no buffers, so it takes no %s",
                          ours->target ? "target" : "classic algorithm");

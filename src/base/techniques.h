@@ -38,6 +38,7 @@
     X(MIN_CUT, "min-cut")                                                                          \
     X(BEAM, "beam")                                                                                \
     /* recompute */                                                                                \
+    X(CHECKPOINTING, "checkpoints")                                                                \
     X(RERUN_ANNEALING, "rerun-annealing")                                                          \
     X(KICKS, "kicks")                                                                              \
     /* tier */                                                                                     \

@@ -3,11 +3,13 @@
 #include "analysis/liveness.h"
 #include "base/dump.h"
 #include "base/options.h"
+#include "base/techniques.h"
 #include "pipeline/passes.h"
 #include "pipeline/runtime/baseline.h"
 #include "pipeline/search.h"
 #include "pipeline/tuning.h"
 #include "schedule/recompute/portfolio.h"
+#include "schedule/recompute/starts.h"
 
 struct phase {
     uint64_t ticks, later_ticks; /* For the first round, and for each of the others. */
@@ -26,13 +28,20 @@ struct refit {
     int64_t unseen; /* Room that views made in the last plan, and that the search does not see. */
     struct phase phase;
     struct best best;
+    id_vec best_runs; /* Its sequence, once it has come from a search. */
     snug_error *err;
 };
 
-static void enter(struct refit *refit, snug_plan *plan)
+static snug_status enter_runs(struct refit *refit, snug_plan *plan,
+                              const struct rerun_record *record)
 {
-    snug_keep_best(&refit->best, plan,
-                   rank_of(plan->info.needed, refit->usable, plan->info.added_flops));
+    struct rank rank = rank_of(plan->info.needed, refit->usable, MAX(record->cost, 0));
+    if (!snug_keep_best(&refit->best, plan, rank))
+        return SNUG_OK;
+    refit->best_runs.count = 0;
+    FOR_EACH (const uint32_t, op, record->order)
+        PUSH(&refit->pool, refit->best_runs, *op);
+    return SNUG_OK;
 }
 
 /* `info` receives the plan's; it is left alone if pins or required sharing rule the order out. */
@@ -68,7 +77,7 @@ static snug_status pack_order(struct refit *refit, const struct rerun_searcher *
     if (plan->account.runs.breaks_on)
         snug_plan_destroy(plan);
     else
-        enter(refit, plan);
+        TRY(enter_runs(refit, plan, &state->found));
     return SNUG_OK;
 }
 
@@ -106,7 +115,7 @@ static snug_status run_round(void *context, struct round *round)
                      (int64_t)(portfolio->problem.fixed - portfolio->problem.spare) -
                      (int64_t)info.peak;
     refit->unseen = info.needed <= refit->usable && unseen > usable / CLOSE_ENOUGH ? unseen : 0;
-    bool is_beaten = fits(refit) && refit->best.plan->info.added_flops <= info.added_flops;
+    bool is_beaten = fits(refit) && refit->best.rank.cost <= leader->found.cost;
     if (info.needed <= refit->usable || is_beaten || leader->search.ceiling > round->ceiling)
         return SNUG_OK; /* A lower ceiling would gain nothing. */
     round->over = MIN(info.needed, MAX_BYTES) - (uint64_t)usable;
@@ -116,11 +125,9 @@ static snug_status run_round(void *context, struct round *round)
 }
 
 /* Short searches first find about the ceiling that packs, so that the long one is spent there. */
-static snug_status refit_plan(struct refit *refit, double seconds)
+static snug_status search_and_pack(struct refit *refit, double seconds)
 {
     uint64_t ticks = snug_rerun_ticks(refit->graph, refit->options.effort);
-    TRY(snug_rerun_portfolio_open(&refit->pool, refit->graph, refit->best.plan, &refit->options,
-                                  &refit->portfolio));
     struct ceiling_loop loop = {run_round,
                                 refit,
                                 &refit->deadline,
@@ -139,6 +146,51 @@ static snug_status refit_plan(struct refit *refit, double seconds)
         ticks += ticks < MAX_BYTES / 2 ? ticks : 0;
     }
     return SNUG_OK;
+}
+
+/* One searcher comes down from the order as it is, and one up from checkpointing. */
+static snug_status search_in_order(struct refit *refit, struct ids order, double seconds)
+{
+    struct rerun_portfolio *portfolio = &refit->portfolio;
+    id_vec runs = {0};
+    portfolio->problem.may_reorder = false;
+    TRY(snug_rerun_restart(portfolio, 0, order));
+    if (portfolio->problem.techniques & CHECKPOINTING) {
+        TRY(snug_checkpoint_order(&refit->pool, &portfolio->problem, order,
+                                  snug_ceiling_for(portfolio, refit->usable), &runs));
+        order = (struct ids){runs.at, runs.count};
+    }
+    TRY(snug_rerun_restart(portfolio, 1, order));
+    return search_and_pack(refit, seconds);
+}
+
+/* A search that may reorder can put work off at no cost, and only later pay for it with reruns. So
+ * the given order is searched first, just as if it had to be kept, and then that order with nothing
+ * held longer than it need be. At last one searcher goes on freely from the best so far, and one
+ * from the order that is best without reruns. */
+static snug_status refit_plan(struct refit *refit, double seconds)
+{
+    struct rerun_portfolio *portfolio = &refit->portfolio;
+    struct ids given = refit->graph->regions.at[SNUG_MAIN_REGION].order;
+    id_vec hoisted = {0};
+    int64_t freed;
+    TRY(snug_rerun_portfolio_open(&refit->pool, refit->graph, refit->best.plan, &refit->options,
+                                  portfolio));
+    TRY(search_in_order(refit, given, refit->options.keep_order ? seconds : 0));
+    if (refit->options.keep_order || !may_gain(refit))
+        return SNUG_OK;
+    TRY(snug_hoist_order(&refit->pool, &portfolio->problem, given, &hoisted, &freed));
+    if ((uint64_t)freed > refit->usable / WORTH_HOISTING)
+        TRY(search_in_order(refit, (struct ids){hoisted.at, hoisted.count}, 0));
+    if (!may_gain(refit))
+        return SNUG_OK;
+    portfolio->problem.may_reorder = true;
+    TRY(snug_rerun_restart(portfolio, 0,
+                           refit->best_runs.count
+                               ? (struct ids){refit->best_runs.at, refit->best_runs.count}
+                               : given));
+    TRY(snug_rerun_restart(portfolio, 1, portfolio->planned));
+    return search_and_pack(refit, seconds);
 }
 
 /* With full effort only if a quick look finds it close. */
@@ -195,7 +247,7 @@ snug_status snug_add_reruns(struct plan_request request, snug_plan **plan)
         return status;
     uint64_t without = (*plan)->info.needed;
     (*plan)->info.needed -= MIN(scratch, without);
-    enter(&refit, *plan);
+    snug_keep_best(&refit.best, *plan, rank_of((*plan)->info.needed, refit.usable, 0));
     status = refit_plan(&refit, options->seconds);
     if (status == SNUG_OK)
         status = snug_mark_support(&refit.pool, graph, refit.best.plan);

@@ -19,7 +19,9 @@ enum {
     QUICK_LOOK_EFFORT = 2, /* Enough to tell whether a plan with no reruns comes near. */
     NEAR_MISS = 16,        /* A part of the capacity, within which that plan gets full effort. */
     TRIAL_ROUNDS = 3,      /* Short searches that find about the ceiling that packs. */
-    TRIAL_WORK = 8,        /* A part of a full search's work, for the first of those. */
+    WORTH_HOISTING =
+        16,         /* A part of the capacity that an order must free sooner, to be searched too. */
+    TRIAL_WORK = 8, /* A part of a full search's work, for the first of those. */
     LATER_TRIAL_WORK = 32,
     REPAIR_WORK = 16, /* The same, for rounds that only adapt a result to a lower ceiling. */
     FULL_PACKING_EFFORT =

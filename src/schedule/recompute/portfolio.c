@@ -69,12 +69,16 @@ snug_status snug_rerun_portfolio_open(struct pool *pool, const snug_graph *graph
     TRY(options->target
             ? state_timed_problem(pool, graph, options, portfolio)
             : snug_state_rerun_problem(pool, graph, plan, options, &portfolio->problem));
-    for (uint32_t i = 0; i < RERUN_SEARCHERS; i++)
-        TRY(snug_rerun_search_create(&portfolio->searchers[i].pool, &portfolio->problem,
-                                     i ? portfolio->orders[SNUG_MAIN_REGION]
-                                       : graph->regions.at[SNUG_MAIN_REGION].order,
-                                     i, &portfolio->searchers[i].search));
-    return SNUG_OK;
+    portfolio->planned = portfolio->orders[SNUG_MAIN_REGION];
+    TRY(snug_rerun_restart(portfolio, 0, graph->regions.at[SNUG_MAIN_REGION].order));
+    return snug_rerun_restart(portfolio, 1, portfolio->planned);
+}
+
+snug_status snug_rerun_restart(struct rerun_portfolio *portfolio, uint32_t number, struct ids order)
+{
+    struct rerun_searcher *searcher = &portfolio->searchers[number];
+    return snug_rerun_search_create(&searcher->pool, &portfolio->problem, order, number,
+                                    &searcher->search);
 }
 
 void snug_rerun_portfolio_free(struct rerun_portfolio *portfolio)

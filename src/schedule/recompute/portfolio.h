@@ -19,6 +19,7 @@ struct rerun_portfolio {
     struct rerun_problem problem;
     struct rerun_goal goal; /* Set by the caller. Each search resumes the last one. */
     struct ids *orders;     /* For each region. */
+    struct ids planned;     /* The main one's, in the plan that it was opened with. */
     struct rerun_searcher searchers[RERUN_SEARCHERS];
     const struct rerun_searcher *ranking[RERUN_SEARCHERS]; /* After a search, the best first. */
 };
@@ -28,6 +29,9 @@ struct rerun_portfolio {
 snug_status snug_rerun_portfolio_open(struct pool *pool, const snug_graph *graph,
                                       const snug_plan *plan, const snug_options *options,
                                       struct rerun_portfolio *portfolio);
+/* The order may have reruns. */
+snug_status snug_rerun_restart(struct rerun_portfolio *portfolio, uint32_t number,
+                               struct ids order);
 void snug_rerun_portfolio_free(struct rerun_portfolio *portfolio);
 
 /* The budget of a full search, in ticks. */

@@ -50,6 +50,15 @@ static int64_t bytes_of(const struct rerun_builder *builder, struct ids tensors)
     return bytes;
 }
 
+static double moved_by(const snug_graph *graph, const struct op *op)
+{
+    double bytes = 0;
+    for (size_t i = 0; i < op->inputs.count + op->outputs.count; i++)
+        bytes +=
+            operand_at(op, i) == SNUG_NONE ? 0 : (double)graph->tensors.at[operand_at(op, i)].bytes;
+    return bytes;
+}
+
 static void find_saving(struct rerun_builder *builder, uint32_t id)
 {
     const struct op *op = &builder->graph->ops.at[id];
@@ -313,7 +322,8 @@ snug_status snug_state_rerun_problem(struct pool *pool, const snug_graph *graph,
         TRY(add_operands(&builder, region->order.at[i], op->inputs, op->outputs));
         entry->transient = bytes_of(&builder, op->scratch);
         entry->may_rerun = may_rerun(&builder, op);
-        total += entry->cost = op->flops + op->transcendentals;
+        total += entry->cost =
+            op->flops + op->transcendentals + options->flops_per_byte * moved_by(graph, op);
     }
     for (size_t i = 0; i < region->order.count; i++)
         problem->ops[region->order.at[i]].cost +=

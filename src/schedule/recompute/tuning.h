@@ -55,6 +55,10 @@ enum {
     WHOLE_SEQUENCE_BONUS = 4, /* A long absence also lowers the peak's neighbours. */
     WORTH_NOISE = 256,        /* A random factor of 1 to 2, in this many steps, varies repairs. */
 
+    /* Checkpointing, as a start. */
+    MOST_SEGMENTS = 256, /* Segments get smaller, down to this share of what is saved. */
+    SEGMENT_STEP = 6,    /* Each size is this share less than the last. */
+
     /* The sequence. */
     BUCKET_RUNS = 4,     /* A changed bucket is summed again in full, so buckets are short. */
     MAX_BUCKET_RUNS = 24 /* Rebalancing takes linear time, so it waits until one is this long. */
