@@ -10,7 +10,7 @@ from typing import Any, NoReturn
 
 from . import _structs as c
 from . import _values as values
-from ._errors import InputError, NoFitError, exception_for
+from ._errors import InputError, exception_for
 from ._library import lib
 
 # Seconds for which Ctrl-C waits for a search to stop. A greedy pass over a huge input takes longer.
@@ -87,11 +87,7 @@ class Watch:
         self.callback = c.ProgressFn(report)
 
     def call(self, function: Any, *arguments: Any) -> None:
-        if no_fit := self.search(function, *arguments):
-            raise no_fit
-
-    def search(self, function: Any, *arguments: Any) -> NoFitError | None:
-        """A missed capacity is returned, for the caller to add the best result."""
+        """No variable holds what it raises: that cycle would keep the caller's data alive."""
         error, status, done = c.Error(), 0, threading.Event()
 
         def work() -> None:
@@ -109,12 +105,8 @@ class Watch:
             work()
         if self.failures:
             raise self.failures.pop()
-        if not status:
-            return None
-        exception = exception_for(status, error)
-        if isinstance(exception, NoFitError):
-            return exception
-        raise exception
+        if status:
+            raise exception_for(status, error)
 
     def _wait_for(self, worker: threading.Thread, done: threading.Event) -> None:
         try:

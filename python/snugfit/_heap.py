@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 from . import _structs as c
 from . import _values as values
 from ._calls import Handle, Watch, call, save
-from ._errors import InputError
+from ._errors import InputError, NoFitError
 from ._library import lib
 from ._options import SearchOptions, c_options, given
 from ._values import Bytes, Integers, StrPath
@@ -100,12 +100,15 @@ class Heap:
                     offsets[name] = offset.value
             return status
 
-        no_fit = watch.search(run)
-        simulation = Simulation(offsets, result.size, result.minimum, result.fragmentation)
-        if no_fit:
-            no_fit.best = simulation
-            raise no_fit
-        return simulation
+        def simulation() -> Simulation:
+            return Simulation(offsets, result.size, result.minimum, result.fragmentation)
+
+        try:
+            watch.call(run)
+        except NoFitError as no_fit:
+            no_fit.best = simulation()
+            raise
+        return simulation()
 
     def save(self, *paths: StrPath) -> None:
         """Writes the events as a .trace, which the command and `plan` read."""

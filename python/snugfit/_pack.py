@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from . import _structs as c
 from . import _values as values
-from ._errors import InputError
+from ._errors import InputError, NoFitError
 from ._library import lib
 from ._options import SearchOptions, c_options, given
 from ._values import SMALLEST, Bytes, Integers, index, integer
@@ -142,17 +142,21 @@ def pack(
     offsets, found = (ctypes.c_uint64 * buffers.count)(), c.Packing()
     in_conflict = (ctypes.c_bool * buffers.count)()
     found.in_conflict = in_conflict
-    no_fit = watch.search(lib.snug_pack, buffers, settings, offsets, found)
-    # Signed, since NumPy turns a sum of int64 and uint64 into floats.
-    numpy = values.numpy_for(size)
-    raw = memoryview(offsets).cast("B") if buffers.count else memoryview(bytearray())
-    placed = numpy.frombuffer(raw, numpy.int64) if numpy else raw.cast("q").tolist()
-    packing = Packing(placed, found.size, found.lower_bound, found.peak, found.peak_time)
-    if no_fit:
-        no_fit.best = packing
+
+    def packing() -> Packing:
+        # Signed, since NumPy turns a sum of int64 and uint64 into floats.
+        numpy = values.numpy_for(size)
+        raw = memoryview(offsets).cast("B") if buffers.count else memoryview(bytearray())
+        placed = numpy.frombuffer(raw, numpy.int64) if numpy else raw.cast("q").tolist()
+        return Packing(placed, found.size, found.lower_bound, found.peak, found.peak_time)
+
+    try:
+        watch.call(lib.snug_pack, buffers, settings, offsets, found)
+    except NoFitError as no_fit:
+        no_fit.best = packing()
         no_fit.conflict = tuple(itertools.compress(itertools.count(), bytes(in_conflict)))
-        raise no_fit
-    return packing
+        raise
+    return packing()
 
 
 def check_packing(

@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, Any
 from . import _structs as c
 from . import _values as values
 from ._calls import Handle, Watch, save, written
-from ._errors import InputError, decode
+from ._errors import InputError, NoFitError, decode
 from ._graph import Graph
 from ._library import lib
 from ._models import File, bytes_of, is_path, prepare
@@ -130,9 +130,11 @@ def plan(model: File | Graph, **options: Unpack[ModelOptions]) -> Plan:
 
 def _search(model: Handle, settings: Any, watch: Watch, seconds: float | None) -> Plan:
     handle = Handle("plan", model)
-    if no_fit := watch.search(lib.snug_model_plan, model, settings, handle.out):
+    try:
+        watch.call(lib.snug_model_plan, model, settings, handle.out)
+    except NoFitError as no_fit:
         no_fit.best = Plan(handle, model, seconds) if handle else None
-        raise no_fit
+        raise
     return Plan(handle, model, seconds)
 
 

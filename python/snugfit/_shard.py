@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, Literal, overload
 from . import _structs as c
 from . import _values as values
 from ._calls import Handle, call, save, written
-from ._errors import InputError, decode
+from ._errors import InputError, NoFitError, decode
 from ._graph import Graph
 from ._library import lib
 from ._models import File, prepare
@@ -154,9 +154,11 @@ def shard(
         sizes=values.c_array(ctypes.c_uint32, sizes), axis_count=len(sizes), as_oneflow=oneflow
     )
     handle = Handle("sharded", loaded)
-    if no_fit := watch.search(lib.snug_model_shard, loaded, mesh, settings, handle.out):
+    try:
+        watch.call(lib.snug_model_shard, loaded, mesh, settings, handle.out)
+    except NoFitError as no_fit:
         no_fit.best = Sharding(handle, loaded, sizes) if handle else None
-        raise no_fit
+        raise
     return Sharding(handle, loaded, sizes)
 
 

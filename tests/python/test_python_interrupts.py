@@ -1,10 +1,13 @@
 """Long searches: other threads run meanwhile, and Ctrl-C or a callback ends them."""
 
+import contextlib
+import gc
 import os
 import random
 import signal
 import threading
 import time
+import weakref
 from pathlib import Path
 
 import pytest
@@ -118,3 +121,26 @@ def test_a_callback_that_returns_false_keeps_the_best_so_far():
 def test_what_a_callback_raises_reaches_the_caller():
     with pytest.raises(ZeroDivisionError):
         plan(progress=lambda now: 1 / 0)
+
+
+@pytest.mark.parametrize(
+    "failing",
+    [
+        lambda: snugfit.plan(EXAMPLES / "graph.json", capacity=1),
+        lambda: snugfit.check(EXAMPLES / "graph.json", EXAMPLES / "absent.json"),
+        lambda: snugfit.pack([0], [1], [8], capacity=1),
+    ],
+)
+def test_an_error_that_was_caught_keeps_nothing_of_the_caller_alive(failing):
+    def caller():
+        held = threading.Event()
+        with contextlib.suppress(snugfit.Error):
+            failing()
+            pytest.fail("it did not fail")
+        return weakref.ref(held)
+
+    gc.disable()
+    try:
+        assert caller()() is None
+    finally:
+        gc.enable()
