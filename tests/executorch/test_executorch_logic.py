@@ -88,7 +88,7 @@ def test_greedy_is_taken_where_it_is_smaller(planning, monkeypatch, rival, offse
     spec = Spec(32, (0, 1))
     planning.greedy = lambda *_: Result({spec: Place(1, 7, 16)}, [0, rival])
     loose = SimpleNamespace(offsets=[32], size=64, lower_bound=32)
-    monkeypatch.setattr(plugin, "pack", lambda *_, **__: loose)
+    monkeypatch.setattr(plugin._offsets, "pack", lambda *_, **__: loose)
     assert plan([spec]) == ({spec: (1, 0, offset)}, [0, size])
 
 
@@ -96,7 +96,7 @@ def test_greedy_is_not_taken_where_it_would_be_unaligned(planning, monkeypatch):
     spec = Spec(32, (0, 1))
     planning.greedy = lambda *_: Result({spec: Place(1, 0, 8)}, [0, 40])
     loose = SimpleNamespace(offsets=[32], size=64, lower_bound=32)
-    monkeypatch.setattr(plugin, "pack", lambda *_, **__: loose)
+    monkeypatch.setattr(plugin._offsets, "pack", lambda *_, **__: loose)
     assert plan([spec], bodies=[0, 8]) == ({spec: (1, 0, 48)}, [0, 80])
 
 

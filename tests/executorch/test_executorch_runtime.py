@@ -9,7 +9,13 @@ from executorch.backends.xnnpack.partition.xnnpack_partitioner import XnnpackPar
 from executorch.exir import ExecutorchBackendConfig, to_edge_transform_and_lower
 from executorch.exir.dialects._ops import ops
 from executorch.exir.error import InternalError
-from executorch.exir.memory_planning import MemoryPlanningAlgorithmSuite, Verifier, greedy, naive
+from executorch.exir.memory_planning import (
+    MemoryPlanningAlgorithmSuite,
+    Verifier,
+    get_node_tensor_specs,
+    greedy,
+    naive,
+)
 from executorch.exir.passes import MemoryPlanningPass
 from executorch.exir.passes.init_mutable_pass import InitializedMutableBufferPass
 from executorch.runtime import Runtime
@@ -17,6 +23,7 @@ from torch import nn
 from torch._higher_order_ops.map import map as map_rows
 
 from snugfit.executorch import algorithm, planning_pass
+from snugfit.executorch._program import IN_PLACE, Program
 
 
 class Dense(nn.Module):
@@ -81,6 +88,44 @@ class PartlyDelegated(Dense):
         return x
 
 
+class Split(nn.Module):
+    """Exported with all the wide tensors first, and with parts that are read through an `alloc`."""
+
+    def forward(self, x):
+        wide = [part.repeat(1, 40) for part in (x.sin() + x).split([2, 3, 3])]
+        return torch.cat([(part * part.shape[0]).cumsum(1)[:, -2:] for part in wide])
+
+
+class Elementwise(nn.Module):
+    """Each function that may work in place, on rows that no vector's width divides."""
+
+    def __init__(self):
+        super().__init__()
+        self.norm, self.row = nn.BatchNorm2d(3), nn.Parameter(torch.rand(37) + 1)
+        nn.init.normal_(self.norm.running_mean)
+
+    def forward(self, x):
+        f, row = nn.functional, self.row
+        x = f.elu(f.leaky_relu(f.gelu(f.gelu(self.norm(x.cumsum(3))), approximate="tanh")))
+        x = f.hardtanh(x.sin().cos().erf().exp().log().neg().tanh().abs().sqrt(), 0.1, 0.9)
+        x = (row - (row / x.clamp(0.2, 0.8).rsqrt() + row) * row).sigmoid().relu()
+        x = (row * (row + (x * x - row) / row)).add(2, alpha=3)
+        return (x.view(1, 3, 37, 1) * x.view(1, 3, 1, 37)[..., :1] + x.view(1, 3, 37, 1)).cumsum(2)
+
+
+class ReadThenUpdated(nn.Module):
+    """Memory would gain if the wide read of the buffer waited until after its update."""
+
+    def __init__(self):
+        super().__init__()
+        self.register_buffer("keys", torch.ones(4, 16))
+
+    def forward(self, token, position):
+        wide = self.keys.repeat(30, 1)
+        self.keys.index_put_((position,), token)
+        return wide * self.keys.repeat(60, 1).sum(0)
+
+
 def images(_):
     return (torch.randn(1, 3, 16, 16),)
 
@@ -100,6 +145,9 @@ MODELS = {
     "cache": (Cached, tokens),
     "cond": (Branching, lambda call: (torch.randn(6, 6), torch.tensor(call % 2 == 0))),
     "map": (Mapped, lambda _: (torch.randn(5, 8), torch.randn(8))),
+    "split": (Split, lambda _: (torch.randn(8, 6),)),
+    "elementwise": (Elementwise, lambda _: (torch.randn(1, 3, 1, 37),)),
+    "update": (ReadThenUpdated, tokens),
     "xnnpack": (PartlyDelegated, images),
 }
 
@@ -161,10 +209,40 @@ def test_a_model_gives_the_same_bits_in_no_more_memory(name):
     torch.testing.assert_close(case.run(program), expected, atol=1e-3, rtol=1e-3)
 
 
+def test_a_new_order_saves_bytes():
+    case = Case("split")
+    kept = arenas(case.export(planning_pass(reorder=False)))[1]
+    assert arenas(case.export(planning_pass()))[1] < 0.8 * kept
+
+
+def test_every_function_that_may_work_in_place_does_so_in_these_tests():
+    def in_place(planner):
+        nodes = Case("elementwise").export(planner).exported_program().graph.nodes
+        return {
+            node.target._schema.name
+            for node in nodes
+            if hasattr(node.target, "_schema") and get_node_tensor_specs(node)[0].storage_base
+        }
+
+    assert in_place(planning_pass()) == IN_PLACE
+    assert not in_place(planning_pass(in_place=False))
+
+
+def test_a_read_stays_before_an_update_in_place(monkeypatch):
+    def bits(planner):
+        return case.bits(case.export(planner, run_reinplace_pass=True))
+
+    case = Case("update")
+    expected = bits(pass_of(naive))
+    assert bits(planning_pass()) == expected
+    monkeypatch.setattr(Program, "_keep_writes_in_order", lambda _: None)
+    assert bits(planning_pass()) != expected
+
+
 def test_it_wins_in_a_suite_with_greedy():
     case = Case("dense")
     both = arenas(case.export(pass_of(greedy, algorithm)))
-    assert both == arenas(case.export(planning_pass(effort=1)))
+    assert both == arenas(case.export(planning_pass(effort=1, reorder=False, in_place=False)))
     assert both[1] < arenas(case.export(pass_of(greedy)))[1]
 
 

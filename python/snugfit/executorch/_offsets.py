@@ -1,11 +1,4 @@
-"""Plans the memory of an ExecuTorch program.
-
-    from snugfit.executorch import planning_pass
-
-    program = edge.to_executorch(ExecutorchBackendConfig(memory_planning_pass=planning_pass()))
-
-ExecuTorch is imported only when these functions run.
-"""
+"""Offsets for the tensors of an ExecuTorch program, whose lifetimes are given."""
 
 from __future__ import annotations
 
@@ -13,29 +6,14 @@ import functools
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
-from ._errors import InputError
-from ._pack import pack
+from .._errors import InputError
+from .._pack import pack
 
 if TYPE_CHECKING:
     from executorch.exir.memory_planning import MemoryAlgoResult
-    from executorch.exir.passes import MemoryPlanningPass
     from executorch.exir.tensor import TensorSpec
 
-__all__ = ["algorithm", "planning_pass"]
-
 _DEFAULT_ARENA = 1
-
-
-def planning_pass(*, effort: int | None = None, **options: Any) -> MemoryPlanningPass:
-    """The value for ExecutorchBackendConfig's `memory_planning_pass`.
-
-    `effort` is as for snugfit.pack. The other options are MemoryPlanningPass's own.
-    """
-    from executorch.exir.memory_planning import MemoryPlanningAlgorithmSuite
-    from executorch.exir.passes import MemoryPlanningPass
-
-    suite = MemoryPlanningAlgorithmSuite([functools.partial(algorithm, effort=effort)])
-    return MemoryPlanningPass(memory_planning_algo=suite, **options)
 
 
 def algorithm(
