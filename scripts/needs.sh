@@ -112,5 +112,5 @@ executorch_tests() (
     "$venv/bin/python" -m pip install --quiet -r tests/executorch/requirements.txt
     # A broken installation must fail here, since the tests would skip.
     "$venv/bin/python" -c 'import executorch.exir'
-    "$venv/bin/python" -m pytest -q tests/executorch "$@"
+    "$venv/bin/python" -m pytest -q tests/pytorch tests/executorch "$@"
 )

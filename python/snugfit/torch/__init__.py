@@ -1,0 +1,11 @@
+"""Runs a PyTorch training step in the bytes that you name (docs/pytorch.md).
+
+import snugfit.torch
+
+model = torch.compile(model, backend=snugfit.torch.backend(capacity="12GiB"))
+"""
+
+from ._backend import Backend, backend, by_name, explain
+from ._explanation import Explanation, Point
+
+__all__ = ["Backend", "Explanation", "Point", "backend", "by_name", "explain"]
