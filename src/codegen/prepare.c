@@ -113,8 +113,8 @@ static void fold_away(struct preparer *it, uint32_t id)
 static uint32_t only_reader(const snug_graph *graph, const struct operation *operations,
                             uint32_t tensor, const char *verb)
 {
-    if (!is_value(graph, tensor) || is_an_end(graph, tensor) ||
-        graph->tensors.at[tensor].readers.count != 1)
+    if (!is_value(graph, tensor) || graph->tensors.at[tensor].readers.count != 1 ||
+        is_an_end(graph, tensor))
         return SNUG_NONE;
     uint32_t id = graph->tensors.at[tensor].readers.at[0];
     const struct op *op = &graph->ops.at[id];

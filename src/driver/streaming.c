@@ -162,7 +162,7 @@ static snug_status list_orders(struct streaming *it)
 
 static snug_status stream(struct streaming *it)
 {
-    uint64_t lowest[MOST_ORDERS];
+    uint64_t lowest[MOST_ORDERS] = {0};
     TRY(try_units(it, (unit_vec){0}, false, 0));
     if (is_over(it) || it->searches->chain.ops.count > MOST_STREAMED_OPS)
         return SNUG_OK;

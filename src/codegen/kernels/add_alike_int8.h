@@ -39,7 +39,9 @@ ROUTINE void add_alike_row(const struct add_alike_int8 *p, const int8_t *a, cons
         twice = twice_rescaled(sum, own.sum.multiplier, own.sum.shift);
         int32_t level = (twice + 2 * own.narrowing.zero_point + 1) >> 1;
 #if defined(WITH_DSP)
-        *to = (int8_t)__ssat(level, 8);
+        /* GCC's __ssat() fails under -Wconversion. */
+        __asm__("ssat %0, #8, %0" : "+r"(level) : : "cc");
+        *to = (int8_t)level;
 #else
         *to = (int8_t)clamp(level, own.narrowing.low, own.narrowing.high);
 #endif

@@ -22,7 +22,7 @@ struct packed_weights {
     struct narrowing narrowing;
 };
 
-struct vector {
+struct factors {
 #if defined(WITH_HELIUM)
     int8x16_t head;
     const int8_t *body, *end;
@@ -59,11 +59,11 @@ HOT_HELPER struct four_sums biases_at(const int8_t *at)
 }
 
 #if defined(WITH_HELIUM)
-HOT_HELPER struct vector vector_at(const int8_t *x, int32_t depth)
+HOT_HELPER struct factors vector_at(const int8_t *x, int32_t depth)
 {
     int32_t head = head_of(depth);
-    struct vector v = {vldrbq_z_s8(x, vctp8q((uint32_t)head)), x + head, x + depth,
-                       PACKED_LANES * in_fours(head)};
+    struct factors v = {vldrbq_z_s8(x, vctp8q((uint32_t)head)), x + head, x + depth,
+                        PACKED_LANES * in_fours(head)};
     return v;
 }
 
@@ -81,7 +81,7 @@ HOT_HELPER struct four_sums add_sixteen(struct four_sums s, int8x16_t x, const i
     return s;
 }
 
-HOT_HELPER struct four_sums add_products(struct four_sums s, struct vector v,
+HOT_HELPER struct four_sums add_products(struct four_sums s, struct factors v,
                                          const int8_t **weights)
 {
     s = add_sixteen(s, v.head, weights);
@@ -100,9 +100,9 @@ HOT_HELPER void put_four(const struct narrowing *range, struct four_sums s, cons
     vstrbq_s32(to, vminq_s32(x, vdupq_n_s32(range->high)));
 }
 #else
-HOT_HELPER struct vector vector_at(const int8_t *x, int32_t depth)
+HOT_HELPER struct factors vector_at(const int8_t *x, int32_t depth)
 {
-    struct vector v = {x, x + (depth & 15), x + depth};
+    struct factors v = {x, x + (depth & 15), x + depth};
     return v;
 }
 
@@ -166,7 +166,7 @@ HOT_HELPER void put_four(const struct narrowing *range, struct four_sums s, cons
 }
 #endif
 
-HOT_HELPER struct four_sums add_products(struct four_sums s, struct vector v,
+HOT_HELPER struct four_sums add_products(struct four_sums s, struct factors v,
                                          const int8_t **weights)
 {
     const int8_t *w = *weights, *x = v.head;
@@ -220,7 +220,7 @@ ROUTINE void multiply_blocks(const struct packed_weights *p, const struct produc
 #endif
     const int32_t depth = p->depth;
     for (int32_t vectors = range->vectors;; x += range->step) {
-        const struct vector v = vector_at(x, depth);
+        const struct factors v = vector_at(x, depth);
         const int8_t *w = range->block, *end = to + range->channels;
         do {
             struct four_sums s = biases_at(w);

@@ -22,10 +22,10 @@ enum {
 struct row_stage {
     uint32_t op, maker; /* The latter is the first of a pair, or SNUG_NONE. */
     const struct lowered *lowered;
-    int32_t rows, delay, period;
     const struct value *output;
     const struct argument *written; /* The output, as its first call takes it. */
-    bool is_inner;                  /* Its output is never whole. */
+    int32_t rows, delay, period;
+    bool is_inner; /* Its output is never whole. */
 };
 
 struct row_loop {

@@ -106,20 +106,20 @@ static snug_status list_runs(struct checkpointer *it)
     return SNUG_OK;
 }
 
-struct measured {
+struct replayed {
     int64_t peak;
     double cost;
     uint32_t peak_place;
 };
 
 static snug_status measure(const struct checkpointer *it, struct ids runs,
-                           struct measured *measured)
+                           struct replayed *measured)
 {
     struct pool pool = snug_pool(&it->pool->allocator);
     struct sequence sequence;
     snug_status status = snug_sequence_create(&pool, it->problem, runs, &sequence);
     if (status == SNUG_OK) {
-        *measured = (struct measured){snug_peak_bytes(&sequence), sequence.cost, 0};
+        *measured = (struct replayed){snug_peak_bytes(&sequence), sequence.cost, 0};
         measured->peak_place = MAX(snug_peak_run(&sequence, false), 1) - 1;
     }
     snug_pool_free(&pool);
@@ -131,7 +131,7 @@ snug_status snug_checkpoint_order(struct pool *pool, const struct rerun_problem 
 {
     struct checkpointer it = {.pool = pool, .problem = problem, .order = order};
     size_t tensors = problem->graph->tensors.count;
-    struct measured best, found;
+    struct replayed best, found;
     FOR_EACH (const uint32_t, op, order)
         PUSH(pool, *runs, *op);
     TRY(measure(&it, order, &best));
