@@ -96,7 +96,8 @@ static snug_status write_output(struct pool *scratch, const snug_model *model,
     }
     if (plan && !belongs_to(plan, model))
         return BAD_INPUT(err, "the plan is not one of %s", model->name);
-    if (plan && (plan->is_timed || plan->info.rerun_count) && output == SNUG_OUTPUT_MODEL)
+    if (plan && output == SNUG_OUTPUT_MODEL &&
+        (plan->is_timed || (plan->info.rerun_count && !model->format->rewrites_reruns)))
         return BAD_INPUT(err, "a %s cannot hold a plan %s: write .json, .csv or .h",
                          model->format->extension,
                          plan->is_timed ? "for a target" : "that recomputes");

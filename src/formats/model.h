@@ -141,6 +141,7 @@ struct format {
     /* Writes the model with the plan in it. May be NULL. */
     snug_status (*rewrite)(struct pool *scratch, const snug_model *model, const snug_plan *plan,
                            struct out *out, snug_error *err);
+    bool rewrites_reruns;
     /* For a compiled model: SNUG_OUTPUT_SOURCE, _HEADER and _SELF_TEST. Else NULL. */
     snug_status (*write_c)(struct pool *scratch, const snug_model *model, const snug_plan *plan,
                            snug_output output, struct out *out, snug_error *err);

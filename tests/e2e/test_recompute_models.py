@@ -35,9 +35,8 @@ def skip_model():
     return model.to_bytes()
 
 
-@pytest.mark.parametrize("name", ["model.tflite", "model.hlo"])
-def test_reruns_go_in_a_plan_file_and_not_in_the_model(name):
-    source = write(name, skip_model() if name.endswith("tflite") else MODULE)
+def test_reruns_go_in_a_plan_file_and_not_in_a_tflite_model():
+    source = write("model.tflite", skip_model())
     options, output = ["--recompute", "--capacity", 10000], "out" + source.suffix
     assert source.suffix in refusal("plan", source, *options, "-o", output)
     assert not Path(output).exists()
@@ -46,6 +45,50 @@ def test_reruns_go_in_a_plan_file_and_not_in_the_model(name):
     assert len(ops) == len(set(ops)) + 1
     needed = macro("arena.h", "TENSOR_BYTES")
     assert f"need {needed:,} bytes" in snugfit("check", source, "plan.json").stdout
+
+
+FUSED = MODULE.replace(
+    "ENTRY",
+    """both {
+  p = f32[4,4] parameter(0)
+  q = f32[4,256] parameter(1)
+  d = f32[4,256] dot(p, q), lhs_contracting_dims={1}, rhs_contracting_dims={0}
+  s = f32[4,4] negate(p)
+  ROOT t = (f32[4,256], f32[4,4]) tuple(d, s)
+}
+ENTRY""",
+).replace(
+    "skip = f32[4,256] dot(x, up), lhs_contracting_dims={1}, rhs_contracting_dims={0}",
+    """pair = (f32[4,256], f32[4,4]) fusion(x, up), kind=kOutput, calls=both
+  first = f32[4,256] get-tuple-element(pair), index=0
+  skip = f32[4,256] bitcast(first)""",
+)
+SHORTHAND = FUSED.replace("  first = f32[4,256] get-tuple-element(pair), index=0\n", "").replace(
+    "bitcast(first)", "bitcast(%pair#0)"
+)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [MODULE, MODULE.replace("ROOT y", "y"), MODULE.replace("skip", "up.rerun1"), FUSED, SHORTHAND],
+    ids=["plain", "no root", "cloned before", "fused", "shorthand"],
+)
+def test_a_written_module_has_a_clone_for_each_rerun(text):
+    source, fit = write("model.hlo", text), ["--keep-order", "--capacity", 10000]
+    snugfit("plan", source, *fit, expect=NO)
+    snugfit("plan", source, *fit, "--recompute", "-o", "out.hlo")
+    snugfit("plan", "out.hlo", *fit)
+    written = Path("out.hlo").read_text()
+    assert written.count("ROOT y") == 1
+    assert written.count("dot(") == text.count("dot(") + 1
+
+
+def test_a_rerun_of_an_instruction_with_no_name_is_refused():
+    inner = "dot(x, up), lhs_contracting_dims={1}, rhs_contracting_dims={0}"
+    text = MODULE.replace(inner, f"bitcast(f32[4,256] {inner})")
+    options = ["--recompute", "--capacity", 10000, "-o", "out.hlo"]
+    assert "has no name" in refusal("plan", write("model.hlo", text), *options)
+    assert not Path("out.hlo").exists()
 
 
 DONATING = """HloModule step, input_output_alias={ {}: (0, {}) }

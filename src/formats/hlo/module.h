@@ -39,8 +39,9 @@ struct instruction {
     const char *name, *opcode;
     const struct shape *shape;
     struct ids operands, control;
-    struct ids callees;     /* For a while, condition and body; for a conditional, true first. */
-    struct slice statement; /* Absent if it is written inside another. */
+    struct ids callees;        /* For a while, condition and body; for a conditional, true first. */
+    struct slice statement;    /* Absent if it is written inside another. */
+    struct slice operand_list; /* Between its parentheses. Absent for a constant or a parameter. */
     struct slice attributes;
     const char *place; /* For messages. */
     uint32_t number;   /* A parameter's number, or the index of a get-tuple-element. */
@@ -52,6 +53,7 @@ struct computation {
     const char *name;
     struct ids instructions, parameters;
     uint32_t root;
+    const char *start; /* Of its name, or of ENTRY. NULL if it is inline or bare instructions. */
     struct slice body; /* Between its braces. */
     bool is_inline, marks_root;
 };

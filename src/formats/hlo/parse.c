@@ -189,11 +189,13 @@ static snug_status read_operands(struct hlo_parser *parser, struct name_scope *s
         instruction->number = (uint32_t)MIN(number, MAX_COUNT);
         return snug_hlo_expect(scanner, ')');
     }
+    instruction->operand_list.begin = scanner->last_end;
     while (!take(scanner, ')')) {
         if (parser->ids.count > first && !take(scanner, ','))
             return snug_hlo_expected(scanner, "',' or ')'");
         TRY(push_operand(parser, scope));
     }
+    instruction->operand_list.end = scanner->last_end - 1;
     return keep_ids(parser, first, &instruction->operands);
 }
 
@@ -462,6 +464,7 @@ static snug_status read_computation(struct hlo_parser *parser)
                        (uint32_t)module->computations.count - 1, &earlier));
     if (earlier != SNUG_NONE)
         return BAD_HLO(scanner, start, "two computations are named '%s'", parser->outermost);
+    module->computations.at[module->computations.count - 1].start = start;
     module->entry = is_entry ? (uint32_t)module->computations.count - 1 : module->entry;
     return skip_attributes(scanner);
 }

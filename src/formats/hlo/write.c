@@ -1,4 +1,6 @@
-/* Writes the module's own text, with each computation's instructions in the plan's order. */
+/* Writes the module's own text, with each computation's instructions in the plan's order and
+ * a clone for each rerun. */
+#include "formats/hlo/clones.h"
 #include "formats/hlo/hlo.h"
 
 /* A computation that is called from several places takes the order of its first call. */
@@ -35,27 +37,113 @@ static const char *put_header(struct out *out, const struct module *module)
     return scheduled.begin ? scheduled.end : module->header.begin;
 }
 
-static void put_body(struct out *out, const struct hlo *hlo, const struct computation *computation,
-                     const snug_plan *plan, const snug_block *block)
+static void put_name(struct out *out, const struct cloned_body *body, const char *name,
+                     uint32_t clone)
 {
+    snug_put(out, "%");
+    snug_put(out, name);
+    if (clone)
+        snug_put_format(out, "%s%" PRIu32, body->mark, clone);
+}
+
+/* An element that is written as an operand has the clone of the tuple that it starts from. */
+static void put_operand(struct out *out, const struct module *module,
+                        const struct cloned_body *body, const struct instruction *operand,
+                        uint32_t clone)
+{
+    const struct instruction *whole = whole_of(module, operand);
+    put_name(out, body, whole->name, clone);
+    snug_put(out, operand->name + strlen(whole->name));
+}
+
+static bool is_as_given(const struct cloned_body *body, const struct hlo_spelling *spelling,
+                        size_t operand_count)
+{
+    for (size_t i = 0; i < operand_count; i++)
+        if (body->clone_of.at[spelling->first_operand + i])
+            return false;
+    return !spelling->clone;
+}
+
+static void put_statement(struct out *out, const struct module *module,
+                          const struct cloned_body *body, const struct hlo_spelling *spelling)
+{
+    const struct instruction *instruction = instruction_at(module, spelling->id);
+    const char *at =
+        spelling->clone ? strchr(instruction->place, '=') : instruction->statement.begin;
+    if (spelling->clone) {
+        put_name(out, body, instruction->name, spelling->clone);
+        snug_put(out, " ");
+    }
+    if (instruction->operands.count && !is_as_given(body, spelling, instruction->operands.count)) {
+        put_slice(out, at, instruction->operand_list.begin);
+        for (size_t i = 0; i < instruction->operands.count; i++) {
+            snug_put(out, i ? ", " : "");
+            put_operand(out, module, body, operand_of(module, instruction, i),
+                        body->clone_of.at[spelling->first_operand + i]);
+        }
+        at = instruction->operand_list.end;
+    }
+    if (spelling->clone && own_computation(module, instruction)) {
+        struct slice calls = snug_hlo_attribute(instruction->attributes, "calls");
+        put_slice(out, at, calls.begin);
+        put_name(out, body, own_computation(module, instruction)->name, spelling->clone);
+        at = calls.end;
+    }
+    put_slice(out, at, instruction->statement.end);
+}
+
+static void put_fusions(struct out *out, const struct module *module,
+                        const struct cloned_body *body)
+{
+    FOR_EACH (const struct hlo_spelling, spelling, body->spellings) {
+        const struct computation *fused =
+            own_computation(module, instruction_at(module, spelling->id));
+        if (!fused || !spelling->clone)
+            continue;
+        put_name(out, body, fused->name, spelling->clone);
+        snug_put(out, " {");
+        put_slice(out, fused->body.begin, fused->body.end);
+        snug_put(out, "}\n\n");
+    }
+}
+
+/* Writes the text from `at` to the end of the computation's body. */
+static snug_status put_computation(struct pool *scratch, const struct hlo *hlo,
+                                   const struct computation *computation, const snug_plan *plan,
+                                   const snug_block *block, const char *at, struct out *out,
+                                   snug_error *err)
+{
+    const struct module *module = &hlo->module;
+    id_vec runs = {0};
+    struct cloned_body body = {0};
     for (uint32_t now = block->first_step; now < block->end_step; now = plan->steps.at[now].end) {
         uint32_t id = hlo->instruction_of.at[plan->steps.at[now].op];
-        struct slice statement = id == SNUG_NONE ? (struct slice){NULL, NULL}
-                                                 : instruction_at(&hlo->module, id)->statement;
-        if (statement.begin) {
-            snug_put(out,
-                     id == computation->root && !computation->marks_root ? "\n  ROOT " : "\n  ");
-            put_slice(out, statement.begin, statement.end);
-        }
+        if (id != SNUG_NONE)
+            PUSH(scratch, runs, id);
+    }
+    TRY(snug_hlo_clone_reruns(scratch, module, computation, (struct ids){runs.at, runs.count},
+                              &body, err));
+    if (computation->start) {
+        put_slice(out, at, computation->start);
+        put_fusions(out, module, &body);
+        at = computation->start;
+    }
+    put_slice(out, at, computation->body.begin);
+    FOR_EACH (const struct hlo_spelling, spelling, body.spellings) {
+        bool is_root = spelling->id == computation->root && !spelling->clone;
+        snug_put(out, is_root && !computation->marks_root ? "\n  ROOT " : "\n  ");
+        put_statement(out, module, &body, spelling);
     }
     snug_put(out, "\n");
+    return SNUG_OK;
 }
 
 static bool is_reordered(const snug_plan *plan, const snug_block *block)
 {
     const snug_step *steps = plan->steps.at;
     for (uint32_t now = block->first_step; steps[now].end < block->end_step; now = steps[now].end)
-        if (steps[steps[now].end].op < steps[now].op)
+        if (steps[steps[now].end].op <= steps[now].op)
             return true;
     return false;
 }
@@ -76,8 +164,7 @@ snug_status snug_hlo_write(struct pool *scratch, const snug_model *model, const 
         const struct computation *computation = &module->computations.at[i];
         if (!block_of[i] || !is_reordered(plan, block_of[i]))
             continue;
-        put_slice(out, at, computation->body.begin);
-        put_body(out, hlo, computation, plan, block_of[i]);
+        TRY(put_computation(scratch, hlo, computation, plan, block_of[i], at, out, err));
         at = computation->body.end;
     }
     put_slice(out, at, module->text.end);
