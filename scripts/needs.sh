@@ -114,3 +114,26 @@ executorch_tests() (
     "$venv/bin/python" -c 'import executorch.exir'
     "$venv/bin/python" -m pytest -q tests/pytorch tests/executorch "$@"
 )
+
+# The JAX that snugfit.jax needs wants a newer Python than some systems have.
+jax_tests() (
+    need_build_tools
+    cd "$root"
+    unset PYTHONDONTWRITEBYTECODE
+    venv=${SNUGFIT_JAX_VENV:-$root/build/jax-venv}
+    configure build
+    build build snugfit_shared
+    if [ -d "$venv" ]; then
+        :
+    elif python3 -c 'import sys; sys.exit(sys.version_info < (3, 13))'; then
+        need python3-venv python3 -c 'import ensurepip'
+        python3 -m venv "$venv"
+    elif command -v micromamba >/dev/null; then
+        micromamba create --quiet --yes --prefix "$venv" -c conda-forge python=3.13 pip
+    else
+        echo "The tests on JAX need Python 3.13, or micromamba to install it" >&2
+        exit 1
+    fi
+    "$venv/bin/python" -m pip install --quiet -r tests/jax_steps/requirements.txt
+    SNUGFIT_JAX=1 "$venv/bin/python" -m pytest -q tests/jax_steps "$@"
+)

@@ -1,0 +1,93 @@
+"""Drops residuals that one scan stacks for another, as differentiating `lax.scan` leaves them.
+
+The first loop stacks fewer values, and each turn of the second makes the rest again.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from typing import Any
+
+from ._flat import Flat, Value, read
+from ._loop import Loop, is_loop
+from ._residuals import Body, Choice, choices_for
+
+
+class _Pair:
+    """`residuals` are the places among the maker's outputs that only the taker's turns read."""
+
+    def __init__(self, maker: Loop, taker: Loop, residuals: list[int]) -> None:
+        self.maker, self.taker, self.residuals = maker, taker, residuals
+        wanted = [maker.body.outputs[at] for at in residuals]
+        carried = [maker.body.inputs[at] for at in maker.carried]
+        self.body = Body(maker.body.equations, carried, wanted, maker.parameters["length"])
+
+    def make(self, known: dict[Value, Any], choice: Choice) -> None:
+        loop = self.maker
+        kept = {at: loop.body.outputs[at] for at in loop.stacked if at not in self.residuals}
+        stacked = list(dict.fromkeys([*kept.values(), *self._saved(choice)]))
+        stacks = loop.run_turns(
+            known, loop.given(known, loop.fixed), loop.given(known, loop.sliced), stacked
+        )
+        known |= stacks | {loop.equation.outputs[at]: stacks[value] for at, value in kept.items()}
+
+    def take(self, known: dict[Value, Any], choice: Choice) -> None:
+        maker, loop = self.maker, self.taker
+        made = {maker.equation.outputs[at]: maker.body.outputs[at] for at in self.residuals}
+        dropped = {at: made[v] for at in loop.sliced if (v := loop.equation.inputs[at]) in made}
+        sliced = loop.given(known, [at for at in loop.sliced if at not in dropped])
+        sliced |= maker.given(known, maker.sliced) | {v: known[v] for v in self._saved(choice)}
+        stacks = loop.run_turns(
+            known,
+            maker.given(known, maker.fixed) | loop.given(known, loop.fixed),
+            sliced,
+            [loop.body.outputs[at] for at in loop.stacked],
+            [equation for equation in maker.body.equations if equation in choice.again],
+            [(residual, loop.body.inputs[at]) for at, residual in dropped.items()],
+        )
+        known |= {loop.equation.outputs[at]: stacks[loop.body.outputs[at]] for at in loop.stacked}
+
+    def _saved(self, choice: Choice) -> list[Value]:
+        made = (value for equation in self.body.equations for value in equation.outputs)
+        return [value for value in [*self.body.carried, *made] if value in choice.saved]
+
+
+class Scans:
+    """A traced function, and the ways to run its loops, from the least work to the fewest bytes."""
+
+    def __init__(self, jaxpr: Any) -> None:
+        self._flat = Flat(jaxpr)
+        self._pairs = _pairs_in(self._flat)
+        self.choices = choices_for([pair.body for pair in self._pairs]) if self._pairs else []
+
+    def run(self, choice: Choice) -> list[Any]:
+        known: dict[Value, Any] = {}
+        halves = {pair.maker.equation: pair.make for pair in self._pairs}
+        halves |= {pair.taker.equation: pair.take for pair in self._pairs}
+        for equation in self._flat.equations:
+            if equation in halves:
+                halves[equation](known, choice)
+            else:
+                equation.run(known)
+        return read(known, self._flat.outputs)
+
+
+def _pairs_in(flat: Flat) -> list[_Pair]:
+    loops = {equation: Loop(equation) for equation in flat.equations if is_loop(equation)}
+    takers: dict[Value, set[Loop | None]] = defaultdict(set, {v: {None} for v in flat.outputs})
+    for equation in flat.equations:
+        loop = loops.get(equation)
+        for at, value in enumerate(equation.inputs):
+            takers[value].add(loop if loop and at in loop.sliced else None)
+    pairs: list[_Pair] = []
+    free = set(loops.values())
+    for maker in loops.values():
+        residuals: dict[Loop, list[int]] = defaultdict(list)
+        for at in maker.stacked:
+            readers = list(takers[maker.equation.outputs[at]])
+            if len(readers) == 1 and readers[0] and readers[0] in free:
+                residuals[readers[0]].append(at)
+        if residuals and maker in free:
+            pairs.append(_Pair(maker, *max(residuals.items(), key=lambda item: len(item[1]))))
+            free -= {maker, pairs[-1].taker}
+    return pairs
