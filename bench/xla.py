@@ -2,13 +2,13 @@
 
 import argparse
 import json
-import math
 import random
 import re
 import subprocess
 import tempfile
 import time
 from pathlib import Path
+from statistics import geometric_mean, median
 
 from ordering import plan
 
@@ -34,8 +34,9 @@ def compare(program: Path, folder: Path) -> None:
         xla = needed(program, "check", module, next(folder.glob(f"{name}.assignment.txt*")))
         rows.append([needed(program, "plan", module, *options) / xla for options in settings])
         print(f"| {name} | {xla:,} | " + " | ".join(f"{ratio:.1%}" for ratio in rows[-1]) + " |")
-    means = (math.prod(column) ** (1 / len(rows)) for column in zip(*rows, strict=True))
-    print("| geometric mean | | " + " | ".join(f"{mean:.1%}" for mean in means) + " |")
+    for label, average in (("geometric mean", geometric_mean), ("median", median)):
+        cells = (f"{average(column):.1%}" for column in zip(*rows, strict=True))
+        print(f"| {label} | | " + " | ".join(cells) + " |")
 
 
 def training_step(instructions: int, chance: random.Random) -> str:

@@ -1,7 +1,9 @@
 """XLA really runs each step within its capacity, with plain jit's results."""
 
+import gc
 import os
 import re
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -153,3 +155,13 @@ def test_threads_and_the_compilation_cache_keep_capacities_apart(tmp_path):
         assert sorted(tmp_path.glob("*-cache")) == stored
     finally:
         jax.config.update("jax_compilation_cache_dir", None)
+
+
+def test_the_first_arguments_are_not_kept():
+    step, (weights, tokens) = step_of(scanned), jax.device_put(arguments())
+    ours = snugfit.jax.jit(step, held(jax.jit(step).lower(*arguments()).compile()) // 2, effort=1)
+    ours(weights, tokens)
+    table = weakref.ref(weights["table"])
+    del weights
+    gc.collect()
+    assert table() is None

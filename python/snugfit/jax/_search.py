@@ -52,7 +52,7 @@ class Search:
         self._function, self._options, self._effort = function, options, effort
         self._args, self._kwargs = call
         self._plain = jax.jit(function, **options)
-        self._way = functools.cache(self._compile)
+        self._ways: dict[tuple[int | None, int | None], Way] = {}
 
     @functools.cached_property
     def plain(self) -> Way:
@@ -112,14 +112,20 @@ class Search:
             asked = int(split.modelled_bytes * min(capacity / way.bytes, 0.95))
         return min(tried, key=lambda one: one.without_work(capacity).bytes).within(capacity)
 
-    def _compile(self, choice: int | None, arena: int | None = None) -> Way:
+    def _way(self, choice: int | None, arena: int | None = None) -> Way:
         """With that choice of residuals for its loops, and with reruns if there is an `arena`."""
+        if (choice, arena) not in self._ways:
+            self._ways[choice, arena] = self._compile(choice, arena)
+        return self._ways[choice, arena]
 
-        @functools.wraps(self._function, updated=())
+    def _compile(self, choice: int | None, arena: int | None) -> Way:
+        own = self._function  # Through `self`, the result would keep the arguments alive.
+
+        @functools.wraps(own, updated=())
         def planned(*args: Any, **kwargs: Any) -> Any:
             if choice is None:
-                return self._function(*args, **kwargs)
-            trace = jax.make_jaxpr(lambda: self._function(*args, **kwargs), return_shape=True)
+                return own(*args, **kwargs)
+            trace = jax.make_jaxpr(lambda: own(*args, **kwargs), return_shape=True)
             jaxpr, shapes = trace()
             scans = Scans(jaxpr)
             return jax.tree.unflatten(jax.tree.structure(shapes), scans.run(scans.choices[choice]))
