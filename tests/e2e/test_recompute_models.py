@@ -83,9 +83,15 @@ def test_a_written_module_has_a_clone_for_each_rerun(text):
     assert written.count("dot(") == text.count("dot(") + 1
 
 
-def test_a_rerun_of_an_instruction_with_no_name_is_refused():
-    inner = "dot(x, up), lhs_contracting_dims={1}, rhs_contracting_dims={0}"
-    text = MODULE.replace(inner, f"bitcast(f32[4,256] {inner})")
+INNER = "dot(x, up), lhs_contracting_dims={1}, rhs_contracting_dims={0}"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [MODULE.replace(INNER, f"bitcast(f32[4,256] {INNER})"), FUSED.replace("calls=", "to_apply=")],
+    ids=["inline", "no calls"],
+)
+def test_a_rerun_of_what_has_no_name_is_refused(text):
     options = ["--recompute", "--capacity", 10000, "-o", "out.hlo"]
     assert "has no name" in refusal("plan", write("model.hlo", text), *options)
     assert not Path("out.hlo").exists()

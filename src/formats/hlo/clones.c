@@ -47,8 +47,9 @@ static snug_status check_fusion(const struct cloner *cloner, uint32_t id)
 {
     const struct module *module = cloner->module;
     const struct computation *fused = own_computation(module, instruction_at(module, id));
-    if (fused && fused->is_inline)
-        return refuse(cloner, id, "its computation has no name");
+    struct slice calls = snug_hlo_attribute(instruction_at(module, id)->attributes, "calls");
+    if (fused && (fused->is_inline || !calls.begin))
+        return refuse(cloner, id, "its computation has no name after 'calls='");
     for (size_t i = 0; fused && i < fused->instructions.count; i++)
         if (is_op(instruction_at(module, fused->instructions.at[i]), "fusion"))
             return refuse(cloner, id, "it holds another fusion");
