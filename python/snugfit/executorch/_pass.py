@@ -38,10 +38,10 @@ class PlanningPass(MemoryPlanningPass):  # type: ignore[misc]
 
     def _rearrange(self, module: fx.GraphModule) -> None:
         """The program stays as it was unless that saves bytes and no arena grows."""
-        given, before = list(module.graph.nodes), self._arenas_of(module)
         program = Program(module.graph, self._signature, self._in_place)
         if not program.operators:
             return
+        given, before = list(module.graph.nodes), self._arenas_of(module)
         found = plan(program.graph(), effort=self._effort, keep_order=not self._reorder)
         order = [step.op for step in found.steps if step.op is not None]
         overwrites = program.overwrites_in(order)

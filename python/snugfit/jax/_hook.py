@@ -54,14 +54,10 @@ def _replan(serialized: bytes) -> bytes | None:
     whole = _hlo.HloPrintOptions()
     whole.print_large_constants = True
     text, effort = module.to_string(whole).encode(), int(mark[1]) if mark[1] else None
+    search = functools.partial(plan, text, effort=effort, live_bytes=True)
     try:
-        if mark[2]:
-            found = plan(
-                text, effort=effort, live_bytes=True, recompute=True, capacity=int(mark[2])
-            )
-        else:
-            found = plan(text, effort=effort, live_bytes=True)
+        found = search(recompute=True, capacity=int(mark[2])) if mark[2] else search()
     except NoFitError as failure:
-        found = failure.best or plan(text, effort=effort, live_bytes=True)
+        found = failure.best or search()
     planned = _hlo.hlo_module_from_text(found.to_bytes().decode())
     return bytes(planned.as_serialized_hlo_module_proto())
