@@ -47,7 +47,7 @@ struct request {
     bool wants_training, wants_curve, wants_tiles, overwrites_inputs, counts_live_bytes;
     snug_compiling compiling;
     const char *needs_tiles; /* An option that means nothing here without --tile. */
-    uint32_t mesh_sizes[2];
+    uint32_t mesh_sizes[3];
     size_t mesh_axes;
     bool as_oneflow;
     const char *device_graph, *device_plan;

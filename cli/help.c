@@ -86,6 +86,8 @@ static const char ABOUT_SHARD[] =
     "    snugfit shard model.onnx --devices 2x4 --capacity 1GiB -o sharding.json \\\n"
     "        --device-graph device.json --device-plan plan.json\n"
     "    snugfit check device.json plan.json --capacity 1GiB\n"
+    "  Write JAX's PartitionSpecs for a module's arguments and results:\n"
+    "    snugfit shard step.hlo --devices 2x2x2 --capacity 1GiB -o specs.py\n"
     "  Split a training step, and run operators again where that helps it to fit:\n"
     "    snugfit shard model.onnx --train --devices 8 --capacity 1GiB --recompute\n"
     "  Solve an instance in the IOPDDL contest's format, which may be gzipped:\n"

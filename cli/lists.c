@@ -56,8 +56,8 @@ const char *take_algorithm(struct request *request, const char *value)
 const char *take_devices(struct request *request, const char *value)
 {
     static const char WANTED[] =
-        "a number of devices, such as 8, or a mesh of two axes, such as 2x4";
-    for (request->mesh_axes = 0; request->mesh_axes < 2 && strspn(value, "123456789");) {
+        "a number of devices, such as 8, or a mesh of up to three axes, such as 2x4";
+    for (request->mesh_axes = 0; request->mesh_axes < 3 && strspn(value, "123456789");) {
         char *end;
         unsigned long long size = strtoull(value, &end, 10);
         request->mesh_sizes[request->mesh_axes++] = size < UINT32_MAX ? (uint32_t)size : UINT32_MAX;

@@ -1,7 +1,6 @@
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
-#include <strings.h>
 
 #include "arguments.h"
 #include "compile.h"
@@ -122,17 +121,6 @@ static snug_status explain_miss(struct request *request, const snug_model *model
     return SNUG_OK;
 }
 
-/* On the screen, or in a report. */
-static bool shows_summary(const struct request *request)
-{
-    for (size_t i = 0; i < request->output_count; i++) {
-        const char *extension = strrchr(request->outputs[i], '.');
-        if (extension && strcasecmp(extension, ".html") == 0)
-            return true;
-    }
-    return wants_text(request);
-}
-
 static snug_status run_plan(struct request *request, const snug_model *model, snug_plan **plan,
                             snug_error *err)
 {
@@ -143,7 +131,7 @@ static snug_status run_plan(struct request *request, const snug_model *model, sn
         find_best_plan(request, model, with_time_left(options, request->started), plan, err);
     line.has_no_arena = true;
     /* The plan stands without advice, so a failure there is passed over. */
-    if (*plan && shows_summary(request)) {
+    if (*plan && (wants_text(request) || writes_file(request, ".html"))) {
         options = with_time_left(options, request->started);
         options.effort = request->output_count ? 0 : options.effort; /* The way has been chosen. */
         snug_model_advise(model, *plan, &options, NULL);
@@ -220,7 +208,7 @@ static int run(struct request *request)
     request->training.alignment = request->options.alignment;
     request->load.train = request->wants_training ? &request->training : NULL;
     request->load.kernels = request->command == CONVERT ? request->options.kernels : NULL;
-    request->load.skip_weights = !writes_onnx(request) && !request->wants_tiles;
+    request->load.skip_weights = !writes_file(request, ".onnx") && !request->wants_tiles;
     snug_status status = snug_model_load(request->input, &request->load, &model, &err);
     if (status == SNUG_OK && request->target_file)
         status = snug_target_load(request->target_file, NULL, &target, &err);

@@ -143,6 +143,8 @@ const struct option OPTIONS[] = {
      "HLO: constants take room in the arena too."},
     {"--separate-outputs", NULL, PLAN | CHECK | CONVERT, FLAG(load.separate_outputs),
      "HLO: each output is an allocation of its own, as in XLA."},
+    {"--keep-transfers", NULL, PLAN | CHECK | CONVERT, FLAG(load.keep_transfers),
+     "HLO: what runs during an asynchronous transfer stays there."},
     {"--from", "KIND", PLAN | CHECK | CONVERT | SHARD, TEXT(load.kind),
      "Read INPUT as tflite, onnx, hlo, graph, ini, trace,\ncsv or iopddl."},
     {"--json", NULL, PLAN | COMPILE | CHECK | SHARD, FLAG(wants_json),

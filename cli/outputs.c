@@ -11,13 +11,17 @@
 
 #include "terminal.h"
 
-bool writes_onnx(const struct request *request)
+static bool has_extension(const char *path, const char *wanted)
 {
-    for (size_t i = 0; i < request->output_count; i++) {
-        const char *extension = strrchr(request->outputs[i], '.');
-        if (extension && strcasecmp(extension, ".onnx") == 0)
+    const char *extension = strrchr(path, '.');
+    return extension && strcasecmp(extension, wanted) == 0;
+}
+
+bool writes_file(const struct request *request, const char *extension)
+{
+    for (size_t i = 0; i < request->output_count; i++)
+        if (has_extension(request->outputs[i], extension))
             return true;
-    }
     return false;
 }
 
@@ -76,7 +80,10 @@ static snug_status refuse(const char *path, const char *reason, snug_error *err)
 static snug_status vet_output(const struct request *request, const snug_model *model,
                               const char *path, bool has_plan, snug_output *output, snug_error *err)
 {
-    snug_status status = snug_model_output_for(model, path, has_plan, output, err);
+    bool is_specs = request->mesh_axes && has_extension(path, ".py");
+    *output = SNUG_OUTPUT_PARTITION_SPECS;
+    snug_status status =
+        is_specs ? SNUG_OK : snug_model_output_for(model, path, has_plan, output, err);
     if (status != SNUG_OK)
         return status;
     /* Only a model loses nothing by being replaced, unless it is tiled. */
@@ -110,8 +117,9 @@ snug_status vet_outputs(const struct request *request, const snug_model *model, 
     for (size_t i = 0; i < request->output_count && status == SNUG_OK; i++) {
         const char *path = request->outputs[i];
         status = vet_output(request, model, path, request->command != CONVERT, &output, err);
-        if (status == SNUG_OK && request->mesh_axes && output != SNUG_OUTPUT_PLAN)
-            status = refuse(path, "a sharding is written as .json", err);
+        if (status == SNUG_OK && request->mesh_axes && output != SNUG_OUTPUT_PLAN &&
+            output != SNUG_OUTPUT_PARTITION_SPECS)
+            status = refuse(path, "a sharding is written as .json or .py", err);
         if (status == SNUG_OK && request->is_report[i] && output != SNUG_OUTPUT_REPORT &&
             output != SNUG_OUTPUT_PICTURE)
             status = refuse(path, "--report writes .html or .svg; for other files use -o", err);

@@ -6,7 +6,7 @@
 
 #include "arguments.h"
 
-bool writes_onnx(const struct request *request);
+bool writes_file(const struct request *request, const char *extension);
 
 /* Refuses outputs that cannot be written. Call it before any search, so a slip costs no time. */
 snug_status vet_outputs(const struct request *request, const snug_model *model, snug_error *err);

@@ -19,7 +19,7 @@ typedef struct snug_sharded snug_sharded;
 
 typedef struct snug_mesh {
     size_t struct_size;
-    const uint32_t *sizes; /* How many devices lie along each of one or two axes. */
+    const uint32_t *sizes; /* How many devices lie along each of one to three axes. */
     size_t axis_count;
     bool as_oneflow; /* For comparison: price the memory support by an adaptive ratio. */
 } snug_mesh;
@@ -30,7 +30,7 @@ typedef struct snug_mesh {
     }
 
 /* Along a mesh axis a tensor is one of these, or else split evenly on the dimension of that
- * number. If both axes split one dimension, the second splits the first's parts. */
+ * number. If several axes split one dimension, each splits the parts of those before it. */
 enum {
     SNUG_BROADCAST = -1,
     SNUG_PARTIAL = -2 /* The devices' tensors add up to it. */

@@ -58,12 +58,13 @@ typedef struct snug_load_options {
     /* For a .tflite: the family of kernels that its graph describes, and that its plans are for
      * unless they name another. NULL: what holds for every family. */
     const char *kernels;
+    bool keep_transfers; /* For HLO: what runs during an asynchronous pair stays there. */
 } snug_load_options;
 
 #define SNUG_LOAD_OPTIONS_INIT                                                                     \
     {                                                                                              \
         sizeof(snug_load_options), NULL, NULL, NULL, NULL, false, false, NULL, NULL, 0, NULL, 0,   \
-            false, NULL                                                                            \
+            false, NULL, false                                                                     \
     }
 
 /* Reads a file, which may be gzipped; "-" is standard input. `options` may be NULL. The file may
@@ -126,7 +127,8 @@ typedef enum snug_output {
     SNUG_OUTPUT_REPORT,   /* .html: a page to explore the plan in; needs no network */
     SNUG_OUTPUT_PICTURE,  /* .svg: a still picture of the plan */
     SNUG_OUTPUT_SOURCE,   /* .c: a compiled model (compile.h), whose header is SNUG_OUTPUT_HEADER */
-    SNUG_OUTPUT_SELF_TEST /* _test.c: a function that tries it on known inputs */
+    SNUG_OUTPUT_SELF_TEST,      /* _test.c: a function that tries it on known inputs */
+    SNUG_OUTPUT_PARTITION_SPECS /* .py: a sharding, for JAX */
 } snug_output;
 
 /* Takes the next bytes of an output. Returning false fails the call with SNUG_IO_ERROR. */
@@ -158,13 +160,14 @@ SNUG_API snug_status snug_model_shard(const snug_model *model, const snug_mesh *
                                       snug_error *err);
 
 /* `sharded` must have come from this model. SNUG_OUTPUT_PLAN is the sharding file
- * (docs/devices.md); the others are SNUG_OUTPUT_SUMMARY and _JSON. */
+ * (docs/devices.md); the others are SNUG_OUTPUT_PARTITION_SPECS, _SUMMARY and _JSON. */
 SNUG_API snug_status snug_sharded_write(const snug_model *model, const snug_sharded *sharded,
                                         snug_output output, snug_sink_fn sink, void *context,
                                         snug_error *err);
 
-/* Writes the sharding file to each of `paths`, and with it the graph that each device runs and its
- * plan, where those paths are not NULL. All are saved together, as by snug_model_save. */
+/* Writes the sharding, as .json or .py, to each of `paths`, and with it the graph that each device
+ * runs and its plan, where those paths are not NULL. All are saved together, as by snug_model_save.
+ */
 SNUG_API snug_status snug_sharded_save(const snug_model *model, const snug_sharded *sharded,
                                        const char *const *paths, size_t path_count,
                                        const char *device_graph, const char *device_plan,

@@ -20,7 +20,7 @@ File = values.StrPath | bytes | bytearray | memoryview | Mapping[str, Any]
 
 _COMPANIONS = {"train": ("batch", "optimizer", "freeze"), "tile": ("extra_work", "extra_size")}
 _TILING_SHARE = 0.75  # Of `seconds`; the rest is for the plan.
-_FOR_FILES = "kind dims shapes computation only allocate_constants separate_outputs"
+_FOR_FILES = "kind dims shapes computation only allocate_constants separate_outputs keep_transfers"
 
 
 def is_path(file: object) -> bool:
@@ -81,6 +81,7 @@ def _load_options(options: Mapping[str, Any]) -> Any:
         computation=values.optional_text(options.get("computation"), "computation"),
         only=joined(options, "only"),
         allocate_constants=bool(options.get("allocate_constants")),
+        keep_transfers=bool(options.get("keep_transfers")),
         separate_outputs=bool(options.get("separate_outputs")),
         train=_training(options),
         dimensions=values.c_array(c.Dimension, dimensions),

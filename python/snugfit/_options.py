@@ -51,6 +51,7 @@ class ModelOptions(SearchOptions, total=False):
     only: str | Iterable[str] | None
     allocate_constants: bool
     separate_outputs: bool
+    keep_transfers: bool
     skip_weights: bool
 
 

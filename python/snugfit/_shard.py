@@ -109,7 +109,7 @@ class Sharding(_Result):
         device_graph: StrPath | None = None,
         device_plan: StrPath | None = None,
     ) -> None:
-        """Writes the sharding file, the graph that each device runs, and its plan: all or none."""
+        """Writes the sharding (.json or .py), a device's graph and its plan: all or none."""
         extra = [None if one is None else values.path(one) for one in (device_graph, device_plan)]
         save(lib.snug_sharded_save, *self._handles, paths=paths, extra=extra)
 

@@ -174,7 +174,8 @@ LoadOptions = _struct(
     "load_options",
     """size struct_size; text kind; pointer allocator; text computation only;
     bool allocate_constants separate_outputs; train_options* train; dimension* dimensions;
-    size dimension_count; shape* shapes; size shape_count; bool skip_weights; text kernels""",
+    size dimension_count; shape* shapes; size shape_count; bool skip_weights; text kernels;
+    bool keep_transfers""",
 )
 Tiling = _struct("tiling", "size struct_size; double extra_work extra_size")
 _struct(

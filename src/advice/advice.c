@@ -139,10 +139,26 @@ static bool shows_ways(const struct adviser *adviser)
                             options->capacity == SNUG_UNSET && options->reserve == SNUG_UNSET);
 }
 
+static snug_status estimate_own_need(struct adviser *adviser)
+{
+    snug_options options = quick(adviser);
+    uint64_t needed;
+    options.algorithm = adviser->model->format->own_algorithm;
+    options.keep_order = true;
+    options.recompute = false;
+    options.live_bytes = false;
+    options.share = SNUG_SHARE_DEFAULT;
+    TRY(need_with(adviser, options, &needed));
+    adviser->plan->account.own_estimate = needed == SNUG_UNSET ? 0 : needed;
+    return SNUG_OK;
+}
+
 static snug_status advise(struct adviser *adviser)
 {
     const snug_model *model = adviser->model;
     const snug_plan *plan = adviser->plan;
+    if (model->format->own_algorithm && !model->observed->bytes)
+        TRY(estimate_own_need(adviser));
     if (model->forward)
         TRY(snug_advise_on_batch(adviser));
     if (adviser->options.algorithm != SNUG_ALGORITHM_AUTO || adviser->options.recompute)

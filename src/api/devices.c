@@ -38,12 +38,14 @@ static snug_status write_output(struct pool *scratch, struct subject subject, sn
         return BAD_INPUT(err, "the sharding is not one of %s", subject.model->name);
     if (output == SNUG_OUTPUT_PLAN)
         TRY(snug_write_sharded(scratch, subject.sharded, out));
+    else if (output == SNUG_OUTPUT_PARTITION_SPECS)
+        snug_write_partition_specs(subject.model->graph, subject.sharded, out);
     else if (output == SNUG_OUTPUT_SUMMARY)
         snug_summarise_sharded(subject.model, subject.sharded, out);
     else if (output == SNUG_OUTPUT_JSON)
         snug_write_json_sharded(subject.model, subject.sharded, out);
     else
-        return BAD_INPUT(err, "a sharding can be written only as .json or as a summary");
+        return BAD_INPUT(err, "a sharding can be written only as .json, as .py or as a summary");
     return snug_flush(out) ? SNUG_OK : FAIL(err, SNUG_IO_ERROR, "the output could not be written");
 }
 
@@ -63,10 +65,11 @@ snug_status snug_sharded_write(const snug_model *model, const snug_sharded *shar
 static snug_status output_for(const void *subject, const char *path, snug_output *output,
                               snug_error *err)
 {
-    *output = SNUG_OUTPUT_PLAN;
-    return path && snug_has_extension(path, ".json")
+    bool is_python = path && snug_has_extension(path, ".py");
+    *output = is_python ? SNUG_OUTPUT_PARTITION_SPECS : SNUG_OUTPUT_PLAN;
+    return is_python || (path && snug_has_extension(path, ".json"))
                ? snug_protect_source(((const struct subject *)subject)->model, path, *output, err)
-               : BAD_INPUT(err, "a sharding is written as .json");
+               : BAD_INPUT(err, "a sharding is written as .json or .py");
 }
 
 static snug_status write_file(const void *context, snug_output output, snug_sink_fn sink,

@@ -15,12 +15,12 @@ static snug_status refuse_foreign_options(const snug_model *model, const snug_lo
                                           snug_error *err)
 {
     if ((options->computation || (options->only && model->format != &snug_trace_format) ||
-         options->allocate_constants || options->separate_outputs) &&
+         options->allocate_constants || options->separate_outputs || options->keep_transfers) &&
         model->format != &snug_hlo_format)
-        return BAD_INPUT(
-            err,
-            "%s: computations, chosen buffers, constants and separate outputs are options for HLO",
-            model->name);
+        return BAD_INPUT(err,
+                         "%s: computations, chosen buffers, constants, separate outputs and "
+                         "transfers are options for HLO",
+                         model->name);
     if ((options->dimension_count || options->shape_count) && model->format != &snug_onnx_format)
         return BAD_INPUT(err, "%s: dimensions and shapes can be given only for ONNX", model->name);
     if (options->kernels && !model->format->specialise)

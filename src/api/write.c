@@ -132,6 +132,8 @@ static snug_status write_output(struct pool *scratch, const snug_model *model,
     case SNUG_OUTPUT_REPORT:
     case SNUG_OUTPUT_PICTURE:
         return write_view(scratch, model, plan, output, out, err);
+    case SNUG_OUTPUT_PARTITION_SPECS:
+        return BAD_INPUT(err, "PartitionSpecs are written for a sharding: use snugfit shard");
     case SNUG_OUTPUT_SUMMARY:
         return snug_write_summary(scratch, model, plan, out);
     }

@@ -156,6 +156,7 @@ struct format {
                                      const struct text *text, snug_plan *plan, snug_error *err);
     const char *constants_are;           /* What to call them; NULL is "constants". */
     const char *runtime_name;            /* Whose own planner to compare with, or NULL. */
+    snug_algorithm own_algorithm;        /* That estimates it, in the order given. Else AUTO. */
     const char *not_counted;             /* What else takes memory when the model runs. */
     const char *not_counted_for_kernels; /* The same, once a family of kernels is known. */
 };

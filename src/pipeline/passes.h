@@ -52,6 +52,11 @@ void snug_note_peak(snug_plan *plan, const snug_packing *packing);
 
 snug_status snug_pack_for_runtime(struct job *job);
 
+/* `*shrunk` receives `plan` with reruns in the called regions that pass the capacity, or NULL if
+ * those gain nothing. The caller destroys it, whatever the outcome. */
+snug_status snug_shrink_regions(struct plan_request request, const snug_plan *plan,
+                                struct deadline *deadline, snug_plan **shrunk);
+
 /* The choice takes both plans over. */
 struct finalists {
     const snug_graph *graph; /* The job's, without its promises. */

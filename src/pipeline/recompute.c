@@ -28,14 +28,18 @@ struct refit {
     int64_t unseen; /* Room that views made in the last plan, and that the search does not see. */
     struct phase phase;
     struct best best;
-    id_vec best_runs; /* Its sequence, once it has come from a search. */
+    id_vec best_runs;      /* Its sequence, once it has come from a search. */
+    bool has_inner_reruns; /* The search starts from a plan with reruns in its called regions. */
+    double inner_cost;
+    snug_plan *shrunk; /* That plan. */
     snug_error *err;
 };
 
 static snug_status enter_runs(struct refit *refit, snug_plan *plan,
                               const struct rerun_record *record)
 {
-    struct rank rank = rank_of(plan->info.needed, refit->usable, MAX(record->cost, 0));
+    struct rank rank =
+        rank_of(plan->info.needed, refit->usable, MAX(record->cost, 0) + refit->inner_cost);
     if (!snug_keep_best(&refit->best, plan, rank))
         return SNUG_OK;
     refit->best_runs.count = 0;
@@ -52,7 +56,8 @@ static snug_status pack_order(struct refit *refit, const struct rerun_searcher *
     snug_plan *plan;
     /* With no reruns, the model's own runtime can follow the plan, and tells what it needs. */
     const struct runtime_model *runtime =
-        state->found.order.count > refit->graph->regions.at[SNUG_MAIN_REGION].order.count
+        refit->has_inner_reruns ||
+                state->found.order.count > given_order(&refit->portfolio.problem).count
             ? NULL
             : refit->runtime;
     uint64_t scratch = runtime ? refit->scratch : 0;
@@ -115,7 +120,7 @@ static snug_status run_round(void *context, struct round *round)
                      (int64_t)(portfolio->problem.fixed - portfolio->problem.spare) -
                      (int64_t)info.peak;
     refit->unseen = info.needed <= refit->usable && unseen > usable / CLOSE_ENOUGH ? unseen : 0;
-    bool is_beaten = fits(refit) && refit->best.rank.cost <= leader->found.cost;
+    bool is_beaten = fits(refit) && refit->best.rank.cost <= leader->found.cost + refit->inner_cost;
     if (info.needed <= refit->usable || is_beaten || leader->search.ceiling > round->ceiling)
         return SNUG_OK; /* A lower ceiling would gain nothing. */
     round->over = MIN(info.needed, MAX_BYTES) - (uint64_t)usable;
@@ -127,7 +132,7 @@ static snug_status run_round(void *context, struct round *round)
 /* Short searches first find about the ceiling that packs, so that the long one is spent there. */
 static snug_status search_and_pack(struct refit *refit, double seconds)
 {
-    uint64_t ticks = snug_rerun_ticks(refit->graph, refit->options.effort);
+    uint64_t ticks = snug_rerun_ticks(&refit->portfolio, refit->options.effort);
     struct ceiling_loop loop = {run_round,
                                 refit,
                                 &refit->deadline,
@@ -168,14 +173,14 @@ static snug_status search_in_order(struct refit *refit, struct ids order, double
  * the given order is searched first, just as if it had to be kept, and then that order with nothing
  * held longer than it need be. At last one searcher goes on freely from the best so far, and one
  * from the order that is best without reruns. */
-static snug_status refit_plan(struct refit *refit, double seconds)
+static snug_status refit_main(struct refit *refit, const snug_plan *start, double seconds)
 {
     struct rerun_portfolio *portfolio = &refit->portfolio;
     struct ids given = refit->graph->regions.at[SNUG_MAIN_REGION].order;
     id_vec hoisted = {0};
     int64_t freed;
-    TRY(snug_rerun_portfolio_open(&refit->pool, refit->graph, refit->best.plan, &refit->options,
-                                  portfolio));
+    TRY(snug_rerun_portfolio_open(&refit->pool, refit->graph, SNUG_MAIN_REGION, start,
+                                  &refit->options, portfolio));
     TRY(search_in_order(refit, given, refit->options.keep_order ? seconds : 0));
     if (refit->options.keep_order || !may_gain(refit))
         return SNUG_OK;
@@ -191,6 +196,23 @@ static snug_status refit_plan(struct refit *refit, double seconds)
                                : given));
     TRY(snug_rerun_restart(portfolio, 1, portfolio->planned));
     return search_and_pack(refit, seconds);
+}
+
+/* Reruns inside calls cost at every turn of a loop, so the main region is also tried alone. */
+static snug_status refit_plan(struct refit *refit, double seconds)
+{
+    struct plan_request request = {
+        .graph = refit->graph, .options = &refit->options, .err = refit->err};
+    TRY(snug_shrink_regions(request, refit->best.plan, &refit->deadline, &refit->shrunk));
+    TRY(refit_main(refit, refit->best.plan, refit->shrunk ? 0 : seconds));
+    if (!refit->shrunk || !may_gain(refit))
+        return SNUG_OK;
+    snug_rerun_portfolio_free(&refit->portfolio);
+    refit->portfolio = (struct rerun_portfolio){0};
+    refit->best_runs.count = 0;
+    refit->has_inner_reruns = true;
+    refit->inner_cost = refit->shrunk->info.added_flops + (double)refit->shrunk->info.rerun_count;
+    return refit_main(refit, refit->shrunk, seconds);
 }
 
 /* With full effort only if a quick look finds it close. */
@@ -252,6 +274,7 @@ snug_status snug_add_reruns(struct plan_request request, snug_plan **plan)
     if (status == SNUG_OK)
         status = snug_mark_support(&refit.pool, graph, refit.best.plan);
     snug_rerun_portfolio_free(&refit.portfolio);
+    snug_plan_destroy(refit.shrunk);
     snug_pool_free(&refit.pool);
     *plan = refit.best.plan;
     TRY(snug_hand_out(status, plan));
@@ -261,6 +284,6 @@ snug_status snug_add_reruns(struct plan_request request, snug_plan **plan)
                    0);
     status = snug_judge_fit(options, refit.best.plan->info.needed, 0, err);
     if (status != SNUG_OK && graph->regions.count > 1)
-        snug_error_prefix(err, "with no reruns of or in calls, loops and branches, ");
+        snug_error_prefix(err, "with no reruns of whole calls, loops and branches, ");
     return status;
 }

@@ -112,7 +112,7 @@ static snug_status scan_round(void *context, struct round *round)
 {
     struct timed_refit *refit = context;
     struct rerun_goal goal = {round->ceiling,
-                              snug_rerun_ticks(refit->graph, refit->effort) / REPAIR_WORK,
+                              snug_rerun_ticks(&refit->reruns, refit->effort) / REPAIR_WORK,
                               round->number ? SCAN_HEAT : FIRST_HEAT};
     bool is_low = round->ceiling <= refit->bottom;
     TRY(run_stages(refit, goal, MIN(refit->effort, SCAN_EFFORT), round));
@@ -127,7 +127,7 @@ static snug_status scan_round(void *context, struct round *round)
 static snug_status final_round(void *context, struct round *round)
 {
     struct timed_refit *refit = context;
-    uint64_t ticks = snug_rerun_ticks(refit->graph, refit->effort);
+    uint64_t ticks = snug_rerun_ticks(&refit->reruns, refit->effort);
     struct rerun_goal goal = {round->ceiling, round->number ? ticks / REPAIR_WORK : ticks,
                               round->number ? REPAIR_HEAT : FIRST_HEAT};
     TRY(run_stages(refit, goal, refit->effort, round));
@@ -153,8 +153,8 @@ static snug_status add_reruns(struct timed_refit *refit)
     snug_options options = refit->options;
     refit->effort = options.effort;
     options.alignment = lcm(options.alignment, options.target->tiers.at[HOME].alignment);
-    TRY(snug_rerun_portfolio_open(&refit->pool, refit->graph, refit->best.plan, &options,
-                                  &refit->reruns));
+    TRY(snug_rerun_portfolio_open(&refit->pool, refit->graph, SNUG_MAIN_REGION, refit->best.plan,
+                                  &options, &refit->reruns));
     refit->top = MIN(ceiling_for(refit, refit->total),
                      refit->reruns.searchers[RERUN_SEARCHERS - 1].search.ceiling);
     refit->bottom = ceiling_for(refit, refit->home);

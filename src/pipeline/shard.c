@@ -108,9 +108,9 @@ static snug_status raise_ratio(struct shard_search *search)
     const struct mesh *mesh = &search->survey.mesh;
     double margin = (search->survey.target->spec.collectives_share_stream ? 1.01 : 1.04) * 1.06,
            room = (double)search->capacity / margin, rate = mesh->links[0].bytes_per_second;
-    if (mesh->axis_count > 1)
-        rate = MIN(rate, mesh->links[1].bytes_per_second);
-    rate *= (double)mesh->sizes[0] * mesh->sizes[1];
+    for (size_t axis = 1; axis < mesh->axis_count; axis++)
+        rate = MIN(rate, mesh->links[axis].bytes_per_second);
+    rate *= (double)device_count(mesh);
     double ratio = 0;
     while (ratio < LAST) {
         double bytes =
@@ -232,11 +232,11 @@ static snug_status judge(const struct shard_search *search)
 static snug_status take_mesh(const snug_mesh *given, struct mesh *mesh, snug_error *err)
 {
     if (!given->sizes || given->axis_count < 1 || given->axis_count > MAX_MESH_AXES)
-        return BAD_INPUT(err, "a mesh has one or two axes");
+        return BAD_INPUT(err, "a mesh has one to three axes");
     mesh->axis_count = given->axis_count;
     for (size_t axis = 0; axis < MAX_MESH_AXES; axis++)
         mesh->sizes[axis] = axis < given->axis_count ? given->sizes[axis] : 1;
-    uint64_t devices = (uint64_t)mesh->sizes[0] * mesh->sizes[1];
+    uint64_t devices = device_count(mesh);
     return devices && devices <= MAX_DEVICES ? SNUG_OK
                                              : BAD_INPUT(err, "a mesh has 1 to 2^20 devices");
 }

@@ -4,6 +4,9 @@
 #define SNUG_PIPELINE_TUNING_H
 
 enum {
+    /* Each search in a called region ends with a whole plan, so they are few. */
+    REGION_SEARCHES = 32,
+    SEARCHES_OF_A_REGION = 3,
     /* Moving a ceiling. */
     CEILING_ROUNDS = 10, /* By the last, a gradual step may be the whole miss. */
     LONGEST_STEP = 16,   /* A part of the capacity: a longer early step buys reruns for nothing. */

@@ -16,15 +16,16 @@ static void put_heading(struct out *out, const snug_model *model, const snug_sha
     const struct mesh *mesh = &sharded->mesh;
     const struct op *fullest = snug_fullest_op(sharded);
     uint64_t weights = sharded->graph->fixed_bytes;
-    char devices[32];
+    char devices[40] = "";
     for (uint32_t t = 0; t < sharded->graph->tensors.count; t++)
         if (in_arena(sharded->graph, t) && !is_value(sharded->graph, t) &&
             !sharded->graph->tensors.at[t].memory)
             weights += sharded->graph->tensors.at[t].bytes;
-    snprintf(devices, sizeof devices, mesh->axis_count > 1 ? "%" PRIu32 "x%" PRIu32 : "%" PRIu32,
-             mesh->sizes[0], mesh->sizes[1]);
+    for (size_t axis = 0; axis < mesh->axis_count; axis++)
+        snprintf(devices + strlen(devices), sizeof devices - strlen(devices), "%s%" PRIu32,
+                 axis ? "x" : "", mesh->sizes[axis]);
     snug_put_paragraph(out, "%s on %s device%s%s", snug_shortened(model->name, NAME_WIDTH).text,
-                       devices, mesh->sizes[0] * mesh->sizes[1] > 1 ? "s" : "",
+                       devices, device_count(mesh) > 1 ? "s" : "",
                        sharded->as_oneflow ? ", by OneFlow's memory ratio" : "");
     snug_put_format(out, "  %-20s %.60s\n", "each device needs",
                     snug_amount(sharded->plan->info.needed).text);
@@ -108,7 +109,7 @@ static void put_largest(struct out *out, const snug_graph *whole, const snug_sha
     }
     if (shown)
         snug_put(out, "S(k): split on dimension k. B: whole on each device. P: partial sums.\n");
-    if (!split && sharded->mesh.sizes[0] * sharded->mesh.sizes[1] > 1)
+    if (!split && device_count(&sharded->mesh) > 1)
         snug_put_paragraph(out, "No split was found that saves time or is needed to fit. "
                                 "Only an operator whose axes are known can be split.");
 }

@@ -182,6 +182,9 @@ static void put_table(struct out *out, const snug_model *model, const snug_plan 
         if (model->observed[i].bytes)
             put_row(out, model->observed[i].label, width, model->observed[i].bytes,
                     model->observed[i].note);
+    if (account->own_estimate)
+        put_row(out, model->format->runtime_name, width, account->own_estimate,
+                "estimated, from its order and its kind of heap");
     put_row(out, "no reuse", width, account->no_reuse, "");
 }
 

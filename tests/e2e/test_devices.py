@@ -190,7 +190,7 @@ def test_devices_compute_the_values_of_the_whole():
         graph = block_graph(
             chance.choice([1, 2, 8]), chance.choice([3, 8, 16]), 16, chance.choice([1, 4])
         )
-        devices = chance.choice(["2", "4", "2x2", "2x4"])
+        devices = chance.choice(["2", "4", "2x2", "2x4", "2x2x2"])
         links = [(10 ** chance.uniform(10, 13), 0) for _ in range(2)]
         options = "--target", target(*links)
         model = write("block.json", graph)
@@ -315,7 +315,7 @@ def test_devices_compute_the_values_of_calls_and_loops(seed, binding):
     count = len(flat["ops"])
     first, end = (0, count) if is_loop else sorted(chance.sample(range(count + 1), 2))
     graph = outlined(flat, first, end, "loop" if is_loop else "call", binding)
-    model, devices = write("block.json", graph), chance.choice(["4", "2x2"])
+    model, devices = write("block.json", graph), chance.choice(["4", "2x2", "2x2x2"])
     options = "--target", target((10 ** chance.uniform(10, 13), 0))
     sharding = shard(model, devices, shard(model, 1, None)["needed"] // 2, *options)
     given = random_inputs(flat, seed)
@@ -425,7 +425,7 @@ def test_threads_do_not_change_the_result():
     ("options", "words"),
     [
         ([], "needs --devices"),
-        *((["--devices", bad], "such as 2x4") for bad in ("0", "2x", "x2", "2x2x2", "-1", "two")),
+        *((["--devices", bad], "such as 2x4") for bad in ("0", "2x", "x2", "2x2x2x2", "-1", "two")),
         (["--devices", "2048x2048"], "2^20 devices"),
         (["--devices", "9" * 30], "2^20 devices"),
         (["--oneflow"], "go with --devices"),
@@ -446,7 +446,7 @@ def test_bad_options(options, words):
         ([{"latency_seconds": 1}], "bytes_per_second"),
         ([{"bytes_per_second": 1, "latency_seconds": -1}], "negative"),
         ([{"bytes_per_second": 1, "latency": 1}], "latency"),
-        ([{"bytes_per_second": 1}] * 3, "at most 2"),
+        ([{"bytes_per_second": 1}] * 4, "at most 3"),
     ],
 )
 def test_bad_links(links, words):

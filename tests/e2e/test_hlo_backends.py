@@ -1,5 +1,7 @@
 """What the printer and the backends of XLA do, in modules and assignments written by hand."""
 
+from pathlib import Path
+
 import pytest
 
 from command import fault, refusal, snugfit, write
@@ -146,3 +148,32 @@ def test_a_callee_may_update_a_value_that_it_gets_twice():
     planned = Planned(module(entry, callee))
     assert planned.copies == 0
     assert planned.birth("u") < planned.birth("z")
+
+
+def test_work_can_stay_inside_a_transfer():
+    module = write(
+        "m.hlo",
+        """HloModule m, is_scheduled=true
+ENTRY main {
+  p = f32[256] parameter(0)
+  start = (f32[256], f32[256], u32[]) copy-start(p)
+  wide = f32[256,8] broadcast(p), dimensions={0}
+  part = f32[1,8] slice(wide), slice={[0:1], [0:8]}
+  done = f32[256] copy-done(start)
+  ROOT both = (f32[256], f32[1,8]) tuple(done, part)
+}""",
+    )
+
+    def is_hidden(*options):
+        snugfit("plan", module, "-o", "out.hlo", *options)
+        text = Path("out.hlo").read_text()
+        return (
+            text.index("start =")
+            < text.index("wide =")
+            < text.index("part =")
+            < text.index("done =")
+        )
+
+    assert is_hidden("--keep-transfers")
+    assert not is_hidden()
+    assert "estimated" in snugfit("plan", module).stdout

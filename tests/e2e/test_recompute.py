@@ -216,7 +216,7 @@ def test_a_call_proves_nothing():
     called = write("called.json", outlined(flat, 2, 4, binding="alias"))
     complaint = snugfit("plan", called, *options, expect=NO).stderr
     assert "proved" not in complaint
-    assert "no reruns of or in calls" in complaint
+    assert "no reruns of whole calls" in complaint
 
 
 @pytest.mark.parametrize(
@@ -294,3 +294,22 @@ def test_the_corpus_fits_its_tightest_capacities_with_little_effort():
     for name, row in tightest.items():
         plan = plan_of(folder / name, "--recompute", "--capacity", row["capacity"], "--effort=1")
         assert arena_of(plan) <= int(row["capacity"])
+
+
+@pytest.mark.parametrize("kind", ["call", "loop"])
+@pytest.mark.parametrize("binding", ["copy", "alias"])
+def test_operators_run_again_inside_a_region(kind, binding):
+    sizes = {"x": 64, "skip": 1024, "a": 1024, "b": 1024, "c": 64, "y": 64}
+    reads = {"skip": ["x"], "a": ["skip"], "b": ["a"], "c": ["b"], "y": ["skip", "c"]}
+    flat = {
+        "format": 1,
+        "tensors": [{"name": name, "bytes": size, "kind": "value"} for name, size in sizes.items()],
+        "inputs": ["x"],
+        "outputs": ["y"],
+        "ops": [{"inputs": given, "outputs": [made], "flops": 1} for made, given in reads.items()],
+    }
+    called = write("called.json", outlined(flat, 0, 5, kind, binding))
+    snugfit("plan", called, "--capacity", 2400, expect=NO)
+    plan = plan_of(called, "--recompute", "--capacity", 2400)
+    assert arena_of(plan) <= 2400
+    snugfit("check", called, "plan.json", "--capacity", 2400)

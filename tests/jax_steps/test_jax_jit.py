@@ -3,6 +3,7 @@
 import gc
 import os
 import re
+import runpy
 import weakref
 from concurrent.futures import ThreadPoolExecutor
 
@@ -55,6 +56,26 @@ def step_of(network):
     return step
 
 
+def in_parts(step):
+    """A loop over two halves of the batch, round the network's own."""
+
+    def steps(weights, tokens):
+        return jax.lax.scan(step, weights, tokens.reshape(2, -1))
+
+    return steps
+
+
+def repeated(step):
+    def steps(weights, tokens):
+        def turn(state):
+            return state[0] + 1, step(state[1], tokens)[0]
+
+        turns, weights = jax.lax.while_loop(lambda s: s[0] < 2 + tokens[0] % 2, turn, (0, weights))
+        return weights, turns
+
+    return steps
+
+
 def arguments(rows=512):
     chance = np.random.default_rng(0)
     shapes = {"up": (6, WIDTH, 4 * WIDTH), "down": (6, 4 * WIDTH, WIDTH)}
@@ -93,6 +114,52 @@ def test_operators_run_again():
 def test_a_scan_keeps_fewer_residuals_as_the_capacity_falls():
     flops = [fit(step_of(scanned), share).cost_analysis()["flops"] for share in (0.6, 0.25)]
     assert flops[0] < flops[1]
+
+
+def test_operators_run_again_inside_a_loop():
+    text = fit(in_parts(step_of(unrolled)), 0.55).as_text()
+    assert ".rerun" in text[: text.index("ENTRY")]
+
+
+@pytest.mark.parametrize("outer", [in_parts, repeated])
+def test_a_scan_inside_a_loop_keeps_fewer_residuals(outer):
+    fit(outer(step_of(scanned)), 0.35)
+
+
+def test_a_mesh_reaches_into_a_while_loop():
+    fit(repeated(step_of(scanned)), 0.15, mesh=jax.make_mesh((8,), ("a",)))
+
+
+def test_the_commands_partition_specs_compile(tmp_path):
+    step = step_of(unrolled)
+    plain = jax.jit(step).lower(*arguments()).compile()
+    module = plain.as_text().encode()
+    snugfit.shard(module, devices=(2, 2, 2), capacity=held(plain) // 4, effort=1).save(
+        tmp_path / "specs.py"
+    )
+    specs = runpy.run_path(tmp_path / "specs.py")
+    mesh = jax.sharding.Mesh(np.reshape(jax.devices(), [*specs["MESH"].values()]), [*specs["MESH"]])
+
+    def shardings(like, name):
+        each = (jax.sharding.NamedSharding(mesh, spec) for spec in specs[name])
+        return jax.tree.unflatten(jax.tree.structure(like), each)
+
+    expected = plain(*arguments())
+    ours = jax.jit(
+        step,
+        in_shardings=shardings(arguments(), "ARGUMENTS"),
+        out_shardings=shardings(expected, "RESULTS"),
+    )
+    assert_alike(ours(*arguments()), expected)
+    assert held(ours.lower(*arguments()).compile()) < held(plain)
+
+
+def test_the_summary_has_the_figure_of_a_dump(tmp_path):
+    lowered = jax.jit(step_of(unrolled)).lower(*arguments())
+    memory = lowered.compile({"xla_dump_to": str(tmp_path)}).memory_analysis()
+    summary = snugfit.plan(next(tmp_path.glob("*after_optimizations.txt"))).summary
+    figure = int(re.search(r"XLA +([\d,]+) +by the", summary)[1].replace(",", ""))
+    assert 0 <= figure - memory.temp_size_in_bytes - memory.output_size_in_bytes < 1024
 
 
 @pytest.mark.parametrize(

@@ -102,9 +102,10 @@ TEST(a_mesh_is_validated)
     snug_mesh mesh = {sizeof mesh, (uint32_t[]){2, 0, 2}, 3, false};
     snug_sharded *sharded;
     snug_error err;
-    REFUSED(snug_shard_graph(graph, NULL, NULL, &sharded, &err), SNUG_BAD_INPUT, "one or two axes");
+    REFUSED(snug_shard_graph(graph, NULL, NULL, &sharded, &err), SNUG_BAD_INPUT,
+            "one to three axes");
     REFUSED(snug_shard_graph(graph, &mesh, NULL, &sharded, &err), SNUG_BAD_INPUT,
-            "one or two axes");
+            "one to three axes");
     mesh.axis_count = 2;
     REFUSED(snug_shard_graph(graph, &mesh, NULL, &sharded, &err), SNUG_BAD_INPUT, "1 to 2^20");
     REFUSED(snug_shard_graph(NULL, &mesh, NULL, &sharded, &err), SNUG_BAD_INPUT, "not finished");

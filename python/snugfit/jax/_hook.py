@@ -17,7 +17,7 @@ from .._library import lib
 from .._plan import plan
 
 _SUPPORTED = "0.12."
-_MARK = re.compile(r"_snugfit_v[\d_]+_effort(\d?)_arena(\d*)$")
+_MARK = re.compile(r"_snugfit_v[\d_]+_effort(\d?)_arena(\d*)(_transfers)?$")
 _lock = threading.Lock()
 
 
@@ -36,11 +36,14 @@ def _register_once() -> None:
     xla.register_hlo_module_transformation(_replan, name="snugfit", stage=stage)
 
 
-def marked(name: str, effort: int | None, arena: int | None) -> str:
+def marked(name: str, effort: int | None, arena: int | None, keeps_transfers: bool) -> str:
     """With an `arena`, operators run again to bring temporaries and outputs down to it."""
     version = re.sub(r"\D+", "_", lib.snug_version().decode())
     numbers = ("" if number is None else number for number in (effort, arena))
-    return "{}_snugfit_v{}_effort{}_arena{}".format(name, version, *numbers)
+    return (
+        "{}_snugfit_v{}_effort{}_arena{}".format(name, version, *numbers)
+        + "_transfers" * keeps_transfers
+    )
 
 
 def _replan(serialized: bytes) -> bytes | None:
@@ -54,7 +57,9 @@ def _replan(serialized: bytes) -> bytes | None:
     whole = _hlo.HloPrintOptions()
     whole.print_large_constants = True
     text, effort = module.to_string(whole).encode(), int(mark[1]) if mark[1] else None
-    search = functools.partial(plan, text, effort=effort, live_bytes=True)
+    search = functools.partial(
+        plan, text, effort=effort, live_bytes=True, keep_transfers=bool(mark[3])
+    )
     try:
         found = search(recompute=True, capacity=int(mark[2])) if mark[2] else search()
     except NoFitError as failure:

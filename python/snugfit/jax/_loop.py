@@ -1,22 +1,28 @@
-"""A scan that can be run again with a changed body."""
+"""Loops that can be run again with a changed body."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Protocol
 
 import jax
+from jax.extend import core
 
 from ._flat import Equation, Flat, Value, read
 
 
+class Step(Protocol):
+    def run(self, known: dict[Value, Any]) -> None: ...
+
+
 class Loop:
-    """`fixed`, `carried` and `sliced` are places of inputs, and `stacked` of outputs."""
+    """A scan. `fixed`, `carried` and `sliced` are places of inputs, and `stacked` of outputs."""
 
     def __init__(self, equation: Equation) -> None:
         self.equation, self.parameters = equation, equation.eqn.params
         self.body = Flat(self.parameters["jaxpr"])
-        self.steps: list[Equation | Loop] = list(self.body.equations)
+        self.steps: list[Step] = list(self.body.equations)
+        self.operands, self.turns = equation.inputs, self.parameters["length"]
         places = list(range(len(equation.inputs)))
         self.fixed, self.carried, self.sliced = map(
             list, self.parameters["ft_in"].update(places).unpack()
@@ -61,5 +67,41 @@ class Loop:
         known |= {outer: stacks[inner] for outer, inner in stacked.items()}
 
 
-def is_loop(equation: Equation) -> bool:
-    return equation.eqn.primitive.name == "scan" and not equation.eqn.effects
+class While:
+    """Its condition stays as it is. `carried` are places among the body's `operands`."""
+
+    turns = 1  # Their number is not known.
+
+    def __init__(self, equation: Equation) -> None:
+        self.equation, parameters = equation, equation.eqn.params
+        self.body = Flat(parameters["body_jaxpr"])
+        self.steps: list[Step] = list(self.body.equations)
+        self.operands = equation.inputs[parameters["cond_nconsts"] :]
+        self.carried = list(range(parameters["body_nconsts"], len(self.operands)))
+
+    def run(self, known: dict[Value, Any]) -> None:
+        given, count = read(known, self.equation.inputs), len(self.equation.inputs)
+        first, carried = count - len(self.operands), count - len(self.carried)
+        condition = core.jaxpr_as_fun(self.equation.eqn.params["cond_jaxpr"])
+
+        def turn(carry: list[Any]) -> list[Any]:
+            own = dict(zip(self.body.inputs, [*given[first:carried], *carry], strict=True))
+            for step in self.steps:
+                step.run(own)
+            return read(own, self.body.outputs)
+
+        ends = jax.lax.while_loop(lambda c: condition(*given[:first], *c)[0], turn, given[carried:])
+        known.update(zip(self.equation.outputs, ends, strict=True))
+
+
+def is_loop(equation: Equation, kind: str = "scan") -> bool:
+    if equation.eqn.primitive.name != kind or equation.eqn.effects:
+        return False
+    # Under vmap a condition has one answer for each sample, which `while_loop` does not take.
+    return kind == "scan" or not equation.eqn.params["cond_jaxpr"].outvars[0].aval.shape
+
+
+def loop_of(equation: Equation) -> Loop | While | None:
+    if is_loop(equation, "while"):
+        return While(equation)
+    return Loop(equation) if is_loop(equation) else None

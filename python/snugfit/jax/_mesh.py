@@ -16,7 +16,7 @@ from .._errors import NoFitError
 from .._shard import shard
 from ._axes import LETTERS, axes_of
 from ._flat import Equation, Flat, Value, flops_of, read
-from ._loop import Loop, is_loop
+from ._loop import Loop, Step, While, loop_of
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class Splitter:
     def __init__(self, traced: Any, mesh: Mesh, effort: int | None) -> None:
         self._mesh, self._effort = Mesh(mesh.devices, mesh.axis_names), effort
         names = [name for name, size in mesh.shape.items() if size > 1] or [*mesh.axis_names]
-        self._groups = [group for group in (names[:1], names[1:]) if group]  # The solver has two.
+        self._groups = [g for g in (names[:1], names[1:2], names[2:]) if g]  # The solver has three.
         self._traced, self._flat = traced, Flat(traced.jaxpr)
         self._tensors: dict[Value, dict[str, Any]] = {}
         self._ops: list[dict[str, Any]] = []
@@ -76,11 +76,14 @@ class Splitter:
         *given, made = (own.rjust(len(shape), "_") for shape in shapes)
         self._op(sources, [target], (given, [made]))
 
-    def _add(self, equations: Sequence[Equation], turns: int) -> list[Equation | Loop]:
-        steps: list[Equation | Loop] = []
+    def _add(self, equations: Sequence[Equation], turns: int) -> list[Step]:
+        steps: list[Step] = []
         for equation in equations:
-            steps.append(self._add_loop(equation, turns) if is_loop(equation) else equation)
-            if steps[-1] is equation and equation.outputs:
+            loop = loop_of(equation)
+            steps.append(loop or equation)
+            if loop:
+                self._add_loop(loop, turns)
+            elif equation.outputs:
                 shapes = ([*map(_shape_of, side)] for side in (equation.inputs, equation.outputs))
                 axes = axes_of(equation.eqn, *shapes)
                 self._op(equation.inputs, equation.outputs, axes, flops_of(equation.eqn) * turns)
@@ -88,17 +91,16 @@ class Splitter:
                 self._inner += [v for v in equation.outputs if _shape_of(v) and not is_opaque]
         return steps
 
-    def _add_loop(self, equation: Equation, turns: int) -> Loop:
-        loop = Loop(equation)
-        for outer, inner in zip(equation.inputs, loop.body.inputs, strict=True):
+    def _add_loop(self, loop: Loop | While, turns: int) -> None:
+        equation = loop.equation
+        for outer, inner in zip(loop.operands, loop.body.inputs, strict=True):
             self._pass([outer], inner)
-        loop.steps = self._add(loop.body.equations, turns * loop.parameters["length"])
+        loop.steps = self._add(loop.body.equations, turns * loop.turns)
         for at, (outer, inner) in enumerate(zip(equation.outputs, loop.body.outputs, strict=True)):
             # What is carried ends a turn in the layout in which it began.
             self._pass(
                 [inner, *(loop.body.inputs[own] for own in loop.carried[at : at + 1])], outer
             )
-        return loop
 
     def _add_results(self) -> list[Value]:
         """As in JAX, a result takes the first donated argument of its shape and type."""

@@ -6,50 +6,59 @@ The first loop stacks fewer values, and each turn of the second makes the rest a
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
-from ._flat import Flat, Value, read
-from ._loop import Loop, is_loop
+from ._flat import Equation, Flat, Value, read
+from ._loop import Loop, Step, is_loop, loop_of
 from ._residuals import Body, Choice, choices_for
 
 
 class _Pair:
     """`residuals` are the places among the maker's outputs that only the taker's turns read."""
 
+    choice: Choice
+
     def __init__(self, maker: Loop, taker: Loop, residuals: list[int]) -> None:
         self.maker, self.taker, self.residuals = maker, taker, residuals
         wanted = [maker.body.outputs[at] for at in residuals]
         carried = [maker.body.inputs[at] for at in maker.carried]
-        self.body = Body(maker.body.equations, carried, wanted, maker.parameters["length"])
+        self.body = Body(maker.body.equations, carried, wanted, maker.turns)
 
-    def make(self, known: dict[Value, Any], choice: Choice) -> None:
+    def make(self, known: dict[Value, Any]) -> None:
         loop = self.maker
         kept = {at: loop.body.outputs[at] for at in loop.stacked if at not in self.residuals}
-        stacked = list(dict.fromkeys([*kept.values(), *self._saved(choice)]))
+        stacked = list(dict.fromkeys([*kept.values(), *self._saved()]))
         stacks = loop.run_turns(
             known, loop.given(known, loop.fixed), loop.given(known, loop.sliced), stacked
         )
         known |= stacks | {loop.equation.outputs[at]: stacks[value] for at, value in kept.items()}
 
-    def take(self, known: dict[Value, Any], choice: Choice) -> None:
+    def take(self, known: dict[Value, Any]) -> None:
         maker, loop = self.maker, self.taker
         made = {maker.equation.outputs[at]: maker.body.outputs[at] for at in self.residuals}
         dropped = {at: made[v] for at in loop.sliced if (v := loop.equation.inputs[at]) in made}
         sliced = loop.given(known, [at for at in loop.sliced if at not in dropped])
-        sliced |= maker.given(known, maker.sliced) | {v: known[v] for v in self._saved(choice)}
+        sliced |= maker.given(known, maker.sliced) | {v: known[v] for v in self._saved()}
         stacks = loop.run_turns(
             known,
             maker.given(known, maker.fixed) | loop.given(known, loop.fixed),
             sliced,
             [loop.body.outputs[at] for at in loop.stacked],
-            [equation for equation in maker.body.equations if equation in choice.again],
+            [equation for equation in maker.body.equations if equation in self.choice.again],
             [(residual, loop.body.inputs[at]) for at, residual in dropped.items()],
         )
         known |= {loop.equation.outputs[at]: stacks[loop.body.outputs[at]] for at in loop.stacked}
 
-    def _saved(self, choice: Choice) -> list[Value]:
+    def _saved(self) -> list[Value]:
         made = (value for equation in self.body.equations for value in equation.outputs)
-        return [value for value in [*self.body.carried, *made] if value in choice.saved]
+        return [value for value in [*self.body.carried, *made] if value in self.choice.saved]
+
+
+@dataclass(frozen=True)
+class _Half:
+    run: Callable[[dict[Value, Any]], None]
 
 
 class Scans:
@@ -57,18 +66,28 @@ class Scans:
 
     def __init__(self, jaxpr: Any) -> None:
         self._flat = Flat(jaxpr)
-        self._pairs = _pairs_in(self._flat)
+        self._pairs: list[_Pair] = []
+        self._steps = self._steps_of(self._flat)
         self.choices = choices_for([pair.body for pair in self._pairs]) if self._pairs else []
+
+    def _steps_of(self, flat: Flat) -> list[Step]:
+        """A loop that is in no pair, such as one over parts of a batch, may hold pairs."""
+        steps: dict[Equation, Step] = {}
+        for pair in _pairs_in(flat):
+            self._pairs.append(pair)
+            steps |= {pair.maker.equation: _Half(pair.make), pair.taker.equation: _Half(pair.take)}
+        for equation in flat.equations:
+            if equation not in steps and (loop := loop_of(equation)):
+                loop.steps = self._steps_of(loop.body)
+                steps[equation] = loop
+        return [steps.get(equation, equation) for equation in flat.equations]
 
     def run(self, choice: Choice) -> list[Any]:
         known: dict[Value, Any] = {}
-        halves = {pair.maker.equation: pair.make for pair in self._pairs}
-        halves |= {pair.taker.equation: pair.take for pair in self._pairs}
-        for equation in self._flat.equations:
-            if equation in halves:
-                halves[equation](known, choice)
-            else:
-                equation.run(known)
+        for pair in self._pairs:
+            pair.choice = choice
+        for step in self._steps:
+            step.run(known)
         return read(known, self._flat.outputs)
 
 

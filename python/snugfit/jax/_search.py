@@ -52,22 +52,26 @@ class Search:
         self._function, self._options, self._effort = function, options, effort
         self._args, self._kwargs = call
         self._plain = jax.jit(function, **options)
-        self._ways: dict[tuple[int | None, int | None], Way] = {}
+        self._ways: dict[tuple[int | None, int | None, bool], Way] = {}
+        self._keeps_transfers = True
 
     @functools.cached_property
     def plain(self) -> Way:
         return Way(self._plain, self._plain.lower(*self._args, **self._kwargs).compile())
 
     def without_work(self, capacity: int | None) -> Way:
-        # XLA keeps a transfer's start and its end apart to hide it, and a new order would not.
-        is_enough = (
-            "-start(" in self.plain.compiled.as_text()
-            if capacity is None
-            else self.plain.bytes <= capacity
-        )
+        is_enough = capacity is not None and self.plain.bytes <= capacity
         return self.plain if is_enough else _smallest(self.plain, self._way(None))
 
     def within(self, capacity: int | None) -> Way:
+        """XLA hides a transfer behind other work. That is given up only if nothing else fits."""
+        way = self._within(capacity)
+        if capacity is None or way.bytes <= capacity or "-start(" not in way.compiled.as_text():
+            return way
+        self._keeps_transfers = False
+        return _smallest(way, self._within(capacity))
+
+    def _within(self, capacity: int | None) -> Way:
         best, least = self.without_work(capacity), None
         if capacity is None or best.bytes <= capacity:
             return best
@@ -114,9 +118,10 @@ class Search:
 
     def _way(self, choice: int | None, arena: int | None = None) -> Way:
         """With that choice of residuals for its loops, and with reruns if there is an `arena`."""
-        if (choice, arena) not in self._ways:
-            self._ways[choice, arena] = self._compile(choice, arena)
-        return self._ways[choice, arena]
+        key = choice, arena, self._keeps_transfers
+        if key not in self._ways:
+            self._ways[key] = self._compile(choice, arena)
+        return self._ways[key]
 
     def _compile(self, choice: int | None, arena: int | None) -> Way:
         own = self._function  # Through `self`, the result would keep the arguments alive.
@@ -130,6 +135,6 @@ class Search:
             scans = Scans(jaxpr)
             return jax.tree.unflatten(jax.tree.structure(shapes), scans.run(scans.choices[choice]))
 
-        planned.__name__ = hook.marked(planned.__name__, self._effort, arena)
+        planned.__name__ = hook.marked(planned.__name__, self._effort, arena, self._keeps_transfers)
         function = jax.jit(planned, **self._options)
         return Way(function, function.lower(*self._args, **self._kwargs).compile())

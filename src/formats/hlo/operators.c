@@ -14,6 +14,8 @@ struct hlo_builder {
     bool *hides_effects; /* For each computation. */
     id_vec inputs, outputs, after, regions;
     VEC(snug_sharing) sharing;
+    uint32_t in_flight;  /* Asynchronous pairs that have started and are not done. */
+    uint32_t last_fence; /* The latest operator that starts or ends one. */
     struct ends {
         id_vec inputs, outputs;
     } * ends; /* For each region. */
@@ -102,6 +104,26 @@ static snug_status fill_lists(struct hlo_builder *builder, const struct instance
     return SNUG_OK;
 }
 
+static bool has_suffix(const char *opcode, const char *suffix)
+{
+    const char *last = strrchr(opcode, '-');
+    return last && strcmp(last, suffix) == 0;
+}
+
+/* While a transfer is in flight, nothing crosses a start or a done. */
+static snug_status keep_transfers(struct hlo_builder *builder, const char *opcode)
+{
+    uint32_t id = (uint32_t)builder->graph->ops.count;
+    bool starts = has_suffix(opcode, "-start"), ends = has_suffix(opcode, "-done");
+    for (uint32_t op = builder->last_fence;
+         builder->in_flight && op < (starts || ends ? id : builder->last_fence + 1); op++)
+        PUSH(builder->pool, builder->after, op);
+    builder->last_fence = starts || ends ? id : builder->last_fence;
+    builder->in_flight += starts;
+    builder->in_flight -= ends && builder->in_flight;
+    return SNUG_OK;
+}
+
 static bool has_effects(const struct hlo_builder *builder, const struct instruction *instruction)
 {
     for (size_t i = 0; i < instruction->callees.count; i++)
@@ -139,6 +161,8 @@ static snug_status add_operator(struct hlo_builder *builder, uint32_t region, si
                     ? builder->graph->tensors.at[instance->first_value + action->writes.at[0]].name
                     : action->instruction->name;
     spec.type = action->is_copy ? "copy" : action->instruction->opcode;
+    if (builder->program->options->keep_transfers)
+        TRY(keep_transfers(builder, spec.type));
     spec.kind = snug_kinds[snug_hlo_kind(spec.type)].name;
     spec.region = region;
     if (!action->is_copy) {
@@ -176,6 +200,7 @@ snug_status snug_hlo_add_operators(struct hlo_program *program, struct hlo *hlo,
         const struct flow *flow = &program->instances.at[region].flow;
         const struct ends *ends = &builder.ends[region];
         uint32_t first_op = (uint32_t)graph->ops.count;
+        builder.in_flight = 0;
         if (region)
             TRY(snug_graph_add_region(graph, flow->computation->name, NULL, program->analysis.err));
         PUSH(hlo->module.pool, hlo->computation_of,

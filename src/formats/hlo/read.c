@@ -110,6 +110,39 @@ static snug_status lower(struct hlo_program *program, snug_model *model, struct 
     return snug_graph_finish(model->own_graph, err);
 }
 
+/* A dump has the assignment of MODULE.txt in MODULE-buffer-assignment.txt. */
+static snug_status read_own_figure(struct pool *scratch, snug_model *model, snug_plan *plan)
+{
+    const char *ending = strrchr(model->source, '.'), *path;
+    struct bytes bytes;
+    struct text text;
+    snug_error ignored;
+    NEED(path =
+             snug_format(scratch, "%.*s-buffer-assignment.txt",
+                         (int)(ending ? (size_t)(ending - model->source) : strlen(model->source)),
+                         model->source));
+    TRY(model->read_file(scratch, path, &bytes, &ignored));
+    TRY(snug_decode_text(scratch, path, bytes, &text, &ignored));
+    TRY(snug_hlo_read_assignment(scratch, model, &text, plan, &ignored));
+    model->observed[0] = (struct observed){"XLA", "by the assignment in its dump",
+                                           plan->memories.at[0].size + model->graph->counted_bytes};
+    return SNUG_OK;
+}
+
+/* The module stands without it, so only a lack of memory is a failure. */
+static snug_status look_for_assignment(struct pool *scratch, snug_model *model)
+{
+    const snug_load_options *options = model->load_options;
+    snug_plan *plan;
+    if (!model->read_file || !model->source || options->computation || options->only ||
+        options->allocate_constants)
+        return SNUG_OK;
+    TRY(snug_plan_create(&scratch->allocator, &plan));
+    snug_status status = read_own_figure(scratch, model, plan);
+    snug_plan_destroy(plan);
+    return status == SNUG_NO_MEMORY ? status : SNUG_OK;
+}
+
 static snug_status read_hlo(struct pool *scratch, snug_model *model, const struct text *text,
                             snug_error *err)
 {
@@ -135,6 +168,7 @@ static snug_status read_hlo(struct pool *scratch, snug_model *model, const struc
                                    "Values of %" PRIu64
                                    " bytes in all lie in other memory spaces, and are not planned.",
                                    program.other_space_bytes)));
+    TRY(look_for_assignment(scratch, model));
     TRY(tell_of_copies(model, hlo));
     TRY(warn_of_hidden_buffers(model, hlo));
     return warn_of_unknown_opcodes(scratch, model, hlo);
@@ -154,5 +188,7 @@ const struct format snug_hlo_format = {.kind = "hlo",
                                        .rewrites_reruns = true,
                                        .owns_foreign_plan = snug_hlo_owns_assignment,
                                        .read_foreign_plan = snug_hlo_read_assignment,
+                                       .runtime_name = "XLA",
+                                       .own_algorithm = SNUG_ALGORITHM_SPATIAL,
                                        .constants_are = "parameters and constants",
                                        .not_counted = "the scratch of library calls"};

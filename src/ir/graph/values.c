@@ -47,7 +47,6 @@ const char *snug_why_once(const snug_graph *graph, const struct op *op)
     return op->has_effects                    ? "it has effects"
            : op->is_random                    ? "it is random"
            : op->control != SNUG_CONTROL_NONE ? "it runs regions"
-           : op->region != SNUG_MAIN_REGION   ? "it is in a region"
                                               : NULL;
 }
 

@@ -60,24 +60,38 @@ snug_status snug_plan_add_copy(snug_plan *plan, snug_step_kind kind, const uint3
     return SNUG_OK;
 }
 
+const snug_block *snug_block_of(const snug_graph *graph, const snug_plan *plan, uint32_t region)
+{
+    const snug_block *block = plan->blocks.at;
+    while (region != SNUG_MAIN_REGION &&
+           (block->first_step == block->end_step ||
+            graph->ops.at[plan->steps.at[block->first_step].op].region != region))
+        block++;
+    return block;
+}
+
 snug_status snug_count_reruns(struct pool *pool, const snug_graph *graph, snug_plan *plan)
 {
-    bool *has_run;
-    NEW(pool, has_run, graph->ops.count);
+    const snug_block **ran_in; /* For each operator. */
+    NEED(ran_in = snug_alloc(pool, graph->ops.count, sizeof(const snug_block *)));
     plan->info.rerun_count = 0;
     plan->info.flops = plan->info.added_flops = 0;
-    FOR_EACH (snug_step, step, plan->steps) {
-        if (step->kind != SNUG_STEP_OP)
-            continue;
-        const struct op *op = &graph->ops.at[step->op];
-        step->is_rerun = has_run[step->op] && op->region == SNUG_MAIN_REGION;
-        has_run[step->op] = true;
-        plan->info.rerun_count += step->is_rerun;
-        if (!step->is_rerun || !snug_is_view_op(graph, op))
-            *(step->is_rerun ? &plan->info.added_flops : &plan->info.flops) +=
-                op->flops + op->transcendentals;
+    FOR_EACH (const snug_block, block, plan->blocks) {
+        for (uint32_t now = block->first_step; now < block->end_step;
+             now = plan->steps.at[now].end) {
+            snug_step *step = &plan->steps.at[now];
+            if (step->kind != SNUG_STEP_OP)
+                continue;
+            const struct op *op = &graph->ops.at[step->op];
+            step->is_rerun = ran_in[step->op] == block;
+            ran_in[step->op] = block;
+            plan->info.rerun_count += step->is_rerun;
+            if (!step->is_rerun || !snug_is_view_op(graph, op))
+                *(step->is_rerun ? &plan->info.added_flops : &plan->info.flops) +=
+                    op->flops + op->transcendentals;
+        }
     }
-    snug_release(pool, has_run);
+    snug_release(pool, ran_in);
     return SNUG_OK;
 }
 

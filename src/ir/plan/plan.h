@@ -44,6 +44,7 @@ struct account {
     bool peak_is_of_ends; /* It is that of the inputs and outputs, which must lie apart. */
     uint64_t no_reuse;
     uint64_t own_need;       /* With the runtime's own layout; SNUG_UNSET if there is no runtime. */
+    uint64_t own_estimate;   /* In its place, where the runtime's planner is only imitated; or 0. */
     uint64_t without_reruns; /* What it would need; 0 unless they were tried. */
     /* What tiling adds to the runtime's own data, or a compiled model's state. It must fit too. */
     uint64_t beside_tensors;
@@ -181,6 +182,9 @@ void snug_plan_seal(snug_plan *plan, const snug_options *options, uint64_t neede
 
 /* Appends a copy or a wait. `ends` is the source and the destination, and lies in the plan. */
 snug_status snug_plan_add_copy(snug_plan *plan, snug_step_kind kind, const uint32_t *ends);
+
+/* The first block that runs the region, which must be the main one or have run some operator. */
+const snug_block *snug_block_of(const snug_graph *graph, const snug_plan *plan, uint32_t region);
 
 /* Marks the steps whose operator has run before, and counts the flops. The steps must be valid. */
 snug_status snug_count_reruns(struct pool *pool, const snug_graph *graph, snug_plan *plan);

@@ -8,7 +8,7 @@
 enum {
     HOME = 0,
     MAX_TIERS = 64,
-    MAX_MESH_AXES = 2
+    MAX_MESH_AXES = 3
 };
 
 struct tier {

@@ -13,7 +13,7 @@ struct expander {
     snug_plan *plan;
     tie_vec *ties;
     uint32_t *buffer_of; /* For each tensor: its latest buffer, or SNUG_NONE. */
-    bool *has_run;       /* For each operator of the main region. */
+    uint32_t *ran_in;    /* For each operator: 1 + the block that last ran it. */
 };
 
 static snug_status tie(struct expander *expander, uint32_t buffer, uint32_t anchor,
@@ -32,7 +32,8 @@ static snug_status tie_lists(struct expander *expander, snug_buffer_list inner,
     return SNUG_OK;
 }
 
-static snug_status add_buffer(struct expander *expander, uint32_t id)
+/* Every call of a region finds a tensor in the same place, but a rerun may put it anywhere. */
+static snug_status add_buffer(struct expander *expander, uint32_t id, bool is_rerun)
 {
     const struct tensor *tensor = &expander->graph->tensors.at[id];
     snug_plan *plan = expander->plan;
@@ -47,15 +48,14 @@ static snug_status add_buffer(struct expander *expander, uint32_t id)
     expander->buffer_of[id] = (uint32_t)plan->buffers.count;
     PUSH(&plan->pool, plan->buffers,
          (snug_buffer){.name = name, .tensor = id, .size = tensor->bytes});
-    return tensor->region == SNUG_MAIN_REGION ? SNUG_OK
-                                              : tie(expander, expander->buffer_of[id], earlier, 0);
+    return is_rerun ? SNUG_OK : tie(expander, expander->buffer_of[id], earlier, 0);
 }
 
-static snug_status add_buffers(struct expander *expander, struct ids tensors)
+static snug_status add_buffers(struct expander *expander, struct ids tensors, bool is_rerun)
 {
     for (size_t i = 0; i < tensors.count; i++)
         if (in_arena(expander->graph, tensors.at[i]) && is_value(expander->graph, tensors.at[i]))
-            TRY(add_buffer(expander, tensors.at[i]));
+            TRY(add_buffer(expander, tensors.at[i], is_rerun));
     return SNUG_OK;
 }
 
@@ -92,17 +92,17 @@ static snug_status expand_call(struct expander *expander, const struct op *op,
     return SNUG_OK;
 }
 
-static snug_status expand_step(struct expander *expander, uint32_t id)
+static snug_status expand_step(struct expander *expander, uint32_t id, uint32_t block)
 {
     const struct op *op = &expander->graph->ops.at[id];
     snug_plan *plan = expander->plan;
     uint32_t now = (uint32_t)plan->steps.count;
     snug_step step = {.op = id, .block_count = (uint32_t)op->regions.count};
-    if (expander->has_run[id]) {
-        TRY(add_buffers(expander, op->outputs));
-        TRY(add_buffers(expander, op->scratch));
+    if (expander->ran_in[id] == block + 1) {
+        TRY(add_buffers(expander, op->outputs, true));
+        TRY(add_buffers(expander, op->scratch, true));
     }
-    expander->has_run[id] = op->region == SNUG_MAIN_REGION;
+    expander->ran_in[id] = block + 1;
     TRY(list_buffers(expander, op->inputs, &step.reads));
     TRY(list_buffers(expander, op->outputs, &step.writes));
     TRY(list_buffers(expander, op->scratch, &step.scratch));
@@ -129,11 +129,11 @@ static snug_status expand_block(struct expander *expander, uint32_t region_id, u
     const struct region *region = &expander->graph->regions.at[region_id];
     snug_plan *plan = expander->plan;
     snug_block block = {.first_step = (uint32_t)plan->steps.count};
-    TRY(add_buffers(expander, region->values));
+    TRY(add_buffers(expander, region->values, false));
     TRY(list_buffers(expander, region->inputs, &block.inputs));
     struct ids order = expander->orders ? expander->orders[region_id] : region->order;
     for (size_t i = 0; i < order.count; i++)
-        TRY(expand_step(expander, order.at[i]));
+        TRY(expand_step(expander, order.at[i], id));
     TRY(list_buffers(expander, region->outputs, &block.outputs));
     block.end_step = (uint32_t)plan->steps.count;
     plan->blocks.at[id] = block;
@@ -144,13 +144,13 @@ snug_status snug_expand(struct pool *pool, const snug_graph *graph, const struct
                         bool keep_inputs, snug_plan *plan, tie_vec *ties)
 {
     struct expander expander = {pool, graph, orders, plan, ties, NULL, NULL};
-    NEW(pool, expander.has_run, graph->ops.count);
+    NEW(pool, expander.ran_in, graph->ops.count);
     TRY(snug_plan_list_memories(plan, graph));
     NEW(pool, expander.buffer_of, graph->tensors.count);
     for (uint32_t t = 0; t < graph->tensors.count; t++) {
         expander.buffer_of[t] = SNUG_NONE;
         if (!is_value(graph, t) && in_arena(graph, t))
-            TRY(add_buffer(&expander, t));
+            TRY(add_buffer(&expander, t, false));
     }
     PUSH(&plan->pool, plan->blocks, (snug_block){0});
     TRY(expand_block(&expander, SNUG_MAIN_REGION, 0));

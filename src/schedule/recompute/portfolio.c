@@ -9,19 +9,12 @@ static snug_status take_orders(struct pool *pool, const snug_graph *graph, const
                                struct ids *orders)
 {
     FOR_EACH (const snug_block, block, plan->blocks) {
-        uint32_t *order = NULL;
-        for (uint32_t now = block->first_step; now < block->end_step;
-             now = plan->steps.at[now].end) {
-            if (plan->steps.at[now].kind != SNUG_STEP_OP)
-                continue;
-            uint32_t op = plan->steps.at[now].op, region = graph->ops.at[op].region;
-            if (!order && orders[region].count) /* An earlier call gave this region's order. */
-                break;
-            if (!order)
-                NEW(pool, order, graph->regions.at[region].order.count);
-            orders[region].at = order;
-            order[orders[region].count++] = op;
-        }
+        id_vec order = {0};
+        for (uint32_t now = block->first_step; now < block->end_step; now = plan->steps.at[now].end)
+            if (plan->steps.at[now].kind == SNUG_STEP_OP)
+                PUSH(pool, order, plan->steps.at[now].op);
+        if (order.count) /* All calls of a region have the same. */
+            orders[graph->ops.at[order.at[0]].region] = (struct ids){order.at, order.count};
     }
     return SNUG_OK;
 }
@@ -51,14 +44,15 @@ static snug_status state_timed_problem(struct pool *pool, const snug_graph *grap
     snug_status status =
         snug_expand(pool, graph, portfolio->orders, options->keep_inputs, plain, &ties);
     if (status == SNUG_OK)
-        status = snug_state_rerun_problem(pool, graph, plain, options, &portfolio->problem);
+        status = snug_state_rerun_problem(pool, graph, SNUG_MAIN_REGION, plain, options,
+                                          &portfolio->problem);
     snug_plan_destroy(plain);
     if (status == SNUG_OK)
         cost_in_seconds(graph, options->target, &portfolio->problem);
     return status;
 }
 
-snug_status snug_rerun_portfolio_open(struct pool *pool, const snug_graph *graph,
+snug_status snug_rerun_portfolio_open(struct pool *pool, const snug_graph *graph, uint32_t region,
                                       const snug_plan *plan, const snug_options *options,
                                       struct rerun_portfolio *portfolio)
 {
@@ -68,9 +62,11 @@ snug_status snug_rerun_portfolio_open(struct pool *pool, const snug_graph *graph
     TRY(take_orders(pool, graph, plan, portfolio->orders));
     TRY(options->target
             ? state_timed_problem(pool, graph, options, portfolio)
-            : snug_state_rerun_problem(pool, graph, plan, options, &portfolio->problem));
-    portfolio->planned = portfolio->orders[SNUG_MAIN_REGION];
-    TRY(snug_rerun_restart(portfolio, 0, graph->regions.at[SNUG_MAIN_REGION].order));
+            : snug_state_rerun_problem(pool, graph, region, plan, options, &portfolio->problem));
+    portfolio->planned = portfolio->orders[region];
+    TRY(snug_rerun_restart(portfolio, 0,
+                           region == SNUG_MAIN_REGION ? graph->regions.at[region].order
+                                                      : portfolio->planned));
     return snug_rerun_restart(portfolio, 1, portfolio->planned);
 }
 
@@ -87,9 +83,9 @@ void snug_rerun_portfolio_free(struct rerun_portfolio *portfolio)
         snug_pool_free(&portfolio->searchers[i].pool);
 }
 
-uint64_t snug_rerun_ticks(const snug_graph *graph, uint32_t effort)
+uint64_t snug_rerun_ticks(const struct rerun_portfolio *portfolio, uint32_t effort)
 {
-    uint64_t size = graph->regions.at[SNUG_MAIN_REGION].order.count;
+    uint64_t size = given_order(&portfolio->problem).count;
     return MIN(size * size + size * BUDGET_PER_OP, MAX_BUDGET) << 2 * effort;
 }
 
@@ -121,8 +117,8 @@ static void dump_searcher(const struct rerun_portfolio *portfolio, int number)
               "worker %d aimed at %" PRId64 " live bytes and reached %" PRId64
               ", with %zu reruns that cost %.4g %s",
               number, portfolio->goal.ceiling, found->peak,
-              found->order.count - problem->graph->regions.at[SNUG_MAIN_REGION].order.count,
-              MAX(found->cost, 0), problem->options.target ? "seconds" : "flops");
+              found->order.count - given_order(problem).count, MAX(found->cost, 0),
+              problem->options.target ? "seconds" : "flops");
     snug_dump(&problem->options, PASS_RECOMPUTE,
               "strides=%" PRIu64 " failed_strides=%" PRIu64 " annealing_moves=%" PRIu64
               " kept_moves=%" PRIu64 " kicks=%" PRIu64 " drops=%" PRIu64 " ticks=%" PRIu64,
@@ -145,7 +141,7 @@ snug_status snug_rerun_portfolio_search(struct rerun_portfolio *portfolio, uint3
 const struct ids *snug_rerun_orders(struct rerun_portfolio *portfolio,
                                     const struct rerun_searcher *searcher)
 {
-    portfolio->orders[SNUG_MAIN_REGION] =
+    portfolio->orders[portfolio->problem.region] =
         (struct ids){searcher->found.order.at, searcher->found.order.count};
     return portfolio->orders;
 }

@@ -1,4 +1,4 @@
-/* The recomputation stage: given a ceiling on live bytes, it yields an order of the main region
+/* The recomputation stage: given a ceiling on live bytes, it yields an order of one region
  * that may repeat operators. Its caller places the buffers, and moves the ceiling if they miss. */
 #ifndef SNUG_SCHEDULE_RECOMPUTE_PORTFOLIO_H
 #define SNUG_SCHEDULE_RECOMPUTE_PORTFOLIO_H
@@ -19,14 +19,15 @@ struct rerun_portfolio {
     struct rerun_problem problem;
     struct rerun_goal goal; /* Set by the caller. Each search resumes the last one. */
     struct ids *orders;     /* For each region. */
-    struct ids planned;     /* The main one's, in the plan that it was opened with. */
+    struct ids planned;     /* Its own region's, in the plan that it was opened with. */
     struct rerun_searcher searchers[RERUN_SEARCHERS];
     const struct rerun_searcher *ranking[RERUN_SEARCHERS]; /* After a search, the best first. */
 };
 
-/* `plan` has no reruns. With a target in the options a rerun costs its time, and else its flops.
+/* The other regions keep their orders in `plan`. With a target in the options, which is for the
+ * main region only, a rerun costs its time, and else its flops.
  * The portfolio starts zeroed, and must be freed whatever the outcome. */
-snug_status snug_rerun_portfolio_open(struct pool *pool, const snug_graph *graph,
+snug_status snug_rerun_portfolio_open(struct pool *pool, const snug_graph *graph, uint32_t region,
                                       const snug_plan *plan, const snug_options *options,
                                       struct rerun_portfolio *portfolio);
 /* The order may have reruns. */
@@ -35,7 +36,7 @@ snug_status snug_rerun_restart(struct rerun_portfolio *portfolio, uint32_t numbe
 void snug_rerun_portfolio_free(struct rerun_portfolio *portfolio);
 
 /* The budget of a full search, in ticks. */
-uint64_t snug_rerun_ticks(const snug_graph *graph, uint32_t effort);
+uint64_t snug_rerun_ticks(const struct rerun_portfolio *portfolio, uint32_t effort);
 
 /* The ceiling under which the tensors, with weights and state, take this many bytes. */
 int64_t snug_ceiling_for(const struct rerun_portfolio *portfolio, uint64_t bytes);
@@ -43,7 +44,7 @@ int64_t snug_ceiling_for(const struct rerun_portfolio *portfolio, uint64_t bytes
 snug_status snug_rerun_portfolio_search(struct rerun_portfolio *portfolio, uint32_t threads,
                                         struct deadline *deadline);
 
-/* The order of each region, with the searcher's for the main one. It is valid until the next call.
+/* The order of each region, with the searcher's for its own. It is valid until the next call.
  */
 const struct ids *snug_rerun_orders(struct rerun_portfolio *portfolio,
                                     const struct rerun_searcher *searcher);

@@ -13,6 +13,7 @@ struct rerun_builder {
     uint32_t *read_by; /* For each tensor: one more than the last operator listed as its reader. */
     uint32_t *overwritable_by; /* Likewise, for one that may overwrite it. */
     bool *is_aliased;          /* For each tensor: another live tensor has the same bytes. */
+    bool *is_result; /* For each tensor: it lies where a called region's caller wants a result. */
 };
 
 static snug_status add_operands(struct rerun_builder *builder, uint32_t op, struct ids inputs,
@@ -122,6 +123,28 @@ static void find_aliased(struct rerun_builder *builder)
     }
 }
 
+static void find_results(struct rerun_builder *builder, const struct region *region)
+{
+    FOR_EACH (const uint32_t, output, region->outputs)
+        if (*output != SNUG_NONE)
+            builder->is_result[*output] = true;
+    for (size_t at = region->order.count; at-- > 0;) {
+        const struct op *op = &builder->graph->ops.at[region->order.at[at]];
+        FOR_EACH_OF (const snug_sharing, way, op->sharing, op->sharing_count)
+            builder->is_result[way->input] |= way->required && builder->is_result[way->output];
+    }
+}
+
+/* A loop's results lie on its arguments. */
+static bool writes_on_argument(const struct rerun_builder *builder, const struct op *op,
+                               uint32_t id)
+{
+    FOR_EACH (const uint32_t, output, op->outputs)
+        if (*output != SNUG_NONE && builder->is_result[*output])
+            return builder->graph->tensors.at[id].producer == SNUG_NONE;
+    return false;
+}
+
 static bool may_rerun(const struct rerun_builder *builder, const struct op *op)
 {
     for (size_t i = 0; i < op->sharing_count; i++)
@@ -132,7 +155,8 @@ static bool may_rerun(const struct rerun_builder *builder, const struct op *op)
             i < op->inputs.count ? op->inputs.at[i] : op->outputs.at[i - op->inputs.count];
         if (tensor != SNUG_NONE &&
             (builder->is_aliased[tensor] ||
-             (i >= op->inputs.count && builder->graph->tensors.at[tensor].pinned != SNUG_UNSET)))
+             (i >= op->inputs.count && (builder->is_result[tensor] ||
+                                        builder->graph->tensors.at[tensor].pinned != SNUG_UNSET))))
             return false;
     }
     return !snug_why_once(builder->graph, op);
@@ -174,7 +198,8 @@ static snug_status link_overwriters(struct rerun_builder *builder, link_vec *lin
     const snug_graph *graph = builder->graph;
     uint32_t *overwritten_by;
     NEW(builder->pool, overwritten_by, graph->tensors.count);
-    for (uint32_t id = 0; id < builder->problem->start; id++) {
+    for (uint32_t id = graph->regions.at[builder->problem->region].first_op;
+         id < builder->problem->start; id++) {
         const struct op *op = &graph->ops.at[id];
         mark_overwritten(graph, id, overwritten_by);
         for (size_t p = 0; p < op->predecessors.count; p++) {
@@ -182,9 +207,10 @@ static snug_status link_overwriters(struct rerun_builder *builder, link_vec *lin
             struct ids inputs = graph->ops.at[reader].inputs;
             bool is_guarded = false;
             for (size_t i = 0; builder->problem->ops[reader].may_rerun && i < inputs.count; i++)
-                is_guarded |=
-                    is_value(graph, inputs.at[i]) && (overwritten_by[inputs.at[i]] == id + 1 ||
-                                                      writes_on_pinned(graph, op, inputs.at[i]));
+                is_guarded |= is_value(graph, inputs.at[i]) &&
+                              (overwritten_by[inputs.at[i]] == id + 1 ||
+                               writes_on_pinned(graph, op, inputs.at[i]) ||
+                               writes_on_argument(builder, op, inputs.at[i]));
             if (is_guarded)
                 PUSH(builder->pool, *links, (struct link){reader, id});
         }
@@ -196,7 +222,7 @@ static snug_status link_overwriters(struct rerun_builder *builder, link_vec *lin
 static snug_status link_updaters(struct rerun_builder *builder, link_vec *links)
 {
     const snug_graph *graph = builder->graph;
-    struct ids order = graph->regions.at[SNUG_MAIN_REGION].order;
+    struct ids order = given_order(builder->problem);
     uint32_t *next_updater; /* For each weight: one more than the operator. */
     NEW(builder->pool, next_updater, graph->tensors.count);
     for (size_t at = order.count; at-- > 0;) {
@@ -231,7 +257,8 @@ static snug_status link_ops(struct rerun_builder *builder)
     const snug_graph *graph = builder->graph;
     link_vec edges = {0}, updaters = {0};
     struct ids *readers;
-    for (uint32_t op = 0; op < builder->problem->start; op++)
+    for (uint32_t op = graph->regions.at[builder->problem->region].first_op;
+         op < builder->problem->start; op++)
         for (size_t i = 0; i < graph->ops.at[op].predecessors.count; i++)
             PUSH(builder->pool, edges, (struct link){op, graph->ops.at[op].predecessors.at[i]});
     TRY(link_updaters(builder, &updaters));
@@ -254,16 +281,20 @@ static snug_status link_ops(struct rerun_builder *builder)
 static snug_status measure_calls(struct rerun_builder *builder, const snug_plan *plan)
 {
     const snug_graph *graph = builder->graph;
+    uint32_t region = builder->problem->region;
+    snug_block block = *snug_block_of(graph, plan, region);
     int64_t *change, live = 0;
     NEW(builder->pool, change, plan->steps.count + 2);
     for (size_t i = 0; i < plan->buffers.count; i++) {
         const snug_buffer *buffer = &plan->buffers.at[i];
-        if (is_reusable(graph, buffer->tensor) && graph->tensors.at[buffer->tensor].region) {
+        uint32_t owner = graph->tensors.at[buffer->tensor].region;
+        bool is_inside = buffer->lower >= block.first_step && buffer->upper <= block.end_step;
+        if (is_reusable(graph, buffer->tensor) && is_inside && owner && owner != region) {
             change[buffer->lower] += builder->problem->tensors[buffer->tensor].bytes;
             change[buffer->upper] -= builder->problem->tensors[buffer->tensor].bytes;
         }
     }
-    for (uint32_t now = 0; now < plan->steps.count;) {
+    for (uint32_t now = block.first_step; now < block.end_step;) {
         const snug_step *step = &plan->steps.at[now];
         struct rerun_op *entry = &builder->problem->ops[step->op];
         const struct op *op = &graph->ops.at[step->op];
@@ -294,15 +325,16 @@ static void measure_tensors(struct rerun_builder *builder)
     problem->spare = room - MIN(room, lasting);
 }
 
-snug_status snug_state_rerun_problem(struct pool *pool, const snug_graph *graph,
+snug_status snug_state_rerun_problem(struct pool *pool, const snug_graph *graph, uint32_t id,
                                      const snug_plan *plan, const snug_options *options,
                                      struct rerun_problem *problem)
 {
-    const struct region *region = &graph->regions.at[SNUG_MAIN_REGION];
+    const struct region *region = &graph->regions.at[id];
     struct rerun_builder builder = {
         .pool = pool, .graph = graph, .options = options, .problem = problem};
     double total = 0;
     *problem = (struct rerun_problem){.graph = graph,
+                                      .region = id,
                                       .options = *options,
                                       .techniques = snug_techniques(options),
                                       .start = region->end_op,
@@ -313,6 +345,9 @@ snug_status snug_state_rerun_problem(struct pool *pool, const snug_graph *graph,
     NEW(pool, builder.read_by, graph->tensors.count);
     NEW(pool, builder.overwritable_by, graph->tensors.count);
     NEW(pool, builder.is_aliased, graph->tensors.count);
+    NEW(pool, builder.is_result, graph->tensors.count);
+    if (id != SNUG_MAIN_REGION)
+        find_results(&builder, region);
     measure_tensors(&builder);
     find_aliased(&builder);
     for (size_t i = 0; i < region->order.count; i++) {
@@ -330,7 +365,7 @@ snug_status snug_state_rerun_problem(struct pool *pool, const snug_graph *graph,
             total > 0 ? total * BASE_COST_SHARE / (double)region->order.count : 1;
     TRY(add_operands(&builder, problem->start, (struct ids){0}, region->inputs));
     TRY(add_operands(&builder, problem->end, region->outputs, (struct ids){0}));
-    if (options->keep_inputs)
+    if (options->keep_inputs && id == SNUG_MAIN_REGION)
         TRY(add_operands(&builder, problem->end, region->inputs, (struct ids){0}));
     TRY(measure_calls(&builder, plan));
     return link_ops(&builder);

@@ -1,4 +1,4 @@
-/* The main region's operators, with only what matters to recomputation. Two more stand for its
+/* A region's operators, with only what matters to recomputation. Two more stand for its
  * start, which makes the inputs, and its end, which reads the outputs. */
 #ifndef SNUG_SCHEDULE_RECOMPUTE_PROBLEM_H
 #define SNUG_SCHEDULE_RECOMPUTE_PROBLEM_H
@@ -25,6 +25,7 @@ struct rerun_value {
 
 struct rerun_problem {
     const snug_graph *graph;
+    uint32_t region;
     snug_options options;
     unsigned techniques;
     struct rerun_op *ops;
@@ -35,9 +36,14 @@ struct rerun_problem {
     bool may_reorder;
 };
 
-/* `plan` gives the peaks of the called regions. The options' level of sharing must not be the
- * default. */
-snug_status snug_state_rerun_problem(struct pool *pool, const snug_graph *graph,
+static inline struct ids given_order(const struct rerun_problem *problem)
+{
+    return problem->graph->regions.at[problem->region].order;
+}
+
+/* For the region `id`, which one step must run. `plan` gives the peaks of the called regions. The
+ * options' level of sharing must not be the default. */
+snug_status snug_state_rerun_problem(struct pool *pool, const snug_graph *graph, uint32_t id,
                                      const snug_plan *plan, const snug_options *options,
                                      struct rerun_problem *problem);
 

@@ -111,8 +111,7 @@ static snug_status descend(struct rerun_search *search, struct rerun_goal goal,
                            const struct worker *worker)
 {
     struct sequence *sequence = &search->sequence;
-    uint64_t ops = sequence->problem->end -
-                   MIN(sequence->problem->graph->removed_ops, sequence->problem->start);
+    uint64_t ops = given_order(sequence->problem).count + 1;
     uint64_t end = sequence->ticks + goal.ticks + ops * DESCENT_TICKS_PER_OP;
     uint64_t last_gain = sequence->ticks;
     int64_t peak = snug_peak_bytes(sequence), stride = peak / MAX_STRIDE_DIVISOR,

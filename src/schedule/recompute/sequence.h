@@ -83,8 +83,7 @@ static inline bool is_rerun(const struct sequence *sequence, uint32_t run)
 
 static inline uint32_t rerun_count(const struct sequence *sequence)
 {
-    return sequence->length - 2 -
-           (uint32_t)sequence->problem->graph->regions.at[SNUG_MAIN_REGION].order.count;
+    return sequence->length - 2 - (uint32_t)given_order(sequence->problem).count;
 }
 
 static inline uint32_t death_of(const struct sequence *sequence, uint32_t run, uint32_t output)

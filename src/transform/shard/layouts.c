@@ -30,7 +30,9 @@ bool snug_splits_evenly(const struct mesh *mesh, const struct tensor *tensor,
     uint64_t parts = parts_of(mesh, layout);
     for (size_t axis = 0; axis < MAX_MESH_AXES; axis++) {
         sbp on_axis = layout.on[axis];
-        uint64_t divisor = layout.on[0] == layout.on[1] ? parts : mesh->sizes[axis];
+        uint64_t divisor = 1;
+        for (size_t other = 0; other <= axis; other++)
+            divisor *= layout.on[other] == on_axis ? mesh->sizes[other] : 1;
         if (on_axis >= 0 && ((size_t)on_axis >= tensor->rank || tensor->shape[on_axis] < 1 ||
                              (uint64_t)tensor->shape[on_axis] % divisor))
             return false;
@@ -38,16 +40,22 @@ bool snug_splits_evenly(const struct mesh *mesh, const struct tensor *tensor,
     return tensor->bytes % parts == 0;
 }
 
-/* Returns false if no single conversion along `axis` leads from `from` to `to`. */
+/* Returns false if no single conversion leads from `from` to `to`, which must differ. */
 static bool find_hop(const struct mesh *mesh, uint64_t bytes, struct mesh_layout from,
-                     struct mesh_layout to, uint32_t axis, struct hop *hop)
+                     struct mesh_layout to, struct hop *hop)
 {
-    sbp before = from.on[axis], after = to.on[axis], other = from.on[1 - axis];
-    /* If both axes split one dimension, the second subdivides the shards of the first. The first
-     * then cannot be converted on its own. */
-    bool is_nested = axis == 0 && other >= 0 && (before == other || after == other);
-    if (before == after || other != to.on[1 - axis] || is_nested ||
-        (after == SBP_PARTIAL && before >= 0))
+    uint32_t axis = 0;
+    while (from.on[axis] == to.on[axis])
+        axis++;
+    sbp before = from.on[axis], after = to.on[axis];
+    /* A later axis that splits the same dimension subdivides this one's shards, which then cannot
+     * be converted on their own. */
+    for (uint32_t later = axis + 1; later < MAX_MESH_AXES; later++) {
+        sbp other = from.on[later];
+        if (other != to.on[later] || (other >= 0 && (before == other || after == other)))
+            return false;
+    }
+    if (after == SBP_PARTIAL && before >= 0)
         return false;
     uint64_t had = shard_bytes(mesh, bytes, from), has = shard_bytes(mesh, bytes, to),
              devices = mesh->sizes[axis];
@@ -83,8 +91,9 @@ static size_t list_stops(const struct mesh *mesh, const struct tensor *tensor,
 {
     const struct mesh_layout sources[] = {from, to, WHOLE};
     size_t count = 0;
-    for (size_t i = 0; i < MAX_STOPS; i++) {
-        struct mesh_layout layout = {{sources[i / 3].on[0], sources[i % 3].on[1]}};
+    for (size_t i = 0; i<MAX_STOPS; i += mesh->sizes[2]> 1 ? 1 : 3) {
+        struct mesh_layout layout = {
+            {sources[i / 9].on[0], sources[i / 3 % 3].on[1], sources[i % 3].on[2]}};
         size_t same = 0;
         while (same < count && !same_layout(stops[same].layout, layout))
             same++;
@@ -107,8 +116,7 @@ void snug_find_route(const struct mesh *mesh, const struct tensor *tensor, struc
             struct hop hop;
             if (stop->is_settled)
                 continue;
-            uint32_t axis = stop->layout.on[0] == stops[at].layout.on[0];
-            if (find_hop(mesh, tensor->bytes, stops[at].layout, stop->layout, axis, &hop) &&
+            if (find_hop(mesh, tensor->bytes, stops[at].layout, stop->layout, &hop) &&
                 (!stop->is_reached || stops[at].seconds + hop.seconds < stop->seconds))
                 *stop =
                     (struct stop){hop, at, stops[at].seconds + hop.seconds, hop.to, true, false};

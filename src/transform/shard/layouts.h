@@ -19,15 +19,18 @@
 #ifndef SNUG_TRANSFORM_SHARD_LAYOUTS_H
 #define SNUG_TRANSFORM_SHARD_LAYOUTS_H
 
+#include <string.h>
+
+#include "base/arith.h"
 #include "ir/target/target.h"
 #include "ops/signatures.h"
 #include "snugfit/devices.h"
 
 enum {
     CONVERSION_KINDS = SNUG_KEEP_ON_FIRST + 1,
-    /* On each of the two axes, a route passes only through the layout of its start, that of its
-     * end, or broadcast. That makes 3 x 3 layouts. */
-    MAX_STOPS = 9
+    /* On each axis, a route passes only through the layout of its start, that of its
+     * end, or broadcast. That makes 3 x 3 x 3 layouts. */
+    MAX_STOPS = 27
 };
 
 /* An axis that the caller did not give has one device. */
@@ -42,20 +45,27 @@ struct mesh_layout {
     sbp on[MAX_MESH_AXES];
 };
 
-#define WHOLE ((struct mesh_layout){{SBP_BROADCAST, SBP_BROADCAST}})
+#define WHOLE ((struct mesh_layout){{SBP_BROADCAST, SBP_BROADCAST, SBP_BROADCAST}})
 
 typedef VEC(struct mesh_layout) layout_vec;
 
 static inline bool same_layout(struct mesh_layout a, struct mesh_layout b)
 {
-    return a.on[0] == b.on[0] && a.on[1] == b.on[1];
+    return memcmp(a.on, b.on, sizeof a.on) == 0;
+}
+
+static inline uint64_t device_count(const struct mesh *mesh)
+{
+    return saturating_mul((uint64_t)mesh->sizes[0] * mesh->sizes[1], mesh->sizes[2]);
 }
 
 /* The number of distinct shards. */
 static inline uint64_t parts_of(const struct mesh *mesh, struct mesh_layout layout)
 {
-    return (uint64_t)(layout.on[0] >= 0 ? mesh->sizes[0] : 1) *
-           (layout.on[1] >= 0 ? mesh->sizes[1] : 1);
+    uint64_t parts = 1;
+    for (size_t axis = 0; axis < MAX_MESH_AXES; axis++)
+        parts *= layout.on[axis] >= 0 ? mesh->sizes[axis] : 1;
+    return parts;
 }
 
 static inline uint64_t shard_bytes(const struct mesh *mesh, uint64_t bytes,
@@ -90,7 +100,7 @@ extern const char *const snug_conversion_words[CONVERSION_KINDS];
 
 /* A layout as text, such as "S(1)" or "S(0),B". */
 struct layout_name {
-    char text[20];
+    char text[28];
 };
 
 struct layout_name snug_layout_name(const struct mesh *mesh, struct mesh_layout layout);

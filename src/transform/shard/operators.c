@@ -4,14 +4,14 @@
 #include "transform/shard/shard.h"
 #include "transform/shard/tuning.h"
 
-static struct mesh_layout layout_in(const struct op *op, const struct signature *const *pair,
+static struct mesh_layout layout_in(const struct op *op, const struct signature *const *ways,
                                     size_t use)
 {
     struct mesh_layout layout;
     for (size_t axis = 0; axis < MAX_MESH_AXES; axis++)
         layout.on[axis] =
-            (sbp)(use < op->inputs.count ? pair[axis]->inputs[use]
-                                         : pair[axis]->outputs[use - op->inputs.count]);
+            (sbp)(use < op->inputs.count ? ways[axis]->inputs[use]
+                                         : ways[axis]->outputs[use - op->inputs.count]);
     return layout;
 }
 
@@ -35,24 +35,28 @@ bool snug_sharing_survives(const struct survey *survey, const snug_sharing *shar
 }
 
 static bool is_candidate(const struct survey *survey, const struct op *op,
-                         const struct sharded_op *sharded_op, const struct signature *const *pair)
+                         const struct sharded_op *sharded_op, const struct signature *const *ways)
 {
     const uint32_t *sizes = survey->mesh.sizes;
-    if (pair[0]->extent % sizes[0] || pair[1]->extent % sizes[1] ||
-        (pair[0]->label == pair[1]->label && pair[0]->extent / sizes[0] % sizes[1]))
-        return false;
+    for (size_t axis = 0; axis < MAX_MESH_AXES; axis++) {
+        uint64_t divisor = 1;
+        for (size_t other = 0; other <= axis; other++)
+            divisor *= ways[other]->label == ways[axis]->label ? sizes[other] : 1;
+        if (ways[axis]->extent % divisor)
+            return false;
+    }
     for (size_t p = 0; p < sharded_op->use_count; p++)
         if (sharded_op->uses[p].tensor != SNUG_NONE &&
             !snug_splits_evenly(&survey->mesh,
                                 &survey->graph->tensors.at[sharded_op->uses[p].tensor],
-                                layout_in(op, pair, p)))
+                                layout_in(op, ways, p)))
             return false;
     for (size_t i = 0; i < op->sharing_count; i++) {
         const snug_sharing *sharing = &op->sharing[i];
         if (sharing->required &&
             !snug_sharing_survives(survey, sharing,
-                                   layout_in(op, pair, snug_operand_of(op, sharing->output, true)),
-                                   layout_in(op, pair, snug_operand_of(op, sharing->input, false))))
+                                   layout_in(op, ways, snug_operand_of(op, sharing->output, true)),
+                                   layout_in(op, ways, snug_operand_of(op, sharing->input, false))))
             return false;
     }
     return true;
@@ -67,16 +71,16 @@ static bool is_any_view(const void *context, const snug_sharing *view)
 /* Times the candidate as the target's clock would, with every operand in home memory. */
 static snug_status add_candidate(struct pool *pool, const struct survey *survey,
                                  const struct op *op, struct sharded_op *sharded_op,
-                                 const struct signature *const *pair)
+                                 const struct signature *const *ways)
 {
     struct op_cost cost = snug_op_cost(survey->target, survey->graph, op);
     uint64_t parts = 1;
     double traffic = 0;
     for (size_t axis = 0; axis < MAX_MESH_AXES; axis++)
-        parts *= pair[axis]->divides_flops ? survey->mesh.sizes[axis] : 1;
+        parts *= ways[axis]->divides_flops ? survey->mesh.sizes[axis] : 1;
     for (size_t p = 0; p < sharded_op->use_count; p++) {
         struct operand_use *use = &sharded_op->uses[p];
-        struct mesh_layout layout = layout_in(op, pair, p);
+        struct mesh_layout layout = layout_in(op, ways, p);
         uint32_t wanted = 0;
         if (use->tensor == SNUG_NONE)
             continue;
@@ -150,39 +154,78 @@ static void allow_buffered_updates(const snug_graph *graph, const struct op *op,
     }
 }
 
+/* Layers repeat, so most operands have the same table of conversion times as an earlier one. */
+struct known_tables {
+    struct names numbers; /* By all that a table depends on, as text. */
+    VEC(double *) tables;
+    char_vec key;
+};
+
+static snug_status add_to_key(struct pool *pool, char_vec *key, const void *data, size_t size)
+{
+    FOR_EACH_OF (const unsigned char, byte, (const unsigned char *)data, size) {
+        PUSH(pool, *key, (char)('a' + *byte / 16));
+        PUSH(pool, *key, (char)('a' + *byte % 16));
+    }
+    PUSH(pool, *key, ',');
+    return SNUG_OK;
+}
+
 static snug_status time_conversions(struct pool *pool, const struct survey *survey, double runs,
-                                    struct operand_use *use)
+                                    struct known_tables *known, struct operand_use *use)
 {
     layout_vec layouts = sharding_at(survey, use->tensor)->layouts;
+    const struct tensor *tensor = &survey->graph->tensors.at[use->tensor];
+    const double facts[] = {runs, use->is_output};
+    known->key.count = 0;
+    TRY(add_to_key(pool, &known->key, facts, sizeof facts));
+    TRY(add_to_key(pool, &known->key, &tensor->bytes, sizeof tensor->bytes));
+    TRY(add_to_key(pool, &known->key, tensor->shape, tensor->rank * sizeof *tensor->shape));
+    TRY(add_to_key(pool, &known->key, layouts.at, layouts.count * sizeof *layouts.at));
+    TRY(add_to_key(pool, &known->key, use->layouts.at, use->layouts.count * sizeof *layouts.at));
+    PUSH(pool, known->key, 0);
+    uint32_t earlier = snug_names_find(&known->numbers, known->key.at);
+    if (earlier < known->tables.count) {
+        use->seconds = known->tables.at[earlier];
+        return SNUG_OK;
+    }
+    const char *key = snug_copy(pool, known->key.at, known->key.count);
+    NEED(key);
+    TRY(snug_names_add(pool, &known->numbers, key, (uint32_t)known->tables.count, &earlier));
     NEW(pool, use->seconds, layouts.count * use->layouts.count);
+    PUSH(pool, known->tables, use->seconds);
     for (size_t i = 0; i < layouts.count * use->layouts.count; i++) {
         struct mesh_layout held = layouts.at[i / use->layouts.count],
                            wanted = use->layouts.at[i % use->layouts.count];
         struct route route;
-        snug_find_route(&survey->mesh, &survey->graph->tensors.at[use->tensor],
-                        use->is_output ? wanted : held, use->is_output ? held : wanted, &route);
+        snug_find_route(&survey->mesh, tensor, use->is_output ? wanted : held,
+                        use->is_output ? held : wanted, &route);
         use->seconds[i] = runs * route.seconds;
     }
     return SNUG_OK;
 }
 
 static snug_status list_candidates(struct pool *pool, const struct survey *survey,
-                                   const struct op *op, struct sharded_op *sharded_op)
+                                   const struct op *op, struct known_tables *known,
+                                   struct sharded_op *sharded_op)
 {
     struct signatures all;
     TRY(snug_signatures(pool, survey->graph, op, &all));
     TRY(list_uses(pool, survey->graph, op, sharded_op));
-    size_t rows = survey->mesh.sizes[0] > 1 ? all.count : 1,
-           columns = survey->mesh.sizes[1] > 1 ? all.count : 1;
-    for (size_t i = 0; i < rows * columns && sharded_op->candidates.count < MAX_CANDIDATES; i++) {
-        const struct signature *pair[] = {&all.at[i / columns], &all.at[i % columns]};
-        if (!i || is_candidate(survey, op, sharded_op, pair))
-            TRY(add_candidate(pool, survey, op, sharded_op, pair));
+    size_t counts[MAX_MESH_AXES], total = 1;
+    for (size_t axis = 0; axis < MAX_MESH_AXES; axis++)
+        total *= counts[axis] = survey->mesh.sizes[axis] > 1 ? all.count : 1;
+    for (size_t i = 0; i < total && sharded_op->candidates.count < MAX_CANDIDATES; i++) {
+        const struct signature *ways[MAX_MESH_AXES];
+        for (size_t axis = MAX_MESH_AXES, rest = i; axis-- > 0; rest /= counts[axis])
+            ways[axis] = &all.at[rest % counts[axis]];
+        if (!i || is_candidate(survey, op, sharded_op, ways))
+            TRY(add_candidate(pool, survey, op, sharded_op, ways));
     }
     allow_buffered_updates(survey->graph, op, sharded_op);
     for (size_t p = 0; p < sharded_op->use_count; p++)
         if (sharded_op->uses[p].tensor != SNUG_NONE)
-            TRY(time_conversions(pool, survey, sharded_op->runs, &sharded_op->uses[p]));
+            TRY(time_conversions(pool, survey, sharded_op->runs, known, &sharded_op->uses[p]));
     return SNUG_OK;
 }
 
@@ -206,6 +249,7 @@ static snug_status time_call(struct pool *pool, struct survey *survey, const str
 
 snug_status snug_survey_operators(struct pool *pool, struct survey *survey)
 {
+    struct known_tables known = {0};
     for (size_t o = 0; o < survey->graph->ops.count; o++) {
         const struct op *op = &survey->graph->ops.at[o];
         if (op->folded)
@@ -213,7 +257,7 @@ snug_status snug_survey_operators(struct pool *pool, struct survey *survey)
         else if (op->control != SNUG_CONTROL_NONE)
             TRY(time_call(pool, survey, op, &survey->ops[o]));
         else
-            TRY(list_candidates(pool, survey, op, &survey->ops[o]));
+            TRY(list_candidates(pool, survey, op, &known, &survey->ops[o]));
     }
     return SNUG_OK;
 }

@@ -22,15 +22,15 @@ static bool same_type(const struct tensor *a, const struct tensor *b)
 /* The most shards that its `room` bytes could be split into, were it bound to no other tensor. */
 static uint64_t most_parts(const struct mesh *mesh, const struct tensor *tensor, uint64_t room)
 {
-    uint64_t first = mesh->sizes[0], second = mesh->sizes[1], most = 1;
+    uint64_t most = 1;
+    size_t ways = tensor->rank + 1;
     if (room != tensor->bytes)
-        return first * second;
-    for (int i = SBP_BROADCAST; i < (int)tensor->rank; i++) {
-        for (int k = SBP_BROADCAST; k < (int)tensor->rank; k++) {
-            struct mesh_layout layout = {{(sbp)i, (sbp)k}};
-            if (snug_splits_evenly(mesh, tensor, layout))
-                most = MAX(most, parts_of(mesh, layout));
-        }
+        return device_count(mesh);
+    for (size_t i = 0; i < ways * ways * ways; i++) {
+        struct mesh_layout layout = {
+            {(sbp)(i % ways - 1), (sbp)(i / ways % ways - 1), (sbp)(i / ways / ways - 1)}};
+        if (snug_splits_evenly(mesh, tensor, layout))
+            most = MAX(most, parts_of(mesh, layout));
     }
     return most;
 }
@@ -156,11 +156,14 @@ static size_t list_axis_options(const struct survey *survey, const struct tensor
 static snug_status list_layouts(struct pool *pool, const struct survey *survey,
                                 struct tensor_sharding *sharding)
 {
-    sbp first[MAX_SPLITS + 2], second[MAX_SPLITS + 2];
-    size_t rows = list_axis_options(survey, sharding, 0, first),
-           columns = list_axis_options(survey, sharding, 1, second);
-    for (size_t i = 0; i < rows * columns; i++) {
-        struct mesh_layout layout = {{first[i / columns], second[i % columns]}};
+    sbp options[MAX_MESH_AXES][MAX_SPLITS + 2];
+    size_t counts[MAX_MESH_AXES], total = 1;
+    for (size_t axis = 0; axis < MAX_MESH_AXES; axis++)
+        total *= counts[axis] = list_axis_options(survey, sharding, axis, options[axis]);
+    for (size_t i = 0; i < total; i++) {
+        struct mesh_layout layout;
+        for (size_t axis = MAX_MESH_AXES, rest = i; axis-- > 0; rest /= counts[axis])
+            layout.on[axis] = options[axis][rest % counts[axis]];
         if (snug_splits_evenly(&survey->mesh, &survey->graph->tensors.at[sharding->tensor], layout))
             PUSH(pool, sharding->layouts, layout);
     }

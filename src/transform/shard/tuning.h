@@ -3,7 +3,8 @@
 #define SNUG_TRANSFORM_SHARD_TUNING_H
 
 enum {
-    /* Dimensions of a tensor that are tried on each mesh axis. Its layouts grow as the square. */
+    /* Dimensions of a tensor that are tried on each mesh axis. Its layouts are all their
+     * combinations. */
     MAX_SPLITS = 8,
     /* Candidates of one operator. Each adds a column to the cost table of every operand. */
     MAX_CANDIDATES = 256
