@@ -157,6 +157,10 @@ static bool is_complete(struct request *request)
     if (!request->wants_training &&
         (training->batch || training->optimizer || training->frozen_count))
         return refuse(request, "--batch, --optimizer and --freeze go with --train");
+    if (!request->wants_training &&
+        (request->compiling.loss || request->compiling.learning_rate > 0 ||
+         request->compiling.parts))
+        return refuse(request, "--loss, --learning-rate and --parts go with --train");
     if (request->command == CONVERT && !request->wants_training && !request->wants_tiles &&
         request->options.alignment > 1)
         return refuse(request, "convert takes --align only with --train, which places the weights");

@@ -50,8 +50,9 @@ static const char ABOUT_PLAN[] =
 static const char ABOUT_COMPILE[] =
     "Usage: snugfit compile MODEL -o NAME.c [options]\n"
     "\n"
-    "Writes a .tflite as NAME.c and NAME.h: C99 that runs it in the planned bytes,\n"
-    "with no interpreter and no heap. Integer results are TFLite Micro's, to the bit.\n"
+    "Writes a .tflite, ONNX or NNTrainer model as NAME.c and NAME.h: C99 that runs it\n"
+    "in the planned bytes, with no interpreter and no heap. With --train, a run is a\n"
+    "step of training. With --target, it has an arena in each memory.\n"
     "--share is overlap unless you say otherwise.\n"
     "\n"
     "    snugfit compile model.tflite --cpu cortex-m4 --capacity 64KiB -o net.c\n";

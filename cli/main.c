@@ -208,7 +208,8 @@ static int run(struct request *request)
     request->training.alignment = request->options.alignment;
     request->load.train = request->wants_training ? &request->training : NULL;
     request->load.kernels = request->command == CONVERT ? request->options.kernels : NULL;
-    request->load.skip_weights = !writes_file(request, ".onnx") && !request->wants_tiles;
+    request->load.skip_weights =
+        !writes_file(request, ".onnx") && !request->wants_tiles && request->command != COMPILE;
     snug_status status = snug_model_load(request->input, &request->load, &model, &err);
     if (status == SNUG_OK && request->target_file)
         status = snug_target_load(request->target_file, NULL, &target, &err);

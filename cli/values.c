@@ -130,6 +130,23 @@ const char *read_optimizer(void *optimizer, const char *text)
     return *kind != SNUG_OPTIMIZER_DEFAULT ? NULL : "sgd, momentum or adam";
 }
 
+const char *read_loss(void *loss, const char *text)
+{
+    snug_loss *kind = loss;
+    *kind = strcasecmp(text, "mse") == 0             ? SNUG_LOSS_MSE
+            : strcasecmp(text, "cross-softmax") == 0 ? SNUG_LOSS_CROSS_SOFTMAX
+            : strcasecmp(text, "cross-sigmoid") == 0 ? SNUG_LOSS_CROSS_SIGMOID
+                                                     : SNUG_LOSS_DEFAULT;
+    return *kind != SNUG_LOSS_DEFAULT ? NULL : "mse, cross-softmax or cross-sigmoid";
+}
+
+const char *read_rate(void *rate, const char *text)
+{
+    char *end;
+    double number = *(double *)rate = strtod(text, &end);
+    return number > 0 && number <= 1e6 && !*end ? NULL : "a number above 0, such as 0.01 or 1e-3";
+}
+
 static bool read_limit(const char **text, double *limit)
 {
     char *end;

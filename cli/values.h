@@ -15,6 +15,8 @@ const char *read_percent(void *percent, const char *text);     /* double */
 const char *read_ratio(void *ratio, const char *text);         /* double */
 const char *read_share(void *share, const char *text);         /* snug_share */
 const char *read_optimizer(void *optimizer, const char *text); /* snug_optimizer */
+const char *read_loss(void *loss, const char *text);           /* snug_loss */
+const char *read_rate(void *rate, const char *text);           /* double */
 const char *read_picker(void *tiering, const char *text);      /* snug_tiering */
 
 #endif

@@ -15,6 +15,13 @@
 extern "C" {
 #endif
 
+typedef enum snug_loss {
+    SNUG_LOSS_DEFAULT = 0,   /* The model's own; else by its last function; else MSE. */
+    SNUG_LOSS_MSE,           /* The mean of the squared errors. */
+    SNUG_LOSS_CROSS_SOFTMAX, /* Cross entropy of a softmax along the last axis. */
+    SNUG_LOSS_CROSS_SIGMOID  /* Cross entropy of each element's sigmoid. */
+} snug_loss;
+
 typedef struct snug_compiling {
     size_t struct_size;
     /* Of the files, without their endings. It gives the prefix of the functions. */
@@ -25,11 +32,15 @@ typedef struct snug_compiling {
      * with a capacity whatever it takes. */
     double extra_work;
     bool takes_int8_inputs; /* Each float input that the model only quantises is given as int8. */
+    /* For a model that was loaded as a training step. */
+    snug_loss loss;
+    double learning_rate; /* 0: the model's own; else 0.001 for Adam, and 0.01 for the others. */
+    uint64_t parts;       /* Of the batch, whose gradients are added up. 0: the fewest that fit. */
 } snug_compiling;
 
 #define SNUG_COMPILING_INIT                                                                        \
     {                                                                                              \
-        sizeof(snug_compiling), "net", false, false, -1, false                                     \
+        sizeof(snug_compiling), "net", false, false, -1, false, SNUG_LOSS_DEFAULT, 0.0, 0          \
     }
 
 /* Chooses the loops over rows that need the least RAM, or with a capacity the fastest that fit.

@@ -111,6 +111,8 @@ def prepare(
         for name in companions:
             if name in options and not options.get(leader):
                 raise InputError(f"{name} goes with {leader}=True")
+    if options.get("train") and function != "compile":
+        options["skip_weights"] = True  # The step is only a graph.
     settings, watch = c_options(options)
     if "picker" in options and "target" not in options:
         raise InputError("picker goes with a target")

@@ -11,7 +11,7 @@ import threading
 from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 from . import _structs as c
 from . import _values as values
@@ -146,9 +146,12 @@ def compile(
     feed_rows: bool = False,
     int8_inputs: bool = False,
     whole_tensors: bool = False,
+    loss: Literal["mse", "cross-softmax", "cross-sigmoid"] | None = None,
+    learning_rate: float | None = None,
+    parts: int | None = None,
     **options: Unpack[ModelOptions],
 ) -> Plan:
-    """Writes a .tflite as C: `path`, which ends in .c, and the header beside it.
+    """Writes a .tflite, ONNX or NNTrainer model as C: `path`, which ends in .c, and its header.
 
     With `self_test` it also writes NAME_test.c. If there is no fit, or no kernel for an operator,
     nothing is written.
@@ -158,6 +161,8 @@ def compile(
         raise InputError(f"{source}: a compiled model's file ends in .c")
     if options.get("tile"):
         raise InputError("compile takes no tile")
+    if learning_rate == 0:
+        raise InputError("learning_rate must be above 0")
     extra_work = options.pop("extra_work", None)
     loaded, settings, watch = prepare("compile", model, options)
     compiled = Handle("model", loaded)
@@ -167,6 +172,9 @@ def compile(
         keeps_tensors_whole=whole_tensors,
         extra_work=-1 if extra_work is None else values.real(extra_work, "extra_work"),
         takes_int8_inputs=int8_inputs,
+        loss=values.member(loss, "loss", "loss"),
+        learning_rate=values.real(learning_rate or 0, "learning_rate", 1e6),
+        parts=0 if parts is None else values.integer(parts, "parts", 1, 2**30),
     )
     watch.call(lib.snug_model_compile, loaded, how, settings, compiled.out)
     result = _search(compiled, settings, watch, options.get("seconds"))

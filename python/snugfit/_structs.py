@@ -21,6 +21,7 @@ ENUMS = {
         "step_kind": "op copy wait",
         "output": "plan csv header model graph summary trace json report picture source self_test",
         "optimizer": "default sgd momentum adam",
+        "loss": "default mse cross-softmax cross-sigmoid",
         "picker": "cost count",
         "chunk_event_kind": "alloc free idle resume",
         "conversion_kind": "all-gather reduce-scatter all-reduce all-to-all local-slice "
@@ -160,7 +161,7 @@ _struct(
 Compiling = _struct(
     "compiling",
     "size struct_size; text name; bool feeds_rows keeps_tensors_whole;"
-    " double extra_work; bool takes_int8_inputs",
+    " double extra_work; bool takes_int8_inputs; enum loss; double learning_rate; u64 parts",
 )
 Arena = _struct("arena", "text cpu kernels; u64 total head tail setup; text unknown")
 

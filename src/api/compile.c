@@ -35,8 +35,11 @@ static snug_status compile(const snug_model *model, const snug_compiling *given_
             name);
     if (isnan(how.extra_work))
         return BAD_INPUT(err, "extra_work is not a number");
-    if (!model->format->list_operations || model->forward)
-        return BAD_INPUT(err, "%s: only a .tflite can be compiled", model->name);
+    if ((unsigned)how.loss > SNUG_LOSS_CROSS_SIGMOID ||
+        !(how.learning_rate >= 0 && how.learning_rate <= 1e6) || how.parts > 1 << 30)
+        return BAD_INPUT(err, "the loss, the learning rate or the number of parts is out of range");
+    if (!model->forward && (how.loss || how.learning_rate > 0 || how.parts))
+        return BAD_INPUT(err, "a loss, a learning rate and parts are for a training step");
     snug_status status = snug_compile_model(model, &how, &options, compiled, err);
     if (status == SNUG_OK)
         return SNUG_OK;

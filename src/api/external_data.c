@@ -92,10 +92,25 @@ static snug_status keep_file(struct pool *pool, struct data_file *file)
     return SNUG_OK;
 }
 
+static snug_status read_data_file(const snug_model *model, const char *location,
+                                  struct bytes *bytes, snug_error *err)
+{
+    const struct external_data *data = model->external_data;
+    const struct data_file *file = &data->files.at[snug_names_find(&data->by_location, location)];
+    *bytes = file->kept;
+    return file->kept.at
+               ? SNUG_OK
+               : BAD_INPUT(err, "its external data '%.200s' %s", location,
+                           !file->path        ? "is not beside the model's file"
+                           : file->is_outside ? "lies outside the model's folder"
+                                              : "cannot be read, or takes more than 2 GiB");
+}
+
 snug_status snug_keep_external_data(struct pool *scratch, snug_model *model, const char *path,
                                     snug_error *err)
 {
     uint64_t total = 0;
+    model->read_data_file = read_data_file;
     snug_status status =
         snug_onnx_visit_references(scratch, model, list_file, model, &(struct splices){0}, err);
     if (status == SNUG_BAD_INPUT)

@@ -48,6 +48,7 @@ static snug_status make_training_step(snug_model *model, const snug_train_option
                  snug_copy_text(&model->pool, options->frozen[i], strlen(options->frozen[i])));
     options->frozen = frozen;
     model->graph = model->own_graph;
+    model->forward_format = model->format;
     model->format = &snug_graph_format;
     model->runtime = NULL;
     model->carries_plan = false;
@@ -68,7 +69,6 @@ static snug_status load(struct origin origin, const snug_load_options *given, sn
 {
     snug_load_options options = SNUG_LOAD_OPTIONS_INIT;
     TRY(snug_take_struct(&options, given, "snug_load_options", err));
-    options.skip_weights |= options.train != NULL; /* A training step is only a graph. */
     if (!origin.name)
         return BAD_INPUT(err, "the path is NULL");
     TRY(snug_create_model(options.allocator, name_of_origin(origin), model));

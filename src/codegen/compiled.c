@@ -1,6 +1,8 @@
 #include "codegen/compiled.h"
 
+#include "codegen/import/import.h"
 #include "codegen/write/write.h"
+#include "ir/target/target.h"
 
 static snug_status write_c(struct pool *scratch, const snug_model *model, const snug_plan *plan,
                            snug_output output, struct out *out, snug_error *err)
@@ -10,8 +12,6 @@ static snug_status write_c(struct pool *scratch, const snug_model *model, const 
     NEED(file);
     struct c_writer writer = {scratch, &script, model->compiled->name, snug_prefix_of(file),
                               out,     err};
-    if (plan->is_timed || is_unpacked(plan) || plan->memories.count > 1)
-        return BAD_INPUT(err, "a compiled model needs offsets in one arena");
     TRY(snug_make_script(scratch, &model->compiled->program, plan, &script, err));
     if (output == SNUG_OUTPUT_SOURCE)
         TRY(snug_check_loops(scratch, &script, plan, err));
@@ -26,25 +26,29 @@ static const struct format COMPILED = {.kind = "compiled",
                                        .not_counted = "the state and the stack"};
 
 snug_status snug_lower_model(const snug_model *model, const snug_compiling *how, const char *cpu,
-                             snug_model **compiled, snug_error *err)
+                             const snug_target *target, snug_model **compiled, snug_error *err)
 {
-    struct operation *operations;
+    struct source *origin;
     struct compiled *it;
     TRY(snug_create_model(&model->pool.allocator, model->name, compiled));
     snug_model *made = *compiled;
     snug_adopt_parent(made, model);
     NEW(&made->pool, it, 1);
-    NEW(&made->pool, operations, model->graph->ops.count + 1);
-    TRY(model->format->list_operations(&made->pool, model, operations, err));
-    TRY(snug_prepare_graph(&made->pool, model->graph, operations, how, &made->own_source, err));
-    *it = (struct compiled){
-        {.pool = &made->pool, .source = made->own_source, .operations = operations, .cpu = cpu},
-        .source = model};
+    NEW(&made->pool, origin, 1);
+    snug_status status = snug_import(&made->pool, model, how, origin, err);
+    made->own_forward = origin->own_graph;
+    TRY(status);
+    TRY(snug_prepare_graph(&made->pool, origin->graph, origin->operations, how, &made->own_source,
+                           err));
+    *it = (struct compiled){{&made->pool, made->own_source, origin->operations, origin, .cpu = cpu},
+                            .source = model};
     NEED(it->name = snug_copy_text(&made->pool, how->name, strlen(how->name)));
     made->format = &COMPILED;
     made->source = model->source;
     made->compiled = it;
     TRY(snug_lower_program(&it->program, err));
+    if (target)
+        TRY(snug_offer_constants(&it->program, target->constants_tier != HOME));
     TRY(snug_graph_of_units(&it->program, (unit_vec){0}, &made->own_graph, err));
     made->graph = made->own_graph;
     return SNUG_OK;

@@ -10,6 +10,7 @@ struct compiled {
     struct program program;
     const char *name; /* Of its files, without their endings. */
     const snug_model *source;
+    bool has_loops;
     bool keeps_order; /* Its units are in the order for which they were chosen. */
 };
 
@@ -25,9 +26,9 @@ void snug_dump_counts(const struct script *script, const snug_options *options);
 snug_status snug_unroll(struct pool *pool, const snug_model **model, const snug_plan **plan,
                         snug_error *err);
 
-/* With no loops over rows yet. `*compiled` is a child of the model, and is for the caller to
- * destroy even after a failure. */
+/* With no loops over rows yet. `target` may be NULL. `*compiled` is a child of the model, and is
+ * for the caller to destroy even after a failure. */
 snug_status snug_lower_model(const snug_model *model, const snug_compiling *how, const char *cpu,
-                             snug_model **compiled, snug_error *err);
+                             const snug_target *target, snug_model **compiled, snug_error *err);
 
 #endif

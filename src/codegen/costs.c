@@ -90,6 +90,9 @@ snug_status snug_cost_of_script(struct pool *pool, const struct script *script,
         if (script->is_array_used[i])
             cost->flash +=
                 program->arrays.at[i].count * snug_element_width(program->arrays.at[i].type);
+    FOR_EACH (const struct stored_weight, weight, program->origin->weights)
+        cost->flash += sizeof weight->floats +
+                       (weight->floats.initial ? (size_t)weight->floats.count * sizeof(float) : 0);
     FOR_EACH (const struct statement, statement, script->statements) {
         const struct kernel_call *call = statement->call;
         cost->flash += statement->stage ? BYTES_PER_CALL + BYTES_PER_STAGE : BYTES_PER_CALL;
@@ -97,11 +100,13 @@ snug_status snug_cost_of_script(struct pool *pool, const struct script *script,
             statement->kind == STATEMENT_TURNS ? snug_work_of_loop(program, statement->loop) : 0;
         if (!call)
             continue;
+        cost->stack =
+            MAX(cost->stack, STACK_BYTES + (statement->fields ? call->parameter_bytes : 0));
         TRY(snug_names_add(pool, &kernels, call->kernel->name, 0, &known));
         cost->flash += call->parameter_bytes + BYTES_PER_OPERAND * call->argument_count +
                        (known == SNUG_NONE ? BYTES_PER_KERNEL : 0);
         work += statement->stage ? 0 : work_of_counts(program, call, false);
     }
-    cost->instructions = (uint64_t)work;
+    cost->instructions = (uint64_t)(work * MAX(program->origin->parts, 1));
     return SNUG_OK;
 }

@@ -63,11 +63,7 @@ int32_t snug_image_row_length(const struct value *value)
 
 double snug_real_setting(const struct lowering *it, const char *name)
 {
-    FOR_EACH_OF (const struct operation_setting, setting, it->operation->settings,
-                 it->operation->setting_count)
-        if (strcmp(setting->name, name) == 0)
-            return setting->value;
-    return 0;
+    return setting_among(it->operation->settings, it->operation->setting_count, name, 0);
 }
 
 int32_t snug_setting(const struct lowering *it, const char *name)
@@ -110,7 +106,8 @@ snug_status snug_note_field(struct lowering *it, const char *path, const char *f
 {
     const char *name = snug_format(it->pool, "%s%s", path, strchr(field, '>') + 1);
     NEED(name);
-    PUSH(it->pool, latest_call(it)->fields, (struct parameter){name, type, at, count, SNUG_NONE});
+    PUSH(it->pool, latest_call(it)->fields,
+         (struct parameter){name, type, at, count, SNUG_NONE, NULL});
     return SNUG_OK;
 }
 
@@ -139,6 +136,15 @@ snug_status snug_pass(struct lowering *it, const struct value *value, int32_t ro
         return FAIL(it->err, SNUG_INTERNAL, "%s is given too many operands", call->kernel->name);
     call->arguments[call->argument_count++] =
         (struct argument){value, row_bytes ? row_bytes : value->bytes, NULL, NULL, 1};
+    return SNUG_OK;
+}
+
+snug_status snug_pass_whole(struct lowering *it, size_t first, size_t end, size_t outputs)
+{
+    for (size_t i = first; i < end; i++)
+        TRY(snug_pass(it, input_at(it, i), 0));
+    for (size_t i = 0; i < outputs; i++)
+        TRY(snug_pass(it, output_at(it, i), 0));
     return SNUG_OK;
 }
 

@@ -37,7 +37,7 @@ struct verb {
 
 extern const struct verb snug_elementwise_verbs[], snug_layer_verbs[], snug_movement_verbs[],
     snug_recurrent_verbs[], snug_reduction_verbs[], snug_sigmoid_verbs[], snug_softmax_verbs[],
-    snug_state_verbs[];
+    snug_state_verbs[], snug_gradient_verbs[], snug_learning_verbs[], snug_normalising_verbs[];
 
 /* The caller puts the operator's index and type before the message. */
 #define REQUIRE(it, holds, ...)                                                                    \
@@ -157,6 +157,8 @@ snug_status snug_note_array(struct lowering *it, const char *path, const char *f
 /* The next operand, wherever it lies: in the arena, the state or flash. A `row_bytes` of 0 makes
  * all of it one row. An absent operand is NULL. */
 snug_status snug_pass(struct lowering *it, const struct value *value, int32_t row_bytes);
+/* The inputs [first, end) and then so many outputs, each as one row. */
+snug_status snug_pass_whole(struct lowering *it, size_t first, size_t end, size_t outputs);
 /* These two also say which rows the kernel touches, so that the operand can be a ring. Here row r
  * of the call touches row r alone. If the operand has other than the call's number of rows, as when
  * it is broadcast, this is snug_pass. */

@@ -24,13 +24,8 @@ static bool has_verb(const struct operation *operation, const char *verb)
 
 static bool is_valid_convolution(const struct operation *operation)
 {
-    if (!has_verb(operation, "convolution") && !has_verb(operation, "depthwise"))
-        return false;
-    FOR_EACH_OF (const struct operation_setting, setting, operation->settings,
-                 operation->setting_count)
-        if (strcmp(setting->name, "valid") == 0)
-            return setting->value == 1;
-    return false;
+    return (has_verb(operation, "convolution") || has_verb(operation, "depthwise")) &&
+           setting_among(operation->settings, operation->setting_count, "valid", 0) == 1;
 }
 
 static bool is_an_end(const snug_graph *graph, uint32_t tensor)
@@ -195,8 +190,11 @@ static bool interleaves_planes(const struct preparer *it, uint32_t transpose)
     static const uint32_t TO_LAST[IMAGE_RANK] = {0, 2, 3, 1};
     const struct op *op = &it->source->ops.at[transpose];
     const struct tensor *input = &it->source->tensors.at[op->inputs.at[0]];
-    return input->rank == IMAGE_RANK && input->shape[0] == 1 && op->attributes &&
-           memcmp(op->attributes->permutation, TO_LAST, sizeof TO_LAST) == 0;
+    const struct operation *operation = &it->operations[transpose];
+    return input->rank == IMAGE_RANK && input->shape[0] == 1 &&
+           (op->attributes ? memcmp(op->attributes->permutation, TO_LAST, sizeof TO_LAST) == 0
+                           : setting_among(operation->settings, operation->setting_count,
+                                           "interleaves_planes", 0) > 0);
 }
 
 /* The feed can do the work of an operator that gives input 0 its rows. */
@@ -207,6 +205,8 @@ static snug_status shape_feed(struct preparer *it, snug_error *err)
         return BAD_INPUT(err, "it has no input to feed by rows");
     uint32_t transpose = only_reader(it->source, it->operations, *it->inputs, "transpose");
     uint32_t reshape = only_reader(it->source, it->operations, *it->inputs, "reshape");
+    if (transpose == SNUG_NONE)
+        transpose = only_reader(it->source, it->operations, *it->inputs, "walk");
     it->feeds_planes = transpose != SNUG_NONE && interleaves_planes(it, transpose);
     uint32_t shaper = it->feeds_planes                                          ? transpose
                       : reshape != SNUG_NONE && only_changes_shape(it, reshape) ? reshape

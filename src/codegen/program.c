@@ -4,8 +4,9 @@
 static lower_fn *lowering_for(const char *name)
 {
     static const struct verb *const LISTS[] = {
-        snug_elementwise_verbs, snug_layer_verbs,   snug_movement_verbs, snug_recurrent_verbs,
-        snug_reduction_verbs,   snug_sigmoid_verbs, snug_softmax_verbs,  snug_state_verbs};
+        snug_elementwise_verbs, snug_layer_verbs,    snug_movement_verbs,   snug_recurrent_verbs,
+        snug_reduction_verbs,   snug_sigmoid_verbs,  snug_softmax_verbs,    snug_state_verbs,
+        snug_gradient_verbs,    snug_learning_verbs, snug_normalising_verbs};
     for (size_t list = 0; name && list < COUNT_OF(LISTS); list++)
         for (const struct verb *verb = LISTS[list]; verb->name; verb++)
             if (strcmp(verb->name, name) == 0)
@@ -90,7 +91,10 @@ snug_status snug_lower_program(struct program *program, snug_error *err)
         const struct op *op = &source->ops.at[id];
         snug_status status = lower(&(struct lowering){
             program->pool, program, op, &program->operations[id], &program->ops[id], err});
-        if (status != SNUG_OK && status != SNUG_NO_MEMORY)
+        if (status != SNUG_OK && status != SNUG_NO_MEMORY && program->origin->is_imported)
+            snug_error_prefix(err, "cannot compile '%.120s' (%.60s): ", op->name,
+                              op->source ? op->source : op->type);
+        else if (status != SNUG_OK && status != SNUG_NO_MEMORY)
             snug_error_prefix(err, "cannot compile operator %zu, %.60s: ", id, op->type);
         TRY(status);
     }

@@ -3,7 +3,7 @@
 #define SNUG_CODEGEN_PROGRAM_H
 
 #include "base/arith.h"
-#include "codegen/kernels/rows.h"
+#include "codegen/kernels/stored_weights.h"
 #include "ir/graph/graph.h"
 #include "ops/operation.h"
 #include "snugfit/compile.h"
@@ -42,6 +42,8 @@ struct value {
     const void *data;  /* Of a constant, aligned for its type; else NULL. */
     const char *flaw;  /* Why no kernel can take it, or NULL. */
     bool is_transient; /* Scratch that no call needs from an earlier one. */
+    bool is_movable;   /* A constant that a plan for a target may copy. */
+    uint32_t array;    /* That a value stands for, if the source lacks it; else SNUG_NONE. */
     /* If it lasts between runs. */
     bool is_state;
     uint8_t reset_byte;
@@ -68,6 +70,8 @@ struct parameter {
     const void *at;
     size_t count;   /* 0 for one number. */
     uint32_t array; /* For a pointer; else SNUG_NONE. */
+    const struct value
+        *movable; /* Stands for that array, if a plan may copy it to a faster memory. */
 };
 
 /* The rows [first, end) of an operand. */
@@ -110,8 +114,8 @@ struct kernel_call {
 struct lowered {
     VEC(struct kernel_call) calls;
     VEC(snug_sharing) sharing;
-    uint64_t *trails; /* For each input, or SNUG_UNSET. */
-    id_vec scratch;
+    uint64_t *trails;         /* For each input, or SNUG_UNSET. */
+    id_vec scratch, movable;  /* The latter: see struct parameter. */
     const struct value *once; /* Of a call that runs only the first time: its flag in the state. */
     bool is_custom, is_feed, has_effects;
     bool has_own_state;        /* Its only effects are on state that no other operator touches. */
@@ -129,10 +133,34 @@ struct unit {
     const struct row_loop *loop;
 };
 
+/* Floats in the state that a reset fills in. */
+struct stored_weight {
+    struct stored_floats floats;
+    uint32_t tensor;
+    bool is_trained;
+    int32_t rank, shape[MAX_VALUE_RANK]; /* In the model. */
+};
+
+/* A model as operations, before they are prepared and lowered. */
+struct source {
+    const snug_graph *graph;
+    snug_graph *own_graph;
+    struct operation *operations; /* With room for one more. */
+    bool is_imported;             /* It comes from a network, so TFLite's quirks do not apply. */
+    VEC(struct stored_weight) weights;
+    size_t listed_count; /* The user may read and write so many of those, from the first. */
+    /* Of a training step: the parts of its batch, its first learning rate, and the tensor that
+     * holds its progress. */
+    int32_t parts;
+    double rate;
+    uint32_t progress;
+};
+
 struct program {
     struct pool *pool;
     const snug_graph *source;
     const struct operation *operations;
+    struct source *origin;
     const char *cpu;            /* Whose instructions are counted. */
     VEC(struct value *) values; /* The source's tensors, and then scratch and variables. */
     struct lowered *ops;
@@ -143,6 +171,7 @@ struct program {
     const struct value *reader; /* If input 0 is fed by rows: it stands for the user's function. */
     const struct value *fed;    /* That input. */
     const struct unit *units;
+    bool has_banks; /* It is for a target. */
 };
 
 /* The graph to lower, for the caller to destroy even after a failure. `operations` changes with it,
@@ -155,7 +184,7 @@ snug_status snug_prepare_graph(struct pool *pool, const snug_graph *source,
 uint32_t snug_quantiser_of(const snug_graph *graph, const struct operation *operations,
                            uint32_t tensor);
 
-/* The first four fields must be filled in. */
+/* The first five fields must be filled in. */
 snug_status snug_lower_program(struct program *program, snug_error *err);
 
 /* Makes the graph to plan: the units, with what they may share and their scratch. `main` has those
@@ -183,6 +212,13 @@ static inline int32_t row_count_of(const struct argument *argument)
 }
 
 size_t snug_element_width(enum element type);
+const char *snug_element_name(enum element type);
+/* ELEMENT_OTHER for any other name, and for NULL. */
+enum element snug_element_named(const char *name);
+
+/* Leaves to a plan for a target only the constants that kernels read and that are worth a copy:
+ * with `are_slow`, those of some size; else none. */
+snug_status snug_offer_constants(struct program *program, bool are_slow);
 
 /* Fills in the work of an operator whose calls are complete. */
 void snug_price_calls(const struct program *program, struct lowered *lowered);

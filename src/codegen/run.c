@@ -12,6 +12,8 @@ void snug_reset_state(const struct program *program, uint8_t *state)
     FOR_EACH (struct value *const, value, program->values)
         if ((*value)->is_state)
             memset(state + (*value)->state_offset, (*value)->reset_byte, (size_t)(*value)->bytes);
+    for (uint32_t i = 0; i < program->origin->weights.count; i++)
+        reset_stored(&program->origin->weights.at[i].floats, state, i);
 }
 
 void *snug_pointer_to(const struct script *script, struct address address, struct machine *machine)
@@ -62,7 +64,7 @@ bool snug_run_script(const struct script *script, struct machine *machine)
             run_turns(script, statement, machine);
         if (kind == STATEMENT_CALL)
             run_call(script, statement, machine, 0, statement->call->rows);
-        else if (first && kind == STATEMENT_COPY)
+        else if (first && (kind == STATEMENT_COPY || kind == STATEMENT_START))
             memmove(snug_pointer_to(script, statement->addresses[1], machine), first,
                     (size_t)statement->addresses[1].bytes);
         else if (first && kind == STATEMENT_ONCE && !*first)

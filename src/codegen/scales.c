@@ -20,14 +20,15 @@ snug_status snug_real_limits(struct lowering *it, float *low, float *high)
     int32_t activation = snug_setting(it, "activation");
     REQUIRE(it, activation >= FUSED_NONE && activation <= FUSED_RELU6,
             "its fused activation is not a clamp");
-    *low = activation == FUSED_NONE ? -FLT_MAX : activation == FUSED_UNIT_CLAMP ? -1 : 0;
-    *high = activation == FUSED_RELU6 ? 6 : activation == FUSED_UNIT_CLAMP ? 1 : FLT_MAX;
+    float widest = it->program->origin->is_imported ? INFINITY : FLT_MAX;
+    *low = activation == FUSED_NONE ? -widest : activation == FUSED_UNIT_CLAMP ? -1 : 0;
+    *high = activation == FUSED_RELU6 ? 6 : activation == FUSED_UNIT_CLAMP ? 1 : widest;
     return SNUG_OK;
 }
 
 static int32_t limit_of(const struct value *output, float real, int32_t low, int32_t high)
 {
-    if (real == FLT_MAX || real == -FLT_MAX)
+    if (fabsf(real) >= FLT_MAX)
         return real < 0 ? low : high;
     double number =
         output->zero_point + (double)roundf(real / (output->scale > 0 ? output->scale : 1));

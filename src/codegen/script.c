@@ -1,10 +1,17 @@
 #include "codegen/script.h"
 
+#include "codegen/kernels/progress.h"
+
+enum {
+    ARENA_ALIGNMENT = 16
+};
+
 struct scripter {
     struct pool *pool;
     const snug_plan *plan;
     const snug_graph *graph;
     struct script *script;
+    uint32_t *bank_of; /* For each memory. */
 };
 
 /* Tensors, with the buffer that each has at one step or at one end of a block. */
@@ -26,11 +33,17 @@ static snug_status locate(struct scripter *it, const struct value *value, uint32
         address->space = SPACE_READER;
     else if (value->is_state)
         address->space = SPACE_STATE, address->offset = value->state_offset;
-    else if (value->data)
+    else if (value->data && (buffer == SNUG_NONE || !it->plan->buffers.at[buffer].is_copy))
         address->space = SPACE_FLASH;
     else if (buffer != SNUG_NONE)
         address->space = SPACE_ARENA, address->offset = it->plan->buffers.at[buffer].offset;
-    return value->data ? snug_array_of(&it->script->program, value, &address->array) : SNUG_OK;
+    if (address->space == SPACE_ARENA && it->bank_of) {
+        address->bank = it->bank_of[it->plan->buffers.at[buffer].memory];
+        address->offset += it->script->banks.at[address->bank].base;
+    }
+    return address->space == SPACE_FLASH
+               ? snug_array_of(&it->script->program, value, &address->array)
+               : SNUG_OK;
 }
 
 static snug_status locate_in(struct scripter *it, struct bound_tensors list, size_t index,
@@ -78,6 +91,25 @@ static snug_status add_target(struct scripter *it, enum statement_kind kind, uin
     return SNUG_OK;
 }
 
+static snug_status locate_fields(struct scripter *it, const snug_step *step,
+                                 struct statement *statement)
+{
+    const struct kernel_call *call = statement->call;
+    struct address *fields = NULL, address;
+    for (size_t i = 0; i < call->fields.count; i++) {
+        if (!call->fields.at[i].movable)
+            continue;
+        TRY(locate_at_step(it, step, call->fields.at[i].movable, &address));
+        if (address.space != SPACE_ARENA)
+            continue;
+        if (!fields)
+            NEW(it->pool, fields, call->fields.count);
+        fields[i] = address;
+    }
+    statement->fields = fields;
+    return SNUG_OK;
+}
+
 static snug_status add_call(struct scripter *it, const snug_step *step,
                             const struct kernel_call *call)
 {
@@ -91,7 +123,7 @@ static snug_status add_call(struct scripter *it, const snug_step *step,
         TRY(locate_at_step(it, step, call->arguments[i].value, &addresses[i]));
     TRY(add(it, STATEMENT_CALL, op_of(it, step), addresses, call->argument_count));
     it->script->statements.at[last_index(it)].call = call;
-    return SNUG_OK;
+    return locate_fields(it, step, &it->script->statements.at[last_index(it)]);
 }
 
 static snug_status locate_ring(struct scripter *it, const struct row_stage *maker,
@@ -246,10 +278,57 @@ static snug_status add_step(struct scripter *it, const snug_step *step)
                op->inputs.count + op->outputs.count);
 }
 
+static snug_status add_transfer(struct scripter *it, const snug_step *step)
+{
+    const uint32_t ends[] = {step->reads.at[0], step->writes.at[0]};
+    struct address pair[2];
+    for (size_t i = 0; i < 2; i++)
+        TRY(locate(it, it->script->program.values.at[it->plan->buffers.at[ends[i]].tensor], ends[i],
+                   &pair[i]));
+    return step->kind == SNUG_STEP_COPY ? add(it, STATEMENT_START, 0, pair, 2)
+                                        : add(it, STATEMENT_WAIT, 0, &pair[1], 1);
+}
+
 static snug_status add_block(struct scripter *it, const snug_block *block)
 {
     for (uint32_t s = block->first_step; s < block->end_step; s = it->plan->steps.at[s].end)
-        TRY(add_step(it, &it->plan->steps.at[s]));
+        TRY((it->plan->steps.at[s].kind == SNUG_STEP_OP ? add_step : add_transfer)(
+            it, &it->plan->steps.at[s]));
+    return SNUG_OK;
+}
+
+/* A training step makes a pass for each part of its batch. */
+static snug_status add_passes(struct scripter *it)
+{
+    const struct source *origin = it->script->program.origin;
+    struct address goes_on;
+    if (origin->parts <= 1)
+        return add_block(it, it->plan->blocks.at);
+    TRY(locate(it, it->script->program.values.at[origin->progress], SNUG_NONE, &goes_on));
+    goes_on.offset += offsetof(struct progress, goes_on);
+    TRY(add(it, STATEMENT_LOOP, 0, NULL, 0));
+    TRY(add_block(it, it->plan->blocks.at));
+    TRY(add(it, STATEMENT_BREAK, 0, &goes_on, 1));
+    return add_target(it, STATEMENT_END_LOOP, 0, last_index(it));
+}
+
+/* A memory that holds only constants is the C file's own flash, and no bank. */
+static snug_status list_banks(struct scripter *it)
+{
+    const snug_plan *plan = it->plan;
+    struct script *script = it->script;
+    NEW(it->pool, it->bank_of, plan->memories.count);
+    script->arena_bytes = 0;
+    for (uint32_t m = 0; m < plan->memories.count; m++) {
+        uint64_t alignment = lcm(plan->alignments[m], ARENA_ALIGNMENT);
+        if (m && m == plan->constants_memory)
+            continue;
+        struct bank bank = {plan->memories.at[m].name, round_up(script->arena_bytes, alignment),
+                            MAX(plan->memories.at[m].size, 1), alignment};
+        it->bank_of[m] = (uint32_t)script->banks.count;
+        PUSH(it->pool, script->banks, bank);
+        script->arena_bytes = round_up(bank.base + bank.bytes, 4);
+    }
     return SNUG_OK;
 }
 
@@ -283,7 +362,7 @@ snug_status snug_make_script(struct pool *pool, const struct program *program,
 {
     TRY(snug_require_own_loops(program, plan, err));
     const struct region *main = &program->source->regions.at[SNUG_MAIN_REGION];
-    struct scripter it = {pool, plan, program->source, script};
+    struct scripter it = {pool, plan, program->source, script, NULL};
     struct address *ends;
     *script = (struct script){.program = *program,
                               .input_count = main->inputs.count,
@@ -295,12 +374,14 @@ snug_status snug_make_script(struct pool *pool, const struct program *program,
     script->program.array_keys = (struct names){0};
     FOR_EACH (const struct array, array, program->arrays)
         PUSH(pool, script->program.arrays, *array);
+    if (plan->is_timed)
+        TRY(list_banks(&it));
     TRY(locate_all(&it, (struct bound_tensors){main->inputs, plan->blocks.at->inputs},
                    (struct bound_tensors){main->outputs, plan->blocks.at->outputs}, &ends));
     if (program->fed)
         ends[0].bytes = program->fed->bytes;
     script->inputs = ends;
     script->outputs = ends + script->input_count;
-    TRY(add_block(&it, plan->blocks.at));
+    TRY(add_passes(&it));
     return find_used_arrays(pool, script);
 }

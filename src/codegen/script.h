@@ -17,8 +17,9 @@ enum space {
 
 struct address {
     enum space space;
-    uint32_t array; /* In flash. */
-    uint64_t offset;
+    uint32_t array;  /* In flash. */
+    uint32_t bank;   /* In the arena. */
+    uint64_t offset; /* From the start of all the arena, whatever the bank. */
     int32_t bytes;
     /* If its rows have slots, which are the array. The offset is then their unit. */
     const uint16_t *slots;
@@ -28,6 +29,8 @@ enum statement_kind {
     STATEMENT_CALL,   /* Its addresses are the kernel's operands. */
     STATEMENT_CUSTOM, /* The operator's inputs, and then its outputs. */
     STATEMENT_COPY,   /* From the first to the second. */
+    STATEMENT_START,  /* The same, by the user's copy engine. */
+    STATEMENT_WAIT,   /* For the copy to this address. */
     STATEMENT_IF,     /* The byte is not 0. */
     STATEMENT_ONCE,   /* The byte is 0, and is then set. */
     STATEMENT_ELSE,
@@ -44,10 +47,18 @@ struct statement {
     uint32_t op;
     const struct kernel_call *call;
     const struct address *addresses;
+    const struct address
+        *fields; /* For each of a call's, if any of their arrays was fetched ahead. */
     const struct row_stage *stage;
     const struct row_loop *loop; /* That it starts, or lies in. */
     const snug_step *step;       /* Of a loop over rows. */
     size_t jump; /* The statement after which it goes on, if it does not fall through. */
+};
+
+/* One memory's part of the arena. */
+struct bank {
+    const char *name;
+    uint64_t base, bytes, alignment;
 };
 
 struct script {
@@ -55,7 +66,8 @@ struct script {
     VEC(struct statement) statements;
     const struct address *inputs, *outputs;
     size_t input_count, output_count;
-    uint64_t arena_bytes; /* Never 0, so that it can be declared as an array. */
+    uint64_t arena_bytes;   /* Never 0, so that it can be declared as an array. */
+    VEC(struct bank) banks; /* With a target: the memories that are written, home first. */
     bool *is_array_used;
 };
 

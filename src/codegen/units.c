@@ -21,12 +21,21 @@ static snug_status add_tensors(const struct program *program, snug_graph *graph,
         snug_tensor_spec spec = SNUG_TENSOR_SPEC_INIT;
         if (is_added)
             NEED(spec.name = snug_format(program->pool, "%s %zu",
-                                         value->is_state ? "state" : "scratch", t));
+                                         value->is_state ? "state"
+                                         : value->data   ? "constants"
+                                                         : "scratch",
+                                         t));
         else
             spec = snug_spec_of_tensor(&source->tensors.at[t]);
         spec.bytes = (uint64_t)value->bytes;
         spec.alignment = is_added ? SCRATCH_ALIGNMENT : (uint64_t)MAX(value->width, 1);
-        spec.storage = value->is_state ? SNUG_STORAGE_EXTERNAL : spec.storage;
+        /* A weight lies in the state, and is listed only to keep its readers and its update in
+         * order. */
+        if (spec.storage == SNUG_STORAGE_WEIGHT ||
+            (program->has_banks && value->data && !value->is_movable))
+            spec.bytes = 0, spec.data = (snug_data){0};
+        else if (value->is_state || value->data)
+            spec.storage = value->is_state ? SNUG_STORAGE_EXTERNAL : SNUG_STORAGE_CONSTANT;
         spec.pinned = SNUG_UNSET;
         spec.non_reusable = false;
         TRY(snug_add_named_tensor(program->pool, graph, spec, NULL, err));
@@ -55,8 +64,12 @@ static snug_status add_whole(struct unit_builder *it, uint32_t id)
 {
     const struct lowered *lowered = &it->program->ops[id];
     snug_op_spec spec = snug_spec_of_op(&it->program->source->ops.at[id]);
-    id_vec after = {0};
+    id_vec after = {0}, inputs = {0};
     TRY(list_waits(it, id, &after));
+    for (size_t i = 0; i < spec.input_count + lowered->movable.count; i++)
+        PUSH(it->program->pool, inputs,
+             i < spec.input_count ? spec.inputs[i] : lowered->movable.at[i - spec.input_count]);
+    spec.inputs = inputs.at, spec.input_count = inputs.count;
     spec.after = after.at, spec.after_count = after.count;
     spec.sharing = lowered->sharing.at, spec.sharing_count = lowered->sharing.count;
     spec.scratch = lowered->scratch.at, spec.scratch_count = lowered->scratch.count;

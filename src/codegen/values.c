@@ -17,7 +17,12 @@ size_t snug_element_width(enum element type)
     return ELEMENTS[type].width;
 }
 
-static enum element element_named(const char *name)
+const char *snug_element_name(enum element type)
+{
+    return ELEMENTS[type].name;
+}
+
+enum element snug_element_named(const char *name)
 {
     enum element type = ELEMENT_BOOL;
     while (type < ELEMENT_OTHER && !(name && strcmp(name, ELEMENTS[type].name) == 0))
@@ -68,7 +73,7 @@ void snug_place_in_state(struct program *program, struct value *value)
 static snug_status describe(struct program *program, const struct tensor *tensor,
                             struct value *value)
 {
-    value->type = element_named(tensor->type);
+    value->type = snug_element_named(tensor->type);
     value->width = value->type == ELEMENT_OTHER ? (int32_t)snug_element_bytes(tensor)
                                                 : ELEMENTS[value->type].width;
     bool is_handle = tensor->type && strcmp(tensor->type, "resource") == 0;
@@ -102,7 +107,8 @@ snug_status snug_add_value(struct program *program, int32_t bytes, struct value 
                              .shape = {bytes},
                              .elements = bytes,
                              .width = 1,
-                             .bytes = bytes};
+                             .bytes = bytes,
+                             .array = SNUG_NONE};
     PUSH(program->pool, program->values, *value);
     return SNUG_OK;
 }
@@ -115,6 +121,8 @@ snug_status snug_describe_values(struct program *program)
         value->rank = 0;
         TRY(describe(program, tensor, value));
     }
+    FOR_EACH (struct stored_weight, weight, program->origin->weights)
+        weight->floats.offset = (size_t)program->values.at[weight->tensor]->state_offset;
     return SNUG_OK;
 }
 
@@ -150,6 +158,8 @@ snug_status snug_array_of(struct program *program, const struct value *value, ui
                                             [4] = ELEMENT_INT32,
                                             [8] = ELEMENT_INT64,
                                             [16] = ELEMENT_INT64};
+    if ((*index = value->array) != SNUG_NONE)
+        return SNUG_OK;
     bool has_c_type =
         value->type != ELEMENT_BOOL && value->type != ELEMENT_FLOAT16 && value->type < ELEMENT_INT4;
     enum element type = has_c_type ? value->type : OF_WIDTH[value->width];

@@ -3,6 +3,7 @@
 #include "base/options.h"
 #include "driver/arena.h"
 #include "driver/tiling/tiling.h"
+#include "formats/tflite/tflite.h"
 
 /* Leaves the cost at 0 if the runtime cannot run the model, or has an operator that is unknown. */
 static snug_status cost_when_interpreted(struct pool *pool, const snug_model *source,
@@ -12,6 +13,8 @@ static snug_status cost_when_interpreted(struct pool *pool, const snug_model *so
     struct cost_model cost_model;
     struct own_data data;
     snug_plan *own, like = {.kernels = options->kernels, .account.options = *options};
+    if (!source->runtime)
+        return SNUG_OK;
     TRY(snug_own_data_of(source, options, &data, err));
     if (data.unknown || source->obstacle)
         return SNUG_OK;
@@ -43,32 +46,40 @@ static snug_status find_costs(struct pool *pool, const snug_model *model, const 
                                  &ignored);
 }
 
-snug_status snug_name_cpu(const snug_model *source, const snug_options *options,
-                          snug_options *named, snug_error *err)
+snug_status snug_name_cpu(const snug_options *options, snug_options *named, snug_error *err)
 {
+    const struct processors *known = snug_tflite_format.processors;
     *named = (snug_options)SNUG_OPTIONS_INIT;
-    if (options->target || options->live_bytes || options->kernels)
-        return BAD_INPUT(err, "a compiled model has its own kernels, and offsets in one arena");
-    named->cpu = options->cpu ? options->cpu : source->format->processors->common[0];
+    if (options->live_bytes || options->kernels)
+        return BAD_INPUT(err, "a compiled model has its own kernels, and offsets");
+    named->cpu = options->cpu ? options->cpu : known->common[0];
     named->allocator = options->allocator;
-    return snug_take_cpu(source, named, err);
+    return known->choose_kernels(&named->cpu, &named->kernels, err);
 }
 
 snug_status snug_plan_units(const snug_model *model, const snug_options *options, snug_plan **plan,
                             snug_error *err)
 {
+    const struct program *program = &model->compiled->program;
+    uint64_t usable = snug_usable_capacity(options);
     snug_options for_arena = *options;
     for_arena.cpu = NULL;
     for_arena.share = options->share ? options->share : SNUG_SHARE_OVERLAP;
+    for_arena.recompute &= !model->compiled->has_loops;
     /* The rows come on top of the plan, so its first fit would not do. */
     for_arena.capacity = for_arena.reserve = SNUG_UNSET;
+    if (usable != SNUG_UNSET && (for_arena.recompute || options->target))
+        for_arena.capacity = usable - MIN(program->state_bytes, usable);
     for_arena.keep_order |= model->compiled->keeps_order;
-    TRY(snug_plan_model(model, &for_arena, plan, err));
+    for_arena.keep_inputs |= program->origin->parts > 1;
+    snug_status planned = snug_plan_model(model, &for_arena, plan, err);
+    if (!*plan)
+        return planned;
     struct pool pool = snug_pool(options->allocator);
-    snug_status status = snug_place_rows(&pool, &model->compiled->program, *plan);
+    snug_status status = snug_place_rows(&pool, program, *plan);
     snug_pool_free(&pool);
-    (*plan)->account.beside_tensors = model->compiled->program.state_bytes;
-    return snug_hand_out(status, plan);
+    (*plan)->account.beside_tensors = program->state_bytes;
+    return snug_hand_out(status == SNUG_OK ? planned : status, plan);
 }
 
 snug_status snug_plan_compiled(const snug_model *model, const snug_options *options,
@@ -76,15 +87,19 @@ snug_status snug_plan_compiled(const snug_model *model, const snug_options *opti
 {
     snug_options named;
     *plan = NULL;
-    TRY(snug_name_cpu(model->compiled->source, options, &named, err));
+    TRY(snug_name_cpu(options, &named, err));
+    if (!options->target == model->compiled->program.has_banks)
+        return BAD_INPUT(err, "it was compiled %s a target", options->target ? "without" : "for");
     if (options->cpu && strcmp(named.cpu, model->compiled->program.cpu) != 0)
         return BAD_INPUT(err, "it was compiled for %s, not for %s", model->compiled->program.cpu,
                          named.cpu);
     named.cpu = model->compiled->program.cpu, named.kernels = NULL;
-    TRY(snug_take_cpu(model->compiled->source, &named, err));
+    TRY(snug_tflite_format.processors->choose_kernels(&named.cpu, &named.kernels, err));
     named.dump = options->dump, named.on_dump = options->on_dump,
     named.dump_context = options->dump_context;
-    TRY(snug_plan_units(model, options, plan, err));
+    snug_status planned = snug_plan_units(model, options, plan, err);
+    if (!*plan)
+        return planned;
     struct pool pool = snug_pool(options->allocator);
     snug_status costed = find_costs(&pool, model, &named, *plan, err);
     snug_pool_free(&pool);
@@ -95,6 +110,8 @@ snug_status snug_plan_compiled(const snug_model *model, const snug_options *opti
     account->compared_on = named.cpu;
     (*plan)->info.state_bytes = account->compiled.state;
     (*plan)->info.instructions = (double)account->compiled.instructions;
+    if (options->target)
+        return planned;
     /* Other loops might need less, so only the inputs prove anything. */
     uint64_t inputs = snug_input_bytes(model->graph);
     if ((*plan)->loops.count)

@@ -27,9 +27,12 @@ snug_status snug_plan_model(const snug_model *model, const snug_options *options
 snug_status snug_compile_model(const snug_model *model, const snug_compiling *how,
                                const snug_options *options, snug_model **compiled, snug_error *err);
 
+/* The same for a training step, whose tensors stay whole. */
+snug_status snug_compile_step(const snug_model *model, const snug_compiling *how, const char *cpu,
+                              const snug_options *options, snug_model **compiled, snug_error *err);
+
 /* Options with the processor that the given ones name, or else the usual one, and its kernels. */
-snug_status snug_name_cpu(const snug_model *source, const snug_options *options,
-                          snug_options *named, snug_error *err);
+snug_status snug_name_cpu(const snug_options *options, snug_options *named, snug_error *err);
 
 /* Places a compiled model's tensors and rows, in the least bytes that it finds. */
 snug_status snug_plan_units(const snug_model *model, const snug_options *options, snug_plan **plan,

@@ -59,6 +59,7 @@ static snug_status try_units(struct streaming *it, unit_vec units, bool keeps_or
     snug_status status = snug_graph_of_units(&model->compiled->program, units, &graph, it->err);
     model->graph = graph;
     model->compiled->keeps_order = keeps_order;
+    model->compiled->has_loops = work > 0;
     if (status == SNUG_OK)
         status = snug_plan_units(model, &it->options, &plan, it->err);
     uint64_t bytes = status == SNUG_OK ? bytes_to_fit(plan) : SNUG_UNSET;
@@ -189,9 +190,14 @@ snug_status snug_compile_model(const snug_model *model, const snug_compiling *ho
                                const snug_options *options, snug_model **compiled, snug_error *err)
 {
     snug_options named;
-    TRY(snug_name_cpu(model, options, &named, err));
-    TRY(snug_lower_model(model, how, named.cpu, compiled, err));
-    if (how->keeps_tensors_whole)
+    TRY(snug_name_cpu(options, &named, err));
+    if (how->feeds_rows && (model->forward || options->target))
+        return BAD_INPUT(err, "%s keeps its tensors whole, so no input can be fed by rows",
+                         model->forward ? "a training step" : "a plan for a target");
+    if (model->forward)
+        return snug_compile_step(model, how, named.cpu, options, compiled, err);
+    TRY(snug_lower_model(model, how, named.cpu, options->target, compiled, err));
+    if (how->keeps_tensors_whole || options->target)
         return SNUG_OK;
     struct streaming it = {.pool = snug_pool(options->allocator),
                            .model = *compiled,

@@ -26,6 +26,7 @@ struct snug_model {
     const snug_graph *graph; /* NULL for bare buffers. */
     const snug_graph
         *forward; /* If the graph is a training step: what it was made from, and how. */
+    const struct format *forward_format;
     snug_train_options training;
     const struct tiled *tiled;  /* If it came from tiling. */
     struct compiled *compiled;  /* If it came from compiling. */
@@ -57,8 +58,11 @@ struct snug_model {
     /* Then this lets go of the pages that were read, and starts to fetch those of `next`. */
     void (*turn_pages)(struct bytes mapped, struct bytes next);
     struct external_data *external_data; /* The files that hold an ONNX model's weights, or NULL. */
-    const struct splices *splices;       /* While it is saved: how its references to them change. */
-    void *details;                       /* The format's own. */
+    /* Gives the content of one of them. */
+    snug_status (*read_data_file)(const snug_model *model, const char *location,
+                                  struct bytes *bytes, snug_error *err);
+    const struct splices *splices; /* While it is saved: how its references to them change. */
+    void *details;                 /* The format's own. */
     /* What it owns comes last. */
     snug_model *parent; /* That it borrows from, which lasts until its children are destroyed. */
     atomic_uint child_count;

@@ -8,6 +8,7 @@
 
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 /* The values of the setting "activation". */
 enum fused_activation {
@@ -31,5 +32,14 @@ struct operation {
     const uint8_t *options;
     size_t option_bytes;
 };
+
+static inline double setting_among(const struct operation_setting *settings, size_t count,
+                                   const char *name, double otherwise)
+{
+    for (size_t i = 0; i < count; i++)
+        if (strcmp(settings[i].name, name) == 0)
+            return settings[i].value;
+    return otherwise;
+}
 
 #endif

@@ -4,6 +4,7 @@
 #include "base/options.h"
 #include "codegen/compiled.h"
 #include "driver/tiling/tiling.h"
+#include "formats/nntrainer/ini.h"
 #include "report/prose.h"
 #include "report/summary.h"
 
@@ -91,13 +92,37 @@ static bool quantises_an_input(const struct program *program)
     return false;
 }
 
+static void put_step(const snug_model *model, struct out *out)
+{
+    const snug_model *source = model->compiled->source;
+    const struct source *origin = model->compiled->program.origin;
+    static const char *const OPTIMISERS[] = {"SGD", "SGD", "SGD with momentum", "Adam"};
+    struct phrase parts = {""};
+    uint64_t trained = 0;
+    FOR_EACH (const struct stored_weight, weight, origin->weights)
+        trained += weight->is_trained ? (uint64_t)weight->floats.count : 0;
+    if (origin->parts > 1)
+        snprintf(parts.text, sizeof parts.text, ", taken in %" PRId32 " parts", origin->parts);
+    snug_put(out, "\n");
+    snug_put_paragraph(out, "A run trains %s weights by %s at a rate of %g, on a batch of %s%s.%s",
+                       snug_grouped(trained).text, OPTIMISERS[source->training.optimizer],
+                       origin->rate, snug_grouped(MAX(source->graph->batch, 1)).text, parts.text,
+                       source->forward_format == &snug_ini_format &&
+                               ((const struct ini_details *)source->details)->has_schedule
+                           ? " To follow the file's schedule, set the rate between runs."
+                           : "");
+}
+
 snug_status snug_write_compiled(struct pool *scratch, const snug_model *model,
                                 const snug_plan *plan, struct out *out)
 {
     const struct running_cost *ours = &plan->account.compiled, *theirs = &plan->account.interpreted;
     const struct program *program = &model->compiled->program;
     size_t custom_count = 0;
-    put_verdict(plan, out);
+    if (plan->is_timed)
+        TRY(snug_write_timing(scratch, model, plan, out));
+    else
+        put_verdict(plan, out);
     snug_put_format(out, "\n  %27s", "compiled");
     if (theirs->arena)
         snug_put_format(out, " %14s  on %s", model->compiled->source->format->runtime_name,
@@ -114,8 +139,12 @@ snug_status snug_write_compiled(struct pool *scratch, const snug_model *model,
     /* The plan's peak leaves the rows of loops out, so it would mislead. */
     if (plan->loops.count)
         put_loops(model, plan, out);
-    else
+    else if (!plan->is_timed)
         TRY(snug_write_peak(scratch, model, plan, out));
+    if (program->origin->parts)
+        put_step(model, out);
+    if (plan->info.rerun_count && !plan->is_timed)
+        snug_write_reruns(plan, out);
     if (quantises_an_input(program))
         snug_put_paragraph(
             out,

@@ -7,7 +7,7 @@
 #include "typed_integers.h"
 
 struct quantise_float {
-    int32_t length, type;
+    int32_t length, type, to_even;
     float scale;
     struct quantised_range range;
 };
@@ -19,6 +19,13 @@ HELPER int32_t round_into_range(float x, struct quantised_range range)
     return into_quantised_range((twice + (twice >= 0)) >> 1, range);
 }
 
+/* Floats of this size are whole numbers, so the sum is rounded, with halves to the even one. */
+HELPER float rounded_to_even(float x)
+{
+    volatile float whole = x + 12582912.0F;
+    return whole - 12582912.0F;
+}
+
 KERNEL void quantise_float(const struct quantise_float *p, struct rows input, struct rows output,
                            int32_t first, int32_t end)
 {
@@ -26,8 +33,11 @@ KERNEL void quantise_float(const struct quantise_float *p, struct rows input, st
     for (int32_t row = first; row < end; row++) {
         const float *from = row_of(input, row);
         void *to = row_of(output, row);
-        for (int32_t i = 0; i < own.length; i++)
-            store_typed(to, own.type, i, round_into_range(from[i] / own.scale, own.range));
+        for (int32_t i = 0; i < own.length; i++) {
+            float x = from[i] / own.scale;
+            store_typed(to, own.type, i,
+                        round_into_range(own.to_even ? rounded_to_even(x) : x, own.range));
+        }
     }
 }
 

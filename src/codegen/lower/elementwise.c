@@ -5,6 +5,7 @@
 #include "codegen/kernels/ceil_float.h"
 #include "codegen/kernels/cos_float.h"
 #include "codegen/kernels/elu_float.h"
+#include "codegen/kernels/erf_float.h"
 #include "codegen/kernels/exp_float.h"
 #include "codegen/kernels/floor_float.h"
 #include "codegen/kernels/gelu_by_tanh_float.h"
@@ -40,6 +41,7 @@ LOWER_FUNCTION(abs)
 LOWER_FUNCTION(ceil)
 LOWER_FUNCTION(cos)
 LOWER_FUNCTION(elu)
+LOWER_FUNCTION(erf)
 LOWER_FUNCTION(exp)
 LOWER_FUNCTION(floor)
 LOWER_FUNCTION(gelu)
@@ -115,11 +117,13 @@ const struct verb snug_elementwise_verbs[] = {{"abs", lower_abs},
                                               {"divide", lower_divide},
                                               {"elu", lower_elu},
                                               {"equal", lower_equal},
+                                              {"erf", lower_erf_float},
                                               {"exp", lower_exp_float},
                                               {"floor", lower_floor_float},
                                               {"floor_div", lower_floor_div},
                                               {"floor_mod", lower_floor_mod},
                                               {"gelu", lower_gelu},
+                                              {"gelu_by_tanh", lower_gelu_by_tanh_float},
                                               {"greater", lower_greater},
                                               {"greater_equal", lower_greater_equal},
                                               {"hard_swish", lower_hard_swish},
@@ -135,6 +139,7 @@ const struct verb snug_elementwise_verbs[] = {{"abs", lower_abs},
                                               {"multiply", lower_multiply},
                                               {"neg", lower_neg_float},
                                               {"not_equal", lower_not_equal},
+                                              {"power", snug_lower_power},
                                               {"prelu", lower_prelu},
                                               {"quantize", snug_lower_quantize},
                                               {"relu", lower_relu},
@@ -147,4 +152,5 @@ const struct verb snug_elementwise_verbs[] = {{"abs", lower_abs},
                                               {"square", lower_square_float},
                                               {"squared_difference", lower_squared_difference},
                                               {"subtract", lower_subtract},
+                                              {"table", snug_lower_table},
                                               {0}};

@@ -40,7 +40,7 @@ snug_status snug_lower_arithmetic(struct lowering *it, enum combination combinat
 snug_status snug_lower_logic(struct lowering *it, enum combination combination);
 snug_status snug_lower_floor_division(struct lowering *it, bool gives_remainder);
 snug_status snug_lower_comparison(struct lowering *it, int32_t outcomes);
-lower_fn snug_lower_select;
+lower_fn snug_lower_select, snug_lower_power;
 
 /* elementwise_sums.c */
 
@@ -58,7 +58,7 @@ enum rectifier {
 
 snug_status snug_lower_integer_rectifier(struct lowering *it, enum rectifier rectifier);
 lower_fn snug_lower_integer_elu, snug_lower_integer_hard_swish, snug_lower_integer_rsqrt,
-    snug_lower_logical_not;
+    snug_lower_logical_not, snug_lower_table;
 
 /* elementwise_conversions.c */
 

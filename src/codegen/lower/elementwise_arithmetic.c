@@ -11,6 +11,7 @@
 #include "codegen/kernels/divide_int8.h"
 #include "codegen/kernels/floor_divide_float.h"
 #include "codegen/kernels/multiply_quantised.h"
+#include "codegen/kernels/power_float.h"
 #include "codegen/kernels/select_elements.h"
 #include "codegen/lower/elementwise.h"
 
@@ -24,6 +25,7 @@ DEFINE_KERNEL(compare_integers, 3);
 DEFINE_KERNEL(divide_int8, 3);
 DEFINE_KERNEL(floor_divide_float, 3);
 DEFINE_KERNEL(multiply_quantised, 3);
+DEFINE_KERNEL(power_float, 3);
 DEFINE_KERNEL(select_elements, 4);
 
 static bool has_types(const struct lowering *it, enum element left, enum element right,
@@ -288,4 +290,13 @@ snug_status snug_lower_select(struct lowering *it)
     CALL_ELEMENTWISE(it, p, select_elements);
     SET(it, p->type, snug_integer_type_of(output));
     return snug_pass_broadcast(it, &p->shape, 3);
+}
+
+snug_status snug_lower_power(struct lowering *it)
+{
+    struct power_float *p;
+    if (!has_types(it, ELEMENT_FLOAT32, ELEMENT_FLOAT32, ELEMENT_FLOAT32))
+        return snug_refuse_types(it);
+    CALL_ELEMENTWISE(it, p, power_float);
+    return snug_pass_broadcast(it, &p->shape, 2);
 }

@@ -1,11 +1,13 @@
 /* Operators that change the type of each element. */
 #include "codegen/kernels/cast_elements.h"
+#include "codegen/kernels/cast_int64.h"
 #include "codegen/kernels/dequantise_integers.h"
 #include "codegen/kernels/quantise_float.h"
 #include "codegen/kernels/widen_float16.h"
 #include "codegen/lower/elementwise.h"
 
 DEFINE_KERNEL(cast_elements, 2);
+DEFINE_KERNEL(cast_int64, 2);
 DEFINE_KERNEL(dequantise_integers, 2);
 DEFINE_KERNEL(quantise_float, 2);
 DEFINE_KERNEL(widen_float16, 2);
@@ -43,6 +45,7 @@ snug_status snug_lower_quantize(struct lowering *it)
     CALL_UNARY(it, p, quantise_float);
     SET(it, p->type, snug_integer_type_of(output));
     SET(it, p->scale, output->scale);
+    SET(it, p->to_even, snug_setting(it, "to_even"));
     return snug_set_quantised_range(it, &p->range);
 }
 
@@ -79,10 +82,22 @@ static enum cast_kind kind_of_cast(enum element from, enum element to)
     return to == ELEMENT_UINT32 ? CAST_FLOAT_TO_UNSIGNED : CAST_FLOAT_TO_SIGNED;
 }
 
+/* A network counts in 32 bits, and has 64 only at its ends. */
+static snug_status lower_end_cast(struct lowering *it)
+{
+    struct cast_int64 *p;
+    CALL_UNARY(it, p, cast_int64);
+    SET(it, p->widens, output_at(it, 0)->type == ELEMENT_INT64);
+    return SNUG_OK;
+}
+
 snug_status snug_lower_cast(struct lowering *it)
 {
     struct cast_elements *p;
     const struct value *input = input_at(it, 0), *output = output_at(it, 0);
+    if (it->program->origin->is_imported && MAX(input->width, output->width) == 8 &&
+        (input->type == ELEMENT_INT32 || output->type == ELEMENT_INT32))
+        return lower_end_cast(it);
     if (!(is_castable(input->type) || input->type == ELEMENT_BOOL) || !is_castable(output->type))
         return snug_refuse_types(it);
     CALL_UNARY(it, p, cast_elements);

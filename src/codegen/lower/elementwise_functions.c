@@ -26,6 +26,17 @@ static snug_status tabulate(struct lowering *it, byte_function *function, const 
     return SNUG_OK;
 }
 
+static int32_t entry_at(const void *table, int32_t x)
+{
+    return ((const uint8_t *)table)[(uint8_t)x];
+}
+
+/* Input 1 has the result for each pattern of 8 bits. */
+snug_status snug_lower_table(struct lowering *it)
+{
+    return tabulate(it, entry_at, input_at(it, 1)->data);
+}
+
 static snug_status require_quantised(struct lowering *it, bool takes_int16)
 {
     enum element type = input_at(it, 0)->type;

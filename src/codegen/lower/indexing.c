@@ -25,7 +25,7 @@ static bool find_slice(const struct lowering *it, struct look_up look_up, struct
 {
     const struct value *input = input_at(it, look_up.input),
                        *indices = input_at(it, look_up.indices);
-    if (!indices->data || look_up.batch_axes || look_up.depth != 1)
+    if (!indices->data || look_up.batch_axes || look_up.depth != 1 || snug_setting(it, "wraps"))
         return false;
     int32_t last = input->shape[look_up.axis] - 1;
     int64_t start = clamped_index(indices->data, indices->width, 0, last);
@@ -64,6 +64,7 @@ static snug_status gather(struct lowering *it, struct look_up look_up)
     SET(it, p->depth, look_up.depth);
     SET(it, p->index_width, indices->width);
     SET(it, p->slice_bytes, slice * input->width);
+    SET(it, p->wraps, snug_setting(it, "wraps"));
     TRY(snug_pass(it, input, 0));
     TRY(snug_pass(it, indices, 0));
     return snug_pass(it, output, p->slice_bytes);

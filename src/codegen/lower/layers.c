@@ -54,8 +54,8 @@ static snug_status find_operands(struct lowering *it, enum layer_kind kind,
     return SNUG_OK;
 }
 
-static snug_status set_filter(struct lowering *it, struct filter_layout *field,
-                              const struct filter_layout *filter)
+snug_status snug_set_filter(struct lowering *it, struct filter_layout *field,
+                            const struct filter_layout *filter)
 {
     SET_IN(it, "filter.", field->group_inputs, filter->group_inputs);
     SET_IN(it, "filter.", field->group_outputs, filter->group_outputs);
@@ -71,7 +71,7 @@ static snug_status call_float(struct lowering *it, const struct weighted_layer *
     TRY(snug_real_limits(it, &low, &high));
     CALL(it, p, convolution_float, layer->rows);
     TRY(snug_set_window(it, "", &p->window, &layer->window));
-    TRY(set_filter(it, &p->filter, &layer->filter));
+    TRY(snug_set_filter(it, &p->filter, &layer->filter));
     SET(it, p->low, low);
     SET(it, p->high, high);
     return SNUG_OK;
@@ -97,7 +97,7 @@ static snug_status call_int16(struct lowering *it, const struct weighted_layer *
         bias[channel] = bias_at(layer->bias, channel);
     CALL(it, p, convolution_int16, layer->rows);
     TRY(snug_set_window(it, "", &p->window, &layer->window));
-    TRY(set_filter(it, &p->filter, &layer->filter));
+    TRY(snug_set_filter(it, &p->filter, &layer->filter));
     SET_ARRAY(it, p->weights, layer->weights->data, layer->weights->elements);
     SET_ARRAY(it, p->bias, bias, channels);
     SET(it, p->is_narrow, is_narrow);
@@ -133,7 +133,6 @@ static snug_status lower_layer(struct lowering *it, struct weighted_layer *layer
     enum element type = layer->input->type;
     REQUIRE(it, type == ELEMENT_FLOAT32 || has_constants(layer),
             "its weights and its bias must be constants");
-    layer->rows = layer->output->elements / (window->x.outputs * window->output_channels);
     if (type == ELEMENT_INT8)
         return snug_lower_int8_layer(it, layer);
     if (type == ELEMENT_FLOAT32 && layer->summed_rows)
@@ -154,42 +153,26 @@ static snug_status lower_layer(struct lowering *it, struct weighted_layer *layer
     return snug_trail_layer(it, layer, 1);
 }
 
-static snug_status lower_filter(struct lowering *it, enum layer_kind kind)
+static snug_status describe_filter(struct lowering *it, struct weighted_layer *layer)
 {
-    struct weighted_layer layer;
-    TRY(find_operands(it, kind, &layer));
-    const int32_t *shape = layer.weights->shape;
-    TRY(snug_read_window(it, layer.input, shape[1], shape[2], kind == LAYER_TRANSPOSED,
-                         &layer.window));
-    bool is_depthwise = kind == LAYER_DEPTHWISE;
-    int32_t inputs = layer.window.input_channels, outputs = layer.window.output_channels;
+    const int32_t *shape = layer->weights->shape;
+    TRY(snug_read_window(it, layer->input, shape[1], shape[2], layer->kind == LAYER_TRANSPOSED,
+                         &layer->window));
+    bool is_depthwise = layer->kind == LAYER_DEPTHWISE;
+    bool may_group = layer->kind == LAYER_PLAIN || layer->input->type == ELEMENT_FLOAT32;
+    int32_t inputs = layer->window.input_channels, outputs = layer->window.output_channels;
     int32_t depth = is_depthwise ? 1 : shape[3], groups = inputs / depth;
     REQUIRE(it,
             groups && inputs % depth == 0 && outputs % groups == 0 &&
-                (is_depthwise ? shape[0] == 1 : kind == LAYER_PLAIN || groups == 1),
+                (is_depthwise ? shape[0] == 1 : may_group || groups == 1),
             "its weights do not fit %" PRId32 " input and %" PRId32 " output channels", inputs,
             outputs);
-    layer.filter =
-        (struct filter_layout){.group_inputs = depth,
-                               .group_outputs = outputs / groups,
-                               .channel_step = is_depthwise ? 1 : layer.weights->elements / outputs,
-                               .tap_step = shape[3]};
-    return lower_layer(it, &layer);
-}
-
-static snug_status lower_convolution(struct lowering *it)
-{
-    return lower_filter(it, LAYER_PLAIN);
-}
-
-static snug_status lower_depthwise(struct lowering *it)
-{
-    return lower_filter(it, LAYER_DEPTHWISE);
-}
-
-static snug_status lower_transposed(struct lowering *it)
-{
-    return lower_filter(it, LAYER_TRANSPOSED);
+    layer->filter = (struct filter_layout){
+        .group_inputs = depth,
+        .group_outputs = outputs / groups,
+        .channel_step = is_depthwise ? 1 : layer->weights->elements / outputs,
+        .tap_step = shape[3]};
+    return SNUG_OK;
 }
 
 static struct sliding_axis single_tap(int32_t size)
@@ -211,28 +194,64 @@ static int32_t rows_to_sum(const struct weighted_layer *layer)
                : 0;
 }
 
+static snug_status describe_dense(struct lowering *it, struct weighted_layer *layer)
+{
+    int32_t units = layer->weights->shape[0], depth = layer->weights->shape[1];
+    int32_t vectors = layer->output->elements / units;
+    REQUIRE(it, !snug_setting(it, "shuffled"), "its weights are shuffled");
+    REQUIRE(it, vectors && (int64_t)vectors * depth == layer->input->elements,
+            "its input is not %" PRId32 " vectors of %" PRId32 " elements", vectors, depth);
+    int32_t columns = snug_row_length(layer->output) / units;
+    layer->summed_rows = rows_to_sum(layer);
+    layer->window =
+        (struct sliding_window){single_tap(vectors / columns), single_tap(columns), depth, units};
+    layer->filter = (struct filter_layout){
+        .group_inputs = depth, .group_outputs = units, .channel_step = depth, .tap_step = depth};
+    return SNUG_OK;
+}
+
+snug_status snug_describe_layer(struct lowering *it, enum layer_kind kind,
+                                struct weighted_layer *layer)
+{
+    TRY(find_operands(it, kind, layer));
+    TRY(kind == LAYER_DENSE ? describe_dense(it, layer) : describe_filter(it, layer));
+    layer->rows =
+        layer->output->elements / (layer->window.x.outputs * layer->window.output_channels);
+    return SNUG_OK;
+}
+
+static snug_status lower_filter(struct lowering *it, enum layer_kind kind)
+{
+    struct weighted_layer layer;
+    TRY(snug_describe_layer(it, kind, &layer));
+    return lower_layer(it, &layer);
+}
+
+static snug_status lower_convolution(struct lowering *it)
+{
+    return lower_filter(it, LAYER_PLAIN);
+}
+
+static snug_status lower_depthwise(struct lowering *it)
+{
+    return lower_filter(it, LAYER_DEPTHWISE);
+}
+
+static snug_status lower_transposed(struct lowering *it)
+{
+    return lower_filter(it, LAYER_TRANSPOSED);
+}
+
 static snug_status lower_dense(struct lowering *it)
 {
     struct weighted_layer layer;
-    TRY(find_operands(it, LAYER_DENSE, &layer));
-    const struct value *weights = layer.weights;
-    int32_t units = weights->shape[0], depth = weights->shape[1];
-    int32_t vectors = layer.output->elements / units;
-    REQUIRE(it, !snug_setting(it, "shuffled"), "its weights are shuffled");
-    REQUIRE(it, vectors && (int64_t)vectors * depth == layer.input->elements,
-            "its input is not %" PRId32 " vectors of %" PRId32 " elements", vectors, depth);
+    TRY(snug_describe_layer(it, LAYER_DENSE, &layer));
     /* TFLite heeds the weights' zero point only here, and only if there is just one. */
-    bool has_offset = layer.input->type != ELEMENT_FLOAT32 && weights->zero_point &&
-                      weights->quantisation.count == 1;
+    bool has_offset = layer.input->type != ELEMENT_FLOAT32 && layer.weights->zero_point &&
+                      layer.weights->quantisation.count == 1;
     if (layer.input->type == ELEMENT_INT8 && (has_offset || !has_constants(&layer)))
         return snug_lower_dense_as_matmul(it);
     REQUIRE(it, !has_offset, "its weights have a zero point");
-    int32_t columns = snug_row_length(layer.output) / units;
-    layer.summed_rows = rows_to_sum(&layer);
-    layer.window =
-        (struct sliding_window){single_tap(vectors / columns), single_tap(columns), depth, units};
-    layer.filter = (struct filter_layout){
-        .group_inputs = depth, .group_outputs = units, .channel_step = depth, .tap_step = depth};
     return lower_layer(it, &layer);
 }
 

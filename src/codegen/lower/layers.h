@@ -57,6 +57,13 @@ struct weighted_layer {
     int32_t summed_rows; /* Of the input, if a dense layer adds them up one by one; else 0. */
 };
 
+/* Finds the operands, and checks their types and shapes. */
+snug_status snug_describe_layer(struct lowering *it, enum layer_kind kind,
+                                struct weighted_layer *layer);
+/* For the latest call's field `filter`. */
+snug_status snug_set_filter(struct lowering *it, struct filter_layout *field,
+                            const struct filter_layout *filter);
+
 /* For a kernel that stores `lanes` channels at a time. */
 snug_status snug_trail_layer(struct lowering *it, const struct weighted_layer *layer,
                              int32_t lanes);

@@ -144,6 +144,18 @@ static snug_status lower_tile(struct lowering *it)
     return repeat(it, true);
 }
 
+/* Input 1 is the element at which it starts, and then a step for each of the output's axes. */
+static snug_status lower_given_walk(struct lowering *it)
+{
+    const struct value *output = output_at(it, 0);
+    int32_t given[1 + MAX_VALUE_RANK];
+    TRY(snug_exact_numbers(it, 1, given, 1 + output->rank));
+    struct strided_walk walk = {.start = given[0]};
+    for (int32_t axis = 0; axis < output->rank; axis++)
+        add_stride(&walk, output->shape[axis], given[1 + axis]);
+    return snug_lower_walk(it, 0, 0, &walk);
+}
+
 static snug_status lower_shape(struct lowering *it)
 {
     const struct value *input = input_at(it, 0), *output = output_at(it, 0);
@@ -182,5 +194,6 @@ const struct verb snug_movement_verbs[] = {{"batch_to_space", snug_lower_batch_t
                                            {"tile", lower_tile},
                                            {"transpose", lower_transpose},
                                            {"unstack", snug_lower_unstack},
+                                           {"walk", lower_given_walk},
                                            {"zeros_like", snug_lower_zeros},
                                            {0}};

@@ -1,5 +1,9 @@
-/* Layers that keep state between runs. */
+/* Layers that carry a state from one time step to the next. */
 #include "codegen/lower/recurrent.h"
+
+#include "codegen/kernels/recurrent_float.h"
+
+DEFINE_KERNEL(recurrent_float, 6);
 
 enum {
     LONGEST_DOT = 1 << 16 /* So that a sum of int8 products fits in 32 bits. */
@@ -60,5 +64,35 @@ const int32_t *snug_recurrent_biases(struct pool *pool, const struct value *weig
     return folded;
 }
 
+/* The inputs are the sequences, the weights, the first state and the order of the gates. The
+ * outputs are each step's hidden state, and the last state. */
+static snug_status lower_cells(struct lowering *it)
+{
+    const struct value *input = input_at(it, 0), *output = output_at(it, 0),
+                       *state = output_at(it, 1);
+    struct recurrent_float *p;
+    if (input->type != ELEMENT_FLOAT32)
+        return snug_refuse_types(it);
+    CALL(it, p, recurrent_float, snug_extent_of(input, 0, 2));
+    TRY(snug_constant_numbers(it, 3, p->order, 4, &p->gates));
+    SET_LIST(it, p->order, p->gates);
+    SET(it, p->gates, input_at(it, 3)->elements);
+    SET(it, p->depth, input->shape[2]);
+    SET(it, p->units, output->shape[2]);
+    SET(it, p->sequences, input->shape[1]);
+    SET(it, p->resets_after, snug_setting(it, "resets_after"));
+    REQUIRE(it,
+            input_at(it, 1)->elements == (int64_t)p->gates * p->units * (p->depth + p->units + 2),
+            "its weights do not fit its input");
+    TRY(snug_count_products(it, (double)input_at(it, 1)->elements * latest_call(it)->rows));
+    TRY(snug_pass(it, input, p->depth * input->width));
+    TRY(snug_pass(it, input_at(it, 1), 0));
+    TRY(snug_pass(it, input_at(it, 2), state->bytes / p->sequences));
+    TRY(snug_pass(it, output, p->units * output->width));
+    TRY(snug_pass(it, state, state->bytes / p->sequences));
+    return snug_pass_transient(it,
+                               p->gates == 3 && !p->resets_after ? p->units * output->width : 0);
+}
+
 const struct verb snug_recurrent_verbs[] = {
-    {"lstm", snug_lower_lstm}, {"svdf", snug_lower_svdf}, {0}};
+    {"lstm", snug_lower_lstm}, {"recurrent", lower_cells}, {"svdf", snug_lower_svdf}, {0}};

@@ -19,6 +19,7 @@ struct resized_axis {
     int32_t inputs, outputs;
     bool aligns_corners, has_half_pixels;
     int32_t input_span, output_span; /* Their ratio is the step through the input. */
+    const float *places;             /* In the input, if the operator lists them. */
     int16_t *sources, *fixed_shares;
     float *shares;
 };
@@ -51,6 +52,14 @@ static void sample_fixed(struct resized_axis *axis, int32_t index)
     axis->fixed_shares[index] = (int16_t)(at % ONE_PIXEL);
 }
 
+static void sample_given(struct resized_axis *axis, int32_t index)
+{
+    float at = fminf(fmaxf(axis->places[index], 0), (float)(axis->inputs - 1));
+    axis->sources[index] = (int16_t)at;
+    axis->shares[index] = at - floorf(at);
+    axis->fixed_shares[index] = (int16_t)(axis->shares[index] * ONE_PIXEL);
+}
+
 static snug_status sample_axis(struct lowering *it, int32_t which, sample_fn *sample,
                                struct resized_axis *axis)
 {
@@ -66,8 +75,9 @@ static snug_status sample_axis(struct lowering *it, int32_t which, sample_fn *sa
     NEW(it->pool, axis->sources, (size_t)axis->outputs);
     NEW(it->pool, axis->fixed_shares, (size_t)axis->outputs);
     NEW(it->pool, axis->shares, (size_t)axis->outputs);
+    axis->places = it->program->origin->is_imported ? input_at(it, 1 + (size_t)which)->data : NULL;
     for (int32_t i = 0; i < axis->outputs; i++)
-        sample(axis, i);
+        (axis->places ? sample_given : sample)(axis, i);
     return SNUG_OK;
 }
 

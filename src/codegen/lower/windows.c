@@ -18,6 +18,17 @@ static snug_status read_axis(struct lowering *it, struct sliding_axis *axis, int
             axis->taps > 0 && stride > 0 && dilation > 0 &&
                 MAX(reach, MAX(stride, dilation)) <= LONGEST_REACH,
             "its window's size, stride or dilation is out of range");
+    axis->input_step = dilation;
+    axis->tap_step = is_transposed ? -stride : 1;
+    if (snug_setting(it, "explicit")) {
+        REQUIRE(it,
+                before >= -LONGEST_REACH && before <= LONGEST_REACH &&
+                    (int64_t)(is_transposed ? axis->inputs : axis->outputs) * stride <=
+                        MAX_VALUE_BYTES,
+                "its padding or its stride is out of range");
+        axis->padding = before;
+        return SNUG_OK;
+    }
     /* A transposed convolution has the padding of the convolution that it reverses. */
     int64_t side = is_transposed ? axis->outputs : axis->inputs + before + after;
     int64_t places = MAX(side + stride - (valid ? reach : 1), 0) / stride;
@@ -25,18 +36,12 @@ static snug_status read_axis(struct lowering *it, struct sliding_axis *axis, int
             "its window has %" PRId64 " places along an axis where its output has %" PRId32, places,
             axis->outputs);
     axis->padding = before + (int32_t)(MAX((places - 1) * stride + reach - side, 0) / 2);
-    axis->input_step = dilation;
-    axis->tap_step = is_transposed ? -stride : 1;
     return SNUG_OK;
 }
 
 static int32_t dilation_of(const struct lowering *it, const char *name)
 {
-    FOR_EACH_OF (const struct operation_setting, setting, it->operation->settings,
-                 it->operation->setting_count)
-        if (strcmp(setting->name, name) == 0)
-            return (int32_t)setting->value;
-    return 1;
+    return (int32_t)setting_among(it->operation->settings, it->operation->setting_count, name, 1);
 }
 
 snug_status snug_read_window(struct lowering *it, const struct value *input, int32_t height,

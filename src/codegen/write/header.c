@@ -97,6 +97,9 @@ snug_status snug_write_c_header(struct c_writer *writer)
     snug_put(out, "/* A model, compiled by Snugfit. Reset its state once. Then, for each run, fill "
                   "every input,\n"
                   " * run it, and read the outputs. Inputs and outputs may share bytes.\n *\n");
+    if (script->program.origin->parts)
+        snug_put(out, " * A run is one step of training. The inputs are the batch and then the "
+                      "labels.\n *\n");
     put_tensors(writer, inputs, main->outputs);
     snug_put_format(out,
                     " */\n#ifndef SNUGFIT_%s_H\n#define SNUGFIT_%s_H\n\n#include <stddef.h>\n\n"
@@ -118,6 +121,8 @@ snug_status snug_write_c_header(struct c_writer *writer)
                     "size_t %s_output_bytes(int index);\n",
                     lower, lower, lower, lower, lower);
     put_run(writer);
+    snug_declare_banks(writer);
+    snug_declare_weights(writer);
     snug_put_format(out,
                     "\n/* In %s_test.c, if that was written. 0 if the model gives the expected "
                     "outputs, or else one\n"

@@ -11,6 +11,9 @@ static void put_address(const struct c_writer *writer, struct address address)
         snug_put(writer->out, "NULL");
     else if (address.space == SPACE_READER)
         snug_put(writer->out, "&reader");
+    else if (address.bank)
+        snug_put_format(writer->out, "bank%" PRIu32 " + %" PRIu64, address.bank,
+                        address.offset - writer->script->banks.at[address.bank].base);
     else if (address.space != SPACE_FLASH)
         snug_put_format(writer->out, "%s + %" PRIu64,
                         address.space == SPACE_ARENA ? "arena" : "state", address.offset);
@@ -87,6 +90,22 @@ static snug_status put_constants(const struct c_writer *writer)
     return SNUG_OK;
 }
 
+/* A copy of the parameters, which points to the arrays that were fetched ahead. */
+static void put_fetched(const struct c_writer *writer, const struct statement *statement)
+{
+    const struct kernel_call *call = statement->call;
+    snug_put_format(writer->out, "struct %s fetched = ", call->kernel->name);
+    put_parameters_name(writer, statement);
+    for (size_t i = 0; i < call->fields.count; i++) {
+        if (!statement->fields[i].space)
+            continue;
+        snug_put_format(writer->out, "; fetched.%s = (const void *)(", call->fields.at[i].name);
+        put_address(writer, statement->fields[i]);
+        snug_put(writer->out, ")");
+    }
+    snug_put(writer->out, "; ");
+}
+
 static void put_call(const struct c_writer *writer, const struct statement *statement, int indent)
 {
     const struct kernel_call *call = statement->call;
@@ -96,8 +115,12 @@ static void put_call(const struct c_writer *writer, const struct statement *stat
             writer->out,
             "if (find_due(&due, turn, %" PRId32 ", %" PRId32 ", %" PRId32 ", %" PRId32 "))\n%*s",
             statement->loop->batch, stage->delay, stage->period, stage->rows, indent + 4, "");
-    snug_put_format(writer->out, "{ %s(&", call->kernel->name);
-    put_parameters_name(writer, statement);
+    snug_put(writer->out, "{ ");
+    if (statement->fields)
+        put_fetched(writer, statement);
+    snug_put_format(writer->out, "%s(&%s", call->kernel->name, statement->fields ? "fetched" : "");
+    if (!statement->fields)
+        put_parameters_name(writer, statement);
     for (size_t i = 0; i < call->argument_count; i++) {
         struct address address = statement->addresses[i];
         if (address.slots) {
@@ -163,8 +186,14 @@ static void put_statement(const struct c_writer *writer, const struct statement 
     case STATEMENT_CUSTOM:
         put_custom(writer, statement, *indent);
         break;
+    case STATEMENT_WAIT:
+        snug_put(out, "copier->wait(copier->context, ");
+        put_address(writer, *statement->addresses);
+        snug_put(out, ");\n");
+        break;
+    case STATEMENT_START:
     case STATEMENT_COPY:
-        snug_put(out, "memmove(");
+        snug_put(out, kind == STATEMENT_COPY ? "memmove(" : "copier->start(copier->context, ");
         put_address(writer, statement->addresses[1]);
         snug_put(out, ", ");
         put_address(writer, statement->addresses[0]);
@@ -200,15 +229,21 @@ static void put_statement(const struct c_writer *writer, const struct statement 
 static void put_run(const struct c_writer *writer)
 {
     int indent = 4;
-    snug_put_format(writer->out,
-                    writer->script->program.fed
-                        ? "\nint %s_run_rows(void *arena_at, void *state_at,\n"
-                          "    int (*read)(void *context, size_t offset, size_t bytes, void *to), "
-                          "void *context)\n"
-                          "{\n    struct row_reader reader = {read, context, 0};\n"
-                        : "\nint %s_run(void *arena_at, void *state_at)\n{\n",
-                    writer->prefix.lower);
-    snug_put(writer->out, "    uint8_t *arena = arena_at, *state = state_at;\n"
+    if (writer->script->banks.count)
+        snug_open_run_of_banks(writer);
+    else
+        snug_put_format(
+            writer->out,
+            writer->script->program.fed
+                ? "\nint %s_run_rows(void *arena_at, void *state_at,\n"
+                  "    int (*read)(void *context, size_t offset, size_t bytes, void *to), "
+                  "void *context)\n"
+                  "{\n    struct row_reader reader = {read, context, 0};\n    uint8_t *arena = "
+                  "arena_at;\n"
+                : "\nint %s_run(void *arena_at, void *state_at)\n{\n    uint8_t *arena = "
+                  "arena_at;\n",
+            writer->prefix.lower);
+    snug_put(writer->out, "    uint8_t *state = state_at;\n"
                           "    int status = 0;\n    (void)arena, (void)state;\n");
     FOR_EACH (const struct statement, statement, writer->script->statements)
         put_statement(writer, statement, &indent);
@@ -228,6 +263,11 @@ static void put_reset(const struct c_writer *writer)
             snug_put_format(writer->out,
                             "    memset((char *)state + %" PRIu64 ", %d, %" PRId32 ");\n",
                             (*value)->state_offset, (*value)->reset_byte, (*value)->bytes);
+    if (program->origin->weights.count)
+        snug_put_format(writer->out,
+                        "    for (uint32_t i = 0; i < %zu; i++)\n        reset_stored(&weights[i], "
+                        "state, i);\n",
+                        program->origin->weights.count);
     snug_put(writer->out, "}\n");
 }
 
@@ -266,6 +306,7 @@ snug_status snug_write_c_source(struct c_writer *writer)
         writer->stem);
     TRY(snug_put_kernels(writer, NULL));
     TRY(put_constants(writer));
+    TRY(snug_define_weights(writer));
     put_reset(writer);
     put_ends(writer, "input", "", script->inputs, script->input_count);
     put_ends(writer, "output", "const ", script->outputs, script->output_count);

@@ -120,6 +120,8 @@ snug_status snug_put_kernels(struct c_writer *writer, const char *only)
     put_kernel_file(writer->out, "rows", strlen("rows"), is_put);
     if (only)
         put_kernel_file(writer->out, only, strlen(only), is_put);
+    else if (writer->script->program.origin->weights.count)
+        put_kernel_file(writer->out, "stored_weights", strlen("stored_weights"), is_put);
     FOR_EACH (const struct statement, statement, writer->script->statements) {
         const struct kernel_call *call = statement->call;
         if (statement->stage && !only)

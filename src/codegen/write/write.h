@@ -21,6 +21,13 @@ snug_status snug_write_c_source(struct c_writer *writer);
 snug_status snug_write_c_header(struct c_writer *writer);
 snug_status snug_write_c_self_test(struct c_writer *writer);
 
+/* weights.c and banks.c. The first three write nothing for a model that has none. */
+void snug_declare_weights(const struct c_writer *writer);
+snug_status snug_define_weights(const struct c_writer *writer);
+void snug_declare_banks(const struct c_writer *writer);
+/* The run for one arena, and the head of the run for several. */
+void snug_open_run_of_banks(const struct c_writer *writer);
+
 /* The files of kernels/, which the build puts in the library. A NULL name ends the list. */
 struct kernel_file {
     const char *name;

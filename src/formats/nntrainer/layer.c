@@ -44,8 +44,19 @@ static snug_status gather_inputs(struct layer_site *site)
 /* Cross entropy takes over the last softmax or sigmoid, whose gradient it has in closed form. */
 static snug_status apply_loss(struct layer_site *site, bool flattens, struct ini_span *activation)
 {
-    const struct ini_network *network = site->network;
-    if (!network->is_training || site->layer->is_read || site->layer->type->traits & IS_LOSS)
+    static const snug_loss LOSSES[] = {SNUG_LOSS_CROSS_SOFTMAX, SNUG_LOSS_CROSS_SIGMOID,
+                                       SNUG_LOSS_MSE};
+    struct ini_network *network = site->network;
+    bool is_own = site->layer->type->traits & IS_LOSS;
+    if (!network->is_training || site->layer->is_read)
+        return SNUG_OK;
+    uint32_t which = is_own ? snug_ini_find_word("cross_softmax cross_sigmoid mse",
+                                                 snug_ini_value(site->cursor, "type"))
+                     : network->loss == LOSS_CROSS
+                         ? snug_ini_find_word("softmax sigmoid", *activation)
+                         : network->loss - LOSS_CROSS_SOFTMAX;
+    snug_ini_note_loss(network, which < COUNT_OF(LOSSES) ? LOSSES[which] : SNUG_LOSS_DEFAULT);
+    if (is_own)
         return SNUG_OK;
     if (network->loss == LOSS_NONE)
         return REFUSE(site->cursor, "type",
@@ -53,7 +64,7 @@ static snug_status apply_loss(struct layer_site *site, bool flattens, struct ini
                       "layer");
     if (network->loss != LOSS_CROSS)
         return SNUG_OK;
-    if (flattens || snug_ini_find_word("softmax sigmoid", *activation) == SNUG_NONE)
+    if (flattens || which == SNUG_NONE)
         return REFUSE(site->cursor, flattens ? "flatten" : "activation",
                       "with loss = cross, the model must end in a softmax or a sigmoid");
     *activation = (struct ini_span){NULL, NULL};
@@ -95,6 +106,7 @@ snug_status snug_ini_add_layer(struct ini_network *network, struct ini_layer *la
         NEED(site.type = snug_ini_name(cursor->pool, snug_ini_value(cursor, "type")));
     NEED(site.source =
              snug_format(cursor->pool, "%s:%zu", cursor->text->name, layer->section->line));
+    TRY(snug_ini_note_layer(network));
     TRY(read_flattening(&site, &flattens));
     TRY(gather_inputs(&site));
     TRY(layer->type->add(&site));

@@ -2,7 +2,7 @@
 #ifndef SNUG_FORMATS_NNTRAINER_NETWORK_H
 #define SNUG_FORMATS_NNTRAINER_NETWORK_H
 
-#include "formats/model.h"
+#include "formats/nntrainer/ini.h"
 #include "formats/nntrainer/sections.h"
 
 /* An entry of input_layers. */
@@ -28,13 +28,16 @@ enum loss {
     LOSS_NONE,
     LOSS_CROSS,
     LOSS_CROSS_SOFTMAX,
-    LOSS_CROSS_SIGMOID
+    LOSS_CROSS_SIGMOID,
+    LOSS_MSE
 };
 
 struct ini_network {
     struct ini_cursor cursor;
     snug_model *model;
     snug_graph *graph;
+    struct ini_details *details;
+    VEC(struct operation_setting) settings; /* Of the layer that is being added. */
     int64_t batch;
     uint32_t loss; /* An enum loss, or a larger number for a loss that needs no special handling. */
     bool is_training;
@@ -50,6 +53,15 @@ snug_status snug_ini_list_layers(struct ini_network *network, const section_vec 
 /* `order` receives every layer, each after those that it reads. */
 snug_status snug_ini_connect(struct ini_network *network, id_vec *order);
 snug_status snug_ini_add_layer(struct ini_network *network, struct ini_layer *layer);
+
+/* details.c. What only a compiler needs. Planning takes a file whatever these find. */
+snug_status snug_ini_note(struct ini_network *network, const char *name, double value);
+/* Both are for the cursor's section. The first starts a layer's settings. */
+snug_status snug_ini_note_layer(struct ini_network *network);
+snug_status snug_ini_note_lesson(struct ini_network *network);
+/* Of one output. The default stands for a loss that has no kernel. */
+void snug_ini_note_loss(struct ini_network *network, snug_loss loss);
+snug_status snug_ini_note_operation(struct ini_network *network, const char *verb);
 
 /* Whether the section describes something other than a layer. */
 bool snug_ini_is_setting(const struct section *section);

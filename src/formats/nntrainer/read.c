@@ -62,6 +62,9 @@ static snug_status read_ini(struct pool *scratch, snug_model *model, const struc
                                   .graph = model->own_graph,
                                   .batch = 1,
                                   .is_training = model->load_options->train != NULL};
+    NEW(&model->pool, network.details, 1);
+    *network.details = (struct ini_details){.decays = {0.9, 0.999}, .epsilon = 1e-7};
+    model->details = network.details;
     snug_status status = build(&network, text);
     for (size_t i = 0; i < network.backbones.count; i++)
         snug_graph_destroy(network.backbones.at[i]);

@@ -13,6 +13,8 @@ static snug_status read_optimizer(struct ini_network *network, const char *key)
     uint32_t choice = 1;
     TRY(snug_ini_refuse_typos(&network->cursor, key, false));
     TRY(snug_ini_choice(&network->cursor, key, "sgd adam adamw", &choice));
+    if (choice == 2 && network->is_training)
+        network->details->obstacle = "adamw cannot be compiled";
     network->model->optimizer = choice ? SNUG_OPTIMIZER_ADAM : SNUG_OPTIMIZER_SGD;
     return SNUG_OK;
 }
@@ -46,6 +48,8 @@ snug_status snug_ini_read_settings(struct ini_network *network, const section_ve
         if (network->is_training && snug_ini_value(cursor, "clip_grad_by_norm").begin)
             network->model->caveat = "Clipping by the global norm is not planned for: it keeps "
                                      "every gradient until the last is known.";
+        if (snug_ini_is_setting(cursor->section))
+            TRY(snug_ini_note_lesson(network));
         uint32_t which = snug_ini_find_word("model optimizer", sections->at[i].name);
         if (which == SNUG_NONE)
             continue;

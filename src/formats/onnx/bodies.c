@@ -74,7 +74,7 @@ snug_status snug_onnx_open_body(struct onnx_reader *reader, const struct listing
             continue;
         TRY(snug_onnx_new_value(reader, body, stored->name, &stored->fact, &value));
         value->is_constant = value->is_stored = value->is_learnt = true;
-        value->raw = stored->raw;
+        value->stored = stored;
         TRY(snug_onnx_bind(reader, body, stored->name, value));
         reader->work += caller != NULL && i % 4 == 0;
     }

@@ -2,6 +2,7 @@
  * that may hold tensors. The field numbers are those of onnx.proto. */
 #include "formats/onnx/external.h"
 
+#include "formats/codec/text/number.h"
 #include "formats/onnx/program.h"
 
 enum message {
@@ -193,4 +194,44 @@ snug_status snug_onnx_visit_references(struct pool *pool, const snug_model *mode
                                  splices, 0,     err};
     TRY(visit_message(&walk, MODEL_PROTO, all, 0));
     return snug_pb_status(&walk.wire, err);
+}
+
+static snug_status note_reference(void *noted, struct data_reference *reference)
+{
+    *(struct data_reference *)noted = *reference;
+    return SNUG_OK;
+}
+
+/* `*count` stays if there is no text. */
+static bool read_count(const char *text, size_t most, size_t *count)
+{
+    struct decimal decimal;
+    int64_t number = (int64_t)*count;
+    if (text && (!snug_read_decimal(text, text + strlen(text), &decimal) ||
+                 snug_decimal_to_integer(&decimal, &number)))
+        return false;
+    *count = (size_t)number;
+    return number >= 0 && (uint64_t)number <= most;
+}
+
+snug_status snug_onnx_external_bytes(struct pool *pool, const snug_model *model,
+                                     struct pb_span tensor, struct bytes *bytes, snug_error *err)
+{
+    struct pb_span all = ((const struct onnx *)model->details)->file.wire.all;
+    struct data_reference reference = {0};
+    struct external_walk walk = {pool,           model,      {.all = all}, all.end,
+                                 note_reference, &reference, .err = err};
+    size_t offset = 0;
+    if (tensor.at)
+        TRY(visit_tensor(&walk, tensor));
+    if (!reference.location)
+        return SNUG_OK;
+    TRY(model->read_data_file(model, reference.location, bytes, err));
+    bool has_start = read_count(reference.offset, bytes->size, &offset);
+    if (has_start)
+        bytes->at += offset, bytes->size -= offset;
+    return has_start && read_count(reference.length, bytes->size, &bytes->size)
+               ? SNUG_OK
+               : BAD_INPUT(err, "a tensor lies outside its external data '%.200s'",
+                           reference.location);
 }

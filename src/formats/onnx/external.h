@@ -2,6 +2,7 @@
 #ifndef SNUG_FORMATS_ONNX_EXTERNAL_H
 #define SNUG_FORMATS_ONNX_EXTERNAL_H
 
+#include "formats/codec/protobuf/protobuf.h"
 #include "formats/model.h"
 
 /* A tensor's `external_data`. A key that is absent is NULL. */
@@ -27,5 +28,9 @@ typedef snug_status (*reference_fn)(void *context, struct data_reference *refere
 snug_status snug_onnx_visit_references(struct pool *pool, const snug_model *model,
                                        reference_fn visit, void *context, struct splices *splices,
                                        snug_error *err);
+
+/* If the tensor's elements are external, this replaces `*bytes` by them. */
+snug_status snug_onnx_external_bytes(struct pool *pool, const snug_model *model,
+                                     struct pb_span tensor, struct bytes *bytes, snug_error *err);
 
 #endif

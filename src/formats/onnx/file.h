@@ -29,13 +29,14 @@ typedef VEC(struct declared) declared_vec;
 struct initializer {
     const char *name;
     struct fact fact;
-    struct pb_span raw; /* Its elements, if the file has them as plain bytes. */
+    struct pb_span raw;     /* Its elements, if the file has them as plain bytes. */
+    struct pb_span message; /* Empty if it is sparse. */
 };
 
 struct attribute {
     const char *name;
     const char *reference; /* In a function: the caller's attribute that it stands for. */
-    const char *text;
+    const char *text;      /* Of a list, its start: the items end to end. */
     int64_t integer;
     double real;
     VEC(union number) integers, reals;
@@ -96,6 +97,9 @@ snug_status snug_onnx_parse(struct onnx_file *file);
 
 /* tensors.c */
 snug_status snug_onnx_text(struct onnx_file *file, struct pb_span bytes, const char **text);
+union number snug_onnx_number_of(const struct fact *fact, uint64_t bits);
+/* The field that lists elements of that type, if they are not plain bytes. */
+uint32_t snug_onnx_list_field(enum onnx_type type, enum pb_wire *wire);
 snug_status snug_onnx_parse_tensor(struct onnx_file *file, struct pb_span bytes,
                                    struct initializer *tensor);
 snug_status snug_onnx_parse_sparse(struct onnx_file *file, struct pb_span bytes,

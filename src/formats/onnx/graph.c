@@ -42,11 +42,12 @@ static snug_status add_tensor(struct onnx_builder *builder, const struct onnx_va
     spec.type = snug_onnx_types[value->fact.type].name;
     spec.shape = value->fact.form == TENSOR ? value->fact.dims : NULL;
     spec.rank = value->fact.rank;
-    if (value->raw.at) {
+    if (value->stored && value->stored->raw.at) {
         const struct onnx *onnx = builder->model->details;
-        spec.data = (snug_data){builder->model->load_options->skip_weights ? NULL : value->raw.at,
-                                (uint64_t)(value->raw.end - value->raw.at),
-                                (uint64_t)(value->raw.at - onnx->file.wire.all.at)};
+        spec.data =
+            (snug_data){builder->model->load_options->skip_weights ? NULL : value->stored->raw.at,
+                        (uint64_t)(value->stored->raw.end - value->stored->raw.at),
+                        (uint64_t)(value->stored->raw.at - onnx->file.wire.all.at)};
     }
     if (value->starts_bound && !value->is_constant && !builder->first_bound)
         builder->first_bound = value->name;

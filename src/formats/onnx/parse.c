@@ -3,6 +3,7 @@
 
 enum {
     MAX_NESTING = 20,
+    MAX_JOINED_TEXTS = 8,
     MAX_TEXT_BYTES = 1024 /* A longer attribute is data, and no setting. */
 };
 
@@ -41,7 +42,10 @@ static snug_status take_attribute_field(struct onnx_file *file, struct pb_field 
                                               (size_t)MIN(field.value, MAX_TEXT_BYTES)));
         return SNUG_OK;
     case PB_TAG(9, PB_BYTES):
-        attribute->text_count++;
+        if (attribute->text_count++ < MAX_JOINED_TEXTS)
+            NEED(attribute->text =
+                     snug_format(file->pool, "%s%.*s", attribute->text, (int)MIN(field.value, 40),
+                                 (const char *)field.bytes.at));
         return SNUG_OK;
     case PB_TAG(5, PB_BYTES):
         NEW(file->pool, attribute->tensor, 1);

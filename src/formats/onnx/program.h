@@ -18,7 +18,7 @@ struct onnx_value {
     const struct symbol *symbols; /* As in struct bounds. */
     uint64_t serial;
     uint64_t bytes;
-    struct pb_span raw; /* As in struct initializer. */
+    const struct initializer *stored; /* Or NULL. */
     const struct body *body;
     uint32_t producer; /* An action of the body, or SNUG_NONE. */
     /* An initializer that a run may override: either this value, or one on which this otherwise
@@ -115,6 +115,11 @@ struct onnx {
     struct onnx_file file;
     VEC(struct origin_of_op) origins;
 };
+
+/* read.c. Infers every shape of a model that is parsed. The reader needs only its pool and error.
+ */
+snug_status snug_onnx_infer_model(struct onnx_reader *reader, const snug_model *model,
+                                  struct body **main);
 
 /* bodies.c */
 snug_status snug_onnx_open_body(struct onnx_reader *reader, const struct listing *listing,

@@ -41,6 +41,24 @@ static snug_status keep_options(snug_model *model)
     return SNUG_OK;
 }
 
+snug_status snug_onnx_infer_model(struct onnx_reader *reader, const snug_model *model,
+                                  struct body **main)
+{
+    struct frame *frame;
+    reader->file = &((const struct onnx *)model->details)->file;
+    reader->options = model->load_options;
+    reader->is_tiled = model->original;
+    *reader->err->message = '\0';
+    NEW(reader->pool, frame, 1);
+    frame->opset = reader->file->main->opset;
+    TRY(snug_onnx_list_operators(reader));
+    TRY(snug_onnx_open_body(reader, reader->file->main, NULL, main));
+    (*main)->frame = frame;
+    TRY(snug_onnx_bind_inputs(reader, *main));
+    TRY(snug_onnx_run_body(reader, *main));
+    return snug_onnx_require_shapes_used(reader);
+}
+
 static snug_status read_onnx(struct pool *scratch, snug_model *model, struct bytes bytes,
                              snug_error *err)
 {
@@ -54,19 +72,8 @@ static snug_status read_onnx(struct pool *scratch, snug_model *model, struct byt
                                     .wire = {.all = {bytes.at, bytes.at + bytes.size}},
                                     .err = err};
     TRY(snug_onnx_parse(&onnx->file));
-    struct onnx_reader reader = {.pool = scratch,
-                                 .file = &onnx->file,
-                                 .options = model->load_options,
-                                 .is_tiled = model->original,
-                                 .err = err};
-    struct frame frame = {.opset = onnx->file.main->opset};
-    *err->message = '\0';
-    TRY(snug_onnx_list_operators(&reader));
-    TRY(snug_onnx_open_body(&reader, onnx->file.main, NULL, &main));
-    main->frame = &frame;
-    TRY(snug_onnx_bind_inputs(&reader, main));
-    TRY(snug_onnx_run_body(&reader, main));
-    TRY(snug_onnx_require_shapes_used(&reader));
+    struct onnx_reader reader = {.pool = scratch, .err = err};
+    TRY(snug_onnx_infer_model(&reader, model, &main));
     model->constant_bytes = onnx->file.weight_bytes;
     FOR_EACH (const struct declared, input, onnx->file.main->inputs)
         model->has_open_sizes |= snug_onnx_is_open(input);

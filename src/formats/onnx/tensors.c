@@ -48,7 +48,7 @@ static double real_of_half(uint64_t bits)
     return bits >> 15 & 1 ? -size : size;
 }
 
-static union number number_of(const struct fact *fact, uint64_t bits)
+union number snug_onnx_number_of(const struct fact *fact, uint64_t bits)
 {
     if (fact->type == ONNX_HALF)
         return (union number){.real = real_of_half(bits)};
@@ -58,16 +58,22 @@ static union number number_of(const struct fact *fact, uint64_t bits)
     return snug_onnx_narrowed(fact->type, (union number){.integer = (int64_t)bits});
 }
 
+uint32_t snug_onnx_list_field(enum onnx_type type, enum pb_wire *wire)
+{
+    *wire = type == ONNX_FLOAT ? PB_FIXED32 : type == ONNX_DOUBLE ? PB_FIXED64 : PB_VARINT;
+    return type == ONNX_FLOAT                                       ? 4
+           : type == ONNX_DOUBLE                                    ? 10
+           : type == ONNX_INT64                                     ? 7
+           : snug_onnx_types[type].bits >= 32 && type != ONNX_INT32 ? 11
+                                                                    : 5;
+}
+
 /* Elements that are external, or too few, stay unknown. */
 static snug_status read_numbers(struct onnx_file *file, struct pb_span bytes, struct fact *fact)
 {
     size_t count = (size_t)count_of(fact), found = 0, width = snug_onnx_types[fact->type].bits / 8;
-    uint32_t list = fact->type == ONNX_FLOAT                 ? 4
-                    : fact->type == ONNX_DOUBLE              ? 10
-                    : fact->type == ONNX_INT64               ? 7
-                    : width == 4 && fact->type != ONNX_INT32 ? 11
-                                                             : 5;
-    enum pb_wire wire = list == 4 ? PB_FIXED32 : list == 10 ? PB_FIXED64 : PB_VARINT;
+    enum pb_wire wire;
+    uint32_t list = snug_onnx_list_field(fact->type, &wire);
     union number *numbers = snug_alloc_small(file->pool, count * sizeof *numbers);
     NEED(numbers);
     for (struct pb_field field; snug_pb_field(&file->wire, &bytes, &field);) {
@@ -77,12 +83,12 @@ static snug_status read_numbers(struct onnx_file *file, struct pb_span bytes, st
                 bits = 0;
                 for (size_t byte = 0; byte < width; byte++)
                     bits |= (uint64_t)field.bytes.at[found * width + byte] << 8 * byte;
-                numbers[found] = number_of(fact, bits);
+                numbers[found] = snug_onnx_number_of(fact, bits);
             }
         }
         while (is_repeated(&field, list, wire) && found < count &&
                snug_pb_number(&file->wire, &field.bytes, wire, &bits))
-            numbers[found++] = number_of(fact, bits);
+            numbers[found++] = snug_onnx_number_of(fact, bits);
     }
     fact->numbers = found == count ? numbers : NULL;
     return SNUG_OK;
@@ -124,6 +130,7 @@ snug_status snug_onnx_parse_tensor(struct onnx_file *file, struct pb_span bytes,
         file->first_resident = bytes.at;
     }
     TRY(parse_head(file, bytes, tensor));
+    tensor->message = bytes;
     TRY(count_weight(file, tensor));
     return snug_onnx_is_small(&tensor->fact) ? read_numbers(file, bytes, &tensor->fact) : SNUG_OK;
 }
@@ -141,6 +148,7 @@ snug_status snug_onnx_parse_sparse(struct onnx_file *file, struct pb_span bytes,
     }
     dense.type = tensor->fact.type;
     tensor->fact = dense;
+    tensor->raw = (struct pb_span){NULL, NULL};
     return count_weight(file, tensor);
 }
 

@@ -183,6 +183,9 @@ static inline bool gives_results(const struct op *op, size_t index)
     return op->control != SNUG_CONTROL_LOOP || index == 1;
 }
 
+/* The first axis of the first input; 0 if no input is a value. */
+uint64_t snug_batch_of(const snug_graph *graph);
+
 /* The specs from which the builder would make the same tensor or operator. */
 snug_tensor_spec snug_spec_of_tensor(const struct tensor *tensor);
 snug_op_spec snug_spec_of_op(const struct op *op);

@@ -229,3 +229,14 @@ snug_status snug_trace_values(struct pool *scratch, snug_graph *graph, snug_erro
     TRY(list_readers(scratch, graph, err));
     return fill_regions(scratch, graph, err);
 }
+
+uint64_t snug_batch_of(const snug_graph *graph)
+{
+    struct ids inputs = graph->regions.at[SNUG_MAIN_REGION].inputs;
+    for (size_t i = 0; i < inputs.count; i++)
+        if (is_value(graph, inputs.at[i]))
+            return graph->tensors.at[inputs.at[i]].rank > 1
+                       ? (uint64_t)MAX(graph->tensors.at[inputs.at[i]].shape[0], 1)
+                       : 1;
+    return 0;
+}

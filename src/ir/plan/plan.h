@@ -113,8 +113,9 @@ struct snug_plan {
     const char *kernels;   /* The only family of kernels for which it holds, or NULL. */
     snug_graph *own_graph; /* What it is a plan of, if that has more tensors than its model. */
     struct account account;
-    bool is_timed;        /* It is for a target, and has the next two. */
-    uint64_t *capacities; /* For each memory. */
+    bool is_timed;                     /* It is for a target, and has the next four. */
+    uint64_t *capacities, *alignments; /* For each memory. */
+    uint32_t constants_memory;         /* 0 if constants start at home. */
     snug_timing timing;
     VEC(const char *) advice; /* Sentences for the summary. */
     VEC(struct way_down) ways;

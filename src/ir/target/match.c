@@ -72,6 +72,10 @@ uint64_t snug_home_capacity(const snug_options *options)
 snug_status snug_note_target(snug_plan *plan, const snug_graph *graph, const snug_options *options)
 {
     NEW(&plan->pool, plan->capacities, plan->memories.count);
+    NEW(&plan->pool, plan->alignments, plan->memories.count);
+    plan->constants_memory = memory_of(graph, options->target->constants_tier);
+    for (uint32_t m = 0; m < plan->memories.count; m++)
+        plan->alignments[m] = options->target->tiers.at[tier_of(graph, m)].alignment;
     for (uint32_t m = 0; m < plan->memories.count; m++)
         plan->capacities[m] =
             m ? options->target->tiers.at[tier_of(graph, m)].capacity : snug_home_capacity(options);

@@ -4,17 +4,6 @@
 #include "base/options.h"
 
 /* The first input's batch size: its first dimension, or 1 below rank 2. 0 if there is no input. */
-static uint64_t batch_of(const snug_graph *graph)
-{
-    struct ids inputs = graph->regions.at[SNUG_MAIN_REGION].inputs;
-    for (size_t i = 0; i < inputs.count; i++)
-        if (is_value(graph, inputs.at[i]))
-            return graph->tensors.at[inputs.at[i]].rank > 1
-                       ? (uint64_t)MAX(graph->tensors.at[inputs.at[i]].shape[0], 1)
-                       : 1;
-    return 0;
-}
-
 /* Pins the weights and the optimiser state side by side in a fixed memory. */
 static snug_status lay_out_weights(struct trainer *trainer)
 {
@@ -42,7 +31,7 @@ static snug_status expand(struct trainer *trainer, const snug_train_options *giv
     for (size_t i = 0; i < options->frozen_count; i++)
         if (!options->frozen[i])
             return BAD_INPUT(trainer->err, "pattern %zu of those to freeze is NULL", i);
-    uint64_t own_batch = batch_of(trainer->forward);
+    uint64_t own_batch = snug_batch_of(trainer->forward);
     if (options->batch && !own_batch)
         return BAD_INPUT(trainer->err, "the batch cannot be set, as no input lies in the arena");
     if (own_batch > MAX_BATCH)

@@ -152,6 +152,7 @@ snug_status snug_ini_operate_into(struct layer_site *site, const struct layer_st
     spec.flops = operation->flops * elements;
     spec.transcendentals = operation->transcendentals * elements;
     spec.is_random = operation->is_random;
+    TRY(snug_ini_note_operation(site->network, spec.type));
     return snug_graph_add_op(site->network->graph, &spec, NULL, site->cursor->err);
 }
 

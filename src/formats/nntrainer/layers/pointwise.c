@@ -104,6 +104,7 @@ snug_status snug_ini_add_batch_norm(struct layer_site *site)
     struct layer_step operation = snug_ini_operation(site, ON_INPUT);
     int64_t axis = operation.dims.at[CHANNELS] > 1 ? CHANNELS : WIDTH;
     TRY(snug_ini_numbers(site->cursor, "axis", AXES, 1, &axis));
+    TRY(snug_ini_note(site->network, "axis", (double)axis));
     for (size_t i = 0; i < COUNT_OF(NAMES); i++)
         TRY(snug_ini_take_weight(
             site, &operation, (struct weight){NULL, NAMES[i], {operation.dims.at[axis]}, i >= 2}));
@@ -119,8 +120,12 @@ snug_status snug_ini_add_layer_norm(struct layer_site *site)
     size_t count;
     TRY(snug_ini_require(site->cursor, "axis"));
     TRY(snug_ini_list(site->cursor, "axis", AXES, RANK, axes, &count));
-    for (size_t i = 0; i < count; i++)
+    unsigned mask = 0;
+    for (size_t i = 0; i < count; i++) {
         weight.shape[axes[i] - CHANNELS] = operation.dims.at[axes[i]];
+        mask |= 1U << axes[i];
+    }
+    TRY(snug_ini_note(site->network, "axes", mask));
     TRY(snug_ini_take_weight(site, &operation, weight));
     weight.name = "beta";
     TRY(snug_ini_take_weight(site, &operation, weight));

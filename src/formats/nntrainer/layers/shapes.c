@@ -62,8 +62,11 @@ snug_status snug_ini_add_permute(struct layer_site *site)
     TRY(snug_ini_numbers(site->cursor, "direction", AXES, 3, from));
     if (from[0] == from[1] || from[0] == from[2] || from[1] == from[2])
         return REFUSE(site->cursor, "direction", "direction must name each of 1, 2 and 3 once");
-    for (size_t i = 0; i < 3; i++)
+    for (size_t i = 0; i < 3; i++) {
         operation.dims.at[CHANNELS + i] = input_dims(site, 0).at[from[i]];
+        TRY(snug_ini_note(site->network, (const char *[]){"first", "second", "third"}[i],
+                          (double)from[i]));
+    }
     return snug_ini_conclude(site, &operation);
 }
 
@@ -85,6 +88,7 @@ snug_status snug_ini_add_concat(struct layer_site *site)
     struct dims first = operation.dims;
     int64_t axis = first.at[CHANNELS] > 1 ? WIDTH : CHANNELS;
     TRY(snug_ini_numbers(site->cursor, "axis", AXES, 1, &axis));
+    TRY(snug_ini_note(site->network, "axis", (double)axis));
     for (size_t i = 1; i < operation.inputs.count; i++) {
         struct dims other = input_dims(site, i);
         for (int64_t a = CHANNELS; a < RANK; a++)
@@ -103,7 +107,8 @@ static snug_status read_axis(struct layer_site *site, int64_t *axis)
 {
     *axis = WIDTH;
     TRY(snug_ini_require(site->cursor, "axis"));
-    return snug_ini_numbers(site->cursor, "axis", AXES, 1, axis);
+    TRY(snug_ini_numbers(site->cursor, "axis", AXES, 1, axis));
+    return snug_ini_note(site->network, "axis", (double)*axis);
 }
 
 snug_status snug_ini_add_split(struct layer_site *site)
@@ -139,6 +144,7 @@ snug_status snug_ini_add_slice(struct layer_site *site)
                       "end_index must be above start_index, and at most %" PRId64,
                       operation.dims.at[axis] + 1);
     operation.dims.at[axis] = end - start;
+    TRY(snug_ini_note(site->network, "start", (double)(start - 1)));
     return snug_ini_conclude(site, &operation);
 }
 

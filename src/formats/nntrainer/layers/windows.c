@@ -5,6 +5,7 @@
 struct layer_window {
     int64_t taps[2], stride[2], dilation[2];
     int64_t padding[2]; /* Of both sides together. */
+    int64_t before[2];
 };
 
 static int64_t reach_of(const struct layer_window *window, size_t axis)
@@ -32,7 +33,24 @@ static snug_status read_padding(struct layer_site *site, size_t first, struct la
             window->padding[axis] = sides[2 * given] + sides[2 * given + 1];
         else
             window->padding[axis] = 2 * sides[count == 1 ? 0 : given];
+        window->before[axis] = span_spells(word, "causal") ? window->padding[axis]
+                               : count == 2 * (2 - first)  ? sides[2 * given]
+                                                           : window->padding[axis] / 2;
     }
+    return SNUG_OK;
+}
+
+static snug_status note_window(struct layer_site *site, const struct layer_window *window)
+{
+    static const char *const NAMES[][2] = {{"size_h", "size_w"},
+                                           {"stride_h", "stride_w"},
+                                           {"dilation_h", "dilation_w"},
+                                           {"before_h", "before_w"}};
+    const int64_t *const settings[] = {window->taps, window->stride, window->dilation,
+                                       window->before};
+    for (size_t i = 0; i < 2 * COUNT_OF(NAMES); i++)
+        TRY(snug_ini_note(site->network, NAMES[i / 2][i % 2],
+                          (double)MIN(settings[i / 2][i % 2], MAX_DIMENSION)));
     return SNUG_OK;
 }
 
@@ -42,7 +60,7 @@ static snug_status slide(struct layer_site *site, const char *taps, struct layer
 {
     int variant = site->layer->type->variant;
     size_t first = variant == ONE_AXIS, count = 2 - first;
-    *window = (struct layer_window){{1, 1}, {1, 1}, {1, 1}, {0, 0}};
+    *window = (struct layer_window){{1, 1}, {1, 1}, {1, 1}, {0, 0}, {0, 0}};
     TRY(snug_ini_require(site->cursor, taps));
     TRY(snug_ini_numbers(site->cursor, taps, POSITIVE, count, window->taps + first));
     TRY(snug_ini_numbers(site->cursor, "stride", POSITIVE, count, window->stride + first));
@@ -60,7 +78,7 @@ static snug_status slide(struct layer_site *site, const char *taps, struct layer
                           "with this %s and padding, nothing is left of the input, " DIMS_FORMAT,
                           taps, DIMS_SHOWN(input_dims(site, 0)));
     }
-    return SNUG_OK;
+    return note_window(site, window);
 }
 
 snug_status snug_ini_add_convolution(struct layer_site *site)
@@ -123,6 +141,7 @@ snug_status snug_ini_add_upsampling(struct layer_site *site)
     TRY(snug_ini_require(site->cursor, "kernel_size"));
     TRY(snug_ini_numbers(site->cursor, "kernel_size", POSITIVE, 2, factors));
     TRY(snug_ini_choice(site->cursor, "upsample", "nearest bilinear", &is_bilinear));
+    TRY(snug_ini_note(site->network, "upsample", is_bilinear));
     operation.dims.at[HEIGHT] *= factors[0];
     operation.dims.at[WIDTH] *= factors[1];
     operation.flops = is_bilinear ? 8 : 0;

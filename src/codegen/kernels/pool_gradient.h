@@ -1,0 +1,67 @@
+/* A pool's backward pass, and the note of its maxima that the forward pass can leave for it. */
+#ifndef SNUG_KERNELS_POOL_GRADIENT_H
+#define SNUG_KERNELS_POOL_GRADIENT_H
+
+#include "sliding_window.h"
+
+enum pool_job {
+    SPREAD_EVENLY,
+    SPREAD_BY_INPUT,   /* To the first maximum of each window. */
+    SPREAD_BY_INDICES, /* Likewise, from a byte for each output. */
+    NOTE_INDICES
+};
+
+struct pool_gradient {
+    struct sliding_window window;
+    int32_t job, bytes;
+};
+
+struct pooled_taps {
+    ptrdiff_t start, row_step, step;
+    int32_t columns, count;
+};
+
+HELPER ptrdiff_t pooled_tap(const struct pooled_taps *taps, int32_t index)
+{
+    return taps->start + index / taps->columns * taps->row_step +
+           index % taps->columns * taps->step;
+}
+
+HELPER int32_t first_maximum(const struct pooled_taps *taps, const float *x)
+{
+    int32_t best = 0;
+    for (int32_t i = 1; i < taps->count; i++)
+        best = x[pooled_tap(taps, i)] > x[pooled_tap(taps, best)] ? i : best;
+    return best;
+}
+
+KERNEL void pool_gradient(const struct pool_gradient *p, struct rows gradient, struct rows kept,
+                          struct rows output, int32_t first, int32_t end)
+{
+    const struct sliding_window *w = &p->window;
+    const ptrdiff_t channels = w->input_channels;
+    const float *g = gradient.at;
+    float *to = output.at;
+    ptrdiff_t at = 0;
+    memset(output.at, 0, (size_t)p->bytes);
+    for (int32_t row = first; row < end; row++) {
+        for (int32_t column = 0; column < w->x.outputs; column++) {
+            struct tap_span ys = tap_rows_at(&w->y, row), xs = tap_span_at(&w->x, column);
+            struct pooled_taps taps = {((ptrdiff_t)ys.input * w->x.inputs + xs.input) * channels,
+                                       w->x.inputs * channels, channels, most(xs.count, 1),
+                                       ys.count * xs.count};
+            for (ptrdiff_t channel = 0; channel < channels; channel++, taps.start++, at++) {
+                if (p->job == NOTE_INDICES)
+                    ((uint8_t *)output.at)[at] = (uint8_t)first_maximum(&taps, kept.at);
+                else if (p->job == SPREAD_BY_INDICES)
+                    to[pooled_tap(&taps, ((const uint8_t *)kept.at)[at])] += g[at];
+                else if (p->job == SPREAD_BY_INPUT)
+                    to[pooled_tap(&taps, first_maximum(&taps, kept.at))] += g[at];
+                for (int32_t i = 0; p->job == SPREAD_EVENLY && i < taps.count; i++)
+                    to[pooled_tap(&taps, i)] += g[at] / (float)taps.count;
+            }
+        }
+    }
+}
+
+#endif
