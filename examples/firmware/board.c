@@ -9,7 +9,7 @@ enum {
     RUN_TIME_ERROR = 0x20023
 };
 
-extern char bss_begin[], bss_end[];
+extern char data_image[], data_begin[], data_end[], bss_begin[], bss_end[];
 int main(void);
 
 static void call_host(uintptr_t operation, uintptr_t argument)
@@ -48,6 +48,7 @@ void fail(const char *reason)
 
 void reset(void)
 {
+    memcpy(data_begin, data_image, (size_t)(data_end - data_begin));
     memset(bss_begin, 0, (size_t)(bss_end - bss_begin));
     stop(main() ? RUN_TIME_ERROR : APPLICATION_EXIT);
 }

@@ -1,12 +1,15 @@
-/* Arm's MPS2 board, of whose RAM only RAM_BYTES are used. */
+/* Arm's MPS2 board, of whose RAM only RAM_BYTES are used. Its PSRAM stands for external RAM. */
 ENTRY(reset)
 
 SECTIONS
 {
     .text 0 : { LONG(0x20000000 + RAM_BYTES) KEEP(*(.vectors)) *(.text*) *(.rodata*) }
     .ARM.exidx : { *(.ARM.exidx*) }
-    .data 0x20000000 : { *(.data*) }
+    data_image = .;
+    .data 0x20000000 : AT(data_image) { data_begin = .; *(.data*) data_end = .; }
     .bss (NOLOAD) : { bss_begin = .; *(.bss*) bss_end = .; }
-    ASSERT(SIZEOF(.data) == 0, "the start-up code copies no initial values")
-    ASSERT(bss_end + STACK_BYTES <= 0x20000000 + RAM_BYTES, "no room is left for the stack")
+    .fast (NOLOAD) : { *(.fast) }
+    ram_end = .;
+    .external 0x21000000 (NOLOAD) : { *(.external) }
+    ASSERT(ram_end + STACK_BYTES <= 0x20000000 + RAM_BYTES, "no room is left for the stack")
 }

@@ -107,7 +107,8 @@ static snug_status add_loop(struct unit_builder *it, const struct row_loop *loop
         const uint32_t ops[] = {stage->maker, stage->op};
         for (size_t i = stage->maker == SNUG_NONE; i < COUNT_OF(ops); i++) {
             FOR_EACH (const uint32_t, input, source->ops.at[ops[i]].inputs)
-                if (is_value(source, *input) && !is_made_in(it, *input, ops[i]))
+                if (is_weight(source, *input) ||
+                    (is_value(source, *input) && !is_made_in(it, *input, ops[i])))
                     TRY(add_once(program->pool, &inputs, *input));
             TRY(list_waits(it, ops[i], &after));
             spec.flops += source->ops.at[ops[i]].flops;
@@ -124,7 +125,8 @@ static snug_status add_loop(struct unit_builder *it, const struct row_loop *loop
         PUSH(program->pool, outputs, output->id);
         FOR_EACH (const uint32_t, input, inputs) {
             uint64_t distance = snug_loop_distance(loop, program->values.at[*input], k);
-            if (distance < (uint64_t)output->bytes && program->values.at[*input]->bytes)
+            if (is_value(source, *input) && distance < (uint64_t)output->bytes &&
+                program->values.at[*input]->bytes)
                 PUSH(program->pool, sharing,
                      (snug_sharing){SNUG_SHARING_TRAIL, output->id, *input, false, distance});
         }

@@ -27,7 +27,7 @@ snug_status snug_plan_model(const snug_model *model, const snug_options *options
 snug_status snug_compile_model(const snug_model *model, const snug_compiling *how,
                                const snug_options *options, snug_model **compiled, snug_error *err);
 
-/* The same for a training step, whose tensors stay whole. */
+/* As snug_lower_model, for a training step, whose parts it chooses. */
 snug_status snug_compile_step(const snug_model *model, const snug_compiling *how, const char *cpu,
                               const snug_options *options, snug_model **compiled, snug_error *err);
 

@@ -192,12 +192,12 @@ snug_status snug_compile_model(const snug_model *model, const snug_compiling *ho
     snug_options named;
     TRY(snug_name_cpu(options, &named, err));
     if (how->feeds_rows && (model->forward || options->target))
-        return BAD_INPUT(err, "%s keeps its tensors whole, so no input can be fed by rows",
-                         model->forward ? "a training step" : "a plan for a target");
-    if (model->forward)
-        return snug_compile_step(model, how, named.cpu, options, compiled, err);
-    TRY(snug_lower_model(model, how, named.cpu, options->target, compiled, err));
-    if (how->keeps_tensors_whole || options->target)
+        return BAD_INPUT(err, "no input can be fed by rows %s",
+                         model->forward ? "to a training step" : "with a target");
+    TRY(model->forward ? snug_compile_step(model, how, named.cpu, options, compiled, err)
+                       : snug_lower_model(model, how, named.cpu, options->target, compiled, err));
+    /* A loop over rows cannot run again, and a step gains more from that. */
+    if (how->keeps_tensors_whole || options->target || (model->forward && options->recompute))
         return SNUG_OK;
     struct streaming it = {.pool = snug_pool(options->allocator),
                            .model = *compiled,

@@ -8,6 +8,7 @@ import subprocess
 from pathlib import Path
 
 import numpy as np
+import onnxruntime
 import pytest
 from tflite_micro.python.tflite_micro import runtime
 
@@ -216,6 +217,25 @@ def test_the_example_follows_a_new_order(tmp_path, prefix):
     model.write_bytes(two_branches())
     configure_firmware(tmp_path, prefix, f"-DMODEL={model}", "-DRAM=8192")
     assert run_firmware(tmp_path)[1] == run_on_tflite_micro(model)
+
+
+@on_arm
+def test_the_examples_of_onnx_banks_and_training_run(tmp_path, prefix):
+    def numbers(name):
+        printed = run(EXAMPLE / "run", tmp_path / name)
+        return [int(word) for word in re.findall(r":((?: -?\d+)+)", printed)[-1].split()]
+
+    configure_firmware(tmp_path, prefix)
+    run("cmake", "--build", tmp_path, "--target", "more")
+    session = onnxruntime.InferenceSession(ROOT / "examples" / "keywords.onnx")
+    spectrum = (np.arange(490) % 7 / 7).astype(np.float32).reshape(1, 1, 49, 10)
+    assert numbers("spot") == pytest.approx(
+        1000 * session.run(None, {"spectrum": spectrum})[0][0], abs=1.01
+    )
+    assert numbers("banks") == run_on_tflite_micro(MODEL)
+    assert "copied: 0" not in run(EXAMPLE / "run", tmp_path / "banks")
+    losses = numbers("learn")
+    assert losses[-1] < losses[0] / 2
 
 
 def test_the_header_has_the_whole_arena_for_a_processor(tmp_path):

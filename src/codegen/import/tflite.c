@@ -1,4 +1,6 @@
 /* A float TFLite model's operations as formulas, so that it can be trained. */
+#include <math.h>
+
 #include "codegen/import/import.h"
 
 static const struct extents CHANNELS_FIRST = {4, {0, 3, 1, 2}};
@@ -160,11 +162,84 @@ static struct term concatenate(struct listed_site *it)
     term_vec parts = {0};
     for (size_t i = 0; i < it->op->inputs.count; i++) {
         struct term part = in(it, i);
+        if (is_listed_as(it, "stack")) {
+            struct extents shape = listed_output(it);
+            shape.at[axis_of(it, listed_int(it, "axis", 0), shape.rank)] = 1;
+            part = snug_net_reshape(it->net, part, shape);
+        }
         NET_PUSH(it->net, parts, part);
     }
     return activated(it,
                      snug_net_join(it->net, parts.at, parts.count,
                                    axis_of(it, listed_int(it, "axis", 0), listed_output(it).rank)));
+}
+
+static struct term split(struct listed_site *it)
+{
+    bool is_even = is_listed_as(it, "split"), drops_axis = is_listed_as(it, "unstack");
+    struct term x = in(it, is_even);
+    int32_t axis = drops_axis ? listed_int(it, "axis", 0) : number_in(it, is_even ? 0 : 2, 0),
+            first = 0;
+    axis = axis_of(it, axis, x.shape.rank);
+    FOR_EACH (const uint32_t, output, it->op->outputs) {
+        if (*output == SNUG_NONE)
+            return snug_net_fail(it->net, "it lacks an output");
+        struct extents shape = snug_listed_shape(it, *output);
+        int32_t length = drops_axis ? 1 : shape.at[axis];
+        it->terms[*output] =
+            snug_net_reshape(it->net, snug_net_slice(it->net, x, axis, first, length, 1), shape);
+        first += is_sound(it->net) ? length : 0;
+    }
+    return it->terms[it->op->outputs.at[0]];
+}
+
+/* The output's shape tells where each axis ends. */
+static struct term slice(struct listed_site *it)
+{
+    struct term x = in(it, 0);
+    struct extents shape = listed_output(it);
+    unsigned whole = (unsigned)listed_int(it, "begin_mask", 0),
+             dropped = (unsigned)listed_int(it, "shrink_mask", 0);
+    if (listed_int(it, "ellipsis_mask", 0) || listed_int(it, "new_axis_mask", 0))
+        return snug_net_fail(it->net, "an ellipsis or a new axis is not supported");
+    for (int32_t axis = 0, kept = 0; axis < MIN(in(it, 1).value->elements, x.shape.rank); axis++) {
+        int32_t stride = is_listed_as(it, "slice") ? 1 : number_in(it, 3, axis),
+                size = x.shape.at[axis];
+        int32_t start = whole >> axis & 1 ? -(stride < 0) : number_in(it, 1, axis);
+        int32_t count = dropped >> axis & 1 ? 1 : shape.at[kept++];
+        start = MIN(MAX(start < 0 ? start + size : start, 0), size - 1);
+        x = snug_net_slice(it->net, x,
+                           start || count != size ? axis_of(it, axis, x.shape.rank) : axis, start,
+                           count, stride);
+    }
+    return snug_net_reshape(it->net, x, shape);
+}
+
+static struct term places_along(struct listed_site *it, int32_t axis, bool blends)
+{
+    int32_t size = in(it, 0).shape.at[axis], count = listed_output(it).at[axis];
+    int32_t aligns = listed_int(it, "align_corners", 0), spans = aligns && count > 1;
+    float half = listed_int(it, "half_pixel", 0) ? 0.5F : 0,
+          step = (float)(size - spans) / (float)MAX(count - spans, 1);
+    union word *data;
+    struct term places = snug_net_constant(it->net, ELEMENT_FLOAT32, EXTENTS(count), &data);
+    for (int32_t i = 0; data && i < count; i++) {
+        float at = ((float)i + half) * step;
+        data[i].real = fminf(blends   ? fmaxf(at - half, 0)
+                             : aligns ? roundf(at)
+                                      : floorf(at),
+                             (float)(size - 1));
+    }
+    return places;
+}
+
+static struct term resize(struct listed_site *it)
+{
+    bool blends = is_listed_as(it, "resize_bilinear");
+    struct term rows = places_along(it, 1, blends), columns = places_along(it, 2, blends);
+    struct term image = snug_net_transpose(in(it, 0), CHANNELS_FIRST);
+    return snug_net_untranspose(snug_net_resize(it->net, image, rows, columns, blends),
+                                CHANNELS_FIRST);
 }
 
 static struct term pad(struct listed_site *it)
@@ -234,6 +309,14 @@ static const struct listed_rule RULES[] = {{"convolution", convolution},
                                            {"reduce_max", reduction},
                                            {"reduce_min", reduction},
                                            {"concatenate", concatenate},
+                                           {"stack", concatenate},
+                                           {"split", split},
+                                           {"split_unevenly", split},
+                                           {"unstack", split},
+                                           {"slice", slice},
+                                           {"strided_slice", slice},
+                                           {"resize_bilinear", resize},
+                                           {"resize_nearest", resize},
                                            {"pad", pad},
                                            {"transpose", transpose},
                                            {"gather", gather},

@@ -87,31 +87,35 @@ static snug_status add_item(struct row_placer *it, int64_t lower, int64_t upper,
     return SNUG_OK;
 }
 
-static int by_value(const void *a, const void *b)
-{
-    uint64_t x = *(const uint64_t *)a, y = *(const uint64_t *)b;
-    return (x > y) - (x < y);
-}
-
 /* Obstacles overlap, and pinned buffers must not. So the arena is cut wherever one starts or ends.
  */
 static snug_status pin_obstacles(struct row_placer *it)
 {
     size_t count = 2 * it->obstacles.count;
-    uint64_t *cuts;
-    NEW(it->pool, cuts, count);
+    VEC(struct obstacle) pieces = {0};
+    uint64_t *ends;
+    uint32_t *rising, *piece_at;
+    NEW(it->pool, ends, count);
+    NEW(it->pool, piece_at, count);
     for (size_t i = 0; i < count; i++)
-        cuts[i] = i % 2 ? it->obstacles.at[i / 2].end : it->obstacles.at[i / 2].begin;
-    snug_sort(cuts, count, sizeof *cuts, by_value);
+        ends[i] = i % 2 ? it->obstacles.at[i / 2].end : it->obstacles.at[i / 2].begin;
+    TRY(snug_sorted_ids(it->pool, count, ends, &rising));
     for (size_t i = 1; i < count; i++) {
-        int32_t until = 0, from = it->moments;
-        if (cuts[i] == cuts[i - 1])
-            continue;
-        FOR_EACH (const struct obstacle, obstacle, it->obstacles)
-            if (obstacle->begin < cuts[i] && obstacle->end > cuts[i - 1])
-                until = MAX(until, obstacle->until), from = MIN(from, obstacle->from);
-        TRY(add_item(it, 0, MIN(until, from), cuts[i] - cuts[i - 1], cuts[i - 1]));
-        TRY(add_item(it, from, it->moments, cuts[i] - cuts[i - 1], cuts[i - 1]));
+        if (ends[rising[i]] != ends[rising[i - 1]])
+            PUSH(it->pool, pieces,
+                 (struct obstacle){ends[rising[i - 1]], ends[rising[i]], 0, it->moments});
+        piece_at[rising[i]] = (uint32_t)pieces.count;
+    }
+    for (size_t i = 0; i < it->obstacles.count; i++) {
+        for (uint32_t k = piece_at[2 * i]; k < piece_at[2 * i + 1] && k < pieces.count; k++) {
+            pieces.at[k].until = MAX(pieces.at[k].until, it->obstacles.at[i].until);
+            pieces.at[k].from = MIN(pieces.at[k].from, it->obstacles.at[i].from);
+        }
+    }
+    FOR_EACH (const struct obstacle, piece, pieces) {
+        TRY(add_item(it, 0, MIN(piece->until, piece->from), piece->end - piece->begin,
+                     piece->begin));
+        TRY(add_item(it, piece->from, it->moments, piece->end - piece->begin, piece->begin));
     }
     return SNUG_OK;
 }
@@ -206,11 +210,18 @@ static snug_status place_loop(struct pool *pool, const struct program *program, 
     return SNUG_OK;
 }
 
+static const struct row_loop *loop_of(const struct program *program, const snug_step *step)
+{
+    return step->kind == SNUG_STEP_OP ? program->units[step->op].loop : NULL;
+}
+
 snug_status snug_place_rows(struct pool *pool, const struct program *program, snug_plan *plan)
 {
+    if (plan->is_timed)
+        return SNUG_OK;
     plan->memories.at->size = round_up(MAX(plan->memories.at->size, 1), LEAST_UNIT);
     FOR_EACH (const snug_step, step, plan->steps)
-        if (program->units[step->op].loop)
+        if (loop_of(program, step))
             TRY(place_loop(pool, program, plan, step));
     plan->info.needed = plan->memories.at->size;
     return SNUG_OK;
@@ -230,7 +241,7 @@ snug_status snug_require_own_loops(const struct program *program, const snug_pla
                                    snug_error *err)
 {
     FOR_EACH (const snug_step, step, plan->steps)
-        if (!is_plan_of(loop_at(plan, step), program->units[step->op].loop))
+        if (!is_plan_of(loop_at(plan, step), loop_of(program, step)))
             return BAD_INPUT(err, "the plan is not one that was made for this compiled model");
     return SNUG_OK;
 }

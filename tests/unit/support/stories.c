@@ -96,7 +96,8 @@ static void tile(struct trial *trial)
 static void compile(struct trial *trial)
 {
     CALL(snug_model_compile, NEEDED(trial->own.model),
-         (&(snug_compiling){sizeof(snug_compiling), NEEDED("a"), true, false, -1, false}),
+         (&(snug_compiling){sizeof(snug_compiling), NEEDED("a"), true, false, -1, false,
+                            SNUG_LOSS_DEFAULT, 0, 0}),
          &trial->options, NEEDED(&trial->own.tiled));
     plan(trial);
 }

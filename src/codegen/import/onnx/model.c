@@ -99,7 +99,8 @@ static void import_body(struct onnx_importer *it, const struct body *body);
 /* If data decides a branch, both are run. Recurses as deep as calls nest. */
 static void import_call(struct onnx_importer *it, const struct onnx_action *action)
 {
-    if (action->control == SNUG_CONTROL_LOOP || action->dead_branch) {
+    if (action->control == SNUG_CONTROL_LOOP || action->dead_branch ||
+        !action->bodies[0]->listing) {
         snug_net_fail(it->net,
                       action->dead_branch
                           ? "one branch cannot run with these shapes, and data decides which does"
