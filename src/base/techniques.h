@@ -17,6 +17,7 @@
     X(VECTORS, "vectors")                                                                          \
     X(SKYLINE_PASSES, "skyline")                                                                   \
     X(WINDOWS, "windows")                                                                          \
+    X(EJECTION, "ejection")                                                                        \
     X(FLUSH, "flush")                                                                              \
     /* strategy */                                                                                 \
     X(EXHAUSTIVE, "exhaustive")                                                                    \
@@ -53,7 +54,7 @@ enum {
 };
 
 enum technique {
-    SNUG_TECHNIQUES(SNUG_TECHNIQUE_BIT) ALL_TECHNIQUES = (1 << TECHNIQUE_COUNT) - 1
+    SNUG_TECHNIQUES(SNUG_TECHNIQUE_BIT) ALL_TECHNIQUES = (int)((1U << TECHNIQUE_COUNT) - 1)
 };
 
 /* Refuses a name in the options' `without` that is no technique's. */

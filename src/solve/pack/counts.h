@@ -7,6 +7,7 @@
 
 struct search_counts {
     uint64_t windows;       /* Cores that were set up for a search. */
+    uint64_t ejections;     /* Aims that ejection tried for. */
     uint64_t peeled;        /* Items that were put at the bottom without a search. */
     uint64_t placements;    /* Steps of the search, including those undone later. */
     uint64_t flush_bonuses; /* Placements of an item that was favoured for being flush. */
@@ -17,6 +18,7 @@ struct search_counts {
 static inline void move_counts(struct search_counts *sum, struct search_counts *part)
 {
     sum->windows += part->windows;
+    sum->ejections += part->ejections;
     sum->peeled += part->peeled;
     sum->placements += part->placements;
     sum->flush_bonuses += part->flush_bonuses;

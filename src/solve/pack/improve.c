@@ -1,7 +1,8 @@
 /* Closes the gap between the best packing and the lower bound, in rounds. In each, a few workers
- * try for different heights, either by searching the whole problem or through windows. */
+ * try for different heights, either by searching the whole problem or through windows. A problem
+ * that is crowded throughout has no window, and goes down by ejection alone. */
 #include "base/dump.h"
-#include "base/sort.h"
+#include "solve/pack/ejection.h"
 #include "solve/pack/exact.h"
 #include "solve/pack/tuning.h"
 #include "solve/pack/windows.h"
@@ -16,8 +17,9 @@ struct improver {
     struct exact_setup setup;
     struct exact_attempt attempts[ROUND_WORKERS];
     struct pack_outcome outcomes[ROUND_WORKERS];
-    uint32_t *by_load;
-    bool can_search, in_windows;
+    uint64_t *crowding;
+    bool can_search, in_windows, has_descended;
+    uint64_t enough; /* A worker that reaches this height ends its round. */
     int64_t budget, spent[2];
     int64_t quantum[2]; /* The ticks for one search. Like `spent`, it is indexed by method. */
 };
@@ -43,12 +45,12 @@ static snug_status run_worker(void *context, const struct worker *worker)
     struct pack_outcome *outcome = &improver->outcomes[worker->task];
     uint64_t seed = solver->window_rounds * (ROUND_WORKERS + 1) + worker->task;
     outcome->status = improver->in_windows
-                          ? snug_try_windows(solver, improver->by_load, seed,
+                          ? snug_try_windows(solver, improver->crowding, seed,
                                              improver->quantum[BY_WINDOWS], worker, outcome)
                           : search_whole(&improver->attempts[worker->task], worker, outcome);
     /* Where a stopped worker gets to depends on timing. So a worker may stop the others only when
-     * it reaches the goal, after which their results are not used. */
-    if (outcome->height <= goal_of(solver))
+     * it reaches enough, after which their results are not used. */
+    if (outcome->height <= improver->enough)
         snug_worker_wins(worker);
     return outcome->status == SNUG_NO_MEMORY ? SNUG_NO_MEMORY : SNUG_OK;
 }
@@ -62,21 +64,25 @@ static uint64_t aim_of(const struct improver *improver, uint32_t worker)
     uint64_t step = solver->problem->step, goal = goal_of(solver) / step,
              last = (solver->height - 1) / step;
     uint64_t gap = last - MIN(goal, last), share = AIM_SIXTEENTHS[improver->in_windows][worker];
+    if (improver->enough > goal_of(solver))
+        return improver->enough / step * step;
     if (goal_of(solver) > solver->lower_bound && worker + 1 < ROUND_WORKERS)
         return goal * step;
     return (last - gap / 16 * share - gap % 16 * share / 16) * step;
 }
 
-/* Workers after one that reaches the goal are not counted, so threads do not change the counters.
+/* Workers after one that reaches enough are not counted, so threads do not change the counters.
  */
 static void take_outcomes(struct improver *improver, int64_t ticks)
 {
     struct solver *solver = improver->solver;
-    for (uint32_t i = 0; i < ROUND_WORKERS && solver->height > goal_of(solver); i++) {
+    for (uint32_t i = 0; i < ROUND_WORKERS && solver->height > improver->enough; i++) {
         struct pack_outcome *outcome = &improver->outcomes[i];
         const char *method = improver->in_windows ? "windows" : "search";
         move_counts(&solver->counts, &outcome->counts);
         solver->ticks += ticks - outcome->ticks;
+        improver->spent[improver->in_windows] +=
+            ticks - outcome->ticks + solver->problem->item_count;
         if (outcome->height < solver->height) {
             snug_solver_offer(solver, outcome->offsets);
             snug_dump(solver->options, PASS_PACK, "%s: height %" PRIu64, method, solver->height);
@@ -89,14 +95,44 @@ static void take_outcomes(struct improver *improver, int64_t ticks)
     }
 }
 
+/* The last thousandths take longer than all the rest, so a large problem first tries to come near.
+ */
+static uint64_t near_goal(const struct solver *solver)
+{
+    bool is_large = solver->problem->item_count > MANY_ITEMS;
+    return MAX(goal_of(solver),
+               is_large ? solver->lower_bound + solver->lower_bound / NEAR_DIVISOR : 0);
+}
+
+static int64_t ticks_left(const struct improver *improver)
+{
+    return improver->budget - improver->spent[WHOLE] - improver->spent[BY_WINDOWS];
+}
+
+/* Whether so many items are crowded that a window would have to hold most of the problem. */
+static bool is_level(const struct improver *improver)
+{
+    const struct solver *solver = improver->solver;
+    uint64_t near = goal_of(solver) - MIN((solver->height - goal_of(solver)) / 2, goal_of(solver));
+    uint32_t crowded = 0;
+    for (uint32_t i = 0; i < solver->problem->item_count; i++)
+        crowded += improver->crowding[i] > near;
+    return crowded > MAX(solver->problem->item_count / LEVEL_DIVISOR, FEW_ITEMS);
+}
+
 static snug_status run_round(struct improver *improver)
 {
     struct solver *solver = improver->solver;
     bool windows = improver->in_windows;
-    int64_t left = improver->budget - improver->spent[WHOLE] - improver->spent[BY_WINDOWS];
+    int64_t left = ticks_left(improver);
     int64_t ticks = windows ? left / WINDOW_BUDGET_DIVISOR
                             : MIN(improver->quantum[WHOLE], left / ROUND_WORKERS + 1);
+    if (windows && !improver->has_descended && is_level(improver))
+        ticks =
+            MIN(ticks / ROUND_WORKERS, LEVEL_TICKS_PER_ITEM * (int64_t)solver->problem->item_count);
     uint64_t height = solver->height;
+    bool is_first = windows && solver->window_rounds < NEAR_ROUNDS && height > near_goal(solver);
+    improver->enough = is_first ? near_goal(solver) : goal_of(solver);
     for (uint32_t i = 0; i < ROUND_WORKERS; i++) {
         struct pack_outcome *outcome = &improver->outcomes[i];
         if (outcome->status == SNUG_NO_FIT)
@@ -113,10 +149,9 @@ static snug_status run_round(struct improver *improver)
     TRY(snug_race(run_worker, improver, ROUND_WORKERS, worth_threads ? solver->threads : 1,
                   solver->deadline));
     take_outcomes(improver, ticks);
-    for (uint32_t i = 0; i < ROUND_WORKERS; i++)
-        improver->spent[windows] +=
-            ticks - improver->outcomes[i].ticks + solver->problem->item_count;
     *(windows ? &solver->window_rounds : &solver->search_rounds) += 1;
+    if (is_first && solver->height <= improver->enough && solver->options->seconds <= 0)
+        improver->budget -= ticks_left(improver) - ticks_left(improver) / NEAR_BUDGET_DIVISOR;
     if (solver->height == height)
         improver->quantum[windows] =
             MIN(2 * improver->quantum[windows],
@@ -140,15 +175,37 @@ static snug_status prepare_search(struct improver *improver)
     return status == SNUG_OUT_OF_BUDGET ? SNUG_OK : status;
 }
 
-static snug_status prepare_windows(struct improver *improver)
+/* One aim after another, each from the last, until one takes much longer than all before it. */
+static snug_status descend(void *context, const struct worker *worker)
 {
-    const struct problem *problem = improver->solver->problem;
-    uint64_t *room;
-    NEW(improver->solver->pool, room, problem->section_count);
-    for (uint32_t s = 0; s < problem->section_count; s++)
-        room[s] = ~problem->load[s];
-    return snug_sorted_ids(improver->solver->pool, problem->section_count, room,
-                           &improver->by_load);
+    struct improver *improver = context;
+    struct solver *solver = improver->solver;
+    const struct problem *problem = solver->problem;
+    struct pool pool = snug_pool(solver->options->allocator);
+    uint64_t *offsets =
+        memcpy(improver->outcomes->offsets, solver->offsets, problem->item_count * sizeof *offsets);
+    int64_t used = 0, least = DESCENT_TICKS_PER_ITEM * (int64_t)problem->item_count;
+    struct ejector *ejector;
+    snug_status status =
+        snug_ejector_create(&pool, problem, 0, solver->window_rounds, offsets, &ejector);
+    while (status == SNUG_OK && solver->height > goal_of(solver) && used < ticks_left(improver) &&
+           !snug_worker_should_stop(worker)) {
+        uint64_t gap = (solver->height - goal_of(solver)) / problem->step;
+        int64_t ticks = MIN(MAX(2 * used, least), ticks_left(improver) - used), left = ticks;
+        status = snug_eject(ejector,
+                            solver->height -
+                                MIN((gap / DESCENT_DIVISOR + 1) * problem->step, solver->height),
+                            &left, worker);
+        used += ticks - left;
+        solver->counts.ejections++;
+        if (status == SNUG_OK)
+            snug_solver_offer(solver, offsets);
+    }
+    snug_pool_free(&pool);
+    snug_dump(solver->options, PASS_PACK, "ejection: height %" PRIu64, solver->height);
+    improver->spent[BY_WINDOWS] += used, solver->ticks += used;
+    improver->has_descended = true;
+    return status == SNUG_OUT_OF_BUDGET ? SNUG_OK : status;
 }
 
 static bool is_turn_of_windows(const struct improver *improver)
@@ -168,17 +225,21 @@ static snug_status improve(struct improver *improver)
         NEW(solver->pool, improver->outcomes[i].offsets, solver->problem->item_count);
         NEW(solver->pool, improver->outcomes[i].culprits, solver->problem->item_count);
     }
-    while (solver->height > goal_of(solver) &&
-           improver->spent[WHOLE] + improver->spent[BY_WINDOWS] < improver->budget &&
+    while (solver->height > goal_of(solver) && ticks_left(improver) > 0 &&
            (improver->can_search || solver->techniques & WINDOWS) &&
            !snug_deadline_passed(solver->deadline)) {
         improver->in_windows = is_turn_of_windows(improver);
-        if (improver->in_windows && !improver->by_load)
-            TRY(prepare_windows(improver));
+        if (improver->in_windows && !improver->crowding)
+            TRY(snug_find_crowding(solver->pool, solver->problem, &improver->crowding));
         if (!improver->in_windows && !improver->attempts[0].setup)
             TRY(prepare_search(improver));
+        uint64_t height = solver->height;
         if (improver->in_windows || improver->can_search)
             TRY(run_round(improver));
+        if (improver->in_windows && solver->height == height && height > near_goal(solver) &&
+            solver->problem->item_count > FEW_ITEMS && !improver->has_descended &&
+            solver->techniques & EJECTION)
+            TRY(snug_race(descend, improver, 1, 1, solver->deadline));
     }
     return SNUG_OK;
 }

@@ -107,10 +107,13 @@ snug_status snug_race_passes(struct solver *solver)
         add_pass(&portfolio, pass_by(LOWEST_HOLE, (struct ranking){{BY_SIZE_CLASS, BY_START}}));
     if (!one_pass)
         add_pass(&portfolio, pass_by(SKYLINE, (struct ranking){{BY_DURATION, BY_SIZE}}));
-    TRY(race_added(&portfolio));
-    if (one_pass || solver->height <= goal_of(solver))
-        return SNUG_OK;
-    /* These passes give up as soon as they cannot beat the best so far. */
+    return race_added(&portfolio);
+}
+
+/* These give up as soon as they cannot beat the best so far. */
+snug_status snug_race_classics(struct solver *solver)
+{
+    struct portfolio portfolio = {.solver = solver, .first = 1, .count = 1};
     add_pass(&portfolio, pass_by(SKYLINE, (struct ranking){{BY_AREA}}));
     for (snug_algorithm classic = SNUG_ALGORITHM_SPATIAL; classic <= SNUG_ALGORITHM_SIZE_RUNS;
          classic++)

@@ -52,8 +52,12 @@ static snug_status run_stages(struct solver *solver, bool pins_collide)
         return SNUG_OK;
     }
     TRY(snug_race_passes(solver));
-    if (solver->height > goal_of(solver) && (options->effort > 0 || options->seconds > 0))
-        TRY(snug_improve(solver));
+    if (options->effort == 0 && options->seconds <= 0)
+        return SNUG_OK;
+    /* In a large problem the classics seldom win, and give up sooner against a better packing. */
+    bool improves_first = solver->problem->item_count > MANY_ITEMS && options->seconds <= 0;
+    for (int turn = 0; turn < 2 && solver->height > goal_of(solver); turn++)
+        TRY(turn == improves_first ? snug_race_classics(solver) : snug_improve(solver));
     return SNUG_OK;
 }
 
@@ -85,16 +89,17 @@ static void dump_result(const struct solver *solver)
     const struct search_counts *counts = &solver->counts;
     snug_dump(solver->options, PASS_PACK, "result: height %" PRIu64 ", lower bound %" PRIu64,
               solver->height, solver->lower_bound);
-    snug_dump(
-        solver->options, PASS_PACK,
-        "greedy_passes=%" PRIu32 " skyline_passes=%" PRIu32 " search_rounds=%" PRIu64
-        " window_rounds=%" PRIu64 " windows=%" PRIu64 " peeled=%" PRIu64 " placements=%" PRIu64
-        " flush_bonuses=%" PRIu64 " conflicts=%" PRIu64 " section_prunes=%" PRIu64
-        " nogoods=%" PRIu64 " restarts=%" PRIu64 " ticks=%" PRId64 " vector_bits=%u",
-        solver->greedy_passes, solver->skyline_passes, solver->search_rounds, solver->window_rounds,
-        counts->windows, counts->peeled, counts->placements, counts->flush_bonuses,
-        counts->conflicts, counts->section_prunes, counts->nogoods, counts->restarts, solver->ticks,
-        snug_scans(solver->techniques & VECTORS)->vector_bits);
+    snug_dump(solver->options, PASS_PACK,
+              "greedy_passes=%" PRIu32 " skyline_passes=%" PRIu32 " search_rounds=%" PRIu64
+              " window_rounds=%" PRIu64 " windows=%" PRIu64 " ejections=%" PRIu64 " peeled=%" PRIu64
+              " placements=%" PRIu64 " flush_bonuses=%" PRIu64 " conflicts=%" PRIu64
+              " section_prunes=%" PRIu64 " nogoods=%" PRIu64 " restarts=%" PRIu64 " ticks=%" PRId64
+              " vector_bits=%u",
+              solver->greedy_passes, solver->skyline_passes, solver->search_rounds,
+              solver->window_rounds, counts->windows, counts->ejections, counts->peeled,
+              counts->placements, counts->flush_bonuses, counts->conflicts, counts->section_prunes,
+              counts->nogoods, counts->restarts, solver->ticks,
+              snug_scans(solver->techniques & VECTORS)->vector_bits);
 }
 
 static snug_status solve(struct pool *pool, const snug_buffers *buffers, bool ties_pins,

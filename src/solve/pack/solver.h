@@ -50,6 +50,7 @@ void snug_solver_offer(struct solver *solver, const uint64_t *offsets);
 void snug_solver_refute(struct solver *solver, uint64_t height, const bool *culprits);
 
 snug_status snug_race_passes(struct solver *solver);
+snug_status snug_race_classics(struct solver *solver);
 snug_status snug_improve(struct solver *solver);
 
 #endif

@@ -32,6 +32,10 @@ enum {
     LEAST_BUDGET = 65536,     /* A small problem can still be hard. */
     DOUBLINGS_PER_EFFORT = 2, /* Each level of effort allows four times the work. */
     FEW_ITEMS = 1000,         /* Up to here the whole search is favoured; past it, windows are. */
+    MANY_ITEMS = 100000,      /* Past here, a pass or a round takes long enough to be noticed. */
+    NEAR_DIVISOR = 250,       /* Such a problem is near its bound within this share of it. */
+    NEAR_ROUNDS = 3,          /* It tries for that in so many rounds, */
+    NEAR_BUDGET_DIVISOR = 16, /* and then keeps this share of its budget for the rest. */
     FAVOURED_WORK_RATIO = 4,  /* The other method still gets a share, in case it suits better. */
     WINDOW_DELAY = 1 << 23,   /* Ticks. Most small problems are solved before windows start. */
     FIRST_SEARCH_TICKS = 1 << 19,   /* Rounds start short, and double when they gain nothing. */
@@ -46,14 +50,27 @@ enum {
     FREE_PEEL_VISITS = 1 << 25,     /* Small problems are peeled fully all the same. */
 
     /* Windows. */
-    LEAST_FIRST_SECTIONS = 2,   /* A small first core is quick, and often enough. */
-    FIRST_SECTION_CHOICES = 4,  /* Workers start from cores of different sizes. */
-    FEW_MISFITS = 8,            /* With so few items too high, the core is nearly large enough. */
-    SLOW_GROWTH_DIVISOR = 4,    /* It then grows by only this share. */
-    FAST_GROWTH = 3,            /* Otherwise it grows by this factor, to waste few tries. */
-    MAX_MISFITS = 64,           /* Each adds a section, so this keeps the core searchable. */
-    SEARCH_PER_SETUP = 16,      /* A core that took long to set up deserves a long search. */
-    MAX_CORE_ENTRIES = 1 << 24, /* Bounds the memory of a core's tables. */
+    FIRST_CORE_ITEMS = 900,   /* About the most that the search settles at once. */
+    FIRST_CORE_CHOICES = 4,   /* Workers start from cores of different sizes. */
+    ROOM_PER_AREA = 4,        /* With more room than this times its area, an item stays out. */
+    MENDABLE_MISFITS = 200,   /* With so few items too high, the core is nearly large enough. */
+    SLOW_GROWTH_DIVISOR = 16, /* It then grows by only this share. */
+    FAST_GROWTH_DIVISOR = 3,  /* Otherwise it grows by this one, to waste few tries. */
+    MAX_MISFITS = 256,        /* Each joins the core, so this keeps that searchable. */
+    MENDING_TICKS_PER_ITEM = 1000, /* About as long as the refitting took. */
+    SEARCH_PER_SETUP = 16,         /* A core that took long to set up deserves a long search. */
+    MAX_CORE_ENTRIES = 1 << 24,    /* Bounds the memory of a core's tables. */
+
+    /* Ejection. */
+    SETTLED_WEIGHT = 30,     /* A core gives way only to an item that has failed often. */
+    FEW_NEIGHBOURS = 600,    /* Up to here, all of them count. */
+    NEGLIGIBLE_WEIGHT = 30,  /* Past it, not those that are so many times lighter. */
+    CROSSINGS_PER_PIECE = 8, /* The size of the index, against the length of a query's scan. */
+    EJECTIONS_BETWEEN_POLLS = 64,
+    LEVEL_DIVISOR = 4,              /* If this share of the items is crowded, windows get only */
+    LEVEL_TICKS_PER_ITEM = 4000,    /* so much before ejection has had its turn. */
+    DESCENT_TICKS_PER_ITEM = 16000, /* What an aim may take before others have shown more to pay. */
+    DESCENT_DIVISOR = 16, /* Each aim closes this share of the gap: a leap starts an avalanche. */
 
     /* The complete search. */
     CONFLICTS_PER_RESTART = 200,   /* The unit of the Luby sequence: leaves a bad ranking soon. */
@@ -73,6 +90,8 @@ enum {
     TICKS_PER_FITTED_ITEM = 600,
     TICKS_PER_SCANNED_ITEM = 4,
     TICKS_PER_RANKED_ITEM = 8,
+    TICKS_PER_NEIGHBOUR = 4,
+    TICKS_PER_EDGE = 12,
     TICKS_PER_CANDIDATE = 4,
     TICKS_PER_PLACEMENT = 64,
     TICKS_PER_RAISED_FLOOR = 8,

@@ -1,5 +1,7 @@
 #include "solve/pack/windows.h"
 
+#include "base/sort.h"
+#include "solve/pack/ejection.h"
 #include "solve/pack/exact.h"
 #include "solve/pack/passes.h"
 #include "solve/pack/subproblem.h"
@@ -23,8 +25,9 @@ struct pack_window {
     int32_t *cover;    /* A difference array of how many spans cover each section. */
     uint32_t *covered; /* For each section: how many before it are covered. */
     id_vec members;    /* The items, ring by ring. */
-    id_vec crowded;    /* Sections. */
-    id_vec misfits;    /* For each item that the last try left too high, its fullest section. */
+    id_vec core;       /* It grows from try to try. */
+    bool *is_core;
+    size_t misfits; /* The items that the last try left too high, and added to the core. */
 };
 
 static void cover(struct pack_window *window, uint32_t first, uint32_t end)
@@ -115,36 +118,51 @@ static snug_status pack_core(struct pool *pool, struct pack_window *window, uint
     return status;
 }
 
-static snug_status note_misfit(struct pack_window *window, uint32_t id)
+static snug_status add_to_core(struct pack_window *window, uint32_t id)
 {
-    const struct problem *problem = window->solver->problem;
-    uint32_t fullest = problem->items[id].first;
-    for (uint32_t s = fullest; s < problem->items[id].end; s++)
-        if (problem->load[s] > problem->load[fullest])
-            fullest = s;
-    PUSH(window->pool, window->misfits, fullest);
+    if (!window->is_core[id])
+        PUSH(window->pool, window->core, id);
+    window->is_core[id] = true;
     return SNUG_OK;
 }
 
-static snug_status take_result(struct pack_window *window, const struct problem *region,
-                               const uint64_t *offsets)
+static void take_result(struct pack_window *window, const struct problem *region,
+                        const uint64_t *offsets)
 {
     const struct solver *solver = window->solver;
     struct pack_outcome *outcome = window->outcome;
-    window->misfits.count = 0;
-    for (uint32_t i = 0; i < region->item_count && window->misfits.count < MAX_MISFITS; i++)
-        if (offsets[i] + region->items[i].size > outcome->aim)
-            TRY(note_misfit(window, window->members.at[i]));
     if (height_of(region, offsets) >= outcome->height)
-        return SNUG_OK;
+        return;
     memcpy(outcome->offsets, solver->offsets, solver->problem->item_count * sizeof *offsets);
     for (uint32_t i = 0; i < region->item_count; i++)
         outcome->offsets[window->members.at[i]] = offsets[i];
     outcome->height = height_of(solver->problem, outcome->offsets);
-    return SNUG_OK;
 }
 
-static snug_status fit_the_rest(struct pool *pool, struct pack_window *window,
+/* Ejection either mends a few misfits at once or takes the packing apart, so it gets little time.
+ */
+static snug_status mend(struct pool *pool, struct pack_window *window, struct problem *region,
+                        uint64_t seed, uint64_t *offsets)
+{
+    const struct problem *whole = window->solver->problem;
+    struct pack_outcome *outcome = window->outcome;
+    struct ejector *ejector;
+    uint32_t settled = 0;
+    for (; settled < region->item_count && window->ring[window->members.at[settled]] == CORE;
+         settled++)
+        region->items[settled].pin = whole->items[window->members.at[settled]].pin;
+    int64_t ticks = MIN(MENDING_TICKS_PER_ITEM * (int64_t)region->item_count, outcome->ticks),
+            left = ticks;
+    TRY(snug_ejector_create(pool, region, settled, seed, offsets, &ejector));
+    snug_status status = snug_eject(ejector, outcome->aim, &left, window->worker);
+    outcome->ticks -= ticks - left + SETUP_TICKS_PER_ITEM * (int64_t)region->item_count;
+    outcome->counts.ejections++;
+    if (status == SNUG_OK)
+        take_result(window, region, offsets);
+    return status == SNUG_OUT_OF_BUDGET ? SNUG_OK : status;
+}
+
+static snug_status fit_the_rest(struct pool *pool, struct pack_window *window, uint64_t seed,
                                 const uint64_t *core_offsets)
 {
     const struct solver *solver = window->solver;
@@ -163,13 +181,23 @@ static snug_status fit_the_rest(struct pool *pool, struct pack_window *window,
     }
     NEW(pool, offsets, region.item_count);
     window->outcome->ticks -= TICKS_PER_FITTED_ITEM * (int64_t)region.item_count;
-    struct greedy_pass pass = pass_by(LOWEST_HOLE, (struct ranking){{BY_SIZE_CLASS, BY_START}});
+    struct greedy_pass pass = pass_by(LOWEST_HOLE, (struct ranking){{BY_AREA, BY_START}});
     pass.patience = snug_patience(solver->options);
     snug_status status = snug_run_pass(&pool->allocator, &region, pass, window->worker, offsets);
     if (status == SNUG_OUT_OF_BUDGET)
         window->outcome->ticks -= (int64_t)pass.patience;
     TRY(status);
-    return take_result(window, &region, offsets);
+    take_result(window, &region, offsets);
+    window->misfits = 0;
+    for (uint32_t i = 0; i < region.item_count && window->misfits < MAX_MISFITS; i++) {
+        if (offsets[i] + region.items[i].size > window->outcome->aim) {
+            TRY(add_to_core(window, members[i]));
+            window->misfits++;
+        }
+    }
+    bool is_near = window->misfits && window->misfits <= MENDABLE_MISFITS;
+    return is_near && solver->techniques & EJECTION ? mend(pool, window, &region, seed, offsets)
+                                                    : SNUG_OK;
 }
 
 static snug_status try_window(struct pool *pool, struct pack_window *window, uint64_t seed,
@@ -177,30 +205,42 @@ static snug_status try_window(struct pool *pool, struct pack_window *window, uin
 {
     const uint64_t *core_offsets = NULL;
     clear_rings(window);
-    for (size_t i = 0; i < window->crowded.count; i++)
-        cover(window, window->crowded.at[i], window->crowded.at[i] + 1);
-    TRY(add_ring(window, CORE));
+    FOR_EACH (const uint32_t, id, window->core) {
+        window->ring[*id] = CORE;
+        cover(window, window->solver->problem->items[*id].first,
+              window->solver->problem->items[*id].end);
+        PUSH(window->pool, window->members, *id);
+    }
     if (window->solver->problem->pinned_count)
         TRY(add_pins_to_core(window));
     TRY(pack_core(pool, window, seed, search_ticks, &core_offsets));
-    return fit_the_rest(pool, window, core_offsets);
+    return fit_the_rest(pool, window, seed, core_offsets);
 }
 
-/* Lists the sections near items that lie too high, the fullest first. The others need no change. */
-static snug_status list_troubled(struct pack_window *window, const uint32_t *by_load,
+/* Lists the items near those that lie too high, the most crowded first. The others need no change.
+ * Nor does one that is small and short for the room that it has: it will find a hole. */
+static snug_status list_troubled(struct pack_window *window, const uint64_t *crowding,
                                  id_vec *troubled)
 {
+    const struct problem *problem = window->solver->problem;
+    uint64_t *room;
     clear_rings(window);
     TRY(add_ring(window, REFITTED));
     TRY(add_ring(window, FIXED));
-    count_covered(window);
-    for (uint32_t i = 0; i < window->solver->problem->section_count; i++)
-        if (window->covered[by_load[i] + 1] > window->covered[by_load[i]])
-            PUSH(window->pool, *troubled, by_load[i]);
+    NEW(window->pool, room, problem->item_count);
+    FOR_EACH (const uint32_t, id, window->members) {
+        const struct item *item = &problem->items[*id];
+        room[*id] = window->outcome->aim - MIN(crowding[*id], window->outcome->aim);
+        if (saturating_mul(item->size, (uint64_t)(item->end - item->first) * ROOM_PER_AREA) >
+            room[*id])
+            PUSH(window->pool, *troubled, *id);
+    }
+    TRY(snug_sort_ids(window->pool, troubled->at, troubled->count, room));
+    snug_release(window->pool, room);
     return SNUG_OK;
 }
 
-static snug_status widen(struct pack_window *window, const uint32_t *by_load, uint64_t seed,
+static snug_status widen(struct pack_window *window, const uint64_t *crowding, uint64_t seed,
                          int64_t search_ticks)
 {
     const struct solver *solver = window->solver;
@@ -208,35 +248,42 @@ static snug_status widen(struct pack_window *window, const uint32_t *by_load, ui
     id_vec troubled = {0};
     RESERVE(window->pool, window->members, 1);
     NEW(window->pool, window->ring, solver->problem->item_count);
+    NEW(window->pool, window->is_core, solver->problem->item_count);
     NEW(window->pool, window->cover, solver->problem->section_count + 1);
     NEW(window->pool, window->covered, solver->problem->section_count + 1);
-    TRY(list_troubled(window, by_load, &troubled));
-    for (size_t taken = 0, wanted = LEAST_FIRST_SECTIONS + seed % FIRST_SECTION_CHOICES;
-         outcome->height > outcome->aim; seed++) {
+    TRY(list_troubled(window, crowding, &troubled));
+    size_t wanted = MIN(FIRST_CORE_ITEMS, solver->problem->item_count / 8 + 1) *
+                    (2 + seed % FIRST_CORE_CHOICES) / 4;
+    for (size_t taken = 0; outcome->height > outcome->aim; seed++) {
         if (outcome->ticks <= 0 || snug_worker_should_stop(window->worker))
             return SNUG_OUT_OF_BUDGET;
-        for (; taken < MIN(wanted, troubled.count); taken++)
-            PUSH(window->pool, window->crowded, troubled.at[taken]);
-        for (size_t i = 0; i < window->misfits.count; i++)
-            PUSH(window->pool, window->crowded, window->misfits.at[i]);
+        /* Items that meet in one section come together, or the core would seem easier than it is.
+         */
+        for (; taken < troubled.count &&
+               (taken < wanted || !taken ||
+                crowding[troubled.at[taken]] == crowding[troubled.at[taken - 1]]);
+             taken++)
+            TRY(add_to_core(window, troubled.at[taken]));
         struct pool pool = snug_pool(&window->pool->allocator);
         snug_status status = try_window(&pool, window, seed, search_ticks);
         snug_pool_free(&pool);
         TRY(status);
-        wanted = window->misfits.count > FEW_MISFITS ? taken * FAST_GROWTH
-                                                     : taken + taken / SLOW_GROWTH_DIVISOR + 1;
+        wanted = taken +
+                 (window->misfits > MENDABLE_MISFITS ? taken / FAST_GROWTH_DIVISOR
+                                                     : taken / SLOW_GROWTH_DIVISOR) +
+                 1;
     }
     return SNUG_OK;
 }
 
-snug_status snug_try_windows(const struct solver *solver, const uint32_t *by_load, uint64_t seed,
+snug_status snug_try_windows(const struct solver *solver, const uint64_t *crowding, uint64_t seed,
                              int64_t search_ticks, const struct worker *worker,
                              struct pack_outcome *outcome)
 {
     struct pool pool = snug_pool(solver->options->allocator);
     struct pack_window window = {
         .solver = solver, .worker = worker, .outcome = outcome, .pool = &pool};
-    snug_status status = widen(&window, by_load, seed, search_ticks);
+    snug_status status = widen(&window, crowding, seed, search_ticks);
     snug_pool_free(&pool);
     return status;
 }

@@ -1,10 +1,11 @@
 /* Our own method for problems too large to search whole. Room is scarce only near the fullest
- * sections, so the items that live there are packed exactly, and their neighbours are refitted
- * greedily. If some still lie too high, more sections count as crowded, and it tries again.
+ * sections, so the large and the long items there are packed exactly, and their neighbours are
+ * refitted greedily. Ejection mends a few that then lie too high. If that fails, they join the
+ * core, which also takes in less crowded items, and it tries again.
  *
- *       crowded section                 |
+ *       fullest section                 |
  *       core                       =====|===           packed exactly
- *       refitted              =======     ======       placed by first fit around the core
+ *       refitted              =======   = ======       placed by first fit around the core
  *       fixed             ======              =====    keep their offsets
  *       away         =======                     ====  cannot be affected
  */
@@ -13,9 +14,9 @@
 
 #include "solve/pack/solver.h"
 
-/* Tries for `outcome->aim`, with up to `search_ticks` for each exact packing. `by_load` lists the
- * sections, the fullest first. */
-snug_status snug_try_windows(const struct solver *solver, const uint32_t *by_load, uint64_t seed,
+/* Tries for `outcome->aim`, with up to `search_ticks` for each exact packing. `crowding` is from
+ * snug_find_crowding. */
+snug_status snug_try_windows(const struct solver *solver, const uint64_t *crowding, uint64_t seed,
                              int64_t search_ticks, const struct worker *worker,
                              struct pack_outcome *outcome);
 

@@ -1,0 +1,33 @@
+/* An index of pieces by time alone, for items that move. It lists the pieces in the order of their
+ * starts, and at every few sections those that are live there. */
+#ifndef SNUG_SOLVE_PACK_NEIGHBOURS_H
+#define SNUG_SOLVE_PACK_NEIGHBOURS_H
+
+#include "solve/pack/problem.h"
+
+struct neighbour {
+    uint64_t low, high; /* In the arena. Both are 0 while its item has no place. */
+    uint32_t end, item;
+};
+
+struct neighbourhood {
+    struct neighbour *pieces;
+    uint32_t *place_of; /* For each of the problem's pieces. */
+    uint32_t *starts;   /* For each section: the first piece that starts there or later. */
+    uint32_t stride, *crossing;
+    size_t *first_crossing;
+};
+
+snug_status snug_index_neighbours(struct pool *pool, const struct problem *problem,
+                                  struct neighbourhood *index);
+
+/* SNUG_UNSET takes the item out. */
+void snug_move_neighbour(struct neighbourhood *index, const struct problem *problem, uint32_t item,
+                         uint64_t offset);
+
+/* Lists the placed pieces that are live with this one, and returns how many. `found` has room for
+ * all pieces. */
+uint32_t snug_list_neighbours(const struct neighbourhood *index, const struct piece *piece,
+                              uint32_t *found);
+
+#endif
