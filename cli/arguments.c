@@ -147,6 +147,8 @@ static bool is_complete(struct request *request)
          request->target_file || request->wants_training || request->options.recompute))
         return refuse(request, "--train, --recompute, --target, --oneflow, --device-graph and "
                                "--device-plan go with --devices");
+    if (request->shared_count && !request->companion_count)
+        return refuse(request, "--shared goes with --with");
     if (request->has_picker && !request->target_file)
         return refuse(request, "--picker goes with --target");
     if (request->needs_tiles && !request->wants_tiles)

@@ -43,6 +43,8 @@ struct request {
     bool has_picker;
     snug_train_options training;
     const char *frozen[MAX_PATTERNS];
+    const char *companions[MAX_PATTERNS], *shared[MAX_PATTERNS];
+    size_t companion_count, shared_count;
     snug_tiling tiling;
     bool wants_training, wants_curve, wants_tiles, overwrites_inputs, counts_live_bytes;
     snug_compiling compiling;

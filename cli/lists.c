@@ -19,12 +19,27 @@ const char *take_report(struct request *request, const char *value)
     return wanted;
 }
 
+static const char *append(const char *list[MAX_PATTERNS], size_t *count, const char *value)
+{
+    if (*count == MAX_PATTERNS)
+        return "given at most 256 times";
+    list[(*count)++] = value;
+    return NULL;
+}
+
 const char *take_freeze(struct request *request, const char *value)
 {
-    if (request->training.frozen_count == MAX_PATTERNS)
-        return "given at most 256 times";
-    request->frozen[request->training.frozen_count++] = value;
-    return NULL;
+    return append(request->frozen, &request->training.frozen_count, value);
+}
+
+const char *take_companion(struct request *request, const char *value)
+{
+    return append(request->companions, &request->companion_count, value);
+}
+
+const char *take_shared(struct request *request, const char *value)
+{
+    return append(request->shared, &request->shared_count, value);
 }
 
 static bool add_algorithm(struct request *request, const char *name, size_t length)

@@ -6,6 +6,8 @@
 
 const char *take_output(struct request *request, const char *value);
 const char *take_report(struct request *request, const char *value);
+const char *take_companion(struct request *request, const char *value);
+const char *take_shared(struct request *request, const char *value);
 const char *take_freeze(struct request *request, const char *value);
 const char *take_algorithm(struct request *request, const char *value);
 const char *take_devices(struct request *request, const char *value);

@@ -182,6 +182,23 @@ static snug_status replace_by_tiled(const struct request *request, snug_model **
     return status;
 }
 
+static snug_status replace_by_joined(const struct request *request, snug_model **model,
+                                     snug_error *err)
+{
+    snug_model *models[1 + MAX_PATTERNS] = {*model};
+    size_t count = 1;
+    snug_status status = SNUG_OK;
+    for (*model = NULL; count <= request->companion_count && status == SNUG_OK; count++)
+        status =
+            snug_model_load(request->companions[count - 1], &request->load, &models[count], err);
+    if (status == SNUG_OK)
+        status = snug_model_join((const snug_model *const *)models, count, request->shared,
+                                 request->shared_count, model, err);
+    while (count)
+        snug_model_destroy(models[--count]);
+    return status;
+}
+
 static void answer_failure(const struct request *request, const snug_error *failure)
 {
     if (request->wants_json && !request->is_answered)
@@ -211,6 +228,8 @@ static int run(struct request *request)
     request->load.skip_weights =
         !writes_file(request, ".onnx") && !request->wants_tiles && request->command != COMPILE;
     snug_status status = snug_model_load(request->input, &request->load, &model, &err);
+    if (status == SNUG_OK && request->companion_count)
+        status = replace_by_joined(request, &model, &err);
     if (status == SNUG_OK && request->target_file)
         status = snug_target_load(request->target_file, NULL, &target, &err);
     request->options.target = target;

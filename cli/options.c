@@ -32,8 +32,14 @@ const struct option OPTIONS[] = {
      "A .tflite's inputs and outputs may share any bytes,\neven where TFLite Micro's own layout "
      "keeps them."},
     {"--align", "BYTES", PLAN | CHECK | CONVERT | SHARD,
-     READ(read_alignment, uint64_t, options.alignment),
+     READ(read_positive_bytes, uint64_t, options.alignment),
      "Offsets are multiples of it, and of what the input\nasks for (16 in a .tflite)."},
+    {"--max-arena", "BYTES", PLAN | CHECK, READ(read_positive_bytes, uint64_t, options.max_arena),
+     "Use as many arenas as it takes, none larger than this."},
+    {"--with", "FILE", PLAN | CHECK | CONVERT, TAKE(take_companion),
+     "Another model that takes turns with INPUT in the same\narena. May repeat."},
+    {"--shared", "PATTERN", PLAN | CHECK | CONVERT, TAKE(take_shared),
+     "With --with: tensors that all models keep at one\naddress, such as 'cache*'. May repeat."},
     {"--effort", "N", PLAN | COMPILE | SHARD | WITH_TILE(CHECK | CONVERT),
      READ(read_effort, uint32_t, options.effort),
      "0 (one greedy pass) to 9; default 5. It counts work,\nso the plan is the same on every "

@@ -59,7 +59,7 @@ const char *read_bytes(void *bytes, const char *text)
     return NULL;
 }
 
-const char *read_alignment(void *bytes, const char *text)
+const char *read_positive_bytes(void *bytes, const char *text)
 {
     const char *wanted = read_bytes(bytes, text);
     return wanted || *(uint64_t *)bytes ? wanted : "at least 1";

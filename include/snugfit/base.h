@@ -147,13 +147,16 @@ typedef struct snug_options {
     /* With `recompute` and no target: each byte that a rerun reads or writes costs as much as so
      * many flops. The device's flops a second over its bytes a second makes the cost a time. */
     double flops_per_byte;
+    /* Not 0: use as many arenas as it takes, none larger than this, with the least sum. The
+     * capacity is then the sum's. */
+    uint64_t max_arena;
 } snug_options;
 
 #define SNUG_OPTIONS_INIT                                                                          \
     {                                                                                              \
         sizeof(snug_options), SNUG_UNSET, SNUG_UNSET, 1, 0.0, 5, 0, SNUG_ALGORITHM_AUTO, false,    \
             NULL, NULL, NULL, NULL, false, SNUG_SHARE_DEFAULT, NULL, NULL, NULL, false, 0, 0,      \
-            NULL, NULL, NULL, NULL, 0.0                                                            \
+            NULL, NULL, NULL, NULL, 0.0, 0                                                         \
     }
 
 /* The version of the library that is linked, which may be later than SNUG_VERSION. */

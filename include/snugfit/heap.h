@@ -121,6 +121,8 @@ typedef struct snug_heap_result {
  * that it left out or let collide. Every buffer must have been freed. It may be called again with
  * another.
  *
+ * With a max_arena the algorithm must be NULL, and the size is the sum of the arenas.
+ *
  * On SNUG_NO_FIT and SNUG_OUT_OF_BUDGET, which come of a capacity, the result is still there. */
 SNUG_API snug_status snug_heap_simulate(snug_heap *heap, const snug_heap_algorithm *algorithm,
                                         const snug_options *options, snug_heap_result *result,
@@ -130,6 +132,10 @@ SNUG_API snug_status snug_heap_simulate(snug_heap *heap, const snug_heap_algorit
  * may be NULL. */
 SNUG_API snug_status snug_heap_get_chunk(const snug_heap *heap, const char *name, uint64_t *offset,
                                          uint64_t *size, snug_error *err);
+
+/* The arena that this offset is in, counted from 0. */
+SNUG_API snug_status snug_heap_get_arena(const snug_heap *heap, const char *name, uint32_t *arena,
+                                         snug_error *err);
 
 #ifdef __cplusplus
 }

@@ -85,6 +85,14 @@ SNUG_API snug_status snug_model_of_graph(const snug_graph *graph, const char *na
 SNUG_API snug_status snug_model_of_heap(const snug_heap *heap, const char *name, snug_model **model,
                                         snug_error *err);
 
+/* One model of several that run one at a time, in one arena, in any order and any number of times.
+ * Each tensor's name gets its model's and a slash before it. But tensors whose names match one of
+ * the `shared` patterns become state, one for each name, which all the models see at one address.
+ * The models may be destroyed first. */
+SNUG_API snug_status snug_model_join(const snug_model *const *models, size_t count,
+                                     const char *const *shared, size_t shared_count,
+                                     snug_model **joined, snug_error *err);
+
 /* It lasts as long as the model. NULL for bare buffers and for a sharding instance. */
 SNUG_API const snug_graph *snug_model_get_graph(const snug_model *model);
 

@@ -61,11 +61,14 @@ typedef struct snug_packing {
     /* Yours to set: NULL, or room for `count` flags. On SNUG_NO_FIT they mark buffers that cannot
      * fit the capacity together, even with no others there. */
     bool *in_conflict;
+    /* Yours to set if the options have a max_arena: room for `count` numbers. Each buffer's offset
+     * is then in the arena of its number, and `size` is the sum of the arenas. */
+    uint32_t *arenas;
 } snug_packing;
 
 #define SNUG_PACKING_INIT                                                                          \
     {                                                                                              \
-        sizeof(snug_packing), 0, 0, 0, 0, NULL                                                     \
+        sizeof(snug_packing), 0, 0, 0, 0, NULL, NULL                                               \
     }
 
 /* Gives each buffer an offset so that no two share a byte while both are live, and checks the

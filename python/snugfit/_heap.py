@@ -26,12 +26,13 @@ Algorithm = Callable[[list[tuple[str, int]], list[int]], Integers]
 
 @dataclass(frozen=True)
 class Simulation:
-    """`minimum` is the size of a heap without holes. `offsets` has each buffer's, by name."""
+    """`minimum` is the size of a heap without holes. `offsets` and `arenas` are by name."""
 
     offsets: dict[str, int] = field(repr=False)
     size: int
     minimum: int
     fragmentation: int
+    arenas: dict[str, int] = field(default_factory=dict, repr=False)
 
 
 def _c_algorithm(algorithm: Algorithm, watch: Watch) -> Any:
@@ -88,20 +89,21 @@ class Heap:
             given("simulate", options, SearchOptions, alignment=alignment, algorithm=name)
         )
         own = _c_algorithm(algorithm, watch) if callable(algorithm) else None
-        result, offsets = c.HeapResult(), {}
+        result, offsets, arenas = c.HeapResult(), {}, {}
 
         def run(error: Any) -> int:
             with self._alone():
                 status: int = lib.snug_heap_simulate(self._handle, own, settings, result, error)
-                offset = ctypes.c_uint64()
+                offset, arena = ctypes.c_uint64(), ctypes.c_uint32()
                 for name in self._names:
                     if lib.snug_heap_get_chunk(self._handle, name.encode(), offset, None, None):
                         break  # The simulation failed, and `status` says why.
-                    offsets[name] = offset.value
+                    lib.snug_heap_get_arena(self._handle, name.encode(), arena, None)
+                    offsets[name], arenas[name] = offset.value, arena.value
             return status
 
         def simulation() -> Simulation:
-            return Simulation(offsets, result.size, result.minimum, result.fragmentation)
+            return Simulation(offsets, result.size, result.minimum, result.fragmentation, arenas)
 
         try:
             watch.call(run)

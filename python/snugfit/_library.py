@@ -38,6 +38,7 @@ enum model_load text load_options* pointer* error*
 enum model_read pointer size text load_options* pointer* error*
 enum model_of_graph pointer text pointer* error*
 enum model_of_heap pointer text pointer* error*
+enum model_join pointer* size text* size pointer* error*
 enum model_plan pointer options* pointer* error*
 enum model_advise pointer pointer options* error*
 enum model_check pointer text options* pointer* error*
@@ -58,6 +59,7 @@ enum heap_free pointer text error*
 enum heap_share pointer text text error*
 enum heap_simulate pointer heap_algorithm* options* heap_result* error*
 enum heap_get_chunk pointer text u64* u64* error*
+enum heap_get_arena pointer text u32* error*
 void heap_destroy pointer
 sharded_info* sharded_get_info pointer
 conversion* sharded_get_conversion pointer size

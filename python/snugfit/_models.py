@@ -4,7 +4,7 @@ import ctypes
 import json
 import os
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from . import _structs as c
@@ -17,6 +17,7 @@ from ._options import ModelOptions, alignment_of, c_options, given, joined
 
 # A file's path, its bytes, or its JSON as a dict.
 File = values.StrPath | bytes | bytearray | memoryview | Mapping[str, Any]
+Model = File | Graph | list[File | Graph] | tuple[File | Graph, ...]
 
 _COMPANIONS = {"train": ("batch", "optimizer", "freeze"), "tile": ("extra_work", "extra_size")}
 _TILING_SHARE = 0.75  # Of `seconds`; the rest is for the plan.
@@ -93,7 +94,20 @@ def _load_options(options: Mapping[str, Any]) -> Any:
     )
 
 
-def _load(model: File | Graph, options: Mapping[str, Any]) -> Handle:
+def _join(models: Sequence[File | Graph], options: Mapping[str, Any]) -> Handle:
+    parts = [_load(model, {**options, "shared": None}) for model in models]
+    pointers = values.c_array(ctypes.c_void_p, (part.pointer for part in parts))
+    shared = values.c_array(ctypes.c_char_p, values.strings(options.get("shared", ()), "shared"))
+    joined = Handle("model")
+    Watch().call(lib.snug_model_join, pointers, len(parts), shared, len(shared), joined.out)
+    return joined
+
+
+def _load(model: Model, options: Mapping[str, Any]) -> Handle:
+    if isinstance(model, list | tuple):
+        return _join(model, options)
+    if options.get("shared"):
+        raise InputError("shared goes with a list of models")
     if not isinstance(model, Graph):
         return _read("model", model, _load_options(options))
     for name in _FOR_FILES.split():
@@ -103,7 +117,7 @@ def _load(model: File | Graph, options: Mapping[str, Any]) -> Handle:
 
 
 def prepare(
-    function: str, model: File | Graph, keywords: Mapping[str, Any], known: Any = ModelOptions
+    function: str, model: Model, keywords: Mapping[str, Any], known: Any = ModelOptions
 ) -> tuple[Handle, Any, Watch]:
     """The model, tiled if that was asked for, with its snug_options and their watch."""
     options = given(function, keywords, known)

@@ -15,6 +15,7 @@ from ._errors import InputError, decode
 class SearchOptions(TypedDict, total=False):
     capacity: values.Bytes | None
     reserve: values.Bytes | None
+    max_arena: values.Bytes | None
     effort: int | None
     seconds: float | None
     threads: int | None
@@ -37,6 +38,7 @@ class ModelOptions(SearchOptions, total=False):
     flops_per_byte: float | None
     target: values.StrPath | bytes | Mapping[str, Any] | None
     picker: Literal["cost", "count"] | tuple[Literal["cost", "count"], float, float] | None
+    shared: str | Iterable[str] | None
     tile: bool
     extra_work: float | None
     extra_size: float | None
@@ -121,4 +123,7 @@ def c_options(options: Mapping[str, Any]) -> tuple[Any, Watch]:
         recompute=bool(options.get("recompute")),
         live_bytes=bool(options.get("live_bytes")),
         flops_per_byte=values.real(options.get("flops_per_byte", 0), "flops_per_byte"),
+        max_arena=values.byte_count(options["max_arena"], "max_arena", 1)
+        if "max_arena" in options
+        else 0,
     ), watch

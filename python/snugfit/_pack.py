@@ -39,13 +39,17 @@ class Tie(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Packing:
-    """`offsets` is a NumPy array of int64 if the sizes were an array, and else a list."""
+    """`offsets` is a NumPy array of int64 if the sizes were an array, and else a list.
+
+    With `max_arena`, `arenas` is a list of the arena that each offset is in, and `size` their sum.
+    """
 
     offsets: Any = field(repr=False)
     size: int
     lower_bound: int
     peak: int
     peak_time: int
+    arenas: list[int] | None = field(default=None, repr=False)
 
     @property
     def is_optimal(self) -> bool:
@@ -142,13 +146,15 @@ def pack(
     offsets, found = (ctypes.c_uint64 * buffers.count)(), c.Packing()
     in_conflict = (ctypes.c_bool * buffers.count)()
     found.in_conflict = in_conflict
+    found.arenas = arenas = (ctypes.c_uint32 * buffers.count)() if settings.max_arena else None
 
     def packing() -> Packing:
         # Signed, since NumPy turns a sum of int64 and uint64 into floats.
         numpy = values.numpy_for(size)
         raw = memoryview(offsets).cast("B") if buffers.count else memoryview(bytearray())
         placed = numpy.frombuffer(raw, numpy.int64) if numpy else raw.cast("q").tolist()
-        return Packing(placed, found.size, found.lower_bound, found.peak, found.peak_time)
+        numbers = None if arenas is None else list(arenas)
+        return Packing(placed, found.size, found.lower_bound, found.peak, found.peak_time, numbers)
 
     try:
         watch.call(lib.snug_pack, buffers, settings, offsets, found)

@@ -19,7 +19,7 @@ from ._calls import Handle, Watch, save, written
 from ._errors import InputError, NoFitError, decode
 from ._graph import Graph
 from ._library import lib
-from ._models import File, bytes_of, is_path, prepare
+from ._models import File, Model, bytes_of, is_path, prepare
 from ._options import ModelOptions, c_options
 from ._records import Arena, Block, Buffer, Memory, Step, Tiling, Timing, read_all, reader
 from ._values import StrPath
@@ -119,10 +119,11 @@ class Plan:
         return picture + summary_html(self.summary)
 
 
-def plan(model: File | Graph, **options: Unpack[ModelOptions]) -> Plan:
+def plan(model: Model, **options: Unpack[ModelOptions]) -> Plan:
     """Finds the order, sharing and offsets that give a model's tensors the smallest arena.
 
-    `model` is a path, a file's bytes, a graph file as a dict, or a Graph. With a `capacity` the
+    `model` is a path, a file's bytes, a graph file as a dict, or a Graph; or a list of models that
+    take turns in one arena. With a `capacity` the
     search stops at the first plan that fits, and raises NoFitError if there is none.
     """
     return _search(*prepare("plan", model, options), options.get("seconds"))
@@ -197,9 +198,7 @@ def on_disk(file: Any, what: str, model: Handle) -> Iterator[bytes | None]:
         yield values.path(path)
 
 
-def check(
-    model: File | Graph, plan: File | Plan | None = None, **options: Unpack[ModelOptions]
-) -> Plan:
+def check(model: Model, plan: File | Plan | None = None, **options: Unpack[ModelOptions]) -> Plan:
     """Replays anyone's plan, or else the one that the model carries, and returns it.
 
     FaultError names the step, the tensor and the bytes of the first fault.
@@ -218,7 +217,7 @@ def read_graph(model: File, **options: Unpack[ModelOptions]) -> Graph:
     return graph
 
 
-def convert(model: File | Graph, *paths: StrPath, **options: Unpack[ModelOptions]) -> None:
+def convert(model: Model, *paths: StrPath, **options: Unpack[ModelOptions]) -> None:
     """Writes a model's tensors and operators as a graph file (.json), without planning it."""
     loaded = prepare("convert", model, {**options, "skip_weights": not options.get("tile")})[0]
     save(lib.snug_model_save, loaded, None, paths=paths)

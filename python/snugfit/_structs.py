@@ -91,7 +91,8 @@ Options = _struct(
     enum algorithm; bool keep_inputs; pointer allocator; progress_fn progress;
     pointer progress_context; text without; bool keep_order; enum share; text kernels;
     pointer target; tiering* tiering; bool recompute; u64 overwrite_inputs live_bytes;
-    text dump; dump_fn on_dump; pointer dump_context; text cpu; double flops_per_byte""",
+    text dump; dump_fn on_dump; pointer dump_context; text cpu; double flops_per_byte;
+    u64 max_arena""",
 )
 
 Gap = _struct("gap", "u32 buffer; i64 lower upper; u64 begin end")
@@ -102,7 +103,8 @@ Buffers = _struct(
     gap* gaps; size gap_count; tie* ties; size tie_count""",
 )
 Packing = _struct(
-    "packing", "size struct_size; u64 size lower_bound peak; i64 peak_time; bool* in_conflict"
+    "packing",
+    "size struct_size; u64 size lower_bound peak; i64 peak_time; bool* in_conflict; u32* arenas",
 )
 
 Quantisation = _struct("quantisation", "float* scales; i64* zero_points; size count; u32 axis")

@@ -59,10 +59,12 @@ static snug_status read_plan_file(struct audit *audit, snug_plan **plan)
     if (model->graph)
         return BAD_INPUT(audit->err, "%s: a CSV has no steps; check a graph with its .json plan",
                          text.name);
+    if (audit->options.max_arena)
+        return BAD_INPUT(audit->err, "%s: check several arenas with their .json plan", text.name);
     return read_offsets_csv(audit, &text, *plan);
 }
 
-static snug_status match_offsets(struct audit *audit, uint64_t *offsets)
+static snug_status match_offsets(struct audit *audit, uint64_t *offsets, uint32_t *arenas)
 {
     const snug_buffers *buffers = &audit->model->buffers;
     const snug_plan *read = audit->read;
@@ -78,9 +80,9 @@ static snug_status match_offsets(struct audit *audit, uint64_t *offsets)
         if (index == SNUG_NONE || offsets[index] != SNUG_UNSET)
             return FAULT(audit->err, "buffer '%s' is %s", buffer->name,
                          index == SNUG_NONE ? "not in the input" : "placed twice");
-        offsets[index] = buffer->offset;
+        offsets[index] = buffer->offset, arenas[index] = buffer->memory;
         if (read->memories.count &&
-            buffer->offset + buffers->size[index] > read->memories.at[0].size)
+            buffer->offset + buffers->size[index] > read->memories.at[buffer->memory].size)
             return FAULT(audit->err, "buffer '%s' ends outside its memory", buffer->name);
     }
     return SNUG_OK;
@@ -90,18 +92,27 @@ static snug_status check_buffers(struct audit *audit, const char *path)
 {
     const snug_buffers *buffers = &audit->model->buffers;
     uint64_t *offsets;
+    uint32_t *arenas;
     NEW(&audit->pool, offsets, buffers->count);
+    NEW(&audit->pool, arenas, buffers->count);
     for (size_t i = 0; i < buffers->count; i++)
         offsets[i] = pin_of(buffers, i);
     if (path) {
         TRY(read_plan_file(audit, &audit->read));
-        TRY(match_offsets(audit, offsets));
+        TRY(match_offsets(audit, offsets, arenas));
     }
-    TRY(snug_verify_packing(buffers, offsets, &audit->options, audit->err));
+    TRY(snug_verify_arenas(buffers, offsets, arenas, &audit->options, audit->err));
     TRY(snug_plan_create(audit->options.allocator, &audit->plan));
-    TRY(snug_plan_of_buffers(buffers, offsets, audit->plan));
-    TRY(snug_plan_size_arena(audit->plan, 0));
-    snug_plan_seal(audit->plan, &audit->options, audit->plan->memories.at[0].size, 0);
+    snug_plan *plan = audit->plan;
+    TRY(snug_plan_of_buffers(buffers, offsets, plan));
+    TRY(snug_plan_list_memories(plan, NULL));
+    for (size_t i = 0; i < buffers->count; i++) {
+        while (plan->further_arenas < arenas[i])
+            TRY(snug_plan_add_arena(plan, 0));
+        snug_memory *memory = &plan->memories.at[plan->buffers.at[i].memory = arenas[i]];
+        memory->size = MAX(memory->size, offsets[i] + buffers->size[i]);
+    }
+    snug_plan_seal(plan, &audit->options, sum_of_arenas(plan), 0);
     return SNUG_OK;
 }
 
@@ -150,7 +161,7 @@ static snug_status check_graph(struct audit *audit, const char *path)
         TRY(snug_time_plan(&audit->pool, graph, target, audit->plan, &audit->plan->timing));
         TRY(snug_note_target(audit->plan, graph, &audit->options));
     }
-    uint64_t needed = audit->plan->memories.at[0].size + graph->counted_bytes, *offsets;
+    uint64_t needed = sum_of_arenas(audit->plan) + graph->counted_bytes, *offsets;
     if (audit->options.live_bytes) {
         struct live_peak peak;
         TRY(snug_measure_live_bytes(&audit->pool, graph, audit->plan, &audit->options, &peak));

@@ -72,7 +72,11 @@ bool snug_is_same_file(const char *a, const char *b)
 snug_status snug_protect_source(const snug_model *model, const char *path, snug_output output,
                                 snug_error *err)
 {
-    if ((output != SNUG_OUTPUT_MODEL || model->tiled) && snug_is_same_file(path, model->source))
+    bool is_source =
+        (output != SNUG_OUTPUT_MODEL || model->tiled) && snug_is_same_file(path, model->source);
+    FOR_EACH (const char *const, source, model->joined_sources)
+        is_source |= snug_is_same_file(path, *source);
+    if (is_source)
         return BAD_INPUT(err, "%s: cannot write it: this output would replace the input", path);
     return SNUG_OK;
 }

@@ -12,6 +12,10 @@ static snug_status plan_model(const snug_model *model, const snug_options *given
     if (!model)
         return BAD_INPUT(err, "the model is NULL");
     TRY(refuse_instance(model, err));
+    if (options.max_arena && (model->runtime || model->compiled))
+        return BAD_INPUT(err,
+                         "%s: its runtime takes one arena. For several, convert it to a graph file",
+                         model->name);
     if (model->compiled) {
         snug_status status = snug_plan_compiled(model, &options, plan, err);
         if (status != SNUG_OK)

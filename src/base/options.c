@@ -82,6 +82,9 @@ snug_status snug_take_options(snug_options *ours, const snug_options *given, snu
     if (ours->live_bytes && (ours->target || ours->algorithm != SNUG_ALGORITHM_AUTO))
         return BAD_INPUT(err, "a plan for live bytes places no buffers, so it takes no %s",
                          ours->target ? "target" : "classic algorithm");
+    if (ours->max_arena && (ours->target || ours->live_bytes || ours->max_arena > MAX_BYTES))
+        return BAD_INPUT(
+            err, "a limit on arenas must be below 2^62, and goes with no target and no live bytes");
     if (ours->reserve != SNUG_UNSET && ours->reserve > MIN(ours->capacity, MAX_BYTES))
         return BAD_INPUT(err, "the reserve (%" PRIu64 " bytes) is larger than the capacity",
                          ours->reserve);

@@ -59,7 +59,7 @@ static snug_status check_plan(const snug_graph *graph, const snug_plan *plan,
         snug_pool_free(&pool);
         TRY(status);
     } else if (is_unpacked(plan)) {
-        need.bytes = plan->memories.at[0].size + graph->counted_bytes;
+        need.bytes = sum_of_arenas(plan) + graph->counted_bytes;
     }
     return snug_check_capacity(need.bytes, &options, err);
 }
@@ -76,6 +76,8 @@ static snug_status check_packing(const snug_buffers *given, const uint64_t *offs
     TRY(snug_verify_packing(&buffers, offsets, &options, err));
     for (size_t i = 0; i < buffers.count; i++)
         height = MAX(height, offsets[i] + buffers.size[i]);
+    if (options.max_arena && height > options.max_arena)
+        return FAULT(err, "the arena has %" PRIu64 " bytes, which is over its limit", height);
     return snug_check_capacity(height, &options, err);
 }
 

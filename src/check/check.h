@@ -11,6 +11,10 @@
  * snug_graph_for_target. */
 snug_status snug_verify_packing(const snug_buffers *buffers, const uint64_t *offsets,
                                 const snug_options *options, snug_error *err);
+/* The same for buffers in several arenas, each of which must keep to the options' max_arena. */
+snug_status snug_verify_arenas(const snug_buffers *buffers, const uint64_t *offsets,
+                               const uint32_t *arenas, const snug_options *options,
+                               snug_error *err);
 snug_status snug_verify_plan(const snug_graph *graph, const snug_plan *plan,
                              const snug_options *options, snug_error *err);
 

@@ -155,9 +155,8 @@ static snug_status run_sweep(struct packing_sweep *sweep, snug_error *err)
     return SNUG_OK;
 }
 
-static snug_status verify(struct packing_sweep *sweep, uint64_t alignment, snug_error *err)
+static snug_status sweep_all(struct packing_sweep *sweep, snug_error *err)
 {
-    TRY(check_offsets(sweep->buffers, sweep->offsets, alignment, err));
     if (sweep->buffers->tie_count)
         TRY(join_ties(sweep, err));
     TRY(list_boxes(sweep));
@@ -169,7 +168,49 @@ snug_status snug_verify_packing(const snug_buffers *buffers, const uint64_t *off
 {
     struct pool pool = snug_pool(options->allocator);
     struct packing_sweep sweep = {.pool = &pool, .buffers = buffers, .offsets = offsets};
-    snug_status status = verify(&sweep, options->alignment, err);
+    snug_status status = check_offsets(buffers, offsets, options->alignment, err);
+    if (status == SNUG_OK)
+        status = sweep_all(&sweep, err);
+    snug_pool_free(&pool);
+    return status;
+}
+
+/* Arenas are checked as one, in which each starts well above the one before. */
+static snug_status verify_apart(struct packing_sweep *sweep, const uint32_t *arenas,
+                                const snug_options *options, snug_error *err)
+{
+    const snug_buffers *buffers = sweep->buffers;
+    uint64_t *addresses, stride = 1;
+    TRY(check_offsets(buffers, sweep->offsets, options->alignment, err));
+    for (size_t i = 0; i < buffers->count; i++) {
+        uint64_t top = sweep->offsets[i] + buffers->size[i];
+        if ((options->max_arena && top > options->max_arena) ||
+            (arenas[i] && pin_of(buffers, i) != SNUG_UNSET))
+            return FAULT(err,
+                         "%s ends past the limit of its arena, or is pinned in the first and lies "
+                         "in another",
+                         snug_buffer_label(buffers, i).text);
+        stride = MAX(stride, top);
+    }
+    FOR_EACH_OF (const snug_tie, tie, buffers->ties, buffers->tie_count)
+        if (arenas[tie->buffer] != arenas[tie->anchor])
+            return FAULT(err, "%s is not in the arena of the buffer to which it is tied",
+                         snug_buffer_label(buffers, tie->buffer).text);
+    NEW(sweep->pool, addresses, buffers->count);
+    for (size_t i = 0; i < buffers->count; i++)
+        if ((addresses[i] = saturating_add(saturating_mul(arenas[i], stride), sweep->offsets[i])) >
+            2 * MAX_BYTES)
+            return FAULT(err, "the arenas pass 2^63 bytes together");
+    sweep->offsets = addresses;
+    return sweep_all(sweep, err);
+}
+
+snug_status snug_verify_arenas(const snug_buffers *buffers, const uint64_t *offsets,
+                               const uint32_t *arenas, const snug_options *options, snug_error *err)
+{
+    struct pool pool = snug_pool(options->allocator);
+    struct packing_sweep sweep = {.pool = &pool, .buffers = buffers, .offsets = offsets};
+    snug_status status = verify_apart(&sweep, arenas, options, err);
     snug_pool_free(&pool);
     return status;
 }

@@ -254,11 +254,16 @@ snug_status snug_check_structure(struct pool *pool, const snug_graph *graph, con
     if (!plan->blocks.count)
         return FAULT(err, "the plan has no steps: it is for bare buffers, not for a graph");
     if (plan->memories.count !=
-        graph->memories.count + (options->target ? options->target->tiers.count : 1))
+        graph->memories.count +
+            (options->target ? options->target->tiers.count : 1 + plan->further_arenas))
         return FAULT(err, "the plan's memories are not those of the graph and the target");
     for (size_t i = 0; i < graph->memories.count; i++)
         if (plan->memories.at[i + 1].size != graph->memories.at[i].size)
             return FAULT(err, "the plan's fixed memories are not the graph's");
+    for (size_t i = 0; options->max_arena && i <= plan->further_arenas; i++)
+        if (arena_at(plan, i)->size > options->max_arena)
+            return FAULT(err, "'%.200s' has %" PRIu64 " bytes, which is over its limit",
+                         arena_at(plan, i)->name, arena_at(plan, i)->size);
     NEW(pool, inspector.ran_in, graph->ops.count);
     NEW(pool, inspector.first_run, graph->ops.count);
     NEW(pool, inspector.last_update, graph->tensors.count);

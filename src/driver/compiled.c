@@ -50,8 +50,8 @@ snug_status snug_name_cpu(const snug_options *options, snug_options *named, snug
 {
     const struct processors *known = snug_tflite_format.processors;
     *named = (snug_options)SNUG_OPTIONS_INIT;
-    if (options->live_bytes || options->kernels)
-        return BAD_INPUT(err, "a compiled model has its own kernels, and offsets");
+    if (options->live_bytes || options->kernels || options->max_arena)
+        return BAD_INPUT(err, "a compiled model has its own kernels, and one arena in each memory");
     named->cpu = options->cpu ? options->cpu : known->common[0];
     named->allocator = options->allocator;
     return known->choose_kernels(&named->cpu, &named->kernels, err);

@@ -22,8 +22,9 @@ struct snug_model {
     struct pool pool;
     const struct format *format;
     const char *name;
-    const char *source;      /* The real path of the file that it came from, or NULL. */
-    const snug_graph *graph; /* NULL for bare buffers. */
+    const char *source;               /* The real path of the file that it came from, or NULL. */
+    VEC(const char *) joined_sources; /* The same, of the models that it was joined from. */
+    const snug_graph *graph;          /* NULL for bare buffers. */
     const snug_graph
         *forward; /* If the graph is a training step: what it was made from, and how. */
     const struct format *forward_format;

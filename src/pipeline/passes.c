@@ -8,7 +8,7 @@
 #include "pipeline/dump.h"
 #include "pipeline/memories.h"
 #include "schedule/expand/expand.h"
-#include "solve/pack/solve.h"
+#include "solve/pack/arenas.h"
 
 typedef VEC(snug_gap) gap_vec;
 
@@ -73,9 +73,21 @@ static int by_buffer_and_time(const void *a, const void *b)
 }
 
 /* In one of a target's other memories. */
-static bool is_placed(const snug_graph *graph, const snug_buffer *buffer)
+static bool is_placed(const struct job *job, const snug_buffer *buffer)
 {
-    return buffer->memory > graph->memories.count;
+    return job->layout && buffer->memory > job->graph->memories.count;
+}
+
+snug_status snug_move_to_arenas(const struct arena_split *split, snug_plan *plan)
+{
+    plan->memories.count -= plan->further_arenas;
+    plan->further_arenas = 0;
+    for (size_t i = 1; i < split->sizes.count; i++)
+        TRY(snug_plan_add_arena(plan, split->sizes.at[i]));
+    for (size_t i = 0; split->arena_of && i < plan->buffers.count; i++)
+        if (split->arena_of[i])
+            plan->buffers.at[i].memory = memory_of_arena(plan, split->arena_of[i]);
+    return SNUG_OK;
 }
 
 static snug_status pack_plan(struct pool *pool, struct job *job, const hole_vec *holes,
@@ -102,7 +114,7 @@ static snug_status pack_plan(struct pool *pool, struct job *job, const hole_vec 
         lower[i] = START_OF(buffer->lower);
         upper[i] = START_OF(buffer->upper);
         bool is_left_out = job->left_out && job->left_out[buffer->tensor];
-        size[i] = is_placed(graph, buffer) || is_left_out ? 0 : buffer->size;
+        size[i] = is_placed(job, buffer) || is_left_out ? 0 : buffer->size;
         names[i] = buffer->name;
         const struct tensor *tensor = &graph->tensors.at[buffer->tensor];
         alignment[i] = tensor->alignment;
@@ -152,15 +164,19 @@ static snug_status pack_plan(struct pool *pool, struct job *job, const hole_vec 
         shifted.alignment = 1;
     for (size_t i = 0; graph->memories.count && i < first_fence; i++)
         alignment[i] = lcm(alignment[i], options->alignment);
-    TRY(snug_solve_round_pins(&buffers, &shifted, job->deadline, offsets, packing, job->err));
+    struct arena_split split = {space.bases[0], snug_solve_round_pins, offsets, NULL, {0}};
+    TRY(options->max_arena
+            ? snug_solve_in_arenas(pool, &buffers, &shifted, job->deadline, &split, packing,
+                                   job->err)
+            : snug_solve_round_pins(&buffers, &shifted, job->deadline, offsets, packing, job->err));
     packing->size = snug_needed_for(graph, &space, packing->size);
     packing->lower_bound = snug_needed_for(graph, &space, packing->lower_bound);
     packing->peak -= MIN(space.bases[0] - graph->counted_bytes, packing->peak);
     packing->peak_time /= 2;
     for (size_t i = 0; i < plan->buffers.count; i++)
-        if (!is_placed(graph, &plan->buffers.at[i]))
+        if (!is_placed(job, &plan->buffers.at[i]))
             snug_locate_buffer(&space, offsets[i], &plan->buffers.at[i]);
-    return SNUG_OK;
+    return snug_move_to_arenas(&split, plan);
 }
 
 snug_status snug_pack_plan(struct job *job, const hole_vec *holes, const snug_options *options,
@@ -293,6 +309,9 @@ static snug_status alias(struct job *job)
                                     .options = job->options,
                                     .ties_at = job->ties_at,
                                     .max_extent = job->max_extent};
+    if (job->options->max_arena &&
+        (!request.max_extent || request.max_extent > job->options->max_arena))
+        request.max_extent = job->options->max_arena;
     if (job->runtime) {
         bool *unshared;
         NEW(&job->pool, unshared, job->graph->tensors.count);

@@ -44,6 +44,11 @@ snug_status snug_run_job(struct job job, snug_plan **plan);
 snug_status snug_pack_plan(struct job *job, const hole_vec *holes, const snug_options *options,
                            snug_packing *packing);
 
+struct arena_split;
+/* Gives the plan the split's further arenas, in place of any that it has, and moves buffers there.
+ */
+snug_status snug_move_to_arenas(const struct arena_split *split, snug_plan *plan);
+
 /* Says whose fault it is that our result failed its check. `plainest` is the outcome of checking a
  * result that reuses nothing: if that fails too, the input asks for the impossible. */
 snug_status snug_assign_blame(snug_status plainest, const snug_error *first, snug_error *err);

@@ -61,6 +61,12 @@ static snug_status run_from(size_t stage, struct plan_request request, snug_plan
 
 snug_status snug_run_pipeline(struct plan_request request, snug_plan **plan)
 {
+    *plan = NULL;
+    FOR_EACH (const struct fixed_memory, memory, request.graph->memories)
+        if (request.options->max_arena && strncmp(memory->name, "arena ", strlen("arena ")) == 0)
+            return BAD_INPUT(request.err,
+                             "the memory '%.200s' has a name that a further arena may need",
+                             memory->name);
     snug_dump_training(request.options, request.graph);
     snug_status status = run_from(0, request, plan);
     if (*plan)

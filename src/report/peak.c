@@ -214,7 +214,7 @@ snug_status snug_write_peak(struct pool *scratch, const snug_model *model, const
         snug_put_format(out, "  %*s  %s\n", width, snug_grouped(kernel).text,
                         plan->account.peak_is_of_ends ? "inputs, which the outputs must not lie on"
                                                       : "the kernel's scratch");
-    if (live.total > peak && plan->memories.count > 1 && !live.weights)
+    if (live.total > peak && plan->memories.count > 1 + plan->further_arenas && !live.weights)
         snug_put(out, "  Some of these lie in fixed memories, or share their bytes.\n");
     else if (live.total > peak)
         snug_put(out, "  Some of these share their bytes.\n");

@@ -219,6 +219,15 @@ static void put_omissions(struct out *out, const snug_model *model, const snug_p
                        not_counted_in(model, plan), variables.text, weights.text);
 }
 
+static void put_arenas(struct out *out, const snug_plan *plan)
+{
+    uint64_t largest = 0;
+    for (size_t i = 0; i <= plan->further_arenas; i++)
+        largest = MAX(largest, arena_at(plan, i)->size);
+    snug_put_paragraph(out, "That is the sum of %zu arenas, of which the largest has %s.",
+                       plan->further_arenas + 1, snug_amount(largest).text);
+}
+
 static snug_status put_sizes(struct pool *scratch, const snug_model *model, const snug_plan *plan,
                              struct out *out)
 {
@@ -229,6 +238,8 @@ static snug_status put_sizes(struct pool *scratch, const snug_model *model, cons
         put_other_builds(out, plan);
         snug_write_common_arenas(plan, out);
     }
+    if (plan->further_arenas)
+        put_arenas(out, plan);
     snug_write_ways(plan, out);
     if (!plan->account.only_checked && !plan->account.frozen) {
         if (!plan->account.without_reruns)

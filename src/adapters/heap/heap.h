@@ -32,6 +32,7 @@ struct snug_heap {
     struct names names;
     uint64_t total_size;
     uint64_t *offsets; /* For each buffer; NULL unless a simulation has seen all events. */
+    uint32_t *arenas;  /* Likewise. */
 };
 
 /* Converts the heap to buffers for the packer, each live from its start to its free and tied to its

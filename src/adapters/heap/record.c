@@ -156,3 +156,13 @@ snug_status snug_heap_get_chunk(const snug_heap *heap, const char *name, uint64_
     snug_error own;
     return snug_conclude(get_chunk(heap, name, offset, size, &own), &own, err);
 }
+
+snug_status snug_heap_get_arena(const snug_heap *heap, const char *name, uint32_t *arena,
+                                snug_error *err)
+{
+    snug_error own;
+    snug_status status = get_chunk(heap, name, NULL, NULL, &own);
+    if (status == SNUG_OK && arena)
+        *arena = heap->arenas[snug_names_find(&heap->names, name)];
+    return snug_conclude(status, &own, err);
+}

@@ -84,27 +84,48 @@ static snug_status check_offsets(struct simulation *run, const snug_buffers *buf
     return SNUG_OK;
 }
 
+/* A heap algorithm gives only offsets, so this goes to the packer itself. */
+static snug_status split(struct simulation *run, const snug_buffers *buffers, uint64_t *offsets,
+                         uint32_t *arenas, snug_error *err)
+{
+    snug_packing packing = SNUG_PACKING_INIT;
+    packing.arenas = arenas;
+    snug_status status = snug_pack(buffers, &run->options, offsets, &packing, err);
+    run->result.size = packing.size;
+    return status;
+}
+
 static snug_status simulate(struct simulation *run, const snug_heap_algorithm *algorithm,
                             snug_error *err)
 {
     snug_heap *heap = run->heap;
     snug_buffers buffers;
     uint64_t *offsets, *kept;
-    uint32_t culprit;
+    uint32_t culprit, *arenas, *kept_arenas;
+    if (run->options.max_arena && algorithm)
+        return BAD_INPUT(err, "max_arena takes no algorithm but one that the options name");
     TRY(snug_heap_buffers(&run->pool, heap, &buffers, &culprit, err));
     TRY(list_events(run));
     NEW(&run->pool, offsets, buffers.count);
-    snug_status status = run_algorithm(
-        run, algorithm ? *algorithm : (snug_heap_algorithm){snug_heap_solver, NULL}, offsets, err);
+    NEW(&run->pool, arenas, buffers.count);
+    run->result.size = run->result.minimum;
+    snug_status status =
+        run->options.max_arena
+            ? split(run, &buffers, offsets, arenas, err)
+            : run_algorithm(run,
+                            algorithm ? *algorithm : (snug_heap_algorithm){snug_heap_solver, NULL},
+                            offsets, err);
     if (status != SNUG_NO_FIT && status != SNUG_OUT_OF_BUDGET)
         TRY(status);
-    run->result.size = run->result.minimum;
-    if (status != SNUG_OK || !wants_only_statistics(heap, offsets))
+    if (!run->options.max_arena && (status != SNUG_OK || !wants_only_statistics(heap, offsets)))
         TRY(check_offsets(run, &buffers, offsets, err));
     run->result.fragmentation = run->result.size - run->result.minimum;
     NEW(&heap->pool, kept, buffers.count);
+    NEW(&heap->pool, kept_arenas, buffers.count);
     snug_release(&heap->pool, heap->offsets);
+    snug_release(&heap->pool, heap->arenas);
     heap->offsets = memcpy(kept, offsets, buffers.count * sizeof *kept);
+    heap->arenas = memcpy(kept_arenas, arenas, buffers.count * sizeof *arenas);
     return snug_judge_fit(&run->options, run->result.size,
                           status == SNUG_NO_FIT ? run->result.size : run->result.minimum, err);
 }

@@ -36,6 +36,15 @@ snug_status snug_plan_list_memories(snug_plan *plan, const snug_graph *graph)
     return SNUG_OK;
 }
 
+snug_status snug_plan_add_arena(snug_plan *plan, uint64_t size)
+{
+    const char *name = snug_format(&plan->pool, "arena %zu", plan->further_arenas + 2);
+    NEED(name);
+    PUSH(&plan->pool, plan->memories, (snug_memory){name, size, 0});
+    plan->further_arenas++;
+    return SNUG_OK;
+}
+
 snug_status snug_plan_size_arena(snug_plan *plan, uint64_t lower_bound)
 {
     uint64_t size = 0;
@@ -45,7 +54,7 @@ snug_status snug_plan_size_arena(snug_plan *plan, uint64_t lower_bound)
         if (!plan->buffers.at[i].memory)
             size = MAX(size, plan->buffers.at[i].offset + plan->buffers.at[i].size);
     plan->memories.at[0].size = size;
-    plan->memories.at[0].lower_bound = MIN(lower_bound, size);
+    plan->memories.at[0].lower_bound = plan->further_arenas ? 0 : MIN(lower_bound, size);
     return SNUG_OK;
 }
 

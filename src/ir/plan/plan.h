@@ -106,6 +106,7 @@ struct snug_plan {
     struct pool pool;
     snug_plan_info info;
     VEC(snug_memory) memories;
+    size_t further_arenas; /* The last so many memories, if arenas have a limit. */
     VEC(snug_buffer) buffers;
     VEC(snug_step) steps;
     VEC(snug_block) blocks; /* None in a plan for bare buffers. */
@@ -131,6 +132,24 @@ static inline const struct planned_loop *loop_at(const snug_plan *plan, const sn
         if (loop->step == (uint32_t)(step - plan->steps.at))
             return loop;
     return NULL;
+}
+
+static inline uint32_t memory_of_arena(const snug_plan *plan, size_t arena)
+{
+    return arena ? (uint32_t)(plan->memories.count - plan->further_arenas + arena - 1) : 0;
+}
+
+static inline const snug_memory *arena_at(const snug_plan *plan, size_t arena)
+{
+    return &plan->memories.at[memory_of_arena(plan, arena)];
+}
+
+static inline uint64_t sum_of_arenas(const snug_plan *plan)
+{
+    uint64_t sum = 0;
+    for (size_t i = 0; i <= plan->further_arenas; i++)
+        sum = saturating_add(sum, arena_at(plan, i)->size);
+    return sum;
 }
 
 /* Beside the reserve. */
@@ -173,6 +192,9 @@ snug_status snug_plan_create(const snug_allocator *allocator, snug_plan **plan);
 
 /* Gives an empty plan an arena, and the graph's fixed memories. `graph` may be NULL. */
 snug_status snug_plan_list_memories(snug_plan *plan, const snug_graph *graph);
+
+/* Appends "arena 2", or the next, to the memories. */
+snug_status snug_plan_add_arena(snug_plan *plan, uint64_t size);
 
 /* Makes the arena, which is memory 0, just large enough for its buffers. */
 snug_status snug_plan_size_arena(snug_plan *plan, uint64_t lower_bound);

@@ -103,6 +103,8 @@ static void limit_arena(const snug_model *model, const snug_plan *plan, struct s
 {
     const snug_options *options = &plan->account.options;
     struct scene_lane *arena = &scene->lanes.at[0];
+    if (plan->further_arenas) /* The capacity is of their sum. */
+        return;
     uint64_t counted = model->graph ? model->graph->counted_bytes : 0;
     uint64_t taken = counted + (scene->is_own ? 0 : plan->account.beside_tensors);
     uint64_t usable = plan->is_timed ? plan->capacities[0] : snug_usable_capacity(options);

@@ -51,7 +51,7 @@ snug_status snug_search_layout(struct tier_search *search, uint32_t effort,
     struct layout *layout = search->layout;
     uint64_t size = size_of(layout->timeline);
     uint64_t ticks = MAX(MIN(size * BUDGET_PER_ELEMENT, MAX_BUDGET) << 2 * effort >> 1,
-                         size * BUDGET_PER_ELEMENT);
+                         MIN(size * BUDGET_PER_ELEMENT, MAX_LEAST_BUDGET));
     struct phase_seconds seconds = {.start = layout->seconds};
     struct deadline no_deadline; /* The caller's deadline belongs to another thread. */
     snug_deadline_start(&no_deadline, &(snug_options)SNUG_OPTIONS_INIT);

@@ -6,11 +6,12 @@
 
 enum {
     /* A search's budget is linear in the size, times 4 ^ effort / 2. */
-    BUDGET_PER_ELEMENT = 1024, /* Also the least, so that every value gets a few moves. */
-    MAX_BUDGET = 1 << 17,      /* Keeps the time of large graphs level. */
-    SMALL_TIMELINE = 256,      /* Below this size, restarts gain more than a long search. */
-    OFFSET_BUDGET_DIVISOR = 4, /* Annealing with offsets only repairs, so it gets this share. */
-    MAX_PACKING_EFFORT = 3,    /* What the packer cannot place is repaired, so it may be quick. */
+    BUDGET_PER_ELEMENT = 1024,  /* Also the least, so that every value gets a few moves. */
+    MAX_BUDGET = 1 << 17,       /* Keeps the time of large graphs level. */
+    SMALL_TIMELINE = 256,       /* Below this size, restarts gain more than a long search. */
+    MAX_LEAST_BUDGET = 1 << 25, /* A huge graph gets no more than this at a low effort. */
+    OFFSET_BUDGET_DIVISOR = 4,  /* Annealing with offsets only repairs, so it gets this share. */
+    MAX_PACKING_EFFORT = 3,     /* What the packer cannot place is repaired, so it may be quick. */
 
     /* Annealing. */
     STAGES = 64,               /* Enough for the temperature to fall smoothly. */

@@ -185,13 +185,18 @@ static snug_status descend(void *context, const struct worker *worker)
     uint64_t *offsets =
         memcpy(improver->outcomes->offsets, solver->offsets, problem->item_count * sizeof *offsets);
     int64_t used = 0, least = DESCENT_TICKS_PER_ITEM * (int64_t)problem->item_count;
+    int64_t budget =
+        solver->options->seconds > 0
+            ? ticks_left(improver)
+            : MIN(ticks_left(improver),
+                  (int64_t)MAX_DESCENT_TICKS << DOUBLINGS_PER_EFFORT * solver->options->effort);
     struct ejector *ejector;
     snug_status status =
         snug_ejector_create(&pool, problem, 0, solver->window_rounds, offsets, &ejector);
-    while (status == SNUG_OK && solver->height > goal_of(solver) && used < ticks_left(improver) &&
+    while (status == SNUG_OK && solver->height > goal_of(solver) && used < budget &&
            !snug_worker_should_stop(worker)) {
         uint64_t gap = (solver->height - goal_of(solver)) / problem->step;
-        int64_t ticks = MIN(MAX(2 * used, least), ticks_left(improver) - used), left = ticks;
+        int64_t ticks = MIN(MAX(2 * used, least), budget - used), left = ticks;
         status = snug_eject(ejector,
                             solver->height -
                                 MIN((gap / DESCENT_DIVISOR + 1) * problem->step, solver->height),
@@ -205,6 +210,8 @@ static snug_status descend(void *context, const struct worker *worker)
     snug_dump(solver->options, PASS_PACK, "ejection: height %" PRIu64, solver->height);
     improver->spent[BY_WINDOWS] += used, solver->ticks += used;
     improver->has_descended = true;
+    if (problem->item_count > MANY_ITEMS && solver->options->seconds <= 0)
+        improver->budget = 0; /* Neither method has more to give at this effort. */
     return status == SNUG_OUT_OF_BUDGET ? SNUG_OK : status;
 }
 

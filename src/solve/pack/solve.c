@@ -128,8 +128,9 @@ static snug_status solve(struct pool *pool, const snug_buffers *buffers, bool ti
     for (size_t i = 0; i < buffers->count; i++)
         offsets[i] = problem.item_of ? solver.offsets[problem.item_of[i]] + problem.shift[i]
                                      : solver.offsets[i];
-    *packing = (snug_packing){sizeof *packing, solver.height,     solver.lower_bound,
-                              problem.peak,    problem.peak_time, packing->in_conflict};
+    *packing =
+        (snug_packing){sizeof *packing,   solver.height,        solver.lower_bound, problem.peak,
+                       problem.peak_time, packing->in_conflict, packing->arenas};
     return SNUG_OK;
 }
 

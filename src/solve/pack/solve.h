@@ -11,16 +11,16 @@
 #include "snugfit/pack.h"
 
 /* Packs valid buffers as tightly as the options allow; a result above the capacity is SNUG_OK too.
- * `packing` starts from SNUG_PACKING_INIT. Pinned buffers are left where they are, even if they
- * collide. */
-snug_status snug_solve(const snug_buffers *buffers, const snug_options *options,
-                       struct deadline *deadline, uint64_t *offsets, snug_packing *packing,
-                       snug_error *err);
-
-/* Like snug_solve, for a graph's buffers. Their pins may collide harmlessly, as when an output is
- * pinned on the input that it overwrites. The other buffers are then packed around them. */
-snug_status snug_solve_round_pins(const snug_buffers *buffers, const snug_options *options,
+ * `packing` starts from SNUG_PACKING_INIT. */
+typedef snug_status snug_solve_fn(const snug_buffers *buffers, const snug_options *options,
                                   struct deadline *deadline, uint64_t *offsets,
                                   snug_packing *packing, snug_error *err);
+
+/* Pinned buffers are left where they are, even if they collide. */
+snug_solve_fn snug_solve;
+
+/* For a graph's buffers. Their pins may collide harmlessly, as when an output is pinned on the
+ * input that it overwrites. The other buffers are then packed around them. */
+snug_solve_fn snug_solve_round_pins;
 
 #endif

@@ -57,6 +57,7 @@ enum {
     SLOW_GROWTH_DIVISOR = 16, /* It then grows by only this share. */
     FAST_GROWTH_DIVISOR = 3,  /* Otherwise it grows by this one, to waste few tries. */
     MAX_MISFITS = 256,        /* Each joins the core, so this keeps that searchable. */
+    HOPELESS_MISFITS = 2048,  /* With more, and more than the core has, no core will do. */
     MENDING_TICKS_PER_ITEM = 1000, /* About as long as the refitting took. */
     SEARCH_PER_SETUP = 16,         /* A core that took long to set up deserves a long search. */
     MAX_CORE_ENTRIES = 1 << 24,    /* Bounds the memory of a core's tables. */
@@ -70,6 +71,7 @@ enum {
     LEVEL_DIVISOR = 4,              /* If this share of the items is crowded, windows get only */
     LEVEL_TICKS_PER_ITEM = 4000,    /* so much before ejection has had its turn. */
     DESCENT_TICKS_PER_ITEM = 16000, /* What an aim may take before others have shown more to pay. */
+    MAX_DESCENT_TICKS = 1 << 19,    /* At effort 0. Keeps the time of huge problems level. */
     DESCENT_DIVISOR = 16, /* Each aim closes this share of the gap: a leap starts an avalanche. */
 
     /* The complete search. */

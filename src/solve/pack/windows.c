@@ -27,7 +27,7 @@ struct pack_window {
     id_vec members;    /* The items, ring by ring. */
     id_vec core;       /* It grows from try to try. */
     bool *is_core;
-    size_t misfits; /* The items that the last try left too high, and added to the core. */
+    size_t misfits; /* The items that the last try left too high. */
 };
 
 static void cover(struct pack_window *window, uint32_t first, uint32_t end)
@@ -189,12 +189,12 @@ static snug_status fit_the_rest(struct pool *pool, struct pack_window *window, u
     TRY(status);
     take_result(window, &region, offsets);
     window->misfits = 0;
-    for (uint32_t i = 0; i < region.item_count && window->misfits < MAX_MISFITS; i++) {
-        if (offsets[i] + region.items[i].size > window->outcome->aim) {
+    for (uint32_t i = 0; i < region.item_count; i++)
+        if (offsets[i] + region.items[i].size > window->outcome->aim &&
+            window->misfits++ < MAX_MISFITS)
             TRY(add_to_core(window, members[i]));
-            window->misfits++;
-        }
-    }
+    if (window->misfits > MAX(HOPELESS_MISFITS, window->core.count))
+        return SNUG_OUT_OF_BUDGET;
     bool is_near = window->misfits && window->misfits <= MENDABLE_MISFITS;
     return is_near && solver->techniques & EJECTION ? mend(pool, window, &region, seed, offsets)
                                                     : SNUG_OK;

@@ -76,8 +76,14 @@ static snug_status run_worker(void *context, const struct worker *worker)
     for (int steps = 0; (steps < (rounds->round ? LATER_DUAL_STEPS : FIRST_DUAL_STEPS) ||
                          ticks < rounds->ticks / DUAL_SHARE_DIVISOR) &&
                         !snug_worker_should_stop(worker);
-         steps++, searcher->dual_steps++)
+         steps++) {
+        double before = searcher->dual.bound;
         ticks += snug_dual_step(&searcher->dual, LEAST_RATE);
+        searcher->dual_steps++;
+        /* With no multipliers to raise, a bound that stands still has converged. */
+        if (steps && !rounds->network.sections->count && searcher->dual.bound <= before)
+            break;
+    }
     snug_primal_start(primal, starts_anew ? searcher->dual.labels : rounds->best,
                       searcher->dual.multipliers);
     searcher->cost = IMPOSSIBLE;

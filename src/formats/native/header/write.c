@@ -55,10 +55,16 @@ void snug_put_literal(struct out *out, const char *text)
 static void put_ends(struct out *out, const snug_plan *plan, const char *prefix, const char *role,
                      snug_buffer_list list)
 {
-    for (size_t i = 0; i < list.count; i++)
-        if (list.at[i] != SNUG_NONE)
-            snug_put_format(out, "#define %s_%s_%zu_OFFSET %" PRIu64 "u\n", prefix, role, i,
-                            plan->buffers.at[list.at[i]].offset);
+    for (size_t i = 0; i < list.count; i++) {
+        if (list.at[i] == SNUG_NONE)
+            continue;
+        const snug_buffer *buffer = &plan->buffers.at[list.at[i]];
+        snug_put_format(out, "#define %s_%s_%zu_OFFSET %" PRIu64 "u\n", prefix, role, i,
+                        buffer->offset);
+        if (plan->further_arenas)
+            snug_put_format(out, "#define %s_%s_%zu_MEMORY %" PRIu32 "u\n", prefix, role, i,
+                            buffer->memory);
+    }
 }
 
 static void put_buffers(struct out *out, const snug_plan *plan, const struct macro_prefix *prefix)

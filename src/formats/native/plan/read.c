@@ -7,6 +7,7 @@
 #include "ir/target/target.h"
 
 struct plan_reader {
+    struct names arenas; /* The further ones. */
     struct json json;
     const snug_graph *graph;
     const snug_target *target;
@@ -28,7 +29,9 @@ static uint32_t other_memory_named(const struct plan_reader *reader, const char 
     for (uint32_t i = 1; reader->target && i < reader->target->tiers.count; i++)
         if (strcmp(name, reader->target->tiers.at[i].name) == 0)
             return memory_of(reader->graph, i);
-    return reader->graph ? snug_names_find(&reader->graph->memory_names, name) : SNUG_NONE;
+    uint32_t fixed =
+        reader->graph ? snug_names_find(&reader->graph->memory_names, name) : SNUG_NONE;
+    return fixed == SNUG_NONE ? snug_names_find(&reader->arenas, name) : fixed;
 }
 
 /* The one that is not among the graph's or the target's other memories is the arena. */
@@ -52,6 +55,14 @@ static snug_status read_memories(struct plan_reader *reader, json_value list)
         TRY(snug_json_string(json, at[NAME], "\"name\"", &memory.name));
         TRY(snug_json_unsigned(json, at[SIZE], "\"size\"", INT64_MAX, &memory.size));
         TRY(keep_text(reader->plan, &memory.name));
+        const char *next = snug_format(json->pool, "arena %zu", reader->plan->further_arenas + 2);
+        NEED(next);
+        if (arenas && !reader->target && strcmp(memory.name, next) == 0 &&
+            other_memory_named(reader, next) == SNUG_NONE) {
+            TRY(snug_names_add(json->pool, &reader->arenas, next,
+                               (uint32_t)reader->plan->memories.count, &(uint32_t){0}));
+            TRY(snug_plan_add_arena(reader->plan, 0));
+        }
         uint32_t fixed = other_memory_named(reader, memory.name);
         arenas += fixed == SNUG_NONE;
         reader->plan->memories.at[fixed == SNUG_NONE ? 0 : fixed] = memory;
