@@ -19,7 +19,8 @@ ENUMS = {
         "control": "none call loop branch",
         "binding": "copy alias",
         "step_kind": "op copy wait",
-        "output": "plan csv header model graph summary trace json report picture source self_test",
+        "output": "plan csv header model graph summary trace json report picture source self_test "
+        "partition_specs",
         "optimizer": "default sgd momentum adam",
         "loss": "default mse cross-softmax cross-sigmoid",
         "picker": "cost count",

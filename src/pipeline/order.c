@@ -199,7 +199,8 @@ static snug_status try_orders(struct order_portfolio *portfolio, double seconds)
     if (!same_orders(graph, ordering.familiar, NULL))
         TRY(try_order(portfolio, ordering.familiar, false));
     if (!same_orders(graph, ordering.best, ordering.familiar) && !is_over(portfolio) &&
-        (!portfolio->best.plan || portfolio->best.plan->info.needed > ordering.peak))
+        (!portfolio->best.plan ||
+         (portfolio->best.plan->info.needed > ordering.peak && graph->ops.count <= MANY_OPS)))
         TRY(try_order(portfolio, ordering.best, false));
     if (!given_first)
         TRY(try_order(portfolio, NULL, true));

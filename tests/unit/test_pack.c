@@ -133,7 +133,7 @@ TEST(structs_of_other_releases_are_read_by_their_size)
 {
     snug_buffers none = SNUG_BUFFERS_INIT;
     snug_options options = SNUG_OPTIONS_INIT;
-    snug_packing packing = {offsetof(snug_packing, lower_bound), 9, 9, 9, 9, NULL};
+    snug_packing packing = {offsetof(snug_packing, lower_bound), 9, 9, 9, 9, NULL, NULL};
     snug_error err;
     options.effort = 99;
     REFUSED(snug_pack(&none, &options, NULL, NULL, &err), SNUG_BAD_INPUT, "effort");

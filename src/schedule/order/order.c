@@ -20,7 +20,7 @@ static int64_t budget_for(const struct orderer *orderer, uint64_t nodes)
 {
     const snug_options *options = orderer->request->options;
     uint64_t all = ops_without_views(orderer->request->graph),
-             share = MIN(MAX(all * all, MIN_BUDGET), MAX_BUDGET);
+             share = MIN(MAX(all * all, MIN_BUDGET), MAX_BUDGET + BUDGET_PER_OP * all);
     if (options->seconds > 0 && nodes == all)
         return INT64_MAX / 2;
     return options->effort ? (int64_t)((share * nodes / MAX(all, 1)) << 2 * options->effort) : 0;

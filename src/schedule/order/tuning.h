@@ -7,6 +7,7 @@ enum {
     /* A graph's budget is the square of its size, within these limits, times 4 ^ effort. */
     MIN_BUDGET = 1 << 14,      /* Leaves a tiny graph enough for a proof. */
     MAX_BUDGET = 1 << 21,      /* Stops the quadratic growth. */
+    BUDGET_PER_OP = 8,         /* Raises that limit, so a huge graph still gets a few passes. */
     CUT_BUDGET_DIVISOR = 4,    /* A cut visits the whole graph, so cuts get only this share. */
     REDUCTION_TICKS = 1 << 27, /* Merging deeply nested chains can take quadratic time. */
 

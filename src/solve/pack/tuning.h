@@ -57,7 +57,7 @@ enum {
     SLOW_GROWTH_DIVISOR = 16, /* It then grows by only this share. */
     FAST_GROWTH_DIVISOR = 3,  /* Otherwise it grows by this one, to waste few tries. */
     MAX_MISFITS = 256,        /* Each joins the core, so this keeps that searchable. */
-    HOPELESS_MISFITS = 2048,  /* With more, and more than the core has, no core will do. */
+    HOPELESS_MISFITS = 1536,  /* With more, no core that can be searched will do. */
     MENDING_TICKS_PER_ITEM = 1000, /* About as long as the refitting took. */
     SEARCH_PER_SETUP = 16,         /* A core that took long to set up deserves a long search. */
     MAX_CORE_ENTRIES = 1 << 24,    /* Bounds the memory of a core's tables. */

@@ -193,7 +193,7 @@ static snug_status fit_the_rest(struct pool *pool, struct pack_window *window, u
         if (offsets[i] + region.items[i].size > window->outcome->aim &&
             window->misfits++ < MAX_MISFITS)
             TRY(add_to_core(window, members[i]));
-    if (window->misfits > MAX(HOPELESS_MISFITS, window->core.count))
+    if (window->misfits > HOPELESS_MISFITS)
         return SNUG_OUT_OF_BUDGET;
     bool is_near = window->misfits && window->misfits <= MENDABLE_MISFITS;
     return is_near && solver->techniques & EJECTION ? mend(pool, window, &region, seed, offsets)
