@@ -65,7 +65,7 @@ static const struct option *find_option(const char *typed, size_t length, enum c
 {
     const struct option *found = NULL;
     if (length == strlen("--output") && strncmp(typed, "--output", length) == 0)
-        return &OPTIONS[0];
+        return find_option("-o", 2, command);
     for (const struct option *option = OPTIONS; option->name; option++)
         if (strlen(option->name) == length && strncmp(typed, option->name, length) == 0 &&
             (!found || option->commands & (command | WITH_TILE(command))))

@@ -71,7 +71,7 @@ struct option {
     const char *help;
 };
 
-/* Ends with an entry whose name is NULL. */
+/* Ends with an entry whose name is NULL. One with an empty name starts a topic of --help. */
 extern const struct option OPTIONS[];
 
 /* False, after a message, if the arguments make no sense. */

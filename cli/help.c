@@ -32,12 +32,8 @@ static const char ABOUT_PLAN[] =
     "    snugfit plan model.tflite --cpu cortex-m4 --capacity 256KiB\n"
     "  Make a model that stock TFLite Micro runs with this plan, and a header:\n"
     "    snugfit plan model.tflite --cpu cortex-m4 -o planned.tflite -o arena.h\n"
-    "  See where every tensor lies, and what is live at the peak, fit or no fit:\n"
-    "    snugfit plan model.tflite --capacity 256KiB --report report.html\n"
-    "  Go lower still:\n"
-    "    snugfit plan model.tflite --cpu cortex-m4 --share overlap --tile\n"
-    "  Decide what lives in a chip's fast memory, and when it is copied:\n"
-    "    snugfit plan model.tflite --target chip.json -o schedule.h\n"
+    "  Go lower still, and see where every tensor lies:\n"
+    "    snugfit plan model.tflite --cpu cortex-m4 --share overlap --tile -o a.html\n"
     "  Reorder an ONNX model's nodes, for one batch size:\n"
     "    snugfit plan model.onnx --dim batch=1 -o ordered.onnx\n"
     "  Give offsets to buffers with the columns id,lower,upper,size:\n"
@@ -125,10 +121,16 @@ void print_help(enum command command)
           : command == SHARD   ? ABOUT_SHARD
                                : OVERVIEW,
           stdout);
-    if (command)
-        fputs("\nOptions:\n", stdout);
-    for (const struct option *option = OPTIONS; option->name; option++)
-        if (option->commands & (command | WITH_TILE(command & PLAN)))
-            print_option(option);
+    const char *topic = NULL; /* Printed before its first option, so that none is empty. */
+    for (const struct option *option = OPTIONS; option->name; option++) {
+        if (!*option->name)
+            topic = option->help;
+        if (!(option->commands & (command | WITH_TILE(command & PLAN))))
+            continue;
+        if (topic)
+            printf("\n%s:\n", topic);
+        topic = NULL;
+        print_option(option);
+    }
     fputs(EXITS, stdout);
 }

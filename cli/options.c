@@ -13,55 +13,80 @@
 #define TEXT(member) READ(keep_text, const char *, member)
 #define BYTES(member) READ(read_bytes, uint64_t, member)
 #define TAKE(taker) NULL, 0, taker
+#define TOPIC(title)                                                                               \
+    {                                                                                              \
+        .name = "", .help = (title)                                                                \
+    }
 
 const struct option OPTIONS[] = {
+    TOPIC("Common options"),
     {"-o", "FILE", PLAN | COMPILE | CONVERT | SHARD, TAKE(take_output),
-     "Write FILE, as its ending says. May repeat."},
-    {"--report", "FILE", PLAN | COMPILE, TAKE(take_report),
-     "As -o for .html or .svg, but written even if the plan\ndoes not fit. May repeat."},
+     "Write FILE, as its extension says. May repeat."},
     {"--capacity", "BYTES", PLAN | COMPILE | CHECK | SHARD | WITH_TILE(CONVERT),
      BYTES(options.capacity),
      "The memory there is, such as 256KiB, 1.5MiB or 2GB.\nplan stops at the first plan that fits. "
      "It replaces\na sharding instance's usage_limit."},
+    {"--cpu", "NAME", PLAN | COMPILE | CHECK | WITH_TILE(CONVERT), TEXT(options.cpu),
+     "The processor that will run a .tflite: cortex-m0plus, -m3,\n"
+     "-m4, -m7, -m33, -m55, -m85; esp32, esp32s3, esp32p4; rv32;\n"
+     "x86-64. The figure is then the whole arena."},
+    {"--devices", "N", SHARD, TAKE(take_devices),
+     "Split a model over N devices, or a mesh such as 2x4.\n--capacity is then one device's."},
+    {"--report", "FILE", PLAN | COMPILE, TAKE(take_report),
+     "As -o for .html or .svg, but written even if the plan\ndoes not fit. May repeat."},
+    {"--json", NULL, PLAN | COMPILE | CHECK | SHARD, FLAG(wants_json),
+     "Print one JSON object in place of the text, also\nafter a failure."},
+
+    TOPIC("Reading the input"),
+    {"--dim", "NAME=N", PLAN | COMPILE | CHECK | CONVERT | SHARD, TAKE(take_dimension),
+     "ONNX: bind a named dimension. May repeat."},
+    {"--shape", "TENSOR=AxB", PLAN | COMPILE | CHECK | CONVERT | SHARD, TAKE(take_shape),
+     "ONNX: an input's shape, or the largest shape of a\ntensor whose size depends on data. May "
+     "repeat."},
+    {"--from", "KIND", PLAN | COMPILE | CHECK | CONVERT | SHARD, TEXT(load.kind),
+     "Read INPUT as tflite, onnx, hlo, graph, ini, trace,\ncsv or iopddl."},
+    {"--with", "FILE", PLAN | CHECK | CONVERT, TAKE(take_companion),
+     "Another model that takes turns with INPUT in the same\narena. May repeat."},
+    {"--shared", "PATTERN", PLAN | CHECK | CONVERT, TAKE(take_shared),
+     "With --with: tensors that all models keep at one\naddress, such as 'cache*'. May repeat."},
+
+    TOPIC("Memory"),
     {"--reserve", "BYTES", PLAN | COMPILE | CHECK | SHARD | WITH_TILE(CONVERT),
      BYTES(options.reserve),
      "What else must fit in the capacity, such as the\ninterpreter's own data."},
-    {"--keep-inputs", NULL, PLAN | COMPILE | CHECK | SHARD | WITH_TILE(CONVERT),
-     FLAG(options.keep_inputs), "The model's inputs are intact after a run."},
-    {"--overwrite-inputs", NULL, PLAN | CHECK | WITH_TILE(CONVERT), FLAG(overwrites_inputs),
-     "A .tflite's inputs and outputs may share any bytes,\neven where TFLite Micro's own layout "
-     "keeps them."},
     {"--align", "BYTES", PLAN | CHECK | CONVERT | SHARD,
      READ(read_positive_bytes, uint64_t, options.alignment),
      "Offsets are multiples of it, and of what the input\nasks for (16 in a .tflite)."},
     {"--max-arena", "BYTES", PLAN | CHECK, READ(read_positive_bytes, uint64_t, options.max_arena),
      "Use as many arenas as it takes, none larger than this."},
-    {"--with", "FILE", PLAN | CHECK | CONVERT, TAKE(take_companion),
-     "Another model that takes turns with INPUT in the same\narena. May repeat."},
-    {"--shared", "PATTERN", PLAN | CHECK | CONVERT, TAKE(take_shared),
-     "With --with: tensors that all models keep at one\naddress, such as 'cache*'. May repeat."},
-    {"--effort", "N", PLAN | COMPILE | SHARD | WITH_TILE(CHECK | CONVERT),
-     READ(read_effort, uint32_t, options.effort),
-     "0 (one greedy pass) to 9; default 5. It counts work,\nso the plan is the same on every "
-     "machine."},
-    {"--time", "SECONDS", PLAN | COMPILE | SHARD, READ(read_seconds, double, options.seconds),
-     "Search until optimal, or for this long."},
-    {"--threads", "N", PLAN | COMPILE | SHARD | WITH_TILE(CHECK | CONVERT),
-     READ(read_threads, uint32_t, options.threads),
-     "Default: every core. Changes the time, not the plan."},
+    {"--live-bytes", NULL, PLAN | CHECK, FLAG(counts_live_bytes),
+     "The runtime places its own buffers: pack nothing, and\ncount the peak of live bytes."},
+    {"--target", "FILE", PLAN | COMPILE | CHECK | SHARD, TEXT(target_file),
+     "Plan for the fast and slow memories that FILE\ndescribes, and for the least simulated "
+     "time.\nshard takes the rates of a device and its links from it."},
+
+    TOPIC("Order and sharing"),
     {"--keep-order", NULL, PLAN | COMPILE | CHECK | SHARD | WITH_TILE(CONVERT),
      FLAG(options.keep_order), "The operators stay in the order given."},
+    {"--keep-inputs", NULL, PLAN | COMPILE | CHECK | SHARD | WITH_TILE(CONVERT),
+     FLAG(options.keep_inputs), "The model's inputs are intact after a run."},
+    {"--overwrite-inputs", NULL, PLAN | CHECK | WITH_TILE(CONVERT), FLAG(overwrites_inputs),
+     "A .tflite's inputs and outputs may share any bytes,\neven where TFLite Micro's own layout "
+     "keeps them."},
     {"--share", "LEVEL", PLAN | COMPILE | CHECK | SHARD | WITH_TILE(CONVERT),
      READ(read_share, snug_share, options.share),
      "How far outputs may lie on inputs. none; inplace\n"
      "(default): views, and outputs exactly on a dead input;\n"
-     "overlap: also outputs that trail their input, as far\n"
+     "overlap: also outputs partly on their input, as far\n"
      "as the kernels allow; name them with --kernels.\n"
      "Without it, check accepts any level that is safe."},
-    {"--cpu", "NAME", PLAN | COMPILE | CHECK | WITH_TILE(CONVERT), TEXT(options.cpu),
-     "The processor that will run a .tflite: cortex-m0plus, -m3,\n"
-     "-m4, -m7, -m33, -m55, -m85; esp32, esp32s3, esp32p4; rv32;\n"
-     "x86-64. The figure is then the whole arena."},
+    {"--kernels", "FAMILY", PLAN | CHECK | CONVERT, TEXT(options.kernels),
+     "The kernels that will run a .tflite: reference;\n"
+     "cmsis-nn, or its build cmsis-nn-plain, -dsp or -mve;\n"
+     "esp-nn, or its build esp-nn-generic, -s3 or -p4.\n"
+     "Default: safe for all of these and for other vendors'."},
+
+    TOPIC("Compiled code"),
     {"--feed-rows", NULL, COMPILE, FLAG(compiling.feeds_rows),
      "Input 0 comes from your function, a row at a time,\nand has no place in the arena."},
     {"--int8-inputs", NULL, COMPILE, FLAG(compiling.takes_int8_inputs),
@@ -75,11 +100,8 @@ const struct option OPTIONS[] = {
      "Run each operator on its own, with no loops over rows."},
     {"--self-test", NULL, COMPILE, FLAG(wants_self_test),
      "Also write NAME_test.c, which tries the model on\nknown inputs on your board."},
-    {"--kernels", "FAMILY", PLAN | CHECK | CONVERT, TEXT(options.kernels),
-     "The kernels that will run a .tflite: reference;\n"
-     "cmsis-nn, or its build cmsis-nn-plain, -dsp or -mve;\n"
-     "esp-nn, or its build esp-nn-generic, -s3 or -p4.\n"
-     "Default: safe for all of these and for other vendors'."},
+
+    TOPIC("Tiling"),
     {"--tile", NULL, PLAN | CHECK | CONVERT, FLAG(wants_tiles),
      "Rewrite the model so that the operators round the peak\nrun piece by piece, with the same "
      "results."},
@@ -90,17 +112,8 @@ const struct option OPTIONS[] = {
     {"--extra-size", "PERCENT", WITH_TILE(PLAN | CHECK | CONVERT),
      READ(read_percent, double, tiling.extra_size),
      "With --tile: the most that the file may grow.\nDefault: 10, or 4 KiB if that is more."},
-    {"--recompute", NULL, PLAN | COMPILE | CHECK | SHARD, FLAG(options.recompute),
-     "To fit --capacity, operators may run again, at the\nleast added flops; with --target or in "
-     "shard, the\nleast time."},
-    {"--flops-per-byte", "N", PLAN, READ(read_ratio, double, options.flops_per_byte),
-     "With --recompute: price a rerun by time, with each\nbyte that it moves as N flops. Default: "
-     "0."},
-    {"--curve", NULL, PLAN, FLAG(wants_curve),
-     "Print, as CSV, the flops that recomputation adds at\never smaller sizes, down to --capacity "
-     "if given."},
-    {"--live-bytes", NULL, PLAN | CHECK, FLAG(counts_live_bytes),
-     "The runtime places its own buffers: pack nothing, and\ncount the peak of live bytes."},
+
+    TOPIC("Training"),
     {"--train", NULL, PLAN | COMPILE | CHECK | CONVERT | SHARD, FLAG(wants_training),
      "Take a whole training step of the model: forward,\nloss, backward and update."},
     {"--batch", "N", PLAN | COMPILE | CHECK | CONVERT | SHARD,
@@ -117,36 +130,24 @@ const struct option OPTIONS[] = {
     {"--parts", "N", COMPILE, READ(read_batch, uint64_t, compiling.parts),
      "With --train: take the batch in N parts, and add up\ntheir gradients. Default: the fewest "
      "that fit."},
-    {"--target", "FILE", PLAN | COMPILE | CHECK | SHARD, TEXT(target_file),
-     "Plan for the fast and slow memories that FILE\ndescribes, and for the least simulated "
-     "time.\nshard takes the rates of a device and its links from it."},
-    {"--devices", "N", SHARD, TAKE(take_devices),
-     "Split a model over N devices, or a mesh such as 2x4.\n--capacity is then one device's."},
-    {"--oneflow", NULL, SHARD, FLAG(as_oneflow),
-     "To compare with: price memory by OneFlow's memory\nsupport and adaptive ratio."},
+
+    TOPIC("Recomputation"),
+    {"--recompute", NULL, PLAN | COMPILE | CHECK | SHARD, FLAG(options.recompute),
+     "To fit --capacity, operators may run again, at the\nleast added flops; with --target or in "
+     "shard, the\nleast time."},
+    {"--flops-per-byte", "N", PLAN, READ(read_ratio, double, options.flops_per_byte),
+     "With --recompute: price a rerun by time, with each\nbyte that it moves as N flops. Default: "
+     "0."},
+    {"--curve", NULL, PLAN, FLAG(wants_curve),
+     "Print, as CSV, the flops that recomputation adds at\never smaller sizes, down to --capacity "
+     "if given."},
+
+    TOPIC("One device's files"),
     {"--device-graph", "FILE", SHARD, TEXT(device_graph),
      "Write the graph that each device runs, as .json."},
-    {"--device-plan", "FILE", SHARD, TEXT(device_plan), "Write its plan, as its ending says."},
-    {"--algorithm", "NAME", PLAN, TAKE(take_algorithm),
-     "auto, or a classic to compare with: no-reuse, tflm\n"
-     "(TFLite Micro's), or XLA's spatial, temporal,\n"
-     "lazy-best-fit and size-runs. Of several, with commas\n"
-     "between, the best is kept. no-fragmentation gives\n"
-     "only the size of a heap without holes. With --target:\n"
-     "XLA's xla (most memory-bound first) or xla-size."},
-    {"--picker", "KIND", PLAN, READ(read_picker, snug_tiering, tiering),
-     "When XLA's algorithm prefetches: cost:0.8:10 (default;\n"
-     "multiples of the copy's time) or count:2:10 (operators)."},
-    {"--without", "NAMES", PLAN | COMPILE | SHARD | WITH_TILE(CHECK | CONVERT),
-     TEXT(options.without), "For benchmarks: switch techniques off, such as\nlearning,windows."},
-    {"--dump", "PASSES", PLAN | COMPILE | SHARD | WITH_TILE(CHECK | CONVERT), TEXT(options.dump),
-     "Print what passes decide, and their counters, on\nstandard error: all, or some, such as "
-     "order,pack."},
-    {"--dim", "NAME=N", PLAN | COMPILE | CHECK | CONVERT | SHARD, TAKE(take_dimension),
-     "ONNX: bind a named dimension. May repeat."},
-    {"--shape", "TENSOR=AxB", PLAN | COMPILE | CHECK | CONVERT | SHARD, TAKE(take_shape),
-     "ONNX: an input's shape, or the largest shape of a\ntensor whose size depends on data. May "
-     "repeat."},
+    {"--device-plan", "FILE", SHARD, TEXT(device_plan), "Write its plan, as its extension says."},
+
+    TOPIC("XLA modules"),
     {"--computation", "NAME", PLAN | CHECK | CONVERT | SHARD, TEXT(load.computation),
      "HLO: take this computation alone."},
     {"--only", "NAMES", PLAN | CHECK | CONVERT, TEXT(load.only),
@@ -158,10 +159,36 @@ const struct option OPTIONS[] = {
      "HLO: each output is an allocation of its own, as in XLA."},
     {"--keep-transfers", NULL, PLAN | CHECK | CONVERT, FLAG(load.keep_transfers),
      "HLO: what runs during an asynchronous transfer stays there."},
-    {"--from", "KIND", PLAN | COMPILE | CHECK | CONVERT | SHARD, TEXT(load.kind),
-     "Read INPUT as tflite, onnx, hlo, graph, ini, trace,\ncsv or iopddl."},
-    {"--json", NULL, PLAN | COMPILE | CHECK | SHARD, FLAG(wants_json),
-     "Print one JSON object in place of the text, also\nafter a failure."},
+
+    TOPIC("The search"),
+    {"--effort", "N", PLAN | COMPILE | SHARD | WITH_TILE(CHECK | CONVERT),
+     READ(read_effort, uint32_t, options.effort),
+     "0 (one greedy pass) to 9; default 5. It counts work,\nso the plan is the same on every "
+     "machine."},
+    {"--time", "SECONDS", PLAN | COMPILE | SHARD, READ(read_seconds, double, options.seconds),
+     "Search until optimal, or for this long."},
+    {"--threads", "N", PLAN | COMPILE | SHARD | WITH_TILE(CHECK | CONVERT),
+     READ(read_threads, uint32_t, options.threads),
+     "Default: every core. Changes the time, not the plan."},
     {"--quiet", NULL, PLAN | COMPILE | CHECK | CONVERT | SHARD, FLAG(quiet),
      "Print nothing but errors."},
+
+    TOPIC("Comparing and debugging"),
+    {"--algorithm", "NAME", PLAN, TAKE(take_algorithm),
+     "auto, or a classic to compare with: no-reuse, tflm\n"
+     "(TFLite Micro's), or XLA's spatial, temporal,\n"
+     "lazy-best-fit and size-runs. Of several, with commas\n"
+     "between, the best is kept. no-fragmentation gives\n"
+     "only the size of a heap without holes. With --target:\n"
+     "XLA's xla (most memory-bound first) or xla-size."},
+    {"--picker", "KIND", PLAN, READ(read_picker, snug_tiering, tiering),
+     "When XLA's algorithm prefetches: cost:0.8:10 (default;\n"
+     "multiples of the copy's time) or count:2:10 (operators)."},
+    {"--oneflow", NULL, SHARD, FLAG(as_oneflow),
+     "To compare with: price memory by OneFlow's memory\nsupport and adaptive ratio."},
+    {"--without", "NAMES", PLAN | COMPILE | SHARD | WITH_TILE(CHECK | CONVERT),
+     TEXT(options.without), "For benchmarks: switch techniques off, such as\nlearning,windows."},
+    {"--dump", "PASSES", PLAN | COMPILE | SHARD | WITH_TILE(CHECK | CONVERT), TEXT(options.dump),
+     "Print what passes decide, and their counters, on\nstandard error: all, or some, such as "
+     "order,pack."},
     {0}};

@@ -133,7 +133,7 @@ SNUG_API snug_status snug_heap_simulate(snug_heap *heap, const snug_heap_algorit
 SNUG_API snug_status snug_heap_get_chunk(const snug_heap *heap, const char *name, uint64_t *offset,
                                          uint64_t *size, snug_error *err);
 
-/* The arena that this offset is in, counted from 0. */
+/* The arena that this offset is in, counted from 0. `arena` may be NULL. */
 SNUG_API snug_status snug_heap_get_arena(const snug_heap *heap, const char *name, uint32_t *arena,
                                          snug_error *err);
 

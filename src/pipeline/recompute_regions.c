@@ -1,5 +1,6 @@
 /* Reruns inside calls, loops and branches. A region is searched alone, for a ceiling that is lower
  * by as much as the plan passes the capacity while it runs. */
+#include "analysis/liveness.h"
 #include "pipeline/passes.h"
 #include "pipeline/tuning.h"
 #include "schedule/recompute/portfolio.h"
@@ -19,16 +20,10 @@ static snug_status find_excess(struct shrinker *it, int64_t *excess)
 {
     const snug_graph *graph = it->request.graph;
     const snug_plan *plan = it->plan;
-    int64_t *live, peak = 0;
+    struct load load;
     bool *has_run;
-    NEW(&it->pool, live, plan->steps.count + 1);
+    TRY(snug_find_load(&it->pool, plan, NULL, &load));
     NEW(&it->pool, has_run, graph->regions.count);
-    FOR_EACH (const snug_buffer, buffer, plan->buffers) {
-        live[buffer->lower] += (int64_t)buffer->size;
-        live[buffer->upper] -= (int64_t)buffer->size;
-    }
-    for (size_t now = 0; now < plan->steps.count; now++)
-        peak = MAX(peak, live[now] += now ? live[now - 1] : 0);
     int64_t over = (int64_t)MIN(plan->info.needed, MAX_BYTES) -
                    (int64_t)MIN(it->request.options->capacity, MAX_BYTES);
     memset(excess, 0, graph->regions.count * sizeof *excess);
@@ -39,7 +34,8 @@ static snug_status find_excess(struct shrinker *it, int64_t *excess)
         uint32_t region = graph->ops.at[plan->steps.at[block.first_step].op].region;
         excess[region] = 0;
         for (uint32_t now = block.first_step; now < block.end_step && !has_run[region]; now++)
-            excess[region] = MAX(excess[region], over - (peak - live[now]));
+            excess[region] = MAX(excess[region],
+                                 over - (int64_t)(load.bytes[load.first_peak] - load.bytes[now]));
         has_run[region] = true;
     }
     return SNUG_OK;

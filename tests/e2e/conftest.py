@@ -12,11 +12,16 @@ def in_an_empty_folder(tmp_path, monkeypatch):
 
 
 def pytest_collection_modifyitems(items):
-    """SNUGFIT_SAMPLE=N keeps every nth case of each test, and so at least one."""
-    stride, seen, kept = int(os.environ.get("SNUGFIT_SAMPLE", "1")), Counter(), []
-    for item in items:
-        test = item.nodeid.partition("[")[0]
-        if seen[test] % stride == 0:
+    """SNUGFIT_SAMPLE=N keeps every nth case of each test, and at least one.
+
+    SNUGFIT_SAMPLE_SEED chooses which.
+    """
+    stride = int(os.environ.get("SNUGFIT_SAMPLE", "1"))
+    seed = int(os.environ.get("SNUGFIT_SAMPLE_SEED", "0"))
+    tests = [item.nodeid.partition("[")[0] for item in items]
+    cases, seen, kept = Counter(tests), Counter(), []
+    for item, test in zip(items, tests, strict=True):
+        if seen[test] % stride == seed % min(stride, cases[test]):
             kept.append(item)
         seen[test] += 1
     items[:] = kept

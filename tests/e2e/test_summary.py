@@ -116,7 +116,7 @@ def test_the_summary_is_printable_and_at_most_80_columns(name, options):
         assert columns(line) <= 80, line
 
 
-@pytest.mark.parametrize("command", ["", "plan", "check", "convert"])
+@pytest.mark.parametrize("command", ["", "plan", "compile", "check", "convert", "shard"])
 def test_help_is_at_most_80_columns(command):
     lines = snugfit(*command.split(), "--help").stdout.splitlines()
     assert any(f"snugfit {command}" in line for line in lines)

@@ -11,7 +11,7 @@ enum {
     CEILING_BYTES = 48 << 20
 };
 
-/* Tiling is a target of its own, since it takes a hundred times as long as the rest. */
+/* Tiling and compiling are targets of their own, since they take a hundred times as long. */
 static const struct fuzz_target TARGETS[] = {
     {"tflite", "tflite", NO_SECOND_FILE}, {"onnx", "onnx", NO_SECOND_FILE},
     {"hlo", "hlo", NO_SECOND_FILE},       {"ini", "ini", NO_SECOND_FILE},
@@ -19,7 +19,8 @@ static const struct fuzz_target TARGETS[] = {
     {"trace", "trace", NO_SECOND_FILE},   {"profile", "trace", NO_SECOND_FILE},
     {"iopddl", "iopddl", NO_SECOND_FILE}, {"answer", "iopddl", PLAN_FILE},
     {"assignment", "hlo", PLAN_FILE},     {"plan", NULL, PLAN_FILE},
-    {"target", NULL, TARGET_FILE},        {"tile", "tflite", NO_SECOND_FILE}};
+    {"target", NULL, TARGET_FILE},        {"tile", "tflite", NO_SECOND_FILE},
+    {"onnx-c", "onnx", NO_SECOND_FILE},   {"ini-c", "ini", NO_SECOND_FILE}};
 
 static const char USUAL_TARGET[] =
     "{\"format\": 1, \"flops_per_second\": 1000, \"transcendentals_per_second\": 100,"
@@ -39,7 +40,7 @@ struct run {
     snug_error err;
     struct file output;
     char path[32];
-    bool tiles;
+    bool tiles, compiles;
 };
 
 static void require(bool holds, const char *promise, const char *detail)
@@ -236,10 +237,11 @@ static bool plan(struct run *run, const snug_model *model)
     if (settings->eighths)
         settings->options.capacity = needed / 8 * settings->eighths;
     settings->options.recompute = settings->recomputes;
-    if (run->tiles) {
+    if (run->tiles)
         tile(run, model);
+    if (run->tiles || run->compiles)
         compile(run, model);
-    } else if (settings->mesh.axis_count)
+    else if (settings->mesh.axis_count)
         shard(run, model);
     else if (settings->eighths)
         plan_once(run, model, &needed);
@@ -310,7 +312,8 @@ bool fuzz(const struct fuzz_target *target, const uint8_t *data, size_t size)
     if (size < SETTING_BYTES)
         return false;
     struct run run = {.allocator = {resize, &run.held_bytes},
-                      .tiles = strcmp(target->name, "tile") == 0};
+                      .tiles = strcmp(target->name, "tile") == 0,
+                      .compiles = strstr(target->name, "-c") != NULL};
     struct file first = {(uint8_t *)data, size - SETTING_BYTES},
                 second = {first.at + first.size, 0};
     pick_settings(second.at, target->kind, &run.allocator, &run.settings);

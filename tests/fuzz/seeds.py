@@ -34,17 +34,19 @@ READERS = {
     "tflite": "formats/tflite",
     "tile": "formats/tflite",
     "onnx": "formats/onnx",
+    "onnx-c": "formats/onnx codegen/import/onnx",
     "hlo": "formats/hlo",
-    "ini": "formats/ini",
-    "graph": "formats/graph graph ops",
-    "csv": "formats/csv",
-    "trace": "formats/trace",
-    "profile": "formats/trace",
+    "ini": "formats/nntrainer",
+    "ini-c": "formats/nntrainer",
+    "graph": "formats/native/graph ir/graph ops",
+    "csv": "formats/native/csv",
+    "trace": "formats/native/trace",
+    "profile": "formats/native/trace",
     "iopddl": "formats/iopddl",
     "answer": "formats/iopddl",
     "assignment": "formats/hlo",
-    "plan": "formats/plan formats/graph",
-    "target": "formats/target formats/graph",
+    "plan": "formats/native/plan formats/native/graph",
+    "target": "formats/native/target formats/native/graph",
 }
 EDGES = [2**bits + step for bits in (16, 30, 31, 32, 46, 62, 63, 64) for step in (-1, 0)]
 USUAL_WORDS = [*map(str, EDGES), "-1", "1e308", "1e-320", "null", "true", "\\u0000", "\\ud800"]
@@ -54,11 +56,12 @@ def words(target):
     """The short strings of the target's reader, so that no keyword is ever missing."""
     found = set(USUAL_WORDS)
     for folder in READERS[target].split():
+        assert (ROOT / "src" / folder).is_dir(), folder
         for source in (ROOT / "src" / folder).rglob("*.[ch]"):
             text = re.sub(r"#include.*", "", source.read_text())
             found.update(re.findall(r'"([\w.:\[\]=-]{2,32})"', text))
     entries = {word.encode() for word in found}
-    if target == "onnx":
+    if target.startswith("onnx"):
         entries = {bytes([len(word)]) + word for word in entries}
     return "".join('"' + "".join(f"\\x{b:02x}" for b in word) + '"\n' for word in sorted(entries))
 
@@ -147,6 +150,7 @@ def results(command, target, content):
 def main(command, folder):
     seeds = [(t, c.encode() if isinstance(c, str) else c) for t, c in [*listed(), *generated()]]
     seeds += [made for seed in seeds[::5] for made in results(command, *seed)]
+    seeds += [(f"{t}-c", content) for t, content in seeds if f"{t}-c" in READERS]
     for target in READERS:
         (folder / target / "seeds").mkdir(parents=True, exist_ok=True)
         (folder / target / "words").write_text(words(target))

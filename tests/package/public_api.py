@@ -94,8 +94,10 @@ def of_library():
 
 
 def of_command():
-    for verb in ("plan", "check", "convert", "shard"):
-        described = output_of(ROOT / "build" / "snugfit", verb, "--help").split("\nOptions:\n")[1]
+    for verb in ("plan", "compile", "check", "convert", "shard"):
+        described = output_of(ROOT / "build" / "snugfit", verb, "--help").split(
+            "\nCommon options:\n"
+        )[1]
         for flag, value in re.findall(r"^  (-[-\w]+)( [A-Z]+\b)?", described, re.MULTILINE):
             yield f"command {verb} {flag}{' VALUE' if value else ''}"
 

@@ -99,7 +99,7 @@ TEST(whatever_can_be_planned_can_be_sharded)
 TEST(a_mesh_is_validated)
 {
     snug_graph *graph = random_graph(0, 0);
-    snug_mesh mesh = {sizeof mesh, (uint32_t[]){2, 0, 2}, 3, false};
+    snug_mesh mesh = {sizeof mesh, (uint32_t[]){2, 0, 2, 2}, 4, false};
     snug_sharded *sharded;
     snug_error err;
     REFUSED(snug_shard_graph(graph, NULL, NULL, &sharded, &err), SNUG_BAD_INPUT,

@@ -121,6 +121,9 @@ void record_heap(struct trial *trial)
          &trial->options, NULL);
     CALL(snug_heap_get_chunk, NEEDED(heap), NEEDED("c"), &offset, NULL);
     digest_result(trial, &offset, sizeof offset);
+    uint32_t arena;
+    CALL(snug_heap_get_arena, NEEDED(heap), NEEDED("c"), &arena);
+    digest_result(trial, &arena, sizeof arena);
     CALL(snug_model_of_heap, NEEDED(heap), NULL, NEEDED(&trial->own.model));
     CALL(snug_model_write, trial->own.model, NULL, SNUG_OUTPUT_TRACE, digest, trial);
 }

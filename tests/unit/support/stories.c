@@ -93,6 +93,15 @@ static void tile(struct trial *trial)
         plan(trial);
 }
 
+static void join(struct trial *trial)
+{
+    const snug_model *model = trial->own.model;
+    CALL(snug_model_join, NEEDED(((const snug_model *[]){model, NEEDED(model)})), 2,
+         NEEDED(((const char *[]){NEEDED("x")})), 1, NEEDED(&trial->own.tiled));
+    trial->options.max_arena = 2048;
+    plan(trial);
+}
+
 static void compile(struct trial *trial)
 {
     CALL(snug_model_compile, NEEDED(trial->own.model),
@@ -256,6 +265,7 @@ const struct story STORIES[] = {
     {"profile", {load, plan, write_all}, .path = EXAMPLES "/profile.json.gz", .share = 5},
 #endif
     {"graph file", {load, plan, write_all}, .path = STORED "graph-1.json", .share = 5},
+    {"joined, in arenas", {load, join}, .path = SKIP, .share = 5},
     {"TFLite", {load, plan, write_all}, CNN, .choose_options = with_overlap, .share = 41},
     {"tiles", {load, tile, write_all}, .path = INPUTS "bulge.tflite", .share = 300},
     {"compiled", {load, compile, write_all}, .path = INPUTS "bulge.tflite", .share = 20},
