@@ -303,3 +303,10 @@ def test_what_only_plans_is_refused_by_name(layer, cause):
     snugfit("plan", source, "--train")
     assert cause in refusal("compile", source, "--train", "-o", "net.c")
     assert not Path("net.c").exists()
+
+
+@pytest.mark.parametrize("setting", ["learning_rate = 1e999", "learning_rate = 0", "beta1 = 1"])
+def test_an_optimiser_out_of_range_is_refused(setting):
+    layers = "[dense]\ntype = fully_connected\ninput_shape = 1:1:4\nunit = 2\n"
+    Path("m.ini").write_text(f"[Model]\nloss = mse\n[Optimizer]\ntype = adam\n{setting}\n{layers}")
+    assert setting in refusal("compile", "m.ini", "--train", "-o", "net.c")

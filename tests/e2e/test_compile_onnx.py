@@ -10,7 +10,7 @@ import pytest
 from onnx import numpy_helper
 from onnxruntime import quantization
 
-from command import BAD_INPUT, DONE, attempt, macro, refusal, snugfit, write
+from command import BAD_INPUT, DONE, ROOT, attempt, macro, refusal, snugfit, write
 from compiled import agrees
 from compiled_onnx import compile_onnx, prove_onnx, run_once, session_of
 from onnx_layers import LAYERS, Net, batch_norm, classifier, layer
@@ -170,3 +170,62 @@ def test_open_dimensions_are_bound():
 def test_what_cannot_be_compiled_is_named_and_nothing_is_written(case, cause):
     assert cause in refusal("compile", NODE_TESTS / f"test_{case}" / "model.onnx", "-o", "net.c")
     assert not list(Path().iterdir())
+
+
+@pytest.mark.parametrize("operator", ["ReduceSum", "ReduceMax", "ReduceMin", "ArgMax", "ArgMin"])
+def test_integers_past_24_bits_are_reduced_exactly(operator):
+    n = Net()
+    numbers = n.name_of(Fed((2**24 + n.random.integers(0, 4, (3, 11))).astype(np.int32)))
+    if operator.startswith("Arg"):
+        model = n.ending_in(n.add(operator, numbers, axis=1))
+    else:
+        model = n.ending_in(n.add(operator, numbers, [1]))
+    compile_onnx(model)
+    (expected,) = session_of(model).run(None, n.feeds)
+    (got,) = run_once(n.feeds.values())
+    assert bytes(got) == expected.tobytes()
+
+
+def cast_constant(*types, numbers):
+    n = Net()
+    value = n.name_of(np.array(numbers))
+    for to in types:
+        value = n.add("Cast", value, to=to)
+    return n.ending_in(n.add("Add", n.input(2), value)), n.feeds
+
+
+@pytest.mark.parametrize("narrow", [onnx.TensorProto.UINT8, onnx.TensorProto.INT8])
+def test_a_folded_cast_wraps_round(narrow):
+    prove_onnx(*cast_constant(narrow, onnx.TensorProto.FLOAT, numbers=[400, -1]))
+
+
+def test_a_constant_past_32_bits_is_not_cast():
+    model, _ = cast_constant(onnx.TensorProto.FLOAT, numbers=[10**10, 5])
+    assert "32 bits" in refusal("compile", write("m.onnx", model.SerializeToString()), "-o", "n.c")
+
+
+def test_an_old_upsample_takes_its_stated_scales():
+    n = Net(opset=7)
+    wider = n.add("Upsample", n.input(1, 2, 3), mode="linear", scales=[1.0, 1.0, 1.0, 1.5])
+    prove_onnx(n.ending_in(wider), n.feeds)
+
+
+def test_a_scatter_past_the_end_is_refused():
+    n = Net(batch=4)
+    model = n.ending_in(n.add("ScatterND", n.input(), [[10]], n.weights(1)))
+    assert "ScatterND" in refusal(
+        "compile", write("m.onnx", model.SerializeToString()), "-o", "n.c"
+    )
+
+
+def test_an_output_keeps_its_name():
+    n = Net()
+    output = n.add("LogSoftmax", n.image(), axis=2)
+    compile_onnx(n.ending_in(output))
+    assert f"output 0: {output}," in Path("net.h").read_text()
+
+
+def test_no_kernel_has_a_name_that_a_prefix_could_make():
+    endings = "run|run_rows|run_banks|reset|input|output|input_bytes|output_bytes|self_test"
+    for path in (ROOT / "src/codegen/kernels").glob("*.h"):
+        assert not re.findall(rf"\b\w+_(?:{endings})\(", path.read_text()), path.name

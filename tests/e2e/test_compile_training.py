@@ -230,3 +230,29 @@ def test_a_tflite_layer_has_the_loss_and_the_gradients_of_the_interpreter(name):
 def test_what_cannot_be_trained_is_named_and_nothing_is_written(arguments, cause):
     assert cause in refusal("compile", *arguments, "-o", "net.c")
     assert not list(Path().iterdir())
+
+
+def test_a_part_of_a_sigmoid_is_not_taken_for_logits():
+    n = Net()
+    model = n.ending_in(n.add("Slice", n.add("Sigmoid", n.sequence()), [0], [2], [2]))
+    forward = forward_of(model, n.feeds)
+    label = labels_for(forward({}))
+    learner = Learner(saved(model), "--train")
+    prove_gradients(learner, [*n.feeds.values(), label], lambda w: LOSSES["mse"](forward(w), label))
+    asked = ["model.onnx", "--train", "--loss=cross-sigmoid", "-o", "other.c"]
+    assert "not a part" in refusal("compile", *asked)
+
+
+def test_a_weight_that_is_also_an_output_is_updated():
+    n = Net()
+    weight = n.weights(4, 4)
+    model = n.ending_in(n.add("MatMul", n.input(4), weight), weight)
+    snugfit("compile", saved(model), "--train", "-o", "net.c")
+    assert "update_weights(&" in Path("net.c").read_text()
+
+
+def test_parts_of_the_models_own_batch_may_not_mix_samples_either():
+    n = Net()
+    model = n.ending_in(n.add("Neg", n.add("Softmax", n.sequence(), axis=0)))
+    asked = [saved(model), "--train", "--batch=4", "--parts=2", "-o", "net.c"]
+    assert "along the batch" in refusal("compile", *asked)

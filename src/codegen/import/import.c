@@ -55,9 +55,21 @@ snug_status snug_import(struct pool *pool, const snug_model *model, const snug_c
     }
     if (how->loss && how->loss != lesson.loss)
         return BAD_INPUT(err, "the file names another loss");
+    import = import ? import : snug_import_tflite;
+    /* An importer sees that samples mix only at another batch than the model's own. */
+    uint64_t own_batch = model->forward ? snug_batch_of(model->forward) : 0;
+    if (lesson.parts > 1 && own_batch > 1 &&
+        own_batch * (uint64_t)lesson.parts == model->graph->batch) {
+        struct lesson undivided = lesson;
+        undivided.parts = 1;
+        snug_net_open(net, pool, err);
+        TRY(begin_step(net, model, &undivided));
+        import(net, model);
+        TRY(net->status);
+    }
     snug_net_open(net, pool, err);
     if (model->forward)
         TRY(begin_step(net, model, &lesson));
-    (import ? import : snug_import_tflite)(net, model);
+    import(net, model);
     return snug_net_finish(net, source);
 }

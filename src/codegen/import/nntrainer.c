@@ -71,9 +71,10 @@ static struct term upsampling(struct listed_site *it)
 {
     struct extents from = in(it, 0).shape, to = listed_output(it);
     bool blends = listed_int(it, "upsample", 0);
-    struct term rows = snug_net_centres(it->net, from.at[2], to.at[2], blends);
+    struct resize_rule rule = {.blends = blends, .by_centres = true};
+    struct term rows = snug_net_positions(it->net, from.at[2], to.at[2], rule);
     return snug_net_resize(it->net, in(it, 0), rows,
-                           snug_net_centres(it->net, from.at[3], to.at[3], blends), blends);
+                           snug_net_positions(it->net, from.at[3], to.at[3], rule), blends);
 }
 
 static struct term product(struct listed_site *it)

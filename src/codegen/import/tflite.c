@@ -217,20 +217,9 @@ static struct term slice(struct listed_site *it)
 
 static struct term places_along(struct listed_site *it, int32_t axis, bool blends)
 {
-    int32_t size = in(it, 0).shape.at[axis], count = listed_output(it).at[axis];
-    int32_t aligns = listed_int(it, "align_corners", 0), spans = aligns && count > 1;
-    float half = listed_int(it, "half_pixel", 0) ? 0.5F : 0,
-          step = (float)(size - spans) / (float)MAX(count - spans, 1);
-    union word *data;
-    struct term places = snug_net_constant(it->net, ELEMENT_FLOAT32, EXTENTS(count), &data);
-    for (int32_t i = 0; data && i < count; i++) {
-        float at = ((float)i + half) * step;
-        data[i].real = fminf(blends   ? fmaxf(at - half, 0)
-                             : aligns ? roundf(at)
-                                      : floorf(at),
-                             (float)(size - 1));
-    }
-    return places;
+    struct resize_rule rule = {blends, listed_int(it, "align_corners", 0),
+                               listed_int(it, "half_pixel", 0)};
+    return snug_net_positions(it->net, in(it, 0).shape.at[axis], listed_output(it).at[axis], rule);
 }
 
 static struct term resize(struct listed_site *it)

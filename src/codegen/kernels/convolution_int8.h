@@ -14,7 +14,7 @@ struct convolution_int8 {
 };
 
 /* Runs are short, and a small C library copies byte by byte. */
-HOT_HELPER void copy_run(int8_t *to, const int8_t *from, int32_t bytes)
+HOT_HELPER void copy_span(int8_t *to, const int8_t *from, int32_t bytes)
 {
 #if defined(WITH_HELIUM)
     for (; bytes > 16; bytes -= 16, to += 16, from += 16)
@@ -54,8 +54,8 @@ ROUTINE void gather_window(const struct convolution_int8 *p, const struct rows *
                              (ptrdiff_t)group * depth;
         ptrdiff_t tap = (ys.tap + i) * w->x.taps + xs.tap;
         for (ptrdiff_t k = 0; k < runs; k++)
-            copy_run(patch + (tap + k) * depth,
-                     line + (xs.input + k * w->x.input_step) * w->input_channels, bytes);
+            copy_span(patch + (tap + k) * depth,
+                      line + (xs.input + k * w->x.input_step) * w->input_channels, bytes);
     }
 }
 
@@ -72,7 +72,7 @@ ROUTINE void gather_runs(const struct convolution_int8 *p, const struct rows *in
             (ptrdiff_t)left * w->input_channels;
         int8_t *to = patches + (ys->tap + i) * bytes;
         for (int32_t rest = count;; from += step, to += room) {
-            copy_run(to, from, bytes);
+            copy_span(to, from, bytes);
             if (!--rest)
                 break;
         }

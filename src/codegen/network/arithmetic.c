@@ -115,6 +115,16 @@ static struct term settled(struct network *net, struct term x)
                : snug_net_untranspose(snug_net_whole(snug_net_place_as(net, x, order)), order);
 }
 
+/* A folded result of 8 bits wraps round, as a kernel's does. */
+static union word result_word(enum element type, double number)
+{
+    union word word = snug_net_word(type, number);
+    if (type == ELEMENT_UINT8 || type == ELEMENT_INT8)
+        word.integer =
+            (word.integer & 0xff) - (type == ELEMENT_INT8 ? (word.integer & 0x80) * 2 : 0);
+    return word;
+}
+
 /* For a function of one number, or a cast. The view passes through it. */
 static struct term map(struct network *net, const char *verb, double slope, struct term x,
                        enum element type)
@@ -127,9 +137,9 @@ static struct term map(struct network *net, const char *verb, double slope, stru
         y.value = snug_net_constant(net, type, x.value->shape, &data).value;
         for (int32_t i = 0; data && i < x.value->elements; i++) {
             union word word = x.value->data[i];
-            data[i] = snug_net_word(
-                type,
-                function_at(function, slope, is_real_term(x) ? (double)word.real : word.integer));
+            data[i] =
+                result_word(type, function_at(function, slope,
+                                              is_real_term(x) ? (double)word.real : word.integer));
         }
     } else {
         struct net_node *node = NODE(net, verb, x.value);
@@ -165,6 +175,10 @@ struct term snug_net_cast(struct network *net, struct term x, enum element type)
     x = snug_net_unshift(net, x);
     if (x.value->type == type)
         return x;
+    for (int32_t i = 0; x.value->data && x.value->type == ELEMENT_INT32 && i < x.value->elements;
+         i++)
+        if (x.value->data[i].integer == INT32_MAX || x.value->data[i].integer == INT32_MIN)
+            return snug_net_fail(net, "it casts a constant that may not fit 32 bits");
     if (type == ELEMENT_BOOL)
         return snug_net_apply(net, "not_equal",
                               is_narrow(x) ? snug_net_cast(net, x, ELEMENT_INT32) : x, 0);
@@ -238,7 +252,7 @@ static struct term elementwise(struct network *net, const char *verb, struct ope
         *x = snug_net_broadcast(net, *x, it.varying);
     for (int32_t i = 0; data && i < y.value->elements; i++) {
         double first = snug_net_read(it.at[0], i);
-        data[i] = snug_net_word(
+        data[i] = result_word(
             type, it.count == 3 ? snug_net_read(it.at[first != 0 ? 1 : 2], i)
                                 : combination_at(combination, first, snug_net_read(it.at[1], i)));
     }

@@ -184,10 +184,11 @@ static snug_status emit(struct network *net, struct source *source)
         places[i] = net->nodes.at[i]->place;
     TRY(snug_sorted_ids(net->pool, net->nodes.count, places, &order));
     TRY(list_tensors(net, graph, net->inputs.at, net->inputs.count, &inputs));
-    for (size_t i = 0; i < net->nodes.count; i++)
-        TRY(add_op(net, graph, net->nodes.at[order[i]], &source->operations[i]));
+    /* The ends come first, so that no inner tensor takes their names. */
     FOR_EACH (const struct term, output, net->outputs)
         TRY(list_tensors(net, graph, &output->value, 1, &outputs));
+    for (size_t i = 0; i < net->nodes.count; i++)
+        TRY(add_op(net, graph, net->nodes.at[order[i]], &source->operations[i]));
     TRY(snug_graph_set_ends(graph, SNUG_MAIN_REGION, inputs.at, inputs.count, outputs.at,
                             outputs.count, net->err));
     TRY(list_weights(net, true, source));

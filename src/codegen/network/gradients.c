@@ -19,7 +19,7 @@ static struct term result_of(const struct net_node *node)
 }
 
 /* A gradient is summed along the axes on which its value was broadcast. */
-void snug_net_contribute(struct network *net, struct net_value *value, struct term gradient)
+static void contribute(struct network *net, struct net_value *value, struct term gradient)
 {
     struct term own = snug_net_raise(snug_net_whole(value), gradient.shape.rank);
     unsigned axes = 0;
@@ -46,16 +46,16 @@ static struct term backward(struct network *net, const struct net_node *node, co
 static void pass_backward(struct network *net, const struct net_node *node, const char *verb,
                           struct term g, struct net_value *other)
 {
-    snug_net_contribute(net, node->inputs.at[0],
-                        backward(net, node, verb, g, other, node->inputs.at[0]->shape));
+    contribute(net, node->inputs.at[0],
+               backward(net, node, verb, g, other, node->inputs.at[0]->shape));
 }
 
 static void of_copy(struct network *net, const struct net_node *node, struct term g)
 {
     if (snug_net_is_dense(node->view))
-        snug_net_contribute(net, node->inputs.at[0],
-                            snug_net_reshape(net, snug_net_transpose(g, snug_net_order(node->view)),
-                                             node->inputs.at[0]->shape));
+        contribute(net, node->inputs.at[0],
+                   snug_net_reshape(net, snug_net_transpose(g, snug_net_order(node->view)),
+                                    node->inputs.at[0]->shape));
     else
         pass_backward(net, node, "walk_gradient", g, node->inputs.at[1]);
 }
@@ -64,8 +64,7 @@ static void of_join(struct network *net, const struct net_node *node, struct ter
 {
     int32_t axis = (int32_t)snug_net_setting(node, "axis"), first = 0;
     FOR_EACH (struct net_value *const, part, node->inputs) {
-        snug_net_contribute(net, *part,
-                            snug_net_slice(net, g, axis, first, (*part)->shape.at[axis], 1));
+        contribute(net, *part, snug_net_slice(net, g, axis, first, (*part)->shape.at[axis], 1));
         first += (*part)->shape.at[axis];
     }
 }
@@ -76,7 +75,7 @@ static void of_pad(struct network *net, const struct net_node *node, struct term
     for (int32_t axis = 0; axis < input->shape.rank; axis++)
         g = snug_net_slice(net, g, axis, (int32_t)snug_net_read(operand(node, 1), 2 * axis),
                            input->shape.at[axis], 1);
-    snug_net_contribute(net, input, g);
+    contribute(net, input, g);
 }
 
 static void of_gather(struct network *net, const struct net_node *node, struct term g)
@@ -100,7 +99,7 @@ static void of_resize(struct network *net, const struct net_node *node, struct t
         g = snug_net_swap(snug_net_matmul(net, snug_net_swap(g, axis, 3), matrix, NO_TERM), axis,
                           3);
     }
-    snug_net_contribute(net, node->inputs.at[0], g);
+    contribute(net, node->inputs.at[0], g);
 }
 
 static struct term layer_gradient(struct network *net, const struct net_node *node,
@@ -119,13 +118,11 @@ static void of_layer(struct network *net, const struct net_node *node, struct te
                      *weights = node->inputs.at[1], *bias = node->inputs.at[node->inputs.count - 1];
     g = snug_net_whole(snug_net_place(net, g));
     if (bias)
-        snug_net_contribute(net, bias, g);
+        contribute(net, bias, g);
     if (wants(weights))
-        snug_net_contribute(net, weights,
-                            layer_gradient(net, node, "weights_gradient", g, input, weights));
+        contribute(net, weights, layer_gradient(net, node, "weights_gradient", g, input, weights));
     if (wants(input))
-        snug_net_contribute(net, input,
-                            layer_gradient(net, node, "input_gradient", g, weights, input));
+        contribute(net, input, layer_gradient(net, node, "input_gradient", g, weights, input));
 }
 
 static void of_matmul(struct network *net, const struct net_node *node, struct term g)
@@ -139,8 +136,8 @@ static void of_matmul(struct network *net, const struct net_node *node, struct t
         if (!wants(node->inputs.at[i]))
             continue;
         struct term product = snug_net_matmul(net, i ? other : g, i ? g : other, NO_TERM);
-        snug_net_contribute(net, node->inputs.at[i],
-                            turns[i] ? snug_net_swap(product, last - 1, last) : product);
+        contribute(net, node->inputs.at[i],
+                   turns[i] ? snug_net_swap(product, last - 1, last) : product);
     }
 }
 
@@ -167,10 +164,10 @@ static void of_average_pool(struct network *net, const struct net_node *node, st
 
 static void of_sum(struct network *net, const struct net_node *node, struct term g)
 {
-    snug_net_contribute(net, node->inputs.at[0], g);
+    contribute(net, node->inputs.at[0], g);
     if (wants(node->inputs.at[1]))
-        snug_net_contribute(net, node->inputs.at[1],
-                            has_verb_of(node, "add") ? g : snug_net_function(net, "neg", g));
+        contribute(net, node->inputs.at[1],
+                   has_verb_of(node, "add") ? g : snug_net_function(net, "neg", g));
 }
 
 /* To scale each channel is a depthwise filter of one tap, whose kernel needs no tensor of the
@@ -200,35 +197,35 @@ static void of_product(struct network *net, const struct net_node *node, struct 
 {
     for (size_t i = 2; i-- > 0;)
         if (wants(node->inputs.at[i]))
-            snug_net_contribute(net, node->inputs.at[i],
-                                sum_of_products(net, g, operand(node, !i), node->inputs.at[i]));
+            contribute(net, node->inputs.at[i],
+                       sum_of_products(net, g, operand(node, !i), node->inputs.at[i]));
 }
 
 static void of_quotient(struct network *net, const struct net_node *node, struct term g)
 {
     g = snug_net_combine(net, "divide", g, operand(node, 1));
     if (wants(node->inputs.at[1]))
-        snug_net_contribute(net, node->inputs.at[1],
-                            snug_net_function(net, "neg", net_multiply(net, g, result_of(node))));
-    snug_net_contribute(net, node->inputs.at[0], g);
+        contribute(net, node->inputs.at[1],
+                   snug_net_function(net, "neg", net_multiply(net, g, result_of(node))));
+    contribute(net, node->inputs.at[0], g);
 }
 
 static void of_power(struct network *net, const struct net_node *node, struct term g)
 {
     struct term x = operand(node, 0), exponent = operand(node, 1);
     struct term lower = snug_net_combine(net, "power", x, snug_net_apply(net, "add", exponent, -1));
-    snug_net_contribute(net, x.value, net_multiply(net, g, net_multiply(net, lower, exponent)));
+    contribute(net, x.value, net_multiply(net, g, net_multiply(net, lower, exponent)));
     if (wants(exponent.value))
-        snug_net_contribute(net, exponent.value,
-                            net_multiply(net, net_multiply(net, g, result_of(node)),
-                                         snug_net_function(net, "log", x)));
+        contribute(net, exponent.value,
+                   net_multiply(net, net_multiply(net, g, result_of(node)),
+                                snug_net_function(net, "log", x)));
 }
 
 static void share_out(struct network *net, struct term condition, struct term g,
                       struct net_value *first, struct net_value *second)
 {
-    snug_net_contribute(net, first, snug_net_select(net, condition, g, net_real(net, 0)));
-    snug_net_contribute(net, second, snug_net_select(net, condition, net_real(net, 0), g));
+    contribute(net, first, snug_net_select(net, condition, g, net_real(net, 0)));
+    contribute(net, second, snug_net_select(net, condition, net_real(net, 0), g));
 }
 
 static void of_extreme(struct network *net, const struct net_node *node, struct term g)
@@ -247,9 +244,8 @@ static void of_prelu(struct network *net, const struct net_node *node, struct te
 {
     struct term x = operand(node, 0), slope = operand(node, 1);
     if (wants(slope.value))
-        snug_net_contribute(net, slope.value,
-                            net_multiply(net, g, snug_net_apply(net, "minimum", x, 0)));
-    snug_net_contribute(
+        contribute(net, slope.value, net_multiply(net, g, snug_net_apply(net, "minimum", x, 0)));
+    contribute(
         net, x.value,
         snug_net_select(net, snug_net_apply(net, "greater", x, 0), g, net_multiply(net, g, slope)));
 }
@@ -267,9 +263,8 @@ static void of_total(struct network *net, const struct net_node *node, struct te
     struct net_value *input = node->inputs.at[0];
     double share =
         has_verb_of(node, "mean") ? (double)node->outputs[0]->elements / input->elements : 1;
-    snug_net_contribute(
-        net, input,
-        snug_net_broadcast(net, snug_net_apply(net, "multiply", g, share), input->shape));
+    contribute(net, input,
+               snug_net_broadcast(net, snug_net_apply(net, "multiply", g, share), input->shape));
 }
 
 /* Equal extremes share the gradient. */
@@ -278,7 +273,7 @@ static void of_reduced_extreme(struct network *net, const struct net_node *node,
     struct term marks = snug_net_cast(
         net, snug_net_combine(net, "equal", operand(node, 0), result_of(node)), ELEMENT_FLOAT32);
     g = snug_net_combine(net, "divide", g, snug_net_reduce(net, "sum", marks, reduced_axes(node)));
-    snug_net_contribute(net, node->inputs.at[0], net_multiply(net, marks, g));
+    contribute(net, node->inputs.at[0], net_multiply(net, marks, g));
 }
 
 static void of_softmax(struct network *net, const struct net_node *node, struct term g)
@@ -287,8 +282,8 @@ static void of_softmax(struct network *net, const struct net_node *node, struct 
     struct term shares = is_log ? snug_net_function(net, "exp", result_of(node)) : result_of(node);
     g = is_log ? g : net_multiply(net, g, shares);
     struct term total = snug_net_reduce(net, "sum", g, 1U << MAX(g.shape.rank - 1, 0));
-    snug_net_contribute(net, node->inputs.at[0],
-                        snug_net_combine(net, "subtract", g, net_multiply(net, shares, total)));
+    contribute(net, node->inputs.at[0],
+               snug_net_combine(net, "subtract", g, net_multiply(net, shares, total)));
 }
 
 static void of_normalise(struct network *net, const struct net_node *node, struct term g)
@@ -296,7 +291,7 @@ static void of_normalise(struct network *net, const struct net_node *node, struc
     struct term gradient = backward(net, node, "normalise_gradient", g, node->outputs[0], g.shape);
     if (is_sound(net))
         NET_PUSH(net, gradient.value->maker->inputs, node->outputs[1]);
-    snug_net_contribute(net, node->inputs.at[0], gradient);
+    contribute(net, node->inputs.at[0], gradient);
 }
 
 static void of_dropout(struct network *net, const struct net_node *node, struct term g)
@@ -306,7 +301,7 @@ static void of_dropout(struct network *net, const struct net_node *node, struct 
 
 static void of_negation(struct network *net, const struct net_node *node, struct term g)
 {
-    snug_net_contribute(net, node->inputs.at[0], snug_net_function(net, "neg", g));
+    contribute(net, node->inputs.at[0], snug_net_function(net, "neg", g));
 }
 
 static void of_steps(struct network *net, const struct net_node *node, struct term g)
@@ -372,5 +367,5 @@ void snug_net_differentiate(struct network *net, struct net_node *node)
                  slope < FIRST_SLOPE_OF_INPUT ? node->outputs[0] : node->inputs.at[0], g.shape);
     if (is_sound(net))
         snug_net_set(net, gradient.value->maker, "function", slope);
-    snug_net_contribute(net, node->inputs.at[0], gradient);
+    contribute(net, node->inputs.at[0], gradient);
 }

@@ -5,17 +5,21 @@
 
 /* A function that ends the model is taken into the loss, whose gradient is then simple and exact.
  */
-static snug_loss absorb_function(const struct network *net, struct term *output)
+static snug_loss absorb_function(struct network *net, struct term *output)
 {
     const struct net_node *last = output->value->maker;
     snug_loss own = has_verb_of(last, "softmax") || has_verb_of(last, "log_softmax")
                         ? SNUG_LOSS_CROSS_SOFTMAX
                     : has_verb_of(last, "logistic") ? SNUG_LOSS_CROSS_SIGMOID
                                                     : SNUG_LOSS_MSE;
-    snug_loss loss = net->lesson->loss ? net->lesson->loss : own;
-    if (last && loss == own && own != SNUG_LOSS_MSE && !net->lesson->has_logits &&
-        snug_net_is_dense(*output))
+    bool is_entire = snug_net_is_dense(*output);
+    snug_loss loss = net->lesson->loss ? net->lesson->loss : is_entire ? own : SNUG_LOSS_MSE;
+    if (!last || loss != own || own == SNUG_LOSS_MSE || net->lesson->has_logits)
+        return loss;
+    if (is_entire)
         output->value = last->inputs.at[0];
+    else
+        snug_net_fail(net, "cross entropy needs all of the last function's result, not a part");
     return loss;
 }
 
@@ -27,8 +31,10 @@ static struct term add_loss(struct network *net, struct term output, const char 
     struct extents order = has_classes && !is_own
                                ? snug_net_order_ending(output, output.shape.rank - 1)
                                : snug_net_order(output);
-    struct term label = snug_net_input(net, snug_format(net->pool, "%s:label", name),
-                                       ELEMENT_FLOAT32, output.shape);
+    const char *label_name = snug_format(net->pool, "%s:label", name);
+    if (!snug_net_keep(net, label_name ? SNUG_OK : SNUG_NO_MEMORY))
+        return output;
+    struct term label = snug_net_input(net, label_name, ELEMENT_FLOAT32, output.shape);
     struct term scores = snug_net_transpose(output, order);
     if (is_own || (!has_classes && snug_net_is_dense(output)))
         scores = snug_net_whole(output.value);
@@ -86,16 +92,23 @@ static void mark_wants(struct network *net)
     }
 }
 
+static void end_reading(struct network *net, struct net_value *value)
+{
+    if (value && --value->readers == 0 && value->weight && value->gradient.value)
+        update(net, value);
+}
+
 static void go_backward(struct network *net, size_t forward_count)
 {
+    FOR_EACH (const struct term, output, net->outputs)
+        end_reading(net, output->value);
     for (size_t i = forward_count; i-- > 0 && is_sound(net);) {
         struct net_node *node = net->nodes.at[i];
         net->name = node->name, net->type = node->type;
         if (node->outputs[0]->gradient.value)
             snug_net_differentiate(net, node);
         FOR_EACH (struct net_value *const, input, node->inputs)
-            if (*input && --(*input)->readers == 0 && (*input)->weight && (*input)->gradient.value)
-                update(net, *input);
+            end_reading(net, *input);
     }
 }
 

@@ -25,9 +25,7 @@ static term_vec fitted_parts(struct network *net, const struct term *parts, size
     FOR_EACH_OF (const struct term, part, parts, count) {
         for (int32_t other = 0; other < shape->rank; other++)
             shape->at[other] = MAX(shape->at[other], part->shape.at[other]);
-        are_alike &= part->value->is_shifted == parts->value->is_shifted &&
-                     part->value->scale == parts->value->scale &&
-                     part->value->zero_point == parts->value->zero_point;
+        are_alike &= are_quantised_alike(part->value, parts->value);
     }
     FOR_EACH_OF (const struct term, part, parts, count) {
         if (!snug_net_count(part->shape))
@@ -201,13 +199,20 @@ struct term snug_net_resize(struct network *net, struct term x, struct term rows
                                 order);
 }
 
-struct term snug_net_centres(struct network *net, int32_t size, int32_t count, bool blends)
+struct term snug_net_positions(struct network *net, int32_t size, int32_t count,
+                               struct resize_rule rule)
 {
+    int32_t spans = rule.aligns_corners && count > 1;
+    float half = rule.by_centres ? 0.5F : 0,
+          step = (float)(size - spans) / (float)MAX(count - spans, 1);
     union word *data;
     struct term places = snug_net_constant(net, ELEMENT_FLOAT32, EXTENTS(count), &data);
     for (int32_t i = 0; data && i < count; i++) {
-        double place = (i + 0.5) * size / count;
-        data[i].real = (float)(blends ? fmin(fmax(place - 0.5, 0), size - 1) : floor(place));
+        float at = ((float)i + half) * step;
+        data[i].real = fminf(rule.blends           ? fmaxf(at - half, 0)
+                             : rule.aligns_corners ? roundf(at)
+                                                   : floorf(at),
+                             (float)(size - 1));
     }
     return places;
 }

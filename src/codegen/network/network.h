@@ -233,6 +233,11 @@ struct term snug_net_softmax(struct network *net, const char *verb, struct term 
 /* Whether the node is a function of one number. If so, `*y` receives its result for `x`. */
 bool snug_net_evaluate(const struct net_node *node, double x, double *y);
 
+static inline bool are_quantised_alike(const struct net_value *a, const struct net_value *b)
+{
+    return a->scale == b->scale && a->zero_point == b->zero_point && a->is_shifted == b->is_shifted;
+}
+
 static inline struct term net_add(struct network *net, struct term a, struct term b)
 {
     return b.value ? snug_net_combine(net, "add", a, b) : a;
@@ -268,8 +273,12 @@ struct term snug_net_gather(struct network *net, struct term x, struct term indi
 /* An image's rows and columns, from those places in the input, which are constants. */
 struct term snug_net_resize(struct network *net, struct term x, struct term rows,
                             struct term columns, bool blends);
-/* Where each of `count` outputs lies among `size` inputs, by their centres. */
-struct term snug_net_centres(struct network *net, int32_t size, int32_t count, bool blends);
+/* Where each of `count` outputs lies among `size` inputs, by TensorFlow's rules for a resize. */
+struct resize_rule {
+    bool blends, aligns_corners, by_centres;
+};
+struct term snug_net_positions(struct network *net, int32_t size, int32_t count,
+                               struct resize_rule rule);
 
 /* layers.c, norms.c and attention.c. Images are batch, channels, rows, columns, and filters are
  * outputs, inputs of a group, rows, columns. */
@@ -348,7 +357,6 @@ void snug_net_fuse(struct network *net);
 void snug_net_learn(struct network *net);
 /* Adds to the gradients of the node's inputs. */
 void snug_net_differentiate(struct network *net, struct net_node *node);
-void snug_net_contribute(struct network *net, struct net_value *value, struct term gradient);
 /* Runs the passes. The graph is for the caller to destroy, even after a failure. */
 snug_status snug_net_finish(struct network *net, struct source *source);
 

@@ -20,11 +20,6 @@ static int32_t level_of(double real, const struct net_value *like)
     return (int32_t)fmin(fmax(level, INT8_MIN), INT8_MAX);
 }
 
-static bool are_alike(const struct net_value *a, const struct net_value *b)
-{
-    return a->scale == b->scale && a->zero_point == b->zero_point && a->is_shifted == b->is_shifted;
-}
-
 /* `to` has the input's shape. `*table` is indexed by each byte, and is NULL after a failure. */
 static struct net_value *look_up(struct network *net, struct net_value *from, struct net_value *to,
                                  union word **table)
@@ -80,7 +75,7 @@ struct term snug_net_dequantise(struct network *net, struct term x, float scale,
                              .is_shifted = is_unsigned};
     if (!x.value->maker && x.value->type == ELEMENT_INT8 && x.value->scale == 0)
         x.value->scale = scale, x.value->zero_point = zero_point; /* An input, for the header. */
-    if (x.value->type == ELEMENT_UINT8 || !are_alike(x.value, &like))
+    if (x.value->type == ELEMENT_UINT8 || !are_quantised_alike(x.value, &like))
         x = relabelled(net, x, &like);
     x.value = snug_net_give(net, NODE(net, "dequantize", x.value),
                             snug_net_value(net, ELEMENT_FLOAT32, x.value->shape))
@@ -211,7 +206,7 @@ static struct net_value *computed(struct network *net, const struct net_node *no
     if (!(has_two || is_pool || (has_verb_of(node, "mean") && !activation)) ||
         !(inputs[0] = levels_of(net, node->inputs.at[0], FARTHEST)) ||
         (has_two && !(inputs[1] = levels_of(net, node->inputs.at[1], FARTHEST))) ||
-        (is_pool && !are_alike(inputs[0], like)))
+        (is_pool && !are_quantised_alike(inputs[0], like)))
         return NULL;
     return again(net, node, inputs, like, activation);
 }
@@ -254,7 +249,7 @@ static struct net_value *quantised(struct network *net, struct net_value *real,
     if (real->data)
         return quantised_constant(net, real, like);
     if ((levels = levels_of(net, real, FARTHEST)))
-        return are_alike(levels, like) ? levels : tabulate(net, levels, NULL, like);
+        return are_quantised_alike(levels, like) ? levels : tabulate(net, levels, NULL, like);
     if (node && snug_net_evaluate(node, 0, &ignored) &&
         (levels = levels_of(net, node->inputs.at[0], FARTHEST)))
         return tabulate(net, levels, node, like);

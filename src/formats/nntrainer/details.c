@@ -104,6 +104,12 @@ snug_status snug_ini_note_layer(struct ini_network *network)
     return require_usual(network);
 }
 
+static snug_status read_fraction(struct ini_network *network, const char *key, double *fraction)
+{
+    TRY(read_real(network, key, snug_ini_value(&network->cursor, key), fraction));
+    return *fraction >= 0 && *fraction < 1 ? SNUG_OK : note_obstacle(network, key);
+}
+
 snug_status snug_ini_note_lesson(struct ini_network *network)
 {
     struct ini_details *details = network->details;
@@ -112,12 +118,15 @@ snug_status snug_ini_note_lesson(struct ini_network *network)
     TRY(require_usual(network));
     if (!network->is_training)
         return SNUG_OK;
-    if (rates.begin)
+    if (rates.begin) {
         TRY(read_real(network, "learning_rate", snug_ini_next_item(&rates, ','), &details->rate));
+        if (!(details->rate > 0 && details->rate <= 1e6))
+            TRY(note_obstacle(network, "learning_rate"));
+    }
     details->has_schedule |= rates.begin || snug_ini_value(cursor, "decay_rate").begin;
-    TRY(read_real(network, "beta1", snug_ini_value(cursor, "beta1"), &details->decays[0]));
-    TRY(read_real(network, "beta2", snug_ini_value(cursor, "beta2"), &details->decays[1]));
-    return read_real(network, "epsilon", snug_ini_value(cursor, "epsilon"), &details->epsilon);
+    TRY(read_fraction(network, "beta1", &details->decays[0]));
+    TRY(read_fraction(network, "beta2", &details->decays[1]));
+    return read_fraction(network, "epsilon", &details->epsilon);
 }
 
 void snug_ini_note_loss(struct ini_network *network, snug_loss loss)

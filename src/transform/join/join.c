@@ -53,6 +53,9 @@ static bool is_shared(const struct joiner *it, const struct tensor *tensor)
 static snug_status add_state(struct joiner *it, const struct tensor *tensor, uint32_t *id)
 {
     snug_tensor_spec spec = snug_spec_of_tensor(tensor);
+    if (tensor->pinned != SNUG_UNSET && tensor->storage == SNUG_STORAGE_WEIGHT)
+        return BAD_INPUT(it->err, "'%.200s' is a training step's weight, so it cannot be shared",
+                         tensor->name);
     if (tensor->pinned != SNUG_UNSET ||
         (tensor->region != SNUG_MAIN_REGION && tensor->region != SNUG_NONE &&
          tensor->storage == SNUG_STORAGE_VALUE))

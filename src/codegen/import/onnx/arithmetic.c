@@ -121,17 +121,44 @@ static struct term softmax(struct onnx_site *it)
         x.shape);
 }
 
+/* A float holds only 24 bits, so integers are folded half on half by the elementwise kernels. */
+static struct term fold_integers(struct network *net, const char *verb, struct term x, int32_t axis)
+{
+    int32_t size = x.shape.at[axis], half = size / 2;
+    if (!half || !is_sound(net))
+        return x;
+    struct term pairs = snug_net_combine(net, verb, snug_net_slice(net, x, axis, 0, half, 1),
+                                         snug_net_slice(net, x, axis, half, half, 1));
+    struct term folded = fold_integers(net, verb, pairs, axis);
+    return size % 2
+               ? snug_net_combine(net, verb, folded, snug_net_slice(net, x, axis, size - 1, 1, 1))
+               : folded;
+}
+
+static struct term reduce_integers(struct network *net, const char *verb, struct term x,
+                                   unsigned axes)
+{
+    const char *fold = strstr(verb, "max") ? "maximum" : strstr(verb, "min") ? "minimum" : "add";
+    struct term y = x;
+    for (int32_t axis = 0; axis < x.shape.rank; axis++)
+        if (axes >> axis & 1)
+            y = fold_integers(net, fold, y, axis);
+    if (strncmp(verb, "arg", 3) != 0)
+        return y;
+    struct term marks = snug_net_cast(net, snug_net_combine(net, "equal", x, y), ELEMENT_FLOAT32);
+    return snug_net_reduce(net, "arg_max", marks, axes);
+}
+
 static struct term reduce_along(struct onnx_site *it, struct term x, unsigned axes)
 {
-    bool is_whole = x.value->type == ELEMENT_INT32 && !is_text(it->verb, "mean");
+    bool are_integers =
+        x.value->type == ELEMENT_INT32 && snug_net_count(x.shape) && !is_text(it->verb, "mean");
     struct extents shape = {0};
-    x = snug_net_reduce(it->net, it->verb,
-                        is_whole ? snug_net_cast(it->net, x, ELEMENT_FLOAT32) : x, axes);
+    x = (are_integers ? reduce_integers : snug_net_reduce)(it->net, it->verb, x, axes);
     for (int32_t axis = 0; axis < x.shape.rank; axis++)
         if (!(axes >> axis & 1) || int_of(it, "keepdims", 1))
             shape.at[shape.rank++] = x.shape.at[axis];
-    return snug_net_reshape(it->net, is_whole ? snug_net_cast(it->net, x, ELEMENT_INT32) : x,
-                            shape);
+    return snug_net_reshape(it->net, x, shape);
 }
 
 static struct term reduce_term(struct onnx_site *it, struct term x)

@@ -114,6 +114,9 @@ static double source_of(const char *mode, double index, double scale, int32_t si
 /* The scale that the node states for an axis, or else that of the sizes. */
 static double scale_of(struct onnx_site *it, int32_t axis, double of_sizes)
 {
+    const struct attribute *listed = attribute_of(it, "scales");
+    if (listed && (size_t)axis < listed->reals.count)
+        return listed->reals.at[axis].real;
     struct term scales = optional_in(it, opset_of(it) < 11 ? 1 : 2);
     struct numbers axes = snug_onnx_numbers(it, "axes", SIZE_MAX);
     for (int32_t i = 0; scales.value && scales.value->data && i < snug_net_count(scales.shape); i++)

@@ -208,7 +208,7 @@ static bool find_box(struct onnx_site *it, struct term flat, struct extents *cor
         if (snug_net_count(places.shape) != count ||
             snug_net_read(flat, i) != snug_net_offset(&places, i))
             return false;
-    return true;
+    return !first && !last;
 }
 
 /* As exporters write an assignment to a slice. */
