@@ -158,7 +158,7 @@ const struct option OPTIONS[] = {
     {"--separate-outputs", NULL, PLAN | CHECK | CONVERT, FLAG(load.separate_outputs),
      "HLO: each output is an allocation of its own, as in XLA."},
     {"--keep-transfers", NULL, PLAN | CHECK | CONVERT, FLAG(load.keep_transfers),
-     "HLO: what runs during an asynchronous transfer stays there."},
+     "HLO: what runs during an asynchronous transfer stays\nthere."},
 
     TOPIC("The search"),
     {"--effort", "N", PLAN | COMPILE | SHARD | WITH_TILE(CHECK | CONVERT),

@@ -2,7 +2,7 @@
 #              [HEADER <file> | SOURCE <file>] [OUTPUT <file>...] [OPTIONS <option>...]
 #              [DEPENDS <file>...])
 #
-# Plans a model before <target> is built, and fails the build if it does not fit (docs/firmware.md).
+# Plans a model before <target> is built, and fails the build if it does not fit (docs/cmake.md).
 # This file stands alone. It needs only the host's snugfit command, which SNUGFIT_COMMAND may name.
 
 cmake_policy(PUSH)

@@ -1,4 +1,4 @@
-# Runs compiled models on a bare Cortex-M4 (docs/firmware.md).
+# Runs compiled models on a bare Cortex-M4 (docs/cmake.md).
 cmake_minimum_required(VERSION 3.16)
 project(firmware LANGUAGES C)
 

@@ -117,12 +117,13 @@ typedef struct snug_options {
     const snug_allocator *allocator; /* NULL: realloc and free. */
     snug_progress_fn progress;
     void *progress_context;
-    /* For benchmarks: techniques to leave out, such as "learning,windows" (docs/performance.md). */
+    /* For benchmarks: techniques to leave out, such as "learning,windows". */
     const char *without;
     bool keep_order; /* Leave the operators in the order given. The classics always do. */
     snug_share share;
-    /* For a model: the family of kernels that will run it, such as "cmsis-nn" (docs/tflite.md).
-     * NULL: every known family; but in a check the family that the plan records. */
+    /* For a model: the family of kernels that will run it, such as "cmsis-nn"
+     * (docs/tflite-micro.md). NULL: every known family; but in a check the family that the plan
+     * records. */
     const char *kernels;
     /* Plan a graph for these memories, and for the least time. The capacity is then home's. */
     const snug_target *target;
@@ -134,7 +135,7 @@ typedef struct snug_options {
      * other, even where the runtime's own layout avoids it. */
     uint64_t overwrite_inputs;
     /* Not 0: the runtime places its own buffers. Nothing is packed, and what a plan needs is its
-     * peak of live bytes (docs/lowering.md). */
+     * peak of live bytes (docs/order-and-sharing.md). */
     uint64_t live_bytes;
     /* The passes that tell `on_dump` of their results and counters, such as "order,pack" or "all".
      * The lines are for people, and may change in any release. */
@@ -142,7 +143,7 @@ typedef struct snug_options {
     snug_dump_fn on_dump;
     void *dump_context;
     /* For a .tflite: the processor, such as "cortex-m4". It implies the usual kernels, and the
-     * capacity then bounds the whole arena (docs/arena.md). */
+     * capacity then bounds the whole arena (docs/microcontroller.md). */
     const char *cpu;
     /* With `recompute` and no target: each byte that a rerun reads or writes costs as much as so
      * many flops. The device's flops a second over its bytes a second makes the cost a time. */

@@ -1,5 +1,5 @@
 /* Chooses one strategy for each node of a graph, at the least cost within a limit on memory: the
- * problem behind sharding (docs/sharding.md). It knows nothing of tensors.
+ * problem behind sharding (docs/iopddl.md). It knows nothing of tensors.
  *
  *     snug_choices_create(NULL, &choices, &err);
  *     snug_choices_add_node(choices, &node, &id, &err);               // for each node

@@ -1,5 +1,5 @@
 /* Splits a graph over a mesh of devices, for the least simulated time that fits each device's
- * memory (docs/devices.md).
+ * memory (docs/sharding.md).
  *
  *     snug_mesh mesh = SNUG_MESH_INIT;
  *     mesh.sizes = (uint32_t[]){2, 4}, mesh.axis_count = 2;

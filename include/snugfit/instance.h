@@ -1,4 +1,4 @@
-/* Sharding problems in files: the format of the IOPDDL contest, and its answers (docs/sharding.md).
+/* Sharding problems in files: the format of the IOPDDL contest, and its answers (docs/iopddl.md).
  * An instance is loaded like any model, but as a stream.
  *
  *     snug_model *model;

@@ -1,5 +1,5 @@
 /* Tensors for a framework that has its own layers: they ask, and the manager plans one arena and
- * hands out pointers (docs/manager.md). examples/trainer is a whole framework in small.
+ * hands out pointers (docs/tensor-manager.md). examples/trainer is a whole framework in small.
  *
  *     snug_manager_create(NULL, 64, &manager, &err);
  *     snug_manager_add_layer(manager, &layer_spec, &layer, &err);       // for each layer

@@ -98,7 +98,8 @@ SNUG_API const snug_graph *snug_model_get_graph(const snug_model *model);
 
 SNUG_API void snug_model_destroy(snug_model *model);
 
-/* Reads a target file (docs/tiers.md), from a path or from memory. `allocator` may be NULL. */
+/* Reads a target file (docs/fast-memory.md), from a path or from memory. `allocator` may be NULL.
+ */
 SNUG_API snug_status snug_target_load(const char *path, const snug_allocator *allocator,
                                       snug_target **target, snug_error *err);
 SNUG_API snug_status snug_target_read(const void *data, size_t size, const char *name,
@@ -106,7 +107,7 @@ SNUG_API snug_status snug_target_read(const void *data, size_t size, const char 
                                       snug_error *err);
 
 /* As snug_plan_graph, and for the model's runtime. A .tflite gets holes for its kernels' scratch,
- * and keeps what an application could rely on without a plan (docs/tflite.md). */
+ * and keeps what an application could rely on without a plan (docs/tflite-micro.md). */
 SNUG_API snug_status snug_model_plan(const snug_model *model, const snug_options *options,
                                      snug_plan **plan, snug_error *err);
 
@@ -168,7 +169,7 @@ SNUG_API snug_status snug_model_shard(const snug_model *model, const snug_mesh *
                                       snug_error *err);
 
 /* `sharded` must have come from this model. SNUG_OUTPUT_PLAN is the sharding file
- * (docs/devices.md); the others are SNUG_OUTPUT_PARTITION_SPECS, _SUMMARY and _JSON. */
+ * (docs/sharding.md); the others are SNUG_OUTPUT_PARTITION_SPECS, _SUMMARY and _JSON. */
 SNUG_API snug_status snug_sharded_write(const snug_model *model, const snug_sharded *sharded,
                                         snug_output output, snug_sink_fn sink, void *context,
                                         snug_error *err);

@@ -88,7 +88,7 @@ typedef struct snug_timing {
     double given_order; /* The best found without reordering operators. */
 } snug_timing;
 
-/* The whole arena that TFLite Micro needs on one processor (docs/arena.md). */
+/* The whole arena that TFLite Micro needs on one processor (docs/microcontroller.md). */
 typedef struct snug_arena {
     const char *cpu, *kernels;
     uint64_t total;      /* The least that works: head and tail, or `setup` if that is more. */

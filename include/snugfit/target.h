@@ -1,6 +1,6 @@
 /* A chip with several memories. With a target in its options, a plan decides what lives where and
- * when it is copied, so that the program finishes soonest by a simulated clock (docs/tiers.md).
- * examples/tiers.c shows the calls in order.
+ * when it is copied, so that the program finishes soonest by a simulated clock
+ * (docs/fast-memory.md). examples/tiers.c shows the calls in order.
  *
  * Everything passed in is copied. A call that fails leaves the target as it was. */
 #ifndef SNUGFIT_TARGET_H

@@ -305,7 +305,7 @@ static snug_status add_passes(struct scripter *it)
     if (origin->parts <= 1)
         return add_block(it, it->plan->blocks.at);
     TRY(locate(it, it->script->program.values.at[origin->progress], SNUG_NONE, &goes_on));
-    goes_on.offset += offsetof(struct progress, goes_on);
+    goes_on.offset += offsetof(struct training_progress, goes_on);
     TRY(add(it, STATEMENT_LOOP, 0, NULL, 0));
     TRY(add_block(it, it->plan->blocks.at));
     TRY(add(it, STATEMENT_BREAK, 0, &goes_on, 1));

@@ -241,7 +241,7 @@ static snug_status take_mesh(const snug_mesh *given, struct mesh *mesh, snug_err
                                              : BAD_INPUT(err, "a mesh has 1 to 2^20 devices");
 }
 
-/* The defaults are round figures for an accelerator in a server (docs/devices.md). */
+/* The defaults are round figures for an accelerator in a server (docs/sharding.md). */
 static snug_status take_target(struct shard_search *search, const snug_options *options)
 {
     const snug_target_spec chip = {sizeof chip, 1e14, 1e12, 1e12, SNUG_NONE, false};

@@ -1,3 +1,12 @@
+"""These tests run only if SNUGFIT_CMSIS_NN names a folder with CMSIS-NN's Include and a build:
+
+    plain/libcmsis-nn.a   by cc, for the host
+    dsp/libcmsis-nn.a     with -mcpu=cortex-m4 -mthumb
+    mve/libcmsis-nn.a     with -mcpu=cortex-m55 -mthumb -mfloat-abi=hard
+
+The Arm builds need arm-none-eabi-gcc with newlib, and run on qemu-system-arm's Cortex-M55.
+"""
+
 import os
 import sys
 from pathlib import Path
@@ -9,7 +18,7 @@ sys.path.append(str(Path(__file__).resolve().parents[1] / "e2e"))
 
 class Skipped(pytest.Item):
     def runtest(self):
-        pytest.skip("needs SNUGFIT_CMSIS_NN, a build of CMSIS-NN (docs/tflite.md)")
+        pytest.skip("needs SNUGFIT_CMSIS_NN, a build of CMSIS-NN (see conftest.py)")
 
 
 class WithoutLibrary(pytest.File):

@@ -1,4 +1,4 @@
-"""Snugfit's facts and scratch for CMSIS-NN, against builds of the library (docs/tflite.md)."""
+"""Snugfit's facts and scratch for CMSIS-NN, against builds of the library."""
 
 import os
 import random

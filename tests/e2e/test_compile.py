@@ -198,7 +198,7 @@ def test_two_models_link_together_under_their_files_names():
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
-        (["compile", EXAMPLE_GRAPH], "only a .tflite can be compiled"),
+        (["compile", EXAMPLE_GRAPH], "only a .tflite, an ONNX or an NNTrainer model can be"),
         (["compile", EXAMPLE_MODEL, "--self-test"], "goes with -o NAME.c"),
         (["compile", EXAMPLE_MODEL, "-o", 'a"b.c'], "no quote"),
         (["compile", EXAMPLE_MODEL, "-o", "a.c", "-o", "b.h"], "includes its header as a.h"),

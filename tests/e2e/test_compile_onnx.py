@@ -182,8 +182,8 @@ def test_integers_past_24_bits_are_reduced_exactly(operator):
         model = n.ending_in(n.add(operator, numbers, [1]))
     compile_onnx(model)
     (expected,) = session_of(model).run(None, n.feeds)
-    (got,) = run_once(n.feeds.values())
-    assert bytes(got) == expected.tobytes()
+
+    assert run_once(n.feeds.values()) == expected.tobytes()
 
 
 def cast_constant(*types, numbers):

@@ -6,6 +6,7 @@ import re
 import runpy
 import weakref
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 
@@ -232,3 +233,14 @@ def test_the_first_arguments_are_not_kept():
     del weights
     gc.collect()
     assert table() is None
+
+
+def test_the_example_prints_what_the_manual_shows(capsys):
+    root = Path(__file__).resolve().parents[2]
+    runpy.run_path(str(root / "examples/jax_step.py"))
+    shown = re.findall(
+        r"^(?:jax.jit|Snugfit)  ([\d.]+) MiB", (root / "docs/jax.md").read_text(), re.M
+    )
+    printed = [float(number) for number in re.findall(r"\d[\d.]+", capsys.readouterr().out)]
+    assert printed == pytest.approx([float(number) for number in shown], rel=0.25)
+    assert printed[1] <= 64

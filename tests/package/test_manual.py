@@ -78,8 +78,10 @@ def test_the_readme_lists_every_page():
     assert listed == {page.name for page in PAGES[1:]}
 
 
-def test_the_reference_lists_every_function():
-    headers = "".join(path.read_text() for path in (ROOT / "include/snugfit").glob("*.h"))
-    declared = set(re.findall(r"^SNUG_API [^(;]*?(snug_\w+)[(;]", headers, re.MULTILINE))
-    table = (ROOT / "docs/library.md").read_text().partition("## Functions")[2]
-    assert set(re.findall(r"`(snug_\w+)`", table)) == declared
+def test_the_manual_lists_every_header_and_names_no_other_function():
+    headers = [path for path in (ROOT / "include/snugfit").glob("*.h") if path.stem != "snugfit"]
+    table = (ROOT / "docs/compiler.md").read_text().partition("## Headers")[2]
+    assert set(re.findall(r"\[(\w+\.h)\]", table)) == {path.name for path in headers}
+    declared = "".join(path.read_text() for path in headers)
+    for page in PAGES:
+        assert all(name in declared for name in re.findall(r"`(snug_\w+)`", page.read_text()))

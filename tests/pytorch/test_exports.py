@@ -5,10 +5,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-import torch
-from torch import nn
 
 import snugfit
+
+torch = pytest.importorskip("torch", reason="run scripts/test --executorch")
+nn = torch.nn
 
 MAIN = Path(__file__).resolve().parents[2] / "bench" / "board" / "main.c"
 

@@ -3,7 +3,9 @@
 import copy
 import gc
 import re
+import runpy
 import weakref
+from pathlib import Path
 
 import pytest
 
@@ -312,3 +314,15 @@ def test_the_backend_goes_by_name():
     run = torch.compile(Convolutions(), backend="snugfit", options={"capacity": 1000, "effort": 0})
     with pytest.raises(snugfit.NoFitError):
         run(torch.randn(2, 3, 8, 8))
+
+
+def test_the_example_prints_what_the_manual_shows(tmp_path, monkeypatch, capsys):
+    root = Path(__file__).resolve().parents[2]
+    monkeypatch.chdir(tmp_path)
+    runpy.run_path(str(root / "examples/torch_step.py"))
+    shown = re.findall(
+        r"^(?:PyTorch|Snugfit)  ([\d.]+) MiB", (root / "docs/pytorch.md").read_text(), re.M
+    )
+    printed = [float(number) for number in re.findall(r"[\d.]+", capsys.readouterr().out)]
+    assert printed == pytest.approx([float(number) for number in shown], rel=0.1)
+    assert printed[1] <= 40

@@ -12,7 +12,7 @@ struct advance_progress {
 KERNEL void advance_progress(const struct advance_progress *p, struct rows loss,
                              struct rows progress, struct rows output, int32_t first, int32_t end)
 {
-    struct progress *now = progress.at;
+    struct training_progress *now = progress.at;
     (void)first, (void)end;
     now->loss = (now->part ? now->loss : 0) + *(const float *)loss.at;
     *(float *)output.at = now->loss;

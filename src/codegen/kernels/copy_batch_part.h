@@ -12,7 +12,7 @@ KERNEL void copy_batch_part(const struct copy_batch_part *p, struct rows batch,
                             struct rows progress, struct rows output, int32_t first, int32_t end)
 {
     (void)first, (void)end;
-    memcpy(output.at, row_of(batch, ((const struct progress *)progress.at)->part),
+    memcpy(output.at, row_of(batch, ((const struct training_progress *)progress.at)->part),
            (size_t)p->bytes);
 }
 

@@ -13,7 +13,7 @@ struct dropout_float {
 KERNEL void dropout_float(const struct dropout_float *p, struct rows input, struct rows progress,
                           struct rows output, int32_t first, int32_t end)
 {
-    const struct progress *now = progress.at;
+    const struct training_progress *now = progress.at;
     const uint32_t seed = scrambled(scrambled(p->seed) + now->steps),
                    before = (uint32_t)now->part * p->count;
     const float *x = input.at;

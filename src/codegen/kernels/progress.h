@@ -4,7 +4,7 @@
 
 #include "rows.h"
 
-struct progress {
+struct training_progress {
     float rate;       /* Of learning. */
     float loss;       /* Of the batch's parts so far. */
     float decayed[2]; /* Adam's two decays, to the power of the steps taken. */

@@ -17,7 +17,7 @@ KERNEL void update_weights(const struct update_weights *p, struct rows gradient,
                            struct rows progress, struct rows weights, struct rows memory,
                            int32_t first, int32_t end)
 {
-    const struct progress *now = progress.at;
+    const struct training_progress *now = progress.at;
     const float *given = gradient.at, first_decay = p->decays[0], second_decay = p->decays[1];
     const float first_gain = 1 / (1 - now->decayed[0] * first_decay),
                 second_gain = 1 / (1 - now->decayed[1] * second_decay);

@@ -186,7 +186,7 @@ struct term snug_net_cast(struct network *net, struct term x, enum element type)
 }
 
 /* The operands of an elementwise operation. They keep size 1 along axes where they repeat. */
-struct operands {
+struct elementwise_operands {
     struct term at[3];
     size_t count;
     struct extents shape;   /* Of the result. */
@@ -194,7 +194,7 @@ struct operands {
     bool are_constant;
 };
 
-static void line_up(struct network *net, struct operands *it)
+static void line_up(struct network *net, struct elementwise_operands *it)
 {
     it->are_constant = true;
     FOR_EACH_OF (const struct term, x, it->at, it->count)
@@ -216,8 +216,8 @@ static void line_up(struct network *net, struct operands *it)
     }
 }
 
-static struct term add_elementwise(struct network *net, const char *verb, const struct operands *it,
-                                   enum element type)
+static struct term add_elementwise(struct network *net, const char *verb,
+                                   const struct elementwise_operands *it, enum element type)
 {
     const struct term *largest = NULL;
     struct net_value *inputs[3];
@@ -235,8 +235,8 @@ static struct term add_elementwise(struct network *net, const char *verb, const 
     return snug_net_untranspose(y, order);
 }
 
-static struct term elementwise(struct network *net, const char *verb, struct operands it,
-                               enum element type)
+static struct term elementwise(struct network *net, const char *verb,
+                               struct elementwise_operands it, enum element type)
 {
     int combination = number_of(COMBINATION_NAMES, verb);
     union word *data;
@@ -265,7 +265,7 @@ struct term snug_net_combine(struct network *net, const char *verb, struct term 
     bool commutes = combination == COMBINATION_add || combination == COMBINATION_multiply;
     if (a.value->type != b.value->type)
         return snug_net_fail(net, "its operands differ in type");
-    struct operands it = {{a, b}, .count = 2};
+    struct elementwise_operands it = {{a, b}, .count = 2};
     if (commutes && a.value->data) /* The passes look for a constant on the right. */
         it.at[0] = b, it.at[1] = a;
     return elementwise(net, verb, it,
@@ -297,7 +297,7 @@ struct term snug_net_select(struct network *net, struct term condition, struct t
 {
     if (a.value->type != b.value->type)
         return snug_net_fail(net, "its operands differ in type");
-    return elementwise(net, "select", (struct operands){{condition, a, b}, .count = 3},
+    return elementwise(net, "select", (struct elementwise_operands){{condition, a, b}, .count = 3},
                        a.value->type);
 }
 

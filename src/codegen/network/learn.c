@@ -144,12 +144,12 @@ void snug_net_learn(struct network *net)
 void snug_net_begin_lesson(struct network *net, struct lesson *lesson)
 {
     union word *start;
-    struct extents shape = EXTENTS(sizeof(struct progress) / sizeof *start);
+    struct extents shape = EXTENTS(sizeof(struct training_progress) / sizeof *start);
     struct term initial = snug_net_constant(net, ELEMENT_FLOAT32, shape, &start);
     net->lesson = lesson;
     if (start)
-        memcpy(start, &(struct progress){.rate = (float)lesson->rate, .decayed = {1, 1}},
-               sizeof(struct progress));
+        memcpy(start, &(struct training_progress){.rate = (float)lesson->rate, .decayed = {1, 1}},
+               sizeof(struct training_progress));
     net->progress = snug_net_weight(net, "progress", shape, initial, false).value;
     if (net->progress->weight)
         net->progress->weight->is_listed = false;

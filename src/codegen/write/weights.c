@@ -82,7 +82,7 @@ static void put_functions(const struct c_writer *writer)
                         "    memcpy((char *)state + %" PRIu64 ", &rate, sizeof rate);\n}\n",
                         lower,
                         program->values.at[program->origin->progress]->state_offset +
-                            offsetof(struct progress, rate));
+                            offsetof(struct training_progress, rate));
 }
 
 snug_status snug_define_weights(const struct c_writer *writer)

@@ -1,4 +1,4 @@
-/* Instances of the IOPDDL contest, and their answers (docs/sharding.md). */
+/* Instances of the IOPDDL contest, and their answers (docs/iopddl.md). */
 #ifndef SNUG_FORMATS_IOPDDL_IOPDDL_H
 #define SNUG_FORMATS_IOPDDL_IOPDDL_H
 

@@ -223,13 +223,13 @@ static double fft_2d_points(const struct call *call)
 }
 
 /* An operator costs the sum of the terms that name it. Those that only move data have none. */
-struct term {
+struct cost_term {
     const char *types; /* Separated by spaces. */
     double (*count)(const struct call *call);
     double flops, transcendentals; /* For each thing counted. */
 };
 
-static const struct term TERMS[] = {
+static const struct cost_term TERMS[] = {
     {"CONV_2D", conv_products, 2, 0},
     {"DEPTHWISE_CONV_2D", depthwise_products, 2, 0},
     {"TRANSPOSE_CONV", transposed_products, 2, 0},
@@ -295,7 +295,7 @@ void snug_tflite_set_cost(const struct lite *lite, const struct lite_op *op, snu
 {
     struct flatbuffer file = lite->file; /* A copy: bad options here must not refuse the model. */
     struct call call = {lite, &file, op, REFERENCE};
-    FOR_EACH_OF (const struct term, term, TERMS, COUNT_OF(TERMS)) {
+    FOR_EACH_OF (const struct cost_term, term, TERMS, COUNT_OF(TERMS)) {
         double count = snug_tflite_lists(term->types, spec->type) ? term->count(&call) : 0;
         spec->flops += MAX(count, 0) * term->flops;
         spec->transcendentals += MAX(count, 0) * term->transcendentals;

@@ -10,7 +10,7 @@
 struct ejector {
     struct pool *pool;
     const struct problem *problem;
-    struct neighbourhood index;
+    struct neighbour_index index;
     uint64_t *offsets, *crowding, *weights, *first_weights, random;
     uint32_t settled, *found;
     priority_queue waiting; /* The heaviest first. */

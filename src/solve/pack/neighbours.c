@@ -3,7 +3,7 @@
 #include "solve/pack/tuning.h"
 
 static snug_status list_crossing(struct pool *pool, const struct problem *problem,
-                                 struct neighbourhood *index)
+                                 struct neighbour_index *index)
 {
     uint64_t length = 0;
     FOR_EACH_OF (const struct piece, piece, problem->pieces, problem->piece_count)
@@ -27,7 +27,7 @@ static snug_status list_crossing(struct pool *pool, const struct problem *proble
 }
 
 snug_status snug_index_neighbours(struct pool *pool, const struct problem *problem,
-                                  struct neighbourhood *index)
+                                  struct neighbour_index *index)
 {
     NEW(pool, index->pieces, problem->piece_count);
     NEW(pool, index->place_of, problem->piece_count);
@@ -46,8 +46,8 @@ snug_status snug_index_neighbours(struct pool *pool, const struct problem *probl
     return list_crossing(pool, problem, index);
 }
 
-void snug_move_neighbour(struct neighbourhood *index, const struct problem *problem, uint32_t item,
-                         uint64_t offset)
+void snug_move_neighbour(struct neighbour_index *index, const struct problem *problem,
+                         uint32_t item, uint64_t offset)
 {
     for (uint32_t p = problem->items[item].first_piece; p < problem->items[item].end_piece; p++) {
         struct neighbour *piece = &index->pieces[index->place_of[p]];
@@ -56,7 +56,7 @@ void snug_move_neighbour(struct neighbourhood *index, const struct problem *prob
     }
 }
 
-uint32_t snug_list_neighbours(const struct neighbourhood *index, const struct piece *piece,
+uint32_t snug_list_neighbours(const struct neighbour_index *index, const struct piece *piece,
                               uint32_t *found)
 {
     uint32_t mark = piece->first / index->stride, count = 0;

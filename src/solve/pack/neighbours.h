@@ -10,7 +10,7 @@ struct neighbour {
     uint32_t end, item;
 };
 
-struct neighbourhood {
+struct neighbour_index {
     struct neighbour *pieces;
     uint32_t *place_of; /* For each of the problem's pieces. */
     uint32_t *starts;   /* For each section: the first piece that starts there or later. */
@@ -19,15 +19,15 @@ struct neighbourhood {
 };
 
 snug_status snug_index_neighbours(struct pool *pool, const struct problem *problem,
-                                  struct neighbourhood *index);
+                                  struct neighbour_index *index);
 
 /* SNUG_UNSET takes the item out. */
-void snug_move_neighbour(struct neighbourhood *index, const struct problem *problem, uint32_t item,
-                         uint64_t offset);
+void snug_move_neighbour(struct neighbour_index *index, const struct problem *problem,
+                         uint32_t item, uint64_t offset);
 
 /* Lists the placed pieces that are live with this one, and returns how many. `found` has room for
  * all pieces. */
-uint32_t snug_list_neighbours(const struct neighbourhood *index, const struct piece *piece,
+uint32_t snug_list_neighbours(const struct neighbour_index *index, const struct piece *piece,
                               uint32_t *found);
 
 #endif

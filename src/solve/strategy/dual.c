@@ -7,7 +7,7 @@ static const double ROUNDING = 1e-9;
 
 /* Multipliers change by factors, so they must stay above zero. This floor is too low to affect a
  * choice, even when summed over all sections. */
-static double least_multiplier_of(const struct network *network)
+static double least_multiplier_of(const struct cost_network *network)
 {
     double spread = 1;
     for (size_t i = 0; i < network->label_count; i++)
@@ -19,8 +19,8 @@ static double least_multiplier_of(const struct network *network)
            (network->sections->count + 1.0);
 }
 
-snug_status snug_dual_create(struct pool *pool, const struct network *network, bool is_reversed,
-                             struct dual *dual)
+snug_status snug_dual_create(struct pool *pool, const struct cost_network *network,
+                             bool is_reversed, struct dual *dual)
 {
     size_t sections = network->sections->count, length = 0;
     *dual = (struct dual){.network = network,
@@ -47,7 +47,7 @@ snug_status snug_dual_create(struct pool *pool, const struct network *network, b
 /* Adds the price of its memory to each label's cost. Returns the price of all the room. */
 static double apply_multipliers(struct dual *dual)
 {
-    const struct network *network = dual->network;
+    const struct cost_network *network = dual->network;
     double worth = 0;
     for (uint32_t s = 0; s < network->sections->count; s++) {
         dual->sums[s + 1] = dual->sums[s] + dual->multipliers[s];
@@ -146,7 +146,7 @@ static double visit(struct dual *dual, uint32_t v, bool rises)
 /* Each multiplier has its own rate, which grows while it moves one way and halves when it turns. */
 static void change_multipliers(struct dual *dual, double least_rate)
 {
-    const struct network *network = dual->network;
+    const struct cost_network *network = dual->network;
     int64_t load = 0;
     memset(dual->loads, 0, (network->sections->count + 1) * sizeof *dual->loads);
     for (size_t v = 0; v < network->variables.count; v++) {
@@ -172,7 +172,7 @@ static void change_multipliers(struct dual *dual, double least_rate)
 
 uint64_t snug_dual_step(struct dual *dual, double least_rate)
 {
-    const struct network *network = dual->network;
+    const struct cost_network *network = dual->network;
     uint32_t count = (uint32_t)network->variables.count;
     change_multipliers(dual, least_rate);
     double worth = apply_multipliers(dual);

@@ -15,7 +15,7 @@
 #include "solve/strategy/network.h"
 
 struct dual {
-    const struct network *network;
+    const struct cost_network *network;
     bool is_reversed;            /* Visits the variables from last to first. */
     double *multipliers, *rates; /* For each section. A rate's sign is that of its last change. */
     double least_multiplier;
@@ -27,8 +27,8 @@ struct dual {
     int64_t *loads;
 };
 
-snug_status snug_dual_create(struct pool *pool, const struct network *network, bool is_reversed,
-                             struct dual *dual);
+snug_status snug_dual_create(struct pool *pool, const struct cost_network *network,
+                             bool is_reversed, struct dual *dual);
 
 /* Changes every multiplier by a rate of at least `least_rate`, then passes messages forwards and
  * backwards. Returns the ticks spent. */

@@ -44,7 +44,7 @@ struct cell {
 
 struct neighbourhood {
     struct pool *pool;
-    const struct network *network;
+    const struct cost_network *network;
     const uint32_t *labels;
     uint32_t *cell_of; /* For each variable, or SNUG_NONE. */
     VEC(struct cell) cells;

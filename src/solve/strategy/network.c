@@ -2,7 +2,7 @@
 
 #include "base/sort.h"
 
-static snug_status add_variable(struct network *network, uint32_t count)
+static snug_status add_variable(struct cost_network *network, uint32_t count)
 {
     PUSH(&network->pool, network->variables,
          (struct variable){.count = count, .first = network->label_count});
@@ -11,8 +11,8 @@ static snug_status add_variable(struct network *network, uint32_t count)
     return SNUG_OK;
 }
 
-static snug_status compose(struct pool *pool, const struct network *network, struct image outer,
-                           const uint32_t *inner, struct image *image)
+static snug_status compose(struct pool *pool, const struct cost_network *network,
+                           struct image outer, const uint32_t *inner, struct image *image)
 {
     uint32_t count = network->variables.at[outer.variable].count,
              *of_label = snug_alloc_small(pool, count * sizeof *of_label);
@@ -25,8 +25,8 @@ static snug_status compose(struct pool *pool, const struct network *network, str
 
 /* Adds an old pair's costs to `costs`. If both of its ends now belong to one variable, only the
  * diagonal counts. */
-static void add_costs(const struct network *old, const struct pair *pair,
-                      const struct network *made, const struct image *images, double *costs)
+static void add_costs(const struct cost_network *old, const struct pair *pair,
+                      const struct cost_network *made, const struct image *images, double *costs)
 {
     struct image a = images[pair->a], b = images[pair->b];
     size_t rows = made->variables.at[a.variable].count,
@@ -44,8 +44,8 @@ static void add_costs(const struct network *old, const struct pair *pair,
     }
 }
 
-static snug_status merge_pairs(struct pool *scratch, const struct network *old,
-                               const struct image *images, struct network *made)
+static snug_status merge_pairs(struct pool *scratch, const struct cost_network *old,
+                               const struct image *images, struct cost_network *made)
 {
     uint64_t *keys;
     uint32_t *order;
@@ -72,7 +72,7 @@ static snug_status merge_pairs(struct pool *scratch, const struct network *old,
     return SNUG_OK;
 }
 
-static snug_status list_arcs(struct network *network)
+static snug_status list_arcs(struct cost_network *network)
 {
     struct variable *variables = network->variables.at;
     struct arc *arcs;
@@ -94,7 +94,7 @@ static snug_status list_arcs(struct network *network)
     return SNUG_OK;
 }
 
-static snug_status list_claims(struct network *network)
+static snug_status list_claims(struct cost_network *network)
 {
     size_t node_count = network->choices->nodes.count;
     struct claim *claims;
@@ -120,8 +120,8 @@ static snug_status list_claims(struct network *network)
     return SNUG_OK;
 }
 
-static snug_status fill(struct network *old, const struct image *images, const uint32_t *counts,
-                        size_t count, struct network *made)
+static snug_status fill(struct cost_network *old, const struct image *images,
+                        const uint32_t *counts, size_t count, struct cost_network *made)
 {
     for (size_t v = 0; v < count; v++)
         TRY(add_variable(made, counts[v]));
@@ -141,12 +141,12 @@ static snug_status fill(struct network *old, const struct image *images, const u
     return list_claims(made);
 }
 
-snug_status snug_rebuild_network(struct network *network, const struct image *images,
+snug_status snug_rebuild_network(struct cost_network *network, const struct image *images,
                                  const uint32_t *counts, size_t count)
 {
-    struct network made = {.pool = snug_pool(&network->pool.allocator),
-                           .choices = network->choices,
-                           .sections = network->sections};
+    struct cost_network made = {.pool = snug_pool(&network->pool.allocator),
+                                .choices = network->choices,
+                                .sections = network->sections};
     snug_status status = fill(network, images, counts, count, &made);
     snug_pool_free(&network->pool);
     *network = made;
@@ -155,7 +155,7 @@ snug_status snug_rebuild_network(struct network *network, const struct image *im
 
 /* An edge of more than two nodes becomes a variable with a label for each of its costs. This adds
  * the pairs that make that label agree with each node's strategy. */
-static snug_status tie_to_nodes(struct network *network, const struct choice_edge *edge,
+static snug_status tie_to_nodes(struct cost_network *network, const struct choice_edge *edge,
                                 uint32_t own)
 {
     for (size_t i = edge->node_count, stride = 1; i-- > 0;) {
@@ -171,7 +171,7 @@ static snug_status tie_to_nodes(struct network *network, const struct choice_edg
     return SNUG_OK;
 }
 
-static snug_status take_edges(struct network *network)
+static snug_status take_edges(struct cost_network *network)
 {
     const snug_choices *choices = network->choices;
     uint32_t own = (uint32_t)choices->nodes.count + 1;
@@ -190,12 +190,12 @@ static snug_status take_edges(struct network *network)
 }
 
 snug_status snug_network_of(const snug_choices *choices, const struct sections *sections,
-                            const snug_allocator *allocator, struct network *network)
+                            const snug_allocator *allocator, struct cost_network *network)
 {
     uint32_t *same, *counts;
     struct image *images;
-    *network =
-        (struct network){.pool = snug_pool(allocator), .choices = choices, .sections = sections};
+    *network = (struct cost_network){
+        .pool = snug_pool(allocator), .choices = choices, .sections = sections};
     TRY(add_variable(network, 1));
     for (size_t n = 0; n < choices->nodes.count; n++)
         TRY(add_variable(network, choices->nodes.at[n].count));
@@ -221,7 +221,7 @@ snug_status snug_network_of(const snug_choices *choices, const struct sections *
     return snug_rebuild_network(network, images, counts, network->variables.count);
 }
 
-double snug_cost_of_labels(const struct network *network, const uint32_t *labels)
+double snug_cost_of_labels(const struct cost_network *network, const uint32_t *labels)
 {
     double cost = 0;
     for (size_t v = 0; v < network->variables.count; v++)

@@ -43,7 +43,7 @@ struct image {
 };
 
 /* Variable 0 has one label and no pairs, and stands for all that is decided. */
-struct network {
+struct cost_network {
     struct pool pool;
     const snug_choices *choices;
     const struct sections *sections;
@@ -57,11 +57,11 @@ struct network {
 
 /* The caller frees the network's pool, even after a failure. */
 snug_status snug_network_of(const snug_choices *choices, const struct sections *sections,
-                            const snug_allocator *allocator, struct network *network);
+                            const snug_allocator *allocator, struct cost_network *network);
 
 /* Replaces the network with one of `count` variables, which have `counts` labels. `images` says how
  * each old variable follows from a new one. Pairs that then coincide are added up. */
-snug_status snug_rebuild_network(struct network *network, const struct image *images,
+snug_status snug_rebuild_network(struct cost_network *network, const struct image *images,
                                  const uint32_t *counts, size_t count);
 
 struct reduction_counts {
@@ -71,10 +71,10 @@ struct reduction_counts {
 
 /* Shrinks the network, keeping an optimal choice among those with no cost of `forbidden` or more.
  * Sets `is_infeasible` if it finds that there is no such choice. Adds its work to `counts`. */
-snug_status snug_reduce_network(struct network *network, double forbidden, unsigned techniques,
+snug_status snug_reduce_network(struct cost_network *network, double forbidden, unsigned techniques,
                                 struct reduction_counts *counts, bool *is_infeasible);
 
-double snug_cost_of_labels(const struct network *network, const uint32_t *labels);
+double snug_cost_of_labels(const struct cost_network *network, const uint32_t *labels);
 
 static inline double arc_cost(const struct arc *arc, size_t own, size_t other)
 {

@@ -12,7 +12,7 @@ struct search_settings {
     uint64_t salt;      /* If not 0, seeds a random ranking that all variables share. */
 };
 
-snug_status snug_primal_create(struct pool *pool, const struct network *network, uint64_t seed,
+snug_status snug_primal_create(struct pool *pool, const struct cost_network *network, uint64_t seed,
                                struct primal *primal)
 {
     *primal = (struct primal){.network = network,
@@ -29,7 +29,7 @@ snug_status snug_primal_create(struct pool *pool, const struct network *network,
 
 void snug_primal_start(struct primal *primal, const uint32_t *labels, const double *multipliers)
 {
-    const struct network *network = primal->network;
+    const struct cost_network *network = primal->network;
     memmove(primal->labels, labels, network->variables.count * sizeof *labels);
     snug_excess_reset(&primal->excess, network->sections);
     for (size_t v = 0; v < network->variables.count; v++) {
@@ -47,7 +47,7 @@ void snug_primal_start(struct primal *primal, const uint32_t *labels, const doub
 
 void snug_primal_kick(struct primal *primal)
 {
-    const struct network *network = primal->network;
+    const struct cost_network *network = primal->network;
     uint32_t v = primal->held =
         random_below(&primal->neighbourhood.random, network->variables.count);
     const struct variable *variable = &network->variables.at[v];
@@ -75,7 +75,7 @@ static snug_status add_cell(struct neighbourhood *neighbourhood, uint32_t variab
 static snug_status grow(struct primal *primal, uint32_t seed, size_t size)
 {
     struct neighbourhood *neighbourhood = &primal->neighbourhood;
-    const struct network *network = primal->network;
+    const struct cost_network *network = primal->network;
     for (size_t i = 0, next = seed; neighbourhood->cells.count < size; i++) {
         for (; i == neighbourhood->cells.count;
              next = next + 1 < network->variables.count ? next + 1 : 1)
@@ -182,7 +182,7 @@ static struct search_settings draw_settings(struct primal *primal)
 snug_status snug_primal_step(struct primal *primal)
 {
     struct neighbourhood *neighbourhood = &primal->neighbourhood;
-    const struct network *network = primal->network;
+    const struct cost_network *network = primal->network;
     neighbourhood->ticks += TICKS_PER_NEIGHBOURHOOD;
     if (network->variables.count < 2)
         return SNUG_OK;

@@ -7,7 +7,7 @@
 #include "solve/strategy/neighbourhood.h"
 
 struct primal {
-    const struct network *network;
+    const struct cost_network *network;
     struct neighbourhood neighbourhood;
     uint32_t *labels;
     struct excess excess;
@@ -23,7 +23,7 @@ struct primal {
     uint64_t steps, moves; /* Neighbourhoods solved, and changes kept. */
 };
 
-snug_status snug_primal_create(struct pool *pool, const struct network *network, uint64_t seed,
+snug_status snug_primal_create(struct pool *pool, const struct cost_network *network, uint64_t seed,
                                struct primal *primal);
 
 /* The labels need not fit: multipliers then rise until they do. */

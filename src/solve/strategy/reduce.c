@@ -14,7 +14,7 @@
 
 struct reducer {
     struct pool pool;
-    struct network *network;
+    struct cost_network *network;
     double forbidden;
     unsigned techniques;
     struct reduction_counts *counts;
@@ -44,7 +44,7 @@ static snug_status drop(struct reducer *reducer, uint32_t variable, uint32_t lab
 
 static snug_status drop_infeasible(struct reducer *reducer)
 {
-    const struct network *network = reducer->network;
+    const struct cost_network *network = reducer->network;
     const struct variable *decided = network->variables.at;
     struct excess excess;
     TRY(snug_excess_create(&reducer->pool, network->sections, &excess));
@@ -153,7 +153,7 @@ static bool is_decided_by(const struct reducer *reducer, uint32_t own, const str
 
 static snug_status find_leaders(struct reducer *reducer)
 {
-    const struct network *network = reducer->network;
+    const struct cost_network *network = reducer->network;
     uint32_t *above; /* A union-find forest, which keeps leaders from forming a cycle. */
     NEW(&reducer->pool, above, network->variables.count);
     for (uint32_t v = 1; v < network->variables.count; v++) {
@@ -216,7 +216,7 @@ static snug_status rebuild(struct reducer *reducer)
 
 static snug_status reduce(struct reducer *reducer)
 {
-    const struct network *network = reducer->network;
+    const struct cost_network *network = reducer->network;
     NEW(&reducer->pool, reducer->is_gone, network->label_count);
     NEW(&reducer->pool, reducer->is_queued, network->variables.count);
     NEW(&reducer->pool, reducer->left, network->variables.count);
@@ -241,7 +241,7 @@ static snug_status reduce(struct reducer *reducer)
     return rebuild(reducer);
 }
 
-snug_status snug_reduce_network(struct network *network, double forbidden, unsigned techniques,
+snug_status snug_reduce_network(struct cost_network *network, double forbidden, unsigned techniques,
                                 struct reduction_counts *counts, bool *is_infeasible)
 {
     *is_infeasible = false;

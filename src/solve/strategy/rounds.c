@@ -26,7 +26,7 @@ struct strategy_searcher {
 
 struct rounds {
     struct choosing *choosing;
-    struct network network;
+    struct cost_network network;
     struct strategy_searcher searchers[WORKERS];
     uint32_t *best, *strategies;
     double best_cost;
@@ -61,7 +61,7 @@ static snug_status run_stage(struct strategy_searcher *searcher, uint64_t ticks,
 
 /* In a small network a single variable matters, and multipliers alone cannot tell which large
  * usages fit together. */
-static bool is_small(const struct network *network)
+static bool is_small(const struct cost_network *network)
 {
     return network->variables.count <= SMALL_NETWORK;
 }
@@ -145,7 +145,7 @@ static snug_status take_results(struct pool *pool, struct rounds *rounds)
 
 static snug_status prepare(struct pool *pool, struct rounds *rounds)
 {
-    const struct network *network = &rounds->network;
+    const struct cost_network *network = &rounds->network;
     NEW(pool, rounds->best, network->variables.count);
     NEW(pool, rounds->strategies, network->choices->nodes.count);
     for (uint32_t i = 0; i < WORKERS; i++) {

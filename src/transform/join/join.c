@@ -9,7 +9,7 @@ struct renumbering {
     uint32_t regions, memories; /* What is added to any but the first. */
 };
 
-struct joiner {
+struct graph_joiner {
     struct pool *pool;
     snug_graph *graph;
     const char *const *shared;
@@ -21,14 +21,14 @@ struct joiner {
     snug_error *err;
 };
 
-static snug_status rename_own(const struct joiner *it, const char **name)
+static snug_status rename_own(const struct graph_joiner *it, const char **name)
 {
     NEED(*name = snug_format(it->pool, "%s/%s", it->part->name, *name));
     return SNUG_OK;
 }
 
-static snug_status renumber(const struct joiner *it, const uint32_t *numbers, const uint32_t **ids,
-                            size_t count)
+static snug_status renumber(const struct graph_joiner *it, const uint32_t *numbers,
+                            const uint32_t **ids, size_t count)
 {
     uint32_t *changed;
     NEW(it->pool, changed, count);
@@ -38,7 +38,7 @@ static snug_status renumber(const struct joiner *it, const uint32_t *numbers, co
     return SNUG_OK;
 }
 
-static bool is_shared(const struct joiner *it, const struct tensor *tensor)
+static bool is_shared(const struct graph_joiner *it, const struct tensor *tensor)
 {
     bool is_any = false;
     for (size_t i = 0; i < it->shared_count && tensor->storage != SNUG_STORAGE_CONSTANT; i++) {
@@ -50,7 +50,7 @@ static bool is_shared(const struct joiner *it, const struct tensor *tensor)
     return is_any;
 }
 
-static snug_status add_state(struct joiner *it, const struct tensor *tensor, uint32_t *id)
+static snug_status add_state(struct graph_joiner *it, const struct tensor *tensor, uint32_t *id)
 {
     snug_tensor_spec spec = snug_spec_of_tensor(tensor);
     if (tensor->pinned != SNUG_UNSET && tensor->storage == SNUG_STORAGE_WEIGHT)
@@ -78,7 +78,7 @@ static snug_status add_state(struct joiner *it, const struct tensor *tensor, uin
     return snug_names_add(it->pool, &it->states, tensor->name, *id, &(uint32_t){0});
 }
 
-static snug_status add_tensors(struct joiner *it)
+static snug_status add_tensors(struct graph_joiner *it)
 {
     const snug_graph *from = it->part->graph;
     it->new->memories = (uint32_t)it->graph->memories.count;
@@ -112,7 +112,7 @@ static snug_status add_tensors(struct joiner *it)
 }
 
 /* State shares its bytes with nothing. */
-static snug_status renumber_sharing(const struct joiner *it, snug_op_spec *spec)
+static snug_status renumber_sharing(const struct graph_joiner *it, snug_op_spec *spec)
 {
     VEC(snug_sharing) kept = {0};
     FOR_EACH_OF (const snug_sharing, given, spec->sharing, spec->sharing_count) {
@@ -134,7 +134,7 @@ static snug_status renumber_sharing(const struct joiner *it, snug_op_spec *spec)
 }
 
 /* `start` is SNUG_NONE in a called region. */
-static snug_status add_op(struct joiner *it, uint32_t id, uint32_t start, uint32_t first)
+static snug_status add_op(struct graph_joiner *it, uint32_t id, uint32_t start, uint32_t first)
 {
     const struct op *op = &it->part->graph->ops.at[id];
     snug_op_spec spec = snug_spec_of_op(op);
@@ -155,7 +155,8 @@ static snug_status add_op(struct joiner *it, uint32_t id, uint32_t start, uint32
     return snug_copy_op(op, &spec, it->graph, it->err);
 }
 
-static snug_status add_bracket(struct joiner *it, struct ids ends, bool is_start, id_vec after)
+static snug_status add_bracket(struct graph_joiner *it, struct ids ends, bool is_start,
+                               id_vec after)
 {
     snug_op_spec spec = SNUG_OP_SPEC_INIT;
     id_vec values = {0};
@@ -171,7 +172,7 @@ static snug_status add_bracket(struct joiner *it, struct ids ends, bool is_start
     return snug_graph_add_op(it->graph, &spec, NULL, it->err);
 }
 
-static snug_status add_main_region(struct joiner *it)
+static snug_status add_main_region(struct graph_joiner *it)
 {
     const struct region *main = &it->part->graph->regions.at[SNUG_MAIN_REGION];
     uint32_t start = (uint32_t)it->graph->ops.count;
@@ -184,7 +185,7 @@ static snug_status add_main_region(struct joiner *it)
     return add_bracket(it, main->outputs, false, all);
 }
 
-static snug_status add_other_regions(struct joiner *it)
+static snug_status add_other_regions(struct graph_joiner *it)
 {
     uint32_t end = it->part->graph->regions.at[SNUG_MAIN_REGION].end_op,
              first = (uint32_t)it->graph->ops.count - end;
@@ -197,9 +198,9 @@ snug_status snug_join_graphs(struct pool *pool, const struct joined_part *parts,
                              const char *const *shared, size_t shared_count, snug_graph *joined,
                              snug_error *err)
 {
-    static snug_status (*const STAGES[])(struct joiner *) = {add_tensors, add_main_region,
-                                                             add_other_regions};
-    struct joiner it = {pool, joined, shared, shared_count, .err = err};
+    static snug_status (*const STAGES[])(struct graph_joiner *) = {add_tensors, add_main_region,
+                                                                   add_other_regions};
+    struct graph_joiner it = {pool, joined, shared, shared_count, .err = err};
     struct renumbering *numbers;
     NEW(pool, numbers, count);
     NEW(pool, it.matches, shared_count);

@@ -8,15 +8,15 @@ enum {
     MAX_LETTERS = 30
 };
 
-struct word {
+struct spelt_word {
     char at[MAX_LETTERS + 1];
     size_t length;
 };
 
 /* In lower case and without separators. A longer word is cut short. */
-static struct word letters_of(const char *text, size_t length)
+static struct spelt_word letters_of(const char *text, size_t length)
 {
-    struct word word = {"", 0};
+    struct spelt_word word = {"", 0};
     for (size_t i = 0; i < length && word.length < MAX_LETTERS; i++)
         if (!strchr(" \t_-.:#", text[i]))
             word.at[word.length++] =
@@ -58,7 +58,7 @@ bool snug_misspells(const char *typed, size_t length, const char *known, bool is
     if (!is_required && first >= 'a' && first <= 'z' && first != known[0] && first != known[1] &&
         (typed[1] | 0x20) != known[1])
         return false;
-    struct word a = letters_of(typed, length), b = letters_of(known, strlen(known));
+    struct spelt_word a = letters_of(typed, length), b = letters_of(known, strlen(known));
     if (is_required)
         return is_within(a.at, b.at, b.length < 4 ? 1 : 2) || strncmp(a.at, b.at, b.length) == 0;
     if (strcmp(a.at, b.at) == 0 || (is_among(a.at, ALIGNMENTS) && is_among(b.at, ALIGNMENTS)))

@@ -1,4 +1,4 @@
-/* The sharding file (docs/devices.md). */
+/* The sharding file (docs/sharding.md). */
 #ifndef SNUG_FORMATS_NATIVE_SHARDED_SHARDED_FILE_H
 #define SNUG_FORMATS_NATIVE_SHARDED_SHARDED_FILE_H
 
