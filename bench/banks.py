@@ -1,6 +1,6 @@
 """Where a compiled model's loads and stores fall, if a part of its RAM is fast.
 
-    python -m bench.banks build/snugfit MODEL... [--share 0.25]
+    python bench/banks.py build/snugfit MODEL... [--share 0.25]
 
 The share is of the arena with whole tensors. The chip is examples/firmware/chip.json. The kernels
 run here, on their plain C path, and GCC's instrumentation counts the bytes of each access, but for
@@ -13,7 +13,7 @@ import re
 import tempfile
 from pathlib import Path
 
-from bench.boards import FOLDER, call
+from boards import FOLDER, call
 
 CHIP = FOLDER.parents[1] / "examples" / "firmware" / "chip.json"
 UNUSED_HOOKS = [

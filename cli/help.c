@@ -123,8 +123,10 @@ void print_help(enum command command)
           stdout);
     const char *topic = NULL; /* Printed before its first option, so that none is empty. */
     for (const struct option *option = OPTIONS; option->name; option++) {
-        if (!*option->name)
+        if (!*option->name) {
             topic = option->help;
+            continue;
+        }
         if (!(option->commands & (command | WITH_TILE(command & PLAN))))
             continue;
         if (topic)

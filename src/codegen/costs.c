@@ -8,6 +8,7 @@ enum {
     STACK_BYTES = 768, /* No kernel, with the C library's functions that it calls, takes more. */
     FIXED_CODE_BYTES = 100,
     BYTES_PER_CALL = 14,
+    BYTES_PER_WEIGHT = 92,
     BYTES_PER_OPERAND = 12,
     BYTES_PER_STAGE = 24,
     BYTES_PER_KERNEL = 600,
@@ -77,6 +78,16 @@ void snug_dump_counts(const struct script *script, const snug_options *options)
     }
 }
 
+/* Not the struct's own size, which depends on the host's pointers. */
+static uint64_t flash_of_parameters(const struct kernel_call *call)
+{
+    uint64_t bytes = 0;
+    FOR_EACH (const struct parameter, field, call->fields)
+        bytes +=
+            field->array != SNUG_NONE ? 4 : MAX(field->count, 1) * snug_element_width(field->type);
+    return bytes;
+}
+
 snug_status snug_cost_of_script(struct pool *pool, const struct script *script,
                                 struct running_cost *cost)
 {
@@ -91,7 +102,7 @@ snug_status snug_cost_of_script(struct pool *pool, const struct script *script,
             cost->flash +=
                 program->arrays.at[i].count * snug_element_width(program->arrays.at[i].type);
     FOR_EACH (const struct stored_weight, weight, program->origin->weights)
-        cost->flash += sizeof weight->floats +
+        cost->flash += BYTES_PER_WEIGHT +
                        (weight->floats.initial ? (size_t)weight->floats.count * sizeof(float) : 0);
     FOR_EACH (const struct statement, statement, script->statements) {
         const struct kernel_call *call = statement->call;
@@ -103,7 +114,7 @@ snug_status snug_cost_of_script(struct pool *pool, const struct script *script,
         cost->stack =
             MAX(cost->stack, STACK_BYTES + (statement->fields ? call->parameter_bytes : 0));
         TRY(snug_names_add(pool, &kernels, call->kernel->name, 0, &known));
-        cost->flash += call->parameter_bytes + BYTES_PER_OPERAND * call->argument_count +
+        cost->flash += flash_of_parameters(call) + BYTES_PER_OPERAND * call->argument_count +
                        (known == SNUG_NONE ? BYTES_PER_KERNEL : 0);
         work += statement->stage ? 0 : work_of_counts(program, call, false);
     }

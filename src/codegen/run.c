@@ -8,7 +8,7 @@ enum {
 
 void snug_reset_state(const struct program *program, uint8_t *state)
 {
-    memset(state, 0, program->state_bytes);
+    memset(state, 0, (size_t)program->state_bytes);
     FOR_EACH (struct value *const, value, program->values)
         if ((*value)->is_state)
             memset(state + (*value)->state_offset, (*value)->reset_byte, (size_t)(*value)->bytes);

@@ -17,10 +17,10 @@ enum space {
 
 struct address {
     enum space space;
-    uint32_t array;  /* In flash. */
-    uint32_t bank;   /* In the arena. */
-    uint64_t offset; /* From the start of all the arena, whatever the bank. */
+    uint32_t array; /* In flash. */
+    uint32_t bank;  /* In the arena. */
     int32_t bytes;
+    uint64_t offset; /* From the start of all the arena, whatever the bank. */
     /* If its rows have slots, which are the array. The offset is then their unit. */
     const uint16_t *slots;
 };

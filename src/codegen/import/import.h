@@ -22,7 +22,7 @@ struct listed_site {
     const struct operation *operation;
     struct term *terms; /* For each tensor. */
     /* Gives a constant its term. */
-    struct term (*load)(struct listed_site *it, uint32_t tensor);
+    struct term (*load)(struct listed_site *it, uint32_t id);
 };
 
 struct listed_rule {

@@ -14,8 +14,9 @@ static struct term slide(struct network *net, struct net_node *node, const struc
                                            {"before_h", "before_w"}};
     const int32_t *const settings[] = {window->taps, window->strides, window->dilations,
                                        window->before};
-    for (size_t i = 0; i < 2 * COUNT_OF(NAMES); i++)
-        snug_net_set(net, node, NAMES[i / 2][i % 2], settings[i / 2][i % 2]);
+    for (size_t i = 0; i < COUNT_OF(NAMES); i++)
+        for (size_t axis = 0; axis < 2; axis++)
+            snug_net_set(net, node, NAMES[i][axis], settings[i][axis]);
     snug_net_set(net, node, "explicit", 1);
     struct extents shape =
         EXTENTS(image->shape.at[0], window->outputs[0], window->outputs[1], channels);

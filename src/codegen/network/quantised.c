@@ -139,6 +139,8 @@ static struct net_value *levels_of(struct network *net, const struct net_value *
 {
     static const char *const MOVES[] = {"walk",   "reshape", "max_pool", "resize_nearest",
                                         "gather", "pad",     NULL};
+    if (!real)
+        return NULL;
     const struct net_node *node = real->maker;
     if (real->data)
         return levels_of_constant(net, real, -1);

@@ -145,7 +145,7 @@ snug_status snug_check_loops(struct pool *pool, const struct script *script, con
         if (statement->kind != STATEMENT_TURNS)
             continue;
         if (!it.marks)
-            NEW(pool, it.marks, script->arena_bytes);
+            NEW(pool, it.marks, (size_t)MIN(script->arena_bytes, SIZE_MAX));
         TRY(replay_loop(&it, it.loop = statement));
     }
     return SNUG_OK;

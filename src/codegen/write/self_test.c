@@ -107,8 +107,8 @@ snug_status snug_write_c_self_test(struct c_writer *writer)
                 writer->err,
                 "only your function knows the results of operator %zu, so there is no self-test",
                 id);
-    NEW(writer->pool, it.machine.arena, writer->script->arena_bytes);
-    NEW(writer->pool, it.machine.state, program->state_bytes);
+    NEW(writer->pool, it.machine.arena, (size_t)MIN(writer->script->arena_bytes, SIZE_MAX));
+    NEW(writer->pool, it.machine.state, (size_t)MIN(program->state_bytes, SIZE_MAX));
     snug_put_format(
         writer->out,
         "/* A self-test of a model that Snugfit compiled. */\n"

@@ -52,8 +52,8 @@ static snug_status measure(struct fenced *it, const struct problem *problem, snu
         it->first = MIN(it->first, given->lower[i]), it->end = MAX(it->end, given->upper[i]);
     }
     if (!unit || unit > MAX_ALIGNMENT || given->tie_count || given->pinned || alignment > 1)
-        unit = gcd(unit, it->options.max_arena);
-    it->room = it->options.max_arena / unit * unit;
+        unit = MAX(gcd(unit, it->options.max_arena), 1);
+    it->room = MAX(it->options.max_arena / unit * unit, 1);
     it->stride = round_up(it->room + MAX(given->tie_count ? widest : 0, 1),
                           unit <= MAX_ALIGNMENT ? lcm(unit, alignment) : alignment);
     return alignment <= MAX_ALIGNMENT

@@ -253,7 +253,7 @@ static snug_status widen(struct pack_window *window, const uint64_t *crowding, u
     NEW(window->pool, window->covered, solver->problem->section_count + 1);
     TRY(list_troubled(window, crowding, &troubled));
     size_t wanted = MIN(FIRST_CORE_ITEMS, solver->problem->item_count / 8 + 1) *
-                    (2 + seed % FIRST_CORE_CHOICES) / 4;
+                    (size_t)(2 + seed % FIRST_CORE_CHOICES) / 4;
     for (size_t taken = 0; outcome->height > outcome->aim; seed++) {
         if (outcome->ticks <= 0 || snug_worker_should_stop(window->worker))
             return SNUG_OUT_OF_BUDGET;

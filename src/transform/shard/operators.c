@@ -176,9 +176,9 @@ static snug_status time_conversions(struct pool *pool, const struct survey *surv
 {
     layout_vec layouts = sharding_at(survey, use->tensor)->layouts;
     const struct tensor *tensor = &survey->graph->tensors.at[use->tensor];
-    const double facts[] = {runs, use->is_output};
     known->key.count = 0;
-    TRY(add_to_key(pool, &known->key, facts, sizeof facts));
+    PUSH(pool, known->key, use->is_output ? 'O' : 'I');
+    TRY(add_to_key(pool, &known->key, &runs, sizeof runs));
     TRY(add_to_key(pool, &known->key, &tensor->bytes, sizeof tensor->bytes));
     TRY(add_to_key(pool, &known->key, tensor->shape, tensor->rank * sizeof *tensor->shape));
     TRY(add_to_key(pool, &known->key, layouts.at, layouts.count * sizeof *layouts.at));

@@ -25,7 +25,7 @@ static uint64_t most_parts(const struct mesh *mesh, const struct tensor *tensor,
     uint64_t most = 1;
     size_t ways = tensor->rank + 1;
     if (room != tensor->bytes)
-        return device_count(mesh);
+        return MAX(device_count(mesh), most);
     for (size_t i = 0; i < ways * ways * ways; i++) {
         struct mesh_layout layout = {
             {(sbp)(i % ways - 1), (sbp)(i / ways % ways - 1), (sbp)(i / ways / ways - 1)}};

@@ -217,8 +217,13 @@ void snug_import_onnx(struct network *net, const snug_model *model)
     net->name = NULL;
     FOR_EACH (struct onnx_value *const, output, main->outputs) {
         struct term x = term_of(&it, *output);
+        if (!*output)
+            snug_net_fail(net, "an output has no name");
+        if (!*output || !is_sound(net))
+            return;
+        struct extents stated = snug_onnx_shape(net, &(*output)->fact);
         if (net->lesson && net->lesson->parts > 1 &&
-            x.shape.at[0] != snug_net_rebatch(net, saturated((*output)->fact.dims[0])))
+            (!stated.rank || x.shape.at[0] != snug_net_rebatch(net, stated.at[0])))
             snug_net_fail(net, "'%.200s' does not have the batch first", (*output)->name);
         snug_net_output(net, (*output)->name, element_of_end(net, *output), x);
     }

@@ -45,7 +45,7 @@ void snug_write_partition_specs(const snug_graph *whole, const snug_sharded *sha
     snug_put(
         out,
         "# Written by snugfit shard.\nfrom jax.sharding import PartitionSpec as P\n\nMESH = {");
-    for (size_t axis = 0; axis < sharded->mesh.axis_count; axis++)
+    for (size_t axis = 0; axis < MIN(sharded->mesh.axis_count, MAX_MESH_AXES); axis++)
         snug_put_format(out, "%s\"%c\": %" PRIu32, axis ? ", " : "", AXIS_NAMES[axis],
                         sharded->mesh.sizes[axis]);
     snug_put(out, "}\n");
