@@ -326,3 +326,6 @@ def test_the_example_prints_what_the_manual_shows(tmp_path, monkeypatch, capsys)
     printed = [float(number) for number in re.findall(r"[\d.]+", capsys.readouterr().out)]
     assert printed == pytest.approx([float(number) for number in shown], rel=0.1)
     assert printed[1] <= 40
+    # The picture must not count a result in place beside its operand.
+    live = re.search(r"at most ([\d,]+) live", Path("step.svg").read_text())[1]
+    assert int(live.replace(",", "")) <= 40 << 20

@@ -4,15 +4,29 @@ from __future__ import annotations
 
 import dataclasses
 import json
+from collections.abc import Iterator
 from functools import cached_property
+from typing import Any
 
-from .._pack import pack
+from .._pack import Tie, pack
 from .._plan import check
 from .._values import StrPath
 from ._schedule import Schedule, Settings, peak_of, schedule_near
 
 _CURVE_EFFORT = 3
 _CURVE_STEP = 0.85
+
+
+def _ties_of(buffers: list[dict[str, Any]]) -> Iterator[Tie]:
+    """In a plan for live bytes, only the buffers of one allocation overlap."""
+    anchor = end = 0
+    for index in sorted(range(len(buffers)), key=lambda index: buffers[index]["offset"]):
+        offset = buffers[index]["offset"]
+        if offset < end:
+            yield Tie(index, anchor, offset - buffers[anchor]["offset"])
+        else:
+            anchor = index
+        end = max(end, offset + buffers[index]["size"])
 
 
 @dataclasses.dataclass(frozen=True)
@@ -71,9 +85,8 @@ class Explanation:
         """Writes the report (.html) or the picture (.svg), with the tensors in one arena."""
         plan = json.loads(self._schedule.plan.to_bytes("plan"))
         buffers = plan["buffers"]
-        packing = pack(
-            *([buffer[key] for buffer in buffers] for key in ("lower", "upper", "size")), effort=2
-        )
+        ranges = ([buffer[key] for buffer in buffers] for key in ("lower", "upper", "size"))
+        packing = pack(*ranges, ties=list(_ties_of(buffers)), effort=2)
         for buffer, offset in zip(buffers, packing.offsets, strict=True):
             buffer["offset"] = int(offset)
         plan["memories"][0] |= {"size": packing.size, "lower_bound": packing.lower_bound}
