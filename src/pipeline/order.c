@@ -119,6 +119,10 @@ static snug_status try_fewer_ties(struct order_portfolio *portfolio)
          i++) {
         snug_plan_info info;
         bool *ties_at;
+        if (job.graph->ops.count > MANY_OPS && effort <= HURRIED_EFFORT &&
+            portfolio->best.plan->info.needed - portfolio->best_floor <=
+                portfolio->best_floor / CLOSE_ENOUGH)
+            break;
         /* The last unit of alignment is seldom there to be had, and is not worth the random
          * choices. */
         if (i >= SET_CHOICES && portfolio->best.plan->info.needed - portfolio->best_floor <=

@@ -13,7 +13,8 @@ enum {
     RISE = 8,            /* A part of a ceiling that could not be reached. */
     CLOSE_ENOUGH = 128,  /* A part of a ceiling that is not worth another round. */
 
-    MANY_OPS = 100000, /* Past here, two orders with one peak pack alike, so one is tried. */
+    MANY_OPS = 100000,  /* Past here, two orders with one peak pack alike, so one is tried. */
+    HURRIED_EFFORT = 5, /* Up to here, such a graph is not packed again if it is close enough. */
 
     /* Ties. Their variants get less effort than the first packing, as most of them lose. */
     TIE_VARIANT_OPS = 64, /* Operators that are packed again in all, times 4 for each effort. */

@@ -120,6 +120,11 @@ static snug_status solve(struct pool *pool, const snug_buffers *buffers, bool ti
     NEW(pool, solver.offsets, problem.item_count);
     NEW(pool, solver.culprits, problem.item_count);
     solver.techniques = snug_techniques(options);
+    /* Round so many pins, every further pass turns quadratic before it gains anything. */
+    if (problem.item_count > MANY_ITEMS &&
+        problem.pinned_count > problem.item_count / PINNED_DIVISOR &&
+        options->effort <= USUAL_EFFORT && options->seconds <= 0)
+        solver.near_enough = problem.lower_bound + problem.lower_bound / NEAR_DIVISOR;
     dump_problem(&solver, buffers->count);
     TRY(run_stages(&solver, pins_collide));
     dump_result(&solver);

@@ -23,6 +23,7 @@ struct solver {
     uint64_t search_rounds, window_rounds;
     int64_t ticks;
     struct search_counts counts;
+    uint64_t near_enough; /* Without a capacity, a height that ends the work. May be 0. */
 };
 
 /* One worker's target for a round, and its result. */
@@ -39,8 +40,8 @@ struct pack_outcome {
 /* The height at which to stop. */
 static inline uint64_t goal_of(const struct solver *solver)
 {
-    return solver->capacity == SNUG_UNSET ? solver->lower_bound
-                                          : MAX(solver->capacity, solver->lower_bound);
+    return MAX(solver->capacity == SNUG_UNSET ? solver->near_enough : solver->capacity,
+               solver->lower_bound);
 }
 
 /* Keeps the packing if it is the best so far. */

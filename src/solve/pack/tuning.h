@@ -34,6 +34,7 @@ enum {
     FEW_ITEMS = 1000,         /* Up to here the whole search is favoured; past it, windows are. */
     MANY_ITEMS = 100000,      /* Past here, a pass or a round takes long enough to be noticed. */
     NEAR_DIVISOR = 250,       /* Such a problem is near its bound within this share of it. */
+    PINNED_DIVISOR = 8,       /* With this share of it pinned, near is enough. */
     NEAR_ROUNDS = 3,          /* It tries for that in so many rounds, */
     NEAR_BUDGET_DIVISOR = 16, /* and then keeps this share of its budget for the rest. */
     FAVOURED_WORK_RATIO = 4,  /* The other method still gets a share, in case it suits better. */
