@@ -35,7 +35,7 @@ void snug_import_listed(struct listed_site *it, const struct operation *operatio
                         const struct listed_rule *rules);
 struct term snug_listed_input(struct listed_site *it, size_t index);
 /* With the batch of one pass. */
-struct extents snug_listed_shape(struct listed_site *it, uint32_t tensor);
+struct extents snug_listed_shape(struct listed_site *it, uint32_t id);
 
 static inline struct extents listed_output(struct listed_site *it)
 {
