@@ -19,11 +19,12 @@ static bool is_test_of(const char *path, const char *source)
 }
 
 /* Unless it was named already. */
-static bool add_output(struct request *request, const char *source, const char *ending)
+static bool add_output(struct request *request, const char *source, const char *extension)
 {
     char *path = request->names + request->names_used;
     size_t room = sizeof request->names - request->names_used;
-    size_t length = (size_t)snprintf(path, room, "%.*s%s", (int)strlen(source) - 2, source, ending);
+    size_t length =
+        (size_t)snprintf(path, room, "%.*s%s", (int)strlen(source) - 2, source, extension);
     if (length >= room || request->output_count == MAX_OUTPUTS)
         return false;
     for (size_t i = 0; i < request->output_count; i++)

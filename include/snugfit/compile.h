@@ -24,7 +24,7 @@ typedef enum snug_loss {
 
 typedef struct snug_compiling {
     size_t struct_size;
-    /* Of the files, without their endings. It gives the prefix of the functions. */
+    /* Of the files, without their extensions. It gives the prefix of the functions. */
     const char *name;
     bool feeds_rows;          /* Input 0 comes from a function, a row at a time. */
     bool keeps_tensors_whole; /* No operators run in loops over rows. */

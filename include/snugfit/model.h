@@ -128,7 +128,7 @@ typedef enum snug_output {
     SNUG_OUTPUT_PLAN = 0, /* .json */
     SNUG_OUTPUT_CSV,      /* .csv: buffers with offsets */
     SNUG_OUTPUT_HEADER,   /* .h */
-    SNUG_OUTPUT_MODEL,    /* Its own ending: the model with the plan, or the order, in it */
+    SNUG_OUTPUT_MODEL,    /* Its own extension: the model with the plan, or the order, in it */
     SNUG_OUTPUT_GRAPH,    /* .json: the model as a graph file; takes no plan */
     SNUG_OUTPUT_SUMMARY,  /* One screen of text */
     SNUG_OUTPUT_TRACE,    /* .trace: a heap's events; takes no plan */
@@ -156,10 +156,10 @@ SNUG_API snug_status snug_error_write_json(const snug_error *failure, snug_sink_
 SNUG_API snug_status snug_model_output_for(const snug_model *model, const char *path, bool has_plan,
                                            snug_output *output, snug_error *err);
 
-/* Writes files, each as its ending says; with no plan, .json is the graph. All are written in full
- * beside their destinations before any is renamed into place, and a failure leaves them all as they
- * were (docs/formats.md). Two paths of one file are refused, and so is the model's own file, but
- * for the planned model. An ONNX model's external data is written with it (docs/onnx.md). */
+/* Writes files, each as its extension says; with no plan, .json is the graph. All are written in
+ * full beside their destinations before any is renamed into place, and a failure leaves them all as
+ * they were (docs/formats.md). Two paths of one file are refused, and so is the model's own file,
+ * but for the planned model. An ONNX model's external data is written with it (docs/onnx.md). */
 SNUG_API snug_status snug_model_save(const snug_model *model, const snug_plan *plan,
                                      const char *const *paths, size_t path_count, snug_error *err);
 

@@ -91,7 +91,7 @@ class Plan:
         return written(lib.snug_model_write, self._model, self._handle, output=output)
 
     def save(self, *paths: StrPath) -> None:
-        """Writes files, each as its ending says. If one fails, none is changed."""
+        """Writes files, each as its extension says. If one fails, none is changed."""
         if any(values.path(path).lower().endswith(b".html") for path in paths):
             self._advise()
         save(lib.snug_model_save, self._model, self._handle, paths=paths)
@@ -179,8 +179,8 @@ def compile(
     )
     watch.call(lib.snug_model_compile, loaded, how, settings, compiled.out)
     result = _search(compiled, settings, watch, options.get("seconds"))
-    endings = [".c", ".h"] + ["_test.c"] * self_test
-    result.save(*(source.with_name(source.stem + ending) for ending in endings))
+    extensions = [".c", ".h"] + ["_test.c"] * self_test
+    result.save(*(source.with_name(source.stem + extension) for extension in extensions))
     return result
 
 

@@ -3,7 +3,7 @@
 
 #include "formats/native/graph/graph_file.h"
 
-/* A file's name without its folders and its ending, and with a number if that is taken. */
+/* A file's name without its folders and its extension, and with a number if that is taken. */
 static snug_status name_part(struct pool *pool, const char *path, struct names *taken,
                              const char **name)
 {

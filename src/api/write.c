@@ -171,13 +171,13 @@ snug_status snug_error_write_json(const snug_error *failure, snug_sink_fn sink, 
     return snug_conclude(write_failure(failure, &out, &own), &own, err);
 }
 
-/* Whether it is the compiled model's file with that ending. */
-static bool is_own_file(const snug_model *model, const char *path, const char *ending)
+/* Whether it is the compiled model's file with that extension. */
+static bool is_own_file(const snug_model *model, const char *path, const char *extension)
 {
     const char *slash = strrchr(path, '/'), *leaf = slash ? slash + 1 : path;
     size_t length = model->compiled ? strlen(model->compiled->name) : 0;
     return length && strncmp(leaf, model->compiled->name, length) == 0 &&
-           strcmp(leaf + length, ending) == 0;
+           strcmp(leaf + length, extension) == 0;
 }
 
 static snug_status output_for(const snug_model *model, const char *path, bool has_plan,
@@ -212,7 +212,7 @@ static snug_status output_for(const snug_model *model, const char *path, bool ha
     else if (snug_has_extension(path, format->extension))
         *output = SNUG_OUTPUT_MODEL;
     else
-        return BAD_INPUT(err, "%s: the ending picks what is written: use .json%s%s%s", path,
+        return BAD_INPUT(err, "%s: the extension picks what is written: use .json%s%s%s", path,
                          has_plan ? ", .csv, .h, .html, .svg" : "",
                          has_plan && format->rewrite ? ", " : "",
                          has_plan && format->rewrite ? format->extension : "");

@@ -8,7 +8,7 @@
 
 struct compiled {
     struct program program;
-    const char *name; /* Of its files, without their endings. */
+    const char *name; /* Of its files, without their extensions. */
     const snug_model *source;
     bool has_loops;
     bool keeps_order; /* Its units are in the order for which they were chosen. */

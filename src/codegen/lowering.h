@@ -29,15 +29,16 @@ struct lowering {
 
 typedef snug_status lower_fn(struct lowering *it);
 
-/* A list of these ends with one whose verb is NULL. */
-struct verb {
+/* A list of these ends with one whose opcode is NULL. */
+struct lowering_rule {
     const char *name;
     lower_fn *lower;
 };
 
-extern const struct verb snug_elementwise_verbs[], snug_layer_verbs[], snug_movement_verbs[],
-    snug_recurrent_verbs[], snug_reduction_verbs[], snug_sigmoid_verbs[], snug_softmax_verbs[],
-    snug_state_verbs[], snug_gradient_verbs[], snug_learning_verbs[], snug_normalising_verbs[];
+extern const struct lowering_rule snug_elementwise_lowerings[], snug_layer_lowerings[],
+    snug_movement_lowerings[], snug_recurrent_lowerings[], snug_reduction_lowerings[],
+    snug_sigmoid_lowerings[], snug_softmax_lowerings[], snug_state_lowerings[],
+    snug_gradient_lowerings[], snug_learning_lowerings[], snug_normalising_lowerings[];
 
 /* The caller puts the operator's index and type before the message. */
 #define REQUIRE(it, holds, ...)                                                                    \

@@ -17,14 +17,14 @@ struct preparer {
     bool feeds_planes;
 };
 
-static bool has_verb(const struct operation *operation, const char *verb)
+static bool has_opcode(const struct operation *operation, const char *opcode)
 {
-    return operation->verb && strcmp(operation->verb, verb) == 0;
+    return operation->opcode && strcmp(operation->opcode, opcode) == 0;
 }
 
 static bool is_valid_convolution(const struct operation *operation)
 {
-    return (has_verb(operation, "convolution") || has_verb(operation, "depthwise")) &&
+    return (has_opcode(operation, "convolution") || has_opcode(operation, "depthwise")) &&
            setting_among(operation->settings, operation->setting_count, "valid", 0) == 1;
 }
 
@@ -49,9 +49,9 @@ static bool have_one_scale(const struct tensor *a, const struct tensor *b)
 static bool is_plain_pad(const struct preparer *it, uint32_t id)
 {
     const struct op *op = &it->source->ops.at[id];
-    if (!has_verb(&it->operations[id], "pad") || op->inputs.count != 2 || op->outputs.count != 1 ||
-        !op->attributes || !op->attributes->windows || !is_value(it->source, op->inputs.at[0]) ||
-        !is_value(it->source, op->outputs.at[0]))
+    if (!has_opcode(&it->operations[id], "pad") || op->inputs.count != 2 ||
+        op->outputs.count != 1 || !op->attributes || !op->attributes->windows ||
+        !is_value(it->source, op->inputs.at[0]) || !is_value(it->source, op->outputs.at[0]))
         return false;
     const struct tensor *input = &it->source->tensors.at[op->inputs.at[0]],
                         *output = &it->source->tensors.at[op->outputs.at[0]];
@@ -100,13 +100,13 @@ static snug_status fold_pad(struct preparer *it, uint32_t id, uint32_t reader)
 
 static void fold_away(struct preparer *it, uint32_t id)
 {
-    it->operations[id].verb = "nothing";
+    it->operations[id].opcode = "nothing";
     it->is_folded[id] = true;
 }
 
-/* The operator of that verb that alone reads the tensor, as its input 0; or SNUG_NONE. */
+/* The operator of that opcode that alone reads the tensor, as its input 0; or SNUG_NONE. */
 static uint32_t only_reader(const snug_graph *graph, const struct operation *operations,
-                            uint32_t tensor, const char *verb)
+                            uint32_t tensor, const char *opcode)
 {
     if (!is_value(graph, tensor) || graph->tensors.at[tensor].readers.count != 1 ||
         is_an_end(graph, tensor))
@@ -116,7 +116,7 @@ static uint32_t only_reader(const snug_graph *graph, const struct operation *ope
     for (size_t i = 1; i < op->inputs.count; i++)
         if (op->inputs.at[i] == tensor)
             return SNUG_NONE;
-    return has_verb(&operations[id], verb) && op->outputs.count == 1 &&
+    return has_opcode(&operations[id], opcode) && op->outputs.count == 1 &&
                    is_value(graph, op->outputs.at[0])
                ? id
                : SNUG_NONE;
@@ -143,7 +143,7 @@ static bool only_changes_shape(const struct preparer *it, uint32_t reshape)
 /* A dense layer takes any shape, and can add up the rows of an image as they come. */
 static void fold_flattening(struct preparer *it, uint32_t id)
 {
-    if (!has_verb(&it->operations[id], "reshape") || it->is_folded[id] ||
+    if (!has_opcode(&it->operations[id], "reshape") || it->is_folded[id] ||
         !only_changes_shape(it, id))
         return;
     uint32_t dense = only_reader(it->source, it->operations, output_of(it, id), "dense");
@@ -251,7 +251,7 @@ static snug_status add_feed(struct preparer *it, snug_graph *graph, snug_error *
     TRY(snug_add_named_tensor(it->pool, graph, empty, it->inputs, err));
     memmove(it->operations + end + 1, it->operations + end,
             (it->source->ops.count - end) * sizeof *it->operations);
-    it->operations[end] = (struct operation){.verb = "feed", .setting_count = COUNT_OF(settings)};
+    it->operations[end] = (struct operation){.opcode = "feed", .setting_count = COUNT_OF(settings)};
     NEED(it->operations[end].settings = snug_copy(it->pool, settings, sizeof settings));
     feed.name = feed.type = "feed", feed.outputs = &it->fed, feed.output_count = 1;
     return snug_graph_add_op(graph, &feed, NULL, err);

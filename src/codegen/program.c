@@ -3,14 +3,15 @@
 
 static lower_fn *lowering_for(const char *name)
 {
-    static const struct verb *const LISTS[] = {
-        snug_elementwise_verbs, snug_layer_verbs,    snug_movement_verbs,   snug_recurrent_verbs,
-        snug_reduction_verbs,   snug_sigmoid_verbs,  snug_softmax_verbs,    snug_state_verbs,
-        snug_gradient_verbs,    snug_learning_verbs, snug_normalising_verbs};
+    static const struct lowering_rule *const LISTS[] = {
+        snug_elementwise_lowerings, snug_layer_lowerings,      snug_movement_lowerings,
+        snug_recurrent_lowerings,   snug_reduction_lowerings,  snug_sigmoid_lowerings,
+        snug_softmax_lowerings,     snug_state_lowerings,      snug_gradient_lowerings,
+        snug_learning_lowerings,    snug_normalising_lowerings};
     for (size_t list = 0; name && list < COUNT_OF(LISTS); list++)
-        for (const struct verb *verb = LISTS[list]; verb->name; verb++)
-            if (strcmp(verb->name, name) == 0)
-                return verb->lower;
+        for (const struct lowering_rule *opcode = LISTS[list]; opcode->name; opcode++)
+            if (strcmp(opcode->name, name) == 0)
+                return opcode->lower;
     return NULL;
 }
 
@@ -48,7 +49,7 @@ static snug_status state_trails(struct lowering *it)
 
 static snug_status lower(struct lowering *it)
 {
-    lower_fn *lower_it = lowering_for(it->operation->verb);
+    lower_fn *lower_it = lowering_for(it->operation->opcode);
     REQUIRE(it, lower_it, "there is no kernel for it");
     TRY(refuse_flaws(it->program, it->op->inputs, it->err));
     TRY(refuse_flaws(it->program, it->op->outputs, it->err));

@@ -25,7 +25,7 @@ struct operation_setting {
 };
 
 struct operation {
-    const char *verb; /* Such as "convolution". NULL if there is none for the operator. */
+    const char *opcode; /* Such as "convolution". NULL if there is none for the operator. */
     const struct operation_setting *settings;
     size_t setting_count;
     /* Of a custom operator, for the user's function. */

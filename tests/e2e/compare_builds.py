@@ -82,13 +82,13 @@ JOBS = {
 
 
 def kind_of(name: str, content: bytes):
-    ending = Path(name).suffix
-    if ending in (".csv", ".trace") or b'"traceEvents"' in content:
+    extension = Path(name).suffix
+    if extension in (".csv", ".trace") or b'"traceEvents"' in content:
         return "buffers"
-    if ending == ".json":
+    if extension == ".json":
         keys = {b'"status"': None, b'"mesh"': None, b'"problem"': "instance", b'"tensors"': "graph"}
         return next((kind for key, kind in keys.items() if key in content), None)
-    return ending if ending in JOBS else None
+    return extension if extension in JOBS else None
 
 
 def files_in(folder: Path, most_bytes: int):

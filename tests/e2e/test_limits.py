@@ -37,24 +37,24 @@ def quick_plan(*arguments):
     return json.loads(snugfit("plan", *arguments, *options, preexec_fn=confine).stdout)
 
 
-def file_of(shape, count, ending, stem="t"):
+def file_of(shape, count, extension, stem="t"):
     program = Program(stem=stem)
     SHAPES[shape](program, count)
-    return write(f"model.{ending}", FORMATS[ending](program))
+    return write(f"model.{extension}", FORMATS[extension](program))
 
 
-@pytest.mark.parametrize("ending", ["json", "hlo", "onnx", "tflite", "ini", "csv", "trace"])
-def test_names_have_a_limit_in_every_format(ending):
-    assert quick_plan(file_of("overwrites", 2, ending, "t" * (MOST_NAME_BYTES - 100)))["needed"]
-    message = quick_refusal(file_of("overwrites", 2, ending, "t" * MOST_NAME_BYTES))
+@pytest.mark.parametrize("extension", ["json", "hlo", "onnx", "tflite", "ini", "csv", "trace"])
+def test_names_have_a_limit_in_every_format(extension):
+    assert quick_plan(file_of("overwrites", 2, extension, "t" * (MOST_NAME_BYTES - 100)))["needed"]
+    message = quick_refusal(file_of("overwrites", 2, extension, "t" * MOST_NAME_BYTES))
     assert "65536 bytes" in message.replace(",", "")
 
 
-@pytest.mark.parametrize("ending", ["onnx", "csv"])
-def test_a_huge_file_is_refused_unread(ending):
-    with open(f"huge.{ending}", "wb") as file:
+@pytest.mark.parametrize("extension", ["onnx", "csv"])
+def test_a_huge_file_is_refused_unread(extension):
+    with open(f"huge.{extension}", "wb") as file:
         file.truncate(2**32 + 1)
-    assert "the most is 4 GiB" in quick_refusal(f"huge.{ending}")
+    assert "the most is 4 GiB" in quick_refusal(f"huge.{extension}")
 
 
 def test_a_gzip_bomb_is_refused_from_a_file_and_a_pipe():

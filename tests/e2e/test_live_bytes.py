@@ -87,9 +87,9 @@ def test_a_model_is_planned_and_checked_to_one_figure():
     assert "live bytes" in snugfit("plan", EXAMPLE_MODEL, "--live-bytes").stdout
 
 
-@pytest.mark.parametrize("ending", ["h", "tflite", "html", "svg"])
-def test_outputs_that_need_offsets_are_refused(ending, tmp_path):
-    outputs = ["-o", "plan.json", "-o", f"out.{ending}"]
+@pytest.mark.parametrize("extension", ["h", "tflite", "html", "svg"])
+def test_outputs_that_need_offsets_are_refused(extension, tmp_path):
+    outputs = ["-o", "plan.json", "-o", f"out.{extension}"]
     assert "needs offsets" in refusal("plan", EXAMPLE_MODEL, "--live-bytes", *outputs)
     assert not list(tmp_path.iterdir())
 

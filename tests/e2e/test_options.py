@@ -56,8 +56,8 @@ def test_a_number_of_bytes(text, value):
         ("--from xml", "hlo, iopddl, trace, graph, ini, csv"),
         ("--quiet=yes", "takes no value"),
         ("plan.json", "needs -o"),
-        ("-o plan.txt", "the ending"),
-        ("-o plan.tflite", "the ending"),
+        ("-o plan.txt", "the extension"),
+        ("-o plan.tflite", "the extension"),
     ],
 )
 def test_a_bad_option(options, words):

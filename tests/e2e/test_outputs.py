@@ -56,7 +56,7 @@ def limit_file_size():
         (["-o", "plan.xml"], BAD_INPUT, {}),
         (["-o", "large.tflite"], BAD_INPUT, {"preexec_fn": limit_file_size}),
     ],
-    ids=["no fit", "bad option", "no folder", "a folder", "bad ending", "no room"],
+    ids=["no fit", "bad option", "no folder", "a folder", "bad extension", "no room"],
 )
 def test_a_failed_run_changes_nothing(options, status, settings):
     write("old.json", KEPT)

@@ -26,7 +26,7 @@ struct listed_site {
 };
 
 struct listed_rule {
-    const char *verb; /* NULL after the last, whose function is for all other verbs. */
+    const char *opcode; /* NULL after the last, whose function is for all other opcodes. */
     struct term (*import)(struct listed_site *it);
 };
 
@@ -52,9 +52,9 @@ static inline int32_t listed_int(const struct listed_site *it, const char *name,
     return (int32_t)listed_real(it, name, otherwise);
 }
 
-static inline bool is_listed_as(const struct listed_site *it, const char *verb)
+static inline bool is_listed_as(const struct listed_site *it, const char *opcode)
 {
-    return strcmp(it->operation->verb, verb) == 0;
+    return strcmp(it->operation->opcode, opcode) == 0;
 }
 
 #endif

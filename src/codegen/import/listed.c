@@ -1,4 +1,4 @@
-/* Imports a graph operator by operator, by a table of verbs. */
+/* Imports a graph operator by operator, by a table of opcodes. */
 #include "codegen/import/import.h"
 
 struct extents snug_listed_shape(struct listed_site *it, uint32_t id)
@@ -28,11 +28,11 @@ static void import_op(struct listed_site *it, const struct listed_rule *rule)
 {
     struct network *net = it->net;
     net->name = it->op->name, net->type = it->op->type;
-    if (!it->operation->verb || !it->op->outputs.count || it->op->outputs.at[0] == SNUG_NONE) {
+    if (!it->operation->opcode || !it->op->outputs.count || it->op->outputs.at[0] == SNUG_NONE) {
         snug_net_fail(net, "there is no kernel for it");
         return;
     }
-    while (rule->verb && !is_listed_as(it, rule->verb))
+    while (rule->opcode && !is_listed_as(it, rule->opcode))
         rule++;
     it->terms[it->op->outputs.at[0]] = rule->import(it);
     FOR_EACH (const uint32_t, output, it->op->outputs)

@@ -94,7 +94,7 @@ static struct term arithmetic(struct listed_site *it)
 {
     struct term x = in(it, 0);
     for (size_t i = 1; i < it->op->inputs.count; i++)
-        x = snug_net_combine(it->net, it->op->kind == KIND_ADD ? "add" : it->operation->verb, x,
+        x = snug_net_combine(it->net, it->op->kind == KIND_ADD ? "add" : it->operation->opcode, x,
                              in(it, i));
     return x;
 }
@@ -214,7 +214,7 @@ static struct term cut(struct listed_site *it)
 
 static struct term reduction(struct listed_site *it)
 {
-    return snug_net_reduce(it->net, it->operation->verb + strlen("reduce_"), in(it, 0),
+    return snug_net_reduce(it->net, it->operation->opcode + strlen("reduce_"), in(it, 0),
                            1U << listed_int(it, "axis", 1));
 }
 
@@ -223,7 +223,7 @@ static struct term activation(struct listed_site *it)
     static const char *const NAMES[][2] = {
         {"sigmoid", "logistic"}, {"tanh_gelu", "gelu_by_tanh"}, {"negative", "neg"}};
     struct network *net = it->net;
-    const char *name = it->operation->verb;
+    const char *name = it->operation->opcode;
     struct term x = in(it, 0);
     for (size_t i = 0; i < COUNT_OF(NAMES); i++)
         name = is_listed_as(it, NAMES[i][0]) ? NAMES[i][1] : name;

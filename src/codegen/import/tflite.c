@@ -105,7 +105,8 @@ static struct term pool(struct listed_site *it)
     struct term x = in(it, 0);
     struct net_window window =
         window_of(it, x.shape, listed_int(it, "size_h", 1), listed_int(it, "size_w", 1));
-    x = snug_net_pool(it->net, it->operation->verb, snug_net_transpose(x, CHANNELS_FIRST), window);
+    x = snug_net_pool(it->net, it->operation->opcode, snug_net_transpose(x, CHANNELS_FIRST),
+                      window);
     return activated(it, snug_net_untranspose(x, CHANNELS_FIRST));
 }
 
@@ -132,14 +133,14 @@ static struct term arithmetic(struct listed_site *it)
 {
     bool squares = is_listed_as(it, "squared_difference");
     struct term x = in(it, 0);
-    x = snug_net_combine(it->net, squares ? "subtract" : it->operation->verb, x, in(it, 1));
+    x = snug_net_combine(it->net, squares ? "subtract" : it->operation->opcode, x, in(it, 1));
     return squares ? snug_net_function(it->net, "square", x) : activated(it, x);
 }
 
 static struct term softmax(struct listed_site *it)
 {
     struct term x = snug_net_apply(it->net, "multiply", in(it, 0), listed_real(it, "beta", 1));
-    return snug_net_softmax(it->net, it->operation->verb, x, axis_of(it, -1, x.shape.rank));
+    return snug_net_softmax(it->net, it->operation->opcode, x, axis_of(it, -1, x.shape.rank));
 }
 
 static struct term reshape(struct listed_site *it)
@@ -153,7 +154,7 @@ static struct term reduction(struct listed_site *it)
     unsigned axes = 0;
     for (int32_t i = 0; i < in(it, 1).value->elements; i++)
         axes |= 1U << axis_of(it, number_in(it, 1, i), x.shape.rank);
-    return snug_net_reshape(it->net, snug_net_reduce(it->net, it->operation->verb, x, axes),
+    return snug_net_reshape(it->net, snug_net_reduce(it->net, it->operation->opcode, x, axes),
                             listed_output(it));
 }
 
@@ -271,7 +272,7 @@ static struct term function(struct listed_site *it)
     if (is_listed_as(it, "leaky_relu"))
         return snug_net_leak(it->net, in(it, 0), listed_real(it, "alpha", 0));
     return snug_net_function(
-        it->net, listed_int(it, "approximate", 0) ? "gelu_by_tanh" : it->operation->verb,
+        it->net, listed_int(it, "approximate", 0) ? "gelu_by_tanh" : it->operation->opcode,
         in(it, 0));
 }
 

@@ -11,28 +11,28 @@ DEFINE_KERNEL(pool_gradient, 3);
 DEFINE_KERNEL(scatter_gradient, 3);
 DEFINE_KERNEL(slope_float, 3);
 
-int32_t snug_slope_of(const char *verb)
+int32_t snug_slope_of(const char *opcode)
 {
-    static const char *const VERBS[] = {[SLOPE_RELU] = "relu",
-                                        [SLOPE_RELU6] = "relu6",
-                                        [SLOPE_LEAKY_RELU] = "leaky_relu",
-                                        [SLOPE_LOGISTIC] = "logistic",
-                                        [SLOPE_TANH] = "tanh",
-                                        [SLOPE_ELU] = "elu",
-                                        [SLOPE_EXP] = "exp",
-                                        [SLOPE_SQRT] = "sqrt",
-                                        [SLOPE_RSQRT] = "rsqrt",
-                                        [SLOPE_ABS] = "abs",
-                                        [SLOPE_SQUARE] = "square",
-                                        [SLOPE_LOG] = "log",
-                                        [SLOPE_SIN] = "sin",
-                                        [SLOPE_COS] = "cos",
-                                        [SLOPE_ERF] = "erf",
-                                        [SLOPE_GELU] = "gelu",
-                                        [SLOPE_GELU_BY_TANH] = "gelu_by_tanh",
-                                        [SLOPE_HARD_SWISH] = "hard_swish"};
-    int32_t slope = (int32_t)COUNT_OF(VERBS) - 1;
-    while (slope >= 0 && strcmp(VERBS[slope], verb) != 0)
+    static const char *const OPCODES[] = {[SLOPE_RELU] = "relu",
+                                          [SLOPE_RELU6] = "relu6",
+                                          [SLOPE_LEAKY_RELU] = "leaky_relu",
+                                          [SLOPE_LOGISTIC] = "logistic",
+                                          [SLOPE_TANH] = "tanh",
+                                          [SLOPE_ELU] = "elu",
+                                          [SLOPE_EXP] = "exp",
+                                          [SLOPE_SQRT] = "sqrt",
+                                          [SLOPE_RSQRT] = "rsqrt",
+                                          [SLOPE_ABS] = "abs",
+                                          [SLOPE_SQUARE] = "square",
+                                          [SLOPE_LOG] = "log",
+                                          [SLOPE_SIN] = "sin",
+                                          [SLOPE_COS] = "cos",
+                                          [SLOPE_ERF] = "erf",
+                                          [SLOPE_GELU] = "gelu",
+                                          [SLOPE_GELU_BY_TANH] = "gelu_by_tanh",
+                                          [SLOPE_HARD_SWISH] = "hard_swish"};
+    int32_t slope = (int32_t)COUNT_OF(OPCODES) - 1;
+    while (slope >= 0 && strcmp(OPCODES[slope], opcode) != 0)
         slope--;
     return slope;
 }
@@ -159,11 +159,11 @@ static snug_status lower_of_gather(struct lowering *it)
     return finish_scatter(it, p, 3, indices);
 }
 
-const struct verb snug_gradient_verbs[] = {{"gather_gradient", lower_of_gather},
-                                           {"input_gradient", lower_of_input},
-                                           {"pool_gradient", lower_of_pool},
-                                           {"pool_indices", lower_pool_indices},
-                                           {"slope", lower_slope},
-                                           {"walk_gradient", lower_of_walk},
-                                           {"weights_gradient", lower_of_weights},
-                                           {0}};
+const struct lowering_rule snug_gradient_lowerings[] = {{"gather_gradient", lower_of_gather},
+                                                        {"input_gradient", lower_of_input},
+                                                        {"pool_gradient", lower_of_pool},
+                                                        {"pool_indices", lower_pool_indices},
+                                                        {"slope", lower_slope},
+                                                        {"walk_gradient", lower_of_walk},
+                                                        {"weights_gradient", lower_of_weights},
+                                                        {0}};

@@ -255,12 +255,12 @@ static snug_status lower_dense(struct lowering *it)
     return lower_layer(it, &layer);
 }
 
-const struct verb snug_layer_verbs[] = {{"average_pool", snug_lower_average_pool},
-                                        {"convolution", lower_convolution},
-                                        {"dense", lower_dense},
-                                        {"depthwise", lower_depthwise},
-                                        {"l2_pool", snug_lower_l2_pool},
-                                        {"matmul", snug_lower_matmul},
-                                        {"max_pool", snug_lower_max_pool},
-                                        {"transposed_convolution", lower_transposed},
-                                        {0}};
+const struct lowering_rule snug_layer_lowerings[] = {{"average_pool", snug_lower_average_pool},
+                                                     {"convolution", lower_convolution},
+                                                     {"dense", lower_dense},
+                                                     {"depthwise", lower_depthwise},
+                                                     {"l2_pool", snug_lower_l2_pool},
+                                                     {"matmul", snug_lower_matmul},
+                                                     {"max_pool", snug_lower_max_pool},
+                                                     {"transposed_convolution", lower_transposed},
+                                                     {0}};

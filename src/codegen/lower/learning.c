@@ -98,10 +98,10 @@ static snug_status lower_follow(struct lowering *it)
     return snug_pass_whole(it, 0, 2, 0);
 }
 
-const struct verb snug_learning_verbs[] = {{"advance", lower_advance},
-                                           {"dropout", lower_dropout},
-                                           {"follow", lower_follow},
-                                           {"loss", lower_loss},
-                                           {"part", lower_part},
-                                           {"update", lower_update},
-                                           {0}};
+const struct lowering_rule snug_learning_lowerings[] = {{"advance", lower_advance},
+                                                        {"dropout", lower_dropout},
+                                                        {"follow", lower_follow},
+                                                        {"loss", lower_loss},
+                                                        {"part", lower_part},
+                                                        {"update", lower_update},
+                                                        {0}};

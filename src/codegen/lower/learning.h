@@ -8,7 +8,7 @@ enum {
     FIRST_SLOPE_OF_INPUT = SLOPE_ABS
 };
 
-/* Of the function with that verb; negative if there is none. */
-int32_t snug_slope_of(const char *verb);
+/* Of the function with that opcode; negative if there is none. */
+int32_t snug_slope_of(const char *opcode);
 
 #endif

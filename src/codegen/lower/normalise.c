@@ -40,5 +40,5 @@ static snug_status lower_backward(struct lowering *it)
     return snug_pass_whole(it, 0, 3, 1);
 }
 
-const struct verb snug_normalising_verbs[] = {
+const struct lowering_rule snug_normalising_lowerings[] = {
     {"normalise", lower_forward}, {"normalise_gradient", lower_backward}, {0}};

@@ -94,5 +94,5 @@ static snug_status lower_cells(struct lowering *it)
                                p->gates == 3 && !p->resets_after ? p->units * output->width : 0);
 }
 
-const struct verb snug_recurrent_verbs[] = {
+const struct lowering_rule snug_recurrent_lowerings[] = {
     {"lstm", snug_lower_lstm}, {"recurrent", lower_cells}, {"svdf", snug_lower_svdf}, {0}};

@@ -294,12 +294,13 @@ static snug_status lower_arg_min(struct lowering *it)
     return lower_index(it, -1);
 }
 
-const struct verb snug_reduction_verbs[] = {{"arg_max", lower_arg_max},
-                                            {"arg_min", lower_arg_min},
-                                            {"cumulative_sum", snug_lower_cumulative_sum},
-                                            {"mean", lower_mean},
-                                            {"reduce_all", lower_all},
-                                            {"reduce_max", lower_max},
-                                            {"reduce_min", lower_min},
-                                            {"sum", lower_sum},
-                                            {0}};
+const struct lowering_rule snug_reduction_lowerings[] = {
+    {"arg_max", lower_arg_max},
+    {"arg_min", lower_arg_min},
+    {"cumulative_sum", snug_lower_cumulative_sum},
+    {"mean", lower_mean},
+    {"reduce_all", lower_all},
+    {"reduce_max", lower_max},
+    {"reduce_min", lower_min},
+    {"sum", lower_sum},
+    {0}};

@@ -182,4 +182,5 @@ static snug_status lower_tanh(struct lowering *it)
     return lower_sigmoid(it, true);
 }
 
-const struct verb snug_sigmoid_verbs[] = {{"logistic", lower_logistic}, {"tanh", lower_tanh}, {0}};
+const struct lowering_rule snug_sigmoid_lowerings[] = {
+    {"logistic", lower_logistic}, {"tanh", lower_tanh}, {0}};

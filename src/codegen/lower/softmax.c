@@ -226,7 +226,7 @@ static snug_status lower_l2(struct lowering *it)
     return SNUG_OK;
 }
 
-const struct verb snug_softmax_verbs[] = {{"l2_normalise", lower_l2},
-                                          {"log_softmax", lower_log_softmax},
-                                          {"softmax", lower_softmax},
-                                          {0}};
+const struct lowering_rule snug_softmax_lowerings[] = {{"l2_normalise", lower_l2},
+                                                       {"log_softmax", lower_log_softmax},
+                                                       {"softmax", lower_softmax},
+                                                       {0}};

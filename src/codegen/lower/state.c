@@ -95,14 +95,14 @@ static snug_status lower_custom(struct lowering *it)
     return SNUG_OK;
 }
 
-const struct verb snug_state_verbs[] = {{"assign_variable", lower_assignment},
-                                        {"call_once", lower_call_once},
-                                        {"custom", lower_custom},
-                                        {"feed", snug_lower_feed},
-                                        {"if", lower_branch},
-                                        {"nothing", lower_nothing},
-                                        {"read_variable", lower_read},
-                                        {"reshape", lower_reshape},
-                                        {"var_handle", lower_nothing},
-                                        {"while", lower_loop},
-                                        {0}};
+const struct lowering_rule snug_state_lowerings[] = {{"assign_variable", lower_assignment},
+                                                     {"call_once", lower_call_once},
+                                                     {"custom", lower_custom},
+                                                     {"feed", snug_lower_feed},
+                                                     {"if", lower_branch},
+                                                     {"nothing", lower_nothing},
+                                                     {"read_variable", lower_read},
+                                                     {"reshape", lower_reshape},
+                                                     {"var_handle", lower_nothing},
+                                                     {"while", lower_loop},
+                                                     {0}};

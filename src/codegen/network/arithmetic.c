@@ -48,9 +48,9 @@
     X(logical_and, x != 0 && y != 0)                                                               \
     X(logical_or, x != 0 || y != 0)
 
-#define FUNCTION_NUMBER(verb, formula) FUNCTION_##verb,
-#define COMBINATION_NUMBER(verb, formula) COMBINATION_##verb,
-#define NAME(verb, formula) #verb,
+#define FUNCTION_NUMBER(opcode, formula) FUNCTION_##opcode,
+#define COMBINATION_NUMBER(opcode, formula) COMBINATION_##opcode,
+#define NAME(opcode, formula) #opcode,
 
 enum {
     FUNCTIONS(FUNCTION_NUMBER) FUNCTION_COUNT
@@ -61,19 +61,19 @@ enum {
 static const char *const FUNCTION_NAMES[] = {FUNCTIONS(NAME) NULL};
 static const char *const COMBINATION_NAMES[] = {COMBINATIONS(NAME) NULL};
 
-static int number_of(const char *const *names, const char *verb)
+static int number_of(const char *const *names, const char *opcode)
 {
     int number = 0;
-    while (names[number] && strcmp(names[number], verb) != 0)
+    while (names[number] && strcmp(names[number], opcode) != 0)
         number++;
     return number;
 }
 
-#define FUNCTION_CASE(verb, formula)                                                               \
-    case FUNCTION_##verb:                                                                          \
+#define FUNCTION_CASE(opcode, formula)                                                             \
+    case FUNCTION_##opcode:                                                                        \
         return (formula);
-#define COMBINATION_CASE(verb, formula)                                                            \
-    case COMBINATION_##verb:                                                                       \
+#define COMBINATION_CASE(opcode, formula)                                                          \
+    case COMBINATION_##opcode:                                                                     \
         return (formula);
 
 static double function_at(int function, double slope, double x)
@@ -96,7 +96,7 @@ static double combination_at(int combination, double x, double y)
 
 bool snug_net_evaluate(const struct net_node *node, double x, double *y)
 {
-    int function = number_of(FUNCTION_NAMES, node->verb);
+    int function = number_of(FUNCTION_NAMES, node->opcode);
     *y = function_at(function, snug_net_setting(node, "alpha"), x);
     return function < FUNCTION_COUNT;
 }
@@ -126,10 +126,10 @@ static union word result_word(enum element type, double number)
 }
 
 /* For a function of one number, or a cast. The view passes through it. */
-static struct term map(struct network *net, const char *verb, double slope, struct term x,
+static struct term map(struct network *net, const char *opcode, double slope, struct term x,
                        enum element type)
 {
-    int function = number_of(FUNCTION_NAMES, verb);
+    int function = number_of(FUNCTION_NAMES, opcode);
     struct term y = x =
         x.value->data && x.value->elements <= snug_net_count(x.shape) ? x : settled(net, x);
     if (x.value->data) {
@@ -142,7 +142,7 @@ static struct term map(struct network *net, const char *verb, double slope, stru
                                               is_real_term(x) ? (double)word.real : word.integer));
         }
     } else {
-        struct net_node *node = NODE(net, verb, x.value);
+        struct net_node *node = NODE(net, opcode, x.value);
         if (function == FUNCTION_leaky_relu)
             snug_net_set(net, node, "alpha", slope);
         y.value = snug_net_give(net, node, snug_net_value(net, type, x.value->shape)).value;
@@ -150,18 +150,18 @@ static struct term map(struct network *net, const char *verb, double slope, stru
     return is_sound(net) ? y : snug_net_whole(&net->nothing);
 }
 
-struct term snug_net_function(struct network *net, const char *verb, struct term x)
+struct term snug_net_function(struct network *net, const char *opcode, struct term x)
 {
-    int function = number_of(FUNCTION_NAMES, verb);
+    int function = number_of(FUNCTION_NAMES, opcode);
     if (function == FUNCTION_COUNT)
-        return snug_net_fail(net, "there is no kernel for %.60s", verb);
+        return snug_net_fail(net, "there is no kernel for %.60s", opcode);
     if (x.value->type == ELEMENT_INT32 && function == FUNCTION_neg)
         return snug_net_apply(net, "multiply", x, -1);
     if (x.value->type == ELEMENT_INT32 && function == FUNCTION_abs)
         return snug_net_combine(net, "maximum", x, snug_net_function(net, "neg", x));
     if (is_narrow(x) && !x.value->data)
         return snug_net_fail(net, "there is no kernel for integers of 8 bits that have no scale");
-    return map(net, verb, 0, x, x.value->type);
+    return map(net, opcode, 0, x, x.value->type);
 }
 
 struct term snug_net_leak(struct network *net, struct term x, double slope)
@@ -216,7 +216,7 @@ static void line_up(struct network *net, struct elementwise_operands *it)
     }
 }
 
-static struct term add_elementwise(struct network *net, const char *verb,
+static struct term add_elementwise(struct network *net, const char *opcode,
                                    const struct elementwise_operands *it, enum element type)
 {
     const struct term *largest = NULL;
@@ -230,15 +230,15 @@ static struct term add_elementwise(struct network *net, const char *verb,
         inputs[i] = snug_net_place_as(net, it->at[i], order);
     for (int32_t axis = 0; axis < order.rank; axis++)
         shape.at[axis] = it->varying.at[order.at[axis]];
-    struct term y = snug_net_give(net, snug_net_node(net, verb, inputs, it->count),
+    struct term y = snug_net_give(net, snug_net_node(net, opcode, inputs, it->count),
                                   snug_net_value(net, type, shape));
     return snug_net_untranspose(y, order);
 }
 
-static struct term elementwise(struct network *net, const char *verb,
+static struct term elementwise(struct network *net, const char *opcode,
                                struct elementwise_operands it, enum element type)
 {
-    int combination = number_of(COMBINATION_NAMES, verb);
+    int combination = number_of(COMBINATION_NAMES, opcode);
     union word *data;
     line_up(net, &it);
     if (!it.are_constant && is_narrow(it.at[1]))
@@ -246,7 +246,7 @@ static struct term elementwise(struct network *net, const char *verb,
     if (!is_sound(net))
         return snug_net_whole(&net->nothing);
     if (!it.are_constant)
-        return snug_net_broadcast(net, add_elementwise(net, verb, &it, type), it.shape);
+        return snug_net_broadcast(net, add_elementwise(net, opcode, &it, type), it.shape);
     struct term y = snug_net_constant(net, type, it.varying, &data);
     FOR_EACH_OF (struct term, x, it.at, it.count)
         *x = snug_net_broadcast(net, *x, it.varying);
@@ -259,24 +259,24 @@ static struct term elementwise(struct network *net, const char *verb,
     return snug_net_broadcast(net, y, it.shape);
 }
 
-struct term snug_net_combine(struct network *net, const char *verb, struct term a, struct term b)
+struct term snug_net_combine(struct network *net, const char *opcode, struct term a, struct term b)
 {
-    int combination = number_of(COMBINATION_NAMES, verb);
+    int combination = number_of(COMBINATION_NAMES, opcode);
     bool commutes = combination == COMBINATION_add || combination == COMBINATION_multiply;
     if (a.value->type != b.value->type)
         return snug_net_fail(net, "its operands differ in type");
     struct elementwise_operands it = {{a, b}, .count = 2};
     if (commutes && a.value->data) /* The passes look for a constant on the right. */
         it.at[0] = b, it.at[1] = a;
-    return elementwise(net, verb, it,
+    return elementwise(net, opcode, it,
                        combination >= COMBINATION_equal ? ELEMENT_BOOL : a.value->type);
 }
 
-struct term snug_net_apply(struct network *net, const char *verb, struct term x, double number)
+struct term snug_net_apply(struct network *net, const char *opcode, struct term x, double number)
 {
-    if (number == 1 && strcmp(verb, "multiply") == 0)
+    if (number == 1 && strcmp(opcode, "multiply") == 0)
         return x;
-    return snug_net_combine(net, verb, x, snug_net_number(net, x.value->type, number));
+    return snug_net_combine(net, opcode, x, snug_net_number(net, x.value->type, number));
 }
 
 struct term snug_net_power(struct network *net, struct term x, double exponent)
@@ -301,10 +301,10 @@ struct term snug_net_select(struct network *net, struct term condition, struct t
                        a.value->type);
 }
 
-struct term snug_net_reduce(struct network *net, const char *verb, struct term x, unsigned axes)
+struct term snug_net_reduce(struct network *net, const char *opcode, struct term x, unsigned axes)
 {
     struct extents order = snug_net_order(x), shape = order, listed = {0};
-    bool gives_index = strncmp(verb, "arg_", strlen("arg_")) == 0;
+    bool gives_index = strncmp(opcode, "arg_", strlen("arg_")) == 0;
     if (!is_real_term(x) && x.value->type != ELEMENT_BOOL)
         return snug_net_fail(net, "there is no kernel that reduces whole numbers");
     for (int32_t i = 0; i < order.rank; i++) {
@@ -314,7 +314,7 @@ struct term snug_net_reduce(struct network *net, const char *verb, struct term x
     }
     if (!gives_index && snug_net_count(shape) == snug_net_count(x.shape))
         return x;
-    struct net_node *node = NODE(net, verb, snug_net_place_as(net, x, order),
+    struct net_node *node = NODE(net, opcode, snug_net_place_as(net, x, order),
                                  snug_net_list(net, listed.at, listed.rank));
     return snug_net_untranspose(
         snug_net_give(net, node,
@@ -322,11 +322,11 @@ struct term snug_net_reduce(struct network *net, const char *verb, struct term x
         order);
 }
 
-struct term snug_net_softmax(struct network *net, const char *verb, struct term x, int32_t axis)
+struct term snug_net_softmax(struct network *net, const char *opcode, struct term x, int32_t axis)
 {
-    struct extents order = snug_net_order_ending(x, axis);
+    struct extents order = snug_net_axis_last(x, axis);
     struct net_value *input = snug_net_place_as(net, x, order);
-    struct net_node *node = NODE(net, verb, input);
+    struct net_node *node = NODE(net, opcode, input);
     snug_net_set(net, node, "beta", 1);
     return snug_net_untranspose(
         snug_net_give(net, node, snug_net_value(net, input->type, input->shape)), order);

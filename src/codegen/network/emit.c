@@ -60,19 +60,19 @@ static snug_status list_tensors(struct network *net, snug_graph *graph,
 static double flops_of(const struct net_node *node)
 {
     const struct net_value *y = node->outputs[0],
-                           *x =
-                               node->inputs.at[has_verb_of(node, "transposed_convolution") ? 2 : 0];
+                           *x = node->inputs
+                                    .at[has_opcode_of(node, "transposed_convolution") ? 2 : 0];
     const struct net_value *other = node->inputs.count > 1 ? node->inputs.at[1] : NULL;
-    if (has_verb_of(node, "weights_gradient"))
+    if (has_opcode_of(node, "weights_gradient"))
         other = y;
-    if (has_verb_of(node, "weights_gradient") || has_verb_of(node, "input_gradient"))
+    if (has_opcode_of(node, "weights_gradient") || has_opcode_of(node, "input_gradient"))
         y = x;
     double vectors = (double)y->elements / (y->shape.rank ? y->shape.at[y->shape.rank - 1] : 1);
-    if (has_verb_of(node, "matmul"))
+    if (has_opcode_of(node, "matmul"))
         return 2.0 * y->elements *
                x->shape.at[x->shape.rank - 1 - (int32_t)snug_net_setting(node, "turns_left")];
-    bool has_weights = has_verb_of(node, "recurrent") || has_verb_of(node, "dense") ||
-                       has_verb_of(node, "depthwise") || strstr(node->verb, "convolution") ||
+    bool has_weights = has_opcode_of(node, "recurrent") || has_opcode_of(node, "dense") ||
+                       has_opcode_of(node, "depthwise") || strstr(node->opcode, "convolution") ||
                        y != node->outputs[0];
     return has_weights && other ? 2 * vectors * other->elements
                                 : MAX(x ? x->elements : 0, y->elements);
@@ -85,13 +85,13 @@ static snug_status add_op(struct network *net, snug_graph *graph, const struct n
     id_vec inputs = {0}, outputs = {0};
     TRY(list_tensors(net, graph, node->inputs.at, node->inputs.count, &inputs));
     TRY(list_tensors(net, graph, node->outputs, 1 + (node->outputs[1] != NULL), &outputs));
-    const char *name = node->name && *node->name ? node->name : node->verb;
+    const char *name = node->name && *node->name ? node->name : node->opcode;
     NEED(spec.name = snug_copy_name(net->pool, name, strlen(name)));
-    spec.type = node->verb, spec.source = node->type;
+    spec.type = node->opcode, spec.source = node->type;
     spec.flops = flops_of(node);
     spec.inputs = inputs.at, spec.input_count = inputs.count;
     spec.outputs = outputs.at, spec.output_count = outputs.count;
-    *operation = (struct operation){node->verb, node->settings.at, node->settings.count, NULL, 0};
+    *operation = (struct operation){node->opcode, node->settings.at, node->settings.count, NULL, 0};
     return snug_graph_add_op(graph, &spec, NULL, net->err);
 }
 
@@ -194,18 +194,18 @@ static snug_status emit(struct network *net, struct source *source)
     TRY(list_weights(net, true, source));
     TRY(list_weights(net, false, source));
     source->is_imported = true;
-    if (net->lesson)
-        source->parts = net->lesson->parts, source->rate = net->lesson->rate;
+    if (net->training)
+        source->parts = net->training->parts, source->rate = net->training->rate;
     source->progress = net->progress ? net->progress->tensor : SNUG_NONE;
     return snug_graph_finish(graph, net->err);
 }
 
 snug_status snug_net_finish(struct network *net, struct source *source)
 {
-    if (!net->lesson)
+    if (!net->training)
         place_outputs(net);
     snug_net_prune(net);
     lay_out_weights(net);
-    (net->lesson ? snug_net_learn : snug_net_fuse)(net);
+    (net->training ? snug_net_learn : snug_net_fuse)(net);
     return is_sound(net) ? emit(net, source) : net->status;
 }

@@ -38,15 +38,15 @@ void snug_net_prune(struct network *net)
 
 static bool is_layer(const struct net_node *node)
 {
-    return has_verb_of(node, "convolution") || has_verb_of(node, "depthwise") ||
-           has_verb_of(node, "dense") || has_verb_of(node, "transposed_convolution");
+    return has_opcode_of(node, "convolution") || has_opcode_of(node, "depthwise") ||
+           has_opcode_of(node, "dense") || has_opcode_of(node, "transposed_convolution");
 }
 
 /* Folds a sum or a product with a constant for each channel. */
 static bool fold_affine(struct network *net, struct net_node *layer, const struct net_node *node)
 {
-    bool scales = has_verb_of(node, "multiply");
-    if (!is_layer(layer) || !(scales || has_verb_of(node, "add")))
+    bool scales = has_opcode_of(node, "multiply");
+    if (!is_layer(layer) || !(scales || has_opcode_of(node, "add")))
         return false;
     struct net_value *by = node->inputs.at[1], **weights = &layer->inputs.at[1],
                      **bias = &layer->inputs.at[layer->inputs.count - 1];
@@ -59,12 +59,13 @@ static bool fold_affine(struct network *net, struct net_node *layer, const struc
         return false;
     struct term each = snug_net_broadcast(
         net, snug_net_reshape(net, snug_net_whole(by), EXTENTS(by->elements)), EXTENTS(channels));
-    along.at[has_verb_of(layer, "depthwise") ? 3 : 0] = channels;
+    along.at[has_opcode_of(layer, "depthwise") ? 3 : 0] = channels;
     if (scales)
         *weights = snug_net_place(
             net, net_multiply(net, snug_net_whole(*weights), snug_net_reshape(net, each, along)));
     if (*bias)
-        *bias = snug_net_place(net, snug_net_combine(net, node->verb, snug_net_whole(*bias), each));
+        *bias =
+            snug_net_place(net, snug_net_combine(net, node->opcode, snug_net_whole(*bias), each));
     else if (!scales)
         *bias = snug_net_place(net, each);
     return true;
@@ -72,10 +73,10 @@ static bool fold_affine(struct network *net, struct net_node *layer, const struc
 
 static bool fold_clamp(struct network *net, struct net_node *maker, const struct net_node *node)
 {
-    if (!(has_verb_of(node, "relu") || has_verb_of(node, "relu6")) ||
-        !(is_layer(maker) || has_verb_of(maker, "add") || has_verb_of(maker, "multiply")))
+    if (!(has_opcode_of(node, "relu") || has_opcode_of(node, "relu6")) ||
+        !(is_layer(maker) || has_opcode_of(maker, "add") || has_opcode_of(maker, "multiply")))
         return false;
-    snug_net_set(net, maker, "activation", has_verb_of(node, "relu") ? FUSED_RELU : FUSED_RELU6);
+    snug_net_set(net, maker, "activation", has_opcode_of(node, "relu") ? FUSED_RELU : FUSED_RELU6);
     return true;
 }
 

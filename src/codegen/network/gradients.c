@@ -1,4 +1,4 @@
-/* The backward rule of each verb. Most are formulas of forward operations. Those that would then
+/* The backward rule of each opcode. Most are formulas of forward operations. Those that would then
  * need a further tensor of their input's size have kernels of their own. */
 #include "codegen/lower/learning.h"
 #include "codegen/network/network.h"
@@ -32,22 +32,22 @@ static void contribute(struct network *net, struct net_value *value, struct term
 }
 
 /* A node with the forward one's settings, which reads the gradient and `other`. */
-static struct term backward(struct network *net, const struct net_node *node, const char *verb,
+static struct term backward(struct network *net, const struct net_node *node, const char *opcode,
                             struct term g, struct net_value *other, struct extents shape)
 {
     struct net_value *given = snug_net_place(net, g);
     struct net_node *made = snug_net_clone(net, node);
-    made->verb = verb, made->view = NO_TERM, made->inputs.count = 0;
+    made->opcode = opcode, made->view = NO_TERM, made->inputs.count = 0;
     NET_PUSH(net, made->inputs, given);
     NET_PUSH(net, made->inputs, other);
     return snug_net_give(net, made, snug_net_value(net, ELEMENT_FLOAT32, shape));
 }
 
-static void pass_backward(struct network *net, const struct net_node *node, const char *verb,
+static void pass_backward(struct network *net, const struct net_node *node, const char *opcode,
                           struct term g, struct net_value *other)
 {
     contribute(net, node->inputs.at[0],
-               backward(net, node, verb, g, other, node->inputs.at[0]->shape));
+               backward(net, node, opcode, g, other, node->inputs.at[0]->shape));
 }
 
 static void of_copy(struct network *net, const struct net_node *node, struct term g)
@@ -103,12 +103,12 @@ static void of_resize(struct network *net, const struct net_node *node, struct t
 }
 
 static struct term layer_gradient(struct network *net, const struct net_node *node,
-                                  const char *verb, struct term g, struct net_value *other,
+                                  const char *opcode, struct term g, struct net_value *other,
                                   const struct net_value *wanted)
 {
-    struct term gradient = backward(net, node, verb, g, other, wanted->shape);
+    struct term gradient = backward(net, node, opcode, g, other, wanted->shape);
     if (is_sound(net))
-        snug_net_set(net, gradient.value->maker, node->verb, 1);
+        snug_net_set(net, gradient.value->maker, node->opcode, 1);
     return gradient;
 }
 
@@ -147,11 +147,11 @@ static void of_max_pool(struct network *net, const struct net_node *node, struct
 {
     struct net_value *input = node->inputs.at[0];
     const struct net_node *maker = input->maker;
-    if (!has_verb_of(maker, "relu") && !has_verb_of(maker, "logistic") &&
-        !has_verb_of(maker, "tanh") &&
+    if (!has_opcode_of(maker, "relu") && !has_opcode_of(maker, "logistic") &&
+        !has_opcode_of(maker, "tanh") &&
         snug_net_setting(node, "size_h") * snug_net_setting(node, "size_w") <= 256) {
         struct net_node *noting = snug_net_clone(net, node);
-        noting->verb = "pool_indices", noting->place = node->place;
+        noting->opcode = "pool_indices", noting->place = node->place;
         input = snug_net_give(net, noting, snug_net_value(net, ELEMENT_UINT8, g.shape)).value;
     }
     pass_backward(net, node, "pool_gradient", g, input);
@@ -167,7 +167,7 @@ static void of_sum(struct network *net, const struct net_node *node, struct term
     contribute(net, node->inputs.at[0], g);
     if (wants(node->inputs.at[1]))
         contribute(net, node->inputs.at[1],
-                   has_verb_of(node, "add") ? g : snug_net_function(net, "neg", g));
+                   has_opcode_of(node, "add") ? g : snug_net_function(net, "neg", g));
 }
 
 /* To scale each channel is a depthwise filter of one tap, whose kernel needs no tensor of the
@@ -230,7 +230,7 @@ static void share_out(struct network *net, struct term condition, struct term g,
 
 static void of_extreme(struct network *net, const struct net_node *node, struct term g)
 {
-    const char *test = has_verb_of(node, "maximum") ? "greater_equal" : "less_equal";
+    const char *test = has_opcode_of(node, "maximum") ? "greater_equal" : "less_equal";
     share_out(net, snug_net_combine(net, test, operand(node, 0), operand(node, 1)), g,
               node->inputs.at[0], node->inputs.at[1]);
 }
@@ -262,7 +262,7 @@ static void of_total(struct network *net, const struct net_node *node, struct te
 {
     struct net_value *input = node->inputs.at[0];
     double share =
-        has_verb_of(node, "mean") ? (double)node->outputs[0]->elements / input->elements : 1;
+        has_opcode_of(node, "mean") ? (double)node->outputs[0]->elements / input->elements : 1;
     contribute(net, input,
                snug_net_broadcast(net, snug_net_apply(net, "multiply", g, share), input->shape));
 }
@@ -278,7 +278,7 @@ static void of_reduced_extreme(struct network *net, const struct net_node *node,
 
 static void of_softmax(struct network *net, const struct net_node *node, struct term g)
 {
-    bool is_log = has_verb_of(node, "log_softmax");
+    bool is_log = has_opcode_of(node, "log_softmax");
     struct term shares = is_log ? snug_net_function(net, "exp", result_of(node)) : result_of(node);
     g = is_log ? g : net_multiply(net, g, shares);
     struct term total = snug_net_reduce(net, "sum", g, 1U << MAX(g.shape.rank - 1, 0));
@@ -310,7 +310,7 @@ static void of_steps(struct network *net, const struct net_node *node, struct te
 }
 
 static const struct {
-    const char *verb;
+    const char *opcode;
     void (*apply)(struct network *net, const struct net_node *node, struct term g);
 } RULES[] = {{"reshape", of_copy},
              {"walk", of_copy},
@@ -352,14 +352,14 @@ void snug_net_differentiate(struct network *net, struct net_node *node)
 {
     struct term g = node->outputs[0]->gradient;
     for (size_t i = 0; i < COUNT_OF(RULES); i++) {
-        if (has_verb_of(node, RULES[i].verb)) {
+        if (has_opcode_of(node, RULES[i].opcode)) {
             RULES[i].apply(net, node, g);
             return;
         }
     }
-    int32_t slope = snug_slope_of(node->verb);
+    int32_t slope = snug_slope_of(node->opcode);
     if (slope < 0) {
-        snug_net_fail(net, "there is no backward rule for %s", node->verb);
+        snug_net_fail(net, "there is no backward rule for %s", node->opcode);
         return;
     }
     struct term gradient =

@@ -28,7 +28,7 @@ static struct term slide(struct network *net, struct net_node *node, const struc
 static struct net_value *unpadded(struct net_value *image, struct net_window *window)
 {
     const struct net_node *pad = image->maker;
-    if (!has_verb_of(pad, "pad") || image->shape.rank != 4 || pad->inputs.at[2]->data->integer)
+    if (!has_opcode_of(pad, "pad") || image->shape.rank != 4 || pad->inputs.at[2]->data->integer)
         return image;
     const struct net_value *inner = pad->inputs.at[0];
     if (inner->shape.at[0] != image->shape.at[0] || inner->shape.at[3] != image->shape.at[3])
@@ -103,7 +103,7 @@ struct term snug_net_convolve_transposed(struct network *net, struct term x, str
     return slide(net, node, image, filters.shape.at[0], &window);
 }
 
-struct term snug_net_pool(struct network *net, const char *verb, struct term x,
+struct term snug_net_pool(struct network *net, const char *opcode, struct term x,
                           struct net_window window)
 {
     if (x.shape.rank != 4 || window.dilations[0] != 1 || window.dilations[1] != 1)
@@ -111,18 +111,18 @@ struct term snug_net_pool(struct network *net, const char *verb, struct term x,
             net, "there are kernels only for pools along one or two axes, with no dilation");
     if (x.value->type == ELEMENT_UINT8)
         return snug_net_cast(
-            net, snug_net_pool(net, verb, snug_net_cast(net, x, ELEMENT_FLOAT32), window),
+            net, snug_net_pool(net, opcode, snug_net_cast(net, x, ELEMENT_FLOAT32), window),
             ELEMENT_UINT8);
     struct net_value *image = snug_net_place_as(net, x, CHANNELS_LAST);
-    return slide(net, NODE(net, verb, image), image, x.shape.at[1], &window);
+    return slide(net, NODE(net, opcode, image), image, x.shape.at[1], &window);
 }
 
 /* If the vectors were copied from an image to flatten it, the weights are turned instead. */
 static void flatten_in_place(struct network *net, struct term *vectors, struct term *weights)
 {
     const struct net_node *copy = vectors->value->maker;
-    if (!has_verb_of(copy, "walk") || vectors->shape.rank != 2 || !snug_net_is_dense(copy->view) ||
-        !snug_net_is_dense(*vectors) || vectors->steps[1] != 1 ||
+    if (!has_opcode_of(copy, "walk") || vectors->shape.rank != 2 ||
+        !snug_net_is_dense(copy->view) || !snug_net_is_dense(*vectors) || vectors->steps[1] != 1 ||
         copy->view.shape.at[0] != vectors->shape.at[0] || snug_net_order(copy->view).at[0] != 0)
         return;
     struct extents order = snug_net_order(copy->view), shape = copy->view.shape;
@@ -139,7 +139,7 @@ static struct term dense(struct network *net, struct term x, struct term weights
                        bias.shape.rank <= x.shape.rank &&
                        (units == 1 || bias.shape.at[bias.shape.rank - 1] == units);
     flatten_in_place(net, &x, &weights);
-    struct extents order = snug_net_order_ending(x, x.shape.rank - 1);
+    struct extents order = snug_net_axis_last(x, x.shape.rank - 1);
     struct net_value *input = snug_net_place_as(net, x, order),
                      *matrix = snug_net_place(net, weights);
     struct net_node *node =

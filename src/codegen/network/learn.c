@@ -8,13 +8,13 @@
 static snug_loss absorb_function(struct network *net, struct term *output)
 {
     const struct net_node *last = output->value->maker;
-    snug_loss own = has_verb_of(last, "softmax") || has_verb_of(last, "log_softmax")
+    snug_loss own = has_opcode_of(last, "softmax") || has_opcode_of(last, "log_softmax")
                         ? SNUG_LOSS_CROSS_SOFTMAX
-                    : has_verb_of(last, "logistic") ? SNUG_LOSS_CROSS_SIGMOID
-                                                    : SNUG_LOSS_MSE;
+                    : has_opcode_of(last, "logistic") ? SNUG_LOSS_CROSS_SIGMOID
+                                                      : SNUG_LOSS_MSE;
     bool is_entire = snug_net_is_dense(*output);
-    snug_loss loss = net->lesson->loss ? net->lesson->loss : is_entire ? own : SNUG_LOSS_MSE;
-    if (!last || loss != own || own == SNUG_LOSS_MSE || net->lesson->has_logits)
+    snug_loss loss = net->training->loss ? net->training->loss : is_entire ? own : SNUG_LOSS_MSE;
+    if (!last || loss != own || own == SNUG_LOSS_MSE || net->training->has_logits)
         return loss;
     if (is_entire)
         output->value = last->inputs.at[0];
@@ -29,7 +29,7 @@ static struct term add_loss(struct network *net, struct term output, const char 
     snug_loss loss = absorb_function(net, &output);
     bool has_classes = loss == SNUG_LOSS_CROSS_SOFTMAX, is_own = output.value != given;
     struct extents order = has_classes && !is_own
-                               ? snug_net_order_ending(output, output.shape.rank - 1)
+                               ? snug_net_axis_last(output, output.shape.rank - 1)
                                : snug_net_order(output);
     const char *label_name = snug_format(net->pool, "%s:label", name);
     if (!snug_net_keep(net, label_name ? SNUG_OK : SNUG_NO_MEMORY))
@@ -46,7 +46,7 @@ static struct term add_loss(struct network *net, struct term output, const char 
         snug_net_place(net, snug_net_reshape(net, snug_net_transpose(label, order), scores.shape));
     struct net_node *node = NODE(net, "loss", placed, wanted);
     snug_net_set(net, node, "loss", loss);
-    snug_net_set(net, node, "parts", net->lesson->parts);
+    snug_net_set(net, node, "parts", net->training->parts);
     placed->gradient =
         net_add(net, snug_net_give(net, node, snug_net_value(net, ELEMENT_FLOAT32, placed->shape)),
                 placed->gradient);
@@ -57,9 +57,9 @@ static struct term add_loss(struct network *net, struct term output, const char 
 
 static void update(struct network *net, struct net_value *weight)
 {
-    const struct lesson *lesson = net->lesson;
-    int32_t moments = (int32_t)lesson->optimizer - SNUG_OPTIMIZER_SGD,
-            copies = moments + (lesson->parts > 1);
+    const struct training_step *training = net->training;
+    int32_t moments = (int32_t)training->optimizer - SNUG_OPTIMIZER_SGD,
+            copies = moments + (training->parts > 1);
     struct net_value *gradient = snug_net_place(net, weight->gradient), *memory = NULL;
     net->name = weight->name, net->type = "update";
     if (copies) {
@@ -71,10 +71,10 @@ static void update(struct network *net, struct net_value *weight)
     }
     struct net_node *node = NODE(net, "update", gradient, net->progress, weight, memory);
     snug_net_set(net, node, "moments", moments);
-    snug_net_set(net, node, "parts", lesson->parts);
-    snug_net_set(net, node, "first_decay", lesson->decays[0]);
-    snug_net_set(net, node, "second_decay", lesson->decays[1]);
-    snug_net_set(net, node, "epsilon", lesson->epsilon);
+    snug_net_set(net, node, "parts", training->parts);
+    snug_net_set(net, node, "first_decay", training->decays[0]);
+    snug_net_set(net, node, "second_decay", training->decays[1]);
+    snug_net_set(net, node, "epsilon", training->epsilon);
     snug_net_give(net, node, weight);
     if (memory)
         snug_net_give(net, node, memory);
@@ -131,9 +131,9 @@ void snug_net_learn(struct network *net)
     go_backward(net, forward_count);
     net->name = "loss", net->type = "end of a pass";
     struct net_node *last = NODE(net, "advance", snug_net_place(net, loss), net->progress);
-    snug_net_set(net, last, "parts", net->lesson->parts);
-    snug_net_set(net, last, "first_decay", net->lesson->decays[0]);
-    snug_net_set(net, last, "second_decay", net->lesson->decays[1]);
+    snug_net_set(net, last, "parts", net->training->parts);
+    snug_net_set(net, last, "first_decay", net->training->decays[0]);
+    snug_net_set(net, last, "second_decay", net->training->decays[1]);
     loss = snug_net_give(net, last, snug_net_value(net, ELEMENT_FLOAT32, EXTENTS(1)));
     snug_net_give(net, last, net->progress);
     net->outputs.count = 0;
@@ -141,14 +141,14 @@ void snug_net_learn(struct network *net)
     snug_net_prune(net);
 }
 
-void snug_net_begin_lesson(struct network *net, struct lesson *lesson)
+void snug_net_begin_training(struct network *net, struct training_step *training)
 {
     union word *start;
     struct extents shape = EXTENTS(sizeof(struct training_progress) / sizeof *start);
     struct term initial = snug_net_constant(net, ELEMENT_FLOAT32, shape, &start);
-    net->lesson = lesson;
+    net->training = training;
     if (start)
-        memcpy(start, &(struct training_progress){.rate = (float)lesson->rate, .decayed = {1, 1}},
+        memcpy(start, &(struct training_progress){.rate = (float)training->rate, .decayed = {1, 1}},
                sizeof(struct training_progress));
     net->progress = snug_net_weight(net, "progress", shape, initial, false).value;
     if (net->progress->weight)

@@ -11,7 +11,7 @@ void snug_net_open(struct network *net, struct pool *pool, snug_error *err)
 {
     *net = (struct network){.pool = pool, .own_batch = 1, .batch = 1, .err = err};
     net->nothing = (struct net_value){.type = ELEMENT_FLOAT32, .elements = 1};
-    net->no_node.verb = "nothing";
+    net->no_node.opcode = "nothing";
 }
 
 struct term snug_net_fail(struct network *net, const char *format, ...)
@@ -124,7 +124,7 @@ double snug_net_read(struct term x, int32_t index)
     return is_real_term(x) ? (double)word.real : (double)word.integer;
 }
 
-struct net_node *snug_net_node(struct network *net, const char *verb,
+struct net_node *snug_net_node(struct network *net, const char *opcode,
                                struct net_value *const *inputs, size_t count)
 {
     if (net->made == MOST_NODES)
@@ -132,8 +132,8 @@ struct net_node *snug_net_node(struct network *net, const char *verb,
     struct net_node *node = snug_net_alloc(net, 1, sizeof *node);
     if (!node)
         return &net->no_node;
-    *node =
-        (struct net_node){.verb = verb, .name = net->name, .type = net->type, .place = net->made++};
+    *node = (struct net_node){
+        .opcode = opcode, .name = net->name, .type = net->type, .place = net->made++};
     for (size_t i = 0; i < count; i++)
         NET_PUSH(net, node->inputs, inputs[i]);
     NET_PUSH(net, net->nodes, node);
@@ -142,7 +142,7 @@ struct net_node *snug_net_node(struct network *net, const char *verb,
 
 struct net_node *snug_net_clone(struct network *net, const struct net_node *node)
 {
-    struct net_node *clone = snug_net_node(net, node->verb, node->inputs.at, node->inputs.count);
+    struct net_node *clone = snug_net_node(net, node->opcode, node->inputs.at, node->inputs.count);
     clone->name = node->name, clone->type = node->type, clone->view = node->view;
     FOR_EACH (const struct operation_setting, setting, node->settings)
         NET_PUSH(net, clone->settings, *setting);
@@ -173,7 +173,7 @@ struct term snug_net_give(struct network *net, struct net_node *node, struct net
 struct term snug_net_input(struct network *net, const char *name, enum element type,
                            struct extents shape)
 {
-    int32_t parts = net->lesson ? net->lesson->parts : 1;
+    int32_t parts = net->training ? net->training->parts : 1;
     struct extents whole = shape;
     if (parts > 1 && !shape.rank)
         return snug_net_fail(net, "'%.200s' has no axis for the batch", name);
@@ -214,7 +214,7 @@ struct term snug_net_weight(struct network *net, const char *name, struct extent
 
 bool snug_net_trains(const struct network *net, const char *name)
 {
-    const snug_graph *step = net->lesson ? net->lesson->step : NULL;
+    const snug_graph *step = net->training ? net->training->step : NULL;
     uint32_t id = step ? snug_names_find(&step->names, name) : SNUG_NONE;
     return step && is_weight(step, id) && !step->tensors.at[id].is_frozen;
 }

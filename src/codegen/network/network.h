@@ -69,7 +69,7 @@ struct net_weight {
 };
 
 struct net_node {
-    const char *verb;
+    const char *opcode;
     const char *name, *type;        /* Of the model's operator that it comes from. */
     VEC(struct net_value *) inputs; /* NULL where absent. */
     struct net_value *outputs[2];
@@ -80,7 +80,7 @@ struct net_node {
 };
 
 /* The step that is wanted. */
-struct lesson {
+struct training_step {
     const snug_graph *step; /* As it is planned: it tells which weights are trained. */
     snug_optimizer optimizer;
     snug_loss loss;
@@ -97,11 +97,11 @@ struct network {
     size_t made; /* With those that were pruned. */
     VEC(struct net_value *) inputs, weights;
     term_vec outputs;
-    VEC(struct net_end) ends;   /* For each output. */
-    const char *name, *type;    /* Of the operator that is being imported. */
-    struct lesson *lesson;      /* NULL for inference. */
-    int32_t own_batch, batch;   /* The model's, and that of one pass. */
-    struct net_value *progress; /* Of a step: see kernels/progress.h. */
+    VEC(struct net_end) ends;       /* For each output. */
+    const char *name, *type;        /* Of the operator that is being imported. */
+    struct training_step *training; /* NULL for inference. */
+    int32_t own_batch, batch;       /* The model's, and that of one pass. */
+    struct net_value *progress;     /* Of a step: see kernels/progress.h. */
     struct net_value nothing;
     struct net_node no_node;
     snug_status status;
@@ -142,9 +142,9 @@ static inline bool is_real_term(struct term x)
     return x.value->type == ELEMENT_FLOAT32;
 }
 
-static inline bool has_verb_of(const struct net_node *node, const char *verb)
+static inline bool has_opcode_of(const struct net_node *node, const char *opcode)
 {
-    return node && strcmp(node->verb, verb) == 0;
+    return node && strcmp(node->opcode, opcode) == 0;
 }
 
 /* It saturates at 2^31. */
@@ -165,10 +165,10 @@ union word snug_net_word(enum element type, double number);
 /* Of a constant; the index counts through the term's own shape. */
 double snug_net_read(struct term x, int32_t index);
 
-struct net_node *snug_net_node(struct network *net, const char *verb,
+struct net_node *snug_net_node(struct network *net, const char *opcode,
                                struct net_value *const *inputs, size_t count);
-#define NODE(net, verb, ...)                                                                       \
-    snug_net_node(net, verb, (struct net_value *[]){__VA_ARGS__},                                  \
+#define NODE(net, opcode, ...)                                                                     \
+    snug_net_node(net, opcode, (struct net_value *[]){__VA_ARGS__},                                \
                   sizeof(struct net_value *[]){__VA_ARGS__} / sizeof(struct net_value *))
 /* With its settings, and no outputs. */
 struct net_node *snug_net_clone(struct network *net, const struct net_node *node);
@@ -207,7 +207,7 @@ struct term snug_net_raise(struct term x, int32_t rank);
 /* Its axes as they lie in memory, from the outside in. */
 struct extents snug_net_order(struct term x);
 /* The order with that axis moved to the end. */
-struct extents snug_net_order_ending(struct term x, int32_t axis);
+struct extents snug_net_axis_last(struct term x, int32_t axis);
 /* Whether it has each element of its value once, in any order of axes. */
 bool snug_net_is_dense(struct term x);
 /* A value with the term's shape and its elements in a run. NULL for NO_TERM. */
@@ -215,21 +215,21 @@ struct net_value *snug_net_place(struct network *net, struct term x);
 /* The same for the term transposed. */
 struct net_value *snug_net_place_as(struct network *net, struct term x, struct extents order);
 
-/* arithmetic.c. The names are verbs. Both operands have one type, and are broadcast. */
+/* arithmetic.c. The names are opcodes. Both operands have one type, and are broadcast. */
 
-struct term snug_net_function(struct network *net, const char *verb, struct term x);
+struct term snug_net_function(struct network *net, const char *opcode, struct term x);
 struct term snug_net_leak(struct network *net, struct term x, double slope);
-struct term snug_net_combine(struct network *net, const char *verb, struct term a, struct term b);
+struct term snug_net_combine(struct network *net, const char *opcode, struct term a, struct term b);
 /* With a number as the second operand. */
-struct term snug_net_apply(struct network *net, const char *verb, struct term x, double number);
+struct term snug_net_apply(struct network *net, const char *opcode, struct term x, double number);
 struct term snug_net_power(struct network *net, struct term x, double exponent);
 struct term snug_net_select(struct network *net, struct term condition, struct term a,
                             struct term b);
 struct term snug_net_cast(struct network *net, struct term x, enum element type);
 /* `axes` has a bit for each. They stay, with the size 1. */
-struct term snug_net_reduce(struct network *net, const char *verb, struct term x, unsigned axes);
+struct term snug_net_reduce(struct network *net, const char *opcode, struct term x, unsigned axes);
 /* For "softmax" and "log_softmax". */
-struct term snug_net_softmax(struct network *net, const char *verb, struct term x, int32_t axis);
+struct term snug_net_softmax(struct network *net, const char *opcode, struct term x, int32_t axis);
 /* Whether the node is a function of one number. If so, `*y` receives its result for `x`. */
 bool snug_net_evaluate(const struct net_node *node, double x, double *y);
 
@@ -253,7 +253,7 @@ static inline struct term net_real(struct network *net, double number)
     return snug_net_number(net, ELEMENT_FLOAT32, number);
 }
 
-/* activations.c. Those that are made of other operations, by name, and any verb of one number. */
+/* activations.c. Those that are made of other operations, by name, and any opcode of one number. */
 struct term snug_net_activate(struct network *net, const char *name, struct term x);
 struct term snug_net_elu(struct network *net, struct term x, double alpha);
 struct term snug_net_swish(struct network *net, struct term x, double gain);
@@ -293,7 +293,7 @@ struct term snug_net_convolve(struct network *net, struct term x, struct term fi
 struct term snug_net_convolve_transposed(struct network *net, struct term x, struct term filters,
                                          struct term bias, struct net_window window);
 /* For "max_pool" and "average_pool". Padding does not count. */
-struct term snug_net_pool(struct network *net, const char *verb, struct term x,
+struct term snug_net_pool(struct network *net, const char *opcode, struct term x,
                           struct net_window window);
 /* As NumPy's. `bias` is added. */
 struct term snug_net_matmul(struct network *net, struct term a, struct term b, struct term bias);
@@ -345,7 +345,7 @@ struct term snug_net_dequantise(struct network *net, struct term x, float scale,
 struct term snug_net_unshift(struct network *net, struct term x);
 
 /* learn.c. Before the import, for a training step. */
-void snug_net_begin_lesson(struct network *net, struct lesson *lesson);
+void snug_net_begin_training(struct network *net, struct training_step *training);
 
 /* The passes, in order. */
 

@@ -20,7 +20,7 @@ static struct term normalise(struct network *net, struct term x, unsigned axes, 
     snug_net_set(net, node, "by_columns", by_columns);
     snug_net_set(net, node, "epsilon", epsilon);
     struct term y = snug_net_give(net, node, snug_net_value(net, ELEMENT_FLOAT32, input->shape));
-    if (net->lesson)
+    if (net->training)
         *moments = snug_net_give(
             net, node, snug_net_value(net, ELEMENT_FLOAT32, EXTENTS(2, input->elements / count)));
     return snug_net_untranspose(y, order);
@@ -53,7 +53,7 @@ struct term snug_net_batch_norm(struct network *net, struct term x, const struct
                 shift = snug_net_reshape(net, norm->shift, along);
     if (scale.value->weight && scale.value->weight->is_trained) {
         struct term moments = NO_TERM;
-        if (net->lesson->parts > 1)
+        if (net->training->parts > 1)
             return snug_net_fail(net, "its statistics need the whole batch at once");
         x = normalise(net, x, ~(1U << norm->axis), true, norm->epsilon, &moments);
         follow(net, norm->mean, moments, 0, norm->momentum);
@@ -72,7 +72,7 @@ struct term snug_net_batch_norm(struct network *net, struct term x, const struct
 /* The batch stays outermost, so that its parts draw the masks that the whole would. */
 struct term snug_net_dropout(struct network *net, struct term x, double rate)
 {
-    if (!net->lesson || rate <= 0)
+    if (!net->training || rate <= 0)
         return x;
     struct extents order = snug_net_order(x);
     for (int32_t i = order.rank - 1; i > 0; i--)

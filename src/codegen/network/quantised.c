@@ -114,11 +114,11 @@ static struct net_value *levels_of_constant(struct network *net, const struct ne
     return value;
 }
 
-static bool is_among(const struct net_node *node, const char *const *verbs)
+static bool is_among(const struct net_node *node, const char *const *opcodes)
 {
-    while (*verbs && !has_verb_of(node, *verbs))
-        verbs++;
-    return *verbs != NULL;
+    while (*opcodes && !has_opcode_of(node, *opcodes))
+        opcodes++;
+    return *opcodes != NULL;
 }
 
 /* The node again, with other inputs in the place of those that are not NULL. */
@@ -144,9 +144,9 @@ static struct net_value *levels_of(struct network *net, const struct net_value *
     const struct net_node *node = real->maker;
     if (real->data)
         return levels_of_constant(net, real, -1);
-    if (has_verb_of(node, "dequantize"))
+    if (has_opcode_of(node, "dequantize"))
         return node->inputs.at[0];
-    bool is_pad = has_verb_of(node, "pad");
+    bool is_pad = has_opcode_of(node, "pad");
     if (!reach || !is_among(node, MOVES) || (is_pad && node->inputs.at[2]->data->real != 0))
         return NULL;
     struct net_value *inputs[4] = {levels_of(net, node->inputs.at[0], reach - 1)};
@@ -177,12 +177,12 @@ static struct net_value *layer_in_int8(struct network *net, const struct net_nod
                                        const struct net_value *like,
                                        enum fused_activation activation)
 {
-    size_t first = has_verb_of(node, "transposed_convolution") ? 2 : 0,
+    size_t first = has_opcode_of(node, "transposed_convolution") ? 2 : 0,
            last = node->inputs.count - 1;
     const struct net_value *filters = node->inputs.at[1], *bias = node->inputs.at[last];
     struct net_value *inputs[4] = {0};
-    inputs[1] = levels_of_constant(net, filters, has_verb_of(node, "depthwise") ? 3 : 0);
-    if (!inputs[1] && has_verb_of(node, "dense"))
+    inputs[1] = levels_of_constant(net, filters, has_opcode_of(node, "depthwise") ? 3 : 0);
+    if (!inputs[1] && has_opcode_of(node, "dense"))
         inputs[1] = levels_of_constant(net, filters, -1);
     if (!inputs[1] || (first && filters->shape.at[3] != node->inputs.at[first]->shape.at[3]) ||
         !(inputs[first] = levels_of(net, node->inputs.at[first], FARTHEST)))
@@ -204,8 +204,8 @@ static struct net_value *computed(struct network *net, const struct net_node *no
     struct net_value *inputs[4] = {0};
     if (is_among(node, LAYERS))
         return layer_in_int8(net, node, like, activation);
-    bool is_pool = has_verb_of(node, "average_pool"), has_two = is_among(node, OF_TWO);
-    if (!(has_two || is_pool || (has_verb_of(node, "mean") && !activation)) ||
+    bool is_pool = has_opcode_of(node, "average_pool"), has_two = is_among(node, OF_TWO);
+    if (!(has_two || is_pool || (has_opcode_of(node, "mean") && !activation)) ||
         !(inputs[0] = levels_of(net, node->inputs.at[0], FARTHEST)) ||
         (has_two && !(inputs[1] = levels_of(net, node->inputs.at[1], FARTHEST))) ||
         (is_pool && !are_quantised_alike(inputs[0], like)))
@@ -255,14 +255,14 @@ static struct net_value *quantised(struct network *net, struct net_value *real,
     if (node && snug_net_evaluate(node, 0, &ignored) &&
         (levels = levels_of(net, node->inputs.at[0], FARTHEST)))
         return tabulate(net, levels, node, like);
-    enum fused_activation clamp = has_verb_of(node, "relu")    ? FUSED_RELU
-                                  : has_verb_of(node, "relu6") ? FUSED_RELU6
-                                                               : FUSED_NONE;
+    enum fused_activation clamp = has_opcode_of(node, "relu")    ? FUSED_RELU
+                                  : has_opcode_of(node, "relu6") ? FUSED_RELU6
+                                                                 : FUSED_NONE;
     if (node && (levels = computed(net, clamp ? node->inputs.at[0]->maker : node, like, clamp)))
         return levels;
-    if (reach && has_verb_of(node, "concatenate"))
+    if (reach && has_opcode_of(node, "concatenate"))
         return moved(net, node, like, reach / 4); /* Joins of joins could take exponential time. */
-    if (reach && (has_verb_of(node, "reshape") || has_verb_of(node, "walk")) &&
+    if (reach && (has_opcode_of(node, "reshape") || has_opcode_of(node, "walk")) &&
         snug_net_is_dense(node->view))
         return moved(net, node, like, reach - 1);
     struct net_node *rounding = NODE(net, "quantize", real);
@@ -278,7 +278,7 @@ struct term snug_net_quantise(struct network *net, struct term x, enum element t
                              .scale = scale,
                              .zero_point = zero_point - SHIFT * is_unsigned,
                              .is_shifted = is_unsigned};
-    if (net->lesson)
+    if (net->training)
         return snug_net_fail(net, "only a float model can be trained");
     if (!is_sound(net) || !is_real_term(x) || !(scale > 0))
         return snug_net_fail(net, "it needs floats, and a scale above 0");

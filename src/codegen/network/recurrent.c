@@ -102,7 +102,7 @@ struct term snug_net_recur(struct network *net, struct term x, struct recurrence
     if (!is_sound(net) || x.shape.rank != 3 || rows != (int64_t)cell->gates * state.at[1])
         return snug_net_fail(net, "its weights or its input have the wrong shape");
     x = in_its_direction(net, x, cell);
-    if (net->lesson || cell->weights.value->weight)
+    if (net->training || cell->weights.value->weight)
         return in_its_direction(net, spell_out(net, x, cell), cell);
     struct term weights =
         JOIN(net, 1, cell->weights, cell->hidden_weights, column_of(net, cell->bias, rows),

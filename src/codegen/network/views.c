@@ -130,7 +130,7 @@ struct extents snug_net_order(struct term x)
     return order;
 }
 
-struct extents snug_net_order_ending(struct term x, int32_t axis)
+struct extents snug_net_axis_last(struct term x, int32_t axis)
 {
     struct extents order = snug_net_order(x);
     for (int32_t i = 0; i + 1 < order.rank; i++)

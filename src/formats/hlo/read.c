@@ -113,14 +113,14 @@ static snug_status lower(struct hlo_program *program, snug_model *model, struct 
 /* A dump has the assignment of MODULE.txt in MODULE-buffer-assignment.txt. */
 static snug_status read_own_figure(struct pool *scratch, snug_model *model, snug_plan *plan)
 {
-    const char *ending = strrchr(model->source, '.'), *path;
+    const char *extension = strrchr(model->source, '.'), *path;
     struct bytes bytes;
     struct text text;
     snug_error ignored;
-    NEED(path =
-             snug_format(scratch, "%.*s-buffer-assignment.txt",
-                         (int)(ending ? (size_t)(ending - model->source) : strlen(model->source)),
-                         model->source));
+    NEED(path = snug_format(
+             scratch, "%.*s-buffer-assignment.txt",
+             (int)(extension ? (size_t)(extension - model->source) : strlen(model->source)),
+             model->source));
     TRY(model->read_file(scratch, path, &bytes, &ignored));
     TRY(snug_decode_text(scratch, path, bytes, &text, &ignored));
     TRY(snug_hlo_read_assignment(scratch, model, &text, plan, &ignored));

@@ -110,7 +110,7 @@ static snug_status read_fraction(struct ini_network *network, const char *key, d
     return *fraction >= 0 && *fraction < 1 ? SNUG_OK : note_obstacle(network, key);
 }
 
-snug_status snug_ini_note_lesson(struct ini_network *network)
+snug_status snug_ini_note_training(struct ini_network *network)
 {
     struct ini_details *details = network->details;
     const struct ini_cursor *cursor = &network->cursor;
@@ -138,11 +138,11 @@ void snug_ini_note_loss(struct ini_network *network, snug_loss loss)
     details->loss = loss;
 }
 
-snug_status snug_ini_note_operation(struct ini_network *network, const char *verb)
+snug_status snug_ini_note_operation(struct ini_network *network, const char *opcode)
 {
     struct pool *pool = &network->model->pool;
     struct operation operation = {.setting_count = network->settings.count};
-    NEED(operation.verb = snug_copy_text(pool, verb, strlen(verb)));
+    NEED(operation.opcode = snug_copy_text(pool, opcode, strlen(opcode)));
     if (operation.setting_count)
         NEED(operation.settings = snug_copy(pool, network->settings.at,
                                             operation.setting_count * sizeof *operation.settings));

@@ -16,7 +16,7 @@ enum ini_initializer {
 
 /* What a model computes and how it learns, for compiling. It is the model's `details`. */
 struct ini_details {
-    VEC(struct operation) operations; /* A verb is the type of a layer, or an activation. */
+    VEC(struct operation) operations; /* An opcode is the type of a layer, or an activation. */
     snug_loss loss;
     double rate, decays[2], epsilon; /* The last three are Adam's. */
     bool has_schedule;               /* The rate is only the first. */

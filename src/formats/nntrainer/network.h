@@ -58,10 +58,10 @@ snug_status snug_ini_add_layer(struct ini_network *network, struct ini_layer *la
 snug_status snug_ini_note(struct ini_network *network, const char *name, double value);
 /* Both are for the cursor's section. The first starts a layer's settings. */
 snug_status snug_ini_note_layer(struct ini_network *network);
-snug_status snug_ini_note_lesson(struct ini_network *network);
+snug_status snug_ini_note_training(struct ini_network *network);
 /* Of one output. The default stands for a loss that has no kernel. */
 void snug_ini_note_loss(struct ini_network *network, snug_loss loss);
-snug_status snug_ini_note_operation(struct ini_network *network, const char *verb);
+snug_status snug_ini_note_operation(struct ini_network *network, const char *opcode);
 
 /* Whether the section describes something other than a layer. */
 bool snug_ini_is_setting(const struct section *section);

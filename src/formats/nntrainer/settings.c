@@ -49,7 +49,7 @@ snug_status snug_ini_read_settings(struct ini_network *network, const section_ve
             network->model->caveat = "Clipping by the global norm is not planned for: it keeps "
                                      "every gradient until the last is known.";
         if (snug_ini_is_setting(cursor->section))
-            TRY(snug_ini_note_lesson(network));
+            TRY(snug_ini_note_training(network));
         uint32_t which = snug_ini_find_word("model optimizer", sections->at[i].name);
         if (which == SNUG_NONE)
             continue;

@@ -13,7 +13,7 @@ enum {
 /* The options are in the schema's order, each a byte, an int, a float, or a byte or int whose
  * default is 1. A type that is not listed has its own name, in small letters, and no options. */
 static const struct translation {
-    const char *type, *verb, *options;
+    const char *type, *opcode, *options;
 } TRANSLATIONS[] = {
     {"ADD", "add", "activation:b powers_of_two:B"},
     {"AVERAGE_POOL_2D", "average_pool", POOL},
@@ -87,11 +87,11 @@ static snug_status translate(struct pool *pool, struct flatbuffer *file, const s
                              struct operation *operation)
 {
     const char *type = snug_tflite_op_name(op->code);
-    char *verb;
+    char *opcode;
     if (op->code == OP_CUSTOM) {
         /* These work on the runtime's own tensors, so no user could supply them. */
         bool is_internal = is_custom(op, "TFLM_DECODE") || is_custom(op, "ethos-u");
-        *operation = (struct operation){.verb = is_internal ? NULL : "custom",
+        *operation = (struct operation){.opcode = is_internal ? NULL : "custom",
                                         .options = file->bytes.at + op->custom_options.at,
                                         .option_bytes = op->custom_options.count};
         return SNUG_OK;
@@ -100,13 +100,13 @@ static snug_status translate(struct pool *pool, struct flatbuffer *file, const s
         return SNUG_OK;
     FOR_EACH_OF (const struct translation, row, TRANSLATIONS, COUNT_OF(TRANSLATIONS)) {
         if (strcmp(row->type, type) == 0) {
-            operation->verb = row->verb;
+            operation->opcode = row->opcode;
             return read_options(pool, file, op, row->options, operation);
         }
     }
-    NEED(operation->verb = verb = snug_copy_text(pool, type, strlen(type)));
-    for (; *verb; verb++)
-        *verb = (char)(*verb >= 'A' && *verb <= 'Z' ? *verb - 'A' + 'a' : *verb);
+    NEED(operation->opcode = opcode = snug_copy_text(pool, type, strlen(type)));
+    for (; *opcode; opcode++)
+        *opcode = (char)(*opcode >= 'A' && *opcode <= 'Z' ? *opcode - 'A' + 'a' : *opcode);
     return SNUG_OK;
 }
 

@@ -5,7 +5,7 @@
 
 static struct term function(struct onnx_site *it)
 {
-    return snug_net_activate(it->net, it->verb, in(it, 0));
+    return snug_net_activate(it->net, it->opcode, in(it, 0));
 }
 
 static struct term leak(struct onnx_site *it)
@@ -27,13 +27,14 @@ static struct term selu(struct onnx_site *it)
 
 static struct term swish(struct onnx_site *it)
 {
-    return snug_net_swish(it->net, in(it, 0), real_of(it, "alpha", it->verb ? 1.702 : 1));
+    return snug_net_swish(it->net, in(it, 0), real_of(it, "alpha", it->opcode ? 1.702 : 1));
 }
 
 static struct term gelu(struct onnx_site *it)
 {
-    const char *verb = is_text(text_of(it, "approximate", ""), "tanh") ? "gelu_by_tanh" : it->verb;
-    return snug_net_function(it->net, verb, net_add(it->net, in(it, 0), optional_in(it, 1)));
+    const char *opcode =
+        is_text(text_of(it, "approximate", ""), "tanh") ? "gelu_by_tanh" : it->opcode;
+    return snug_net_function(it->net, opcode, net_add(it->net, in(it, 0), optional_in(it, 1)));
 }
 
 static struct term hard_sigmoid(struct onnx_site *it)
@@ -59,7 +60,7 @@ static struct term combine(struct onnx_site *it)
     struct term x = in(it, 0);
     snug_onnx_refuse(it, "axis"); /* Of the broadcasting before opset 7. */
     for (size_t i = 1; i < it->in.count; i++)
-        x = snug_net_combine(it->net, it->verb, x, in(it, i));
+        x = snug_net_combine(it->net, it->opcode, x, in(it, i));
     return x;
 }
 
@@ -100,11 +101,11 @@ static struct term cast(struct onnx_site *it)
 
 static struct term dropout(struct onnx_site *it)
 {
-    if (it->action->is_random && !it->net->lesson)
+    if (it->action->is_random && !it->net->training)
         return snug_net_fail(it->net, "it is in training mode");
-    return it->net->lesson ? snug_net_dropout(it->net, in(it, 0),
-                                              snug_onnx_scalar(it, 1, real_of(it, "ratio", 0.5)))
-                           : in(it, 0);
+    return it->net->training ? snug_net_dropout(it->net, in(it, 0),
+                                                snug_onnx_scalar(it, 1, real_of(it, "ratio", 0.5)))
+                             : in(it, 0);
 }
 
 /* Before opset 13 it takes in all the later axes too. */
@@ -117,33 +118,36 @@ static struct term softmax(struct onnx_site *it)
     for (; flattens && shape.rank > axis + 1; shape.rank--)
         shape.at[axis] = saturated((int64_t)shape.at[axis] * shape.at[shape.rank - 1]);
     return snug_net_reshape(
-        it->net, snug_net_softmax(it->net, it->verb, snug_net_reshape(it->net, x, shape), axis),
+        it->net, snug_net_softmax(it->net, it->opcode, snug_net_reshape(it->net, x, shape), axis),
         x.shape);
 }
 
 /* A float holds only 24 bits, so integers are folded half on half by the elementwise kernels. */
-static struct term fold_integers(struct network *net, const char *verb, struct term x, int32_t axis)
+static struct term fold_integers(struct network *net, const char *opcode, struct term x,
+                                 int32_t axis)
 {
     int32_t size = x.shape.at[axis], half = size / 2;
     if (!half || !is_sound(net))
         return x;
-    struct term pairs = snug_net_combine(net, verb, snug_net_slice(net, x, axis, 0, half, 1),
+    struct term pairs = snug_net_combine(net, opcode, snug_net_slice(net, x, axis, 0, half, 1),
                                          snug_net_slice(net, x, axis, half, half, 1));
-    struct term folded = fold_integers(net, verb, pairs, axis);
+    struct term folded = fold_integers(net, opcode, pairs, axis);
     return size % 2
-               ? snug_net_combine(net, verb, folded, snug_net_slice(net, x, axis, size - 1, 1, 1))
+               ? snug_net_combine(net, opcode, folded, snug_net_slice(net, x, axis, size - 1, 1, 1))
                : folded;
 }
 
-static struct term reduce_integers(struct network *net, const char *verb, struct term x,
+static struct term reduce_integers(struct network *net, const char *opcode, struct term x,
                                    unsigned axes)
 {
-    const char *fold = strstr(verb, "max") ? "maximum" : strstr(verb, "min") ? "minimum" : "add";
+    const char *fold = strstr(opcode, "max")   ? "maximum"
+                       : strstr(opcode, "min") ? "minimum"
+                                               : "add";
     struct term y = x;
     for (int32_t axis = 0; axis < x.shape.rank; axis++)
         if (axes >> axis & 1)
             y = fold_integers(net, fold, y, axis);
-    if (strncmp(verb, "arg", 3) != 0)
+    if (strncmp(opcode, "arg", 3) != 0)
         return y;
     struct term marks = snug_net_cast(net, snug_net_combine(net, "equal", x, y), ELEMENT_FLOAT32);
     return snug_net_reduce(net, "arg_max", marks, axes);
@@ -152,9 +156,9 @@ static struct term reduce_integers(struct network *net, const char *verb, struct
 static struct term reduce_along(struct onnx_site *it, struct term x, unsigned axes)
 {
     bool are_integers =
-        x.value->type == ELEMENT_INT32 && snug_net_count(x.shape) && !is_text(it->verb, "mean");
+        x.value->type == ELEMENT_INT32 && snug_net_count(x.shape) && !is_text(it->opcode, "mean");
     struct extents shape = {0};
-    x = (are_integers ? reduce_integers : snug_net_reduce)(it->net, it->verb, x, axes);
+    x = (are_integers ? reduce_integers : snug_net_reduce)(it->net, it->opcode, x, axes);
     for (int32_t axis = 0; axis < x.shape.rank; axis++)
         if (!(axes >> axis & 1) || int_of(it, "keepdims", 1))
             shape.at[shape.rank++] = x.shape.at[axis];
@@ -200,7 +204,7 @@ static struct term index_of_extreme(struct onnx_site *it)
 
 static struct term global_pool(struct onnx_site *it)
 {
-    return snug_net_reduce(it->net, it->verb, in(it, 0), ~3U);
+    return snug_net_reduce(it->net, it->opcode, in(it, 0), ~3U);
 }
 
 const struct onnx_import snug_onnx_arithmetic_imports[] = {

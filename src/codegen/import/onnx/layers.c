@@ -93,7 +93,7 @@ static struct term pool(struct onnx_site *it)
         x = snug_net_pad(it->net, x, before, after, 0);
         window.before[0] = window.before[1] = 0;
     }
-    return as_given(it, snug_net_pool(it->net, it->verb, x, window));
+    return as_given(it, snug_net_pool(it->net, it->opcode, x, window));
 }
 
 static double source_of(const char *mode, double index, double scale, int32_t size, int32_t count)
@@ -208,7 +208,7 @@ static struct term batch_norm(struct onnx_site *it)
                                     norm.mean, false);
         norm.variance = snug_net_weight(it->net, it->action->inputs.at[4]->name,
                                         norm.variance.shape, norm.variance, false);
-    } else if (!it->net->lesson) {
+    } else if (!it->net->training) {
         snug_onnx_refuse(it, "training_mode");
     }
     return snug_net_batch_norm(it->net, in(it, 0), &norm);
@@ -220,7 +220,7 @@ static struct term layer_norm(struct onnx_site *it)
     unsigned axes = ~0U << snug_onnx_axis(it, int_of(it, "axis", -1));
     double epsilon = real_of(it, "epsilon", 1e-5);
     struct term x = in(it, 0);
-    if (it->verb) { /* By the root mean square. */
+    if (it->opcode) { /* By the root mean square. */
         struct term mean = snug_net_reduce(net, "mean", snug_net_power(net, x, 2), axes);
         x = net_multiply(
             net, x, snug_net_function(net, "rsqrt", snug_net_apply(net, "add", mean, epsilon)));

@@ -130,7 +130,7 @@ static void apply(struct onnx_importer *it, const struct body *body,
                   const struct onnx_action *action, const struct onnx_import *row)
 {
     struct network *net = it->net;
-    struct onnx_site site = {net, it->model, body, action, .verb = row->verb};
+    struct onnx_site site = {net, it->model, body, action, .opcode = row->opcode};
     bool is_batched = false;
     for (size_t i = 0; i < action->inputs.count; i++) {
         struct term x = term_of(it, action->inputs.at[i]);
@@ -222,7 +222,7 @@ void snug_import_onnx(struct network *net, const snug_model *model)
         if (!*output || !is_sound(net))
             return;
         struct extents stated = snug_onnx_shape(net, &(*output)->fact);
-        if (net->lesson && net->lesson->parts > 1 &&
+        if (net->training && net->training->parts > 1 &&
             (!stated.rank || x.shape.at[0] != snug_net_rebatch(net, stated.at[0])))
             snug_net_fail(net, "'%.200s' does not have the batch first", (*output)->name);
         snug_net_output(net, (*output)->name, element_of_end(net, *output), x);

@@ -278,7 +278,7 @@ static struct term move_blocks(struct onnx_site *it)
     struct extents to = snug_onnx_output_shape(it, 0);
     int32_t block = int_of(it, "blocksize", 1), *from = x.shape.at;
     to.at[0] = from[0];
-    if (it->verb)
+    if (it->opcode)
         x = snug_net_transpose(
             snug_net_reshape(it->net, x,
                              EXTENTS(from[0], from[1], to.at[2], block, to.at[3], block)),

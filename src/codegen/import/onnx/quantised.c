@@ -80,10 +80,10 @@ static struct term dequantise(struct onnx_site *it)
 /* The float operator that the row names, with this node's attributes. */
 static struct term in_floats(struct onnx_site *it, struct term *operands, size_t count)
 {
-    const struct onnx_import *row = snug_onnx_import_of(it->verb);
+    const struct onnx_import *row = snug_onnx_import_of(it->opcode);
     struct onnx_site inner = *it;
     snug_onnx_refuse(it, "channels_last");
-    inner.verb = row->verb;
+    inner.opcode = row->opcode;
     inner.in = (term_vec){operands, count, count};
     return row->import(&inner);
 }
@@ -107,8 +107,8 @@ static struct term softmax(struct onnx_site *it)
 static struct term of_two(struct onnx_site *it)
 {
     struct network *net = it->net;
-    bool is_gemm = is_text(it->verb, "Gemm"),
-         has_rows = is_text(it->verb, "Conv") || int_of(it, "transB", 0);
+    bool is_gemm = is_text(it->opcode, "Gemm"),
+         has_rows = is_text(it->opcode, "Conv") || int_of(it, "transB", 0);
     struct term operands[3] = {dequantised(it, 0, -2), NO_TERM, optional_in(it, is_gemm ? 6 : 8)};
     operands[1] = dequantised(it, 3, has_rows ? 0 : -1);
     if (operands[2].value)

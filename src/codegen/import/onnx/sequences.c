@@ -15,9 +15,9 @@ static struct recurrence cell_of(struct onnx_site *it, int32_t way, int32_t batc
 {
     static const struct recurrence PLAIN = {.gates = 1}, GRU = {.gates = 3, .order = {0, 1, 2}},
                                    LSTM = {.gates = 4, .order = {0, 2, 3, 1}};
-    struct recurrence cell = is_text(it->verb, "lstm")  ? LSTM
-                             : is_text(it->verb, "gru") ? GRU
-                                                        : PLAIN;
+    struct recurrence cell = is_text(it->opcode, "lstm")  ? LSTM
+                             : is_text(it->opcode, "gru") ? GRU
+                                                          : PLAIN;
     struct term biases = pick(it, optional_in(it, 3), 0, way);
     cell.resets_after = int_of(it, "linear_before_reset", 0);
     cell.goes_back = way || is_text(text_of(it, "direction", ""), "reverse");
@@ -35,9 +35,9 @@ static struct recurrence cell_of(struct onnx_site *it, int32_t way, int32_t batc
 /* Exporters spell out the defaults, once for each direction. */
 static bool has_usual_activations(const struct onnx_site *it)
 {
-    const char *usual = is_text(it->verb, "lstm")  ? "SigmoidTanhTanh"
-                        : is_text(it->verb, "gru") ? "SigmoidTanh"
-                                                   : "Tanh";
+    const char *usual = is_text(it->opcode, "lstm")  ? "SigmoidTanhTanh"
+                        : is_text(it->opcode, "gru") ? "SigmoidTanh"
+                                                     : "Tanh";
     const char *given = text_of(it, "activations", "");
     while (strncmp(given, usual, strlen(usual)) == 0)
         given += strlen(usual);

@@ -12,14 +12,14 @@ struct onnx_site {
     const snug_model *model;
     const struct body *body;
     const struct onnx_action *action;
-    const char *verb; /* From the operator's row. */
-    term_vec in, out; /* `out` has room for each output, and for 4 at least. */
+    const char *opcode; /* From the operator's row. */
+    term_vec in, out;   /* `out` has room for each output, and for 4 at least. */
 };
 
 struct onnx_import {
     const char *name;                            /* As in struct onnx_op. */
     struct term (*import)(struct onnx_site *it); /* Gives output 0, and sets any others. */
-    const char *verb;
+    const char *opcode;
 };
 
 /* Each ends with a row of zeros. */
