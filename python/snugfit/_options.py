@@ -12,10 +12,9 @@ from ._calls import Progress, Watch
 from ._errors import InputError, decode
 
 
-class SearchOptions(TypedDict, total=False):
+class _Search(TypedDict, total=False):
     capacity: values.Bytes | None
     reserve: values.Bytes | None
-    max_arena: values.Bytes | None
     effort: int | None
     seconds: float | None
     threads: int | None
@@ -24,37 +23,54 @@ class SearchOptions(TypedDict, total=False):
     dump: str | Iterable[str] | None
 
 
-class ModelOptions(SearchOptions, total=False):
-    alignment: values.Bytes | None
-    algorithm: str | None
+class _Scheduling(TypedDict, total=False):
     keep_inputs: bool
-    overwrite_inputs: bool
     keep_order: bool
     share: Literal["none", "inplace", "overlap"] | None
     cpu: str | None
-    kernels: str | None
     recompute: bool
-    live_bytes: bool
-    flops_per_byte: float | None
     target: values.StrPath | bytes | Mapping[str, Any] | None
-    picker: Literal["cost", "count"] | tuple[Literal["cost", "count"], float, float] | None
-    shared: str | Iterable[str] | None
-    tile: bool
     extra_work: float | None
-    extra_size: float | None
+
+
+class _Loading(TypedDict, total=False):
+    kind: str | None
+    dims: Mapping[str, int] | None
+    shapes: Mapping[str, Sequence[int]] | None
     train: bool
     batch: int | None
     optimizer: Literal["sgd", "momentum", "adam"] | None
     freeze: str | Iterable[str] | None
-    kind: str | None
-    dims: Mapping[str, int] | None
-    shapes: Mapping[str, Sequence[int]] | None
+
+
+class SearchOptions(_Search, total=False):
+    max_arena: values.Bytes | None
+
+
+class ReadOptions(_Loading, total=False):
+    kernels: str | None
     computation: str | None
     only: str | Iterable[str] | None
     allocate_constants: bool
     separate_outputs: bool
     keep_transfers: bool
     skip_weights: bool
+
+
+class CompileOptions(_Loading, _Scheduling, _Search, total=False):
+    pass
+
+
+class ModelOptions(ReadOptions, _Scheduling, SearchOptions, total=False):
+    alignment: values.Bytes | None
+    algorithm: str | None
+    overwrite_inputs: bool
+    live_bytes: bool
+    flops_per_byte: float | None
+    picker: Literal["cost", "count"] | tuple[Literal["cost", "count"], float, float] | None
+    shared: str | Iterable[str] | None
+    tile: bool
+    extra_size: float | None
 
 
 def given(function: str, options: Mapping[str, Any], known: Any, **more: Any) -> dict[str, Any]:

@@ -20,7 +20,7 @@ from ._errors import InputError, NoFitError, decode
 from ._graph import Graph
 from ._library import lib
 from ._models import File, Model, bytes_of, is_path, prepare
-from ._options import ModelOptions, c_options
+from ._options import CompileOptions, ModelOptions, ReadOptions, c_options
 from ._records import Arena, Block, Buffer, Memory, Step, Tiling, Timing, read_all, reader
 from ._values import StrPath
 
@@ -123,8 +123,8 @@ def plan(model: Model, **options: Unpack[ModelOptions]) -> Plan:
     """Finds the order, sharing and offsets that give a model's tensors the smallest arena.
 
     `model` is a path, a file's bytes, a graph file as a dict, or a Graph; or a list of models that
-    take turns in one arena. With a `capacity` the
-    search stops at the first plan that fits, and raises NoFitError if there is none.
+    take turns in one arena. With a `capacity` the search stops at the first plan that fits, and
+    raises NoFitError if there is none.
     """
     return _search(*prepare("plan", model, options), options.get("seconds"))
 
@@ -150,7 +150,7 @@ def compile(
     loss: Literal["mse", "cross-softmax", "cross-sigmoid"] | None = None,
     learning_rate: float | None = None,
     parts: int | None = None,
-    **options: Unpack[ModelOptions],
+    **options: Unpack[CompileOptions],
 ) -> Plan:
     """Writes a .tflite, ONNX or NNTrainer model as C: `path`, which ends in .c, and its header.
 
@@ -160,12 +160,10 @@ def compile(
     source = Path(os.fsdecode(values.path(path)))
     if source.suffix != ".c":
         raise InputError(f"{source}: a compiled model's file ends in .c")
-    if options.get("tile"):
-        raise InputError("compile takes no tile")
     if learning_rate == 0:
         raise InputError("learning_rate must be above 0")
     extra_work = options.pop("extra_work", None)
-    loaded, settings, watch = prepare("compile", model, options)
+    loaded, settings, watch = prepare("compile", model, options, CompileOptions)
     compiled = Handle("model", loaded)
     how = c.Compiling(
         name=os.fsencode(source.stem),
@@ -210,10 +208,10 @@ def check(model: Model, plan: File | Plan | None = None, **options: Unpack[Model
     return Plan(handle, loaded)
 
 
-def read_graph(model: File, **options: Unpack[ModelOptions]) -> Graph:
+def read_graph(model: File, **options: Unpack[ReadOptions]) -> Graph:
     """A model's tensors and operators, to look at. The graph is frozen."""
     graph = Graph(os.fsdecode(model) if isinstance(model, str | os.PathLike) else "graph")
-    graph._borrow(prepare("read_graph", model, options)[0])
+    graph._borrow(prepare("read_graph", model, options, ReadOptions)[0])
     return graph
 
 

@@ -4,6 +4,10 @@
 
 #include "base/error.h"
 
+enum {
+    DEFAULT_EFFORT = 5 /* As in SNUG_OPTIONS_INIT. */
+};
+
 /* Copies `given` (which may be NULL) over `ours`, which holds the defaults. Both start with their
  * size. */
 snug_status snug_take_struct(void *ours, const void *given, const char *type, snug_error *err);

@@ -9,41 +9,25 @@
 #include "pipeline/passes.h"
 #include "solve/pack/arenas.h"
 
-static snug_status pack_and_check(const snug_buffers *buffers, const snug_options *options,
-                                  struct deadline *deadline, uint64_t *offsets,
-                                  snug_packing *packing, snug_error *err)
+/* `split` has room for the offsets. */
+static snug_status pack_and_check(struct pool *pool, const snug_buffers *buffers,
+                                  const snug_options *options, struct deadline *deadline,
+                                  struct arena_split *split, snug_packing *packing, snug_error *err)
 {
-    TRY(snug_refuse_target(options, err));
-    snug_deadline_start(deadline, options);
-    TRY(snug_solve(buffers, options, deadline, offsets, packing, err));
-    snug_status status = snug_verify_packing(buffers, offsets, options, err);
-    if (status != SNUG_FAULT)
-        return status;
-    snug_error first = *err;
-    snug_options plainest = *options;
-    plainest.algorithm = SNUG_ALGORITHM_NO_REUSE;
-    TRY(snug_solve(buffers, &plainest, deadline, offsets, packing, err));
-    return snug_assign_blame(snug_verify_packing(buffers, offsets, options, err), &first, err);
-}
-
-/* `split` has room for the offsets. Without a limit it gets no arenas. */
-static snug_status place(struct pool *pool, const snug_buffers *buffers,
-                         const snug_options *options, struct deadline *deadline,
-                         struct arena_split *split, snug_packing *packing, snug_error *err)
-{
-    if (!options->max_arena)
-        return pack_and_check(buffers, options, deadline, split->offsets, packing, err);
     TRY(snug_refuse_target(options, err));
     snug_deadline_start(deadline, options);
     TRY(snug_solve_in_arenas(pool, buffers, options, deadline, split, packing, err));
-    snug_status status = snug_verify_arenas(buffers, split->offsets, split->arena_of, options, err);
+    snug_status status =
+        split->arena_of ? snug_verify_arenas(buffers, split->offsets, split->arena_of, options, err)
+                        : snug_verify_packing(buffers, split->offsets, options, err);
     if (status != SNUG_FAULT)
         return status;
     snug_error first = *err;
     snug_options plainest = *options;
     plainest.algorithm = SNUG_ALGORITHM_NO_REUSE;
-    TRY(pack_and_check(buffers, &plainest, deadline, split->offsets, packing, err));
-    return snug_assign_blame(SNUG_OK, &first, err);
+    TRY(snug_solve(buffers, &plainest, deadline, split->offsets, packing, err));
+    return snug_assign_blame(snug_verify_packing(buffers, split->offsets, options, err), &first,
+                             err);
 }
 
 static snug_status plan_buffers(struct pool *pool, const snug_buffers *buffers,
@@ -53,7 +37,7 @@ static snug_status plan_buffers(struct pool *pool, const snug_buffers *buffers,
     snug_packing packing = SNUG_PACKING_INIT;
     struct arena_split split = {.solve = snug_solve};
     NEW(pool, split.offsets, buffers->count);
-    TRY(place(pool, buffers, options, &deadline, &split, &packing, err));
+    TRY(pack_and_check(pool, buffers, options, &deadline, &split, &packing, err));
     TRY(snug_plan_create(options->allocator, plan));
     TRY(snug_plan_of_buffers(buffers, split.offsets, *plan));
     TRY(snug_plan_list_memories(*plan, NULL));
@@ -94,7 +78,7 @@ static snug_status pack(struct pool *pool, const snug_buffers *given,
     if (options.max_arena && buffers.count && !packing.arenas)
         return BAD_INPUT(err, "with max_arena, snug_packing needs room for the buffers' arenas");
     NEW(pool, checked.offsets, buffers.count);
-    TRY(place(pool, &buffers, &options, &deadline, &checked, &packing, err));
+    TRY(pack_and_check(pool, &buffers, &options, &deadline, &checked, &packing, err));
     for (size_t i = 0; i < buffers.count; i++) {
         offsets[i] = checked.offsets[i];
         if (packing.arenas)

@@ -21,7 +21,7 @@ struct order_portfolio {
     snug_plan *own;       /* What the runtime makes of the model as given. */
     uint64_t best_floor;  /* The peak of the best plan's order, with all sharing taken. */
     uint64_t order_bound; /* On every order. */
-    bool contested_ties;  /* Of the plan that gave the floor; fewer ties may have won since. */
+    bool contested_ties;  /* Of the plan that gave the floor; fewer aliases may have won since. */
     bool own_is_unsound, own_shares_more;
 };
 
@@ -43,8 +43,8 @@ static bool is_over(struct order_portfolio *portfolio)
 }
 
 /* `info` receives the candidate's. */
-static snug_status enter(struct order_portfolio *portfolio, struct job job, bool wins_ties,
-                         snug_plan_info *info)
+static snug_status run_candidate(struct order_portfolio *portfolio, struct job job,
+                                 bool wins_if_equal, snug_plan_info *info)
 {
     snug_plan *plan;
     snug_status status = snug_run_job(job, &plan);
@@ -55,25 +55,25 @@ static snug_status enter(struct order_portfolio *portfolio, struct job job, bool
     }
     TRY(status);
     *info = plan->info;
-    if ((wins_ties ? snug_keep_unless_worse : snug_keep_best)(&portfolio->best, plan,
-                                                              rank_by_size(plan)))
+    if ((wins_if_equal ? snug_keep_unless_worse : snug_keep_best)(&portfolio->best, plan,
+                                                                  rank_by_size(plan)))
         portfolio->best_job = job;
     return SNUG_OK;
 }
 
 /* A greedy pass first tells whether the candidate can win at all. */
 static snug_status try_candidate(struct order_portfolio *portfolio, struct job job, uint32_t effort,
-                                 bool wins_ties, snug_plan_info *info)
+                                 bool wins_if_equal, snug_plan_info *info)
 {
     snug_options options = portfolio->options;
     job.options = &options;
     options.effort = portfolio->best.plan ? 0 : effort;
-    TRY(enter(portfolio, job, wins_ties, info));
+    TRY(run_candidate(portfolio, job, wins_if_equal, info));
     if (!portfolio->best.plan || options.effort == effort || info->needed == info->lower_bound ||
-        info->lower_bound >= portfolio->best.plan->info.needed + wins_ties || fits(portfolio))
+        info->lower_bound >= portfolio->best.plan->info.needed + wins_if_equal || fits(portfolio))
         return SNUG_OK;
     options.effort = effort;
-    return enter(portfolio, job, wins_ties, info);
+    return run_candidate(portfolio, job, wins_if_equal, info);
 }
 
 static uint64_t largest_buffer(const snug_plan *plan)
@@ -85,12 +85,12 @@ static uint64_t largest_buffer(const snug_plan *plan)
 }
 
 static snug_status try_order(struct order_portfolio *portfolio, const struct ids *orders,
-                             bool wins_ties)
+                             bool wins_if_equal)
 {
     struct job job = portfolio->job;
     snug_plan_info info;
     job.orders = orders;
-    TRY(try_candidate(portfolio, job, portfolio->options.effort, wins_ties, &info));
+    TRY(try_candidate(portfolio, job, portfolio->options.effort, wins_if_equal, &info));
     if (!portfolio->best.plan || portfolio->best_job.orders != orders)
         return SNUG_OK;
     const struct account *account = &portfolio->best.plan->account;
@@ -101,7 +101,18 @@ static snug_status try_order(struct order_portfolio *portfolio, const struct ids
     return SNUG_OK;
 }
 
-/* Taking every tie gives the lowest peak, but can make shapes that pack badly. */
+/* A huge graph is not packed again for its last percent. The last unit of alignment is seldom there
+ * to be had, and is not worth the random variants. */
+static bool is_worth_varying(const struct order_portfolio *portfolio, uint32_t variant)
+{
+    const snug_plan *best = portfolio->best.plan;
+    uint64_t negligible = variant < FIXED_TIE_VARIANTS ? 0 : best->account.alignment;
+    if (portfolio->job.graph->ops.count > MANY_OPS && portfolio->options.effort <= DEFAULT_EFFORT)
+        negligible = MAX(negligible, portfolio->best_floor / CLOSE_ENOUGH);
+    return best->info.needed > portfolio->best_floor + negligible;
+}
+
+/* Taking every alias gives the lowest peak, but can make shapes that pack badly. */
 static snug_status try_fewer_ties(struct order_portfolio *portfolio)
 {
     struct job job = portfolio->best_job;
@@ -113,30 +124,19 @@ static snug_status try_fewer_ties(struct order_portfolio *portfolio)
         !(snug_techniques(&portfolio->options) & FEWER_TIES) ||
         !portfolio->best.plan->account.chose_ties || portfolio->best.plan->account.skipped_ties)
         return SNUG_OK;
-    for (uint32_t i = 0;
-         i < variants && portfolio->best.plan->info.needed > portfolio->best_floor &&
-         !is_over(portfolio);
+    for (uint32_t i = 0; i < variants && is_worth_varying(portfolio, i) && !is_over(portfolio);
          i++) {
         snug_plan_info info;
         bool *ties_at;
-        if (job.graph->ops.count > MANY_OPS && effort <= HURRIED_EFFORT &&
-            portfolio->best.plan->info.needed - portfolio->best_floor <=
-                portfolio->best_floor / CLOSE_ENOUGH)
-            break;
-        /* The last unit of alignment is seldom there to be had, and is not worth the random
-         * choices. */
-        if (i >= SET_CHOICES && portfolio->best.plan->info.needed - portfolio->best_floor <=
-                                    portfolio->best.plan->account.alignment)
-            break;
         NEW(&portfolio->pool, ties_at, job.graph->ops.count);
         TRY(snug_vary_ties(&portfolio->pool, job.graph, portfolio->best.plan, portfolio->best_floor,
                            i, portfolio->best_job.ties_at, ties_at));
         job.ties_at = ties_at;
         job.max_extent = portfolio->best_floor + job.graph->fixed_bytes;
-        TRY(try_candidate(
-            portfolio, job,
-            effort - MIN(effort - 1, i < SET_CHOICES ? SET_TIES_DISCOUNT : RANDOM_TIES_DISCOUNT),
-            false, &info));
+        TRY(try_candidate(portfolio, job,
+                          effort - MIN(effort - 1, i < FIXED_TIE_VARIANTS ? FIXED_TIES_DISCOUNT
+                                                                          : RANDOM_TIES_DISCOUNT),
+                          false, &info));
     }
     return SNUG_OK;
 }
@@ -220,7 +220,7 @@ static snug_status spend_time(struct order_portfolio *portfolio, double seconds)
     job.options = &options;
     return info.needed == info.lower_bound || is_over(portfolio)
                ? SNUG_OK
-               : enter(portfolio, job, true, &info);
+               : run_candidate(portfolio, job, true, &info);
 }
 
 static snug_status check_own(struct order_portfolio *portfolio)

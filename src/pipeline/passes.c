@@ -12,9 +12,8 @@
 
 typedef VEC(snug_gap) gap_vec;
 
-/* Cuts each trailed input's life short, and gives the output a gap in which it holds only its
- * distance.
- */
+/* For partial overlap: the input ends halfway through the step, and until then the output holds
+ * only its safe distance. */
 static snug_status apply_trails(struct pool *pool, const struct job *job, const int64_t *lower,
                                 int64_t *upper, gap_vec *gaps)
 {
@@ -165,10 +164,7 @@ static snug_status pack_plan(struct pool *pool, struct job *job, const hole_vec 
     for (size_t i = 0; graph->memories.count && i < first_fence; i++)
         alignment[i] = lcm(alignment[i], options->alignment);
     struct arena_split split = {space.bases[0], snug_solve_round_pins, offsets, NULL, {0}};
-    TRY(options->max_arena
-            ? snug_solve_in_arenas(pool, &buffers, &shifted, job->deadline, &split, packing,
-                                   job->err)
-            : snug_solve_round_pins(&buffers, &shifted, job->deadline, offsets, packing, job->err));
+    TRY(snug_solve_in_arenas(pool, &buffers, &shifted, job->deadline, &split, packing, job->err));
     packing->size = snug_needed_for(graph, &space, packing->size);
     packing->lower_bound = snug_needed_for(graph, &space, packing->lower_bound);
     packing->peak -= MIN(space.bases[0] - graph->counted_bytes, packing->peak);

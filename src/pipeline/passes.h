@@ -16,7 +16,7 @@ struct job {
     const struct layout *layout; /* With a target; it has an order of its own. */
     const bool *ties_at;         /* As in a share_request. */
     uint64_t max_extent;
-    /* To mend a runtime's plan, one of the next two is set. */
+    /* To repair a plan on which a runtime's scratch lands badly, one of the next two is set. */
     const uint64_t *headroom; /* For each operator: how high its step's tensors may reach. */
     const bool *guarded_on;   /* For each build: its scratch must stay off what is left out. */
     const bool *left_out;     /* For each tensor: it is neither shared nor packed. May be NULL. */
@@ -62,7 +62,7 @@ snug_status snug_pack_for_runtime(struct job *job);
 snug_status snug_shrink_regions(struct plan_request request, const snug_plan *plan,
                                 struct deadline *deadline, snug_plan **shrunk);
 
-/* The choice takes both plans over. */
+/* snug_choose_drop_in owns both plans from then on. */
 struct finalists {
     const snug_graph *graph; /* The job's, without its promises. */
     struct job job;          /* That made the smallest. */
@@ -74,12 +74,12 @@ struct finalists {
 snug_status snug_choose_drop_in(struct finalists *finalists, snug_plan **plan);
 
 enum {
-    SET_CHOICES = 6
+    FIXED_TIE_VARIANTS = 6
 };
 
-/* Other choices of ties, for when taking all of them packs badly. Number 0 keeps those that bear on
- * the steps above `floor`, the next few drop whole kinds, and those from SET_CHOICES on are random,
- * or change a few of `best`, which is NULL for all. */
+/* Other choices of aliases, for when taking all of them packs badly. Number 0 keeps those that bear
+ * on the steps above `floor`, the next few drop whole kinds, and those from FIXED_TIE_VARIANTS on
+ * are random, or change a few of `best`, which is NULL for all. */
 snug_status snug_vary_ties(struct pool *pool, const snug_graph *graph, const snug_plan *plan,
                            uint64_t floor, uint32_t number, const bool *best, bool *ties_at);
 

@@ -35,8 +35,8 @@ struct refit {
     snug_error *err;
 };
 
-static snug_status enter_runs(struct refit *refit, snug_plan *plan,
-                              const struct rerun_record *record)
+static snug_status keep_if_best(struct refit *refit, snug_plan *plan,
+                                const struct rerun_record *record)
 {
     struct rank rank =
         rank_of(plan->info.needed, refit->usable, MAX(record->cost, 0) + refit->inner_cost);
@@ -82,7 +82,7 @@ static snug_status pack_order(struct refit *refit, const struct rerun_searcher *
     if (plan->account.runs.breaks_on)
         snug_plan_destroy(plan);
     else
-        TRY(enter_runs(refit, plan, &state->found));
+        TRY(keep_if_best(refit, plan, &state->found));
     return SNUG_OK;
 }
 
@@ -97,8 +97,7 @@ static bool may_gain(struct refit *refit)
            !snug_deadline_passed(&refit->deadline);
 }
 
-/* Searches under the ceiling, and packs the result. Later rounds are short, at a low temperature.
- */
+/* Searches under the ceiling and packs the result. Later rounds are short, at a low temperature. */
 static snug_status run_round(void *context, struct round *round)
 {
     struct refit *refit = context;
@@ -216,8 +215,8 @@ static snug_status refit_plan(struct refit *refit, double seconds)
 }
 
 /* With full effort only if a quick look finds it close. */
-static snug_status plan_once(struct plan_request request, struct deadline *deadline,
-                             snug_plan **plan)
+static snug_status plan_without_reruns(struct plan_request request, struct deadline *deadline,
+                                       snug_plan **plan)
 {
     snug_options options = *request.options;
     uint32_t effort = options.effort;
@@ -260,7 +259,7 @@ snug_status snug_add_reruns(struct plan_request request, snug_plan **plan)
                                                    .share = refit.options.share,
                                                    .allocator = options->allocator},
                                    err));
-    snug_status status = plan_once(request, &refit.deadline, plan);
+    snug_status status = plan_without_reruns(request, &refit.deadline, plan);
     if (status == SNUG_OK) { /* The summary plans other batches with these. */
         (*plan)->account.options.recompute = true;
         (*plan)->account.options.effort = options->effort;

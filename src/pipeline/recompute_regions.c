@@ -38,6 +38,8 @@ static snug_status find_excess(struct shrinker *it, int64_t *excess)
                                  over - (int64_t)(load.bytes[load.first_peak] - load.bytes[now]));
         has_run[region] = true;
     }
+    snug_release(&it->pool, load.bytes);
+    snug_release(&it->pool, has_run);
     return SNUG_OK;
 }
 
@@ -48,8 +50,8 @@ static snug_status search_region(struct shrinker *it, struct pool *pool, uint32_
     struct rerun_portfolio *portfolio = &it->portfolio;
     snug_plan *plan;
     TRY(snug_rerun_portfolio_open(pool, it->request.graph, region, it->plan, &options, portfolio));
-    portfolio->problem.may_reorder =
-        false; /* No edge keeps a loop's result behind its argument's readers. */
+    /* No edge keeps a loop's result behind its argument's readers. */
+    portfolio->problem.may_reorder = false;
     int64_t peak = portfolio->searchers->search.ceiling;
     portfolio->goal =
         (struct rerun_goal){MAX(peak - excess, 0),

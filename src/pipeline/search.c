@@ -27,8 +27,8 @@ bool snug_keep_unless_worse(struct best *best, snug_plan *plan, struct rank rank
     return keep_if(!best->plan || !snug_outranks(best->rank, rank), best, plan, rank);
 }
 
-/* A gradual step is half the miss, up to a limit, and all of it up to one that doubles each round.
- */
+/* A gradual step is half the miss, up to a limit. A small miss is taken whole, and what counts as
+ * small doubles each round. */
 static int64_t step_down(const struct ceiling_loop *loop, const struct round *round)
 {
     uint64_t over = MIN(round->over, MAX_BYTES), capacity = MIN(loop->capacity, MAX_BYTES);

@@ -25,12 +25,12 @@ static inline struct rank rank_of(uint64_t needed, uint64_t capacity, double cos
 
 bool snug_outranks(struct rank a, struct rank b);
 
-/* These take the plan over, and destroy the loser. They return whether the plan won. */
 struct best {
     snug_plan *plan; /* NULL before the first. */
     struct rank rank;
 };
 
+/* These own the plan from then on, and destroy the loser. They return whether the plan won. */
 bool snug_keep_best(struct best *best, snug_plan *plan, struct rank rank);
 bool snug_keep_unless_worse(struct best *best, snug_plan *plan, struct rank rank);
 

@@ -39,11 +39,11 @@ static unsigned kinds_of_tie(const snug_graph *graph, const struct op *op)
 
 static bool keeps(uint32_t number, unsigned kinds, bool is_needed, bool was_kept, uint64_t *random)
 {
-    static const unsigned DROPPED[SET_CHOICES] = {0,      ~0U,        0,
-                                                  SLICES, OVERWRITES, SLICES | OVERWRITES};
-    if (number >= SET_CHOICES && number % 2)
+    static const unsigned DROPPED[FIXED_TIE_VARIANTS] = {0,      ~0U,        0,
+                                                         SLICES, OVERWRITES, SLICES | OVERWRITES};
+    if (number >= FIXED_TIE_VARIANTS && number % 2)
         return next_random(random) % 8 < (is_needed ? 7U : 4U);
-    if (number >= SET_CHOICES)
+    if (number >= FIXED_TIE_VARIANTS)
         return was_kept != (next_random(random) % (4U << number % 3) == 0);
     return number ? !(kinds & DROPPED[number]) : is_needed;
 }

@@ -13,12 +13,12 @@ enum {
     RISE = 8,            /* A part of a ceiling that could not be reached. */
     CLOSE_ENOUGH = 128,  /* A part of a ceiling that is not worth another round. */
 
-    MANY_OPS = 100000,  /* Past here, two orders with one peak pack alike, so one is tried. */
-    HURRIED_EFFORT = 5, /* Up to here, such a graph is not packed again if it is close enough. */
+    MANY_OPS = 100000, /* Past here, two orders with one peak pack alike, so one is tried. */
 
-    /* Ties. Their variants get less effort than the first packing, as most of them lose. */
+    /* Other choices of aliases. They get less effort than the first packing, as most of them lose.
+     */
     TIE_VARIANT_OPS = 64, /* Operators that are packed again in all, times 4 for each effort. */
-    SET_TIES_DISCOUNT = 2,
+    FIXED_TIES_DISCOUNT = 2,
     RANDOM_TIES_DISCOUNT = 3,
 
     /* Recomputation. */

@@ -59,9 +59,7 @@ static snug_status list_tensors(struct network *net, snug_graph *graph,
 /* Near enough to choose what runs again, and for a target's clock. */
 static double flops_of(const struct net_node *node)
 {
-    const struct net_value *y = node->outputs[0],
-                           *x = node->inputs
-                                    .at[has_opcode_of(node, "transposed_convolution") ? 2 : 0];
+    const struct net_value *y = node->outputs[0], *x = node->inputs.at[data_input_of(node)];
     const struct net_value *other = node->inputs.count > 1 ? node->inputs.at[1] : NULL;
     if (has_opcode_of(node, "weights_gradient"))
         other = y;
@@ -71,9 +69,7 @@ static double flops_of(const struct net_node *node)
     if (has_opcode_of(node, "matmul"))
         return 2.0 * y->elements *
                x->shape.at[x->shape.rank - 1 - (int32_t)snug_net_setting(node, "turns_left")];
-    bool has_weights = has_opcode_of(node, "recurrent") || has_opcode_of(node, "dense") ||
-                       has_opcode_of(node, "depthwise") || strstr(node->opcode, "convolution") ||
-                       y != node->outputs[0];
+    bool has_weights = is_layer(node) || has_opcode_of(node, "recurrent") || y != node->outputs[0];
     return has_weights && other ? 2 * vectors * other->elements
                                 : MAX(x ? x->elements : 0, y->elements);
 }

@@ -28,18 +28,10 @@ void snug_net_prune(struct network *net)
             if (node->inputs.at[k])
                 node->inputs.at[k]->readers++;
     }
-    for (size_t i = 0; i < net->nodes.count; i++) {
-        if (net->nodes.at[i]->is_live) {
+    for (size_t i = 0; i < net->nodes.count; i++)
+        if (net->nodes.at[i]->is_live)
             net->nodes.at[kept++] = net->nodes.at[i];
-        }
-    }
     net->nodes.count = kept;
-}
-
-static bool is_layer(const struct net_node *node)
-{
-    return has_opcode_of(node, "convolution") || has_opcode_of(node, "depthwise") ||
-           has_opcode_of(node, "dense") || has_opcode_of(node, "transposed_convolution");
 }
 
 /* Folds a sum or a product with a constant for each channel. */
@@ -73,10 +65,10 @@ static bool fold_affine(struct network *net, struct net_node *layer, const struc
 
 static bool fold_clamp(struct network *net, struct net_node *maker, const struct net_node *node)
 {
-    if (!(has_opcode_of(node, "relu") || has_opcode_of(node, "relu6")) ||
+    if (!clamp_of(node) ||
         !(is_layer(maker) || has_opcode_of(maker, "add") || has_opcode_of(maker, "multiply")))
         return false;
-    snug_net_set(net, maker, "activation", has_opcode_of(node, "relu") ? FUSED_RELU : FUSED_RELU6);
+    snug_net_set(net, maker, "activation", clamp_of(node));
     return true;
 }
 

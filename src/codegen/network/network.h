@@ -31,7 +31,7 @@ struct term {
 
 #define NO_TERM ((struct term){0})
 
-/* An element of a constant. Whole numbers of every type have 32 bits until they are written out. */
+/* An element of a constant. Integers of every type have 32 bits until they are written out. */
 union word {
     float real;
     int32_t integer;
@@ -74,12 +74,12 @@ struct net_node {
     VEC(struct net_value *) inputs; /* NULL where absent. */
     struct net_value *outputs[2];
     VEC(struct operation_setting) settings;
-    struct term view; /* What a walk or a reshape copies. */
+    struct term view; /* What a strided copy or a reshape reads. */
     size_t place;     /* Nodes run in the order of these. */
     bool is_live;
 };
 
-/* The step that is wanted. */
+/* The settings of a training step. */
 struct training_step {
     const snug_graph *step; /* As it is planned: it tells which weights are trained. */
     snug_optimizer optimizer;
@@ -147,6 +147,27 @@ static inline bool has_opcode_of(const struct net_node *node, const char *opcode
     return node && strcmp(node->opcode, opcode) == 0;
 }
 
+/* Its input 1 is its weights, and its last is its bias. */
+static inline bool is_layer(const struct net_node *node)
+{
+    return has_opcode_of(node, "convolution") || has_opcode_of(node, "depthwise") ||
+           has_opcode_of(node, "dense") || has_opcode_of(node, "transposed_convolution");
+}
+
+/* Which input of a node is the tensor that flows through it. The kernels follow TFLite's order. */
+static inline size_t data_input_of(const struct net_node *node)
+{
+    return has_opcode_of(node, "transposed_convolution") ? 2 : 0;
+}
+
+/* The clamp that a node is, if a layer can do it. */
+static inline enum fused_activation clamp_of(const struct net_node *node)
+{
+    return has_opcode_of(node, "relu")    ? FUSED_RELU
+           : has_opcode_of(node, "relu6") ? FUSED_RELU6
+                                          : FUSED_NONE;
+}
+
 /* It saturates at 2^31. */
 int64_t snug_net_count(struct extents shape);
 bool snug_net_same(struct extents a, struct extents b);
@@ -160,7 +181,7 @@ struct term snug_net_constant(struct network *net, enum element type, struct ext
                               union word **data);
 struct term snug_net_number(struct network *net, enum element type, double number);
 struct net_value *snug_net_list(struct network *net, const int32_t *numbers, int32_t count);
-/* Whole numbers saturate. */
+/* Integers saturate. */
 union word snug_net_word(enum element type, double number);
 /* Of a constant; the index counts through the term's own shape. */
 double snug_net_read(struct term x, int32_t index);
@@ -192,6 +213,7 @@ int32_t snug_net_rebatch(struct network *net, int32_t extent);
 
 /* views.c */
 
+/* All of the value, in its own order. */
 struct term snug_net_whole(struct net_value *value);
 int32_t snug_net_offset(const struct term *x, int32_t index);
 /* Axis i of the result is the axis order[i]. The second undoes the first. */
@@ -253,7 +275,7 @@ static inline struct term net_real(struct network *net, double number)
     return snug_net_number(net, ELEMENT_FLOAT32, number);
 }
 
-/* activations.c. Those that are made of other operations, by name, and any opcode of one number. */
+/* activations.c. `name` is a unary opcode, or an activation that is made of other operations. */
 struct term snug_net_activate(struct network *net, const char *name, struct term x);
 struct term snug_net_elu(struct network *net, struct term x, double alpha);
 struct term snug_net_swish(struct network *net, struct term x, double gain);

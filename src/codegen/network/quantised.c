@@ -10,9 +10,18 @@
 #include "codegen/network/network.h"
 
 enum {
-    FARTHEST = 32, /* Of the nodes that are looked back over. */
+    MAX_DEPTH = 32, /* How many nodes are looked back over. */
     SHIFT = 128
 };
+
+/* The type and the quantisation in which such numbers are kept. */
+static struct net_value int8_like(bool is_unsigned, float scale, int32_t zero_point)
+{
+    return (struct net_value){.type = ELEMENT_INT8,
+                              .scale = scale,
+                              .zero_point = zero_point - SHIFT * is_unsigned,
+                              .is_shifted = is_unsigned};
+}
 
 static int32_t level_of(double real, const struct net_value *like)
 {
@@ -68,11 +77,8 @@ struct term snug_net_unshift(struct network *net, struct term x)
 
 struct term snug_net_dequantise(struct network *net, struct term x, float scale, int32_t zero_point)
 {
-    bool is_unsigned = x.value->is_shifted || x.value->type == ELEMENT_UINT8;
-    struct net_value like = {.type = ELEMENT_INT8,
-                             .scale = scale,
-                             .zero_point = zero_point - SHIFT * is_unsigned,
-                             .is_shifted = is_unsigned};
+    struct net_value like =
+        int8_like(x.value->is_shifted || x.value->type == ELEMENT_UINT8, scale, zero_point);
     if (!x.value->maker && x.value->type == ELEMENT_INT8 && x.value->scale == 0)
         x.value->scale = scale, x.value->zero_point = zero_point; /* An input, for the header. */
     if (x.value->type == ELEMENT_UINT8 || !are_quantised_alike(x.value, &like))
@@ -121,13 +127,13 @@ static bool is_among(const struct net_node *node, const char *const *opcodes)
     return *opcodes != NULL;
 }
 
-/* The node again, with other inputs in the place of those that are not NULL. */
-static struct net_value *again(struct network *net, const struct net_node *node,
-                               struct net_value *const inputs[4], const struct net_value *like,
-                               enum fused_activation activation)
+/* The node's twin in int8. Of the `count` inputs, those that are not NULL replace the node's. */
+static struct net_value *int8_twin(struct network *net, const struct net_node *node,
+                                   struct net_value *const *inputs, size_t count,
+                                   const struct net_value *like, enum fused_activation activation)
 {
     struct net_node *clone = snug_net_clone(net, node);
-    for (size_t i = 0; i < MIN(clone->inputs.count, 4); i++)
+    for (size_t i = 0; i < MIN(clone->inputs.count, count); i++)
         clone->inputs.at[i] = inputs[i] ? inputs[i] : clone->inputs.at[i];
     if (activation)
         snug_net_set(net, clone, "activation", activation);
@@ -135,7 +141,7 @@ static struct net_value *again(struct network *net, const struct net_node *node,
 }
 
 /* An int8 value that stands for just these numbers, or NULL. */
-static struct net_value *levels_of(struct network *net, const struct net_value *real, int reach)
+static struct net_value *levels_of(struct network *net, const struct net_value *real, int depth)
 {
     static const char *const MOVES[] = {"walk",   "reshape", "max_pool", "resize_nearest",
                                         "gather", "pad",     NULL};
@@ -147,13 +153,13 @@ static struct net_value *levels_of(struct network *net, const struct net_value *
     if (has_opcode_of(node, "dequantize"))
         return node->inputs.at[0];
     bool is_pad = has_opcode_of(node, "pad");
-    if (!reach || !is_among(node, MOVES) || (is_pad && node->inputs.at[2]->data->real != 0))
+    if (!depth || !is_among(node, MOVES) || (is_pad && node->inputs.at[2]->data->real != 0))
         return NULL;
-    struct net_value *inputs[4] = {levels_of(net, node->inputs.at[0], reach - 1)};
+    struct net_value *inputs[4] = {levels_of(net, node->inputs.at[0], depth - 1)};
     if (!inputs[0])
         return NULL;
     inputs[2] = is_pad ? snug_net_number(net, ELEMENT_INT8, inputs[0]->zero_point).value : NULL;
-    return again(net, node, inputs, inputs[0], FUSED_NONE);
+    return int8_twin(net, node, inputs, COUNT_OF(inputs), inputs[0], FUSED_NONE);
 }
 
 /* NULL if a level does not fit. */
@@ -177,58 +183,53 @@ static struct net_value *layer_in_int8(struct network *net, const struct net_nod
                                        const struct net_value *like,
                                        enum fused_activation activation)
 {
-    size_t first = has_opcode_of(node, "transposed_convolution") ? 2 : 0,
-           last = node->inputs.count - 1;
+    size_t first = data_input_of(node), last = node->inputs.count - 1;
     const struct net_value *filters = node->inputs.at[1], *bias = node->inputs.at[last];
     struct net_value *inputs[4] = {0};
     inputs[1] = levels_of_constant(net, filters, has_opcode_of(node, "depthwise") ? 3 : 0);
     if (!inputs[1] && has_opcode_of(node, "dense"))
         inputs[1] = levels_of_constant(net, filters, -1);
     if (!inputs[1] || (first && filters->shape.at[3] != node->inputs.at[first]->shape.at[3]) ||
-        !(inputs[first] = levels_of(net, node->inputs.at[first], FARTHEST)))
+        !(inputs[first] = levels_of(net, node->inputs.at[first], MAX_DEPTH)))
         return NULL;
     if (bias && (!bias->data ||
                  bias->elements != node->outputs[0]->shape.at[node->outputs[0]->shape.rank - 1] ||
                  !(inputs[last] = bias_of(net, bias, inputs[first], inputs[1]))))
         return NULL;
-    return again(net, node, inputs, like, activation);
+    return int8_twin(net, node, inputs, COUNT_OF(inputs), like, activation);
 }
 
 /* By an int8 kernel that gives its output any scale. NULL if there is none. */
 static struct net_value *computed(struct network *net, const struct net_node *node,
                                   const struct net_value *like, enum fused_activation activation)
 {
-    static const char *const LAYERS[] = {"convolution", "depthwise", "dense",
-                                         "transposed_convolution", NULL};
     static const char *const OF_TWO[] = {"add", "subtract", "multiply", "matmul", NULL};
     struct net_value *inputs[4] = {0};
-    if (is_among(node, LAYERS))
+    if (is_layer(node))
         return layer_in_int8(net, node, like, activation);
     bool is_pool = has_opcode_of(node, "average_pool"), has_two = is_among(node, OF_TWO);
     if (!(has_two || is_pool || (has_opcode_of(node, "mean") && !activation)) ||
-        !(inputs[0] = levels_of(net, node->inputs.at[0], FARTHEST)) ||
-        (has_two && !(inputs[1] = levels_of(net, node->inputs.at[1], FARTHEST))) ||
+        !(inputs[0] = levels_of(net, node->inputs.at[0], MAX_DEPTH)) ||
+        (has_two && !(inputs[1] = levels_of(net, node->inputs.at[1], MAX_DEPTH))) ||
         (is_pool && !are_quantised_alike(inputs[0], like)))
         return NULL;
-    return again(net, node, inputs, like, activation);
+    return int8_twin(net, node, inputs, COUNT_OF(inputs), like, activation);
 }
 
 static struct net_value *quantised(struct network *net, struct net_value *real,
-                                   const struct net_value *like, int reach);
+                                   const struct net_value *like, int depth);
 
-static struct net_value *moved(struct network *net, const struct net_node *node,
-                               const struct net_value *like, int reach)
+/* For a node that only moves elements: its inputs are quantised instead. */
+static struct net_value *quantised_before(struct network *net, const struct net_node *node,
+                                          const struct net_value *like, int depth)
 {
     VEC(struct net_value *) inputs = {0};
     for (size_t i = 0; i < node->inputs.count; i++) {
         struct net_value *input = node->inputs.at[i];
-        input = input->type == ELEMENT_FLOAT32 ? quantised(net, input, like, reach) : input;
+        input = input->type == ELEMENT_FLOAT32 ? quantised(net, input, like, depth) : input;
         NET_PUSH(net, inputs, input);
     }
-    struct net_node *clone = snug_net_clone(net, node);
-    for (size_t i = 0; i < MIN(inputs.count, clone->inputs.count); i++)
-        clone->inputs.at[i] = inputs.at[i];
-    return snug_net_give(net, clone, snug_net_value_like(net, like, node->outputs[0]->shape)).value;
+    return int8_twin(net, node, inputs.at, inputs.count, like, FUSED_NONE);
 }
 
 static struct net_value *quantised_constant(struct network *net, const struct net_value *real,
@@ -243,28 +244,27 @@ static struct net_value *quantised_constant(struct network *net, const struct ne
 }
 
 static struct net_value *quantised(struct network *net, struct net_value *real,
-                                   const struct net_value *like, int reach)
+                                   const struct net_value *like, int depth)
 {
     const struct net_node *node = real->maker;
     struct net_value *levels;
     double ignored;
     if (real->data)
         return quantised_constant(net, real, like);
-    if ((levels = levels_of(net, real, FARTHEST)))
+    if ((levels = levels_of(net, real, MAX_DEPTH)))
         return are_quantised_alike(levels, like) ? levels : tabulate(net, levels, NULL, like);
     if (node && snug_net_evaluate(node, 0, &ignored) &&
-        (levels = levels_of(net, node->inputs.at[0], FARTHEST)))
+        (levels = levels_of(net, node->inputs.at[0], MAX_DEPTH)))
         return tabulate(net, levels, node, like);
-    enum fused_activation clamp = has_opcode_of(node, "relu")    ? FUSED_RELU
-                                  : has_opcode_of(node, "relu6") ? FUSED_RELU6
-                                                                 : FUSED_NONE;
+    enum fused_activation clamp = clamp_of(node);
     if (node && (levels = computed(net, clamp ? node->inputs.at[0]->maker : node, like, clamp)))
         return levels;
-    if (reach && has_opcode_of(node, "concatenate"))
-        return moved(net, node, like, reach / 4); /* Joins of joins could take exponential time. */
-    if (reach && (has_opcode_of(node, "reshape") || has_opcode_of(node, "walk")) &&
+    if (depth && has_opcode_of(node, "concatenate"))
+        return quantised_before(net, node, like,
+                                depth / 4); /* Joins of joins could take exponential time. */
+    if (depth && (has_opcode_of(node, "reshape") || has_opcode_of(node, "walk")) &&
         snug_net_is_dense(node->view))
-        return moved(net, node, like, reach - 1);
+        return quantised_before(net, node, like, depth - 1);
     struct net_node *rounding = NODE(net, "quantize", real);
     snug_net_set(net, rounding, "to_even", 1);
     return snug_net_give(net, rounding, snug_net_value_like(net, like, real->shape)).value;
@@ -273,15 +273,11 @@ static struct net_value *quantised(struct network *net, struct net_value *real,
 struct term snug_net_quantise(struct network *net, struct term x, enum element type, float scale,
                               int32_t zero_point)
 {
-    bool is_unsigned = type == ELEMENT_UINT8;
-    struct net_value like = {.type = ELEMENT_INT8,
-                             .scale = scale,
-                             .zero_point = zero_point - SHIFT * is_unsigned,
-                             .is_shifted = is_unsigned};
+    struct net_value like = int8_like(type == ELEMENT_UINT8, scale, zero_point);
     if (net->training)
         return snug_net_fail(net, "only a float model can be trained");
     if (!is_sound(net) || !is_real_term(x) || !(scale > 0))
         return snug_net_fail(net, "it needs floats, and a scale above 0");
-    x.value = quantised(net, x.value, &like, FARTHEST);
+    x.value = quantised(net, x.value, &like, MAX_DEPTH);
     return is_sound(net) ? x : snug_net_whole(&net->nothing);
 }

@@ -136,6 +136,8 @@ snug_status snug_solve_in_arenas(struct pool *pool, const snug_buffers *buffers,
 {
     struct fenced it = {pool, buffers, *options, split, .offsets = NULL};
     struct problem problem;
+    if (!options->max_arena)
+        return split->solve(buffers, options, deadline, split->offsets, packing, err);
     TRY(snug_build_problem(pool, buffers, options->alignment, &problem, err));
     TRY(measure(&it, &problem, err));
     uint64_t load = problem.peak - MIN(split->base, problem.peak), height = 0;

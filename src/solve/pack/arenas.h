@@ -20,8 +20,9 @@ struct arena_split {
     VEC(uint64_t) sizes;
 };
 
-/* `packing->size` is the base and the sum of the sizes. `offsets` must have room. SNUG_BAD_INPUT if
- * one buffer, or one group of tied ones, is too large. */
+/* `packing->size` is the base and the sum of the sizes. `offsets` must have room. With no max_arena
+ * this is plain packing, and only the offsets are filled in. SNUG_BAD_INPUT if one buffer, or one
+ * group of tied ones, is too large. */
 snug_status snug_solve_in_arenas(struct pool *pool, const snug_buffers *buffers,
                                  const snug_options *options, struct deadline *deadline,
                                  struct arena_split *split, snug_packing *packing, snug_error *err);

@@ -95,13 +95,10 @@ static void take_outcomes(struct improver *improver, int64_t ticks)
     }
 }
 
-/* The last thousandths take longer than all the rest, so a large problem first tries to come near.
- */
+/* What the first rounds aim at. */
 static uint64_t near_goal(const struct solver *solver)
 {
-    bool is_large = solver->problem->item_count > MANY_ITEMS;
-    return MAX(goal_of(solver),
-               is_large ? solver->lower_bound + solver->lower_bound / NEAR_DIVISOR : 0);
+    return MAX(goal_of(solver), near_bound(solver));
 }
 
 static int64_t ticks_left(const struct improver *improver)
@@ -193,7 +190,7 @@ static snug_status descend(void *context, const struct worker *worker)
     struct ejector *ejector;
     snug_status status =
         snug_ejector_create(&pool, problem, 0, solver->window_rounds, offsets, &ejector);
-    while (status == SNUG_OK && solver->height > goal_of(solver) && used < budget &&
+    while (status == SNUG_OK && !is_solved(solver) && used < budget &&
            !snug_worker_should_stop(worker)) {
         uint64_t gap = (solver->height - goal_of(solver)) / problem->step;
         int64_t ticks = MIN(MAX(2 * used, least), budget - used), left = ticks;
@@ -232,7 +229,7 @@ static snug_status improve(struct improver *improver)
         NEW(solver->pool, improver->outcomes[i].offsets, solver->problem->item_count);
         NEW(solver->pool, improver->outcomes[i].culprits, solver->problem->item_count);
     }
-    while (solver->height > goal_of(solver) && ticks_left(improver) > 0 &&
+    while (!is_solved(solver) && ticks_left(improver) > 0 &&
            (improver->can_search || solver->techniques & WINDOWS) &&
            !snug_deadline_passed(solver->deadline)) {
         improver->in_windows = is_turn_of_windows(improver);

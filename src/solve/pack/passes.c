@@ -1,5 +1,6 @@
 #include "solve/pack/passes.h"
 
+#include "base/options.h"
 #include "base/sort.h"
 #include "solve/pack/occupancy.h"
 
@@ -16,7 +17,7 @@ const char *snug_placement_name(enum placement placement)
 uint64_t snug_patience(const snug_options *options)
 {
     return (uint64_t)USUAL_PATIENCE
-           << DOUBLINGS_PER_EFFORT * (MAX(options->effort, USUAL_EFFORT) - USUAL_EFFORT);
+           << DOUBLINGS_PER_EFFORT * (MAX(options->effort, DEFAULT_EFFORT) - DEFAULT_EFFORT);
 }
 
 struct greedy_pass snug_classic_pass(snug_algorithm algorithm)

@@ -55,10 +55,13 @@ static snug_status run_stages(struct solver *solver, bool pins_collide)
     if (options->effort == 0 && options->seconds <= 0)
         return SNUG_OK;
     /* In a large problem the classics seldom win, and give up sooner against a better packing. */
-    bool improves_first = solver->problem->item_count > MANY_ITEMS && options->seconds <= 0;
-    for (int turn = 0; turn < 2 && solver->height > goal_of(solver); turn++)
-        TRY(turn == improves_first ? snug_race_classics(solver) : snug_improve(solver));
-    return SNUG_OK;
+    if (solver->problem->item_count > MANY_ITEMS && options->seconds <= 0) {
+        TRY(snug_improve(solver));
+        return is_solved(solver) ? SNUG_OK : snug_race_classics(solver);
+    }
+    if (!is_solved(solver))
+        TRY(snug_race_classics(solver));
+    return snug_improve(solver);
 }
 
 static snug_status prepare_problem(struct pool *pool, snug_buffers buffers,
@@ -120,11 +123,11 @@ static snug_status solve(struct pool *pool, const snug_buffers *buffers, bool ti
     NEW(pool, solver.offsets, problem.item_count);
     NEW(pool, solver.culprits, problem.item_count);
     solver.techniques = snug_techniques(options);
-    /* Round so many pins, every further pass turns quadratic before it gains anything. */
+    /* With so many pinned items, every further pass turns quadratic before it gains anything. */
     if (problem.item_count > MANY_ITEMS &&
         problem.pinned_count > problem.item_count / PINNED_DIVISOR &&
-        options->effort <= USUAL_EFFORT && options->seconds <= 0)
-        solver.near_enough = problem.lower_bound + problem.lower_bound / NEAR_DIVISOR;
+        options->effort <= DEFAULT_EFFORT && options->seconds <= 0)
+        solver.near_enough = near_bound(&solver);
     dump_problem(&solver, buffers->count);
     TRY(run_stages(&solver, pins_collide));
     dump_result(&solver);

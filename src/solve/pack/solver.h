@@ -6,6 +6,7 @@
 #include "base/techniques.h"
 #include "solve/pack/counts.h"
 #include "solve/pack/problem.h"
+#include "solve/pack/tuning.h"
 
 struct solver {
     struct pool *pool;
@@ -42,6 +43,18 @@ static inline uint64_t goal_of(const struct solver *solver)
 {
     return MAX(solver->capacity == SNUG_UNSET ? solver->near_enough : solver->capacity,
                solver->lower_bound);
+}
+
+static inline bool is_solved(const struct solver *solver)
+{
+    return solver->height <= goal_of(solver);
+}
+
+/* In a large problem, the last thousandths above the bound take longer than all the rest. */
+static inline uint64_t near_bound(const struct solver *solver)
+{
+    bool is_large = solver->problem->item_count > MANY_ITEMS;
+    return solver->lower_bound + (is_large ? solver->lower_bound / NEAR_DIVISOR : 0);
 }
 
 /* Keeps the packing if it is the best so far. */

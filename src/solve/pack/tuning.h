@@ -13,8 +13,7 @@ enum {
     LEAST_PASS_THREADS = 2,      /* Even the largest problem may run this many at once. */
     ITEMS_BETWEEN_POLLS = 1024,  /* Reading the clock costs more than placing an item. */
     INDEX_STEPS_PER_ITEM = 4096, /* A pass that is slower than this is turning quadratic. */
-    USUAL_PATIENCE = 1 << 27,    /* The steps by which it may lag before it gives up. */
-    USUAL_EFFORT = 5,            /* The default; only higher efforts allow more lag. */
+    USUAL_PATIENCE = 1 << 27,    /* How far it may lag before it gives up, at the default effort. */
     SIZE_CLASS_BITS = 3,         /* Sizes within an eighth tie, so that start times order them. */
     AREA_BITS = 22,              /* Shorter keys take fewer radix sort passes. */
 
@@ -64,7 +63,7 @@ enum {
     MAX_CORE_ENTRIES = 1 << 24,    /* Bounds the memory of a core's tables. */
 
     /* Ejection. */
-    SETTLED_WEIGHT = 30,     /* A core gives way only to an item that has failed often. */
+    SETTLED_WEIGHT = 30,     /* A core's item is evicted only by one that has failed often. */
     FEW_NEIGHBOURS = 600,    /* Up to here, all of them count. */
     NEGLIGIBLE_WEIGHT = 30,  /* Past it, not those that are so many times lighter. */
     CROSSINGS_PER_PIECE = 8, /* The size of the index, against the length of a query's scan. */
