@@ -203,6 +203,39 @@ def test_static_arguments_keywords_shapes_and_tracers_are_as_for_jit():
     assert jax.grad(lambda x: ours(x, 2, by=1))(x).tolist() == [0, 2, 4]
 
 
+def test_it_plans_once_for_each_type_sharding_and_static_argument():
+    def scaled(x, n):
+        return x * n
+
+    def plans(*args):
+        del compiled[:]
+        assert_alike(ours(*args), scaled(*args))
+        return sum("snugfit" in name for name in compiled)
+
+    def note(event, seconds, fun_name=""):
+        if "backend_compile" in event:
+            compiled.append(fun_name)
+
+    compiled, ours = [], snugfit.jax.jit(scaled, static_argnums=1)
+    x, mesh = jnp.ones(8), jax.sharding.Mesh(jax.devices(), "a")
+    split, whole = (jax.device_put(x, jax.NamedSharding(mesh, jax.P(a))) for a in ("a", None))
+    arrays = [x, x[:4], x.astype("i"), 1.0, np.float32(1), split, whole]
+    calls = [(x, 3), *((array, 2) for array in arrays)]
+    jax.monitoring.register_event_duration_secs_listener(note)
+    try:
+        assert [plans(*call) for call in calls] == [1] * len(calls)
+        assert [plans(*call) for call in calls] == [0] * len(calls)
+    finally:
+        jax.monitoring.unregister_event_duration_listener(note)
+
+
+def test_lowering_heeds_the_sharding_of_an_abstract_argument():
+    ours, mesh = snugfit.jax.jit(jnp.negative), jax.sharding.Mesh(jax.devices(), "a")
+    for spec in (jax.P("a"), jax.P()):
+        x = jax.ShapeDtypeStruct((8,), "f", sharding=jax.NamedSharding(mesh, spec))
+        assert ours.lower(x).compile().input_shardings[0][0].spec == spec
+
+
 def test_threads_and_the_compilation_cache_keep_capacities_apart(tmp_path):
     def bytes_in(capacity):
         return held(

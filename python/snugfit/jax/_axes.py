@@ -15,12 +15,14 @@ Shape = Sequence[int]
 _REDUCTIONS = ("reduce_", "argmax", "argmin")
 
 
-def axes_of(eqn: Any, given: Sequence[Shape], made: Sequence[Shape]) -> tuple[list[str], list[str]]:
+def axes_of(
+    eqn: Any, inputs: Sequence[Shape], outputs: Sequence[Shape]
+) -> tuple[list[str], list[str]]:
     """Letters for each input and each output."""
     name, options = eqn.primitive.name, eqn.params
-    own = LETTERS[: len(made[0])] if made else ""
+    own = LETTERS[: len(outputs[0])] if outputs else ""
     if name == "dot_general":
-        return _product(options["dimension_numbers"], given)
+        return _product(options["dimension_numbers"], inputs)
     if name == "conv_general_dilated":
         is_plain = options["feature_group_count"] == options["batch_group_count"] == 1
         pairs = zip(
@@ -33,10 +35,10 @@ def axes_of(eqn: Any, given: Sequence[Shape], made: Sequence[Shape]) -> tuple[li
     if name == "transpose":
         return [own], ["".join(own[axis] for axis in options["permutation"])]
     if name == "broadcast_in_dim":
-        places = zip(options["broadcast_dimensions"], given[0], strict=True)
+        places = zip(options["broadcast_dimensions"], inputs[0], strict=True)
         return ["".join(own[axis] if size > 1 else "_" for axis, size in places)], [own]
     if name in ("reshape", "squeeze"):
-        before, after = _starts(given[0]), _starts(made[0])
+        before, after = _starts(inputs[0]), _starts(outputs[0])
         shared = {
             start: LETTERS[n] for n, start in enumerate(s for s in before if s and s in after)
         }
@@ -44,17 +46,17 @@ def axes_of(eqn: Any, given: Sequence[Shape], made: Sequence[Shape]) -> tuple[li
             "".join(shared.get(s, "_") for s in after)
         ]
     if name.startswith(_REDUCTIONS) and "axes" in options:
-        kept = [axis for axis in range(len(given[0])) if axis not in options["axes"]]
-        whole = LETTERS[: len(given[0])]
+        kept = [axis for axis in range(len(inputs[0])) if axis not in options["axes"]]
+        whole = LETTERS[: len(inputs[0])]
         result = "".join(whole[axis] for axis in kept)
         return [whole if name == "reduce_sum" else _placed(len(whole), kept, result)], [result]
     if name == "gather":
-        table, indices, rows = _lookup(options["dimension_numbers"], given[0], made[0])
+        table, indices, rows = _lookup(options["dimension_numbers"], inputs[0], outputs[0])
         return [table, indices], [rows]
     if name == "scatter-add":
-        table, indices, rows = _lookup(options["dimension_numbers"], given[0], given[2])
+        table, indices, rows = _lookup(options["dimension_numbers"], inputs[0], inputs[2])
         return ["+" + table, indices, rows], [table]
-    return _alike(given, made, [options.get("axis"), options.get("dimension")])
+    return _elementwise(inputs, outputs, [options.get("axis"), options.get("dimension")])
 
 
 def _placed(rank: int, axes: Sequence[int], letters: Sequence[str]) -> str:
@@ -67,10 +69,10 @@ def _starts(shape: Shape) -> list[int]:
     return [math.prod(shape[:axis]) * (size > 1) for axis, size in enumerate(shape)]
 
 
-def _product(numbers: Any, given: Sequence[Shape]) -> tuple[list[str], list[str]]:
+def _product(numbers: Any, inputs: Sequence[Shape]) -> tuple[list[str], list[str]]:
     (left_sums, right_sums), (left_batch, right_batch) = numbers
-    left = LETTERS[: len(given[0])]
-    right = list(LETTERS[len(left) :][: len(given[1])])
+    left = LETTERS[: len(inputs[0])]
+    right = list(LETTERS[len(left) :][: len(inputs[1])])
     for ours, theirs in zip([*left_sums, *left_batch], [*right_sums, *right_batch], strict=True):
         right[theirs] = left[ours]
     free = [letter for letter in [*left, *right] if (letter in left) != (letter in right)]
@@ -78,7 +80,7 @@ def _product(numbers: Any, given: Sequence[Shape]) -> tuple[list[str], list[str]
 
 
 def _lookup(numbers: Any, table: Shape, rows: Shape) -> tuple[str, str, str]:
-    """A gather's numbers and a scatter's have the same order."""
+    """For a gather or a scatter, whose dimension numbers have their fields in the same order."""
     windows, collapsed, looked_up, table_batch = numbers[:4]
     own = LETTERS[: len(rows)]
     sliced = [axis for axis in range(len(table)) if axis not in [*collapsed, *table_batch]]
@@ -97,19 +99,19 @@ def _lookup(numbers: Any, table: Shape, rows: Shape) -> tuple[str, str, str]:
     )
 
 
-def _alike(
-    given: Sequence[Shape], made: Sequence[Shape], along: Sequence[Any]
+def _elementwise(
+    inputs: Sequence[Shape], outputs: Sequence[Shape], along: Sequence[Any]
 ) -> tuple[list[str], list[str]]:
-    """Elementwise, but for the dimensions whose sizes differ, as in a slice or a pad."""
-    shapes = [shape for shape in [*given, *made] if shape]
+    """Elementwise, except on axes in `along` and those whose size changes, as in a slice."""
+    shapes = [shape for shape in [*inputs, *outputs] if shape]
     free = []
     if len({len(shape) for shape in shapes}) == 1:
         for axis in range(len(shapes[0])):
-            sizes = {shape[axis] for shape in made if shape}
-            sizes |= {shape[axis] for shape in given if shape and shape[axis] > 1}
-            free += [axis] * (len(sizes) == 1 and axis not in along and all(made))
+            sizes = {shape[axis] for shape in outputs if shape}
+            sizes |= {shape[axis] for shape in inputs if shape and shape[axis] > 1}
+            free += [axis] * (len(sizes) == 1 and axis not in along and all(outputs))
 
     def letters(shape: Shape) -> str:
         return "".join(LETTERS[a] if a in free and n > 1 else "_" for a, n in enumerate(shape))
 
-    return [*map(letters, given)], [*map(letters, made)]
+    return [*map(letters, inputs)], [*map(letters, outputs)]

@@ -18,8 +18,8 @@ _FREE = ("reshape", "sharding_constraint", "squeeze")
 class Value:
     aval: Any
     constant: Any = None
-    maker: Equation | None = None
-    sharding: Any = None  # To insist on, once it is made.
+    producer: Equation | None = None
+    sharding: Any = None  # A constraint to apply to it, if any.
 
     @property
     def bytes(self) -> int:
@@ -70,7 +70,7 @@ class Flat:
             else:
                 equation = Equation(eqn, values_of(eqn.invars), [])
                 outputs = equation.outputs = [
-                    Value(var.aval, maker=equation) for var in eqn.outvars
+                    Value(var.aval, producer=equation) for var in eqn.outvars
                 ]
                 self.equations.append(equation)
             values.update(zip(eqn.outvars, outputs, strict=True))
@@ -78,7 +78,7 @@ class Flat:
 
 
 def _is_plain_call(eqn: Any) -> bool:
-    """One that says where or how it runs must stay."""
+    """Whether it can be inlined. A call with its own shardings or layouts cannot."""
     placed = [*eqn.params.get("in_shardings", ()), *eqn.params.get("out_shardings", ())]
     laid_out = [*eqn.params.get("in_layouts", ()), *eqn.params.get("out_layouts", ())]
     return (

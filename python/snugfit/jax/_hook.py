@@ -1,7 +1,7 @@
 """Plans a module after XLA has scheduled it.
 
-What to do stands in the module's name. So the hook has no state for threads to share, leaves other
-modules alone, and is part of the key in JAX's compilation cache.
+The options are encoded in the module's name. So the hook needs no state for threads to share and
+leaves other modules alone, and the options are part of the key in JAX's compilation cache.
 """
 
 from __future__ import annotations
@@ -37,7 +37,7 @@ def _register_once() -> None:
 
 
 def marked(name: str, effort: int | None, arena: int | None, keeps_transfers: bool) -> str:
-    """With an `arena`, operators run again to bring temporaries and outputs down to it."""
+    """The name with the options in it. `arena` is a limit on temporaries and outputs."""
     version = re.sub(r"\D+", "_", lib.snug_version().decode())
     numbers = ("" if number is None else number for number in (effort, arena))
     return (

@@ -13,7 +13,8 @@ from .._errors import InputError, NoFitError
 from . import _hook as hook
 from ._search import Search, Way
 
-_NOT_WITH_A_MESH = {"in_shardings", "out_shardings", "static_argnums", "static_argnames"}
+_STATIC = {"static_argnums", "static_argnames"}
+_NOT_WITH_A_MESH = {"in_shardings", "out_shardings", *_STATIC}
 
 
 class Lowered:
@@ -30,8 +31,26 @@ class Lowered:
         return self._choose().compiled
 
 
+@jax.tree_util.register_static
+class _Signature:
+    """Stands for one entry in the tracing cache of `jax.jit`. It is equal only to itself."""
+
+
+def _signature_finder(function: Callable[..., Any], options: dict[str, Any]) -> Any:
+    """A jitted function that returns a new `_Signature` whenever JAX would trace `function` again.
+
+    JAX's own fast dispatch thus compares shapes, types, static arguments and settings for us.
+    """
+
+    @functools.wraps(function, updated=())  # JAX finds static arguments by the parameters' names.
+    def find(*args: Any, **kwargs: Any) -> _Signature:
+        return _Signature()
+
+    return jax.jit(find, **{key: options[key] for key in _STATIC & options.keys()})
+
+
 class Jitted:
-    """What `jit` returns. It plans once for each kind of arguments."""
+    """What `jit` returns. It plans once for each combination of argument types and shardings."""
 
     def __init__(
         self,
@@ -45,7 +64,9 @@ class Jitted:
         functools.update_wrapper(self, function, updated=())
         self._function, self._capacity, self._mesh, self._effort = function, capacity, mesh, effort
         self._options, self._plain = options, jax.jit(function, **options)
-        self._chosen: dict[Any, Way] = {}
+        self._signature_of = _signature_finder(function, options)
+        self._chosen: dict[Any, Way] = {}  # By jaxpr and shardings.
+        self._callables: dict[Any, Callable[..., Any]] = {}  # By signature and shardings.
 
     def lower(self, *args: Any, **kwargs: Any) -> Lowered:
         return Lowered(self._plain.lower(*args, **kwargs), lambda: self._way_for(args, kwargs))
@@ -54,12 +75,16 @@ class Jitted:
         return self if instance is None else functools.partial(self, instance)
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        if any(isinstance(leaf, jax.core.Tracer) for leaf in jax.tree.leaves((args, kwargs))):
+        leaves = jax.tree.leaves((args, kwargs))
+        if any(isinstance(leaf, jax.core.Tracer) for leaf in leaves):
             return self._plain(*args, **kwargs)  # It is part of its caller's program.
-        way = self._way_for(args, kwargs)
-        if self._mesh is not None:
-            return way.function(*jax.device_put(args, way.compiled.input_shardings[0]))
-        return way.function(*args, **kwargs)
+        key = self._signature_of(*args, **kwargs), *map(_sharding_of, leaves)
+        call = self._callables.get(key)
+        if call is None:
+            way = self._way_for(args, kwargs)
+            call = way.function if self._mesh is None else _resharding(way, leaves)
+            self._callables[key] = call
+        return call(*args, **kwargs)
 
     def _way_for(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Way:
         if self._mesh is not None:
@@ -67,8 +92,7 @@ class Jitted:
                 raise InputError("with a mesh, give the arguments by position")
             args = jax.tree.map(_unplaced, args)
         leaves = jax.tree.leaves((args, kwargs))
-        places = (leaf.sharding if getattr(leaf, "committed", False) else None for leaf in leaves)
-        key = self._plain.trace(*args, **kwargs).jaxpr, *places
+        key = self._plain.trace(*args, **kwargs).jaxpr, *map(_sharding_of, leaves)
         if key not in self._chosen:
             self._chosen[key] = self._search(
                 Search(self._function, self._options, (args, kwargs), self._effort)
@@ -84,6 +108,27 @@ class Jitted:
                 f"compiled takes {way.bytes:,}, of which the arguments take {way.argument_bytes:,}"
             )
         return way
+
+
+def _sharding_of(leaf: Any) -> Any:
+    """None if JAX is free to place it."""
+    is_placed = getattr(leaf, "committed", False) or isinstance(leaf, jax.ShapeDtypeStruct)
+    return leaf.sharding if is_placed else None
+
+
+def _resharding(way: Way, leaves: list[Any]) -> Callable[..., Any]:
+    """A function that takes arguments sharded as `leaves` are, and moves them as `way` needs."""
+    wanted = jax.tree.leaves(way.compiled.input_shardings[0])
+    misplaced = [at for at, leaf in enumerate(leaves) if _sharding_of(leaf) != wanted[at]]
+
+    def call(*args: Any) -> Any:
+        flat, tree = jax.tree.flatten(args)
+        moved = jax.device_put([flat[at] for at in misplaced], [wanted[at] for at in misplaced])
+        for at, array in zip(misplaced, moved, strict=True):
+            flat[at] = array
+        return way.function(*jax.tree.unflatten(tree, flat))
+
+    return call if misplaced else way.function
 
 
 def _unplaced(array: Any) -> Any:

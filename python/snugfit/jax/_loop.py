@@ -16,25 +16,25 @@ class Step(Protocol):
 
 
 class Loop:
-    """A scan. `fixed`, `carried` and `sliced` are places of inputs, and `stacked` of outputs."""
+    """A scan. `fixed`, `carried` and `sliced` are indices of inputs, and `stacked` of outputs."""
 
     def __init__(self, equation: Equation) -> None:
         self.equation, self.parameters = equation, equation.eqn.params
         self.body = Flat(self.parameters["jaxpr"])
         self.steps: list[Step] = list(self.body.equations)
-        self.operands, self.turns = equation.inputs, self.parameters["length"]
-        places = list(range(len(equation.inputs)))
+        self.operands, self.trips = equation.inputs, self.parameters["length"]
+        indices = list(range(len(equation.inputs)))
         self.fixed, self.carried, self.sliced = map(
-            list, self.parameters["ft_in"].update(places).unpack()
+            list, self.parameters["ft_in"].update(indices).unpack()
         )
         self.stacked = list(range(len(self.carried), len(equation.outputs)))
 
-    def given(self, known: dict[Value, Any], places: Sequence[int]) -> dict[Value, Any]:
-        """Its operands, as the body calls them."""
-        operands = read(known, (self.equation.inputs[at] for at in places))
-        return dict(zip((self.body.inputs[at] for at in places), operands, strict=True))
+    def given(self, known: dict[Value, Any], indices: Sequence[int]) -> dict[Value, Any]:
+        """The operands at these indices, keyed by the body's inputs."""
+        operands = read(known, (self.equation.inputs[at] for at in indices))
+        return dict(zip((self.body.inputs[at] for at in indices), operands, strict=True))
 
-    def run_turns(
+    def scan(
         self,
         known: dict[Value, Any],
         fixed: dict[Value, Any],
@@ -43,10 +43,14 @@ class Loop:
         first: Sequence[Equation] = (),
         passed: Sequence[tuple[Value, Value]] = (),
     ) -> dict[Value, Any]:
-        """Each turn begins with the equations `first`, whose values are `passed` to the body's."""
+        """Runs the scan, and returns the stack of each value in `stacked`.
+
+        Each iteration first runs the equations `first`. `passed` pairs their results with the
+        inputs of the body that they replace.
+        """
         start = self.given(known, self.carried)
 
-        def turn(carry: list[Any], slices: list[Any]) -> tuple[list[Any], list[Any]]:
+        def iteration(carry: list[Any], slices: list[Any]) -> tuple[list[Any], list[Any]]:
             own = fixed | dict(zip([*start, *sliced], [*carry, *slices], strict=True))
             for equation in first:
                 equation.run(own)
@@ -56,21 +60,21 @@ class Loop:
             return read(own, self.body.outputs[: len(carry)]), read(own, stacked)
 
         options = {key: self.parameters[key] for key in ("length", "reverse", "unroll")}
-        carry, stacks = jax.lax.scan(turn, [*start.values()], [*sliced.values()], **options)
+        carry, stacks = jax.lax.scan(iteration, [*start.values()], [*sliced.values()], **options)
         known.update(zip(self.equation.outputs, carry, strict=False))
         return dict(zip(stacked, stacks, strict=True))
 
     def run(self, known: dict[Value, Any]) -> None:
         stacked = {self.equation.outputs[at]: self.body.outputs[at] for at in self.stacked}
         fixed, sliced = self.given(known, self.fixed), self.given(known, self.sliced)
-        stacks = self.run_turns(known, fixed, sliced, [*stacked.values()])
+        stacks = self.scan(known, fixed, sliced, [*stacked.values()])
         known |= {outer: stacks[inner] for outer, inner in stacked.items()}
 
 
 class While:
-    """Its condition stays as it is. `carried` are places among the body's `operands`."""
+    """A while loop, whose condition is left unchanged. `carried` has indices into `operands`."""
 
-    turns = 1  # Their number is not known.
+    trips = 1  # The real count is unknown.
 
     def __init__(self, equation: Equation) -> None:
         self.equation, parameters = equation, equation.eqn.params
@@ -84,13 +88,15 @@ class While:
         first, carried = count - len(self.operands), count - len(self.carried)
         condition = core.jaxpr_as_fun(self.equation.eqn.params["cond_jaxpr"])
 
-        def turn(carry: list[Any]) -> list[Any]:
+        def iteration(carry: list[Any]) -> list[Any]:
             own = dict(zip(self.body.inputs, [*given[first:carried], *carry], strict=True))
             for step in self.steps:
                 step.run(own)
             return read(own, self.body.outputs)
 
-        ends = jax.lax.while_loop(lambda c: condition(*given[:first], *c)[0], turn, given[carried:])
+        ends = jax.lax.while_loop(
+            lambda c: condition(*given[:first], *c)[0], iteration, given[carried:]
+        )
         known.update(zip(self.equation.outputs, ends, strict=True))
 
 

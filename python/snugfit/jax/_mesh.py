@@ -26,12 +26,14 @@ class Split:
 
 
 class Splitter:
-    """The function as a graph to shard. A loop's body stands there once, with all its flops."""
+    """The function as a graph to shard. A loop's body appears once, with all trips' flops."""
 
     def __init__(self, traced: Any, mesh: Mesh, effort: int | None) -> None:
         self._mesh, self._effort = Mesh(mesh.devices, mesh.axis_names), effort
         names = [name for name, size in mesh.shape.items() if size > 1] or [*mesh.axis_names]
-        self._groups = [g for g in (names[:1], names[1:2], names[2:]) if g]  # The solver has three.
+        self._groups = [
+            g for g in (names[:1], names[1:2], names[2:]) if g
+        ]  # The solver takes 3 axes.
         self._traced, self._flat = traced, Flat(traced.jaxpr)
         self._tensors: dict[Value, dict[str, Any]] = {}
         self._ops: list[dict[str, Any]] = []
@@ -70,34 +72,34 @@ class Splitter:
         )
 
     def _pass(self, sources: Sequence[Value], target: Value) -> None:
-        """A stack has one more dimension than its slices, which is never split."""
+        """Adds a copy. A scan's stack has one more dimension than its slices, never split."""
         shapes = [_shape_of(value) for value in [*sources, target]]
         own = LETTERS[: min(map(len, shapes))]
         *given, made = (own.rjust(len(shape), "_") for shape in shapes)
         self._op(sources, [target], (given, [made]))
 
-    def _add(self, equations: Sequence[Equation], turns: int) -> list[Step]:
+    def _add(self, equations: Sequence[Equation], trips: int) -> list[Step]:
         steps: list[Step] = []
         for equation in equations:
             loop = loop_of(equation)
             steps.append(loop or equation)
             if loop:
-                self._add_loop(loop, turns)
+                self._add_loop(loop, trips)
             elif equation.outputs:
                 shapes = ([*map(_shape_of, side)] for side in (equation.inputs, equation.outputs))
                 axes = axes_of(equation.eqn, *shapes)
-                self._op(equation.inputs, equation.outputs, axes, flops_of(equation.eqn) * turns)
+                self._op(equation.inputs, equation.outputs, axes, flops_of(equation.eqn) * trips)
                 is_opaque = bool([*core.jaxprs_in_params(equation.eqn.params)])
                 self._inner += [v for v in equation.outputs if _shape_of(v) and not is_opaque]
         return steps
 
-    def _add_loop(self, loop: Loop | While, turns: int) -> None:
+    def _add_loop(self, loop: Loop | While, trips: int) -> None:
         equation = loop.equation
         for outer, inner in zip(loop.operands, loop.body.inputs, strict=True):
             self._pass([outer], inner)
-        loop.steps = self._add(loop.body.equations, turns * loop.turns)
+        loop.steps = self._add(loop.body.equations, trips * loop.trips)
         for at, (outer, inner) in enumerate(zip(equation.outputs, loop.body.outputs, strict=True)):
-            # What is carried ends a turn in the layout in which it began.
+            # A carried value must end an iteration in the layout in which it began.
             self._pass(
                 [inner, *(loop.body.inputs[own] for own in loop.carried[at : at + 1])], outer
             )
@@ -121,7 +123,7 @@ class Splitter:
         return results
 
     def split(self, capacity: int | None) -> Split:
-        """The fastest that the model fits in `capacity`, or else the smallest that was found."""
+        """The fastest shardings that are estimated to fit, or else the smallest found."""
         graph = {"format": 1, "tensors": [*self._tensors.values()], "ops": self._ops}
         sizes = [math.prod(self._mesh.shape[name] for name in group) for group in self._groups]
         while True:

@@ -1,6 +1,6 @@
-"""Chooses which values of a loop's body are saved, and which are made again.
+"""Chooses which values of a loop's body are saved, and which are recomputed.
 
-For a price of a byte in flops, the cheapest choice is a minimum cut.
+Given how many flops a byte is worth, the cheapest choice is a minimum cut.
 """
 
 from __future__ import annotations
@@ -14,23 +14,23 @@ from scipy.sparse import csgraph
 
 from ._flat import Equation, Value, flops_of
 
-_ENDLESS = 1 << 30  # SciPy's capacities have 32 bits.
+_INFINITE = 1 << 30  # SciPy's capacities have 32 bits.
 
 
 @dataclass(frozen=True)
 class Body:
-    """Of its inputs, only the `carried` ones are gone unless they are saved."""
+    """A forward loop's body. Its `carried` inputs are lost unless saved; the others remain."""
 
     equations: Sequence[Equation]
     carried: Sequence[Value]
     wanted: Sequence[Value]
-    turns: int
+    trips: int
 
 
 @dataclass(frozen=True)
 class Choice:
     saved: frozenset[Value]
-    again: frozenset[Equation]
+    recomputed: frozenset[Equation]
     bytes: int
     flops: float
 
@@ -43,11 +43,11 @@ class _Network:
         self.flops: dict[Equation, float] = {}
         for body in bodies:
             made = [value for equation in body.equations for value in equation.outputs]
-            self.bytes |= {value: value.bytes * body.turns for value in [*body.carried, *made]}
+            self.bytes |= {value: value.bytes * body.trips for value in [*body.carried, *made]}
             for place, equation in enumerate(body.equations):
-                # Equal layers would otherwise all change sides at one price.
-                tie = 1 + place / len(body.equations) / 50
-                self.flops[equation] = flops_of(equation.eqn) * body.turns * tie
+                # Breaks ties, or equal layers would all change sides at the same rate.
+                tiebreak = 1 + place / len(body.equations) / 50
+                self.flops[equation] = flops_of(equation.eqn) * body.trips * tiebreak
         self.number = {
             node: at for at, node in enumerate(["source", "sink", *self.bytes, *self.flops])
         }
@@ -55,29 +55,38 @@ class _Network:
         reads = [(equation, value) for equation in self.flops for value in equation.inputs]
         self.needs = {pair for pair in [*needs, *reads] if pair[1] in self.bytes}
 
-    def cut(self, price: float) -> Choice:
-        scale = _ENDLESS / 2 / (sum(self.flops.values()) + price * sum(self.bytes.values()) + 1)
-        edges: list[tuple[object, object, float]] = [(a, b, _ENDLESS) for a, b in self.needs]
-        edges += [(v, v.maker or "sink", size * price * scale) for v, size in self.bytes.items()]
+    def cut(self, flops_per_byte: float) -> Choice:
+        scale = (
+            _INFINITE
+            / 2
+            / (sum(self.flops.values()) + flops_per_byte * sum(self.bytes.values()) + 1)
+        )
+        edges: list[tuple[object, object, float]] = [(a, b, _INFINITE) for a, b in self.needs]
+        edges += [
+            (v, v.producer or "sink", size * flops_per_byte * scale)
+            for v, size in self.bytes.items()
+        ]
         edges += [(equation, "sink", flops * scale) for equation, flops in self.flops.items()]
         ends = numpy.array([(self.number[a], self.number[b]) for a, b, _ in edges], numpy.int32)
-        room = numpy.array([edge[2] for edge in edges]).astype(numpy.int32)
-        graph = sparse.csr_array((room, tuple(ends.T)), (len(self.number),) * 2)
+        capacities = numpy.array([edge[2] for edge in edges]).astype(numpy.int32)
+        graph = sparse.csr_array((capacities, tuple(ends.T)), (len(self.number),) * 2)
         left = graph - csgraph.maximum_flow(graph, 0, 1).flow
         reached = set(csgraph.breadth_first_order(left > 0, 0, return_predecessors=False))
-        again = frozenset(equation for equation in self.flops if self.number[equation] in reached)
-        needed = (value for user, value in self.needs if user == "source" or user in again)
-        saved = frozenset(value for value in needed if value.maker not in again)
+        recomputed = frozenset(
+            equation for equation in self.flops if self.number[equation] in reached
+        )
+        needed = (value for user, value in self.needs if user == "source" or user in recomputed)
+        saved = frozenset(value for value in needed if value.producer not in recomputed)
         return Choice(
             saved,
-            again,
+            recomputed,
             sum(map(self.bytes.__getitem__, saved)),
-            sum(self.flops[e] for e in self.flops if e in again),
+            sum(self.flops[e] for e in self.flops if e in recomputed),
         )
 
 
 def choices_for(bodies: Sequence[Body]) -> list[Choice]:
-    """Each that is cheapest at some price, from the least work to the fewest bytes."""
+    """The Pareto-optimal choices that a cut can find, from the least work to the fewest bytes."""
     network = _Network(bodies)
 
     def between(large: Choice, small: Choice) -> list[Choice]:

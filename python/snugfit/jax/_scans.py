@@ -1,6 +1,6 @@
 """Drops residuals that one scan stacks for another, as differentiating `lax.scan` leaves them.
 
-The first loop stacks fewer values, and each turn of the second makes the rest again.
+The first loop stacks fewer values, and each iteration of the second recomputes the rest.
 """
 
 from __future__ import annotations
@@ -16,37 +16,37 @@ from ._residuals import Body, Choice, choices_for
 
 
 class _Pair:
-    """`residuals` are the places among the maker's outputs that only the taker's turns read."""
+    """Two scans. `residuals` indexes the forward one's outputs that only the backward one reads."""
 
     choice: Choice
 
-    def __init__(self, maker: Loop, taker: Loop, residuals: list[int]) -> None:
-        self.maker, self.taker, self.residuals = maker, taker, residuals
-        wanted = [maker.body.outputs[at] for at in residuals]
-        carried = [maker.body.inputs[at] for at in maker.carried]
-        self.body = Body(maker.body.equations, carried, wanted, maker.turns)
+    def __init__(self, forward: Loop, backward: Loop, residuals: list[int]) -> None:
+        self.forward, self.backward, self.residuals = forward, backward, residuals
+        wanted = [forward.body.outputs[at] for at in residuals]
+        carried = [forward.body.inputs[at] for at in forward.carried]
+        self.body = Body(forward.body.equations, carried, wanted, forward.trips)
 
-    def make(self, known: dict[Value, Any]) -> None:
-        loop = self.maker
+    def run_forward(self, known: dict[Value, Any]) -> None:
+        loop = self.forward
         kept = {at: loop.body.outputs[at] for at in loop.stacked if at not in self.residuals}
         stacked = list(dict.fromkeys([*kept.values(), *self._saved()]))
-        stacks = loop.run_turns(
+        stacks = loop.scan(
             known, loop.given(known, loop.fixed), loop.given(known, loop.sliced), stacked
         )
         known |= stacks | {loop.equation.outputs[at]: stacks[value] for at, value in kept.items()}
 
-    def take(self, known: dict[Value, Any]) -> None:
-        maker, loop = self.maker, self.taker
-        made = {maker.equation.outputs[at]: maker.body.outputs[at] for at in self.residuals}
+    def run_backward(self, known: dict[Value, Any]) -> None:
+        forward, loop = self.forward, self.backward
+        made = {forward.equation.outputs[at]: forward.body.outputs[at] for at in self.residuals}
         dropped = {at: made[v] for at in loop.sliced if (v := loop.equation.inputs[at]) in made}
         sliced = loop.given(known, [at for at in loop.sliced if at not in dropped])
-        sliced |= maker.given(known, maker.sliced) | {v: known[v] for v in self._saved()}
-        stacks = loop.run_turns(
+        sliced |= forward.given(known, forward.sliced) | {v: known[v] for v in self._saved()}
+        stacks = loop.scan(
             known,
-            maker.given(known, maker.fixed) | loop.given(known, loop.fixed),
+            forward.given(known, forward.fixed) | loop.given(known, loop.fixed),
             sliced,
             [loop.body.outputs[at] for at in loop.stacked],
-            [equation for equation in maker.body.equations if equation in self.choice.again],
+            [equation for equation in forward.body.equations if equation in self.choice.recomputed],
             [(residual, loop.body.inputs[at]) for at, residual in dropped.items()],
         )
         known |= {loop.equation.outputs[at]: stacks[loop.body.outputs[at]] for at in loop.stacked}
@@ -71,11 +71,14 @@ class Scans:
         self.choices = choices_for([pair.body for pair in self._pairs]) if self._pairs else []
 
     def _steps_of(self, flat: Flat) -> list[Step]:
-        """A loop that is in no pair, such as one over parts of a batch, may hold pairs."""
+        """Recurses into unpaired loops, such as one over microbatches, which may hold pairs."""
         steps: dict[Equation, Step] = {}
         for pair in _pairs_in(flat):
             self._pairs.append(pair)
-            steps |= {pair.maker.equation: _Half(pair.make), pair.taker.equation: _Half(pair.take)}
+            steps |= {
+                pair.forward.equation: _Half(pair.run_forward),
+                pair.backward.equation: _Half(pair.run_backward),
+            }
         for equation in flat.equations:
             if equation not in steps and (loop := loop_of(equation)):
                 loop.steps = self._steps_of(loop.body)
@@ -93,20 +96,20 @@ class Scans:
 
 def _pairs_in(flat: Flat) -> list[_Pair]:
     loops = {equation: Loop(equation) for equation in flat.equations if is_loop(equation)}
-    takers: dict[Value, set[Loop | None]] = defaultdict(set, {v: {None} for v in flat.outputs})
+    readers_of: dict[Value, set[Loop | None]] = defaultdict(set, {v: {None} for v in flat.outputs})
     for equation in flat.equations:
         loop = loops.get(equation)
         for at, value in enumerate(equation.inputs):
-            takers[value].add(loop if loop and at in loop.sliced else None)
+            readers_of[value].add(loop if loop and at in loop.sliced else None)
     pairs: list[_Pair] = []
     free = set(loops.values())
-    for maker in loops.values():
+    for forward in loops.values():
         residuals: dict[Loop, list[int]] = defaultdict(list)
-        for at in maker.stacked:
-            readers = list(takers[maker.equation.outputs[at]])
+        for at in forward.stacked:
+            readers = list(readers_of[forward.equation.outputs[at]])
             if len(readers) == 1 and readers[0] and readers[0] in free:
                 residuals[readers[0]].append(at)
-        if residuals and maker in free:
-            pairs.append(_Pair(maker, *max(residuals.items(), key=lambda item: len(item[1]))))
-            free -= {maker, pairs[-1].taker}
+        if residuals and forward in free:
+            pairs.append(_Pair(forward, *max(residuals.items(), key=lambda item: len(item[1]))))
+            free -= {forward, pairs[-1].backward}
     return pairs

@@ -59,12 +59,13 @@ class Search:
     def plain(self) -> Way:
         return Way(self._plain, self._plain.lower(*self._args, **self._kwargs).compile())
 
-    def without_work(self, capacity: int | None) -> Way:
+    def without_reruns(self, capacity: int | None) -> Way:
+        """Plain jit's way if it fits, or else the smaller of that and a reordering."""
         is_enough = capacity is not None and self.plain.bytes <= capacity
         return self.plain if is_enough else _smallest(self.plain, self._way(None))
 
     def within(self, capacity: int | None) -> Way:
-        """XLA hides a transfer behind other work. That is given up only if nothing else fits."""
+        """Keeps XLA's overlap of transfers with other work, unless nothing fits that way."""
         way = self._within(capacity)
         if capacity is None or way.bytes <= capacity or "-start(" not in way.compiled.as_text():
             return way
@@ -72,7 +73,7 @@ class Search:
         return _smallest(way, self._within(capacity))
 
     def _within(self, capacity: int | None) -> Way:
-        best, least = self.without_work(capacity), None
+        best, least = self.without_reruns(capacity), None
         if capacity is None or best.bytes <= capacity:
             return best
         jaxpr = self._plain.trace(*self._args, **self._kwargs).jaxpr
@@ -92,7 +93,7 @@ class Search:
         return best
 
     def over(self, mesh: Any, capacity: int | None) -> Way:
-        """The model's bytes are not XLA's, so each miss asks the model for as much less."""
+        """Chooses shardings. Where XLA's figure is over, the estimate's limit falls as much."""
         splitter = Splitter(self._plain.trace(*self._args), mesh, self._effort)
         tried: list[Search] = []
         asked = None
@@ -108,13 +109,13 @@ class Search:
                     self._effort,
                 )
             )
-            way = tried[-1].without_work(capacity)
+            way = tried[-1].without_reruns(capacity)
             if capacity is None or way.bytes <= capacity:
                 return way
             if asked is not None and split.modelled_bytes > asked:
                 break
             asked = int(split.modelled_bytes * min(capacity / way.bytes, 0.95))
-        return min(tried, key=lambda one: one.without_work(capacity).bytes).within(capacity)
+        return min(tried, key=lambda one: one.without_reruns(capacity).bytes).within(capacity)
 
     def _way(self, choice: int | None, arena: int | None = None) -> Way:
         """With that choice of residuals for its loops, and with reruns if there is an `arena`."""
