@@ -1,6 +1,5 @@
 #include "formats/hlo/aliasing.h"
 
-#include "formats/hlo/flow.h"
 #include "formats/hlo/gpu.h"
 #include "formats/hlo/opcodes.h"
 #include "formats/hlo/scan.h"

@@ -1,7 +1,7 @@
 /* A reader takes the latest clone of each operand. Instructions that only forward a buffer are
  * cloned when they are next read, if that buffer has been made again. */
 #include "formats/hlo/clones.h"
-#include "formats/hlo/scan.h"
+#include "formats/hlo/opcodes.h"
 
 struct cloner {
     struct pool *pool;
@@ -18,9 +18,8 @@ struct cloner {
 
 static bool forwards(const struct instruction *instruction)
 {
-    return is_op(instruction, "get-tuple-element") || is_op(instruction, "bitcast") ||
-           is_op(instruction, "tuple") || is_op(instruction, "opt-barrier") ||
-           is_op(instruction, "add-dependency") || is_op(instruction, "domain");
+    return is_op(instruction, "get-tuple-element") || is_op(instruction, "tuple") ||
+           (snug_hlo_traits(instruction->opcode) & (FORWARDS | EFFECTS)) == FORWARDS;
 }
 
 static uint32_t source_of(const struct cloner *cloner, uint32_t id, size_t operand)

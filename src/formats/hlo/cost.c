@@ -66,29 +66,22 @@ static double convolution_flops(const struct instruction *convolution, const str
 {
     struct slice attributes = convolution->attributes,
                  labels = snug_hlo_attribute(attributes, "dim_labels");
-    struct slice window = snug_hlo_attribute(attributes, "window"),
-                 sizes = snug_hlo_attribute(window, "size"),
-                 strides = snug_hlo_attribute(window, "stride"),
-                 paddings = snug_hlo_attribute(window, "pad"),
-                 base_dilations = snug_hlo_attribute(window, "lhs_dilate"),
-                 dilations = snug_hlo_attribute(window, "rhs_dilate");
+    struct hlo_window window = snug_hlo_window(convolution);
     double groups = product_of(snug_hlo_attribute(attributes, "feature_group_count")) *
                     product_of(snug_hlo_attribute(attributes, "batch_group_count"));
     double flops = 2 * dimension_of(input, snug_hlo_axis_of(labels, 0, 'b')) *
                    dimension_of(input, snug_hlo_axis_of(labels, 0, 'f')) / MAX(groups, 1) *
                    dimension_of(convolution->shape, snug_hlo_axis_of(labels, 2, 'f'));
     for (char label = '0'; label <= '9' && snug_hlo_axis_of(labels, 0, label) >= 0; label++) {
-        struct axis_window axis = {
-            snug_hlo_next_number(&sizes, 1), snug_hlo_next_number(&strides, 1),
-            snug_hlo_next_number(&paddings, 0), snug_hlo_next_number(&base_dilations, 1),
-            snug_hlo_next_number(&dilations, 1)};
-        snug_hlo_next_number(&paddings, 0);
-        flops =
-            MIN(flops * count_taps(axis,
-                                   (int64_t)dimension_of(input, snug_hlo_axis_of(labels, 0, label)),
-                                   (int64_t)dimension_of(convolution->shape,
-                                                         snug_hlo_axis_of(labels, 2, label))),
-                1e60);
+        struct axis_window axis = {snug_hlo_next_number(&window.sizes, 1),
+                                   snug_hlo_next_number(&window.strides, 1),
+                                   snug_hlo_next_number(&window.paddings, 0),
+                                   snug_hlo_next_number(&window.base_dilations, 1),
+                                   snug_hlo_next_number(&window.dilations, 1)};
+        snug_hlo_next_number(&window.paddings, 0); /* Skips the high padding. */
+        double inputs = dimension_of(input, snug_hlo_axis_of(labels, 0, label));
+        double outputs = dimension_of(convolution->shape, snug_hlo_axis_of(labels, 2, label));
+        flops = MIN(flops * count_taps(axis, (int64_t)inputs, (int64_t)outputs), 1e60);
     }
     return flops;
 }
@@ -108,8 +101,7 @@ static double runs_of(const struct module *module, const struct instruction *ins
 {
     size_t operands = instruction->operands.count;
     double results = elements_of(instruction->shape);
-    double window = product_of(
-        snug_hlo_attribute(snug_hlo_attribute(instruction->attributes, "window"), "size"));
+    double window = product_of(snug_hlo_window(instruction).sizes);
     if (is_op(instruction, "reduce") && operands)
         return elements_of(operand_of(module, instruction, 0)->shape) - results;
     if (is_op(instruction, "reduce-window"))
@@ -136,16 +128,13 @@ static struct cost own_cost(const struct module *module, const struct instructio
     if (traits & ELEMENTWISE && !instruction->callees.count &&
         !is_op(instruction, "bitcast-convert"))
         return (struct cost){elements_of(instruction->shape), 0};
-    if (is_op(instruction, "sort"))
-        return (struct cost){elements_of(first) * (elements_of(first) > 1
-                                                       ? floor_log2(elements_of(first) - 1) + 1
-                                                       : 0),
-                             0};
-    return (struct cost){is_op(instruction, "dot")           ? dot_flops(instruction, first)
-                         : is_op(instruction, "convolution") ? convolution_flops(instruction, first)
-                         : is_op(instruction, "fft")         ? fft_flops(instruction, first)
-                                                             : 0,
-                         0};
+    if (is_op(instruction, "sort") && elements_of(first) > 1)
+        return (struct cost){elements_of(first) * (floor_log2(elements_of(first) - 1) + 1), 0};
+    if (is_op(instruction, "dot"))
+        return (struct cost){dot_flops(instruction, first), 0};
+    if (is_op(instruction, "convolution"))
+        return (struct cost){convolution_flops(instruction, first), 0};
+    return (struct cost){is_op(instruction, "fft") ? fft_flops(instruction, first) : 0, 0};
 }
 
 static double combined(double so_far, double more, bool is_alternative)

@@ -62,14 +62,9 @@ static int64_t number_of(const struct shape_inference *result, const char *key, 
     return next(&value, fallback);
 }
 
-/* A bit for each dimension in the list. */
-static uint64_t set_of(const struct shape_inference *result, const char *key)
+static uint64_t mask_of(const struct shape_inference *result, const char *key)
 {
-    struct slice list = attribute(result, key);
-    uint64_t set = 0;
-    for (int64_t axis; (axis = next(&list, -1)) >= 0;)
-        set |= axis < MAX_RANK ? (uint64_t)1 << axis : 0;
-    return set;
+    return snug_hlo_axes_in(result->instruction->attributes, key);
 }
 
 static bool has_axis(const struct shape *shape, int64_t axis)
@@ -297,21 +292,8 @@ static bool reduce(struct shape_inference *result)
 {
     take_applied_type(result);
     result->rank = 0;
-    append_all_but(result, operand(result, 0), set_of(result, "dimensions"));
+    append_all_but(result, operand(result, 0), mask_of(result, "dimensions"));
     return agree(result, 0, operand_count(result) / 2);
-}
-
-struct hlo_window {
-    struct slice sizes, strides, paddings, base_dilations, dilations;
-};
-
-static struct hlo_window window_of(const struct shape_inference *result)
-{
-    struct slice fields = attribute(result, "window");
-    return (struct hlo_window){
-        snug_hlo_attribute(fields, "size"), snug_hlo_attribute(fields, "stride"),
-        snug_hlo_attribute(fields, "pad"), snug_hlo_attribute(fields, "lhs_dilate"),
-        snug_hlo_attribute(fields, "rhs_dilate")};
 }
 
 /* The window's positions along its next dimension; -1 if it makes no sense. */
@@ -329,7 +311,7 @@ static int64_t slide(struct hlo_window *window, int64_t inputs)
 
 static bool reduce_window(struct shape_inference *result)
 {
-    struct hlo_window window = window_of(result);
+    struct hlo_window window = snug_hlo_window(result->instruction);
     take_applied_type(result);
     take_dimensions(result, operand(result, 0));
     for (size_t i = 0; i < result->rank; i++)
@@ -341,7 +323,7 @@ static bool convolution(struct shape_inference *result)
 {
     const struct shape *input = operand(result, 0), *kernel = operand(result, 1);
     struct slice labels = attribute(result, "dim_labels");
-    struct hlo_window window = window_of(result);
+    struct hlo_window window = snug_hlo_window(result->instruction);
     int64_t groups = number_of(result, "batch_group_count", 1);
     result->rank = input->rank;
     for (size_t i = 0; i < input->rank; i++) {
@@ -382,12 +364,12 @@ static bool dot(struct shape_inference *result)
     if (!append_pairs(result, "lhs_contracting_dims", "rhs_contracting_dims") ||
         !append_pairs(result, "lhs_batch_dims", "rhs_batch_dims"))
         return false;
-    uint64_t batch = set_of(result, "lhs_batch_dims");
+    uint64_t batch = mask_of(result, "lhs_batch_dims");
     if ((size_t)__builtin_popcountll(batch) != result->rank)
         return false;
-    append_all_but(result, operand(result, 0), batch | set_of(result, "lhs_contracting_dims"));
+    append_all_but(result, operand(result, 0), batch | mask_of(result, "lhs_contracting_dims"));
     append_all_but(result, operand(result, 1),
-                   set_of(result, "rhs_batch_dims") | set_of(result, "rhs_contracting_dims"));
+                   mask_of(result, "rhs_batch_dims") | mask_of(result, "rhs_contracting_dims"));
     return true;
 }
 
@@ -396,9 +378,9 @@ static bool gather(struct shape_inference *result)
 {
     const struct shape *input = operand(result, 0), *indices = operand(result, 1);
     struct slice sizes = attribute(result, "slice_sizes");
-    uint64_t offsets = set_of(result, "offset_dims"),
+    uint64_t offsets = mask_of(result, "offset_dims"),
              dropped =
-                 set_of(result, "collapsed_slice_dims") | set_of(result, "operand_batching_dims");
+                 mask_of(result, "collapsed_slice_dims") | mask_of(result, "operand_batching_dims");
     int64_t kept[MAX_RANK], vector = number_of(result, "index_vector_dim", -1);
     size_t count = 0;
     for (size_t i = 0; i < input->rank; i++) {

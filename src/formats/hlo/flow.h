@@ -92,10 +92,7 @@ struct demands {
     const bool *is_read_only; /* For each parameter node. May be NULL. */
 };
 
-snug_status snug_hlo_validate(struct pool *scratch, const struct module *module, snug_error *err);
-bool snug_hlo_same_buffers(const struct shape *a, const struct shape *b);
-
-/* Fills in the synopses of all that `entry` runs. */
+/* Fills in the summaries of all that `entry` runs. */
 snug_status snug_hlo_analyse(struct analysis *analysis, uint32_t entry);
 
 /* Fills in the twins of the computation's callees, once its own are known. `call_counts` tells how
@@ -145,6 +142,11 @@ struct arguments {
 
 struct arguments snug_hlo_arguments(const struct module *module, const struct instruction *call,
                                     size_t callee);
+
+/* `first_node` receives the number of each parameter's first node, and then the total. */
+snug_status snug_hlo_number_parameter_nodes(struct pool *pool, const struct module *module,
+                                            const struct computation *computation,
+                                            uint32_t **first_node);
 
 static inline bool runs_computations(const struct instruction *instruction)
 {

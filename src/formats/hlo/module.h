@@ -71,6 +71,7 @@ struct module {
 };
 
 snug_status snug_hlo_parse(struct pool *scratch, struct module *module, snug_error *err);
+snug_status snug_hlo_validate(struct pool *scratch, const struct module *module, snug_error *err);
 
 /* Whether its shape matches its operands and its computations. */
 bool snug_hlo_is_valid(const struct module *module, const struct instruction *instruction);
@@ -83,10 +84,13 @@ bool snug_hlo_alike(const struct shape *a, const struct shape *b);
 bool snug_hlo_same_type(const char *a, const char *b);
 bool snug_hlo_same_dimensions(const struct shape *a, const struct shape *b);
 
+/* Whether two shapes have the same tree of nodes, with the same sizes. */
+bool snug_hlo_same_buffers(const struct shape *a, const struct shape *b);
+
 /* 0 for a tuple. */
 uint64_t snug_hlo_element_count(const struct shape *shape);
 
-/* The bits in one element, whether or not a layout packs it. */
+/* The bits in one element, whether or not a layout packs it; -1 if there is no such type. */
 int snug_hlo_bits_of(const char *type);
 
 /* For messages: such as "f32[2,3]", or "a tuple". */
@@ -100,6 +104,19 @@ struct shape_text snug_hlo_shape_text(const struct shape *shape);
  * within 32 bits, so that products cannot overflow. */
 int64_t snug_hlo_next_size(struct slice *list, int64_t fallback);
 int64_t snug_hlo_next_number(struct slice *list, int64_t fallback);
+
+/* The first number in an attribute, within 32 bits; or `fallback`. */
+int64_t snug_hlo_number_in(struct slice attributes, const char *key, int64_t fallback);
+
+/* A bit for each dimension that an attribute lists. */
+uint64_t snug_hlo_axes_in(struct slice attributes, const char *key);
+
+/* The lists in the attribute "window". Each has a number for each dimension; `paddings` has two. */
+struct hlo_window {
+    struct slice sizes, strides, paddings, base_dilations, dilations;
+};
+
+struct hlo_window snug_hlo_window(const struct instruction *instruction);
 
 /* Whether the word is in the instruction's backend_config, ignoring case. */
 bool snug_hlo_config_mentions(const struct instruction *instruction, const char *word);

@@ -1,7 +1,6 @@
 #include "formats/hlo/opcodes.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 #include "base/arith.h"
 
@@ -170,22 +169,16 @@ enum kind snug_hlo_kind(const char *opcode)
     return found ? found->kind : KIND_UNKNOWN;
 }
 
-static bool ends_with(const char *text, const char *extension)
-{
-    return strlen(text) > strlen(extension) &&
-           strcmp(text + strlen(text) - strlen(extension), extension) == 0;
-}
-
 unsigned snug_hlo_traits(const char *opcode)
 {
     const struct opcode *found = find(opcode);
     unsigned traits = found ? found->traits : EFFECTS;
     if (found && traits & FORWARDS)
         return traits;
-    /* Any opcode can be made asynchronous by these extensions. */
-    if (ends_with(opcode, "-start"))
+    /* Any opcode can be made asynchronous by these suffixes. */
+    if (has_suffix(opcode, "-start"))
         return traits | STARTS;
-    if (ends_with(opcode, "-done"))
+    if (has_suffix(opcode, "-done"))
         return traits | FINISHES;
-    return found ? traits : traits | (ends_with(opcode, "-update") ? FORWARDS : UNKNOWN);
+    return found ? traits : traits | (has_suffix(opcode, "-update") ? FORWARDS : UNKNOWN);
 }

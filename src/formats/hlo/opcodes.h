@@ -2,6 +2,9 @@
 #ifndef SNUG_FORMATS_HLO_OPCODES_H
 #define SNUG_FORMATS_HLO_OPCODES_H
 
+#include <stdbool.h>
+#include <string.h>
+
 #include "ir/graph/kinds.h"
 
 enum {
@@ -17,5 +20,12 @@ enum {
 
 unsigned snug_hlo_traits(const char *opcode);
 enum kind snug_hlo_kind(const char *opcode);
+
+/* `suffix` is a hyphen and one word, such as "-start". */
+static inline bool has_suffix(const char *opcode, const char *suffix)
+{
+    const char *last = strrchr(opcode, '-');
+    return last && strcmp(last, suffix) == 0;
+}
 
 #endif

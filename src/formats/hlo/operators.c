@@ -104,12 +104,6 @@ static snug_status fill_lists(struct hlo_builder *builder, const struct instance
     return SNUG_OK;
 }
 
-static bool has_suffix(const char *opcode, const char *suffix)
-{
-    const char *last = strrchr(opcode, '-');
-    return last && strcmp(last, suffix) == 0;
-}
-
 /* While a transfer is in flight, nothing crosses a start or a done. */
 static snug_status keep_transfers(struct hlo_builder *builder, const char *opcode)
 {

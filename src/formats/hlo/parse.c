@@ -254,12 +254,16 @@ static snug_status read_list(struct hlo_parser *parser, struct name_scope *scope
 /* Which of an instruction's two callees the key gives; -1 if none. */
 static int callee_slot(struct slice key)
 {
-    static const char *const KEYS[] = {"to_apply",          "body",      "calls",
-                                       "false_computation", "condition", "scatter",
-                                       "true_computation",  "",          "select"};
-    for (int i = 0; i < (int)COUNT_OF(KEYS); i++)
-        if (*key.begin == *KEYS[i] && spells(key, KEYS[i]))
-            return i % 2;
+    static const struct {
+        const char *key;
+        int slot;
+    } KEYS[] = {{"to_apply", 0},         {"calls", 0},
+                {"condition", 0},        {"body", 1},
+                {"true_computation", 0}, {"false_computation", 1},
+                {"select", 0},           {"scatter", 1}};
+    for (size_t i = 0; i < COUNT_OF(KEYS); i++)
+        if (*key.begin == *KEYS[i].key && spells(key, KEYS[i].key))
+            return KEYS[i].slot;
     return -1;
 }
 

@@ -103,10 +103,7 @@ static snug_status add_entry(struct hlo_program *program, uint32_t id)
                               snug_hlo_attribute(module->header, "input_output_alias").begin, NULL,
                               program->analysis.err};
     bool *is_read_only;
-    NEW(pool, first_node, entry->parameters.count + 1);
-    for (size_t i = 0; i < entry->parameters.count; i++)
-        first_node[i + 1] =
-            first_node[i] + instruction_at(module, entry->parameters.at[i])->shape->nodes;
+    TRY(snug_hlo_number_parameter_nodes(pool, module, entry, &first_node));
     NEW(pool, is_read_only, first_node[entry->parameters.count]);
     NEW(pool, program->donors, results);
     memset(program->donors, 0xff, results * sizeof *program->donors);

@@ -6,10 +6,13 @@
 static snug_status find_entry(const struct module *module, const char *name, uint32_t *entry,
                               snug_error *err)
 {
-    for (*entry = name ? 0 : module->entry; name && *entry < module->computations.count; ++*entry)
+    *entry = module->entry;
+    if (!name)
+        return SNUG_OK;
+    for (*entry = 0; *entry < module->computations.count; ++*entry)
         if (strcmp(module->computations.at[*entry].name, name + (*name == '%')) == 0)
             return SNUG_OK;
-    return name ? BAD_INPUT(err, "there is no computation '%s'", name) : SNUG_OK;
+    return BAD_INPUT(err, "there is no computation '%s'", name);
 }
 
 static snug_status add_caveat(snug_model *model, const char *sentence)

@@ -4,11 +4,8 @@
 
 static uint64_t number_in(struct slice fields, const char *key)
 {
-    struct slice value = snug_hlo_attribute(fields, key);
-    uint64_t number = 0;
-    for (const char *at = value.begin; at && at < value.end && is_digit(*at); at++)
-        number = MIN(number * 10 + (uint64_t)(*at - '0'), UINT32_MAX);
-    return number;
+    int64_t number = snug_hlo_number_in(fields, key, 0);
+    return number > 0 ? (uint64_t)number : 0;
 }
 
 static struct slice row_of(const slice_vec *table, uint64_t id)

@@ -2,7 +2,6 @@
 
 #include "formats/hlo/gpu.h"
 #include "formats/hlo/opcodes.h"
-#include "formats/hlo/scan.h"
 
 /* A bitcast-convert to another width adds or drops a dimension. */
 static bool is_elementwise(const struct module *module, const struct instruction *instruction)

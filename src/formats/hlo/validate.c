@@ -5,14 +5,6 @@
 #include "formats/hlo/flow.h"
 #include "formats/hlo/opcodes.h"
 
-bool snug_hlo_same_buffers(const struct shape *a, const struct shape *b)
-{
-    for (uint32_t i = 0; i < a->nodes; i++)
-        if (a[i].nodes != b[i].nodes || !a[i].type != !b[i].type || a[i].bytes != b[i].bytes)
-            return false;
-    return true;
-}
-
 static bool same_tree(const struct shape *a, const struct shape *b)
 {
     for (uint32_t i = 0; i < a->nodes; i++)

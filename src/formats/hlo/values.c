@@ -20,12 +20,21 @@ snug_status snug_hlo_add_value(struct flow *flow, const struct instruction *inst
 struct arguments snug_hlo_arguments(const struct module *module, const struct instruction *call,
                                     size_t callee)
 {
-    struct arguments arguments = {0, 0};
-    bool is_branch = is_op(call, "conditional");
-    for (size_t i = 0; i < (is_branch ? callee + 2 : call->operands.count); i++)
-        *(is_branch && i <= callee ? &arguments.first : &arguments.count) +=
-            operand_of(module, call, i)->shape->nodes;
-    return arguments;
+    if (!is_op(call, "conditional"))
+        return (struct arguments){0, slot_of(module, call, call->operands.count)};
+    return (struct arguments){slot_of(module, call, callee + 1),
+                              operand_of(module, call, callee + 1)->shape->nodes};
+}
+
+snug_status snug_hlo_number_parameter_nodes(struct pool *pool, const struct module *module,
+                                            const struct computation *computation,
+                                            uint32_t **first_node)
+{
+    NEW(pool, *first_node, computation->parameters.count + 1);
+    for (size_t i = 0; i < computation->parameters.count; i++)
+        (*first_node)[i + 1] =
+            (*first_node)[i] + instruction_at(module, computation->parameters.at[i])->shape->nodes;
+    return SNUG_OK;
 }
 
 static const uint32_t *sources_of(const struct module *module, const struct flow *flow,

@@ -2,7 +2,7 @@
  * starts from a choice that fits, and replaces it only with a cheaper one.
  *
  *   least memory -> reductions -> rounds of relaxation and neighbourhoods -> branch and bound
- *   solve.c         reduce.c      rounds.c, dual.c, primal.c                 exhaust.c
+ *   solve.c         reduce.c      rounds.c, dual.c, primal.c                 branch_and_bound.c
  */
 #ifndef SNUG_SOLVE_STRATEGY_SOLVE_H
 #define SNUG_SOLVE_STRATEGY_SOLVE_H

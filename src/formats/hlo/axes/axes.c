@@ -57,9 +57,7 @@ snug_status snug_hlo_label(struct labeller *labeller, const struct instruction *
                            struct labels *labels)
 {
     const struct module *module = labeller->module;
-    size_t count = 0;
-    for (size_t i = 0; i < instruction->operands.count; i++)
-        count += operand_of(module, instruction, i)->shape->nodes;
+    size_t count = slot_of(module, instruction, instruction->operands.count);
     TRY(open_labels(labeller, count, instruction->shape->nodes, labels));
     for (size_t i = 0, slot = 0; i < instruction->operands.count; i++) {
         const struct shape *shape = operand_of(module, instruction, i)->shape;

@@ -25,11 +25,7 @@ static size_t next_axis(struct slice *list)
 
 static uint64_t mask_of(const struct axes_task *task, const char *key)
 {
-    struct slice list = attribute(task, key);
-    uint64_t mask = 0;
-    for (int64_t axis; (axis = snug_hlo_next_number(&list, -1)) >= 0;)
-        mask |= axis_bit(axis);
-    return mask;
+    return snug_hlo_axes_in(task->instruction->attributes, key);
 }
 
 /* The first dimension from `axis` on that is not in the mask. */
@@ -69,8 +65,7 @@ static void choose(const struct axes_task *task)
 
 static void iota(const struct axes_task *task)
 {
-    size_t axis =
-        (size_t)snug_hlo_next_number((struct slice[]){attribute(task, "iota_dimension")}, 0);
+    size_t axis = (size_t)snug_hlo_number_in(task->instruction->attributes, "iota_dimension", 0);
     snug_label_all(task->labels, task->out);
     if (axis < task->out->rank)
         task->out->at[axis] = 0;
@@ -178,14 +173,13 @@ static void reduce(const struct axes_task *task)
 /* A dimension splits where the windows tile it exactly. */
 static void reduce_window(const struct axes_task *task)
 {
-    struct slice window = attribute(task, "window"), sizes = snug_hlo_attribute(window, "size"),
-                 strides = snug_hlo_attribute(window, "stride");
-    uint64_t mask = unlike(snug_hlo_attribute(window, "pad"), '0') |
-                    unlike(snug_hlo_attribute(window, "lhs_dilate"), '1') |
-                    unlike(snug_hlo_attribute(window, "rhs_dilate"), '1');
+    struct hlo_window window = snug_hlo_window(task->instruction);
+    uint64_t mask = unlike(window.paddings, '0') | unlike(window.base_dilations, '1') |
+                    unlike(window.dilations, '1');
     for (size_t i = 0; i < task->in->rank; i++) {
-        int64_t size = snug_hlo_next_number(&sizes, 1);
-        if (size != snug_hlo_next_number(&strides, 1) || size < 1 || task->in->dims[i] % size)
+        int64_t size = snug_hlo_next_number(&window.sizes, 1);
+        if (size != snug_hlo_next_number(&window.strides, 1) || size < 1 ||
+            task->in->dims[i] % size)
             mask |= axis_bit((int64_t)i);
     }
     snug_tie_others(task->labels, task->labels->in_count, mask);
@@ -217,10 +211,9 @@ static void dot(const struct axes_task *task)
 
 static void convolve(const struct axes_task *task)
 {
-    struct slice names = attribute(task, "dim_labels"),
-                 count = attribute(task, "feature_group_count");
+    struct slice names = attribute(task, "dim_labels");
     struct labels *labels = task->labels;
-    int64_t groups = snug_hlo_next_number(&count, 1);
+    int64_t groups = snug_hlo_number_in(task->instruction->attributes, "feature_group_count", 1);
     size_t features = (size_t)snug_hlo_axis_of(names, 0, 'f'),
            made = (size_t)snug_hlo_axis_of(names, 2, 'f');
     snug_pass_factors(labels, 2);
@@ -246,12 +239,12 @@ struct indexing {
 static void tie_slices(const struct axes_task *task, struct indexing keys, struct labelled *slices)
 {
     struct labelled *table = task->in, *indices = task->in + 1;
-    struct slice vector = attribute(task, "index_vector_dim"),
-                 table_batch = attribute(task, keys.table_batch),
+    struct slice table_batch = attribute(task, keys.table_batch),
                  index_batch = attribute(task, keys.index_batch);
     uint64_t windows = mask_of(task, keys.windows), indexed = mask_of(task, keys.indexed),
              dropped = mask_of(task, keys.collapsed) | mask_of(task, keys.table_batch),
-             vectors = axis_bit(snug_hlo_next_number(&vector, -1));
+             vectors = axis_bit(
+                 snug_hlo_number_in(task->instruction->attributes, "index_vector_dim", -1));
     for (size_t k = 0, i = 0, t = 0; k < slices->rank; k++) {
         if (!(windows >> k & 1)) {
             i = first_outside(vectors, i);

@@ -2,17 +2,6 @@
  * copies that two different values would need. */
 #include "formats/hlo/flow.h"
 
-/* The place of a parameter's first node among those of all. */
-static snug_status count_nodes(struct pool *pool, const struct module *module,
-                               const struct computation *computation, uint32_t **first_node)
-{
-    NEW(pool, *first_node, computation->parameters.count + 1);
-    for (size_t i = 0; i < computation->parameters.count; i++)
-        (*first_node)[i + 1] =
-            (*first_node)[i] + instruction_at(module, computation->parameters.at[i])->shape->nodes;
-    return SNUG_OK;
-}
-
 struct caller {
     const uint32_t *first_node, *twins;
 };
@@ -61,7 +50,8 @@ snug_status snug_hlo_find_twins(struct analysis *analysis, struct pool *scratch,
     const struct module *module = analysis->module;
     struct ids instructions = module->computations.at[computation].instructions;
     uint32_t *first_node;
-    TRY(count_nodes(scratch, module, &module->computations.at[computation], &first_node));
+    TRY(snug_hlo_number_parameter_nodes(scratch, module, &module->computations.at[computation],
+                                        &first_node));
     struct caller caller = {first_node, analysis->synopses[computation].twins};
     for (size_t i = 0; i < instructions.count; i++) {
         const struct instruction *call = instruction_at(module, instructions.at[i]);
