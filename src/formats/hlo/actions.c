@@ -4,18 +4,16 @@
 #include "base/arith.h"
 #include "formats/hlo/flow.h"
 
-struct maker {
+struct action_builder {
     struct analysis *analysis;
     struct flow *flow;
     struct hlo_action action;
-    uint32_t *count; /* For each value that the text has: how often one callee, or the instruction,
-                        reads it. */
-    uint32_t
-        *copy_of; /* Likewise: one more than a copy that a branch of this instruction uses up. */
-    uint32_t first_copy; /* The values from this one on were made for the present callee. */
-    uint32_t *home_of;   /* For each value that the text has: one more than the parameter node whose
-                            place it must take. */
-    id_vec given;        /* The reads before any copies. */
+    id_vec originals; /* The values that the instruction reads, before copies replace any. */
+    /* These three have an entry for each value, except added copies. */
+    uint32_t *count;          /* How often the instruction, or its current callee, reads it. */
+    uint32_t *copy_of;        /* 1 + a copy of it that an earlier branch overwrites, or 0. */
+    uint32_t *destination_of; /* 1 + the parameter node whose buffer it must take, or 0. */
+    uint32_t first_copy;      /* The values from this one on are copies for the current callee. */
 };
 
 static snug_status add_action(struct flow *flow, const struct hlo_action *action)
@@ -33,9 +31,9 @@ static snug_status add_action(struct flow *flow, const struct hlo_action *action
     return SNUG_OK;
 }
 
-snug_status snug_hlo_add_copy(struct flow *flow, const struct instruction *needer, uint32_t *value)
+snug_status snug_hlo_add_copy(struct flow *flow, const struct instruction *user, uint32_t *value)
 {
-    struct hlo_action copy = {.instruction = needer, .is_copy = true};
+    struct hlo_action copy = {.instruction = user, .is_copy = true};
     struct hlo_value original = flow->values.at[*value];
     PUSH(flow->pool, copy.reads, *value);
     if (original.writer != SNUG_NONE)
@@ -60,64 +58,67 @@ snug_status snug_hlo_wait_for_readers(struct flow *flow, struct hlo_action *acti
     return SNUG_OK;
 }
 
-static void count_reads(struct maker *maker, struct arguments range, bool forget)
+static void count_reads(struct action_builder *builder, struct arguments range, bool forget)
 {
     for (uint32_t i = range.first; i < range.first + range.count; i++)
-        maker->count[maker->given.at[i]] = forget ? 0 : maker->count[maker->given.at[i]] + 1;
+        builder->count[builder->originals.at[i]] =
+            forget ? 0 : builder->count[builder->originals.at[i]] + 1;
 }
 
-static snug_status read_a_copy(struct maker *maker, uint32_t slot)
+static snug_status read_a_copy(struct action_builder *builder, uint32_t slot)
 {
-    maker->count[maker->given.at[slot]]--;
-    return snug_hlo_add_copy(maker->flow, maker->action.instruction, &maker->action.reads.at[slot]);
+    builder->count[builder->originals.at[slot]]--;
+    return snug_hlo_add_copy(builder->flow, builder->action.instruction,
+                             &builder->action.reads.at[slot]);
 }
 
-static bool must_be_copied(const struct maker *maker, uint32_t slot)
+static bool must_be_copied(const struct action_builder *builder, uint32_t slot)
 {
-    uint32_t id = maker->given.at[slot];
-    const struct hlo_value *value = &maker->flow->values.at[id];
-    return maker->action.reads.at[slot] == id &&
-           (maker->count[id] > 1 || value->is_read_only ||
-            value->last_use > maker->action.instruction->position);
+    uint32_t id = builder->originals.at[slot];
+    const struct hlo_value *value = &builder->flow->values.at[id];
+    return builder->action.reads.at[slot] == id &&
+           (builder->count[id] > 1 || value->is_read_only ||
+            value->last_use > builder->action.instruction->position);
 }
 
-/* Sees to it that the action may destroy what it reads at `slot`. */
-static snug_status secure(struct maker *maker, uint32_t slot)
+/* Lets the action overwrite what it reads at `slot`, by copying that first if need be. */
+static snug_status prepare_overwrite(struct action_builder *builder, uint32_t slot)
 {
-    if (must_be_copied(maker, slot))
-        TRY(read_a_copy(maker, slot));
-    return snug_hlo_wait_for_readers(maker->flow, &maker->action, SNUG_NONE,
-                                     maker->action.reads.at[slot]);
+    if (must_be_copied(builder, slot))
+        TRY(read_a_copy(builder, slot));
+    return snug_hlo_wait_for_readers(builder->flow, &builder->action, SNUG_NONE,
+                                     builder->action.reads.at[slot]);
 }
 
-/* Likewise, where no result takes the place. Only one branch runs, so they can use up one copy. */
-static snug_status secure_scratch(struct maker *maker, uint32_t slot)
+/* The same, for an argument that a callee overwrites but does not return. Only one branch runs, so
+ * all branches can share one copy. */
+static snug_status prepare_scratch_overwrite(struct action_builder *builder, uint32_t slot)
 {
-    uint32_t id = maker->given.at[slot], *read = &maker->action.reads.at[slot];
-    bool needs_copy = must_be_copied(maker, slot);
-    if (needs_copy && maker->count[id] == 1 && maker->copy_of[id] &&
-        maker->copy_of[id] <= maker->first_copy) {
-        *read = maker->copy_of[id] - 1;
-        maker->count[id]--;
+    uint32_t id = builder->originals.at[slot], *read = &builder->action.reads.at[slot];
+    bool needs_copy = must_be_copied(builder, slot);
+    if (needs_copy && builder->count[id] == 1 && builder->copy_of[id] &&
+        builder->copy_of[id] <= builder->first_copy) {
+        *read = builder->copy_of[id] - 1;
+        builder->count[id]--;
         return SNUG_OK;
     }
-    TRY(secure(maker, slot));
+    TRY(prepare_overwrite(builder, slot));
     if (needs_copy)
-        maker->copy_of[id] = *read + 1;
+        builder->copy_of[id] = *read + 1;
     return SNUG_OK;
 }
 
 static void update_in_place(struct flow *flow, uint32_t output, uint32_t input)
 {
-    flow->values.at[input].heir = output;
+    flow->values.at[input].next_in_chain = output;
     flow->values.at[output].base = flow->values.at[input].base;
 }
 
-static snug_status add_in_place_pairs(struct maker *maker)
+static snug_status add_in_place_pairs(struct action_builder *builder)
 {
-    struct analysis *analysis = maker->analysis;
-    struct flow *flow = maker->flow;
-    struct hlo_action *action = &maker->action;
+    struct analysis *analysis = builder->analysis;
+    struct flow *flow = builder->flow;
+    struct hlo_action *action = &builder->action;
     const struct instruction *instruction = action->instruction;
     analysis->pairs.count = 0;
     TRY(snug_hlo_in_place_pairs(analysis->pool, &analysis->uses, instruction, &analysis->pairs,
@@ -128,14 +129,14 @@ static snug_status add_in_place_pairs(struct maker *maker)
             operand_of(analysis->module, instruction, pair.operand)->shape + pair.input;
         bool is_alike = snug_hlo_same_buffers(instruction->shape + pair.output, updated);
         for (uint32_t node = 0; is_alike && node < updated->nodes; node++) {
-            uint32_t output = flow->sources[instruction->position][pair.output + node];
+            uint32_t output = flow->node_values[instruction->position][pair.output + node];
             uint32_t slot =
                 slot_of(analysis->module, instruction, pair.operand) + pair.input + node;
             if (!defines(flow, instruction, pair.output + node) ||
                 flow->values.at[output].base != output ||
-                flow->values.at[action->reads.at[slot]].heir != SNUG_NONE)
+                flow->values.at[action->reads.at[slot]].next_in_chain != SNUG_NONE)
                 continue;
-            TRY(secure(maker, slot));
+            TRY(prepare_overwrite(builder, slot));
             update_in_place(flow, output, action->reads.at[slot]);
             PUSH(flow->pool, action->sharing,
                  (snug_sharing){SNUG_SHARING_OVERWRITE, output, action->reads.at[slot], true, 0});
@@ -144,22 +145,23 @@ static snug_status add_in_place_pairs(struct maker *maker)
     return SNUG_OK;
 }
 
-/* A value that comes in as several operands may be reused only if each of them may. */
-static snug_status add_reuses(struct maker *maker, uint32_t node)
+/* Lists the operands whose buffers the output may reuse. A value that is passed several times must
+ * be reusable at each. */
+static snug_status add_reuses(struct action_builder *builder, uint32_t node)
 {
     enum {
         MAX_REUSES = 8
     };
-    const struct module *module = maker->analysis->module;
-    struct hlo_action *action = &maker->action;
+    const struct module *module = builder->analysis->module;
+    struct hlo_action *action = &builder->action;
     const struct instruction *instruction = action->instruction;
-    uint32_t output = maker->flow->sources[instruction->position][node], values[MAX_REUSES],
+    uint32_t output = builder->flow->node_values[instruction->position][node], values[MAX_REUSES],
              times[MAX_REUSES];
     size_t found = 0;
     for (uint32_t i = 0, slot = 0; i < instruction->operands.count;
          slot += operand_of(module, instruction, i++)->shape->nodes) {
         size_t at = 0;
-        if (!snug_hlo_may_reuse(&maker->analysis->uses, instruction, node, i))
+        if (!snug_hlo_may_reuse(&builder->analysis->uses, instruction, node, i))
             continue;
         while (at < found && values[at] != action->reads.at[slot])
             at++;
@@ -167,201 +169,209 @@ static snug_status add_reuses(struct maker *maker, uint32_t node)
             values[found] = action->reads.at[slot];
             times[found++] = 0;
         }
-        if (at < found && ++times[at] == maker->count[maker->given.at[slot]] &&
-            maker->flow->values.at[values[at]].heir == SNUG_NONE)
-            PUSH(maker->flow->pool, action->sharing,
+        if (at < found && ++times[at] == builder->count[builder->originals.at[slot]] &&
+            builder->flow->values.at[values[at]].next_in_chain == SNUG_NONE)
+            PUSH(builder->flow->pool, action->sharing,
                  (snug_sharing){SNUG_SHARING_OVERWRITE, output, values[at], false, 0});
     }
     return SNUG_OK;
 }
 
-/* XLA lets a copy lie on its operand only if it must end up there, and then moves nothing. */
-static snug_status add_copy_onto_itself(struct maker *maker, uint32_t output)
+/* XLA lets a copy share its operand's buffer only if that buffer is its destination. The copy then
+ * does nothing. */
+static snug_status add_copy_onto_itself(struct action_builder *builder, uint32_t output)
 {
-    const struct instruction *copy = maker->action.instruction;
-    uint32_t input = maker->action.reads.at[0], home = maker->home_of[output];
-    if (copy->shape->type && home && last_in_chain(maker->flow, home - 1) == input &&
-        maker->flow->values.at[input].last_use == copy->position &&
-        copy->shape->signature == operand_of(maker->analysis->module, copy, 0)->shape->signature)
-        PUSH(maker->flow->pool, maker->action.sharing,
+    const struct instruction *copy = builder->action.instruction;
+    uint32_t input = builder->action.reads.at[0], destination = builder->destination_of[output];
+    if (copy->shape->type && destination &&
+        last_in_chain(builder->flow, destination - 1) == input &&
+        builder->flow->values.at[input].last_use == copy->position &&
+        copy->shape->signature == operand_of(builder->analysis->module, copy, 0)->shape->signature)
+        PUSH(builder->flow->pool, builder->action.sharing,
              (snug_sharing){SNUG_SHARING_OVERWRITE, output, input, false, 0});
     return SNUG_OK;
 }
 
-static snug_status fill_plain(struct maker *maker)
+static snug_status fill_plain(struct action_builder *builder)
 {
-    struct flow *flow = maker->flow;
-    const struct instruction *instruction = maker->action.instruction;
-    struct arguments all = {0, (uint32_t)maker->given.count};
+    struct flow *flow = builder->flow;
+    const struct instruction *instruction = builder->action.instruction;
+    struct arguments all = {0, (uint32_t)builder->originals.count};
     bool reads_data =
         all.count && !is_op(instruction, "get-tuple-element") && !is_op(instruction, "copy");
-    count_reads(maker, all, false);
+    count_reads(builder, all, false);
     if (reads_data)
-        TRY(add_in_place_pairs(maker));
+        TRY(add_in_place_pairs(builder));
     for (uint32_t node = 0; !is_op(instruction, "parameter") && node < instruction->shape->nodes;
          node++) {
-        uint32_t output = flow->sources[instruction->position][node];
+        uint32_t output = flow->node_values[instruction->position][node];
         if (!defines(flow, instruction, node))
             continue;
-        PUSH(flow->pool, maker->action.writes, output);
+        PUSH(flow->pool, builder->action.writes, output);
         flow->values.at[output].is_read_only = is_op(instruction, "constant");
         if (reads_data && flow->values.at[output].base == output)
-            TRY(add_reuses(maker, node));
+            TRY(add_reuses(builder, node));
         if (is_op(instruction, "copy"))
-            TRY(add_copy_onto_itself(maker, output));
+            TRY(add_copy_onto_itself(builder, output));
     }
-    count_reads(maker, all, true);
+    count_reads(builder, all, true);
     return SNUG_OK;
 }
 
-static void count_arguments(struct maker *maker, const struct synopsis *synopsis,
+static void count_arguments(struct action_builder *builder, const struct callee_summary *summary,
                             struct arguments range)
 {
     for (uint32_t i = 0; i < range.count; i++)
-        maker->count[maker->given.at[range.first + i]] += !is_twin(synopsis, i);
+        builder->count[builder->originals.at[range.first + i]] += !is_duplicate(summary, i);
 }
 
 /* Whether the value is an argument that dies here, and no callee gets it as two parameters. */
-static bool may_host(const struct maker *maker, uint32_t id)
+static bool may_donate(const struct action_builder *builder, uint32_t id)
 {
-    const struct instruction *call = maker->action.instruction;
-    const struct hlo_value *value = &maker->flow->values.at[id];
+    const struct instruction *call = builder->action.instruction;
+    const struct hlo_value *value = &builder->flow->values.at[id];
     uint32_t most = 0;
     if (value->last_use != call->position || value->is_read_only)
         return false;
     for (size_t i = 0; i < call->callees.count; i++) {
-        const struct synopsis *synopsis = &maker->analysis->synopses[call->callees.at[i]];
-        struct arguments range = snug_hlo_arguments(maker->analysis->module, call, i);
+        const struct callee_summary *summary = &builder->analysis->summaries[call->callees.at[i]];
+        struct arguments range = snug_hlo_arguments(builder->analysis->module, call, i);
         uint32_t times = 0;
         for (uint32_t k = 0; k < range.count; k++)
-            times += maker->given.at[range.first + k] == id && !is_twin(synopsis, k);
+            times += builder->originals.at[range.first + k] == id && !is_duplicate(summary, k);
         most = MAX(most, times);
     }
     return most == 1;
 }
 
-/* The operand value whose place each node of the result takes, if some callee wants that, or the
- * node must end up there. */
-static snug_status choose_hosts(struct maker *maker, uint32_t **hosts)
+/* For each node of the result, picks the argument that donates its buffer, or SNUG_NONE. That is
+ * one that a callee updates in place, or else the one that occupies the node's destination. */
+static snug_status choose_donors(struct action_builder *builder, uint32_t **donors)
 {
-    const struct instruction *call = maker->action.instruction;
-    NEW(maker->flow->pool, *hosts, call->shape->nodes);
-    memset(*hosts, 0xff, call->shape->nodes * sizeof **hosts);
-    for (size_t i = first_giver(call); i < call->callees.count; i++) {
-        const uint32_t *base = maker->analysis->synopses[call->callees.at[i]].base;
-        const uint32_t *arguments =
-            FROM(maker->given.at, snug_hlo_arguments(maker->analysis->module, call, i).first);
+    const struct instruction *call = builder->action.instruction;
+    NEW(builder->flow->pool, *donors, call->shape->nodes);
+    memset(*donors, 0xff, call->shape->nodes * sizeof **donors);
+    for (size_t i = first_result_callee(call); i < call->callees.count; i++) {
+        const uint32_t *base = builder->analysis->summaries[call->callees.at[i]].base;
+        const uint32_t *arguments = FROM(
+            builder->originals.at, snug_hlo_arguments(builder->analysis->module, call, i).first);
         for (uint32_t node = 0; node < call->shape->nodes; node++)
-            if ((*hosts)[node] == SNUG_NONE && base[node] != SNUG_NONE &&
-                !maker->count[arguments[base[node]]]++)
-                (*hosts)[node] = arguments[base[node]];
+            if ((*donors)[node] == SNUG_NONE && base[node] != SNUG_NONE &&
+                !builder->count[arguments[base[node]]]++)
+                (*donors)[node] = arguments[base[node]];
     }
     for (uint32_t node = 0; !is_op(call, "while") && node < call->shape->nodes; node++) {
-        uint32_t output = maker->action.writes.at[node];
-        if ((*hosts)[node] != SNUG_NONE || output == SNUG_NONE || !maker->home_of[output])
+        uint32_t output = builder->action.writes.at[node];
+        if ((*donors)[node] != SNUG_NONE || output == SNUG_NONE || !builder->destination_of[output])
             continue;
-        uint32_t tenant = last_in_chain(maker->flow, maker->home_of[output] - 1);
-        if (shape_of(&maker->flow->values.at[tenant])->bytes == call->shape[node].bytes &&
-            may_host(maker, tenant) && !maker->count[tenant]++)
-            (*hosts)[node] = tenant;
+        uint32_t occupant = last_in_chain(builder->flow, builder->destination_of[output] - 1);
+        if (shape_of(&builder->flow->values.at[occupant])->bytes == call->shape[node].bytes &&
+            may_donate(builder, occupant) && !builder->count[occupant]++)
+            (*donors)[node] = occupant;
     }
-    count_reads(maker, (struct arguments){0, (uint32_t)maker->given.count}, true);
+    count_reads(builder, (struct arguments){0, (uint32_t)builder->originals.count}, true);
     return SNUG_OK;
 }
 
-/* The node of the callee's parameters that holds the host, or SNUG_NONE. */
-static uint32_t home_in(const struct maker *maker, struct arguments range, uint32_t wished,
-                        uint32_t host)
+/* The callee's parameter node that receives the donor, or SNUG_NONE. */
+static uint32_t parameter_for(const struct action_builder *builder, struct arguments range,
+                              uint32_t preferred, uint32_t donor)
 {
-    const uint32_t *arguments = FROM(maker->given.at, range.first);
-    if (wished != SNUG_NONE && arguments[wished] == host)
-        return wished;
-    for (uint32_t i = 0; host != SNUG_NONE && maker->count[host] && i < range.count; i++)
-        if (arguments[i] == host)
+    const uint32_t *arguments = FROM(builder->originals.at, range.first);
+    if (preferred != SNUG_NONE && arguments[preferred] == donor)
+        return preferred;
+    for (uint32_t i = 0; donor != SNUG_NONE && builder->count[donor] && i < range.count; i++)
+        if (arguments[i] == donor)
             return i;
     return SNUG_NONE;
 }
 
-/* All branches leave a node of the result in one place, so a later one must find its host there. */
-static snug_status follow_earlier_branch(struct maker *maker, const struct synopsis *synopsis,
-                                         struct arguments range, uint32_t slot, uint32_t place)
+/* All branches must leave a result in the same buffer, so a later branch reads the value that the
+ * first one replaced. Its other reads of that value get copies. */
+static snug_status follow_earlier_branch(struct action_builder *builder,
+                                         const struct callee_summary *summary,
+                                         struct arguments range, uint32_t slot,
+                                         uint32_t replaced_value)
 {
-    uint32_t host = maker->given.at[slot];
-    maker->action.reads.at[slot] = place;
-    maker->count[host] -= place != host;
+    uint32_t donor = builder->originals.at[slot];
+    builder->action.reads.at[slot] = replaced_value;
+    builder->count[donor] -= replaced_value != donor;
     for (uint32_t i = range.first;
-         place == host && maker->count[host] > 1 && i < range.first + range.count; i++)
-        if (i != slot && maker->action.reads.at[i] == host && !is_twin(synopsis, i - range.first))
-            TRY(read_a_copy(maker, i));
+         replaced_value == donor && builder->count[donor] > 1 && i < range.first + range.count; i++)
+        if (i != slot && builder->action.reads.at[i] == donor &&
+            !is_duplicate(summary, i - range.first))
+            TRY(read_a_copy(builder, i));
     return SNUG_OK;
 }
 
-/* `places` has, for each node of the result, one more than the value that it replaces. */
-static snug_status prepare_callee(struct maker *maker, size_t callee, const uint32_t *hosts,
-                                  uint32_t *places)
+/* `replaced` has, for each node of the result, 1 + the value that it replaces, or 0. */
+static snug_status prepare_callee(struct action_builder *builder, size_t callee,
+                                  const uint32_t *donors, uint32_t *replaced)
 {
-    struct hlo_action *action = &maker->action;
+    struct hlo_action *action = &builder->action;
     const struct instruction *call = action->instruction;
-    const struct synopsis *synopsis = &maker->analysis->synopses[call->callees.at[callee]];
-    struct arguments range = snug_hlo_arguments(maker->analysis->module, call, callee);
-    uint32_t *homes = action->homes + callee * call->shape->nodes;
-    maker->first_copy = (uint32_t)maker->flow->values.count;
-    count_arguments(maker, synopsis, range);
+    const struct callee_summary *summary = &builder->analysis->summaries[call->callees.at[callee]];
+    struct arguments range = snug_hlo_arguments(builder->analysis->module, call, callee);
+    uint32_t *destinations = action->destinations + callee * call->shape->nodes;
+    builder->first_copy = (uint32_t)builder->flow->values.count;
+    count_arguments(builder, summary, range);
     for (uint32_t node = 0; node < call->shape->nodes; node++)
-        homes[node] = is_op(call, "while") ? node
-                      : action->writes.at[node] == SNUG_NONE
-                          ? SNUG_NONE
-                          : home_in(maker, range, synopsis->base[node], hosts[node]);
+        destinations[node] = is_op(call, "while") ? node
+                             : action->writes.at[node] == SNUG_NONE
+                                 ? SNUG_NONE
+                                 : parameter_for(builder, range, summary->base[node], donors[node]);
     for (uint32_t node = 0; node < call->shape->nodes; node++) {
-        if (homes[node] == SNUG_NONE || action->writes.at[node] == SNUG_NONE)
+        if (destinations[node] == SNUG_NONE || action->writes.at[node] == SNUG_NONE)
             continue;
-        uint32_t slot = range.first + homes[node];
-        TRY(places[node] ? follow_earlier_branch(maker, synopsis, range, slot, places[node] - 1)
-                         : secure(maker, slot));
-        places[node] = action->reads.at[slot] + 1;
-        update_in_place(maker->flow, action->writes.at[node], action->reads.at[slot]);
+        uint32_t slot = range.first + destinations[node];
+        TRY(replaced[node]
+                ? follow_earlier_branch(builder, summary, range, slot, replaced[node] - 1)
+                : prepare_overwrite(builder, slot));
+        replaced[node] = action->reads.at[slot] + 1;
+        update_in_place(builder->flow, action->writes.at[node], action->reads.at[slot]);
     }
     for (uint32_t i = 0; i < range.count; i++)
-        if (synopsis->destroys[i] &&
-            maker->flow->values.at[action->reads.at[range.first + i]].heir == SNUG_NONE)
-            TRY(secure_scratch(maker, range.first + i));
-    count_reads(maker, range, true);
+        if (summary->destroys[i] &&
+            builder->flow->values.at[action->reads.at[range.first + i]].next_in_chain == SNUG_NONE)
+            TRY(prepare_scratch_overwrite(builder, range.first + i));
+    count_reads(builder, range, true);
     return SNUG_OK;
 }
 
-static snug_status fill_call(struct maker *maker)
+static snug_status fill_call(struct action_builder *builder)
 {
-    struct flow *flow = maker->flow;
-    const struct instruction *call = maker->action.instruction;
-    uint32_t *hosts, *places;
+    struct flow *flow = builder->flow;
+    const struct instruction *call = builder->action.instruction;
+    uint32_t *donors, *replaced;
     for (uint32_t node = 0; node < call->shape->nodes; node++)
-        PUSH(flow->pool, maker->action.writes,
-             defines(flow, call, node) ? flow->sources[call->position][node] : SNUG_NONE);
-    NEW(flow->pool, maker->action.homes, call->callees.count * call->shape->nodes);
-    NEW(flow->pool, places, call->shape->nodes);
-    TRY(choose_hosts(maker, &hosts));
-    for (size_t i = first_giver(call); i < call->callees.count; i++)
-        TRY(prepare_callee(maker, i, hosts, places));
+        PUSH(flow->pool, builder->action.writes,
+             defines(flow, call, node) ? flow->node_values[call->position][node] : SNUG_NONE);
+    NEW(flow->pool, builder->action.destinations, call->callees.count * call->shape->nodes);
+    NEW(flow->pool, replaced, call->shape->nodes);
+    TRY(choose_donors(builder, &donors));
+    for (size_t i = first_result_callee(call); i < call->callees.count; i++)
+        TRY(prepare_callee(builder, i, donors, replaced));
     return SNUG_OK;
 }
 
-static snug_status add_instruction(struct maker *maker, const struct instruction *instruction)
+static snug_status add_instruction(struct action_builder *builder,
+                                   const struct instruction *instruction)
 {
-    const struct module *module = maker->analysis->module;
-    struct flow *flow = maker->flow;
-    struct hlo_action *action = &maker->action;
+    const struct module *module = builder->analysis->module;
+    struct flow *flow = builder->flow;
+    struct hlo_action *action = &builder->action;
     *action = (struct hlo_action){.instruction = instruction};
     if (is_op(instruction, "get-tuple-element")) {
-        maker->given.count = 0;
-        PUSH(flow->pool, maker->given,
-             flow->sources[operand_of(module, instruction, 0)->position][0]);
+        builder->originals.count = 0;
+        PUSH(flow->pool, builder->originals,
+             flow->node_values[operand_of(module, instruction, 0)->position][0]);
     } else {
-        TRY(snug_hlo_operand_values(module, flow, instruction, &maker->given));
+        TRY(snug_hlo_operand_values(module, flow, instruction, &builder->originals));
     }
-    maker->given.count = snug_hlo_nodes_read(instruction, maker->given.count);
-    for (size_t i = 0; i < maker->given.count; i++) {
-        PUSH(flow->pool, action->reads, maker->given.at[i]);
-        maker->copy_of[maker->given.at[i]] = 0;
+    builder->originals.count = snug_hlo_nodes_read(instruction, builder->originals.count);
+    for (size_t i = 0; i < builder->originals.count; i++) {
+        PUSH(flow->pool, action->reads, builder->originals.at[i]);
+        builder->copy_of[builder->originals.at[i]] = 0;
     }
     for (size_t i = 0; i < instruction->operands.count + instruction->control.count; i++) {
         uint32_t earlier = i < instruction->operands.count
@@ -369,26 +379,27 @@ static snug_status add_instruction(struct maker *maker, const struct instruction
                                : instruction->control.at[i - instruction->operands.count];
         PUSH(flow->pool, action->after, flow->action_at[instruction_at(module, earlier)->position]);
     }
-    TRY(runs_computations(instruction) ? fill_call(maker) : fill_plain(maker));
+    TRY(runs_computations(instruction) ? fill_call(builder) : fill_plain(builder));
     flow->action_at[instruction->position] = (uint32_t)flow->actions.count;
     return add_action(flow, action);
 }
 
 snug_status snug_hlo_list_actions(struct analysis *analysis, struct flow *flow,
-                                  struct demands demands)
+                                  struct call_constraints constraints)
 {
     struct ids instructions = flow->computation->instructions;
-    struct maker maker = {.analysis = analysis, .flow = flow};
+    struct action_builder builder = {.analysis = analysis, .flow = flow};
     NEW(flow->pool, flow->action_at, instructions.count);
-    NEW(flow->pool, maker.count, flow->values.count);
-    NEW(flow->pool, maker.copy_of, flow->values.count);
+    NEW(flow->pool, builder.count, flow->values.count);
+    NEW(flow->pool, builder.copy_of, flow->values.count);
     RESERVE(flow->pool, flow->actions, instructions.count);
-    NEW(flow->pool, maker.home_of, flow->values.count);
-    for (uint32_t i = 0; demands.is_read_only && i < flow->parameter_nodes; i++)
-        flow->values.at[i].is_read_only = demands.is_read_only[i];
-    if (demands.homes)
-        TRY(snug_hlo_find_homes(analysis, flow, demands.homes, maker.home_of));
+    NEW(flow->pool, builder.destination_of, flow->values.count);
+    for (uint32_t i = 0; constraints.is_read_only && i < flow->parameter_nodes; i++)
+        flow->values.at[i].is_read_only = constraints.is_read_only[i];
+    if (constraints.destinations)
+        TRY(snug_hlo_find_destinations(analysis, flow, constraints.destinations,
+                                       builder.destination_of));
     for (size_t i = 0; i < instructions.count; i++)
-        TRY(add_instruction(&maker, instruction_at(analysis->module, instructions.at[i])));
+        TRY(add_instruction(&builder, instruction_at(analysis->module, instructions.at[i])));
     return SNUG_OK;
 }

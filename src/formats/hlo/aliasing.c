@@ -33,7 +33,7 @@ static snug_status read_declared_pairs(struct pool *pool, const struct module *m
         const struct shape *output = instruction->shape + pair.output,
                            *input =
                                operand_of(module, instruction, pair.operand)->shape + pair.input;
-        if (!snug_hlo_same_buffers(output, input) && !snug_hlo_alike(output, input))
+        if (!snug_hlo_same_buffers(output, input) && !snug_hlo_compatible(output, input))
             return BAD_HLO(&scanner, place,
                            "'%s' aliases an output with an operand of another size",
                            instruction->name);
@@ -74,13 +74,14 @@ static snug_status list_fused_pairs(struct pool *pool, const struct uses *uses,
     return SNUG_OK;
 }
 
-bool snug_hlo_reduces_aside(const struct instruction *instruction)
+bool snug_hlo_is_nvshmem_start(const struct instruction *instruction)
 {
     return is_op(instruction, "all-reduce-start") &&
            snug_hlo_config_mentions(instruction, "nvshmem");
 }
 
-/* The instruction that a start runs, if that may work in place. A computation is as a fusion's. */
+/* Finds the instruction that an asynchronous start runs, if that may work in place. The computation
+ * of an async-start is treated as a fusion's. */
 static bool unwrap(const struct module *module, const struct instruction *start,
                    struct instruction *wrapped)
 {
@@ -103,18 +104,18 @@ static bool unwrap(const struct module *module, const struct instruction *start,
     return false;
 }
 
-/* A start and what it wraps may both declare pairs, under one key. As in XLA they are those of the
- * wrapped instruction if it can have any, unless they do not fit its result. */
+/* output_to_operand_aliasing may refer to the start or to the instruction that it wraps. As in XLA,
+ * it refers to the wrapped one if that can have the attribute and the indices fit its result. */
 static snug_status list_started_pairs(struct pool *pool, const struct uses *uses,
                                       const struct instruction *start, int depth, alias_vec *pairs,
                                       snug_error *err)
 {
     struct instruction wrapped;
-    snug_error misfit = {0};
+    snug_error ignored = {0};
     size_t first = pairs->count;
     if (!unwrap(uses->module, start, &wrapped))
         return read_declared_pairs(pool, uses->module, start, pairs, err);
-    snug_status status = list_pairs(pool, uses, &wrapped, depth, pairs, &misfit);
+    snug_status status = list_pairs(pool, uses, &wrapped, depth, pairs, &ignored);
     if (status == SNUG_BAD_INPUT)
         pairs->count = first;
     else
@@ -126,7 +127,7 @@ static snug_status list_started_pairs(struct pool *pool, const struct uses *uses
     return are_read ? SNUG_OK : read_declared_pairs(pool, uses->module, start, pairs, err);
 }
 
-/* Recurses through fusions in fusions, a few deep. */
+/* Recurses into nested fusions, to a limited depth. */
 static snug_status list_pairs(struct pool *pool, const struct uses *uses,
                               const struct instruction *instruction, int depth, alias_vec *pairs,
                               snug_error *err)
@@ -135,7 +136,7 @@ static snug_status list_pairs(struct pool *pool, const struct uses *uses,
         MAX_FUSION_DEPTH = 3
     };
     const struct shape *shape = instruction->shape;
-    if (snug_hlo_reduces_aside(instruction))
+    if (snug_hlo_is_nvshmem_start(instruction))
         return SNUG_OK;
     if (is_op(instruction, "dynamic-update-slice") || is_op(instruction, "set-dimension-size") ||
         is_op(instruction, "scatter") || is_op(instruction, "all-reduce-start")) {

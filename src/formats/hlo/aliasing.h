@@ -23,7 +23,7 @@ struct alias {
 typedef VEC(struct alias) alias_vec;
 
 /* Whether it is an all-reduce-start for NVSHMEM, which cannot work in place. */
-bool snug_hlo_reduces_aside(const struct instruction *instruction);
+bool snug_hlo_is_nvshmem_start(const struct instruction *instruction);
 
 /* Appends the pairs that must be the same buffer. */
 snug_status snug_hlo_in_place_pairs(struct pool *pool, const struct uses *uses,

@@ -7,10 +7,10 @@
 #include "formats/hlo/hlo.h"
 #include "schedule/expand/expand.h"
 
-struct spot {
+struct assignment_entry {
     uint64_t offset; /* In its allocation. */
     uint64_t size;
-    uint32_t allocation; /* One more than its index; 0 if the dump has no such value. */
+    uint32_t allocation; /* 1 + its index; 0 if the dump has no such value. */
 };
 
 struct xla_allocation {
@@ -25,8 +25,8 @@ struct assignment_reader {
     const struct text *text;
     snug_error *err;
     VEC(struct xla_allocation) allocations;
-    struct spot *spots;       /* For each tensor. */
-    struct names other_names; /* Of tensors. */
+    struct assignment_entry *entries; /* For each tensor. */
+    struct names other_names; /* The dump's names for tensors, where they differ from ours. */
 };
 
 bool snug_hlo_owns_assignment(const struct text *text)
@@ -37,17 +37,17 @@ bool snug_hlo_owns_assignment(const struct text *text)
 }
 
 static snug_status number_after(const struct assignment_reader *reader, struct slice line,
-                                const char *lead, uint64_t *number)
+                                const char *prefix, uint64_t *number)
 {
-    const char *at = memmem(line.begin, (size_t)(line.end - line.begin), lead, strlen(lead));
-    if (!at || !is_digit(at[strlen(lead)]) ||
-        (*number = strtoull(at + strlen(lead), NULL, 10)) > MAX_BYTES >> 16)
+    const char *at = memmem(line.begin, (size_t)(line.end - line.begin), prefix, strlen(prefix));
+    if (!at || !is_digit(at[strlen(prefix)]) ||
+        (*number = strtoull(at + strlen(prefix), NULL, 10)) > MAX_BYTES >> 16)
         return BAD_TEXT(reader->text, at ? at : line.begin, reader->err,
-                        "this line needs '%s' and a number below 2^46", lead);
+                        "this line needs '%s' and a number below 2^46", prefix);
     return SNUG_OK;
 }
 
-/* Back through what only forwards, and into calls. */
+/* Follows a node back through forwarding instructions, and into calls. */
 static struct position definition_of(const struct module *module, struct position at)
 {
     for (;;) {
@@ -67,7 +67,7 @@ static snug_status name_wrapped_results(struct assignment_reader *reader,
     uint32_t root = module->computations.at[start->callees.at[0]].root, earlier;
     uint32_t first = element_node(start->shape, 1);
     if (first == SNUG_NONE ||
-        !snug_hlo_alike(start->shape + first, instruction_at(module, root)->shape))
+        !snug_hlo_compatible(start->shape + first, instruction_at(module, root)->shape))
         return SNUG_OK;
     for (uint32_t node = 0; node < start->shape[first].nodes; node++) {
         struct position inner = definition_of(module, (struct position){root, node});
@@ -85,7 +85,8 @@ static snug_status name_wrapped_results(struct assignment_reader *reader,
     return SNUG_OK;
 }
 
-/* A tuple's table is as its backend lays it out. A TPU pads it, and may have shorter pointers. */
+/* The size of a tuple's table of pointers depends on the backend. A TPU pads it, and may have
+ * shorter pointers. */
 static bool may_have_size(const struct tensor *tensor, uint64_t size)
 {
     enum {
@@ -118,7 +119,8 @@ static snug_status read_value(struct assignment_reader *reader, struct slice lin
                   name, size, reader->graph->tensors.at[tensor].bytes);
     else if (offset + size > allocation->size)
         status = FAULT(reader->err, "'%s' ends outside its allocation", name);
-    reader->spots[tensor] = (struct spot){offset, size, (uint32_t)reader->allocations.count};
+    reader->entries[tensor] =
+        (struct assignment_entry){offset, size, (uint32_t)reader->allocations.count};
     allocation->is_used = true;
     allocation->memory = MAX(allocation->memory, reader->graph->tensors.at[tensor].memory);
     return status;
@@ -142,16 +144,17 @@ static snug_status read_lines(struct assignment_reader *reader)
     return SNUG_OK;
 }
 
-/* The dump has no entry for what is only passed on, such as a parameter that a loop leaves alone.
- */
-static void spread_spots(const struct assignment_reader *reader, const snug_plan *plan,
-                         const tie_vec *ties)
+/* The dump omits values that are only passed on, such as a parameter that a loop leaves alone.
+ * Those take the entry of an alias. */
+static void fill_omitted_entries(const struct assignment_reader *reader, const snug_plan *plan,
+                                 const tie_vec *ties)
 {
     for (bool spread = true; spread;) {
         spread = false;
         for (size_t i = 0; i < ties->count; i++) {
-            struct spot *a = &reader->spots[plan->buffers.at[ties->at[i].buffer].tensor],
-                        *b = &reader->spots[plan->buffers.at[ties->at[i].anchor].tensor];
+            struct assignment_entry
+                *a = &reader->entries[plan->buffers.at[ties->at[i].buffer].tensor],
+                *b = &reader->entries[plan->buffers.at[ties->at[i].anchor].tensor];
             if (!a->allocation != !b->allocation) {
                 *a = *b = a->allocation ? *a : *b;
                 spread = true;
@@ -168,7 +171,7 @@ snug_status snug_hlo_read_assignment(struct pool *scratch, const snug_model *mod
     const struct module *module = &((const struct hlo *)model->details)->module;
     tie_vec ties = {0};
     uint64_t top = 0;
-    NEW(scratch, reader.spots, model->graph->tensors.count);
+    NEW(scratch, reader.entries, model->graph->tensors.count);
     RESERVE(scratch, reader.allocations, 1);
     for (uint32_t id = 0; id < module->instructions.count; id++)
         if (is_op(instruction_at(module, id), "async-start") &&
@@ -176,7 +179,7 @@ snug_status snug_hlo_read_assignment(struct pool *scratch, const snug_model *mod
             TRY(name_wrapped_results(&reader, module, instruction_at(module, id)));
     TRY(read_lines(&reader));
     TRY(snug_expand(scratch, model->graph, NULL, false, plan, &ties));
-    spread_spots(&reader, plan, &ties);
+    fill_omitted_entries(&reader, plan, &ties);
     for (size_t i = 0; i < reader.allocations.count; i++) {
         struct xla_allocation *allocation = &reader.allocations.at[i];
         if (allocation->is_used && !allocation->memory) {
@@ -186,12 +189,12 @@ snug_status snug_hlo_read_assignment(struct pool *scratch, const snug_model *mod
     }
     for (size_t i = 0; i < plan->buffers.count; i++) {
         snug_buffer *buffer = &plan->buffers.at[i];
-        struct spot spot = reader.spots[buffer->tensor];
-        if (!spot.allocation)
+        struct assignment_entry entry = reader.entries[buffer->tensor];
+        if (!entry.allocation)
             return FAULT(err, "'%s' has no place in the assignment", buffer->name);
-        buffer->memory = reader.allocations.at[spot.allocation - 1].memory;
-        buffer->offset = reader.allocations.at[spot.allocation - 1].base + spot.offset;
-        buffer->size = spot.size;
+        buffer->memory = reader.allocations.at[entry.allocation - 1].memory;
+        buffer->offset = reader.allocations.at[entry.allocation - 1].base + entry.offset;
+        buffer->size = entry.size;
     }
     plan->states_sizes = true;
     return snug_plan_size_arena(plan, 0);

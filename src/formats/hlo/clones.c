@@ -9,7 +9,7 @@ struct cloner {
     struct cloned_body *body;
     struct latest {
         uint32_t clone;
-        uint32_t made_at, checked_at; /* One more than the number of clones by then; 0 if never. */
+        uint32_t made_at, checked_at; /* 1 + the number of clones at that time; 0 if never. */
     } * latest;                       /* For each instruction from `first` on. */
     uint32_t first, clones;
     id_vec stack;
@@ -26,7 +26,7 @@ static uint32_t source_of(const struct cloner *cloner, uint32_t id, size_t opera
 {
     const struct module *module = cloner->module;
     const struct instruction *given = operand_of(module, instruction_at(module, id), operand);
-    return (uint32_t)(whole_of(module, given) - module->instructions.at);
+    return (uint32_t)(outermost_tuple(module, given) - module->instructions.at);
 }
 
 static struct latest *latest_of(const struct cloner *cloner, uint32_t id)
@@ -45,7 +45,7 @@ static snug_status refuse(const struct cloner *cloner, uint32_t id, const char *
 static snug_status check_fusion(const struct cloner *cloner, uint32_t id)
 {
     const struct module *module = cloner->module;
-    const struct computation *fused = own_computation(module, instruction_at(module, id));
+    const struct computation *fused = fused_computation(module, instruction_at(module, id));
     struct slice calls = snug_hlo_attribute(instruction_at(module, id)->attributes, "calls");
     if (fused && (fused->is_inline || !calls.begin))
         return refuse(cloner, id, "its computation has no name after 'calls='");
@@ -55,15 +55,15 @@ static snug_status check_fusion(const struct cloner *cloner, uint32_t id)
     return SNUG_OK;
 }
 
-static snug_status spell(struct cloner *cloner, uint32_t id)
+static snug_status add_statement(struct cloner *cloner, uint32_t id)
 {
     struct cloned_body *body = cloner->body;
     struct latest *own = latest_of(cloner, id);
     bool is_changed = own->made_at, has_inline = false;
     own->clone = own->made_at ? ++cloner->clones : 0;
     own->made_at = own->checked_at = cloner->clones + 1;
-    PUSH(cloner->pool, body->spellings,
-         (struct hlo_spelling){id, own->clone, (uint32_t)body->clone_of.count});
+    PUSH(cloner->pool, body->statements,
+         (struct hlo_statement){id, own->clone, (uint32_t)body->clone_of.count});
     for (size_t i = 0; i < instruction_at(cloner->module, id)->operands.count; i++) {
         uint32_t source = source_of(cloner, id, i);
         PUSH(cloner->pool, body->clone_of, latest_of(cloner, source)->clone);
@@ -75,7 +75,8 @@ static snug_status spell(struct cloner *cloner, uint32_t id)
     return own->clone ? check_fusion(cloner, id) : SNUG_OK;
 }
 
-/* With a stack of its own, since a chain of bitcasts may be as long as the module. */
+/* Clones the stale forwarding instructions that lead to `top`. It does not recurse, since a chain
+ * of bitcasts may be as long as the module. */
 static snug_status refresh(struct cloner *cloner, uint32_t top, uint32_t since)
 {
     PUSH(cloner->pool, cloner->stack, top);
@@ -98,18 +99,19 @@ static snug_status refresh(struct cloner *cloner, uint32_t top, uint32_t since)
             continue;
         cloner->stack.count--;
         if (is_stale)
-            TRY(spell(cloner, id));
+            TRY(add_statement(cloner, id));
         own->checked_at = MAX(own->checked_at, since);
     }
     return SNUG_OK;
 }
 
-/* A module that was written with reruns before has clones already. */
-static snug_status choose_mark(struct pool *pool, const struct module *module, const char **mark)
+/* The suffix must be new, as the module may already have clones from an earlier run. */
+static snug_status choose_suffix(struct pool *pool, const struct module *module,
+                                 const char **suffix)
 {
-    *mark = ".rerun";
-    for (unsigned round = 2; strstr(module->text.begin, *mark); round++)
-        NEED(*mark = snug_format(pool, ".rerun%u_", round));
+    *suffix = ".rerun";
+    for (unsigned round = 2; strstr(module->text.begin, *suffix); round++)
+        NEED(*suffix = snug_format(pool, ".rerun%u_", round));
     return SNUG_OK;
 }
 
@@ -135,8 +137,8 @@ snug_status snug_hlo_clone_reruns(struct pool *pool, const struct module *module
             continue;
         for (size_t j = 0; j < instruction->operands.count; j++)
             TRY(refresh(&cloner, source_of(&cloner, runs.at[i], j), since));
-        TRY(spell(&cloner, runs.at[i]));
+        TRY(add_statement(&cloner, runs.at[i]));
         since = has_run ? cloner.clones + 1 : since;
     }
-    return cloner.clones ? choose_mark(pool, module, &body->mark) : SNUG_OK;
+    return cloner.clones ? choose_suffix(pool, module, &body->suffix) : SNUG_OK;
 }

@@ -43,7 +43,7 @@ struct axis_window {
     int64_t size, stride, padding, base_dilation, dilation;
 };
 
-/* The pairs of an output and a tap that meet a real input, not padding or a hole. */
+/* Counts the (output, kernel tap) pairs that read a real input, not padding or a dilation hole. */
 static double count_taps(struct axis_window window, int64_t inputs, int64_t outputs)
 {
     enum {

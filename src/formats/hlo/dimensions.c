@@ -5,7 +5,7 @@
 #include "base/arith.h"
 #include "formats/hlo/opcodes.h"
 
-/* One array of a result. It starts as the text declares it, and a rule sets what it can tell. */
+/* One array of a result. It starts as declared, and a rule overwrites what it can infer. */
 struct shape_inference {
     const struct module *module;
     const struct instruction *instruction;
@@ -18,7 +18,7 @@ struct shape_inference {
 /* False if the operands and the attributes contradict each other. */
 typedef bool rule(struct shape_inference *result);
 
-/* Sums and products stick at this, so that nothing overflows. */
+/* Sums and products saturate at this, so that nothing overflows. */
 static const int64_t HUGE_SIZE = (int64_t)1 << 61;
 
 static int64_t bounded(int64_t size)
@@ -101,7 +101,7 @@ static bool agree(const struct shape_inference *result, size_t first, size_t cou
     return true;
 }
 
-/* The computation that is applied gives the type. */
+/* Takes the type that the to_apply computation returns. */
 static void take_applied_type(struct shape_inference *result)
 {
     if (!result->instruction->callees.count)
@@ -114,7 +114,7 @@ static void take_applied_type(struct shape_inference *result)
     result->type = node != SNUG_NONE && root[node].type ? root[node].type : result->type;
 }
 
-/* Between a complex type and that of its parts. */
+/* The complex type of this precision, or else the type of a complex number's parts. */
 static const char *counterpart(const char *type, bool is_complex)
 {
     bool is_double = strcmp(type, "c128") == 0 || strcmp(type, "f64") == 0;
@@ -138,23 +138,23 @@ static bool elementwise(struct shape_inference *result)
     const struct instruction *instruction = result->instruction;
     bool is_select = is_op(instruction, "select"), is_clamp = is_op(instruction, "clamp");
     bool keeps_type = snug_hlo_traits(instruction->opcode) & KEEPS_SHAPE;
-    const struct shape *model =
+    const struct shape *reference =
         operand(result, (is_select || is_clamp) && operand_count(result) > 1);
-    take_dimensions(result, model);
+    take_dimensions(result, reference);
     if (is_op(instruction, "abs") || is_op(instruction, "real") || is_op(instruction, "imag") ||
         is_op(instruction, "complex"))
-        result->type = counterpart(model->type, is_op(instruction, "complex"));
+        result->type = counterpart(reference->type, is_op(instruction, "complex"));
     else if (is_op(instruction, "compare") || is_op(instruction, "is-finite"))
         result->type = "pred";
     else if (keeps_type)
-        result->type = model->type;
+        result->type = reference->type;
     take_applied_type(result);
     for (size_t i = 0; i < operand_count(result); i++) {
         const struct shape *other = operand(result, i);
         bool selects = is_select && !i, may_be_scalar = selects || (is_clamp && i != 1);
-        if (!snug_hlo_same_dimensions(model, other) && !(may_be_scalar && !other->rank))
+        if (!snug_hlo_same_dimensions(reference, other) && !(may_be_scalar && !other->rank))
             return false;
-        if (keeps_type && !selects && !snug_hlo_same_type(model->type, other->type))
+        if (keeps_type && !selects && !snug_hlo_same_type(reference->type, other->type))
             return false;
     }
     return true;
@@ -202,7 +202,7 @@ static size_t count_of_size(const int64_t *dimensions, size_t rank, int64_t size
     return count;
 }
 
-/* Which permutation it is changes no size, and a transpose shares nothing. */
+/* Any permutation is accepted, since it affects neither sizes nor aliasing. */
 static bool transpose(struct shape_inference *result)
 {
     const struct shape *input = operand(result, 0);
@@ -214,7 +214,7 @@ static bool transpose(struct shape_inference *result)
     return result->rank == input->rank;
 }
 
-/* The third number of a group, which is there only after the mark. */
+/* Reads an optional number, such as a stride, which is present only if `mark` comes next. */
 static int64_t next_after(struct slice *list, char mark, int64_t fallback)
 {
     return list->begin && list->begin < list->end && *list->begin == mark ? next(list, fallback)
@@ -296,7 +296,7 @@ static bool reduce(struct shape_inference *result)
     return agree(result, 0, operand_count(result) / 2);
 }
 
-/* The window's positions along its next dimension; -1 if it makes no sense. */
+/* The output size along the window's next dimension; -1 if the window is invalid. */
 static int64_t slide(struct hlo_window *window, int64_t inputs)
 {
     int64_t size = next(&window->sizes, -1), stride = next(&window->strides, 1);
@@ -340,7 +340,7 @@ static bool convolution(struct shape_inference *result)
     return kernel->rank == input->rank;
 }
 
-/* Adds the sizes of the dimensions that two lists pair off, which must be equal. */
+/* Sets the result to the dimensions that two attributes pair up, whose sizes must be equal. */
 static bool append_pairs(struct shape_inference *result, const char *left_key,
                          const char *right_key)
 {
@@ -528,7 +528,8 @@ static const struct opcode_rule *rule_for(const struct module *module,
 {
     static const struct opcode_rule ELEMENTWISE_RULE = {"", elementwise, 1, 1};
     unsigned traits = snug_hlo_traits(instruction->opcode);
-    /* Other forms: a permutation in place, a collective on tuples, and bits with no new state. */
+    /* These have no rule: an in-place collective-permute, a collective on tuples, and an
+     * rng-bit-generator that returns no state. */
     if (is_op(instruction, "collective-permute") &&
         snug_hlo_attribute(instruction->attributes, "slice_sizes").begin)
         return NULL;

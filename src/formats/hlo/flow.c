@@ -2,15 +2,15 @@
 #include "base/arith.h"
 
 snug_status snug_hlo_flow(struct analysis *analysis, struct pool *pool, uint32_t computation,
-                          struct demands demands, struct flow *flow)
+                          struct call_constraints constraints, struct flow *flow)
 {
     *flow =
         (struct flow){.pool = pool, .computation = &analysis->module->computations.at[computation]};
     TRY(snug_hlo_trace_values(analysis, flow));
-    TRY(snug_hlo_list_actions(analysis, flow, demands));
-    return demands.homes
+    TRY(snug_hlo_list_actions(analysis, flow, constraints));
+    return constraints.destinations
                ? snug_hlo_place_results(
-                     flow, instruction_at(analysis->module, flow->computation->root), demands)
+                     flow, instruction_at(analysis->module, flow->computation->root), constraints)
                : SNUG_OK;
 }
 
@@ -24,21 +24,21 @@ snug_status snug_hlo_check_expansion(const struct analysis *analysis,
         "with every call expanded, the module has more than 2^22 instructions and values");
 }
 
-static snug_status sum_up(struct analysis *analysis, struct pool *scratch, uint32_t computation)
+static snug_status summarise(struct analysis *analysis, struct pool *scratch, uint32_t computation)
 {
-    struct synopsis *synopsis = &analysis->synopses[computation];
+    struct callee_summary *summary = &analysis->summaries[computation];
     struct flow flow;
-    TRY(snug_hlo_flow(analysis, scratch, computation, (struct demands){0}, &flow));
-    NEW(analysis->pool, synopsis->base, flow.results.count);
-    NEW(analysis->pool, synopsis->is_unchanged, flow.results.count);
-    NEW(analysis->pool, synopsis->destroys, flow.parameter_nodes);
+    TRY(snug_hlo_flow(analysis, scratch, computation, (struct call_constraints){0}, &flow));
+    NEW(analysis->pool, summary->base, flow.results.count);
+    NEW(analysis->pool, summary->is_unchanged, flow.results.count);
+    NEW(analysis->pool, summary->destroys, flow.parameter_nodes);
     for (size_t node = 0; node < flow.results.count; node++) {
         uint32_t base = flow.values.at[flow.results.at[node]].base;
-        synopsis->base[node] = base < flow.parameter_nodes ? base : SNUG_NONE;
-        synopsis->is_unchanged[node] = flow.results.at[node] < flow.parameter_nodes;
+        summary->base[node] = base < flow.parameter_nodes ? base : SNUG_NONE;
+        summary->is_unchanged[node] = flow.results.at[node] < flow.parameter_nodes;
     }
     for (uint32_t i = 0; i < flow.parameter_nodes; i++)
-        synopsis->destroys[i] = flow.values.at[i].is_destroyed;
+        summary->destroys[i] = flow.values.at[i].is_destroyed;
     return SNUG_OK;
 }
 
@@ -68,7 +68,7 @@ snug_status snug_hlo_analyse(struct analysis *analysis, uint32_t entry)
     uint32_t *call_counts;
     NEW(analysis->pool, call_counts, module->computations.count);
     NEW(analysis->pool, depth, module->computations.count);
-    NEW(analysis->pool, analysis->synopses, module->computations.count);
+    NEW(analysis->pool, analysis->summaries, module->computations.count);
     TRY(snug_hlo_list_uses(analysis->pool, module, &analysis->uses));
     depth[entry] = 1;
     for (uint32_t id = entry + 1; id-- > 0;) {
@@ -88,13 +88,13 @@ snug_status snug_hlo_analyse(struct analysis *analysis, uint32_t entry)
     for (uint32_t id = entry + 1; id-- > 0;) {
         struct pool scratch = snug_pool(&analysis->pool->allocator);
         snug_status status =
-            depth[id] ? snug_hlo_find_twins(analysis, &scratch, id, call_counts) : SNUG_OK;
+            depth[id] ? snug_hlo_find_duplicates(analysis, &scratch, id, call_counts) : SNUG_OK;
         snug_pool_free(&scratch);
         TRY(status);
     }
     for (uint32_t id = 0; id < entry; id++) {
         struct pool scratch = snug_pool(&analysis->pool->allocator);
-        snug_status status = depth[id] ? sum_up(analysis, &scratch, id) : SNUG_OK;
+        snug_status status = depth[id] ? summarise(analysis, &scratch, id) : SNUG_OK;
         snug_pool_free(&scratch);
         TRY(status);
     }

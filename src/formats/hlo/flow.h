@@ -4,7 +4,7 @@
  *
  * In-place updates chain values that must have the same buffer:
  *
- *     p --dus--> a --dus--> b        p is the base of all three; a is p's heir, and b is a's
+ *     p --dus--> a --dus--> b        p is the base of all three
  */
 #ifndef SNUG_FORMATS_HLO_FLOW_H
 #define SNUG_FORMATS_HLO_FLOW_H
@@ -17,11 +17,11 @@ struct hlo_value {
     /* The instruction that defines it; for a copy, the one that defines the original. */
     const struct instruction *instruction;
     uint32_t node;
-    uint32_t last_use;  /* A position in the computation, or LIVE_OUT. */
-    uint32_t writer;    /* The action that writes it; SNUG_NONE for a parameter. */
-    uint32_t base;      /* The first value in its chain of in-place updates. */
-    uint32_t heir;      /* The next value in that chain, or SNUG_NONE. */
-    uint32_t last_read; /* The head of its list in `reads_of_values`. */
+    uint32_t last_use;      /* A position in the computation, or LIVE_OUT. */
+    uint32_t writer;        /* The action that writes it; SNUG_NONE for a parameter. */
+    uint32_t base;          /* The first value in its chain of in-place updates. */
+    uint32_t next_in_chain; /* The next value in that chain, or SNUG_NONE. */
+    uint32_t last_read;     /* The head of its list in `reads_of_values`. */
     bool is_copy, is_read_only;
     bool is_destroyed;          /* Some action overwrites it. */
     bool is_claimed;            /* For a base: a node of the result has taken its buffer. */
@@ -37,7 +37,7 @@ struct hlo_action {
     VEC(snug_sharing) sharing; /* Its ids are those of values. */
     /* For a call, by callee and by node of the result: the parameter node whose buffer that result
      * takes. */
-    uint32_t *homes;
+    uint32_t *destinations;
     bool is_copy;
 };
 
@@ -49,7 +49,7 @@ struct flow {
     struct pool *pool;
     const struct computation *computation;
     VEC(struct hlo_value) values;
-    uint32_t **sources;       /* For each position and each node of its shape: a value. */
+    uint32_t **node_values;   /* For each instruction and each node of its shape. */
     uint32_t parameter_nodes; /* The parameters' values come first, in order. */
     id_vec results;
     VEC(struct hlo_action) actions;
@@ -58,36 +58,37 @@ struct flow {
 };
 
 /* What a caller must know of a computation. Parameter nodes are numbered across all parameters. */
-struct synopsis {
+struct callee_summary {
     /* For each node of the result: the parameter node whose buffer it uses, or SNUG_NONE. */
     uint32_t *base;
     bool *is_unchanged; /* For each node of the result: whether it is that parameter, unchanged. */
     bool *destroys;     /* For each parameter node: whether the computation overwrites it. */
     /* For each parameter node: the first one that is passed the same value. May be NULL. */
-    const uint32_t *twins;
+    const uint32_t *same_as;
 };
 
 /* Whether an earlier parameter node is passed the same value. */
-static inline bool is_twin(const struct synopsis *synopsis, uint32_t node)
+static inline bool is_duplicate(const struct callee_summary *summary, uint32_t node)
 {
-    return synopsis->twins && synopsis->twins[node] != node;
+    return summary->same_as && summary->same_as[node] != node;
 }
 
 struct analysis {
     struct pool *pool;
     const struct module *module;
     struct uses uses;
-    struct synopsis *synopses; /* For each computation that is run. */
-    alias_vec pairs;           /* Scratch space. */
+    struct callee_summary *summaries; /* For each computation that is run. */
+    alias_vec pairs;                  /* Scratch space. */
     snug_error *err;
 };
 
-/* Where a computation's results must end up. */
-struct demands {
+/* What a caller requires of a computation's results and parameters. */
+struct call_constraints {
     /* For each node of the result: the parameter node whose buffer it must take, or SNUG_NONE.
      * May be NULL. */
-    const uint32_t *homes;
-    /* For each node of the result: whether the caller does without it. May be NULL. */
+    const uint32_t *destinations;
+    /* For each node of the result: whether the caller already has it, as an operand. May be NULL.
+     */
     const bool *is_forwarded;
     const bool *is_read_only; /* For each parameter node. May be NULL. */
 };
@@ -95,28 +96,30 @@ struct demands {
 /* Fills in the summaries of all that `entry` runs. */
 snug_status snug_hlo_analyse(struct analysis *analysis, uint32_t entry);
 
-/* Fills in the twins of the computation's callees, once its own are known. `call_counts` tells how
+/* Fills in `same_as` for the computation's callees, once its own is known. `call_counts` tells how
  * many instructions run each computation. */
-snug_status snug_hlo_find_twins(struct analysis *analysis, struct pool *scratch,
-                                uint32_t computation, const uint32_t *call_counts);
+snug_status snug_hlo_find_duplicates(struct analysis *analysis, struct pool *scratch,
+                                     uint32_t computation, const uint32_t *call_counts);
 
+/* Refuses a module whose `size`, with every call expanded, is too large. */
 snug_status snug_hlo_check_expansion(const struct analysis *analysis,
                                      const struct computation *computation, uint64_t size);
 
 /* The stages of making a flow, in order. The second and third add the copies that are needed. */
 snug_status snug_hlo_trace_values(struct analysis *analysis, struct flow *flow);
 snug_status snug_hlo_list_actions(struct analysis *analysis, struct flow *flow,
-                                  struct demands demands);
+                                  struct call_constraints constraints);
 snug_status snug_hlo_place_results(struct flow *flow, const struct instruction *root,
-                                   struct demands demands);
+                                   struct call_constraints constraints);
 
-/* Sets `home_of` to 1 + the parameter node whose buffer a value must take. That applies to each
- * result with a home, and to the values that are updated in place to make it. */
-snug_status snug_hlo_find_homes(struct analysis *analysis, const struct flow *flow,
-                                const uint32_t *homes, uint32_t *home_of);
+/* Sets `destination_of` to 1 + the parameter node whose buffer a value must take. That applies to
+ * each result with a destination, and to the values that are updated in place to make it. */
+snug_status snug_hlo_find_destinations(struct analysis *analysis, const struct flow *flow,
+                                       const uint32_t *destinations, uint32_t *destination_of);
 
+/* Runs the three stages. */
 snug_status snug_hlo_flow(struct analysis *analysis, struct pool *pool, uint32_t computation,
-                          struct demands demands, struct flow *flow);
+                          struct call_constraints constraints, struct flow *flow);
 
 snug_status snug_hlo_add_value(struct flow *flow, const struct instruction *instruction,
                                uint32_t node, uint32_t *id);
@@ -129,7 +132,7 @@ snug_status snug_hlo_operand_values(const struct module *module, const struct fl
 size_t snug_hlo_nodes_read(const struct instruction *instruction, size_t all);
 
 /* Adds an action that copies `*value`, and sets `*value` to the copy. */
-snug_status snug_hlo_add_copy(struct flow *flow, const struct instruction *needer, uint32_t *value);
+snug_status snug_hlo_add_copy(struct flow *flow, const struct instruction *user, uint32_t *value);
 
 /* Makes the action wait for those that have read the value. */
 snug_status snug_hlo_wait_for_readers(struct flow *flow, struct hlo_action *action, uint32_t own_id,
@@ -155,7 +158,7 @@ static inline bool runs_computations(const struct instruction *instruction)
 }
 
 /* The index of the first callee that produces the call's result. A loop's condition does not. */
-static inline size_t first_giver(const struct instruction *call)
+static inline size_t first_result_callee(const struct instruction *call)
 {
     return is_op(call, "while");
 }
@@ -173,15 +176,16 @@ static inline uint32_t slot_of(const struct module *module, const struct instruc
 static inline bool defines(const struct flow *flow, const struct instruction *instruction,
                            uint32_t node)
 {
-    const struct hlo_value *value = &flow->values.at[flow->sources[instruction->position][node]];
+    const struct hlo_value *value =
+        &flow->values.at[flow->node_values[instruction->position][node]];
     return value->instruction == instruction && value->node == node;
 }
 
 /* The last value in this one's chain of in-place updates. */
 static inline uint32_t last_in_chain(const struct flow *flow, uint32_t value)
 {
-    while (flow->values.at[value].heir != SNUG_NONE)
-        value = flow->values.at[value].heir;
+    while (flow->values.at[value].next_in_chain != SNUG_NONE)
+        value = flow->values.at[value].next_in_chain;
     return value;
 }
 

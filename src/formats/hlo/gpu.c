@@ -13,11 +13,11 @@ bool snug_hlo_is_for_gpu(const struct module *module)
     return false;
 }
 
-/* A walk from a fusion's parameter through all that follows from it. */
+/* A walk over the direct and indirect users of a fusion's parameter. */
 struct gpu_walk {
     const struct uses *uses;
-    struct position output; /* Behind tuples and bitcasts. */
-    uint32_t reduction;     /* That it has met, or SNUG_NONE. */
+    struct position output; /* Traced back through tuples and bitcasts. */
+    uint32_t reduction;     /* The first reduce that was met, or SNUG_NONE. */
     bool may_reduce, finds_output;
     size_t outputs_found;
 };
@@ -62,7 +62,7 @@ static bool visit(struct gpu_walk *walk, uint32_t id, uint32_t read, bool *goes_
     return *goes_on = keeps_addresses(user, instruction_at(module, read)->shape);
 }
 
-/* Then its outputs may be written in different orders. */
+/* A transposing fusion may write its outputs in different orders. */
 static bool transposes(const struct module *module, const struct computation *fused)
 {
     bool any = false;

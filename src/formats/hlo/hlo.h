@@ -25,7 +25,7 @@ struct instance {
 };
 
 /* A value's entry in a union-find of the values that must be the same buffer. */
-struct hlo_site {
+struct hlo_buffer {
     uint32_t leader;
     uint32_t memory; /* At a leader: the graph's fixed memory that it fills, or 0. */
     bool is_outside; /* At a leader: the buffer lies outside the arena. */
@@ -37,7 +37,7 @@ struct hlo_program {
     struct analysis analysis;
     const snug_load_options *options;
     VEC(struct instance) instances;
-    VEC(struct hlo_site) sites; /* For each value. */
+    VEC(struct hlo_buffer) buffers; /* For each value. */
     /* For each node of the entry's result: the parameter node that is donated to it, or
      * SNUG_NONE. */
     uint32_t *donors;

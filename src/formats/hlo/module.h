@@ -80,7 +80,7 @@ bool snug_hlo_is_valid(const struct module *module, const struct instruction *in
 struct slice snug_hlo_attribute(struct slice attributes, const char *key);
 
 /* Whether two shapes are the same apart from their layouts. A TPU may mix bf16 and f32. */
-bool snug_hlo_alike(const struct shape *a, const struct shape *b);
+bool snug_hlo_compatible(const struct shape *a, const struct shape *b);
 bool snug_hlo_same_type(const char *a, const char *b);
 bool snug_hlo_same_dimensions(const struct shape *a, const struct shape *b);
 

@@ -11,7 +11,7 @@ struct hlo_builder {
     snug_graph *graph;
     struct cost *costs;
     struct labeller labeller;
-    bool *hides_effects; /* For each computation. */
+    bool *contains_effects; /* For each computation. */
     id_vec inputs, outputs, after, regions;
     VEC(snug_sharing) sharing;
     uint32_t in_flight;  /* Asynchronous pairs that have started and are not done. */
@@ -21,7 +21,8 @@ struct hlo_builder {
     } * ends; /* For each region. */
 };
 
-/* What lies outside the arena is a constant to the graph, which nothing may write. */
+/* The tensor for a written value, or SNUG_NONE if it lies outside the arena: to the graph that is a
+ * constant, which nothing may write. */
 static uint32_t written(const struct hlo_builder *builder, const struct instance *instance,
                         uint32_t value)
 {
@@ -30,8 +31,8 @@ static uint32_t written(const struct hlo_builder *builder, const struct instance
                : SNUG_NONE;
 }
 
-/* A loop gives back all its state, so what it only forwards needs a tensor that nothing reads. */
-static snug_status add_stand_in(struct hlo_builder *builder, uint32_t like, uint32_t *id)
+/* A loop in the graph has an output for each input, so forwarded state gets an unused tensor. */
+static snug_status add_placeholder(struct hlo_builder *builder, uint32_t like, uint32_t *id)
 {
     const struct tensor *tensor = &builder->graph->tensors.at[like];
     snug_tensor_spec spec = SNUG_TENSOR_SPEC_INIT;
@@ -73,7 +74,7 @@ static snug_status fill_call(struct hlo_builder *builder, const struct hlo_actio
     spec->binding = SNUG_BINDING_ALIAS;
     for (size_t i = 0; spec->control == SNUG_CONTROL_LOOP && i < builder->outputs.count; i++)
         if (builder->outputs.at[i] == SNUG_NONE && is_value(builder->graph, builder->inputs.at[i]))
-            TRY(add_stand_in(builder, builder->inputs.at[i], &builder->outputs.at[i]));
+            TRY(add_placeholder(builder, builder->inputs.at[i], &builder->outputs.at[i]));
     for (uint32_t i = 0; i < call->callees.count; i++) {
         PUSH(builder->pool, builder->regions, first_callee + i);
         TRY(fill_ends(builder, action, i, first_callee + i));
@@ -104,7 +105,8 @@ static snug_status fill_lists(struct hlo_builder *builder, const struct instance
     return SNUG_OK;
 }
 
-/* While a transfer is in flight, nothing crosses a start or a done. */
+/* Adds ordering edges, so that no operator moves across a start or a done while a transfer is in
+ * flight. */
 static snug_status keep_transfers(struct hlo_builder *builder, const char *opcode)
 {
     uint32_t id = (uint32_t)builder->graph->ops.count;
@@ -121,7 +123,7 @@ static snug_status keep_transfers(struct hlo_builder *builder, const char *opcod
 static bool has_effects(const struct hlo_builder *builder, const struct instruction *instruction)
 {
     for (size_t i = 0; i < instruction->callees.count; i++)
-        if (builder->hides_effects[instruction->callees.at[i]])
+        if (builder->contains_effects[instruction->callees.at[i]])
             return true;
     return snug_hlo_traits(instruction->opcode) & EFFECTS ||
            (is_op(instruction, "custom-call") &&
@@ -131,11 +133,11 @@ static bool has_effects(const struct hlo_builder *builder, const struct instruct
 
 static snug_status find_effects(struct hlo_builder *builder, const struct module *module)
 {
-    NEW(builder->pool, builder->hides_effects, module->computations.count);
+    NEW(builder->pool, builder->contains_effects, module->computations.count);
     for (size_t c = 0; c < module->computations.count; c++) {
         struct ids ids = module->computations.at[c].instructions;
         for (size_t i = 0; i < ids.count; i++)
-            builder->hides_effects[c] |= has_effects(builder, instruction_at(module, ids.at[i]));
+            builder->contains_effects[c] |= has_effects(builder, instruction_at(module, ids.at[i]));
     }
     return SNUG_OK;
 }
@@ -149,7 +151,7 @@ static snug_status add_operator(struct hlo_builder *builder, uint32_t region, si
     snug_op_spec spec = SNUG_OP_SPEC_INIT;
     uint32_t id;
     TRY(fill_lists(builder, instance, action, first_op));
-    if (action->homes)
+    if (action->destinations)
         TRY(fill_call(builder, action, instance->first_callee[index], &spec));
     spec.name = action->is_copy
                     ? builder->graph->tensors.at[instance->first_value + action->writes.at[0]].name

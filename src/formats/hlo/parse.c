@@ -19,7 +19,8 @@ struct name_scope {
     struct pool pool;
     struct names names;
     id_vec instructions;
-    VEC(struct slice) unseen; /* Control predecessors that were not defined where they are named. */
+    VEC(struct slice)
+    unresolved; /* Control predecessors that were not defined where they are named. */
     bool has_shorthand;
 };
 
@@ -65,7 +66,7 @@ static snug_status undefined(struct hlo_parser *parser, const char *place, const
                    parser->word.at);
 }
 
-/* Reads a name, and adds what it stands for to the stack. */
+/* Reads a name, and pushes its id. */
 static snug_status push_named(struct hlo_parser *parser, const struct names *names,
                               const char *what)
 {
@@ -116,8 +117,8 @@ static snug_status add_instruction(struct hlo_parser *parser, struct name_scope 
     return SNUG_OK;
 }
 
-/* After a '#', puts an element in the place of the tuple on top of the stack. As in XLA, all
- * mentions of one element are one instruction. */
+/* Reads the index after a '#', and replaces the tuple on top of the stack with that element. As in
+ * XLA, all mentions of one element are one instruction. */
 static snug_status take_element(struct hlo_parser *parser, struct name_scope *scope)
 {
     struct module *module = parser->module;
@@ -151,7 +152,7 @@ static snug_status push_named_operand(struct hlo_parser *parser, struct name_sco
         TRY(take_element(parser, scope));
     const struct instruction *operand =
         instruction_at(parser->module, parser->ids.at[parser->ids.count - 1]);
-    if (written && !snug_hlo_alike(written, operand->shape))
+    if (written && !snug_hlo_compatible(written, operand->shape))
         return BAD_HLO(&parser->scanner, place, "'%.200s' is defined with another shape: %s",
                        operand->name, snug_hlo_shape_text(operand->shape).text);
     return SNUG_OK;
@@ -217,7 +218,7 @@ static snug_status push_predecessor(struct hlo_parser *parser, struct name_scope
     TRY(snug_hlo_name(&parser->scanner, "a name", &name));
     TRY(look_up(parser, &scope->names, name, &id));
     if (id == SNUG_NONE)
-        PUSH(&scope->pool, scope->unseen, name);
+        PUSH(&scope->pool, scope->unresolved, name);
     else
         PUSH(parser->scratch, parser->ids, id);
     while (id != SNUG_NONE && take(&parser->scanner, '#'))
@@ -225,20 +226,20 @@ static snug_status push_predecessor(struct hlo_parser *parser, struct name_scope
     return SNUG_OK;
 }
 
-/* Where XLA prints elements as operands, a control edge still has the name of a get-tuple-element
- * that is no longer there. That does no work, so the edge can go. */
-static snug_status excuse_unseen(struct hlo_parser *parser, const struct name_scope *scope)
+/* When XLA prints operands as %p#0, it omits the get-tuple-element, but control edges still name
+ * it. It does no work, so such edges are dropped. Any other unknown name is an error. */
+static snug_status check_unresolved(struct hlo_parser *parser, const struct name_scope *scope)
 {
-    for (size_t i = 0; i < scope->unseen.count; i++) {
+    for (size_t i = 0; i < scope->unresolved.count; i++) {
         uint32_t id;
-        TRY(look_up(parser, &scope->names, scope->unseen.at[i], &id));
+        TRY(look_up(parser, &scope->names, scope->unresolved.at[i], &id));
         if (id != SNUG_NONE || !scope->has_shorthand)
-            return undefined(parser, scope->unseen.at[i].begin, "the instruction");
+            return undefined(parser, scope->unresolved.at[i].begin, "the instruction");
     }
     return SNUG_OK;
 }
 
-/* Of instructions, or with no scope of computations. */
+/* Reads a list of instructions, or of computations if `scope` is NULL. */
 static snug_status read_list(struct hlo_parser *parser, struct name_scope *scope, struct ids *ids)
 {
     size_t first = parser->ids.count;
@@ -304,8 +305,8 @@ static snug_status read_attributes(struct hlo_parser *parser, struct name_scope 
     return parser->ids.count > first ? keep_ids(parser, first, &instruction->callees) : SNUG_OK;
 }
 
-/* These two opcodes also stand for an all-reduce that is wrapped like any asynchronous operation,
- * whose start gives ((operands), result). That form takes the rules of all such starts. */
+/* all-reduce-start and all-reduce-done also name the generic asynchronous form, whose start returns
+ * ((operands), result). That form is renamed, so that the generic rules apply to it. */
 static void rename_wrapped_all_reduce(const struct module *module, struct instruction *instruction)
 {
     const struct shape *shape = instruction->shape;
@@ -315,7 +316,7 @@ static void rename_wrapped_all_reduce(const struct module *module, struct instru
     if (is_op(instruction, "all-reduce-start") && !shape->type && shape->rank > 1 &&
         !shape[1].type && first->shape->type)
         instruction->opcode = "all-reduce-async-start";
-    if (is_op(instruction, "all-reduce-done") && !snug_hlo_alike(shape, first->shape) &&
+    if (is_op(instruction, "all-reduce-done") && !snug_hlo_compatible(shape, first->shape) &&
         element_node(first->shape, 1) != SNUG_NONE)
         instruction->opcode = "all-reduce-async-done";
 }
@@ -398,7 +399,7 @@ static snug_status fill_scope(struct hlo_parser *parser, struct name_scope *scop
     do
         TRY(read_statement(parser, scope, computation));
     while (*scanner->at != closer);
-    TRY(excuse_unseen(parser, scope));
+    TRY(check_unresolved(parser, scope));
     computation->body.end = scanner->at;
     if (closer)
         take(scanner, closer);

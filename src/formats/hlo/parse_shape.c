@@ -256,7 +256,7 @@ snug_status snug_hlo_infer_shape(const struct module *module, const struct scann
 {
     size_t operands = instruction->operands.count,
            like = is_op(instruction, "select") || is_op(instruction, "clamp");
-    const struct shape *model =
+    const struct shape *reference =
         like < operands ? operand_of(module, instruction, like)->shape : NULL;
     if (is_op(instruction, "tuple"))
         TRY(tuple_of_operands(module, instruction));
@@ -265,15 +265,15 @@ snug_status snug_hlo_infer_shape(const struct module *module, const struct scann
               is_op(instruction, "fusion")))
         instruction->shape =
             instruction_at(module, module->computations.at[instruction->callees.at[0]].root)->shape;
-    else if (model && is_op(instruction, "get-tuple-element") &&
-             element_node(model, instruction->number) != SNUG_NONE)
-        instruction->shape = model + element_node(model, instruction->number);
-    else if (model && model->type &&
+    else if (reference && is_op(instruction, "get-tuple-element") &&
+             element_node(reference, instruction->number) != SNUG_NONE)
+        instruction->shape = reference + element_node(reference, instruction->number);
+    else if (reference && reference->type &&
              (is_op(instruction, "compare") || is_op(instruction, "is-finite")))
-        TRY(predicates_like(module, model, instruction));
-    else if (snug_hlo_traits(instruction->opcode) & KEEPS_SHAPE && model &&
-             !(model->type && model->type[0] == 'c' && is_op(instruction, "abs")))
-        instruction->shape = model;
+        TRY(predicates_like(module, reference, instruction));
+    else if (snug_hlo_traits(instruction->opcode) & KEEPS_SHAPE && reference &&
+             !(reference->type && reference->type[0] == 'c' && is_op(instruction, "abs")))
+        instruction->shape = reference;
     if (!instruction->shape)
         return BAD_HLO(scanner, instruction->place, "'%s' needs its shape written before %s",
                        instruction->name, instruction->opcode);

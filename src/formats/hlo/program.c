@@ -5,9 +5,9 @@
 
 uint32_t snug_hlo_leader(const struct hlo_program *program, uint32_t value)
 {
-    struct hlo_site *sites = program->sites.at;
-    while (sites[value].leader != value)
-        value = sites[value].leader = sites[sites[value].leader].leader;
+    struct hlo_buffer *buffers = program->buffers.at;
+    while (buffers[value].leader != value)
+        value = buffers[value].leader = buffers[buffers[value].leader].leader;
     return value;
 }
 
@@ -15,27 +15,28 @@ static void join(struct hlo_program *program, uint32_t a, uint32_t b)
 {
     a = snug_hlo_leader(program, a);
     b = snug_hlo_leader(program, b);
-    program->sites.at[MAX(a, b)].leader = MIN(a, b);
+    program->buffers.at[MAX(a, b)].leader = MIN(a, b);
 }
 
 static snug_status add_instance(struct hlo_program *program, uint32_t computation,
-                                struct demands demands)
+                                struct call_constraints constraints)
 {
     struct analysis *analysis = &program->analysis;
-    struct instance instance = {.first_value = (uint32_t)program->sites.count};
-    TRY(snug_hlo_flow(analysis, analysis->pool, computation, demands, &instance.flow));
+    struct instance instance = {.first_value = (uint32_t)program->buffers.count};
+    TRY(snug_hlo_flow(analysis, analysis->pool, computation, constraints, &instance.flow));
     const struct flow *flow = &instance.flow;
     program->size += flow->values.count + flow->actions.count;
     TRY(snug_hlo_check_expansion(analysis, flow->computation, program->size));
     NEW(analysis->pool, instance.first_callee, flow->actions.count);
     for (uint32_t i = 0; i < flow->values.count; i++)
-        PUSH(analysis->pool, program->sites, (struct hlo_site){.leader = instance.first_value + i});
+        PUSH(analysis->pool, program->buffers,
+             (struct hlo_buffer){.leader = instance.first_value + i});
     for (uint32_t i = 0; i < flow->values.count; i++)
         join(program, instance.first_value + i, instance.first_value + flow->values.at[i].base);
-    for (uint32_t node = 0; demands.homes && node < flow->results.count; node++)
-        if (demands.homes[node] != SNUG_NONE)
+    for (uint32_t node = 0; constraints.destinations && node < flow->results.count; node++)
+        if (constraints.destinations[node] != SNUG_NONE)
             join(program, instance.first_value + flow->results.at[node],
-                 instance.first_value + demands.homes[node]);
+                 instance.first_value + constraints.destinations[node]);
     PUSH(analysis->pool, program->instances, instance);
     return SNUG_OK;
 }
@@ -45,15 +46,16 @@ static snug_status add_callee(struct hlo_program *program, const struct hlo_acti
 {
     const struct instruction *call = action->instruction;
     struct arguments range = snug_hlo_arguments(program->analysis.module, call, index);
-    bool gives = index >= first_giver(call), *flags;
+    bool returns_result = index >= first_result_callee(call), *flags;
     NEW(program->analysis.pool, flags, call->shape->nodes);
     for (uint32_t node = 0; node < call->shape->nodes; node++)
-        flags[node] = !gives || action->writes.at[node] == SNUG_NONE;
+        flags[node] = !returns_result || action->writes.at[node] == SNUG_NONE;
     /* A loop's condition must leave the state as it is. */
     TRY(add_instance(program, call->callees.at[index],
-                     gives
-                         ? (struct demands){action->homes + index * call->shape->nodes, flags, NULL}
-                         : (struct demands){NULL, NULL, flags}));
+                     returns_result ? (struct call_constraints){action->destinations +
+                                                                    index * call->shape->nodes,
+                                                                flags, NULL}
+                                    : (struct call_constraints){NULL, NULL, flags}));
     const struct instance *callee = &program->instances.at[program->instances.count - 1];
     for (uint32_t i = 0; i < range.count; i++)
         join(program, first_value + action->reads.at[range.first + i], callee->first_value + i);
@@ -107,17 +109,18 @@ static snug_status add_entry(struct hlo_program *program, uint32_t id)
     NEW(pool, is_read_only, first_node[entry->parameters.count]);
     NEW(pool, program->donors, results);
     memset(program->donors, 0xff, results * sizeof *program->donors);
-    /* A computation that is planned alone has its parameters in the arena, and returns what it
-     * likes. */
+    /* A computation that is planned alone has its parameters in the arena, and may return its
+     * results anywhere. */
     if (id != module->entry)
-        return add_instance(program, id, (struct demands){0});
+        return add_instance(program, id, (struct call_constraints){0});
     memset(is_read_only, true, first_node[entry->parameters.count]);
     if (scanner.at) {
         TRY(snug_hlo_expect(&scanner, '{'));
         for (; !take(&scanner, '}'); take(&scanner, ','))
             TRY(read_donation(&scanner, module, first_node, program->donors, is_read_only));
     }
-    return add_instance(program, id, (struct demands){program->donors, NULL, is_read_only});
+    return add_instance(program, id,
+                        (struct call_constraints){program->donors, NULL, is_read_only});
 }
 
 snug_status snug_hlo_instantiate(struct hlo_program *program, uint32_t entry)
@@ -129,7 +132,7 @@ snug_status snug_hlo_instantiate(struct hlo_program *program, uint32_t entry)
         for (size_t a = 0; a < caller.flow.actions.count; a++) {
             const struct hlo_action *action = &caller.flow.actions.at[a];
             caller.first_callee[a] = (uint32_t)program->instances.count;
-            for (size_t c = 0; action->homes && c < action->instruction->callees.count; c++)
+            for (size_t c = 0; action->destinations && c < action->instruction->callees.count; c++)
                 TRY(add_callee(program, action, caller.first_value, c));
         }
     }

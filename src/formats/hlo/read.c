@@ -76,13 +76,13 @@ static snug_status warn_of_hidden_buffers(snug_model *model, const struct hlo *h
     return SNUG_OK;
 }
 
-/* A token has none, and needs no copy in XLA. */
+/* A token has no bytes, and XLA needs no copy of it. */
 static bool copies_bytes(const snug_graph *graph, size_t copy)
 {
     return graph->tensors.at[graph->ops.at[copy].inputs.at[0]].bytes;
 }
 
-static snug_status tell_of_copies(snug_model *model, const struct hlo *hlo)
+static snug_status report_copies(snug_model *model, const struct hlo *hlo)
 {
     size_t copies = 0, first = 0;
     for (size_t op = hlo->instruction_of.count; op-- > 0;) {
@@ -114,7 +114,7 @@ static snug_status lower(struct hlo_program *program, snug_model *model, struct 
 }
 
 /* A dump has the assignment of MODULE.txt in MODULE-buffer-assignment.txt. */
-static snug_status read_own_figure(struct pool *scratch, snug_model *model, snug_plan *plan)
+static snug_status read_xla_size(struct pool *scratch, snug_model *model, snug_plan *plan)
 {
     const char *extension = strrchr(model->source, '.'), *path;
     struct bytes bytes;
@@ -132,7 +132,7 @@ static snug_status read_own_figure(struct pool *scratch, snug_model *model, snug
     return SNUG_OK;
 }
 
-/* The module stands without it, so only a lack of memory is a failure. */
+/* The assignment is optional, so only a lack of memory is a failure. */
 static snug_status look_for_assignment(struct pool *scratch, snug_model *model)
 {
     const snug_load_options *options = model->load_options;
@@ -141,7 +141,7 @@ static snug_status look_for_assignment(struct pool *scratch, snug_model *model)
         options->allocate_constants)
         return SNUG_OK;
     TRY(snug_plan_create(&scratch->allocator, &plan));
-    snug_status status = read_own_figure(scratch, model, plan);
+    snug_status status = read_xla_size(scratch, model, plan);
     snug_plan_destroy(plan);
     return status == SNUG_NO_MEMORY ? status : SNUG_OK;
 }
@@ -172,7 +172,7 @@ static snug_status read_hlo(struct pool *scratch, snug_model *model, const struc
                                    " bytes in all lie in other memory spaces, and are not planned.",
                                    program.other_space_bytes)));
     TRY(look_for_assignment(scratch, model));
-    TRY(tell_of_copies(model, hlo));
+    TRY(report_copies(model, hlo));
     TRY(warn_of_hidden_buffers(model, hlo));
     return warn_of_unknown_opcodes(scratch, model, hlo);
 }

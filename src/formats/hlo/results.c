@@ -3,17 +3,17 @@
  * be produced there is copied there at the end. */
 #include "formats/hlo/flow.h"
 
-static void pass_home_back(const struct flow *flow, const struct instruction *instruction,
-                           uint32_t node, uint32_t operand, uint32_t *home_of)
+static void propagate_destination(const struct flow *flow, const struct instruction *instruction,
+                                  uint32_t node, uint32_t operand, uint32_t *destination_of)
 {
-    if (defines(flow, instruction, node) && !home_of[operand] &&
+    if (defines(flow, instruction, node) && !destination_of[operand] &&
         flow->values.at[operand].last_use == instruction->position)
-        home_of[operand] = home_of[flow->sources[instruction->position][node]];
+        destination_of[operand] = destination_of[flow->node_values[instruction->position][node]];
 }
 
-static snug_status pass_homes_back(struct analysis *analysis, const struct flow *flow,
-                                   const struct instruction *instruction, id_vec *operands,
-                                   uint32_t *home_of)
+static snug_status propagate_destinations(struct analysis *analysis, const struct flow *flow,
+                                          const struct instruction *instruction, id_vec *operands,
+                                          uint32_t *destination_of)
 {
     const struct module *module = analysis->module;
     analysis->pairs.count = 0;
@@ -23,33 +23,36 @@ static snug_status pass_homes_back(struct analysis *analysis, const struct flow 
         return SNUG_OK;
     TRY(snug_hlo_operand_values(module, flow, instruction, operands));
     FOR_EACH (const struct alias, pair, analysis->pairs)
-        pass_home_back(flow, instruction, pair->output,
-                       operands->at[slot_of(module, instruction, pair->operand) + pair->input],
-                       home_of);
-    for (size_t i = first_giver(instruction);
+        propagate_destination(
+            flow, instruction, pair->output,
+            operands->at[slot_of(module, instruction, pair->operand) + pair->input],
+            destination_of);
+    for (size_t i = first_result_callee(instruction);
          runs_computations(instruction) && i < instruction->callees.count; i++) {
-        const uint32_t *base = analysis->synopses[instruction->callees.at[i]].base;
+        const uint32_t *base = analysis->summaries[instruction->callees.at[i]].base;
         uint32_t first = snug_hlo_arguments(module, instruction, i).first;
         for (uint32_t node = 0; node < instruction->shape->nodes; node++) {
             uint32_t from = is_op(instruction, "while") ? node : base[node];
             if (from != SNUG_NONE)
-                pass_home_back(flow, instruction, node, operands->at[first + from], home_of);
+                propagate_destination(flow, instruction, node, operands->at[first + from],
+                                      destination_of);
         }
     }
     return SNUG_OK;
 }
 
-snug_status snug_hlo_find_homes(struct analysis *analysis, const struct flow *flow,
-                                const uint32_t *homes, uint32_t *home_of)
+snug_status snug_hlo_find_destinations(struct analysis *analysis, const struct flow *flow,
+                                       const uint32_t *destinations, uint32_t *destination_of)
 {
     struct ids instructions = flow->computation->instructions;
     id_vec operands = {0};
     for (size_t node = flow->results.count; node-- > 0;)
-        if (homes[node] != SNUG_NONE)
-            home_of[flow->results.at[node]] = homes[node] + 1;
+        if (destinations[node] != SNUG_NONE)
+            destination_of[flow->results.at[node]] = destinations[node] + 1;
     for (size_t i = instructions.count; i-- > 0;)
-        TRY(pass_homes_back(analysis, flow, instruction_at(analysis->module, instructions.at[i]),
-                            &operands, home_of));
+        TRY(propagate_destinations(analysis, flow,
+                                   instruction_at(analysis->module, instructions.at[i]), &operands,
+                                   destination_of));
     return SNUG_OK;
 }
 
@@ -61,62 +64,64 @@ static snug_sharing *reuse_of(const struct hlo_action *action, uint32_t output, 
     return NULL;
 }
 
-/* Whether `tenant` is gone, or may be overwritten, by the time that `base` is written. */
-static bool makes_way(const struct flow *flow, uint32_t tenant, uint32_t base)
+/* Whether `occupant` is dead, or may be overwritten, by the time that `base` is written. */
+static bool is_dead_by(const struct flow *flow, uint32_t occupant, uint32_t base)
 {
-    const struct hlo_value *value = &flow->values.at[tenant];
-    uint32_t birth = flow->values.at[base].writer;
+    const struct hlo_value *value = &flow->values.at[occupant];
+    uint32_t writer = flow->values.at[base].writer;
     uint32_t last = value->last_read != SNUG_NONE
                         ? flow->reads_of_values.at[value->last_read].action
                         : value->writer;
     if (value->last_use == LIVE_OUT)
         return false;
-    return last == SNUG_NONE || last < birth ||
-           (last == birth && reuse_of(&flow->actions.at[birth], base, tenant));
+    return last == SNUG_NONE || last < writer ||
+           (last == writer && reuse_of(&flow->actions.at[writer], base, occupant));
 }
 
-static bool can_stay(const struct flow *flow, uint32_t id, uint32_t home)
+static bool needs_no_copy(const struct flow *flow, uint32_t id, uint32_t destination)
 {
     uint32_t base = flow->values.at[id].base;
     const struct hlo_value *first = &flow->values.at[base];
     if (first->is_claimed || first->is_read_only)
         return false;
     if (base < flow->parameter_nodes)
-        return base == home;
-    return home == SNUG_NONE || makes_way(flow, last_in_chain(flow, home), base);
+        return base == destination;
+    return destination == SNUG_NONE || is_dead_by(flow, last_in_chain(flow, destination), base);
 }
 
-static snug_status move_in(struct flow *flow, uint32_t base, uint32_t home)
+static snug_status take_buffer(struct flow *flow, uint32_t base, uint32_t destination)
 {
-    uint32_t tenant = last_in_chain(flow, home), birth = flow->values.at[base].writer;
-    snug_sharing *reuse = reuse_of(&flow->actions.at[birth], base, tenant);
+    uint32_t occupant = last_in_chain(flow, destination), writer = flow->values.at[base].writer;
+    snug_sharing *reuse = reuse_of(&flow->actions.at[writer], base, occupant);
     if (reuse)
         reuse->required = true;
-    return snug_hlo_wait_for_readers(flow, &flow->actions.at[birth], birth, tenant);
+    return snug_hlo_wait_for_readers(flow, &flow->actions.at[writer], writer, occupant);
 }
 
 snug_status snug_hlo_place_results(struct flow *flow, const struct instruction *root,
-                                   struct demands demands)
+                                   struct call_constraints constraints)
 {
     uint32_t *results = flow->results.at;
     id_vec moved = {0};
     for (uint32_t node = 0; node < flow->results.count; node++) {
         uint32_t base = flow->values.at[results[node]].base;
-        if (demands.is_forwarded && demands.is_forwarded[node]) {
-            /* In a loop, the value that is already in its place is the same. */
-            results[node] = demands.homes[node] != SNUG_NONE ? demands.homes[node] : results[node];
+        if (constraints.is_forwarded && constraints.is_forwarded[node]) {
+            /* Invariant state of a loop is already in its parameter's buffer. */
+            results[node] = constraints.destinations[node] != SNUG_NONE
+                                ? constraints.destinations[node]
+                                : results[node];
             continue;
         }
-        if (!can_stay(flow, results[node], demands.homes[node])) {
+        if (!needs_no_copy(flow, results[node], constraints.destinations[node])) {
             PUSH(flow->pool, moved, node);
             continue;
         }
         flow->values.at[base].is_claimed = true;
-        if (demands.homes[node] != SNUG_NONE && demands.homes[node] != base)
-            TRY(move_in(flow, base, demands.homes[node]));
+        if (constraints.destinations[node] != SNUG_NONE && constraints.destinations[node] != base)
+            TRY(take_buffer(flow, base, constraints.destinations[node]));
     }
-    /* What lies in a parameter's place is first copied aside, since another copy may need that
-     * place. */
+    /* A result in a parameter's buffer is first copied to a temporary, since another copy may
+     * overwrite that buffer. */
     for (size_t i = 0; i < moved.count; i++) {
         const struct hlo_value *base = &flow->values.at[flow->values.at[results[moved.at[i]]].base];
         bool is_in_the_way =
@@ -126,11 +131,11 @@ snug_status snug_hlo_place_results(struct flow *flow, const struct instruction *
     }
     for (size_t i = 0; i < moved.count; i++) {
         uint32_t node = moved.at[i];
-        if (demands.homes[node] == SNUG_NONE && flow->values.at[results[node]].is_copy)
+        if (constraints.destinations[node] == SNUG_NONE && flow->values.at[results[node]].is_copy)
             continue;
         TRY(snug_hlo_add_copy(flow, root, &results[node]));
-        if (demands.homes[node] != SNUG_NONE)
-            TRY(move_in(flow, results[node], demands.homes[node]));
+        if (constraints.destinations[node] != SNUG_NONE)
+            TRY(take_buffer(flow, results[node], constraints.destinations[node]));
     }
     return SNUG_OK;
 }

@@ -35,8 +35,7 @@ static const char *skip_string(const char *at)
     return *at == '"' ? at + 1 : NULL;
 }
 
-/* XLA prints any text whose braces match without quotes, and in it only braces and strings count.
- */
+/* XLA prints a dictionary unquoted if its braces match. Other brackets in it need not match. */
 static const char *skip_dictionary(const char *at)
 {
     for (size_t depth = 0; at && *(at += strcspn(at, "\"{}"));) {
@@ -50,7 +49,7 @@ static const char *skip_dictionary(const char *at)
     return NULL;
 }
 
-/* Past the value that starts at `at`; NULL if a bracket or a string is never closed. */
+/* The end of the value that starts at `at`; NULL if a bracket or a string is never closed. */
 static const char *skip_value(const char *at, bool holds_dictionaries)
 {
     for (size_t depth = 0; at;) {

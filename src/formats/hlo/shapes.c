@@ -42,7 +42,7 @@ bool snug_hlo_same_dimensions(const struct shape *a, const struct shape *b)
            memcmp(a->dimensions, b->dimensions, a->rank * sizeof *a->dimensions) == 0;
 }
 
-bool snug_hlo_alike(const struct shape *a, const struct shape *b)
+bool snug_hlo_compatible(const struct shape *a, const struct shape *b)
 {
     for (uint32_t i = 0; a != b && i < a->nodes; i++) {
         if (a[i].nodes != b[i].nodes || !a[i].type != !b[i].type)

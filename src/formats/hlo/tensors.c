@@ -24,9 +24,9 @@ snug_status snug_hlo_name_value(struct pool *pool, const struct hlo_value *value
     return SNUG_OK;
 }
 
-static struct hlo_site *site_of(const struct hlo_program *program, uint32_t value)
+static struct hlo_buffer *buffer_of(const struct hlo_program *program, uint32_t value)
 {
-    return &program->sites.at[snug_hlo_leader(program, value)];
+    return &program->buffers.at[snug_hlo_leader(program, value)];
 }
 
 struct tensor_choice {
@@ -56,13 +56,13 @@ static snug_status locate_values(struct hlo_program *program)
         const struct instance *instance = &program->instances.at[i];
         for (uint32_t v = 0; v < instance->flow.values.count; v++) {
             const struct hlo_value *value = &instance->flow.values.at[v];
-            struct hlo_site *site = site_of(program, instance->first_value + v);
+            struct hlo_buffer *buffer = buffer_of(program, instance->first_value + v);
             uint32_t chosen = snug_names_find(&choice.names, value->instruction->name);
             bool is_given =
                 value->is_read_only &&
                 (v < instance->flow.parameter_nodes ? i == 0 : !options->allocate_constants);
-            site->is_outside |= is_given || shape_of(value)->memory_space;
-            site->is_chosen |= !options->only || chosen != SNUG_NONE;
+            buffer->is_outside |= is_given || shape_of(value)->memory_space;
+            buffer->is_chosen |= !options->only || chosen != SNUG_NONE;
             if (chosen < choice.found.count)
                 choice.found.at[chosen] = true;
         }
@@ -80,9 +80,9 @@ static snug_status unify_shapes(struct hlo_program *program)
 {
     const struct shape **firsts;
     bool *is_passed; /* For each leader. */
-    NEED(firsts = snug_alloc(program->analysis.pool, program->sites.count,
+    NEED(firsts = snug_alloc(program->analysis.pool, program->buffers.count,
                              sizeof(const struct shape *)));
-    NEW(program->analysis.pool, is_passed, program->sites.count);
+    NEW(program->analysis.pool, is_passed, program->buffers.count);
     FOR_EACH (struct instance, instance, program->instances) {
         for (uint32_t v = 0; v < instance->flow.values.count; v++) {
             uint32_t leader = snug_hlo_leader(program, instance->first_value + v);
@@ -109,17 +109,17 @@ static snug_status add_memories(struct hlo_program *program, snug_graph *graph)
     for (size_t node = 0; node < entry->results.count; node++) {
         bool is_donated = program->donors[node] != SNUG_NONE;
         uint32_t id = is_donated ? program->donors[node] : entry->results.at[node];
-        struct hlo_site *site = site_of(program, id);
+        struct hlo_buffer *buffer = buffer_of(program, id);
         const char *name;
-        if ((!is_donated && !program->options->separate_outputs) || site->is_outside ||
-            !site->is_chosen || site->memory || !shape_of(&entry->values.at[id])->bytes)
+        if ((!is_donated && !program->options->separate_outputs) || buffer->is_outside ||
+            !buffer->is_chosen || buffer->memory || !shape_of(&entry->values.at[id])->bytes)
             continue;
         TRY(snug_hlo_name_value(pool, &entry->values.at[id], &name));
         NEED(name = snug_format(pool, "%s %" PRIu32 " (%s)", is_donated ? "donated" : "output",
                                 is_donated ? id : (uint32_t)node, name));
         snug_memory_spec spec = {sizeof spec, name, shape_of(&entry->values.at[id])->bytes,
                                  !is_donated};
-        TRY(snug_graph_add_memory(graph, &spec, &site->memory, program->analysis.err));
+        TRY(snug_graph_add_memory(graph, &spec, &buffer->memory, program->analysis.err));
     }
     return SNUG_OK;
 }
@@ -128,21 +128,21 @@ static snug_status add_tensor(struct hlo_program *program, const struct hlo_valu
                               uint32_t id, snug_graph *graph)
 {
     const struct shape *shape = shape_of(value);
-    const struct hlo_site *site = site_of(program, id);
+    const struct hlo_buffer *buffer = buffer_of(program, id);
     snug_tensor_spec spec = SNUG_TENSOR_SPEC_INIT;
     TRY(snug_hlo_name_value(program->analysis.pool, value, &spec.name));
     while (snug_names_find(&graph->names, spec.name) != SNUG_NONE)
         NEED(spec.name = snug_format(program->analysis.pool, "%s#%" PRIu32, spec.name, id));
     spec.bytes = shape->bytes;
     spec.storage =
-        site->is_outside || !site->is_chosen ? SNUG_STORAGE_CONSTANT : SNUG_STORAGE_VALUE;
+        buffer->is_outside || !buffer->is_chosen ? SNUG_STORAGE_CONSTANT : SNUG_STORAGE_VALUE;
     spec.alignment = HLO_ALIGNMENT;
-    spec.memory = site->memory;
-    spec.pinned = site->memory ? 0 : SNUG_UNSET;
+    spec.memory = buffer->memory;
+    spec.pinned = buffer->memory ? 0 : SNUG_UNSET;
     spec.type = shape->type ? shape->type : "tuple";
     spec.shape = stored_shape_of(value)->dimensions;
     spec.rank = shape->type ? stored_shape_of(value)->rank : 0;
-    if (spec.storage == SNUG_STORAGE_CONSTANT && site->leader == id) {
+    if (spec.storage == SNUG_STORAGE_CONSTANT && buffer->leader == id) {
         uint64_t *total =
             shape->memory_space ? &program->other_space_bytes : &program->outside_bytes;
         *total = saturating_add(*total, shape->bytes);

@@ -21,8 +21,8 @@ snug_status snug_hlo_list_uses(struct pool *pool, const struct module *module, s
     NEW(pool, uses->is_reached, count);
     NEW(pool, uses->is_used_elementwise, count);
     memset(uses->is_used_elementwise, true, count);
-    /* A single output is written an element at a time, whatever the layouts on the way. */
-    bool *has_one_output; /* For each instruction, of its computation. */
+    /* With a single output, XLA computes one element at a time, so inner layouts do not matter. */
+    bool *has_one_output; /* For each instruction: its computation returns one array. */
     NEW(pool, has_one_output, count);
     FOR_EACH (const struct computation, computation, module->computations)
         for (size_t i = 0; i < computation->instructions.count; i++)
@@ -77,11 +77,11 @@ static bool reads_only_its_update(const struct module *module, const struct inst
     return true;
 }
 
-/* A look through a fusion, from an array that it updates. */
-struct inquiry {
+/* A walk through a fusion, starting from an array that it updates in place. */
+struct update_walk {
     const struct uses *uses;
     uint32_t update;
-    unsigned patience; /* Bounds the work and the recursion; when it runs out, the answer is no. */
+    unsigned budget; /* Bounds the work and the recursion; when it runs out, the answer is no. */
 };
 
 static bool is_row_major(const struct shape *shape)
@@ -97,7 +97,8 @@ static bool is_row_major(const struct shape *shape)
     return true;
 }
 
-/* A path that keeps one of these throughout moves no element. One that mixes them may transpose. */
+/* Elements stay in place along a path whose steps all keep logical indices, or all keep addresses.
+ * A path that mixes the two may transpose. */
 enum {
     KEEPS_INDICES = 1,
     KEEPS_ADDRESSES = 2,
@@ -120,33 +121,33 @@ static unsigned kept_by(const struct module *module, const struct instruction *u
 }
 
 /* Whether each element goes only into the element of the update at its own index. */
-static bool stays_at_its_index(struct inquiry *inquiry, uint32_t id, unsigned kept)
+static bool stays_at_its_index(struct update_walk *walk, uint32_t id, unsigned kept)
 {
-    const struct module *module = inquiry->uses->module;
-    struct ids users = inquiry->uses->users[id];
+    const struct module *module = walk->uses->module;
+    struct ids users = walk->uses->users[id];
     for (size_t i = 0; i < users.count; i++) {
         const struct instruction *user = instruction_at(module, users.at[i]);
         unsigned still_kept = kept & kept_by(module, user, instruction_at(module, id)->shape);
-        if (users.at[i] == inquiry->update)
+        if (users.at[i] == walk->update)
             continue;
-        if (!still_kept || !inquiry->patience)
+        if (!still_kept || !walk->budget)
             return false;
-        inquiry->patience--;
-        if (!stays_at_its_index(inquiry, users.at[i], still_kept))
+        walk->budget--;
+        if (!stays_at_its_index(walk, users.at[i], still_kept))
             return false;
     }
     return true;
 }
 
-static bool is_safe_reader(struct inquiry *inquiry, uint32_t id, uint32_t array)
+static bool is_safe_reader(struct update_walk *walk, uint32_t id, uint32_t array)
 {
-    const struct module *module = inquiry->uses->module;
+    const struct module *module = walk->uses->module;
     const struct instruction *reader = instruction_at(module, id),
-                             *update = instruction_at(module, inquiry->update);
-    if (id != inquiry->update)
+                             *update = instruction_at(module, walk->update);
+    if (id != walk->update)
         return reads_only_its_update(module, reader, update) &&
                reader->operands.at[0] == update->operands.at[0] &&
-               stays_at_its_index(inquiry, id, KEEPS_BOTH);
+               stays_at_its_index(walk, id, KEEPS_BOTH);
     size_t updated = update->shape->type ? 1 : update->shape->rank;
     for (size_t i = updated; is_op(update, "scatter") && i < update->operands.count; i++)
         if (update->operands.at[i] == array)
@@ -155,12 +156,13 @@ static bool is_safe_reader(struct inquiry *inquiry, uint32_t id, uint32_t array)
 }
 
 /* A fusion computes each element as it writes it, so the only other safe reader of the array that
- * it updates is one of the very element that is being replaced. Follows all that forwards it. */
-static bool has_only_safe_readers(struct inquiry *inquiry, struct position array)
+ * it updates is one of the very element that is being replaced. Looks through bitcasts and
+ * get-tuple-element. */
+static bool has_only_safe_readers(struct update_walk *walk, struct position array)
 {
-    const struct module *module = inquiry->uses->module;
+    const struct module *module = walk->uses->module;
     const struct shape *shape = instruction_at(module, array.instruction)->shape;
-    struct ids users = inquiry->uses->users[array.instruction];
+    struct ids users = walk->uses->users[array.instruction];
     for (size_t i = 0; i < users.count; i++) {
         const struct instruction *reader = instruction_at(module, users.at[i]);
         struct position next = {users.at[i], array.node};
@@ -169,20 +171,20 @@ static bool has_only_safe_readers(struct inquiry *inquiry, struct position array
             if (next.node >= reader->shape->nodes)
                 continue;
         } else if (!is_op(reader, "bitcast")) {
-            if (!is_safe_reader(inquiry, users.at[i], array.instruction))
+            if (!is_safe_reader(walk, users.at[i], array.instruction))
                 return false;
             continue;
         }
-        if (!inquiry->patience)
+        if (!walk->budget)
             return false;
-        inquiry->patience--;
-        if (!has_only_safe_readers(inquiry, next))
+        walk->budget--;
+        if (!has_only_safe_readers(walk, next))
             return false;
     }
     return true;
 }
 
-/* What reads the updated array within the fusion reads the old one too. */
+/* Any other user of the update is fused with it, and so would read the old array as well. */
 static bool is_only_returned(const struct uses *uses, uint32_t id)
 {
     for (; uses->users[id].count == 1; id = uses->users[id].at[0]) {
@@ -195,7 +197,7 @@ static bool is_only_returned(const struct uses *uses, uint32_t id)
 
 bool snug_hlo_is_safe_in_place(const struct uses *uses, struct position array, uint32_t update)
 {
-    struct inquiry inquiry = {uses, update, 1000};
-    return has_only_safe_readers(&inquiry, array) &&
+    struct update_walk walk = {uses, update, 1000};
+    return has_only_safe_readers(&walk, array) &&
            (!instruction_at(uses->module, update)->shape->type || is_only_returned(uses, update));
 }

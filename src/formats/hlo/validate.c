@@ -15,16 +15,16 @@ static bool same_tree(const struct shape *a, const struct shape *b)
 
 static bool are_interchangeable(const struct shape *a, const struct shape *b)
 {
-    return snug_hlo_alike(a, b) && snug_hlo_same_buffers(a, b);
+    return snug_hlo_compatible(a, b) && snug_hlo_same_buffers(a, b);
 }
 
-/* `result` is NULL if what the callee gives is not the instruction's. */
-static const char *call_trouble(const struct module *module, const struct instruction *call,
-                                size_t callee, struct ids arguments, const struct shape *result)
+/* These return what is wrong, or NULL. `result` is NULL for a loop's condition. */
+static const char *call_mismatch(const struct module *module, const struct instruction *call,
+                                 size_t callee, struct ids arguments, const struct shape *result)
 {
     const struct computation *computation = &module->computations.at[call->callees.at[callee]];
     bool (*match)(const struct shape *, const struct shape *) =
-        is_op(call, "fusion") ? snug_hlo_alike : are_interchangeable;
+        is_op(call, "fusion") ? snug_hlo_compatible : are_interchangeable;
     if (computation->parameters.count != arguments.count)
         return "its computation takes another number of parameters";
     for (size_t i = 0; i < arguments.count; i++)
@@ -36,10 +36,10 @@ static const char *call_trouble(const struct module *module, const struct instru
                : "its computation gives another shape";
 }
 
-static const char *control_trouble(const struct module *module, const struct instruction *call)
+static const char *control_mismatch(const struct module *module, const struct instruction *call)
 {
     bool is_loop = is_op(call, "while"), is_branch = is_op(call, "conditional");
-    const char *trouble = NULL;
+    const char *mismatch = NULL;
     if (is_branch ? !call->callees.count || call->operands.count != call->callees.count + 1
                   : call->callees.count != 1U + is_loop)
         return "it lacks a computation, or an operand for one";
@@ -48,23 +48,23 @@ static const char *control_trouble(const struct module *module, const struct ins
         return "it needs one operand of its own shape";
     if (is_branch && !operand_of(module, call, 0)->shape->type)
         return "its first operand is a tuple";
-    for (size_t i = 0; i < call->callees.count && !trouble; i++)
-        trouble =
-            call_trouble(module, call, i,
-                         is_branch ? (struct ids){call->operands.at + 1 + i, 1} : call->operands,
-                         is_loop && !i ? NULL : call->shape);
-    return trouble;
+    for (size_t i = 0; i < call->callees.count && !mismatch; i++)
+        mismatch =
+            call_mismatch(module, call, i,
+                          is_branch ? (struct ids){call->operands.at + 1 + i, 1} : call->operands,
+                          is_loop && !i ? NULL : call->shape);
+    return mismatch;
 }
 
 static bool has_element(const struct shape *tuple, uint32_t index, const struct shape *element)
 {
     uint32_t node = tuple && element ? element_node(tuple, index) : SNUG_NONE;
-    return node != SNUG_NONE && snug_hlo_alike(tuple + node, element);
+    return node != SNUG_NONE && snug_hlo_compatible(tuple + node, element);
 }
 
-/* Other starts may leave their operands and their result open until later. */
-static const char *asynchronous_trouble(const struct instruction *instruction,
-                                        const struct shape *first)
+/* Other starts are not checked, as they may bind their operands and result later. */
+static const char *asynchronous_mismatch(const struct instruction *instruction,
+                                         const struct shape *first)
 {
     const struct shape *shape = instruction->shape;
     bool ends_copy = is_op(instruction, "copy-done");
@@ -78,33 +78,33 @@ static const char *asynchronous_trouble(const struct instruction *instruction,
     return NULL;
 }
 
-static const char *trouble_of(const struct module *module, const struct instruction *instruction)
+static const char *mismatch_of(const struct module *module, const struct instruction *instruction)
 {
     const struct shape *shape = instruction->shape,
                        *first = instruction->operands.count
                                     ? operand_of(module, instruction, 0)->shape
                                     : NULL;
     if (runs_computations(instruction) || is_op(instruction, "fusion"))
-        return control_trouble(module, instruction);
+        return control_mismatch(module, instruction);
     if (is_op(instruction, "get-tuple-element")) {
         uint32_t node = first ? element_node(first, instruction->number) : SNUG_NONE;
-        return node == SNUG_NONE                     ? "its operand has no such element"
-               : snug_hlo_alike(shape, first + node) ? NULL
-                                                     : "the element has another shape";
+        return node == SNUG_NONE                          ? "its operand has no such element"
+               : snug_hlo_compatible(shape, first + node) ? NULL
+                                                          : "the element has another shape";
     }
     if (is_op(instruction, "tuple")) {
         if (shape->type || shape->rank != instruction->operands.count)
             return "its shape has another number of elements";
         for (uint32_t i = 0, node = 1; i < shape->rank; node += shape[node].nodes, i++)
-            if (!snug_hlo_alike(shape + node, operand_of(module, instruction, i)->shape))
+            if (!snug_hlo_compatible(shape + node, operand_of(module, instruction, i)->shape))
                 return "an operand has another shape than its element";
     }
     if (is_op(instruction, "bitcast"))
         return first && same_tree(shape, first) ? NULL : "it needs an operand of its own kind";
     if (snug_hlo_traits(instruction->opcode) & FORWARDS || is_op(instruction, "copy"))
-        return first && snug_hlo_alike(shape, first) ? NULL
-                                                     : "it needs an operand of its own shape";
-    return asynchronous_trouble(instruction, first);
+        return first && snug_hlo_compatible(shape, first) ? NULL
+                                                          : "it needs an operand of its own shape";
+    return asynchronous_mismatch(instruction, first);
 }
 
 static uint64_t bits_without_padding(const struct shape *array)
@@ -130,9 +130,9 @@ static snug_status verify_bitcast(const struct shape *to, const struct shape *fr
 static snug_status verify(const struct module *module, const struct instruction *instruction,
                           bool is_fused, snug_error *err)
 {
-    const char *trouble = trouble_of(module, instruction);
-    if (trouble)
-        return BAD_INPUT(err, "%s", trouble);
+    const char *mismatch = mismatch_of(module, instruction);
+    if (mismatch)
+        return BAD_INPUT(err, "%s", mismatch);
     return is_op(instruction, "bitcast")
                ? verify_bitcast(instruction->shape, operand_of(module, instruction, 0)->shape,
                                 is_fused, err)
@@ -141,7 +141,7 @@ static snug_status verify(const struct module *module, const struct instruction 
 
 bool snug_hlo_is_valid(const struct module *module, const struct instruction *instruction)
 {
-    return !trouble_of(module, instruction);
+    return !mismatch_of(module, instruction);
 }
 
 snug_status snug_hlo_validate(struct pool *scratch, const struct module *module, snug_error *err)

@@ -12,7 +12,7 @@ snug_status snug_hlo_add_value(struct flow *flow, const struct instruction *inst
                             .node = node,
                             .writer = SNUG_NONE,
                             .base = *id,
-                            .heir = SNUG_NONE,
+                            .next_in_chain = SNUG_NONE,
                             .last_read = SNUG_NONE});
     return SNUG_OK;
 }
@@ -37,10 +37,10 @@ snug_status snug_hlo_number_parameter_nodes(struct pool *pool, const struct modu
     return SNUG_OK;
 }
 
-static const uint32_t *sources_of(const struct module *module, const struct flow *flow,
-                                  const struct instruction *instruction, size_t operand)
+static const uint32_t *values_of_operand(const struct module *module, const struct flow *flow,
+                                         const struct instruction *instruction, size_t operand)
 {
-    return flow->sources[operand_of(module, instruction, operand)->position];
+    return flow->node_values[operand_of(module, instruction, operand)->position];
 }
 
 snug_status snug_hlo_operand_values(const struct module *module, const struct flow *flow,
@@ -50,42 +50,42 @@ snug_status snug_hlo_operand_values(const struct module *module, const struct fl
     RESERVE(flow->pool, *values, 1);
     for (size_t i = 0; i < instruction->operands.count; i++)
         for (uint32_t node = 0; node < operand_of(module, instruction, i)->shape->nodes; node++)
-            PUSH(flow->pool, *values, sources_of(module, flow, instruction, i)[node]);
+            PUSH(flow->pool, *values, values_of_operand(module, flow, instruction, i)[node]);
     /* This start has no room in its result to hold its operands, so its done reads them. */
     const struct instruction *start =
         is_op(instruction, "all-reduce-done") ? operand_of(module, instruction, 0) : NULL;
-    for (size_t i = 0; start && snug_hlo_reduces_aside(start) && i < start->operands.count; i++)
-        PUSH(flow->pool, *values, sources_of(module, flow, start, i)[0]);
+    for (size_t i = 0; start && snug_hlo_is_nvshmem_start(start) && i < start->operands.count; i++)
+        PUSH(flow->pool, *values, values_of_operand(module, flow, start, i)[0]);
     return SNUG_OK;
 }
 
 /* A node is forwarded if every callee returns the same operand untouched. */
 static void forward_through_call(const struct analysis *analysis, const struct instruction *call,
-                                 const uint32_t *operands, uint32_t *sources)
+                                 const uint32_t *operands, uint32_t *node_values)
 {
     for (size_t i = 0; i < call->callees.count; i++) {
-        const struct synopsis *synopsis = &analysis->synopses[call->callees.at[i]];
+        const struct callee_summary *summary = &analysis->summaries[call->callees.at[i]];
         const uint32_t *arguments = operands + snug_hlo_arguments(analysis->module, call, i).first;
         for (uint32_t node = 0; node < call->shape->nodes; node++) {
             uint32_t value =
-                synopsis->is_unchanged[node] ? arguments[synopsis->base[node]] : SNUG_NONE;
-            sources[node] = i == 0 || sources[node] == value ? value : SNUG_NONE;
+                summary->is_unchanged[node] ? arguments[summary->base[node]] : SNUG_NONE;
+            node_values[node] = i == 0 || node_values[node] == value ? value : SNUG_NONE;
         }
     }
 }
 
-/* Whether the node holds its first value in every turn: it comes back untouched, or only changes
- * places with equal values. The trail of places is followed until it runs in a circle. */
-static bool is_invariant(const struct synopsis *body, const uint32_t *operands, uint32_t node)
+/* Whether a node of the state is the same in every iteration: the body returns it untouched, or
+ * only permutes it with equal values. The permutation is followed until it closes a cycle. */
+static bool is_invariant(const struct callee_summary *body, const uint32_t *operands, uint32_t node)
 {
     enum {
-        LONGEST_CIRCLE = 8
+        LONGEST_CYCLE = 8
     };
     uint32_t at = node, mark = SNUG_NONE;
-    for (int hop = 0; hop < 2 * LONGEST_CIRCLE; hop++) {
+    for (int hop = 0; hop < 2 * LONGEST_CYCLE; hop++) {
         if (!body->is_unchanged[at] || body->destroys[at] || operands[at] != operands[node])
             return false;
-        mark = hop == LONGEST_CIRCLE ? at : mark;
+        mark = hop == LONGEST_CYCLE ? at : mark;
         at = body->base[at];
         if (at == mark)
             return true;
@@ -94,24 +94,24 @@ static bool is_invariant(const struct synopsis *body, const uint32_t *operands, 
 }
 
 static void forward_through_loop(const struct analysis *analysis, const struct instruction *loop,
-                                 const uint32_t *operands, uint32_t *sources)
+                                 const uint32_t *operands, uint32_t *node_values)
 {
     for (uint32_t node = 0; node < loop->shape->nodes; node++)
-        if (is_invariant(&analysis->synopses[loop->callees.at[1]], operands, node))
-            sources[node] = operands[node];
+        if (is_invariant(&analysis->summaries[loop->callees.at[1]], operands, node))
+            node_values[node] = operands[node];
 }
 
-/* Copies the sources of a subtree, if it is there and alike. */
-static void forward(const struct shape *shape, uint32_t *sources, uint32_t to,
-                    const struct shape *from_shape, const uint32_t *from_sources, uint32_t from)
+/* Forwards the values of a subtree, if both nodes exist and have the same sizes. */
+static void forward(const struct shape *shape, uint32_t *node_values, uint32_t to,
+                    const struct shape *from_shape, const uint32_t *from_values, uint32_t from)
 {
     if (to != SNUG_NONE && from != SNUG_NONE &&
         snug_hlo_same_buffers(shape + to, from_shape + from))
-        memcpy(sources + to, from_sources + from, shape[to].nodes * sizeof *sources);
+        memcpy(node_values + to, from_values + from, shape[to].nodes * sizeof *node_values);
 }
 
-/* A start holds its operands in its result, so that they live until it is done. SNUG_NONE if this
- * one is not there. */
+/* An asynchronous start holds its operands in its result, so that they live until it is done.
+ * Returns the node that holds this operand, or SNUG_NONE. */
 static uint32_t held_node(const struct module *module, const struct instruction *start,
                           size_t operand)
 {
@@ -129,35 +129,35 @@ static uint32_t held_node(const struct module *module, const struct instruction 
 }
 
 static void forward_into_start(const struct module *module, const struct flow *flow,
-                               const struct instruction *start, uint32_t *sources)
+                               const struct instruction *start, uint32_t *node_values)
 {
     for (size_t i = 0; i < start->operands.count; i++)
-        forward(start->shape, sources, held_node(module, start, i),
-                operand_of(module, start, i)->shape, sources_of(module, flow, start, i), 0);
+        forward(start->shape, node_values, held_node(module, start, i),
+                operand_of(module, start, i)->shape, values_of_operand(module, flow, start, i), 0);
 }
 
 static void forward_nodes(const struct analysis *analysis, const struct flow *flow,
                           const struct instruction *instruction, const id_vec *operands,
-                          uint32_t *sources)
+                          uint32_t *node_values)
 {
     const struct module *module = analysis->module;
     const struct shape *shape = instruction->shape;
     unsigned traits = snug_hlo_traits(instruction->opcode);
     if (is_op(instruction, "while"))
-        forward_through_loop(analysis, instruction, operands->at, sources);
+        forward_through_loop(analysis, instruction, operands->at, node_values);
     else if (runs_computations(instruction))
-        forward_through_call(analysis, instruction, operands->at, sources);
+        forward_through_call(analysis, instruction, operands->at, node_values);
     else if (is_op(instruction, "tuple"))
-        memcpy(sources + 1, operands->at, operands->count * sizeof *sources);
+        memcpy(node_values + 1, operands->at, operands->count * sizeof *node_values);
     else if (is_op(instruction, "copy") || traits & FORWARDS)
         for (uint32_t node = is_op(instruction, "copy"); node < shape->nodes; node++)
-            sources[node] = operands->at[node];
+            node_values[node] = operands->at[node];
     else if (traits & STARTS || is_op(instruction, "send"))
-        forward_into_start(module, flow, instruction, sources);
+        forward_into_start(module, flow, instruction, node_values);
     else if (traits & FINISHES && instruction->operands.count && !is_op(instruction, "send-done")) {
         const struct shape *started = operand_of(module, instruction, 0)->shape;
         bool receives = is_op(instruction, "recv-done");
-        forward(shape, sources, receives ? element_node(shape, 0) : 0, started, operands->at,
+        forward(shape, node_values, receives ? element_node(shape, 0) : 0, started, operands->at,
                 element_node(started, !receives && !is_op(instruction, "copy-done")));
     }
 }
@@ -165,7 +165,8 @@ static void forward_nodes(const struct analysis *analysis, const struct flow *fl
 size_t snug_hlo_nodes_read(const struct instruction *instruction, size_t all)
 {
     unsigned traits = snug_hlo_traits(instruction->opcode);
-    /* The text does not say when a shorthand runs, so it runs with its tuple and holds no table. */
+    /* An operand written as %p#0 has no place in the schedule, so it does not keep p's table of
+     * pointers alive. */
     if (instruction->is_shorthand || is_op(instruction, "tuple") ||
         (traits & FORWARDS && !(traits & EFFECTS)))
         return 0;
@@ -174,7 +175,7 @@ size_t snug_hlo_nodes_read(const struct instruction *instruction, size_t all)
 
 /* An operand that a start updates in place lives on as the new value, and is not held beside it. */
 static snug_status hold_updated_operands(struct analysis *analysis, const struct flow *flow,
-                                         const struct instruction *start, uint32_t *sources)
+                                         const struct instruction *start, uint32_t *node_values)
 {
     analysis->pairs.count = 0;
     TRY(snug_hlo_in_place_pairs(analysis->pool, &analysis->uses, start, &analysis->pairs,
@@ -183,13 +184,14 @@ static snug_status hold_updated_operands(struct analysis *analysis, const struct
         struct alias pair = analysis->pairs.at[i];
         const struct shape *updated =
             operand_of(analysis->module, start, pair.operand)->shape + pair.input;
-        const uint32_t *old = sources_of(analysis->module, flow, start, pair.operand) + pair.input;
+        const uint32_t *old =
+            values_of_operand(analysis->module, flow, start, pair.operand) + pair.input;
         uint32_t held = held_node(analysis->module, start, pair.operand);
         if (held == SNUG_NONE || !snug_hlo_same_buffers(start->shape + pair.output, updated))
             continue;
         for (uint32_t node = 0; node < updated->nodes; node++)
-            if (sources[held + pair.input + node] == old[node])
-                sources[held + pair.input + node] = sources[pair.output + node];
+            if (node_values[held + pair.input + node] == old[node])
+                node_values[held + pair.input + node] = node_values[pair.output + node];
     }
     return SNUG_OK;
 }
@@ -200,35 +202,35 @@ static snug_status trace_instruction(struct analysis *analysis, struct flow *flo
     const struct module *module = analysis->module;
     if (is_op(instruction, "get-tuple-element")) {
         const struct instruction *tuple = operand_of(module, instruction, 0);
-        flow->sources[instruction->position] =
-            flow->sources[tuple->position] + element_node(tuple->shape, instruction->number);
+        flow->node_values[instruction->position] =
+            flow->node_values[tuple->position] + element_node(tuple->shape, instruction->number);
         if (!instruction->is_shorthand)
-            flow->values.at[flow->sources[tuple->position][0]].last_use = instruction->position;
+            flow->values.at[flow->node_values[tuple->position][0]].last_use = instruction->position;
         return SNUG_OK;
     }
-    uint32_t *sources = flow->sources[instruction->position] =
-        snug_alloc_small(flow->pool, instruction->shape->nodes * sizeof *sources);
-    NEED(sources);
-    memset(sources, 0xff, instruction->shape->nodes * sizeof *sources);
+    uint32_t *node_values = flow->node_values[instruction->position] =
+        snug_alloc_small(flow->pool, instruction->shape->nodes * sizeof *node_values);
+    NEED(node_values);
+    memset(node_values, 0xff, instruction->shape->nodes * sizeof *node_values);
     TRY(snug_hlo_operand_values(module, flow, instruction, operands));
-    forward_nodes(analysis, flow, instruction, operands, sources);
+    forward_nodes(analysis, flow, instruction, operands, node_values);
     for (size_t i = 0; i < snug_hlo_nodes_read(instruction, operands->count); i++)
         flow->values.at[operands->at[i]].last_use = instruction->position;
     for (uint32_t node = 0; node < instruction->shape->nodes; node++)
-        if (sources[node] == SNUG_NONE)
-            TRY(snug_hlo_add_value(flow, instruction, node, &sources[node]));
+        if (node_values[node] == SNUG_NONE)
+            TRY(snug_hlo_add_value(flow, instruction, node, &node_values[node]));
     return snug_hlo_traits(instruction->opcode) & STARTS
-               ? hold_updated_operands(analysis, flow, instruction, sources)
+               ? hold_updated_operands(analysis, flow, instruction, node_values)
                : SNUG_OK;
 }
 
-static void merge_twins(const struct analysis *analysis, struct flow *flow)
+static void merge_duplicates(const struct analysis *analysis, struct flow *flow)
 {
-    const uint32_t *twins =
-        analysis->synopses[flow->computation - analysis->module->computations.at].twins;
-    for (uint32_t id = 0; twins && id < flow->parameter_nodes; id++)
-        flow->sources[flow->values.at[id].instruction->position][flow->values.at[id].node] =
-            twins[id];
+    const uint32_t *same_as =
+        analysis->summaries[flow->computation - analysis->module->computations.at].same_as;
+    for (uint32_t id = 0; same_as && id < flow->parameter_nodes; id++)
+        flow->node_values[flow->values.at[id].instruction->position][flow->values.at[id].node] =
+            same_as[id];
 }
 
 snug_status snug_hlo_trace_values(struct analysis *analysis, struct flow *flow)
@@ -236,21 +238,21 @@ snug_status snug_hlo_trace_values(struct analysis *analysis, struct flow *flow)
     const struct computation *computation = flow->computation;
     const struct instruction *root = instruction_at(analysis->module, computation->root);
     id_vec operands = {0};
-    NEW(flow->pool, flow->sources, computation->instructions.count);
+    NEW(flow->pool, flow->node_values, computation->instructions.count);
     RESERVE(flow->pool, flow->values, computation->instructions.count);
     for (size_t i = 0; i < computation->parameters.count; i++)
         TRY(trace_instruction(analysis, flow,
                               instruction_at(analysis->module, computation->parameters.at[i]),
                               &operands));
     flow->parameter_nodes = (uint32_t)flow->values.count;
-    merge_twins(analysis, flow);
+    merge_duplicates(analysis, flow);
     for (size_t i = 0; i < computation->instructions.count; i++)
-        if (!flow->sources[i])
+        if (!flow->node_values[i])
             TRY(trace_instruction(analysis, flow,
                                   instruction_at(analysis->module, computation->instructions.at[i]),
                                   &operands));
     for (uint32_t node = 0; node < root->shape->nodes; node++) {
-        PUSH(flow->pool, flow->results, flow->sources[root->position][node]);
+        PUSH(flow->pool, flow->results, flow->node_values[root->position][node]);
         flow->values.at[flow->results.at[node]].last_use = LIVE_OUT;
     }
     return SNUG_OK;

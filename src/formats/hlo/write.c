@@ -24,7 +24,7 @@ static void put_slice(struct out *out, const char *begin, const char *end)
     snug_put_bytes(out, begin, (size_t)(end - begin));
 }
 
-/* Returns where the text goes on. */
+/* Returns where to continue in the original text. */
 static const char *put_header(struct out *out, const struct module *module)
 {
     struct slice scheduled = snug_hlo_attribute(module->header, "is_scheduled");
@@ -43,51 +43,51 @@ static void put_name(struct out *out, const struct cloned_body *body, const char
     snug_put(out, "%");
     snug_put(out, name);
     if (clone)
-        snug_put_format(out, "%s%" PRIu32, body->mark, clone);
+        snug_put_format(out, "%s%" PRIu32, body->suffix, clone);
 }
 
-/* An element that is written as an operand has the clone of the tuple that it starts from. */
+/* In %p#0, the clone's suffix goes after p. */
 static void put_operand(struct out *out, const struct module *module,
                         const struct cloned_body *body, const struct instruction *operand,
                         uint32_t clone)
 {
-    const struct instruction *whole = whole_of(module, operand);
-    put_name(out, body, whole->name, clone);
-    snug_put(out, operand->name + strlen(whole->name));
+    const struct instruction *tuple = outermost_tuple(module, operand);
+    put_name(out, body, tuple->name, clone);
+    snug_put(out, operand->name + strlen(tuple->name));
 }
 
-static bool is_as_given(const struct cloned_body *body, const struct hlo_spelling *spelling,
+static bool is_as_given(const struct cloned_body *body, const struct hlo_statement *statement,
                         size_t operand_count)
 {
     for (size_t i = 0; i < operand_count; i++)
-        if (body->clone_of.at[spelling->first_operand + i])
+        if (body->clone_of.at[statement->first_operand + i])
             return false;
-    return !spelling->clone;
+    return !statement->clone;
 }
 
 static void put_statement(struct out *out, const struct module *module,
-                          const struct cloned_body *body, const struct hlo_spelling *spelling)
+                          const struct cloned_body *body, const struct hlo_statement *statement)
 {
-    const struct instruction *instruction = instruction_at(module, spelling->id);
+    const struct instruction *instruction = instruction_at(module, statement->id);
     const char *at =
-        spelling->clone ? strchr(instruction->place, '=') : instruction->statement.begin;
-    if (spelling->clone) {
-        put_name(out, body, instruction->name, spelling->clone);
+        statement->clone ? strchr(instruction->place, '=') : instruction->statement.begin;
+    if (statement->clone) {
+        put_name(out, body, instruction->name, statement->clone);
         snug_put(out, " ");
     }
-    if (instruction->operands.count && !is_as_given(body, spelling, instruction->operands.count)) {
+    if (instruction->operands.count && !is_as_given(body, statement, instruction->operands.count)) {
         put_slice(out, at, instruction->operand_list.begin);
         for (size_t i = 0; i < instruction->operands.count; i++) {
             snug_put(out, i ? ", " : "");
             put_operand(out, module, body, operand_of(module, instruction, i),
-                        body->clone_of.at[spelling->first_operand + i]);
+                        body->clone_of.at[statement->first_operand + i]);
         }
         at = instruction->operand_list.end;
     }
-    if (spelling->clone && own_computation(module, instruction)) {
+    if (statement->clone && fused_computation(module, instruction)) {
         struct slice calls = snug_hlo_attribute(instruction->attributes, "calls");
         put_slice(out, at, calls.begin);
-        put_name(out, body, own_computation(module, instruction)->name, spelling->clone);
+        put_name(out, body, fused_computation(module, instruction)->name, statement->clone);
         at = calls.end;
     }
     put_slice(out, at, instruction->statement.end);
@@ -96,12 +96,12 @@ static void put_statement(struct out *out, const struct module *module,
 static void put_fusions(struct out *out, const struct module *module,
                         const struct cloned_body *body)
 {
-    FOR_EACH (const struct hlo_spelling, spelling, body->spellings) {
+    FOR_EACH (const struct hlo_statement, statement, body->statements) {
         const struct computation *fused =
-            own_computation(module, instruction_at(module, spelling->id));
-        if (!fused || !spelling->clone)
+            fused_computation(module, instruction_at(module, statement->id));
+        if (!fused || !statement->clone)
             continue;
-        put_name(out, body, fused->name, spelling->clone);
+        put_name(out, body, fused->name, statement->clone);
         snug_put(out, " {");
         put_slice(out, fused->body.begin, fused->body.end);
         snug_put(out, "}\n\n");
@@ -130,10 +130,10 @@ static snug_status put_computation(struct pool *scratch, const struct hlo *hlo,
         at = computation->start;
     }
     put_slice(out, at, computation->body.begin);
-    FOR_EACH (const struct hlo_spelling, spelling, body.spellings) {
-        bool is_root = spelling->id == computation->root && !spelling->clone;
+    FOR_EACH (const struct hlo_statement, statement, body.statements) {
+        bool is_root = statement->id == computation->root && !statement->clone;
         snug_put(out, is_root && !computation->marks_root ? "\n  ROOT " : "\n  ");
-        put_statement(out, module, &body, spelling);
+        put_statement(out, module, &body, statement);
     }
     snug_put(out, "\n");
     return SNUG_OK;

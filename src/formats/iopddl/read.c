@@ -54,7 +54,7 @@ struct instance_reader {
     integer_vec numbers;
 };
 
-/* Failures to read or unpack the file have no line, and need no entry. */
+/* A failure to read or decompress the file has no line, and gets no table's name as a prefix. */
 static bool is_in_text(snug_status status, const snug_error *err)
 {
     return status == SNUG_BAD_INPUT && err->line;
@@ -234,7 +234,7 @@ static snug_status add_edge(const struct instance_reader *reader, size_t e)
                                        (const uint64_t *)costs->at, costs->count, reader->err));
 }
 
-/* Hands over one node or edge at a time, whose rows are in the tables `first` to `last`. */
+/* Adds each node or edge, and frees its rows, which are in the tables `first` to `last`. */
 static snug_status add_all(const struct instance_reader *reader, enum part first, enum part last,
                            snug_status (*add)(const struct instance_reader *, size_t))
 {
@@ -273,7 +273,7 @@ bool snug_starts_instance(const char *begin, const char *end)
     return snug_stream_finds_key(&stream, PARTS[PROBLEM].key);
 }
 
-/* The search for the word spares a large graph file a second pass. */
+/* The strstr is a quick test, which saves parsing a large graph file twice. */
 static bool owns_text(const struct text *text)
 {
     return strstr(text->begin, "\"problem\"") && snug_starts_instance(text->begin, text->end);

@@ -85,8 +85,8 @@ snug_status snug_sort_events(struct pool *pool, const snug_choices *choices, id_
     return SNUG_OK;
 }
 
-snug_status snug_weigh_choice(struct pool *pool, const snug_choices *choices,
-                              const uint32_t *strategies, snug_choice *result)
+snug_status snug_evaluate_choice(struct pool *pool, const snug_choices *choices,
+                                 const uint32_t *strategies, snug_choice *result)
 {
     id_vec events = {0};
     uint64_t load = 0;
@@ -121,7 +121,7 @@ static snug_status check(struct pool *pool, const snug_choices *choices,
             return FAIL(err, SNUG_FAULT,
                         "node %zu has %" PRIu32 " strategies, so none is number %" PRIu32, n,
                         choices->nodes.at[n].count, strategies[n]);
-    TRY(snug_weigh_choice(pool, choices, strategies, &result));
+    TRY(snug_evaluate_choice(pool, choices, strategies, &result));
     snug_give_struct(callers, &result);
     if (result.peak > snug_usable_capacity(options))
         return FAIL(err, SNUG_FAULT,

@@ -57,7 +57,7 @@ static inline size_t entry_of(const snug_choices *choices, const struct choice_e
 snug_status snug_sort_events(struct pool *pool, const snug_choices *choices, id_vec *events);
 
 /* Fills in the cost and the peak, which saturates at 2^64 - 1. Every strategy must be in range. */
-snug_status snug_weigh_choice(struct pool *pool, const snug_choices *choices,
-                              const uint32_t *strategies, snug_choice *result);
+snug_status snug_evaluate_choice(struct pool *pool, const snug_choices *choices,
+                                 const uint32_t *strategies, snug_choice *result);
 
 #endif

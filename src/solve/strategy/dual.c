@@ -44,25 +44,25 @@ snug_status snug_dual_create(struct pool *pool, const struct cost_network *netwo
     return SNUG_OK;
 }
 
-/* Adds the price of its memory to each label's cost. Returns the price of all the room. */
+/* Adds multiplier x bytes to each label's cost. Returns the sum of multiplier x room. */
 static double apply_multipliers(struct dual *dual)
 {
     const struct cost_network *network = dual->network;
-    double worth = 0;
+    double room_cost = 0;
     for (uint32_t s = 0; s < network->sections->count; s++) {
         dual->sums[s + 1] = dual->sums[s] + dual->multipliers[s];
-        worth += dual->multipliers[s] * (double)network->sections->room[s];
+        room_cost += dual->multipliers[s] * (double)network->sections->room[s];
     }
     memcpy(dual->own_costs, network->costs, network->label_count * sizeof *network->costs);
     FOR_EACH (const struct variable, variable, network->variables) {
-        FOR_EACH_OF (const struct claim, claim, variable->claims, variable->claim_count) {
-            double multiplier = dual->sums[claim->stretch.end] - dual->sums[claim->stretch.first];
+        FOR_EACH_OF (const struct label_usage, usage, variable->usages, variable->usage_count) {
+            double multiplier = dual->sums[usage->range.end] - dual->sums[usage->range.first];
             for (uint32_t label = 0; label < variable->count; label++)
                 dual->own_costs[variable->first + label] +=
-                    multiplier * (double)claim->bytes[label];
+                    multiplier * (double)usage->bytes[label];
         }
     }
-    return worth;
+    return room_cost;
 }
 
 static double take_out_least(double *costs, uint32_t count)
@@ -98,14 +98,14 @@ static void find_least_sums(const struct arc *arc, const double *restrict row, u
 }
 
 /* Picks the best label, given the labels that this pass has already picked. */
-static void pick_label(struct dual *dual, uint32_t v, bool rises)
+static void pick_label(struct dual *dual, uint32_t v, bool ascends)
 {
     const struct variable *variable = &dual->network->variables.at[v];
     double *row =
         memcpy(dual->row, dual->own_costs + variable->first, variable->count * sizeof *row);
     FOR_EACH_OF (const struct arc, arc, variable->arcs, variable->arc_count) {
         const double *message = dual->messages + dual->message_at[arc->pair];
-        bool is_ahead = (arc->other > v) == rises;
+        bool is_ahead = (arc->other > v) == ascends;
         for (uint32_t label = 0; label < variable->count; label++)
             row[label] +=
                 is_ahead ? message[label] : arc_cost(arc, label, dual->labels[arc->other]);
@@ -117,7 +117,7 @@ static void pick_label(struct dual *dual, uint32_t v, bool rises)
 
 /* A pair holds one message, for the end that is visited next. Returns the variable's share of the
  * bound. */
-static double visit(struct dual *dual, uint32_t v, bool rises)
+static double visit(struct dual *dual, uint32_t v, bool ascends)
 {
     const struct variable *variables = dual->network->variables.at, *variable = &variables[v];
     double *belief = memcpy(dual->beliefs + variable->first, dual->own_costs + variable->first,
@@ -127,13 +127,13 @@ static double visit(struct dual *dual, uint32_t v, bool rises)
         const double *message = dual->messages + dual->message_at[arc->pair];
         for (uint32_t label = 0; label < variable->count; label++)
             belief[label] += message[label];
-        ahead += (arc->other > v) == rises;
+        ahead += (arc->other > v) == ascends;
     }
     double bound = take_out_least(belief, variable->count),
            weight = 1.0 / MAX(MAX(ahead, variable->arc_count - ahead), 1);
     FOR_EACH_OF (const struct arc, arc, variable->arcs, variable->arc_count) {
         double *message = dual->messages + dual->message_at[arc->pair];
-        if ((arc->other > v) != rises)
+        if ((arc->other > v) != ascends)
             continue;
         for (uint32_t label = 0; label < variable->count; label++)
             dual->row[label] = weight * belief[label] - message[label];
@@ -151,9 +151,9 @@ static void change_multipliers(struct dual *dual, double least_rate)
     memset(dual->loads, 0, (network->sections->count + 1) * sizeof *dual->loads);
     for (size_t v = 0; v < network->variables.count; v++) {
         const struct variable *variable = &network->variables.at[v];
-        FOR_EACH_OF (const struct claim, claim, variable->claims, variable->claim_count) {
-            dual->loads[claim->stretch.first] += claim->bytes[dual->labels[v]];
-            dual->loads[claim->stretch.end] -= claim->bytes[dual->labels[v]];
+        FOR_EACH_OF (const struct label_usage, usage, variable->usages, variable->usage_count) {
+            dual->loads[usage->range.first] += usage->bytes[dual->labels[v]];
+            dual->loads[usage->range.end] -= usage->bytes[dual->labels[v]];
         }
     }
     for (uint32_t s = 0; s < network->sections->count; s++) {
@@ -175,17 +175,17 @@ uint64_t snug_dual_step(struct dual *dual, double least_rate)
     const struct cost_network *network = dual->network;
     uint32_t count = (uint32_t)network->variables.count;
     change_multipliers(dual, least_rate);
-    double worth = apply_multipliers(dual);
+    double room_cost = apply_multipliers(dual);
     for (int pass = 0; pass < 2; pass++) {
-        bool rises = (pass == 1) == dual->is_reversed;
+        bool ascends = (pass == 1) == dual->is_reversed;
         double sum = 0;
         for (uint32_t i = 0; i < count; i++) {
             if (pass)
-                pick_label(dual, rises ? i : count - 1 - i, rises);
-            sum += visit(dual, rises ? i : count - 1 - i, rises);
+                pick_label(dual, ascends ? i : count - 1 - i, ascends);
+            sum += visit(dual, ascends ? i : count - 1 - i, ascends);
         }
         /* Rounding must not lift the bound above the true optimum. */
-        dual->bound = MAX(dual->bound, sum * (1 - ROUNDING) - worth * (1 + ROUNDING));
+        dual->bound = MAX(dual->bound, sum * (1 - ROUNDING) - room_cost * (1 + ROUNDING));
     }
     return DUAL_TICKS_PER_ENTRY * network->entry_count +
            DUAL_TICKS_PER_LABEL * network->label_count +

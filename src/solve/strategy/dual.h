@@ -1,12 +1,12 @@
 /* A Lagrangian relaxation. Each section's memory limit is replaced by a multiplier, a cost per
- * byte. For any multipliers, the cheapest priced choice, less the price of all the room, is a lower
- * bound:
+ * byte. For any multipliers, take the least sum of cost and multiplier x bytes, and subtract
+ * multiplier x room. That is a lower bound:
  *
  *                  cost   bytes   at 2 per byte      With room for 3 bytes, the
  *       label 0      10       1        12            bound is 12 - 2 * 3 = 6.
  *       label 1       4       5        14
  *
- * Message passing bounds the cheapest priced choice (TRW-S: Kolmogorov, "Convergent Tree-Reweighted
+ * Message passing bounds that least sum (TRW-S: Kolmogorov, "Convergent Tree-Reweighted
  * Message Passing for Energy Minimization", 2006). It also proposes labels, and the multipliers
  * rise wherever those overflow. */
 #ifndef SNUG_SOLVE_STRATEGY_DUAL_H
@@ -22,7 +22,9 @@ struct dual {
     double *beliefs; /* For each label: its estimated cost above the variable's best. */
     uint32_t *labels;
     double bound;
-    double *own_costs, *messages, *sums, *row;
+    double *own_costs; /* For each label: its cost with the multipliers applied. */
+    double *sums;      /* Prefix sums of the multipliers. */
+    double *messages, *row;
     size_t *message_at;
     int64_t *loads;
 };

@@ -21,21 +21,21 @@ enum {
 };
 
 /* A label that a variable may take in this neighbourhood. */
-struct offer {
+struct label_candidate {
     uint32_t label;
-    double cost; /* Includes priced memory, but no pairs. */
+    double cost; /* With the multipliers applied, but without pairs. */
 };
 
 /* A variable of the neighbourhood. */
-struct cell {
+struct neighbourhood_member {
     uint32_t variable;
-    uint32_t count; /* The number of offers. The first is the current label. */
-    size_t first_offer;
-    uint32_t chosen; /* The index of the best offer. */
+    uint32_t count; /* The number of candidates. The first is the current label. */
+    size_t first_candidate;
+    uint32_t chosen; /* The index of the best candidate. */
     /* These serve to find the order of elimination. */
     uint32_t degree, neighbour_count, room;
     size_t first_neighbour;
-    uint64_t weight;
+    uint64_t table_size;
     uint32_t position; /* Its place in that order, or SNUG_NONE. */
     /* Once it is eliminated, it has a table over its remaining neighbours, its scope. */
     size_t first_entry, first_pick;
@@ -46,9 +46,9 @@ struct neighbourhood {
     struct pool *pool;
     const struct cost_network *network;
     const uint32_t *labels;
-    uint32_t *cell_of; /* For each variable, or SNUG_NONE. */
-    VEC(struct cell) cells;
-    VEC(struct offer) offers;
+    uint32_t *member_of; /* For each variable, or SNUG_NONE. */
+    VEC(struct neighbourhood_member) members;
+    VEC(struct label_candidate) candidates;
     uint64_t max_table;
     bool halves; /* Narrowing keeps half of the labels, not just one. */
     uint64_t random, ticks;
@@ -63,12 +63,12 @@ struct neighbourhood {
 };
 
 static inline uint32_t *neighbours_of(const struct neighbourhood *neighbourhood,
-                                      const struct cell *cell)
+                                      const struct neighbourhood_member *member)
 {
-    return FROM(neighbourhood->neighbours.at, cell->first_neighbour);
+    return FROM(neighbourhood->neighbours.at, member->first_neighbour);
 }
 
-/* Picks the order of elimination. The first cell is the last to lose labels. */
+/* Picks the order of elimination. The first member is the last to lose labels. */
 snug_status snug_order_neighbourhood(struct neighbourhood *neighbourhood);
 snug_status snug_solve_neighbourhood(struct neighbourhood *neighbourhood);
 

@@ -12,23 +12,23 @@ static snug_status add_variable(struct cost_network *network, uint32_t count)
 }
 
 static snug_status compose(struct pool *pool, const struct cost_network *network,
-                           struct image outer, const uint32_t *inner, struct image *image)
+                           struct label_map outer, const uint32_t *inner, struct label_map *map)
 {
     uint32_t count = network->variables.at[outer.variable].count,
              *of_label = snug_alloc_small(pool, count * sizeof *of_label);
     NEED(of_label);
     for (uint32_t label = 0; label < count; label++)
         of_label[label] = inner[outer.of_label[label]];
-    *image = (struct image){outer.variable, of_label};
+    *map = (struct label_map){outer.variable, of_label};
     return SNUG_OK;
 }
 
 /* Adds an old pair's costs to `costs`. If both of its ends now belong to one variable, only the
  * diagonal counts. */
 static void add_costs(const struct cost_network *old, const struct pair *pair,
-                      const struct cost_network *made, const struct image *images, double *costs)
+                      const struct cost_network *made, const struct label_map *maps, double *costs)
 {
-    struct image a = images[pair->a], b = images[pair->b];
+    struct label_map a = maps[pair->a], b = maps[pair->b];
     size_t rows = made->variables.at[a.variable].count,
            columns = made->variables.at[b.variable].count, width = old->variables.at[pair->b].count;
     size_t row_stride = a.variable < b.variable ? columns : 1,
@@ -45,13 +45,13 @@ static void add_costs(const struct cost_network *old, const struct pair *pair,
 }
 
 static snug_status merge_pairs(struct pool *scratch, const struct cost_network *old,
-                               const struct image *images, struct cost_network *made)
+                               const struct label_map *maps, struct cost_network *made)
 {
     uint64_t *keys;
     uint32_t *order;
     NEW(scratch, keys, old->pairs.count);
     for (size_t i = 0; i < old->pairs.count; i++) {
-        uint32_t a = images[old->pairs.at[i].a].variable, b = images[old->pairs.at[i].b].variable;
+        uint32_t a = maps[old->pairs.at[i].a].variable, b = maps[old->pairs.at[i].b].variable;
         keys[i] = (uint64_t)MIN(a, b) << 32 | MAX(a, b);
     }
     TRY(snug_sorted_ids(scratch, old->pairs.count, keys, &order));
@@ -65,7 +65,7 @@ static snug_status merge_pairs(struct pool *scratch, const struct cost_network *
             PUSH(&made->pool, made->pairs, pair);
             made->entry_count += entries;
         }
-        add_costs(old, &old->pairs.at[order[i]], made, images,
+        add_costs(old, &old->pairs.at[order[i]], made, maps,
                   is_own ? made->costs + made->variables.at[pair.b].first
                          : made->pairs.at[made->pairs.count - 1].costs);
     }
@@ -94,17 +94,17 @@ static snug_status list_arcs(struct cost_network *network)
     return SNUG_OK;
 }
 
-static snug_status list_claims(struct cost_network *network)
+static snug_status list_usages(struct cost_network *network)
 {
     size_t node_count = network->choices->nodes.count;
-    struct claim *claims;
-    NEW(&network->pool, claims, node_count);
+    struct label_usage *usages;
+    NEW(&network->pool, usages, node_count);
     for (size_t n = 0; n < node_count; n++)
-        network->variables.at[network->nodes[n].variable].claim_count++;
+        network->variables.at[network->nodes[n].variable].usage_count++;
     FOR_EACH (struct variable, variable, network->variables) {
-        variable->claims = claims;
-        claims += variable->claim_count;
-        variable->claim_count = 0;
+        variable->usages = usages;
+        usages += variable->usage_count;
+        variable->usage_count = 0;
     }
     for (uint32_t n = 0; n < node_count; n++) {
         struct variable *variable = &network->variables.at[network->nodes[n].variable];
@@ -114,40 +114,40 @@ static snug_status list_claims(struct cost_network *network)
             any |= bytes[label] =
                 extra_of(network->sections, network->choices, n, network->nodes[n].of_label[label]);
         if (any)
-            variable->claims[variable->claim_count++] =
-                (struct claim){network->sections->stretches[n], bytes};
+            variable->usages[variable->usage_count++] =
+                (struct label_usage){network->sections->ranges[n], bytes};
     }
     return SNUG_OK;
 }
 
-static snug_status fill(struct cost_network *old, const struct image *images,
+static snug_status fill(struct cost_network *old, const struct label_map *maps,
                         const uint32_t *counts, size_t count, struct cost_network *made)
 {
     for (size_t v = 0; v < count; v++)
         TRY(add_variable(made, counts[v]));
     NEW(&made->pool, made->costs, made->label_count);
     for (size_t v = 0; v < old->variables.count; v++) {
-        const struct variable *variable = &made->variables.at[images[v].variable];
+        const struct variable *variable = &made->variables.at[maps[v].variable];
         for (uint32_t label = 0; label < variable->count; label++)
             made->costs[variable->first + label] +=
-                old->costs[old->variables.at[v].first + images[v].of_label[label]];
+                old->costs[old->variables.at[v].first + maps[v].of_label[label]];
     }
-    TRY(merge_pairs(&old->pool, old, images, made));
+    TRY(merge_pairs(&old->pool, old, maps, made));
     NEW(&made->pool, made->nodes, old->choices->nodes.count);
     for (size_t n = 0; n < old->choices->nodes.count; n++)
-        TRY(compose(&made->pool, made, images[old->nodes[n].variable], old->nodes[n].of_label,
+        TRY(compose(&made->pool, made, maps[old->nodes[n].variable], old->nodes[n].of_label,
                     &made->nodes[n]));
     TRY(list_arcs(made));
-    return list_claims(made);
+    return list_usages(made);
 }
 
-snug_status snug_rebuild_network(struct cost_network *network, const struct image *images,
+snug_status snug_rebuild_network(struct cost_network *network, const struct label_map *maps,
                                  const uint32_t *counts, size_t count)
 {
     struct cost_network made = {.pool = snug_pool(&network->pool.allocator),
                                 .choices = network->choices,
                                 .sections = network->sections};
-    snug_status status = fill(network, images, counts, count, &made);
+    snug_status status = fill(network, maps, counts, count, &made);
     snug_pool_free(&network->pool);
     *network = made;
     return status;
@@ -155,8 +155,8 @@ snug_status snug_rebuild_network(struct cost_network *network, const struct imag
 
 /* An edge of more than two nodes becomes a variable with a label for each of its costs. This adds
  * the pairs that make that label agree with each node's strategy. */
-static snug_status tie_to_nodes(struct cost_network *network, const struct choice_edge *edge,
-                                uint32_t own)
+static snug_status link_to_nodes(struct cost_network *network, const struct choice_edge *edge,
+                                 uint32_t own)
 {
     for (size_t i = edge->node_count, stride = 1; i-- > 0;) {
         size_t count = network->choices->nodes.at[edge->nodes[i]].count;
@@ -184,7 +184,7 @@ static snug_status take_edges(struct cost_network *network)
         }
         for (size_t i = 0; i < edge->cost_count; i++)
             network->costs[network->variables.at[own].first + i] = (double)edge->costs[i];
-        TRY(tie_to_nodes(network, edge, own++));
+        TRY(link_to_nodes(network, edge, own++));
     }
     return SNUG_OK;
 }
@@ -193,7 +193,7 @@ snug_status snug_network_of(const snug_choices *choices, const struct sections *
                             const snug_allocator *allocator, struct cost_network *network)
 {
     uint32_t *same, *counts;
-    struct image *images;
+    struct label_map *maps;
     *network = (struct cost_network){
         .pool = snug_pool(allocator), .choices = choices, .sections = sections};
     TRY(add_variable(network, 1));
@@ -206,19 +206,19 @@ snug_status snug_network_of(const snug_choices *choices, const struct sections *
     NEW(&network->pool, network->nodes, choices->nodes.count);
     NEW(&network->pool, same, network->widest);
     NEW(&network->pool, counts, network->variables.count);
-    NEW(&network->pool, images, network->variables.count);
+    NEW(&network->pool, maps, network->variables.count);
     for (uint32_t label = 0; label < network->widest; label++)
         same[label] = label;
     for (uint32_t v = 0; v < network->variables.count; v++)
-        images[v] = (struct image){v, same}, counts[v] = network->variables.at[v].count;
+        maps[v] = (struct label_map){v, same}, counts[v] = network->variables.at[v].count;
     for (size_t n = 0; n < choices->nodes.count; n++) {
-        network->nodes[n] = images[n + 1];
+        network->nodes[n] = maps[n + 1];
         for (uint32_t s = 0; s < counts[n + 1]; s++)
             network->costs[network->variables.at[n + 1].first + s] =
                 (double)choices->nodes.at[n].costs[s];
     }
     TRY(take_edges(network));
-    return snug_rebuild_network(network, images, counts, network->variables.count);
+    return snug_rebuild_network(network, maps, counts, network->variables.count);
 }
 
 double snug_cost_of_labels(const struct cost_network *network, const uint32_t *labels)

@@ -24,20 +24,20 @@ struct arc {
 };
 
 /* The memory that one of a variable's nodes uses above its least usage. */
-struct claim {
-    struct section_range stretch;
+struct label_usage {
+    struct section_range range;
     const int64_t *bytes; /* For each label. */
 };
 
 struct variable {
-    uint32_t count, arc_count, claim_count;
+    uint32_t count, arc_count, usage_count;
     size_t first; /* The index of its first label among all labels. */
     struct arc *arcs;
-    struct claim *claims;
+    struct label_usage *usages;
 };
 
 /* Maps each label of `variable` to a node's strategy, or to a label of an older variable. */
-struct image {
+struct label_map {
     uint32_t variable;
     const uint32_t *of_label;
 };
@@ -52,16 +52,16 @@ struct cost_network {
     double *costs;
     size_t label_count, entry_count;
     uint32_t widest;
-    struct image *nodes;
+    struct label_map *nodes;
 };
 
 /* The caller frees the network's pool, even after a failure. */
 snug_status snug_network_of(const snug_choices *choices, const struct sections *sections,
                             const snug_allocator *allocator, struct cost_network *network);
 
-/* Replaces the network with one of `count` variables, which have `counts` labels. `images` says how
+/* Replaces the network with one of `count` variables, which have `counts` labels. `maps` says how
  * each old variable follows from a new one. Pairs that then coincide are added up. */
-snug_status snug_rebuild_network(struct cost_network *network, const struct image *images,
+snug_status snug_rebuild_network(struct cost_network *network, const struct label_map *maps,
                                  const uint32_t *counts, size_t count);
 
 struct reduction_counts {

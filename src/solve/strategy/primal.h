@@ -1,6 +1,6 @@
 /* Large neighbourhood search (Shaw, CP 1998). A neighbourhood of variables is solved exactly, with
- * memory priced by the multipliers. Each connected part of the resulting change is kept if it costs
- * no more and fits. */
+ * the multipliers standing in for the memory limit. Each connected component of the resulting
+ * change is kept if it costs no more and fits. */
 #ifndef SNUG_SOLVE_STRATEGY_PRIMAL_H
 #define SNUG_SOLVE_STRATEGY_PRIMAL_H
 
@@ -14,11 +14,11 @@ struct primal {
     double *multiplier_tree; /* A Fenwick tree over the sections. */
     double scale;            /* A factor on all multipliers. */
     /* How far a change that does not fit raises the multiplier where it overflows. */
-    double bidding;
+    double multiplier_step;
     const double *beliefs;
-    const uint32_t *proposal; /* Labels that are always offered. */
-    uint32_t held;            /* A variable that keeps its label, or 0. */
-    id_vec part;
+    const uint32_t *proposal; /* Labels that are always candidates. */
+    uint32_t frozen;          /* A variable that keeps its label, or 0. */
+    id_vec component;         /* Changed members that are connected, and so are tried together. */
     double *ranks;
     uint64_t steps, moves; /* Neighbourhoods solved, and changes kept. */
 };
@@ -36,7 +36,7 @@ void snug_primal_kick(struct primal *primal);
 snug_status snug_primal_step(struct primal *primal);
 
 /* adopt.c */
-double snug_multiplier_of(const struct primal *primal, struct section_range stretch);
+double snug_multiplier_of(const struct primal *primal, struct section_range range);
 void snug_raise_multiplier(struct primal *primal, uint32_t section, double amount);
 
 /* Tries the changes that the solved neighbourhood asks for. */

@@ -48,18 +48,18 @@ static snug_status drop_infeasible(struct reducer *reducer)
     const struct variable *decided = network->variables.at;
     struct excess excess;
     TRY(snug_excess_create(&reducer->pool, network->sections, &excess));
-    for (uint32_t c = 0; c < decided->claim_count; c++)
-        snug_excess_add(&excess, decided->claims[c].stretch, decided->claims[c].bytes[0]);
+    for (uint32_t c = 0; c < decided->usage_count; c++)
+        snug_excess_add(&excess, decided->usages[c].range, decided->usages[c].bytes[0]);
     reducer->is_infeasible = most_excess(&excess) > 0;
     for (uint32_t v = 1; v < network->variables.count; v++) {
         const struct variable *variable = &network->variables.at[v];
         for (uint32_t label = 0; label < variable->count; label++)
             if (network->costs[variable->first + label] >= reducer->forbidden)
                 TRY(drop(reducer, v, label));
-        FOR_EACH_OF (const struct claim, claim, variable->claims, variable->claim_count) {
-            int64_t room = -snug_excess_within(&excess, claim->stretch);
+        FOR_EACH_OF (const struct label_usage, usage, variable->usages, variable->usage_count) {
+            int64_t room = -snug_excess_within(&excess, usage->range);
             for (uint32_t label = 0; label < variable->count; label++)
-                if (claim->bytes[label] > room && !gone_of(reducer, v)[label])
+                if (usage->bytes[label] > room && !gone_of(reducer, v)[label])
                     TRY(drop(reducer, v, label));
         }
     }
@@ -98,8 +98,8 @@ static bool dominates(const struct reducer *reducer, const struct variable *vari
 {
     const double *costs = reducer->network->costs + variable->first;
     double loss = costs[better] - costs[worse];
-    for (uint32_t c = 0; c < variable->claim_count; c++)
-        if (variable->claims[c].bytes[better] > variable->claims[c].bytes[worse])
+    for (uint32_t c = 0; c < variable->usage_count; c++)
+        if (variable->usages[c].bytes[better] > variable->usages[c].bytes[worse])
             return false;
     FOR_EACH_OF (const struct arc, arc, variable->arcs, variable->arc_count) {
         const bool *is_gone = gone_of(reducer, arc->other);
@@ -174,14 +174,14 @@ static snug_status find_leaders(struct reducer *reducer)
     return SNUG_OK;
 }
 
-/* If the variable has a leader, the leader's image must be made first. */
-static snug_status make_image(struct reducer *reducer, uint32_t v, struct image *images,
-                              id_vec *counts)
+/* If the variable has a leader, the leader's map must be made first. */
+static snug_status make_map(struct reducer *reducer, uint32_t v, struct label_map *maps,
+                            id_vec *counts)
 {
     const struct arc *arc = reducer->leaders[v];
     if (!arc && reducer->left[v] > 1)
         PUSH(&reducer->pool, *counts, reducer->left[v]);
-    uint32_t variable = arc                    ? images[arc->other].variable
+    uint32_t variable = arc                    ? maps[arc->other].variable
                         : reducer->left[v] > 1 ? (uint32_t)counts->count - 1
                                                : 0;
     uint32_t *of_label = snug_alloc_small(&reducer->pool, counts->at[variable] * sizeof *of_label);
@@ -190,28 +190,28 @@ static snug_status make_image(struct reducer *reducer, uint32_t v, struct image 
         while (!arc && gone_of(reducer, v)[old])
             old++;
         of_label[label] =
-            arc ? next_partner(reducer, v, arc, images[arc->other].of_label[label], 0) : old++;
+            arc ? next_partner(reducer, v, arc, maps[arc->other].of_label[label], 0) : old++;
     }
-    images[v] = (struct image){variable, of_label};
+    maps[v] = (struct label_map){variable, of_label};
     return SNUG_OK;
 }
 
 static snug_status rebuild(struct reducer *reducer)
 {
-    struct image *images;
+    struct label_map *maps;
     id_vec counts = {0}, path = {0};
     PUSH(&reducer->pool, counts, 1);
-    NEW(&reducer->pool, images, reducer->network->variables.count);
+    NEW(&reducer->pool, maps, reducer->network->variables.count);
     for (uint32_t v = 0; v < reducer->network->variables.count; v++) {
-        for (uint32_t at = v; !images[at].of_label; at = reducer->leaders[at]->other) {
+        for (uint32_t at = v; !maps[at].of_label; at = reducer->leaders[at]->other) {
             PUSH(&reducer->pool, path, at);
             if (!reducer->leaders[at])
                 break;
         }
         while (path.count)
-            TRY(make_image(reducer, path.at[--path.count], images, &counts));
+            TRY(make_map(reducer, path.at[--path.count], maps, &counts));
     }
-    return snug_rebuild_network(reducer->network, images, counts.at, counts.count);
+    return snug_rebuild_network(reducer->network, maps, counts.at, counts.count);
 }
 
 static snug_status reduce(struct reducer *reducer)

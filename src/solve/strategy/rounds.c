@@ -25,7 +25,7 @@ struct strategy_searcher {
 };
 
 struct rounds {
-    struct choosing *choosing;
+    struct strategy_solver *solver;
     struct cost_network network;
     struct strategy_searcher searchers[WORKERS];
     uint32_t *best, *strategies;
@@ -87,7 +87,7 @@ static snug_status run_worker(void *context, const struct worker *worker)
     snug_primal_start(primal, starts_anew ? searcher->dual.labels : rounds->best,
                       searcher->dual.multipliers);
     searcher->cost = IMPOSSIBLE;
-    if (!(rounds->choosing->techniques & NEIGHBOURHOODS)) {
+    if (!(rounds->solver->techniques & NEIGHBOURHOODS)) {
         note_result(searcher);
         return SNUG_OK;
     }
@@ -98,11 +98,11 @@ static snug_status run_worker(void *context, const struct worker *worker)
                        : rounds->best_cost < IMPOSSIBLE ? rounds->best
                                                         : searcher->dual.labels;
     for (int stage = 0; stage < STAGES; stage++) {
-        primal->bidding = FIRST_BIDDING * (STAGES - 1 - stage) / STAGES;
+        primal->multiplier_step = FIRST_MULTIPLIER_STEP * (STAGES - 1 - stage) / STAGES;
         TRY(run_stage(searcher, rounds->ticks / STAGE_SHARE_DIVISOR, worker));
-        primal->held = stage + UNHELD_STAGES < STAGES ? primal->held : 0;
+        primal->frozen = stage + UNFROZEN_STAGES < STAGES ? primal->frozen : 0;
         if (most_excess(&primal->excess) <= 0)
-            primal->scale *= stage + UNPRICED_STAGES < STAGES ? STAGE_DECAY : 0;
+            primal->scale *= stage + ZERO_MULTIPLIER_STAGES < STAGES ? STAGE_DECAY : 0;
     }
     return SNUG_OK;
 }
@@ -114,7 +114,7 @@ static snug_total total_of(double cost)
 
 static snug_status take_results(struct pool *pool, struct rounds *rounds)
 {
-    struct choosing *choosing = rounds->choosing;
+    struct strategy_solver *solver = rounds->solver;
     size_t bytes = rounds->network.variables.count * sizeof *rounds->best;
     struct strategy_searcher
         *winner = &rounds->searchers[rounds->searchers[1].cost < rounds->searchers[0].cost],
@@ -123,22 +123,22 @@ static snug_status take_results(struct pool *pool, struct rounds *rounds)
         total_of(MIN(MAX(winner->dual.bound, loser->dual.bound), (double)SNUG_FORBIDDEN));
     snug_choice result;
     /* A sum that holds a forbidden cost rounds the other costs away, so its bound is unsafe. */
-    if (rounds->avoids_forbidden && total_below(choosing->lower_bound, bound))
-        choosing->lower_bound = bound;
+    if (rounds->avoids_forbidden && total_below(solver->lower_bound, bound))
+        solver->lower_bound = bound;
     for (int i = 0; i < WORKERS; i++)
         memcpy(rounds->searchers[i].proposal, loser->primal.labels, bytes);
     if (winner->cost >= rounds->best_cost)
         return SNUG_OK;
     rounds->best_cost = winner->cost;
     memcpy(rounds->best, winner->found, bytes);
-    for (size_t n = 0; n < choosing->choices->nodes.count; n++)
+    for (size_t n = 0; n < solver->choices->nodes.count; n++)
         rounds->strategies[n] =
             rounds->network.nodes[n].of_label[rounds->best[rounds->network.nodes[n].variable]];
-    TRY(snug_weigh_choice(pool, choosing->choices, rounds->strategies, &result));
-    if (total_below(result.cost, choosing->cost)) {
-        choosing->cost = result.cost;
-        memcpy(choosing->strategies, rounds->strategies,
-               choosing->choices->nodes.count * sizeof *rounds->strategies);
+    TRY(snug_evaluate_choice(pool, solver->choices, rounds->strategies, &result));
+    if (total_below(result.cost, solver->cost)) {
+        solver->cost = result.cost;
+        memcpy(solver->strategies, rounds->strategies,
+               solver->choices->nodes.count * sizeof *rounds->strategies);
     }
     return SNUG_OK;
 }
@@ -158,9 +158,9 @@ static snug_status prepare(struct pool *pool, struct rounds *rounds)
     return SNUG_OK;
 }
 
-static bool pays_forbidden(const struct choosing *choosing)
+static bool pays_forbidden(const struct strategy_solver *solver)
 {
-    return !total_below(choosing->cost, (snug_total){0, SNUG_FORBIDDEN});
+    return !total_below(solver->cost, (snug_total){0, SNUG_FORBIDDEN});
 }
 
 /* One very long round gains less than several new ones, so their length is capped. Under a time
@@ -168,7 +168,7 @@ static bool pays_forbidden(const struct choosing *choosing)
 static snug_status run_rounds(struct pool *pool, struct rounds *rounds, uint32_t effort,
                               double seconds)
 {
-    struct choosing *choosing = rounds->choosing;
+    struct strategy_solver *solver = rounds->solver;
     uint64_t size = rounds->network.entry_count +
                     SIZE_PER_LABEL * (uint64_t)rounds->network.label_count + LEAST_NETWORK_SIZE;
     uint64_t budget = MIN(BUDGET_PER_SIZE * size, (uint64_t)MAX_BASE_BUDGET)
@@ -176,21 +176,21 @@ static snug_status run_rounds(struct pool *pool, struct rounds *rounds, uint32_t
     uint64_t longest =
         size * (is_small(&rounds->network) ? SMALL_ROUND_PER_SIZE : LARGE_ROUND_PER_SIZE);
     rounds->ticks = MIN(budget / LEAST_ROUNDS, longest);
-    for (; (seconds > 0 || rounds->round < budget / rounds->ticks) && !is_settled(choosing) &&
-           !snug_deadline_passed(&choosing->deadline);
+    for (; (seconds > 0 || rounds->round < budget / rounds->ticks) && !is_proved_optimal(solver) &&
+           !snug_deadline_passed(&solver->deadline);
          rounds->round++) {
-        double before = snug_deadline_elapsed(&choosing->deadline);
-        TRY(snug_race(run_worker, rounds, WORKERS, snug_thread_count(choosing->options->threads),
-                      &choosing->deadline));
-        snug_total cost = choosing->cost;
+        double before = snug_deadline_elapsed(&solver->deadline);
+        TRY(snug_race(run_worker, rounds, WORKERS, snug_thread_count(solver->options->threads),
+                      &solver->deadline));
+        snug_total cost = solver->cost;
         TRY(take_results(pool, rounds));
-        choosing->counts.rounds++;
-        if (total_below(choosing->cost, cost))
-            snug_dump(choosing->options, PASS_STRATEGY,
-                      "round %" PRIu64 ": cost %.0f, lower bound %.0f", choosing->counts.rounds,
-                      total_as_double(choosing->cost), total_as_double(choosing->lower_bound));
-        double now = snug_deadline_elapsed(&choosing->deadline);
-        if (seconds > 0 && rounds->avoids_forbidden && pays_forbidden(choosing) &&
+        solver->counts.rounds++;
+        if (total_below(solver->cost, cost))
+            snug_dump(solver->options, PASS_STRATEGY,
+                      "round %" PRIu64 ": cost %.0f, lower bound %.0f", solver->counts.rounds,
+                      total_as_double(solver->cost), total_as_double(solver->lower_bound));
+        double now = snug_deadline_elapsed(&solver->deadline);
+        if (seconds > 0 && rounds->avoids_forbidden && pays_forbidden(solver) &&
             now > seconds * AVOIDING_SHARE)
             break;
         if (now - before < seconds / ROUNDS_PER_TIME_LIMIT)
@@ -202,18 +202,18 @@ static snug_status run_rounds(struct pool *pool, struct rounds *rounds, uint32_t
 static snug_status attempt(struct pool *pool, struct rounds *rounds, uint32_t effort,
                            double seconds)
 {
-    struct choosing *choosing = rounds->choosing;
+    struct strategy_solver *solver = rounds->solver;
     bool is_infeasible;
-    TRY(snug_network_of(choosing->choices, &choosing->sections, choosing->options->allocator,
+    TRY(snug_network_of(solver->choices, &solver->sections, solver->options->allocator,
                         &rounds->network));
     size_t variables = rounds->network.variables.count, labels = rounds->network.label_count;
     TRY(snug_reduce_network(&rounds->network,
                             rounds->avoids_forbidden ? (double)SNUG_FORBIDDEN : IMPOSSIBLE,
-                            choosing->techniques, &choosing->counts.reductions, &is_infeasible));
+                            solver->techniques, &solver->counts.reductions, &is_infeasible));
     if (is_infeasible)
         return SNUG_OK;
     /* Variable 0 and its one label are not the caller's. */
-    snug_dump(choosing->options, PASS_STRATEGY,
+    snug_dump(solver->options, PASS_STRATEGY,
               "reduced %zu variables with %zu labels to %zu with %zu, %s forbidden costs",
               variables - 1, labels - 1, rounds->network.variables.count - 1,
               rounds->network.label_count - 1, rounds->avoids_forbidden ? "without" : "with");
@@ -223,23 +223,23 @@ static snug_status attempt(struct pool *pool, struct rounds *rounds, uint32_t ef
 
 /* The first attempt rules out forbidden costs, which shrinks the problem most. A second attempt
  * allows them, but only if the best choice still pays one. */
-snug_status snug_search_choices(struct pool *pool, struct choosing *choosing, uint32_t effort,
+snug_status snug_search_choices(struct pool *pool, struct strategy_solver *solver, uint32_t effort,
                                 double seconds)
 {
     snug_status status = SNUG_OK;
     for (int pays = 0; pays < 2 && status == SNUG_OK; pays++) {
         struct rounds rounds = {
-            .choosing = choosing, .best_cost = IMPOSSIBLE, .avoids_forbidden = !pays};
-        if (is_settled(choosing) || (pays && !pays_forbidden(choosing)) ||
-            snug_deadline_passed(&choosing->deadline))
+            .solver = solver, .best_cost = IMPOSSIBLE, .avoids_forbidden = !pays};
+        if (is_proved_optimal(solver) || (pays && !pays_forbidden(solver)) ||
+            snug_deadline_passed(&solver->deadline))
             break;
         for (int i = 0; i < WORKERS; i++)
-            rounds.searchers[i].pool = snug_pool(choosing->options->allocator);
+            rounds.searchers[i].pool = snug_pool(solver->options->allocator);
         status = attempt(pool, &rounds, effort, seconds);
         FOR_EACH_OF (struct strategy_searcher, searcher, rounds.searchers, WORKERS) {
-            choosing->counts.dual_steps += searcher->dual_steps;
-            choosing->counts.neighbourhoods += searcher->primal.steps;
-            choosing->counts.moves += searcher->primal.moves;
+            solver->counts.dual_steps += searcher->dual_steps;
+            solver->counts.neighbourhoods += searcher->primal.steps;
+            solver->counts.moves += searcher->primal.moves;
             snug_pool_free(&searcher->pool);
         }
         snug_pool_free(&rounds.network.pool);

@@ -1,5 +1,6 @@
 #include "solve/strategy/sections.h"
 
+/* The excess of a leaf that has no section. */
 static const int64_t AMPLE = -((int64_t)1 << 62);
 
 static snug_status find_extremes(const snug_choices *choices, struct sections *sections,
@@ -25,7 +26,7 @@ snug_status snug_find_sections(struct pool *pool, const snug_choices *choices, u
     uint64_t *most, low = 0, high = 0;
     *sections = (struct sections){.limit = limit};
     NEW(pool, sections->room, choices->nodes.count);
-    NEW(pool, sections->stretches, choices->nodes.count);
+    NEW(pool, sections->ranges, choices->nodes.count);
     NEW(pool, sections->least, choices->nodes.count);
     NEW(pool, most, choices->nodes.count);
     if (limit == SNUG_UNSET)
@@ -35,13 +36,13 @@ snug_status snug_find_sections(struct pool *pool, const snug_choices *choices, u
     for (size_t i = 0; i < events.count; i++) {
         uint32_t n = events.at[i] / 2;
         if (events.at[i] % 2) {
-            sections->stretches[n].first = sections->count;
+            sections->ranges[n].first = sections->count;
             low += sections->least[n], high += most[n];
             continue;
         }
         if (i && events.at[i - 1] % 2 && high > limit)
             sections->room[sections->count++] = (int64_t)(limit - low);
-        sections->stretches[n].end = sections->count;
+        sections->ranges[n].end = sections->count;
         low -= sections->least[n], high -= most[n];
     }
     return SNUG_OK;
@@ -73,11 +74,11 @@ void snug_excess_reset(struct excess *excess, const struct sections *sections)
     }
 }
 
-void snug_excess_add(struct excess *excess, struct section_range stretch, int64_t bytes)
+void snug_excess_add(struct excess *excess, struct section_range range, int64_t bytes)
 {
     struct excess_node *nodes = excess->nodes;
-    uint32_t first = excess->leaves + stretch.first, last = excess->leaves + stretch.end - 1;
-    if (!bytes || stretch.first == stretch.end)
+    uint32_t first = excess->leaves + range.first, last = excess->leaves + range.end - 1;
+    if (!bytes || range.first == range.end)
         return;
     for (uint32_t low = first, high = last + 1; low < high; low /= 2, high /= 2) {
         if (low & 1)
@@ -93,10 +94,10 @@ void snug_excess_add(struct excess *excess, struct section_range stretch, int64_
 }
 
 /* Climbs the tree from both ends of the range, taking in the siblings that lie between them. */
-int64_t snug_excess_within(const struct excess *excess, struct section_range stretch)
+int64_t snug_excess_within(const struct excess *excess, struct section_range range)
 {
     const struct excess_node *nodes = excess->nodes;
-    uint32_t low = excess->leaves + stretch.first, high = excess->leaves + stretch.end - 1;
+    uint32_t low = excess->leaves + range.first, high = excess->leaves + range.end - 1;
     int64_t left = nodes[low].most, right = nodes[high].most;
     while (low > 1) {
         bool are_apart = low / 2 != high / 2;

@@ -6,15 +6,15 @@
 #include "solve/strategy/choices.h"
 
 struct section_range {
-    uint32_t first, end; /* Sections. */
+    uint32_t first, end; /* Indices of sections. */
 };
 
 struct sections {
     uint32_t count;
     uint64_t limit;
-    int64_t *room;                   /* For each section: what the least usages leave. */
-    struct section_range *stretches; /* For each node: the sections that it lives in. */
-    uint64_t *least;                 /* For each node: its least usage. */
+    int64_t *room;                /* For each section: what the least usages leave. */
+    struct section_range *ranges; /* For each node: the sections that it lives in. */
+    uint64_t *least;              /* For each node: its least usage. */
 };
 
 /* The least usages must fit the limit. */
@@ -24,7 +24,7 @@ snug_status snug_find_sections(struct pool *pool, const snug_choices *choices, u
 static inline int64_t extra_of(const struct sections *sections, const snug_choices *choices,
                                uint32_t node, uint32_t strategy)
 {
-    if (sections->stretches[node].first == sections->stretches[node].end)
+    if (sections->ranges[node].first == sections->ranges[node].end)
         return 0;
     return (int64_t)(MIN(choices->nodes.at[node].usages[strategy], sections->limit + 1) -
                      sections->least[node]);
@@ -41,8 +41,8 @@ struct excess {
 snug_status snug_excess_create(struct pool *pool, const struct sections *sections,
                                struct excess *excess);
 void snug_excess_reset(struct excess *excess, const struct sections *sections);
-void snug_excess_add(struct excess *excess, struct section_range stretch, int64_t bytes);
-int64_t snug_excess_within(const struct excess *excess, struct section_range stretch);
+void snug_excess_add(struct excess *excess, struct section_range range, int64_t bytes);
+int64_t snug_excess_within(const struct excess *excess, struct section_range range);
 uint32_t snug_fullest_section(const struct excess *excess);
 
 static inline int64_t most_excess(const struct excess *excess)

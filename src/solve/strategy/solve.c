@@ -19,62 +19,61 @@ static void take_least_memory(const snug_choices *choices, uint32_t *strategies)
     }
 }
 
-static snug_status search(struct pool *pool, struct choosing *choosing)
+static snug_status search(struct pool *pool, struct strategy_solver *solver)
 {
-    const snug_options *options = choosing->options;
-    if (choosing->techniques & EXHAUSTIVE &&
-        choosing->choices->nodes.count <= MAX_EXHAUSTED_NODES) {
-        TRY(snug_search_choices(pool, choosing, MIN(options->effort, WARM_START_EFFORT), 0));
-        TRY(snug_exhaust_choices(
-            pool, choosing, (uint64_t)EXHAUSTIVE_BUDGET << DOUBLINGS_PER_EFFORT * options->effort));
+    const snug_options *options = solver->options;
+    if (solver->techniques & EXHAUSTIVE && solver->choices->nodes.count <= MAX_EXHAUSTIVE_NODES) {
+        TRY(snug_search_choices(pool, solver, MIN(options->effort, WARM_START_EFFORT), 0));
+        TRY(snug_branch_and_bound(
+            pool, solver, (uint64_t)EXHAUSTIVE_BUDGET << DOUBLINGS_PER_EFFORT * options->effort));
     }
-    TRY(snug_search_choices(pool, choosing, options->effort, options->seconds));
+    TRY(snug_search_choices(pool, solver, options->effort, options->seconds));
     /* With no ticks this only takes the exact bound, which unlike the heuristic's may pass 2^64. */
-    return snug_exhaust_choices(pool, choosing, 0);
+    return snug_branch_and_bound(pool, solver, 0);
 }
 
-static void dump_result(const struct choosing *choosing, const snug_choice *result, bool fits)
+static void dump_result(const struct strategy_solver *solver, const snug_choice *result, bool fits)
 {
-    const struct strategy_counts *counts = &choosing->counts;
-    snug_dump(choosing->options, PASS_STRATEGY,
+    const struct strategy_counts *counts = &solver->counts;
+    snug_dump(solver->options, PASS_STRATEGY,
               "%zu nodes, %zu edges: cost %.0f, lower bound %.0f, peak %" PRIu64 "%s",
-              choosing->choices->nodes.count, choosing->choices->edges.count,
+              solver->choices->nodes.count, solver->choices->edges.count,
               total_as_double(result->cost), total_as_double(result->lower_bound), result->peak,
               fits ? "" : ", over the limit");
-    snug_dump(choosing->options, PASS_STRATEGY,
+    snug_dump(solver->options, PASS_STRATEGY,
               "sections=%" PRIu32 " infeasible=%" PRIu64 " dominated=%" PRIu64 " merged=%" PRIu64
               " rounds=%" PRIu64 " dual_steps=%" PRIu64 " neighbourhoods=%" PRIu64 " moves=%" PRIu64
               " branches=%" PRIu64,
-              choosing->sections.count, counts->reductions.infeasible, counts->reductions.dominated,
+              solver->sections.count, counts->reductions.infeasible, counts->reductions.dominated,
               counts->reductions.merged, counts->rounds, counts->dual_steps, counts->neighbourhoods,
               counts->moves, counts->branches);
 }
 
-static snug_status choose(struct pool *pool, struct choosing *choosing, uint32_t *strategies,
+static snug_status choose(struct pool *pool, struct strategy_solver *solver, uint32_t *strategies,
                           snug_choice *callers, snug_error *err)
 {
-    const snug_choices *choices = choosing->choices;
-    uint64_t limit = snug_usable_capacity(choosing->options);
+    const snug_choices *choices = solver->choices;
+    uint64_t limit = snug_usable_capacity(solver->options);
     snug_choice result;
     if (!choices || (!strategies && choices->nodes.count))
         return BAD_INPUT(err, "the problem or the strategies are NULL");
-    NEW(pool, choosing->strategies, choices->nodes.count);
-    take_least_memory(choices, choosing->strategies);
-    TRY(snug_weigh_choice(pool, choices, choosing->strategies, &result));
+    NEW(pool, solver->strategies, choices->nodes.count);
+    take_least_memory(choices, solver->strategies);
+    TRY(snug_evaluate_choice(pool, choices, solver->strategies, &result));
     bool fits = result.peak <= limit;
     if (fits) {
-        choosing->cost = result.cost;
-        TRY(snug_find_sections(pool, choices, limit, &choosing->sections, err));
-        TRY(search(pool, choosing));
-        TRY(snug_weigh_choice(pool, choices, choosing->strategies, &result));
-        result.lower_bound = is_settled(choosing) ? result.cost : choosing->lower_bound;
+        solver->cost = result.cost;
+        TRY(snug_find_sections(pool, choices, limit, &solver->sections, err));
+        TRY(search(pool, solver));
+        TRY(snug_evaluate_choice(pool, choices, solver->strategies, &result));
+        result.lower_bound = is_proved_optimal(solver) ? result.cost : solver->lower_bound;
     }
-    dump_result(choosing, &result, fits);
+    dump_result(solver, &result, fits);
     if (fits && result.peak > limit)
         return FAIL(err, SNUG_INTERNAL,
                     "a bug in Snugfit, please report it: its choice passes the limit");
     for (size_t n = 0; n < choices->nodes.count; n++)
-        strategies[n] = choosing->strategies[n];
+        strategies[n] = solver->strategies[n];
     snug_give_struct(callers, &result);
     return fits ? SNUG_OK
                 : FAIL(err, SNUG_NO_FIT,
@@ -88,12 +87,12 @@ snug_status snug_choose(const snug_choices *choices, const snug_options *options
 {
     snug_error own = {0};
     snug_options taken;
-    struct choosing choosing = {.choices = choices, .options = &taken};
+    struct strategy_solver solver = {.choices = choices, .options = &taken};
     TRY(snug_conclude(snug_take_options(&taken, options, &own), &own, err));
     struct pool pool = snug_pool(taken.allocator);
-    choosing.techniques = snug_techniques(&taken);
-    snug_deadline_start(&choosing.deadline, &taken);
-    snug_status status = choose(&pool, &choosing, strategies, result, &own);
+    solver.techniques = snug_techniques(&taken);
+    snug_deadline_start(&solver.deadline, &taken);
+    snug_status status = choose(&pool, &solver, strategies, result, &own);
     snug_pool_free(&pool);
     return snug_conclude(status, &own, err);
 }

@@ -16,7 +16,7 @@ struct strategy_counts {
     uint64_t rounds, dual_steps, neighbourhoods, moves, branches;
 };
 
-struct choosing {
+struct strategy_solver {
     const snug_choices *choices;
     const snug_options *options;
     unsigned techniques;
@@ -27,18 +27,19 @@ struct choosing {
     snug_total cost, lower_bound;
 };
 
-static inline bool is_settled(const struct choosing *choosing)
+static inline bool is_proved_optimal(const struct strategy_solver *solver)
 {
-    return !total_below(choosing->lower_bound, choosing->cost);
+    return !total_below(solver->lower_bound, solver->cost);
 }
 
 /* Branch and bound, in exact integers. If it finishes within `ticks`, the cost is proved
  * optimal. */
-snug_status snug_exhaust_choices(struct pool *pool, struct choosing *choosing, uint64_t ticks);
+snug_status snug_branch_and_bound(struct pool *pool, struct strategy_solver *solver,
+                                  uint64_t ticks);
 
 /* The heuristic search, which also raises the lower bound. If `seconds` is positive, it ignores
  * `effort` and runs until the deadline. */
-snug_status snug_search_choices(struct pool *pool, struct choosing *choosing, uint32_t effort,
+snug_status snug_search_choices(struct pool *pool, struct strategy_solver *solver, uint32_t effort,
                                 double seconds);
 
 #endif

@@ -16,7 +16,7 @@ enum {
     TIMED_EFFORT = 2,          /* Under a time limit, the first rounds are short. */
 
     /* Branch and bound. */
-    MAX_EXHAUSTED_NODES = 128,      /* It takes exponential time, so larger problems skip it. */
+    MAX_EXHAUSTIVE_NODES = 128,     /* It takes exponential time, so larger problems skip it. */
     WARM_START_EFFORT = 2,          /* A short heuristic run first gives it a cost to prune by. */
     EXHAUSTIVE_BUDGET = 1 << 12,    /* Ticks at effort 0: enough to prove only tiny problems. */
     BRANCHES_BETWEEN_POLLS = 65536, /* Reading the clock costs more than a branch. */
@@ -39,8 +39,8 @@ enum {
     DUAL_SHARE_DIVISOR = 4,     /* The relaxation gets this share of a round. */
     STAGES = 12,                /* The multipliers fall once in each stage. */
     STAGE_SHARE_DIVISOR = 16,   /* The stages share what the relaxation leaves of a round. */
-    UNHELD_STAGES = 3,          /* Near the end a perturbed variable may change again. */
-    UNPRICED_STAGES = 2,        /* At the end memory is free, so that none stays idle. */
+    UNFROZEN_STAGES = 3,        /* Near the end a perturbed variable may change again. */
+    ZERO_MULTIPLIER_STAGES = 2, /* At the end memory is free, so that none stays idle. */
 
     /* Neighbourhoods. Most settings are drawn at random, since none suits every problem. */
     LEAST_NEIGHBOURHOOD = 32,    /* Variables. Each doubling is drawn half as often. */
@@ -48,8 +48,8 @@ enum {
     HUB_STEPS = 2,               /* So only this many of its neighbours join. */
     LEAST_TABLE = 256,           /* Entries. Larger tables are more exact and slower. */
     TABLE_SIZES = 5,             /* The limit is LEAST_TABLE times one of so many powers of 2. */
-    RANDOM_RANKS_ONE_IN = 4,     /* Sometimes offer labels that the relaxation dislikes. */
-    MARGIN_ONE_IN = 2,           /* Sometimes offer labels that fit only if others shrink. */
+    RANDOM_RANKS_ONE_IN = 4,     /* Sometimes try labels that the relaxation ranks low. */
+    MARGIN_ONE_IN = 2,           /* Sometimes try labels that fit only if others shrink. */
     LEAST_MARGIN_SHIFT = 3,      /* That margin is at most an eighth of the limit. */
     MARGIN_SIZES = 6,            /* It is halved fewer than this many times more. */
     RESCALE_ONE_IN = 3,          /* Sometimes scale the multipliers, to trade memory differently. */
@@ -67,30 +67,32 @@ enum {
     DUAL_TICKS_PER_SECTION = 8,
     TICKS_PER_NEIGHBOURHOOD = 500,
     TICKS_PER_ELEMENT = 2, /* For copying or moving one element of a list or table. */
-    OFFER_TICKS_PER_VARIABLE = 60,
-    OFFER_TICKS_PER_LABEL = 8,
-    OFFER_TICKS_PER_CLAIM = 150,
+    CANDIDATE_TICKS_PER_VARIABLE = 60,
+    CANDIDATE_TICKS_PER_LABEL = 8,
+    CANDIDATE_TICKS_PER_USAGE = 150,
     ORDER_TICKS_PER_ARC = 6,
     ORDER_TICKS_PER_JOIN = 4,
     ORDER_TICKS_PER_PUSH = 60,
     TABLE_TICKS_PER_ARC = 10,
     TABLE_LOOP_OVERHEAD = 2, /* In iterations, for each loop that fills a table. */
     ADOPT_TICKS_PER_ARC = 10,
-    ADOPT_TICKS_PER_CLAIM = 400
+    ADOPT_TICKS_PER_USAGE = 400
 };
 
-/* How many labels a variable may offer. Few allow wide neighbourhoods, and many allow big moves. */
-static const uint32_t OFFER_COUNTS[] = {2, 3, 4, 6, 10, 16, 64, 1024};
+/* How many candidates a variable may have. Few allow wide neighbourhoods, and many allow big moves.
+ */
+static const uint32_t CANDIDATE_COUNTS[] = {2, 3, 4, 6, 10, 16, 64, 1024};
 
 static const double LEAST_MULTIPLIER_SHARE = 1e-5; /* Of the costs: negligible, but able to grow. */
 static const double LEAST_RATE = 0.02;             /* A multiplier never stops adapting. */
 static const double RATE_GROWTH = 1.25;            /* It speeds up while it moves one way. */
 static const double RATE_DAMPING = 2;              /* It slows down after overshooting. */
-static const double STAGE_DECAY = 0.85;   /* Memory goes first to what gains most from it. */
-static const double FIRST_BIDDING = 0.01; /* One misfit should move a multiplier only a little. */
-static const double OVERFLOW_RISE = 0.3;  /* Per sweep of the variables, until the labels fit. */
+static const double STAGE_DECAY = 0.85; /* Memory goes first to what gains most from it. */
+static const double FIRST_MULTIPLIER_STEP =
+    0.01;                                    /* One overflow should move a multiplier little. */
+static const double OVERFLOW_RISE = 0.3;     /* Per sweep of the variables, until the labels fit. */
 static const double KICK_SCALE_STEP = 0.125; /* A perturbation scales multipliers by up to 2. */
-static const double OFFER_SCALE_STEP = 0.25; /* A neighbourhood scales them by up to 4. */
-static const double AVOIDING_SHARE = 0.5;    /* Leaves time to search with forbidden costs. */
+static const double CANDIDATE_SCALE_STEP = 0.25; /* A neighbourhood scales them by up to 4. */
+static const double AVOIDING_SHARE = 0.5;        /* Leaves time to search with forbidden costs. */
 
 #endif

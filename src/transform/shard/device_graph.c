@@ -42,7 +42,7 @@ static snug_status add_memories(struct device_builder *builder)
     NEW(&builder->pool, parts, unsharded->memories.count + 1);
     for (uint32_t t = 0; t < unsharded->tensors.count; t++)
         parts[unsharded->tensors.at[t].memory] =
-            parts_of(&builder->survey->mesh, held_as(builder->survey, builder->picked, t));
+            parts_of(&builder->survey->mesh, stored_layout(builder->survey, builder->picked, t));
     for (size_t m = 0; m < unsharded->memories.count; m++) {
         const struct fixed_memory *memory = &unsharded->memories.at[m];
         snug_memory_spec spec = {sizeof spec, memory->name, memory->size / MAX(parts[m + 1], 1),
@@ -61,7 +61,8 @@ static snug_status add_tensors(struct device_builder *builder)
         spec.storage = is_loaded(builder->unsharded, t) ? SNUG_STORAGE_WEIGHT : tensor->storage;
         spec.pinned = tensor->pinned, spec.memory = tensor->memory;
         spec.non_reusable = tensor->non_reusable;
-        TRY(add_shard(builder, tensor, held_as(builder->survey, builder->picked, t), spec, NULL));
+        TRY(add_shard(builder, tensor, stored_layout(builder->survey, builder->picked, t), spec,
+                      NULL));
     }
     builder->sharded->first_buffer = builder->unsharded->tensors.count;
     return SNUG_OK;
@@ -143,9 +144,10 @@ static snug_status convert_operands(struct device_builder *builder, uint32_t op,
 {
     const struct sharded_op *sharded_op = &builder->survey->ops[op];
     for (size_t p = 0; p < sharded_op->use_count; p++) {
-        uint32_t held = sharded_op->uses[p].tensor, operand = builder->operands.at[p];
-        if (sharded_op->uses[p].is_output == outputs && operand != held && operand != SNUG_NONE)
-            TRY(convert(builder, op, held, outputs ? operand : held, outputs ? held : operand));
+        uint32_t stored = sharded_op->uses[p].tensor, operand = builder->operands.at[p];
+        if (sharded_op->uses[p].is_output == outputs && operand != stored && operand != SNUG_NONE)
+            TRY(convert(builder, op, stored, outputs ? operand : stored,
+                        outputs ? stored : operand));
     }
     return SNUG_OK;
 }

@@ -3,8 +3,6 @@
 
 #include <stdio.h>
 
-#include "base/arith.h"
-
 const char *const snug_conversion_words[CONVERSION_KINDS] = {
     "all-gather", "reduce-scatter", "all-reduce", "all-to-all", "local-slice", "keep-on-first"};
 
@@ -91,7 +89,8 @@ static size_t list_stops(const struct mesh *mesh, const struct tensor *tensor,
 {
     const struct mesh_layout sources[] = {from, to, WHOLE};
     size_t count = 0;
-    for (size_t i = 0; i<MAX_STOPS; i += mesh->sizes[2]> 1 ? 1 : 3) {
+    size_t stride = mesh->sizes[2] > 1 ? 1 : 3; /* Without a third axis, its choice is moot. */
+    for (size_t i = 0; i < MAX_STOPS; i += stride) {
         struct mesh_layout layout = {
             {sources[i / 9].on[0], sources[i / 3 % 3].on[1], sources[i % 3].on[2]}};
         size_t same = 0;

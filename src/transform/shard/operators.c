@@ -4,14 +4,14 @@
 #include "transform/shard/shard.h"
 #include "transform/shard/tuning.h"
 
-static struct mesh_layout layout_in(const struct op *op, const struct signature *const *ways,
+static struct mesh_layout layout_in(const struct op *op, const struct signature *const *signatures,
                                     size_t use)
 {
     struct mesh_layout layout;
     for (size_t axis = 0; axis < MAX_MESH_AXES; axis++)
         layout.on[axis] =
-            (sbp)(use < op->inputs.count ? ways[axis]->inputs[use]
-                                         : ways[axis]->outputs[use - op->inputs.count]);
+            (sbp)(use < op->inputs.count ? signatures[axis]->inputs[use]
+                                         : signatures[axis]->outputs[use - op->inputs.count]);
     return layout;
 }
 
@@ -35,28 +35,30 @@ bool snug_sharing_survives(const struct survey *survey, const snug_sharing *shar
 }
 
 static bool is_candidate(const struct survey *survey, const struct op *op,
-                         const struct sharded_op *sharded_op, const struct signature *const *ways)
+                         const struct sharded_op *sharded_op,
+                         const struct signature *const *signatures)
 {
     const uint32_t *sizes = survey->mesh.sizes;
     for (size_t axis = 0; axis < MAX_MESH_AXES; axis++) {
         uint64_t divisor = 1;
         for (size_t other = 0; other <= axis; other++)
-            divisor *= ways[other]->label == ways[axis]->label ? sizes[other] : 1;
-        if (ways[axis]->extent % divisor)
+            divisor *= signatures[other]->label == signatures[axis]->label ? sizes[other] : 1;
+        if (signatures[axis]->extent % divisor)
             return false;
     }
     for (size_t p = 0; p < sharded_op->use_count; p++)
         if (sharded_op->uses[p].tensor != SNUG_NONE &&
             !snug_splits_evenly(&survey->mesh,
                                 &survey->graph->tensors.at[sharded_op->uses[p].tensor],
-                                layout_in(op, ways, p)))
+                                layout_in(op, signatures, p)))
             return false;
     for (size_t i = 0; i < op->sharing_count; i++) {
         const snug_sharing *sharing = &op->sharing[i];
         if (sharing->required &&
-            !snug_sharing_survives(survey, sharing,
-                                   layout_in(op, ways, snug_operand_of(op, sharing->output, true)),
-                                   layout_in(op, ways, snug_operand_of(op, sharing->input, false))))
+            !snug_sharing_survives(
+                survey, sharing,
+                layout_in(op, signatures, snug_operand_of(op, sharing->output, true)),
+                layout_in(op, signatures, snug_operand_of(op, sharing->input, false))))
             return false;
     }
     return true;
@@ -68,19 +70,19 @@ static bool is_any_view(const void *context, const snug_sharing *view)
     return true;
 }
 
-/* Times the candidate as the target's clock would, with every operand in home memory. */
+/* Times the candidate as the target's clock would, with every operand in default memory. */
 static snug_status add_candidate(struct pool *pool, const struct survey *survey,
                                  const struct op *op, struct sharded_op *sharded_op,
-                                 const struct signature *const *ways)
+                                 const struct signature *const *signatures)
 {
     struct op_cost cost = snug_op_cost(survey->target, survey->graph, op);
     uint64_t parts = 1;
     double traffic = 0;
     for (size_t axis = 0; axis < MAX_MESH_AXES; axis++)
-        parts *= ways[axis]->divides_flops ? survey->mesh.sizes[axis] : 1;
+        parts *= signatures[axis]->divides_flops ? survey->mesh.sizes[axis] : 1;
     for (size_t p = 0; p < sharded_op->use_count; p++) {
         struct operand_use *use = &sharded_op->uses[p];
-        struct mesh_layout layout = layout_in(op, ways, p);
+        struct mesh_layout layout = layout_in(op, signatures, p);
         uint32_t wanted = 0;
         if (use->tensor == SNUG_NONE)
             continue;
@@ -117,16 +119,16 @@ static snug_status list_uses(struct pool *pool, const snug_graph *graph, const s
         struct operand_use *use = &sharded_op->uses[p];
         use->is_output = p >= op->inputs.count;
         use->tensor = operand_at(op, p);
-        use->is_direct = use->tensor != SNUG_NONE && is_updated(graph, op, use->tensor);
+        use->is_in_place = use->tensor != SNUG_NONE && is_updated(graph, op, use->tensor);
     }
-    /* A pinned operand with required sharing cannot be converted: the conversion's buffer would be
-     * tied to the very bytes that the conversion fills. */
+    /* A pinned operand with required sharing cannot be converted: the conversion's buffer would
+     * alias the very bytes that the conversion fills. */
     for (size_t i = 0; i < op->sharing_count; i++) {
         const snug_sharing *sharing = &op->sharing[i];
         if (sharing->required && (graph->tensors.at[sharing->output].pinned != SNUG_UNSET ||
                                   graph->tensors.at[sharing->input].pinned != SNUG_UNSET))
-            sharded_op->uses[snug_operand_of(op, sharing->output, true)].is_direct =
-                sharded_op->uses[snug_operand_of(op, sharing->input, false)].is_direct = true;
+            sharded_op->uses[snug_operand_of(op, sharing->output, true)].is_in_place =
+                sharded_op->uses[snug_operand_of(op, sharing->input, false)].is_in_place = true;
     }
     return SNUG_OK;
 }
@@ -150,7 +152,7 @@ static void allow_buffered_updates(const snug_graph *graph, const struct op *op,
         size_t read = is_weight(graph, tensor) ? snug_operand_of(op, tensor, false) : SIZE_MAX;
         if (read != SIZE_MAX && snug_operand_of(op, tensor, true) == p &&
             want_same_layouts(&sharded_op->uses[read], &sharded_op->uses[p]))
-            sharded_op->uses[read].is_direct = sharded_op->uses[p].is_direct = false;
+            sharded_op->uses[read].is_in_place = sharded_op->uses[p].is_in_place = false;
     }
 }
 
@@ -195,11 +197,11 @@ static snug_status time_conversions(struct pool *pool, const struct survey *surv
     NEW(pool, use->seconds, layouts.count * use->layouts.count);
     PUSH(pool, known->tables, use->seconds);
     for (size_t i = 0; i < layouts.count * use->layouts.count; i++) {
-        struct mesh_layout held = layouts.at[i / use->layouts.count],
+        struct mesh_layout stored = layouts.at[i / use->layouts.count],
                            wanted = use->layouts.at[i % use->layouts.count];
         struct route route;
-        snug_find_route(&survey->mesh, tensor, use->is_output ? wanted : held,
-                        use->is_output ? held : wanted, &route);
+        snug_find_route(&survey->mesh, tensor, use->is_output ? wanted : stored,
+                        use->is_output ? stored : wanted, &route);
         use->seconds[i] = runs * route.seconds;
     }
     return SNUG_OK;
@@ -216,11 +218,11 @@ static snug_status list_candidates(struct pool *pool, const struct survey *surve
     for (size_t axis = 0; axis < MAX_MESH_AXES; axis++)
         total *= counts[axis] = survey->mesh.sizes[axis] > 1 ? all.count : 1;
     for (size_t i = 0; i < total && sharded_op->candidates.count < MAX_CANDIDATES; i++) {
-        const struct signature *ways[MAX_MESH_AXES];
+        const struct signature *signatures[MAX_MESH_AXES];
         for (size_t axis = MAX_MESH_AXES, rest = i; axis-- > 0; rest /= counts[axis])
-            ways[axis] = &all.at[rest % counts[axis]];
-        if (!i || is_candidate(survey, op, sharded_op, ways))
-            TRY(add_candidate(pool, survey, op, sharded_op, ways));
+            signatures[axis] = &all.at[rest % counts[axis]];
+        if (!i || is_candidate(survey, op, sharded_op, signatures))
+            TRY(add_candidate(pool, survey, op, sharded_op, signatures));
     }
     allow_buffered_updates(survey->graph, op, sharded_op);
     for (size_t p = 0; p < sharded_op->use_count; p++)

@@ -32,10 +32,10 @@ static uint64_t bytes_in(const struct survey *survey, const struct operand_use *
 
 /* The bytes that a conversion adds to the memory support, as OneFlow counts them. */
 static uint64_t growth_of(const struct survey *survey, const struct operand_use *use,
-                          struct mesh_layout held, struct mesh_layout wanted)
+                          struct mesh_layout stored, struct mesh_layout wanted)
 {
-    uint64_t before = bytes_in(survey, use, use->is_output ? wanted : held),
-             after = bytes_in(survey, use, use->is_output ? held : wanted);
+    uint64_t before = bytes_in(survey, use, use->is_output ? wanted : stored),
+             after = bytes_in(survey, use, use->is_output ? stored : wanted);
     return survey->target->spec.collectives_share_stream &&
                    sharding_at(survey, use->tensor)->in_support
                ? after - MIN(before, after)
@@ -45,9 +45,9 @@ static uint64_t growth_of(const struct survey *survey, const struct operand_use 
 static double find_scale(const struct survey *survey, struct terms terms)
 {
     double total = 0;
-    for (size_t h = 0; h < survey->shardings.count; h++)
-        total += survey->shardings.at[h].seconds +
-                 terms.seconds_per_byte * (double)survey->shardings.at[h].bytes;
+    for (size_t s = 0; s < survey->shardings.count; s++)
+        total += survey->shardings.at[s].seconds +
+                 terms.seconds_per_byte * (double)survey->shardings.at[s].bytes;
     for (size_t o = 0; o < survey->graph->ops.count; o++) {
         const struct sharded_op *sharded_op = &survey->ops[o];
         total += sharded_op->candidates.at[0].seconds;
@@ -65,9 +65,10 @@ static double find_scale(const struct survey *survey, struct terms terms)
     return total > 0 ? FULL_SCALE / total : 1;
 }
 
-static uint64_t cost_of(const struct choice_builder *builder, double seconds, uint64_t priced_bytes)
+static uint64_t cost_of(const struct choice_builder *builder, double seconds,
+                        uint64_t support_bytes)
 {
-    return (uint64_t)((seconds + builder->terms.seconds_per_byte * (double)priced_bytes) *
+    return (uint64_t)((seconds + builder->terms.seconds_per_byte * (double)support_bytes) *
                       builder->scale);
 }
 
@@ -98,8 +99,8 @@ static snug_status close_edge(struct choice_builder *builder, uint32_t first, ui
 static snug_status add_nodes(struct choice_builder *builder)
 {
     const struct survey *survey = builder->survey;
-    for (size_t h = 0; h < survey->shardings.count; h++) {
-        const struct tensor_sharding *sharding = &survey->shardings.at[h];
+    for (size_t s = 0; s < survey->shardings.count; s++) {
+        const struct tensor_sharding *sharding = &survey->shardings.at[s];
         for (size_t i = 0; i < sharding->layouts.count; i++) {
             uint64_t bytes = shard_bytes(&survey->mesh, sharding->bytes, sharding->layouts.at[i]);
             TRY(add_strategy(builder,
@@ -120,13 +121,13 @@ static snug_status add_nodes(struct choice_builder *builder)
 }
 
 static uint64_t conversion_cost(const struct choice_builder *builder, const struct operand_use *use,
-                                size_t layout, size_t wanted, bool is_direct)
+                                size_t layout, size_t wanted, bool is_in_place)
 {
-    struct mesh_layout held = sharding_at(builder->survey, use->tensor)->layouts.at[layout];
-    if (is_direct && !same_layout(held, use->layouts.at[wanted]))
+    struct mesh_layout stored = sharding_at(builder->survey, use->tensor)->layouts.at[layout];
+    if (is_in_place && !same_layout(stored, use->layouts.at[wanted]))
         return SNUG_FORBIDDEN;
     return cost_of(builder, use->seconds[layout * use->layouts.count + wanted],
-                   growth_of(builder->survey, use, held, use->layouts.at[wanted]));
+                   growth_of(builder->survey, use, stored, use->layouts.at[wanted]));
 }
 
 static snug_status add_plain_edge(struct choice_builder *builder, uint32_t op_node,
@@ -135,7 +136,7 @@ static snug_status add_plain_edge(struct choice_builder *builder, uint32_t op_no
     for (size_t i = 0; i < sharding_at(builder->survey, use->tensor)->layouts.count; i++)
         for (size_t c = 0; c < use->layout_of.count; c++)
             PUSH(&builder->pool, builder->costs,
-                 conversion_cost(builder, use, i, use->layout_of.at[c], use->is_direct));
+                 conversion_cost(builder, use, i, use->layout_of.at[c], use->is_in_place));
     return close_edge(builder, builder->survey->sharding_of[use->tensor], op_node);
 }
 
@@ -173,7 +174,7 @@ static snug_status add_uses(struct choice_builder *builder)
             if (use->tensor == SNUG_NONE ||
                 (use->layouts.count == 1 && sharding_at(survey, use->tensor)->layouts.count == 1))
                 continue;
-            TRY(builder->terms.limit == SNUG_UNSET || use->is_direct || sharded_op->runs == 0
+            TRY(builder->terms.limit == SNUG_UNSET || use->is_in_place || sharded_op->runs == 0
                     ? add_plain_edge(builder, node, use)
                     : add_use_node(builder, node, sharded_op->step, use));
         }
@@ -218,13 +219,13 @@ snug_status snug_pick_layouts(const struct survey *survey, struct terms terms,
 struct estimate snug_estimate_picks(const struct survey *survey, const uint32_t *picked)
 {
     struct estimate sum = {.is_possible = true};
-    for (size_t h = 0; h < survey->shardings.count; h++) {
-        const struct tensor_sharding *sharding = &survey->shardings.at[h];
-        sum.seconds += copying_seconds(survey, sharding, picked[h]);
+    for (size_t s = 0; s < survey->shardings.count; s++) {
+        const struct tensor_sharding *sharding = &survey->shardings.at[s];
+        sum.seconds += copying_seconds(survey, sharding, picked[s]);
         if (sharding->in_support)
             sum.support_bytes =
                 saturating_add(sum.support_bytes, shard_bytes(&survey->mesh, sharding->bytes,
-                                                              sharding->layouts.at[picked[h]]));
+                                                              sharding->layouts.at[picked[s]]));
     }
     for (uint32_t o = 0; o < survey->graph->ops.count; o++) {
         const struct sharded_op *sharded_op = &survey->ops[o];
@@ -234,13 +235,13 @@ struct estimate snug_estimate_picks(const struct survey *survey, const uint32_t 
             if (use->tensor == SNUG_NONE)
                 continue;
             uint32_t wanted = wanted_index(survey, picked, o, use);
-            struct mesh_layout held = held_as(survey, picked, use->tensor);
-            sum.is_possible &= !use->is_direct || same_layout(held, use->layouts.at[wanted]);
+            struct mesh_layout stored = stored_layout(survey, picked, use->tensor);
+            sum.is_possible &= !use->is_in_place || same_layout(stored, use->layouts.at[wanted]);
             sum.conversion_seconds +=
                 use->seconds[picked[survey->sharding_of[use->tensor]] * use->layouts.count +
                              wanted];
             sum.support_bytes = saturating_add(
-                sum.support_bytes, growth_of(survey, use, held, use->layouts.at[wanted]));
+                sum.support_bytes, growth_of(survey, use, stored, use->layouts.at[wanted]));
         }
     }
     sum.seconds += sum.conversion_seconds;

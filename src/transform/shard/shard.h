@@ -30,10 +30,10 @@ struct tensor_sharding {
     /* A lower bound on its permanent bytes, over all layouts, including those that are not
      * tried. */
     uint64_t least_bytes;
-    int64_t lower, upper;
-    double seconds; /* The time that calls spend copying it when it is replicated. */
-    /* snug_buffer defines the memory support. */
-    bool is_permanent, in_support;
+    int64_t lower, upper; /* Its live range. */
+    double seconds;       /* The time that calls spend copying it when it is replicated. */
+    bool is_permanent;    /* It is live at every step, as a weight is. */
+    bool in_support;      /* It counts in OneFlow's memory support: see snug_buffer. */
     bool stays_whole, may_be_partial;
 };
 
@@ -43,7 +43,7 @@ struct tensor_sharding {
 struct operand_use {
     uint32_t tensor; /* May be SNUG_NONE. */
     bool is_output;
-    bool is_direct; /* It is updated in place, so it cannot be converted. */
+    bool is_in_place; /* It is updated in place, so it cannot be converted. */
     /* The distinct layouts that the operator's candidates want. */
     layout_vec layouts;
     id_vec layout_of; /* For each candidate: an index into `layouts`. */
@@ -121,8 +121,8 @@ static inline const struct tensor_sharding *sharding_at(const struct survey *sur
     return &survey->shardings.at[survey->sharding_of[tensor]];
 }
 
-static inline struct mesh_layout held_as(const struct survey *survey, const uint32_t *picked,
-                                         uint32_t tensor)
+static inline struct mesh_layout stored_layout(const struct survey *survey, const uint32_t *picked,
+                                               uint32_t tensor)
 {
     return sharding_at(survey, tensor)->layouts.at[picked[survey->sharding_of[tensor]]];
 }

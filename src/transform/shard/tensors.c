@@ -23,12 +23,12 @@ static bool same_type(const struct tensor *a, const struct tensor *b)
 static uint64_t most_parts(const struct mesh *mesh, const struct tensor *tensor, uint64_t room)
 {
     uint64_t most = 1;
-    size_t ways = tensor->rank + 1;
+    size_t options = tensor->rank + 1;
     if (room != tensor->bytes)
         return MAX(device_count(mesh), most);
-    for (size_t i = 0; i < ways * ways * ways; i++) {
-        struct mesh_layout layout = {
-            {(sbp)(i % ways - 1), (sbp)(i / ways % ways - 1), (sbp)(i / ways / ways - 1)}};
+    for (size_t i = 0; i < options * options * options; i++) {
+        struct mesh_layout layout = {{(sbp)(i % options - 1), (sbp)(i / options % options - 1),
+                                      (sbp)(i / options / options - 1)}};
         if (snug_splits_evenly(mesh, tensor, layout))
             most = MAX(most, parts_of(mesh, layout));
     }
@@ -100,8 +100,8 @@ static void take_live_ranges(struct survey *survey, const snug_plan *plan)
         sharding->upper = MAX(sharding->upper, buffer->upper);
         sharding->in_support |= buffer->in_support;
     }
-    for (size_t h = 0; h < survey->shardings.count; h++) {
-        struct tensor_sharding *sharding = &survey->shardings.at[h];
+    for (size_t s = 0; s < survey->shardings.count; s++) {
+        struct tensor_sharding *sharding = &survey->shardings.at[s];
         if (sharding->is_permanent)
             sharding->upper = (int64_t)MAX(plan->steps.count, 1);
         sharding->lower = MIN(sharding->lower, sharding->upper);
@@ -174,7 +174,7 @@ snug_status snug_survey_tensors(struct pool *pool, const snug_plan *plan, struct
 {
     TRY(list_shardings(pool, survey));
     take_live_ranges(survey, plan);
-    for (size_t h = 0; h < survey->shardings.count; h++)
-        TRY(list_layouts(pool, survey, &survey->shardings.at[h]));
+    for (size_t s = 0; s < survey->shardings.count; s++)
+        TRY(list_layouts(pool, survey, &survey->shardings.at[s]));
     return take_order(pool, survey, plan);
 }

@@ -75,8 +75,8 @@ snug_status snug_hlo_label(struct labeller *labeller, const struct instruction *
     return SNUG_OK;
 }
 
-static void carry_back(struct labels *labels, struct labelled *operand, const struct shape *seen,
-                       const struct shape *stored)
+static void map_through_bitcast(struct labels *labels, struct labelled *operand,
+                                const struct shape *seen, const struct shape *stored)
 {
     struct labelled behind = unlabelled(stored);
     for (size_t axis = 0; axis < operand->rank; axis++) {
@@ -108,7 +108,7 @@ snug_status snug_hlo_axes(struct labeller *labeller, const struct flow *flow,
         snug_tie_others(&labels, 1, 0);
         snug_pass_sums(&labels, snug_adds_up(shape->type));
     } else {
-        if (action->homes || action->reads.count != instruction->operands.count ||
+        if (action->destinations || action->reads.count != instruction->operands.count ||
             action->writes.count != instruction->shape->nodes)
             return SNUG_OK;
         TRY(snug_hlo_label(labeller, instruction, &labels));
@@ -120,12 +120,12 @@ snug_status snug_hlo_axes(struct labeller *labeller, const struct flow *flow,
         const struct shape *seen =
             action->is_copy ? shape_of(read) : operand_of(labeller->module, instruction, i)->shape;
         if (seen != stored_shape_of(read))
-            carry_back(&labels, &labels.in[i], seen, stored_shape_of(read));
+            map_through_bitcast(&labels, &labels.in[i], seen, stored_shape_of(read));
     }
     for (size_t k = 0; k < labels.out_count; k++) {
         const struct hlo_value *written = &flow->values.at[action->writes.at[k]];
         if (written->stored)
-            carry_back(&labels, &labels.out[k], shape_of(written), written->stored);
+            map_through_bitcast(&labels, &labels.out[k], shape_of(written), written->stored);
     }
     for (size_t k = 0; k < labels.out_count; k++)
         labels.out[k].is_present = outputs[k] != SNUG_NONE;

@@ -127,7 +127,7 @@ static void concatenate(const struct axes_task *task)
 }
 
 /* The dimensions for which a list such as "0_0x1_2" has another digit than `plain`. */
-static uint64_t unlike(struct slice list, char plain)
+static uint64_t axes_other_than(struct slice list, char plain)
 {
     uint64_t mask = 0;
     int64_t axis = 0;
@@ -141,7 +141,7 @@ static uint64_t unlike(struct slice list, char plain)
 
 static void pad(const struct axes_task *task)
 {
-    snug_tie_others(task->labels, 1, unlike(attribute(task, "padding"), '0'));
+    snug_tie_others(task->labels, 1, axes_other_than(attribute(task, "padding"), '0'));
 }
 
 /* Whether its computation only adds its two parameters. */
@@ -174,8 +174,9 @@ static void reduce(const struct axes_task *task)
 static void reduce_window(const struct axes_task *task)
 {
     struct hlo_window window = snug_hlo_window(task->instruction);
-    uint64_t mask = unlike(window.paddings, '0') | unlike(window.base_dilations, '1') |
-                    unlike(window.dilations, '1');
+    uint64_t mask = axes_other_than(window.paddings, '0') |
+                    axes_other_than(window.base_dilations, '1') |
+                    axes_other_than(window.dilations, '1');
     for (size_t i = 0; i < task->in->rank; i++) {
         int64_t size = snug_hlo_next_number(&window.sizes, 1);
         if (size != snug_hlo_next_number(&window.strides, 1) || size < 1 ||
@@ -185,7 +186,7 @@ static void reduce_window(const struct axes_task *task)
     snug_tie_others(task->labels, task->labels->in_count, mask);
 }
 
-/* The result has the batch, and then what each side has left. */
+/* The result has the batch dimensions, and then each side's free ones. */
 static void dot(const struct axes_task *task)
 {
     static const char *const KEYS[2][2] = {{"lhs_batch_dims", "rhs_batch_dims"},
@@ -217,7 +218,7 @@ static void convolve(const struct axes_task *task)
     size_t features = (size_t)snug_hlo_axis_of(names, 0, 'f'),
            made = (size_t)snug_hlo_axis_of(names, 2, 'f');
     snug_pass_factors(labels, 2);
-    if (unlike(attribute(task, "batch_group_count"), '1'))
+    if (axes_other_than(attribute(task, "batch_group_count"), '1'))
         return;
     snug_tie_axes(labels, task->in, (size_t)snug_hlo_axis_of(names, 0, 'b'), task->out,
                   (size_t)snug_hlo_axis_of(names, 2, 'b'));
@@ -230,12 +231,13 @@ static void convolve(const struct axes_task *task)
                       (size_t)snug_hlo_axis_of(names, 1, 'i'));
 }
 
-/* The names that a gather and a scatter have for the same things. */
+/* A gather and a scatter have the same attributes under different names. */
 struct indexing {
     const char *windows, *collapsed, *indexed, *table_batch, *index_batch;
 };
 
-/* `slices` has the indices' dimensions, and a window on the table between them. */
+/* `slices` is a gather's result or a scatter's updates. Each of its dimensions comes from the
+ * indices, or is a window on the table. */
 static void tie_slices(const struct axes_task *task, struct indexing keys, struct labelled *slices)
 {
     struct labelled *table = task->in, *indices = task->in + 1;

@@ -23,7 +23,7 @@ static void label_product(struct rule *rule, struct labels *labels)
     snug_pass_factors(labels, 2);
 }
 
-static void label_choice(struct rule *rule, struct labels *labels)
+static void label_where(struct rule *rule, struct labels *labels)
 {
     label_sum(rule, labels);
     labels->in->passage = 0;
@@ -35,7 +35,7 @@ static void label_cast(struct rule *rule, struct labels *labels)
     snug_pass_sums(labels, snug_adds_up(snug_onnx_types[snug_in(rule, 0)->type].name));
 }
 
-/* Scales and zero points are single, or lie along one axis. Blocks of them are not split. */
+/* Handles per-tensor and per-axis quantisation. Blocked quantisation is not split. */
 static void label_quantisation(struct rule *rule, struct labels *labels)
 {
     if (snug_int(rule, "block_size", 0) || input_at(labels, 1)->rank > 1)
@@ -54,7 +54,7 @@ static const struct axes_rule ELEMENTWISE_AXES[] = {
     {"Neg", label_sum, false},
     {"Mul", label_product, false},
     {"Div", label_elementwise, true},
-    {"Where", label_choice, false},
+    {"Where", label_where, false},
     {"Cast", label_cast, false},
     {"CastLike", label_cast, false},
     {"QuantizeLinear", label_quantisation, false},
@@ -79,8 +79,8 @@ static struct axes_rule rule_of(const struct onnx_op *op)
     return (struct axes_rule){0};
 }
 
-/* False if one is no tensor, or data decides its shape or a setting in it. */
-static bool take_operands(value_vec values, struct labelled *operands)
+/* False if a value is not a tensor, or if its shape or known elements depend on run-time data. */
+static bool describe_operands(value_vec values, struct labelled *operands)
 {
     for (size_t i = 0; i < values.count; i++) {
         const struct onnx_value *value = values.at[i];
@@ -102,8 +102,8 @@ static snug_status apply(struct pool *pool, const struct body *body,
                         .frame = body->frame,
                         .in_count = action->inputs.count,
                         .err = &ignored};
-    if (!row.label || !take_operands(action->inputs, labels->in) ||
-        !take_operands(action->outputs, labels->out))
+    if (!row.label || !describe_operands(action->inputs, labels->in) ||
+        !describe_operands(action->outputs, labels->out))
         return SNUG_OK;
     NEED(rule.in = snug_alloc_small(pool, rule.in_count * sizeof(const struct fact *)));
     for (size_t i = 0; i < rule.in_count; i++)
@@ -117,12 +117,12 @@ static snug_status apply(struct pool *pool, const struct body *body,
     return SNUG_OK;
 }
 
-/* An implied copy, of a result that cannot be made where it must lie. */
+/* A copy that the reader added, for a result that cannot be produced in its required buffer. */
 static void label_copy(const struct onnx_action *action, struct labels *labels)
 {
     const struct onnx_value *from = action->inputs.at[0], *to = action->outputs.at[0];
-    if (take_operands(action->inputs, labels->in) && take_operands(action->outputs, labels->out) &&
-        from->bytes == to->bytes)
+    if (describe_operands(action->inputs, labels->in) &&
+        describe_operands(action->outputs, labels->out) && from->bytes == to->bytes)
         snug_tie_others(labels, 1, 0);
 }
 

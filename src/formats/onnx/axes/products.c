@@ -1,24 +1,25 @@
 /* The axes of matrix products, convolutions and attention. */
 #include "formats/onnx/axes/axes.h"
 
-/* A vector has no rows or columns, only the depth. */
+/* An operand of rank 1 has only the contracted dimension. */
 static void matmul(struct rule *rule, struct labels *labels)
 {
     struct labelled *a = labels->in, *b = input_at(labels, 1), *out = labels->out,
                     *bias = input_at(labels, 2);
     size_t has_rows = a->rank > 1, has_columns = b->rank > 1,
-           turns_a = has_rows && snug_int(rule, "transA", 0),
-           turns_b = has_columns && snug_int(rule, "transB", 0);
+           transposes_a = has_rows && snug_int(rule, "transA", 0),
+           transposes_b = has_columns && snug_int(rule, "transB", 0);
     if (snug_int(rule, "transBatchA", 0) || snug_int(rule, "transBatchB", 0))
         return;
     snug_label_all(labels, out);
     snug_label_broadcast(a, 2, out, has_rows + has_columns);
     snug_label_broadcast(b, 2, out, has_rows + has_columns);
     if (has_rows)
-        snug_tie_axes(labels, out, out->rank - 1 - has_columns, a, a->rank - 2 + turns_a);
+        snug_tie_axes(labels, out, out->rank - 1 - has_columns, a, a->rank - 2 + transposes_a);
     if (has_columns)
-        snug_tie_axes(labels, out, out->rank - 1, b, b->rank - 1 - turns_b);
-    snug_tie_axes(labels, a, a->rank - 1 - turns_a, b, b->rank - 1 - has_columns + turns_b);
+        snug_tie_axes(labels, out, out->rank - 1, b, b->rank - 1 - transposes_b);
+    snug_tie_axes(labels, a, a->rank - 1 - transposes_a, b,
+                  b->rank - 1 - has_columns + transposes_b);
     snug_label_broadcast(bias, 0, out, 0);
     bias->is_marked = true;
     snug_pass_factors(labels, 2);
@@ -30,7 +31,7 @@ struct equation {
     bool is_diagonal[LABEL_COUNT];
 };
 
-static void give(struct labels *labels, char *label, struct labelled *operand, size_t axis)
+static void label_axis(struct labels *labels, char *label, struct labelled *operand, size_t axis)
 {
     if (axis >= operand->rank || operand->dims[axis] == 1)
         return;
@@ -51,9 +52,9 @@ static const char *label_term(struct labels *labels, struct equation *equation, 
     for (; at < end; at++) {
         unsigned letter = label_number(*at);
         while (*at == '.' && covered)
-            give(labels, &equation->labels[LABEL_COUNT + --covered], operand, axis++);
+            label_axis(labels, &equation->labels[LABEL_COUNT + --covered], operand, axis++);
         if (letter < LABEL_COUNT) {
-            give(labels, &equation->labels[letter], operand, axis++);
+            label_axis(labels, &equation->labels[letter], operand, axis++);
             equation->uses[letter]++;
             equation->is_diagonal[letter] |= seen >> letter & 1;
             seen |= (uint64_t)1 << letter;
@@ -108,7 +109,7 @@ static void convolve_transposed(struct rule *rule, struct labels *labels)
     tie_convolution(rule, labels, 1);
 }
 
-/* Heads are dimension 1 of four, or the major part of the last of three. */
+/* The layout is [batch, heads, tokens, depth] or [batch, tokens, heads * depth]. */
 static void tie_batch_and_heads(struct labels *labels, const struct labelled *mask, int64_t heads)
 {
     struct labelled *query = labels->in;
@@ -124,8 +125,9 @@ static void tie_batch_and_heads(struct labels *labels, const struct labelled *ma
         snug_limit_label(labels, query->at[own], heads);
 }
 
-/* Queries are not split if a causal mask counts them, or if the keys and values are given back. */
-static void attend(struct rule *rule, struct labels *labels)
+/* The query's tokens are not split if a causal mask depends on their positions, or if the node also
+ * outputs its keys and values. */
+static void attention(struct rule *rule, struct labels *labels)
 {
     struct labelled *query = labels->in, *mask = input_at(labels, 3);
     size_t rows = snug_axis(rule, -2, snug_in(rule, 0)->rank);
@@ -140,7 +142,7 @@ static void attend(struct rule *rule, struct labels *labels)
     snug_label_broadcast(mask, 0, &scores, 0);
 }
 
-static void attend_plainly(struct rule *rule, struct labels *labels)
+static void multi_head_attention(struct rule *rule, struct labels *labels)
 {
     for (size_t i = 0; i < MAX(labels->in_count, 3); i++)
         if (input_at(labels, i)->rank != (i < 3 ? 3 : 0))
@@ -148,8 +150,8 @@ static void attend_plainly(struct rule *rule, struct labels *labels)
     tie_batch_and_heads(labels, NULL, snug_int(rule, "num_heads", 1));
 }
 
-/* Positions, or else the two tables, have a row for each sample and token. */
-static void rotate(struct rule *rule, struct labels *labels)
+/* The position ids, or without them the cosine and sine tables, start with [batch, tokens]. */
+static void rotary_embedding(struct rule *rule, struct labels *labels)
 {
     struct labelled *in = labels->in;
     size_t tokens = snug_axis(rule, -2, snug_in(rule, 0)->rank);
@@ -169,7 +171,7 @@ const struct axes_rule snug_onnx_product_axes[] = {
     {"Einsum", einsum, false},
     {"Conv", convolve, false},
     {"ConvTranspose", convolve_transposed, false},
-    {"Attention", attend, false},
-    {MICROSOFT "MultiHeadAttention", attend_plainly, false},
-    {"RotaryEmbedding", rotate, false},
+    {"Attention", attention, false},
+    {MICROSOFT "MultiHeadAttention", multi_head_attention, false},
+    {"RotaryEmbedding", rotary_embedding, false},
     {0}};

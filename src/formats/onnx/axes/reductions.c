@@ -31,7 +31,7 @@ static void sum(struct rule *rule, struct labels *labels)
     reduce(rule, labels);
 }
 
-static void find_extreme(struct rule *rule, struct labels *labels)
+static void arg_extreme(struct rule *rule, struct labels *labels)
 {
     tie_kept(labels, axis_bit(named_axis(rule, 0)));
 }
@@ -41,7 +41,7 @@ static void along_last(struct rule *rule, struct labels *labels)
     snug_tie_others(labels, 1, axis_bit(named_axis(rule, -1)));
 }
 
-static void accumulate(struct rule *rule, struct labels *labels)
+static void cumulative_sum(struct rule *rule, struct labels *labels)
 {
     snug_tie_others(labels, 1,
                     axis_bit(snug_axis(rule, snug_scalar(rule, 1), snug_in(rule, 0)->rank)));
@@ -59,7 +59,7 @@ static void softmax(struct rule *rule, struct labels *labels)
 static void pool(struct rule *rule, struct labels *labels)
 {
     (void)rule;
-    /* The indices of the maxima count through the whole input. */
+    /* MaxPool's indices are offsets into the whole input, so a shard's would be wrong. */
     if (!output_at(labels, 1)->is_present)
         snug_tie_others(labels, 1, UINT64_MAX << 2);
 }
@@ -116,10 +116,10 @@ const struct axes_rule snug_onnx_reduction_axes[] = {
     {"ReduceL2", reduce, false},
     {"ReduceLogSum", reduce, false},
     {"ReduceLogSumExp", reduce, false},
-    {"ArgMax", find_extreme, false},
-    {"ArgMin", find_extreme, false},
+    {"ArgMax", arg_extreme, false},
+    {"ArgMin", arg_extreme, false},
     {"TopK", along_last, false},
-    {"CumSum", accumulate, true},
+    {"CumSum", cumulative_sum, true},
     {"Softmax", softmax, false},
     {"LogSoftmax", softmax, false},
     {"Hardmax", softmax, false},
