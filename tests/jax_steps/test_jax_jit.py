@@ -203,30 +203,46 @@ def test_static_arguments_keywords_shapes_and_tracers_are_as_for_jit():
     assert jax.grad(lambda x: ours(x, 2, by=1))(x).tolist() == [0, 2, 4]
 
 
-def test_it_plans_once_for_each_type_sharding_and_static_argument():
+@pytest.fixture
+def compiled_names():
+    def note(event, seconds, fun_name=""):
+        if "backend_compile" in event:
+            names.append(fun_name)
+
+    names = []
+    jax.monitoring.register_event_duration_secs_listener(note)
+    yield names
+    jax.monitoring.unregister_event_duration_listener(note)
+
+
+def test_it_plans_once_for_each_type_sharding_and_static_argument(compiled_names):
     def scaled(x, n):
         return x * n
 
     def plans(*args):
-        del compiled[:]
+        compiled_names.clear()
         assert_alike(ours(*args), scaled(*args))
-        return sum("snugfit" in name for name in compiled)
+        return sum("scaled_snugfit" in name for name in compiled_names)
 
-    def note(event, seconds, fun_name=""):
-        if "backend_compile" in event:
-            compiled.append(fun_name)
-
-    compiled, ours = [], snugfit.jax.jit(scaled, static_argnums=1)
+    ours = snugfit.jax.jit(scaled, static_argnums=1)
     x, mesh = jnp.ones(8), jax.sharding.Mesh(jax.devices(), "a")
     split, whole = (jax.device_put(x, jax.NamedSharding(mesh, jax.P(a))) for a in ("a", None))
     arrays = [x, x[:4], x.astype("i"), 1.0, np.float32(1), split, whole]
     calls = [(x, 3), *((array, 2) for array in arrays)]
-    jax.monitoring.register_event_duration_secs_listener(note)
-    try:
-        assert [plans(*call) for call in calls] == [1] * len(calls)
-        assert [plans(*call) for call in calls] == [0] * len(calls)
-    finally:
-        jax.monitoring.unregister_event_duration_listener(note)
+    assert [plans(*call) for call in calls] == [1] * len(calls)
+    assert [plans(*call) for call in calls] == [0] * len(calls)
+
+
+def test_a_call_with_a_mesh_runs_the_program_that_was_measured(compiled_names):
+    def product(w, x, rate):
+        return w @ x * rate
+
+    ours = snugfit.jax.jit(product, mesh=jax.make_mesh((8,), ("a",)), effort=0)
+    x = np.eye(64, dtype="f")
+    ours.lower(x, x, 2.0).compile()
+    compiled_names.clear()
+    assert_alike(ours(ours(x, x, 2.0), jax.device_put(x, jax.devices()[1]), 2.0), 4 * x)
+    assert not [name for name in compiled_names if "product" in name]
 
 
 def test_lowering_heeds_the_sharding_of_an_abstract_argument():

@@ -46,6 +46,7 @@ def _signature_finder(function: Callable[..., Any], options: dict[str, Any]) -> 
     def find(*args: Any, **kwargs: Any) -> _Signature:
         return _Signature()
 
+    find.__name__ = "snugfit_signature"  # So that JAX's logs do not take it for the function.
     return jax.jit(find, **{key: options[key] for key in _STATIC & options.keys()})
 
 

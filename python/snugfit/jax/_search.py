@@ -39,6 +39,10 @@ def _smallest(*ways: Way) -> Way:
     return min(ways, key=lambda way: way.bytes)
 
 
+def _sharded(array: Any, sharding: Any) -> Any:
+    return array.update(sharding=sharding)
+
+
 class Search:
     """For one function and its arguments. If nothing fits, it gives the smallest way."""
 
@@ -100,15 +104,10 @@ class Search:
         for _ in range(_SPLIT_TRIES):
             split = splitter.split(asked)
             function, shardings = splitter.apply(split)
-            options = self._options | shardings
-            tried.append(
-                Search(
-                    functools.wraps(self._function)(function),
-                    options,
-                    (self._args, {}),
-                    self._effort,
-                )
-            )
+            # A call passes sharded arrays. JAX would compile again if these were not like them.
+            args = jax.tree.map(_sharded, self._args, shardings["in_shardings"])
+            function = functools.wraps(self._function)(function)
+            tried.append(Search(function, self._options | shardings, (args, {}), self._effort))
             way = tried[-1].without_reruns(capacity)
             if capacity is None or way.bytes <= capacity:
                 return way
