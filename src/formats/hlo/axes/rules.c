@@ -25,11 +25,7 @@ static size_t next_axis(struct slice *list)
 
 static uint64_t mask_of(const struct axes_task *task, const char *key)
 {
-    struct slice list = attribute(task, key);
-    uint64_t mask = 0;
-    for (int64_t axis; (axis = snug_hlo_next_number(&list, -1)) >= 0;)
-        mask |= axis_bit(axis);
-    return mask;
+    return snug_hlo_axes_in(task->instruction->attributes, key);
 }
 
 /* The first dimension from `axis` on that is not in the mask. */
@@ -69,8 +65,7 @@ static void choose(const struct axes_task *task)
 
 static void iota(const struct axes_task *task)
 {
-    size_t axis =
-        (size_t)snug_hlo_next_number((struct slice[]){attribute(task, "iota_dimension")}, 0);
+    size_t axis = (size_t)snug_hlo_number_in(task->instruction->attributes, "iota_dimension", 0);
     snug_label_all(task->labels, task->out);
     if (axis < task->out->rank)
         task->out->at[axis] = 0;
@@ -132,7 +127,7 @@ static void concatenate(const struct axes_task *task)
 }
 
 /* The dimensions for which a list such as "0_0x1_2" has another digit than `plain`. */
-static uint64_t unlike(struct slice list, char plain)
+static uint64_t axes_other_than(struct slice list, char plain)
 {
     uint64_t mask = 0;
     int64_t axis = 0;
@@ -146,7 +141,7 @@ static uint64_t unlike(struct slice list, char plain)
 
 static void pad(const struct axes_task *task)
 {
-    snug_tie_others(task->labels, 1, unlike(attribute(task, "padding"), '0'));
+    snug_tie_others(task->labels, 1, axes_other_than(attribute(task, "padding"), '0'));
 }
 
 /* Whether its computation only adds its two parameters. */
@@ -178,20 +173,20 @@ static void reduce(const struct axes_task *task)
 /* A dimension splits where the windows tile it exactly. */
 static void reduce_window(const struct axes_task *task)
 {
-    struct slice window = attribute(task, "window"), sizes = snug_hlo_attribute(window, "size"),
-                 strides = snug_hlo_attribute(window, "stride");
-    uint64_t mask = unlike(snug_hlo_attribute(window, "pad"), '0') |
-                    unlike(snug_hlo_attribute(window, "lhs_dilate"), '1') |
-                    unlike(snug_hlo_attribute(window, "rhs_dilate"), '1');
+    struct hlo_window window = snug_hlo_window(task->instruction);
+    uint64_t mask = axes_other_than(window.paddings, '0') |
+                    axes_other_than(window.base_dilations, '1') |
+                    axes_other_than(window.dilations, '1');
     for (size_t i = 0; i < task->in->rank; i++) {
-        int64_t size = snug_hlo_next_number(&sizes, 1);
-        if (size != snug_hlo_next_number(&strides, 1) || size < 1 || task->in->dims[i] % size)
+        int64_t size = snug_hlo_next_number(&window.sizes, 1);
+        if (size != snug_hlo_next_number(&window.strides, 1) || size < 1 ||
+            task->in->dims[i] % size)
             mask |= axis_bit((int64_t)i);
     }
     snug_tie_others(task->labels, task->labels->in_count, mask);
 }
 
-/* The result has the batch, and then what each side has left. */
+/* The result has the batch dimensions, and then each side's free ones. */
 static void dot(const struct axes_task *task)
 {
     static const char *const KEYS[2][2] = {{"lhs_batch_dims", "rhs_batch_dims"},
@@ -217,14 +212,13 @@ static void dot(const struct axes_task *task)
 
 static void convolve(const struct axes_task *task)
 {
-    struct slice names = attribute(task, "dim_labels"),
-                 count = attribute(task, "feature_group_count");
+    struct slice names = attribute(task, "dim_labels");
     struct labels *labels = task->labels;
-    int64_t groups = snug_hlo_next_number(&count, 1);
+    int64_t groups = snug_hlo_number_in(task->instruction->attributes, "feature_group_count", 1);
     size_t features = (size_t)snug_hlo_axis_of(names, 0, 'f'),
            made = (size_t)snug_hlo_axis_of(names, 2, 'f');
     snug_pass_factors(labels, 2);
-    if (unlike(attribute(task, "batch_group_count"), '1'))
+    if (axes_other_than(attribute(task, "batch_group_count"), '1'))
         return;
     snug_tie_axes(labels, task->in, (size_t)snug_hlo_axis_of(names, 0, 'b'), task->out,
                   (size_t)snug_hlo_axis_of(names, 2, 'b'));
@@ -237,21 +231,22 @@ static void convolve(const struct axes_task *task)
                       (size_t)snug_hlo_axis_of(names, 1, 'i'));
 }
 
-/* The names that a gather and a scatter have for the same things. */
+/* A gather and a scatter have the same attributes under different names. */
 struct indexing {
     const char *windows, *collapsed, *indexed, *table_batch, *index_batch;
 };
 
-/* `slices` has the indices' dimensions, and a window on the table between them. */
+/* `slices` is a gather's result or a scatter's updates. Each of its dimensions comes from the
+ * indices, or is a window on the table. */
 static void tie_slices(const struct axes_task *task, struct indexing keys, struct labelled *slices)
 {
     struct labelled *table = task->in, *indices = task->in + 1;
-    struct slice vector = attribute(task, "index_vector_dim"),
-                 table_batch = attribute(task, keys.table_batch),
+    struct slice table_batch = attribute(task, keys.table_batch),
                  index_batch = attribute(task, keys.index_batch);
     uint64_t windows = mask_of(task, keys.windows), indexed = mask_of(task, keys.indexed),
              dropped = mask_of(task, keys.collapsed) | mask_of(task, keys.table_batch),
-             vectors = axis_bit(snug_hlo_next_number(&vector, -1));
+             vectors = axis_bit(
+                 snug_hlo_number_in(task->instruction->attributes, "index_vector_dim", -1));
     for (size_t k = 0, i = 0, t = 0; k < slices->rank; k++) {
         if (!(windows >> k & 1)) {
             i = first_outside(vectors, i);
