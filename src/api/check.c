@@ -32,6 +32,8 @@ static snug_status read_offsets_csv(struct audit *audit, const struct text *text
             BAD_INPUT(audit->err, "%s: this is no plan: the column offset is missing", text->name);
     if (status == SNUG_OK)
         status = snug_plan_of_buffers(&table.buffers, table.buffers.pinned, plan);
+    for (size_t i = 0; status == SNUG_OK && table.arenas && i < plan->buffers.count; i++)
+        plan->buffers.at[i].memory = table.arenas[i];
     snug_pool_free(&table.pool);
     return status;
 }
@@ -59,8 +61,6 @@ static snug_status read_plan_file(struct audit *audit, snug_plan **plan)
     if (model->graph)
         return BAD_INPUT(audit->err, "%s: a CSV has no steps; check a graph with its .json plan",
                          text.name);
-    if (audit->options.max_arena)
-        return BAD_INPUT(audit->err, "%s: check several arenas with their .json plan", text.name);
     return read_offsets_csv(audit, &text, *plan);
 }
 
@@ -95,13 +95,19 @@ static snug_status check_buffers(struct audit *audit, const char *path)
     uint32_t *arenas;
     NEW(&audit->pool, offsets, buffers->count);
     NEW(&audit->pool, arenas, buffers->count);
-    for (size_t i = 0; i < buffers->count; i++)
-        offsets[i] = pin_of(buffers, i);
+    snug_buffers constraints = *buffers;
     if (path) {
+        TRY(refuse_pins_in_arenas(audit->model, audit->err));
         TRY(read_plan_file(audit, &audit->read));
         TRY(match_offsets(audit, offsets, arenas));
+    } else {
+        constraints.pinned = NULL; /* The offsets are the plan itself. */
+        for (size_t i = 0; i < buffers->count; i++) {
+            offsets[i] = pin_of(buffers, i);
+            arenas[i] = audit->model->arenas ? audit->model->arenas[i] : 0;
+        }
     }
-    TRY(snug_verify_arenas(buffers, offsets, arenas, &audit->options, audit->err));
+    TRY(snug_verify_arenas(&constraints, offsets, arenas, &audit->options, audit->err));
     TRY(snug_plan_create(audit->options.allocator, &audit->plan));
     snug_plan *plan = audit->plan;
     TRY(snug_plan_of_buffers(buffers, offsets, plan));

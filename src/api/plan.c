@@ -12,6 +12,7 @@ static snug_status plan_model(const snug_model *model, const snug_options *given
     if (!model)
         return BAD_INPUT(err, "the model is NULL");
     TRY(refuse_instance(model, err));
+    TRY(refuse_pins_in_arenas(model, err));
     if (options.max_arena && (model->runtime || model->compiled))
         return BAD_INPUT(err,
                          "%s: its runtime takes one arena. For several, convert it to a graph file",

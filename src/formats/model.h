@@ -35,8 +35,9 @@ struct snug_model {
     uint64_t added_overhead;    /* To the runtime's own data, over the original's. */
     const snug_heap *heap;      /* Where the bare buffers come from, if from events. */
     snug_buffers buffers;
-    snug_choices *choices; /* Of a sharding instance, which has no graph and no buffers. */
-    uint64_t usage_limit;  /* Its limit, or SNUG_UNSET. */
+    const uint32_t *arenas; /* For each buffer, the arena of its offset. NULL: all in the first. */
+    snug_choices *choices;  /* Of a sharding instance, which has no graph and no buffers. */
+    uint64_t usage_limit;   /* Its limit, or SNUG_UNSET. */
     const struct runtime_model *runtime; /* NULL unless its runtime adds to a plan. */
     bool carries_plan;
     bool records_keep_inputs;
@@ -186,6 +187,16 @@ static inline snug_status refuse_instance(const snug_model *model, snug_error *e
                      "%s: this is a sharding instance, which has no tensors: use snugfit shard",
                      model->name)
                : SNUG_OK;
+}
+
+/* A pin holds a buffer in the first arena, so offsets in several cannot serve as pins. */
+static inline snug_status refuse_pins_in_arenas(const snug_model *model, snug_error *err)
+{
+    return model->arenas ? BAD_INPUT(err,
+                                     "%s: its offsets lie in several arenas, and only the first "
+                                     "takes pins: check it alone, or remove the column offset",
+                                     model->name)
+                         : SNUG_OK;
 }
 
 /* No arena holds a model that its runtime cannot run. Reruns and targets are for other runtimes. */

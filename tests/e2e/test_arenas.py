@@ -49,6 +49,25 @@ def test_bare_buffers_are_split_with_little_waste():
     assert "both hold" in fault(source, write("plan.json", plan))
 
 
+def test_a_csv_of_several_arenas_is_checked_arena_by_arena():
+    source = write("in.csv", "id,lower,upper,size\na,0,2,60\nb,0,2,60\nc,1,3,60\n")
+    snugfit("plan", source, "--max-arena=100", "-o", "plan.csv")
+    rows = Path("plan.csv").read_text()
+    for files in (["plan.csv"], [source, "plan.csv"]):
+        write("plan.csv", rows)
+        assert " 180 bytes" in snugfit("check", *files).stdout
+        snugfit("check", *files, "--max-arena=60")
+        assert "limit" in fault(*files, "--max-arena=59")
+        for wrong in ("arena 2", "sram"):
+            write("plan.csv", rows.replace("arena 3", wrong))
+            assert "both hold" in fault(*files)
+        write("plan.csv", rows.replace("arena 3", "arena 4097"))
+        assert "arena 2 to arena 4096" in refusal("check", *files)
+    write("plan.csv", rows)
+    assert "only the first takes pins" in refusal("plan", "plan.csv", "--max-arena=100")
+    assert "only the first takes pins" in refusal("check", "plan.csv", "plan.csv")
+
+
 def test_a_limit_that_one_arena_keeps_changes_nothing():
     whole = plan_of(STEP)
     assert sizes_of(plan_of(STEP, "--max-arena=1GiB")) == sizes_of(whole)

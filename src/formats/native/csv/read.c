@@ -16,17 +16,19 @@ enum column {
     HINT,
     GAPS,
     OFFSET,
+    MEMORY,
     COLUMN_COUNT
 };
 
 enum {
-    REQUIRED_COLUMNS = 4
+    REQUIRED_COLUMNS = 4,
+    LAST_ARENA = 4096 /* The most that --max-arena uses. */
 };
 
 /* Each column's own name, at its own index; then the other names of some. */
-static const char *const HEADINGS[] = {"id",    "lower", "upper",  "size",   "alignment",
-                                       "hint",  "gaps",  "offset", "buffer", "buffer_id",
-                                       "begin", "start", "end",    NULL};
+static const char *const HEADINGS[] = {"id",        "lower", "upper",  "size",   "alignment",
+                                       "hint",      "gaps",  "offset", "memory", "buffer",
+                                       "buffer_id", "begin", "start",  "end",    NULL};
 static const enum column ALIASED[] = {ID, ID, LOWER, LOWER, UPPER};
 
 struct csv_reader {
@@ -42,6 +44,8 @@ struct csv_reader {
     VEC(int64_t) lower, upper;
     VEC(uint64_t) numbers[COLUMN_COUNT];
     VEC(snug_gap) gaps;
+    id_vec arenas;
+    bool has_further_arenas;
 };
 
 #define BAD_CELL(reader, at, ...) BAD_TEXT((reader)->rows.text, at, (reader)->err, __VA_ARGS__)
@@ -118,6 +122,27 @@ static snug_status read_amount(struct csv_reader *reader, enum column column, ui
     if (integer < 0 && !is_absent)
         return bad_number(reader, column, cell, "is negative");
     PUSH(reader->pool, reader->numbers[column], is_absent ? absent : (uint64_t)integer);
+    return SNUG_OK;
+}
+
+/* Only "arena 2", "arena 3" and so on mean something. Other text may be the author's own. */
+static snug_status read_arena(struct csv_reader *reader)
+{
+    static const char PREFIX[] = "arena ";
+    struct csv_cell cell = cell_in(reader, MEMORY);
+    int64_t number = 1;
+    if (!reader->place[MEMORY] || !reader->place[OFFSET])
+        return SNUG_OK;
+    if (length_of(cell) > strlen(PREFIX) && snug_spells(cell.begin, strlen(PREFIX), PREFIX) &&
+        is_digit(cell.begin[strlen(PREFIX)])) {
+        struct csv_cell digits = {cell.begin + strlen(PREFIX), cell.end, cell.quoted};
+        if (snug_cell_integer(digits, reader->rows.delimiter, &number) || number < 1 ||
+            number > LAST_ARENA)
+            return bad_number(reader, MEMORY, cell, "must be arena, or arena 2 to arena 4096");
+    }
+    PUSH(reader->pool, reader->arenas, (uint32_t)number - 1);
+    reader->has_further_arenas |=
+        number > 1 && reader->numbers[OFFSET].at[reader->names.count - 1] != SNUG_UNSET;
     return SNUG_OK;
 }
 
@@ -205,6 +230,7 @@ static snug_status read_row(struct csv_reader *reader)
     TRY(read_amount(reader, ALIGNMENT, 1));
     TRY(read_amount(reader, HINT, SNUG_UNSET));
     TRY(read_amount(reader, OFFSET, SNUG_UNSET));
+    TRY(read_arena(reader));
     return read_gaps(reader);
 }
 
@@ -265,6 +291,7 @@ static snug_status read_csv(struct pool *scratch, snug_model *model, const struc
                                     .gaps = reader.gaps.at,
                                     .gap_count = reader.gaps.count};
     model->carries_plan = reader.place[OFFSET] != 0;
+    model->arenas = reader.has_further_arenas ? reader.arenas.at : NULL;
     snug_status status = snug_validate_buffers(&model->buffers, &culprit, err);
     return snug_locate(
         status, text,
