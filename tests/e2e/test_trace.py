@@ -95,6 +95,8 @@ def test_a_trace_is_read_however_it_was_saved(content):
         ("alloc,new,8,", "'new' is never freed"),
         ("alloc,new,-8,", "is negative"),
         ("alloc,new,,", "'new': its size"),
+        ("alloc,new,1,024,", "cut short by a comma"),
+        ("alloc,new,1,048,576,", "5 cells, and the header 4"),
         ("alloc,,8,", "no id"),
         ("resize,late,8,", "alloc, free or share"),
     ],

@@ -59,18 +59,51 @@ static snug_status read_cell(struct csv_rows *rows, struct csv_cell *cell, snug_
     return SNUG_OK;
 }
 
-snug_status snug_next_row(struct csv_rows *rows, snug_error *err)
+static snug_status read_row(struct csv_rows *rows, snug_error *err)
 {
     rows->cells.count = 0;
     for (;; rows->at++) {
         struct csv_cell cell;
-        TRY(read_cell(rows, &cell, err));
+        snug_status status = read_cell(rows, &cell, err);
+        TRY(snug_locate(status, rows->text, rows->at, err));
         PUSH(rows->pool, rows->cells, cell);
         if (*rows->at != rows->delimiter)
             break;
     }
     rows->at += *rows->at == '\r';
     rows->at += *rows->at == '\n';
+    return SNUG_OK;
+}
+
+/* Counts the cells up to the last that is not empty. 0 for a blank row or a comment. */
+static size_t filled_cells(const struct csv_rows *rows)
+{
+    size_t filled = rows->cells.count;
+    while (filled && !length_of(rows->cells.at[filled - 1]))
+        filled--;
+    return rows->cells.count == 1 && *rows->cells.at[0].begin == '#' ? 0 : filled;
+}
+
+snug_status snug_read_header_row(struct csv_rows *rows, snug_error *err)
+{
+    TRY(read_row(rows, err));
+    rows->width = filled_cells(rows);
+    return SNUG_OK;
+}
+
+snug_status snug_next_row(struct csv_rows *rows, const char **start, snug_error *err)
+{
+    while (*rows->at) {
+        *start = rows->at;
+        TRY(read_row(rows, err));
+        size_t filled = filled_cells(rows);
+        if (filled > rows->width)
+            return BAD_TEXT(rows->text, rows->cells.at[rows->width].begin, err,
+                            "this row has %zu cells, and the header %zu", filled, rows->width);
+        if (filled)
+            return SNUG_OK;
+    }
+    *start = NULL;
     return SNUG_OK;
 }
 
@@ -130,14 +163,6 @@ unsigned snug_find_header(struct csv_rows *rows, const char *const *headings)
         rows->at += strspn(rows->at, "\r\n");
     }
     return 0;
-}
-
-size_t snug_filled_cells(const struct csv_rows *rows)
-{
-    size_t filled = rows->cells.count;
-    while (filled && !length_of(rows->cells.at[filled - 1]))
-        filled--;
-    return rows->cells.count == 1 && *rows->cells.at[0].begin == '#' ? 0 : filled;
 }
 
 struct csv_cell snug_cell_at(const struct csv_rows *rows, size_t place)

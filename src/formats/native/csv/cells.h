@@ -16,10 +16,16 @@ struct csv_rows {
     const struct text *text;
     const char *at; /* The start of the next row. */
     char delimiter;
+    size_t width; /* The number of columns in the header. */
     VEC(struct csv_cell) cells;
 };
 
-snug_status snug_next_row(struct csv_rows *rows, snug_error *err);
+/* Reads the row that snug_find_header has found. */
+snug_status snug_read_header_row(struct csv_rows *rows, snug_error *err);
+
+/* Reads the next row that is neither blank nor a comment, and refuses one that is wider than the
+ * header. `*start` is where the row starts, or NULL at the end of the text. */
+snug_status snug_next_row(struct csv_rows *rows, const char **start, snug_error *err);
 
 /* Finds the delimiter, and moves to the first row that has two of `headings`, a list that ends with
  * NULL. Returns a bit for each heading in that row, or 0 if there is no such row. */
@@ -32,9 +38,6 @@ size_t snug_heading_of(struct csv_cell cell, const char *const *headings);
  * `absent`. */
 snug_status snug_refuse_misspelt_column(const struct csv_rows *rows, const char *const *headings,
                                         const char *absent, bool is_required, snug_error *err);
-
-/* Counts the cells up to the last that is not empty. 0 for a blank row or a comment. */
-size_t snug_filled_cells(const struct csv_rows *rows);
 
 /* `place` counts from 1. The cell is empty if that is 0, or past the row's end. */
 struct csv_cell snug_cell_at(const struct csv_rows *rows, size_t place);

@@ -37,7 +37,6 @@ struct csv_reader {
     snug_error *err;
     size_t place[COLUMN_COUNT];   /* One more than its index in a row; 0 if absent. */
     size_t heading[COLUMN_COUNT]; /* In HEADINGS. */
-    size_t width;
     bool inclusive;
     const char *row;
     VEC(const char *) names, row_starts;
@@ -61,12 +60,10 @@ static snug_status read_header(struct csv_reader *reader)
         return BAD_CELL(reader, reader->rows.text->begin,
                         "no header names the columns id, lower, upper and size");
     const char *header = reader->rows.at;
-    TRY(snug_next_row(&reader->rows, reader->err));
+    TRY(snug_read_header_row(&reader->rows, reader->err));
     for (size_t i = 0; i < reader->rows.cells.count; i++) {
         struct csv_cell cell = reader->rows.cells.at[i];
         size_t heading = snug_heading_of(cell, HEADINGS);
-        if (length_of(cell) || !i)
-            reader->width = i + 1;
         if (!HEADINGS[heading])
             continue;
         enum column column = column_of(heading);
@@ -212,20 +209,13 @@ static snug_status read_name(struct csv_reader *reader)
 
 static snug_status read_row(struct csv_reader *reader)
 {
-    const struct csv_rows *rows = &reader->rows;
-    size_t filled = snug_filled_cells(rows);
     int64_t lower = 0, upper = 0;
-    if (!filled)
-        return SNUG_OK;
-    if (filled > reader->width)
-        return BAD_CELL(reader, rows->cells.at[reader->width].begin,
-                        "this row has %zu cells, and the header %zu", filled, reader->width);
     TRY(read_name(reader));
     TRY(read_integer(reader, LOWER, cell_in(reader, LOWER), false, &lower));
     TRY(read_integer(reader, UPPER, cell_in(reader, UPPER), true, &upper));
     PUSH(reader->pool, reader->lower, lower);
     PUSH(reader->pool, reader->upper, upper);
-    PUSH(rows->pool, reader->row_starts, reader->row);
+    PUSH(reader->rows.pool, reader->row_starts, reader->row);
     TRY(read_amount(reader, SIZE, 0));
     TRY(read_amount(reader, ALIGNMENT, 1));
     TRY(read_amount(reader, HINT, SNUG_UNSET));
@@ -257,7 +247,7 @@ static snug_status refuse_repeated_ids(struct csv_reader *reader)
     if (repeated >= reader->row_starts.count)
         return SNUG_OK;
     reader->rows.at = reader->row_starts.at[repeated];
-    TRY(snug_next_row(&reader->rows, reader->err));
+    TRY(snug_next_row(&reader->rows, &reader->row, reader->err));
     return BAD_CELL(reader, cell_in(reader, ID).begin, "two buffers have the id '%s'",
                     reader->names.at[repeated]);
 }
@@ -269,10 +259,10 @@ static snug_status read_csv(struct pool *scratch, snug_model *model, const struc
         .rows = {.pool = scratch, .text = text}, .pool = &model->pool, .err = err};
     uint32_t culprit;
     TRY(read_header(&reader));
-    while (*reader.rows.at) {
-        reader.row = reader.rows.at;
-        snug_status status = snug_next_row(&reader.rows, err);
-        TRY(snug_locate(status, text, reader.rows.at, err));
+    for (;;) {
+        TRY(snug_next_row(&reader.rows, &reader.row, err));
+        if (!reader.row)
+            break;
         TRY(read_row(&reader));
     }
     TRY(refuse_repeated_ids(&reader));

@@ -35,7 +35,7 @@ static snug_status read_header(struct trace_reader *reader)
     if (!snug_find_header(rows, HEADINGS))
         return BAD_TEXT(rows->text, rows->text->begin, reader->err, NO_HEADER);
     const char *header = rows->at;
-    TRY(snug_next_row(rows, reader->err));
+    TRY(snug_read_header_row(rows, reader->err));
     for (size_t i = 0; i < rows->cells.count; i++) {
         size_t heading = snug_heading_of(rows->cells.at[i], HEADINGS);
         if (heading < COLUMN_COUNT && reader->place[heading])
@@ -61,6 +61,12 @@ static snug_status read_alloc(const struct trace_reader *reader, const char *nam
     struct csv_cell cell = snug_cell_at(&reader->rows, reader->place[SIZE]);
     int64_t size = 0;
     const char *trouble = snug_cell_integer(cell, reader->rows.delimiter, &size);
+    /* In "alloc,a,1,024" the size has spilt into the next column. */
+    struct csv_cell with = snug_cell_at(&reader->rows, reader->place[WITH]);
+    if (!trouble && reader->rows.delimiter == ',' &&
+        reader->place[WITH] == reader->place[SIZE] + 1 && length_of(with) == 3 &&
+        strspn(with.begin, "0123456789") == 3)
+        trouble = "is cut short by a comma, so write it in digits alone";
     if (!trouble && size >= 0)
         return snug_heap_alloc(reader->heap, name, (uint64_t)size, reader->err);
     *place = cell.begin;
@@ -108,14 +114,12 @@ static snug_status read_trace(struct pool *scratch, snug_model *model, const str
     TRY(read_header(&reader));
     TRY(snug_heap_create(&model->pool.allocator, &model->own_heap, err));
     model->heap = reader.heap = model->own_heap;
-    while (*reader.rows.at) {
-        const char *place = reader.rows.at;
-        snug_status status = snug_next_row(&reader.rows, err);
-        TRY(snug_locate(status, text, reader.rows.at, err));
-        if (!snug_filled_cells(&reader.rows))
-            continue;
+    for (const char *place;;) {
+        TRY(snug_next_row(&reader.rows, &place, err));
+        if (!place)
+            break;
         PUSH(scratch, reader.event_rows, place);
-        status = read_event(&reader, &place);
+        snug_status status = read_event(&reader, &place);
         TRY(snug_locate(status, text, place, err));
     }
     snug_status status =
