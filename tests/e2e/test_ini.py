@@ -250,6 +250,12 @@ def test_shared_weights_exist_once():
     assert tensors["a:weight"]["frozen"]
 
 
+def test_weights_are_shared_along_a_chain_of_later_layers():
+    dense = "type=fully_connected unit=4"
+    layers = f"a {dense} input_shape=4 shared_from=b", f"b {dense} shared_from=c", f"c {dense}"
+    assert list(of_kind(graph_of(ini(*layers))[0], "constant")) == ["c:weight", "c:bias"]
+
+
 def test_backbones_are_found_beside_the_file_that_names_them():
     Path("models/parts").mkdir(parents=True)
     dense = "type=fully_connected unit=4"

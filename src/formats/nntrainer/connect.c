@@ -50,19 +50,28 @@ static snug_status read_connections(struct ini_network *network, uint32_t id)
     return SNUG_OK;
 }
 
+/* Follows a chain of shared_from, and shortens it on the way, as a union-find does. */
+static struct ini_layer *final_owner(struct ini_layer *layer)
+{
+    while (layer->owner != layer) {
+        layer->owner = layer->owner->owner;
+        layer = layer->owner;
+    }
+    return layer;
+}
+
 static snug_status find_owner(struct ini_network *network, struct ini_layer *layer)
 {
     struct ini_span name = snug_ini_value(&network->cursor, "shared_from");
     uint32_t id;
-    layer->owner = layer;
     if (!name.begin)
         return SNUG_OK;
     TRY(find_layer(network, "shared_from", name, &id));
-    const struct ini_layer *source = &network->layers.at[id];
+    struct ini_layer *source = &network->layers.at[id];
     if (source->type != layer->type)
         return REFUSE(&network->cursor, "shared_from", "layer '%.100s' is of another type",
                       source->name);
-    layer->owner = source->owner ? source->owner : source;
+    layer->owner = final_owner(source);
     return SNUG_OK;
 }
 
@@ -105,10 +114,15 @@ static snug_status sort_layers(struct ini_network *network, id_vec *order)
 
 snug_status snug_ini_connect(struct ini_network *network, id_vec *order)
 {
+    FOR_EACH (struct ini_layer, layer, network->layers)
+        layer->owner = layer;
     for (uint32_t id = 0; id < network->layers.count; id++) {
         enter_section(&network->cursor, network->layers.at[id].section);
         TRY(read_connections(network, id));
         TRY(find_owner(network, &network->layers.at[id]));
     }
+    /* A layer may name a later one, whose own shared_from was not yet read. */
+    FOR_EACH (struct ini_layer, layer, network->layers)
+        layer->owner = final_owner(layer);
     return sort_layers(network, order);
 }

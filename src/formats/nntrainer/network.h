@@ -17,7 +17,7 @@ struct ini_layer {
     const char *name;
     const struct layer_type *type;
     /* The layer whose weights it uses: itself, unless it shares them. */
-    const struct ini_layer *owner;
+    struct ini_layer *owner;
     VEC(struct connection) connections;
     const snug_graph *backbone;
     id_vec inputs, outputs; /* Tensor ids. */
