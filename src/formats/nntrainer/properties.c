@@ -5,16 +5,11 @@
 #include "formats/codec/text/spelling.h"
 #include "formats/nntrainer/sections.h"
 
-static char lower_case(char c)
-{
-    return (char)(c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c);
-}
-
 const char *snug_ini_name(struct pool *pool, struct ini_span span)
 {
     char *name = snug_copy_text(pool, span.begin, span_length(span));
     for (char *at = name; at && *at; at++)
-        *at = lower_case(*at);
+        *at = ascii_lower(*at);
     return name;
 }
 
@@ -56,7 +51,7 @@ uint32_t snug_ini_find_word(const char *words, struct ini_span word)
     for (uint32_t position = 0; *words; position++) {
         size_t length = strcspn(words, " "), same = 0;
         while (same < length && same < span_length(word) &&
-               lower_case(word.begin[same]) == words[same])
+               ascii_lower(word.begin[same]) == words[same])
             same++;
         if (same == length && same == span_length(word))
             return position;

@@ -2,6 +2,7 @@
  * that may hold tensors. The field numbers are those of onnx.proto. */
 #include "formats/onnx/external.h"
 
+#include "formats/codec/protobuf/encode.h"
 #include "formats/codec/text/number.h"
 #include "formats/onnx/program.h"
 
@@ -19,7 +20,6 @@ enum message {
 
 enum {
     MAX_DEPTH = 100, /* Protocol Buffers' own limit. */
-    MAX_VARINT_BYTES = 10,
     EXTERNAL_DATA = 13,
     DATA_LOCATION = 14
 };
@@ -58,38 +58,19 @@ struct external_walk {
     snug_error *err;
 };
 
-static uint8_t *put_varint(uint8_t *to, uint64_t value)
-{
-    for (; value >= 0x80; value >>= 7)
-        *to++ = (uint8_t)(value | 0x80);
-    *to++ = (uint8_t)value;
-    return to;
-}
-
-static uint8_t *put_field(uint8_t *to, uint32_t number, const void *data, size_t size)
-{
-    to = put_varint(put_varint(to, PB_TAG(number, PB_BYTES)), size);
-    memcpy(to, data, size);
-    return to + size;
-}
-
 static snug_status encode(struct pool *pool, struct data_reference reference, struct bytes *bytes)
 {
     const char *entries[][2] = {{"location", reference.location},
                                 {"offset", reference.offset},
                                 {"length", reference.length}};
-    /* Ample for the keys, two numbers, and all tags and lengths. */
-    size_t room = strlen(reference.location) + 128;
-    uint8_t *entry = snug_alloc_small(pool, room), *to = snug_alloc_small(pool, room);
-    NEED(entry && to);
-    bytes->at = to;
+    struct pb_message all = {.pool = pool}, entry = {.pool = pool};
     for (size_t i = 0; i < COUNT_OF(entries); i++) {
-        uint8_t *end = put_field(entry, 1, entries[i][0], strlen(entries[i][0]));
-        end = put_field(end, 2, entries[i][1], strlen(entries[i][1]));
-        to = put_field(to, EXTERNAL_DATA, entry, (size_t)(end - entry));
+        snug_pb_put_text(&entry, 1, entries[i][0]);
+        snug_pb_put_text(&entry, 2, entries[i][1]);
+        snug_pb_put_message(&all, EXTERNAL_DATA, &entry);
     }
-    bytes->size = (size_t)(to - bytes->at);
-    return SNUG_OK;
+    *bytes = (struct bytes){all.bytes.at, all.bytes.count};
+    return all.failed ? SNUG_NO_MEMORY : SNUG_OK;
 }
 
 static snug_status read_entry(struct external_walk *walk, struct pb_span bytes,
@@ -129,10 +110,7 @@ static snug_status visit_tensor(struct external_walk *walk, struct pb_span tenso
     struct pb_span rest = tensor;
     struct bytes entries;
     bool is_external = false;
-    if (walk->model->turn_pages && tensor.at - walk->first_resident > ONNX_RESIDENT_BYTES) {
-        walk->model->turn_pages(walk->model->mapped, (struct bytes){NULL, 0});
-        walk->first_resident = tensor.at;
-    }
+    snug_onnx_release_pages(walk->model, tensor.at, &walk->first_resident);
     for (struct pb_field field; snug_pb_field(&walk->wire, &rest, &field);) {
         if (field.tag == PB_TAG(EXTERNAL_DATA, PB_BYTES))
             TRY(read_entry(walk, field.bytes, &reference));
@@ -152,12 +130,13 @@ static snug_status visit_tensor(struct external_walk *walk, struct pb_span tenso
 static snug_status resize(struct external_walk *walk, struct pb_field field, int64_t growth,
                           size_t slot)
 {
-    uint8_t *head = snug_alloc_small(walk->pool, (size_t)2 * MAX_VARINT_BYTES);
-    NEED(head);
-    const uint8_t *end = put_varint(put_varint(head, field.tag), field.value + (uint64_t)growth);
+    struct pb_message head = {.pool = walk->pool};
+    snug_pb_put_head(&head, (uint32_t)(field.tag >> 3), field.value + (uint64_t)growth);
+    if (head.failed)
+        return SNUG_NO_MEMORY;
     walk->splices->list.at[slot] =
-        (struct splice){field.start, field.bytes.at, {head, (size_t)(end - head)}};
-    walk->growth += (end - head) - (field.bytes.at - field.start);
+        (struct splice){field.start, field.bytes.at, {head.bytes.at, head.bytes.count}};
+    walk->growth += (int64_t)head.bytes.count - (field.bytes.at - field.start);
     return SNUG_OK;
 }
 

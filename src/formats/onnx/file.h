@@ -97,6 +97,11 @@ snug_status snug_onnx_parse(struct onnx_file *file);
 
 /* tensors.c */
 snug_status snug_onnx_text(struct onnx_file *file, struct pb_span bytes, const char **text);
+/* Once reading has come ONNX_RESIDENT_BYTES past `*first_resident`, lets the system drop the mapped
+ * pages that were read. */
+void snug_onnx_release_pages(const snug_model *model, const uint8_t *at,
+                             const uint8_t **first_resident);
+/* Decodes an element of the fact's type. */
 union number snug_onnx_number_of(const struct fact *fact, uint64_t bits);
 /* The field that lists elements of that type, if they are not plain bytes. */
 uint32_t snug_onnx_list_field(enum onnx_type type, enum pb_wire *wire);

@@ -44,7 +44,7 @@ static snug_status take_shape(struct onnx_reader *reader, const snug_shape *shap
 {
     bool is_sequence = fact->form == SEQUENCE;
     /* With no type to go by, the widest that is not complex. */
-    struct fact tensor = {.type = fact->type ? fact->type : ONNX_DOUBLE}, *items;
+    struct fact tensor = {.type = fact->type ? fact->type : ONNX_DOUBLE};
     for (size_t axis = is_sequence; axis < shape->rank; axis++)
         tensor.dims[tensor.rank++] = shape->dims[axis];
     *fact = tensor;
@@ -55,11 +55,7 @@ static snug_status take_shape(struct onnx_reader *reader, const snug_shape *shap
                          "'%.300s' is a sequence, so its shape starts with the number of items, "
                          "up to %d",
                          shape->tensor, ONNX_MAX_ITEMS);
-    NEW(reader->pool, items, (size_t)shape->dims[0]);
-    *fact = (struct fact){.form = SEQUENCE, .type = tensor.type, .items = items};
-    while (fact->item_count < shape->dims[0])
-        items[fact->item_count++] = tensor;
-    return SNUG_OK;
+    return snug_onnx_make_sequence(reader->pool, fact, shape->dims[0]);
 }
 
 snug_status snug_onnx_take_given(struct onnx_reader *reader, const char *name, struct fact *fact,

@@ -4,9 +4,8 @@
 static snug_status add_axis(const struct onnx_loop *loop, struct fact *fact, uint32_t axis,
                             int64_t extent)
 {
-    if (fact->rank == ONNX_MAX_RANK || fact->form != TENSOR)
-        return BAD_INPUT(loop->reader->err,
-                         "what it gathers is no tensor, or has too many dimensions");
+    if (fact->rank == ONNX_MAX_RANK)
+        return BAD_INPUT(loop->reader->err, "one of its scan outputs has too many dimensions");
     memmove(fact->dims + axis + 1, fact->dims + axis, (fact->rank++ - axis) * sizeof *fact->dims);
     fact->dims[axis] = extent;
     return SNUG_OK;
@@ -79,24 +78,14 @@ static void size_carried(struct onnx_loop *loop, const struct body *body, size_t
     output->starts_bound = last->least && !loop->carried[k].initial->least;
 }
 
-static snug_status repeat(const struct onnx_loop *loop, struct fact *fact, int64_t count)
-{
-    struct fact item = *fact, *items;
-    if (item.form != TENSOR)
-        return BAD_INPUT(loop->reader->err, "what it gathers is no tensor");
-    NEW(loop->reader->pool, items, (size_t)count);
-    *fact = (struct fact){.form = SEQUENCE, .type = item.type, .items = items};
-    while (fact->item_count < count)
-        items[fact->item_count++] = item;
-    return SNUG_OK;
-}
-
 static snug_status stack(const struct onnx_loop *loop, size_t k, struct fact *fact, int64_t turns)
 {
     uint32_t axis;
     fact->numbers = NULL;
+    if (fact->form != TENSOR)
+        return BAD_INPUT(loop->reader->err, "one of its scan outputs is no tensor");
     if (loop->is_map)
-        return repeat(loop, fact, turns);
+        return snug_onnx_make_sequence(loop->reader->pool, fact, turns);
     if (loop->has_batch)
         TRY(add_axis(loop, fact, 0,
                      operand(loop, loop->first_input + loop->carried_count)->fact.dims[0]));

@@ -143,6 +143,8 @@ snug_status snug_onnx_add_output(struct onnx_reader *reader, struct body *body,
 /* values.c */
 snug_status snug_onnx_set_least(struct pool *pool, struct onnx_value *value,
                                 const struct fact *least);
+/* Replaces a tensor's fact by that of a sequence of `count` such tensors. */
+snug_status snug_onnx_make_sequence(struct pool *pool, struct fact *fact, int64_t count);
 /* Copies the bounds of `from`, without elements. No pointer into `from` is kept. */
 snug_status snug_onnx_copy_shape(struct pool *pool, struct onnx_value *value,
                                  const struct onnx_value *from);

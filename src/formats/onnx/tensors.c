@@ -1,4 +1,5 @@
 /* Parses stored tensors and declared types. Only small tensors' elements are read. */
+#include "formats/codec/flatbuffer/flatbuffer.h"
 #include "formats/onnx/file.h"
 
 snug_status snug_onnx_text(struct onnx_file *file, struct pb_span bytes, const char **text)
@@ -78,14 +79,10 @@ static snug_status read_numbers(struct onnx_file *file, struct pb_span bytes, st
     NEED(numbers);
     for (struct pb_field field; snug_pb_field(&file->wire, &bytes, &field);) {
         uint64_t bits;
-        if (field.tag == PB_TAG(9, PB_BYTES) && field.value == count * width) {
-            for (found = 0; found < count; found++) {
-                bits = 0;
-                for (size_t byte = 0; byte < width; byte++)
-                    bits |= (uint64_t)field.bytes.at[found * width + byte] << 8 * byte;
-                numbers[found] = snug_onnx_number_of(fact, bits);
-            }
-        }
+        if (field.tag == PB_TAG(9, PB_BYTES) && field.value == count * width)
+            for (found = 0; found < count; found++)
+                numbers[found] =
+                    snug_onnx_number_of(fact, load_little(field.bytes.at + found * width, width));
         while (is_repeated(&field, list, wire) && found < count &&
                snug_pb_number(&file->wire, &field.bytes, wire, &bits))
             numbers[found++] = snug_onnx_number_of(fact, bits);
@@ -122,13 +119,19 @@ static snug_status parse_head(struct onnx_file *file, struct pb_span bytes,
     return SNUG_OK;
 }
 
+void snug_onnx_release_pages(const snug_model *model, const uint8_t *at,
+                             const uint8_t **first_resident)
+{
+    if (model->turn_pages && at - *first_resident > ONNX_RESIDENT_BYTES) {
+        model->turn_pages(model->mapped, (struct bytes){NULL, 0});
+        *first_resident = at;
+    }
+}
+
 snug_status snug_onnx_parse_tensor(struct onnx_file *file, struct pb_span bytes,
                                    struct initializer *tensor)
 {
-    if (file->model->turn_pages && bytes.at - file->first_resident > ONNX_RESIDENT_BYTES) {
-        file->model->turn_pages(file->model->mapped, (struct bytes){NULL, 0});
-        file->first_resident = bytes.at;
-    }
+    snug_onnx_release_pages(file->model, bytes.at, &file->first_resident);
     TRY(parse_head(file, bytes, tensor));
     tensor->message = bytes;
     TRY(count_weight(file, tensor));

@@ -20,6 +20,16 @@ snug_status snug_onnx_set_least(struct pool *pool, struct onnx_value *value,
     return SNUG_OK;
 }
 
+snug_status snug_onnx_make_sequence(struct pool *pool, struct fact *fact, int64_t count)
+{
+    struct fact item = *fact, *items;
+    NEW(pool, items, (size_t)count);
+    *fact = (struct fact){.form = SEQUENCE, .type = item.type, .items = items};
+    while (fact->item_count < count)
+        items[fact->item_count++] = item;
+    return SNUG_OK;
+}
+
 static snug_status copy_items(struct pool *pool, struct fact *fact)
 {
     if (fact->item_count)

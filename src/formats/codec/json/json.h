@@ -18,6 +18,13 @@ struct json {
 
 #define BAD_JSON(json, at, ...) BAD_TEXT((json)->text, at, (json)->err, __VA_ARGS__)
 
+/* Gives an error that a builder returned the position of `at`. */
+static inline snug_status json_locate(const struct json *json, json_value at, snug_status status)
+{
+    return snug_locate(status, json->text, at, json->err);
+}
+
+/* Validates the whole text. */
 snug_status snug_json_open(const struct json *json, json_value *root);
 
 /* Finds the values of `keys`, a list that ends with NULL. The first `required` keys must be there.
@@ -49,8 +56,9 @@ snug_status snug_json_bool(const struct json *json, json_value value, const char
 snug_status snug_json_choice(const struct json *json, json_value value, const char *what,
                              const char *const *choices, unsigned *choice);
 
-/* Refuses a file whose "format" is not 1 to `latest`. */
-snug_status snug_json_format(const struct json *json, json_value root, uint64_t latest);
+/* Reads the file's "format", which is 1 if absent. Refuses one that is not 1 to `latest`. */
+snug_status snug_json_format(const struct json *json, json_value root, uint64_t latest,
+                             uint64_t *format);
 
 static inline bool is_json_null(json_value value)
 {

@@ -257,17 +257,18 @@ snug_status snug_json_bool(const struct json *json, json_value value, const char
     return SNUG_OK;
 }
 
-snug_status snug_json_format(const struct json *json, json_value root, uint64_t latest)
+snug_status snug_json_format(const struct json *json, json_value root, uint64_t latest,
+                             uint64_t *format)
 {
     static const char *const KEYS[] = {"format", NULL};
     json_value value;
-    uint64_t format = 1;
+    *format = 1;
     TRY(snug_json_members(json, root, "the file", KEYS, 0, &value));
-    TRY(snug_json_unsigned(json, value, "\"format\"", INT64_MAX, &format));
-    if (format < 1 || format > latest)
+    TRY(snug_json_unsigned(json, value, "\"format\"", INT64_MAX, format));
+    if (*format < 1 || *format > latest)
         return BAD_JSON(json, value,
                         "this is format %" PRIu64 ", and Snugfit " SNUG_VERSION
                         " reads formats 1 to %" PRIu64,
-                        format, latest);
+                        *format, latest);
     return SNUG_OK;
 }

@@ -19,8 +19,7 @@ static struct spelt_word letters_of(const char *text, size_t length)
     struct spelt_word word = {"", 0};
     for (size_t i = 0; i < length && word.length < MAX_LETTERS; i++)
         if (!strchr(" \t_-.:#", text[i]))
-            word.at[word.length++] =
-                (char)(text[i] >= 'A' && text[i] <= 'Z' ? text[i] + 32 : text[i]);
+            word.at[word.length++] = ascii_lower(text[i]);
     return word;
 }
 

@@ -29,7 +29,7 @@ bool snug_spells(const char *text, size_t length, const char *lower)
 {
     size_t i = 0;
     for (; i < length && lower[i]; i++)
-        if ((text[i] >= 'A' && text[i] <= 'Z' ? text[i] - 'A' + 'a' : text[i]) != lower[i])
+        if (ascii_lower(text[i]) != lower[i])
             return false;
     return i == length && !lower[i];
 }

@@ -35,6 +35,11 @@ snug_status snug_locate(snug_status status, const struct text *text, const char 
 /* Compares ASCII letters without their case, whatever the locale. `lower` is in lower case. */
 bool snug_spells(const char *text, size_t length, const char *lower);
 
+static inline char ascii_lower(char c)
+{
+    return (char)(c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c);
+}
+
 static inline bool is_digit(char c)
 {
     return c >= '0' && c <= '9';

@@ -5,36 +5,32 @@
 #include "formats/codec/text/spelling.h"
 #include "formats/native/graph/reader.h"
 
-/* Such as "outputs". Taken for a plain value, the tensor would be overwritten without a word. */
-static const char *kind_nearly_spelt(const char *word)
-{
-    static const char *const KINDS[] = {"input", "output",   "constant",
-                                        "state", "external", "weight"};
-    size_t length = strlen(word);
-    for (size_t i = 0; i < COUNT_OF(KINDS); i++)
-        if (!snug_spells(word, length, KINDS[i]) && snug_misspells(word, length, KINDS[i], false))
-            return KINDS[i];
-    return NULL;
-}
-
+/* A word that is not listed means a plain value. A near miss such as "outputs" is refused, because
+ * the tensor would silently be overwritten. */
 static snug_status read_kind(struct graph_reader *reader, json_value value, snug_storage *storage)
 {
-    const char *kind = "";
-    uint32_t id = (uint32_t)reader->graph->tensors.count;
-    TRY(snug_json_string(&reader->json, value, "\"kind\"", &kind));
-    const char *meant = kind_nearly_spelt(kind);
-    if (meant)
-        return BAD_JSON(&reader->json, value, "there is no kind '%.60s': write '%s'", kind, meant);
-    size_t length = strlen(kind);
-    if (snug_spells(kind, length, "input"))
-        PUSH(reader->json.pool, reader->marked_inputs, id);
-    if (snug_spells(kind, length, "output"))
-        PUSH(reader->json.pool, reader->marked_outputs, id);
-    *storage = snug_spells(kind, length, "constant")   ? SNUG_STORAGE_CONSTANT
-               : snug_spells(kind, length, "state")    ? SNUG_STORAGE_STATE
-               : snug_spells(kind, length, "external") ? SNUG_STORAGE_EXTERNAL
-               : snug_spells(kind, length, "weight")   ? SNUG_STORAGE_WEIGHT
-                                                       : SNUG_STORAGE_VALUE;
+    const struct {
+        const char *word;
+        snug_storage storage;
+        id_vec *list;
+    } kinds[] = {{"input", SNUG_STORAGE_VALUE, &reader->marked_inputs},
+                 {"output", SNUG_STORAGE_VALUE, &reader->marked_outputs},
+                 {"constant", SNUG_STORAGE_CONSTANT, NULL},
+                 {"state", SNUG_STORAGE_STATE, NULL},
+                 {"external", SNUG_STORAGE_EXTERNAL, NULL},
+                 {"weight", SNUG_STORAGE_WEIGHT, NULL}};
+    const char *word = "";
+    TRY(snug_json_string(&reader->json, value, "\"kind\"", &word));
+    for (size_t i = 0; i < COUNT_OF(kinds); i++) {
+        if (snug_spells(word, strlen(word), kinds[i].word)) {
+            *storage = kinds[i].storage;
+            if (kinds[i].list)
+                PUSH(reader->json.pool, *kinds[i].list, (uint32_t)reader->graph->tensors.count);
+        } else if (snug_misspells(word, strlen(word), kinds[i].word, false)) {
+            return BAD_JSON(&reader->json, value, "there is no kind '%.60s': write '%s'", word,
+                            kinds[i].word);
+        }
+    }
     return SNUG_OK;
 }
 
@@ -105,7 +101,8 @@ static snug_status read_tensor(struct graph_reader *reader, json_value object)
     if (reader->has_descriptions)
         TRY(read_elements(reader, object, &spec));
     PUSH(json->pool, reader->tensor_places, object);
-    return located(reader, object, snug_graph_add_tensor(reader->graph, &spec, NULL, json->err));
+    return json_locate(&reader->json, object,
+                       snug_graph_add_tensor(reader->graph, &spec, NULL, json->err));
 }
 
 static snug_status read_memory(struct graph_reader *reader, json_value object)
@@ -124,7 +121,8 @@ static snug_status read_memory(struct graph_reader *reader, json_value object)
     TRY(snug_json_string(json, at[NAME], "\"name\"", &spec.name));
     TRY(snug_json_unsigned(json, at[SIZE], "\"size\"", MAX_BYTES, &spec.size));
     TRY(snug_json_bool(json, at[COUNTED], "\"counted\"", &spec.is_counted));
-    return located(reader, object, snug_graph_add_memory(reader->graph, &spec, NULL, json->err));
+    return json_locate(&reader->json, object,
+                       snug_graph_add_memory(reader->graph, &spec, NULL, json->err));
 }
 
 static snug_status append_unlisted(struct graph_reader *reader, id_vec *listed,
@@ -163,12 +161,13 @@ static snug_status read_region(struct graph_reader *reader, json_value object, b
         TRY(append_unlisted(reader, &reader->outputs, &reader->marked_outputs));
     } else {
         TRY(snug_json_string(json, at[NAME], "\"name\"", &name));
-        TRY(located(reader, object,
-                    snug_graph_add_region(reader->graph, name, &region, json->err)));
+        TRY(json_locate(&reader->json, object,
+                        snug_graph_add_region(reader->graph, name, &region, json->err)));
     }
-    TRY(located(reader, object,
-                snug_graph_set_ends(reader->graph, region, reader->inputs.at, reader->inputs.count,
-                                    reader->outputs.at, reader->outputs.count, json->err)));
+    TRY(json_locate(&reader->json, object,
+                    snug_graph_set_ends(reader->graph, region, reader->inputs.at,
+                                        reader->inputs.count, reader->outputs.at,
+                                        reader->outputs.count, json->err)));
     TRY(snug_json_list(json, at[OPS], "\"ops\"", &op));
     for (; op; op = snug_json_next(op))
         TRY(snug_read_op(reader, op, region));
@@ -179,12 +178,12 @@ static snug_status finish(const struct graph_reader *reader, json_value root)
 {
     snug_status status = snug_graph_finish(reader->graph, reader->json.err);
     struct blame blame = reader->graph->blame;
-    return located(reader,
-                   blame.op < reader->op_places.count ? reader->op_places.at[blame.op]
-                   : blame.tensor < reader->tensor_places.count
-                       ? reader->tensor_places.at[blame.tensor]
-                       : root,
-                   status);
+    return json_locate(&reader->json,
+                       blame.op < reader->op_places.count ? reader->op_places.at[blame.op]
+                       : blame.tensor < reader->tensor_places.count
+                           ? reader->tensor_places.at[blame.tensor]
+                           : root,
+                       status);
 }
 
 static snug_status read_graph(struct pool *scratch, snug_model *model, const struct text *text,
@@ -199,12 +198,9 @@ static snug_status read_graph(struct pool *scratch, snug_model *model, const str
     static const char *const KEYS[] = {"tensors", "regions", "memories", NULL};
     struct graph_reader reader = {.json = {scratch, text, err}};
     json_value root, at[KEY_COUNT], item;
-    uint64_t format = 1;
+    uint64_t format;
     TRY(snug_json_open(&reader.json, &root));
-    TRY(snug_json_format(&reader.json, root, GRAPH_FORMAT));
-    TRY(snug_json_members(&reader.json, root, "the graph", (const char *[]){"format", NULL}, 0,
-                          &item));
-    TRY(snug_json_unsigned(&reader.json, item, "\"format\"", GRAPH_FORMAT, &format));
+    TRY(snug_json_format(&reader.json, root, GRAPH_FORMAT, &format));
     reader.has_descriptions = format >= 2;
     TRY(snug_json_members(&reader.json, root, "the graph", KEYS, 0, at));
     /* An instance whose first key is misspelt ends up here. */

@@ -213,7 +213,7 @@ snug_status snug_read_op(struct graph_reader *reader, json_value object, uint32_
         spec.attributes = &stated.attributes;
     }
     PUSH(json->pool, reader->op_places, object);
-    TRY(located(reader, object, snug_graph_add_op(reader->graph, &spec, &id, json->err)));
+    TRY(json_locate(json, object, snug_graph_add_op(reader->graph, &spec, &id, json->err)));
     return snug_json_bool(json, at[FREELY], "\"overlaps_freely\"",
                           &reader->graph->ops.at[id].overlaps_freely);
 }

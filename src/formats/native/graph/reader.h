@@ -17,12 +17,6 @@ struct graph_reader {
     VEC(snug_sharing) sharing;
 };
 
-static inline snug_status located(const struct graph_reader *reader, json_value at,
-                                  snug_status status)
-{
-    return snug_locate(status, reader->json.text, at, reader->json.err);
-}
-
 snug_status snug_read_operands(struct graph_reader *reader, json_value list, const char *what,
                                id_vec *tensors);
 snug_status snug_read_op(struct graph_reader *reader, json_value object, uint32_t region);

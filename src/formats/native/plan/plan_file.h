@@ -16,7 +16,7 @@ struct plan_heading {
     const char *kernels;
 };
 
-/* A field that the file does not state keeps its value. */
+/* `kernels` keeps its value if the file names none. */
 snug_status snug_read_plan_heading(struct pool *pool, const struct text *text,
                                    struct plan_heading *heading, snug_error *err);
 

@@ -266,12 +266,11 @@ snug_status snug_read_plan_heading(struct pool *pool, const struct text *text,
                                    struct plan_heading *heading, snug_error *err)
 {
     const struct json json = {pool, text, err};
-    json_value root, at[2];
+    json_value root, kernels;
     TRY(snug_json_open(&json, &root));
-    TRY(snug_json_members(&json, root, "the plan", (const char *[]){"format", "kernels", NULL}, 0,
-                          at));
-    TRY(snug_json_unsigned(&json, at[0], "\"format\"", INT64_MAX, &heading->format));
-    return snug_json_string(&json, at[1], "\"kernels\"", &heading->kernels);
+    TRY(snug_json_format(&json, root, PLAN_WITH_SCRATCH, &heading->format));
+    TRY(snug_json_members(&json, root, "the plan", (const char *[]){"kernels", NULL}, 0, &kernels));
+    return snug_json_string(&json, kernels, "\"kernels\"", &heading->kernels);
 }
 
 snug_status snug_read_plan(struct pool *scratch, const struct text *text, const snug_graph *graph,
@@ -289,8 +288,9 @@ snug_status snug_read_plan(struct pool *scratch, const struct text *text, const 
     struct plan_reader reader = {
         .json = {scratch, text, err}, .graph = graph, .target = target, .plan = plan};
     json_value root, item, at[KEY_COUNT];
+    uint64_t format;
     TRY(snug_json_open(&reader.json, &root));
-    TRY(snug_json_format(&reader.json, root, PLAN_WITH_SCRATCH));
+    TRY(snug_json_format(&reader.json, root, PLAN_WITH_SCRATCH, &format));
     TRY(snug_json_members(&reader.json, root, "the plan", KEYS, graph ? 3 : 2, at));
     TRY(read_memories(&reader, at[MEMORIES]));
     TRY(snug_json_list(&reader.json, at[BUFFERS], "\"buffers\"", &item));

@@ -11,11 +11,6 @@ struct target_reader {
     id_vec inputs, outputs;
 };
 
-static snug_status located(const struct target_reader *reader, json_value at, snug_status status)
-{
-    return snug_locate(status, reader->json.text, at, reader->json.err);
-}
-
 static snug_status read_members(const struct target_reader *reader, json_value object,
                                 const char *what, const char *const *keys, size_t required,
                                 json_value *values)
@@ -63,7 +58,8 @@ static snug_status read_memory(struct target_reader *reader, json_value object)
         return BAD_JSON(json, at[ALIGN], "\"align\" must be at least 1");
     TRY(snug_json_unsigned(json, at[CAPACITY], "\"capacity\"", MAX_BYTES, &spec.capacity));
     TRY(snug_json_bool(json, at[CONSTANTS], "\"constants\"", &spec.holds_constants));
-    return located(reader, object, snug_target_add_memory(reader->target, &spec, NULL, json->err));
+    return json_locate(json, object,
+                       snug_target_add_memory(reader->target, &spec, NULL, json->err));
 }
 
 static snug_status read_tier(const struct target_reader *reader, json_value value, const char *what,
@@ -103,8 +99,8 @@ static snug_status read_copy(struct target_reader *reader, json_value object)
     if (is_possible != (at[RATE] != NULL))
         return BAD_JSON(json, object,
                         "the copy needs either \"bytes_per_second\" or \"possible\": false");
-    return located(reader, object,
-                   snug_target_set_copy_rate(reader->target, from, to, rate, json->err));
+    return json_locate(json, object,
+                       snug_target_set_copy_rate(reader->target, from, to, rate, json->err));
 }
 
 static snug_status read_tiers(struct target_reader *reader, json_value list, const char *what,
@@ -149,7 +145,7 @@ static snug_status read_rule(struct target_reader *reader, json_value object)
     TRY(read_tiers(reader, at[OUTPUTS], "\"outputs\"", &reader->outputs));
     rule.input_memories = reader->inputs.at, rule.input_count = reader->inputs.count;
     rule.output_memories = reader->outputs.at, rule.output_count = reader->outputs.count;
-    return located(reader, object, snug_target_add_rule(reader->target, &rule, json->err));
+    return json_locate(json, object, snug_target_add_rule(reader->target, &rule, json->err));
 }
 
 static snug_status read_link(struct target_reader *reader, json_value object)
@@ -161,7 +157,7 @@ static snug_status read_link(struct target_reader *reader, json_value object)
     TRY(read_members(reader, object, "the link", KEYS, 1, at));
     TRY(read_rate(json, at[0], "\"bytes_per_second\"", &link.bytes_per_second));
     TRY(read_seconds(json, at[1], "\"latency_seconds\"", &link.latency_seconds));
-    return located(reader, object, snug_target_add_link(reader->target, &link, json->err));
+    return json_locate(json, object, snug_target_add_link(reader->target, &link, json->err));
 }
 
 static snug_status read_each(struct target_reader *reader, json_value list, const char *what,
@@ -207,9 +203,9 @@ snug_status snug_read_target(struct pool *scratch, const struct text *text, snug
     const struct json *json = &reader.json;
     json_value root, at[KEY_COUNT];
     snug_target_spec spec = SNUG_TARGET_SPEC_INIT;
-    uint64_t max_copies = SNUG_NONE;
+    uint64_t format, max_copies = SNUG_NONE;
     TRY(snug_json_open(json, &root));
-    TRY(snug_json_format(json, root, 1));
+    TRY(snug_json_format(json, root, 1, &format));
     TRY(read_members(&reader, root, "the target", KEYS, 4, at));
     TRY(read_rate(json, at[FLOPS], "\"flops_per_second\"", &spec.flops_per_second));
     TRY(read_rate(json, at[TRANSCENDENTALS], "\"transcendentals_per_second\"",
@@ -219,7 +215,7 @@ snug_status snug_read_target(struct pool *scratch, const struct text *text, snug
     spec.max_copies = max_copies < SNUG_NONE ? (uint32_t)max_copies : SNUG_NONE;
     TRY(snug_json_bool(json, at[SHARE_STREAM], "\"collectives_share_stream\"",
                        &spec.collectives_share_stream));
-    TRY(located(&reader, root, snug_target_create(&spec, &scratch->allocator, target, err)));
+    TRY(json_locate(json, root, snug_target_create(&spec, &scratch->allocator, target, err)));
     reader.target = *target;
     TRY(read_each(&reader, at[MEMORIES], "\"memories\"", read_memory));
     if (!reader.target->tiers.count)

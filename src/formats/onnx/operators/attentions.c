@@ -123,11 +123,6 @@ static void linear(struct rule *rule)
     rule->flops = 6 * (double)count_of(&rule->out[2]);
 }
 
-static void same(struct rule *rule)
-{
-    snug_like(rule, 0, snug_in(rule, 0));
-}
-
 /* The variant is the output's type, if it is not the table's. */
 static void embed_and_normalise(struct rule *rule)
 {
@@ -154,10 +149,10 @@ const struct onnx_op snug_onnx_attentions[] = {
     {MICROSOFT "QAttention", projecting, KIND_DISCRETE, 0, 8},
     {MICROSOFT "MultiHeadAttention", multi_head, KIND_ATTENTION, 0, 0},
     {MICROSOFT "GroupQueryAttention", grouped, KIND_ATTENTION, 0, 0},
-    {"RotaryEmbedding", same, KIND_MULTIPLY, 0, 0},
-    {MICROSOFT "RotaryEmbedding", same, KIND_MULTIPLY, 0, 0},
-    {MICROSOFT "MoE", same, KIND_UNKNOWN, 0, 0},
-    {MICROSOFT "QMoE", same, KIND_DISCRETE, 0, 0},
+    {"RotaryEmbedding", snug_same_as_input, KIND_MULTIPLY, 0, 0},
+    {MICROSOFT "RotaryEmbedding", snug_same_as_input, KIND_MULTIPLY, 0, 0},
+    {MICROSOFT "MoE", snug_same_as_input, KIND_UNKNOWN, 0, 0},
+    {MICROSOFT "QMoE", snug_same_as_input, KIND_DISCRETE, 0, 0},
     {MICROSOFT "QEmbedLayerNormalization", embed_and_normalise, KIND_DISCRETE, 0, ONNX_FLOAT},
     {MICROSOFT "EmbedLayerNormalization", embed_and_normalise, KIND_UNKNOWN, 0, 0},
     {MICROSOFT "SkipLayerNormalization", skip_and_normalise, KIND_NORM, 0, 0},

@@ -89,8 +89,7 @@ static void pad(struct rule *rule)
     }
     bool fills = in->rank == 1 && in->numbers && snug_is_fixed(rule, 1) &&
                  (!has(rule, 2) || snug_is_fixed(rule, 2)) && count == 1 &&
-                 (snug_says(rule, "mode", "constant") ||
-                  !snug_onnx_attribute(rule->node, rule->frame, "mode"));
+                 (snug_says(rule, "mode", "constant") || !given(rule, "mode"));
     union number *numbers = fills ? snug_room(rule, out) : NULL, filler = {0};
     if (numbers && has(rule, 2) && count_of(rule->in[2]))
         filler = snug_onnx_cast(rule->in[2], 0, out->type);

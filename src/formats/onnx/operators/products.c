@@ -109,7 +109,7 @@ static const char *read_term(struct rule *rule, const char *at, const struct fac
 
 static void einsum(struct rule *rule)
 {
-    const struct attribute *equation = snug_onnx_attribute(rule->node, rule->frame, "equation");
+    const struct attribute *equation = given(rule, "equation");
     const char *at = equation ? equation->text : "";
     struct einsum_labels labels = {0};
     struct fact *out = scalar_out(rule, 0, snug_in(rule, 0)->type);

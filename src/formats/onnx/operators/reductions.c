@@ -17,10 +17,9 @@ static void reduce(struct rule *rule)
 {
     const struct fact *in = snug_in(rule, 0);
     struct list axes = snug_list(rule, "axes", 1);
-    uint32_t mask = axes.count || snug_int(rule, "noop_with_empty_axes", 0) ? 0 : UINT32_MAX;
-    for (size_t i = 0; i < axes.count; i++)
-        mask |= 1U << snug_axis(rule, nth(axes, i, 0), in->rank);
-    struct fact *out = reduced(rule, mask);
+    bool reduces_all = !axes.count && !snug_int(rule, "noop_with_empty_axes", 0);
+    struct fact *out =
+        reduced(rule, reduces_all ? UINT32_MAX : snug_axis_mask(rule, axes, in->rank));
     bool is_known = rule->op->variant && in->numbers && count_of(out) == 1 &&
                     (count_of(in) || (rule->op->variant == MULTIPLY && !is_real(in)));
     union number *number = is_known ? snug_room(rule, out) : NULL;

@@ -126,20 +126,12 @@ static void flatten(struct rule *rule)
     keep_elements(rule);
 }
 
-static uint32_t mask_of(struct rule *rule, struct list axes, uint32_t rank)
-{
-    uint32_t mask = 0;
-    for (size_t i = 0; i < axes.count; i++)
-        mask |= 1U << snug_axis(rule, nth(axes, i, 0), rank);
-    return mask;
-}
-
 static void squeeze(struct rule *rule)
 {
     const struct fact *in = snug_in(rule, 0);
     struct list axes = snug_list(rule, "axes", 1);
     struct fact *out = scalar_out(rule, 0, in->type);
-    uint32_t mask = mask_of(rule, axes, in->rank);
+    uint32_t mask = snug_axis_mask(rule, axes, in->rank);
     for (uint32_t i = 0; i < in->rank; i++) {
         struct range dim = snug_extent(rule, 0, i);
         if (!axes.count && !is_point(dim) && dim.least.integer <= 1)
@@ -156,7 +148,7 @@ static void unsqueeze(struct rule *rule)
     struct list axes = snug_list(rule, "axes", 1);
     struct fact *out = scalar_out(rule, 0, in->type);
     uint32_t rank = (uint32_t)MIN(in->rank + axes.count, ONNX_MAX_RANK + 1),
-             mask = mask_of(rule, axes, rank);
+             mask = snug_axis_mask(rule, axes, rank);
     if (!axes.is_given)
         snug_rule_fail(rule, "it has no axes");
     for (uint32_t i = 0, taken = 0; i < rank; i++)
@@ -237,11 +229,6 @@ static void space_to_depth(struct rule *rule)
           snug_quotient(rule, snug_dim(rule, 0, 3), block));
 }
 
-static void same(struct rule *rule)
-{
-    snug_like(rule, 0, snug_in(rule, 0));
-}
-
 const struct onnx_op snug_onnx_reshapes[] = {
     {"Identity", identity, KIND_RESHAPE, FREE, 0},
     {"Reshape", reshape, KIND_RESHAPE, FREE, 0},
@@ -253,7 +240,7 @@ const struct onnx_op snug_onnx_reshapes[] = {
     {"Tile", tile, KIND_MOVE, FREE, 0},
     {"DepthToSpace", depth_to_space, KIND_MOVE, FREE, 0},
     {"SpaceToDepth", space_to_depth, KIND_MOVE, FREE, 0},
-    {"ReverseSequence", same, KIND_MOVE, FREE, 0},
-    {"Trilu", same, KIND_MOVE, ON_FIRST | FREE, 0},
-    {MICROSOFT "Trilu", same, KIND_MOVE, ON_FIRST | FREE, 0},
+    {"ReverseSequence", snug_same_as_input, KIND_MOVE, FREE, 0},
+    {"Trilu", snug_same_as_input, KIND_MOVE, ON_FIRST | FREE, 0},
+    {MICROSOFT "Trilu", snug_same_as_input, KIND_MOVE, ON_FIRST | FREE, 0},
     {0}};

@@ -152,13 +152,13 @@ const struct attribute *snug_onnx_attribute(const struct onnx_node *node, const 
 
 int64_t snug_int(const struct rule *rule, const char *name, int64_t otherwise)
 {
-    const struct attribute *attribute = snug_onnx_attribute(rule->node, rule->frame, name);
+    const struct attribute *attribute = given(rule, name);
     return attribute ? clamped(attribute->integer) : otherwise;
 }
 
 bool snug_says(const struct rule *rule, const char *name, const char *text)
 {
-    const struct attribute *attribute = snug_onnx_attribute(rule->node, rule->frame, name);
+    const struct attribute *attribute = given(rule, name);
     return attribute && strcmp(attribute->text, text) == 0;
 }
 
@@ -174,8 +174,7 @@ enum onnx_type snug_type(struct rule *rule, const char *name, enum onnx_type oth
 
 static struct list list_of(struct rule *rule, const char *name, size_t input, bool may_vary)
 {
-    const struct attribute *attribute =
-        name ? snug_onnx_attribute(rule->node, rule->frame, name) : NULL;
+    const struct attribute *attribute = name ? given(rule, name) : NULL;
     if (attribute)
         return (struct list){attribute->integers.at, attribute->integers.count, true};
     if (has(rule, input) && !count_of(snug_in(rule, input)))
@@ -197,11 +196,24 @@ struct list snug_lengths(struct rule *rule, const char *name, size_t input)
     return list_of(rule, name, input, true);
 }
 
+uint32_t snug_axis_mask(struct rule *rule, struct list axes, uint32_t rank)
+{
+    uint32_t mask = 0;
+    for (size_t i = 0; i < axes.count; i++)
+        mask |= 1U << snug_axis(rule, nth(axes, i, 0), rank);
+    return mask;
+}
+
 struct fact *snug_like(struct rule *rule, size_t output, const struct fact *model)
 {
     rule->out[output] = *model;
     rule->out[output].numbers = NULL;
     return &rule->out[output];
+}
+
+void snug_same_as_input(struct rule *rule)
+{
+    snug_like(rule, 0, snug_in(rule, 0));
 }
 
 struct fact *snug_shaped(struct rule *rule, size_t output, enum onnx_type type, const int64_t *dims,

@@ -92,6 +92,9 @@ extern const struct onnx_op snug_onnx_elementwise[], snug_onnx_sources[], snug_o
     snug_onnx_images[], snug_onnx_products[], snug_onnx_attentions[], snug_onnx_reductions[],
     snug_onnx_sequences[], snug_onnx_specialties[], snug_onnx_estimators[], snug_onnx_packings[];
 
+/* The rule of an operator whose output has the type and shape of its first input. */
+void snug_same_as_input(struct rule *rule);
+
 void snug_rule_fail(struct rule *rule, const char *format, ...) PRINTF_LIKE(2, 3);
 /* Like snug_rule_fail, for shapes that no runtime would accept. */
 void snug_rule_reject(struct rule *rule, const char *format, ...) PRINTF_LIKE(2, 3);
@@ -163,6 +166,9 @@ static inline int64_t nth(struct list list, size_t index, int64_t otherwise)
 {
     return index < list.count ? clamped(list.at[index].integer) : otherwise;
 }
+
+/* A bit for each of the axes. */
+uint32_t snug_axis_mask(struct rule *rule, struct list axes, uint32_t rank);
 
 /* These set an output, with no elements known, and return it. */
 struct fact *snug_like(struct rule *rule, size_t output, const struct fact *model);

@@ -63,11 +63,6 @@ static void gather_slices(struct rule *rule)
     snug_append(rule, out, in, snug_axis(rule, taken, in->rank + 1), in->rank);
 }
 
-static void scatter(struct rule *rule)
-{
-    snug_like(rule, 0, snug_in(rule, 0));
-}
-
 static void one_hot(struct rule *rule)
 {
     const struct fact *in = snug_in(rule, 0);
@@ -113,7 +108,7 @@ static void non_zero(struct rule *rule)
 static int64_t *chosen_dim(struct rule *rule)
 {
     const struct fact *in = snug_in(rule, 0);
-    if (!snug_onnx_attribute(rule->node, rule->frame, "axis"))
+    if (!given(rule, "axis"))
         return SHAPE(rule, 0, in->type, count_of(in))->dims;
     return &snug_like(rule, 0, in)->dims[snug_axis(rule, snug_int(rule, "axis", 0), in->rank)];
 }
@@ -149,10 +144,10 @@ const struct onnx_op snug_onnx_selections[] = {
     {"GatherElements", gather_elements, KIND_GATHER, FREE, 0},
     {"GatherND", gather_slices, KIND_GATHER, FREE, 0},
     {MICROSOFT "GatherND", gather_slices, KIND_GATHER, FREE, 0},
-    {"Scatter", scatter, KIND_UNKNOWN, ON_FIRST | FREE, 0},
-    {"ScatterElements", scatter, KIND_UNKNOWN, ON_FIRST | FREE, 0},
-    {"ScatterND", scatter, KIND_UNKNOWN, ON_FIRST | FREE, 0},
-    {"TensorScatter", scatter, KIND_UNKNOWN, ON_FIRST | FREE, 0},
+    {"Scatter", snug_same_as_input, KIND_UNKNOWN, ON_FIRST | FREE, 0},
+    {"ScatterElements", snug_same_as_input, KIND_UNKNOWN, ON_FIRST | FREE, 0},
+    {"ScatterND", snug_same_as_input, KIND_UNKNOWN, ON_FIRST | FREE, 0},
+    {"TensorScatter", snug_same_as_input, KIND_UNKNOWN, ON_FIRST | FREE, 0},
     {"OneHot", one_hot, KIND_DISCRETE, FREE, 0},
     {"TopK", top_k, KIND_REDUCE, 0, 0},
     {"NonZero", non_zero, KIND_DISCRETE, 0, 0},
