@@ -2,7 +2,7 @@
 #include "formats/codec/text/number.h"
 #include "formats/nntrainer/network.h"
 
-snug_status snug_ini_note(struct ini_network *network, const char *name, double value)
+snug_status snug_ini_note_setting(struct ini_network *network, const char *name, double value)
 {
     PUSH(network->cursor.pool, network->settings, (struct operation_setting){name, value});
     return SNUG_OK;
@@ -86,12 +86,12 @@ snug_status snug_ini_note_layer(struct ini_network *network)
         double real = 0;
         TRY(read_real(network, *key, text, &real));
         if (text.begin)
-            TRY(snug_ini_note(network, *key, real));
+            TRY(snug_ini_note_setting(network, *key, real));
     }
     FOR_EACH_OF (const char *const, key, FLAGS, COUNT_OF(FLAGS)) {
         TRY(read_word(network, *key, "false true", &choice));
         if (choice != SNUG_NONE)
-            TRY(snug_ini_note(network, *key, choice));
+            TRY(snug_ini_note_setting(network, *key, choice));
     }
     FOR_EACH_OF (const char *const, key, INITIALIZERS, COUNT_OF(INITIALIZERS)) {
         TRY(read_word(network, *key,
@@ -99,7 +99,8 @@ snug_status snug_ini_note_layer(struct ini_network *network)
                       "he_normal he_uniform",
                       &choice));
         if (choice != SNUG_NONE)
-            TRY(snug_ini_note(network, *key, choice < INITIAL_LECUN ? choice : 1 + choice / 2));
+            TRY(snug_ini_note_setting(network, *key,
+                                      choice < INITIAL_LECUN ? choice : 1 + choice / 2));
     }
     return require_usual(network);
 }

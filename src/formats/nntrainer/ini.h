@@ -19,7 +19,7 @@ struct ini_details {
     VEC(struct operation) operations; /* An opcode is the type of a layer, or an activation. */
     snug_loss loss;
     double rate, decays[2], epsilon; /* The last three are Adam's. */
-    bool has_schedule;               /* The rate is only the first. */
+    bool has_schedule;               /* The rate changes over time, and `rate` is the first. */
     const char *obstacle;            /* A property with which it cannot be compiled, or NULL. */
 };
 

@@ -71,7 +71,8 @@ static snug_status apply_loss(struct layer_site *site, bool flattens, struct ini
     return SNUG_OK;
 }
 
-/* NNTrainer ends each output in the model's loss, and these two give probabilities. */
+/* NNTrainer appends the model's loss to each output. In inference, a cross entropy that is fused
+ * with a softmax or a sigmoid still applies that function. */
 static snug_status apply_fused_loss(struct layer_site *site, uint32_t *output)
 {
     uint32_t loss = site->network->loss;

@@ -51,7 +51,7 @@ static snug_status include_ini(struct ini_network *network, const struct inclusi
     NEW(cursor->pool, text, 1);
     TRY(fetch_backbone(network, &path, &bytes));
     TRY(snug_decode_text(cursor->pool, path, bytes, text, cursor->err));
-    /* By content, since many paths lead to one file. */
+    /* Files are compared by content, since many paths can lead to one file. */
     for (const struct inclusion *file = outer; file; file = file->outer)
         if (strcmp(file->text->begin, text->begin) == 0)
             return BAD_INPUT(cursor->err, "the backbone %.200s includes itself", path);

@@ -21,7 +21,8 @@ struct ini_layer {
     VEC(struct connection) connections;
     const snug_graph *backbone;
     id_vec inputs, outputs; /* Tensor ids. */
-    bool is_trainable, is_read;
+    bool is_trainable;
+    bool is_read; /* By another layer. If not, its outputs are the model's. */
 };
 
 enum loss {
@@ -54,12 +55,12 @@ snug_status snug_ini_list_layers(struct ini_network *network, const section_vec 
 snug_status snug_ini_connect(struct ini_network *network, id_vec *order);
 snug_status snug_ini_add_layer(struct ini_network *network, struct ini_layer *layer);
 
-/* details.c. What only a compiler needs. Planning takes a file whatever these find. */
-snug_status snug_ini_note(struct ini_network *network, const char *name, double value);
-/* Both are for the cursor's section. The first starts a layer's settings. */
+/* details.c records what only the compiler needs. Nothing that it finds stops planning. */
+snug_status snug_ini_note_setting(struct ini_network *network, const char *name, double value);
+/* Both read the cursor's section. The first starts a new list of settings. */
 snug_status snug_ini_note_layer(struct ini_network *network);
 snug_status snug_ini_note_training(struct ini_network *network);
-/* Of one output. The default stands for a loss that has no kernel. */
+/* Records one output's loss. SNUG_LOSS_DEFAULT stands for a loss that has no kernel. */
 void snug_ini_note_loss(struct ini_network *network, snug_loss loss);
 snug_status snug_ini_note_operation(struct ini_network *network, const char *opcode);
 

@@ -13,7 +13,7 @@ const char *snug_ini_name(struct pool *pool, struct ini_span span)
     return name;
 }
 
-/* Of a key that repeats, the last counts. */
+/* If a key repeats, the last value counts. */
 struct ini_span snug_ini_value(const struct ini_cursor *cursor, const char *key)
 {
     const struct section *section = cursor->section;

@@ -7,8 +7,8 @@ static bool only_moves(const struct op *op)
     return op->kind == KIND_MOVE || op->kind == KIND_RESHAPE || op->kind == KIND_JOIN;
 }
 
-/* NNTrainer passes indices as floats. What reaches an embedding unchanged, and nothing else, is
- * given a type that has no gradient. */
+/* NNTrainer passes indices as floats. A tensor that is used only as an embedding's
+ * indices gets an integer type, so that it has no gradient. */
 static snug_status mark_indices(struct pool *scratch, snug_graph *graph)
 {
     uint32_t *index_reads, *reads;

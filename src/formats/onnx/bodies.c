@@ -3,10 +3,11 @@
 
 enum {
     MAX_DEPTH = 30, /* A loop takes two regions. */
-    MAX_WAITS = 32
+    MAX_CONTROL_EDGES = 32
 };
 
-/* Beyond one visit to each node, for functions and for loops whose shapes change. */
+/* The work allowed beyond the file's own nodes, for function calls and loops whose shapes change.
+ */
 static const uint64_t SPARE_WORK = (uint64_t)1 << 20;
 
 snug_status snug_onnx_new_value(struct onnx_reader *reader, const struct body *body,
@@ -73,7 +74,7 @@ snug_status snug_onnx_open_body(struct onnx_reader *reader, const struct listing
         if (snug_names_find(&body->names, stored->name) != SNUG_NONE)
             continue;
         TRY(snug_onnx_new_value(reader, body, stored->name, &stored->fact, &value));
-        value->is_constant = value->is_stored = value->is_learnt = true;
+        value->is_constant = value->is_stored = value->is_from_initializer = true;
         value->stored = stored;
         TRY(snug_onnx_bind(reader, body, stored->name, value));
         reader->work += caller != NULL && i % 4 == 0;
@@ -104,19 +105,19 @@ snug_status snug_onnx_add_output(struct onnx_reader *reader, struct body *body,
     return SNUG_OK;
 }
 
-/* Past the limit, the writer sorts the nodes again. */
-static snug_status wait_for(struct pool *pool, struct onnx_action *action, uint32_t other)
+/* Edges past the limit can be dropped, because the writer sorts the nodes topologically anyway. */
+static snug_status add_control_edge(struct pool *pool, struct onnx_action *action, uint32_t other)
 {
     for (size_t i = 0; i < action->after.count; i++)
         if (action->after.at[i] == other)
             return SNUG_OK;
-    if (action->after.count < MAX_WAITS)
+    if (action->after.count < MAX_CONTROL_EDGES)
         PUSH(pool, action->after, other);
     return SNUG_OK;
 }
 
-static snug_status find_waits(struct pool *pool, const struct body *body,
-                              struct onnx_action *action)
+static snug_status add_control_edges(struct pool *pool, const struct body *body,
+                                     struct onnx_action *action)
 {
     for (size_t i = 0; i < action->node->needs.count; i++) {
         const struct onnx_value *value = snug_onnx_find(body, action->node->needs.at[i]);
@@ -124,9 +125,9 @@ static snug_status find_waits(struct pool *pool, const struct body *body,
             continue;
         const struct onnx_action *producer = &body->actions.at[value->producer];
         for (size_t k = 0; producer->is_folded && k < producer->after.count; k++)
-            TRY(wait_for(pool, action, producer->after.at[k]));
+            TRY(add_control_edge(pool, action, producer->after.at[k]));
         if (!producer->is_folded && (value->is_constant || action->is_folded || action->control))
-            TRY(wait_for(pool, action, value->producer));
+            TRY(add_control_edge(pool, action, value->producer));
     }
     return SNUG_OK;
 }
@@ -178,7 +179,7 @@ static snug_status refuse_shape(struct onnx_reader *reader, const struct onnx_va
     for (uint32_t i = 0; i < value->fact.rank; i++)
         reader->cannot_run |= value->fact.dims[i] < 0;
     return BAD_INPUT(reader->err, "its output '%.300s' would have the impossible shape %s",
-                     value->name, snug_onnx_spell(&value->fact).text);
+                     value->name, snug_onnx_shape_text(&value->fact).text);
 }
 
 static snug_status run_node(struct onnx_reader *reader, struct body *body,
@@ -204,7 +205,7 @@ static snug_status run_node(struct onnx_reader *reader, struct body *body,
         TRY(snug_onnx_bind(reader, body, value->name, value));
     }
     action->is_folded = constants && !values;
-    return find_waits(reader->pool, body, action);
+    return add_control_edges(reader->pool, body, action);
 }
 
 /* Of nested calls, only the innermost and the outermost are named, so that the cause has room. */

@@ -2,19 +2,19 @@
 #include "formats/onnx/bounds.h"
 
 enum {
-    MAX_SYMBOLS = 8 /* Of one node's inputs. Each costs a run of its rule. */
+    MAX_SYMBOLS = 8 /* For one node. Each symbol costs one more run of the rule. */
 };
 
-static snug_status run_rule(const struct site *site, enum aim aim, const struct bounds *bounds,
-                            struct rule *rule, snug_error *err)
+static snug_status run_rule(const struct site *site, enum rule_inputs runs_on,
+                            const struct bounds *bounds, struct rule *rule, snug_error *err)
 {
     const struct onnx_action *action = site->action;
-    *rule = (struct rule){.pool = aim == BEYOND ? site->scratch : site->reader->pool,
+    *rule = (struct rule){.pool = runs_on == STRETCHED_BOUNDS ? site->scratch : site->reader->pool,
                           .op = site->op,
                           .node = action->node,
                           .frame = site->body->frame,
                           .bounds = bounds,
-                          .aim = aim,
+                          .runs_on = runs_on,
                           .in_count = action->inputs.count,
                           .out_count = action->outputs.count,
                           .flops = -1,
@@ -22,25 +22,26 @@ static snug_status run_rule(const struct site *site, enum aim aim, const struct 
     NEW(site->scratch, rule->in, rule->in_count);
     NEW(site->scratch, rule->out, MAX(rule->out_count, MIN_OUTPUTS));
     for (size_t i = 0; i < rule->in_count; i++) {
-        rule->in[i] = aim == AT_LEAST ? bounds[i].least : bounds[i].most;
+        rule->in[i] = runs_on == LOWER_BOUNDS ? bounds[i].least : bounds[i].most;
         rule->has_bounds |= bounds[i].least != bounds[i].most;
     }
     site->op->infer(rule);
     return rule->status;
 }
 
-/* If the rule fails on the lower bounds, as on a length below a window's, the outputs' are 0. */
+/* The rule may fail on the lower bounds, say for an input shorter than a window. The outputs'
+ * lower bounds are then 0. */
 static snug_status find_least(const struct site *site, const struct bounds *bounds,
                               struct inference *found)
 {
     struct rule rule;
     snug_error ignored;
-    if (run_rule(site, AT_LEAST, bounds, &rule, &ignored) == SNUG_NO_MEMORY)
+    if (run_rule(site, LOWER_BOUNDS, bounds, &rule, &ignored) == SNUG_NO_MEMORY)
         return SNUG_NO_MEMORY;
     found->least = rule.out;
     for (size_t k = 0; k < rule.out_count; k++) {
         if (is_stuck(&rule))
-            rule.out[k] = snug_onnx_emptied(&found->rule.out[k]);
+            rule.out[k] = snug_onnx_zero_bound(&found->rule.out[k]);
         else if (rule.out[k].rank != found->rule.out[k].rank)
             snug_leave_rank_open(&found->rule);
     }
@@ -55,11 +56,11 @@ snug_status snug_onnx_infer(const struct site *site, struct inference *found)
     for (size_t i = 0; i < inputs.count; i++)
         if (inputs.at[i])
             bounds[i] = bounds_of(inputs.at[i]);
-    snug_status status = run_rule(site, AT_MOST, bounds, &found->rule, site->reader->err);
+    snug_status status = run_rule(site, UPPER_BOUNDS, bounds, &found->rule, site->reader->err);
     site->reader->cannot_run = found->rule.cannot_run;
     TRY(status);
     found->least = found->rule.out;
-    if (found->rule.needs || (!found->rule.has_bounds && !found->rule.is_bound))
+    if (found->rule.unknown_input || (!found->rule.has_bounds && !found->rule.depends_on_data))
         return SNUG_OK;
     return find_least(site, bounds, found);
 }
@@ -80,7 +81,7 @@ static bool add_symbol(struct symbols *symbols, struct symbol symbol)
     return true;
 }
 
-/* False if something else varies too. */
+/* Collects the symbols of the inputs. False if something varies that has no symbol. */
 static bool list_symbols(const struct rule *rule, struct symbols *symbols)
 {
     bool may_broadcast = false;
@@ -125,8 +126,9 @@ static snug_status stretch(struct pool *pool, struct bounds *bounds, struct symb
     return SNUG_OK;
 }
 
-/* A number follows a symbol if its span doubles with that one's, by a whole factor, and no other
- * symbol moves it. A span of -1 marks one that has moved in any other way. */
+/* An output's number takes the symbol if its range is a multiple of the symbol's, doubles when the
+ * symbol's does, and changes with no other symbol. A span of -1 marks a number that changed in
+ * any other way. */
 static void follow(const struct onnx_value *output, const struct fact *stretched,
                    struct symbol symbol, struct symbol *symbols)
 {
@@ -153,7 +155,7 @@ static snug_status try_symbol(const struct site *site, const struct rule *most,
     NEED(bounds);
     for (size_t i = 0; i < most->in_count; i++)
         TRY(stretch(site->scratch, &bounds[i], symbol));
-    if (run_rule(site, BEYOND, bounds, &rule, &ignored) == SNUG_NO_MEMORY)
+    if (run_rule(site, STRETCHED_BOUNDS, bounds, &rule, &ignored) == SNUG_NO_MEMORY)
         return SNUG_NO_MEMORY;
     for (size_t k = 0; k < rule.out_count; k++) {
         if (is_stuck(&rule) || rule.is_nonlinear)
@@ -170,7 +172,7 @@ snug_status snug_onnx_pass_symbols(const struct site *site, const struct inferen
     value_vec outputs = site->action->outputs;
     struct symbols symbols = {.count = 0};
     struct symbol **found;
-    if (rule->needs || !rule->has_bounds || !list_symbols(rule, &symbols))
+    if (rule->unknown_input || !rule->has_bounds || !list_symbols(rule, &symbols))
         return SNUG_OK;
     NEW(site->scratch, found, outputs.count);
     for (size_t k = 0; k < outputs.count; k++) {

@@ -12,7 +12,7 @@
 
 #include "formats/onnx/program.h"
 
-/* A node with its rule. */
+/* A node that is being inferred, with its operator. */
 struct site {
     struct onnx_reader *reader;
     struct body *body;

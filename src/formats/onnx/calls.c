@@ -49,9 +49,10 @@ snug_status snug_onnx_capture(struct onnx_reader *reader, struct onnx_action *ac
     return SNUG_OK;
 }
 
-/* A result lies in the caller's output, so it must be the body's own, and of that size. */
-static snug_status hand_back(struct onnx_reader *reader, const struct onnx_action *action,
-                             struct body *body)
+/* A result aliases the caller's output, so it must be made in the body and have the output's
+ * size. Any other result is copied. */
+static snug_status copy_unsuitable_results(struct onnx_reader *reader,
+                                           const struct onnx_action *action, struct body *body)
 {
     uint32_t stamp = ++reader->stamp;
     body->outputs.count = action->outputs.count;
@@ -74,16 +75,17 @@ static snug_status join_results(struct onnx_reader *reader, struct onnx_value *o
                                 const struct onnx_value *other)
 {
     bool is_same = snug_onnx_same_shape(&output->fact, &other->fact), is_joined;
-    output->is_constant = output->is_stored = output->is_learnt = false;
+    output->is_constant = output->is_stored = output->is_from_initializer = false;
     output->bytes = MAX(output->bytes, other->bytes);
     TRY(snug_onnx_join(reader->pool, output, other, &is_joined));
     if (!is_joined)
-        return snug_onnx_settle(reader, output, true, "the branches give different ranks or types");
+        return snug_onnx_take_fallback(reader, output, true,
+                                       "the branches give different ranks or types");
     output->starts_bound = !is_same;
     return snug_onnx_tighten(reader, output);
 }
 
-/* Its bodies have run. */
+/* Sets a call's outputs from the results of its bodies, which have been inferred. */
 static snug_status finish_call(struct onnx_reader *reader, struct onnx_action *action)
 {
     for (size_t b = 0; b < action->body_count; b++)
@@ -97,14 +99,15 @@ static snug_status finish_call(struct onnx_reader *reader, struct onnx_action *a
             continue;
         output->fact = result->fact, output->least = result->least, output->bytes = result->bytes;
         output->symbols = result->symbols;
-        output->is_constant = is_invariant(result), output->is_learnt = result->is_learnt;
+        output->is_constant = is_invariant(result),
+        output->is_from_initializer = result->is_from_initializer;
         output->is_stored = output->is_constant && result->is_stored;
         if (action->body_count > 1)
             TRY(join_results(reader, output, action->bodies[1]->outputs.at[k]));
         output->bytes = MAX(output->bytes, snug_onnx_bytes(&output->fact));
     }
     for (size_t b = 0; b < action->body_count; b++)
-        TRY(hand_back(reader, action, action->bodies[b]));
+        TRY(copy_unsuitable_results(reader, action, action->bodies[b]));
     action->control = action->body_count > 1 ? SNUG_CONTROL_BRANCH : SNUG_CONTROL_CALL;
     action->inputs.count = action->body_count > 1;
     return snug_onnx_capture(reader, action);
@@ -160,7 +163,7 @@ snug_status snug_onnx_branch(struct onnx_reader *reader, struct body *body,
         *reader->err->message = '\0';
     }
     TRY(finish_call(reader, action));
-    /* A runtime that still tests the condition must find it. */
+    /* With one branch left the runtime still tests the condition, so it must stay alive. */
     return action->body_count > 1
                ? SNUG_OK
                : capture_from(reader, action, action->bodies[0], (value_vec){&condition, 1, 1});

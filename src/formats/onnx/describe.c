@@ -1,4 +1,4 @@
-/* A node's attributes and constant settings, in the graph's own terms. */
+/* Translates a node's attributes and constant inputs into the graph's snug_attributes. */
 #include "formats/onnx/program.h"
 
 enum {
@@ -42,7 +42,8 @@ static bool describe_windows(struct rule *rule, const struct fact *weights,
                 pads = snug_list(rule, "pads", SIZE_MAX);
     bool is_lower = snug_says(rule, "auto_pad", "SAME_LOWER");
     bool is_same = is_lower || snug_says(rule, "auto_pad", "SAME_UPPER");
-    /* With ceil_mode a window may overhang, which is padding wherever padding is ignored. */
+    /* With ceil_mode a window may overhang the input. That equals more padding, provided that the
+     * pool ignores padding. */
     bool may_overhang = !weights && !snug_int(rule, "count_include_pad", 0);
     if (in->rank < 3 || (weights && weights->rank != in->rank))
         return false;
@@ -108,7 +109,7 @@ static bool describe_transpose(struct rule *rule, struct node_description *it)
     return true;
 }
 
-/* By whole factors, and only where each element is repeated. Sizes would not suit a part. */
+/* Accepts nearest-neighbour resizing by scales. Absolute output sizes would be wrong for a tile. */
 static bool describe_resize(struct rule *rule, struct node_description *it)
 {
     size_t scales = rule->in_count > 2 ? 2 : 1;
@@ -159,7 +160,7 @@ static bool describe(struct rule *rule, struct node_description *it)
                snug_int(rule, "spatial", 1);
     case KIND_MATMUL:
         return is_type(rule, "MatMul") && in->rank > 1 && has(rule, 1) && rule->in[1]->rank > 1;
-    case KIND_SOFTMAX: /* Before opset 13 it takes in all the later axes too. */
+    case KIND_SOFTMAX: /* Before opset 13 it also normalises over all later axes. */
         return take_axis(rule, rule->frame->opset < 13 ? 1 : -1, it) &&
                (rule->frame->opset >= 13 || it->attributes.axis == in->rank - 1);
     case KIND_JOIN:
@@ -181,7 +182,7 @@ static bool describe(struct rule *rule, struct node_description *it)
     case KIND_ELEMENTWISE:
     case KIND_ACTIVATION:
     case KIND_ROUNDING:
-        return rule->op->traits & (ON_ANY | ON_FIRST);
+        return rule->op->traits & (OVERWRITES_ANY | OVERWRITES_FIRST);
     default:
         return false;
     }

@@ -21,7 +21,7 @@ enum {
     VALUE_NAME = 1
 };
 
-/* These add an attribute to a node: a number, a list, and the list as a Constant's value. */
+/* These add an attribute to a node: an integer, a list of them, or a Constant's tensor of them. */
 void snug_onnx_put_int(struct pb_message *node, const char *name, int64_t number);
 void snug_onnx_put_ints(struct pb_message *node, const char *name, const int64_t *numbers,
                         size_t count);

@@ -6,7 +6,7 @@
 #include "formats/model.h"
 #include "formats/onnx/facts.h"
 
-struct spelling {
+struct substring {
     const char *at;
     size_t length;
 };
@@ -17,12 +17,12 @@ enum {
 
 struct expression {
     int64_t value; /* Negative if it does not evaluate to a valid length. */
-    struct spelling names[MAX_EXPRESSION_NAMES]; /* Empty if the text is not an expression. */
+    struct substring names[MAX_EXPRESSION_NAMES]; /* Empty if the text is not an expression. */
     size_t name_count;
 };
 
 /* The last value that is bound to the name, or -1. */
-int64_t snug_onnx_look_up(const snug_dimension *bound, size_t count, struct spelling name);
+int64_t snug_onnx_look_up(const snug_dimension *bound, size_t count, struct substring name);
 
 struct expression snug_onnx_evaluate(const snug_dimension *bound, size_t count, const char *text);
 

@@ -90,7 +90,8 @@ static snug_status read_entry(struct external_walk *walk, struct pb_span bytes,
     return SNUG_OK;
 }
 
-/* The new entries take the place of the first, and the others go: a checksum is of the old file. */
+/* The new entries replace the first old one. The others are deleted, since they may include a
+ * checksum of the old file. */
 static snug_status replace_entries(struct external_walk *walk, struct pb_span tensor,
                                    struct bytes with)
 {
@@ -126,7 +127,8 @@ static snug_status visit_tensor(struct external_walk *walk, struct pb_span tenso
     return replace_entries(walk, tensor, entries);
 }
 
-/* Gives the field its new length, by the splice that was set aside for that. */
+/* Rewrites the length of a field whose content has grown, in the splice that was reserved for it.
+ */
 static snug_status resize(struct external_walk *walk, struct pb_field field, int64_t growth,
                           size_t slot)
 {
@@ -181,7 +183,7 @@ static snug_status note_reference(void *noted, struct data_reference *reference)
     return SNUG_OK;
 }
 
-/* `*count` stays if there is no text. */
+/* If `text` is NULL, `*count` keeps its value. */
 static bool read_count(const char *text, size_t most, size_t *count)
 {
     struct decimal decimal;

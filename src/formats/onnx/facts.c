@@ -3,7 +3,7 @@
 #include <math.h>
 #include <stdio.h>
 
-const struct type_facts snug_onnx_types[ONNX_TYPE_COUNT] = {
+const struct element_type snug_onnx_types[ONNX_TYPE_COUNT] = {
     {"undefined", 0, OPAQUE},      {"float32", 32, REAL},     {"uint8", 8, UNSIGNED},
     {"int8", 8, SIGNED},           {"uint16", 16, UNSIGNED},  {"int16", 16, SIGNED},
     {"int32", 32, SIGNED},         {"int64", 64, SIGNED},     {"string", 0, OPAQUE},
@@ -22,7 +22,7 @@ bool snug_onnx_is_small(const struct fact *fact)
            snug_onnx_bytes(fact) != UINT64_MAX && count_of(fact) <= most;
 }
 
-/* To the nearest multiple of its last place, which adding a much larger number does. */
+/* Rounds to float16. Adding and subtracting a much larger number drops the excess bits. */
 static double nearest_half(double real)
 {
     double size = real < 0 ? -real : real, place = 0x1p-24;
@@ -34,9 +34,9 @@ static double nearest_half(double real)
     return real < 0 ? place * 0x1p52 - shifted : shifted - place * 0x1p52;
 }
 
-union number snug_onnx_narrowed(enum onnx_type type, union number number)
+union number snug_onnx_stored_as(enum onnx_type type, union number number)
 {
-    struct type_facts facts = snug_onnx_types[type];
+    struct element_type facts = snug_onnx_types[type];
     if (type == ONNX_FLOAT || type == ONNX_HALF)
         return (union number){.real = type == ONNX_HALF ? nearest_half(number.real)
                                                         : (float)number.real};
@@ -94,12 +94,12 @@ void snug_onnx_narrow(struct fact *least, const struct fact *other)
     least->numbers = NULL;
     if (least->rank != other->rank ||
         (least->form != TENSOR && !snug_onnx_same_shape(least, other)))
-        *least = snug_onnx_emptied(least);
+        *least = snug_onnx_zero_bound(least);
     for (uint32_t i = 0; i < least->rank; i++)
         least->dims[i] = MIN(least->dims[i], MAX(other->dims[i], 0));
 }
 
-struct fact snug_onnx_emptied(const struct fact *fact)
+struct fact snug_onnx_zero_bound(const struct fact *fact)
 {
     return (struct fact){.form = fact->form, .type = fact->type, .rank = fact->rank};
 }
@@ -108,7 +108,7 @@ bool snug_onnx_any_item(const struct fact *least, const struct fact *most, struc
                         struct fact *most_item)
 {
     *most_item = most->item_count ? most->items[0] : (struct fact){.type = most->type};
-    *least_item = least->item_count ? least->items[0] : snug_onnx_emptied(most_item);
+    *least_item = least->item_count ? least->items[0] : snug_onnx_zero_bound(most_item);
     for (uint32_t i = 1; i < least->item_count; i++)
         snug_onnx_narrow(least_item, &least->items[i]);
     for (uint32_t i = 1; i < most->item_count; i++)
@@ -117,7 +117,7 @@ bool snug_onnx_any_item(const struct fact *least, const struct fact *most, struc
     return most->form == SEQUENCE;
 }
 
-struct fact_text snug_onnx_spell(const struct fact *fact)
+struct fact_text snug_onnx_shape_text(const struct fact *fact)
 {
     struct fact_text spelt = {"a scalar"};
     size_t used = 0;

@@ -30,7 +30,7 @@ enum onnx_type {
     ONNX_TYPE_COUNT = 29
 };
 
-struct type_facts {
+struct element_type {
     const char *name;
     unsigned bits;
     /* How its elements are evaluated. */
@@ -42,7 +42,7 @@ struct type_facts {
     } numbers;
 };
 
-extern const struct type_facts snug_onnx_types[ONNX_TYPE_COUNT];
+extern const struct element_type snug_onnx_types[ONNX_TYPE_COUNT];
 
 enum {
     ONNX_MAX_RANK = 16,
@@ -134,7 +134,7 @@ static inline double real_at(const struct fact *fact, int64_t index)
 bool snug_onnx_is_small(const struct fact *fact);
 
 /* The number as it would be after being stored in that type. */
-union number snug_onnx_narrowed(enum onnx_type type, union number number);
+union number snug_onnx_stored_as(enum onnx_type type, union number number);
 
 /* UINT64_MAX if a dimension is negative or too large. */
 uint64_t snug_onnx_bytes(const struct fact *fact);
@@ -151,7 +151,7 @@ bool snug_onnx_widen(struct fact *widest, const struct fact *other);
 void snug_onnx_narrow(struct fact *least, const struct fact *other);
 
 /* The trivial lower bound: every dimension is 0, and there are no items. */
-struct fact snug_onnx_emptied(const struct fact *fact);
+struct fact snug_onnx_zero_bound(const struct fact *fact);
 
 /* From a sequence's bounds, finds bounds that hold for any of its items. False if there are
  * none. */
@@ -163,6 +163,6 @@ struct fact_text {
 };
 
 /* Such as "1x3x224x224". */
-struct fact_text snug_onnx_spell(const struct fact *fact);
+struct fact_text snug_onnx_shape_text(const struct fact *fact);
 
 #endif

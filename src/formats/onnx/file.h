@@ -14,7 +14,7 @@ struct declared_dim {
     const char *name; /* Or NULL. */
 };
 
-/* What the file says of a tensor. */
+/* A ValueInfoProto: the type and shape that the file declares for a tensor. */
 struct declared {
     const char *name;
     enum form form;
@@ -36,7 +36,7 @@ struct initializer {
 struct attribute {
     const char *name;
     const char *reference; /* In a function: the caller's attribute that it stands for. */
-    const char *text;      /* Of a list, its start: the items end to end. */
+    const char *text;      /* For a list of strings, the first few, concatenated. */
     int64_t integer;
     double real;
     VEC(union number) integers, reals;
@@ -52,17 +52,17 @@ struct onnx_node {
     const char *domain; /* "" is the standard one. */
     name_vec inputs, outputs;
     attribute_vec attributes;
-    name_vec needs; /* Its inputs, and what its graphs read from outside. */
-    struct pb_span record;
+    name_vec needs;        /* Its inputs, then the outer names that its subgraphs read. */
+    struct pb_span record; /* Its bytes in the file, with the tag and length. */
 };
 
-/* A graph or a function. */
+/* A GraphProto or a FunctionProto. */
 struct listing {
     const char *name;
     uint32_t number;
     VEC(struct onnx_node) nodes;
     VEC(struct initializer) initializers;
-    declared_vec inputs, outputs, others;
+    declared_vec inputs, outputs, value_info;
     struct pb_span bytes;
     /* Set for a function and for the main graph. */
     const char *domain, *overload;
@@ -70,10 +70,10 @@ struct listing {
     attribute_vec defaults;
     /* Filled in by snug_onnx_link. */
     struct names producers; /* Maps a name to the node that produces it. */
-    /* Maps a name to an index that counts through `others`, and then `outputs`. */
+    /* Maps a name to an index that counts through `value_info`, and then `outputs`. */
     struct names declarations;
-    name_vec free_names;
-    uint32_t *order;
+    name_vec free_names; /* Names that it reads but does not define. */
+    uint32_t *order;     /* The nodes, sorted topologically. */
 };
 
 enum {
@@ -86,8 +86,8 @@ struct onnx_file {
     struct pool *pool;
     struct pb_file wire;
     struct listing *main;
-    VEC(struct listing *) listings; /* Each comes after those nested in it. */
-    VEC(struct listing *) tops;     /* The main graph and the functions, as they lie in the file. */
+    VEC(struct listing *) listings;  /* Each comes after those nested in it. */
+    VEC(struct listing *) top_level; /* The main graph and the functions, in file order. */
     size_t node_count;
     uint64_t ir_version, weight_bytes;
     snug_error *err;

@@ -12,7 +12,7 @@ const char *snug_onnx_quote(const char *name)
 static int64_t bound_to(const struct onnx_reader *reader, const char *name)
 {
     return snug_onnx_look_up(reader->dimensions.at, reader->dimensions.count,
-                             (struct spelling){name, strlen(name)});
+                             (struct substring){name, strlen(name)});
 }
 
 int64_t snug_onnx_extent(const struct onnx_reader *reader, struct declared_dim dim)
@@ -43,7 +43,7 @@ static snug_status take_shape(struct onnx_reader *reader, const snug_shape *shap
                               struct fact *fact)
 {
     bool is_sequence = fact->form == SEQUENCE;
-    /* With no type to go by, the widest that is not complex. */
+    /* If the type is unknown, assume the widest that is not complex. */
     struct fact tensor = {.type = fact->type ? fact->type : ONNX_DOUBLE};
     for (size_t axis = is_sequence; axis < shape->rank; axis++)
         tensor.dims[tensor.rank++] = shape->dims[axis];
@@ -81,12 +81,12 @@ snug_status snug_onnx_tighten(struct onnx_reader *reader, struct onnx_value *val
         return SNUG_OK;
     if (!shape_varies(value))
         return BAD_INPUT(reader->err, "'%.300s' always has the shape %s, not the one given",
-                         value->name, snug_onnx_spell(&value->fact).text);
+                         value->name, snug_onnx_shape_text(&value->fact).text);
     for (uint32_t i = 0; given.rank == least.rank && i < least.rank; i++)
         if (given.dims[i] < least.dims[i])
             return BAD_INPUT(reader->err,
                              "'%.300s' is never smaller than %s, so not the shape given",
-                             value->name, snug_onnx_spell(&least).text);
+                             value->name, snug_onnx_shape_text(&least).text);
     value->fact = given;
     value->starts_bound = true;
     return snug_onnx_set_least(reader->pool, value,
@@ -97,9 +97,9 @@ static const struct declared *declaration_of(const struct onnx_value *value)
 {
     const struct listing *listing = value->body->listing;
     uint32_t id = snug_names_find(&listing->declarations, value->name);
-    return id == SNUG_NONE              ? NULL
-           : id < listing->others.count ? &listing->others.at[id]
-                                        : &listing->outputs.at[id - listing->others.count];
+    return id == SNUG_NONE                  ? NULL
+           : id < listing->value_info.count ? &listing->value_info.at[id]
+                                            : &listing->outputs.at[id - listing->value_info.count];
 }
 
 /* Whether --dim has bound a name that no input has, which is as good as --shape. */
@@ -136,8 +136,8 @@ static snug_status ask_for_shape(const struct onnx_reader *reader, const struct 
                      quote);
 }
 
-snug_status snug_onnx_settle(struct onnx_reader *reader, struct onnx_value *value, bool is_by_data,
-                             const char *why)
+snug_status snug_onnx_take_fallback(struct onnx_reader *reader, struct onnx_value *value,
+                                    bool is_by_data, const char *why)
 {
     const struct declared *declared = declaration_of(value);
     bool is_declared = declared && snug_onnx_take_declared(reader, declared, &value->fact),
@@ -145,7 +145,7 @@ snug_status snug_onnx_settle(struct onnx_reader *reader, struct onnx_value *valu
     TRY(snug_onnx_take_given(reader, value->name, &value->fact, &is_given));
     if (!is_given && (!is_declared || (is_by_data && !is_bounded_by_user(reader, declared))))
         return ask_for_shape(reader, value, is_declared, why);
-    struct fact least = snug_onnx_emptied(&value->fact);
+    struct fact least = snug_onnx_zero_bound(&value->fact);
     for (uint32_t i = 0; declared && !is_by_data && i < MIN(least.rank, declared->dims.count); i++)
         if (!is_users_bound(reader, declared->dims.at[i]))
             least.dims[i] = snug_onnx_extent(reader, declared->dims.at[i]);

@@ -20,12 +20,13 @@ struct onnx_builder {
     VEC(snug_sharing) sharing;
     const char *first_bound, *first_declared;
     const struct onnx_action *first_pruned;
-    uint32_t stamp; /* Of the constants that are counted. */
+    uint32_t stamp; /* Marks the constants that have been counted. */
     bool has_strings;
     snug_error *err;
 };
 
-/* Bodies repeat names, and a capture is a tensor on each side. */
+/* Names are made unique, because a body may be called twice, and a captured value has one tensor
+ * outside the body and one inside. */
 static snug_status add_tensor(struct onnx_builder *builder, const struct onnx_value *value,
                               uint32_t *id)
 {
@@ -37,8 +38,9 @@ static snug_status add_tensor(struct onnx_builder *builder, const struct onnx_va
     spec.bytes = value->bytes;
     spec.alignment = ALIGNMENT;
     spec.storage = value->is_constant ? SNUG_STORAGE_CONSTANT : SNUG_STORAGE_VALUE;
-    spec.is_frozen = value->is_constant &&
-                     !(value->is_learnt && strstr(snug_onnx_types[value->fact.type].name, "float"));
+    spec.is_frozen =
+        value->is_constant &&
+        !(value->is_from_initializer && strstr(snug_onnx_types[value->fact.type].name, "float"));
     spec.type = snug_onnx_types[value->fact.type].name;
     spec.shape = value->fact.form == TENSOR ? value->fact.dims : NULL;
     spec.rank = value->fact.rank;
@@ -68,7 +70,8 @@ static snug_status list_tensors(struct onnx_builder *builder, value_vec values, 
     return SNUG_OK;
 }
 
-/* A constant that the file does not hold must be kept once a step or the caller reads it. */
+/* Counts the folded constants among the values. They take memory although they are not in the file.
+ */
 static void count_computed(struct onnx_builder *builder, value_vec values)
 {
     for (size_t i = 0; i < values.count; i++) {
@@ -93,7 +96,7 @@ static snug_status copy_optional_name(struct onnx_builder *builder, const char *
 static snug_status list_regions(struct onnx_builder *builder, const struct onnx_action *action)
 {
     TRY(list_tensors(builder, action->captures, &builder->inputs));
-    /* A loop gives back all that it takes. */
+    /* A loop's outputs must match its inputs, so it also returns what it captured. */
     for (size_t i = 0; action->control == SNUG_CONTROL_LOOP && i < action->captures.count; i++) {
         uint32_t id;
         TRY(add_tensor(builder, action->captures.at[i], &id));

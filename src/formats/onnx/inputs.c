@@ -32,7 +32,7 @@ static snug_status check_options(const struct onnx_reader *reader)
     return SNUG_OK;
 }
 
-/* A text that stops growing when a message could not hold it. */
+/* A list of distinct words for an error message, cut short if it gets too long. */
 struct mentions {
     struct names seen;
     const char *text;
@@ -55,7 +55,7 @@ static struct expression expression_of(const struct onnx_reader *reader, const c
     return snug_onnx_evaluate(reader->dimensions.at, reader->dimensions.count, text);
 }
 
-/* Each as it is written, and the names in it if it is an expression. */
+/* Lists each named dimension, and for an expression also the names in it. */
 static snug_status mention_dims(struct onnx_reader *reader, declared_vec list,
                                 struct mentions *names)
 {
@@ -65,7 +65,7 @@ static snug_status mention_dims(struct onnx_reader *reader, declared_vec list,
                 continue;
             struct expression expression = expression_of(reader, dim->name);
             TRY(mention(reader->pool, names, dim->name));
-            FOR_EACH_OF (const struct spelling, name, expression.names, expression.name_count)
+            FOR_EACH_OF (const struct substring, name, expression.names, expression.name_count)
                 TRY(mention(reader->pool, names,
                             snug_copy_text(reader->pool, name->at, name->length)));
         }
@@ -81,7 +81,7 @@ static snug_status take_dimensions(struct onnx_reader *reader)
     reader->input_dimensions = of_inputs.seen;
     for (size_t i = 0; reader->options->dimension_count && i < file->listings.count; i++) {
         TRY(mention_dims(reader, file->listings.at[i]->outputs, &names));
-        TRY(mention_dims(reader, file->listings.at[i]->others, &names));
+        TRY(mention_dims(reader, file->listings.at[i]->value_info, &names));
     }
     for (size_t i = 0; i < reader->options->dimension_count; i++) {
         snug_dimension dim = reader->options->dimensions[i];
@@ -127,7 +127,7 @@ static snug_status mention_dim(struct pool *pool, struct mentions *flags, const 
     return mention(pool, flags, snug_format(pool, "--dim %s%.100s=N%s", quote, name, quote));
 }
 
-/* Asks for an expression's open names, unless it looks like one name, as "batch-size" does. */
+/* Asks for the unbound names in an expression. Text such as "batch-size" counts as one name. */
 static snug_status ask_for_dim(struct onnx_reader *reader, const char *text, struct mentions *flags)
 {
     struct expression expression = expression_of(reader, text);
@@ -138,7 +138,7 @@ static snug_status ask_for_dim(struct onnx_reader *reader, const char *text, str
             expression.names[open++] = expression.names[i];
     if (!open || (open == expression.name_count && !strpbrk(text, " +*(")))
         return mention_dim(reader->pool, flags, text);
-    FOR_EACH_OF (const struct spelling, name, expression.names, open)
+    FOR_EACH_OF (const struct substring, name, expression.names, open)
         TRY(mention_dim(reader->pool, flags, snug_copy_text(reader->pool, name->at, name->length)));
     return SNUG_OK;
 }
@@ -167,7 +167,8 @@ static snug_status mention_flags(struct onnx_reader *reader, const struct declar
     return SNUG_OK;
 }
 
-/* A run takes the initializer, or feeds a tensor of that shape. Either lies outside the arena. */
+/* An input with an initializer: a run uses that, or feeds its own tensor. Both lie outside the
+ * arena. */
 static snug_status allow_override(struct onnx_reader *reader, struct onnx_value *value,
                                   const struct fact *fed)
 {
@@ -198,7 +199,7 @@ static snug_status bind_input(struct onnx_reader *reader, struct body *main,
     }
     if (snug_onnx_bytes(&fact) > MAX_BYTES)
         return BAD_INPUT(reader->err, "input '%.300s' is too large: %s", input->name,
-                         snug_onnx_spell(&fact).text);
+                         snug_onnx_shape_text(&fact).text);
     if (value)
         return allow_override(reader, value, &fact);
     TRY(snug_onnx_new_value(reader, main, input->name, &fact, &value));

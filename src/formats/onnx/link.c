@@ -9,7 +9,7 @@ static snug_status name_cycle(const struct listing *listing, const uint32_t *wai
     uint32_t at = 0;
     while (!waiting[at])
         at++;
-    /* Every node that waits needs another, so a walk as long as the list ends on a cycle. */
+    /* Each unsorted node depends on another, so following the dependencies ends on a cycle. */
     for (size_t step = 0, work = 0; step < listing->nodes.count && work < MAX_COUNT; step++) {
         name_vec needs = listing->nodes.at[at].needs;
         for (size_t i = 0; i < needs.count; i++, work++) {
@@ -117,13 +117,13 @@ static snug_status find_free_names(struct pool *pool, struct listing *listing)
 
 snug_status snug_onnx_link(struct onnx_file *file, struct listing *listing)
 {
-    uint32_t earlier, others = (uint32_t)listing->others.count;
+    uint32_t earlier, inner = (uint32_t)listing->value_info.count;
     for (uint32_t n = 0; n < listing->nodes.count; n++)
         TRY(link_node(file, listing, n));
-    for (uint32_t i = 0; i < others + listing->outputs.count; i++)
+    for (uint32_t i = 0; i < inner + listing->outputs.count; i++)
         TRY(snug_names_add(
             file->pool, &listing->declarations,
-            (i < others ? listing->others.at[i] : listing->outputs.at[i - others]).name, i,
+            (i < inner ? listing->value_info.at[i] : listing->outputs.at[i - inner]).name, i,
             &earlier));
     TRY(find_free_names(file->pool, listing));
     NEW(file->pool, listing->order, listing->nodes.count);

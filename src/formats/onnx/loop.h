@@ -4,19 +4,18 @@
  *     loop             repeats:
  *         turn             gives the node's graph its iteration number or its slices
  *         ...              the graph's own nodes
- *         next             stores the graph's results in the state
- *
- * A turn is one iteration. */
+ *         next             stores the graph's results in the state */
 #ifndef SNUG_FORMATS_ONNX_LOOP_H
 #define SNUG_FORMATS_ONNX_LOOP_H
 
 #include "formats/onnx/program.h"
 
+/* A loop-carried value. */
 struct carried {
     struct onnx_value *initial;
-    /* Its bounds in this turn, over all turns, and after the loop. */
+    /* Its bounds in this iteration, over all iterations, and after the loop. */
     struct onnx_value now, widest, last;
-    bool is_given;
+    bool is_given; /* The options give its largest shape. */
 };
 
 struct onnx_loop {
@@ -27,8 +26,9 @@ struct onnx_loop {
     bool is_scan, is_map, has_batch;
     size_t first_input, carried_count, scanned_count;
     struct carried *carried;
-    int64_t turns; /* The most iterations that it can run; negative if unknown. */
-    bool is_exact, has_first_turn;
+    int64_t trip_count; /* The most iterations that it can run; negative if unknown. */
+    bool is_exact;      /* It always runs that many. */
+    bool runs_at_least_once;
 };
 
 static inline struct onnx_value *operand(const struct onnx_loop *loop, size_t input)
@@ -61,14 +61,14 @@ static inline void drop_axis(struct fact *fact, uint32_t axis)
     fact->numbers = NULL;
 }
 
-/* turns.c */
+/* iterations.c */
 snug_status snug_loop_axis(const struct onnx_loop *loop, const char *name, size_t index,
                            uint32_t rank, uint32_t *axis);
 snug_status snug_loop_add_state(struct onnx_loop *loop, struct body *body,
                                 const struct onnx_value *model, const char *name,
                                 struct onnx_value **made);
-snug_status snug_loop_run_turn(struct onnx_loop *loop, bool is_widest, struct body **made);
-/* Runs turns until the shapes repeat, or the loop ends. */
+snug_status snug_loop_infer_iteration(struct onnx_loop *loop, bool is_widest, struct body **made);
+/* Infers one iteration after another, until the shapes repeat or the loop ends. */
 snug_status snug_loop_find_widest(struct onnx_loop *loop);
 
 #endif

@@ -37,10 +37,11 @@ static snug_status count_operands(struct onnx_loop *loop)
     /* Exporters write a huge count for a loop that only its condition ends. */
     bool is_counted = !loop->is_scan && most && most->fact.numbers && count_of(&most->fact) &&
                       integer_at(&most->fact, 0) < INT32_MAX;
-    loop->turns = is_counted ? MAX(integer_at(&most->fact, 0), 0) : -1;
+    loop->trip_count = is_counted ? MAX(integer_at(&most->fact, 0), 0) : -1;
     bool starts = !operand(loop, 1) || is_true(operand(loop, 1));
     loop->is_exact = loop->is_scan || (is_counted && !most->least && starts);
-    loop->has_first_turn = starts && (!most || (is_counted && integer_at(least_of(most), 0) > 0));
+    loop->runs_at_least_once =
+        starts && (!most || (is_counted && integer_at(least_of(most), 0) > 0));
     return SNUG_OK;
 }
 
@@ -78,34 +79,36 @@ static void size_carried(struct onnx_loop *loop, const struct body *body, size_t
     output->starts_bound = last->least && !loop->carried[k].initial->least;
 }
 
-static snug_status stack(const struct onnx_loop *loop, size_t k, struct fact *fact, int64_t turns)
+static snug_status stack(const struct onnx_loop *loop, size_t k, struct fact *fact,
+                         int64_t trip_count)
 {
     uint32_t axis;
     fact->numbers = NULL;
     if (fact->form != TENSOR)
         return BAD_INPUT(loop->reader->err, "one of its scan outputs is no tensor");
     if (loop->is_map)
-        return snug_onnx_make_sequence(loop->reader->pool, fact, turns);
+        return snug_onnx_make_sequence(loop->reader->pool, fact, trip_count);
     if (loop->has_batch)
         TRY(add_axis(loop, fact, 0,
                      operand(loop, loop->first_input + loop->carried_count)->fact.dims[0]));
     TRY(snug_loop_axis(loop, "scan_output_axes", k - loop->carried_count, fact->rank + 1, &axis));
-    return add_axis(loop, fact, axis, turns);
+    return add_axis(loop, fact, axis, trip_count);
 }
 
-static snug_status size_gathered(struct onnx_loop *loop, const struct body *body, size_t k,
-                                 struct onnx_value *output)
+static snug_status size_scan_output(struct onnx_loop *loop, const struct body *body, size_t k,
+                                    struct onnx_value *output)
 {
     const struct onnx_value *part = result_of(loop, body, k);
     struct fact least = *least_of(part);
     output->fact = part->fact;
-    TRY(stack(loop, k, &output->fact, loop->turns));
-    TRY(stack(loop, k, &least, loop->is_exact ? loop->turns : 1));
-    /* After no turn at all, a runtime may not know the other dimensions either. */
-    if (!loop->is_exact && !loop->has_first_turn)
-        least = snug_onnx_emptied(&least);
-    if (loop->turns < 0) {
-        TRY(snug_onnx_settle(loop->reader, output, true, "the number of turns depends on data"));
+    TRY(stack(loop, k, &output->fact, loop->trip_count));
+    TRY(stack(loop, k, &least, loop->is_exact ? loop->trip_count : 1));
+    /* After zero iterations, a runtime may not know the other dimensions either. */
+    if (!loop->is_exact && !loop->runs_at_least_once)
+        least = snug_onnx_zero_bound(&least);
+    if (loop->trip_count < 0) {
+        TRY(snug_onnx_take_fallback(loop->reader, output, true,
+                                    "the number of iterations depends on data"));
     } else {
         TRY(snug_onnx_set_least(loop->reader->pool, output, &least));
         output->starts_bound = !loop->is_exact;
@@ -128,7 +131,8 @@ static snug_status may_overwrite(struct pool *pool, struct onnx_action *action, 
     return SNUG_OK;
 }
 
-/* `next` writes the state, so it cannot take a result straight from there. */
+/* Ends the body with `next`. That overwrites the state, so a result that is itself part of the
+ * state is copied first. */
 static snug_status close_body(struct onnx_loop *loop, struct body *body)
 {
     struct onnx_reader *reader = loop->reader;
@@ -195,25 +199,25 @@ snug_status snug_onnx_loop(struct onnx_reader *reader, struct body *body,
                              .action = action,
                              .is_scan = strcmp(action->type, "Loop") != 0,
                              .is_map = strcmp(action->type, "SequenceMap") == 0};
-    struct body *turn;
+    struct body *iteration;
     TRY(snug_onnx_graph_of(reader, body, action, "body", &loop.graph));
     TRY(count_operands(&loop));
     TRY(list_carried(&loop));
     TRY(snug_loop_find_widest(&loop));
-    TRY(snug_loop_run_turn(&loop, true, &turn));
+    TRY(snug_loop_infer_iteration(&loop, true, &iteration));
     for (size_t k = 0; k < action->outputs.count; k++) {
         struct onnx_value *output = action->outputs.at[k], *state;
         if (output && k < loop.carried_count) {
-            size_carried(&loop, turn, k, output);
+            size_carried(&loop, iteration, k, output);
         } else if (output) {
-            TRY(size_gathered(&loop, turn, k, output));
-            TRY(snug_loop_add_state(&loop, turn, output, output->name, &state));
+            TRY(size_scan_output(&loop, iteration, k, output));
+            TRY(snug_loop_add_state(&loop, iteration, output, output->name, &state));
         }
     }
-    TRY(close_body(&loop, turn));
+    TRY(close_body(&loop, iteration));
     TRY(snug_onnx_open_body(reader, NULL, body, &loop.wrapper));
     loop.wrapper->name = action->name;
-    TRY(wrap(&loop, turn));
+    TRY(wrap(&loop, iteration));
     action->control = SNUG_CONTROL_CALL;
     action->bodies[action->body_count++] = loop.wrapper;
     action->inputs.count = 0;

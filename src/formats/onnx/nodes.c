@@ -27,8 +27,8 @@ snug_status snug_onnx_list_operators(struct onnx_reader *reader)
             PUSH(reader->pool, reader->ops, op);
         }
     }
-    for (size_t i = 0; i < reader->file->tops.count; i++) {
-        const struct listing *top = reader->file->tops.at[i];
+    for (size_t i = 0; i < reader->file->top_level.count; i++) {
+        const struct listing *top = reader->file->top_level.at[i];
         const char *key = snug_onnx_key(reader->pool, top->domain, top->name, top->overload);
         NEED(key);
         if (top != reader->file->main)
@@ -50,21 +50,22 @@ static void note_constants(const struct rule *rule, const struct onnx_action *ac
             reads_data |= !input->overridable;
             overridable = input->overridable;
         }
-        output->is_learnt |= input->is_learnt && !reads_shape;
+        output->is_from_initializer |= input->is_from_initializer && !reads_shape;
     }
     output->is_constant = !reads_data && !overridable;
     output->overridable = reads_data ? NULL : overridable;
-    output->is_learnt |= !action->inputs.count && output->fact.rank;
+    output->is_from_initializer |= !action->inputs.count && output->fact.rank;
     const struct onnx_value *first = action->inputs.count ? action->inputs.at[0] : NULL;
     output->is_stored =
         output->is_constant && (first ? rule->layout == SAME_BYTES && first->is_stored
                                       : given(rule, "value") || given(rule, "sparse_value"));
 }
 
-static snug_status settle(const struct site *site, const struct rule *rule,
-                          struct onnx_value *value)
+static snug_status take_fallback(const struct site *site, const struct rule *rule,
+                                 struct onnx_value *value)
 {
-    const struct onnx_value *needed = rule->needs ? site->action->inputs.at[rule->needs - 1] : NULL;
+    const struct onnx_value *needed =
+        rule->unknown_input ? site->action->inputs.at[rule->unknown_input - 1] : NULL;
     char why[400];
     if (rule->is_rank_open)
         snprintf(why, sizeof why, "data decides how many dimensions it has");
@@ -74,14 +75,14 @@ static snug_status settle(const struct site *site, const struct rule *rule,
                  needed->overridable);
     else if (needed)
         snprintf(why, sizeof why, "it depends on the elements of '%.300s'",
-                 rule->node->inputs.at[rule->needs - 1]);
+                 rule->node->inputs.at[rule->unknown_input - 1]);
     else
         snprintf(why, sizeof why, "'%.300s' has no such output, or leaves its type open",
                  rule->node->type);
     value->fact.numbers = NULL;
-    /* A constant that is not evaluated may come with an input that varies. */
-    return snug_onnx_settle(site->reader, value,
-                            needed && (!is_invariant(needed) || rule->has_bounds), why);
+    /* Even if the needed input is constant, the shape depends on data when another input varies. */
+    return snug_onnx_take_fallback(site->reader, value,
+                                   needed && (!is_invariant(needed) || rule->has_bounds), why);
 }
 
 static snug_status finish_output(const struct site *site, const struct inference *found, size_t k)
@@ -90,12 +91,12 @@ static snug_status finish_output(const struct site *site, const struct inference
     struct onnx_value *value = site->action->outputs.at[k];
     value->fact = rule->out[k];
     note_constants(rule, site->action, value);
-    bool is_spared = rule->bounded_from && k >= rule->bounded_from && !rule->has_bounds;
-    if ((rule->needs && !is_spared) || !value->fact.type)
-        return settle(site, rule, value);
+    bool is_known_anyway = rule->known_from && k >= rule->known_from && !rule->has_bounds;
+    if ((rule->unknown_input && !is_known_anyway) || !value->fact.type)
+        return take_fallback(site, rule, value);
     if (found->least != rule->out)
         TRY(snug_onnx_set_least(site->reader->pool, value, &found->least[k]));
-    value->starts_bound = rule->is_bound && value->least;
+    value->starts_bound = rule->depends_on_data && value->least;
     return snug_onnx_tighten(site->reader, value);
 }
 
@@ -116,15 +117,15 @@ static snug_status apply(const struct site *site)
     }
     TRY(snug_onnx_pass_symbols(site, &found));
     double elements = (double)MAX(count_of(rule->out), 0);
-    action->flops = rule->flops >= 0                          ? rule->flops
-                    : site->op->traits & FREE || rule->layout ? 0
-                                                              : elements;
-    action->transcendentals = site->op->traits & TRANSCENDS ? elements : 0;
+    action->flops = rule->flops >= 0                              ? rule->flops
+                    : site->op->traits & NO_FLOPS || rule->layout ? 0
+                                                                  : elements;
+    action->transcendentals = site->op->traits & TRANSCENDENTAL ? elements : 0;
     TRY(snug_onnx_describe(site->reader->pool, &found.rule, action));
     return snug_onnx_find_sharing(site->reader->pool, rule, action);
 }
 
-/* What its graphs read from outside counts among its inputs. */
+/* Appends to a node's inputs the outer values that its subgraphs read. */
 static snug_status add_captures(struct onnx_reader *reader, const struct body *body,
                                 struct onnx_action *action)
 {
@@ -148,8 +149,8 @@ snug_status snug_onnx_apply_rule(struct onnx_reader *reader, struct body *body,
     if (id == SNUG_NONE) {
         for (size_t k = 0; k < action->outputs.count; k++)
             if (action->outputs.at[k])
-                TRY(snug_onnx_settle(reader, action->outputs.at[k], false,
-                                     "the operator is unknown"));
+                TRY(snug_onnx_take_fallback(reader, action->outputs.at[k], false,
+                                            "the operator is unknown"));
         return SNUG_OK;
     }
     struct pool scratch = snug_pool(&reader->pool->allocator);

@@ -4,7 +4,7 @@
 enum {
     MAX_NESTING = 20,
     MAX_JOINED_TEXTS = 8,
-    MAX_TEXT_BYTES = 1024 /* A longer attribute is data, and no setting. */
+    MAX_TEXT_BYTES = 1024 /* No rule needs more of a string attribute. */
 };
 
 static snug_status parse_listing(struct onnx_file *file, struct pb_span bytes, bool is_function,
@@ -168,7 +168,7 @@ static snug_status take_graph_field(struct onnx_file *file, struct pb_field fiel
     case PB_TAG(12, PB_BYTES):
         return add_declared(file, field.bytes, false, &graph->outputs);
     case PB_TAG(13, PB_BYTES):
-        return add_declared(file, field.bytes, false, &graph->others);
+        return add_declared(file, field.bytes, false, &graph->value_info);
     default:
         return SNUG_OK;
     }
@@ -193,7 +193,7 @@ static snug_status take_function_field(struct onnx_file *file, struct pb_field f
     case PB_TAG(11, PB_BYTES):
         return add_attribute(file, field.bytes, 0, &function->defaults);
     case PB_TAG(12, PB_BYTES):
-        return add_declared(file, field.bytes, false, &function->others);
+        return add_declared(file, field.bytes, false, &function->value_info);
     case PB_TAG(13, PB_BYTES):
         return snug_onnx_text(file, field.bytes, &function->overload);
     default:
@@ -236,7 +236,7 @@ snug_status snug_onnx_parse(struct onnx_file *file)
         } else if (is_function || field.tag == PB_TAG(7, PB_BYTES)) {
             TRY(parse_listing(file, field.bytes, is_function, 0,
                               is_function ? &function : &file->main));
-            PUSH(file->pool, file->tops, is_function ? function : file->main);
+            PUSH(file->pool, file->top_level, is_function ? function : file->main);
         }
     }
     TRY(snug_pb_status(&file->wire, file->err));

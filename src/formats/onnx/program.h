@@ -25,10 +25,10 @@ struct onnx_value {
      * constant value depends. */
     const char *overridable;
     bool is_constant;
-    bool is_stored;    /* A constant whose bytes are in the file. */
-    bool is_learnt;    /* A constant that comes from an initializer. */
-    bool starts_bound; /* The uncertainty in its shape starts here, and is not inherited. */
-    bool is_declared;  /* Its shape was taken from the file's declaration. */
+    bool is_stored;           /* A constant whose bytes are in the file. */
+    bool is_from_initializer; /* A constant that comes from an initializer. */
+    bool starts_bound;        /* The uncertainty in its shape starts here, and is not inherited. */
+    bool is_declared;         /* Its shape was taken from the file's declaration. */
     /* Marks it as visited by the walk that has the reader's current stamp. */
     uint32_t stamp;
     uint32_t tensor; /* Its tensor in the region that is being built. */
@@ -57,6 +57,7 @@ static inline bool is_invariant(const struct onnx_value *value)
     return value->is_constant && !value->overridable;
 }
 
+/* One execution of a node, which becomes an operator of the graph. */
 struct onnx_action {
     const struct onnx_node *node; /* NULL for an action that a call or a loop implies. */
     const char *name, *type;
@@ -69,8 +70,9 @@ struct onnx_action {
     enum kind kind;
     const snug_attributes *attributes; /* Or NULL. */
     double flops, transcendentals;
-    bool is_random, is_folded;
-    bool is_last; /* It must run after every other action of its body. */
+    bool is_random;
+    bool is_folded; /* All its outputs are constants, so it gets no step. */
+    bool is_last;   /* It must run after every other action of its body. */
     snug_control control;
     struct body *bodies[2]; /* A loop's condition is NULL. */
     size_t body_count;
@@ -78,6 +80,7 @@ struct onnx_action {
     value_vec captures;      /* The outer values that its bodies read. */
 };
 
+/* One call of a graph or function, which becomes a region. */
 struct body {
     const char *name;
     const struct listing *listing; /* Or NULL. */
@@ -107,7 +110,7 @@ struct onnx_reader {
 };
 
 struct origin_of_op {
-    uint32_t listing, node; /* SNUG_NONE if it is no node. */
+    uint32_t listing, node; /* SNUG_NONE for an implied operator. */
 };
 
 /* What the writer needs. */
@@ -167,8 +170,8 @@ snug_status snug_onnx_list_operators(struct onnx_reader *reader);
 const char *snug_onnx_key(struct pool *pool, const char *domain, const char *type,
                           const char *overload);
 
-/* describe.c. Sets the attributes, if the action is plainly of its kind and all its shapes are
- * fixed. */
+/* describe.c. Sets the attributes, if the action does no more than its kind says and all its
+ * shapes are fixed. */
 snug_status snug_onnx_describe(struct pool *pool, struct rule *rule, struct onnx_action *action);
 
 /* tiling.c */
@@ -203,8 +206,8 @@ snug_status snug_onnx_take_given(struct onnx_reader *reader, const char *name, s
 snug_status snug_onnx_tighten(struct onnx_reader *reader, struct onnx_value *value);
 /* For a shape that cannot be inferred: takes one from the options or the file, or else fails and
  * says `why`. If the shape depends on data, the file's may be only a sample, and is not used. */
-snug_status snug_onnx_settle(struct onnx_reader *reader, struct onnx_value *value, bool is_by_data,
-                             const char *why);
+snug_status snug_onnx_take_fallback(struct onnx_reader *reader, struct onnx_value *value,
+                                    bool is_by_data, const char *why);
 /* The quote that a shell needs around the name. */
 const char *snug_onnx_quote(const char *name);
 snug_status snug_onnx_require_shapes_used(const struct onnx_reader *reader);

@@ -11,7 +11,7 @@ static bool owns_bytes(struct bytes bytes)
            ((bytes.at[2] & 7) == PB_BYTES || bytes.at[2] == PB_TAG(5, PB_VARINT));
 }
 
-/* A tiled model is read with the same sizes. */
+/* Copies the dimensions and shapes, which are needed again to read a tiled version of the model. */
 static snug_status keep_options(snug_model *model)
 {
     const snug_load_options *given = model->load_options;

@@ -18,7 +18,7 @@ static snug_status allow(struct pool *pool, struct onnx_action *action, snug_sha
     return SNUG_OK;
 }
 
-/* A loop's result may have a fixed shape, and yet the room of a larger one that it had before. */
+/* A loop's result may have a fixed shape, but a buffer that is sized for a larger iteration. */
 static bool any_varies(value_vec values)
 {
     for (size_t i = 0; i < values.count; i++)
@@ -68,7 +68,7 @@ static bool may_be_broadcast(const struct onnx_action *action, const struct onnx
 static bool can_overwrite(const struct rule *rule, const struct onnx_action *action, size_t i)
 {
     const struct onnx_value *input = action->inputs.at[i], *output = action->outputs.at[0];
-    bool is_any = rule->op->traits & ON_ANY, chooses = strcmp(action->type, "Where") == 0;
+    bool is_any = rule->op->traits & OVERWRITES_ANY, chooses = strcmp(action->type, "Where") == 0;
     if (!input || (i && !is_any) ||
         (i > 1 && !chooses && action->inputs.count > 2 && !*action->node->domain))
         return false;
@@ -86,15 +86,17 @@ snug_status snug_onnx_find_sharing(struct pool *pool, const struct rule *rule,
     if (!action->outputs.count || !action->inputs.count || !action->inputs.at[0])
         return SNUG_OK;
     if (rule->layout > SAME_BYTES)
-        return rule->needs ? SNUG_OK : find_partial_views(pool, rule, action);
+        return rule->unknown_input ? SNUG_OK : find_partial_views(pool, rule, action);
     if (!action->outputs.at[0])
         return SNUG_OK;
-    bool is_view = rule->op->kind == KIND_RESHAPE || (rule->layout == SAME_BYTES && !rule->needs);
+    bool is_view =
+        rule->op->kind == KIND_RESHAPE || (rule->layout == SAME_BYTES && !rule->unknown_input);
     if (is_view)
         return action->inputs.at[0]->bytes == action->outputs.at[0]->bytes
                    ? allow(pool, action, SNUG_SHARING_VIEW, 0, 0, 0)
                    : SNUG_OK;
-    for (size_t i = 0; rule->op->traits & (ON_ANY | ON_FIRST) && i < MIN(action->inputs.count, 4);
+    for (size_t i = 0;
+         rule->op->traits & (OVERWRITES_ANY | OVERWRITES_FIRST) && i < MIN(action->inputs.count, 4);
          i++)
         if (can_overwrite(rule, action, i))
             TRY(allow(pool, action, SNUG_SHARING_OVERWRITE, 0, i, 0));

@@ -56,7 +56,7 @@ union number snug_onnx_number_of(const struct fact *fact, uint64_t bits)
     if (is_real(fact))
         return (union number){
             .real = snug_pb_real(bits, fact->type == ONNX_FLOAT ? PB_FIXED32 : PB_FIXED64)};
-    return snug_onnx_narrowed(fact->type, (union number){.integer = (int64_t)bits});
+    return snug_onnx_stored_as(fact->type, (union number){.integer = (int64_t)bits});
 }
 
 uint32_t snug_onnx_list_field(enum onnx_type type, enum pb_wire *wire)
@@ -97,7 +97,7 @@ static snug_status count_weight(struct onnx_file *file, const struct initializer
     if (!tensor->fact.type || snug_onnx_bytes(&tensor->fact) == UINT64_MAX)
         return BAD_INPUT(file->err,
                          "the stored tensor '%.300s' has no type, or the impossible shape %s",
-                         tensor->name, snug_onnx_spell(&tensor->fact).text);
+                         tensor->name, snug_onnx_shape_text(&tensor->fact).text);
     file->weight_bytes = saturating_add(file->weight_bytes, snug_onnx_bytes(&tensor->fact));
     return SNUG_OK;
 }
@@ -175,7 +175,7 @@ static snug_status parse_shape(struct onnx_file *file, struct pb_span bytes,
     return SNUG_OK;
 }
 
-/* The last message of that number; empty if there is none. */
+/* The last submessage with that field number; empty if there is none. */
 static struct pb_span member_of(struct onnx_file *file, struct pb_span bytes, uint32_t number)
 {
     struct pb_span found = {NULL, NULL};
@@ -185,7 +185,8 @@ static struct pb_span member_of(struct onnx_file *file, struct pb_span bytes, ui
     return found;
 }
 
-/* Passes into the type of what an optional, a sequence or a map holds, if it is one. */
+/* If the type is an optional, a sequence or a map, as `kind` says, replaces it by its content's
+ * type. */
 static bool unwrap(struct onnx_file *file, struct pb_span *type, uint32_t kind, uint32_t content)
 {
     struct pb_span wrapper = member_of(file, *type, kind);

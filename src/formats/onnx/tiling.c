@@ -1,12 +1,12 @@
-/* Writes a program as the main graph's nodes. Whole operators keep their records, and weights stay
- * as they are: a part of one is a Slice, which a runtime folds. Tiles have fixed bounds, so the
- * inputs get fixed shapes. */
+/* Writes a tiled program as the main graph's nodes. Untiled nodes and weights are copied as they
+ * are. A tile that needs part of a weight reads it through a Slice, which a runtime folds. Tiles
+ * have fixed bounds, so the model's inputs get fixed shapes. */
 #include "formats/onnx/encode.h"
 #include "formats/onnx/program.h"
 #include "transform/tile/tile.h"
 
 enum {
-    SLICE_TAKES_INPUTS = 10, /* From these opsets on, the settings are no attributes. */
+    SLICE_TAKES_INPUTS = 10, /* From these opsets on, inputs replace the attributes. */
     PAD_TAKES_INPUTS = 11
 };
 
@@ -18,7 +18,7 @@ struct tile_writer {
     const struct tiled_program *program;
     struct pb_file wire;
     struct pb_message head; /* The graph's nodes and inputs. */
-    const char *stem;       /* That no name in the file starts with. */
+    const char *prefix;     /* A prefix that no name in the file has. */
     const char **names;     /* For each operand of the program, once it exists. */
     struct names lists;     /* The constants that were added. */
     bool *is_done;          /* For each of the file's nodes. */
@@ -32,20 +32,20 @@ static const struct onnx_node *node_of(const struct tile_writer *writer, uint32_
     return origin.listing == writer->main->number ? &writer->main->nodes.at[origin.node] : NULL;
 }
 
-static bool is_taken(const struct onnx_file *file, const char *stem)
+static bool is_taken(const struct onnx_file *file, const char *prefix)
 {
-    size_t length = strlen(stem);
+    size_t length = strlen(prefix);
     for (size_t l = 0; l < file->listings.count; l++) {
         const struct listing *listing = file->listings.at[l];
         FOR_EACH (const struct onnx_node, node, listing->nodes)
             for (size_t i = 0; i <= node->outputs.count; i++)
-                if (strncmp(i ? node->outputs.at[i - 1] : node->name, stem, length) == 0)
+                if (strncmp(i ? node->outputs.at[i - 1] : node->name, prefix, length) == 0)
                     return true;
         FOR_EACH (const struct initializer, stored, listing->initializers)
-            if (strncmp(stored->name, stem, length) == 0)
+            if (strncmp(stored->name, prefix, length) == 0)
                 return true;
         FOR_EACH (const struct declared, input, listing->inputs)
-            if (strncmp(input->name, stem, length) == 0)
+            if (strncmp(input->name, prefix, length) == 0)
                 return true;
     }
     return false;
@@ -57,9 +57,9 @@ static snug_status prepare(struct tile_writer *writer)
     NEW(writer->pool, writer->names, graph->tensors.count + writer->program->pieces.count);
     NEW(writer->pool, writer->is_done, writer->main->nodes.count);
     NEW(writer->pool, writer->has_step, writer->main->nodes.count);
-    writer->stem = "tile_";
-    for (size_t i = 2; is_taken(&writer->onnx->file, writer->stem); i++)
-        NEED(writer->stem = snug_format(writer->pool, "tile%zu_", i));
+    writer->prefix = "tile_";
+    for (size_t i = 2; is_taken(&writer->onnx->file, writer->prefix); i++)
+        NEED(writer->prefix = snug_format(writer->pool, "tile%zu_", i));
     FOR_EACH (const uint32_t, id, graph->regions.at[SNUG_MAIN_REGION].order) {
         const struct op *op = &graph->ops.at[*id];
         const struct onnx_node *node = node_of(writer, *id);
@@ -75,7 +75,7 @@ static snug_status prepare(struct tile_writer *writer)
     return SNUG_OK;
 }
 
-/* Writes the nodes with no step that this one needs, directly or not. */
+/* Writes the folded nodes that this one depends on, directly or not. */
 static snug_status put_needs(struct tile_writer *writer, const struct onnx_node *node)
 {
     const struct listing *main = writer->main;
@@ -109,7 +109,7 @@ static snug_status put_list(struct tile_writer *writer, struct pb_message *node,
                             const int64_t *numbers, size_t count)
 {
     struct pb_message constant = {.pool = writer->pool};
-    const char *name = writer->stem;
+    const char *name = writer->prefix;
     uint32_t earlier;
     for (size_t i = 0; i < count; i++)
         NEED(name = snug_format(writer->pool, "%s%c%" PRId64, name, i ? '_' : 'c', numbers[i]));
@@ -134,7 +134,7 @@ static snug_status finish_node(struct tile_writer *writer, struct pb_message *no
                                const char *type, uint32_t output)
 {
     if (!writer->names[output])
-        NEED(writer->names[output] = snug_format(writer->pool, "%st%" PRIu32, writer->stem,
+        NEED(writer->names[output] = snug_format(writer->pool, "%st%" PRIu32, writer->prefix,
                                                  output - writer->program->tensor_count));
     snug_pb_put_text(node, NODE_OUTPUT, writer->names[output]);
     snug_pb_put_text(node, NODE_TYPE, type);
@@ -174,7 +174,7 @@ static bool is_named(struct tile_writer *writer, struct pb_span message, const c
     return false;
 }
 
-/* All but those that a part states for itself. */
+/* Copies all attributes except those that differ for a tile. */
 static void copy_attributes(struct tile_writer *writer, const struct onnx_node *old,
                             struct pb_message *node)
 {
@@ -192,8 +192,8 @@ static void copy_attributes(struct tile_writer *writer, const struct onnx_node *
     }
 }
 
-/* All that goes before and then all that goes after: of every axis for a pad, and else of those
- * after the channels. Returns how many numbers that is. */
+/* Lists a tile's padding in ONNX's order: all the beginnings, then all the ends. A Pad lists every
+ * axis, and other operators the spatial ones. Returns the length of the list. */
 static size_t list_padding(const struct tile_writer *writer, const struct tile_node *part,
                            int64_t *pads)
 {
@@ -242,7 +242,8 @@ static snug_status put_part(struct tile_writer *writer, const struct tile_node *
     return finish_node(writer, node, old->type, part->output);
 }
 
-/* A part may have more axes of length 1 than a Squeeze is meant to drop, so each is a Reshape. */
+/* A tile may have extra axes of length 1, which a Squeeze would drop, so this is always a Reshape.
+ */
 static snug_status put_reshape(struct tile_writer *writer, struct pb_message *node, uint32_t source,
                                uint32_t output)
 {
@@ -263,7 +264,7 @@ static snug_status put_node(struct tile_writer *writer, size_t index)
     struct pb_message node = {.pool = writer->pool};
     if (part->kind == NODE_WHOLE)
         return node_of(writer, part->op) ? put_whole(writer, node_of(writer, part->op)) : SNUG_OK;
-    snug_pb_put_text(&node, NODE_NAME, snug_format(writer->pool, "%s%zu", writer->stem, index));
+    snug_pb_put_text(&node, NODE_NAME, snug_format(writer->pool, "%s%zu", writer->prefix, index));
     if (part->kind == NODE_PART && writer->graph->ops.at[part->op].kind == KIND_RESHAPE)
         return put_reshape(writer, &node, inputs[0], part->output);
     if (part->kind == NODE_PART)

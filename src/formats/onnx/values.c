@@ -7,7 +7,7 @@ snug_status snug_onnx_set_least(struct pool *pool, struct onnx_value *value,
 {
     struct fact *most = &value->fact, own = *least;
     if (own.form != most->form || own.rank != most->rank || own.item_count != most->item_count)
-        own = snug_onnx_emptied(most);
+        own = snug_onnx_zero_bound(most);
     for (uint32_t i = 0; i < own.rank; i++)
         own.dims[i] = MAX(MIN(own.dims[i], most->dims[i]), 0);
     bool is_fixed = snug_onnx_same_shape(&own, most);

@@ -18,8 +18,8 @@ static bool reads_a_shape(const struct onnx_node *node)
     return strcmp(node->type, "Shape") == 0 || strcmp(node->type, "Size") == 0;
 }
 
-/* A node with no step runs just before its first user; but one that reads a shape runs at once, so
- * that it keeps no tensor alive. */
+/* A folded node goes just before its first user. But one that reads a shape goes as early as
+ * possible, so that it keeps no tensor alive. */
 static void place_folded(const struct listing *listing, uint64_t *keys, bool *has_step)
 {
     for (size_t i = listing->nodes.count; i-- > 0;) {
@@ -128,9 +128,10 @@ snug_status snug_onnx_write(struct pool *scratch, const snug_model *model, const
     NEW(scratch, writer.orders, onnx->file.listings.count);
     for (size_t i = 0; i < plan->blocks.count; i++)
         TRY(order_as_block(scratch, onnx, plan, &plan->blocks.at[i], writer.orders, err));
-    for (size_t i = 0; i < onnx->file.tops.count; at = onnx->file.tops.at[i++]->bytes.end) {
-        put_span(&writer, at, onnx->file.tops.at[i]->bytes.at);
-        put_listing(&writer, onnx->file.tops.at[i]);
+    for (size_t i = 0; i < onnx->file.top_level.count;
+         at = onnx->file.top_level.at[i++]->bytes.end) {
+        put_span(&writer, at, onnx->file.top_level.at[i]->bytes.at);
+        put_listing(&writer, onnx->file.top_level.at[i]);
     }
     put_span(&writer, at, onnx->file.wire.all.end);
     return SNUG_OK;

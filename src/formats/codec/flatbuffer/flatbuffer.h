@@ -7,8 +7,8 @@
 
 struct flatbuffer {
     struct bytes bytes;
-    /* How many more entries may be visited. Tables can share vectors, so a small file could
-     * otherwise take any amount of work. */
+    /* How many more bytes of vectors may be visited. Tables can share vectors, so a small file
+     * could otherwise take any amount of work. */
     uint64_t budget;
     const char *trouble;
     uint64_t trouble_at;

@@ -15,7 +15,8 @@ enum {
     MAX_NEW_FIELDS = 14
 };
 
-/* Added to a scalar field, it has even a zero written, for a field whose default is not zero. */
+/* Add this to a scalar to have it written even if it is 0, as a field with another default needs.
+ */
 #define EVEN_IF_ZERO (INT64_C(1) << 32)
 
 /* A place is a position relative to the old file's start, so it is negative for a new object. 0

@@ -8,7 +8,7 @@
 
 enum {
     LOOKAHEAD = 512, /* No number may be as long. */
-    SAFE_DIGITS = 19 /* So many cannot wrap 64 bits. */
+    SAFE_DIGITS = 19 /* This many digits cannot overflow 64 bits. */
 };
 
 struct json_stream snug_json_stream(const char *begin, const char *end, snug_error *err)
@@ -234,7 +234,7 @@ snug_status snug_stream_text(struct json_stream *stream, char *text, size_t room
     return SNUG_OK;
 }
 
-/* Takes nearly every number of a large file: plain digits, below 2^63. */
+/* The fast path for nearly every number of a large file: plain digits, below 2^63. */
 static inline bool take_plain_integer(struct json_stream *stream, int64_t *integer)
 {
     const char *at = stream->at;
@@ -264,7 +264,7 @@ snug_status snug_stream_integers(struct json_stream *stream, bool may_be_negativ
     return SNUG_OK;
 }
 
-/* A decimal may also have a zero in front, or no digit after its point. */
+/* JSON is stricter than snug_read_decimal: no leading zero, and a digit must follow the point. */
 static bool is_json_number(const char *at)
 {
     at += *at == '-';

@@ -162,7 +162,8 @@ static snug_status refuse_typos(const struct json *json, json_value key, const c
 snug_status snug_json_members(const struct json *json, json_value object, const char *what,
                               const char *const *keys, size_t required, json_value *values)
 {
-    /* It is a misspelling, unless the key that it resembles comes later. */
+    /* The first key that looks misspelt. It is innocent if the key that it resembles comes later.
+     */
     json_value suspect = NULL;
     for (size_t i = 0; keys[i]; i++)
         values[i] = NULL;

@@ -23,7 +23,7 @@ static struct spelt_word letters_of(const char *text, size_t length)
     return word;
 }
 
-/* Whether so many insertions, deletions, changes and swaps of neighbours turn `a` into `b`. */
+/* Whether the Damerau-Levenshtein distance from `a` to `b` is at most `edits`. */
 static bool is_within(const char *a, const char *b, unsigned edits)
 {
     while (*a && *a == *b)
@@ -47,12 +47,12 @@ bool snug_misspells(const char *typed, size_t length, const char *known, bool is
 {
     static const char *const ALIGNMENTS[] = {"align",      "aligned",        "alignment",
                                              "alignbytes", "alignmentbytes", NULL};
-    /* Words of the field that lie close to a key by chance. */
+    /* Real words that happen to resemble a key. */
     static const char *const OTHERS[] = {
         "axis",  "bind",  "caps",    "cell",     "count", "heads", "hit",      "host",
         "maps",  "names", "overlap", "overlaps", "ready", "share", "sharding", "sources",
         "stage", "stale", "stats",   "trans",    "types", NULL};
-    /* Spares a large file with keys of its own nearly all the work. */
+    /* A quick test on the first two letters, for large files with many extra keys. */
     char first = (char)(length > 1 ? *typed | 0x20 : 0);
     if (!is_required && first >= 'a' && first <= 'z' && first != known[0] && first != known[1] &&
         (typed[1] | 0x20) != known[1])
@@ -62,8 +62,8 @@ bool snug_misspells(const char *typed, size_t length, const char *known, bool is
         return is_within(a.at, b.at, b.length < 4 ? 1 : 2) || strncmp(a.at, b.at, b.length) == 0;
     if (strcmp(a.at, b.at) == 0 || (is_among(a.at, ALIGNMENTS) && is_among(b.at, ALIGNMENTS)))
         return true;
-    /* One more letter in front makes another word, as in "dtype"; a wrong, lost or late one does
-     * not. */
+    /* An extra first letter makes a different word, as in "dtype". A first letter that is wrong,
+     * missing or swapped with the second is a typo. */
     bool starts_alike = a.at[0] == b.at[0] || strcmp(a.at, b.at + 1) == 0 ||
                         (a.length && strcmp(a.at + 1, b.at + 1) == 0) ||
                         (a.at[0] == b.at[1] && a.at[1] == b.at[0]);

@@ -14,8 +14,8 @@ struct text {
     const char *begin, *end; /* The only NUL is at `end`. */
 };
 
-/* Reads UTF-8, UTF-16 and UTF-32, with or without a byte order mark, and else Windows-1252. The
- * text lies in `bytes` or in `pool`. */
+/* Reads UTF-8 and UTF-16 with or without a byte order mark, UTF-32 with one, and otherwise
+ * Windows-1252. The text lies in `bytes` or in `pool`. */
 snug_status snug_decode_text(struct pool *pool, const char *name, struct bytes bytes,
                              struct text *text, snug_error *err);
 

@@ -25,7 +25,7 @@ enum {
     LAST_ARENA = 4096 /* The most that --max-arena uses. */
 };
 
-/* Each column's own name, at its own index; then the other names of some. */
+/* The first COLUMN_COUNT headings follow enum column. ALIASED gives the columns of the rest. */
 static const char *const HEADINGS[] = {"id",        "lower", "upper",  "size",   "alignment",
                                        "hint",      "gaps",  "offset", "memory", "buffer",
                                        "buffer_id", "begin", "start",  "end",    NULL};

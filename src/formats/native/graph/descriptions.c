@@ -56,7 +56,7 @@ snug_status snug_read_attributes(const struct graph_reader *reader, json_value o
     uint64_t axis = 0, filter_axis = 0;
     *attributes = (snug_attributes)SNUG_ATTRIBUTES_INIT;
     TRY(snug_json_members(json, object, "\"attributes\"", KEYS, 0, at));
-    /* One that is passed over could make tiling wrong. */
+    /* An attribute that was silently ignored could make tiling wrong. */
     TRY(snug_json_refuse_others(json, object, "\"attributes\"", KEYS));
     for (size_t i = 0; i < rank; i++)
         stated->windows[i] = (snug_window){1, 1, 1, 0, 0};
@@ -127,7 +127,7 @@ static void put_key(struct out *out, int key, bool *is_first)
     *is_first = false;
 }
 
-/* Lists that have only their default are left out, but for the window. */
+/* Omits a list whose entries are all the default, except for "window". */
 static void put_windows(struct out *out, const snug_window *windows, size_t rank, bool *is_first)
 {
     for (int key = 0; key < WINDOW_KEYS; key++) {

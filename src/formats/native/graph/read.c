@@ -203,7 +203,7 @@ static snug_status read_graph(struct pool *scratch, snug_model *model, const str
     TRY(snug_json_format(&reader.json, root, GRAPH_FORMAT, &format));
     reader.has_descriptions = format >= 2;
     TRY(snug_json_members(&reader.json, root, "the graph", KEYS, 0, at));
-    /* An instance whose first key is misspelt ends up here. */
+    /* A sharding instance whose key "problem" is misspelt ends up here. Report that typo. */
     if (!at[TENSORS])
         TRY(snug_json_members(&reader.json, root, "the file", (const char *[]){"problem", NULL}, 0,
                               &item));

@@ -1,4 +1,4 @@
-/* The part of a header that a runtime follows. */
+/* Writes a header's tables of memories and steps. */
 #include "formats/native/header/header.h"
 
 void snug_put_memories(struct out *out, const snug_plan *plan, const struct macro_prefix *prefix)

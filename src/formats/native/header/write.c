@@ -88,7 +88,7 @@ static void put_buffers(struct out *out, const snug_plan *plan, const struct mac
     snug_put(out, "};\n#endif\n");
 }
 
-/* Only a figure that leaves nothing out is one to declare. */
+/* Firmware sizes its arena by this macro, so it is defined only if it leaves nothing out. */
 static void put_arena_bytes(struct out *out, const snug_model *model, const snug_plan *plan,
                             uint64_t tensor_bytes, const char *upper)
 {

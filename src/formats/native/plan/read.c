@@ -7,14 +7,14 @@
 #include "ir/target/target.h"
 
 struct plan_reader {
-    struct names arenas; /* The further ones. */
+    struct names arenas; /* "arena 2" and so on. */
     struct json json;
     const snug_graph *graph;
     const snug_target *target;
     snug_plan *plan;
-    id_vec kept; /* For each buffer of the file: its number in the plan, if it has bytes. */
+    id_vec kept; /* Maps the file's buffers to the plan's. Empty ones map to SNUG_NONE. */
     id_vec listed;
-    uint32_t *source_of; /* For each buffer: that of the last copy to it. */
+    uint32_t *source_of; /* For each buffer: the source of the last copy to it. */
     uint32_t *buffer_of; /* For each tensor; SNUG_NONE between uses. */
 };
 
@@ -34,7 +34,7 @@ static uint32_t other_memory_named(const struct plan_reader *reader, const char 
     return fixed == SNUG_NONE ? snug_names_find(&reader->arenas, name) : fixed;
 }
 
-/* The one that is not among the graph's or the target's other memories is the arena. */
+/* The arena may have any name: it is the one memory that the graph and the target do not name. */
 static snug_status read_memories(struct plan_reader *reader, json_value list)
 {
     enum {
@@ -147,7 +147,7 @@ static void note_buffers(struct plan_reader *reader, snug_buffer_list list, bool
     }
 }
 
-/* The file may list the model's ends in any order, and leaves out those with no buffer. */
+/* The file may list the model's inputs or outputs in any order, and omits those with no buffer. */
 static snug_status read_ends(struct plan_reader *reader, json_value list, const char *what,
                              struct ids tensors, snug_buffer_list *buffers)
 {

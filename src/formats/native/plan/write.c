@@ -119,7 +119,7 @@ static void put_support(struct out *out, const snug_plan *plan)
     snug_put(out, "]");
 }
 
-/* All that is there at the start: with a target, the constants too. */
+/* Lists the buffers that are filled at the start. With a target, that includes the constants. */
 static void put_inputs(struct out *out, const snug_graph *graph, const snug_plan *plan)
 {
     snug_buffer_list inputs = plan->blocks.at[0].inputs;

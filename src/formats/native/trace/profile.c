@@ -9,18 +9,18 @@
 
 /* What an event means, given the others at its address. */
 struct meaning {
-    uint32_t ends;   /* The allocation whose life it ends, or SNUG_NONE. */
+    uint32_t ends;   /* The allocation that it frees, or SNUG_NONE. */
     bool is_older;   /* It frees a block from before the recording. */
     uint32_t buffer; /* In the heap, if it allocates or is older. */
 };
 
 struct device {
-    uint64_t older;          /* The bytes of such blocks. */
+    uint64_t older;          /* The bytes of blocks from before the recording. */
     uint64_t before;         /* All that PyTorch counted before the first event. */
-    uint64_t live, peak;     /* Of the buffers. */
+    uint64_t live, peak;     /* Live bytes, as the events give them. */
     uint64_t allocated;      /* PyTorch's own peak. */
     uint64_t reserved;       /* The most that its caching allocator held. */
-    size_t events, unpaired; /* The second: those whose other half was lost. */
+    size_t events, unpaired; /* An event is unpaired if its alloc or free was lost. */
 };
 
 struct profile_reader {

@@ -57,7 +57,8 @@ static snug_status intern(struct pool *pool, struct words *words, const char *wo
     return snug_names_add(pool, &words->ids, word, *id, &earlier);
 }
 
-/* Other events may use the same keys for other things, so a misfit only leaves the field absent. */
+/* Other events may use the same keys for other things, so a value of the wrong type only leaves
+ * the field absent. */
 static snug_status read_field(struct json_stream *stream, enum field field, struct event *event)
 {
     struct decimal decimal;
@@ -172,7 +173,7 @@ static const char *after(const char *text, const char *prefix)
     return strncmp(text, prefix, strlen(prefix)) == 0 ? text + strlen(prefix) : NULL;
 }
 
-/* NULL unless the event can name what is allocated in it. */
+/* The name for buffers that are allocated during the event, or NULL if it gives none. */
 static const char *label_of(const struct event *event)
 {
     if (strcmp(event->category, "python_function") == 0)

@@ -3,15 +3,15 @@
 #include "base/sort.h"
 #include "formats/native/trace/profile.h"
 
-/* A span that has begun. Operators call operators, down to aten::empty, so the outermost one tells
- * most; of scopes, the innermost. */
+/* An entry of a thread's stack of open spans. It keeps the innermost scope but the outermost
+ * operator, since operators call others, down to an uninformative aten::empty. */
 struct profile_frame {
     const struct profile_frame *outer;
     int64_t end;
     const char *op, *scope;
 };
 
-/* Where the clock is too coarse, the profiler's own numbering decides, and then the file. */
+/* Sorts by time, then by the profiler's event index, then by position in the file. */
 snug_status snug_sort_profile(struct profile *profile)
 {
     size_t count = profile->events.count;

@@ -131,7 +131,7 @@ static snug_status read_trace(struct pool *scratch, snug_model *model, const str
 
 static bool owns_text(const struct text *text)
 {
-    /* The search for a word spares a large graph file a second pass. */
+    /* Looking for "ph" first avoids parsing a large graph file twice. */
     if (strstr(text->begin, "\"ph\"") && snug_starts_profile(text->begin, text->end))
         return true;
     if (*text->begin == '{') /* JSON may be one line, all of which would be tried as a header. */

@@ -34,7 +34,7 @@ snug_status snug_ini_add_backbone(struct layer_site *site)
 {
     struct ini_layer *layer = site->layer;
     const struct region *ends = &layer->backbone->regions.at[SNUG_MAIN_REGION];
-    struct layer_step operation = snug_ini_operation(site, APART);
+    struct layer_op op = snug_ini_default_op(site, NO_REUSE);
     TRY(match_inputs(site, ends->inputs));
     if (!ends->outputs.count)
         return REFUSE(site->cursor, "backbone", "the backbone has no output");
@@ -50,11 +50,10 @@ snug_status snug_ini_add_backbone(struct layer_site *site)
     for (size_t axis = 0; axis < first->rank; axis++)
         elements *= (double)first->shape[axis];
     for (size_t i = 0; i < layer->backbone->ops.count; i++) {
-        operation.flops += layer->backbone->ops.at[i].flops / elements;
-        operation.transcendentals += layer->backbone->ops.at[i].transcendentals / elements;
+        op.flops += layer->backbone->ops.at[i].flops / elements;
+        op.transcendentals += layer->backbone->ops.at[i].transcendentals / elements;
     }
     site->network->model->caveat = "A .tflite backbone's own tensors and weights are not counted: "
                                    "plan that file by itself.";
-    return snug_ini_operate_into(site, &operation,
-                                 (struct ids){layer->outputs.at, layer->outputs.count});
+    return snug_ini_add_op_into(site, &op, (struct ids){layer->outputs.at, layer->outputs.count});
 }

@@ -62,13 +62,14 @@ enum variant_of_layer {
 snug_status snug_ini_find_type(struct ini_cursor *cursor, const struct layer_type **type);
 
 enum reuse {
-    APART,
-    ON_INPUT, /* The output may overwrite any input value of its size. */
+    NO_REUSE,
+    OVERWRITES_INPUT, /* The output may overwrite any input value of its size. */
     AS_VIEW,
     AS_PARTS /* The outputs lie end to end in the input, or the inputs in the output. */
 };
 
-struct layer_step {
+/* An operator that is about to be added. */
+struct layer_op {
     const char *part; /* Added to the layer's name, if it has several operators. */
     const char *type; /* NULL means the layer's type. */
     enum kind kind;
@@ -114,23 +115,22 @@ struct weight {
     bool is_frozen;
 };
 
-/* These append to the operation's inputs. A bias is left out if the layer disables it. */
-snug_status snug_ini_take_weight(struct layer_site *site, struct layer_step *operation,
+/* These append to the operator's inputs. A bias is left out if the layer disables it. */
+snug_status snug_ini_take_weight(struct layer_site *site, struct layer_op *op,
                                  struct weight weight);
-snug_status snug_ini_take_bias(struct layer_site *site, struct layer_step *operation,
-                               struct weight bias);
+snug_status snug_ini_take_bias(struct layer_site *site, struct layer_op *op, struct weight bias);
 
 /* These add an operator: the first makes `count` new outputs, and the second takes existing
  * ones. */
-snug_status snug_ini_operate(struct layer_site *site, const struct layer_step *operation,
-                             size_t count, uint32_t *outputs);
-snug_status snug_ini_operate_into(struct layer_site *site, const struct layer_step *operation,
-                                  struct ids outputs);
+snug_status snug_ini_add_op(struct layer_site *site, const struct layer_op *op, size_t count,
+                            uint32_t *outputs);
+snug_status snug_ini_add_op_into(struct layer_site *site, const struct layer_op *op,
+                                 struct ids outputs);
 /* Adds the operator that makes the layer's one output. */
-snug_status snug_ini_conclude(struct layer_site *site, const struct layer_step *operation);
+snug_status snug_ini_add_last_op(struct layer_site *site, const struct layer_op *op);
 
-/* An operation on the layer's inputs, with the first one's dimensions and the type's kind. */
-struct layer_step snug_ini_operation(const struct layer_site *site, enum reuse reuse);
+/* An operator on the layer's inputs, with the first one's dimensions and the type's kind. */
+struct layer_op snug_ini_default_op(const struct layer_site *site, enum reuse reuse);
 
 /* These replace the tensor by their result. */
 snug_status snug_ini_activate(struct layer_site *site, const char *part, struct ini_span function,
@@ -138,7 +138,7 @@ snug_status snug_ini_activate(struct layer_site *site, const char *part, struct 
 snug_status snug_ini_flatten(struct layer_site *site, uint32_t *tensor);
 
 /* pointwise.c */
-snug_status snug_ini_add_nothing(struct layer_site *site);
+snug_status snug_ini_add_identity(struct layer_site *site);
 snug_status snug_ini_add_activation(struct layer_site *site);
 snug_status snug_ini_add_loss(struct layer_site *site);
 snug_status snug_ini_add_arithmetic(struct layer_site *site);
@@ -146,7 +146,7 @@ snug_status snug_ini_add_dropout(struct layer_site *site);
 snug_status snug_ini_add_augmentation(struct layer_site *site);
 snug_status snug_ini_add_batch_norm(struct layer_site *site);
 snug_status snug_ini_add_layer_norm(struct layer_site *site);
-snug_status snug_ini_add_positions(struct layer_site *site);
+snug_status snug_ini_add_positional_encoding(struct layer_site *site);
 /* windows.c */
 snug_status snug_ini_add_convolution(struct layer_site *site);
 snug_status snug_ini_add_pooling(struct layer_site *site);
@@ -158,7 +158,7 @@ snug_status snug_ini_add_embedding(struct layer_site *site);
 snug_status snug_ini_add_centroids(struct layer_site *site);
 snug_status snug_ini_add_recurrent(struct layer_site *site);
 snug_status snug_ini_add_attention(struct layer_site *site);
-snug_status snug_ini_add_heads(struct layer_site *site);
+snug_status snug_ini_add_multi_head_attention(struct layer_site *site);
 /* shapes.c */
 snug_status snug_ini_add_flatten(struct layer_site *site);
 snug_status snug_ini_add_reshape(struct layer_site *site);

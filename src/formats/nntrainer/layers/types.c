@@ -15,9 +15,9 @@ static const char COMMON_KEYS[] =
 
 /* A recurrent type's variant is its number of gates. */
 static const struct layer_type TYPES[] = {
-    {"input", "normalization standardization", snug_ini_add_nothing, 1, ANY, .traits = BY_ROWS},
-    {"identity", "", snug_ini_add_nothing, 1, ANY, .traits = BY_ROWS},
-    {"multiout output", "", snug_ini_add_nothing, 1, 1, .traits = BY_ROWS | FANS_OUT},
+    {"input", "normalization standardization", snug_ini_add_identity, 1, ANY, .traits = BY_ROWS},
+    {"identity", "", snug_ini_add_identity, 1, ANY, .traits = BY_ROWS},
+    {"multiout output", "", snug_ini_add_identity, 1, 1, .traits = BY_ROWS | FANS_OUT},
     {"activation", "", snug_ini_add_activation, 1, 1, .traits = BY_ROWS},
     {"mse kld constant_derivative cross_softmax cross_sigmoid", "", snug_ini_add_loss, 1, 1,
      .traits = IS_LOSS},
@@ -41,7 +41,8 @@ static const struct layer_type TYPES[] = {
     {"batch_normalization", NORM " momentum moving_mean_initializer moving_variance_initializer",
      snug_ini_add_batch_norm, 1, 1, .kind = KIND_BATCH_NORM},
     {"layer_normalization", NORM, snug_ini_add_layer_norm, 1, 1, .kind = KIND_NORM},
-    {"positional_encoding", "max_timestep", snug_ini_add_positions, 1, 1, .kind = KIND_ADD},
+    {"positional_encoding", "max_timestep", snug_ini_add_positional_encoding, 1, 1,
+     .kind = KIND_ADD},
 
     {"conv2d", WINDOW, snug_ini_add_convolution, 1, 1, 0, KIND_CONVOLUTION, PLAIN},
     {"conv1d", WINDOW, snug_ini_add_convolution, 1, 1, 0, KIND_CONVOLUTION, ONE_AXIS},
@@ -66,7 +67,7 @@ static const struct layer_type TYPES[] = {
     {"multi_head_attention",
      "num_heads projected_key_dim projected_value_dim output_shape dropout_rate "
      "return_attention_weight average_attention_weight",
-     snug_ini_add_heads, 3, 4, .kind = KIND_ATTENTION},
+     snug_ini_add_multi_head_attention, 3, 4, .kind = KIND_ATTENTION},
 
     {"flatten", "start_dimension end_dimension", snug_ini_add_flatten, 1, 1, .kind = KIND_RESHAPE},
     {"reshape", "target_shape", snug_ini_add_reshape, 1, 1, .kind = KIND_RESHAPE},

@@ -3,14 +3,14 @@
 
 /* Each field is for the height and then the width. */
 struct layer_window {
-    int64_t taps[2], stride[2], dilation[2];
+    int64_t size[2], stride[2], dilation[2];
     int64_t padding[2]; /* Of both sides together. */
     int64_t before[2];
 };
 
-static int64_t reach_of(const struct layer_window *window, size_t axis)
+static int64_t dilated_size(const struct layer_window *window, size_t axis)
 {
-    return (window->taps[axis] - 1) * window->dilation[axis] + 1;
+    return (window->size[axis] - 1) * window->dilation[axis] + 1;
 }
 
 static snug_status read_padding(struct layer_site *site, size_t first, struct layer_window *window)
@@ -28,7 +28,7 @@ static snug_status read_padding(struct layer_site *site, size_t first, struct la
         size_t given = axis - first;
         if (is_same)
             window->padding[axis] =
-                MAX((length - 1) / stride * stride + reach_of(window, axis) - length, 0);
+                MAX((length - 1) / stride * stride + dilated_size(window, axis) - length, 0);
         else if (count == 2 * (2 - first))
             window->padding[axis] = sides[2 * given] + sides[2 * given + 1];
         else
@@ -46,45 +46,46 @@ static snug_status note_window(struct layer_site *site, const struct layer_windo
                                            {"stride_h", "stride_w"},
                                            {"dilation_h", "dilation_w"},
                                            {"before_h", "before_w"}};
-    const int64_t *const settings[] = {window->taps, window->stride, window->dilation,
+    const int64_t *const settings[] = {window->size, window->stride, window->dilation,
                                        window->before};
     for (size_t i = 0; i < 2 * COUNT_OF(NAMES); i++)
-        TRY(snug_ini_note(site->network, NAMES[i / 2][i % 2],
-                          (double)MIN(settings[i / 2][i % 2], MAX_DIMENSION)));
+        TRY(snug_ini_note_setting(site->network, NAMES[i / 2][i % 2],
+                                  (double)MIN(settings[i / 2][i % 2], MAX_DIMENSION)));
     return SNUG_OK;
 }
 
-/* Reads the window, whose size has the key `taps`, and turns the input's dims into the output's. */
-static snug_status slide(struct layer_site *site, const char *taps, struct layer_window *window,
+/* Reads the window, whose size has the key `size_key`, and turns the input's dims into the
+ * output's. */
+static snug_status slide(struct layer_site *site, const char *size_key, struct layer_window *window,
                          struct dims *dims)
 {
     int variant = site->layer->type->variant;
     size_t first = variant == ONE_AXIS, count = 2 - first;
     *window = (struct layer_window){{1, 1}, {1, 1}, {1, 1}, {0, 0}, {0, 0}};
-    TRY(snug_ini_require(site->cursor, taps));
-    TRY(snug_ini_numbers(site->cursor, taps, POSITIVE, count, window->taps + first));
+    TRY(snug_ini_require(site->cursor, size_key));
+    TRY(snug_ini_numbers(site->cursor, size_key, POSITIVE, count, window->size + first));
     TRY(snug_ini_numbers(site->cursor, "stride", POSITIVE, count, window->stride + first));
     TRY(snug_ini_numbers(site->cursor, "dilation", POSITIVE, count, window->dilation + first));
     TRY(read_padding(site, first, window));
     for (size_t axis = first; axis < 2; axis++) {
         int64_t *length = &dims->at[HEIGHT + axis];
-        int64_t overhang = reach_of(window, axis) - window->padding[axis];
+        int64_t overhang = dilated_size(window, axis) - window->padding[axis];
         if (variant == TRANSPOSED)
             *length = (*length - 1) * window->stride[axis] + overhang;
         else
             *length = *length < overhang ? 0 : (*length - overhang) / window->stride[axis] + 1;
         if (*length < 1)
-            return REFUSE(site->cursor, taps,
+            return REFUSE(site->cursor, size_key,
                           "with this %s and padding, nothing is left of the input, " DIMS_FORMAT,
-                          taps, DIMS_SHOWN(input_dims(site, 0)));
+                          size_key, DIMS_SHOWN(input_dims(site, 0)));
     }
     return note_window(site, window);
 }
 
 snug_status snug_ini_add_convolution(struct layer_site *site)
 {
-    struct layer_step operation = snug_ini_operation(site, APART);
-    struct dims input = operation.dims;
+    struct layer_op op = snug_ini_default_op(site, NO_REUSE);
+    struct dims input = op.dims;
     int variant = site->layer->type->variant;
     int64_t filters, depth = variant == DEPTHWISE ? 1 : input.at[CHANNELS];
     struct layer_window window;
@@ -97,18 +98,18 @@ snug_status snug_ini_add_convolution(struct layer_site *site)
         return REFUSE(site->cursor, "filters",
                       "filters must be a multiple of the input's %" PRId64 " channels",
                       input.at[CHANNELS]);
-    TRY(slide(site, "kernel_size", &window, &operation.dims));
-    operation.dims.at[CHANNELS] = filters;
-    operation.flops = 2 * (double)depth * (double)(window.taps[0] * window.taps[1]);
+    TRY(slide(site, "kernel_size", &window, &op.dims));
+    op.dims.at[CHANNELS] = filters;
+    op.flops = 2 * (double)depth * (double)(window.size[0] * window.size[1]);
     if (variant == TRANSPOSED) /* Each tap is used once for each input, not for each output. */
-        operation.flops *= (double)extent_of(input, HEIGHT, RANK) /
-                           ((double)operation.dims.at[HEIGHT] * (double)operation.dims.at[WIDTH]);
+        op.flops *= (double)extent_of(input, HEIGHT, RANK) /
+                    ((double)op.dims.at[HEIGHT] * (double)op.dims.at[WIDTH]);
     TRY(snug_ini_take_weight(
-        site, &operation,
+        site, &op,
         (struct weight){.name = "filter",
-                        .shape = {filters, depth, window.taps[0], window.taps[1]}}));
-    TRY(snug_ini_take_bias(site, &operation, (struct weight){.name = "bias", .shape = {filters}}));
-    return snug_ini_conclude(site, &operation);
+                        .shape = {filters, depth, window.size[0], window.size[1]}}));
+    TRY(snug_ini_take_bias(site, &op, (struct weight){.name = "bias", .shape = {filters}}));
+    return snug_ini_add_last_op(site, &op);
 }
 
 snug_status snug_ini_add_pooling(struct layer_site *site)
@@ -117,33 +118,33 @@ snug_status snug_ini_add_pooling(struct layer_site *site)
         AVERAGES = 1,
         IS_GLOBAL = 2
     };
-    struct layer_step operation = snug_ini_operation(site, APART);
-    struct layer_window window = {.taps = {operation.dims.at[HEIGHT], operation.dims.at[WIDTH]}};
+    struct layer_op op = snug_ini_default_op(site, NO_REUSE);
+    struct layer_window window = {.size = {op.dims.at[HEIGHT], op.dims.at[WIDTH]}};
     uint32_t pooling = 0;
     TRY(snug_ini_require(site->cursor, "pooling"));
     TRY(snug_ini_choice(site->cursor, "pooling", "max average global_max global_average",
                         &pooling));
     if (pooling & IS_GLOBAL)
-        operation.dims.at[HEIGHT] = operation.dims.at[WIDTH] = 1;
+        op.dims.at[HEIGHT] = op.dims.at[WIDTH] = 1;
     else
-        TRY(slide(site, "pool_size", &window, &operation.dims));
+        TRY(slide(site, "pool_size", &window, &op.dims));
     if (pooling & AVERAGES)
-        operation.kind = KIND_AVERAGE_POOL;
-    operation.flops = (double)(window.taps[0] * window.taps[1] - !(pooling & AVERAGES));
-    return snug_ini_conclude(site, &operation);
+        op.kind = KIND_AVERAGE_POOL;
+    op.flops = (double)(window.size[0] * window.size[1] - !(pooling & AVERAGES));
+    return snug_ini_add_last_op(site, &op);
 }
 
 snug_status snug_ini_add_upsampling(struct layer_site *site)
 {
-    struct layer_step operation = snug_ini_operation(site, APART);
+    struct layer_op op = snug_ini_default_op(site, NO_REUSE);
     int64_t factors[2] = {1, 1};
     uint32_t is_bilinear = 0;
     TRY(snug_ini_require(site->cursor, "kernel_size"));
     TRY(snug_ini_numbers(site->cursor, "kernel_size", POSITIVE, 2, factors));
     TRY(snug_ini_choice(site->cursor, "upsample", "nearest bilinear", &is_bilinear));
-    TRY(snug_ini_note(site->network, "upsample", is_bilinear));
-    operation.dims.at[HEIGHT] *= factors[0];
-    operation.dims.at[WIDTH] *= factors[1];
-    operation.flops = is_bilinear ? 8 : 0;
-    return snug_ini_conclude(site, &operation);
+    TRY(snug_ini_note_setting(site->network, "upsample", is_bilinear));
+    op.dims.at[HEIGHT] *= factors[0];
+    op.dims.at[WIDTH] *= factors[1];
+    op.flops = is_bilinear ? 8 : 0;
+    return snug_ini_add_last_op(site, &op);
 }

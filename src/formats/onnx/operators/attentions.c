@@ -3,7 +3,7 @@
 #include "formats/onnx/operators/rules.h"
 
 struct heads {
-    int64_t batch, queries, keys; /* The keys are the new ones. */
+    int64_t batch, queries, keys; /* `keys` does not count those in the cache. */
     int64_t count, key_count, key_size, value_size;
 };
 
@@ -23,7 +23,7 @@ static int64_t past_length(struct rule *rule, size_t input)
     return has(rule, input) && count_of(rule->in[input]) ? snug_dim(rule, input, -2) : 0;
 }
 
-static void standard(struct rule *rule)
+static void attention(struct rule *rule)
 {
     const struct fact *query = snug_in(rule, 0);
     bool is_split = query->rank == 4;
@@ -35,14 +35,14 @@ static void standard(struct rule *rule)
                               is_split ? snug_dim(rule, 1, 1) : snug_int(rule, "kv_num_heads", 0)};
     heads.key_size = snug_quotient(rule, snug_dim(rule, 1, -1), is_split ? 1 : heads.key_count);
     heads.value_size = snug_quotient(rule, snug_dim(rule, 2, -1), is_split ? 1 : heads.key_count);
-    snug_like(rule, 0, query)->dims[is_split ? 3 : 2] =
+    snug_out_like(rule, 0, query)->dims[is_split ? 3 : 2] =
         clamped(times(heads.value_size, is_split ? 1 : heads.count));
     attend(rule, heads, heads.keys + past_length(rule, 4));
     rule->out[2].type = snug_in(rule, 2)->type;
 }
 
-/* With its own projections. The variant is the input that holds the past. */
-static void projecting(struct rule *rule)
+/* Attention that includes its input projections. The variant is the input that holds the past. */
+static void projected_attention(struct rule *rule)
 {
     struct list sizes = snug_list(rule, "qkv_hidden_sizes", SIZE_MAX);
     size_t past = (size_t)rule->op->variant;
@@ -58,7 +58,7 @@ static void projecting(struct rule *rule)
                   4 * (double)count_of(rule->out) * (double)total;
 }
 
-static void multi_head(struct rule *rule)
+static void multi_head_attention(struct rule *rule)
 {
     const struct fact *query = snug_in(rule, 0);
     size_t key = has(rule, 1) ? 1 : 0, value = has(rule, 2) ? 2 : key;
@@ -79,7 +79,7 @@ static void multi_head(struct rule *rule)
 }
 
 /* The cache may have room for the new keys already, or grow to the length that input 6 gives. */
-static void grouped(struct rule *rule)
+static void group_query_attention(struct rule *rule)
 {
     struct heads heads = {.batch = snug_dim(rule, 0, 0),
                           .queries = snug_dim(rule, 0, 1),
@@ -90,8 +90,8 @@ static void grouped(struct rule *rule)
         rule, snug_dim(rule, 0, 2), heads.count + (has(rule, 1) ? 0 : 2 * heads.key_count));
     SHAPE(rule, 0, snug_in(rule, 0)->type, heads.batch, heads.queries,
           times(heads.count, heads.key_size));
-    int64_t total =
-        snug_in(rule, 6)->numbers ? snug_length(rule, 6) : past + snug_bound(rule, heads.queries);
+    int64_t total = snug_in(rule, 6)->numbers ? snug_length(rule, 6)
+                                              : past + snug_data_extent(rule, heads.queries);
     attend(rule, heads, MAX(total, past));
     rule->is_nonlinear = true;
     /* A quantised cache has a type of its own, and may pack two numbers into an element. */
@@ -101,15 +101,15 @@ static void grouped(struct rule *rule)
     }
 }
 
-static void flexible(struct rule *rule)
+static void flex_attention(struct rule *rule)
 {
-    struct fact *out = snug_like(rule, 0, snug_in(rule, 0));
+    struct fact *out = snug_out_like(rule, 0, snug_in(rule, 0));
     out->dims[snug_axis(rule, 3, out->rank)] = snug_dim(rule, 2, 3);
     rule->flops = 2 * ((double)count_of(out) + (double)count_of(snug_in(rule, 0))) *
                   (double)snug_dim(rule, 1, 2);
 }
 
-static void linear(struct rule *rule)
+static void linear_attention(struct rule *rule)
 {
     enum onnx_type type = snug_in(rule, 0)->type, state = snug_in(rule, has(rule, 3) ? 3 : 0)->type;
     int64_t batch = snug_dim(rule, 0, 0), length = snug_dim(rule, 0, 1),
@@ -129,26 +129,26 @@ static void embed_and_normalise(struct rule *rule)
     SHAPE(rule, 0, rule->op->variant ? (enum onnx_type)rule->op->variant : snug_in(rule, 2)->type,
           snug_dim(rule, 0, 0), snug_dim(rule, 0, 1), snug_dim(rule, 2, 1));
     SHAPE(rule, 1, ONNX_INT32, snug_dim(rule, 0, 0));
-    snug_like(rule, 2, rule->out);
+    snug_out_like(rule, 2, rule->out);
 }
 
 static void skip_and_normalise(struct rule *rule)
 {
-    struct fact *statistic = snug_like(rule, 1, snug_like(rule, 0, snug_in(rule, 0)));
+    struct fact *statistic = snug_out_like(rule, 1, snug_out_like(rule, 0, snug_in(rule, 0)));
     statistic->type = ONNX_FLOAT;
     statistic->dims[snug_axis(rule, -1, statistic->rank)] = 1;
-    snug_like(rule, 2, statistic);
-    snug_like(rule, 3, rule->out);
+    snug_out_like(rule, 2, statistic);
+    snug_out_like(rule, 3, rule->out);
 }
 
 const struct onnx_op snug_onnx_attentions[] = {
-    {"Attention", standard, KIND_ATTENTION, 0, 0},
-    {"ai.onnx.preview:FlexAttention", flexible, KIND_UNKNOWN, HAS_GRAPHS, 0},
-    {"LinearAttention", linear, KIND_UNKNOWN, 0, 0},
-    {MICROSOFT "Attention", projecting, KIND_UNKNOWN, 0, 4},
-    {MICROSOFT "QAttention", projecting, KIND_DISCRETE, 0, 8},
-    {MICROSOFT "MultiHeadAttention", multi_head, KIND_ATTENTION, 0, 0},
-    {MICROSOFT "GroupQueryAttention", grouped, KIND_ATTENTION, 0, 0},
+    {"Attention", attention, KIND_ATTENTION, 0, 0},
+    {"ai.onnx.preview:FlexAttention", flex_attention, KIND_UNKNOWN, HAS_GRAPHS, 0},
+    {"LinearAttention", linear_attention, KIND_UNKNOWN, 0, 0},
+    {MICROSOFT "Attention", projected_attention, KIND_UNKNOWN, 0, 4},
+    {MICROSOFT "QAttention", projected_attention, KIND_DISCRETE, 0, 8},
+    {MICROSOFT "MultiHeadAttention", multi_head_attention, KIND_ATTENTION, 0, 0},
+    {MICROSOFT "GroupQueryAttention", group_query_attention, KIND_ATTENTION, 0, 0},
     {"RotaryEmbedding", snug_same_as_input, KIND_MULTIPLY, 0, 0},
     {MICROSOFT "RotaryEmbedding", snug_same_as_input, KIND_MULTIPLY, 0, 0},
     {MICROSOFT "MoE", snug_same_as_input, KIND_UNKNOWN, 0, 0},

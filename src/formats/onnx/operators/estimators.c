@@ -7,7 +7,7 @@ static int64_t samples_in(struct rule *rule, size_t input)
     return snug_in(rule, input)->rank > 1 ? snug_dim(rule, input, 0) : 1;
 }
 
-/* Of a list of integers, reals or strings; 0 if it is not given. */
+/* The length of a list attribute of any type; 0 if it is not given. */
 static int64_t length_of(const struct rule *rule, const char *name)
 {
     const struct attribute *list = given(rule, name);
@@ -17,24 +17,24 @@ static int64_t length_of(const struct rule *rule, const char *name)
 static void encode_labels(struct rule *rule)
 {
     const struct attribute *values = given(rule, "values_tensor");
-    snug_like(rule, 0, snug_in(rule, 0))->type = values && values->tensor
-                                                     ? values->tensor->fact.type
-                                                 : given(rule, "values_floats")  ? ONNX_FLOAT
-                                                 : given(rule, "values_strings") ? ONNX_STRING
-                                                                                 : ONNX_INT64;
+    snug_out_like(rule, 0, snug_in(rule, 0))->type = values && values->tensor
+                                                         ? values->tensor->fact.type
+                                                     : given(rule, "values_floats")  ? ONNX_FLOAT
+                                                     : given(rule, "values_strings") ? ONNX_STRING
+                                                                                     : ONNX_INT64;
 }
 
 static void extract_features(struct rule *rule)
 {
     const struct fact *in = snug_in(rule, 0);
-    struct fact *out = in->rank > 1 ? snug_shaped(rule, 0, in->type, in->dims, in->rank - 1)
+    struct fact *out = in->rank > 1 ? snug_out_shaped(rule, 0, in->type, in->dims, in->rank - 1)
                                     : SHAPE(rule, 0, in->type, 1);
     snug_add_dim(rule, out, count_of(snug_in(rule, 1)));
 }
 
 static void to_floats(struct rule *rule)
 {
-    snug_like(rule, 0, snug_in(rule, 0))->type = ONNX_FLOAT;
+    snug_out_like(rule, 0, snug_in(rule, 0))->type = ONNX_FLOAT;
 }
 
 /* The variant is the output's type, if it is not the input's. */
@@ -68,7 +68,7 @@ static void classify(struct rule *rule)
 
 static void map_categories(struct rule *rule)
 {
-    struct fact *out = snug_like(rule, 0, snug_in(rule, 0));
+    struct fact *out = snug_out_like(rule, 0, snug_in(rule, 0));
     out->type = out->type == ONNX_STRING ? ONNX_INT64 : ONNX_STRING;
 }
 
@@ -115,12 +115,12 @@ static void cast_map(struct rule *rule)
                                                    : ONNX_FLOAT,
           1, snug_int(rule, "max_map", 1));
     if (!snug_says(rule, "map_form", "SPARSE") && !is_stuck(rule))
-        rule->needs = 1;
+        rule->unknown_input = 1;
 }
 
 const struct onnx_op snug_onnx_estimators[] = {
     {"ai.onnx.ml:LabelEncoder", encode_labels, KIND_DISCRETE, 0, 0},
-    {"ai.onnx.ml:ArrayFeatureExtractor", extract_features, KIND_GATHER, FREE, 0},
+    {"ai.onnx.ml:ArrayFeatureExtractor", extract_features, KIND_GATHER, NO_FLOPS, 0},
     {"ai.onnx.ml:Scaler", to_floats, KIND_UNKNOWN, 0, 0},
     {"ai.onnx.ml:Normalizer", to_floats, KIND_UNKNOWN, 0, 0},
     {"ai.onnx.ml:TreeEnsemble", regress, KIND_DISCRETE, 0, 0},
@@ -132,8 +132,8 @@ const struct onnx_op snug_onnx_estimators[] = {
     {"ai.onnx.ml:TreeEnsembleClassifier", classify, KIND_DISCRETE, 0, TREES},
     {"ai.onnx.ml:CategoryMapper", map_categories, KIND_DISCRETE, 0, 0},
     {"ai.onnx.ml:OneHotEncoder", encode_one_hot, KIND_DISCRETE, 0, 0},
-    {"ai.onnx.ml:FeatureVectorizer", join_features, KIND_DISCRETE, FREE, 0},
-    {"ai.onnx.ml:ZipMap", zip_map, KIND_DISCRETE, FREE, 0},
-    {"ai.onnx.ml:DictVectorizer", look_up_words, KIND_DISCRETE, FREE, 0},
-    {"ai.onnx.ml:CastMap", cast_map, KIND_DISCRETE, FREE, 0},
+    {"ai.onnx.ml:FeatureVectorizer", join_features, KIND_DISCRETE, NO_FLOPS, 0},
+    {"ai.onnx.ml:ZipMap", zip_map, KIND_DISCRETE, NO_FLOPS, 0},
+    {"ai.onnx.ml:DictVectorizer", look_up_words, KIND_DISCRETE, NO_FLOPS, 0},
+    {"ai.onnx.ml:CastMap", cast_map, KIND_DISCRETE, NO_FLOPS, 0},
     {0}};

@@ -1,6 +1,6 @@
 #include "formats/onnx/operators/formulas.h"
 
-/* Newton's steps fall until they reach the root. */
+/* Newton's method, which decreases until it reaches the square root. */
 static double root_of(double square)
 {
     double root = MAX(square, 1), next;
@@ -39,7 +39,7 @@ static bool raise_real(double *base, double exponent)
 static bool apply_to_reals(enum formula formula, double *a, double b)
 {
     double x = *a;
-    bool is_tame = x > -0x1p52 && x < 0x1p52;
+    bool is_in_range = x > -0x1p52 && x < 0x1p52;
     switch (formula) {
     case NEGATE:
         return *a = -x, true;
@@ -48,13 +48,13 @@ static bool apply_to_reals(enum formula formula, double *a, double b)
     case SIGN:
         return *a = (x > 0) - (x < 0), true;
     case FLOOR:
-        return *a = (double)floor_of(x), is_tame;
+        return *a = (double)floor_of(x), is_in_range;
     case CEILING:
-        return *a = -(double)floor_of(-x), is_tame;
+        return *a = -(double)floor_of(-x), is_in_range;
     case ROUND:
-        return *a = nearest_even(x), is_tame;
+        return *a = nearest_even(x), is_in_range;
     case ROOT:
-        return *a = root_of(x), is_tame && x >= 0;
+        return *a = root_of(x), is_in_range && x >= 0;
     case RECIPROCAL:
         return x != 0 && (*a = 1 / x, true);
     case RECTIFY:
@@ -150,15 +150,15 @@ bool snug_onnx_apply(enum formula formula, enum onnx_type type, union number *a,
     }
     bool is_found = are_real ? apply_to_reals(formula, &a->real, b.real)
                              : apply_to_integers(formula, &a->integer, b.integer);
-    *a = snug_onnx_narrowed(type, *a);
+    *a = snug_onnx_stored_as(type, *a);
     return is_found;
 }
 
 union number snug_onnx_cast(const struct fact *from, int64_t index, enum onnx_type type)
 {
     if (snug_onnx_types[type].numbers == REAL)
-        return snug_onnx_narrowed(type, (union number){.real = real_at(from, index)});
-    return snug_onnx_narrowed(type, (union number){.integer = type == ONNX_BOOL
-                                                                  ? real_at(from, index) != 0
-                                                                  : integer_at(from, index)});
+        return snug_onnx_stored_as(type, (union number){.real = real_at(from, index)});
+    return snug_onnx_stored_as(type, (union number){.integer = type == ONNX_BOOL
+                                                                   ? real_at(from, index) != 0
+                                                                   : integer_at(from, index)});
 }

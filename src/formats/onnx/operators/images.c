@@ -18,7 +18,7 @@ static void resize_to(struct rule *rule, struct list sizes, struct list axes)
     float ratio = 0;
     rule->is_nonlinear = keeps_ratio;
     for (size_t i = 0; i < sizes.count; i++) {
-        int64_t length = (keeps_ratio ? snug_opposite(rule, 0) : in)
+        int64_t length = (keeps_ratio ? snug_other_bound(rule, 0) : in)
                              ->dims[snug_axis(rule, nth(axes, i, (int64_t)i), in->rank)];
         float own = (float)nth(sizes, i, 0) / (float)MAX(length, 1);
         ratio = !i || (fits_inside ? own < ratio : own > ratio) ? own : ratio;
@@ -46,7 +46,7 @@ static void resize(struct rule *rule)
     const struct attribute *fixed = given(rule, "scales"), *height = given(rule, "height_scale"),
                            *width = given(rule, "width_scale");
     struct list axes = snug_list(rule, "axes", SIZE_MAX);
-    snug_like(rule, 0, snug_in(rule, 0));
+    snug_out_like(rule, 0, snug_in(rule, 0));
     if (has(rule, 3) && count_of(rule->bounds[3].most)) {
         resize_to(rule, snug_lengths(rule, NULL, 3), axes);
     } else if (height && width) {
@@ -63,7 +63,7 @@ static void resize(struct rule *rule)
                                  .numbers = fixed->reals.at},
                   axes);
     } else {
-        const struct fact *scales = snug_bounded(rule, rule->in_count > 2 ? 2 : 1);
+        const struct fact *scales = snug_known_or_bounded(rule, rule->in_count > 2 ? 2 : 1);
         if (scales)
             resize_by(rule, scales, axes);
     }
@@ -98,7 +98,7 @@ static void decode(struct rule *rule)
 {
     scalar_out(rule, 0, ONNX_UINT8);
     snug_in(rule, 0);
-    rule->needs = 1;
+    rule->unknown_input = 1;
 }
 
 const struct onnx_op snug_onnx_images[] = {

@@ -17,7 +17,7 @@ static int64_t width_of_group(struct rule *rule, int64_t radix, int64_t digits)
 
 static void pack(struct rule *rule)
 {
-    struct fact *out = snug_like(rule, 0, snug_in(rule, 0));
+    struct fact *out = snug_out_like(rule, 0, snug_in(rule, 0));
     int64_t *dim = &out->dims[snug_axis(rule, snug_int(rule, "axis", -1), out->rank)];
     int64_t digits = snug_int(rule, "group_size", 1),
             width = given(rule, "bits") ? snug_int(rule, "bits", 0)
@@ -31,15 +31,15 @@ static void pack(struct rule *rule)
 
 static void unpack(struct rule *rule)
 {
-    struct fact *out = snug_like(rule, 0, snug_in(rule, 0));
+    struct fact *out = snug_out_like(rule, 0, snug_in(rule, 0));
     out->type = ONNX_UINT8;
     out->dims[snug_axis(rule, snug_int(rule, "axis", -1), out->rank)] = snug_length(rule, 1);
 }
 
 static void dequantise(struct rule *rule)
 {
-    snug_listed(rule, 0, snug_type(rule, "output_dtype", ONNX_FLOAT),
-                snug_list(rule, "shape", SIZE_MAX));
+    snug_out_from_list(rule, 0, snug_type(rule, "output_dtype", ONNX_FLOAT),
+                       snug_list(rule, "shape", SIZE_MAX));
 }
 
 const struct onnx_op snug_onnx_packings[] = {{"Pack", pack, KIND_DISCRETE, 0, 0},

@@ -5,7 +5,7 @@ static struct fact *multiply(struct rule *rule, struct fact a, struct fact b)
 {
     uint32_t a_last = snug_axis(rule, -1, a.rank), b_last = snug_axis(rule, -1, b.rank);
     int64_t depth = snug_agree(rule, a.dims[a_last], b.dims[b_last ? b_last - 1 : 0]);
-    struct fact *out = snug_shaped(rule, 0, a.type, a.dims, a_last ? a_last - 1 : 0);
+    struct fact *out = snug_out_shaped(rule, 0, a.type, a.dims, a_last ? a_last - 1 : 0);
     b.rank = b_last ? b_last - 1 : 0;
     snug_broadcast(rule, out, &b);
     if (a_last)
@@ -16,7 +16,8 @@ static struct fact *multiply(struct rule *rule, struct fact a, struct fact b)
     return out;
 }
 
-/* With the first axis moved behind the batch, and then the last two exchanged, as flags say. */
+/* An input after its transpositions: `batch_flag` moves the first axis behind the batch axes, and
+ * `flag` then swaps the last two. */
 static struct fact operand(struct rule *rule, size_t input, const char *batch_flag,
                            const char *flag)
 {
@@ -54,8 +55,8 @@ static void matmul_quantised(struct rule *rule)
 static void matmul_packed(struct rule *rule)
 {
     int64_t k = snug_int(rule, "K", -1), n = snug_int(rule, "N", -1);
-    bool goes_back = !snug_int(rule, "transB", 1);
-    struct fact weights = {.rank = 2, .dims = {goes_back ? n : k, goes_back ? k : n}};
+    bool swaps_k_and_n = !snug_int(rule, "transB", 1);
+    struct fact weights = {.rank = 2, .dims = {swaps_k_and_n ? n : k, swaps_k_and_n ? k : n}};
     multiply(rule, *snug_in(rule, 0), weights);
 }
 
@@ -103,7 +104,7 @@ static const char *read_term(struct rule *rule, const char *at, const struct fac
     }
     if (axis != in->rank || named > in->rank)
         snug_rule_reject(rule, "its equation does not match an input of shape %s",
-                         snug_onnx_spell(in).text);
+                         snug_onnx_shape_text(in).text);
     return end;
 }
 
@@ -136,21 +137,21 @@ static void einsum(struct rule *rule)
 }
 
 /* The variant is the number of gates. */
-static void recur(struct rule *rule)
+static void recurrent(struct rule *rule)
 {
     const struct fact *in = snug_in(rule, 0);
     bool is_batch_first = snug_int(rule, "layout", 0);
     int64_t steps = snug_dim(rule, 0, is_batch_first), batch = snug_dim(rule, 0, !is_batch_first);
-    int64_t ways = snug_dim(rule, 1, 0),
+    int64_t directions = snug_dim(rule, 1, 0),
             hidden = snug_int(rule, "hidden_size", snug_dim(rule, 2, 2));
     if (is_batch_first) {
-        SHAPE(rule, 0, in->type, batch, steps, ways, hidden);
-        SHAPE(rule, 1, in->type, batch, ways, hidden);
+        SHAPE(rule, 0, in->type, batch, steps, directions, hidden);
+        SHAPE(rule, 1, in->type, batch, directions, hidden);
     } else {
-        SHAPE(rule, 0, in->type, steps, ways, batch, hidden);
-        SHAPE(rule, 1, in->type, ways, batch, hidden);
+        SHAPE(rule, 0, in->type, steps, directions, batch, hidden);
+        SHAPE(rule, 1, in->type, directions, batch, hidden);
     }
-    snug_like(rule, 2, &rule->out[1]);
+    snug_out_like(rule, 2, &rule->out[1]);
     rule->flops = 2.0 * rule->op->variant * (double)count_of(rule->out) *
                   (double)(snug_dim(rule, 0, 2) + hidden);
 }
@@ -171,8 +172,8 @@ const struct onnx_op snug_onnx_products[] = {
     {MICROSOFT "MatMulBnb4", matmul_packed, KIND_UNKNOWN, 0, 0},
     {"GroupedMatMul", matmul_grouped, KIND_UNKNOWN, 0, 0},
     {"Einsum", einsum, KIND_MATMUL, 0, 0},
-    {"RNN", recur, KIND_RECURRENT, 0, 1},
-    {"GRU", recur, KIND_RECURRENT, 0, 3},
-    {"LSTM", recur, KIND_RECURRENT, 0, 4},
-    {MICROSOFT "DynamicQuantizeLSTM", recur, KIND_DISCRETE, 0, 4},
+    {"RNN", recurrent, KIND_RECURRENT, 0, 1},
+    {"GRU", recurrent, KIND_RECURRENT, 0, 3},
+    {"LSTM", recurrent, KIND_RECURRENT, 0, 4},
+    {MICROSOFT "DynamicQuantizeLSTM", recurrent, KIND_DISCRETE, 0, 4},
     {0}};

@@ -45,7 +45,8 @@ struct range snug_range_hull(enum onnx_type type, struct range a, struct range b
     return a;
 }
 
-/* Integers that wrap round are in no order, so they are worked out wide, and must then fit. */
+/* Overflow would put a range's ends out of order, so integers are computed in 64 bits, and the
+ * result must fit the type. */
 static bool apply_exactly(enum formula formula, enum onnx_type type, union number *a,
                           union number b)
 {
@@ -55,10 +56,10 @@ static bool apply_exactly(enum formula formula, enum onnx_type type, union numbe
         a->integer = times(a->integer, b.integer);
     else if (!snug_onnx_apply(formula, ONNX_INT64, a, b))
         return false;
-    return snug_onnx_narrowed(type, *a).integer == a->integer;
+    return snug_onnx_stored_as(type, *a).integer == a->integer;
 }
 
-/* For a formula that only rises or only falls in each operand. */
+/* For a formula that is monotonic in each operand. */
 static bool apply_at_corners(enum formula formula, enum onnx_type type, struct range *a,
                              struct range b)
 {

@@ -7,8 +7,8 @@ static void keep_elements(struct rule *rule)
     if (count_of(in) == count_of(rule->out))
         rule->out->numbers = in->numbers;
     else if (!rule->has_bounds)
-        snug_rule_reject(rule, "%s cannot become %s", snug_onnx_spell(in).text,
-                         snug_onnx_spell(rule->out).text);
+        snug_rule_reject(rule, "%s cannot become %s", snug_onnx_shape_text(in).text,
+                         snug_onnx_shape_text(rule->out).text);
     rule->layout = SAME_BYTES;
 }
 
@@ -27,12 +27,12 @@ static bool are_proportional(struct range a, struct range b)
 
 struct target {
     struct range dims[ONNX_MAX_RANK];
-    uint32_t rank, open; /* Which is -1, or SNUG_NONE. */
-    uint32_t loose;      /* A bit for each that varies, and may turn out to be 0 or -1. */
+    uint32_t rank, open; /* `open` is the axis that is -1, or SNUG_NONE. */
+    uint32_t loose;      /* A bit for each axis that varies and may turn out to be 0 or -1. */
 };
 
-/* How long the axis can be, for the others to hold the input's elements. A length that is a fixed
- * multiple of one of the input's cancels against it. */
+/* The range of an axis that is -1: the input's elements divided by the other axes. An axis that is
+ * proportional to one of the input's cancels against it. */
 static struct range rest_for(struct rule *rule, const struct target *target, uint32_t axis)
 {
     int64_t top[] = {1, 1}, bottom[] = {1, 1};
@@ -56,7 +56,8 @@ static struct range rest_for(struct rule *rule, const struct target *target, uin
     return between(target->loose ? 0 : clamped(top[0] / bottom[0]), clamped(top[1] / bottom[1]));
 }
 
-/* Whether the axis, if it copies the input's for a 0, can give the output the input's elements. */
+/* Whether a valid run could have a 0 on this axis, and so copy a different length from the input.
+ */
 static bool can_copy(struct rule *rule, const struct target *target, uint32_t axis)
 {
     uint32_t rank = snug_in(rule, 0)->rank;
@@ -72,7 +73,7 @@ static bool can_copy(struct rule *rule, const struct target *target, uint32_t ax
 }
 
 /* A length that data decides may turn out to be 0, which copies the input's, or -1. */
-static void allow_for_codes(struct rule *rule, struct target *target, int64_t *dims)
+static void allow_for_special_lengths(struct rule *rule, struct target *target, int64_t *dims)
 {
     struct range wide[ONNX_MAX_RANK];
     for (uint32_t i = 0; i < target->rank; i++) {
@@ -88,7 +89,7 @@ static void allow_for_codes(struct rule *rule, struct target *target, int64_t *d
         target->loose |= (uint32_t)(may_copy || may_be_open) << i;
     }
     for (uint32_t i = 0; i < target->rank; i++)
-        dims[i] = rule->aim == BEYOND && target->loose >> i & 1
+        dims[i] = rule->runs_on == STRETCHED_BOUNDS && target->loose >> i & 1
                       ? -1
                       : clamped(end_of(rule, wide[i]).integer);
 }
@@ -96,7 +97,7 @@ static void allow_for_codes(struct rule *rule, struct target *target, int64_t *d
 static void reshape(struct rule *rule)
 {
     const struct fact *in = snug_in(rule, 0);
-    struct fact *out = snug_listed(rule, 0, in->type, snug_lengths(rule, "shape", 1));
+    struct fact *out = snug_out_from_list(rule, 0, in->type, snug_lengths(rule, "shape", 1));
     struct target target = {.rank = out->rank, .open = SNUG_NONE};
     if (rule->in_count < 2 && !out->rank)
         snug_in(rule, 1);
@@ -111,7 +112,7 @@ static void reshape(struct rule *rule)
         if (is_point(*dim) && !dim->most.integer && !snug_int(rule, "allowzero", 0))
             *dim = snug_extent(rule, 0, snug_axis(rule, i, in->rank));
     }
-    allow_for_codes(rule, &target, out->dims);
+    allow_for_special_lengths(rule, &target, out->dims);
     if (target.open != SNUG_NONE)
         out->dims[target.open] = end_of(rule, rest_for(rule, &target, target.open)).integer;
     keep_elements(rule);
@@ -160,7 +161,7 @@ static void transpose(struct rule *rule)
 {
     const struct fact *in = snug_in(rule, 0);
     struct list order = snug_list(rule, "perm", SIZE_MAX);
-    struct fact *out = snug_like(rule, 0, in);
+    struct fact *out = snug_out_like(rule, 0, in);
     int64_t strides[ONNX_MAX_RANK];
     uint32_t seen = 0, last = 0;
     rule->layout = SAME_BYTES;
@@ -181,9 +182,10 @@ static void transpose(struct rule *rule)
 static void repeat_elements(struct rule *rule)
 {
     const struct fact *in = snug_in(rule, 0);
-    union number *numbers = in->numbers && count_of(in) ? snug_room(rule, rule->out) : NULL;
+    union number *numbers =
+        in->numbers && count_of(in) ? snug_alloc_elements(rule, rule->out) : NULL;
     for (int64_t i = 0; numbers && i < count_of(rule->out); i++)
-        numbers[i] = in->numbers[snug_source_of(rule->out, i, in)];
+        numbers[i] = in->numbers[snug_broadcast_index(rule->out, i, in)];
     rule->layout =
         count_of(in) == count_of(rule->out) && !rule->has_bounds ? SAME_BYTES : NEW_BYTES;
 }
@@ -191,13 +193,13 @@ static void repeat_elements(struct rule *rule)
 static void expand(struct rule *rule)
 {
     const struct fact *in = snug_in(rule, 0);
-    snug_broadcast(rule, snug_listed(rule, 0, in->type, snug_lengths(rule, NULL, 1)), in);
+    snug_broadcast(rule, snug_out_from_list(rule, 0, in->type, snug_lengths(rule, NULL, 1)), in);
     repeat_elements(rule);
 }
 
 static void tile(struct rule *rule)
 {
-    struct fact *out = snug_like(rule, 0, snug_in(rule, 0));
+    struct fact *out = snug_out_like(rule, 0, snug_in(rule, 0));
     if (rule->frame->opset < 6 && has(rule, 2)) {
         int64_t *dim = &out->dims[snug_axis(rule, snug_scalar(rule, 2), out->rank)];
         *dim = clamped(times(*dim, snug_length(rule, 1)));
@@ -230,17 +232,17 @@ static void space_to_depth(struct rule *rule)
 }
 
 const struct onnx_op snug_onnx_reshapes[] = {
-    {"Identity", identity, KIND_RESHAPE, FREE, 0},
-    {"Reshape", reshape, KIND_RESHAPE, FREE, 0},
-    {"Flatten", flatten, KIND_RESHAPE, FREE, 0},
-    {"Squeeze", squeeze, KIND_RESHAPE, FREE, 0},
-    {"Unsqueeze", unsqueeze, KIND_RESHAPE, FREE, 0},
-    {"Transpose", transpose, KIND_TRANSPOSE, FREE, 0},
-    {"Expand", expand, KIND_MOVE, FREE, 0},
-    {"Tile", tile, KIND_MOVE, FREE, 0},
-    {"DepthToSpace", depth_to_space, KIND_MOVE, FREE, 0},
-    {"SpaceToDepth", space_to_depth, KIND_MOVE, FREE, 0},
-    {"ReverseSequence", snug_same_as_input, KIND_MOVE, FREE, 0},
-    {"Trilu", snug_same_as_input, KIND_MOVE, ON_FIRST | FREE, 0},
-    {MICROSOFT "Trilu", snug_same_as_input, KIND_MOVE, ON_FIRST | FREE, 0},
+    {"Identity", identity, KIND_RESHAPE, NO_FLOPS, 0},
+    {"Reshape", reshape, KIND_RESHAPE, NO_FLOPS, 0},
+    {"Flatten", flatten, KIND_RESHAPE, NO_FLOPS, 0},
+    {"Squeeze", squeeze, KIND_RESHAPE, NO_FLOPS, 0},
+    {"Unsqueeze", unsqueeze, KIND_RESHAPE, NO_FLOPS, 0},
+    {"Transpose", transpose, KIND_TRANSPOSE, NO_FLOPS, 0},
+    {"Expand", expand, KIND_MOVE, NO_FLOPS, 0},
+    {"Tile", tile, KIND_MOVE, NO_FLOPS, 0},
+    {"DepthToSpace", depth_to_space, KIND_MOVE, NO_FLOPS, 0},
+    {"SpaceToDepth", space_to_depth, KIND_MOVE, NO_FLOPS, 0},
+    {"ReverseSequence", snug_same_as_input, KIND_MOVE, NO_FLOPS, 0},
+    {"Trilu", snug_same_as_input, KIND_MOVE, OVERWRITES_FIRST | NO_FLOPS, 0},
+    {MICROSOFT "Trilu", snug_same_as_input, KIND_MOVE, OVERWRITES_FIRST | NO_FLOPS, 0},
     {0}};

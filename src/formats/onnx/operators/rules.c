@@ -32,7 +32,7 @@ void snug_leave_rank_open(struct rule *rule)
 {
     if (is_stuck(rule))
         return;
-    rule->needs = 1;
+    rule->unknown_input = 1;
     rule->is_rank_open = true;
 }
 
@@ -51,14 +51,14 @@ bool snug_is_fixed(const struct rule *rule, size_t input)
            (!rule->has_bounds || rule->bounds[input].least == rule->bounds[input].most);
 }
 
-const struct fact *snug_opposite(struct rule *rule, size_t input)
+const struct fact *snug_other_bound(struct rule *rule, size_t input)
 {
     const struct fact *own = snug_in(rule, input);
     if (is_stuck(rule) || !rule->has_bounds)
         return own;
     const struct bounds *bounds = &rule->bounds[input];
     rule->is_nonlinear |= bounds->least != bounds->most;
-    return rule->aim == AT_LEAST ? bounds->most : bounds->least;
+    return rule->runs_on == LOWER_BOUNDS ? bounds->most : bounds->least;
 }
 
 struct range snug_extent(const struct rule *rule, size_t input, uint32_t axis)
@@ -87,7 +87,7 @@ static const struct fact *elements_of(struct rule *rule, size_t input, bool may_
     const struct fact *fact = snug_in(rule, input);
     bool is_known = fact->numbers && (may_vary || snug_is_fixed(rule, input));
     if (!is_known && !is_stuck(rule))
-        rule->needs = input + 1;
+        rule->unknown_input = input + 1;
     return is_known ? fact : NULL;
 }
 
@@ -96,7 +96,7 @@ const struct fact *snug_known(struct rule *rule, size_t input)
     return elements_of(rule, input, false);
 }
 
-const struct fact *snug_bounded(struct rule *rule, size_t input)
+const struct fact *snug_known_or_bounded(struct rule *rule, size_t input)
 {
     return elements_of(rule, input, true);
 }
@@ -109,7 +109,7 @@ int64_t snug_scalar(struct rule *rule, size_t input)
 
 int64_t snug_length(struct rule *rule, size_t input)
 {
-    const struct fact *fact = snug_bounded(rule, input);
+    const struct fact *fact = snug_known_or_bounded(rule, input);
     if (fact && count_of(fact))
         return clamped(integer_at(fact, 0));
     snug_rule_fail(rule, "its input %zu is empty", input);
@@ -204,7 +204,7 @@ uint32_t snug_axis_mask(struct rule *rule, struct list axes, uint32_t rank)
     return mask;
 }
 
-struct fact *snug_like(struct rule *rule, size_t output, const struct fact *model)
+struct fact *snug_out_like(struct rule *rule, size_t output, const struct fact *model)
 {
     rule->out[output] = *model;
     rule->out[output].numbers = NULL;
@@ -213,19 +213,20 @@ struct fact *snug_like(struct rule *rule, size_t output, const struct fact *mode
 
 void snug_same_as_input(struct rule *rule)
 {
-    snug_like(rule, 0, snug_in(rule, 0));
+    snug_out_like(rule, 0, snug_in(rule, 0));
 }
 
-struct fact *snug_shaped(struct rule *rule, size_t output, enum onnx_type type, const int64_t *dims,
-                         size_t rank)
+struct fact *snug_out_shaped(struct rule *rule, size_t output, enum onnx_type type,
+                             const int64_t *dims, size_t rank)
 {
     struct fact fact = {.type = type};
     for (size_t i = 0; i < rank; i++)
         snug_add_dim(rule, &fact, dims[i]);
-    return snug_like(rule, output, &fact);
+    return snug_out_like(rule, output, &fact);
 }
 
-struct fact *snug_listed(struct rule *rule, size_t output, enum onnx_type type, struct list dims)
+struct fact *snug_out_from_list(struct rule *rule, size_t output, enum onnx_type type,
+                                struct list dims)
 {
     struct fact *fact = scalar_out(rule, output, type);
     for (size_t i = 0; i < dims.count; i++)
@@ -260,7 +261,7 @@ int64_t snug_broadcast_dim(struct rule *rule, int64_t a, int64_t b)
     if (a == 1 || b == 1)
         return a == 1 ? b : a;
     /* Either of two lengths that differ may turn out to be 1, so the result follows neither. */
-    return rule->aim == BEYOND && a != b ? -1 : snug_agree(rule, a, b);
+    return rule->runs_on == STRETCHED_BOUNDS && a != b ? -1 : snug_agree(rule, a, b);
 }
 
 void snug_broadcast(struct rule *rule, struct fact *fact, const struct fact *with)
@@ -283,13 +284,13 @@ int64_t snug_quotient(struct rule *rule, int64_t dividend, int64_t divisor)
     return 0;
 }
 
-int64_t snug_bound(struct rule *rule, int64_t most)
+int64_t snug_data_extent(struct rule *rule, int64_t most)
 {
-    rule->is_bound = true;
-    return rule->aim == AT_MOST ? most : 0;
+    rule->depends_on_data = true;
+    return rule->runs_on == UPPER_BOUNDS ? most : 0;
 }
 
-union number *snug_room(struct rule *rule, struct fact *output)
+union number *snug_alloc_elements(struct rule *rule, struct fact *output)
 {
     if (is_stuck(rule) || !snug_onnx_is_small(output))
         return NULL;
@@ -304,7 +305,7 @@ union number *snug_room(struct rule *rule, struct fact *output)
 void snug_take_strided(struct rule *rule, struct fact *output, const struct fact *from,
                        int64_t first, const int64_t *strides)
 {
-    union number *numbers = from->numbers ? snug_room(rule, output) : NULL;
+    union number *numbers = from->numbers ? snug_alloc_elements(rule, output) : NULL;
     for (int64_t i = 0, count = count_of(output); numbers && i < count; i++) {
         int64_t at = first, rest = i;
         for (uint32_t axis = output->rank; axis-- > 0; rest /= output->dims[axis])
@@ -313,7 +314,7 @@ void snug_take_strided(struct rule *rule, struct fact *output, const struct fact
     }
 }
 
-int64_t snug_source_of(const struct fact *output, int64_t index, const struct fact *from)
+int64_t snug_broadcast_index(const struct fact *output, int64_t index, const struct fact *from)
 {
     int64_t at = 0, stride = 1;
     for (uint32_t back = 1; back <= MIN(from->rank, output->rank); back++) {

@@ -6,8 +6,8 @@
  *
  * Where a size depends on data, a rule runs once on its inputs' upper bounds and once on the lower
  * (bounds.h). That is sound if no output shrinks when an input grows. Any other rule must use
- * ranges, or snug_opposite. Elements that vary between runs count as unknown, unless the rule asks
- * for them as lengths. */
+ * ranges, or snug_other_bound. Elements that vary between runs count as unknown, unless the rule
+ * asks for them as lengths. */
 #ifndef SNUG_FORMATS_ONNX_OPERATORS_RULES_H
 #define SNUG_FORMATS_ONNX_OPERATORS_RULES_H
 
@@ -27,11 +27,12 @@ enum {
     MIN_OUTPUTS = 8
 };
 
-/* Which bound a run of a rule computes. */
-enum aim {
-    AT_MOST,
-    AT_LEAST,
-    BEYOND /* Like AT_MOST, with one symbol's range stretched, to see which numbers follow it. */
+/* Which bounds of its inputs a rule runs on. It computes the same bounds of its outputs. */
+enum rule_inputs {
+    UPPER_BOUNDS,
+    LOWER_BOUNDS,
+    /* The upper ones, with one symbol's range stretched, to see which numbers follow it. */
+    STRETCHED_BOUNDS
 };
 
 struct rule {
@@ -42,17 +43,17 @@ struct rule {
     const struct fact **in; /* NULL where absent. */
     /* Both bounds of each input; `in` has one of them. May be NULL unless `has_bounds` is set. */
     const struct bounds *bounds;
-    enum aim aim;
+    enum rule_inputs runs_on;
     size_t in_count;
     struct fact *out; /* Has at least MIN_OUTPUTS entries. One that stays undefined is unknown. */
     size_t out_count;
-    bool has_bounds;   /* Some inputs' shapes are upper bounds, so they need not agree. */
-    bool is_bound;     /* The outputs' sizes depend on data, so they are upper bounds. */
-    bool is_nonlinear; /* The outputs follow no symbol. */
+    bool has_bounds;      /* Some inputs' shapes are upper bounds, so they need not agree. */
+    bool depends_on_data; /* The outputs' sizes depend on data, so they are upper bounds. */
+    bool is_nonlinear;    /* The outputs follow no symbol. */
     bool is_random, is_rank_open;
-    bool cannot_run;     /* It failed on shapes that no runtime takes. */
-    size_t needs;        /* 1 + an input whose elements are needed but unknown, or 0. */
-    size_t bounded_from; /* If not 0: the outputs from this one on are known despite `needs`. */
+    bool cannot_run;      /* It failed on shapes that every runtime would reject. */
+    size_t unknown_input; /* 1 + an input whose elements are needed but unknown, or 0. */
+    size_t known_from;    /* If not 0: the outputs from this one on are known even so. */
     enum {
         NEW_BYTES,
         SAME_BYTES, /* The first output has the bytes of the first input. */
@@ -67,12 +68,12 @@ struct rule {
 };
 
 enum onnx_traits {
-    ON_ANY = 1,   /* The output may overwrite any input of its size. */
-    ON_FIRST = 2, /* The output may overwrite the first input, whose shape it has. */
-    TRANSCENDS = 4,
+    OVERWRITES_ANY = 1,   /* The output may overwrite any input of its size. */
+    OVERWRITES_FIRST = 2, /* The output may overwrite the first input, whose shape it has. */
+    TRANSCENDENTAL = 4,
     RANDOM = 8,
     READS_SHAPE = 16, /* It reads its input's shape, and no elements. */
-    FREE = 32,        /* It costs no flops. */
+    NO_FLOPS = 32,    /* It costs no flops. */
     HAS_GRAPHS = 64   /* It has subgraphs that its kernel runs, and that are not planned. */
 };
 
@@ -100,9 +101,10 @@ void snug_rule_fail(struct rule *rule, const char *format, ...) PRINTF_LIKE(2, 3
 void snug_rule_reject(struct rule *rule, const char *format, ...) PRINTF_LIKE(2, 3);
 void snug_leave_rank_open(struct rule *rule);
 
+/* Whether the rule has failed, or lacks the elements of an input. */
 static inline bool is_stuck(const struct rule *rule)
 {
-    return rule->status != SNUG_OK || rule->needs;
+    return rule->status != SNUG_OK || rule->unknown_input;
 }
 
 static inline bool has(const struct rule *rule, size_t input)
@@ -118,13 +120,13 @@ const struct fact *snug_known(struct rule *rule, size_t input);
 int64_t snug_scalar(struct rule *rule, size_t input);
 /* Like snug_known and snug_scalar, but the elements may vary between runs. The outputs must grow
  * with them. */
-const struct fact *snug_bounded(struct rule *rule, size_t input);
+const struct fact *snug_known_or_bounded(struct rule *rule, size_t input);
 int64_t snug_length(struct rule *rule, size_t input);
 
 /* Whether its elements are known, and the same in every run. */
 bool snug_is_fixed(const struct rule *rule, size_t input);
 /* The input's other bound, for outputs that shrink as it grows. */
-const struct fact *snug_opposite(struct rule *rule, size_t input);
+const struct fact *snug_other_bound(struct rule *rule, size_t input);
 /* The range of one of an input's dimensions, and of one of its elements. The axis must exist, and
  * the elements must be known. */
 struct range snug_extent(const struct rule *rule, size_t input, uint32_t axis);
@@ -133,9 +135,10 @@ struct range snug_element(const struct rule *rule, size_t input, int64_t index);
 bool snug_combine(struct rule *rule, enum formula formula, enum onnx_type type, struct range *a,
                   struct range b);
 
+/* The end of the range that this run of the rule computes. */
 static inline union number end_of(const struct rule *rule, struct range range)
 {
-    return rule->aim == AT_LEAST ? range.least : range.most;
+    return rule->runs_on == LOWER_BOUNDS ? range.least : range.most;
 }
 
 /* These count from the end if the axis is negative. */
@@ -171,18 +174,19 @@ static inline int64_t nth(struct list list, size_t index, int64_t otherwise)
 uint32_t snug_axis_mask(struct rule *rule, struct list axes, uint32_t rank);
 
 /* These set an output, with no elements known, and return it. */
-struct fact *snug_like(struct rule *rule, size_t output, const struct fact *model);
-struct fact *snug_shaped(struct rule *rule, size_t output, enum onnx_type type, const int64_t *dims,
-                         size_t rank);
-struct fact *snug_listed(struct rule *rule, size_t output, enum onnx_type type, struct list dims);
+struct fact *snug_out_like(struct rule *rule, size_t output, const struct fact *model);
+struct fact *snug_out_shaped(struct rule *rule, size_t output, enum onnx_type type,
+                             const int64_t *dims, size_t rank);
+struct fact *snug_out_from_list(struct rule *rule, size_t output, enum onnx_type type,
+                                struct list dims);
 
 #define SHAPE(rule, output, type, ...)                                                             \
-    snug_shaped(rule, output, type, (const int64_t[]){__VA_ARGS__},                                \
-                sizeof(int64_t[]){__VA_ARGS__} / sizeof(int64_t))
+    snug_out_shaped(rule, output, type, (const int64_t[]){__VA_ARGS__},                            \
+                    sizeof(int64_t[]){__VA_ARGS__} / sizeof(int64_t))
 
 static inline struct fact *scalar_out(struct rule *rule, size_t output, enum onnx_type type)
 {
-    return snug_shaped(rule, output, type, NULL, 0);
+    return snug_out_shaped(rule, output, type, NULL, 0);
 }
 
 /* Appends the dimensions [first, end) of `from`. */
@@ -198,18 +202,19 @@ int64_t snug_broadcast_dim(struct rule *rule, int64_t a, int64_t b);
 /* Divides, rounding down. The divisor must be above 0. */
 int64_t snug_quotient(struct rule *rule, int64_t dividend, int64_t divisor);
 /* An extent that depends on data, and is at most `most`. */
-int64_t snug_bound(struct rule *rule, int64_t most);
+int64_t snug_data_extent(struct rule *rule, int64_t most);
 
-/* Room for an output's elements, to be filled in; NULL if they are not worth knowing. */
-union number *snug_room(struct rule *rule, struct fact *output);
+/* Allocates an output's elements for the rule to fill in. NULL if it is too large to evaluate. */
+union number *snug_alloc_elements(struct rule *rule, struct fact *output);
 
 /* Gives the output the elements of `from` that lie at `first` plus its index times `strides`. */
 void snug_take_strided(struct rule *rule, struct fact *output, const struct fact *from,
                        int64_t first, const int64_t *strides);
 
-/* The element of `from` that is broadcast to an element of `output`. */
-int64_t snug_source_of(const struct fact *output, int64_t index, const struct fact *from);
+/* The index of the element of `from` that is broadcast to element `index` of `output`. */
+int64_t snug_broadcast_index(const struct fact *output, int64_t index, const struct fact *from);
 
+/* The node's attribute, or NULL. */
 static inline const struct attribute *given(const struct rule *rule, const char *name)
 {
     return snug_onnx_attribute(rule->node, rule->frame, name);

@@ -11,7 +11,7 @@ static int64_t index_at(const struct fact *indices, int64_t at, int64_t length)
 static struct fact *gathered(struct rule *rule, uint32_t axis)
 {
     const struct fact *in = snug_in(rule, 0);
-    struct fact *out = snug_shaped(rule, 0, in->type, in->dims, axis);
+    struct fact *out = snug_out_shaped(rule, 0, in->type, in->dims, axis);
     snug_append(rule, out, snug_in(rule, 1), 0, ONNX_MAX_RANK);
     snug_append(rule, out, in, axis + 1, in->rank);
     return out;
@@ -31,7 +31,7 @@ static void gather(struct rule *rule)
         rule->layout = SLICE;
         rule->first = times(index_at(indices, 0, length), inner);
     }
-    union number *numbers = in->numbers && picks && inner ? snug_room(rule, out) : NULL;
+    union number *numbers = in->numbers && picks && inner ? snug_alloc_elements(rule, out) : NULL;
     for (int64_t i = 0; numbers && i < count_of(out); i++)
         numbers[i] = in->numbers[(i / inner / picks * length +
                                   index_at(indices, i / inner % picks, length)) *
@@ -51,7 +51,7 @@ static void gather_blocks(struct rule *rule)
 
 static void gather_elements(struct rule *rule)
 {
-    snug_like(rule, 0, snug_in(rule, 1))->type = snug_in(rule, 0)->type;
+    snug_out_like(rule, 0, snug_in(rule, 1))->type = snug_in(rule, 0)->type;
 }
 
 static void gather_slices(struct rule *rule)
@@ -59,7 +59,7 @@ static void gather_slices(struct rule *rule)
     const struct fact *in = snug_in(rule, 0), *indices = snug_in(rule, 1);
     int64_t taken = snug_int(rule, "batch_dims", 0) + snug_dim(rule, 1, -1);
     struct fact *out =
-        snug_shaped(rule, 0, in->type, indices->dims, snug_axis(rule, -1, indices->rank));
+        snug_out_shaped(rule, 0, in->type, indices->dims, snug_axis(rule, -1, indices->rank));
     snug_append(rule, out, in, snug_axis(rule, taken, in->rank + 1), in->rank);
 }
 
@@ -67,27 +67,28 @@ static void one_hot(struct rule *rule)
 {
     const struct fact *in = snug_in(rule, 0);
     uint32_t axis = snug_axis(rule, snug_int(rule, "axis", -1), in->rank + 1);
-    struct fact *out = snug_shaped(rule, 0, snug_in(rule, 2)->type, in->dims, axis);
+    struct fact *out = snug_out_shaped(rule, 0, snug_in(rule, 2)->type, in->dims, axis);
     snug_add_dim(rule, out, snug_length(rule, 1));
     snug_append(rule, out, in, axis, in->rank);
 }
 
 static void top_k(struct rule *rule)
 {
-    struct fact *out = snug_like(rule, 0, snug_in(rule, 0));
+    struct fact *out = snug_out_like(rule, 0, snug_in(rule, 0));
     int64_t *dim = &out->dims[snug_axis(rule, snug_int(rule, "axis", -1), out->rank)];
     *dim = !has(rule, 1)          ? snug_int(rule, "k", -1)
            : rule->in[1]->numbers ? snug_length(rule, 1)
-                                  : snug_bound(rule, *dim);
-    snug_like(rule, 1, out)->type = ONNX_INT64;
+                                  : snug_data_extent(rule, *dim);
+    snug_out_like(rule, 1, out)->type = ONNX_INT64;
 }
 
-/* Of the input's first `count` elements: exact if they are known. */
+/* Counts the nonzero among the input's first `count` elements. If they are unknown, gives a bound.
+ */
 static int64_t count_true(struct rule *rule, size_t input, int64_t count)
 {
     int64_t found = 0;
     if (!snug_is_fixed(rule, input))
-        return snug_bound(rule, count);
+        return snug_data_extent(rule, count);
     for (int64_t i = 0; i < count; i++)
         found += real_at(rule->in[input], i) != 0;
     return found;
@@ -98,7 +99,8 @@ static void non_zero(struct rule *rule)
     const struct fact *in = snug_in(rule, 0);
     struct fact *out =
         SHAPE(rule, 0, ONNX_INT64, MAX(in->rank, 1), count_true(rule, 0, count_of(in)));
-    union number *numbers = !rule->is_bound && in->rank == 1 ? snug_room(rule, out) : NULL;
+    union number *numbers =
+        !rule->depends_on_data && in->rank == 1 ? snug_alloc_elements(rule, out) : NULL;
     for (int64_t i = 0; numbers && i < count_of(in); i++)
         if (real_at(in, i) != 0)
             (numbers++)->integer = i;
@@ -110,7 +112,7 @@ static int64_t *chosen_dim(struct rule *rule)
     const struct fact *in = snug_in(rule, 0);
     if (!given(rule, "axis"))
         return SHAPE(rule, 0, in->type, count_of(in))->dims;
-    return &snug_like(rule, 0, in)->dims[snug_axis(rule, snug_int(rule, "axis", 0), in->rank)];
+    return &snug_out_like(rule, 0, in)->dims[snug_axis(rule, snug_int(rule, "axis", 0), in->rank)];
 }
 
 static void compress(struct rule *rule)
@@ -124,34 +126,36 @@ static void unique(struct rule *rule)
 {
     int64_t *dim = chosen_dim(rule);
     SHAPE(rule, 2, ONNX_INT64, *dim);
-    *dim = snug_bound(rule, *dim);
+    *dim = snug_data_extent(rule, *dim);
     SHAPE(rule, 1, ONNX_INT64, *dim);
     SHAPE(rule, 3, ONNX_INT64, *dim);
 }
 
-static void suppress(struct rule *rule)
+static void non_max_suppression(struct rule *rule)
 {
     int64_t boxes = snug_dim(rule, 1, 2), most = !has(rule, 2)          ? 0
                                                  : rule->in[2]->numbers ? snug_length(rule, 2)
                                                                         : boxes;
-    SHAPE(rule, 0, ONNX_INT64,
-          snug_bound(rule, times(product_of(snug_in(rule, 1), 0, 2), MAX(MIN(most, boxes), 0))), 3);
+    SHAPE(
+        rule, 0, ONNX_INT64,
+        snug_data_extent(rule, times(product_of(snug_in(rule, 1), 0, 2), MAX(MIN(most, boxes), 0))),
+        3);
 }
 
 const struct onnx_op snug_onnx_selections[] = {
-    {"Gather", gather, KIND_GATHER, FREE, 0},
+    {"Gather", gather, KIND_GATHER, NO_FLOPS, 0},
     {MICROSOFT "GatherBlockQuantized", gather_blocks, KIND_DISCRETE, 0, 0},
-    {"GatherElements", gather_elements, KIND_GATHER, FREE, 0},
-    {"GatherND", gather_slices, KIND_GATHER, FREE, 0},
-    {MICROSOFT "GatherND", gather_slices, KIND_GATHER, FREE, 0},
-    {"Scatter", snug_same_as_input, KIND_UNKNOWN, ON_FIRST | FREE, 0},
-    {"ScatterElements", snug_same_as_input, KIND_UNKNOWN, ON_FIRST | FREE, 0},
-    {"ScatterND", snug_same_as_input, KIND_UNKNOWN, ON_FIRST | FREE, 0},
-    {"TensorScatter", snug_same_as_input, KIND_UNKNOWN, ON_FIRST | FREE, 0},
-    {"OneHot", one_hot, KIND_DISCRETE, FREE, 0},
+    {"GatherElements", gather_elements, KIND_GATHER, NO_FLOPS, 0},
+    {"GatherND", gather_slices, KIND_GATHER, NO_FLOPS, 0},
+    {MICROSOFT "GatherND", gather_slices, KIND_GATHER, NO_FLOPS, 0},
+    {"Scatter", snug_same_as_input, KIND_UNKNOWN, OVERWRITES_FIRST | NO_FLOPS, 0},
+    {"ScatterElements", snug_same_as_input, KIND_UNKNOWN, OVERWRITES_FIRST | NO_FLOPS, 0},
+    {"ScatterND", snug_same_as_input, KIND_UNKNOWN, OVERWRITES_FIRST | NO_FLOPS, 0},
+    {"TensorScatter", snug_same_as_input, KIND_UNKNOWN, OVERWRITES_FIRST | NO_FLOPS, 0},
+    {"OneHot", one_hot, KIND_DISCRETE, NO_FLOPS, 0},
     {"TopK", top_k, KIND_REDUCE, 0, 0},
     {"NonZero", non_zero, KIND_DISCRETE, 0, 0},
-    {"Compress", compress, KIND_GATHER, FREE, 0},
+    {"Compress", compress, KIND_GATHER, NO_FLOPS, 0},
     {"Unique", unique, KIND_DISCRETE, 0, 0},
-    {"NonMaxSuppression", suppress, KIND_DISCRETE, 0, 0},
+    {"NonMaxSuppression", non_max_suppression, KIND_DISCRETE, 0, 0},
     {0}};

@@ -16,15 +16,15 @@ static bool is_length_fixed(const struct rule *rule)
     return !has(rule, 0) || rule->bounds[0].least->item_count == rule->bounds[0].most->item_count;
 }
 
-/* This end of the bounds of whichever item. */
+/* The bound that holds for every item, for when the position is not known. */
 static struct fact any_item(struct rule *rule, size_t position)
 {
     struct fact least, most;
     if (!snug_onnx_any_item(rule->bounds[0].least, rule->bounds[0].most, &least, &most) &&
         !is_stuck(rule))
-        rule->needs = has(rule, position) ? position + 1 : 1;
-    rule->is_bound = true;
-    return rule->aim == AT_LEAST ? least : most;
+        rule->unknown_input = has(rule, position) ? position + 1 : 1;
+    rule->depends_on_data = true;
+    return rule->runs_on == LOWER_BOUNDS ? least : most;
 }
 
 /* Returns the items to fill in; NULL on failure. */
@@ -91,12 +91,12 @@ static void item_at(struct rule *rule)
     }
     uint32_t position = position_of(rule, 1, in->item_count, in->item_count - 1);
     if (!is_stuck(rule))
-        snug_like(rule, 0, &in->items[position]);
+        snug_out_like(rule, 0, &in->items[position]);
 }
 
 static void length(struct rule *rule)
 {
-    union number *number = snug_room(rule, scalar_out(rule, 0, ONNX_INT64));
+    union number *number = snug_alloc_elements(rule, scalar_out(rule, 0, ONNX_INT64));
     if (number)
         number->integer = sequence_in(rule)->item_count;
 }
@@ -118,7 +118,7 @@ static void split(struct rule *rule)
         if (keeps_axis)
             snug_add_dim(rule, &items[i],
                          is_even ? MIN(even, total - i * even)
-                                 : MAX(nth(sizes, (size_t)i, 0), -(rule->aim != AT_LEAST)));
+                                 : MAX(nth(sizes, (size_t)i, 0), -(rule->runs_on != LOWER_BOUNDS)));
         snug_append(rule, &items[i], in, axis + 1, in->rank);
     }
 }
@@ -139,7 +139,7 @@ static void join(struct rule *rule)
         if (!snug_onnx_widen(&widest, &in->items[i]))
             snug_rule_fail(rule, "its items differ in rank or type");
     }
-    struct fact *out = snug_shaped(rule, 0, widest.type, widest.dims, axis);
+    struct fact *out = snug_out_shaped(rule, 0, widest.type, widest.dims, axis);
     snug_add_dim(rule, out, total);
     snug_append(rule, out, &widest, axis + !stacks, widest.rank);
 }
@@ -154,21 +154,21 @@ static void has_element(struct rule *rule)
 {
     struct fact *out = scalar_out(rule, 0, ONNX_BOOL);
     union number *number =
-        !has(rule, 0) || rule->in[0]->form == NOTHING ? snug_room(rule, out) : NULL;
+        !has(rule, 0) || rule->in[0]->form == NOTHING ? snug_alloc_elements(rule, out) : NULL;
     if (number)
         number->integer = 0;
 }
 
 const struct onnx_op snug_onnx_sequences[] = {
-    {"SequenceEmpty", construct, KIND_UNKNOWN, FREE, 0},
-    {"SequenceConstruct", construct, KIND_UNKNOWN, FREE, 0},
-    {"SequenceInsert", insert, KIND_UNKNOWN, FREE, 0},
-    {"SequenceErase", erase, KIND_UNKNOWN, FREE, 0},
-    {"SequenceAt", item_at, KIND_UNKNOWN, FREE, 0},
-    {"SequenceLength", length, KIND_DISCRETE, READS_SHAPE | FREE, 0},
-    {"SplitToSequence", split, KIND_UNKNOWN, FREE, 0},
-    {"ConcatFromSequence", join, KIND_UNKNOWN, FREE, 0},
-    {"Optional", optional, KIND_RESHAPE, FREE, 0},
-    {"OptionalGetElement", optional, KIND_RESHAPE, FREE, 0},
-    {"OptionalHasElement", has_element, KIND_DISCRETE, FREE, 0},
+    {"SequenceEmpty", construct, KIND_UNKNOWN, NO_FLOPS, 0},
+    {"SequenceConstruct", construct, KIND_UNKNOWN, NO_FLOPS, 0},
+    {"SequenceInsert", insert, KIND_UNKNOWN, NO_FLOPS, 0},
+    {"SequenceErase", erase, KIND_UNKNOWN, NO_FLOPS, 0},
+    {"SequenceAt", item_at, KIND_UNKNOWN, NO_FLOPS, 0},
+    {"SequenceLength", length, KIND_DISCRETE, READS_SHAPE | NO_FLOPS, 0},
+    {"SplitToSequence", split, KIND_UNKNOWN, NO_FLOPS, 0},
+    {"ConcatFromSequence", join, KIND_UNKNOWN, NO_FLOPS, 0},
+    {"Optional", optional, KIND_RESHAPE, NO_FLOPS, 0},
+    {"OptionalGetElement", optional, KIND_RESHAPE, NO_FLOPS, 0},
+    {"OptionalHasElement", has_element, KIND_DISCRETE, NO_FLOPS, 0},
     {0}};

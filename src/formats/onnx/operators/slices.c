@@ -7,7 +7,8 @@ struct cut {
 
 static struct cut cut_of(int64_t length, int64_t start, int64_t end, int64_t step)
 {
-    /* ONNX Runtime takes the largest number for "to the end" backwards too, which is never less. */
+    /* ONNX Runtime reads the largest integer as "to the end" for a negative step too. That never
+     * gives fewer elements than the standard does. */
     if (step < 0 && (end == INT32_MAX || end > ONNX_MAX_EXTENT))
         end = -length - 1;
     start += start < 0 ? length : 0;
@@ -45,10 +46,11 @@ static struct range count_range(struct range length, struct range start, struct 
                 to = inside(end, POSITIONS[pair % COUNT_OF(POSITIONS)]);
         int64_t cap = MIN(from < 0 ? ONNX_MAX_EXTENT : to_length,
                           (from < 0) != (to < 0) ? ONNX_MAX_EXTENT : to_end);
-        int64_t turns[] = {0, ONNX_MAX_EXTENT, MAX(from, -from), MAX(to, -to)};
-        for (size_t i = 0; i < 3 * COUNT_OF(turns); i++) {
+        int64_t breakpoints[] = {0, ONNX_MAX_EXTENT, MAX(from, -from), MAX(to, -to)};
+        for (size_t i = 0; i < 3 * COUNT_OF(breakpoints); i++) {
             int64_t count =
-                cut_of(inside(length, turns[i / 3] + (int64_t)(i % 3) - 1), from, to, step).count;
+                cut_of(inside(length, breakpoints[i / 3] + (int64_t)(i % 3) - 1), from, to, step)
+                    .count;
             least = MIN(least, MIN(count, cap));
             most = MAX(most, MIN(count, cap));
         }
@@ -63,7 +65,7 @@ static struct range position(const struct rule *rule, size_t input, struct list 
                : between(nth(list, index, 0), nth(list, index, 0));
 }
 
-/* The count follows a symbol only if it takes each step of the length, or each step of the end. */
+/* The count keeps a symbol only if it changes one for one with the length, or with the end. */
 static int64_t count_at(const struct rule *rule, struct range length, struct range start,
                         struct range end, int64_t step)
 {
@@ -72,7 +74,7 @@ static int64_t count_at(const struct rule *rule, struct range length, struct ran
     bool is_linear = is_point(start) && (is_point(end) || is_point(length)) &&
                      count.most.integer - count.least.integer ==
                          clamped(cause.most.integer) - clamped(cause.least.integer);
-    return rule->aim == BEYOND && !is_linear ? -1 : end_of(rule, count).integer;
+    return rule->runs_on == STRETCHED_BOUNDS && !is_linear ? -1 : end_of(rule, count).integer;
 }
 
 /* Starts and ends may vary; axes and steps may not. */
@@ -90,14 +92,14 @@ static void slice_by_data(struct rule *rule, struct fact *out)
                        : (size_t)MIN(has(rule, 1) ? count_of(rule->bounds[1].most) : 0, out->rank);
     for (size_t i = 0; i < count; i++) {
         uint32_t axis = snug_axis(rule, nth(axes, i, (int64_t)i), out->rank);
-        out->dims[axis] = snug_bound(rule, out->dims[axis]);
+        out->dims[axis] = snug_data_extent(rule, out->dims[axis]);
     }
 }
 
 static void slice(struct rule *rule)
 {
     const struct fact *in = snug_in(rule, 0);
-    struct fact *out = snug_like(rule, 0, in);
+    struct fact *out = snug_out_like(rule, 0, in);
     if (is_unknown(rule, 1) || is_unknown(rule, 2) || is_unknown(rule, 3) || is_unknown(rule, 4)) {
         slice_by_data(rule, out);
         return;
@@ -135,4 +137,4 @@ static void slice(struct rule *rule)
     snug_take_strided(rule, out, in, rule->first, strides);
 }
 
-const struct onnx_op snug_onnx_slices[] = {{"Slice", slice, KIND_MOVE, FREE, 0}, {0}};
+const struct onnx_op snug_onnx_slices[] = {{"Slice", slice, KIND_MOVE, NO_FLOPS, 0}, {0}};

@@ -3,7 +3,7 @@
 
 static void fill(struct rule *rule, struct fact *out, union number number)
 {
-    union number *numbers = snug_room(rule, out);
+    union number *numbers = snug_alloc_elements(rule, out);
     for (int64_t i = 0; numbers && i < count_of(out); i++)
         numbers[i] = number;
 }
@@ -20,7 +20,7 @@ static void constant(struct rule *rule)
     else if ((a = given(rule, "value_ints")) && a->integers.count)
         SHAPE(rule, 0, ONNX_INT64, (int64_t)a->integers.count)->numbers = a->integers.at;
     else if (a)
-        snug_room(rule, SHAPE(rule, 0, ONNX_INT64, 0));
+        snug_alloc_elements(rule, SHAPE(rule, 0, ONNX_INT64, 0));
     else if ((a = given(rule, "value_floats")))
         SHAPE(rule, 0, ONNX_FLOAT, (int64_t)a->reals.count)->numbers = a->reals.at;
     else if ((a = given(rule, "value_strings")))
@@ -36,7 +36,7 @@ static void constant_of_shape(struct rule *rule)
     const struct attribute *value = given(rule, "value");
     const struct fact *one = value && value->tensor ? &value->tensor->fact : NULL;
     struct fact *out =
-        snug_listed(rule, 0, one ? one->type : ONNX_FLOAT, snug_lengths(rule, NULL, 0));
+        snug_out_from_list(rule, 0, one ? one->type : ONNX_FLOAT, snug_lengths(rule, NULL, 0));
     if (!one || (one->numbers && count_of(one)))
         fill(rule, out, one ? one->numbers[0] : (union number){.real = 0});
 }
@@ -51,7 +51,8 @@ static void shape(struct rule *rule)
     const struct fact *in = snug_in(rule, 0);
     int64_t first = clipped_axis(snug_int(rule, "start", 0), in->rank),
             end = clipped_axis(snug_int(rule, "end", in->rank), in->rank);
-    union number *numbers = snug_room(rule, SHAPE(rule, 0, ONNX_INT64, MAX(end - first, 0)));
+    union number *numbers =
+        snug_alloc_elements(rule, SHAPE(rule, 0, ONNX_INT64, MAX(end - first, 0)));
     for (int64_t i = first; numbers && i < end; i++)
         numbers[i - first].integer = in->dims[i];
 }
@@ -79,16 +80,17 @@ static void range(struct rule *rule)
     /* ONNX Runtime counts in double precision, whatever the type. */
     if (!snug_range_cast(rule->in[1]->type, type, &span) ||
         !snug_range_apply(SUBTRACT, is_real(out) ? ONNX_DOUBLE : ONNX_INT64, &span, start))
-        rule->needs = 2;
+        rule->unknown_input = 2;
     double stride = is_real(out) ? step.real : (double)step.integer;
-    union number distance = (rule->aim == AT_LEAST) == (stride > 0) ? span.least : span.most;
+    union number distance =
+        (rule->runs_on == LOWER_BOUNDS) == (stride > 0) ? span.least : span.most;
     if (stride == 0)
         snug_rule_fail(rule, "its step is 0");
     else
         out->dims[0] = clamped(
             MAX(-floor_of(-(is_real(out) ? distance.real : (double)distance.integer) / stride), 0));
     /* Half precision is added up in a type that an attribute chooses. */
-    union number *numbers = type != ONNX_HALF ? snug_room(rule, out) : NULL;
+    union number *numbers = type != ONNX_HALF ? snug_alloc_elements(rule, out) : NULL;
     for (int64_t i = 0; numbers && i < out->dims[0]; i++) {
         numbers[i] = end_of(rule, start);
         if (!snug_range_apply(ADD, type, &start, (struct range){step, step, {0}}))
@@ -98,12 +100,14 @@ static void range(struct rule *rule)
 
 static void like_input(struct rule *rule)
 {
-    snug_like(rule, 0, snug_in(rule, 0))->type = snug_type(rule, "dtype", snug_in(rule, 0)->type);
+    snug_out_like(rule, 0, snug_in(rule, 0))->type =
+        snug_type(rule, "dtype", snug_in(rule, 0)->type);
 }
 
 static void of_given_shape(struct rule *rule)
 {
-    snug_listed(rule, 0, snug_type(rule, "dtype", ONNX_FLOAT), snug_list(rule, "shape", SIZE_MAX));
+    snug_out_from_list(rule, 0, snug_type(rule, "dtype", ONNX_FLOAT),
+                       snug_list(rule, "shape", SIZE_MAX));
 }
 
 static void multinomial(struct rule *rule)
@@ -124,21 +128,21 @@ static void mel_weights(struct rule *rule)
 }
 
 const struct onnx_op snug_onnx_sources[] = {
-    {"Constant", constant, KIND_DISCRETE, FREE, 0},
-    {"ConstantOfShape", constant_of_shape, KIND_DISCRETE, FREE, 0},
-    {"Shape", shape, KIND_DISCRETE, READS_SHAPE | FREE, 0},
-    {"Size", size, KIND_DISCRETE, READS_SHAPE | FREE, 0},
+    {"Constant", constant, KIND_DISCRETE, NO_FLOPS, 0},
+    {"ConstantOfShape", constant_of_shape, KIND_DISCRETE, NO_FLOPS, 0},
+    {"Shape", shape, KIND_DISCRETE, READS_SHAPE | NO_FLOPS, 0},
+    {"Size", size, KIND_DISCRETE, READS_SHAPE | NO_FLOPS, 0},
     {"Range", range, KIND_DISCRETE, 0, 0},
     {MICROSOFT "Range", range, KIND_DISCRETE, 0, 0},
-    {"EyeLike", like_input, KIND_DISCRETE, FREE, 0},
+    {"EyeLike", like_input, KIND_DISCRETE, NO_FLOPS, 0},
     {"Bernoulli", like_input, KIND_DISCRETE, RANDOM, 0},
     {"RandomNormalLike", like_input, KIND_DISCRETE, RANDOM, 0},
     {"RandomUniformLike", like_input, KIND_DISCRETE, RANDOM, 0},
     {"RandomNormal", of_given_shape, KIND_DISCRETE, RANDOM, 0},
     {"RandomUniform", of_given_shape, KIND_DISCRETE, RANDOM, 0},
     {"Multinomial", multinomial, KIND_DISCRETE, RANDOM, 0},
-    {"HannWindow", window, KIND_DISCRETE, TRANSCENDS, 0},
-    {"HammingWindow", window, KIND_DISCRETE, TRANSCENDS, 0},
-    {"BlackmanWindow", window, KIND_DISCRETE, TRANSCENDS, 0},
+    {"HannWindow", window, KIND_DISCRETE, TRANSCENDENTAL, 0},
+    {"HammingWindow", window, KIND_DISCRETE, TRANSCENDENTAL, 0},
+    {"BlackmanWindow", window, KIND_DISCRETE, TRANSCENDENTAL, 0},
     {"MelWeightMatrix", mel_weights, KIND_DISCRETE, 0, 0},
     {0}};

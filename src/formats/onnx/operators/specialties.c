@@ -1,9 +1,9 @@
 /* Operators for signal processing, text and optimisers. */
 #include "formats/onnx/operators/rules.h"
 
-static void transform(struct rule *rule)
+static void dft(struct rule *rule)
 {
-    struct fact *out = snug_like(rule, 0, snug_in(rule, 0));
+    struct fact *out = snug_out_like(rule, 0, snug_in(rule, 0));
     int64_t axis = has(rule, 2) ? snug_scalar(rule, 2)
                                 : snug_int(rule, "axis", rule->frame->opset >= 20 ? -2 : 1);
     int64_t *dim = &out->dims[snug_axis(rule, axis, out->rank)];
@@ -15,13 +15,13 @@ static void transform(struct rule *rule)
     rule->flops = 20 * (double)count_of(out);
 }
 
-static void transform_frames(struct rule *rule)
+static void stft(struct rule *rule)
 {
     int64_t length = has(rule, 3)   ? snug_scalar(rule, 3)
                      : has(rule, 2) ? snug_dim(rule, 2, 0)
                                     : snug_dim(rule, 0, 1),
             step = snug_scalar(rule, 1),
-            reach = has(rule, 3) || !has(rule, 2) ? length : snug_opposite(rule, 2)->dims[0];
+            reach = has(rule, 3) || !has(rule, 2) ? length : snug_other_bound(rule, 2)->dims[0];
     SHAPE(rule, 0, snug_in(rule, 0)->type, snug_dim(rule, 0, 0),
           snug_quotient(rule, snug_dim(rule, 0, 1) - reach, step) + 1,
           snug_int(rule, "onesided", 1) ? length / 2 + 1 : length, 2);
@@ -35,47 +35,47 @@ static void count_grams(struct rule *rule)
     int64_t last = -1;
     for (size_t i = 0; i < indexes.count; i++)
         last = MAX(last, nth(indexes, i, 0));
-    snug_add_dim(rule, snug_shaped(rule, 0, ONNX_FLOAT, in->dims, in->rank > 1), last + 1);
+    snug_add_dim(rule, snug_out_shaped(rule, 0, ONNX_FLOAT, in->dims, in->rank > 1), last + 1);
 }
 
 static void filter_words(struct rule *rule)
 {
-    struct fact *out = snug_like(rule, 0, snug_in(rule, 0));
+    struct fact *out = snug_out_like(rule, 0, snug_in(rule, 0));
     int64_t *dim = &out->dims[snug_axis(rule, -1, out->rank)];
-    *dim = snug_bound(rule, MAX(*dim, 1));
+    *dim = snug_data_extent(rule, MAX(*dim, 1));
 }
 
 static void split_words(struct rule *rule)
 {
     const struct fact *in = snug_in(rule, 0);
     int64_t most = snug_int(rule, "maxsplit", -1);
-    snug_add_dim(rule, snug_like(rule, 0, in), snug_bound(rule, most + 1));
+    snug_add_dim(rule, snug_out_like(rule, 0, in), snug_data_extent(rule, most + 1));
     if (most < 0 && !is_stuck(rule))
-        rule->needs = 1, rule->bounded_from = 1;
-    snug_like(rule, 1, in)->type = ONNX_INT64;
+        rule->unknown_input = 1, rule->known_from = 1;
+    snug_out_like(rule, 1, in)->type = ONNX_INT64;
 }
 
 static void differentiate(struct rule *rule)
 {
     for (size_t i = 0; i < rule->out_count; i++)
-        snug_like(rule, i, snug_in(rule, i));
+        snug_out_like(rule, i, snug_in(rule, i));
 }
 
 /* The inputs are a rate, a count, weights, their gradients, and as many more lists as the variant
- * says. All but the first two and the gradients come out anew. */
+ * says. The outputs are the updated weights and those further lists. */
 static void optimise(struct rule *rule)
 {
     size_t weights = rule->out_count / (size_t)(rule->op->variant + 1);
     for (size_t i = 0; i < rule->out_count; i++)
-        snug_like(rule, i, snug_in(rule, 2 + i + (i < weights ? 0 : weights)));
+        snug_out_like(rule, i, snug_in(rule, 2 + i + (i < weights ? 0 : weights)));
 }
 
 const struct onnx_op snug_onnx_specialties[] = {
-    {"DFT", transform, KIND_MOVE, 0, 0},
-    {"STFT", transform_frames, KIND_MOVE, 0, 0},
+    {"DFT", dft, KIND_MOVE, 0, 0},
+    {"STFT", stft, KIND_MOVE, 0, 0},
     {"TfIdfVectorizer", count_grams, KIND_DISCRETE, 0, 0},
-    {"StringNormalizer", filter_words, KIND_DISCRETE, FREE, 0},
-    {"StringSplit", split_words, KIND_DISCRETE, FREE, 0},
+    {"StringNormalizer", filter_words, KIND_DISCRETE, NO_FLOPS, 0},
+    {"StringSplit", split_words, KIND_DISCRETE, NO_FLOPS, 0},
     {"ai.onnx.preview.training:Gradient", differentiate, KIND_DISCRETE, 0, 0},
     {"ai.onnx.preview.training:Adagrad", optimise, KIND_DISCRETE, 0, 1},
     {"ai.onnx.preview.training:Momentum", optimise, KIND_DISCRETE, 0, 1},

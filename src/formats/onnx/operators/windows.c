@@ -19,7 +19,7 @@ static struct onnx_window window_of(struct rule *rule, const struct fact *weight
                                 snug_says(rule, "auto_pad", "VALID")};
 }
 
-static int64_t reach_of(struct rule *rule, const struct onnx_window *window, uint32_t axis)
+static int64_t dilated_size(struct rule *rule, const struct onnx_window *window, uint32_t axis)
 {
     int64_t size = window->weights
                        ? window->weights->dims[snug_axis(rule, axis + 2, window->weights->rank)]
@@ -43,13 +43,14 @@ static void slide(struct rule *rule, const struct onnx_window *window, int64_t *
     bool rounds_up = snug_int(rule, "ceil_mode", 0);
     for (uint32_t i = 0; i < count; i++) {
         int64_t stride = nth(window->strides, i, 1),
-                slack = dims[i] + padding_of(window, i, count) - reach_of(rule, window, i);
+                slack = dims[i] + padding_of(window, i, count) - dilated_size(rule, window, i);
         int64_t last = snug_quotient(
             rule, window->is_same ? dims[i] - 1 : slack + (rounds_up ? stride - 1 : 0), stride);
         /* Where a pool's window overhangs the input, ONNX Runtime rounds towards zero. */
         if (slack < 0 && !window->weights && !window->is_same && !rounds_up)
             last = -snug_quotient(rule, -slack, stride);
-        /* No window starts in the padding at the end. Runtimes had this before the standard did. */
+        /* No window starts in the padding at the end. Runtimes did this before the standard said
+         * so. */
         last -= rounds_up && !window->is_same &&
                 times(last, stride) >= dims[i] + nth(window->pads, i, 0);
         dims[i] = clamped(last + 1);
@@ -77,8 +78,8 @@ static void convolve(struct rule *rule)
 {
     size_t input = rule->op->variant == QUANTISED ? 3 : 1;
     const struct fact *weights = snug_in(rule, input);
-    struct fact *out = snug_like(rule, 0, snug_in(rule, 0));
-    struct onnx_window window = window_of(rule, snug_opposite(rule, input));
+    struct fact *out = snug_out_like(rule, 0, snug_in(rule, 0));
+    struct onnx_window window = window_of(rule, snug_other_bound(rule, input));
     uint32_t first = first_spatial_axis(rule), count = spatial_rank(rule);
     int64_t *channels = &out->dims[first == 1 ? count + 1 : 1];
     slide(rule, &window, out->dims + first, count);
@@ -90,15 +91,15 @@ static void convolve(struct rule *rule)
     rule->flops = 2 * (double)count_of(out) * (double)product_of(weights, 1, weights->rank);
 }
 
-static void spread(struct rule *rule, const struct onnx_window *window)
+static void transposed_extents(struct rule *rule, const struct onnx_window *window)
 {
     struct list given = snug_list(rule, "output_shape", SIZE_MAX),
                 extra = snug_list(rule, "output_padding", SIZE_MAX);
-    struct fact *out = snug_like(rule, 0, snug_in(rule, 0));
+    struct fact *out = snug_out_like(rule, 0, snug_in(rule, 0));
     uint32_t count = spatial_rank(rule);
     for (uint32_t i = 0; i < count; i++) {
         int64_t *dim = &out->dims[i + 2], stride = nth(window->strides, i, 1);
-        int64_t full = times(*dim - 1, stride) + nth(extra, i, 0) + reach_of(rule, window, i);
+        int64_t full = times(*dim - 1, stride) + nth(extra, i, 0) + dilated_size(rule, window, i);
         *dim = clamped(given.count >= count ? nth(given, given.count - count + i, 0)
                        : window->is_same    ? times(*dim, stride)
                                             : full - padding_of(window, i, count));
@@ -109,7 +110,7 @@ static void convolve_transposed(struct rule *rule)
 {
     const struct fact *weights = snug_in(rule, 1);
     struct onnx_window window = window_of(rule, weights);
-    spread(rule, &window);
+    transposed_extents(rule, &window);
     rule->out->dims[1] = clamped(times(weights->dims[1], snug_int(rule, "group", 1)));
     rule->flops =
         2 * (double)count_of(snug_in(rule, 0)) * (double)product_of(weights, 1, weights->rank);
@@ -119,17 +120,17 @@ static void unpool(struct rule *rule)
 {
     struct onnx_window window = window_of(rule, NULL);
     if (has(rule, 2))
-        snug_listed(rule, 0, snug_in(rule, 0)->type, snug_lengths(rule, NULL, 2));
+        snug_out_from_list(rule, 0, snug_in(rule, 0)->type, snug_lengths(rule, NULL, 2));
     else
-        spread(rule, &window);
+        transposed_extents(rule, &window);
 }
 
 static void pool(struct rule *rule)
 {
-    struct fact *out = snug_like(rule, 0, snug_in(rule, 0));
+    struct fact *out = snug_out_like(rule, 0, snug_in(rule, 0));
     struct onnx_window window = window_of(rule, NULL);
     slide(rule, &window, out->dims + first_spatial_axis(rule), spatial_rank(rule));
-    snug_like(rule, 1, out)->type = ONNX_INT64;
+    snug_out_like(rule, 1, out)->type = ONNX_INT64;
     rule->flops = (double)count_of(out);
     for (size_t i = 0; i < MIN(window.kernel.count, ONNX_MAX_RANK); i++)
         rule->flops *= (double)MAX(nth(window.kernel, i, 1), 0);
@@ -137,7 +138,7 @@ static void pool(struct rule *rule)
 
 static void pool_all(struct rule *rule)
 {
-    struct fact *out = snug_like(rule, 0, snug_in(rule, 0));
+    struct fact *out = snug_out_like(rule, 0, snug_in(rule, 0));
     rule->flops = (double)count_of(out);
     for (uint32_t i = 0, count = spatial_rank(rule); i < count; i++)
         out->dims[first_spatial_axis(rule) + i] = 1;
@@ -157,7 +158,7 @@ static void columns_to_image(struct rule *rule)
 
 static void convolve_with_state(struct rule *rule)
 {
-    const struct fact *in = snug_like(rule, 0, snug_in(rule, 0));
+    const struct fact *in = snug_out_like(rule, 0, snug_in(rule, 0));
     int64_t taps = snug_dim(rule, 1, 2);
     SHAPE(rule, 1, in->type, snug_dim(rule, 0, 0), snug_dim(rule, 0, 1),
           times(taps - 1, snug_int(rule, "dilation", 1)));
@@ -182,6 +183,6 @@ const struct onnx_op snug_onnx_windows[] = {
     {"GlobalAveragePool", pool_all, KIND_AVERAGE_POOL, 0, 0},
     {"GlobalLpPool", pool_all, KIND_REDUCE, 0, 0},
     {MICROSOFT "QLinearGlobalAveragePool", pool_all, KIND_DISCRETE, 0, 0},
-    {"MaxUnpool", unpool, KIND_GATHER, FREE, 0},
+    {"MaxUnpool", unpool, KIND_GATHER, NO_FLOPS, 0},
     {"Col2Im", columns_to_image, KIND_SUM, 0, 0},
     {0}};

@@ -3,10 +3,10 @@
 #include "formats/onnx/loop.h"
 
 enum {
-    SETTLING_TURNS = 8
+    MAX_FIXED_POINT_STEPS = 8
 };
 
-/* The number of this turn, and of the one before which the loop ends. */
+/* The iteration number, and the number at which the loop ends. */
 static const struct fact COUNTER = {.type = ONNX_INT64, .rank = 1, .dims = {2}};
 
 snug_status snug_loop_axis(const struct onnx_loop *loop, const char *name, size_t index,
@@ -35,7 +35,7 @@ snug_status snug_loop_add_state(struct onnx_loop *loop, struct body *body,
     return SNUG_OK;
 }
 
-/* Gives the slice the bounds of any one along the scanned axis, and `length` their number. */
+/* Finds the bounds of one slice along the scanned axis. `length` receives the number of slices. */
 static snug_status size_slice(struct onnx_loop *loop, size_t index, const struct onnx_value *whole,
                               struct onnx_value *slice, struct range *length)
 {
@@ -76,9 +76,9 @@ static snug_status bind_slices(struct onnx_loop *loop, struct body *body, struct
         TRY(snug_onnx_add_output(loop->reader, body, turn, whole, &slice));
         TRY(loop->is_map ? size_item(loop, whole, slice, &length)
                          : size_slice(loop, i, whole, slice, &length));
-        loop->turns = i ? MAX(loop->turns, length.most.integer) : length.most.integer;
+        loop->trip_count = i ? MAX(loop->trip_count, length.most.integer) : length.most.integer;
         loop->is_exact &= is_point(length);
-        loop->has_first_turn = length.least.integer > 0;
+        loop->runs_at_least_once = length.least.integer > 0;
         slice->bytes = snug_onnx_bytes(&slice->fact);
         slice->name = name;
         TRY(snug_onnx_bind(loop->reader, body, name, slice));
@@ -91,13 +91,13 @@ static snug_status bound_count(struct onnx_loop *loop, struct onnx_value *count)
     union number *ends;
     NEW(loop->reader->pool, ends, 2);
     struct fact least = count->fact;
-    ends[1].integer = MAX(loop->turns - 1, 0);
+    ends[1].integer = MAX(loop->trip_count - 1, 0);
     least.numbers = &ends[0];
     count->fact.numbers = &ends[1];
     return snug_onnx_set_least(loop->reader->pool, count, &least);
 }
 
-/* While the graph runs, its condition holds. */
+/* Binds a Loop's iteration number and its condition, which is always true inside the body. */
 static snug_status bind_count(struct onnx_loop *loop, struct body *body, struct onnx_action *turn)
 {
     static const union number TRUE_NUMBER = {.integer = 1};
@@ -116,13 +116,13 @@ static snug_status bind_count(struct onnx_loop *loop, struct body *body, struct 
         condition->fact.rank = 1, condition->fact.dims[0] = 1;
     if (names[0].dims.count == 1)
         count->fact.rank = 1, count->fact.dims[0] = 1;
-    if (loop->turns >= 0)
+    if (loop->trip_count >= 0)
         TRY(bound_count(loop, count));
     TRY(snug_onnx_bind(loop->reader, body, count->name, count));
     return snug_onnx_bind(loop->reader, body, condition->name, condition);
 }
 
-snug_status snug_loop_run_turn(struct onnx_loop *loop, bool is_widest, struct body **made)
+snug_status snug_loop_infer_iteration(struct onnx_loop *loop, bool is_widest, struct body **made)
 {
     struct onnx_value *state;
     struct onnx_action *turn;
@@ -147,7 +147,7 @@ static snug_status refuse_growth(const struct onnx_loop *loop, const struct carr
 {
     const char *name = name_of_carried(loop, (size_t)(carried - loop->carried));
     return BAD_INPUT(loop->reader->err,
-                     "the shape of '%.200s' keeps changing from turn to turn. Give the largest: "
+                     "the shape of '%.200s' keeps changing between iterations. Give the largest: "
                      "--shape '%.200s=%s'",
                      name, name, carried->now.fact.form == SEQUENCE ? "ITEMSxAxB" : "AxBxC");
 }
@@ -167,8 +167,8 @@ static snug_status join(const struct onnx_loop *loop, const struct carried *carr
     return is_joined ? SNUG_OK : refuse_growth(loop, carried);
 }
 
-/* If the loop may stop at any turn, the state holds the earlier ones too. A lower bound that falls
- * then goes straight to 0, so that the turns settle. */
+/* If the loop may stop after any iteration, the bounds must also cover the earlier ones. A lower
+ * bound that falls then jumps to 0 (widening), so that a fixed point is reached quickly. */
 static snug_status advance(const struct onnx_loop *loop, struct carried *carried,
                            const struct onnx_value *result)
 {
@@ -186,11 +186,12 @@ static snug_status advance(const struct onnx_loop *loop, struct carried *carried
     return snug_onnx_set_least(loop->reader->pool, now, &least);
 }
 
-/* Takes a turn's results as the next one's state. `changed` receives one that differs, if any. */
-static snug_status carry_on(struct onnx_loop *loop, const struct body *body,
-                            struct carried **changed)
+/* Makes an iteration's results the next one's state. `changed` receives a value whose bounds
+ * changed, if any did. */
+static snug_status advance_all(struct onnx_loop *loop, const struct body *body,
+                               struct carried **changed)
 {
-    /* ONNX Runtime heeds the body's condition even if the node is given none. */
+    /* ONNX Runtime obeys the body's condition even if the node is given none. */
     loop->is_exact &= loop->is_scan || is_true(body->outputs.at[0]);
     for (size_t i = 0; i < loop->carried_count; i++) {
         struct carried *carried = &loop->carried[i];
@@ -202,38 +203,38 @@ static snug_status carry_on(struct onnx_loop *loop, const struct body *body,
     return SNUG_OK;
 }
 
-static snug_status try_turn(struct onnx_loop *loop, struct carried **changed)
+static snug_status try_iteration(struct onnx_loop *loop, struct carried **changed)
 {
     struct pool *lasting = loop->reader->pool, trial = snug_pool(&lasting->allocator);
     struct body *body;
     loop->reader->pool = &trial;
     loop->reader->work++;
-    snug_status status = snug_loop_run_turn(loop, false, &body);
+    snug_status status = snug_loop_infer_iteration(loop, false, &body);
     loop->reader->pool = lasting;
     if (status == SNUG_OK)
-        status = carry_on(loop, body, changed);
+        status = advance_all(loop, body, changed);
     snug_pool_free(&trial);
     return status;
 }
 
 snug_status snug_loop_find_widest(struct onnx_loop *loop)
 {
-    for (int64_t turn = 1;; turn++) {
+    for (int64_t count = 1;; count++) {
         struct carried *changed = NULL;
         FOR_EACH_OF (struct carried, carried, loop->carried, loop->carried_count)
             TRY(join(loop, carried, &carried->widest, &carried->now));
-        snug_status status = try_turn(loop, &changed);
-        /* A run may never reach the turn that fails. */
-        loop->reader->cannot_run &= turn == 1 && loop->has_first_turn;
+        snug_status status = try_iteration(loop, &changed);
+        /* A run may never reach the iteration that fails. */
+        loop->reader->cannot_run &= count == 1 && loop->runs_at_least_once;
         TRY(status);
-        if (!changed || (loop->turns >= 0 && turn >= loop->turns))
+        if (!changed || (loop->trip_count >= 0 && count >= loop->trip_count))
             break;
-        if (turn >= (loop->turns < 0 ? SETTLING_TURNS : ONNX_MAX_ITEMS))
+        if (count >= (loop->trip_count < 0 ? MAX_FIXED_POINT_STEPS : ONNX_MAX_ITEMS))
             return refuse_growth(loop, changed);
     }
     FOR_EACH_OF (struct carried, carried, loop->carried, loop->carried_count) {
         carried->last = carried->now;
-        if (!loop->turns)
+        if (!loop->trip_count)
             carried->last = carried->widest;
         if (loop->has_batch)
             TRY(snug_onnx_copy_shape(loop->reader->pool, &carried->last, carried->initial));

@@ -40,21 +40,20 @@ snug_status snug_ini_add_value(struct layer_site *site, const char *name, struct
     return add_tensor(site, &spec, id);
 }
 
-/* An operation starts with the layer's own list, which must not grow. */
-static snug_status append_input(struct layer_site *site, struct layer_step *operation, uint32_t id)
+/* At first the operator borrows its list of inputs, and has no `room`. Such a list is copied. */
+static snug_status append_input(struct layer_site *site, struct layer_op *op, uint32_t id)
 {
-    id_vec given = operation->inputs;
+    id_vec given = op->inputs;
     if (!given.room) {
-        operation->inputs = (id_vec){0};
+        op->inputs = (id_vec){0};
         for (size_t i = 0; i < given.count; i++)
-            PUSH(site->cursor->pool, operation->inputs, given.at[i]);
+            PUSH(site->cursor->pool, op->inputs, given.at[i]);
     }
-    PUSH(site->cursor->pool, operation->inputs, id);
+    PUSH(site->cursor->pool, op->inputs, id);
     return SNUG_OK;
 }
 
-snug_status snug_ini_take_weight(struct layer_site *site, struct layer_step *operation,
-                                 struct weight weight)
+snug_status snug_ini_take_weight(struct layer_site *site, struct layer_op *op, struct weight weight)
 {
     const snug_graph *graph = site->network->graph;
     const struct ini_layer *owner = site->layer->owner;
@@ -74,101 +73,99 @@ snug_status snug_ini_take_weight(struct layer_site *site, struct layer_step *ope
         memcmp(tensor->shape, spec.shape, spec.rank * sizeof *spec.shape) != 0)
         return REFUSE(site->cursor, "shared_from",
                       "the layers that share '%.200s' need different shapes of it", spec.name);
-    return append_input(site, operation, id);
+    return append_input(site, op, id);
 }
 
-snug_status snug_ini_take_bias(struct layer_site *site, struct layer_step *operation,
-                               struct weight bias)
+snug_status snug_ini_take_bias(struct layer_site *site, struct layer_op *op, struct weight bias)
 {
     bool is_disabled = false;
     TRY(snug_ini_flag(site->cursor, "disable_bias", &is_disabled));
-    return is_disabled ? SNUG_OK : snug_ini_take_weight(site, operation, bias);
+    return is_disabled ? SNUG_OK : snug_ini_take_weight(site, op, bias);
 }
 
-struct layer_step snug_ini_operation(const struct layer_site *site, enum reuse reuse)
+struct layer_op snug_ini_default_op(const struct layer_site *site, enum reuse reuse)
 {
-    return (struct layer_step){.kind = site->layer->type->kind,
-                               .inputs = {site->layer->inputs.at, site->layer->inputs.count, 0},
-                               .dims = input_dims(site, 0),
-                               .reuse = reuse};
+    return (struct layer_op){.kind = site->layer->type->kind,
+                             .inputs = {site->layer->inputs.at, site->layer->inputs.count, 0},
+                             .dims = input_dims(site, 0),
+                             .reuse = reuse};
 }
 
 /* A sum of many inputs is made two at a time, so the first two must not be needed again. */
-static bool is_read_late(const struct layer_step *operation, size_t index)
+static bool is_read_late(const struct layer_op *op, size_t index)
 {
-    for (size_t i = MAX(index, 2); i < operation->inputs.count; i++)
-        if (operation->inputs.at[i] == operation->inputs.at[index])
+    for (size_t i = MAX(index, 2); i < op->inputs.count; i++)
+        if (op->inputs.at[i] == op->inputs.at[index])
             return true;
     return false;
 }
 
-static snug_status list_sharing(struct layer_site *site, const struct layer_step *operation,
+static snug_status list_sharing(struct layer_site *site, const struct layer_op *op,
                                 struct ids outputs, sharing_vec *list)
 {
     const snug_graph *graph = site->network->graph;
     bool splits = outputs.count > 1;
     uint64_t offset = 0;
-    for (size_t i = 0; i < (splits ? outputs.count : operation->inputs.count); i++) {
+    for (size_t i = 0; i < (splits ? outputs.count : op->inputs.count); i++) {
         snug_sharing sharing = {
-            operation->reuse == ON_INPUT ? SNUG_SHARING_OVERWRITE : SNUG_SHARING_VIEW,
-            outputs.at[splits ? i : 0], operation->inputs.at[splits ? 0 : i], false, offset};
+            op->reuse == OVERWRITES_INPUT ? SNUG_SHARING_OVERWRITE : SNUG_SHARING_VIEW,
+            outputs.at[splits ? i : 0], op->inputs.at[splits ? 0 : i], false, offset};
         uint64_t read = graph->tensors.at[sharing.input].bytes,
                  written = graph->tensors.at[sharing.output].bytes;
-        if (operation->reuse == ON_INPUT && is_read_late(operation, i))
+        if (op->reuse == OVERWRITES_INPUT && is_read_late(op, i))
             continue;
-        if (operation->reuse == AS_PARTS)
+        if (op->reuse == AS_PARTS)
             offset += MIN(read, written);
-        if (operation->reuse == AS_PARTS || (is_value(graph, sharing.input) && read == written))
+        if (op->reuse == AS_PARTS || (is_value(graph, sharing.input) && read == written))
             PUSH(site->cursor->pool, *list, sharing);
     }
     return SNUG_OK;
 }
 
-static const char *name_of(const struct layer_site *site, const struct layer_step *operation)
+static const char *name_of(const struct layer_site *site, const struct layer_op *op)
 {
-    if (!operation->part)
+    if (!op->part)
         return site->layer->name;
-    return site->output
-               ? snug_format(site->cursor->pool, "%s/%s%zu", site->layer->name, operation->part,
-                             site->output)
-               : snug_format(site->cursor->pool, "%s/%s", site->layer->name, operation->part);
+    return site->output ? snug_format(site->cursor->pool, "%s/%s%zu", site->layer->name, op->part,
+                                      site->output)
+                        : snug_format(site->cursor->pool, "%s/%s", site->layer->name, op->part);
 }
 
-snug_status snug_ini_operate_into(struct layer_site *site, const struct layer_step *operation,
-                                  struct ids outputs)
+snug_status snug_ini_add_op_into(struct layer_site *site, const struct layer_op *op,
+                                 struct ids outputs)
 {
     double elements = (double)extent_of(dims_of(site, outputs.at[0]), BATCH, RANK);
     snug_op_spec spec = SNUG_OP_SPEC_INIT;
     sharing_vec sharing = {0};
-    if (operation->reuse != APART)
-        TRY(list_sharing(site, operation, outputs, &sharing));
-    NEED(spec.name = name_of(site, operation));
-    spec.type = operation->type ? operation->type : site->type;
-    spec.kind = snug_kinds[operation->kind].name;
+    if (op->reuse != NO_REUSE)
+        TRY(list_sharing(site, op, outputs, &sharing));
+    NEED(spec.name = name_of(site, op));
+    spec.type = op->type ? op->type : site->type;
+    spec.kind = snug_kinds[op->kind].name;
     spec.source = site->source;
-    spec.inputs = operation->inputs.at, spec.input_count = operation->inputs.count;
+    spec.inputs = op->inputs.at, spec.input_count = op->inputs.count;
     spec.outputs = outputs.at, spec.output_count = outputs.count;
     spec.sharing = sharing.at, spec.sharing_count = sharing.count;
-    spec.flops = operation->flops * elements;
-    spec.transcendentals = operation->transcendentals * elements;
-    spec.is_random = operation->is_random;
+    spec.flops = op->flops * elements;
+    spec.transcendentals = op->transcendentals * elements;
+    spec.is_random = op->is_random;
     TRY(snug_ini_note_operation(site->network, spec.type));
     return snug_graph_add_op(site->network->graph, &spec, NULL, site->cursor->err);
 }
 
-snug_status snug_ini_operate(struct layer_site *site, const struct layer_step *operation,
-                             size_t count, uint32_t *outputs)
+snug_status snug_ini_add_op(struct layer_site *site, const struct layer_op *op, size_t count,
+                            uint32_t *outputs)
 {
-    const char *name = name_of(site, operation);
+    const char *name = name_of(site, op);
     NEED(name);
     for (size_t i = 0; i < count; i++)
         TRY(snug_ini_add_value(site, snug_format(site->cursor->pool, "%s:out%zu", name, i),
-                               operation->dims, &outputs[i]));
-    return snug_ini_operate_into(site, operation, (struct ids){outputs, count});
+                               op->dims, &outputs[i]));
+    return snug_ini_add_op_into(site, op, (struct ids){outputs, count});
 }
 
-snug_status snug_ini_conclude(struct layer_site *site, const struct layer_step *operation)
+snug_status snug_ini_add_last_op(struct layer_site *site, const struct layer_op *op)
 {
     PUSH(site->cursor->pool, site->layer->outputs, SNUG_NONE);
-    return snug_ini_operate(site, operation, 1, site->layer->outputs.at);
+    return snug_ini_add_op(site, op, 1, site->layer->outputs.at);
 }
