@@ -3,7 +3,7 @@
 #include <math.h>
 #include <stdio.h>
 
-const struct element_type snug_onnx_types[ONNX_TYPE_COUNT] = {
+const struct onnx_type_info snug_onnx_types[ONNX_TYPE_COUNT] = {
     {"undefined", 0, OPAQUE},      {"float32", 32, REAL},     {"uint8", 8, UNSIGNED},
     {"int8", 8, SIGNED},           {"uint16", 16, UNSIGNED},  {"int16", 16, SIGNED},
     {"int32", 32, SIGNED},         {"int64", 64, SIGNED},     {"string", 0, OPAQUE},
@@ -36,7 +36,7 @@ static double nearest_half(double real)
 
 union number snug_onnx_stored_as(enum onnx_type type, union number number)
 {
-    struct element_type facts = snug_onnx_types[type];
+    struct onnx_type_info facts = snug_onnx_types[type];
     if (type == ONNX_FLOAT || type == ONNX_HALF)
         return (union number){.real = type == ONNX_HALF ? nearest_half(number.real)
                                                         : (float)number.real};

@@ -30,7 +30,7 @@ enum onnx_type {
     ONNX_TYPE_COUNT = 29
 };
 
-struct element_type {
+struct onnx_type_info {
     const char *name;
     unsigned bits;
     /* How its elements are evaluated. */
@@ -42,7 +42,7 @@ struct element_type {
     } numbers;
 };
 
-extern const struct element_type snug_onnx_types[ONNX_TYPE_COUNT];
+extern const struct onnx_type_info snug_onnx_types[ONNX_TYPE_COUNT];
 
 enum {
     ONNX_MAX_RANK = 16,
