@@ -1,4 +1,5 @@
 /* Parses stored tensors and declared types. Only small tensors' elements are read. */
+#include "formats/codec/flatbuffer/flatbuffer.h"
 #include "formats/onnx/file.h"
 
 snug_status snug_onnx_text(struct onnx_file *file, struct pb_span bytes, const char **text)
@@ -55,7 +56,7 @@ union number snug_onnx_number_of(const struct fact *fact, uint64_t bits)
     if (is_real(fact))
         return (union number){
             .real = snug_pb_real(bits, fact->type == ONNX_FLOAT ? PB_FIXED32 : PB_FIXED64)};
-    return snug_onnx_narrowed(fact->type, (union number){.integer = (int64_t)bits});
+    return snug_onnx_stored_as(fact->type, (union number){.integer = (int64_t)bits});
 }
 
 uint32_t snug_onnx_list_field(enum onnx_type type, enum pb_wire *wire)
@@ -78,14 +79,10 @@ static snug_status read_numbers(struct onnx_file *file, struct pb_span bytes, st
     NEED(numbers);
     for (struct pb_field field; snug_pb_field(&file->wire, &bytes, &field);) {
         uint64_t bits;
-        if (field.tag == PB_TAG(9, PB_BYTES) && field.value == count * width) {
-            for (found = 0; found < count; found++) {
-                bits = 0;
-                for (size_t byte = 0; byte < width; byte++)
-                    bits |= (uint64_t)field.bytes.at[found * width + byte] << 8 * byte;
-                numbers[found] = snug_onnx_number_of(fact, bits);
-            }
-        }
+        if (field.tag == PB_TAG(9, PB_BYTES) && field.value == count * width)
+            for (found = 0; found < count; found++)
+                numbers[found] =
+                    snug_onnx_number_of(fact, load_little(field.bytes.at + found * width, width));
         while (is_repeated(&field, list, wire) && found < count &&
                snug_pb_number(&file->wire, &field.bytes, wire, &bits))
             numbers[found++] = snug_onnx_number_of(fact, bits);
@@ -100,7 +97,7 @@ static snug_status count_weight(struct onnx_file *file, const struct initializer
     if (!tensor->fact.type || snug_onnx_bytes(&tensor->fact) == UINT64_MAX)
         return BAD_INPUT(file->err,
                          "the stored tensor '%.300s' has no type, or the impossible shape %s",
-                         tensor->name, snug_onnx_spell(&tensor->fact).text);
+                         tensor->name, snug_onnx_shape_text(&tensor->fact).text);
     file->weight_bytes = saturating_add(file->weight_bytes, snug_onnx_bytes(&tensor->fact));
     return SNUG_OK;
 }
@@ -122,13 +119,19 @@ static snug_status parse_head(struct onnx_file *file, struct pb_span bytes,
     return SNUG_OK;
 }
 
+void snug_onnx_release_pages(const snug_model *model, const uint8_t *at,
+                             const uint8_t **first_resident)
+{
+    if (model->turn_pages && at - *first_resident > ONNX_RESIDENT_BYTES) {
+        model->turn_pages(model->mapped, (struct bytes){NULL, 0});
+        *first_resident = at;
+    }
+}
+
 snug_status snug_onnx_parse_tensor(struct onnx_file *file, struct pb_span bytes,
                                    struct initializer *tensor)
 {
-    if (file->model->turn_pages && bytes.at - file->first_resident > ONNX_RESIDENT_BYTES) {
-        file->model->turn_pages(file->model->mapped, (struct bytes){NULL, 0});
-        file->first_resident = bytes.at;
-    }
+    snug_onnx_release_pages(file->model, bytes.at, &file->first_resident);
     TRY(parse_head(file, bytes, tensor));
     tensor->message = bytes;
     TRY(count_weight(file, tensor));
@@ -172,7 +175,7 @@ static snug_status parse_shape(struct onnx_file *file, struct pb_span bytes,
     return SNUG_OK;
 }
 
-/* The last message of that number; empty if there is none. */
+/* The last submessage with that field number; empty if there is none. */
 static struct pb_span member_of(struct onnx_file *file, struct pb_span bytes, uint32_t number)
 {
     struct pb_span found = {NULL, NULL};
@@ -182,7 +185,8 @@ static struct pb_span member_of(struct onnx_file *file, struct pb_span bytes, ui
     return found;
 }
 
-/* Passes into the type of what an optional, a sequence or a map holds, if it is one. */
+/* If the type is an optional, a sequence or a map, as `kind` says, replaces it by its content's
+ * type. */
 static bool unwrap(struct onnx_file *file, struct pb_span *type, uint32_t kind, uint32_t content)
 {
     struct pb_span wrapper = member_of(file, *type, kind);

@@ -7,7 +7,7 @@ snug_status snug_onnx_set_least(struct pool *pool, struct onnx_value *value,
 {
     struct fact *most = &value->fact, own = *least;
     if (own.form != most->form || own.rank != most->rank || own.item_count != most->item_count)
-        own = snug_onnx_emptied(most);
+        own = snug_onnx_zero_bound(most);
     for (uint32_t i = 0; i < own.rank; i++)
         own.dims[i] = MAX(MIN(own.dims[i], most->dims[i]), 0);
     bool is_fixed = snug_onnx_same_shape(&own, most);
@@ -17,6 +17,16 @@ snug_status snug_onnx_set_least(struct pool *pool, struct onnx_value *value,
     value->symbols = NULL;
     if (!is_fixed || !snug_onnx_same_elements(&own, most))
         NEED(value->least = snug_copy(pool, &own, sizeof own));
+    return SNUG_OK;
+}
+
+snug_status snug_onnx_make_sequence(struct pool *pool, struct fact *fact, int64_t count)
+{
+    struct fact item = *fact, *items;
+    NEW(pool, items, (size_t)count);
+    *fact = (struct fact){.form = SEQUENCE, .type = item.type, .items = items};
+    while (fact->item_count < count)
+        items[fact->item_count++] = item;
     return SNUG_OK;
 }
 

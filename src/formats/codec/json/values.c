@@ -162,7 +162,8 @@ static snug_status refuse_typos(const struct json *json, json_value key, const c
 snug_status snug_json_members(const struct json *json, json_value object, const char *what,
                               const char *const *keys, size_t required, json_value *values)
 {
-    /* It is a misspelling, unless the key that it resembles comes later. */
+    /* The first key that looks misspelt. It is innocent if the key that it resembles comes later.
+     */
     json_value suspect = NULL;
     for (size_t i = 0; keys[i]; i++)
         values[i] = NULL;
@@ -257,17 +258,18 @@ snug_status snug_json_bool(const struct json *json, json_value value, const char
     return SNUG_OK;
 }
 
-snug_status snug_json_format(const struct json *json, json_value root, uint64_t latest)
+snug_status snug_json_format(const struct json *json, json_value root, uint64_t latest,
+                             uint64_t *format)
 {
     static const char *const KEYS[] = {"format", NULL};
     json_value value;
-    uint64_t format = 1;
+    *format = 1;
     TRY(snug_json_members(json, root, "the file", KEYS, 0, &value));
-    TRY(snug_json_unsigned(json, value, "\"format\"", INT64_MAX, &format));
-    if (format < 1 || format > latest)
+    TRY(snug_json_unsigned(json, value, "\"format\"", INT64_MAX, format));
+    if (*format < 1 || *format > latest)
         return BAD_JSON(json, value,
                         "this is format %" PRIu64 ", and Snugfit " SNUG_VERSION
                         " reads formats 1 to %" PRIu64,
-                        format, latest);
+                        *format, latest);
     return SNUG_OK;
 }

@@ -14,8 +14,8 @@ struct text {
     const char *begin, *end; /* The only NUL is at `end`. */
 };
 
-/* Reads UTF-8, UTF-16 and UTF-32, with or without a byte order mark, and else Windows-1252. The
- * text lies in `bytes` or in `pool`. */
+/* Reads UTF-8 and UTF-16 with or without a byte order mark, UTF-32 with one, and otherwise
+ * Windows-1252. The text lies in `bytes` or in `pool`. */
 snug_status snug_decode_text(struct pool *pool, const char *name, struct bytes bytes,
                              struct text *text, snug_error *err);
 
@@ -34,6 +34,11 @@ snug_status snug_locate(snug_status status, const struct text *text, const char 
 
 /* Compares ASCII letters without their case, whatever the locale. `lower` is in lower case. */
 bool snug_spells(const char *text, size_t length, const char *lower);
+
+static inline char ascii_lower(char c)
+{
+    return (char)(c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c);
+}
 
 static inline bool is_digit(char c)
 {

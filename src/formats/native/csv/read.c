@@ -16,17 +16,19 @@ enum column {
     HINT,
     GAPS,
     OFFSET,
+    MEMORY,
     COLUMN_COUNT
 };
 
 enum {
-    REQUIRED_COLUMNS = 4
+    REQUIRED_COLUMNS = 4,
+    LAST_ARENA = 4096 /* The most that --max-arena uses. */
 };
 
-/* Each column's own name, at its own index; then the other names of some. */
-static const char *const HEADINGS[] = {"id",    "lower", "upper",  "size",   "alignment",
-                                       "hint",  "gaps",  "offset", "buffer", "buffer_id",
-                                       "begin", "start", "end",    NULL};
+/* The first COLUMN_COUNT headings follow enum column. ALIASED gives the columns of the rest. */
+static const char *const HEADINGS[] = {"id",        "lower", "upper",  "size",   "alignment",
+                                       "hint",      "gaps",  "offset", "memory", "buffer",
+                                       "buffer_id", "begin", "start",  "end",    NULL};
 static const enum column ALIASED[] = {ID, ID, LOWER, LOWER, UPPER};
 
 struct csv_reader {
@@ -35,13 +37,14 @@ struct csv_reader {
     snug_error *err;
     size_t place[COLUMN_COUNT];   /* One more than its index in a row; 0 if absent. */
     size_t heading[COLUMN_COUNT]; /* In HEADINGS. */
-    size_t width;
     bool inclusive;
     const char *row;
     VEC(const char *) names, row_starts;
     VEC(int64_t) lower, upper;
     VEC(uint64_t) numbers[COLUMN_COUNT];
     VEC(snug_gap) gaps;
+    id_vec arenas;
+    bool has_further_arenas;
 };
 
 #define BAD_CELL(reader, at, ...) BAD_TEXT((reader)->rows.text, at, (reader)->err, __VA_ARGS__)
@@ -57,12 +60,10 @@ static snug_status read_header(struct csv_reader *reader)
         return BAD_CELL(reader, reader->rows.text->begin,
                         "no header names the columns id, lower, upper and size");
     const char *header = reader->rows.at;
-    TRY(snug_next_row(&reader->rows, reader->err));
+    TRY(snug_read_header_row(&reader->rows, reader->err));
     for (size_t i = 0; i < reader->rows.cells.count; i++) {
         struct csv_cell cell = reader->rows.cells.at[i];
         size_t heading = snug_heading_of(cell, HEADINGS);
-        if (length_of(cell) || !i)
-            reader->width = i + 1;
         if (!HEADINGS[heading])
             continue;
         enum column column = column_of(heading);
@@ -118,6 +119,27 @@ static snug_status read_amount(struct csv_reader *reader, enum column column, ui
     if (integer < 0 && !is_absent)
         return bad_number(reader, column, cell, "is negative");
     PUSH(reader->pool, reader->numbers[column], is_absent ? absent : (uint64_t)integer);
+    return SNUG_OK;
+}
+
+/* Only "arena 2", "arena 3" and so on mean something. Other text may be the author's own. */
+static snug_status read_arena(struct csv_reader *reader)
+{
+    static const char PREFIX[] = "arena ";
+    struct csv_cell cell = cell_in(reader, MEMORY);
+    int64_t number = 1;
+    if (!reader->place[MEMORY] || !reader->place[OFFSET])
+        return SNUG_OK;
+    if (length_of(cell) > strlen(PREFIX) && snug_spells(cell.begin, strlen(PREFIX), PREFIX) &&
+        is_digit(cell.begin[strlen(PREFIX)])) {
+        struct csv_cell digits = {cell.begin + strlen(PREFIX), cell.end, cell.quoted};
+        if (snug_cell_integer(digits, reader->rows.delimiter, &number) || number < 1 ||
+            number > LAST_ARENA)
+            return bad_number(reader, MEMORY, cell, "must be arena, or arena 2 to arena 4096");
+    }
+    PUSH(reader->pool, reader->arenas, (uint32_t)number - 1);
+    reader->has_further_arenas |=
+        number > 1 && reader->numbers[OFFSET].at[reader->names.count - 1] != SNUG_UNSET;
     return SNUG_OK;
 }
 
@@ -187,24 +209,18 @@ static snug_status read_name(struct csv_reader *reader)
 
 static snug_status read_row(struct csv_reader *reader)
 {
-    const struct csv_rows *rows = &reader->rows;
-    size_t filled = snug_filled_cells(rows);
     int64_t lower = 0, upper = 0;
-    if (!filled)
-        return SNUG_OK;
-    if (filled > reader->width)
-        return BAD_CELL(reader, rows->cells.at[reader->width].begin,
-                        "this row has %zu cells, and the header %zu", filled, reader->width);
     TRY(read_name(reader));
     TRY(read_integer(reader, LOWER, cell_in(reader, LOWER), false, &lower));
     TRY(read_integer(reader, UPPER, cell_in(reader, UPPER), true, &upper));
     PUSH(reader->pool, reader->lower, lower);
     PUSH(reader->pool, reader->upper, upper);
-    PUSH(rows->pool, reader->row_starts, reader->row);
+    PUSH(reader->rows.pool, reader->row_starts, reader->row);
     TRY(read_amount(reader, SIZE, 0));
     TRY(read_amount(reader, ALIGNMENT, 1));
     TRY(read_amount(reader, HINT, SNUG_UNSET));
     TRY(read_amount(reader, OFFSET, SNUG_UNSET));
+    TRY(read_arena(reader));
     return read_gaps(reader);
 }
 
@@ -231,7 +247,7 @@ static snug_status refuse_repeated_ids(struct csv_reader *reader)
     if (repeated >= reader->row_starts.count)
         return SNUG_OK;
     reader->rows.at = reader->row_starts.at[repeated];
-    TRY(snug_next_row(&reader->rows, reader->err));
+    TRY(snug_next_row(&reader->rows, &reader->row, reader->err));
     return BAD_CELL(reader, cell_in(reader, ID).begin, "two buffers have the id '%s'",
                     reader->names.at[repeated]);
 }
@@ -243,10 +259,10 @@ static snug_status read_csv(struct pool *scratch, snug_model *model, const struc
         .rows = {.pool = scratch, .text = text}, .pool = &model->pool, .err = err};
     uint32_t culprit;
     TRY(read_header(&reader));
-    while (*reader.rows.at) {
-        reader.row = reader.rows.at;
-        snug_status status = snug_next_row(&reader.rows, err);
-        TRY(snug_locate(status, text, reader.rows.at, err));
+    for (;;) {
+        TRY(snug_next_row(&reader.rows, &reader.row, err));
+        if (!reader.row)
+            break;
         TRY(read_row(&reader));
     }
     TRY(refuse_repeated_ids(&reader));
@@ -265,6 +281,7 @@ static snug_status read_csv(struct pool *scratch, snug_model *model, const struc
                                     .gaps = reader.gaps.at,
                                     .gap_count = reader.gaps.count};
     model->carries_plan = reader.place[OFFSET] != 0;
+    model->arenas = reader.has_further_arenas ? reader.arenas.at : NULL;
     snug_status status = snug_validate_buffers(&model->buffers, &culprit, err);
     return snug_locate(
         status, text,

@@ -7,14 +7,14 @@
 #include "ir/target/target.h"
 
 struct plan_reader {
-    struct names arenas; /* The further ones. */
+    struct names arenas; /* "arena 2" and so on. */
     struct json json;
     const snug_graph *graph;
     const snug_target *target;
     snug_plan *plan;
-    id_vec kept; /* For each buffer of the file: its number in the plan, if it has bytes. */
+    id_vec kept; /* Maps the file's buffers to the plan's. Empty ones map to SNUG_NONE. */
     id_vec listed;
-    uint32_t *source_of; /* For each buffer: that of the last copy to it. */
+    uint32_t *source_of; /* For each buffer: the source of the last copy to it. */
     uint32_t *buffer_of; /* For each tensor; SNUG_NONE between uses. */
 };
 
@@ -34,7 +34,7 @@ static uint32_t other_memory_named(const struct plan_reader *reader, const char 
     return fixed == SNUG_NONE ? snug_names_find(&reader->arenas, name) : fixed;
 }
 
-/* The one that is not among the graph's or the target's other memories is the arena. */
+/* The arena may have any name: it is the one memory that the graph and the target do not name. */
 static snug_status read_memories(struct plan_reader *reader, json_value list)
 {
     enum {
@@ -147,7 +147,7 @@ static void note_buffers(struct plan_reader *reader, snug_buffer_list list, bool
     }
 }
 
-/* The file may list the model's ends in any order, and leaves out those with no buffer. */
+/* The file may list the model's inputs or outputs in any order, and omits those with no buffer. */
 static snug_status read_ends(struct plan_reader *reader, json_value list, const char *what,
                              struct ids tensors, snug_buffer_list *buffers)
 {
@@ -266,12 +266,11 @@ snug_status snug_read_plan_heading(struct pool *pool, const struct text *text,
                                    struct plan_heading *heading, snug_error *err)
 {
     const struct json json = {pool, text, err};
-    json_value root, at[2];
+    json_value root, kernels;
     TRY(snug_json_open(&json, &root));
-    TRY(snug_json_members(&json, root, "the plan", (const char *[]){"format", "kernels", NULL}, 0,
-                          at));
-    TRY(snug_json_unsigned(&json, at[0], "\"format\"", INT64_MAX, &heading->format));
-    return snug_json_string(&json, at[1], "\"kernels\"", &heading->kernels);
+    TRY(snug_json_format(&json, root, PLAN_WITH_SCRATCH, &heading->format));
+    TRY(snug_json_members(&json, root, "the plan", (const char *[]){"kernels", NULL}, 0, &kernels));
+    return snug_json_string(&json, kernels, "\"kernels\"", &heading->kernels);
 }
 
 snug_status snug_read_plan(struct pool *scratch, const struct text *text, const snug_graph *graph,
@@ -289,8 +288,9 @@ snug_status snug_read_plan(struct pool *scratch, const struct text *text, const 
     struct plan_reader reader = {
         .json = {scratch, text, err}, .graph = graph, .target = target, .plan = plan};
     json_value root, item, at[KEY_COUNT];
+    uint64_t format;
     TRY(snug_json_open(&reader.json, &root));
-    TRY(snug_json_format(&reader.json, root, PLAN_WITH_SCRATCH));
+    TRY(snug_json_format(&reader.json, root, PLAN_WITH_SCRATCH, &format));
     TRY(snug_json_members(&reader.json, root, "the plan", KEYS, graph ? 3 : 2, at));
     TRY(read_memories(&reader, at[MEMORIES]));
     TRY(snug_json_list(&reader.json, at[BUFFERS], "\"buffers\"", &item));
