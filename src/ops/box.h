@@ -80,4 +80,22 @@ static inline int only_differing_axis(const struct box *a, const struct box *b)
     return found;
 }
 
+/* Where `part` starts among the row-major elements of `whole`, and how many elements one step along
+ * the cut axis covers. False unless `part` is a proper, contiguous run of them. */
+static inline bool box_find_run(const struct box *part, const struct box *whole, uint64_t *start,
+                                uint64_t *step)
+{
+    int cut = only_differing_axis(part, whole);
+    if (cut == NO_AXIS)
+        return false;
+    *step = 1;
+    for (int axis = 0; axis < BOX_AXES; axis++) {
+        if (axis < cut && box_extent(whole, axis) > 1)
+            return false;
+        *step *= axis > cut ? (uint64_t)box_extent(whole, axis) : 1;
+    }
+    *start = (uint64_t)(part->low[cut] - whole->low[cut]) * *step;
+    return true;
+}
+
 #endif

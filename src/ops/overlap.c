@@ -1,7 +1,6 @@
 #include "ops/overlap.h"
 
 #include "base/arith.h"
-#include "ops/table.h"
 
 #define NOTHING_READ INT64_MIN
 
@@ -68,26 +67,4 @@ uint64_t snug_sliding_distance(const struct sliding *sliding, int64_t channel_ga
     if (rows == NOTHING_READ || columns == NOTHING_READ)
         return 0;
     return (uint64_t)(MAX(batches + rows + columns + channel_gain, 0) * sliding->element_bytes);
-}
-
-static struct window_axis axis_of(const struct op_site *site, size_t axis)
-{
-    const snug_window *window = &site->attributes->windows[axis];
-    return (struct window_axis){
-        site->input->shape[axis], site->output->shape[axis], window->size,
-        window->stride,           window->dilation,          window->before};
-}
-
-/* With the channels first, each of the output's would read all of the input. */
-uint64_t snug_window_distance(const struct op_site *site)
-{
-    const snug_attributes *attributes = site->attributes;
-    int64_t width = (int64_t)snug_element_bytes(site->input);
-    if (!attributes->windows || site->input->rank != 4 || site->output->rank != 4 ||
-        attributes->axis != 3 || !width || width != (int64_t)snug_element_bytes(site->output))
-        return SNUG_UNSET;
-    struct sliding sliding = {site->input->shape[0], axis_of(site, 1),       axis_of(site, 2),
-                              site->input->shape[3], site->output->shape[3], width};
-    return snug_sliding_distance(&sliding,
-                                 snug_channel_gain(&sliding, (int64_t)attributes->groups));
 }

@@ -11,7 +11,8 @@
 #ifndef SNUG_OPS_OVERLAP_H
 #define SNUG_OPS_OVERLAP_H
 
-#include "ir/graph/graph.h"
+#include <stddef.h>
+#include <stdint.h>
 
 /* Each turn moves on by fixed steps. */
 struct loop {
@@ -46,10 +47,5 @@ int64_t snug_channel_gain(const struct sliding *sliding, int64_t groups);
 /* `channel_gain` is how many elements the output may run ahead while one pixel's window is read: 0
  * if the window is copied first. Takes time in proportion to the padding. */
 uint64_t snug_sliding_distance(const struct sliding *sliding, int64_t channel_gain);
-
-/* For the plain kernel of a kind, which stores each element of its output once and in order.
- * SNUG_UNSET if none is known. */
-uint64_t snug_overlap_distance(enum kind kind, const snug_attributes *attributes,
-                               const struct tensor *input, const struct tensor *output);
 
 #endif

@@ -15,12 +15,6 @@ struct signature_lister {
     VEC(struct signature) found;
 };
 
-static uint32_t operand_of(const struct op *op, size_t index)
-{
-    return index < op->inputs.count ? op->inputs.at[index]
-                                    : op->outputs.at[index - op->inputs.count];
-}
-
 /* Moves `text` from the end of the operand before to the labels of this one, and counts them. */
 static size_t enter_operand(const struct op *op, size_t index, const char **text)
 {
@@ -43,7 +37,7 @@ static void measure_labels(struct signature_lister *lister)
         size_t count = enter_operand(lister->op, i, &text);
         lister->is_whole[i] |= i >= lister->op->inputs.count && text[-1] == '*';
         for (size_t axis = 0; axis < count; axis++) {
-            int64_t extent = lister->graph->tensors.at[operand_of(lister->op, i)].shape[axis];
+            int64_t extent = lister->graph->tensors.at[operand_at(lister->op, i)].shape[axis];
             note_extent(lister, *text++, (uint64_t)MAX(extent, 1));
         }
     }

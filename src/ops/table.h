@@ -18,8 +18,6 @@ struct op_site {
 typedef const char *map_fn(const struct op_site *site, struct access_map *map);
 /* Negative if the attributes do not tell. */
 typedef double flops_fn(const struct op_site *site);
-/* SNUG_UNSET if there is no safe one. It may not use the site's graph or operator. */
-typedef uint64_t distance_fn(const struct op_site *site);
 /* False if the shapes leave doubt. */
 typedef bool axes_fn(struct labels *labels, enum kind kind);
 
@@ -27,7 +25,6 @@ typedef bool axes_fn(struct labels *labels, enum kind kind);
 struct op_row {
     map_fn *map;
     flops_fn *flops;
-    distance_fn *distance;
     axes_fn *axes;
     bool has_layout; /* Its `axis` is that of the channels. */
 };
@@ -38,7 +35,6 @@ map_fn snug_map_elementwise, snug_map_rows, snug_map_product, snug_map_channelwi
     snug_map_convolution, snug_map_pad, snug_map_transpose, snug_map_join, snug_map_resize,
     snug_map_reshape;
 flops_fn snug_convolution_flops, snug_pool_flops, snug_product_flops;
-distance_fn snug_window_distance;
 axes_fn snug_split_elementwise, snug_split_reshape;
 
 static inline bool has_one_output(const struct op *op)

@@ -10,6 +10,15 @@ uint64_t snug_input_bytes(const snug_graph *graph)
     return bytes;
 }
 
+static snug_status fail_to_fit(const snug_plan *best, uint64_t usable, bool with_overhead,
+                               snug_error *err)
+{
+    return FAIL(err, SNUG_OUT_OF_BUDGET,
+                "no tiling was found that fits in %" PRIu64
+                " bytes, though one may exist; the best found needs %" PRIu64 "%s",
+                usable, bytes_to_fit(best), with_overhead ? " with the added operators' data" : "");
+}
+
 /* The arena then has all that was added. But a plan's bound holds for this tiling only. */
 static snug_status plan_on_cpu(const snug_model *model, const snug_options *options,
                                snug_plan **plan, snug_error *err)
@@ -19,10 +28,7 @@ static snug_status plan_on_cpu(const snug_model *model, const snug_options *opti
     if (status != SNUG_NO_FIT || !*plan || (*plan)->account.frozen ||
         snug_input_bytes(model->graph) > usable)
         return status;
-    return FAIL(err, SNUG_OUT_OF_BUDGET,
-                "no tiling was found that fits in %" PRIu64
-                " bytes, though one may exist; the best found needs %" PRIu64,
-                usable, bytes_to_fit(*plan));
+    return fail_to_fit(*plan, usable, false, err);
 }
 
 snug_status snug_plan_tiled(const snug_model *model, const snug_options *options, snug_plan **plan,
@@ -58,8 +64,5 @@ snug_status snug_plan_tiled(const snug_model *model, const snug_options *options
         return FAIL(err, SNUG_NO_FIT,
                     "no tiling fits in %" PRIu64 " bytes (proved): the inputs alone take %" PRIu64,
                     usable, snug_input_bytes(model->graph));
-    return FAIL(err, SNUG_OUT_OF_BUDGET,
-                "no tiling was found that fits in %" PRIu64
-                " bytes, though one may exist; the best found needs %" PRIu64 "%s",
-                usable, bytes_to_fit(*plan), overhead ? " with the added operators' data" : "");
+    return fail_to_fit(*plan, usable, overhead > 0, err);
 }

@@ -28,12 +28,6 @@ struct tiling {
     snug_error *err;
 };
 
-static bool fits(const struct tiling *tiling, const struct candidate *candidate)
-{
-    return candidate->plan && tiling->capacity != SNUG_UNSET &&
-           arena_of(candidate) <= tiling->capacity;
-}
-
 static int64_t plan_file_bytes(const snug_model *model)
 {
     return model->runtime ? PLAN_FILE_BYTES + 8 * (int64_t)model->graph->tensors.count : 0;
@@ -101,7 +95,9 @@ static snug_status try_candidate(struct tiling *tiling, const struct scheme *sch
 
 static bool is_over(struct tiling *tiling)
 {
-    return fits(tiling, &tiling->best) || snug_deadline_passed(&tiling->deadline);
+    bool fits = tiling->best.plan && tiling->capacity != SNUG_UNSET &&
+                arena_of(&tiling->best) <= tiling->capacity;
+    return fits || snug_deadline_passed(&tiling->deadline);
 }
 
 static uint64_t estimate_of(const struct tiling *tiling, const struct scheme *scheme)
@@ -138,9 +134,9 @@ static snug_status pick(struct tiling *tiling, uint64_t below, bool by_cost, siz
     for (size_t i = 0; i < tiling->is_tried.count; i++) {
         if (tiling->is_tried.at[i] || estimate_of(tiling, &schemes[i]) >= below)
             continue;
-        if (!by_cost)
-            below = estimate_of(tiling, &schemes[ *picked = i]);
-        else if (*picked == SIZE_MAX || is_cheaper(&schemes[i].cost, &schemes[*picked].cost))
+        if (*picked == SIZE_MAX ||
+            (by_cost ? is_cheaper(&schemes[i].cost, &schemes[*picked].cost)
+                     : estimate_of(tiling, &schemes[i]) < estimate_of(tiling, &schemes[*picked])))
             *picked = i;
     }
     return SNUG_OK;
@@ -247,10 +243,10 @@ static snug_status survey(struct tiling *tiling, const snug_tiling *limits,
                         plan_file_bytes(model)
                   : INT64_MAX / 2,
         .setup = untiled->setup,
+        .techniques = snug_techniques(options),
         .effort = options->effort,
         .threads = snug_thread_count(options->threads),
         .deadline = &tiling->deadline};
-    tiling->goal.techniques = snug_techniques(options);
     return list_main_steps(tiling);
 }
 

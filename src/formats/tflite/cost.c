@@ -4,9 +4,6 @@
 #include "formats/tflite/kernels/kernels.h"
 
 enum {
-    MATMUL_ADJOINT_X = 0,
-    POOL_WIDTH = 3,
-    POOL_HEIGHT = 4,
     NO_FIELD = 0 /* Field 0 is the padding, which the shapes imply. */
 };
 enum {
@@ -83,8 +80,8 @@ static double operand_folds(const struct call *call)
 
 static double pool_taps(const struct call *call)
 {
-    return results(call) * (double)positive_option(call, POOL_WIDTH) *
-           (double)positive_option(call, POOL_HEIGHT);
+    return results(call) * (double)positive_option(call, POOL_FILTER_W) *
+           (double)positive_option(call, POOL_FILTER_H);
 }
 
 static double pool_folds(const struct call *call)
@@ -281,15 +278,6 @@ static const struct cost_term TERMS[] = {
     /* Each anchor's box is decoded and each score is tested. Suppression depends on the data. */
     {"TFLite_Detection_PostProcess", rows, 16, 2},
     {"TFLite_Detection_PostProcess", second_arguments, 1, 0}};
-
-bool snug_tflite_lists(const char *words, const char *word)
-{
-    size_t length = strlen(word);
-    for (const char *at = words; (at = strstr(at, word)) != NULL; at += length)
-        if ((at == words || at[-1] == ' ') && (!at[length] || at[length] == ' '))
-            return true;
-    return false;
-}
 
 void snug_tflite_set_cost(const struct lite *lite, const struct lite_op *op, snug_op_spec *spec)
 {

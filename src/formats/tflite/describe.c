@@ -3,11 +3,6 @@
 
 #include "formats/tflite/kernels/kernels.h"
 
-enum {
-    CHANNELS = 3,
-    PADDING_SAME = 0
-};
-
 static const snug_window ONE_TO_ONE = {1, 1, 1, 0, 0};
 
 static snug_window window_of(const struct window_axis *axis)
@@ -23,13 +18,13 @@ static bool describe_layer(const struct call *call, uint32_t options, struct des
     if (call->op->options_kind != options || !snug_tflite_layer(call, &layer))
         return false;
     it->windows[0] = it->windows[CHANNELS] = ONE_TO_ONE;
-    it->windows[1] = window_of(&layer.sliding.rows);
-    it->windows[2] = window_of(&layer.sliding.columns);
+    it->windows[ROWS] = window_of(&layer.sliding.rows);
+    it->windows[COLUMNS] = window_of(&layer.sliding.columns);
     it->attributes.windows = it->windows;
     it->attributes.axis = CHANNELS;
     it->attributes.filter_axis = options == OPTIONS_DEPTHWISE ? CHANNELS : 0;
     it->attributes.groups = (uint64_t)layer.groups;
-    it->attributes.pads_itself = byte_option(call, 0) == PADDING_SAME;
+    it->attributes.pads_itself = byte_option(call, WINDOW_PADDING) == PADDING_SAME;
     return true;
 }
 
@@ -119,7 +114,7 @@ static bool describe(const struct call *call, uint32_t rank, struct description 
     case OP_SQUEEZE:
         return true;
     case OP_BATCH_MATMUL:
-        return !byte_option(call, BATCH_MATMUL_TURNS_LEFT);
+        return !byte_option(call, MATMUL_ADJOINT_X);
     case OP_PAD:
     case OP_PADV2:
         return describe_pad(call, rank, it);

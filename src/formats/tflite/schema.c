@@ -60,3 +60,12 @@ const char *snug_tflite_op_name(uint32_t code)
     /* clang-format on */
     return code < COUNT_OF(NAMES) ? NAMES[code] : NULL;
 }
+
+bool snug_tflite_lists(const char *names, const char *name)
+{
+    size_t length = strlen(name);
+    for (const char *at = names; (at = strstr(at, name)) != NULL; at += length)
+        if ((at == names || at[-1] == ' ') && (!at[length] || at[length] == ' '))
+            return true;
+    return false;
+}

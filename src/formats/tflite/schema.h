@@ -2,6 +2,7 @@
 #ifndef SNUG_FORMATS_TFLITE_SCHEMA_H
 #define SNUG_FORMATS_TFLITE_SCHEMA_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #define PLAN_METADATA "OfflineMemoryAllocation"
@@ -91,13 +92,32 @@ enum {
     METADATA_NAME,
     METADATA_BUFFER
 };
+
+/* Fields of operators' options. Each pair has the width first, and then the height. */
 enum {
-    BATCH_MATMUL_TURNS_LEFT = 0,
+    WINDOW_PADDING = 0, /* Of convolutions, transposed ones and pools, as are the strides. */
+    WINDOW_STRIDE_W = 1,
+    WINDOW_STRIDE_H = 2,
+    POOL_FILTER_W = 3,
+    POOL_FILTER_H = 4,
+    CONV_DILATIONS = 4,
+    DEPTHWISE_MULTIPLIER = 3,
+    DEPTHWISE_DILATIONS = 5,
+    GATHER_AXIS = 0,
+    GATHER_BATCH_DIMS = 1,
+    MATMUL_ADJOINT_X = 0,
+    MATMUL_ADJOINT_Y = 1,
     SVDF_RANK = 0,
     VAR_HANDLE_CONTAINER = 0,
     VAR_HANDLE_NAME = 1,
     LSTM_TIME_MAJOR = 3
 };
+enum {
+    PADDING_SAME,
+    PADDING_VALID
+};
+
+/* Inputs of an LSTM. */
 enum {
     LSTM_OUTPUT_STATE = 18,
     LSTM_CELL_STATE = 19
@@ -242,5 +262,8 @@ struct element_type {
 /* NULL for numbers that are later than this release. */
 const struct element_type *snug_tflite_type(uint32_t type);
 const char *snug_tflite_op_name(uint32_t code);
+
+/* Whether `name`, which must not be empty, is in a list with spaces between its names. */
+bool snug_tflite_lists(const char *names, const char *name);
 
 #endif

@@ -3,21 +3,6 @@
 #include "formats/tflite/tflite.h"
 
 enum {
-    GATHER_AXIS,
-    GATHER_BATCH_DIMS
-};
-enum {
-    MATMUL_ADJOINT_X,
-    MATMUL_ADJOINT_Y
-};
-enum {
-    POOL_PADDING,
-    POOL_STRIDE_W,
-    POOL_STRIDE_H,
-    POOL_FILTER_W,
-    POOL_FILTER_H
-};
-enum {
     BLOCK_SIZE
 };
 
@@ -93,7 +78,7 @@ static int64_t pooled(struct lite *lite, const struct lite_op *op, int64_t size,
                       uint32_t stride_field, uint32_t filter_field)
 {
     int64_t stride = option(lite, op, stride_field);
-    bool padded = !snug_fb_scalar(&lite->file, op->options, POOL_PADDING, 1);
+    bool padded = !snug_fb_scalar(&lite->file, op->options, WINDOW_PADDING, 1);
     return stride > 0 ? (size + stride - (padded ? 1 : option(lite, op, filter_field))) / stride
                       : 0;
 }
@@ -143,8 +128,9 @@ static bool derive_shape(struct lite *lite, const struct lite_op *op, struct lit
         return true;
     case OP_L2_POOL_2D:
         *shape = (struct lite_shape){
-            {dimension_of(x, 0), pooled(lite, op, dimension_of(x, 1), POOL_STRIDE_H, POOL_FILTER_H),
-             pooled(lite, op, dimension_of(x, 2), POOL_STRIDE_W, POOL_FILTER_W),
+            {dimension_of(x, 0),
+             pooled(lite, op, dimension_of(x, 1), WINDOW_STRIDE_H, POOL_FILTER_H),
+             pooled(lite, op, dimension_of(x, 2), WINDOW_STRIDE_W, POOL_FILTER_W),
              dimension_of(x, 3)},
             4};
         return true;

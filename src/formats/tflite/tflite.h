@@ -170,8 +170,6 @@ bool snug_tflite_describe(const struct lite *lite, const struct lite_op *op,
 /* The lists come from `pool`. */
 snug_status snug_tflite_describe_tensor(struct pool *pool, const struct lite *lite,
                                         const struct lite_tensor *tensor, snug_tensor_spec *spec);
-/* Whether it is one of the words, which have spaces between them. */
-bool snug_tflite_lists(const char *words, const char *word);
 
 /* For each tensor: one more than the number of the resource variable that it is a handle to. */
 snug_status snug_tflite_number_variables(struct pool *pool, const struct lite *lite,

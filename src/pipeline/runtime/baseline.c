@@ -84,7 +84,8 @@ static enum fate fate_of(struct observer *observer, uint32_t input)
 
 static size_t count_ends(const snug_graph *graph)
 {
-    return graph->regions.at[0].inputs.count + graph->regions.at[0].outputs.count;
+    return graph->regions.at[SNUG_MAIN_REGION].inputs.count +
+           graph->regions.at[SNUG_MAIN_REGION].outputs.count;
 }
 
 static uint32_t end_at(const snug_graph *graph, size_t index)

@@ -10,11 +10,6 @@ struct demand {
     struct box set_aside[MAX_SIDE_RESULTS]; /* For each side result: its new rows. */
 };
 
-static uint32_t op_count(const struct sweep *sweep)
-{
-    return sweep->group.end - sweep->group.first;
-}
-
 /* If the rest does not adjoin what is at hand, all of it is written again. */
 static struct box missing(const struct box *read, const struct box *at_hand)
 {
@@ -278,11 +273,11 @@ static snug_status set_aside(struct sweep *sweep, size_t side, const struct box 
 }
 
 static snug_status walk_forward(struct sweep *sweep, const struct demand *now,
-                                const struct demand *later, uint32_t count, uint32_t *result)
+                                const struct demand *later, uint32_t *result)
 {
     uint32_t windows[MAX_GROUP_OPS] = {0}, *held = sweep->checkpoint.held;
     size_t side = 0;
-    for (uint32_t k = 0; k < count; k++) {
+    for (uint32_t k = 0; k < op_count(sweep); k++) {
         uint32_t fresh = windows[k] = held[k];
         if (!box_is_empty(&now->fresh[k]))
             TRY(move_window(sweep, now, later, k, windows, &fresh));
@@ -314,7 +309,7 @@ static snug_status add_tile(struct sweep *sweep, const struct box *tile, const s
             box_include(&later.at_hand[k], &now.at_hand[k]);
     }
     walk_back(sweep, rest, true, &later);
-    return walk_forward(sweep, &now, &later, count, result);
+    return walk_forward(sweep, &now, &later, result);
 }
 
 static snug_status add_columns(struct sweep *sweep, const struct box *band, const struct box *rest,

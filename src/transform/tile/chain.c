@@ -1,29 +1,18 @@
 #include "transform/tile/chain.h"
 #include "analysis/dag.h"
 
-static uint64_t element_bytes(const struct op_chain *chain, uint32_t tensor)
-{
-    return chain->element_bytes[tensor];
-}
-
 uint64_t snug_box_bytes(const struct op_chain *chain, uint32_t tensor, const struct box *box)
 {
-    return round_up(box_elements(box) * element_bytes(chain, tensor),
+    return round_up(box_elements(box) * chain->element_bytes[tensor],
                     chain->graph->tensors.at[tensor].alignment);
 }
 
 bool snug_is_contiguous(const struct op_chain *chain, uint32_t tensor, const struct box *part,
                         const struct box *whole)
 {
-    int cut = only_differing_axis(part, whole);
-    uint64_t step = element_bytes(chain, tensor);
-    for (int axis = 0; axis < BOX_AXES; axis++) {
-        if (axis < cut && box_extent(whole, axis) > 1)
-            return false;
-        step *= axis > cut ? (uint64_t)box_extent(whole, axis) : 1;
-    }
-    return chain->share >= SNUG_SHARE_INPLACE && cut != NO_AXIS &&
-           step % chain->graph->tensors.at[tensor].alignment == 0;
+    uint64_t start, step;
+    return chain->share >= SNUG_SHARE_INPLACE && box_find_run(part, whole, &start, &step) &&
+           step * chain->element_bytes[tensor] % chain->graph->tensors.at[tensor].alignment == 0;
 }
 
 static void note_places(uint32_t *places, struct ids tensors, uint32_t place)
@@ -47,11 +36,11 @@ static void find_places(struct op_chain *chain, bool keep_inputs)
         note_places(chain->written_at, graph->ops.at[chain->ops.at[place]].outputs, place);
         note_places(chain->last_read_at, graph->ops.at[chain->ops.at[place]].inputs, place);
     }
-    note_places(chain->last_read_at, graph->regions.at[0].outputs, end);
-    for (size_t i = 0; i < graph->regions.at[0].inputs.count; i++)
+    note_places(chain->last_read_at, graph->regions.at[SNUG_MAIN_REGION].outputs, end);
+    for (size_t i = 0; i < graph->regions.at[SNUG_MAIN_REGION].inputs.count; i++)
         if (is_kept_input(graph, keep_inputs, i))
-            note_places(chain->last_read_at, (struct ids){&graph->regions.at[0].inputs.at[i], 1},
-                        end);
+            note_places(chain->last_read_at,
+                        (struct ids){&graph->regions.at[SNUG_MAIN_REGION].inputs.at[i], 1}, end);
 }
 
 /* An operator that states no layout keeps that of its first input. */

@@ -2,25 +2,7 @@
 #ifndef SNUG_TRANSFORM_TILE_CHAIN_H
 #define SNUG_TRANSFORM_TILE_CHAIN_H
 
-#include "transform/tile/prices.h"
-#include "transform/tile/program.h"
-
-/* What the format and its runtime make of a program. */
-struct cost_model {
-    struct pool *pool;              /* That it was made in. */
-    struct access_map *access_maps; /* For each operator. */
-    struct overhead *overheads;     /* Likewise. */
-    const struct fold **folds;      /* For each operator, that which ends with it. May be NULL. */
-    struct work_price *works;       /* For each operator. */
-    struct copy_price copies[NODE_KINDS]; /* For slices, pads and joins. */
-    /* A slice along one axis may be made by a gather, which is faster but has more overhead. */
-    struct copy_price gather;
-    bool *can_gather;        /* For each tensor. NULL if none can. */
-    uint64_t least_gathered; /* In elements. */
-    struct tensor_overhead tensors;
-    uint32_t file_bytes_per_node, most_joined;
-    bool is_notional; /* The overheads only keep the search from adding operators for nothing. */
-};
+#include "transform/tile/cost_model.h"
 
 struct op_chain {
     const snug_graph *graph;
@@ -36,15 +18,6 @@ struct op_chain {
     uint64_t *before, *during;
 };
 
-/* The access maps, with notional prices and no limits of a runtime's. */
-snug_status snug_plain_cost_model(struct pool *pool, const snug_graph *graph,
-                                  struct cost_model *cost_model);
-
-/* For a slice: the axis along which a gather makes it, or NO_AXIS. */
-int snug_gathered_axis(const snug_graph *graph, const struct cost_model *cost_model,
-                       const struct tiled_program *program, const struct tile_node *node);
-
-uint64_t snug_work_of_graph(const snug_graph *graph, const struct cost_model *cost_model);
 /* What the program does beyond the graph. */
 int64_t snug_added_work(const struct op_chain *chain, const struct tiled_program *program);
 

@@ -1,6 +1,5 @@
 /* What tiles cost, beside the bytes of their tensors. */
 #include "transform/tile/sweep.h"
-#include "transform/tile/tuning.h"
 
 enum {
     FILE_BYTES_PER_NODE = 128,

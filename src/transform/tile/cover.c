@@ -29,18 +29,14 @@ static bool dominates(const struct tiling_cost *a, const struct tiling_cost *b)
     return a->overhead <= b->overhead && a->work <= b->work && a->file_bytes <= b->file_bytes;
 }
 
-static int64_t negligible_work(const struct cover *cover)
-{
-    return (int64_t)(cover->goal->work / NEGLIGIBLE_WORK);
-}
-
 static snug_status try_group(struct cover *cover, struct fusion_group group, size_t first_rival)
 {
     struct sweep *sweep = &cover->sweep;
     int64_t spent = cover->least_overhead[group.first], most = cover->most_overhead - spent;
+    int64_t negligible_work = (int64_t)(cover->goal->work / NEGLIGIBLE_WORK);
+    /* If an option adds almost no work, one with much more overhead could only save file bytes. */
     for (size_t i = first_rival; i < cover->options.count; i++)
-        if (cover->options.at[i].cost.work <=
-            negligible_work(cover)) /* Only the file could gain. */
+        if (cover->options.at[i].cost.work <= negligible_work)
             most = MIN(most, cover->options.at[i].cost.overhead * 3 / 2);
     rewind_to(sweep, &(struct checkpoint){0});
     TRY(snug_fit_group(sweep, &group, cover->ceiling, MAX_BANDS, most));
@@ -84,12 +80,12 @@ static snug_status try_styles(struct cover *cover, struct fusion_group group, si
     static const enum halos HALOS[] = {HALOS_KEPT, HALOS_RECOMPUTED, HALOS_KEPT_IF_NARROW};
     struct traits traits = traits_of(cover->chain, &group);
     unsigned allowed = cover->goal->techniques;
-    bool may_use[] = {[HALOS_KEPT] =
-                          traits.halo_count && allowed & KEPT_HALOS && group.columns == 1,
-                      [HALOS_RECOMPUTED] = !traits.halo_count || allowed & RECOMPUTED_HALOS,
-                      [HALOS_KEPT_IF_NARROW] = false};
-    may_use[HALOS_KEPT_IF_NARROW] =
-        may_use[HALOS_KEPT] && may_use[HALOS_RECOMPUTED] && traits.halo_count > 1;
+    bool may_keep = traits.halo_count && allowed & KEPT_HALOS && group.columns == 1,
+         may_recompute = !traits.halo_count || allowed & RECOMPUTED_HALOS;
+    const bool may_use[] = {[HALOS_KEPT] = may_keep,
+                            [HALOS_RECOMPUTED] = may_recompute,
+                            [HALOS_KEPT_IF_NARROW] =
+                                may_keep && may_recompute && traits.halo_count > 1};
     for (size_t i = 0; i < COUNT_OF(HALOS); i++) {
         group.halos = HALOS[i];
         group.style = PAD_BANDS;
@@ -304,7 +300,6 @@ static snug_status note_path(struct cover *cover, struct pool *pool, size_t firs
 
 static snug_status find_paths(struct cover *cover, struct pool *pool, scheme_vec *schemes)
 {
-    static const double FOR_FILE[] = FILE_PRICES, FOR_WORK[] = WORK_PRICES;
     size_t places = cover->chain->ops.count + 1, first_rival = schemes->count;
     NEW(cover->pool, cover->least_overhead, places);
     NEW(cover->pool, cover->cost, places);
@@ -313,11 +308,11 @@ static snug_status find_paths(struct cover *cover, struct pool *pool, scheme_vec
     if (cover->least_overhead[places - 1] == INT64_MAX)
         return SNUG_OK;
     NEW(cover->pool, cover->evened, cover->options.count);
-    for (size_t file = 0; file < COUNT_OF(FOR_FILE); file++) {
-        for (size_t work = 0; work < COUNT_OF(FOR_WORK); work++) {
+    for (size_t file = 0; file < COUNT_OF(FILE_WEIGHTS); file++) {
+        for (size_t work = 0; work < COUNT_OF(WORK_WEIGHTS); work++) {
             find_path(cover,
-                      FOR_WORK[work] * (double)cover->ceiling / (double)(cover->goal->work + 1),
-                      FOR_FILE[file]);
+                      WORK_WEIGHTS[work] * (double)cover->ceiling / (double)(cover->goal->work + 1),
+                      FILE_WEIGHTS[file]);
             TRY(note_path(cover, pool, first_rival, schemes));
         }
     }

@@ -165,7 +165,10 @@ static snug_status add_tallest_band(struct sweep *sweep, uint64_t ceiling, int32
     for (int32_t next = MIN(*rows, bad - 1); good + 1 < bad; step *= step < extent ? 2 : 1) {
         TRY(try_band(sweep, &before, last = next));
         bool is_cut = before.done || sweep->checkpoint.done < extent || may_stay_uncut(sweep);
-        *(sweep->checkpoint.cost.peak <= ceiling && is_cut ? &good : &bad) = last;
+        if (sweep->checkpoint.cost.peak <= ceiling && is_cut)
+            good = last;
+        else
+            bad = last;
         int32_t middle = good + (bad - good) / 2;
         next = good == last ? MIN(good + step, middle) : MAX(bad - step, middle);
     }
@@ -206,8 +209,7 @@ static snug_status finish(struct sweep *sweep)
     for (size_t s = 0; s < sweep->side_count; s++)
         TRY(join_result(sweep, sweep->sides[s].writer, sweep->sides[s].bands,
                         before.sides[s].band_count));
-    TRY(join_result(sweep, sweep->group.end - sweep->group.first - 1, sweep->bands,
-                    before.band_count));
+    TRY(join_result(sweep, op_count(sweep) - 1, sweep->bands, before.band_count));
     snug_charge_nodes(sweep, &before);
     return SNUG_OK;
 }

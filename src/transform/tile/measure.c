@@ -34,7 +34,7 @@ struct meter {
 
 static uint32_t first_piece(const struct sweep *sweep)
 {
-    return (uint32_t)sweep->input_count + sweep->group.end - sweep->group.first;
+    return (uint32_t)sweep->input_count + op_count(sweep);
 }
 
 /* NULL for a constant, and for decoded weights that are kept. */
@@ -88,7 +88,7 @@ static void start(struct meter *meter, size_t count)
         meter->items[i] = (struct measured){.alias_class = i};
     for (size_t i = 0; i < sweep->input_count; i++)
         start_input(meter, &sweep->inputs[i], &meter->items[i]);
-    for (uint32_t k = 0; k < sweep->group.end - sweep->group.first; k++) {
+    for (uint32_t k = 0; k < op_count(sweep); k++) {
         uint32_t held = meter->before->held[k];
         if (held != SNUG_NONE) {
             struct measured *item = item_of(meter, held);

@@ -11,7 +11,10 @@ static snug_status find_even_ceiling(struct sweep *sweep, const struct fusion_gr
     for (*good = SNUG_UNSET; *good - bad > bad / EVEN_BANDS_PRECISION + 1;
          next = bad + (*good - bad) / 2) {
         TRY(snug_fit_group(sweep, group, next, band_count, INT64_MAX));
-        *(sweep->checkpoint.cost.peak == SNUG_UNSET ? &bad : good) = next;
+        if (sweep->checkpoint.cost.peak == SNUG_UNSET)
+            bad = next;
+        else
+            *good = next;
         rewind_to(sweep, &start);
         if (*good == SNUG_UNSET)
             break;

@@ -84,15 +84,8 @@ static snug_status add_whole(struct rewriter *rewriter, uint32_t id)
 /* In bytes; SNUG_UNSET unless the part is one run of the whole's bytes. */
 static uint64_t offset_within(const struct box *part, const struct box *whole, uint64_t width)
 {
-    int cut = only_differing_axis(part, whole);
-    if (cut == NO_AXIS)
-        return SNUG_UNSET;
-    for (int axis = 0; axis < BOX_AXES; axis++) {
-        if (axis < cut && box_extent(whole, axis) > 1)
-            return SNUG_UNSET;
-        width *= axis > cut ? (uint64_t)box_extent(whole, axis) : 1;
-    }
-    return (uint64_t)(part->low[cut] - whole->low[cut]) * width;
+    uint64_t start, step;
+    return box_find_run(part, whole, &start, &step) ? start * width : SNUG_UNSET;
 }
 
 /* A part overwrites as the whole does. How far it could trail is the kernel's to say. */

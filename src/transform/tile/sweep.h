@@ -166,9 +166,14 @@ static inline struct group_member member_of(const struct sweep *sweep, uint32_t 
     return member_at(sweep->chain, sweep->group.first, sweep->group.first + k);
 }
 
+static inline uint32_t op_count(const struct sweep *sweep)
+{
+    return sweep->group.end - sweep->group.first;
+}
+
 static inline bool is_decoded_once(const struct sweep *sweep, uint32_t k)
 {
-    return sweep->group.keeps_weights && k < sweep->group.end - sweep->group.first &&
+    return sweep->group.keeps_weights && k < op_count(sweep) &&
            access_map_at(sweep->chain, sweep->group.first + k)->decodes;
 }
 

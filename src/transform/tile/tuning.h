@@ -37,17 +37,11 @@ enum {
     OPS_WORTH_A_TENSOR = 4096
 };
 
-/* The shortest path is found at each pair of prices, since the limits on work and on the file are
- * sums that it cannot see. The highest come first, so that the cheapest of alike schemes is kept.
- * Bytes of overhead for each byte of file: */
-#define FILE_PRICES                                                                                \
-    {                                                                                              \
-        4, 0.5, 0                                                                                  \
-    }
-/* And for as much work again as the model has, as shares of the ceiling: */
-#define WORK_PRICES                                                                                \
-    {                                                                                              \
-        1e7, 100, 20, 5, 2, 1, 0.5, 0.2, 0.1, 0.05, 0.02, 0.002                                    \
-    }
+/* A shortest path cannot enforce the limits on work and file size, so it is found once for each
+ * pair of these Lagrange multipliers. The highest come first, so that of similar schemes the
+ * cheapest is kept. The first are bytes of overhead for each byte of file. The second are the cost
+ * of doubling the model's work, as multiples of the ceiling. */
+static const double FILE_WEIGHTS[] = {4, 0.5, 0};
+static const double WORK_WEIGHTS[] = {1e7, 100, 20, 5, 2, 1, 0.5, 0.2, 0.1, 0.05, 0.02, 0.002};
 
 #endif

@@ -22,7 +22,6 @@ enum abi {
 struct firmware {
     enum abi abi;
     enum variant variant;
-    bool has_fpu;
     bool has_compression; /* USE_TFLM_COMPRESSION, as in the Python wheel. Not to the byte. */
 };
 

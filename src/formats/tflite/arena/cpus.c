@@ -6,22 +6,22 @@
 static const struct cpu {
     const char *name;
     struct firmware usual;
-} CPUS[] = {{"cortex-m0plus", {ABI_ARM, CMSIS_NN_PLAIN, false, false}},
-            {"cortex-m3", {ABI_ARM, CMSIS_NN_PLAIN, false, false}},
-            {"cortex-m4", {ABI_ARM, CMSIS_NN_DSP, true, false}},
-            {"cortex-m7", {ABI_ARM, CMSIS_NN_DSP, true, false}},
-            {"cortex-m33", {ABI_ARM, CMSIS_NN_DSP, true, false}},
-            {"cortex-m55", {ABI_ARM, CMSIS_NN_MVE, true, false}},
-            {"cortex-m85", {ABI_ARM, CMSIS_NN_MVE, true, false}},
-            {"esp32", {ABI_32, ESP_NN_GENERIC, true, false}},
-            {"esp32s3", {ABI_32, ESP_NN_S3, true, false}},
-            {"esp32p4", {ABI_32, ESP_NN_P4, true, false}},
-            {"rv32", {ABI_32, REFERENCE, false, false}},
-            {"x86-64", {ABI_64, REFERENCE, true, false}}};
+} CPUS[] = {{"cortex-m0plus", {ABI_ARM, CMSIS_NN_PLAIN, false}},
+            {"cortex-m3", {ABI_ARM, CMSIS_NN_PLAIN, false}},
+            {"cortex-m4", {ABI_ARM, CMSIS_NN_DSP, false}},
+            {"cortex-m7", {ABI_ARM, CMSIS_NN_DSP, false}},
+            {"cortex-m33", {ABI_ARM, CMSIS_NN_DSP, false}},
+            {"cortex-m55", {ABI_ARM, CMSIS_NN_MVE, false}},
+            {"cortex-m85", {ABI_ARM, CMSIS_NN_MVE, false}},
+            {"esp32", {ABI_32, ESP_NN_GENERIC, false}},
+            {"esp32s3", {ABI_32, ESP_NN_S3, false}},
+            {"esp32p4", {ABI_32, ESP_NN_P4, false}},
+            {"rv32", {ABI_32, REFERENCE, false}},
+            {"x86-64", {ABI_64, REFERENCE, false}}};
 
 /* For figures that must hold on any processor. It is known by its address, so no user names it. */
 static const char WIDEST_NAME[] = "any";
-static const struct cpu WIDEST = {WIDEST_NAME, {ABI_64, REFERENCE, true, true}};
+static const struct cpu WIDEST = {WIDEST_NAME, {ABI_64, REFERENCE, true}};
 
 static snug_status find_cpu(const char *name, const struct cpu **cpu, snug_error *err)
 {

@@ -6,10 +6,6 @@ enum {
     MVE_CHANNELS = 124, /* In one pass of a depthwise convolution over the image. */
     REVERSED_ABOVE_CHANNELS = 16
 };
-enum {
-    TRANSPOSE_CONV_STRIDE_W = 1,
-    TRANSPOSE_CONV_STRIDE_H = 2
-};
 
 /* The routines among which the library's wrappers choose. */
 enum routine {
@@ -235,8 +231,7 @@ static uint64_t layer_bytes(const struct call *call)
 
 static bool reverses_filter(const struct call *call)
 {
-    return MAX(int_option(call, TRANSPOSE_CONV_STRIDE_W, 0),
-               int_option(call, TRANSPOSE_CONV_STRIDE_H, 0)) <= 2 &&
+    return MAX(int_option(call, WINDOW_STRIDE_W, 0), int_option(call, WINDOW_STRIDE_H, 0)) <= 2 &&
            dimension_of(input_of(call, 2), 3) > REVERSED_ABOVE_CHANNELS;
 }
 
@@ -258,8 +253,8 @@ bool snug_cmsis_nn_can_scatter(const struct call *call, const struct window_axis
 static struct requests of_transpose_conv(const struct call *call)
 {
     const struct lite_tensor *filter = input_of(call, 1), *input = input_of(call, 2);
-    int64_t across = int_option(call, TRANSPOSE_CONV_STRIDE_W, 0),
-            down = int_option(call, TRANSPOSE_CONV_STRIDE_H, 0);
+    int64_t across = int_option(call, WINDOW_STRIDE_W, 0),
+            down = int_option(call, WINDOW_STRIDE_H, 0);
     if (!is_plain(filter) || !is_plain(input))
         return (struct requests){.bytes = {0}};
     if (reverses_filter(call))

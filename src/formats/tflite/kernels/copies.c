@@ -7,10 +7,6 @@ enum {
     MAX_CMSIS_NN_AXES = 4
 };
 enum {
-    GATHER_AXIS,
-    GATHER_BATCH_AXES
-};
-enum {
     SLICE_BEGIN_MASK,
     SLICE_END_MASK,
     SLICE_ELLIPSIS_MASK,
@@ -150,7 +146,7 @@ static int64_t start_of_range(const struct call *call, const struct lite_tensor 
 void snug_tflite_gather(const struct call *call, struct overlap_fact *facts)
 {
     struct copy copy;
-    if (!start_copy(call, &copy) || int_option(call, GATHER_BATCH_AXES, 0))
+    if (!start_copy(call, &copy) || int_option(call, GATHER_BATCH_DIMS, 0))
         return;
     int64_t cut = int_option(call, GATHER_AXIS, 0), first = start_of_range(call, input_of(call, 1));
     cut += cut < 0 ? copy.rank : 0;

@@ -13,6 +13,13 @@ enum {
     WORD = 4
 };
 
+/* The axes of an image, after its batch. */
+enum {
+    ROWS = 1,
+    COLUMNS,
+    CHANNELS
+};
+
 /* One operator, as one variant of the kernels runs it. */
 struct call {
     const struct lite *lite;

@@ -3,17 +3,7 @@
 #include "formats/tflite/kernels/kernels.h"
 
 enum {
-    PADDING_VALID = 1,
     LONGEST_WINDOW = 1 << 16
-};
-/* Each pair of options has the width first, then the height. */
-enum {
-    OPTION_PADDING = 0,
-    OPTION_STRIDES = 1,
-    POOL_TAPS = 3,
-    CONV_DILATIONS = 4,
-    DEPTHWISE_MULTIPLIER = 3,
-    DEPTHWISE_DILATIONS = 5
 };
 
 static bool is_convolution(const struct call *call)
@@ -23,18 +13,18 @@ static bool is_convolution(const struct call *call)
 
 static bool read_window(const struct call *call, int64_t axis, struct window_axis *window)
 {
-    uint32_t is_height = axis == 1;
+    uint32_t is_height = axis == ROWS;
     uint32_t dilations = call->op->code == OP_CONV_2D ? CONV_DILATIONS : DEPTHWISE_DILATIONS;
     *window = (struct window_axis){
         .inputs = input_of(call, 0)->shape[axis],
         .outputs = output_of(call, 0)->shape[axis],
         .taps = is_convolution(call) ? input_of(call, 1)->shape[axis]
-                                     : int_option(call, POOL_TAPS + is_height, 0),
-        .stride = int_option(call, OPTION_STRIDES + is_height, 0),
+                                     : int_option(call, POOL_FILTER_W + is_height, 0),
+        .stride = int_option(call, WINDOW_STRIDE_W + is_height, 0),
         .dilation = is_convolution(call) ? int_option(call, dilations + is_height, 1) : 1};
     if (window->taps < 1 || window->stride < 1 || window->dilation < 1)
         return false;
-    uint64_t padding = byte_option(call, OPTION_PADDING);
+    uint64_t padding = byte_option(call, WINDOW_PADDING);
     int64_t span = (window->taps - 1) * window->dilation + 1;
     int64_t positions = window->inputs - (padding == PADDING_VALID ? span - 1 : 0);
     if (padding > PADDING_VALID || span > LONGEST_WINDOW ||
@@ -93,30 +83,17 @@ bool snug_tflite_layer(const struct call *call, struct layer *layer)
                                       .output_channels = output->shape[3],
                                       .element_bytes = (int64_t)width_of(input)};
     layer->groups = count_groups(call, input->shape[3], output->shape[3]);
-    return layer->groups && read_window(call, 1, &layer->sliding.rows) &&
-           read_window(call, 2, &layer->sliding.columns);
-}
-
-static struct tensor neutral(const struct lite_tensor *tensor)
-{
-    return (struct tensor){
-        .type = snug_tflite_type(tensor->type)->name, .shape = tensor->shape, .rank = tensor->rank};
+    return layer->groups && read_window(call, ROWS, &layer->sliding.rows) &&
+           read_window(call, COLUMNS, &layer->sliding.columns);
 }
 
 void snug_tflite_slide(const struct call *call, struct overlap_fact *facts)
 {
-    struct tensor input = neutral(input_of(call, 0)), output = neutral(output_of(call, 0));
-    struct description it;
     struct layer layer;
     if (!snug_tflite_layer(call, &layer))
         return;
-    if (snug_cmsis_nn_runs(call))
-        facts->distance = snug_cmsis_nn_distance(call, &layer);
-    else if (call->op->code == OP_FULLY_CONNECTED)
-        facts->distance =
-            snug_sliding_distance(&layer.sliding, snug_channel_gain(&layer.sliding, 1));
-    else if (snug_tflite_describe(call->lite, call->op, &it))
-        facts->distance =
-            snug_overlap_distance(is_convolution(call) ? KIND_CONVOLUTION : KIND_MAX_POOL,
-                                  &it.attributes, &input, &output);
+    facts->distance = snug_cmsis_nn_runs(call)
+                          ? snug_cmsis_nn_distance(call, &layer)
+                          : snug_sliding_distance(&layer.sliding,
+                                                  snug_channel_gain(&layer.sliding, layer.groups));
 }

@@ -33,10 +33,10 @@ int64_t snug_tflite_custom_option(const struct call *call, const char *key)
 
 int64_t snug_tflite_extent(const struct lite_tensor *tensor, int64_t first, int64_t end)
 {
-    int64_t extent = 1;
+    uint64_t extent = 1;
     for (int64_t axis = first; axis < end; axis++)
-        extent *= dimension_of(tensor, axis);
-    return extent;
+        extent = times(extent, dimension_of(tensor, axis), 1);
+    return (int64_t)MIN(extent, INT64_MAX);
 }
 
 /* Sizes are rounded up, so a part that is an input must end where its rounded size does, or end the

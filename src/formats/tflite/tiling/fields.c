@@ -4,12 +4,14 @@
 
 /* A letter for each field: 'b' for a byte, 'i' for an int, 'p' for a place, and '-' for one that is
  * not carried. An int keeps an explicit zero if it is 'z', since its default is another number. */
-static const char OPERATOR_FIELDS[OPERATOR_KNOWN_FIELDS + 1] = "i--bppbpp--bpz";
-static const char TENSOR_FIELDS[TENSOR_KNOWN_FIELDS + 1] = "-bipp---bp-";
-static const char SUBGRAPH_FIELDS[SUBGRAPH_KNOWN_FIELDS + 1] = "-pp-pz";
+static const char *const FIELDS[] = {[TABLE_OPERATOR] = "i--bppbpp--bpz",
+                                     [TABLE_TENSOR] = "-bipp---bp-",
+                                     [TABLE_SUBGRAPH] = "-pp-pz"};
 
-static void carry(struct flatbuffer *file, struct table old, const char *letters, int64_t *fields)
+void snug_tflite_copy_fields(struct flatbuffer *file, struct table old, enum table_kind kind,
+                             int64_t *fields)
 {
+    const char *letters = FIELDS[kind];
     for (uint32_t i = 0; letters[i]; i++) {
         if (letters[i] == '-' || !snug_fb_field(file, old, i, 1))
             fields[i] = 0;
@@ -19,21 +21,6 @@ static void carry(struct flatbuffer *file, struct table old, const char *letters
             fields[i] = (int64_t)snug_fb_scalar(file, old, i, letters[i] == 'b' ? 1 : 4) +
                         (letters[i] == 'z' ? EVEN_IF_ZERO : 0);
     }
-}
-
-void snug_tflite_carry_operator(struct flatbuffer *file, struct table old, int64_t *fields)
-{
-    carry(file, old, OPERATOR_FIELDS, fields);
-}
-
-void snug_tflite_carry_tensor(struct flatbuffer *file, struct table old, int64_t *fields)
-{
-    carry(file, old, TENSOR_FIELDS, fields);
-}
-
-void snug_tflite_carry_subgraph(struct flatbuffer *file, struct table old, int64_t *fields)
-{
-    carry(file, old, SUBGRAPH_FIELDS, fields);
 }
 
 static bool has_later_fields(struct flatbuffer *file, struct table table, size_t known)

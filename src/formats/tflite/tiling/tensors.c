@@ -142,7 +142,7 @@ static snug_status add_piece(struct new_tensors *tensors, struct table old,
     const struct lite_tensor *whole = &root->lite->tensors.at[piece->tensor];
     struct table quantization = snug_fb_table(&root->file, old, TENSOR_QUANTIZATION);
     int64_t fields[TENSOR_KNOWN_FIELDS];
-    snug_tflite_carry_tensor(&root->file, old, fields);
+    snug_tflite_copy_fields(&root->file, old, TABLE_TENSOR, fields);
     int32_t key[2 * BOX_AXES + 1] = {[2 * BOX_AXES] = (int32_t)piece->tensor};
     for (int axis = 0; axis < BOX_AXES; axis++) {
         key[axis] = box_extent(&piece->box, axis);

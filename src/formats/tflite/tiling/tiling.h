@@ -6,17 +6,6 @@
 #include "formats/tflite/root.h"
 #include "transform/tile/chain.h"
 
-/* The axes of an image, after its batch. */
-enum {
-    ROWS = 1,
-    COLUMNS,
-    CHANNELS
-};
-enum {
-    PADDING_SAME,
-    PADDING_VALID
-};
-
 extern const struct tiler snug_tflite_tiler;
 
 /* For each field of the options of a convolution or a pool: 'b' for a byte, 'i' for an int. */
@@ -45,10 +34,16 @@ extern const struct copy_price snug_tflite_slice_price, snug_tflite_gather_price
 /* The access maps must be complete. */
 snug_status snug_tflite_find_folds(const snug_model *model, struct cost_model *cost_model);
 
-/* These copy an old table's fields for a new one. `fields` has room for all that the schema has. */
-void snug_tflite_carry_operator(struct flatbuffer *file, struct table old, int64_t *fields);
-void snug_tflite_carry_tensor(struct flatbuffer *file, struct table old, int64_t *fields);
-void snug_tflite_carry_subgraph(struct flatbuffer *file, struct table old, int64_t *fields);
+enum table_kind {
+    TABLE_OPERATOR,
+    TABLE_TENSOR,
+    TABLE_SUBGRAPH
+};
+
+/* Reads the fields that a new table inherits from an old one. `fields` has room for all that the
+ * schema has. */
+void snug_tflite_copy_fields(struct flatbuffer *file, struct table old, enum table_kind kind,
+                             int64_t *fields);
 
 /* The fields that hold places, as bits. */
 enum {

@@ -4,8 +4,6 @@
 
 enum {
     GATHER = NODE_KINDS, /* A slice that is made so. */
-    CONV_DILATIONS = 4,  /* Among the options: the width's, and then the height's. */
-    DEPTHWISE_DILATIONS = 5,
     DILATED_DEPTHWISE_VERSION = 2
 };
 
@@ -140,7 +138,8 @@ static snug_status describe_part(struct program_writer *writer, const struct til
     struct flatbuffer *file = &writer->root->file;
     const struct lite_op *op = &writer->root->lite->ops.at[node->op];
     int32_t shape[BOX_AXES];
-    snug_tflite_carry_operator(file, snug_fb_table_at(file, writer->old_ops, node->op), fields);
+    snug_tflite_copy_fields(file, snug_fb_table_at(file, writer->old_ops, node->op), TABLE_OPERATOR,
+                            fields);
     if (node->drops_padding || has_new_windows(node)) {
         fields[OPERATOR_OPTIONS] = window_options(writer, node);
     } else if (op->code == OP_SQUEEZE) {
@@ -269,7 +268,7 @@ static snug_status replace_main(struct program_writer *writer, struct table old)
             TRY(add_op(writer, &program->nodes.at[n], &ops[n]));
     }
     TRY(snug_tflite_fill_vacancies(&writer->tensors));
-    snug_tflite_carry_subgraph(&root->file, old, fields);
+    snug_tflite_copy_fields(&root->file, old, TABLE_SUBGRAPH, fields);
     fields[SUBGRAPH_TENSORS] =
         snug_prefix_places(&root->prefix, writer->tensors.tables.at, writer->tensors.tables.count);
     fields[SUBGRAPH_OPERATORS] = snug_prefix_places(&root->prefix, ops, program->nodes.count);
