@@ -24,7 +24,7 @@ SKIP, DIGITS = ROOT / "examples/recompute.json", ROOT / "examples/digits.ini"
     [
         ("train", ["plan", DIGITS, "--train"], "gradients="),
         ("shard", ["shard", DIGITS, "--train", "--devices=2"], "conversions="),
-        ("tile", ["plan", EXAMPLE_MODEL, "--tile"], "bands along axis"),
+        ("tile", ["plan", EXAMPLE_MODEL, "--tile"], "tiles along axis"),
         ("order", ["plan", SKIP], "step 0 runs"),
         ("recompute", ["plan", SKIP, "--recompute", "--capacity=2200"], " again"),
         ("alias", ["plan", EXAMPLE_MODEL], "chosen="),

@@ -1,6 +1,5 @@
-/* A program counts only once it has been planned and checked. It becomes a graph for that. If a
- * runtime adds to the plan it becomes a file instead, since the kernels' facts are read from one.
- */
+/* Turns a scheme into a model that can be planned, and measures its costs. That model is a graph.
+ * If a runtime adds scratch it is a file instead, since the kernels' needs are read from one. */
 #include "driver/tiling/tiling.h"
 
 snug_status snug_find_cost_model(struct pool *pool, const snug_model *model,
@@ -8,18 +7,18 @@ snug_status snug_find_cost_model(struct pool *pool, const snug_model *model,
                                  snug_error *err)
 {
     const struct tiler *tiler = model->format->tiler;
-    TRY(snug_plain_cost_model(pool, model->graph, cost_model));
+    TRY(snug_default_cost_model(pool, model->graph, cost_model));
     return tiler && tiler->add_cost_model ? tiler->add_cost_model(model, firmware, cost_model, err)
                                           : SNUG_OK;
 }
 
 enum {
     COUNTED_CPUS = COMMON_CPUS + 1,
-    SHIFT_BYTES = 64 /* By which another order or build may pad the runtime's own data otherwise. */
+    PADDING_SLACK = 64 /* Slack: another order or build may pad the runtime's data differently. */
 };
 
-/* The processor that is named counts alone. Otherwise the widest does, and each common one that
- * runs the kernels. The tail of any other is SNUG_UNSET. */
+/* Measures the runtime's own data on the named processor, or else on the widest and on each common
+ * one that runs the kernels. The other entries of `tails` are SNUG_UNSET. */
 static snug_status measure_tails(struct pool *pool, const snug_options *options,
                                  struct candidate *candidate, uint64_t *tails, snug_error *err)
 {
@@ -42,20 +41,20 @@ static snug_status measure_tails(struct pool *pool, const snug_options *options,
     return SNUG_OK;
 }
 
-snug_status snug_weigh_untiled(struct pool *pool, const struct cost_model *cost_model,
-                               const snug_options *options, struct candidate *untiled,
-                               snug_error *err)
+snug_status snug_measure_untiled(struct pool *pool, const struct cost_model *cost_model,
+                                 const snug_options *options, struct candidate *untiled,
+                                 snug_error *err)
 {
     untiled->work = snug_work_of_graph(untiled->model->graph, cost_model);
-    if (cost_model->is_notional)
+    if (cost_model->is_default)
         return SNUG_OK;
     NEW(pool, untiled->tails, COUNTED_CPUS);
     return measure_tails(pool, options, untiled, untiled->tails, err);
 }
 
-static snug_status weigh(struct pool *scratch, const struct candidate *untiled,
-                         const struct op_chain *chain, const snug_options *options,
-                         struct candidate *candidate, snug_error *err)
+static snug_status measure_costs(struct pool *scratch, const struct candidate *untiled,
+                                 const struct op_chain *chain, const snug_options *options,
+                                 struct candidate *candidate, snug_error *err)
 {
     const struct cost_model *cost_model = chain->cost_model;
     int64_t added_nodes = (int64_t)candidate->program.nodes.count - (int64_t)chain->ops.count;
@@ -63,7 +62,7 @@ static snug_status weigh(struct pool *scratch, const struct candidate *untiled,
     candidate->work =
         (uint64_t)MAX((int64_t)untiled->work + snug_added_work(chain, &candidate->program), 0);
     candidate->overhead = added_nodes * cost_model->copies[NODE_SLICE].overhead.fixed;
-    if (cost_model->is_notional)
+    if (cost_model->is_default)
         return SNUG_OK;
     TRY(measure_tails(scratch, options, candidate, tails, err));
     candidate->overhead = INT64_MIN;
@@ -72,7 +71,7 @@ static snug_status weigh(struct pool *scratch, const struct candidate *untiled,
             candidate->overhead =
                 MAX(candidate->overhead, (int64_t)tails[i] - (int64_t)untiled->tails[i]);
     if (!options->cpu)
-        candidate->overhead = MAX(candidate->overhead, 0) + SHIFT_BYTES;
+        candidate->overhead = MAX(candidate->overhead, 0) + PADDING_SLACK;
     return SNUG_OK;
 }
 
@@ -121,7 +120,7 @@ snug_status snug_make_candidate(struct pool *pool, const struct candidate *until
     TRY(snug_make_program(pool, chain, scheme, flips, &candidate->program));
     snug_status status = make_model(&scratch, untiled->model, chain->cost_model, candidate, err);
     if (status == SNUG_OK)
-        status = weigh(&scratch, untiled, chain, options, candidate, err);
+        status = measure_costs(&scratch, untiled, chain, options, candidate, err);
     snug_pool_free(&scratch);
     TRY(status);
     candidate->model->added_overhead = (uint64_t)MAX(candidate->overhead, 0);
@@ -134,7 +133,7 @@ snug_status snug_plan_candidate(const struct candidate *untiled, const snug_opti
     snug_plan_destroy(candidate->plan);
     TRY(snug_plan_model(candidate->model, options, &candidate->plan, err));
     const snug_arena *arena = &candidate->plan->account.arena;
-    if (options->cpu) { /* The plan's order may pad the tail otherwise. */
+    if (options->cpu) { /* The plan's order may change the tail's padding. */
         candidate->overhead = (int64_t)arena->tail - (int64_t)untiled->tails[0];
         candidate->setup = arena->setup - MIN(arena->tail, arena->setup);
     }

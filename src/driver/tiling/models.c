@@ -44,8 +44,8 @@ static snug_status start_file(struct pool *scratch, const snug_model *old, snug_
     return SNUG_OK;
 }
 
-static snug_status mean_ties(struct pool *scratch, snug_model *model,
-                             const struct tiled_program *program)
+static snug_status copy_alias_hints(struct pool *scratch, snug_model *model,
+                                    const struct tiled_program *program)
 {
     snug_graph *graph = model->own_graph;
     struct names nodes = {0};
@@ -72,7 +72,7 @@ static snug_status read_back(struct pool *scratch, snug_model *model, struct col
         return SNUG_NO_MEMORY;
     TRY(model->format->read_bytes(
         scratch, model, (struct bytes){collector->bytes.at, collector->bytes.count}, err));
-    return mean_ties(scratch, model, program);
+    return copy_alias_hints(scratch, model, program);
 }
 
 snug_status snug_reread_program(struct pool *scratch, const snug_model *old,

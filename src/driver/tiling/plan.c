@@ -1,4 +1,4 @@
-/* The operators that tiling added take room too, so a tiled model fits only with their data. */
+/* Plans a tiled model. The runtime's data for the added operators count against the capacity. */
 #include "base/options.h"
 #include "driver/tiling/tiling.h"
 
@@ -19,7 +19,8 @@ static snug_status fail_to_fit(const snug_plan *best, uint64_t usable, bool with
                 usable, bytes_to_fit(best), with_overhead ? " with the added operators' data" : "");
 }
 
-/* The arena then has all that was added. But a plan's bound holds for this tiling only. */
+/* With a processor, the plan's arena already includes the overhead. A plan's lower bound holds for
+ * this tiling only, so a misfit is no proof. */
 static snug_status plan_on_cpu(const snug_model *model, const snug_options *options,
                                snug_plan **plan, snug_error *err)
 {

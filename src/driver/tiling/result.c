@@ -1,4 +1,4 @@
-/* The model that tiling hands out, and what the summary tells of it. */
+/* Builds the model that tiling returns, and its figures for the summary. */
 #include "driver/tiling/tiling.h"
 
 static snug_status list_new_types(snug_model *model, const snug_graph *old, struct tiled *tiled)
@@ -77,31 +77,32 @@ static uint64_t file_bytes_of(const snug_model *model)
 }
 
 static snug_status note_blockers(struct pool *pool, snug_model *model, const char *kernels,
-                                 struct tiled *account, snug_error *err)
+                                 struct tiled *summary, snug_error *err)
 {
     struct cost_model cost_model;
     TRY(snug_find_cost_model(pool, model, &(struct tiled_for){.kernels = kernels}, &cost_model,
                              err));
-    NEW(&model->pool, account->why_whole, model->graph->ops.count);
+    NEW(&model->pool, summary->why_whole, model->graph->ops.count);
     for (size_t id = 0; id < model->graph->ops.count; id++)
-        if (!account->info.tiled_ops || (model->graph->ops.at[id].kind != KIND_SLICE &&
+        if (!summary->info.tiled_ops || (model->graph->ops.at[id].kind != KIND_SLICE &&
                                          model->graph->ops.at[id].kind != KIND_GATHER))
-            account->why_whole[id] = cost_model.access_maps[id].why_whole;
+            summary->why_whole[id] = cost_model.access_maps[id].why_whole;
     return SNUG_OK;
 }
 
-snug_status snug_hand_out_tiled(struct pool *pool, const struct candidate *untiled,
-                                const struct candidate *tiled, const struct cost_model *cost_model,
-                                bool was_stopped, snug_model **model, snug_error *err)
+snug_status snug_make_tiled_model(struct pool *pool, const struct candidate *untiled,
+                                  const struct candidate *tiled,
+                                  const struct cost_model *cost_model, bool was_stopped,
+                                  snug_model **model, snug_error *err)
 {
     const snug_model *old = untiled->model;
     const struct candidate *last = tiled ? tiled : untiled;
-    uint64_t overhead = cost_model->is_notional ? 0 : (uint64_t)MAX(last->overhead, 0);
-    struct tiled *account;
+    uint64_t overhead = cost_model->is_default ? 0 : (uint64_t)MAX(last->overhead, 0);
+    struct tiled *summary;
     TRY(make_model(pool, old, tiled, cost_model, model, err));
-    NEW(&(*model)->pool, account, 1);
-    (*model)->tiled = account;
-    *account = (struct tiled){.info = {.ops_before = count_steps(old->graph),
+    NEW(&(*model)->pool, summary, 1);
+    (*model)->tiled = summary;
+    *summary = (struct tiled){.info = {.ops_before = count_steps(old->graph),
                                        .ops_after = count_steps((*model)->graph),
                                        .tiled_ops = tiled ? count_tiled(old->graph, tiled) : 0,
                                        .needed_before = untiled->plan->info.needed,
@@ -117,10 +118,10 @@ snug_status snug_hand_out_tiled(struct pool *pool, const struct candidate *until
                                        untiled->plan->account.arena.tail,
                               .new_types = "",
                               .was_stopped = was_stopped};
-    TRY(note_blockers(pool, *model, untiled->plan->kernels, account, err));
+    TRY(note_blockers(pool, *model, untiled->plan->kernels, summary, err));
     if (!tiled || !old->runtime)
         return SNUG_OK;
     (*model)->added_overhead = overhead;
-    TRY(keep_own_layout(pool, untiled, *model, account, err));
-    return list_new_types(*model, old->graph, account);
+    TRY(keep_own_layout(pool, untiled, *model, summary, err));
+    return list_new_types(*model, old->graph, summary);
 }

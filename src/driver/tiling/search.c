@@ -1,5 +1,6 @@
-/* The search estimates, and only a plan can tell. So schemes are planned from the smallest estimate
- * up, until none that is left could beat the best plan. Each is planned as the winner will be. */
+/* A scheme's arena is only an estimate. So schemes are planned from the smallest estimate up, until
+ * none that is left could beat the best plan. Each is planned with the same options as the
+ * winner. */
 #include "driver/tiling/tiling.h"
 
 #include "base/dump.h"
@@ -10,7 +11,7 @@
 
 enum {
     FREE_FILE_BYTES = 4096,
-    PLAN_FILE_BYTES = 384 /* Beside four for each tensor and buffer. */
+    PLAN_FILE_BYTES = 384 /* The plan's metadata, apart from 8 bytes for each tensor. */
 };
 
 struct tiling {
@@ -21,7 +22,7 @@ struct tiling {
     struct cost_model cost_model;
     struct op_chain chain;
     struct tile_goal goal;
-    struct ladder ladder;
+    struct ceiling_search ceilings;
     VEC(bool) is_tried; /* For each of its schemes. */
     uint64_t capacity;  /* For tensors and added overhead, or SNUG_UNSET. */
     struct candidate untiled, best, next;
@@ -33,7 +34,7 @@ static int64_t plan_file_bytes(const snug_model *model)
     return model->runtime ? PLAN_FILE_BYTES + 8 * (int64_t)model->graph->tensors.count : 0;
 }
 
-static bool keeps_limits(const struct tiling *tiling, const struct candidate *candidate)
+static bool respects_limits(const struct tiling *tiling, const struct candidate *candidate)
 {
     const struct tile_goal *goal = &tiling->goal;
     int64_t growth = (int64_t)candidate->file_bytes + plan_file_bytes(candidate->model) -
@@ -43,8 +44,8 @@ static bool keeps_limits(const struct tiling *tiling, const struct candidate *ca
     if (account->runs.breaks_on ||
         (account->runs.exceeds_on && !tiling->untiled.plan->account.runs.exceeds_on))
         return false;
-    return growth <= goal->most_file_bytes &&
-           candidate->work <= goal->work + (uint64_t)goal->most_work;
+    return growth <= goal->max_file_bytes &&
+           candidate->work <= goal->work + (uint64_t)goal->max_work;
 }
 
 static uint64_t least_arena(const struct tiling *tiling)
@@ -56,17 +57,19 @@ static void dump_candidate(const struct tiling *tiling, const struct scheme *sch
                            bool keeps)
 {
     const struct op_chain *chain = &tiling->chain;
-    FOR_EACH_OF (const struct step_of_scheme, step, scheme->steps, scheme->count)
-        snug_dump(&tiling->options, PASS_TILE, "%.200s to %.200s: %" PRIu32 " bands along axis %d",
-                  op_at(chain, step->group.first)->name, op_at(chain, step->group.end - 1)->name,
-                  step->band_count, step->group.axis);
+    FOR_EACH_OF (const struct tiled_group, tiled, scheme->groups, scheme->count)
+        snug_dump(&tiling->options, PASS_TILE, "%.200s to %.200s: %" PRIu32 " tiles along axis %d",
+                  op_at(chain, tiled->group.first)->name, op_at(chain, tiled->group.end - 1)->name,
+                  tiled->tile_count, tiled->group.axis);
     snug_dump(&tiling->options, PASS_TILE,
               "planned a candidate: estimate=%" PRIu64 " arena=%" PRIu64 " added_work=%" PRId64
               " within_limits=%d",
-              snug_arena_of(chain, &tiling->goal, &scheme->cost), arena, scheme->cost.work, keeps);
+              snug_estimate_arena(chain, &tiling->goal, &scheme->cost), arena, scheme->cost.work,
+              keeps);
 }
 
-/* `*arena` is what it gives, within the limits or not. A large one gets a quick look first. */
+/* Plans a scheme and keeps it if it is the best. `*arena` is set even if it breaks the limits. A
+ * large scheme is first planned at a low effort, to see whether it is worth more. */
 static snug_status try_candidate(struct tiling *tiling, const struct scheme *scheme, uint64_t flips,
                                  uint64_t *arena)
 {
@@ -81,7 +84,7 @@ static snug_status try_candidate(struct tiling *tiling, const struct scheme *sch
         TRY(snug_plan_candidate(&tiling->untiled, &quick, next, tiling->err));
     if (!is_large || arena_of(next) - arena_of(next) / OPTIMISM < least_arena(tiling))
         TRY(snug_plan_candidate(&tiling->untiled, &tiling->options, next, tiling->err));
-    bool keeps = keeps_limits(tiling, next);
+    bool keeps = respects_limits(tiling, next);
     *arena = arena_of(next);
     dump_candidate(tiling, scheme, *arena, keeps);
     if (keeps && *arena < least_arena(tiling)) {
@@ -102,19 +105,19 @@ static bool is_over(struct tiling *tiling)
 
 static uint64_t estimate_of(const struct tiling *tiling, const struct scheme *scheme)
 {
-    return snug_arena_of(&tiling->chain, &tiling->goal, &scheme->cost);
+    return snug_estimate_arena(&tiling->chain, &tiling->goal, &scheme->cost);
 }
 
-/* Until it packs well, each group in turn is tried the other way round. */
+/* Until the scheme packs well, each group in turn is tried in reverse. */
 static snug_status try_scheme(struct tiling *tiling, size_t index)
 {
-    const struct scheme *scheme = &tiling->ladder.schemes.at[index];
+    const struct scheme *scheme = &tiling->ceilings.schemes.at[index];
     uint64_t estimate = estimate_of(tiling, scheme), flips = 0, least, other;
     tiling->is_tried.at[index] = true;
     TRY(try_candidate(tiling, scheme, flips, &least));
     for (size_t group = 1;
-         group < scheme->count && scheme->count <= MOST_TURNED && !is_over(tiling) &&
-         least > estimate + estimate / ALIKE && estimate < least_arena(tiling);
+         group < scheme->count && scheme->count <= MAX_FLIPPED_GROUPS && !is_over(tiling) &&
+         least > estimate + estimate / PACKING_SLACK && estimate < least_arena(tiling);
          group++) {
         TRY(try_candidate(tiling, scheme, flips ^ (uint64_t)1 << group, &other));
         flips ^= (uint64_t)(other < least) << group;
@@ -123,13 +126,12 @@ static snug_status try_scheme(struct tiling *tiling, size_t index)
     return SNUG_OK;
 }
 
-/* The cheapest or the smallest of those not yet tried that promise less than `below`, or SIZE_MAX.
- */
+/* Picks the cheapest or the smallest untried scheme with an estimate under `below`, or SIZE_MAX. */
 static snug_status pick(struct tiling *tiling, uint64_t below, bool by_cost, size_t *picked)
 {
-    const struct scheme *schemes = tiling->ladder.schemes.at;
+    const struct scheme *schemes = tiling->ceilings.schemes.at;
     *picked = SIZE_MAX;
-    while (tiling->is_tried.count < tiling->ladder.schemes.count)
+    while (tiling->is_tried.count < tiling->ceilings.schemes.count)
         PUSH(&tiling->pool, tiling->is_tried, false);
     for (size_t i = 0; i < tiling->is_tried.count; i++) {
         if (tiling->is_tried.at[i] || estimate_of(tiling, &schemes[i]) >= below)
@@ -142,20 +144,21 @@ static snug_status pick(struct tiling *tiling, uint64_t below, bool by_cost, siz
     return SNUG_OK;
 }
 
-/* A miss rules out the schemes that are hardly smaller. */
+/* For a capacity: tries the schemes that should fit, least work first. A miss rules out those whose
+ * estimate is barely smaller. */
 static snug_status try_cheapest(struct tiling *tiling)
 {
     uint64_t below = tiling->capacity + 1;
     size_t picked;
     for (bool is_refined = true; is_refined && !is_over(tiling);)
-        TRY(snug_refine_ladder(&tiling->ladder, below, tiling->capacity, &is_refined));
+        TRY(snug_bisect_ceilings(&tiling->ceilings, below, tiling->capacity, &is_refined));
     for (unsigned tries = 0; tries < FITTING_CANDIDATES && !is_over(tiling); tries++) {
         TRY(pick(tiling, below, true, &picked));
         if (picked == SIZE_MAX)
             break;
         TRY(try_scheme(tiling, picked));
-        below = estimate_of(tiling, &tiling->ladder.schemes.at[picked]);
-        below -= below / ALIKE;
+        below = estimate_of(tiling, &tiling->ceilings.schemes.at[picked]);
+        below -= below / PACKING_SLACK;
     }
     return SNUG_OK;
 }
@@ -168,8 +171,8 @@ static snug_status try_smallest(struct tiling *tiling)
         bool is_refined;
         TRY(pick(tiling, below, false, &picked));
         if (picked != SIZE_MAX)
-            below = estimate_of(tiling, &tiling->ladder.schemes.at[picked]);
-        TRY(snug_refine_ladder(&tiling->ladder, below, 0, &is_refined));
+            below = estimate_of(tiling, &tiling->ceilings.schemes.at[picked]);
+        TRY(snug_bisect_ceilings(&tiling->ceilings, below, 0, &is_refined));
         if (!is_refined && picked == SIZE_MAX)
             break;
         if (!is_refined)
@@ -178,11 +181,11 @@ static snug_status try_smallest(struct tiling *tiling)
     return SNUG_OK;
 }
 
-/* A new order can beat an estimate by far, and a small program takes a moment to plan. */
+/* Reordering can beat an estimate by far, and a small program is quick to plan. */
 static snug_status try_small_programs(struct tiling *tiling)
 {
     for (size_t i = 0; i < tiling->is_tried.count && !is_over(tiling); i++) {
-        const struct scheme *scheme = &tiling->ladder.schemes.at[i];
+        const struct scheme *scheme = &tiling->ceilings.schemes.at[i];
         if (!tiling->is_tried.at[i] && estimate_of(tiling, scheme) / 4 * 3 < least_arena(tiling) &&
             (int64_t)tiling->chain.ops.count + scheme->cost.nodes <= MANY_NODES)
             TRY(try_scheme(tiling, i));
@@ -200,12 +203,12 @@ static snug_status list_main_steps(struct tiling *tiling)
     return SNUG_OK;
 }
 
-static int64_t percent_of(double percent, uint64_t whole)
+static int64_t percent_of(double percent, uint64_t total)
 {
-    return (int64_t)MIN(percent / 100 * (double)whole, 1e18);
+    return (int64_t)MIN(percent / 100 * (double)total, 1e18);
 }
 
-/* Where tiling is for the first build alone, that one's work counts. */
+/* If tiling can help only the first build, work is estimated for its kernels. */
 static const char *timed_kernels_of(const struct trial_runs *runs)
 {
     for (size_t b = 1; b < MAX_BUILDS && runs->names[b]; b++)
@@ -214,8 +217,8 @@ static const char *timed_kernels_of(const struct trial_runs *runs)
     return NULL;
 }
 
-static snug_status survey(struct tiling *tiling, const snug_tiling *limits,
-                          const snug_options *options)
+static snug_status prepare(struct tiling *tiling, const snug_tiling *limits,
+                           const snug_options *options)
 {
     const snug_model *model = tiling->model;
     const struct tiler *tiler = model->format->tiler;
@@ -225,8 +228,8 @@ static snug_status survey(struct tiling *tiling, const snug_tiling *limits,
     struct tiled_for firmware = {options->cpu, untiled->plan->kernels,
                                  timed_kernels_of(&untiled->plan->account.runs)};
     TRY(snug_find_cost_model(&tiling->pool, model, &firmware, &tiling->cost_model, tiling->err));
-    TRY(snug_weigh_untiled(&tiling->pool, &tiling->cost_model, &tiling->options, untiled,
-                           tiling->err));
+    TRY(snug_measure_untiled(&tiling->pool, &tiling->cost_model, &tiling->options, untiled,
+                             tiling->err));
     tiling->capacity = options->target ? SNUG_UNSET : snug_usable_capacity(options);
     if (tiling->capacity != SNUG_UNSET)
         tiling->capacity -= MIN(untiled->plan->account.arena.tail, tiling->capacity);
@@ -237,8 +240,8 @@ static snug_status survey(struct tiling *tiling, const snug_tiling *limits,
     tiling->goal = (struct tile_goal){
         .untiled = arena_of(untiled),
         .work = untiled->work,
-        .most_work = percent_of(limits->extra_work, untiled->work),
-        .most_file_bytes =
+        .max_work = percent_of(limits->extra_work, untiled->work),
+        .max_file_bytes =
             tiler ? MAX(percent_of(limits->extra_size, untiled->file_bytes), FREE_FILE_BYTES) -
                         plan_file_bytes(model)
                   : INT64_MAX / 2,
@@ -258,12 +261,12 @@ static snug_status search(struct tiling *tiling, struct specialised *run)
         return SNUG_OK;
     TRY(snug_specialise_for_plan(&tiling->pool, tiling->model, &tiling->options, run, tiling->err));
     TRY(snug_promised_graph(&tiling->pool, run->graph, run->runtime, &tiling->chain.graph));
-    TRY(snug_survey_chain(&tiling->pool, &tiling->chain, tiling->options.keep_inputs));
-    tiling->ladder =
-        (struct ladder){.pool = &tiling->pool, .chain = &tiling->chain, .goal = &tiling->goal};
-    TRY(snug_descend_ladder(&tiling->ladder));
+    TRY(snug_analyse_chain(&tiling->pool, &tiling->chain, tiling->options.keep_inputs));
+    tiling->ceilings = (struct ceiling_search){
+        .pool = &tiling->pool, .chain = &tiling->chain, .goal = &tiling->goal};
+    TRY(snug_scan_ceilings(&tiling->ceilings));
     snug_dump(&tiling->options, PASS_TILE, "searched: schemes=%zu untiled=%" PRIu64,
-              tiling->ladder.schemes.count, tiling->goal.untiled);
+              tiling->ceilings.schemes.count, tiling->goal.untiled);
     if (tiling->capacity != SNUG_UNSET)
         TRY(try_cheapest(tiling));
     TRY(try_smallest(tiling));
@@ -295,13 +298,13 @@ snug_status snug_tile_model(const snug_model *model, const snug_tiling *limits,
     snug_deadline_start(&tiling.deadline, options);
     snug_deadline_nest(&tiling.deadline, &tiling.options);
     *tiled = NULL;
-    snug_status status = survey(&tiling, limits, options);
+    snug_status status = prepare(&tiling, limits, options);
     if (status == SNUG_OK)
         status = search(&tiling, &run);
     if (status == SNUG_OK)
-        status = snug_hand_out_tiled(&tiling.pool, &tiling.untiled,
-                                     tiling.best.plan ? &tiling.best : NULL, &tiling.cost_model,
-                                     snug_deadline_passed(&tiling.deadline), tiled, err);
+        status = snug_make_tiled_model(&tiling.pool, &tiling.untiled,
+                                       tiling.best.plan ? &tiling.best : NULL, &tiling.cost_model,
+                                       snug_deadline_passed(&tiling.deadline), tiled, err);
     if (status != SNUG_OK) {
         snug_destroy_model(*tiled);
         *tiled = NULL;

@@ -15,32 +15,33 @@ bool snug_is_contiguous(const struct op_chain *chain, uint32_t tensor, const str
            step * chain->element_bytes[tensor] % chain->graph->tensors.at[tensor].alignment == 0;
 }
 
-static void note_places(uint32_t *places, struct ids tensors, uint32_t place)
+static void note_positions(uint32_t *positions, struct ids tensors, uint32_t position)
 {
     for (size_t i = 0; i < tensors.count; i++)
         if (tensors.at[i] != SNUG_NONE)
-            places[tensors.at[i]] = place;
+            positions[tensors.at[i]] = position;
 }
 
-static void find_places(struct op_chain *chain, bool keep_inputs)
+static void find_positions(struct op_chain *chain, bool keep_inputs)
 {
     const snug_graph *graph = chain->graph;
     uint32_t end = (uint32_t)chain->ops.count;
     for (uint32_t t = 0; t < graph->tensors.count; t++) {
-        chain->wholes[t] = snug_whole_box(&graph->tensors.at[t]);
+        chain->full_boxes[t] = snug_whole_box(&graph->tensors.at[t]);
         chain->written_at[t] = chain->last_read_at[t] = SNUG_NONE;
         chain->element_bytes[t] = (uint8_t)snug_element_bytes(&graph->tensors.at[t]);
         chain->channel_axes[t] = (uint8_t)(MAX(graph->tensors.at[t].rank, 1) - 1);
     }
-    for (uint32_t place = 0; place < end; place++) {
-        note_places(chain->written_at, graph->ops.at[chain->ops.at[place]].outputs, place);
-        note_places(chain->last_read_at, graph->ops.at[chain->ops.at[place]].inputs, place);
+    for (uint32_t position = 0; position < end; position++) {
+        note_positions(chain->written_at, graph->ops.at[chain->ops.at[position]].outputs, position);
+        note_positions(chain->last_read_at, graph->ops.at[chain->ops.at[position]].inputs,
+                       position);
     }
-    note_places(chain->last_read_at, graph->regions.at[SNUG_MAIN_REGION].outputs, end);
+    note_positions(chain->last_read_at, graph->regions.at[SNUG_MAIN_REGION].outputs, end);
     for (size_t i = 0; i < graph->regions.at[SNUG_MAIN_REGION].inputs.count; i++)
         if (is_kept_input(graph, keep_inputs, i))
-            note_places(chain->last_read_at,
-                        (struct ids){&graph->regions.at[SNUG_MAIN_REGION].inputs.at[i], 1}, end);
+            note_positions(chain->last_read_at,
+                           (struct ids){&graph->regions.at[SNUG_MAIN_REGION].inputs.at[i], 1}, end);
 }
 
 /* An operator that states no layout keeps that of its first input. */
@@ -71,7 +72,7 @@ static void find_whole_tensors(struct op_chain *chain)
                 chain->stays_whole[op->inputs.at[i]] = true;
 }
 
-static snug_status measure_places(struct pool *pool, struct op_chain *chain, bool keep_inputs)
+static snug_status measure_live_bytes(struct pool *pool, struct op_chain *chain, bool keep_inputs)
 {
     const snug_graph *graph = chain->graph;
     const snug_options options = {
@@ -88,26 +89,26 @@ static snug_status measure_places(struct pool *pool, struct op_chain *chain, boo
     NEW(pool, source.node_of, graph->ops.count);
     TRY(snug_dag_of(pool, &source, SNUG_MAIN_REGION, &dag));
     TRY(snug_schedule_create(pool, &dag, &schedule));
-    for (uint32_t place = 0; place < chain->ops.count; place++)
-        schedule.nodes[place] = source.node_of[chain->ops.at[place]];
+    for (uint32_t position = 0; position < chain->ops.count; position++)
+        schedule.nodes[position] = source.node_of[chain->ops.at[position]];
     snug_measure(&dag, &schedule);
     chain->before = schedule.live;
     chain->during = schedule.height;
     return SNUG_OK;
 }
 
-snug_status snug_survey_chain(struct pool *pool, struct op_chain *chain, bool keep_inputs)
+snug_status snug_analyse_chain(struct pool *pool, struct op_chain *chain, bool keep_inputs)
 {
     const snug_graph *graph = chain->graph;
-    NEW(pool, chain->wholes, graph->tensors.count);
+    NEW(pool, chain->full_boxes, graph->tensors.count);
     NEW(pool, chain->element_bytes, graph->tensors.count);
     NEW(pool, chain->channel_axes, graph->tensors.count);
     NEW(pool, chain->stays_whole, graph->tensors.count);
     NEW(pool, chain->written_at, graph->tensors.count);
     NEW(pool, chain->last_read_at, graph->tensors.count);
-    find_places(chain, keep_inputs);
+    find_positions(chain, keep_inputs);
     find_whole_tensors(chain);
     FOR_EACH (const uint32_t, id, chain->ops)
         find_channels(chain, *id);
-    return measure_places(pool, chain, keep_inputs);
+    return measure_live_bytes(pool, chain, keep_inputs);
 }

@@ -1,4 +1,4 @@
-/* The main region's operators in one order, and the bytes that they need while all are whole. */
+/* The main region's operators in a fixed order, and the live bytes along it before any tiling. */
 #ifndef SNUG_TRANSFORM_TILE_CHAIN_H
 #define SNUG_TRANSFORM_TILE_CHAIN_H
 
@@ -9,24 +9,24 @@ struct op_chain {
     const struct cost_model *cost_model;
     snug_share share;
     struct ids ops;
-    /* For each tensor. Places are SNUG_NONE where there is none. */
-    struct box *wholes;
+    /* For each tensor. A position is an index into `ops`, or SNUG_NONE. */
+    struct box *full_boxes;
     uint8_t *element_bytes, *channel_axes;
-    bool *stays_whole;                   /* Something that has no place needs it. */
-    uint32_t *written_at, *last_read_at; /* What outlasts the run is read after its end. */
-    /* For each place. */
+    bool *stays_whole;                   /* A folded operator reads its shape. */
+    uint32_t *written_at, *last_read_at; /* An output or kept input is read after the end. */
+    /* Live bytes, for each position. */
     uint64_t *before, *during;
 };
 
-/* What the program does beyond the graph. */
+/* The tiled program's work, less the untiled graph's. */
 int64_t snug_added_work(const struct op_chain *chain, const struct tiled_program *program);
 
 /* The first four fields must be filled in. */
-snug_status snug_survey_chain(struct pool *pool, struct op_chain *chain, bool keep_inputs);
+snug_status snug_analyse_chain(struct pool *pool, struct op_chain *chain, bool keep_inputs);
 
 uint64_t snug_box_bytes(const struct op_chain *chain, uint32_t tensor, const struct box *box);
 
-/* Whether the one can lie inside the other. */
+/* Whether `part` can be an aligned view of `whole`. */
 bool snug_is_contiguous(const struct op_chain *chain, uint32_t tensor, const struct box *part,
                         const struct box *whole);
 

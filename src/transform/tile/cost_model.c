@@ -7,26 +7,26 @@ enum {
     SHORTEST_GATHERED_RUN = 4 /* In elements. A memcpy for fewer is hardly faster than a slice. */
 };
 
-snug_status snug_plain_cost_model(struct pool *pool, const snug_graph *graph,
-                                  struct cost_model *cost_model)
+snug_status snug_default_cost_model(struct pool *pool, const snug_graph *graph,
+                                    struct cost_model *cost_model)
 {
     uint64_t largest = 0;
     for (uint32_t t = 0; t < graph->tensors.count; t++)
         largest = MAX(largest, is_value(graph, t) ? MIN(graph->tensors.at[t].bytes, INT32_MAX) : 0);
     struct overhead each = {.fixed = (uint32_t)(largest / OPS_WORTH_A_TENSOR + 1)};
     *cost_model = (struct cost_model){.file_bytes_per_node = FILE_BYTES_PER_NODE,
-                                      .most_joined = MAX_CUT_OPERANDS,
-                                      .is_notional = true};
+                                      .max_joined = MAX_CUT_OPERANDS,
+                                      .is_default = true};
     cost_model->pool = pool;
     NEW(pool, cost_model->access_maps, graph->ops.count);
     NEW(pool, cost_model->overheads, graph->ops.count);
-    NEW(pool, cost_model->works, graph->ops.count);
+    NEW(pool, cost_model->work_rates, graph->ops.count);
     for (size_t kind = 0; kind < NODE_KINDS; kind++)
         cost_model->copies[kind].overhead = each;
     for (size_t id = 0; id < graph->ops.count; id++) {
         cost_model->overheads[id] = each;
         TRY(snug_map_access(pool, graph, &graph->ops.at[id], &cost_model->access_maps[id]));
-        cost_model->works[id].per_element = (double)cost_model->access_maps[id].work;
+        cost_model->work_rates[id].per_element = (double)cost_model->access_maps[id].work;
         if (graph->ops.at[id].region != SNUG_MAIN_REGION)
             cost_model->access_maps[id].why_whole = "only the main subgraph is tiled";
     }
@@ -50,13 +50,13 @@ int snug_gathered_axis(const snug_graph *graph, const struct cost_model *cost_mo
     struct box to = box_in(graph, program, node->output),
                from = box_in(graph, program, program->inputs.at[node->first_input]);
     uint64_t elements = box_elements(&to);
-    int axis = elements < cost_model->least_gathered ? NO_AXIS : only_differing_axis(&to, &from);
+    int axis = elements < cost_model->min_gathered ? NO_AXIS : only_differing_axis(&to, &from);
     return axis != NO_AXIS && elements >= SHORTEST_GATHERED_RUN * elements_before(&to, axis + 1)
                ? axis
                : NO_AXIS;
 }
 
-/* Without its tensors. */
+/* Leaves out the overhead of the node's tensors. */
 static struct tiling_cost cost_of_node(const struct op_chain *chain,
                                        const struct tiled_program *program,
                                        const struct tile_node *node)
@@ -64,22 +64,22 @@ static struct tiling_cost cost_of_node(const struct op_chain *chain,
     const struct cost_model *cost_model = chain->cost_model;
     uint32_t tensor = tensor_of(program, node->output);
     const struct box *box = is_piece(program, node->output) ? &piece_of(program, node->output)->box
-                                                            : &chain->wholes[tensor];
+                                                            : &chain->full_boxes[tensor];
     int64_t channels = box_extent(box, (int)chain->graph->tensors.at[tensor].rank - 1);
     uint64_t elements = box_elements(box);
     if (node->kind == NODE_PART)
         return (struct tiling_cost){
             .overhead = overhead_of(&cost_model->overheads[node->op], channels),
-            .work = work_of(&cost_model->works[node->op], elements, channels)};
+            .work = work_of(&cost_model->work_rates[node->op], elements, channels)};
     int axis = snug_gathered_axis(chain->graph, cost_model, program, node);
-    const struct copy_price *price =
+    const struct copy_cost *rates =
         axis == NO_AXIS ? &cost_model->copies[node->kind] : &cost_model->gather;
     uint64_t runs = node->kind == NODE_JOIN ? elements_before(box, node->axis) * node->input_count
                                             : elements_before(box, axis + 1);
-    double each = price->per_element + price->per_byte * chain->element_bytes[tensor];
+    double each = rates->per_element + rates->per_byte * chain->element_bytes[tensor];
     return (struct tiling_cost){
-        .overhead = overhead_of(&price->overhead, channels),
-        .work = (int64_t)(price->call + price->per_run * (double)runs + each * (double)elements),
+        .overhead = overhead_of(&rates->overhead, channels),
+        .work = (int64_t)(rates->call + rates->per_run * (double)runs + each * (double)elements),
         .file_bytes = axis == NO_AXIS ? 0 : INDEX_BYTES * box_extent(box, axis)};
 }
 
@@ -91,7 +91,7 @@ static int64_t work_of_whole(const snug_graph *graph, const struct cost_model *c
         return 0;
     const struct tensor *output = &graph->tensors.at[op->outputs.at[0]];
     struct box box = output->shape ? snug_whole_box(output) : NO_BOX;
-    return work_of(&cost_model->works[id], box_elements(&box),
+    return work_of(&cost_model->work_rates[id], box_elements(&box),
                    output->shape && output->rank ? output->shape[output->rank - 1] : 1);
 }
 
@@ -114,9 +114,10 @@ int64_t snug_added_work(const struct op_chain *chain, const struct tiled_program
     return work;
 }
 
-void snug_charge_nodes(struct sweep *sweep, const struct checkpoint *before)
+void snug_add_node_costs(struct sweep *sweep, const struct checkpoint *before)
 {
-    /* In quarters: slices and pads have constants too, of which the equal ones are shared. */
+    /* The tensors that each kind of node adds, in quarters. Slices and pads also have constant
+     * inputs, but equal ones are shared. */
     static const uint32_t TENSORS[NODE_KINDS] = {0, 4, 8, 5, 4};
     const struct tiled_program *program = &sweep->program;
     const struct cost_model *cost_model = sweep->chain->cost_model;
@@ -141,15 +142,15 @@ void snug_charge_nodes(struct sweep *sweep, const struct checkpoint *before)
     note_counts(sweep);
 }
 
-void snug_credit_whole(struct sweep *sweep, uint32_t place)
+void snug_subtract_untiled(struct sweep *sweep, uint32_t position)
 {
     const struct op_chain *chain = sweep->chain;
-    const struct op *op = op_at(chain, place);
+    const struct op *op = op_at(chain, position);
     const struct tensor *output = &chain->graph->tensors.at[op->outputs.at[0]];
     struct tiling_cost *cost = &sweep->checkpoint.cost;
-    cost->overhead -= overhead_of(&chain->cost_model->overheads[chain->ops.at[place]],
+    cost->overhead -= overhead_of(&chain->cost_model->overheads[chain->ops.at[position]],
                                   output->shape[output->rank - 1]) +
                       chain->cost_model->tensors.kept;
-    cost->work -= work_of_whole(chain->graph, chain->cost_model, chain->ops.at[place]);
+    cost->work -= work_of_whole(chain->graph, chain->cost_model, chain->ops.at[position]);
     cost->nodes--;
 }

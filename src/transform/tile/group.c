@@ -1,5 +1,5 @@
-/* Cuts one group under a ceiling. Each band is as tall as fits, so bands grow where the input dies
- * faster than the result is made. */
+/* Tiles one fusion group under a ceiling on live bytes. Each tile is as tall as fits, so later
+ * tiles are taller if the input dies faster than the result grows. */
 #include "transform/tile/sweep.h"
 
 static bool is_read_after(const struct op_chain *chain, uint32_t tensor, uint32_t end)
@@ -10,16 +10,16 @@ static bool is_read_after(const struct op_chain *chain, uint32_t tensor, uint32_
 size_t snug_count_side_results(const struct op_chain *chain, uint32_t first, uint32_t end)
 {
     size_t count = 0;
-    for (uint32_t place = first; place + 1 < end; place++)
-        count += is_read_after(chain, op_at(chain, place)->outputs.at[0], end);
+    for (uint32_t position = first; position + 1 < end; position++)
+        count += is_read_after(chain, op_at(chain, position)->outputs.at[0], end);
     return count;
 }
 
-/* Weights that were made before the group may be overwritten by those that are made in it. */
+/* Decoders may share one buffer, so one inside the group could overwrite earlier weights. */
 static bool reads_earlier_weights(const struct op_chain *chain, uint32_t first, uint32_t end)
 {
-    for (uint32_t place = first; place < end; place++)
-        FOR_EACH (const uint32_t, input, op_at(chain, place)->inputs)
+    for (uint32_t position = first; position < end; position++)
+        FOR_EACH (const uint32_t, input, op_at(chain, position)->inputs)
             if (*input != SNUG_NONE && chain->written_at[*input] < first &&
                 access_map_at(chain, chain->written_at[*input])->decodes)
                 return true;
@@ -29,13 +29,13 @@ static bool reads_earlier_weights(const struct op_chain *chain, uint32_t first, 
 bool snug_is_group(const struct op_chain *chain, uint32_t first, uint32_t end)
 {
     bool decodes = false;
-    for (uint32_t place = first; place < end; place++) {
-        const struct access_map *access_map = access_map_at(chain, place);
+    for (uint32_t position = first; position < end; position++) {
+        const struct access_map *access_map = access_map_at(chain, position);
         if (access_map->why_whole)
             return false;
         decodes |= access_map->decodes;
-        FOR_EACH (const uint32_t, output, op_at(chain, place)->outputs)
-            if ((place + 1 < end && chain->stays_whole[*output]) ||
+        FOR_EACH (const uint32_t, output, op_at(chain, position)->outputs)
+            if ((position + 1 < end && chain->stays_whole[*output]) ||
                 (access_map->decodes && is_read_after(chain, *output, end)))
                 return false;
     }
@@ -70,20 +70,20 @@ void snug_trace_axes(const struct op_chain *chain, const struct fusion_group *gr
     }
 }
 
-/* Their bands must be whole along every axis but one. They count in full from the first band on,
- * since only one result can grow into the room that the input leaves. */
+/* False unless each side result is cut along exactly one axis. They count in full from the first
+ * tile on, since only one result can grow into the memory that the input frees. */
 static bool list_side_results(struct sweep *sweep)
 {
     const struct fusion_group *group = &sweep->group;
     sweep->side_count = 0;
-    for (uint32_t place = group->first; place + 1 < group->end; place++) {
-        uint32_t tensor = op_at(sweep->chain, place)->outputs.at[0];
+    for (uint32_t position = group->first; position + 1 < group->end; position++) {
+        uint32_t tensor = op_at(sweep->chain, position)->outputs.at[0];
         if (!is_read_after(sweep->chain, tensor, group->end))
             continue;
-        if (sweep->axes[place - group->first] == NO_AXIS || group->columns > 1)
+        if (sweep->axes[position - group->first] == NO_AXIS || group->columns > 1)
             return false;
-        sweep->sides[sweep->side_count++].writer = place - group->first;
-        sweep->bystanders += sweep->chain->graph->tensors.at[tensor].bytes;
+        sweep->sides[sweep->side_count++].writer = position - group->first;
+        sweep->resident_bytes += sweep->chain->graph->tensors.at[tensor].bytes;
     }
     return true;
 }
@@ -93,12 +93,12 @@ static bool list_inputs(struct sweep *sweep)
     const struct op_chain *chain = sweep->chain;
     uint64_t bytes = 0;
     sweep->input_count = 0;
-    for (uint32_t place = sweep->group.first; place < sweep->group.end; place++) {
-        struct ids inputs = op_at(chain, place)->inputs;
+    for (uint32_t position = sweep->group.first; position < sweep->group.end; position++) {
+        struct ids inputs = op_at(chain, position)->inputs;
         for (size_t i = 0; i < inputs.count; i++) {
             uint32_t t = inputs.at[i];
             if (!is_value(chain->graph, t) ||
-                writer_in_group(sweep, t) < place - sweep->group.first ||
+                writer_in_group(sweep, t) < position - sweep->group.first ||
                 group_input_of(sweep, t) < sweep->input_count)
                 continue;
             if (sweep->input_count == MAX_GROUP_INPUTS)
@@ -108,43 +108,43 @@ static bool list_inputs(struct sweep *sweep)
         }
     }
     uint64_t before = chain->before[sweep->group.first];
-    sweep->bystanders = before - MIN(before, bytes);
+    sweep->resident_bytes = before - MIN(before, bytes);
     return true;
 }
 
-static uint64_t row_bytes(const struct sweep *sweep, uint32_t place)
+static uint64_t row_bytes(const struct sweep *sweep, uint32_t position)
 {
-    uint32_t tensor = op_at(sweep->chain, place)->outputs.at[0];
-    int axis = sweep->axes[place - sweep->group.first];
+    uint32_t tensor = op_at(sweep->chain, position)->outputs.at[0];
+    int axis = sweep->axes[position - sweep->group.first];
     return axis == NO_AXIS ? 0
                            : sweep->chain->graph->tensors.at[tensor].bytes /
-                                 (uint64_t)sweep->chain->wholes[tensor].high[axis];
+                                 (uint64_t)sweep->chain->full_boxes[tensor].high[axis];
 }
 
-/* The cost starts with a credit for the whole operators. */
+/* The cost starts negative, as the tiles replace the untiled operators. */
 static void start_checkpoint(struct sweep *sweep)
 {
     const struct fusion_group *group = &sweep->group;
     uint64_t widest = 0;
     sweep->checkpoint = (struct checkpoint){0};
-    for (uint32_t place = group->first; place < group->end; place++)
-        widest = MAX(widest, row_bytes(sweep, place));
-    for (uint32_t place = group->first; place < group->end; place++) {
-        sweep->checkpoint.held[place - group->first] = SNUG_NONE;
-        sweep->keeps[place - group->first] =
-            !access_map_at(sweep->chain, place)->decodes &&
+    for (uint32_t position = group->first; position < group->end; position++)
+        widest = MAX(widest, row_bytes(sweep, position));
+    for (uint32_t position = group->first; position < group->end; position++) {
+        sweep->checkpoint.held[position - group->first] = SNUG_NONE;
+        sweep->keeps[position - group->first] =
+            !access_map_at(sweep->chain, position)->decodes &&
             (group->halos == HALOS_KEPT ||
-             (group->halos == HALOS_KEPT_IF_NARROW && 2 * row_bytes(sweep, place) <= widest));
-        snug_credit_whole(sweep, place);
+             (group->halos == HALOS_KEPT_IF_NARROW && 2 * row_bytes(sweep, position) <= widest));
+        snug_subtract_untiled(sweep, position);
     }
     note_counts(sweep);
 }
 
-static snug_status try_band(struct sweep *sweep, const struct checkpoint *before, int32_t rows)
+static snug_status try_tile(struct sweep *sweep, const struct checkpoint *before, int32_t rows)
 {
     rewind_to(sweep, before);
-    TRY(snug_add_band(sweep, rows));
-    return snug_measure_band(sweep, before);
+    TRY(snug_add_tile(sweep, rows));
+    return snug_measure_tile(sweep, before);
 }
 
 /* A folded convolution gains even if nothing is cut. */
@@ -156,14 +156,14 @@ static bool may_stay_uncut(const struct sweep *sweep)
            !sweep->side_count && group->columns == 1;
 }
 
-/* `*rows` is a guess, and becomes the answer: 0 if no band fits. */
-static snug_status add_tallest_band(struct sweep *sweep, uint64_t ceiling, int32_t extent,
+/* A galloping search. `*rows` comes in as a guess, and receives the height, or 0 if none fits. */
+static snug_status add_tallest_tile(struct sweep *sweep, uint64_t ceiling, int32_t extent,
                                     int32_t *rows)
 {
     const struct checkpoint before = sweep->checkpoint;
     int32_t good = 0, bad = extent - before.done + 1, step = 1, last = 0;
     for (int32_t next = MIN(*rows, bad - 1); good + 1 < bad; step *= step < extent ? 2 : 1) {
-        TRY(try_band(sweep, &before, last = next));
+        TRY(try_tile(sweep, &before, last = next));
         bool is_cut = before.done || sweep->checkpoint.done < extent || may_stay_uncut(sweep);
         if (sweep->checkpoint.cost.peak <= ceiling && is_cut)
             good = last;
@@ -173,10 +173,10 @@ static snug_status add_tallest_band(struct sweep *sweep, uint64_t ceiling, int32
         next = good == last ? MIN(good + step, middle) : MAX(bad - step, middle);
     }
     *rows = good;
-    return good && good != last ? try_band(sweep, &before, good) : SNUG_OK;
+    return good && good != last ? try_tile(sweep, &before, good) : SNUG_OK;
 }
 
-static snug_status join_result(struct sweep *sweep, uint32_t k, const uint32_t *bands,
+static snug_status join_result(struct sweep *sweep, uint32_t k, const uint32_t *tiles,
                                uint32_t count)
 {
     const struct op_chain *chain = sweep->chain;
@@ -185,12 +185,12 @@ static snug_status join_result(struct sweep *sweep, uint32_t k, const uint32_t *
     uint64_t copied = 0;
     size_t first_join = program->nodes.count;
     bool are_views =
-        snug_is_contiguous(chain, tensor, box_of(sweep, bands[0]), &chain->wholes[tensor]);
-    TRY(snug_join_bands(sweep, bands, count, sweep->axes[k], tensor));
+        snug_is_contiguous(chain, tensor, box_of(sweep, tiles[0]), &chain->full_boxes[tensor]);
+    TRY(snug_join_tiles(sweep, tiles, count, sweep->axes[k], tensor));
     for (size_t n = first_join; n < program->nodes.count; n++)
         program->nodes.at[n].tied = are_views ? UINT16_MAX : 0;
     for (uint32_t i = 0; !are_views && i < count; i++)
-        copied += piece_of(program, bands[i])->bytes;
+        copied += piece_of(program, tiles[i])->bytes;
     sweep->checkpoint.cost.peak =
         MAX(sweep->checkpoint.cost.peak, chain->before[sweep->group.end] + copied);
     return SNUG_OK;
@@ -200,22 +200,22 @@ static snug_status finish(struct sweep *sweep)
 {
     const struct checkpoint before = sweep->checkpoint;
     struct tiled_program *program = &sweep->program;
-    if (before.band_count == 1) { /* The last node writes the result itself, not the last piece. */
+    if (before.tile_count == 1) { /* No join is needed: the last node writes the result itself. */
         program->nodes.at[program->nodes.count - 1].output = sweep->result;
         program->pieces.count--;
         note_counts(sweep);
         return SNUG_OK;
     }
     for (size_t s = 0; s < sweep->side_count; s++)
-        TRY(join_result(sweep, sweep->sides[s].writer, sweep->sides[s].bands,
-                        before.sides[s].band_count));
-    TRY(join_result(sweep, op_count(sweep) - 1, sweep->bands, before.band_count));
-    snug_charge_nodes(sweep, &before);
+        TRY(join_result(sweep, sweep->sides[s].writer, sweep->sides[s].tiles,
+                        before.sides[s].tile_count));
+    TRY(join_result(sweep, op_count(sweep) - 1, sweep->tiles, before.tile_count));
+    snug_add_node_costs(sweep, &before);
     return SNUG_OK;
 }
 
 snug_status snug_fit_group(struct sweep *sweep, const struct fusion_group *group, uint64_t ceiling,
-                           uint32_t most_bands, int64_t most_overhead)
+                           uint32_t max_tiles, int64_t max_overhead)
 {
     const struct checkpoint *checkpoint = &sweep->checkpoint;
     sweep->group = *group;
@@ -223,19 +223,19 @@ snug_status snug_fit_group(struct sweep *sweep, const struct fusion_group *group
     snug_trace_axes(sweep->chain, group, sweep->axes);
     start_checkpoint(sweep);
     const struct checkpoint start = *checkpoint;
-    int32_t extent = sweep->chain->wholes[sweep->result].high[group->axis];
+    int32_t extent = sweep->chain->full_boxes[sweep->result].high[group->axis];
     int32_t rows = list_inputs(sweep) && list_side_results(sweep);
     if (rows && may_stay_uncut(sweep)) /* All rows may fit where half do not, which are copied. */
         rows = extent;
     if (rows && group->keeps_weights)
         TRY(snug_decode_weights(sweep));
-    while (rows && checkpoint->done < extent && checkpoint->band_count < most_bands &&
-           checkpoint->cost.overhead <= most_overhead)
-        TRY(add_tallest_band(sweep, ceiling, extent, &rows));
+    while (rows && checkpoint->done < extent && checkpoint->tile_count < max_tiles &&
+           checkpoint->cost.overhead <= max_overhead)
+        TRY(add_tallest_tile(sweep, ceiling, extent, &rows));
     bool is_made = rows && checkpoint->done == extent;
     if (is_made)
         TRY(finish(sweep));
-    if (!is_made || checkpoint->cost.peak > ceiling || checkpoint->cost.overhead > most_overhead) {
+    if (!is_made || checkpoint->cost.peak > ceiling || checkpoint->cost.overhead > max_overhead) {
         rewind_to(sweep, &start);
         sweep->checkpoint.cost.peak = SNUG_UNSET;
     }

@@ -1,16 +1,17 @@
-/* From a scheme to the whole program. */
+/* Builds the tiled program of a scheme. */
 #include "transform/tile/tile.h"
 
-/* The lowest ceiling from `highest` down that takes no more bands; SNUG_UNSET if there is none. */
-static snug_status find_even_ceiling(struct sweep *sweep, const struct fusion_group *group,
-                                     uint32_t band_count, uint64_t highest, uint64_t *good)
+/* Bisects for the lowest ceiling, up to `highest`, that needs no more than `tile_count` tiles.
+ * `*good` is SNUG_UNSET if there is none. */
+static snug_status find_lowest_ceiling(struct sweep *sweep, const struct fusion_group *group,
+                                       uint32_t tile_count, uint64_t highest, uint64_t *good)
 {
     note_counts(sweep);
     const struct checkpoint start = sweep->checkpoint;
     uint64_t bad = highest * 2 / 5, next = highest;
-    for (*good = SNUG_UNSET; *good - bad > bad / EVEN_BANDS_PRECISION + 1;
+    for (*good = SNUG_UNSET; *good - bad > bad / BALANCE_PRECISION + 1;
          next = bad + (*good - bad) / 2) {
-        TRY(snug_fit_group(sweep, group, next, band_count, INT64_MAX));
+        TRY(snug_fit_group(sweep, group, next, tile_count, INT64_MAX));
         if (sweep->checkpoint.cost.peak == SNUG_UNSET)
             bad = next;
         else
@@ -22,35 +23,34 @@ static snug_status find_even_ceiling(struct sweep *sweep, const struct fusion_gr
     return SNUG_OK;
 }
 
-snug_status snug_even_bands(struct sweep *sweep, struct step_of_scheme *step)
+snug_status snug_balance_tiles(struct sweep *sweep, struct tiled_group *tiled)
 {
     uint64_t ceiling;
     rewind_to(sweep, &(struct checkpoint){0});
-    TRY(find_even_ceiling(sweep, &step->group, step->band_count, step->ceiling, &ceiling));
-    step->ceiling = MIN(step->ceiling, ceiling);
-    TRY(snug_fit_group(sweep, &step->group, step->ceiling, MAX_BANDS, INT64_MAX));
-    step->band_count = sweep->checkpoint.band_count;
-    step->cost = sweep->checkpoint.cost;
+    TRY(find_lowest_ceiling(sweep, &tiled->group, tiled->tile_count, tiled->ceiling, &ceiling));
+    tiled->ceiling = MIN(tiled->ceiling, ceiling);
+    TRY(snug_fit_group(sweep, &tiled->group, tiled->ceiling, MAX_TILES, INT64_MAX));
+    tiled->tile_count = sweep->checkpoint.tile_count;
+    tiled->cost = sweep->checkpoint.cost;
     return SNUG_OK;
 }
 
-/* The other way round, the same number of bands may need a somewhat higher ceiling. */
-static snug_status add_group(struct sweep *sweep, const struct step_of_scheme *step,
-                             bool is_reversed)
+/* In reverse, the same number of tiles may need a somewhat higher ceiling. */
+static snug_status add_group(struct sweep *sweep, const struct tiled_group *tiled, bool is_reversed)
 {
-    struct fusion_group reversed = step->group;
+    struct fusion_group reversed = tiled->group;
     uint64_t ceiling = SNUG_UNSET;
     reversed.is_reversed = true;
     note_counts(sweep);
     if (is_reversed)
-        TRY(find_even_ceiling(sweep, &reversed, step->band_count, step->cost.peak * 5 / 4,
-                              &ceiling));
+        TRY(find_lowest_ceiling(sweep, &reversed, tiled->tile_count, tiled->cost.peak * 5 / 4,
+                                &ceiling));
     return ceiling == SNUG_UNSET
-               ? snug_fit_group(sweep, &step->group, step->ceiling, MAX_BANDS, INT64_MAX)
-               : snug_fit_group(sweep, &reversed, ceiling, step->band_count, INT64_MAX);
+               ? snug_fit_group(sweep, &tiled->group, tiled->ceiling, MAX_TILES, INT64_MAX)
+               : snug_fit_group(sweep, &reversed, ceiling, tiled->tile_count, INT64_MAX);
 }
 
-/* Views of the group's inputs go first, so that no input has to stay whole. */
+/* Moves views of the group's inputs to its start, so that no input stays live as a whole. */
 static void hoist_views(struct tiled_program *program, size_t first)
 {
     for (size_t n = first; n < program->nodes.count; n++) {
@@ -72,32 +72,33 @@ static bool stays_in_place(const struct op *op)
     return false;
 }
 
-/* A group packs best if its input lies at one end of the arena and its result at the other, and it
- * starts with the rows that face the middle. Each group, and most operators, change ends. */
+/* A group packs best with its input at one end of the arena and its result at the other, starting
+ * from the rows that face the middle. `is_low` tracks which end holds the current tensor: it
+ * changes after each group, and after each operator that does not work in place. */
 snug_status snug_make_program(struct pool *pool, const struct op_chain *chain,
                               const struct scheme *scheme, uint64_t flips,
                               struct tiled_program *program)
 {
     struct sweep sweep = {.pool = pool, .chain = chain};
-    const struct step_of_scheme *step = scheme->steps, *end = step + scheme->count;
+    const struct tiled_group *tiled = scheme->groups, *end = tiled + scheme->count;
     bool is_low = false;
     sweep.program.tensor_count = (uint32_t)chain->graph->tensors.count;
-    for (uint32_t place = 0; place < chain->ops.count;) {
-        if (step == end || place < step->group.first) {
+    for (uint32_t position = 0; position < chain->ops.count;) {
+        if (tiled == end || position < tiled->group.first) {
             PUSH(pool, sweep.program.nodes,
                  (struct tile_node){
-                     .kind = NODE_WHOLE, .op = chain->ops.at[place], .tied = UINT16_MAX});
-            is_low ^= step > scheme->steps && !stays_in_place(op_at(chain, place));
-            place++;
+                     .kind = NODE_WHOLE, .op = chain->ops.at[position], .tied = UINT16_MAX});
+            is_low ^= tiled > scheme->groups && !stays_in_place(op_at(chain, position));
+            position++;
             continue;
         }
         size_t first_node = sweep.program.nodes.count;
         is_low ^= flips & 1;
-        TRY(add_group(&sweep, step, is_low));
+        TRY(add_group(&sweep, tiled, is_low));
         hoist_views(&sweep.program, first_node);
         is_low = !is_low;
         flips >>= 1;
-        place = step++->group.end;
+        position = tiled++->group.end;
     }
     *program = sweep.program;
     return SNUG_OK;

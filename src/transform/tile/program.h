@@ -1,14 +1,14 @@
-/* A tiled program: the main region's operators, whole or in parts, with the slices, pads and joins
- * between them. An operand is one of the graph's tensors or, counting on from those, a piece. */
+/* A tiled program: the main region's operators, whole or in parts, and the slices, pads and joins
+ * between them. Operands below `tensor_count` are the graph's tensors, and the rest are pieces. */
 #ifndef SNUG_TRANSFORM_TILE_PROGRAM_H
 #define SNUG_TRANSFORM_TILE_PROGRAM_H
 
-#include "transform/tile/run.h"
+#include "transform/tile/part.h"
 
 /* A box of a tensor. No node writes a piece of a constant: the format stores it. */
 struct tile_piece {
     uint32_t tensor;
-    struct box box; /* It passes the tensor's edges where it is padded. */
+    struct box box; /* Padding extends it beyond the tensor's edges. */
     uint64_t bytes;
 };
 
@@ -21,12 +21,12 @@ enum node_kind {
     NODE_KINDS
 };
 
-/* An operator that does the work of its neighbours too: of two reshapes before it that cancel, or
- * for a convolution, of a pad or of the operators round it that emulate a dilation. It takes their
- * place wherever all lie in one fusion group. */
+/* An operator that absorbs its neighbours: two reshapes before it that cancel, a pad before a
+ * convolution, or the operators that emulate a dilation. It replaces them if all are in one fusion
+ * group. */
 struct fold {
     uint32_t source; /* The graph's operator that it is made from. */
-    /* The tensors that are no longer made, which may be one and the same. */
+    /* The intermediate tensors that disappear. They may be the same one. */
     uint32_t first_output, last_skipped;
     bool has_new_windows;
     struct op op; /* With the new operands and windows. */
@@ -40,7 +40,7 @@ struct tile_node {
     uint32_t more_outputs;   /* Of an operator that decodes: the pieces after `output`. */
     int axis;                /* Of a join. */
     bool drops_padding;      /* Of a part. */
-    uint16_t tied;           /* The inputs that it is meant to share, as bits. */
+    uint16_t tied;           /* A bit for each input that the output should alias. */
     const struct fold *fold; /* Of a part, or NULL. */
 };
 

@@ -1,5 +1,4 @@
-/* A program as a graph of its own. The graph's tensors keep their numbers, and the pieces follow.
- */
+/* Turns a tiled program into a graph. The old tensors keep their ids, and the pieces follow. */
 #include "transform/tile/tile.h"
 
 struct rewriter {
@@ -63,7 +62,7 @@ static snug_status add_piece(struct rewriter *rewriter, size_t index)
     return snug_add_named_tensor(rewriter->pool, rewriter->graph, spec, NULL, rewriter->err);
 }
 
-static snug_status list_waits(struct rewriter *rewriter, const struct op *op, snug_op_spec *spec)
+static snug_status list_after(struct rewriter *rewriter, const struct op *op, snug_op_spec *spec)
 {
     rewriter->after.count = 0;
     FOR_EACH (const uint32_t, earlier, op->after)
@@ -77,7 +76,7 @@ static snug_status add_whole(struct rewriter *rewriter, uint32_t id)
 {
     const struct op *op = &rewriter->old->ops.at[id];
     snug_op_spec spec = snug_spec_of_op(op);
-    TRY(list_waits(rewriter, op, &spec));
+    TRY(list_after(rewriter, op, &spec));
     return snug_copy_op(op, &spec, rewriter->graph, rewriter->err);
 }
 
@@ -88,7 +87,8 @@ static uint64_t offset_within(const struct box *part, const struct box *whole, u
     return box_find_run(part, whole, &start, &step) ? start * width : SNUG_UNSET;
 }
 
-/* A part overwrites as the whole does. How far it could trail is the kernel's to say. */
+/* A part may overwrite what the whole operator may. Partial overlap is left out, as only the kernel
+ * knows a part's safe distance. */
 static snug_status list_sharing(struct rewriter *rewriter, const struct tile_node *node,
                                 const uint32_t *inputs)
 {
@@ -124,7 +124,7 @@ static snug_status list_sharing(struct rewriter *rewriter, const struct tile_nod
     return SNUG_OK;
 }
 
-/* Nothing tells how a kernel's scratch shrinks with its work, so each part gets all of it. */
+/* A graph does not say how scratch shrinks with the work, so each part gets all of it. */
 static snug_status describe_part(struct rewriter *rewriter, const struct tile_node *node,
                                  snug_op_spec *spec)
 {
@@ -145,7 +145,7 @@ static snug_status describe_part(struct rewriter *rewriter, const struct tile_no
         PUSH(rewriter->pool, rewriter->scratch, id);
     }
     spec->scratch = rewriter->scratch.at;
-    return list_waits(rewriter, op, spec);
+    return list_after(rewriter, op, spec);
 }
 
 static snug_status add_node(struct rewriter *rewriter, size_t index)

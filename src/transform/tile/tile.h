@@ -1,21 +1,21 @@
-/* Finds ways to run the operators round the peak piece by piece, with the same results. */
+/* Finds ways to run the operators near the peak tile by tile, with the same results. */
 #ifndef SNUG_TRANSFORM_TILE_TILE_H
 #define SNUG_TRANSFORM_TILE_TILE_H
 
 #include "base/deadline.h"
 #include "transform/tile/sweep.h"
 
-struct step_of_scheme {
+struct tiled_group {
     struct fusion_group group;
     uint64_t ceiling;
-    uint32_t band_count;
+    uint32_t tile_count;
     struct tiling_cost cost;
 };
 
-/* One way to tile the chain: its fusion groups, in order. The cost is an estimate, since only a
- * plan tells what packs. */
+/* One way to tile the chain: its fusion groups, in order. The cost is an estimate, since only
+ * packing gives the real arena. */
 struct scheme {
-    const struct step_of_scheme *steps;
+    const struct tiled_group *groups;
     size_t count;
     struct tiling_cost cost;
 };
@@ -26,7 +26,7 @@ struct tile_goal {
     uint64_t untiled; /* The arena to beat. */
     uint64_t work;    /* Of the untiled program. */
     /* These only choose among schemes, and never change one. */
-    int64_t most_work, most_file_bytes;
+    int64_t max_work, max_file_bytes;
     uint64_t setup; /* What the untiled program needs while the runtime sets up. */
     unsigned techniques;
     uint32_t effort, threads;
@@ -35,29 +35,29 @@ struct tile_goal {
 
 static inline bool is_within_limits(const struct tile_goal *goal, const struct tiling_cost *cost)
 {
-    return cost->work <= goal->most_work && cost->file_bytes <= goal->most_file_bytes;
+    return cost->work <= goal->max_work && cost->file_bytes <= goal->max_file_bytes;
 }
 
-/* The ceilings that have been tried, and the schemes that they gave. */
-struct ladder {
+/* The ceilings on live bytes that have been tried, and the schemes that they gave. */
+struct ceiling_search {
     struct pool *pool;
     const struct op_chain *chain;
     const struct tile_goal *goal;
-    VEC(struct rung) rungs; /* The highest first. */
-    scheme_vec schemes;     /* Those within the limits that promise a gain. It only grows. */
+    VEC(struct probe) probes; /* The highest first. */
+    scheme_vec schemes;       /* Within the limits, and estimated to gain. It only grows. */
 };
 
-/* Goes down in long strides. The first three fields must be filled in, and the rest zeroed. */
-snug_status snug_descend_ladder(struct ladder *ladder);
+/* Lowers the ceiling in large steps. The first three fields must be set, and the rest zeroed. */
+snug_status snug_scan_ceilings(struct ceiling_search *search);
 
-/* Adds rungs between those where a scheme of less than `below` could lie, unless the higher one
- * already has its cheapest within `enough`. */
-snug_status snug_refine_ladder(struct ladder *ladder, uint64_t below, uint64_t enough,
-                               bool *is_refined);
+/* Bisects up to two gaps that could hold a scheme with an arena under `below`. A gap is skipped if
+ * the cheapest scheme of the ceiling above it needs no more than `enough`. */
+snug_status snug_bisect_ceilings(struct ceiling_search *search, uint64_t below, uint64_t enough,
+                                 bool *is_refined);
 
-/* All that a scheme would need of the arena, beside the untiled program's overhead. */
-uint64_t snug_arena_of(const struct op_chain *chain, const struct tile_goal *goal,
-                       const struct tiling_cost *cost);
+/* The arena that a scheme should need, leaving out the untiled program's overhead. */
+uint64_t snug_estimate_arena(const struct op_chain *chain, const struct tile_goal *goal,
+                             const struct tiling_cost *cost);
 
 /* Whether `a` is the better way to fit a capacity. */
 static inline bool is_cheaper(const struct tiling_cost *a, const struct tiling_cost *b)
@@ -66,16 +66,16 @@ static inline bool is_cheaper(const struct tiling_cost *a, const struct tiling_c
     return work_a != work_b ? work_a < work_b : a->overhead < b->overhead;
 }
 
-/* Adds the schemes that stay under one ceiling, at several prices for work and file bytes. */
+/* Adds the best schemes under one ceiling, for several weightings of work and file bytes. */
 snug_status snug_cover_chain(struct pool *pool, const struct op_chain *chain,
-                             const struct tile_goal *goal, uint64_t ceiling, int64_t most_overhead,
+                             const struct tile_goal *goal, uint64_t ceiling, int64_t max_overhead,
                              scheme_vec *schemes);
 
-/* Gives the step the lowest ceiling for its number of bands, which leaves the packer the most room.
- */
-snug_status snug_even_bands(struct sweep *sweep, struct step_of_scheme *step);
+/* Evens out a group's tiles: finds the lowest ceiling that needs no more of them, which leaves the
+ * packer the most room. */
+snug_status snug_balance_tiles(struct sweep *sweep, struct tiled_group *tiled);
 
-/* `flips` has a bit for each group that is to run the other way than would seem to pack best. */
+/* Bit i of `flips` reverses the direction that group i, and so each later one, would sweep in. */
 snug_status snug_make_program(struct pool *pool, const struct op_chain *chain,
                               const struct scheme *scheme, uint64_t flips,
                               struct tiled_program *program);
@@ -86,8 +86,8 @@ snug_status snug_graph_of_program(struct pool *pool, const snug_graph *old,
                                   const struct tiled_program *program, snug_graph **graph,
                                   snug_error *err);
 
-/* For a part that has windows, a slice or a pad: one for each axis, with the padding that it needs.
- */
+/* Fills in a window for each axis, with the padding that the node needs. The node is a slice, a
+ * pad, or a part of an operator that has windows. */
 void snug_windows_of_node(const snug_graph *graph, const struct tiled_program *program,
                           const struct tile_node *node, snug_window *windows);
 

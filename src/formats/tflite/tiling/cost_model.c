@@ -18,31 +18,31 @@ static struct overhead overhead_of_call(const struct call *call, const struct fi
     return (struct overhead){(uint32_t)MIN(fixed, INT32_MAX), it.per_channel};
 }
 
-static struct copy_price with_overhead(struct copy_price price, struct call call,
-                                       const struct firmware *firmware, uint32_t code)
+static struct copy_cost with_overhead(struct copy_cost rates, struct call call,
+                                      const struct firmware *firmware, uint32_t code)
 {
     call.op = &(struct lite_op){.code = code};
-    price.overhead = overhead_of_call(&call, firmware, 0);
-    return price;
+    rates.overhead = overhead_of_call(&call, firmware, 0);
+    return rates;
 }
 
-static void price_additions(struct cost_model *cost_model, struct call call,
-                            const struct firmware *firmware)
+static void set_copy_costs(struct cost_model *cost_model, struct call call,
+                           const struct firmware *firmware)
 {
     const struct runtime_sizes *sizes = &snug_tflite_sizes[firmware->abi];
     cost_model->tensors = (struct tensor_overhead){.kept = sizes->tensor,
                                                    .setup_per_tensor = sizes->allocation_info,
                                                    .setup_per_buffer = PLANNER_ENTRY_BYTES};
     cost_model->copies[NODE_SLICE] =
-        with_overhead(snug_tflite_slice_price, call, firmware, OP_SLICE);
-    cost_model->copies[NODE_PAD] = with_overhead(snug_tflite_pad_price, call, firmware, OP_PAD);
+        with_overhead(snug_tflite_slice_cost, call, firmware, OP_SLICE);
+    cost_model->copies[NODE_PAD] = with_overhead(snug_tflite_pad_cost, call, firmware, OP_PAD);
     cost_model->copies[NODE_JOIN] =
-        with_overhead(snug_tflite_join_price, call, firmware, OP_CONCATENATION);
-    cost_model->gather = with_overhead(snug_tflite_gather_price, call, firmware, OP_GATHER);
+        with_overhead(snug_tflite_join_cost, call, firmware, OP_CONCATENATION);
+    cost_model->gather = with_overhead(snug_tflite_gather_cost, call, firmware, OP_GATHER);
     cost_model->gather.overhead.fixed += ARENA_ALIGNMENT; /* An image's shape takes two units. */
     cost_model->file_bytes_per_node = FILE_BYTES_PER_NODE;
-    cost_model->most_joined = MOST_JOINED;
-    cost_model->is_notional = false;
+    cost_model->max_joined = MOST_JOINED;
+    cost_model->is_default = false;
 }
 
 static snug_status allow_gathers(const snug_model *model, struct cost_model *cost_model)
@@ -52,8 +52,8 @@ static snug_status allow_gathers(const snug_model *model, struct cost_model *cos
     for (size_t t = 0; t < lite->tensors.count; t++)
         cost_model->can_gather[t] =
             lite->tensors.at[t].type == TYPE_INT8 || lite->tensors.at[t].type == TYPE_FLOAT32;
-    cost_model->least_gathered = (uint64_t)((double)snug_work_of_graph(model->graph, cost_model) /
-                                            GATHER_WORTH / snug_tflite_slice_price.per_element);
+    cost_model->min_gathered = (uint64_t)((double)snug_work_of_graph(model->graph, cost_model) /
+                                          GATHER_WORTH / snug_tflite_slice_cost.per_element);
     return SNUG_OK;
 }
 
@@ -75,14 +75,14 @@ static snug_status add_cost_model(const snug_model *model, const struct tiled_fo
                                   &firmware, err));
     struct call call = {lite, &file, NULL, firmware.variant}, timed = call;
     timed.variant = timed_family->safe_for & CMSIS_NN_DSP ? CMSIS_NN_DSP : timed_family->safe_for;
-    price_additions(cost_model, call, &firmware);
+    set_copy_costs(cost_model, call, &firmware);
     for (uint32_t id = 0; id < lite->ops.count; id++) {
         call.op = timed.op = &lite->ops.at[id];
         const struct lite_tensor *output = output_of(&call, 0);
         cost_model->overheads[id] =
             overhead_of_call(&call, &firmware, dimension_of(output, (int64_t)output->rank - 1));
         snug_tflite_limit_tiling(lite, model->graph, id, family, &access_maps[id]);
-        cost_model->works[id] =
+        cost_model->work_rates[id] =
             snug_tflite_work(&timed, &model->graph->ops.at[id], access_maps[id].work);
         if (lite->numbers_its_operators)
             access_maps[id].why_whole = "the model's metadata counts on its operators' numbers";

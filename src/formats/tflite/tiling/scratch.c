@@ -13,7 +13,7 @@ static uint64_t counted_scratch(struct call call, const struct family *family)
 }
 
 /* The scratch of the same operator with fewer rows or columns. */
-static uint64_t scratch_of_band(const struct call *call, const struct family *family,
+static uint64_t scratch_of_tile(const struct call *call, const struct family *family,
                                 uint32_t image, int axis, int64_t inputs, int64_t outputs)
 {
     struct lite_tensor tensors[MAX_CUT_OPERANDS + 1];
@@ -54,9 +54,9 @@ void snug_tflite_measure_scratch(const struct call *call, const struct family *f
     int64_t outputs = output->shape[axis] - steps * (scatters ? stride : 1);
     if (steps <= 0 || MIN(inputs, outputs) <= 0)
         return;
-    uint64_t band = scratch_of_band(call, family, map->image, axis, inputs, outputs);
+    uint64_t thin = scratch_of_tile(call, family, map->image, axis, inputs, outputs);
     double per_row =
-        (double)(map->scratch - MIN(band, map->scratch)) / (double)(output->shape[axis] - outputs);
+        (double)(map->scratch - MIN(thin, map->scratch)) / (double)(output->shape[axis] - outputs);
     double all_rows = per_row * (double)output->shape[axis];
     map->scratch_per_element = all_rows / (double)snug_tflite_elements(output);
     map->part_scratch -= MIN((uint64_t)all_rows, map->scratch);

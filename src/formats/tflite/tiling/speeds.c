@@ -27,12 +27,12 @@ static const struct speeds
                   {347, 60, 21}, 0, 0, 0, 80};
 // clang-format on
 
-static const struct work_price VIEW = {.call = 230}, ANY_OTHER = {.call = 700, .per_element = 80};
+static const struct work_rates VIEW = {.call = 230}, ANY_OTHER = {.call = 700, .per_element = 80};
 
-const struct copy_price snug_tflite_slice_price = {.call = 1100, .per_element = 41},
-                        snug_tflite_gather_price = {.call = 500, .per_run = 45, .per_byte = 0.55},
-                        snug_tflite_pad_price = {.call = 520, .per_byte = 0.56},
-                        snug_tflite_join_price = {.call = 960, .per_run = 38, .per_byte = 0.55};
+const struct copy_cost snug_tflite_slice_cost = {.call = 1100, .per_element = 41},
+                       snug_tflite_gather_cost = {.call = 500, .per_run = 45, .per_byte = 0.55},
+                       snug_tflite_pad_cost = {.call = 520, .per_byte = 0.56},
+                       snug_tflite_join_cost = {.call = 960, .per_run = 38, .per_byte = 0.55};
 
 /* ESP-NN was not counted, so its builds take the figures of the most alike of CMSIS-NN. */
 static const struct speeds *speeds_of(const struct call *call)
@@ -46,16 +46,16 @@ static const struct speeds *speeds_of(const struct call *call)
     return call->variant == REFERENCE ? &FOR_REFERENCE : &FOR_DSP;
 }
 
-static struct work_price work_with(const struct loops *loops, double products)
+static struct work_rates work_with(const struct loops *loops, double products)
 {
-    return (struct work_price){.call = loops->call,
+    return (struct work_rates){.call = loops->call,
                                .per_element = loops->per_output + loops->per_product * products};
 }
 
-static struct work_price work_of_convolution(const struct speeds *speeds, double taps,
+static struct work_rates work_of_convolution(const struct speeds *speeds, double taps,
                                              double products)
 {
-    struct work_price work =
+    struct work_rates work =
         work_with(taps == 1 ? &speeds->pointwise : &speeds->convolution, products);
     if (taps == 1)
         work.per_channel = speeds->per_weight * products;
@@ -64,15 +64,15 @@ static struct work_price work_of_convolution(const struct speeds *speeds, double
     return work;
 }
 
-static struct work_price work_of_copy(const struct copy_price *price,
+static struct work_rates work_of_copy(const struct copy_cost *rates,
                                       const struct lite_tensor *output)
 {
-    return (struct work_price){.call = price->call,
+    return (struct work_rates){.call = rates->call,
                                .per_element =
-                                   price->per_element + price->per_byte * (double)width_of(output)};
+                                   rates->per_element + rates->per_byte * (double)width_of(output)};
 }
 
-struct work_price snug_tflite_work(const struct call *call, const struct op *op, uint64_t products)
+struct work_rates snug_tflite_work(const struct call *call, const struct op *op, uint64_t products)
 {
     const struct speeds *speeds = speeds_of(call);
     const struct lite_tensor *output = output_of(call, 0);
@@ -95,20 +95,19 @@ struct work_price snug_tflite_work(const struct call *call, const struct op *op,
         return work_with(&speeds->dense, (double)products);
     case OP_SVDF:
     case OP_UNIDIRECTIONAL_SEQUENCE_LSTM:
-        return (struct work_price){.call = speeds->dense.per_product * op->flops / 2,
+        return (struct work_rates){.call = speeds->dense.per_product * op->flops / 2,
                                    .per_element = ANY_OTHER.per_element};
     case OP_STRIDED_SLICE: /* It copies the last axis at once. */
-        return (struct work_price){.call = ANY_OTHER.call,
-                                   .per_pixel = snug_tflite_gather_price.per_run,
-                                   .per_element = 1};
+        return (struct work_rates){
+            .call = ANY_OTHER.call, .per_pixel = snug_tflite_gather_cost.per_run, .per_element = 1};
     case OP_AVERAGE_POOL_2D:
     case OP_MAX_POOL_2D:
         return work_with(&speeds->pool, taps);
     case OP_ADD:
     case OP_MUL:
-        return (struct work_price){.call = ANY_OTHER.call, .per_element = speeds->per_sum};
+        return (struct work_rates){.call = ANY_OTHER.call, .per_element = speeds->per_sum};
     case OP_SLICE:
-        return work_of_copy(&snug_tflite_slice_price, output);
+        return work_of_copy(&snug_tflite_slice_cost, output);
     case OP_ASSIGN_VARIABLE:
     case OP_CONCATENATION:
     case OP_READ_VARIABLE:
@@ -116,7 +115,7 @@ struct work_price snug_tflite_work(const struct call *call, const struct op *op,
     case OP_PAD:
     case OP_PADV2:
     case OP_RESIZE_NEAREST_NEIGHBOR:
-        return work_of_copy(&snug_tflite_join_price, output);
+        return work_of_copy(&snug_tflite_join_cost, output);
     default:
         return op->kind == KIND_RESHAPE ? VIEW : ANY_OTHER;
     }

@@ -26,10 +26,10 @@ bool snug_tflite_can_carry_fields(const struct call *call);
 bool snug_tflite_has_finite_weights(const struct call *call);
 
 /* In instructions. `products` is the multiply-accumulates for each element of the output. */
-struct work_price snug_tflite_work(const struct call *call, const struct op *op, uint64_t products);
+struct work_rates snug_tflite_work(const struct call *call, const struct op *op, uint64_t products);
 /* Without their overheads. */
-extern const struct copy_price snug_tflite_slice_price, snug_tflite_gather_price,
-    snug_tflite_pad_price, snug_tflite_join_price;
+extern const struct copy_cost snug_tflite_slice_cost, snug_tflite_gather_cost, snug_tflite_pad_cost,
+    snug_tflite_join_cost;
 
 /* The access maps must be complete. */
 snug_status snug_tflite_find_folds(const snug_model *model, struct cost_model *cost_model);

@@ -1,4 +1,4 @@
-#include "transform/tile/run.h"
+#include "transform/tile/part.h"
 
 struct box snug_whole_box(const struct tensor *tensor)
 {
@@ -8,7 +8,7 @@ struct box snug_whole_box(const struct tensor *tensor)
     return box;
 }
 
-/* A pad cannot write its margin alone, so the margin goes with the elements beside it. */
+/* A pad needs some input, so a margin is written together with the elements beside it. */
 static void take_margins(int32_t first, int32_t end, int32_t extent, int32_t *low, int32_t *high)
 {
     *low = MIN(*low, end - 1);
@@ -43,8 +43,8 @@ void snug_widen(const snug_graph *graph, const struct op *op, const struct acces
     }
 }
 
-static struct box reached(const struct axis_map *axis_maps, const struct box *input,
-                          const struct box *output, const struct box *wanted, bool with_padding)
+static struct box input_box(const struct axis_map *axis_maps, const struct box *input,
+                            const struct box *output, const struct box *wanted, bool with_padding)
 {
     struct box box = *input;
     for (int axis = 0; axis < BOX_AXES; axis++) {
@@ -63,42 +63,43 @@ static struct box reached(const struct axis_map *axis_maps, const struct box *in
 }
 
 static bool own_padding_suits(const struct axis_map *axis_maps, const struct box *wanted,
-                              const struct tile_run *run)
+                              const struct part_access *part)
 {
     for (int axis = 0; axis < BOX_AXES; axis++) {
         const struct axis_map *axis_map = &axis_maps[axis];
         if (axis_map->axis == NO_AXIS)
             continue;
-        int32_t inputs = box_extent(&run->reads[0], axis_map->axis);
+        int32_t inputs = box_extent(&part->reads[0], axis_map->axis);
         int32_t outputs = (inputs + axis_map->stride - 1) / axis_map->stride;
         int32_t before = MAX((outputs - 1) * axis_map->stride + axis_map->span - inputs, 0) / 2;
         if (outputs != box_extent(wanted, axis) ||
-            before != run->reads[0].low[axis_map->axis] - run->padded.low[axis_map->axis])
+            before != part->reads[0].low[axis_map->axis] - part->padded.low[axis_map->axis])
             return false;
     }
     return true;
 }
 
-/* Whole strides are left out at both ends, so the operator pads the part as it does the whole. */
+/* Grows the input until only whole strides are missing at each end. The operator's SAME padding
+ * then lines up with that of the whole. */
 static void add_spare_rows(const struct axis_map *axis_maps, const struct box *input,
-                           struct tile_run *run)
+                           struct part_access *part)
 {
     for (int axis = 0; axis < BOX_AXES; axis++) {
         const struct axis_map *axis_map = &axis_maps[axis];
         if (axis_map->axis == NO_AXIS)
             continue;
-        int32_t *low = &run->reads[0].low[axis_map->axis],
-                *high = &run->reads[0].high[axis_map->axis];
+        int32_t *low = &part->reads[0].low[axis_map->axis],
+                *high = &part->reads[0].high[axis_map->axis];
         *low -= *low % axis_map->stride;
         *high += (input->high[axis_map->axis] - *high) % axis_map->stride;
-        run->written.low[axis] = *low / axis_map->stride;
-        run->written.high[axis] = (*high + axis_map->stride - 1) / axis_map->stride;
+        part->written.low[axis] = *low / axis_map->stride;
+        part->written.high[axis] = (*high + axis_map->stride - 1) / axis_map->stride;
     }
 }
 
-/* Input i adds to `span` outputs from i * stride - padding on. A part lacks one stride of outputs
- * for each input that it lacks, so the kernel works out the same padding as for the whole. Outputs
- * near a cut miss some of their terms, and are not among those wanted. */
+/* A transposed convolution: input i adds to `span` outputs from i * stride - padding on. For each
+ * input left out, a part leaves out one stride of outputs, so the kernel derives the same padding
+ * as for the whole. Outputs near a cut lack some terms, and are sliced off. */
 static void scatter(const struct axis_map *axis_maps, const struct box *input,
                     const struct box *output, struct box *read, struct box *written)
 {
@@ -119,31 +120,33 @@ static void scatter(const struct axis_map *axis_maps, const struct box *input,
     }
 }
 
-void snug_lay_out_run(const struct box *wholes, const struct op *op,
-                      const struct access_map *access_map, const struct box *wanted, unsigned style,
-                      struct tile_run *run)
+void snug_find_part_access(const struct box *full_boxes, const struct op *op,
+                           const struct access_map *access_map, const struct box *wanted,
+                           unsigned style, struct part_access *part)
 {
-    const struct box *output = &wholes[op->outputs.at[0]], *first = &wholes[op->inputs.at[0]];
+    const struct box *output = &full_boxes[op->outputs.at[0]],
+                     *first = &full_boxes[op->inputs.at[0]];
     for (size_t i = 0; i < op->inputs.count; i++)
-        run->reads[i] = op->inputs.at[i] == SNUG_NONE
-                            ? NO_BOX
-                            : reached(access_map->axis_maps[i], &wholes[op->inputs.at[i]], output,
-                                      wanted, false);
-    run->written = *wanted;
-    run->drops_padding = false;
+        part->reads[i] = op->inputs.at[i] == SNUG_NONE
+                             ? NO_BOX
+                             : input_box(access_map->axis_maps[i], &full_boxes[op->inputs.at[i]],
+                                         output, wanted, false);
+    part->written = *wanted;
+    part->drops_padding = false;
     if (access_map->border == BORDER_SCATTERED)
-        scatter(access_map->axis_maps[access_map->image], &wholes[op->inputs.at[access_map->image]],
-                output, &run->reads[access_map->image], &run->written);
+        scatter(access_map->axis_maps[access_map->image],
+                &full_boxes[op->inputs.at[access_map->image]], output,
+                &part->reads[access_map->image], &part->written);
     if (access_map->border >= BORDER_ZEROS) {
         bool may_pad = access_map->border == BORDER_ZEROS && !(style & SPARE_ROWS);
-        run->padded = reached(access_map->axis_maps[0], first, output, wanted, true);
-        if (!(style & UPPER_BOUND) && own_padding_suits(access_map->axis_maps[0], wanted, run))
-            run->padded = run->reads[0];
-        else if (may_pad || (!(style & UPPER_BOUND) && boxes_equal(&run->padded, &run->reads[0])))
-            run->drops_padding = true;
+        part->padded = input_box(access_map->axis_maps[0], first, output, wanted, true);
+        if (!(style & UPPER_BOUND) && own_padding_suits(access_map->axis_maps[0], wanted, part))
+            part->padded = part->reads[0];
+        else if (may_pad || (!(style & UPPER_BOUND) && boxes_equal(&part->padded, &part->reads[0])))
+            part->drops_padding = true;
         else
-            add_spare_rows(access_map->axis_maps[0], first, run);
+            add_spare_rows(access_map->axis_maps[0], first, part);
     }
-    if (!run->drops_padding)
-        run->padded = run->reads[0];
+    if (!part->drops_padding)
+        part->padded = part->reads[0];
 }

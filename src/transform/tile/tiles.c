@@ -1,30 +1,31 @@
-/* One band: a walk back from its rows finds what each operator must write, and a walk forward adds
- * the nodes. */
+/* Adds one row tile to the program. A backward walk from the tile's rows finds what each operator
+ * must compute, and a forward walk adds the nodes. */
 #include "transform/tile/sweep.h"
 
-/* For each operator of the group. */
+/* What one tile needs of each operator's output. */
 struct demand {
-    struct box read[MAX_GROUP_OPS];  /* Of its output. */
-    struct box fresh[MAX_GROUP_OPS]; /* What is not at hand. */
-    struct box at_hand[MAX_GROUP_OPS];
-    struct box set_aside[MAX_SIDE_RESULTS]; /* For each side result: its new rows. */
+    struct box read[MAX_GROUP_OPS]; /* By later operators. */
+    /* The part of that which is not cached, and must be computed. */
+    struct box fresh[MAX_GROUP_OPS];
+    struct box cached[MAX_GROUP_OPS];
+    struct box side_rows[MAX_SIDE_RESULTS]; /* For each side result: its new rows. */
 };
 
-/* If the rest does not adjoin what is at hand, all of it is written again. */
-static struct box missing(const struct box *read, const struct box *at_hand)
+/* The part of `read` to compute. That is all of it, unless `cached` covers one of its ends. */
+static struct box missing(const struct box *read, const struct box *cached)
 {
-    if (box_is_empty(read) || box_contains(at_hand, read))
+    if (box_is_empty(read) || box_contains(cached, read))
         return NO_BOX;
-    int axis = only_differing_axis(read, at_hand);
+    int axis = only_differing_axis(read, cached);
     struct box rest = *read;
-    if (axis != NO_AXIS && read->low[axis] >= at_hand->low[axis])
-        rest.low[axis] = at_hand->high[axis];
-    else if (axis != NO_AXIS && read->high[axis] <= at_hand->high[axis])
-        rest.high[axis] = at_hand->low[axis];
+    if (axis != NO_AXIS && read->low[axis] >= cached->low[axis])
+        rest.low[axis] = cached->high[axis];
+    else if (axis != NO_AXIS && read->high[axis] <= cached->high[axis])
+        rest.high[axis] = cached->low[axis];
     return rest;
 }
 
-/* The axis along which two boxes make one, or NO_AXIS. */
+/* The axis along which the boxes adjoin to form one, or NO_AXIS. */
 static int seam_of(const struct box *a, const struct box *b)
 {
     int axis = only_differing_axis(a, b);
@@ -33,10 +34,10 @@ static int seam_of(const struct box *a, const struct box *b)
                : NO_AXIS;
 }
 
-/* Between two counts of rows of an operator's output, from where the sweep starts. */
+/* Rows [from, to) of operator k's output, counted in the direction of the sweep. */
 static struct box rows_of(const struct sweep *sweep, uint32_t k, int32_t from, int32_t to)
 {
-    struct box box = sweep->chain->wholes[member_of(sweep, k).op->outputs.at[0]];
+    struct box box = sweep->chain->full_boxes[member_of(sweep, k).op->outputs.at[0]];
     int axis = sweep->axes[k];
     int32_t extent = box.high[axis];
     to = MIN(to, extent);
@@ -53,17 +54,17 @@ static struct box widened(const struct sweep *sweep, uint32_t k, struct box box)
     return box;
 }
 
-/* A side result gets as far as the band reads it. If the band does not, it keeps pace with the
- * result. The last band completes it. */
+/* Returns the side result's new rows: as many as this tile reads, or else enough to keep pace with
+ * the main result. The last tile completes it. */
 static struct box advance_side_result(struct sweep *sweep, size_t side, struct box read)
 {
     uint32_t k = sweep->sides[side].writer;
-    const struct box *wholes = sweep->chain->wholes;
+    const struct box *full_boxes = sweep->chain->full_boxes;
     int axis = sweep->axes[k];
-    int32_t extent = wholes[member_of(sweep, k).op->outputs.at[0]].high[axis];
+    int32_t extent = full_boxes[member_of(sweep, k).op->outputs.at[0]].high[axis];
     int32_t *done = &sweep->checkpoint.sides[side].done, from = *done;
     int64_t result_done = sweep->checkpoint.done,
-            result_extent = wholes[sweep->result].high[sweep->group.axis];
+            result_extent = full_boxes[sweep->result].high[sweep->group.axis];
     if (box_is_empty(&read) || result_done == result_extent)
         read = rows_of(sweep, k, from, (int32_t)(extent * result_done / result_extent));
     read = widened(sweep, k, read);
@@ -72,7 +73,8 @@ static struct box advance_side_result(struct sweep *sweep, size_t side, struct b
     return rows_of(sweep, k, from, *done);
 }
 
-/* `demand` has what is at hand, and receives the rest. Tells the group's inputs what is read. */
+/* Fills in `demand` from its `cached` boxes, and records what is read of the group's inputs. With
+ * `is_later`, `wanted` covers all later tiles and the answer is an upper bound. */
 static void walk_back(struct sweep *sweep, const struct box *wanted, bool is_later,
                       struct demand *demand)
 {
@@ -86,28 +88,28 @@ static void walk_back(struct sweep *sweep, const struct box *wanted, bool is_lat
         const struct access_map *access_map = member_of(sweep, k).access_map;
         if (side && sweep->sides[side - 1].writer == k) {
             side--;
-            demand->set_aside[side] =
+            demand->side_rows[side] =
                 is_later ? rows_of(sweep, k, sweep->checkpoint.sides[side].done, INT32_MAX)
                          : advance_side_result(sweep, side, demand->read[k]);
-            box_include(&demand->read[k], &demand->set_aside[side]);
+            box_include(&demand->read[k], &demand->side_rows[side]);
         }
-        struct tile_run run;
+        struct part_access part;
         demand->fresh[k] =
-            is_decoded_once(sweep, k) ? NO_BOX : missing(&demand->read[k], &demand->at_hand[k]);
+            is_decoded_once(sweep, k) ? NO_BOX : missing(&demand->read[k], &demand->cached[k]);
         if (box_is_empty(&demand->fresh[k]))
             continue;
         snug_widen(chain->graph, op, access_map, &demand->fresh[k]);
-        snug_lay_out_run(chain->wholes, op, access_map, &demand->fresh[k],
-                         sweep->group.style | (is_later ? UPPER_BOUND : 0), &run);
+        snug_find_part_access(chain->full_boxes, op, access_map, &demand->fresh[k],
+                              sweep->group.style | (is_later ? UPPER_BOUND : 0), &part);
         for (size_t i = 0; i < op->inputs.count; i++) {
             if (!is_value(chain->graph, op->inputs.at[i]))
                 continue;
             uint32_t writer = writer_in_group(sweep, op->inputs.at[i]);
             if (writer < count) {
-                box_include(&demand->read[writer], &run.reads[i]);
+                box_include(&demand->read[writer], &part.reads[i]);
             } else {
                 struct group_input *input = &sweep->inputs[group_input_of(sweep, op->inputs.at[i])];
-                box_include(is_later ? &input->later : &input->now, &run.reads[i]);
+                box_include(is_later ? &input->later : &input->now, &part.reads[i]);
             }
         }
     }
@@ -134,8 +136,8 @@ static snug_status add_node(struct sweep *sweep, struct tile_node node, const ui
 }
 
 /* Replaces the operand by a slice of it, or by a padded copy. */
-static snug_status refit(struct sweep *sweep, enum node_kind kind, const struct box *box,
-                         uint32_t *operand)
+static snug_status slice_or_pad(struct sweep *sweep, enum node_kind kind, const struct box *box,
+                                uint32_t *operand)
 {
     uint32_t source = *operand, tensor = tensor_of(&sweep->program, source);
     if (boxes_equal(box_of(sweep, source), box))
@@ -161,7 +163,7 @@ static snug_status join(struct sweep *sweep, const uint32_t *parts, uint32_t cou
                     parts);
 }
 
-/* The pieces of an operator with several outputs are in a row, and its window is the first. */
+/* The piece that now holds `tensor`. An operator's outputs are consecutive pieces. */
 static uint32_t window_of(const struct sweep *sweep, const uint32_t *windows, uint32_t tensor)
 {
     uint32_t writer = writer_in_group(sweep, tensor), index = 0;
@@ -174,46 +176,46 @@ static snug_status add_part(struct sweep *sweep, uint32_t k, const struct box *w
                             const uint32_t *windows, uint32_t *written)
 {
     const struct op_chain *chain = sweep->chain;
-    uint32_t place = sweep->group.first + k, inputs[MAX_CUT_OPERANDS], other;
-    const struct fold *fold = fold_at(chain, sweep->group.first, place);
+    uint32_t position = sweep->group.first + k, inputs[MAX_CUT_OPERANDS], other;
+    const struct fold *fold = fold_at(chain, sweep->group.first, position);
     const struct op *op = member_of(sweep, k).op;
-    struct tile_run run;
-    snug_lay_out_run(chain->wholes, op, member_of(sweep, k).access_map, wanted, sweep->group.style,
-                     &run);
+    struct part_access part;
+    snug_find_part_access(chain->full_boxes, op, member_of(sweep, k).access_map, wanted,
+                          sweep->group.style, &part);
     for (size_t i = 0; i < op->inputs.count; i++) {
         inputs[i] = op->inputs.at[i];
         if (inputs[i] == SNUG_NONE)
             continue;
         if (writer_in_group(sweep, inputs[i]) < k)
             inputs[i] = window_of(sweep, windows, inputs[i]);
-        TRY(refit(sweep, NODE_SLICE, &run.reads[i], &inputs[i]));
+        TRY(slice_or_pad(sweep, NODE_SLICE, &part.reads[i], &inputs[i]));
         if (i == 0)
-            TRY(refit(sweep, NODE_PAD, &run.padded, &inputs[i]));
+            TRY(slice_or_pad(sweep, NODE_PAD, &part.padded, &inputs[i]));
     }
-    TRY(add_piece(sweep, op->outputs.at[0], run.written, written));
+    TRY(add_piece(sweep, op->outputs.at[0], part.written, written));
     for (size_t i = 1; i < op->outputs.count; i++)
-        TRY(add_piece(sweep, op->outputs.at[i], chain->wholes[op->outputs.at[i]], &other));
+        TRY(add_piece(sweep, op->outputs.at[i], chain->full_boxes[op->outputs.at[i]], &other));
     TRY(add_node(sweep,
                  (struct tile_node){.kind = NODE_PART,
-                                    .op = fold ? fold->source : chain->ops.at[place],
+                                    .op = fold ? fold->source : chain->ops.at[position],
                                     .input_count = (uint32_t)op->inputs.count,
                                     .output = *written,
                                     .more_outputs = (uint32_t)op->outputs.count - 1,
-                                    .drops_padding = run.drops_padding,
+                                    .drops_padding = part.drops_padding,
                                     .fold = fold},
                  inputs));
-    return refit(sweep, NODE_SLICE, wanted, written);
+    return slice_or_pad(sweep, NODE_SLICE, wanted, written);
 }
 
 static snug_status copy_weights(struct sweep *sweep, uint32_t k)
 {
-    const struct box *wholes = sweep->chain->wholes;
+    const struct box *full_boxes = sweep->chain->full_boxes;
     struct ids outputs = member_of(sweep, k).op->outputs;
     uint32_t decoded, copy, no_windows[MAX_GROUP_OPS] = {0};
-    TRY(add_part(sweep, k, &wholes[outputs.at[0]], no_windows, &decoded));
+    TRY(add_part(sweep, k, &full_boxes[outputs.at[0]], no_windows, &decoded));
     sweep->weights[k] = decoded + (uint32_t)outputs.count;
     for (uint32_t i = 0; i < outputs.count; i++) {
-        TRY(add_piece(sweep, outputs.at[i], wholes[outputs.at[i]], &copy));
+        TRY(add_piece(sweep, outputs.at[i], full_boxes[outputs.at[i]], &copy));
         TRY(add_node(sweep,
                      (struct tile_node){.kind = NODE_SLICE, .input_count = 1, .output = copy},
                      &(uint32_t){decoded + i}));
@@ -221,7 +223,7 @@ static snug_status copy_weights(struct sweep *sweep, uint32_t k)
     return SNUG_OK;
 }
 
-/* The copies are made before the first band, and are live throughout. */
+/* Decodes weights once, before the first tile, into copies that stay live throughout. */
 snug_status snug_decode_weights(struct sweep *sweep)
 {
     const struct checkpoint before = sweep->checkpoint;
@@ -236,13 +238,13 @@ snug_status snug_decode_weights(struct sweep *sweep)
         kept += bytes;
         *peak = MAX(*peak, sweep->chain->before[sweep->group.first] + kept + bytes);
     }
-    sweep->bystanders += kept;
-    snug_charge_nodes(sweep, &before);
+    sweep->resident_bytes += kept;
+    snug_add_node_costs(sweep, &before);
     return SNUG_OK;
 }
 
-/* An operator's window is what its readers take their slices from. `*fresh` is the part of it that
- * is new. */
+/* Computes operator k's new rows as `*fresh`, and joins them to its cached halo. The result is its
+ * window, from which its readers take slices. Then caches the halo for the next tile. */
 static snug_status move_window(struct sweep *sweep, const struct demand *now,
                                const struct demand *later, uint32_t k, uint32_t *windows,
                                uint32_t *fresh)
@@ -250,26 +252,26 @@ static snug_status move_window(struct sweep *sweep, const struct demand *now,
     uint32_t *held = &sweep->checkpoint.held[k];
     TRY(add_part(sweep, k, &now->fresh[k], windows, fresh));
     windows[k] = *fresh;
-    int seam = seam_of(&now->at_hand[k], &now->fresh[k]);
+    int seam = seam_of(&now->cached[k], &now->fresh[k]);
     if (*held != SNUG_NONE && seam != NO_AXIS) {
-        bool is_below = now->at_hand[k].low[seam] < now->fresh[k].low[seam];
+        bool is_below = now->cached[k].low[seam] < now->fresh[k].low[seam];
         uint32_t parts[] = {is_below ? *held : *fresh, is_below ? *fresh : *held};
         windows[k] = SNUG_NONE;
         TRY(join(sweep, parts, 2, seam, &windows[k]));
     }
-    struct box halo = box_common(&later->at_hand[k], &later->read[k]);
+    struct box halo = box_common(&later->cached[k], &later->read[k]);
     *held = box_is_empty(&halo) ? SNUG_NONE : windows[k];
-    return *held == SNUG_NONE ? SNUG_OK : refit(sweep, NODE_SLICE, &halo, held);
+    return *held == SNUG_NONE ? SNUG_OK : slice_or_pad(sweep, NODE_SLICE, &halo, held);
 }
 
-static snug_status set_aside(struct sweep *sweep, size_t side, const struct box *rows,
-                             uint32_t fresh, uint32_t window)
+static snug_status save_side_rows(struct sweep *sweep, size_t side, const struct box *rows,
+                                  uint32_t fresh, uint32_t window)
 {
     if (box_is_empty(rows))
         return SNUG_OK;
-    uint32_t *band = &sweep->sides[side].bands[sweep->checkpoint.sides[side].band_count++];
-    *band = box_contains(box_of(sweep, fresh), rows) ? fresh : window;
-    return refit(sweep, NODE_SLICE, rows, band);
+    uint32_t *tile = &sweep->sides[side].tiles[sweep->checkpoint.sides[side].tile_count++];
+    *tile = box_contains(box_of(sweep, fresh), rows) ? fresh : window;
+    return slice_or_pad(sweep, NODE_SLICE, rows, tile);
 }
 
 static snug_status walk_forward(struct sweep *sweep, const struct demand *now,
@@ -282,7 +284,7 @@ static snug_status walk_forward(struct sweep *sweep, const struct demand *now,
         if (!box_is_empty(&now->fresh[k]))
             TRY(move_window(sweep, now, later, k, windows, &fresh));
         if (side < sweep->side_count && sweep->sides[side].writer == k) {
-            TRY(set_aside(sweep, side, &now->set_aside[side], fresh, windows[k]));
+            TRY(save_side_rows(sweep, side, &now->side_rows[side], fresh, windows[k]));
             side++;
         }
     }
@@ -293,65 +295,65 @@ static snug_status walk_forward(struct sweep *sweep, const struct demand *now,
     return SNUG_OK;
 }
 
-static snug_status add_tile(struct sweep *sweep, const struct box *tile, const struct box *rest,
-                            uint32_t *result)
+static snug_status add_box(struct sweep *sweep, const struct box *tile, const struct box *rest,
+                           uint32_t *result)
 {
     struct demand now, later;
     uint32_t count = op_count(sweep);
     for (uint32_t k = 0; k < count; k++) {
         uint32_t held = sweep->checkpoint.held[k];
-        now.at_hand[k] = held == SNUG_NONE ? NO_BOX : *box_of(sweep, held);
+        now.cached[k] = held == SNUG_NONE ? NO_BOX : *box_of(sweep, held);
     }
     walk_back(sweep, tile, false, &now);
     for (uint32_t k = 0; k < count; k++) {
-        later.at_hand[k] = sweep->keeps[k] ? now.fresh[k] : NO_BOX;
-        if (box_is_empty(&now.fresh[k]) || seam_of(&now.at_hand[k], &now.fresh[k]) != NO_AXIS)
-            box_include(&later.at_hand[k], &now.at_hand[k]);
+        later.cached[k] = sweep->keeps[k] ? now.fresh[k] : NO_BOX;
+        if (box_is_empty(&now.fresh[k]) || seam_of(&now.cached[k], &now.fresh[k]) != NO_AXIS)
+            box_include(&later.cached[k], &now.cached[k]);
     }
     walk_back(sweep, rest, true, &later);
     return walk_forward(sweep, &now, &later, result);
 }
 
-static snug_status add_columns(struct sweep *sweep, const struct box *band, const struct box *rest,
+static snug_status add_columns(struct sweep *sweep, const struct box *rows, const struct box *rest,
                                uint32_t *result)
 {
-    uint32_t tiles[MAX_COLUMNS] = {0}, count = 0;
+    uint32_t parts[MAX_COLUMNS] = {0}, count = 0;
     int axis = sweep->group.axis + 1;
-    int64_t extent = band->high[axis], columns = sweep->group.columns;
-    struct box tile = *band;
+    int64_t extent = rows->high[axis], columns = sweep->group.columns;
+    struct box tile = *rows;
     for (tile.high[axis] = 0; tile.high[axis] < extent; count++) {
         tile.low[axis] = tile.high[axis];
         tile.high[axis] = (int32_t)MAX(extent * (count + 1) / columns, tile.low[axis] + 1);
         tile = widened(sweep, op_count(sweep) - 1, tile);
-        TRY(add_tile(sweep, &tile, rest, &tiles[count]));
+        TRY(add_box(sweep, &tile, rest, &parts[count]));
     }
-    *result = count == 1 ? tiles[0] : SNUG_NONE;
-    return count > 1 ? join(sweep, tiles, count, axis, result) : SNUG_OK;
+    *result = count == 1 ? parts[0] : SNUG_NONE;
+    return count > 1 ? join(sweep, parts, count, axis, result) : SNUG_OK;
 }
 
-snug_status snug_add_band(struct sweep *sweep, int32_t rows)
+snug_status snug_add_tile(struct sweep *sweep, int32_t rows)
 {
     struct checkpoint *checkpoint = &sweep->checkpoint;
     uint32_t last = op_count(sweep) - 1;
-    struct box band =
+    struct box tile =
         widened(sweep, last, rows_of(sweep, last, checkpoint->done, checkpoint->done + rows));
-    checkpoint->done += box_extent(&band, sweep->group.axis);
+    checkpoint->done += box_extent(&tile, sweep->group.axis);
     struct box rest = rows_of(sweep, last, checkpoint->done, INT32_MAX);
     for (size_t i = 0; i < sweep->input_count; i++)
         sweep->inputs[i].now = sweep->inputs[i].later = NO_BOX;
-    uint32_t *result = &sweep->bands[checkpoint->band_count++];
-    return sweep->group.columns > 1 ? add_columns(sweep, &band, &rest, result)
-                                    : add_tile(sweep, &band, &rest, result);
+    uint32_t *result = &sweep->tiles[checkpoint->tile_count++];
+    return sweep->group.columns > 1 ? add_columns(sweep, &tile, &rest, result)
+                                    : add_box(sweep, &tile, &rest, result);
 }
 
-/* A join takes only so many parts, so the first ones are joined first. */
-snug_status snug_join_bands(struct sweep *sweep, const uint32_t *bands, uint32_t count, int axis,
+/* A join has a limit on its inputs, so a long list is joined in stages. */
+snug_status snug_join_tiles(struct sweep *sweep, const uint32_t *tiles, uint32_t count, int axis,
                             uint32_t tensor)
 {
-    uint32_t most = sweep->chain->cost_model->most_joined;
-    uint32_t parts[MAX_BANDS] = {0}, first = 0;
+    uint32_t most = sweep->chain->cost_model->max_joined;
+    uint32_t parts[MAX_TILES] = {0}, first = 0;
     for (uint32_t i = 0; i < count; i++)
-        parts[i] = bands[sweep->group.is_reversed ? count - 1 - i : i];
+        parts[i] = tiles[sweep->group.is_reversed ? count - 1 - i : i];
     for (; count - first > most; first += most - 1) {
         uint32_t joined = SNUG_NONE;
         TRY(join(sweep, &parts[first], most, axis, &joined));
