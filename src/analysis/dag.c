@@ -96,7 +96,7 @@ static void note_sharing(const struct dag_builder *builder, const struct op *op,
     node->max_saving = least_distance; /* add_node turns this into a saving. */
 }
 
-/* A region that is bound by alias has the arguments and results in its own peak. */
+/* A region that aliases its arguments and results already counts them in its own peak. */
 static void discount_aliases(const struct dag_builder *builder, struct dag_node *node)
 {
     uint64_t arguments = 0, results = node->allocated;
@@ -143,7 +143,7 @@ static void keep(const struct dag_builder *builder, struct ids tensors)
             builder->dag->classes.at[builder->source->class_of[tensors.at[i]]].is_kept = true;
 }
 
-static snug_status settle_classes(struct dag_builder *builder)
+static snug_status finish_classes(struct dag_builder *builder)
 {
     struct dag *dag = builder->dag;
     struct ids *readers;
@@ -192,7 +192,7 @@ static snug_status link_region(struct dag_builder *builder, struct ids order)
     return snug_link_nodes(builder->pool, &edges, builder->dag);
 }
 
-/* State counts too, as it could lie in the padding of values. */
+/* State is included, as it could be placed in the padding of values. */
 static uint64_t common_alignment(const snug_graph *graph, uint32_t region)
 {
     struct ids values = graph->regions.at[region].values;
@@ -232,7 +232,7 @@ snug_status snug_dag_of(struct pool *pool, const struct dag_source *source, uint
     for (size_t i = 0; id == SNUG_MAIN_REGION && i < source->graph->memories.count; i++)
         dag->padding += padded(&builder, source->graph->memories.at[i].size) -
                         source->graph->memories.at[i].size;
-    TRY(settle_classes(&builder));
+    TRY(finish_classes(&builder));
     return link_region(&builder, region->order);
 }
 

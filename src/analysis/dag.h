@@ -21,7 +21,7 @@ struct dag_node {
     struct ids predecessors, successors;
     uint32_t first_reading, end_reading;
     uint64_t allocated;
-    uint64_t transient; /* The part of that which is gone right after it. */
+    uint64_t transient; /* The part of that which is freed right after it. */
     uint64_t max_saving;
     uint32_t glued; /* A node that follows it at once in some optimal order, or SNUG_NONE. */
 };
@@ -60,8 +60,8 @@ snug_status snug_dag_of(struct pool *pool, const struct dag_source *source, uint
  * reversed. */
 snug_status snug_link_nodes(struct pool *pool, link_vec *edges, struct dag *dag);
 
-/* The bytes that a node adds, if each reader frees an equal share of an alias class. The name is
- * OneFlow's. */
+/* The net bytes that a node adds, if each reader frees an equal share of an alias class. OneFlow
+ * calls this the memory increment. */
 int64_t snug_increment_of(const struct dag *dag, const struct dag_node *node);
 
 /* A node's height is the live bytes while it runs. */
@@ -86,7 +86,7 @@ snug_status snug_schedule_create(struct pool *pool, const struct dag *dag,
 /* Computes the other fields from `nodes`. */
 void snug_measure(const struct dag *dag, struct schedule *schedule);
 
-/* The same in two halves, for when only the positions [first, end) have changed. */
+/* The same in two steps, for when only the positions [first, end) have changed. */
 void snug_measure_stretch(const struct dag *dag, struct schedule *schedule, uint32_t first,
                           uint32_t end);
 void snug_find_peak(const struct dag *dag, struct schedule *schedule);

@@ -52,7 +52,8 @@ static uint64_t growth(uint64_t input, uint64_t output)
     return output - MIN(input, output);
 }
 
-/* A safe distance covers the output's growth and the kernel's window. Only the growth shrinks. */
+/* A safe distance covers the output's growth and the kernel's window. Only the growth is smaller
+ * for a tile. */
 struct reuse snug_reuse_of_tile(const snug_graph *graph, const snug_sharing *sharing,
                                 snug_share level, uint64_t input, uint64_t output)
 {

@@ -1,6 +1,6 @@
 /* What an operator saves when an output lies on an input. Every pass asks here.
  *
- *     same bytes    slice        join         overwrite    trail
+ *     same bytes    slice        join         overwrite    partial overlap
  *     in  ######    in  ######   in  ###      in  ######   in     ######
  *     out ######    out   ##     out ######   out ######   out ######
  *                                                              ^^^ the safe distance

@@ -1,4 +1,4 @@
-/* How long each buffer lives follows from the steps that use it. */
+/* Finds each buffer's live range from the steps that use it. */
 #include "analysis/liveness.h"
 #include "base/arith.h"
 #include "ir/plan/plan.h"
@@ -9,7 +9,7 @@ struct liveness_walk {
     uint32_t path[MAX_REGION_DEPTH + 1]; /* The calling steps that we are in, outermost first. */
 };
 
-static void hold(snug_plan *plan, snug_buffer_list list, int64_t lower, int64_t upper)
+static void extend(snug_plan *plan, snug_buffer_list list, int64_t lower, int64_t upper)
 {
     for (size_t i = 0; i < list.count; i++) {
         if (list.at[i] != SNUG_NONE) {
@@ -20,8 +20,8 @@ static void hold(snug_plan *plan, snug_buffer_list list, int64_t lower, int64_t 
     }
 }
 
-/* A constant's copy that was made outside a loop must last through all its turns. */
-static void hold_through_calls(struct liveness_walk *walk, snug_buffer_list reads, size_t depth)
+/* A constant's copy that was made outside a loop must stay live through all its iterations. */
+static void extend_through_calls(struct liveness_walk *walk, snug_buffer_list reads, size_t depth)
 {
     snug_plan *plan = walk->plan;
     for (size_t i = 0; depth && i < reads.count; i++) {
@@ -35,7 +35,7 @@ static void hold_through_calls(struct liveness_walk *walk, snug_buffer_list read
     }
 }
 
-static void hold_operands(struct liveness_walk *walk, uint32_t now)
+static void extend_operands(struct liveness_walk *walk, uint32_t now)
 {
     snug_plan *plan = walk->plan;
     const snug_step *step = &plan->steps.at[now];
@@ -46,28 +46,28 @@ static void hold_operands(struct liveness_walk *walk, uint32_t now)
     uint32_t reads_end = op && op->control == SNUG_CONTROL_LOOP
                              ? plan->blocks.at[step->first_block + 1].first_step
                              : now + 1;
-    hold(plan, step->reads, now, is_aliased ? reads_end : step->end);
-    hold(plan, step->writes, is_aliased ? step->end - 1 : now, step->end);
-    hold(plan, step->scratch, now, step->end);
+    extend(plan, step->reads, now, is_aliased ? reads_end : step->end);
+    extend(plan, step->writes, is_aliased ? step->end - 1 : now, step->end);
+    extend(plan, step->scratch, now, step->end);
 }
 
 /* Recurses as deep as regions nest, which snug_graph_finish has bounded. */
-static void hold_block(struct liveness_walk *walk, const snug_block *block, size_t depth)
+static void extend_block(struct liveness_walk *walk, const snug_block *block, size_t depth)
 {
     snug_plan *plan = walk->plan;
     for (uint32_t now = block->first_step; now < block->end_step; now = plan->steps.at[now].end) {
         const snug_step *step = &plan->steps.at[now];
-        hold_operands(walk, now);
-        hold_through_calls(walk, step->reads, depth);
+        extend_operands(walk, now);
+        extend_through_calls(walk, step->reads, depth);
         walk->path[depth] = now;
         for (uint32_t i = 0; i < step->block_count; i++)
-            hold_block(walk, &plan->blocks.at[step->first_block + i], depth + 1);
+            extend_block(walk, &plan->blocks.at[step->first_block + i], depth + 1);
     }
     bool empty = block->first_step == block->end_step;
     uint32_t caller = depth ? walk->path[depth - 1] : 0;
     int64_t first = empty ? caller : block->first_step, last = empty ? caller : block->end_step - 1;
-    hold(plan, block->inputs, first, first + 1);
-    hold(plan, block->outputs, last, last + 1);
+    extend(plan, block->inputs, first, first + 1);
+    extend(plan, block->outputs, last, last + 1);
 }
 
 void snug_find_live_ranges(const snug_graph *graph, snug_plan *plan, bool keep_inputs)
@@ -80,8 +80,8 @@ void snug_find_live_ranges(const snug_graph *graph, snug_plan *plan, bool keep_i
         buffer->lower = lasts ? 0 : INT64_MAX;
         buffer->upper = lasts ? end : 0;
     }
-    hold_block(&walk, &plan->blocks.at[0], 0);
+    extend_block(&walk, &plan->blocks.at[0], 0);
     for (size_t i = 0; i < plan->blocks.at[0].inputs.count; i++)
         if (is_kept_input(graph, keep_inputs, i))
-            hold(plan, (snug_buffer_list){&plan->blocks.at[0].inputs.at[i], 1}, 0, end);
+            extend(plan, (snug_buffer_list){&plan->blocks.at[0].inputs.at[i], 1}, 0, end);
 }

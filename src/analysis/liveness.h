@@ -4,7 +4,7 @@
 
 #include "ir/plan/plan.h"
 
-/* Gives each buffer the steps over which it is needed. */
+/* Sets each buffer's live range. */
 void snug_find_live_ranges(const snug_graph *graph, snug_plan *plan, bool keep_inputs);
 
 struct load {
@@ -12,11 +12,11 @@ struct load {
     int64_t first_peak;
 };
 
-/* With `reusable_in`, only the buffers count whose tensors that graph lets be reused. */
+/* Sums the live bytes at each step. If `reusable_in` is given, only its reusable tensors count. */
 snug_status snug_find_load(struct pool *pool, const snug_plan *plan, const snug_graph *reusable_in,
                            struct load *load);
 
-/* Sets `in_support` for each buffer. */
+/* Sets `in_support` for the buffers that are live at the first peak, or are never reused. */
 snug_status snug_mark_support(struct pool *pool, const snug_graph *graph, snug_plan *plan);
 
 #endif

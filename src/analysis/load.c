@@ -1,4 +1,4 @@
-/* How many bytes are live at each step, taking no account of what shares. */
+/* The live bytes at each step, ignoring aliases. */
 #include "analysis/liveness.h"
 #include "base/arith.h"
 #include "ir/plan/plan.h"

@@ -4,12 +4,13 @@
 
 const char snug_unusual_operator[] = "its shapes or settings are unusual";
 
-static bool has_output_shape(const struct op_site *site, const struct tensor *input, int but)
+static bool has_output_shape(const struct op_site *site, const struct tensor *input,
+                             int except_axis)
 {
     if (!input || input->rank != site->output->rank)
         return false;
     for (int axis = 0; axis < (int)input->rank; axis++)
-        if (axis != but && input->shape[axis] != site->output->shape[axis])
+        if (axis != except_axis && input->shape[axis] != site->output->shape[axis])
             return false;
     return true;
 }
@@ -47,7 +48,7 @@ const char *snug_map_elementwise(const struct op_site *site, struct access_map *
     return NULL;
 }
 
-/* Each row along the axis is worked out alone. */
+/* Each row along the axis is independent, as in a softmax. */
 const char *snug_map_rows(const struct op_site *site, struct access_map *map)
 {
     if (!has_output_shape(site, site->input, NO_AXIS) || site->op->inputs.count > 1)
@@ -56,8 +57,8 @@ const char *snug_map_rows(const struct op_site *site, struct access_map *map)
     return NULL;
 }
 
-/* Each row of the first input meets a whole matrix of the second. The axes before those of the
- * matrices broadcast as in NumPy. */
+/* Each row of the first input is multiplied by a whole matrix of the second. The batch axes
+ * broadcast as in NumPy. */
 static const char *map_batched_product(const struct op_site *site, struct access_map *map)
 {
     int rank = (int)site->output->rank;
@@ -78,7 +79,7 @@ static const char *map_batched_product(const struct op_site *site, struct access
     return NULL;
 }
 
-/* Each row along the last axis meets a whole matrix. */
+/* Each row along the last axis is multiplied by the whole matrix. */
 const char *snug_map_product(const struct op_site *site, struct access_map *map)
 {
     int last = (int)site->output->rank - 1;
@@ -115,7 +116,8 @@ static int64_t span_of(const snug_window *window)
     return (window->size - 1) * window->dilation + 1;
 }
 
-/* Whether the output has one element for each place of the window, and each meets the input. */
+/* Whether the output has one element for each position of the window, and each position overlaps
+ * the input. */
 static bool slides(const snug_window *window, int64_t inputs, int64_t outputs)
 {
     int64_t span = span_of(window), room = inputs + window->before + window->after - span;
@@ -246,8 +248,8 @@ const char *snug_map_join(const struct op_site *site, struct access_map *map)
     return NULL;
 }
 
-/* To the nearest neighbour. Kernels find that in floating point, which is exact for powers of two.
- */
+/* Nearest-neighbour resizing. Kernels find the source in floating point, which is exact for powers
+ * of two. */
 const char *snug_map_resize(const struct op_site *site, struct access_map *map)
 {
     if (site->input->rank != site->output->rank)
@@ -262,7 +264,7 @@ const char *snug_map_resize(const struct op_site *site, struct access_map *map)
     return NULL;
 }
 
-static const char *judge_operand(const snug_graph *graph, uint32_t id)
+static const char *check_operand(const snug_graph *graph, uint32_t id)
 {
     if (id == SNUG_NONE)
         return NULL;
@@ -282,20 +284,20 @@ static const char *judge_operand(const snug_graph *graph, uint32_t id)
                : NULL;
 }
 
-static const char *judge_operands(const snug_graph *graph, const struct op *op)
+static const char *check_operands(const snug_graph *graph, const struct op *op)
 {
     const char *why = NULL;
-    FOR_EACH_OF (const snug_sharing, way, op->sharing, op->sharing_count)
-        if (way->required)
+    FOR_EACH_OF (const snug_sharing, sharing, op->sharing, op->sharing_count)
+        if (sharing->required)
             return "its output must lie on its input";
     for (size_t i = 0; !why && i < op->outputs.count; i++)
-        why = judge_operand(graph, op->outputs.at[i]);
+        why = check_operand(graph, op->outputs.at[i]);
     for (size_t i = 0; !why && i < op->inputs.count; i++)
-        why = judge_operand(graph, op->inputs.at[i]);
+        why = check_operand(graph, op->inputs.at[i]);
     return why;
 }
 
-static const char *judge_op(const snug_graph *graph, const struct op *op)
+static const char *check_op(const snug_graph *graph, const struct op *op)
 {
     if (!snug_op_table[op->kind].map || !op->attributes)
         return "Snugfit knows no way to cut it";
@@ -304,7 +306,7 @@ static const char *judge_op(const snug_graph *graph, const struct op *op)
         !graph->tensors.at[op->outputs.at[0]].rank ||
         !elements_of(&graph->tensors.at[op->inputs.at[0]]))
         return snug_unusual_operator;
-    return judge_operands(graph, op);
+    return check_operands(graph, op);
 }
 
 static void clear_axis_maps(const struct op *op, struct access_map *map)
@@ -316,7 +318,7 @@ static void clear_axis_maps(const struct op *op, struct access_map *map)
 snug_status snug_map_access(struct pool *pool, const snug_graph *graph, const struct op *op,
                             struct access_map *map)
 {
-    *map = (struct access_map){.why_whole = judge_op(graph, op)};
+    *map = (struct access_map){.why_whole = check_op(graph, op)};
     if (!op->inputs.count || op->inputs.count > MAX_CUT_OPERANDS)
         return SNUG_OK;
     NEW(pool, map->axis_maps, op->inputs.count);
@@ -334,7 +336,7 @@ void snug_map_whole(const snug_graph *graph, const struct op *op, struct access_
                     op->inputs.at[0] != SNUG_NONE;
     FOR_EACH (const uint32_t, output, op->outputs)
         is_usual = is_usual && is_value(graph, *output) && graph->tensors.at[*output].rank;
-    map->why_whole = is_usual ? judge_operands(graph, op) : snug_unusual_operator;
+    map->why_whole = is_usual ? check_operands(graph, op) : snug_unusual_operator;
     map->axes = 0;
     if (is_usual)
         clear_axis_maps(op, map);

@@ -19,7 +19,7 @@ enum {
 
 /* Along one axis, output i reads `span` elements from i / repeats * stride - padding on. */
 struct axis_map {
-    int axis; /* Of the input. Those that no map names are read whole. */
+    int axis; /* Of the input. An axis that no map names is read whole. */
     int32_t stride, span, padding, repeats;
 };
 
@@ -28,27 +28,26 @@ struct axis_map {
 
 /* What lies beyond the edges of the image. */
 enum border {
-    BORDER_NONE = 0,  /* Nothing, or padding that each part can be given for itself. */
-    BORDER_ADDED,     /* The operator adds margins itself, and takes any. */
+    BORDER_NONE = 0,  /* No padding, or explicit padding that each part sets itself. */
+    BORDER_ADDED,     /* The operator is a pad, and accepts any margins. */
     BORDER_SCATTERED, /* A transposed convolution, whose maps lead from the input to the output. */
     BORDER_ZEROS,     /* It pads with zeros by the SAME rule, or can be told not to pad. */
     BORDER_IGNORED    /* Likewise, but no value can stand for the padding. */
 };
 
 struct access_map {
-    const char *why_whole; /* NULL if the rest holds, and the operator can be tiled. */
-    unsigned axes;         /* Those of the output along which it can, as bits. */
+    const char *why_whole; /* Why the operator cannot be tiled. NULL if it can. */
+    unsigned axes;         /* A bit for each axis of the output that can be cut. */
     enum border border;
     struct axis_map (*axis_maps)[BOX_AXES]; /* For each input, and each axis of the output. */
     uint64_t work;  /* Multiply-accumulates for each element of the output. */
-    uint32_t image; /* The input that windows slide over: the first, but for a transposed one. */
-    /* It decodes weights, into memory that the next such operator may take. So it runs again,
-     * whole, for each part that reads them, or else they are copied. It may have several outputs.
-     */
+    uint32_t image; /* The input that windows slide over; usually the first. */
+    /* It decompresses weights, into memory that the next decoder may overwrite. So either it runs
+     * again for each part that reads them, or they are copied. It may have several outputs. */
     bool decodes;
-    bool has_copyable_outputs; /* Of such an operator. */
-    /* What a runtime's kernel asks for beside the graph's tensors: for the whole operator, and for
-     * a part, whose need grows with the elements of its output. */
+    bool has_copyable_outputs; /* Of a decoder. */
+    /* The kernel's scratch: `scratch` for the whole operator, and for a part `part_scratch` plus
+     * `scratch_per_element` for each element of its output. */
     uint64_t scratch, part_scratch;
     double scratch_per_element;
 };
@@ -58,8 +57,9 @@ extern const char snug_unusual_operator[];
 snug_status snug_map_access(struct pool *pool, const snug_graph *graph, const struct op *op,
                             struct access_map *map);
 
-/* For a format that maps an operator itself: replaces `map` by one that reads every input whole and
- * cuts no axis, unless the operands rule that out. snug_map_access must have made it. */
+/* The starting point for a format that maps an operator itself. Resets `map`, which is from
+ * snug_map_access, to read every input whole and cut no axis. Sets `why_whole` if the operands rule
+ * tiling out. */
 void snug_map_whole(const snug_graph *graph, const struct op *op, struct access_map *map);
 
 /* Where the output has its channels, or NO_AXIS if the operator does not say. */

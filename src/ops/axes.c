@@ -1,4 +1,4 @@
-/* The axes of an operator that states none, where its kind and its shapes leave no doubt. */
+/* Infers the axes of an operator that states none, where its kind and shapes determine them. */
 #include "ops/table.h"
 
 bool snug_split_elementwise(struct labels *labels, enum kind kind)

@@ -42,7 +42,7 @@ double snug_convolution_flops(const struct op_site *site)
     return 2 * pairs * weights_per_tap;
 }
 
-/* Folding n numbers takes n - 1 steps, and a mean one more. */
+/* Reducing n numbers takes n - 1 steps, and a mean one more. */
 double snug_pool_flops(const struct op_site *site)
 {
     if (!has_windows(site))
@@ -53,7 +53,7 @@ double snug_pool_flops(const struct op_site *site)
     return (double)elements_of(site->output) * (taps - (site->op->kind == KIND_MAX_POOL));
 }
 
-/* A multiplication and an addition for each element of the row that meets the matrix. */
+/* A multiplication and an addition for each row of the output and each weight. */
 double snug_product_flops(const struct op_site *site)
 {
     const struct tensor *matrix = input_at(site, 1);

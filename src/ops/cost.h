@@ -4,10 +4,10 @@
 
 #include "ir/graph/graph.h"
 
-/* Sets the operator's flops if its kind and attributes tell them, and else leaves the reader's. */
+/* Sets the operator's flops if its kind and attributes determine them. Else they are unchanged. */
 void snug_count_flops(const snug_graph *graph, struct op *op);
 
-/* Along one axis, the pairs of an output and a tap that meet a real input. */
+/* Along one axis, counts the pairs of an output and a tap that do not fall in the padding. */
 double snug_count_taps(const snug_window *window, int64_t inputs, int64_t outputs);
 
 #endif

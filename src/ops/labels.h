@@ -1,4 +1,5 @@
-/* Puts an operator's axes together, for every format. What cannot be labelled is left whole. */
+/* Builds an operator's axes (ir/graph/axes.h), for every format. Dimensions with the same label are
+ * split together across devices, and those without one are never split. */
 #ifndef SNUG_OPS_LABELS_H
 #define SNUG_OPS_LABELS_H
 
@@ -13,8 +14,10 @@ struct labelled {
     const int64_t *dims;
     size_t rank;
     bool is_present;
-    bool is_marked;  /* An input that is added to the result, or an output that is always whole. */
-    uint8_t passage; /* If not 0: partial sums pass, from all inputs with this number at once. */
+    bool is_marked; /* An input that is added to the result, or a replicated output. */
+    /* If not 0: all inputs with this number may be partial sums at once, and the output then is one
+     * too. */
+    uint8_t passage;
     char at[MAX_RANK]; /* 0 for none. */
 };
 
@@ -22,10 +25,10 @@ struct labels {
     struct labelled *in, *out; /* One array. */
     size_t in_count, out_count;
     unsigned used;
-    uint64_t limits[LABEL_COUNT]; /* One more extent for each label, or 0. */
+    uint64_t limits[LABEL_COUNT]; /* For each label: see snug_limit_label. 0 for none. */
 };
 
-/* With no operand present. Release `labels->in` when done. */
+/* Starts with no operand present. Release `labels->in` when done. */
 snug_status snug_open_labels(struct pool *pool, size_t in_count, size_t out_count,
                              struct labels *labels);
 
@@ -37,11 +40,11 @@ char snug_new_label(struct labels *labels);
 char snug_tie_axes(struct labels *labels, struct labelled *from, size_t i, struct labelled *to,
                    size_t k);
 
-/* Ties the first input to the first `count` operands and to all outputs, dimension by dimension,
- * but for those in the mask. */
+/* Gives the first input's labels to the first `count` inputs and to all outputs, dimension by
+ * dimension, except for the dimensions in `mask`. */
 void snug_tie_others(struct labels *labels, size_t count, uint64_t mask);
 
-/* Where the two have one rank: the dimensions whose extents differ. Else all. */
+/* A bit for each dimension whose extents differ. All bits if the ranks differ. */
 uint64_t snug_differing_axes(const struct labelled *a, const struct labelled *b);
 
 /* The number of parts must also divide `extent`. */
@@ -65,15 +68,16 @@ void snug_label_elementwise(struct labels *labels);
 size_t snug_reshaped_axis(const struct labelled *from, size_t axis, const struct labelled *to);
 void snug_label_reshape(struct labels *labels, struct labelled *from, struct labelled *to);
 
-/* Takes the label from every operand. */
+/* Removes the label from every operand. */
 void snug_drop_label(struct labels *labels, char label);
 
-/* Partial sums pass from the first `count` inputs: from all at once, or from any one. */
+/* Lets partial sums pass through from the first `count` inputs: from all at once, as in a sum, or
+ * from any one, as in a product. */
 void snug_pass_sums(struct labels *labels, size_t count);
 void snug_pass_factors(struct labels *labels, size_t count);
 void snug_pass_nothing(struct labels *labels);
 
-/* Whether it names floats of 16 bits or more. Others may be quantised, and then do not add up. */
+/* Whether the type can hold partial sums: floats of 16 bits or more. Others may be quantised. */
 bool snug_adds_up(const char *type);
 
 static inline uint64_t axis_bit(int64_t axis)
@@ -83,10 +87,10 @@ static inline uint64_t axis_bit(int64_t axis)
 
 snug_status snug_spell_labels(struct pool *pool, const struct labels *labels, const char **axes);
 
-/* The reverse. `labels` is open, and has the operands for which `axes` are valid. */
+/* The reverse. `labels` must be open, with the operands that `axes` describe. */
 void snug_parse_labels(const char *axes, struct labels *labels);
 
-/* What the operator's kind and shapes make certain, or NULL. */
+/* The axes that the operator's kind and shapes determine, or NULL. */
 snug_status snug_axes_of_kind(struct pool *pool, const snug_graph *graph, const struct op *op,
                               const char **axes);
 

@@ -14,7 +14,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* Each turn moves on by fixed steps. */
+/* Each iteration advances the output and the input by fixed steps. */
 struct loop {
     int64_t turns, output_step, input_step;
 };

@@ -15,7 +15,7 @@ struct signature_lister {
     VEC(struct signature) found;
 };
 
-/* Moves `text` from the end of the operand before to the labels of this one, and counts them. */
+/* Advances `text` from the end of the previous operand to this one's labels, and counts them. */
 static size_t enter_operand(const struct op *op, size_t index, const char **text)
 {
     *text += index == op->inputs.count ? 2 : index > 0;
@@ -50,16 +50,16 @@ static void measure_labels(struct signature_lister *lister)
 
 /* With every input broadcast, and every output as given. */
 static snug_status add_signature(struct signature_lister *lister, struct signature signature,
-                                 sbp outputs, sbp **ways)
+                                 sbp outputs, sbp **shardings)
 {
     const struct op *op = lister->op;
-    NEED(*ways = snug_alloc_small(lister->pool, lister->operand_count + 1));
-    memset(*ways, SBP_BROADCAST, lister->operand_count);
+    NEED(*shardings = snug_alloc_small(lister->pool, lister->operand_count + 1));
+    memset(*shardings, SBP_BROADCAST, lister->operand_count);
     for (size_t k = 0; k < op->outputs.count; k++)
         if (op->outputs.at[k] != SNUG_NONE && !lister->is_whole[op->inputs.count + k])
-            (*ways)[op->inputs.count + k] = outputs;
-    signature.inputs = *ways;
-    signature.outputs = *ways + op->inputs.count;
+            (*shardings)[op->inputs.count + k] = outputs;
+    signature.inputs = *shardings;
+    signature.outputs = *shardings + op->inputs.count;
     PUSH(lister->pool, lister->found, signature);
     return SNUG_OK;
 }
@@ -69,13 +69,13 @@ static snug_status add_split(struct signature_lister *lister, unsigned number)
     struct signature signature = {
         .extent = lister->extents[number], .label = label_letter(number), .divides_flops = true};
     const char *text = lister->axes;
-    sbp *ways;
-    TRY(add_signature(lister, signature, SBP_PARTIAL, &ways));
+    sbp *shardings;
+    TRY(add_signature(lister, signature, SBP_PARTIAL, &shardings));
     for (size_t i = 0; i < lister->operand_count; i++) {
         size_t count = enter_operand(lister->op, i, &text);
         const char *found = memchr(text, signature.label, count);
         if (found)
-            ways[i] = (sbp)(found - text);
+            shardings[i] = (sbp)(found - text);
         text += count;
     }
     return SNUG_OK;
@@ -84,14 +84,14 @@ static snug_status add_split(struct signature_lister *lister, unsigned number)
 static snug_status add_passages(struct signature_lister *lister)
 {
     for (const char *text = lister->clauses; (text = strchr(text, ';'));) {
-        sbp *ways;
+        sbp *shardings;
         if (label_number(*++text) < LABEL_COUNT)
             continue;
-        TRY(add_signature(lister, (struct signature){0}, SBP_PARTIAL, &ways));
-        ways[snug_take_axes_number(&text)] = SBP_PARTIAL;
+        TRY(add_signature(lister, (struct signature){0}, SBP_PARTIAL, &shardings));
+        shardings[snug_take_axes_number(&text)] = SBP_PARTIAL;
         while (*text == '+') {
             text++;
-            ways[snug_take_axes_number(&text)] = SBP_PARTIAL;
+            shardings[snug_take_axes_number(&text)] = SBP_PARTIAL;
         }
     }
     return SNUG_OK;
@@ -104,9 +104,9 @@ snug_status snug_signatures(struct pool *pool, const snug_graph *graph, const st
                                       .graph = graph,
                                       .op = op,
                                       .operand_count = op->inputs.count + op->outputs.count};
-    sbp *ways;
+    sbp *shardings;
     NEW(pool, lister.is_whole, lister.operand_count);
-    TRY(add_signature(&lister, (struct signature){0}, SBP_BROADCAST, &ways));
+    TRY(add_signature(&lister, (struct signature){0}, SBP_BROADCAST, &shardings));
     if (!op->has_effects && !op->is_random && !op->reads_view && op->control == SNUG_CONTROL_NONE) {
         lister.axes = op->axes;
         if (!op->axes)

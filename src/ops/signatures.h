@@ -1,10 +1,11 @@
-/* The ways in which one operator can run on the devices of one mesh axis. */
+/* An operator's SBP signatures (split, broadcast, partial sum; the term is OneFlow's): the ways in
+ * which it can run on the devices of one mesh axis. */
 #ifndef SNUG_OPS_SIGNATURES_H
 #define SNUG_OPS_SIGNATURES_H
 
 #include "ir/graph/graph.h"
 
-/* How a tensor lies on the devices: one of these, or else split evenly along that axis. */
+/* A tensor's sharding: one of the values below, or else the axis along which it is split evenly. */
 typedef int8_t sbp;
 
 enum {
@@ -19,7 +20,7 @@ struct signature {
     /* The number of devices must divide it; 0 if nothing is split. If several mesh axes split one
      * label, their product must. */
     uint64_t extent;
-    char label; /* That is split, or 0. */
+    char label; /* The label that is split, or 0. */
     bool divides_flops;
 };
 
@@ -28,8 +29,8 @@ struct signatures {
     size_t count;
 };
 
-/* All-broadcast comes first, then the splits, then the ways in which partial sums pass through.
- * One tensor that is two inputs may have to lie in two ways. Everything comes from `pool`. */
+/* All-broadcast comes first, then the splits, then those that pass partial sums through. A tensor
+ * that is two of the inputs may need two shardings. Everything is allocated in `pool`. */
 snug_status snug_signatures(struct pool *pool, const snug_graph *graph, const struct op *op,
                             struct signatures *signatures);
 

@@ -16,9 +16,9 @@ struct op_site {
 
 /* Returns NULL, or why the operator must stay whole. */
 typedef const char *map_fn(const struct op_site *site, struct access_map *map);
-/* Negative if the attributes do not tell. */
+/* Negative if the attributes do not determine them. */
 typedef double flops_fn(const struct op_site *site);
-/* False if the shapes leave doubt. */
+/* False if the shapes do not determine them. */
 typedef bool axes_fn(struct labels *labels, enum kind kind);
 
 /* A column is NULL where nothing is known. */

@@ -212,7 +212,7 @@ static int64_t percent_of(double percent, uint64_t total)
 static const char *timed_kernels_of(const struct trial_runs *runs)
 {
     for (size_t b = 1; b < MAX_BUILDS && runs->names[b]; b++)
-        if (is_past_helping(runs->needs[b], runs->needs[0]))
+        if (cannot_gain_from_tiling(runs->needs[b], runs->needs[0]))
             return runs->names[0];
     return NULL;
 }

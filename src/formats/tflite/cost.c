@@ -62,18 +62,18 @@ static double rows(const struct call *call)
     return rows_of(input_of(call, 0));
 }
 
-/* Folding n numbers into one takes n - 1 steps. */
-static double folds(const struct call *call)
+/* Reducing n numbers to one takes n - 1 steps. */
+static double reductions(const struct call *call)
 {
     return arguments(call) - results(call);
 }
 
-static double row_folds(const struct call *call)
+static double row_reductions(const struct call *call)
 {
     return arguments(call) - rows(call);
 }
 
-static double operand_folds(const struct call *call)
+static double operand_reductions(const struct call *call)
 {
     return results(call) * ((double)call->op->inputs.count - 1);
 }
@@ -84,7 +84,7 @@ static double pool_taps(const struct call *call)
            (double)positive_option(call, POOL_FILTER_H);
 }
 
-static double pool_folds(const struct call *call)
+static double pool_reductions(const struct call *call)
 {
     return pool_taps(call) - results(call);
 }
@@ -97,13 +97,13 @@ static double comparisons(const struct call *call)
 
 static double count_taps(struct window_axis axis)
 {
-    int64_t reach = (axis.outputs - 1) * axis.stride + (axis.taps - 1) * axis.dilation + 1;
-    snug_window window = {axis.taps, axis.stride, axis.dilation, MAX(reach - axis.inputs, 0) / 2,
+    int64_t extent = (axis.outputs - 1) * axis.stride + (axis.taps - 1) * axis.dilation + 1;
+    snug_window window = {axis.taps, axis.stride, axis.dilation, MAX(extent - axis.inputs, 0) / 2,
                           0};
     return snug_count_taps(&window, axis.inputs, axis.outputs);
 }
 
-/* Where a kind of convolution keeps things. Its filter is input 1. */
+/* The layout of a kind of convolution's operands and options. Its filter is input 1. */
 struct filter_axes {
     int64_t axes, first_filter_axis;
     uint32_t strides[3], dilations[3]; /* Fields of the options, for each spatial axis. */
@@ -164,7 +164,7 @@ static double matmul_products(const struct call *call)
     return results(call) * (double)length_of(input_of(call, 0), axis);
 }
 
-/* Every row of the input meets each weight of the inputs [first, end) once. */
+/* Each row of the input is multiplied by every weight of the inputs [first, end). */
 static double row_products(const struct call *call, size_t first, size_t end)
 {
     double weights = 0;
@@ -236,22 +236,23 @@ static const struct cost_term TERMS[] = {
     {"SVDF RNN UNIDIRECTIONAL_SEQUENCE_RNN BIDIRECTIONAL_SEQUENCE_RNN", recurrent_products, 2, 0},
     {"BIDIRECTIONAL_SEQUENCE_RNN", backward_recurrent_products, 2, 0},
     {"LSTM UNIDIRECTIONAL_SEQUENCE_LSTM BIDIRECTIONAL_SEQUENCE_LSTM", lstm_products, 2, 0},
-    /* Three products and a sum, of four squashed gates and the squashed cell. */
+    /* Three products and a sum, and an activation for each of four gates and the cell. */
     {"LSTM UNIDIRECTIONAL_SEQUENCE_LSTM BIDIRECTIONAL_SEQUENCE_LSTM", lstm_cells, 4, 5},
 
-    {"MAX_POOL_2D", pool_folds, 1, 0},
+    {"MAX_POOL_2D", pool_reductions, 1, 0},
     {"AVERAGE_POOL_2D", pool_taps, 1, 0},
     {"L2_POOL_2D", pool_taps, 2, 0},
-    {"SUM REDUCE_PROD REDUCE_MAX REDUCE_MIN REDUCE_ANY REDUCE_ALL ARG_MAX ARG_MIN", folds, 1, 0},
+    {"SUM REDUCE_PROD REDUCE_MAX REDUCE_MIN REDUCE_ANY REDUCE_ALL ARG_MAX ARG_MIN", reductions, 1,
+     0},
     {"MEAN CUMSUM SEGMENT_SUM UNSORTED_SEGMENT_SUM UNSORTED_SEGMENT_PROD UNSORTED_SEGMENT_MAX "
      "UNSORTED_SEGMENT_MIN",
      arguments, 1, 0},
-    {"ADD_N", operand_folds, 1, 0},
+    {"ADD_N", operand_reductions, 1, 0},
     {"TOPK_V2", comparisons, 1, 0},
-    /* A row's largest and its sum; then each number is shifted, raised and scaled. */
-    {"SOFTMAX LOG_SOFTMAX", row_folds, 2, 0},
+    /* A row's maximum and sum; then each element is shifted, exponentiated and scaled. */
+    {"SOFTMAX LOG_SOFTMAX", row_reductions, 2, 0},
     {"SOFTMAX LOG_SOFTMAX", arguments, 2, 1},
-    {"L2_NORMALIZATION", row_folds, 1, 0},
+    {"L2_NORMALIZATION", row_reductions, 1, 0},
     {"L2_NORMALIZATION", arguments, 2, 0},
     {"L2_NORMALIZATION LOG_SOFTMAX", rows, 0, 1},
 
@@ -284,7 +285,7 @@ void snug_tflite_set_cost(const struct lite *lite, const struct lite_op *op, snu
     struct flatbuffer file = lite->file; /* A copy: bad options here must not refuse the model. */
     struct call call = {lite, &file, op, REFERENCE};
     FOR_EACH_OF (const struct cost_term, term, TERMS, COUNT_OF(TERMS)) {
-        double count = snug_tflite_lists(term->types, spec->type) ? term->count(&call) : 0;
+        double count = snug_tflite_is_listed(term->types, spec->type) ? term->count(&call) : 0;
         spec->flops += MAX(count, 0) * term->flops;
         spec->transcendentals += MAX(count, 0) * term->transcendentals;
     }

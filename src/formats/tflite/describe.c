@@ -7,9 +7,9 @@ static const snug_window ONE_TO_ONE = {1, 1, 1, 0, 0};
 
 static snug_window window_of(const struct window_axis *axis)
 {
-    int64_t reach = (axis->outputs - 1) * axis->stride + (axis->taps - 1) * axis->dilation + 1;
+    int64_t extent = (axis->outputs - 1) * axis->stride + (axis->taps - 1) * axis->dilation + 1;
     return (snug_window){axis->taps, axis->stride, axis->dilation, axis->padding,
-                         MAX(reach - axis->inputs, 0) - axis->padding};
+                         MAX(extent - axis->inputs, 0) - axis->padding};
 }
 
 static bool describe_layer(const struct call *call, uint32_t options, struct description *it)

@@ -1,10 +1,10 @@
-/* Order that the tensors do not show. The users of one variable tensor, or of one handle, need
- * nothing here: both are state to the graph. */
+/* Constraints on the order that tensors do not show. Operators that share a variable tensor or a
+ * handle need none here, as the graph treats both as state. */
 #include "base/arith.h"
 #include "base/sort.h"
 #include "formats/tflite/tflite.h"
 
-/* Whatever these remember between runs, no other operator sees it. */
+/* Any state that these keep between runs is private to each operator. */
 static bool is_self_contained(const struct lite_op *op)
 {
     static const char *const NAMES[] = {"SignalDelay",
@@ -152,8 +152,8 @@ static int by_start(const void *a, const void *b)
     return (x > y) - (x < y);
 }
 
-/* A list of operators can be rewritten only if it is one subgraph's own, and if every slot can
- * point to every operator: offsets lead only forward. */
+/* A list of operators can be reordered only if no other subgraph shares it, and if every slot lies
+ * before every operator's table, since flatbuffer offsets only point forward. */
 static snug_status find_fixed_lists(struct pool *scratch, struct lite *lite)
 {
     struct slots *lists;

@@ -6,7 +6,7 @@ struct lite_builder {
     struct pool *scratch;
     const struct lite *lite;
     snug_graph *graph;
-    bool *read_by_npu, *remembers; /* For each tensor. */
+    bool *read_by_npu, *is_state; /* For each tensor. */
     struct lite_sharer sharer;
     id_vec after;
     snug_error *err;
@@ -39,7 +39,7 @@ static snug_status add_tensor(struct lite_builder *builder, uint32_t id)
         NEED(spec.name = snug_format(builder->scratch, "%s#%" PRIu32, spec.name, id));
     spec.bytes = tensor->bytes;
     spec.storage = storage_of(builder, id);
-    spec.non_reusable = builder->remembers[id] && spec.storage == SNUG_STORAGE_VALUE;
+    spec.non_reusable = builder->is_state[id] && spec.storage == SNUG_STORAGE_VALUE;
     spec.alignment = ARENA_ALIGNMENT;
     spec.type = snug_tflite_type(tensor->type)->name;
     spec.shape = tensor->shape;
@@ -48,8 +48,9 @@ static snug_status add_tensor(struct lite_builder *builder, uint32_t id)
     return snug_graph_add_tensor(builder->graph, &spec, NULL, builder->err);
 }
 
-/* A barrier waits for all since the last one, and the others wait for the last one. */
-static snug_status list_waits(struct lite_builder *builder, const struct lite_subgraph *subgraph,
+/* A barrier runs after everything since the previous barrier, and other operators after that
+ * one. */
+static snug_status list_after(struct lite_builder *builder, const struct lite_subgraph *subgraph,
                               uint32_t id, uint32_t *barrier)
 {
     bool is_barrier = subgraph->keeps_order || builder->lite->ops.at[id].is_barrier;
@@ -109,14 +110,15 @@ static snug_status add_subgraph(struct lite_builder *builder, uint32_t id)
         TRY(snug_graph_add_region(builder->graph, *subgraph->name ? subgraph->name : NULL, NULL,
                                   builder->err));
     for (uint32_t op = subgraph->first_op; op < subgraph->end_op; op++) {
-        TRY(list_waits(builder, subgraph, op, &barrier));
+        TRY(list_after(builder, subgraph, op, &barrier));
         TRY(add_op(builder, id, op));
     }
     return snug_graph_set_ends(builder->graph, id, subgraph->inputs.at, subgraph->inputs.count,
                                subgraph->outputs.at, subgraph->outputs.count, builder->err);
 }
 
-/* The graph lets an operator wait for a later one; the runtime does not. */
+/* A graph may list an operator before its producer, but the runtime runs them in the file's
+ * order. */
 static snug_status require_file_order(const snug_graph *graph, snug_error *err)
 {
     for (uint32_t id = 0; id < graph->ops.count; id++) {
@@ -140,16 +142,16 @@ snug_status snug_tflite_build_graph(struct pool *scratch, const struct lite *lit
         .sharer = {.pool = scratch, .lite = lite, .file = &file, .family = family},
         .err = err};
     NEW(scratch, builder.read_by_npu, lite->tensors.count);
-    NEW(scratch, builder.remembers, lite->tensors.count);
+    NEW(scratch, builder.is_state, lite->tensors.count);
     for (size_t id = 0; id < lite->ops.count; id++) {
         const struct lite_op *op = &lite->ops.at[id];
         for (size_t i = 0; is_custom(op, "ethos-u") && i < op->inputs.count; i++)
             if (op->inputs.at[i] != SNUG_NONE)
                 builder.read_by_npu[op->inputs.at[i]] = true;
-        /* It shifts what it wrote in the last run, even if the file does not call that a variable.
-         */
+        /* It reads its output of the previous run, even if the file does not mark that a
+         * variable. */
         if (is_custom(op, "CIRCULAR_BUFFER") && op->outputs.count && op->outputs.at[0] != SNUG_NONE)
-            builder.remembers[op->outputs.at[0]] = true;
+            builder.is_state[op->outputs.at[0]] = true;
     }
     for (uint32_t t = 0; t < lite->tensors.count; t++)
         TRY(add_tensor(&builder, t));

@@ -66,7 +66,7 @@ void snug_tflite_set_kind(const struct lite *lite, const struct lite_op *op, snu
     struct flatbuffer file = lite->file; /* A copy: bad options here must not refuse the model. */
     struct call call = {lite, &file, op, REFERENCE};
     for (size_t i = 0; op->code != OP_CUSTOM && !spec->kind && i < COUNT_OF(KINDS); i++) {
-        if (!snug_tflite_lists(KINDS[i].types, spec->type))
+        if (!snug_tflite_is_listed(KINDS[i].types, spec->type))
             continue;
         int field = KINDS[i].activation_field;
         uint64_t fused = field == UNFUSED ? 0 : byte_option(&call, (uint32_t)field);

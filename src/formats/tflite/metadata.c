@@ -1,4 +1,4 @@
-/* The entries of a model's metadata that bear on its plan. */
+/* Reads the metadata that affect a model's plan. */
 #include "formats/tflite/tflite.h"
 
 /* Fields of the flatbuffer that describes compressed tensors. */
@@ -14,7 +14,7 @@ bool snug_tflite_is_named(struct flatbuffer *file, struct table metadata, const 
     return text.count == strlen(name) && memcmp(file->bytes.at + text.at, name, text.count) == 0;
 }
 
-/* Tools that renumber tensors keep the old entry, so a plan that does not suit is no error. */
+/* Tools that renumber tensors keep the old entry, so a plan that does not match is no error. */
 static snug_status read_own_plan(struct lite *lite, struct vector data)
 {
     struct vector offsets = {data.at + 4 * (size_t)PLAN_HEADER_WORDS,

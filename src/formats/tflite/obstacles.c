@@ -1,7 +1,7 @@
 /* What makes TFLite Micro refuse a model, or get it wrong, whatever the plan. */
 #include "formats/tflite/tflite.h"
 
-/* Those that its resolver can register. */
+/* The builtins that its resolver can register. */
 static const char BUILTINS[] =
     "ABS ADD ADD_N ARG_MAX ARG_MIN ASSIGN_VARIABLE AVERAGE_POOL_2D BATCH_MATMUL BATCH_TO_SPACE_ND "
     "BROADCAST_ARGS BROADCAST_TO CALL_ONCE CAST CEIL CONCATENATION CONV_2D COS CUMSUM CUSTOM "
@@ -60,8 +60,8 @@ static const char *obstacle_in(const struct lite *lite, const struct lite_op *op
     const struct lite_tensor *input = snug_tflite_operand(lite, op->inputs, 0),
                              *output = snug_tflite_operand(lite, op->outputs, 0);
     if (!name)
-        return NULL; /* It is later than this list. */
-    if (!snug_tflite_lists(BUILTINS, name))
+        return NULL; /* It is newer than this list. */
+    if (!snug_tflite_is_listed(BUILTINS, name))
         return "has no kernel there";
     if (strncmp(op->custom, "Flex", strlen("Flex")) == 0)
         return "needs the whole of TensorFlow";
@@ -75,13 +75,13 @@ static const char *obstacle_in(const struct lite *lite, const struct lite_op *op
     if (op->code == OP_RESHAPE && (snug_tflite_elements(input) != snug_tflite_elements(output) ||
                                    input->type != output->type))
         return "has an output whose size or type is not its input's";
-    if (op->code == OP_CONCATENATION && op->inputs.count > MOST_JOINED)
+    if (op->code == OP_CONCATENATION && op->inputs.count > MAX_JOINED)
         return "has more than 10 inputs";
     if (is_hybrid(lite, op))
         return "has a float input and quantised weights";
     if (op->code == OP_DEQUANTIZE && input->type == TYPE_FLOAT16)
         return "reads float16";
-    if (snug_tflite_lists(SIGNED_ONLY, name) &&
+    if (snug_tflite_is_listed(SIGNED_ONLY, name) &&
         (output->type == TYPE_UINT8 || output->type == TYPE_FLOAT16))
         return output->type == TYPE_UINT8 ? "computes in uint8" : "computes in float16";
     return NULL;

@@ -1,4 +1,4 @@
-/* Each operator as an operation. */
+/* Translates each operator and its options into a format-neutral operation, for compiling. */
 #include <stdlib.h>
 
 #include "formats/tflite/tflite.h"
@@ -7,11 +7,12 @@
 #define POOL WINDOW "size_w:i size_h:i activation:b"
 
 enum {
-    MOST_SETTINGS = 8
+    MAX_SETTINGS = 8
 };
 
-/* The options are in the schema's order, each a byte, an int, a float, or a byte or int whose
- * default is 1. A type that is not listed has its own name, in small letters, and no options. */
+/* Options are in the schema's order, with a letter for each type: 'b' for a byte, 'i' for an int,
+ * 'f' for a float, and 'B' or 'I' if the default is 1. An operator that is not listed keeps its
+ * name, in lower case, and has no options. */
 static const struct translation {
     const char *type, *opcode, *options;
 } TRANSLATIONS[] = {
@@ -72,7 +73,7 @@ static snug_status read_options(struct pool *pool, struct flatbuffer *file,
                                 struct operation *operation)
 {
     struct operation_setting *settings;
-    NEW(pool, settings, MOST_SETTINGS);
+    NEW(pool, settings, MAX_SETTINGS);
     operation->settings = settings;
     for (uint32_t field = 0; *list; field++, operation->setting_count++) {
         const char *colon = strchr(list, ':');

@@ -11,7 +11,7 @@ struct lite_parser {
     snug_error *err;
 };
 
-/* A wrong number is most likely the result of an earlier bad offset, so that is told first. */
+/* A bad value most likely comes from an earlier bad offset, so that is reported first. */
 #define CORRUPT(parser, ...)                                                                       \
     ((parser)->file->trouble ? snug_fb_status((parser)->file, (parser)->err)                       \
                              : BAD_INPUT((parser)->err, __VA_ARGS__))

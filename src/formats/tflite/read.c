@@ -24,7 +24,7 @@ static bool places_variables(const struct lite *lite)
     return false;
 }
 
-/* Finds what limits the plan, and the one thing about it that the user most needs to hear. */
+/* Finds what limits the plan. Only the most important caveat is kept. */
 static snug_status find_limits(snug_model *model, struct lite *lite)
 {
     for (size_t i = lite->ops.count; i-- > 0;)
@@ -67,7 +67,7 @@ static snug_status specialise(struct pool *pool, const snug_model *model, const 
     struct runtime_model *runtime;
     TRY(snug_tflite_find_family(kernels, &family, err));
     NEED(runtime = snug_copy(pool, model->runtime, sizeof *runtime));
-    TRY(snug_tflite_equip(pool, lite, family, runtime, err));
+    TRY(snug_tflite_add_builds(pool, lite, family, runtime, err));
     TRY(snug_graph_create(&pool->allocator, &specialised->own_graph, err));
     struct family sharing = *family;
     sharing.safe_for |= is_presumed ? REFERENCE : 0;
@@ -88,7 +88,7 @@ static snug_status build_model(struct pool *scratch, snug_model *model, struct l
     TRY(snug_graph_create(&model->pool.allocator, &model->own_graph, err));
     TRY(snug_tflite_build_graph(scratch, lite, family, model->own_graph, err));
     TRY(snug_tflite_model_runtime(lite));
-    TRY(snug_tflite_equip(lite->pool, lite, family, &lite->runtime, err));
+    TRY(snug_tflite_add_builds(lite->pool, lite, family, &lite->runtime, err));
     model->kernels = family->name;
     model->graph = model->own_graph;
     model->runtime = &lite->runtime;
@@ -117,9 +117,10 @@ static snug_status verify_own_plan(struct pool *scratch, const snug_model *model
     return status;
 }
 
-/* Tools that renumber tensors keep the old plan. If that now places variables, it is set aside. */
-static snug_status vet_own_plan(struct pool *scratch, snug_model *model, struct lite *lite,
-                                snug_error *err)
+/* Tools that renumber tensors keep the old plan. A wrong plan that places variables is ignored,
+ * since it would otherwise freeze the model. */
+static snug_status check_own_plan(struct pool *scratch, snug_model *model, struct lite *lite,
+                                  snug_error *err)
 {
     snug_error fault = {0};
     if (lite->broken_plan && is_for_npu(lite))
@@ -155,7 +156,7 @@ static snug_status read_tflite(struct pool *scratch, snug_model *model, struct b
     TRY(snug_tflite_find_effects(scratch, lite));
     TRY(snug_fb_status(&lite->file, err));
     TRY(build_model(scratch, model, lite, err));
-    TRY(vet_own_plan(scratch, model, lite, err));
+    TRY(check_own_plan(scratch, model, lite, err));
     model->carries_plan = lite->own_plan.at != 0;
     model->broken_plan = lite->broken_plan;
     model->records_keep_inputs = lite->keep_entry.count > 0;

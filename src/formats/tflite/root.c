@@ -31,7 +31,7 @@ snug_status snug_tflite_start_root(struct pool *pool, const struct lite *lite, s
         if (snug_fb_field(&made->file, lite->root, field, 1))
             return BAD_INPUT(err,
                              "the model's root has a field, %" PRIu32
-                             ", that is later than this Snugfit and would be lost",
+                             ", that is newer than this Snugfit and would be lost",
                              field);
     TRY(snug_tflite_list_tables(made, lite->root, MODEL_BUFFERS, &made->buffers));
     return snug_tflite_list_tables(made, lite->root, MODEL_METADATA, &made->metadata);

@@ -5,8 +5,8 @@
 #include "formats/codec/flatbuffer/prefix.h"
 #include "formats/tflite/tflite.h"
 
-/* The buffers and metadata start as the model's, but for an earlier plan. The other two lists
- * replace its own only if they are filled. */
+/* `buffers` and `metadata` start as the model's, less any earlier plan. `opcodes` and `subgraphs`
+ * replace the model's only if they are filled. */
 struct root {
     const struct lite *lite;
     struct flatbuffer file;
@@ -21,7 +21,8 @@ snug_status snug_tflite_start_root(struct pool *pool, const struct lite *lite, s
 snug_status snug_tflite_add_buffer(struct root *root, size_t bytes, size_t alignment,
                                    uint8_t **data);
 
-/* Gives the bytes that go before `old`, a copy of the model, and shifts the positions in that. */
+/* Gives the bytes to write before `old`, a copy of the model, and shifts the absolute positions in
+ * that copy. */
 snug_status snug_tflite_finish_root(struct root *root, uint8_t *old, struct bytes *prefix,
                                     snug_error *err);
 

@@ -1,25 +1,25 @@
-/* A model of how TFLite Micro lays out its arena: its own lifetimes, then its greedy planner. */
+/* Simulates how TFLite Micro lays out its arena: its own live ranges, then its greedy planner. */
 #include "base/arith.h"
 #include "formats/tflite/tflite.h"
 #include "solve/pack/solve.h"
 
 /* Inclusive, as the runtime counts; -1 if never. */
-struct life {
+struct live_range {
     int64_t first, last;
 };
 
 struct walker {
     const struct lite *lite;
     const uint32_t *order;
-    struct life *tensors, *ops;
+    struct live_range *tensors, *ops;
     int64_t now;
 };
 
-static void extend(struct life *life, int64_t now, bool creates)
+static void extend(struct live_range *live_range, int64_t now, bool creates)
 {
-    life->last = now;
-    if (creates && life->first < 0)
-        life->first = now;
+    live_range->last = now;
+    if (creates && live_range->first < 0)
+        live_range->first = now;
 }
 
 static void touch(struct walker *walker, struct ids tensors, bool creates)
@@ -29,15 +29,15 @@ static void touch(struct walker *walker, struct ids tensors, bool creates)
             extend(&walker->tensors[tensors.at[i]], walker->now, creates);
 }
 
-/* A subgraph that is run from several places has one life, from the first to the last. Recurses as
- * deep as the finished graph's regions nest. */
+/* If a subgraph has several callers, its tensors are live from the first call to the last. Recurses
+ * as deep as the finished graph's regions nest. */
 static void walk(struct walker *walker, uint32_t id)
 {
     const struct lite_subgraph *subgraph = &walker->lite->subgraphs.at[id];
     touch(walker, subgraph->inputs, true);
     for (uint32_t place = subgraph->first_op; place < subgraph->end_op; place++) {
         const struct lite_op *op = &walker->lite->ops.at[walker->order[place]];
-        struct life *run = &walker->ops[walker->order[place]];
+        struct live_range *run = &walker->ops[walker->order[place]];
         extend(run, ++walker->now, true);
         touch(walker, op->outputs, true);
         for (size_t callee = 0; callee < op->callees.count; callee++) {
@@ -56,12 +56,12 @@ static snug_status find_live_ranges(struct pool *pool, const struct lite *lite,
 {
     size_t count = lite->tensors.count + lite->ops.count;
     uint32_t *order;
-    struct life *lives;
+    struct live_range *ranges;
     TRY(snug_tflite_order_of(pool, lite, plan, &order));
-    NEW(pool, lives, count);
+    NEW(pool, ranges, count);
     for (size_t i = 0; i < count; i++)
-        lives[i] = (struct life){-1, -1};
-    *walker = (struct walker){lite, order, lives, lives + lite->tensors.count, 0};
+        ranges[i] = (struct live_range){-1, -1};
+    *walker = (struct walker){lite, order, ranges, ranges + lite->tensors.count, 0};
     walk(walker, 0);
     return SNUG_OK;
 }
@@ -90,7 +90,8 @@ bool snug_tflite_is_planned(const struct lite_tensor *tensor, uint64_t offset)
     return tensor->bytes && !tensor->has_data && !tensor->is_handle;
 }
 
-/* The runtime lets the planned tensors overlap, which the packer allows only within a group. */
+/* The runtime lets tensors with offsets overlap, which the packer allows only for aliases. So all
+ * are tied to the first. */
 static snug_status group_pinned(struct pool *pool, size_t count, uint64_t *pinned, tie_vec *ties)
 {
     uint32_t anchor = SNUG_NONE;
@@ -126,9 +127,9 @@ static snug_status lay_out(struct pool *pool, const struct lite *lite,
 {
     size_t tensors = lite->tensors.count, count = tensors + build->scratch_count, *queue;
     uint64_t *offsets = placement->tensors;
-    struct walker lives;
-    TRY(find_live_ranges(pool, lite, plan, &lives));
-    TRY(queue_requests(pool, lite, build, lives.order, &queue));
+    struct walker ranges;
+    TRY(find_live_ranges(pool, lite, plan, &ranges));
+    TRY(queue_requests(pool, lite, build, ranges.order, &queue));
     int64_t *lower, *upper;
     uint64_t *size, *pinned, *placed;
     NEW(pool, lower, count);
@@ -138,8 +139,8 @@ static snug_status lay_out(struct pool *pool, const struct lite *lite,
     NEW(pool, placed, count);
     for (size_t t = 0; t < tensors; t++) {
         const struct lite_tensor *tensor = &lite->tensors.at[t];
-        lower[t] = lives.tensors[t].first;
-        upper[t] = lives.tensors[t].last + 1;
+        lower[t] = ranges.tensors[t].first;
+        upper[t] = ranges.tensors[t].last + 1;
         bool is_elsewhere = tensor->is_decoded && build->decodes_elsewhere;
         size[t] = snug_tflite_is_planned(tensor, offsets[t]) && !is_elsewhere ? tensor->bytes : 0;
         bool is_obeyed = placement->fixes_all || !lite->runtime.takes_no_offset[t];
@@ -147,8 +148,8 @@ static snug_status lay_out(struct pool *pool, const struct lite *lite,
     }
     for (size_t i = tensors; i < count; i++) {
         const struct scratch_request *request = &build->scratch[queue[i - tensors]];
-        lower[i] = lives.ops[request->op].first;
-        upper[i] = lives.ops[request->op].last + 1;
+        lower[i] = ranges.ops[request->op].first;
+        upper[i] = ranges.ops[request->op].last + 1;
         size[i] = request->bytes;
         pinned[i] = SNUG_UNSET;
     }
@@ -194,7 +195,7 @@ static snug_status place(const void *context, const struct kernel_build *build,
 
 /* The runtime looks up a variable's offset without its subgraph's base, and gives the variable no
  * memory unless it finds -1 there. */
-static void spare_variables(const struct lite *lite, bool *takes_no_offset)
+static void withhold_variable_offsets(const struct lite *lite, bool *takes_no_offset)
 {
     for (size_t i = 1; i < lite->subgraphs.count; i++) {
         const struct lite_subgraph *subgraph = &lite->subgraphs.at[i];
@@ -205,7 +206,7 @@ static void spare_variables(const struct lite *lite, bool *takes_no_offset)
 }
 
 /* Returns how many subgraphs it newly reached. Recurses as walk does. */
-static size_t reach(const struct lite *lite, uint32_t id, bool *reached)
+static size_t mark_reachable(const struct lite *lite, uint32_t id, bool *reached)
 {
     const struct lite_subgraph *subgraph = &lite->subgraphs.at[id];
     size_t count = 1;
@@ -214,7 +215,7 @@ static size_t reach(const struct lite *lite, uint32_t id, bool *reached)
     reached[id] = true;
     for (uint32_t op = subgraph->first_op; op < subgraph->end_op; op++)
         for (size_t i = 0; i < lite->ops.at[op].callees.count; i++)
-            count += reach(lite, lite->ops.at[op].callees.at[i], reached);
+            count += mark_reachable(lite, lite->ops.at[op].callees.at[i], reached);
     return count;
 }
 
@@ -227,16 +228,16 @@ snug_status snug_tflite_model_runtime(struct lite *lite)
     NEW(lite->pool, own, lite->tensors.count);
     NEW(lite->pool, idle, lite->tensors.count);
     NEW(lite->pool, reached, lite->subgraphs.count);
-    bool all_reached = reach(lite, 0, reached) == lite->subgraphs.count;
-    /* The runtime places even tensors that nothing uses, and apart unless told otherwise. Those of
-     * a subgraph that only the application runs must stay apart. */
+    bool all_reached = mark_reachable(lite, 0, reached) == lite->subgraphs.count;
+    /* The runtime gives even unused tensors their own bytes, unless they have an offset. So they
+     * get 0, unless there is a subgraph that only the application runs. */
     for (uint32_t t = 0; t < lite->tensors.count; t++) {
         const struct lite_tensor *tensor = &lite->tensors.at[t];
         own[t] = own_offset_of(lite, t);
         is_decoded[t] = tensor->is_decoded;
         idle[t] = all_reached && snug_tflite_is_planned(tensor, SNUG_UNSET) ? 0 : SNUG_UNSET;
     }
-    spare_variables(lite, takes_no_offset);
+    withhold_variable_offsets(lite, takes_no_offset);
     lite->runtime = (struct runtime_model){.own_offsets = own,
                                            .idle_offsets = idle,
                                            .takes_no_offset = takes_no_offset,
@@ -254,9 +255,9 @@ static bool decodes(const struct lite *lite)
     return false;
 }
 
-snug_status snug_tflite_equip(struct pool *pool, const struct lite *lite,
-                              const struct family *family, struct runtime_model *runtime,
-                              snug_error *err)
+snug_status snug_tflite_add_builds(struct pool *pool, const struct lite *lite,
+                                   const struct family *family, struct runtime_model *runtime,
+                                   snug_error *err)
 {
     VEC(struct kernel_build) builds = {0};
     const struct family *member;

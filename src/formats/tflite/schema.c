@@ -61,7 +61,7 @@ const char *snug_tflite_op_name(uint32_t code)
     return code < COUNT_OF(NAMES) ? NAMES[code] : NULL;
 }
 
-bool snug_tflite_lists(const char *names, const char *name)
+bool snug_tflite_is_listed(const char *names, const char *name)
 {
     size_t length = strlen(name);
     for (const char *at = names; (at = strstr(at, name)) != NULL; at += length)

@@ -13,9 +13,9 @@
 
 enum {
     PLAN_HEADER_WORDS = 3,     /* Version, subgraphs, tensors. */
-    KERNELS_RECORD_BYTES = 32, /* A name and then zeros, so that any other can take its place. */
+    KERNELS_RECORD_BYTES = 32, /* A name padded with zeros, so that it can be patched in place. */
     ARENA_ALIGNMENT = 16,
-    MOST_JOINED = 10 /* By one CONCATENATION in TFLite Micro. */
+    MAX_JOINED = 10 /* By one CONCATENATION in TFLite Micro. */
 };
 
 enum {
@@ -259,11 +259,11 @@ struct element_type {
     uint8_t bytes; /* As TFLite Micro counts them; 0 if they vary. */
 };
 
-/* NULL for numbers that are later than this release. */
+/* NULL for numbers that are newer than this release. */
 const struct element_type *snug_tflite_type(uint32_t type);
 const char *snug_tflite_op_name(uint32_t code);
 
 /* Whether `name`, which must not be empty, is in a list with spaces between its names. */
-bool snug_tflite_lists(const char *names, const char *name);
+bool snug_tflite_is_listed(const char *names, const char *name);
 
 #endif

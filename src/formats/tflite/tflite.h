@@ -20,11 +20,11 @@ struct lite_tensor {
     uint32_t open_axes; /* As bits: LiteRT lets an application resize these. */
     bool has_data, is_variable, has_zero_point;
     bool is_quantised;     /* It has both scales and zero points. */
-    bool is_compressed;    /* Its data are indices into a table, which kernels look up. */
+    bool is_compressed;    /* Its data are indices into a table, which kernels decompress. */
     bool is_decoded;       /* By TFLM_DECODE, which may put it outside the arena. */
     bool is_outside;       /* Its data lie after the flatbuffer, or in another file. */
     bool is_written;       /* By an operator, or as a subgraph's input. */
-    bool is_handle;        /* Its kernel gives it memory. */
+    bool is_handle;        /* A resource variable's handle, which its kernel allocates. */
     bool is_second_handle; /* Its subgraph has an earlier one for the same variable. */
 };
 
@@ -45,12 +45,12 @@ struct lite_subgraph {
     const char *name;
     struct ids inputs, outputs;
     uint32_t first_tensor, end_tensor, first_op, end_op;
-    size_t slots_at; /* Of its list of operators. */
+    size_t slots_at; /* Where the file has its list of operators. */
     bool has_barrier;
-    bool keeps_order; /* The file could not hold another. */
+    bool keeps_order; /* Its list of operators cannot be rewritten in another order. */
 };
 
-/* The metadata of one name. Of several entries the last counts. */
+/* The metadata entries of one name. If there are several, the last counts. */
 struct lite_entry {
     struct vector data;
     uint32_t count;
@@ -71,11 +71,11 @@ struct lite {
     VEC(struct lite_tensor) tensors;
     VEC(struct lite_op) ops;
     VEC(struct lite_subgraph) subgraphs;
-    VEC(size_t) absolute_fields; /* Where the file holds positions in itself. */
+    VEC(size_t) absolute_fields; /* Fields that hold absolute positions in the file. */
     struct lite_entry plan_entry, kernels_entry, keep_entry;
     struct vector own_plan;     /* The offsets of the plan that the runtime would use, if any. */
-    const char *broken_plan;    /* Why the plan entry was set aside, or NULL. */
-    bool numbers_its_operators; /* In metadata that a new order would falsify. */
+    const char *broken_plan;    /* Why the plan entry is ignored, or NULL. */
+    bool numbers_its_operators; /* Its metadata refer to operators by their index. */
     uint64_t constant_bytes;
     struct runtime_model runtime;
 };
@@ -99,18 +99,19 @@ enum {
 
 struct family {
     const char *name;
-    unsigned safe_for, scratch_of; /* Sets of variants. */
-    /* Conditions for the preprocessor: that pick it among its kind, and that rule it out. */
+    unsigned safe_for, scratch_of; /* Variants that sharing must suit, and whose scratch counts. */
+    /* Preprocessor conditions: one that selects this build within its library, and one that shows
+     * the firmware to use other kernels. */
     const char *picked_if, *wrong_if;
 };
 
-/* Lists what one operator after another may share. Starts with the last two fields zeroed. */
+/* Lists each operator's sharing in turn. Starts with the last two fields zeroed. */
 struct lite_sharer {
     struct pool *pool;
     const struct lite *lite;
     struct flatbuffer *file;
     const struct family *family;
-    uint32_t *first_use; /* For each tensor: among the operator's inputs. */
+    uint32_t *first_use; /* For each tensor: its first index among the operator's inputs. */
     VEC(snug_sharing) sharing;
 };
 
@@ -118,7 +119,7 @@ extern const struct format snug_tflite_format;
 
 /* NULL past the last. */
 const struct family *snug_tflite_family_at(size_t index);
-/* NULL names every family. */
+/* A NULL name gives the family that is safe for all kernels. */
 snug_status snug_tflite_find_family(const char *name, const struct family **family,
                                     snug_error *err);
 
@@ -134,10 +135,10 @@ snug_status snug_tflite_build_graph(struct pool *scratch, const struct lite *lit
 snug_status snug_tflite_model_runtime(struct lite *lite);
 /* Whether the runtime places it in the head, given its offset in a plan or SNUG_UNSET. */
 bool snug_tflite_is_planned(const struct lite_tensor *tensor, uint64_t offset);
-/* Gives a copy of the model's runtime the builds of a family. */
-snug_status snug_tflite_equip(struct pool *pool, const struct lite *lite,
-                              const struct family *family, struct runtime_model *runtime,
-                              snug_error *err);
+/* Gives the runtime model the builds of a family. */
+snug_status snug_tflite_add_builds(struct pool *pool, const struct lite *lite,
+                                   const struct family *family, struct runtime_model *runtime,
+                                   snug_error *err);
 
 snug_status snug_tflite_list_scratch(struct pool *pool, const struct lite *lite,
                                      enum variant variant, bool decodes_elsewhere,
@@ -157,14 +158,14 @@ void snug_tflite_set_cost(const struct lite *lite, const struct lite_op *op, snu
 void snug_tflite_set_kind(const struct lite *lite, const struct lite_op *op, snug_op_spec *spec,
                           const char **function);
 
-/* Room for one operator's attributes. */
+/* Storage for one operator's attributes. */
 struct description {
     snug_attributes attributes;
     snug_window windows[MAX_RANK];
     uint32_t permutation[MAX_RANK];
 };
 
-/* False if the operator is none that attributes describe, or its options make no sense. */
+/* False if attributes cannot describe the operator, or its options are invalid. */
 bool snug_tflite_describe(const struct lite *lite, const struct lite_op *op,
                           struct description *description);
 /* The lists come from `pool`. */
@@ -178,7 +179,7 @@ snug_status snug_tflite_number_variables(struct pool *pool, const struct lite *l
 snug_status snug_tflite_list_operations(struct pool *pool, const snug_model *model,
                                         struct operation *operations, snug_error *err);
 
-/* For each place in the subgraphs' lists, the operator that the plan runs there. */
+/* For each position in the subgraphs' lists, the operator that the plan runs there. */
 snug_status snug_tflite_order_of(struct pool *pool, const struct lite *lite, const snug_plan *plan,
                                  uint32_t **order);
 

@@ -1,4 +1,4 @@
-/* Puts a plan into the model: in place of an earlier one if it can, and else under a new root. */
+/* Writes a plan into the model: over an earlier one if possible, and else under a new root. */
 #include "base/arith.h"
 #include "formats/tflite/root.h"
 

@@ -4,140 +4,142 @@
 
 #include "base/sort.h"
 
-struct observer {
+struct simulation {
     struct pool *pool;
     const snug_graph *graph;
     const snug_plan *plan;
     const struct kernel_build *build;
     struct placement placement;
-    bool *is_run;    /* For each operator. */
-    uint32_t *holds; /* For each tensor: the last input that it was found to be a view of. */
+    bool *is_run;        /* For each operator. */
+    uint32_t *view_base; /* For each tensor: the last input that it was found to be a view of. */
 };
 
-static bool meet(uint64_t a, uint64_t a_bytes, uint64_t b, uint64_t b_bytes)
+static bool overlap(uint64_t a, uint64_t a_bytes, uint64_t b, uint64_t b_bytes)
 {
     return a != SNUG_UNSET && b != SNUG_UNSET && a < b + b_bytes && b < a + a_bytes;
 }
 
-static bool lies_on(const struct observer *observer, uint32_t tensor, uint32_t other)
+static bool tensors_overlap(const struct simulation *simulation, uint32_t tensor, uint32_t other)
 {
-    const struct tensor *tensors = observer->graph->tensors.at;
-    const uint64_t *offsets = observer->placement.tensors;
-    return meet(offsets[tensor], tensors[tensor].bytes, offsets[other], tensors[other].bytes);
+    const struct tensor *tensors = simulation->graph->tensors.at;
+    const uint64_t *offsets = simulation->placement.tensors;
+    return overlap(offsets[tensor], tensors[tensor].bytes, offsets[other], tensors[other].bytes);
 }
 
-static enum fate fate_under(const struct observer *observer, uint32_t op)
+static enum fate fate_if_written_by(const struct simulation *simulation, uint32_t op)
 {
-    return observer->graph->ops.at[op].region == SNUG_MAIN_REGION ? FATE_LOST : FATE_AT_RISK;
+    return simulation->graph->ops.at[op].region == SNUG_MAIN_REGION ? FATE_LOST : FATE_AT_RISK;
 }
 
-static enum fate fate_under_scratch(const struct observer *observer, uint32_t tensor)
+static enum fate fate_under_scratch(const struct simulation *simulation, uint32_t tensor)
 {
     enum fate fate = FATE_INTACT;
-    for (size_t i = 0; i < observer->build->scratch_count; i++) {
-        const struct scratch_request *request = &observer->build->scratch[i];
-        if (observer->is_run[request->op] &&
-            meet(observer->placement.scratch[i], request->written,
-                 observer->placement.tensors[tensor], observer->graph->tensors.at[tensor].bytes))
-            fate = MAX(fate, fate_under(observer, request->op));
+    for (size_t i = 0; i < simulation->build->scratch_count; i++) {
+        const struct scratch_request *request = &simulation->build->scratch[i];
+        if (simulation->is_run[request->op] &&
+            overlap(simulation->placement.scratch[i], request->written,
+                    simulation->placement.tensors[tensor],
+                    simulation->graph->tensors.at[tensor].bytes))
+            fate = MAX(fate, fate_if_written_by(simulation, request->op));
     }
     return fate;
 }
 
-/* A view that lies in its place writes the bytes that are there already. */
-static bool is_view_of(const struct observer *observer, const struct op *op, uint32_t output,
+/* A view at its proper offset rewrites the same bytes, so the input survives. */
+static bool is_view_of(const struct simulation *simulation, const struct op *op, uint32_t output,
                        uint32_t input)
 {
-    const uint64_t *offsets = observer->placement.tensors;
-    FOR_EACH_OF (const snug_sharing, way, op->sharing, op->sharing_count)
-        if (way->kind == SNUG_SHARING_VIEW && way->output == output &&
-            observer->holds[way->input] == input &&
-            offsets[output] - offsets[way->input] ==
-                (uint64_t)snug_sharing_distance(observer->graph, way))
+    const uint64_t *offsets = simulation->placement.tensors;
+    FOR_EACH_OF (const snug_sharing, sharing, op->sharing, op->sharing_count)
+        if (sharing->kind == SNUG_SHARING_VIEW && sharing->output == output &&
+            simulation->view_base[sharing->input] == input &&
+            offsets[output] - offsets[sharing->input] ==
+                (uint64_t)snug_sharing_distance(simulation->graph, sharing))
             return true;
     return false;
 }
 
-static enum fate fate_of(struct observer *observer, uint32_t input)
+static enum fate fate_of(struct simulation *simulation, uint32_t input)
 {
-    const snug_plan *plan = observer->plan;
-    enum fate fate = fate_under_scratch(observer, input);
-    observer->holds[input] = input;
+    const snug_plan *plan = simulation->plan;
+    enum fate fate = fate_under_scratch(simulation, input);
+    simulation->view_base[input] = input;
     for (size_t now = 0; now < plan->steps.count && fate != FATE_LOST; now++) {
-        const struct op *op = &observer->graph->ops.at[plan->steps.at[now].op];
+        const struct op *op = &simulation->graph->ops.at[plan->steps.at[now].op];
         FOR_EACH (const uint32_t, output, op->outputs) {
-            if (!in_arena(observer->graph, *output) || !lies_on(observer, *output, input))
+            if (!in_arena(simulation->graph, *output) ||
+                !tensors_overlap(simulation, *output, input))
                 continue;
-            if (is_view_of(observer, op, *output, input))
-                observer->holds[*output] = input;
+            if (is_view_of(simulation, op, *output, input))
+                simulation->view_base[*output] = input;
             else
-                fate = MAX(fate, fate_under(observer, plan->steps.at[now].op));
+                fate = MAX(fate, fate_if_written_by(simulation, plan->steps.at[now].op));
         }
     }
     for (size_t b = 1; b < plan->blocks.count && fate == FATE_INTACT; b++)
         FOR_EACH (const uint32_t, argument, plan->blocks.at[b].inputs)
             if (*argument != SNUG_NONE &&
-                lies_on(observer, plan->buffers.at[*argument].tensor, input))
+                tensors_overlap(simulation, plan->buffers.at[*argument].tensor, input))
                 fate = FATE_AT_RISK;
     return fate;
 }
 
-static size_t count_ends(const snug_graph *graph)
+static size_t count_io(const snug_graph *graph)
 {
     return graph->regions.at[SNUG_MAIN_REGION].inputs.count +
            graph->regions.at[SNUG_MAIN_REGION].outputs.count;
 }
 
-static uint32_t end_at(const snug_graph *graph, size_t index)
+static uint32_t io_at(const snug_graph *graph, size_t index)
 {
     const struct region *main = &graph->regions.at[SNUG_MAIN_REGION];
     return index < main->inputs.count ? main->inputs.at[index]
                                       : main->outputs.at[index - main->inputs.count];
 }
 
-static snug_status read_outcome(struct observer *observer, struct run_outcome *run)
+static snug_status read_outcome(struct simulation *simulation, struct run_outcome *run)
 {
-    const snug_graph *graph = observer->graph;
+    const snug_graph *graph = simulation->graph;
     size_t inputs = graph->regions.at[SNUG_MAIN_REGION].inputs.count;
-    *run = (struct run_outcome){.needed = observer->placement.needed,
-                                .is_overrun = observer->placement.is_overrun};
-    NEW(observer->pool, run->fates, inputs);
-    NEW(observer->pool, run->ends, count_ends(graph));
-    memset(observer->holds, 0xff, graph->tensors.count * sizeof *observer->holds);
-    for (size_t i = 0; i < count_ends(graph); i++) {
-        uint32_t end = end_at(graph, i);
-        run->ends[i] = in_arena(graph, end) ? observer->placement.tensors[end] : SNUG_UNSET;
+    *run = (struct run_outcome){.needed = simulation->placement.needed,
+                                .is_overrun = simulation->placement.is_overrun};
+    NEW(simulation->pool, run->fates, inputs);
+    NEW(simulation->pool, run->io_offsets, count_io(graph));
+    memset(simulation->view_base, 0xff, graph->tensors.count * sizeof *simulation->view_base);
+    for (size_t i = 0; i < count_io(graph); i++) {
+        uint32_t end = io_at(graph, i);
+        run->io_offsets[i] = in_arena(graph, end) ? simulation->placement.tensors[end] : SNUG_UNSET;
         if (i < inputs && is_reusable(graph, end))
-            run->fates[i] = fate_of(observer, end);
+            run->fates[i] = fate_of(simulation, end);
     }
-    FOR_EACH (const snug_buffer, buffer, observer->plan->buffers)
+    FOR_EACH (const snug_buffer, buffer, simulation->plan->buffers)
         run->loses_state |= graph->tensors.at[buffer->tensor].non_reusable &&
-                            fate_under_scratch(observer, buffer->tensor) != FATE_INTACT;
+                            fate_under_scratch(simulation, buffer->tensor) != FATE_INTACT;
     return SNUG_OK;
 }
 
-static snug_status observe(struct pool *pool, const snug_graph *graph,
-                           const struct runtime_model *runtime, const snug_plan *plan,
-                           const struct run_outcome **outcomes, snug_error *err)
+static snug_status simulate_builds(struct pool *pool, const snug_graph *graph,
+                                   const struct runtime_model *runtime, const snug_plan *plan,
+                                   const struct run_outcome **outcomes, snug_error *err)
 {
-    struct observer observer = {.pool = pool, .graph = graph, .plan = plan};
+    struct simulation simulation = {.pool = pool, .graph = graph, .plan = plan};
     struct run_outcome *runs;
     NEW(pool, runs, runtime->build_count);
-    NEW(pool, observer.is_run, graph->ops.count);
-    NEW(pool, observer.holds, graph->tensors.count);
-    NEW(pool, observer.placement.tensors, graph->tensors.count);
+    NEW(pool, simulation.is_run, graph->ops.count);
+    NEW(pool, simulation.view_base, graph->tensors.count);
+    NEW(pool, simulation.placement.tensors, graph->tensors.count);
     FOR_EACH (const snug_step, step, plan->steps)
-        observer.is_run[step->op] = true;
+        simulation.is_run[step->op] = true;
     for (size_t b = 0; b < runtime->build_count; b++) {
-        observer.build = &runtime->builds[b];
-        runs[b] = runs[observer.build->twin];
-        if (observer.build->twin != b)
+        simulation.build = &runtime->builds[b];
+        runs[b] = runs[simulation.build->same_as];
+        if (simulation.build->same_as != b)
             continue;
-        NEW(pool, observer.placement.scratch, observer.build->scratch_count);
-        snug_gather_offsets(graph, runtime, plan, observer.placement.tensors);
-        TRY(runtime->place(runtime->context, observer.build, &pool->allocator, plan,
-                           &observer.placement, err));
-        TRY(read_outcome(&observer, &runs[b]));
+        NEW(pool, simulation.placement.scratch, simulation.build->scratch_count);
+        snug_gather_offsets(graph, runtime, plan, simulation.placement.tensors);
+        TRY(runtime->place(runtime->context, simulation.build, &pool->allocator, plan,
+                           &simulation.placement, err));
+        TRY(read_outcome(&simulation, &runs[b]));
     }
     *outcomes = runs;
     return SNUG_OK;
@@ -149,14 +151,14 @@ snug_status snug_survey_baseline(struct pool *pool, const snug_graph *graph,
 {
     snug_plan *plan;
     *baseline = (struct baseline){.layout = LAYOUT_STOCK};
-    TRY(snug_stock_plan(graph, runtime, NULL, options, &plan, err));
-    snug_status status = observe(pool, graph, runtime, plan, &baseline->unplanned, err);
+    TRY(snug_plan_without_offsets(graph, runtime, NULL, options, &plan, err));
+    snug_status status = simulate_builds(pool, graph, runtime, plan, &baseline->unplanned, err);
     for (size_t t = 0; t < graph->tensors.count && !runtime->own_is_stale; t++)
         if (runtime->own_offsets[t] != SNUG_UNSET)
             baseline->layout = plan->account.layout = LAYOUT_OWN;
     baseline->runs = baseline->unplanned;
     if (status == SNUG_OK && baseline->layout == LAYOUT_OWN)
-        status = observe(pool, graph, runtime, plan, &baseline->runs, err);
+        status = simulate_builds(pool, graph, runtime, plan, &baseline->runs, err);
     if (options->overwrite_inputs)
         baseline->runs = NULL;
     snug_plan_destroy(plan);
@@ -168,11 +170,11 @@ uint64_t snug_ceiling_of(const struct runtime_model *runtime, size_t build)
     const struct baseline *baseline = runtime->baseline;
     if (!baseline)
         return MAX_BYTES;
-    /* Were tiling's overhead charged to every build, one that it cannot help would rule it out for
-     * all. The summary names such a build. */
+    /* A build that tiling cannot help is not charged its overhead, or it would veto tiling for all.
+     * The summary names such a build. */
     const struct kernel_build *kernels = &runtime->builds[build];
     if (baseline->added && !kernels->is_counted &&
-        is_past_helping(baseline->unplanned[build].needed, baseline->unplanned[0].needed))
+        cannot_gain_from_tiling(baseline->unplanned[build].needed, baseline->unplanned[0].needed))
         return snug_ceiling_of(runtime, 0);
     uint64_t added = kernels->copies_filters && !kernels->is_counted ? 0 : baseline->added;
     return baseline->unplanned[build].needed - MIN(added, baseline->unplanned[build].needed);
@@ -186,29 +188,29 @@ bool snug_must_survive(const struct runtime_model *runtime, const snug_options *
            (baseline && baseline->runs && baseline->runs[build].fates[input] != FATE_LOST);
 }
 
-static bool ends_meet(const snug_graph *graph, const struct run_outcome *run, size_t a, size_t b)
+static bool io_overlaps(const snug_graph *graph, const struct run_outcome *run, size_t a, size_t b)
 {
-    return run->ends[a] != SNUG_UNSET && run->ends[b] != SNUG_UNSET &&
-           meet(run->ends[a], graph->tensors.at[end_at(graph, a)].bytes, run->ends[b],
-                graph->tensors.at[end_at(graph, b)].bytes);
+    return run->io_offsets[a] != SNUG_UNSET && run->io_offsets[b] != SNUG_UNSET &&
+           overlap(run->io_offsets[a], graph->tensors.at[io_at(graph, a)].bytes, run->io_offsets[b],
+                   graph->tensors.at[io_at(graph, b)].bytes);
 }
 
-struct end_pair {
+struct io_pair {
     uint32_t first, second;
 };
 
-typedef VEC(struct end_pair) pair_vec;
+typedef VEC(struct io_pair) pair_vec;
 
-static snug_status list_meetings(struct pool *pool, const snug_graph *graph,
-                                 const struct run_outcome *run, pair_vec *pairs)
+static snug_status list_io_overlaps(struct pool *pool, const snug_graph *graph,
+                                    const struct run_outcome *run, pair_vec *pairs)
 {
     uint32_t *rising;
-    size_t count = count_ends(graph);
-    TRY(snug_sorted_ids(pool, count, run->ends, &rising));
+    size_t count = count_io(graph);
+    TRY(snug_sorted_ids(pool, count, run->io_offsets, &rising));
     for (size_t i = 0; i < count; i++)
-        for (size_t j = i + 1; j < count && ends_meet(graph, run, rising[i], rising[j]); j++)
+        for (size_t j = i + 1; j < count && io_overlaps(graph, run, rising[i], rising[j]); j++)
             PUSH(pool, *pairs,
-                 (struct end_pair){MIN(rising[i], rising[j]), MAX(rising[i], rising[j])});
+                 (struct io_pair){MIN(rising[i], rising[j]), MAX(rising[i], rising[j])});
     return SNUG_OK;
 }
 
@@ -226,13 +228,13 @@ snug_status snug_promised_graph(struct pool *pool, const snug_graph *graph,
         return SNUG_OK;
     NEW(pool, promises, inputs);
     NEW(pool, lists, inputs);
-    TRY(list_meetings(pool, graph, runs, &pairs));
-    FOR_EACH (const struct end_pair, pair, pairs) {
+    TRY(list_io_overlaps(pool, graph, runs, &pairs));
+    FOR_EACH (const struct io_pair, pair, pairs) {
         bool always = pair->first < inputs;
         for (size_t b = 1; b < runtime->build_count; b++)
-            always &= ends_meet(graph, &runs[b], pair->first, pair->second);
+            always &= io_overlaps(graph, &runs[b], pair->first, pair->second);
         if (always)
-            PUSH(pool, lists[pair->first], end_at(graph, pair->second));
+            PUSH(pool, lists[pair->first], io_at(graph, pair->second));
     }
     for (size_t i = 0; i < inputs; i++) {
         promises[i].may_meet = (struct ids){lists[i].at, lists[i].count};
@@ -254,7 +256,7 @@ static snug_status try_on_builds(struct pool *pool, const snug_graph *graph,
     const struct run_outcome *runs;
     bool is_as_given = baseline && baseline->layout != LAYOUT_NEW &&
                        baseline->layout == plan->account.layout && !plan->account.is_reordered;
-    TRY(observe(pool, graph, runtime, plan, &runs, err));
+    TRY(simulate_builds(pool, graph, runtime, plan, &runs, err));
     for (size_t b = runtime->build_count; b-- > 0;) {
         pair_vec pairs = {0};
         bool breaks = runs[b].loses_state || (runs[b].is_overrun && baseline && !is_as_given &&
@@ -264,9 +266,9 @@ static snug_status try_on_builds(struct pool *pool, const snug_graph *graph,
                 runs[b].fates[i] != FATE_INTACT &&
                 (is_as_given ? options->keep_inputs : snug_must_survive(runtime, options, b, i));
         if (baseline && baseline->runs)
-            TRY(list_meetings(pool, graph, &runs[b], &pairs));
-        FOR_EACH (const struct end_pair, pair, pairs)
-            breaks |= !ends_meet(graph, &baseline->runs[b], pair->first, pair->second);
+            TRY(list_io_overlaps(pool, graph, &runs[b], &pairs));
+        FOR_EACH (const struct io_pair, pair, pairs)
+            breaks |= !io_overlaps(graph, &baseline->runs[b], pair->first, pair->second);
         if (b < MAX_BUILDS && !runtime->builds[b].decodes_elsewhere) {
             trial->names[b] = runtime->builds[b].name;
             trial->needs[b] = runs[b].needed;

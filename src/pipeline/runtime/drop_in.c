@@ -1,24 +1,24 @@
-/* The smallest plan may harm a build of the kernels that its figure does not count: scratch finds
- * no gap and goes on top, or lands on an input that should survive. So it is tried on every build,
- * mended if need be, and must beat both the model's own plan and no offsets at all. */
+/* Chooses a plan that is safe on every build of the kernels. The smallest plan may harm a build
+ * whose scratch it does not count: the scratch finds no gap and goes on top, or overwrites an input
+ * that should survive. So the plan is simulated on every build and repaired if needed. It must beat
+ * both the model's own plan and having no offsets. */
 #include "base/options.h"
 #include "check/check.h"
 #include "pipeline/passes.h"
 #include "pipeline/runtime/baseline.h"
 
 enum {
-    MENDING_EFFORT = 3,
-    HALVINGS = 5
+    REPAIR_EFFORT = 3,
+    BISECTIONS = 5
 };
 
 struct chooser {
     struct pool pool;
     const struct finalists *finalists;
     const struct runtime_model *runtime;
-    const snug_graph
-        *graph; /* Without promises, which the stock layout holds for some builds only. */
+    const snug_graph *graph; /* Without `promises`, which may hold on only some builds. */
     const snug_options *options;
-    snug_plan *best; /* Its account has its trial runs. */
+    snug_plan *best; /* Its account holds the results on each build. */
     snug_error *err;
 };
 
@@ -27,7 +27,7 @@ static bool is_harmless(const snug_plan *plan)
     return plan && !plan->account.runs.breaks_on && !plan->account.runs.exceeds_on;
 }
 
-/* Where nothing is gained the model stays as it came, or gets no offsets. */
+/* On a draw, prefers no offsets, and then the model's own. */
 static bool is_better(const snug_plan *a, const snug_plan *b)
 {
     if (!a->account.runs.breaks_on != !b->account.runs.breaks_on)
@@ -41,18 +41,20 @@ static bool is_better(const snug_plan *a, const snug_plan *b)
     return a->memories.at[0].size < b->memories.at[0].size + (a->account.layout == LAYOUT_OWN);
 }
 
-/* The model gains nothing from its offsets, but a runtime of one's own gains from its tensors lying
- * closer together. */
-static bool is_only_more_compact(const snug_plan *plan, const snug_plan *stock)
+/* Whether the plan needs as much as no offsets do, but packs the tensors tighter. It is then
+ * reported, for other runtimes, but its offsets are not written into the model. */
+static bool is_only_more_compact(const snug_plan *plan, const snug_plan *unplanned)
 {
-    return plan->account.layout == LAYOUT_NEW && stock->account.layout == LAYOUT_STOCK &&
-           is_harmless(plan) && is_harmless(stock) && plan->info.needed == stock->info.needed &&
-           !plan->account.is_reordered && !stock->account.is_reordered &&
-           plan->memories.at[0].size < stock->memories.at[0].size;
+    return plan->account.layout == LAYOUT_NEW && unplanned->account.layout == LAYOUT_STOCK &&
+           is_harmless(plan) && is_harmless(unplanned) &&
+           plan->info.needed == unplanned->info.needed && !plan->account.is_reordered &&
+           !unplanned->account.is_reordered &&
+           plan->memories.at[0].size < unplanned->memories.at[0].size;
 }
 
-/* Takes the plan over, even on failure. `found` may be NULL. */
-static snug_status enter(struct chooser *chooser, snug_plan *plan, struct trial_runs *found)
+/* Keeps the plan if it is the best so far, and else destroys it, even on failure. `found` may be
+ * NULL. */
+static snug_status consider(struct chooser *chooser, snug_plan *plan, struct trial_runs *found)
 {
     struct trial_runs trial;
     snug_status status = snug_try_on_builds(chooser->graph, chooser->runtime, plan,
@@ -66,11 +68,11 @@ static snug_status enter(struct chooser *chooser, snug_plan *plan, struct trial_
         plan = beaten;
     }
     if (status == SNUG_OK && plan && is_only_more_compact(plan, chooser->best)) {
-        snug_plan *stock = chooser->best;
+        snug_plan *unplanned = chooser->best;
         plan->account.withholds_offsets = true;
-        plan->account.runs = stock->account.runs;
+        plan->account.runs = unplanned->account.runs;
         chooser->best = plan;
-        plan = stock;
+        plan = unplanned;
     }
     snug_plan_destroy(plan);
     return status;
@@ -79,12 +81,12 @@ static snug_status enter(struct chooser *chooser, snug_plan *plan, struct trial_
 static snug_status try_no_offsets(struct chooser *chooser, const struct ids *orders)
 {
     snug_plan *plan;
-    TRY(snug_stock_plan(chooser->graph, chooser->runtime, orders, chooser->options, &plan,
-                        chooser->err));
+    TRY(snug_plan_without_offsets(chooser->graph, chooser->runtime, orders, chooser->options, &plan,
+                                  chooser->err));
     plan->account.is_reordered = orders;
     snug_status status = snug_verify_plan(chooser->graph, plan, chooser->options, chooser->err);
     if (status == SNUG_OK)
-        return enter(chooser, plan, NULL);
+        return consider(chooser, plan, NULL);
     snug_plan_destroy(plan);
     return status == SNUG_FAULT ? SNUG_OK : status;
 }
@@ -98,20 +100,20 @@ static snug_status try_job(struct chooser *chooser, struct job job, uint64_t cap
     snug_plan *plan;
     options.capacity = capacity;
     options.reserve = SNUG_UNSET;
-    options.effort = MIN(options.effort, MENDING_EFFORT);
+    options.effort = MIN(options.effort, REPAIR_EFFORT);
     job.options = &options;
     *needed = SNUG_UNSET;
     snug_status status = snug_run_job(job, &plan);
     if (status != SNUG_OK)
         return status == SNUG_BAD_INPUT ? SNUG_OK : status;
     uint64_t reached = plan->info.needed;
-    TRY(enter(chooser, plan, &trial));
+    TRY(consider(chooser, plan, &trial));
     *needed = trial.breaks_on || trial.exceeds_on ? SNUG_UNSET : reached;
     return SNUG_OK;
 }
 
-/* How high tensors may reach during each operator, so that every build's scratch fits above them:
- * under its ceiling, and for a counted build under `target`. */
+/* The highest address that tensors may use during each operator, so that every build's scratch fits
+ * above them: under its ceiling, and for a counted build under `target`. */
 static snug_status find_headroom(struct chooser *chooser, uint64_t target, uint64_t **headroom)
 {
     const struct runtime_model *runtime = chooser->runtime;
@@ -153,13 +155,13 @@ static bool is_enough(const struct chooser *chooser, uint64_t least)
            chooser->best->info.needed <= (usable == SNUG_UNSET ? least : MAX(least, usable));
 }
 
-/* Aims first at `least`, then just under the best so far, and then halves the distance. */
+/* Tries `least`, then just under the best so far, and then bisects. */
 static snug_status make_headroom(struct chooser *chooser, struct job job, uint64_t least)
 {
     uint64_t missed = least, unit = chooser->best->account.alignment;
     bool is_met;
     TRY(try_target(chooser, job, least, &is_met));
-    for (int round = 0; round <= HALVINGS && !is_enough(chooser, least); round++) {
+    for (int round = 0; round <= BISECTIONS && !is_enough(chooser, least); round++) {
         uint64_t reached = is_harmless(chooser->best) ? chooser->best->info.needed
                                                       : snug_ceiling_of(chooser->runtime, 0) + unit;
         uint64_t target = round ? (missed + reached) / 2 / unit * unit : reached - unit;
@@ -173,8 +175,8 @@ static snug_status make_headroom(struct chooser *chooser, struct job job, uint64
     return SNUG_OK;
 }
 
-/* `guarded` receives, for each tensor, whether it must outlast the life that the runtime gives it.
- * `on` receives, for each build, whether any must. */
+/* `guarded` receives, for each tensor, whether it must outlive the runtime's live range for it.
+ * `on` receives, for each build, whether any tensor must. */
 static snug_status find_guarded(struct chooser *chooser, bool **guarded, bool **on, bool *is_any)
 {
     const snug_graph *graph = chooser->graph;
@@ -195,7 +197,7 @@ static snug_status find_guarded(struct chooser *chooser, bool **guarded, bool **
     return SNUG_OK;
 }
 
-static snug_status mend(struct chooser *chooser, uint64_t least, const struct account *first)
+static snug_status repair(struct chooser *chooser, uint64_t least, const struct account *first)
 {
     struct job job = chooser->finalists->job, guarding = job;
     bool *guarded, *on, *no_ties, is_guarding;
@@ -207,14 +209,14 @@ static snug_status mend(struct chooser *chooser, uint64_t least, const struct ac
         TRY(try_job(chooser, guarding, SNUG_UNSET, &needed));
     if (!chooser->runtime->baseline)
         return SNUG_OK;
-    /* Decoded tensors fill the gaps, like scratch, since some builds have no room for them. */
+    /* Decoded tensors are left for the runtime to fit into gaps, as some builds put them
+     * elsewhere. */
     for (size_t t = 0; !is_guarding && t < chooser->graph->tensors.count; t++)
         job.left_out =
             chooser->runtime->is_decoded[t] ? chooser->runtime->is_decoded : job.left_out;
     if (!is_enough(chooser, least))
         TRY(make_headroom(chooser, job, least));
-    /* The stock layout shows that the tensors of the given order fit under every ceiling, unshared.
-     */
+    /* Fall back on the given order and then on no sharing, which the baseline shows to fit. */
     job.orders = NULL;
     if (first->is_reordered && !is_enough(chooser, least))
         TRY(make_headroom(chooser, job, least));
@@ -223,7 +225,7 @@ static snug_status mend(struct chooser *chooser, uint64_t least, const struct ac
     return is_enough(chooser, least) ? SNUG_OK : make_headroom(chooser, job, least);
 }
 
-/* The plans are NULL once they have been entered. */
+/* Sets each of the two plans to NULL as it takes it over. */
 static snug_status choose(struct chooser *chooser, snug_plan **smallest, snug_plan **own)
 {
     struct account first = (*smallest)->account;
@@ -233,7 +235,7 @@ static snug_status choose(struct chooser *chooser, snug_plan **smallest, snug_pl
     struct trial_runs trial;
     snug_plan *plan = *smallest;
     *smallest = NULL;
-    TRY(enter(chooser, plan, &trial));
+    TRY(consider(chooser, plan, &trial));
     first.runs = trial;
     if (!is_classic) {
         TRY(try_no_offsets(chooser, NULL));
@@ -243,10 +245,10 @@ static snug_status choose(struct chooser *chooser, snug_plan **smallest, snug_pl
     if (!is_classic && *own) {
         plan = *own;
         *own = NULL;
-        TRY(enter(chooser, plan, NULL));
+        TRY(consider(chooser, plan, NULL));
     }
     if (!is_enough(chooser, info.needed))
-        TRY(mend(chooser, info.needed, &first));
+        TRY(repair(chooser, info.needed, &first));
     else if (trial.exceeds_on && extent < chooser->best->memories.at[0].size)
         TRY(try_target(chooser, chooser->finalists->job, info.needed, &is_met));
     struct account *account = &chooser->best->account;
@@ -258,7 +260,8 @@ static snug_status choose(struct chooser *chooser, snug_plan **smallest, snug_pl
     if (account->is_reordered != first.is_reordered)
         return snug_find_layout_peak(&chooser->pool, chooser->graph, chooser->runtime,
                                      chooser->best);
-    /* The bound holds for every layout of the same steps, and the peak if they share as much. */
+    /* The bound holds for any layout of the same steps. The peak does only with the same
+     * sharing. */
     chooser->best->info.lower_bound = MIN(info.lower_bound, chooser->best->info.needed);
     if (account->layout == LAYOUT_STOCK ||
         (account->layout == LAYOUT_NEW && account->chose_ties != first.chose_ties))

@@ -1,5 +1,5 @@
-/* Packing for a runtime that adds scratch of its own. The tightest packing of the tensors can push
- * the scratch to the top, so several layouts are tried on a model of the runtime. */
+/* Packs for a runtime that adds its own scratch. The tightest packing of the tensors can push that
+ * scratch to the top, so several packings with holes reserved for it are simulated. */
 #include "base/arith.h"
 #include "base/options.h"
 #include "pipeline/passes.h"
@@ -27,8 +27,8 @@ static bool beats(const struct hole_arrangement *a, const struct hole_arrangemen
     return a->needed != b->needed ? a->needed < b->needed : a->arena < b->arena;
 }
 
-/* Has the runtime fill in the rest of the trial, and keeps that if it is the best. */
-static snug_status enter_trial(struct arranger *arranger)
+/* Simulates the runtime on the trial's offsets, and keeps the result if it is the best. */
+static snug_status consider_trial(struct arranger *arranger)
 {
     struct job *job = arranger->job;
     struct hole_arrangement trial = arranger->trial;
@@ -44,8 +44,8 @@ static snug_status enter_trial(struct arranger *arranger)
     return SNUG_OK;
 }
 
-/* An operator's scratch stays where it is from its first step to its last. `merged` asks for one
- * hole for each operator, which the runtime fills whatever its order. */
+/* An operator's scratch is live from its first step to its last. With `merged`, each operator gets
+ * one hole, which holds its requests in any order. */
 static snug_status list_holes(struct job *job, const struct scratch_request *requests, size_t count,
                               bool merged, hole_vec *holes)
 {
@@ -70,7 +70,7 @@ static snug_status try_packing(struct arranger *arranger, const hole_vec *holes,
     struct job *job = arranger->job;
     TRY(snug_pack_plan(job, holes, options, packing));
     snug_gather_offsets(job->graph, job->runtime, job->plan, arranger->trial.offsets);
-    return enter_trial(arranger);
+    return consider_trial(arranger);
 }
 
 static snug_status pack_tightly(struct arranger *arranger)
@@ -79,7 +79,8 @@ static snug_status pack_tightly(struct arranger *arranger)
     const struct runtime_model *runtime = job->runtime;
     hole_vec none = {0}, separate = {0}, merged = {0};
     snug_packing packing = SNUG_PACKING_INIT;
-    snug_options counted = *job->options; /* Time goes to the packing that proves the bound. */
+    /* Only the packing that proves the bound gets the time. */
+    snug_options counted = *job->options;
     TRY(list_holes(job, runtime->scratch, runtime->scratch_count, false, &separate));
     TRY(list_holes(job, runtime->scratch, runtime->scratch_count, true, &merged));
     counted.seconds = 0;
@@ -90,7 +91,8 @@ static snug_status pack_tightly(struct arranger *arranger)
         TRY(try_packing(arranger, &merged, &counted, &packing));
     if (separate.count)
         TRY(try_packing(arranger, &separate, job->options, &packing));
-    /* No one build may need the largest scratch of every operator, so only the peak is a bound. */
+    /* Perhaps no single build has every operator's largest scratch. Then only the peak is a
+     * bound. */
     job->lower_bound = snug_counts_one_layout(runtime) ? packing.lower_bound
                                                        : MAX(packing.peak, arranger->arena_bound);
     snug_note_peak(job->plan, &packing);
@@ -122,7 +124,7 @@ static snug_status pack_under_headroom(struct arranger *arranger)
     for (size_t t = 0; job->left_out && t < job->graph->tensors.count; t++)
         if (job->left_out[t])
             arranger->trial.offsets[t] = SNUG_UNSET;
-    return enter_trial(arranger);
+    return consider_trial(arranger);
 }
 
 /* A kernel that writes past its scratch gets the bottom of the arena, with room for all of it. */
@@ -152,7 +154,7 @@ static void stack_left_out(const struct job *job, uint64_t top, uint64_t *offset
     }
 }
 
-/* Raises `top` to the end of all that a build places, while what is left out is far away. */
+/* Raises `top` to the end of all that a build places, with the left-out tensors out of the way. */
 static snug_status find_top(struct arranger *arranger, const struct kernel_build *build,
                             uint64_t *top)
 {
@@ -187,7 +189,7 @@ static snug_status pack_with_guarded_on_top(struct arranger *arranger)
         if (job->guarded_on[b])
             TRY(find_top(arranger, &job->runtime->builds[b], &top));
     stack_left_out(job, top, arranger->trial.offsets);
-    return enter_trial(arranger);
+    return consider_trial(arranger);
 }
 
 /* The runtime places some tensors itself, and knows only its own alignment. */

@@ -1,4 +1,4 @@
-/* What the runtime makes of a set of offsets, on each build of its kernels. */
+/* Simulates how the runtime places tensors and scratch, on each build of its kernels. */
 #include "pipeline/runtime/runtime.h"
 
 #include <string.h>
@@ -7,7 +7,7 @@
 #include "pipeline/pipeline.h"
 #include "schedule/expand/expand.h"
 
-static bool lay_out_alike(const struct kernel_build *a, const struct kernel_build *b)
+static bool have_same_scratch(const struct kernel_build *a, const struct kernel_build *b)
 {
     if (a->decodes_elsewhere != b->decodes_elsewhere || a->scratch_count != b->scratch_count)
         return false;
@@ -23,8 +23,8 @@ snug_status snug_set_builds(struct pool *pool, struct kernel_build *builds, size
 {
     request_vec counted = {0};
     for (size_t b = 0; b < count; b++)
-        for (builds[b].twin = 0; !lay_out_alike(&builds[builds[b].twin], &builds[b]);)
-            builds[b].twin++;
+        for (builds[b].same_as = 0; !have_same_scratch(&builds[builds[b].same_as], &builds[b]);)
+            builds[b].same_as++;
     runtime->builds = builds;
     runtime->build_count = count;
     TRY(snug_largest_scratch(pool, runtime, NULL, &counted));
@@ -66,7 +66,7 @@ snug_status snug_largest_scratch(struct pool *pool, const struct runtime_model *
 bool snug_counts_one_layout(const struct runtime_model *runtime)
 {
     FOR_EACH_OF (const struct kernel_build, build, runtime->builds, runtime->build_count)
-        if (build->is_counted && build->twin)
+        if (build->is_counted && build->same_as)
             return false;
     return true;
 }
@@ -95,9 +95,9 @@ void snug_gather_offsets(const snug_graph *graph, const struct runtime_model *ru
         offsets[plan->buffers.at[i].tensor] = plan->buffers.at[i].offset;
 }
 
-static snug_status realise(struct pool *pool, size_t bytes, const struct runtime_model *runtime,
-                           const snug_plan *plan, uint64_t *offsets, uint64_t *needed,
-                           snug_error *err)
+static snug_status simulate(struct pool *pool, size_t bytes, const struct runtime_model *runtime,
+                            const snug_plan *plan, uint64_t *offsets, uint64_t *needed,
+                            snug_error *err)
 {
     struct placement placement = {0};
     const uint64_t *given = snug_copy(pool, offsets, bytes);
@@ -106,7 +106,7 @@ static snug_status realise(struct pool *pool, size_t bytes, const struct runtime
     *needed = 0;
     for (size_t b = 0; b < runtime->build_count; b++) {
         const struct kernel_build *build = &runtime->builds[b];
-        if (!build->is_counted || build->twin != b)
+        if (!build->is_counted || build->same_as != b)
             continue;
         memcpy(placement.tensors, given, bytes);
         TRY(runtime->place(runtime->context, build, &pool->allocator, plan, &placement, err));
@@ -122,8 +122,8 @@ snug_status snug_simulate_runtime(const snug_graph *graph, const struct runtime_
                                   uint64_t *offsets, uint64_t *needed, snug_error *err)
 {
     struct pool pool = snug_pool(allocator);
-    snug_status status =
-        realise(&pool, graph->tensors.count * sizeof *offsets, runtime, plan, offsets, needed, err);
+    snug_status status = simulate(&pool, graph->tensors.count * sizeof *offsets, runtime, plan,
+                                  offsets, needed, err);
     snug_pool_free(&pool);
     return status;
 }
@@ -167,9 +167,9 @@ snug_status snug_own_plan(const snug_graph *graph, const struct runtime_model *r
     return plan_of_layout(graph, runtime, layout, NULL, options, plan, err);
 }
 
-snug_status snug_stock_plan(const snug_graph *graph, const struct runtime_model *runtime,
-                            const struct ids *orders, const snug_options *options, snug_plan **plan,
-                            snug_error *err)
+snug_status snug_plan_without_offsets(const snug_graph *graph, const struct runtime_model *runtime,
+                                      const struct ids *orders, const snug_options *options,
+                                      snug_plan **plan, snug_error *err)
 {
     return plan_of_layout(graph, runtime, LAYOUT_STOCK, orders, options, plan, err);
 }

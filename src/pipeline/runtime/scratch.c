@@ -1,4 +1,4 @@
-/* A runtime's requests for scratch, as the tensors that a graph's operators have for that. */
+/* Turns a runtime's scratch requests into scratch tensors of the graph's operators. */
 #include "pipeline/runtime/runtime.h"
 
 static snug_status add_scratch(struct pool *pool, const struct op *op, uint64_t bytes,

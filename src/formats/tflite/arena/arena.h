@@ -22,7 +22,7 @@ enum abi {
 struct firmware {
     enum abi abi;
     enum variant variant;
-    bool has_compression; /* USE_TFLM_COMPRESSION, as in the Python wheel. Not to the byte. */
+    bool has_compression; /* USE_TFLM_COMPRESSION, as in the Python wheel. Approximate. */
 };
 
 /* `name` is the processor's. `kernels` is one build's name, or NULL for the processor's usual one.
@@ -36,8 +36,8 @@ struct footprint {
     uint32_t options, options_alignment;
     uint64_t init, prepare;  /* Each is aligned to 16. */
     uint32_t per_channel;    /* The part of `prepare` that each of the output's channels takes. */
-    uint64_t borrowed;       /* From the head, for its operands' descriptions during Prepare. */
-    uint32_t empty_requests; /* For scratch of no bytes, which are still listed. */
+    uint64_t temporary;      /* Temporary bytes in the head, for Prepare's TfLiteTensors. */
+    uint32_t empty_requests; /* Scratch requests of 0 bytes, which still take an entry. */
 };
 
 struct footprint snug_tflite_footprint(const struct call *call, const struct firmware *firmware);
@@ -45,9 +45,9 @@ struct footprint snug_tflite_footprint(const struct call *call, const struct fir
 /* A TfLiteTensor with its quantisation, as the runtime describes one to a kernel or the caller. */
 uint64_t snug_tflite_description_bytes(const struct lite_tensor *tensor, enum abi abi);
 
-/* The same for every kernel, or for every tensor. */
+/* The sizes of the runtime's own structures. */
 struct runtime_sizes {
-    uint8_t allocators, options_allocator; /* The first is the arena's, the planner and theirs. */
+    uint8_t allocators, options_allocator; /* The first includes the planner. */
     uint8_t subgraph, tensor, node, request, allocation_info;
     uint8_t variables, variable, description, quantisation;
 };

@@ -19,7 +19,8 @@ static const struct cpu {
             {"rv32", {ABI_32, REFERENCE, false}},
             {"x86-64", {ABI_64, REFERENCE, false}}};
 
-/* For figures that must hold on any processor. It is known by its address, so no user names it. */
+/* The processor with the largest structures, for figures that must hold on any. Its name is
+ * compared by address, so no user can select it. */
 static const char WIDEST_NAME[] = "any";
 static const struct cpu WIDEST = {WIDEST_NAME, {ABI_64, REFERENCE, true}};
 

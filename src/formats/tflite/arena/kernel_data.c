@@ -1,13 +1,14 @@
 /* What each kernel allocates while the interpreter sets up. */
 #include "formats/tflite/arena/arena.h"
 
-/* Operands that Prepare describes, in a string: a digit for an input, 'a' for the first output,
- * '*' for all inputs and '+' for all outputs. What follows '|' is only for quantised data. */
+/* `temporaries` lists the operands that Prepare makes temporary TfLiteTensors for: a digit for an
+ * input, 'a' for the first output, '*' for all inputs and '+' for all outputs. What follows '|' is
+ * only for quantised data. */
 struct kernel_data {
     const char *types; /* Separated by spaces. */
     uint8_t options[ABI_COUNT];
     uint16_t init[ABI_COUNT];
-    const char *described;
+    const char *temporaries;
 };
 
 /* Options that are all bytes, or bytes and small enums, need no alignment. */
@@ -106,7 +107,7 @@ static const struct {
     const char *types;
     unsigned variants;
     uint16_t init;
-    const char *described; /* NULL: as the reference kernel. */
+    const char *temporaries; /* NULL: as the reference kernel. */
 } OPTIMISED_DATA[] = {
     {"CONV_2D DEPTHWISE_CONV_2D",    ANY_CMSIS_NN | ANY_ESP_NN, 60,  NULL},
     {"SOFTMAX",                      ANY_CMSIS_NN | ANY_ESP_NN, 64,  NULL},
@@ -128,14 +129,14 @@ enum {
 };
 
 /* After the first allocation the tail is aligned, so each later one is rounded up alone. */
-static void keep(uint64_t *sum, uint64_t bytes)
+static void allocate(uint64_t *sum, uint64_t bytes)
 {
     *sum = saturating_add(*sum, *sum ? round_up(MIN(bytes, MAX_BYTES), ARENA_ALIGNMENT) : bytes);
 }
 
-static void keep_each(uint64_t *sum, uint64_t count, uint64_t bytes)
+static void allocate_each(uint64_t *sum, uint64_t count, uint64_t bytes)
 {
-    keep(sum, saturating_mul(count, round_up(MIN(bytes, MAX_BYTES), ARENA_ALIGNMENT)));
+    allocate(sum, saturating_mul(count, round_up(MIN(bytes, MAX_BYTES), ARENA_ALIGNMENT)));
 }
 
 static bool is_quantised(const struct lite_tensor *tensor)
@@ -144,16 +145,16 @@ static bool is_quantised(const struct lite_tensor *tensor)
 }
 
 /* A multiplier and a shift for each channel. */
-static void keep_scales(struct footprint *it, int64_t channels)
+static void allocate_scales(struct footprint *it, int64_t channels)
 {
-    keep(&it->prepare, times(WORD, channels, 1));
-    keep(&it->prepare, times(WORD, channels, 1));
+    allocate(&it->prepare, times(WORD, channels, 1));
+    allocate(&it->prepare, times(WORD, channels, 1));
     it->per_channel += 2 * WORD;
 }
 
-static void keep_shape(struct footprint *it, const struct lite_tensor *tensor)
+static void allocate_shape(struct footprint *it, const struct lite_tensor *tensor)
 {
-    keep(&it->prepare, int_array_bytes(tensor->rank));
+    allocate(&it->prepare, int_array_bytes(tensor->rank));
 }
 
 /* Helium's kernels add up each row of constant weights once, unless they run as a convolution. */
@@ -162,28 +163,28 @@ static void prepare_dense(const struct call *call, struct footprint *it)
     const struct lite_tensor *weights = input_of(call, 1), *bias = input_of(call, 2),
                              *output = output_of(call, 0);
     if (is_quantised(output) && weights->scale_count > 1)
-        keep_scales(it, weights->scale_count);
+        allocate_scales(it, weights->scale_count);
     if (call->variant == CMSIS_NN_MVE && output->type == TYPE_INT8 && weights->type != TYPE_INT4 &&
         !(output->rank > 2 && dimension_of(weights, (int64_t)weights->rank - 1) % 4 == 0) &&
         weights->has_data && (!bias->bytes || bias->has_data)) {
-        keep(&it->prepare, times(WORD, dimension_of(output, (int64_t)output->rank - 1), 1));
+        allocate(&it->prepare, times(WORD, dimension_of(output, (int64_t)output->rank - 1), 1));
         it->per_channel += WORD;
     }
 }
 
-/* It keeps a transposed copy of each operand that does not lie as its loop wants. */
+/* It keeps a transposed copy of each operand that is not in the layout that its loop needs. */
 static void prepare_matmul(const struct call *call, enum abi abi, struct footprint *it)
 {
     for (uint32_t side = 0; side < 2; side++) {
         if ((byte_option(call, side) != 0) == (side == 1))
             continue;
-        keep(&it->prepare, snug_tflite_sizes[abi].tensor);
-        keep_shape(it, input_of(call, side));
-        keep(&it->prepare, (uint64_t)exact_bytes(input_of(call, side)));
+        allocate(&it->prepare, snug_tflite_sizes[abi].tensor);
+        allocate_shape(it, input_of(call, side));
+        allocate(&it->prepare, (uint64_t)exact_bytes(input_of(call, side)));
     }
-    keep_shape(it, output_of(call, 0));
+    allocate_shape(it, output_of(call, 0));
     if (is_quantised(output_of(call, 0)))
-        keep(&it->prepare, MATMUL_QUANTISED_BYTES);
+        allocate(&it->prepare, MATMUL_QUANTISED_BYTES);
 }
 
 static void prepare_builtin(const struct call *call, enum abi abi, struct footprint *it)
@@ -194,10 +195,10 @@ static void prepare_builtin(const struct call *call, enum abi abi, struct footpr
     case OP_CONV_2D:
     case OP_DEPTHWISE_CONV_2D:
         if (is_quantised(output) || !on_cmsis_nn)
-            keep_scales(it, dimension_of(weights, call->op->code == OP_CONV_2D ? 0 : 3));
+            allocate_scales(it, dimension_of(weights, call->op->code == OP_CONV_2D ? 0 : 3));
         break;
     case OP_TRANSPOSE_CONV:
-        keep_scales(it, dimension_of(weights, 0));
+        allocate_scales(it, dimension_of(weights, 0));
         if (snug_cmsis_nn_runs(call)) { /* It asks for a second buffer even if it needs none. */
             struct requests requests = {0};
             snug_cmsis_nn_scratch(call, &requests);
@@ -212,17 +213,17 @@ static void prepare_builtin(const struct call *call, enum abi abi, struct footpr
         break;
     case OP_SVDF:
         if (call->variant == CMSIS_NN_MVE && output->type == TYPE_INT8)
-            keep(&it->prepare, times(WORD, dimension_of(weights, 0), 1));
+            allocate(&it->prepare, times(WORD, dimension_of(weights, 0), 1));
         break;
     case OP_UNIDIRECTIONAL_SEQUENCE_LSTM:
         if (snug_cmsis_nn_runs(call))
-            keep_each(&it->prepare, LSTM_WEIGHT_SUMS,
-                      times(WORD * width_of(output),
-                            dimension_of(input_of(call, LSTM_OUTPUT_STATE), 1), 1));
+            allocate_each(&it->prepare, LSTM_WEIGHT_SUMS,
+                          times(WORD * width_of(output),
+                                dimension_of(input_of(call, LSTM_OUTPUT_STATE), 1), 1));
         break;
     case OP_SOFTMAX:
         if (input_of(call, 0)->type == TYPE_INT16)
-            keep_each(&it->prepare, 2, SOFTMAX_TABLE_BYTES);
+            allocate_each(&it->prepare, 2, SOFTMAX_TABLE_BYTES);
         break;
     case OP_LOG_SOFTMAX:
         it->prepare = is_quantised(output) ? is_wide ? 40 : 28 : 0;
@@ -234,19 +235,19 @@ static void prepare_builtin(const struct call *call, enum abi abi, struct footpr
         it->prepare = is_quantised(output) ? CUMSUM_QUANTISED_BYTES : 0;
         break;
     case OP_EMBEDDING_LOOKUP:
-        keep_shape(it, output);
-        keep(&it->prepare, 2 * (uint64_t)pointer_bytes(abi));
+        allocate_shape(it, output);
+        allocate(&it->prepare, 2 * (uint64_t)pointer_bytes(abi));
         break;
     case OP_DEPTH_TO_SPACE:
     case OP_GATHER:
     case OP_GATHER_ND:
     case OP_L2_POOL_2D:
     case OP_SPACE_TO_DEPTH:
-        keep_shape(it, output);
+        allocate_shape(it, output);
         break;
     case OP_RESHAPE:
         if (call->op->resolves_shape)
-            keep_shape(it, output);
+            allocate_shape(it, output);
         break;
     default:
         break;
@@ -260,20 +261,20 @@ static void prepare_decode(const struct call *call, enum abi abi, struct footpri
     enum {
         PRUNING = 2
     };
-    keep(&it->prepare, pointer_bytes(abi) * (uint64_t)call->op->outputs.count);
+    allocate(&it->prepare, pointer_bytes(abi) * (uint64_t)call->op->outputs.count);
     for (size_t i = 0; i < call->op->outputs.count; i++) {
         struct vector table = input_of(call, 2 * i + 1)->data;
         size_t method = table.count ? call->file->bytes.at[table.at] : COUNT_OF(STATES);
         const struct lite_tensor *output = output_of(call, i);
         it->is_known &= method < COUNT_OF(STATES);
         if (it->is_known)
-            keep(&it->prepare, (uint64_t)STATES[method] * pointer_bytes(abi) / 4);
+            allocate(&it->prepare, (uint64_t)STATES[method] * pointer_bytes(abi) / 4);
         if (method == PRUNING && output->scale_count > 1 && output->has_zero_point)
-            keep(&it->prepare, output->scale_count);
+            allocate(&it->prepare, output->scale_count);
     }
 }
 
-/* Each sample lies in it twice, so that any window is contiguous. */
+/* A ring buffer stores each sample twice, so that any window is contiguous. */
 static uint64_t ring_bytes(enum abi abi, int64_t samples)
 {
     return saturating_add(abi == ABI_64 ? 40 : 24, times(4, samples, 1));
@@ -296,28 +297,29 @@ static void prepare_signal(const struct call *call, enum abi abi, struct footpri
     int64_t last = (int64_t)input->rank - 1, samples = dimension_of(input, last),
             channels = snug_tflite_custom_option(call, "num_channels");
     if (is_custom(op, "SignalRfft") || is_custom(op, "SignalIrfft")) {
-        keep(&it->init, fft_bytes(call, abi));
+        allocate(&it->init, fft_bytes(call, abi));
     } else if (is_custom(op, "SignalFilterBank")) {
-        keep(&it->init, saturating_add(times(8, channels, 1), 8));
+        allocate(&it->init, saturating_add(times(8, channels, 1), 8));
     } else if (is_custom(op, "SignalFilterBankSpectralSubtraction")) {
-        keep(&it->init, times(WORD, channels, 1));
+        allocate(&it->init, times(WORD, channels, 1));
     } else if (is_custom(op, "SignalStacker")) {
         int64_t frames = 1 + (int32_t)snug_tflite_custom_option(call, "stacker_left_context") +
                          (int64_t)(int32_t)snug_tflite_custom_option(call, "stacker_right_context");
-        keep(&it->init, ring_bytes(abi, (int64_t)MIN(times(1, channels, frames), MAX_BYTES)));
+        allocate(&it->init, ring_bytes(abi, (int64_t)MIN(times(1, channels, frames), MAX_BYTES)));
     } else if (is_custom(op, "SignalOverlapAdd")) {
         uint64_t rows = (uint64_t)snug_tflite_extent(input, 0, last - 1);
-        keep(&it->prepare, saturating_mul(rows, pointer_bytes(abi)));
-        keep_each(&it->prepare, rows, times(width_of(input), samples, 1));
+        allocate(&it->prepare, saturating_mul(rows, pointer_bytes(abi)));
+        allocate_each(&it->prepare, rows, times(width_of(input), samples, 1));
     } else if (is_custom(op, "SignalDelay") || is_custom(op, "SignalFramer")) {
         uint64_t rows = (uint64_t)snug_tflite_extent(input, 0, last);
         int64_t step = MAX((int32_t)snug_tflite_custom_option(call, "frame_step"), 1),
                 size = (int32_t)snug_tflite_custom_option(call, "frame_size"),
                 delay = (int32_t)snug_tflite_custom_option(call, "delay_length");
-        keep_each(&it->prepare, 2, saturating_mul(rows, pointer_bytes(abi)));
-        keep_each(&it->prepare, rows,
-                  ring_bytes(abi, is_custom(op, "SignalDelay") ? samples + delay
-                                                               : (size + step - 1) / step * step));
+        allocate_each(&it->prepare, 2, saturating_mul(rows, pointer_bytes(abi)));
+        allocate_each(&it->prepare, rows,
+                      ring_bytes(abi, is_custom(op, "SignalDelay")
+                                          ? samples + delay
+                                          : (size + step - 1) / step * step));
     }
 }
 
@@ -329,8 +331,8 @@ uint64_t snug_tflite_description_bytes(const struct lite_tensor *tensor, enum ab
            (tensor->is_quantised ? round_up(quantisation, pointer_bytes(abi)) : 0);
 }
 
-static uint64_t describe(const struct call *call, enum abi abi, struct ids operands, size_t first,
-                         size_t end)
+static uint64_t operand_bytes(const struct call *call, enum abi abi, struct ids operands,
+                              size_t first, size_t end)
 {
     uint64_t bytes = 0;
     for (size_t i = first; i < MIN(end, operands.count); i++)
@@ -339,18 +341,19 @@ static uint64_t describe(const struct call *call, enum abi abi, struct ids opera
     return bytes;
 }
 
-static uint64_t borrowed_bytes(const struct call *call, enum abi abi, const char *described)
+static uint64_t temporary_bytes(const struct call *call, enum abi abi, const char *temporaries)
 {
     const struct lite_op *op = call->op;
     uint64_t bytes = 0;
-    for (const char *at = described; *at && (*at != '|' || is_quantised(output_of(call, 0)));
+    for (const char *at = temporaries; *at && (*at != '|' || is_quantised(output_of(call, 0)));
          at++) {
         if (*at == '*' || *at == '+')
-            bytes += describe(call, abi, *at == '*' ? op->inputs : op->outputs, 0, SIZE_MAX);
+            bytes += operand_bytes(call, abi, *at == '*' ? op->inputs : op->outputs, 0, SIZE_MAX);
         else if (*at == 'a')
-            bytes += describe(call, abi, op->outputs, 0, 1);
+            bytes += operand_bytes(call, abi, op->outputs, 0, 1);
         else if (*at != '|')
-            bytes += describe(call, abi, op->inputs, (size_t)(*at - '0'), (size_t)(*at - '0') + 1);
+            bytes +=
+                operand_bytes(call, abi, op->inputs, (size_t)(*at - '0'), (size_t)(*at - '0') + 1);
     }
     return bytes;
 }
@@ -369,13 +372,13 @@ struct footprint snug_tflite_footprint(const struct call *call, const struct fir
     const char *type =
         call->op->code == OP_CUSTOM ? call->op->custom : snug_tflite_op_name(call->op->code);
     const struct kernel_data *data = REFERENCE_DATA, *end = data + COUNT_OF(REFERENCE_DATA);
-    while (type && *type && data < end && !snug_tflite_lists(data->types, type))
+    while (type && *type && data < end && !snug_tflite_is_listed(data->types, type))
         data++;
     if (!type || !*type || data == end ||
         (call->op->code == OP_CUSTOM && !snug_tflite_knows_kernel(call->op)))
         return (struct footprint){.options_alignment = 1};
     uint32_t options = data->options[abi];
-    const char *described = data->described;
+    const char *temporaries = data->temporaries;
     struct footprint it = {.is_known = true,
                            .options = options & ~(uint32_t)PACKED_FLAG,
                            .options_alignment = options & PACKED_FLAG || !options ? 1
@@ -385,13 +388,14 @@ struct footprint snug_tflite_footprint(const struct call *call, const struct fir
                            .init = data->init[abi]};
     for (size_t i = 0; i < COUNT_OF(OPTIMISED_DATA); i++) {
         if (call->variant & OPTIMISED_DATA[i].variants &&
-            snug_tflite_lists(OPTIMISED_DATA[i].types, type)) {
+            snug_tflite_is_listed(OPTIMISED_DATA[i].types, type)) {
             it.init = OPTIMISED_DATA[i].init;
-            described = OPTIMISED_DATA[i].described ? OPTIMISED_DATA[i].described : described;
+            temporaries =
+                OPTIMISED_DATA[i].temporaries ? OPTIMISED_DATA[i].temporaries : temporaries;
         }
     }
     it.init += firmware->has_compression ? compression_bytes(call->op->code) : 0;
-    it.borrowed = borrowed_bytes(call, abi, described);
+    it.temporary = temporary_bytes(call, abi, temporaries);
     if (call->op->code != OP_CUSTOM)
         prepare_builtin(call, abi, &it);
     else if (is_custom(call->op, "TFLM_DECODE"))

@@ -21,14 +21,14 @@ struct setup {
     uint64_t request_count, tail, peak;
 };
 
-static void take(struct setup *setup, uint64_t bytes, uint64_t alignment)
+static void allocate(struct setup *setup, uint64_t bytes, uint64_t alignment)
 {
     setup->tail = round_up(MIN(saturating_add(setup->tail, bytes), MAX_BYTES), alignment);
 }
 
-static void take_array(struct setup *setup, uint64_t count, uint64_t bytes)
+static void allocate_array(struct setup *setup, uint64_t count, uint64_t bytes)
 {
-    take(setup, count * bytes, pointer_bytes(setup->abi));
+    allocate(setup, count * bytes, pointer_bytes(setup->abi));
 }
 
 /* The head starts with the list of requests. */
@@ -40,15 +40,15 @@ static uint64_t requests_bytes(const struct setup *setup)
 static void start(struct setup *setup)
 {
     const struct runtime_sizes *sizes = setup->sizes;
-    take_array(setup, 1, sizes->allocators);
+    allocate_array(setup, 1, sizes->allocators);
     if (setup->variable_count) {
-        take(setup, sizes->variables, ARENA_ALIGNMENT);
-        take(setup, (uint64_t)setup->variable_count * sizes->variable, ARENA_ALIGNMENT);
+        allocate(setup, sizes->variables, ARENA_ALIGNMENT);
+        allocate(setup, (uint64_t)setup->variable_count * sizes->variable, ARENA_ALIGNMENT);
     }
-    take_array(setup, 1, sizes->options_allocator);
-    take_array(setup, setup->lite->subgraphs.count, sizes->subgraph);
-    take_array(setup, setup->lite->tensors.count, sizes->tensor);
-    take_array(setup, setup->lite->ops.count, sizes->node);
+    allocate_array(setup, 1, sizes->options_allocator);
+    allocate_array(setup, setup->lite->subgraphs.count, sizes->subgraph);
+    allocate_array(setup, setup->lite->tensors.count, sizes->tensor);
+    allocate_array(setup, setup->lite->ops.count, sizes->node);
 }
 
 /* A variable gets its memory from the first operator that assigns to it. */
@@ -69,17 +69,17 @@ static void set_up_kernels(struct setup *setup)
 {
     size_t count = setup->lite->ops.count;
     FOR_EACH_OF (const uint32_t, op, setup->order, count)
-        take(setup, setup->footprints[*op].options, setup->footprints[*op].options_alignment);
+        allocate(setup, setup->footprints[*op].options, setup->footprints[*op].options_alignment);
     FOR_EACH_OF (const uint32_t, op, setup->order, count)
         if (setup->footprints[*op].init)
-            take(setup, setup->footprints[*op].init, ARENA_ALIGNMENT);
+            allocate(setup, setup->footprints[*op].init, ARENA_ALIGNMENT);
     FOR_EACH_OF (const uint32_t, op, setup->order, count) {
         const struct footprint *footprint = &setup->footprints[*op];
         uint64_t kept =
             saturating_add(footprint->prepare, first_assignment(setup, &setup->lite->ops.at[*op]));
         if (kept)
-            take(setup, kept, ARENA_ALIGNMENT);
-        setup->peak = MAX(setup->peak, requests_bytes(setup) + footprint->borrowed + setup->tail);
+            allocate(setup, kept, ARENA_ALIGNMENT);
+        setup->peak = MAX(setup->peak, requests_bytes(setup) + footprint->temporary + setup->tail);
         setup->request_count += setup->requests[*op] + footprint->empty_requests;
     }
 }
@@ -88,14 +88,14 @@ static void plan_head(struct setup *setup, bool keeps_own_plan)
 {
     const struct lite *lite = setup->lite;
     uint64_t buffers = setup->request_count;
-    take_array(setup, setup->request_count, pointer_bytes(setup->abi));
+    allocate_array(setup, setup->request_count, pointer_bytes(setup->abi));
     for (uint32_t t = 0; t < lite->tensors.count; t++) {
         const struct lite_tensor *tensor = &lite->tensors.at[t];
         bool is_planned =
             snug_tflite_is_planned(tensor, keeps_own_plan ? own_offset_of(lite, t) : SNUG_UNSET);
         buffers += is_planned;
         if (tensor->is_variable && !is_planned)
-            take(setup, (uint64_t)exact_bytes(tensor), ARENA_ALIGNMENT);
+            allocate(setup, (uint64_t)exact_bytes(tensor), ARENA_ALIGNMENT);
     }
     uint64_t lists = requests_bytes(setup) + lite->subgraphs.count * pointer_bytes(setup->abi) +
                      (lite->tensors.count + setup->request_count) * setup->sizes->allocation_info;
@@ -104,18 +104,18 @@ static void plan_head(struct setup *setup, bool keeps_own_plan)
                              round_up(setup->tail, ARENA_ALIGNMENT));
 }
 
-static void describe_ends(struct setup *setup, struct ids ends)
+static void allocate_io(struct setup *setup, struct ids ends)
 {
-    take(setup, ends.count * pointer_bytes(setup->abi), ARENA_ALIGNMENT);
+    allocate(setup, ends.count * pointer_bytes(setup->abi), ARENA_ALIGNMENT);
     for (size_t i = 0; i < ends.count; i++)
-        take_array(
+        allocate_array(
             setup, 1,
             snug_tflite_description_bytes(snug_tflite_operand(setup->lite, ends, i), setup->abi));
 }
 
-static snug_status survey_kernels(struct setup *setup, const snug_model *model,
-                                  const struct firmware *firmware, struct own_data *data,
-                                  snug_error *err)
+static snug_status measure_kernels(struct setup *setup, const snug_model *model,
+                                   const struct firmware *firmware, struct own_data *data,
+                                   snug_error *err)
 {
     const struct lite *lite = setup->lite;
     struct flatbuffer file = lite->file;
@@ -150,14 +150,14 @@ snug_status snug_tflite_measure_arena(struct pool *pool, const snug_model *model
     struct setup setup = {pool, lite, &snug_tflite_sizes[firmware.abi], firmware.abi,
                           .order = order};
     *data = (struct own_data){0};
-    TRY(survey_kernels(&setup, model, &firmware, data, err));
+    TRY(measure_kernels(&setup, model, &firmware, data, err));
     TRY(snug_tflite_number_variables(pool, lite, &setup.variable_of, &setup.variable_count));
     NEW(pool, setup.is_allocated, setup.variable_count);
     start(&setup);
     set_up_kernels(&setup);
     plan_head(&setup, !plan || plan->account.layout == LAYOUT_OWN);
-    describe_ends(&setup, lite->subgraphs.at[0].inputs);
-    describe_ends(&setup, lite->subgraphs.at[0].outputs);
+    allocate_io(&setup, lite->subgraphs.at[0].inputs);
+    allocate_io(&setup, lite->subgraphs.at[0].outputs);
     data->tail = round_up(setup.tail, ARENA_ALIGNMENT);
     data->setup = round_up(setup.peak, ARENA_ALIGNMENT);
     return SNUG_OK;

@@ -41,7 +41,7 @@ bool snug_cmsis_nn_runs(const struct call *call)
     }
 }
 
-/* Its routine for matrices swaps the last two axes without a look at the permutation. */
+/* Its routine for matrices swaps the last two axes, whatever the permutation. */
 bool snug_cmsis_nn_swaps_last_axes(const struct call *call, const int64_t *permutation)
 {
     const struct lite_tensor *input = input_of(call, 0);
@@ -95,7 +95,7 @@ static enum routine routine_of(const struct call *call, const struct layer *laye
                : GATHERED;
 }
 
-/* The routine for one row takes the last windows to overhang the input as at a stride of 1. */
+/* The routine for one row computes how far the last windows overhang as if the stride were 1. */
 bool snug_cmsis_nn_spoils_one_row(struct call call, struct layer layer)
 {
     call.variant = CMSIS_NN_MVE;
@@ -162,7 +162,7 @@ static uint64_t rounded(uint64_t count, uint64_t unit)
     return round_up(MIN(count, UINT32_MAX), unit);
 }
 
-/* Two windows widened to 16 bits; with MVE four as they are, in whole vectors. */
+/* Two windows widened to 16 bits, or with MVE four unwidened ones, in whole vectors. */
 static uint64_t gathered_bytes(const struct call *call, uint64_t window)
 {
     uint64_t width = width_of(output_of(call, 0));
@@ -171,7 +171,7 @@ static uint64_t gathered_bytes(const struct call *call, uint64_t window)
     return 4 * rounded(window, width == 1 ? 4 : 1);
 }
 
-/* The padded ends are copied to scratch. Ends that meet are left to the general routine. */
+/* The padded ends are copied to scratch. If they overlap, the general routine runs instead. */
 static uint64_t one_row_bytes(const struct call *call, const struct sliding *sliding)
 {
     const struct window_axis *row = &sliding->columns;
@@ -235,8 +235,8 @@ static bool reverses_filter(const struct call *call)
            dimension_of(input_of(call, 2), 3) > REVERSED_ABOVE_CHANNELS;
 }
 
-/* The routine with rows of sums skips and writes whole strides of rows, leaves out outputs that no
- * input reaches, and sizes its rows by the stride down them. */
+/* The routine that accumulates rows skips and writes whole strides of rows, leaves out outputs that
+ * no input affects, and sizes its rows by the vertical stride. */
 bool snug_cmsis_nn_can_scatter(const struct call *call, const struct window_axis *rows,
                                const struct window_axis *columns)
 {

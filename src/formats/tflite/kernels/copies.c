@@ -1,5 +1,5 @@
-/* Kernels that copy one input into one output. A memcpy may land on its own source exactly, but
- * never on a part of it, since C leaves the order of its bytes open. */
+/* Kernels that copy one input into one output. A memcpy may have exactly its source as its
+ * destination, but may not partly overlap it, since C leaves the order of its bytes open. */
 #include "formats/tflite/kernels/kernels.h"
 
 enum {
@@ -36,14 +36,14 @@ static int64_t step_of(const struct lite_tensor *tensor, int64_t axis)
     return snug_tflite_extent(tensor, axis + 1, tensor->rank) * (int64_t)width_of(tensor);
 }
 
-static bool state_view(const struct copy *copy, struct overlap_fact *fact)
+static bool record_view(const struct copy *copy, struct overlap_fact *fact)
 {
     for (int64_t axis = 0; axis < copy->rank; axis++)
         if (copy->loops[axis].turns > 1 &&
             copy->loops[axis].input_step != copy->loops[axis].output_step)
             return false;
-    return snug_tflite_state_view(fact, copy->output, copy->input,
-                                  copy->first_written + copy->first_read);
+    return snug_tflite_record_view(fact, copy->output, copy->input,
+                                   copy->first_written + copy->first_read);
 }
 
 /* The last `copied_axes` loops are one memcpy. */
@@ -60,7 +60,7 @@ void snug_tflite_reshape(const struct call *call, struct overlap_fact *facts)
 {
     const struct lite_tensor *input = input_of(call, 0), *output = output_of(call, 0);
     if (is_plain(input) && input->type == output->type && exact_bytes(input) == exact_bytes(output))
-        snug_tflite_state_view(facts, output, input, 0);
+        snug_tflite_record_view(facts, output, input, 0);
 }
 
 static void take(struct copy *copy, int64_t axis, int64_t start, int64_t count, int64_t stride)
@@ -69,14 +69,14 @@ static void take(struct copy *copy, int64_t axis, int64_t start, int64_t count, 
     copy->loops[axis] = (struct loop){count, 0, stride * step_of(copy->input, axis)};
 }
 
-static void state_slice(struct copy *copy, int64_t copied_axes, struct overlap_fact *fact)
+static void record_slice(struct copy *copy, int64_t copied_axes, struct overlap_fact *fact)
 {
     int64_t bytes = copy->width;
     for (int64_t axis = copy->rank - 1; axis >= 0; axis--) {
         copy->loops[axis].output_step = bytes;
         bytes *= copy->loops[axis].turns;
     }
-    if (bytes != exact_bytes(copy->output) || state_view(copy, fact))
+    if (bytes != exact_bytes(copy->output) || record_view(copy, fact))
         return;
     fact->distance = distance_of(copy, copied_axes);
     fact->overwrites = fact->distance == 0;
@@ -97,7 +97,7 @@ void snug_tflite_slice(const struct call *call, struct overlap_fact *facts)
             return;
         take(&copy, axis, starts[axis], count, 1);
     }
-    state_slice(&copy, 0, facts);
+    record_slice(&copy, 0, facts);
 }
 
 /* A loop that runs backwards has its ends one lower. */
@@ -128,7 +128,7 @@ static bool take_strided(const struct call *call, struct copy *copy, int64_t axi
     return true;
 }
 
-/* The first of them, or -1 unless they are consecutive constants. */
+/* The first index, or -1 unless the indices are consecutive constants. */
 static int64_t start_of_range(const struct call *call, const struct lite_tensor *indices)
 {
     if (indices->rank != 1 || indices->type != TYPE_INT32 ||
@@ -156,7 +156,7 @@ void snug_tflite_gather(const struct call *call, struct overlap_fact *facts)
     for (int64_t axis = 0; axis < copy.rank; axis++)
         take(&copy, axis, axis == cut ? first : 0,
              axis == cut ? input_of(call, 1)->shape[0] : copy.input->shape[axis], 1);
-    state_slice(&copy, MAX(copy.rank - 1 - cut, 1), facts);
+    record_slice(&copy, MAX(copy.rank - 1 - cut, 1), facts);
 }
 
 void snug_tflite_strided_slice(const struct call *call, struct overlap_fact *facts)
@@ -173,7 +173,7 @@ void snug_tflite_strided_slice(const struct call *call, struct overlap_fact *fac
     for (int64_t axis = 0; axis < copy.rank; axis++)
         if (!take_strided(call, &copy, axis, limits[0][axis], limits[1][axis], limits[2][axis]))
             return;
-    state_slice(&copy, limits[2][copy.rank - 1] == 1, facts);
+    record_slice(&copy, limits[2][copy.rank - 1] == 1, facts);
 }
 
 /* For kernels whose output has the input's rank, and whose second input says how to copy. */
@@ -205,7 +205,7 @@ void snug_tflite_transpose(const struct call *call, struct overlap_fact *facts)
     /* CMSIS-NN reads in rising order and scatters its output, which needs the same distance. */
     if (snug_cmsis_nn_runs(call) && snug_cmsis_nn_swaps_last_axes(call, permutation))
         return;
-    if (!state_view(&copy, facts))
+    if (!record_view(&copy, facts))
         facts->distance = distance_of(&copy, 0);
 }
 
@@ -226,6 +226,6 @@ void snug_tflite_pad(const struct call *call, struct overlap_fact *facts)
     }
     /* CMSIS-NN copies a row at a time, or a pixel if the channels are padded. */
     bool pads_channels = copy.output->shape[copy.rank - 1] > copy.input->shape[copy.rank - 1];
-    if (!state_view(&copy, facts))
+    if (!record_view(&copy, facts))
         facts->distance = distance_of(&copy, !snug_cmsis_nn_runs(call) ? 0 : pads_channels ? 1 : 2);
 }

@@ -1,4 +1,4 @@
-/* Kernels that are done with an element of the input once they have written that of the output. */
+/* Kernels that never read an input element again after writing the matching output element. */
 #include "formats/tflite/kernels/kernels.h"
 
 static bool is_character(const struct lite_tensor *tensor)
@@ -13,7 +13,7 @@ static void in_step(const struct lite_tensor *output, const struct lite_tensor *
     uint64_t count = snug_tflite_elements(output);
     if (!is_plain(input) || snug_tflite_elements(input) != count)
         return;
-    /* A compiler may take two other types never to overlap, and move a store ahead of a load. */
+    /* Under strict aliasing a compiler may move a store ahead of a load of another type. */
     if (input->type != output->type && !is_character(input) && !is_character(output)) {
         fact->overwrites = width_of(input) == width_of(output);
         return;

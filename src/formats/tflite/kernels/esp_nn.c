@@ -7,8 +7,8 @@ enum {
     HALF_VECTOR = 8,
     S3_SLACK = 64, /* Bytes that a convolution adds, to align its parts. */
     P4_SLACK = 32,
-    S3_MOST_PADDED = 40 * 1024, /* A depthwise layer with a larger copy works in strips. */
-    S3_MOST_WIDENED = 48 * 1024,
+    S3_MAX_PADDED = 40 * 1024, /* A depthwise layer with a larger copy works in strips. */
+    S3_MAX_WIDENED = 48 * 1024,
     P4_CACHE = 32 * 1024
 };
 
@@ -45,7 +45,7 @@ static int64_t padded_to(int64_t count, int64_t unit)
     return (count + unit - 1) / unit * unit;
 }
 
-/* How far the library takes the last window to reach past the input. */
+/* How far the library assumes that the last window extends past the input. */
 static int64_t overhang(const struct window_axis *axis)
 {
     return axis->outputs * axis->stride + axis->taps - 1 - axis->inputs;
@@ -78,7 +78,7 @@ static int64_t s3_convolution(const struct sizes *s)
     return copied_pixels * s->in + (per_filter + WORD) * s->out;
 }
 
-/* A window shorter than a vector: the input is copied, in strips if it passes the cache. */
+/* A window shorter than a vector: the input is copied, in strips if it exceeds the cache. */
 static int64_t p4_short_window(const struct sizes *s)
 {
     int64_t filters = s->taps * VECTOR * s->out, row = with_padding(&s->x) * VECTOR;
@@ -114,7 +114,7 @@ static int64_t s3_depthwise_3x3(const struct sizes *s)
     int64_t width = s->is_padded ? with_padding(&s->x) : s->x.inputs + overhang(&s->x),
             height = s->is_padded ? with_padding(&s->y) : s->y.inputs + overhang(&s->y);
     int64_t rows = width == s->x.inputs && height == s->y.inputs ? 0
-                   : width * height * channels > S3_MOST_PADDED  ? s->y.taps
+                   : width * height * channels > S3_MAX_PADDED   ? s->y.taps
                                                                  : height;
     return channels * (s->taps + width * rows) + VECTOR;
 }
@@ -133,7 +133,7 @@ static int64_t s3_depthwise(const struct sizes *s)
                channels * 3 * WORD + VECTOR;
     if (is_3x3 && channels > HALF_VECTOR)
         return s3_depthwise_3x3(s);
-    if (!is_3x3 && widened > S3_MOST_WIDENED)
+    if (!is_3x3 && widened > S3_MAX_WIDENED)
         widened = 2 * channels * (s->taps + s->x.inputs * s->y.taps);
     return widened + TWO_VECTORS;
 }

@@ -3,8 +3,8 @@
 
 #include "formats/tflite/kernels/kernels.h"
 
-/* TFLite Micro's makefiles define a macro for the kernels only while they build the library. So an
- * application's build is told by what contradicts a family, not by what confirms it. */
+/* TFLite Micro's makefiles define the kernels' macro only for the library's own sources. So an
+ * application's macros can rule a family out, but cannot confirm it. */
 #define OTHER_VENDOR "defined(XTENSA) || defined(CEVA) || defined(ARC_MLI)"
 #define ON_ESP "defined(ESP_NN) || defined(ESP_PLATFORM)"
 #define NOT_CMSIS_NN OTHER_VENDOR " || " ON_ESP
@@ -17,7 +17,7 @@
 static const struct family EVERY_FAMILY = {
     NULL, REFERENCE | ANY_CMSIS_NN | ANY_ESP_NN | OTHER_VENDORS, REFERENCE, NULL, NULL};
 
-/* In a family of several builds, the last is what is left when no other's macros are defined. */
+/* In a family of several builds, the last is the default. */
 static const struct family FAMILIES[] = {
     {"reference", REFERENCE, REFERENCE, NULL, NOT_CMSIS_NN " || defined(CMSIS_NN)"},
     {"cmsis-nn", ANY_CMSIS_NN, ANY_CMSIS_NN, NULL, NOT_CMSIS_NN},

@@ -28,21 +28,22 @@ struct call {
     enum variant variant;
 };
 
-/* How one input and one output may overlap. The distances are exact bytes, or SNUG_UNSET. */
+/* How one input and one output may overlap: the offset of a view, the safe distance for partial
+ * overlap, and whether they may start at the same address. Both numbers are bytes, or
+ * SNUG_UNSET. */
 struct overlap_fact {
     uint64_t view, distance;
     bool overwrites;
 };
 
-/* Scratch, in the order asked for. */
+/* A kernel's scratch requests, in order. */
 struct requests {
     uint64_t bytes[MAX_REQUESTS];
-    uint64_t
-        written; /* From the start of the first, if a kernel may write more than it asks for. */
+    uint64_t written; /* Bytes that it writes to the first, if more than it asks for. */
 };
 
-/* A rule fills in the facts that it knows: one for each input, or if the kernel splits its input,
- * one for each output. Whatever it cannot make sense of gets no fact. */
+/* A rule fills in one fact for each input, or for each output if the kernel splits its input. It
+ * leaves the facts alone if the operator is malformed. */
 typedef void rule_fn(const struct call *call, struct overlap_fact *facts);
 
 rule_fn snug_tflite_unary, snug_tflite_elementwise;
@@ -64,10 +65,10 @@ bool snug_tflite_layer(const struct call *call, struct layer *layer);
 bool snug_cmsis_nn_runs(const struct call *call);
 uint64_t snug_cmsis_nn_distance(const struct call *call, const struct layer *layer);
 bool snug_cmsis_nn_swaps_last_axes(const struct call *call, const int64_t *permutation);
-/* Whether the build for MVE may get the layer wrong if it is given just one of the input's rows. */
+/* Whether the MVE build may compute the layer wrongly on a tile of one input row. */
 bool snug_cmsis_nn_spoils_one_row(struct call call, struct layer layer);
-/* Whether it gets a transposed convolution right, whole and in parts. In the windows, the outputs
- * are those of the operator, and the padding is cropped from them. */
+/* Whether CMSIS-NN computes a transposed convolution correctly, whole and in tiles. The windows'
+ * outputs are the operator's, from which the padding is cropped. */
 bool snug_cmsis_nn_can_scatter(const struct call *call, const struct window_axis *rows,
                                const struct window_axis *columns);
 /* Turns the reference kernel's requests into those of CMSIS-NN. */
@@ -81,19 +82,19 @@ bool snug_vendor_runs(const struct call *call);
 /* The sum of what the kernel asks for, if it decompresses in the arena. */
 uint64_t snug_tflite_scratch_bytes(const struct call *call);
 
-/* Whether the file holds its elements, which nothing changes. */
+/* Whether the file holds exactly `count` elements of that width, and nothing changes them. */
 bool snug_tflite_holds_constants(const struct lite_tensor *tensor, size_t count, size_t width);
-/* False unless the input is a constant of exactly `count` whole numbers. */
+/* False unless the input is a constant of exactly `count` integers that fit in 32 bits. */
 bool snug_tflite_constants(const struct call *call, size_t input, size_t count, int64_t *values);
 /* 0 if it is absent. */
 int64_t snug_tflite_custom_option(const struct call *call, const char *key);
-/* Of the axes [first, end). */
+/* The product of the dimensions [first, end), which saturates. */
 int64_t snug_tflite_extent(const struct lite_tensor *tensor, int64_t first, int64_t end);
 
-/* The output and input are the same bytes, the smaller lying `offset` into the larger. False if
- * the arena's alignment rules that out. */
-bool snug_tflite_state_view(struct overlap_fact *fact, const struct lite_tensor *output,
-                            const struct lite_tensor *input, int64_t offset);
+/* Records a view, with the smaller tensor `offset` bytes into the larger. False if the arena's
+ * alignment rules that out. */
+bool snug_tflite_record_view(struct overlap_fact *fact, const struct lite_tensor *output,
+                             const struct lite_tensor *input, int64_t offset);
 
 static inline const struct lite_tensor *input_of(const struct call *call, size_t index)
 {
@@ -128,7 +129,7 @@ static inline uint64_t byte_option(const struct call *call, uint32_t field)
     return snug_fb_scalar(call->file, call->op->options, field, 1);
 }
 
-/* Negative counts are 0, and the product sticks at its most. */
+/* A saturating product, in which negative factors count as 0. */
 static inline uint64_t times(uint64_t a, int64_t b, int64_t c)
 {
     return saturating_mul(saturating_mul(a, (uint64_t)MAX(b, 0)), (uint64_t)MAX(c, 0));

@@ -39,10 +39,10 @@ int64_t snug_tflite_extent(const struct lite_tensor *tensor, int64_t first, int6
     return (int64_t)MIN(extent, INT64_MAX);
 }
 
-/* Sizes are rounded up, so a part that is an input must end where its rounded size does, or end the
- * output. Else the kernel would write bytes that the plan takes to be untouched. */
-bool snug_tflite_state_view(struct overlap_fact *fact, const struct lite_tensor *output,
-                            const struct lite_tensor *input, int64_t offset)
+/* Sizes are rounded up to the alignment. So an input of a join must be a multiple of it, or be the
+ * last part. Otherwise the next part would be written into its padding. */
+bool snug_tflite_record_view(struct overlap_fact *fact, const struct lite_tensor *output,
+                             const struct lite_tensor *input, int64_t offset)
 {
     bool is_followed = offset + exact_bytes(input) < exact_bytes(output);
     if (offset % ARENA_ALIGNMENT || (is_followed && exact_bytes(input) % ARENA_ALIGNMENT))

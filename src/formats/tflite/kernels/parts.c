@@ -57,8 +57,8 @@ static void join(const struct parts *parts, struct overlap_fact *facts)
         const struct lite_tensor *part = part_at(parts, i);
         struct loop loop = {rows, exact_bytes(parts->whole) / rows, exact_bytes(part) / rows};
         if (rows == 1)
-            snug_tflite_state_view(&facts[i], parts->whole, part, offset);
-        /* The first part stays where it is, even if it can be no view. */
+            snug_tflite_record_view(&facts[i], parts->whole, part, offset);
+        /* The first part may be overwritten in place, even if it cannot be a view. */
         facts[i].overwrites = rows == 1 && offset == 0;
         if (rows > 1 && !parts->are_stacked)
             facts[i].distance =
@@ -73,7 +73,7 @@ static void cut(const struct parts *parts, struct overlap_fact *facts)
     int64_t rows = count_rows(parts), offset = 0;
     for (size_t i = 0; rows && i < parts->ids.count; i++) {
         const struct lite_tensor *part = part_at(parts, i);
-        bool is_view = rows == 1 && snug_tflite_state_view(&facts[i], part, parts->whole, offset);
+        bool is_view = rows == 1 && snug_tflite_record_view(&facts[i], part, parts->whole, offset);
         if (!is_view && (rows == 1 || !parts->are_stacked))
             facts[i] = (struct overlap_fact){.view = SNUG_UNSET, .distance = 0, .overwrites = true};
         offset += exact_bytes(part) / rows;

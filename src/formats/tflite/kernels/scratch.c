@@ -126,7 +126,7 @@ static struct requests requests_of(const struct call *call)
     return requests;
 }
 
-static uint64_t room_for(uint64_t bytes)
+static uint64_t aligned_size(uint64_t bytes)
 {
     return round_up(MIN(bytes, UINT32_MAX), ARENA_ALIGNMENT);
 }
@@ -136,18 +136,18 @@ uint64_t snug_tflite_scratch_bytes(const struct call *call)
     struct requests requests = requests_of(call);
     uint64_t sum = 0;
     for (size_t i = 0; i < MAX_REQUESTS; i++)
-        sum += room_for(requests.bytes[i]);
+        sum += aligned_size(requests.bytes[i]);
     for (size_t i = 0; i < call->op->inputs.count; i++)
         if (input_of(call, i)->is_compressed && decompresses(call->op, i))
-            sum += room_for(input_of(call, i)->bytes);
+            sum += aligned_size(input_of(call, i)->bytes);
     return sum;
 }
 
-static snug_status ask(struct pool *pool, request_vec *scratch, uint32_t op, uint64_t bytes,
-                       uint64_t written)
+static snug_status add_request(struct pool *pool, request_vec *scratch, uint32_t op, uint64_t bytes,
+                               uint64_t written)
 {
-    uint64_t room = room_for(bytes);
-    written = room_for(written);
+    uint64_t room = aligned_size(bytes);
+    written = aligned_size(written);
     if (bytes)
         PUSH(pool, *scratch, (struct scratch_request){op, room, MAX(written, room)});
     return SNUG_OK;
@@ -162,10 +162,10 @@ snug_status snug_tflite_list_scratch(struct pool *pool, const struct lite *lite,
         struct call call = {lite, &file, &lite->ops.at[op], variant};
         struct requests requests = requests_of(&call);
         for (size_t i = 0; i < MAX_REQUESTS; i++)
-            TRY(ask(pool, scratch, op, requests.bytes[i], i ? 0 : requests.written));
+            TRY(add_request(pool, scratch, op, requests.bytes[i], i ? 0 : requests.written));
         for (size_t i = 0; !decodes_elsewhere && i < call.op->inputs.count; i++)
             if (input_of(&call, i)->is_compressed && decompresses(call.op, i))
-                TRY(ask(pool, scratch, op, input_of(&call, i)->bytes, 0));
+                TRY(add_request(pool, scratch, op, input_of(&call, i)->bytes, 0));
     }
     return snug_fb_status(&file, err);
 }

@@ -1,10 +1,10 @@
-/* The table of rules, and what follows from them for a family of kernels. */
+/* Which rule each operator follows, and the sharing that is safe on every build of a family. */
 #include "formats/tflite/kernels/kernels.h"
 
 struct sharing_rule {
-    rule_fn *state;
+    rule_fn *apply;
     uint8_t options; /* The runtime ignores options of another kind. 0 if none are read. */
-    uint8_t cuts;    /* One more than the input that it cuts into its outputs, or 0. */
+    uint8_t cuts;    /* If it splits an input into its outputs: 1 + that index. */
 };
 
 static const struct sharing_rule RULES[] = {
@@ -77,7 +77,7 @@ static const struct sharing_rule *rule_for(const struct lite *lite, const struct
     const struct sharing_rule *rule = op->code < COUNT_OF(RULES) ? &RULES[op->code] : NULL;
     if (is_custom(op, "SignalRfft"))
         rule = &RFFT_RULE;
-    if (!rule || !rule->state || (rule->options && rule->options != op->options_kind))
+    if (!rule || !rule->apply || (rule->options && rule->options != op->options_kind))
         return NULL;
     if (rule->cuts)
         return op->inputs.count >= rule->cuts ? rule : NULL;
@@ -90,23 +90,23 @@ static const struct sharing_rule *rule_for(const struct lite *lite, const struct
 bool snug_tflite_is_elementwise(uint32_t code)
 {
     return code < COUNT_OF(RULES) &&
-           (RULES[code].state == snug_tflite_unary || RULES[code].state == snug_tflite_elementwise);
+           (RULES[code].apply == snug_tflite_unary || RULES[code].apply == snug_tflite_elementwise);
 }
 
-static void demand_too(struct overlap_fact *fact, struct overlap_fact other)
+static void intersect_facts(struct overlap_fact *fact, struct overlap_fact other)
 {
     fact->distance = MAX(fact->distance, other.distance);
     fact->overwrites &= other.overwrites;
 }
 
-static void state_facts(const struct call *call, const struct sharing_rule *rule, size_t count,
-                        struct overlap_fact *facts)
+static void find_facts(const struct call *call, const struct sharing_rule *rule, size_t count,
+                       struct overlap_fact *facts)
 {
     for (size_t i = 0; i < count; i++)
         facts[i] = NO_FACT;
     if (snug_vendor_runs(call))
         return;
-    rule->state(call, facts);
+    rule->apply(call, facts);
     /* ESP-NN's vector loops read and write whole blocks, so only equal addresses are safe. */
     for (size_t i = 0; snug_esp_nn_runs(call) && i < count; i++)
         facts[i].distance = NO_DISTANCE;
@@ -115,17 +115,17 @@ static void state_facts(const struct call *call, const struct sharing_rule *rule
 static void find_common_facts(struct lite_sharer *sharer, const struct sharing_rule *rule,
                               const struct lite_op *op, size_t count, struct overlap_fact *facts)
 {
-    struct overlap_fact *stated = facts + count;
+    struct overlap_fact *own = facts + count;
     bool is_first = true;
     for (unsigned variant = 1; variant <= sharer->family->safe_for; variant *= 2) {
         if (!(sharer->family->safe_for & variant))
             continue;
-        state_facts(&(struct call){sharer->lite, sharer->file, op, (enum variant)variant}, rule,
-                    count, stated);
+        find_facts(&(struct call){sharer->lite, sharer->file, op, (enum variant)variant}, rule,
+                   count, own);
         for (size_t i = 0; i < count; i++) {
-            facts[i] = is_first ? stated[i] : facts[i];
-            facts[i].view = facts[i].view == stated[i].view ? stated[i].view : SNUG_UNSET;
-            demand_too(&facts[i], stated[i]);
+            facts[i] = is_first ? own[i] : facts[i];
+            facts[i].view = facts[i].view == own[i].view ? own[i].view : SNUG_UNSET;
+            intersect_facts(&facts[i], own[i]);
         }
         is_first = false;
     }
@@ -140,7 +140,7 @@ static void merge_repeated_inputs(struct lite_sharer *sharer, struct ids inputs,
             sharer->first_use[inputs.at[i]] = (uint32_t)i;
     for (size_t i = 0; i < inputs.count; i++) {
         if (inputs.at[i] != SNUG_NONE && sharer->first_use[inputs.at[i]] != i) {
-            demand_too(&facts[sharer->first_use[inputs.at[i]]], facts[i]);
+            intersect_facts(&facts[sharer->first_use[inputs.at[i]]], facts[i]);
             facts[i] = NO_FACT;
         }
     }

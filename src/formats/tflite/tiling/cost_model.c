@@ -4,7 +4,7 @@
 
 enum {
     FILE_BYTES_PER_NODE = 88, /* An operator, its output and that one's offset. */
-    GATHER_WORTH = 1000 /* A gather must save this part of the model's work to earn its overhead. */
+    GATHER_WORTH = 1000 /* A gather must save 1/n of the model's work to be worth its overhead. */
 };
 
 static struct overhead overhead_of_call(const struct call *call, const struct firmware *firmware,
@@ -41,7 +41,7 @@ static void set_copy_costs(struct cost_model *cost_model, struct call call,
     cost_model->gather = with_overhead(snug_tflite_gather_cost, call, firmware, OP_GATHER);
     cost_model->gather.overhead.fixed += ARENA_ALIGNMENT; /* An image's shape takes two units. */
     cost_model->file_bytes_per_node = FILE_BYTES_PER_NODE;
-    cost_model->max_joined = MOST_JOINED;
+    cost_model->max_joined = MAX_JOINED;
     cost_model->is_default = false;
 }
 

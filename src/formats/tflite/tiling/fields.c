@@ -1,9 +1,9 @@
-/* What is cut gets new tables, which must say all that the old ones did. The width and meaning of a
- * field that is later than the schema cannot be known, so whatever has one stays whole. */
+/* Tiled operators and tensors get new tables, which must keep every field of the old ones. A field
+ * that is newer than our schema has an unknown width and meaning, so its owner is not tiled. */
 #include "formats/tflite/tiling/tiling.h"
 
-/* A letter for each field: 'b' for a byte, 'i' for an int, 'p' for a place, and '-' for one that is
- * not carried. An int keeps an explicit zero if it is 'z', since its default is another number. */
+/* A letter for each field: 'b' for a byte, 'i' for an int, 'p' for a flatbuffer offset, and '-' for
+ * one that is not copied. 'z' is an int whose default is not 0, so an explicit 0 is kept. */
 static const char *const FIELDS[] = {[TABLE_OPERATOR] = "i--bppbpp--bpz",
                                      [TABLE_TENSOR] = "-bipp---bp-",
                                      [TABLE_SUBGRAPH] = "-pp-pz"};
@@ -23,7 +23,7 @@ void snug_tflite_copy_fields(struct flatbuffer *file, struct table old, enum tab
     }
 }
 
-static bool has_later_fields(struct flatbuffer *file, struct table table, size_t known)
+static bool has_unknown_fields(struct flatbuffer *file, struct table table, size_t known)
 {
     for (size_t i = known; i < table.field_count; i++)
         if (snug_fb_field(file, table, (uint32_t)i, 1))
@@ -31,8 +31,8 @@ static bool has_later_fields(struct flatbuffer *file, struct table table, size_t
     return false;
 }
 
-/* Parts share the options of the whole. A later option could speak of shapes, unless the operator
- * works element by element. */
+/* Parts share the whole operator's options. A newer option could depend on shapes, unless the
+ * operator is elementwise. */
 static size_t count_known_options(const struct lite_op *op)
 {
     switch (op->code) {
@@ -61,25 +61,25 @@ static size_t count_known_options(const struct lite_op *op)
 }
 
 /* Sparsity describes the layout of the whole. A sparse weight is never cut. */
-static bool can_carry_tensor(struct flatbuffer *file, struct table tensor, bool is_weight)
+static bool can_copy_tensor(struct flatbuffer *file, struct table tensor, bool is_weight)
 {
     struct table quantization = snug_fb_table(file, tensor, TENSOR_QUANTIZATION);
-    return !has_later_fields(file, tensor, TENSOR_KNOWN_FIELDS) &&
-           !has_later_fields(file, quantization, QUANTIZATION_KNOWN_FIELDS) &&
+    return !has_unknown_fields(file, tensor, TENSOR_KNOWN_FIELDS) &&
+           !has_unknown_fields(file, quantization, QUANTIZATION_KNOWN_FIELDS) &&
            (is_weight || !snug_fb_field(file, tensor, TENSOR_SPARSITY, 4));
 }
 
-static bool can_carry_tensors(const struct call *call, struct vector tables, struct ids operands)
+static bool can_copy_tensors(const struct call *call, struct vector tables, struct ids operands)
 {
     FOR_EACH (const uint32_t, id, operands)
         if (*id < tables.count &&
-            !can_carry_tensor(call->file, snug_fb_table_at(call->file, tables, *id),
-                              call->lite->tensors.at[*id].has_data))
+            !can_copy_tensor(call->file, snug_fb_table_at(call->file, tables, *id),
+                             call->lite->tensors.at[*id].has_data))
             return false;
     return true;
 }
 
-bool snug_tflite_can_carry_fields(const struct call *call)
+bool snug_tflite_can_copy_fields(const struct call *call)
 {
     struct flatbuffer *file = call->file;
     const struct lite *lite = call->lite;
@@ -88,10 +88,10 @@ bool snug_tflite_can_carry_fields(const struct call *call)
     struct vector tensors = snug_fb_span(file, main, SUBGRAPH_TENSORS, 4);
     struct table op = snug_fb_table_at(file, snug_fb_span(file, main, SUBGRAPH_OPERATORS, 4),
                                        (uint32_t)(call->op - lite->ops.at));
-    return !has_later_fields(file, main, SUBGRAPH_KNOWN_FIELDS) &&
-           !has_later_fields(file, op, OPERATOR_KNOWN_FIELDS) &&
-           !has_later_fields(file, call->op->options, count_known_options(call->op)) &&
+    return !has_unknown_fields(file, main, SUBGRAPH_KNOWN_FIELDS) &&
+           !has_unknown_fields(file, op, OPERATOR_KNOWN_FIELDS) &&
+           !has_unknown_fields(file, call->op->options, count_known_options(call->op)) &&
            !snug_fb_scalar(file, op, OPERATOR_LARGE_SIZE, 8) &&
-           can_carry_tensors(call, tensors, call->op->inputs) &&
-           can_carry_tensors(call, tensors, call->op->outputs);
+           can_copy_tensors(call, tensors, call->op->inputs) &&
+           can_copy_tensors(call, tensors, call->op->outputs);
 }

@@ -27,8 +27,8 @@ static struct call call_of(struct fold_finder *finder, uint32_t id)
     return (struct call){finder->lite, &finder->file, &finder->lite->ops.at[id], REFERENCE};
 }
 
-/* The operator that writes this one's first input for it alone, or SNUG_NONE. */
-static uint32_t feeder_of(const struct fold_finder *finder, uint32_t id)
+/* The producer of this operator's first input, if nothing else reads that. Else SNUG_NONE. */
+static uint32_t sole_producer_of(const struct fold_finder *finder, uint32_t id)
 {
     struct ids inputs = finder->lite->ops.at[id].inputs;
     return inputs.count && inputs.at[0] != SNUG_NONE && finder->reads[inputs.at[0]] == 1
@@ -52,7 +52,7 @@ static int64_t zero_point_of(const struct tensor *tensor)
     return tensor->quantisation.count ? tensor->quantisation.zero_points[0] : 0;
 }
 
-/* Whether the numbers that it copies mean the same afterwards. */
+/* Whether its input and output have the same type and quantisation. */
 static bool keeps_scale(struct fold_finder *finder, uint32_t id)
 {
     struct call call = call_of(finder, id);
@@ -139,7 +139,7 @@ static bool change_windows(const struct window_change *change, const int64_t *in
     return is_valid || (is_same && change->pads_with_zeros);
 }
 
-/* `source` then reads what `first` did, and writes what `last` did. */
+/* The fold is `source`, with the input of `first` and the output of `last`. */
 static snug_status start_fold(struct fold_finder *finder, uint32_t first, uint32_t source,
                               uint32_t last, struct fold **fold)
 {
@@ -195,11 +195,11 @@ static bool is_reshape(struct fold_finder *finder, uint32_t id)
            keeps_scale(finder, id);
 }
 
-/* Keras drops an axis after each Conv1D and adds it again, which would take two more operators for
- * each band. */
+/* Keras drops an axis after each Conv1D and adds it again, which would add two operators to each
+ * tile. */
 static snug_status skip_reshapes(struct fold_finder *finder, uint32_t second, uint32_t reader)
 {
-    uint32_t first = feeder_of(finder, second);
+    uint32_t first = sole_producer_of(finder, second);
     struct fold *fold;
     if (!is_reshape(finder, first) || finder->cost_model->access_maps[reader].why_whole)
         return SNUG_OK;
@@ -216,20 +216,20 @@ static snug_status skip_reshapes(struct fold_finder *finder, uint32_t second, ui
 
 static snug_status find_fold(struct fold_finder *finder, uint32_t last)
 {
-    uint32_t feeder = feeder_of(finder, last);
+    uint32_t producer = sole_producer_of(finder, last);
     struct window_change change = {0};
-    if (is_reshape(finder, feeder))
-        return skip_reshapes(finder, feeder, last);
+    if (is_reshape(finder, producer))
+        return skip_reshapes(finder, producer, last);
     if (is_convolution(finder, last) &&
-        (has_code(finder, feeder, OP_PAD) || has_code(finder, feeder, OP_PADV2)))
-        return read_pad(finder, feeder, &change) ? add_fold(finder, feeder, last, last, &change)
-                                                 : SNUG_OK;
-    if (!has_code(finder, last, OP_BATCH_TO_SPACE_ND) || !is_convolution(finder, feeder))
+        (has_code(finder, producer, OP_PAD) || has_code(finder, producer, OP_PADV2)))
+        return read_pad(finder, producer, &change) ? add_fold(finder, producer, last, last, &change)
+                                                   : SNUG_OK;
+    if (!has_code(finder, last, OP_BATCH_TO_SPACE_ND) || !is_convolution(finder, producer))
         return SNUG_OK;
-    uint32_t first = feeder_of(finder, feeder);
+    uint32_t first = sole_producer_of(finder, producer);
     return has_code(finder, first, OP_SPACE_TO_BATCH_ND) &&
-                   read_dilation(finder, first, feeder, last, &change)
-               ? add_fold(finder, first, feeder, last, &change)
+                   read_dilation(finder, first, producer, last, &change)
+               ? add_fold(finder, first, producer, last, &change)
                : SNUG_OK;
 }
 

@@ -38,7 +38,8 @@ static bool decodes_finite_weights(const struct call *call)
     return false;
 }
 
-/* The kernel skips the taps in its border. Zeros in their place add nothing, but to an infinity. */
+/* The kernel skips taps in the padding. Explicit zeros give the same sum unless a weight is
+ * infinite or NaN. */
 bool snug_tflite_has_finite_weights(const struct call *call)
 {
     const struct lite_tensor *filter = input_of(call, 1);
@@ -59,7 +60,7 @@ static void limit_window(const struct call *call, struct access_map *access_map)
         access_map->border = BORDER_IGNORED;
 }
 
-static const char *judge_operand(const struct lite *lite, const snug_graph *graph, uint32_t id)
+static const char *check_operand(const struct lite *lite, const snug_graph *graph, uint32_t id)
 {
     if (!is_value(graph, id))
         return id != SNUG_NONE && !lite->tensors.at[id].bytes ? snug_unusual_operator : NULL;
@@ -73,18 +74,18 @@ static const char *judge_operand(const struct lite *lite, const snug_graph *grap
     return NULL;
 }
 
-static const char *judge_op(const struct call *call, const snug_graph *graph, enum kind kind,
+static const char *check_op(const struct call *call, const snug_graph *graph, enum kind kind,
                             uint32_t image)
 {
     const struct lite_op *op = call->op;
     if ((kind == KIND_CONVOLUTION || kind == KIND_DENSE || kind == KIND_MATMUL) &&
         input_of(call, image)->type == TYPE_FLOAT32 && input_of(call, 1)->type != TYPE_FLOAT32)
         return "it quantises its input by the range of the whole";
-    if (!snug_tflite_can_carry_fields(call))
+    if (!snug_tflite_can_copy_fields(call))
         return "it or its tensors have fields that this Snugfit cannot give to parts";
-    const char *why = judge_operand(call->lite, graph, op->outputs.at[0]);
+    const char *why = check_operand(call->lite, graph, op->outputs.at[0]);
     for (size_t i = 0; !why && i < op->inputs.count; i++)
-        why = judge_operand(call->lite, graph, op->inputs.at[i]);
+        why = check_operand(call->lite, graph, op->inputs.at[i]);
     return why;
 }
 
@@ -98,8 +99,8 @@ static bool can_cut_constant(const struct call *call, const struct lite_tensor *
             input->scale_count == dimension_of(input, input->scaled_axis));
 }
 
-static void spare_weights(const struct call *call, const snug_graph *graph,
-                          struct access_map *access_map)
+static void forbid_cutting_weights(const struct call *call, const snug_graph *graph,
+                                   struct access_map *access_map)
 {
     for (size_t i = 0; i < call->op->inputs.count; i++) {
         const struct lite_tensor *input = input_of(call, i);
@@ -118,16 +119,16 @@ void snug_tflite_limit_tiling(const struct lite *lite, const snug_graph *graph, 
     struct flatbuffer file = lite->file;
     const struct call call = {lite, &file, &lite->ops.at[id], REFERENCE};
     const struct op *op = &graph->ops.at[id];
-    snug_tflite_map_own(&call, graph, op, family, access_map);
+    snug_tflite_map_access(&call, graph, op, family, access_map);
     if (!access_map->why_whole)
-        access_map->why_whole = judge_op(&call, graph, op->kind, access_map->image);
+        access_map->why_whole = check_op(&call, graph, op->kind, access_map->image);
     snug_tflite_measure_scratch(&call, family, access_map);
     if (access_map->why_whole)
         return;
     if (snug_channel_axis(op) != NO_AXIS)
         limit_window(&call, access_map);
-    spare_weights(&call, graph, access_map);
-    /* ESP-NN sizes a softmax's scratch by its rows, so a band would get too little. */
+    forbid_cutting_weights(&call, graph, access_map);
+    /* ESP-NN sizes a softmax's scratch by its rows, so a tile would get too little. */
     if (call.op->code == OP_SOFTMAX &&
         snug_esp_nn_runs(&(struct call){lite, &file, call.op, family->safe_for & ANY_ESP_NN}))
         access_map->axes &= ~(1U << ROWS);

@@ -35,7 +35,7 @@ static uint64_t scratch_of_tile(const struct call *call, const struct family *fa
     return counted_scratch((struct call){&lite, call->file, &op, REFERENCE}, family);
 }
 
-/* A part's scratch is taken to lie on the line from that of a thin band to that of the whole. */
+/* Interpolates linearly between the scratch of a thin tile and that of the whole operator. */
 void snug_tflite_measure_scratch(const struct call *call, const struct family *family,
                                  struct access_map *map)
 {

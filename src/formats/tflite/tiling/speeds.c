@@ -34,7 +34,7 @@ const struct copy_cost snug_tflite_slice_cost = {.call = 1100, .per_element = 41
                        snug_tflite_pad_cost = {.call = 520, .per_byte = 0.56},
                        snug_tflite_join_cost = {.call = 960, .per_run = 38, .per_byte = 0.55};
 
-/* ESP-NN was not counted, so its builds take the figures of the most alike of CMSIS-NN. */
+/* ESP-NN was not measured, so each build uses the figures of the closest CMSIS-NN build. */
 static const struct speeds *speeds_of(const struct call *call)
 {
     if (output_of(call, 0)->type == TYPE_FLOAT32)

@@ -1,5 +1,5 @@
-/* Pieces take the numbers of the tensors that they replace, so all others keep theirs, and
- * signatures stay true. A piece shares its tensor's name and quantisation. */
+/* Pieces reuse the indices of the tensors that they replace, so all others keep theirs and
+ * signatures stay valid. A piece shares its tensor's name and quantisation. */
 #include <stdio.h>
 
 #include "formats/tflite/tiling/tiling.h"
@@ -13,7 +13,8 @@ static struct pool *pool_of(const struct new_tensors *tensors)
     return tensors->root->prefix.pool;
 }
 
-/* `*known` is the number that these values had, or SNUG_NONE if they now have `fresh`. */
+/* `*known` receives the index stored for these values. If they are new, it receives SNUG_NONE and
+ * `fresh` is stored. */
 static snug_status look_up(struct new_tensors *tensors, char kind, const int32_t *values,
                            size_t count, uint32_t fresh, uint32_t *known)
 {
@@ -110,7 +111,7 @@ static size_t width_of_list(uint32_t field)
     return field == QUANTIZATION_ZERO_POINT ? 8 : 4;
 }
 
-/* Of the ranges, scales and zero points, a list that is not one for each channel stays as it is. */
+/* Slices the lists of ranges, scales and zero points that have an entry for each channel. */
 static int64_t copy_scales(struct root *root, const struct lite_tensor *whole, struct table table,
                            const struct box *box)
 {

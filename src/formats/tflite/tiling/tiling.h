@@ -11,18 +11,17 @@ extern const struct tiler snug_tflite_tiler;
 /* For each field of the options of a convolution or a pool: 'b' for a byte, 'i' for an int. */
 const char *snug_tflite_window_fields(uint32_t code);
 
-/* Maps what only this format can cut, and takes from the map what its runtime rules out. */
+/* Adds the access maps that only this format has, and removes the cuts that its runtime forbids. */
 void snug_tflite_limit_tiling(const struct lite *lite, const snug_graph *graph, uint32_t id,
                               const struct family *family, struct access_map *access_map);
 
 /* Steps of that. */
-void snug_tflite_map_own(const struct call *call, const snug_graph *graph, const struct op *op,
-                         const struct family *family, struct access_map *access_map);
+void snug_tflite_map_access(const struct call *call, const snug_graph *graph, const struct op *op,
+                            const struct family *family, struct access_map *access_map);
 void snug_tflite_measure_scratch(const struct call *call, const struct family *family,
                                  struct access_map *access_map);
-/* Whether its parts and their pieces could have every field that the operator and its tensors have.
- */
-bool snug_tflite_can_carry_fields(const struct call *call);
+/* Whether the operator and its tensors have only fields that can be copied to their parts. */
+bool snug_tflite_can_copy_fields(const struct call *call);
 bool snug_tflite_has_finite_weights(const struct call *call);
 
 /* In instructions. `products` is the multiply-accumulates for each element of the output. */
@@ -45,7 +44,7 @@ enum table_kind {
 void snug_tflite_copy_fields(struct flatbuffer *file, struct table old, enum table_kind kind,
                              int64_t *fields);
 
-/* The fields that hold places, as bits. */
+/* The fields that hold flatbuffer offsets, as bits. */
 enum {
     OPERATOR_OFFSETS = 1 << OPERATOR_INPUTS | 1 << OPERATOR_OUTPUTS | 1 << OPERATOR_OPTIONS |
                        1 << OPERATOR_CUSTOM_OPTIONS | 1 << OPERATOR_MUTATED_INPUTS |
@@ -68,18 +67,17 @@ struct new_tensors {
     bool keeps_batch_open;
     place_vec tables;
     uint32_t *index_of; /* For each piece. */
-    id_vec vacant;      /* The numbers of tensors that are gone. */
+    id_vec vacant;      /* The indices of tensors that tiling removed. */
     struct names known; /* Shapes and constants, by their content. */
     place_vec shapes;
 };
 
 /* The first three fields must be filled in, and the rest zeroed. */
 snug_status snug_tflite_add_pieces(struct new_tensors *tensors, struct table subgraph);
-/* A constant of int32: a list, or with `is_paired` one of pairs. */
+/* Adds or reuses an int32 constant of shape [count], or with `is_paired` [count / 2, 2]. */
 snug_status snug_tflite_add_ints(struct new_tensors *tensors, const int32_t *values, size_t count,
                                  bool is_paired, int32_t *index);
-/* Empties the tensors that are gone and whose numbers nothing took, since the runtime would find
- * room for them. */
+/* Empties the removed tensors whose indices were not reused, or the runtime would allocate them. */
 snug_status snug_tflite_fill_vacancies(struct new_tensors *tensors);
 
 snug_status snug_tflite_write_program(struct pool *pool, const snug_model *model,

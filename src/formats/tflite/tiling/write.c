@@ -1,9 +1,8 @@
-/* Writes a program as a new main subgraph. Whole operators, options and weights are the old ones.
- */
+/* Writes a tiled program as a new main subgraph, reusing old operators, options and weights. */
 #include "formats/tflite/tiling/tiling.h"
 
 enum {
-    GATHER = NODE_KINDS, /* A slice that is made so. */
+    GATHER = NODE_KINDS, /* A slice that is written as a GATHER. */
     DILATED_DEPTHWISE_VERSION = 2
 };
 
@@ -82,7 +81,7 @@ static snug_status allow_dilation(struct program_writer *writer, const struct ti
     return SNUG_OK;
 }
 
-/* For a part that pads otherwise than the whole, or has new windows. */
+/* For a part whose padding or windows differ from the whole operator's. */
 static int64_t window_options(struct program_writer *writer, const struct tile_node *node)
 {
     const struct lite_op *op = &writer->root->lite->ops.at[node->op];
@@ -170,7 +169,7 @@ static snug_status add_block_margins(struct program_writer *writer, const struct
     return snug_tflite_add_ints(&writer->tensors, margins + 2, 2 * (rank - 2), true, index);
 }
 
-/* Some operators are told their shapes by constants among their inputs. */
+/* Adds the constant inputs that give a node its shape, bounds or margins. */
 static snug_status add_settings(struct program_writer *writer, const struct tile_node *node,
                                 size_t rank, int32_t *inputs)
 {

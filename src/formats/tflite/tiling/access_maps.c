@@ -62,8 +62,8 @@ static const char *map_scatter(const struct call *call, const struct family *fam
     return NULL;
 }
 
-/* SPACE_TO_BATCH_ND pads an image and deals each block's elements out to as many images, so a row
- * of its output is a block of rows. BATCH_TO_SPACE_ND gathers them again, and crops. */
+/* SPACE_TO_BATCH_ND pads an image and moves each element of a block to a separate image, so one
+ * output row reads a block of rows. BATCH_TO_SPACE_ND does the reverse, and crops. */
 static const char *map_blocks(const struct call *call, struct access_map *map)
 {
     bool to_batch = call->op->code == OP_SPACE_TO_BATCH_ND;
@@ -100,8 +100,8 @@ static bool can_slice(uint32_t type)
     return type == TYPE_FLOAT32 || type == TYPE_INT8 || type == TYPE_INT16 || type == TYPE_INT32;
 }
 
-void snug_tflite_map_own(const struct call *call, const snug_graph *graph, const struct op *op,
-                         const struct family *family, struct access_map *access_map)
+void snug_tflite_map_access(const struct call *call, const snug_graph *graph, const struct op *op,
+                            const struct family *family, struct access_map *access_map)
 {
     uint32_t code = call->op->code;
     if (code == OP_TRANSPOSE_CONV || code == OP_SPACE_TO_BATCH_ND || code == OP_BATCH_TO_SPACE_ND) {
