@@ -126,6 +126,14 @@ static bool slides(const snug_window *window, int64_t inputs, int64_t outputs)
            outputs == room / window->stride + 1;
 }
 
+/* Tiles of an operator that pads by the SAME rule rely on that rule, whatever padding it states. */
+static bool is_same_padding(const snug_window *window, int64_t inputs, int64_t outputs)
+{
+    int64_t padding = MAX((outputs - 1) * window->stride + span_of(window) - inputs, 0);
+    return outputs == (inputs + window->stride - 1) / window->stride &&
+           window->before == padding / 2;
+}
+
 /* Every axis but that of the channels. */
 static bool map_windows(const struct op_site *site, struct access_map *map)
 {
@@ -136,7 +144,9 @@ static bool map_windows(const struct op_site *site, struct access_map *map)
         const snug_window *window = &attributes->windows[axis];
         if (axis == (int)attributes->axis)
             continue;
-        if (!slides(window, site->input->shape[axis], site->output->shape[axis]))
+        int64_t inputs = site->input->shape[axis], outputs = site->output->shape[axis];
+        if (!slides(window, inputs, outputs) ||
+            (attributes->pads_itself && !is_same_padding(window, inputs, outputs)))
             return false;
         map->axis_maps[0][axis] = (struct axis_map){
             axis, (int32_t)window->stride, (int32_t)span_of(window), (int32_t)window->before, 1};

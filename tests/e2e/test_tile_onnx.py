@@ -170,6 +170,36 @@ def test_a_graph_file_is_tiled_as_its_model_is():
     assert needed("tiled.json") <= promised * 1.1
 
 
+@pytest.mark.parametrize(("before", "after"), [(1, 1), (2, 0), (0, 0), (2, 2)])
+def test_a_graph_is_tiled_only_if_padding_that_it_calls_same_is_so(before, after):
+    def tensor(name, *shape, **more):
+        return {"name": name, "type": "int8", "shape": shape, "bytes": int(np.prod(shape)), **more}
+
+    def convolution(inputs, output, **attributes):
+        attributes |= {"axis": 3, "same": True}
+        return {
+            "is": "convolution",
+            "inputs": inputs,
+            "outputs": [output],
+            "attributes": attributes,
+        }
+
+    rows = 40 + before + after - 2
+    tensors = [tensor("x", 1, 40, 8, 1), tensor("a", 1, rows, 8, 32), tensor("y", 1, rows, 8, 1)]
+    tensors += [
+        tensor("v", 32, 3, 1, 1, kind="constant"),
+        tensor("w", 1, 1, 1, 32, kind="constant"),
+    ]
+    padding = {"pad_before": [0, before, 0, 0], "pad_after": [0, after, 0, 0]}
+    ops = [
+        convolution(["x", "v"], "a", window=[1, 3, 1, 1], **padding),
+        convolution(["a", "w"], "y", window=[1, 1, 1, 1]),
+    ]
+    graph = {"format": 2, "tensors": tensors, "inputs": ["x"], "outputs": ["y"], "ops": ops}
+    path = write("graph.json", json.dumps(graph))
+    assert (needed(path, "--tile") < needed(path)) == (before == after == 1)
+
+
 def test_a_graph_without_attributes_is_refused():
     assert "attributes" in refusal("plan", ROOT / "examples/graph.json", "--tile")
 
