@@ -1,11 +1,8 @@
-/* Writes a program as a new main subgraph. Whole operators, options and weights are the old ones.
- */
+/* Writes a tiled program as a new main subgraph, reusing old operators, options and weights. */
 #include "formats/tflite/tiling/tiling.h"
 
 enum {
-    GATHER = NODE_KINDS, /* A slice that is made so. */
-    CONV_DILATIONS = 4,  /* Among the options: the width's, and then the height's. */
-    DEPTHWISE_DILATIONS = 5,
+    GATHER = NODE_KINDS, /* A slice that is written as a GATHER. */
     DILATED_DEPTHWISE_VERSION = 2
 };
 
@@ -84,7 +81,7 @@ static snug_status allow_dilation(struct program_writer *writer, const struct ti
     return SNUG_OK;
 }
 
-/* For a part that pads otherwise than the whole, or has new windows. */
+/* For a part whose padding or windows differ from the whole operator's. */
 static int64_t window_options(struct program_writer *writer, const struct tile_node *node)
 {
     const struct lite_op *op = &writer->root->lite->ops.at[node->op];
@@ -140,7 +137,8 @@ static snug_status describe_part(struct program_writer *writer, const struct til
     struct flatbuffer *file = &writer->root->file;
     const struct lite_op *op = &writer->root->lite->ops.at[node->op];
     int32_t shape[BOX_AXES];
-    snug_tflite_carry_operator(file, snug_fb_table_at(file, writer->old_ops, node->op), fields);
+    snug_tflite_copy_fields(file, snug_fb_table_at(file, writer->old_ops, node->op), TABLE_OPERATOR,
+                            fields);
     if (node->drops_padding || has_new_windows(node)) {
         fields[OPERATOR_OPTIONS] = window_options(writer, node);
     } else if (op->code == OP_SQUEEZE) {
@@ -171,7 +169,7 @@ static snug_status add_block_margins(struct program_writer *writer, const struct
     return snug_tflite_add_ints(&writer->tensors, margins + 2, 2 * (rank - 2), true, index);
 }
 
-/* Some operators are told their shapes by constants among their inputs. */
+/* Adds the constant inputs that give a node its shape, bounds or margins. */
 static snug_status add_settings(struct program_writer *writer, const struct tile_node *node,
                                 size_t rank, int32_t *inputs)
 {
@@ -269,7 +267,7 @@ static snug_status replace_main(struct program_writer *writer, struct table old)
             TRY(add_op(writer, &program->nodes.at[n], &ops[n]));
     }
     TRY(snug_tflite_fill_vacancies(&writer->tensors));
-    snug_tflite_carry_subgraph(&root->file, old, fields);
+    snug_tflite_copy_fields(&root->file, old, TABLE_SUBGRAPH, fields);
     fields[SUBGRAPH_TENSORS] =
         snug_prefix_places(&root->prefix, writer->tensors.tables.at, writer->tensors.tables.count);
     fields[SUBGRAPH_OPERATORS] = snug_prefix_places(&root->prefix, ops, program->nodes.count);
