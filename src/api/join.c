@@ -50,7 +50,7 @@ static snug_status join(struct pool *pool, const snug_model *const *models, size
         status = take_part(pool, models[i], &runs[i], joined, err);
         if (status == SNUG_OK)
             status = name_part(pool, models[i]->name, &taken, &parts[i].name);
-        parts[i].graph = status == SNUG_OK ? as_built(runs[i].graph) : NULL;
+        parts[i].graph = status == SNUG_OK ? runs[i].graph : NULL;
     }
     if (status == SNUG_OK)
         status = snug_join_graphs(pool, parts, count, shared, shared_count, joined->own_graph, err);

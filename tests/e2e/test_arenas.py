@@ -143,6 +143,40 @@ def test_an_output_of_one_model_can_be_an_input_of_the_next():
     assert buffers["y"]["lower"] == 0
 
 
+def test_a_model_with_an_alias_is_joined_and_ends_before_the_next():
+    tensors = [
+        {"name": "x", "bytes": 8, "kind": "input"},
+        {"name": "wide", "bytes": 64},
+        {"name": "unread", "bytes": 8},
+        {"name": "y", "bytes": 8, "kind": "output"},
+    ]
+    alias = {"kind": "alias", "output": "wide", "input": "x"}
+    ops = [
+        {"inputs": ["x"], "outputs": ["wide"], "sharing": [alias]},
+        {"inputs": ["wide"], "outputs": ["y"]},
+        {"name": "aside", "inputs": ["x"], "outputs": ["unread"]},
+    ]
+    both = [write("first.json", {"tensors": tensors, "ops": ops}), "--with", phase("next", 4, 4)]
+    assert "first/wide" not in by_name(plan_of(*both))
+    snugfit("convert", *both, "-o", "all.json")
+    joined = read_json("all.json")["ops"]
+    names = [op["name"] for op in joined]
+    assert names.index("first/aside") in joined[names.index("first/end")]["after"]
+
+
+def test_a_shared_tensor_may_have_another_shape_in_each_model():
+    def model(name, shape, **op):
+        tensors = [
+            {"name": tensor, "bytes": 64, "kind": kind, "type": "float32", "shape": shape}
+            for tensor, kind in (("x", "input"), ("y", "output"))
+        ]
+        return write(name, {"tensors": tensors, "ops": [{"inputs": ["x"], "outputs": ["y"], **op}]})
+
+    transpose = {"is": "transpose", "axes": "ab->ba", "attributes": {"permutation": [1, 0]}}
+    both = [model("a.json", [1, 4, 4, 1]), "--with", model("b.json", [4, 4], **transpose)]
+    assert arena_of(plan_of(*both, "--shared=x")) == 128
+
+
 def test_models_of_any_format_need_the_largest_of_their_arenas():
     snugfit("convert", EXAMPLE_MODEL, "-o", "cnn.json")
     models = [
