@@ -231,3 +231,23 @@ def test_another_batch_drops_the_labels_that_it_makes_untrue():
         *("--batch", 2),
     )
     assert axes["n1"] == "c_b,->cb;0"
+
+
+def test_an_operator_that_reads_an_alias_is_split_in_no_pass():
+    def tensor(name, shape, **more):
+        return {"name": name, "bytes": 256, "type": "float32", "shape": shape, **more}
+
+    tensors = [
+        tensor("x", [8, 8], kind="input"),
+        tensor("flat", [64], kind="constant"),
+        tensor("w", [8, 8]),
+        tensor("y", [8, 8], kind="output"),
+    ]
+    alias = {"kind": "alias", "output": "w", "input": "flat"}
+    ops = [
+        {"inputs": ["flat"], "outputs": ["w"], "sharing": [alias]},
+        {"name": "mm", "inputs": ["x", "w"], "outputs": ["y"], "is": "matmul", "axes": "mk,kn->mn"},
+    ]
+    step = named(step_of(write("forward.json", {"tensors": tensors, "ops": ops}))["ops"])
+    for name in ("mm", "mm:gradient.1"):
+        assert not any(map(str.isalpha, step[name]["axes"]))

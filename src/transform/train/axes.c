@@ -111,7 +111,7 @@ snug_status snug_derive_from_op(struct trainer *trainer, const struct op *op)
     TRY(open_origin(trainer, op->inputs.count, op->outputs.count));
     for (size_t i = 0; i < count; i++)
         origin->in[i] = unlabelled(trainer->forward, operand_at(op, i));
-    if (op->has_effects || (op->is_random && op->kind != KIND_DROPOUT))
+    if (op->has_effects || op->reads_view || (op->is_random && op->kind != KIND_DROPOUT))
         return SNUG_OK;
     if (!axes)
         TRY(snug_axes_of_kind(trainer->pool, trainer->forward, op, &axes));
