@@ -123,10 +123,11 @@ typedef enum snug_mode {
 /* Plans one iteration and checks the plan. On success, earlier pointers are void, and there are no
  * new ones before snug_manager_allocate. The arena holds everything, weights too.
  *
- * `options` may be NULL, and are those of snug_plan_graph, but with no target and always in the
- * order given. Their allocator must outlive the plan. SNUG_ALGORITHM_NO_REUSE gives each tensor
- * bytes of its own. With `recompute` and a capacity, forward phases may run again. Each must then
- * give the same result again, and other phases must only read what it wrote. */
+ * `options` may be NULL, and are those of snug_plan_graph, but with no target, live_bytes or
+ * max_arena, and always in the order given. Their allocator must outlive the plan.
+ * SNUG_ALGORITHM_NO_REUSE gives each tensor bytes of its own. With `recompute` and a capacity,
+ * forward phases may run again. Each must then give the same result again, and other phases must
+ * only read what it wrote. */
 SNUG_API snug_status snug_manager_plan(snug_manager *manager, snug_mode mode, uint64_t batch,
                                        const snug_options *options, snug_error *err);
 

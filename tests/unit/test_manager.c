@@ -258,6 +258,9 @@ TEST(a_plan_that_fails_leaves_the_last_one_in_use)
     BAD(PLAN(1), "takes no target");
     snug_target_destroy(target);
     options.target = NULL;
+    options.max_arena = 4096;
+    BAD(PLAN(1), "takes no max_arena");
+    options.max_arena = 0;
     options.alignment = 128;
     BAD(PLAN(1), "of 128, but the manager was created with 64");
     options.alignment = 16;

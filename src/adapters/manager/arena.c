@@ -88,8 +88,9 @@ static snug_status replan(snug_manager *manager, snug_mode mode, uint64_t batch,
     if (!batch || batch > MAX_BATCH)
         return BAD_INPUT(err, "the batch must be 1 to 2^30, not %" PRIu64, batch);
     TRY(snug_take_options(&options, given, err));
-    if (options.target)
-        return BAD_INPUT(err, "a manager has one arena, and takes no target");
+    if (options.target || options.max_arena)
+        return BAD_INPUT(err, "a manager has one arena, and takes no %s",
+                         options.target ? "target" : "max_arena");
     if (options.live_bytes)
         return BAD_INPUT(err, "a manager needs offsets, and a plan for live bytes has none");
     if (manager->alignment % options.alignment)
