@@ -45,6 +45,10 @@ TEST(events_that_make_no_sense_are_refused_by_name_and_change_nothing)
     REFUSED(snug_heap_simulate(heap, &(snug_heap_algorithm){snug_heap_best_fit_by, NULL}, NULL,
                                NULL, &err),
             SNUG_BAD_INPUT, "needs a comparison");
+    snug_options options = SNUG_OPTIONS_INIT;
+    options.recompute = true;
+    REFUSED(snug_heap_simulate(heap, NULL, &options, NULL, &err), SNUG_BAD_INPUT,
+            "needs operators");
     snug_heap_destroy(heap);
 }
 

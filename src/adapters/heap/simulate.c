@@ -102,6 +102,7 @@ static snug_status simulate(struct simulation *run, const snug_heap_algorithm *a
     snug_buffers buffers;
     uint64_t *offsets, *kept;
     uint32_t culprit, *arenas, *kept_arenas;
+    TRY(snug_refuse_target(&run->options, err));
     if (run->options.max_arena && algorithm)
         return BAD_INPUT(err, "max_arena takes no algorithm but one that the options name");
     TRY(snug_heap_buffers(&run->pool, heap, &buffers, &culprit, err));
