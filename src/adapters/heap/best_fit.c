@@ -1,49 +1,40 @@
 /* Global best fit: places the chunks in the order that a comparison function gives, each in the
  * smallest hole that it fits. */
 #include "adapters/heap/heap.h"
+#include "base/sort.h"
 #include "solve/pack/passes.h"
 
-/* A merge sort, since qsort passes no context and is not stable. */
-static snug_status sort_lives(struct pool *pool, snug_chunk_life **lives, size_t count,
-                              const snug_heap_order *order)
+/* snug_sort passes no context, so each element carries the order. */
+struct sorted_chunk {
+    snug_chunk_life range;
+    const snug_heap_order *order;
+};
+
+static int by_order(const void *first, const void *second)
 {
-    snug_chunk_life *from = *lives, *to;
-    NEW(pool, to, count);
-    for (size_t width = 1; width < count; width *= 2) {
-        for (size_t first = 0; first < count; first += 2 * width) {
-            size_t middle = MIN(first + width, count), end = MIN(middle + width, count);
-            for (size_t at = first, a = first, b = middle; at < end; at++) {
-                bool takes_b = b < end && (a == middle ||
-                                           order->compare(order->context, &from[b], &from[a]) < 0);
-                to[at] = from[takes_b ? b++ : a++];
-            }
-        }
-        *lives = to;
-        to = from;
-        from = *lives;
-    }
-    return SNUG_OK;
+    const struct sorted_chunk *a = first, *b = second;
+    return a->order->compare(a->order->context, &a->range, &b->range);
 }
 
 static snug_status fit_by(struct pool *pool, const snug_heap_order *order, const snug_heap_job *job,
                           uint64_t *offsets, snug_error *err)
 {
     snug_buffers buffers;
-    snug_chunk_life *lives;
+    struct sorted_chunk *chunks;
     struct problem problem;
     if (!order || !order->compare)
         return BAD_INPUT(err, "snug_heap_best_fit_by needs a comparison as its context");
     TRY(snug_job_buffers(pool, job, &buffers));
-    NEW(pool, lives, buffers.count);
+    NEW(pool, chunks, buffers.count);
     for (uint32_t i = 0; i < buffers.count; i++)
-        lives[i] = (snug_chunk_life){i, buffers.size[i], buffers.lower[i], buffers.upper[i],
-                                     buffers.upper[i]};
+        chunks[i] = (struct sorted_chunk){
+            {i, buffers.size[i], buffers.lower[i], buffers.upper[i], buffers.upper[i]}, order};
     for (size_t g = buffers.gap_count; g-- > 0;)
-        lives[buffers.gaps[g].buffer].end = buffers.gaps[g].lower;
-    TRY(sort_lives(pool, &lives, buffers.count, order));
+        chunks[buffers.gaps[g].buffer].range.end = buffers.gaps[g].lower;
+    snug_sort(chunks, buffers.count, sizeof *chunks, by_order);
     /* The pass only sorts by the hints, so each chunk's rank can serve as its hint. */
     for (size_t rank = 0; rank < buffers.count; rank++)
-        offsets[lives[rank].chunk] = rank;
+        offsets[chunks[rank].range.chunk] = rank;
     buffers.hint = offsets;
     TRY(snug_build_problem(pool, &buffers, job->options->alignment, &problem, err));
     return snug_run_pass(job->options->allocator, &problem,

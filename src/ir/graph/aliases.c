@@ -58,7 +58,7 @@ static snug_status resolve(struct finder *finder, uint32_t id)
     uint32_t input = op->sharing[0].input;
     finder->progress[id] = DONE;
     finder->is_alias[id] =
-        states_alias(op) || !is_value(graph, input) || finder->views[input].base != input;
+        states_alias(op) || !is_value(graph, input) || is_view_tensor(finder->views, input);
     graph->blame.op = id;
     for (size_t i = 0; finder->is_alias[id] && i < op->sharing_count; i++) {
         const snug_sharing *entry = &op->sharing[i];
@@ -118,7 +118,7 @@ static snug_status refuse_writes(const struct finder *finder, struct ids tensors
                                  const char *name)
 {
     FOR_EACH (const uint32_t, tensor, tensors)
-        if (*tensor != SNUG_NONE && finder->views[*tensor].base != *tensor)
+        if (is_view_tensor(finder->views, *tensor))
             return BAD_INPUT(finder->err, "tensor '%s' is an alias, so it cannot be %s '%s'",
                              finder->graph->tensors.at[*tensor].name, what, name);
     return SNUG_OK;
@@ -164,12 +164,6 @@ snug_status snug_remove_aliases(struct pool *scratch, snug_graph *graph, snug_er
     TRY(refuse_other_uses(&finder));
     NEW(&graph->pool, stated, 1);
     TRY(snug_clone_graph(&graph->pool, graph, stated));
-    for (uint32_t r = 0, op = 0; r < stated->regions.count; r++) {
-        stated->regions.at[r].first_op = op;
-        while (op < graph->ops.count && graph->ops.at[op].region == r)
-            op++;
-        stated->regions.at[r].end_op = op;
-    }
     graph->stated = stated;
     return snug_remove_views(scratch, graph, finder.views, &drops_sharing, err);
 }

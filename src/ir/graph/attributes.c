@@ -1,6 +1,5 @@
 /* Validates and copies a tensor's quantisation and an operator's attributes. */
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/arith.h"
@@ -10,14 +9,6 @@
 
 /* Products of two such numbers and an extent still fit in 63 bits. */
 static const int64_t MAX_WINDOW = INT32_MAX;
-
-uint64_t snug_element_bytes(const struct tensor *tensor)
-{
-    if (!tensor->type || strcmp(tensor->type, "bool") == 0)
-        return tensor->type != NULL;
-    unsigned long bits = strtoul(tensor->type + strcspn(tensor->type, "0123456789"), NULL, 10);
-    return bits % 8 || bits > 128 ? 0 : bits / 8;
-}
 
 snug_status snug_take_quantisation(snug_graph *graph, snug_quantisation given,
                                    struct tensor *tensor, snug_error *err)

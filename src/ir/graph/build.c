@@ -277,10 +277,28 @@ static snug_status create(const snug_allocator *allocator, snug_graph **created,
     return status;
 }
 
+static void find_op_ranges(snug_graph *graph)
+{
+    for (uint32_t r = 0, op = 0; r < graph->regions.count; r++) {
+        graph->regions.at[r].first_op = op;
+        while (op < graph->ops.count && graph->ops.at[op].region == r)
+            op++;
+        graph->regions.at[r].end_op = op;
+    }
+}
+
+snug_status snug_derive_graph(struct pool *scratch, snug_graph *graph, snug_error *err)
+{
+    TRY(snug_trace_values(scratch, graph, err));
+    TRY(snug_validate_calls(scratch, graph, err));
+    return snug_order_by_dependencies(scratch, graph, err);
+}
+
 static snug_status finish(struct pool *scratch, snug_graph *graph, snug_error *err)
 {
     TRY(require_open(graph, 0, err));
     graph->blame = (struct blame){SNUG_NONE, SNUG_NONE};
+    find_op_ranges(graph);
     snug_status status = snug_remove_aliases(scratch, graph, err);
     if (status == SNUG_OK)
         status = snug_derive_graph(scratch, graph, err);
@@ -346,8 +364,6 @@ snug_status snug_graph_finish(snug_graph *graph, snug_error *err)
 
 void snug_graph_destroy(snug_graph *graph)
 {
-    if (graph) {
-        struct pool pool = graph->pool; /* The graph lies in its own pool. */
-        snug_pool_free(&pool);
-    }
+    if (graph)
+        snug_pool_free(&graph->pool);
 }

@@ -1,6 +1,23 @@
 /* Helpers for passes that build a new graph from an old one. */
 #include "ir/graph/graph.h"
 
+#define CLONE(pool, vec)                                                                           \
+    do {                                                                                           \
+        (vec).room = (vec).count;                                                                  \
+        if ((vec).count)                                                                           \
+            NEED((vec).at = snug_copy(pool, (vec).at, (vec).count * sizeof *(vec).at));            \
+    } while (0)
+
+snug_status snug_clone_graph(struct pool *pool, const snug_graph *graph, snug_graph *clone)
+{
+    *clone = *graph;
+    clone->pool = snug_pool(&pool->allocator);
+    CLONE(pool, clone->tensors);
+    CLONE(pool, clone->ops);
+    CLONE(pool, clone->regions);
+    return SNUG_OK;
+}
+
 snug_status snug_copy_all_but_ops(const snug_graph *from, snug_graph *to, snug_error *err)
 {
     FOR_EACH (const struct fixed_memory, memory, from->memories) {

@@ -67,14 +67,6 @@ static snug_status wait_for_effects(struct gatherer *gatherer, uint32_t id)
     return SNUG_OK;
 }
 
-bool snug_updates_in_loop(const snug_graph *graph, const struct op *op, size_t index)
-{
-    if (op->control != SNUG_CONTROL_LOOP || op->binding != SNUG_BINDING_ALIAS)
-        return false;
-    const struct region *body = &graph->regions.at[op->regions.at[1]];
-    return body->inputs.at[index] != body->outputs.at[index];
-}
-
 static bool draws_numbers(const snug_graph *graph, const struct op *op)
 {
     bool draws = op->is_random;

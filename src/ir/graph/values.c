@@ -3,53 +3,6 @@
 #include "base/arith.h"
 #include "ir/graph/graph.h"
 
-int64_t snug_sharing_distance(const snug_graph *graph, const snug_sharing *sharing)
-{
-    bool is_slice =
-        sharing->kind == SNUG_SHARING_VIEW &&
-        graph->tensors.at[sharing->output].bytes <= graph->tensors.at[sharing->input].bytes;
-    return is_slice ? (int64_t)sharing->bytes : -(int64_t)sharing->bytes;
-}
-
-bool snug_only_views(const snug_graph *graph, const struct op *op,
-                     bool (*is_taken)(const void *context, const snug_sharing *view),
-                     const void *context)
-{
-    uint64_t written = 0, viewed = 0;
-    uint32_t last_whole = SNUG_NONE;
-    for (size_t i = 0; op->sharing_count && i < op->outputs.count; i++)
-        written +=
-            in_arena(graph, op->outputs.at[i]) ? graph->tensors.at[op->outputs.at[i]].bytes : 0;
-    for (size_t i = 0; i < op->sharing_count; i++) {
-        const snug_sharing *view = &op->sharing[i];
-        if (view->kind != SNUG_SHARING_VIEW || view->output == last_whole ||
-            !is_reusable(graph, view->output) || !is_reusable(graph, view->input) ||
-            !is_taken(context, view))
-            continue;
-        uint64_t output = graph->tensors.at[view->output].bytes;
-        viewed += MIN(output, graph->tensors.at[view->input].bytes);
-        last_whole = output <= graph->tensors.at[view->input].bytes ? view->output : last_whole;
-    }
-    return written && viewed >= written;
-}
-
-const char *snug_why_once(const snug_graph *graph, const struct op *op)
-{
-    for (size_t i = 0; i < op->inputs.count; i++)
-        if (op->inputs.at[i] != SNUG_NONE && !is_weight(graph, op->inputs.at[i]) &&
-            graph->tensors.at[op->inputs.at[i]].storage >= SNUG_STORAGE_STATE)
-            return "it touches state";
-    for (size_t i = 0; i < op->outputs.count; i++)
-        if (op->outputs.at[i] != SNUG_NONE &&
-            (graph->tensors.at[op->outputs.at[i]].storage >= SNUG_STORAGE_STATE ||
-             graph->tensors.at[op->outputs.at[i]].non_reusable))
-            return "what it writes has one place";
-    return op->has_effects                    ? "it has effects"
-           : op->is_random                    ? "it is random"
-           : op->control != SNUG_CONTROL_NONE ? "it runs regions"
-                                              : NULL;
-}
-
 static bool is_folded(const snug_graph *graph, const struct op *op)
 {
     bool any = false;
@@ -209,14 +162,10 @@ static snug_status fill_regions(struct pool *scratch, snug_graph *graph, snug_er
         if (graph->tensors.at[t].region != SNUG_NONE)
             PUSH(scratch, links, (struct link){graph->tensors.at[t].region, t});
     TRY(snug_group_links(&graph->pool, scratch, &links, graph->regions.count, &values));
-    for (uint32_t r = 0, op = 0; r < graph->regions.count; r++) {
+    for (uint32_t r = 0; r < graph->regions.count; r++) {
         struct region *region = &graph->regions.at[r];
         TRY(use(graph, region->outputs, r, SNUG_NONE, err));
         region->values = values[r];
-        region->first_op = op;
-        while (op < graph->ops.count && graph->ops.at[op].region == r)
-            op++;
-        region->end_op = op;
     }
     return SNUG_OK;
 }
@@ -228,15 +177,4 @@ snug_status snug_trace_values(struct pool *scratch, snug_graph *graph, snug_erro
     TRY(define_all(graph, err));
     TRY(list_readers(scratch, graph, err));
     return fill_regions(scratch, graph, err);
-}
-
-uint64_t snug_batch_of(const snug_graph *graph)
-{
-    struct ids inputs = graph->regions.at[SNUG_MAIN_REGION].inputs;
-    for (size_t i = 0; i < inputs.count; i++)
-        if (is_value(graph, inputs.at[i]))
-            return graph->tensors.at[inputs.at[i]].rank > 1
-                       ? (uint64_t)MAX(graph->tensors.at[inputs.at[i]].shape[0], 1)
-                       : 1;
-    return 0;
 }

@@ -54,15 +54,10 @@ void snug_note_names(const struct op *op, const struct view *views, uint32_t *na
             names[views[*input].base] = SNUG_NONE;
 }
 
-static bool is_view(const struct view *views, uint32_t tensor)
-{
-    return tensor != SNUG_NONE && views[tensor].base != tensor;
-}
-
 static bool has_view(const struct view *views, struct ids tensors)
 {
     FOR_EACH (const uint32_t, tensor, tensors)
-        if (is_view(views, *tensor))
+        if (is_view_tensor(views, *tensor))
             return true;
     return false;
 }
@@ -74,7 +69,7 @@ static snug_status name_bases(snug_graph *graph, const struct view *views, struc
     uint32_t *bases = snug_copy(&graph->pool, tensors->at, tensors->count * sizeof *bases);
     NEED(bases);
     for (size_t i = 0; i < tensors->count; i++)
-        bases[i] = is_view(views, bases[i]) ? views[bases[i]].base : bases[i];
+        bases[i] = is_view_tensor(views, bases[i]) ? views[bases[i]].base : bases[i];
     tensors->at = bases;
     return SNUG_OK;
 }
@@ -138,7 +133,7 @@ snug_status snug_remove_views(struct pool *scratch, snug_graph *graph, const str
     FOR_EACH (struct region, region, graph->regions)
         TRY(name_bases(graph, views, &region->outputs));
     for (uint32_t t = 0; t < graph->tensors.count; t++) {
-        if (is_view(views, t)) { /* An operator that makes only constants is folded. */
+        if (is_view_tensor(views, t)) { /* An operator that makes only constants is folded. */
             graph->tensors.at[t].storage = SNUG_STORAGE_CONSTANT;
             graph->tensors.at[t].bytes = 0;
             graph->tensors.at[t].is_frozen = true;

@@ -19,6 +19,12 @@ struct view {
     bool is_whole; /* It has the size of its base, and starts with it. */
 };
 
+/* `tensor` may be SNUG_NONE. */
+static inline bool is_view_tensor(const struct view *views, uint32_t tensor)
+{
+    return tensor != SNUG_NONE && views[tensor].base != tensor;
+}
+
 /* Makes a table in which each tensor is its own base. */
 snug_status snug_no_views(struct pool *pool, const snug_graph *graph, struct view **views);
 

@@ -20,8 +20,7 @@ void snug_plan_destroy(snug_plan *plan)
 {
     if (plan) {
         snug_graph_destroy(plan->own_graph);
-        struct pool pool = plan->pool; /* The plan lies in its own pool. */
-        snug_pool_free(&pool);
+        snug_pool_free(&plan->pool);
     }
 }
 

@@ -171,8 +171,6 @@ snug_status snug_target_add_link(snug_target *target, const snug_link_spec *link
 
 void snug_target_destroy(snug_target *target)
 {
-    if (target) {
-        struct pool pool = target->pool; /* The target lies in its own pool. */
-        snug_pool_free(&pool);
-    }
+    if (target)
+        snug_pool_free(&target->pool);
 }

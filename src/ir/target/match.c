@@ -74,13 +74,12 @@ snug_status snug_note_target(snug_plan *plan, const snug_graph *graph, const snu
     NEW(&plan->pool, plan->capacities, plan->memories.count);
     NEW(&plan->pool, plan->alignments, plan->memories.count);
     plan->constants_memory = memory_of(graph, options->target->constants_tier);
-    for (uint32_t m = 0; m < plan->memories.count; m++)
-        plan->alignments[m] = options->target->tiers.at[tier_of(graph, m)].alignment;
-    for (uint32_t m = 0; m < plan->memories.count; m++)
-        plan->capacities[m] =
-            m ? options->target->tiers.at[tier_of(graph, m)].capacity : snug_home_capacity(options);
-    for (size_t i = 0; i < options->target->tiers.count; i++)
-        note_alignment(plan, options->target->tiers.at[i].alignment);
+    for (uint32_t m = 0; m < plan->memories.count; m++) {
+        const struct tier *tier = &options->target->tiers.at[tier_of(graph, m)];
+        plan->alignments[m] = tier->alignment;
+        plan->capacities[m] = m ? tier->capacity : snug_home_capacity(options);
+        note_alignment(plan, tier->alignment);
+    }
     plan->is_timed = true;
     return SNUG_OK;
 }

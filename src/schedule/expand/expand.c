@@ -59,13 +59,13 @@ static snug_status add_buffers(struct expander *expander, struct ids tensors, bo
     return SNUG_OK;
 }
 
-static snug_status list_buffers(struct expander *expander, struct ids tensors,
-                                snug_buffer_list *list)
+snug_status snug_list_buffers(snug_plan *plan, const uint32_t *buffer_of, struct ids tensors,
+                              snug_buffer_list *list)
 {
-    uint32_t *buffers = snug_alloc_small(&expander->plan->pool, tensors.count * sizeof *buffers);
+    uint32_t *buffers = snug_alloc_small(&plan->pool, tensors.count * sizeof *buffers);
     NEED(buffers);
     for (size_t i = 0; i < tensors.count; i++)
-        buffers[i] = tensors.at[i] == SNUG_NONE ? SNUG_NONE : expander->buffer_of[tensors.at[i]];
+        buffers[i] = tensors.at[i] == SNUG_NONE ? SNUG_NONE : buffer_of[tensors.at[i]];
     *list = (snug_buffer_list){buffers, tensors.count};
     return SNUG_OK;
 }
@@ -103,9 +103,9 @@ static snug_status expand_step(struct expander *expander, uint32_t id, uint32_t 
         TRY(add_buffers(expander, op->scratch, true));
     }
     expander->ran_in[id] = block + 1;
-    TRY(list_buffers(expander, op->inputs, &step.reads));
-    TRY(list_buffers(expander, op->outputs, &step.writes));
-    TRY(list_buffers(expander, op->scratch, &step.scratch));
+    TRY(snug_list_buffers(plan, expander->buffer_of, op->inputs, &step.reads));
+    TRY(snug_list_buffers(plan, expander->buffer_of, op->outputs, &step.writes));
+    TRY(snug_list_buffers(plan, expander->buffer_of, op->scratch, &step.scratch));
     PUSH(&plan->pool, plan->steps, step);
     if (step.block_count) {
         step.first_block = (uint32_t)plan->blocks.count;
@@ -130,11 +130,11 @@ static snug_status expand_block(struct expander *expander, uint32_t region_id, u
     snug_plan *plan = expander->plan;
     snug_block block = {.first_step = (uint32_t)plan->steps.count};
     TRY(add_buffers(expander, region->values, false));
-    TRY(list_buffers(expander, region->inputs, &block.inputs));
+    TRY(snug_list_buffers(plan, expander->buffer_of, region->inputs, &block.inputs));
     struct ids order = expander->orders ? expander->orders[region_id] : region->order;
     for (size_t i = 0; i < order.count; i++)
         TRY(expand_step(expander, order.at[i], id));
-    TRY(list_buffers(expander, region->outputs, &block.outputs));
+    TRY(snug_list_buffers(plan, expander->buffer_of, region->outputs, &block.outputs));
     block.end_step = (uint32_t)plan->steps.count;
     plan->blocks.at[id] = block;
     return SNUG_OK;

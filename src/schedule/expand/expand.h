@@ -11,4 +11,8 @@
 snug_status snug_expand(struct pool *pool, const snug_graph *graph, const struct ids *orders,
                         bool keep_inputs, snug_plan *plan, tie_vec *ties);
 
+/* Lists the tensors' buffers, in the plan's pool. `buffer_of` has an entry for each tensor. */
+snug_status snug_list_buffers(snug_plan *plan, const uint32_t *buffer_of, struct ids tensors,
+                              snug_buffer_list *list);
+
 #endif

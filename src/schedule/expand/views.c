@@ -2,9 +2,11 @@
  * the given order, or earlier if a step reads it or its base is about to die. It is made again
  * whenever its base has been. Its base is then live anyway, so the plan needs no more bytes. */
 #include "schedule/expand/views.h"
-#include "analysis/liveness.h"
 
 #include <string.h>
+
+#include "analysis/liveness.h"
+#include "schedule/expand/expand.h"
 
 struct restorer {
     struct pool *pool;
@@ -22,31 +24,15 @@ struct restorer {
     id_vec chain;
 };
 
-static bool is_view(const struct restorer *restorer, uint32_t tensor)
-{
-    return tensor != SNUG_NONE && restorer->views[tensor].base != tensor;
-}
-
 static bool makes_views(const struct restorer *restorer, uint32_t op)
 {
     struct ids outputs = restorer->graph->ops.at[op].outputs;
-    return outputs.count && is_view(restorer, outputs.at[0]);
+    return outputs.count && is_view_tensor(restorer->views, outputs.at[0]);
 }
 
 static uint32_t base_of(const struct restorer *restorer, uint32_t op)
 {
     return restorer->views[restorer->graph->ops.at[op].outputs.at[0]].base;
-}
-
-static snug_status list_buffers(struct restorer *restorer, struct ids tensors,
-                                snug_buffer_list *list)
-{
-    uint32_t *buffers = snug_alloc_small(&restorer->plan->pool, tensors.count * sizeof *buffers);
-    NEED(buffers);
-    for (size_t i = 0; i < tensors.count; i++)
-        buffers[i] = tensors.at[i] == SNUG_NONE ? SNUG_NONE : restorer->buffer_of[tensors.at[i]];
-    *list = (snug_buffer_list){buffers, tensors.count};
-    return SNUG_OK;
 }
 
 static snug_status add_view_step(struct restorer *restorer, uint32_t id)
@@ -69,8 +55,8 @@ static snug_status add_view_step(struct restorer *restorer, uint32_t id)
                            .offset = base.offset + restorer->views[*output].offset,
                            .size = tensor->bytes});
     }
-    TRY(list_buffers(restorer, op->inputs, &step.reads));
-    TRY(list_buffers(restorer, op->outputs, &step.writes));
+    TRY(snug_list_buffers(plan, restorer->buffer_of, op->inputs, &step.reads));
+    TRY(snug_list_buffers(plan, restorer->buffer_of, op->outputs, &step.writes));
     PUSH(&plan->pool, plan->steps, step);
     return SNUG_OK;
 }
@@ -83,7 +69,7 @@ static snug_status refresh(struct restorer *restorer, uint32_t op)
     while (op != SNUG_NONE && !(restorer->has_run[op] && restorer->made_from[op] == base)) {
         uint32_t input = graph->ops.at[op].sharing[0].input;
         PUSH(restorer->pool, restorer->chain, op);
-        op = is_view(restorer, input) ? graph->tensors.at[input].producer : SNUG_NONE;
+        op = is_view_tensor(restorer->views, input) ? graph->tensors.at[input].producer : SNUG_NONE;
     }
     while (restorer->chain.count)
         TRY(add_view_step(restorer, restorer->chain.at[--restorer->chain.count]));
@@ -94,9 +80,9 @@ static snug_status refresh(struct restorer *restorer, uint32_t op)
 static snug_status read_views(struct restorer *restorer, struct ids tensors, snug_buffer_list *list)
 {
     FOR_EACH (const uint32_t, tensor, tensors)
-        if (is_view(restorer, *tensor))
+        if (is_view_tensor(restorer->views, *tensor))
             TRY(refresh(restorer, restorer->graph->tensors.at[*tensor].producer));
-    return list_buffers(restorer, tensors, list);
+    return snug_list_buffers(restorer->plan, restorer->buffer_of, tensors, list);
 }
 
 static snug_status run_first_time(struct restorer *restorer, struct ids ops)

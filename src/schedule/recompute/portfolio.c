@@ -1,7 +1,6 @@
 #include "schedule/recompute/portfolio.h"
 
 #include "base/dump.h"
-#include "ir/target/target.h"
 #include "schedule/expand/expand.h"
 #include "schedule/recompute/tuning.h"
 
@@ -19,20 +18,6 @@ static snug_status take_orders(struct pool *pool, const snug_graph *graph, const
     return SNUG_OK;
 }
 
-static void cost_in_seconds(const snug_graph *graph, const snug_target *target,
-                            struct rerun_problem *problem)
-{
-    struct ids order = graph->regions.at[SNUG_MAIN_REGION].order;
-    snug_graph placed = *graph;
-    double total = 0;
-    placed.places_constants = true;
-    FOR_EACH (const uint32_t, op, order)
-        total += problem->ops[*op].cost =
-            snug_seconds_at_home(target, &placed, &graph->ops.at[*op]);
-    FOR_EACH (const uint32_t, op, order)
-        problem->ops[*op].cost += total > 0 ? total * BASE_COST_SHARE / (double)order.count : 1;
-}
-
 /* Calls are measured in a plan with one memory and no copies. */
 static snug_status state_timed_problem(struct pool *pool, const snug_graph *graph,
                                        const snug_options *options,
@@ -47,8 +32,6 @@ static snug_status state_timed_problem(struct pool *pool, const snug_graph *grap
         status = snug_state_rerun_problem(pool, graph, SNUG_MAIN_REGION, plain, options,
                                           &portfolio->problem);
     snug_plan_destroy(plain);
-    if (status == SNUG_OK)
-        cost_in_seconds(graph, options->target, &portfolio->problem);
     return status;
 }
 

@@ -2,6 +2,7 @@
 
 #include "analysis/inplace.h"
 #include "base/techniques.h"
+#include "ir/target/target.h"
 #include "schedule/recompute/tuning.h"
 
 struct rerun_builder {
@@ -58,6 +59,26 @@ static double moved_by(const snug_graph *graph, const struct op *op)
         bytes +=
             operand_at(op, i) == SNUG_NONE ? 0 : (double)graph->tensors.at[operand_at(op, i)].bytes;
     return bytes;
+}
+
+/* A run costs its seconds on the target if there is one, and else its flops. */
+static void find_costs(struct rerun_problem *problem)
+{
+    const snug_options *options = &problem->options;
+    struct ids order = given_order(problem);
+    snug_graph placed = *problem->graph;
+    double total = 0;
+    placed.places_constants = true; /* Reading a constant takes time too. */
+    FOR_EACH (const uint32_t, id, order) {
+        const struct op *op = &placed.ops.at[*id];
+        problem->ops[*id].cost =
+            options->target
+                ? snug_seconds_at_home(options->target, &placed, op)
+                : op->flops + op->transcendentals + options->flops_per_byte * moved_by(&placed, op);
+        total += problem->ops[*id].cost;
+    }
+    FOR_EACH (const uint32_t, id, order)
+        problem->ops[*id].cost += total > 0 ? total * BASE_COST_SHARE / (double)order.count : 1;
 }
 
 static void find_saving(struct rerun_builder *builder, uint32_t id)
@@ -151,8 +172,7 @@ static bool may_rerun(const struct rerun_builder *builder, const struct op *op)
         if (op->sharing[i].required)
             return false;
     for (size_t i = 0; i < op->inputs.count + op->outputs.count; i++) {
-        uint32_t tensor =
-            i < op->inputs.count ? op->inputs.at[i] : op->outputs.at[i - op->inputs.count];
+        uint32_t tensor = operand_at(op, i);
         if (tensor != SNUG_NONE &&
             (builder->is_aliased[tensor] ||
              (i >= op->inputs.count && (builder->is_result[tensor] ||
@@ -239,38 +259,40 @@ static snug_status link_updaters(struct rerun_builder *builder, link_vec *links)
     return SNUG_OK;
 }
 
-static snug_status group(struct rerun_builder *builder, link_vec *links, bool reversed,
-                         size_t field)
+static void reverse_links(link_vec *links)
 {
-    struct ids *lists;
-    size_t count = builder->problem->end + 1;
-    for (size_t i = 0; reversed && i < links->count; i++)
-        links->at[i] = (struct link){links->at[i].id, links->at[i].key};
-    TRY(snug_group_links(builder->pool, builder->pool, links, count, &lists));
-    for (size_t op = 0; op < count; op++)
-        memcpy((char *)&builder->problem->ops[op] + field, &lists[op], sizeof *lists);
-    return SNUG_OK;
+    FOR_EACH (struct link, link, *links)
+        *link = (struct link){link->id, link->key};
 }
 
 static snug_status link_ops(struct rerun_builder *builder)
 {
     const snug_graph *graph = builder->graph;
-    link_vec edges = {0}, updaters = {0};
-    struct ids *readers;
+    struct pool *pool = builder->pool;
+    size_t count = builder->problem->end + 1;
+    link_vec edges = {0}, updates = {0};
+    struct ids *inputs, *outputs, *predecessors, *successors, *updaters, *guarded, *readers;
     for (uint32_t op = graph->regions.at[builder->problem->region].first_op;
          op < builder->problem->start; op++)
         for (size_t i = 0; i < graph->ops.at[op].predecessors.count; i++)
-            PUSH(builder->pool, edges, (struct link){op, graph->ops.at[op].predecessors.at[i]});
-    TRY(link_updaters(builder, &updaters));
-    TRY(link_overwriters(builder, &updaters));
-    TRY(group(builder, &builder->inputs, false, offsetof(struct rerun_op, inputs)));
-    TRY(group(builder, &builder->outputs, false, offsetof(struct rerun_op, outputs)));
-    TRY(group(builder, &edges, false, offsetof(struct rerun_op, predecessors)));
-    TRY(group(builder, &edges, true, offsetof(struct rerun_op, successors)));
-    TRY(group(builder, &updaters, false, offsetof(struct rerun_op, updaters)));
-    TRY(group(builder, &updaters, true, offsetof(struct rerun_op, guarded)));
-    TRY(snug_group_links(builder->pool, builder->pool, &builder->readers, graph->tensors.count,
-                         &readers));
+            PUSH(pool, edges, (struct link){op, graph->ops.at[op].predecessors.at[i]});
+    TRY(link_updaters(builder, &updates));
+    TRY(link_overwriters(builder, &updates));
+    TRY(snug_group_links(pool, pool, &builder->inputs, count, &inputs));
+    TRY(snug_group_links(pool, pool, &builder->outputs, count, &outputs));
+    TRY(snug_group_links(pool, pool, &edges, count, &predecessors));
+    TRY(snug_group_links(pool, pool, &updates, count, &updaters));
+    reverse_links(&edges);
+    reverse_links(&updates);
+    TRY(snug_group_links(pool, pool, &edges, count, &successors));
+    TRY(snug_group_links(pool, pool, &updates, count, &guarded));
+    for (size_t id = 0; id < count; id++) {
+        struct rerun_op *op = &builder->problem->ops[id];
+        op->inputs = inputs[id], op->outputs = outputs[id];
+        op->predecessors = predecessors[id], op->successors = successors[id];
+        op->updaters = updaters[id], op->guarded = guarded[id];
+    }
+    TRY(snug_group_links(pool, pool, &builder->readers, graph->tensors.count, &readers));
     for (size_t t = 0; t < graph->tensors.count; t++)
         builder->problem->tensors[t].readers = readers[t];
     return SNUG_OK;
@@ -332,7 +354,6 @@ snug_status snug_state_rerun_problem(struct pool *pool, const snug_graph *graph,
     const struct region *region = &graph->regions.at[id];
     struct rerun_builder builder = {
         .pool = pool, .graph = graph, .options = options, .problem = problem};
-    double total = 0;
     *problem = (struct rerun_problem){.graph = graph,
                                       .region = id,
                                       .options = *options,
@@ -357,12 +378,8 @@ snug_status snug_state_rerun_problem(struct pool *pool, const snug_graph *graph,
         TRY(add_operands(&builder, region->order.at[i], op->inputs, op->outputs));
         entry->transient = bytes_of(&builder, op->scratch);
         entry->may_rerun = may_rerun(&builder, op);
-        total += entry->cost =
-            op->flops + op->transcendentals + options->flops_per_byte * moved_by(graph, op);
     }
-    for (size_t i = 0; i < region->order.count; i++)
-        problem->ops[region->order.at[i]].cost +=
-            total > 0 ? total * BASE_COST_SHARE / (double)region->order.count : 1;
+    find_costs(problem);
     TRY(add_operands(&builder, problem->start, (struct ids){0}, region->inputs));
     TRY(add_operands(&builder, problem->end, region->outputs, (struct ids){0}));
     if (options->keep_inputs && id == SNUG_MAIN_REGION)

@@ -174,12 +174,11 @@ static snug_status rebalance(struct sequence *sequence)
 
 snug_status snug_commit_edits(struct sequence *sequence)
 {
-    bool has_grown = sequence->edits.count;
     for (size_t i = 0; i < sequence->edits.count; i++)
         if (!sequence->edits.at[i].was_added)
             make_spare(sequence, sequence->edits.at[i].run);
     sequence->edits.count = 0;
-    return sequence->is_unbalanced && has_grown ? rebalance(sequence) : SNUG_OK;
+    return sequence->is_unbalanced ? rebalance(sequence) : SNUG_OK;
 }
 
 void snug_undo_edits(struct sequence *sequence)

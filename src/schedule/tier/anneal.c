@@ -19,13 +19,12 @@ static snug_status fill_sampler(struct layout *layout, struct sampler *sampler)
     NEW(layout->pool, sampler->stakes, timeline->values.count);
     for (uint32_t v = 0; v < timeline->values.count; v++) {
         const struct tier_value *value = &timeline->values.at[v];
-        uint32_t slowest = value->is_constant ? timeline->target->constants_tier : HOME;
+        uint32_t slowest = slow_tier(value);
         bool is_born_freely = value->born_in == SNUG_NONE && value->bundle == SNUG_NONE;
         bool has_choice = value->allowed & ~((uint64_t)1 << slowest);
-        bool has_demands = layout->values[v].allocation_count > FIRST_FETCH ||
-                           allocations_of(layout, v)[BACKING].tier != SNUG_NONE;
-        if (has_demands || (has_choice && (is_born_freely ||
-                                           (value->may_copy && value->first_use < value->end_use))))
+        if (has_copies(layout, v) ||
+            (has_choice &&
+             (is_born_freely || (value->may_copy && value->first_use < value->end_use))))
             total += sampler->stakes[v] = (double)value->bytes / rate_of(timeline, slowest);
     }
     sampler->mean_stake = total / (double)MAX(timeline->values.count, 1);

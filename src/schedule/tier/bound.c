@@ -39,7 +39,7 @@ static void add_operand(const struct timeline *timeline, uint32_t id, uint32_t c
                         struct operands *operands)
 {
     const struct tier_value *value = &timeline->values.at[id];
-    uint32_t home = value->is_constant ? value->born_in : HOME;
+    uint32_t home = slow_tier(value);
     double bytes = (double)count * (double)value->bytes, best = rate_of(timeline, home);
     for (uint32_t tier = 0; tier < timeline->tier_count; tier++)
         if (value->bytes <= timeline->capacities[tier] || tier == HOME)
@@ -71,7 +71,7 @@ static struct operands operands_of(const struct timeline *timeline, const struct
         add_operand(timeline, task->writes.at[i], 1,
                     ends_at_home(timeline, value) ? (double)value->bytes / copy_rate : 0,
                     &operands);
-        if (timeline->graph->ops.at[timeline->plain->steps.at[task->step].op].sharing_count)
+        if (op_of_task(timeline, task)->sharing_count)
             operands.room = saturating_add(operands.room, value->bytes);
     }
     return operands;
@@ -112,9 +112,7 @@ double snug_least_seconds(const struct timeline *timeline)
     for (size_t t = 0; t < timeline->tasks.count; t++) {
         const struct task *task = &timeline->tasks.at[t];
         if (task->step == SNUG_NONE ||
-            snug_only_views(timeline->graph,
-                            &timeline->graph->ops.at[timeline->plain->steps.at[task->step].op],
-                            is_any, NULL))
+            snug_only_views(timeline->graph, op_of_task(timeline, task), is_any, NULL))
             continue;
         struct operands operands = operands_of(timeline, task, copy_rate);
         add_task(task, &operands, timeline->positions[t].weight, sums);

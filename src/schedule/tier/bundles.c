@@ -115,7 +115,7 @@ snug_status snug_bundle_values(struct pool *pool, struct timeline *timeline, snu
     for (size_t v = 0; v < timeline->values.count; v++) {
         struct tier_value *value = &timeline->values.at[v];
         value->first_allocation = timeline->allocation_count;
-        timeline->allocation_count += 3 + value->end_use - value->first_use;
+        timeline->allocation_count += slot_count(value);
     }
     return SNUG_OK;
 }

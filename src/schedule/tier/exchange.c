@@ -11,8 +11,9 @@ static bool is_movable(const struct layout *layout, uint32_t position)
 static uint32_t last_predecessor(struct layout *layout, uint32_t position, uint32_t limit)
 {
     const struct timeline *timeline = layout->timeline;
-    uint32_t step = timeline->tasks.at[layout->task_at[position]].step, last = 0;
-    struct ids before = timeline->graph->ops.at[timeline->plain->steps.at[step].op].predecessors;
+    struct ids before =
+        op_of_task(timeline, &timeline->tasks.at[layout->task_at[position]])->predecessors;
+    uint32_t last = 0;
     layout->ticks += before.count;
     for (size_t i = 0; i < before.count; i++) {
         uint32_t theirs = layout->position[timeline->task_of[before.at[i]]];

@@ -81,14 +81,13 @@ static snug_status require_room(const struct layout *layout, uint32_t tier, snug
 {
     const struct timeline *timeline = layout->timeline;
     for (uint32_t p = 0; layout->loads[tier] && p < timeline->tasks.count; p++) {
-        uint32_t step = timeline->tasks.at[p].step;
-        if (is_overfull(layout, tier, p) && step != SNUG_NONE)
+        const struct task *task = &timeline->tasks.at[p];
+        if (is_overfull(layout, tier, p) && task->step != SNUG_NONE)
             return FAIL(err, SNUG_NO_FIT,
                         "at '%.300s', the target's rules put %" PRIu64
                         " bytes in '%.200s', which has %" PRIu64,
-                        timeline->graph->ops.at[timeline->plain->steps.at[step].op].name,
-                        layout->loads[tier][p], timeline->target->tiers.at[tier].name,
-                        timeline->capacities[tier]);
+                        op_of_task(timeline, task)->name, layout->loads[tier][p],
+                        timeline->target->tiers.at[tier].name, timeline->capacities[tier]);
     }
     return SNUG_OK;
 }

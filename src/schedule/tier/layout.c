@@ -32,7 +32,7 @@ snug_status snug_layout_create(struct pool *pool, const struct timeline *timelin
     }
     for (uint32_t v = 0; v < timeline->values.count; v++) {
         const struct tier_value *value = &timeline->values.at[v];
-        most_slots = MAX(most_slots, 3 + value->end_use - value->first_use);
+        most_slots = MAX(most_slots, slot_count(value));
         snug_reset_route(layout, v, HOME);
     }
     NEW(pool, layout->needs, most_slots);

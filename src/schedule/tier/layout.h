@@ -113,6 +113,12 @@ static inline bool is_copied(const struct layout *layout, const struct allocatio
     return allocation->tier != SNUG_NONE && allocation != allocations_of(layout, allocation->value);
 }
 
+static inline bool has_copies(const struct layout *layout, uint32_t value)
+{
+    return layout->values[value].allocation_count > FIRST_FETCH ||
+           allocations_of(layout, value)[BACKING].tier != SNUG_NONE;
+}
+
 /* layout.c. The caller must still give each value a tier and put it in. */
 snug_status snug_layout_create(struct pool *pool, const struct timeline *timeline,
                                struct layout **made);
@@ -173,13 +179,5 @@ snug_status snug_best_fit(struct layout *layout, const struct allocation *alloca
 /* Gives the allocation a free offset, or SNUG_UNSET if there is none. It prefers the offset that it
  * has, and then one that lets an operator run in place. */
 snug_status snug_place_allocation(struct layout *layout, struct allocation *allocation);
-
-/* Whether a gap has more copies than the engine takes. */
-static inline bool has_too_many_copies(const struct layout *layout, uint32_t position)
-{
-    const struct gap *gap = &layout->gaps[position];
-    uint32_t most = layout->timeline->target->spec.max_copies;
-    return gap->in_flight > most || (gap->sync_copies && gap->in_flight - gap->starts >= most);
-}
 
 #endif

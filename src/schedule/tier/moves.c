@@ -55,7 +55,7 @@ static void add_fetch(struct tier_search *search, uint32_t id)
     const struct tier_value *value = &layout->timeline->values.at[id];
     uint32_t use = random_use(search, value), now = position_of_use(layout, use);
     uint32_t other = chance(search, 2) ? now : position_of_use(layout, random_use(search, value));
-    uint32_t tier = random_tier(search, value, value->is_constant ? value->born_in : HOME);
+    uint32_t tier = random_tier(search, value, slow_tier(value));
     struct span positions = {MIN(now, other), MAX(now, other)};
     if (chance(search, FETCH_ALL_ONE_IN))
         positions = (struct span){position_of_use(layout, value->first_use), SNUG_NONE};

@@ -30,6 +30,14 @@ static struct allocation *choose_victim(struct tier_search *search,
     return best;
 }
 
+/* Whether a gap has more copies than the engine takes. */
+static bool has_too_many_copies(const struct layout *layout, uint32_t position)
+{
+    const struct gap *gap = &layout->gaps[position];
+    uint32_t most = layout->timeline->target->spec.max_copies;
+    return gap->in_flight > most || (gap->sync_copies && gap->in_flight - gap->starts >= most);
+}
+
 static snug_status find_busy_engine(struct tier_search *search, const struct allocation *allocation,
                                     struct conflict *conflict)
 {
@@ -86,7 +94,7 @@ static uint64_t random_offset(struct tier_search *search, const struct allocatio
 
 /* The value that was moved may push others aside. Those find another offset or are evicted. */
 static snug_status find_collision(struct tier_search *search, struct allocation *allocation,
-                                  uint32_t *victims, struct conflict *conflict)
+                                  uint32_t victims, struct conflict *conflict)
 {
     struct layout *layout = search->layout;
     uint64_t before = allocation->offset;
@@ -94,7 +102,7 @@ static snug_status find_collision(struct tier_search *search, struct allocation 
     if (allocation->offset != SNUG_UNSET)
         return allocation->offset == before ? SNUG_OK
                                             : snug_retime_value(layout, allocation->value);
-    if (allocation->value != layout->touched.at[0] || !*victims) {
+    if (allocation->value != layout->touched.at[0] || !victims) {
         allocation->offset = before;
         *conflict = (struct conflict){allocation, allocation->lower, false};
         if (before != SNUG_UNSET)
@@ -109,7 +117,7 @@ static snug_status find_collision(struct tier_search *search, struct allocation 
                              : random_offset(search, allocation);
     TRY(snug_retime_value(layout, allocation->value));
     TRY(snug_find_collisions(layout, allocation));
-    search->is_valid = layout->found.count <= *victims;
+    search->is_valid = layout->found.count <= victims;
     for (size_t i = 0; i < layout->found.count && search->is_valid; i++) {
         uint32_t value = layout->allocations[layout->found.at[i]].value;
         search->is_valid = value != allocation->value;
@@ -119,7 +127,7 @@ static snug_status find_collision(struct tier_search *search, struct allocation 
     return SNUG_OK;
 }
 
-static snug_status find_conflict(struct tier_search *search, uint32_t value, uint32_t *victims,
+static snug_status find_conflict(struct tier_search *search, uint32_t value, uint32_t victims,
                                  struct conflict *conflict)
 {
     struct layout *layout = search->layout;
@@ -155,7 +163,7 @@ snug_status snug_make_room(struct tier_search *search, uint32_t victims)
     struct layout *layout = search->layout;
     for (size_t i = 0; i < layout->touched.count && search->is_valid;) {
         struct conflict conflict = {0};
-        TRY(find_conflict(search, layout->touched.at[i++], &victims, &conflict));
+        TRY(find_conflict(search, layout->touched.at[i++], victims, &conflict));
         if (!conflict.victim || !search->is_valid)
             continue;
         search->is_valid = victims-- > 0;

@@ -51,7 +51,7 @@ static void drop_idle_fetches(struct layout *layout, uint32_t id)
 uint32_t snug_add_fetch(struct layout *layout, uint32_t id, uint32_t tier, struct span gaps)
 {
     const struct tier_value *value = &layout->timeline->values.at[id];
-    if (layout->values[id].allocation_count == 3 + value->end_use - value->first_use)
+    if (layout->values[id].allocation_count == slot_count(value))
         drop_idle_fetches(layout, id);
     allocations_of(layout, id)[layout->values[id].allocation_count] =
         new_allocation(id, tier, gaps);

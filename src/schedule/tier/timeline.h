@@ -107,6 +107,24 @@ static inline bool is_allowed_in(const struct tier_value *value, uint32_t tier)
     return value->allowed >> tier & 1;
 }
 
+/* Where the value lies unless it is given faster memory. */
+static inline uint32_t slow_tier(const struct tier_value *value)
+{
+    return value->is_constant ? value->born_in : HOME;
+}
+
+/* Its first allocation, a backing one, a fetch for each use, and a spare for a move to try. */
+static inline uint32_t slot_count(const struct tier_value *value)
+{
+    return 3 + value->end_use - value->first_use;
+}
+
+/* `task` must not be a marker. */
+static inline const struct op *op_of_task(const struct timeline *timeline, const struct task *task)
+{
+    return &timeline->graph->ops.at[timeline->plain->steps.at[task->step].op];
+}
+
 static inline double rate_of(const struct timeline *timeline, uint32_t tier)
 {
     return timeline->target->tiers.at[tier].rate;

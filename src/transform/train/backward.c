@@ -266,7 +266,8 @@ static snug_status differentiate(struct trainer *trainer, uint32_t id)
 static snug_status update(struct trainer *trainer, const struct op *op, uint32_t weight)
 {
     static const char *const SUFFIXES[] = {":momentum", ":variance"};
-    unsigned copies = state_copies(trainer);
+    snug_optimizer optimizer = trainer->options.optimizer;
+    unsigned copies = optimizer == SNUG_OPTIMIZER_ADAM ? 2 : optimizer == SNUG_OPTIMIZER_MOMENTUM;
     snug_op_spec updating = spec_of("update", op, (2 + 4 * copies) * elements_of(trainer, weight));
     TRY(snug_gather_input(trainer, trainer->variables[weight].gradient, 0));
     for (unsigned i = 0; i <= copies; i++) {

@@ -3,7 +3,6 @@
 
 #include "base/options.h"
 
-/* The first input's batch size: its first dimension, or 1 below rank 2. 0 if there is no input. */
 /* Pins the weights and the optimiser state side by side in a fixed memory. */
 static snug_status lay_out_weights(struct trainer *trainer)
 {

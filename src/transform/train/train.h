@@ -105,14 +105,6 @@ snug_status snug_elementwise_axes(struct trainer *trainer, uint32_t tensor, bool
 snug_status snug_add_forward(struct trainer *trainer);
 snug_status snug_add_backward(struct trainer *trainer);
 
-/* How many tensors of optimiser state each weight has. */
-static inline unsigned state_copies(const struct trainer *trainer)
-{
-    return trainer->options.optimizer == SNUG_OPTIMIZER_ADAM
-               ? 2
-               : trainer->options.optimizer == SNUG_OPTIMIZER_MOMENTUM;
-}
-
 static inline uint32_t output_origin(const struct op *op, size_t output)
 {
     return (uint32_t)(op->inputs.count + output);

@@ -20,11 +20,6 @@ struct assigner {
     snug_interval *intervals;
 };
 
-static inline uint32_t slow_tier(const struct tier_value *value)
-{
-    return value->is_constant ? value->born_in : HOME;
-}
-
 static inline double traffic_saved(const struct assigner *assigner, const struct tier_value *value)
 {
     return (double)value->bytes / rate_of(assigner->timeline, slow_tier(value)) -

@@ -10,29 +10,20 @@ static bool is_more_memory_bound(void *context, const snug_interval *a, const sn
     return a->benefit > b->benefit;
 }
 
-/* The comparison is the caller's, so the sort must be safe even if that is inconsistent. */
-static snug_status merge_sort(struct pool *pool, const struct assigner *assigner, uint32_t **ids,
-                              size_t count)
+/* snug_sort passes no context, so each element carries the assigner. */
+struct sorted_value {
+    uint32_t id;
+    const struct assigner *assigner;
+};
+
+static int by_precedence(const void *first, const void *second)
 {
-    const snug_tiering *tiering = &assigner->tiering;
-    uint32_t *from = *ids, *to;
-    NEW(pool, to, count);
-    for (size_t width = 1; width < count; width *= 2) {
-        for (size_t first = 0; first < count; first += 2 * width) {
-            size_t middle = MIN(first + width, count), end = MIN(middle + width, count);
-            for (size_t a = first, b = middle, at = first; at < end; at++)
-                to[at] =
-                    a == middle || (b < end && tiering->precedes(tiering->context,
-                                                                 &assigner->intervals[from[b]],
-                                                                 &assigner->intervals[from[a]]))
-                        ? from[b++]
-                        : from[a++];
-        }
-        *ids = to;
-        to = from;
-        from = *ids;
-    }
-    return SNUG_OK;
+    const struct sorted_value *a = first, *b = second;
+    const snug_tiering *tiering = &a->assigner->tiering;
+    const snug_interval *intervals = a->assigner->intervals;
+    if (tiering->precedes(tiering->context, &intervals[b->id], &intervals[a->id]))
+        return 1;
+    return tiering->precedes(tiering->context, &intervals[a->id], &intervals[b->id]) ? -1 : 0;
 }
 
 /* XLA's spatial order is by size, then by the length of the live range. */
@@ -40,6 +31,7 @@ static snug_status sort_values(struct pool *pool, const struct assigner *assigne
 {
     const struct timeline *timeline = assigner->timeline;
     uint64_t *sizes, *lengths;
+    struct sorted_value *sorted;
     NEW(pool, sizes, timeline->values.count);
     NEW(pool, lengths, timeline->values.count);
     for (uint32_t v = 0; v < timeline->values.count; v++) {
@@ -50,8 +42,15 @@ static snug_status sort_values(struct pool *pool, const struct assigner *assigne
     }
     TRY(snug_sort_ids(pool, order->at, order->count, lengths));
     TRY(snug_sort_ids(pool, order->at, order->count, sizes));
-    return assigner->tiering.precedes ? merge_sort(pool, assigner, &order->at, order->count)
-                                      : SNUG_OK;
+    if (!assigner->tiering.precedes)
+        return SNUG_OK;
+    NEW(pool, sorted, order->count);
+    for (size_t i = 0; i < order->count; i++)
+        sorted[i] = (struct sorted_value){order->at[i], assigner};
+    snug_sort(sorted, order->count, sizeof *sorted, by_precedence);
+    for (size_t i = 0; i < order->count; i++)
+        order->at[i] = sorted[i].id;
+    return SNUG_OK;
 }
 
 /* The algorithm has a budget only when it runs as a baseline for our own. */

@@ -152,10 +152,10 @@ static snug_status assign_use(struct assigner *assigner, struct xla_walk *walk, 
     return SNUG_OK;
 }
 
+/* Whether the target's rules have already decided where it lies. */
 static bool has_demands(const struct layout *layout, uint32_t id)
 {
-    return layout->values[id].allocation_count > FIRST_FETCH ||
-           allocations_of(layout, id)[BACKING].tier != SNUG_NONE ||
+    return has_copies(layout, id) ||
            allocations_of(layout, id)->tier != slow_tier(&layout->timeline->values.at[id]);
 }
 
