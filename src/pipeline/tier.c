@@ -39,11 +39,11 @@ static snug_status list_orders(struct pool *pool, const struct layout *layout, s
 {
     const struct timeline *timeline = layout->timeline;
     link_vec links = {0};
-    for (size_t p = 0; p < timeline->tasks.count; p++) {
-        uint32_t task = layout->task_at[p], step = timeline->tasks.at[task].step;
+    for (size_t p = 0; p < timeline->nodes.count; p++) {
+        uint32_t node = layout->node_at[p], step = timeline->nodes.at[node].step;
         uint32_t op = step == SNUG_NONE ? SNUG_NONE : timeline->plain->steps.at[step].op;
         if (op != SNUG_NONE &&
-            (timeline->task_of[op] == task || timeline->plain->steps.at[step].is_rerun))
+            (timeline->node_of[op] == node || timeline->plain->steps.at[step].is_rerun))
             PUSH(pool, links, (struct link){timeline->graph->ops.at[op].region, op});
     }
     return snug_group_links(pool, pool, &links, timeline->graph->regions.count, orders);
@@ -131,7 +131,7 @@ static snug_status try_classic(struct pool *pool, struct tiering *tiering, snug_
 {
     struct layout *layout;
     bool is_done;
-    TRY(snug_plainest_layout(pool, &tiering->timelines[GIVEN], &layout, tiering->err));
+    TRY(snug_initial_layout(pool, &tiering->timelines[GIVEN], &layout, tiering->err));
     TRY(snug_give_offsets(layout, MIN(tiering->options.effort, TIER_HELPER_EFFORT),
                           &tiering->deadline, &is_done));
     if (!is_done)
@@ -175,7 +175,7 @@ static snug_status run_worker(void *context, const struct worker *worker)
         &tiering->timelines[search.may_reorder ? worker->task : GIVEN];
     snug_error ignored;
     bool is_done = false;
-    snug_status status = snug_plainest_layout(&result->pool, timeline, &search.layout, &ignored);
+    snug_status status = snug_initial_layout(&result->pool, timeline, &search.layout, &ignored);
     if (status == SNUG_OK)
         status = snug_search_layout(&search, tiering->effort, worker, &is_done);
     result->layout = is_done ? search.layout : NULL;
@@ -239,7 +239,7 @@ static snug_status search(struct tiering *tiering, const snug_graph *plain, doub
         TRY(build_timeline(tiering, LOWEST, ordering.best));
     }
     uint32_t quarterings =
-        seconds > 0 ? 0 : snug_quarterings(&tiering->timelines[GIVEN], tiering->options.effort);
+        seconds > 0 ? 0 : snug_restart_levels(&tiering->timelines[GIVEN], tiering->options.effort);
     tiering->effort = seconds > 0 ? 1 : tiering->options.effort - quarterings;
     do {
         double before = snug_deadline_elapsed(&tiering->deadline);

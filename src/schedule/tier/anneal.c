@@ -4,11 +4,11 @@
 #include "schedule/tier/tuning.h"
 
 /* A weighted sampler. Each value that can move is listed in proportion to the square root of its
- * stake, so that a uniform draw favours large values. */
+ * scale, so that a uniform draw favours large values. */
 struct sampler {
     id_vec values;
-    double *stakes; /* For each value: the scale of what a move gains or loses. */
-    double mean_stake;
+    double *scales; /* For each value: roughly the seconds that a move gains or loses. */
+    double mean_scale;
     bool has_exchanges; /* Some draws change the order instead of a value. */
 };
 
@@ -16,21 +16,21 @@ static snug_status fill_sampler(struct layout *layout, struct sampler *sampler)
 {
     const struct timeline *timeline = layout->timeline;
     double total = 0;
-    NEW(layout->pool, sampler->stakes, timeline->values.count);
+    NEW(layout->pool, sampler->scales, timeline->values.count);
     for (uint32_t v = 0; v < timeline->values.count; v++) {
         const struct tier_value *value = &timeline->values.at[v];
-        uint32_t slowest = slow_tier(value);
+        uint32_t slow = slow_tier(value);
         bool is_born_freely = value->born_in == SNUG_NONE && value->bundle == SNUG_NONE;
-        bool has_choice = value->allowed & ~((uint64_t)1 << slowest);
+        bool has_choice = value->allowed & ~((uint64_t)1 << slow);
         if (has_copies(layout, v) ||
             (has_choice &&
              (is_born_freely || (value->may_copy && value->first_use < value->end_use))))
-            total += sampler->stakes[v] = (double)value->bytes / rate_of(timeline, slowest);
+            total += sampler->scales[v] = (double)value->bytes / rate_of(timeline, slow);
     }
-    sampler->mean_stake = total / (double)MAX(timeline->values.count, 1);
+    sampler->mean_scale = total / (double)MAX(timeline->values.count, 1);
     for (uint32_t v = 0; v < timeline->values.count; v++) {
-        double share = sampler->stakes[v] > 0
-                           ? MEAN_DRAWS * MEAN_DRAWS * sampler->stakes[v] / sampler->mean_stake
+        double share = sampler->scales[v] > 0
+                           ? MEAN_DRAWS * MEAN_DRAWS * sampler->scales[v] / sampler->mean_scale
                            : -1;
         for (uint32_t root = 0; root < MAX_DRAWS && root * root <= share; root++)
             PUSH(layout->pool, sampler->values, v);
@@ -38,18 +38,18 @@ static snug_status fill_sampler(struct layout *layout, struct sampler *sampler)
     return SNUG_OK;
 }
 
-static double price_of_excess(const struct timeline *timeline)
+static double penalty_per_excess_byte(const struct timeline *timeline)
 {
-    return EXCESS_PRICE /
+    return EXCESS_PENALTY /
            MIN(rate_of(timeline, HOME), timeline->target->spec.copy_bytes_per_second);
 }
 
-static snug_status judge(struct tier_search *search, double excess, double allowance)
+static snug_status test_acceptance(struct tier_search *search, double excess, double allowance)
 {
     double added = 0;
     if (search->is_valid)
         TRY(snug_time_change(search->layout, &added));
-    added += (search->layout->excess - excess) * price_of_excess(search->layout->timeline);
+    added += (search->layout->excess - excess) * penalty_per_excess_byte(search->layout->timeline);
     search->is_valid = search->is_valid && added <= allowance;
     return SNUG_OK;
 }
@@ -59,13 +59,13 @@ static snug_status try_move(struct tier_search *search, const struct sampler *sa
 {
     struct layout *layout = search->layout;
     bool exchanges =
-        !sampler->values.count || (sampler->has_exchanges && chance(search, EXCHANGE_ONE_IN));
+        !sampler->values.count || (sampler->has_exchanges && one_in(search, EXCHANGE_ONE_IN));
     uint32_t value =
         exchanges ? 0 : sampler->values.at[random_below(&search->random, sampler->values.count)];
-    double stake =
-        exchanges ? sampler->mean_stake : (sampler->stakes[value] + sampler->mean_stake) / 2;
+    double scale =
+        exchanges ? sampler->mean_scale : (sampler->scales[value] + sampler->mean_scale) / 2;
     double excess = layout->excess,
-           allowance = temperature * stake * random_exponential(&search->random);
+           allowance = temperature * scale * random_exponential(&search->random);
     search->is_valid = true;
     search->end = 0;
     layout->ticks += TICKS_PER_MOVE;
@@ -74,11 +74,11 @@ static snug_status try_move(struct tier_search *search, const struct sampler *sa
     search->counters.offset_moves += layout->has_offsets;
     TRY(exchanges ? snug_random_exchange(search) : snug_random_move(search, value));
     /* Evictions seldom improve a move, so a bad one is rejected before they are tried. */
-    TRY(judge(search, excess, allowance));
+    TRY(test_acceptance(search, excess, allowance));
     size_t changes = layout->changed.count;
     TRY(snug_make_room(search, MOVE_VICTIMS));
     if (layout->changed.count > changes || layout->excess != excess)
-        TRY(judge(search, excess, allowance));
+        TRY(test_acceptance(search, excess, allowance));
     if (search->is_valid) {
         search->counters.kept_moves++;
         snug_keep_change(layout);

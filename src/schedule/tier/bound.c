@@ -1,8 +1,8 @@
-/* A lower bound on the time, in any order. Tasks run one after another, and so do copies, so
+/* A lower bound on the time, in any order. Nodes run one after another, and so do copies, so
  *
- *     time >= (1 - w) * seconds of all tasks + w * seconds of all copies,   for 0 <= w <= 1.
+ *     time >= (1 - w) * seconds of all nodes + w * seconds of all copies,   for 0 <= w <= 1.
  *
- * For a fixed w the sum splits by task. Each task picks which operands it has in fast memory,
+ * For a fixed w the sum splits by node. Each node picks which operands it has in fast memory,
  * within the capacity, and pays its share of their copies. The best w gives the bound. This is a
  * Lagrangian relaxation; see Fisher, "The Lagrangian relaxation method for solving integer
  * programming problems" (1981). */
@@ -53,31 +53,31 @@ static void add_operand(const struct timeline *timeline, uint32_t id, uint32_t c
         operands->traffic += choice.fast;
 }
 
-static struct operands operands_of(const struct timeline *timeline, const struct task *task,
-                                   double copy_rate)
+static struct operands operands_of(const struct timeline *timeline,
+                                   const struct timeline_node *node, double copy_rate)
 {
     struct operands operands = {0};
     for (uint32_t tier = 1; tier < timeline->tier_count; tier++)
         operands.room = saturating_add(operands.room, timeline->capacities[tier]);
-    for (size_t i = 0; i < task->uses.count; i++) {
-        const struct use *use = &timeline->uses.at[task->uses.at[i]];
+    for (size_t i = 0; i < node->uses.count; i++) {
+        const struct use *use = &timeline->uses.at[node->uses.at[i]];
         const struct tier_value *value = &timeline->values.at[use->value];
         bool is_given = value->is_constant || (!value->producer && value->born_in == HOME);
         double share = (double)value->bytes / copy_rate / (value->end_use - value->first_use);
         add_operand(timeline, use->value, use->count, is_given ? share : 0, &operands);
     }
-    for (size_t i = 0; i < task->writes.count; i++) {
-        const struct tier_value *value = &timeline->values.at[task->writes.at[i]];
-        add_operand(timeline, task->writes.at[i], 1,
+    for (size_t i = 0; i < node->writes.count; i++) {
+        const struct tier_value *value = &timeline->values.at[node->writes.at[i]];
+        add_operand(timeline, node->writes.at[i], 1,
                     ends_at_home(timeline, value) ? (double)value->bytes / copy_rate : 0,
                     &operands);
-        if (op_of_task(timeline, task)->sharing_count)
+        if (op_of_node(timeline, node)->sharing_count)
             operands.room = saturating_add(operands.room, value->bytes);
     }
     return operands;
 }
 
-static void add_task(const struct task *task, const struct operands *operands, double runs,
+static void add_node(const struct timeline_node *node, const struct operands *operands, double runs,
                      double *sums)
 {
     double least[WEIGHTS];
@@ -92,7 +92,7 @@ static void add_task(const struct task *task, const struct operands *operands, d
         }
         for (int w = 0; w < WEIGHTS && bytes <= operands->room; w++) {
             double mean =
-                ((WEIGHTS - w) * runs * seconds_with(task, traffic) + w * copies) / WEIGHTS;
+                ((WEIGHTS - w) * runs * seconds_with(node, traffic) + w * copies) / WEIGHTS;
             least[w] = set ? MIN(least[w], mean) : mean;
         }
     }
@@ -109,13 +109,13 @@ static bool is_any(const void *context, const snug_sharing *view)
 double snug_least_seconds(const struct timeline *timeline)
 {
     double sums[WEIGHTS] = {0}, bound = 0, copy_rate = fastest_copy(timeline);
-    for (size_t t = 0; t < timeline->tasks.count; t++) {
-        const struct task *task = &timeline->tasks.at[t];
-        if (task->step == SNUG_NONE ||
-            snug_only_views(timeline->graph, op_of_task(timeline, task), is_any, NULL))
+    for (size_t t = 0; t < timeline->nodes.count; t++) {
+        const struct timeline_node *node = &timeline->nodes.at[t];
+        if (node->step == SNUG_NONE ||
+            snug_only_views(timeline->graph, op_of_node(timeline, node), is_any, NULL))
             continue;
-        struct operands operands = operands_of(timeline, task, copy_rate);
-        add_task(task, &operands, timeline->positions[t].weight, sums);
+        struct operands operands = operands_of(timeline, node, copy_rate);
+        add_node(node, &operands, timeline->positions[t].weight, sums);
     }
     for (int w = 0; w < WEIGHTS; w++)
         bound = MAX(bound, sums[w]);

@@ -1,5 +1,6 @@
-/* Buffers that the graph ties together (aliased arguments, loop state, required sharing, the
- * several calls of a region) are born in one memory, so they stay consistent with no copy. */
+/* Bundles the buffers that the graph requires to alias: arguments, loop state, required sharing and
+ * the several calls of a region. They are produced in one memory, so they stay consistent with no
+ * copy. */
 #include "schedule/alias/groups.h"
 #include "schedule/tier/timeline.h"
 
@@ -11,8 +12,8 @@ static bool has_member(const struct groups *groups, snug_buffer_list list, uint3
     return false;
 }
 
-/* If an argument is tied to the place that a call would copy it to, the call must take the
- * original. Copying in another allocation of it would overwrite the bundle. */
+/* If an argument aliases the buffer that a call would copy it to, the call must read its first
+ * allocation. Copying in another one would overwrite the bundle. */
 static snug_status bind_arguments(struct timeline *timeline, const struct groups *groups,
                                   uint32_t id, snug_error *err)
 {
@@ -20,32 +21,32 @@ static snug_status bind_arguments(struct timeline *timeline, const struct groups
     uint32_t group = groups->members[id].group;
     for (uint32_t u = member->first_use; u < member->end_use; u++) {
         struct use *use = &timeline->uses.at[u];
-        if (timeline->tasks.at[use->task].span == 1)
+        if (timeline->nodes.at[use->node].span == 1)
             continue;
-        const snug_step *call = &timeline->plain->steps.at[timeline->tasks.at[use->task].step];
+        const snug_step *call = &timeline->plain->steps.at[timeline->nodes.at[use->node].step];
         use->is_bound |= has_member(groups, call->writes, group);
         for (uint32_t i = 0; i < call->block_count; i++)
             use->is_bound |=
                 has_member(groups, timeline->plain->blocks.at[call->first_block + i].inputs, group);
         if (use->is_bound)
-            TRY(snug_demand_birth(timeline, member, use->tier, err));
+            TRY(snug_require_birth_tier(timeline, member, use->tier, err));
     }
     return SNUG_OK;
 }
 
-static snug_status absorb(struct timeline *timeline, struct tier_value *bundle,
-                          struct tier_value *member, snug_error *err)
+static snug_status add_to_bundle(struct timeline *timeline, struct tier_value *bundle,
+                                 struct tier_value *member, snug_error *err)
 {
-    struct task *tasks = timeline->tasks.at;
+    struct timeline_node *nodes = timeline->nodes.at;
     bundle->lower = MIN(bundle->lower, member->upper ? member->lower : member->producer);
-    bundle->upper = MAX(bundle->upper, member->producer + tasks[member->producer].span);
+    bundle->upper = MAX(bundle->upper, member->producer + nodes[member->producer].span);
     bundle->upper = MAX(bundle->upper, member->upper);
-    tasks[member->producer].is_movable =
-        false; /* Moving it would change the bundle's live range. */
+    /* Moving its producer or a reader would change the bundle's live range. */
+    nodes[member->producer].is_movable = false;
     for (uint32_t u = member->first_use; u < member->end_use; u++) {
-        uint32_t task = timeline->uses.at[u].task;
-        bundle->upper = MAX(bundle->upper, task + tasks[task].span);
-        tasks[task].is_movable = false;
+        uint32_t node = timeline->uses.at[u].node;
+        bundle->upper = MAX(bundle->upper, node + nodes[node].span);
+        nodes[node].is_movable = false;
     }
     bundle->alignment = MIN(lcm(bundle->alignment, member->alignment), MAX_ALIGNMENT);
     bundle->allowed &= member->allowed;
@@ -53,7 +54,7 @@ static snug_status absorb(struct timeline *timeline, struct tier_value *bundle,
         if (member->place % unit_in(timeline, member, tier) ||
             bundle->alignment % member->alignment || bundle->bytes > timeline->capacities[tier])
             bundle->allowed &= ~((uint64_t)1 << tier);
-    return snug_demand_birth(timeline, bundle, member->born_in, err);
+    return snug_require_birth_tier(timeline, bundle, member->born_in, err);
 }
 
 static snug_status require_aligned(const struct timeline *timeline, const struct tier_value *bundle,
@@ -93,7 +94,7 @@ static snug_status add_bundle(struct pool *pool, struct timeline *timeline,
         member->bundle = (uint32_t)timeline->values.count;
         member->place = (uint64_t)(groups->members[v].place - group->low);
         TRY(bind_arguments(timeline, groups, v, err));
-        TRY(absorb(timeline, &bundle, member, err));
+        TRY(add_to_bundle(timeline, &bundle, member, err));
     }
     bundle.producer = bundle.lower;
     TRY(require_aligned(timeline, &bundle, err));

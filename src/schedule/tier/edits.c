@@ -41,8 +41,8 @@ void snug_redirect(struct layout *layout, const struct tier_value *value, struct
     }
 }
 
-/* Picks how many seconds of tasks a copy runs beside, on a logarithmic scale round its own length.
- */
+/* Picks how many seconds of nodes a copy runs beside, on a logarithmic scale round the length of
+ * the copy. */
 static double random_overlap(struct tier_search *search, const struct tier_value *value)
 {
     double seconds =
@@ -64,12 +64,12 @@ uint32_t snug_random_start(struct tier_search *search, uint32_t id, uint32_t tie
     struct layout *layout = search->layout;
     const struct tier_value *value = &layout->timeline->values.at[id];
     uint32_t start = ready, first = layout->timeline->positions[ready].first_gap;
-    bool avoids_conflicts = chance(search, 2);
+    bool avoids_conflicts = one_in(search, 2);
     first = MAX(first, snug_first_gap(layout, id));
     for (double overlap = random_overlap(search, value); overlap > 0 && start > first; start--) {
         if (avoids_conflicts && start < ready && !has_room(layout, tier, start - 1, value->bytes))
             break;
-        overlap -= layout->tasks[layout->task_at[start - 1]].seconds;
+        overlap -= layout->nodes[layout->node_at[start - 1]].seconds;
     }
     layout->ticks += ready - start;
     return start;
@@ -78,17 +78,17 @@ uint32_t snug_random_start(struct tier_search *search, uint32_t id, uint32_t tie
 uint32_t snug_random_wait(struct tier_search *search, uint32_t id, uint32_t start)
 {
     struct layout *layout = search->layout;
-    uint32_t ready = start, last = (uint32_t)layout->timeline->tasks.count - 1;
+    uint32_t ready = start, last = (uint32_t)layout->timeline->nodes.count - 1;
     last = layout->timeline->positions[MIN(start, last)].last_gap;
     for (double overlap = random_overlap(search, &layout->timeline->values.at[id]);
          overlap > 0 && ready < last; ready++)
-        overlap -= layout->tasks[layout->task_at[ready]].seconds;
+        overlap -= layout->nodes[layout->node_at[ready]].seconds;
     layout->ticks += ready - start;
     return ready;
 }
 
-/* As snug_home_slot, but a new eviction runs beside the tasks, and ends by `latest`. */
-static uint32_t evict(struct tier_search *search, uint32_t id, uint32_t latest)
+/* As snug_home_slot, but a new copy is asynchronous, and ends by `latest`. */
+static uint32_t async_home_slot(struct tier_search *search, uint32_t id, uint32_t latest)
 {
     struct allocation *backing = &allocations_of(search->layout, id)[BACKING];
     bool is_new = backing->tier != HOME;
@@ -105,7 +105,7 @@ uint32_t snug_fallback_slot(struct tier_search *search, uint32_t id, uint32_t la
     const struct allocation *allocations = allocations_of(search->layout, id);
     return search->layout->timeline->values.at[id].is_constant
                ? source_slot(allocations, FIRST_FETCH)
-               : evict(search, id, latest);
+               : async_home_slot(search, id, latest);
 }
 
 void snug_move_birth_home(struct layout *layout, uint32_t id)
@@ -125,13 +125,13 @@ void snug_fetch_for(struct tier_search *search, uint32_t id, uint32_t tier, stru
     const struct timeline *timeline = layout->timeline;
     const struct tier_value *value = &timeline->values.at[id];
     uint32_t ready = positions.first;
-    while (value->is_constant && timeline->positions[ready].block && chance(search, 2))
+    while (value->is_constant && timeline->positions[ready].block && one_in(search, 2))
         ready = timeline->scopes[timeline->positions[ready].block].caller;
     uint32_t start = snug_random_start(search, id, tier, ready);
     start = MAX(start, earliest);
     struct allocation *allocations = allocations_of(layout, id);
     if (copy_rate(timeline, allocations[source_slot(allocations, FIRST_FETCH)].tier, tier) == 0)
-        evict(search, id, start);
+        async_home_slot(search, id, start);
     snug_redirect(layout, value, positions, from,
                   snug_add_fetch(layout, id, tier, (struct span){start, ready}));
 }

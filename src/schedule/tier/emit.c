@@ -9,7 +9,7 @@ struct emitter {
     snug_plan *plan;
     uint32_t *buffer_of;      /* For each allocation. */
     const uint32_t **ends_of; /* For each allocation that is copied. */
-    uint32_t *serving;        /* For each value: its buffer at the present task. */
+    uint32_t *serving;        /* For each value: its buffer at the present node. */
 };
 
 static snug_status add_buffer(struct emitter *emitter, const struct allocation *allocation,
@@ -91,11 +91,11 @@ static snug_status add_gap(struct emitter *emitter, uint32_t position)
 
 /* Copies a list of the plain plan. Each read is redirected to the allocation that serves it.
  */
-static snug_status translate(struct emitter *emitter, uint32_t position, bool is_read,
-                             snug_buffer_list *list)
+static snug_status copy_operands(struct emitter *emitter, uint32_t position, bool is_read,
+                                 snug_buffer_list *list)
 {
     const struct layout *layout = emitter->layout;
-    struct ids uses = emitter->timeline->tasks.at[layout->task_at[position]].uses;
+    struct ids uses = emitter->timeline->nodes.at[layout->node_at[position]].uses;
     uint32_t *buffers = snug_alloc_small(&emitter->plan->pool, list->count * sizeof *buffers);
     NEED(buffers);
     for (size_t i = 0; is_read && i < uses.count; i++)
@@ -117,22 +117,22 @@ static snug_status add_block(struct emitter *emitter, uint32_t id)
     snug_block block = timeline->plain->blocks.at[id];
     block.first_step = (uint32_t)plan->steps.count;
     for (uint32_t p = scope.first + 1; p < scope.last;) {
-        const struct task *task = &timeline->tasks.at[emitter->layout->task_at[p]];
-        snug_step step = timeline->plain->steps.at[task->step];
+        const struct timeline_node *node = &timeline->nodes.at[emitter->layout->node_at[p]];
+        snug_step step = timeline->plain->steps.at[node->step];
         TRY(add_gap(emitter, p));
-        TRY(translate(emitter, p, true, &step.reads));
-        TRY(translate(emitter, p, false, &step.writes));
-        TRY(translate(emitter, p, false, &step.scratch));
+        TRY(copy_operands(emitter, p, true, &step.reads));
+        TRY(copy_operands(emitter, p, false, &step.writes));
+        TRY(copy_operands(emitter, p, false, &step.scratch));
         size_t now = plan->steps.count;
         PUSH(&plan->pool, plan->steps, step);
         for (uint32_t i = 0; i < step.block_count; i++)
             TRY(add_block(emitter, step.first_block + i));
         plan->steps.at[now].end = (uint32_t)plan->steps.count;
-        p += task->span;
+        p += node->span;
     }
     TRY(add_gap(emitter, scope.last));
-    TRY(translate(emitter, scope.first, false, &block.inputs));
-    TRY(translate(emitter, scope.last, true, &block.outputs));
+    TRY(copy_operands(emitter, scope.first, false, &block.inputs));
+    TRY(copy_operands(emitter, scope.last, true, &block.outputs));
     block.end_step = (uint32_t)plan->steps.count;
     plan->blocks.at[id] = block;
     return SNUG_OK;

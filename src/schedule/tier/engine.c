@@ -10,7 +10,7 @@
 #include "schedule/tier/layout.h"
 #include "schedule/tier/tuning.h"
 
-/* The work that was started after a copy and before its wait, counted no further than `enough`. */
+/* The seconds of the copies that start between this one's start and its wait, up to `enough`. */
 static double work_after(struct layout *layout, const struct allocation *allocation, double enough)
 {
     double work = 0;
@@ -31,7 +31,7 @@ static struct gap_time pass_gap(struct layout *layout, uint32_t g, double backlo
          id = layout->allocations[id].next_wait)
         left = work_after(layout, &layout->allocations[id], left);
     double stall = backlog - left + gap->sync_seconds;
-    double running = layout->tasks[layout->task_at[g]].seconds;
+    double running = layout->nodes[layout->node_at[g]].seconds;
     return (struct gap_time){g, MAX(left + gap->started - running, 0),
                              layout->timeline->positions[g].weight * (stall + running)};
 }
@@ -59,7 +59,7 @@ snug_status snug_time_change(struct layout *layout, double *added)
 {
     const struct span *spans = layout->changed.at;
     size_t count = layout->changed.count, next = 0;
-    uint32_t end = (uint32_t)layout->timeline->tasks.count;
+    uint32_t end = (uint32_t)layout->timeline->nodes.count;
     sort_spans(layout->changed.at, count);
     layout->gap_times.count = 0;
     *added = 0;

@@ -25,19 +25,19 @@ snug_status snug_evict(struct tier_search *search, const struct allocation *allo
     if (value->members.count)
         return snug_move_birth(search, id, HOME);
     TRY(snug_take_out(layout, id));
-    if (slot != BIRTH && position < allocation->ready && !chance(search, DROP_COPY_ONE_IN)) {
+    if (slot != BIRTH && position < allocation->ready && !one_in(search, DROP_COPY_ONE_IN)) {
         allocations[slot].start = position + 1;
     } else if (slot == BACKING) {
         snug_redirect(layout, value, (struct span){0, SNUG_NONE}, BACKING, BIRTH);
         allocations[BACKING].tier = SNUG_NONE;
     } else if (slot == BIRTH && value->born_in == SNUG_NONE &&
                (position == allocation->lower || !value->may_copy ||
-                chance(search, BORN_AT_HOME_ONE_IN))) {
+                one_in(search, BORN_AT_HOME_ONE_IN))) {
         snug_move_birth_home(layout, id);
     } else if (value->may_copy) {
         uint32_t fallback = snug_fallback_slot(search, id, slot == BIRTH ? position : SNUG_NONE);
         snug_redirect(layout, value, (struct span){position, SNUG_NONE}, slot, fallback);
-        if (next != SNUG_NONE && chance(search, 2))
+        if (next != SNUG_NONE && one_in(search, 2))
             snug_fetch_for(search, id, tier, (struct span){next, allocation->upper}, fallback,
                            position + 1);
     }

@@ -1,22 +1,22 @@
-/* The move that changes the order: two neighbouring runs of tasks swap places. */
+/* The move that changes the order: two adjacent runs of nodes swap places. */
 #include "schedule/tier/search.h"
 #include "schedule/tier/tuning.h"
 
 static bool is_movable(const struct layout *layout, uint32_t position)
 {
-    return layout->timeline->tasks.at[layout->task_at[position]].is_movable;
+    return layout->timeline->nodes.at[layout->node_at[position]].is_movable;
 }
 
-/* The latest position before `limit` that the task at `position` must come after, or 0. */
+/* The latest position before `limit` that the node at `position` must come after, or 0. */
 static uint32_t last_predecessor(struct layout *layout, uint32_t position, uint32_t limit)
 {
     const struct timeline *timeline = layout->timeline;
     struct ids before =
-        op_of_task(timeline, &timeline->tasks.at[layout->task_at[position]])->predecessors;
+        op_of_node(timeline, &timeline->nodes.at[layout->node_at[position]])->predecessors;
     uint32_t last = 0;
     layout->ticks += before.count;
     for (size_t i = 0; i < before.count; i++) {
-        uint32_t theirs = layout->position[timeline->task_of[before.at[i]]];
+        uint32_t theirs = layout->position[timeline->node_of[before.at[i]]];
         last = theirs < limit ? MAX(last, theirs) : last;
     }
     return last;
@@ -25,10 +25,10 @@ static uint32_t last_predecessor(struct layout *layout, uint32_t position, uint3
 static bool choose_runs(struct tier_search *search)
 {
     struct layout *layout = search->layout;
-    uint32_t middle = 1 + random_below(&search->random, layout->timeline->tasks.count - 1);
+    uint32_t middle = 1 + random_below(&search->random, layout->timeline->nodes.count - 1);
     uint32_t first = middle, end = middle, floor = 0;
-    uint32_t before = 1 + random_below(&search->random, MAX_EXCHANGED_TASKS),
-             after = 1 + random_below(&search->random, MAX_EXCHANGED_TASKS);
+    uint32_t before = 1 + random_below(&search->random, MAX_EXCHANGED_NODES),
+             after = 1 + random_below(&search->random, MAX_EXCHANGED_NODES);
     for (; end < middle + after && is_movable(layout, end); end++) {
         uint32_t needed = last_predecessor(layout, end, middle);
         if (needed + 1 == middle || (end > middle && needed + before >= middle && needed > floor))
@@ -44,7 +44,7 @@ static bool choose_runs(struct tier_search *search)
     return search->end;
 }
 
-static uint32_t displaced(const struct tier_search *search, uint32_t position)
+static uint32_t position_after_exchange(const struct tier_search *search, uint32_t position)
 {
     if (position < search->first || position >= search->end)
         return position;
@@ -52,7 +52,7 @@ static uint32_t displaced(const struct tier_search *search, uint32_t position)
                                      : position - (search->middle - search->first);
 }
 
-/* An eviction moves with the task before it, and a fetch with the task after it. */
+/* An eviction moves with the node before it, and a fetch with the node after it. */
 static void move_copies(const struct tier_search *search, uint32_t value)
 {
     struct allocation *allocations = allocations_of(search->layout, value);
@@ -61,8 +61,9 @@ static void move_copies(const struct tier_search *search, uint32_t value)
         uint32_t length = allocation->ready - allocation->start;
         if (allocation->tier == SNUG_NONE)
             continue;
-        allocation->ready = slot == BACKING ? displaced(search, allocation->start - 1) + 1 + length
-                                            : displaced(search, allocation->ready);
+        allocation->ready =
+            slot == BACKING ? position_after_exchange(search, allocation->start - 1) + 1 + length
+                            : position_after_exchange(search, allocation->ready);
         allocation->start = allocation->ready - MIN(length, allocation->ready);
     }
 }
@@ -75,13 +76,13 @@ snug_status snug_random_exchange(struct tier_search *search)
     if (!search->is_valid)
         return SNUG_OK;
     for (uint32_t p = search->first; p < search->end; p++) {
-        const struct task *task = &timeline->tasks.at[layout->task_at[p]];
-        for (size_t i = 0; i < task->uses.count; i++)
-            TRY(snug_take_out(layout, timeline->uses.at[task->uses.at[i]].value));
-        for (size_t i = 0; i < task->writes.count; i++)
-            TRY(snug_take_out(layout, task->writes.at[i]));
-        for (size_t i = 0; i < task->scratch.count; i++)
-            TRY(snug_take_out(layout, task->scratch.at[i]));
+        const struct timeline_node *node = &timeline->nodes.at[layout->node_at[p]];
+        for (size_t i = 0; i < node->uses.count; i++)
+            TRY(snug_take_out(layout, timeline->uses.at[node->uses.at[i]].value));
+        for (size_t i = 0; i < node->writes.count; i++)
+            TRY(snug_take_out(layout, node->writes.at[i]));
+        for (size_t i = 0; i < node->scratch.count; i++)
+            TRY(snug_take_out(layout, node->scratch.at[i]));
     }
     TRY(snug_exchange(layout, search->first, search->middle, search->end));
     for (size_t i = 0; i < layout->touched.count && search->is_valid; i++) {

@@ -38,15 +38,15 @@ static bool is_overfull(const struct layout *layout, uint32_t tier, uint32_t pos
                round_up(timeline->capacities[tier], timeline->alignments[tier]);
 }
 
-/* A value that must be born in a memory that is too full leaves at once, and comes back for each
- * use that needs it there. */
+/* A value that must be produced in a memory that is too full is evicted at once, and fetched for
+ * each use that needs it there. */
 static snug_status spill(struct layout *layout, uint32_t id)
 {
     const struct tier_value *value = &layout->timeline->values.at[id];
     const struct allocation *birth = allocations_of(layout, id);
     struct tier_search search = {.layout = layout, .is_valid = true};
     uint32_t first = snug_first_gap(layout, id), position = first;
-    if (birth->tier == HOME || !birth->room || !value->may_copy)
+    if (birth->tier == HOME || !birth->footprint || !value->may_copy)
         return SNUG_OK;
     while (position < birth->upper && !is_overfull(layout, birth->tier, position))
         position++;
@@ -66,7 +66,7 @@ static snug_status require_size(const struct layout *layout, uint32_t id, snug_e
     const struct allocation *allocations = allocations_of(layout, id);
     FOR_EACH_OF (const struct allocation, allocation, allocations,
                  layout->values[id].allocation_count)
-        if (allocation->tier != SNUG_NONE && allocation->tier != HOME && allocation->room &&
+        if (allocation->tier != SNUG_NONE && allocation->tier != HOME && allocation->footprint &&
             value->bytes > timeline->capacities[allocation->tier])
             return FAIL(err, SNUG_NO_FIT,
                         "'%.300s' has %" PRIu64
@@ -80,20 +80,20 @@ static snug_status require_size(const struct layout *layout, uint32_t id, snug_e
 static snug_status require_room(const struct layout *layout, uint32_t tier, snug_error *err)
 {
     const struct timeline *timeline = layout->timeline;
-    for (uint32_t p = 0; layout->loads[tier] && p < timeline->tasks.count; p++) {
-        const struct task *task = &timeline->tasks.at[p];
-        if (is_overfull(layout, tier, p) && task->step != SNUG_NONE)
+    for (uint32_t p = 0; layout->loads[tier] && p < timeline->nodes.count; p++) {
+        const struct timeline_node *node = &timeline->nodes.at[p];
+        if (is_overfull(layout, tier, p) && node->step != SNUG_NONE)
             return FAIL(err, SNUG_NO_FIT,
                         "at '%.300s', the target's rules put %" PRIu64
                         " bytes in '%.200s', which has %" PRIu64,
-                        op_of_task(timeline, task)->name, layout->loads[tier][p],
+                        op_of_node(timeline, node)->name, layout->loads[tier][p],
                         timeline->target->tiers.at[tier].name, timeline->capacities[tier]);
     }
     return SNUG_OK;
 }
 
-snug_status snug_plainest_layout(struct pool *pool, const struct timeline *timeline,
-                                 struct layout **made, snug_error *err)
+snug_status snug_initial_layout(struct pool *pool, const struct timeline *timeline,
+                                struct layout **made, snug_error *err)
 {
     double seconds;
     TRY(snug_layout_create(pool, timeline, made));
@@ -103,8 +103,8 @@ snug_status snug_plainest_layout(struct pool *pool, const struct timeline *timel
             TRY(settle_somewhere(layout, v, err));
     for (uint32_t v = 0; v < timeline->values.count; v++)
         TRY(snug_link_value(layout, v));
-    for (uint32_t t = 0; t < timeline->tasks.count; t++)
-        TRY(snug_retime_task(layout, t));
+    for (uint32_t t = 0; t < timeline->nodes.count; t++)
+        TRY(snug_retime_node(layout, t));
     TRY(snug_time_change(layout, &seconds));
     snug_keep_change(layout);
     for (uint32_t v = 0; v < timeline->values.count; v++) {

@@ -6,23 +6,23 @@ snug_status snug_layout_create(struct pool *pool, const struct timeline *timelin
                                struct layout **made)
 {
     struct layout *layout;
-    size_t positions = timeline->tasks.count;
+    size_t positions = timeline->nodes.count;
     uint32_t most_slots = 0;
     NEW(pool, layout, 1);
     *made = layout;
     layout->pool = pool;
     layout->timeline = timeline;
     NEW(pool, layout->position, positions);
-    NEW(pool, layout->task_at, positions);
+    NEW(pool, layout->node_at, positions);
     NEW(pool, layout->gaps, positions + 1);
-    NEW(pool, layout->tasks, positions);
+    NEW(pool, layout->nodes, positions);
     NEW(pool, layout->allocations, timeline->allocation_count);
     NEW(pool, layout->values, timeline->values.count);
     NEW(pool, layout->slot_of, timeline->uses.count);
     for (uint32_t p = 0; p < positions; p++) {
-        layout->position[p] = layout->task_at[p] = p;
+        layout->position[p] = layout->node_at[p] = p;
         layout->gaps[p].first_start = layout->gaps[p].first_wait = SNUG_NONE;
-        layout->tasks[p].pair = SNUG_NONE;
+        layout->nodes[p].pair = SNUG_NONE;
     }
     for (uint32_t tier = 0; tier < timeline->tier_count; tier++) {
         if (timeline->capacities[tier] != SNUG_UNSET)
@@ -35,7 +35,7 @@ snug_status snug_layout_create(struct pool *pool, const struct timeline *timelin
         most_slots = MAX(most_slots, slot_count(value));
         snug_reset_route(layout, v, HOME);
     }
-    NEW(pool, layout->needs, most_slots);
+    NEW(pool, layout->first_need, most_slots);
     return SNUG_OK;
 }
 
@@ -133,10 +133,10 @@ bool snug_can_run_in_place(const struct layout *layout, const struct inplace_pai
     bool lasts =
         layout->slot_of[pair->use] == BIRTH && layout->timeline->values.at[input->value].upper;
     return input->tier == output->tier && input->upper == now + 1 && input->read_until <= now &&
-           input->room && output->room && !lasts;
+           input->footprint && output->footprint && !lasts;
 }
 
-static void set_saving(struct layout *layout, struct task_state *state, uint32_t tier,
+static void set_saving(struct layout *layout, struct node_state *state, uint32_t tier,
                        uint32_t position, uint64_t saving)
 {
     if (state->saving)
@@ -151,16 +151,16 @@ static void set_saving(struct layout *layout, struct task_state *state, uint32_t
 
 static void choose_pair(struct layout *layout, uint32_t id)
 {
-    const struct task *task = &layout->timeline->tasks.at[id];
-    struct task_state *state = &layout->tasks[id];
-    for (state->pair = task->first_pair; state->pair < task->end_pair; state->pair++) {
+    const struct timeline_node *node = &layout->timeline->nodes.at[id];
+    struct node_state *state = &layout->nodes[id];
+    for (state->pair = node->first_pair; state->pair < node->end_pair; state->pair++) {
         const struct inplace_pair *pair = &layout->timeline->inplace_pairs.at[state->pair];
         const struct allocation *input = allocation_of_use(layout, pair->use),
                                 *output = allocations_of(layout, pair->value);
         if (snug_can_run_in_place(layout, pair) &&
             (!layout->has_offsets || input->offset == output->offset)) {
             set_saving(layout, state, input->tier, layout->position[id],
-                       MIN(input->room, output->room));
+                       MIN(input->footprint, output->footprint));
             return;
         }
     }
@@ -168,31 +168,31 @@ static void choose_pair(struct layout *layout, uint32_t id)
     set_saving(layout, state, HOME, 0, 0);
 }
 
-snug_status snug_retime_task(struct layout *layout, uint32_t id)
+snug_status snug_retime_node(struct layout *layout, uint32_t id)
 {
     const struct timeline *timeline = layout->timeline;
-    const struct task *task = &timeline->tasks.at[id];
-    struct task_state *state = &layout->tasks[id];
+    const struct timeline_node *node = &timeline->nodes.at[id];
+    struct node_state *state = &layout->nodes[id];
     double traffic = 0;
     uint32_t away = 0;
-    for (size_t i = 0; i < task->uses.count; i++) {
-        const struct use *use = &timeline->uses.at[task->uses.at[i]];
+    for (size_t i = 0; i < node->uses.count; i++) {
+        const struct use *use = &timeline->uses.at[node->uses.at[i]];
         const struct tier_value *value = &timeline->values.at[use->value];
-        uint32_t tier = allocation_of_use(layout, task->uses.at[i])->tier;
+        uint32_t tier = allocation_of_use(layout, node->uses.at[i])->tier;
         traffic += (double)use->count * (double)value->bytes / rate_of(timeline, tier);
         away |= value->is_constant ? HOME : tier;
     }
-    for (size_t i = 0; i < task->writes.count; i++) {
-        uint32_t tier = allocations_of(layout, task->writes.at[i])->tier;
-        traffic += (double)timeline->values.at[task->writes.at[i]].bytes / rate_of(timeline, tier);
+    for (size_t i = 0; i < node->writes.count; i++) {
+        uint32_t tier = allocations_of(layout, node->writes.at[i])->tier;
+        traffic += (double)timeline->values.at[node->writes.at[i]].bytes / rate_of(timeline, tier);
         away |= tier;
     }
-    layout->ticks += TICKS_PER_TASK + task->uses.count + task->writes.count;
-    if (task->first_pair < task->end_pair)
+    layout->ticks += TICKS_PER_NODE + node->uses.count + node->writes.count;
+    if (node->first_pair < node->end_pair)
         choose_pair(layout, id);
-    bool is_free = task->is_free || (task->is_free_at_home && !away) ||
+    bool is_free = node->is_free || (node->is_free_at_home && !away) ||
                    (state->pair != SNUG_NONE && timeline->inplace_pairs.at[state->pair].is_free);
-    double seconds = is_free ? 0 : seconds_with(task, traffic);
+    double seconds = is_free ? 0 : seconds_with(node, traffic);
     if (seconds == state->seconds)
         return SNUG_OK;
     state->seconds = seconds;
@@ -203,8 +203,8 @@ snug_status snug_retime_value(struct layout *layout, uint32_t id)
 {
     const struct tier_value *value = &layout->timeline->values.at[id];
     for (uint32_t u = value->first_use; u < value->end_use; u++)
-        TRY(snug_retime_task(layout, layout->timeline->uses.at[u].task));
-    return value->producer ? snug_retime_task(layout, value->producer) : SNUG_OK;
+        TRY(snug_retime_node(layout, layout->timeline->uses.at[u].node));
+    return value->producer ? snug_retime_node(layout, value->producer) : SNUG_OK;
 }
 
 snug_status snug_take_out(struct layout *layout, uint32_t id)
@@ -270,21 +270,21 @@ snug_status snug_undo_change(struct layout *layout)
     return SNUG_OK;
 }
 
-static void reverse(uint32_t *tasks, uint32_t first, uint32_t end)
+static void reverse(uint32_t *nodes, uint32_t first, uint32_t end)
 {
     for (; first + 1 < end; first++, end--) {
-        uint32_t task = tasks[first];
-        tasks[first] = tasks[end - 1];
-        tasks[end - 1] = task;
+        uint32_t node = nodes[first];
+        nodes[first] = nodes[end - 1];
+        nodes[end - 1] = node;
     }
 }
 
 snug_status snug_exchange(struct layout *layout, uint32_t first, uint32_t middle, uint32_t end)
 {
-    reverse(layout->task_at, first, middle);
-    reverse(layout->task_at, middle, end);
-    reverse(layout->task_at, first, end);
+    reverse(layout->node_at, first, middle);
+    reverse(layout->node_at, middle, end);
+    reverse(layout->node_at, first, end);
     for (uint32_t p = first; p < end; p++)
-        layout->position[layout->task_at[p]] = p;
+        layout->position[layout->node_at[p]] = p;
     return note_change(layout, first, end - 1);
 }

@@ -26,7 +26,7 @@ static void change_birth(struct tier_search *search, uint32_t id)
     const struct tier_value *value = &layout->timeline->values.at[id];
     struct allocation *birth = allocations_of(layout, id);
     bool is_free = value->born_in == SNUG_NONE && value->bundle == SNUG_NONE;
-    uint32_t tier = !is_free || (birth->tier != HOME && chance(search, 2))
+    uint32_t tier = !is_free || (birth->tier != HOME && one_in(search, 2))
                         ? birth->tier
                         : random_tier(search, value, birth->tier);
     search->is_valid = tier != SNUG_NONE;
@@ -39,10 +39,10 @@ static void change_birth(struct tier_search *search, uint32_t id)
     if (tier != birth->tier)
         birth->offset = SNUG_UNSET;
     birth->tier = tier;
-    uint32_t cut = !value->may_copy || value->first_use == value->end_use || chance(search, 2)
+    uint32_t cut = !value->may_copy || value->first_use == value->end_use || one_in(search, 2)
                        ? SNUG_NONE
                        : position_of_use(layout, random_use(search, value));
-    cut -= cut != SNUG_NONE && chance(search, 2);
+    cut -= cut != SNUG_NONE && one_in(search, 2);
     snug_redirect(layout, value, (struct span){0, cut}, SNUG_NONE, BIRTH);
     if (value->may_copy) /* It is dropped again if nothing needs it. */
         snug_redirect(layout, value, (struct span){cut + (cut != SNUG_NONE), SNUG_NONE}, BIRTH,
@@ -54,10 +54,10 @@ static void add_fetch(struct tier_search *search, uint32_t id)
     struct layout *layout = search->layout;
     const struct tier_value *value = &layout->timeline->values.at[id];
     uint32_t use = random_use(search, value), now = position_of_use(layout, use);
-    uint32_t other = chance(search, 2) ? now : position_of_use(layout, random_use(search, value));
+    uint32_t other = one_in(search, 2) ? now : position_of_use(layout, random_use(search, value));
     uint32_t tier = random_tier(search, value, slow_tier(value));
     struct span positions = {MIN(now, other), MAX(now, other)};
-    if (chance(search, FETCH_ALL_ONE_IN))
+    if (one_in(search, FETCH_ALL_ONE_IN))
         positions = (struct span){position_of_use(layout, value->first_use), SNUG_NONE};
     search->is_valid = tier != SNUG_NONE;
     if (tier != SNUG_NONE)
@@ -89,7 +89,7 @@ static void change_use(struct tier_search *search, uint32_t id)
     uint32_t use = random_use(search, &layout->timeline->values.at[id]);
     uint32_t slot = layout->slot_of[random_use(search, &layout->timeline->values.at[id])];
     if (slot == layout->slot_of[use])
-        slot = slot != BIRTH && chance(search, USE_BIRTH_ONE_IN)
+        slot = slot != BIRTH && one_in(search, USE_BIRTH_ONE_IN)
                    ? BIRTH
                    : snug_fallback_slot(search, id, SNUG_NONE);
     search->is_valid = slot != layout->slot_of[use];
@@ -100,7 +100,7 @@ static uint32_t nudged(struct tier_search *search, uint32_t gap)
 {
     uint32_t step =
         1 + random_below(&search->random, 1U << random_below(&search->random, NUDGE_SCALES));
-    return chance(search, 2) ? gap + step : gap - MIN(step, gap);
+    return one_in(search, 2) ? gap + step : gap - MIN(step, gap);
 }
 
 static void retime_copy(struct tier_search *search, struct allocation *allocation)

@@ -18,14 +18,14 @@ static snug_status list_allocations(struct pool *pool, const struct layout *layo
         uint32_t first = timeline->values.at[v].first_allocation;
         for (uint32_t id = first; id < first + layout->values[v].allocation_count; id++) {
             job->index_of[id] = (uint32_t)job->allocations.count;
-            if (layout->allocations[id].tier == tier && layout->allocations[id].room)
+            if (layout->allocations[id].tier == tier && layout->allocations[id].footprint)
                 PUSH(pool, job->allocations, id);
         }
     }
-    for (size_t t = 0; t < timeline->tasks.count; t++) {
-        if (layout->tasks[t].pair == SNUG_NONE || layout->tasks[t].tier != tier)
+    for (size_t t = 0; t < timeline->nodes.count; t++) {
+        if (layout->nodes[t].pair == SNUG_NONE || layout->nodes[t].tier != tier)
             continue;
-        const struct inplace_pair *pair = &timeline->inplace_pairs.at[layout->tasks[t].pair];
+        const struct inplace_pair *pair = &timeline->inplace_pairs.at[layout->nodes[t].pair];
         PUSH(pool, job->ties,
              (snug_tie){job->index_of[timeline->values.at[pair->value].first_allocation],
                         job->index_of[allocation_of_use(layout, pair->use) - layout->allocations],
@@ -79,7 +79,7 @@ static bool is_placed(const struct layout *layout, uint32_t value)
     const struct allocation *allocations = allocations_of(layout, value);
     for (uint32_t slot = 0; slot < layout->values[value].allocation_count; slot++)
         if (allocations[slot].tier != SNUG_NONE && allocations[slot].tier != HOME &&
-            allocations[slot].room && allocations[slot].offset == SNUG_UNSET)
+            allocations[slot].footprint && allocations[slot].offset == SNUG_UNSET)
             return false;
     return true;
 }
@@ -123,8 +123,8 @@ snug_status snug_give_offsets(struct layout *layout, uint32_t effort, struct dea
         TRY(status);
     }
     layout->has_offsets = true;
-    for (uint32_t t = 0; t < timeline->tasks.count; t++)
-        TRY(snug_retime_task(layout, t));
+    for (uint32_t t = 0; t < timeline->nodes.count; t++)
+        TRY(snug_retime_node(layout, t));
     TRY(snug_end_change(&search));
     for (uint32_t v = 0; v < timeline->values.count && search.is_valid; v++)
         if (!is_placed(layout, v))

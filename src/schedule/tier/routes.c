@@ -24,14 +24,14 @@ void snug_reset_route(struct layout *layout, uint32_t id, uint32_t tier)
 uint32_t snug_first_gap(const struct layout *layout, uint32_t value)
 {
     uint32_t producer = layout->timeline->values.at[value].producer;
-    return layout->position[producer] + layout->timeline->tasks.at[producer].span;
+    return layout->position[producer] + layout->timeline->nodes.at[producer].span;
 }
 
 static void drop_idle_fetches(struct layout *layout, uint32_t id)
 {
     const struct tier_value *value = &layout->timeline->values.at[id];
     struct allocation *allocations = allocations_of(layout, id);
-    uint32_t *moved_to = layout->needs, count = layout->values[id].allocation_count,
+    uint32_t *moved_to = layout->first_need, count = layout->values[id].allocation_count,
              kept = FIRST_FETCH;
     if (count == FIRST_FETCH)
         return;
@@ -69,7 +69,7 @@ uint32_t snug_home_slot(struct layout *layout, uint32_t value)
     return BACKING;
 }
 
-static void meet_demand(struct layout *layout, uint32_t u)
+static void apply_rule(struct layout *layout, uint32_t u)
 {
     const struct use *use = &layout->timeline->uses.at[u];
     struct allocation *allocations = allocations_of(layout, use->value);
@@ -91,8 +91,8 @@ static void meet_demand(struct layout *layout, uint32_t u)
     layout->slot_of[u] = slot;
 }
 
-/* The task of `block` within which the position lies; SNUG_NONE if it is outside the block. */
-static uint32_t lift(const struct timeline *timeline, uint32_t position, uint32_t block)
+/* The node of `block` within which the position lies; SNUG_NONE if it is outside the block. */
+static uint32_t enclosing_node(const struct timeline *timeline, uint32_t position, uint32_t block)
 {
     while (position != SNUG_NONE && timeline->positions[position].block != block)
         position = timeline->scopes[timeline->positions[position].block].caller;
@@ -100,29 +100,31 @@ static uint32_t lift(const struct timeline *timeline, uint32_t position, uint32_
 }
 
 /* The allocation must be ready at `first` and last until `end`. */
-static bool hold(struct layout *layout, struct allocation *allocations, uint32_t slot,
-                 uint32_t first, uint32_t end)
+static bool extend_to_cover(struct layout *layout, struct allocation *allocations, uint32_t slot,
+                            uint32_t first, uint32_t end)
 {
     const struct timeline *timeline = layout->timeline;
     if (slot != BIRTH) {
-        uint32_t outer = lift(timeline, first, timeline->positions[allocations[slot].ready].block);
+        uint32_t outer =
+            enclosing_node(timeline, first, timeline->positions[allocations[slot].ready].block);
         if (outer == SNUG_NONE)
             return false;
-        end = outer == first ? end : outer + timeline->tasks.at[outer].span;
-        layout->needs[slot] = MIN(layout->needs[slot], outer);
+        end = outer == first ? end : outer + timeline->nodes.at[outer].span;
+        layout->first_need[slot] = MIN(layout->first_need[slot], outer);
     }
     allocations[slot].upper = MAX(allocations[slot].upper, end);
     return true;
 }
 
-/* A synchronous copy home precedes the other copies of its gap, so its source may end there. */
+/* Moves the copy between its source and its first use. A synchronous copy to default memory
+ * precedes the other copies of its gap, so its source may end there. */
 static bool settle_copy(struct layout *layout, struct allocation *allocations, uint32_t slot)
 {
     const struct timeline *timeline = layout->timeline;
     struct allocation *allocation = &allocations[slot],
                       *source = &allocations[source_slot(allocations, slot)];
     double rate = copy_rate(timeline, source->tier, allocation->tier);
-    allocation->ready = MIN(allocation->ready, layout->needs[slot]);
+    allocation->ready = MIN(allocation->ready, layout->first_need[slot]);
     allocation->start = MIN(allocation->start, allocation->ready);
     allocation->lower = allocation->start =
         MAX(allocation->start, timeline->positions[allocation->ready].first_gap);
@@ -132,13 +134,13 @@ static bool settle_copy(struct layout *layout, struct allocation *allocations, u
     allocation->seconds = (double)timeline->values.at[allocation->value].bytes / rate;
     allocation->upper = MAX(allocation->upper, allocation->ready + 1);
     source->read_until = MAX(source->read_until, allocation->ready);
-    return hold(layout, allocations, source_slot(allocations, slot), allocation->start,
-                allocation->ready +
-                    (allocation->start == allocation->ready && allocation->tier != HOME));
+    return extend_to_cover(
+        layout, allocations, source_slot(allocations, slot), allocation->start,
+        allocation->ready + (allocation->start == allocation->ready && allocation->tier != HOME));
 }
 
-/* A value has one allocation at home at most, which is what sharing there relies on. */
-static bool is_plain(const struct layout *layout, uint32_t id)
+/* A value has at most one allocation in default memory, since aliasing there relies on that. */
+static bool is_legal_route(const struct layout *layout, uint32_t id)
 {
     const struct tier_value *value = &layout->timeline->values.at[id];
     const struct allocation *allocations = allocations_of(layout, id);
@@ -150,16 +152,16 @@ static bool is_plain(const struct layout *layout, uint32_t id)
            (value->may_copy || allocations[BACKING].tier == SNUG_NONE);
 }
 
-static void measure(struct layout *layout, uint32_t id)
+static void set_footprints(struct layout *layout, uint32_t id)
 {
     const struct tier_value *value = &layout->timeline->values.at[id];
     struct allocation *allocations = allocations_of(layout, id);
     for (uint32_t slot = 0; slot < layout->values[id].allocation_count; slot++)
         if (allocations[slot].tier != SNUG_NONE)
-            allocations[slot].room =
+            allocations[slot].footprint =
                 round_up(value->bytes, unit_in(layout->timeline, value, allocations[slot].tier));
     if (value->is_constant || value->bundle != SNUG_NONE)
-        allocations[BIRTH].room = 0;
+        allocations[BIRTH].footprint = 0;
 }
 
 bool snug_settle(struct layout *layout, uint32_t id)
@@ -167,12 +169,12 @@ bool snug_settle(struct layout *layout, uint32_t id)
     const struct timeline *timeline = layout->timeline;
     const struct tier_value *value = &timeline->values.at[id];
     struct allocation *allocations = allocations_of(layout, id);
-    uint32_t first = snug_first_gap(layout, id), last = (uint32_t)timeline->tasks.count - 1;
+    uint32_t first = snug_first_gap(layout, id), last = (uint32_t)timeline->nodes.count - 1;
     for (uint32_t u = value->first_use; u < value->end_use; u++) {
         const struct use *use = &timeline->uses.at[u];
         if (use->is_bound ||
             (use->tier != SNUG_NONE && allocation_of_use(layout, u)->tier != use->tier))
-            meet_demand(layout, u);
+            apply_rule(layout, u);
     }
     drop_idle_fetches(layout, id);
     uint32_t count = layout->values[id].allocation_count;
@@ -180,23 +182,23 @@ bool snug_settle(struct layout *layout, uint32_t id)
         allocations[slot].upper = allocations[slot].read_until = 0;
         allocations[slot].start = MIN(MAX(allocations[slot].start, first), last);
         allocations[slot].ready = MIN(MAX(allocations[slot].ready, allocations[slot].start), last);
-        layout->needs[slot] = SNUG_NONE;
+        layout->first_need[slot] = SNUG_NONE;
     }
     allocations[BIRTH].lower = value->upper ? value->lower : layout->position[value->producer];
     allocations[BIRTH].upper = MAX(value->upper, value->members.count ? 0 : first);
     layout->ticks += (uint64_t)TICKS_PER_USE * (count + value->end_use - value->first_use);
     for (uint32_t u = value->first_use; u < value->end_use; u++) {
         uint32_t now = position_of_use(layout, u);
-        if (!hold(layout, allocations, layout->slot_of[u], now,
-                  now + timeline->tasks.at[timeline->uses.at[u].task].span))
+        if (!extend_to_cover(layout, allocations, layout->slot_of[u], now,
+                             now + timeline->nodes.at[timeline->uses.at[u].node].span))
             return false;
     }
     for (uint32_t slot = count; slot-- > BACKING;) {
-        if (layout->needs[slot] == SNUG_NONE)
+        if (layout->first_need[slot] == SNUG_NONE)
             allocations[slot].tier = SNUG_NONE;
         else if (!settle_copy(layout, allocations, slot))
             return false;
     }
-    measure(layout, id);
-    return is_plain(layout, id);
+    set_footprints(layout, id);
+    return is_legal_route(layout, id);
 }

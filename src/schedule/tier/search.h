@@ -23,22 +23,22 @@ struct tier_search {
     struct tier_counters counters;
 };
 
-static inline bool chance(struct tier_search *search, uint32_t one_in)
+static inline bool one_in(struct tier_search *search, uint32_t count)
 {
-    return random_below(&search->random, one_in) == 0;
+    return random_below(&search->random, count) == 0;
 }
 
-/* edits.c. Settles a value that is out, and puts it in if that worked. */
+/* edits.c. Settles a value that was taken out, and puts it back in if that worked. */
 snug_status snug_finish_edit(struct tier_search *search, uint32_t value);
 
 /* Keeps the move if it is valid, and else undoes it. */
 snug_status snug_end_change(struct tier_search *search);
 
-/* Gives a value, or a bundle with its members, a birth in that tier and only the required copies.
- */
+/* Has a value, or a bundle with its members, produced in `tier`, with only the required copies. */
 snug_status snug_move_birth(struct tier_search *search, uint32_t id, uint32_t tier);
 
-/* Moves the uses at these positions that `from` serves, or any slot if that is SNUG_NONE. */
+/* Among the uses at these positions, moves those of the slot `from` to the slot `to`. SNUG_NONE
+ * matches any slot. */
 void snug_redirect(struct layout *layout, const struct tier_value *value, struct span positions,
                    uint32_t from, uint32_t to);
 
@@ -46,8 +46,8 @@ void snug_redirect(struct layout *layout, const struct tier_value *value, struct
 uint32_t snug_random_start(struct tier_search *search, uint32_t id, uint32_t tier, uint32_t ready);
 uint32_t snug_random_wait(struct tier_search *search, uint32_t id, uint32_t start);
 
-/* The slot that serves a use when fast memory does not. Any copy home that it adds ends by
- * `latest`. */
+/* The slot that serves a use when fast memory does not. If that takes a new copy to default memory,
+ * the copy ends by `latest`. */
 uint32_t snug_fallback_slot(struct tier_search *search, uint32_t id, uint32_t latest);
 
 void snug_move_birth_home(struct layout *layout, uint32_t id);
@@ -59,27 +59,29 @@ void snug_fetch_for(struct tier_search *search, uint32_t id, uint32_t tier, stru
 snug_status snug_random_move(struct tier_search *search, uint32_t id);
 snug_status snug_random_exchange(struct tier_search *search);
 
-/* Ends a value's use of an allocation at the position. */
+/* Frees the allocation's bytes at the position. */
 snug_status snug_evict(struct tier_search *search, const struct allocation *allocation,
                        uint32_t position);
 
-/* Brings the memories and the engine back within their limits, by at most `victims` evictions. */
+/* Brings the memories and the copy engine back within their limits, with at most `victims`
+ * evictions. */
 snug_status snug_make_room(struct tier_search *search, uint32_t victims);
 
 struct cooling {
-    double hot, cold; /* As shares of what the value that is moved costs at home. */
+    double hot, cold; /* As fractions of the time to read the moved value from slow memory. */
     uint64_t ticks;
 };
 
 snug_status snug_anneal(struct tier_search *search, struct cooling cooling,
                         const struct worker *worker);
 
-/* The initial layout keeps everything at home unless a rule forbids that. It has no offsets. */
-snug_status snug_plainest_layout(struct pool *pool, const struct timeline *timeline,
-                                 struct layout **made, snug_error *err);
+/* The initial layout keeps everything in default memory unless a rule forbids that. It has no
+ * offsets. */
+snug_status snug_initial_layout(struct pool *pool, const struct timeline *timeline,
+                                struct layout **made, snug_error *err);
 
 /* Packs a layout that has no offsets, and drops the allocations that find no room. `is_done` is
- * false if one that a rule demands found none. */
+ * false if one that a rule requires found none. */
 snug_status snug_give_offsets(struct layout *layout, uint32_t effort, struct deadline *deadline,
                               bool *is_done);
 

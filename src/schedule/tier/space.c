@@ -1,4 +1,4 @@
-/* Which bytes of each memory are taken when. */
+/* Tracks each memory's live bytes and occupied ranges, and finds free offsets. */
 #include "schedule/tier/layout.h"
 #include "schedule/tier/tuning.h"
 
@@ -14,7 +14,7 @@ void snug_add_load(struct layout *layout, uint32_t tier, struct span positions, 
             load[p] += bytes;
         return;
     }
-    /* In mid-change, a saving can outlast its allocations and take a load below zero. */
+    /* During a change, an in-place saving can outlast its allocations and make a load negative. */
     for (size_t p = positions.first; p <= positions.last; p++) {
         int64_t before = (int64_t)(load[p] - capacity), after = (int64_t)((uint64_t)before + bytes);
         layout->excess += (double)(MAX(after, 0) - MAX(before, 0));
@@ -25,10 +25,10 @@ void snug_add_load(struct layout *layout, uint32_t tier, struct span positions, 
 snug_status snug_occupy(struct layout *layout, uint32_t id)
 {
     const struct allocation *allocation = &layout->allocations[id];
-    if (!allocation->room)
+    if (!allocation->footprint)
         return SNUG_OK;
     snug_add_load(layout, allocation->tier, (struct span){allocation->lower, allocation->upper - 1},
-                  allocation->room);
+                  allocation->footprint);
     for (uint32_t b = allocation->lower / BUCKET_POSITIONS;
          allocation->tier != HOME && b * BUCKET_POSITIONS < allocation->upper; b++)
         PUSH(layout->pool, layout->buckets[allocation->tier][b], id);
@@ -38,10 +38,10 @@ snug_status snug_occupy(struct layout *layout, uint32_t id)
 void snug_vacate(struct layout *layout, uint32_t id)
 {
     const struct allocation *allocation = &layout->allocations[id];
-    if (!allocation->room)
+    if (!allocation->footprint)
         return;
     snug_add_load(layout, allocation->tier, (struct span){allocation->lower, allocation->upper - 1},
-                  -allocation->room);
+                  -allocation->footprint);
     for (uint32_t b = allocation->lower / BUCKET_POSITIONS;
          allocation->tier != HOME && b * BUCKET_POSITIONS < allocation->upper; b++) {
         id_vec *bucket = &layout->buckets[allocation->tier][b];
@@ -82,8 +82,9 @@ static bool may_overwrite(const struct layout *layout, const struct allocation *
     if (output->lower + 1 != input->upper || is_copied(layout, output))
         return false;
     const struct timeline *timeline = layout->timeline;
-    const struct task *task = &timeline->tasks.at[timeline->values.at[output->value].producer];
-    for (uint32_t h = task->first_pair; h < task->end_pair; h++) {
+    const struct timeline_node *node =
+        &timeline->nodes.at[timeline->values.at[output->value].producer];
+    for (uint32_t h = node->first_pair; h < node->end_pair; h++) {
         const struct inplace_pair *pair = &timeline->inplace_pairs.at[h];
         if (pair->value == output->value && allocation_of_use(layout, pair->use) == input &&
             snug_can_run_in_place(layout, pair))
@@ -134,6 +135,7 @@ static bool is_free_at(struct layout *layout, const struct allocation *allocatio
     return true;
 }
 
+/* A Shell sort of `found`, which charges ticks for its work. */
 static void sort_by_offset(struct layout *layout)
 {
     uint32_t *ids = layout->found.at;

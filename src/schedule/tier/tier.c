@@ -12,7 +12,7 @@ static uint64_t size_of(const struct timeline *timeline)
     return timeline->values.count + timeline->uses.count;
 }
 
-uint32_t snug_quarterings(const struct timeline *timeline, uint32_t effort)
+uint32_t snug_restart_levels(const struct timeline *timeline, uint32_t effort)
 {
     uint32_t times = 0;
     while (times + 1 < effort && size_of(timeline) << 2 * times < SMALL_TIMELINE)

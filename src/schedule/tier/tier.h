@@ -13,11 +13,12 @@ snug_status snug_assign_as_xla(struct layout *layout, snug_algorithm algorithm, 
 snug_status snug_search_layout(struct tier_search *search, uint32_t effort,
                                const struct worker *worker, bool *is_done);
 
-/* A small graph gains more from many short searches than from one long one. Returns how many levels
- * of effort to give up, each for four times as many searches. */
-uint32_t snug_quarterings(const struct timeline *timeline, uint32_t effort);
+/* A small graph gains more from many short searches than from one long one. Returns by how many
+ * levels to lower the effort; each level pays for four times as many searches. */
+uint32_t snug_restart_levels(const struct timeline *timeline, uint32_t effort);
 
-/* Fills an empty plan. The buffers at home have no offsets yet, and `ties` are theirs. */
+/* Fills an empty plan. The buffers in default memory have no offsets yet, and `ties` receives their
+ * required aliases. */
 snug_status snug_emit_layout(struct pool *pool, const struct layout *layout, snug_plan *plan,
                              tie_vec *ties);
 

@@ -1,4 +1,4 @@
-/* Turns the steps of the plain plan into tasks. */
+/* Turns the steps of the plain plan into nodes. */
 #include "schedule/tier/timeline.h"
 
 #include "analysis/inplace.h"
@@ -10,7 +10,7 @@ struct timeline_builder {
     const snug_graph *graph;
     const snug_plan *plan;
     uint32_t *calls;     /* For each region. */
-    uint32_t *last_use;  /* For each value: one more than its latest. */
+    uint32_t *last_use;  /* For each value: 1 + its latest use, or 0. */
     uint32_t *buffer_of; /* For each operand of the present step. */
     snug_error *err;
 };
@@ -19,7 +19,7 @@ static snug_status add_use(struct timeline_builder *builder, struct use use)
 {
     struct timeline *timeline = builder->timeline;
     uint32_t last = builder->last_use[use.value];
-    if (!last || timeline->uses.at[last - 1].task != use.task) {
+    if (!last || timeline->uses.at[last - 1].node != use.node) {
         PUSH(builder->pool, timeline->uses, use);
         builder->last_use[use.value] = (uint32_t)timeline->uses.count;
         return SNUG_OK;
@@ -44,12 +44,12 @@ static uint32_t demand_on(struct tier_demands demands, size_t index)
     return index < demands.count ? demands.tiers[index] : demands.otherwise;
 }
 
-/* Notes the present task's operands. A write to a weight or to state counts as a use. */
+/* Notes the present node's operands. A write to a weight or to state counts as a use. */
 static snug_status add_operands(struct timeline_builder *builder, snug_buffer_list list,
                                 struct tier_demands demands, bool are_born, bool are_bound)
 {
     struct timeline *timeline = builder->timeline;
-    uint32_t task = (uint32_t)timeline->tasks.count - 1;
+    uint32_t node = (uint32_t)timeline->nodes.count - 1;
     for (size_t i = 0; i < list.count; i++) {
         if (list.at[i] == SNUG_NONE)
             continue;
@@ -57,14 +57,14 @@ static snug_status add_operands(struct timeline_builder *builder, snug_buffer_li
         uint32_t tier = demand_on(demands, i);
         builder->buffer_of[value->tensor] = list.at[i];
         if (are_born && is_value(builder->graph, value->tensor)) {
-            value->producer = task;
-            TRY(snug_demand_birth(timeline, value, tier, builder->err));
+            value->producer = node;
+            TRY(snug_require_birth_tier(timeline, value, tier, builder->err));
             continue;
         }
-        bool is_end = timeline->tasks.at[task].step == SNUG_NONE;
-        bool is_kept_as_it_is = value->is_constant && (is_end || are_born);
-        TRY(add_use(builder, (struct use){list.at[i], task, is_kept_as_it_is ? SNUG_NONE : tier, 1,
-                                          are_bound || is_kept_as_it_is}));
+        bool is_end = timeline->nodes.at[node].step == SNUG_NONE;
+        bool stays_put = value->is_constant && (is_end || are_born);
+        TRY(add_use(builder, (struct use){list.at[i], node, stays_put ? SNUG_NONE : tier, 1,
+                                          are_bound || stays_put}));
     }
     return SNUG_OK;
 }
@@ -90,11 +90,11 @@ static bool holds_at_home(const void *context, const snug_sharing *view)
 }
 
 static snug_status add_inplace_pairs(struct timeline_builder *builder, const struct op *op,
-                                     struct task *task)
+                                     struct timeline_node *node)
 {
     struct timeline *timeline = builder->timeline;
     const snug_graph *graph = builder->graph;
-    task->first_pair = (uint32_t)timeline->inplace_pairs.count;
+    node->first_pair = (uint32_t)timeline->inplace_pairs.count;
     for (int views = 1; views >= 0; views--) {
         for (size_t i = 0; i < op->sharing_count; i++) {
             const snug_sharing *sharing = &op->sharing[i];
@@ -110,16 +110,16 @@ static snug_status add_inplace_pairs(struct timeline_builder *builder, const str
                                            snug_only_views(graph, op, is_same, sharing)});
         }
     }
-    task->end_pair = (uint32_t)timeline->inplace_pairs.count;
-    task->is_free = snug_only_views(graph, op, is_required, NULL);
-    task->is_free_at_home = snug_only_views(graph, op, holds_at_home, timeline);
+    node->end_pair = (uint32_t)timeline->inplace_pairs.count;
+    node->is_free = snug_only_views(graph, op, is_required, NULL);
+    node->is_free_at_home = snug_only_views(graph, op, holds_at_home, timeline);
     return SNUG_OK;
 }
 
-static uint32_t add_task(struct timeline *timeline, uint32_t step, uint32_t block, double weight)
+static uint32_t add_node(struct timeline *timeline, uint32_t step, uint32_t block, double weight)
 {
-    uint32_t id = (uint32_t)timeline->tasks.count++;
-    timeline->tasks.at[id] = (struct task){.step = step, .span = 1};
+    uint32_t id = (uint32_t)timeline->nodes.count++;
+    timeline->nodes.at[id] = (struct timeline_node){.step = step, .span = 1};
     timeline->positions[id] = (struct position_info){block, id, id, true, weight};
     return id;
 }
@@ -134,14 +134,14 @@ static snug_status add_step(struct timeline_builder *builder, uint32_t now, uint
     const snug_step *step = &builder->plan->steps.at[now];
     const struct op *op = &builder->graph->ops.at[step->op];
     const snug_op_rule *rule = snug_rule_for(timeline->target, op);
-    uint32_t id = add_task(timeline, now, block, weight);
-    struct task *task = &timeline->tasks.at[id];
+    uint32_t id = add_node(timeline, now, block, weight);
+    struct timeline_node *node = &timeline->nodes.at[id];
     bool is_shared = builder->calls[op->region] > 1; /* Every call must do the same. */
-    task->cost = snug_op_cost(timeline->target, builder->graph, op);
+    node->cost = snug_op_cost(timeline->target, builder->graph, op);
     /* The graph's edges do not say what a rerun must precede or follow, so nothing crosses one. */
-    task->is_movable = !is_shared && !step->block_count && !step->is_rerun;
+    node->is_movable = !is_shared && !step->block_count && !step->is_rerun;
     if (!step->is_rerun)
-        timeline->task_of[step->op] = id;
+        timeline->node_of[step->op] = id;
     TRY(add_operands(builder, step->reads,
                      (struct tier_demands){rule->input_memories, rule->input_count, SNUG_NONE},
                      false, is_shared || (step->block_count && op->binding == SNUG_BINDING_ALIAS)));
@@ -149,10 +149,10 @@ static snug_status add_step(struct timeline_builder *builder, uint32_t now, uint
                      (struct tier_demands){rule->output_memories, rule->output_count, SNUG_NONE},
                      true, true));
     TRY(add_operands(builder, step->scratch, (struct tier_demands){.otherwise = HOME}, true, true));
-    TRY(add_inplace_pairs(builder, op, task));
+    TRY(add_inplace_pairs(builder, op, node));
     for (uint32_t i = 0; i < step->block_count; i++)
         TRY(add_block(builder, step->first_block + i, op->regions.at[i], id, weight * rule->trips));
-    task->span = (uint32_t)timeline->tasks.count - id;
+    node->span = (uint32_t)timeline->nodes.count - id;
     return SNUG_OK;
 }
 
@@ -164,22 +164,23 @@ static snug_status add_block(struct timeline_builder *builder, uint32_t id, uint
     const snug_plan *plan = builder->plan;
     const snug_block *block = &plan->blocks.at[id];
     struct tier_demands ends = {.otherwise = region == SNUG_MAIN_REGION ? HOME : SNUG_NONE};
-    uint32_t first = add_task(timeline, SNUG_NONE, id, weight);
+    uint32_t first = add_node(timeline, SNUG_NONE, id, weight);
     timeline->positions[first].has_gap = false;
     TRY(add_operands(builder, block->inputs, ends, true, true));
     for (uint32_t now = block->first_step; now < block->end_step; now = plan->steps.at[now].end)
         TRY(add_step(builder, now, id, weight));
-    timeline->scopes[id] = (struct scope){first, add_task(timeline, SNUG_NONE, id, weight), caller};
+    timeline->scopes[id] = (struct scope){first, add_node(timeline, SNUG_NONE, id, weight), caller};
     return add_operands(builder, block->outputs, ends, false, region != SNUG_MAIN_REGION);
 }
 
-static void find_runs(struct timeline *timeline)
+/* No copy may be in flight across a call or the end of a block. */
+static void find_copy_windows(struct timeline *timeline)
 {
     struct position_info *positions = timeline->positions;
-    for (size_t g = 1; g < timeline->tasks.count; g++)
-        if (timeline->tasks.at[g - 1].step != SNUG_NONE && timeline->tasks.at[g - 1].span == 1)
+    for (size_t g = 1; g < timeline->nodes.count; g++)
+        if (timeline->nodes.at[g - 1].step != SNUG_NONE && timeline->nodes.at[g - 1].span == 1)
             positions[g].first_gap = positions[g - 1].first_gap;
-    for (size_t g = timeline->tasks.count - 1; g-- > 0;)
+    for (size_t g = timeline->nodes.count - 1; g-- > 0;)
         if (positions[g].first_gap == positions[g + 1].first_gap)
             positions[g].last_gap = positions[g + 1].last_gap;
 }
@@ -202,10 +203,10 @@ snug_status snug_build_timeline(struct pool *pool, const struct ids *orders,
             lcm(timeline->target->tiers.at[tier].alignment, options->alignment);
     }
     timeline->capacities[HOME] = snug_home_capacity(options);
-    RESERVE(pool, timeline->tasks, positions);
+    RESERVE(pool, timeline->nodes, positions);
     NEW(pool, timeline->positions, positions);
     NEW(pool, timeline->scopes, plan->blocks.count);
-    NEW(pool, timeline->task_of, graph->ops.count);
+    NEW(pool, timeline->node_of, graph->ops.count);
     NEW(pool, builder.calls, graph->regions.count);
     NEW(pool, builder.last_use, plan->buffers.count);
     NEW(pool, builder.buffer_of, graph->tensors.count);
@@ -215,7 +216,7 @@ snug_status snug_build_timeline(struct pool *pool, const struct ids *orders,
             builder.calls[graph->ops.at[plan->steps.at[s].op].regions.at[i]]++;
     TRY(snug_add_values(pool, timeline, builder.calls, (uint32_t)positions, err));
     TRY(add_block(&builder, 0, SNUG_MAIN_REGION, SNUG_NONE, 1));
-    find_runs(timeline);
+    find_copy_windows(timeline);
     TRY(snug_sort_uses(pool, timeline, err));
     TRY(snug_list_writes(pool, timeline));
     return snug_bundle_values(pool, timeline, err);

@@ -1,13 +1,17 @@
 /* A graph in one order, as tier assignment sees it.
  *
- * Tasks are the steps, depth first, with a marker at each end of each block. Copies start and end
- * in gaps, and gap g comes just before position g:
+ * The nodes are the steps, depth first, with a marker at each end of each block. A node keeps its
+ * id when the search moves it to another position. Copies start and end in gaps, and gap g comes
+ * just before position g:
  *
  *     gap            1        2        3        4
- *     task   marker  |  conv  |  relu  |  conv  |  marker
+ *     node   marker  |  conv  |  relu  |  conv  |  marker
  *     copy           start ----------> wait
  *
- * In a gap, waits come first, then synchronous copies, and then the starts of the others. */
+ * In a gap, waits come first, then synchronous copies, and then the starts of the others.
+ *
+ * A tier is one of the target's memories. HOME is the default memory, and the others are mostly
+ * faster. The plain plan is the graph's steps and buffers before tiers are assigned. */
 #ifndef SNUG_SCHEDULE_TIER_TIMELINE_H
 #define SNUG_SCHEDULE_TIER_TIMELINE_H
 
@@ -15,20 +19,20 @@
 #include "ir/target/target.h"
 
 struct use {
-    uint32_t value, task;
-    uint32_t tier;  /* The tier that a rule demands, or SNUG_NONE. */
-    uint32_t count; /* How often the task lists the value. */
+    uint32_t value, node;
+    uint32_t tier;  /* The tier that a rule of the target requires, or SNUG_NONE. */
+    uint32_t count; /* How often the node lists the value. */
     bool is_bound;  /* It must use the value's first allocation, not a copy. */
 };
 
-/* The first values are the buffers of the plain plan. The rest are bundles: a bundle holds the room
- * for buffers that the graph ties together, so that they move as one. */
+/* The first values are the buffers of the plain plan. The rest are bundles: a bundle reserves the
+ * bytes of buffers that the graph requires to alias, so that they move as one. */
 struct tier_value {
     uint32_t tensor, producer;
     uint64_t bytes, alignment;
     uint64_t allowed; /* A bit for each tier. */
     uint32_t first_use, end_use, first_allocation;
-    uint32_t born_in;      /* The tier that is demanded, or SNUG_NONE. */
+    uint32_t born_in;      /* The tier that it must be produced in, or SNUG_NONE. */
     uint32_t lower, upper; /* Positions that its first allocation must span; none if equal. */
     uint32_t bundle;       /* The bundle that holds it, or SNUG_NONE. */
     uint64_t place;        /* Its offset in that bundle. */
@@ -36,32 +40,36 @@ struct tier_value {
     bool may_copy, is_constant;
 };
 
-/* An output that may take the place of an input that is not needed there again. */
+/* An output that may reuse the bytes of an input, if that allocation is not read again. */
 struct inplace_pair {
     uint32_t use, value;
-    bool is_view, is_free; /* If it is free, the task then takes no time. */
+    bool is_view, is_free; /* `is_free`: the node then takes no time. */
 };
 
-struct task {
+struct timeline_node {
     uint32_t step; /* SNUG_NONE for a marker. */
     uint32_t span; /* How many positions it and its regions take. */
     struct ids uses, writes, scratch;
     uint32_t first_pair, end_pair;
     struct op_cost cost;
-    bool is_free, is_free_at_home, is_movable;
+    /* It only makes views, and so takes no time: always, or if its operands are in default memory.
+     */
+    bool is_free, is_free_at_home;
+    bool is_movable; /* The search may change its position. */
 };
 
-/* What holds at a position, whichever task is moved there. */
+/* Properties of a position, whichever node is moved there. */
 struct position_info {
     uint32_t block;
     uint32_t first_gap, last_gap; /* A copy through this gap must stay within these. */
-    bool has_gap;
-    double weight; /* How often it is run. */
+    bool has_gap;                 /* False before a block's first marker, where no copy can go. */
+    double weight;                /* How often it is run. */
 };
 
+/* One block's extent in the timeline. */
 struct scope {
     uint32_t first, last; /* Its markers. */
-    uint32_t caller;      /* The calling task; SNUG_NONE for the main block. */
+    uint32_t caller;      /* The calling node; SNUG_NONE for the main block. */
 };
 
 struct timeline {
@@ -70,20 +78,20 @@ struct timeline {
     const snug_target *target;
     const snug_tiering *tiering;
     snug_plan *plain; /* With no copies and no offsets. */
-    tie_vec ties;     /* Those that the graph requires. */
-    VEC(struct task) tasks;
+    tie_vec ties;     /* The aliases that the graph requires. */
+    VEC(struct timeline_node) nodes;
     struct position_info *positions;
     struct scope *scopes; /* For each block. */
     VEC(struct tier_value) values;
     VEC(struct use) uses; /* By value, then by position. */
     VEC(struct inplace_pair) inplace_pairs;
-    uint32_t *task_of; /* For each operator: its last task that is no rerun. */
+    uint32_t *node_of; /* For each operator: its last node that is no rerun. */
     uint32_t allocation_count, tier_count;
     uint64_t constant_bytes;
     uint64_t capacities[MAX_TIERS], alignments[MAX_TIERS]; /* Without what constants take. */
 };
 
-/* The main region's order may repeat operators. Each run is then a task, with values of its own.
+/* The main region's order may repeat operators. Each run is then a node, with values of its own.
  * The caller fills in the first four fields, and destroys `plain` whatever the outcome. */
 snug_status snug_build_timeline(struct pool *pool, const struct ids *orders,
                                 struct timeline *timeline, snug_error *err);
@@ -98,9 +106,9 @@ snug_status snug_bundle_values(struct pool *pool, struct timeline *timeline, snu
 snug_status snug_refuse_two_tiers(const struct timeline *timeline, const struct tier_value *value,
                                   uint32_t a, uint32_t b, snug_error *err);
 
-/* Makes `tier`, which may be SNUG_NONE, the one that the value is born in. */
-snug_status snug_demand_birth(const struct timeline *timeline, struct tier_value *value,
-                              uint32_t tier, snug_error *err);
+/* Requires the value to be produced in `tier`, unless that is SNUG_NONE. */
+snug_status snug_require_birth_tier(const struct timeline *timeline, struct tier_value *value,
+                                    uint32_t tier, snug_error *err);
 
 static inline bool is_allowed_in(const struct tier_value *value, uint32_t tier)
 {
@@ -119,10 +127,11 @@ static inline uint32_t slot_count(const struct tier_value *value)
     return 3 + value->end_use - value->first_use;
 }
 
-/* `task` must not be a marker. */
-static inline const struct op *op_of_task(const struct timeline *timeline, const struct task *task)
+/* `node` must not be a marker. */
+static inline const struct op *op_of_node(const struct timeline *timeline,
+                                          const struct timeline_node *node)
 {
-    return &timeline->graph->ops.at[timeline->plain->steps.at[task->step].op];
+    return &timeline->graph->ops.at[timeline->plain->steps.at[node->step].op];
 }
 
 static inline double rate_of(const struct timeline *timeline, uint32_t tier)
@@ -143,9 +152,9 @@ static inline uint64_t unit_in(const struct timeline *timeline, const struct tie
     return lcm(value->alignment, timeline->alignments[tier]);
 }
 
-static inline double seconds_with(const struct task *task, double traffic)
+static inline double seconds_with(const struct timeline_node *node, double traffic)
 {
-    return MAX(task->cost.compute, task->cost.scale * traffic);
+    return MAX(node->cost.compute, node->cost.scale * traffic);
 }
 
 #endif

@@ -9,8 +9,8 @@ snug_status snug_refuse_two_tiers(const struct timeline *timeline, const struct 
                      timeline->target->tiers.at[a].name, timeline->target->tiers.at[b].name);
 }
 
-snug_status snug_demand_birth(const struct timeline *timeline, struct tier_value *value,
-                              uint32_t tier, snug_error *err)
+snug_status snug_require_birth_tier(const struct timeline *timeline, struct tier_value *value,
+                                    uint32_t tier, snug_error *err)
 {
     if (tier != SNUG_NONE && value->born_in != SNUG_NONE && value->born_in != tier)
         return snug_refuse_two_tiers(timeline, value, value->born_in, tier, err);
@@ -18,7 +18,7 @@ snug_status snug_demand_birth(const struct timeline *timeline, struct tier_value
     return SNUG_OK;
 }
 
-static uint64_t tiers_open_to(const struct timeline *timeline, const snug_buffer *buffer)
+static uint64_t allowed_tiers(const struct timeline *timeline, const snug_buffer *buffer)
 {
     const snug_tiering *tiering = timeline->tiering;
     uint64_t allowed = 1U << HOME;
@@ -41,7 +41,7 @@ snug_status snug_add_values(struct pool *pool, struct timeline *timeline, const 
         struct tier_value value = {.tensor = buffer->tensor,
                                    .bytes = buffer->size,
                                    .alignment = tensor->alignment,
-                                   .allowed = tiers_open_to(timeline, buffer),
+                                   .allowed = allowed_tiers(timeline, buffer),
                                    .born_in = tensor->pinned == SNUG_UNSET ? SNUG_NONE : HOME,
                                    .bundle = SNUG_NONE,
                                    .is_constant = is_constant(graph, buffer->tensor)};
@@ -86,12 +86,12 @@ snug_status snug_sort_uses(struct pool *pool, struct timeline *timeline, snug_er
     for (size_t i = 0; i < count; i++) {
         struct use use = timeline->uses.at[i];
         struct tier_value *value = &timeline->values.at[use.value];
-        struct task *task = &timeline->tasks.at[use.task];
+        struct timeline_node *node = &timeline->nodes.at[use.node];
         use.is_bound |= !value->may_copy;
         if (use.is_bound)
-            TRY(snug_demand_birth(timeline, value, use.tier, err));
+            TRY(snug_require_birth_tier(timeline, value, use.tier, err));
         sorted[moved_to[i] = value->end_use++] = use;
-        task->uses.at = task->uses.count++ ? task->uses.at : moved_to + i;
+        node->uses.at = node->uses.count++ ? node->uses.at : moved_to + i;
     }
     for (size_t i = 0; i < timeline->inplace_pairs.count; i++)
         timeline->inplace_pairs.at[i].use = moved_to[timeline->inplace_pairs.at[i].use];
@@ -111,10 +111,10 @@ snug_status snug_list_writes(struct pool *pool, struct timeline *timeline)
         if (value->producer)
             PUSH(pool, links, (struct link){2 * value->producer + is_scratch, v});
     }
-    TRY(snug_group_links(pool, pool, &links, 2 * timeline->tasks.count, &lists));
-    for (size_t t = 0; t < timeline->tasks.count; t++) {
-        timeline->tasks.at[t].writes = lists[2 * t];
-        timeline->tasks.at[t].scratch = lists[2 * t + 1];
+    TRY(snug_group_links(pool, pool, &links, 2 * timeline->nodes.count, &lists));
+    for (size_t t = 0; t < timeline->nodes.count; t++) {
+        timeline->nodes.at[t].writes = lists[2 * t];
+        timeline->nodes.at[t].scratch = lists[2 * t + 1];
     }
     return SNUG_OK;
 }

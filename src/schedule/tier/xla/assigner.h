@@ -1,7 +1,8 @@
 /* Our version of XLA's memory space assignment, as of late 2019. Buffers are assigned one at a
  * time. Each stays in fast memory from use to use if it can, and otherwise is evicted and
  * prefetched again. As in XLA, no output overwrites an operand, and a view is the same buffer as
- * its base. Unlike in XLA, a value that still has a valid copy at home is not copied there again.
+ * its base. Unlike in XLA, a value that still has a valid copy in default memory is not copied
+ * there again.
  */
 #ifndef SNUG_SCHEDULE_TIER_XLA_ASSIGNER_H
 #define SNUG_SCHEDULE_TIER_XLA_ASSIGNER_H
@@ -13,8 +14,8 @@ struct assigner {
     const struct timeline *timeline;
     snug_tiering tiering;
     uint32_t fast;
-    double *elapsed;
-    double *traffic;   /* For each task: its seconds of memory traffic, all at home. */
+    double *elapsed;   /* For each position: the seconds before it, with no fast memory. */
+    double *traffic;   /* For each node: its seconds of memory traffic, likewise. */
     uint32_t *view_of; /* For each value: the view that its last use makes, or SNUG_NONE. */
     bool *is_view;
     snug_interval *intervals;
@@ -26,21 +27,21 @@ static inline double traffic_saved(const struct assigner *assigner, const struct
            (double)value->bytes / rate_of(assigner->timeline, assigner->fast);
 }
 
-static inline bool takes_no_time(const struct assigner *assigner, uint32_t task)
+static inline bool takes_no_time(const struct assigner *assigner, uint32_t node)
 {
-    const struct task *about = &assigner->timeline->tasks.at[task];
-    return about->step == SNUG_NONE || about->is_free_at_home;
+    const struct timeline_node *entry = &assigner->timeline->nodes.at[node];
+    return entry->step == SNUG_NONE || entry->is_free_at_home;
 }
 
-/* survey.c: fills in the arrays. */
-snug_status snug_xla_survey(struct pool *pool, struct assigner *assigner);
+/* intervals.c: fills in the arrays. */
+snug_status snug_xla_find_intervals(struct pool *pool, struct assigner *assigner);
 
 /* pickers.c: the caller's picker, or else one of XLA's two. */
 bool snug_xla_may_stay(const snug_tiering *tiering, const snug_stretch *stretch);
 uint32_t snug_xla_pick_start(const snug_tiering *tiering, const snug_stretch *stretch,
                              uint32_t attempt);
 
-/* walk.c: assigns one buffer, with its views or its bundle's members. */
+/* assign.c: assigns one buffer, with its views or its bundle's members. */
 snug_status snug_xla_assign(struct assigner *assigner, uint32_t value);
 
 #endif

@@ -1,7 +1,7 @@
 /* How long a buffer may idle in fast memory, and when its prefetch starts. */
 #include "schedule/tier/xla/assigner.h"
 
-static double between(const snug_stretch *stretch, uint32_t start)
+static double seconds_between(const snug_stretch *stretch, uint32_t start)
 {
     return start < stretch->use ? stretch->elapsed[stretch->use] - stretch->elapsed[start + 1] : 0;
 }
@@ -12,7 +12,8 @@ bool snug_xla_may_stay(const snug_tiering *tiering, const snug_stretch *stretch)
         return tiering->may_stay(tiering->context, stretch);
     return tiering->picker == SNUG_PICKER_COUNT
                ? stretch->use - stretch->since <= tiering->max_overlap
-               : between(stretch, stretch->since) < tiering->max_overlap * stretch->copy_seconds;
+               : seconds_between(stretch, stretch->since) <
+                     tiering->max_overlap * stretch->copy_seconds;
 }
 
 uint32_t snug_xla_pick_start(const snug_tiering *tiering, const snug_stretch *stretch,
@@ -24,8 +25,9 @@ uint32_t snug_xla_pick_start(const snug_tiering *tiering, const snug_stretch *st
     uint32_t low = stretch->since, high = stretch->use;
     while (low < high) {
         uint32_t middle = low + (high - low) / 2;
-        if (counts ? stretch->use - middle <= tiering->max_overlap
-                   : between(stretch, middle) <= tiering->max_overlap * stretch->copy_seconds)
+        if (counts
+                ? stretch->use - middle <= tiering->max_overlap
+                : seconds_between(stretch, middle) <= tiering->max_overlap * stretch->copy_seconds)
             high = middle;
         else
             low = middle + 1;
@@ -34,7 +36,7 @@ uint32_t snug_xla_pick_start(const snug_tiering *tiering, const snug_stretch *st
     bool is_early_enough =
         start < stretch->use &&
         (counts ? stretch->use - start > tiering->min_overlap
-                : between(stretch, start) >=
+                : seconds_between(stretch, start) >=
                       tiering->min_overlap * stretch->copy_seconds - stretch->saved_seconds);
     return is_early_enough ? start : SNUG_NONE;
 }

@@ -83,7 +83,7 @@ snug_status snug_assign_as_xla(struct layout *layout, snug_algorithm algorithm, 
         tiering->max_overlap = XLA_MAX_OVERLAP;
     if (!tiering->precedes && algorithm == SNUG_ALGORITHM_XLA)
         tiering->precedes = is_more_memory_bound;
-    TRY(snug_xla_survey(layout->pool, &assigner));
+    TRY(snug_xla_find_intervals(layout->pool, &assigner));
     TRY(sort_values(layout->pool, &assigner, &order));
     uint64_t last_tick = last_tick_for(layout);
     for (size_t i = 0; i < order.count && (*is_done = layout->ticks < last_tick); i++)

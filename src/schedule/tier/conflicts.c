@@ -18,7 +18,7 @@ static struct allocation *choose_victim(struct tier_search *search,
     for (size_t i = 0; i < layout->found.count; i++) {
         struct allocation *other = &layout->allocations[layout->found.at[i]];
         uint64_t worth = 1 + random_below(&search->random, VICTIM_NOISE) +
-                         (other->room >= wanted ? LARGE_VICTIM_BONUS : 0);
+                         (other->footprint >= wanted ? LARGE_VICTIM_BONUS : 0);
         worth += other->value != allocation->value && other->value != layout->touched.at[0]
                      ? OTHER_VICTIM_BONUS
                      : 0;
@@ -86,13 +86,13 @@ static uint64_t random_offset(struct tier_search *search, const struct allocatio
     uint64_t top = layout->timeline->capacities[allocation->tier] - value->bytes;
     const struct allocation *other =
         &layout->allocations[layout->found.at[random_below(&search->random, layout->found.count)]];
-    uint64_t choices[] = {0, top, other->offset, saturating_add(other->offset, other->room),
+    uint64_t choices[] = {0, top, other->offset, saturating_add(other->offset, other->footprint),
                           other->offset - MIN(value->bytes, other->offset)};
     uint64_t chosen = choices[random_below(&search->random, COUNT_OF(choices))];
     return MIN(chosen, top) / unit * unit;
 }
 
-/* The value that was moved may push others aside. Those find another offset or are evicted. */
+/* The value that the move edited may displace others. Those find another offset or are evicted. */
 static snug_status find_collision(struct tier_search *search, struct allocation *allocation,
                                   uint32_t victims, struct conflict *conflict)
 {
@@ -139,7 +139,7 @@ static snug_status find_conflict(struct tier_search *search, uint32_t value, uin
         if (is_copied(layout, allocation))
             TRY(find_busy_engine(search, allocation, conflict));
         if (conflict->victim || allocation->tier == SNUG_NONE || allocation->tier == HOME ||
-            !allocation->room)
+            !allocation->footprint)
             continue;
         TRY(layout->has_offsets ? find_collision(search, allocation, victims, conflict)
                                 : find_overload(search, allocation, conflict));

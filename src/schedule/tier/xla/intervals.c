@@ -1,12 +1,13 @@
-/* What XLA knows before it assigns anything: times at home, live ranges and benefits. */
+/* What XLA knows before it assigns anything: times with no fast memory, live ranges and benefits.
+ */
 #include "schedule/tier/xla/assigner.h"
 
-/* Positive if the task is memory-bound. */
-static double benefit_at(const struct assigner *assigner, uint32_t task,
+/* Positive if the node is memory-bound. */
+static double benefit_at(const struct assigner *assigner, uint32_t node,
                          const struct tier_value *value)
 {
-    struct op_cost cost = assigner->timeline->tasks.at[task].cost;
-    double memory = cost.scale * assigner->traffic[task];
+    struct op_cost cost = assigner->timeline->nodes.at[node].cost;
+    double memory = cost.scale * assigner->traffic[node];
     return memory > cost.compute ? cost.scale * traffic_saved(assigner, value)
                                  : memory - cost.compute;
 }
@@ -22,10 +23,10 @@ static snug_interval interval_of(const struct assigner *assigner, uint32_t id)
     for (size_t i = 0; id != SNUG_NONE;) {
         const struct tier_value *part = &timeline->values.at[id];
         for (uint32_t u = part->first_use; u < part->end_use; u++) {
-            uint32_t task = timeline->uses.at[u].task;
-            double benefit = benefit_at(assigner, task, part);
-            interval.last = MAX(interval.last, task);
-            if (!takes_no_time(assigner, task))
+            uint32_t node = timeline->uses.at[u].node;
+            double benefit = benefit_at(assigner, node, part);
+            interval.last = MAX(interval.last, node);
+            if (!takes_no_time(assigner, node))
                 interval.benefit = interval.benefit > 0 && benefit > 0
                                        ? interval.benefit + benefit
                                        : MAX(interval.benefit, benefit);
@@ -35,11 +36,11 @@ static snug_interval interval_of(const struct assigner *assigner, uint32_t id)
     return interval;
 }
 
-snug_status snug_xla_survey(struct pool *pool, struct assigner *assigner)
+snug_status snug_xla_find_intervals(struct pool *pool, struct assigner *assigner)
 {
     const struct timeline *timeline = assigner->timeline;
-    NEW(pool, assigner->elapsed, timeline->tasks.count + 1);
-    NEW(pool, assigner->traffic, timeline->tasks.count);
+    NEW(pool, assigner->elapsed, timeline->nodes.count + 1);
+    NEW(pool, assigner->traffic, timeline->nodes.count);
     NEW(pool, assigner->view_of, timeline->values.count);
     NEW(pool, assigner->is_view, timeline->values.count);
     NEW(pool, assigner->intervals, timeline->values.count);
@@ -49,15 +50,15 @@ snug_status snug_xla_survey(struct pool *pool, struct assigner *assigner)
         assigner->view_of[v] = SNUG_NONE;
         assigner->traffic[value->producer] += value->members.count ? 0 : seconds;
         for (uint32_t u = value->first_use; u < value->end_use; u++)
-            assigner->traffic[timeline->uses.at[u].task] += timeline->uses.at[u].count * seconds;
+            assigner->traffic[timeline->uses.at[u].node] += timeline->uses.at[u].count * seconds;
     }
-    for (uint32_t t = 0; t < timeline->tasks.count; t++) {
-        const struct task *task = &timeline->tasks.at[t];
+    for (uint32_t t = 0; t < timeline->nodes.count; t++) {
+        const struct timeline_node *node = &timeline->nodes.at[t];
         assigner->elapsed[t + 1] =
             assigner->elapsed[t] +
-            (takes_no_time(assigner, t) ? 0 : seconds_with(task, assigner->traffic[t]));
-        const struct inplace_pair *view = task->first_pair < task->end_pair
-                                              ? &timeline->inplace_pairs.at[task->first_pair]
+            (takes_no_time(assigner, t) ? 0 : seconds_with(node, assigner->traffic[t]));
+        const struct inplace_pair *view = node->first_pair < node->end_pair
+                                              ? &timeline->inplace_pairs.at[node->first_pair]
                                               : NULL;
         if (!view || !view->is_free)
             continue;

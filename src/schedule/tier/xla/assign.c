@@ -1,11 +1,11 @@
-/* Takes one buffer from use to use: it stays, or is evicted and prefetched. */
+/* Assigns one buffer. Between two uses it stays in fast memory, or is evicted and prefetched. */
 #include "schedule/tier/tuning.h"
 #include "schedule/tier/xla/assigner.h"
 
 static snug_stretch stretch_of(const struct assigner *assigner, const struct tier_value *value,
                                uint32_t since, uint32_t use)
 {
-    const struct task *task = &assigner->timeline->tasks.at[use];
+    const struct timeline_node *node = &assigner->timeline->nodes.at[use];
     double rate = copy_rate(assigner->timeline, slow_tier(value), assigner->fast);
     double traffic = assigner->traffic[use];
     return (snug_stretch){
@@ -14,7 +14,7 @@ static snug_stretch stretch_of(const struct assigner *assigner, const struct tie
         use,
         (double)value->bytes /
             (rate > 0 ? rate : assigner->timeline->target->spec.copy_bytes_per_second),
-        seconds_with(task, traffic) - seconds_with(task, traffic - traffic_saved(assigner, value)),
+        seconds_with(node, traffic) - seconds_with(node, traffic - traffic_saved(assigner, value)),
         assigner->elapsed};
 }
 
@@ -22,7 +22,7 @@ static snug_stretch stretch_of(const struct assigner *assigner, const struct tie
 struct xla_walk {
     uint32_t id;
     uint32_t slot;   /* Its present allocation in fast memory, or SNUG_NONE. */
-    bool is_new;     /* It may still be born there. */
+    bool is_new;     /* It may still be produced there. */
     uint64_t offset; /* The offset that a view must have, or SNUG_UNSET. */
     uint32_t since, last;
 };
@@ -102,7 +102,7 @@ static snug_status try_prefetching(struct assigner *assigner, struct xla_walk *w
     struct layout *layout = assigner->layout;
     uint32_t start;
     for (uint32_t attempt = 0;
-         attempt < assigner->timeline->tasks.count &&
+         attempt < assigner->timeline->nodes.count &&
          (start = snug_xla_pick_start(&assigner->tiering, stretch, attempt)) != SNUG_NONE;
          attempt++) {
         struct span gaps = {start + 1, stretch->use};
@@ -127,7 +127,7 @@ static snug_status assign_use(struct assigner *assigner, struct xla_walk *walk, 
     struct layout *layout = assigner->layout;
     const struct tier_value *value = &assigner->timeline->values.at[walk->id];
     const struct use *use = &assigner->timeline->uses.at[u];
-    snug_stretch stretch = stretch_of(assigner, value, walk->since, use->task);
+    snug_stretch stretch = stretch_of(assigner, value, walk->since, use->node);
     bool is_pinned =
         use->tier != SNUG_NONE || (use->is_bound && !walk->is_new && walk->slot != BIRTH);
     bool stays = false;
@@ -145,10 +145,10 @@ static snug_status assign_use(struct assigner *assigner, struct xla_walk *walk, 
         walk->slot = SNUG_NONE;
         layout->slot_of[u] = source_slot(allocations_of(layout, walk->id), FIRST_FETCH);
     }
-    if (!stays && !is_pinned && !use->is_bound && !takes_no_time(assigner, use->task))
+    if (!stays && !is_pinned && !use->is_bound && !takes_no_time(assigner, use->node))
         TRY(try_prefetching(assigner, walk, u, &stretch));
     walk->is_new = false;
-    walk->since = use->task;
+    walk->since = use->node;
     return SNUG_OK;
 }
 
