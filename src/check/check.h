@@ -6,8 +6,8 @@
 
 #include "ir/plan/plan.h"
 
-/* Both need valid inputs and options. Neither checks the capacity (with a target, that of home
- * memory): snug_check_capacity does. With a target, the graph must come from
+/* These three need valid inputs and options. None checks the capacity (with a target, that of the
+ * default memory): snug_check_capacity does. With a target, the graph must come from
  * snug_graph_for_target. */
 snug_status snug_verify_packing(const snug_buffers *buffers, const uint64_t *offsets,
                                 const snug_options *options, snug_error *err);

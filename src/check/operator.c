@@ -61,11 +61,11 @@ snug_status snug_store(struct replay *replay, uint32_t buffer, struct byte_range
 static bool is_taken(const struct replay *replay, const snug_sharing *sharing, uint32_t input)
 {
     uint64_t output = bytes_of(replay, replay->buffer_of[sharing->output]).low;
-    uint64_t tightest =
+    uint64_t expected =
         bytes_of(replay, input).low + (uint64_t)snug_sharing_distance(replay->graph, sharing);
     if (sharing->kind == SNUG_SHARING_TRAIL)
         return output + sharing->bytes <= bytes_of(replay, input).low;
-    return output == tightest;
+    return output == expected;
 }
 
 static bool is_allowed(const struct replay *replay, const snug_sharing *sharing)
@@ -116,8 +116,8 @@ static snug_status produce(struct replay *replay, const struct op *op, uint32_t 
     return SNUG_OK;
 }
 
-static bool may_destroy(const struct replay *replay, const struct op *op, uint32_t output,
-                        uint32_t input)
+static bool may_overwrite(const struct replay *replay, const struct op *op, uint32_t output,
+                          uint32_t input)
 {
     for (uint32_t i = replay->first_sharing[buffer_at(replay, input)->tensor].of_input;
          i != SNUG_NONE; i = replay->next_sharing.at[i].of_input) {
@@ -148,8 +148,8 @@ static snug_status sort_step_writes(struct replay *replay, uint32_t step_start)
 
 /* Refuses a write over the input that no sharing allows. A step's writes are sorted and disjoint,
  * so their ends are sorted too, and a binary search finds the first that matters. */
-static snug_status check_destruction(const struct replay *replay, const struct op *op,
-                                     uint32_t input)
+static snug_status check_overwrites(const struct replay *replay, const struct op *op,
+                                    uint32_t input)
 {
     const struct write *writes = replay->step_writes.at;
     struct byte_range bytes = bytes_of(replay, input);
@@ -162,7 +162,7 @@ static snug_status check_destruction(const struct replay *replay, const struct o
             end = middle;
     }
     for (size_t i = first; i < replay->step_writes.count && writes[i].bytes.low < bytes.high; i++)
-        if (!may_destroy(replay, op, writes[i].buffer, input))
+        if (!may_overwrite(replay, op, writes[i].buffer, input))
             return clobbered(replay, input, &writes[i]);
     return SNUG_OK;
 }
@@ -223,6 +223,6 @@ snug_status snug_replay_operator(struct replay *replay)
     TRY(sort_step_writes(replay, start));
     for (size_t i = 0; i < step->reads.count; i++)
         if (step->reads.at[i] != SNUG_NONE)
-            TRY(check_destruction(replay, op, step->reads.at[i]));
+            TRY(check_overwrites(replay, op, step->reads.at[i]));
     return snug_require_intact(replay, step->writes);
 }

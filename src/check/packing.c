@@ -1,6 +1,6 @@
 /* Checks a packing of bare buffers. Each buffer is one box in time and address, or several if it
  * has gaps. A sweep through time compares each new box with its live neighbours in address order.
- * Buffers that are tied together form a group, and may overlap. */
+ * Buffers that alias each other (snug_tie) form a group, and may overlap. */
 #include "base/arith.h"
 #include "base/buffers.h"
 #include "base/rank_set.h"
@@ -17,7 +17,7 @@ struct packing_sweep {
     struct pool *pool;
     const snug_buffers *buffers;
     const uint64_t *offsets;
-    uint32_t *leader; /* A union-find over tied buffers; NULL if there are no ties. */
+    uint32_t *parent; /* A union-find over tied buffers; NULL if there are no ties. */
     VEC(struct occupied_box) boxes;
     uint32_t *by_address;
     struct rank_set live;
@@ -25,9 +25,9 @@ struct packing_sweep {
 
 static uint32_t group_of(struct packing_sweep *sweep, uint32_t buffer)
 {
-    uint32_t *leader = sweep->leader;
-    while (leader && leader[buffer] != buffer)
-        buffer = leader[buffer] = leader[leader[buffer]];
+    uint32_t *parent = sweep->parent;
+    while (parent && parent[buffer] != buffer)
+        buffer = parent[buffer] = parent[parent[buffer]];
     return buffer;
 }
 
@@ -51,14 +51,14 @@ static snug_status check_offsets(const snug_buffers *buffers, const uint64_t *of
 static snug_status join_ties(struct packing_sweep *sweep, snug_error *err)
 {
     const snug_buffers *buffers = sweep->buffers;
-    TRY(snug_sorted_ids(sweep->pool, buffers->count, NULL, &sweep->leader));
+    TRY(snug_sorted_ids(sweep->pool, buffers->count, NULL, &sweep->parent));
     FOR_EACH_OF (const snug_tie, tie, buffers->ties, buffers->tie_count) {
         if (sweep->offsets[tie->buffer] - sweep->offsets[tie->anchor] != (uint64_t)tie->distance)
             return FAULT(err, "%s does not lie %" PRId64 " bytes above %s, to which it is tied",
                          snug_buffer_label(buffers, tie->buffer).text, tie->distance,
                          snug_buffer_label(buffers, tie->anchor).text);
         uint32_t joined = group_of(sweep, tie->buffer);
-        sweep->leader[joined] = group_of(sweep, tie->anchor);
+        sweep->parent[joined] = group_of(sweep, tie->anchor);
     }
     return SNUG_OK;
 }
@@ -102,8 +102,8 @@ static snug_status collision(const struct packing_sweep *sweep, const struct occ
                  MIN(new->high, old->high));
 }
 
-static snug_status admit(struct packing_sweep *sweep, const struct occupied_box *new,
-                         snug_error *err)
+static snug_status insert_box(struct packing_sweep *sweep, const struct occupied_box *new,
+                              snug_error *err)
 {
     uint32_t group = group_of(sweep, new->buffer);
     const struct occupied_box *old = new;
@@ -122,7 +122,7 @@ static snug_status admit(struct packing_sweep *sweep, const struct occupied_box 
     while (old && below != group && group_of(sweep, old->buffer) == below) {
         if (old->high > new->low)
             return collision(sweep, new, old, err);
-        old = sweep->leader ? box_at(sweep, snug_rank_set_below(&sweep->live, old->rank)) : NULL;
+        old = sweep->parent ? box_at(sweep, snug_rank_set_below(&sweep->live, old->rank)) : NULL;
     }
     snug_rank_set_add(&sweep->live, new->rank);
     return SNUG_OK;
@@ -150,7 +150,7 @@ static snug_status run_sweep(struct packing_sweep *sweep, snug_error *err)
     for (size_t born = 0, dead = 0; born < count; born++) {
         while (boxes[deaths[dead]].upper <= boxes[births[born]].lower)
             snug_rank_set_remove(&sweep->live, boxes[deaths[dead++]].rank);
-        TRY(admit(sweep, &boxes[births[born]], err));
+        TRY(insert_box(sweep, &boxes[births[born]], err));
     }
     return SNUG_OK;
 }
@@ -175,9 +175,9 @@ snug_status snug_verify_packing(const snug_buffers *buffers, const uint64_t *off
     return status;
 }
 
-/* Arenas are checked as one, in which each starts well above the one before. */
-static snug_status verify_apart(struct packing_sweep *sweep, const uint32_t *arenas,
-                                const snug_options *options, snug_error *err)
+/* Lays the arenas end to end in one address space, and checks that. */
+static snug_status verify_arenas(struct packing_sweep *sweep, const uint32_t *arenas,
+                                 const snug_options *options, snug_error *err)
 {
     const snug_buffers *buffers = sweep->buffers;
     uint64_t *addresses, stride = 1;
@@ -210,7 +210,7 @@ snug_status snug_verify_arenas(const snug_buffers *buffers, const uint64_t *offs
 {
     struct pool pool = snug_pool(options->allocator);
     struct packing_sweep sweep = {.pool = &pool, .buffers = buffers, .offsets = offsets};
-    snug_status status = verify_apart(&sweep, arenas, options, err);
+    snug_status status = verify_arenas(&sweep, arenas, options, err);
     snug_pool_free(&pool);
     return status;
 }

@@ -87,7 +87,7 @@ static snug_status run_loop(struct replay *replay, struct replayed_call call)
     TRY(enter(replay, call, step->reads, 0));
     TRY(still_intact(replay, call, step->reads));
     TRY(leave(replay, call, step->reads));
-    for (int turns = replay->has_looped[call.now] ? 1 : 2; turns > 0; turns--) {
+    for (int iterations = replay->has_looped[call.now] ? 1 : 2; iterations > 0; iterations--) {
         replay->has_looped[call.now] = true;
         TRY(run_block(replay, condition));
         TRY(still_intact(replay, call, step->writes));

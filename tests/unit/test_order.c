@@ -1,5 +1,5 @@
 #include "ir/plan/plan.h"
-#include "schedule/order/steps.h"
+#include "schedule/order/search.h"
 #include "support/random_dag.h"
 #include "support/sketch.h"
 

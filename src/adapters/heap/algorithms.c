@@ -89,21 +89,21 @@ snug_status snug_heap_no_fragmentation(void *context, const snug_heap_job *job, 
 static snug_status sort_runs(struct pool *pool, snug_heap_job *job)
 {
     snug_chunk_event *events;
-    uint64_t *number, *smallness;
+    uint64_t *number, *negated_size;
     uint32_t *chunks;
     NEW(pool, events, job->event_count);
     NEW(pool, chunks, job->event_count);
     NEW(pool, number, job->chunk_count);
-    NEW(pool, smallness, job->chunk_count);
+    NEW(pool, negated_size, job->chunk_count);
     for (size_t i = 0; i < job->chunk_count; i++) {
         number[i] = i;
-        smallness[i] = ~job->sizes[i];
+        negated_size[i] = ~job->sizes[i];
     }
     for (size_t first = 0, end = 0; first < job->event_count; first = end) {
         for (; end < job->event_count && job->events[end].kind == job->events[first].kind; end++)
             chunks[end] = job->events[end].chunk;
         TRY(snug_sort_ids(pool, chunks + first, end - first, number));
-        TRY(snug_sort_ids(pool, chunks + first, end - first, smallness));
+        TRY(snug_sort_ids(pool, chunks + first, end - first, negated_size));
         for (size_t i = first; i < end; i++)
             events[i] = (snug_chunk_event){job->events[i].kind, chunks[i]};
     }
@@ -127,28 +127,28 @@ snug_status snug_heap_size_runs(void *context, const snug_heap_job *job, uint64_
     return status;
 }
 
-static snug_status keep_best(struct pool *pool, const snug_heap_algorithm *entrants,
+static snug_status keep_best(struct pool *pool, const snug_heap_algorithm *algorithms,
                              const snug_heap_job *job, uint64_t *offsets, snug_error *err)
 {
     uint64_t *trial, best = SNUG_UNSET;
-    bool refuted = false;
-    if (!entrants || !entrants->run)
+    bool is_infeasible = false;
+    if (!algorithms || !algorithms->run)
         return BAD_INPUT(err, "snug_heap_best_of needs algorithms as its context");
     NEW(pool, trial, job->chunk_count);
-    for (const snug_heap_algorithm *entrant = entrants; entrant->run; entrant++) {
+    for (const snug_heap_algorithm *algorithm = algorithms; algorithm->run; algorithm++) {
         uint64_t height = 0;
-        forget_offsets(trial, job->chunk_count);
-        snug_status status = entrant->run(entrant->context, job, trial, err);
+        clear_offsets(trial, job->chunk_count);
+        snug_status status = algorithm->run(algorithm->context, job, trial, err);
         if (status != SNUG_NO_FIT && status != SNUG_OUT_OF_BUDGET)
             TRY(status);
-        refuted |= status == SNUG_NO_FIT;
+        is_infeasible |= status == SNUG_NO_FIT;
         for (size_t i = 0; i < job->chunk_count; i++)
             height = MAX(height, saturating_add(trial[i], job->sizes[i]));
-        if (height < best || entrant == entrants)
+        if (height < best || algorithm == algorithms)
             memcpy(offsets, trial, job->chunk_count * sizeof *trial);
         best = MIN(best, height);
     }
-    return refuted ? SNUG_NO_FIT : SNUG_OK;
+    return is_infeasible ? SNUG_NO_FIT : SNUG_OK;
 }
 
 snug_status snug_heap_best_of(void *context, const snug_heap_job *job, uint64_t *offsets,

@@ -9,12 +9,12 @@
 
 /* Fills the offsets before an algorithm runs, to detect any that it leaves out. SNUG_UNSET would
  * not do, as an algorithm may return that on purpose. */
-#define FORGOTTEN (SNUG_UNSET - 1)
+#define NO_OFFSET_YET (SNUG_UNSET - 1)
 
-static inline void forget_offsets(uint64_t *offsets, size_t count)
+static inline void clear_offsets(uint64_t *offsets, size_t count)
 {
     for (size_t i = 0; i < count; i++)
-        offsets[i] = FORGOTTEN;
+        offsets[i] = NO_OFFSET_YET;
 }
 
 struct heap_buffer {
@@ -35,9 +35,9 @@ struct snug_heap {
     uint32_t *arenas;  /* Likewise. */
 };
 
-/* Converts the heap to buffers for the packer, each live from its start to its free and tied to its
- * owner. The arrays come from `pool`, the names from the heap. Fails if a buffer is never freed;
- * `culprit` is then the event that started it. */
+/* Converts the heap to buffers for the packer, each live from its start to its free and an alias of
+ * its owner. The arrays come from `pool`, the names from the heap. Fails if a buffer is never
+ * freed; `culprit` is then the event that started it. */
 snug_status snug_heap_buffers(struct pool *pool, const snug_heap *heap, snug_buffers *buffers,
                               uint32_t *culprit, snug_error *err);
 

@@ -55,7 +55,7 @@ static snug_status run_algorithm(struct simulation *run, snug_heap_algorithm alg
                          &run->options};
     uint64_t *of_chunks;
     NEW(&run->pool, of_chunks, job.chunk_count);
-    forget_offsets(of_chunks, job.chunk_count);
+    clear_offsets(of_chunks, job.chunk_count);
     snug_error_set(err, "the heap algorithm failed");
     snug_status status = algorithm.run(algorithm.context, &job, of_chunks, err);
     for (size_t i = 0; i < heap->buffers.count; i++)
@@ -76,7 +76,7 @@ static snug_status check_offsets(struct simulation *run, const snug_buffers *buf
                                  const uint64_t *offsets, snug_error *err)
 {
     for (size_t i = 0; i < buffers->count; i++)
-        if (offsets[i] >= FORGOTTEN)
+        if (offsets[i] >= NO_OFFSET_YET)
             return FAULT(err, "the heap algorithm gave buffer '%s' no offset", buffers->names[i]);
     TRY(snug_verify_packing(buffers, offsets, &run->options, err));
     for (size_t i = 0; i < buffers->count; i++)
@@ -84,9 +84,9 @@ static snug_status check_offsets(struct simulation *run, const snug_buffers *buf
     return SNUG_OK;
 }
 
-/* A heap algorithm gives only offsets, so this goes to the packer itself. */
-static snug_status split(struct simulation *run, const snug_buffers *buffers, uint64_t *offsets,
-                         uint32_t *arenas, snug_error *err)
+/* A heap algorithm cannot choose arenas, so this calls the packer directly. */
+static snug_status pack_in_arenas(struct simulation *run, const snug_buffers *buffers,
+                                  uint64_t *offsets, uint32_t *arenas, snug_error *err)
 {
     snug_packing packing = SNUG_PACKING_INIT;
     packing.arenas = arenas;
@@ -112,7 +112,7 @@ static snug_status simulate(struct simulation *run, const snug_heap_algorithm *a
     run->result.size = run->result.minimum;
     snug_status status =
         run->options.max_arena
-            ? split(run, &buffers, offsets, arenas, err)
+            ? pack_in_arenas(run, &buffers, offsets, arenas, err)
             : run_algorithm(run,
                             algorithm ? *algorithm : (snug_heap_algorithm){snug_heap_solver, NULL},
                             offsets, err);

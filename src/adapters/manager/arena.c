@@ -24,10 +24,10 @@ snug_status snug_manager_create(const snug_allocator *allocator, uint64_t alignm
     return snug_conclude(create(allocator, alignment, manager, &own), &own, err);
 }
 
-static void discard(struct arrangement *arrangement)
+static void discard(struct managed_plan *planned)
 {
-    snug_plan_destroy(arrangement->plan);
-    snug_pool_free(&arrangement->pool);
+    snug_plan_destroy(planned->plan);
+    snug_pool_free(&planned->pool);
 }
 
 void snug_manager_destroy(snug_manager *manager)
@@ -41,40 +41,40 @@ void snug_manager_destroy(snug_manager *manager)
 }
 
 static snug_status read_plan(struct pool *scratch, const struct managed_schedule *schedule,
-                             struct arrangement *arrangement)
+                             struct managed_plan *planned)
 {
-    const snug_plan *plan = arrangement->plan;
-    size_t slot_count = arrangement->variable_count * PARTS;
+    const snug_plan *plan = planned->plan;
+    size_t slot_count = planned->variable_count * PARTS;
     uint64_t *offsets; /* For each tensor. There are at most as many tensors as slots. */
     NEW(scratch, offsets, slot_count);
-    NEW(&arrangement->pool, arrangement->tasks, plan->steps.count);
+    NEW(&planned->pool, planned->tasks, plan->steps.count);
     for (size_t i = 0; i < plan->buffers.count; i++)
         offsets[plan->buffers.at[i].tensor] = plan->buffers.at[i].offset;
     for (size_t i = 0; i < slot_count; i++)
-        if (arrangement->slots[i].lasts)
-            arrangement->slots[i].offset = offsets[arrangement->slots[i].tensor];
+        if (planned->slots[i].lasts)
+            planned->slots[i].offset = offsets[planned->slots[i].tensor];
     for (size_t step = 0; step < plan->steps.count; step++) {
-        arrangement->tasks[step] = schedule->tasks.at[plan->steps.at[step].op];
-        arrangement->tasks[step].is_rerun = plan->steps.at[step].is_rerun;
+        planned->tasks[step] = schedule->tasks.at[plan->steps.at[step].op];
+        planned->tasks[step].is_rerun = plan->steps.at[step].is_rerun;
     }
     return SNUG_OK;
 }
 
-static snug_status arrange(struct pool *scratch, const snug_manager *manager, snug_mode mode,
-                           uint64_t batch, const snug_options *options,
-                           struct arrangement *arrangement, snug_error *err)
+static snug_status make_plan(struct pool *scratch, const snug_manager *manager, snug_mode mode,
+                             uint64_t batch, const snug_options *options,
+                             struct managed_plan *planned, snug_error *err)
 {
     struct managed_schedule schedule;
     snug_graph *graph;
     TRY(snug_schedule_tasks(scratch, manager, mode, &schedule, err));
     TRY(snug_graph_create(&manager->pool.allocator, &graph, err));
     snug_status status =
-        snug_graph_of_tasks(scratch, manager, &schedule, batch, graph, arrangement, err);
+        snug_graph_of_tasks(scratch, manager, &schedule, batch, graph, planned, err);
     if (status == SNUG_OK)
-        status = snug_plan_graph(graph, options, &arrangement->plan, err);
+        status = snug_plan_graph(graph, options, &planned->plan, err);
     snug_graph_destroy(graph);
     TRY(status);
-    return read_plan(scratch, &schedule, arrangement);
+    return read_plan(scratch, &schedule, planned);
 }
 
 static snug_status replan(snug_manager *manager, snug_mode mode, uint64_t batch,
@@ -101,8 +101,8 @@ static snug_status replan(snug_manager *manager, snug_mode mode, uint64_t batch,
     options.alignment = manager->alignment;
     options.keep_order = true;
     struct pool scratch = snug_pool(&manager->pool.allocator);
-    struct arrangement next = {.pool = scratch};
-    snug_status status = arrange(&scratch, manager, mode, batch, &options, &next, err);
+    struct managed_plan next = {.pool = scratch};
+    snug_status status = make_plan(&scratch, manager, mode, batch, &options, &next, err);
     snug_pool_free(&scratch);
     discard(status == SNUG_OK ? &manager->current : &next);
     if (status == SNUG_OK)
@@ -121,7 +121,7 @@ static snug_status allocate(snug_manager *manager, snug_error *err)
 {
     if (!snug_manager_get_plan(manager))
         return BAD_INPUT(err, "there is no plan to allocate: call snug_manager_plan");
-    struct arrangement *current = &manager->current;
+    struct managed_plan *current = &manager->current;
     const snug_allocator *allocator = &manager->pool.allocator;
     uint64_t size = current->plan->info.needed;
     size_t kept = (size_t)manager->forever_bytes;
@@ -138,7 +138,7 @@ static snug_status allocate(snug_manager *manager, snug_error *err)
     manager->forever_bytes = current->forever_bytes;
     for (size_t i = 0; i < current->variable_count * PARTS; i++)
         if (current->slots[i].is_forever)
-            manager->variables.at[i / PARTS].homes[i % PARTS] = current->slots[i].offset;
+            manager->variables.at[i / PARTS].fixed_offsets[i % PARTS] = current->slots[i].offset;
     current->is_allocated = true;
     return SNUG_OK;
 }
@@ -184,8 +184,8 @@ static uint64_t offset_at(const snug_plan *plan, uint32_t step, uint32_t tensor,
 void *snug_manager_get_data(const snug_manager *manager, uint32_t step, uint32_t variable,
                             snug_part part, bool *is_fresh)
 {
-    bool unwanted;
-    is_fresh = is_fresh ? is_fresh : &unwanted;
+    bool ignored;
+    is_fresh = is_fresh ? is_fresh : &ignored;
     *is_fresh = false;
     if (!manager || !manager->current.is_allocated || variable >= manager->current.variable_count ||
         (unsigned)part >= PARTS)

@@ -9,7 +9,7 @@ struct manager_lowering {
     const struct managed_schedule *schedule;
     uint64_t batch;
     snug_graph *graph;
-    struct arrangement *arrangement;
+    struct managed_plan *planned;
     /* For each slot: 1 + the last operator that listed it as an operand, or 0. */
     uint32_t *listed_by;
     id_vec inputs, outputs;
@@ -28,7 +28,7 @@ static uint64_t bytes_of(const struct managed_variable *variable, snug_part part
 static struct slot *slot_of(const struct manager_lowering *lowering, uint32_t variable,
                             snug_part part)
 {
-    return &lowering->arrangement->slots[variable * PARTS + part];
+    return &lowering->planned->slots[variable * PARTS + part];
 }
 
 static snug_status add_tensor(struct manager_lowering *lowering, uint32_t id, snug_part part)
@@ -36,7 +36,7 @@ static snug_status add_tensor(struct manager_lowering *lowering, uint32_t id, sn
     static const char *const SUFFIXES[] = {"", ":gradient", ":state"};
     const snug_manager *manager = lowering->manager;
     const struct managed_variable *variable = &manager->variables.at[id];
-    uint64_t *top = &lowering->arrangement->forever_bytes;
+    uint64_t *top = &lowering->planned->forever_bytes;
     struct slot *slot = slot_of(lowering, id, part);
     snug_tensor_spec spec = SNUG_TENSOR_SPEC_INIT;
     /* The id keeps the caller's names from colliding with those made here. */
@@ -51,7 +51,7 @@ static snug_status add_tensor(struct manager_lowering *lowering, uint32_t id, sn
         spec.storage = variable->kind == SNUG_REQUEST_WEIGHT && part == SNUG_PART_VALUE
                            ? SNUG_STORAGE_WEIGHT
                            : SNUG_STORAGE_STATE;
-    spec.pinned = variable->homes[part];
+    spec.pinned = variable->fixed_offsets[part];
     if (slot->is_forever && spec.pinned == SNUG_UNSET) {
         spec.pinned = round_up(*top, manager->alignment);
         *top = saturating_add(spec.pinned, spec.bytes);
@@ -75,7 +75,7 @@ static snug_status add_first_tensors(struct manager_lowering *lowering, id_vec *
         for (snug_part part = SNUG_PART_VALUE; part <= SNUG_PART_STATE; part++) {
             struct slot *slot = slot_of(lowering, id, part);
             slot->tensor = SNUG_NONE;
-            if (variable->homes[part] != SNUG_UNSET ||
+            if (variable->fixed_offsets[part] != SNUG_UNSET ||
                 (exists(lowering, id, part) &&
                  span_includes(variable->spans[part], SNUG_SPAN_EPOCH))) {
                 TRY(add_tensor(lowering, id, part));
@@ -165,19 +165,19 @@ static snug_status add_task(struct manager_lowering *lowering, uint32_t op)
 
 snug_status snug_graph_of_tasks(struct pool *pool, const snug_manager *manager,
                                 const struct managed_schedule *schedule, uint64_t batch,
-                                snug_graph *graph, struct arrangement *arrangement, snug_error *err)
+                                snug_graph *graph, struct managed_plan *planned, snug_error *err)
 {
     struct manager_lowering lowering = {.pool = pool,
                                         .manager = manager,
                                         .schedule = schedule,
                                         .batch = batch,
                                         .graph = graph,
-                                        .arrangement = arrangement,
+                                        .planned = planned,
                                         .err = err};
     id_vec inputs = {0}, results = {0};
-    arrangement->variable_count = manager->variables.count;
-    arrangement->forever_bytes = manager->forever_bytes;
-    NEW(&arrangement->pool, arrangement->slots, manager->variables.count * PARTS);
+    planned->variable_count = manager->variables.count;
+    planned->forever_bytes = manager->forever_bytes;
+    NEW(&planned->pool, planned->slots, manager->variables.count * PARTS);
     NEW(pool, lowering.listed_by, manager->variables.count * PARTS);
     TRY(add_first_tensors(&lowering, &inputs));
     for (uint32_t op = 0; op < schedule->tasks.count; op++)

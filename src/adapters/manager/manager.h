@@ -35,7 +35,7 @@ struct managed_variable {
     bool has_gradient, is_source;
     uint32_t spans[PARTS]; /* For each part: the union of the lifespans of all its uses. */
     /* For each part that lives for ever: its offset once it is allocated. Else SNUG_UNSET. */
-    uint64_t homes[PARTS];
+    uint64_t fixed_offsets[PARTS];
 };
 
 /* One layer's use of a variable, from a request or from snug_manager_extend. */
@@ -54,7 +54,7 @@ struct slot {
 };
 
 /* The result of one call of snug_manager_plan. */
-struct arrangement {
+struct managed_plan {
     struct pool pool;
     snug_plan *plan;
     snug_task *tasks;   /* For each step. */
@@ -71,7 +71,7 @@ struct snug_manager {
     VEC(struct managed_variable) variables;
     VEC(struct managed_use) uses;
     struct names layer_names, variable_names;
-    struct arrangement current;
+    struct managed_plan current;
     /* The arena's allocation. Parts that live for ever lie at the bottom, so a resize keeps
      * them. */
     char *block;
@@ -105,10 +105,9 @@ snug_status snug_schedule_tasks(struct pool *pool, const snug_manager *manager, 
                                 struct managed_schedule *schedule, snug_error *err);
 
 /* Fills an empty graph with an operator for each task, and finishes it. Also sets the slots and
- * `forever_bytes` of `arrangement`. */
+ * `forever_bytes` of `planned`. */
 snug_status snug_graph_of_tasks(struct pool *pool, const snug_manager *manager,
                                 const struct managed_schedule *schedule, uint64_t batch,
-                                snug_graph *graph, struct arrangement *arrangement,
-                                snug_error *err);
+                                snug_graph *graph, struct managed_plan *planned, snug_error *err);
 
 #endif

@@ -226,7 +226,7 @@ static snug_status add_variable(snug_manager *manager, const snug_request *reque
                                         .state_count = request->state_count,
                                         .has_gradient = request->has_gradient,
                                         .spans[SNUG_PART_STATE] = SNUG_SPAN_FOREVER,
-                                        .homes = {SNUG_UNSET, SNUG_UNSET, SNUG_UNSET}};
+                                        .fixed_offsets = {SNUG_UNSET, SNUG_UNSET, SNUG_UNSET}};
     uint32_t earlier = SNUG_NONE;
     NEED(variable.shape = snug_copy(pool, request->shape, request->rank * sizeof *request->shape));
     TRY(validate_spans(&variable, use, err));

@@ -15,14 +15,14 @@ struct finder {
     struct pool *pool;
     snug_graph *graph;
     struct view *views;
-    uint32_t *maker;         /* For each tensor: one more than the view operator that makes it. */
+    uint32_t *producer;      /* For each tensor: one more than the view operator that makes it. */
     enum progress *progress; /* For each operator. */
     bool *is_alias;          /* For each operator. */
     id_vec chain;
     snug_error *err;
 };
 
-static bool states_alias(const struct op *op)
+static bool declares_alias(const struct op *op)
 {
     FOR_EACH_OF (const snug_sharing, entry, op->sharing, op->sharing_count)
         if (entry->kind == SNUG_SHARING_ALIAS)
@@ -33,13 +33,13 @@ static bool states_alias(const struct op *op)
 static bool has_aliases(const snug_graph *graph)
 {
     FOR_EACH (const struct op, op, graph->ops)
-        if (states_alias(op) ||
+        if (declares_alias(op) ||
             (snug_is_view_op(graph, op) && !is_value(graph, op->sharing[0].input)))
             return true;
     return false;
 }
 
-static const char *alias_trouble(const snug_graph *graph, const snug_sharing *entry)
+static const char *why_invalid(const snug_graph *graph, const snug_sharing *entry)
 {
     const struct tensor *output = &graph->tensors.at[entry->output];
     uint64_t room = graph->tensors.at[entry->input].bytes;
@@ -58,14 +58,14 @@ static snug_status resolve(struct finder *finder, uint32_t id)
     uint32_t input = op->sharing[0].input;
     finder->progress[id] = DONE;
     finder->is_alias[id] =
-        states_alias(op) || !is_value(graph, input) || is_view_tensor(finder->views, input);
+        declares_alias(op) || !is_value(graph, input) || is_view_tensor(finder->views, input);
     graph->blame.op = id;
     for (size_t i = 0; finder->is_alias[id] && i < op->sharing_count; i++) {
         const snug_sharing *entry = &op->sharing[i];
-        if (alias_trouble(graph, entry))
+        if (why_invalid(graph, entry))
             return BAD_INPUT(finder->err, "operator '%s' cannot put '%s' on '%s': %s", op->name,
                              graph->tensors.at[entry->output].name, graph->tensors.at[input].name,
-                             alias_trouble(graph, entry));
+                             why_invalid(graph, entry));
         finder->views[entry->output] = snug_view_through(graph, finder->views, entry);
     }
     return SNUG_OK;
@@ -78,7 +78,7 @@ static snug_status resolve_chain(struct finder *finder, uint32_t id)
     while (id != SNUG_NONE && finder->progress[id] == UNSEEN) {
         finder->progress[id] = OPEN;
         PUSH(finder->pool, finder->chain, id);
-        id = finder->maker[graph->ops.at[id].sharing[0].input] - 1;
+        id = finder->producer[graph->ops.at[id].sharing[0].input] - 1;
     }
     if (id != SNUG_NONE && finder->progress[id] == OPEN) {
         graph->blame.op = id;
@@ -90,7 +90,7 @@ static snug_status resolve_chain(struct finder *finder, uint32_t id)
     return SNUG_OK;
 }
 
-static snug_status find_makers(struct finder *finder)
+static snug_status find_view_ops(struct finder *finder)
 {
     snug_graph *graph = finder->graph;
     for (uint32_t id = 0; id < graph->ops.count; id++) {
@@ -98,17 +98,17 @@ static snug_status find_makers(struct finder *finder)
         bool is_view = snug_is_view_op(graph, op);
         graph->blame.op = id;
         finder->progress[id] = is_view ? UNSEEN : DONE;
-        if (!is_view && states_alias(op))
+        if (!is_view && declares_alias(op))
             return BAD_INPUT(finder->err,
                              "operator '%s' makes an alias, so it may do nothing else: its outputs "
                              "must be plain values, listed in its sharing in order, as aliases of "
                              "one input; its other inputs must be constants",
                              op->name);
         for (size_t i = 0; is_view && i < op->outputs.count; i++) {
-            if (finder->maker[op->outputs.at[i]])
+            if (finder->producer[op->outputs.at[i]])
                 return BAD_INPUT(finder->err, "tensor '%s' is written twice",
                                  graph->tensors.at[op->outputs.at[i]].name);
-            finder->maker[op->outputs.at[i]] = id + 1;
+            finder->producer[op->outputs.at[i]] = id + 1;
         }
     }
     return SNUG_OK;
@@ -124,7 +124,7 @@ static snug_status refuse_writes(const struct finder *finder, struct ids tensors
     return SNUG_OK;
 }
 
-/* Once the aliases are gone, the usual checks could not see these. */
+/* Refuses writes to aliases and control edges on them now, while the aliases still exist. */
 static snug_status refuse_other_uses(const struct finder *finder)
 {
     snug_graph *graph = finder->graph;
@@ -155,10 +155,10 @@ snug_status snug_remove_aliases(struct pool *scratch, snug_graph *graph, snug_er
     if (!has_aliases(graph))
         return SNUG_OK;
     TRY(snug_no_views(scratch, graph, &finder.views));
-    NEW(scratch, finder.maker, graph->tensors.count);
+    NEW(scratch, finder.producer, graph->tensors.count);
     NEW(scratch, finder.progress, graph->ops.count);
     NEW(scratch, finder.is_alias, graph->ops.count);
-    TRY(find_makers(&finder));
+    TRY(find_view_ops(&finder));
     for (uint32_t id = 0; id < graph->ops.count; id++)
         TRY(resolve_chain(&finder, id));
     TRY(refuse_other_uses(&finder));

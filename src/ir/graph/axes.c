@@ -85,7 +85,7 @@ static snug_status scan_extent(struct scan *scan)
     return SNUG_OK;
 }
 
-/* In rising order, so that none comes twice. */
+/* Scans a clause such as "0+1". The inputs must be in rising order, so that none comes twice. */
 static snug_status scan_partials(struct scan *scan)
 {
     for (uint64_t least = 0;; scan->at++) {

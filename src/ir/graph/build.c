@@ -31,7 +31,8 @@ static snug_status copy_name(snug_graph *graph, const char *given, const char *s
     return SNUG_OK;
 }
 
-/* Nothing is known by a type or a source, and a source's path may be in any encoding. */
+/* A type or a source is only shown, and a path may be in any encoding, so bad UTF-8 is replaced
+ * rather than refused. */
 static snug_status copy_label(snug_graph *graph, const char *given, const char **label,
                               snug_error *err)
 {

@@ -49,7 +49,7 @@ static snug_status wait_for_state(struct gatherer *gatherer, uint32_t op, struct
     return SNUG_OK;
 }
 
-/* An effect may touch any state, so nothing that does may cross it. */
+/* An effect may touch any state, so no user of state may be moved across it. */
 static snug_status wait_for_effects(struct gatherer *gatherer, uint32_t id)
 {
     const struct op *op = &gatherer->graph->ops.at[id];
@@ -67,7 +67,7 @@ static snug_status wait_for_effects(struct gatherer *gatherer, uint32_t id)
     return SNUG_OK;
 }
 
-static bool draws_numbers(const snug_graph *graph, const struct op *op)
+static bool uses_random(const snug_graph *graph, const struct op *op)
 {
     bool draws = op->is_random;
     for (size_t i = 0; i < op->regions.count; i++)
@@ -97,7 +97,7 @@ static snug_status gather(struct gatherer *gatherer, uint32_t id, snug_error *er
     for (size_t i = 0; i < op->sharing_count; i++)
         if (op->sharing[i].required && op->sharing[i].kind != SNUG_SHARING_VIEW)
             TRY(wait_for_readers(gatherer, id, op->sharing[i].input));
-    if (draws_numbers(graph, op)) {
+    if (uses_random(graph, op)) {
         TRY(wait_for(gatherer, id, gatherer->last_random));
         gatherer->last_random = id;
     }

@@ -22,8 +22,8 @@ struct tensor {
     uint64_t bytes, alignment, pinned;
     snug_storage storage;
     bool non_reusable, is_frozen;
-    /* For a constant that is passed to its region as an argument, and so has no bytes of its own: 1
-     * + the tensor that has them. Else 0. */
+    /* For a region's argument that is a constant: 1 + the caller's tensor, which has the bytes.
+     * Else 0. */
     uint32_t passed_from;
     uint32_t memory;
     enum role role;
@@ -52,7 +52,7 @@ struct op {
     bool has_effects, is_random;
     bool overlaps_freely; /* A compiled subgraph, whose operands another planner has placed. */
     /* Derived. */
-    bool folded;
+    bool folded;             /* All its outputs are constants or aliases, so it has no step. */
     bool reads_view;         /* An input was replaced by its base, so `axes` no longer applies. */
     struct ids predecessors; /* Every operator that must run first, for whatever reason. */
 };
@@ -64,8 +64,8 @@ struct region {
     uint32_t first_op, end_op;
     struct ids order;  /* Its operators in the given order, without the folded ones. */
     struct ids values; /* In rising order. */
-    bool has_effects;  /* It, or a region that it runs, has a random operator. */
-    bool is_random;    /* Likewise, has a random operator. */
+    bool has_effects;  /* It, or a region that it runs, has effects, is random or uses state. */
+    bool is_random;    /* It, or a region that it runs, has a random operator. */
 };
 
 /* The tensor or operator that an error is about, so that a reader can point into its file. */
@@ -183,7 +183,7 @@ static inline bool gives_results(const struct op *op, size_t index)
     return op->control != SNUG_CONTROL_LOOP || index == 1;
 }
 
-/* The first axis of the first input; 0 if no input is a value. */
+/* The first input's first dimension, or 1 if it has fewer than two. 0 if no input is a value. */
 uint64_t snug_batch_of(const snug_graph *graph);
 
 /* The specs from which the builder would make the same tensor or operator. */
@@ -217,7 +217,7 @@ bool snug_only_views(const snug_graph *graph, const struct op *op,
                      bool (*is_taken)(const void *context, const snug_sharing *view),
                      const void *context);
 
-/* Whether all that it does is to make required views, or aliases, of one input. */
+/* Whether the operator only makes required views, or aliases, of one input. */
 bool snug_is_view_op(const snug_graph *graph, const struct op *op);
 
 /* Whether the operator is a loop that overwrites this input. A loop does not overwrite state that
@@ -233,7 +233,8 @@ snug_status snug_require_finished(const snug_graph *graph, snug_error *err);
  * point to still belongs to `graph`. The clone's own pool starts empty. */
 snug_status snug_clone_graph(struct pool *pool, const snug_graph *graph, snug_graph *clone);
 
-/* Validates the graph and fills in its derived fields, by the next three stages. */
+/* Validates the graph and fills in its derived fields, by calling the next three in turn. The
+ * regions' ranges of operators must already be set. */
 snug_status snug_derive_graph(struct pool *scratch, snug_graph *graph, snug_error *err);
 snug_status snug_trace_values(struct pool *scratch, snug_graph *graph, snug_error *err);
 snug_status snug_validate_calls(struct pool *scratch, snug_graph *graph, snug_error *err);

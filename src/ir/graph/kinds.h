@@ -8,18 +8,18 @@ enum needs {
     NEEDS_INPUTS = 1,
     NEEDS_OUTPUT = 2,
     NEEDS_OTHERS = 4, /* The other inputs, but for a bias. */
-    NEEDS_RECORD = 8, /* What the forward pass notes down for it. */
+    NEEDS_RECORD = 8, /* An extra tensor that the forward pass saves for it. */
     NO_GRADIENT = 16
 };
 
 enum kind_traits {
-    IN_PLACE = 1,    /* Each element, or each row, can take the place of its source. */
+    IN_PLACE = 1,    /* Each output element, or row, can overwrite its source. */
     FIRST_ONLY = 2,  /* The other inputs are settings. */
-    HAS_WEIGHTS = 4, /* Even a constant of one element is one. */
-    HAS_BIAS = 8,    /* The last of three or more inputs. */
+    HAS_WEIGHTS = 4, /* Its constant inputs are weights, even scalar ones. */
+    HAS_BIAS = 8,    /* The last of three or more inputs is a bias. */
     JOINT = 16,      /* One operator makes the gradients of all inputs. */
     PASSES = 32,     /* An input of the output's size has the output's gradient. */
-    RESHAPES = 64
+    RESHAPES = 64    /* Its backward operator does no arithmetic. */
 };
 
 /* X(identifier, name, needs, traits) */

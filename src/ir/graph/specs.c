@@ -52,8 +52,8 @@ snug_op_spec snug_spec_of_op(const struct op *op)
 }
 
 /* `ours` is NULL if there is no such thing. The caller's struct may be an earlier, shorter one. */
-static snug_status give(void *callers, const void *ours, const char *what, uint32_t id,
-                        snug_error *err)
+static snug_status copy_out(void *callers, const void *ours, const char *what, uint32_t id,
+                            snug_error *err)
 {
     snug_error own = {0};
     snug_status status = SNUG_OK;
@@ -75,44 +75,44 @@ snug_status snug_graph_get_info(const snug_graph *graph, snug_graph_info *info, 
     REFUSE_NULL(graph, err);
     snug_graph_info ours = {sizeof ours, graph->tensors.count, graph->ops.count,
                             graph->regions.count, graph->memories.count};
-    return give(info, &ours, "graph", 0, err);
+    return copy_out(info, &ours, "graph", 0, err);
 }
 
 snug_status snug_graph_get_tensor(const snug_graph *graph, uint32_t id, snug_tensor_spec *tensor,
                                   snug_error *err)
 {
     if (!graph || id >= graph->tensors.count)
-        return give(tensor, NULL, "tensor", id, err);
+        return copy_out(tensor, NULL, "tensor", id, err);
     snug_tensor_spec ours = snug_spec_of_tensor(&as_built(graph)->tensors.at[id]);
-    return give(tensor, &ours, "tensor", id, err);
+    return copy_out(tensor, &ours, "tensor", id, err);
 }
 
 snug_status snug_graph_get_op(const snug_graph *graph, uint32_t id, snug_op_spec *op,
                               snug_error *err)
 {
     if (!graph || id >= graph->ops.count)
-        return give(op, NULL, "operator", id, err);
+        return copy_out(op, NULL, "operator", id, err);
     snug_op_spec ours = snug_spec_of_op(&as_built(graph)->ops.at[id]);
-    return give(op, &ours, "operator", id, err);
+    return copy_out(op, &ours, "operator", id, err);
 }
 
 snug_status snug_graph_get_region(const snug_graph *graph, uint32_t id, snug_region_info *region,
                                   snug_error *err)
 {
     if (!graph || id >= graph->regions.count)
-        return give(region, NULL, "region", id, err);
+        return copy_out(region, NULL, "region", id, err);
     const struct region *own = &as_built(graph)->regions.at[id];
     snug_region_info ours = {sizeof ours,     own->name,         own->inputs.at,
                              own->outputs.at, own->inputs.count, own->outputs.count};
-    return give(region, &ours, "region", id, err);
+    return copy_out(region, &ours, "region", id, err);
 }
 
 snug_status snug_graph_get_memory(const snug_graph *graph, uint32_t id, snug_memory_spec *memory,
                                   snug_error *err)
 {
     if (!graph || !id || id > graph->memories.count)
-        return give(memory, NULL, "fixed memory", id, err);
+        return copy_out(memory, NULL, "fixed memory", id, err);
     const struct fixed_memory *own = &graph->memories.at[id - 1];
     snug_memory_spec ours = {sizeof ours, own->name, own->size, own->is_counted};
-    return give(memory, &ours, "fixed memory", id, err);
+    return copy_out(memory, &ours, "fixed memory", id, err);
 }

@@ -46,18 +46,18 @@ static snug_status use(snug_graph *graph, struct ids tensors, uint32_t region, u
         if (!is_value(graph, tensors.at[i]))
             continue;
         const struct tensor *tensor = &graph->tensors.at[tensors.at[i]];
-        const char *trouble =
+        const char *reason =
             tensor->region == SNUG_NONE ? "nothing writes it, and it is no input or constant"
             : tensor->region != region  ? "it belongs to another region: pass it as an argument"
             : tensor->is_scratch        ? "it is scratch"
                                         : NULL;
         graph->blame = (struct blame){tensors.at[i], op};
-        if (trouble && op == SNUG_NONE)
+        if (reason && op == SNUG_NONE)
             return BAD_INPUT(err, "tensor '%s' is an output of '%s', but %s", tensor->name,
-                             graph->regions.at[region].name, trouble);
-        if (trouble)
+                             graph->regions.at[region].name, reason);
+        if (reason)
             return BAD_INPUT(err, "operator '%s' reads tensor '%s', but %s", graph->ops.at[op].name,
-                             tensor->name, trouble);
+                             tensor->name, reason);
     }
     return SNUG_OK;
 }
@@ -86,8 +86,8 @@ static snug_status define_all(snug_graph *graph, snug_error *err)
 }
 
 /* `read_by` holds, for each tensor, one more than the last operator seen to read it. */
-static const char *sharing_trouble(const snug_graph *graph, uint32_t op,
-                                   const snug_sharing *sharing, const uint32_t *read_by)
+static const char *why_invalid(const snug_graph *graph, uint32_t op, const snug_sharing *sharing,
+                               const uint32_t *read_by)
 {
     const struct tensor *output = &graph->tensors.at[sharing->output],
                         *input = &graph->tensors.at[sharing->input];
@@ -118,11 +118,11 @@ static snug_status validate_sharing(const snug_graph *graph, uint32_t id, const 
             return BAD_INPUT(
                 err, "operator '%s': its sharing names a kind or a tensor that does not exist",
                 op->name);
-        const char *trouble = sharing_trouble(graph, id, sharing, read_by);
-        if (trouble)
+        const char *reason = why_invalid(graph, id, sharing, read_by);
+        if (reason)
             return BAD_INPUT(err, "operator '%s' cannot put '%s' on '%s': %s", op->name,
                              graph->tensors.at[sharing->output].name,
-                             graph->tensors.at[sharing->input].name, trouble);
+                             graph->tensors.at[sharing->input].name, reason);
     }
     return SNUG_OK;
 }

@@ -62,7 +62,8 @@ static bool has_view(const struct view *views, struct ids tensors)
     return false;
 }
 
-static snug_status name_bases(snug_graph *graph, const struct view *views, struct ids *tensors)
+static snug_status replace_by_bases(snug_graph *graph, const struct view *views,
+                                    struct ids *tensors)
 {
     if (!has_view(views, *tensors))
         return SNUG_OK;
@@ -125,13 +126,13 @@ snug_status snug_remove_views(struct pool *scratch, snug_graph *graph, const str
             graph->removed_ops++;
         } else if (has_view(views, op->inputs)) {
             TRY(share_with_bases(graph, views, names, op, drops_sharing, err));
-            TRY(name_bases(graph, views, &op->inputs));
+            TRY(replace_by_bases(graph, views, &op->inputs));
             op->reads_view = true;
-            op->attributes = NULL; /* They speak of the view's axes. */
+            op->attributes = NULL; /* They describe the view's axes. */
         }
     }
     FOR_EACH (struct region, region, graph->regions)
-        TRY(name_bases(graph, views, &region->outputs));
+        TRY(replace_by_bases(graph, views, &region->outputs));
     for (uint32_t t = 0; t < graph->tensors.count; t++) {
         if (is_view_tensor(views, t)) { /* An operator that makes only constants is folded. */
             graph->tensors.at[t].storage = SNUG_STORAGE_CONSTANT;

@@ -5,8 +5,8 @@
  *     v = view(h)    ->
  *     y = g(v)             y = g(h)
  *
- * Aliases are removed for good when a graph is finished. Required views have buffers and steps in
- * a plan, so the planner removes them only while it searches (pipeline/views.c). */
+ * Aliases are removed permanently when a graph is finished. Required views have buffers and steps
+ * in a plan, so the planner removes them only while it searches (pipeline/views.c). */
 #ifndef SNUG_IR_GRAPH_VIEWS_H
 #define SNUG_IR_GRAPH_VIEWS_H
 

@@ -19,13 +19,14 @@ enum {
     COMMON_CPUS = 6
 };
 
-/* A plan on each build of its runtime's kernels. Builds go by their names, which last for ever. */
+/* The results of simulating a plan on each build of its runtime's kernels. The first three name a
+ * build, or are NULL if there is none. Names are static strings. */
 struct trial_runs {
-    const char *breaks_on;  /* It loses something that an application may rely on. NULL for none. */
-    const char *exceeds_on; /* It needs more than no plan. Likewise. */
-    const char *gains_nothing_on;  /* Its tiling adds more than it saves. Likewise. */
+    const char *breaks_on;         /* The plan destroys a tensor that an application may rely on. */
+    const char *exceeds_on;        /* The plan needs more than the unplanned model. */
+    const char *gains_nothing_on;  /* Its tiling adds more than it saves. */
     const char *names[MAX_BUILDS]; /* NULL after the last. */
-    uint64_t needs[MAX_BUILDS];
+    uint64_t needs[MAX_BUILDS];    /* The bytes that each build needs. */
 };
 
 /* What a model takes on a microcontroller. */
@@ -33,42 +34,43 @@ struct running_cost {
     uint64_t arena, state, stack, flash, instructions;
 };
 
-/* How a plan came about: what the summary tells, beyond the plan itself. */
+/* Statistics and decisions from planning, for the summary to report. */
 struct account {
     snug_options options; /* Without their pointers. */
     bool only_checked;    /* Someone else made the plan, so the rest is unknown. */
     bool interrupted;
-    uint64_t alignment; /* That the arena's own address needs. */
+    uint64_t alignment; /* What the arena's own address must be a multiple of. */
     uint64_t peak;      /* Of live bytes, with the runtime's scratch. */
     int64_t peak_time;
-    bool peak_is_of_ends; /* It is that of the inputs and outputs, which must lie apart. */
-    uint64_t no_reuse;
+    bool peak_is_of_ends;    /* The peak comes from keeping inputs and outputs apart. */
+    uint64_t no_reuse;       /* The sum of all sizes. */
     uint64_t own_need;       /* With the runtime's own layout; SNUG_UNSET if there is no runtime. */
-    uint64_t own_estimate;   /* In its place, where the runtime's planner is only imitated; or 0. */
-    uint64_t without_reruns; /* What it would need; 0 unless they were tried. */
+    uint64_t own_estimate;   /* Replaces own_need if that can only be estimated; else 0. */
+    uint64_t without_reruns; /* The need without recomputation; 0 if that was not tried. */
     /* What tiling adds to the runtime's own data, or a compiled model's state. It must fit too. */
     uint64_t beside_tensors;
-    /* For a compiled model: its own, and the original's on its runtime, where that is known. */
+    /* For a compiled model: its cost, and that of the original on its runtime if known. */
     struct running_cost compiled, interpreted;
-    uint64_t whole_instructions; /* Its own with no loops. */
-    const char *compared_on;     /* The processor. */
+    uint64_t whole_instructions; /* The compiled model's, without row loops. */
+    const char *compared_on;     /* The processor that those costs are for. */
     snug_arena arena;            /* On the processor that the options name; else its total is 0. */
-    snug_arena common[COMMON_CPUS]; /* Without one: on those common ones that the plan suits. */
-    uint64_t packing_bound;         /* For this order and sharing. */
-    uint64_t order_floor;           /* For this order. */
-    bool contested_ties;            /* So its peak bounds only plans with no other ties. */
-    bool skipped_ties;              /* So its peak bounds nothing. */
+    snug_arena common[COMMON_CPUS]; /* If they name none: on the common ones that it suits. */
+    uint64_t packing_bound;         /* A lower bound for this order and sharing. */
+    uint64_t order_floor;           /* A lower bound for this order. */
+    bool contested_ties;            /* Aliases conflicted, so the peak bounds only this choice. */
+    bool skipped_ties;              /* Some aliases were not examined, so the peak is no bound. */
     bool has_order_bound;           /* The plan's bound comes from a search over all orders. */
     bool is_reordered, chose_ties;
     enum layout_source layout;
-    bool withholds_offsets; /* From the model, whose runtime needs no more without them. */
+    bool withholds_offsets; /* The model gets none, as its runtime would gain nothing. */
     struct trial_runs runs;
-    uint64_t
-        set_aside; /* What a smaller plan that did harm on a build needs; 0 if there was none. */
+    /* The need of a smaller plan that was rejected, or 0; the build on which it failed; and whether
+     * it destroyed a tensor there, rather than needing too much. */
+    uint64_t set_aside;
     const char *set_aside_on;
     bool set_aside_breaks;
-    bool own_is_unsound;
-    bool own_shares_more; /* It is unsound only for the options given. */
+    bool own_is_unsound;  /* The plan that the model came with fails the check. */
+    bool own_shares_more; /* It fails only because of the options given. */
     bool frozen;          /* The layout is another compiler's, and could not be changed. */
 };
 
@@ -78,17 +80,17 @@ struct way_down {
     uint64_t arena;
 };
 
-/* An operator of a loop over rows. Its row r is due at the turn delay + r * period. */
+/* An operator of a loop over rows. Its row r is computed in iteration delay + r * period. */
 struct planned_stage {
     const char *name;
     int32_t rows, delay, period;
 };
 
-/* A tensor that is never whole: each of its rows has an offset, which others have before and after.
+/* A ring buffer: only a few rows of the tensor are live at once, and each row has its own offset.
  */
 struct ring {
     const char *name;
-    uint32_t tensor, stage; /* That makes it. */
+    uint32_t tensor, stage; /* `stage` produces it. */
     uint64_t row_bytes;
     const uint64_t *offsets;
 };
@@ -97,7 +99,7 @@ struct ring {
 struct planned_loop {
     uint32_t step;
     int32_t turns, batch;
-    uint64_t unit; /* Of the offsets, in which they fit 16 bits. */
+    uint64_t unit; /* Offsets divided by this fit in 16 bits. */
     VEC(struct planned_stage) stages;
     VEC(struct ring) rings;
 };
@@ -106,23 +108,23 @@ struct snug_plan {
     struct pool pool;
     snug_plan_info info;
     VEC(snug_memory) memories;
-    size_t further_arenas; /* The last so many memories, if arenas have a limit. */
+    size_t further_arenas; /* With max_arena: how many of the last memories are arenas too. */
     VEC(snug_buffer) buffers;
     VEC(snug_step) steps;
     VEC(snug_block) blocks; /* None in a plan for bare buffers. */
     VEC(struct planned_loop) loops;
     const char *kernels;   /* The only family of kernels for which it holds, or NULL. */
-    snug_graph *own_graph; /* What it is a plan of, if that has more tensors than its model. */
+    snug_graph *own_graph; /* The planned graph, if it has more tensors than the model's. */
     struct account account;
     bool is_timed;                     /* It is for a target, and has the next four. */
     uint64_t *capacities, *alignments; /* For each memory. */
-    uint32_t constants_memory;         /* 0 if constants start at home. */
+    uint32_t constants_memory;         /* 0 if constants start in the default memory. */
     snug_timing timing;
     VEC(const char *) advice; /* Sentences for the summary. */
     VEC(struct way_down) ways;
-    const char *command_for_ways; /* To which their options are added. */
+    const char *command_for_ways; /* The command to which their options are added. */
     bool is_advised;
-    snug_error outcome; /* Of the call that handed it out. */
+    snug_error outcome; /* The error of the call that returned the plan. */
     bool states_sizes; /* It is a compiler's own, and its reader has verified each buffer's size. */
 };
 
@@ -152,14 +154,14 @@ static inline uint64_t sum_of_arenas(const snug_plan *plan)
     return sum;
 }
 
-/* Beside the reserve. */
+/* The bytes that must fit in what the reserve leaves of the capacity. */
 static inline uint64_t bytes_to_fit(const snug_plan *plan)
 {
     return plan->account.arena.total ? plan->account.arena.total
                                      : plan->info.needed + plan->account.beside_tensors;
 }
 
-/* What planning makes small: the whole arena if a processor was named, or else the tensors'. */
+/* What planning minimises: the whole arena if a processor was named, or else the tensors' bytes. */
 static inline uint64_t objective_of(const snug_plan *plan)
 {
     return plan->account.arena.total ? plan->account.arena.total : plan->info.needed;
@@ -177,7 +179,7 @@ static inline bool is_unpacked(const snug_plan *plan)
     return plan->account.options.live_bytes;
 }
 
-/* The arena's address must suit every alignment, as far as one address can. */
+/* The arena's address must suit every alignment, or the largest if their multiple is too large. */
 static inline void note_alignment(snug_plan *plan, uint64_t alignment)
 {
     uint64_t both = lcm(plan->account.alignment, alignment);
@@ -203,7 +205,8 @@ snug_status snug_plan_size_arena(snug_plan *plan, uint64_t lower_bound);
 void snug_plan_seal(snug_plan *plan, const snug_options *options, uint64_t needed,
                     uint64_t lower_bound);
 
-/* Appends a copy or a wait. `ends` is the source and the destination, and lies in the plan. */
+/* Appends a copy or a wait. `ends` holds the source and the destination, and must be in the plan's
+ * pool. */
 snug_status snug_plan_add_copy(snug_plan *plan, snug_step_kind kind, const uint32_t *ends);
 
 /* The first block that runs the region, which must be the main one or have run some operator. */

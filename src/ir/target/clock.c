@@ -53,7 +53,7 @@ static double seconds_of_op(const struct clock *clock, const snug_step *step)
     return MAX(cost.compute, cost.scale * traffic);
 }
 
-/* No copy is in flight across a region's ends, so each has a clock of its own. Recurses as deep as
+/* No copy is in flight at a region's start or end, so each is timed on its own. Recurses as deep as
  * regions nest. */
 static double seconds_of_block(const struct clock *clock, const snug_block *block, double runs)
 {

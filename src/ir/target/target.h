@@ -6,7 +6,7 @@
 #include "snugfit/target.h"
 
 enum {
-    HOME = 0,
+    HOME = 0, /* The tier of the default memory. */
     MAX_TIERS = 64,
     MAX_MESH_AXES = 3
 };
@@ -29,7 +29,7 @@ struct snug_target {
     size_t link_count;
 };
 
-/* A plan lists home memory first, then the graph's fixed memories, which belong to the home tier,
+/* A plan lists the default memory first, then the graph's fixed memories, which belong to its tier,
  * and then the other tiers. */
 static inline uint32_t tier_of(const snug_graph *graph, uint32_t memory)
 {
@@ -46,11 +46,11 @@ static inline uint32_t memory_of(const snug_graph *graph, uint32_t tier)
 snug_status snug_graph_for_target(const snug_graph *graph, const snug_target *target,
                                   snug_graph *placed, snug_error *err);
 
-/* Appends the tiers to the memories from snug_plan_list_memories, and names home memory. `target`
- * may be NULL. */
+/* Appends the tiers to the memories from snug_plan_list_memories, and names the default memory.
+ * `target` may be NULL. */
 snug_status snug_list_tiers(snug_plan *plan, const snug_target *target);
 
-/* The lesser of home's capacity and what the options leave. */
+/* The lesser of the default memory's capacity and what the options leave. */
 uint64_t snug_home_capacity(const snug_options *options);
 
 /* Marks a plan as one for the options' target. */

@@ -1,5 +1,5 @@
-/* Goes through the steps, and greedily takes each tie that destroys no live value. The packer lets
- * tied buffers overlap freely, so it is this pass that must prove them safe. */
+/* Goes through the steps, and greedily takes each alias that destroys no live value. The packer
+ * lets the buffers of one alias group overlap freely, so this pass must prove them safe. */
 #include "schedule/alias/alias.h"
 
 #include "analysis/inplace.h"
@@ -21,7 +21,7 @@ struct content {
     uint32_t full_origin; /* The same, but following only full-size views. */
     uint32_t container;   /* The concatenation that holds this full origin, or SNUG_NONE. */
     uint32_t overwriter;  /* The output that is written over it, or SNUG_NONE. */
-    bool must_last;       /* It is needed after its region ends, which its live range hides. */
+    bool must_last;       /* It is needed after its region ends, so it may not be overwritten. */
 };
 
 struct sharer {
@@ -32,9 +32,10 @@ struct sharer {
     struct shares *shares;
     struct groups groups;
     struct content *contents; /* For each value. */
-    bool has_parts, has_refusals;
+    bool has_parts;           /* A slice or a concatenation was tried. */
+    bool has_refusals;        /* An alias that could have saved bytes was refused. */
     struct {
-        uint64_t views, overwrites; /* The ties that were chosen. */
+        uint64_t views, overwrites; /* The aliases that were chosen. */
         uint64_t unavailable;       /* The input is needed later, or an operand is taken already. */
         uint64_t conflicts;         /* The two groups could not be joined. */
     } counters;
@@ -42,23 +43,24 @@ struct sharer {
     uint32_t *buffer_of; /* For each operand of the present step. */
 };
 
-static bool lies_in(struct sharer *sharer, uint32_t part, uint32_t whole)
+static bool is_contained_in(struct sharer *sharer, uint32_t part, uint32_t whole)
 {
     uint32_t depth = 0;
     for (; part != SNUG_NONE && part != whole && depth < MAX_NESTING; depth++)
         part = sharer->contents[part].container;
-    sharer->groups.credit -= MIN(depth, sharer->groups.credit);
+    sharer->groups.budget -= MIN(depth, sharer->groups.budget);
     return part == whole;
 }
 
 static bool is_part_of(struct sharer *sharer, uint32_t a, uint32_t b)
 {
     const struct content *contents = sharer->contents;
-    return lies_in(sharer, contents[a].origin, contents[b].origin) ||
-           lies_in(sharer, contents[a].full_origin, contents[b].origin);
+    return is_contained_in(sharer, contents[a].origin, contents[b].origin) ||
+           is_contained_in(sharer, contents[a].full_origin, contents[b].origin);
 }
 
-/* A pinned output has its place already, so a tie may count on an overwrite that is yet to come. */
+/* Whether a later step writes the pinned `output` in place on `input`. A pinned output's offset is
+ * already known, so the two may be put at one offset before that step is reached. */
 static bool will_overwrite(const struct sharer *sharer, uint32_t output, uint32_t input)
 {
     const snug_buffer *made = &sharer->buffers[output], *taken = &sharer->buffers[input];
@@ -68,10 +70,10 @@ static bool will_overwrite(const struct sharer *sharer, uint32_t output, uint32_
         taken->upper != made->lower + 1 || sharer->contents[sharer->value_of[input]].must_last)
         return false;
     const struct op *op = &sharer->graph->ops.at[tensor->producer];
-    FOR_EACH_OF (const snug_sharing, way, op->sharing, op->sharing_count)
-        if (way->kind == SNUG_SHARING_OVERWRITE && way->output == made->tensor &&
-            way->input == taken->tensor)
-            return snug_may_share(sharer->graph, way, sharer->request->options->share);
+    FOR_EACH_OF (const snug_sharing, sharing, op->sharing, op->sharing_count)
+        if (sharing->kind == SNUG_SHARING_OVERWRITE && sharing->output == made->tensor &&
+            sharing->input == taken->tensor)
+            return snug_may_share(sharer->graph, sharing, sharer->request->options->share);
     return false;
 }
 
@@ -166,7 +168,7 @@ static snug_status try_tie(struct sharer *sharer, const snug_sharing *sharing, u
     return SNUG_OK;
 }
 
-/* A graph may say which inputs each operator is to be tied to, as a mask of 16 bits. */
+/* A graph may say which inputs each operator should alias, as a mask of 16 bits. */
 static bool is_requested(const struct share_request *request, const struct op *op, uint32_t input)
 {
     uint16_t tied =
@@ -188,8 +190,8 @@ static snug_status tie_step(struct sharer *sharer, const struct op *op, uint32_t
     for (int views = 1; may_choose && views >= 0; views--) {
         for (size_t i = 0; i < op->sharing_count; i++) {
             const snug_sharing *sharing = &op->sharing[i];
-            bool is_rigid = sharing->kind != SNUG_SHARING_TRAIL || !sharing->bytes;
-            if ((sharing->kind == SNUG_SHARING_VIEW) == views && is_rigid &&
+            bool has_fixed_offset = sharing->kind != SNUG_SHARING_TRAIL || !sharing->bytes;
+            if ((sharing->kind == SNUG_SHARING_VIEW) == views && has_fixed_offset &&
                 is_optional(sharer, sharing) && is_requested(request, op, sharing->input))
                 TRY(try_tie(sharer, sharing, now));
         }
@@ -198,7 +200,7 @@ static snug_status tie_step(struct sharer *sharer, const struct op *op, uint32_t
 }
 
 /* The packer lets any output overlap an input that is gone by the step's end, so only one output of
- * a step may trail. */
+ * a step may overlap partly. */
 static snug_status trail_step(struct sharer *sharer, const struct op *op, uint32_t now)
 {
     const struct member *members = sharer->groups.members;
@@ -299,7 +301,7 @@ snug_status snug_choose_shares(struct pool *pool, const struct share_request *re
                             .graph = request->graph,
                             .buffers = plan->buffers.at,
                             .shares = shares};
-    bool *seen; /* A region's later calls are tied to its first, so they need no ties. */
+    bool *seen; /* A region's later calls alias its first, so only that one is examined. */
     NEW(pool, seen, request->graph->ops.count);
     TRY(prepare(&sharer));
     for (int trails = 0; trails < 2; trails++) {
@@ -318,8 +320,8 @@ snug_status snug_choose_shares(struct pool *pool, const struct share_request *re
         }
     }
     dump_groups(&sharer);
-    shares->are_incomplete = sharer.groups.ran_out;
+    shares->are_incomplete = sharer.groups.is_out_of_budget;
     shares->are_contested =
-        (sharer.has_parts && sharer.has_refusals) || sharer.groups.kept_ends_apart;
+        (sharer.has_parts && sharer.has_refusals) || sharer.groups.kept_io_apart;
     return snug_groups_tie_pins(pool, &sharer.groups, &shares->ties);
 }

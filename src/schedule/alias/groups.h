@@ -1,7 +1,7 @@
-/* Groups of buffers that are tied, and so lie at fixed distances from each other.
+/* Alias groups: buffers that lie at fixed offsets from each other.
  *
- * A group's members form a list. To test a new tie quickly, each member knows the addresses that a
- * run of the list covers from it on, and a search skips the runs that lie elsewhere:
+ * A group's members form a list. Each member starts a run of that list, and knows the addresses
+ * that the run covers. The test of a new tie skips the runs that lie at other addresses:
  *
  *     member        g   f   e   d   c   b   a
  *     run length    7   3   1   1   3   1   1
@@ -17,17 +17,17 @@
 struct member {
     uint32_t group; /* The buffer that represents its group. */
     uint32_t next;
-    int64_t place; /* Its offset within the group. */
-    int64_t reach; /* The latest end of its live range and of those after it in the list. */
-    uint32_t run_length, past_run;
-    int64_t run_low, run_high;
+    int64_t place;                 /* Its offset within the group. */
+    int64_t latest_end;            /* Over its live range and those of the members after it. */
+    uint32_t run_length, past_run; /* `past_run` is the first member after the run. */
+    int64_t run_low, run_high;     /* The places that the run covers. */
 
     /* If the graph promises to keep its inputs and outputs apart, those form a second list. */
     const struct input_promise *promise; /* NULL for an output. */
-    uint32_t next_end;
+    uint32_t next_io;
 
     /* The rest is set only in the buffer that represents a group. */
-    uint32_t first_end;
+    uint32_t first_io;
     uint32_t first, count;
     int64_t low, high; /* The places that its members span. */
     uint32_t anchor;   /* The member with the strictest alignment. */
@@ -46,9 +46,9 @@ struct groups {
     const snug_plan *plan;
     uint64_t alignment;
     uint64_t max_extent;    /* The most bytes that a chosen tie may make a group span, or 0. */
-    bool kept_ends_apart;   /* A tie was refused to keep an input or an output apart. */
-    bool ran_out;           /* A tie was dropped for want of credit. */
-    uint64_t credit;        /* The comparisons that are left. */
+    bool kept_io_apart;     /* A tie was refused to keep an input or an output apart. */
+    bool is_out_of_budget;  /* A tie was dropped because the budget ran out. */
+    uint64_t budget;        /* The comparisons that are left. */
     struct member *members; /* For each buffer. */
     struct pins *pins;      /* For each memory. */
 };
@@ -65,8 +65,9 @@ bool snug_groups_allow(struct groups *groups, snug_tie tie, may_overlap_fn *may_
 
 void snug_groups_join(struct groups *groups, snug_tie tie);
 
-/* Makes one group of what is pinned in each fixed memory, so that choices see all of it. The packer
- * must then know of those groups that have grown: the second call adds their ties. */
+/* The first call makes one group of the buffers pinned in each fixed memory, so that a new tie is
+ * tested against all of them. If others have since joined such a group, the second call adds its
+ * ties for the packer. */
 snug_status snug_groups_join_pins(struct pool *pool, struct groups *groups);
 snug_status snug_groups_tie_pins(struct pool *pool, const struct groups *groups, tie_vec *ties);
 

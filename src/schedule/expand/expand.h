@@ -5,9 +5,9 @@
 #include "ir/plan/plan.h"
 
 /* Fills an empty plan with steps, and with buffers that have live ranges but no offsets. `orders`
- * has one order for each region, or is NULL for those given; that of a region which one step runs
- * may repeat operators. `ties` is allocated from `pool`, and receives the ties that the graph
- * requires. */
+ * has one order for each region, or is NULL for the given orders. The order of a region that is
+ * called only once may repeat operators. `ties` is allocated from `pool`, and receives the aliases
+ * that the graph requires. */
 snug_status snug_expand(struct pool *pool, const snug_graph *graph, const struct ids *orders,
                         bool keep_inputs, snug_plan *plan, tie_vec *ties);
 

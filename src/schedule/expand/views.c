@@ -1,6 +1,6 @@
-/* Puts views back into a plan that was made without them. A view is made when its turn comes in
- * the given order, or earlier if a step reads it or its base is about to die. It is made again
- * whenever its base has been. Its base is then live anyway, so the plan needs no more bytes. */
+/* Puts views back into a plan that was made without them. A view is made at its place in the given
+ * order, or earlier if a step reads it or its base is about to die. It is made again whenever its
+ * base has been recomputed. Its base is then live anyway, so the plan needs no more bytes. */
 #include "schedule/expand/views.h"
 
 #include <string.h>
@@ -20,8 +20,8 @@ struct restorer {
     bool *has_run;        /* For each operator. */
     bool *lasts;          /* For each old buffer: it lives to the end of the run. */
     struct ids *views_of; /* For each base: the operators of its views, until all have run. */
-    size_t turn;          /* In the given order: the first operator that has not run. */
-    id_vec chain;
+    size_t next_given;    /* In the given order: the first operator that has not run. */
+    id_vec pending;
 };
 
 static bool makes_views(const struct restorer *restorer, uint32_t op)
@@ -62,17 +62,17 @@ static snug_status add_view_step(struct restorer *restorer, uint32_t id)
 }
 
 /* Runs a view operator on its base's latest buffer, after any views that lie between the two. */
-static snug_status refresh(struct restorer *restorer, uint32_t op)
+static snug_status run_view(struct restorer *restorer, uint32_t op)
 {
     const snug_graph *graph = restorer->graph;
     uint32_t base = restorer->buffer_of[base_of(restorer, op)];
     while (op != SNUG_NONE && !(restorer->has_run[op] && restorer->made_from[op] == base)) {
         uint32_t input = graph->ops.at[op].sharing[0].input;
-        PUSH(restorer->pool, restorer->chain, op);
+        PUSH(restorer->pool, restorer->pending, op);
         op = is_view_tensor(restorer->views, input) ? graph->tensors.at[input].producer : SNUG_NONE;
     }
-    while (restorer->chain.count)
-        TRY(add_view_step(restorer, restorer->chain.at[--restorer->chain.count]));
+    while (restorer->pending.count)
+        TRY(add_view_step(restorer, restorer->pending.at[--restorer->pending.count]));
     return SNUG_OK;
 }
 
@@ -81,7 +81,7 @@ static snug_status read_views(struct restorer *restorer, struct ids tensors, snu
 {
     FOR_EACH (const uint32_t, tensor, tensors)
         if (is_view_tensor(restorer->views, *tensor))
-            TRY(refresh(restorer, restorer->graph->tensors.at[*tensor].producer));
+            TRY(run_view(restorer, restorer->graph->tensors.at[*tensor].producer));
     return snug_list_buffers(restorer->plan, restorer->buffer_of, tensors, list);
 }
 
@@ -89,7 +89,7 @@ static snug_status run_first_time(struct restorer *restorer, struct ids ops)
 {
     FOR_EACH (const uint32_t, op, ops)
         if (makes_views(restorer, *op) && !restorer->has_run[*op])
-            TRY(refresh(restorer, *op));
+            TRY(run_view(restorer, *op));
     return SNUG_OK;
 }
 
@@ -107,12 +107,12 @@ static snug_status run_before_death(struct restorer *restorer, snug_buffer_list 
     return SNUG_OK;
 }
 
-static snug_status take_turns(struct restorer *restorer)
+static snug_status run_views_in_given_order(struct restorer *restorer)
 {
     struct ids order = restorer->graph->regions.at[SNUG_MAIN_REGION].order;
-    for (; restorer->turn < order.count; restorer->turn++) {
-        TRY(run_first_time(restorer, (struct ids){&order.at[restorer->turn], 1}));
-        if (!restorer->has_run[order.at[restorer->turn]])
+    for (; restorer->next_given < order.count; restorer->next_given++) {
+        TRY(run_first_time(restorer, (struct ids){&order.at[restorer->next_given], 1}));
+        if (!restorer->has_run[order.at[restorer->next_given]])
             break;
     }
     return SNUG_OK;
@@ -141,7 +141,7 @@ static snug_status restore_step(struct restorer *restorer, uint32_t old)
     FOR_EACH (const uint32_t, id, step->writes)
         if (*id != SNUG_NONE)
             restorer->buffer_of[plan->buffers.at[*id].tensor] = *id;
-    TRY(take_turns(restorer));
+    TRY(run_views_in_given_order(restorer));
     return run_before_death(restorer, step->writes, step->end);
 }
 
@@ -198,7 +198,7 @@ snug_status snug_restore_views(struct pool *pool, const snug_graph *graph, const
     snug_block *main = &plan->blocks.at[0];
     TRY(open_restorer(&restorer, keep_inputs));
     memset(&plan->steps, 0, sizeof plan->steps);
-    TRY(take_turns(&restorer));
+    TRY(run_views_in_given_order(&restorer));
     TRY(run_before_death(&restorer, main->inputs, 1));
     for (uint32_t old = 0; old < restorer.before.steps.count;
          old = restorer.before.steps.at[old].end)

@@ -1,4 +1,4 @@
-/* Turns a plan for a graph without its views into one for the whole graph. */
+/* Turns a plan for a graph without its views into one for the graph with them. */
 #ifndef SNUG_SCHEDULE_EXPAND_VIEWS_H
 #define SNUG_SCHEDULE_EXPAND_VIEWS_H
 

@@ -8,7 +8,7 @@
  * Each level keeps its `width` best states. If no state is ever dropped, the search is exact, and
  * is the dynamic programme of Ahn et al., "Ordering Chaos" (MLSys 2020). */
 #include "base/sort.h"
-#include "schedule/order/steps.h"
+#include "schedule/order/search.h"
 #include "schedule/order/stretch.h"
 #include "schedule/order/tuning.h"
 

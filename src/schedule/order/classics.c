@@ -3,7 +3,7 @@
 #include "base/queue.h"
 #include "base/sort.h"
 #include "base/techniques.h"
-#include "schedule/order/steps.h"
+#include "schedule/order/search.h"
 #include "schedule/order/tuning.h"
 
 static snug_status count_predecessors(struct pool *pool, const struct dag *dag, uint32_t **unmet)
@@ -39,45 +39,45 @@ struct list_scheduler {
     const struct dag *dag;
     priority_queue ready;
     uint32_t *unread; /* For each alias class: its readers still to run. */
-    uint32_t *ticket; /* For each node: its latest place in `queued`; SNUG_NONE once it has run. */
+    uint32_t *entry;  /* For each node: its latest place in `queued`; SNUG_NONE once it has run. */
     id_vec queued;
 };
 
 /* Scalars go first. Other nodes are ranked by the bytes that they free less those that they
  * allocate, then by their number of users, and then the last one queued wins. */
-static snug_status enqueue(struct list_scheduler *lister, uint32_t id)
+static snug_status enqueue(struct list_scheduler *scheduler, uint32_t id)
 {
     enum {
         USER_BITS = 8,
         MAX_USERS = (1 << USER_BITS) - 1
     };
-    const struct dag *dag = lister->dag;
+    const struct dag *dag = scheduler->dag;
     const struct dag_node *node = &dag->nodes[id];
     int64_t growth = (int64_t)node->allocated, limit = (int64_t)1 << (62 - USER_BITS);
     for (uint32_t i = node->first_reading; i < node->end_reading; i++) {
         uint32_t alias_class = dag->readings.at[i].alias_class;
-        if (lister->unread[alias_class] == 1 && !dag->classes.at[alias_class].is_kept)
+        if (scheduler->unread[alias_class] == 1 && !dag->classes.at[alias_class].is_kept)
             growth -= (int64_t)dag->classes.at[alias_class].bytes;
     }
     uint64_t key = (uint64_t)(MAX(MIN(growth, limit), -limit) + limit + 1) << USER_BITS |
                    (MAX_USERS - MIN(node->successors.count, MAX_USERS));
-    lister->ticket[id] = (uint32_t)lister->queued.count;
-    PUSH(lister->pool, lister->queued, id);
-    return snug_queue_push(lister->pool, &lister->ready, node->allocated <= SCALAR_BYTES ? 0 : key,
-                           ~lister->ticket[id]);
+    scheduler->entry[id] = (uint32_t)scheduler->queued.count;
+    PUSH(scheduler->pool, scheduler->queued, id);
+    return snug_queue_push(scheduler->pool, &scheduler->ready,
+                           node->allocated <= SCALAR_BYTES ? 0 : key, ~scheduler->entry[id]);
 }
 
-static snug_status note_reads(struct list_scheduler *lister, const struct dag_node *node,
+static snug_status note_reads(struct list_scheduler *scheduler, const struct dag_node *node,
                               const uint32_t *unmet)
 {
     for (uint32_t i = node->first_reading; i < node->end_reading; i++) {
-        uint32_t alias_class = lister->dag->readings.at[i].alias_class;
-        struct ids readers = lister->dag->classes.at[alias_class].readers;
-        if (--lister->unread[alias_class] != 1)
+        uint32_t alias_class = scheduler->dag->readings.at[i].alias_class;
+        struct ids readers = scheduler->dag->classes.at[alias_class].readers;
+        if (--scheduler->unread[alias_class] != 1)
             continue;
         for (size_t r = 0; r < readers.count; r++)
-            if (!unmet[readers.at[r]] && lister->ticket[readers.at[r]] != SNUG_NONE)
-                TRY(enqueue(lister, readers.at[r]));
+            if (!unmet[readers.at[r]] && scheduler->entry[readers.at[r]] != SNUG_NONE)
+                TRY(enqueue(scheduler, readers.at[r]));
     }
     return SNUG_OK;
 }
@@ -85,27 +85,27 @@ static snug_status note_reads(struct list_scheduler *lister, const struct dag_no
 /* XLA's list scheduler. */
 static snug_status by_list(struct pool *pool, const struct dag *dag, uint32_t *order)
 {
-    struct list_scheduler lister = {.pool = pool, .dag = dag};
+    struct list_scheduler scheduler = {.pool = pool, .dag = dag};
     uint32_t *unmet;
     TRY(count_predecessors(pool, dag, &unmet));
-    NEW(pool, lister.unread, dag->classes.count);
-    NEW(pool, lister.ticket, dag->node_count);
-    RESERVE(pool, lister.queued, dag->node_count + 1);
+    NEW(pool, scheduler.unread, dag->classes.count);
+    NEW(pool, scheduler.entry, dag->node_count);
+    RESERVE(pool, scheduler.queued, dag->node_count + 1);
     for (size_t s = 0; s < dag->classes.count; s++)
-        lister.unread[s] = (uint32_t)dag->classes.at[s].readers.count;
+        scheduler.unread[s] = (uint32_t)dag->classes.at[s].readers.count;
     for (uint32_t t = 0; t < dag->node_count; t++)
         if (!unmet[t])
-            TRY(enqueue(&lister, t));
-    while (lister.ready.count) {
-        uint32_t ticket = ~snug_queue_pop(&lister.ready).id, id = lister.queued.at[ticket];
-        if (lister.ticket[id] != ticket)
+            TRY(enqueue(&scheduler, t));
+    while (scheduler.ready.count) {
+        uint32_t entry = ~snug_queue_pop(&scheduler.ready).id, id = scheduler.queued.at[entry];
+        if (scheduler.entry[id] != entry)
             continue;
         const struct dag_node *node = &dag->nodes[ *order++ = id];
-        lister.ticket[id] = SNUG_NONE;
-        TRY(note_reads(&lister, node, unmet));
+        scheduler.entry[id] = SNUG_NONE;
+        TRY(note_reads(&scheduler, node, unmet));
         for (size_t i = 0; i < node->successors.count; i++)
             if (--unmet[node->successors.at[i]] == 0)
-                TRY(enqueue(&lister, node->successors.at[i]));
+                TRY(enqueue(&scheduler, node->successors.at[i]));
     }
     return SNUG_OK;
 }
@@ -206,7 +206,7 @@ static snug_status find_layers(struct pool *pool, const struct dag *dag, const u
 
 /* OneFlow's straightening ranks nodes by increment, then by their latest layer. With
  * `weighs_lifetime`, it first ranks them by volume, which is increment times lifetime. */
-static snug_status straighten(struct pool *pool, const struct dag *dag, bool weighs_lifetime,
+static snug_status by_oneflow(struct pool *pool, const struct dag *dag, bool weighs_lifetime,
                               uint32_t *order)
 {
     struct layers layers;
@@ -232,12 +232,12 @@ static snug_status straighten(struct pool *pool, const struct dag *dag, bool wei
 
 static snug_status by_volume(struct pool *pool, const struct dag *dag, uint32_t *order)
 {
-    return straighten(pool, dag, true, order);
+    return by_oneflow(pool, dag, true, order);
 }
 
 static snug_status by_increment(struct pool *pool, const struct dag *dag, uint32_t *order)
 {
-    return straighten(pool, dag, false, order);
+    return by_oneflow(pool, dag, false, order);
 }
 
 snug_status snug_try_classics(struct pool *pool, const struct dag *dag, struct order_search *search,

@@ -9,7 +9,7 @@
  * never runs without its predecessors, as in Picard, "Maximal closure of a graph and applications
  * to combinatorial problems" (1976). */
 #include "base/flow.h"
-#include "schedule/order/steps.h"
+#include "schedule/order/search.h"
 #include "schedule/order/tuning.h"
 
 /* Gives each node a vertex: the source if it must run before the node at `now`, the sink if it

@@ -9,10 +9,11 @@
  *                    [-----]                  The first stretch,
  *                [------------]               and the second.
  *
- * A segment is a stretch that holds the same nodes in every order. If an exact search of a whole
- * segment fails, no order is within the ceiling, and the lower bound rises. */
+ * A stretch is a range of positions in the order. A segment is a stretch that holds the same nodes
+ * in every order. If an exact search of a whole segment fails, no order is within the ceiling, and
+ * the lower bound rises. */
 #include "base/techniques.h"
-#include "schedule/order/steps.h"
+#include "schedule/order/search.h"
 #include "schedule/order/tuning.h"
 
 struct descent {
@@ -26,7 +27,7 @@ struct descent {
     int64_t ticks, cut_ticks; /* What is left, in all and for cuts. */
 };
 
-static bool goes_on(struct descent *descent)
+static bool should_continue(struct descent *descent)
 {
     return descent->now.peak > descent->lower_bound && descent->ticks > 0 &&
            !snug_deadline_passed(descent->search->deadline);
@@ -38,14 +39,14 @@ static snug_status find_segments(struct descent *descent)
 {
     const struct schedule *now = &descent->now;
     uint32_t count = descent->dag.node_count;
-    uint32_t
-        *reach;     /* Over the nodes before each position: the latest of their first successors. */
-    uint32_t *root; /* Over the nodes from it on: the earliest position at which one is ready. */
-    NEW(descent->pool, reach, count + 1);
-    NEW(descent->pool, root, count + 1);
+    /* For each position: the latest first successor of the nodes before it, and the earliest
+     * position at which a node from it on is ready. */
+    uint32_t *latest_successor, *earliest_ready;
+    NEW(descent->pool, latest_successor, count + 1);
+    NEW(descent->pool, earliest_ready, count + 1);
     NEW(descent->pool, descent->segment_first, count);
     NEW(descent->pool, descent->segment_end, count);
-    root[count] = count;
+    earliest_ready[count] = count;
     for (uint32_t i = 0, back = count - 1; i < count; i++, back--) {
         struct ids after = descent->dag.nodes[now->nodes[i]].successors,
                    before = descent->dag.nodes[now->nodes[back]].predecessors;
@@ -54,12 +55,13 @@ static snug_status find_segments(struct descent *descent)
             first = MIN(first, now->position[after.at[s]]);
         for (size_t p = 0; p < before.count; p++)
             last = MAX(last, now->position[before.at[p]] + 1);
-        reach[i + 1] = MAX(reach[i], first);
-        root[back] = MIN(root[back + 1], last);
+        latest_successor[i + 1] = MAX(latest_successor[i], first);
+        earliest_ready[back] = MIN(earliest_ready[back + 1], last);
     }
     for (uint32_t i = 0, first = 0; i < count; i++) {
-        bool is_pivot = reach[i] <= i && root[i + 1] > i;
-        bool next_is_pivot = i + 1 == count || (reach[i + 1] <= i + 1 && root[i + 2] > i + 1);
+        bool is_pivot = latest_successor[i] <= i && earliest_ready[i + 1] > i;
+        bool next_is_pivot =
+            i + 1 == count || (latest_successor[i + 1] <= i + 1 && earliest_ready[i + 2] > i + 1);
         for (uint32_t start = first; (is_pivot || next_is_pivot) && first <= i; first++) {
             descent->segment_first[first] = start;
             descent->segment_end[first] = i + 1;
@@ -72,7 +74,7 @@ static snug_status cut_peaks(struct descent *descent)
 {
     if (!(descent->search->techniques & MIN_CUT))
         return SNUG_OK;
-    while (goes_on(descent) && descent->cut_ticks > 0 &&
+    while (should_continue(descent) && descent->cut_ticks > 0 &&
            !descent->is_cut[descent->now.nodes[descent->now.first_peak]]) {
         struct pool pool = snug_pool(&descent->pool->allocator);
         int64_t allowed = MIN(descent->cut_ticks, descent->ticks), left = allowed;
@@ -125,13 +127,13 @@ static snug_status repair(struct descent *descent, uint32_t *place, uint64_t cei
             descent->lower_bound = MAX(descent->lower_bound, ceiling + 1);
         if (status != SNUG_NO_FIT && status != SNUG_OUT_OF_BUDGET)
             return status;
-        if (is_whole || length >= LONGEST_STRETCH || !goes_on(descent))
+        if (is_whole || length >= LONGEST_STRETCH || !should_continue(descent))
             return SNUG_OUT_OF_BUDGET;
     }
 }
 
 /* The peak comes first, since a ceiling that fails there is not worth trying elsewhere. */
-static snug_status press_under(struct descent *descent, uint64_t ceiling, uint32_t width)
+static snug_status repair_all(struct descent *descent, uint64_t ceiling, uint32_t width)
 {
     uint32_t count = descent->dag.node_count, place = descent->now.first_peak;
     snug_status status = repair(descent, &place, ceiling, width);
@@ -139,8 +141,8 @@ static snug_status press_under(struct descent *descent, uint64_t ceiling, uint32
         if (descent->now.height[place] <= ceiling)
             place++;
         else
-            status =
-                goes_on(descent) ? repair(descent, &place, ceiling, width) : SNUG_OUT_OF_BUDGET;
+            status = should_continue(descent) ? repair(descent, &place, ceiling, width)
+                                              : SNUG_OUT_OF_BUDGET;
     }
     snug_find_peak(&descent->dag, &descent->now);
     descent->ticks -= TICKS_PER_POSITION * (int64_t)count;
@@ -149,32 +151,34 @@ static snug_status press_under(struct descent *descent, uint64_t ceiling, uint32
 
 static snug_status descend(struct descent *descent)
 {
-    uint64_t step = 0;
+    uint64_t granule = 0;
     for (size_t s = 0; s < descent->dag.classes.count; s++)
-        step = gcd(descent->dag.classes.at[s].bytes, step);
+        granule = gcd(descent->dag.classes.at[s].bytes, granule);
     TRY(cut_peaks(descent));
     if (!(descent->search->techniques & BEAM))
         return SNUG_OK;
-    for (uint32_t width = FIRST_WIDTH; goes_on(descent); width = MIN(2 * width, MAX_WIDTH)) {
-        for (uint64_t share = 1, failures = 0; goes_on(descent);) {
-            uint64_t gain = MAX((descent->now.peak - descent->lower_bound) / share, 1);
-            snug_status status = press_under(descent, descent->now.peak - gain, width);
+    for (uint32_t width = FIRST_WIDTH; should_continue(descent);
+         width = MIN(2 * width, MAX_WIDTH)) {
+        for (uint64_t divisor = 1, failures = 0; should_continue(descent);) {
+            uint64_t gain = MAX((descent->now.peak - descent->lower_bound) / divisor, 1);
+            snug_status status = repair_all(descent, descent->now.peak - gain, width);
             if (status != SNUG_OK && status != SNUG_OUT_OF_BUDGET)
                 return status;
             TRY(cut_peaks(descent));
             if (status == SNUG_OK)
                 continue;
-            if (gain <= MAX(step, 1) && ++failures >= TRIES_PER_WIDTH)
+            if (gain <= MAX(granule, 1) && ++failures >= TRIES_PER_WIDTH)
                 break;
-            share = share < MAX_GAIN_DIVISOR && gain > GAIN_SHRINK * step ? GAIN_SHRINK * share
-                                                                          : UINT64_MAX;
+            divisor = divisor < MAX_GAIN_DIVISOR && gain > GAIN_SHRINK * granule
+                          ? GAIN_SHRINK * divisor
+                          : UINT64_MAX;
         }
     }
     return SNUG_OK;
 }
 
 /* Whatever the order, a node needs its own operands, and the end needs all that is kept. */
-static uint64_t plain_bound(const struct dag *dag, const struct schedule *schedule)
+static uint64_t operand_bound(const struct dag *dag, const struct schedule *schedule)
 {
     uint64_t bound = schedule->live[dag->node_count];
     FOR_EACH_OF (const struct dag_node, node, dag->nodes, dag->node_count) {
@@ -216,7 +220,7 @@ snug_status snug_lower_peak(struct pool *pool, const struct dag *dag, struct ord
                               .search = search,
                               .ticks = search->budget,
                               .cut_ticks = search->budget / CUT_BUDGET_DIVISOR,
-                              .lower_bound = plain_bound(dag, best)};
+                              .lower_bound = operand_bound(dag, best)};
     search->lower_bound = descent.lower_bound;
     search->start_peak = best->peak;
     if (best->peak <= descent.lower_bound)

@@ -2,7 +2,7 @@
  * scratch. */
 #include "base/dump.h"
 #include "base/techniques.h"
-#include "schedule/order/steps.h"
+#include "schedule/order/search.h"
 #include "schedule/order/tuning.h"
 
 struct orderer {
@@ -43,8 +43,8 @@ static void restore_given(const struct schedule *given, const struct schedule *b
     }
 }
 
-static snug_status publish(struct orderer *orderer, uint32_t region, const struct schedule *given,
-                           const struct schedule *best)
+static snug_status store_orders(struct orderer *orderer, uint32_t region,
+                                const struct schedule *given, const struct schedule *best)
 {
     struct ids ops = orderer->request->graph->regions.at[region].order;
     uint32_t *lowest, *familiar;
@@ -93,7 +93,7 @@ static snug_status order_region(struct pool *pool, struct orderer *orderer, uint
     dump_region(orderer->request->options, region, &search, given.peak, best.peak);
     orderer->ordering->lower_bound =
         dag.is_exact ? search.lower_bound - MIN(dag.padding, search.lower_bound) : 0;
-    return publish(orderer, region, &given, &best);
+    return store_orders(orderer, region, &given, &best);
 }
 
 /* Recurses as deep as regions nest. */

@@ -12,7 +12,7 @@ struct order_request {
     struct deadline *deadline;
 };
 
-/* `best` and `familiar` have an order for each region. */
+/* `best` and `familiar` each have an order for each region. */
 struct ordering {
     struct ids *best;
     struct ids *familiar; /* Has the same peak, but keeps the given order where it can. */

@@ -16,7 +16,7 @@
  * Abdel-Wahab and Kameda, "Scheduling to minimize maximum cumulative cost subject to
  * series-parallel precedence constraints" (1978). */
 #include "base/queue.h"
-#include "schedule/order/steps.h"
+#include "schedule/order/search.h"
 #include "schedule/order/tuning.h"
 
 struct block {
@@ -40,7 +40,7 @@ struct dag_reducer {
     struct block *blocks;
     struct chain *chains;
     uint32_t *branches; /* Each node's number of successors; merged chains count once. */
-    priority_queue arrivals;
+    priority_queue joining;
     int64_t ticks;
 };
 
@@ -108,10 +108,10 @@ static bool is_open(const struct dag_reducer *reducer, uint32_t node)
 
 /* Queues a chain that reaches the join. Chains from later forks are merged first, since that can
  * make their fork part of a longer chain. */
-static snug_status arrive(struct dag_reducer *reducer, uint32_t node)
+static snug_status queue_chain(struct dag_reducer *reducer, uint32_t node)
 {
     uint32_t fork = reducer->chains[node].fork, count = reducer->dag->node_count;
-    return snug_queue_push(reducer->pool, &reducer->arrivals,
+    return snug_queue_push(reducer->pool, &reducer->joining,
                            fork == SNUG_NONE ? SNUG_NONE
                            : fork == count   ? count
                                              : count - 1 - fork,
@@ -121,24 +121,24 @@ static snug_status arrive(struct dag_reducer *reducer, uint32_t node)
 /* Merges the chains that lead to one join, whose predecessors are `before`. `only` receives the one
  * node or chain that then precedes the join, encoded as a chain's `fork`. `is_direct` is scratch,
  * for the predecessors that end no open chain. */
-static snug_status merge_arrivals(struct dag_reducer *reducer, struct ids before, bool *is_direct,
-                                  uint32_t *only)
+static snug_status merge_at_join(struct dag_reducer *reducer, struct ids before, bool *is_direct,
+                                 uint32_t *only)
 {
     size_t left = before.count;
     *only = before.count ? before.at[0] : reducer->dag->node_count;
     for (size_t i = 0; i < before.count; i++) {
         is_direct[before.at[i]] = !is_open(reducer, before.at[i]);
         if (!is_direct[before.at[i]])
-            TRY(arrive(reducer, before.at[i]));
+            TRY(queue_chain(reducer, before.at[i]));
     }
-    while (reducer->arrivals.count) {
-        struct queued head = snug_queue_pop(&reducer->arrivals);
+    while (reducer->joining.count) {
+        struct queued head = snug_queue_pop(&reducer->joining);
         struct chain *chain = &reducer->chains[ *only = head.id];
         uint32_t fork = chain->fork;
-        for (; fork != SNUG_NONE && reducer->ticks > 0 && reducer->arrivals.count &&
-               reducer->arrivals.at[0].key == head.key;
+        for (; fork != SNUG_NONE && reducer->ticks > 0 && reducer->joining.count &&
+               reducer->joining.at[0].key == head.key;
              left--) {
-            struct chain *other = &reducer->chains[snug_queue_pop(&reducer->arrivals).id];
+            struct chain *other = &reducer->chains[snug_queue_pop(&reducer->joining).id];
             chain->last_block = interleave(reducer, chain->last_block, other->last_block);
             other->last_block = SNUG_NONE;
             reducer->branches[fork]--;
@@ -153,7 +153,7 @@ static snug_status merge_arrivals(struct dag_reducer *reducer, struct ids before
                 concatenate(reducer, reducer->chains[fork].last_block, chain->last_block),
                 reducer->chains[fork].fork};
             reducer->chains[fork].last_block = SNUG_NONE;
-            TRY(arrive(reducer, head.id));
+            TRY(queue_chain(reducer, head.id));
         }
     }
     for (size_t i = 0; i < before.count; i++)
@@ -190,7 +190,7 @@ static snug_status form_chains(struct dag_reducer *reducer)
     NEW(reducer->pool, is_direct, dag->node_count);
     for (uint32_t t = 0; t < dag->node_count; t++) {
         reducer->branches[t] = (uint32_t)MAX(dag->nodes[t].successors.count, 1);
-        TRY(merge_arrivals(reducer, dag->nodes[t].predecessors, is_direct, &only));
+        TRY(merge_at_join(reducer, dag->nodes[t].predecessors, is_direct, &only));
         if (!as_block(dag, t, &reducer->blocks[t])) {
             reducer->chains[t] = (struct chain){SNUG_NONE, SNUG_NONE};
         } else if (is_open(reducer, only)) {
@@ -203,7 +203,7 @@ static snug_status form_chains(struct dag_reducer *reducer)
         if (!dag->nodes[t].successors.count)
             PUSH(reducer->pool, ends, t);
     }
-    return merge_arrivals(reducer, (struct ids){ends.at, ends.count}, is_direct, &only);
+    return merge_at_join(reducer, (struct ids){ends.at, ends.count}, is_direct, &only);
 }
 
 static bool has_edge(const struct dag_node *node, uint32_t earlier)

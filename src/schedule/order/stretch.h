@@ -1,4 +1,5 @@
-/* A stretch of a schedule as a small problem of its own, in which a set of nodes is a few words. */
+/* A stretch, or range of positions, of a schedule as a small problem of its own. A set of its nodes
+ * is a short bit set. */
 #ifndef SNUG_SCHEDULE_ORDER_STRETCH_H
 #define SNUG_SCHEDULE_ORDER_STRETCH_H
 
@@ -16,8 +17,8 @@ struct local_node {
     struct local_reading *readings;
     uint32_t reading_count, glued;
     const struct dag_node *node;
-    int64_t increment;
-    uint64_t hash;
+    int64_t increment; /* See snug_increment_of. */
+    uint64_t hash;     /* Random. A set's hash is the XOR of its members'. */
 };
 
 /* Nodes are numbered by their positions from the stretch's start. */

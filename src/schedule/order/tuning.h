@@ -19,7 +19,7 @@ enum {
     MAX_SET_BYTES = 1 << 22, /* Limits the bit sets of one level, which narrows long beams. */
     TRIES_PER_WIDTH = 2,     /* Stretches are random, so one failure says little. */
     GAIN_SHRINK = 4,         /* After a failure, the next ceiling asks for this much less gain. */
-    MAX_GAIN_DIVISOR = 64,   /* Once this share of the gap fails, any gain at all is asked for. */
+    MAX_GAIN_DIVISOR = 64,   /* Once this fraction of the gap fails, one byte is tried. */
 
     /* The beam. */
     OVERFILL = 3,                  /* A level grows to this many widths, so that sorts are rare. */

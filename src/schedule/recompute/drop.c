@@ -29,7 +29,7 @@ static bool could_start_at(const struct sequence *sequence, uint32_t op, uint64_
 }
 
 /* A rerun can always be removed. A first run can if the operator's next run could be its first. */
-static bool is_dispensable(const struct sequence *sequence, uint32_t id)
+static bool is_removable(const struct sequence *sequence, uint32_t id)
 {
     const struct run *run = &sequence->runs.at[id];
     return sequence->first_run[run->op] != id ||
@@ -61,28 +61,28 @@ static bool is_unread(const struct sequence *sequence, uint32_t run)
     return true;
 }
 
-static snug_status sweep_op(struct rerun_search *search, uint32_t op)
+static snug_status remove_dead_runs_of(struct rerun_search *search, uint32_t op)
 {
     struct sequence *sequence = &search->sequence;
     for (uint32_t run = sequence->first_run[op], next; run != SNUG_NONE; run = next) {
         next = sequence->runs.at[run].sibling;
         sequence->ticks++;
-        if (is_unread(sequence, run) && is_dispensable(sequence, run))
+        if (is_unread(sequence, run) && is_removable(sequence, run))
             TRY(snug_remove_run(sequence, run));
     }
     return SNUG_OK;
 }
 
-snug_status snug_sweep(struct rerun_search *search, size_t first)
+snug_status snug_remove_dead_runs(struct rerun_search *search, size_t first)
 {
     struct sequence *sequence = &search->sequence;
     for (size_t e = first; e < sequence->edits.count; e++) {
         struct edit edit = sequence->edits.at[e];
         struct ids inputs = op_of_run(sequence, edit.run)->inputs;
         if (edit.was_added)
-            TRY(sweep_op(search, sequence->runs.at[edit.run].op));
+            TRY(remove_dead_runs_of(search, sequence->runs.at[edit.run].op));
         for (size_t i = 0; !edit.was_added && i < inputs.count; i++)
-            TRY(sweep_op(search, sequence->problem->tensors[inputs.at[i]].producer));
+            TRY(remove_dead_runs_of(search, sequence->problem->tensors[inputs.at[i]].producer));
     }
     return SNUG_OK;
 }
@@ -90,7 +90,7 @@ snug_status snug_sweep(struct rerun_search *search, size_t first)
 struct drop_trial {
     struct rerun_search *search;
     uint64_t peak_key;
-    double price;
+    double byte_cost;
     uint32_t visits; /* How many more producers may be explored. */
 };
 
@@ -120,7 +120,7 @@ static double chain(struct drop_trial *trial, uint32_t op, double budget, int de
             key_of(sequence, death_of(sequence, made, input->index)) >= trial->peak_key)
             continue;
         size_t chained = search->tried.chain.count, kept = search->kept.count;
-        double keeping = trial->price * (double)input->bytes, making = 2 * keeping;
+        double keeping = trial->byte_cost * (double)input->bytes, making = 2 * keeping;
         if (depth < MAX_CHAIN_DEPTH && trial->visits &&
             snug_may_run_before(sequence, input->producer, search->tried.before)) {
             trial->visits--;
@@ -137,13 +137,13 @@ static double chain(struct drop_trial *trial, uint32_t op, double budget, int de
 }
 
 /* A bonus for the time that the tensor is absent, since that also lowers the peak's neighbours. */
-static double relief_of(const struct sequence *sequence, uint32_t run, uint32_t reader)
+static double absence_bonus(const struct sequence *sequence, uint32_t run, uint32_t reader)
 {
     uint64_t buckets = (key_of(sequence, reader) >> 32) - (key_of(sequence, run) >> 32);
     return 1 + WHOLE_SEQUENCE_BONUS * (double)buckets / sequence->leaves;
 }
 
-static void consider(struct drop_trial trial, uint32_t run, uint32_t output, int64_t excess)
+static void score_drop(struct drop_trial trial, uint32_t run, uint32_t output, int64_t excess)
 {
     struct rerun_search *search = trial.search;
     struct sequence *sequence = &search->sequence;
@@ -171,16 +171,16 @@ static void consider(struct drop_trial trial, uint32_t run, uint32_t output, int
     if (drop->gain > 0)
         useful = (double)MIN(drop->gain, excess) + (double)drop->gain / SURPLUS_DIVISOR;
     else if (!random_below(&search->random, IDLE_DROP_ONE_IN))
-        useful = (double)sequence->problem->tensors[tensor].bytes / IDLE_WORTH_DIVISOR;
-    drop->worth = useful / drop->cost * relief_of(sequence, run, drop->before) *
-                  (WORTH_NOISE + random_below(&search->random, WORTH_NOISE));
+        useful = (double)sequence->problem->tensors[tensor].bytes / IDLE_SCORE_DIVISOR;
+    drop->score = useful / drop->cost * absence_bonus(sequence, run, drop->before) *
+                  (SCORE_NOISE + random_below(&search->random, SCORE_NOISE));
     size_t length = drop->chain.count;
     forget_from(search, 0, 0);
-    if (drop->worth > search->best.worth) {
-        struct drop beaten = search->best;
+    if (drop->score > search->best.score) {
+        struct drop old = search->best;
         search->best = *drop;
         search->best.chain.count = length;
-        *drop = (struct drop){.chain = {beaten.chain.at, 0, beaten.chain.room}};
+        *drop = (struct drop){.chain = {old.chain.at, 0, old.chain.room}};
     }
 }
 
@@ -195,7 +195,7 @@ static void choose_drop(struct rerun_search *search, struct repair repair, int64
              stride = 1 + random_below(&search->random, count - 1);
     while (gcd(count, stride) != 1)
         stride++;
-    search->best.worth = 0;
+    search->best.score = 0;
     for (uint32_t seen = 0; seen < count && left; seen++) {
         run += stride;
         run -= run >= count ? count : 0;
@@ -206,9 +206,10 @@ static void choose_drop(struct rerun_search *search, struct repair repair, int64
             if (key_of(sequence, death_of(sequence, run, i)) <= trial.peak_key ||
                 !op_of_run(sequence, run)->may_rerun)
                 continue;
-            trial.price = search->price * (1U << random_below(&search->random, PRICE_SCALES)) /
-                          PRICE_DIVISOR * (repair.ignores_cost ? COST_BLIND_FACTOR : 1);
-            consider(trial, run, i, excess);
+            trial.byte_cost = search->byte_cost *
+                              (1U << random_below(&search->random, BYTE_COST_SCALES)) /
+                              BYTE_COST_DIVISOR * (repair.ignores_cost ? COST_BLIND_FACTOR : 1);
+            score_drop(trial, run, i, excess);
             left -= left > 0;
         }
     }
@@ -227,11 +228,11 @@ snug_status snug_repair(struct rerun_search *search, struct repair repair, bool 
         if (!left)
             break;
         choose_drop(search, repair, excess);
-        if (drop->worth <= 0 || sequence->cost + drop->cost > repair.max_cost)
+        if (drop->score <= 0 || sequence->cost + drop->cost > repair.max_cost)
             break;
         for (size_t i = 0; i < drop->chain.count; i++)
             TRY(snug_add_run(sequence, drop->chain.at[i], drop->before, &run));
-        TRY(snug_sweep(search, first));
+        TRY(snug_remove_dead_runs(search, first));
         search->counters.drops++;
     }
     *is_repaired = excess <= 0;

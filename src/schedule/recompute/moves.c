@@ -31,7 +31,7 @@ static uint32_t later(const struct sequence *sequence, uint32_t a, uint32_t b)
     return key_of(sequence, b) > key_of(sequence, a) ? b : a;
 }
 
-/* The first run that must stay after it. */
+/* The first run that must stay after `run`. */
 static uint32_t next_bound(struct sequence *sequence, uint32_t run)
 {
     const struct rerun_op *entry = op_of_run(sequence, run);
@@ -48,7 +48,7 @@ static uint32_t next_bound(struct sequence *sequence, uint32_t run)
     return bound;
 }
 
-/* The last run that must stay before it. With `frees`, it also stays after its inputs' other
+/* The last run that must stay before `run`. With `frees`, it also stays after its inputs' other
  * readers, so that they still die with it. */
 static uint32_t previous_bound(struct sequence *sequence, uint32_t run, bool frees)
 {
@@ -130,7 +130,7 @@ static snug_status repeat(struct rerun_search *search, uint32_t reader)
 snug_status snug_kick(struct rerun_search *search)
 {
     if (!(search->sequence.problem->techniques & KICKS))
-        return snug_sweep(search, 0);
+        return snug_remove_dead_runs(search, 0);
     search->counters.kicks++;
     for (uint32_t left = 1 + random_below(&search->random, MAX_KICK_CHANGES); left; left--) {
         uint32_t run = random_run(search, false), kind = random_below(&search->random, 3);
@@ -140,7 +140,7 @@ snug_status snug_kick(struct rerun_search *search)
             : kind == 1 || !is_rerun(&search->sequence, run) ? shift(search, run)
                                                              : ruin(search, run));
     }
-    return snug_sweep(search, 0);
+    return snug_remove_dead_runs(search, 0);
 }
 
 snug_status snug_try_move(struct rerun_search *search, double temperature)
@@ -166,7 +166,7 @@ snug_status snug_try_move(struct rerun_search *search, double temperature)
         TRY(ruin(search, run));
     TRY(kind == RUIN_AND_KICK && !random_below(&search->random, KICK_ONE_IN)
             ? snug_kick(search)
-            : snug_sweep(search, 0));
+            : snug_remove_dead_runs(search, 0));
     repair.patience = MOVE_PATIENCE + (uint32_t)sequence->edits.count;
     TRY(snug_repair(search, repair, &is_repaired));
     if (is_repaired && sequence->cost <= repair.max_cost * (1 + COST_TOLERANCE)) {

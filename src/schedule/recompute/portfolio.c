@@ -19,7 +19,7 @@ static snug_status take_orders(struct pool *pool, const snug_graph *graph, const
 }
 
 /* Calls are measured in a plan with one memory and no copies. */
-static snug_status state_timed_problem(struct pool *pool, const snug_graph *graph,
+static snug_status build_timed_problem(struct pool *pool, const snug_graph *graph,
                                        const snug_options *options,
                                        struct rerun_portfolio *portfolio)
 {
@@ -29,7 +29,7 @@ static snug_status state_timed_problem(struct pool *pool, const snug_graph *grap
     snug_status status =
         snug_expand(pool, graph, portfolio->orders, options->keep_inputs, plain, &ties);
     if (status == SNUG_OK)
-        status = snug_state_rerun_problem(pool, graph, SNUG_MAIN_REGION, plain, options,
+        status = snug_build_rerun_problem(pool, graph, SNUG_MAIN_REGION, plain, options,
                                           &portfolio->problem);
     snug_plan_destroy(plain);
     return status;
@@ -44,8 +44,8 @@ snug_status snug_rerun_portfolio_open(struct pool *pool, const snug_graph *graph
     NEW(pool, portfolio->orders, graph->regions.count);
     TRY(take_orders(pool, graph, plan, portfolio->orders));
     TRY(options->target
-            ? state_timed_problem(pool, graph, options, portfolio)
-            : snug_state_rerun_problem(pool, graph, region, plan, options, &portfolio->problem));
+            ? build_timed_problem(pool, graph, options, portfolio)
+            : snug_build_rerun_problem(pool, graph, region, plan, options, &portfolio->problem));
     portfolio->planned = portfolio->orders[region];
     TRY(snug_rerun_restart(portfolio, 0,
                            region == SNUG_MAIN_REGION ? graph->regions.at[region].order
@@ -85,7 +85,7 @@ static snug_status run_searcher(void *context, const struct worker *worker)
     return snug_search_reruns(&searcher->search, portfolio->goal, worker, &searcher->found);
 }
 
-static bool leads(const struct rerun_searcher *a, const struct rerun_searcher *b)
+static bool is_better(const struct rerun_searcher *a, const struct rerun_searcher *b)
 {
     return a->search.ceiling != b->search.ceiling ? a->search.ceiling < b->search.ceiling
                                                   : a->found.cost <= b->found.cost;
@@ -115,7 +115,7 @@ snug_status snug_rerun_portfolio_search(struct rerun_portfolio *portfolio, uint3
     TRY(snug_race(run_searcher, portfolio, RERUN_SEARCHERS, snug_thread_count(threads), deadline));
     for (int i = 0; i < RERUN_SEARCHERS; i++)
         dump_searcher(portfolio, i);
-    bool first = !leads(&portfolio->searchers[0], &portfolio->searchers[1]);
+    bool first = !is_better(&portfolio->searchers[0], &portfolio->searchers[1]);
     portfolio->ranking[0] = &portfolio->searchers[first];
     portfolio->ranking[1] = &portfolio->searchers[!first];
     return SNUG_OK;

@@ -151,12 +151,14 @@ static void find_results(struct rerun_builder *builder, const struct region *reg
             builder->is_result[*output] = true;
     for (size_t at = region->order.count; at-- > 0;) {
         const struct op *op = &builder->graph->ops.at[region->order.at[at]];
-        FOR_EACH_OF (const snug_sharing, way, op->sharing, op->sharing_count)
-            builder->is_result[way->input] |= way->required && builder->is_result[way->output];
+        FOR_EACH_OF (const snug_sharing, sharing, op->sharing, op->sharing_count)
+            builder->is_result[sharing->input] |=
+                sharing->required && builder->is_result[sharing->output];
     }
 }
 
-/* A loop's results lie on its arguments. */
+/* Whether `op` may overwrite the region's argument `id`, as a loop's results alias its arguments.
+ */
 static bool writes_on_argument(const struct rerun_builder *builder, const struct op *op,
                                uint32_t id)
 {
@@ -335,19 +337,19 @@ static void measure_tensors(struct rerun_builder *builder)
 {
     const snug_graph *graph = builder->graph;
     struct rerun_problem *problem = builder->problem;
-    uint64_t lasting = 0, room = graph->fixed_bytes - graph->counted_bytes;
+    uint64_t permanent = 0, room = graph->fixed_bytes - graph->counted_bytes;
     for (uint32_t t = 0; t < graph->tensors.count; t++) {
         const struct tensor *tensor = &graph->tensors.at[t];
         uint64_t bytes =
             round_up(tensor->bytes, lcm(tensor->alignment, builder->options->alignment));
         problem->tensors[t].bytes = (int64_t)bytes;
-        lasting += in_arena(graph, t) && !is_reusable(graph, t) ? bytes : 0;
+        permanent += in_arena(graph, t) && !is_reusable(graph, t) ? bytes : 0;
     }
-    problem->fixed = lasting - MIN(room, lasting);
-    problem->spare = room - MIN(room, lasting);
+    problem->fixed = permanent - MIN(room, permanent);
+    problem->spare = room - MIN(room, permanent);
 }
 
-snug_status snug_state_rerun_problem(struct pool *pool, const snug_graph *graph, uint32_t id,
+snug_status snug_build_rerun_problem(struct pool *pool, const snug_graph *graph, uint32_t id,
                                      const snug_plan *plan, const snug_options *options,
                                      struct rerun_problem *problem)
 {

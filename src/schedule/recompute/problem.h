@@ -1,4 +1,4 @@
-/* A region's operators, with only what matters to recomputation. Two more stand for its
+/* A region's operators, with only what matters to recomputation. Two extra operators stand for its
  * start, which makes the inputs, and its end, which reads the outputs. */
 #ifndef SNUG_SCHEDULE_RECOMPUTE_PROBLEM_H
 #define SNUG_SCHEDULE_RECOMPUTE_PROBLEM_H
@@ -11,8 +11,9 @@ struct rerun_op {
     struct ids predecessors, successors;
     struct ids updaters; /* They overwrite what it reads: no run of it may follow these. */
     struct ids guarded;  /* The operators that have this one among their updaters. */
-    int64_t output_bytes, transient;
-    int64_t saving; /* The bytes saved if an input that it may overwrite dies with it. */
+    int64_t output_bytes;
+    int64_t transient; /* Its scratch, or the peak of the regions that it calls. */
+    int64_t saving;    /* The bytes saved if an input that it may overwrite dies with it. */
     double cost;
     bool may_rerun;
 };
@@ -31,7 +32,7 @@ struct rerun_problem {
     struct rerun_op *ops;
     struct rerun_value *tensors;
     uint32_t start, end; /* The two extra operators; those of the region are below them. */
-    uint64_t fixed;      /* Bytes that are there all along, less the room in fixed memories. */
+    uint64_t fixed;      /* Bytes that are always live, less the room in fixed memories. */
     uint64_t spare;      /* The room that fixed memories have beyond those bytes. */
     bool may_reorder;
 };
@@ -41,9 +42,9 @@ static inline struct ids given_order(const struct rerun_problem *problem)
     return problem->graph->regions.at[problem->region].order;
 }
 
-/* For the region `id`, which one step must run. `plan` gives the peaks of the called regions. The
- * options' level of sharing must not be the default. */
-snug_status snug_state_rerun_problem(struct pool *pool, const snug_graph *graph, uint32_t id,
+/* For the region `id`, which must be called only once. `plan` gives the peaks of the called
+ * regions. The options' level of sharing must not be the default. */
+snug_status snug_build_rerun_problem(struct pool *pool, const snug_graph *graph, uint32_t id,
                                      const snug_plan *plan, const snug_options *options,
                                      struct rerun_problem *problem);
 

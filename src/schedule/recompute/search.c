@@ -19,14 +19,14 @@ snug_status snug_rerun_search_create(struct pool *pool, const struct rerun_probl
         cost += problem->ops[op].cost;
         bytes += (double)problem->ops[op].output_bytes;
     }
-    search->price = cost / bytes;
+    search->byte_cost = cost / bytes;
     search->ceiling = snug_peak_bytes(&search->sequence);
     return SNUG_OK;
 }
 
-/* The price is the reruns' mean cost per byte, weighted by cost, since the dear ones set the
- * margin. */
-static void update_price(struct rerun_search *search)
+/* Estimates the marginal cost of freeing a byte as the reruns' mean cost per byte. The mean is
+ * weighted by cost, since the expensive reruns set the margin. */
+static void update_byte_cost(struct rerun_search *search)
 {
     const struct sequence *sequence = &search->sequence;
     double cost = 0, weighted = 0;
@@ -37,7 +37,8 @@ static void update_price(struct rerun_search *search)
             weighted += entry->cost * (entry->cost / (double)entry->output_bytes);
         }
     }
-    search->price = cost > 0 && weighted < MAX_WEIGHTED_COST ? weighted / cost : search->price;
+    search->byte_cost =
+        cost > 0 && weighted < MAX_WEIGHTED_COST ? weighted / cost : search->byte_cost;
 }
 
 /* `record` may be NULL, and then nothing is saved. */
@@ -60,7 +61,7 @@ static snug_status anneal(struct rerun_search *search, double heat, uint64_t tic
         return SNUG_OK;
     for (int stage = 0; stage < STAGES; stage++) {
         uint64_t end = sequence->ticks + ticks / STAGES;
-        update_price(search);
+        update_byte_cost(search);
         for (uint32_t moves = 1; sequence->ticks < end && rerun_count(sequence); moves++) {
             search->counters.annealing_moves++;
             TRY(snug_try_move(search, temperature));

@@ -10,12 +10,12 @@
 #include "base/race.h"
 #include "schedule/recompute/sequence.h"
 
-/* A way to free bytes at the peak. */
+/* A candidate for freeing bytes at the peak: a tensor is dropped, and recomputed later. */
 struct drop {
     id_vec chain;    /* Operators to run again, in order. */
     uint32_t before; /* The run before which they are inserted. */
-    double cost, worth;
-    int64_t gain;
+    double cost, score;
+    int64_t gain; /* The bytes freed at the peak. */
 };
 
 /* What one call of snug_search_reruns did. */
@@ -29,7 +29,7 @@ struct rerun_search {
     struct rerun_counters counters;
     uint64_t random;
     int64_t ceiling;
-    double price; /* An estimate of what it costs to free a byte at the peak. */
+    double byte_cost; /* An estimate of what it costs to free a byte at the peak. */
     struct drop best, tried;
     id_vec kept; /* The inputs that the drop being tried must keep live across the peak. */
     bool *is_in_chain, *is_kept; /* For each operator, and for each tensor. */
@@ -45,7 +45,7 @@ bool snug_may_run_before(const struct sequence *sequence, uint32_t op, uint32_t 
 uint32_t snug_next_reader(struct sequence *sequence, uint32_t tensor, uint64_t key);
 
 /* Removes the reruns that the edits from `first` on have left with no reader. */
-snug_status snug_sweep(struct rerun_search *search, size_t first);
+snug_status snug_remove_dead_runs(struct rerun_search *search, size_t first);
 
 struct repair {
     uint32_t candidates; /* How many tensors are compared for each drop. */
@@ -58,8 +58,7 @@ struct repair {
  * edits. */
 snug_status snug_repair(struct rerun_search *search, struct repair repair, bool *is_repaired);
 
-/* Makes one change and repairs it. Keeps it if the ceiling holds and the temperature allows its
- * cost. */
+/* Makes one change and repairs it. Keeps it if the ceiling holds and annealing accepts its cost. */
 snug_status snug_try_move(struct rerun_search *search, double temperature);
 
 /* Makes a few random changes, ignoring the ceiling, to escape a local optimum. The caller commits
@@ -69,7 +68,7 @@ snug_status snug_kick(struct rerun_search *search);
 struct rerun_goal {
     int64_t ceiling;
     uint64_t ticks;
-    double heat; /* The first temperature, in mean costs of a rerun. */
+    double heat; /* The initial temperature, as a multiple of the mean cost of a rerun. */
 };
 
 struct rerun_record {

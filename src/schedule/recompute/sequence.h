@@ -17,8 +17,8 @@
 struct run {
     uint64_t key; /* Its bucket and its rank there, so keys rise with time. 0 once removed. */
     uint32_t op, previous, next;
-    uint32_t sibling; /* The operator's next run; or the next spare one. */
-    int64_t freed;
+    uint32_t sibling;             /* The same operator's next run, or its next spare run. */
+    int64_t freed;                /* The bytes of the tensors that die here. */
     uint32_t overwritable_inputs; /* How many inputs die here and may be overwritten. */
     /* For each output: 2 * the run at which it dies, plus 1 if that run may overwrite it. */
     uint32_t *deaths;
@@ -51,7 +51,7 @@ struct sequence {
     VEC(struct edit) edits; /* Since the last commit. */
 };
 
-/* `order` lists each of the main region's operators at least once. */
+/* `order` lists each of the region's operators at least once. */
 snug_status snug_sequence_create(struct pool *pool, const struct rerun_problem *problem,
                                  struct ids order, struct sequence *sequence);
 snug_status snug_sequence_list(const struct sequence *sequence, id_vec *order);

@@ -10,7 +10,7 @@ enum {
     DESCENT_TICKS_PER_OP = 1 << 15, /* Extra, so that even effort 0 can reach the ceiling. */
     STALL_DIVISOR = 2,              /* A stalled descent keeps trying for this share of it. */
     INTERIM_DIVISOR = 16,           /* The share of each annealing between strides. */
-    NO_FIT_DIVISOR = 8,             /* A sequence that does not fit is worth only this share. */
+    NO_FIT_DIVISOR = 8,             /* A sequence that does not fit gets only this share. */
     TICKS_PER_MOVE = 8,             /* Charges a move that finds nothing to change. */
     TICKS_PER_CHAIN_LINK = 2,       /* Charges an operator that has no inputs. */
 
@@ -47,17 +47,17 @@ enum {
     /* The choice of a tensor to drop. */
     MAX_CHAIN_DEPTH = 200,    /* Bounds the recursion. */
     CHAIN_VISITS = 48,        /* Bounds the producers that one candidate explores. */
-    PRICE_SCALES = 7,         /* The price of a byte is a guess, so several are tried. */
-    PRICE_DIVISOR = 8,        /* They are powers of two, from the estimate divided by this. */
+    BYTE_COST_SCALES = 7,     /* The cost of a byte is a guess, so several are tried. */
+    BYTE_COST_DIVISOR = 8,    /* They are powers of two, from the estimate divided by this. */
     SURPLUS_DIVISOR = 8,      /* Bytes beyond the excess are worth a little, for later peaks. */
     IDLE_DROP_ONE_IN = 8,     /* A drop that gains nothing is tried now and then. */
-    IDLE_WORTH_DIVISOR = 8,   /* It then counts as this share of its tensor. */
+    IDLE_SCORE_DIVISOR = 8,   /* It then counts as this share of its tensor. */
     WHOLE_SEQUENCE_BONUS = 4, /* A long absence also lowers the peak's neighbours. */
-    WORTH_NOISE = 256,        /* A random factor of 1 to 2, in this many steps, varies repairs. */
+    SCORE_NOISE = 256,        /* A random factor of 1 to 2, in this many steps, varies repairs. */
 
     /* Checkpointing, as a start. */
     MOST_SEGMENTS = 256, /* Segments get smaller, down to this share of what is saved. */
-    SEGMENT_STEP = 6,    /* Each size is this share less than the last. */
+    SEGMENT_STEP = 6,    /* Each size is smaller than the last by this fraction. */
 
     /* The sequence. */
     BUCKET_RUNS = 4,     /* A changed bucket is summed again in full, so buckets are short. */
@@ -72,7 +72,7 @@ static const double INTERIM_HEAT = 0.3;
 static const double BASE_COST_SHARE = 1e-6;
 /* A drop that only moves a run is refunded nearly all; its cost must stay above zero. */
 static const double MOVE_REFUND = 0.999;
-/* Multiplies the price of a byte in a repair that ignores cost, so that no input is kept. */
+/* Multiplies the cost of a byte in a repair that ignores cost, so that no input is kept. */
 static const double COST_BLIND_FACTOR = 1e4;
 /* Costs are running sums, so smaller relative changes than these are rounding errors. */
 static const double MIN_IMPROVEMENT = 1e-9, COST_TOLERANCE = 1e-12;

@@ -70,7 +70,8 @@ static snug_status add_loss(struct trainer *trainer, uint32_t output, id_vec *in
 }
 
 /* Takes an output's gradient back through the operator's fused activation. */
-static snug_status undo_activation(struct trainer *trainer, const struct op *op, size_t index)
+static snug_status differentiate_activation(struct trainer *trainer, const struct op *op,
+                                            size_t index)
 {
     uint32_t output = op->outputs.at[index], origin = output_origin(op, index);
     uint32_t *gradient = &trainer->variables[output].gradient;
@@ -244,7 +245,7 @@ static snug_status differentiate(struct trainer *trainer, uint32_t id)
             TRY(snug_derive_from_op(trainer, op));
         is_reached = true;
         if (op->activation != KIND_UNKNOWN)
-            TRY(undo_activation(trainer, op, i));
+            TRY(differentiate_activation(trainer, op, i));
     }
     if (!is_reached)
         return SNUG_OK;
@@ -268,7 +269,7 @@ static snug_status update(struct trainer *trainer, const struct op *op, uint32_t
     static const char *const SUFFIXES[] = {":momentum", ":variance"};
     snug_optimizer optimizer = trainer->options.optimizer;
     unsigned copies = optimizer == SNUG_OPTIMIZER_ADAM ? 2 : optimizer == SNUG_OPTIMIZER_MOMENTUM;
-    snug_op_spec updating = spec_of("update", op, (2 + 4 * copies) * elements_of(trainer, weight));
+    snug_op_spec update_op = spec_of("update", op, (2 + 4 * copies) * elements_of(trainer, weight));
     TRY(snug_gather_input(trainer, trainer->variables[weight].gradient, 0));
     for (unsigned i = 0; i <= copies; i++) {
         snug_tensor_spec spec = snug_gradient_spec(trainer, weight);
@@ -280,8 +281,8 @@ static snug_status update(struct trainer *trainer, const struct op *op, uint32_t
         TRY(snug_gather_input(trainer, id, 0));
         TRY(snug_gather_output(trainer, id, 0));
     }
-    TRY(snug_elementwise_axes(trainer, weight, false, &updating.axes));
-    return snug_add_gathered(trainer, updating, name_of(trainer, weight), ":update");
+    TRY(snug_elementwise_axes(trainer, weight, false, &update_op.axes));
+    return snug_add_gathered(trainer, update_op, name_of(trainer, weight), ":update");
 }
 
 static snug_status refuse_untrainable(const struct trainer *trainer)

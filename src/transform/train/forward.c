@@ -88,18 +88,18 @@ static snug_status add_mask(struct trainer *trainer, const struct op *op, uint32
 {
     const struct tensor *output = &trainer->step->tensors.at[op->outputs.at[0]];
     snug_tensor_spec spec = SNUG_TENSOR_SPEC_INIT;
-    snug_op_spec drawing = SNUG_OP_SPEC_INIT;
+    snug_op_spec mask_op = SNUG_OP_SPEC_INIT;
     spec.bytes = snug_elements_of(output);
     spec.type = "bool";
     spec.shape = output->shape, spec.rank = output->rank;
     spec.alignment = output->alignment;
-    drawing.type = "dropout mask";
-    drawing.source = op->source;
-    drawing.flops = (double)spec.bytes;
-    drawing.is_random = true;
+    mask_op.type = "dropout mask";
+    mask_op.source = op->source;
+    mask_op.flops = (double)spec.bytes;
+    mask_op.is_random = true;
     TRY(snug_add_step_tensor(trainer, spec, output->name, ":mask", ROLE_ACTIVATION, mask));
     TRY(snug_gather_output(trainer, *mask, record_origin(op)));
-    return snug_add_gathered(trainer, drawing, op->name, ":mask");
+    return snug_add_gathered(trainer, mask_op, op->name, ":mask");
 }
 
 /* A separate operator computes the batch statistics, so that recomputing the normalisation does not
@@ -108,16 +108,17 @@ static snug_status add_statistics(struct trainer *trainer, const struct op *op,
                                   uint32_t *statistics)
 {
     snug_tensor_spec spec = snug_gradient_spec(trainer, op->inputs.at[SCALE]);
-    snug_op_spec measuring = SNUG_OP_SPEC_INIT;
+    snug_op_spec statistics_op = SNUG_OP_SPEC_INIT;
     int64_t shape[MAX_RANK] = {2}; /* The means, then the variances. */
     bool has_shape = spec.shape && spec.rank < MAX_RANK;
     if (has_shape)
         memcpy(shape + 1, spec.shape, spec.rank * sizeof *shape);
     spec.bytes *= 2;
     spec.shape = has_shape ? shape : NULL, spec.rank = has_shape ? spec.rank + 1 : 0;
-    measuring.type = "batch statistics";
-    measuring.source = op->source;
-    measuring.flops = 3 * (double)snug_elements_of(&trainer->step->tensors.at[op->inputs.at[0]]);
+    statistics_op.type = "batch statistics";
+    statistics_op.source = op->source;
+    statistics_op.flops =
+        3 * (double)snug_elements_of(&trainer->step->tensors.at[op->inputs.at[0]]);
     TRY(snug_add_step_tensor(trainer, spec, op->name, ":statistics", ROLE_ACTIVATION, statistics));
     TRY(snug_gather_input(trainer, op->inputs.at[0], 0));
     TRY(snug_gather_output(trainer, *statistics, SCALE));
@@ -130,12 +131,12 @@ static snug_status add_statistics(struct trainer *trainer, const struct op *op,
             snug_split_only_with(trainer, i);
         }
     }
-    TRY(snug_forward_axes(trainer, false, &measuring.axes));
-    return snug_add_gathered(trainer, measuring, op->name, ":statistics");
+    TRY(snug_forward_axes(trainer, false, &statistics_op.axes));
+    return snug_add_gathered(trainer, statistics_op, op->name, ":statistics");
 }
 
-/* Keeps the sharing that is still valid, as optional. A trail's safe distance holds only for an
- * inference kernel, and a view's offset only at the model's own batch size. */
+/* Keeps the sharing that is still valid, as optional. A partial overlap's safe distance holds only
+ * for an inference kernel, and a view's offset only at the model's own batch size. */
 static snug_status copy_sharing(struct trainer *trainer, const struct op *op)
 {
     const struct tensor *tensors = trainer->step->tensors.at, *given = trainer->forward->tensors.at;
@@ -157,28 +158,28 @@ static snug_status copy_op(struct trainer *trainer, uint32_t id)
 {
     const struct op *op = &trainer->forward->ops.at[id];
     uint32_t *record = &trainer->record[id], *after;
-    bool is_plain = !op->inputs.count || !op->outputs.count || op->inputs.at[0] == SNUG_NONE ||
-                    op->outputs.at[0] == SNUG_NONE;
-    bool measures = op->kind == KIND_BATCH_NORM && !is_plain && op->inputs.count > SCALE &&
-                    op->inputs.at[SCALE] != SNUG_NONE &&
-                    trainer->variables[op->inputs.at[SCALE]].is_trained;
+    bool lacks_operands = !op->inputs.count || !op->outputs.count ||
+                          op->inputs.at[0] == SNUG_NONE || op->outputs.at[0] == SNUG_NONE;
+    bool has_statistics = op->kind == KIND_BATCH_NORM && !lacks_operands &&
+                          op->inputs.count > SCALE && op->inputs.at[SCALE] != SNUG_NONE &&
+                          trainer->variables[op->inputs.at[SCALE]].is_trained;
     *record = SNUG_NONE;
     if (op->control != SNUG_CONTROL_NONE)
         return BAD_INPUT(trainer->err, "operator '%.300s' runs regions, and has no backward rule",
                          op->name);
     TRY(snug_derive_from_op(trainer, op));
-    if (op->kind == KIND_DROPOUT && !is_plain)
+    if (op->kind == KIND_DROPOUT && !lacks_operands)
         TRY(add_mask(trainer, op, record));
-    if (measures)
+    if (has_statistics)
         TRY(add_statistics(trainer, op, record));
-    for (uint32_t i = 0; i < (measures ? MIN(op->inputs.count, FIRST_STATISTIC) : op->inputs.count);
-         i++)
+    for (uint32_t i = 0;
+         i < (has_statistics ? MIN(op->inputs.count, FIRST_STATISTIC) : op->inputs.count); i++)
         TRY(snug_gather_input(trainer, op->inputs.at[i], i));
     if (*record != SNUG_NONE)
         TRY(snug_gather_input(trainer, *record, record_origin(op)));
     for (size_t i = 0; i < op->outputs.count; i++)
         TRY(snug_gather_output(trainer, op->outputs.at[i], output_origin(op, i)));
-    if (snug_kinds[op->kind].needs & NEEDS_RECORD && !is_plain && wants_gradient(trainer, op))
+    if (snug_kinds[op->kind].needs & NEEDS_RECORD && !lacks_operands && wants_gradient(trainer, op))
         TRY(add_record(trainer, op, record));
     TRY(copy_sharing(trainer, op));
     snug_op_spec spec = SNUG_OP_SPEC_INIT;

@@ -72,7 +72,7 @@ uint64_t snug_elements_of(const struct tensor *tensor);
 /* Describes this tensor's gradient. The caller names it. */
 snug_tensor_spec snug_gradient_spec(const struct trainer *trainer, uint32_t id);
 
-/* pieces.c. Adds a tensor named stem + suffix, with a number if that name is taken. */
+/* builder.c. Adds a tensor named stem + suffix, with a number if that name is taken. */
 snug_status snug_add_step_tensor(struct trainer *trainer, snug_tensor_spec spec, const char *stem,
                                  const char *suffix, enum role role, uint32_t *id);
 

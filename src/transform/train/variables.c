@@ -5,7 +5,7 @@
 #include "transform/train/train.h"
 
 /* A tensor with no type is assumed to hold floats. */
-static bool is_real(const struct tensor *tensor)
+static bool is_float(const struct tensor *tensor)
 {
     const char *type = tensor->type;
     return !type || *type == 'f' || *type == 'c' || strncmp(type, "bf", 2) == 0;
@@ -57,18 +57,18 @@ bool snug_passes_gradient(const struct trainer *trainer, const struct op *op, si
     const struct tensor *tensor = &trainer->forward->tensors.at[op->inputs.at[input]];
     return tensor->bytes && tensor->storage != SNUG_STORAGE_STATE &&
            tensor->storage != SNUG_STORAGE_EXTERNAL &&
-           (is_real(tensor) || is_quantised(tensor) || snug_is_bias(trainer->forward, op, input));
+           (is_float(tensor) || is_quantised(tensor) || snug_is_bias(trainer->forward, op, input));
 }
 
 snug_tensor_spec snug_gradient_spec(const struct trainer *trainer, uint32_t id)
 {
     const struct tensor *tensor = &trainer->step->tensors.at[id];
     snug_tensor_spec spec = SNUG_TENSOR_SPEC_INIT;
-    spec.bytes = is_real(tensor) ? tensor->bytes : saturating_mul(snug_elements_of(tensor), 4);
-    spec.type = is_real(tensor) ? tensor->type : "float32";
+    spec.bytes = is_float(tensor) ? tensor->bytes : saturating_mul(snug_elements_of(tensor), 4);
+    spec.type = is_float(tensor) ? tensor->type : "float32";
     spec.shape = tensor->shape;
     spec.rank = tensor->rank;
-    spec.alignment = is_real(tensor) ? tensor->alignment : lcm(tensor->alignment, 4);
+    spec.alignment = is_float(tensor) ? tensor->alignment : lcm(tensor->alignment, 4);
     return spec;
 }
 
@@ -86,7 +86,7 @@ static bool is_frozen(const struct trainer *trainer, const char *name, bool *is_
 static void find_weights(struct trainer *trainer, const struct op *op, bool *is_matched)
 {
     const snug_graph *graph = trainer->forward;
-    bool is_left = is_frozen(trainer, op->name, is_matched);
+    bool is_op_frozen = is_frozen(trainer, op->name, is_matched);
     for (size_t i = 0; i < op->inputs.count; i++) {
         uint32_t id = op->inputs.at[i];
         bool is_statistic = op->kind == KIND_BATCH_NORM && i >= FIRST_STATISTIC;
@@ -95,21 +95,21 @@ static void find_weights(struct trainer *trainer, const struct op *op, bool *is_
             continue;
         const struct tensor *tensor = &graph->tensors.at[id];
         struct train_variable *variable = &trainer->variables[id];
-        bool learns = snug_passes_gradient(trainer, op, i) &&
-                      (snug_kinds[op->kind].traits & HAS_WEIGHTS || is_weight(graph, id) ||
-                       snug_elements_of(tensor) > 1);
+        bool is_learnable = snug_passes_gradient(trainer, op, i) &&
+                            (snug_kinds[op->kind].traits & HAS_WEIGHTS || is_weight(graph, id) ||
+                             snug_elements_of(tensor) > 1);
         bool may_train =
-            !is_frozen(trainer, tensor->name, is_matched) && !is_left && !tensor->is_frozen;
-        if (learns) /* A shared weight is frozen if any of its readers is. */
+            !is_frozen(trainer, tensor->name, is_matched) && !is_op_frozen && !tensor->is_frozen;
+        if (is_learnable) /* A shared weight is frozen if any of its readers is. */
             variable->is_trained = may_train && (variable->is_trained || !variable->is_weight);
-        variable->is_weight |= learns || is_statistic;
+        variable->is_weight |= is_learnable || is_statistic;
         variable->is_unbatched = true;
     }
 }
 
 /* A tensor computed from weights alone, as by dequantising them, does not grow with the batch. A
  * broadcast might expand to the batch size, so it is assumed to grow. */
-static void spread_unbatched(struct trainer *trainer, const struct op *op)
+static void propagate_unbatched(struct trainer *trainer, const struct op *op)
 {
     const struct tensor *tensors = trainer->forward->tensors.at;
     uint64_t read = 0;
@@ -127,7 +127,7 @@ static void spread_unbatched(struct trainer *trainer, const struct op *op)
                 snug_elements_of(&tensors[op->outputs.at[i]]) <= read;
 }
 
-static void spread_wants(struct trainer *trainer, const struct op *op)
+static void propagate_gradient_need(struct trainer *trainer, const struct op *op)
 {
     bool wants = false;
     for (size_t i = 0; i < op->inputs.count; i++) {
@@ -142,7 +142,7 @@ static void spread_wants(struct trainer *trainer, const struct op *op)
         const struct tensor *output = is_value(trainer->forward, op->outputs.at[i])
                                           ? &trainer->forward->tensors.at[op->outputs.at[i]]
                                           : NULL;
-        if (output && output->bytes && (is_real(output) || is_quantised(output)))
+        if (output && output->bytes && (is_float(output) || is_quantised(output)))
             trainer->variables[op->outputs.at[i]].wants_gradient = true;
     }
 }
@@ -160,8 +160,8 @@ snug_status snug_find_variables(struct trainer *trainer)
     for (size_t i = 0; i < order.count; i++)
         find_weights(trainer, &graph->ops.at[order.at[i]], is_matched);
     for (size_t i = 0; i < order.count; i++) {
-        spread_wants(trainer, &graph->ops.at[order.at[i]]);
-        spread_unbatched(trainer, &graph->ops.at[order.at[i]]);
+        propagate_gradient_need(trainer, &graph->ops.at[order.at[i]]);
+        propagate_unbatched(trainer, &graph->ops.at[order.at[i]]);
     }
     for (size_t i = 0; i < trainer->options.frozen_count; i++)
         if (!is_matched[i])

@@ -1,6 +1,6 @@
 /* The techniques that snug_lower_peak combines. */
-#ifndef SNUG_SCHEDULE_ORDER_STEPS_H
-#define SNUG_SCHEDULE_ORDER_STEPS_H
+#ifndef SNUG_SCHEDULE_ORDER_SEARCH_H
+#define SNUG_SCHEDULE_ORDER_SEARCH_H
 
 #include "analysis/dag.h"
 #include "schedule/order/order.h"
@@ -18,19 +18,21 @@ struct order_search {
     } counters;
 };
 
-/* Replaces `best` by any classic scheduler's order that is lower. `trial` is scratch. */
+/* Replaces `best` by any classic scheduler's order that has a lower peak. `trial` is scratch. */
 snug_status snug_try_classics(struct pool *pool, const struct dag *dag, struct order_search *search,
                               struct schedule *best, struct schedule *trial);
 
-/* Always runs the ready node with the least key, except that a glued node follows at once. */
+/* Always runs the ready node with the least key, except that a glued node follows its predecessor
+ * at once (reduce.c). */
 snug_status snug_schedule_by(struct pool *pool, const struct dag *dag, const uint64_t *key,
                              uint32_t *order);
 
 /* Copies the DAG, adding edges and glue that leave fewer orders but keep an optimal one. */
 snug_status snug_reduce(struct pool *pool, const struct dag *dag, struct dag *reduced);
 
-/* `least` receives the lowest height that the node at position `now` has in any order. `order`
- * receives the schedule, with nodes moved across that one so that the fewest bytes are live. */
+/* `least` receives the fewest bytes that are live, in any order, while the node at position `now`
+ * runs. `order` receives the schedule, with nodes moved across that one so that the fewest bytes
+ * are live. */
 snug_status snug_cut_at(struct pool *pool, const struct dag *dag, const struct schedule *schedule,
                         uint32_t now, int64_t *ticks, uint64_t *least, uint32_t *order);
 
@@ -48,7 +50,7 @@ struct beam_request {
 snug_status snug_beam(struct pool *pool, const struct dag *dag, struct schedule *schedule,
                       struct beam_request request, int64_t *ticks);
 
-/* `best` comes in as a measured order, and leaves as the lowest that was found. */
+/* `best` must be a measured order. It receives the order with the lowest peak that was found. */
 snug_status snug_lower_peak(struct pool *pool, const struct dag *dag, struct order_search *search,
                             struct schedule *best);
 

@@ -50,16 +50,16 @@ static uint64_t need_of(const snug_graph *graph, uint32_t id, snug_share level, 
                           sum_of(graph, op->scratch));
 }
 
-static snug_status find_floor(struct pool *pool, const snug_graph *graph,
-                              const snug_options *options, snug_error *err)
+static snug_status require_room(struct pool *pool, const snug_graph *graph,
+                                const snug_options *options, snug_error *err)
 {
     struct ids order = graph->regions.at[SNUG_MAIN_REGION].order;
-    uint64_t lasting = 0, most = 0, usable = snug_usable_capacity(options);
+    uint64_t permanent = 0, most = 0, usable = snug_usable_capacity(options);
     uint32_t *read_by, largest = SNUG_NONE;
     NEW(pool, read_by, graph->tensors.count);
     for (uint32_t t = 0; t < graph->tensors.count; t++)
         if (in_arena(graph, t) && !is_value(graph, t))
-            lasting = saturating_add(lasting, graph->tensors.at[t].bytes);
+            permanent = saturating_add(permanent, graph->tensors.at[t].bytes);
     for (size_t i = 0; i < order.count; i++) {
         /* If a call were inlined, its operands would not all be live at once. */
         if (graph->ops.at[order.at[i]].control != SNUG_CONTROL_NONE)
@@ -69,12 +69,12 @@ static snug_status find_floor(struct pool *pool, const snug_graph *graph,
         most = MAX(most, need);
     }
     if (largest == SNUG_NONE ||
-        saturating_add(most, lasting) <=
+        saturating_add(most, permanent) <=
             saturating_add(usable, graph->fixed_bytes - graph->counted_bytes))
         return SNUG_OK;
     char beside[64] = "";
-    if (lasting)
-        snprintf(beside, sizeof beside, ", beside %" PRIu64 " of weights and state", lasting);
+    if (permanent)
+        snprintf(beside, sizeof beside, ", beside %" PRIu64 " of weights and state", permanent);
     return FAIL(err, SNUG_NO_FIT,
                 "no plan fits in %" PRIu64 " bytes (proved): operator '%.300s' alone needs %" PRIu64
                 "%s",
@@ -85,7 +85,7 @@ snug_status snug_require_room_for_each(const snug_graph *graph, const snug_optio
                                        snug_error *err)
 {
     struct pool pool = snug_pool(options->allocator);
-    snug_status status = find_floor(&pool, graph, options, err);
+    snug_status status = require_room(&pool, graph, options, err);
     snug_pool_free(&pool);
     return status;
 }
