@@ -3,53 +3,6 @@
 #include "base/arith.h"
 #include "ir/graph/graph.h"
 
-int64_t snug_sharing_distance(const snug_graph *graph, const snug_sharing *sharing)
-{
-    bool is_slice =
-        sharing->kind == SNUG_SHARING_VIEW &&
-        graph->tensors.at[sharing->output].bytes <= graph->tensors.at[sharing->input].bytes;
-    return is_slice ? (int64_t)sharing->bytes : -(int64_t)sharing->bytes;
-}
-
-bool snug_only_views(const snug_graph *graph, const struct op *op,
-                     bool (*is_taken)(const void *context, const snug_sharing *view),
-                     const void *context)
-{
-    uint64_t written = 0, viewed = 0;
-    uint32_t last_whole = SNUG_NONE;
-    for (size_t i = 0; op->sharing_count && i < op->outputs.count; i++)
-        written +=
-            in_arena(graph, op->outputs.at[i]) ? graph->tensors.at[op->outputs.at[i]].bytes : 0;
-    for (size_t i = 0; i < op->sharing_count; i++) {
-        const snug_sharing *view = &op->sharing[i];
-        if (view->kind != SNUG_SHARING_VIEW || view->output == last_whole ||
-            !is_reusable(graph, view->output) || !is_reusable(graph, view->input) ||
-            !is_taken(context, view))
-            continue;
-        uint64_t output = graph->tensors.at[view->output].bytes;
-        viewed += MIN(output, graph->tensors.at[view->input].bytes);
-        last_whole = output <= graph->tensors.at[view->input].bytes ? view->output : last_whole;
-    }
-    return written && viewed >= written;
-}
-
-const char *snug_why_once(const snug_graph *graph, const struct op *op)
-{
-    for (size_t i = 0; i < op->inputs.count; i++)
-        if (op->inputs.at[i] != SNUG_NONE && !is_weight(graph, op->inputs.at[i]) &&
-            graph->tensors.at[op->inputs.at[i]].storage >= SNUG_STORAGE_STATE)
-            return "it touches state";
-    for (size_t i = 0; i < op->outputs.count; i++)
-        if (op->outputs.at[i] != SNUG_NONE &&
-            (graph->tensors.at[op->outputs.at[i]].storage >= SNUG_STORAGE_STATE ||
-             graph->tensors.at[op->outputs.at[i]].non_reusable))
-            return "what it writes has one place";
-    return op->has_effects                    ? "it has effects"
-           : op->is_random                    ? "it is random"
-           : op->control != SNUG_CONTROL_NONE ? "it runs regions"
-                                              : NULL;
-}
-
 static bool is_folded(const snug_graph *graph, const struct op *op)
 {
     bool any = false;
@@ -93,18 +46,18 @@ static snug_status use(snug_graph *graph, struct ids tensors, uint32_t region, u
         if (!is_value(graph, tensors.at[i]))
             continue;
         const struct tensor *tensor = &graph->tensors.at[tensors.at[i]];
-        const char *trouble =
+        const char *reason =
             tensor->region == SNUG_NONE ? "nothing writes it, and it is no input or constant"
             : tensor->region != region  ? "it belongs to another region: pass it as an argument"
             : tensor->is_scratch        ? "it is scratch"
                                         : NULL;
         graph->blame = (struct blame){tensors.at[i], op};
-        if (trouble && op == SNUG_NONE)
+        if (reason && op == SNUG_NONE)
             return BAD_INPUT(err, "tensor '%s' is an output of '%s', but %s", tensor->name,
-                             graph->regions.at[region].name, trouble);
-        if (trouble)
+                             graph->regions.at[region].name, reason);
+        if (reason)
             return BAD_INPUT(err, "operator '%s' reads tensor '%s', but %s", graph->ops.at[op].name,
-                             tensor->name, trouble);
+                             tensor->name, reason);
     }
     return SNUG_OK;
 }
@@ -133,8 +86,8 @@ static snug_status define_all(snug_graph *graph, snug_error *err)
 }
 
 /* `read_by` holds, for each tensor, one more than the last operator seen to read it. */
-static const char *sharing_trouble(const snug_graph *graph, uint32_t op,
-                                   const snug_sharing *sharing, const uint32_t *read_by)
+static const char *why_invalid(const snug_graph *graph, uint32_t op, const snug_sharing *sharing,
+                               const uint32_t *read_by)
 {
     const struct tensor *output = &graph->tensors.at[sharing->output],
                         *input = &graph->tensors.at[sharing->input];
@@ -165,11 +118,11 @@ static snug_status validate_sharing(const snug_graph *graph, uint32_t id, const 
             return BAD_INPUT(
                 err, "operator '%s': its sharing names a kind or a tensor that does not exist",
                 op->name);
-        const char *trouble = sharing_trouble(graph, id, sharing, read_by);
-        if (trouble)
+        const char *reason = why_invalid(graph, id, sharing, read_by);
+        if (reason)
             return BAD_INPUT(err, "operator '%s' cannot put '%s' on '%s': %s", op->name,
                              graph->tensors.at[sharing->output].name,
-                             graph->tensors.at[sharing->input].name, trouble);
+                             graph->tensors.at[sharing->input].name, reason);
     }
     return SNUG_OK;
 }
@@ -209,14 +162,10 @@ static snug_status fill_regions(struct pool *scratch, snug_graph *graph, snug_er
         if (graph->tensors.at[t].region != SNUG_NONE)
             PUSH(scratch, links, (struct link){graph->tensors.at[t].region, t});
     TRY(snug_group_links(&graph->pool, scratch, &links, graph->regions.count, &values));
-    for (uint32_t r = 0, op = 0; r < graph->regions.count; r++) {
+    for (uint32_t r = 0; r < graph->regions.count; r++) {
         struct region *region = &graph->regions.at[r];
         TRY(use(graph, region->outputs, r, SNUG_NONE, err));
         region->values = values[r];
-        region->first_op = op;
-        while (op < graph->ops.count && graph->ops.at[op].region == r)
-            op++;
-        region->end_op = op;
     }
     return SNUG_OK;
 }
@@ -228,15 +177,4 @@ snug_status snug_trace_values(struct pool *scratch, snug_graph *graph, snug_erro
     TRY(define_all(graph, err));
     TRY(list_readers(scratch, graph, err));
     return fill_regions(scratch, graph, err);
-}
-
-uint64_t snug_batch_of(const snug_graph *graph)
-{
-    struct ids inputs = graph->regions.at[SNUG_MAIN_REGION].inputs;
-    for (size_t i = 0; i < inputs.count; i++)
-        if (is_value(graph, inputs.at[i]))
-            return graph->tensors.at[inputs.at[i]].rank > 1
-                       ? (uint64_t)MAX(graph->tensors.at[inputs.at[i]].shape[0], 1)
-                       : 1;
-    return 0;
 }

@@ -5,8 +5,8 @@
  *     v = view(h)    ->
  *     y = g(v)             y = g(h)
  *
- * Aliases are removed for good when a graph is finished. Required views have buffers and steps in
- * a plan, so the planner removes them only while it searches (pipeline/views.c). */
+ * Aliases are removed permanently when a graph is finished. Required views have buffers and steps
+ * in a plan, so the planner removes them only while it searches (pipeline/views.c). */
 #ifndef SNUG_IR_GRAPH_VIEWS_H
 #define SNUG_IR_GRAPH_VIEWS_H
 
@@ -18,6 +18,12 @@ struct view {
     uint32_t base;
     bool is_whole; /* It has the size of its base, and starts with it. */
 };
+
+/* `tensor` may be SNUG_NONE. */
+static inline bool is_view_tensor(const struct view *views, uint32_t tensor)
+{
+    return tensor != SNUG_NONE && views[tensor].base != tensor;
+}
 
 /* Makes a table in which each tensor is its own base. */
 snug_status snug_no_views(struct pool *pool, const snug_graph *graph, struct view **views);

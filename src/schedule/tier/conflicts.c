@@ -18,7 +18,7 @@ static struct allocation *choose_victim(struct tier_search *search,
     for (size_t i = 0; i < layout->found.count; i++) {
         struct allocation *other = &layout->allocations[layout->found.at[i]];
         uint64_t worth = 1 + random_below(&search->random, VICTIM_NOISE) +
-                         (other->room >= wanted ? LARGE_VICTIM_BONUS : 0);
+                         (other->footprint >= wanted ? LARGE_VICTIM_BONUS : 0);
         worth += other->value != allocation->value && other->value != layout->touched.at[0]
                      ? OTHER_VICTIM_BONUS
                      : 0;
@@ -28,6 +28,14 @@ static struct allocation *choose_victim(struct tier_search *search,
         }
     }
     return best;
+}
+
+/* Whether a gap has more copies than the engine takes. */
+static bool has_too_many_copies(const struct layout *layout, uint32_t position)
+{
+    const struct gap *gap = &layout->gaps[position];
+    uint32_t most = layout->timeline->target->spec.max_copies;
+    return gap->in_flight > most || (gap->sync_copies && gap->in_flight - gap->starts >= most);
 }
 
 static snug_status find_busy_engine(struct tier_search *search, const struct allocation *allocation,
@@ -78,15 +86,15 @@ static uint64_t random_offset(struct tier_search *search, const struct allocatio
     uint64_t top = layout->timeline->capacities[allocation->tier] - value->bytes;
     const struct allocation *other =
         &layout->allocations[layout->found.at[random_below(&search->random, layout->found.count)]];
-    uint64_t choices[] = {0, top, other->offset, saturating_add(other->offset, other->room),
+    uint64_t choices[] = {0, top, other->offset, saturating_add(other->offset, other->footprint),
                           other->offset - MIN(value->bytes, other->offset)};
     uint64_t chosen = choices[random_below(&search->random, COUNT_OF(choices))];
     return MIN(chosen, top) / unit * unit;
 }
 
-/* The value that was moved may push others aside. Those find another offset or are evicted. */
+/* The value that the move edited may displace others. Those find another offset or are evicted. */
 static snug_status find_collision(struct tier_search *search, struct allocation *allocation,
-                                  uint32_t *victims, struct conflict *conflict)
+                                  uint32_t victims, struct conflict *conflict)
 {
     struct layout *layout = search->layout;
     uint64_t before = allocation->offset;
@@ -94,7 +102,7 @@ static snug_status find_collision(struct tier_search *search, struct allocation 
     if (allocation->offset != SNUG_UNSET)
         return allocation->offset == before ? SNUG_OK
                                             : snug_retime_value(layout, allocation->value);
-    if (allocation->value != layout->touched.at[0] || !*victims) {
+    if (allocation->value != layout->touched.at[0] || !victims) {
         allocation->offset = before;
         *conflict = (struct conflict){allocation, allocation->lower, false};
         if (before != SNUG_UNSET)
@@ -109,7 +117,7 @@ static snug_status find_collision(struct tier_search *search, struct allocation 
                              : random_offset(search, allocation);
     TRY(snug_retime_value(layout, allocation->value));
     TRY(snug_find_collisions(layout, allocation));
-    search->is_valid = layout->found.count <= *victims;
+    search->is_valid = layout->found.count <= victims;
     for (size_t i = 0; i < layout->found.count && search->is_valid; i++) {
         uint32_t value = layout->allocations[layout->found.at[i]].value;
         search->is_valid = value != allocation->value;
@@ -119,7 +127,7 @@ static snug_status find_collision(struct tier_search *search, struct allocation 
     return SNUG_OK;
 }
 
-static snug_status find_conflict(struct tier_search *search, uint32_t value, uint32_t *victims,
+static snug_status find_conflict(struct tier_search *search, uint32_t value, uint32_t victims,
                                  struct conflict *conflict)
 {
     struct layout *layout = search->layout;
@@ -131,7 +139,7 @@ static snug_status find_conflict(struct tier_search *search, uint32_t value, uin
         if (is_copied(layout, allocation))
             TRY(find_busy_engine(search, allocation, conflict));
         if (conflict->victim || allocation->tier == SNUG_NONE || allocation->tier == HOME ||
-            !allocation->room)
+            !allocation->footprint)
             continue;
         TRY(layout->has_offsets ? find_collision(search, allocation, victims, conflict)
                                 : find_overload(search, allocation, conflict));
@@ -155,7 +163,7 @@ snug_status snug_make_room(struct tier_search *search, uint32_t victims)
     struct layout *layout = search->layout;
     for (size_t i = 0; i < layout->touched.count && search->is_valid;) {
         struct conflict conflict = {0};
-        TRY(find_conflict(search, layout->touched.at[i++], &victims, &conflict));
+        TRY(find_conflict(search, layout->touched.at[i++], victims, &conflict));
         if (!conflict.victim || !search->is_valid)
             continue;
         search->is_valid = victims-- > 0;
