@@ -84,6 +84,15 @@ def test_arithmetic_broadcasts(dtype):
     maker.prove()
 
 
+def test_operands_may_have_eight_axes():
+    maker, shape = Maker(), (1, 1, 1, 1, 1, 1, 2, 3)
+    maker.add("ADD", [maker.fed(shape, FLOAT), maker.fed((3,), FLOAT)], maker.tensor(shape, FLOAT))
+    compile_model(maker.model.to_bytes())
+    given = np.arange(9, dtype=FLOAT)
+    write("in.bin", given.tobytes() * RUNS)
+    assert agrees(run_on_host(), [given[:6].reshape(2, 3) + given[6:]] * RUNS)
+
+
 def test_division():
     maker = Maker(2)
     for activation in range(4):
@@ -324,6 +333,7 @@ def test_a_wider_output_can_start_no_closer(name, source, target):
         ("HARD_SWISH", [((3,), INT8, 0.5)], ((3,), INT8, 0.001), "less than 128 times"),
         ("ADD_N", [((3,), INT8, 0.1), ((3,), INT8, 0.2)], ((3,), INT8, 0.1), "differ in scale"),
         ("CAST", [((3,), "int64")], ((3,), INT32), "no kernel for int64"),
+        ("SELECT", [((3,), BOOL), *[((3, 3), FLOAT)] * 2], ((3, 3), FLOAT), "the first axis"),
     ],
 )
 def test_what_no_kernel_takes_is_refused(name, inputs, output, message):

@@ -219,6 +219,7 @@ REFUSED = {
     "reads outside": lambda m, x: m.apply(
         "SLICE", [x, m.numbers([0, 1, 0, 0]), m.numbers(x.shape)], x.shape
     ),
+    "no kernel for int4": lambda m, x: m.apply("RESHAPE", [m.fed((2, 4), "int4")], (8,)),
     "no kernel for int16": lambda m, x: m.resized("RESIZE_BILINEAR", m.fed(x.shape, INT16), 2, 2),
 }
 

@@ -287,6 +287,11 @@ snug_status snug_lower_select(struct lowering *it)
         output->type == ELEMENT_ABSENT || output->type == ELEMENT_INT64 ||
         output->type > ELEMENT_FLOAT32)
         return snug_refuse_types(it);
+    /* TFLite's older SELECT does not broadcast a vector as SELECT_V2 does. */
+    REQUIRE(it,
+            strcmp(it->op->type, "SELECT") != 0 || input_at(it, 0)->elements == 1 ||
+                input_at(it, 0)->rank == output->rank,
+            "there is no kernel for a condition along the first axis: use SELECT_V2");
     CALL_ELEMENTWISE(it, p, select_elements);
     SET(it, p->type, snug_integer_type_of(output));
     return snug_pass_broadcast(it, &p->shape, 3);

@@ -84,9 +84,12 @@ snug_status snug_pass_broadcast(struct lowering *it, struct broadcasting *shape,
     }
     SET_IN(it, "shape.", shape->runs, runs);
     SET_IN(it, "shape.", shape->length, length / runs);
-    for (int32_t axis = inner; axis < output->rank; axis++)
-        shape->outer[axis - inner] = extent_from_end(output, axis);
-    SET_LIST_IN(it, "shape.", shape->outer, MAX(output->rank - inner, 0));
+    /* A row has one of eight axes only if the first six have no more than one element, so a seventh
+     * outer axis never matters. */
+    int32_t outer = MIN(MAX(output->rank - inner, 0), (int32_t)COUNT_OF(shape->outer));
+    for (int32_t axis = 0; axis < outer; axis++)
+        shape->outer[axis] = extent_from_end(output, inner + axis);
+    SET_LIST_IN(it, "shape.", shape->outer, outer);
     for (size_t i = 0; i < count; i++)
         TRY(pass_operand(it, shape, i));
     return snug_pass_along(it, output, length * output->width);

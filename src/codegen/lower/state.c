@@ -9,9 +9,10 @@ snug_status snug_lower_copy(struct lowering *it, const struct value *from, const
 {
     struct copy_rows *p;
     int32_t row_bytes = snug_row_length(to) * MAX(to->width, 1);
-    REQUIRE(it,
-            from->bytes == to->bytes && from->type != ELEMENT_ABSENT && to->type != ELEMENT_INT4,
-            "it copies %" PRId32 " bytes to a tensor of %" PRId32, from->bytes, to->bytes);
+    if (from->type == ELEMENT_ABSENT || to->type == ELEMENT_INT4)
+        return snug_refuse_types(it);
+    REQUIRE(it, from->bytes == to->bytes, "it copies %" PRId32 " bytes to a tensor of %" PRId32,
+            from->bytes, to->bytes);
     CALL(it, p, copy_rows, to->bytes / row_bytes);
     SET(it, p->bytes, row_bytes);
     TRY(snug_count(it, "copied run", (double)to->bytes / row_bytes));
