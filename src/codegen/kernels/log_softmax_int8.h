@@ -15,10 +15,10 @@ struct log_softmax_int8 {
 HELPER int32_t log_softmax_logarithm(int32_t x)
 {
     const int32_t ln_2 = 1488522236, root_half = 1518500250, c = 1805811301;
-    int32_t zeros = norm_leading_zeros((uint32_t)x);
-    int32_t room = norm_leading_zeros((uint32_t)multiply_fractions(x, root_half)) - 1;
-    int32_t lowered = multiply_fractions(norm_shift_left(x, zeros - 1), root_half);
-    int32_t r = least(norm_shift_left(lowered, 1), norm_shift_left(x, room));
+    int32_t zeros = leading_zeros((uint32_t)x);
+    int32_t room = leading_zeros((uint32_t)multiply_fractions(x, root_half)) - 1;
+    int32_t lowered = multiply_fractions(saturating_shift_left(x, zeros - 1), root_half);
+    int32_t r = least(saturating_shift_left(lowered, 1), saturating_shift_left(x, room));
     int32_t quarters = most(4 * (12 - zeros) + 1, 4 * (12 - room) - 1);
 
     int32_t mean = (int32_t)(((int64_t)r + c + 1) >> 1);
@@ -29,7 +29,7 @@ HELPER int32_t log_softmax_logarithm(int32_t x)
     int32_t below =
         multiply_fractions(mean, 1057819769 + q + multiply_fractions(square, 127690142)) +
         multiply_fractions(q, 638450708);
-    int32_t rest = multiply_fractions(shift_and_round(above, 6), softmax_reciprocal(below));
+    int32_t rest = multiply_fractions(shift_and_round(above, 6), reciprocal_of_one_plus(below));
     return 2 * (multiply_fractions(quarters * (1 << 23), ln_2) + rest);
 }
 

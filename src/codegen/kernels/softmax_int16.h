@@ -2,7 +2,7 @@
 #ifndef SNUG_KERNELS_SOFTMAX_INT16_H
 #define SNUG_KERNELS_SOFTMAX_INT16_H
 
-#include "norm_bits.h"
+#include "fixed_point.h"
 
 struct softmax_int16 {
     int32_t length, depth; /* Of a row, and of each vector in it. */
@@ -33,7 +33,7 @@ KERNEL void softmax_int16(const struct softmax_int16 *p, struct rows input, stru
                 y[i] = (int16_t)softmax_interpolate(p->powers, clamp(exponent, -65535, 0) + 65535);
                 sum += y[i];
             }
-            int32_t zeros = norm_leading_zeros((uint32_t)sum);
+            int32_t zeros = leading_zeros((uint32_t)sum);
             int32_t mantissa = (int32_t)((((uint32_t)sum << (zeros - 1)) + (1U << 13)) >> 14);
             int32_t inverse = softmax_interpolate(p->inverses, least(mantissa - 65536, 65535));
             for (int32_t i = 0; i < p->depth; i++)

@@ -20,10 +20,10 @@ KERNEL void softmax_int8(const struct softmax_int8 *p, struct rows input, struct
         for (int32_t at = 0; at < p->length; at += p->depth) {
             int32_t largest = softmax_largest(x + at, p->depth);
             uint32_t sum = softmax_sum(p->powers, x + at, p->depth, largest);
-            int32_t zeros = norm_leading_zeros(sum), shift = 12 - zeros + 31 - p->bits;
+            int32_t zeros = leading_zeros(sum), shift = 12 - zeros + 31 - p->bits;
             /* After a longer shift, every share would round to 0. */
             int32_t inverse =
-                shift > 31 ? 0 : softmax_reciprocal((int32_t)((sum << zeros) & INT32_MAX));
+                shift > 31 ? 0 : reciprocal_of_one_plus((int32_t)((sum << zeros) & INT32_MAX));
             shift = least(shift, 31);
             for (int32_t i = at; i < at + p->depth; i++) {
                 int32_t share =

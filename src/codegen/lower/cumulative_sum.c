@@ -63,17 +63,14 @@ snug_status snug_lower_cumulative_sum(struct lowering *it)
 {
     const struct value *input = input_at(it, 0), *output = output_at(it, 0);
     struct cumulative_sum_float *p;
-    int32_t along, count;
+    int32_t along;
     if (input->type != output->type ||
         (input->type != ELEMENT_INT8 && input->type != ELEMENT_FLOAT32))
         return snug_refuse_types(it);
     REQUIRE(it, input->elements, "its input is empty");
     REQUIRE(it, snug_have_one_shape(input, output), "its input and output must have one shape");
-    TRY(snug_constant_numbers(it, 1, &along, 1, &count));
-    REQUIRE(it, count == 1, "it must have one axis");
-    REQUIRE(it, along >= -input->rank && along < input->rank, "its input has no axis %" PRId32,
-            along);
-    along += along < 0 ? input->rank : 0;
+    TRY(snug_exact_numbers(it, 1, &along, 1));
+    TRY(snug_resolve_axis(it, input->rank, &along));
     int32_t rows = input->elements / row_length(input, along);
     if (input->type == ELEMENT_INT8)
         return lower_int8(it, along, rows);

@@ -2,7 +2,7 @@
 #ifndef SNUG_CODEGEN_LOWER_CUMULATIVE_SUM_H
 #define SNUG_CODEGEN_LOWER_CUMULATIVE_SUM_H
 
-#include "codegen/lowering.h"
+#include "codegen/lower/operands.h"
 
 snug_status snug_lower_cumulative_sum(struct lowering *it);
 

@@ -22,7 +22,7 @@
 
 static bool is_of_floats(const struct lowering *it)
 {
-    return input_at(it, 0)->type == ELEMENT_FLOAT32 && output_at(it, 0)->type == ELEMENT_FLOAT32;
+    return maps_type(it, ELEMENT_FLOAT32, ELEMENT_FLOAT32);
 }
 
 /* Defines lower_NAME_float, which calls the kernel NAME_float. */

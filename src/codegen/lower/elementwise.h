@@ -6,11 +6,10 @@
 #include "codegen/kernels/combinations.h"
 #include "codegen/kernels/requantising.h"
 #include "codegen/kernels/typed_integers.h"
-#include "codegen/lowering.h"
+#include "codegen/lower/operands.h"
 
 /* Starts a call that makes all of output 0. */
-#define CALL_ELEMENTWISE(it, p, name)                                                              \
-    CALL(it, p, name, output_at(it, 0)->elements / snug_row_length(output_at(it, 0)))
+#define CALL_ELEMENTWISE(it, p, name) CALL(it, p, name, rows_in(output_at(it, 0)))
 
 /* The same for a kernel of one input, with its operands and its field `length`. */
 #define CALL_UNARY(it, p, name)                                                                    \
@@ -47,6 +46,10 @@ lower_fn snug_lower_select, snug_lower_power;
 lower_fn snug_lower_add_n;
 
 /* elementwise_functions.c */
+
+/* Lowers a function of one 8-bit input to a table of its 256 results. */
+typedef int32_t byte_function(const void *context, int32_t x);
+snug_status snug_tabulate(struct lowering *it, byte_function *function, const void *context);
 
 enum rectifier {
     RECTIFIER_NONE, /* It only requantises. */

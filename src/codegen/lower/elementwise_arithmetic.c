@@ -9,6 +9,7 @@
 #include "codegen/kernels/compare_float.h"
 #include "codegen/kernels/compare_integers.h"
 #include "codegen/kernels/divide_int8.h"
+#include "codegen/kernels/fixed_point.h"
 #include "codegen/kernels/floor_divide_float.h"
 #include "codegen/kernels/multiply_quantised.h"
 #include "codegen/kernels/power_float.h"
@@ -179,18 +180,6 @@ static snug_status lower_quantised_product(struct lowering *it, bool is_prelu)
     return snug_pass_broadcast(it, &p->shape, 2);
 }
 
-/* 128 / divisor, by three steps of Newton's method from the usual line 48/17 - 32/17 d. They have
- * 29 bits after the point, and their rounding errors are part of TFLite's results. */
-static int32_t reciprocal_of(int32_t divisor)
-{
-    int32_t half = divisor << 23;
-    int32_t x = (int32_t)lround(0x1p29 * 48 / 17) +
-                multiply_fractions(half, (int32_t)lround(0x1p29 * -32 / 17));
-    for (int step = 0; step < 3; step++)
-        x += 4 * multiply_fractions(x, (1 << 29) - multiply_fractions(half, x));
-    return x >= 1 << 30 ? INT32_MAX : 2 * x;
-}
-
 static snug_status lower_quotient_of_int8(struct lowering *it)
 {
     struct divide_int8 *p;
@@ -198,7 +187,7 @@ static snug_status lower_quotient_of_int8(struct lowering *it)
     int32_t *reciprocals;
     NEW(it->pool, reciprocals, 128);
     for (int32_t i = 0; i < 128; i++)
-        reciprocals[i] = reciprocal_of(128 + i);
+        reciprocals[i] = reciprocal_of_one_plus(i << 24);
     CALL_ELEMENTWISE(it, p, divide_int8);
     SET(it, p->left_zero, a->zero_point);
     SET(it, p->right_zero, b->zero_point);

@@ -11,9 +11,7 @@ DEFINE_KERNEL(map_bytes_by_table, 2);
 DEFINE_KERNEL(requantise, 2);
 DEFINE_KERNEL(rsqrt_int16, 2);
 
-typedef int32_t byte_function(const void *context, int32_t x);
-
-static snug_status tabulate(struct lowering *it, byte_function *function, const void *context)
+snug_status snug_tabulate(struct lowering *it, byte_function *function, const void *context)
 {
     struct map_bytes_by_table *p;
     int32_t low = input_at(it, 0)->type == ELEMENT_INT8 ? INT8_MIN : 0;
@@ -34,7 +32,7 @@ static int32_t entry_at(const void *table, int32_t x)
 /* Input 1 has the result for each pattern of 8 bits. */
 snug_status snug_lower_table(struct lowering *it)
 {
-    return tabulate(it, entry_at, input_at(it, 1)->data);
+    return snug_tabulate(it, entry_at, input_at(it, 1)->data);
 }
 
 static snug_status require_quantised(struct lowering *it, bool takes_int16)
@@ -54,9 +52,9 @@ static int32_t negation_at(const void *context, int32_t x)
 
 snug_status snug_lower_logical_not(struct lowering *it)
 {
-    if (input_at(it, 0)->type != ELEMENT_BOOL || output_at(it, 0)->type != ELEMENT_BOOL)
+    if (!maps_type(it, ELEMENT_BOOL, ELEMENT_BOOL))
         return snug_refuse_types(it);
-    return tabulate(it, negation_at, NULL);
+    return snug_tabulate(it, negation_at, NULL);
 }
 
 static void shape_rectifier(const struct lowering *it, enum rectifier rectifier,
@@ -94,7 +92,7 @@ snug_status snug_lower_integer_rectifier(struct lowering *it, enum rectifier rec
     TRY(snug_quantised_range(it, &line.range));
     shape_rectifier(it, rectifier, &line);
     if (input->width == 1 && output->width == 1)
-        return tabulate(it, rectifier_at, &line);
+        return snug_tabulate(it, rectifier_at, &line);
     CALL_UNARY(it, p, requantise);
     SET(it, p->from_type, snug_integer_type_of(input));
     SET(it, p->to_type, snug_integer_type_of(output));
@@ -120,7 +118,7 @@ static int32_t elu_at(const void *lowering, int32_t x)
 snug_status snug_lower_integer_elu(struct lowering *it)
 {
     TRY(require_quantised(it, false));
-    return tabulate(it, elu_at, it);
+    return snug_tabulate(it, elu_at, it);
 }
 
 /* x times a scale's multiplier, both with 15 bits after the point. */
@@ -158,7 +156,7 @@ snug_status snug_lower_integer_hard_swish(struct lowering *it)
     TRY(require_quantised(it, false));
     REQUIRE(it, input_at(it, 0)->scale < 128.0 * output_at(it, 0)->scale,
             "its input's scale must be less than 128 times its output's");
-    return tabulate(it, hard_swish_at, it);
+    return snug_tabulate(it, hard_swish_at, it);
 }
 
 static int32_t rsqrt_at(const void *root, int32_t x)
@@ -175,7 +173,7 @@ snug_status snug_lower_integer_rsqrt(struct lowering *it)
     if (input->type == ELEMENT_INT8) {
         root.scale = snug_scale_of(scale);
         TRY(snug_quantised_range(it, &root.range));
-        return tabulate(it, rsqrt_at, &root);
+        return snug_tabulate(it, rsqrt_at, &root);
     }
     CALL_UNARY(it, p, rsqrt_int16);
     SET(it, p->zero_point, input->zero_point);

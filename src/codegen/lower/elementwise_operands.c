@@ -25,19 +25,13 @@ snug_status snug_pass_unary(struct lowering *it, int32_t *length)
     return allow_overwriting(it, 0);
 }
 
-/* Shapes are aligned at their last axes, so these count from there. */
-static int32_t extent_from_end(const struct value *value, int32_t axis)
-{
-    return axis < value->rank ? value->shape[value->rank - 1 - axis] : 1;
-}
-
 static snug_status check_broadcast(struct lowering *it, size_t count)
 {
     for (int32_t axis = 0; axis < MAX_VALUE_RANK; axis++) {
-        int32_t wanted = extent_from_end(output_at(it, 0), axis);
+        int32_t wanted = size_from_end(output_at(it, 0), axis);
         bool fits = true, is_reached = wanted == 1;
         for (size_t i = 0; i < count; i++) {
-            int32_t extent = extent_from_end(input_at(it, i), axis);
+            int32_t extent = size_from_end(input_at(it, i), axis);
             fits = fits && (extent == wanted || extent == 1);
             is_reached = is_reached || extent == wanted;
         }
@@ -59,10 +53,10 @@ static snug_status pass_operand(struct lowering *it, struct broadcasting *shape,
     const struct value *input = input_at(it, index), *output = output_at(it, 0);
     struct broadcast_operand *operand = &shape->operands[index];
     int32_t own = own_row_length(input, output), inner = snug_axes_in_row(output);
-    int32_t run = shape->runs == 1 ? own : extent_from_end(input, 0);
+    int32_t run = shape->runs == 1 ? own : size_from_end(input, 0);
     uint32_t repeats = 0;
     for (int32_t axis = inner; axis < output->rank; axis++)
-        if (extent_from_end(input, axis) != extent_from_end(output, axis))
+        if (size_from_end(input, axis) != size_from_end(output, axis))
             repeats |= 1U << (axis - inner);
     SET_IN(it, PATHS[index], operand->run_step, own > run ? run : 0);
     SET_IN(it, PATHS[index], operand->step, run > 1);
@@ -80,7 +74,7 @@ snug_status snug_pass_broadcast(struct lowering *it, struct broadcasting *shape,
     for (size_t i = 0; i < count; i++) {
         int32_t own = own_row_length(input_at(it, i), output);
         if (own != 1 && own != length && output->elements)
-            runs = extent_from_end(output, 1);
+            runs = size_from_end(output, 1);
     }
     SET_IN(it, "shape.", shape->runs, runs);
     SET_IN(it, "shape.", shape->length, length / runs);
@@ -88,7 +82,7 @@ snug_status snug_pass_broadcast(struct lowering *it, struct broadcasting *shape,
      * outer axis never matters. */
     int32_t outer = MIN(MAX(output->rank - inner, 0), (int32_t)COUNT_OF(shape->outer));
     for (int32_t axis = 0; axis < outer; axis++)
-        shape->outer[axis] = extent_from_end(output, inner + axis);
+        shape->outer[axis] = size_from_end(output, inner + axis);
     SET_LIST_IN(it, "shape.", shape->outer, outer);
     for (size_t i = 0; i < count; i++)
         TRY(pass_operand(it, shape, i));

@@ -2,7 +2,7 @@
 #ifndef SNUG_CODEGEN_LOWER_MOVEMENT_H
 #define SNUG_CODEGEN_LOWER_MOVEMENT_H
 
-#include "codegen/lowering.h"
+#include "codegen/lower/operands.h"
 
 /* Loops, from the outside in, that visit an input's elements in the order of the output's. A
  * transpose of [2][3] has 3 turns with a step of 1, around 2 turns with a step of 3. */
@@ -30,14 +30,6 @@ struct strided_walk snug_walk_over(const struct value *value);
  * one, and for output 0, whose call must then be the operator's last, the least trail. */
 snug_status snug_lower_walk(struct lowering *it, size_t input, size_t output,
                             const struct strided_walk *walk);
-
-/* Refuses operands that are absent, differ in type, or have elements smaller than a byte. */
-snug_status snug_check_movable(struct lowering *it, const struct value *from,
-                               const struct value *to);
-/* A negative axis counts from the end. */
-snug_status snug_resolve_axis(struct lowering *it, int32_t rank, int32_t *axis);
-/* Refuses an input that is not a constant of just `count` whole numbers. */
-snug_status snug_exact_numbers(struct lowering *it, size_t input, int32_t *numbers, int32_t count);
 
 /* parts.c */
 lower_fn snug_lower_concatenation, snug_lower_stack, snug_lower_unstack, snug_lower_split,

@@ -15,39 +15,24 @@ struct pooling {
     bool is_mean, is_of_squares;
 };
 
+/* Starts a call with the parameters that all three kernels have. */
+#define CALL_POOL(it, p, name, pooling, lowest, highest)                                           \
+    do {                                                                                           \
+        CALL(it, p, name, (pooling)->rows);                                                        \
+        SET(it, (p)->is_mean, (pooling)->is_mean);                                                 \
+        SET(it, (p)->low, lowest);                                                                 \
+        SET(it, (p)->high, highest);                                                               \
+        TRY(snug_set_window(it, "", &(p)->window, &(pooling)->window));                            \
+    } while (0)
+
 static snug_status call_float(struct lowering *it, const struct pooling *pooling)
 {
     struct pool_float *p;
     float low, high;
     TRY(snug_real_limits(it, &low, &high));
-    CALL(it, p, pool_float, pooling->rows);
-    SET(it, p->is_mean, pooling->is_mean);
+    CALL_POOL(it, p, pool_float, pooling, low, high);
     SET(it, p->is_of_squares, pooling->is_of_squares);
-    SET(it, p->low, low);
-    SET(it, p->high, high);
-    return snug_set_window(it, "", &p->window, &pooling->window);
-}
-
-static snug_status call_int8(struct lowering *it, const struct pooling *pooling, int32_t low,
-                             int32_t high)
-{
-    struct pool_int8 *p;
-    CALL(it, p, pool_int8, pooling->rows);
-    SET(it, p->is_mean, pooling->is_mean);
-    SET(it, p->low, low);
-    SET(it, p->high, high);
-    return snug_set_window(it, "", &p->window, &pooling->window);
-}
-
-static snug_status call_int16(struct lowering *it, const struct pooling *pooling, int32_t low,
-                              int32_t high)
-{
-    struct pool_int16 *p;
-    CALL(it, p, pool_int16, pooling->rows);
-    SET(it, p->is_mean, pooling->is_mean);
-    SET(it, p->low, low);
-    SET(it, p->high, high);
-    return snug_set_window(it, "", &p->window, &pooling->window);
+    return SNUG_OK;
 }
 
 /* As in TFLite, the numbers are not rescaled. */
@@ -59,7 +44,14 @@ static snug_status call_integer(struct lowering *it, const struct pooling *pooli
     REQUIRE(it, !pooling->is_mean || taps < (output->type == ELEMENT_INT8 ? 1 << 23 : 1 << 16),
             "the sum of its window may not fit 32 bits");
     TRY(snug_integer_limits(it, output, &low, &high));
-    return (output->type == ELEMENT_INT8 ? call_int8 : call_int16)(it, pooling, low, high);
+    if (output->type == ELEMENT_INT8) {
+        struct pool_int8 *p;
+        CALL_POOL(it, p, pool_int8, pooling, low, high);
+    } else {
+        struct pool_int16 *p;
+        CALL_POOL(it, p, pool_int16, pooling, low, high);
+    }
+    return SNUG_OK;
 }
 
 static bool is_global(const struct lowering *it, const struct pooling *pooling)

@@ -3,6 +3,7 @@
 #include "codegen/kernels/matmul_int16.h"
 #include "codegen/kernels/matmul_int8.h"
 #include "codegen/lower/layers.h"
+#include "codegen/lower/operands.h"
 
 DEFINE_KERNEL(matmul_float, 3);
 DEFINE_KERNEL(matmul_int16, 3);
@@ -74,12 +75,6 @@ static snug_status multiply(struct lowering *it, const struct matrix_product *sh
         return SNUG_OK; /* The left factor is not read a row at a time, or not just once. */
     int64_t gain = (int64_t)(rows - 1) * MAX(shape->columns - shape->depth, 0) + shape->columns - 1;
     return snug_allow_trail(it, 0, gain * output->width);
-}
-
-/* The last axis is 0. Axes before the first have the size 1. */
-static int32_t size_from_end(const struct value *value, int32_t axis)
-{
-    return axis < value->rank ? value->shape[value->rank - 1 - axis] : 1;
 }
 
 static snug_status broadcast_batches(struct lowering *it, struct matrix_product *shape)

@@ -5,10 +5,6 @@
 
 DEFINE_KERNEL(recurrent_float, 6);
 
-enum {
-    LONGEST_DOT = 1 << 16 /* So that a sum of int8 products fits in 32 bits. */
-};
-
 snug_status snug_require_recurrent_weights(struct lowering *it, size_t input, enum element type,
                                            int32_t rows, int32_t columns)
 {
@@ -24,7 +20,8 @@ snug_status snug_require_recurrent_weights(struct lowering *it, size_t input, en
         return SNUG_OK;
     REQUIRE(it, weights->quantisation.count == 1 && !weights->zero_point,
             "input %zu must have one scale and a zero point of 0", input);
-    REQUIRE(it, columns <= LONGEST_DOT, "input %zu has more than %d columns", input, LONGEST_DOT);
+    REQUIRE(it, columns <= MAX_DOT_LENGTH, "input %zu has more than %d columns", input,
+            MAX_DOT_LENGTH);
     return SNUG_OK;
 }
 
@@ -47,21 +44,6 @@ snug_status snug_require_recurrent_state(struct lowering *it, size_t input, enum
     REQUIRE(it, type == ELEMENT_FLOAT32 || state->scale > 0, "input %zu has no scale", input);
     it->lowered->has_effects = true;
     return state->type == type ? SNUG_OK : snug_refuse_types(it);
-}
-
-const int32_t *snug_recurrent_biases(struct pool *pool, const struct value *weights,
-                                     const int32_t *biases, int32_t count, int32_t zero_point)
-{
-    int32_t *folded = snug_alloc(pool, (size_t)count, sizeof *folded);
-    int32_t length = weights->elements / count;
-    for (int32_t row = 0; folded && row < count; row++) {
-        int64_t sum = 0;
-        for (int32_t i = row * length; i < (row + 1) * length; i++)
-            sum += weights->type == ELEMENT_INT8 ? ((const int8_t *)weights->data)[i]
-                                                 : ((const int16_t *)weights->data)[i];
-        folded[row] = (int32_t)((biases ? biases[row] : 0) - sum * zero_point);
-    }
-    return folded;
 }
 
 /* The inputs are the sequences, the weights, the first state and the order of the gates. The

@@ -4,35 +4,19 @@
 #include "codegen/kernels/extreme_float.h"
 #include "codegen/kernels/extreme_int8.h"
 #include "codegen/kernels/sum_float.h"
-#include "codegen/kernels/sum_int16.h"
-#include "codegen/kernels/sum_int8.h"
+#include "codegen/kernels/sum_quantised.h"
 #include "codegen/lower/cumulative_sum.h"
 #include "codegen/lower/totals.h"
-#include "codegen/lowering.h"
 #include "ops/overlap.h"
 
 DEFINE_KERNEL(extreme_float, 2);
 DEFINE_KERNEL(extreme_int8, 2);
 DEFINE_KERNEL(sum_float, 2);
-DEFINE_KERNEL(sum_int16, 2);
-DEFINE_KERNEL(sum_int8, 2);
+DEFINE_KERNEL(sum_quantised, 2);
 
 enum {
     MOST_LISTED_AXES = 2 * MAX_VALUE_RANK /* An axis may be listed twice. */
 };
-
-/* Reads input 1. The axes come back counted from the first. */
-static snug_status read_axes(struct lowering *it, int32_t *axes, int32_t *count)
-{
-    int32_t rank = input_at(it, 0)->rank;
-    REQUIRE(it, input_at(it, 0)->elements, "its input is empty");
-    TRY(snug_constant_numbers(it, 1, axes, MOST_LISTED_AXES, count));
-    for (int32_t i = 0; i < *count; i++) {
-        REQUIRE(it, axes[i] >= -rank && axes[i] < rank, "its input has no axis %" PRId32, axes[i]);
-        axes[i] += axes[i] < 0 ? rank : 0;
-    }
-    return SNUG_OK;
-}
 
 /* Adds an axis outside the others. */
 static void add_axis(struct reduction_axes *axes, int32_t size, int32_t step)
@@ -56,9 +40,12 @@ static snug_status find_shape(struct lowering *it, struct reduction *shape)
     const struct value *input = input_at(it, 0), *output = output_at(it, 0);
     int32_t axes[MOST_LISTED_AXES], count, length = snug_row_length(input);
     bool is_reduced[MAX_VALUE_RANK] = {false};
-    TRY(read_axes(it, axes, &count));
-    for (int32_t i = 0; i < count; i++)
+    REQUIRE(it, input->elements, "its input is empty");
+    TRY(snug_constant_numbers(it, 1, axes, MOST_LISTED_AXES, &count));
+    for (int32_t i = 0; i < count; i++) {
+        TRY(snug_resolve_axis(it, input->rank, &axes[i]));
         is_reduced[axes[i]] = true;
+    }
     *shape = (struct reduction){.input_length = length,
                                 .output_length = snug_row_length(output),
                                 .rows = 1,
@@ -105,11 +92,6 @@ static int64_t safe_distance(const struct lowering *it, const struct reduction_a
     return distance;
 }
 
-static int32_t row_count(const struct lowering *it)
-{
-    return output_at(it, 0)->elements / snug_row_length(output_at(it, 0));
-}
-
 /* Gives the latest call its shape and its operands. */
 static snug_status pass_reduction(struct lowering *it, struct reduction *shape)
 {
@@ -127,20 +109,12 @@ static snug_status pass_reduction(struct lowering *it, struct reduction *shape)
     return snug_allow_trail(it, 0, safe_distance(it, &shape->kept));
 }
 
-static snug_status find_ratio(struct lowering *it, double *ratio)
-{
-    REQUIRE(it, input_at(it, 0)->scale > 0 && output_at(it, 0)->scale > 0,
-            "its input and output must both have a scale");
-    *ratio = (double)input_at(it, 0)->scale / (double)output_at(it, 0)->scale;
-    return SNUG_OK;
-}
-
 /* TFLite divides the multiplier after it has been rounded, and truncates the quotient. */
 static snug_status set_divided_scale(struct lowering *it, struct scale *scale, int32_t divisor)
 {
-    double ratio;
-    TRY(find_ratio(it, &ratio));
-    struct scale whole = snug_scale_of(ratio);
+    double from = input_at(it, 0)->scale, to = output_at(it, 0)->scale;
+    REQUIRE(it, from > 0 && to > 0, "its input and output must both have a scale");
+    struct scale whole = snug_scale_of(from / to);
     int32_t bits = 0;
     while (divisor >> (bits + 1) && whole.shift - bits > -31)
         bits++;
@@ -183,25 +157,18 @@ static snug_status lower_total(struct lowering *it, bool is_mean)
         SET(it, p->zero_point, output->zero_point);
         return set_divided_scale(it, &p->scale, is_mean ? terms_of(&shape) : 1);
     }
-    if (type == ELEMENT_INT8) {
-        struct sum_int8 *p;
-        CALL(it, p, sum_int8, row_count(it));
+    if (type == ELEMENT_INT8 || type == ELEMENT_INT16) {
+        struct sum_quantised *p;
+        CALL(it, p, sum_quantised, rows_in(output_at(it, 0)));
         TRY(pass_reduction(it, &p->shape));
-        SET(it, p->bias, bias_of(it, &p->shape));
-        SET(it, p->zero_point, output->zero_point);
-        return set_divided_scale(it, &p->scale, is_mean ? terms_of(&p->shape) : 1);
-    }
-    if (type == ELEMENT_INT16) {
-        struct sum_int16 *p;
-        CALL(it, p, sum_int16, row_count(it));
-        TRY(pass_reduction(it, &p->shape));
+        SET(it, p->width, output->width);
         SET(it, p->bias, bias_of(it, &p->shape));
         SET(it, p->zero_point, output->zero_point);
         return set_divided_scale(it, &p->scale, is_mean ? terms_of(&p->shape) : 1);
     }
     if (type == ELEMENT_FLOAT32) {
         struct sum_float *p;
-        CALL(it, p, sum_float, row_count(it));
+        CALL(it, p, sum_float, rows_in(output_at(it, 0)));
         TRY(pass_reduction(it, &p->shape));
         SET(it, p->divisor, is_mean ? (float)terms_of(&p->shape) : 1);
         return SNUG_OK;
@@ -223,13 +190,13 @@ static snug_status call_extreme(struct lowering *it, int32_t sign, bool gives_in
 {
     if (input_at(it, 0)->type == ELEMENT_FLOAT32) {
         struct extreme_float *p;
-        CALL(it, p, extreme_float, row_count(it));
+        CALL(it, p, extreme_float, rows_in(output_at(it, 0)));
         SET(it, p->sign, (float)sign);
         SET(it, p->gives_index, gives_index);
         return pass_reduction(it, &p->shape);
     }
     struct extreme_int8 *p;
-    CALL(it, p, extreme_int8, row_count(it));
+    CALL(it, p, extreme_int8, rows_in(output_at(it, 0)));
     SET(it, p->sign, sign);
     SET(it, p->gives_index, gives_index);
     return pass_reduction(it, &p->shape);
@@ -271,7 +238,7 @@ static snug_status lower_min(struct lowering *it)
 
 static snug_status lower_all(struct lowering *it)
 {
-    if (input_at(it, 0)->type != ELEMENT_BOOL || output_at(it, 0)->type != ELEMENT_BOOL)
+    if (!maps_type(it, ELEMENT_BOOL, ELEMENT_BOOL))
         return snug_refuse_types(it);
     return call_extreme(it, -1, false);
 }

@@ -139,34 +139,27 @@ snug_status snug_lower_resize_nearest(struct lowering *it)
     return SNUG_OK;
 }
 
-static snug_status blend_int8(struct lowering *it)
+snug_status snug_lower_resize_bilinear(struct lowering *it)
 {
+    enum element type = input_at(it, 0)->type;
+    int32_t output_rows = snug_extent_of(output_at(it, 0), 0, 2);
     struct resized_axis rows, columns;
-    struct resize_bilinear_int8 *p;
-    CALL(it, p, resize_bilinear_int8, snug_extent_of(output_at(it, 0), 0, 2));
-    TRY(lay_grid(it, &p->grid, sample_fixed, &rows, &columns));
-    SET_ARRAY(it, p->down, rows.fixed_shares, rows.outputs);
-    SET_ARRAY(it, p->across, columns.fixed_shares, columns.outputs);
-    return SNUG_OK;
-}
-
-static snug_status blend_float(struct lowering *it)
-{
-    struct resized_axis rows, columns;
+    REQUIRE(it, !snug_setting(it, "align_corners") || !snug_setting(it, "half_pixel"),
+            "it cannot both align corners and have half-pixel centres");
+    if (type == ELEMENT_INT8) {
+        struct resize_bilinear_int8 *p;
+        CALL(it, p, resize_bilinear_int8, output_rows);
+        TRY(lay_grid(it, &p->grid, sample_fixed, &rows, &columns));
+        SET_ARRAY(it, p->down, rows.fixed_shares, rows.outputs);
+        SET_ARRAY(it, p->across, columns.fixed_shares, columns.outputs);
+        return SNUG_OK;
+    }
+    if (type != ELEMENT_FLOAT32)
+        return snug_refuse_types(it);
     struct resize_bilinear_float *p;
-    CALL(it, p, resize_bilinear_float, snug_extent_of(output_at(it, 0), 0, 2));
+    CALL(it, p, resize_bilinear_float, output_rows);
     TRY(lay_grid(it, &p->grid, sample_float, &rows, &columns));
     SET_ARRAY(it, p->down, rows.shares, rows.outputs);
     SET_ARRAY(it, p->across, columns.shares, columns.outputs);
     return SNUG_OK;
-}
-
-snug_status snug_lower_resize_bilinear(struct lowering *it)
-{
-    enum element type = input_at(it, 0)->type;
-    REQUIRE(it, !snug_setting(it, "align_corners") || !snug_setting(it, "half_pixel"),
-            "it cannot both align corners and have half-pixel centres");
-    return type == ELEMENT_INT8      ? blend_int8(it)
-           : type == ELEMENT_FLOAT32 ? blend_float(it)
-                                     : snug_refuse_types(it);
 }

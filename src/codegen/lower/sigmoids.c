@@ -1,95 +1,78 @@
 /* The logistic function and tanh. */
 #include "codegen/lower/sigmoids.h"
 
-#include "codegen/kernels/squash_by_table.h"
+#include "codegen/kernels/fixed_point.h"
 #include "codegen/kernels/squash_float.h"
 #include "codegen/kernels/squash_int16.h"
+#include "codegen/lower/elementwise.h"
 
-DEFINE_KERNEL(squash_by_table, 2);
 DEFINE_KERNEL(squash_float, 2);
 DEFINE_KERNEL(squash_int16, 2);
 
 enum {
-    ARGUMENT_BITS = 27, /* After the point, in TFLite's int8 kernels. */
-    ONE_IN_29_BITS = 1 << 29
+    ARGUMENT_BITS = 27 /* Fraction bits, in TFLite's int8 kernels. */
 };
 
-/* TFLite works out int8 results in fixed point. Real arithmetic would now and then round to the
- * other side, so the table is made with the same steps. Fractions have 31 bits after the point. */
-
-static int32_t fraction_of(double real)
+static int32_t to_q31(double real)
 {
     return (int32_t)llround(real * 0x1p31);
 }
 
-static int32_t saturated(int64_t x)
+/* Each bit of x's whole quarters gives a factor, and the rest goes through four terms of the Taylor
+ * series around -1/8. */
+int32_t snug_exp_of_minus(int32_t x, int32_t bits)
 {
-    return (int32_t)MIN(MAX(x, INT32_MIN), INT32_MAX);
-}
-
-/* e^-x for a positive x with `bits` after the point. Whole quarters each give a factor, and the
- * rest goes through four terms of the Taylor series around -1/8. */
-static int32_t decay(int32_t x, int32_t bits)
-{
+    if (!x)
+        return INT32_MAX;
     int32_t quarters = (x - 1) >> (bits - 2), rest = x - (quarters << (bits - 2));
     int32_t d = (1 << 28) - (rest << (31 - bits)), square = multiply_fractions(d, d);
     int32_t higher =
         shift_and_round(multiply_fractions(square, square), 2) + multiply_fractions(square, d);
-    int32_t series =
-        d + shift_and_round(multiply_fractions(higher, fraction_of(1.0 / 3)) + square, 1);
-    int32_t centre = fraction_of(exp(-0.125));
-    int32_t result = saturated((int64_t)centre + multiply_fractions(centre, series));
+    int32_t series = d + shift_and_round(multiply_fractions(higher, to_q31(1.0 / 3)) + square, 1);
+    int32_t centre = to_q31(exp(-0.125)), result = centre + multiply_fractions(centre, series);
     for (int bit = 0; quarters >> bit; bit++)
         if (quarters >> bit & 1)
-            result = multiply_fractions(result, fraction_of(exp(-ldexp(0.25, bit))));
+            result = multiply_fractions(result, to_q31(exp(-ldexp(0.25, bit))));
     return result;
 }
 
-/* 2 / (1 + x), with 29 bits after the point, by three steps of Newton's division. */
-static int32_t two_over_one_plus(int32_t x)
-{
-    int32_t half = (int32_t)(((int64_t)x + INT32_MAX + 1) / 2);
-    int32_t guess =
-        fraction_of(48.0 / 17 / 4) + multiply_fractions(half, fraction_of(-32.0 / 17 / 4));
-    for (int step = 0; step < 3; step++)
-        guess += 4 * multiply_fractions(guess, ONE_IN_29_BITS - multiply_fractions(half, guess));
-    return guess;
-}
-
-/* The output's own scale plays no part: TFLite takes it to be the usual one. */
-static int32_t squashed(int32_t x, bool is_tanh)
+/* TFLite works out int8 results in fixed point. Real arithmetic would now and then round the other
+ * way, so the table is made with the same steps. The output's scale is taken to be the usual one.
+ */
+static int32_t fixed_sigmoid(int32_t x, bool is_tanh)
 {
     if (!x)
         return 0;
-    int64_t ratio = two_over_one_plus(decay(x < 0 ? -x : x, ARGUMENT_BITS - is_tanh));
-    int32_t y = saturated(is_tanh ? 4 * (ratio - ONE_IN_29_BITS) : 2 * ratio);
+    /* tanh(x) is 2 * logistic(2x) - 1. */
+    int32_t y = reciprocal_of_one_plus(snug_exp_of_minus(x < 0 ? -x : x, ARGUMENT_BITS - is_tanh));
     if (is_tanh)
-        return shift_and_round(x < 0 ? -y : y, 24);
+        return shift_and_round((x < 0 ? -2 : 2) * (y - (1 << 30)), 24);
     return shift_and_round(x < 0 ? INT32_MAX - y : y, 23) + INT8_MIN;
 }
 
-static snug_status call_int8(struct lowering *it, int32_t length, bool is_tanh)
+struct int8_sigmoid {
+    struct scale scale;
+    int32_t zero_point;
+    bool is_tanh;
+};
+
+static int32_t sigmoid_at(const void *context, int32_t input)
+{
+    const struct int8_sigmoid *f = context;
+    int32_t x = input - f->zero_point, radius = (15 << ARGUMENT_BITS) >> f->scale.shift;
+    if (x <= -radius || x >= radius)
+        return x <= -radius ? INT8_MIN : INT8_MAX;
+    return clamp(fixed_sigmoid(apply_scale(x, f->scale), f->is_tanh), INT8_MIN, INT8_MAX);
+}
+
+static snug_status call_int8(struct lowering *it, bool is_tanh)
 {
     const struct value *input = input_at(it, 0);
     struct scale scale = snug_scale_of(ldexp(input->scale, ARGUMENT_BITS));
-    struct squash_by_table *p;
-    int8_t *table;
     REQUIRE(it, scale.multiplier && scale.shift >= 0, "its input's scale is absent or too small");
     REQUIRE(it, is_tanh || output_at(it, 0)->zero_point == INT8_MIN,
             "its output's zero point must be -128");
-    int32_t radius = (15 << ARGUMENT_BITS) >> scale.shift;
-    NEW(it->pool, table, 256);
-    for (int32_t i = 0; i < 256; i++) {
-        int32_t x = i + INT8_MIN - input->zero_point;
-        int32_t y = x <= -radius  ? INT8_MIN
-                    : x >= radius ? INT8_MAX
-                                  : squashed(rescale(x, scale.multiplier, scale.shift), is_tanh);
-        table[i] = (int8_t)clamp(y, INT8_MIN, INT8_MAX);
-    }
-    CALL(it, p, squash_by_table, input->elements / length);
-    SET(it, p->length, length);
-    SET_ARRAY(it, p->table, table, 256);
-    return SNUG_OK;
+    return snug_tabulate(it, sigmoid_at, &(struct int8_sigmoid){scale, input->zero_point, is_tanh});
 }
 
 static double curve_at(double entry)
@@ -128,7 +111,7 @@ static struct squash_scale argument_scale(float scale, bool is_tanh)
     return (struct squash_scale){(int32_t)MIN(multiplier, INT32_MAX), shift};
 }
 
-static snug_status call_int16(struct lowering *it, int32_t length, bool is_tanh)
+static snug_status call_int16(struct lowering *it, bool is_tanh)
 {
     const struct value *input = input_at(it, 0), *output = output_at(it, 0);
     struct squash_scale scale = argument_scale(input->scale, is_tanh);
@@ -139,8 +122,7 @@ static snug_status call_int16(struct lowering *it, int32_t length, bool is_tanh)
     REQUIRE(it, is_power_of_two(output->scale, -15), "its output's scale must be 2^-15");
     REQUIRE(it, scale.multiplier > 0 && scale.multiplier <= INT16_MAX,
             "its input's scale is absent or out of range");
-    CALL(it, p, squash_int16, input->elements / length);
-    SET(it, p->length, length);
+    CALL_UNARY(it, p, squash_int16);
     SET(it, p->is_tanh, is_tanh);
     SET(it, p->scale.multiplier, scale.multiplier);
     SET(it, p->scale.shift, scale.shift);
@@ -148,28 +130,18 @@ static snug_status call_int16(struct lowering *it, int32_t length, bool is_tanh)
     return SNUG_OK;
 }
 
-static snug_status call_float(struct lowering *it, int32_t length, bool is_tanh)
-{
-    struct squash_float *p;
-    CALL(it, p, squash_float, input_at(it, 0)->elements / length);
-    SET(it, p->length, length);
-    SET(it, p->is_tanh, is_tanh);
-    return SNUG_OK;
-}
-
 static snug_status lower_sigmoid(struct lowering *it, bool is_tanh)
 {
-    const struct value *input = input_at(it, 0), *output = output_at(it, 0);
-    int32_t length = snug_row_length(output);
-    enum element type = input->type == output->type ? input->type : ELEMENT_OTHER;
-    REQUIRE(it, input->elements == output->elements, "its input and output differ in size");
-    TRY(type == ELEMENT_INT8      ? call_int8(it, length, is_tanh)
-        : type == ELEMENT_INT16   ? call_int16(it, length, is_tanh)
-        : type == ELEMENT_FLOAT32 ? call_float(it, length, is_tanh)
-                                  : snug_refuse_types(it));
-    TRY(snug_pass_along(it, input, length * input->width));
-    TRY(snug_pass_along(it, output, length * input->width));
-    return snug_allow_trail(it, 0, 0);
+    struct squash_float *p;
+    if (maps_type(it, ELEMENT_INT8, ELEMENT_INT8))
+        return call_int8(it, is_tanh);
+    if (maps_type(it, ELEMENT_INT16, ELEMENT_INT16))
+        return call_int16(it, is_tanh);
+    if (!maps_type(it, ELEMENT_FLOAT32, ELEMENT_FLOAT32))
+        return snug_refuse_types(it);
+    CALL_UNARY(it, p, squash_float);
+    SET(it, p->is_tanh, is_tanh);
+    return SNUG_OK;
 }
 
 static snug_status lower_logistic(struct lowering *it)

@@ -9,7 +9,8 @@
 #include "codegen/kernels/softmax_float.h"
 #include "codegen/kernels/softmax_int16.h"
 #include "codegen/kernels/softmax_int8.h"
-#include "codegen/lowering.h"
+#include "codegen/lower/elementwise.h"
+#include "codegen/lower/sigmoids.h"
 
 DEFINE_KERNEL(l2_normalise_float, 2);
 DEFINE_KERNEL(l2_normalise_int8, 2);
@@ -24,39 +25,19 @@ enum {
     TABLE_STEPS = 512
 };
 
-static bool has_types(const struct lowering *it, enum element from, enum element to)
-{
-    return input_at(it, 0)->type == from && output_at(it, 0)->type == to;
-}
-
 static int32_t depth_of(const struct value *value)
 {
     return snug_extent_of(value, value->rank - 1, value->rank);
 }
 
-static int32_t row_count(const struct lowering *it)
-{
-    return input_at(it, 0)->elements / snug_row_length(input_at(it, 0));
-}
-
-static snug_status pass_vectors(struct lowering *it)
-{
-    const struct value *input = input_at(it, 0), *output = output_at(it, 0);
-    REQUIRE(it, input->rank && snug_have_one_shape(input, output),
-            "its input and output must have one shape, with an axis or more");
-    TRY(snug_pass_along(it, input, snug_row_length(input) * input->width));
-    TRY(snug_pass_along(it, output, snug_row_length(output) * output->width));
-    /* A wider output gains on its input with each element that is not the last. */
-    return snug_allow_trail(it, 0, (int64_t)(input->elements - 1) * (output->width - input->width));
-}
-
 /* Starts a call with the parameters and operands that all of these kernels have. */
 #define CALL_ON_VECTORS(it, p, name)                                                               \
     do {                                                                                           \
-        CALL(it, p, name, row_count(it));                                                          \
-        SET(it, (p)->length, snug_row_length(input_at(it, 0)));                                    \
+        REQUIRE(it,                                                                                \
+                input_at(it, 0)->rank &&snug_have_one_shape(input_at(it, 0), output_at(it, 0)),    \
+                "its input and output must have one shape, with an axis or more");                 \
+        CALL_UNARY(it, p, name);                                                                   \
         SET(it, (p)->depth, depth_of(input_at(it, 0)));                                            \
-        TRY(pass_vectors(it));                                                                     \
     } while (0)
 
 static snug_status check_output_range(struct lowering *it, int32_t steps, int32_t zero_point)
@@ -67,31 +48,6 @@ static snug_status check_output_range(struct lowering *it, int32_t steps, int32_
             "its output must have the scale 1/%" PRId32 " and the zero point %" PRId32, steps,
             zero_point);
     return SNUG_OK;
-}
-
-static int32_t fraction_of(double real)
-{
-    return (int32_t)llround(real * 0x1p31);
-}
-
-/* From Q5.26, at most 0, to Q0.31, with gemmlowp's roundings. A Taylor series about -1/8 covers the
- * last quarter, and each bit of the whole quarters adds a factor. */
-static int32_t fixed_exponential(int32_t x)
-{
-    const int32_t quarter = 1 << (EXPONENT_BITS - 2), centre = fraction_of(exp(-0.125));
-    if (!x)
-        return INT32_MAX;
-    int32_t rest = (x & (quarter - 1)) - quarter, quarters = (rest - x) / quarter;
-    int32_t t = (rest + quarter / 2) * (1 << (31 - EXPONENT_BITS)),
-            square = multiply_fractions(t, t);
-    int32_t tail =
-        shift_and_round(multiply_fractions(square, square), 2) + multiply_fractions(square, t);
-    tail = shift_and_round(multiply_fractions(tail, fraction_of(1.0 / 3)) + square, 1);
-    int32_t power = centre + multiply_fractions(centre, t + tail);
-    for (int bit = 0; quarters >> bit; bit++)
-        if (quarters >> bit & 1)
-            power = multiply_fractions(power, fraction_of(exp(-ldexp(0.25, bit))));
-    return power;
 }
 
 /* `scale` receives the factor from the input's units to exponents. */
@@ -106,7 +62,8 @@ static snug_status set_powers(struct lowering *it, double beta, struct softmax_p
     SET_IN(it, "powers.", powers->count, MIN((31 << EXPONENT_BITS) >> scale->shift, UINT8_MAX) + 1);
     NEW(it->pool, table, (size_t)powers->count);
     for (int32_t below = 0; below < powers->count; below++)
-        table[below] = fixed_exponential(rescale(-below, scale->multiplier, scale->shift));
+        table[below] =
+            snug_exp_of_minus(-rescale(-below, scale->multiplier, scale->shift), EXPONENT_BITS);
     SET_ARRAY_IN(it, "powers.", powers->table, table, powers->count);
     return SNUG_OK;
 }
@@ -167,11 +124,11 @@ static snug_status lower_softmax(struct lowering *it)
     double beta = snug_real_setting(it, "beta");
     struct softmax_float *p;
     REQUIRE(it, isfinite(beta), "its beta is not finite");
-    if (has_types(it, ELEMENT_INT8, ELEMENT_INT8) || has_types(it, ELEMENT_INT8, ELEMENT_INT16))
+    if (maps_type(it, ELEMENT_INT8, ELEMENT_INT8) || maps_type(it, ELEMENT_INT8, ELEMENT_INT16))
         return lower_softmax_int8(it, beta);
-    if (has_types(it, ELEMENT_INT16, ELEMENT_INT16))
+    if (maps_type(it, ELEMENT_INT16, ELEMENT_INT16))
         return lower_softmax_int16(it, beta);
-    if (!has_types(it, ELEMENT_FLOAT32, ELEMENT_FLOAT32))
+    if (!maps_type(it, ELEMENT_FLOAT32, ELEMENT_FLOAT32))
         return snug_refuse_types(it);
     CALL_ON_VECTORS(it, p, softmax_float);
     SET(it, p->beta, (float)beta);
@@ -193,9 +150,9 @@ static snug_status lower_log_softmax_int8(struct lowering *it)
 static snug_status lower_log_softmax(struct lowering *it)
 {
     struct log_softmax_float *p;
-    if (has_types(it, ELEMENT_INT8, ELEMENT_INT8))
+    if (maps_type(it, ELEMENT_INT8, ELEMENT_INT8))
         return lower_log_softmax_int8(it);
-    if (!has_types(it, ELEMENT_FLOAT32, ELEMENT_FLOAT32))
+    if (!maps_type(it, ELEMENT_FLOAT32, ELEMENT_FLOAT32))
         return snug_refuse_types(it);
     CALL_ON_VECTORS(it, p, log_softmax_float);
     return SNUG_OK;
@@ -218,9 +175,9 @@ static snug_status lower_l2(struct lowering *it)
 {
     struct l2_normalise_float *p;
     REQUIRE(it, snug_setting(it, "activation") == FUSED_NONE, "it cannot have a fused activation");
-    if (has_types(it, ELEMENT_INT8, ELEMENT_INT8))
+    if (maps_type(it, ELEMENT_INT8, ELEMENT_INT8))
         return lower_l2_int8(it);
-    if (!has_types(it, ELEMENT_FLOAT32, ELEMENT_FLOAT32))
+    if (!maps_type(it, ELEMENT_FLOAT32, ELEMENT_FLOAT32))
         return snug_refuse_types(it);
     CALL_ON_VECTORS(it, p, l2_normalise_float);
     return SNUG_OK;

@@ -11,8 +11,7 @@ enum {
     FEATURE_WEIGHTS = 1,
     TIME_WEIGHTS,
     BIASES,
-    STATE,
-    LONGEST_SPAN = 1 << 16 /* So that a sum of int8 products fits in 32 bits. */
+    STATE
 };
 
 static snug_status set_shape(struct lowering *it, struct svdf_shape *to, struct svdf_shape shape)
@@ -40,6 +39,23 @@ static snug_status call_float(struct lowering *it, struct svdf_shape shape, int3
     return set_shape(it, &p->shape, shape);
 }
 
+/* Each unit's bias also cancels the state's zero point. `biases` may be NULL. Returns NULL if there
+ * is no memory. */
+static const int32_t *folded_biases(struct pool *pool, const struct value *weights,
+                                    const int32_t *biases, int32_t count, int32_t zero_point)
+{
+    int32_t *folded = snug_alloc(pool, (size_t)count, sizeof *folded);
+    int32_t length = weights->elements / count;
+    for (int32_t row = 0; folded && row < count; row++) {
+        int64_t sum = 0;
+        for (int32_t i = row * length; i < (row + 1) * length; i++)
+            sum += weights->type == ELEMENT_INT8 ? ((const int8_t *)weights->data)[i]
+                                                 : ((const int16_t *)weights->data)[i];
+        folded[row] = (int32_t)((biases ? biases[row] : 0) - sum * zero_point);
+    }
+    return folded;
+}
+
 /* Like TFLite Micro, it ignores the fused activation and works out its scales in floats. */
 static snug_status call_int8(struct lowering *it, struct svdf_shape shape, int32_t rows)
 {
@@ -49,15 +65,15 @@ static snug_status call_int8(struct lowering *it, struct svdf_shape shape, int32
                        *times = input_at(it, TIME_WEIGHTS);
     const int8_t *blocks;
     size_t bytes;
-    const int32_t *biases = snug_recurrent_biases(it->pool, times, input_at(it, BIASES)->data,
-                                                  shape.units, state->zero_point);
+    const int32_t *biases =
+        folded_biases(it->pool, times, input_at(it, BIASES)->data, shape.units, state->zero_point);
     struct svdf_int8 *p;
     NEED(biases);
     TRY(snug_pack_rows(it, &features, &(const int32_t *){NULL}, 1, input->zero_point, &blocks,
                        &bytes));
     REQUIRE(it, input->scale > 0 && output->scale > 0, "its input or output has no scale");
-    REQUIRE(it, shape.rank * shape.memory <= LONGEST_SPAN, "a unit has more than %d time weights",
-            LONGEST_SPAN);
+    REQUIRE(it, shape.rank * shape.memory <= MAX_DOT_LENGTH, "a unit has more than %d time weights",
+            MAX_DOT_LENGTH);
     CALL(it, p, svdf_int8, rows);
     SET_ARRAY(it, p->features, blocks, bytes);
     if (times->type == ELEMENT_INT8)

@@ -9,14 +9,9 @@ enum {
     LEAST_PIXELS = 16 /* With fewer, the sums take too much of what the image does. */
 };
 
-static int32_t rows_of(const struct value *input)
-{
-    return input->elements / snug_row_length(input);
-}
-
 bool snug_is_worth_totalling(const struct value *input, const struct value *output)
 {
-    return (input->type == ELEMENT_INT8 || input->type == ELEMENT_FLOAT32) && rows_of(input) > 1 &&
+    return (input->type == ELEMENT_INT8 || input->type == ELEMENT_FLOAT32) && rows_in(input) > 1 &&
            output->elements == input->shape[input->rank - 1] &&
            input->elements / output->elements >= LEAST_PIXELS &&
            snug_row_length(input) / output->elements < 1 << 23;
@@ -28,8 +23,8 @@ static snug_status pass_input(struct lowering *it)
     const char *name = snug_format(it->pool, "%s channel", latest_call(it)->kernel->name);
     NEED(name);
     TRY(snug_count(it, latest_call(it)->kernel->name, input->elements));
-    TRY(snug_count(it, name, (double)rows_of(input) * output_at(it, 0)->elements));
-    return snug_pass_along(it, input, input->bytes / rows_of(input));
+    TRY(snug_count(it, name, (double)rows_in(input) * output_at(it, 0)->elements));
+    return snug_pass_along(it, input, input->bytes / rows_in(input));
 }
 
 snug_status snug_total_int8(struct lowering *it, bool is_max, int32_t low, int32_t high,
@@ -38,8 +33,8 @@ snug_status snug_total_int8(struct lowering *it, bool is_max, int32_t low, int32
     const struct value *input = input_at(it, 0), *output = output_at(it, 0), *sums;
     struct total_int8 *p;
     TRY(snug_add_scratch(it, output->elements * (int64_t)sizeof(uint32_t), &sums));
-    CALL(it, p, total_int8, rows_of(input));
-    SET(it, p->rows, rows_of(input));
+    CALL(it, p, total_int8, rows_in(input));
+    SET(it, p->rows, rows_in(input));
     SET(it, p->columns, snug_row_length(input) / output->elements);
     SET(it, p->channels, output->elements);
     SET(it, p->low, low);
@@ -60,8 +55,8 @@ snug_status snug_total_float(struct lowering *it, bool is_max, float divisor, fl
 {
     const struct value *input = input_at(it, 0), *output = output_at(it, 0);
     struct total_float *p;
-    CALL(it, p, total_float, rows_of(input));
-    SET(it, p->rows, rows_of(input));
+    CALL(it, p, total_float, rows_in(input));
+    SET(it, p->rows, rows_in(input));
     SET(it, p->columns, snug_row_length(input) / output->elements);
     SET(it, p->channels, output->elements);
     SET(it, p->is_max, is_max);

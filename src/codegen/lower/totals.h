@@ -4,7 +4,7 @@
 
 #include "codegen/kernels/total_float.h"
 #include "codegen/kernels/total_int8.h"
-#include "codegen/lowering.h"
+#include "codegen/lower/operands.h"
 
 /* For an operator that makes one number of each channel. */
 bool snug_is_worth_totalling(const struct value *input, const struct value *output);
