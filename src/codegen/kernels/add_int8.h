@@ -1,3 +1,4 @@
+/* Adds or subtracts int8 tensors, with broadcasting. */
 #ifndef SNUG_KERNELS_ADD_INT8_H
 #define SNUG_KERNELS_ADD_INT8_H
 

@@ -2,12 +2,12 @@
 #ifndef SNUG_KERNELS_ADD_TERMS_INT8_H
 #define SNUG_KERNELS_ADD_TERMS_INT8_H
 
-#include "requantising.h"
+#include "quantised_range.h"
 #include "typed_integers.h"
 
 struct add_terms_int8 {
     int32_t length, terms;
-    int32_t first_type, is_partial; /* A partial sum is stored as it is. */
+    int32_t first_type, is_partial; /* A partial sum is stored as int32, unscaled. */
     int32_t offset, gain;
     struct scale scale;
     struct quantised_range range;

@@ -1,4 +1,4 @@
-/* Ends a pass, and gives the loss so far. */
+/* Ends a training pass over one part of the batch, and outputs the loss so far. */
 #ifndef SNUG_KERNELS_ADVANCE_PROGRESS_H
 #define SNUG_KERNELS_ADVANCE_PROGRESS_H
 

@@ -1,4 +1,4 @@
-/* Finds the elements of each operand that meet in a row of the output. */
+/* Finds the elements of each operand that are broadcast to a row of the output. */
 #ifndef SNUG_KERNELS_BROADCASTING_H
 #define SNUG_KERNELS_BROADCASTING_H
 
@@ -31,7 +31,7 @@ HELPER const void *broadcast_row(const struct broadcasting *shape, int32_t opera
     return row_of(rows, own + row * step);
 }
 
-/* Goes through a row: `k` is the index in the output's, `i` and `j` in the first two operands'. */
+/* Loops over a row. `k` indexes the output, and `i` and `j` the first two operands. */
 #define FOR_BROADCAST_PAIRS(shape, i, j, k)                                                        \
     for (int32_t k = 0, run = 0, i_step = (shape).operands[0].step,                                \
                  j_step = (shape).operands[1].step;                                                \

@@ -1,11 +1,11 @@
-/* Filters each channel of a row of int8 on its own. */
+/* One output row of an int8 depthwise convolution. */
 #ifndef SNUG_KERNELS_CHANNEL_FILTERS_H
 #define SNUG_KERNELS_CHANNEL_FILTERS_H
 
 #include "filter_blocks.h"
 #include "sliding_window.h"
 
-#define MOST_FILTER_ROWS 16 /* Whose offsets lie on the stack. */
+#define MAX_FILTER_ROWS 16 /* A taller filter has its row offsets in scratch. */
 
 struct channel_filters {
     struct sliding_window window;
@@ -14,8 +14,8 @@ struct channel_filters {
     int32_t input_offset;
 };
 
-/* The rows of the input that one row of the output reads. They hold `channels` channels, which are
- * those from `channel` on: a multiple of eight. */
+/* The rows of the input that one row of the output reads. They hold `channels` channels, starting
+ * at `channel`, which is a multiple of eight. */
 struct filter_lines {
     int32_t channel, channels;
     int32_t first_tap, count;
@@ -28,7 +28,7 @@ struct filter_taps {
     const int8_t *start, *block;
     const int32_t *lines, *end;
     int32_t step, first_weight, columns;
-    int32_t channels; /* That go FILTERED_AT_ONCE at a time. */
+    int32_t channels; /* A multiple of FILTERED_AT_ONCE. */
     int32_t block_bytes;
     int32_t pixels, pixel_step;
 };
@@ -50,8 +50,7 @@ HOT_HELPER void next_lanes(const int8_t **block, ptrdiff_t *lane, int32_t block_
 }
 
 /* Windows of 3 by 3 with no padding. */
-ROUTINE void filter_squares(const struct channel_filters *p, const struct filter_taps *taps,
-                            int8_t *to)
+ROUTINE void filter_3x3(const struct channel_filters *p, const struct filter_taps *taps, int8_t *to)
 {
 #ifdef WITH_HELIUM
     const struct narrowing own = p->narrowing, *narrowing = &own;
@@ -66,7 +65,7 @@ ROUTINE void filter_squares(const struct channel_filters *p, const struct filter
         ptrdiff_t lane = 0;
         do {
             const int8_t *weights = block + FILTER_WEIGHTS + lane;
-            struct filter_sums s = start_sums(block + FILTER_WHOLE_BIASES, lane);
+            struct filter_sums s = start_sums(block + FILTER_FOLDED_BIASES, lane);
             s = add_three_taps(s, x, step, weights);
             s = add_three_taps(s, x + second, step, weights + 24);
             s = add_three_taps(s, x + third, step, weights + 48);
@@ -135,7 +134,7 @@ ROUTINE void filter_rest(const struct channel_filters *p, const struct filter_ta
 #endif
     for (ptrdiff_t channel = taps->channels; channel < end; channel++) {
         const int8_t *block = taps->block + channel / FILTER_LANES * taps->block_bytes;
-        ptrdiff_t lane = channel % FILTER_LANES, place = filter_place(lane);
+        ptrdiff_t lane = channel % FILTER_LANES, place = filter_lane_index(lane);
         uint32_t sum = (uint32_t)constant_at(block + 4 * place);
         for (ptrdiff_t i = 0; i < taps->end - taps->lines; i++) {
             const int8_t *x = taps->start + taps->lines[i] + channel,
@@ -160,13 +159,13 @@ HOT_HELPER void filter_row(const struct channel_filters *p, const struct filter_
     taps.block_bytes = FILTER_WEIGHTS + area * FILTER_LANES;
     taps.block = p->blocks + (ptrdiff_t)(lines->channel / FILTER_LANES) * taps.block_bytes;
     taps.lines = lines->offsets, taps.end = lines->offsets + lines->count;
-    taps.step = least(axis->input_step, axis->inputs) * channels;
-    taps.pixel_step = least(axis->stride, axis->inputs) * channels;
+    taps.step = min32(axis->input_step, axis->inputs) * channels;
+    taps.pixel_step = min32(axis->stride, axis->inputs) * channels;
     taps.channels = channels & -FILTERED_AT_ONCE;
 #ifdef WITH_HELIUM
     taps.channels = p->narrowing.has_gains ? 0 : taps.channels;
 #endif
-    const int is_square = area == 9 && axis->taps == 3 && lines->count == 3;
+    const int is_3x3 = area == 9 && axis->taps == 3 && lines->count == 3;
     to += lines->channel;
     for (int32_t column = 0; column < axis->outputs; column += taps.pixels) {
         struct tap_span xs = {column * axis->stride - axis->padding, 0, axis->taps};
@@ -176,12 +175,12 @@ HOT_HELPER void filter_row(const struct channel_filters *p, const struct filter_
         taps.start = lines->base + (ptrdiff_t)xs.input * channels;
         taps.first_weight = FILTER_WEIGHTS + (lines->first_tap + xs.tap) * FILTER_LANES;
         taps.columns = xs.count;
-        /* Outputs may trail inputs, so a pixel is finished before the next is begun. */
-        taps.pixels = is_square && is_inner && taps.channels == channels
-                          ? least((inner - xs.input) / axis->stride + 1, axis->outputs - column)
+        /* The output may overlap the input, so a pixel is finished before the next is begun. */
+        taps.pixels = is_3x3 && is_inner && taps.channels == channels
+                          ? min32((inner - xs.input) / axis->stride + 1, axis->outputs - column)
                           : 1;
         if (taps.channels)
-            (is_square && is_inner ? filter_squares : filter_window)(p, &taps, to);
+            (is_3x3 && is_inner ? filter_3x3 : filter_window)(p, &taps, to);
 #ifdef WITH_DSP
         for (ptrdiff_t i = 0; is_clipped(&p->narrowing) && i < taps.pixels; i++)
             clip_bytes(&p->narrowing, to + i * p->window.output_channels, taps.channels / 4);

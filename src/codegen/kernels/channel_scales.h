@@ -1,4 +1,4 @@
-/* Turns the sums of a layer into its outputs. */
+/* Requantises a layer's accumulators, with one scale or one for each channel. */
 #ifndef SNUG_KERNELS_CHANNEL_SCALES_H
 #define SNUG_KERNELS_CHANNEL_SCALES_H
 
@@ -25,7 +25,7 @@ HELPER int32_t scale_wide_channel(const struct channel_scales *scales, int32_t c
                                   uint64_t sum)
 {
     int32_t at = channel * scales->step, shift = 15 - scales->shifts[at];
-    int32_t multiplier = least(((scales->multipliers[at] >> 15) + 1) >> 1, INT16_MAX);
+    int32_t multiplier = min32(((scales->multipliers[at] >> 15) + 1) >> 1, INT16_MAX);
     uint64_t product = sum * (uint64_t)multiplier + ((uint64_t)1 << (shift - 1));
     return clamp((int32_t)((int64_t)product >> shift), scales->low, scales->high);
 }

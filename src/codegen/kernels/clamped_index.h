@@ -4,7 +4,7 @@
 
 #include "rows.h"
 
-/* Each index has `width` bytes: 4 or 8. One that is negative first has `size` added. */
+/* Each index has `width` bytes: 4 or 8. A negative one has `size` added before it is clamped. */
 HELPER int32_t wrapped_index(const void *indices, int32_t width, int32_t which, int32_t size,
                              int32_t last)
 {

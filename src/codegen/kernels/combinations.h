@@ -1,4 +1,4 @@
-/* What an operator makes of two elements. */
+/* The binary operators and the comparisons. */
 #ifndef SNUG_KERNELS_COMBINATIONS_H
 #define SNUG_KERNELS_COMBINATIONS_H
 

@@ -1,3 +1,4 @@
+/* Binary arithmetic on floats, with broadcasting. */
 #ifndef SNUG_KERNELS_COMBINE_FLOAT_H
 #define SNUG_KERNELS_COMBINE_FLOAT_H
 

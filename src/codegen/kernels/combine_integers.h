@@ -4,7 +4,7 @@
 
 #include "broadcasting.h"
 #include "combinations.h"
-#include "requantising.h"
+#include "quantised_range.h"
 #include "typed_integers.h"
 
 struct combine_integers {
@@ -25,9 +25,9 @@ HELPER int32_t combined_integers(int32_t combination, int32_t x, int32_t y)
     case COMBINE_DIVIDE:
         return y == 0 || y == -1 ? product_modulo_32(x, y) : x / y;
     case COMBINE_MAXIMUM:
-        return most(x, y);
+        return max32(x, y);
     case COMBINE_MINIMUM:
-        return least(x, y);
+        return min32(x, y);
     default:
         return product_modulo_32(difference, difference);
     }

@@ -2,7 +2,7 @@
 #ifndef SNUG_KERNELS_COMMON_SCALE_H
 #define SNUG_KERNELS_COMMON_SCALE_H
 
-#include "requantising.h"
+#include "quantised_range.h"
 
 struct common_scale {
     int32_t zero_point, gain; /* The gain is a power of two. */

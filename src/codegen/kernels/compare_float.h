@@ -1,3 +1,4 @@
+/* Compares floats, with broadcasting. */
 #ifndef SNUG_KERNELS_COMPARE_FLOAT_H
 #define SNUG_KERNELS_COMPARE_FLOAT_H
 

@@ -1,3 +1,4 @@
+/* Compares bool, int8 or int32, with broadcasting. */
 #ifndef SNUG_KERNELS_COMPARE_INTEGERS_H
 #define SNUG_KERNELS_COMPARE_INTEGERS_H
 

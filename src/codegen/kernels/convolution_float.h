@@ -10,7 +10,7 @@ struct convolution_float {
     float low, high;
 };
 
-/* So many channels share the work of finding each tap. */
+/* This many channels share the work of finding each tap. */
 #define FLOAT_LANES 4
 
 /* From one lane to the next, the inputs move on by `lane_step`: 0 within a group, and 1 in a
@@ -27,7 +27,7 @@ HOT_HELPER void convolve_window_float(const struct convolution_float *p, struct 
     /* Taps that lie side by side, in both the input and the filter, are one run. */
     const int is_run = !lane_step && w->x.input_step == 1 && w->x.tap_step == 1 &&
                        depth == w->input_channels && depth == p->filter.tap_step;
-    const ptrdiff_t runs = is_run ? least(xs.count, 1) : xs.count,
+    const ptrdiff_t runs = is_run ? min32(xs.count, 1) : xs.count,
                     length = is_run ? depth * xs.count : depth;
     float a = 0, b = 0, c = 0, d = 0;
     for (int32_t i = 0; i < ys.count; i++) {
@@ -65,7 +65,7 @@ KERNEL void convolution_float(const struct convolution_float *p, struct rows inp
         struct tap_span ys = tap_rows_at(&w->y, row);
         float *to = row_of(output, row);
         for (int32_t column = 0; column < w->x.outputs; column++) {
-            struct tap_span xs = usual_span_at(&w->x, column);
+            struct tap_span xs = fast_span_at(&w->x, column);
             for (int32_t channel = 0; channel < w->output_channels;) {
                 int32_t left =
                     is_depthwise ? w->output_channels - channel : group - channel % group;

@@ -1,5 +1,5 @@
-/* The gradient of a layer's input or weights. It visits the forward kernel's products, and adds to
- * one factor's gradient what the other factor gives. */
+/* The gradient of a layer's input or weights. For each product of the forward pass, it adds the
+ * output's gradient times one factor to the gradient of the other. */
 #ifndef SNUG_KERNELS_CONVOLUTION_GRADIENT_H
 #define SNUG_KERNELS_CONVOLUTION_GRADIENT_H
 
@@ -42,7 +42,7 @@ KERNEL void convolution_gradient(const struct convolution_gradient *p, struct ro
         struct tap_span ys = tap_rows_at(&w->y, row);
         const float *g = row_of(gradient, row);
         for (int32_t column = 0; column < w->x.outputs; column++) {
-            struct tap_span xs = usual_span_at(&w->x, column);
+            struct tap_span xs = fast_span_at(&w->x, column);
             for (int32_t channel = 0; channel < w->output_channels; channel++, g++)
                 if (*g != 0)
                     spread_over_window(p, ys, xs, channel, *g, other.at, output.at);

@@ -1,5 +1,5 @@
-/* Plain and grouped convolutions. Each window is gathered into one vector, the patch, with the zero
- * point for its padding. */
+/* Plain and grouped convolutions by im2col: each window is copied into one vector, the patch, and
+ * padded with the zero point. */
 #ifndef SNUG_KERNELS_CONVOLUTION_INT8_H
 #define SNUG_KERNELS_CONVOLUTION_INT8_H
 
@@ -10,7 +10,7 @@ struct convolution_int8 {
     struct sliding_window window;
     struct packed_weights filter; /* Each group starts at a multiple of four channels. */
     int32_t groups, zero_point;
-    int32_t patches; /* So many small ones are gathered at once. */
+    int32_t patches; /* How many are gathered at once. */
 };
 
 /* Runs are short, and a small C library copies byte by byte. */
@@ -46,7 +46,7 @@ ROUTINE void gather_window(const struct convolution_int8 *p, const struct rows *
     struct tap_span ys = *rows, xs = tap_span_at(&w->x, column);
     int32_t depth = w->input_channels / p->groups;
     int is_run = p->groups == 1 && w->x.input_step == 1;
-    int32_t runs = is_run ? least(xs.count, 1) : xs.count, bytes = depth * (is_run ? xs.count : 1);
+    int32_t runs = is_run ? min32(xs.count, 1) : xs.count, bytes = depth * (is_run ? xs.count : 1);
     if (ys.count < w->y.taps || xs.count < w->x.taps)
         memset(patch, p->zero_point, (size_t)p->filter.depth);
     for (int32_t i = 0; i < ys.count; i++) {
@@ -64,8 +64,8 @@ ROUTINE void gather_runs(const struct convolution_int8 *p, const struct rows *in
                          const struct tap_span *ys, int32_t left, int32_t count, int8_t *patches)
 {
     const struct sliding_window *w = &p->window;
-    const int32_t bytes = w->x.taps * w->input_channels, room = in_fours(p->filter.depth);
-    const int32_t step = least(w->x.stride, w->x.inputs) * w->input_channels;
+    const int32_t bytes = w->x.taps * w->input_channels, room = round_up_4(p->filter.depth);
+    const int32_t step = min32(w->x.stride, w->x.inputs) * w->input_channels;
     for (ptrdiff_t i = 0; i < ys->count; i++) {
         const int8_t *from =
             (const int8_t *)row_of(*input, ys->input + (int32_t)i * w->y.input_step) +
@@ -85,7 +85,7 @@ KERNEL void convolution_int8(const struct convolution_int8 *p, struct rows input
     const struct sliding_window *w = &p->window;
     const int32_t outputs = w->output_channels / p->groups;
     const int32_t inner = p->groups == 1 && w->x.input_step == 1 ? w->x.inputs - w->x.taps : -1;
-    struct product_range range = {p->filter.blocks, outputs, 1, in_fours(p->filter.depth)};
+    struct product_range range = {p->filter.blocks, outputs, 1, round_up_4(p->filter.depth)};
     int8_t *patches = row_of(scratch, first);
     for (int32_t row = first; row < end; row++) {
         struct tap_span ys = tap_rows_at(&w->y, row);
@@ -96,7 +96,7 @@ KERNEL void convolution_int8(const struct convolution_int8 *p, struct rows input
         for (int32_t column = 0; column < w->x.outputs; column += range.vectors) {
             int32_t left = column * w->x.stride - w->x.padding;
             if (left >= 0 && left <= inner) {
-                range.vectors = least(p->patches, w->x.outputs - column);
+                range.vectors = min32(p->patches, w->x.outputs - column);
                 while (left + (range.vectors - 1) * w->x.stride > inner)
                     range.vectors--;
                 gather_runs(p, &input, &ys, left, range.vectors, patches);
@@ -107,7 +107,7 @@ KERNEL void convolution_int8(const struct convolution_int8 *p, struct rows input
             range.vectors = 1;
             for (ptrdiff_t group = 0; group < p->groups; group++, to += outputs) {
                 gather_window(p, &input, &ys, column, (int32_t)group, patches);
-                range.block = p->filter.blocks + group * (in_fours(outputs) / PACKED_LANES) *
+                range.block = p->filter.blocks + group * (round_up_4(outputs) / PACKED_LANES) *
                                                      block_bytes(p->filter.depth);
                 multiply_packed(&p->filter, &range, patches, to);
             }

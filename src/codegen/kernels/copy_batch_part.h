@@ -1,4 +1,4 @@
-/* Takes the samples of this pass from the whole batch. */
+/* Copies the samples for this training pass out of the whole batch. */
 #ifndef SNUG_KERNELS_COPY_BATCH_PART_H
 #define SNUG_KERNELS_COPY_BATCH_PART_H
 

@@ -13,7 +13,7 @@ struct copy_part {
 KERNEL void copy_part(const struct copy_part *p, struct rows input, struct rows output,
                       int32_t first, int32_t end)
 {
-    for (int32_t row = most(first, p->top); row < least(end, p->top + p->rows); row++) {
+    for (int32_t row = max32(first, p->top); row < min32(end, p->top + p->rows); row++) {
         const char *from = row_of(input, row - p->top);
         char *to = (char *)row_of(output, row) + p->start;
         for (ptrdiff_t i = 0; i < p->runs; i++)

@@ -6,7 +6,7 @@
 
 /* An output row is `lines` lines of `runs` runs, and comes from one input row. Steps are bytes. */
 struct copy_strided {
-    const int32_t *loops; /* Turns and step of each, from the inside: the lines', then the rows'. */
+    const int32_t *loops; /* Count and step of each, innermost first: lines, then rows. */
     int32_t line_loops, row_loops, input_row_bytes;
     int32_t start, lines, runs, run_step, run_bytes;
 };

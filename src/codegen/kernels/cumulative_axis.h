@@ -6,8 +6,8 @@
 
 struct cumulative_axis {
     int32_t lines;        /* In a row. Each is summed on its own. */
-    int32_t depth, inner; /* The elements of the axis, and of those inside it. */
-    int32_t origin, step; /* The first element to add, and the way to the next. */
+    int32_t depth, inner; /* The axis's size, and the product of the sizes after it. */
+    int32_t origin, step; /* The first element to add, and the step to the next. */
     int32_t is_exclusive;
 };
 

@@ -1,4 +1,5 @@
-/* As dense_by_rows_int8.h, with one matrix. The output holds the sums meanwhile. */
+/* A dense layer over a flattened image, which it takes a row at a time. [first, end) counts the
+ * input's rows, which must come in order. The output holds the partial sums. */
 #ifndef SNUG_KERNELS_DENSE_BY_ROWS_FLOAT_H
 #define SNUG_KERNELS_DENSE_BY_ROWS_FLOAT_H
 

@@ -1,6 +1,6 @@
-/* A dense layer whose one vector is a whole image, which it adds up a row at a time. The range is
- * of the input's rows, which must come in order. The constants are those of packed_weights.h, but
- * apart: all biases, then the weights for each row, and then the scales. */
+/* A dense layer over a flattened image, which it takes a row at a time. [first, end) counts the
+ * input's rows, which must come in order. The packed constants are in another order than usual: all
+ * biases, then the weights for each row, and then the scales. */
 #ifndef SNUG_KERNELS_DENSE_BY_ROWS_INT8_H
 #define SNUG_KERNELS_DENSE_BY_ROWS_INT8_H
 
@@ -14,7 +14,7 @@ struct dense_by_rows_int8 {
 KERNEL void dense_by_rows_int8(const struct dense_by_rows_int8 *p, struct rows input,
                                struct rows scratch, struct rows output, int32_t first, int32_t end)
 {
-    const ptrdiff_t room = in_fours(p->filter.depth), places = in_fours(p->units);
+    const ptrdiff_t room = round_up_4(p->filter.depth), places = round_up_4(p->units);
     const int8_t *at = p->filter.blocks + places * (4 + first * room);
     int32_t *sums = scratch.at;
     for (ptrdiff_t unit = 0; first == 0 && unit < places; unit++)

@@ -1,8 +1,9 @@
+/* Divides int8 tensors, with broadcasting. */
 #ifndef SNUG_KERNELS_DIVIDE_INT8_H
 #define SNUG_KERNELS_DIVIDE_INT8_H
 
 #include "broadcasting.h"
-#include "requantising.h"
+#include "quantised_range.h"
 
 struct divide_int8 {
     struct broadcasting shape;
@@ -12,7 +13,7 @@ struct divide_int8 {
     struct quantised_range range;
 };
 
-/* Both are at most 255 in size. Division by zero saturates. */
+/* Both are within -255 to 255. Division by zero saturates. */
 HELPER int32_t quotient_int8(const struct divide_int8 *p, int32_t x, int32_t divisor)
 {
     int32_t shift = p->scale.shift - 7;

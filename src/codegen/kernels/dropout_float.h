@@ -1,9 +1,10 @@
-/* The mask is never stored: the backward pass, which is this kernel too, draws it again. */
+/* Dropout. The mask is never stored: the backward pass calls this kernel too, and gets the same
+ * random numbers. */
 #ifndef SNUG_KERNELS_DROPOUT_FLOAT_H
 #define SNUG_KERNELS_DROPOUT_FLOAT_H
 
-#include "drawing.h"
 #include "progress.h"
+#include "random_numbers.h"
 
 struct dropout_float {
     uint32_t seed, count;
@@ -14,12 +15,12 @@ KERNEL void dropout_float(const struct dropout_float *p, struct rows input, stru
                           struct rows output, int32_t first, int32_t end)
 {
     const struct training_progress *now = progress.at;
-    const uint32_t seed = scrambled(scrambled(p->seed) + now->steps),
+    const uint32_t seed = hash32(hash32(p->seed) + now->steps),
                    before = (uint32_t)now->part * p->count;
     const float *x = input.at;
     float *y = output.at;
     for (int32_t i = first; i < end; i++)
-        y[i] = drawn_at(seed, before + (uint32_t)i) < p->rate ? 0 : x[i] * p->gain;
+        y[i] = uniform_at(seed, before + (uint32_t)i) < p->rate ? 0 : x[i] * p->gain;
 }
 
 #endif

@@ -1,4 +1,4 @@
-/* The largest or least of floats, or the first index at which it stands. */
+/* The maximum or minimum of floats, or its first index. */
 #ifndef SNUG_KERNELS_EXTREME_FLOAT_H
 #define SNUG_KERNELS_EXTREME_FLOAT_H
 
@@ -6,7 +6,7 @@
 
 struct extreme_float {
     struct reduction shape;
-    float sign; /* -1 for the least. */
+    float sign; /* -1 for the minimum. */
     int32_t gives_index;
 };
 
@@ -33,7 +33,7 @@ KERNEL void extreme_float(const struct extreme_float *p, struct rows input, stru
                         best = p->sign * x[at], best_index = index;
             }
             if (p->gives_index)
-                memcpy(y + i, &best_index, sizeof best_index); /* It may lie on the floats. */
+                memcpy(y + i, &best_index, sizeof best_index); /* It may overlap the input. */
             else
                 y[i] = p->sign * best;
         }

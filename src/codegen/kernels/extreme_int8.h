@@ -1,4 +1,4 @@
-/* The largest or least of int8 or bool, or the first index at which it stands. */
+/* The maximum or minimum of int8 or bool, or its first index. */
 #ifndef SNUG_KERNELS_EXTREME_INT8_H
 #define SNUG_KERNELS_EXTREME_INT8_H
 
@@ -6,7 +6,7 @@
 
 struct extreme_int8 {
     struct reduction shape;
-    int32_t sign; /* -1 for the least. */
+    int32_t sign; /* -1 for the minimum. */
     int32_t gives_index;
 };
 

@@ -1,11 +1,11 @@
-/* What pads and fills are made of. */
+/* The value that a pad or a fill writes. */
 #ifndef SNUG_KERNELS_FILLER_H
 #define SNUG_KERNELS_FILLER_H
 
 #include "rows.h"
 
 struct filler {
-    int32_t width; /* Of the element that an operand gives; 0 if `byte` is repeated instead. */
+    int32_t width; /* Of the element to repeat, or 0 to repeat `byte`. */
     uint8_t byte;
 };
 

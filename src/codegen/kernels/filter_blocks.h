@@ -2,7 +2,7 @@
  *
  *     8 biases | 8 biases with the input's zero point | 8 multipliers | 8 shifts | 8 weights a tap
  *
- * The first four have the even channels first, as the products come out of vectors that way. The
+ * In the first four parts the even channels come first, as vector products are in that order. The
  * second biases are for windows with no padding. */
 #ifndef SNUG_KERNELS_FILTER_BLOCKS_H
 #define SNUG_KERNELS_FILTER_BLOCKS_H
@@ -10,12 +10,12 @@
 #include "narrowing.h"
 
 #define FILTER_LANES 8
-#define FILTER_WHOLE_BIASES 32 /* Where each part starts. */
+#define FILTER_FOLDED_BIASES 32 /* Where each part starts. */
 #define FILTER_MULTIPLIERS 64
 #define FILTER_SHIFTS 96
 #define FILTER_WEIGHTS 104
 
-HOT_HELPER ptrdiff_t filter_place(ptrdiff_t lane)
+HOT_HELPER ptrdiff_t filter_lane_index(ptrdiff_t lane)
 {
     return lane / 2 + lane % 2 * 4;
 }

@@ -52,8 +52,8 @@ HELPER struct scale inverse_root(int32_t sum)
         root = saturating_shift_left(
             multiply_fractions(3 << 27, root) - multiply_fractions(half, cube), 3);
     }
-    scale.multiplier = multiply_fractions(root, 1518500250 /* sqrt(1/2) */) << most(shift, 0);
-    scale.shift = least(shift, 0);
+    scale.multiplier = multiply_fractions(root, 1518500250 /* sqrt(1/2) */) << max32(shift, 0);
+    scale.shift = min32(shift, 0);
     return scale;
 }
 

@@ -1,3 +1,4 @@
+/* Division of floats that rounds down, or its remainder. */
 #ifndef SNUG_KERNELS_FLOOR_DIVIDE_FLOAT_H
 #define SNUG_KERNELS_FLOOR_DIVIDE_FLOAT_H
 

@@ -1,6 +1,6 @@
-/* A 1x1 convolution and the depthwise one that reads it, a group of channels at a time. The wide
- * tensor between them has only a ring of one group's rows. Nothing of it lasts from one call to the
- * next, so rows that two calls read are made twice. */
+/* A 1x1 convolution fused with the depthwise one after it, a group of channels at a time. Of the
+ * wide tensor between them, only a ring buffer of one group's rows exists. It does not outlast a
+ * call, so rows that two calls need are computed twice. */
 #ifndef SNUG_KERNELS_GROUPED_PAIR_INT8_H
 #define SNUG_KERNELS_GROUPED_PAIR_INT8_H
 
@@ -18,11 +18,11 @@ KERNEL void grouped_pair_int8(const struct grouped_pair_int8 *p, struct rows inp
 {
     const struct sliding_window *w = &p->filters.window;
     struct product_range range = {p->filter.blocks, 0, w->x.inputs, p->filter.depth};
-    int32_t offsets[MOST_FILTER_ROWS];
+    int32_t offsets[MAX_FILTER_ROWS];
     int8_t *ring = row_of(rings, first);
     struct filter_lines lines = {0, 0, 0, 0, ring, offsets};
     for (; lines.channel < w->output_channels; lines.channel += p->group) {
-        lines.channels = range.channels = least(p->group, w->output_channels - lines.channel);
+        lines.channels = range.channels = min32(p->group, w->output_channels - lines.channel);
         range.block = p->filter.blocks +
                       (ptrdiff_t)(lines.channel / PACKED_LANES) * block_bytes(p->filter.depth);
         for (int32_t row = first, made = 0; row < end; row++) {
@@ -33,7 +33,7 @@ KERNEL void grouped_pair_int8(const struct grouped_pair_int8 *p, struct rows inp
                 if (from >= made)
                     multiply_packed(&p->filter, &range, row_of(input, from), ring + offsets[i]);
             }
-            made = most(made, ys.input + ys.count);
+            made = max32(made, ys.input + ys.count);
             filter_row(&p->filters, &lines, row_of(output, row));
         }
     }

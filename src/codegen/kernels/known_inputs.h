@@ -7,7 +7,7 @@
 #include "rows.h"
 
 /* From -32768 to 32767: noise on a slow ramp, since pooling would average plain noise away. */
-HELPER int32_t known_level(uint32_t seed, int32_t index, int32_t count)
+HELPER int32_t known_value(uint32_t seed, int32_t index, int32_t count)
 {
     uint32_t noise = ((uint32_t)index + seed * 7919U) * 2654435761U;
     noise = (noise ^ noise >> 15) * 2246822519U;
@@ -22,7 +22,7 @@ struct known_tensor {
     uint32_t seed;
 };
 
-/* It has the form of a function that feeds rows. */
+/* Generates part of a tensor. It has the signature of a function that feeds rows. */
 HELPER int read_known_levels(void *tensor, size_t offset, size_t bytes, void *at)
 {
     const struct known_tensor *it = tensor;
@@ -30,20 +30,20 @@ HELPER int read_known_levels(void *tensor, size_t offset, size_t bytes, void *at
     char kind = it->kind;
     memset(at, 0, bytes);
     for (int32_t i = 0; i < (int32_t)bytes / width; i++) {
-        int32_t level = known_level(it->seed, first + i, it->count);
+        int32_t value = known_value(it->seed, first + i, it->count);
         if (kind == 'f')
-            ((float *)at)[i] = (float)level / 32768;
+            ((float *)at)[i] = (float)value / 32768;
         else if (width == 1)
-            ((int8_t *)at)[i] = (int8_t)(kind == 'q' ? level / 256 : level > 0);
+            ((int8_t *)at)[i] = (int8_t)(kind == 'q' ? value / 256 : value > 0);
         else if (width == 2)
-            ((int16_t *)at)[i] = (int16_t)(kind == 'q' ? level : level > 0);
+            ((int16_t *)at)[i] = (int16_t)(kind == 'q' ? value : value > 0);
         else
-            ((int32_t *)at)[(ptrdiff_t)i * (width / 4)] = level > 0;
+            ((int32_t *)at)[(ptrdiff_t)i * (width / 4)] = value > 0;
     }
     return 0;
 }
 
-/* Within a thousandth of the largest, as libraries and processors round otherwise. */
+/* Within a thousandth of the largest, since libraries and processors round differently. */
 HELPER int floats_agree(const float *got, const float *expected, int32_t count)
 {
     float slack = 1e-6F;

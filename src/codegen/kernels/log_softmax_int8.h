@@ -7,7 +7,7 @@
 struct log_softmax_int8 {
     int32_t length, depth;       /* Of a row, and of each vector in it. */
     struct scale scale, inverse; /* From the input's units to Q5.26, and back. */
-    struct softmax_powers powers;
+    struct softmax_exps exps;
 };
 
 /* From Q12.19, at least 1, to Q5.26. The argument is split into a power of the root of 2 and a
@@ -18,8 +18,8 @@ HELPER int32_t log_softmax_logarithm(int32_t x)
     int32_t zeros = leading_zeros((uint32_t)x);
     int32_t room = leading_zeros((uint32_t)multiply_fractions(x, root_half)) - 1;
     int32_t lowered = multiply_fractions(saturating_shift_left(x, zeros - 1), root_half);
-    int32_t r = least(saturating_shift_left(lowered, 1), saturating_shift_left(x, room));
-    int32_t quarters = most(4 * (12 - zeros) + 1, 4 * (12 - room) - 1);
+    int32_t r = min32(saturating_shift_left(lowered, 1), saturating_shift_left(x, room));
+    int32_t quarters = max32(4 * (12 - zeros) + 1, 4 * (12 - room) - 1);
 
     int32_t mean = (int32_t)(((int64_t)r + c + 1) >> 1);
     int32_t q = 2 * (r - c), square = multiply_fractions(q, q);
@@ -40,14 +40,14 @@ KERNEL void log_softmax_int8(const struct log_softmax_int8 *p, struct rows input
         for (int32_t at = 0; at < p->length; at += p->depth) {
             const int8_t *x = (const int8_t *)row_of(input, row) + at;
             int8_t *y = (int8_t *)row_of(output, row) + at;
-            int32_t largest = softmax_largest(x, p->depth);
-            uint32_t sum = softmax_sum(p->powers, x, p->depth, largest);
+            int32_t largest = softmax_max(x, p->depth);
+            uint32_t sum = softmax_sum(p->exps, x, p->depth, largest);
             uint32_t logarithm =
                 (uint32_t)log_softmax_logarithm(sum > INT32_MAX ? INT32_MAX : (int32_t)sum);
             /* From this difference down, the result would not fit Q5.26. */
             int32_t cutoff =
-                most(-p->powers.count, rescale((int32_t)(logarithm + 0x80000000U),
-                                               p->inverse.multiplier, p->inverse.shift));
+                max32(-p->exps.count, rescale((int32_t)(logarithm + 0x80000000U),
+                                              p->inverse.multiplier, p->inverse.shift));
             for (int32_t i = 0; i < p->depth; i++) {
                 int32_t difference = x[i] - largest, result = INT8_MIN;
                 if (difference > cutoff) {

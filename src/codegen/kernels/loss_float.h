@@ -5,14 +5,14 @@
 #include "real_logistic.h"
 
 enum loss_kind {
-    LOSS_OF_SQUARES = 1,
-    LOSS_OF_SOFTMAX,
-    LOSS_OF_SIGMOID
+    LOSS_MSE = 1,
+    LOSS_CROSS_SOFTMAX,
+    LOSS_CROSS_SIGMOID
 };
 
 struct loss_float {
     int32_t kind, length;
-    float share; /* Of one term in the mean. */
+    float weight; /* Of each term in the mean. */
 };
 
 /* Returns the logarithm of the sum of the scores' exponentials. */
@@ -32,26 +32,26 @@ KERNEL void loss_float(const struct loss_float *p, struct rows scores, struct ro
     float total = 0;
     for (int32_t row = first; row < end; row++) {
         const float *xs = row_of(scores, row), *ys = row_of(labels, row);
-        const float norm = p->kind == LOSS_OF_SOFTMAX ? log_sum_exp(xs, p->length) : 0;
+        const float norm = p->kind == LOSS_CROSS_SOFTMAX ? log_sum_exp(xs, p->length) : 0;
         float *to = row_of(gradient, row), mass = 0, sum = 0;
         for (int32_t i = 0; i < p->length; i++)
             mass += ys[i];
         for (int32_t i = 0; i < p->length; i++) {
             const float x = xs[i], y = ys[i];
-            if (p->kind == LOSS_OF_SQUARES) {
+            if (p->kind == LOSS_MSE) {
                 sum += (x - y) * (x - y);
-                to[i] = p->share * 2 * (x - y);
-            } else if (p->kind == LOSS_OF_SOFTMAX) {
+                to[i] = p->weight * 2 * (x - y);
+            } else if (p->kind == LOSS_CROSS_SOFTMAX) {
                 sum += y * (norm - x);
-                to[i] = p->share * (mass * expf(x - norm) - y);
+                to[i] = p->weight * (mass * expf(x - norm) - y);
             } else {
                 sum += (x > 0 ? x : 0) - x * y + log1pf(expf(-fabsf(x)));
-                to[i] = p->share * (real_logistic(x) - y);
+                to[i] = p->weight * (real_logistic(x) - y);
             }
         }
         total += sum;
     }
-    *(float *)loss.at = total * p->share;
+    *(float *)loss.at = total * p->weight;
 }
 
 #endif

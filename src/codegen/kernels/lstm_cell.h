@@ -1,15 +1,15 @@
-/* One unit of an LSTM for integers, from its gates' sums on. */
+/* One unit of a quantised LSTM, after its matrix products. */
 #ifndef SNUG_KERNELS_LSTM_CELL_H
 #define SNUG_KERNELS_LSTM_CELL_H
 
 #include "lstm_shape.h"
 #include "rescale.h"
-#include "squash_curve.h"
+#include "sigmoid_curve.h"
 
 struct lstm_cell {
     const int16_t *curve;
-    struct scale kept, admitted, emitted;
-    struct squash_scale squash;
+    struct scale forget_scale, input_scale, output_scale;
+    struct sigmoid_scale tanh_scale;
     int32_t low, high; /* Of the cell state. */
 };
 
@@ -30,14 +30,14 @@ HELPER int32_t lstm_gated(const struct lstm_cell *p, int32_t gate, int32_t x, st
 }
 
 /* Updates the cell state. Returns the hidden state, not yet clamped and without its zero point. */
-HELPER int32_t lstm_advance(const struct lstm_cell *p, const int32_t *gates, int16_t *cell)
+HELPER int32_t lstm_step(const struct lstm_cell *p, const int32_t *gates, int16_t *cell)
 {
-    int32_t candidate = tanh_by_curve(p->curve, gates[LSTM_CANDIDATE]);
-    int32_t kept = lstm_gated(p, gates[LSTM_FORGET], *cell, p->kept);
-    int32_t admitted = lstm_gated(p, gates[LSTM_ADMIT], candidate, p->admitted);
-    *cell = (int16_t)clamp(lstm_saturate(kept) + lstm_saturate(admitted), p->low, p->high);
-    int32_t squashed = tanh_by_curve(p->curve, squash_argument(*cell, p->squash));
-    return lstm_gated(p, gates[LSTM_EMIT], squashed, p->emitted);
+    int32_t candidate = tanh_by_curve(p->curve, gates[LSTM_CELL_GATE]);
+    int32_t kept = lstm_gated(p, gates[LSTM_FORGET_GATE], *cell, p->forget_scale);
+    int32_t added = lstm_gated(p, gates[LSTM_INPUT_GATE], candidate, p->input_scale);
+    *cell = (int16_t)clamp(lstm_saturate(kept) + lstm_saturate(added), p->low, p->high);
+    int32_t cell_tanh = tanh_by_curve(p->curve, sigmoid_argument(*cell, p->tanh_scale));
+    return lstm_gated(p, gates[LSTM_OUTPUT_GATE], cell_tanh, p->output_scale);
 }
 
 #endif

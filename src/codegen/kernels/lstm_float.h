@@ -33,12 +33,12 @@ KERNEL void lstm_float(const struct lstm_float *p, struct rows input, struct row
                     recurrent_dot_float(gate->weights + unit * depth, from, depth) +
                     gate->biases[unit] +
                     recurrent_dot_float(gate->recurrent_weights + unit * units, hidden, units);
-                gates[i] = i == LSTM_CANDIDATE ? tanhf(sum) : real_logistic(sum);
+                gates[i] = i == LSTM_CELL_GATE ? tanhf(sum) : real_logistic(sum);
             }
-            float next =
-                gates[LSTM_FORGET] * cell[unit] + gates[LSTM_ADMIT] * gates[LSTM_CANDIDATE];
+            float next = gates[LSTM_FORGET_GATE] * cell[unit] +
+                         gates[LSTM_INPUT_GATE] * gates[LSTM_CELL_GATE];
             cell[unit] = next > p->limit ? p->limit : next < -p->limit ? -p->limit : next;
-            to[unit] = tanhf(cell[unit]) * gates[LSTM_EMIT];
+            to[unit] = tanhf(cell[unit]) * gates[LSTM_OUTPUT_GATE];
         }
         memmove(hidden, to, (size_t)units * sizeof *to);
     }

@@ -41,7 +41,7 @@ KERNEL void lstm_int16(const struct lstm_int16 *p, struct rows input, struct row
                 gates[gate] = lstm_gate_argument(
                     lstm_product_int16(&p->matrices[gate], unit, from, depth),
                     lstm_product_int16(&p->matrices[LSTM_GATES + gate], unit, hidden, units));
-            to[unit] = (int16_t)lstm_saturate(lstm_advance(&p->cell, gates, cell + unit));
+            to[unit] = (int16_t)lstm_saturate(lstm_step(&p->cell, gates, cell + unit));
         }
         memmove(hidden, to, (size_t)units * sizeof *to);
     }

@@ -21,19 +21,19 @@ KERNEL void lstm_int8(const struct lstm_int8 *p, struct rows input, struct rows 
     for (int32_t row = first; row < end; row++) {
         int32_t sequence = lstm_sequence_of(&p->shape, row);
         int8_t *hidden = row_of(hidden_state, sequence), *to = row_of(output, row), rooms[2][16];
-        const int8_t *from = with_room(row_of(input, row), depth, &rooms[0]);
-        const int8_t *latest = with_room(hidden, units, &rooms[1]);
+        const int8_t *from = padded_vector(row_of(input, row), depth, &rooms[0]);
+        const int8_t *latest = padded_vector(hidden, units, &rooms[1]);
         int16_t *cell = row_of(cell_state, sequence);
         for (int32_t unit = 0; unit < units; unit++) {
-            int32_t gates[LSTM_GATES], recalled[LSTM_GATES];
+            int32_t gates[LSTM_GATES], recurrent[LSTM_GATES];
             four_recurrent_dots(p->of_input, unit, from, depth, gates);
-            four_recurrent_dots(p->of_hidden, unit, latest, units, recalled);
+            four_recurrent_dots(p->of_hidden, unit, latest, units, recurrent);
             for (int gate = 0; gate < LSTM_GATES; gate++) {
                 const struct scale a = p->scales[gate], b = p->scales[LSTM_GATES + gate];
                 gates[gate] = lstm_gate_argument(rescale(gates[gate], a.multiplier, a.shift),
-                                                 rescale(recalled[gate], b.multiplier, b.shift));
+                                                 rescale(recurrent[gate], b.multiplier, b.shift));
             }
-            int32_t result = lstm_advance(&p->cell, gates, cell + unit);
+            int32_t result = lstm_step(&p->cell, gates, cell + unit);
             to[unit] = (int8_t)(clamp(result, INT8_MIN - zero, INT8_MAX - zero) + zero);
         }
         memmove(hidden, to, (size_t)units);

@@ -1,4 +1,4 @@
-/* Batched products. */
+/* Batched matrix products of floats. */
 #ifndef SNUG_KERNELS_MATMUL_FLOAT_H
 #define SNUG_KERNELS_MATMUL_FLOAT_H
 

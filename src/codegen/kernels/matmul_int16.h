@@ -1,4 +1,4 @@
-/* Batched products. */
+/* Batched matrix products of int16. */
 #ifndef SNUG_KERNELS_MATMUL_INT16_H
 #define SNUG_KERNELS_MATMUL_INT16_H
 

@@ -1,4 +1,5 @@
-/* Batched products, and dense layers whose weights have a zero point or are made at run time. */
+/* Batched matrix products of int8, and dense layers whose weights have a zero point or are not
+ * constant. */
 #ifndef SNUG_KERNELS_MATMUL_INT8_H
 #define SNUG_KERNELS_MATMUL_INT8_H
 

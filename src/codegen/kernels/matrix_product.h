@@ -1,4 +1,4 @@
-/* Finds the factors for one row of a batched product. */
+/* Finds the operands for one row of a batched matrix product. */
 #ifndef SNUG_KERNELS_MATRIX_PRODUCT_H
 #define SNUG_KERNELS_MATRIX_PRODUCT_H
 
@@ -9,7 +9,7 @@
 /* A rows x depth matrix times a depth x columns one. The right factor is passed whole, and so is
  * the left if it is stored transposed. */
 struct matrix_product {
-    int32_t rows, depth, columns, turns_left;
+    int32_t rows, depth, columns, is_left_transposed;
     int32_t left_step, right_step, column_step; /* In elements; the first two go along the depth. */
     /* Innermost first. The steps count matrices, and are 0 where a factor is broadcast. */
     int32_t batches[PRODUCT_BATCH_AXES], left_batch_steps[PRODUCT_BATCH_AXES],
@@ -28,7 +28,7 @@ HELPER const void *product_left_of(const struct matrix_product *p, struct rows l
                                    ptrdiff_t width)
 {
     ptrdiff_t top = product_batch_of(p, p->left_batch_steps, row) * p->rows;
-    if (p->turns_left)
+    if (p->is_left_transposed)
         return (const char *)left.at + (top * p->depth + row % p->rows) * width;
     return row_of(left, (int32_t)top + row % p->rows);
 }

@@ -3,7 +3,7 @@
 #define SNUG_KERNELS_MULTIPLY_QUANTISED_H
 
 #include "broadcasting.h"
-#include "requantising.h"
+#include "quantised_range.h"
 #include "typed_integers.h"
 
 struct multiply_quantised {

@@ -1,6 +1,6 @@
-/* Turns the sums of a layer into int8, as channel_scales.h does but faster. Each channel's bias,
- * multiplier and shift lie among its weights, so that one pointer serves for all. Words there are
- * little-endian, and no multiplier is 0. */
+/* Requantises a layer's 32-bit accumulators to int8. Each channel's bias, multiplier and shift are
+ * stored among its weights, so that one pointer reaches them all. Those words are little-endian,
+ * and no multiplier is 0. */
 #ifndef SNUG_KERNELS_NARROWING_H
 #define SNUG_KERNELS_NARROWING_H
 
@@ -9,7 +9,7 @@
 
 struct narrowing {
     int32_t zero_point, low, high;
-    int32_t has_gains; /* Some shift is above 0. */
+    int32_t has_gains; /* Some shift is above 0, which the fast paths cannot do. */
 };
 
 HOT_HELPER int32_t constant_at(const int8_t *at)
@@ -31,16 +31,15 @@ ROUTINE int8_t narrow_any(const struct narrowing *to, int32_t sum, int32_t multi
     return (int8_t)(clamp(rescale(sum, multiplier, shift), to->low - zero, to->high - zero) + zero);
 }
 
-/* rescale() to the bit for a shift below 0, but for its last halving: the result is (this + 1)
- * >> 1. */
+/* For a negative shift, (twice_rescaled() + 1) >> 1 is exactly rescale(). */
 HOT_HELPER int32_t twice_rescaled(int32_t x, int32_t multiplier, int32_t shift)
 {
 #if defined(WITH_DSP)
-    /* Twice the multiplier wraps to 2^32 less, which the added x makes up for. */
+    /* Doubling the multiplier overflows by 2^32. Adding x corrects that. */
     int32_t product;
     __asm__("smmlar %0, %1, %2, %1" : "=r"(product) : "r"(x), "r"((uint32_t)multiplier << 1));
 #elif defined(__ARM_ARCH_ISA_THUMB) && __ARM_ARCH_ISA_THUMB == 1
-    /* There is no long product, and the C library's is slow. */
+    /* Thumb-1 has no 64-bit multiply, and the library's is slow. */
     uint32_t low = (uint16_t)x, below = (uint16_t)multiplier, above = (uint32_t)multiplier >> 16;
     int32_t high = x >> 16, middle = high * (int32_t)below + (int32_t)(low * below >> 16);
     uint32_t carried = low * above + (uint16_t)middle + 0x4000;
@@ -88,9 +87,9 @@ HOT_HELPER int8_t narrow_lane(int32_t sum, int32_t multiplier, uint32_t extra, i
 
 ROUTINE void clip_bytes(const struct narrowing *range, int8_t *at, int32_t words)
 {
-    const int32_t low = four_times(range->low), high = four_times(range->high);
+    const int32_t low = splat_byte(range->low), high = splat_byte(range->high);
     for (; words > 0; words--, at += 4)
-        put_word(at, smaller_bytes(larger_bytes(word_at(at), low), high));
+        put_word(at, min_bytes(max_bytes(word_at(at), low), high));
 }
 
 HOT_HELPER int is_clipped(const struct narrowing *range)

@@ -19,7 +19,7 @@ KERNEL void normalise_float(const struct normalise_float *p, struct rows input, 
     const ptrdiff_t step = p->step, span = step * p->count;
     for (ptrdiff_t group = first; group < end; group++) {
         const float *x = (const float *)input.at + group * p->group_step;
-        float *y = (float *)output.at + group * p->group_step, *noted = moments.at;
+        float *y = (float *)output.at + group * p->group_step, *saved = moments.at;
         float mean = 0, variance = 0;
         for (ptrdiff_t i = 0; i < span; i += step)
             mean += x[i];
@@ -30,8 +30,8 @@ KERNEL void normalise_float(const struct normalise_float *p, struct rows input, 
         const float gain = 1 / sqrtf(variance + p->epsilon);
         for (ptrdiff_t i = 0; i < span; i += step)
             y[i] = (x[i] - mean) * gain;
-        if (noted)
-            noted[group] = mean, noted[p->groups + group] = variance;
+        if (saved)
+            saved[group] = mean, saved[p->groups + group] = variance;
     }
 }
 

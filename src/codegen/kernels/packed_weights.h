@@ -3,9 +3,9 @@
  *
  *     4 biases | 4 weights of each channel in turn, along the vector | 4 multipliers | 4 shifts
  *
- * The biases include the input's zero point. A vector is a head of 1 to 16 elements, and then
- * sixteens. Zeros fill the head's last four weights, so up to three elements after it are read in
- * vain: they must be there. */
+ * The biases include the input's zero point. A vector is a head of 1 to 16 elements, and then runs
+ * of 16. The head's weights are padded with zeros to a multiple of four, so up to three elements
+ * after the head are read and ignored. They must be readable. */
 #ifndef SNUG_KERNELS_PACKED_WEIGHTS_H
 #define SNUG_KERNELS_PACKED_WEIGHTS_H
 
@@ -14,7 +14,7 @@
 #define PACKED_LANES 4
 #define PACKED_BIASES 16 /* In bytes, as are the next two. */
 #define PACKED_SCALES 20
-#define PACKED_SLACK 28 /* Helium reads so many past the last block. */
+#define PACKED_SLACK 28 /* Helium reads this far past the last block. */
 
 struct packed_weights {
     const int8_t *blocks;
@@ -41,14 +41,14 @@ HOT_HELPER int32_t head_of(int32_t depth)
     return ((depth - 1) & 15) + 1;
 }
 
-HOT_HELPER int32_t in_fours(int32_t count)
+HOT_HELPER int32_t round_up_4(int32_t count)
 {
     return (count + 3) & ~3;
 }
 
 HOT_HELPER int32_t block_bytes(int32_t depth)
 {
-    return PACKED_BIASES + PACKED_LANES * in_fours(depth) + PACKED_SCALES;
+    return PACKED_BIASES + PACKED_LANES * round_up_4(depth) + PACKED_SCALES;
 }
 
 HOT_HELPER struct four_sums biases_at(const int8_t *at)
@@ -63,14 +63,13 @@ HOT_HELPER struct factors vector_at(const int8_t *x, int32_t depth)
 {
     int32_t head = head_of(depth);
     struct factors v = {vldrbq_z_s8(x, vctp8q((uint32_t)head)), x + head, x + depth,
-                        PACKED_LANES * in_fours(head)};
+                        PACKED_LANES * round_up_4(head)};
     return v;
 }
 
 HOT_HELPER struct four_sums add_sixteen(struct four_sums s, int8x16_t x, const int8_t **weights)
 {
-    /* GCC 12 gives this load a way of addressing that does not exist, unless it loses track of the
-     * pointer. */
+    /* Unless the pointer is hidden from it, GCC 12 gives this load an invalid addressing mode. */
     __asm__("" : "+r"(*weights));
     int32x4x4_t w = vld4q_s32((const int32_t *)(const void *)*weights);
     __asm__("" : "+r"(*weights));
@@ -252,7 +251,7 @@ ROUTINE void multiply_unevenly(const struct packed_weights *p, const struct prod
             multiply_block(
                 p, range->block + (ptrdiff_t)(channel / PACKED_LANES) * block_bytes(p->depth),
                 x + vector * range->step, to + channel,
-                least(range->channels - channel, PACKED_LANES));
+                min32(range->channels - channel, PACKED_LANES));
     }
 }
 

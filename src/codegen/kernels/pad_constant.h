@@ -7,8 +7,8 @@
 /* An input row is `runs` runs. The margins are in bytes. */
 struct pad_constant {
     struct filler filler;
-    const int32_t
-        *axes; /* Outside a row, from the inside: margin before, input's size, output's. */
+    /* For each axis outside a row, innermost first: padding before, input size, output size. */
+    const int32_t *axes;
     int32_t axis_count;
     int32_t runs, run_bytes, before, between, row_bytes;
 };

@@ -5,7 +5,8 @@
 #include "rows.h"
 
 struct pad_mirrored {
-    /* From the inside: margin before, input's size, output's. The first two make up a row. */
+    /* For each axis, innermost first: padding before, input size, output size. The first two axes
+     * make up a row. */
     const int32_t *axes;
     int32_t axis_count, unit_bytes, repeats_edge;
 };

@@ -1,4 +1,4 @@
-/* The largest, the mean or the root mean square of each window, without its padding. */
+/* Max, average or L2 pooling of floats. The padding is left out. */
 #ifndef SNUG_KERNELS_POOL_FLOAT_H
 #define SNUG_KERNELS_POOL_FLOAT_H
 

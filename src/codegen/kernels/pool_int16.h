@@ -1,4 +1,4 @@
-/* The largest or the mean of each window. A mean leaves the padding out. */
+/* Max or average pooling of int16. An average leaves the padding out. */
 #ifndef SNUG_KERNELS_POOL_INT16_H
 #define SNUG_KERNELS_POOL_INT16_H
 
@@ -14,11 +14,11 @@ HELPER int32_t pool_window_int16(const struct pool_int16 *p, struct rows input, 
                                  struct tap_span xs, int32_t channel)
 {
     ptrdiff_t channels = p->window.input_channels, start = xs.input * channels + channel;
-    int32_t result = p->is_mean ? 0 : INT16_MIN, count = most(ys.count * xs.count, 1);
+    int32_t result = p->is_mean ? 0 : INT16_MIN, count = max32(ys.count * xs.count, 1);
     for (int32_t i = 0; i < ys.count; i++) {
         const int16_t *x = (const int16_t *)row_of(input, ys.input + i) + start;
         for (int32_t k = 0; k < xs.count; k++)
-            result = p->is_mean ? result + x[k * channels] : most(result, x[k * channels]);
+            result = p->is_mean ? result + x[k * channels] : max32(result, x[k * channels]);
     }
     return p->is_mean ? (result + (result > 0 ? count : -count) / 2) / count : result;
 }

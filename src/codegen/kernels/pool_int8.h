@@ -1,4 +1,4 @@
-/* The largest or the mean of each window. A mean leaves the padding out. */
+/* Max or average pooling of int8. An average leaves the padding out. */
 #ifndef SNUG_KERNELS_POOL_INT8_H
 #define SNUG_KERNELS_POOL_INT8_H
 
@@ -15,27 +15,27 @@ HELPER int32_t pool_window_int8(const struct pool_int8 *p, struct rows input, st
                                 struct tap_span xs, int32_t channel)
 {
     ptrdiff_t channels = p->window.input_channels, start = xs.input * channels + channel;
-    int32_t result = p->is_mean ? 0 : INT8_MIN, count = most(ys.count * xs.count, 1);
+    int32_t result = p->is_mean ? 0 : INT8_MIN, count = max32(ys.count * xs.count, 1);
     for (int32_t i = 0; i < ys.count; i++) {
         const int8_t *x = (const int8_t *)row_of(input, ys.input + i) + start;
         for (int32_t k = 0; k < xs.count; k++)
-            result = p->is_mean ? result + x[k * channels] : most(result, x[k * channels]);
+            result = p->is_mean ? result + x[k * channels] : max32(result, x[k * channels]);
     }
     return p->is_mean ? mean_of(result, count) : result;
 }
 
 #if defined(WITH_HELIUM)
-#define POOLED_AT_ONCE 1 /* It can leave lanes out. */
+#define POOLED_AT_ONCE 1 /* Predication handles any number of channels. */
 #elif defined(WITH_DSP)
 #define POOLED_AT_ONCE 4
 #else
 #define POOLED_AT_ONCE 2
 #endif
 
-/* These two take as many channels from the first on as their path can take several at a time, and
- * give that number. */
-HOT_HELPER int32_t pool_largest(const struct pool_int8 *p, struct rows input, struct tap_span ys,
-                                struct tap_span xs, int8_t *to)
+/* These two pool several channels at a time, and return how many they did. The caller does the
+ * rest. */
+HOT_HELPER int32_t pool_maxima(const struct pool_int8 *p, struct rows input, struct tap_span ys,
+                               struct tap_span xs, int8_t *to)
 {
     const ptrdiff_t channels = p->window.input_channels, start = xs.input * channels,
                     end = start + xs.count * channels;
@@ -52,15 +52,15 @@ HOT_HELPER int32_t pool_largest(const struct pool_int8 *p, struct rows input, st
         vstrbq_p_s8(to + c, vminq_s8(largest, vdupq_n_s8((int8_t)p->high)), lanes);
     }
 #elif defined(WITH_DSP)
-    for (const int32_t low = four_times(p->low), high = four_times(p->high); c + 4 <= channels;
+    for (const int32_t low = splat_byte(p->low), high = splat_byte(p->high); c + 4 <= channels;
          c += 4) {
         int32_t largest = low;
         for (int32_t i = 0; i < ys.count; i++) {
             const int8_t *x = (const int8_t *)row_of(input, ys.input + i) + c;
             for (ptrdiff_t at = start; at != end; at += channels)
-                largest = larger_bytes(largest, word_at(x + at));
+                largest = max_bytes(largest, word_at(x + at));
         }
-        put_word(to + c, smaller_bytes(largest, high));
+        put_word(to + c, min_bytes(largest, high));
     }
 #else
     for (; c + 2 <= channels; c += 2) {
@@ -68,9 +68,9 @@ HOT_HELPER int32_t pool_largest(const struct pool_int8 *p, struct rows input, st
         for (int32_t i = 0; i < ys.count; i++) {
             const int8_t *x = (const int8_t *)row_of(input, ys.input + i) + c;
             for (ptrdiff_t at = start; at != end; at += channels)
-                a = most(a, x[at]), b = most(b, x[at + 1]);
+                a = max32(a, x[at]), b = max32(b, x[at + 1]);
         }
-        to[c] = (int8_t)least(a, p->high), to[c + 1] = (int8_t)least(b, p->high);
+        to[c] = (int8_t)min32(a, p->high), to[c + 1] = (int8_t)min32(b, p->high);
     }
 #endif
     return (int32_t)channels & -POOLED_AT_ONCE;
@@ -80,7 +80,7 @@ HOT_HELPER int32_t pool_means(const struct pool_int8 *p, struct rows input, stru
                               struct tap_span xs, int8_t *to)
 {
     const ptrdiff_t channels = p->window.input_channels;
-    const int32_t count = most(ys.count * xs.count, 1), low = p->low, high = p->high;
+    const int32_t count = max32(ys.count * xs.count, 1), low = p->low, high = p->high;
     int32_t c = 0;
     for (; c + 4 <= channels; c += 4) {
         int32_t sums[4] = {0};
@@ -115,9 +115,9 @@ KERNEL void pool_int8(const struct pool_int8 *p, struct rows input, struct rows 
         struct tap_span ys = tap_rows_at(&w->y, row);
         int8_t *to = row_of(output, row);
         for (int32_t column = 0; column < w->x.outputs; column++, to += w->output_channels) {
-            struct tap_span xs = usual_span_at(&w->x, column);
+            struct tap_span xs = fast_span_at(&w->x, column);
             int32_t channel =
-                p->is_mean ? pool_means(p, input, ys, xs, to) : pool_largest(p, input, ys, xs, to);
+                p->is_mean ? pool_means(p, input, ys, xs, to) : pool_maxima(p, input, ys, xs, to);
             for (; channel < w->output_channels; channel++)
                 to[channel] =
                     (int8_t)clamp(pool_window_int8(p, input, ys, xs, channel), p->low, p->high);

@@ -5,7 +5,7 @@
 #include "rows.h"
 
 struct training_progress {
-    float rate;       /* Of learning. */
+    float rate;       /* The learning rate. */
     float loss;       /* Of the batch's parts so far. */
     float decayed[2]; /* Adam's two decays, to the power of the steps taken. */
     uint32_t steps;

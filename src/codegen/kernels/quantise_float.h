@@ -1,9 +1,10 @@
+/* Quantises floats to 8 or 16 bits. */
 #ifndef SNUG_KERNELS_QUANTISE_FLOAT_H
 #define SNUG_KERNELS_QUANTISE_FLOAT_H
 
 #include <math.h>
 
-#include "requantising.h"
+#include "quantised_range.h"
 #include "typed_integers.h"
 
 struct quantise_float {
@@ -12,14 +13,15 @@ struct quantise_float {
     struct quantised_range range;
 };
 
-/* Halves go away from zero. What no 16-bit type holds is cut short before it is converted. */
+/* Halves go away from zero. Values beyond 16 bits are clamped first, so that the conversion cannot
+ * overflow. */
 HELPER int32_t round_into_range(float x, struct quantised_range range)
 {
     int32_t twice = fabsf(x) < 65536 ? (int32_t)(x + x) : x > 0 ? 131072 : -131072;
     return into_quantised_range((twice + (twice >= 0)) >> 1, range);
 }
 
-/* Floats of this size are whole numbers, so the sum is rounded, with halves to the even one. */
+/* Floats near 1.5 * 2^23 have no fraction bits, so the sum rounds, with halves to even. */
 HELPER float rounded_to_even(float x)
 {
     volatile float whole = x + 12582912.0F;

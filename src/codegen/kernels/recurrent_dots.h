@@ -1,4 +1,4 @@
-/* Dot products for the layers that keep state. */
+/* Dot products for LSTM and SVDF. */
 #ifndef SNUG_KERNELS_RECURRENT_DOTS_H
 #define SNUG_KERNELS_RECURRENT_DOTS_H
 
@@ -57,7 +57,7 @@ HELPER int32_t recurrent_dot_int16(int32_t start, const int16_t *weights, const 
     return sum;
 }
 
-/* A matrix whose rows go four at a time: blocks as in packed_weights.h, without their scales. */
+/* Four rows of a matrix at once. The blocks are those of packed weights, without their scales. */
 HELPER void four_recurrent_dots(const int8_t *blocks, ptrdiff_t block, const int8_t *x,
                                 int32_t depth, int32_t *sums)
 {
@@ -67,8 +67,8 @@ HELPER void four_recurrent_dots(const int8_t *blocks, ptrdiff_t block, const int
     add_block(at + PACKED_BIASES, x, depth, sums);
 }
 
-/* A short vector may need a copy, with room after it. */
-HELPER const int8_t *with_room(const int8_t *x, int32_t depth, int8_t (*room)[16])
+/* add_block() may read past a short vector, so that is copied into `room`. */
+HELPER const int8_t *padded_vector(const int8_t *x, int32_t depth, int8_t (*room)[16])
 {
     if (depth % 4 == 0 || depth > 16)
         return x;

@@ -1,5 +1,5 @@
-/* A plain cell, a GRU or an LSTM whose states come and go as tensors. A row is a time step of one
- * sequence, and rows must be made in rising order. */
+/* A plain RNN, a GRU or an LSTM whose first and last states are operands. A row is one time step of
+ * one sequence, and rows must come in order. */
 #ifndef SNUG_KERNELS_RECURRENT_FLOAT_H
 #define SNUG_KERNELS_RECURRENT_FLOAT_H
 
@@ -30,7 +30,7 @@ HELPER float gate_sum(const struct recurrent_float *p, const float *weights, int
     return gate_term(p, weights, gate, unit, x, 0) + gate_term(p, weights, gate, unit, hidden, 1);
 }
 
-/* `reset` is the hidden state after its reset gates, unless those come last. */
+/* `reset` is the hidden state times the reset gates. With `resets_after` it is not used. */
 HELPER float gru_unit(const struct recurrent_float *p, const float *weights, ptrdiff_t unit,
                       const float *x, const float *hidden, const float *reset)
 {

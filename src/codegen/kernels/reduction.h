@@ -5,7 +5,7 @@
 
 #include "rows.h"
 
-/* Some of a tensor's axes, the innermost first. Neighbours are merged, so 8 axes make at most 4. */
+/* A subset of a tensor's axes, innermost first. Neighbours are merged, so 8 axes make at most 4. */
 struct reduction_axes {
     int32_t count, sizes[4], steps[4];
 };

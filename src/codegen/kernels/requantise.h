@@ -2,13 +2,13 @@
 #ifndef SNUG_KERNELS_REQUANTISE_H
 #define SNUG_KERNELS_REQUANTISE_H
 
-#include "requantising.h"
+#include "quantised_range.h"
 #include "typed_integers.h"
 
 struct requantise {
     int32_t length, from_type, to_type, zero_point;
     struct scale above, below;
-    int32_t sign_before, sign_after; /* Below zero. Rounding is not symmetric, so there are two. */
+    int32_t sign_before, sign_after; /* For x < 0. Rounding is not symmetric, hence two. */
     struct quantised_range range;
 };
 

@@ -1,4 +1,4 @@
-/* Multiplies whole numbers by a real one, with the two roundings of TFLite's 8-bit scheme. */
+/* Multiplies integers by a real number, with the two roundings of TFLite's 8-bit scheme. */
 #ifndef SNUG_KERNELS_RESCALE_H
 #define SNUG_KERNELS_RESCALE_H
 
@@ -24,13 +24,13 @@ HELPER int32_t shift_and_round(int32_t x, int32_t shift)
 
 HELPER int32_t rescale(int32_t x, int32_t multiplier, int32_t shift)
 {
-    int32_t raised = (int32_t)((uint32_t)x << most(shift, 0));
-    return shift_and_round(multiply_fractions(raised, multiplier), most(-shift, 0));
+    int32_t raised = (int32_t)((uint32_t)x << max32(shift, 0));
+    return shift_and_round(multiply_fractions(raised, multiplier), max32(-shift, 0));
 }
 
 HOT_HELPER int32_t clamp(int32_t x, int32_t low, int32_t high)
 {
-    return least(most(x, low), high);
+    return min32(max32(x, low), high);
 }
 
 #endif

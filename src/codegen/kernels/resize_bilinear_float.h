@@ -6,7 +6,7 @@
 
 struct resize_bilinear_float {
     struct resize_grid grid;
-    /* The share of the next row or column. If it is 0, that one is not read. */
+    /* The weight of the next row or column. If it is 0, that one is not read. */
     const float *down, *across;
 };
 

@@ -6,7 +6,7 @@
 
 struct resize_bilinear_int8 {
     struct resize_grid grid;
-    /* The share of the next row or column, in 1024ths. If it is 0, that one is not read. */
+    /* The weight of the next row or column, in 1024ths. If it is 0, that one is not read. */
     const int16_t *down, *across;
 };
 

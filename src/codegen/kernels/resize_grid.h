@@ -5,7 +5,7 @@
 #include "rows.h"
 
 struct resize_grid {
-    /* For each output row and column, the input's. Of two that are blended, it is the first. */
+    /* The source of each output row and column. Of two that are blended, it is the first. */
     const int16_t *rows, *columns;
     int32_t input_height, height, width, channels;
 };

@@ -1,4 +1,4 @@
-/* A kernel makes the rows [first, end) of its output, and reaches its operands by rows. */
+/* A kernel computes the rows [first, end) of its output, and addresses its operands by row. */
 #ifndef SNUG_KERNELS_ROWS_H
 #define SNUG_KERNELS_ROWS_H
 
@@ -9,7 +9,7 @@
 /* A kernel is not inlined, so the stack holds only one kernel's frame at a time. */
 #ifdef __GNUC__
 #define KERNEL static __attribute__((noinline, unused))
-#define ROUTINE KERNEL /* A part of kernels that has the registers to itself. */
+#define ROUTINE KERNEL /* A hot loop, kept apart so that it gets all registers. */
 #define HELPER static inline __attribute__((unused))
 #define HOT_HELPER static inline __attribute__((always_inline, unused)) /* Even with -Os. */
 #define WORD_ALIGNED __attribute__((aligned(4)))
@@ -21,16 +21,16 @@
 #define WORD_ALIGNED
 #endif
 
-/* A tensor's rows lie in a run. In a loop over rows, each has a slot of its own instead, which
- * other rows use before and after it. `row_bytes` is then the unit in which slots count. */
+/* A tensor's rows are contiguous, unless `slots` is set. In a loop over rows, where rows reuse each
+ * other's memory, it gives each row's offset in units of `row_bytes`. */
 struct rows {
     void *at;
     int32_t row_bytes;
     const uint16_t *slots;
 };
 
-/* No kernel writes to an input. A call stands in braces, so that its operands soon leave the stack.
- */
+/* These cast const away, but no kernel writes to an input. Each call is in a block of its own, so
+ * that its operands leave the stack after it. */
 #define ROWS(at, row_bytes) ((struct rows){(void *)(at), row_bytes, NULL})
 #define SLOTS(at, unit, slots) ((struct rows){(void *)(at), unit, slots})
 
@@ -44,12 +44,12 @@ HOT_HELPER void *row_of(struct rows rows, int32_t row)
     return (char *)rows.at + offset_of(rows, row);
 }
 
-HOT_HELPER int32_t least(int32_t a, int32_t b)
+HOT_HELPER int32_t min32(int32_t a, int32_t b)
 {
     return a < b ? a : b;
 }
 
-HOT_HELPER int32_t most(int32_t a, int32_t b)
+HOT_HELPER int32_t max32(int32_t a, int32_t b)
 {
     return a > b ? a : b;
 }

@@ -3,7 +3,7 @@
 #define SNUG_KERNELS_RSQRT_INT16_H
 
 #include "fixed_point.h"
-#include "requantising.h"
+#include "quantised_range.h"
 
 struct rsqrt_int16 {
     int32_t length, zero_point;

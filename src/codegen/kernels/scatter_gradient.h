@@ -1,11 +1,10 @@
-/* The gradient of a strided copy or of a look-up: each element goes back to where it came from, and
- * is added there. */
+/* The gradient of a strided copy or a gather: a scatter-add to where each element came from. */
 #ifndef SNUG_KERNELS_SCATTER_GRADIENT_H
 #define SNUG_KERNELS_SCATTER_GRADIENT_H
 
 #include "clamped_index.h"
 
-/* The loops are the copy's, from the inside. With indices, one of them goes by those. */
+/* The forward copy's loops, innermost first. For a gather, `indexed_loop` follows the indices. */
 struct scatter_gradient {
     int32_t start, bytes, loop_count, indexed_loop, entries;
     int32_t turns[8], steps[8];

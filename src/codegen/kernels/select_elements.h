@@ -1,3 +1,4 @@
+/* Takes each element from one of two tensors, by a condition, with broadcasting. */
 #ifndef SNUG_KERNELS_SELECT_ELEMENTS_H
 #define SNUG_KERNELS_SELECT_ELEMENTS_H
 

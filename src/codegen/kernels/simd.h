@@ -44,21 +44,21 @@ HOT_HELPER int32_t plus_odd_bytes(int32_t addends, int32_t word)
     return halves;
 }
 
-HOT_HELPER int32_t larger_bytes(int32_t a, int32_t b)
+HOT_HELPER int32_t max_bytes(int32_t a, int32_t b)
 {
     int32_t larger;
     __asm__("ssub8 %0, %1, %2\n\tsel %0, %1, %2" : "=&r"(larger) : "r"(a), "r"(b) : "cc");
     return larger;
 }
 
-HOT_HELPER int32_t smaller_bytes(int32_t a, int32_t b)
+HOT_HELPER int32_t min_bytes(int32_t a, int32_t b)
 {
     int32_t smaller;
     __asm__("ssub8 %0, %1, %2\n\tsel %0, %2, %1" : "=&r"(smaller) : "r"(a), "r"(b) : "cc");
     return smaller;
 }
 
-HOT_HELPER int32_t four_times(int32_t byte)
+HOT_HELPER int32_t splat_byte(int32_t byte)
 {
     return (int32_t)((uint8_t)byte * 0x01010101U);
 }

@@ -1,4 +1,4 @@
-/* Which taps of a filter meet which inputs, for one pixel of the output. */
+/* Which taps (filter positions) fall on which inputs, for one pixel of the output. */
 #ifndef SNUG_KERNELS_SLIDING_WINDOW_H
 #define SNUG_KERNELS_SLIDING_WINDOW_H
 
@@ -27,20 +27,20 @@ HELPER struct tap_span tap_span_at(const struct sliding_axis *axis, int32_t outp
         int32_t origin = output * axis->stride - axis->padding, step = axis->input_step;
         span.tap = origin < 0 ? (step - 1 - origin) / step : 0;
         span.input = origin + span.tap * step;
-        span.count = least(axis->taps - span.tap, (axis->inputs - span.input + step - 1) / step);
+        span.count = min32(axis->taps - span.tap, (axis->inputs - span.input + step - 1) / step);
     } else {
         int32_t place = output + axis->padding;
-        span.input = most(place - axis->taps + axis->stride, 0) / axis->stride;
+        span.input = max32(place - axis->taps + axis->stride, 0) / axis->stride;
         span.tap = place - span.input * axis->stride;
-        span.count = least(place / axis->stride + 1, axis->inputs) - span.input;
+        span.count = min32(place / axis->stride + 1, axis->inputs) - span.input;
     }
     if (span.count <= 0)
         span.input = span.tap = span.count = 0;
     return span;
 }
 
-/* The same, but quicker where the window is whole. */
-HOT_HELPER struct tap_span usual_span_at(const struct sliding_axis *axis, int32_t output)
+/* The same, but quicker where the window has no padding. */
+HOT_HELPER struct tap_span fast_span_at(const struct sliding_axis *axis, int32_t output)
 {
     struct tap_span span = {0, 0, axis->taps};
     if (axis->tap_step < 0)

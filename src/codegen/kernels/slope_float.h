@@ -1,4 +1,4 @@
-/* A gradient times the slope of a function of one number. */
+/* The backward pass of an elementwise function: the gradient times its derivative, or slope. */
 #ifndef SNUG_KERNELS_SLOPE_FLOAT_H
 #define SNUG_KERNELS_SLOPE_FLOAT_H
 
@@ -6,7 +6,7 @@
 
 #include "rows.h"
 
-/* The first are found from the function's output, and the rest from its input. */
+/* Those before SLOPE_ABS are computed from the function's output, and the rest from its input. */
 enum slope {
     SLOPE_RELU,
     SLOPE_RELU6,
@@ -80,10 +80,10 @@ HELPER float slope_at(const struct slope_float *p, float v)
     }
 }
 
-KERNEL void slope_float(const struct slope_float *p, struct rows gradient, struct rows kept,
+KERNEL void slope_float(const struct slope_float *p, struct rows gradient, struct rows saved,
                         struct rows output, int32_t first, int32_t end)
 {
-    const float *g = gradient.at, *v = kept.at;
+    const float *g = gradient.at, *v = saved.at;
     float *to = output.at;
     for (int32_t i = first; i < end; i++)
         to[i] = g[i] * slope_at(p, v[i]);

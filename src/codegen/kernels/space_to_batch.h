@@ -1,4 +1,4 @@
-/* Deals an image's pixels out to batches. */
+/* Distributes an image's pixels over batches, by their position in a block. */
 #ifndef SNUG_KERNELS_SPACE_TO_BATCH_H
 #define SNUG_KERNELS_SPACE_TO_BATCH_H
 

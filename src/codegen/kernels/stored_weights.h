@@ -1,8 +1,8 @@
-/* Weights in the state: their first values, and their elements in the model's order. */
+/* Weights that live in the state: their initial values, and access in the model's element order. */
 #ifndef SNUG_KERNELS_STORED_WEIGHTS_H
 #define SNUG_KERNELS_STORED_WEIGHTS_H
 
-#include "drawing.h"
+#include "random_numbers.h"
 
 struct stored_floats {
     const char *name;
@@ -10,7 +10,7 @@ struct stored_floats {
     int32_t count;
     const float *initial; /* If NULL, each is drawn from `centre` plus or minus `range`. */
     float centre, range;
-    int32_t loop_count, loops[8][2]; /* Turns and step of each, from the inside. */
+    int32_t loop_count, loops[8][2]; /* Count and step of each, innermost first. */
 };
 
 HELPER float *stored_at(const struct stored_floats *weight, const void *state, int32_t index)
@@ -25,10 +25,9 @@ HELPER void reset_stored(const struct stored_floats *weight, void *state, uint32
 {
     for (int32_t i = 0; i < weight->count; i++)
         *stored_at(weight, state, i) =
-            weight->initial
-                ? weight->initial[i]
-                : weight->centre +
-                      weight->range * (2 * drawn_at(scrambled(number), (uint32_t)i) - 1);
+            weight->initial ? weight->initial[i]
+                            : weight->centre +
+                                  weight->range * (2 * uniform_at(hash32(number), (uint32_t)i) - 1);
 }
 
 #endif

@@ -2,8 +2,8 @@
 #ifndef SNUG_KERNELS_SUM_QUANTISED_H
 #define SNUG_KERNELS_SUM_QUANTISED_H
 
+#include "quantised_range.h"
 #include "reduction.h"
-#include "requantising.h"
 
 struct sum_quantised {
     struct reduction shape;

@@ -20,7 +20,7 @@ KERNEL void svdf_float(const struct svdf_float *p, struct rows input, struct row
     for (int32_t row = first; row < end; row++) {
         const float *from = row_of(input, row);
         float *state = row_of(states, row), *to = row_of(output, row);
-        svdf_forget_oldest(&p->shape, state, sizeof *state);
+        svdf_shift_state(&p->shape, state, sizeof *state);
         for (ptrdiff_t filter = 0; filter < filters; filter++)
             state[(filter + 1) * memory - 1] =
                 recurrent_dot_float(p->feature_weights + filter * depth, from, depth);

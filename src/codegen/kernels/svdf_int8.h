@@ -16,13 +16,13 @@ struct svdf_int8 {
     int32_t state_zero_point, zero_point;
 };
 
-HELPER void svdf_remember(const struct svdf_int8 *p, const int8_t *from, void *state)
+HELPER void svdf_update_state(const struct svdf_int8 *p, const int8_t *from, void *state)
 {
     int32_t depth = p->shape.depth, filters = p->shape.units * p->shape.rank;
     int8_t room[16];
     int32_t sums[PACKED_LANES] = {0};
-    from = with_room(from, depth, &room);
-    svdf_forget_oldest(&p->shape, state, p->time_weights ? 1 : 2);
+    from = padded_vector(from, depth, &room);
+    svdf_shift_state(&p->shape, state, p->time_weights ? 1 : 2);
     for (ptrdiff_t filter = 0; filter < filters; filter++) {
         ptrdiff_t newest = (filter + 1) * p->shape.memory - 1;
         if (filter % PACKED_LANES == 0)
@@ -39,7 +39,7 @@ HELPER void svdf_remember(const struct svdf_int8 *p, const int8_t *from, void *s
     }
 }
 
-HELPER int32_t svdf_recall(const struct svdf_int8 *p, const void *state, int32_t unit)
+HELPER int32_t svdf_time_dot(const struct svdf_int8 *p, const void *state, int32_t unit)
 {
     int32_t span = p->shape.rank * p->shape.memory, start = unit * span;
     if (p->time_weights)
@@ -56,9 +56,10 @@ KERNEL void svdf_int8(const struct svdf_int8 *p, struct rows input, struct rows 
     for (int32_t row = first; row < end; row++) {
         void *state = row_of(states, row);
         int8_t *to = row_of(output, row);
-        svdf_remember(p, row_of(input, row), state);
+        svdf_update_state(p, row_of(input, row), state);
         for (int32_t unit = 0; unit < p->shape.units; unit++) {
-            int32_t sum = rescale(svdf_recall(p, state, unit), p->scale.multiplier, p->scale.shift);
+            int32_t sum =
+                rescale(svdf_time_dot(p, state, unit), p->scale.multiplier, p->scale.shift);
             to[unit] = (int8_t)(clamp(sum, INT8_MIN - zero, INT8_MAX - zero) + zero);
         }
     }

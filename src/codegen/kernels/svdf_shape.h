@@ -1,4 +1,4 @@
-/* What the SVDF kernels share. A row is one member of the batch. Its state holds each filter's
+/* What the SVDF kernels share. A row is one sample of the batch. Its state holds each filter's
  * latest `memory` results, oldest first, and `rank` filters add up to one unit. */
 #ifndef SNUG_KERNELS_SVDF_SHAPE_H
 #define SNUG_KERNELS_SVDF_SHAPE_H
@@ -9,12 +9,13 @@ struct svdf_shape {
     int32_t depth, units, rank, memory;
 };
 
-/* Each filter's oldest result lands in the place for the newest of the filter before. */
-HELPER void svdf_forget_oldest(const struct svdf_shape *shape, void *state, size_t width)
+/* Drops each filter's oldest result. It lands in the previous filter's newest slot, which is
+ * written next. */
+HELPER void svdf_shift_state(const struct svdf_shape *shape, void *state, size_t width)
 {
     const size_t bytes = (size_t)(shape->units * shape->rank * shape->memory - 1) * width;
     int8_t *at = state;
-    /* The C library moves such close bytes one by one. */
+    /* At such a short distance, memmove() goes byte by byte. */
 #if defined(WITH_HELIUM)
     const size_t done = bytes / 16 * 16;
     for (size_t i = 0; i < done; i += 16)

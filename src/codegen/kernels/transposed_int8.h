@@ -1,4 +1,4 @@
-/* Transposed convolutions. Only the taps that meet an input are read. */
+/* Transposed convolutions. Only the taps that fall on an input are read. */
 #ifndef SNUG_KERNELS_TRANSPOSED_INT8_H
 #define SNUG_KERNELS_TRANSPOSED_INT8_H
 
@@ -20,7 +20,7 @@ struct transposed_int8 {
 HELPER void convolve_lanes(uint32_t *sums, const int8_t *x, int32_t offset, int32_t length,
                            const int8_t *a, ptrdiff_t step, int32_t last)
 {
-    const int8_t *b = a + least(1, last) * step, *c = a + least(2, last) * step,
+    const int8_t *b = a + min32(1, last) * step, *c = a + min32(2, last) * step,
                  *d = a + last * step, *end = x + length;
     uint32_t sum_a = sums[0], sum_b = sums[1], sum_c = sums[2], sum_d = sums[3];
     do {
@@ -61,7 +61,7 @@ KERNEL void transposed_int8(const struct transposed_int8 *p, struct rows input, 
         for (int32_t column = 0; column < w->x.outputs; column++) {
             struct tap_span xs = tap_span_at(&w->x, column);
             for (int32_t channel = 0; channel < w->output_channels;) {
-                int32_t lanes = least(TRANSPOSED_LANES, w->output_channels - channel);
+                int32_t lanes = min32(TRANSPOSED_LANES, w->output_channels - channel);
                 uint32_t sums[TRANSPOSED_LANES] = {0};
                 convolve_window_int8(p, input, ys, xs, channel, lanes - 1, sums);
                 for (int32_t lane = 0; lane < lanes; lane++, channel++)

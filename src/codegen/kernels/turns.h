@@ -1,6 +1,6 @@
-/* A loop runs several operators a few rows at a time. Each has a row due every `period` turns, from
- * the turn `delay` on, so that it comes just after the rows that it reads. The loop takes `batch`
- * turns at once. */
+/* A loop runs several operators a few rows at a time. A turn is one step of its counter. From turn
+ * `delay` on, each operator computes a row every `period` turns, just after the rows that it reads
+ * are ready. Each iteration covers `batch` turns. */
 #ifndef SNUG_KERNELS_TURNS_H
 #define SNUG_KERNELS_TURNS_H
 
@@ -14,7 +14,7 @@ HOT_HELPER int32_t rows_before(int32_t turn, int32_t delay, int32_t period, int3
 {
     return turn <= delay
                ? 0
-               : least((int32_t)((uint32_t)(turn - delay + period - 1) / (uint32_t)period), rows);
+               : min32((int32_t)((uint32_t)(turn - delay + period - 1) / (uint32_t)period), rows);
 }
 
 /* False if there are none. */

@@ -1,4 +1,4 @@
-/* Copies a tensor with a patch laid over it, at a place that comes at run time. */
+/* Copies a tensor and overwrites a slice of it, at a position known only at run time. */
 #ifndef SNUG_KERNELS_UPDATE_SLICE_H
 #define SNUG_KERNELS_UPDATE_SLICE_H
 

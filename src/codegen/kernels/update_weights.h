@@ -6,8 +6,8 @@
 
 #include "progress.h"
 
-/* The memory has each moment of all weights, and then, if the batch is in parts, the sums of their
- * gradients. */
+/* `memory` holds the first moments, then the second, and then, if the batch is in parts, the
+ * accumulated gradients. */
 struct update_weights {
     int32_t count, moments, parts;
     float decays[2], epsilon;

@@ -1,3 +1,4 @@
+/* Converts float16 to float32. */
 #ifndef SNUG_KERNELS_WIDEN_FLOAT16_H
 #define SNUG_KERNELS_WIDEN_FLOAT16_H
 

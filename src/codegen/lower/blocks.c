@@ -6,8 +6,7 @@
 DEFINE_KERNEL(batch_to_space, 2);
 DEFINE_KERNEL(space_to_batch, 2);
 
-/* One image is [rows][block][columns][block * channels], and the other has the middle two swapped.
- */
+/* One image is [rows][block][columns][block * channels]. The other swaps the middle two. */
 static snug_status swap_depth(struct lowering *it, const struct value *wide,
                               const struct value *deep, bool is_to_depth)
 {
@@ -71,8 +70,8 @@ static snug_status describe_blocks(struct lowering *it, const struct value *imag
     return snug_pass(it, output_at(it, 0), snug_image_row_length(output_at(it, 0)) * image->width);
 }
 
-/* The most bytes by which a pixel's place in the output is past its place in the input. The row and
- * the column add to that each on its own, and so does the image. */
+/* The safe distance: the most bytes by which a pixel's offset in the output exceeds its offset in
+ * the input. The image, the row and the column each add to it independently. */
 static int64_t batch_distance(const struct batch_blocks *b, bool is_to_batch)
 {
     int64_t sign = is_to_batch ? 1 : -1, batch = (int64_t)b->blocks_down * b->blocks_across;

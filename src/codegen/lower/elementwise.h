@@ -4,7 +4,7 @@
 
 #include "codegen/kernels/broadcasting.h"
 #include "codegen/kernels/combinations.h"
-#include "codegen/kernels/requantising.h"
+#include "codegen/kernels/quantised_range.h"
 #include "codegen/kernels/typed_integers.h"
 #include "codegen/lower/operands.h"
 

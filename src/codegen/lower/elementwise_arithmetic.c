@@ -1,9 +1,9 @@
 /* Operators of two or three operands that broadcast. */
 #include <math.h>
 
-#include "codegen/kernels/add_alike_int8.h"
 #include "codegen/kernels/add_int8.h"
 #include "codegen/kernels/add_quantised.h"
+#include "codegen/kernels/add_same_shape_int8.h"
 #include "codegen/kernels/combine_float.h"
 #include "codegen/kernels/combine_integers.h"
 #include "codegen/kernels/compare_float.h"
@@ -16,7 +16,7 @@
 #include "codegen/kernels/select_elements.h"
 #include "codegen/lower/elementwise.h"
 
-DEFINE_KERNEL(add_alike_int8, 3);
+DEFINE_KERNEL(add_same_shape_int8, 3);
 DEFINE_KERNEL(add_int8, 3);
 DEFINE_KERNEL(add_quantised, 3);
 DEFINE_KERNEL(combine_float, 3);
@@ -99,18 +99,17 @@ static struct sum_scales scales_of_sum(const struct lowering *it, enum combinati
     return (struct sum_scales){gain, {a / common, b / common}, output};
 }
 
-/* The kernel needs a shift below 0, so a scale of one half becomes a quarter, with twice the gain.
- */
-static snug_status lower_alike(struct lowering *it, size_t larger, struct scale second,
-                               struct scale sum)
+/* The kernel needs a negative shift, so a scale of 1/2 becomes 1/4, with twice the gain. */
+static snug_status lower_same_shape_sum(struct lowering *it, size_t larger, struct scale second,
+                                        struct scale sum)
 {
     const struct value *a = input_at(it, larger), *b = input_at(it, 1 - larger),
                        *output = output_at(it, 0);
     struct quantised_range range;
-    struct add_alike_int8 *p;
+    struct add_same_shape_int8 *p;
     bool is_half = second.shift == 0;
     TRY(snug_quantised_range(it, &range));
-    CALL_ELEMENTWISE(it, p, add_alike_int8);
+    CALL_ELEMENTWISE(it, p, add_same_shape_int8);
     SET(it, p->length, snug_row_length(output));
     SET(it, p->gain, is_half ? 1 << 21 : 1 << 20);
     SET(it, p->first_offset, -a->zero_point * FIRST_GAIN);
@@ -139,7 +138,7 @@ static snug_status lower_sum_of_int8(struct lowering *it, enum combination combi
     if (combination == COMBINE_ADD && second.multiplier && sum.multiplier && sum.shift < -1 &&
         output_at(it, 0)->elements && snug_have_one_shape(input_at(it, 0), output_at(it, 0)) &&
         snug_have_one_shape(input_at(it, 1), output_at(it, 0)))
-        return lower_alike(it, larger, second, sum);
+        return lower_same_shape_sum(it, larger, second, sum);
     CALL_ELEMENTWISE(it, p, add_int8);
     TRY(set_common_scales(it, &p->left, &p->right, scales.gain, scales.inputs));
     SET(it, p->sign, combination == COMBINE_ADD ? 1 : -1);

@@ -82,8 +82,8 @@ static enum cast_kind kind_of_cast(enum element from, enum element to)
     return to == ELEMENT_UINT32 ? CAST_FLOAT_TO_UNSIGNED : CAST_FLOAT_TO_SIGNED;
 }
 
-/* A network counts in 32 bits, and has 64 only at its ends. */
-static snug_status lower_end_cast(struct lowering *it)
+/* An imported model computes in int32, and has int64 only as an input or output. */
+static snug_status lower_int64_cast(struct lowering *it)
 {
     struct cast_int64 *p;
     CALL_UNARY(it, p, cast_int64);
@@ -97,7 +97,7 @@ snug_status snug_lower_cast(struct lowering *it)
     const struct value *input = input_at(it, 0), *output = output_at(it, 0);
     if (it->program->origin->is_imported && MAX(input->width, output->width) == 8 &&
         (input->type == ELEMENT_INT32 || output->type == ELEMENT_INT32))
-        return lower_end_cast(it);
+        return lower_int64_cast(it);
     if (!(is_castable(input->type) || input->type == ELEMENT_BOOL) || !is_castable(output->type))
         return snug_refuse_types(it);
     CALL_UNARY(it, p, cast_elements);

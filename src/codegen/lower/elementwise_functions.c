@@ -29,7 +29,7 @@ static int32_t entry_at(const void *table, int32_t x)
     return ((const uint8_t *)table)[(uint8_t)x];
 }
 
-/* Input 1 has the result for each pattern of 8 bits. */
+/* Input 1 is the table, indexed by the input's bits. */
 snug_status snug_lower_table(struct lowering *it)
 {
     return snug_tabulate(it, entry_at, input_at(it, 1)->data);

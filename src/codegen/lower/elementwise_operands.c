@@ -1,8 +1,8 @@
 /* The shapes, types and overlap of elementwise operators' operands. */
 #include "codegen/lower/elementwise.h"
 
-/* Element i is stored after it is read and before element i + 1 is. A wider output gains on its
- * input at every element but the last. */
+/* Element i is stored after it is read and before element i + 1 is. A wider output catches up with
+ * its input at every element but the last. */
 static snug_status allow_overwriting(struct lowering *it, size_t index)
 {
     const struct value *input = input_at(it, index), *output = output_at(it, 0);

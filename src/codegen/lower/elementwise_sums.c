@@ -5,7 +5,7 @@
 
 enum {
     TERMS_PER_CALL = 5,
-    MOST_TERMS = 1 << 16
+    MAX_TERMS = 1 << 16
 };
 
 DEFINE_KERNEL(add_terms_float, 6);
@@ -22,7 +22,7 @@ static snug_status pass_terms(struct lowering *it, struct addition addition)
     const struct value *output = output_at(it, 0);
     int32_t length = snug_row_length(output);
     TRY(snug_pass(it, addition.sum, length * (addition.first == 1 ? output->width : 4)));
-    /* Only the last call has places to spare, and inputs past the last are absent. */
+    /* The last call may have too few terms. Inputs past the end are passed as absent. */
     for (size_t i = addition.first; i < addition.first + TERMS_PER_CALL - 1; i++)
         TRY(snug_pass(it, input_at(it, i), length * input_at(it, i)->width));
     return snug_pass(it, addition.to, length * (addition.to == output ? output->width : 4));
@@ -57,8 +57,8 @@ static snug_status add_int8s(struct lowering *it, struct addition addition)
 static snug_status check_terms(struct lowering *it)
 {
     const struct value *first = input_at(it, 0), *output = output_at(it, 0);
-    REQUIRE(it, it->op->inputs.count >= 2 && it->op->inputs.count <= MOST_TERMS,
-            "it needs from 2 to %d inputs", MOST_TERMS);
+    REQUIRE(it, it->op->inputs.count >= 2 && it->op->inputs.count <= MAX_TERMS,
+            "it needs from 2 to %d inputs", MAX_TERMS);
     for (size_t i = 0; i < it->op->inputs.count; i++) {
         const struct value *term = input_at(it, i);
         if (term->type != output->type ||

@@ -1,5 +1,5 @@
-/* Operators of a backward pass. Input 0 is the gradient of the forward operator's output, whose
- * settings they have. */
+/* Operators of a backward pass. Each has its forward operator's settings, and input 0 is the
+ * gradient of that operator's output. */
 #include "codegen/kernels/convolution_gradient.h"
 #include "codegen/kernels/pool_gradient.h"
 #include "codegen/kernels/scatter_gradient.h"
@@ -77,25 +77,25 @@ static snug_status lower_layer_gradient(struct lowering *it, bool of_weights)
     return snug_pass_whole(it, 1, 2, 1);
 }
 
-static snug_status lower_of_input(struct lowering *it)
+static snug_status lower_input_gradient(struct lowering *it)
 {
     return lower_layer_gradient(it, false);
 }
 
-static snug_status lower_of_weights(struct lowering *it)
+static snug_status lower_weights_gradient(struct lowering *it)
 {
     return lower_layer_gradient(it, true);
 }
 
 static snug_status call_for_pool(struct lowering *it, enum pool_job job)
 {
-    bool notes = job == NOTE_INDICES;
-    struct op op = {.outputs = {notes ? it->op->outputs.at : it->op->inputs.at, 1}};
+    bool saves_indices = job == POOL_SAVE_INDICES;
+    struct op op = {.outputs = {saves_indices ? it->op->outputs.at : it->op->inputs.at, 1}};
     struct lowering forward = *it;
     struct sliding_window window;
     struct pool_gradient *p;
     forward.op = &op;
-    const struct value *image = notes ? input_at(it, 0) : output_at(it, 0);
+    const struct value *image = saves_indices ? input_at(it, 0) : output_at(it, 0);
     TRY(snug_read_window(&forward, image, snug_setting(it, "size_h"), snug_setting(it, "size_w"),
                          false, &window));
     CALL(it, p, pool_gradient, image->shape[0] * window.y.outputs);
@@ -103,20 +103,20 @@ static snug_status call_for_pool(struct lowering *it, enum pool_job job)
     SET(it, p->job, (int32_t)job);
     SET(it, p->bytes, output_at(it, 0)->bytes);
     TRY(snug_pass(it, input_at(it, 0), 0));
-    return notes ? snug_pass_whole(it, 0, 1, 1) : snug_pass_whole(it, 1, 2, 1);
+    return saves_indices ? snug_pass_whole(it, 0, 1, 1) : snug_pass_whole(it, 1, 2, 1);
 }
 
 static snug_status lower_pool_indices(struct lowering *it)
 {
-    return call_for_pool(it, NOTE_INDICES);
+    return call_for_pool(it, POOL_SAVE_INDICES);
 }
 
-static snug_status lower_of_pool(struct lowering *it)
+static snug_status lower_pool_gradient(struct lowering *it)
 {
-    enum element kept = input_at(it, 1)->type;
-    return call_for_pool(it, kept == ELEMENT_ABSENT  ? SPREAD_EVENLY
-                             : kept == ELEMENT_UINT8 ? SPREAD_BY_INDICES
-                                                     : SPREAD_BY_INPUT);
+    enum element saved = input_at(it, 1)->type;
+    return call_for_pool(it, saved == ELEMENT_ABSENT  ? POOL_MEAN_GRADIENT
+                             : saved == ELEMENT_UINT8 ? POOL_MAX_GRADIENT_BY_INDICES
+                                                      : POOL_MAX_GRADIENT_BY_INPUT);
 }
 
 static snug_status finish_scatter(struct lowering *it, struct scatter_gradient *p, int32_t loops,
@@ -131,7 +131,7 @@ static snug_status finish_scatter(struct lowering *it, struct scatter_gradient *
     return snug_pass(it, output_at(it, 0), 0);
 }
 
-static snug_status lower_of_walk(struct lowering *it)
+static snug_status lower_walk_gradient(struct lowering *it)
 {
     const struct value *gradient = input_at(it, 0);
     const int32_t *walk = input_at(it, 1)->data;
@@ -145,7 +145,7 @@ static snug_status lower_of_walk(struct lowering *it)
     return finish_scatter(it, p, gradient->rank, input_at(it, 2));
 }
 
-static snug_status lower_of_gather(struct lowering *it)
+static snug_status lower_gather_gradient(struct lowering *it)
 {
     const struct value *table = output_at(it, 0), *indices = input_at(it, 1);
     int32_t axis = snug_setting(it, "axis"), slice = snug_extent_of(table, axis + 1, table->rank);
@@ -159,11 +159,12 @@ static snug_status lower_of_gather(struct lowering *it)
     return finish_scatter(it, p, 3, indices);
 }
 
-const struct lowering_rule snug_gradient_lowerings[] = {{"gather_gradient", lower_of_gather},
-                                                        {"input_gradient", lower_of_input},
-                                                        {"pool_gradient", lower_of_pool},
-                                                        {"pool_indices", lower_pool_indices},
-                                                        {"slope", lower_slope},
-                                                        {"walk_gradient", lower_of_walk},
-                                                        {"weights_gradient", lower_of_weights},
-                                                        {0}};
+const struct lowering_rule snug_gradient_lowerings[] = {
+    {"gather_gradient", lower_gather_gradient},
+    {"input_gradient", lower_input_gradient},
+    {"pool_gradient", lower_pool_gradient},
+    {"pool_indices", lower_pool_indices},
+    {"slope", lower_slope},
+    {"walk_gradient", lower_walk_gradient},
+    {"weights_gradient", lower_weights_gradient},
+    {0}};

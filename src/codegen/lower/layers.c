@@ -150,7 +150,7 @@ static snug_status lower_layer(struct lowering *it, struct weighted_layer *layer
     TRY(snug_count_products(it, is_depthwise ? 0 : taps * layer->filter.group_inputs));
     TRY(snug_count(it, is_depthwise ? "depthwise tap" : "convolved line",
                    is_depthwise ? taps * layer->filter.group_inputs : taps / window->x.taps));
-    return snug_trail_layer(it, layer, 1);
+    return snug_allow_layer_overlap(it, layer, 1);
 }
 
 static snug_status describe_filter(struct lowering *it, struct weighted_layer *layer)
@@ -181,8 +181,7 @@ static struct sliding_axis single_tap(int32_t size)
         .inputs = size, .outputs = size, .taps = 1, .stride = 1, .input_step = 1, .tap_step = 1};
 }
 
-/* A dense layer after a flattened image can take it a row at a time, if its sums are much smaller.
- */
+/* A dense layer after a flattened image can take it a row at a time, if its sums are small. */
 static int32_t rows_to_sum(const struct weighted_layer *layer)
 {
     const struct value *input = layer->input;

@@ -15,20 +15,21 @@ snug_status snug_set_window(struct lowering *it, const char *path, struct slidin
 snug_status snug_set_axis(struct lowering *it, const char *path, struct sliding_axis *field,
                           const struct sliding_axis *axis);
 
-/* Over all outputs along an axis: the taps that meet an input, and how many outputs have all of
- * their taps. */
+/* Over all outputs along an axis: how many taps fall on an input, and how many windows have no
+ * padding. */
 struct axis_tally {
-    double taps, whole;
+    double taps, unpadded;
 };
 
 struct axis_tally snug_tally_axis(const struct sliding_axis *axis);
 /* For one channel of one image. */
 double snug_taps_read(const struct sliding_window *window);
 
-/* Lets the output trail the input. `channel_gain` is the most, within one pixel, by which the
- * channels stored exceed the first channel that is still to be read. */
-snug_status snug_trail_window(struct lowering *it, size_t input,
-                              const struct sliding_window *window, int32_t channel_gain);
+/* Lets the output partly overlap the input. `channel_distance` is the safe distance within one
+ * pixel: how far the channels stored can get ahead of the first that is still to be read. */
+snug_status snug_allow_window_overlap(struct lowering *it, size_t input,
+                                      const struct sliding_window *window,
+                                      int32_t channel_distance);
 
 snug_status snug_pass_image(struct lowering *it, const struct value *input,
                             const struct sliding_window *window);
@@ -65,15 +66,15 @@ snug_status snug_set_filter(struct lowering *it, struct filter_layout *field,
                             const struct filter_layout *filter);
 
 /* For a kernel that stores `lanes` channels at a time. */
-snug_status snug_trail_layer(struct lowering *it, const struct weighted_layer *layer,
-                             int32_t lanes);
+snug_status snug_allow_layer_overlap(struct lowering *it, const struct weighted_layer *layer,
+                                     int32_t lanes);
 
-/* Makes the call, passes its operands and lets its output trail. */
+/* Makes the call, passes its operands and states its safe distance. */
 snug_status snug_lower_int8_layer(struct lowering *it, const struct weighted_layer *layer);
-/* Whether the vectors can be read where they lie. */
+/* Whether packed weights can read such vectors in place, without passing their end. */
 bool snug_suits_packing(int32_t depth);
 
-/* Offers each depthwise convolution of int8 a way to take in the 1x1 convolution before it. */
+/* Offers to fuse each int8 depthwise convolution with the 1x1 convolution before it. */
 snug_status snug_lower_pairs(struct program *program, snug_error *err);
 
 lower_fn snug_lower_average_pool, snug_lower_l2_pool, snug_lower_max_pool, snug_lower_matmul;

@@ -1,23 +1,23 @@
-/* Losses, updates, and what else reads or writes the progress of training. Only a network makes
- * these operators, so their operands have the right shapes. */
+/* Losses, weight updates, and the other operators that use the progress of training. Only
+ * src/codegen/network makes them, so their shapes need no check. */
 #include "codegen/kernels/advance_progress.h"
 #include "codegen/kernels/copy_batch_part.h"
 #include "codegen/kernels/dropout_float.h"
-#include "codegen/kernels/follow_mean.h"
 #include "codegen/kernels/loss_float.h"
+#include "codegen/kernels/running_mean.h"
 #include "codegen/kernels/update_weights.h"
 #include "codegen/lowering.h"
 
 DEFINE_KERNEL(advance_progress, 3);
 DEFINE_KERNEL(copy_batch_part, 3);
 DEFINE_KERNEL(dropout_float, 3);
-DEFINE_KERNEL(follow_mean, 2);
+DEFINE_KERNEL(running_mean, 2);
 DEFINE_KERNEL(loss_float, 4);
 DEFINE_KERNEL(update_weights, 4);
 
-_Static_assert((int)LOSS_OF_SQUARES == SNUG_LOSS_MSE &&
-                   (int)LOSS_OF_SOFTMAX == SNUG_LOSS_CROSS_SOFTMAX &&
-                   (int)LOSS_OF_SIGMOID == SNUG_LOSS_CROSS_SIGMOID,
+_Static_assert((int)LOSS_MSE == SNUG_LOSS_MSE &&
+                   (int)LOSS_CROSS_SOFTMAX == SNUG_LOSS_CROSS_SOFTMAX &&
+                   (int)LOSS_CROSS_SIGMOID == SNUG_LOSS_CROSS_SIGMOID,
                "the kernel's losses are the public ones");
 
 static snug_status lower_part(struct lowering *it)
@@ -51,9 +51,9 @@ static snug_status lower_loss(struct lowering *it)
     CALL(it, p, loss_float, rows);
     SET(it, p->kind, snug_setting(it, "loss"));
     SET(it, p->length, length);
-    SET(it, p->share,
+    SET(it, p->weight,
         (float)(1 / snug_real_setting(it, "parts") /
-                (p->kind == LOSS_OF_SOFTMAX ? rows : scores->elements)));
+                (p->kind == LOSS_CROSS_SOFTMAX ? rows : scores->elements)));
     for (size_t i = 0; i < 2; i++) {
         TRY(snug_pass(it, input_at(it, i), length * scores->width));
         TRY(snug_allow_trail(it, i, 0));
@@ -90,17 +90,17 @@ static snug_status lower_advance(struct lowering *it)
     return snug_pass_whole(it, 0, 2, 1);
 }
 
-static snug_status lower_follow(struct lowering *it)
+static snug_status lower_running_mean(struct lowering *it)
 {
-    struct follow_mean *p;
-    CALL(it, p, follow_mean, input_at(it, 0)->elements);
+    struct running_mean *p;
+    CALL(it, p, running_mean, input_at(it, 0)->elements);
     SET(it, p->momentum, (float)snug_real_setting(it, "momentum"));
     return snug_pass_whole(it, 0, 2, 0);
 }
 
 const struct lowering_rule snug_learning_lowerings[] = {{"advance", lower_advance},
                                                         {"dropout", lower_dropout},
-                                                        {"follow", lower_follow},
+                                                        {"follow", lower_running_mean},
                                                         {"loss", lower_loss},
                                                         {"part", lower_part},
                                                         {"update", lower_update},

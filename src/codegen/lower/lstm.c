@@ -56,16 +56,16 @@ static snug_status set_cell(struct lowering *it, struct lstm_cell *to)
     /* For tanh, TFLite Micro takes the nearest power of two as the cell state's scale. */
     int32_t shift = (int32_t)lroundf(logf((float)scale) * (1 / logf(2))) + 12;
     int32_t high = clip > 0 ? (int32_t)MIN(clip / scale, INT16_MAX) : INT16_MAX;
-    const int16_t *curve = snug_squash_curve(it->pool);
+    const int16_t *curve = snug_sigmoid_curve(it->pool);
     NEED(curve);
     REQUIRE(it, input_at(it, 0)->scale > 0, "its input has no scale");
     REQUIRE(it, shift >= -30 && shift <= 14, "the scale of its cell state is out of range");
     SET_ARRAY_IN(it, "cell.", to->curve, curve, CURVE_ENTRIES);
-    SET_SCALE_IN(it, "cell.", to->kept, 0x1p-15);
-    SET_SCALE_IN(it, "cell.", to->admitted, 0x1p-30 / scale);
-    SET_SCALE_IN(it, "cell.", to->emitted, 0x1p-30 / (double)input_at(it, HIDDEN)->scale);
-    SET_IN(it, "cell.", to->squash.multiplier, 3 << MAX(shift, 0));
-    SET_IN(it, "cell.", to->squash.shift, MAX(-shift, 0));
+    SET_SCALE_IN(it, "cell.", to->forget_scale, 0x1p-15);
+    SET_SCALE_IN(it, "cell.", to->input_scale, 0x1p-30 / scale);
+    SET_SCALE_IN(it, "cell.", to->output_scale, 0x1p-30 / (double)input_at(it, HIDDEN)->scale);
+    SET_IN(it, "cell.", to->tanh_scale.multiplier, 3 << MAX(shift, 0));
+    SET_IN(it, "cell.", to->tanh_scale.shift, MAX(-shift, 0));
     SET_IN(it, "cell.", to->low, clip > 0 ? -high : INT16_MIN);
     SET_IN(it, "cell.", to->high, high);
     return SNUG_OK;
@@ -121,7 +121,7 @@ static snug_status set_matrix_int16(struct lowering *it, struct lstm_matrix_int1
                 "a bias needs more than 48 bits");
     SET_ARRAY_IN(it, path, to->weights, product.weights->data, product.weights->elements);
     SET_ARRAY_IN(it, path, to->biases, biases, units);
-    SET_IN(it, path, to->multiplier, least(shift_and_round(scale.multiplier, 16), INT16_MAX));
+    SET_IN(it, path, to->multiplier, min32(shift_and_round(scale.multiplier, 16), INT16_MAX));
     SET_IN(it, path, to->shift, 15 - scale.shift);
     return SNUG_OK;
 }
@@ -215,6 +215,6 @@ snug_status snug_lower_lstm(struct lowering *it)
     TRY(snug_count_products(it, (double)output->elements * LSTM_GATES *
                                     ((double)shape.depth + shape.units)));
     /* Every unit reads the whole input row, so only the last may land on it. */
-    int64_t gain = (int64_t)(rows - 1) * MAX(shape.units - shape.depth, 0);
-    return snug_allow_trail(it, 0, (gain + shape.units - 1) * width);
+    int64_t distance = (int64_t)(rows - 1) * MAX(shape.units - shape.depth, 0);
+    return snug_allow_trail(it, 0, (distance + shape.units - 1) * width);
 }

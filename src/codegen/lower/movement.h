@@ -4,8 +4,8 @@
 
 #include "codegen/lower/operands.h"
 
-/* Loops, from the outside in, that visit an input's elements in the order of the output's. A
- * transpose of [2][3] has 3 turns with a step of 1, around 2 turns with a step of 3. */
+/* A loop nest, outermost first, that visits an input's elements in the output's order. `turns` are
+ * trip counts: a transpose of [2][3] has 3 with a step of 1, around 2 with a step of 3. */
 struct strided_walk {
     int64_t start;
     int32_t depth;
@@ -26,8 +26,9 @@ static inline int64_t step_along(const struct value *value, int32_t axis)
 
 /* Visits all of a tensor in order, with a loop for each axis. */
 struct strided_walk snug_walk_over(const struct value *value);
-/* Refuses a walk that leaves the input or does not fill the output. It offers a view if there is
- * one, and for output 0, whose call must then be the operator's last, the least trail. */
+/* Refuses a walk that leaves the input or does not fill the output. If the walk is contiguous, the
+ * output may be a view. Output 0 may also overlap the input, so its call must be the operator's
+ * last. */
 snug_status snug_lower_walk(struct lowering *it, size_t input, size_t output,
                             const struct strided_walk *walk);
 

@@ -40,11 +40,11 @@ static bool put_scale(const struct channel_scales *scales, int32_t channel, int8
     return scales->multipliers[at] != 0;
 }
 
-/* Of the first channel's weight for an element of the vector. */
+/* The offset of the first channel's weight for an element of the vector. */
 static ptrdiff_t place_in_block(int32_t element, int32_t depth)
 {
     int32_t head = head_of(depth);
-    ptrdiff_t place = element < head ? element : element - head + in_fours(head);
+    ptrdiff_t place = element < head ? element : element - head + round_up_4(head);
     return place / 4 * 4 * PACKED_LANES + place % 4;
 }
 
@@ -73,8 +73,8 @@ snug_status snug_pack_weights(struct lowering *it, const struct weighted_layer *
     int32_t parts = MAX(layer->summed_rows, 1), group = layer->filter.group_outputs;
     int32_t depth = taps_of(layer) * layer->filter.group_inputs / parts;
     int64_t blocks =
-        (int64_t)layer->window.output_channels / group * (in_fours(group) / PACKED_LANES);
-    int64_t run = (int64_t)PACKED_LANES * in_fours(depth),
+        (int64_t)layer->window.output_channels / group * (round_up_4(group) / PACKED_LANES);
+    int64_t run = (int64_t)PACKED_LANES * round_up_4(depth),
             bytes = blocks * (PACKED_BIASES + parts * run + PACKED_SCALES);
     struct channel_scales scales;
     int8_t *all;
@@ -82,7 +82,7 @@ snug_status snug_pack_weights(struct lowering *it, const struct weighted_layer *
     TRY(set_narrowing(it, layer, "filter.narrowing.", &field->narrowing, &scales));
     NEW(it->pool, all, (size_t)bytes + PACKED_SLACK);
     for (int32_t channel = 0; channel < layer->window.output_channels; channel++) {
-        int64_t place = (int64_t)channel / group * in_fours(group) + channel % group;
+        int64_t place = (int64_t)channel / group * round_up_4(group) + channel % group;
         int64_t block = place / PACKED_LANES, lane = place % PACKED_LANES, sum = 0;
         int8_t *biases = all + block * (layer->summed_rows ? PACKED_BIASES : block_bytes(depth));
         int8_t *weights = layer->summed_rows ? all + blocks * PACKED_BIASES + block * run
@@ -115,7 +115,7 @@ snug_status snug_pack_filters(struct lowering *it, const struct weighted_layer *
     NEW(it->pool, all, (size_t)bytes);
     for (int32_t channel = 0; channel < channels; channel++) {
         int8_t *block = all + channel / FILTER_LANES * block_bytes;
-        int64_t lane = channel % FILTER_LANES, place = filter_place((ptrdiff_t)lane), sum = 0;
+        int64_t lane = channel % FILTER_LANES, place = filter_lane_index((ptrdiff_t)lane), sum = 0;
         if (!put_scale(&scales, channel, block + FILTER_MULTIPLIERS + 4 * place,
                        block + FILTER_SHIFTS + place))
             continue;
@@ -123,7 +123,7 @@ snug_status snug_pack_filters(struct lowering *it, const struct weighted_layer *
             sum += block[FILTER_WEIGHTS + tap * FILTER_LANES + lane] =
                 snug_weight_at(layer->weights, tap * channels + channel);
         put_constant(block + 4 * place, int32_bias_at(layer, channel));
-        put_constant(block + FILTER_WHOLE_BIASES + 4 * place,
+        put_constant(block + FILTER_FOLDED_BIASES + 4 * place,
                      int32_bias_at(layer, channel) - sum * layer->input->zero_point);
     }
     TRY(snug_set_window(it, "filters.", &field->window, &layer->window));

@@ -18,7 +18,7 @@ enum {
 
 static const struct value NO_ELEMENT = {.id = SNUG_NONE};
 
-/* The axes from the inside, as the kernels take them. A row of one axis gets a second of size 1. */
+/* Innermost first, as the kernels take them. A row of one axis gets a second of size 1. */
 struct margins {
     int32_t axes[MAX_VALUE_RANK][AXIS_FIELDS];
     int32_t count;
@@ -93,10 +93,10 @@ static snug_status read_margins(struct lowering *it, struct margins **margins)
     return SNUG_OK;
 }
 
-/* The output gains on the input all along, so the last read decides the trail. A constant pad reads
- * last at the input's end, and a mirrored one at the output's. */
-static snug_status share_padded(struct lowering *it, const struct margins *margins,
-                                const struct pad_mirrored *mirror)
+/* The output only ever catches up with the input, so the last read decides the safe distance. A
+ * constant pad reads last at the input's end, and a mirrored one at the output's. */
+static snug_status allow_pad_overlap(struct lowering *it, const struct margins *margins,
+                                     const struct pad_mirrored *mirror)
 {
     int64_t distance = 0, input_step = input_at(it, 0)->width, output_step = input_step;
     for (int32_t i = 0; i < margins->count; i++) {
@@ -150,7 +150,7 @@ snug_status snug_lower_pad(struct lowering *it)
     TRY(snug_pass_through(it, input, input_row, row_under_padding, p));
     TRY(pass_filler(it, &p->filler, input_at(it, 2), width == 1 ? (uint8_t)output->zero_point : 0));
     TRY(snug_pass_along(it, output, row));
-    return share_padded(it, margins, NULL);
+    return allow_pad_overlap(it, margins, NULL);
 }
 
 snug_status snug_lower_mirror_pad(struct lowering *it)
@@ -180,5 +180,5 @@ snug_status snug_lower_mirror_pad(struct lowering *it)
     SET(it, p->repeats_edge, repeats_edge);
     TRY(snug_pass(it, input, snug_image_row_length(input) * input->width));
     TRY(snug_pass(it, output, snug_image_row_length(output) * output->width));
-    return share_padded(it, margins, p);
+    return allow_pad_overlap(it, margins, p);
 }

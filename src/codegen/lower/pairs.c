@@ -1,14 +1,15 @@
-/* In an inverted residual the widest tensor lies between a 1x1 convolution and a depthwise one.
- * Together they can take a group of channels at a time, and never hold a whole row of it. */
+/* Fuses a 1x1 convolution with the depthwise one after it. In an inverted residual the widest
+ * tensor lies between them. Fused, they take a group of channels at a time, and never hold a whole
+ * row of it. */
 #include "codegen/kernels/depthwise_int8.h"
 #include "codegen/kernels/grouped_pair_int8.h"
 #include "codegen/kernels/pointwise_int8.h"
-#include "codegen/lower/packing.h"
+#include "codegen/lower/work_int8.h"
 
 DEFINE_KERNEL(grouped_pair_int8, 3);
 
 enum {
-    MANY_CHANNELS = 96 /* From so many on, a group is twice as wide, and so takes fewer calls. */
+    MANY_CHANNELS = 96 /* From here on, groups are twice as wide, to save calls. */
 };
 
 static const struct kernel_call *only_call(const struct lowered *lowered, const char *kernel)
@@ -27,8 +28,8 @@ static snug_status take_fields(struct lowering *it, const struct kernel_call *fr
     return SNUG_OK;
 }
 
-static snug_status count_widening(struct lowering *it, const struct grouped_pair_int8 *p,
-                                  double rows)
+static snug_status count_expansion(struct lowering *it, const struct grouped_pair_int8 *p,
+                                   double rows)
 {
     const struct sliding_window *window = &p->filters.window;
     int32_t groups = (window->output_channels + p->group - 1) / p->group;
@@ -37,65 +38,65 @@ static snug_status count_widening(struct lowering *it, const struct grouped_pair
     return snug_count_packed(it, rows * window->x.inputs, &p->filter, window->output_channels);
 }
 
-static snug_status call_pair(struct lowering *it, const struct kernel_call *widening,
-                             const struct kernel_call *filtering)
+static snug_status call_pair(struct lowering *it, const struct kernel_call *expansion,
+                             const struct kernel_call *depthwise)
 {
     const struct channel_filters *filters =
-        &((const struct depthwise_int8 *)filtering->parameters)->filters;
+        &((const struct depthwise_int8 *)depthwise->parameters)->filters;
     const struct sliding_window *window = &filters->window;
     const struct value *output = output_at(it, 0);
     struct sliding_window narrow = *window;
     struct grouped_pair_int8 *p;
-    CALL(it, p, grouped_pair_int8, filtering->rows);
-    p->filter = ((const struct pointwise_int8 *)widening->parameters)->filter;
+    CALL(it, p, grouped_pair_int8, depthwise->rows);
+    p->filter = ((const struct pointwise_int8 *)expansion->parameters)->filter;
     p->filters = *filters;
-    TRY(take_fields(it, widening, "filter."));
-    TRY(take_fields(it, filtering, "filters."));
+    TRY(take_fields(it, expansion, "filter."));
+    TRY(take_fields(it, depthwise, "filters."));
     SET(it, p->group, window->output_channels < MANY_CHANNELS ? FILTER_LANES : 2 * FILTER_LANES);
     narrow.input_channels = p->filter.depth;
-    TRY(snug_pass_image(it, widening->arguments->value, &narrow));
+    TRY(snug_pass_image(it, expansion->arguments->value, &narrow));
     TRY(snug_pass_transient(it, (int64_t)window->y.taps * window->x.inputs * p->group));
-    TRY(snug_pass_along(it, output, output->bytes / filtering->rows));
+    TRY(snug_pass_along(it, output, output->bytes / depthwise->rows));
     TRY(snug_count_filters(it, filters, output->shape[0], p->group));
-    TRY(count_widening(it, p, widening->rows));
-    /* Each further call makes again the rows that it shares with the one before. */
+    TRY(count_expansion(it, p, expansion->rows));
+    /* Each further call recomputes the rows that it shares with the one before. */
     size_t once = latest_call(it)->counts.count;
     double shared =
         (snug_tally_axis(&window->y).taps - window->y.inputs) / MAX(window->y.outputs - 1, 1);
-    TRY(count_widening(it, p, MAX(shared, 0)));
+    TRY(count_expansion(it, p, MAX(shared, 0)));
     for (size_t i = once; i < latest_call(it)->counts.count; i++)
         latest_call(it)->counts.at[i].is_per_call = true;
     return snug_finish_calls(it);
 }
 
-static bool make_a_pair(const struct pointwise_int8 *widening, const struct sliding_window *window)
+static bool can_fuse(const struct pointwise_int8 *expansion, const struct sliding_window *window)
 {
-    return widening->y.stride == 1 && widening->step == widening->filter.depth &&
-           widening->columns == window->x.inputs && window->y.input_step == 1 &&
-           window->y.taps <= MOST_FILTER_ROWS &&
-           window->input_channels > widening->filter.depth + FILTER_LANES;
+    return expansion->y.stride == 1 && expansion->step == expansion->filter.depth &&
+           expansion->columns == window->x.inputs && window->y.input_step == 1 &&
+           window->y.taps <= MAX_FILTER_ROWS &&
+           window->input_channels > expansion->filter.depth + FILTER_LANES;
 }
 
 snug_status snug_lower_pairs(struct program *program, snug_error *err)
 {
     const snug_graph *source = program->source;
     for (uint32_t id = 0; id < source->ops.count; id++) {
-        const struct kernel_call *filtering = only_call(&program->ops[id], "depthwise_int8");
-        uint32_t wide = filtering ? filtering->arguments->value->id : SNUG_NONE;
+        const struct kernel_call *depthwise = only_call(&program->ops[id], "depthwise_int8");
+        uint32_t wide = depthwise ? depthwise->arguments->value->id : SNUG_NONE;
         if (!is_value(source, wide) || source->tensors.at[wide].producer == SNUG_NONE ||
             source->tensors.at[wide].readers.count != 1)
             continue;
-        const struct kernel_call *widening =
+        const struct kernel_call *expansion =
             only_call(&program->ops[source->tensors.at[wide].producer], "pointwise_int8");
         struct lowered *pair;
-        if (!widening ||
-            !make_a_pair(widening->parameters,
-                         &((const struct depthwise_int8 *)filtering->parameters)->filters.window))
+        if (!expansion ||
+            !can_fuse(expansion->parameters,
+                      &((const struct depthwise_int8 *)depthwise->parameters)->filters.window))
             continue;
         NEW(program->pool, pair, 1);
         TRY(call_pair(&(struct lowering){program->pool, program, &source->ops.at[id],
                                          &program->operations[id], pair, err},
-                      widening, filtering));
+                      expansion, depthwise));
         program->ops[id].with_maker = pair;
     }
     return SNUG_OK;

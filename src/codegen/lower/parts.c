@@ -49,7 +49,7 @@ static struct row_span row_of_whole(const void *context, int32_t row)
 }
 
 static snug_status place_part(struct lowering *it, size_t input, int32_t axis, int32_t index,
-                              bool may_trail)
+                              bool may_overlap)
 {
     const struct value *part = input_at(it, input), *whole = output_at(it, 0);
     struct copy_part *p;
@@ -78,18 +78,18 @@ static snug_status place_part(struct lowering *it, size_t input, int32_t axis, i
         TRY(snug_allow_view(it, 0, input, start));
     /* The last run may move onto itself, so it is the one before that must stop short of it. */
     int32_t distance = start + MAX(runs - 2, 0) * (step - run_bytes);
-    return may_trail ? snug_allow_trail(it, input, distance) : SNUG_OK;
+    return may_overlap ? snug_allow_trail(it, input, distance) : SNUG_OK;
 }
 
-/* Only the part that is copied first can lie under the output, so that is the largest in RAM. */
-static size_t part_to_trail(const struct lowering *it)
+/* Only the part that is copied first may overlap the output, so the largest in RAM goes first. */
+static size_t part_to_overlap(const struct lowering *it)
 {
     size_t best = 0;
-    int32_t most_bytes = 0;
+    int32_t largest = 0;
     for (size_t i = 0; i < it->op->inputs.count; i++) {
         const struct value *part = input_at(it, i);
-        if (!part->data && !part->is_state && part->bytes >= most_bytes)
-            best = i, most_bytes = part->bytes;
+        if (!part->data && !part->is_state && part->bytes >= largest)
+            best = i, largest = part->bytes;
     }
     return best;
 }
@@ -98,7 +98,7 @@ static snug_status join(struct lowering *it, bool is_stacked)
 {
     const struct value *whole = output_at(it, 0);
     int32_t axis = snug_setting(it, "axis"), *starts;
-    size_t first = part_to_trail(it);
+    size_t first = part_to_overlap(it);
     TRY(snug_resolve_axis(it, whole->rank, &axis));
     TRY(lay_out_parts(it, whole, it->op->inputs, axis, is_stacked, &starts));
     TRY(place_part(it, first, axis, starts[first], true));

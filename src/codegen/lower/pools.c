@@ -1,9 +1,9 @@
-/* Pools. */
+/* Max, average and L2 pools. */
 #include "codegen/kernels/pool_float.h"
 #include "codegen/kernels/pool_int16.h"
 #include "codegen/kernels/pool_int8.h"
+#include "codegen/lower/global_pools.h"
 #include "codegen/lower/layers.h"
-#include "codegen/lower/totals.h"
 
 DEFINE_KERNEL(pool_float, 2);
 DEFINE_KERNEL(pool_int16, 2);
@@ -57,7 +57,7 @@ static snug_status call_integer(struct lowering *it, const struct pooling *pooli
 static bool is_global(const struct lowering *it, const struct pooling *pooling)
 {
     const struct sliding_axis *y = &pooling->window.y, *x = &pooling->window.x;
-    return !pooling->is_of_squares && snug_is_worth_totalling(input_at(it, 0), output_at(it, 0)) &&
+    return !pooling->is_of_squares && snug_suits_global_pool(input_at(it, 0), output_at(it, 0)) &&
            tap_span_at(y, 0).count == y->inputs && tap_span_at(x, 0).count == x->inputs &&
            y->inputs * x->inputs < 1 << 23;
 }
@@ -65,15 +65,15 @@ static bool is_global(const struct lowering *it, const struct pooling *pooling)
 static snug_status call_global(struct lowering *it, const struct pooling *pooling)
 {
     int32_t pixels = pooling->window.y.inputs * pooling->window.x.inputs, low, high;
-    struct total_int8 *p;
+    struct global_pool_int8 *p;
     if (input_at(it, 0)->type == ELEMENT_FLOAT32) {
-        float least_real, most_real;
-        TRY(snug_real_limits(it, &least_real, &most_real));
-        return snug_total_float(it, !pooling->is_mean, pooling->is_mean ? (float)pixels : 1,
-                                least_real, most_real);
+        float real_low, real_high;
+        TRY(snug_real_limits(it, &real_low, &real_high));
+        return snug_global_pool_float(it, !pooling->is_mean, pooling->is_mean ? (float)pixels : 1,
+                                      real_low, real_high);
     }
     TRY(snug_integer_limits(it, output_at(it, 0), &low, &high));
-    TRY(snug_total_int8(it, !pooling->is_mean, low, high, &p));
+    TRY(snug_global_pool_int8(it, !pooling->is_mean, low, high, &p));
     if (pooling->is_mean)
         SET(it, p->divisor, pixels);
     return SNUG_OK;
@@ -117,7 +117,7 @@ static snug_status lower_pool(struct lowering *it, struct pooling pooling)
     TRY(count_work(it, &pooling));
     TRY(snug_pass_image(it, input, &pooling.window));
     TRY(snug_pass_along(it, output, output->bytes / pooling.rows));
-    return snug_trail_window(it, 0, &pooling.window, 0);
+    return snug_allow_window_overlap(it, 0, &pooling.window, 0);
 }
 
 snug_status snug_lower_average_pool(struct lowering *it)

@@ -48,7 +48,7 @@ snug_status snug_require_recurrent_state(struct lowering *it, size_t input, enum
 
 /* The inputs are the sequences, the weights, the first state and the order of the gates. The
  * outputs are each step's hidden state, and the last state. */
-static snug_status lower_cells(struct lowering *it)
+static snug_status lower_recurrent(struct lowering *it)
 {
     const struct value *input = input_at(it, 0), *output = output_at(it, 0),
                        *state = output_at(it, 1);
@@ -77,4 +77,4 @@ static snug_status lower_cells(struct lowering *it)
 }
 
 const struct lowering_rule snug_recurrent_lowerings[] = {
-    {"lstm", snug_lower_lstm}, {"recurrent", lower_cells}, {"svdf", snug_lower_svdf}, {0}};
+    {"lstm", snug_lower_lstm}, {"recurrent", lower_recurrent}, {"svdf", snug_lower_svdf}, {0}};

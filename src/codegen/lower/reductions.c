@@ -6,7 +6,7 @@
 #include "codegen/kernels/sum_float.h"
 #include "codegen/kernels/sum_quantised.h"
 #include "codegen/lower/cumulative_sum.h"
-#include "codegen/lower/totals.h"
+#include "codegen/lower/global_pools.h"
 #include "ops/overlap.h"
 
 DEFINE_KERNEL(extreme_float, 2);
@@ -15,7 +15,7 @@ DEFINE_KERNEL(sum_float, 2);
 DEFINE_KERNEL(sum_quantised, 2);
 
 enum {
-    MOST_LISTED_AXES = 2 * MAX_VALUE_RANK /* An axis may be listed twice. */
+    MAX_LISTED_AXES = 2 * MAX_VALUE_RANK /* An axis may be listed twice. */
 };
 
 /* Adds an axis outside the others. */
@@ -38,10 +38,10 @@ static int32_t terms_of(const struct reduction *shape)
 static snug_status find_shape(struct lowering *it, struct reduction *shape)
 {
     const struct value *input = input_at(it, 0), *output = output_at(it, 0);
-    int32_t axes[MOST_LISTED_AXES], count, length = snug_row_length(input);
+    int32_t axes[MAX_LISTED_AXES], count, length = snug_row_length(input);
     bool is_reduced[MAX_VALUE_RANK] = {false};
     REQUIRE(it, input->elements, "its input is empty");
-    TRY(snug_constant_numbers(it, 1, axes, MOST_LISTED_AXES, &count));
+    TRY(snug_constant_numbers(it, 1, axes, MAX_LISTED_AXES, &count));
     for (int32_t i = 0; i < count; i++) {
         TRY(snug_resolve_axis(it, input->rank, &axes[i]));
         is_reduced[axes[i]] = true;
@@ -80,7 +80,7 @@ static snug_status set_axes(struct lowering *it, const char *path, struct reduct
 }
 
 /* An output is stored after all of its reads, so it only has to stay below the first input of the
- * next. Only an output that is wider than its input can gain on that. */
+ * next. Only an output that is wider than its input can catch up with that. */
 static int64_t safe_distance(const struct lowering *it, const struct reduction_axes *kept)
 {
     int64_t distance = 0, output_step = output_at(it, 0)->width;
@@ -134,12 +134,12 @@ static snug_status find_if_global(struct lowering *it, struct reduction *shape, 
 {
     const struct value *input = input_at(it, 0), *output = output_at(it, 0);
     TRY(find_shape(it, shape));
-    *is_global = snug_is_worth_totalling(input, output) &&
+    *is_global = snug_suits_global_pool(input, output) &&
                  (!shape->kept.count || (shape->kept.count == 1 && shape->kept.steps[0] == 1));
     return SNUG_OK;
 }
 
-static snug_status lower_total(struct lowering *it, bool is_mean)
+static snug_status lower_sum_or_mean(struct lowering *it, bool is_mean)
 {
     const struct value *output = output_at(it, 0);
     enum element type = input_at(it, 0)->type == output->type ? output->type : ELEMENT_OTHER;
@@ -148,11 +148,11 @@ static snug_status lower_total(struct lowering *it, bool is_mean)
     if (type == ELEMENT_INT8 || type == ELEMENT_FLOAT32)
         TRY(find_if_global(it, &shape, &is_global));
     if (is_global && type == ELEMENT_FLOAT32)
-        return snug_total_float(it, false, is_mean ? (float)terms_of(&shape) : 1, -INFINITY,
-                                INFINITY);
+        return snug_global_pool_float(it, false, is_mean ? (float)terms_of(&shape) : 1, -INFINITY,
+                                      INFINITY);
     if (is_global) {
-        struct total_int8 *p;
-        TRY(snug_total_int8(it, false, INT8_MIN, INT8_MAX, &p));
+        struct global_pool_int8 *p;
+        TRY(snug_global_pool_int8(it, false, INT8_MIN, INT8_MAX, &p));
         SET(it, p->bias, bias_of(it, &shape));
         SET(it, p->zero_point, output->zero_point);
         return set_divided_scale(it, &p->scale, is_mean ? terms_of(&shape) : 1);
@@ -178,12 +178,12 @@ static snug_status lower_total(struct lowering *it, bool is_mean)
 
 static snug_status lower_mean(struct lowering *it)
 {
-    return lower_total(it, true);
+    return lower_sum_or_mean(it, true);
 }
 
 static snug_status lower_sum(struct lowering *it)
 {
-    return lower_total(it, false);
+    return lower_sum_or_mean(it, false);
 }
 
 static snug_status call_extreme(struct lowering *it, int32_t sign, bool gives_index)
@@ -217,13 +217,13 @@ static snug_status lower_extreme(struct lowering *it, int32_t sign)
                 (input->scale == output->scale && input->zero_point == output->zero_point),
             "its output must have the scale and the zero point of its input");
     struct reduction shape;
-    struct total_int8 *p;
+    struct global_pool_int8 *p;
     bool is_global;
     TRY(find_if_global(it, &shape, &is_global));
     if (!is_global || sign < 0)
         return call_extreme(it, sign, false);
-    return input->type == ELEMENT_INT8 ? snug_total_int8(it, true, INT8_MIN, INT8_MAX, &p)
-                                       : snug_total_float(it, true, 1, -INFINITY, INFINITY);
+    return input->type == ELEMENT_INT8 ? snug_global_pool_int8(it, true, INT8_MIN, INT8_MAX, &p)
+                                       : snug_global_pool_float(it, true, 1, -INFINITY, INFINITY);
 }
 
 static snug_status lower_max(struct lowering *it)

@@ -1,5 +1,5 @@
-/* Resizes. Tables say where each output row and column comes from, so the trail is exact whatever
- * the target's floats do. */
+/* Resizes. Tables say where each output row and column comes from, so the safe distance does not
+ * depend on the target's floating point. */
 #include <math.h>
 
 #include "codegen/kernels/resize_bilinear_float.h"
@@ -20,8 +20,8 @@ struct resized_axis {
     bool aligns_corners, has_half_pixels;
     int32_t input_span, output_span; /* Their ratio is the step through the input. */
     const float *places;             /* In the input, if the operator lists them. */
-    int16_t *sources, *fixed_shares;
-    float *shares;
+    int16_t *sources, *fixed_fractions;
+    float *fractions;
 };
 
 typedef void sample_fn(struct resized_axis *axis, int32_t index);
@@ -40,7 +40,7 @@ static void sample_float(struct resized_axis *axis, int32_t index)
     float half = axis->has_half_pixels ? 0.5F : 0, at = ((float)index + half) * step - half;
     at = MIN(MAX(at, 0), (float)(axis->inputs - 1));
     axis->sources[index] = (int16_t)at;
-    axis->shares[index] = at - floorf(at);
+    axis->fractions[index] = at - floorf(at);
 }
 
 static void sample_fixed(struct resized_axis *axis, int32_t index)
@@ -49,15 +49,15 @@ static void sample_fixed(struct resized_axis *axis, int32_t index)
     int32_t at = index * step + (axis->has_half_pixels ? step / 2 - ONE_PIXEL / 2 : 0);
     at = MIN(MAX(at, 0), (axis->inputs - 1) * ONE_PIXEL);
     axis->sources[index] = (int16_t)(at / ONE_PIXEL);
-    axis->fixed_shares[index] = (int16_t)(at % ONE_PIXEL);
+    axis->fixed_fractions[index] = (int16_t)(at % ONE_PIXEL);
 }
 
 static void sample_given(struct resized_axis *axis, int32_t index)
 {
     float at = fminf(fmaxf(axis->places[index], 0), (float)(axis->inputs - 1));
     axis->sources[index] = (int16_t)at;
-    axis->shares[index] = at - floorf(at);
-    axis->fixed_shares[index] = (int16_t)(axis->shares[index] * ONE_PIXEL);
+    axis->fractions[index] = at - floorf(at);
+    axis->fixed_fractions[index] = (int16_t)(axis->fractions[index] * ONE_PIXEL);
 }
 
 static snug_status sample_axis(struct lowering *it, int32_t which, sample_fn *sample,
@@ -73,21 +73,22 @@ static snug_status sample_axis(struct lowering *it, int32_t which, sample_fn *sa
     axis->input_span = axis->inputs - spans_centres;
     axis->output_span = axis->outputs - spans_centres;
     NEW(it->pool, axis->sources, (size_t)axis->outputs);
-    NEW(it->pool, axis->fixed_shares, (size_t)axis->outputs);
-    NEW(it->pool, axis->shares, (size_t)axis->outputs);
+    NEW(it->pool, axis->fixed_fractions, (size_t)axis->outputs);
+    NEW(it->pool, axis->fractions, (size_t)axis->outputs);
     axis->places = it->program->origin->is_imported ? input_at(it, 1 + (size_t)which)->data : NULL;
     for (int32_t i = 0; i < axis->outputs; i++)
         (axis->places ? sample_given : sample)(axis, i);
     return SNUG_OK;
 }
 
-/* The most by which the output gets ahead of the input along one axis. */
-static int64_t gain_along(const struct resized_axis *axis, int64_t output_step, int64_t input_step)
+/* One axis's part of the safe distance: how far the output gets ahead of the input. */
+static int64_t distance_along(const struct resized_axis *axis, int64_t output_step,
+                              int64_t input_step)
 {
-    int64_t gain = INT64_MIN;
+    int64_t distance = INT64_MIN;
     for (int32_t i = 0; i < axis->outputs; i++)
-        gain = MAX(gain, i * output_step - axis->sources[i] * input_step);
-    return gain;
+        distance = MAX(distance, i * output_step - axis->sources[i] * input_step);
+    return distance;
 }
 
 /* With the next row, which a blend reads too. */
@@ -99,7 +100,7 @@ static struct row_span sampled_rows(const void *context, int32_t row)
 }
 
 /* Fills in the grid of the latest call, and passes its operands. */
-static snug_status lay_grid(struct lowering *it, struct resize_grid *grid, sample_fn *sample,
+static snug_status set_grid(struct lowering *it, struct resize_grid *grid, sample_fn *sample,
                             struct resized_axis *rows, struct resized_axis *columns)
 {
     const struct value *input = input_at(it, 0), *output = output_at(it, 0);
@@ -124,9 +125,10 @@ static snug_status lay_grid(struct lowering *it, struct resize_grid *grid, sampl
                           grid));
     TRY(snug_pass_along(it, output, snug_image_row_length(output) * output->width));
     int64_t images = (input->shape[0] - 1) * (step_along(output, 0) - step_along(input, 0));
-    int64_t gain = MAX(images, 0) + gain_along(rows, step_along(output, 1), step_along(input, 1)) +
-                   gain_along(columns, grid->channels, grid->channels);
-    return snug_allow_trail(it, 0, gain * input->width);
+    int64_t distance = MAX(images, 0) +
+                       distance_along(rows, step_along(output, 1), step_along(input, 1)) +
+                       distance_along(columns, grid->channels, grid->channels);
+    return snug_allow_trail(it, 0, distance * input->width);
 }
 
 snug_status snug_lower_resize_nearest(struct lowering *it)
@@ -134,7 +136,7 @@ snug_status snug_lower_resize_nearest(struct lowering *it)
     struct resized_axis rows, columns;
     struct resize_nearest *p;
     CALL(it, p, resize_nearest, snug_extent_of(output_at(it, 0), 0, 2));
-    TRY(lay_grid(it, &p->grid, sample_nearest, &rows, &columns));
+    TRY(set_grid(it, &p->grid, sample_nearest, &rows, &columns));
     SET(it, p->pixel_bytes, p->grid.channels * input_at(it, 0)->width);
     return SNUG_OK;
 }
@@ -149,17 +151,17 @@ snug_status snug_lower_resize_bilinear(struct lowering *it)
     if (type == ELEMENT_INT8) {
         struct resize_bilinear_int8 *p;
         CALL(it, p, resize_bilinear_int8, output_rows);
-        TRY(lay_grid(it, &p->grid, sample_fixed, &rows, &columns));
-        SET_ARRAY(it, p->down, rows.fixed_shares, rows.outputs);
-        SET_ARRAY(it, p->across, columns.fixed_shares, columns.outputs);
+        TRY(set_grid(it, &p->grid, sample_fixed, &rows, &columns));
+        SET_ARRAY(it, p->down, rows.fixed_fractions, rows.outputs);
+        SET_ARRAY(it, p->across, columns.fixed_fractions, columns.outputs);
         return SNUG_OK;
     }
     if (type != ELEMENT_FLOAT32)
         return snug_refuse_types(it);
     struct resize_bilinear_float *p;
     CALL(it, p, resize_bilinear_float, output_rows);
-    TRY(lay_grid(it, &p->grid, sample_float, &rows, &columns));
-    SET_ARRAY(it, p->down, rows.shares, rows.outputs);
-    SET_ARRAY(it, p->across, columns.shares, columns.outputs);
+    TRY(set_grid(it, &p->grid, sample_float, &rows, &columns));
+    SET_ARRAY(it, p->down, rows.fractions, rows.outputs);
+    SET_ARRAY(it, p->across, columns.fractions, columns.outputs);
     return SNUG_OK;
 }

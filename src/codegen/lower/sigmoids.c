@@ -2,12 +2,12 @@
 #include "codegen/lower/sigmoids.h"
 
 #include "codegen/kernels/fixed_point.h"
-#include "codegen/kernels/squash_float.h"
-#include "codegen/kernels/squash_int16.h"
+#include "codegen/kernels/sigmoid_float.h"
+#include "codegen/kernels/sigmoid_int16.h"
 #include "codegen/lower/elementwise.h"
 
-DEFINE_KERNEL(squash_float, 2);
-DEFINE_KERNEL(squash_int16, 2);
+DEFINE_KERNEL(sigmoid_float, 2);
+DEFINE_KERNEL(sigmoid_int16, 2);
 
 enum {
     ARGUMENT_BITS = 27 /* Fraction bits, in TFLite's int8 kernels. */
@@ -37,8 +37,7 @@ int32_t snug_exp_of_minus(int32_t x, int32_t bits)
 }
 
 /* TFLite works out int8 results in fixed point. Real arithmetic would now and then round the other
- * way, so the table is made with the same steps. The output's scale is taken to be the usual one.
- */
+ * way, so the table is made with the same steps. They ignore the output's scale. */
 static int32_t fixed_sigmoid(int32_t x, bool is_tanh)
 {
     if (!x)
@@ -82,7 +81,7 @@ static double curve_at(double entry)
 
 /* Each entry is raised by half of what the chord to the next one falls short in its middle, which
  * halves the worst error. The last is the largest number. */
-const int16_t *snug_squash_curve(struct pool *pool)
+const int16_t *snug_sigmoid_curve(struct pool *pool)
 {
     int16_t *curve = snug_alloc(pool, CURVE_ENTRIES, sizeof *curve);
     for (int i = 0; curve && i < CURVE_ENTRIES; i++) {
@@ -98,31 +97,31 @@ static bool is_power_of_two(float scale, int exponent)
     return scale > 0 && fabsf(logf(scale) * (1 / logf(2)) - (float)exponent) < 1e-3F;
 }
 
-static struct squash_scale argument_scale(float scale, bool is_tanh)
+static struct sigmoid_scale argument_scale(float scale, bool is_tanh)
 {
     double multiplier = (double)scale * 3 * 4096;
     int32_t shift = 0;
     if (is_power_of_two(scale, -12))
-        return (struct squash_scale){3, 0};
+        return (struct sigmoid_scale){3, 0};
     if (is_tanh && is_power_of_two(scale, -11))
-        return (struct squash_scale){6, 0};
+        return (struct sigmoid_scale){6, 0};
     for (; 2 * multiplier <= INT16_MAX && shift < 31; shift++)
         multiplier *= 2;
-    return (struct squash_scale){(int32_t)MIN(multiplier, INT32_MAX), shift};
+    return (struct sigmoid_scale){(int32_t)MIN(multiplier, INT32_MAX), shift};
 }
 
 static snug_status call_int16(struct lowering *it, bool is_tanh)
 {
     const struct value *input = input_at(it, 0), *output = output_at(it, 0);
-    struct squash_scale scale = argument_scale(input->scale, is_tanh);
-    const int16_t *curve = snug_squash_curve(it->pool);
-    struct squash_int16 *p;
+    struct sigmoid_scale scale = argument_scale(input->scale, is_tanh);
+    const int16_t *curve = snug_sigmoid_curve(it->pool);
+    struct sigmoid_int16 *p;
     NEED(curve);
     REQUIRE(it, !input->zero_point && !output->zero_point, "its zero points must be 0");
     REQUIRE(it, is_power_of_two(output->scale, -15), "its output's scale must be 2^-15");
     REQUIRE(it, scale.multiplier > 0 && scale.multiplier <= INT16_MAX,
             "its input's scale is absent or out of range");
-    CALL_UNARY(it, p, squash_int16);
+    CALL_UNARY(it, p, sigmoid_int16);
     SET(it, p->is_tanh, is_tanh);
     SET(it, p->scale.multiplier, scale.multiplier);
     SET(it, p->scale.shift, scale.shift);
@@ -132,14 +131,14 @@ static snug_status call_int16(struct lowering *it, bool is_tanh)
 
 static snug_status lower_sigmoid(struct lowering *it, bool is_tanh)
 {
-    struct squash_float *p;
+    struct sigmoid_float *p;
     if (maps_type(it, ELEMENT_INT8, ELEMENT_INT8))
         return call_int8(it, is_tanh);
     if (maps_type(it, ELEMENT_INT16, ELEMENT_INT16))
         return call_int16(it, is_tanh);
     if (!maps_type(it, ELEMENT_FLOAT32, ELEMENT_FLOAT32))
         return snug_refuse_types(it);
-    CALL_UNARY(it, p, squash_float);
+    CALL_UNARY(it, p, sigmoid_float);
     SET(it, p->is_tanh, is_tanh);
     return SNUG_OK;
 }

@@ -51,20 +51,20 @@ static snug_status check_output_range(struct lowering *it, int32_t steps, int32_
 }
 
 /* `scale` receives the factor from the input's units to exponents. */
-static snug_status set_powers(struct lowering *it, double beta, struct softmax_powers *powers,
-                              struct scale *scale)
+static snug_status set_exps(struct lowering *it, double beta, struct softmax_exps *exps,
+                            struct scale *scale)
 {
     double real = ldexp(beta * (double)input_at(it, 0)->scale, EXPONENT_BITS);
     int32_t *table;
     REQUIRE(it, real > 1, "its input's scale, times beta, must be above 2^-26");
     *scale = snug_scale_of(MIN(real, INT32_MAX));
     /* The table ends where an exponent could fall below -31. */
-    SET_IN(it, "powers.", powers->count, MIN((31 << EXPONENT_BITS) >> scale->shift, UINT8_MAX) + 1);
-    NEW(it->pool, table, (size_t)powers->count);
-    for (int32_t below = 0; below < powers->count; below++)
+    SET_IN(it, "exps.", exps->count, MIN((31 << EXPONENT_BITS) >> scale->shift, UINT8_MAX) + 1);
+    NEW(it->pool, table, (size_t)exps->count);
+    for (int32_t below = 0; below < exps->count; below++)
         table[below] =
             snug_exp_of_minus(-rescale(-below, scale->multiplier, scale->shift), EXPONENT_BITS);
-    SET_ARRAY_IN(it, "powers.", powers->table, table, powers->count);
+    SET_ARRAY_IN(it, "exps.", exps->table, table, exps->count);
     return SNUG_OK;
 }
 
@@ -76,7 +76,7 @@ static snug_status lower_softmax_int8(struct lowering *it, double beta)
     TRY(check_output_range(it, 1 << bits, -(1 << (bits - 1))));
     CALL_ON_VECTORS(it, p, softmax_int8);
     SET(it, p->bits, bits);
-    return set_powers(it, beta, &p->powers, &scale);
+    return set_exps(it, beta, &p->exps, &scale);
 }
 
 static float reciprocal_above_one(float x)
@@ -106,15 +106,15 @@ static snug_status lower_softmax_int16(struct lowering *it, double beta)
 {
     const struct value *input = input_at(it, 0);
     struct softmax_int16 *p;
-    int16_t *powers, *inverses;
+    int16_t *exps, *inverses;
     TRY(check_output_range(it, 1 << 15, 0));
     REQUIRE(it, beta * (double)input->scale > 0, "its input's scale, times beta, must be above 0");
     REQUIRE(it, depth_of(input) <= 1 << 16, "its last axis is longer than 65536");
-    TRY(sample(it, expf, -10, 0, &powers));
+    TRY(sample(it, expf, -10, 0, &exps));
     TRY(sample(it, reciprocal_above_one, 0, 1, &inverses));
     CALL_ON_VECTORS(it, p, softmax_int16);
     SET_SCALE(it, p->scale, (double)input->scale * beta / (10.0 / UINT16_MAX));
-    SET_ARRAY(it, p->powers, powers, TABLE_STEPS + 1);
+    SET_ARRAY(it, p->exps, exps, TABLE_STEPS + 1);
     SET_ARRAY(it, p->inverses, inverses, TABLE_STEPS + 1);
     return SNUG_OK;
 }
@@ -141,7 +141,7 @@ static snug_status lower_log_softmax_int8(struct lowering *it)
     struct scale scale;
     TRY(check_output_range(it, 16, INT8_MAX));
     CALL_ON_VECTORS(it, p, log_softmax_int8);
-    TRY(set_powers(it, 1, &p->powers, &scale));
+    TRY(set_exps(it, 1, &p->exps, &scale));
     SET_SCALE(it, p->scale, ldexp(scale.multiplier, scale.shift - 31));
     SET_SCALE(it, p->inverse, ldexp(1, 31 - scale.shift) / scale.multiplier);
     return SNUG_OK;

@@ -5,7 +5,7 @@
 
 DEFINE_KERNEL(copy_strided, 2);
 
-/* A walk in bytes, from the inside out, without loops of one turn. */
+/* A walk in bytes, innermost loop first, without loops that run once. */
 struct byte_walk {
     struct loop loops[2 * MAX_VALUE_RANK];
     int32_t depth, row_depth; /* The first `row_depth` loops make one row of the output. */

@@ -93,7 +93,8 @@ static snug_status read_shape(struct lowering *it, struct svdf_shape *shape)
     const struct value *input = input_at(it, 0), *output = output_at(it, 0);
     const struct value *times = input_at(it, TIME_WEIGHTS);
     bool is_float = input->type == ELEMENT_FLOAT32;
-    enum element kept = !is_float && times->type == ELEMENT_INT16 ? ELEMENT_INT16 : input->type;
+    enum element state_type =
+        !is_float && times->type == ELEMENT_INT16 ? ELEMENT_INT16 : input->type;
     if (input->type != output->type || (!is_float && input->type != ELEMENT_INT8))
         return snug_refuse_types(it);
     REQUIRE(it, input->rank == 2 && output->rank == 2 && input->shape[0] == output->shape[0],
@@ -104,11 +105,11 @@ static snug_status read_shape(struct lowering *it, struct svdf_shape *shape)
     REQUIRE(it, filters == (int64_t)shape->units * shape->rank,
             "its %" PRId32 " filters are not its units times its rank", filters);
     TRY(snug_require_recurrent_weights(it, FEATURE_WEIGHTS, input->type, filters, shape->depth));
-    TRY(snug_require_recurrent_weights(it, TIME_WEIGHTS, kept, filters, shape->memory));
+    TRY(snug_require_recurrent_weights(it, TIME_WEIGHTS, state_type, filters, shape->memory));
     if (input_at(it, BIASES)->type != ELEMENT_ABSENT)
         TRY(snug_require_recurrent_biases(it, BIASES, is_float ? ELEMENT_FLOAT32 : ELEMENT_INT32,
                                           shape->units));
-    return snug_require_recurrent_state(it, STATE, kept, input->shape[0], times->elements);
+    return snug_require_recurrent_state(it, STATE, state_type, input->shape[0], times->elements);
 }
 
 snug_status snug_lower_svdf(struct lowering *it)

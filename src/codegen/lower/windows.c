@@ -1,11 +1,11 @@
-/* The geometry of sliding windows, and how closely their outputs may trail their inputs.
+/* The geometry of sliding windows, and how far their outputs may overlap their inputs.
  *
  * The kernels store each channel as soon as it is made. Keeping a pixel in scratch would shorten
- * the safe distance by less than that pixel's size, so it never needs fewer bytes. */
+ * the safe distance by less than that pixel's size, so it would never save bytes. */
 #include "codegen/lower/layers.h"
 
 enum {
-    LONGEST_REACH = 1 << 24 /* So the kernels' positions fit 32 bits. */
+    MAX_WINDOW_SIZE = 1 << 24 /* So the kernels' positions fit 32 bits. */
 };
 
 static snug_status read_axis(struct lowering *it, struct sliding_axis *axis, int32_t dilation,
@@ -16,13 +16,13 @@ static snug_status read_axis(struct lowering *it, struct sliding_axis *axis, int
     REQUIRE(it, valid == 0 || valid == 1, "its padding is neither SAME nor VALID");
     REQUIRE(it,
             axis->taps > 0 && stride > 0 && dilation > 0 &&
-                MAX(reach, MAX(stride, dilation)) <= LONGEST_REACH,
+                MAX(reach, MAX(stride, dilation)) <= MAX_WINDOW_SIZE,
             "its window's size, stride or dilation is out of range");
     axis->input_step = dilation;
     axis->tap_step = is_transposed ? -stride : 1;
     if (snug_setting(it, "explicit")) {
         REQUIRE(it,
-                before >= -LONGEST_REACH && before <= LONGEST_REACH &&
+                before >= -MAX_WINDOW_SIZE && before <= MAX_WINDOW_SIZE &&
                     (int64_t)(is_transposed ? axis->inputs : axis->outputs) * stride <=
                         MAX_VALUE_BYTES,
                 "its padding or its stride is out of range");
@@ -66,7 +66,7 @@ snug_status snug_read_window(struct lowering *it, const struct value *input, int
                   snug_setting(it, "before_h"), snug_setting(it, "after_h")));
     TRY(read_axis(it, &window->x, dilation_of(it, "dilation_w"), is_transposed,
                   snug_setting(it, "before_w"), snug_setting(it, "after_w")));
-    /* A sequence stands on end, which moves no byte, so that each time step is a row. */
+    /* For a sequence the axes are swapped, which moves no byte, so that each time step is a row. */
     if (snug_axes_in_row(input) == 1 && snug_axes_in_row(output) == 1 && height == 1) {
         struct sliding_axis across = window->y;
         window->y = window->x, window->x = across;
@@ -80,7 +80,7 @@ struct axis_tally snug_tally_axis(const struct sliding_axis *axis)
     for (int32_t output = 0; output < axis->outputs; output++) {
         int32_t count = tap_span_at(axis, output).count;
         tally.taps += count;
-        tally.whole += count == axis->taps;
+        tally.unpadded += count == axis->taps;
     }
     return tally;
 }
@@ -132,39 +132,41 @@ snug_status snug_pass_image(struct lowering *it, const struct value *input,
                              rows_in_window, &window->y);
 }
 
-/* The most by which the output gets ahead of the first input read, by the kernels' own rule. */
-static int64_t axis_gain(const struct sliding_axis *axis, int64_t output_step, int64_t input_step)
+/* One axis's part of the safe distance: how far the output gets ahead of the first input read. */
+static int64_t axis_distance(const struct sliding_axis *axis, int64_t output_step,
+                             int64_t input_step)
 {
-    int64_t gain = INT32_MIN;
+    int64_t distance = INT32_MIN;
     for (int32_t output = 0; output < axis->outputs; output++) {
         struct tap_span span = tap_span_at(axis, output);
         if (span.count)
-            gain = MAX(gain, output * output_step - span.input * input_step);
+            distance = MAX(distance, output * output_step - span.input * input_step);
     }
-    return gain;
+    return distance;
 }
 
-/* As in ops/overlap.h, the distance is the sum of what each loop can gain. */
-snug_status snug_trail_window(struct lowering *it, size_t input,
-                              const struct sliding_window *window, int32_t channel_gain)
+/* As in ops/overlap.h, the safe distance is the sum of each loop's part. */
+snug_status snug_allow_window_overlap(struct lowering *it, size_t input,
+                                      const struct sliding_window *window, int32_t channel_distance)
 {
     const struct value *output = output_at(it, 0);
     int64_t output_row = (int64_t)window->x.outputs * window->output_channels,
             input_row = (int64_t)window->x.inputs * window->input_channels,
             output_image = output_row * window->y.outputs,
             input_image = input_row * window->y.inputs;
-    int64_t gain = (output->elements / output_image - 1) * MAX(output_image - input_image, 0) +
-                   axis_gain(&window->y, output_row, input_row) +
-                   axis_gain(&window->x, window->output_channels, window->input_channels);
-    return snug_allow_trail(it, input, (gain + channel_gain) * output->width);
+    int64_t distance = (output->elements / output_image - 1) * MAX(output_image - input_image, 0) +
+                       axis_distance(&window->y, output_row, input_row) +
+                       axis_distance(&window->x, window->output_channels, window->input_channels);
+    return snug_allow_trail(it, input, (distance + channel_distance) * output->width);
 }
 
 /* A group's inputs are last read once all but its last `lanes` or fewer outputs are stored. */
-snug_status snug_trail_layer(struct lowering *it, const struct weighted_layer *layer, int32_t lanes)
+snug_status snug_allow_layer_overlap(struct lowering *it, const struct weighted_layer *layer,
+                                     int32_t lanes)
 {
     int32_t inputs = layer->filter.group_inputs, outputs = layer->filter.group_outputs;
     int32_t groups = layer->window.output_channels / outputs;
-    return snug_trail_window(it, layer->input_index, &layer->window,
-                             (groups - 1) * MAX(outputs - inputs, 0) +
-                                 (outputs - 1) / lanes * lanes);
+    return snug_allow_window_overlap(it, layer->input_index, &layer->window,
+                                     (groups - 1) * MAX(outputs - inputs, 0) +
+                                         (outputs - 1) / lanes * lanes);
 }

@@ -1,13 +1,13 @@
-/* Adds up each channel over a whole image, or finds its largest, a row of the input at a time, so
- * that the image need never be whole. The range is of the input's rows, which must come in order.
- * The last makes the output. */
-#ifndef SNUG_KERNELS_TOTAL_INT8_H
-#define SNUG_KERNELS_TOTAL_INT8_H
+/* The sum, mean or maximum of each channel over a whole image. It takes a row at a time, so the
+ * image need never be in memory at once. [first, end) counts the input's rows, which must come in
+ * order. The last one writes the output. */
+#ifndef SNUG_KERNELS_GLOBAL_POOL_INT8_H
+#define SNUG_KERNELS_GLOBAL_POOL_INT8_H
 
 #include "four_channels.h"
 #include "rescale.h"
 
-struct total_int8 {
+struct global_pool_int8 {
     int32_t rows, columns, channels;
     int32_t is_max;
     int32_t divisor; /* A pool divides. With 0, the sum is rescaled instead. */
@@ -16,8 +16,8 @@ struct total_int8 {
     int32_t zero_point, low, high;
 };
 
-KERNEL void total_int8(const struct total_int8 *p, struct rows input, struct rows scratch,
-                       struct rows output, int32_t first, int32_t end)
+KERNEL void global_pool_int8(const struct global_pool_int8 *p, struct rows input,
+                             struct rows scratch, struct rows output, int32_t first, int32_t end)
 {
     const int32_t channels = p->channels, length = p->columns * channels;
     const int32_t fours = p->is_max ? 0 : channels & ~3;
@@ -33,7 +33,7 @@ KERNEL void total_int8(const struct total_int8 *p, struct rows input, struct row
             int32_t sum = 0, largest = (int32_t)sums[c];
             if (p->is_max)
                 for (ptrdiff_t at = c; at < length; at += channels)
-                    largest = most(largest, x[at]);
+                    largest = max32(largest, x[at]);
             else
                 for (ptrdiff_t at = c; at < length; at += channels)
                     sum += x[at];
@@ -42,9 +42,9 @@ KERNEL void total_int8(const struct total_int8 *p, struct rows input, struct row
     }
     for (int32_t c = 0; end == p->rows && c < p->channels; c++) {
         int32_t sum = (int32_t)sums[c], n = p->divisor;
-        int32_t level = n ? mean_of(sum, n) : rescale(sum, p->scale.multiplier, p->scale.shift);
+        int32_t value = n ? mean_of(sum, n) : rescale(sum, p->scale.multiplier, p->scale.shift);
         y[c] =
-            (int8_t)(clamp(level, p->low - p->zero_point, p->high - p->zero_point) + p->zero_point);
+            (int8_t)(clamp(value, p->low - p->zero_point, p->high - p->zero_point) + p->zero_point);
     }
 }
 

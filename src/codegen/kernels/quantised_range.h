@@ -1,6 +1,6 @@
 /* The last step of quantised arithmetic. Sums and products wrap, as they do in TFLite. */
-#ifndef SNUG_KERNELS_REQUANTISING_H
-#define SNUG_KERNELS_REQUANTISING_H
+#ifndef SNUG_KERNELS_QUANTISED_RANGE_H
+#define SNUG_KERNELS_QUANTISED_RANGE_H
 
 #include "rescale.h"
 

@@ -1,16 +1,17 @@
-/* As total_int8.h. The output holds the totals meanwhile. */
-#ifndef SNUG_KERNELS_TOTAL_FLOAT_H
-#define SNUG_KERNELS_TOTAL_FLOAT_H
+/* The sum, mean or maximum of each channel over a whole image. [first, end) counts the input's
+ * rows, which must come in order. The output holds the partial results. */
+#ifndef SNUG_KERNELS_GLOBAL_POOL_FLOAT_H
+#define SNUG_KERNELS_GLOBAL_POOL_FLOAT_H
 
 #include "rows.h"
 
-struct total_float {
+struct global_pool_float {
     int32_t rows, columns, channels, is_max;
     float start, divisor, low, high;
 };
 
-KERNEL void total_float(const struct total_float *p, struct rows input, struct rows output,
-                        int32_t first, int32_t end)
+KERNEL void global_pool_float(const struct global_pool_float *p, struct rows input,
+                              struct rows output, int32_t first, int32_t end)
 {
     const int32_t channels = p->channels, length = p->columns * channels;
     float *totals = output.at;

@@ -1,15 +1,15 @@
 /* The logistic function or tanh for floats. */
-#ifndef SNUG_KERNELS_SQUASH_FLOAT_H
-#define SNUG_KERNELS_SQUASH_FLOAT_H
+#ifndef SNUG_KERNELS_SIGMOID_FLOAT_H
+#define SNUG_KERNELS_SIGMOID_FLOAT_H
 
 #include "real_logistic.h"
 
-struct squash_float {
+struct sigmoid_float {
     int32_t length, is_tanh;
 };
 
-KERNEL void squash_float(const struct squash_float *p, struct rows input, struct rows output,
-                         int32_t first, int32_t end)
+KERNEL void sigmoid_float(const struct sigmoid_float *p, struct rows input, struct rows output,
+                          int32_t first, int32_t end)
 {
     for (int32_t row = first; row < end; row++) {
         const float *from = row_of(input, row);

@@ -1,24 +1,24 @@
-/* The commonest sum: of two tensors with one shape. The first has the larger scale, so TFLite's
- * rescaling only shifts it. Both shifts here are below 0. */
-#ifndef SNUG_KERNELS_ADD_ALIKE_INT8_H
-#define SNUG_KERNELS_ADD_ALIKE_INT8_H
+/* Adds two int8 tensors of one shape. The first has the larger scale, so TFLite's rescaling of it
+ * is only a shift. Both shifts in the parameters are negative. */
+#ifndef SNUG_KERNELS_ADD_SAME_SHAPE_INT8_H
+#define SNUG_KERNELS_ADD_SAME_SHAPE_INT8_H
 
 #include "narrowing.h"
 
-struct add_alike_int8 {
+struct add_same_shape_int8 {
     int32_t length;
-    int32_t gain;                        /* Of the second. */
-    int32_t first_offset, second_offset; /* The zero points, as they add to the shifted inputs. */
+    int32_t gain;                        /* Of the second input: a power of two. */
+    int32_t first_offset, second_offset; /* Minus each zero point, times its gain. */
     struct scale second, sum;
     struct narrowing narrowing;
 };
 
 #define FIRST_GAIN (1 << 19)
 
-ROUTINE void add_alike_row(const struct add_alike_int8 *p, const int8_t *a, const int8_t *b,
-                           int8_t *to)
+ROUTINE void add_same_shape_row(const struct add_same_shape_int8 *p, const int8_t *a,
+                                const int8_t *b, int8_t *to)
 {
-    const struct add_alike_int8 own = *p;
+    const struct add_same_shape_int8 own = *p;
     const int8_t *end = to + own.length;
 #if defined(WITH_HELIUM)
     for (; end - to >= 4; a += 4, b += 4, to += 4) {
@@ -37,13 +37,13 @@ ROUTINE void add_alike_row(const struct add_alike_int8 *p, const int8_t *a, cons
                                        own.second.shift);
         int32_t sum = *a * FIRST_GAIN + ((twice + 2 * own.first_offset + 1) >> 1);
         twice = twice_rescaled(sum, own.sum.multiplier, own.sum.shift);
-        int32_t level = (twice + 2 * own.narrowing.zero_point + 1) >> 1;
+        int32_t value = (twice + 2 * own.narrowing.zero_point + 1) >> 1;
 #if defined(WITH_DSP)
         /* GCC's __ssat() fails under -Wconversion. */
-        __asm__("ssat %0, #8, %0" : "+r"(level) : : "cc");
-        *to = (int8_t)level;
+        __asm__("ssat %0, #8, %0" : "+r"(value) : : "cc");
+        *to = (int8_t)value;
 #else
-        *to = (int8_t)clamp(level, own.narrowing.low, own.narrowing.high);
+        *to = (int8_t)clamp(value, own.narrowing.low, own.narrowing.high);
 #endif
     }
 #if defined(WITH_DSP)
@@ -56,11 +56,11 @@ ROUTINE void add_alike_row(const struct add_alike_int8 *p, const int8_t *a, cons
 #endif
 }
 
-KERNEL void add_alike_int8(const struct add_alike_int8 *p, struct rows larger, struct rows smaller,
-                           struct rows output, int32_t first, int32_t end)
+KERNEL void add_same_shape_int8(const struct add_same_shape_int8 *p, struct rows larger,
+                                struct rows smaller, struct rows output, int32_t first, int32_t end)
 {
     for (int32_t row = first; row < end; row++)
-        add_alike_row(p, row_of(larger, row), row_of(smaller, row), row_of(output, row));
+        add_same_shape_row(p, row_of(larger, row), row_of(smaller, row), row_of(output, row));
 }
 
 #endif

@@ -1,19 +1,19 @@
-#include "codegen/lower/totals.h"
+#include "codegen/lower/global_pools.h"
 
 #include <float.h>
 
-DEFINE_KERNEL(total_float, 2);
-DEFINE_KERNEL(total_int8, 3);
+DEFINE_KERNEL(global_pool_float, 2);
+DEFINE_KERNEL(global_pool_int8, 3);
 
 enum {
-    LEAST_PIXELS = 16 /* With fewer, the sums take too much of what the image does. */
+    MIN_PIXELS = 16 /* With fewer, the sums are not much smaller than the image. */
 };
 
-bool snug_is_worth_totalling(const struct value *input, const struct value *output)
+bool snug_suits_global_pool(const struct value *input, const struct value *output)
 {
     return (input->type == ELEMENT_INT8 || input->type == ELEMENT_FLOAT32) && rows_in(input) > 1 &&
            output->elements == input->shape[input->rank - 1] &&
-           input->elements / output->elements >= LEAST_PIXELS &&
+           input->elements / output->elements >= MIN_PIXELS &&
            snug_row_length(input) / output->elements < 1 << 23;
 }
 
@@ -27,13 +27,13 @@ static snug_status pass_input(struct lowering *it)
     return snug_pass_along(it, input, input->bytes / rows_in(input));
 }
 
-snug_status snug_total_int8(struct lowering *it, bool is_max, int32_t low, int32_t high,
-                            struct total_int8 **parameters)
+snug_status snug_global_pool_int8(struct lowering *it, bool is_max, int32_t low, int32_t high,
+                                  struct global_pool_int8 **parameters)
 {
     const struct value *input = input_at(it, 0), *output = output_at(it, 0), *sums;
-    struct total_int8 *p;
+    struct global_pool_int8 *p;
     TRY(snug_add_scratch(it, output->elements * (int64_t)sizeof(uint32_t), &sums));
-    CALL(it, p, total_int8, rows_in(input));
+    CALL(it, p, global_pool_int8, rows_in(input));
     SET(it, p->rows, rows_in(input));
     SET(it, p->columns, snug_row_length(input) / output->elements);
     SET(it, p->channels, output->elements);
@@ -51,11 +51,12 @@ snug_status snug_total_int8(struct lowering *it, bool is_max, int32_t low, int32
     return snug_allow_trail(it, 0, 0);
 }
 
-snug_status snug_total_float(struct lowering *it, bool is_max, float divisor, float low, float high)
+snug_status snug_global_pool_float(struct lowering *it, bool is_max, float divisor, float low,
+                                   float high)
 {
     const struct value *input = input_at(it, 0), *output = output_at(it, 0);
-    struct total_float *p;
-    CALL(it, p, total_float, rows_in(input));
+    struct global_pool_float *p;
+    CALL(it, p, global_pool_float, rows_in(input));
     SET(it, p->rows, rows_in(input));
     SET(it, p->columns, snug_row_length(input) / output->elements);
     SET(it, p->channels, output->elements);

@@ -16,7 +16,7 @@ static snug_status set_shape(struct lowering *it, struct matrix_product *field,
     SET_IN(it, "shape.", field->rows, shape->rows);
     SET_IN(it, "shape.", field->depth, shape->depth);
     SET_IN(it, "shape.", field->columns, shape->columns);
-    SET_IN(it, "shape.", field->turns_left, shape->turns_left);
+    SET_IN(it, "shape.", field->is_left_transposed, shape->is_left_transposed);
     SET_IN(it, "shape.", field->left_step, shape->left_step);
     SET_IN(it, "shape.", field->right_step, shape->right_step);
     SET_IN(it, "shape.", field->column_step, shape->column_step);
@@ -65,16 +65,17 @@ static snug_status multiply(struct lowering *it, const struct matrix_product *sh
     TRY((type == ELEMENT_INT8    ? call_int8
          : type == ELEMENT_INT16 ? call_int16
                                  : call_float)(it, shape, rows));
-    TRY(snug_pass(it, left, shape->turns_left ? 0 : shape->depth * left->width));
+    TRY(snug_pass(it, left, shape->is_left_transposed ? 0 : shape->depth * left->width));
     TRY(snug_pass(it, right, 0));
     if (type == ELEMENT_INT8)
         TRY(snug_pass(it, input_at(it, 2), 0));
     TRY(snug_pass(it, output, shape->columns * output->width));
     TRY(snug_count_products(it, (double)output->elements * shape->depth));
-    if (shape->turns_left || left->elements / shape->depth != rows)
+    if (shape->is_left_transposed || left->elements / shape->depth != rows)
         return SNUG_OK; /* The left factor is not read a row at a time, or not just once. */
-    int64_t gain = (int64_t)(rows - 1) * MAX(shape->columns - shape->depth, 0) + shape->columns - 1;
-    return snug_allow_trail(it, 0, gain * output->width);
+    int64_t distance =
+        (int64_t)(rows - 1) * MAX(shape->columns - shape->depth, 0) + shape->columns - 1;
+    return snug_allow_trail(it, 0, distance * output->width);
 }
 
 static snug_status broadcast_batches(struct lowering *it, struct matrix_product *shape)
@@ -95,7 +96,7 @@ static snug_status broadcast_batches(struct lowering *it, struct matrix_product 
     return SNUG_OK;
 }
 
-static bool is_stack_of_matrices(const struct value *value)
+static bool is_batch_of_matrices(const struct value *value)
 {
     return value->rank >= 2 && value->rank <= 2 + PRODUCT_BATCH_AXES && value->elements;
 }
@@ -104,22 +105,23 @@ snug_status snug_lower_matmul(struct lowering *it)
 {
     const struct value *left = input_at(it, 0), *right = input_at(it, 1),
                        *output = output_at(it, 0);
-    bool turns_left = snug_setting(it, "turns_left"), turns_right = snug_setting(it, "turns_right");
+    bool is_left_transposed = snug_setting(it, "turns_left"),
+         is_right_transposed = snug_setting(it, "turns_right");
     REQUIRE(it,
-            it->op->inputs.count == 2 && is_stack_of_matrices(left) &&
-                is_stack_of_matrices(right) && is_stack_of_matrices(output),
+            it->op->inputs.count == 2 && is_batch_of_matrices(left) &&
+                is_batch_of_matrices(right) && is_batch_of_matrices(output),
             "it needs two inputs and an output of 2 to 5 axes, not empty");
-    struct matrix_product shape = {.rows = size_from_end(left, !turns_left),
-                                   .depth = size_from_end(left, turns_left),
-                                   .columns = size_from_end(right, turns_right),
-                                   .turns_left = turns_left};
+    struct matrix_product shape = {.rows = size_from_end(left, !is_left_transposed),
+                                   .depth = size_from_end(left, is_left_transposed),
+                                   .columns = size_from_end(right, is_right_transposed),
+                                   .is_left_transposed = is_left_transposed};
     REQUIRE(it,
-            size_from_end(right, !turns_right) == shape.depth &&
+            size_from_end(right, !is_right_transposed) == shape.depth &&
                 size_from_end(output, 1) == shape.rows && size_from_end(output, 0) == shape.columns,
             "the shapes of its matrices do not agree");
-    shape.left_step = turns_left ? shape.rows : 1;
-    shape.right_step = turns_right ? 1 : shape.columns;
-    shape.column_step = turns_right ? shape.depth : 1;
+    shape.left_step = is_left_transposed ? shape.rows : 1;
+    shape.right_step = is_right_transposed ? 1 : shape.columns;
+    shape.column_step = is_right_transposed ? shape.depth : 1;
     TRY(broadcast_batches(it, &shape));
     return multiply(it, &shape);
 }
