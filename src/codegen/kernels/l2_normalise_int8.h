@@ -9,6 +9,29 @@ struct l2_normalise_int8 {
     int32_t zero_point;
 };
 
+/* 1 / sqrt(sum), by five steps of Newton's method in Q3.28. A sum of 0 counts as 1. */
+HELPER struct scale inverse_root(int32_t sum)
+{
+    struct scale scale = {INT32_MAX, 0};
+    int32_t root = 1 << 28, shift = -11;
+    if (sum <= 1)
+        return scale;
+    for (; sum >= 1 << 29; sum /= 4)
+        shift--;
+    for (; sum < 1 << 27; sum *= 4)
+        shift++;
+    int32_t half = shift_and_round(sum >> 1, 1);
+    for (int32_t step = 0; step < 5; step++) {
+        int32_t cube =
+            saturating_shift_left(multiply_fractions(multiply_fractions(root, root), root), 6);
+        root = saturating_shift_left(
+            multiply_fractions(3 << 27, root) - multiply_fractions(half, cube), 3);
+    }
+    scale.multiplier = multiply_fractions(root, 1518500250 /* sqrt(1/2) */) << max32(shift, 0);
+    scale.shift = min32(shift, 0);
+    return scale;
+}
+
 KERNEL void l2_normalise_int8(const struct l2_normalise_int8 *p, struct rows input,
                               struct rows output, int32_t first, int32_t end)
 {

@@ -30,12 +30,17 @@ static int32_t depth_of(const struct value *value)
     return snug_extent_of(value, value->rank - 1, value->rank);
 }
 
+static snug_status check_shapes(struct lowering *it)
+{
+    REQUIRE(it, input_at(it, 0)->rank && snug_have_one_shape(input_at(it, 0), output_at(it, 0)),
+            "its input and output must have one shape, with an axis or more");
+    return SNUG_OK;
+}
+
 /* Starts a call with the parameters and operands that all of these kernels have. */
 #define CALL_ON_VECTORS(it, p, name)                                                               \
     do {                                                                                           \
-        REQUIRE(it,                                                                                \
-                input_at(it, 0)->rank &&snug_have_one_shape(input_at(it, 0), output_at(it, 0)),    \
-                "its input and output must have one shape, with an axis or more");                 \
+        TRY(check_shapes(it));                                                                     \
         CALL_UNARY(it, p, name);                                                                   \
         SET(it, (p)->depth, depth_of(input_at(it, 0)));                                            \
     } while (0)
