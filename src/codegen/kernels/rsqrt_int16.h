@@ -2,7 +2,7 @@
 #ifndef SNUG_KERNELS_RSQRT_INT16_H
 #define SNUG_KERNELS_RSQRT_INT16_H
 
-#include "requantising.h"
+#include "quantised_range.h"
 
 struct rsqrt_int16 {
     int32_t length, zero_point;
@@ -10,7 +10,7 @@ struct rsqrt_int16 {
     struct quantised_range range;
 };
 
-/* 2^20 / sqrt(x), for x from 1 to 65535. The iteration has 28 bits after the point. */
+/* 2^20 / sqrt(x), for x from 1 to 65535. The iteration has 28 fraction bits. */
 HELPER int32_t fixed_reciprocal_root(int32_t x)
 {
     const int32_t one = 1 << 28, root_of_half = 1518500250;

@@ -1,21 +1,22 @@
 /* Operators of two or three operands that broadcast. */
 #include <math.h>
 
-#include "codegen/kernels/add_alike_int8.h"
 #include "codegen/kernels/add_int8.h"
 #include "codegen/kernels/add_quantised.h"
+#include "codegen/kernels/add_same_shape_int8.h"
 #include "codegen/kernels/combine_float.h"
 #include "codegen/kernels/combine_integers.h"
 #include "codegen/kernels/compare_float.h"
 #include "codegen/kernels/compare_integers.h"
 #include "codegen/kernels/divide_int8.h"
+#include "codegen/kernels/fixed_point.h"
 #include "codegen/kernels/floor_divide_float.h"
 #include "codegen/kernels/multiply_quantised.h"
 #include "codegen/kernels/power_float.h"
 #include "codegen/kernels/select_elements.h"
 #include "codegen/lower/elementwise.h"
 
-DEFINE_KERNEL(add_alike_int8, 3);
+DEFINE_KERNEL(add_same_shape_int8, 3);
 DEFINE_KERNEL(add_int8, 3);
 DEFINE_KERNEL(add_quantised, 3);
 DEFINE_KERNEL(combine_float, 3);
@@ -98,18 +99,17 @@ static struct sum_scales scales_of_sum(const struct lowering *it, enum combinati
     return (struct sum_scales){gain, {a / common, b / common}, output};
 }
 
-/* The kernel needs a shift below 0, so a scale of one half becomes a quarter, with twice the gain.
- */
-static snug_status lower_alike(struct lowering *it, size_t larger, struct scale second,
-                               struct scale sum)
+/* The kernel needs a negative shift, so a scale of 1/2 becomes 1/4, with twice the gain. */
+static snug_status lower_same_shape_sum(struct lowering *it, size_t larger, struct scale second,
+                                        struct scale sum)
 {
     const struct value *a = input_at(it, larger), *b = input_at(it, 1 - larger),
                        *output = output_at(it, 0);
     struct quantised_range range;
-    struct add_alike_int8 *p;
+    struct add_same_shape_int8 *p;
     bool is_half = second.shift == 0;
     TRY(snug_quantised_range(it, &range));
-    CALL_ELEMENTWISE(it, p, add_alike_int8);
+    CALL_ELEMENTWISE(it, p, add_same_shape_int8);
     SET(it, p->length, snug_row_length(output));
     SET(it, p->gain, is_half ? 1 << 21 : 1 << 20);
     SET(it, p->first_offset, -a->zero_point * FIRST_GAIN);
@@ -138,7 +138,7 @@ static snug_status lower_sum_of_int8(struct lowering *it, enum combination combi
     if (combination == COMBINE_ADD && second.multiplier && sum.multiplier && sum.shift < -1 &&
         output_at(it, 0)->elements && snug_have_one_shape(input_at(it, 0), output_at(it, 0)) &&
         snug_have_one_shape(input_at(it, 1), output_at(it, 0)))
-        return lower_alike(it, larger, second, sum);
+        return lower_same_shape_sum(it, larger, second, sum);
     CALL_ELEMENTWISE(it, p, add_int8);
     TRY(set_common_scales(it, &p->left, &p->right, scales.gain, scales.inputs));
     SET(it, p->sign, combination == COMBINE_ADD ? 1 : -1);
@@ -179,18 +179,6 @@ static snug_status lower_quantised_product(struct lowering *it, bool is_prelu)
     return snug_pass_broadcast(it, &p->shape, 2);
 }
 
-/* 128 / divisor, by three steps of Newton's method from the usual line 48/17 - 32/17 d. They have
- * 29 bits after the point, and their rounding errors are part of TFLite's results. */
-static int32_t reciprocal_of(int32_t divisor)
-{
-    int32_t half = divisor << 23;
-    int32_t x = (int32_t)lround(0x1p29 * 48 / 17) +
-                multiply_fractions(half, (int32_t)lround(0x1p29 * -32 / 17));
-    for (int step = 0; step < 3; step++)
-        x += 4 * multiply_fractions(x, (1 << 29) - multiply_fractions(half, x));
-    return x >= 1 << 30 ? INT32_MAX : 2 * x;
-}
-
 static snug_status lower_quotient_of_int8(struct lowering *it)
 {
     struct divide_int8 *p;
@@ -198,7 +186,7 @@ static snug_status lower_quotient_of_int8(struct lowering *it)
     int32_t *reciprocals;
     NEW(it->pool, reciprocals, 128);
     for (int32_t i = 0; i < 128; i++)
-        reciprocals[i] = reciprocal_of(128 + i);
+        reciprocals[i] = reciprocal_of_one_plus(i << 24);
     CALL_ELEMENTWISE(it, p, divide_int8);
     SET(it, p->left_zero, a->zero_point);
     SET(it, p->right_zero, b->zero_point);
@@ -287,6 +275,11 @@ snug_status snug_lower_select(struct lowering *it)
         output->type == ELEMENT_ABSENT || output->type == ELEMENT_INT64 ||
         output->type > ELEMENT_FLOAT32)
         return snug_refuse_types(it);
+    /* TFLite's older SELECT does not broadcast a vector as SELECT_V2 does. */
+    REQUIRE(it,
+            strcmp(it->op->type, "SELECT") != 0 || input_at(it, 0)->elements == 1 ||
+                input_at(it, 0)->rank == output->rank,
+            "there is no kernel for a condition along the first axis: use SELECT_V2");
     CALL_ELEMENTWISE(it, p, select_elements);
     SET(it, p->type, snug_integer_type_of(output));
     return snug_pass_broadcast(it, &p->shape, 3);

@@ -1,9 +1,9 @@
-/* Pools. */
+/* Max, average and L2 pools. */
 #include "codegen/kernels/pool_float.h"
 #include "codegen/kernels/pool_int16.h"
 #include "codegen/kernels/pool_int8.h"
+#include "codegen/lower/global_pools.h"
 #include "codegen/lower/layers.h"
-#include "codegen/lower/totals.h"
 
 DEFINE_KERNEL(pool_float, 2);
 DEFINE_KERNEL(pool_int16, 2);
@@ -15,39 +15,24 @@ struct pooling {
     bool is_mean, is_of_squares;
 };
 
+/* Starts a call with the parameters that all three kernels have. */
+#define CALL_POOL(it, p, name, pooling, lowest, highest)                                           \
+    do {                                                                                           \
+        CALL(it, p, name, (pooling)->rows);                                                        \
+        SET(it, (p)->is_mean, (pooling)->is_mean);                                                 \
+        SET(it, (p)->low, lowest);                                                                 \
+        SET(it, (p)->high, highest);                                                               \
+        TRY(snug_set_window(it, "", &(p)->window, &(pooling)->window));                            \
+    } while (0)
+
 static snug_status call_float(struct lowering *it, const struct pooling *pooling)
 {
     struct pool_float *p;
     float low, high;
     TRY(snug_real_limits(it, &low, &high));
-    CALL(it, p, pool_float, pooling->rows);
-    SET(it, p->is_mean, pooling->is_mean);
+    CALL_POOL(it, p, pool_float, pooling, low, high);
     SET(it, p->is_of_squares, pooling->is_of_squares);
-    SET(it, p->low, low);
-    SET(it, p->high, high);
-    return snug_set_window(it, "", &p->window, &pooling->window);
-}
-
-static snug_status call_int8(struct lowering *it, const struct pooling *pooling, int32_t low,
-                             int32_t high)
-{
-    struct pool_int8 *p;
-    CALL(it, p, pool_int8, pooling->rows);
-    SET(it, p->is_mean, pooling->is_mean);
-    SET(it, p->low, low);
-    SET(it, p->high, high);
-    return snug_set_window(it, "", &p->window, &pooling->window);
-}
-
-static snug_status call_int16(struct lowering *it, const struct pooling *pooling, int32_t low,
-                              int32_t high)
-{
-    struct pool_int16 *p;
-    CALL(it, p, pool_int16, pooling->rows);
-    SET(it, p->is_mean, pooling->is_mean);
-    SET(it, p->low, low);
-    SET(it, p->high, high);
-    return snug_set_window(it, "", &p->window, &pooling->window);
+    return SNUG_OK;
 }
 
 /* As in TFLite, the numbers are not rescaled. */
@@ -59,13 +44,20 @@ static snug_status call_integer(struct lowering *it, const struct pooling *pooli
     REQUIRE(it, !pooling->is_mean || taps < (output->type == ELEMENT_INT8 ? 1 << 23 : 1 << 16),
             "the sum of its window may not fit 32 bits");
     TRY(snug_integer_limits(it, output, &low, &high));
-    return (output->type == ELEMENT_INT8 ? call_int8 : call_int16)(it, pooling, low, high);
+    if (output->type == ELEMENT_INT8) {
+        struct pool_int8 *p;
+        CALL_POOL(it, p, pool_int8, pooling, low, high);
+    } else {
+        struct pool_int16 *p;
+        CALL_POOL(it, p, pool_int16, pooling, low, high);
+    }
+    return SNUG_OK;
 }
 
 static bool is_global(const struct lowering *it, const struct pooling *pooling)
 {
     const struct sliding_axis *y = &pooling->window.y, *x = &pooling->window.x;
-    return !pooling->is_of_squares && snug_is_worth_totalling(input_at(it, 0), output_at(it, 0)) &&
+    return !pooling->is_of_squares && snug_suits_global_pool(input_at(it, 0), output_at(it, 0)) &&
            tap_span_at(y, 0).count == y->inputs && tap_span_at(x, 0).count == x->inputs &&
            y->inputs * x->inputs < 1 << 23;
 }
@@ -73,15 +65,15 @@ static bool is_global(const struct lowering *it, const struct pooling *pooling)
 static snug_status call_global(struct lowering *it, const struct pooling *pooling)
 {
     int32_t pixels = pooling->window.y.inputs * pooling->window.x.inputs, low, high;
-    struct total_int8 *p;
+    struct global_pool_int8 *p;
     if (input_at(it, 0)->type == ELEMENT_FLOAT32) {
-        float least_real, most_real;
-        TRY(snug_real_limits(it, &least_real, &most_real));
-        return snug_total_float(it, !pooling->is_mean, pooling->is_mean ? (float)pixels : 1,
-                                least_real, most_real);
+        float real_low, real_high;
+        TRY(snug_real_limits(it, &real_low, &real_high));
+        return snug_global_pool_float(it, !pooling->is_mean, pooling->is_mean ? (float)pixels : 1,
+                                      real_low, real_high);
     }
     TRY(snug_integer_limits(it, output_at(it, 0), &low, &high));
-    TRY(snug_total_int8(it, !pooling->is_mean, low, high, &p));
+    TRY(snug_global_pool_int8(it, !pooling->is_mean, low, high, &p));
     if (pooling->is_mean)
         SET(it, p->divisor, pixels);
     return SNUG_OK;
@@ -125,7 +117,7 @@ static snug_status lower_pool(struct lowering *it, struct pooling pooling)
     TRY(count_work(it, &pooling));
     TRY(snug_pass_image(it, input, &pooling.window));
     TRY(snug_pass_along(it, output, output->bytes / pooling.rows));
-    return snug_trail_window(it, 0, &pooling.window, 0);
+    return snug_allow_window_overlap(it, 0, &pooling.window, 0);
 }
 
 snug_status snug_lower_average_pool(struct lowering *it)

@@ -4,35 +4,19 @@
 #include "codegen/kernels/extreme_float.h"
 #include "codegen/kernels/extreme_int8.h"
 #include "codegen/kernels/sum_float.h"
-#include "codegen/kernels/sum_int16.h"
-#include "codegen/kernels/sum_int8.h"
+#include "codegen/kernels/sum_quantised.h"
 #include "codegen/lower/cumulative_sum.h"
-#include "codegen/lower/totals.h"
-#include "codegen/lowering.h"
+#include "codegen/lower/global_pools.h"
 #include "ops/overlap.h"
 
 DEFINE_KERNEL(extreme_float, 2);
 DEFINE_KERNEL(extreme_int8, 2);
 DEFINE_KERNEL(sum_float, 2);
-DEFINE_KERNEL(sum_int16, 2);
-DEFINE_KERNEL(sum_int8, 2);
+DEFINE_KERNEL(sum_quantised, 2);
 
 enum {
-    MOST_LISTED_AXES = 2 * MAX_VALUE_RANK /* An axis may be listed twice. */
+    MAX_LISTED_AXES = 2 * MAX_VALUE_RANK /* An axis may be listed twice. */
 };
-
-/* Reads input 1. The axes come back counted from the first. */
-static snug_status read_axes(struct lowering *it, int32_t *axes, int32_t *count)
-{
-    int32_t rank = input_at(it, 0)->rank;
-    REQUIRE(it, input_at(it, 0)->elements, "its input is empty");
-    TRY(snug_constant_numbers(it, 1, axes, MOST_LISTED_AXES, count));
-    for (int32_t i = 0; i < *count; i++) {
-        REQUIRE(it, axes[i] >= -rank && axes[i] < rank, "its input has no axis %" PRId32, axes[i]);
-        axes[i] += axes[i] < 0 ? rank : 0;
-    }
-    return SNUG_OK;
-}
 
 /* Adds an axis outside the others. */
 static void add_axis(struct reduction_axes *axes, int32_t size, int32_t step)
@@ -54,11 +38,14 @@ static int32_t terms_of(const struct reduction *shape)
 static snug_status find_shape(struct lowering *it, struct reduction *shape)
 {
     const struct value *input = input_at(it, 0), *output = output_at(it, 0);
-    int32_t axes[MOST_LISTED_AXES], count, length = snug_row_length(input);
+    int32_t axes[MAX_LISTED_AXES], count, length = snug_row_length(input);
     bool is_reduced[MAX_VALUE_RANK] = {false};
-    TRY(read_axes(it, axes, &count));
-    for (int32_t i = 0; i < count; i++)
+    REQUIRE(it, input->elements, "its input is empty");
+    TRY(snug_constant_numbers(it, 1, axes, MAX_LISTED_AXES, &count));
+    for (int32_t i = 0; i < count; i++) {
+        TRY(snug_resolve_axis(it, input->rank, &axes[i]));
         is_reduced[axes[i]] = true;
+    }
     *shape = (struct reduction){.input_length = length,
                                 .output_length = snug_row_length(output),
                                 .rows = 1,
@@ -93,7 +80,7 @@ static snug_status set_axes(struct lowering *it, const char *path, struct reduct
 }
 
 /* An output is stored after all of its reads, so it only has to stay below the first input of the
- * next. Only an output that is wider than its input can gain on that. */
+ * next. Only an output that is wider than its input can catch up with that. */
 static int64_t safe_distance(const struct lowering *it, const struct reduction_axes *kept)
 {
     int64_t distance = 0, output_step = output_at(it, 0)->width;
@@ -103,11 +90,6 @@ static int64_t safe_distance(const struct lowering *it, const struct reduction_a
         output_step *= kept->sizes[axis];
     }
     return distance;
-}
-
-static int32_t row_count(const struct lowering *it)
-{
-    return output_at(it, 0)->elements / snug_row_length(output_at(it, 0));
 }
 
 /* Gives the latest call its shape and its operands. */
@@ -127,20 +109,12 @@ static snug_status pass_reduction(struct lowering *it, struct reduction *shape)
     return snug_allow_trail(it, 0, safe_distance(it, &shape->kept));
 }
 
-static snug_status find_ratio(struct lowering *it, double *ratio)
-{
-    REQUIRE(it, input_at(it, 0)->scale > 0 && output_at(it, 0)->scale > 0,
-            "its input and output must both have a scale");
-    *ratio = (double)input_at(it, 0)->scale / (double)output_at(it, 0)->scale;
-    return SNUG_OK;
-}
-
 /* TFLite divides the multiplier after it has been rounded, and truncates the quotient. */
 static snug_status set_divided_scale(struct lowering *it, struct scale *scale, int32_t divisor)
 {
-    double ratio;
-    TRY(find_ratio(it, &ratio));
-    struct scale whole = snug_scale_of(ratio);
+    double from = input_at(it, 0)->scale, to = output_at(it, 0)->scale;
+    REQUIRE(it, from > 0 && to > 0, "its input and output must both have a scale");
+    struct scale whole = snug_scale_of(from / to);
     int32_t bits = 0;
     while (divisor >> (bits + 1) && whole.shift - bits > -31)
         bits++;
@@ -160,12 +134,12 @@ static snug_status find_if_global(struct lowering *it, struct reduction *shape, 
 {
     const struct value *input = input_at(it, 0), *output = output_at(it, 0);
     TRY(find_shape(it, shape));
-    *is_global = snug_is_worth_totalling(input, output) &&
+    *is_global = snug_suits_global_pool(input, output) &&
                  (!shape->kept.count || (shape->kept.count == 1 && shape->kept.steps[0] == 1));
     return SNUG_OK;
 }
 
-static snug_status lower_total(struct lowering *it, bool is_mean)
+static snug_status lower_sum_or_mean(struct lowering *it, bool is_mean)
 {
     const struct value *output = output_at(it, 0);
     enum element type = input_at(it, 0)->type == output->type ? output->type : ELEMENT_OTHER;
@@ -174,34 +148,27 @@ static snug_status lower_total(struct lowering *it, bool is_mean)
     if (type == ELEMENT_INT8 || type == ELEMENT_FLOAT32)
         TRY(find_if_global(it, &shape, &is_global));
     if (is_global && type == ELEMENT_FLOAT32)
-        return snug_total_float(it, false, is_mean ? (float)terms_of(&shape) : 1, -INFINITY,
-                                INFINITY);
+        return snug_global_pool_float(it, false, is_mean ? (float)terms_of(&shape) : 1, -INFINITY,
+                                      INFINITY);
     if (is_global) {
-        struct total_int8 *p;
-        TRY(snug_total_int8(it, false, INT8_MIN, INT8_MAX, &p));
+        struct global_pool_int8 *p;
+        TRY(snug_global_pool_int8(it, false, INT8_MIN, INT8_MAX, &p));
         SET(it, p->bias, bias_of(it, &shape));
         SET(it, p->zero_point, output->zero_point);
         return set_divided_scale(it, &p->scale, is_mean ? terms_of(&shape) : 1);
     }
-    if (type == ELEMENT_INT8) {
-        struct sum_int8 *p;
-        CALL(it, p, sum_int8, row_count(it));
+    if (type == ELEMENT_INT8 || type == ELEMENT_INT16) {
+        struct sum_quantised *p;
+        CALL(it, p, sum_quantised, rows_in(output_at(it, 0)));
         TRY(pass_reduction(it, &p->shape));
-        SET(it, p->bias, bias_of(it, &p->shape));
-        SET(it, p->zero_point, output->zero_point);
-        return set_divided_scale(it, &p->scale, is_mean ? terms_of(&p->shape) : 1);
-    }
-    if (type == ELEMENT_INT16) {
-        struct sum_int16 *p;
-        CALL(it, p, sum_int16, row_count(it));
-        TRY(pass_reduction(it, &p->shape));
+        SET(it, p->width, output->width);
         SET(it, p->bias, bias_of(it, &p->shape));
         SET(it, p->zero_point, output->zero_point);
         return set_divided_scale(it, &p->scale, is_mean ? terms_of(&p->shape) : 1);
     }
     if (type == ELEMENT_FLOAT32) {
         struct sum_float *p;
-        CALL(it, p, sum_float, row_count(it));
+        CALL(it, p, sum_float, rows_in(output_at(it, 0)));
         TRY(pass_reduction(it, &p->shape));
         SET(it, p->divisor, is_mean ? (float)terms_of(&p->shape) : 1);
         return SNUG_OK;
@@ -211,25 +178,25 @@ static snug_status lower_total(struct lowering *it, bool is_mean)
 
 static snug_status lower_mean(struct lowering *it)
 {
-    return lower_total(it, true);
+    return lower_sum_or_mean(it, true);
 }
 
 static snug_status lower_sum(struct lowering *it)
 {
-    return lower_total(it, false);
+    return lower_sum_or_mean(it, false);
 }
 
 static snug_status call_extreme(struct lowering *it, int32_t sign, bool gives_index)
 {
     if (input_at(it, 0)->type == ELEMENT_FLOAT32) {
         struct extreme_float *p;
-        CALL(it, p, extreme_float, row_count(it));
+        CALL(it, p, extreme_float, rows_in(output_at(it, 0)));
         SET(it, p->sign, (float)sign);
         SET(it, p->gives_index, gives_index);
         return pass_reduction(it, &p->shape);
     }
     struct extreme_int8 *p;
-    CALL(it, p, extreme_int8, row_count(it));
+    CALL(it, p, extreme_int8, rows_in(output_at(it, 0)));
     SET(it, p->sign, sign);
     SET(it, p->gives_index, gives_index);
     return pass_reduction(it, &p->shape);
@@ -250,13 +217,13 @@ static snug_status lower_extreme(struct lowering *it, int32_t sign)
                 (input->scale == output->scale && input->zero_point == output->zero_point),
             "its output must have the scale and the zero point of its input");
     struct reduction shape;
-    struct total_int8 *p;
+    struct global_pool_int8 *p;
     bool is_global;
     TRY(find_if_global(it, &shape, &is_global));
     if (!is_global || sign < 0)
         return call_extreme(it, sign, false);
-    return input->type == ELEMENT_INT8 ? snug_total_int8(it, true, INT8_MIN, INT8_MAX, &p)
-                                       : snug_total_float(it, true, 1, -INFINITY, INFINITY);
+    return input->type == ELEMENT_INT8 ? snug_global_pool_int8(it, true, INT8_MIN, INT8_MAX, &p)
+                                       : snug_global_pool_float(it, true, 1, -INFINITY, INFINITY);
 }
 
 static snug_status lower_max(struct lowering *it)
@@ -271,7 +238,7 @@ static snug_status lower_min(struct lowering *it)
 
 static snug_status lower_all(struct lowering *it)
 {
-    if (input_at(it, 0)->type != ELEMENT_BOOL || output_at(it, 0)->type != ELEMENT_BOOL)
+    if (!maps_type(it, ELEMENT_BOOL, ELEMENT_BOOL))
         return snug_refuse_types(it);
     return call_extreme(it, -1, false);
 }
