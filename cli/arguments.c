@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "outputs.h"
 #include "terminal.h"
 
 static const char *name_of(enum command command)
@@ -149,6 +150,10 @@ static bool is_complete(struct request *request)
                                "--device-plan go with --devices");
     if (request->shared_count && !request->companion_count)
         return refuse(request, "--shared goes with --with");
+    if (request->wants_self_test && !writes_file(request, ".c"))
+        return refuse(request, "--self-test goes with -o NAME.c");
+    if (request->options.flops_per_byte > 0 && !request->options.recompute && !request->wants_curve)
+        return refuse(request, "--flops-per-byte goes with --recompute or --curve");
     if (request->has_picker && !request->target_file)
         return refuse(request, "--picker goes with --target");
     if (request->needs_tiles && !request->wants_tiles)

@@ -82,6 +82,14 @@ static inline bool wants_text(const struct request *request)
     return !request->quiet && !request->wants_json;
 }
 
+/* The capacity less the reserve, or SNUG_UNSET. */
+static inline uint64_t usable_capacity(const snug_options *options)
+{
+    if (options->capacity == SNUG_UNSET || options->reserve == SNUG_UNSET)
+        return options->capacity;
+    return options->capacity > options->reserve ? options->capacity - options->reserve : 0;
+}
+
 void print_help(enum command command);
 
 #endif

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "outputs.h"
 #include "progress.h"
 
 static snug_status refuse(const char *reason, snug_error *err)
@@ -40,15 +41,12 @@ snug_status replace_by_compiled(struct request *request, snug_model **model, snu
     char name[PATH_MAX] = "net";
     const char *source = NULL;
     for (size_t i = 0; i < request->output_count; i++) {
-        const char *extension = strrchr(request->outputs[i], '.');
-        if (!extension || strcmp(extension, ".c") != 0)
+        if (!has_extension(request->outputs[i], ".c"))
             continue;
         if (source && !is_test_of(request->outputs[i], source))
             return refuse("compile writes one .c file, and after it only NAME_test.c", err);
         source = source ? source : request->outputs[i];
     }
-    if (!source && request->wants_self_test)
-        return refuse("--self-test goes with -o NAME.c", err);
     if (source) {
         const char *slash = strrchr(source, '/'), *leaf = slash ? slash + 1 : source;
         snprintf(name, sizeof name, "%.*s", (int)strlen(leaf) - 2, leaf);

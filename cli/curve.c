@@ -67,6 +67,22 @@ static snug_status descend(const struct request *request, const snug_model *mode
     return SNUG_OK;
 }
 
+static snug_status print_recompute_curve(const struct request *request, const snug_model *model,
+                                         snug_options options, uint64_t lowest, snug_error *err)
+{
+    snug_plan *plan;
+    snug_status status = vet_options(model, options, err);
+    if (status == SNUG_OK)
+        status = snug_model_plan(model, &options, &plan, err);
+    if (status != SNUG_OK)
+        return status;
+    puts("bytes,percent_of_bytes,reruns,added_flops,percent_of_flops");
+    print_point(snug_plan_get_info(plan), snug_plan_get_info(plan)->needed);
+    status = descend(request, model, options, lowest, plan, err);
+    snug_plan_destroy(plan);
+    return status;
+}
+
 static snug_status compile_point(const struct request *request, const snug_model *model,
                                  const snug_options *options, snug_plan_info *info, snug_error *err)
 {
@@ -114,29 +130,17 @@ static snug_status print_compiled_curve(const struct request *request, const snu
 snug_status print_curve(const struct request *request, const snug_model *model, snug_error *err)
 {
     snug_options options = request->options;
-    snug_plan *plan;
-    uint64_t reserve = options.reserve == SNUG_UNSET ? 0 : options.reserve;
-    uint64_t lowest = options.capacity == SNUG_UNSET || options.capacity < reserve
-                          ? 0
-                          : options.capacity - reserve;
+    uint64_t lowest = options.capacity == SNUG_UNSET ? 0 : usable_capacity(&options);
     options.capacity = options.reserve = SNUG_UNSET;
     options.recompute = false;
     options.seconds = 0;
     options.progress = goes_on;
     options.progress_context = (void *)request;
     catch_interrupt();
-    if (request->command == COMPILE)
-        return print_compiled_curve(request, model, options, lowest, err);
-    snug_status status = vet_options(model, options, err);
-    if (status == SNUG_OK)
-        status = snug_model_plan(model, &options, &plan, err);
-    if (status != SNUG_OK)
-        return status;
-    puts("bytes,percent_of_bytes,reruns,added_flops,percent_of_flops");
-    print_point(snug_plan_get_info(plan), snug_plan_get_info(plan)->needed);
-    status = descend(request, model, options, lowest, plan, err);
+    snug_status status = request->command == COMPILE
+                             ? print_compiled_curve(request, model, options, lowest, err)
+                             : print_recompute_curve(request, model, options, lowest, err);
     if (status == SNUG_OK && !goes_on((void *)request, NULL) && !request->quiet)
         fputs("snugfit: the curve was stopped, and may go lower\n", stderr);
-    snug_plan_destroy(plan);
     return status;
 }

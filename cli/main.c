@@ -88,14 +88,19 @@ static snug_status run_statistics(const struct request *request, const snug_mode
     options.effort = 0;
     options.seconds = 0;
     snug_status status = snug_model_plan(model, &options, plan, err);
-    if (*plan && wants_text(request)) {
+    if (!*plan)
+        return status;
+    uint64_t peak = snug_plan_get_info(*plan)->peak;
+    if (wants_text(request)) {
         fputs("With no fragmentation: ", stdout);
-        print_grouped(snug_plan_get_info(*plan)->peak);
+        print_grouped(peak);
         puts(" bytes, the most that are live at once.");
     }
-    if (status == SNUG_NO_FIT && *plan) /* The plan behind the figure is of no interest. */
-        snprintf(err->message, sizeof err->message, "no plan fits, even with no fragmentation");
-    return status == SNUG_OUT_OF_BUDGET ? SNUG_OK : status;
+    /* The peak decides, whether or not the plan behind it fits. */
+    if (peak <= usable_capacity(&options))
+        return SNUG_OK;
+    snprintf(err->message, sizeof err->message, "it does not fit, even with no fragmentation");
+    return SNUG_NO_FIT;
 }
 
 /* `err` holds the miss, and keeps it unless a report cannot be written. */

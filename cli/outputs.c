@@ -11,7 +11,7 @@
 
 #include "terminal.h"
 
-static bool has_extension(const char *path, const char *wanted)
+bool has_extension(const char *path, const char *wanted)
 {
     const char *extension = strrchr(path, '.');
     return extension && strcasecmp(extension, wanted) == 0;
@@ -80,7 +80,8 @@ static snug_status refuse(const char *path, const char *reason, snug_error *err)
 static snug_status vet_output(const struct request *request, const snug_model *model,
                               const char *path, bool has_plan, snug_output *output, snug_error *err)
 {
-    bool is_specs = request->mesh_axes && has_extension(path, ".py");
+    bool is_specs = request->mesh_axes && has_extension(path, ".py") &&
+                    path != request->device_graph && path != request->device_plan;
     *output = SNUG_OUTPUT_PARTITION_SPECS;
     snug_status status =
         is_specs ? SNUG_OK : snug_model_output_for(model, path, has_plan, output, err);

@@ -6,6 +6,8 @@
 
 #include "arguments.h"
 
+/* Both ignore case, as the library does. */
+bool has_extension(const char *path, const char *wanted);
 bool writes_file(const struct request *request, const char *extension);
 
 /* Refuses outputs that cannot be written. Call it before any search, so a slip costs no time. */

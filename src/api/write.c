@@ -212,7 +212,8 @@ static snug_status output_for(const snug_model *model, const char *path, bool ha
     else if (snug_has_extension(path, format->extension))
         *output = SNUG_OUTPUT_MODEL;
     else
-        return BAD_INPUT(err, "%s: the extension picks what is written: use .json%s%s%s", path,
+        return BAD_INPUT(err, "%s: the extension picks what is written: use %s.json%s%s%s", path,
+                         model->compiled && has_plan ? ".c, " : "",
                          has_plan ? ", .csv, .h, .html, .svg" : "",
                          has_plan && format->rewrite ? ", " : "",
                          has_plan && format->rewrite ? format->extension : "");

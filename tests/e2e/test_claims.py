@@ -137,6 +137,6 @@ def deep_cnn():
     return write("model.tflite", cnn.finish(cnn.conv_2d(x, 1, strides=(4, 4))))
 
 
-@pytest.mark.parametrize("search", ["--tile", "--curve"])
+@pytest.mark.parametrize("search", ["plan --tile", "plan --curve", "compile --curve"])
 def test_a_search_that_runs_out_of_time_says_so(search):
-    assert "was stopped" in said("plan", deep_cnn(), search, "--effort=9", "--time=0.001")
+    assert "was stopped" in said(*search.split(), deep_cnn(), "--effort=9", "--time=0.001")

@@ -54,6 +54,7 @@ def test_a_number_of_bytes(text, value):
         ("--share all", "none, inplace or overlap"),
         ("--algorithm best", "no-reuse"),
         ("--from xml", "hlo, iopddl, trace, graph, ini, csv"),
+        ("--flops-per-byte 8", "goes with --recompute"),
         ("--quiet=yes", "takes no value"),
         ("plan.json", "needs -o"),
         ("-o plan.txt", "the extension"),
@@ -120,6 +121,15 @@ def test_an_error_in_piped_input_says_so():
 
 def test_a_forgotten_command_is_suggested():
     assert "snugfit plan model.tflite" in refusal("model.tflite")
+
+
+def test_compile_takes_an_extension_in_either_case():
+    assert "Wrote NET.h" in snugfit("compile", EXAMPLE_MODEL, "-o", "NET.C", "--effort=0").stdout
+
+
+def test_compile_names_what_it_can_write():
+    assert "use .c, " in refusal("compile", EXAMPLE_MODEL, "-o", "net.cpp", "--effort=0")
+    assert "goes with -o NAME.c" in refusal("compile", EXAMPLE_MODEL, "--curve", "--self-test")
 
 
 def test_a_picker_without_a_target_is_refused():

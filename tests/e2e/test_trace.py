@@ -60,6 +60,13 @@ def test_no_fragmentation_gives_the_peak_and_no_offsets():
     assert "no offsets" in refusal(*command, "-o", "plan.json")
 
 
+def test_no_fragmentation_judges_the_peak_and_not_a_plan():
+    pair = write("pair.csv", "id,lower,upper,size\na,0,2,1\nb,0,2,1\n")
+    command = ["plan", pair, "--algorithm=no-fragmentation", "--align=64", "--capacity=10"]
+    assert " 2 bytes" in snugfit(*command).stdout
+    snugfit(*command, "--reserve=9", expect=NO)
+
+
 @pytest.mark.parametrize("names", ["best", "spatial,", "spatial,no-fragmentation", ""])
 def test_an_unknown_algorithm_is_answered_with_the_known_ones(names):
     assert "lazy-best-fit" in refusal("plan", write("heap.trace", TRACE), f"--algorithm={names}")
