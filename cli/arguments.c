@@ -7,14 +7,27 @@
 #include "outputs.h"
 #include "terminal.h"
 
-static const char *name_of(enum command command)
+static const char *const COMMAND_NAMES[] = {[PLAN] = "plan",
+                                            [CHECK] = "check",
+                                            [CONVERT] = "convert",
+                                            [SHARD] = "shard",
+                                            [COMPILE] = "compile"};
+
+static enum command command_named(const char *name)
 {
-    return command == PLAN      ? "plan "
-           : command == CHECK   ? "check "
-           : command == CONVERT ? "convert "
-           : command == SHARD   ? "shard "
-           : command == COMPILE ? "compile "
-                                : "";
+    for (unsigned command = PLAN; command <= COMPILE; command *= 2)
+        if (strcmp(name, COMMAND_NAMES[command]) == 0)
+            return (enum command)command;
+    return NO_COMMAND;
+}
+
+snug_status bad_input(snug_error *err, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(err->message, sizeof err->message, format, arguments);
+    va_end(arguments);
+    return SNUG_BAD_INPUT;
 }
 
 __attribute__((format(printf, 2, 3))) static bool refuse(struct request *request,
@@ -25,7 +38,10 @@ __attribute__((format(printf, 2, 3))) static bool refuse(struct request *request
     vsnprintf(request->refusal.message, sizeof request->refusal.message, format, arguments);
     request->refusal.status = SNUG_BAD_INPUT;
     print_line(stderr, "snugfit: ", request->refusal.message);
-    fprintf(stderr, "See: snugfit %s--help\n", name_of(request->command));
+    if (request->command)
+        fprintf(stderr, "See: snugfit %s --help\n", COMMAND_NAMES[request->command]);
+    else
+        fputs("See: snugfit --help\n", stderr);
     va_end(arguments);
     return false;
 }
@@ -61,7 +77,7 @@ static bool refuse_unknown(struct request *request, const char *typed, size_t le
     return refuse(request, "unknown option %.*s", (int)length, typed);
 }
 
-/* A name may mean one thing to one command, and another to the next. */
+/* Some names have an entry for each command. Prefers the one that this command takes. */
 static const struct option *find_option(const char *typed, size_t length, enum command command)
 {
     const struct option *found = NULL;
@@ -86,7 +102,7 @@ static bool take_option(struct request *request, char ***next)
     if (option->commands & WITH_TILE(request->command))
         request->needs_tiles = option->name;
     else if (!(option->commands & request->command))
-        return refuse(request, "%stakes no %s", name_of(request->command), option->name);
+        return refuse(request, "%s takes no %s", COMMAND_NAMES[request->command], option->name);
     request->has_picker |= option->field == offsetof(struct request, tiering);
     if (value && !option->value)
         return refuse(request, "%s takes no value", option->name);
@@ -117,32 +133,22 @@ static bool is_help(const char *argument)
     return strcmp(argument, "--help") == 0 || strcmp(argument, "-h") == 0;
 }
 
-static enum command command_named(const char *name)
-{
-    return strcmp(name, "plan") == 0      ? PLAN
-           : strcmp(name, "check") == 0   ? CHECK
-           : strcmp(name, "convert") == 0 ? CONVERT
-           : strcmp(name, "shard") == 0   ? SHARD
-           : strcmp(name, "compile") == 0 ? COMPILE
-                                          : NO_COMMAND;
-}
-
-static bool is_complete(struct request *request)
+static bool check_combinations(struct request *request)
 {
     const snug_train_options *training = &request->training;
     if (!request->input)
-        return refuse(request, "%sneeds an input file", name_of(request->command));
-    if ((request->wants_statistics || request->wants_curve) && request->output_count)
+        return refuse(request, "%s needs an input file", COMMAND_NAMES[request->command]);
+    if ((request->wants_only_peak || request->wants_curve) && request->output_count)
         return refuse(request, "%s gives no offsets, so it takes no -o or --report",
                       request->wants_curve ? "--curve" : "no-fragmentation");
-    if ((request->wants_statistics || request->wants_curve) && request->wants_json)
+    if ((request->wants_only_peak || request->wants_curve) && request->wants_json)
         return refuse(request, "%s gives no plan, so it takes no --json",
                       request->wants_curve ? "--curve" : "no-fragmentation");
     if (request->wants_curve &&
-        (request->wants_statistics || request->algorithms & ~(1U << SNUG_ALGORITHM_AUTO)))
-        return refuse(request, "--curve is of recomputation, which takes no --algorithm");
+        (request->wants_only_peak || request->algorithms & ~(1U << SNUG_ALGORITHM_AUTO)))
+        return refuse(request, "--curve uses recomputation, which takes no --algorithm");
     if (request->wants_curve && request->target_file)
-        return refuse(request, "--curve is of bytes in one memory, so it takes no --target");
+        return refuse(request, "--curve counts the bytes of one memory, so it takes no --target");
     if (request->command == SHARD && !request->mesh_axes &&
         (request->as_oneflow || request->device_graph || request->device_plan ||
          request->target_file || request->wants_training || request->options.recompute))
@@ -157,7 +163,7 @@ static bool is_complete(struct request *request)
     if (request->has_picker && !request->target_file)
         return refuse(request, "--picker goes with --target");
     if (request->needs_tiles && !request->wants_tiles)
-        return refuse(request, "%stakes no %s without --tile", name_of(request->command),
+        return refuse(request, "%s takes no %s without --tile", COMMAND_NAMES[request->command],
                       request->needs_tiles);
     if (request->command == CONVERT && !request->output_count)
         return refuse(request, "convert needs an output: -o graph.json");
@@ -174,7 +180,7 @@ static bool is_complete(struct request *request)
     return true;
 }
 
-/* After a refusal, the arguments that were not reached still decide how it is told. */
+/* Parsing stops at an error, but a later --json must still apply to the message. */
 static bool mentions_json(char **next)
 {
     for (; *next && strcmp(*next, "--") != 0; next++)
@@ -214,7 +220,7 @@ static bool take_arguments(int count, char **arguments, struct request *request)
         else if (!(is_option ? take_option(request, &next) : take_operand(request, *next)))
             return false;
     }
-    return request->wants_help || is_complete(request);
+    return request->wants_help || check_combinations(request);
 }
 
 bool parse_arguments(int count, char **arguments, struct request *request)

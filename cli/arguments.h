@@ -13,7 +13,7 @@ enum command {
     COMPILE = 16
 };
 
-/* Commands that take an option only with --tile, whose result it decides. */
+/* For an option that these commands take only together with --tile. */
 #define WITH_TILE(commands) ((unsigned)(commands) << 5)
 
 enum {
@@ -29,21 +29,21 @@ struct request {
     enum command command;
     double started; /* By seconds_now. */
     bool wants_help, wants_version, wants_json, quiet;
-    bool is_answered;   /* A summary has told the outcome. */
-    snug_error refusal; /* Of the arguments. */
+    bool has_summary;   /* A summary has been printed. */
+    snug_error refusal; /* Why the arguments were refused. */
     const char *input, *plan_file, *target_file;
     const char *outputs[MAX_OUTPUTS];
     bool is_report[MAX_OUTPUTS]; /* It was named by --report. */
     size_t output_count;
-    unsigned algorithms; /* A bit for each; none is auto. */
-    bool wants_statistics, wants_self_test;
+    unsigned algorithms; /* A bit for each snug_algorithm. 0 means auto. */
+    bool wants_only_peak, wants_self_test;
     snug_options options;
     snug_load_options load;
     snug_tiering tiering;
     bool has_picker;
     snug_train_options training;
     const char *frozen[MAX_PATTERNS];
-    const char *companions[MAX_PATTERNS], *shared[MAX_PATTERNS];
+    const char *companions[MAX_PATTERNS], *shared[MAX_PATTERNS]; /* --with and --shared */
     size_t companion_count, shared_count;
     snug_tiling tiling;
     bool wants_training, wants_curve, wants_tiles, overwrites_inputs, counts_live_bytes;
@@ -56,7 +56,7 @@ struct request {
     snug_dimension dimensions[MAX_PATTERNS];
     snug_shape shapes[MAX_PATTERNS];
     int64_t extents[MAX_PATTERNS][MAX_EXTENTS];
-    char names[1 << 16]; /* Theirs. */
+    char names[1 << 16]; /* Storage for their names, and for the outputs that compile adds. */
     size_t names_used;
 };
 
@@ -89,6 +89,10 @@ static inline uint64_t usable_capacity(const snug_options *options)
         return options->capacity;
     return options->capacity > options->reserve ? options->capacity - options->reserve : 0;
 }
+
+/* Sets the message, and returns SNUG_BAD_INPUT. */
+__attribute__((format(printf, 2, 3))) snug_status bad_input(snug_error *err, const char *format,
+                                                            ...);
 
 void print_help(enum command command);
 

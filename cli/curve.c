@@ -1,20 +1,20 @@
-#include "curve.h"
-
+/* --curve: the trade between memory and added work. */
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "commands.h"
 #include "progress.h"
 
-static void print_point(const snug_plan_info *info, uint64_t whole)
+static void print_point(const snug_plan_info *info, uint64_t initial)
 {
     printf("%" PRIu64 ",%.1f,%zu,%.0f,%.3f\n", info->needed,
-           whole ? 100 * (double)info->needed / (double)whole : 100, info->rerun_count,
+           initial ? 100 * (double)info->needed / (double)initial : 100, info->rerun_count,
            info->added_flops, info->flops > 0 ? 100 * info->added_flops / info->flops : 0);
     fflush(stdout);
 }
 
-/* The rows show the progress. --time is for the whole curve, so each point counts its work. */
-static bool goes_on(void *context, const snug_progress *progress)
+/* Stops on Ctrl-C, or after --time. That covers the whole curve, so a point runs by --effort. */
+static bool may_continue(void *context, const snug_progress *progress)
 {
     const struct request *request = context;
     double limit = request->options.seconds;
@@ -23,7 +23,7 @@ static bool goes_on(void *context, const snug_progress *progress)
 }
 
 /* Options that rule out recomputation are refused before anything is printed. */
-static snug_status vet_options(const snug_model *model, snug_options options, snug_error *err)
+static snug_status check_options(const snug_model *model, snug_options options, snug_error *err)
 {
     snug_plan *plan;
     options.recompute = true;
@@ -34,22 +34,23 @@ static snug_status vet_options(const snug_model *model, snug_options options, sn
     return status;
 }
 
-/* Each point asks for a tenth of the first arena less than the last, or a quarter of what is left.
- * A capacity that one operator rules out costs nothing to try, so the step then halves. */
+/* Lowers the capacity in steps of a tenth of the first arena, but at most a quarter of what is
+ * left. A capacity that is proved too small fails quickly, so the search goes on with half the
+ * step. */
 static snug_status descend(const struct request *request, const snug_model *model,
                            snug_options options, uint64_t lowest, const snug_plan *first,
                            snug_error *err)
 {
-    uint64_t whole = snug_plan_get_info(first)->needed, needed = whole;
+    uint64_t initial = snug_plan_get_info(first)->needed, needed = initial;
     const snug_memory *memory = snug_plan_get_memory(first, 0);
-    /* Where nothing is packed, the arena's bound is its peak of live bytes. */
+    /* With --live-bytes nothing is packed, and the lower bound is the arena's peak. */
     uint64_t arena = options.live_bytes ? memory->lower_bound : memory->size, step = arena / 10;
     snug_status status = SNUG_OK;
     options.recompute = true;
     while (status != SNUG_OUT_OF_BUDGET && needed > lowest && step >= arena / 100 &&
-           goes_on((void *)request, NULL)) {
+           may_continue((void *)request, NULL)) {
         snug_plan *plan;
-        uint64_t left = needed > whole - arena ? needed - (whole - arena) : 0;
+        uint64_t left = needed > initial - arena ? needed - (initial - arena) : 0;
         step = step < left / 4 ? step : left / 4;
         options.capacity = needed - step - 1 < lowest ? lowest : needed - step - 1;
         status = snug_model_plan(model, &options, &plan, err);
@@ -57,7 +58,7 @@ static snug_status descend(const struct request *request, const snug_model *mode
             return status;
         if (plan && snug_plan_get_info(plan)->needed < needed) {
             needed = snug_plan_get_info(plan)->needed;
-            print_point(snug_plan_get_info(plan), whole);
+            print_point(snug_plan_get_info(plan), initial);
         }
         snug_plan_destroy(plan);
         if (status == SNUG_NO_FIT && !step)
@@ -71,7 +72,7 @@ static snug_status print_recompute_curve(const struct request *request, const sn
                                          snug_options options, uint64_t lowest, snug_error *err)
 {
     snug_plan *plan;
-    snug_status status = vet_options(model, options, err);
+    snug_status status = check_options(model, options, err);
     if (status == SNUG_OK)
         status = snug_model_plan(model, &options, &plan, err);
     if (status != SNUG_OK)
@@ -98,7 +99,7 @@ static snug_status compile_point(const struct request *request, const snug_model
     return status;
 }
 
-/* Each point is the fastest plan in a tenth less than the last, until there is none. */
+/* Each point is the fastest plan that is a tenth smaller than the last, until there is none. */
 static snug_status print_compiled_curve(const struct request *request, const snug_model *model,
                                         snug_options options, uint64_t lowest, snug_error *err)
 {
@@ -106,7 +107,7 @@ static snug_status print_compiled_curve(const struct request *request, const snu
     uint64_t latest = UINT64_MAX;
     snug_status status = SNUG_OK;
     options.capacity = UINT64_C(1) << 62;
-    while (status == SNUG_OK && latest > lowest && goes_on((void *)request, NULL)) {
+    while (status == SNUG_OK && latest > lowest && may_continue((void *)request, NULL)) {
         status = compile_point(request, model, &options, &info, err);
         if (status != SNUG_OK && status != SNUG_NO_FIT && status != SNUG_OUT_OF_BUDGET)
             return status;
@@ -134,13 +135,13 @@ snug_status print_curve(const struct request *request, const snug_model *model, 
     options.capacity = options.reserve = SNUG_UNSET;
     options.recompute = false;
     options.seconds = 0;
-    options.progress = goes_on;
+    options.progress = may_continue;
     options.progress_context = (void *)request;
     catch_interrupt();
     snug_status status = request->command == COMPILE
                              ? print_compiled_curve(request, model, options, lowest, err)
                              : print_recompute_curve(request, model, options, lowest, err);
-    if (status == SNUG_OK && !goes_on((void *)request, NULL) && !request->quiet)
+    if (status == SNUG_OK && !may_continue((void *)request, NULL) && !request->quiet)
         fputs("snugfit: the curve was stopped, and may go lower\n", stderr);
     return status;
 }

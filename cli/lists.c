@@ -57,8 +57,8 @@ static bool add_algorithm(struct request *request, const char *name, size_t leng
 const char *take_algorithm(struct request *request, const char *value)
 {
     request->algorithms = 0;
-    request->wants_statistics = strcmp(value, "no-fragmentation") == 0;
-    for (; !request->wants_statistics; value += strcspn(value, ",") + 1) {
+    request->wants_only_peak = strcmp(value, "no-fragmentation") == 0;
+    for (; !request->wants_only_peak; value += strcspn(value, ",") + 1) {
         if (!add_algorithm(request, value, strcspn(value, ",")))
             return "auto, no-reuse, spatial, temporal, tflm, lazy-best-fit, size-runs, xla or "
                    "xla-size; several of these with commas between; or no-fragmentation";
@@ -83,7 +83,7 @@ const char *take_devices(struct request *request, const char *value)
     return WANTED;
 }
 
-/* Keeps what stands before the last '=', and returns what follows; NULL if that cannot be. */
+/* Splits NAME=VALUE at the last '=', copies the name and returns the value. NULL on failure. */
 static const char *split(struct request *request, const char *text, const char **name)
 {
     const char *sign = strrchr(text, '=');

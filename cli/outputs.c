@@ -39,7 +39,7 @@ static bool replaces(const char *output, const char *file)
            is_same(&first, &second);
 }
 
-/* Returns the rest of the path. */
+/* Returns the file name. */
 static const char *split_folder(const char *path, char folder[static PATH_MAX])
 {
     const char *slash = strrchr(path, '/'), *leaf = slash ? slash + 1 : path;
@@ -59,7 +59,7 @@ static bool collide(const char *a, const char *b)
 }
 
 /* The errno that writing to `path` is sure to meet, or 0. */
-static int obstacle_at(const char *path)
+static int write_error_at(const char *path)
 {
     struct stat about;
     char folder[PATH_MAX];
@@ -73,12 +73,12 @@ static int obstacle_at(const char *path)
 
 static snug_status refuse(const char *path, const char *reason, snug_error *err)
 {
-    snprintf(err->message, sizeof err->message, "%s: cannot write it: %s", path, reason);
-    return SNUG_BAD_INPUT;
+    return bad_input(err, "%s: cannot write it: %s", path, reason);
 }
 
-static snug_status vet_output(const struct request *request, const snug_model *model,
-                              const char *path, bool has_plan, snug_output *output, snug_error *err)
+static snug_status check_output(const struct request *request, const snug_model *model,
+                                const char *path, bool has_plan, snug_output *output,
+                                snug_error *err)
 {
     bool is_specs = request->mesh_axes && has_extension(path, ".py") &&
                     path != request->device_graph && path != request->device_plan;
@@ -87,7 +87,8 @@ static snug_status vet_output(const struct request *request, const snug_model *m
         is_specs ? SNUG_OK : snug_model_output_for(model, path, has_plan, output, err);
     if (status != SNUG_OK)
         return status;
-    /* Only a model loses nothing by being replaced, unless it is tiled. */
+    /* Only the planned model may replace the input, and not after tiling, which cannot be undone.
+     */
     if ((*output != SNUG_OUTPUT_MODEL || request->wants_tiles) && replaces(path, request->input))
         return refuse(path, "this output would replace the input", err);
     if (request->target_file && replaces(path, request->target_file))
@@ -96,8 +97,8 @@ static snug_status vet_output(const struct request *request, const snug_model *m
         return refuse(path, "a model cannot hold a sharding: use .json", err);
     if (request->target_file && *output == SNUG_OUTPUT_MODEL)
         return refuse(path, "a model cannot hold a plan for a target: use .json, .csv or .h", err);
-    int obstacle = obstacle_at(path);
-    return obstacle ? refuse(path, strerror(obstacle), err) : SNUG_OK;
+    int number = write_error_at(path);
+    return number ? refuse(path, strerror(number), err) : SNUG_OK;
 }
 
 static snug_status refuse_repeats(const struct request *request, snug_error *err)
@@ -111,13 +112,13 @@ static snug_status refuse_repeats(const struct request *request, snug_error *err
     return SNUG_OK;
 }
 
-snug_status vet_outputs(const struct request *request, const snug_model *model, snug_error *err)
+snug_status check_outputs(const struct request *request, const snug_model *model, snug_error *err)
 {
     snug_status status = SNUG_OK;
     snug_output output;
     for (size_t i = 0; i < request->output_count && status == SNUG_OK; i++) {
         const char *path = request->outputs[i];
-        status = vet_output(request, model, path, request->command != CONVERT, &output, err);
+        status = check_output(request, model, path, request->command != CONVERT, &output, err);
         if (status == SNUG_OK && request->mesh_axes && output != SNUG_OUTPUT_PLAN &&
             output != SNUG_OUTPUT_PARTITION_SPECS)
             status = refuse(path, "a sharding is written as .json or .py", err);
@@ -126,9 +127,9 @@ snug_status vet_outputs(const struct request *request, const snug_model *model, 
             status = refuse(path, "--report writes .html or .svg; for other files use -o", err);
     }
     if (status == SNUG_OK && request->device_graph)
-        status = vet_output(request, model, request->device_graph, false, &output, err);
+        status = check_output(request, model, request->device_graph, false, &output, err);
     if (status == SNUG_OK && request->device_plan)
-        status = vet_output(request, model, request->device_plan, true, &output, err);
+        status = check_output(request, model, request->device_plan, true, &output, err);
     return status == SNUG_OK ? refuse_repeats(request, err) : status;
 }
 
@@ -191,7 +192,7 @@ void list_outputs(const struct request *request)
 bool start_summary(struct request *request, snug_output *output)
 {
     *output = request->wants_json ? SNUG_OUTPUT_JSON : SNUG_OUTPUT_SUMMARY;
-    request->is_answered = true;
+    request->has_summary = true;
     return request->wants_json || !request->quiet;
 }
 

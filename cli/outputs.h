@@ -10,14 +10,15 @@
 bool has_extension(const char *path, const char *wanted);
 bool writes_file(const struct request *request, const char *extension);
 
-/* Refuses outputs that cannot be written. Call it before any search, so a slip costs no time. */
-snug_status vet_outputs(const struct request *request, const snug_model *model, snug_error *err);
+/* Refuses outputs that cannot be written. Call it before any search, so that a typo costs no time.
+ */
+snug_status check_outputs(const struct request *request, const snug_model *model, snug_error *err);
 
 /* `plan` is NULL for a graph file. */
 snug_status save_outputs(const struct request *request, const snug_model *model,
                          const snug_plan *plan, snug_error *err);
 
-/* A signal that ended the program while it saves would leave drafts behind, so it has to wait. */
+/* Blocks signals while files are saved, since dying then would leave temporary files behind. */
 sigset_t hold_signals(const struct request *request);
 void release_signals(const sigset_t *before);
 

@@ -20,7 +20,7 @@ static bool report(void *context, const snug_progress *progress)
     struct progress_line *line = context;
     if (line->wanted && progress->seconds >= 1) {
         fprintf(stderr, "\r%.0f s: ", progress->seconds);
-        if (line->has_no_arena)
+        if (!line->shows_sizes)
             fputs("searching; Ctrl-C keeps the best", stderr);
         else if (progress->best == SNUG_UNSET)
             fputs("finding a first plan", stderr);
@@ -51,8 +51,7 @@ bool is_interrupted(void)
 void start_progress(struct progress_line *line, snug_options *options, bool quiet)
 {
     catch_interrupt();
-    *line = (struct progress_line){.wanted = !quiet && isatty(STDERR_FILENO),
-                                   .has_no_arena = options->target};
+    *line = (struct progress_line){.wanted = !quiet && isatty(STDERR_FILENO)};
     options->progress = report;
     options->progress_context = line;
 }

@@ -5,13 +5,14 @@
 #include <snugfit/snugfit.h>
 
 struct progress_line {
-    bool wanted, shown, has_no_arena, was_interrupted;
+    bool wanted, shown, was_interrupted;
+    bool shows_sizes; /* For the caller to set: the search reports an arena and its bound. */
 };
 
 void start_progress(struct progress_line *line, snug_options *options, bool quiet);
 void end_progress(const struct progress_line *line);
 
-/* On a clock that never goes back. */
+/* By a monotonic clock. */
 double seconds_now(void);
 
 /* For searches with a progress function of their own. */

@@ -1,10 +1,54 @@
-#include "shard.h"
-
+/* `snugfit shard`, for a model or for an IOPDDL instance. */
 #include <stdio.h>
 
-#include "devices.h"
+#include "commands.h"
 #include "outputs.h"
 #include "progress.h"
+#include "terminal.h"
+
+static snug_status save_sharding(const struct request *request, const snug_model *model,
+                                 const snug_sharded *sharded, snug_error *err)
+{
+    sigset_t before = hold_signals(request);
+    snug_status status = snug_sharded_save(model, sharded, request->outputs, request->output_count,
+                                           request->device_graph, request->device_plan, err);
+    release_signals(&before);
+    return status;
+}
+
+static void print_sharding_footer(const struct request *request)
+{
+    printf("\nEach device's plan is checked.%s\n",
+           request->output_count ? "" : " For every tensor's layout: -o sharding.json");
+    list_outputs(request);
+    if (request->device_graph)
+        print_line(stdout, "Wrote ", request->device_graph);
+    if (request->device_plan)
+        print_line(stdout, "Wrote ", request->device_plan);
+}
+
+static snug_status shard_model(struct request *request, const snug_model *model,
+                               snug_options options, snug_error *err)
+{
+    snug_mesh mesh = {sizeof mesh, request->mesh_sizes, request->mesh_axes, request->as_oneflow};
+    snug_sharded *sharded;
+    snug_output output;
+    struct progress_line line;
+    start_progress(&line, &options, request->quiet);
+    snug_status status = snug_model_shard(model, &mesh, &options, &sharded, err);
+    end_progress(&line);
+    if (status == SNUG_OK)
+        status = save_sharding(request, model, sharded, err);
+    if (sharded && (status == SNUG_OK || status == SNUG_NO_FIT || status == SNUG_OUT_OF_BUDGET) &&
+        start_summary(request, &output))
+        snug_sharded_write(model, sharded, output, print, stdout, NULL);
+    if (sharded && line.was_interrupted && wants_text(request))
+        puts("The search was interrupted.");
+    if (status == SNUG_OK && wants_text(request))
+        print_sharding_footer(request);
+    snug_sharded_destroy(sharded);
+    return status;
+}
 
 static snug_status summarise(struct request *request, const snug_answer *answer, snug_error *err)
 {
@@ -13,8 +57,8 @@ static snug_status summarise(struct request *request, const snug_answer *answer,
                                            : SNUG_OK;
 }
 
-static snug_status deliver(struct request *request, const snug_answer *answer, bool was_interrupted,
-                           snug_error *err)
+static snug_status save_and_summarise(struct request *request, const snug_answer *answer,
+                                      bool was_interrupted, snug_error *err)
 {
     sigset_t before = hold_signals(request);
     snug_status status = snug_answer_save(answer, request->outputs, request->output_count, err);
@@ -37,11 +81,10 @@ static snug_status shard_instance(struct request *request, const snug_model *mod
     struct progress_line line;
     snug_answer *answer;
     start_progress(&line, &options, request->quiet);
-    line.has_no_arena = true;
     snug_status status = snug_instance_solve(model, &options, &answer, err);
     end_progress(&line);
     if (status == SNUG_OK)
-        status = deliver(request, answer, line.was_interrupted, err);
+        status = save_and_summarise(request, answer, line.was_interrupted, err);
     snug_answer_destroy(answer);
     return status;
 }
@@ -50,13 +93,13 @@ snug_status run_shard(struct request *request, const snug_model *model, snug_err
 {
     snug_options options = with_time_left(request->options, request->started);
     bool is_instance = snug_model_is_instance(model);
-    if (is_instance == (request->mesh_axes > 0)) {
-        snprintf(err->message, sizeof err->message, "%s: %s", request->input,
-                 is_instance
-                     ? "an IOPDDL instance has its own costs, and takes no --devices"
-                     : "this is no IOPDDL instance; a model needs --devices, such as 8 or 2x4");
-        return SNUG_BAD_INPUT;
-    }
+    if (is_instance && request->mesh_axes)
+        return bad_input(err, "%s: an IOPDDL instance has its own costs, and takes no --devices",
+                         request->input);
+    if (!is_instance && !request->mesh_axes)
+        return bad_input(
+            err, "%s: this is no IOPDDL instance; a model needs --devices, such as 8 or 2x4",
+            request->input);
     return is_instance ? shard_instance(request, model, options, err)
                        : shard_model(request, model, options, err);
 }

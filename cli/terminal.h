@@ -1,4 +1,4 @@
-/* A file's name may come from anywhere, so it is not printed as it is. */
+/* Prints untrusted text, such as a file's name, without letting it control the terminal. */
 #ifndef SNUG_CLI_TERMINAL_H
 #define SNUG_CLI_TERMINAL_H
 

@@ -37,7 +37,7 @@ static uint64_t unit_of(const char *suffix)
     return unit;
 }
 
-/* Exact, and rounded down to a byte. */
+/* Uses no floating point, so the result is exact. A fraction of a byte is dropped. */
 const char *read_bytes(void *bytes, const char *text)
 {
     static const char WANTED[] = "a number of bytes, such as 65536, 256KiB, 1.5MiB or 2GB";
@@ -45,17 +45,17 @@ const char *read_bytes(void *bytes, const char *text)
     char *point;
     if (!strspn(text, DIGITS))
         return WANTED;
-    uint64_t whole = strtoull(text, &point, hexadecimal ? 16 : 10), part = 0;
+    uint64_t integer = strtoull(text, &point, hexadecimal ? 16 : 10), fraction = 0;
     size_t places = *point == '.' && !hexadecimal ? strspn(point + 1, DIGITS) : 0;
     const char *suffix = point + (places ? places + 1 : 0);
     uint64_t unit = unit_of(suffix + (*suffix == ' '));
     if (!unit || (places && unit == 1))
         return WANTED;
-    if (whole >= MAX_BYTES / unit)
+    if (integer >= MAX_BYTES / unit)
         return "below 2^62 bytes";
     for (; places; places--)
-        part = (part + (uint64_t)(point[places] - '0') * unit) / 10;
-    *(uint64_t *)bytes = whole * unit + part;
+        fraction = (fraction + (uint64_t)(point[places] - '0') * unit) / 10;
+    *(uint64_t *)bytes = integer * unit + fraction;
     return NULL;
 }
 
@@ -72,7 +72,7 @@ static bool read_count(const char *text, uint32_t least, uint32_t most, uint32_t
     return *text && !text[strspn(text, DIGITS)] && number >= least && number <= most;
 }
 
-const char *read_batch(void *batch, const char *text)
+const char *read_positive_count(void *batch, const char *text)
 {
     uint32_t count;
     bool is_count = read_count(text, 1, 1U << 30, &count);

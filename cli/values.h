@@ -7,7 +7,7 @@ const char *set_flag(void *flag, const char *text);             /* bool */
 const char *keep_text(void *pointer, const char *text);         /* const char * */
 const char *read_bytes(void *bytes, const char *text);          /* uint64_t */
 const char *read_positive_bytes(void *bytes, const char *text); /* uint64_t */
-const char *read_batch(void *batch, const char *text);          /* uint64_t */
+const char *read_positive_count(void *batch, const char *text); /* uint64_t */
 const char *read_effort(void *effort, const char *text);        /* uint32_t */
 const char *read_threads(void *threads, const char *text);      /* uint32_t */
 const char *read_seconds(void *seconds, const char *text);      /* double */
