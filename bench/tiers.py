@@ -12,7 +12,7 @@ from large_graphs import SHAPES, Json
 from measure import Result, graph_arguments, launch, print_header, print_row
 
 SHARES = (0.25, 0.6)
-ROWS = ("XLA's algorithm", "all at home", "lower bound", "in the order given")
+ROWS = ("XLA's algorithm", "default memory only", "lower bound", "in the order given")
 UNITS = {"s": 1, "ms": 1e-3, "us": 1e-6, "ns": 1e-9}
 
 

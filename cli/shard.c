@@ -98,7 +98,7 @@ snug_status run_shard(struct request *request, const snug_model *model, snug_err
                          request->input);
     if (!is_instance && !request->mesh_axes)
         return bad_input(
-            err, "%s: this is no IOPDDL instance; a model needs --devices, such as 8 or 2x4",
+            err, "%s: this is not an IOPDDL instance; a model needs --devices, such as 8 or 2x4",
             request->input);
     return is_instance ? shard_instance(request, model, options, err)
                        : shard_model(request, model, options, err);

@@ -5,22 +5,13 @@
 #include "report/prose.h"
 
 enum {
-    MAX_OPS = 20000, /* Past this, another plan takes too long for a remark. */
-    EFFORT = 2,
-    LEAST_ADVISED_GAIN = 50 /* As a part of the plan, for advice that has no command to try. */
+    MAX_OPS = 20000,      /* Larger graphs take too long to plan again. */
+    MIN_GAIN_DIVISOR = 50 /* Naming the kernels is advised only if it saves over 1/50. */
 };
 
-static bool misses(const snug_plan *plan)
+static bool exceeds_capacity(const snug_plan *plan)
 {
     return bytes_to_fit(plan) > snug_usable_capacity(&plan->account.options);
-}
-
-static snug_options quick(const struct adviser *adviser)
-{
-    snug_options options = adviser->options;
-    options.capacity = options.reserve = SNUG_UNSET;
-    options.effort = MIN(options.effort, EFFORT);
-    return options;
 }
 
 /* SNUG_UNSET if the options give no plan that can be used, or time ran out. */
@@ -36,7 +27,7 @@ static snug_status need_with(struct adviser *adviser, snug_options options, uint
     if (status == SNUG_OK && !other->account.runs.breaks_on)
         *needed = objective_of(other);
     snug_plan_destroy(other);
-    return status == SNUG_NO_MEMORY ? status : SNUG_OK;
+    return ignore_failure(status);
 }
 
 static snug_status suggest(struct adviser *adviser, snug_options options, const char *change)
@@ -47,14 +38,16 @@ static snug_status suggest(struct adviser *adviser, snug_options options, const 
     if (other < now)
         ADVISE(adviser, "%s: %s bytes, %s less%s.", change, snug_grouped(other).text,
                snug_percent(now - other, now, false).text,
-               misses(plan) && other + plan->account.beside_tensors <= usable ? "; that fits" : "");
+               exceeds_capacity(plan) && other + plan->account.beside_tensors <= usable
+                   ? "; that fits"
+                   : "");
     return SNUG_OK;
 }
 
-static snug_status suggest_fewer_demands(struct adviser *adviser)
+static snug_status suggest_relaxed_options(struct adviser *adviser)
 {
     const snug_options *given = &adviser->options;
-    snug_options any_order = quick(adviser), any_inputs = any_order, sharing = any_order;
+    snug_options any_order = quick_options(adviser), any_inputs = any_order, sharing = any_order;
     any_order.keep_order = any_inputs.keep_inputs = false;
     sharing.share = SNUG_SHARE_INPLACE;
     if (given->keep_order)
@@ -71,25 +64,24 @@ static snug_status suggest_fewer_demands(struct adviser *adviser)
     return SNUG_OK;
 }
 
-static bool has_trails(const snug_graph *graph)
+static bool allows_partial_overlap(const snug_graph *graph)
 {
     FOR_EACH (const struct op, op, graph->ops)
-        FOR_EACH_OF (const snug_sharing, way, op->sharing, op->sharing_count)
-            if (way->kind == SNUG_SHARING_TRAIL)
+        FOR_EACH_OF (const snug_sharing, sharing, op->sharing, op->sharing_count)
+            if (sharing->kind == SNUG_SHARING_TRAIL)
                 return true;
     return false;
 }
 
-/* A plan for the wrong family computes wrong results, so the advice never picks one for the user.
- */
+/* A plan for the wrong kernels gives wrong results, so the user must name them. */
 static snug_status suggest_naming_kernels(struct adviser *adviser)
 {
-    snug_options options = quick(adviser);
+    snug_options options = quick_options(adviser);
     uint64_t now = objective_of(adviser->plan), other;
     options.kernels = "reference";
     options.share = SNUG_SHARE_OVERLAP;
     TRY(need_with(adviser, options, &other));
-    if (other < now - now / LEAST_ADVISED_GAIN)
+    if (other < now - now / MIN_GAIN_DIVISOR)
         ADVISE(adviser, "Name your firmware's --kernels, and overlap can save up to %s.",
                snug_percent(now - other, now, false).text);
     return SNUG_OK;
@@ -98,27 +90,28 @@ static snug_status suggest_naming_kernels(struct adviser *adviser)
 static snug_status suggest_overlap(struct adviser *adviser)
 {
     const snug_model *model = adviser->model;
-    snug_options options = quick(adviser);
+    snug_options options = quick_options(adviser);
     bool may_name = model->format->specialise && !options.kernels;
-    if (options.share == SNUG_SHARE_NONE && !misses(adviser->plan))
+    if (options.share == SNUG_SHARE_NONE && !exceeds_capacity(adviser->plan))
         return SNUG_OK;
     options.share = SNUG_SHARE_OVERLAP;
-    if (adviser->options.share != SNUG_SHARE_OVERLAP && (!may_name || misses(adviser->plan)) &&
-        (options.kernels || has_trails(model->graph)))
+    if (adviser->options.share != SNUG_SHARE_OVERLAP &&
+        (!may_name || exceeds_capacity(adviser->plan)) &&
+        (options.kernels || allows_partial_overlap(model->graph)))
         TRY(suggest(adviser, options, "With --share overlap"));
     return may_name ? suggest_naming_kernels(adviser) : SNUG_OK;
 }
 
 static snug_status suggest_tiling(struct adviser *adviser)
 {
-    snug_options options = quick(adviser);
+    snug_options options = quick_options(adviser);
     uint64_t usable = snug_usable_capacity(&adviser->options), now = objective_of(adviser->plan);
     snug_model *tiled;
     snug_error ignored;
     snug_status status =
         snug_tile_model(adviser->model, &(snug_tiling)SNUG_TILING_INIT, &options, &tiled, &ignored);
     if (status != SNUG_OK)
-        return status == SNUG_NO_MEMORY ? status : SNUG_OK;
+        return ignore_failure(status);
     uint64_t reached = is_tiled(tiled) ? tiled->tiled->arena : now;
     snug_destroy_model(tiled);
     if (reached < now)
@@ -129,11 +122,12 @@ static snug_status suggest_tiling(struct adviser *adviser)
     return SNUG_OK;
 }
 
-/* Without a processor, a capacity or a reserve is about tensors, which the ways do not show. */
+/* The table lists whole arenas. Without --cpu a capacity or a reserve applies to the tensors alone,
+ * so the two could not be compared. */
 static bool shows_ways(const struct adviser *adviser)
 {
     const snug_options *options = &adviser->options;
-    if (adviser->model->tiled || (adviser->is_brief && !misses(adviser->plan)))
+    if (adviser->model->tiled || (adviser->is_brief && !exceeds_capacity(adviser->plan)))
         return false;
     return options->cpu || (adviser->plan->account.common->total &&
                             options->capacity == SNUG_UNSET && options->reserve == SNUG_UNSET);
@@ -141,7 +135,7 @@ static bool shows_ways(const struct adviser *adviser)
 
 static snug_status estimate_own_need(struct adviser *adviser)
 {
-    snug_options options = quick(adviser);
+    snug_options options = quick_options(adviser);
     uint64_t needed;
     options.algorithm = adviser->model->format->own_algorithm;
     options.keep_order = true;
@@ -163,18 +157,18 @@ static snug_status advise(struct adviser *adviser)
         TRY(snug_advise_on_batch(adviser));
     if (adviser->options.algorithm != SNUG_ALGORITHM_AUTO || adviser->options.recompute)
         return SNUG_OK;
-    if (misses(plan) && model->forward)
+    if (exceeds_capacity(plan) && model->forward)
         ADVISE(adviser, "With --recompute, operators may run again to make it fit.");
-    if (misses(plan))
-        TRY(suggest_fewer_demands(adviser));
+    if (exceeds_capacity(plan))
+        TRY(suggest_relaxed_options(adviser));
     if (shows_ways(adviser)) {
-        TRY(snug_find_ways_down(adviser));
+        TRY(snug_find_ways_to_shrink(adviser));
         return snug_advise_on_inputs(adviser);
     }
     TRY(suggest_overlap(adviser));
     if (!model->runtime || adviser->options.live_bytes)
         return SNUG_OK;
-    if (misses(plan) && !model->tiled && !snug_deadline_passed(&adviser->deadline))
+    if (exceeds_capacity(plan) && !model->tiled && !snug_deadline_passed(&adviser->deadline))
         TRY(suggest_tiling(adviser));
     return snug_advise_on_inputs(adviser);
 }

@@ -1,14 +1,18 @@
-/* What would make a plan smaller. Each change is tried, so that its figure is one that it gives. */
+/* Suggests options that make a plan smaller. Each is really planned, so its figure is exact. */
 #ifndef SNUG_ADVICE_ADVICE_H
 #define SNUG_ADVICE_ADVICE_H
 
 #include "driver/driver.h"
 
+enum {
+    ADVICE_EFFORT = 2
+};
+
 struct adviser {
     const snug_model *model;
     snug_plan *plan;      /* It receives the sentences. */
-    snug_options options; /* The plan's, for searches that end with the deadline. */
-    bool is_brief;        /* It searches for no tiling, unless the plan misses its capacity. */
+    snug_options options; /* The plan's own, with the deadline as the time limit. */
+    bool is_brief;        /* Skip the slow searches, unless the plan does not fit. */
     struct deadline deadline;
 };
 
@@ -19,11 +23,26 @@ struct adviser {
         PUSH(&(adviser)->plan->pool, (adviser)->plan->advice, sentence);                           \
     } while (0)
 
+/* The plan's options, for a quick search for the least memory. */
+static inline snug_options quick_options(const struct adviser *adviser)
+{
+    snug_options options = adviser->options;
+    options.capacity = options.reserve = SNUG_UNSET;
+    options.effort = MIN(options.effort, ADVICE_EFFORT);
+    return options;
+}
+
+/* A trial that fails just gives no advice, unless memory ran out. */
+static inline snug_status ignore_failure(snug_status status)
+{
+    return status == SNUG_NO_MEMORY ? status : SNUG_OK;
+}
+
 /* As snug_model_advise, with valid options. */
 snug_status snug_advise(const snug_model *model, snug_plan *plan, const snug_options *options);
 
-/* For a plan with an arena on its processor, or on common ones. */
-snug_status snug_find_ways_down(struct adviser *adviser);
+/* Fills in the table of ways to shrink the arena. The plan must know its whole arena. */
+snug_status snug_find_ways_to_shrink(struct adviser *adviser);
 snug_status snug_advise_on_batch(struct adviser *adviser);
 snug_status snug_advise_on_inputs(struct adviser *adviser);
 

@@ -31,10 +31,10 @@ static snug_status try_batch(const struct adviser *adviser, uint64_t batch, bool
     snug_plan_destroy(other);
     snug_graph_destroy(step);
     *fits = status == SNUG_OK;
-    return status == SNUG_NO_MEMORY ? status : SNUG_OK;
+    return ignore_failure(status);
 }
 
-/* Each batch is really planned. Without recomputation, the first guess is close. */
+/* Gallops from a linear estimate, then bisects. Each batch is really planned. */
 static snug_status find_largest_batch(struct adviser *adviser, uint64_t *largest)
 {
     const snug_model *model = adviser->model;

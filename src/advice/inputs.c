@@ -1,12 +1,11 @@
-/* The application fills whole inputs, so no plan and no tiling gets below them. */
+/* Advice on inputs. The application fills them whole, so their size bounds every plan. */
 #include "advice/advice.h"
 #include "base/options.h"
 #include "driver/tiling/tiling.h"
 #include "report/prose.h"
 
 enum {
-    FLOOR_PERCENT = 75, /* Of the plan. With less, something else is worth working on. */
-    EFFORT = 2
+    FLOOR_PERCENT = 75 /* The inputs are pointed out if they take this much of the plan. */
 };
 
 /* Whether its only reader turns it into the int8 tensor that the application could fill itself. */
@@ -21,13 +20,13 @@ static bool is_quantised_at_once(const snug_graph *graph, uint32_t id)
            strcmp(graph->tensors.at[reader->outputs.at[0]].type, "int8") == 0;
 }
 
-/* Plans the untiled model with each such input as small as its int8 form, and one with that.
- * SNUG_UNSET if there is none. */
+/* Plans the untiled model as if each such input were int8, and aliased its quantised copy. Leaves
+ * `*needed` alone if there is no such input. */
 static snug_status need_with_int8_inputs(struct pool *pool, struct adviser *adviser,
                                          struct specialised *run, uint64_t *needed)
 {
     const snug_model *model = adviser->model->original ? adviser->model->original : adviser->model;
-    snug_options options = adviser->options;
+    snug_options options = quick_options(adviser);
     snug_error ignored;
     snug_plan *plan;
     bool is_changed = false;
@@ -48,14 +47,12 @@ static snug_status need_with_int8_inputs(struct pool *pool, struct adviser *advi
     }
     if (!is_changed)
         return SNUG_OK;
-    options.capacity = options.reserve = SNUG_UNSET;
-    options.effort = MIN(options.effort, EFFORT);
     snug_status status =
         snug_run_pipeline((struct plan_request){&graph, NULL, &options, .err = &ignored}, &plan);
     if (status == SNUG_OK)
         *needed = plan->info.needed + snug_most_scratch(run->runtime);
     snug_plan_destroy(plan);
-    return status == SNUG_NO_MEMORY ? status : SNUG_OK;
+    return ignore_failure(status);
 }
 
 snug_status snug_advise_on_inputs(struct adviser *adviser)

@@ -1,4 +1,5 @@
-/* The ways down for a model whose whole arena is known. Each is planned as its command would. */
+/* The summary's table of ways to shrink a .tflite's arena. Each row is planned with the options
+ * that it shows. */
 #include <string.h>
 
 #include "advice/advice.h"
@@ -34,7 +35,7 @@ static snug_status plan_way(struct ways *ways, const snug_model *model, snug_pla
         snug_plan_destroy(*plan);
         *plan = NULL;
     }
-    return status == SNUG_NO_MEMORY ? status : SNUG_OK;
+    return ignore_failure(status);
 }
 
 static snug_status add_untiled(struct ways *ways)
@@ -89,7 +90,7 @@ static snug_status add_tiled(struct ways *ways)
     snug_status status = snug_tile_model(ways->adviser->model, &(snug_tiling)SNUG_TILING_INIT,
                                          &ways->options, &tiled, &ignored);
     if (status != SNUG_OK)
-        return status == SNUG_NO_MEMORY ? status : SNUG_OK;
+        return ignore_failure(status);
     status = tiled->tiled->was_stopped ? SNUG_OK : add_tiled_model(ways, tiled);
     snug_destroy_model(tiled);
     return status;
@@ -106,18 +107,18 @@ static snug_status add_compiled(struct ways *ways)
         ways->adviser->model, &(snug_compiling)SNUG_COMPILING_INIT, &options, &compiled, &ignored);
     if (status == SNUG_OK)
         status = snug_plan_compiled(compiled, &options, &plan, &ignored);
-    bool is_way = status == SNUG_OK && !plan->account.interrupted;
-    uint64_t bytes = is_way ? bytes_to_fit(plan) : 0;
+    bool is_usable = status == SNUG_OK && !plan->account.interrupted;
+    uint64_t bytes = is_usable ? bytes_to_fit(plan) : 0;
     snug_plan_destroy(plan);
     snug_destroy_model(compiled);
-    if (!is_way)
-        return status == SNUG_NO_MEMORY ? status : SNUG_OK;
+    if (!is_usable)
+        return ignore_failure(status);
     return add_way(ways, (struct way_down){"compiled", "snugfit compile MODEL",
                                            "our kernels, no interpreter", bytes});
 }
 
-/* Whether the processor alone leads to these options. */
-static bool are_usual(const snug_model *model, const snug_options *options)
+/* Whether --cpu alone would give these options. */
+static bool are_defaults_of_cpu(const snug_model *model, const snug_options *options)
 {
     snug_options usual = SNUG_OPTIONS_INIT;
     snug_error ignored;
@@ -129,7 +130,7 @@ static bool are_usual(const snug_model *model, const snug_options *options)
            !options->keep_order && options->alignment <= usual.alignment;
 }
 
-snug_status snug_find_ways_down(struct adviser *adviser)
+snug_status snug_find_ways_to_shrink(struct adviser *adviser)
 {
     snug_plan *plan = adviser->plan;
     const snug_arena *arena =
@@ -138,9 +139,10 @@ snug_status snug_find_ways_down(struct adviser *adviser)
     ways.options.capacity = ways.options.reserve = SNUG_UNSET;
     ways.options.cpu = arena->cpu;
     ways.options.kernels = arena->kernels;
-    NEED(plan->command_for_ways = snug_format(
-             &plan->pool, "snugfit plan MODEL --cpu %s -o planned.tflite%s", arena->cpu,
-             are_usual(adviser->model, &ways.options) ? "" : ", with your other options"));
+    NEED(
+        plan->command_for_ways = snug_format(
+            &plan->pool, "snugfit plan MODEL --cpu %s -o planned.tflite%s", arena->cpu,
+            are_defaults_of_cpu(adviser->model, &ways.options) ? "" : ", with your other options"));
     TRY(add_untiled(&ways));
     if (!plan->ways.count)
         return SNUG_OK;

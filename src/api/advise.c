@@ -1,4 +1,5 @@
-/* The public call that advises on a plan. It has a file of its own because it needs libm. */
+/* The public call that advises on a plan. It has its own file so that a program which links
+ * statically needs libm only if it calls this. */
 #include "advice/advice.h"
 #include "base/options.h"
 

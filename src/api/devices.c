@@ -46,7 +46,7 @@ static snug_status write_output(struct pool *scratch, struct subject subject, sn
         snug_write_json_sharded(subject.model, subject.sharded, out);
     else
         return BAD_INPUT(err, "a sharding can be written only as .json, as .py or as a summary");
-    return snug_flush(out) ? SNUG_OK : FAIL(err, SNUG_IO_ERROR, "the output could not be written");
+    return snug_flush(out) ? SNUG_OK : sink_failed(err);
 }
 
 snug_status snug_sharded_write(const snug_model *model, const snug_sharded *sharded,

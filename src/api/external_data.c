@@ -11,7 +11,7 @@
 #define st_ctim st_ctimespec
 #endif
 
-/* As much as an ONNX file can hold itself. More would make loading slow, or fill the disk. */
+/* The limit of an ONNX file itself. Keeping more would make loading slow, or fill the disk. */
 #define MAX_KEPT_BYTES ((uint64_t)2 << 30)
 
 const char *snug_path_beside(struct pool *pool, const char *path, const char *location)
@@ -37,7 +37,7 @@ static snug_status list_file(void *context, struct data_reference *reference)
                           (uint32_t)data->files.count - 1, &earlier);
 }
 
-static bool lies_beside(const char *file, const char *real_path)
+static bool is_in_folder_of(const char *file, const char *real_path)
 {
     return real_path && strncmp(file, real_path, (size_t)snug_folder_length(real_path)) == 0;
 }
@@ -55,8 +55,8 @@ static snug_status find_file(struct pool *scratch, snug_model *model, const char
     TRY(snug_real_path(scratch, folder, &folder));
     if (folder && folder[1])
         NEED(folder = snug_format(scratch, "%s/", folder));
-    file->is_outside =
-        file->path && !lies_beside(file->path, folder) && !lies_beside(file->path, model->source);
+    file->is_outside = file->path && !is_in_folder_of(file->path, folder) &&
+                       !is_in_folder_of(file->path, model->source);
     return SNUG_OK;
 }
 
@@ -163,7 +163,7 @@ snug_status snug_write_data_file(const struct data_file *file, snug_sink_fn sink
         if (file->is_mapped)
             snug_turn_pages(file->kept, piece);
         if (!sink(context, piece.at, piece.size))
-            return FAIL(err, SNUG_IO_ERROR, "the output could not be written");
+            return sink_failed(err);
     }
     return snug_require_unchanged(file, err);
 }

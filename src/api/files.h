@@ -28,7 +28,7 @@ struct bytes snug_map_copy(const char *path);
 void snug_turn_pages(struct bytes mapped, struct bytes next);
 void snug_unmap_file(struct bytes bytes);
 
-/* Whether the bytes start as a model of some binary format does. */
+/* Whether the bytes start with the signature of a binary model format. */
 bool snug_is_binary_model(struct bytes bytes);
 
 /* The name that messages use for the path. */
@@ -61,6 +61,11 @@ bool snug_has_extension(const char *path, const char *extension);
 
 /* The length of the path up to and including its last slash. */
 int snug_folder_length(const char *path);
+
+static inline const char *file_name_of(const char *path)
+{
+    return path + snug_folder_length(path);
+}
 
 /* An absolute path with no links in it; NULL if there is no such file. */
 snug_status snug_real_path(struct pool *pool, const char *path, const char **real);
@@ -96,6 +101,12 @@ struct writer snug_writer_of(const struct planned *planned, const char *const *p
  * if there is no subject. `err` may be NULL. */
 snug_status snug_save_files(const snug_allocator *allocator, const struct writer *writers,
                             size_t writer_count, snug_error *err);
+
+/* For a sink that returned false. */
+static inline snug_status sink_failed(snug_error *err)
+{
+    return FAIL(err, SNUG_IO_ERROR, "the output could not be written");
+}
 
 snug_status snug_system_error(const char *path, const char *action, int number, snug_error *err);
 

@@ -12,23 +12,23 @@
 enum {
     BUFFER_BYTES = 1 << 16,
     CHUNK = 1 << 20,
-    GZIP_MARK = 3
+    GZIP_MAGIC_BYTES = 3
 };
 
-static size_t waiting(const struct input *input)
+static size_t buffered(const struct input *input)
 {
     return (size_t)(input->end - input->at);
 }
 
-/* Afterwards fewer than GZIP_MARK bytes wait only at the end of the file. */
+/* Refills the buffer so that it holds at least GZIP_MAGIC_BYTES, unless the file ends. */
 static snug_status fetch(struct input *input, snug_error *err)
 {
-    size_t kept = waiting(input);
-    if (!input->has_more || kept >= GZIP_MARK)
+    size_t kept = buffered(input);
+    if (!input->has_more || kept >= GZIP_MAGIC_BYTES)
         return SNUG_OK;
     input->at = memmove(input->buffer, input->at, kept);
     input->end = input->at + kept;
-    while (input->has_more && (kept = waiting(input)) < GZIP_MARK) {
+    while (input->has_more && (kept = buffered(input)) < GZIP_MAGIC_BYTES) {
         ssize_t count = read(input->descriptor, input->buffer + kept, BUFFER_BYTES - kept);
         if (count < 0 && errno == EINTR)
             continue;
@@ -43,12 +43,13 @@ static snug_status fetch(struct input *input, snug_error *err)
 
 static bool is_at_gzip(const struct input *input)
 {
-    return waiting(input) >= GZIP_MARK && memcmp(input->at, "\x1f\x8b\x08", GZIP_MARK) == 0;
+    return buffered(input) >= GZIP_MAGIC_BYTES &&
+           memcmp(input->at, "\x1f\x8b\x08", GZIP_MAGIC_BYTES) == 0;
 }
 
 static void copy_some(struct input *input, uint8_t *to, size_t room, size_t *count)
 {
-    *count = MIN(room, waiting(input));
+    *count = MIN(room, buffered(input));
     memcpy(to, input->at, *count);
     input->at += *count;
 }
@@ -84,7 +85,7 @@ static snug_status inflate_some(struct input *input, uint8_t *to, size_t room, s
 {
     z_stream *stream = input->inflater;
     stream->next_in = input->at;
-    stream->avail_in = (unsigned)MIN(waiting(input), CHUNK);
+    stream->avail_in = (unsigned)MIN(buffered(input), CHUNK);
     stream->next_out = to;
     stream->avail_out = (unsigned)MIN(room, CHUNK);
     int result = inflate(stream, Z_NO_FLUSH);
@@ -98,7 +99,7 @@ static snug_status inflate_some(struct input *input, uint8_t *to, size_t room, s
     if (result == Z_OK || result == Z_MEM_ERROR)
         return result == Z_OK ? SNUG_OK : SNUG_NO_MEMORY;
     return BAD_INPUT(err, "%s: at byte %" PRIu64 ", the gzip data is %s", input->name,
-                     input->fetched - waiting(input),
+                     input->fetched - buffered(input),
                      result == Z_BUF_ERROR ? "truncated" : "corrupt");
 }
 
@@ -120,7 +121,7 @@ snug_status snug_pull_input(void *context, uint8_t *to, size_t room, size_t *cou
     for (*count = 0; *count < room;) {
         size_t more = 0;
         TRY(fetch(input, err));
-        if (input->inflater ? input->is_unpacked : !waiting(input))
+        if (input->inflater ? input->is_unpacked : !buffered(input))
             break;
         if (input->inflater)
             TRY(inflate_some(input, to + *count, room - *count, &more, err));
@@ -174,12 +175,12 @@ void snug_close_input(struct input *input)
     snug_pool_free(&input->pool);
 }
 
-static snug_status require_bearable(const struct input *input, uint64_t held, snug_error *err)
+static snug_status limit_size(const struct input *input, uint64_t held, snug_error *err)
 {
     if (MAX(input->expected, held) > MAX_FILE_BYTES)
         return BAD_INPUT(err, "%s: %sthe file is too large: the most is %" PRIu64 " GiB",
                          input->name, input->inflater ? "unpacked, " : "", MAX_FILE_BYTES >> 30);
-    if (held > ALWAYS_UNPACKED_BYTES && held / MAX_GZIP_RATIO > input->fetched - waiting(input))
+    if (held > ALWAYS_UNPACKED_BYTES && held / MAX_GZIP_RATIO > input->fetched - buffered(input))
         return BAD_INPUT(err,
                          "%s: it unpacks to over %d times its size, and over %" PRIu64 " MiB: "
                          "if that is meant, gunzip it first",
@@ -192,7 +193,7 @@ snug_status snug_read_rest(struct pool *pool, struct input *input, struct bytes 
 {
     VEC(uint8_t) data = {.count = head.size};
     for (size_t room = 0, more = 0; more == room; data.count += more) {
-        TRY(require_bearable(input, data.count, err));
+        TRY(limit_size(input, data.count, err));
         RESERVE(pool, data, MAX((size_t)input->expected, data.count) + 4096);
         room = MIN(data.room - data.count - 1, CHUNK);
         TRY(snug_pull_input(input, data.at + data.count, room, &more, err));

@@ -1,8 +1,9 @@
 /* The public calls that solve and check instances of the IOPDDL contest. */
 #include "api/files.h"
 #include "base/options.h"
-#include "report/answer.h"
+#include "formats/iopddl/iopddl.h"
 #include "report/json.h"
+#include "report/summary.h"
 #include "solve/strategy/choices.h"
 
 bool snug_model_is_instance(const snug_model *model)
@@ -17,7 +18,7 @@ static snug_status begin_answer(const snug_model *model, const snug_options *giv
     if (!model)
         return BAD_INPUT(err, "the model is NULL");
     if (!model->choices)
-        return BAD_INPUT(err, "%s: this is no IOPDDL instance", model->name);
+        return BAD_INPUT(err, "%s: this is not an IOPDDL instance", model->name);
     TRY(snug_take_struct(&own, given, "snug_options", err));
     if (own.capacity == SNUG_UNSET)
         own.capacity = model->usage_limit;
@@ -118,7 +119,7 @@ static snug_status write_output(const snug_answer *answer, snug_output output, s
         snug_write_json_answer(answer, out);
     else
         return BAD_INPUT(err, "an answer can be written only as .json or as a summary");
-    return snug_flush(out) ? SNUG_OK : FAIL(err, SNUG_IO_ERROR, "the output could not be written");
+    return snug_flush(out) ? SNUG_OK : sink_failed(err);
 }
 
 snug_status snug_answer_write(const snug_answer *answer, snug_output output, snug_sink_fn sink,

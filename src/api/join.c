@@ -1,13 +1,14 @@
 /* The public call that joins models. */
 #include "transform/join/join.h"
 
+#include "api/files.h"
 #include "formats/native/graph/graph_file.h"
 
 /* A file's name without its folders and its extension, and with a number if that is taken. */
 static snug_status name_part(struct pool *pool, const char *path, struct names *taken,
                              const char **name)
 {
-    const char *slash = strrchr(path, '/'), *leaf = slash ? slash + 1 : path;
+    const char *leaf = file_name_of(path);
     uint32_t earlier;
     NEED(*name = snug_copy_text(pool, leaf, strcspn(leaf, ".")));
     for (size_t number = 2; snug_names_find(taken, *name) != SNUG_NONE; number++)
@@ -15,9 +16,9 @@ static snug_status name_part(struct pool *pool, const char *path, struct names *
     return snug_names_add(pool, taken, *name, 0, &earlier);
 }
 
-/* A runtime's scratch becomes tensors, as the plan is for another runtime. */
-static snug_status take_part(struct pool *pool, const snug_model *model, struct specialised *run,
-                             snug_model *joined, snug_error *err)
+/* The model's own runtime cannot run the joined plan, so its kernels' scratch becomes tensors. */
+static snug_status prepare_part(struct pool *pool, const snug_model *model, struct specialised *run,
+                                snug_model *joined, snug_error *err)
 {
     if (!model || !model->graph || model->compiled)
         return BAD_INPUT(err, "%s: only models with operators can be joined, and no compiled ones",
@@ -47,7 +48,7 @@ static snug_status join(struct pool *pool, const snug_model *const *models, size
     joined->graph = joined->own_graph;
     joined->format = &snug_graph_format;
     for (size_t i = 0; i < count && status == SNUG_OK; i++) {
-        status = take_part(pool, models[i], &runs[i], joined, err);
+        status = prepare_part(pool, models[i], &runs[i], joined, err);
         if (status == SNUG_OK)
             status = name_part(pool, models[i]->name, &taken, &parts[i].name);
         parts[i].graph = status == SNUG_OK ? as_built(runs[i].graph) : NULL;

@@ -18,8 +18,8 @@ static snug_status refuse_foreign_options(const snug_model *model, const snug_lo
          options->allocate_constants || options->separate_outputs || options->keep_transfers) &&
         model->format != &snug_hlo_format)
         return BAD_INPUT(err,
-                         "%s: computations, chosen buffers, constants, separate outputs and "
-                         "transfers are options for HLO",
+                         "%s: --computation, --only, --alloc-constants, --separate-outputs and "
+                         "--keep-transfers are options for HLO",
                          model->name);
     if ((options->dimension_count || options->shape_count) && model->format != &snug_onnx_format)
         return BAD_INPUT(err, "%s: dimensions and shapes can be given only for ONNX", model->name);
@@ -29,7 +29,7 @@ static snug_status refuse_foreign_options(const snug_model *model, const snug_lo
     return options->train ? refuse_instance(model, err) : SNUG_OK;
 }
 
-/* What the format knew of its runtime does not hold for the step, which is just a graph. */
+/* The step is a plain graph, so everything about the format's runtime is dropped. */
 static snug_status make_training_step(snug_model *model, const snug_train_options *given,
                                       snug_error *err)
 {
@@ -96,8 +96,8 @@ static snug_status load(struct origin origin, const snug_load_options *given, sn
     return status;
 }
 
-static snug_status wrap(const snug_graph *graph, const char *name, snug_model **model,
-                        snug_error *err)
+static snug_status wrap_graph(const snug_graph *graph, const char *name, snug_model **model,
+                              snug_error *err)
 {
     TRY(snug_require_finished(graph, err));
     TRY(snug_create_model(&graph->pool.allocator, name, model));
@@ -118,12 +118,15 @@ static snug_status wrap_heap(const snug_heap *heap, const char *name, snug_model
     return snug_heap_buffers(&(*model)->pool, heap, &(*model)->buffers, &culprit, err);
 }
 
-static snug_status hand_out(snug_status status, snug_model *made, snug_model **model)
+/* Ends a call that makes a model, which is withheld after a failure. */
+static snug_status conclude(snug_status status, snug_model **model, const snug_error *own,
+                            snug_error *err)
 {
-    *model = status == SNUG_OK ? made : NULL;
-    if (status != SNUG_OK)
-        snug_model_destroy(made);
-    return status;
+    if (status != SNUG_OK) {
+        snug_destroy_model(*model);
+        *model = NULL;
+    }
+    return snug_conclude(status, own, err);
 }
 
 snug_status snug_model_load(const char *path, const snug_load_options *options, snug_model **model,
@@ -131,9 +134,9 @@ snug_status snug_model_load(const char *path, const snug_load_options *options, 
 {
     REFUSE_NULL(model, err);
     snug_error own = {0};
-    snug_model *made = NULL;
-    snug_status status = load((struct origin){.name = path, .is_path = true}, options, &made, &own);
-    return snug_conclude(hand_out(status, made, model), &own, err);
+    *model = NULL;
+    return conclude(load((struct origin){.name = path, .is_path = true}, options, model, &own),
+                    model, &own, err);
 }
 
 snug_status snug_model_read(const void *data, size_t size, const char *name,
@@ -141,10 +144,10 @@ snug_status snug_model_read(const void *data, size_t size, const char *name,
 {
     REFUSE_NULL(model, err);
     snug_error own = {0};
-    snug_model *made = NULL;
-    snug_status status =
-        load((struct origin){name ? name : "model", false, data, size}, options, &made, &own);
-    return snug_conclude(hand_out(status, made, model), &own, err);
+    *model = NULL;
+    return conclude(
+        load((struct origin){name ? name : "model", false, data, size}, options, model, &own),
+        model, &own, err);
 }
 
 snug_status snug_model_of_graph(const snug_graph *graph, const char *name, snug_model **model,
@@ -152,9 +155,8 @@ snug_status snug_model_of_graph(const snug_graph *graph, const char *name, snug_
 {
     REFUSE_NULL(model, err);
     snug_error own = {0};
-    snug_model *made = NULL;
-    snug_status status = wrap(graph, name ? name : "model", &made, &own);
-    return snug_conclude(hand_out(status, made, model), &own, err);
+    *model = NULL;
+    return conclude(wrap_graph(graph, name ? name : "model", model, &own), model, &own, err);
 }
 
 snug_status snug_model_of_heap(const snug_heap *heap, const char *name, snug_model **model,
@@ -162,9 +164,8 @@ snug_status snug_model_of_heap(const snug_heap *heap, const char *name, snug_mod
 {
     REFUSE_NULL(model, err);
     snug_error own = {0};
-    snug_model *made = NULL;
-    snug_status status = wrap_heap(heap, name ? name : "heap", &made, &own);
-    return snug_conclude(hand_out(status, made, model), &own, err);
+    *model = NULL;
+    return conclude(wrap_heap(heap, name ? name : "heap", model, &own), model, &own, err);
 }
 
 void snug_model_destroy(snug_model *model)

@@ -27,7 +27,7 @@ static snug_status format_named(struct pool *pool, const char *kind, const struc
             return SNUG_OK;
         NEED(kinds = snug_format(pool, "%s%s%s", kinds, i ? ", " : "", FORMATS[i]->kind));
     }
-    return BAD_INPUT(err, "there is no kind of input '%s'; there are: %s", kind, kinds);
+    return BAD_INPUT(err, "unknown input format '%s'; there are: %s", kind, kinds);
 }
 
 /* `text` is NULL if the bytes are not text, or not yet known to be. */
@@ -56,18 +56,19 @@ static const struct format *format_of_name(const char *name)
     return NULL;
 }
 
-static snug_status refuse_stand_ins(const char *name, struct bytes bytes, snug_error *err)
+static snug_status refuse_placeholders(const char *name, struct bytes bytes, snug_error *err)
 {
     static const struct {
         const char *start, *trouble;
-    } STAND_INS[] = {
+    } PLACEHOLDERS[] = {
         {"version https://git-lfs", "a Git LFS pointer, not the file itself: run git lfs pull"},
         {"<!doctype html", "a web page, not the file itself: download the raw file"},
         {"pk\3\4", "a zip archive or a spreadsheet: unpack it, or save it as CSV"}};
     const char *start = (const char *)bytes.at + strspn((const char *)bytes.at, " \t\r\n");
-    for (size_t i = 0; i < COUNT_OF(STAND_INS); i++)
-        if (snug_spells(start, strnlen(start, strlen(STAND_INS[i].start)), STAND_INS[i].start))
-            return BAD_INPUT(err, "%s: this is %s", name, STAND_INS[i].trouble);
+    for (size_t i = 0; i < COUNT_OF(PLACEHOLDERS); i++)
+        if (snug_spells(start, strnlen(start, strlen(PLACEHOLDERS[i].start)),
+                        PLACEHOLDERS[i].start))
+            return BAD_INPUT(err, "%s: this is %s", name, PLACEHOLDERS[i].trouble);
     if (start == (const char *)bytes.at + bytes.size)
         return BAD_INPUT(err, "%s: the file is empty", name);
     return SNUG_OK;
@@ -89,7 +90,7 @@ static snug_status read_model(struct pool *scratch, snug_model *model, struct by
     struct text text;
     model->format = format_owning(bytes, NULL);
     if (!model->format)
-        TRY(refuse_stand_ins(model->name, bytes, err));
+        TRY(refuse_placeholders(model->name, bytes, err));
     if (kind)
         TRY(format_named(scratch, kind, &model->format, err));
     if (model->format && model->format->read_bytes)
@@ -103,7 +104,7 @@ static snug_status read_model(struct pool *scratch, snug_model *model, struct by
     if (!model->format && decoded != SNUG_NO_MEMORY)
         return BAD_INPUT(
             err,
-            "%s: this is no TFLite or ONNX model, HLO module, graph file, NNTrainer .ini, "
+            "%s: this is not a TFLite or ONNX model, HLO module, graph file, NNTrainer .ini, "
             "trace, CSV of buffers or IOPDDL instance",
             model->name);
     if (model->format && model->format->read_bytes)
@@ -152,7 +153,7 @@ static snug_status read_origin(struct pool *scratch, snug_model *model, struct o
     return status;
 }
 
-/* Whether the model is now mapped, and has its format. */
+/* Maps a large file and sets the format. False if it has to be read instead. */
 static bool map_model(snug_model *model, const char *path, const char *kind)
 {
     struct bytes bytes = snug_map_file(path);

@@ -9,7 +9,7 @@
 #include "formats/onnx/external.h"
 
 enum {
-    FILE_ALIGNMENT = 1 << 14 /* So that a tensor which a runtime could map still can be. */
+    FILE_ALIGNMENT = 1 << 14 /* Keeps tensors page-aligned, so a runtime can still map them. */
 };
 
 struct relocation {
@@ -35,7 +35,7 @@ static snug_status write_data(const void *subject, snug_output output, snug_sink
         if (relocation->starts[i] == SNUG_UNSET)
             continue;
         if (!sink(context, ZEROS, (size_t)(relocation->starts[i] - end)))
-            return FAIL(err, SNUG_IO_ERROR, "the output could not be written");
+            return sink_failed(err);
         TRY(snug_write_data_file(file, sink, context, err));
         end = relocation->starts[i] + (uint64_t)file->seen.st_size;
     }
@@ -49,7 +49,7 @@ static snug_status write_one_file(const void *file, snug_output output, snug_sin
     return snug_write_data_file(file, sink, context, err);
 }
 
-static bool comes_next(void *descriptor, const void *data, size_t size)
+static bool matches_next_bytes(void *descriptor, const void *data, size_t size)
 {
     char piece[4096];
     for (size_t done = 0; done < size;) {
@@ -67,7 +67,7 @@ static bool is_file(const char *path)
     return stat(path, &about) == 0 && S_ISREG(about.st_mode);
 }
 
-/* Whether the file has just what the writer would give. */
+/* Whether the file already holds exactly what the writer would write. */
 static bool has_content(const char *path, struct writer writer)
 {
     snug_error ignored;
@@ -75,15 +75,16 @@ static bool has_content(const char *path, struct writer writer)
     int file = is_file(path) ? open(path, O_RDONLY | O_CLOEXEC) : -1;
     if (file < 0)
         return false;
-    bool is_equal =
-        writer.write(writer.subject, SNUG_OUTPUT_MODEL, comes_next, &file, &ignored) == SNUG_OK &&
-        read(file, &beyond, 1) == 0;
+    bool is_equal = writer.write(writer.subject, SNUG_OUTPUT_MODEL, matches_next_bytes, &file,
+                                 &ignored) == SNUG_OK &&
+                    read(file, &beyond, 1) == 0;
     close(file);
     return is_equal;
 }
 
-/* Two models should not share data, since exporting one again would change the other. So data stays
- * only for a model that replaces its source, or where it cannot well be copied. */
+/* Two models should not share a data file, since exporting one again would change the other. So the
+ * data is copied, unless the model replaces its source, or the data is in place and was not kept.
+ */
 static snug_status must_move(const struct relocation *relocation, const struct data_file *file,
                              const char *path, bool *moves)
 {
@@ -115,11 +116,11 @@ static bool read_count(const char *text, uint64_t most, uint64_t *count)
 {
     struct decimal decimal;
     int64_t integer = 0;
-    bool is_whole = !text || !*text ||
-                    (snug_read_decimal(text, text + strlen(text), &decimal) &&
-                     !snug_decimal_to_integer(&decimal, &integer));
+    bool is_integer = !text || !*text ||
+                      (snug_read_decimal(text, text + strlen(text), &decimal) &&
+                       !snug_decimal_to_integer(&decimal, &integer));
     *count = (uint64_t)integer;
-    return is_whole && *count <= most;
+    return is_integer && *count <= most;
 }
 
 static snug_status move_reference(void *context, struct data_reference *reference)
@@ -137,7 +138,7 @@ static snug_status move_reference(void *context, struct data_reference *referenc
                          size, reference->location);
     if (!reference->length || !*reference->length)
         length = size - offset;
-    reference->location = relocation->data_path + snug_folder_length(relocation->data_path);
+    reference->location = file_name_of(relocation->data_path);
     NEED(reference->offset =
              snug_format(relocation->pool, "%" PRIu64, relocation->starts[index] + offset));
     NEED(reference->length = snug_format(relocation->pool, "%" PRIu64, length));
@@ -174,7 +175,7 @@ static snug_status relocate(struct relocation *relocation, const char *path, str
     }
     if (!data->path_count)
         return SNUG_OK;
-    /* The data of a model that is replaced goes with it. Any other file is not ours to replace. */
+    /* An existing data file is overwritten only together with its model. */
     if (!is_file(path) && is_file(relocation->data_path) &&
         !has_content(relocation->data_path, *data))
         return BAD_INPUT(relocation->err,

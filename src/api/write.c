@@ -29,15 +29,17 @@ static snug_status require_writable(const snug_model *model, bool has_plan, snug
                                     snug_error *err)
 {
     if (output == SNUG_OUTPUT_GRAPH && !model->graph)
-        return BAD_INPUT(err, "%s holds bare buffers, which make no graph", model->name);
+        return BAD_INPUT(err,
+                         "%s has bare buffers and no operators, so it cannot be written as a graph",
+                         model->name);
     if (output == SNUG_OUTPUT_TRACE && !model->heap)
-        return BAD_INPUT(err, "%s holds no heap's events", model->name);
+        return BAD_INPUT(err, "%s is not a trace of allocs and frees", model->name);
     if (output != SNUG_OUTPUT_GRAPH && output != SNUG_OUTPUT_TRACE && !has_plan)
         return BAD_INPUT(err, "without a plan, only a graph file (.json) can be written");
     if ((output == SNUG_OUTPUT_SOURCE || output == SNUG_OUTPUT_SELF_TEST) && !model->compiled)
         return BAD_INPUT(err, "C is written for a compiled model: use snugfit compile");
     if (output == SNUG_OUTPUT_MODEL && !model->format->rewrite)
-        return BAD_INPUT(err, "%s is no model that can hold a plan", model->name);
+        return BAD_INPUT(err, "the format of %s cannot hold a plan", model->name);
     if (output == SNUG_OUTPUT_MODEL && model->lacks_weights)
         return BAD_INPUT(err, "%s was loaded with skip_weights, so it cannot be written back",
                          model->name);
@@ -56,20 +58,21 @@ static snug_status write_graph(struct pool *scratch, const snug_model *model, st
     return status;
 }
 
-static snug_status write_view(struct pool *scratch, const snug_model *model, const snug_plan *plan,
-                              snug_output output, struct out *out, snug_error *err)
+static snug_status write_drawing(struct pool *scratch, const snug_model *model,
+                                 const snug_plan *plan, snug_output output, struct out *out,
+                                 snug_error *err)
 {
     snug_plan *own = NULL;
     snug_status status = plan && is_compared_with_runtime(model, plan) && !is_tiled(model)
                              ? snug_runtime_plan(scratch, model, plan, &own, err)
                              : SNUG_OK;
     if (status == SNUG_OK)
-        status = snug_write_view(scratch, model, plan, own, output, out, err);
+        status = snug_write_drawing(scratch, model, plan, own, output, out, err);
     snug_plan_destroy(own);
     return status;
 }
 
-/* A model with no runtime holds only an order. */
+/* Only a model with a runtime stores offsets. The others store just the order. */
 static bool needs_offsets(const snug_model *model, snug_output output)
 {
     return output == SNUG_OUTPUT_HEADER || output == SNUG_OUTPUT_REPORT ||
@@ -131,7 +134,7 @@ static snug_status write_output(struct pool *scratch, const snug_model *model,
         return snug_write_json(scratch, model, plan, out);
     case SNUG_OUTPUT_REPORT:
     case SNUG_OUTPUT_PICTURE:
-        return write_view(scratch, model, plan, output, out, err);
+        return write_drawing(scratch, model, plan, output, out, err);
     case SNUG_OUTPUT_PARTITION_SPECS:
         return BAD_INPUT(err, "PartitionSpecs are written for a sharding: use snugfit shard");
     case SNUG_OUTPUT_SUMMARY:
@@ -158,9 +161,9 @@ static snug_status write_failure(const snug_error *failure, struct out *out, snu
     if (!failure || !out->sink)
         return BAD_INPUT(err, "the failure or the sink is NULL");
     if (failure->status == SNUG_OK || (unsigned)failure->status > SNUG_INTERNAL)
-        return BAD_INPUT(err, "the status %u is no failure", (unsigned)failure->status);
+        return BAD_INPUT(err, "the status %u is not a failure", (unsigned)failure->status);
     snug_write_json_failure(failure, out);
-    return snug_flush(out) ? SNUG_OK : FAIL(err, SNUG_IO_ERROR, "the output could not be written");
+    return snug_flush(out) ? SNUG_OK : sink_failed(err);
 }
 
 snug_status snug_error_write_json(const snug_error *failure, snug_sink_fn sink, void *context,
@@ -174,7 +177,7 @@ snug_status snug_error_write_json(const snug_error *failure, snug_sink_fn sink, 
 /* Whether it is the compiled model's file with that extension. */
 static bool is_own_file(const snug_model *model, const char *path, const char *extension)
 {
-    const char *slash = strrchr(path, '/'), *leaf = slash ? slash + 1 : path;
+    const char *leaf = file_name_of(path);
     size_t length = model->compiled ? strlen(model->compiled->name) : 0;
     return length && strncmp(leaf, model->compiled->name, length) == 0 &&
            strcmp(leaf + length, extension) == 0;

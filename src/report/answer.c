@@ -1,23 +1,18 @@
 /* The summary of an answer to a sharding instance. */
-#include "report/answer.h"
-
 #include <string.h>
 
-#include "report/prose.h"
+#include "formats/iopddl/iopddl.h"
+#include "report/summary.h"
 #include "solve/strategy/choices.h"
 
-static size_t grouped_width(snug_total total)
+static struct phrase grouped(snug_total total)
 {
-    size_t length = strlen(snug_digits_of(total).text);
-    return length + (length - 1) / 3;
+    return snug_grouped_digits(snug_digits_of(total).text);
 }
 
 static void put_row(struct out *out, const char *label, snug_total total, size_t width)
 {
-    struct digits digits = snug_digits_of(total);
-    snug_put_format(out, "  %-13s%*s", label, (int)(width - grouped_width(total)), "");
-    for (size_t i = 0, length = strlen(digits.text); i < length; i++)
-        snug_put_format(out, "%s%c", i && (length - i) % 3 == 0 ? "," : "", digits.text[i]);
+    snug_put_format(out, "  %-13s%*s", label, (int)width, grouped(total).text);
 }
 
 static double real_of(snug_total total)
@@ -61,7 +56,7 @@ void snug_summarise_answer(const snug_answer *answer, struct out *out)
     const snug_choices *choices = answer->model->choices;
     const snug_choice *choice = &answer->choice;
     snug_total peak = {0, choice->peak};
-    size_t width = MAX(grouped_width(choice->cost), grouped_width(peak));
+    size_t width = MAX(strlen(grouped(choice->cost).text), strlen(grouped(peak).text));
     snug_put_paragraph(
         out, "%s: %s node%s, %s edge%s", snug_shortened(answer->model->name, 44).text,
         snug_grouped(choices->nodes.count).text, choices->nodes.count == 1 ? "" : "s",

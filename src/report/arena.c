@@ -1,4 +1,4 @@
-/* What the summary says of the whole arena: its size on processors, and the ways down. */
+/* What the summary says of the whole arena: its size on processors, and ways to shrink it. */
 #include <stdio.h>
 #include <string.h>
 
@@ -28,27 +28,16 @@ static void put_unknown(struct out *out, const snug_arena *arena)
 
 void snug_write_arena_verdict(const snug_model *model, const snug_plan *plan, struct out *out)
 {
-    const snug_options *options = &plan->account.options;
     const snug_arena *arena = &plan->account.arena;
-    uint64_t usable = snug_usable_capacity(options);
     bool is_known = is_arena_known(model, plan);
     struct phrase need;
-    int length = snprintf(need.text, sizeof need.text, "%.20s needs an arena of %s%.60s",
-                          arena->cpu, is_known ? "" : "at least ", snug_amount(arena->total).text);
-    if (options->reserve != SNUG_UNSET)
-        snprintf(need.text + length, sizeof need.text - (size_t)length, " and the reserve of %.30s",
-                 snug_grouped(options->reserve).text);
-    if (usable == SNUG_UNSET)
+    snprintf(need.text, sizeof need.text, "%.20s needs an arena of %s%.60s%.60s", arena->cpu,
+             is_known ? "" : "at least ", snug_amount(arena->total).text,
+             snug_reserve_clause(plan).text);
+    if (plan->account.options.capacity == SNUG_UNSET)
         snug_put_paragraph(out, "The model on %s.", need.text);
-    else if (arena->total > usable)
-        snug_put_paragraph(out, "%s: %s, which is %s over the capacity of %s.",
-                           plan->outcome.status == SNUG_NO_FIT ? "Does not fit" : "No fit found",
-                           need.text, snug_grouped(arena->total - usable).text,
-                           snug_grouped(options->capacity).text);
     else
-        snug_put_paragraph(out, "%s: %s, leaving %s of %s.", is_known ? "Fits" : "May fit",
-                           need.text, snug_grouped(usable - arena->total).text,
-                           snug_grouped(options->capacity).text);
+        snug_write_fit(plan, need.text, is_known, out);
     put_parts(out, arena);
     put_unknown(out, arena);
 }
@@ -92,7 +81,7 @@ void snug_write_ways(const snug_plan *plan, struct out *out)
     FOR_EACH (const struct way_down, way, plan->ways)
         width = MAX(width, width_of(way->arena));
     snug_put(out, "\n");
-    snug_put_paragraph(out, "Ways down: %s", plan->command_for_ways);
+    snug_put_paragraph(out, "Ways to shrink it: %s", plan->command_for_ways);
     snug_put(out, "\n");
     FOR_EACH (const struct way_down, way, plan->ways) {
         struct phrase start, cost;

@@ -1,7 +1,6 @@
 /* What the summary says of a compiled model. */
 #include <stdio.h>
 
-#include "base/options.h"
 #include "codegen/compiled.h"
 #include "driver/tiling/tiling.h"
 #include "formats/nntrainer/ini.h"
@@ -10,27 +9,19 @@
 
 static void put_verdict(const snug_plan *plan, struct out *out)
 {
-    const snug_options *options = &plan->account.options;
-    uint64_t usable = snug_usable_capacity(options), needed = bytes_to_fit(plan);
-    struct phrase amount = snug_amount(needed), reserve = {""};
-    if (options->reserve != SNUG_UNSET)
-        snprintf(reserve.text, sizeof reserve.text, " and the reserve of %.30s",
-                 snug_grouped(options->reserve).text);
-    if (usable == SNUG_UNSET)
+    struct phrase amount = snug_amount(bytes_to_fit(plan)), reserve = snug_reserve_clause(plan),
+                  need;
+    if (plan->account.options.capacity == SNUG_UNSET) {
         snug_put_paragraph(out, "The compiled model needs %s%s, beside its stack.", amount.text,
                            reserve.text);
-    else if (needed <= usable)
-        snug_put_paragraph(out, "Fits: the compiled model needs %s%s, leaving %s of %s.",
-                           amount.text, reserve.text, snug_grouped(usable - needed).text,
-                           snug_grouped(options->capacity).text);
-    else
-        snug_put_paragraph(
-            out, "%s: the compiled model needs %s%s, which is %s over the capacity of %s.",
-            plan->outcome.status == SNUG_NO_FIT ? "Does not fit" : "No fit found", amount.text,
-            reserve.text, snug_grouped(needed - usable).text, snug_grouped(options->capacity).text);
+        return;
+    }
+    snprintf(need.text, sizeof need.text, "the compiled model needs %.60s%.60s", amount.text,
+             reserve.text);
+    snug_write_fit(plan, need.text, true, out);
 }
 
-/* An estimate keeps two digits. */
+/* To two significant digits. */
 static uint64_t rounded(uint64_t number)
 {
     uint64_t unit = 1;
@@ -40,7 +31,7 @@ static uint64_t rounded(uint64_t number)
 }
 
 /* Whether the estimate of instructions was fitted to counts on that instruction set. */
-static bool is_counted(const char *cpu)
+static bool is_calibrated(const char *cpu)
 {
     return strncmp(cpu, "cortex", 6) == 0 || strcmp(cpu, "rv32") == 0 ||
            strcmp(cpu, "esp32p4") == 0;
@@ -92,7 +83,7 @@ static bool quantises_an_input(const struct program *program)
     return false;
 }
 
-static void put_step(const snug_model *model, struct out *out)
+static void put_training(const snug_model *model, struct out *out)
 {
     const snug_model *source = model->compiled->source;
     const struct source *origin = model->compiled->program.origin;
@@ -135,20 +126,19 @@ snug_status snug_write_compiled(struct pool *scratch, const snug_model *model,
     put_row(out, "flash", rounded(ours->flash), theirs->flash,
             theirs->flash ? "about; theirs is the file alone" : "about");
     put_row(out, "instructions", rounded(ours->instructions), rounded(theirs->instructions),
-            is_counted(plan->account.compared_on) ? "about" : "roughly");
+            is_calibrated(plan->account.compared_on) ? "about" : "roughly");
     /* The plan's peak leaves the rows of loops out, so it would mislead. */
     if (plan->loops.count)
         put_loops(model, plan, out);
     else if (!plan->is_timed)
         TRY(snug_write_peak(scratch, model, plan, out));
     if (program->origin->parts)
-        put_step(model, out);
+        put_training(model, out);
     if (plan->info.rerun_count && !plan->is_timed)
         snug_write_reruns(plan, out);
     if (quantises_an_input(program))
-        snug_put_paragraph(
-            out,
-            "The model quantises a float input at once. With --int8-inputs, you give it as int8.");
+        snug_put_paragraph(out, "The model starts by quantising a float input. With --int8-inputs, "
+                                "you give it as int8.");
     for (size_t id = 0; id < program->source->ops.count; id++)
         custom_count += program->ops[id].is_custom;
     if (custom_count) {

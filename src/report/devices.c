@@ -39,7 +39,7 @@ static void put_heading(struct out *out, const snug_model *model, const snug_sha
         snug_put_format(out, "  %-20s %.60s\n", "steps that run again",
                         snug_grouped(sharded->plan->info.rerun_count).text);
     if (fullest)
-        snug_put_format(out, "  %-20s %s\n", "fullest at", snug_shortened(fullest->name, 56).text);
+        snug_put_format(out, "  %-20s %s\n", "peak at", snug_shortened(fullest->name, 56).text);
 }
 
 static void put_times(struct out *out, const snug_sharded *sharded)
@@ -52,7 +52,7 @@ static void put_times(struct out *out, const snug_sharded *sharded)
     } rows[] = {{"this sharding", info->seconds, false},
                 {"its conversions", info->conversion_seconds, false},
                 {"its reruns", info->rerun_seconds, !sharded->plan->info.rerun_count},
-                {"with any memory", info->with_any_memory, false},
+                {"with no memory limit", info->with_any_memory, false},
                 {"on one device", info->on_one_device, false}};
     int width =
         (int)strlen(snug_duration(MAX(info->seconds, info->on_one_device), info->seconds).text);

@@ -1,4 +1,4 @@
-/* The summary for programs to read. Its keys are a promise (docs/formats.md). */
+/* The summary for programs to read. Its keys are stable (docs/formats.md). */
 #ifndef SNUG_REPORT_JSON_H
 #define SNUG_REPORT_JSON_H
 

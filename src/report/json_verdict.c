@@ -1,4 +1,4 @@
-/* The keys that every JSON summary has, and that are all of a failure's. */
+/* The keys that every JSON summary starts with. A failure has only these. */
 #include "report/json.h"
 
 enum {

@@ -1,3 +1,4 @@
+/* The part of the summary that lists what is live at the peak. */
 #include <stdio.h>
 #include <string.h>
 
@@ -29,30 +30,30 @@ static uint64_t bytes_held(const snug_buffers *given, const snug_buffer *buffer,
     return bytes;
 }
 
-/* It would take its fixed memory whatever the plan. */
+/* A donated parameter takes its fixed memory in every plan, so it is not listed. */
 static bool is_donated(const snug_model *model, const snug_buffer *buffer)
 {
     uint32_t memory = model->graph ? model->graph->tensors.at[buffer->tensor].memory : 0;
     return memory && !model->graph->memories.at[memory - 1].is_counted;
 }
 
-static void give_role(struct live *live, snug_buffer_list list, const char *role)
+static void set_role(struct live *live, snug_buffer_list list, const char *role)
 {
     for (size_t i = 0; i < list.count; i++)
         if (list.at[i] != SNUG_NONE)
             live->roles[list.at[i]] = role;
 }
 
-static snug_status give_roles(struct pool *pool, const snug_plan *plan, struct live *live)
+static snug_status set_roles(struct pool *pool, const snug_plan *plan, struct live *live)
 {
     const snug_step *step = snug_plan_get_step(plan, (size_t)plan->account.peak_time);
     NEW(pool, live->roles, plan->buffers.count);
     for (size_t i = 0; i < plan->buffers.count; i++)
         live->roles[i] = "held";
     if (step) {
-        give_role(live, step->scratch, "scratch");
-        give_role(live, step->reads, "input");
-        give_role(live, step->writes, "output");
+        set_role(live, step->scratch, "scratch");
+        set_role(live, step->reads, "input");
+        set_role(live, step->writes, "output");
     }
     return SNUG_OK;
 }
@@ -61,7 +62,7 @@ snug_status snug_list_live(struct pool *pool, const snug_model *model, const snu
                            struct live *live)
 {
     size_t gap = 0;
-    TRY(give_roles(pool, plan, live));
+    TRY(set_roles(pool, plan, live));
     for (uint32_t i = 0; i < plan->buffers.count; i++) {
         uint64_t bytes =
             bytes_held(&model->buffers, &plan->buffers.at[i], i, plan->account.peak_time, &gap);
@@ -102,7 +103,7 @@ const char *snug_without_folders(const char *source)
     return slash ? slash + 1 : source;
 }
 
-/* The model's own file goes without saying. */
+/* Just the line, for a source in the model's own file. */
 static struct phrase place_of(const snug_model *model, const char *source, size_t width)
 {
     const char *colon = colon_of(source);
@@ -149,7 +150,7 @@ static void put_rows(struct out *out, const struct peak_row *rows, size_t count,
     size_t taken =
         size_width + 4 + (index ? index + 2 : 0) + (type ? type + 2 : 0) + (role ? role + 2 : 0);
     size_t room = taken + LEAST_NAME_WIDTH < COLUMNS ? COLUMNS - taken : LEAST_NAME_WIDTH;
-    type -= MIN(taken + room - COLUMNS, type); /* Beside huge numbers, the type gives way. */
+    type -= MIN(taken + room - COLUMNS, type); /* Huge numbers leave less room for the type. */
     for (size_t i = 0; i < count; i++)
         name = MAX(name, snug_width_of(snug_shortened(rows[i].name, room).text));
     for (size_t i = 0; i < count; i++) {
@@ -189,19 +190,19 @@ snug_status snug_write_peak(struct pool *scratch, const snug_model *model, const
     TRY(snug_list_live(scratch, model, plan, &live));
     if (!live.buffers.count)
         return SNUG_OK;
-    /* A training step has more to say, and must still fit a screen. */
+    /* A training step's summary has more lines, and must still fit a screen. */
     size_t other_lines = live.weights ? 1U + plan->account.is_reordered : 0;
     size_t count = live.buffers.count, shown = MIN(count, SHOWN - other_lines);
     TRY(snug_sorted_ids(scratch, count, live.bytes.at, &rising));
     uint64_t rest = live.total - live.weights, peak = plan->account.peak;
-    uint64_t kernel = model->runtime && peak > live.total ? peak - live.total : 0;
+    uint64_t extra = model->runtime && peak > live.total ? peak - live.total : 0;
     for (size_t i = 0; i < shown; i++) {
         uint32_t index = rising[count - 1 - i];
         rows[i] = describe(model, plan, &live, live.buffers.at[index], live.bytes.at[index]);
         rest -= live.bytes.at[index];
     }
     uint64_t largest = MAX(live.bytes.at[rising[count - 1]], live.weights);
-    int width = (int)strlen(snug_grouped(MAX(largest, MAX(rest, kernel))).text);
+    int width = (int)strlen(snug_grouped(MAX(largest, MAX(rest, extra))).text);
     put_heading(out, model, plan);
     put_rows(out, rows, shown, (size_t)width);
     if (count > shown)
@@ -210,9 +211,9 @@ snug_status snug_write_peak(struct pool *scratch, const snug_model *model, const
     if (live.weights)
         snug_put_format(out, "  %*s  in weights and their state\n", width,
                         snug_grouped(live.weights).text);
-    if (kernel)
-        snug_put_format(out, "  %*s  %s\n", width, snug_grouped(kernel).text,
-                        plan->account.peak_is_of_ends ? "inputs, which the outputs must not lie on"
+    if (extra)
+        snug_put_format(out, "  %*s  %s\n", width, snug_grouped(extra).text,
+                        plan->account.peak_is_of_ends ? "inputs, which the outputs must not overlap"
                                                       : "the kernel's scratch");
     if (live.total > peak && plan->memories.count > 1 + plan->further_arenas && !live.weights)
         snug_put(out, "  Some of these lie in fixed memories, or share their bytes.\n");

@@ -6,19 +6,24 @@
 #include "base/arith.h"
 #include "base/utf8.h"
 
-struct phrase snug_grouped(uint64_t number)
+struct phrase snug_grouped_digits(const char *digits)
 {
     struct phrase phrase;
-    char digits[24];
-    size_t length = 0;
-    int count = snprintf(digits, sizeof digits, "%" PRIu64, number);
-    for (int i = 0; i < count; i++) {
+    size_t length = 0, count = strlen(digits);
+    for (size_t i = 0; i < count; i++) {
         if (i && (count - i) % 3 == 0)
             phrase.text[length++] = ',';
         phrase.text[length++] = digits[i];
     }
     phrase.text[length] = '\0';
     return phrase;
+}
+
+struct phrase snug_grouped(uint64_t number)
+{
+    char digits[24];
+    snprintf(digits, sizeof digits, "%" PRIu64, number);
+    return snug_grouped_digits(digits);
 }
 
 struct phrase snug_amount(uint64_t bytes)
@@ -66,6 +71,14 @@ struct phrase snug_percent(uint64_t part, uint64_t whole, bool up)
     snprintf(phrase.text, sizeof phrase.text, "%" PRIu64 "%s%.*" PRIu64 "%%", rounded / scale,
              places ? "." : "", places, rounded % scale);
     return phrase;
+}
+
+struct phrase snug_real_percent(double part, double whole, bool up)
+{
+    enum {
+        STEPS = 1000000000
+    };
+    return snug_percent((uint64_t)MIN(part / whole * STEPS, 1e18), STEPS, up);
 }
 
 struct phrase snug_growth(uint64_t before, uint64_t after)

@@ -14,12 +14,14 @@ struct phrase {
 
 /* "55,296" */
 struct phrase snug_grouped(uint64_t number);
+struct phrase snug_grouped_digits(const char *digits); /* For wider integers. */
 /* "55,296 bytes (54 KiB)" */
 struct phrase snug_amount(uint64_t bytes);
 /* "1.25 ms", in the unit that suits `scale`. */
 struct phrase snug_duration(double seconds, double scale);
 /* "3.1%", rounded up or down to a few digits. */
 struct phrase snug_percent(uint64_t part, uint64_t whole, bool up);
+struct phrase snug_real_percent(double part, double whole, bool up);
 /* As a percentage of `before`, rounded up; "0%" if it shrank. */
 struct phrase snug_growth(uint64_t before, uint64_t after);
 

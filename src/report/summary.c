@@ -6,7 +6,6 @@
 #include "base/arith.h"
 #include "base/options.h"
 #include "driver/tiling/tiling.h"
-#include "report/prose.h"
 
 /* A reserve for the interpreter's own data does not cover the peak while it sets up. */
 static bool sets_up_within_capacity(const struct account *account)
@@ -15,6 +14,30 @@ static bool sets_up_within_capacity(const struct account *account)
         if (arena->setup > account->options.capacity)
             return false;
     return true;
+}
+
+struct phrase snug_reserve_clause(const snug_plan *plan)
+{
+    struct phrase clause = {""};
+    if (plan->account.options.reserve != SNUG_UNSET)
+        snprintf(clause.text, sizeof clause.text, " and the reserve of %.30s",
+                 snug_grouped(plan->account.options.reserve).text);
+    return clause;
+}
+
+void snug_write_fit(const snug_plan *plan, const char *need, bool is_certain, struct out *out)
+{
+    const snug_options *options = &plan->account.options;
+    uint64_t usable = snug_usable_capacity(options), needed = bytes_to_fit(plan);
+    if (needed > usable)
+        snug_put_paragraph(out, "%s: %s, which is %s over the capacity of %s.",
+                           miss_of(plan->outcome.status == SNUG_NO_FIT), need,
+                           snug_grouped(needed - usable).text,
+                           snug_grouped(options->capacity).text);
+    else
+        snug_put_paragraph(out, "%s: %s, leaving %s of %s.", is_certain ? "Fits" : "May fit", need,
+                           snug_grouped(usable - needed).text,
+                           snug_grouped(options->capacity).text);
 }
 
 static void put_verdict(struct out *out, const snug_model *model, const snug_plan *plan)
@@ -41,8 +64,8 @@ static void put_verdict(struct out *out, const snug_model *model, const snug_pla
         snug_put_paragraph(out, "%s need %s.", subject, amount.text);
     else if (needed > usable)
         snug_put_paragraph(out, "%s: %s need %s%s, which is %s over the capacity of %s.",
-                           plan->outcome.status == SNUG_NO_FIT ? "Does not fit" : "No fit found",
-                           things, amount.text, reserve.text, snug_grouped(needed - usable).text,
+                           miss_of(plan->outcome.status == SNUG_NO_FIT), things, amount.text,
+                           reserve.text, snug_grouped(needed - usable).text,
                            snug_grouped(options->capacity).text);
     else if (has_reserve && !model->is_partly_unknown && sets_up_within_capacity(&plan->account))
         snug_put_paragraph(out, "Fits: %s need %s%s of %s, leaving %s.", things, amount.text,
@@ -55,7 +78,7 @@ static void put_verdict(struct out *out, const snug_model *model, const snug_pla
 }
 
 /* With no family named the figure is the reference kernels', and others ask for more scratch. */
-static void put_other_builds(struct out *out, const snug_plan *plan)
+static void put_builds_that_overflow(struct out *out, const snug_plan *plan)
 {
     const struct trial_runs *runs = &plan->account.runs;
     uint64_t usable = snug_usable_capacity(&plan->account.options);
@@ -67,125 +90,6 @@ static void put_other_builds(struct out *out, const snug_plan *plan)
                      snug_grouped(runs->needs[b] + plan->account.beside_tensors).text);
     if (*list)
         snug_put_paragraph(out, "They do not fit with the scratch of these kernels: %s.", list);
-}
-
-static const char *advice_on_gap(const struct account *account, uint64_t needed)
-{
-    const snug_options *options = &account->options;
-    if (account->interrupted)
-        return "";
-    if (options->algorithm != SNUG_ALGORITHM_AUTO)
-        return "";
-    if (options->capacity != SNUG_UNSET && needed <= snug_usable_capacity(options))
-        return "; stopped at the first fit";
-    if (options->seconds > 0)
-        return "; try a longer --time";
-    return options->effort < 5   ? "; try --effort 5"
-           : options->effort < 7 ? "; try --effort 7"
-                                 : "; try --time 60";
-}
-
-/* The bound over all orders, unless that is too weak to tell anything of the search. */
-static uint64_t shown_bound(const snug_plan *plan)
-{
-    uint64_t any_order = plan->info.lower_bound, this_order = plan->account.order_floor;
-    return plan->account.has_order_bound && any_order >= this_order / 2
-               ? any_order
-               : MAX(any_order, this_order);
-}
-
-uint64_t snug_own_need_of(const snug_model *model, const snug_plan *plan)
-{
-    return is_tiled(model) ? model->tiled->own_need : plan->account.own_need;
-}
-
-static struct phrase quality_of(const snug_model *model, const snug_plan *plan)
-{
-    static const char *const LEVELS[] = {"inplace", "none", "inplace", "overlap"};
-    const struct account *account = &plan->account;
-    struct phrase note;
-    uint64_t needed = plan->info.needed, bound = shown_bound(plan);
-    bool in_any_order = needed == plan->info.lower_bound && !account->options.keep_order &&
-                        account->options.algorithm == SNUG_ALGORITHM_AUTO;
-    if (account->layout == LAYOUT_OWN && !is_tiled(model))
-        snprintf(note.text, sizeof note.text, "the model's own layout, kept");
-    else if (account->set_aside)
-        snprintf(note.text, sizeof note.text, "the least found that harms no build");
-    else if (needed == bound && !model->graph)
-        snprintf(note.text, sizeof note.text, "optimal");
-    else if (needed == bound && (!account->contested_ties || needed == plan->info.lower_bound))
-        snprintf(note.text, sizeof note.text, "optimal %s, with --share %s",
-                 in_any_order ? "in any order" : "for this order", LEVELS[account->options.share]);
-    else if (needed == bound || (needed == account->packing_bound && bound == account->order_floor))
-        snprintf(note.text, sizeof note.text, "optimal for this order and the sharing chosen");
-    else if (needed / 10 > bound && account->options.algorithm == SNUG_ALGORITHM_AUTO)
-        snprintf(note.text, sizeof note.text, "no close bound is known%s",
-                 advice_on_gap(account, needed));
-    else
-        snprintf(note.text, sizeof note.text, "at most %.30s above optimal%s",
-                 snug_percent(needed - bound, bound, true).text, advice_on_gap(account, needed));
-    return note;
-}
-
-static struct phrase comparison_of(const snug_model *model, const snug_plan *plan)
-{
-    struct phrase note;
-    uint64_t needed = plan->info.needed, own = snug_own_need_of(model, plan);
-    const char *whose = model->carries_plan ? "with the plan in the file" : "its own planner";
-    if (is_tiled(model))
-        snprintf(note.text, sizeof note.text, "untiled");
-    else if (plan->account.own_is_unsound && model->recorded_kernels)
-        snprintf(note.text, sizeof note.text, "%s, which was made for the %.30s kernels", whose,
-                 model->recorded_kernels);
-    else if (plan->account.own_shares_more)
-        snprintf(note.text, sizeof note.text, "%s, which these options do not allow", whose);
-    else if (plan->account.own_is_unsound)
-        snprintf(note.text, sizeof note.text, "%s, which fails the check and is replaced", whose);
-    else if (own > needed)
-        snprintf(note.text, sizeof note.text, "%s; Snugfit saves %.30s", whose,
-                 snug_percent(own - needed, own, false).text);
-    else
-        snprintf(note.text, sizeof note.text, "%s", whose);
-    return note;
-}
-
-static void put_row(struct out *out, const char *label, int width, uint64_t bytes, const char *note)
-{
-    char start[COLUMNS];
-    snprintf(start, sizeof start, "  %-13s %*.30s%s", label, width, snug_grouped(bytes).text,
-             *note ? "  " : "");
-    snug_put(out, start);
-    snug_put_wrapped(out, strlen(start), note);
-}
-
-static void put_table(struct out *out, const snug_model *model, const snug_plan *plan)
-{
-    snug_algorithm algorithm = plan->account.options.algorithm;
-    const struct account *account = &plan->account;
-    uint64_t own = snug_own_need_of(model, plan);
-    bool has_own = own != SNUG_UNSET;
-    uint64_t largest = MAX(MAX(plan->info.needed, account->no_reuse), has_own ? own : 0);
-    for (size_t i = 0; i < COUNT_OF(model->observed); i++)
-        largest = MAX(largest, model->observed[i].bytes);
-    int width = (int)strlen(snug_grouped(largest).text);
-    snug_put(out,
-             account->arena.total || account->common->total ? "\nTensors and scratch:\n\n" : "\n");
-    put_row(out, algorithm == SNUG_ALGORITHM_AUTO ? "Snugfit" : snug_algorithm_name(algorithm),
-            width, plan->info.needed, quality_of(model, plan).text);
-    put_row(out, "lower bound", width, shown_bound(plan),
-            shown_bound(plan) == plan->info.lower_bound ? ""
-            : plan->account.contested_ties              ? "for this order and the sharing chosen"
-                                                        : "for this order");
-    if (has_own)
-        put_row(out, model->format->runtime_name, width, own, comparison_of(model, plan).text);
-    for (size_t i = 0; i < COUNT_OF(model->observed); i++)
-        if (model->observed[i].bytes)
-            put_row(out, model->observed[i].label, width, model->observed[i].bytes,
-                    model->observed[i].note);
-    if (account->own_estimate)
-        put_row(out, model->format->runtime_name, width, account->own_estimate,
-                "estimated, from its order and its kind of heap");
-    put_row(out, "no reuse", width, account->no_reuse, "");
 }
 
 struct omissions snug_omissions_of(const snug_model *model, const snug_plan *plan)
@@ -235,7 +139,7 @@ static snug_status put_sizes(struct pool *scratch, const snug_model *model, cons
         snug_write_arena_verdict(model, plan, out);
     } else {
         put_verdict(out, model, plan);
-        put_other_builds(out, plan);
+        put_builds_that_overflow(out, plan);
         snug_write_common_arenas(plan, out);
     }
     if (plan->further_arenas)
@@ -243,7 +147,7 @@ static snug_status put_sizes(struct pool *scratch, const snug_model *model, cons
     snug_write_ways(plan, out);
     if (!plan->account.only_checked && !plan->account.frozen) {
         if (!plan->account.without_reruns)
-            put_table(out, model, plan);
+            snug_write_comparison(model, plan, out);
         TRY(snug_write_peak(scratch, model, plan, out));
     }
     if (model->forward && !plan->account.only_checked)
@@ -277,21 +181,21 @@ static void put_checked(struct out *out, const snug_model *model, const snug_pla
         snug_put_paragraph(out, "The plan is sound.");
 }
 
-static void put_drop_in(struct out *out, const snug_model *model, const snug_plan *plan)
+static void put_runtime_notes(struct out *out, const snug_model *model, const snug_plan *plan)
 {
     const struct account *account = &plan->account;
     if (model->broken_plan)
         snug_put_paragraph(out, "The plan in the file is dropped: %s.", model->broken_plan);
     if (account->set_aside)
-        snug_put_paragraph(out, "A plan of %s bytes was set aside: with %s kernels it would %s.",
+        snug_put_paragraph(out, "A plan of %s bytes was rejected: with %s kernels it would %s.",
                            snug_grouped(account->set_aside).text, account->set_aside_on,
                            account->set_aside_breaks ? "let scratch destroy a tensor"
-                                                     : "need more than no plan");
+                                                     : "need more than the unplanned model");
     if (!has_offsets(plan))
         snug_put_paragraph(out, "The model gets no offsets: %s's own layout is as small.",
                            model->format->runtime_name);
     if (account->runs.exceeds_on)
-        snug_put_paragraph(out, "With %s kernels this plan needs more than no plan.",
+        snug_put_paragraph(out, "With %s kernels this plan needs more than the unplanned model.",
                            account->runs.exceeds_on);
 }
 
@@ -315,7 +219,7 @@ snug_status snug_write_summary(struct pool *scratch, const snug_model *model, co
     if (plan->account.is_reordered)
         snug_put_paragraph(out, "The operators run in a new order.");
     if (!plan->account.only_checked && !plan->account.frozen)
-        put_drop_in(out, model, plan);
+        put_runtime_notes(out, model, plan);
     if (plan->kernels && (plan->account.layout != LAYOUT_STOCK || is_tiled(model)))
         snug_put_paragraph(out, "This plan is %s the %s kernels.",
                            plan->account.arena.total ? "for" : "safe only with", plan->kernels);

@@ -5,14 +5,6 @@
 #include "report/prose.h"
 #include "report/summary.h"
 
-static struct phrase share_of(double part, double whole, bool up)
-{
-    enum {
-        STEPS = 1000000
-    };
-    return snug_percent((uint64_t)MIN(part / whole * STEPS, 1e15), STEPS, up);
-}
-
 static void put_row(struct out *out, const snug_timing *timing, const char *label, double seconds)
 {
     double ours = timing->seconds;
@@ -20,10 +12,10 @@ static void put_row(struct out *out, const snug_timing *timing, const char *labe
     snug_put_format(out, "  %-20s %*.60s", label, width, snug_duration(seconds, ours).text);
     if (seconds > ours)
         snug_put_format(out, "  this plan saves %.30s",
-                        share_of(seconds - ours, seconds, false).text);
+                        snug_real_percent(seconds - ours, seconds, false).text);
     else if (seconds < ours && seconds > 0)
         snug_put_format(out, "  this plan takes %.30s more",
-                        share_of(ours - seconds, seconds, true).text);
+                        snug_real_percent(ours - seconds, seconds, true).text);
     snug_put(out, "\n");
 }
 
@@ -40,9 +32,10 @@ static void put_comparisons(struct out *out, const snug_plan *plan)
         put_row(out, timing, "in the order given", timing->given_order);
     if (algorithm == SNUG_ALGORITHM_AUTO && has_xla_time(timing))
         put_row(out, timing, "XLA's algorithm", timing->xla);
-    put_row(out, timing, "all at home", timing->at_home);
+    put_row(out, timing, "default memory only", timing->at_home);
 }
 
+/* Lists the target's memories. It skips the graph's fixed ones, which follow the arena. */
 static snug_status put_memories(struct pool *scratch, const snug_model *model,
                                 const snug_plan *plan, struct out *out)
 {
@@ -75,8 +68,7 @@ snug_status snug_write_timing(struct pool *scratch, const snug_model *model, con
     const snug_timing *timing = &plan->timing;
     if (plan->info.needed > plan->capacities[0])
         snug_put_paragraph(out, "%s: %s needs %s more than it has.",
-                           plan->info.lower_bound > plan->capacities[0] ? "Does not fit"
-                                                                        : "No fit found",
+                           miss_of(plan->info.lower_bound > plan->capacities[0]),
                            snug_shortened(plan->memories.at[0].name, 40).text,
                            snug_amount(plan->info.needed - plan->capacities[0]).text);
     snug_put_paragraph(out, "A run takes %s. Times are simulated, by the target's clock.%s",

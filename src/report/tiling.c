@@ -60,8 +60,8 @@ void snug_write_tiling(const snug_model *model, const snug_plan *plan, struct ou
     if (model->original->has_open_sizes && !model->has_open_sizes)
         snug_put_paragraph(out, "Its inputs can no longer be resized, and the file says so.");
     if (tiled->setup > plan->info.needed && !plan->is_timed)
-        snug_put_paragraph(out,
-                           "While it sets up, the interpreter needs up to %s bytes in their place.",
-                           snug_grouped(tiled->setup).text);
+        snug_put_paragraph(
+            out, "While it sets up, the interpreter needs up to %s bytes in place of the tensors.",
+            snug_grouped(tiled->setup).text);
     put_blocker(model, plan, out);
 }

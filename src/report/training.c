@@ -12,7 +12,7 @@ enum {
     PARTS
 };
 
-/* Bytes that are shared at the peak count once, for the buffer that came first. */
+/* Bytes that are shared at the peak count once, for the buffer at the lower offset. */
 static snug_status split_by_role(struct pool *pool, const snug_graph *graph, const snug_plan *plan,
                                  uint64_t *parts)
 {
@@ -65,16 +65,11 @@ snug_status snug_write_training(struct pool *scratch, const snug_model *model,
 
 void snug_write_reruns(const snug_plan *plan, struct out *out)
 {
-    enum {
-        STEPS = 1000000000
-    };
     const snug_plan_info *info = &plan->info;
     struct phrase work = {""};
     if (info->flops > 0)
-        snprintf(
-            work.text, sizeof work.text, ", which adds %.30s to the flops",
-            snug_percent((uint64_t)MIN(info->added_flops / info->flops * STEPS, 1e16), STEPS, true)
-                .text);
+        snprintf(work.text, sizeof work.text, ", which adds %.30s to the flops",
+                 snug_real_percent(info->added_flops, info->flops, true).text);
     snug_put(out, "\n");
     snug_put_paragraph(out, "%s %s an operator again%s.", snug_grouped(info->rerun_count).text,
                        info->rerun_count == 1 ? "step runs" : "steps run", work.text);

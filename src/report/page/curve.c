@@ -1,17 +1,17 @@
 /* Live bytes over time. Buffers may share bytes, so this measures their union: a sweep over time,
- * with a tree that counts how often each range of addresses is covered. */
+ * with a segment tree that counts how often each range of addresses is covered. */
 #include "base/arith.h"
 #include "base/sort.h"
 #include "report/page/scene.h"
 
-struct curve_cover {
+struct cover_tree {
     uint64_t *edges;
     uint32_t *counts;
     uint64_t *covered;
     size_t leaves; /* A power of two. Leaf i is the addresses from edge i to the next. */
 };
 
-static void measure(struct curve_cover *cover, size_t node, size_t width)
+static void measure(struct cover_tree *cover, size_t node, size_t width)
 {
     size_t first = node * width - cover->leaves;
     cover->covered[node] = cover->counts[node] ? cover->edges[first + width] - cover->edges[first]
@@ -19,20 +19,20 @@ static void measure(struct curve_cover *cover, size_t node, size_t width)
                                        : 0;
 }
 
-static void count(struct curve_cover *cover, size_t node, size_t width, bool is_birth)
+static void count(struct cover_tree *cover, size_t node, size_t width, bool is_start)
 {
-    cover->counts[node] = is_birth ? cover->counts[node] + 1 : cover->counts[node] - 1;
+    cover->counts[node] = is_start ? cover->counts[node] + 1 : cover->counts[node] - 1;
     measure(cover, node, width);
 }
 
-static void change(struct curve_cover *cover, size_t first, size_t end, bool is_birth)
+static void change(struct cover_tree *cover, size_t first, size_t end, bool is_start)
 {
     size_t left = first + cover->leaves, right = end + cover->leaves, width = 1;
     for (size_t low = left, high = right; low < high; low /= 2, high /= 2, width *= 2) {
         if (low % 2)
-            count(cover, low++, width, is_birth);
+            count(cover, low++, width, is_start);
         if (high % 2)
-            count(cover, --high, width, is_birth);
+            count(cover, --high, width, is_start);
     }
     for (width = 2; width <= cover->leaves; width *= 2) {
         measure(cover, left /= 2, width);
@@ -40,9 +40,9 @@ static void change(struct curve_cover *cover, size_t first, size_t end, bool is_
     }
 }
 
-/* Replaces each address by the number of its edge. */
-static snug_status plant(struct pool *pool, uint64_t *addresses, size_t count,
-                         struct curve_cover *cover)
+/* Also replaces each address by its index in `edges`. */
+static snug_status build_tree(struct pool *pool, uint64_t *addresses, size_t count,
+                              struct cover_tree *cover)
 {
     uint32_t *rising;
     size_t last = 0;
@@ -63,7 +63,7 @@ static snug_status plant(struct pool *pool, uint64_t *addresses, size_t count,
 static snug_status sweep(struct pool *pool, struct pool *scratch, struct scene *scene, uint32_t id)
 {
     struct scene_lane *lane = &scene->lanes.at[id];
-    struct curve_cover cover;
+    struct cover_tree cover;
     uint64_t *times, *addresses, bytes = 0; /* Two entries for each box. */
     uint32_t *events;
     size_t count = 0;
@@ -78,13 +78,13 @@ static snug_status sweep(struct pool *pool, struct pool *scratch, struct scene *
         times[count] = box->upper;
         addresses[count++] = saturating_add(address_of(scene, box), box->size);
     }
-    TRY(plant(scratch, addresses, count, &cover));
+    TRY(build_tree(scratch, addresses, count, &cover));
     TRY(snug_sorted_ids(scratch, count, times, &events));
     for (size_t i = 0; i < count; i++) {
-        size_t birth = events[i] & ~1U;
-        if (addresses[birth] < addresses[birth + 1])
-            change(&cover, (size_t)addresses[birth], (size_t)addresses[birth + 1],
-                   events[i] == birth);
+        size_t start = events[i] & ~1U;
+        if (addresses[start] < addresses[start + 1])
+            change(&cover, (size_t)addresses[start], (size_t)addresses[start + 1],
+                   events[i] == start);
         if ((i + 1 < count && times[events[i + 1]] == times[events[i]]) ||
             cover.covered[1] == bytes)
             continue;

@@ -39,7 +39,7 @@ static struct column open_column(struct out *out, const char *key)
     return (struct column){out, 0};
 }
 
-/* Each entry ends with a comma, and an empty one repeats the last. */
+/* Writes the difference from the previous value, or nothing for 0, and then a comma. */
 static void put_entry(struct column *column, uint64_t value)
 {
     if (value != column->last)
@@ -152,7 +152,7 @@ static void put_names(struct out *out, const struct scene *scene)
     snug_put(out, "]");
 }
 
-/* What is left out is as in the earlier scene. */
+/* Leaves out the fields that equal those of `earlier`. */
 static void put_scene(struct out *out, const snug_model *model, const struct scene *scene,
                       const struct scene *earlier)
 {
@@ -165,9 +165,9 @@ static void put_scene(struct out *out, const snug_model *model, const struct sce
     put_number(out, "peakTime", scene->peak.time);
     put_number(out, "peakBytes", scene->peak.bytes);
     for (size_t m = 0; m < scene->memory_count; m++) {
-        put_text(out, m ? ",{\"name\":" : ",\n\"memories\":[{\"name\":", scene->berths[m].name);
-        snug_put_format(out, ",\"lane\":%" PRIu32 ",\"base\":%" PRIu64 "}", scene->berths[m].lane,
-                        scene->berths[m].base);
+        put_text(out, m ? ",{\"name\":" : ",\n\"memories\":[{\"name\":", scene->places[m].name);
+        snug_put_format(out, ",\"lane\":%" PRIu32 ",\"base\":%" PRIu64 "}", scene->places[m].lane,
+                        scene->places[m].base);
     }
     snug_put(out, "],\n\"lanes\":[");
     for (size_t i = 0; i < scene->lanes.count; i++) {

@@ -10,11 +10,11 @@ static inline bool is_compared_with_runtime(const snug_model *model, const snug_
     return model->runtime && !plan->is_timed && model->format->runtime_name;
 }
 
-/* `own` is that layout, or NULL if there is none or tiling has kept it. `output` is
+/* `own` is that layout. It is NULL if there is none, or if a tiled model stores it. `output` is
  * SNUG_OUTPUT_REPORT or SNUG_OUTPUT_PICTURE. */
-snug_status snug_write_view(struct pool *scratch, const snug_model *model, const snug_plan *plan,
-                            const snug_plan *own, snug_output output, struct out *out,
-                            snug_error *err);
+snug_status snug_write_drawing(struct pool *scratch, const snug_model *model, const snug_plan *plan,
+                               const snug_plan *own, snug_output output, struct out *out,
+                               snug_error *err);
 
 snug_status snug_write_picture(struct pool *scratch, const snug_model *model,
                                const struct scenes *scenes, struct out *out);
@@ -24,9 +24,9 @@ snug_status snug_write_page_data(struct pool *scratch, const snug_model *model,
                                  const struct scenes *scenes, struct out *out);
 
 /* A user's name as the text of an element, in HTML or XML, and no wider than `width`. */
-void snug_put_name_as_text(struct out *out, const char *name, size_t width);
+void snug_put_escaped_name(struct out *out, const char *name, size_t width);
 
-/* Without its folders, which are nobody else's business. */
+/* The file's name. Its folders are left out, since a report may be shared. */
 const char *snug_title_of(const snug_model *model);
 
 /* The files of web/ in one piece, which ends with a zero. cmake/embed.cmake defines it. */

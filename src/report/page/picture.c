@@ -80,13 +80,13 @@ static void put_box(struct picture *picture, const struct panel *panel, const st
                     "<rect x=\"%d\" y=\"%d\" width=\"%d\" height=\"%d\" fill=\"%s\" "
                     "stroke=\"#2b3a4d\" stroke-opacity=\".35\" stroke-width=\".6\"><title>",
                     x, y, width, height, LOOKS[box->look].fills[box->buffer % 2]);
-    snug_put_name_as_text(out, name, 60);
+    snug_put_escaped_name(out, name, 60);
     snug_put_format(out, ": %s</title></rect>\n", snug_amount(box->size).text);
     if (width < 7 * LETTER_WIDTH || height < 16)
         return;
     snug_put_format(out, "<text x=\"%d\" y=\"%d\" font-size=\"11\" fill=\"#1b2635\">", x + 4,
                     y + height / 2 + 4);
-    snug_put_name_as_text(out, name, (size_t)(width - 6) / LETTER_WIDTH);
+    snug_put_escaped_name(out, name, (size_t)(width - 6) / LETTER_WIDTH);
     snug_put(out, "</text>\n");
 }
 
@@ -129,10 +129,10 @@ static void put_curve(struct out *out, const struct panel *panel, const struct s
 static void put_heading(struct out *out, const struct panel *panel, const struct scene_lane *lane)
 {
     snug_put(out, "<text y=\"-9\"><tspan font-weight=\"bold\">");
-    snug_put_name_as_text(out, panel->scene->label, 36);
+    snug_put_escaped_name(out, panel->scene->label, 36);
     if (panel->scene->lanes.count > 1) {
         snug_put(out, ", ");
-        snug_put_name_as_text(out, lane->name, 20);
+        snug_put_escaped_name(out, lane->name, 20);
     }
     snug_put_format(out, "</tspan><tspan dx=\"10\">%s</tspan></text>\n",
                     snug_amount(lane->size).text);
@@ -171,7 +171,8 @@ static void put_panel(struct picture *picture, const struct panel *panel)
     snug_put(out, "</g>\n");
 }
 
-static void put_key(struct out *out, int *x, int y, const char *fill, int height, const char *name)
+static void put_legend_entry(struct out *out, int *x, int y, const char *fill, int height,
+                             const char *name)
 {
     snug_put_format(out,
                     "<rect x=\"%d\" y=\"%d\" width=\"10\" height=\"%d\" fill=\"%s\"/>"
@@ -186,10 +187,10 @@ static void put_legend(const struct picture *picture, size_t lanes_left_out, int
     int x = MARGIN;
     for (size_t look = 0; look < LOOK_COUNT; look++)
         if (picture->has_look[look])
-            put_key(out, &x, y, LOOKS[look].fills[0], 10, LOOKS[look].name);
-    put_key(out, &x, y, CURVE, 2, "live bytes");
+            put_legend_entry(out, &x, y, LOOKS[look].fills[0], 10, LOOKS[look].name);
+    put_legend_entry(out, &x, y, CURVE, 2, "live bytes");
     if (picture->has_capacity)
-        put_key(out, &x, y, LIMIT, 2, "capacity");
+        put_legend_entry(out, &x, y, LIMIT, 2, "capacity");
     snug_put_format(out, "<text x=\"%d\" y=\"%d\" font-size=\"11\">Time runs right, addresses up.",
                     MARGIN, y + 18);
     if (picture->shaded)
@@ -200,7 +201,7 @@ static void put_legend(const struct picture *picture, size_t lanes_left_out, int
     snug_put(out, "</text>\n");
 }
 
-/* A capacity far above the layout would leave nothing to see. */
+/* Includes the capacity, unless it is so high that the layout would be too small to see. */
 static uint64_t top_of(const struct scene_lane *lane)
 {
     return lane->capacity != SNUG_UNSET && lane->capacity / 2 <= lane->size
@@ -208,7 +209,7 @@ static uint64_t top_of(const struct scene_lane *lane)
                : lane->size;
 }
 
-/* One lane is as tall as can be. Against `common` bytes, if not 0, all have one scale. */
+/* If `common` is not 0, that many bytes fill the full height, so that scenes share one scale. */
 static int add_panels(struct picture *picture, const struct scene *scene, uint64_t common, int y)
 {
     for (uint32_t id = 0; id < MIN(scene->lanes.count, MOST_LANES); id++) {
@@ -240,7 +241,7 @@ snug_status snug_write_picture(struct pool *scratch, const snug_model *model,
                     "viewBox=\"0 0 %d %d\" role=\"img\" font-family=\"system-ui, sans-serif\" "
                     "font-size=\"13\" fill=\"" INK "\">\n<title>The memory plan of ",
                     width, height, width, height);
-    snug_put_name_as_text(out, snug_title_of(model), COLUMNS);
+    snug_put_escaped_name(out, snug_title_of(model), COLUMNS);
     snug_put_format(out, ": %s</title>\n", snug_amount(after->bytes).text);
     for (size_t i = 0; i < picture->panel_count; i++)
         put_panel(picture, &picture->panels[i]);

@@ -47,13 +47,13 @@ static snug_status list_boxes(struct pool *pool, const snug_model *model, struct
     return SNUG_OK;
 }
 
-static void give_looks(const snug_graph *graph, struct scene *scene)
+static void assign_looks(const snug_graph *graph, struct scene *scene)
 {
     for (size_t i = 0; i < scene->boxes.count; i++) {
         const snug_buffer *buffer = &scene->buffers[i];
         const struct tensor *tensor = &graph->tensors.at[buffer->tensor];
         scene->boxes.at[i].look = buffer->is_copy                         ? LOOK_COPY
-                                  : tensor->storage != SNUG_STORAGE_VALUE ? LOOK_LASTING
+                                  : tensor->storage != SNUG_STORAGE_VALUE ? LOOK_PERSISTENT
                                   : tensor->role == ROLE_GRADIENT         ? LOOK_GRADIENT
                                   : tensor->is_scratch                    ? LOOK_SCRATCH
                                                                           : LOOK_PLAIN;
@@ -73,7 +73,7 @@ static snug_status list_lanes(struct pool *pool, const snug_model *model, const 
     size_t fixed = model->graph ? model->graph->memories.count : 0;
     uint32_t common = SNUG_NONE;
     uint64_t *sizes;
-    NEW(pool, scene->berths, plan->memories.count);
+    NEW(pool, scene->places, plan->memories.count);
     scene->memory_count = plan->memories.count;
     NEW(pool, sizes, plan->memories.count);
     for (size_t i = 0; i < scene->buffer_count; i++) {
@@ -82,7 +82,7 @@ static snug_status list_lanes(struct pool *pool, const snug_model *model, const 
     }
     for (size_t m = 0; m == 0 || m < plan->memories.count; m++) {
         bool shares = m && m <= fixed && fixed > MOST_FIXED_LANES;
-        scene->berths[m].name = plan->memories.at[m].name;
+        scene->places[m].name = plan->memories.at[m].name;
         if (m && !sizes[m])
             continue;
         if (!shares || common == SNUG_NONE)
@@ -92,8 +92,8 @@ static snug_status list_lanes(struct pool *pool, const snug_model *model, const 
                                                                            : SNUG_UNSET});
         uint32_t id = (uint32_t)scene->lanes.count - 1;
         common = shares ? id : common;
-        scene->berths[m].lane = id;
-        scene->berths[m].base = scene->lanes.at[id].size;
+        scene->places[m].lane = id;
+        scene->places[m].base = scene->lanes.at[id].size;
         scene->lanes.at[id].size = saturating_add(scene->lanes.at[id].size, sizes[m]);
     }
     return SNUG_OK;
@@ -103,7 +103,7 @@ static void limit_arena(const snug_model *model, const snug_plan *plan, struct s
 {
     const snug_options *options = &plan->account.options;
     struct scene_lane *arena = &scene->lanes.at[0];
-    if (plan->further_arenas) /* The capacity is of their sum. */
+    if (plan->further_arenas) /* The capacity limits their sum, and no single one. */
         return;
     uint64_t counted = model->graph ? model->graph->counted_bytes : 0;
     uint64_t taken = counted + (scene->is_own ? 0 : plan->account.beside_tensors);
@@ -115,26 +115,26 @@ static void limit_arena(const snug_model *model, const snug_plan *plan, struct s
     arena->is_remainder = taken || options->reserve != SNUG_UNSET;
 }
 
-/* The smallest memory in which buffers come and go. */
-static uint32_t scarce_lane(const struct scene *scene)
+/* The memory of least capacity, among those whose use changes over time. */
+static uint32_t tightest_lane(const struct scene *scene)
 {
-    uint32_t scarce = 0;
+    uint32_t tightest = 0;
     for (uint32_t id = 1; id < scene->lanes.count; id++)
         if (scene->lanes.at[id].curve.count > 2 &&
-            scene->lanes.at[id].capacity < scene->lanes.at[scarce].capacity)
-            scarce = id;
-    return scarce;
+            scene->lanes.at[id].capacity < scene->lanes.at[tightest].capacity)
+            tightest = id;
+    return tightest;
 }
 
-/* Takes the label, the plan, the buffers and the bytes as given; 0 bytes is the sum of the lanes.
- */
+/* Completes a scene whose label, plan, buffers and bytes are set. If `bytes` is 0, it becomes the
+ * sum of the lanes. */
 static snug_status build(struct pool *pool, const snug_model *model, const snug_plan *plan,
                          struct scene *scene)
 {
     uint64_t total = 0;
     TRY(list_boxes(pool, model, scene));
     if (model->graph && scene->plan)
-        give_looks(model->graph, scene);
+        assign_looks(model->graph, scene);
     TRY(list_lanes(pool, model, plan, scene));
     limit_arena(model, plan, scene);
     for (uint32_t id = 0; id < scene->lanes.count; id++) {
@@ -142,7 +142,7 @@ static snug_status build(struct pool *pool, const snug_model *model, const snug_
         total = saturating_add(total, scene->lanes.at[id].size);
     }
     scene->bytes = scene->bytes ? scene->bytes : total;
-    scene->peak_lane = scarce_lane(scene);
+    scene->peak_lane = tightest_lane(scene);
     scene->peak = scene->lanes.at[scene->peak_lane].peak;
     return SNUG_OK;
 }
@@ -156,8 +156,8 @@ static bool are_all_set(const uint64_t *offsets, size_t count)
 }
 
 /* The plan's own buffers, at the offsets in the file or else one above the other. */
-static snug_status move_buffers(struct pool *pool, const snug_model *model, const snug_plan *plan,
-                                struct scene *scene)
+static snug_status build_baseline(struct pool *pool, const snug_model *model, const snug_plan *plan,
+                                  struct scene *scene)
 {
     const snug_buffers *given = &model->buffers;
     bool is_pinned = are_all_set(given->pinned, given->count);
@@ -198,7 +198,7 @@ static snug_status choose_before(struct pool *pool, const snug_model *model, con
 {
     struct scene *before = &scenes->before;
     if (!is_compared_with_runtime(model, plan))
-        return move_buffers(pool, model, plan, before);
+        return build_baseline(pool, model, plan, before);
     if (is_tiled(model)) {
         *before = (struct scene){.buffers = model->tiled->own_buffers,
                                  .buffer_count = model->tiled->own_buffer_count,
@@ -214,7 +214,7 @@ static snug_status choose_before(struct pool *pool, const snug_model *model, con
     return SNUG_OK;
 }
 
-snug_status snug_stage_scenes(struct pool *pool, const snug_model *model, const snug_plan *plan,
+snug_status snug_build_scenes(struct pool *pool, const snug_model *model, const snug_plan *plan,
                               const snug_plan *own, struct scenes *scenes)
 {
     const struct account *account = &plan->account;

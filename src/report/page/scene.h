@@ -1,13 +1,14 @@
-/* A layout as it is drawn: boxes in time and address, in a lane for each memory. */
+/* A scene is a memory layout, ready to draw. Each memory has a chart, its lane, in which a buffer
+ * is a box: time runs right and addresses up. A report shows two scenes, before and after. */
 #ifndef SNUG_REPORT_PAGE_SCENE_H
 #define SNUG_REPORT_PAGE_SCENE_H
 
 #include "formats/model.h"
 
-/* web/data.js and the picture's colours list these in the same order. */
+/* What a box's colour stands for. web/data.js and picture.c list these in the same order. */
 enum look {
     LOOK_PLAIN,
-    LOOK_LASTING,
+    LOOK_PERSISTENT,
     LOOK_GRADIENT,
     LOOK_RECOMPUTED,
     LOOK_COPY,
@@ -24,13 +25,13 @@ struct scene_box {
 };
 
 /* Where a memory is drawn: many fixed memories share one lane. */
-struct berth {
+struct memory_place {
     const char *name;
     uint32_t lane;
     uint64_t base;
 };
 
-/* From `time` on, so many bytes are live. Shared bytes count once. */
+/* A point on the curve of live bytes, which holds until the next. Shared bytes count once. */
 struct level {
     uint64_t time, bytes;
 };
@@ -55,7 +56,7 @@ struct scene {
     uint64_t span;
     VEC(struct scene_box) boxes;
     VEC(struct scene_lane) lanes;
-    struct berth *berths;
+    struct memory_place *places;
     size_t memory_count;
     struct level peak;
     uint32_t peak_lane; /* SNUG_NONE if the peak is the summary's, of the whole plan. */
@@ -65,7 +66,7 @@ struct scenes {
     struct scene after, before;
 };
 
-snug_status snug_stage_scenes(struct pool *pool, const snug_model *model, const snug_plan *plan,
+snug_status snug_build_scenes(struct pool *pool, const snug_model *model, const snug_plan *plan,
                               const snug_plan *own, struct scenes *scenes);
 
 /* Fills in the curve and the peak of one lane. */
@@ -73,12 +74,12 @@ snug_status snug_trace_curve(struct pool *pool, struct scene *scene, uint32_t la
 
 static inline uint64_t address_of(const struct scene *scene, const struct scene_box *box)
 {
-    return scene->berths[box->memory].base + box->offset;
+    return scene->places[box->memory].base + box->offset;
 }
 
 static inline bool shows_in(const struct scene *scene, const struct scene_box *box, uint32_t lane)
 {
-    return scene->berths[box->memory].lane == lane && box->size && box->lower < box->upper;
+    return scene->places[box->memory].lane == lane && box->size && box->lower < box->upper;
 }
 
 #endif

@@ -2,7 +2,7 @@
 // keeps 100,000 of them smooth.
 const SMALLEST = 1.5;
 const MOST_NAMES = 1000;
-const grain = document.createElement("canvas");
+const pixelLayer = document.createElement("canvas");
 
 function boundsOf(scene, i, lane = laneOf(scene, i)) {
   const lower = scene.lower.near[i];
@@ -18,9 +18,9 @@ function pixelOf(hex, alpha) {
   return new Uint32Array(Uint8Array.of(channel(1), channel(3), channel(5), alpha).buffer)[0];
 }
 
-function drawGrain(lane, small, matches) {
-  const width = (grain.width = plot.right - plot.left);
-  const height = (grain.height = lane.bottom - lane.top);
+function drawPixels(lane, small, matches) {
+  const width = (pixelLayer.width = plot.right - plot.left);
+  const height = (pixelLayer.height = lane.bottom - lane.top);
   const image = new ImageData(width, height);
   const pixels = new Uint32Array(image.data.buffer);
   const inks = LOOKS.map((look) => pixelOf(colours[look], matches ? 60 : 215));
@@ -36,14 +36,14 @@ function drawGrain(lane, small, matches) {
   };
   for (const i of small) paint(i, inks[lane.scene.look.near[i]], 1);
   for (const i of matches ? small : []) if (matches[i]) paint(i, marked, 3);
-  grain.getContext("2d").putImageData(image, 0, 0);
+  pixelLayer.getContext("2d").putImageData(image, 0, 0);
   pen.imageSmoothingEnabled = false;
-  pen.drawImage(grain, plot.left, lane.top);
+  pen.drawImage(pixelLayer, plot.left, lane.top);
 }
 
-// The end of a name tells most, as in the summary.
-function fitted(name, width) {
-  const letters = [...legible(name.slice(-200))];
+// Keeps the end of a name, which is its most specific part.
+function truncated(name, width) {
+  const letters = [...printable(name.slice(-200))];
   const least = Math.max(Math.min(letters.length, 7), 1);
   for (let kept = letters.length; kept >= least; kept = Math.floor(kept * 0.9)) {
     const text = (kept < letters.length ? "…" : "") + letters.slice(-kept).join("");
@@ -72,17 +72,17 @@ function drawBox(scene, i, { x, y, width, height }, strength) {
 // A name ends where a later box, which shares its bytes, covers it.
 function drawNames(lane, boxes) {
   const matches = view.matches?.get(lane.scene);
-  const roomy = boxes
+  const labelled = boxes
     .map((i) => ({ i, ...boundsOf(lane.scene, i, lane) }))
     .filter(({ width, height }) => width >= 24 && height >= 14)
     .slice(-MOST_NAMES);
-  roomy.forEach(({ i, x, y, width, height }, place) => {
+  labelled.forEach(({ i, x, y, width, height }, place) => {
     const middle = y + height / 2;
-    for (const over of roomy.slice(place + 1))
+    for (const over of labelled.slice(place + 1))
       if (over.y < middle + 6 && over.y + over.height > middle - 6 && over.x + over.width > x + 6)
         width = Math.min(width, over.x - x);
     pen.globalAlpha = !matches || matches[i] ? 1 : 0.45;
-    write(fitted(nameOf(lane.scene, i), width - 9), x + 5, middle, colours.label);
+    write(truncated(nameOf(lane.scene, i), width - 9), x + 5, middle, colours.label);
   });
   pen.globalAlpha = 1;
 }
@@ -111,7 +111,7 @@ function drawBoxes(lane, tally) {
     if (!matches[i]) drawBox(scene, i, boundsOf(scene, i, lane), 0.25);
   for (const i of found) drawBox(scene, i, boundsOf(scene, i, lane), 1);
   pen.globalAlpha = 1;
-  if (small.length) drawGrain(lane, small, matches);
+  if (small.length) drawPixels(lane, small, matches);
   for (const i of matches ? found : []) outline(scene, i, colours.accent);
   tally.outside += lane.boxes.length - small.length - large.length;
   tally.inside += small.length + large.length;
@@ -119,7 +119,7 @@ function drawBoxes(lane, tally) {
   return large;
 }
 
-// Of boxes that share bytes the last is on top; a thin one is hit from nearby.
+// Of overlapping boxes the last wins. A few pixels of slack let the pointer hit thin ones.
 function boxAt(lane, x, y) {
   let best = null;
   let nearest = 3;

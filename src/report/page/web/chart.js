@@ -121,7 +121,7 @@ function drawCurve(lane) {
 function drawHeading(lane) {
   const { scene } = lane;
   const y = lane.top - 26;
-  const name = scene.label + (scene.lanes.length > 1 ? ` · ${fitted(lane.name, 140)}` : "");
+  const name = scene.label + (scene.lanes.length > 1 ? ` · ${truncated(lane.name, 140)}` : "");
   const x = plot.left + write(name, plot.left, y, colours.ink, "left", "600 13px") + 10;
   const limit = lane.capacity === null ? "" : ` of ${grouped(lane.capacity)}`;
   write(amount(lane.size) + limit, x, y, colours.faint, "left", "12px");
@@ -169,7 +169,7 @@ function drawCopies(scene, tally) {
   }
 }
 
-function drawMoment(scene, time, colour, text) {
+function drawTimeMarker(scene, time, colour, text) {
   const x = xOf(scene, Number(time) + 0.5);
   if (x < plot.left || x > plot.right) return;
   for (const { top, bottom } of scene.lanes) line([[x, top], [x, bottom]], colour, 1, [2, 3]);
@@ -184,9 +184,9 @@ function drawScene(scene, tally) {
   if (scene.hasPhases) drawPhases(scene, bottom + 4);
   drawTimeAxis(scene, bottom + 14 + (scene.hasPhases ? STRIP : 0));
   if (scene.peakBytes)
-    drawMoment(scene, scene.peakTime, colours.curve, `peak ${grouped(scene.peakBytes)}`);
+    drawTimeMarker(scene, scene.peakTime, colours.curve, `peak ${grouped(scene.peakBytes)}`);
   if (view.cursor.scene === scene && view.cursor.time !== scene.peakTime)
-    drawMoment(scene, view.cursor.time, colours.ink);
+    drawTimeMarker(scene, view.cursor.time, colours.ink);
 }
 
 function draw() {
@@ -203,7 +203,7 @@ function draw() {
   plot.right = Math.max(canvas.clientWidth - 2, plot.left + 1);
   const tally = { inside: 0, outside: 0, small: 0, arrows: 0 };
   for (const scene of view.scenes) drawScene(scene, tally);
-  tellView(tally);
+  showViewStatus(tally);
 }
 
 function redraw() {

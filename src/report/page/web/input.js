@@ -60,8 +60,8 @@ canvas.ondblclick = () => (view.chosen ? frame(view.chosen.scene, [view.chosen.i
 // A plain wheel scrolls the page, unless the chart has the focus.
 function onWheel(event) {
   const lane = laneAt(event);
-  const isMeant = event.ctrlKey || event.metaKey || event.shiftKey;
-  if (!lane || !(isMeant || document.activeElement === canvas)) return;
+  const hasModifier = event.ctrlKey || event.metaKey || event.shiftKey;
+  if (!lane || !(hasModifier || document.activeElement === canvas)) return;
   event.preventDefault();
   const turn = (event.deltaY || event.deltaX) * (event.deltaMode ? 30 : 1);
   const factor = 2 ** Math.max(-1, Math.min(turn / 240, 1));
@@ -73,14 +73,14 @@ function onWheel(event) {
 }
 canvas.addEventListener("wheel", onWheel, { passive: false });
 
-// Goes through the buffers by birth, from the first one in view.
+// Goes through the buffers by start time, from the first one in view.
 function chooseNext(direction) {
   const scene = view.chosen?.scene ?? view.scenes[0];
   const lower = scene.lower.near;
-  scene.byBirth ??= scene.lanes.flatMap((lane) => lane.boxes).sort((a, b) => lower[a] - lower[b]);
+  scene.byStart ??= scene.lanes.flatMap((lane) => lane.boxes).sort((a, b) => lower[a] - lower[b]);
   const i = view.chosen
-    ? scene.byBirth[scene.byBirth.indexOf(view.chosen.i) + direction]
-    : scene.byBirth.find((each) => isInView(scene, each));
+    ? scene.byStart[scene.byStart.indexOf(view.chosen.i) + direction]
+    : scene.byStart.find((each) => isInView(scene, each));
   if (i === undefined) return;
   choose({ scene, i });
   if (!isInView(scene, i)) frame(scene, [i]);

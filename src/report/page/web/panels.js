@@ -5,7 +5,7 @@ function fillHeader() {
   const scenes = before ? [after, before] : [after];
   const most = Math.max(...scenes.map((scene) => Number(scene.bytes)), 1);
   const verdict = $("summary").textContent.replace(/\s+/g, " ").match(/^.*?\.(?= |$)/)?.[0] ?? "";
-  $("title").textContent = legible(data.title);
+  $("title").textContent = printable(data.title);
   $("verdict").textContent = verdict.replace(/^A run takes/, "A simulated run takes");
   $("verdict").classList.toggle("over", /^(Does not fit|No fit)/.test(verdict));
   for (const scene of scenes) {
@@ -32,7 +32,7 @@ function fillLegend() {
     add("limit", "line", "capacity");
 }
 
-function tellView({ inside, outside, small, arrows }) {
+function showViewStatus({ inside, outside, small, arrows }) {
   const [scene] = view.scenes;
   $("shown").textContent = [
     `${counted(inside, "buffer")} in view`,
@@ -83,14 +83,14 @@ function listLive(rows = ROWS) {
   const isPeak = time === scene.peakTime;
   const moment = `${UNIT} ${grouped(scene.origin + time)}`;
   const where = scene.lanes.length > 1 && scene.lanes[scene.peakLane];
-  const peak = `the peak${where ? ` of ${legible(where.name)}` : ""}, ${moment}`;
+  const peak = `the peak${where ? ` of ${printable(where.name)}` : ""}, ${moment}`;
   const opening = scene === after ? "Live" : "Before: live";
   $("moment").textContent = `${opening} at ${isPeak ? peak : moment}`;
   $("peak").hidden = isPeak;
   const step = stepText(scene, time).replace(/^./, (letter) => letter.toUpperCase());
   const everywhere = scene.lanes.length > 1 ? ", over all memories" : "";
   const shared = sum(live) > held ? ", as some share theirs" : "";
-  $("during").textContent = legible(
+  $("during").textContent = printable(
     `${step && step + ". "}${amount(held)} in ${counted(live.length, "buffer")}${everywhere}${shared}.`,
   );
   $("live").replaceChildren(...live.slice(0, rows).map((i) => rowFor(scene, i)));

@@ -32,7 +32,7 @@ function pan(range, share) {
   setRange(range, range.low + distance, range.high + distance);
 }
 
-// A capacity far above the layout would leave nothing to see.
+// Includes the capacity, unless it is so high that the layout would be too small to see.
 function roomFor(lane) {
   const fits = lane.capacity > lane.size && lane.capacity <= 2n * lane.size;
   return Math.max(Number(fits ? lane.capacity : lane.size), 1) * 1.04;

@@ -6,13 +6,13 @@ const LOOK_NAMES = [THING, "constant or state", "gradient", "recomputed", "copy"
 const BYTE_UNITS = ["B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"];
 
 // Control characters would be invisible, and those for direction would reorder what follows.
-function legible(name) {
+function printable(name) {
   const escape = (letter) => "\\u" + letter.charCodeAt(0).toString(16).padStart(4, "0");
   return name.replace(/[\p{Cc}\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069]/gu, escape);
 }
 
 function element(tag, text = "", className = "") {
-  return Object.assign(document.createElement(tag), { textContent: legible(text), className });
+  return Object.assign(document.createElement(tag), { textContent: printable(text), className });
 }
 
 function swatch(colour, shape = "") {
