@@ -52,8 +52,7 @@ typedef struct snug_error {
 } snug_error;
 
 /* `resize` acts as realloc, and as free when `size` is 0. It may fail by returning NULL. Unless
- * `threads` is 1 it is called from several threads at once. If it is NULL, realloc and free serve.
- */
+ * `threads` is 1 it is called from several threads at once. NULL means realloc and free. */
 typedef struct snug_allocator {
     void *(*resize)(void *context, void *memory, size_t size);
     void *context;
@@ -73,12 +72,12 @@ typedef bool (*snug_progress_fn)(void *context, const snug_progress *progress);
 typedef void (*snug_dump_fn)(void *context, const char *line);
 
 typedef enum snug_algorithm {
-    SNUG_ALGORITHM_AUTO = 0,      /* Snugfit's own. The others are classics, for comparison. */
+    SNUG_ALGORITHM_AUTO = 0,      /* Snugfit's own. The others are baselines, for comparison. */
     SNUG_ALGORITHM_NO_REUSE,      /* Every buffer has bytes of its own. */
     SNUG_ALGORITHM_SPATIAL,       /* XLA: largest first, into the smallest hole. */
     SNUG_ALGORITHM_TEMPORAL,      /* XLA: longest-lived first, into the smallest hole. */
     SNUG_ALGORITHM_TFLM,          /* TFLite Micro: largest first, into the lowest hole. */
-    SNUG_ALGORITHM_LAZY_BEST_FIT, /* XLA: in the order of time, into the smallest hole. */
+    SNUG_ALGORITHM_LAZY_BEST_FIT, /* XLA: in program order, into the smallest hole. */
     SNUG_ALGORITHM_SIZE_RUNS, /* XLA: the same, with each run of allocs or frees largest first. */
     /* With a target, XLA's memory space assignment: */
     SNUG_ALGORITHM_XLA,     /* the most memory-bound buffer first, */
@@ -88,12 +87,12 @@ typedef enum snug_algorithm {
 /* Such as "lazy-best-fit"; NULL past the last. */
 SNUG_API const char *snug_algorithm_name(snug_algorithm algorithm);
 
-/* How far outputs may lie on inputs. What a graph requires is always done. */
+/* Whether an output may reuse its input's memory. Sharing that a graph requires always applies. */
 typedef enum snug_share {
     SNUG_SHARE_DEFAULT = 0, /* To plan, INPLACE; to check, whatever the graph allows. */
     SNUG_SHARE_NONE,
-    SNUG_SHARE_INPLACE, /* Views, and outputs exactly on top of a dead input. */
-    SNUG_SHARE_OVERLAP  /* Also outputs that trail their input. */
+    SNUG_SHARE_INPLACE, /* Views, and outputs that replace a dead input. */
+    SNUG_SHARE_OVERLAP  /* Also outputs that partly overlap their input. */
 } snug_share;
 
 /* See target.h. */
@@ -119,25 +118,26 @@ typedef struct snug_options {
     void *progress_context;
     /* For benchmarks: techniques to leave out, such as "learning,windows". */
     const char *without;
-    bool keep_order; /* Leave the operators in the order given. The classics always do. */
+    bool keep_order; /* Leave the operators in the order given. The baselines always do. */
     snug_share share;
     /* For a model: the family of kernels that will run it, such as "cmsis-nn"
      * (docs/tflite-micro.md). NULL: every known family; but in a check the family that the plan
      * records. */
     const char *kernels;
-    /* Plan a graph for these memories, and for the least time. The capacity is then home's. */
+    /* Plan a graph for these memories, and for the least time. The capacity is then that of the
+     * default memory. */
     const snug_target *target;
     const snug_tiering *tiering;
-    /* To fit the capacity, operators may run again, at the least added flops; with a
-     * target, at the least time, and home's own capacity will do. */
+    /* To fit the capacity, operators may run again, at the least added flops. With a target it
+     * minimises the time, and the capacity may come from the target's default memory. */
     bool recompute;
-    /* Not 0: for a .tflite, a run may destroy any input, and outputs may lie on inputs and on each
+    /* Not 0: for a .tflite, a run may destroy any input, and outputs may overlap inputs and each
      * other, even where the runtime's own layout avoids it. */
     uint64_t overwrite_inputs;
     /* Not 0: the runtime places its own buffers. Nothing is packed, and what a plan needs is its
      * peak of live bytes (docs/order-and-sharing.md). */
     uint64_t live_bytes;
-    /* The passes that tell `on_dump` of their results and counters, such as "order,pack" or "all".
+    /* The passes that send their results and counters to `on_dump`, such as "order,pack" or "all".
      * The lines are for people, and may change in any release. */
     const char *dump;
     snug_dump_fn on_dump;
@@ -145,11 +145,11 @@ typedef struct snug_options {
     /* For a .tflite: the processor, such as "cortex-m4". It implies the usual kernels, and the
      * capacity then bounds the whole arena (docs/microcontroller.md). */
     const char *cpu;
-    /* With `recompute` and no target: each byte that a rerun reads or writes costs as much as so
-     * many flops. The device's flops a second over its bytes a second makes the cost a time. */
+    /* With `recompute` and no target: each byte that a rerun reads or writes costs this many
+     * flops. To minimise time, give the device's ratio of flop rate to memory bandwidth. */
     double flops_per_byte;
-    /* Not 0: use as many arenas as it takes, none larger than this, with the least sum. The
-     * capacity is then the sum's. */
+    /* Not 0: split the memory into arenas of at most this size, and minimise their sum. The
+     * capacity then limits the sum. */
     uint64_t max_arena;
 } snug_options;
 

@@ -20,8 +20,8 @@ extern "C" {
 
 typedef struct snug_choices snug_choices;
 
-/* Costs are below 2^63. One of this much or more is added like any other, but the search avoids it
- * while it can. */
+/* Costs are below 2^63. A cost of at least SNUG_FORBIDDEN is added like any other, but the search
+ * avoids it if it can. */
 #define SNUG_FORBIDDEN UINT64_C(1000000000000000000)
 
 typedef struct snug_node_spec {
@@ -78,7 +78,7 @@ SNUG_API snug_status snug_choose(const snug_choices *choices, const snug_options
                                  uint32_t *strategies, snug_choice *result, snug_error *err);
 
 /* Works out the cost and the peak of a choice. SNUG_FAULT names a strategy that does not exist, or
- * the time at which the limit is passed. */
+ * the time at which the limit is exceeded. */
 SNUG_API snug_status snug_check_choice(const snug_choices *choices, const snug_options *options,
                                        const uint32_t *strategies, snug_choice *result,
                                        snug_error *err);

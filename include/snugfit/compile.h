@@ -16,7 +16,7 @@ extern "C" {
 #endif
 
 typedef enum snug_loss {
-    SNUG_LOSS_DEFAULT = 0,   /* The model's own; else by its last function; else MSE. */
+    SNUG_LOSS_DEFAULT = 0,   /* The model's own; else by its last activation; else MSE. */
     SNUG_LOSS_MSE,           /* The mean of the squared errors. */
     SNUG_LOSS_CROSS_SOFTMAX, /* Cross entropy of a softmax along the last axis. */
     SNUG_LOSS_CROSS_SIGMOID  /* Cross entropy of each element's sigmoid. */
@@ -27,15 +27,15 @@ typedef struct snug_compiling {
     /* Of the files, without their extensions. It gives the prefix of the functions. */
     const char *name;
     bool feeds_rows;          /* Input 0 comes from a function, a row at a time. */
-    bool keeps_tensors_whole; /* No operators run in loops over rows. */
-    /* The most instructions to add to those of whole tensors, in percent. If it is below 0: 10, or
-     * with a capacity whatever it takes. */
+    bool keeps_tensors_whole; /* Do not fuse operators into loops over rows. */
+    /* The most that fusing by rows may add to the instructions, in percent. Negative: 10, or with a
+     * capacity no limit. */
     double extra_work;
     bool takes_int8_inputs; /* Each float input that the model only quantises is given as int8. */
     /* For a model that was loaded as a training step. */
     snug_loss loss;
     double learning_rate; /* 0: the model's own; else 0.001 for Adam, and 0.01 for the others. */
-    uint64_t parts;       /* Of the batch, whose gradients are added up. 0: the fewest that fit. */
+    uint64_t parts;       /* Micro-batches for gradient accumulation. 0: the fewest that fit. */
 } snug_compiling;
 
 #define SNUG_COMPILING_INIT                                                                        \

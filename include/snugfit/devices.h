@@ -21,7 +21,7 @@ typedef struct snug_mesh {
     size_t struct_size;
     const uint32_t *sizes; /* How many devices lie along each of one to three axes. */
     size_t axis_count;
-    bool as_oneflow; /* For comparison: price the memory support by an adaptive ratio. */
+    bool as_oneflow; /* A baseline: trade time for memory by OneFlow's adaptive ratio. */
 } snug_mesh;
 
 #define SNUG_MESH_INIT                                                                             \
@@ -52,7 +52,7 @@ typedef struct snug_conversion {
     uint32_t mesh_axis;
     uint64_t bytes; /* That each device sends, each time. */
     double seconds; /* Likewise. */
-    double runs;    /* With reruns. */
+    double runs;    /* How often it runs, counting reruns. */
 } snug_conversion;
 
 typedef struct snug_sharded_info {
@@ -64,11 +64,11 @@ typedef struct snug_sharded_info {
     size_t conversion_count;
     /* Simulated. */
     double seconds, conversion_seconds;
-    double with_any_memory, on_one_device;
-    double rerun_seconds; /* The part of `seconds` that recomputation adds. */
+    double with_any_memory, on_one_device; /* To compare with: no memory limit; no sharding. */
+    double rerun_seconds;                  /* The part of `seconds` that recomputation adds. */
 } snug_sharded_info;
 
-/* The capacity is one device's. A target gives the rates, and only its home memory is used. The
+/* The capacity is one device's. A target gives the rates, and only its default memory is used. The
  * options' progress function is told only the seconds. The result does not refer to the graph.
  * With `recompute`, operators and conversions may run again to fit. To shard a training step, pass
  * the graph from snug_graph_for_training.

@@ -85,12 +85,13 @@ typedef struct snug_tensor_spec {
     }
 
 typedef enum snug_sharing_kind {
-    /* The smaller of the two is the bytes of the larger from `bytes` on: a reshape, a slice, or a
-     * part of a concatenation. Placed so, nothing is copied and both stay good. */
+    /* The smaller of the two equals the larger's bytes from offset `bytes` on: a reshape, a slice,
+     * or a part of a concatenation. Placed there, it needs no copy and both stay valid. */
     SNUG_SHARING_VIEW = 0,
     /* The output may start at the input's offset, which destroys the input. */
     SNUG_SHARING_OVERWRITE,
-    /* The output may start `bytes` or more below the input, which destroys the input. */
+    /* Partial overlap, with a safe distance of `bytes`: the output may start that far or further
+     * below the input, which destroys the input. */
     SNUG_SHARING_TRAIL,
     /* The output is another name for the input, whatever its size: a strided or broadcast view, or
      * a view of a constant or a weight. It is always required. It has no buffer and its operator no
@@ -125,11 +126,11 @@ typedef enum snug_binding {
 /* Along one axis, output i reads `size` elements, `dilation` apart, from i * stride - before on. */
 typedef struct snug_window {
     int64_t size, stride, dilation;
-    int64_t before, after; /* The padding. A slice has less than none. */
+    int64_t before, after; /* The padding. A slice's is negative. */
 } snug_window;
 
-/* What an operator of some kind does. To give these is to vouch that it does no more than its kind
- * says (docs/formats.md), so that it may be tiled. */
+/* The parameters of an operator's kind. Giving them promises that it does no more than that kind
+ * says (docs/formats.md), which allows it to be tiled. */
 typedef struct snug_attributes {
     size_t struct_size;
     /* One for each axis of the first input, or NULL. */
@@ -139,9 +140,9 @@ typedef struct snug_attributes {
      * join, a softmax or a norm, the axis that it works along. */
     uint32_t axis;
     uint32_t filter_axis; /* Where a convolution's weights have the output's channels. */
-    uint64_t groups;      /* Of the channels. In a pool each is one. */
+    uint64_t groups;      /* Of the channels. A pool has a group for each channel. */
     const char *function; /* The name of its fused activation, such as "relu6", or NULL. */
-    bool pads_itself;     /* By the rule called SAME, so it can take no other padding but none. */
+    bool pads_itself;     /* It pads by the rule SAME, and its only other choice is VALID. */
 } snug_attributes;
 
 #define SNUG_ATTRIBUTES_INIT                                                                       \
@@ -191,7 +192,7 @@ typedef struct snug_memory_spec {
     size_t struct_size;
     const char *name; /* Unique, and not "arena". */
     uint64_t size;
-    bool is_counted; /* In what a plan is said to need. */
+    bool is_counted; /* Whether it adds to a plan's `needed`. */
 } snug_memory_spec;
 
 #define SNUG_MEMORY_SPEC_INIT                                                                      \
@@ -252,7 +253,7 @@ typedef struct snug_region_info {
         sizeof(snug_region_info), NULL, NULL, NULL, 0, 0                                           \
     }
 
-/* These read a graph back, as it could be given again. Each fills in a struct that starts from its
+/* These read a graph back, in the form that builds one. Each fills in a struct that starts from its
  * INIT value, with pointers that last as long as the graph. */
 SNUG_API snug_status snug_graph_get_info(const snug_graph *graph, snug_graph_info *info,
                                          snug_error *err);

@@ -64,7 +64,7 @@ typedef struct snug_heap_algorithm {
     void *context;
 } snug_heap_algorithm;
 
-/* Snugfit's own packer, or the classic that the options name. No context. */
+/* Snugfit's own packer, or the baseline that the options name. No context. */
 SNUG_API snug_heap_fn snug_heap_solver;
 
 /* Statistics only: every offset is SNUG_UNSET, and the size is the minimum. No context. */
@@ -95,8 +95,8 @@ SNUG_API snug_heap_fn snug_heap_best_fit_by;
 typedef struct snug_chunk_life {
     uint32_t chunk;
     uint64_t size;
-    int64_t start, end; /* The events that start and end its first stay. */
-    int64_t last_end;
+    int64_t start, end; /* Its ALLOC, and its first IDLE or FREE, as indices of events. */
+    int64_t last_end;   /* Its FREE. */
 } snug_chunk_life;
 
 typedef struct snug_heap_order {
@@ -123,7 +123,7 @@ typedef struct snug_heap_result {
  *
  * With a max_arena the algorithm must be NULL, and the size is the sum of the arenas.
  *
- * On SNUG_NO_FIT and SNUG_OUT_OF_BUDGET, which come of a capacity, the result is still there. */
+ * On SNUG_NO_FIT and SNUG_OUT_OF_BUDGET, for a missed capacity, the result is still valid. */
 SNUG_API snug_status snug_heap_simulate(snug_heap *heap, const snug_heap_algorithm *algorithm,
                                         const snug_options *options, snug_heap_result *result,
                                         snug_error *err);

@@ -1,5 +1,5 @@
 /* Tensors for a framework that has its own layers: they ask, and the manager plans one arena and
- * hands out pointers (docs/tensor-manager.md). examples/trainer is a whole framework in small.
+ * hands out pointers (docs/tensor-manager.md). examples/trainer is a small but complete framework.
  *
  *     snug_manager_create(NULL, 64, &manager, &err);
  *     snug_manager_add_layer(manager, &layer_spec, &layer, &err);       // for each layer
@@ -52,7 +52,7 @@ typedef struct snug_layer_spec {
     uint32_t forward, gradient, derivative;
     bool is_frozen; /* It trains none of its weights. */
     bool runs_once; /* Its forward is random or has effects, and is never repeated. */
-    double flops;   /* Of its forward, for one sample: the price of recomputing it. */
+    double flops;   /* Of its forward, for one sample: the cost of recomputing it. */
 } snug_layer_spec;
 
 #define SNUG_LAYER_SPEC_INIT                                                                       \
@@ -77,7 +77,7 @@ typedef struct snug_request {
     const char *name; /* Optional, and unique among variables. */
     /* The name of an earlier variable to share, with its gradient: for an input, an output or
      * another input; for a weight, a weight. NULL: a new variable. An input with no source is an
-     * input of the model, and an output that is nobody's source is a result. */
+     * input of the model, and an output that is the source of no input is a result. */
     const char *source;
     const int64_t *shape; /* With a source, NULL accepts its shape and its size of element. */
     size_t rank;
@@ -120,8 +120,8 @@ typedef enum snug_mode {
     SNUG_MODE_TRAINING
 } snug_mode;
 
-/* Plans one iteration and checks the plan. On success, earlier pointers are void, and there are no
- * new ones before snug_manager_allocate. The arena holds everything, weights too.
+/* Plans one iteration and checks the plan. On success, earlier pointers are invalid, and there are
+ * no new ones before snug_manager_allocate. The arena holds everything, weights too.
  *
  * `options` may be NULL, and are those of snug_plan_graph, but with no target and always in the
  * order given. Their allocator must outlive the plan. SNUG_ALGORITHM_NO_REUSE gives each tensor
@@ -144,7 +144,7 @@ typedef struct snug_task {
     bool is_rerun;
 } snug_task;
 
-/* What to run at a step of the iteration; NULL past the last. Good until the next plan. */
+/* What to run at a step of the iteration; NULL past the last. Valid until the next plan. */
 SNUG_API const snug_task *snug_manager_get_task(const snug_manager *manager, uint32_t step);
 
 typedef enum snug_part {
@@ -158,8 +158,8 @@ typedef enum snug_part {
  *
  * Step SNUG_NONE is between iterations: read the results, and then fill in the model's inputs.
  *
- * `is_fresh`, which may be NULL, tells whether the tensor's life starts at this step, so that it
- * holds rubbish. Clear a fresh gradient and add to any other: that sums forks and shared weights.
+ * `is_fresh`, which may be NULL, tells whether the tensor becomes live at this step, and so is
+ * uninitialised. Clear a fresh gradient and add to any other: that sums forks and shared weights.
  */
 SNUG_API void *snug_manager_get_data(const snug_manager *manager, uint32_t step, uint32_t variable,
                                      snug_part part, bool *is_fresh);

@@ -38,7 +38,7 @@ typedef struct snug_shape {
 
 typedef struct snug_load_options {
     size_t struct_size;
-    /* "tflite", "onnx", "hlo", "graph", "ini", "trace", "csv", "iopddl", or NULL to tell. */
+    /* "tflite", "onnx", "hlo", "graph", "ini", "trace", "csv", "iopddl", or NULL to detect it. */
     const char *kind;
     const snug_allocator *allocator;
     /* For HLO (docs/xla.md). */
@@ -58,7 +58,7 @@ typedef struct snug_load_options {
     /* For a .tflite: the family of kernels that its graph describes, and that its plans are for
      * unless they name another. NULL: what holds for every family. */
     const char *kernels;
-    bool keep_transfers; /* For HLO: what runs during an asynchronous pair stays there. */
+    bool keep_transfers; /* For HLO: instructions stay between an asynchronous start and its end. */
 } snug_load_options;
 
 #define SNUG_LOAD_OPTIONS_INIT                                                                     \
@@ -85,10 +85,10 @@ SNUG_API snug_status snug_model_of_graph(const snug_graph *graph, const char *na
 SNUG_API snug_status snug_model_of_heap(const snug_heap *heap, const char *name, snug_model **model,
                                         snug_error *err);
 
-/* One model of several that run one at a time, in one arena, in any order and any number of times.
- * Each tensor's name gets its model's and a slash before it. But tensors whose names match one of
- * the `shared` patterns become state, one for each name, which all the models see at one address.
- * The models may be destroyed first. */
+/* Joins models that share one arena. They run one at a time, in any order and any number of times.
+ * Tensors are renamed to "model/tensor". Those whose names match one of the `shared` patterns
+ * instead become state, one for each name, which all the models see at one address. The models may
+ * be destroyed before the result. */
 SNUG_API snug_status snug_model_join(const snug_model *const *models, size_t count,
                                      const char *const *shared, size_t shared_count,
                                      snug_model **joined, snug_error *err);
@@ -113,7 +113,8 @@ SNUG_API snug_status snug_model_plan(const snug_model *model, const snug_options
 
 /* Tries the changes that could make the plan smaller, and adds what they give to its summary. Of
  * `options` it takes the threads, the progress function, and `seconds` as a limit. At
- * `effort` 0 it is quick, and leaves out the table of ways down unless the plan misses. */
+ * `effort` 0 it is quick, and leaves out the table of ways to shrink the arena unless the plan does
+ * not fit. */
 SNUG_API snug_status snug_model_advise(const snug_model *model, snug_plan *plan,
                                        const snug_options *options, snug_error *err);
 
@@ -148,7 +149,7 @@ SNUG_API snug_status snug_model_write(const snug_model *model, const snug_plan *
                                       snug_output output, snug_sink_fn sink, void *context,
                                       snug_error *err);
 
-/* What stands in for SNUG_OUTPUT_JSON when a call has failed and left no result. */
+/* Writes the JSON summary of a call that failed and left no result. */
 SNUG_API snug_status snug_error_write_json(const snug_error *failure, snug_sink_fn sink,
                                            void *context, snug_error *err);
 
@@ -159,7 +160,7 @@ SNUG_API snug_status snug_model_output_for(const snug_model *model, const char *
 /* Writes files, each as its extension says; with no plan, .json is the graph. All are written in
  * full beside their destinations before any is renamed into place, and a failure leaves them all as
  * they were (docs/formats.md). Two paths of one file are refused, and so is the model's own file,
- * but for the planned model. An ONNX model's external data is written with it (docs/onnx.md). */
+ * except for the planned model. An ONNX model's external data is written with it (docs/onnx.md). */
 SNUG_API snug_status snug_model_save(const snug_model *model, const snug_plan *plan,
                                      const char *const *paths, size_t path_count, snug_error *err);
 

@@ -17,15 +17,15 @@ extern "C" {
 #endif
 
 /* Over the times [lower, upper), `buffer` holds only its own bytes [begin, end): nothing if they
- * are equal. The gaps of one buffer lie within its life and do not overlap. */
+ * are equal. The gaps of one buffer lie within its live range and do not overlap. */
 typedef struct snug_gap {
     uint32_t buffer;
     int64_t lower, upper;
     uint64_t begin, end;
 } snug_gap;
 
-/* `buffer` lies exactly `distance` bytes above `anchor`. Buffers that ties join form a group, whose
- * members may overlap each other. */
+/* An alias at a fixed offset: `buffer` lies exactly `distance` bytes above `anchor`. Buffers that
+ * ties join form a group, whose members may overlap each other. */
 typedef struct snug_tie {
     uint32_t buffer, anchor;
     int64_t distance;
@@ -39,7 +39,7 @@ typedef struct snug_buffers {
     const uint64_t *size;
     const uint64_t *alignment; /* Of the offset; 0 is 1. */
     const uint64_t *pinned;    /* The offset that it must have, or SNUG_UNSET. */
-    const uint64_t *hint;      /* An offset that was good before, or SNUG_UNSET. */
+    const uint64_t *hint;      /* An offset from an earlier packing, or SNUG_UNSET. */
     const char *const *names;  /* For messages. */
     const snug_gap *gaps;      /* Sorted by buffer, then by time. */
     size_t gap_count;
@@ -58,11 +58,11 @@ typedef struct snug_packing {
     uint64_t lower_bound; /* Proved: no packing is smaller. Equal to `size` when that is optimal. */
     uint64_t peak;        /* The most bytes live at once. */
     int64_t peak_time;    /* The first time at which they are. */
-    /* Yours to set: NULL, or room for `count` flags. On SNUG_NO_FIT they mark buffers that cannot
-     * fit the capacity together, even with no others there. */
+    /* Set by the caller: NULL, or room for `count` flags. On SNUG_NO_FIT they mark buffers that
+     * cannot fit the capacity together, even with no others there. */
     bool *in_conflict;
-    /* Yours to set if the options have a max_arena: room for `count` numbers. Each buffer's offset
-     * is then in the arena of its number, and `size` is the sum of the arenas. */
+    /* Set by the caller if the options have a max_arena: room for `count` numbers. Each buffer's
+     * offset is then in the arena of its number, and `size` is the sum of the arenas. */
     uint32_t *arenas;
 } snug_packing;
 

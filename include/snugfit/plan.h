@@ -16,7 +16,7 @@ typedef struct snug_memory {
     uint64_t lower_bound; /* Proved for this order and sharing. */
 } snug_memory;
 
-/* One stay of a tensor in one memory. A region's tensor has one for each call. */
+/* One allocation of a tensor in one memory. A region's tensor has one for each call. */
 typedef struct snug_buffer {
     const char *name;
     uint32_t tensor; /* SNUG_NONE in a plan for bare buffers. */
@@ -25,7 +25,7 @@ typedef struct snug_buffer {
     int64_t lower, upper; /* The steps [lower, upper). */
     /* Whether it is in the memory support, as OneFlow defines it: state and non-reusable tensors,
      * and the others that are live at the first peak of their bytes. There an operator's outputs
-     * are born before its inputs die, whatever they share. */
+     * become live before its inputs die, whatever they share. */
     bool in_support;
     bool is_copy; /* A copy step fills it. */
 } snug_buffer;
@@ -36,8 +36,8 @@ typedef struct snug_buffer_list {
     size_t count;
 } snug_buffer_list;
 
-/* Only a plan for a target has copies. One starts while operators run on, and its wait stalls until
- * it is done. Both steps read its source, write its destination, and have no operator. */
+/* Only a plan for a target has copies. A copy is asynchronous, and its wait step stalls until it
+ * is done. Both steps read its source, write its destination, and have no operator. */
 typedef enum snug_step_kind {
     SNUG_STEP_OP = 0,
     SNUG_STEP_COPY,
@@ -70,7 +70,7 @@ typedef struct snug_plan_info {
     uint64_t peak;        /* The most bytes live at once; 0 in a plan that was only checked. */
     size_t rerun_count;
     double flops, added_flops; /* With transcendentals: of first runs, and of reruns. */
-    /* Of a compiled model: what lies beside its arena, and an estimate for one run. */
+    /* Of a compiled model: its state outside the arena, and an estimate for one run. */
     uint64_t state_bytes;
     double instructions;
 } snug_plan_info;
@@ -83,7 +83,7 @@ typedef struct snug_timing {
     /* To compare with; 0 in a plan that was only checked. `at_home` and `xla` have this plan's
      * reruns. `given_order` may be 0 if reruns were tried and the order was not kept. */
     double lower_bound; /* On every plan. */
-    double at_home;     /* With nothing elsewhere but what a rule demands. */
+    double at_home;     /* With all in the default memory, unless a rule places it. */
     double xla;         /* The better of XLA's two orders of buffers; 0 if too slow to find. */
     double given_order; /* The best found without reordering operators. */
 } snug_timing;

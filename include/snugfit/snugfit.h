@@ -9,7 +9,8 @@
  *   manager.h   tensors for a framework that has its own layers
  *   heap.h      offsets for a stream of allocs and frees
  *   model.h     models, plans and reports in files
- *   tile.h      rewrite a model so that its peak runs piece by piece
+ *   tile.h      rewrite a model so that the operators near its peak run in tiles
+ *   compile.h   turn a model into C
  *   choice.h    a sharding strategy for each node, within a limit on memory
  *   instance.h  such problems in files
  *

@@ -32,7 +32,7 @@ typedef struct snug_tier_spec {
     double bytes_per_second; /* At which operators read and write it. */
     uint64_t capacity;       /* SNUG_UNSET: no limit. */
     uint64_t alignment;
-    bool holds_constants; /* They start here and not at home, and nothing else lies here. */
+    bool holds_constants; /* Constants start here, and it holds nothing else. */
 } snug_tier_spec;
 
 #define SNUG_TIER_SPEC_INIT                                                                        \
@@ -46,7 +46,7 @@ typedef struct snug_op_rule {
     size_t struct_size;
     const char *name, *type; /* One of the two. */
     double seconds;          /* Measured in fast memory: replaces the flops. Negative: unknown. */
-    double seconds_at_home;  /* Measured at home: scales the traffic. Negative: unknown. */
+    double seconds_at_home;  /* Measured in the default memory: scales the traffic. Likewise. */
     double trips;            /* How often it runs its regions. */
     /* For its first operands, the memory that each must be in, or SNUG_NONE. */
     const uint32_t *input_memories;
@@ -77,7 +77,7 @@ SNUG_API snug_status snug_target_create(const snug_target_spec *spec,
                                         const snug_allocator *allocator, snug_target **target,
                                         snug_error *err);
 
-/* The first memory, number 0, is home: inputs and outputs are there. `id` may be NULL. */
+/* Memory 0 is the default memory ("home"), and holds inputs and outputs. `id` may be NULL. */
 SNUG_API snug_status snug_target_add_memory(snug_target *target, const snug_tier_spec *memory,
                                             uint32_t *id, snug_error *err);
 
@@ -88,7 +88,7 @@ SNUG_API snug_status snug_target_set_copy_rate(snug_target *target, uint32_t fro
 SNUG_API snug_status snug_target_add_rule(snug_target *target, const snug_op_rule *rule,
                                           snug_error *err);
 
-/* For the next mesh axis. The last one added also serves the axes after it. */
+/* For the next mesh axis. The last one added also applies to the axes after it. */
 SNUG_API snug_status snug_target_add_link(snug_target *target, const snug_link_spec *link,
                                           snug_error *err);
 
@@ -103,7 +103,7 @@ typedef struct snug_interval {
     double benefit;       /* Its memory-boundedness, in seconds. */
 } snug_interval;
 
-/* One stretch of a tensor's life. */
+/* The part of a tensor's live range between two uses. */
 typedef struct snug_stretch {
     uint32_t tensor;
     uint32_t since, use;   /* Its definition or last use, and its next use. */
@@ -117,12 +117,12 @@ typedef enum snug_picker {
     SNUG_PICKER_COUNT     /* It is a number of operators: 2 to 10. */
 } snug_picker;
 
-/* The caller's say. The functions may be NULL, and run on the thread that plans. All but `allows`
- * steer only XLA's algorithm. */
+/* Hooks for the caller. The functions may be NULL, and run on the thread that plans. All but
+ * `allows` steer only XLA's algorithm. */
 struct snug_tiering {
     size_t struct_size;
     void *context;
-    /* Whether a tensor may lie in a memory other than home, where no rule demands it. */
+    /* Whether a tensor may lie in a memory other than the default, where no rule demands it. */
     bool (*allows)(void *context, uint32_t tensor, uint32_t memory);
     /* Whether `a` gets fast memory before `b`. Ties, and NULL with SNUG_ALGORITHM_XLA_SIZE, go to
      * the larger. */

@@ -1,4 +1,4 @@
-/* Rewrites a model so that the operators round its peak run piece by piece, with the same results
+/* Rewrites a model so that the operators near its peak run in tiles, with the same results
  * and on the same runtime (docs/tiling.md).
  *
  *     snug_model_tile(model, NULL, &options, &tiled, &err);
@@ -28,8 +28,8 @@ typedef struct snug_tiling {
 
 typedef struct snug_tiling_info {
     size_t ops_before, ops_after;
-    size_t tiled_ops;       /* Of those before; 0 if the model stayed as it was. */
-    uint64_t needed_before; /* By the tensors, with the same options. */
+    size_t tiled_ops;       /* Out of `ops_before`; 0 if the model stayed as it was. */
+    uint64_t needed_before; /* The untiled tensors' bytes, with the same options. */
     /* The most that the runtime's own data grows by. It counts towards a capacity. */
     uint64_t added_overhead;
     /* For a .tflite, an estimate of the instructions; else multiply-accumulates. */
