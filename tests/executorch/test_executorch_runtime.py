@@ -22,6 +22,7 @@ from executorch.runtime import Runtime
 from torch import nn
 from torch._higher_order_ops.map import map as map_rows
 
+from snugfit import pack
 from snugfit.executorch import algorithm, planning_pass
 from snugfit.executorch._program import IN_PLACE, Program
 
@@ -213,6 +214,18 @@ def test_a_new_order_saves_bytes():
     case = Case("split")
     kept = arenas(case.export(planning_pass(reorder=False)))[1]
     assert arenas(case.export(planning_pass()))[1] < 0.8 * kept
+
+
+def test_no_packing_is_searched_for_twice(monkeypatch):
+    problems = []
+
+    def recording(*ranges, **options):
+        problems.append(ranges)
+        return pack(*ranges, **options)
+
+    monkeypatch.setattr("snugfit.executorch._pass.pack", recording)
+    Case("split").export(planning_pass())
+    assert len(problems) == 2  # The given order, and the new one.
 
 
 def test_every_function_that_may_work_in_place_does_so_in_these_tests():

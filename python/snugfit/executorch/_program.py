@@ -1,4 +1,4 @@
-"""An ExecuTorch program as a graph to plan, with all that its order must respect."""
+"""An ExecuTorch program as a graph to plan, with the dependencies that its order must respect."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ from torch import Tag, fx
 
 # Operators of other namespaces may hide state, or write what their schema does not say.
 _PURE_NAMESPACES = ("aten", "dim_order_ops", "executorch_prim", "quantized_decomposed")
-# Their kernels read an element before they write the result's, and never return to it.
+# Their kernels read each element once, before they write that of the result.
 IN_PLACE = frozenset(
     f"aten::{name}"
     for name in (
@@ -91,8 +91,10 @@ class Program:
             earlier = set().union(*(sources[given] for given in node.all_input_nodes))
             if _is_alias(node):
                 sources[node] = earlier
-            elif not self._is_result(node):
-                allocs = [n for n in node.all_input_nodes if self._is_result(n) and not sources[n]]
+            elif not self._is_result_alloc(node):
+                allocs = [
+                    n for n in node.all_input_nodes if self._is_result_alloc(n) and not sources[n]
+                ]
                 # A list of results is read through its `alloc`, with no edge from the writer.
                 sources |= {own: {len(self.operators)} for own in [node, *allocs]}
                 self.operators.append(Operator(node, allocs, known))
@@ -100,7 +102,7 @@ class Program:
                 known.update(self.operators[-1].makes)
 
     @staticmethod
-    def _is_result(node: fx.Node) -> bool:
+    def _is_result_alloc(node: fx.Node) -> bool:
         if node.target is not memory.alloc or not node.users:
             return False
         first = min(node.users)
@@ -111,7 +113,7 @@ class Program:
         readers: dict[TensorSpec | None, list[int]] = defaultdict(list)
         barrier: list[int] = []
         for number, op in enumerate(self.operators):
-            # None stands for all state that no tensor shows.
+            # None stands for hidden state, such as the random generator.
             written = {*map(_storage_of, op.writes), *[None] * op.has_effects}
             for storage in {*map(_storage_of, op.reads), *written}:
                 op.after.update([writer[storage]] if storage in writer else [])
