@@ -14,7 +14,7 @@ from .._errors import InputError
 from . import _costs as costs
 from . import _private as private
 from ._explanation import Explanation
-from ._piece import Piece
+from ._joint import JointGraph
 from ._program import compiled
 from ._runner import Runner
 from ._schedule import Settings, schedule_near
@@ -30,9 +30,9 @@ class Backend:
     def __call__(self, module: fx.GraphModule, inputs: Sequence[Any]) -> Callable[..., Any]:
         return private.differentiate(module, inputs, self._split, self._infer)
 
-    def _split(self, joint: fx.GraphModule, forward_count: int, changed: list[int]) -> Any:
-        piece = Piece(joint, forward_count, changed)
-        return functools.partial(self._runner.forward, piece), self._runner.backward
+    def _split(self, module: fx.GraphModule, forward_count: int, changed: list[int]) -> Any:
+        joint = JointGraph(module, forward_count, changed)
+        return functools.partial(self._runner.forward, joint), self._runner.backward
 
     def _infer(self, graph: fx.GraphModule) -> private.Boxed:
         def run(arguments: list[Any]) -> Any:
@@ -105,7 +105,7 @@ def explain(
     buffers = list(model.buffers()) if isinstance(model, torch.nn.Module) else []
     before = [buffer.clone() for buffer in buffers]
     tensors = [x for x in private.tree_leaves(batch) if torch.is_tensor(x)]
-    with costs.borrowed_randomness(tensors[0].device if tensors else torch.device("cpu")):
+    with costs.forked_rng(tensors[0].device if tensors else torch.device("cpu")):
         try:
             outputs = torch.compile(model, backend=own)(*batch)
         finally:

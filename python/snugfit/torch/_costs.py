@@ -1,4 +1,4 @@
-"""What an operator takes beside its results: work by a formula, and workspace by a trial run."""
+"""An operator's flops, by formula, and its workspace, by a trial run."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ import torch
 from torch import fx
 
 from . import _private as private
-from ._piece import Operator, Piece, tensors_of
+from ._joint import JointGraph, Operator, tensors_of
 from ._private import Symbols
 
 _PER_RANDOM_NUMBER = 50  # Flops that take as long as drawing one.
@@ -19,7 +19,7 @@ _workspaces: dict[str, int] = {}
 
 
 def flops_per_byte(device: torch.device) -> float:
-    """Round figures for a device's flops a second over its bytes a second."""
+    """A rough ratio of the device's flop rate to its memory bandwidth."""
     return 8 if device.type == "cpu" else 64
 
 
@@ -52,10 +52,8 @@ def random_state(device: torch.device) -> list[torch.Tensor]:
 
 
 @contextmanager
-def borrowed_randomness(
-    device: torch.device, state: list[torch.Tensor] | None = None
-) -> Iterator[None]:
-    """Draws from that state or the present one, and leaves the present one as it was."""
+def forked_rng(device: torch.device, state: list[torch.Tensor] | None = None) -> Iterator[None]:
+    """Draws from `state` or the current state, and restores the current one afterwards."""
 
     def restore(to: list[torch.Tensor]) -> None:
         torch.set_rng_state(to[0])
@@ -80,7 +78,7 @@ def _layout_of(value: Any, symbols: Symbols) -> Any:
 
 
 def zeros_like(value: Any, symbols: Symbols) -> Any:
-    """A real tensor with the layout of a traced one. Zeros are good indices."""
+    """A real tensor with the layout of a traced one. Zeros are valid indices."""
     if isinstance(value, tuple | list):
         return [zeros_like(item, symbols) for item in value]
     if not torch.is_tensor(value):
@@ -90,20 +88,20 @@ def zeros_like(value: Any, symbols: Symbols) -> Any:
     return tensor
 
 
-def workspace_of(piece: Piece, op: Operator, symbols: Symbols) -> int:
-    """Its peak beyond the results that are read. Each layout is tried once in a process."""
-    node, made = op.node, sum(piece.bytes_of(part.meta["val"], symbols) for part in op.makes)
-    results = sum(piece.bytes_of(tensor, symbols) for tensor in tensors_of(node))
+def workspace_of(joint: JointGraph, op: Operator, symbols: Symbols) -> int:
+    """Its peak bytes, less its results that are used. Each layout is tried once in a process."""
+    node, made = op.node, sum(joint.bytes_of(part.meta["val"], symbols) for part in op.makes)
+    results = sum(joint.bytes_of(tensor, symbols) for tensor in tensors_of(node))
     if op.has_effects or any("val" not in given.meta for given in node.all_input_nodes):
         return max(results - made, 0)
     layouts = fx.map_arg((node.args, node.kwargs), lambda n: _layout_of(n.meta["val"], symbols))
-    key = repr((node.target, layouts, piece.device, torch.get_num_threads()))
+    key = repr((node.target, layouts, joint.device, torch.get_num_threads()))
     if key not in _workspaces:
         try:
             args, kwargs = fx.map_arg(
                 (node.args, node.kwargs), lambda n: zeros_like(n.meta["val"], symbols)
             )
-            _workspaces[key] = private.peak_of(lambda: node.target(*args, **kwargs), piece.device)
+            _workspaces[key] = private.peak_of(lambda: node.target(*args, **kwargs), joint.device)
         except (RuntimeError, TypeError, ValueError):
             # It refuses zeros, as a division of integers does, so allow for a copy of its results.
             _workspaces[key] = 2 * results

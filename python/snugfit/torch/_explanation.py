@@ -1,4 +1,4 @@
-"""What a user is told of a step's plan."""
+"""The summary, curve and report of a step's plan."""
 
 from __future__ import annotations
 
@@ -31,7 +31,7 @@ def _ties_of(buffers: list[dict[str, Any]]) -> Iterator[Tie]:
 
 @dataclasses.dataclass(frozen=True)
 class Point:
-    """The shares added are estimates, and 0.1 is a tenth."""
+    """A point of the curve. The added time and flops are estimated fractions: 0.1 is 10%."""
 
     bytes: int
     added_time: float
@@ -62,7 +62,7 @@ class Explanation:
             f"In PyTorch's order it needs {given:,}.{graphs}\n"
             f"{self.rerun_count} operators run again, which adds about {self.added_time:.0%} to "
             f"the time and {self.added_flops:.0%} to the flops.\n\n"
-            f"The peak holds:\n{self._schedule.holders()}\n"
+            f"The peak holds:\n{self._schedule.peak_breakdown()}\n"
         )
 
     @cached_property

@@ -8,7 +8,7 @@ from typing import Any
 import torch
 from torch import fx
 
-from ._piece import Piece
+from ._joint import JointGraph
 
 
 def _mask_in_place(gradient: torch.Tensor, mask: torch.Tensor, scale: float) -> torch.Tensor:
@@ -39,13 +39,13 @@ def _layout_of(tensor: torch.Tensor) -> str:
     )
 
 
-def overwritten_by(piece: Piece, node: fx.Node) -> fx.Node | None:
+def overwritten_by(joint: JointGraph, node: fx.Node) -> fx.Node | None:
     """The owner of the tensor that the operator's result could replace."""
     if node.target not in _IN_PLACE and node.target not in _INTO:
         return None
     first, *others = node.args
-    owners = piece.owners_of([first])
-    if len(owners) != 1 or not piece.maker_of(owners[0]) or owners[0] in piece.owners_of(others):
+    owners = joint.owners_of([first])
+    if len(owners) != 1 or not joint.producer_of(owners[0]) or owners[0] in joint.owners_of(others):
         return None
     return owners[0] if _layout_of(first.meta["val"]) == _layout_of(node.meta["val"]) else None
 

@@ -61,14 +61,14 @@ def differentiate(
         bw_compiler=lambda *_: _as_boxed(halves[1]),
         inference_compiler=lambda graph, _: _as_boxed(infer(graph)),
         partition_fn=partition,
-        decompositions={torch.ops.aten.convolution_backward.default: _in_two_halves},
+        decompositions={torch.ops.aten.convolution_backward.default: _split_convolution_backward},
     )
     with autograd_config.patch(donated_buffer=False, enable_autograd_cache=False):
         compiled: Callable[..., Any] = compiler(module, inputs)
     return compiled
 
 
-def _in_two_halves(*arguments: Any) -> Any:
+def _split_convolution_backward(*arguments: Any) -> Any:
     """Splits a convolution's backward, so that each gradient has its own workspace and time."""
     *operands, (of_input, *of_weights) = arguments
     if not (of_input and any(of_weights)):
@@ -79,7 +79,7 @@ def _in_two_halves(*arguments: Any) -> Any:
 
 
 def _signatures(joint: fx.GraphModule, forward_count: int) -> list[fx.GraphModule]:
-    """Two graphs that never run, from whose ends AOTAutograd learns what the halves pass."""
+    """A dummy forward and backward, from which AOTAutograd only reads inputs and outputs."""
     placeholders, results = ends_of(joint)
     with TracingContext.get().fake_mode:
         saved = torch.empty(1, dtype=torch.uint8, device="cpu")
@@ -220,7 +220,7 @@ def with_inductor(function: Boxed, inputs: list[Any]) -> Boxed:
         rest = iter(tensors)
         return tuple(function([next(rest) if torch.is_tensor(x) else x for x in inputs]))
 
-    # The order is ours, random numbers are eager's, and views rely on eager's strides.
+    # Keep our order, eager's random numbers, and eager's strides, on which views rely.
     settings = {
         "fallback_random": True,
         "reorder_for_locality": False,

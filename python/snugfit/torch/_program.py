@@ -1,4 +1,4 @@
-"""Spells one call's part of a schedule as a forward and a backward that can run."""
+"""Builds the forward and backward FX graphs that run one call's part of a schedule."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from torch import fx
 
 from . import _private as private
 from ._inplace import in_place
-from ._piece import Piece, parts_of
+from ._joint import JointGraph, parts_of
 from ._private import Boxed
 from ._step import Task
 
@@ -20,15 +20,15 @@ Update = Callable[[torch.Tensor, torch.Tensor], None]
 
 
 class _Half:
-    """A graph that takes its arguments off a list, so that each is freed after its last use."""
+    """A forward or a backward. It pops its arguments off a list, so each is freed after use."""
 
-    def __init__(self, piece: Piece, earlier: _Half | None = None) -> None:
-        self.piece, self.earlier, self.graph = piece, earlier, fx.Graph()
+    def __init__(self, joint: JointGraph, earlier: _Half | None = None) -> None:
+        self.joint, self.earlier, self.graph = joint, earlier, fx.Graph()
         self._arguments = self.graph.placeholder("arguments")
         self.values: dict[Any, fx.Node] = {}
         self.saved: list[fx.Node] = []  # The earlier half's nodes that this one takes.
         self._views: dict[fx.Node, tuple[Any, fx.Node]] = {}
-        self._numbers: list[fx.Node] = list(earlier._numbers if earlier else piece.numbers)
+        self._scalars: list[fx.Node] = list(earlier._scalars if earlier else joint.scalars)
 
     def take(self) -> fx.Node:
         """The next argument from the end of the list."""
@@ -42,7 +42,7 @@ class _Half:
         return key in self.values or (self.earlier is not None and key in self.earlier.values)
 
     def value_of(self, key: Any) -> fx.Node:
-        """A view is made anew once its base has been."""
+        """A view is recreated after its base has been recomputed."""
         if key not in self.values and self.earlier and key in self.earlier.values:
             self.saved.append(self.earlier.values[key])
             self.values[key] = self.take()
@@ -58,25 +58,25 @@ class _Half:
     def arguments_of(self, node: fx.Node) -> Any:
         return fx.map_arg((node.args, node.kwargs), self.value_of)
 
-    def work_out_numbers(self) -> None:
-        """At once, while the tensors that they come from are still there."""
+    def evaluate_scalars(self) -> None:
+        """As early as possible, while the tensors that they come from are live."""
         waiting = []
-        for node in self._numbers:
+        for node in self._scalars:
             inputs = node.all_input_nodes
-            needs = [*self.piece.owners_of(inputs), *self.piece.sources_of(inputs)]
-            needs += [n for n in inputs if not self.piece.owners_of([n])]
+            needs = [*self.joint.owners_of(inputs), *self.joint.sources_of(inputs)]
+            needs += [n for n in inputs if not self.joint.owners_of([n])]
             if all(n.op == "get_attr" or self.has(n) for n in needs):
                 self.values[node] = self.graph.call_function(node.target, *self.arguments_of(node))
             else:
                 waiting.append(node)
-        self._numbers = waiting
+        self._scalars = waiting
 
     def run(self, node: fx.Node, runs_again: bool = False, is_in_place: bool = False) -> None:
         args, kwargs = self.arguments_of(node)
         target, state, call = node.target, ("state", node), self.graph.call_function
-        if self.piece.operators[node].is_random and self.has(state):
+        if self.joint.operators[node].is_random and self.has(state):
             result = call(private.run_with_rng_state, (self.value_of(state), target, *args), kwargs)
-        elif self.piece.operators[node].is_random and runs_again:
+        elif self.joint.operators[node].is_random and runs_again:
             both = call(private.run_and_save_rng_state, (target, *args), kwargs)
             self.values[state], result = (call(operator.getitem, (both, i)) for i in (0, 1))
         else:
@@ -86,11 +86,11 @@ class _Half:
         self.values[node] = result
         for part in parts_of(node)[1:]:
             self.values[part] = call(operator.getitem, *self.arguments_of(part))
-        self.work_out_numbers()
+        self.evaluate_scalars()
 
     def finish(self, results: Sequence[Any]) -> Boxed:
         self.graph.output(list(results))
-        module: Boxed = fx.GraphModule(self.piece.joint, self.graph).forward
+        module: Boxed = fx.GraphModule(self.joint.module, self.graph).forward
         return module
 
 
@@ -98,20 +98,20 @@ class Program:
     """`forward` takes the inputs, and gives the outputs and then what is saved. `backward` takes
     the inputs, the tangents and what was saved. Both take their lists reversed."""
 
-    def __init__(self, piece: Piece, tasks: Sequence[Task], update: Update | None) -> None:
+    def __init__(self, joint: JointGraph, tasks: Sequence[Task], update: Update | None) -> None:
         counts = Counter(task.node for task in tasks)
-        forward = half = _Half(piece)
-        half.values |= {node: half.take() for node in piece.inputs}
-        half.work_out_numbers()
-        outputs, gradients = [], list(piece.gradients)
+        forward = half = _Half(joint)
+        half.values |= {node: half.take() for node in joint.inputs}
+        half.evaluate_scalars()
+        outputs, gradients = [], list(joint.gradients)
         for task in tasks:
-            if task.kind == "turn":
-                outputs = fx.map_arg(piece.outputs, forward.value_of)
-                half = _Half(piece, forward)
-                half.values |= {node: half.take() for node in piece.inputs + piece.tangents}
-                half.work_out_numbers()
+            if task.kind == "end_forward":
+                outputs = fx.map_arg(joint.outputs, forward.value_of)
+                half = _Half(joint, forward)
+                half.values |= {node: half.take() for node in joint.inputs + joint.tangents}
+                half.evaluate_scalars()
             elif task.kind == "update" and update and task.node:
-                index = piece.inputs.index(task.node)
+                index = joint.inputs.index(task.node)
                 half.graph.call_function(
                     update, fx.map_arg((task.node, gradients[index]), half.value_of)
                 )
@@ -122,19 +122,19 @@ class Program:
         self.forward = forward.finish([*outputs, *half.saved])
 
 
-def forward_alone(piece: Piece) -> Boxed:
-    """It saves nothing."""
-    half = _Half(piece)
-    half.values |= {node: half.take() for node in piece.inputs}
-    half.work_out_numbers()
-    for op in piece.operators.values():
+def forward_alone(joint: JointGraph) -> Boxed:
+    """A forward that saves nothing for a backward."""
+    half = _Half(joint)
+    half.values |= {node: half.take() for node in joint.inputs}
+    half.evaluate_scalars()
+    for op in joint.operators.values():
         if op.is_forward:
             half.run(op.node)
-    return half.finish(fx.map_arg(piece.outputs, half.value_of))
+    return half.finish(fx.map_arg(joint.outputs, half.value_of))
 
 
 def compiled(function: Boxed) -> Boxed:
-    """By Inductor, once for each layout of its arguments."""
+    """Compiles it with Inductor, once for each layout of its arguments."""
     versions: dict[Any, Boxed] = {}
 
     def call(arguments: list[Any]) -> Sequence[Any]:

@@ -21,7 +21,7 @@ class Updater:
         self._workspaces: dict[Any, int] = {}
 
     def start_step(self) -> None:
-        """Loading a state replaces the groups, and moving a model its storage."""
+        """Finds the parameters again: load_state_dict and `to` replace groups and storage."""
         groups = self.optimizer.param_groups
         self._places = {_key_of(p): (p, group) for group in groups for p in group["params"]}
         self._updated.clear()
@@ -34,11 +34,11 @@ class Updater:
         parameter, group = self._places[_key_of(tensor)]
         key = (parameter.shape, parameter.dtype, group["params"][0].data_ptr())
         if key not in self._workspaces:
-            stand_in, twin = torch.zeros_like(parameter), copy.copy(self.optimizer)
-            stand_in.grad = torch.zeros_like(parameter)
-            twin.state, twin.param_groups = defaultdict(dict), [{**group, "params": [stand_in]}]
-            twin.step()
-            self._workspaces[key] = private.peak_of(twin.step, parameter.device)
+            dummy, clone = torch.zeros_like(parameter), copy.copy(self.optimizer)
+            dummy.grad = torch.zeros_like(parameter)
+            clone.state, clone.param_groups = defaultdict(dict), [{**group, "params": [dummy]}]
+            clone.step()
+            self._workspaces[key] = private.peak_of(clone.step, parameter.device)
         return self._workspaces[key]
 
     def update(self, tensor: torch.Tensor, gradient: torch.Tensor) -> None:

@@ -1,4 +1,8 @@
-"""One graph that Dynamo captured, with its backward, as operators on storage."""
+"""AOTAutograd's joint graph: one graph that Dynamo captured, with its backward.
+
+It is reduced to operators that read and allocate storage. The owner of a tensor is the node that
+allocated its storage, so a view has the owner of its base.
+"""
 
 from __future__ import annotations
 
@@ -18,12 +22,12 @@ from ._private import Symbols
 
 @dataclass(frozen=True)
 class Operator:
-    """A node that allocates or has effects. Views are no operators: each reader makes its own."""
+    """A node that allocates or has effects. A view is not one: each reader recreates it."""
 
     node: fx.Node
-    reads: list[fx.Node]  # The nodes that own those tensors.
+    reads: list[fx.Node]  # The owners of its operands.
     makes: list[fx.Node]
-    follows: list[fx.Node]  # Operators from which it takes a number, such as a size.
+    follows: list[fx.Node]  # Operators from which it takes a scalar, such as a size.
     is_forward: bool
     is_random: bool
     has_effects: bool
@@ -45,28 +49,28 @@ def _unique(nodes: Iterable[fx.Node]) -> list[fx.Node]:
     return list(dict.fromkeys(nodes))
 
 
-class Piece:
-    def __init__(self, joint: fx.GraphModule, forward_count: int, changed: list[int]) -> None:
-        placeholders, results = private.ends_of(joint)
-        self.joint = joint
+class JointGraph:
+    def __init__(self, module: fx.GraphModule, forward_count: int, changed: list[int]) -> None:
+        placeholders, results = private.ends_of(module)
+        self.module = module
         self.inputs = [node for node in placeholders if not private.is_tangent(node)]
         self.tangents = [node for node in placeholders if private.is_tangent(node)]
         self.outputs, self.gradients = results[:forward_count], results[forward_count:]
         self.changed = changed  # The inputs that the caller overwrites after the forward.
         self.operators: dict[fx.Node, Operator] = {}
-        self.numbers: list[fx.Node] = []  # Each is worked out once, as soon as it can be.
+        self.scalars: list[fx.Node] = []  # Each is evaluated once, as early as possible.
         self._owners: dict[fx.Node, list[fx.Node]] = {}
         self._sources: dict[fx.Node, list[fx.Node]] = {}
-        self._makers: dict[fx.Node, fx.Node] = {}
+        self._producers: dict[fx.Node, fx.Node] = {}
         self._storages: set[int] = set()
-        for node in joint.graph.nodes:
+        for node in module.graph.nodes:
             if node not in self._owners and node.op != "output":
                 self._classify(node)
         self.is_random = any(op.is_random for op in self.operators.values())
         self.has_effects = any(
             op.has_effects and op.is_forward and bool(op.makes) for op in self.operators.values()
         )
-        made = (tensor.device for node in self._makers for tensor in tensors_of(node))
+        made = (tensor.device for node in self._producers for tensor in tensors_of(node))
         devices = Counter(made).most_common() or [(torch.device("cpu"), 0)]
         self.device: torch.device = max(devices, key=lambda d: (d[0].type != "cpu", d[1]))[0]
 
@@ -83,7 +87,7 @@ class Piece:
             makes = [part for part in parts if torch.is_tensor(part.meta.get("val"))]
             for part in parts:
                 self._owners[part], self._sources[part] = [part] * (part in makes), []
-                self._makers[part] = node
+                self._producers[part] = node
             effects = private.has_effects(node)
             self.operators[node] = Operator(
                 node,
@@ -97,18 +101,19 @@ class Piece:
         elif storages:
             self._owners[node], self._sources[node] = reads, sources
         else:
-            makers = [self._makers[owner] for owner in reads if owner in self._makers]
-            self._owners[node], self._sources[node] = [], _unique([*sources, *makers])
-            self.numbers.append(node)
+            producers = [self._producers[owner] for owner in reads if owner in self._producers]
+            self._owners[node], self._sources[node] = [], _unique([*sources, *producers])
+            self.scalars.append(node)
 
     def owners_of(self, values: Iterable[Any]) -> list[fx.Node]:
         return _unique(o for v in values if isinstance(v, fx.Node) for o in self._owners[v])
 
     def sources_of(self, values: Iterable[Any]) -> list[fx.Node]:
+        """The operators whose results the scalars behind these values come from."""
         return _unique(s for v in values if isinstance(v, fx.Node) for s in self._sources[v])
 
-    def maker_of(self, owner: fx.Node) -> fx.Node | None:
-        return self._makers.get(owner)
+    def producer_of(self, owner: fx.Node) -> fx.Node | None:
+        return self._producers.get(owner)
 
     def symbols_of(self, arguments: Sequence[Any], at_bounds: bool = False) -> Symbols:
         symbols = {}
