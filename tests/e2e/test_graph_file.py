@@ -122,7 +122,7 @@ def test_a_name_that_is_not_utf_8_still_makes_json():
 
 
 def test_bare_buffers_make_no_graph():
-    assert "no graph" in refusal("convert", EXAMPLE_CSV, "-o", "graph.json")
+    assert "no operators" in refusal("convert", EXAMPLE_CSV, "-o", "graph.json")
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-be", "utf-32"])

@@ -45,7 +45,8 @@ TEST(an_instance_has_answers_and_a_model_has_plans)
     assert_true(snug_model_is_instance(instance) && !snug_model_is_instance(graph));
     REFUSED(snug_model_plan(instance, NULL, &plan, &err), SNUG_BAD_INPUT, "sharding instance");
     REFUSED(snug_model_check(instance, "plan.json", NULL, NULL, &err), SNUG_BAD_INPUT, "sharding");
-    REFUSED(snug_instance_solve(graph, NULL, &answer, &err), SNUG_BAD_INPUT, "no IOPDDL instance");
+    REFUSED(snug_instance_solve(graph, NULL, &answer, &err), SNUG_BAD_INPUT,
+            "not an IOPDDL instance");
     OK(snug_instance_solve(instance, NULL, &answer, NULL));
     assert_memory_equal(snug_answer_get_strategies(answer, &count), ((uint32_t[]){1, 1, 2, 1}),
                         4 * sizeof(uint32_t));
