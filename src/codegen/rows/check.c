@@ -1,6 +1,6 @@
-/* To the plan's checker a loop is one operator. This replays its turns with the script's own
- * addresses, and knows nothing of the rows' lives. Each byte of the arena remembers what
- * it holds. */
+/* The plan's checker sees a loop over rows as one operator, so the inside of each loop is checked
+ * here. Its turns are replayed with the script's own addresses, without using the rows' live
+ * ranges. A write leaves a mark on each byte that says what it holds, and a read must find it. */
 #include "codegen/kernels/turns.h"
 #include "codegen/script.h"
 
@@ -20,25 +20,27 @@ static bool is_made_in(const struct statement *loop, const struct value *value)
     return false;
 }
 
-/* Marks the rows of an operand, or tells whether they still have their marks. */
-static bool visit(struct row_replay *it, const struct statement *call, size_t operand,
-                  struct row_span span, int32_t step, bool writes)
+/* If `writes`, marks every `step`th row of the span. Otherwise tells whether those rows still have
+ * their marks. */
+static bool visit_rows(struct row_replay *it, const struct statement *call, size_t operand,
+                       struct row_span span, int32_t step, bool writes)
 {
     const struct argument *argument = &call->call->arguments[operand];
     bool is_transient = argument->value->is_transient;
     uint64_t row_bytes = (uint64_t)(is_transient ? argument->value->bytes : argument->row_bytes);
-    bool is_given = !is_transient && !is_made_in(it->loop, argument->value);
-    for (int32_t row = span.first; row < span.end && call->addresses[operand].space == SPACE_ARENA;
-         row += step) {
+    bool is_input = !is_transient && !is_made_in(it->loop, argument->value);
+    struct address address = call->addresses[operand];
+    if (address.space != SPACE_ARENA)
+        return true;
+    for (int32_t row = span.first; row < span.end; row += step) {
         uint64_t in_tensor = is_transient ? 0 : (uint64_t)row * row_bytes;
-        struct address address = call->addresses[operand];
         uint64_t at = address.slots ? address.slots[row] * address.offset
                                     : address.offset + (uint64_t)row * row_bytes;
         uint64_t bytes = MIN(row_bytes, (uint64_t)argument->value->bytes -
                                             MIN(in_tensor, (uint64_t)argument->value->bytes));
         /* The loop's inputs may be views of one another, so their marks go by their addresses. */
         uint32_t mark =
-            is_given ? (uint32_t)at : (argument->value->id + 1) * 2654435761U + (uint32_t)in_tensor;
+            is_input ? (uint32_t)at : (argument->value->id + 1) * 2654435761U + (uint32_t)in_tensor;
         if (at + bytes > it->script->arena_bytes)
             return false;
         for (uint64_t i = 0; i < bytes; i++, mark++) {
@@ -51,13 +53,13 @@ static bool visit(struct row_replay *it, const struct statement *call, size_t op
     return true;
 }
 
-static struct row_span all_of(const struct statement *call, size_t operand)
+static struct row_span all_rows_of(const struct statement *call, size_t operand)
 {
     return (struct row_span){0, row_count_of(&call->call->arguments[operand])};
 }
 
-static snug_status lose(const struct row_replay *it, const struct statement *call, size_t operand,
-                        int32_t row)
+static snug_status report_lost_operand(const struct row_replay *it, const struct statement *call,
+                                       size_t operand, int32_t row)
 {
     return FAIL(it->err, SNUG_INTERNAL,
                 "at row %" PRId32 " of operator %" PRIu32 ", a loop has lost operand %zu", row,
@@ -69,17 +71,18 @@ static bool visit_operand(struct row_replay *it, const struct statement *call, s
 {
     const struct argument *argument = &call->call->arguments[operand];
     if (argument->value->is_transient)
-        return visit(it, call, operand, (struct row_span){due.first, due.first + 1}, 1, writes);
+        return visit_rows(it, call, operand, (struct row_span){due.first, due.first + 1}, 1,
+                          writes);
     if (!argument->spans)
-        return visit(it, call, operand, all_of(call, operand), 1, writes);
+        return visit_rows(it, call, operand, all_rows_of(call, operand), 1, writes);
     for (int32_t row = due.first; row < due.end; row++)
-        if (!visit(it, call, operand, argument->spans[row], argument->row_step, writes))
+        if (!visit_rows(it, call, operand, argument->spans[row], argument->row_step, writes))
             return false;
     return true;
 }
 
-/* It writes all first and then looks at all, since nothing that a call writes may lie on anything
- * else that it touches. */
+/* A call's writes must not overlap any of its other operands. So all writes are marked first, and
+ * then every operand is checked. */
 static snug_status replay_call(struct row_replay *it, const struct statement *call,
                                struct due_rows due)
 {
@@ -88,22 +91,20 @@ static snug_status replay_call(struct row_replay *it, const struct statement *ca
             const struct value *value = call->call->arguments[i].value;
             bool is_written = value == call->stage->output || value->is_transient;
             if ((is_written || !writes) && !visit_operand(it, call, i, due, writes))
-                return lose(it, call, i, due.first);
+                return report_lost_operand(it, call, i, due.first);
         }
     }
     return SNUG_OK;
 }
 
-/* Marks the buffers that the loop must leave alone, or tells whether it has. */
-static bool visit_bystanders(struct row_replay *it, bool writes)
+/* As visit_rows, for the buffers that the loop must leave intact. */
+static bool visit_outlasting(struct row_replay *it, bool writes)
 {
     FOR_EACH (const snug_buffer, buffer, it->plan->buffers) {
-        if (is_room(&it->script->program, buffer))
+        if (is_room(&it->script->program, buffer) ||
+            !snug_outlasts_loop(it->plan, it->loop->step, buffer))
             continue;
-        uint64_t end = snug_outlasts_loop(it->plan, it->loop->step, buffer)
-                           ? buffer->offset + buffer->size
-                           : 0;
-        for (uint64_t at = buffer->offset; at < end; at++) {
+        for (uint64_t at = buffer->offset; at < buffer->offset + buffer->size; at++) {
             if (writes)
                 it->marks[at] = (uint32_t)at;
             else if (it->marks[at] != (uint32_t)at)
@@ -115,11 +116,12 @@ static bool visit_bystanders(struct row_replay *it, bool writes)
 
 static snug_status replay_loop(struct row_replay *it, const struct statement *loop)
 {
-    visit_bystanders(it, true);
+    it->loop = loop;
+    visit_outlasting(it, true);
     for (const struct statement *call = loop + 1; call->stage; call++)
         for (size_t i = 0; i < call->call->argument_count; i++)
             if (!is_made_in(loop, call->call->arguments[i].value) && !call->addresses[i].slots)
-                visit(it, call, i, all_of(call, i), 1, true);
+                visit_rows(it, call, i, all_rows_of(call, i), 1, true);
     struct due_rows due;
     for (int32_t turn = 0; turn < loop->loop->turns; turn += loop->loop->batch)
         for (const struct statement *call = loop + 1; call->stage; call++)
@@ -129,9 +131,10 @@ static snug_status replay_loop(struct row_replay *it, const struct statement *lo
     for (const struct statement *call = loop + 1; call->stage; call++)
         for (size_t i = 0; i < call->call->argument_count; i++)
             if (call->call->arguments[i].value == call->stage->output &&
-                !call->addresses[i].slots && !visit(it, call, i, all_of(call, i), 1, false))
-                return lose(it, call, i, call->stage->rows);
-    return visit_bystanders(it, false)
+                !call->addresses[i].slots &&
+                !visit_rows(it, call, i, all_rows_of(call, i), 1, false))
+                return report_lost_operand(it, call, i, call->stage->rows);
+    return visit_outlasting(it, false)
                ? SNUG_OK
                : FAIL(it->err, SNUG_INTERNAL,
                       "the loop that ends with operator %" PRIu32 " destroys a tensor", loop->op);
@@ -146,7 +149,7 @@ snug_status snug_check_loops(struct pool *pool, const struct script *script, con
             continue;
         if (!it.marks)
             NEW(pool, it.marks, (size_t)MIN(script->arena_bytes, SIZE_MAX));
-        TRY(replay_loop(&it, it.loop = statement));
+        TRY(replay_loop(&it, statement));
     }
     return SNUG_OK;
 }

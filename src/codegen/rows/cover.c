@@ -1,4 +1,4 @@
-/* The shortest path through a chain's stretches. */
+/* Finds the cheapest cover of a chain, as a shortest path from its end backwards. */
 #include <math.h>
 
 #include "codegen/rows/search.h"
@@ -7,21 +7,21 @@ static double cost_of(const struct row_search *search, const struct row_stretch 
                       struct row_aim aim)
 {
     double share = (double)stretch->peak / (double)MAX(aim.ceiling, 1);
-    double height = aim.weight * (stretch->end - stretch->first) / (double)search->chain.ops.count;
+    double penalty = aim.weight * (stretch->end - stretch->first) / (double)search->chain.ops.count;
     for (int i = 0; i < aim.power; i++)
-        height *= share;
+        penalty *= share;
     if (aim.shuns_cuts)
-        height =
-            aim.weight * (double)search->chain.before[stretch->first] / (double)MAX(aim.ceiling, 1);
-    return stretch->work + height * search->whole_work;
+        penalty = aim.weight * (double)search->chain.live_before[stretch->first] /
+                  (double)MAX(aim.ceiling, 1);
+    return stretch->work + penalty * search->whole_work;
 }
 
 struct row_cover snug_find_cover(struct row_search *search, struct row_aim aim)
 {
     uint32_t count = (uint32_t)search->chain.ops.count;
     struct row_cover cover = {0};
-    for (uint32_t place = 0; place <= count; place++)
-        search->costs[place] = place < count ? INFINITY : 0;
+    for (uint32_t position = 0; position <= count; position++)
+        search->costs[position] = position < count ? INFINITY : 0;
     for (size_t i = search->stretches.count; i-- > 0;) {
         const struct row_stretch *stretch = &search->stretches.at[i];
         double cost = stretch->peak <= aim.ceiling
@@ -32,8 +32,8 @@ struct row_cover snug_find_cover(struct row_search *search, struct row_aim aim)
     }
     if (isinf(search->costs[0]))
         return (struct row_cover){.peak = SNUG_UNSET, .work = INFINITY};
-    for (uint32_t place = 0; place < count; place = search->choices[place]->end) {
-        const struct row_stretch *stretch = search->choices[place];
+    for (uint32_t position = 0; position < count; position = search->choices[position]->end) {
+        const struct row_stretch *stretch = search->choices[position];
         cover.peak = MAX(cover.peak, stretch->peak);
         cover.work += stretch->work;
         cover.digest += (uint64_t)(stretch - search->stretches.at);
@@ -61,18 +61,19 @@ snug_status snug_build_cover(struct pool *pool, struct row_search *search, struc
                              struct row_cover *cover)
 {
     *cover = snug_find_cover(search, aim);
-    for (uint32_t place = 0; place < search->chain.ops.count; place = search->choices[place]->end) {
-        const struct row_stretch *stretch = search->choices[place];
+    for (uint32_t position = 0; position < search->chain.ops.count;
+         position = search->choices[position]->end) {
+        const struct row_stretch *stretch = search->choices[position];
         struct row_loop *loop = NULL;
         if (stretch->batch) {
             NEW(pool, loop, 1);
-            NEW(pool, loop->stages, stretch->end - place);
+            NEW(pool, loop->stages, stretch->end - position);
             snug_schedule_stretch(search, stretch, loop);
         }
         if (loop && aim.asks_room) {
-            search->lives.count = 0;
-            TRY(snug_list_loose_rows(search->pool, loop, &search->lives));
-            loop->room = (uint64_t)snug_most_live(search, loop);
+            search->buffers.count = 0;
+            TRY(snug_list_inner_rows(search->pool, loop, &search->buffers));
+            loop->room = (uint64_t)snug_peak_of_rows(search, loop);
         }
         PUSH(pool, cover->units, (struct unit){search->chain.ops.at[stretch->end - 1], loop});
     }

@@ -1,9 +1,11 @@
-/* When each row of a loop is made, so that few are live at once. */
+/* Gives each stage of a loop its period and delay, so that few rows are live at once. */
 #include "codegen/rows/loop.h"
 
+#include "codegen/kernels/turns.h"
+
 enum {
-    FIRST_PERIOD =
-        48, /* It leaves room to divide, for operators that make more rows than they read. */
+    /* It has many divisors, as a stage that makes more rows than it reads needs a shorter one. */
+    FIRST_PERIOD = 48,
     LONGEST_PERIOD = 1 << 14
 };
 
@@ -11,7 +13,7 @@ struct row_scheduler {
     const struct row_chain *chain;
     struct row_loop *loop;
     uint32_t first, end;
-    uint8_t stage_at[MAX_STAGES]; /* For each place from the first on. */
+    uint8_t stage_at[MAX_STAGES]; /* For each position, counted from `first`. */
 };
 
 static const struct argument *written_by(const struct program *program, uint32_t op,
@@ -48,27 +50,22 @@ bool snug_can_stream(const struct program *program, uint32_t id)
 }
 
 /* The earlier stage that makes the argument, or NULL. */
-static struct row_stage *maker_of(const struct row_scheduler *it, uint32_t reader,
-                                  const struct argument *argument)
+static struct row_stage *producer_of(const struct row_scheduler *it, uint32_t reader,
+                                     const struct argument *argument)
 {
     uint32_t id = argument->value->id;
-    uint32_t place =
+    uint32_t position =
         id < it->chain->program->source->tensors.count ? it->chain->written_at[id] : SNUG_NONE;
-    if (place < it->first || place >= it->end || it->stage_at[place - it->first] >= reader)
+    if (position < it->first || position >= it->end || it->stage_at[position - it->first] >= reader)
         return NULL;
-    return &it->loop->stages[it->stage_at[place - it->first]];
+    return &it->loop->stages[it->stage_at[position - it->first]];
 }
 
-/* The stage that last reads the tensor; past the end if it outlasts the loop. */
+/* The last stage that reads the tensor, or the number of stages if it outlasts the loop. */
 static uint32_t last_reader(const struct row_scheduler *it, const struct value *value)
 {
-    uint32_t place = it->chain->last_read_at[value->id];
-    return place < it->end ? it->stage_at[place - it->first] : it->loop->count;
-}
-
-static int32_t turn_of(const struct row_stage *stage, int32_t row)
-{
-    return stage->delay + row * stage->period;
+    uint32_t position = it->chain->last_read_at[value->id];
+    return position < it->end ? it->stage_at[position - it->first] : it->loop->count;
 }
 
 /* The reader's rows that touch the operand, from the first to the last. */
@@ -85,24 +82,25 @@ static struct row_span rows_that_read(const struct row_stage *reader,
     return rows;
 }
 
-/* At which the reader keeps pace with its input. */
-static int32_t period_after(const struct row_stage *maker, const struct row_stage *reader,
+/* The period at which the reader keeps pace with the producer of its argument: a fraction of the
+ * producer's if it upsamples, and otherwise that times its stride. */
+static int32_t period_after(const struct row_stage *producer, const struct row_stage *reader,
                             const struct argument *argument)
 {
     struct row_span rows = rows_that_read(reader, argument);
     int32_t count = rows.end - rows.first, middle = (rows.first + rows.end - 2) / 2;
     if (count < 2)
-        return maker->period;
+        return producer->period;
     int32_t read = MAX(argument->spans[rows.end - 1].end - argument->spans[rows.first].first, 1);
     if (3 * read < 2 * count && read + 2 < count)
-        return MAX(maker->period / ((count + read / 2) / read), 1);
+        return MAX(producer->period / ((count + read / 2) / read), 1);
     int32_t stride = argument->spans[middle + 1].end - argument->spans[middle].end;
     stride = MAX(stride, argument->spans[middle + 1].first - argument->spans[middle].first);
-    return (int32_t)MIN((int64_t)maker->period * MAX(stride, 1), LONGEST_PERIOD);
+    return (int32_t)MIN((int64_t)producer->period * MAX(stride, 1), LONGEST_PERIOD);
 }
 
-/* A stage that reads only whole tensors keeps pace with an earlier reader of one, or else takes as
- * long as the first stage. */
+/* A root is a stage that reads no other stage's output. It keeps pace with an earlier reader of its
+ * first input, or else spreads its rows over as many turns as the first stage. */
 static int32_t period_of_root(const struct row_scheduler *it, uint32_t k)
 {
     const struct row_stage *stages = it->loop->stages;
@@ -121,7 +119,7 @@ static int32_t period_of_root(const struct row_scheduler *it, uint32_t k)
                LONGEST_PERIOD);
 }
 
-/* One that starts further down its input starts later. */
+/* A root that skips the first rows of its input starts that much later. */
 static int32_t delay_of_root(const struct row_stage *stage)
 {
     const struct argument *input = stage->lowered->calls.at->arguments;
@@ -131,18 +129,21 @@ static int32_t delay_of_root(const struct row_stage *stage)
     return (int32_t)MIN((int64_t)input->oldest[0] / stride * stage->period, MAX_MOMENTS);
 }
 
+/* False if a stage cannot read another's output row by row. */
 static bool set_periods(struct row_scheduler *it)
 {
     struct row_stage *stages = it->loop->stages;
     int32_t divisor = 0;
     for (uint32_t k = 0; k < it->loop->count; k++) {
         FOR_EACH_ARGUMENT (argument, stages[k].lowered) {
-            const struct row_stage *maker = maker_of(it, k, argument);
-            if (maker && (!maker->written->spans || !argument->spans || argument->row_step > 1 ||
-                          argument->row_bytes != maker->written->row_bytes))
+            const struct row_stage *producer = producer_of(it, k, argument);
+            if (producer &&
+                (!producer->written->spans || !argument->spans || argument->row_step > 1 ||
+                 argument->row_bytes != producer->written->row_bytes))
                 return false;
-            if (maker)
-                stages[k].period = MAX(stages[k].period, period_after(maker, &stages[k], argument));
+            if (producer)
+                stages[k].period =
+                    MAX(stages[k].period, period_after(producer, &stages[k], argument));
         }
         if (!stages[k].period)
             stages[k].period = period_of_root(it, k);
@@ -153,55 +154,56 @@ static bool set_periods(struct row_scheduler *it)
     return true;
 }
 
-/* The least by which the reader's delay exceeds the maker's. */
-static int32_t lag_of(const struct row_stage *maker, const struct row_stage *reader,
+/* By how many turns the reader's delay must exceed the producer's, for every row to be ready. */
+static int32_t lag_of(const struct row_stage *producer, const struct row_stage *reader,
                       const struct argument *argument)
 {
     int32_t lag = INT32_MIN / 2;
     for (int32_t row = 0; row < reader->rows; row++)
         if (argument->spans[row].first < argument->spans[row].end)
-            lag = MAX(lag, (argument->spans[row].end - 1) * maker->period - row * reader->period);
+            lag =
+                MAX(lag, (argument->spans[row].end - 1) * producer->period - row * reader->period);
     return lag == INT32_MIN / 2 ? 0 : lag;
 }
 
 /* The first of the stage's rows that is due at the turn or later. */
 static int32_t next_row(const struct row_stage *stage, int32_t turn)
 {
-    return turn <= stage->delay
-               ? 0
-               : MIN((turn - stage->delay + stage->period - 1) / stage->period, stage->rows);
+    return rows_before(turn, stage->delay, stage->period, stage->rows);
 }
 
-/* The most rows of a stage's output that are live at once; 0 if it is whole. */
-static int32_t depth_of(const struct row_scheduler *it, uint32_t maker)
+/* The most rows of a stage's output that are live at once; 0 if it is stored whole. */
+static int32_t live_rows_of(const struct row_scheduler *it, uint32_t producer)
 {
-    const struct row_stage *stages = it->loop->stages, *made = &stages[maker];
+    const struct row_stage *stages = it->loop->stages, *made = &stages[producer];
     uint32_t last = last_reader(it, made->output);
-    int32_t depth = 1;
+    int32_t most = 1;
     if (last >= it->loop->count || !made->written->spans)
         return 0;
-    for (uint32_t k = maker + 1; k <= last; k++)
+    for (uint32_t k = producer + 1; k <= last; k++)
         FOR_EACH_ARGUMENT (argument, stages[k].lowered)
             for (int32_t row = 0; argument->value == made->output && row < made->rows; row++)
-                depth = MAX(depth,
-                            row + 1 - argument->oldest[next_row(&stages[k], turn_of(made, row))]);
-    return depth;
+                most =
+                    MAX(most, row + 1 - argument->oldest[next_row(&stages[k], turn_of(made, row))]);
+    return most;
 }
 
-static uint64_t bytes_round(const struct row_scheduler *it, uint32_t k)
+/* The live bytes of the inner tensors that a stage reads and writes. */
+static uint64_t buffered_bytes(const struct row_scheduler *it, uint32_t k)
 {
     const struct row_stage *stages = it->loop->stages;
-    uint64_t bytes = (uint64_t)depth_of(it, k) * (uint64_t)stages[k].written->row_bytes;
+    uint64_t bytes = (uint64_t)live_rows_of(it, k) * (uint64_t)stages[k].written->row_bytes;
     FOR_EACH_ARGUMENT (argument, stages[k].lowered) {
-        const struct row_stage *maker = maker_of(it, k, argument);
-        if (maker)
-            bytes +=
-                (uint64_t)depth_of(it, (uint32_t)(maker - stages)) * (uint64_t)argument->row_bytes;
+        const struct row_stage *producer = producer_of(it, k, argument);
+        if (producer)
+            bytes += (uint64_t)live_rows_of(it, (uint32_t)(producer - stages)) *
+                     (uint64_t)argument->row_bytes;
     }
     return bytes;
 }
 
-/* Where two branches meet, one waits. Its rows wait best where they are narrowest. */
+/* Where two branches meet, the rows of the faster one must be buffered. Delaying one of its stages
+ * buffers that stage's input instead of its output, which pays if the input is smaller. */
 static void delay_if_smaller(struct row_scheduler *it, uint32_t k)
 {
     struct row_stage *stages = it->loop->stages;
@@ -214,9 +216,9 @@ static void delay_if_smaller(struct row_scheduler *it, uint32_t k)
                     MIN(late, stages[reader].delay - lag_of(&stages[k], &stages[reader], argument));
     if (late == INT32_MAX || late <= early)
         return;
-    uint64_t before = bytes_round(it, k);
+    uint64_t before = buffered_bytes(it, k);
     stages[k].delay = late;
-    stages[k].delay = bytes_round(it, k) <= before ? late : early;
+    stages[k].delay = buffered_bytes(it, k) <= before ? late : early;
 }
 
 static void set_delays(struct row_scheduler *it)
@@ -226,9 +228,9 @@ static void set_delays(struct row_scheduler *it)
     for (uint32_t k = 0; k < loop->count; k++) {
         int32_t delay = INT32_MIN;
         FOR_EACH_ARGUMENT (argument, loop->stages[k].lowered) {
-            const struct row_stage *maker = maker_of(it, k, argument);
-            if (maker)
-                delay = MAX(delay, maker->delay + lag_of(maker, &loop->stages[k], argument));
+            const struct row_stage *producer = producer_of(it, k, argument);
+            if (producer)
+                delay = MAX(delay, producer->delay + lag_of(producer, &loop->stages[k], argument));
         }
         loop->stages[k].delay = delay == INT32_MIN ? delay_of_root(&loop->stages[k]) : delay;
     }
@@ -243,22 +245,22 @@ static void set_delays(struct row_scheduler *it)
 }
 
 bool snug_schedule_loop(const struct row_chain *chain, uint32_t first, uint32_t end,
-                        const bool *pairs, struct row_loop *loop)
+                        const bool *is_paired, struct row_loop *loop)
 {
     const struct program *program = chain->program;
     struct row_scheduler it = {chain, loop, first, end, {0}};
     *loop = (struct row_loop){.stages = loop->stages, .batch = 1};
-    for (uint32_t place = first; place < end; place++) {
-        bool is_pair = pairs && place + 1 < end && pairs[place + 1];
-        uint32_t maker = is_pair ? chain->ops.at[place] : SNUG_NONE;
-        it.stage_at[place - first] = (uint8_t)loop->count;
-        place += is_pair;
-        it.stage_at[place - first] = (uint8_t)loop->count;
-        uint32_t op = chain->ops.at[place];
+    for (uint32_t position = first; position < end; position++) {
+        bool is_pair = position + 1 < end && is_paired[position + 1];
+        uint32_t first_op = is_pair ? chain->ops.at[position] : SNUG_NONE;
+        it.stage_at[position - first] = (uint8_t)loop->count;
+        position += is_pair;
+        it.stage_at[position - first] = (uint8_t)loop->count;
+        uint32_t op = chain->ops.at[position];
         const struct lowered *lowered = is_pair ? program->ops[op].with_maker : &program->ops[op];
         const struct argument *written = written_by(program, op, lowered);
         loop->stages[loop->count++] = (struct row_stage){.op = op,
-                                                         .maker = maker,
+                                                         .maker = first_op,
                                                          .lowered = lowered,
                                                          .rows = lowered->calls.at->rows,
                                                          .output = written->value,
@@ -288,7 +290,7 @@ uint64_t snug_loop_distance(const struct row_loop *loop, const struct value *inp
         const struct row_stage *reader = &loop->stages[k];
         FOR_EACH_ARGUMENT (argument, reader->lowered) {
             for (int32_t row = 0; argument->value == input && row < writer->rows; row++) {
-                /* An earlier stage has done with this batch. */
+                /* A reader that runs before the writer has already finished this batch. */
                 int32_t batch = turn_of(writer, row) / loop->batch + (k < stage);
                 int32_t next = next_row(reader, batch * loop->batch);
                 int64_t oldest = argument->oldest      ? argument->oldest[next]

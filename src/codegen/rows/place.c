@@ -4,11 +4,11 @@
 #include "snugfit/pack.h"
 
 enum {
-    LEAST_UNIT = 4,
+    LEAST_UNIT = 4, /* Rows' offsets are multiples of a unit of at least this many bytes. */
     MOST_EFFORT = 2
 };
 
-/* Bytes of a whole tensor, which are taken before the moment `until` and from `from` on. */
+/* Bytes of a whole tensor, which inner rows may use only over the moments [until, from). */
 struct obstacle {
     uint64_t begin, end;
     int32_t until, from;
@@ -19,11 +19,12 @@ struct row_placer {
     const struct program *program;
     int32_t moments;
     VEC(struct obstacle) obstacles;
+    /* The columns of the packing problem: first the inner rows, then the pinned obstacles. */
     VEC(int64_t) lower, upper;
     VEC(uint64_t) size, pinned;
 };
 
-static bool lists(snug_buffer_list list, const snug_plan *plan, const snug_buffer *buffer)
+static bool is_listed(snug_buffer_list list, const snug_plan *plan, const snug_buffer *buffer)
 {
     FOR_EACH (const uint32_t, id, list)
         if (*id == (uint32_t)(buffer - plan->buffers.at))
@@ -34,42 +35,43 @@ static bool lists(snug_buffer_list list, const snug_plan *plan, const snug_buffe
 bool snug_outlasts_loop(const snug_plan *plan, const snug_step *step, const snug_buffer *buffer)
 {
     int64_t now = step - plan->steps.at;
-    if (buffer->lower > now || buffer->upper <= now || lists(step->writes, plan, buffer))
+    if (buffer->lower > now || buffer->upper <= now || is_listed(step->writes, plan, buffer))
         return false;
-    return !lists(step->reads, plan, buffer) || buffer->upper > now + 1 ||
-           lists(plan->blocks.at->outputs, plan, buffer) ||
-           (plan->account.options.keep_inputs && lists(plan->blocks.at->inputs, plan, buffer));
+    return !is_listed(step->reads, plan, buffer) || buffer->upper > now + 1 ||
+           is_listed(plan->blocks.at->outputs, plan, buffer) ||
+           (plan->account.options.keep_inputs && is_listed(plan->blocks.at->inputs, plan, buffer));
 }
 
 snug_status snug_list_rows_of(struct pool *pool, const struct program *program,
                               const snug_plan *plan, const snug_step *step,
-                              const snug_buffer *buffer, life_vec *lives)
+                              const snug_buffer *buffer, row_buffer_vec *rows)
 {
     const struct row_loop *loop = program->units[step->op].loop;
     if (is_room(program, buffer) || snug_outlasts_loop(plan, step, buffer))
         return SNUG_OK;
     const struct value *value = program->values.at[buffer->tensor];
-    if (lists(step->writes, plan, buffer))
-        return snug_list_made_rows(pool, loop, stage_of(loop, value), lives);
-    return lists(step->reads, plan, buffer) ? snug_list_given_rows(pool, loop, value, lives)
-                                            : SNUG_OK;
+    if (is_listed(step->writes, plan, buffer))
+        return snug_list_output_rows(pool, loop, stage_of(loop, value), rows);
+    return is_listed(step->reads, plan, buffer) ? snug_list_input_rows(pool, loop, value, rows)
+                                                : SNUG_OK;
 }
 
 static snug_status list_obstacles(struct row_placer *it, const snug_plan *plan,
                                   const snug_step *step)
 {
-    life_vec lives = {0};
+    row_buffer_vec rows = {0};
     FOR_EACH (const snug_buffer, buffer, plan->buffers) {
-        lives.count = 0;
+        rows.count = 0;
         if (!is_room(it->program, buffer) && snug_outlasts_loop(plan, step, buffer))
             PUSH(it->pool, it->obstacles,
                  (struct obstacle){buffer->offset, buffer->offset + buffer->size, it->moments, 0});
-        TRY(snug_list_rows_of(it->pool, it->program, plan, step, buffer, &lives));
-        FOR_EACH (const struct row_life, row, lives) {
+        TRY(snug_list_rows_of(it->pool, it->program, plan, step, buffer, &rows));
+        FOR_EACH (const struct row_buffer, row, rows) {
             uint64_t begin = buffer->offset + (uint64_t)row->first_byte;
             PUSH(it->pool, it->obstacles,
-                 (struct obstacle){begin, begin + (uint64_t)row->bytes, row->maker ? 0 : row->death,
-                                   row->maker ? row->birth : it->moments});
+                 (struct obstacle){begin, begin + (uint64_t)row->bytes,
+                                   row->producer ? 0 : row->upper,
+                                   row->producer ? row->lower : it->moments});
         }
     }
     return SNUG_OK;
@@ -87,24 +89,24 @@ static snug_status add_item(struct row_placer *it, int64_t lower, int64_t upper,
     return SNUG_OK;
 }
 
-/* Obstacles overlap, and pinned buffers must not. So the arena is cut wherever one starts or ends.
- */
+/* Obstacles may overlap, but the packer's pinned buffers must not. So the arena is cut wherever an
+ * obstacle starts or ends, and each piece is pinned for as long as any obstacle holds it. */
 static snug_status pin_obstacles(struct row_placer *it)
 {
     size_t count = 2 * it->obstacles.count;
     VEC(struct obstacle) pieces = {0};
     uint64_t *ends;
-    uint32_t *rising, *piece_at;
+    uint32_t *by_address, *piece_at;
     NEW(it->pool, ends, count);
     NEW(it->pool, piece_at, count);
     for (size_t i = 0; i < count; i++)
         ends[i] = i % 2 ? it->obstacles.at[i / 2].end : it->obstacles.at[i / 2].begin;
-    TRY(snug_sorted_ids(it->pool, count, ends, &rising));
+    TRY(snug_sorted_ids(it->pool, count, ends, &by_address));
     for (size_t i = 1; i < count; i++) {
-        if (ends[rising[i]] != ends[rising[i - 1]])
+        if (ends[by_address[i]] != ends[by_address[i - 1]])
             PUSH(it->pool, pieces,
-                 (struct obstacle){ends[rising[i - 1]], ends[rising[i]], 0, it->moments});
-        piece_at[rising[i]] = (uint32_t)pieces.count;
+                 (struct obstacle){ends[by_address[i - 1]], ends[by_address[i]], 0, it->moments});
+        piece_at[by_address[i]] = (uint32_t)pieces.count;
     }
     for (size_t i = 0; i < it->obstacles.count; i++) {
         for (uint32_t k = piece_at[2 * i]; k < piece_at[2 * i + 1] && k < pieces.count; k++) {
@@ -120,33 +122,33 @@ static snug_status pin_obstacles(struct row_placer *it)
     return SNUG_OK;
 }
 
-/* Slots have 16 bits, so a larger arena has a larger unit. It looks no further once the rows are
- * within the arena as it is. */
+/* Packs greedily, and again with more effort only if the rows enlarge the arena. The generated code
+ * stores offsets as 16-bit multiples of `unit`, so a larger arena needs a larger unit. */
 static snug_status pack_rows(struct row_placer *it, snug_plan *plan, uint64_t *offsets,
                              uint64_t *unit)
 {
     snug_buffers buffers = SNUG_BUFFERS_INIT;
     snug_options options = SNUG_OPTIONS_INIT;
     snug_packing packing = SNUG_PACKING_INIT;
-    uint64_t *alignment, enough = plan->memories.at->size;
+    uint64_t *alignment, planned_size = plan->memories.at->size;
     NEW(it->pool, alignment, it->size.count);
     buffers.count = it->size.count, buffers.lower = it->lower.at, buffers.upper = it->upper.at;
     buffers.size = it->size.at, buffers.pinned = it->pinned.at, buffers.alignment = alignment;
     options.allocator = &it->pool->allocator;
     options.threads = plan->account.options.threads;
-    for (packing.size = enough, options.effort = 0;; options.effort = MOST_EFFORT) {
+    for (packing.size = planned_size, options.effort = 0;; options.effort = MOST_EFFORT) {
         while (packing.size / *unit > UINT16_MAX)
             *unit *= 2;
         for (size_t i = 0; i < it->pinned.count && it->pinned.at; i++)
             alignment[i] = it->pinned.at[i] == SNUG_UNSET ? *unit : 1;
         options.effort = MIN(options.effort, plan->account.options.effort);
         TRY(snug_pack(&buffers, &options, offsets, &packing, NULL));
-        bool is_final = packing.size <= MAX(enough, packing.lower_bound) ||
+        bool is_final = packing.size <= MAX(planned_size, packing.lower_bound) ||
                         options.effort == MIN(MOST_EFFORT, plan->account.options.effort);
         if (is_final && packing.size / *unit <= UINT16_MAX)
             break;
     }
-    plan->memories.at->size = MAX(enough, round_up(packing.size, LEAST_UNIT));
+    plan->memories.at->size = MAX(planned_size, round_up(packing.size, LEAST_UNIT));
     return SNUG_OK;
 }
 
@@ -155,13 +157,14 @@ static const char *copy_name(snug_plan *plan, const char *name)
     return snug_copy_text(&plan->pool, name, strlen(name));
 }
 
-/* Rows that share a life, as a call's scratch does, share its offset. */
+/* Records an offset for each row of a tensor or scratch, given its first buffer and that buffer's
+ * offset. The rows that one call makes share one scratch buffer. */
 static snug_status add_ring(const struct program *program, const struct row_loop *loop,
-                            const struct row_life *life, const uint64_t *offset, snug_plan *plan)
+                            const struct row_buffer *first, const uint64_t *offset, snug_plan *plan)
 {
     struct planned_loop *planned = &plan->loops.at[plan->loops.count - 1];
-    const struct row_stage *stage = life->maker;
-    bool is_scratch = life->value->is_transient;
+    const struct row_stage *stage = first->producer;
+    bool is_scratch = first->value->is_transient;
     uint64_t *offsets;
     NEW(&plan->pool, offsets, (size_t)stage->rows);
     for (int32_t row = 0; row < stage->rows; row++) {
@@ -169,12 +172,12 @@ static snug_status add_ring(const struct program *program, const struct row_loop
             row && (!is_scratch || moment_of(loop, stage, row) != moment_of(loop, stage, row - 1));
         offsets[row] = *offset;
     }
-    const char *name =
-        copy_name(plan, is_scratch ? "scratch" : program->source->tensors.at[life->value->id].name);
+    const char *name = copy_name(
+        plan, is_scratch ? "scratch" : program->source->tensors.at[first->value->id].name);
     NEED(name);
     PUSH(&plan->pool, planned->rings,
-         (struct ring){name, life->value->id, (uint32_t)(stage - loop->stages),
-                       (uint64_t)life->bytes, offsets});
+         (struct ring){name, first->value->id, (uint32_t)(stage - loop->stages),
+                       (uint64_t)first->bytes, offsets});
     return SNUG_OK;
 }
 
@@ -187,7 +190,7 @@ static snug_status place_loop(struct pool *pool, const struct program *program, 
                                    .turns = loop->turns,
                                    .batch = loop->batch,
                                    .unit = LEAST_UNIT};
-    life_vec lives = {0};
+    row_buffer_vec rows = {0};
     uint64_t *offsets;
     FOR_EACH_OF (const struct row_stage, stage, loop->stages, loop->count) {
         const char *name = copy_name(plan, program->source->ops.at[stage->op].name);
@@ -196,17 +199,17 @@ static snug_status place_loop(struct pool *pool, const struct program *program, 
              (struct planned_stage){name, stage->rows, stage->delay, stage->period});
         planned.unit = MAX(planned.unit, (uint64_t)stage->output->width);
     }
-    TRY(snug_list_loose_rows(pool, loop, &lives));
-    FOR_EACH (const struct row_life, row, lives)
-        TRY(add_item(&it, row->birth, row->death, (uint64_t)row->bytes, SNUG_UNSET));
+    TRY(snug_list_inner_rows(pool, loop, &rows));
+    FOR_EACH (const struct row_buffer, row, rows)
+        TRY(add_item(&it, row->lower, row->upper, (uint64_t)row->bytes, SNUG_UNSET));
     TRY(list_obstacles(&it, plan, step));
     TRY(pin_obstacles(&it));
     NEW(pool, offsets, it.size.count);
     TRY(pack_rows(&it, plan, offsets, &planned.unit));
     PUSH(&plan->pool, plan->loops, planned);
-    for (size_t i = 0; i < lives.count; i++)
-        if (!i || lives.at[i].value != lives.at[i - 1].value)
-            TRY(add_ring(program, loop, &lives.at[i], &offsets[i], plan));
+    for (size_t i = 0; i < rows.count; i++)
+        if (!i || rows.at[i].value != rows.at[i - 1].value)
+            TRY(add_ring(program, loop, &rows.at[i], &offsets[i], plan));
     return SNUG_OK;
 }
 

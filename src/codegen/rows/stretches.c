@@ -1,9 +1,9 @@
-/* Lists the ways to run each stretch of a chain, with their estimates. */
+/* Lists the stretches of a chain, with their estimates of live bytes and work. */
 #include "base/sort.h"
 #include "codegen/rows/search.h"
 
 enum {
-    LONGEST_PAIRED = 48 /* Of the stretches for which pairs are tried. */
+    LONGEST_PAIRED = 48 /* Pairs are tried in loops of up to this many operators. */
 };
 
 static const int32_t BATCHES[] = {1, 2, 4, 16};
@@ -20,48 +20,49 @@ static uint64_t scratch_of(const struct program *program, const struct lowered *
     return bytes;
 }
 
+/* The bytes that an output shares with an input, if it starts `distance` below it. */
 static uint64_t saving_of(const struct value *input, const struct value *output, uint64_t distance)
 {
     return MIN((uint64_t)input->bytes,
                (uint64_t)output->bytes - MIN(distance, (uint64_t)output->bytes));
 }
 
-static uint64_t peak_of_whole(const struct row_chain *chain, uint32_t place)
+static uint64_t peak_of_whole(const struct row_chain *chain, uint32_t position)
 {
     const struct program *program = chain->program;
-    uint32_t id = chain->ops.at[place];
-    uint64_t made = 0, viewed = 0, trailed = 0;
+    uint32_t id = chain->ops.at[position];
+    uint64_t made = 0, viewed = 0, overlapped = 0;
     FOR_EACH (const uint32_t, output, program->source->ops.at[id].outputs)
         made +=
             is_value(program->source, *output) ? (uint64_t)program->values.at[*output]->bytes : 0;
-    FOR_EACH (const snug_sharing, way, program->ops[id].sharing) {
-        const struct value *input = program->values.at[way->input],
-                           *output = program->values.at[way->output];
-        if (way->kind == SNUG_SHARING_VIEW)
+    FOR_EACH (const snug_sharing, sharing, program->ops[id].sharing) {
+        const struct value *input = program->values.at[sharing->input],
+                           *output = program->values.at[sharing->output];
+        if (sharing->kind == SNUG_SHARING_VIEW)
             viewed += saving_of(input, output, 0);
-        else if (chain->last_read_at[way->input] == place)
-            trailed = MAX(trailed, saving_of(input, output, way->bytes));
+        else if (chain->last_read_at[sharing->input] == position)
+            overlapped = MAX(overlapped, saving_of(input, output, sharing->bytes));
     }
-    return chain->before[place] + made - MIN(MAX(viewed, trailed), made) +
+    return chain->live_before[position] + made - MIN(MAX(viewed, overlapped), made) +
            scratch_of(program, &program->ops[id], true);
 }
 
-static bool is_listed(const life_vec *lives, const struct value *value)
+static bool is_listed(const row_buffer_vec *buffers, const struct value *value)
 {
-    for (size_t i = 0; i < lives->count; i++)
-        if (lives->at[i].value == value)
+    FOR_EACH (const struct row_buffer, row, *buffers)
+        if (row->value == value)
             return true;
     return false;
 }
 
-int64_t snug_most_live(const struct row_search *search, const struct row_loop *loop)
+int64_t snug_peak_of_rows(const struct row_search *search, const struct row_loop *loop)
 {
     int32_t moments = moments_of(loop);
     int64_t live = 0, most = 0;
     memset(search->changes, 0, ((size_t)moments + 1) * sizeof *search->changes);
-    FOR_EACH (const struct row_life, row, search->lives) {
-        search->changes[row->birth] += row->bytes;
-        search->changes[row->death] -= row->bytes;
+    FOR_EACH (const struct row_buffer, row, search->buffers) {
+        search->changes[row->lower] += row->bytes;
+        search->changes[row->upper] -= row->bytes;
     }
     for (int32_t moment = 0; moment < moments; moment++) {
         live += search->changes[moment];
@@ -70,57 +71,66 @@ int64_t snug_most_live(const struct row_search *search, const struct row_loop *l
     return most;
 }
 
-/* The inputs and outputs must also lie apart by their safe distance, but that seldom decides it. */
+/* Whether the tensor is made before the stretch, and last read in it. */
+static bool is_consumed_by(const struct row_chain *chain, const struct row_stretch *stretch,
+                           uint32_t id)
+{
+    return is_value(chain->program->source, id) && chain->last_read_at[id] < stretch->end &&
+           (chain->written_at[id] < stretch->first || chain->written_at[id] == SNUG_NONE);
+}
+
+/* This ignores the safe distance between inputs and outputs, which seldom decides the peak. */
 static snug_status find_peak_of_loop(struct row_search *it, const struct row_loop *loop,
                                      struct row_stretch *stretch)
 {
     const struct row_chain *chain = &it->chain;
     const struct program *program = chain->program;
     uint32_t first = stretch->first, end = stretch->end;
-    int64_t live = (int64_t)chain->before[first];
-    it->lives.count = 0;
-    for (uint32_t place = first; place < end; place++)
-        FOR_EACH (const uint32_t, id, program->source->ops.at[chain->ops.at[place]].inputs)
-            if (is_value(program->source, *id) && chain->written_at[*id] - first >= end - first &&
-                chain->last_read_at[*id] < end && !is_listed(&it->lives, program->values.at[*id]))
-                TRY(snug_list_given_rows(it->pool, loop, program->values.at[*id], &it->lives));
-    FOR_EACH (const struct row_life, row, it->lives)
+    int64_t live = (int64_t)chain->live_before[first];
+    it->buffers.count = 0;
+    for (uint32_t position = first; position < end; position++)
+        FOR_EACH (const uint32_t, id, program->source->ops.at[chain->ops.at[position]].inputs)
+            if (is_consumed_by(chain, stretch, *id) &&
+                !is_listed(&it->buffers, program->values.at[*id]))
+                TRY(snug_list_input_rows(it->pool, loop, program->values.at[*id], &it->buffers));
+    FOR_EACH (const struct row_buffer, row, it->buffers)
         live -= row->bytes;
     FOR_EACH_OF (const struct row_stage, stage, loop->stages, loop->count) {
         live += (int64_t)scratch_of(program, stage->lowered, false);
         if (!stage->is_inner)
-            TRY(snug_list_made_rows(it->pool, loop, stage, &it->lives));
+            TRY(snug_list_output_rows(it->pool, loop, stage, &it->buffers));
     }
-    TRY(snug_list_loose_rows(it->pool, loop, &it->lives));
-    stretch->peak = MAX(chain->before[first], (uint64_t)MAX(live + snug_most_live(it, loop), 0));
+    TRY(snug_list_inner_rows(it->pool, loop, &it->buffers));
+    stretch->peak =
+        MAX(chain->live_before[first], (uint64_t)MAX(live + snug_peak_of_rows(it, loop), 0));
     return SNUG_OK;
 }
 
-/* By the bytes of a ring that a pair saves, for the work that it adds when a call makes one row. */
+/* Ranks the possible pairs by the work that each adds at a batch of 1, per byte of rows saved. */
 static snug_status rank_pairs(struct row_search *it)
 {
     const struct row_chain *chain = &it->chain;
     const struct program *program = chain->program;
-    id_vec places = {0};
+    id_vec positions = {0};
     VEC(uint64_t) keys = {0};
     uint32_t *sorted;
-    for (uint32_t place = 1; place < chain->ops.count; place++) {
-        const struct lowered *lowered = &program->ops[chain->ops.at[place]],
+    for (uint32_t position = 1; position < chain->ops.count; position++) {
+        const struct lowered *lowered = &program->ops[chain->ops.at[position]],
                              *pair = lowered->with_maker;
-        const struct argument *wide = pair ? lowered->calls.at->arguments : NULL;
-        if (!wide || chain->written_at[wide->value->id] != place - 1 ||
-            chain->last_read_at[wide->value->id] != place)
+        const struct argument *between = pair ? lowered->calls.at->arguments : NULL;
+        if (!between || chain->written_at[between->value->id] != position - 1 ||
+            chain->last_read_at[between->value->id] != position)
             continue;
         struct row_span window =
-            wide->spans ? wide->spans[pair->calls.at->rows / 2] : (struct row_span){0, 0};
+            between->spans ? between->spans[pair->calls.at->rows / 2] : (struct row_span){0, 0};
         double saved = (double)(window.end - window.first) *
-                       (wide->row_bytes - pair->calls.at->arguments->row_bytes);
-        PUSH(it->pool, places, place);
+                       (between->row_bytes - pair->calls.at->arguments->row_bytes);
+        PUSH(it->pool, positions, position);
         PUSH(it->pool, keys, bits_of(pair->work_of_call * pair->calls.at->rows / MAX(saved, 1)));
     }
     TRY(snug_sorted_ids(it->pool, keys.count, keys.at, &sorted));
-    for (size_t i = 0; i < places.count; i++)
-        PUSH(it->pool, it->pairs, places.at[sorted[i]]);
+    for (size_t i = 0; i < positions.count; i++)
+        PUSH(it->pool, it->pairs, positions.at[sorted[i]]);
     return SNUG_OK;
 }
 
@@ -128,9 +138,9 @@ bool snug_schedule_stretch(struct row_search *search, const struct row_stretch *
                            struct row_loop *loop)
 {
     uint32_t taken = 0;
-    FOR_EACH (const uint32_t, place, search->pairs)
-        taken += search->is_paired[*place] =
-            *place > stretch->first && *place < stretch->end && taken < stretch->pairs;
+    FOR_EACH (const uint32_t, position, search->pairs)
+        taken += search->is_paired[*position] =
+            *position > stretch->first && *position < stretch->end && taken < stretch->pairs;
     if (taken < stretch->pairs ||
         !snug_schedule_loop(&search->chain, stretch->first, stretch->end, search->is_paired, loop))
         return false;
@@ -141,12 +151,13 @@ bool snug_schedule_stretch(struct row_search *search, const struct row_stretch *
 static double whole_work_of(const struct row_chain *chain, uint32_t first, uint32_t end)
 {
     double work = 0;
-    for (uint32_t place = first; place < end; place++)
-        work += chain->program->ops[chain->ops.at[place]].whole_work;
+    for (uint32_t position = first; position < end; position++)
+        work += chain->program->ops[chain->ops.at[position]].whole_work;
     return work;
 }
 
-/* A pair alone may also make all of its rows in one call, and so none twice. */
+/* Adds the stretch with each batch that is worth trying. A loop of a single pair may also make all
+ * rows in one call, which computes no row twice. */
 static snug_status add_batches(struct row_search *it, struct row_stretch stretch,
                                struct row_loop *loop)
 {
@@ -165,30 +176,47 @@ static snug_status add_batches(struct row_search *it, struct row_stretch stretch
     return SNUG_OK;
 }
 
-/* With `floor`, those with pairs instead: only where they may get below it. */
-static snug_status add_loops_from(struct row_search *it, uint32_t first, uint64_t floor)
+/* The end of the longest run of operators from `first` that can all be stages. */
+static uint32_t end_of_streamable(const struct row_chain *chain, uint32_t first, uint32_t most)
 {
-    const struct row_chain *chain = &it->chain;
-    uint32_t count = (uint32_t)chain->ops.count;
+    uint32_t end = first;
+    while (end < MIN(chain->ops.count, first + most) &&
+           snug_can_stream(chain->program, chain->ops.at[end]))
+        end++;
+    return end;
+}
+
+static snug_status add_plain_loops(struct row_search *it, uint32_t first)
+{
     struct row_stage stages[MAX_STAGES];
     struct row_loop loop = {.stages = stages};
-    for (uint32_t end = first + 1; end <= MIN(count, first + (floor ? LONGEST_PAIRED : MAX_STAGES));
-         end++) {
-        struct row_stretch stretch = {.first = first, .end = end, .pairs = floor > 0};
-        if (!snug_can_stream(chain->program, chain->ops.at[end - 1]))
-            break;
-        if (end == first + 1 || (floor && end < count && chain->before[end] > floor))
-            continue;
-        for (; snug_schedule_stretch(it, &stretch, &loop); stretch.pairs += 1 + stretch.pairs / 4) {
+    uint32_t last = end_of_streamable(&it->chain, first, MAX_STAGES);
+    for (uint32_t end = first + 2; end <= last; end++) {
+        struct row_stretch stretch = {.first = first, .end = end};
+        if (snug_schedule_stretch(it, &stretch, &loop))
             TRY(add_batches(it, stretch, &loop));
-            if (!floor)
-                break;
-        }
     }
     return SNUG_OK;
 }
 
-static int by_first_place(const void *a, const void *b)
+/* Pairs cost work, so they are tried only in loops whose ends are within `to_beat`, the lowest
+ * peak without them. */
+static snug_status add_paired_loops(struct row_search *it, uint32_t first, uint64_t to_beat)
+{
+    struct row_stage stages[LONGEST_PAIRED];
+    struct row_loop loop = {.stages = stages};
+    uint32_t last = end_of_streamable(&it->chain, first, LONGEST_PAIRED);
+    for (uint32_t end = first + 2; end <= last; end++) {
+        struct row_stretch stretch = {.first = first, .end = end, .pairs = 1};
+        if (end < it->chain.ops.count && it->chain.live_before[end] > to_beat)
+            continue;
+        for (; snug_schedule_stretch(it, &stretch, &loop); stretch.pairs += 1 + stretch.pairs / 4)
+            TRY(add_batches(it, stretch, &loop));
+    }
+    return SNUG_OK;
+}
+
+static int by_first_position(const void *a, const void *b)
 {
     const struct row_stretch *x = a, *y = b;
     const uint32_t left[] = {x->first, x->end, x->pairs, (uint32_t)x->batch},
@@ -214,13 +242,13 @@ snug_status snug_list_stretches(struct row_search *search, double extra_work)
         PUSH(search->pool, search->stretches,
              (struct row_stretch){first, first + 1, 0, 0, peak_of_whole(chain, first),
                                   whole_work_of(chain, first, first + 1)});
-        TRY(add_loops_from(search, first, 0));
+        TRY(add_plain_loops(search, first));
     }
-    uint64_t floor = search->pairs.count ? snug_lowest_ceiling(search) : 0;
-    for (uint32_t first = 0; floor && first < count; first++)
-        if (chain->before[first] <= floor)
-            TRY(add_loops_from(search, first, floor));
+    uint64_t to_beat = search->pairs.count ? snug_lowest_ceiling(search) : 0;
+    for (uint32_t first = 0; to_beat && first < count; first++)
+        if (chain->live_before[first] <= to_beat)
+            TRY(add_paired_loops(search, first, to_beat));
     snug_sort(search->stretches.at, search->stretches.count, sizeof *search->stretches.at,
-              by_first_place);
+              by_first_position);
     return SNUG_OK;
 }

@@ -1,9 +1,9 @@
-/* A plan with loops, spelt out row by row so that it can be drawn. */
+/* Unrolls a plan's loops row by row, so that it can be drawn. */
 #include "codegen/kernels/turns.h"
 #include "codegen/rows/place.h"
 
 enum {
-    WIDEST_STEP = 64
+    WIDEST_STEP = 64 /* An operator outside a loop becomes at most this many steps. */
 };
 
 struct unroller {
@@ -12,8 +12,9 @@ struct unroller {
     const snug_graph *graph;
     const snug_plan *plan;
     snug_plan *unrolled;
-    int64_t *starts; /* For each step, and the end. */
-    int64_t **times; /* For each step that is a loop: of each moment, and the end. */
+    /* Times in the unrolled plan. Each array has one more entry, for the end. */
+    int64_t *starts; /* For each step. */
+    int64_t **times; /* For each step, if it is a loop: for each of its moments. */
 };
 
 static snug_status add_steps(struct unroller *it, uint32_t op, int32_t count)
@@ -60,20 +61,20 @@ static snug_status add_rings(struct unroller *it, const struct planned_loop *pla
     const struct row_loop *loop = it->program->units[it->plan->steps.at[planned->step].op].loop;
     const int64_t *times = it->times[planned->step];
     const struct ring *ring = NULL;
-    life_vec lives = {0};
+    row_buffer_vec rows = {0};
     int32_t row = 0;
-    TRY(snug_list_loose_rows(it->pool, loop, &lives));
-    FOR_EACH (const struct row_life, life, lives) {
-        if (!ring || ring->tensor != life->value->id)
+    TRY(snug_list_inner_rows(it->pool, loop, &rows));
+    FOR_EACH (const struct row_buffer, inner, rows) {
+        if (!ring || ring->tensor != inner->value->id)
             ring = ring ? ring + 1 : planned->rings.at, row = 0;
-        while (moment_of(loop, life->maker, row) < life->birth)
+        while (moment_of(loop, inner->producer, row) < inner->lower)
             row++;
         TRY(add_row(it,
                     (snug_buffer){.tensor = ring->tensor,
                                   .offset = ring->offsets[row],
                                   .size = ring->row_bytes,
-                                  .lower = times[life->birth],
-                                  .upper = times[life->death]},
+                                  .lower = times[inner->lower],
+                                  .upper = times[inner->upper]},
                     row));
         row++;
     }
@@ -81,37 +82,37 @@ static snug_status add_rings(struct unroller *it, const struct planned_loop *pla
 }
 
 static snug_status list_rows_at(struct unroller *it, int64_t now, const snug_buffer *buffer,
-                                life_vec *lives)
+                                row_buffer_vec *rows)
 {
     if (now < 0 || now >= (int64_t)it->plan->steps.count || !it->times[now])
         return SNUG_OK;
     return snug_list_rows_of(it->pool, it->program, it->plan, &it->plan->steps.at[now], buffer,
-                             lives);
+                             rows);
 }
 
-static const struct row_life *life_of_byte(life_vec lives, uint64_t byte)
+static const struct row_buffer *row_with_byte(row_buffer_vec rows, uint64_t byte)
 {
-    return &lives.at[byte / (uint64_t)lives.at->bytes];
+    return &rows.at[byte / (uint64_t)rows.at->bytes];
 }
 
-/* A whole tensor grows as one loop makes it, and shrinks as another reads it. */
+/* A whole tensor is drawn row by row if a loop writes it or is its last reader. */
 static snug_status add_whole(struct unroller *it, const snug_buffer *buffer)
 {
-    life_vec born = {0}, dying = {0};
+    row_buffer_vec written = {0}, read = {0};
     snug_buffer part = *buffer;
     int64_t last = MIN(buffer->upper, (int64_t)it->plan->steps.count) - 1;
-    TRY(list_rows_at(it, buffer->lower, buffer, &born));
-    TRY(list_rows_at(it, last, buffer, &dying));
-    born.count = born.count && born.at->maker ? born.count : 0;
-    dying.count = dying.count && !dying.at->maker ? dying.count : 0;
-    part.size = gcd(born.count ? (uint64_t)born.at->bytes : buffer->size,
-                    dying.count ? (uint64_t)dying.at->bytes : buffer->size);
+    TRY(list_rows_at(it, buffer->lower, buffer, &written));
+    TRY(list_rows_at(it, last, buffer, &read));
+    written.count = written.count && written.at->producer ? written.count : 0;
+    read.count = read.count && !read.at->producer ? read.count : 0;
+    part.size = gcd(written.count ? (uint64_t)written.at->bytes : buffer->size,
+                    read.count ? (uint64_t)read.at->bytes : buffer->size);
     for (uint64_t byte = 0; byte < buffer->size; byte += part.size) {
         part.offset = buffer->offset + byte;
-        part.lower = born.count ? it->times[buffer->lower][life_of_byte(born, byte)->birth]
-                                : it->starts[buffer->lower];
+        part.lower = written.count ? it->times[buffer->lower][row_with_byte(written, byte)->lower]
+                                   : it->starts[buffer->lower];
         part.upper =
-            dying.count ? it->times[last][life_of_byte(dying, byte)->death] : it->starts[last + 1];
+            read.count ? it->times[last][row_with_byte(read, byte)->upper] : it->starts[last + 1];
         if (part.size == buffer->size)
             PUSH(it->pool, it->unrolled->buffers, part);
         else
