@@ -1,4 +1,5 @@
-/* What a model that is compiled for a target adds: an arena for each memory, and a copy engine. */
+/* The extra C for a model compiled for a target: a bank, or arena, in each memory, and the
+ * interface to the user's copy engine. */
 #include "codegen/write/write.h"
 
 /* An assembler takes only plain characters in the name of a section. */
@@ -6,8 +7,7 @@ static void put_section(const struct c_writer *writer, const char *name)
 {
     snug_put(writer->out, "\".");
     for (const char *at = name; *at && at - name < 60; at++)
-        snug_put_bytes(writer->out,
-                       is_digit(*at) || ((*at | 0x20) >= 'a' && (*at | 0x20) <= 'z') ? at : "_", 1);
+        snug_put_bytes(writer->out, is_alphanumeric(*at) ? at : "_", 1);
     snug_put(writer->out, "\"");
 }
 
@@ -66,8 +66,8 @@ void snug_open_run_of_banks(const struct c_writer *writer)
         writer->out,
         "\nstatic void copy_at_once(void *context, void *to, const void *from, size_t bytes)\n"
         "{\n    (void)context;\n    memcpy(to, from, bytes);\n}\n\n"
-        "static void wait_for_nothing(void *context, void *to)\n{\n    (void)context, "
-        "(void)to;\n}\n\n"
+        "static void wait_for_nothing(void *context, void *to)\n"
+        "{\n    (void)context, (void)to;\n}\n\n"
         "int %s_run(void *arena, void *state)\n{\n    void *const banks[] = {",
         lower);
     FOR_EACH (const struct bank, bank, script->banks)
@@ -78,8 +78,8 @@ void snug_open_run_of_banks(const struct c_writer *writer)
         "};\n    return %s_run_banks(banks, state, NULL);\n}\n\n"
         "int %s_run_banks(void *const *banks, void *state_at, const struct %s_copier *copier)\n{\n"
         "    static const struct %s_copier plain = {copy_at_once, wait_for_nothing, NULL};\n"
-        "    copier = copier ? copier : &plain;\n    (void)copier;\n    uint8_t *arena = "
-        "banks[0];\n",
+        "    copier = copier ? copier : &plain;\n    (void)copier;\n"
+        "    uint8_t *arena = banks[0];\n",
         lower, lower, lower, lower);
     for (size_t i = 1; i < script->banks.count; i++)
         snug_put_format(writer->out, "    uint8_t *bank%zu = banks[%zu];\n    (void)bank%zu;\n", i,

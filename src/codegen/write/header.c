@@ -12,10 +12,9 @@ static void put_tensor(const struct c_writer *writer, const char *role, size_t i
     const struct tensor *tensor = &writer->script->program.source->tensors.at[id];
     const struct value *value = writer->script->program.values.at[id];
     snug_put_remark(out, tensor->name);
-    snug_put_format(out, ", %s[", tensor->type);
-    for (int32_t axis = 0; axis < value->rank; axis++)
-        snug_put_format(out, "%s%" PRId32, axis ? "," : "", value->shape[axis]);
-    snug_put(out, "]\n");
+    snug_put_format(out, ", %s", tensor->type);
+    snug_put_shape(out, value->shape, value->rank);
+    snug_put(out, "\n");
 }
 
 static void put_tensors(const struct c_writer *writer, struct ids inputs, struct ids outputs)
@@ -26,10 +25,10 @@ static void put_tensors(const struct c_writer *writer, struct ids inputs, struct
         put_tensor(writer, "output", i, outputs.at[i]);
 }
 
-static void put_quantisation(const struct c_writer *writer, const char *role, struct ids ends)
+static void put_quantisation(const struct c_writer *writer, const char *role, struct ids tensors)
 {
-    for (size_t i = 0; i < ends.count; i++) {
-        const struct value *value = writer->script->program.values.at[ends.at[i]];
+    for (size_t i = 0; i < tensors.count; i++) {
+        const struct value *value = writer->script->program.values.at[tensors.at[i]];
         if (value->quantisation.count != 1)
             continue;
         snug_put_format(writer->out, "#define %s_%s_%zu_SCALE ", writer->prefix.upper, role, i);
@@ -39,7 +38,7 @@ static void put_quantisation(const struct c_writer *writer, const char *role, st
     }
 }
 
-static void put_custom_functions(const struct c_writer *writer)
+static void declare_custom_functions(const struct c_writer *writer)
 {
     const struct program *program = &writer->script->program;
     for (uint32_t id = 0; id < program->source->ops.count; id++) {
@@ -69,7 +68,7 @@ snug_status snug_list_given_inputs(const struct c_writer *writer, struct ids *in
     return SNUG_OK;
 }
 
-static void put_run(const struct c_writer *writer)
+static void declare_run(const struct c_writer *writer)
 {
     if (!writer->script->program.fed) {
         snug_put_format(writer->out, "int %s_run(void *arena, void *state); /* 0 on success. */\n",
@@ -120,7 +119,7 @@ snug_status snug_write_c_header(struct c_writer *writer)
                     "size_t %s_input_bytes(int index);\n"
                     "size_t %s_output_bytes(int index);\n",
                     lower, lower, lower, lower, lower);
-    put_run(writer);
+    declare_run(writer);
     snug_declare_banks(writer);
     snug_declare_weights(writer);
     snug_put_format(out,
@@ -129,7 +128,7 @@ snug_status snug_write_c_header(struct c_writer *writer)
                     " * more than the first output that differs. It resets the state. */\n"
                     "int %s_self_test(void *arena, void *state);\n",
                     writer->stem, lower);
-    put_custom_functions(writer);
+    declare_custom_functions(writer);
     snug_put(out, "\n#ifdef __cplusplus\n}\n#endif\n#endif\n");
     return SNUG_OK;
 }

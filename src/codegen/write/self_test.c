@@ -7,14 +7,14 @@ enum {
     RUNS = 2 /* The second shows that the state lasts. */
 };
 
-struct rehearsal {
+struct self_test {
     struct c_writer *writer;
     const struct region *main;
     struct ids inputs;
     struct machine machine;
 };
 
-static const struct value *value_of(const struct rehearsal *it, uint32_t id)
+static const struct value *value_of(const struct self_test *it, uint32_t id)
 {
     return it->writer->script->program.values.at[id];
 }
@@ -29,7 +29,7 @@ static char kind_of(const struct value *value)
                : 'i';
 }
 
-static struct known_tensor known_input(const struct rehearsal *it, unsigned run, size_t index)
+static struct known_tensor known_input(const struct self_test *it, unsigned run, size_t index)
 {
     const struct value *input = value_of(it, it->inputs.at[index]);
     return (struct known_tensor){kind_of(input), MAX(input->width, 1),
@@ -37,7 +37,9 @@ static struct known_tensor known_input(const struct rehearsal *it, unsigned run,
                                  (uint32_t)(run * it->inputs.count + index)};
 }
 
-static snug_status put_expected(struct rehearsal *it, unsigned run)
+/* Runs the script, and writes its outputs as arrays. Input 0 is filled last, so that `known` still
+ * describes it if it is fed by rows. */
+static snug_status put_expected(struct self_test *it, unsigned run)
 {
     const struct script *script = it->writer->script;
     struct known_tensor known;
@@ -66,7 +68,7 @@ static snug_status put_expected(struct rehearsal *it, unsigned run)
     return SNUG_OK;
 }
 
-static void put_run(const struct rehearsal *it, unsigned run)
+static void put_run(const struct self_test *it, unsigned run)
 {
     struct out *out = it->writer->out;
     const char *prefix = it->writer->prefix.lower;
@@ -99,7 +101,7 @@ static void put_run(const struct rehearsal *it, unsigned run)
 snug_status snug_write_c_self_test(struct c_writer *writer)
 {
     const struct program *program = &writer->script->program;
-    struct rehearsal it = {.writer = writer,
+    struct self_test it = {.writer = writer,
                            .main = &program->source->regions.at[SNUG_MAIN_REGION]};
     for (size_t id = 0; id < program->source->ops.count; id++)
         if (program->ops[id].is_custom)
@@ -109,19 +111,15 @@ snug_status snug_write_c_self_test(struct c_writer *writer)
                 id);
     NEW(writer->pool, it.machine.arena, (size_t)MIN(writer->script->arena_bytes, SIZE_MAX));
     NEW(writer->pool, it.machine.state, (size_t)MIN(program->state_bytes, SIZE_MAX));
-    snug_put_format(
-        writer->out,
-        "/* A self-test of a model that Snugfit compiled. */\n"
-        "#include \"%s.h\"\n\n#include <math.h>\n#include <stdint.h>\n#include <string.h>\n\n",
-        writer->stem);
-    TRY(snug_put_kernels(writer, "known_inputs"));
+    snug_put(writer->out, "/* A self-test of a model that Snugfit compiled. */\n");
+    TRY(snug_put_self_test_kernels(writer));
     TRY(snug_list_given_inputs(writer, &it.inputs));
     snug_reset_state(program, it.machine.state);
     for (unsigned run = 0; run < RUNS; run++)
         TRY(put_expected(&it, run));
     snug_put_format(writer->out,
-                    "\nint %s_self_test(void *arena, void *state)\n{\n    struct known_tensor "
-                    "known;\n    (void)known;\n    %s_reset(state);\n",
+                    "\nint %s_self_test(void *arena, void *state)\n{\n"
+                    "    struct known_tensor known;\n    (void)known;\n    %s_reset(state);\n",
                     writer->prefix.lower, writer->prefix.lower);
     for (unsigned run = 0; run < RUNS; run++)
         put_run(&it, run);

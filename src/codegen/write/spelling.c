@@ -1,4 +1,4 @@
-/* Numbers, names and kernels in C. */
+/* Writes numbers, arrays, addresses and names in C. */
 #include <math.h>
 #include <stdio.h>
 
@@ -12,10 +12,10 @@ static void put_float(struct out *out, float value)
         return;
     }
     snprintf(digits, sizeof digits, "%.9g", (double)value);
-    size_t whole = strspn(digits, "-0123456789");
-    snug_put_bytes(out, digits, whole);
+    size_t before_point = strspn(digits, "-0123456789");
+    snug_put_bytes(out, digits, before_point);
     snug_put(out, "."); /* In place of the locale's point. */
-    snug_put(out, digits + whole + strcspn(digits + whole, "0123456789e"));
+    snug_put(out, digits + before_point + strcspn(digits + before_point, "0123456789e"));
     snug_put(out, "f");
 }
 
@@ -38,24 +38,59 @@ void snug_put_element(struct out *out, enum element type, const void *elements, 
         snug_put_signed(out, number);
 }
 
+void snug_put_separator(struct out *out, size_t index, size_t per_line)
+{
+    if (index)
+        snug_put(out, ",");
+    if (per_line && index % per_line == 0)
+        snug_put(out, "\n    ");
+    else if (index)
+        snug_put(out, " ");
+}
+
 void snug_put_array(struct out *out, const struct array *array)
 {
     static const char *const TYPES[] = {
         [ELEMENT_INT8] = "int8_t",     [ELEMENT_UINT8] = "uint8_t", [ELEMENT_INT16] = "int16_t",
         [ELEMENT_UINT16] = "uint16_t", [ELEMENT_INT32] = "int32_t", [ELEMENT_UINT32] = "uint32_t",
         [ELEMENT_INT64] = "int64_t",   [ELEMENT_FLOAT32] = "float"};
-    size_t across = array->type == ELEMENT_FLOAT32        ? 6
-                    : snug_element_width(array->type) < 4 ? 16
-                                                          : 8;
+    size_t per_line = array->type == ELEMENT_FLOAT32        ? 6
+                      : snug_element_width(array->type) < 4 ? 16
+                                                            : 8;
     snug_put_format(out, "static const %s %s[%zu]%s = {", TYPES[array->type], array->name,
                     MAX(array->count, 1), array->type == ELEMENT_INT8 ? " WORD_ALIGNED" : "");
     for (size_t i = 0; i < array->count; i++) {
-        snug_put(out, i % across == 0 && array->count > across ? (i ? ",\n    " : "\n    ")
-                      : i                                      ? ", "
-                                                               : "");
+        snug_put_separator(out, i, array->count > per_line ? per_line : 0);
         snug_put_element(out, array->type, array->data, i);
     }
     snug_put(out, array->count ? "};\n" : "0};\n");
+}
+
+void snug_put_shape(struct out *out, const int32_t *shape, int32_t rank)
+{
+    snug_put(out, "[");
+    for (int32_t axis = 0; axis < rank; axis++)
+        snug_put_format(out, "%s%" PRId32, axis ? "," : "", shape[axis]);
+    snug_put(out, "]");
+}
+
+void snug_put_address(const struct c_writer *writer, struct address address)
+{
+    if (address.space == SPACE_NONE)
+        snug_put(writer->out, "NULL");
+    else if (address.space == SPACE_READER)
+        snug_put(writer->out, "&reader");
+    else if (address.bank)
+        snug_put_format(writer->out, "bank%" PRIu32 " + %" PRIu64, address.bank,
+                        address.offset - writer->script->banks.at[address.bank].base);
+    else if (address.space != SPACE_FLASH)
+        snug_put_format(writer->out, "%s + %" PRIu64,
+                        address.space == SPACE_ARENA ? "arena" : "state", address.offset);
+    else if (address.offset)
+        snug_put_format(writer->out, "(const char *)%s + %" PRIu64,
+                        writer->script->program.arrays.at[address.array].name, address.offset);
+    else
+        snug_put(writer->out, writer->script->program.arrays.at[address.array].name);
 }
 
 /* Without stars, backslashes and question marks it can neither end a comment nor join lines. */
@@ -66,68 +101,13 @@ void snug_put_remark(struct out *out, const char *text)
             out, text[i] < ' ' || text[i] > '~' || strchr("*\\?", text[i]) ? "_" : &text[i], 1);
 }
 
-/* Any other character is spelt as its code, so that two types never get one name. */
+/* A character that no identifier may hold becomes _x and its code. So does the _ of a literal _x,
+ * so that two operator types never get the same name. */
 void snug_put_custom_name(const struct c_writer *writer, uint32_t op)
 {
     snug_put_format(writer->out, "%s_custom_", writer->prefix.lower);
     for (const char *at = writer->script->program.source->ops.at[op].type; *at; at++) {
-        bool is_plain = is_digit(*at) || ((*at | 0x20) >= 'a' && (*at | 0x20) <= 'z') ||
-                        (*at == '_' && at[1] != 'x');
+        bool is_plain = is_alphanumeric(*at) || (*at == '_' && at[1] != 'x');
         snug_put_format(writer->out, is_plain ? "%c" : "_x%02x", (unsigned char)*at);
     }
-}
-
-static bool starts_with(const char *line, const char *start)
-{
-    return strncmp(line, start, strlen(start)) == 0;
-}
-
-/* Without its guard, which is the first #ifndef, the next line and the last, and its includes. */
-static void put_kernel_file(struct out *out, const char *name, size_t length, bool *is_put)
-{
-    static const char INCLUDE[] = "#include \"";
-    const struct kernel_file *file = snug_kernel_files;
-    while (file->name && (strlen(file->name) != length || strncmp(file->name, name, length) != 0))
-        file++;
-    if (!file->name || is_put[file - snug_kernel_files])
-        return;
-    is_put[file - snug_kernel_files] = true;
-    const char *text = (const char *)file->text, *end = text + strlen(text) - strlen("#endif\n");
-    for (const char *at = text; (at = strstr(at, INCLUDE));) {
-        at += strlen(INCLUDE);
-        put_kernel_file(out, at, strcspn(at, "."), is_put);
-    }
-    bool follows_blank = true;
-    for (const char *line = text, *next; line < end; line = next) {
-        next = strchr(line, '\n') + 1;
-        if (starts_with(line, "#ifndef SNUG_KERNELS") ||
-            starts_with(line, "#define SNUG_KERNELS") ||
-            (starts_with(line, "#include") && !starts_with(line, "#include <arm_")) ||
-            (*line == '\n' && follows_blank))
-            continue;
-        follows_blank = *line == '\n';
-        snug_put_bytes(out, line, (size_t)(next - line));
-    }
-}
-
-snug_status snug_put_kernels(struct c_writer *writer, const char *only)
-{
-    size_t count = 0;
-    bool *is_put;
-    while (snug_kernel_files[count].name)
-        count++;
-    NEW(writer->pool, is_put, count);
-    put_kernel_file(writer->out, "rows", strlen("rows"), is_put);
-    if (only)
-        put_kernel_file(writer->out, only, strlen(only), is_put);
-    else if (writer->script->program.origin->weights.count)
-        put_kernel_file(writer->out, "stored_weights", strlen("stored_weights"), is_put);
-    FOR_EACH (const struct statement, statement, writer->script->statements) {
-        const struct kernel_call *call = statement->call;
-        if (statement->stage && !only)
-            put_kernel_file(writer->out, "turns", strlen("turns"), is_put);
-        if (call && !only)
-            put_kernel_file(writer->out, call->kernel->name, strlen(call->kernel->name), is_put);
-    }
-    return SNUG_OK;
 }

@@ -10,10 +10,9 @@ static void list_in_comment(const struct c_writer *writer)
     FOR_EACH_OF (const struct stored_weight, weight, origin->weights.at, origin->listed_count) {
         snug_put_format(writer->out, " *   weight %td: ", weight - origin->weights.at);
         snug_put_remark(writer->out, weight->floats.name);
-        snug_put(writer->out, ", [");
-        for (int32_t axis = 0; axis < weight->rank; axis++)
-            snug_put_format(writer->out, "%s%" PRId32, axis ? "," : "", weight->shape[axis]);
-        snug_put(writer->out, weight->is_trained ? "], trained\n" : "]\n");
+        snug_put(writer->out, ", ");
+        snug_put_shape(writer->out, weight->shape, weight->rank);
+        snug_put(writer->out, weight->is_trained ? ", trained\n" : "\n");
     }
     snug_put(writer->out, " */\n");
 }
