@@ -1,5 +1,5 @@
-/* The solver only estimates memory, so each of its answers is made a real plan. The fastest that
- * fits is kept, or else the smallest. */
+/* Searches for a sharding. The solver only estimates memory, so each of its answers is turned into
+ * one device's graph and planned. The fastest that fits is kept, or else the smallest. */
 #include "transform/shard/shard.h"
 #include "base/arith.h"
 #include "base/deadline.h"
@@ -16,12 +16,12 @@ enum {
 struct shard_search {
     struct pool pool;
     struct survey survey;
-    snug_options solving, packing; /* With no target. */
+    snug_options solving, packing; /* For the solver, and for planning. Neither has a target. */
     struct deadline deadline;
     snug_target *default_target;
-    snug_plan *whole_plan;
+    snug_plan *whole_plan; /* Of the unsharded graph. */
     uint64_t capacity;
-    struct answer answer;
+    struct answer answer; /* The solver's latest. */
     snug_sharded *best;
     uint32_t *best_picks;
     snug_graph unpinned;
@@ -29,18 +29,18 @@ struct shard_search {
     snug_error *err;
 };
 
-static uint64_t need_of(const snug_sharded *sharded)
+static uint64_t bytes_needed(const snug_sharded *sharded)
 {
     return sharded->plan->info.needed;
 }
 
 static bool has_fit(const struct shard_search *search)
 {
-    return search->best && need_of(search->best) <= search->capacity;
+    return search->best && bytes_needed(search->best) <= search->capacity;
 }
 
-/* SNUG_BAD_INPUT if it has no plan: pins may not hold in every layout, and recomputation gives none
- * where one operator alone is too large. */
+/* Returns SNUG_BAD_INPUT if the answer has no plan: pinned offsets may not hold in every sharding,
+ * and recomputation gives up if one operator alone is too large. */
 static snug_status plan_device(struct shard_search *search, struct estimate estimate,
                                snug_sharded **made)
 {
@@ -62,7 +62,7 @@ static snug_status plan_device(struct shard_search *search, struct estimate esti
 
 static struct rank rank_for(const struct shard_search *search, const snug_sharded *sharded)
 {
-    return rank_of(need_of(sharded), search->capacity, sharded->info.seconds);
+    return rank_of(bytes_needed(sharded), search->capacity, sharded->info.seconds);
 }
 
 static size_t bytes_of_picks(const struct shard_search *search)
@@ -70,14 +70,15 @@ static size_t bytes_of_picks(const struct shard_search *search)
     return pick_count(&search->survey) * sizeof *search->answer.picked;
 }
 
-/* Enters the answer. `needed` is SNUG_UNSET if it has no plan. */
-static snug_status enter(struct shard_search *search, uint64_t *needed)
+/* Plans the latest answer, and keeps it if it is the best. `needed` receives its bytes, or
+ * SNUG_UNSET if it has no plan. */
+static snug_status try_answer(struct shard_search *search, uint64_t *needed)
 {
     struct estimate estimate = snug_estimate_picks(&search->survey, search->answer.picked);
     snug_sharded *sharded = NULL;
     snug_status status =
         estimate.is_possible ? plan_device(search, estimate, &sharded) : SNUG_BAD_INPUT;
-    *needed = status == SNUG_OK ? need_of(sharded) : SNUG_UNSET;
+    *needed = status == SNUG_OK ? bytes_needed(sharded) : SNUG_UNSET;
     if (status == SNUG_OK)
         snug_dump(&search->packing, PASS_SHARD,
                   "planned a device: seconds=%g conversions=%zu reruns=%zu needed=%" PRIu64,
@@ -94,14 +95,15 @@ static snug_status enter(struct shard_search *search, uint64_t *needed)
     return status == SNUG_BAD_INPUT ? SNUG_OK : status;
 }
 
-static snug_status pick(struct shard_search *search, struct terms terms)
+static snug_status solve(struct shard_search *search, struct terms terms)
 {
     return snug_pick_layouts(&search->survey, terms, &search->solving, &search->answer,
                              search->err);
 }
 
-/* OneFlow's adaptive memory ratio, from the answer for a ratio of 0. Its unit of cost is a byte
- * that any device sends. */
+/* OneFlow's adaptive memory ratio: raises the cost of memory until the estimate fits, starting from
+ * the answer for a ratio of 0. The ratio is the cost of a byte held to that of a byte sent by any
+ * device. */
 static snug_status raise_ratio(struct shard_search *search)
 {
     static const double FIRST = 0.1, LAST = 22, FAR_OFF = 1.4;
@@ -118,19 +120,19 @@ static snug_status raise_ratio(struct shard_search *search)
         if (bytes < room)
             break;
         ratio = bytes > FAR_OFF * room ? LAST : MIN(MAX(2 * ratio, FIRST), LAST);
-        TRY(pick(search, (struct terms){SNUG_UNSET, ratio / rate}));
+        TRY(solve(search, (struct terms){SNUG_UNSET, ratio / rate}));
     }
     return SNUG_OK;
 }
 
-/* Packing can overshoot the solver's peak, and sharing can undercut it, so the limit moves both
- * ways. */
+/* A plan may need more than the solver's peak, through fragmentation, or less, through aliasing. So
+ * the solver's memory limit moves both ways. */
 static snug_status try_limit(void *context, struct round *round)
 {
     struct shard_search *search = context;
     uint64_t needed;
-    TRY(pick(search, (struct terms){(uint64_t)round->ceiling, 0}));
-    TRY(enter(search, &needed));
+    TRY(solve(search, (struct terms){(uint64_t)round->ceiling, 0}));
+    TRY(try_answer(search, &needed));
     round->reached = (int64_t)MIN(search->answer.peak, MAX_BYTES);
     round->is_too_low = !search->answer.is_within;
     round->over = needed - MIN(search->capacity, needed);
@@ -138,38 +140,38 @@ static snug_status try_limit(void *context, struct round *round)
     return SNUG_OK;
 }
 
-static snug_status move_limit(struct shard_search *search, uint64_t fastest_need)
+static snug_status move_limit(struct shard_search *search, uint64_t fastest_bytes)
 {
     if (snug_deadline_passed(&search->deadline))
         return SNUG_OK;
     return snug_move_ceiling(
         &(struct ceiling_loop){try_limit, search, &search->deadline, SHARD_ROUNDS, search->capacity,
                                .ceiling = (int64_t)MIN(search->capacity, MAX_BYTES / 2),
-                               .high = 2 * (int64_t)MIN(fastest_need, MAX_BYTES / 2)});
+                               .high = 2 * (int64_t)MIN(fastest_bytes, MAX_BYTES / 2)});
 }
 
-/* Reruns let a faster sharding fit, or a small one where none did. They are tried after the search
- * without them, so they never make the result slower. */
-static snug_status try_reruns(struct shard_search *search, uint64_t fastest_need, bool as_oneflow)
+/* Recomputation can make a faster sharding fit, or the smallest one if none did. It comes after the
+ * search without it, so it never makes the result slower. */
+static snug_status try_reruns(struct shard_search *search, uint64_t fastest_bytes, bool as_oneflow)
 {
     uint64_t needed;
     search->packing.recompute = true;
     search->packing.seconds = search->solving.seconds;
     if (!has_fit(search)) {
         memcpy(search->answer.picked, search->best_picks, bytes_of_picks(search));
-        TRY(enter(search, &needed));
+        TRY(try_answer(search, &needed));
     }
-    if (as_oneflow || MIN(fastest_need, MAX_BYTES) <= search->capacity)
+    if (as_oneflow || MIN(fastest_bytes, MAX_BYTES) <= search->capacity)
         return SNUG_OK;
-    uint64_t excess = MIN(fastest_need, MAX_BYTES) - search->capacity;
+    uint64_t excess = MIN(fastest_bytes, MAX_BYTES) - search->capacity;
     for (int round = 0; round < SHARD_RERUN_ROUNDS && !snug_deadline_passed(&search->deadline);
          round++) {
-        TRY(pick(search,
-                 (struct terms){round ? search->capacity + (excess >> round) : SNUG_UNSET, 0}));
+        TRY(solve(search,
+                  (struct terms){round ? search->capacity + (excess >> round) : SNUG_UNSET, 0}));
         if (!has_fit(search) ||
             snug_estimate_picks(&search->survey, search->answer.picked).seconds <
                 search->best->info.seconds)
-            TRY(enter(search, &needed));
+            TRY(try_answer(search, &needed));
     }
     return SNUG_OK;
 }
@@ -177,28 +179,28 @@ static snug_status try_reruns(struct shard_search *search, uint64_t fastest_need
 static snug_status run_search(struct shard_search *search, bool as_oneflow)
 {
     const struct survey *survey = &search->survey;
-    uint64_t fastest_need = SNUG_UNSET, needed;
+    uint64_t fastest_bytes = SNUG_UNSET, needed;
     NEW(&search->pool, search->answer.picked, pick_count(survey));
     NEW(&search->pool, search->best_picks, pick_count(survey));
     double on_one_device = snug_estimate_picks(survey, search->answer.picked).seconds;
-    TRY(pick(search, (struct terms){SNUG_UNSET, 0}));
+    TRY(solve(search, (struct terms){SNUG_UNSET, 0}));
     double with_any_memory = snug_estimate_picks(survey, search->answer.picked).seconds;
     if (!as_oneflow)
-        TRY(enter(search, &fastest_need));
+        TRY(try_answer(search, &fastest_bytes));
     if (!has_fit(search)) {
         TRY(raise_ratio(search));
-        TRY(enter(search, &needed));
+        TRY(try_answer(search, &needed));
         if (!as_oneflow && search->capacity != SNUG_UNSET)
-            TRY(move_limit(search, fastest_need));
+            TRY(move_limit(search, fastest_bytes));
     }
     if (!search->best) {
         memset(search->answer.picked, 0, bytes_of_picks(search));
-        TRY(enter(search, &needed));
+        TRY(try_answer(search, &needed));
     }
     if (!search->best)
-        return SNUG_BAD_INPUT; /* The planner has said why. */
+        return SNUG_BAD_INPUT; /* The last attempt to plan has set the message. */
     if (search->may_rerun)
-        TRY(try_reruns(search, fastest_need, as_oneflow));
+        TRY(try_reruns(search, fastest_bytes, as_oneflow));
     snug_sharded *best = search->best;
     best->info.graph = best->graph, best->info.plan = best->plan;
     best->info.conversion_count = best->conversions.count;
@@ -210,22 +212,22 @@ static snug_status run_search(struct shard_search *search, bool as_oneflow)
     return SNUG_OK;
 }
 
-static snug_status judge(const struct shard_search *search)
+static snug_status judge_fit(const struct shard_search *search)
 {
     const struct survey *survey = &search->survey;
     const struct op *fullest = snug_fullest_op(search->best);
-    uint64_t permanent = 0;
+    uint64_t weight_bytes = 0;
     if (has_fit(search))
         return SNUG_OK;
     for (size_t h = 0; h < survey->shardings.count; h++)
-        permanent = saturating_add(permanent, survey->shardings.at[h].least_bytes);
-    bool is_proved = permanent > search->capacity;
+        weight_bytes = saturating_add(weight_bytes, survey->shardings.at[h].least_bytes);
+    bool is_proved = weight_bytes > search->capacity;
     return FAIL(search->err, is_proved ? SNUG_NO_FIT : SNUG_OUT_OF_BUDGET,
                 "no sharding %s in %" PRIu64 " bytes on each device%s; the smallest found needs "
                 "%" PRIu64 ", at %s%.300s%s",
                 is_proved ? "fits" : "was found that fits", search->capacity,
                 is_proved ? " (proved: the weights alone take more)" : ", though one may exist",
-                need_of(search->best), fullest ? "operator '" : "the start",
+                bytes_needed(search->best), fullest ? "operator '" : "the start",
                 fullest ? fullest->name : "", fullest ? "'" : "");
 }
 
@@ -263,7 +265,7 @@ static snug_status take_target(struct shard_search *search, const snug_options *
     return SNUG_OK;
 }
 
-static void divide_options(struct shard_search *search, const snug_options *options)
+static void derive_options(struct shard_search *search, const snug_options *options)
 {
     search->capacity = snug_home_capacity(options);
     search->solving = *options;
@@ -296,13 +298,13 @@ static snug_status shard(struct shard_search *search, const snug_mesh *given_mes
     TRY(snug_unpin_weights(&search->pool, survey->graph, &search->unpinned));
     survey->graph = &search->unpinned;
     TRY(take_target(search, options));
-    divide_options(search, options);
+    derive_options(search, options);
     TRY(snug_plan_graph(survey->graph, &search->packing, &search->whole_plan, search->err));
     search->packing.capacity = search->capacity;
     TRY(snug_survey_tensors(&search->pool, search->whole_plan, survey));
     TRY(snug_survey_operators(&search->pool, survey));
     TRY(run_search(search, mesh.as_oneflow));
-    return judge(search);
+    return judge_fit(search);
 }
 
 snug_status snug_shard_graph(const snug_graph *graph, const snug_mesh *mesh,

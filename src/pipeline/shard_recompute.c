@@ -1,13 +1,13 @@
-/* Recomputation on one device. The planner adds the fewest flops, and a collective has none. So
- * while it plans, each operator's simulated time stands in for its flops. */
+/* Recomputation on one device. The planner minimises the added flops, so it would rerun collectives
+ * for free. While it plans, each operator's flops are therefore replaced by its simulated time. */
 #include "ir/plan/plan.h"
 #include "transform/shard/shard.h"
 
-struct work {
+struct op_flops {
     double flops, transcendentals;
 };
 
-static snug_status count_seconds(struct pool *scratch, snug_sharded *sharded)
+static snug_status add_rerun_seconds(struct pool *scratch, snug_sharded *sharded)
 {
     snug_sharded_info *info = &sharded->info;
     double *reruns; /* For each operator. */
@@ -31,21 +31,21 @@ static snug_status plan_reruns(struct pool *scratch, snug_sharded *sharded,
 {
     static const double PICOSECONDS = 1e12;
     snug_graph *graph = sharded->graph;
-    struct work *works;
-    NEW(scratch, works, graph->ops.count);
+    struct op_flops *saved;
+    NEW(scratch, saved, graph->ops.count);
     for (size_t o = 0; o < graph->ops.count; o++) {
         struct op *op = &graph->ops.at[o];
-        works[o] = (struct work){op->flops, op->transcendentals};
+        saved[o] = (struct op_flops){op->flops, op->transcendentals};
         op->flops = sharded->op_seconds.at[o] * PICOSECONDS, op->transcendentals = 0;
     }
     snug_status status = snug_plan_graph(graph, options, &sharded->plan, err);
     for (size_t o = 0; o < graph->ops.count; o++) {
-        graph->ops.at[o].flops = works[o].flops;
-        graph->ops.at[o].transcendentals = works[o].transcendentals;
+        graph->ops.at[o].flops = saved[o].flops;
+        graph->ops.at[o].transcendentals = saved[o].transcendentals;
     }
     if (sharded->plan) {
         TRY(snug_count_reruns(scratch, graph, sharded->plan));
-        TRY(count_seconds(scratch, sharded));
+        TRY(add_rerun_seconds(scratch, sharded));
     }
     return status;
 }

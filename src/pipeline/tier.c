@@ -1,5 +1,6 @@
-/* Planning for a target. Several layouts are made, each is finished and timed as a real plan, and
- * the fastest that fits is kept. */
+/* Planning for a target. A layout assigns values to memories and schedules their copies. Several
+ * are made, by XLA's algorithms and by our search. Each is packed, checked and timed as a real
+ * plan, and the fastest that fits is kept. */
 #include "analysis/liveness.h"
 #include "base/dump.h"
 #include "base/options.h"
@@ -8,15 +9,16 @@
 #include "pipeline/tuning.h"
 #include "schedule/order/order.h"
 
+/* The search's workers. If the request has an order, both start from that instead. */
 enum {
-    GIVEN,  /* The order as given, or the request's, which this worker keeps. */
-    LOWEST, /* The order with the lowest peak, or the request's, which this worker goes on from. */
+    GIVEN,  /* Keeps the graph's own order. */
+    LOWEST, /* Starts from the order with the lowest peak, and may change it. */
     WORKERS
 };
 
 struct worker_result {
     struct pool pool;
-    struct layout *layout; /* NULL if it came to nothing. */
+    struct layout *layout; /* NULL if the worker found none. */
 };
 
 struct tiering {
@@ -24,13 +26,13 @@ struct tiering {
     snug_graph graph;
     snug_options options;
     struct plan_request request;
-    snug_tiering wishes;
+    snug_tiering settings;
     struct deadline deadline;
     struct timeline timelines[WORKERS];
     struct worker_result workers[WORKERS];
     uint32_t effort, round;
     struct best best;
-    snug_timing others;
+    snug_timing baselines; /* The times that the best plan is compared with. */
     snug_error *err;
 };
 
@@ -49,8 +51,9 @@ static snug_status list_orders(struct pool *pool, const struct layout *layout, s
     return snug_group_links(pool, pool, &links, timeline->graph->regions.count, orders);
 }
 
-/* Such pins hold only while no copy comes between their tensors. */
-static bool has_pins_that_meet(const snug_graph *graph, const snug_plan *plan)
+/* Two tensors may be pinned on the same bytes if one overwrites the other in place. A copy between
+ * memories can break that. */
+static bool has_overlapping_pins(const snug_graph *graph, const snug_plan *plan)
 {
     FOR_EACH (const snug_buffer, a, plan->buffers)
         for (const snug_buffer *b = plan->buffers.at;
@@ -62,10 +65,10 @@ static bool has_pins_that_meet(const snug_graph *graph, const snug_plan *plan)
     return false;
 }
 
-/* A layout has failed its check. If its order fails with no target and no reuse too, the graph asks
- * for the impossible. */
-static snug_status assign_blame(struct tiering *tiering, const struct ids *orders,
-                                snug_options options)
+/* Decides whether a failed check is the input's fault or a bug. It is the input's if the same order
+ * also fails with no target and no reuse, or if pinned tensors overlap. */
+static snug_status diagnose_failed_check(struct tiering *tiering, const struct ids *orders,
+                                         snug_options options)
 {
     snug_graph graph = tiering->graph;
     snug_error first = *tiering->err;
@@ -80,9 +83,9 @@ static snug_status assign_blame(struct tiering *tiering, const struct ids *order
                                   .orders = orders,
                                   .err = tiering->err},
                      &plan));
-    bool pins_meet = has_pins_that_meet(&graph, plan);
+    bool pins_overlap = has_overlapping_pins(&graph, plan);
     snug_plan_destroy(plan);
-    if (pins_meet)
+    if (pins_overlap)
         return BAD_INPUT(
             tiering->err,
             "fixed offsets that lie on each other cannot all hold with the target's copies");
@@ -90,9 +93,10 @@ static snug_status assign_blame(struct tiering *tiering, const struct ids *order
     return SNUG_INTERNAL;
 }
 
-/* `seconds` receives its time. It competes unless it is only there to be compared with. */
-static snug_status finish(struct tiering *tiering, const struct layout *layout, bool competes,
-                          double *seconds)
+/* Packs, checks and times a layout. If `competes` is false, only its time is wanted, as a baseline.
+ */
+static snug_status plan_layout(struct tiering *tiering, const struct layout *layout, bool competes,
+                               double *seconds)
 {
     snug_options at_home = tiering->options;
     struct ids *orders;
@@ -112,7 +116,7 @@ static snug_status finish(struct tiering *tiering, const struct layout *layout, 
                                                    .layout = layout,
                                                    .err = tiering->err},
                                       &plan);
-    TRY(status == SNUG_INTERNAL ? assign_blame(tiering, orders, at_home) : status);
+    TRY(status == SNUG_INTERNAL ? diagnose_failed_check(tiering, orders, at_home) : status);
     status = snug_time_plan(&tiering->pool, &tiering->graph, at_home.target, plan, &plan->timing);
     *seconds = plan->timing.seconds;
     snug_dump(&at_home, PASS_TIER, "timed a candidate: seconds=%g copies=%zu needed=%" PRIu64,
@@ -125,7 +129,8 @@ static snug_status finish(struct tiering *tiering, const struct layout *layout, 
     return status;
 }
 
-/* With SNUG_ALGORITHM_AUTO, the plainest layout as it is. */
+/* With SNUG_ALGORITHM_AUTO, fast memory holds only what the target's rules put there. `seconds`
+ * receives 0 if XLA's algorithm gave up. */
 static snug_status try_classic(struct pool *pool, struct tiering *tiering, snug_algorithm algorithm,
                                bool competes, double *seconds)
 {
@@ -139,7 +144,7 @@ static snug_status try_classic(struct pool *pool, struct tiering *tiering, snug_
                     "no offsets were found for all that the target's rules put in fast memory");
     if (algorithm != SNUG_ALGORITHM_AUTO)
         TRY(snug_assign_as_xla(layout, algorithm, &is_done));
-    TRY(finish(tiering, layout, competes, seconds));
+    TRY(plan_layout(tiering, layout, competes, seconds));
     *seconds = is_done ? *seconds : 0;
     return SNUG_OK;
 }
@@ -154,13 +159,14 @@ static snug_status try_classics(struct tiering *tiering)
         bool competes = tiering->options.algorithm == SNUG_ALGORITHM_AUTO ||
                         tiering->options.algorithm == CLASSICS[i];
         snug_status status = try_classic(&pool, tiering, CLASSICS[i], competes, &seconds[i]);
-        if (status == SNUG_BAD_INPUT && i) /* What the graph requires holds only at home. */
+        /* Pins and required sharing may hold only in the default memory. */
+        if (status == SNUG_BAD_INPUT && CLASSICS[i] != SNUG_ALGORITHM_AUTO)
             status = try_classic(&pool, tiering, SNUG_ALGORITHM_AUTO, competes, &seconds[i]);
         snug_pool_free(&pool);
         TRY(status);
     }
-    tiering->others.at_home = seconds[0];
-    tiering->others.xla = MIN(seconds[1], seconds[2]);
+    tiering->baselines.at_home = seconds[0];
+    tiering->baselines.xla = MIN(seconds[1], seconds[2]);
     return SNUG_OK;
 }
 
@@ -188,13 +194,13 @@ static snug_status run_round(struct tiering *tiering)
                   &tiering->deadline));
     for (int i = 0; i < WORKERS; i++) {
         struct worker_result *result = &tiering->workers[i];
-        double seconds = tiering->others.given_order;
+        double seconds = tiering->baselines.given_order;
         snug_status status =
-            result->layout ? finish(tiering, result->layout, true, &seconds) : SNUG_OK;
-        /* Pins and required sharing may hold in some orders or places only. */
+            result->layout ? plan_layout(tiering, result->layout, true, &seconds) : SNUG_OK;
+        /* Pins and required sharing may rule out some orders and memories. */
         TRY(status == SNUG_BAD_INPUT ? SNUG_OK : status);
         if (i == GIVEN || tiering->options.keep_order)
-            tiering->others.given_order = MIN(tiering->others.given_order, seconds);
+            tiering->baselines.given_order = MIN(tiering->baselines.given_order, seconds);
         snug_pool_free(&result->pool);
         result->pool = snug_pool(tiering->options.allocator);
     }
@@ -206,7 +212,7 @@ static snug_status build_timeline(struct tiering *tiering, int worker, const str
     tiering->timelines[worker] = (struct timeline){.graph = &tiering->graph,
                                                    .options = &tiering->options,
                                                    .target = tiering->options.target,
-                                                   .tiering = &tiering->wishes};
+                                                   .tiering = &tiering->settings};
     TRY(snug_build_timeline(&tiering->pool, orders, &tiering->timelines[worker], tiering->err));
     uint64_t *room = &tiering->timelines[worker].capacities[HOME];
     *room -= MIN(tiering->request.headroom, *room);
@@ -220,11 +226,12 @@ static bool are_close(double a, double b)
 
 static bool is_optimal(const struct tiering *tiering)
 {
-    return are_close(tiering->best.plan->timing.seconds, tiering->others.lower_bound) &&
+    return are_close(tiering->best.plan->timing.seconds, tiering->baselines.lower_bound) &&
            tiering->best.plan->info.needed <= snug_home_capacity(&tiering->options);
 }
 
-/* Against the clock, each round is four times the last, while there is time for it. */
+/* With a time limit, each round does four times the work of the last, as long as that fits. Without
+ * one, the effort is one long round or, for a small graph, several short ones. */
 static snug_status search(struct tiering *tiering, const snug_graph *plain, double seconds)
 {
     snug_options options = tiering->options;
@@ -253,12 +260,12 @@ static snug_status search(struct tiering *tiering, const snug_graph *plain, doub
     return SNUG_OK;
 }
 
-static snug_status take_wishes(snug_tiering *wishes, const snug_tiering *given, snug_error *err)
+static snug_status take_settings(snug_tiering *settings, const snug_tiering *given, snug_error *err)
 {
-    *wishes = (snug_tiering)SNUG_TIERING_INIT;
-    TRY(snug_take_struct(wishes, given, "snug_tiering", err));
-    if ((unsigned)wishes->picker > SNUG_PICKER_COUNT || !(wishes->min_overlap < 1e18) ||
-        !(wishes->max_overlap < 1e18))
+    *settings = (snug_tiering)SNUG_TIERING_INIT;
+    TRY(snug_take_struct(settings, given, "snug_tiering", err));
+    if ((unsigned)settings->picker > SNUG_PICKER_COUNT || !(settings->min_overlap < 1e18) ||
+        !(settings->max_overlap < 1e18))
         return BAD_INPUT(err, "there is no such picker, or its overlaps are not finite");
     return SNUG_OK;
 }
@@ -285,8 +292,8 @@ static uint64_t largest_at_home(const struct timeline *timeline)
     return largest;
 }
 
-/* By the constants, and by one tensor that must be at home. There they may lie in the graph's fixed
- * memories too. */
+/* A memory needs at least its constants. The default memory also needs the largest tensor that must
+ * lie there, less what the graph's fixed memories can take. */
 static void bound_memories(const snug_graph *graph, const struct timeline *timeline,
                            snug_plan *plan)
 {
@@ -301,25 +308,26 @@ static void bound_memories(const snug_graph *graph, const struct timeline *timel
 static snug_status run(struct tiering *tiering, const snug_graph *graph,
                        const snug_options *options)
 {
-    TRY(take_wishes(&tiering->wishes, options->tiering, tiering->err));
+    TRY(take_settings(&tiering->settings, options->tiering, tiering->err));
     TRY(snug_graph_for_target(graph, options->target, &tiering->graph, tiering->err));
     TRY(build_timeline(tiering, GIVEN, tiering->request.orders));
     TRY(require_room_for_constants(tiering));
     TRY(try_classics(tiering));
-    tiering->others.lower_bound = snug_least_seconds(&tiering->timelines[GIVEN]);
-    tiering->others.given_order = tiering->best.plan->timing.seconds;
+    tiering->baselines.lower_bound = snug_least_seconds(&tiering->timelines[GIVEN]);
+    tiering->baselines.given_order = tiering->best.plan->timing.seconds;
     if (options->algorithm == SNUG_ALGORITHM_AUTO && !is_optimal(tiering))
         TRY(search(tiering, graph, options->seconds));
     snug_plan *plan = tiering->best.plan;
-    /* The two add up in different orders, so a bound that is met may differ in its last bits. */
-    plan->timing.lower_bound = are_close(tiering->others.lower_bound, plan->timing.seconds)
+    /* The bound and the time are summed in different orders, so a bound that is met may differ in
+     * its last bits. */
+    plan->timing.lower_bound = are_close(tiering->baselines.lower_bound, plan->timing.seconds)
                                    ? plan->timing.seconds
-                                   : tiering->others.lower_bound;
-    plan->timing.at_home = tiering->others.at_home;
-    plan->timing.xla = tiering->others.xla;
-    /* An earlier stage may have left the order given, which is then never timed. */
+                                   : tiering->baselines.lower_bound;
+    plan->timing.at_home = tiering->baselines.at_home;
+    plan->timing.xla = tiering->baselines.xla;
+    /* If an earlier stage changed the order, the graph's own was never timed. */
     plan->timing.given_order =
-        tiering->request.orders && !options->keep_order ? 0 : tiering->others.given_order;
+        tiering->request.orders && !options->keep_order ? 0 : tiering->baselines.given_order;
     plan->account.interrupted = tiering->deadline.cancelled;
     bound_memories(graph, &tiering->timelines[GIVEN], plan);
     snug_plan_seal(plan, options, plan->info.needed,
