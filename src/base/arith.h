@@ -52,6 +52,7 @@ static inline uint64_t ordered_key(int64_t value)
     return (uint64_t)value ^ ((uint64_t)1 << 63);
 }
 
+/* The inverse of ordered_key. */
 static inline int64_t time_of_key(uint64_t key)
 {
     return (int64_t)(key ^ ((uint64_t)1 << 63));

@@ -1,4 +1,4 @@
-/* What a pass tells of its work when `--dump` names it: its result, and then its counters as
+/* What a pass prints when `--dump` names it: its result, and then its counters as
  * name=number. A dump never changes a plan. */
 #ifndef SNUG_BASE_DUMP_H
 #define SNUG_BASE_DUMP_H
@@ -23,10 +23,10 @@ enum pass {
 
 snug_status snug_validate_dump(const snug_options *options, snug_error *err);
 
-/* For skipping the loops that only dump. */
+/* Whether the pass is dumped, so that work that only serves the dump can be skipped. */
 bool snug_dumps(const snug_options *options, enum pass pass);
 
-/* One line, if the pass is wanted. Long lines are cut. */
+/* Emits one line if the pass is dumped. Long lines are truncated. */
 void snug_dump(const snug_options *options, enum pass pass, const char *format, ...)
     PRINTF_LIKE(3, 4);
 

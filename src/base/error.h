@@ -30,7 +30,7 @@ void snug_error_vset(snug_error *err, const char *format, va_list arguments) PRI
 /* Puts context in front of the message. */
 void snug_error_prefix(snug_error *err, const char *format, ...) PRINTF_LIKE(2, 3);
 
-/* Ends a public call: hands the error to the caller, who may not want it. */
+/* Ends a public call: copies a failure's error to `callers`, unless that is NULL. */
 snug_status snug_conclude(snug_status status, const snug_error *err, snug_error *callers);
 
 /* Starts a public call that returns an object through `place`, by refusing a NULL `place`. */

@@ -56,6 +56,7 @@ static uint32_t augment(struct flow_arc *arcs, const uint32_t *path, uint32_t le
     return narrowest;
 }
 
+/* Finds a blocking flow in the level graph. */
 static void block_paths(struct flow_network *network, uint32_t *path, uint32_t *next_arc,
                         int64_t *ticks, uint64_t *flow)
 {

@@ -4,6 +4,7 @@
 
 #include "base/pool.h"
 
+/* The capacity of an arc that no minimum cut may cross. */
 #define UNCUTTABLE (UINT64_MAX / 2)
 
 enum {
@@ -12,7 +13,7 @@ enum {
 };
 
 struct flow_arc {
-    uint64_t room;
+    uint64_t room;     /* The residual capacity. */
     uint32_t to, next; /* Arcs 2k and 2k + 1 are each other's reverse. */
 };
 

@@ -9,7 +9,6 @@ struct ids {
     size_t count;
 };
 
-/* Pairs that are gathered in any order and then read as one list for each key. */
 struct link {
     uint32_t key, id;
 };

@@ -36,7 +36,7 @@ static void rotate(struct sorter *sorter, char *at, size_t left, size_t right)
     }
 }
 
-/* The bytes taken by the sorted elements that go before `key`. */
+/* A binary search: the length of the sorted elements that go before `key`. */
 static size_t length_before(const struct sorter *sorter, const char *at, size_t length,
                             const char *key, bool equals_too)
 {

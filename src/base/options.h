@@ -1,4 +1,5 @@
-/* Reading the structs that callers fill in, whichever release they were compiled against. */
+/* Reads and validates the structs that callers fill in, whichever release they were compiled
+ * against. */
 #ifndef SNUG_BASE_OPTIONS_H
 #define SNUG_BASE_OPTIONS_H
 
@@ -7,7 +8,7 @@
 /* Copies `given` (which may be NULL) over `ours`, which holds the defaults. Both start with their
  * size. */
 snug_status snug_take_struct(void *ours, const void *given, const char *type, snug_error *err);
-/* The same, where NULL is no way to ask for the defaults. */
+/* The same, but refuses NULL. */
 snug_status snug_need_struct(void *ours, const void *given, const char *type, snug_error *err);
 
 /* The reverse: copies as much of `ours` as the caller's struct, if any, has room for. */
@@ -15,11 +16,11 @@ void snug_give_struct(void *callers, const void *ours);
 
 snug_status snug_take_options(snug_options *ours, const snug_options *given, snug_error *err);
 
-/* For the calls that take bare buffers. */
+/* Refuses the options that need a graph, for the calls that take bare buffers. */
 snug_status snug_refuse_target(const snug_options *options, snug_error *err);
 
-/* Of offsets. For live bytes the alignment rounds up allocations instead, and a view may start
- * anywhere in one. */
+/* The alignment of offsets. In a plan for live bytes the option rounds up sizes instead, and a view
+ * may start anywhere in its allocation. */
 static inline uint64_t offset_alignment(const snug_options *options)
 {
     return options->live_bytes ? 1 : options->alignment;

@@ -30,6 +30,7 @@ char *snug_format(struct pool *pool, const char *format, ...) PRINTF_LIKE(2, 3);
 /* Makes room for `wanted` elements. `array` points to the array's pointer. */
 snug_status snug_grow(struct pool *pool, void *array, size_t *room, size_t wanted, size_t size);
 
+/* NEED, NEW, RESERVE and PUSH return SNUG_NO_MEMORY from the calling function if they fail. */
 #define NEED(pointer)                                                                              \
     do {                                                                                           \
         if (!(pointer))                                                                            \
@@ -38,6 +39,7 @@ snug_status snug_grow(struct pool *pool, void *array, size_t *room, size_t wante
 
 #define NEW(pool, pointer, count) NEED((pointer) = snug_alloc(pool, count, sizeof *(pointer)))
 
+/* A growable array, with `count` elements in use and `room` allocated. It starts as {0}. */
 #define VEC(type)                                                                                  \
     struct {                                                                                       \
         type *at;                                                                                  \
@@ -57,7 +59,7 @@ snug_status snug_grow(struct pool *pool, void *array, size_t *room, size_t wante
         (vec).count++;                                                                             \
     } while (0)
 
-/* An empty array may be NULL, to which C11 forbids adding even 0. */
+/* array + first. An empty array may be NULL, to which C11 forbids adding even 0. */
 #define FROM(array, first) ((first) ? (array) + (first) : (array))
 /* NOLINTBEGIN(bugprone-macro-parentheses): a declaration takes none. */
 #define FOR_EACH_OF(type, item, array, count)                                                      \

@@ -16,7 +16,7 @@
     X(PARTS, "parts")                   /* Parts are packed alone. */                              \
     X(VECTORS, "vectors")               /* AVX2 or AVX-512 scans; the same result. */              \
     X(SKYLINE_PASSES, "skyline")        /* Greedy passes from the bottom up. */                    \
-    X(WINDOWS, "windows")               /* Exact packing round the fullest moments. */             \
+    X(WINDOWS, "windows")               /* Exact packing around the fullest moments. */            \
     X(EJECTION, "ejection")             /* Evicting and placing again. */                          \
     X(FLUSH, "flush")                   /* Prefer a buffer that ends with its valley. */           \
     /* strategy */                                                                                 \
@@ -57,10 +57,10 @@ enum technique {
     SNUG_TECHNIQUES(SNUG_TECHNIQUE_BIT) ALL_TECHNIQUES = (int)((1U << TECHNIQUE_COUNT) - 1)
 };
 
-/* Refuses a name in the options' `without` that is no technique's. */
+/* Refuses an unknown name in the options' `without`. */
 snug_status snug_validate_techniques(const snug_options *options, snug_error *err);
 
-/* Those that the options leave on, as bits. It reads a list of names, so ask once for each pass. */
+/* The enabled techniques, as bits. This parses a list of names, so call it once for each pass. */
 unsigned snug_techniques(const snug_options *options);
 
 #endif

@@ -18,8 +18,8 @@ snug_status snug_write_c_source(struct c_writer *writer);
 snug_status snug_write_c_header(struct c_writer *writer);
 snug_status snug_write_c_self_test(struct c_writer *writer);
 
-/* The inputs as the user supplies them. With --feed-rows, the graph's input 0 stands for the user's
- * function, and this gives the tensor that the function reads instead. */
+/* The inputs as the user supplies them. With --feed-rows, input 0 is the tensor whose rows the
+ * user's function delivers. */
 snug_status snug_list_given_inputs(const struct c_writer *writer, struct ids *inputs);
 
 /* statements.c: the function that runs the model, and the name of a call's parameters in it. */

@@ -32,6 +32,7 @@ static uint64_t common_alignment(const struct problem *problem)
     return MAX(common, 1);
 }
 
+/* A union-find that skips the sections that are done. */
 static uint32_t next_open(uint32_t *open, uint32_t section)
 {
     while (open[section] != section)

@@ -6,11 +6,11 @@
 #include <stdint.h>
 
 struct search_counts {
-    uint64_t windows;       /* Cores that were set up for a search. */
-    uint64_t ejections;     /* Aims that ejection tried for. */
+    uint64_t windows;       /* Windows whose core was searched. */
+    uint64_t ejections;     /* Runs of the ejection chains. */
     uint64_t peeled;        /* Items that were put at the bottom without a search. */
     uint64_t placements;    /* Steps of the search, including those undone later. */
-    uint64_t flush_bonuses; /* Placements of an item that was favoured for being flush. */
+    uint64_t flush_bonuses; /* Placements of an item that lined up with its valley's side. */
     uint64_t conflicts, section_prunes, nogoods, restarts;
 };
 

@@ -14,9 +14,10 @@ struct ejector {
     uint64_t *offsets, *crowding, *weights, *first_weights, random;
     uint32_t settled, *found;
     priority_queue waiting; /* The heaviest first. */
-    /* At each of these offsets, the weight that the item would displace changes by so much. */
+    /* As the item being placed slides up past edges[i], the weight that it overlaps changes by
+     * changes[i]. */
     VEC(uint64_t) edges, changes;
-    id_vec rising;
+    id_vec by_offset;
     int64_t ticks;
 };
 
@@ -41,7 +42,7 @@ snug_status snug_find_crowding(struct pool *pool, const struct problem *problem,
     return SNUG_OK;
 }
 
-/* Within 7%, by halving the exponent. */
+/* A square root to within 7%, by halving the exponent. */
 static double rough_root(double number)
 {
     uint64_t bits = (bits_of(number) + bits_of(1)) / 2;
@@ -114,29 +115,30 @@ static snug_status list_edges(struct ejector *it, uint32_t id, const struct piec
     return SNUG_OK;
 }
 
-/* Of holes, it takes the one that fits best. */
+/* Takes the offset that displaces the least weight: the smallest hole if there is one, and
+ * otherwise a random one among equals. */
 static snug_status choose_offset(struct ejector *it, uint32_t id, uint64_t aim)
 {
     const struct item *item = &it->problem->items[id];
-    uint64_t last = aim - item->size, weight = 0, lightest = SNUG_UNSET, best_tie = 0;
+    uint64_t last = aim - item->size, weight = 0, lightest = SNUG_UNSET, best_tie_break = 0;
     it->edges.count = it->changes.count = 0;
     for (uint32_t p = item->first_piece; p < item->end_piece; p++)
         TRY(list_edges(it, id, &it->problem->pieces[p], last, &weight));
     size_t count = it->edges.count;
-    RESERVE(it->pool, it->rising, count);
+    RESERVE(it->pool, it->by_offset, count);
     for (size_t i = 0; i < count; i++)
-        it->rising.at[i] = (uint32_t)i;
-    TRY(snug_sort_ids(it->pool, it->rising.at, count, it->edges.at));
+        it->by_offset.at[i] = (uint32_t)i;
+    TRY(snug_sort_ids(it->pool, it->by_offset.at, count, it->edges.at));
     it->ticks -= TICKS_PER_EDGE * (int64_t)count;
     for (uint64_t i = 0, from = 0; i <= count && from <= last; i++) {
-        uint64_t to = MIN(i < count ? it->edges.at[it->rising.at[i]] : SNUG_UNSET, last + 1);
+        uint64_t to = MIN(i < count ? it->edges.at[it->by_offset.at[i]] : SNUG_UNSET, last + 1);
         uint64_t offset = to > from && weight <= lightest ? aligned_for(item, from) : to;
         if (offset < to) {
-            uint64_t tie = weight ? next_random(&it->random) : to - from;
-            if (weight < lightest || tie < best_tie)
-                lightest = weight, best_tie = tie, it->offsets[id] = offset;
+            uint64_t tie_break = weight ? next_random(&it->random) : to - from;
+            if (weight < lightest || tie_break < best_tie_break)
+                lightest = weight, best_tie_break = tie_break, it->offsets[id] = offset;
         }
-        weight += i < count ? it->changes.at[it->rising.at[i]] : 0;
+        weight += i < count ? it->changes.at[it->by_offset.at[i]] : 0;
         from = to;
     }
     it->weights[id] += lightest ? it->first_weights[id] : 0;
@@ -160,7 +162,7 @@ static snug_status put_in(struct ejector *it, uint32_t id)
     return SNUG_OK;
 }
 
-/* What the items learnt at one aim still holds at the next. */
+/* Runs only once, so the weight that items gain at one aim carries over to the next. */
 static snug_status weigh(struct ejector *it, uint64_t aim)
 {
     NEW(it->pool, it->weights, it->problem->item_count);

@@ -1,7 +1,8 @@
 /* Repairs a packing by ejection chains (Glover, "Ejection Chains, Reference Structures and
- * Alternating Path Methods for Traveling Salesman Problems", 1996). An item that lies too high
- * takes the offset at which it displaces the least weight, and those that it displaces do the same.
- * An item grows heavier each time that it finds no hole, so a chain does not go round in circles.
+ * Alternating Path Methods for Traveling Salesman Problems", 1996). An item that ends above the
+ * aim takes the offset at which it displaces the least weight, and those that it displaces do the
+ * same. An item grows heavier each time that it finds no hole, so a chain does not go round in
+ * circles.
  *
  *         xxxx
  *       -------------- aim       -------------- aim
@@ -16,13 +17,13 @@
 
 struct ejector;
 
-/* It works on `offsets`, which are a valid packing. The first `settled` items were placed with more
- * care than the rest, and are slow to move. */
+/* The ejector changes `offsets`, which must start as a valid packing. The first `settled` items
+ * were placed by an exact search, so they weigh more. */
 snug_status snug_ejector_create(struct pool *pool, const struct problem *problem, uint32_t settled,
                                 uint64_t seed, uint64_t *offsets, struct ejector **ejector);
 
 /* Brings every item below the aim, and subtracts its work from `ticks`. After SNUG_OUT_OF_BUDGET
- * the offsets are no packing, and the ejector is of no more use. */
+ * the offsets are invalid, and the ejector cannot be used again. */
 snug_status snug_eject(struct ejector *ejector, uint64_t aim, int64_t *ticks,
                        const struct worker *worker);
 

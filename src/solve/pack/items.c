@@ -1,4 +1,5 @@
-/* Joins tied buffers into items, and merges their alignments, pins and hints. */
+/* Joins buffers that are tied, as aliases at fixed distances, into items, and merges their
+ * alignments, pins and hints. */
 #include "base/buffers.h"
 #include "solve/pack/problem.h"
 

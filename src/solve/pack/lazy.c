@@ -3,11 +3,11 @@
 #include "base/sort.h"
 #include "solve/pack/passes.h"
 
-struct free_chunk {
+struct lazy_hole {
     uint64_t offset, size;
 };
 
-typedef VEC(struct free_chunk) hole_vec;
+typedef VEC(struct lazy_hole) hole_vec;
 
 struct lazy_heap {
     struct pool *pool;
@@ -17,12 +17,12 @@ struct lazy_heap {
 };
 
 /* How many holes come before `hole`. */
-static size_t place_of(const hole_vec *holes, struct free_chunk hole, bool by_size)
+static size_t index_of(const hole_vec *holes, struct lazy_hole hole, bool by_size)
 {
     size_t first = 0;
     for (size_t end = holes->count; first < end;) {
         size_t middle = first + (end - first) / 2;
-        struct free_chunk other = holes->at[middle];
+        struct lazy_hole other = holes->at[middle];
         if (by_size && other.size != hole.size ? other.size < hole.size
                                                : other.offset < hole.offset)
             first = middle + 1;
@@ -32,11 +32,11 @@ static size_t place_of(const hole_vec *holes, struct free_chunk hole, bool by_si
     return first;
 }
 
-static void remove_hole(struct lazy_heap *heap, struct free_chunk hole)
+static void remove_hole(struct lazy_heap *heap, struct lazy_hole hole)
 {
     for (int by_size = 0; by_size < 2; by_size++) {
         hole_vec *holes = by_size ? &heap->by_size : &heap->by_offset;
-        size_t at = place_of(holes, hole, by_size);
+        size_t at = index_of(holes, hole, by_size);
         memmove(holes->at + at, holes->at + at + 1, (--holes->count - at) * sizeof hole);
     }
 }
@@ -45,7 +45,7 @@ static void remove_hole(struct lazy_heap *heap, struct free_chunk hole)
 static snug_status add_hole(struct lazy_heap *heap, uint64_t low, uint64_t high)
 {
     const hole_vec *sorted = &heap->by_offset;
-    size_t above = place_of(sorted, (struct free_chunk){low, 0}, false);
+    size_t above = index_of(sorted, (struct lazy_hole){low, 0}, false);
     if (low >= high)
         return SNUG_OK;
     if (above < sorted->count && sorted->at[above].offset == high) {
@@ -58,8 +58,8 @@ static snug_status add_hole(struct lazy_heap *heap, uint64_t low, uint64_t high)
     }
     for (int by_size = 0; by_size < 2; by_size++) {
         hole_vec *holes = by_size ? &heap->by_size : &heap->by_offset;
-        struct free_chunk hole = {low, high - low};
-        size_t at = place_of(holes, hole, by_size);
+        struct lazy_hole hole = {low, high - low};
+        size_t at = index_of(holes, hole, by_size);
         RESERVE(heap->pool, *holes, holes->count + 1);
         memmove(holes->at + at + 1, holes->at + at, (holes->count++ - at) * sizeof hole);
         holes->at[at] = hole;
@@ -72,7 +72,7 @@ static uint64_t aligned_in(const struct lazy_heap *heap, const struct item *item
     return aligned_for(item, round_up(offset, heap->problem->rounding));
 }
 
-static snug_status take(struct lazy_heap *heap, struct free_chunk hole, const struct item *item,
+static snug_status take(struct lazy_heap *heap, struct lazy_hole hole, const struct item *item,
                         uint64_t *offset)
 {
     *offset = aligned_in(heap, item, hole.offset);
@@ -85,15 +85,15 @@ static snug_status take(struct lazy_heap *heap, struct free_chunk hole, const st
 /* Leaves the offset unset if the item must wait for its free. */
 static snug_status allocate(struct lazy_heap *heap, const struct item *item, uint64_t *offset)
 {
-    for (size_t i = place_of(&heap->by_size, (struct free_chunk){0, item->size}, true);
+    for (size_t i = index_of(&heap->by_size, (struct lazy_hole){0, item->size}, true);
          i < heap->by_size.count; i++) {
-        struct free_chunk hole = heap->by_size.at[i];
+        struct lazy_hole hole = heap->by_size.at[i];
         if (aligned_in(heap, item, hole.offset) + item->size <= hole.offset + hole.size)
             return take(heap, hole, item, offset);
     }
     if (!heap->by_offset.count)
         return SNUG_OK;
-    struct free_chunk last = heap->by_offset.at[heap->by_offset.count - 1];
+    struct lazy_hole last = heap->by_offset.at[heap->by_offset.count - 1];
     bool extends =
         last.offset + last.size == heap->top && aligned_in(heap, item, last.offset) < heap->top;
     return extends ? take(heap, last, item, offset) : SNUG_OK;

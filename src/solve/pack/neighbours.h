@@ -12,8 +12,10 @@ struct neighbour {
 
 struct neighbour_index {
     struct neighbour *pieces;
-    uint32_t *place_of; /* For each of the problem's pieces. */
+    uint32_t *place_of; /* For each of the problem's pieces: its index in `pieces`. */
     uint32_t *starts;   /* For each section: the first piece that starts there or later. */
+    /* The pieces that start before section k * stride and are live in it are listed in `crossing`,
+     * from first_crossing[k] to first_crossing[k + 1]. */
     uint32_t stride, *crossing;
     size_t *first_crossing;
 };
@@ -25,8 +27,8 @@ snug_status snug_index_neighbours(struct pool *pool, const struct problem *probl
 void snug_move_neighbour(struct neighbour_index *index, const struct problem *problem,
                          uint32_t item, uint64_t offset);
 
-/* Lists the placed pieces that are live with this one, and returns how many. `found` has room for
- * all pieces. */
+/* Lists the placed pieces that are live with this one, and returns how many. `found` needs room
+ * for one more than all pieces. */
 uint32_t snug_list_neighbours(const struct neighbour_index *index, const struct piece *piece,
                               uint32_t *found);
 

@@ -1,8 +1,8 @@
 #include "solve/pack/occupancy.h"
 
-#include "solve/pack/tuning.h"
-
 #include <string.h>
+
+#include "solve/pack/tuning.h"
 
 enum {
     FANOUT = 1 << INDEX_FANOUT_BITS,
@@ -46,7 +46,7 @@ struct occupancy {
     struct leaf *leaves;
     struct index_node *levels[MAX_LEVELS];
     uint32_t level_count;
-    const struct item *asking;
+    const struct item *asking; /* The item of the current walk. */
     uint64_t steps;
     VEC(struct cursor) cursors;
 };
@@ -121,7 +121,8 @@ static struct index_node *next_on_rim(const struct occupancy *index, struct rim 
     return NULL;
 }
 
-/* A leaf with many births and deaths is one section wide, so that nothing lies partly in it. */
+/* Groups the sections into leaves. Where many pieces start or end, a leaf is one section wide, so
+ * that nothing lies partly in it. */
 static snug_status cut_leaves(struct occupancy *index, uint32_t *leaf_count)
 {
     const struct problem *problem = index->problem;

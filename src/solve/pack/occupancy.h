@@ -1,7 +1,7 @@
 /* An index over time and address: which bytes are taken when.
  *
  * It is a segment tree over time, whose leaves are runs of sections. Each node keeps merged byte
- * ranges, so a query takes time by the holes that it passes, not by the items that it overlaps. No
+ * ranges, so a query's time grows with the holes that it passes, not the items that it overlaps. No
  * pair of overlapping items is ever stored.
  *
  *       [           root            ]      The piece is stored as taken `throughout` B and C,

@@ -110,7 +110,8 @@ snug_status snug_race_passes(struct solver *solver)
     return race_added(&portfolio);
 }
 
-/* These give up as soon as they cannot beat the best so far. */
+/* These give up as soon as they cannot beat the best so far. Index 0 stays empty, as the pass there
+ * would have to finish. */
 snug_status snug_race_classics(struct solver *solver)
 {
     struct portfolio portfolio = {.solver = solver, .first = 1, .count = 1};

@@ -1,8 +1,9 @@
 /* The caller's buffers in the form that every packing algorithm works on.
  *
- * An item is what gets one offset: a buffer, or a group of tied buffers. It occupies pieces, which
- * are disjoint rectangles in time and in bytes from its offset. An item of one piece is a box. Time
- * is cut into sections, one for each maximal set of pieces that are live together:
+ * An item is what gets one offset: a buffer, or a group of aliases at fixed distances (ties). It
+ * occupies pieces, which are disjoint rectangles in time and in bytes from its offset. An item of
+ * one piece is a box, and any other is a shape. Time is cut into sections, one for each maximal set
+ * of pieces that are live together:
  *
  *       time      0  1  2  3  4  5
  *       a         ======
@@ -24,9 +25,9 @@ struct piece {
 };
 
 struct item {
-    uint64_t size;           /* The bytes that must lie in the arena, without padding. */
-    uint64_t born, duration; /* In the caller's time; `born` as an ordered_key. */
-    uint64_t pin;
+    uint64_t size;             /* The bytes that must lie in the arena, without padding. */
+    uint64_t born, duration;   /* In the caller's time; `born` as an ordered_key. */
+    uint64_t pin;              /* A fixed offset, or SNUG_UNSET. */
     uint32_t alignment, phase; /* offset + phase is a multiple of alignment. */
     uint32_t first, end;       /* The sections that its pieces span. */
     uint32_t first_piece, end_piece;

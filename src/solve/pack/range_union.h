@@ -1,5 +1,5 @@
-/* The union of a changing set of byte ranges, as a segment tree. Listing it takes time by the
- * number of disjoint runs, not of ranges. */
+/* The union of a changing set of byte ranges, as a segment tree. The time to list it grows with
+ * the number of disjoint runs, not of ranges. */
 #ifndef SNUG_SOLVE_PACK_RANGE_UNION_H
 #define SNUG_SOLVE_PACK_RANGE_UNION_H
 
@@ -16,7 +16,7 @@ struct union_node {
 
 struct range_union {
     VEC(uint64_t) edges;
-    VEC(struct union_node) nodes; /* A tree over the stretches between the edges. */
+    VEC(struct union_node) nodes; /* A tree over the intervals between the edges. */
     VEC(struct byte_run) runs;
 };
 

@@ -139,10 +139,9 @@ static void take_result(struct pack_window *window, const struct problem *region
     outcome->height = height_of(solver->problem, outcome->offsets);
 }
 
-/* Ejection either mends a few misfits at once or takes the packing apart, so it gets little time.
- */
-static snug_status mend(struct pool *pool, struct pack_window *window, struct problem *region,
-                        uint64_t seed, uint64_t *offsets)
+/* Ejection either repairs a few misfits quickly or wrecks the packing, so it gets little time. */
+static snug_status repair_by_ejection(struct pool *pool, struct pack_window *window,
+                                      struct problem *region, uint64_t seed, uint64_t *offsets)
 {
     const struct problem *whole = window->solver->problem;
     struct pack_outcome *outcome = window->outcome;
@@ -196,8 +195,9 @@ static snug_status fit_the_rest(struct pool *pool, struct pack_window *window, u
     if (window->misfits > HOPELESS_MISFITS)
         return SNUG_OUT_OF_BUDGET;
     bool is_near = window->misfits && window->misfits <= MENDABLE_MISFITS;
-    return is_near && solver->techniques & EJECTION ? mend(pool, window, &region, seed, offsets)
-                                                    : SNUG_OK;
+    return is_near && solver->techniques & EJECTION
+               ? repair_by_ejection(pool, window, &region, seed, offsets)
+               : SNUG_OK;
 }
 
 static snug_status try_window(struct pool *pool, struct pack_window *window, uint64_t seed,
@@ -217,10 +217,11 @@ static snug_status try_window(struct pool *pool, struct pack_window *window, uin
     return fit_the_rest(pool, window, seed, core_offsets);
 }
 
-/* Lists the items near those that lie too high, the most crowded first. The others need no change.
- * Nor does one that is small and short for the room that it has: it will find a hole. */
-static snug_status list_troubled(struct pack_window *window, const uint64_t *crowding,
-                                 id_vec *troubled)
+/* Lists the candidates for the core, the most crowded first: the items that lie too high, and those
+ * near them. An item that is small and short compared with its free space is left out, as first fit
+ * will find it a hole. */
+static snug_status list_candidates(struct pack_window *window, const uint64_t *crowding,
+                                   id_vec *candidates)
 {
     const struct problem *problem = window->solver->problem;
     uint64_t *room;
@@ -233,37 +234,36 @@ static snug_status list_troubled(struct pack_window *window, const uint64_t *cro
         room[*id] = window->outcome->aim - MIN(crowding[*id], window->outcome->aim);
         if (saturating_mul(item->size, (uint64_t)(item->end - item->first) * ROOM_PER_AREA) >
             room[*id])
-            PUSH(window->pool, *troubled, *id);
+            PUSH(window->pool, *candidates, *id);
     }
-    TRY(snug_sort_ids(window->pool, troubled->at, troubled->count, room));
+    TRY(snug_sort_ids(window->pool, candidates->at, candidates->count, room));
     snug_release(window->pool, room);
     return SNUG_OK;
 }
 
-static snug_status widen(struct pack_window *window, const uint64_t *crowding, uint64_t seed,
-                         int64_t search_ticks)
+static snug_status grow_core(struct pack_window *window, const uint64_t *crowding, uint64_t seed,
+                             int64_t search_ticks)
 {
     const struct solver *solver = window->solver;
     struct pack_outcome *outcome = window->outcome;
-    id_vec troubled = {0};
+    id_vec candidates = {0};
     RESERVE(window->pool, window->members, 1);
     NEW(window->pool, window->ring, solver->problem->item_count);
     NEW(window->pool, window->is_core, solver->problem->item_count);
     NEW(window->pool, window->cover, solver->problem->section_count + 1);
     NEW(window->pool, window->covered, solver->problem->section_count + 1);
-    TRY(list_troubled(window, crowding, &troubled));
+    TRY(list_candidates(window, crowding, &candidates));
     size_t wanted = MIN(FIRST_CORE_ITEMS, solver->problem->item_count / 8 + 1) *
                     (size_t)(2 + seed % FIRST_CORE_CHOICES) / 4;
     for (size_t taken = 0; outcome->height > outcome->aim; seed++) {
         if (outcome->ticks <= 0 || snug_worker_should_stop(window->worker))
             return SNUG_OUT_OF_BUDGET;
-        /* Items that meet in one section come together, or the core would seem easier than it is.
-         */
-        for (; taken < troubled.count &&
+        /* Equally crowded items join together, or the core would seem easier than it is. */
+        for (; taken < candidates.count &&
                (taken < wanted || !taken ||
-                crowding[troubled.at[taken]] == crowding[troubled.at[taken - 1]]);
+                crowding[candidates.at[taken]] == crowding[candidates.at[taken - 1]]);
              taken++)
-            TRY(add_to_core(window, troubled.at[taken]));
+            TRY(add_to_core(window, candidates.at[taken]));
         struct pool pool = snug_pool(&window->pool->allocator);
         snug_status status = try_window(&pool, window, seed, search_ticks);
         snug_pool_free(&pool);
@@ -283,7 +283,7 @@ snug_status snug_try_windows(const struct solver *solver, const uint64_t *crowdi
     struct pool pool = snug_pool(solver->options->allocator);
     struct pack_window window = {
         .solver = solver, .worker = worker, .outcome = outcome, .pool = &pool};
-    snug_status status = widen(&window, crowding, seed, search_ticks);
+    snug_status status = grow_core(&window, crowding, seed, search_ticks);
     snug_pool_free(&pool);
     return status;
 }

@@ -1,7 +1,7 @@
 /* Our own method for problems too large to search whole. Room is scarce only near the fullest
- * sections, so the large and the long items there are packed exactly, and their neighbours are
- * refitted greedily. Ejection mends a few that then lie too high. If that fails, they join the
- * core, which also takes in less crowded items, and it tries again.
+ * sections, so the large and the long items there, the core, are packed exactly, and their
+ * neighbours are refitted greedily. If a few then lie too high, ejection chains try to repair that.
+ * If they fail, those items and some less crowded ones join the core, and it starts again.
  *
  *       fullest section                 |
  *       core                       =====|===           packed exactly

@@ -11,9 +11,10 @@
  *       0 aaaa ccccc                 too little room.
  *
  * When the floors leave a section too little room, the search works out which floors are to blame,
- * and jumps back to the last step that raised one of them. That step's item must then wait for one
- * of the blamed neighbours and lie above it. The floors are remembered as a nogood. Backjumping and
- * learning follow SAT solvers (Marques-Silva and Sakallah, "GRASP", 1999). */
+ * and jumps back to the last step that raised one of them. That step's item must then *wait*: it
+ * cannot be placed until one of the blamed neighbours is, and so lies above it. The floors are
+ * remembered as a nogood. Backjumping and learning follow SAT solvers (Marques-Silva and Sakallah,
+ * "GRASP", 1999). */
 #ifndef SNUG_SOLVE_PACK_SEARCH_SEARCH_H
 #define SNUG_SOLVE_PACK_SEARCH_SEARCH_H
 

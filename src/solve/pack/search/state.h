@@ -15,8 +15,8 @@ typedef VEC(struct bound) bound_vec;
 
 enum change_kind {
     PLACED_ITEM, /* `cause` is the number of waits before it. */
-    RESTED,      /* Raised by the last placement; `cause` indexes `neighbours`. */
-    LIFTED,      /* Raised by the wait `cause`. */
+    RESTED,      /* A floor raised by the last placement; `cause` indexes `neighbours`. */
+    LIFTED,      /* A floor raised by the wait `cause`. */
     CHANGED_WAIT /* `cause` is the item's previous wait. */
 };
 
@@ -33,11 +33,11 @@ struct wait {
     uint32_t first_reason, end_reason, first_blocker, end_blocker;
 };
 
-/* Bounds that cannot all hold. The first is watched and does not hold yet, so the nogood needs a
- * look only when that item's floor rises. */
+/* Bounds that cannot all hold. The first is watched and does not hold yet, so the nogood is
+ * checked only when that item's floor rises. */
 struct nogood {
     uint32_t first, count;
-    uint32_t last_use; /* The number of conflicts at that time. */
+    uint32_t last_use; /* The count of conflicts when it was made or last used. */
 };
 
 struct watcher {
@@ -75,7 +75,7 @@ struct search {
     VEC(struct change) trail;
     VEC(struct wait) waits;
     bound_vec reasons;
-    id_vec blockers;
+    id_vec blockers; /* Indices into `neighbours`. */
 
     /* The conflict being explained: for each item the offset that it relies on, or NO_NEED. */
     int64_t *need;
@@ -84,7 +84,7 @@ struct search {
     id_vec marked;
 
     VEC(struct nogood) nogoods;
-    bound_vec learnt;
+    bound_vec learnt;      /* The nogoods' bounds. */
     watcher_vec *watchers; /* For each item. */
 };
 

@@ -20,7 +20,7 @@ static bool has_only_boxes(const struct problem *problem)
     return problem->stackable && problem->piece_count == problem->item_count;
 }
 
-/* Shapes that are connected and hold one range at a time cannot wind round each other. */
+/* Shapes that are connected and hold one range at a time cannot interlock. */
 static bool is_monotone(const struct problem *problem, const struct item *item)
 {
     for (uint32_t p = item->first_piece + 1; p < item->end_piece; p++) {
@@ -86,7 +86,8 @@ static snug_status list_neighbours_of_boxes(struct pool *pool, struct search_tab
     return SNUG_OK;
 }
 
-struct meetings {
+/* For listing the neighbours of shapes, whose pieces may overlap in time more than once. */
+struct neighbour_lister {
     struct pool *pool;
     struct search_tables *tables;
     const uint32_t *pieces; /* For each entry of `occupants`. */
@@ -94,44 +95,44 @@ struct meetings {
     VEC(int64_t) lifts, drops;
     uint32_t *entry_of; /* For each item: one more than its latest entry. */
     /* For each section: the entries of `occupants` whose pieces start there. */
-    uint32_t *newcomers, *first_newcomer;
+    uint32_t *starters, *first_starter;
 };
 
-static snug_status list_newcomers(struct meetings *meetings)
+static snug_status list_starters(struct neighbour_lister *lister)
 {
-    const struct search_tables *tables = meetings->tables;
+    const struct search_tables *tables = lister->tables;
     const struct problem *problem = tables->problem;
     uint32_t count = 0;
-    NEW(meetings->pool, meetings->newcomers, problem->piece_count);
-    NEW(meetings->pool, meetings->first_newcomer, problem->section_count + 1);
+    NEW(lister->pool, lister->starters, problem->piece_count);
+    NEW(lister->pool, lister->first_starter, problem->section_count + 1);
     for (uint32_t s = 0; s < problem->section_count; s++) {
         for (uint32_t t = tables->first_occupant[s]; t < tables->first_occupant[s + 1]; t++)
-            if (problem->pieces[meetings->pieces[t]].first == s)
-                meetings->newcomers[count++] = t;
-        meetings->first_newcomer[s + 1] = count;
+            if (problem->pieces[lister->pieces[t]].first == s)
+                lister->starters[count++] = t;
+        lister->first_starter[s + 1] = count;
     }
     return SNUG_OK;
 }
 
-static snug_status meet(struct meetings *meetings, uint32_t item, const struct piece *own,
-                        uint32_t occupant)
+static snug_status add_neighbour(struct neighbour_lister *lister, uint32_t item,
+                                 const struct piece *own, uint32_t occupant)
 {
-    const struct search_tables *tables = meetings->tables;
-    const struct piece *theirs = &tables->problem->pieces[meetings->pieces[occupant]];
+    const struct search_tables *tables = lister->tables;
+    const struct piece *theirs = &tables->problem->pieces[lister->pieces[occupant]];
     uint32_t other = tables->occupants[occupant];
     int64_t lift = (int64_t)(own->high - theirs->low), drop = (int64_t)(theirs->high - own->low);
     if (other == item)
         return SNUG_OK;
-    if (meetings->entry_of[other] <= tables->first_neighbour[item]) {
-        PUSH(meetings->pool, meetings->all, other);
-        PUSH(meetings->pool, meetings->lifts, lift);
-        PUSH(meetings->pool, meetings->drops, drop);
-        meetings->entry_of[other] = (uint32_t)meetings->all.count;
+    if (lister->entry_of[other] <= tables->first_neighbour[item]) {
+        PUSH(lister->pool, lister->all, other);
+        PUSH(lister->pool, lister->lifts, lift);
+        PUSH(lister->pool, lister->drops, drop);
+        lister->entry_of[other] = (uint32_t)lister->all.count;
         return SNUG_OK;
     }
-    uint32_t entry = meetings->entry_of[other] - 1;
-    meetings->lifts.at[entry] = MAX(meetings->lifts.at[entry], lift);
-    meetings->drops.at[entry] = MAX(meetings->drops.at[entry], drop);
+    uint32_t entry = lister->entry_of[other] - 1;
+    lister->lifts.at[entry] = MAX(lister->lifts.at[entry], lift);
+    lister->drops.at[entry] = MAX(lister->drops.at[entry], drop);
     return SNUG_OK;
 }
 
@@ -139,29 +140,29 @@ static snug_status list_neighbours_of_shapes(struct pool *pool, struct search_ta
                                              const uint32_t *pieces)
 {
     const struct problem *problem = tables->problem;
-    struct meetings meetings = {.pool = pool, .tables = tables, .pieces = pieces};
-    NEW(pool, meetings.entry_of, problem->item_count);
-    RESERVE(pool, meetings.lifts, 1);
-    RESERVE(pool, meetings.drops, 1);
-    TRY(list_newcomers(&meetings));
+    struct neighbour_lister lister = {.pool = pool, .tables = tables, .pieces = pieces};
+    NEW(pool, lister.entry_of, problem->item_count);
+    RESERVE(pool, lister.lifts, 1);
+    RESERVE(pool, lister.drops, 1);
+    TRY(list_starters(&lister));
     for (uint32_t i = 0; i < problem->item_count; i++) {
         for (uint32_t p = problem->items[i].first_piece; p < problem->items[i].end_piece; p++) {
             const struct piece *own = &problem->pieces[p];
             for (uint32_t t = tables->first_occupant[own->first];
                  t < tables->first_occupant[own->first + 1]; t++)
-                TRY(meet(&meetings, i, own, t));
-            for (uint32_t n = meetings.first_newcomer[own->first + 1];
-                 n < meetings.first_newcomer[own->end]; n++)
-                TRY(meet(&meetings, i, own, meetings.newcomers[n]));
+                TRY(add_neighbour(&lister, i, own, t));
+            for (uint32_t n = lister.first_starter[own->first + 1];
+                 n < lister.first_starter[own->end]; n++)
+                TRY(add_neighbour(&lister, i, own, lister.starters[n]));
         }
-        tables->first_neighbour[i + 1] = (uint32_t)meetings.all.count;
+        tables->first_neighbour[i + 1] = (uint32_t)lister.all.count;
     }
-    tables->neighbours = meetings.all.at;
-    tables->lifts = meetings.lifts.at;
-    tables->drops = meetings.drops.at;
-    snug_release(pool, meetings.entry_of);
-    snug_release(pool, meetings.newcomers);
-    snug_release(pool, meetings.first_newcomer);
+    tables->neighbours = lister.all.at;
+    tables->lifts = lister.lifts.at;
+    tables->drops = lister.drops.at;
+    snug_release(pool, lister.entry_of);
+    snug_release(pool, lister.starters);
+    snug_release(pool, lister.first_starter);
     return SNUG_OK;
 }
 
