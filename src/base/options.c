@@ -82,12 +82,14 @@ snug_status snug_take_options(snug_options *ours, const snug_options *given, snu
     if (ours->live_bytes && (ours->target || ours->algorithm != SNUG_ALGORITHM_AUTO))
         return BAD_INPUT(err, "a plan for live bytes places no buffers, so it takes no %s",
                          ours->target ? "target" : "classic algorithm");
-    if (ours->max_arena && (ours->target || ours->live_bytes || ours->max_arena > MAX_BYTES))
-        return BAD_INPUT(
-            err, "a limit on arenas must be below 2^62, and goes with no target and no live bytes");
+    if (ours->max_arena > MAX_BYTES)
+        return BAD_INPUT(err, "the limit on an arena's size is above 2^62");
+    if (ours->max_arena && (ours->target || ours->live_bytes))
+        return BAD_INPUT(err, "a plan for %s takes no limit on an arena's size",
+                         ours->target ? "a target" : "live bytes");
     if (ours->reserve != SNUG_UNSET && ours->reserve > MIN(ours->capacity, MAX_BYTES))
-        return BAD_INPUT(err, "the reserve (%" PRIu64 " bytes) is larger than the capacity",
-                         ours->reserve);
+        return BAD_INPUT(err, "the reserve (%" PRIu64 " bytes) is larger than %s", ours->reserve,
+                         ours->reserve > ours->capacity ? "the capacity" : "2^62");
     TRY(snug_validate_techniques(ours, err));
     return snug_validate_dump(ours, err);
 }

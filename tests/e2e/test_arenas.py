@@ -99,6 +99,15 @@ def test_what_cannot_be_split_is_named(rows, limit, cause):
     assert "takes one arena" in refusal("plan", EXAMPLE_MODEL, "--max-arena=1MiB")
 
 
+@pytest.mark.parametrize(
+    ("option", "kind"),
+    [("--live-bytes", "live bytes"), (f"--target={ROOT}/targets/ethos-u55.json", "a target")],
+    ids=["live-bytes", "target"],
+)
+def test_an_option_that_rules_out_a_limit_is_named(option, kind):
+    assert f"a plan for {kind} takes no limit" in refusal("plan", STEP, "--max-arena=1MiB", option)
+
+
 def phase(name, width, cache_bytes):
     tensors = [
         {"name": "x", "bytes": 8, "kind": "input"},
