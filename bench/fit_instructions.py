@@ -1,4 +1,4 @@
-"""Fits the prices in src/codegen/instructions.h to the instructions of each call under QEMU.
+"""Fits the costs in src/codegen/instructions.h to the instructions of each call under QEMU.
 
 It compiles every .tflite in the folders for every board, with loops and with whole tensors. It
 prints the errors of whole models' estimates, also for models that a fit has not seen, and with
@@ -74,20 +74,20 @@ def fit(samples: list[Sample]) -> dict[str, float]:
             rows.append([counts[term] * weight for term in terms])
             wanted.append(instructions * weight)
     norms = np.linalg.norm(rows, axis=0) + 1e-12
-    prices = nnls(np.array(rows) / norms, np.array(wanted), maxiter=100_000)[0] / norms
-    return dict(zip(terms, map(float, prices), strict=True))
+    costs = nnls(np.array(rows) / norms, np.array(wanted), maxiter=100_000)[0] / norms
+    return dict(zip(terms, map(float, costs), strict=True))
 
 
-def error_of(sample: Sample, prices: dict[str, float]) -> float:
+def error_of(sample: Sample, costs: dict[str, float]) -> float:
     counts: Counter[str] = sum(sample.counts, Counter())
-    estimate = sum(amount * prices.get(term, 20) for term, amount in counts.items())
+    estimate = sum(amount * costs.get(term, 20) for term, amount in counts.items())
     return abs(estimate / sum(sample.instructions) - 1)
 
 
 def report(cpu: str, samples: list[Sample], judged: set[str]) -> None:
-    names, prices = sorted(judged), fit(samples)
+    names, costs = sorted(judged), fit(samples)
     large = [s for s in samples if s.model in judged and sum(s.instructions) > SMALLEST]
-    seen, unseen = [error_of(sample, prices) for sample in large], []
+    seen, unseen = [error_of(sample, costs) for sample in large], []
     for fold in range(FOLDS):
         others = fit([s for s in samples if s.model not in names[fold::FOLDS]])
         unseen += [(error_of(s, others), s.model) for s in large if s.model in names[fold::FOLDS]]
@@ -98,12 +98,12 @@ def report(cpu: str, samples: list[Sample], judged: set[str]) -> None:
 
 def write_table(fits: list[dict[str, float]]) -> None:
     text, lines = TABLE.read_text(), []
-    for term in sorted({term for prices in fits for term in prices}):
-        known = [prices[term] for prices in fits if term in prices]
-        cells = ", ".join(f"{float(f'{prices.get(term, max(known)):.3g}'):g}" for prices in fits)
+    for term in sorted({term for costs in fits for term in costs}):
+        known = [costs[term] for costs in fits if term in costs]
+        cells = ", ".join(f"{float(f'{costs.get(term, max(known)):.3g}'):g}" for costs in fits)
         lines.append(f'    {{"{term}", {{{cells}}}}},\n')
-    head = text[: text.index("PRICES[] = {")]
-    TABLE.write_text(head + "PRICES[] = {\n" + "".join(lines) + "};\n\n#endif\n")
+    head = text[: text.index("COSTS[] = {")]
+    TABLE.write_text(head + "COSTS[] = {\n" + "".join(lines) + "};\n\n#endif\n")
 
 
 def main() -> None:

@@ -15,7 +15,7 @@ struct ways {
     uint64_t least; /* Of the ways so far. */
 };
 
-static snug_status add_way(struct ways *ways, struct way_down way)
+static snug_status add_way(struct ways *ways, struct model_form way)
 {
     snug_plan *plan = ways->adviser->plan;
     NEED(way.cost);
@@ -53,9 +53,9 @@ static snug_status add_untiled(struct ways *ways)
     bool is_sound = own != SNUG_UNSET && !plan->account.own_is_unsound;
     snug_plan_destroy(plan);
     if (is_sound)
-        TRY(add_way(
-            ways, (struct way_down){"as it is", "", "without Snugfit", whole_arena(own, &given)}));
-    TRY(add_way(ways, (struct way_down){"planned", "", "costs no time", planned}));
+        TRY(add_way(ways, (struct model_form){"as it is", "", "without Snugfit",
+                                              whole_arena(own, &given)}));
+    TRY(add_way(ways, (struct model_form){"planned", "", "costs no time", planned}));
     ways->options.share = SNUG_SHARE_OVERLAP;
     TRY(plan_way(ways, model, &plan));
     if (!plan)
@@ -64,7 +64,7 @@ static snug_status add_untiled(struct ways *ways)
     snug_plan_destroy(plan);
     const char *cost =
         snug_format(&ways->adviser->plan->pool, "assumes %s kernels", ways->options.kernels);
-    return add_way(ways, (struct way_down){"overlapped", "--share overlap", cost, planned});
+    return add_way(ways, (struct model_form){"overlapped", "--share overlap", cost, planned});
 }
 
 static snug_status add_tiled_model(struct ways *ways, const snug_model *tiled)
@@ -80,7 +80,7 @@ static snug_status add_tiled_model(struct ways *ways, const snug_model *tiled)
         snug_format(&ways->adviser->plan->pool, "and +%s work, +%s file",
                     snug_growth(info->work_before, info->work_after).text,
                     snug_growth(info->file_bytes_before, info->file_bytes_after).text);
-    return add_way(ways, (struct way_down){"tiled", "--share overlap --tile", cost, arena});
+    return add_way(ways, (struct model_form){"tiled", "--share overlap --tile", cost, arena});
 }
 
 static snug_status add_tiled(struct ways *ways)
@@ -113,8 +113,8 @@ static snug_status add_compiled(struct ways *ways)
     snug_destroy_model(compiled);
     if (!is_usable)
         return ignore_failure(status);
-    return add_way(ways, (struct way_down){"compiled", "snugfit compile MODEL",
-                                           "our kernels, no interpreter", bytes});
+    return add_way(ways, (struct model_form){"compiled", "snugfit compile MODEL",
+                                             "our kernels, no interpreter", bytes});
 }
 
 /* Whether --cpu alone would give these options. */
@@ -123,7 +123,7 @@ static bool are_defaults_of_cpu(const snug_model *model, const snug_options *opt
     snug_options usual = SNUG_OPTIONS_INIT;
     snug_error ignored;
     usual.cpu = options->cpu;
-    heed_record(model, &usual);
+    add_recorded_options(model, &usual);
     return snug_take_cpu(model, &usual, &ignored) == SNUG_OK &&
            strcmp(usual.kernels, options->kernels) == 0 && usual.effort == options->effort &&
            usual.keep_inputs == options->keep_inputs && !options->overwrite_inputs &&

@@ -107,7 +107,7 @@ static snug_status check_buffers(struct check_job *job, const char *path)
             arenas[i] = job->model->arenas ? job->model->arenas[i] : 0;
         }
     }
-    TRY(snug_verify_arenas(&constraints, offsets, arenas, &job->options, job->err));
+    TRY(snug_verify_packing(&constraints, offsets, arenas, &job->options, job->err));
     TRY(snug_plan_create(job->options.allocator, &job->plan));
     snug_plan *plan = job->plan;
     TRY(snug_plan_of_buffers(buffers, offsets, plan));
@@ -199,7 +199,7 @@ static snug_status run_check(struct check_job *job, const char *path, const snug
     if (!model->graph)
         TRY(snug_refuse_target(&job->options, job->err));
     if (!path)
-        heed_record(model, &job->options);
+        add_recorded_options(model, &job->options);
     if (!path && model->broken_plan)
         return FAULT(job->err, "%s", model->broken_plan);
     if (!path && ((!model->carries_plan && !model->runtime) || job->options.target))

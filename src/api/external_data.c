@@ -161,7 +161,7 @@ snug_status snug_write_data_file(const struct data_file *file, snug_sink_fn sink
     for (size_t done = 0; done < file->kept.size; done += PIECE_BYTES) {
         struct bytes piece = {file->kept.at + done, MIN(file->kept.size - done, PIECE_BYTES)};
         if (file->is_mapped)
-            snug_turn_pages(file->kept, piece);
+            snug_release_pages(file->kept, piece);
         if (!sink(context, piece.at, piece.size))
             return sink_failed(err);
     }

@@ -25,7 +25,7 @@ struct bytes snug_map_file(const char *path);
 /* Maps a temporary copy instead, which has no name and so cannot change. */
 struct bytes snug_map_copy(const char *path);
 /* Drops the mapping's resident pages, and prefetches those of `next`. */
-void snug_turn_pages(struct bytes mapped, struct bytes next);
+void snug_release_pages(struct bytes mapped, struct bytes next);
 void snug_unmap_file(struct bytes bytes);
 
 /* Whether the bytes start with the signature of a binary model format. */

@@ -40,7 +40,7 @@ static snug_status make_training_step(snug_model *model, const snug_train_option
     if (!model->graph)
         return BAD_INPUT(err, "training needs operators, and these are bare buffers");
     options->optimizer = options->optimizer ? options->optimizer : model->optimizer;
-    model->forward = model->own_forward = model->own_graph;
+    model->forward = model->own_earlier[0] = model->own_graph;
     TRY(snug_graph_for_training(model->forward, options, &model->own_graph, err));
     NEW(&model->pool, frozen, options->frozen_count);
     for (size_t i = 0; i < options->frozen_count; i++)

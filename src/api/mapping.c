@@ -63,7 +63,7 @@ struct bytes snug_map_copy(const char *path)
 }
 
 /* One touch can make megabytes of a cached file resident. */
-void snug_turn_pages(struct bytes mapped, struct bytes next)
+void snug_release_pages(struct bytes mapped, struct bytes next)
 {
     madvise((void *)mapped.at, mapped.size, MADV_DONTNEED);
     if (next.size) {

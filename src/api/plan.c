@@ -28,7 +28,7 @@ static snug_status plan_model(const snug_model *model, const snug_options *given
                          model->name);
     TRY(snug_take_cpu(model, &options, err));
     TRY(refuse_unrunnable(model, &options, err));
-    heed_record(model, &options);
+    add_recorded_options(model, &options);
     snug_status status = model->tiled ? snug_plan_tiled(model, &options, plan, err)
                                       : snug_plan_model(model, &options, plan, err);
     if (*plan && (*plan)->account.runs.breaks_on)

@@ -171,7 +171,7 @@ static bool map_model(snug_model *model, const char *path, const char *kind)
     }
     model->format = format;
     model->mapped = bytes;
-    model->turn_pages = snug_turn_pages;
+    model->release_pages = snug_release_pages;
     return true;
 }
 

@@ -25,7 +25,7 @@ static snug_status tile(const snug_model *model, const snug_tiling *given_tiling
                          model->name);
     TRY(snug_take_cpu(model, &options, err));
     TRY(refuse_unrunnable(model, &options, err));
-    heed_record(model, &options);
+    add_recorded_options(model, &options);
     snug_status status = snug_tile_model(model, &tiling, &options, tiled, err);
     if (status != SNUG_OK)
         snug_error_prefix(err, "%s: ", model->name);

@@ -24,13 +24,13 @@
     X(DOMINANCE, "dominance")           /* Drop a strategy that is never better. */                \
     X(NEIGHBOURHOODS, "neighbourhoods") /* Solve a few nodes exactly. */                           \
     /* tile */                                                                                     \
-    X(BANDS, "bands")                       /* Tiles of rows. */                                   \
+    X(ROW_TILES, "row-tiles")               /* Tiles of rows. */                                   \
     X(GROUPS, "groups")                     /* Tiles of channels. */                               \
     X(TILES, "tiles")                       /* Tiles in two dimensions. */                         \
     X(KEPT_HALOS, "kept-halos")             /* Shared rows are kept. */                            \
     X(RECOMPUTED_HALOS, "recomputed-halos") /* Or made twice. */                                   \
-    X(PADDED_BANDS, "padded-bands")         /* A tile gets a PAD. */                               \
-    X(SPARE_BANDS, "spare-rows")            /* Or makes rows that are cut off. */                  \
+    X(PADDED_TILES, "padded-tiles")         /* A tile gets a PAD. */                               \
+    X(TRIMMED_TILES, "spare-rows")          /* Or makes rows that are cut off. */                  \
     /* alias */                                                                                    \
     X(FEWER_TIES, "fewer-ties") /* Pack again with less sharing. */                                \
     /* order */                                                                                    \

@@ -73,7 +73,7 @@ static snug_status check_packing(const snug_buffers *given, const uint64_t *offs
     TRY(snug_take_options(&options, given_options, err));
     TRY(snug_refuse_target(&options, err));
     TRY(snug_take_buffers(&buffers, given, offsets, err));
-    TRY(snug_verify_packing(&buffers, offsets, &options, err));
+    TRY(snug_verify_packing(&buffers, offsets, NULL, &options, err));
     for (size_t i = 0; i < buffers.count; i++)
         height = MAX(height, offsets[i] + buffers.size[i]);
     if (options.max_arena && height > options.max_arena)

@@ -6,15 +6,12 @@
 
 #include "ir/plan/plan.h"
 
-/* These three need valid inputs and options. None checks the capacity (with a target, that of the
+/* These two need valid inputs and options. None checks the capacity (with a target, that of the
  * default memory): snug_check_capacity does. With a target, the graph must come from
- * snug_graph_for_target. */
+ * snug_graph_for_target. `arenas` is NULL for one arena; else each must keep to max_arena. */
 snug_status snug_verify_packing(const snug_buffers *buffers, const uint64_t *offsets,
-                                const snug_options *options, snug_error *err);
-/* The same for buffers in several arenas, each of which must keep to the options' max_arena. */
-snug_status snug_verify_arenas(const snug_buffers *buffers, const uint64_t *offsets,
-                               const uint32_t *arenas, const snug_options *options,
-                               snug_error *err);
+                                const uint32_t *arenas, const snug_options *options,
+                                snug_error *err);
 snug_status snug_verify_plan(const snug_graph *graph, const snug_plan *plan,
                              const snug_options *options, snug_error *err);
 

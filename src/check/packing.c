@@ -17,6 +17,8 @@ struct packing_sweep {
     struct pool *pool;
     const snug_buffers *buffers;
     const uint64_t *offsets;
+    const uint32_t *arenas; /* If there are several: arena n starts at n * stride. */
+    uint64_t stride;
     uint32_t *parent; /* A union-find over tied buffers; NULL if there are no ties. */
     VEC(struct occupied_box) boxes;
     uint32_t *by_address;
@@ -96,10 +98,11 @@ static const struct occupied_box *box_at(const struct packing_sweep *sweep, uint
 static snug_status collision(const struct packing_sweep *sweep, const struct occupied_box *new,
                              const struct occupied_box *old, snug_error *err)
 {
+    uint64_t base = sweep->arenas ? sweep->arenas[new->buffer] * sweep->stride : 0;
     return FAULT(err, "at time %" PRId64 ", %s and %s both hold bytes [%" PRIu64 ", %" PRIu64 ")",
                  new->lower, snug_buffer_label(sweep->buffers, old->buffer).text,
-                 snug_buffer_label(sweep->buffers, new->buffer).text, MAX(new->low, old->low),
-                 MIN(new->high, old->high));
+                 snug_buffer_label(sweep->buffers, new->buffer).text,
+                 MAX(new->low, old->low) - base, MIN(new->high, old->high) - base);
 }
 
 static snug_status insert_box(struct packing_sweep *sweep, const struct occupied_box *new,
@@ -163,18 +166,6 @@ static snug_status sweep_all(struct packing_sweep *sweep, snug_error *err)
     return run_sweep(sweep, err);
 }
 
-snug_status snug_verify_packing(const snug_buffers *buffers, const uint64_t *offsets,
-                                const snug_options *options, snug_error *err)
-{
-    struct pool pool = snug_pool(options->allocator);
-    struct packing_sweep sweep = {.pool = &pool, .buffers = buffers, .offsets = offsets};
-    snug_status status = check_offsets(buffers, offsets, options->alignment, err);
-    if (status == SNUG_OK)
-        status = sweep_all(&sweep, err);
-    snug_pool_free(&pool);
-    return status;
-}
-
 /* Lays the arenas end to end in one address space, and checks that. */
 static snug_status verify_arenas(struct packing_sweep *sweep, const uint32_t *arenas,
                                  const snug_options *options, snug_error *err)
@@ -182,6 +173,8 @@ static snug_status verify_arenas(struct packing_sweep *sweep, const uint32_t *ar
     const snug_buffers *buffers = sweep->buffers;
     uint64_t *addresses, stride = 1;
     TRY(check_offsets(buffers, sweep->offsets, options->alignment, err));
+    if (!arenas)
+        return sweep_all(sweep, err);
     for (size_t i = 0; i < buffers->count; i++) {
         uint64_t top = sweep->offsets[i] + buffers->size[i];
         if ((options->max_arena && top > options->max_arena) ||
@@ -201,12 +194,13 @@ static snug_status verify_arenas(struct packing_sweep *sweep, const uint32_t *ar
         if ((addresses[i] = saturating_add(saturating_mul(arenas[i], stride), sweep->offsets[i])) >
             2 * MAX_BYTES)
             return FAULT(err, "the arenas pass 2^63 bytes together");
-    sweep->offsets = addresses;
+    sweep->offsets = addresses, sweep->arenas = arenas, sweep->stride = stride;
     return sweep_all(sweep, err);
 }
 
-snug_status snug_verify_arenas(const snug_buffers *buffers, const uint64_t *offsets,
-                               const uint32_t *arenas, const snug_options *options, snug_error *err)
+snug_status snug_verify_packing(const snug_buffers *buffers, const uint64_t *offsets,
+                                const uint32_t *arenas, const snug_options *options,
+                                snug_error *err)
 {
     struct pool pool = snug_pool(options->allocator);
     struct packing_sweep sweep = {.pool = &pool, .buffers = buffers, .offsets = offsets};

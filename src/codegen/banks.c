@@ -31,7 +31,7 @@ snug_status snug_offer_constants(struct program *program, bool are_slow)
     struct value **offered;
     program->has_banks = true;
     NEW(program->pool, offered, program->arrays.count);
-    FOR_EACH_OF (struct lowered, lowered, program->ops, are_slow ? program->source->ops.count : 0) {
+    FOR_EACH_OF (struct lowered, lowered, program->ops, are_slow ? program->graph->ops.count : 0) {
         FOR_EACH (struct kernel_call, call, lowered->calls) {
             FOR_EACH_OF (const struct argument, argument, call->arguments, call->argument_count)
                 if (argument->value->data && argument->value->bytes >= LEAST_MOVED_BYTES)

@@ -28,20 +28,20 @@ static const struct format COMPILED = {.kind = "compiled",
 snug_status snug_lower_model(const snug_model *model, const snug_compiling *how, const char *cpu,
                              const snug_target *target, snug_model **compiled, snug_error *err)
 {
-    struct source *origin;
+    struct imported *imported;
     struct compiled *it;
     TRY(snug_create_model(&model->pool.allocator, model->name, compiled));
     snug_model *made = *compiled;
     snug_adopt_parent(made, model);
     NEW(&made->pool, it, 1);
-    NEW(&made->pool, origin, 1);
-    snug_status status = snug_import(&made->pool, model, how, origin, err);
-    made->own_forward = origin->own_graph;
+    NEW(&made->pool, imported, 1);
+    snug_status status = snug_import(&made->pool, model, how, imported, err);
+    made->own_earlier[0] = imported->own_graph;
     TRY(status);
-    TRY(snug_prepare_graph(&made->pool, origin->graph, origin->operations, how, &made->own_source,
-                           err));
-    *it = (struct compiled){{&made->pool, made->own_source, origin->operations, origin, .cpu = cpu},
-                            .source = model};
+    TRY(snug_prepare_graph(&made->pool, imported->graph, imported->operations, how,
+                           &made->own_earlier[1], err));
+    *it = (struct compiled){{&made->pool, made->own_earlier[1], imported, .cpu = cpu},
+                            .original = model};
     NEED(it->name = snug_copy_text(&made->pool, how->name, strlen(how->name)));
     made->format = &COMPILED;
     made->source = model->source;
@@ -69,11 +69,11 @@ snug_status snug_unroll(struct pool *pool, const snug_model **model, const snug_
     NEED(graph = snug_copy(pool, (*model)->graph, sizeof *graph));
     NEED(graph->tensors.at =
              snug_copy(pool, graph->tensors.at, graph->tensors.count * sizeof *graph->tensors.at));
-    graph->ops = program->source->ops;
+    graph->ops = program->graph->ops;
     for (size_t t = 0; t < graph->tensors.count; t++) {
-        bool is_added = t >= program->source->tensors.count;
+        bool is_added = t >= program->graph->tensors.count;
         graph->tensors.at[t].producer =
-            is_added ? SNUG_NONE : program->source->tensors.at[t].producer;
+            is_added ? SNUG_NONE : program->graph->tensors.at[t].producer;
         graph->tensors.at[t].is_scratch = is_added;
     }
     flat->pool = snug_pool(&pool->allocator);

@@ -9,7 +9,7 @@
 struct compiled {
     struct program program;
     const char *name; /* Of its files, without their extensions. */
-    const snug_model *source;
+    const snug_model *original;
     bool has_loops;
     bool keeps_order; /* Its units are in the order for which they were chosen. */
 };

@@ -12,7 +12,7 @@ enum {
     BYTES_PER_OPERAND = 12,
     BYTES_PER_STAGE = 24,
     BYTES_PER_KERNEL = 600,
-    UNKNOWN_PRICE = 20 /* Of an element, in a kernel that no model of the fit calls. */
+    UNKNOWN_COST = 20 /* Of an element, in a kernel that no model of the fit calls. */
 };
 
 static enum instruction_set instruction_set_of(const char *cpu)
@@ -30,26 +30,26 @@ static enum instruction_set instruction_set_of(const char *cpu)
     return SET_RISC_V_WITH_FLOATS;
 }
 
-double snug_price_of(const struct program *program, const char *name)
+double snug_instructions_of(const struct program *program, const char *name)
 {
-    FOR_EACH_OF (const struct price, price, PRICES, COUNT_OF(PRICES))
-        if (strcmp(price->name, name) == 0)
-            return price->on[instruction_set_of(program->cpu)];
-    return strstr(name, " product") ? UNKNOWN_PRICE / 4 : UNKNOWN_PRICE;
+    FOR_EACH_OF (const struct instruction_cost, cost, COSTS, COUNT_OF(COSTS))
+        if (strcmp(cost->name, name) == 0)
+            return cost->on[instruction_set_of(program->cpu)];
+    return strstr(name, " product") ? UNKNOWN_COST / 4 : UNKNOWN_COST;
 }
 
 static double work_of_counts(const struct program *program, const struct kernel_call *call,
                              bool per_call)
 {
-    double work = snug_price_of(program, "call");
+    double work = snug_instructions_of(program, "call");
     FOR_EACH (const struct work_count, count, call->counts)
         if (count->is_per_call == per_call)
-            work += count->amount * snug_price_of(program, count->name);
+            work += count->amount * snug_instructions_of(program, count->name);
     return work;
 }
 
 /* A copy that can be a view counts as one while its tensors are whole. */
-void snug_price_calls(const struct program *program, struct lowered *lowered)
+void snug_estimate_calls(const struct program *program, struct lowered *lowered)
 {
     FOR_EACH (const struct kernel_call, call, lowered->calls) {
         double work = work_of_counts(program, call, false);
@@ -101,7 +101,7 @@ snug_status snug_cost_of_script(struct pool *pool, const struct script *script,
         if (script->is_array_used[i])
             cost->flash +=
                 program->arrays.at[i].count * snug_element_width(program->arrays.at[i].type);
-    FOR_EACH (const struct stored_weight, weight, program->origin->weights)
+    FOR_EACH (const struct stored_weight, weight, program->imported->weights)
         cost->flash += BYTES_PER_WEIGHT +
                        (weight->floats.initial ? (size_t)weight->floats.count * sizeof(float) : 0);
     FOR_EACH (const struct statement, statement, script->statements) {
@@ -118,6 +118,6 @@ snug_status snug_cost_of_script(struct pool *pool, const struct script *script,
                        (known == SNUG_NONE ? BYTES_PER_KERNEL : 0);
         work += statement->stage ? 0 : work_of_counts(program, call, false);
     }
-    cost->instructions = (uint64_t)(work * MAX(program->origin->parts, 1));
+    cost->instructions = (uint64_t)(work * MAX(program->imported->parts, 1));
     return SNUG_OK;
 }

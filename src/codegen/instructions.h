@@ -13,10 +13,10 @@ enum instruction_set {
     SET_COUNT
 };
 
-static const struct price {
+static const struct instruction_cost {
     const char *name;
     double on[SET_COUNT];
-} PRICES[] = {
+} COSTS[] = {
     {"abs_float", {6.91, 5.56, 5.1, 4.57, 5.4, 6.09}},
     {"add_int8", {148, 58.8, 59.1, 69.3, 59.5, 59}},
     {"add_quantised", {387, 122, 123, 131, 137, 137}},

@@ -21,7 +21,7 @@ snug_status snug_refuse_types(struct lowering *it)
     char list[200] = "";
     for (size_t i = 0; i < it->op->inputs.count + it->op->outputs.count; i++) {
         uint32_t id = operand_at(it->op, i);
-        const char *type = id == SNUG_NONE ? NULL : it->program->source->tensors.at[id].type;
+        const char *type = id == SNUG_NONE ? NULL : it->program->graph->tensors.at[id].type;
         if (type)
             snprintf(list + strlen(list), sizeof list - strlen(list), "%s%.12s",
                      i == it->op->inputs.count ? " to "
@@ -119,7 +119,7 @@ snug_status snug_note_array(struct lowering *it, const char *path, const char *f
     TRY(snug_note_field(it, path, field, type, data, count));
     struct parameter *parameter = &latest_call(it)->fields.at[latest_call(it)->fields.count - 1];
     char *name =
-        snug_format(it->pool, "op%td_%s", it->op - it->program->source->ops.at, parameter->name);
+        snug_format(it->pool, "op%td_%s", it->op - it->program->graph->ops.at, parameter->name);
     NEED(name);
     if (it->lowered->calls.count > 1)
         NEED(name = snug_format(it->pool, "%s_%zu", name, it->lowered->calls.count));
@@ -155,7 +155,7 @@ snug_status snug_pass_through(struct lowering *it, const struct value *value, in
     struct kernel_call *call = latest_call(it);
     struct row_span *spans;
     int32_t *oldest;
-    if (!is_value(it->program->source, value->id) || !value->bytes ||
+    if (!is_value(it->program->graph, value->id) || !value->bytes ||
         call->rows > MOST_STREAMED_ROWS)
         return SNUG_OK;
     NEW(it->pool, spans, (size_t)call->rows);
@@ -241,14 +241,14 @@ snug_status snug_finish_calls(struct lowering *it)
         if (!call->counts.count)
             TRY(count_by_default(it->pool, call));
     }
-    snug_price_calls(it->program, it->lowered);
+    snug_estimate_calls(it->program, it->lowered);
     return SNUG_OK;
 }
 
 snug_status snug_allow_view(struct lowering *it, size_t output, size_t input, int64_t bytes)
 {
     const struct value *to = output_at(it, output), *from = input_at(it, input);
-    const snug_graph *graph = it->program->source;
+    const snug_graph *graph = it->program->graph;
     if (!is_value(graph, to->id) || !is_value(graph, from->id) || !to->bytes || !from->bytes)
         return SNUG_OK;
     latest_call(it)->viewed[0] = to->bytes > from->bytes ? to : from;

@@ -9,9 +9,9 @@ static lower_fn *lowering_for(const char *name)
         snug_softmax_lowerings,     snug_state_lowerings,      snug_gradient_lowerings,
         snug_learning_lowerings,    snug_normalising_lowerings};
     for (size_t list = 0; name && list < COUNT_OF(LISTS); list++)
-        for (const struct lowering_rule *opcode = LISTS[list]; opcode->name; opcode++)
-            if (strcmp(opcode->name, name) == 0)
-                return opcode->lower;
+        for (const struct lowering_rule *rule = LISTS[list]; rule->name; rule++)
+            if (strcmp(rule->name, name) == 0)
+                return rule->lower;
     return NULL;
 }
 
@@ -19,15 +19,15 @@ static snug_status refuse_flaws(const struct program *program, struct ids tensor
 {
     FOR_EACH (const uint32_t, id, tensors)
         if (*id != SNUG_NONE && program->values.at[*id]->flaw)
-            return BAD_INPUT(err, "tensor '%s' %s", program->source->tensors.at[*id].name,
+            return BAD_INPUT(err, "tensor '%s' %s", program->graph->tensors.at[*id].name,
                              program->values.at[*id]->flaw);
     return SNUG_OK;
 }
 
 /* A tensor that is several of the inputs may be destroyed only as all of them allow. */
-static snug_status state_trails(struct lowering *it)
+static snug_status offer_overlaps(struct lowering *it)
 {
-    const snug_graph *graph = it->program->source;
+    const snug_graph *graph = it->program->graph;
     const struct value *output = output_at(it, 0);
     struct ids inputs = it->op->inputs;
     for (size_t i = 0; i < inputs.count && is_value(graph, output->id) && output->bytes; i++) {
@@ -55,20 +55,20 @@ static snug_status lower(struct lowering *it)
     TRY(refuse_flaws(it->program, it->op->outputs, it->err));
     FOR_EACH (const uint32_t, output, it->op->outputs)
         REQUIRE(it,
-                *output == SNUG_NONE || is_value(it->program->source, *output) ||
-                    !it->program->source->tensors.at[*output].data.bytes,
+                *output == SNUG_NONE || is_value(it->program->graph, *output) ||
+                    !it->program->graph->tensors.at[*output].data.bytes,
                 "it writes to a constant");
     NEW(it->pool, it->lowered->trails, it->op->inputs.count);
     memset(it->lowered->trails, 0xff, it->op->inputs.count * sizeof *it->lowered->trails);
     TRY(lower_it(it));
     TRY(snug_finish_calls(it));
-    return state_trails(it);
+    return offer_overlaps(it);
 }
 
 static snug_status check_ends(const struct program *program, snug_error *err)
 {
-    const struct region *main = &program->source->regions.at[SNUG_MAIN_REGION];
-    FOR_EACH (const struct region, region, program->source->regions) {
+    const struct region *main = &program->graph->regions.at[SNUG_MAIN_REGION];
+    FOR_EACH (const struct region, region, program->graph->regions) {
         TRY(refuse_flaws(program, region->inputs, err));
         TRY(refuse_flaws(program, region->outputs, err));
     }
@@ -85,14 +85,15 @@ static snug_status check_ends(const struct program *program, snug_error *err)
 
 snug_status snug_lower_program(struct program *program, snug_error *err)
 {
-    const snug_graph *source = program->source;
+    const snug_graph *source = program->graph;
     TRY(snug_describe_values(program));
     NEW(program->pool, program->ops, source->ops.count);
     for (size_t id = 0; id < source->ops.count; id++) {
         const struct op *op = &source->ops.at[id];
-        snug_status status = lower(&(struct lowering){
-            program->pool, program, op, &program->operations[id], &program->ops[id], err});
-        if (status != SNUG_OK && status != SNUG_NO_MEMORY && program->origin->is_imported)
+        snug_status status =
+            lower(&(struct lowering){program->pool, program, op, &program->imported->operations[id],
+                                     &program->ops[id], err});
+        if (status != SNUG_OK && status != SNUG_NO_MEMORY && program->imported->is_imported)
             snug_error_prefix(err, "cannot compile '%.120s' (%.60s): ", op->name,
                               op->source ? op->source : op->type);
         else if (status != SNUG_OK && status != SNUG_NO_MEMORY)

@@ -1,4 +1,12 @@
-/* A model as calls of our own kernels, before it is planned. */
+/* A model as calls of our own kernels, before it is planned. On its way to C a tensor is:
+ *
+ *     a tensor of the file    formats/
+ *     a net_value             import/, network/    laid out and fused; a .tflite skips this
+ *     a tensor of `graph`     prepare.c            pads and reshapes are folded away
+ *     a value                 values.c, lower/     an operand of kernel calls
+ *     a buffer of the plan    units.c, rows/       whole, or a ring of rows
+ *     an address              script.c, write/
+ */
 #ifndef SNUG_CODEGEN_PROGRAM_H
 #define SNUG_CODEGEN_PROGRAM_H
 
@@ -43,7 +51,7 @@ struct value {
     const char *flaw;  /* Why no kernel can take it, or NULL. */
     bool is_transient; /* Scratch that no call needs from an earlier one. */
     bool is_movable;   /* A constant that a plan for a target may copy. */
-    uint32_t array;    /* That a value stands for, if the source lacks it; else SNUG_NONE. */
+    uint32_t array;    /* The array that an added constant stands for; else SNUG_NONE. */
     /* If it lasts between runs. */
     bool is_state;
     uint8_t reset_byte;
@@ -70,8 +78,8 @@ struct parameter {
     const void *at;
     size_t count;   /* 0 for one number. */
     uint32_t array; /* For a pointer; else SNUG_NONE. */
-    const struct value
-        *movable; /* Stands for that array, if a plan may copy it to a faster memory. */
+    /* Stands for that array, if a plan may copy it to a faster memory. */
+    const struct value *movable;
 };
 
 /* The rows [first, end) of an operand. */
@@ -105,8 +113,8 @@ struct kernel_call {
     struct argument arguments[MAX_KERNEL_OPERANDS];
     size_t argument_count;
     int32_t rows;
-    const struct value
-        *viewed[2]; /* It is left out if the second lies `view_bytes` into the first. */
+    /* A copy is left out if the plan puts the second of these `view_bytes` into the first. */
+    const struct value *viewed[2];
     int64_t view_bytes;
 };
 
@@ -114,8 +122,8 @@ struct kernel_call {
 struct lowered {
     VEC(struct kernel_call) calls;
     VEC(snug_sharing) sharing;
-    uint64_t *trails;         /* For each input, or SNUG_UNSET. */
-    id_vec scratch, movable;  /* The latter: see struct parameter. */
+    uint64_t *trails;         /* The output's safe distance from each input, or SNUG_UNSET. */
+    id_vec scratch, movable;  /* The latter are the constants that a plan may copy. */
     const struct value *once; /* Of a call that runs only the first time: its flag in the state. */
     bool is_custom, is_feed, has_effects;
     bool has_own_state;        /* Its only effects are on state that no other operator touches. */
@@ -127,7 +135,7 @@ struct lowered {
 
 struct row_loop;
 
-/* An operator of the graph that is planned: one of the source's, or a loop that runs several. */
+/* An operator of the graph that is planned: one of the graph's, or a loop that runs several. */
 struct unit {
     uint32_t op; /* For a loop, its last. */
     const struct row_loop *loop;
@@ -141,8 +149,8 @@ struct stored_weight {
     int32_t rank, shape[MAX_VALUE_RANK]; /* In the model. */
 };
 
-/* A model as operations, before they are prepared and lowered. */
-struct source {
+/* What an importer gives: a graph, and for each operator the operation that a kernel must do. */
+struct imported {
     const snug_graph *graph;
     snug_graph *own_graph;
     struct operation *operations; /* With room for one more. */
@@ -158,11 +166,10 @@ struct source {
 
 struct program {
     struct pool *pool;
-    const snug_graph *source;
-    const struct operation *operations;
-    struct source *origin;
+    const snug_graph *graph; /* The imported one, after snug_prepare_graph. */
+    struct imported *imported;
     const char *cpu;            /* Whose instructions are counted. */
-    VEC(struct value *) values; /* The source's tensors, and then scratch and variables. */
+    VEC(struct value *) values; /* The graph's tensors, and then scratch and variables. */
     struct lowered *ops;
     VEC(struct array) arrays;
     struct names array_keys;
@@ -184,22 +191,22 @@ snug_status snug_prepare_graph(struct pool *pool, const snug_graph *source,
 uint32_t snug_quantiser_of(const snug_graph *graph, const struct operation *operations,
                            uint32_t tensor);
 
-/* The first five fields must be filled in. */
+/* The first four fields must be filled in. */
 snug_status snug_lower_program(struct program *program, snug_error *err);
 
 /* Makes the graph to plan: the units, with what they may share and their scratch. `main` has those
- * of the main region, in order, and is empty for the source's operators as they are. The graph is
+ * of the main region, in order, and is empty for the graph's operators as they are. The graph is
  * for the caller to destroy, even after a failure. */
 typedef VEC(struct unit) unit_vec;
 snug_status snug_graph_of_units(struct program *program, unit_vec main, snug_graph **graph,
                                 snug_error *err);
 
 snug_status snug_describe_values(struct program *program);
-/* Adds a value of bytes that the source lacks. */
+/* Adds a value of bytes that the graph lacks. */
 snug_status snug_add_value(struct program *program, int32_t bytes, struct value **value);
 void snug_place_in_state(struct program *program, struct value *value);
 
-/* `name` is a wish, which an equal array that is there already overrides. */
+/* If an equal array is there already, that one is used, with its own name. */
 snug_status snug_store_array(struct program *program, struct array array, uint32_t *index);
 /* For a constant, the array that holds it. */
 snug_status snug_array_of(struct program *program, const struct value *value, uint32_t *index);
@@ -221,7 +228,7 @@ enum element snug_element_named(const char *name);
 snug_status snug_offer_constants(struct program *program, bool are_slow);
 
 /* Fills in the work of an operator whose calls are complete. */
-void snug_price_calls(const struct program *program, struct lowered *lowered);
-double snug_price_of(const struct program *program, const char *name);
+void snug_estimate_calls(const struct program *program, struct lowered *lowered);
+double snug_instructions_of(const struct program *program, const char *name);
 
 #endif

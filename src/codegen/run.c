@@ -12,8 +12,8 @@ void snug_reset_state(const struct program *program, uint8_t *state)
     FOR_EACH (struct value *const, value, program->values)
         if ((*value)->is_state)
             memset(state + (*value)->state_offset, (*value)->reset_byte, (size_t)(*value)->bytes);
-    for (uint32_t i = 0; i < program->origin->weights.count; i++)
-        reset_stored(&program->origin->weights.at[i].floats, state, i);
+    for (uint32_t i = 0; i < program->imported->weights.count; i++)
+        reset_stored(&program->imported->weights.at[i].floats, state, i);
 }
 
 void *snug_pointer_to(const struct script *script, struct address address, struct machine *machine)

@@ -20,7 +20,7 @@ snug_status snug_real_limits(struct lowering *it, float *low, float *high)
     int32_t activation = snug_setting(it, "activation");
     REQUIRE(it, activation >= FUSED_NONE && activation <= FUSED_RELU6,
             "its fused activation is not a clamp");
-    float widest = it->program->origin->is_imported ? INFINITY : FLT_MAX;
+    float widest = it->program->imported->is_imported ? INFINITY : FLT_MAX;
     *low = activation == FUSED_NONE ? -widest : activation == FUSED_UNIT_CLAMP ? -1 : 0;
     *high = activation == FUSED_RELU6 ? 6 : activation == FUSED_UNIT_CLAMP ? 1 : widest;
     return SNUG_OK;

@@ -300,11 +300,11 @@ static snug_status add_block(struct scripter *it, const snug_block *block)
 /* A training step makes a pass for each part of its batch. */
 static snug_status add_passes(struct scripter *it)
 {
-    const struct source *origin = it->script->program.origin;
+    const struct imported *imported = it->script->program.imported;
     struct address goes_on;
-    if (origin->parts <= 1)
+    if (imported->parts <= 1)
         return add_block(it, it->plan->blocks.at);
-    TRY(locate(it, it->script->program.values.at[origin->progress], SNUG_NONE, &goes_on));
+    TRY(locate(it, it->script->program.values.at[imported->progress], SNUG_NONE, &goes_on));
     goes_on.offset += offsetof(struct training_progress, goes_on);
     TRY(add(it, STATEMENT_LOOP, 0, NULL, 0));
     TRY(add_block(it, it->plan->blocks.at));
@@ -344,7 +344,7 @@ static snug_status find_used_arrays(struct pool *pool, struct script *script)
     NEW(pool, script->is_array_used, script->program.arrays.count);
     mark_arrays(script, script->outputs, script->output_count);
     FOR_EACH (const struct statement, statement, script->statements) {
-        const struct op *op = &script->program.source->ops.at[statement->op];
+        const struct op *op = &script->program.graph->ops.at[statement->op];
         const struct kernel_call *call = statement->call;
         mark_arrays(script, statement->addresses,
                     call                                  ? call->argument_count
@@ -361,8 +361,8 @@ snug_status snug_make_script(struct pool *pool, const struct program *program,
                              const snug_plan *plan, struct script *script, snug_error *err)
 {
     TRY(snug_require_own_loops(program, plan, err));
-    const struct region *main = &program->source->regions.at[SNUG_MAIN_REGION];
-    struct scripter it = {pool, plan, program->source, script, NULL};
+    const struct region *main = &program->graph->regions.at[SNUG_MAIN_REGION];
+    struct scripter it = {pool, plan, program->graph, script, NULL};
     struct address *ends;
     *script = (struct script){.program = *program,
                               .input_count = main->inputs.count,

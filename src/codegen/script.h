@@ -47,8 +47,8 @@ struct statement {
     uint32_t op;
     const struct kernel_call *call;
     const struct address *addresses;
-    const struct address
-        *fields; /* For each of a call's, if any of their arrays was fetched ahead. */
+    /* One for each field of the call's parameters, if any of their arrays was prefetched. */
+    const struct address *fields;
     const struct row_stage *stage;
     const struct row_loop *loop; /* That it starts, or lies in. */
     const snug_step *step;       /* Of a loop over rows. */
@@ -80,14 +80,14 @@ static inline const struct lowered *lowered_of(const struct script *script,
 snug_status snug_make_script(struct pool *pool, const struct program *program,
                              const snug_plan *plan, struct script *script, snug_error *err);
 
-/* What the generated functions do. The script has no custom operator. False if its loops take more
- * than a million turns. */
-void snug_reset_state(const struct program *program, uint8_t *state);
 struct machine {
     uint8_t *arena, *state;
     struct row_reader reader;
 };
 
+/* These do in this process what the generated functions do, for a script with no custom operator. A
+ * run returns false if its loops take more than a million turns. */
+void snug_reset_state(const struct program *program, uint8_t *state);
 bool snug_run_script(const struct script *script, struct machine *machine);
 void *snug_pointer_to(const struct script *script, struct address address, struct machine *machine);
 

@@ -14,7 +14,7 @@ struct unit_builder {
 
 static snug_status add_tensors(const struct program *program, snug_graph *graph, snug_error *err)
 {
-    const snug_graph *source = program->source;
+    const snug_graph *source = program->graph;
     for (size_t t = 0; t < program->values.count; t++) {
         const struct value *value = program->values.at[t];
         bool is_added = t >= source->tensors.count;
@@ -54,7 +54,7 @@ static snug_status add_once(struct pool *pool, id_vec *list, uint32_t id)
 
 static snug_status list_waits(struct unit_builder *it, uint32_t op, id_vec *after)
 {
-    FOR_EACH (const uint32_t, earlier, it->program->source->ops.at[op].after)
+    FOR_EACH (const uint32_t, earlier, it->program->graph->ops.at[op].after)
         if (it->unit_of[*earlier] != it->unit_of[op] && it->unit_of[*earlier] != SNUG_NONE)
             TRY(add_once(it->program->pool, after, it->unit_of[*earlier]));
     return SNUG_OK;
@@ -63,7 +63,7 @@ static snug_status list_waits(struct unit_builder *it, uint32_t op, id_vec *afte
 static snug_status add_whole(struct unit_builder *it, uint32_t id)
 {
     const struct lowered *lowered = &it->program->ops[id];
-    snug_op_spec spec = snug_spec_of_op(&it->program->source->ops.at[id]);
+    snug_op_spec spec = snug_spec_of_op(&it->program->graph->ops.at[id]);
     id_vec after = {0}, inputs = {0};
     TRY(list_waits(it, id, &after));
     for (size_t i = 0; i < spec.input_count + lowered->movable.count; i++)
@@ -91,14 +91,14 @@ static snug_status add_room(struct unit_builder *it, const struct row_loop *loop
 /* Whether the tensor is made in the operator's own unit. */
 static bool is_made_in(const struct unit_builder *it, uint32_t tensor, uint32_t op)
 {
-    uint32_t producer = it->program->source->tensors.at[tensor].producer;
+    uint32_t producer = it->program->graph->tensors.at[tensor].producer;
     return producer != SNUG_NONE && it->unit_of[producer] == it->unit_of[op];
 }
 
 static snug_status add_loop(struct unit_builder *it, const struct row_loop *loop)
 {
     struct program *program = it->program;
-    const snug_graph *source = program->source;
+    const snug_graph *source = program->graph;
     snug_op_spec spec = SNUG_OP_SPEC_INIT;
     id_vec inputs = {0}, outputs = {0}, scratch = {0}, after = {0};
     VEC(snug_sharing) sharing = {0};
@@ -145,7 +145,7 @@ static snug_status add_loop(struct unit_builder *it, const struct row_loop *loop
 
 static snug_status list_units(struct unit_builder *it, unit_vec main, unit_vec *units)
 {
-    const snug_graph *source = it->program->source;
+    const snug_graph *source = it->program->graph;
     FOR_EACH (const struct unit, unit, main)
         PUSH(it->program->pool, *units, *unit);
     for (uint32_t id = 0; id < source->ops.count; id++)
@@ -167,7 +167,7 @@ static snug_status list_units(struct unit_builder *it, unit_vec main, unit_vec *
 snug_status snug_graph_of_units(struct program *program, unit_vec main, snug_graph **graph,
                                 snug_error *err)
 {
-    const snug_graph *source = program->source;
+    const snug_graph *source = program->graph;
     unit_vec units = {0};
     TRY(snug_graph_create(&program->pool->allocator, graph, err));
     struct unit_builder it = {.program = program, .graph = *graph, .err = err};

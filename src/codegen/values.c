@@ -115,13 +115,13 @@ snug_status snug_add_value(struct program *program, int32_t bytes, struct value 
 
 snug_status snug_describe_values(struct program *program)
 {
-    FOR_EACH (const struct tensor, tensor, program->source->tensors) {
+    FOR_EACH (const struct tensor, tensor, program->graph->tensors) {
         struct value *value;
         TRY(snug_add_value(program, 0, &value));
         value->rank = 0;
         TRY(describe(program, tensor, value));
     }
-    FOR_EACH (struct stored_weight, weight, program->origin->weights)
+    FOR_EACH (struct stored_weight, weight, program->imported->weights)
         weight->floats.offset = (size_t)program->values.at[weight->tensor]->state_offset;
     return SNUG_OK;
 }

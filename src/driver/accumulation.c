@@ -15,7 +15,7 @@ static snug_status measure(const snug_model *compiled, const snug_options *optio
     *bytes = plan ? bytes_to_fit(plan) : SNUG_UNSET;
     snug_plan_destroy(plan);
     snug_dump(options, PASS_COMPILE, "a step: parts=%" PRId32 " bytes=%" PRIu64,
-              compiled->compiled->program.origin->parts, *bytes);
+              compiled->compiled->program.imported->parts, *bytes);
     return status == SNUG_NO_FIT || status == SNUG_OUT_OF_BUDGET ? SNUG_OK : status;
 }
 

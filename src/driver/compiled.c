@@ -39,10 +39,9 @@ static snug_status find_costs(struct pool *pool, const snug_model *model, const 
     snug_dump_counts(&script, named);
     TRY(snug_check_loops(pool, &script, plan, err));
     TRY(snug_cost_of_script(pool, &script, &plan->account.compiled));
-    FOR_EACH_OF (const struct lowered, lowered, script.program.ops,
-                 script.program.source->ops.count)
+    FOR_EACH_OF (const struct lowered, lowered, script.program.ops, script.program.graph->ops.count)
         plan->account.whole_instructions += (uint64_t)lowered->whole_work;
-    return cost_when_interpreted(pool, model->compiled->source, named, &plan->account.interpreted,
+    return cost_when_interpreted(pool, model->compiled->original, named, &plan->account.interpreted,
                                  &ignored);
 }
 
@@ -71,7 +70,7 @@ snug_status snug_plan_units(const snug_model *model, const snug_options *options
     if (usable != SNUG_UNSET && (for_arena.recompute || options->target))
         for_arena.capacity = usable - MIN(program->state_bytes, usable);
     for_arena.keep_order |= model->compiled->keeps_order;
-    for_arena.keep_inputs |= program->origin->parts > 1;
+    for_arena.keep_inputs |= program->imported->parts > 1;
     snug_status planned = snug_plan_model(model, &for_arena, plan, err);
     if (!*plan)
         return planned;

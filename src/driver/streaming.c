@@ -48,8 +48,8 @@ static snug_status survey(struct streaming *it, const snug_plan *plan)
     return SNUG_OK;
 }
 
-/* The model keeps the units if they need less than its own, or as much and less work. With no
- * work, they are whole operators whose order is wanted for a search. */
+/* The model keeps the units if they need fewer bytes than its own, or as many and less work. A
+ * `work` of 0 says that they have no loops; their order is then noted for the search. */
 static snug_status try_units(struct streaming *it, unit_vec units, bool keeps_order, double work)
 {
     snug_model *model = it->model;
@@ -134,7 +134,7 @@ static snug_status find_smallest(struct streaming *it, struct row_search *search
     static const double SLACKS[] = {1, 1.03, 1.07, 1.15}, WEIGHTS[] = {0.03, 0.3, 3, 1000};
     static const struct {
         int power;
-        bool asks_room;
+        bool reserves_rows;
     } SHAPES[] = {{8, false}, {2, false}, {4, true}};
     FOR_EACH_OF (const double, slack, SLACKS, COUNT_OF(SLACKS))
         TRY(try_aim(it, search, (struct row_aim){.ceiling = (uint64_t)((double)lowest * *slack)}));
@@ -142,10 +142,10 @@ static snug_status find_smallest(struct streaming *it, struct row_search *search
         FOR_EACH_OF (const double, weight, WEIGHTS, COUNT_OF(WEIGHTS))
             TRY(try_aim(it, search,
                         (struct row_aim){lowest + lowest / 16, SHAPES[i].power, *weight, false,
-                                         SHAPES[i].asks_room}));
+                                         SHAPES[i].reserves_rows}));
     for (uint64_t ceiling = lowest; ceiling < it->least; ceiling += ceiling / 16 + 1)
         TRY(try_aim(it, search,
-                    (struct row_aim){.ceiling = ceiling, .weight = 0.01, .shuns_cuts = true}));
+                    (struct row_aim){.ceiling = ceiling, .weight = 0.01, .penalises_cuts = true}));
     return SNUG_OK;
 }
 
@@ -165,7 +165,7 @@ static snug_status stream(struct streaming *it)
 {
     uint64_t lowest[MOST_ORDERS] = {0};
     TRY(try_units(it, (unit_vec){0}, false, 0));
-    if (is_over(it) || it->searches->chain.ops.count > MOST_STREAMED_OPS)
+    if (is_over(it))
         return SNUG_OK;
     TRY(list_orders(it));
     for (size_t i = 0; i < it->order_count; i++) {
@@ -196,8 +196,9 @@ snug_status snug_compile_model(const snug_model *model, const snug_compiling *ho
                          model->forward ? "to a training step" : "with a target");
     TRY(model->forward ? snug_compile_step(model, how, named.cpu, options, compiled, err)
                        : snug_lower_model(model, how, named.cpu, options->target, compiled, err));
-    /* A loop over rows cannot run again, and a step gains more from that. */
-    if (how->keeps_tensors_whole || options->target || (model->forward && options->recompute))
+    /* A loop over rows cannot be recomputed, and a training step gains more from recomputation. */
+    if (how->keeps_tensors_whole || options->target || (model->forward && options->recompute) ||
+        snug_chain_length(&(*compiled)->compiled->program) > MOST_STREAMED_OPS)
         return SNUG_OK;
     struct streaming it = {.pool = snug_pool(options->allocator),
                            .model = *compiled,

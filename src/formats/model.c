@@ -35,8 +35,8 @@ void snug_destroy_model(snug_model *model)
             model->close_files(model);
         snug_destroy_model(model->parent);
         snug_graph_destroy(model->own_graph);
-        snug_graph_destroy(model->own_forward);
-        snug_graph_destroy(model->own_source);
+        for (size_t i = 0; i < COUNT_OF(model->own_earlier); i++)
+            snug_graph_destroy(model->own_earlier[i]);
         snug_heap_destroy(model->own_heap);
         snug_choices_destroy(model->choices); /* No view is made of an instance. */
         snug_pool_free(&pool);

@@ -59,7 +59,7 @@ struct snug_model {
     bool lacks_weights;  /* Its bytes may change with the file, so they are not read again. */
     struct bytes mapped; /* The mapping of its file, or of a copy; else empty. */
     /* Drops the mapped pages that were read, and prefetches `next`. NULL if nothing is mapped. */
-    void (*turn_pages)(struct bytes mapped, struct bytes next);
+    void (*release_pages)(struct bytes mapped, struct bytes next);
     struct external_data *external_data; /* The files that hold an ONNX model's weights, or NULL. */
     /* Gives the content of one of them. */
     snug_status (*read_data_file)(const snug_model *model, const char *location,
@@ -70,7 +70,7 @@ struct snug_model {
     snug_model *parent; /* The model that it borrows from. A parent outlives its children. */
     atomic_uint child_count;
     void (*close_files)(snug_model *model); /* May be NULL. */
-    snug_graph *own_graph, *own_forward, *own_source;
+    snug_graph *own_graph, *own_earlier[2]; /* The latter are those that it was made from. */
     snug_heap *own_heap;
 };
 
@@ -239,7 +239,7 @@ snug_status snug_leave_runtime(struct pool *pool, struct specialised *specialise
 void snug_finish_with(struct specialised *specialised, snug_plan *plan);
 
 /* Turns on the options that are recorded in the model's file. */
-static inline void heed_record(const snug_model *model, snug_options *options)
+static inline void add_recorded_options(const snug_model *model, snug_options *options)
 {
     options->keep_inputs |= model->records_keep_inputs && !options->overwrite_inputs;
 }

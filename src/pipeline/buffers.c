@@ -18,16 +18,15 @@ static snug_status pack_and_check(struct pool *pool, const snug_buffers *buffers
     snug_deadline_start(deadline, options);
     TRY(snug_solve_in_arenas(pool, buffers, options, deadline, split, packing, err));
     snug_status status =
-        split->arena_of ? snug_verify_arenas(buffers, split->offsets, split->arena_of, options, err)
-                        : snug_verify_packing(buffers, split->offsets, options, err);
+        snug_verify_packing(buffers, split->offsets, split->arena_of, options, err);
     if (status != SNUG_FAULT)
         return status;
     snug_error first = *err;
     snug_options plainest = *options;
     plainest.algorithm = SNUG_ALGORITHM_NO_REUSE;
     TRY(snug_solve(buffers, &plainest, deadline, split->offsets, packing, err));
-    return snug_assign_blame(snug_verify_packing(buffers, split->offsets, options, err), &first,
-                             err);
+    return snug_assign_blame(snug_verify_packing(buffers, split->offsets, NULL, options, err),
+                             &first, err);
 }
 
 static snug_status plan_buffers(struct pool *pool, const snug_buffers *buffers,

@@ -163,7 +163,7 @@ static snug_status pack_plan(struct pool *pool, struct job *job, const hole_vec 
         shifted.alignment = 1;
     for (size_t i = 0; graph->memories.count && i < first_fence; i++)
         alignment[i] = lcm(alignment[i], options->alignment);
-    struct arena_split split = {space.bases[0], snug_solve_round_pins, offsets, NULL, {0}};
+    struct arena_split split = {space.bases[0], snug_solve_around_pins, offsets, NULL, {0}};
     TRY(snug_solve_in_arenas(pool, &buffers, &shifted, job->deadline, &split, packing, job->err));
     packing->size = snug_needed_for(graph, &space, packing->size);
     packing->lower_bound = snug_needed_for(graph, &space, packing->lower_bound);

@@ -78,12 +78,12 @@ void snug_write_ways(const snug_plan *plan, struct out *out)
     int width = 0;
     if (!plan->ways.count)
         return;
-    FOR_EACH (const struct way_down, way, plan->ways)
+    FOR_EACH (const struct model_form, way, plan->ways)
         width = MAX(width, width_of(way->arena));
     snug_put(out, "\n");
     snug_put_paragraph(out, "Ways to shrink it: %s", plan->command_for_ways);
     snug_put(out, "\n");
-    FOR_EACH (const struct way_down, way, plan->ways) {
+    FOR_EACH (const struct model_form, way, plan->ways) {
         struct phrase start, cost;
         snprintf(start.text, sizeof start.text, "  %-10s  %*.30s  %-22s  ", way->name, width,
                  snug_grouped(way->arena).text, way->options);

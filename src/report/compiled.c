@@ -74,30 +74,30 @@ static void put_loops(const snug_model *model, const snug_plan *plan, struct out
 
 static bool quantises_an_input(const struct program *program)
 {
-    if (program->fed &&
-        snug_quantiser_of(program->source, program->operations, program->fed->id) != SNUG_NONE)
+    if (program->fed && snug_quantiser_of(program->graph, program->imported->operations,
+                                          program->fed->id) != SNUG_NONE)
         return true;
-    FOR_EACH (const uint32_t, input, program->source->regions.at[SNUG_MAIN_REGION].inputs)
-        if (snug_quantiser_of(program->source, program->operations, *input) != SNUG_NONE)
+    FOR_EACH (const uint32_t, input, program->graph->regions.at[SNUG_MAIN_REGION].inputs)
+        if (snug_quantiser_of(program->graph, program->imported->operations, *input) != SNUG_NONE)
             return true;
     return false;
 }
 
 static void put_training(const snug_model *model, struct out *out)
 {
-    const snug_model *source = model->compiled->source;
-    const struct source *origin = model->compiled->program.origin;
+    const snug_model *source = model->compiled->original;
+    const struct imported *imported = model->compiled->program.imported;
     static const char *const OPTIMISERS[] = {"SGD", "SGD", "SGD with momentum", "Adam"};
     struct phrase parts = {""};
     uint64_t trained = 0;
-    FOR_EACH (const struct stored_weight, weight, origin->weights)
+    FOR_EACH (const struct stored_weight, weight, imported->weights)
         trained += weight->is_trained ? (uint64_t)weight->floats.count : 0;
-    if (origin->parts > 1)
-        snprintf(parts.text, sizeof parts.text, ", taken in %" PRId32 " parts", origin->parts);
+    if (imported->parts > 1)
+        snprintf(parts.text, sizeof parts.text, ", taken in %" PRId32 " parts", imported->parts);
     snug_put(out, "\n");
     snug_put_paragraph(out, "A run trains %s weights by %s at a rate of %g, on a batch of %s%s.%s",
                        snug_grouped(trained).text, OPTIMISERS[source->training.optimizer],
-                       origin->rate, snug_grouped(MAX(source->graph->batch, 1)).text, parts.text,
+                       imported->rate, snug_grouped(MAX(source->graph->batch, 1)).text, parts.text,
                        source->forward_format == &snug_ini_format &&
                                ((const struct ini_details *)source->details)->has_schedule
                            ? " To follow the file's schedule, set the rate between runs."
@@ -116,7 +116,7 @@ snug_status snug_write_compiled(struct pool *scratch, const snug_model *model,
         put_verdict(plan, out);
     snug_put_format(out, "\n  %27s", "compiled");
     if (theirs->arena)
-        snug_put_format(out, " %14s  on %s", model->compiled->source->format->runtime_name,
+        snug_put_format(out, " %14s  on %s", model->compiled->original->format->runtime_name,
                         plan->account.compared_on);
     snug_put(out, "\n");
     put_row(out, "arena", ours->arena, theirs->arena, "");
@@ -132,14 +132,14 @@ snug_status snug_write_compiled(struct pool *scratch, const snug_model *model,
         put_loops(model, plan, out);
     else if (!plan->is_timed)
         TRY(snug_write_peak(scratch, model, plan, out));
-    if (program->origin->parts)
+    if (program->imported->parts)
         put_training(model, out);
     if (plan->info.rerun_count && !plan->is_timed)
         snug_write_reruns(plan, out);
     if (quantises_an_input(program))
         snug_put_paragraph(out, "The model starts by quantising a float input. With --int8-inputs, "
                                 "you give it as int8.");
-    for (size_t id = 0; id < program->source->ops.count; id++)
+    for (size_t id = 0; id < program->graph->ops.count; id++)
         custom_count += program->ops[id].is_custom;
     if (custom_count) {
         snug_put(out, "\n");

@@ -204,7 +204,7 @@ snug_status snug_write_json(struct pool *scratch, const snug_model *model, const
     snug_emit_memories(&json, plan);
     if (has_peak && !account->without_reruns)
         emit_comparisons(&json, model, plan);
-    if (has_peak)
+    if (has_peak && !plan->loops.count) /* That peak would leave out the loops' rows. */
         TRY(emit_peak(scratch, &json, model, plan));
     if (model->graph && !plan->is_timed)
         emit_omissions(&json, model, plan);

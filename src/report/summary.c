@@ -174,7 +174,7 @@ static void put_non_reusable(const snug_model *model, const snug_plan *plan, str
 
 static void put_checked(struct out *out, const snug_model *model, const snug_plan *plan)
 {
-    if (plan->account.layout == LAYOUT_STOCK)
+    if (plan->account.layout == LAYOUT_RUNTIME)
         snug_put_paragraph(out, "The model has no plan, so %s lays it out.",
                            model->format->runtime_name);
     else
@@ -220,7 +220,7 @@ snug_status snug_write_summary(struct pool *scratch, const snug_model *model, co
         snug_put_paragraph(out, "The operators run in a new order.");
     if (!plan->account.only_checked && !plan->account.frozen)
         put_runtime_notes(out, model, plan);
-    if (plan->kernels && (plan->account.layout != LAYOUT_STOCK || is_tiled(model)))
+    if (plan->kernels && (plan->account.layout != LAYOUT_RUNTIME || is_tiled(model)))
         snug_put_paragraph(out, "This plan is %s the %s kernels.",
                            plan->account.arena.total ? "for" : "safe only with", plan->kernels);
     if (model->graph && !plan->is_timed && !plan->account.only_checked && !plan->account.frozen)

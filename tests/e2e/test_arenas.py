@@ -60,7 +60,7 @@ def test_a_csv_of_several_arenas_is_checked_arena_by_arena():
         assert "limit" in fault(*files, "--max-arena=59")
         for wrong in ("arena 2", "sram"):
             write("plan.csv", rows.replace("arena 3", wrong))
-            assert "both hold" in fault(*files)
+            assert "both hold bytes [0, 60)" in fault(*files)
         write("plan.csv", rows.replace("arena 3", "arena 4097"))
         assert "arena 2 to arena 4096" in refusal("check", *files)
     write("plan.csv", rows)

@@ -62,7 +62,7 @@ def test_a_random_network_with_an_option(seed, option):
 @pytest.mark.parametrize("seed", range(SEEDS))
 @pytest.mark.parametrize("name", PASSAGES)
 def test_a_fusion_group_passes_through(name, seed):
-    styles = [style for style, features in STYLES.items() if "bands" in features.split()]
+    styles = [style for style, features in STYLES.items() if "row-tiles" in features.split()]
     style = styles[seed % len(styles)]
     model = random_passage(name, seed)
     _, before, after = prove_tiled(model, *in_style(style), "--kernels=reference")

@@ -16,14 +16,14 @@ OPERATOR_NAMES = {
     code: name for name, code in vars(schema.BuiltinOperator).items() if name.isupper()
 }
 
-FEATURES = "bands groups tiles kept-halos recomputed-halos padded-bands spare-rows"
+FEATURES = "row-tiles groups tiles kept-halos recomputed-halos padded-tiles spare-rows"
 STYLES = {
     "any": FEATURES,
-    "kept, padded": "bands kept-halos padded-bands",
-    "kept, spare rows": "bands kept-halos spare-rows",
-    "recomputed, padded": "bands recomputed-halos padded-bands",
-    "recomputed, spare rows": "bands recomputed-halos spare-rows",
-    "tiles": "tiles kept-halos recomputed-halos padded-bands spare-rows",
+    "kept, padded": "row-tiles kept-halos padded-tiles",
+    "kept, spare rows": "row-tiles kept-halos spare-rows",
+    "recomputed, padded": "row-tiles recomputed-halos padded-tiles",
+    "recomputed, spare rows": "row-tiles recomputed-halos spare-rows",
+    "tiles": "tiles kept-halos recomputed-halos padded-tiles spare-rows",
     "groups": "groups",
 }
 

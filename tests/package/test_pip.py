@@ -20,7 +20,7 @@ assert pathlib.Path(snugfit.__file__).is_relative_to(sys.prefix)
 assert importlib.util.find_spec("numpy") is None
 assert importlib.metadata.version("snugfit") == snugfit.__version__
 (backend,) = importlib.metadata.entry_points(group="torch_dynamo_backends")
-assert (backend.name, backend.value) == ("snugfit", "snugfit.torch:by_name")
+assert (backend.name, backend.value) == ("snugfit", "snugfit.torch._backend:by_name")
 assert importlib.util.find_spec(backend.module)
 assert snugfit.pack([0, 3, 0], [3, 9, 9], [40, 40, 24]).size == 64
 print(snugfit.plan(sys.argv[1]), end="")

@@ -310,7 +310,7 @@ def test_a_forward_with_no_backward_leaves_nothing_behind():
 def test_the_backend_goes_by_name():
     """The installed package registers this very function, which test_pip.py checks."""
     if "snugfit" not in torch.compiler.list_backends():
-        torch._dynamo.register_backend(snugfit.torch.by_name, name="snugfit")
+        torch._dynamo.register_backend(snugfit.torch._backend.by_name, name="snugfit")
     run = torch.compile(Convolutions(), backend="snugfit", options={"capacity": 1000, "effort": 0})
     with pytest.raises(snugfit.NoFitError):
         run(torch.randn(2, 3, 8, 8))

@@ -5,7 +5,7 @@ import snugfit.torch
 model = torch.compile(model, backend=snugfit.torch.backend(capacity="12GiB"))
 """
 
-from ._backend import Backend, backend, by_name, explain
+from ._backend import Backend, backend, explain
 from ._explanation import Explanation, Point
 
-__all__ = ["Backend", "Explanation", "Point", "backend", "by_name", "explain"]
+__all__ = ["Backend", "Explanation", "Point", "backend", "explain"]

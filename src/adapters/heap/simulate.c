@@ -78,7 +78,7 @@ static snug_status check_offsets(struct simulation *run, const snug_buffers *buf
     for (size_t i = 0; i < buffers->count; i++)
         if (offsets[i] >= NO_OFFSET_YET)
             return FAULT(err, "the heap algorithm gave buffer '%s' no offset", buffers->names[i]);
-    TRY(snug_verify_packing(buffers, offsets, &run->options, err));
+    TRY(snug_verify_packing(buffers, offsets, NULL, &run->options, err));
     for (size_t i = 0; i < buffers->count; i++)
         run->result.size = MAX(run->result.size, offsets[i] + buffers->size[i]);
     return SNUG_OK;

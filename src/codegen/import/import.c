@@ -38,7 +38,7 @@ static snug_status begin_step(struct network *net, const snug_model *model,
 }
 
 snug_status snug_import(struct pool *pool, const snug_model *model, const snug_compiling *how,
-                        struct source *source, snug_error *err)
+                        struct imported *imported, snug_error *err)
 {
     const struct format *format = model->forward ? model->forward_format : model->format;
     void (*import)(struct network *, const snug_model *) =
@@ -50,9 +50,9 @@ snug_status snug_import(struct pool *pool, const snug_model *model, const snug_c
     if (model->compiled || (!import && !format->list_operations))
         return BAD_INPUT(err, "only a .tflite, an ONNX or an NNTrainer model can be compiled");
     if (!import && !model->forward) {
-        source->graph = model->graph;
-        NEW(pool, source->operations, model->graph->ops.count + 1);
-        return format->list_operations(pool, model, source->operations, err);
+        imported->graph = model->graph;
+        NEW(pool, imported->operations, model->graph->ops.count + 1);
+        return format->list_operations(pool, model, imported->operations, err);
     }
     if (how->loss && how->loss != training.loss)
         return BAD_INPUT(err, "the file names another loss");
@@ -72,5 +72,5 @@ snug_status snug_import(struct pool *pool, const snug_model *model, const snug_c
     if (model->forward)
         TRY(begin_step(net, model, &training));
     import(net, model);
-    return snug_net_finish(net, source);
+    return snug_net_finish(net, imported);
 }

@@ -10,9 +10,9 @@ void snug_import_nntrainer(struct network *net, const snug_model *model);
 /* For training. In inference the file's own operations are lowered, for TFLite Micro's bits. */
 void snug_import_tflite(struct network *net, const snug_model *model);
 
-/* Gives the source its graph and operations. `parts` is for a training step. */
+/* Fills in `imported`, whose own graph the caller destroys even after a failure. */
 snug_status snug_import(struct pool *pool, const snug_model *model, const snug_compiling *how,
-                        struct source *source, snug_error *err);
+                        struct imported *imported, snug_error *err);
 
 /* An operator of a graph whose reader lists its operations, and has the batch first everywhere. */
 struct listed_site {

@@ -18,7 +18,7 @@ static int32_t row_length(const struct value *input, int32_t along)
 static snug_status allow_overlap(struct lowering *it, const struct cumulative_axis *axis)
 {
     const struct value *input = input_at(it, 0), *output = output_at(it, 0);
-    const snug_graph *graph = it->program->source;
+    const snug_graph *graph = it->program->graph;
     if (axis->step == 1 || axis->depth == 1)
         return snug_allow_trail(it, 0, 0);
     if (is_value(graph, input->id) && is_value(graph, output->id))

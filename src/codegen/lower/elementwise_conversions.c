@@ -95,7 +95,7 @@ snug_status snug_lower_cast(struct lowering *it)
 {
     struct cast_elements *p;
     const struct value *input = input_at(it, 0), *output = output_at(it, 0);
-    if (it->program->origin->is_imported && MAX(input->width, output->width) == 8 &&
+    if (it->program->imported->is_imported && MAX(input->width, output->width) == 8 &&
         (input->type == ELEMENT_INT32 || output->type == ELEMENT_INT32))
         return lower_int64_cast(it);
     if (!(is_castable(input->type) || input->type == ELEMENT_BOOL) || !is_castable(output->type))

@@ -209,7 +209,7 @@ snug_status snug_lower_lstm(struct lowering *it)
     TRY(snug_pass(it, input_at(it, HIDDEN), shape.units * width));
     TRY(snug_pass(it, input_at(it, CELL), shape.units * input_at(it, CELL)->width));
     TRY(snug_pass_along(it, output, shape.units * width));
-    const struct tensor *tensors = it->program->source->tensors.at;
+    const struct tensor *tensors = it->program->graph->tensors.at;
     it->lowered->has_own_state = tensors[input_at(it, HIDDEN)->id].readers.count == 1 &&
                                  tensors[input_at(it, CELL)->id].readers.count == 1;
     TRY(snug_count_products(it, (double)output->elements * LSTM_GATES *

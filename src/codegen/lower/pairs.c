@@ -79,7 +79,7 @@ static bool can_fuse(const struct pointwise_int8 *expansion, const struct slidin
 
 snug_status snug_lower_pairs(struct program *program, snug_error *err)
 {
-    const snug_graph *source = program->source;
+    const snug_graph *source = program->graph;
     for (uint32_t id = 0; id < source->ops.count; id++) {
         const struct kernel_call *depthwise = only_call(&program->ops[id], "depthwise_int8");
         uint32_t wide = depthwise ? depthwise->arguments->value->id : SNUG_NONE;
@@ -95,7 +95,7 @@ snug_status snug_lower_pairs(struct program *program, snug_error *err)
             continue;
         NEW(program->pool, pair, 1);
         TRY(call_pair(&(struct lowering){program->pool, program, &source->ops.at[id],
-                                         &program->operations[id], pair, err},
+                                         &program->imported->operations[id], pair, err},
                       expansion, depthwise));
         program->ops[id].with_maker = pair;
     }

@@ -75,7 +75,8 @@ static snug_status sample_axis(struct lowering *it, int32_t which, sample_fn *sa
     NEW(it->pool, axis->sources, (size_t)axis->outputs);
     NEW(it->pool, axis->fixed_fractions, (size_t)axis->outputs);
     NEW(it->pool, axis->fractions, (size_t)axis->outputs);
-    axis->places = it->program->origin->is_imported ? input_at(it, 1 + (size_t)which)->data : NULL;
+    axis->places =
+        it->program->imported->is_imported ? input_at(it, 1 + (size_t)which)->data : NULL;
     for (int32_t i = 0; i < axis->outputs; i++)
         (axis->places ? sample_given : sample)(axis, i);
     return SNUG_OK;

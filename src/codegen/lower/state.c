@@ -84,7 +84,7 @@ static snug_status lower_branch(struct lowering *it)
 
 static snug_status lower_loop(struct lowering *it)
 {
-    const struct region *condition = &it->program->source->regions.at[it->op->regions.at[0]];
+    const struct region *condition = &it->program->graph->regions.at[it->op->regions.at[0]];
     REQUIRE(it, snug_value_in(it, condition->outputs, 0)->bytes == 1,
             "its condition is not one bool");
     return SNUG_OK;

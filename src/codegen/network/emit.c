@@ -142,7 +142,7 @@ static void lay_out_weights(struct network *net)
 }
 
 /* Those that start at zero need no entry, unless the user may ask for them. */
-static snug_status list_weights(struct network *net, bool are_listed, struct source *source)
+static snug_status list_weights(struct network *net, bool are_listed, struct imported *imported)
 {
     FOR_EACH (struct net_value *const, value, net->weights) {
         const struct net_weight *weight = (*value)->weight;
@@ -160,21 +160,21 @@ static snug_status list_weights(struct network *net, bool are_listed, struct sou
         struct stored_weight stored = {
             floats, (*value)->tensor, weight->is_trained, weight->shape.rank, {0}};
         memcpy(stored.shape, weight->shape.at, sizeof stored.shape);
-        PUSH(net->pool, source->weights, stored);
-        source->listed_count += are_listed;
+        PUSH(net->pool, imported->weights, stored);
+        imported->listed_count += are_listed;
     }
     return SNUG_OK;
 }
 
-static snug_status emit(struct network *net, struct source *source)
+static snug_status emit(struct network *net, struct imported *imported)
 {
     snug_graph *graph;
     id_vec inputs = {0}, outputs = {0};
     uint64_t *places;
     uint32_t *order;
-    TRY(snug_graph_create(&net->pool->allocator, &source->own_graph, net->err));
-    source->graph = graph = source->own_graph;
-    NEW(net->pool, source->operations, net->nodes.count + 1);
+    TRY(snug_graph_create(&net->pool->allocator, &imported->own_graph, net->err));
+    imported->graph = graph = imported->own_graph;
+    NEW(net->pool, imported->operations, net->nodes.count + 1);
     NEW(net->pool, places, net->nodes.count);
     for (size_t i = 0; i < net->nodes.count; i++)
         places[i] = net->nodes.at[i]->place;
@@ -184,24 +184,24 @@ static snug_status emit(struct network *net, struct source *source)
     FOR_EACH (const struct term, output, net->outputs)
         TRY(list_tensors(net, graph, &output->value, 1, &outputs));
     for (size_t i = 0; i < net->nodes.count; i++)
-        TRY(add_op(net, graph, net->nodes.at[order[i]], &source->operations[i]));
+        TRY(add_op(net, graph, net->nodes.at[order[i]], &imported->operations[i]));
     TRY(snug_graph_set_ends(graph, SNUG_MAIN_REGION, inputs.at, inputs.count, outputs.at,
                             outputs.count, net->err));
-    TRY(list_weights(net, true, source));
-    TRY(list_weights(net, false, source));
-    source->is_imported = true;
+    TRY(list_weights(net, true, imported));
+    TRY(list_weights(net, false, imported));
+    imported->is_imported = true;
     if (net->training)
-        source->parts = net->training->parts, source->rate = net->training->rate;
-    source->progress = net->progress ? net->progress->tensor : SNUG_NONE;
+        imported->parts = net->training->parts, imported->rate = net->training->rate;
+    imported->progress = net->progress ? net->progress->tensor : SNUG_NONE;
     return snug_graph_finish(graph, net->err);
 }
 
-snug_status snug_net_finish(struct network *net, struct source *source)
+snug_status snug_net_finish(struct network *net, struct imported *imported)
 {
     if (!net->training)
         place_outputs(net);
     snug_net_prune(net);
     lay_out_weights(net);
     (net->training ? snug_net_learn : snug_net_fuse)(net);
-    return is_sound(net) ? emit(net, source) : net->status;
+    return is_sound(net) ? emit(net, imported) : net->status;
 }

@@ -380,6 +380,6 @@ void snug_net_learn(struct network *net);
 /* Adds to the gradients of the node's inputs. */
 void snug_net_differentiate(struct network *net, struct net_node *node);
 /* Runs the passes. The graph is for the caller to destroy, even after a failure. */
-snug_status snug_net_finish(struct network *net, struct source *source);
+snug_status snug_net_finish(struct network *net, struct imported *imported);
 
 #endif

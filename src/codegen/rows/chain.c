@@ -10,7 +10,7 @@ static bool is_idle(const struct op *op)
 
 static snug_status find_uses(struct pool *pool, struct row_chain *chain, bool keeps_inputs)
 {
-    const snug_graph *graph = chain->program->source;
+    const snug_graph *graph = chain->program->graph;
     const struct region *main = &graph->regions.at[SNUG_MAIN_REGION];
     uint32_t count = (uint32_t)chain->ops.count;
     NEW(pool, chain->written_at, graph->tensors.count);
@@ -41,7 +41,7 @@ static uint64_t bytes_before(const struct row_chain *chain, const snug_plan *pla
     uint64_t bytes = 0, reached = 0;
     FOR_EACH_OF (const uint32_t, id, by_offset, plan->buffers.count) {
         const snug_buffer *buffer = &plan->buffers.at[*id];
-        bool is_input = !buffer->lower && buffer->tensor < chain->program->source->tensors.count &&
+        bool is_input = !buffer->lower && buffer->tensor < chain->program->graph->tensors.count &&
                         chain->written_at[buffer->tensor] == SNUG_NONE;
         if ((buffer->lower >= step && !is_input) || buffer->upper <= step)
             continue;
@@ -52,6 +52,14 @@ static uint64_t bytes_before(const struct row_chain *chain, const snug_plan *pla
     return bytes;
 }
 
+size_t snug_chain_length(const struct program *program)
+{
+    size_t length = 0;
+    FOR_EACH (const uint32_t, op, program->graph->regions.at[SNUG_MAIN_REGION].order)
+        length += !is_idle(&program->graph->ops.at[*op]);
+    return length;
+}
+
 snug_status snug_survey_rows(struct pool *pool, const struct program *program,
                              const snug_plan *plan, struct row_chain *chain)
 {
@@ -60,7 +68,7 @@ snug_status snug_survey_rows(struct pool *pool, const struct program *program,
     uint32_t *by_offset;
     for (uint32_t step = 0; step < plan->steps.count; step = plan->steps.at[step].end) {
         uint32_t op = program->units[plan->steps.at[step].op].op;
-        if (is_idle(&program->source->ops.at[op]))
+        if (is_idle(&program->graph->ops.at[op]))
             continue;
         PUSH(pool, steps, step);
         PUSH(pool, ops, op);
@@ -79,7 +87,7 @@ snug_status snug_survey_rows(struct pool *pool, const struct program *program,
 
 snug_status snug_order_by_depth(struct pool *pool, const struct program *program, unit_vec *units)
 {
-    const snug_graph *graph = program->source;
+    const snug_graph *graph = program->graph;
     struct ids order = graph->regions.at[SNUG_MAIN_REGION].order;
     uint64_t *depths, *keys;
     uint32_t *sorted;

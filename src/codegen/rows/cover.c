@@ -10,7 +10,7 @@ static double cost_of(const struct row_search *search, const struct row_stretch 
     double penalty = aim.weight * (stretch->end - stretch->first) / (double)search->chain.ops.count;
     for (int i = 0; i < aim.power; i++)
         penalty *= share;
-    if (aim.shuns_cuts)
+    if (aim.penalises_cuts)
         penalty = aim.weight * (double)search->chain.live_before[stretch->first] /
                   (double)MAX(aim.ceiling, 1);
     return stretch->work + penalty * search->whole_work;
@@ -39,7 +39,7 @@ struct row_cover snug_find_cover(struct row_search *search, struct row_aim aim)
         cover.digest += (uint64_t)(stretch - search->stretches.at);
         cover.digest = next_random(&cover.digest);
     }
-    cover.digest += aim.asks_room;
+    cover.digest += aim.reserves_rows;
     return cover;
 }
 
@@ -70,7 +70,7 @@ snug_status snug_build_cover(struct pool *pool, struct row_search *search, struc
             NEW(pool, loop->stages, stretch->end - position);
             snug_schedule_stretch(search, stretch, loop);
         }
-        if (loop && aim.asks_room) {
+        if (loop && aim.reserves_rows) {
             search->buffers.count = 0;
             TRY(snug_list_inner_rows(search->pool, loop, &search->buffers));
             loop->room = (uint64_t)snug_peak_of_rows(search, loop);

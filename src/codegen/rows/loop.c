@@ -19,7 +19,7 @@ struct row_scheduler {
 static const struct argument *written_by(const struct program *program, uint32_t op,
                                          const struct lowered *lowered)
 {
-    const struct value *output = program->values.at[program->source->ops.at[op].outputs.at[0]];
+    const struct value *output = program->values.at[program->graph->ops.at[op].outputs.at[0]];
     FOR_EACH_ARGUMENT (argument, lowered)
         if (argument->value == output)
             return argument;
@@ -28,10 +28,10 @@ static const struct argument *written_by(const struct program *program, uint32_t
 
 bool snug_can_stream(const struct program *program, uint32_t id)
 {
-    const struct op *op = &program->source->ops.at[id];
+    const struct op *op = &program->graph->ops.at[id];
     const struct lowered *lowered = &program->ops[id];
     if (!lowered->calls.count || op->outputs.count != 1 ||
-        !is_value(program->source, op->outputs.at[0]) ||
+        !is_value(program->graph, op->outputs.at[0]) ||
         ((op->has_effects || lowered->has_effects) && !lowered->has_own_state))
         return false;
     const struct argument *written = written_by(program, id, lowered);
@@ -55,7 +55,7 @@ static struct row_stage *producer_of(const struct row_scheduler *it, uint32_t re
 {
     uint32_t id = argument->value->id;
     uint32_t position =
-        id < it->chain->program->source->tensors.count ? it->chain->written_at[id] : SNUG_NONE;
+        id < it->chain->program->graph->tensors.count ? it->chain->written_at[id] : SNUG_NONE;
     if (position < it->first || position >= it->end || it->stage_at[position - it->first] >= reader)
         return NULL;
     return &it->loop->stages[it->stage_at[position - it->first]];
@@ -276,7 +276,8 @@ bool snug_schedule_loop(const struct row_chain *chain, uint32_t first, uint32_t 
 
 double snug_work_of_loop(const struct program *program, const struct row_loop *loop)
 {
-    double work = moments_of(loop) * snug_price_of(program, loop->batch > 1 ? "batch" : "turn");
+    double work =
+        moments_of(loop) * snug_instructions_of(program, loop->batch > 1 ? "batch" : "turn");
     FOR_EACH_OF (const struct row_stage, stage, loop->stages, loop->count)
         work += stage->lowered->work + (calls_of(loop, stage) - 1) * stage->lowered->work_of_call;
     return work;

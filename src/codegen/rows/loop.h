@@ -55,6 +55,8 @@ struct row_chain {
 /* Takes the chain from a plan of the program that has no loops over rows. */
 snug_status snug_survey_rows(struct pool *pool, const struct program *program,
                              const snug_plan *plan, struct row_chain *chain);
+/* How many operators that would list. The survey's time grows with its square. */
+size_t snug_chain_length(const struct program *program);
 
 /* Whether the operator can be a stage. */
 bool snug_can_stream(const struct program *program, uint32_t op);

@@ -172,8 +172,8 @@ static snug_status add_ring(const struct program *program, const struct row_loop
             row && (!is_scratch || moment_of(loop, stage, row) != moment_of(loop, stage, row - 1));
         offsets[row] = *offset;
     }
-    const char *name = copy_name(
-        plan, is_scratch ? "scratch" : program->source->tensors.at[first->value->id].name);
+    const char *name =
+        copy_name(plan, is_scratch ? "scratch" : program->graph->tensors.at[first->value->id].name);
     NEED(name);
     PUSH(&plan->pool, planned->rings,
          (struct ring){name, first->value->id, (uint32_t)(stage - loop->stages),
@@ -193,7 +193,7 @@ static snug_status place_loop(struct pool *pool, const struct program *program, 
     row_buffer_vec rows = {0};
     uint64_t *offsets;
     FOR_EACH_OF (const struct row_stage, stage, loop->stages, loop->count) {
-        const char *name = copy_name(plan, program->source->ops.at[stage->op].name);
+        const char *name = copy_name(plan, program->graph->ops.at[stage->op].name);
         NEED(name);
         PUSH(&plan->pool, planned.stages,
              (struct planned_stage){name, stage->rows, stage->delay, stage->period});

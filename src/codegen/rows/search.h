@@ -53,8 +53,8 @@ struct row_aim {
      * the packer room where outputs partly overlap their inputs. */
     int power;
     double weight;
-    bool shuns_cuts; /* The penalty is the sum of the live bytes between stretches instead. */
-    bool asks_room;  /* Each loop reserves `room` for its inner rows. */
+    bool penalises_cuts; /* The penalty is the sum of the live bytes between stretches instead. */
+    bool reserves_rows;  /* Each loop reserves `room` for its inner rows. */
 };
 
 struct row_cover {

@@ -32,9 +32,9 @@ static uint64_t peak_of_whole(const struct row_chain *chain, uint32_t position)
     const struct program *program = chain->program;
     uint32_t id = chain->ops.at[position];
     uint64_t made = 0, viewed = 0, overlapped = 0;
-    FOR_EACH (const uint32_t, output, program->source->ops.at[id].outputs)
+    FOR_EACH (const uint32_t, output, program->graph->ops.at[id].outputs)
         made +=
-            is_value(program->source, *output) ? (uint64_t)program->values.at[*output]->bytes : 0;
+            is_value(program->graph, *output) ? (uint64_t)program->values.at[*output]->bytes : 0;
     FOR_EACH (const snug_sharing, sharing, program->ops[id].sharing) {
         const struct value *input = program->values.at[sharing->input],
                            *output = program->values.at[sharing->output];
@@ -75,7 +75,7 @@ int64_t snug_peak_of_rows(const struct row_search *search, const struct row_loop
 static bool is_consumed_by(const struct row_chain *chain, const struct row_stretch *stretch,
                            uint32_t id)
 {
-    return is_value(chain->program->source, id) && chain->last_read_at[id] < stretch->end &&
+    return is_value(chain->program->graph, id) && chain->last_read_at[id] < stretch->end &&
            (chain->written_at[id] < stretch->first || chain->written_at[id] == SNUG_NONE);
 }
 
@@ -89,7 +89,7 @@ static snug_status find_peak_of_loop(struct row_search *it, const struct row_loo
     int64_t live = (int64_t)chain->live_before[first];
     it->buffers.count = 0;
     for (uint32_t position = first; position < end; position++)
-        FOR_EACH (const uint32_t, id, program->source->ops.at[chain->ops.at[position]].inputs)
+        FOR_EACH (const uint32_t, id, program->graph->ops.at[chain->ops.at[position]].inputs)
             if (is_consumed_by(chain, stretch, *id) &&
                 !is_listed(&it->buffers, program->values.at[*id]))
                 TRY(snug_list_input_rows(it->pool, loop, program->values.at[*id], &it->buffers));

@@ -9,7 +9,7 @@ static void put_tensor(const struct c_writer *writer, const char *role, size_t i
         snug_put(out, "absent\n");
         return;
     }
-    const struct tensor *tensor = &writer->script->program.source->tensors.at[id];
+    const struct tensor *tensor = &writer->script->program.graph->tensors.at[id];
     const struct value *value = writer->script->program.values.at[id];
     snug_put_remark(out, tensor->name);
     snug_put_format(out, ", %s", tensor->type);
@@ -41,14 +41,13 @@ static void put_quantisation(const struct c_writer *writer, const char *role, st
 static void declare_custom_functions(const struct c_writer *writer)
 {
     const struct program *program = &writer->script->program;
-    for (uint32_t id = 0; id < program->source->ops.count; id++) {
+    for (uint32_t id = 0; id < program->graph->ops.count; id++) {
         if (!program->ops[id].is_custom)
             continue;
         snug_put_format(
             writer->out,
             "\n/* You supply this for operator %" PRIu32 ". Any result but 0 ends the run.\n", id);
-        put_tensors(writer, program->source->ops.at[id].inputs,
-                    program->source->ops.at[id].outputs);
+        put_tensors(writer, program->graph->ops.at[id].inputs, program->graph->ops.at[id].outputs);
         snug_put(writer->out, " */\nint ");
         snug_put_custom_name(writer, id);
         snug_put(writer->out, "(int op, const void *const *inputs, void *const *outputs,\n"
@@ -60,7 +59,7 @@ snug_status snug_list_given_inputs(const struct c_writer *writer, struct ids *in
 {
     const struct program *program = &writer->script->program;
     uint32_t *ids;
-    *inputs = program->source->regions.at[SNUG_MAIN_REGION].inputs;
+    *inputs = program->graph->regions.at[SNUG_MAIN_REGION].inputs;
     if (!program->fed)
         return SNUG_OK;
     NEED(inputs->at = ids = snug_copy(writer->pool, inputs->at, inputs->count * sizeof *ids));
@@ -88,7 +87,7 @@ static void declare_run(const struct c_writer *writer)
 snug_status snug_write_c_header(struct c_writer *writer)
 {
     const struct script *script = writer->script;
-    const struct region *main = &script->program.source->regions.at[SNUG_MAIN_REGION];
+    const struct region *main = &script->program.graph->regions.at[SNUG_MAIN_REGION];
     const char *upper = writer->prefix.upper, *lower = writer->prefix.lower;
     struct out *out = writer->out;
     struct ids inputs;
@@ -96,7 +95,7 @@ snug_status snug_write_c_header(struct c_writer *writer)
     snug_put(out, "/* A model, compiled by Snugfit. Reset its state once. Then, for each run, fill "
                   "every input,\n"
                   " * run it, and read the outputs. Inputs and outputs may share bytes.\n *\n");
-    if (script->program.origin->parts)
+    if (script->program.imported->parts)
         snug_put(out, " * A run is one step of training. The inputs are the batch and then the "
                       "labels.\n *\n");
     put_tensors(writer, inputs, main->outputs);

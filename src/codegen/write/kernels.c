@@ -59,7 +59,7 @@ snug_status snug_put_model_kernels(const struct c_writer *writer)
 {
     bool *is_put;
     TRY(put_includes(writer, &is_put));
-    if (writer->script->program.origin->weights.count)
+    if (writer->script->program.imported->weights.count)
         put_kernel(writer->out, "stored_weights", is_put);
     FOR_EACH (const struct statement, statement, writer->script->statements) {
         if (statement->stage)

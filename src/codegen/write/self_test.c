@@ -101,9 +101,8 @@ static void put_run(const struct self_test *it, unsigned run)
 snug_status snug_write_c_self_test(struct c_writer *writer)
 {
     const struct program *program = &writer->script->program;
-    struct self_test it = {.writer = writer,
-                           .main = &program->source->regions.at[SNUG_MAIN_REGION]};
-    for (size_t id = 0; id < program->source->ops.count; id++)
+    struct self_test it = {.writer = writer, .main = &program->graph->regions.at[SNUG_MAIN_REGION]};
+    for (size_t id = 0; id < program->graph->ops.count; id++)
         if (program->ops[id].is_custom)
             return BAD_INPUT(
                 writer->err,

@@ -31,7 +31,7 @@ static void put_parameters(const struct c_writer *writer, const struct statement
 
 static snug_status put_custom_options(const struct c_writer *writer, uint32_t op)
 {
-    const struct operation *operation = &writer->script->program.operations[op];
+    const struct operation *operation = &writer->script->program.imported->operations[op];
     struct array options = {snug_format(writer->pool, "op%" PRIu32 "_options", op), ELEMENT_UINT8,
                             operation->options, operation->option_bytes};
     NEED(options.name);
@@ -46,7 +46,7 @@ static snug_status put_constants(const struct c_writer *writer)
     const struct script *script = writer->script;
     const struct program *program = &script->program;
     bool **is_put;
-    NEW(writer->pool, is_put, program->source->ops.count);
+    NEW(writer->pool, is_put, program->graph->ops.count);
     for (size_t i = 0; i < program->arrays.count; i++)
         if (script->is_array_used[i])
             snug_put_array(writer->out, &program->arrays.at[i]);
@@ -81,11 +81,11 @@ static void put_reset(const struct c_writer *writer)
             snug_put_format(writer->out,
                             "    memset((char *)state + %" PRIu64 ", %d, %" PRId32 ");\n",
                             (*value)->state_offset, (*value)->reset_byte, (*value)->bytes);
-    if (program->origin->weights.count)
+    if (program->imported->weights.count)
         snug_put_format(writer->out,
                         "    for (uint32_t i = 0; i < %zu; i++)\n"
                         "        reset_stored(&weights[i], state, i);\n",
-                        program->origin->weights.count);
+                        program->imported->weights.count);
     snug_put(writer->out, "}\n");
 }
 

@@ -106,7 +106,7 @@ void snug_put_remark(struct out *out, const char *text)
 void snug_put_custom_name(const struct c_writer *writer, uint32_t op)
 {
     snug_put_format(writer->out, "%s_custom_", writer->prefix.lower);
-    for (const char *at = writer->script->program.source->ops.at[op].type; *at; at++) {
+    for (const char *at = writer->script->program.graph->ops.at[op].type; *at; at++) {
         bool is_plain = is_alphanumeric(*at) || (*at == '_' && at[1] != 'x');
         snug_put_format(writer->out, is_plain ? "%c" : "_x%02x", (unsigned char)*at);
     }

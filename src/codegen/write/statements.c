@@ -72,14 +72,15 @@ static void put_pointers(const struct c_writer *writer, const char *type,
 static void put_custom(const struct c_writer *writer, const struct statement *statement, int indent)
 {
     const struct program *program = &writer->script->program;
-    const struct op *op = &program->source->ops.at[statement->op];
+    const struct op *op = &program->graph->ops.at[statement->op];
     snug_put(writer->out, "if ((status = ");
     snug_put_custom_name(writer, statement->op);
     snug_put_format(writer->out, "(%" PRIu32 ", ", statement->op);
     put_pointers(writer, "const void", statement->addresses, op->inputs.count);
     put_pointers(writer, "void", statement->addresses + op->inputs.count, op->outputs.count);
     snug_put_format(writer->out, "op%" PRIu32 "_options, %zu)) != 0)\n%*sreturn status;\n",
-                    statement->op, program->operations[statement->op].option_bytes, indent + 4, "");
+                    statement->op, program->imported->operations[statement->op].option_bytes,
+                    indent + 4, "");
 }
 
 /* Writes the value of a byte between two pieces of text. */

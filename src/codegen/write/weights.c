@@ -4,11 +4,11 @@
 
 static void list_in_comment(const struct c_writer *writer)
 {
-    const struct source *origin = writer->script->program.origin;
+    const struct imported *imported = writer->script->program.imported;
     snug_put(writer->out,
              "\n/* The weights in the state, as floats in the model's own layout.\n *\n");
-    FOR_EACH_OF (const struct stored_weight, weight, origin->weights.at, origin->listed_count) {
-        snug_put_format(writer->out, " *   weight %td: ", weight - origin->weights.at);
+    FOR_EACH_OF (const struct stored_weight, weight, imported->weights.at, imported->listed_count) {
+        snug_put_format(writer->out, " *   weight %td: ", weight - imported->weights.at);
         snug_put_remark(writer->out, weight->floats.name);
         snug_put(writer->out, ", ");
         snug_put_shape(writer->out, weight->shape, weight->rank);
@@ -19,9 +19,9 @@ static void list_in_comment(const struct c_writer *writer)
 
 void snug_declare_weights(const struct c_writer *writer)
 {
-    const struct source *origin = writer->script->program.origin;
+    const struct imported *imported = writer->script->program.imported;
     const char *lower = writer->prefix.lower;
-    if (!origin->listed_count)
+    if (!imported->listed_count)
         return;
     list_in_comment(writer);
     snug_put_format(writer->out,
@@ -30,11 +30,11 @@ void snug_declare_weights(const struct c_writer *writer)
                     "size_t %s_weight_bytes(int index);\n"
                     "void %s_read_weight(const void *state, int index, float *to);\n"
                     "void %s_write_weight(void *state, int index, const float *from);\n",
-                    writer->prefix.upper, origin->listed_count, lower, lower, lower, lower);
-    if (!origin->parts)
+                    writer->prefix.upper, imported->listed_count, lower, lower, lower, lower);
+    if (!imported->parts)
         return;
     snug_put_format(writer->out, "\n#define %s_LEARNING_RATE ", writer->prefix.upper);
-    snug_put_element(writer->out, ELEMENT_FLOAT32, &(float){(float)origin->rate}, 0);
+    snug_put_element(writer->out, ELEMENT_FLOAT32, &(float){(float)imported->rate}, 0);
     snug_put_format(writer->out,
                     " /* After a reset. */\nvoid %s_set_learning_rate(void *state, float rate);\n",
                     lower);
@@ -75,22 +75,22 @@ static void put_functions(const struct c_writer *writer)
         "    for (int32_t i = 0; i < floats_of_weight(index); i++)\n"
         "        *stored_at(&weights[index], state, i) = from[i];\n}\n",
         writer->prefix.upper, lower, lower, lower, lower);
-    if (program->origin->parts)
+    if (program->imported->parts)
         snug_put_format(writer->out,
                         "\nvoid %s_set_learning_rate(void *state, float rate)\n{\n"
                         "    memcpy((char *)state + %" PRIu64 ", &rate, sizeof rate);\n}\n",
                         lower,
-                        program->values.at[program->origin->progress]->state_offset +
+                        program->values.at[program->imported->progress]->state_offset +
                             offsetof(struct training_progress, rate));
 }
 
 snug_status snug_define_weights(const struct c_writer *writer)
 {
-    const struct source *origin = writer->script->program.origin;
-    if (!origin->weights.count)
+    const struct imported *imported = writer->script->program.imported;
+    if (!imported->weights.count)
         return SNUG_OK;
-    for (size_t i = 0; i < origin->weights.count; i++) {
-        const struct stored_floats *weight = &origin->weights.at[i].floats;
+    for (size_t i = 0; i < imported->weights.count; i++) {
+        const struct stored_floats *weight = &imported->weights.at[i].floats;
         struct array initial = {snug_format(writer->pool, "weight%zu", i), ELEMENT_FLOAT32,
                                 weight->initial, (size_t)weight->count};
         NEED(initial.name);
@@ -98,8 +98,8 @@ snug_status snug_define_weights(const struct c_writer *writer)
             snug_put_array(writer->out, &initial);
     }
     snug_put(writer->out, "static const struct stored_floats weights[] = {\n");
-    for (size_t i = 0; i < origin->weights.count; i++)
-        put_entry(writer->out, &origin->weights.at[i].floats, i);
+    for (size_t i = 0; i < imported->weights.count; i++)
+        put_entry(writer->out, &imported->weights.at[i].floats, i);
     snug_put(writer->out, "};\n");
     put_functions(writer);
     return SNUG_OK;

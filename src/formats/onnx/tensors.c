@@ -122,8 +122,8 @@ static snug_status parse_head(struct onnx_file *file, struct pb_span bytes,
 void snug_onnx_release_pages(const snug_model *model, const uint8_t *at,
                              const uint8_t **first_resident)
 {
-    if (model->turn_pages && at - *first_resident > ONNX_RESIDENT_BYTES) {
-        model->turn_pages(model->mapped, (struct bytes){NULL, 0});
+    if (model->release_pages && at - *first_resident > ONNX_RESIDENT_BYTES) {
+        model->release_pages(model->mapped, (struct bytes){NULL, 0});
         *first_resident = at;
     }
 }

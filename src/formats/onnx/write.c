@@ -68,8 +68,8 @@ static void put_unchanged(const struct onnx_writer *writer, const uint8_t *at, c
 {
     while (at < end && !writer->out->failed) {
         size_t size = MIN((size_t)(end - at), ONNX_RESIDENT_BYTES);
-        if (writer->model->turn_pages && size >= WORTH_FETCHING)
-            writer->model->turn_pages(writer->model->mapped, (struct bytes){at, size});
+        if (writer->model->release_pages && size >= WORTH_FETCHING)
+            writer->model->release_pages(writer->model->mapped, (struct bytes){at, size});
         snug_put_bytes(writer->out, at, size);
         at += size;
     }

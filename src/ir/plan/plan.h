@@ -10,8 +10,8 @@
 /* Who placed a plan's tensors. */
 enum layout_source {
     LAYOUT_NEW,
-    LAYOUT_OWN,  /* The plan that the model came with. */
-    LAYOUT_STOCK /* The runtime's planner, so the model gets no offsets. */
+    LAYOUT_OWN,    /* The plan that the model came with. */
+    LAYOUT_RUNTIME /* The runtime's planner, so the model gets no offsets. */
 };
 
 enum {
@@ -75,7 +75,7 @@ struct account {
 };
 
 /* A row of the summary: one way to use the model, and the whole arena that it gives. */
-struct way_down {
+struct model_form {
     const char *name, *options, *cost;
     uint64_t arena;
 };
@@ -121,7 +121,7 @@ struct snug_plan {
     uint32_t constants_memory;         /* 0 if constants start in the default memory. */
     snug_timing timing;
     VEC(const char *) advice; /* Sentences for the summary. */
-    VEC(struct way_down) ways;
+    VEC(struct model_form) ways;
     const char *command_for_ways; /* The command to which their options are added. */
     bool is_advised;
     snug_error outcome; /* The error of the call that returned the plan. */
@@ -170,7 +170,7 @@ static inline uint64_t objective_of(const snug_plan *plan)
 /* Whether a model that is written with the plan gets its offsets. */
 static inline bool has_offsets(const snug_plan *plan)
 {
-    return plan->account.layout != LAYOUT_STOCK && !plan->account.withholds_offsets;
+    return plan->account.layout != LAYOUT_RUNTIME && !plan->account.withholds_offsets;
 }
 
 /* Whether it is a plan for live bytes, whose offsets only tell which buffers share. */

@@ -150,7 +150,7 @@ snug_status snug_survey_baseline(struct pool *pool, const snug_graph *graph,
                                  struct baseline *baseline, snug_error *err)
 {
     snug_plan *plan;
-    *baseline = (struct baseline){.layout = LAYOUT_STOCK};
+    *baseline = (struct baseline){.layout = LAYOUT_RUNTIME};
     TRY(snug_plan_without_offsets(graph, runtime, NULL, options, &plan, err));
     snug_status status = simulate_builds(pool, graph, runtime, plan, &baseline->unplanned, err);
     for (size_t t = 0; t < graph->tensors.count && !runtime->own_is_stale; t++)

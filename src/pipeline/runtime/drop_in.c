@@ -45,7 +45,7 @@ static bool is_better(const snug_plan *a, const snug_plan *b)
  * reported, for other runtimes, but its offsets are not written into the model. */
 static bool is_only_more_compact(const snug_plan *plan, const snug_plan *unplanned)
 {
-    return plan->account.layout == LAYOUT_NEW && unplanned->account.layout == LAYOUT_STOCK &&
+    return plan->account.layout == LAYOUT_NEW && unplanned->account.layout == LAYOUT_RUNTIME &&
            is_harmless(plan) && is_harmless(unplanned) &&
            plan->info.needed == unplanned->info.needed && !plan->account.is_reordered &&
            !unplanned->account.is_reordered &&
@@ -263,7 +263,7 @@ static snug_status choose(struct chooser *chooser, snug_plan **smallest, snug_pl
     /* The bound holds for any layout of the same steps. The peak does only with the same
      * sharing. */
     chooser->best->info.lower_bound = MIN(info.lower_bound, chooser->best->info.needed);
-    if (account->layout == LAYOUT_STOCK ||
+    if (account->layout == LAYOUT_RUNTIME ||
         (account->layout == LAYOUT_NEW && account->chose_ties != first.chose_ties))
         return snug_find_layout_peak(&chooser->pool, chooser->graph, chooser->runtime,
                                      chooser->best);

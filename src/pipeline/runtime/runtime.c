@@ -161,7 +161,7 @@ static snug_status plan_of_layout(const snug_graph *graph, const struct runtime_
 snug_status snug_own_plan(const snug_graph *graph, const struct runtime_model *runtime,
                           const snug_options *options, snug_plan **plan, snug_error *err)
 {
-    enum layout_source layout = LAYOUT_STOCK;
+    enum layout_source layout = LAYOUT_RUNTIME;
     for (size_t t = 0; t < graph->tensors.count; t++)
         layout = runtime->own_offsets[t] == SNUG_UNSET ? layout : LAYOUT_OWN;
     return plan_of_layout(graph, runtime, layout, NULL, options, plan, err);
@@ -171,7 +171,7 @@ snug_status snug_plan_without_offsets(const snug_graph *graph, const struct runt
                                       const struct ids *orders, const snug_options *options,
                                       snug_plan **plan, snug_error *err)
 {
-    return plan_of_layout(graph, runtime, LAYOUT_STOCK, orders, options, plan, err);
+    return plan_of_layout(graph, runtime, LAYOUT_RUNTIME, orders, options, plan, err);
 }
 
 snug_status snug_find_layout_peak(struct pool *pool, const snug_graph *graph,

@@ -159,9 +159,9 @@ snug_status snug_solve(const snug_buffers *buffers, const snug_options *options,
     return solve_in_pool(false, buffers, options, deadline, offsets, packing, err);
 }
 
-snug_status snug_solve_round_pins(const snug_buffers *buffers, const snug_options *options,
-                                  struct deadline *deadline, uint64_t *offsets,
-                                  snug_packing *packing, snug_error *err)
+snug_status snug_solve_around_pins(const snug_buffers *buffers, const snug_options *options,
+                                   struct deadline *deadline, uint64_t *offsets,
+                                   snug_packing *packing, snug_error *err)
 {
     return solve_in_pool(true, buffers, options, deadline, offsets, packing, err);
 }

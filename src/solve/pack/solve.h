@@ -21,6 +21,6 @@ snug_solve_fn snug_solve;
 
 /* For a graph's buffers. Their pins may collide harmlessly, as when an output is pinned on the
  * input that it overwrites. The other buffers are then packed around them. */
-snug_solve_fn snug_solve_round_pins;
+snug_solve_fn snug_solve_around_pins;
 
 #endif

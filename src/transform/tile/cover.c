@@ -88,10 +88,10 @@ static snug_status try_styles(struct cover *cover, struct fusion_group group, si
     for (size_t i = 0; i < COUNT_OF(HALOS); i++) {
         group.halos = HALOS[i];
         group.style = PAD_INPUT;
-        if (may_use[group.halos] && (!traits.pads_itself || allowed & PADDED_BANDS))
+        if (may_use[group.halos] && (!traits.pads_itself || allowed & PADDED_TILES))
             TRY(try_group(cover, group, first_peer));
         group.style = SPARE_ROWS;
-        if (may_use[group.halos] && traits.pads_itself && allowed & SPARE_BANDS)
+        if (may_use[group.halos] && traits.pads_itself && allowed & TRIMMED_TILES)
             TRY(try_group(cover, group, first_peer));
     }
     return SNUG_OK;
@@ -155,7 +155,7 @@ static snug_status try_axes(struct cover *cover, uint32_t first, uint32_t end)
         if (rows_seen >= ENOUGH_ROWS)
             continue;
         rows_seen += chain->full_boxes[op_at(chain, end - 1)->outputs.at[0]].high[axis];
-        if (allowed & BANDS)
+        if (allowed & ROW_TILES)
             TRY(try_weights(cover, group, first_peer));
         bool has_columns =
             allowed & TILES && axis + 1 != channels && can_cut(chain, &group, axis + 1);

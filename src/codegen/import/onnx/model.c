@@ -5,7 +5,7 @@ struct onnx_importer {
     struct network *net;
     const snug_model *model;
     /* A value's `tensor` is its index here. */
-    VEC(struct imported {
+    VEC(struct named_term {
         struct term term;
         bool is_trained;
     }) values;
@@ -24,20 +24,20 @@ const struct onnx_import *snug_onnx_import_of(const char *name)
 }
 
 /* Valid until the next call. NULL after a failure. */
-static struct imported *entry_of(struct onnx_importer *it, struct onnx_value *value)
+static struct named_term *entry_of(struct onnx_importer *it, struct onnx_value *value)
 {
     if (value->tensor == SNUG_NONE) {
         value->tensor = (uint32_t)it->values.count;
         NET_PUSH(it->net, it->values,
-                 (struct imported){.is_trained = value->is_constant &&
-                                                 snug_net_trains(it->net, value->name)});
+                 (struct named_term){.is_trained = value->is_constant &&
+                                                   snug_net_trains(it->net, value->name)});
     }
     return is_sound(it->net) ? &it->values.at[value->tensor] : NULL;
 }
 
 static void bind(struct onnx_importer *it, struct onnx_value *value, struct term x)
 {
-    struct imported *entry = entry_of(it, value);
+    struct named_term *entry = entry_of(it, value);
     if (entry)
         entry->term = entry->is_trained && x.value->data
                           ? snug_net_weight(it->net, value->name, x.shape, x, true)
@@ -46,7 +46,7 @@ static void bind(struct onnx_importer *it, struct onnx_value *value, struct term
 
 static struct term term_of(struct onnx_importer *it, struct onnx_value *value)
 {
-    const struct imported *entry = value ? entry_of(it, value) : NULL;
+    const struct named_term *entry = value ? entry_of(it, value) : NULL;
     if (entry && !entry->term.value && value->stored)
         bind(it, value, snug_onnx_stored(it->net, it->model, value->stored));
     if (entry && !entry->term.value)
@@ -66,8 +66,8 @@ static void trace_weights(struct onnx_importer *it, const struct body *body)
         if (!action->is_folded || !is_view || !action->outputs.at[0] || !action->inputs.count ||
             !action->inputs.at[0])
             continue;
-        const struct imported *output = entry_of(it, action->outputs.at[0]);
-        struct imported *input =
+        const struct named_term *output = entry_of(it, action->outputs.at[0]);
+        struct named_term *input =
             output && output->is_trained ? entry_of(it, action->inputs.at[0]) : NULL;
         if (input)
             input->is_trained = true;
