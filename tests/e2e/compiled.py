@@ -13,7 +13,8 @@ from tflite_builder import schema
 
 RUNS = 3
 STRICT = boards.STRICT
-SANITIZED = ["-O1", "-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
+# The boards run optimised builds. Here, optimising would take longer than all the rest of a test.
+SANITIZED = ["-O0", "-pipe", "-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
 
 
 def record(model, arena_bytes, runs):

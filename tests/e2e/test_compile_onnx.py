@@ -26,7 +26,7 @@ TAKEN_TOGETHER = 8
 def test_each_kind_of_layer(first):
     net = Net(first)
     outputs = [make(net) for make in list(LAYERS.values())[first : first + TAKEN_TOGETHER]]
-    prove_onnx(net.ending_in(*outputs), net.feeds)
+    prove_onnx(net.ending_in(*outputs), net.feeds, "--effort=3")
 
 
 @pytest.mark.parametrize("seed", range(12))

@@ -33,13 +33,20 @@ def forward_of(model, feeds, is_coarse=False):
     def widened(array):
         return array.astype(kind) if array.dtype.kind == "f" else array
 
-    def forward(weights):
+    def evaluator_with(weights):
         copy = onnx.ModelProto.FromString(model.SerializeToString())
         for tensor in copy.graph.initializer:
             array = weights.get(tensor.name, numpy_helper.to_array(tensor))
             tensor.CopyFrom(numpy_helper.from_array(widened(array), tensor.name))
-        evaluator = session_of(copy) if is_coarse else ReferenceEvaluator(copy)
-        return evaluator.run(None, {name: widened(x) for name, x in feeds.items()})[0]
+        return session_of(copy) if is_coarse else ReferenceEvaluator(copy)
+
+    # The standard's evaluator is slow to make, and lets what is fed replace its weights.
+    reference = None if is_coarse else evaluator_with({})
+
+    def forward(weights):
+        evaluator = reference or evaluator_with(weights)
+        fed = feeds | weights if reference else feeds
+        return evaluator.run(None, {name: widened(x) for name, x in fed.items()})[0]
 
     return forward
 

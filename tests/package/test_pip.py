@@ -1,6 +1,6 @@
-"""pip installs from a wheel, an sdist and a git URL, each into a clean environment.
+"""pip installs from a git URL and from a wheel, each into a clean environment.
 
-This is one test, since parallel workers would each compile what a fixture holds."""
+One build serves all: the repository holds just the sdist's files, and pip keeps its wheel."""
 
 import os
 import subprocess
@@ -36,13 +36,18 @@ def run(*command, cwd, **environment):
     return done.stdout
 
 
-def repository_of_the_working_tree(folder):
-    run("git", "init", "-q", "--bare", folder, cwd=ROOT)
-    git = ("git", f"--git-dir={folder}", f"--work-tree={ROOT}")
-    run(*git, "add", "-A", cwd=ROOT)
+def repository_of_the_sdist(folder):
+    """Returns the URL of its one commit."""
+    make_sdist = "import sys, scikit_build_core.build as b; b.build_sdist(sys.argv[1])"
+    run(sys.executable, "-c", make_sdist, folder, cwd=ROOT)
+    (sdist,) = folder.glob("snugfit-*.tar.gz")
+    run("tar", "-xf", sdist, "--strip-components=1", "--exclude=PKG-INFO", cwd=folder)
+    sdist.unlink()
+    run("git", "init", "-q", cwd=folder)
+    run("git", "add", "-A", cwd=folder)
     identity = ("-c", "user.name=test", "-c", "user.email=test@example.invalid")
-    run(*git, *identity, "commit", "-q", "--no-gpg-sign", "-m", "Test", cwd=ROOT)
-    return folder
+    run("git", *identity, "commit", "-q", "--no-gpg-sign", "-m", "Test", cwd=folder)
+    return f"git+{folder.as_uri()}@{run('git', 'rev-parse', 'HEAD', cwd=folder).strip()}"
 
 
 def install_and_use(folder, source, *options):
@@ -69,15 +74,8 @@ def plan_in_a_cmake_build(folder, environment):
 
 
 def test_pip_installs_the_command_and_the_package(tmp_path):
-    source = repository_of_the_working_tree(tmp_path / "source")
-    install_and_use(tmp_path / "from_git", f"git+{source.as_uri()}", *QUICK_BUILD)
-
-    make_sdist = "import sys, scikit_build_core.build as b; b.build_sdist(sys.argv[1])"
-    run(sys.executable, "-c", make_sdist, tmp_path, cwd=ROOT)
-    (sdist,) = tmp_path.glob("snugfit-*.tar.gz")
-    # pip keeps the wheel that it builds from an sdist, which spares a third build.
-    cache = ("--cache-dir", tmp_path / "cache")
-    install_and_use(tmp_path / "from_sdist", sdist, *QUICK_BUILD, *cache)
+    source = repository_of_the_sdist(tmp_path / "source")
+    install_and_use(tmp_path / "from_git", source, *QUICK_BUILD, "--cache-dir", tmp_path / "cache")
 
     (wheel,) = (tmp_path / "cache").rglob("snugfit-*-py3-none-*.whl")
     assert not wheel.name.endswith("-any.whl")

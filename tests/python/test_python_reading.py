@@ -54,3 +54,11 @@ def test_windows_must_match_the_rank():
 def test_bare_buffers_are_no_graph():
     with pytest.raises(snugfit.InputError, match="no operators"):
         snugfit.read_graph(EXAMPLES / "buffers.csv")
+
+
+def test_reading_and_compiling_refuse_options_that_would_change_nothing(tmp_path):
+    model = EXAMPLES / "tiny_cnn.tflite"
+    with pytest.raises(TypeError, match="'capacity'"):
+        snugfit.read_graph(model, capacity=1)
+    with pytest.raises(TypeError, match="'tile'"):
+        snugfit.compile(model, tmp_path / "net.c", tile=True)
