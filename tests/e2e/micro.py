@@ -4,6 +4,7 @@ import multiprocessing
 import os
 import re
 import tempfile
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,6 +15,8 @@ from tflite_builder import schema
 ARENA_BYTES = 64 << 20
 INVOCATIONS = 4
 PATIENCE_SECONDS = 60
+# It forks each run. The tests' own process is so large that its forks take four times as long.
+LAUNCHER = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
 
 
 class CannotRun(Exception):
@@ -68,10 +71,13 @@ def run(
     model: bytes, arena_bytes=ARENA_BYTES, invocations=INVOCATIONS, application=invoke_repeatedly
 ) -> Run:
     """In a process of its own, because a bad plan can crash the runtime or make it loop."""
+    return LAUNCHER.submit(run_in_child, application, (model, arena_bytes, invocations)).result()
+
+
+def run_in_child(application, job) -> Run:
     context = multiprocessing.get_context("fork")
     receiver, sender = context.Pipe(duplex=False)
     with tempfile.TemporaryFile() as log, receiver:
-        job = (model, arena_bytes, invocations)
         child = context.Process(target=serve, args=(application, job, log, sender))
         child.start()
         sender.close()

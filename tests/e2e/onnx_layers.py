@@ -32,6 +32,10 @@ class Net(Sketch):
         """4 x 5 x 6, after a layer, so that a gradient must pass whatever follows."""
         return self.conv(self.input(2, 7, 8), 2, 4)
 
+    def thumbnail(self):
+        """2 x 3 x 4, for operators that the standard's own code runs slowly."""
+        return self.conv(self.input(2, 5, 6), 2, 2)
+
     def sequence(self):
         """3 positions of 4 features."""
         return self.dense(self.input(3, 5), 5, 4)
@@ -152,8 +156,8 @@ LAYERS = {
     "MaxPool after Tanh": lambda n: n.add("MaxPool", n.add("Tanh", n.image()), **WINDOW),
     "AveragePool": function("AveragePool", **WINDOW),
     "AveragePool with padding": function("AveragePool", count_include_pad=1, **WINDOW),
-    "nearest": lambda n: n.add("Resize", n.image(), None, floats(1, 1, 2, 3)),
-    "linear": lambda n: n.add("Resize", n.image(), None, floats(1, 1, 2, 1.5), mode="linear"),
+    "nearest": lambda n: n.add("Resize", n.thumbnail(), None, floats(1, 1, 2, 3)),
+    "linear": lambda n: n.add("Resize", n.thumbnail(), None, floats(1, 1, 2, 1.5), mode="linear"),
     "Pad": lambda n: n.conv(n.add("Pad", n.image(), [0, 0, 1, 2, 0, 0, 2, 0]), 4, 2),
     "reflect": lambda n: n.add("Pad", n.image(), [0, 0, 1, 2, 0, 0, 2, 0], mode="reflect"),
     "Slice": lambda n: n.add("Slice", n.image(), [3, 1], [0, 6], [1, 3], [-2, 2]),

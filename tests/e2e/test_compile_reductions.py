@@ -174,7 +174,8 @@ def test_a_wider_output_cannot_lie_one_element_closer(width, distance, build):
     )
     assert moves == 2
     write("net.c", source)
-    assert not compiled.agrees(compiled.run_on_host(), expected)
+    # An input that changes under the kernel can send it outside a table, which a sanitizer stops.
+    assert not compiled.agrees(compiled.run_on_host(flags=[]), expected)
 
 
 @pytest.mark.parametrize(("reverse", "distance"), [(False, 12), (True, 13)])

@@ -192,7 +192,7 @@ def test_devices_compute_the_values_of_the_whole():
         )
         devices = chance.choice(["2", "4", "2x2", "2x4", "2x2x2"])
         links = [(10 ** chance.uniform(10, 13), 0) for _ in range(2)]
-        options = "--target", target(*links), "--effort=1"
+        options = "--target", target(*links)
         model = write("block.json", graph)
         sharding = shard(model, devices, None, *options)
         if seed % 3:

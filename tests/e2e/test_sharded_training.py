@@ -95,7 +95,7 @@ def test_random_sharded_steps_give_the_weights_that_the_forward_formulas_imply(o
         step = step_of(graph, *options)
         expected = expected_weights(graph, frozen, optimizer, batch, TURNS)
         devices = [2, "2x2", 4][seed % 3]
-        options += ["--target", target(FREE_LINK if seed % 2 else (1e12, 1e-12)), "--effort=1"]
+        options += ["--target", target(FREE_LINK if seed % 2 else (1e12, 1e-12))]
         sharding = try_shard(devices, *options)
         for _ in range(3):
             assert_trains(graph, step, sharding, expected)

@@ -21,7 +21,7 @@ assert importlib.util.find_spec("numpy") is None
 assert importlib.metadata.version("snugfit") == snugfit.__version__
 (backend,) = importlib.metadata.entry_points(group="torch_dynamo_backends")
 assert (backend.name, backend.value) == ("snugfit", "snugfit.torch._backend:by_name")
-assert importlib.util.find_spec(backend.module)
+assert importlib.util.find_spec(backend.module.removesuffix("._backend"))
 assert snugfit.pack([0, 3, 0], [3, 9, 9], [40, 40, 24]).size == 64
 print(snugfit.plan(sys.argv[1]), end="")
 """

@@ -4,7 +4,7 @@
 
 #include "base/sort.h"
 
-struct simulation {
+struct layout_trial {
     struct pool *pool;
     const snug_graph *graph;
     const snug_plan *plan;
@@ -19,67 +19,65 @@ static bool overlap(uint64_t a, uint64_t a_bytes, uint64_t b, uint64_t b_bytes)
     return a != SNUG_UNSET && b != SNUG_UNSET && a < b + b_bytes && b < a + a_bytes;
 }
 
-static bool tensors_overlap(const struct simulation *simulation, uint32_t tensor, uint32_t other)
+static bool tensors_overlap(const struct layout_trial *trial, uint32_t tensor, uint32_t other)
 {
-    const struct tensor *tensors = simulation->graph->tensors.at;
-    const uint64_t *offsets = simulation->placement.tensors;
+    const struct tensor *tensors = trial->graph->tensors.at;
+    const uint64_t *offsets = trial->placement.tensors;
     return overlap(offsets[tensor], tensors[tensor].bytes, offsets[other], tensors[other].bytes);
 }
 
-static enum fate fate_if_written_by(const struct simulation *simulation, uint32_t op)
+static enum fate fate_if_written_by(const struct layout_trial *trial, uint32_t op)
 {
-    return simulation->graph->ops.at[op].region == SNUG_MAIN_REGION ? FATE_LOST : FATE_AT_RISK;
+    return trial->graph->ops.at[op].region == SNUG_MAIN_REGION ? FATE_LOST : FATE_AT_RISK;
 }
 
-static enum fate fate_under_scratch(const struct simulation *simulation, uint32_t tensor)
+static enum fate fate_under_scratch(const struct layout_trial *trial, uint32_t tensor)
 {
     enum fate fate = FATE_INTACT;
-    for (size_t i = 0; i < simulation->build->scratch_count; i++) {
-        const struct scratch_request *request = &simulation->build->scratch[i];
-        if (simulation->is_run[request->op] &&
-            overlap(simulation->placement.scratch[i], request->written,
-                    simulation->placement.tensors[tensor],
-                    simulation->graph->tensors.at[tensor].bytes))
-            fate = MAX(fate, fate_if_written_by(simulation, request->op));
+    for (size_t i = 0; i < trial->build->scratch_count; i++) {
+        const struct scratch_request *request = &trial->build->scratch[i];
+        if (trial->is_run[request->op] &&
+            overlap(trial->placement.scratch[i], request->written, trial->placement.tensors[tensor],
+                    trial->graph->tensors.at[tensor].bytes))
+            fate = MAX(fate, fate_if_written_by(trial, request->op));
     }
     return fate;
 }
 
 /* A view at its proper offset rewrites the same bytes, so the input survives. */
-static bool is_view_of(const struct simulation *simulation, const struct op *op, uint32_t output,
+static bool is_view_of(const struct layout_trial *trial, const struct op *op, uint32_t output,
                        uint32_t input)
 {
-    const uint64_t *offsets = simulation->placement.tensors;
+    const uint64_t *offsets = trial->placement.tensors;
     FOR_EACH_OF (const snug_sharing, sharing, op->sharing, op->sharing_count)
         if (sharing->kind == SNUG_SHARING_VIEW && sharing->output == output &&
-            simulation->view_base[sharing->input] == input &&
+            trial->view_base[sharing->input] == input &&
             offsets[output] - offsets[sharing->input] ==
-                (uint64_t)snug_sharing_distance(simulation->graph, sharing))
+                (uint64_t)snug_sharing_distance(trial->graph, sharing))
             return true;
     return false;
 }
 
-static enum fate fate_of(struct simulation *simulation, uint32_t input)
+static enum fate fate_of(struct layout_trial *trial, uint32_t input)
 {
-    const snug_plan *plan = simulation->plan;
-    enum fate fate = fate_under_scratch(simulation, input);
-    simulation->view_base[input] = input;
+    const snug_plan *plan = trial->plan;
+    enum fate fate = fate_under_scratch(trial, input);
+    trial->view_base[input] = input;
     for (size_t now = 0; now < plan->steps.count && fate != FATE_LOST; now++) {
-        const struct op *op = &simulation->graph->ops.at[plan->steps.at[now].op];
+        const struct op *op = &trial->graph->ops.at[plan->steps.at[now].op];
         FOR_EACH (const uint32_t, output, op->outputs) {
-            if (!in_arena(simulation->graph, *output) ||
-                !tensors_overlap(simulation, *output, input))
+            if (!in_arena(trial->graph, *output) || !tensors_overlap(trial, *output, input))
                 continue;
-            if (is_view_of(simulation, op, *output, input))
-                simulation->view_base[*output] = input;
+            if (is_view_of(trial, op, *output, input))
+                trial->view_base[*output] = input;
             else
-                fate = MAX(fate, fate_if_written_by(simulation, plan->steps.at[now].op));
+                fate = MAX(fate, fate_if_written_by(trial, plan->steps.at[now].op));
         }
     }
     for (size_t b = 1; b < plan->blocks.count && fate == FATE_INTACT; b++)
         FOR_EACH (const uint32_t, argument, plan->blocks.at[b].inputs)
             if (*argument != SNUG_NONE &&
-                tensors_overlap(simulation, plan->buffers.at[*argument].tensor, input))
+                tensors_overlap(trial, plan->buffers.at[*argument].tensor, input))
                 fate = FATE_AT_RISK;
     return fate;
 }
@@ -97,24 +95,24 @@ static uint32_t io_at(const snug_graph *graph, size_t index)
                                       : main->outputs.at[index - main->inputs.count];
 }
 
-static snug_status read_outcome(struct simulation *simulation, struct run_outcome *run)
+static snug_status read_outcome(struct layout_trial *trial, struct run_outcome *run)
 {
-    const snug_graph *graph = simulation->graph;
+    const snug_graph *graph = trial->graph;
     size_t inputs = graph->regions.at[SNUG_MAIN_REGION].inputs.count;
-    *run = (struct run_outcome){.needed = simulation->placement.needed,
-                                .is_overrun = simulation->placement.is_overrun};
-    NEW(simulation->pool, run->fates, inputs);
-    NEW(simulation->pool, run->io_offsets, count_io(graph));
-    memset(simulation->view_base, 0xff, graph->tensors.count * sizeof *simulation->view_base);
+    *run = (struct run_outcome){.needed = trial->placement.needed,
+                                .is_overrun = trial->placement.is_overrun};
+    NEW(trial->pool, run->fates, inputs);
+    NEW(trial->pool, run->io_offsets, count_io(graph));
+    memset(trial->view_base, 0xff, graph->tensors.count * sizeof *trial->view_base);
     for (size_t i = 0; i < count_io(graph); i++) {
         uint32_t end = io_at(graph, i);
-        run->io_offsets[i] = in_arena(graph, end) ? simulation->placement.tensors[end] : SNUG_UNSET;
+        run->io_offsets[i] = in_arena(graph, end) ? trial->placement.tensors[end] : SNUG_UNSET;
         if (i < inputs && is_reusable(graph, end))
-            run->fates[i] = fate_of(simulation, end);
+            run->fates[i] = fate_of(trial, end);
     }
-    FOR_EACH (const snug_buffer, buffer, simulation->plan->buffers)
+    FOR_EACH (const snug_buffer, buffer, trial->plan->buffers)
         run->loses_state |= graph->tensors.at[buffer->tensor].non_reusable &&
-                            fate_under_scratch(simulation, buffer->tensor) != FATE_INTACT;
+                            fate_under_scratch(trial, buffer->tensor) != FATE_INTACT;
     return SNUG_OK;
 }
 
@@ -122,24 +120,24 @@ static snug_status simulate_builds(struct pool *pool, const snug_graph *graph,
                                    const struct runtime_model *runtime, const snug_plan *plan,
                                    const struct run_outcome **outcomes, snug_error *err)
 {
-    struct simulation simulation = {.pool = pool, .graph = graph, .plan = plan};
+    struct layout_trial trial = {.pool = pool, .graph = graph, .plan = plan};
     struct run_outcome *runs;
     NEW(pool, runs, runtime->build_count);
-    NEW(pool, simulation.is_run, graph->ops.count);
-    NEW(pool, simulation.view_base, graph->tensors.count);
-    NEW(pool, simulation.placement.tensors, graph->tensors.count);
+    NEW(pool, trial.is_run, graph->ops.count);
+    NEW(pool, trial.view_base, graph->tensors.count);
+    NEW(pool, trial.placement.tensors, graph->tensors.count);
     FOR_EACH (const snug_step, step, plan->steps)
-        simulation.is_run[step->op] = true;
+        trial.is_run[step->op] = true;
     for (size_t b = 0; b < runtime->build_count; b++) {
-        simulation.build = &runtime->builds[b];
-        runs[b] = runs[simulation.build->same_as];
-        if (simulation.build->same_as != b)
+        trial.build = &runtime->builds[b];
+        runs[b] = runs[trial.build->same_as];
+        if (trial.build->same_as != b)
             continue;
-        NEW(pool, simulation.placement.scratch, simulation.build->scratch_count);
-        snug_gather_offsets(graph, runtime, plan, simulation.placement.tensors);
-        TRY(runtime->place(runtime->context, simulation.build, &pool->allocator, plan,
-                           &simulation.placement, err));
-        TRY(read_outcome(&simulation, &runs[b]));
+        NEW(pool, trial.placement.scratch, trial.build->scratch_count);
+        snug_gather_offsets(graph, runtime, plan, trial.placement.tensors);
+        TRY(runtime->place(runtime->context, trial.build, &pool->allocator, plan, &trial.placement,
+                           err));
+        TRY(read_outcome(&trial, &runs[b]));
     }
     *outcomes = runs;
     return SNUG_OK;
