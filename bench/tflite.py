@@ -1,8 +1,8 @@
 """The head of the TFLite Micro arena with each option, as a share of what the original needs."""
 
 import argparse
+import json
 import math
-import re
 import subprocess
 from pathlib import Path
 
@@ -16,13 +16,10 @@ SETTINGS = [
 
 
 def share_of_original(program: Path, model: Path, options: str) -> float:
-    done = subprocess.run(
-        [program, "plan", model, *options.split()], capture_output=True, text=True, check=True
-    )
-    sizes = re.findall(
-        r"^  (?:Snugfit|TFLite Micro) +([\d,]+)", done.stdout.replace(",", ""), re.MULTILINE
-    )
-    return int(sizes[0]) / int(sizes[1]) if sizes else 1.0  # Vela's plan stays.
+    command = [program, "plan", model, "--json", *options.split()]
+    summary = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
+    own = summary.get("runtime", summary)  # Vela's plan stays, and has no comparison.
+    return float(summary["needed"] / own["needed"])
 
 
 def main() -> None:

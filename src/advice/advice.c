@@ -108,8 +108,8 @@ static snug_status suggest_tiling(struct adviser *adviser)
     uint64_t usable = snug_usable_capacity(&adviser->options), now = objective_of(adviser->plan);
     snug_model *tiled;
     snug_error ignored;
-    snug_status status =
-        snug_tile_model(adviser->model, &(snug_tiling)SNUG_TILING_INIT, &options, &tiled, &ignored);
+    snug_status status = snug_tile_model(adviser->model, &(snug_tiling)SNUG_TILING_INIT, &options,
+                                         SNUG_UNSET, &tiled, &ignored);
     if (status != SNUG_OK)
         return ignore_failure(status);
     uint64_t reached = is_tiled(tiled) ? tiled->tiled->arena : now;

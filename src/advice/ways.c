@@ -9,6 +9,10 @@
 #include "driver/tiling/tiling.h"
 #include "report/prose.h"
 
+enum {
+    MOST_TILED_OPS = 1500 /* A large model's whole search would keep the summary waiting. */
+};
+
 struct ways {
     struct adviser *adviser;
     snug_options options;
@@ -76,10 +80,12 @@ static snug_status add_tiled_model(struct ways *ways, const snug_model *tiled)
         return SNUG_OK;
     uint64_t arena = plan->account.arena.total;
     snug_plan_destroy(plan);
-    const char *cost =
-        snug_format(&ways->adviser->plan->pool, "and +%s work, +%s file",
-                    snug_growth(info->work_before, info->work_after).text,
-                    snug_growth(info->file_bytes_before, info->file_bytes_after).text);
+    struct pool *pool = &ways->adviser->plan->pool;
+    struct phrase work = snug_growth(info->work_before, info->work_after),
+                  file = snug_growth(info->file_bytes_before, info->file_bytes_after);
+    const char *cost = tiled->tiled->end == TILING_CUT_SHORT
+                           ? snug_format(pool, "or less; this for +%s work", work.text)
+                           : snug_format(pool, "and +%s work, +%s file", work.text, file.text);
     return add_way(ways, (struct model_form){"tiled", "--share overlap --tile", cost, arena});
 }
 
@@ -88,10 +94,10 @@ static snug_status add_tiled(struct ways *ways)
     snug_model *tiled;
     snug_error ignored;
     snug_status status = snug_tile_model(ways->adviser->model, &(snug_tiling)SNUG_TILING_INIT,
-                                         &ways->options, &tiled, &ignored);
+                                         &ways->options, MOST_TILED_OPS, &tiled, &ignored);
     if (status != SNUG_OK)
         return ignore_failure(status);
-    status = tiled->tiled->was_stopped ? SNUG_OK : add_tiled_model(ways, tiled);
+    status = tiled->tiled->end == TILING_STOPPED ? SNUG_OK : add_tiled_model(ways, tiled);
     snug_destroy_model(tiled);
     return status;
 }

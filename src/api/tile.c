@@ -26,7 +26,7 @@ static snug_status tile(const snug_model *model, const snug_tiling *given_tiling
     TRY(snug_take_cpu(model, &options, err));
     TRY(refuse_unrunnable(model, &options, err));
     add_recorded_options(model, &options);
-    snug_status status = snug_tile_model(model, &tiling, &options, tiled, err);
+    snug_status status = snug_tile_model(model, &tiling, &options, SNUG_UNSET, tiled, err);
     if (status != SNUG_OK)
         snug_error_prefix(err, "%s: ", model->name);
     return status;

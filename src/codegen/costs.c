@@ -111,8 +111,8 @@ snug_status snug_cost_of_script(struct pool *pool, const struct script *script,
             statement->kind == STATEMENT_TURNS ? snug_work_of_loop(program, statement->loop) : 0;
         if (!call)
             continue;
-        cost->stack =
-            MAX(cost->stack, STACK_BYTES + (statement->fields ? call->parameter_bytes : 0));
+        if (statement->fields)
+            cost->stack = STACK_BYTES + MAX_PARAMETER_BYTES; /* The call copies its parameters. */
         TRY(snug_names_add(pool, &kernels, call->kernel->name, 0, &known));
         cost->flash += flash_of_parameters(call) + BYTES_PER_OPERAND * call->argument_count +
                        (known == SNUG_NONE ? BYTES_PER_KERNEL : 0);

@@ -96,8 +96,7 @@ static snug_status add_call(struct lowering *it, struct kernel_call call)
 void *snug_start_call(struct lowering *it, const struct kernel *kernel, size_t size, int32_t rows)
 {
     void *parameters = snug_alloc(it->pool, 1, size);
-    struct kernel_call call = {
-        .kernel = kernel, .parameters = parameters, .parameter_bytes = size, .rows = rows};
+    struct kernel_call call = {.kernel = kernel, .parameters = parameters, .rows = rows};
     return parameters && add_call(it, call) == SNUG_OK ? parameters : NULL;
 }
 

@@ -108,6 +108,8 @@ snug_status snug_real_limits(struct lowering *it, float *low, float *high);
     {                                                                                              \
         name(p, OPERANDS_##count, first, end);                                                     \
     }                                                                                              \
+    _Static_assert(sizeof(struct name) <= MAX_PARAMETER_BYTES,                                     \
+                   "the stated stack would not hold it");                                          \
     static const struct kernel name##_kernel = {#name, run_##name, count}
 
 /* Starts a call. `p` receives its parameters, zeroed. */

@@ -19,6 +19,7 @@
 enum {
     MAX_VALUE_RANK = 8,
     MAX_KERNEL_OPERANDS = 6,
+    MAX_PARAMETER_BYTES = 384,
     MAX_VALUE_BYTES = 1 << 30 /* So kernels can count in 32 bits. */
 };
 
@@ -107,7 +108,6 @@ struct work_count {
 struct kernel_call {
     const struct kernel *kernel;
     const void *parameters;
-    size_t parameter_bytes;
     VEC(struct parameter) fields;
     VEC(struct work_count) counts;
     struct argument arguments[MAX_KERNEL_OPERANDS];

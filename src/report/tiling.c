@@ -28,7 +28,7 @@ void snug_write_tiling(const snug_model *model, const snug_plan *plan, struct ou
         snug_put_paragraph(out, "Tiling is not needed, as the model fits without it.");
         return;
     }
-    if (tiled->was_stopped)
+    if (tiled->end == TILING_STOPPED)
         snug_put_paragraph(out, "The search for a tiling was stopped before it was done.");
     if (!info->tiled_ops) {
         snug_put_paragraph(

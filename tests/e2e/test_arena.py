@@ -11,7 +11,8 @@ import snugfit as package
 from command import EXAMPLE_GRAPH, EXAMPLE_MODEL, NO, attempt, macro, refusal, snugfit, write
 from every_operator import CASES, model_of, random_mixtures
 from offline_plan import unpack
-from random_cnns import random_cnn
+from operators import INT8
+from random_cnns import Cnn, random_cnn
 from tflite_builder import Model
 from tile_proof import OPERATOR_NAMES, QUICKLY, names_in
 
@@ -107,6 +108,16 @@ def test_each_figure_on_the_first_screen_is_what_its_command_gives():
     for _, figure, options in ways:
         assert f"{summary_of(*command.split(), *options.split())['total']:,}" == figure
     assert re.search(f"as it is +{summary_of('check', EXAMPLE_MODEL, M4)['total']:,}", screen)
+
+
+def test_the_table_cuts_a_long_search_for_tiles_short_and_says_so():
+    cnn = Cnn(0)
+    x = cnn.conv_2d(cnn.source((1, 128, 128, 1), INT8), 8, (3, 3), (2, 2))
+    for depth, stride in [(16, 1), (32, 2), (32, 1), (64, 2), (64, 1), (128, 2), *[(128, 1)] * 8]:
+        x = cnn.conv_2d(cnn.depthwise_2d(x, (3, 3), (stride, stride)), depth)
+    model, limits = write("model.tflite", cnn.finish(x)), [M4, "--share=overlap"]
+    row = re.search(r"tiled +([\d,]+) .* or less;", snugfit("plan", model, *limits).stdout)
+    assert summary_of("plan", model, *limits, "--tile")["total"] <= int(row[1].replace(",", ""))
 
 
 def test_an_unknown_operator_is_named_and_nothing_is_said_to_fit():

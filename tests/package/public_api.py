@@ -1,5 +1,6 @@
 """Describes the public interface as it is now, one promise a line."""
 
+import ast
 import dataclasses
 import inspect
 import itertools
@@ -15,6 +16,12 @@ ROOT = Path(__file__).parents[2]
 # The library hands these to callbacks, one at a time, so they may gain fields.
 FOR_CALLBACKS = {"snug_progress", "snug_interval", "snug_stretch", "snug_chunk_life"}
 MADE_BY_CALLERS = {"Gap", "Graph", "Heap", "Sharing", "Tie"}
+# These are read and not imported, since the tests' environment lacks their frameworks.
+FOR_FRAMEWORKS = [
+    ("torch/_backend.py", "backend"),
+    ("torch/_backend.py", "explain"),
+    ("jax/_jit.py", "jit"),
+]
 
 
 def output_of(*command) -> str:
@@ -152,3 +159,10 @@ def of_python():
         yield from (of_class if inspect.isclass(thing) else of_function)(name, thing)
     for name in ("planning_pass", "algorithm"):
         yield from of_function(f"executorch.{name}", getattr(snugfit.executorch, name))
+    for module, name in FOR_FRAMEWORKS:
+        tree = ast.parse((ROOT / "python/snugfit" / module).read_text())
+        (found,) = (node for node in tree.body if getattr(node, "name", None) == name)
+        for one in ast.walk(found.args):
+            if isinstance(one, ast.arg):
+                one.annotation = None
+        yield f"python {Path(module).parent}.{name}({ast.unparse(found.args)})"

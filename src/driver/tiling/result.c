@@ -92,7 +92,7 @@ static snug_status note_blockers(struct pool *pool, snug_model *model, const cha
 
 snug_status snug_make_tiled_model(struct pool *pool, const struct candidate *untiled,
                                   const struct candidate *tiled,
-                                  const struct cost_model *cost_model, bool was_stopped,
+                                  const struct cost_model *cost_model, enum tiling_end end,
                                   snug_model **model, snug_error *err)
 {
     const snug_model *old = untiled->model;
@@ -117,7 +117,7 @@ snug_status snug_make_tiled_model(struct pool *pool, const struct candidate *unt
                               .arena = MAX(last->plan->info.needed, last->setup) + overhead +
                                        untiled->plan->account.arena.tail,
                               .new_types = "",
-                              .was_stopped = was_stopped};
+                              .end = end};
     TRY(note_blockers(pool, *model, untiled->plan->kernels, summary, err));
     if (!tiled || !old->runtime)
         return SNUG_OK;

@@ -26,6 +26,7 @@ struct tiling {
     VEC(bool) is_tried; /* For each of its schemes. */
     uint64_t capacity;  /* For tensors and added overhead, or SNUG_UNSET. */
     struct candidate untiled, best, next;
+    uint64_t planned_ops, most_planned_ops; /* Over all candidates. */
     snug_error *err;
 };
 
@@ -84,6 +85,7 @@ static snug_status try_candidate(struct tiling *tiling, const struct scheme *sch
         TRY(snug_plan_candidate(&tiling->untiled, &quick, next, tiling->err));
     if (!is_large || arena_of(next) - arena_of(next) / OPTIMISM < least_arena(tiling))
         TRY(snug_plan_candidate(&tiling->untiled, &tiling->options, next, tiling->err));
+    tiling->planned_ops += next->model->graph->ops.count;
     bool keeps = respects_limits(tiling, next);
     *arena = arena_of(next);
     dump_candidate(tiling, scheme, *arena, keeps);
@@ -96,11 +98,16 @@ static snug_status try_candidate(struct tiling *tiling, const struct scheme *sch
     return SNUG_OK;
 }
 
+static bool is_spent(const struct tiling *tiling)
+{
+    return tiling->best.plan && tiling->planned_ops > tiling->most_planned_ops;
+}
+
 static bool is_over(struct tiling *tiling)
 {
     bool fits = tiling->best.plan && tiling->capacity != SNUG_UNSET &&
                 arena_of(&tiling->best) <= tiling->capacity;
-    return fits || snug_deadline_passed(&tiling->deadline);
+    return fits || is_spent(tiling) || snug_deadline_passed(&tiling->deadline);
 }
 
 static uint64_t estimate_of(const struct tiling *tiling, const struct scheme *scheme)
@@ -282,12 +289,14 @@ bool snug_can_tile(const snug_model *model)
 }
 
 snug_status snug_tile_model(const snug_model *model, const snug_tiling *limits,
-                            const snug_options *options, snug_model **tiled, snug_error *err)
+                            const snug_options *options, uint64_t most_planned_ops,
+                            snug_model **tiled, snug_error *err)
 {
     struct tiling tiling = {.pool = snug_pool(options->allocator),
                             .model = model,
                             .options = *options,
                             .untiled = {.model = (snug_model *)model},
+                            .most_planned_ops = most_planned_ops,
                             .err = err};
     struct specialised run = {0};
     tiling.options.capacity = tiling.options.reserve = SNUG_UNSET;
@@ -304,7 +313,10 @@ snug_status snug_tile_model(const snug_model *model, const snug_tiling *limits,
     if (status == SNUG_OK)
         status = snug_make_tiled_model(&tiling.pool, &tiling.untiled,
                                        tiling.best.plan ? &tiling.best : NULL, &tiling.cost_model,
-                                       snug_deadline_passed(&tiling.deadline), tiled, err);
+                                       snug_deadline_passed(&tiling.deadline) ? TILING_STOPPED
+                                       : is_spent(&tiling)                    ? TILING_CUT_SHORT
+                                                                              : TILING_DONE,
+                                       tiled, err);
     if (status != SNUG_OK) {
         snug_destroy_model(*tiled);
         *tiled = NULL;

@@ -6,6 +6,12 @@
 #include "snugfit/tile.h"
 #include "transform/tile/tile.h"
 
+enum tiling_end {
+    TILING_DONE,
+    TILING_CUT_SHORT, /* By the limit on planned operators. */
+    TILING_STOPPED    /* By the clock or the caller. */
+};
+
 struct tiled {
     snug_tiling_info info;
     uint64_t own_need;        /* Of the untiled model, with the runtime's own layout. */
@@ -16,7 +22,7 @@ struct tiled {
     uint64_t arena;         /* The larger of those two, plus the added overhead. */
     const char *new_types;  /* Operator types that tiling added, with commas between. */
     const char **why_whole; /* For each operator; NULL if it is or could be tiled. */
-    bool was_stopped;       /* By the clock or the caller, before the search was done. */
+    enum tiling_end end;
 };
 
 static inline bool is_tiled(const snug_model *model)
@@ -89,12 +95,14 @@ snug_status snug_plan_candidate(const struct candidate *untiled, const snug_opti
 /* Builds the final model, with the figures for the summary. `tiled` is NULL if no tiling gained. */
 snug_status snug_make_tiled_model(struct pool *pool, const struct candidate *untiled,
                                   const struct candidate *tiled,
-                                  const struct cost_model *cost_model, bool was_stopped,
+                                  const struct cost_model *cost_model, enum tiling_end end,
                                   snug_model **model, snug_error *err);
 
-/* As snug_model_tile, with valid options. */
+/* As snug_model_tile, with valid options. Once the candidates add up to `most_planned_ops`
+ * operators, the best so far is taken. The whole search, with SNUG_UNSET, does no worse. */
 snug_status snug_tile_model(const snug_model *model, const snug_tiling *limits,
-                            const snug_options *options, snug_model **tiled, snug_error *err);
+                            const snug_options *options, uint64_t most_planned_ops,
+                            snug_model **tiled, snug_error *err);
 
 /* The inputs are all live before the first step, so no plan or tiling needs less. */
 uint64_t snug_input_bytes(const snug_graph *graph);
