@@ -140,7 +140,12 @@ void snug_put_wrapped(struct out *out, size_t indent, const char *text)
 {
     size_t column = indent;
     for (const char *word = text; *word; word += strspn(word, " ")) {
-        size_t length = strcspn(word, " "), width = width_within(word, length);
+        size_t length = strcspn(word, " ");
+        /* A size such as "(1.5 KiB)" stays on one line. */
+        if (*word == '(' && word[length] && word[length + 1] &&
+            strncmp(word + length + 2, "iB)", 3) == 0)
+            length += 1 + strcspn(word + length + 1, " ");
+        size_t width = width_within(word, length);
         if (column > indent && column + 1 + width > COLUMNS) {
             snug_put_format(out, "\n%*s", (int)indent, "");
             column = indent;

@@ -99,6 +99,7 @@ def test_each_figure_on_the_first_screen_is_what_its_command_gives():
     screen = snugfit("plan", EXAMPLE_MODEL).stdout
     common = re.findall(r"(cortex-\w+|esp\w+|rv32) +([\d,]+)", screen)
     assert len(common) == 6
+    assert not re.search("^.iB", snugfit("plan", EXAMPLE_MODEL, M4).stdout, re.MULTILINE)
     snugfit("plan", EXAMPLE_MODEL, "-o", "planned.tflite")
     for cpu, figure in common:
         assert f"{summary_of('check', 'planned.tflite', '--cpu', cpu)['total']:,}" == figure
