@@ -42,11 +42,12 @@ static snug_status call_float(struct lowering *it, struct svdf_shape shape, int3
 /* Each unit's bias also cancels the state's zero point. `biases` may be NULL. Returns NULL if there
  * is no memory. */
 static const int32_t *folded_biases(struct pool *pool, const struct value *weights,
-                                    const int32_t *biases, int32_t count, int32_t zero_point)
+                                    const int32_t *biases, struct svdf_shape shape,
+                                    int32_t zero_point)
 {
-    int32_t *folded = snug_alloc(pool, (size_t)count, sizeof *folded);
-    int32_t length = weights->elements / count;
-    for (int32_t row = 0; folded && row < count; row++) {
+    int32_t *folded = snug_alloc(pool, (size_t)shape.units, sizeof *folded);
+    int32_t length = shape.rank * shape.memory;
+    for (int32_t row = 0; folded && row < shape.units; row++) {
         int64_t sum = 0;
         for (int32_t i = row * length; i < (row + 1) * length; i++)
             sum += weights->type == ELEMENT_INT8 ? ((const int8_t *)weights->data)[i]
@@ -66,7 +67,7 @@ static snug_status call_int8(struct lowering *it, struct svdf_shape shape, int32
     const int8_t *blocks;
     size_t bytes;
     const int32_t *biases =
-        folded_biases(it->pool, times, input_at(it, BIASES)->data, shape.units, state->zero_point);
+        folded_biases(it->pool, times, input_at(it, BIASES)->data, shape, state->zero_point);
     struct svdf_int8 *p;
     NEED(biases);
     TRY(snug_pack_rows(it, &features, &(const int32_t *){NULL}, 1, input->zero_point, &blocks,

@@ -20,8 +20,8 @@ static snug_status fill_sampler(struct layout *layout, struct sampler *sampler)
     for (uint32_t v = 0; v < timeline->values.count; v++) {
         const struct tier_value *value = &timeline->values.at[v];
         uint32_t slow = slow_tier(value);
-        bool is_born_freely = value->born_in == SNUG_NONE && value->bundle == SNUG_NONE;
         bool has_choice = value->allowed & ~((uint64_t)1 << slow);
+        bool is_born_freely = value->born_in == SNUG_NONE && value->bundle == SNUG_NONE;
         if (has_copies(layout, v) ||
             (has_choice &&
              (is_born_freely || (value->may_copy && value->first_use < value->end_use))))
