@@ -1,4 +1,4 @@
-"""The memory of compiled ONNX models, beside that of ONNX Runtime with optimisations off.
+"""The memory of compiled ONNX models, beside ONNX Runtime's at its best level of optimisation.
 
 Each model is built for this machine, and runs in exactly its stated arena and state. The error is
 the largest difference from ONNX Runtime's result, as a share of that output's largest value.
@@ -18,6 +18,8 @@ from measure import BUILT, print_header, print_row
 from onnx_models import Feeds, feeds_for, plain_options, runtime_bytes, tensors_of
 
 MOST_ERROR = 1e-3
+SMALLEST_SCALE = 1e-3  # A sigmoid near 0 has only the absolute precision that it has near 1.
+LEVELS = ort.GraphOptimizationLevel.__members__.values()
 
 
 def error_of(model: Path, feeds: Feeds, folder: Path) -> float:
@@ -30,7 +32,9 @@ def error_of(model: Path, feeds: Feeds, folder: Path) -> float:
     with (folder / "out.bin").open("rb") as made:
         for theirs in session.run(None, feeds):
             ours = np.frombuffer(made.read(theirs.nbytes), theirs.dtype).astype(float)
-            errors.append(np.abs(ours - theirs.ravel()).max() / (np.abs(theirs).max() or 1))
+            errors.append(
+                np.abs(ours - theirs.ravel()).max() / max(np.abs(theirs).max(), SMALLEST_SCALE)
+            )
     return float(np.max(errors))
 
 
@@ -49,7 +53,7 @@ def main() -> None:
             feeds = feeds_for(tensors_of(program, model, bindings, folder))
             command = [program, "compile", model.resolve(), "-o", "net.c", "--json", *bindings]
             ours = json.loads(boards.call(command, folder))["total"]
-            theirs = runtime_bytes(model, feeds, False, folder)
+            theirs = min(runtime_bytes(model, feeds, False, folder, level) for level in LEVELS)
             error = error_of(model, feeds, folder)
         shares.append(ours / theirs)
         print_row([model.stem, f"{theirs:,}", f"{ours:,}", f"{shares[-1]:.1%}", f"{error:.0e}"])

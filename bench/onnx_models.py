@@ -24,6 +24,7 @@ Feeds = dict[str, Any]
 Tensors = dict[str, dict[str, Any]]
 SIZES = ["equal", "bounded", "too small"]
 ORDERS = ["ORT's order", "file order", "new order"]
+UNOPTIMISED = ort.GraphOptimizationLevel.ORT_DISABLE_ALL
 
 
 def with_weights(path: Path) -> onnx.ModelProto:
@@ -55,9 +56,9 @@ def feeds_for(tensors: Tensors) -> Feeds:
     }
 
 
-def plain_options() -> Any:
+def plain_options(level: Any = UNOPTIMISED) -> Any:
     options = ort.SessionOptions()
-    options.graph_optimization_level = ort.GraphOptimizationLevel.ORT_DISABLE_ALL
+    options.graph_optimization_level = level
     options.intra_op_num_threads = 1
     options.log_severity_level = 4
     options.add_session_config_entry("session.disable_prepacking", "1")
@@ -79,9 +80,11 @@ def compare_sizes(path: Path, tensors: Tensors) -> list[int]:
     return [spare.count(0), sum(n > 0 for n in spare), sum(n < 0 for n in spare)]
 
 
-def runtime_bytes(path: Path, feeds: Feeds, keeps_order: bool, folder: Path) -> int:
+def runtime_bytes(
+    path: Path, feeds: Feeds, keeps_order: bool, folder: Path, level: Any = UNOPTIMISED
+) -> int:
     """The most that a second run holds between nodes: its one block, and the outputs."""
-    options = plain_options()
+    options = plain_options(level)
     options.enable_profiling = True
     options.profile_file_prefix = str(folder / "profile")
     if keeps_order:

@@ -19,10 +19,10 @@ uint32_t ticks_of_call[MOST_CALLS];
 #define READ_STACK(top) __asm__ volatile("mov %0, sp" : "=r"(top))
 #define COUNT_DOWN(turns)                                                                          \
     __asm__ volatile(".syntax unified\n1: subs %0, #1\n\tbne 1b" : "+l"(turns)::"cc")
-void _start(void);
+void _start(void); /* NOLINT(bugprone-reserved-identifier): the C library's name. */
 
 /* The C library's own gives up where the emulator puts the stack below the program. */
-void *_sbrk(int bytes)
+void *_sbrk(int bytes) /* NOLINT(bugprone-reserved-identifier): the C library calls it. */
 {
     extern char end[];
     static char *top = end;

@@ -28,6 +28,7 @@ int main(void)
 {
     FILE *in = fopen("in.bin", "rb"), *out = fopen("out.bin", "wb");
     /* Each is a block of its own, so that a sanitizer sees any step past its end. */
+    /* NOLINTNEXTLINE(clang-analyzer-optin.portability.UnixAPI): an empty state may be NULL. */
     void *arena = malloc(NET_ARENA_BYTES), *state = malloc(NET_STATE_BYTES);
     int status = !in || !out || !arena;
     size_t state_bytes = NET_STATE_BYTES; /* GCC warns of a memset whose length is a literal 0. */

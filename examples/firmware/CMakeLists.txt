@@ -28,7 +28,7 @@ add_firmware(banks banks.c)
 snugfit_plan(banks MODEL ../tiny_cnn.tflite SOURCE banked.c OPTIONS --target chip.json)
 
 add_firmware(learn learn.c)
-snugfit_plan(learn MODEL ../keywords.onnx SOURCE lesson.c RESERVE 2048 CAPACITY ${RAM}
+snugfit_plan(learn MODEL ../keywords.onnx SOURCE step.c RESERVE 2048 CAPACITY ${RAM}
              OPTIONS --train --batch 4 --optimizer adam --freeze *_filters --learning-rate 0.03)
 
 set_target_properties(spot banks learn PROPERTIES EXCLUDE_FROM_ALL TRUE)

@@ -54,6 +54,7 @@ int main(void)
     static const size_t SIZES[NET_BANK_COUNT] = {BANK_SIZES};
     static struct engine engine;
     FILE *in = fopen("in.bin", "rb"), *out = fopen("out.bin", "wb");
+    /* NOLINTNEXTLINE(clang-analyzer-optin.portability.UnixAPI): an empty state may be NULL. */
     void *banks[NET_BANK_COUNT], *state = malloc(NET_STATE_BYTES);
     int status = 0;
     for (int i = 0; i < NET_BANK_COUNT; i++)

@@ -123,7 +123,7 @@ def test_an_optimiser_follows_its_formula(optimizer):
             )
 
 
-def lesson(batch):
+def training_case(batch):
     model, feeds = classifier(side=8, batch=batch)
     return saved(model), [*feeds.values(), np.eye(5, dtype=np.float32)[np.arange(batch) % 5]]
 
@@ -133,7 +133,7 @@ def history(learner, inputs):
 
 
 def test_a_step_learns_in_its_planned_bytes_and_alike_in_fewer():
-    source, inputs = lesson(12)
+    source, inputs = training_case(12)
     options = ["--train", "--optimizer=adam", "--learning-rate=0.003"]
     whole = Learner(source, *options, "--whole-tensors")
     losses, most = history(whole, inputs), sum(whole.sizes)
@@ -154,7 +154,7 @@ def test_a_step_learns_in_its_planned_bytes_and_alike_in_fewer():
 
 
 def test_frozen_layers_run_by_rows():
-    source, inputs = lesson(2)
+    source, inputs = training_case(2)
     options = ["--train", "--freeze=in?", "--freeze=in1[0-4]"]
     whole, streamed = Learner(source, *options, "--whole-tensors"), Learner(source, *options)
     assert "run by rows" in streamed.summary
@@ -163,7 +163,7 @@ def test_frozen_layers_run_by_rows():
 
 
 def test_a_model_for_one_sample_trains_on_a_batch():
-    source, inputs = lesson(4)
+    source, inputs = training_case(4)
     losses = history(Learner(source, "--train"), inputs)
     single = classifier(side=8, batch=4)[0]
     single.graph.input[0].type.tensor_type.shape.dim[0].dim_value = 1
