@@ -4,10 +4,6 @@
 #include "base/options.h"
 #include "solve/pack/problem.h"
 
-enum {
-    MAX_ARENAS = 4096
-};
-
 struct fenced {
     struct pool *pool;
     const snug_buffers *given;

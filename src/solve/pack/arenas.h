@@ -11,6 +11,10 @@
 #include "base/pool.h"
 #include "solve/pack/solve.h"
 
+enum {
+    MAX_ARENAS = 4096
+};
+
 struct arena_split {
     uint64_t base; /* What lies below is no part of an arena, and is pinned. */
     snug_solve_fn *solve;

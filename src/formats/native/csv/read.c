@@ -6,6 +6,7 @@
 #include "base/sort.h"
 #include "formats/native/csv/cells.h"
 #include "formats/native/csv/csv.h"
+#include "solve/pack/arenas.h"
 
 enum column {
     ID,
@@ -21,8 +22,7 @@ enum column {
 };
 
 enum {
-    REQUIRED_COLUMNS = 4,
-    LAST_ARENA = 4096 /* The most that --max-arena uses. */
+    REQUIRED_COLUMNS = 4
 };
 
 /* The first COLUMN_COUNT headings follow enum column. ALIASED gives the columns of the rest. */
@@ -134,7 +134,7 @@ static snug_status read_arena(struct csv_reader *reader)
         is_digit(cell.begin[strlen(PREFIX)])) {
         struct csv_cell digits = {cell.begin + strlen(PREFIX), cell.end, cell.quoted};
         if (snug_cell_integer(digits, reader->rows.delimiter, &number) || number < 1 ||
-            number > LAST_ARENA)
+            number > MAX_ARENAS)
             return bad_number(reader, MEMORY, cell, "must be arena, or arena 2 to arena 4096");
     }
     PUSH(reader->pool, reader->arenas, (uint32_t)number - 1);
