@@ -16,7 +16,7 @@ SETTINGS = [
 
 
 def share_of_original(program: Path, model: Path, options: str) -> float:
-    command = [program, "plan", model, "--json", *options.split()]
+    command = [str(program), "plan", str(model), "--json", *options.split()]
     summary = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
     own = summary.get("runtime", summary)  # Vela's plan stays, and has no comparison.
     return float(summary["needed"] / own["needed"])
