@@ -42,10 +42,10 @@ def compile_model(model: bytes, *options):
     return snugfit("compile", write("model.tflite", model), "-o", "net.c", *options).stdout
 
 
-def run_on_host(*sources, flags=SANITIZED):
+def run_on_host(*sources, flags=SANITIZED, runs=RUNS):
     """Builds net.c, and returns what it makes of in.bin."""
     files = ["net.c", boards.MAIN, *sources]
-    build = ["cc", *STRICT, *flags, f"-DRUNS={RUNS}", "-I.", *files, "-lm", "-o", "host"]
+    build = ["cc", *STRICT, *flags, f"-DRUNS={runs}", "-I.", *files, "-lm", "-o", "host"]
     for command in (build, ["./host"]):
         done = subprocess.run(command, capture_output=True, text=True, timeout=120)
         assert done.returncode == 0, done.stderr

@@ -1,14 +1,12 @@
 """Compiles an ONNX model, and compares the C with ONNX Runtime."""
 
-import subprocess
 from pathlib import Path
 
 import numpy as np
 import onnxruntime
-from bench import boards
 
 from command import snugfit, write
-from compiled import SANITIZED, STRICT, agrees
+from compiled import SANITIZED, agrees, run_on_host
 
 
 def session_of(model):
@@ -21,11 +19,7 @@ def session_of(model):
 def run_once(inputs, flags=SANITIZED) -> bytes:
     """Builds net.c, and returns its outputs."""
     Path("in.bin").write_bytes(b"".join(np.asarray(given).tobytes() for given in inputs))
-    build = ["cc", *STRICT, *flags, "-DRUNS=1", "-I.", "net.c", boards.MAIN, "-lm", "-o", "host"]
-    for command in (build, ["./host"]):
-        done = subprocess.run(command, capture_output=True, text=True, timeout=120)
-        assert done.returncode == 0, done.stderr
-    return Path("out.bin").read_bytes()
+    return run_on_host(flags=flags, runs=1)
 
 
 def compile_onnx(model, *options) -> str:
